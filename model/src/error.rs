@@ -1,0 +1,77 @@
+//! The one error type. It says what happened, where, and what to do next.
+
+use serde::{Deserialize, Serialize};
+use std::fmt;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub kind: ErrorKind,
+    pub message: String,
+    pub location: Option<Location>,
+    pub help: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// Bad usage or bad input.
+    Usage,
+    /// The user's crate does not build.
+    Build,
+    /// A limit was reached. What was done is kept.
+    Incomplete,
+    /// A fault in repok.
+    Bug,
+}
+
+/// A place in the user's source. Lines and columns count from 1, and columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
+        Error { kind, message: message.into(), location: None, help: None }
+    }
+
+    pub fn usage(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Usage, message)
+    }
+
+    pub fn bug(message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Bug, message).help("this is a bug in repok; please report it with the command")
+    }
+
+    /// A file or a program that could not be used.
+    pub fn io(action: &str, path: impl AsRef<std::path::Path>, cause: impl fmt::Display) -> Error {
+        Error::usage(format!("cannot {action} `{}`: {cause}", path.as_ref().display()))
+    }
+
+    pub fn at(self, location: Location) -> Error {
+        Error { location: Some(location), ..self }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Error {
+        Error { help: Some(help.into()), ..self }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(&self.message)?;
+        self.location.iter().try_for_each(|location| write!(f, "\n  --> {location}"))?;
+        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.file, self.line, self.column)
+    }
+}

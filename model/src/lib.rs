@@ -1,0 +1,33 @@
+//! The words of repok as plain types. Internal to repok, with no stable interface.
+
+pub mod criterion;
+pub mod doc;
+pub mod error;
+pub mod id;
+pub mod mutant;
+pub mod observed;
+pub mod schema;
+pub mod settings;
+pub mod suite;
+pub mod table;
+pub mod values;
+
+pub use error::{Error, ErrorKind, Location, Result};
+pub use repok_runtime::{infect, protocol, rng, space, switch, wire};
+
+/// Writes a count with thousands separators, as in `3,045,266`.
+pub fn grouped(count: u64) -> String {
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    groups.join(",")
+}
+
+/// Writes a count with its noun, as in `1 test` or `1,200 tests`.
+pub fn counted(count: u64, noun: &str) -> String {
+    let ending = match (count, noun.ends_with('s')) {
+        (1, _) => "",
+        (_, true) => "es",
+        (_, false) => "s",
+    };
+    format!("{} {noun}{ending}", grouped(count))
+}

@@ -1,0 +1,124 @@
+//! Mutants, and what suites make of them.
+
+use crate::Location;
+use crate::id::MutantId;
+use crate::protocol::Fault;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mutant {
+    pub id: MutantId,
+    pub location: Location,
+    pub function: String,
+    pub operator: String,
+    pub original: String,
+    pub replacement: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Killed,
+    Timeout,
+    Crashed,
+    Alive,
+    Unreached,
+    /// It does not compile.
+    Unviable,
+    /// `cfg` removes its code.
+    Inactive,
+    /// It cannot share the build with the others, and may or may not compile alone.
+    Skipped,
+}
+
+impl Status {
+    pub fn of(fault: &Fault) -> Status {
+        match fault {
+            Fault::Steps | Fault::Wall => Status::Timeout,
+            Fault::Stack | Fault::Crash { .. } => Status::Crashed,
+            Fault::Panic { .. } | Fault::Checker { .. } | Fault::Postcondition | Fault::Differs => Status::Killed,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Killed => "killed",
+            Status::Timeout => "timeout",
+            Status::Crashed => "crashed",
+            Status::Alive => "alive",
+            Status::Unreached => "unreached",
+            Status::Unviable => "unviable",
+            Status::Inactive => "inactive",
+            Status::Skipped => "skipped",
+        }
+    }
+
+    pub fn is_killed(self) -> bool {
+        matches!(self, Status::Killed | Status::Timeout | Status::Crashed)
+    }
+
+    pub fn is_alive(self) -> bool {
+        matches!(self, Status::Alive | Status::Unreached)
+    }
+}
+
+/// What counts as a kill.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Oracle {
+    /// A broken contract, or a result or state that differs from the original's.
+    Result,
+    /// A panic, a crash, a hang, or a broken checker or postcondition.
+    Contract,
+}
+
+impl Oracle {
+    pub fn name(self) -> &'static str {
+        match self {
+            Oracle::Result => "result",
+            Oracle::Contract => "contract",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Verdict {
+    pub mutant: MutantId,
+    pub status: Status,
+    /// A test that kills it.
+    pub test: Option<u64>,
+}
+
+/// One suite, scored.
+#[derive(Clone, Debug)]
+pub struct Score {
+    pub oracle: Oracle,
+    pub verdicts: Vec<Verdict>,
+    pub random: Option<Baseline>,
+}
+
+impl Score {
+    pub fn count(&self, is: impl Fn(Status) -> bool) -> u64 {
+        self.verdicts.iter().filter(|verdict| is(verdict.status)).count() as u64
+    }
+}
+
+/// The mutants killed by random suites of one size: their mean, and the range that holds 95% of the draws.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Baseline {
+    pub mean: f64,
+    pub low: u64,
+    pub high: u64,
+}
+
+impl Baseline {
+    pub fn of(mut kills: Vec<u64>) -> Option<Baseline> {
+        kills.sort_unstable();
+        let outside = kills.len() / 40;
+        let (&low, &high) = (kills.get(outside)?, kills.iter().nth_back(outside)?);
+        Some(Baseline { mean: kills.iter().sum::<u64>() as f64 / kills.len() as f64, low, high })
+    }
+}
+
+#[test]
+fn the_range_leaves_out_one_draw_in_forty_at_each_end() {
+    assert_eq!(Baseline::of((1..=40).rev().collect()), Some(Baseline { mean: 20.5, low: 2, high: 39 }));
+    assert_eq!(Baseline::of(Vec::new()), None);
+}

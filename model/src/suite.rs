@@ -1,0 +1,111 @@
+//! A routine's tests, and the suites drawn from them.
+
+use crate::criterion::Rule;
+use crate::id::{Digest, Fingerprint, GenerationId, SuiteId, TestSetId};
+use crate::settings::Recipe;
+use crate::values::Setting;
+
+/// The name of the suite of all generated tests.
+pub const FULL: &str = "full";
+
+/// All tests of one routine: the product of its parameters' values. The last parameter varies fastest.
+#[derive(Clone, Debug)]
+pub struct TestSet {
+    pub id: TestSetId,
+    pub setting: Setting,
+    pub routine: String,
+    pub parameters: Vec<Parameter>,
+    /// Whether a precondition admits only part of the product.
+    pub filtered: bool,
+    pub recipe: Recipe,
+    pub fingerprint: Fingerprint,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameter {
+    pub name: String,
+    pub generation: GenerationId,
+    pub values: u64,
+}
+
+impl TestSet {
+    /// The size of the product, if it can be counted in a database.
+    pub fn product(&self) -> Option<u64> {
+        let product = self.parameters.iter().try_fold(1u64, |product, parameter| product.checked_mul(parameter.values));
+        product.filter(|&product| i64::try_from(product).is_ok())
+    }
+
+    /// The position of each of a test's values.
+    pub fn values_of(&self, mut test: u64) -> Vec<u64> {
+        let mut values = vec![0; self.parameters.len()];
+        for (value, parameter) in values.iter_mut().zip(&self.parameters).rev() {
+            (test, *value) = (test / parameter.values, test % parameter.values);
+        }
+        values
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Suite {
+    pub id: SuiteId,
+    pub set: TestSetId,
+    pub name: String,
+    /// `None` for the full suite.
+    pub rule: Option<Rule>,
+    pub classes: Option<u64>,
+    pub tests: u64,
+}
+
+impl Suite {
+    pub fn new(set: &TestSetId, name: &str, rule: Option<Rule>, classes: Option<u64>, tests: u64) -> Suite {
+        let described = rule.as_ref().map(Rule::default_name).unwrap_or_default();
+        let id = Digest::of([&set.0, name, &described]).finish();
+        Suite { id, set: set.clone(), name: name.into(), rule, classes, tests }
+    }
+}
+
+/// A number for each test of a product, where only running code can tell it: the answer of the precondition,
+/// or a class under `routine` or `fn:`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Labels {
+    pub of_test: Vec<u32>,
+    /// What each number means.
+    pub meanings: Vec<String>,
+}
+
+/// The name under which the precondition's labels are stored. A test that it rejects has the label 0.
+pub const PRECONDITION: &str = "precondition";
+
+/// The tests of one routine that fail in one way.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Failure {
+    /// The smallest of them.
+    pub test: u64,
+    pub input: String,
+    pub description: String,
+    pub count: u64,
+}
+
+/// Narrows a command to some of what the database holds. An empty list allows all.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub subjects: Vec<String>,
+    pub routines: Vec<String>,
+    pub scope: Option<u32>,
+}
+
+impl Filter {
+    pub fn allows(&self, subject: &str, routine: Option<&str>, scope: u32) -> bool {
+        let any = |wanted: &[String], name| wanted.is_empty() || wanted.iter().any(|wanted| is_called(name, wanted));
+        any(&self.subjects, subject)
+            && routine.is_none_or(|routine| any(&self.routines, routine))
+            && self.scope.is_none_or(|wanted| wanted == scope)
+    }
+}
+
+/// Whether `wanted` is the name, or its last segments, with or without generic arguments.
+pub fn is_called(name: &str, wanted: &str) -> bool {
+    let bare = name.split('<').next().unwrap_or(name).trim_end_matches(':');
+    let ends_with = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with("::"));
+    [name, bare].iter().any(|&name| name == wanted || ends_with(name, wanted) || ends_with(wanted, name))
+}

@@ -1,0 +1,95 @@
+//! The values of one type within bounds, and the decisions that the checker took on each.
+
+use crate::Location;
+use crate::id::{Fingerprint, GenerationId};
+use crate::schema::Schema;
+use crate::wire::Reader;
+use serde::{Deserialize, Serialize};
+
+/// The subject and the bounds that a result belongs to.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Setting {
+    pub subject: String,
+    pub scope: u32,
+    /// The `--bound` arguments in sorted order, separated by spaces.
+    pub bounds: String,
+    pub method: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Generation {
+    pub id: GenerationId,
+    pub setting: Setting,
+    pub ty: String,
+    pub schema: Schema,
+    /// The encoded [`crate::space::Space`] that was searched.
+    pub space: Vec<u8>,
+    /// Whether a checker read these values.
+    pub checked: bool,
+    /// The outcomes that traces refer to.
+    pub outcomes: Vec<Outcome>,
+    pub explored: u64,
+    pub valid: u64,
+    pub diverged: u64,
+    pub seconds: f64,
+    pub fingerprint: Fingerprint,
+}
+
+/// One way that a decision can go.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub location: Location,
+    /// As in "`node.left` is `Some`".
+    pub text: String,
+    /// An operand of `&&` or `||`, which only the `condition` criterion sees.
+    pub operand: bool,
+}
+
+/// The decisions behind a generation's values.
+#[derive(Clone, Debug, Default)]
+pub struct Traces {
+    /// For each value, its position in `distinct`.
+    pub of_value: Vec<u32>,
+    /// Sequences of positions in [`Generation::outcomes`].
+    pub distinct: Vec<Vec<u32>>,
+}
+
+/// A generation's tapes, in memory.
+#[derive(Clone, Debug, Default)]
+pub struct Tapes {
+    /// Each tape, preceded by its length.
+    bytes: Vec<u8>,
+    starts: Vec<usize>,
+}
+
+impl Tapes {
+    /// Adds tapes that are each preceded by their length. `None` if they are malformed.
+    pub fn extend(&mut self, chunk: &[u8]) -> Option<()> {
+        let mut input = Reader(chunk);
+        while !input.is_empty() {
+            self.starts.push(self.bytes.len() + chunk.len() - input.0.len());
+            input.bytes()?;
+        }
+        self.bytes.extend_from_slice(chunk);
+        Some(())
+    }
+
+    pub fn push(&mut self, tape: &[u8]) {
+        self.starts.push(self.bytes.len());
+        crate::wire::put_bytes(&mut self.bytes, tape);
+    }
+
+    pub fn get(&self, index: u64) -> &[u8] {
+        Reader(&self.bytes[self.starts[index as usize]..]).bytes().unwrap_or_default()
+    }
+
+    pub fn count(&self) -> u64 {
+        self.starts.len() as u64
+    }
+
+    /// The tapes in pieces that [`Tapes::extend`] accepts.
+    pub fn chunks(&self, tapes_each: usize) -> impl Iterator<Item = &[u8]> {
+        let start = |index: usize| self.starts.get(index).copied().unwrap_or(self.bytes.len());
+        (0..self.starts.len()).step_by(tapes_each).map(move |first| &self.bytes[start(first)..start(first + tapes_each)])
+    }
+}

@@ -1,0 +1,203 @@
+//! Sites that can tell, while the original runs, which of their mutants would change a value.
+//!
+//! These functions put no bounds on their operands, so they cannot disturb type inference. They recognise
+//! the primitive integers once the type is known. With any other type, every mutant counts as a change.
+
+use crate::switch::{ALL, Arms, on_noting};
+
+/// The arms of an arithmetic, bitwise or shift site.
+pub mod arithmetic {
+    pub const ADD: u8 = 1;
+    pub const SUB: u8 = 2;
+    pub const MUL: u8 = 3;
+    pub const DIV: u8 = 4;
+    pub const REM: u8 = 5;
+    pub const AND: u8 = 6;
+    pub const OR: u8 = 7;
+    pub const XOR: u8 = 8;
+    pub const SHL: u8 = 9;
+    pub const SHR: u8 = 10;
+    pub const LEFT: u8 = 11;
+    pub const RIGHT: u8 = 12;
+}
+
+/// The arms of a comparison.
+pub mod relation {
+    pub const LT: u8 = 1;
+    pub const LE: u8 = 2;
+    pub const GT: u8 = 3;
+    pub const GE: u8 = 4;
+    pub const EQ: u8 = 5;
+    pub const NE: u8 = 6;
+}
+
+/// The arms of a condition.
+pub mod condition {
+    pub const TRUE: u8 = 1;
+    pub const FALSE: u8 = 2;
+    pub const NEGATE: u8 = 3;
+}
+
+/// The arms of `&&` and `||`.
+pub mod logical {
+    pub const OTHER: u8 = 1;
+    pub const LEFT: u8 = 2;
+    pub const RIGHT: u8 = 3;
+}
+
+#[inline(always)]
+pub fn calculate<L, R>(site: u32, original: u8, left: &L, right: &R) -> u8 {
+    let operands = integer(left).zip(integer(right));
+    on_noting(site, move || operands.map_or(ALL, |(left, right)| calculation_changes(original, left, right)))
+}
+
+#[inline(always)]
+pub fn compare<L: ?Sized, R: ?Sized>(site: u32, original: u8, left: &L, right: &R) -> u8 {
+    let operands = integer(left).zip(integer(right));
+    on_noting(site, move || {
+        use relation::*;
+        let Some((left, right)) = operands else { return ALL };
+        let holds: Arms = match left.value.cmp(&right.value) {
+            std::cmp::Ordering::Less => 1 << LT | 1 << LE | 1 << NE,
+            std::cmp::Ordering::Equal => 1 << LE | 1 << GE | 1 << EQ,
+            std::cmp::Ordering::Greater => 1 << GT | 1 << GE | 1 << NE,
+        };
+        if holds & 1 << original == 0 { holds } else { !holds }
+    })
+}
+
+/// For a site that inserts or deletes a minus sign.
+#[inline(always)]
+pub fn negate<T>(site: u32, operand: &T) -> u8 {
+    let operand = integer(operand);
+    on_noting(site, move || if operand.is_some_and(|n| n.value == 0) { 0 } else { ALL })
+}
+
+/// The arm to take at a site that notes what it would change once its operands are known. Skipping an
+/// operand that is not `pure` is itself a change.
+#[inline(always)]
+pub fn begin(site: u32, pure: bool) -> u8 {
+    on_noting(site, move || if pure { 0 } else { ALL })
+}
+
+/// The value of a condition that was not forced.
+#[inline(always)]
+pub fn decide(site: u32, value: bool) -> bool {
+    use condition::*;
+    let arm = on_noting(site, move || 1 << NEGATE | 1 << if value { FALSE } else { TRUE });
+    value != (arm == NEGATE)
+}
+
+/// Whether the right operand of `&&` (if `and`) or of `||` is evaluated, given the left one.
+#[inline(always)]
+pub fn needs_right(site: u32, and: bool, left: bool) -> bool {
+    use logical::*;
+    match on_noting(site, move || if left == and { 0 } else { 1 << OTHER | 1 << RIGHT }) {
+        OTHER => left != and,
+        LEFT => false,
+        _ => left == and,
+    }
+}
+
+/// Passes on the right operand of `&&` (if `and`) or of `||`.
+#[inline(always)]
+pub fn right(site: u32, and: bool, right: bool) -> bool {
+    on_noting(site, move || if right == and { 0 } else { 1 << logical::OTHER | 1 << logical::LEFT });
+    right
+}
+
+#[derive(Clone, Copy)]
+struct Integer {
+    value: i128,
+    bits: u32,
+}
+
+/// The value of a primitive integer of up to 64 bits, or of a reference to one.
+#[inline(always)]
+fn integer<T: ?Sized>(operand: &T) -> Option<Integer> {
+    let name = std::any::type_name::<T>();
+    let address = (operand as *const T).cast::<u8>();
+    macro_rules! recognise {
+        ($($ty:ident)*) => {$(
+            // A user's type has its crate in its name, so it cannot pass for a primitive.
+            if name == stringify!($ty) {
+                // SAFETY: `T` is this type.
+                return Some(Integer { value: unsafe { *address.cast::<$ty>() } as i128, bits: $ty::BITS });
+            }
+            if name == concat!("&", stringify!($ty)) {
+                // SAFETY: `T` is a reference to this type.
+                return Some(Integer { value: unsafe { **address.cast::<&$ty>() } as i128, bits: $ty::BITS });
+            }
+        )*};
+    }
+    recognise!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
+    None
+}
+
+/// An arm changes nothing if its exact result is the original's, since neither can then overflow alone.
+fn calculation_changes(original: u8, left: Integer, right: Integer) -> Arms {
+    use arithmetic::*;
+    let (l, r) = (left.value, right.value);
+    let shift = u32::try_from(r).ok().filter(|&by| by < left.bits);
+    let result = |arm| match arm {
+        ADD => Some(l + r),
+        SUB => Some(l - r),
+        MUL => l.checked_mul(r),
+        DIV => l.checked_div(r),
+        // The least signed value overflows in `% -1`, although the remainder fits.
+        REM => l.checked_rem(r).filter(|_| r != -1),
+        AND => Some(l & r),
+        OR => Some(l | r),
+        XOR => Some(l ^ r),
+        SHL => shift.map(|by| l << by),
+        SHR => shift.map(|by| l >> by),
+        LEFT => Some(l),
+        _ => Some(r),
+    };
+    let Some(expected) = result(original) else { return ALL };
+    (ADD..=RIGHT).filter(|&arm| result(arm) != Some(expected)).fold(0, |arms, arm| arms | 1 << arm)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::arithmetic::*;
+    use super::*;
+
+    #[test]
+    fn an_arm_that_is_skipped_gives_the_original_result_on_every_pair_of_bytes() {
+        let native = |arm, l: i8, r: i8| match arm {
+            ADD => l.checked_add(r),
+            SUB => l.checked_sub(r),
+            MUL => l.checked_mul(r),
+            DIV => l.checked_div(r),
+            REM => l.checked_rem(r),
+            AND => Some(l & r),
+            OR => Some(l | r),
+            XOR => Some(l ^ r),
+            SHL => l.checked_shl(r as u32),
+            SHR => l.checked_shr(r as u32),
+            LEFT => Some(l),
+            _ => Some(r),
+        };
+        let mut skipped = 0;
+        for (l, r) in (i8::MIN..=i8::MAX).flat_map(|l| (i8::MIN..=i8::MAX).map(move |r| (l, r))) {
+            for original in (ADD..=SHR).filter(|&original| native(original, l, r).is_some()) {
+                let changes = calculation_changes(original, integer(&l).unwrap(), integer(&&r).unwrap());
+                // Shifts are only ever replaced by shifts, or by their left operand.
+                let family = |arm| arm == LEFT || matches!(arm, SHL | SHR) == matches!(original, SHL | SHR);
+                for arm in (ADD..=RIGHT).filter(|&arm| family(arm) && changes & 1 << arm == 0) {
+                    assert_eq!(native(arm, l, r), native(original, l, r), "{l} {original}->{arm} {r}");
+                    skipped += usize::from(arm != original);
+                }
+            }
+        }
+        assert!(skipped > 10_000);
+    }
+
+    #[test]
+    fn a_type_named_like_a_primitive_is_not_taken_for_one() {
+        #[allow(non_camel_case_types)]
+        struct u64;
+        assert!(integer(&u64).is_none());
+    }
+}

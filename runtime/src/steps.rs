@@ -1,0 +1,81 @@
+//! The step budget. Every function entry and loop round is a step, so a hang is found without a clock.
+//!
+//! The counters are relaxed atomics that are loaded and stored, never updated in one operation: that costs
+//! nothing, and a routine that starts threads can at worst miscount.
+
+use crate::global::Global;
+use crate::protocol::Fault;
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+/// The budget is handed out in slices, and the depth of the stack is looked at between them.
+const SLICE: u64 = 512;
+const STACK_LIMIT: usize = 4 << 20;
+
+static FUEL: AtomicI64 = AtomicI64::new(i64::MAX);
+static ISSUED: AtomicU64 = AtomicU64::new(0);
+static BUDGET: AtomicU64 = AtomicU64::new(0);
+static STACK_BASE: AtomicUsize = AtomicUsize::new(0);
+static EXCEEDED: AtomicBool = AtomicBool::new(false);
+static ON_EXCEEDED: Global<fn(Fault)> = Global::new(unwind);
+
+thread_local!(static COUNTING_THREAD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+
+#[inline(always)]
+pub fn step() {
+    let fuel = FUEL.load(Relaxed) - 1;
+    FUEL.store(fuel, Relaxed);
+    if fuel < 0 {
+        refuel();
+    }
+}
+
+#[inline]
+pub(crate) fn start(budget: u64) {
+    COUNTING_THREAD.set(true);
+    STACK_BASE.store(stack_position(), Relaxed);
+    BUDGET.store(budget, Relaxed);
+    ISSUED.store(SLICE, Relaxed);
+    FUEL.store(SLICE as i64, Relaxed);
+    EXCEEDED.store(false, Relaxed);
+}
+
+/// The steps taken since [`start`], or `None` if the budget or the stack ran out.
+#[inline]
+pub(crate) fn stop() -> Option<u64> {
+    let taken = ISSUED.load(Relaxed).saturating_sub(FUEL.load(Relaxed).max(0) as u64);
+    FUEL.store(i64::MAX, Relaxed);
+    (!EXCEEDED.load(Relaxed)).then_some(taken)
+}
+
+/// Replaces what happens when a limit is passed. The default is to unwind.
+pub(crate) fn on_exceeded(action: fn(Fault)) {
+    // SAFETY: called only while no user code runs.
+    unsafe { *ON_EXCEEDED.get() = action };
+}
+
+#[cold]
+#[inline(never)]
+fn refuel() {
+    FUEL.store(SLICE as i64, Relaxed);
+    let issued = ISSUED.load(Relaxed);
+    ISSUED.store(issued + SLICE, Relaxed);
+    let too_deep = COUNTING_THREAD.get() && STACK_BASE.load(Relaxed).abs_diff(stack_position()) > STACK_LIMIT;
+    if too_deep || issued >= BUDGET.load(Relaxed) {
+        EXCEEDED.store(true, Relaxed);
+        // SAFETY: as in `on_exceeded`.
+        let action = unsafe { *ON_EXCEEDED.get() };
+        action(if too_deep { Fault::Stack } else { Fault::Steps });
+    }
+}
+
+fn unwind(fault: Fault) {
+    if !std::thread::panicking() {
+        std::panic::resume_unwind(Box::new(fault));
+    }
+}
+
+#[inline(always)]
+fn stack_position() -> usize {
+    let marker = 0u8;
+    (&raw const marker).addr()
+}

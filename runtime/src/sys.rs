@@ -1,0 +1,114 @@
+//! The few Unix calls that the standard library does not offer.
+
+use std::ffi::{c_int, c_long, c_short, c_ulong, c_void};
+use std::fs::File;
+use std::io;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+
+#[repr(C)]
+struct PollFd {
+    fd: c_int,
+    events: c_short,
+    returned: c_short,
+}
+
+unsafe extern "C" {
+    fn fork() -> c_int;
+    fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
+    fn kill(pid: c_int, signal: c_int) -> c_int;
+    fn dup2(from: c_int, to: c_int) -> c_int;
+    fn poll(fds: *mut PollFd, count: c_ulong, milliseconds: c_int) -> c_int;
+    fn mmap(address: *mut c_void, len: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long) -> *mut c_void;
+    safe fn clock() -> c_long;
+    safe fn _exit(code: c_int) -> !;
+    #[cfg(target_os = "linux")]
+    fn prctl(option: c_int, ...) -> c_int;
+}
+
+const SIGKILL: c_int = 9;
+const POLLIN: c_short = 1;
+const WNOHANG: c_int = 1;
+const READ_WRITE: c_int = 3;
+const SHARED_ANONYMOUS: c_int = if cfg!(target_os = "linux") { 0x21 } else { 0x1001 };
+
+/// Takes standard input and output for the protocol, and leaves the user's code the null device.
+pub(crate) fn take_standard_streams() -> io::Result<(File, File)> {
+    let input = io::stdin().as_fd().try_clone_to_owned()?;
+    let output = io::stdout().as_fd().try_clone_to_owned()?;
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    for stream in [0, 1] {
+        // SAFETY: both descriptors are open.
+        unsafe { dup2(null.as_raw_fd(), stream) };
+    }
+    Ok((input.into(), output.into()))
+}
+
+/// Zeroed memory that stays shared with forked children, and is never unmapped.
+pub(crate) fn shared_memory(len: usize) -> io::Result<*mut u8> {
+    // SAFETY: a new anonymous mapping overlaps nothing.
+    let memory = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, SHARED_ANONYMOUS, -1, 0) };
+    if memory as isize == -1 { Err(io::Error::last_os_error()) } else { Ok(memory.cast()) }
+}
+
+pub(crate) fn cpu_seconds() -> f64 {
+    clock() as f64 / 1e6
+}
+
+pub(crate) fn exit_now() -> ! {
+    _exit(0)
+}
+
+/// Has this process killed when its parent ends, where the system can.
+pub(crate) fn die_with_parent() {
+    #[cfg(target_os = "linux")]
+    {
+        const PR_SET_PDEATHSIG: c_int = 1;
+        // SAFETY: this option takes one integer.
+        unsafe { prctl(PR_SET_PDEATHSIG, SIGKILL as c_ulong) };
+    }
+}
+
+/// A forked copy of this process.
+pub(crate) struct Child {
+    pid: c_int,
+    /// Reads as closed once the child has ended.
+    alive: io::PipeReader,
+}
+
+impl Child {
+    pub(crate) fn spawn(work: impl FnOnce()) -> io::Result<Child> {
+        let (alive, _held_by_child) = io::pipe()?;
+        // SAFETY: the worker has one thread, so the copy holds no lock that another would release.
+        match unsafe { fork() } {
+            -1 => Err(io::Error::last_os_error()),
+            0 => {
+                die_with_parent();
+                let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+                exit_now()
+            }
+            pid => Ok(Child { pid, alive }),
+        }
+    }
+
+    /// Waits up to this long for the child to end.
+    pub(crate) fn wait(&self, milliseconds: c_int) -> Option<ExitStatus> {
+        let mut fd = PollFd { fd: self.alive.as_raw_fd(), events: POLLIN, returned: 0 };
+        // SAFETY: `fd` is one valid entry.
+        let closed = unsafe { poll(&mut fd, 1, milliseconds) } > 0;
+        self.reap(if closed { 0 } else { WNOHANG })
+    }
+
+    pub(crate) fn kill(&self) {
+        // SAFETY: the child has not been reaped, so the id is still its own.
+        unsafe { kill(self.pid, SIGKILL) };
+        self.reap(0);
+    }
+
+    fn reap(&self, options: c_int) -> Option<ExitStatus> {
+        let mut status = 0;
+        // SAFETY: `status` can be written.
+        (unsafe { waitpid(self.pid, &mut status, options) } == self.pid).then(|| ExitStatus::from_raw(status))
+    }
+}
