@@ -1,0 +1,14 @@
+//! Subjects, bounds, and the code that lets a search build and watch a user's types. Internal to repok, with
+//! no stable interface.
+//!
+//! All of it is text in and text out. Nothing here builds or runs anything.
+
+pub mod bounds;
+pub mod decisions;
+pub mod export;
+pub mod glue;
+pub mod layout;
+pub mod subject;
+pub mod track;
+
+mod generics;

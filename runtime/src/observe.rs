@@ -111,16 +111,27 @@ impl Sink {
         self.tag(tag::END);
     }
 
-    pub(crate) fn debug(&mut self, value: &(impl Debug + ?Sized)) {
-        without_addresses(&format!("{value:?}")).put(&mut self.tag(tag::DEBUG).bytes);
+    pub(crate) fn debug<T: Debug + ?Sized>(&mut self, value: &T) {
+        let text = format!("{value:?}");
+        let kept = without_addresses(&text);
+        if kept.len() < text.len() {
+            self.name_as_opaque::<T>();
+        }
+        kept.put(&mut self.tag(tag::DEBUG).bytes);
     }
 
     pub(crate) fn opaque<T: ?Sized>(&mut self, value: &T) {
-        let name = std::any::type_name::<T>();
-        if size_of_val(value) > 0 && !self.opaque.contains(&name) {
-            crate::arena::outside(|| self.opaque.push(name));
+        if size_of_val(value) > 0 {
+            self.name_as_opaque::<T>();
         }
         self.tag(tag::OPAQUE);
+    }
+
+    fn name_as_opaque<T: ?Sized>(&mut self) {
+        let name = std::any::type_name::<T>();
+        if !self.opaque.contains(&name) {
+            crate::arena::outside(|| self.opaque.push(name));
+        }
     }
 
     /// Writes an object that several pointers may share, or that a cycle may lead back to.

@@ -69,16 +69,6 @@ fn note_items(offset: usize, size: usize) {
     with_candidate(|candidate| candidate.read_items(offset..offset + size));
 }
 
-/// Reads a pattern's binding, whether it names the matched place or a reference to it.
-pub trait Binding {
-    #[inline(always)]
-    fn __repok_read(&self) {
-        contents(self);
-    }
-}
-
-impl<T: ?Sized> Binding for T {}
-
 /// Reads the item that `get`, `first` or `last` found.
 #[inline(always)]
 pub fn found<T: ?Sized>(item: Option<&T>) -> Option<&T> {

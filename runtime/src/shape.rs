@@ -1,7 +1,7 @@
 //! Builds values of the user's types from tapes, and shows the search where their parts are in memory.
 
 use crate::search::shadow;
-use crate::wire::Reader;
+use crate::wire::{Reader, Wire};
 use std::alloc::Layout;
 use std::marker::PhantomData;
 
@@ -11,6 +11,9 @@ use std::marker::PhantomData;
 /// its `Default`. The mirror lets one generic impl serve both cases with no impl on a foreign type.
 pub trait Shape<M>: Sized {
     fn build(tape: &mut Tape) -> Self;
+
+    /// Writes the tape that builds this value.
+    fn write(&self, tape: &mut Vec<u8>);
 
     /// Lists the direct parts, in the order in which `build` made them.
     fn parts(&self, _parts: &mut Vec<Place>) {}
@@ -24,6 +27,19 @@ pub type Leaf = Of<()>;
 #[inline]
 pub fn build<T: Shape<M>, M>(tape: &[u8]) -> T {
     T::build(&mut Tape { input: Reader(tape), candidate: false })
+}
+
+/// A copy, for a checker that takes its value or changes it. That counts as reading all of the value.
+pub fn duplicate<T: Shape<M>, M>(value: &T) -> T {
+    crate::search::with_candidate(|candidate| shadow::offset((value as *const T).cast()).map(|_| candidate.read_everything()));
+    let mut tape = Vec::new();
+    value.write(&mut tape);
+    build(&tape)
+}
+
+/// Writes a variant's index, or a length.
+pub fn write_index(index: usize, tape: &mut Vec<u8>) {
+    index.put(tape);
 }
 
 pub struct Tape<'a> {
@@ -111,31 +127,37 @@ impl<T: Default> Shape<Fixed> for T {
     fn build(_: &mut Tape) -> T {
         T::default()
     }
+    fn write(&self, _: &mut Vec<u8>) {}
 }
 
 macro_rules! scalars {
-    ($($($ty:ty),+: $n:ident => $value:expr;)*) => {$($(
+    ($($($ty:ty),+: $n:ident => $value:expr, $x:ident => $code:expr;)*) => {$($(
         impl Shape<Leaf> for $ty {
             #[inline]
             fn build(tape: &mut Tape) -> Self {
                 let $n = tape.scalar();
                 $value
             }
+            fn write(&self, tape: &mut Vec<u8>) {
+                let $x = *self;
+                i128::put(&$code, tape);
+            }
         }
     )+)*};
 }
 
 scalars! {
-    u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, isize: n => n as Self;
-    i128: n => n;
-    bool: n => n != 0;
-    char: n => char::from_u32(n as u32).unwrap_or(char::REPLACEMENT_CHARACTER);
-    f32: n => f32::from_bits(n as u32);
-    f64: n => f64::from_bits(n as u64);
+    u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, isize: n => n as Self, x => x as i128;
+    i128: n => n, x => x;
+    bool: n => n != 0, x => x.into();
+    char: n => char::from_u32(n as u32).unwrap_or(char::REPLACEMENT_CHARACTER), x => x as i128;
+    f32: n => f32::from_bits(n as u32), x => x.to_bits().into();
+    f64: n => f64::from_bits(n as u64), x => x.to_bits().into();
 }
 
 impl Shape<Leaf> for () {
     fn build(_: &mut Tape) {}
+    fn write(&self, _: &mut Vec<u8>) {}
 }
 
 impl Shape<Leaf> for String {
@@ -146,12 +168,19 @@ impl Shape<Leaf> for String {
         // SAFETY: these are the bytes of a `str`.
         unsafe { String::from_utf8_unchecked(bytes) }
     }
+    fn write(&self, tape: &mut Vec<u8>) {
+        self.put(tape);
+    }
 }
 
 impl<T: Shape<M>, M> Shape<Of<M>> for Option<T> {
     #[inline]
     fn build(tape: &mut Tape) -> Self {
         if tape.index() == 0 { None } else { Some(T::build(tape)) }
+    }
+    fn write(&self, tape: &mut Vec<u8>) {
+        self.is_some().put(tape);
+        self.iter().for_each(|item| item.write(tape));
     }
     fn parts(&self, parts: &mut Vec<Place>) {
         parts.extend(self.iter().map(Place::of::<T, M>));
@@ -161,6 +190,13 @@ impl<T: Shape<M>, M> Shape<Of<M>> for Option<T> {
 impl<T: Shape<M>, M, E: Shape<N>, N> Shape<Of<(M, N)>> for Result<T, E> {
     fn build(tape: &mut Tape) -> Self {
         if tape.index() == 0 { Ok(T::build(tape)) } else { Err(E::build(tape)) }
+    }
+    fn write(&self, tape: &mut Vec<u8>) {
+        self.is_err().put(tape);
+        match self {
+            Ok(value) => value.write(tape),
+            Err(error) => error.write(tape),
+        }
     }
     fn parts(&self, parts: &mut Vec<Place>) {
         parts.push(self.as_ref().map_or_else(Place::of::<E, N>, Place::of::<T, M>));
@@ -180,6 +216,9 @@ impl<T: Shape<M>, M> Shape<Of<M>> for Box<T> {
             Box::from_raw(memory)
         }
     }
+    fn write(&self, tape: &mut Vec<u8>) {
+        T::write(self, tape);
+    }
     fn parts(&self, parts: &mut Vec<Place>) {
         parts.push(Place::of::<T, M>(self));
     }
@@ -192,6 +231,10 @@ macro_rules! sequences {
             fn build(tape: &mut Tape) -> Self {
                 let len = tape.index();
                 tape.vec(len, T::build).into()
+            }
+            fn write(&self, tape: &mut Vec<u8>) {
+                self.len().put(tape);
+                self.iter().for_each(|item| item.write(tape));
             }
             fn parts(&self, parts: &mut Vec<Place>) {
                 parts.extend(self.iter().map(Place::of::<T, M>));
@@ -206,6 +249,9 @@ impl<T: Shape<M>, M, const N: usize> Shape<Of<M>> for [T; N] {
     fn build(tape: &mut Tape) -> Self {
         std::array::from_fn(|_| T::build(tape))
     }
+    fn write(&self, tape: &mut Vec<u8>) {
+        self.iter().for_each(|item| item.write(tape));
+    }
     fn parts(&self, parts: &mut Vec<Place>) {
         parts.extend(self.iter().map(Place::of::<T, M>));
     }
@@ -218,11 +264,15 @@ macro_rules! tuples {
         tuples!($($ty $mirror),*);
     };
     (@one $($ty:ident $mirror:ident),+) => {
+        #[allow(non_snake_case)]
         impl<$($ty: Shape<$mirror>, $mirror),+> Shape<Of<($($mirror,)+)>> for ($($ty,)+) {
             fn build(tape: &mut Tape) -> Self {
                 ($($ty::build(tape),)+)
             }
-            #[allow(non_snake_case)]
+            fn write(&self, tape: &mut Vec<u8>) {
+                let ($($ty,)+) = self;
+                $($ty.write(tape);)+
+            }
             fn parts(&self, parts: &mut Vec<Place>) {
                 let ($($ty,)+) = self;
                 parts.extend([$(Place::of::<$ty, $mirror>($ty)),+]);

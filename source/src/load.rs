@@ -184,7 +184,9 @@ impl Loader<'_> {
             Item::Const(item) if active(&item.attrs) => {
                 let constant = Resolved::Constant(scope.module, item.expr.clone());
                 self.krate.modules[scope.module.0].values.insert(item.ident.to_string(), constant);
+                self.initialiser(&item.ident, &item.expr, scope);
             }
+            Item::Static(item) if active(&item.attrs) => self.initialiser(&item.ident, &item.expr, scope),
             Item::ExternCrate(item) if active(&item.attrs) => {
                 let name = item.rename.as_ref().map_or(&item.ident, |(_, name)| name).to_string();
                 let foreign = Resolved::Foreign(vec![item.ident.to_string()]);
@@ -244,6 +246,7 @@ impl Loader<'_> {
             match item {
                 syn::ImplItem::Fn(f) => self.add_function(scope, Some(id), &f.attrs, &f.vis, &f.sig, &f.block),
                 syn::ImplItem::Type(ty) => self.krate.impls[id.0].associated_types.push((ty.ident.to_string(), ty.ty.clone())),
+                syn::ImplItem::Const(item) if scope.is_active => self.initialiser(&item.ident, &item.expr, scope),
                 syn::ImplItem::Macro(item) if scope.is_active => {
                     // What the macro writes is code of this type, whether or not it names the type.
                     let item = self.add_macro(None, &item.mac, scope);
@@ -277,6 +280,16 @@ impl Loader<'_> {
         let (defines, calls) = (defines.map(Ident::to_string), last_segment(&call.path));
         self.krate.macros.push(MacroItem { defines, calls, identifiers, location });
         self.krate.macros.last_mut().expect("one was just added")
+    }
+
+    /// A closure in a constant is code that runs later, and like a macro's it cannot be edited.
+    fn initialiser(&mut self, name: &Ident, value: &syn::Expr, scope: &Scope) {
+        if syntax::one_line(value).contains('|') {
+            let mut identifiers = ["fn".to_string()].into();
+            syntax::identifiers(quote::ToTokens::to_token_stream(value), &mut identifiers);
+            let location = self.krate[scope.file].location(range(name).start);
+            self.krate.macros.push(MacroItem { defines: None, calls: name.to_string(), identifiers, location });
+        }
     }
 
     fn macro_item(&mut self, defines: Option<&Ident>, call: &syn::Macro, scope: &Scope) -> Result<()> {

@@ -135,6 +135,12 @@ impl Patch {
         self.form(id).is_some()
     }
 
+    /// Whether errors have pushed a site to the last of its forms, or beyond.
+    pub fn is_at_last_form(&self, id: SiteId) -> bool {
+        let form = self.states[id.0 as usize].form;
+        form > 0 && form + 1 >= self.sites[id.0 as usize].forms.len()
+    }
+
     /// The compiler's message that first moved a site.
     pub fn error(&self, id: SiteId) -> Option<&str> {
         self.states[id.0 as usize].error.as_deref()

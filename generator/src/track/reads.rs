@@ -1,0 +1,262 @@
+//! Makes a site of each read in one function.
+
+use super::Untracked;
+use super::patterns::{HOLE, Reads};
+use repok_source::patch::{Form, Site, SiteId, Suspicion};
+use repok_source::scaffold::Editor;
+use repok_source::syntax::{self, MacroInput, one_line, range};
+use repok_source::{Crate, FunctionId, RUNTIME, TypeId, form};
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use syn::visit::{self, Visit};
+use syn::{Expr, Pat};
+
+/// A place that is moved from or changed is no part of a candidate, which is only ever shared. No other
+/// error may drop a site.
+const MOVED_OR_CHANGED: &[&str] = &["E0507", "E0508", "E0594", "E0596"];
+/// A binding that is not a shared reference does not point into a candidate.
+const NOT_A_REFERENCE: &[&str] = &["E0308", "E0507", "E0508", "E0594", "E0596"];
+
+/// In unsafe code, these can read memory without naming a field.
+const RAW_READS: &str = "read read_unaligned read_volatile transmute transmute_copy from_raw_parts copy \
+    copy_nonoverlapping copy_to copy_from copy_to_nonoverlapping copy_from_nonoverlapping cast align_to add offset memcmp";
+/// These depend on more than the value.
+const IDENTITY_READS: [&str; 3] = ["strong_count", "weak_count", "ptr_eq"];
+
+/// The names that the generated types use.
+pub(super) struct Names {
+    fields: BTreeSet<String>,
+    variants: BTreeSet<String>,
+}
+
+impl Names {
+    pub(super) fn of(krate: &Crate, types: &BTreeSet<TypeId>) -> Names {
+        let variants = || types.iter().flat_map(|&id| krate[id].variants());
+        Names {
+            fields: variants().flat_map(|variant| &variant.fields).map(|field| field.name.clone()).collect(),
+            variants: variants().filter_map(|variant| variant.name.clone()).collect(),
+        }
+    }
+}
+
+/// Adds a function's sites, which fall back on `guard`. Says why if some of its reads cannot be tracked.
+pub(super) fn track(editor: &mut Editor, function: FunctionId, guard: SiteId, names: &Names) -> Option<Untracked> {
+    let definition = &editor.krate[function];
+    let mut tracker = Tracker { editor, function, guard, names, uses: HashMap::new(), lazy: BTreeSet::new(), untracked: None };
+    let mut words = BTreeSet::new();
+    syntax::identifiers(quote::ToTokens::to_token_stream(&definition.body), &mut words);
+    let is_unsafe = definition.signature.unsafety.is_some() || words.contains("unsafe");
+    let raw = RAW_READS.split_whitespace().filter(|_| is_unsafe).chain(IDENTITY_READS).find(|&name| words.contains(name));
+    if let Some(name) = raw {
+        tracker.give_up(definition.declared.offset, format!("`{name}` can read memory without naming a field"));
+    } else if is_unsafe && one_line(&definition.body).contains("as *") {
+        tracker.give_up(definition.declared.offset, "it casts a pointer".into());
+    }
+    tracker.visit_signature(&definition.signature);
+    tracker.visit_block(&definition.body);
+    tracker.untracked
+}
+
+/// What the code around a place does with it.
+#[derive(Clone, Copy, PartialEq)]
+enum Use {
+    Contents,
+    /// Asks only for its length or its variant.
+    Shape,
+    /// Goes on to a part of it, which is read in its turn.
+    Base,
+    Write,
+}
+
+struct Tracker<'a, 'b> {
+    editor: &'a mut Editor<'b>,
+    function: FunctionId,
+    guard: SiteId,
+    names: &'a Names,
+    /// The uses of the expressions about to be visited, where they are not `Contents`.
+    uses: HashMap<Range<usize>, Use>,
+    /// The variables that may refer to something not yet read. Reading at a namesake's use does no harm.
+    lazy: BTreeSet<String>,
+    untracked: Option<Untracked>,
+}
+
+impl Tracker<'_, '_> {
+    fn give_up(&mut self, offset: usize, why: String) {
+        let krate = self.editor.krate;
+        self.untracked.get_or_insert(Untracked { location: krate[krate[self.function].declared.file].location(offset), why });
+    }
+
+    fn add(&mut self, at: Range<usize>, forms: Vec<Form>, harmless: &'static [&'static str]) {
+        let site = self.editor.site(self.function, at, forms);
+        self.editor.patch.add(Site { fallback: Some(self.guard), harmless, suspicion: Suspicion::Nearby, ..site });
+    }
+
+    fn set_use(&mut self, expr: &Expr, usage: Use) {
+        self.uses.insert(range(expr), usage);
+    }
+
+    fn is_lazy(&self, expr: &Expr) -> bool {
+        matches!(expr, Expr::Path(path) if path.path.get_ident().is_some_and(|name| self.lazy.contains(&name.to_string())))
+    }
+
+    /// Whether a place may be part of a candidate and not yet read.
+    fn is_tracked(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Field(field) => match &field.member {
+                syn::Member::Named(name) => self.names.fields.contains(&name.to_string()),
+                syn::Member::Unnamed(_) => true,
+            },
+            Expr::Index(index) => self.is_tracked(&index.expr),
+            _ => self.is_lazy(expr),
+        }
+    }
+
+    /// The text around a place that reads it to this depth and is the same place.
+    fn read(&self, place: &Expr, depth: &str) -> (String, &'static str) {
+        (format!("(*{RUNTIME}::read::{depth}{}(&", if self.is_lazy(place) { "_behind" } else { "" }), "))")
+    }
+
+    fn read_place(&mut self, place: &Expr, usage: Use) {
+        if matches!(usage, Use::Contents | Use::Shape) {
+            let (open, close) = self.read(place, if usage == Use::Shape { "shape" } else { "contents" });
+            self.add(range(place), vec![form![open, range(place), close]], if self.is_lazy(place) { NOT_A_REFERENCE } else { MOVED_OR_CHANGED });
+        }
+    }
+
+    /// Reads the items of a sequence as `wrapper` hands them out, or failing that all at once.
+    fn read_items(&mut self, whole: Range<usize>, sequence: &Expr, wrapper: &str, call: Form, plain: (&str, Form)) {
+        let ((shape, close), (contents, _)) = (self.read(sequence, "shape"), self.read(sequence, "contents"));
+        let lazily = [form![format!("{RUNTIME}::read::{wrapper}({shape}"), range(sequence), close], call, form![")"]].concat();
+        let eagerly = [form![plain.0, contents, range(sequence), close], plain.1].concat();
+        self.add(whole, vec![lazily, eagerly], &[]);
+        self.set_use(sequence, Use::Base);
+    }
+
+    fn method_call(&mut self, call: &syn::ExprMethodCall) {
+        let rest = form![range(&call.receiver).end..range(call).end];
+        let whole = range(&call.receiver).start..range(call).end;
+        match call.method.to_string().as_str() {
+            "len" | "is_empty" | "is_some" | "is_none" => self.set_use(&call.receiver, Use::Shape),
+            "iter" | "windows" | "chunks" => self.read_items(whole, &call.receiver, "each", rest.clone(), ("", rest)),
+            "get" | "first" | "last" | "front" | "back" => self.read_items(whole, &call.receiver, "found", rest.clone(), ("", rest)),
+            _ => {}
+        }
+    }
+
+    /// Reads what the patterns will look at in the scrutinee, before they do.
+    fn matching<'p>(&mut self, scrutinee: &Expr, patterns: impl IntoIterator<Item = &'p Pat>) {
+        let is_place = syntax::is_place(scrutinee);
+        let by_value = is_place && !matches!(syntax::without_parentheses(scrutinee), Expr::Path(_));
+        let mut reads = Reads::default();
+        patterns.into_iter().for_each(|pattern| reads.add(pattern, by_value, &self.names.variants));
+        self.lazy.extend(reads.lazy);
+        if reads.probes.is_empty() {
+            return;
+        }
+        let probes = |value: &str, binding: &str| -> String {
+            let read = format!("{RUNTIME}::read::contents(__part);");
+            reads.probes.iter().map(|probe| format!("match {value} {{ {} => {{ {read} }} _ => {{}} }}", probe.replace(HOLE, binding))).collect()
+        };
+        // Edition 2024 refuses `ref` where a binding is a reference already.
+        let bindings = ["ref __part", "__part"];
+        let at = range(scrutinee);
+        let in_place = bindings.map(|binding| form!["(*{ let __whole = &(", at.clone(), format!("); {} __whole }})", probes("*__whole", binding))]);
+        let moved = bindings.map(|binding| form!["(match (", at.clone(), format!(") {{ __whole => {{ {} __whole }} }})", probes("__whole", binding))]);
+        self.add(at, in_place.into_iter().filter(|_| is_place).chain(moved).collect(), &[]);
+    }
+
+    /// A pattern whose value cannot be probed: a parameter, or the item of a loop.
+    fn binding(&mut self, pattern: &Pat) {
+        let mut reads = Reads::default();
+        reads.add(pattern, false, &self.names.variants);
+        self.lazy.extend(reads.lazy);
+        if !reads.probes.is_empty() {
+            self.give_up(range(pattern).start, "this pattern copies fields out of a reference".into());
+        }
+    }
+}
+
+impl Visit<'_> for Tracker<'_, '_> {
+    repok_source::skip_constant_code!();
+
+    fn visit_expr(&mut self, expr: &Expr) {
+        let usage = self.uses.remove(&range(expr)).unwrap_or(Use::Contents);
+        let is_tracked = self.is_tracked(expr);
+        if is_tracked {
+            self.read_place(expr, usage);
+        }
+        match expr {
+            Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }) if usage == Use::Write => {
+                self.set_use(base, Use::Write);
+            }
+            Expr::Field(field) if is_tracked => self.set_use(&field.base, Use::Base),
+            Expr::Index(index) if is_tracked => self.set_use(&index.expr, Use::Shape),
+            Expr::Paren(syn::ExprParen { expr: inner, .. }) | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => {
+                self.set_use(inner, usage);
+            }
+            Expr::Assign(assignment) => self.set_use(&assignment.left, Use::Write),
+            Expr::Binary(binary) if syntax::is_assignment(&binary.op) => self.set_use(&binary.left, Use::Write),
+            Expr::Reference(reference) if reference.mutability.is_some() => self.set_use(&reference.expr, Use::Write),
+            Expr::MethodCall(call) if self.is_tracked(&call.receiver) => self.method_call(call),
+            Expr::Match(choice) => self.matching(&choice.expr, choice.arms.iter().map(|arm| &arm.pat)),
+            Expr::Let(test) => self.matching(&test.expr, [&*test.pat]),
+            Expr::Closure(closure) => closure.inputs.iter().for_each(|input| self.binding(input)),
+            Expr::ForLoop(round) => {
+                if let Expr::Reference(syn::ExprReference { mutability: None, expr: items, .. }) = &*round.expr
+                    && self.is_tracked(items)
+                {
+                    self.read_items(range(&round.expr), items, "each", form![".iter()"], ("&", form![]));
+                }
+                self.binding(&round.pat);
+            }
+            _ => {}
+        }
+        visit::visit_expr(self, expr);
+    }
+
+    fn visit_local(&mut self, local: &syn::Local) {
+        let Some(init) = &local.init else { return };
+        match (&local.pat, &*init.expr) {
+            (Pat::Ident(name), Expr::Reference(syn::ExprReference { mutability: None, expr: place, .. }))
+                if name.mutability.is_none() && name.by_ref.is_none() && name.subpat.is_none() && self.is_tracked(place) && !self.is_lazy(place) =>
+            {
+                self.set_use(place, Use::Base);
+                self.visit_expr(&init.expr);
+                self.lazy.insert(name.ident.to_string());
+            }
+            _ => {
+                self.matching(&init.expr, [&local.pat]);
+                self.visit_local_init(init);
+            }
+        }
+    }
+
+    fn visit_fn_arg(&mut self, parameter: &syn::FnArg) {
+        if let syn::FnArg::Typed(typed) = parameter {
+            self.binding(&typed.pat);
+        }
+    }
+
+    fn visit_field_value(&mut self, field: &syn::FieldValue) {
+        if field.colon_token.is_none() && self.is_lazy(&field.expr) {
+            let at = range(&field.expr);
+            let site = self.editor.site(self.function, at.clone(), vec![form![format!("{}: ", one_line(&field.member)), at]]);
+            self.editor.patch.add(Site { scope: None, ..site });
+        }
+        self.visit_expr(&field.expr);
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        let name = syntax::last_segment(&call.path);
+        match syntax::macro_input(call) {
+            MacroInput::Unknown if name != "macro_rules" => self.give_up(range(call).start, format!("what `{name}!` reads is not known")),
+            MacroInput::Match { scrutinee, pattern, .. } => self.matching(&scrutinee, [&*pattern]),
+            _ => {}
+        }
+        let text = call.tokens.to_string();
+        if matches!(name.as_str(), "format" | "format_args" | "write" | "writeln") && self.lazy.iter().any(|name| text.contains(&format!("{{{name}"))) {
+            self.give_up(range(call).start, "a format string captures a field".into());
+        }
+        syntax::macro_expressions(call).iter().for_each(|argument| self.visit_expr(argument));
+    }
+}
