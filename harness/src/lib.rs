@@ -1,0 +1,19 @@
+//! The working copy, cargo, rollback, worker processes and their limits. Internal to repok, with no stable
+//! interface.
+//!
+//! Every process that repok starts is started here, and every file that it writes for a build is below
+//! cargo's target directory.
+
+mod build;
+mod cargo;
+mod copy;
+mod judge;
+mod pool;
+mod project;
+mod worker;
+
+pub use build::{BuildError, Executable};
+pub use judge::{Job, Judged};
+pub use pool::{Control, Pool};
+pub use project::{Project, target_directory};
+pub use worker::Worker;

@@ -15,6 +15,9 @@ pub mod values;
 pub use error::{Error, ErrorKind, Location, Result};
 pub use repok_runtime::{infect, protocol, rng, space, switch, wire};
 
+/// The mark in the header of a suite database: `rpok` in ASCII.
+pub const APPLICATION_ID: u32 = 0x7270_6f6b;
+
 /// Writes a count with thousands separators, as in `3,045,266`.
 pub fn grouped(count: u64) -> String {
     let digits = count.to_string();

@@ -64,6 +64,32 @@ impl Suite {
     }
 }
 
+/// Tests in an order, which may be far too many to list.
+pub trait Sequence: Sync {
+    fn size(&self) -> u64;
+
+    /// The test at a position, as its index in the product of the parameters' values.
+    fn test(&self, position: u64) -> u64;
+}
+
+impl Sequence for Vec<u64> {
+    fn size(&self) -> u64 {
+        self.len() as u64
+    }
+    fn test(&self, position: u64) -> u64 {
+        self[position as usize]
+    }
+}
+
+impl Sequence for std::ops::Range<u64> {
+    fn size(&self) -> u64 {
+        self.end - self.start
+    }
+    fn test(&self, position: u64) -> u64 {
+        self.start + position
+    }
+}
+
 /// A number for each test of a product, where only running code can tell it: the answer of the precondition,
 /// or a class under `routine` or `fn:`.
 #[derive(Clone, Debug, Default, PartialEq)]

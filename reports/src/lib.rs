@@ -1,0 +1,64 @@
+//! Writes tables as text, CSV and JSON. Internal to repok, with no stable interface.
+
+pub mod summary;
+
+use comfy_table::{CellAlignment, presets};
+use repok_model::table::{Cell, Table};
+use serde_json::Value;
+
+/// Longer text is cut in a text table.
+const WIDEST_CELL: usize = 60;
+
+/// Aligned columns under a header, with numbers to the right.
+pub fn text(table: &Table) -> String {
+    let mut grid = comfy_table::Table::new();
+    grid.load_preset(presets::NOTHING).set_header(&table.columns);
+    for row in &table.rows {
+        grid.add_row(row.iter().map(|cell| match cell {
+            Cell::Integer(n @ 10_000..) => repok_model::grouped(*n as u64),
+            other => shortened(&other.to_string(), WIDEST_CELL),
+        }));
+    }
+    for (index, column) in grid.column_iter_mut().enumerate() {
+        column.set_padding((0, 2));
+        if table.rows.iter().any(|row| matches!(row[index], Cell::Integer(_) | Cell::Real(_))) {
+            column.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    grid.trim_fmt() + "\n"
+}
+
+/// Text on one line of at most `width` characters.
+pub fn shortened(text: &str, width: usize) -> String {
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    if line.chars().count() > width { line.chars().take(width - 1).chain(['…']).collect() } else { line }
+}
+
+pub fn csv(table: &Table) -> String {
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let rows = table.rows.iter().map(|row| row.iter().map(Cell::to_string).collect());
+    for record in std::iter::once(table.columns.clone()).chain(rows) {
+        writer.write_record(record).expect("rows have one length, and memory takes them");
+    }
+    String::from_utf8_lossy(&writer.into_inner().expect("memory takes the rows")).into()
+}
+
+/// An array with an object for each row.
+pub fn json(table: &Table) -> Value {
+    let value = |cell: &Cell| match cell {
+        Cell::Empty => Value::Null,
+        Cell::Integer(n) => (*n).into(),
+        Cell::Real(x) => (*x).into(),
+        Cell::Text(text) => text.as_str().into(),
+    };
+    table.rows.iter().map(|row| Value::Object(table.columns.iter().cloned().zip(row.iter().map(value)).collect())).collect()
+}
+
+#[test]
+fn each_format_keeps_awkward_text_and_empty_cells() {
+    let mut table = Table::new("t", &["code", "tests", "mean"]);
+    table.rows.push(vec!["f(a, \"b\")\n".into(), 12_345.into(), Cell::Empty]);
+    assert_eq!(csv(&table), "code,tests,mean\n\"f(a, \"\"b\"\")\n\",12345,\n");
+    assert_eq!(json(&table).to_string(), r#"[{"code":"f(a, \"b\")\n","tests":12345,"mean":null}]"#);
+    assert_eq!(text(&table), "code        tests  mean\nf(a, \"b\")  12,345\n");
+}

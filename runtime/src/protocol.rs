@@ -11,10 +11,8 @@ messages! {
         Generate { search: Search, max_explored: u64, max_valid: u64 } = 1,
         /// Adds tapes, each preceded by its length, to one parameter's values. Not answered.
         Load { parameter: usize, tapes: Bytes } = 2,
-        /// Forgets all loaded values. Not answered.
-        Unload = 3,
         /// Answered by [`Reply::Ran`].
-        Run { batch: Batch } = 4,
+        Run { batch: Batch } = 3,
     }
 
     pub struct Search {

@@ -41,6 +41,12 @@ pub fn keep(site: u32) -> bool {
     on(site) == 0
 }
 
+/// For the arms of a site that no mutant has.
+#[cold]
+pub fn no_arm() -> ! {
+    unreachable!("the switch chose an arm that was not built")
+}
+
 /// The arm to take. If the site is watched, `infected` says which arms would change a value.
 #[inline(always)]
 pub(crate) fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {

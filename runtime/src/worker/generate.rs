@@ -8,10 +8,12 @@ use crate::{arena, probe, read, steps, sys, wire};
 use std::collections::HashMap;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::time::{Duration, Instant};
 
 const CHUNK_VALUES: usize = 8192;
-/// A chunk is sent at least this often, so that progress can be shown.
-const CHUNK_CANDIDATES: u64 = 1 << 17;
+/// A chunk is sent about this often even if it is empty, to show that the search is alive.
+const CHUNK_INTERVAL: Duration = Duration::from_millis(200);
+const CANDIDATES_BETWEEN_CLOCKS: u64 = 256;
 const CONFIRM_STEPS: u64 = 100_000_000;
 
 pub(super) fn estimate(ty: &Type, request: protocol::Search) -> Reply {
@@ -32,6 +34,7 @@ pub(super) fn generate(
     let started = sys::cpu_seconds();
     let (mut explored, mut valid, mut diverged) = (0, 0, 0);
     let mut found = Found::default();
+    let mut sent = Instant::now();
     read::take_untracked();
     let end = unless_too_large(|| -> io::Result<End> {
         let mut search = Search::start(request.space, ty.kind, &ty.check, request.pruned);
@@ -48,7 +51,9 @@ pub(super) fn generate(
             if explored > max_explored || valid > max_valid {
                 return Ok(End::Limit);
             }
-            if found.chunk.traces.len() == CHUNK_VALUES || explored % CHUNK_CANDIDATES == 0 {
+            let is_due = explored % CANDIDATES_BETWEEN_CLOCKS == 0 && sent.elapsed() > CHUNK_INTERVAL;
+            if is_due || found.chunk.traces.len() == CHUNK_VALUES {
+                sent = Instant::now();
                 send(Chunk { explored, ..std::mem::take(&mut found.chunk) })?;
             }
             if !search.advance() {

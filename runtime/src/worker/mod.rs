@@ -98,10 +98,6 @@ fn answer_requests(types: &[Option<Type>], routines: &[Routine]) -> io::Result<(
                 parameters[parameter].add(&tapes.0);
                 continue;
             }
-            Request::Unload => {
-                parameters.clear();
-                continue;
-            }
             Request::Run { batch } => Reply::Ran { events: supervisor.run(routines[batch.routine], &parameters, &batch)? },
         };
         wire::send(&reply, &mut output)?;

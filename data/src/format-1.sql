@@ -1,0 +1,164 @@
+-- The tables are internal. The views at the end are the public interface.
+
+CREATE TABLE value_set (
+    key INTEGER PRIMARY KEY,
+    id TEXT UNIQUE,             -- NULL until the search has ended
+    subject TEXT, type TEXT, scope INTEGER, bounds TEXT, method TEXT,
+    encoding TEXT,              -- how each value is written
+    schema TEXT,                -- JSON: the type's fields and variants
+    space BLOB,                 -- the domains that were searched
+    checked INTEGER,
+    outcomes TEXT,              -- JSON: the decision outcomes that traces refer to
+    traces BLOB,                -- the distinct traces
+    explored INTEGER, valid INTEGER, diverged INTEGER, seconds REAL,
+    fingerprint TEXT,
+    standalone INTEGER          -- asked for by itself, so kept when no test uses it
+) STRICT;
+
+CREATE TABLE value_chunk (
+    value_set INTEGER NOT NULL REFERENCES value_set ON DELETE CASCADE,
+    first INTEGER NOT NULL,
+    tapes BLOB NOT NULL,
+    traces BLOB NOT NULL,       -- the number of each value's trace
+    PRIMARY KEY (value_set, first)
+) STRICT;
+
+-- All tests of one routine: the product of its parameters' values.
+CREATE TABLE test_set (
+    id TEXT PRIMARY KEY,
+    subject TEXT NOT NULL, routine TEXT NOT NULL, scope INTEGER NOT NULL, bounds TEXT NOT NULL, method TEXT NOT NULL,
+    filtered INTEGER NOT NULL,
+    recipe TEXT NOT NULL,       -- JSON: the crate and the settings
+    fingerprint TEXT NOT NULL,
+    UNIQUE (subject, routine, scope, bounds, method)
+) STRICT;
+
+CREATE TABLE parameter (
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    value_set TEXT NOT NULL REFERENCES value_set (id),
+    PRIMARY KEY (test_set, position)
+) STRICT;
+
+-- A number for each test, where only running code can tell it.
+CREATE TABLE labelling (
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    labels BLOB NOT NULL,
+    meanings TEXT NOT NULL,     -- JSON
+    fingerprint TEXT NOT NULL,
+    PRIMARY KEY (test_set, name)
+) STRICT;
+
+CREATE TABLE suite (
+    id TEXT PRIMARY KEY,
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    parent TEXT REFERENCES suite ON DELETE CASCADE,
+    rule TEXT,                  -- JSON; NULL for the full suite
+    classes INTEGER,
+    tests INTEGER NOT NULL,
+    UNIQUE (test_set, name)
+) STRICT;
+
+CREATE TABLE mutant (
+    id TEXT PRIMARY KEY,
+    file TEXT NOT NULL, line INTEGER NOT NULL, "column" INTEGER NOT NULL,
+    function TEXT NOT NULL, operator TEXT NOT NULL, original TEXT NOT NULL, replacement TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE score (
+    suite TEXT NOT NULL REFERENCES suite ON DELETE CASCADE,
+    oracle TEXT NOT NULL,
+    killed INTEGER NOT NULL, alive INTEGER NOT NULL,
+    random_mean REAL, random_low INTEGER, random_high INTEGER,
+    fingerprint TEXT NOT NULL,
+    PRIMARY KEY (suite, oracle)
+) STRICT;
+
+CREATE TABLE verdict (
+    suite TEXT NOT NULL, oracle TEXT NOT NULL,
+    mutant TEXT NOT NULL REFERENCES mutant,
+    status TEXT NOT NULL,
+    test INTEGER,
+    PRIMARY KEY (suite, oracle, mutant),
+    FOREIGN KEY (suite, oracle) REFERENCES score ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+CREATE INDEX verdict_by_mutant ON verdict (mutant);
+
+-- The smallest test of each way in which a routine fails.
+CREATE TABLE failure (
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    test INTEGER NOT NULL,
+    input TEXT NOT NULL, description TEXT NOT NULL, tests INTEGER NOT NULL,
+    fingerprint TEXT NOT NULL,
+    PRIMARY KEY (test_set, test)
+) STRICT;
+
+-- What limits the meaning of a routine's scores.
+CREATE TABLE note (
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    text TEXT NOT NULL,
+    fingerprint TEXT NOT NULL,
+    PRIMARY KEY (test_set, text)
+) STRICT;
+
+-- What a test gave when it was last blessed.
+CREATE TABLE result (
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    test INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (test_set, test)
+) STRICT, WITHOUT ROWID;
+
+CREATE VIEW generation AS
+SELECT id AS generation_id, subject, type, scope, bounds, method, explored, valid, diverged, seconds
+FROM value_set WHERE id IS NOT NULL
+ORDER BY subject, scope, bounds, method, checked DESC, type, id;
+
+CREATE VIEW sizes AS
+SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, classes, tests
+FROM suite s JOIN test_set t ON t.id = s.test_set
+ORDER BY subject, scope, bounds, method, routine, s.rule IS NOT NULL, s.name;
+
+CREATE VIEW scores AS
+SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, oracle, tests,
+       killed + alive AS mutants, killed, alive, round(100.0 * killed / (killed + alive), 2) AS score,
+       random_mean, random_low, random_high
+FROM score JOIN suite s ON s.id = score.suite JOIN test_set t ON t.id = s.test_set
+ORDER BY subject, scope, bounds, method, routine, oracle, s.rule IS NOT NULL, s.name;
+
+CREATE VIEW mutants AS
+SELECT id, file, line, "column", function, operator, original, replacement,
+       (SELECT status FROM verdict WHERE mutant = m.id
+        ORDER BY instr('killed timeout crashed alive unreached unviable inactive skipped', status) LIMIT 1) AS status
+FROM mutant m
+ORDER BY file, line, "column", operator, id;
+
+CREATE VIEW verdicts AS
+SELECT s.id AS suite_id, mutant, status, t.id || '-' || test AS test, subject, routine, scope, s.name AS suite, oracle
+FROM verdict v JOIN suite s ON s.id = v.suite JOIN test_set t ON t.id = s.test_set
+ORDER BY subject, scope, bounds, method, routine, oracle, s.rule IS NOT NULL, s.name, mutant;
+
+CREATE VIEW lost AS
+SELECT s.id AS suite_id, s.name AS suite, v.mutant, subject, routine, scope, v.oracle
+FROM verdict v JOIN suite s ON s.id = v.suite JOIN test_set t ON t.id = s.test_set
+JOIN verdict before ON before.suite = s.parent AND before.oracle = v.oracle AND before.mutant = v.mutant
+WHERE before.test IS NOT NULL AND v.test IS NULL
+ORDER BY subject, scope, bounds, method, routine, v.oracle, s.name, v.mutant;
+
+CREATE VIEW kills AS
+SELECT DISTINCT mutant, test, status AS outcome, subject, routine, scope
+FROM verdicts WHERE test IS NOT NULL
+ORDER BY mutant, test, outcome;
+
+CREATE VIEW failures AS
+SELECT subject, routine, t.id || '-' || test AS test, input, description AS failure, tests, scope, bounds
+FROM failure f JOIN test_set t ON t.id = f.test_set
+ORDER BY subject, scope, bounds, method, routine, length(input), f.test;
+
+CREATE VIEW notes AS
+SELECT subject, routine, scope, bounds, text AS note
+FROM note JOIN test_set t ON t.id = note.test_set
+ORDER BY subject, scope, bounds, method, routine, text;

@@ -1,0 +1,81 @@
+//! Stores what running tests found: scores, verdicts, failures and results.
+
+use crate::{Database, count};
+use repok_model::Result;
+use repok_model::id::{Fingerprint, SuiteId, TestSetId};
+use repok_model::mutant::{Mutant, Score, Status};
+use repok_model::suite::Failure;
+use rusqlite::params;
+use std::collections::BTreeMap;
+
+/// All that one scoring of a routine's suites found.
+#[derive(Default)]
+pub struct Findings {
+    pub mutants: Vec<Mutant>,
+    pub scores: Vec<(SuiteId, Score)>,
+    pub failures: Vec<Failure>,
+    pub notes: Vec<String>,
+}
+
+impl Database {
+    /// Stores findings, and removes those that came from other source.
+    pub fn put_findings(&self, set: &TestSetId, fingerprint: &Fingerprint, findings: &Findings) -> Result<()> {
+        self.atomically(|| {
+            self.attempt(|sql| {
+                let mut insert = sql.prepare_cached(
+                    "INSERT INTO mutant VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+                     SET line = excluded.line, \"column\" = excluded.\"column\", original = excluded.original, replacement = excluded.replacement",
+                )?;
+                for Mutant { id, location: at, function, operator, original, replacement } in &findings.mutants {
+                    insert.execute(params![id.0, at.file, at.line, at.column, function, operator, original, replacement])?;
+                }
+                let mut insert = sql.prepare_cached("INSERT INTO verdict VALUES (?, ?, ?, ?, ?)")?;
+                for (suite, score) in &findings.scores {
+                    let (oracle, random) = (score.oracle.name(), score.random);
+                    let (killed, alive) = (score.count(Status::is_killed) as i64, score.count(Status::is_alive) as i64);
+                    let (mean, low, high) = (random.map(|r| r.mean), random.map(|r| r.low as i64), random.map(|r| r.high as i64));
+                    sql.execute("DELETE FROM score WHERE suite = ? AND oracle = ?", params![suite.0, oracle])?;
+                    sql.execute("INSERT INTO score VALUES (?, ?, ?, ?, ?, ?, ?, ?)", params![suite.0, oracle, killed, alive, mean, low, high, fingerprint.0])?;
+                    for verdict in &score.verdicts {
+                        insert.execute(params![suite.0, oracle, verdict.mutant.0, verdict.status.name(), verdict.test.map(|test| test as i64)])?;
+                    }
+                }
+                for Failure { test, input, description, count } in &findings.failures {
+                    // A smaller suite may find the same failure again, with fewer and larger tests.
+                    let row = params![set.0, *test as i64, input, description, *count as i64, fingerprint.0];
+                    sql.execute("DELETE FROM failure WHERE test_set = ?1 AND (test = ?2 OR description = ?4) AND (tests <= ?5 OR fingerprint != ?6) AND ?3 IS NOT NULL", row)?;
+                    let is_new = "NOT EXISTS (SELECT 1 FROM failure WHERE test_set = ?1 AND (test = ?2 OR description = ?4))";
+                    sql.execute(&format!("INSERT INTO failure SELECT ?1, ?2, ?3, ?4, ?5, ?6 WHERE {is_new}"), row)?;
+                }
+                for note in &findings.notes {
+                    sql.execute("REPLACE INTO note VALUES (?, ?, ?)", params![set.0, note, fingerprint.0])?;
+                }
+                Ok(())
+            })?;
+            self.drop_stale_findings(set, fingerprint)
+        })
+    }
+
+    pub(crate) fn drop_stale_findings(&self, set: &TestSetId, current: &Fingerprint) -> Result<()> {
+        self.attempt(|sql| {
+            sql.execute("DELETE FROM score WHERE suite IN (SELECT id FROM suite WHERE test_set = ?) AND fingerprint != ?", [&set.0, &current.0])?;
+            sql.execute("DELETE FROM failure WHERE test_set = ? AND fingerprint != ?", [&set.0, &current.0])?;
+            sql.execute("DELETE FROM note WHERE test_set = ? AND fingerprint != ?", [&set.0, &current.0])?;
+            sql.execute("DELETE FROM mutant WHERE NOT EXISTS (SELECT 1 FROM verdict WHERE verdict.mutant = mutant.id)", [])?;
+            Ok(())
+        })
+    }
+
+    /// What each test gave when it was last blessed.
+    pub fn results(&self, set: &TestSetId) -> Result<BTreeMap<u64, String>> {
+        let rows = self.rows("SELECT test, text FROM result WHERE test_set = ?", [&set.0], |row| Ok((count(row, "test")?, row.get("text")?)))?;
+        Ok(rows.into_iter().collect())
+    }
+
+    pub fn put_results(&self, set: &TestSetId, results: &[(u64, String)]) -> Result<()> {
+        self.write(|sql| {
+            let mut insert = sql.prepare_cached("REPLACE INTO result VALUES (?, ?, ?)")?;
+            Ok(results.iter().try_for_each(|(test, text)| insert.execute(params![set.0, *test as i64, text]).map(drop))?)
+        })
+    }
+}

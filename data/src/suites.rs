@@ -1,0 +1,114 @@
+//! Stores each routine's tests as a product of values, and each reduced suite as its rule.
+
+use crate::{DAMAGED, Database, count, id, json, setting};
+use repok_model::Result;
+use repok_model::criterion::Aspect;
+use repok_model::id::{Fingerprint, SuiteId, TestSetId};
+use repok_model::suite::{FULL, Filter, Labels, Parameter, Suite, TestSet};
+use repok_model::wire::Wire;
+use rusqlite::params;
+use std::collections::BTreeMap;
+
+impl Database {
+    /// Stores a routine's tests, and their full suite of this size. They replace other tests of the same
+    /// routine and bounds. If they are the same tests, their reduced suites stay.
+    pub fn put_test_set(&self, set: &TestSet, tests: u64) -> Result<()> {
+        let at = &set.setting;
+        self.atomically(|| {
+            self.attempt(|sql| {
+                let key = params![set.id.0, at.subject, set.routine, at.scope, at.bounds, at.method];
+                sql.execute("DELETE FROM test_set WHERE id != ? AND subject = ? AND routine = ? AND scope = ? AND bounds = ? AND method = ?", key)?;
+                sql.execute(
+                    "INSERT INTO test_set VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+                     ON CONFLICT (id) DO UPDATE SET recipe = excluded.recipe, fingerprint = excluded.fingerprint",
+                    [key, params![set.filtered, serde_json::to_string(&set.recipe)?, set.fingerprint.0]].concat().as_slice(),
+                )?;
+                for (parameter, position) in set.parameters.iter().zip(0..) {
+                    sql.execute("REPLACE INTO parameter VALUES (?, ?, ?, ?)", params![set.id.0, position, parameter.name, parameter.generation.0])?;
+                }
+                Ok(())
+            })?;
+            self.put_suite(&Suite::new(&set.id, FULL, None, None, tests))?;
+            self.drop_stale_findings(&set.id, &set.fingerprint)
+        })
+    }
+
+    pub fn test_sets(&self, filter: &Filter) -> Result<Vec<TestSet>> {
+        let mut sets = self.rows("SELECT * FROM test_set ORDER BY subject, scope, bounds, method, routine", [], |row| {
+            Ok(TestSet {
+                id: id(row, "id")?,
+                setting: setting(row)?,
+                routine: row.get("routine")?,
+                parameters: Vec::new(),
+                filtered: row.get("filtered")?,
+                recipe: json(row, "recipe")?,
+                fingerprint: id(row, "fingerprint")?,
+            })
+        })?;
+        sets.retain(|set| filter.allows(&set.setting.subject, Some(&set.routine), set.setting.scope));
+        for set in &mut sets {
+            let query = "SELECT name, v.id, valid FROM parameter JOIN value_set v ON v.id = value_set WHERE test_set = ? ORDER BY position";
+            set.parameters = self.rows(query, [&set.id.0], |row| Ok(Parameter { name: row.get("name")?, generation: id(row, "id")?, values: count(row, "valid")? }))?;
+            self.attempt(|_| Ok(set.product().ok_or(DAMAGED)?))?;
+        }
+        Ok(sets)
+    }
+
+    /// The full suite, then the others by name.
+    pub fn suites(&self, set: &TestSetId) -> Result<Vec<Suite>> {
+        self.rows("SELECT * FROM suite WHERE test_set = ? ORDER BY rule IS NOT NULL, name", [&set.0], |row| {
+            let rule = row.get::<_, Option<String>>("rule")?.map(|rule| serde_json::from_str(&rule)).transpose()?;
+            let classes = row.get::<_, Option<i64>>("classes")?.map(|classes| classes as u64);
+            Ok(Suite { id: id(row, "id")?, set: set.clone(), name: row.get("name")?, rule, classes, tests: count(row, "tests")? })
+        })
+    }
+
+    /// Stores a suite unless it is there. It replaces another of its name, and what was reduced from that.
+    pub fn put_suite(&self, suite: &Suite) -> Result<()> {
+        self.write(|sql| {
+            sql.execute("DELETE FROM suite WHERE test_set = ? AND name = ? AND id != ?", [&suite.set.0, &suite.name, &suite.id.0])?;
+            let rule = suite.rule.as_ref().map(serde_json::to_string).transpose()?;
+            let from = suite.rule.as_ref().map(|rule| &rule.from);
+            sql.execute(
+                "INSERT OR IGNORE INTO suite VALUES (?1, ?2, ?3, (SELECT id FROM suite WHERE test_set = ?2 AND name = ?4), ?5, ?6, ?7)",
+                params![suite.id.0, suite.set.0, suite.name, from, rule, suite.classes.map(|classes| classes as i64), suite.tests as i64],
+            )?;
+            Ok(())
+        })
+    }
+
+    /// The test set that a suite belongs to.
+    pub fn test_set_of(&self, suite: &SuiteId) -> Result<Option<TestSetId>> {
+        Ok(self.rows("SELECT test_set FROM suite WHERE id = ?", [&suite.0], |row| id(row, "test_set"))?.pop())
+    }
+
+    /// Stores labels. If they differ from those of that name, the suites that were made from those go.
+    pub fn put_labels(&self, set: &TestSet, name: &str, labels: &Labels, fingerprint: &Fingerprint) -> Result<()> {
+        let bytes = labels.of_test.to_bytes();
+        let uses = |suite: &Suite| suite.rule.as_ref().is_some_and(|rule| rule.criterion.0.iter().map(Aspect::to_string).any(|aspect| aspect == name));
+        let suites = self.suites(&set.id)?;
+        self.write(|sql| {
+            let changed = "DELETE FROM labelling WHERE test_set = ? AND name = ? AND labels != ?";
+            if sql.execute(changed, params![set.id.0, name, bytes])? > 0 {
+                suites.iter().filter(|suite| uses(suite)).try_for_each(|suite| sql.execute("DELETE FROM suite WHERE id = ?", [&suite.id.0]).map(drop))?;
+            }
+            let meanings = serde_json::to_string(&labels.meanings)?;
+            sql.execute("REPLACE INTO labelling VALUES (?, ?, ?, ?, ?)", params![set.id.0, name, bytes, meanings, fingerprint.0])?;
+            Ok(())
+        })
+    }
+
+    /// The source that each labelling of a test set came from.
+    pub fn label_fingerprints(&self, set: &TestSetId) -> Result<BTreeMap<String, Fingerprint>> {
+        let query = "SELECT name, fingerprint FROM labelling WHERE test_set = ?";
+        Ok(self.rows(query, [&set.0], |row| Ok((row.get("name")?, id(row, "fingerprint")?)))?.into_iter().collect())
+    }
+
+    pub fn labels(&self, set: &TestSet) -> Result<BTreeMap<String, Labels>> {
+        let all = self.rows("SELECT * FROM labelling WHERE test_set = ?", [&set.id.0], |row| {
+            let of_test = Vec::from_bytes(row.get_ref("labels")?.as_blob()?).filter(|labels| Some(labels.len() as u64) == set.product());
+            Ok((row.get("name")?, Labels { of_test: of_test.ok_or(DAMAGED)?, meanings: json(row, "meanings")? }))
+        })?;
+        Ok(all.into_iter().collect())
+    }
+}

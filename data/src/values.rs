@@ -1,0 +1,124 @@
+//! Stores generated values in chunks, with the traces of their checker.
+
+use crate::{DAMAGED, Database, count, id, json, setting};
+use repok_model::Result;
+use repok_model::id::GenerationId;
+use repok_model::values::{Generation, Tapes, Traces};
+use repok_model::wire::Wire;
+use rusqlite::params;
+
+/// Each scalar, length and variant in field order, as variable-length integers.
+const ENCODING: &str = "tape-1";
+
+/// Takes the values of one search as they are found. Use it inside [`Database::atomically`].
+pub struct ValueWriter<'a> {
+    database: &'a Database,
+    key: i64,
+    written: i64,
+}
+
+impl ValueWriter<'_> {
+    pub fn add(&mut self, tapes: &[u8], traces: Vec<u32>) -> Result<()> {
+        if !traces.is_empty() {
+            let chunk = params![self.key, self.written, tapes, traces.to_bytes()];
+            self.database.attempt(|sql| Ok(sql.prepare_cached("INSERT INTO value_chunk VALUES (?, ?, ?, ?)")?.execute(chunk)?))?;
+            self.written += traces.len() as i64;
+        }
+        Ok(())
+    }
+
+    /// Names the values. If the same are stored already, those stay, with today's figures.
+    /// `standalone` values are kept even when no test uses them.
+    pub fn finish(self, generation: &Generation, traces: Vec<Vec<u32>>, standalone: bool) -> Result<()> {
+        let Generation { id, setting, ty, .. } = generation;
+        self.database.attempt(|sql| {
+            sql.execute("DELETE FROM value_set WHERE key = ? AND EXISTS (SELECT 1 FROM value_set WHERE id = ?)", params![self.key, id.0])?;
+            sql.execute(
+                "UPDATE value_set SET standalone = 0 WHERE ?1 AND subject = ?2 AND type = ?3 AND scope = ?4 AND bounds = ?5 AND method = ?6",
+                params![standalone, setting.subject, ty, setting.scope, setting.bounds, setting.method],
+            )?;
+            sql.execute(
+                "UPDATE value_set SET id = ?2, subject = ?3, type = ?4, scope = ?5, bounds = ?6, method = ?7, encoding = ?8,
+                 schema = ?9, space = ?10, checked = ?11, outcomes = ?12, traces = ?13, explored = ?14, valid = ?15,
+                 diverged = ?16, seconds = ?17, fingerprint = ?18, standalone = ?19 OR coalesce(standalone, 0)
+                 WHERE key = ?1 OR id = ?2",
+                params![
+                    self.key,
+                    id.0,
+                    setting.subject,
+                    ty,
+                    setting.scope,
+                    setting.bounds,
+                    setting.method,
+                    ENCODING,
+                    serde_json::to_string(&generation.schema)?,
+                    generation.space,
+                    generation.checked,
+                    serde_json::to_string(&generation.outcomes)?,
+                    traces.to_bytes(),
+                    generation.explored as i64,
+                    generation.valid as i64,
+                    generation.diverged as i64,
+                    (generation.seconds * 1e3).round() / 1e3,
+                    generation.fingerprint.0,
+                    standalone,
+                ],
+            )?;
+            Ok(())
+        })
+    }
+}
+
+impl Database {
+    pub fn begin_values(&self) -> Result<ValueWriter<'_>> {
+        self.attempt(|sql| Ok(sql.execute("INSERT INTO value_set DEFAULT VALUES", [])?))?;
+        Ok(ValueWriter { database: self, key: self.connection.last_insert_rowid(), written: 0 })
+    }
+
+    /// Removes the values that were replaced.
+    pub fn drop_unused_values(&self) -> Result<()> {
+        self.write(|sql| Ok(sql.execute_batch("DELETE FROM value_set WHERE NOT standalone AND id NOT IN (SELECT value_set FROM parameter)")?))
+    }
+
+    pub fn generation(&self, wanted: &GenerationId) -> Result<Generation> {
+        let mut found = self.rows("SELECT * FROM value_set WHERE id = ? AND encoding = ?", params![wanted.0, ENCODING], |row| {
+            Ok(Generation {
+                id: id(row, "id")?,
+                setting: setting(row)?,
+                ty: row.get("type")?,
+                schema: json(row, "schema")?,
+                space: row.get("space")?,
+                checked: row.get("checked")?,
+                outcomes: json(row, "outcomes")?,
+                explored: count(row, "explored")?,
+                valid: count(row, "valid")?,
+                diverged: count(row, "diverged")?,
+                seconds: row.get("seconds")?,
+                fingerprint: id(row, "fingerprint")?,
+            })
+        })?;
+        self.attempt(|_| Ok(found.pop().ok_or(DAMAGED)?))
+    }
+
+    pub fn tapes(&self, generation: &Generation) -> Result<Tapes> {
+        let mut tapes = Tapes::default();
+        self.chunks(generation, "tapes", |bytes| tapes.extend(bytes))?;
+        self.attempt(|_| Ok(Some(tapes).filter(|tapes| tapes.count() == generation.valid).ok_or(DAMAGED)?))
+    }
+
+    pub fn traces(&self, generation: &Generation) -> Result<Traces> {
+        let mut of_value: Vec<u32> = Vec::new();
+        self.chunks(generation, "traces", |bytes| Vec::<u32>::from_bytes(bytes).map(|numbers| of_value.extend(numbers)))?;
+        self.attempt(|sql| {
+            let bytes: Vec<u8> = sql.query_row("SELECT traces FROM value_set WHERE id = ?", [&generation.id.0], |row| row.get(0))?;
+            let distinct = Vec::<Vec<u32>>::from_bytes(&bytes).ok_or(DAMAGED)?;
+            let is_whole = of_value.len() as u64 == generation.valid && of_value.iter().all(|&trace| (trace as usize) < distinct.len());
+            Ok(is_whole.then_some(Traces { of_value, distinct }).ok_or(DAMAGED)?)
+        })
+    }
+
+    fn chunks(&self, generation: &Generation, column: &str, mut take: impl FnMut(&[u8]) -> Option<()>) -> Result<()> {
+        let query = format!("SELECT c.{column} FROM value_chunk c JOIN value_set v ON v.key = c.value_set WHERE v.id = ? ORDER BY first");
+        self.rows(&query, [&generation.id.0], |row| Ok(take(row.get_ref(0)?.as_blob()?).ok_or(DAMAGED)?)).map(drop)
+    }
+}

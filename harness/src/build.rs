@@ -1,0 +1,138 @@
+//! Builds a patched crate, rolling back what the compiler refuses, and remembers the result.
+
+use crate::cargo::{self, Attempt};
+use crate::copy::{self, WorkingCopy};
+use crate::{Control, Project};
+use repok_model::id::Digest;
+use repok_model::{Error, ErrorKind, Result};
+use repok_source::patch::{Complaint, Patch};
+use repok_source::{Crate, ROOT, RUNTIME};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+/// Each round moves at least one site, so this is only a backstop.
+const MAX_ROUNDS: u32 = 60;
+/// The builds of one package that are kept for reuse.
+const KEPT_BUILDS: usize = 24;
+const FLAGS: [&str; 4] = ["-Copt-level=3", "-Cdebuginfo=0", "-Cdebug-assertions=on", "-Coverflow-checks=on"];
+
+/// A worker's program.
+#[derive(Clone)]
+pub struct Executable {
+    pub(crate) path: PathBuf,
+    /// The package's folder in the working copy.
+    pub(crate) folder: PathBuf,
+}
+
+pub enum BuildError {
+    /// The crate builds as it is, and no rollback makes it build with the patch.
+    Stuck(Complaint),
+    Other(Error),
+}
+
+impl From<Error> for BuildError {
+    fn from(error: Error) -> BuildError {
+        BuildError::Other(error)
+    }
+}
+
+impl Project {
+    /// Builds the crate with a patch, which is left as it stood when it compiled.
+    pub fn build(&self, krate: &Crate, patch: &mut Patch, control: &Control) -> Result<Executable, BuildError> {
+        let copy = WorkingCopy::update(self)?;
+        let runtime = self.runtime()?;
+        let mut key = copy.stamp.clone();
+        let rustflags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].map(std::env::var_os);
+        key.add(format!("{:?} {runtime:?} {rustflags:?} {FLAGS:?} {patch:?}", self.origin));
+        krate.files.iter().for_each(|file| key.add(&file.text));
+        let kept = self.work_folder().join("builds").join(key.finish::<String>());
+        let executable = Executable { path: kept.join("worker"), folder: copy.manifest.with_file_name("") };
+        if let Some(states) = fs::read(kept.join("states.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            patch.states = states;
+            let _ = fs::File::open(&kept).and_then(|folder| folder.set_modified(std::time::SystemTime::now()));
+            return Ok(executable);
+        }
+
+        let flags: Vec<String> = FLAGS.iter().map(|flag| flag.to_string()).chain([format!("--extern={RUNTIME}={}", runtime.display())]).collect();
+        let mut complaints = Vec::new();
+        for _ in 0..MAX_ROUNDS {
+            control.check()?;
+            let files = patch.render(krate);
+            files.iter().try_for_each(|file| copy::write(&copy.root.join(&file.path), &file.text))?;
+            let attempt = self.attempt(&copy, &flags)?;
+            if let Some(built) = attempt.executable {
+                keep(&built, &executable.path, patch)?;
+                return Ok(executable);
+            }
+            complaints = attempt.complaints;
+            if !patch.roll_back(&files, &complaints) {
+                break;
+            }
+        }
+        self.check_untouched(&copy, krate)?;
+        Err(BuildError::Stuck(complaints.into_iter().next().unwrap_or_default()))
+    }
+
+    /// The `cfg` options that the package's build script sets.
+    pub(crate) fn build_script_options(&self) -> Result<Vec<String>> {
+        // Only the script's output is wanted, so the crate's own build is cut short.
+        Ok(self.attempt(&WorkingCopy::update(self)?, &["--print=crate-name".into()])?.options)
+    }
+
+    fn attempt(&self, copy: &WorkingCopy, flags: &[String]) -> Result<Attempt> {
+        cargo::build(self, &copy.manifest, &self.work_folder().join("target"), flags)
+    }
+
+    /// Fails with the compiler's words if the crate does not build without any edit.
+    fn check_untouched(&self, copy: &WorkingCopy, krate: &Crate) -> Result<()> {
+        let has_main = krate.functions.iter().any(|f| f.parent.is_none() && f.declared.module == ROOT && f.declared.name == "main");
+        for (number, file) in krate.files.iter().enumerate() {
+            let main = if number == 0 && !has_main { "\nfn main() {}\n" } else { "" };
+            copy::write(&copy.root.join(&file.path), &format!("{}{main}", file.text))?;
+        }
+        let attempt = self.attempt(copy, &[])?;
+        if attempt.executable.is_some() {
+            return Ok(());
+        }
+        let said = attempt.complaints.first().map_or_else(|| cargo_error(&attempt.stderr), |first| first.rendered.clone());
+        Err(Error::new(ErrorKind::Build, format!("`{}` does not build:\n{}", self.name, said.trim_end()))
+            .help("fix it, so that `cargo test --no-run` passes"))
+    }
+
+    /// The runtime as a library, compiled once for each toolchain.
+    fn runtime(&self) -> Result<PathBuf> {
+        let id: String = Digest::of(repok_runtime::SOURCES.iter().map(|source| source.1).chain([self.toolchain.as_str()])).finish();
+        let folder = self.target_directory.join("repok").join(format!("runtime-{id}"));
+        let library = folder.join("librepok_runtime.rlib");
+        fs::create_dir_all(&folder).map_err(|error| Error::io("create", &folder, error))?;
+        let lock = fs::File::create(folder.join("lock")).and_then(|lock| lock.lock().map(|()| lock));
+        let _lock = lock.map_err(|error| Error::io("lock", &folder, error))?;
+        if !library.exists() {
+            repok_runtime::SOURCES.iter().try_for_each(|(path, text)| copy::write(&folder.join("src").join(path), text))?;
+            let (root, unfinished) = (folder.join("src/lib.rs"), folder.join("unfinished.rlib"));
+            let options = "--crate-name=repok_runtime --crate-type=rlib --edition=2024 -Copt-level=3 --cfg=repok_working_copy --cap-lints=allow -o";
+            let paths = [unfinished.to_string_lossy(), root.to_string_lossy()];
+            let arguments: Vec<&str> = options.split(' ').chain(paths.iter().map(AsRef::as_ref)).collect();
+            cargo::rustc_output(&self.workspace_root, &arguments)?;
+            fs::rename(&unfinished, &library).map_err(|error| Error::io("write", &library, error))?;
+        }
+        Ok(library)
+    }
+}
+
+/// Cargo's output from its first error on.
+fn cargo_error(stderr: &str) -> String {
+    stderr.lines().skip_while(|line| !line.starts_with("error")).take(20).collect::<Vec<_>>().join("\n")
+}
+
+/// Stores a finished build, and drops the least recently used.
+fn keep(built: &Path, destination: &Path, patch: &Patch) -> Result<()> {
+    let folder = destination.with_file_name("");
+    let stored = fs::create_dir_all(&folder).and_then(|()| fs::rename(built, destination));
+    stored.map_err(|error| Error::io("write", destination, error))?;
+    copy::write(&folder.join("states.json"), &serde_json::to_string(&patch.states).map_err(|error| Error::bug(error.to_string()))?)?;
+    let mut builds: Vec<_> = fs::read_dir(folder.join("..")).into_iter().flatten().flatten().collect();
+    builds.sort_by_cached_key(|build| std::cmp::Reverse(build.metadata().and_then(|metadata| metadata.modified()).ok()));
+    builds.iter().skip(KEPT_BUILDS).for_each(|old| drop(fs::remove_dir_all(old.path())));
+    Ok(())
+}

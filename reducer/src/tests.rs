@@ -1,0 +1,97 @@
+use super::*;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use repok_model::Location;
+use repok_model::criterion::{Criterion, Pick, Quota, TraceView};
+use repok_model::suite::{Labels, Sequence};
+use repok_model::values::{Outcome, Traces};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Outcomes 0 to 2 are decisions, and 3 is an operand.
+fn outcomes() -> Vec<Outcome> {
+    let location = Location { file: String::new(), line: 1, column: 1 };
+    (0..4).map(|n| Outcome { location: location.clone(), text: String::new(), operand: n == 3 }).collect()
+}
+
+fn listed(tests: &dyn Sequence) -> Vec<u64> {
+    (0..tests.size()).map(|position| tests.test(position)).collect()
+}
+
+#[test]
+fn each_view_keeps_its_part_of_a_trace() {
+    let seen = |view| signature(view, &[2, 3, 0, 2, 1, 0], &outcomes());
+    assert_eq!(seen(TraceView::Decision), [0, 1, 2]);
+    assert_eq!(seen(TraceView::Condition), [0, 1, 2, 3]);
+    assert_eq!(seen(TraceView::Counting), [0, 0, 1, 2, 2]);
+    assert_eq!(seen(TraceView::Path), [2, 0, 2, 1, 0]);
+    assert_eq!(seen(TraceView::SimplePath), [2, 0, 1]);
+}
+
+#[test]
+fn the_first_test_of_a_shuffle_is_uniform_over_seeds() {
+    let mut counts = [0; 5];
+    (0..5000).for_each(|seed| counts[Shuffled::new(&(0..5), seed).test(0) as usize] += 1);
+    assert!(counts.iter().all(|count| (900..1100).contains(count)), "{counts:?}");
+}
+
+#[test]
+fn a_product_of_billions_is_reduced_without_listing_it() {
+    let (labels, parameter) = (BTreeMap::new(), || ParameterFacts { values: 100_000, traces: None });
+    let facts = Facts { parameters: vec![parameter(), parameter()], labels: &labels };
+    let classes = Classes::of(&facts, &"random".parse().unwrap(), None).unwrap();
+    let suite = Selection::new(classes, Quota::Keep("10%".parse().unwrap()), Pick::Seeded(0));
+    assert_eq!(suite.size(), 1_000_000_000);
+    assert!(suite.test(999_999_999) < 10_000_000_000);
+    assert!(Classes::of(&facts, &"args".parse().unwrap(), Some(&suite)).is_err());
+}
+
+proptest! {
+    #![proptest_config(Config { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn a_shuffle_is_a_permutation(size in 0u64..300, seed: u64) {
+        let mut tests = listed(&Shuffled::new(&(0..size), seed));
+        tests.sort_unstable();
+        prop_assert_eq!(tests, Vec::from_iter(0..size));
+    }
+
+    /// The arithmetic on products agrees with sorting every test into its class.
+    #[test]
+    fn a_selection_keeps_the_quota_of_every_class(
+        traces in prop::collection::vec(prop::collection::vec(0u32..4, 0..4), 1..12),
+        arguments in 1u64..5,
+        name in prop::sample::select(vec!["decision", "counting+args", "path", "args", "routine", "condition+routine", "random"]),
+        percent in 0u64..=100,
+        seed in prop::option::of(0u64..9),
+    ) {
+        let (outcomes, values, criterion) = (outcomes(), traces.len() as u64, name.parse::<Criterion>().unwrap());
+        let traces = Traces { of_value: (0..values as u32).collect(), distinct: traces };
+        let total = values * arguments * values;
+        let labels = BTreeMap::from([("routine".to_string(), Labels { of_test: (0..total as u32).map(|test| test % 3).collect(), meanings: Vec::new() })]);
+        let checked = || ParameterFacts { values, traces: Some((&traces, &outcomes[..])) };
+        let facts = Facts { parameters: vec![checked(), ParameterFacts { values: arguments, traces: None }, checked()], labels: &labels };
+
+        let mut expected: BTreeMap<_, Vec<u64>> = BTreeMap::new();
+        for test in 0..total {
+            let (first, argument, second) = (test / values / arguments, test / values % arguments, test % values);
+            let key = |aspect: &_| match aspect {
+                repok_model::criterion::Aspect::Checker(view) => [first, second].map(|value| signature(*view, &traces.distinct[value as usize], &outcomes)).to_vec(),
+                repok_model::criterion::Aspect::Args => vec![vec![argument as u32]],
+                _ => vec![vec![test as u32 % 3]],
+            };
+            expected.entry(criterion.0.iter().map(key).collect::<Vec<_>>()).or_default().push(test);
+        }
+        let quota = (total * percent / 100 / expected.len() as u64).max(1) as usize;
+
+        let pick = seed.map_or(Pick::First, Pick::Seeded);
+        let suite = Selection::new(Classes::of(&facts, &criterion, None).unwrap(), Quota::Keep(percent.to_string().parse().unwrap()), pick);
+        let kept: BTreeSet<u64> = listed(&suite).into_iter().collect();
+        prop_assert_eq!(suite.classes.count(), expected.len() as u64);
+        prop_assert_eq!(kept.len() as u64, suite.size());
+        for class in expected.values() {
+            let of_class: Vec<u64> = class.iter().copied().filter(|test| kept.contains(test)).collect();
+            prop_assert_eq!(of_class.len(), class.len().min(quota));
+            prop_assert!(seed.is_some() || class.starts_with(&of_class));
+        }
+    }
+}
