@@ -1,0 +1,98 @@
+//! The command line that repok's three programs share. This library is internal: the public interface is the
+//! commands, `repok.toml`, the exported files and the database's views.
+
+mod cli;
+mod commands;
+mod config;
+mod console;
+mod engine;
+
+use clap::Parser;
+use cli::{Cli, Command};
+use console::Console;
+use repok_harness::Control;
+use repok_model::{Error, ErrorKind, Result};
+use std::cell::Cell;
+use std::ffi::OsString;
+use std::process::ExitCode;
+use std::time::Instant;
+
+/// Syntax trees are walked recursively, and generated code can nest deeply.
+const STACK: usize = 256 << 20;
+
+/// Why a command ended as it did. Where several apply, the last in this list wins.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done,
+    ScoreMissed,
+    Incomplete,
+    FailureFound,
+    DoesNotBuild,
+    BadInput,
+    Bug,
+}
+
+/// What every command works with.
+struct Context {
+    console: Console,
+    control: Control,
+    exit: Cell<Exit>,
+}
+
+impl Context {
+    fn raise(&self, exit: Exit) {
+        self.exit.set(self.exit.get().max(exit));
+    }
+}
+
+#[doc(hidden)]
+pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    let cli = Cli::parse_from(["repok".into()].into_iter().chain(arguments));
+    let thread = std::thread::Builder::new().stack_size(STACK).spawn(move || run(cli));
+    let exit = thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| {
+        eprintln!("error: {}", Error::bug("repok stopped on an internal error"));
+        Exit::Bug
+    });
+    ExitCode::from(match exit {
+        Exit::Done => 0,
+        Exit::FailureFound => 1,
+        Exit::BadInput => 2,
+        Exit::Incomplete => 3,
+        Exit::DoesNotBuild => 4,
+        Exit::ScoreMissed => 5,
+        Exit::Bug => 70,
+    })
+}
+
+fn run(Cli { command, global }: Cli) -> Exit {
+    let jobs =
+        global.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
+    let control =
+        Control { jobs, deadline: global.time_limit.and_then(|limit| Instant::now().checked_add(limit)) };
+    let context = Context { console: Console::new(&global), control, exit: Cell::new(Exit::Done) };
+    if let Err(error) = dispatch(&context, command) {
+        context.console.error(&error);
+        context.raise(match error.kind {
+            ErrorKind::Usage => Exit::BadInput,
+            ErrorKind::Build => Exit::DoesNotBuild,
+            ErrorKind::Incomplete => Exit::Incomplete,
+            ErrorKind::Bug => Exit::Bug,
+        });
+    }
+    context.exit.get()
+}
+
+fn dispatch(context: &Context, command: Command) -> Result<()> {
+    match command {
+        Command::Run(arguments) => commands::run::run(context, arguments),
+        Command::List(arguments) => commands::list::run(context, arguments),
+        Command::Init(arguments) => commands::init::run(context, arguments),
+        Command::Generate(arguments) => commands::generate::run(context, arguments),
+        Command::Reduce(arguments) => commands::reduce::run(context, arguments),
+        Command::Mutate(arguments) => commands::mutate::run(context, arguments),
+        Command::Test(arguments) => commands::test::run(context, arguments),
+        Command::Report(arguments) => commands::report::run(context, arguments),
+        Command::Export(arguments) => commands::export::run(context, arguments),
+        Command::Show(arguments) => commands::show::run(context, arguments),
+    }
+}

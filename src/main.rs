@@ -1,1 +1,3 @@
-fn main(){}
+fn main() -> std::process::ExitCode {
+    repok::main(std::env::args_os().skip(1))
+}

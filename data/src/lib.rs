@@ -32,7 +32,8 @@ impl Database {
     /// Opens a database that exists.
     pub fn open(path: &Path) -> Result<Database> {
         if !path.is_file() {
-            return Err(Error::usage(format!("there is no database at `{}`", path.display())).help("`repok generate` or `repok run` creates one"));
+            return Err(Error::usage(format!("there is no database at `{}`", path.display()))
+                .help("`repok generate` or `repok run` creates one"));
         }
         Database::connect(path, false)
     }
@@ -48,9 +49,14 @@ impl Database {
     }
 
     fn connect(path: &Path, may_create: bool) -> Result<Database> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | if may_create { OpenFlags::SQLITE_OPEN_CREATE } else { OpenFlags::empty() };
-        let mut connection = Connection::open_with_flags(path, flags).map_err(|error| Error::io("open", path, error))?;
-        let foreign = |why: &str| Error::usage(format!("`{}` is not a repok database{why}", path.display())).help("name another file; this one was left as it is");
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
+            | if may_create { OpenFlags::SQLITE_OPEN_CREATE } else { OpenFlags::empty() };
+        let mut connection =
+            Connection::open_with_flags(path, flags).map_err(|error| Error::io("open", path, error))?;
+        let foreign = |why: &str| {
+            Error::usage(format!("`{}` is not a repok database{why}", path.display()))
+                .help("name another file; this one was left as it is")
+        };
         let marks = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
         let (mark, format, objects): (i64, i64, i64) = (connection.busy_timeout(PATIENCE))
             .and_then(|()| connection.query_row(marks, [], |row| row.try_into()))
@@ -60,16 +66,24 @@ impl Database {
             return Err(foreign(""));
         }
         if format > STEPS.len() as i64 {
-            return Err(Error::usage(format!("`{}` has format {format}, and this repok knows formats up to {}", path.display(), STEPS.len())).help("upgrade repok"));
+            return Err(Error::usage(format!(
+                "`{}` has format {format}, and this repok knows formats up to {}",
+                path.display(),
+                STEPS.len()
+            ))
+            .help("upgrade repok"));
         }
         if format < STEPS.len() as i64 {
-            let mark = |transaction: &rusqlite::Transaction| Ok(transaction.pragma_update(None, "application_id", APPLICATION_ID)?);
+            let mark = |transaction: &rusqlite::Transaction| {
+                Ok(transaction.pragma_update(None, "application_id", APPLICATION_ID)?)
+            };
             let steps = Migrations::new(STEPS.iter().map(|step| M::up_with_hook(step, mark)).collect());
             steps.to_latest(&mut connection).map_err(|error| Error::io("set up", path, error))?;
         }
         connection.set_transaction_behavior(TransactionBehavior::Immediate);
         let database = Database { connection, path: path.into() };
-        database.attempt(|sql| Ok(sql.execute_batch("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF")?))?;
+        database
+            .attempt(|sql| Ok(sql.execute_batch("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF")?))?;
         Ok(database)
     }
 
@@ -81,7 +95,8 @@ impl Database {
             ("SAVEPOINT nested", "RELEASE nested", "ROLLBACK TO nested; RELEASE nested")
         };
         self.attempt(|sql| Ok(sql.execute_batch(begin)?))?;
-        let result = work().and_then(|value| self.attempt(|sql| Ok(sql.execute_batch(commit)?)).map(|()| value));
+        let result =
+            work().and_then(|value| self.attempt(|sql| Ok(sql.execute_batch(commit)?)).map(|()| value));
         if result.is_err() {
             // If this fails too, SQLite has rolled back by itself.
             let _ = self.connection.execute_batch(undo);
@@ -97,7 +112,12 @@ impl Database {
         self.atomically(|| self.attempt(queries))
     }
 
-    fn rows<T>(&self, query: &str, parameters: impl rusqlite::Params, mut read: impl FnMut(&Row) -> Result<T, Failed>) -> Result<Vec<T>> {
+    fn rows<T>(
+        &self,
+        query: &str,
+        parameters: impl rusqlite::Params,
+        mut read: impl FnMut(&Row) -> Result<T, Failed>,
+    ) -> Result<Vec<T>> {
         self.attempt(|sql| sql.prepare_cached(query)?.query(parameters)?.and_then(|row| read(row)).collect())
     }
 }
@@ -116,7 +136,12 @@ fn id<Id: From<String>>(row: &Row, column: &str) -> Result<Id, Failed> {
 }
 
 fn setting(row: &Row) -> Result<repok_model::values::Setting, Failed> {
-    Ok(repok_model::values::Setting { subject: row.get("subject")?, scope: row.get("scope")?, bounds: row.get("bounds")?, method: row.get("method")? })
+    Ok(repok_model::values::Setting {
+        subject: row.get("subject")?,
+        scope: row.get("scope")?,
+        bounds: row.get("bounds")?,
+        method: row.get("method")?,
+    })
 }
 
 const DAMAGED: &str = "some of its stored values are damaged";
@@ -139,9 +164,21 @@ mod tests {
 
     #[test]
     fn other_files_are_refused_and_left_alone() {
-        check_refused(|path| std::fs::write(path, "some notes of mine, long enough to be looked at").unwrap(), "not a repok database");
-        check_refused(|path| Connection::open(path).unwrap().execute_batch("CREATE TABLE mine (x)").unwrap(), "not a repok database");
-        let from_the_future = |path: &Path| Database::open_or_create(path).unwrap().connection.pragma_update(None, "user_version", 99).unwrap();
+        check_refused(
+            |path| std::fs::write(path, "some notes of mine, long enough to be looked at").unwrap(),
+            "not a repok database",
+        );
+        check_refused(
+            |path| Connection::open(path).unwrap().execute_batch("CREATE TABLE mine (x)").unwrap(),
+            "not a repok database",
+        );
+        let from_the_future = |path: &Path| {
+            Database::open_or_create(path)
+                .unwrap()
+                .connection
+                .pragma_update(None, "user_version", 99)
+                .unwrap()
+        };
         check_refused(from_the_future, "has format 99");
     }
 

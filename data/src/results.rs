@@ -19,7 +19,12 @@ pub struct Findings {
 
 impl Database {
     /// Stores findings, and removes those that came from other source.
-    pub fn put_findings(&self, set: &TestSetId, fingerprint: &Fingerprint, findings: &Findings) -> Result<()> {
+    pub fn put_findings(
+        &self,
+        set: &TestSetId,
+        fingerprint: &Fingerprint,
+        findings: &Findings,
+    ) -> Result<()> {
         self.atomically(|| {
             self.attempt(|sql| {
                 let mut insert = sql.prepare_cached(
@@ -68,14 +73,18 @@ impl Database {
 
     /// What each test gave when it was last blessed.
     pub fn results(&self, set: &TestSetId) -> Result<BTreeMap<u64, String>> {
-        let rows = self.rows("SELECT test, text FROM result WHERE test_set = ?", [&set.0], |row| Ok((count(row, "test")?, row.get("text")?)))?;
+        let rows = self.rows("SELECT test, text FROM result WHERE test_set = ?", [&set.0], |row| {
+            Ok((count(row, "test")?, row.get("text")?))
+        })?;
         Ok(rows.into_iter().collect())
     }
 
     pub fn put_results(&self, set: &TestSetId, results: &[(u64, String)]) -> Result<()> {
         self.write(|sql| {
             let mut insert = sql.prepare_cached("REPLACE INTO result VALUES (?, ?, ?)")?;
-            Ok(results.iter().try_for_each(|(test, text)| insert.execute(params![set.0, *test as i64, text]).map(drop))?)
+            Ok(results
+                .iter()
+                .try_for_each(|(test, text)| insert.execute(params![set.0, *test as i64, text]).map(drop))?)
         })
     }
 }

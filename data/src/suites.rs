@@ -34,21 +34,31 @@ impl Database {
     }
 
     pub fn test_sets(&self, filter: &Filter) -> Result<Vec<TestSet>> {
-        let mut sets = self.rows("SELECT * FROM test_set ORDER BY subject, scope, bounds, method, routine", [], |row| {
-            Ok(TestSet {
-                id: id(row, "id")?,
-                setting: setting(row)?,
-                routine: row.get("routine")?,
-                parameters: Vec::new(),
-                filtered: row.get("filtered")?,
-                recipe: json(row, "recipe")?,
-                fingerprint: id(row, "fingerprint")?,
-            })
-        })?;
+        let mut sets = self.rows(
+            "SELECT * FROM test_set ORDER BY subject, scope, bounds, method, routine",
+            [],
+            |row| {
+                Ok(TestSet {
+                    id: id(row, "id")?,
+                    setting: setting(row)?,
+                    routine: row.get("routine")?,
+                    parameters: Vec::new(),
+                    filtered: row.get("filtered")?,
+                    recipe: json(row, "recipe")?,
+                    fingerprint: id(row, "fingerprint")?,
+                })
+            },
+        )?;
         sets.retain(|set| filter.allows(&set.setting.subject, Some(&set.routine), set.setting.scope));
         for set in &mut sets {
             let query = "SELECT name, v.id, valid FROM parameter JOIN value_set v ON v.id = value_set WHERE test_set = ? ORDER BY position";
-            set.parameters = self.rows(query, [&set.id.0], |row| Ok(Parameter { name: row.get("name")?, generation: id(row, "id")?, values: count(row, "valid")? }))?;
+            set.parameters = self.rows(query, [&set.id.0], |row| {
+                Ok(Parameter {
+                    name: row.get("name")?,
+                    generation: id(row, "id")?,
+                    values: count(row, "valid")?,
+                })
+            })?;
             self.attempt(|_| Ok(set.product().ok_or(DAMAGED)?))?;
         }
         Ok(sets)
@@ -57,9 +67,17 @@ impl Database {
     /// The full suite, then the others by name.
     pub fn suites(&self, set: &TestSetId) -> Result<Vec<Suite>> {
         self.rows("SELECT * FROM suite WHERE test_set = ? ORDER BY rule IS NOT NULL, name", [&set.0], |row| {
-            let rule = row.get::<_, Option<String>>("rule")?.map(|rule| serde_json::from_str(&rule)).transpose()?;
+            let rule =
+                row.get::<_, Option<String>>("rule")?.map(|rule| serde_json::from_str(&rule)).transpose()?;
             let classes = row.get::<_, Option<i64>>("classes")?.map(|classes| classes as u64);
-            Ok(Suite { id: id(row, "id")?, set: set.clone(), name: row.get("name")?, rule, classes, tests: count(row, "tests")? })
+            Ok(Suite {
+                id: id(row, "id")?,
+                set: set.clone(),
+                name: row.get("name")?,
+                rule,
+                classes,
+                tests: count(row, "tests")?,
+            })
         })
     }
 
@@ -83,31 +101,50 @@ impl Database {
     }
 
     /// Stores labels. If they differ from those of that name, the suites that were made from those go.
-    pub fn put_labels(&self, set: &TestSet, name: &str, labels: &Labels, fingerprint: &Fingerprint) -> Result<()> {
+    pub fn put_labels(
+        &self,
+        set: &TestSet,
+        name: &str,
+        labels: &Labels,
+        fingerprint: &Fingerprint,
+    ) -> Result<()> {
         let bytes = labels.of_test.to_bytes();
-        let uses = |suite: &Suite| suite.rule.as_ref().is_some_and(|rule| rule.criterion.0.iter().map(Aspect::to_string).any(|aspect| aspect == name));
+        let uses = |suite: &Suite| {
+            suite.rule.as_ref().is_some_and(|rule| {
+                rule.criterion.0.iter().map(Aspect::to_string).any(|aspect| aspect == name)
+            })
+        };
         let suites = self.suites(&set.id)?;
         self.write(|sql| {
             let changed = "DELETE FROM labelling WHERE test_set = ? AND name = ? AND labels != ?";
             if sql.execute(changed, params![set.id.0, name, bytes])? > 0 {
-                suites.iter().filter(|suite| uses(suite)).try_for_each(|suite| sql.execute("DELETE FROM suite WHERE id = ?", [&suite.id.0]).map(drop))?;
+                suites.iter().filter(|suite| uses(suite)).try_for_each(|suite| {
+                    sql.execute("DELETE FROM suite WHERE id = ?", [&suite.id.0]).map(drop)
+                })?;
             }
             let meanings = serde_json::to_string(&labels.meanings)?;
-            sql.execute("REPLACE INTO labelling VALUES (?, ?, ?, ?, ?)", params![set.id.0, name, bytes, meanings, fingerprint.0])?;
+            sql.execute(
+                "REPLACE INTO labelling VALUES (?, ?, ?, ?, ?)",
+                params![set.id.0, name, bytes, meanings, fingerprint.0],
+            )?;
             Ok(())
         })
     }
 
-    /// The source that each labelling of a test set came from.
-    pub fn label_fingerprints(&self, set: &TestSetId) -> Result<BTreeMap<String, Fingerprint>> {
-        let query = "SELECT name, fingerprint FROM labelling WHERE test_set = ?";
-        Ok(self.rows(query, [&set.0], |row| Ok((row.get("name")?, id(row, "fingerprint")?)))?.into_iter().collect())
+    /// The names of the labellings that came from the same source as the tests.
+    pub fn label_names(&self, set: &TestSetId) -> Result<Vec<String>> {
+        let query = "SELECT name FROM labelling l JOIN test_set t ON t.id = l.test_set WHERE t.id = ? AND t.fingerprint = l.fingerprint";
+        self.rows(query, [&set.0], |row| Ok(row.get("name")?))
     }
 
     pub fn labels(&self, set: &TestSet) -> Result<BTreeMap<String, Labels>> {
         let all = self.rows("SELECT * FROM labelling WHERE test_set = ?", [&set.id.0], |row| {
-            let of_test = Vec::from_bytes(row.get_ref("labels")?.as_blob()?).filter(|labels| Some(labels.len() as u64) == set.product());
-            Ok((row.get("name")?, Labels { of_test: of_test.ok_or(DAMAGED)?, meanings: json(row, "meanings")? }))
+            let of_test = Vec::from_bytes(row.get_ref("labels")?.as_blob()?)
+                .filter(|labels| Some(labels.len() as u64) == set.product());
+            Ok((
+                row.get("name")?,
+                Labels { of_test: of_test.ok_or(DAMAGED)?, meanings: json(row, "meanings")? },
+            ))
         })?;
         Ok(all.into_iter().collect())
     }

@@ -11,19 +11,25 @@ impl Database {
     /// The rows of a report table that a filter allows.
     pub fn table(&self, name: &str, filter: &Filter) -> Result<Table> {
         if !TABLES.contains(&name) {
-            return Err(Error::usage(format!("there is no table `{name}`")).help(format!("the tables are: {}", TABLES.join(", "))));
+            return Err(Error::usage(format!("there is no table `{name}`"))
+                .help(format!("the tables are: {}", TABLES.join(", "))));
         }
         let query = format!("SELECT * FROM {name}");
-        let columns: Vec<String> = self.attempt(|sql| Ok(sql.prepare(&query)?.column_names().into_iter().map(String::from).collect()))?;
-        let mut rows = self.rows(&query, [], |row| (0..columns.len()).map(|column| Ok(cell(row.get_ref(column)?))).collect::<Result<Vec<_>, _>>())?;
+        let columns: Vec<String> = self
+            .attempt(|sql| Ok(sql.prepare(&query)?.column_names().into_iter().map(String::from).collect()))?;
+        let mut rows = self.rows(&query, [], |row| {
+            (0..columns.len()).map(|column| Ok(cell(row.get_ref(column)?))).collect::<Result<Vec<_>, _>>()
+        })?;
         let table = Table { name: name.into(), columns, rows: Vec::new() };
         if name == "mutants" {
             let verdicts = self.table("verdicts", filter)?;
-            let judged: BTreeSet<String> = verdicts.rows.iter().map(|row| verdicts.cell(row, "mutant").to_string()).collect();
+            let judged: BTreeSet<String> =
+                verdicts.rows.iter().map(|row| verdicts.cell(row, "mutant").to_string()).collect();
             rows.retain(|row| judged.contains(&table.cell(row, "id").to_string()));
         } else {
             rows.retain(|row| {
-                let routine = Some(table.cell(row, "routine").to_string()).filter(|routine| !routine.is_empty());
+                let routine =
+                    Some(table.cell(row, "routine").to_string()).filter(|routine| !routine.is_empty());
                 let scope = table.cell(row, "scope").to_string().parse().unwrap_or_default();
                 filter.allows(&table.cell(row, "subject").to_string(), routine.as_deref(), scope)
             });

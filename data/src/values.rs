@@ -21,10 +21,17 @@ impl ValueWriter<'_> {
     pub fn add(&mut self, tapes: &[u8], traces: Vec<u32>) -> Result<()> {
         if !traces.is_empty() {
             let chunk = params![self.key, self.written, tapes, traces.to_bytes()];
-            self.database.attempt(|sql| Ok(sql.prepare_cached("INSERT INTO value_chunk VALUES (?, ?, ?, ?)")?.execute(chunk)?))?;
+            self.database.attempt(|sql| {
+                Ok(sql.prepare_cached("INSERT INTO value_chunk VALUES (?, ?, ?, ?)")?.execute(chunk)?)
+            })?;
             self.written += traces.len() as i64;
         }
         Ok(())
+    }
+
+    pub fn discard(self) -> Result<()> {
+        self.database
+            .attempt(|sql| Ok(sql.execute("DELETE FROM value_set WHERE key = ?", [self.key]).map(drop)?))
     }
 
     /// Names the values. If the same are stored already, those stay, with today's figures.
@@ -77,26 +84,34 @@ impl Database {
 
     /// Removes the values that were replaced.
     pub fn drop_unused_values(&self) -> Result<()> {
-        self.write(|sql| Ok(sql.execute_batch("DELETE FROM value_set WHERE NOT standalone AND id NOT IN (SELECT value_set FROM parameter)")?))
+        self.write(|sql| {
+            Ok(sql.execute_batch(
+                "DELETE FROM value_set WHERE NOT standalone AND id NOT IN (SELECT value_set FROM parameter)",
+            )?)
+        })
     }
 
     pub fn generation(&self, wanted: &GenerationId) -> Result<Generation> {
-        let mut found = self.rows("SELECT * FROM value_set WHERE id = ? AND encoding = ?", params![wanted.0, ENCODING], |row| {
-            Ok(Generation {
-                id: id(row, "id")?,
-                setting: setting(row)?,
-                ty: row.get("type")?,
-                schema: json(row, "schema")?,
-                space: row.get("space")?,
-                checked: row.get("checked")?,
-                outcomes: json(row, "outcomes")?,
-                explored: count(row, "explored")?,
-                valid: count(row, "valid")?,
-                diverged: count(row, "diverged")?,
-                seconds: row.get("seconds")?,
-                fingerprint: id(row, "fingerprint")?,
-            })
-        })?;
+        let mut found = self.rows(
+            "SELECT * FROM value_set WHERE id = ? AND encoding = ?",
+            params![wanted.0, ENCODING],
+            |row| {
+                Ok(Generation {
+                    id: id(row, "id")?,
+                    setting: setting(row)?,
+                    ty: row.get("type")?,
+                    schema: json(row, "schema")?,
+                    space: row.get("space")?,
+                    checked: row.get("checked")?,
+                    outcomes: json(row, "outcomes")?,
+                    explored: count(row, "explored")?,
+                    valid: count(row, "valid")?,
+                    diverged: count(row, "diverged")?,
+                    seconds: row.get("seconds")?,
+                    fingerprint: id(row, "fingerprint")?,
+                })
+            },
+        )?;
         self.attempt(|_| Ok(found.pop().ok_or(DAMAGED)?))
     }
 
@@ -108,17 +123,31 @@ impl Database {
 
     pub fn traces(&self, generation: &Generation) -> Result<Traces> {
         let mut of_value: Vec<u32> = Vec::new();
-        self.chunks(generation, "traces", |bytes| Vec::<u32>::from_bytes(bytes).map(|numbers| of_value.extend(numbers)))?;
+        self.chunks(generation, "traces", |bytes| {
+            Vec::<u32>::from_bytes(bytes).map(|numbers| of_value.extend(numbers))
+        })?;
         self.attempt(|sql| {
-            let bytes: Vec<u8> = sql.query_row("SELECT traces FROM value_set WHERE id = ?", [&generation.id.0], |row| row.get(0))?;
+            let bytes: Vec<u8> =
+                sql.query_row("SELECT traces FROM value_set WHERE id = ?", [&generation.id.0], |row| {
+                    row.get(0)
+                })?;
             let distinct = Vec::<Vec<u32>>::from_bytes(&bytes).ok_or(DAMAGED)?;
-            let is_whole = of_value.len() as u64 == generation.valid && of_value.iter().all(|&trace| (trace as usize) < distinct.len());
+            let is_whole = of_value.len() as u64 == generation.valid
+                && of_value.iter().all(|&trace| (trace as usize) < distinct.len());
             Ok(is_whole.then_some(Traces { of_value, distinct }).ok_or(DAMAGED)?)
         })
     }
 
-    fn chunks(&self, generation: &Generation, column: &str, mut take: impl FnMut(&[u8]) -> Option<()>) -> Result<()> {
-        let query = format!("SELECT c.{column} FROM value_chunk c JOIN value_set v ON v.key = c.value_set WHERE v.id = ? ORDER BY first");
-        self.rows(&query, [&generation.id.0], |row| Ok(take(row.get_ref(0)?.as_blob()?).ok_or(DAMAGED)?)).map(drop)
+    fn chunks(
+        &self,
+        generation: &Generation,
+        column: &str,
+        mut take: impl FnMut(&[u8]) -> Option<()>,
+    ) -> Result<()> {
+        let query = format!(
+            "SELECT c.{column} FROM value_chunk c JOIN value_set v ON v.key = c.value_set WHERE v.id = ? ORDER BY first"
+        );
+        self.rows(&query, [&generation.id.0], |row| Ok(take(row.get_ref(0)?.as_blob()?).ok_or(DAMAGED)?))
+            .map(drop)
     }
 }

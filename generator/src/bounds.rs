@@ -58,16 +58,19 @@ impl Bounds {
         texts.join(" ")
     }
 
-    /// The bounds that no layout has asked for.
-    pub fn unused(&self) -> Vec<String> {
-        self.0.iter().filter(|bound| !bound.used.get()).map(|bound| bound.text.clone()).collect()
+    /// Each bound, and whether a layout has asked for it.
+    pub fn usage(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.0.iter().map(|bound| (bound.text.as_str(), bound.used.get()))
     }
 
     /// The last bound on one of `owners`, followed by exactly `path`.
     pub(crate) fn find(&self, owners: &[String], path: &[&str]) -> Option<&Bound> {
         let is_on = |bound: &&Bound| {
-            let Some(split) = bound.target.len().checked_sub(path.len()).filter(|&split| split > 0) else { return false };
-            bound.target[split..] == *path && owners.iter().any(|owner| is_called(owner, &bound.target[..split].join("::")))
+            let Some(split) = bound.target.len().checked_sub(path.len()).filter(|&split| split > 0) else {
+                return false;
+            };
+            bound.target[split..] == *path
+                && owners.iter().any(|owner| is_called(owner, &bound.target[..split].join("::")))
         };
         self.0.iter().filter(is_on).inspect(|bound| bound.used.set(true)).last()
     }
@@ -77,16 +80,22 @@ impl Bound {
     fn parse(text: &str) -> Result<Bound, String> {
         let (target, values) = text.split_once('=').ok_or("it has no `=`")?;
         let target: Vec<String> = target.split('.').map(|name| name.trim().to_string()).collect();
-        let is_name = |name: &String| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_:#".contains(c));
+        let is_name = |name: &String| {
+            !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_:#".contains(c))
+        };
         if !target.iter().all(is_name) {
             return Err("what stands before `=` is not a name".into());
         }
         if values.len() > 100_000 || values.matches(['(', '[', '{']).count() > 8 {
             return Err("it is too long".into());
         }
-        let parsed = match syn::parse_str(values).map_err(|_| "what follows `=` is not a number, a range or a list")? {
+        let parsed = match syn::parse_str(values)
+            .map_err(|_| "what follows `=` is not a number, a range or a list")?
+        {
             Expr::Range(range) => {
-                let (Some(low), Some(high)) = (&range.start, &range.end) else { return Err("a range needs both ends".into()) };
+                let (Some(low), Some(high)) = (&range.start, &range.end) else {
+                    return Err("a range needs both ends".into());
+                };
                 let is_open = matches!(range.limits, syn::RangeLimits::HalfOpen(_));
                 let high = match literal(high)? {
                     Literal::Integer(high) => Literal::Integer(high.saturating_sub(is_open.into())),
@@ -103,14 +112,21 @@ impl Bound {
             return Err("the range is empty".into());
         }
         let values = if values.contains('\'') { values.trim().to_string() } else { values.replace(' ', "") };
-        Ok(Bound { text: format!("{}={values}", target.join(".")), target, values: parsed, used: Cell::new(false) })
+        Ok(Bound {
+            text: format!("{}={values}", target.join(".")),
+            target,
+            values: parsed,
+            used: Cell::new(false),
+        })
     }
 
     /// The least and the most objects or items. One number is the most.
     pub(crate) fn count(&self) -> Result<(u32, u32)> {
         match self.values {
             Values::One(Literal::Integer(most @ 0..=MAX_COUNT)) => Ok((0, most as u32)),
-            Values::Range(Literal::Integer(least @ 0..), Literal::Integer(most @ 0..=MAX_COUNT)) => Ok((least as u32, most as u32)),
+            Values::Range(Literal::Integer(least @ 0..), Literal::Integer(most @ 0..=MAX_COUNT)) => {
+                Ok((least as u32, most as u32))
+            }
             _ => Err(self.refuse(&format!("a count must be a number or a range, from 0 to {MAX_COUNT}"))),
         }
     }
@@ -123,7 +139,9 @@ impl Bound {
                 (Literal::Char(value), "char") => Some(value as i128),
                 (Literal::Float(value), "f32" | "f64") => Some(float_code(ty, value)),
                 (Literal::Integer(value), "f32" | "f64") => Some(float_code(ty, value as f64)),
-                (Literal::Integer(value), _) => integer_range(ty).and_then(|(low, high)| (low..=high).contains(&value).then_some(value)),
+                (Literal::Integer(value), _) => {
+                    integer_range(ty).and_then(|(low, high)| (low..=high).contains(&value).then_some(value))
+                }
                 _ => None,
             };
             code.ok_or_else(|| self.refuse(&format!("not all of its values are of the type `{ty}`")))
@@ -131,14 +149,20 @@ impl Bound {
         let literals = match &self.values {
             Values::One(only) => vec![*only],
             Values::List(all) => all.clone(),
-            Values::Range(Literal::Integer(low), Literal::Integer(high)) if ty.starts_with('f') && high.abs_diff(*low) < 1 << 20 => {
+            Values::Range(Literal::Integer(low), Literal::Integer(high))
+                if ty.starts_with('f') && high.abs_diff(*low) < 1 << 20 =>
+            {
                 (*low..=*high).map(Literal::Integer).collect()
             }
-            Values::Range(Literal::Char(low), Literal::Char(high)) if low <= high => (*low..=*high).map(Literal::Char).collect(),
+            Values::Range(Literal::Char(low), Literal::Char(high)) if low <= high => {
+                (*low..=*high).map(Literal::Char).collect()
+            }
             Values::Range(low, high) if !ty.starts_with('f') && code(low)? <= code(high)? => {
                 return Ok(Domain::Range { low: code(low)?, high: code(high)? });
             }
-            Values::Range(..) => return Err(self.refuse("the range is empty, or has no whole steps; give a list")),
+            Values::Range(..) => {
+                return Err(self.refuse("the range is empty, or has no whole steps; give a list"));
+            }
         };
         let mut seen = std::collections::HashSet::new();
         let mut values = literals.iter().map(code).collect::<Result<Vec<_>>>()?;
@@ -147,7 +171,8 @@ impl Bound {
     }
 
     fn refuse(&self, why: &str) -> Error {
-        Error::usage(format!("the bound `{}` does not fit: {why}", self.text)).help("see the forms of --bound in `repok run --help`")
+        Error::usage(format!("the bound `{}` does not fit: {why}", self.text))
+            .help("see the forms of --bound in `repok run --help`")
     }
 }
 
@@ -172,7 +197,9 @@ fn literal(expr: &Expr) -> Result<Literal, String> {
         },
         _ => None,
     };
-    found.ok_or_else(|| format!("`{}` is not a number, a character or a boolean", repok_source::syntax::one_line(expr)))
+    found.ok_or_else(|| {
+        format!("`{}` is not a number, a character or a boolean", repok_source::syntax::one_line(expr))
+    })
 }
 
 #[cfg(test)]
@@ -201,7 +228,9 @@ mod tests {
 
     #[test]
     fn malformed_bounds_are_refused() {
-        for text in ["Node", "=3", "Node=", "Node=3..=1", "Node=1..", "Node.=3", "Node=[]", "Node=many", "N..k=1"] {
+        for text in
+            ["Node", "=3", "Node=", "Node=3..=1", "Node=1..", "Node.=3", "Node=[]", "Node=many", "N..k=1"]
+        {
             assert!(Bound::parse(text).is_err(), "{text}");
         }
     }

@@ -29,7 +29,11 @@ impl Decisions {
 
     /// Where a probe had to be rolled back, so that its decision tells no tests apart.
     pub fn lost(&self, patch: &Patch) -> Vec<Location> {
-        self.sites.iter().filter(|(site, _)| !patch.is_present(*site)).map(|(_, location)| location.clone()).collect()
+        self.sites
+            .iter()
+            .filter(|(site, _)| !patch.is_present(*site))
+            .map(|(_, location)| location.clone())
+            .collect()
     }
 }
 
@@ -48,8 +52,10 @@ impl Prober<'_, '_> {
     /// Adds outcomes for the code in `at`, and returns the number of the first.
     fn outcomes(&mut self, at: Range<usize>, operand: bool, texts: &[&str]) -> usize {
         let (location, code) = (self.file.location(at.start), syntax::squeezed(&self.file.text[at]));
-        let code: String = if code.len() > 72 { code.chars().take(70).chain(['…']).collect() } else { code };
-        let outcome = |text: &&str| Outcome { location: location.clone(), text: format!("`{code}` {text}"), operand };
+        let code: String =
+            if code.len() > 72 { code.chars().take(70).chain(['…']).collect() } else { code };
+        let outcome =
+            |text: &&str| Outcome { location: location.clone(), text: format!("`{code}` {text}"), operand };
         self.decisions.outcomes.extend(texts.iter().map(outcome));
         self.decisions.outcomes.len() - texts.len()
     }
@@ -86,7 +92,11 @@ impl Visit<'_> for Prober<'_, '_> {
             Expr::If(branch) => {
                 let first = self.outcomes(range(&branch.cond), false, &BRANCHES);
                 let missing_else = format!(" else {{ {} }}", took(first + 1));
-                self.on_entering(range(&branch.then_branch), first, if branch.else_branch.is_none() { missing_else } else { String::new() });
+                self.on_entering(
+                    range(&branch.then_branch),
+                    first,
+                    if branch.else_branch.is_none() { missing_else } else { String::new() },
+                );
                 if let Some((_, otherwise)) = &branch.else_branch {
                     self.on_entering(range(otherwise), first + 1, String::new());
                 }
@@ -94,8 +104,14 @@ impl Visit<'_> for Prober<'_, '_> {
             Expr::While(round) => {
                 let (condition, body) = (range(&round.cond), range(&round.body));
                 let first = self.outcomes(condition.clone(), false, &BRANCHES);
-                let (enter, leave) = (format!(" {{ {} ", took(first)), format!(" }} else {{ {} break; }} }}", took(first + 1)));
-                self.add(range(&round.while_token).start..body.end, form!["loop { if ", condition, enter, body, leave]);
+                let (enter, leave) = (
+                    format!(" {{ {} ", took(first)),
+                    format!(" }} else {{ {} break; }} }}", took(first + 1)),
+                );
+                self.add(
+                    range(&round.while_token).start..body.end,
+                    form!["loop { if ", condition, enter, body, leave],
+                );
             }
             Expr::ForLoop(round) => {
                 let first = self.outcomes(range(&round.expr), false, &["gives another item", "is used up"]);
@@ -107,7 +123,11 @@ impl Visit<'_> for Prober<'_, '_> {
             }
             Expr::Match(choice) => {
                 for arm in &choice.arms {
-                    let outcome = self.outcomes(range(&arm.pat).start..range(&arm.fat_arrow_token).end, false, &["is taken"]);
+                    let outcome = self.outcomes(
+                        range(&arm.pat).start..range(&arm.fat_arrow_token).end,
+                        false,
+                        &["is taken"],
+                    );
                     self.on_entering(range(&arm.body), outcome, String::new());
                 }
             }
@@ -130,7 +150,11 @@ impl Visit<'_> for Prober<'_, '_> {
 
     fn visit_local(&mut self, local: &syn::Local) {
         if let Some(syn::LocalInit { expr, diverge: Some((_, otherwise)), .. }) = &local.init {
-            let first = self.outcomes(range(&local.let_token).start..range(expr).end, false, &["matches", "does not match"]);
+            let first = self.outcomes(
+                range(&local.let_token).start..range(expr).end,
+                false,
+                &["matches", "does not match"],
+            );
             self.on_entering(range(otherwise), first + 1, String::new());
             let end = range(&local.semi_token);
             self.add(end.clone(), form![end, took(first)]);
@@ -143,7 +167,9 @@ impl Visit<'_> for Prober<'_, '_> {
             return;
         }
         let arguments = syntax::macro_expressions(call);
-        if let ([attempted], "try" | "r#try") = (arguments.as_slice(), syntax::last_segment(&call.path).as_str()) {
+        if let ([attempted], "try" | "r#try") =
+            (arguments.as_slice(), syntax::last_segment(&call.path).as_str())
+        {
             let first = self.outcomes(range(call), false, &["goes on", "returns"]);
             self.through("attempt", range(attempted), first);
         }

@@ -8,24 +8,36 @@ use syn::{GenericParam, TypeParamBound, WherePredicate};
 /// Each trait bound, with the text of the type that it constrains.
 pub(crate) fn bounds(generics: &syn::Generics) -> Vec<(String, &syn::Path)> {
     let inline = generics.type_params().map(|parameter| (parameter.ident.to_string(), &parameter.bounds));
-    let clauses = generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| match predicate {
-        WherePredicate::Type(predicate) => Some((one_line(&predicate.bounded_ty), &predicate.bounds)),
-        _ => None,
-    });
-    inline.chain(clauses).flat_map(|(ty, bounds)| traits(bounds).map(move |path| (ty.clone(), path))).collect()
+    let clauses =
+        generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| {
+            match predicate {
+                WherePredicate::Type(predicate) => Some((one_line(&predicate.bounded_ty), &predicate.bounds)),
+                _ => None,
+            }
+        });
+    inline
+        .chain(clauses)
+        .flat_map(|(ty, bounds)| traits(bounds).map(move |path| (ty.clone(), path)))
+        .collect()
 }
 
-pub(crate) fn traits<'a>(bounds: impl IntoIterator<Item = &'a TypeParamBound>) -> impl Iterator<Item = &'a syn::Path> {
-    bounds.into_iter().filter_map(|bound| if let TypeParamBound::Trait(bound) = bound { Some(&bound.path) } else { None })
+pub(crate) fn traits<'a>(
+    bounds: impl IntoIterator<Item = &'a TypeParamBound>,
+) -> impl Iterator<Item = &'a syn::Path> {
+    bounds
+        .into_iter()
+        .filter_map(|bound| if let TypeParamBound::Trait(bound) = bound { Some(&bound.path) } else { None })
 }
 
 /// Whether these bounds let code do more with a parameter than move, copy and print it.
 pub(crate) fn can_inspect(generics: &syn::Generics, parameter: &str) -> bool {
-    const BLIND: [&str; 9] = ["Clone", "Copy", "Debug", "Default", "Display", "Send", "Sync", "Sized", "Unpin"];
-    let mentions = |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == parameter);
-    bounds(generics)
-        .iter()
-        .any(|(ty, path)| (mentions(ty) || mentions(&one_line(path))) && !BLIND.contains(&last_segment(path).as_str()))
+    const BLIND: [&str; 9] =
+        ["Clone", "Copy", "Debug", "Default", "Display", "Send", "Sync", "Sized", "Unpin"];
+    let mentions =
+        |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == parameter);
+    bounds(generics).iter().any(|(ty, path)| {
+        (mentions(ty) || mentions(&one_line(path))) && !BLIND.contains(&last_segment(path).as_str())
+    })
 }
 
 /// Makes each parameter stand for itself.
@@ -44,11 +56,18 @@ pub(crate) fn unify(pattern: &Ty, ty: &Ty, bound: &mut Generics) -> bool {
         (Ty::Tuple(a), Ty::Tuple(b)) => a.len() == b.len(),
         _ => pattern == ty,
     };
-    same_head && pattern.arguments().into_iter().zip(ty.arguments()).all(|(pattern, ty)| unify(pattern, ty, bound))
+    same_head
+        && pattern.arguments().into_iter().zip(ty.arguments()).all(|(pattern, ty)| unify(pattern, ty, bound))
 }
 
 /// `impl<…> Trait for Type<…> where …`, with more parameters and more predicates than the type declares.
-pub(crate) fn impl_header(krate: &Crate, id: TypeId, implemented: &str, parameters: &[String], predicates: &[String]) -> String {
+pub(crate) fn impl_header(
+    krate: &Crate,
+    id: TypeId,
+    implemented: &str,
+    parameters: &[String],
+    predicates: &[String],
+) -> String {
     let definition = &krate[id];
     let (_, arguments, clause) = definition.generics.split_for_impl();
     let own = definition.generics.params.iter().cloned().map(|mut parameter| {
@@ -60,13 +79,28 @@ pub(crate) fn impl_header(krate: &Crate, id: TypeId, implemented: &str, paramete
         one_line(&parameter)
     });
     let parameters: Vec<String> = own.chain(parameters.iter().cloned()).collect();
-    let predicates: Vec<String> = clause.iter().flat_map(|clause| &clause.predicates).map(one_line).chain(predicates.iter().cloned()).collect();
+    let predicates: Vec<String> = clause
+        .iter()
+        .flat_map(|clause| &clause.predicates)
+        .map(one_line)
+        .chain(predicates.iter().cloned())
+        .collect();
     let (name, arguments) = (&definition.declared.name, one_line(&arguments));
-    format!("impl<{}> {implemented} for {name}{arguments} where {}", parameters.join(", "), predicates.join(", "))
+    format!(
+        "impl<{}> {implemented} for {name}{arguments} where {}",
+        parameters.join(", "),
+        predicates.join(", ")
+    )
 }
 
 /// A pattern or an expression for a variant, with each field's text given by its position.
-pub(crate) fn with_fields(krate: &Crate, id: TypeId, variant: &repok_source::VariantDef, text: impl Fn(usize) -> String) -> String {
-    let fields: Vec<String> = variant.fields.iter().enumerate().map(|(n, field)| format!("{}: {}", field.name, text(n))).collect();
+pub(crate) fn with_fields(
+    krate: &Crate,
+    id: TypeId,
+    variant: &repok_source::VariantDef,
+    text: impl Fn(usize) -> String,
+) -> String {
+    let fields: Vec<String> =
+        variant.fields.iter().enumerate().map(|(n, field)| format!("{}: {}", field.name, text(n))).collect();
     format!("{} {{ {} }}", krate[id].path_of(variant), fields.join(", "))
 }

@@ -15,7 +15,8 @@ const MAX_ARRAY: i128 = 4096;
 const FIRST_PAYLOAD: i128 = 10;
 const PARAMETER_PAYLOAD: i128 = 99;
 /// Types of the standard library that share or point. Their `Default` would stand for none of their shapes.
-const POINTERS: [&str; 9] = ["Rc", "Arc", "Weak", "NonNull", "RefCell", "Cell", "UnsafeCell", "Mutex", "RwLock"];
+const POINTERS: [&str; 9] =
+    ["Rc", "Arc", "Weak", "NonNull", "RefCell", "Cell", "UnsafeCell", "Mutex", "RwLock"];
 
 /// How values of a type are made.
 pub(crate) enum Build<'a> {
@@ -61,6 +62,7 @@ pub struct Place {
     pub location: Option<Location>,
 }
 
+#[derive(Clone)]
 pub struct Layout {
     pub schema: Schema,
     pub space: Space,
@@ -80,14 +82,25 @@ pub struct Limits<'a> {
 }
 
 pub fn layout(krate: &Crate, ty: &Ty, place: &Place, limits: &Limits) -> Result<Layout> {
-    let mut builder = Builder { krate, limits, nodes: Vec::new(), users: BTreeMap::new(), defaults: Vec::new(), largest_bound: 0 };
+    let mut builder = Builder {
+        krate,
+        limits,
+        nodes: Vec::new(),
+        users: BTreeMap::new(),
+        defaults: Vec::new(),
+        largest_bound: 0,
+    };
     let root = builder.node(ty, place, true)?;
     if let (Ty::Payload, Node::Payload { first }) = (ty, &mut builder.nodes[root as usize].1) {
         *first = PARAMETER_PAYLOAD;
     }
     let pools = builder.assign_pools()?;
     builder.put_finite_variants_first(ty, place)?;
-    let types = builder.users.keys().filter_map(|ty| if let Ty::User(id, _) = ty { Some(*id) } else { None }).collect();
+    let types = builder
+        .users
+        .keys()
+        .filter_map(|ty| if let Ty::User(id, _) = ty { Some(*id) } else { None })
+        .collect();
     let (kinds, nodes) = builder.nodes.into_iter().unzip();
     let (schema, space) = (Schema { nodes: kinds, root }, Space { nodes, root, pools });
     Ok(Layout { schema, space, defaults: builder.defaults, types, largest_bound: builder.largest_bound })
@@ -99,11 +112,37 @@ pub fn check_buildable(krate: &Crate, ty: &Ty, name: &str) -> Result<Layout> {
     layout(krate, ty, &place, &Limits { scope: 1, bounds: &Bounds::default(), sealed: &BTreeSet::new() })
 }
 
+/// The part of a space with at most `size` objects of a type or items of a sequence, and one more value of a
+/// scalar than that.
+pub fn shrunk(space: &Space, size: u32) -> Space {
+    let few = |domain: &mut Domain| {
+        *domain = Domain::List {
+            values: (0..domain.size().min(u64::from(size) + 1)).map(|n| domain.nth(n)).collect(),
+        };
+    };
+    let mut space = space.clone();
+    space.pools.iter_mut().for_each(|pool| *pool = Pool { min: 0, max: pool.max.min(size) });
+    for node in &mut space.nodes {
+        if let Node::Scalar { domain } | Node::Text { chars: domain, .. } = node {
+            few(domain);
+        }
+        if let Node::Sequence { min, max, .. } | Node::Text { min, max, .. } = node {
+            (*min, *max) = (0, size.min(*max));
+        }
+    }
+    space
+}
+
 impl Place {
     /// As in `Node.key`.
     pub fn label(&self) -> String {
         let owner = self.owners.first().and_then(|owner| owner.rsplit("::").next());
-        owner.into_iter().chain([self.name.as_str()]).filter(|part| !part.is_empty()).collect::<Vec<_>>().join(".")
+        owner
+            .into_iter()
+            .chain([self.name.as_str()])
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<_>>()
+            .join(".")
     }
 
     pub fn unbuildable(&self, why: String) -> Error {
@@ -127,13 +166,21 @@ fn product(fields: Vec<u32>, exposure: Exposure) -> Node {
 }
 
 fn sum(variants: Vec<schema::Variant>, exposure: Exposure) -> (Kind, Node) {
-    let parts = |variant: &schema::Variant| Parts { fields: variant.fields.iter().map(|field| field.1).collect(), pool: None };
-    let choices = variants.iter().zip(0..).map(|(variant, index)| Variant { index, parts: parts(variant) }).collect();
+    let parts = |variant: &schema::Variant| Parts {
+        fields: variant.fields.iter().map(|field| field.1).collect(),
+        pool: None,
+    };
+    let choices =
+        variants.iter().zip(0..).map(|(variant, index)| Variant { index, parts: parts(variant) }).collect();
     (Kind::Enum(variants), Node::Sum { variants: choices, exposure })
 }
 
 fn std_variant(path: &str, field: Option<u32>) -> schema::Variant {
-    schema::Variant { path: path.into(), braces: false, fields: field.map(|node| ("0".into(), node)).into_iter().collect() }
+    schema::Variant {
+        path: path.into(),
+        braces: false,
+        fields: field.map(|node| ("0".into(), node)).into_iter().collect(),
+    }
 }
 
 impl Builder<'_> {
@@ -146,8 +193,13 @@ impl Builder<'_> {
         let node = match build_of(ty) {
             Build::Scalar => {
                 let name = if let Ty::Scalar(name) = ty { name } else { SMALL_INTEGER };
-                let is_payload = *ty == Ty::Payload && self.limits.bounds.find(&place.owners, &[&place.name]).is_none();
-                let node = if is_payload { Node::Payload { first: FIRST_PAYLOAD } } else { Node::Scalar { domain: self.domain(name, place)? } };
+                let is_payload =
+                    *ty == Ty::Payload && self.limits.bounds.find(&place.owners, &[&place.name]).is_none();
+                let node = if is_payload {
+                    Node::Payload { first: FIRST_PAYLOAD }
+                } else {
+                    Node::Scalar { domain: self.domain(name, place)? }
+                };
                 (Kind::Scalar(name.into()), node)
             }
             Build::Text => {
@@ -155,14 +207,22 @@ impl Builder<'_> {
                 (Kind::Text, Node::Text { chars: self.domain("char", place)?, min, max })
             }
             Build::Tuple(items) => {
-                let fields = items.iter().map(|item| self.node(item, place, outermost)).collect::<Result<Vec<_>>>()?;
+                let fields =
+                    items.iter().map(|item| self.node(item, place, outermost)).collect::<Result<Vec<_>>>()?;
                 (Kind::Tuple(fields.clone()), product(fields, Exposure::Open))
             }
             Build::Array(item, &Ty::Constant(len @ 0..=MAX_ARRAY)) => {
                 let item = self.node(item, place, outermost)?;
-                (Kind::Array { item, len: len as u32 }, product(vec![item; len as usize], Exposure::Container))
+                (
+                    Kind::Array { item, len: len as u32 },
+                    product(vec![item; len as usize], Exposure::Container),
+                )
             }
-            Build::Array(..) => return Err(place.unbuildable(format!("the length of `{written}` is not a plain constant up to {MAX_ARRAY}"))),
+            Build::Array(..) => {
+                return Err(place.unbuildable(format!(
+                    "the length of `{written}` is not a plain constant up to {MAX_ARRAY}"
+                )));
+            }
             Build::Boxed(item) => {
                 let item = self.node(item, place, outermost)?;
                 (Kind::Boxed(item), product(vec![item], Exposure::Open))
@@ -171,9 +231,13 @@ impl Builder<'_> {
                 let ((min, max), item) = (self.lengths(place, outermost)?, self.node(item, place, false)?);
                 (Kind::Sequence { item, vec }, Node::Sequence { item, min, max })
             }
-            Build::Option(item) => {
-                sum(vec![std_variant("None", None), std_variant("Some", Some(self.node(item, place, outermost)?))], Exposure::Container)
-            }
+            Build::Option(item) => sum(
+                vec![
+                    std_variant("None", None),
+                    std_variant("Some", Some(self.node(item, place, outermost)?)),
+                ],
+                Exposure::Container,
+            ),
             Build::Result(ok, error) => {
                 let (ok, error) = (self.node(ok, place, outermost)?, self.node(error, place, outermost)?);
                 sum(vec![std_variant("Ok", Some(ok)), std_variant("Err", Some(error))], Exposure::Open)
@@ -197,21 +261,29 @@ impl Builder<'_> {
         let (krate, node) = (self.krate, self.nodes.len() as u32);
         let definition = &krate[id];
         if definition.variants().is_empty() {
-            return Err(place.unbuildable(format!("`{}` is a union, or an enum with no variant", definition.declared.name)));
+            return Err(place.unbuildable(format!(
+                "`{}` is a union, or an enum with no variant",
+                definition.declared.name
+            )));
         }
         self.users.insert(ty.clone(), node);
         self.nodes.push((Kind::Text, product(Vec::new(), Exposure::Open)));
         let mut variants = Vec::new();
         for variant in definition.variants() {
             let path = krate.path(&definition.declared);
-            let owners: Vec<String> = variant.name.iter().map(|name| format!("{path}::{name}")).chain([path.clone()]).collect();
+            let owners: Vec<String> =
+                variant.name.iter().map(|name| format!("{path}::{name}")).chain([path.clone()]).collect();
             let mut fields = Vec::new();
             for (field, ty) in variant.fields.iter().zip(krate.field_types(id, arguments, variant)) {
                 let location = Some(krate[definition.declared.file].location(field.offset));
                 let place = Place { owners: owners.clone(), name: field.name.clone(), location };
                 fields.push((field.name.clone(), self.node(&ty, &place, true)?));
             }
-            variants.push(schema::Variant { path: definition.path_of(variant), braces: variant.braces, fields });
+            variants.push(schema::Variant {
+                path: definition.path_of(variant),
+                braces: variant.braces,
+                fields,
+            });
         }
         let exposure = if self.limits.sealed.contains(&id) { Exposure::Sealed } else { Exposure::Open };
         self.nodes[node as usize] = match definition.body {
@@ -240,7 +312,8 @@ impl Builder<'_> {
     }
 
     fn lengths(&mut self, place: &Place, outermost: bool) -> Result<(u32, u32)> {
-        let bound = outermost.then(|| self.limits.bounds.find(&place.owners, &[&place.name, "len"])).flatten();
+        let bound =
+            outermost.then(|| self.limits.bounds.find(&place.owners, &[&place.name, "len"])).flatten();
         let Some(bound) = bound else { return Ok((0, self.limits.scope)) };
         self.largest_bound = self.largest_bound.max(bound.count()?.1);
         bound.count()
@@ -249,7 +322,9 @@ impl Builder<'_> {
     fn children(&self, node: u32) -> Vec<u32> {
         match &self.nodes[node as usize].1 {
             Node::Product { parts, .. } => parts.fields.clone(),
-            Node::Sum { variants, .. } => variants.iter().flat_map(|variant| variant.parts.fields.clone()).collect(),
+            Node::Sum { variants, .. } => {
+                variants.iter().flat_map(|variant| variant.parts.fields.clone()).collect()
+            }
             Node::Sequence { item, .. } => vec![*item],
             _ => Vec::new(),
         }
@@ -278,8 +353,15 @@ impl Builder<'_> {
             let is_recursive = self.reaches(&self.children(node), node);
             // A bound on one type of a cycle must not be undercut by the scope on another.
             let in_cycle = |other: u32| self.reaches(&[node], other) && self.reaches(&[other], node);
-            let neighbours = counts.iter().filter(|(other, _)| in_cycle(**other)).filter_map(|(_, (_, count))| Some((*count)?.1));
-            let Some((min, max)) = count.or(is_recursive.then(|| (0, neighbours.fold(self.limits.scope, u32::max)))) else { continue };
+            let neighbours = counts
+                .iter()
+                .filter(|(other, _)| in_cycle(**other))
+                .filter_map(|(_, (_, count))| Some((*count)?.1));
+            let Some((min, max)) =
+                count.or(is_recursive.then(|| (0, neighbours.fold(self.limits.scope, u32::max))))
+            else {
+                continue;
+            };
             self.largest_bound = self.largest_bound.max(count.map_or(0, |count| count.1));
             let pool = Some(*pool_of.entry(id).or_insert_with(|| {
                 pools.push(Pool { min, max });
@@ -289,7 +371,9 @@ impl Builder<'_> {
             match &mut changed {
                 Node::Product { parts, .. } => parts.pool = pool,
                 Node::Sum { variants, .. } => {
-                    let counted = variants.iter_mut().filter(|variant| !is_recursive || self.reaches(&variant.parts.fields, node));
+                    let counted = variants
+                        .iter_mut()
+                        .filter(|variant| !is_recursive || self.reaches(&variant.parts.fields, node));
                     counted.for_each(|variant| variant.parts.pool = pool);
                 }
                 _ => {}
@@ -305,18 +389,24 @@ impl Builder<'_> {
         while finite.contains(&false) {
             let known = finite.clone();
             let ends = |parts: &Parts| parts.fields.iter().all(|&field| known[field as usize]);
-            for ((_, node), finite) in self.nodes.iter_mut().zip(&mut finite).filter(|(_, finite)| !**finite) {
+            for ((_, node), finite) in self.nodes.iter_mut().zip(&mut finite).filter(|(_, finite)| !**finite)
+            {
                 *finite = match node {
                     Node::Product { parts, .. } => ends(parts),
                     Node::Sequence { item, min, .. } => *min == 0 || known[*item as usize],
-                    Node::Sum { variants, .. } => {
-                        variants.iter().position(|variant| ends(&variant.parts)).map(|first| variants[..=first].rotate_right(1)).is_some()
-                    }
+                    Node::Sum { variants, .. } => variants
+                        .iter()
+                        .position(|variant| ends(&variant.parts))
+                        .map(|first| variants[..=first].rotate_right(1))
+                        .is_some(),
                     _ => true,
                 };
             }
             if finite == known {
-                return Err(place.unbuildable(format!("within the bounds, `{}` has a part with no finite value", self.krate.write(ty, Style::Short))));
+                return Err(place.unbuildable(format!(
+                    "within the bounds, `{}` has a part with no finite value",
+                    self.krate.write(ty, Style::Short)
+                )));
             }
         }
         Ok(())

@@ -38,7 +38,12 @@ impl From<Error> for BuildError {
 
 impl Project {
     /// Builds the crate with a patch, which is left as it stood when it compiled.
-    pub fn build(&self, krate: &Crate, patch: &mut Patch, control: &Control) -> Result<Executable, BuildError> {
+    pub fn build(
+        &self,
+        krate: &Crate,
+        patch: &mut Patch,
+        control: &Control,
+    ) -> Result<Executable, BuildError> {
         let copy = WorkingCopy::update(self)?;
         let runtime = self.runtime()?;
         let mut key = copy.stamp.clone();
@@ -47,13 +52,20 @@ impl Project {
         krate.files.iter().for_each(|file| key.add(&file.text));
         let kept = self.work_folder().join("builds").join(key.finish::<String>());
         let executable = Executable { path: kept.join("worker"), folder: copy.manifest.with_file_name("") };
-        if let Some(states) = fs::read(kept.join("states.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+        if let Some(states) =
+            fs::read(kept.join("states.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        {
             patch.states = states;
-            let _ = fs::File::open(&kept).and_then(|folder| folder.set_modified(std::time::SystemTime::now()));
+            let _ =
+                fs::File::open(&kept).and_then(|folder| folder.set_modified(std::time::SystemTime::now()));
             return Ok(executable);
         }
 
-        let flags: Vec<String> = FLAGS.iter().map(|flag| flag.to_string()).chain([format!("--extern={RUNTIME}={}", runtime.display())]).collect();
+        let flags: Vec<String> = FLAGS
+            .iter()
+            .map(|flag| flag.to_string())
+            .chain([format!("--extern={RUNTIME}={}", runtime.display())])
+            .collect();
         let mut complaints = Vec::new();
         for _ in 0..MAX_ROUNDS {
             control.check()?;
@@ -85,7 +97,10 @@ impl Project {
 
     /// Fails with the compiler's words if the crate does not build without any edit.
     fn check_untouched(&self, copy: &WorkingCopy, krate: &Crate) -> Result<()> {
-        let has_main = krate.functions.iter().any(|f| f.parent.is_none() && f.declared.module == ROOT && f.declared.name == "main");
+        let has_main = krate
+            .functions
+            .iter()
+            .any(|f| f.parent.is_none() && f.declared.module == ROOT && f.declared.name == "main");
         for (number, file) in krate.files.iter().enumerate() {
             let main = if number == 0 && !has_main { "\nfn main() {}\n" } else { "" };
             copy::write(&copy.root.join(&file.path), &format!("{}{main}", file.text))?;
@@ -94,21 +109,28 @@ impl Project {
         if attempt.executable.is_some() {
             return Ok(());
         }
-        let said = attempt.complaints.first().map_or_else(|| cargo_error(&attempt.stderr), |first| first.rendered.clone());
+        let said = attempt
+            .complaints
+            .first()
+            .map_or_else(|| cargo_error(&attempt.stderr), |first| first.rendered.clone());
         Err(Error::new(ErrorKind::Build, format!("`{}` does not build:\n{}", self.name, said.trim_end()))
             .help("fix it, so that `cargo test --no-run` passes"))
     }
 
     /// The runtime as a library, compiled once for each toolchain.
     fn runtime(&self) -> Result<PathBuf> {
-        let id: String = Digest::of(repok_runtime::SOURCES.iter().map(|source| source.1).chain([self.toolchain.as_str()])).finish();
+        let id: String =
+            Digest::of(repok_runtime::SOURCES.iter().map(|source| source.1).chain([self.toolchain.as_str()]))
+                .finish();
         let folder = self.target_directory.join("repok").join(format!("runtime-{id}"));
         let library = folder.join("librepok_runtime.rlib");
         fs::create_dir_all(&folder).map_err(|error| Error::io("create", &folder, error))?;
         let lock = fs::File::create(folder.join("lock")).and_then(|lock| lock.lock().map(|()| lock));
         let _lock = lock.map_err(|error| Error::io("lock", &folder, error))?;
         if !library.exists() {
-            repok_runtime::SOURCES.iter().try_for_each(|(path, text)| copy::write(&folder.join("src").join(path), text))?;
+            repok_runtime::SOURCES
+                .iter()
+                .try_for_each(|(path, text)| copy::write(&folder.join("src").join(path), text))?;
             let (root, unfinished) = (folder.join("src/lib.rs"), folder.join("unfinished.rlib"));
             let options = "--crate-name=repok_runtime --crate-type=rlib --edition=2024 -Copt-level=3 --cfg=repok_working_copy --cap-lints=allow -o";
             let paths = [unfinished.to_string_lossy(), root.to_string_lossy()];
@@ -130,9 +152,14 @@ fn keep(built: &Path, destination: &Path, patch: &Patch) -> Result<()> {
     let folder = destination.with_file_name("");
     let stored = fs::create_dir_all(&folder).and_then(|()| fs::rename(built, destination));
     stored.map_err(|error| Error::io("write", destination, error))?;
-    copy::write(&folder.join("states.json"), &serde_json::to_string(&patch.states).map_err(|error| Error::bug(error.to_string()))?)?;
+    copy::write(
+        &folder.join("states.json"),
+        &serde_json::to_string(&patch.states).map_err(|error| Error::bug(error.to_string()))?,
+    )?;
     let mut builds: Vec<_> = fs::read_dir(folder.join("..")).into_iter().flatten().flatten().collect();
-    builds.sort_by_cached_key(|build| std::cmp::Reverse(build.metadata().and_then(|metadata| metadata.modified()).ok()));
+    builds.sort_by_cached_key(|build| {
+        std::cmp::Reverse(build.metadata().and_then(|metadata| metadata.modified()).ok())
+    });
     builds.iter().skip(KEPT_BUILDS).for_each(|old| drop(fs::remove_dir_all(old.path())));
     Ok(())
 }

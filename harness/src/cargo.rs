@@ -25,22 +25,35 @@ fn tool(variable: &str, name: &str, folder: &Path) -> Command {
 }
 
 fn output(command: &mut Command) -> Result<Output> {
-    command.output().map_err(|error| Error::io("run", command.get_program(), error).help("repok needs a Rust toolchain on the PATH"))
+    command.output().map_err(|error| {
+        Error::io("run", command.get_program(), error).help("repok needs a Rust toolchain on the PATH")
+    })
 }
 
 pub(crate) fn rustc_output(folder: &Path, arguments: &[&str]) -> Result<String> {
     let output = output(tool("RUSTC", "rustc", folder).args(arguments))?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
-        return Err(Error::usage(format!("rustc failed: {}", said.trim())).help(concat!("the crate's toolchain must be Rust ", env!("CARGO_PKG_RUST_VERSION"), " or later")));
+        return Err(Error::usage(format!("rustc failed: {}", said.trim())).help(concat!(
+            "the crate's toolchain must be Rust ",
+            env!("CARGO_PKG_RUST_VERSION"),
+            " or later"
+        )));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
 /// Builds the project's target in a copy, with `cfg(test)`. The flags go to that one crate.
-pub(crate) fn build(project: &Project, manifest: &Path, target_directory: &Path, flags: &[String]) -> Result<Attempt> {
+pub(crate) fn build(
+    project: &Project,
+    manifest: &Path,
+    target_directory: &Path,
+    flags: &[String],
+) -> Result<Attempt> {
     let mut command = tool("CARGO", "cargo", manifest.parent().unwrap_or(Path::new(".")));
-    command.args(["rustc", "--profile=test", "--message-format=json", "--color=never", "--manifest-path"]).arg(manifest);
+    command
+        .args(["rustc", "--profile=test", "--message-format=json", "--color=never", "--manifest-path"])
+        .arg(manifest);
     command.arg("--target-dir").arg(target_directory);
     match &project.binary {
         Some(name) => command.args(["--bin", name]),
@@ -48,20 +61,35 @@ pub(crate) fn build(project: &Project, manifest: &Path, target_directory: &Path,
     };
     let origin = &project.origin;
     command.args(origin.features.iter().flat_map(|features| ["--features", features]));
-    command.args(origin.all_features.then_some("--all-features")).args(origin.no_default_features.then_some("--no-default-features"));
-    command.envs([("CARGO_INCREMENTAL", "0"), ("CARGO_PROFILE_TEST_DEBUG", "0"), ("CARGO_PROFILE_DEV_DEBUG", "0")]);
+    command
+        .args(origin.all_features.then_some("--all-features"))
+        .args(origin.no_default_features.then_some("--no-default-features"));
+    command.envs([
+        ("CARGO_INCREMENTAL", "0"),
+        ("CARGO_PROFILE_TEST_DEBUG", "0"),
+        ("CARGO_PROFILE_DEV_DEBUG", "0"),
+    ]);
     let output = output(command.args(["--", "--cap-lints=allow"]).args(flags))?;
 
-    let mut attempt = Attempt { stderr: String::from_utf8_lossy(&output.stderr).into(), ..Attempt::default() };
+    let mut attempt =
+        Attempt { stderr: String::from_utf8_lossy(&output.stderr).into(), ..Attempt::default() };
     let mut script_of = None;
     for message in Message::parse_stream(output.stdout.as_slice()).flatten() {
         match message {
-            Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => attempt.complaints.push(complaint(said.message)),
+            Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
+                attempt.complaints.push(complaint(said.message))
+            }
             Message::CompilerArtifact(artifact) if artifact.manifest_path == manifest => {
                 script_of = Some(artifact.package_id);
-                attempt.executable = artifact.executable.filter(|_| artifact.profile.test && output.status.success()).map(PathBuf::from).or(attempt.executable);
+                attempt.executable = artifact
+                    .executable
+                    .filter(|_| artifact.profile.test && output.status.success())
+                    .map(PathBuf::from)
+                    .or(attempt.executable);
             }
-            Message::BuildScriptExecuted(script) if Some(&script.package_id) == script_of.as_ref() => attempt.options = script.cfgs,
+            Message::BuildScriptExecuted(script) if Some(&script.package_id) == script_of.as_ref() => {
+                attempt.options = script.cfgs
+            }
             _ => {}
         }
     }
@@ -73,9 +101,15 @@ fn complaint(mut diagnostic: Diagnostic) -> Complaint {
     let mut spans = Vec::new();
     for span in &diagnostic.spans {
         // An error inside a macro is also at each call that led there.
-        for site in std::iter::successors(Some(span), |span| span.expansion.as_ref().map(|expansion| &expansion.span)) {
+        for site in
+            std::iter::successors(Some(span), |span| span.expansion.as_ref().map(|expansion| &expansion.span))
+        {
             let range = site.byte_start as usize..site.byte_end as usize;
-            spans.push(Span { file: site.file_name.clone(), range, label: span.label.clone().unwrap_or_default() });
+            spans.push(Span {
+                file: site.file_name.clone(),
+                range,
+                label: span.label.clone().unwrap_or_default(),
+            });
         }
     }
     let label = spans.first().map(|span| &span.label).filter(|label| label.starts_with("expected"));

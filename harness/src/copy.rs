@@ -30,8 +30,11 @@ impl Project {
     fn files<'a>(&'a self, folder: &Path) -> impl Iterator<Item = DirEntry> + 'a {
         let is_wanted = |entry: &DirEntry| {
             let name = entry.file_name().to_string_lossy();
-            let is_output = entry.path() == self.target_directory || entry.path().join("CACHEDIR.TAG").exists() || entry.path().join("repok/work").is_dir();
-            entry.depth() == 0 || !(is_output || name == ".git" || name == "node_modules" || is_suite_database(entry))
+            let is_output = entry.path() == self.target_directory
+                || entry.path().join("CACHEDIR.TAG").exists()
+                || entry.path().join("repok/work").is_dir();
+            entry.depth() == 0
+                || !(is_output || name == ".git" || name == "node_modules" || is_suite_database(entry))
         };
         let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
         walk.filter_entry(is_wanted).flatten().filter(|entry| entry.file_type().is_file())
@@ -42,9 +45,15 @@ fn is_suite_database(entry: &DirEntry) -> bool {
     use std::io::Read;
     let name = entry.file_name().to_string_lossy();
     let mut header = [0; 72];
-    let has_mark = |header: &[u8]| header.starts_with(b"SQLite format 3\0") && header.ends_with(&repok_model::APPLICATION_ID.to_be_bytes());
+    let has_mark = |header: &[u8]| {
+        header.starts_with(b"SQLite format 3\0")
+            && header.ends_with(&repok_model::APPLICATION_ID.to_be_bytes())
+    };
     name.ends_with("-journal")
-        || (entry.file_type().is_file() && !name.ends_with(".rs") && File::open(entry.path()).and_then(|mut file| file.read_exact(&mut header)).is_ok() && has_mark(&header))
+        || (entry.file_type().is_file()
+            && !name.ends_with(".rs")
+            && File::open(entry.path()).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+            && has_mark(&header))
 }
 
 impl WorkingCopy {
@@ -55,7 +64,12 @@ impl WorkingCopy {
         let lock = File::create(folder.join("lock")).and_then(|lock| lock.lock().map(|()| lock));
         let _lock = lock.map_err(|error| Error::io("lock", &folder, error))?;
         let relative = |path: &Path| path.strip_prefix(&project.workspace_root).unwrap_or(path).to_path_buf();
-        let mut copy = WorkingCopy { manifest: root.join(relative(&project.manifest)), root, stamp: Digest::default(), _lock };
+        let mut copy = WorkingCopy {
+            manifest: root.join(relative(&project.manifest)),
+            root,
+            stamp: Digest::default(),
+            _lock,
+        };
 
         let (mut kept, mut outside) = (BTreeSet::from([copy.root.join("Cargo.lock")]), Vec::new());
         for entry in project.files(&project.workspace_root) {
@@ -67,7 +81,8 @@ impl WorkingCopy {
                     adapt(&mut manifest, entry.path(), project);
                     write(&destination, &manifest.to_string())?;
                 }
-                None => copy_if_changed(&entry, &destination).map_err(|error| Error::io("copy", entry.path(), error))?,
+                None => copy_if_changed(&entry, &destination)
+                    .map_err(|error| Error::io("copy", entry.path(), error))?,
             }
             kept.insert(destination);
         }
@@ -75,10 +90,16 @@ impl WorkingCopy {
         while let Some(dependency) = outside.pop() {
             for entry in project.files(&dependency).filter(|entry| seen.insert(entry.path().to_path_buf())) {
                 copy.note(&entry);
-                read_manifest(entry.path()).iter_mut().for_each(|manifest| redirect_paths(manifest, entry.path(), None, &mut outside));
+                read_manifest(entry.path())
+                    .iter_mut()
+                    .for_each(|manifest| redirect_paths(manifest, entry.path(), None, &mut outside));
             }
         }
-        for entry in WalkDir::new(&copy.root).into_iter().flatten().filter(|entry| !entry.file_type().is_dir() && !kept.contains(entry.path())) {
+        for entry in WalkDir::new(&copy.root)
+            .into_iter()
+            .flatten()
+            .filter(|entry| !entry.file_type().is_dir() && !kept.contains(entry.path()))
+        {
             fs::remove_file(entry.path()).map_err(|error| Error::io("remove", entry.path(), error))?;
         }
         Ok(copy)
@@ -107,7 +128,9 @@ fn make_way(path: &Path) -> std::io::Result<()> {
 fn copy_if_changed(source: &DirEntry, destination: &Path) -> std::io::Result<()> {
     let metadata = source.metadata()?;
     let modified = metadata.modified()?;
-    if fs::metadata(destination).is_ok_and(|old| old.len() == metadata.len() && old.modified().ok() == Some(modified)) {
+    if fs::metadata(destination)
+        .is_ok_and(|old| old.len() == metadata.len() && old.modified().ok() == Some(modified))
+    {
         return Ok(());
     }
     make_way(destination)?;
@@ -116,17 +139,24 @@ fn copy_if_changed(source: &DirEntry, destination: &Path) -> std::io::Result<()>
 }
 
 fn read_manifest(path: &Path) -> Option<Table> {
-    path.ends_with("Cargo.toml").then(|| fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}').parse().ok()).flatten()
+    path.ends_with("Cargo.toml")
+        .then(|| fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}').parse().ok())
+        .flatten()
 }
 
 /// Makes absolute each dependency's path that leads out of `copied`, and adds it to `outside`.
 fn redirect_paths(table: &mut Table, manifest: &Path, copied: Option<&Path>, outside: &mut Vec<PathBuf>) {
-    for (key, value) in table.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "lib" | "package" | "metadata")) {
+    for (key, value) in
+        table.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "lib" | "package" | "metadata"))
+    {
         match value {
             Value::Table(inner) => redirect_paths(inner, manifest, copied, outside),
             Value::String(path) if key == "path" => {
                 let Ok(target) = manifest.with_file_name("").join(&*path).canonicalize() else { continue };
-                if !copied.and_then(|root| root.canonicalize().ok()).is_some_and(|root| target.starts_with(root) && !leaves(manifest, path, copied)) {
+                if !copied
+                    .and_then(|root| root.canonicalize().ok())
+                    .is_some_and(|root| target.starts_with(root) && !leaves(manifest, path, copied))
+                {
                     *path = target.to_string_lossy().into();
                     outside.push(target);
                 }
@@ -138,7 +168,9 @@ fn redirect_paths(table: &mut Table, manifest: &Path, copied: Option<&Path>, out
 
 /// Whether a relative path climbs above the root on its way.
 fn leaves(manifest: &Path, path: &str, root: Option<&Path>) -> bool {
-    let depth = root.and_then(|root| manifest.strip_prefix(root).ok()).map_or(0, |inside| inside.components().count() - 1);
+    let depth = root
+        .and_then(|root| manifest.strip_prefix(root).ok())
+        .map_or(0, |inside| inside.components().count() - 1);
     Path::new(path).components().take_while(|part| *part == std::path::Component::ParentDir).count() > depth
 }
 
@@ -153,12 +185,22 @@ fn adapt(manifest: &mut Table, path: &Path, project: &Project) {
     let target = match &project.binary {
         None => Some(manifest.entry("lib").or_insert(Table::new().into())),
         Some(name) => manifest.entry("bin").or_insert(Value::Array(Vec::new())).as_array_mut().map(|all| {
-            let position = all.iter().position(|each| each.get("name").and_then(Value::as_str) == Some(name)).unwrap_or_else(|| {
-                let root = project.workspace_root.join(&project.target.root);
-                let path = root.strip_prefix(project.folder()).unwrap_or(&root).to_string_lossy().to_string();
-                all.push(Table::from_iter([("name".into(), name.clone().into()), ("path".into(), path.into())]).into());
-                all.len() - 1
-            });
+            let position = all
+                .iter()
+                .position(|each| each.get("name").and_then(Value::as_str) == Some(name))
+                .unwrap_or_else(|| {
+                    let root = project.workspace_root.join(&project.target.root);
+                    let path =
+                        root.strip_prefix(project.folder()).unwrap_or(&root).to_string_lossy().to_string();
+                    all.push(
+                        Table::from_iter([
+                            ("name".into(), name.clone().into()),
+                            ("path".into(), path.into()),
+                        ])
+                        .into(),
+                    );
+                    all.len() - 1
+                });
             &mut all[position]
         }),
     };

@@ -70,15 +70,21 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
             }
         }
         // A second batch of one job repeats the work of killing what the first kills, so an idle job goes first.
-        let open = (0..self.jobs.len()).filter(|&number| self.states[number].started < self.jobs[number].count);
+        let open =
+            (0..self.jobs.len()).filter(|&number| self.states[number].started < self.jobs[number].count);
         let number = open.min_by_key(|&number| self.states[number].running)?;
         let (job, state) = (&self.jobs[number], &mut self.states[number]);
         let positions = batch_at(state.started, job.count);
         state.started = positions.end;
         state.running += 1;
-        let mutants = job.mutants.iter().copied().filter(|mutant| !state.judged.kills.contains_key(mutant)).collect();
+        let mutants =
+            job.mutants.iter().copied().filter(|mutant| !state.judged.kills.contains_key(mutant)).collect();
         let task = Task::Judge { mutants, compare_results: self.compare_results };
-        Some(((number, positions.clone()), task, positions.map(|position| job.tests.test(position)).collect()))
+        Some((
+            (number, positions.clone()),
+            task,
+            positions.map(|position| job.tests.test(position)).collect(),
+        ))
     }
 
     fn done(&mut self, (number, positions): Self::Ticket, events: Vec<Event>) {
@@ -93,7 +99,11 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
                     }
                     judged.reached.insert(mutant.site);
                 }
-                Event::Failure { at, fault } => (self.failed)(number, self.jobs[number].tests.test(positions.start + u64::from(at)), fault),
+                Event::Failure { at, fault } => (self.failed)(
+                    number,
+                    self.jobs[number].tests.test(positions.start + u64::from(at)),
+                    fault,
+                ),
                 Event::Reached { site } => drop(judged.reached.insert(site)),
                 Event::Unstable { .. } => judged.unstable = true,
                 Event::Opaque { ty } => drop(judged.opaque.insert(ty)),

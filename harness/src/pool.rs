@@ -26,7 +26,8 @@ pub struct Control {
 impl Control {
     pub fn check(&self) -> Result<()> {
         if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            return Err(Error::new(ErrorKind::Incomplete, "the time limit was reached").help("what was finished is kept; raise --time-limit, or lower --scope"));
+            return Err(Error::new(ErrorKind::Incomplete, "the time limit was reached")
+                .help("what was finished is kept; raise --time-limit, or lower --scope"));
         }
         Ok(())
     }
@@ -53,10 +54,19 @@ pub(crate) fn batch_at(start: u64, end: u64) -> Range<u64> {
 
 impl Pool {
     /// `routine` is a position in the executable's list.
-    pub fn start(executable: &Executable, routine: usize, values: &[&Tapes], control: &Control) -> Result<Pool> {
-        let size = |tapes: &&Tapes| tapes.chunks(usize::MAX / 2).map(|bytes| bytes.len() as u64).sum::<u64>() + tapes.count() * 8;
+    pub fn start(
+        executable: &Executable,
+        routine: usize,
+        values: &[&Tapes],
+        control: &Control,
+    ) -> Result<Pool> {
+        let size = |tapes: &&Tapes| {
+            tapes.chunks(usize::MAX / 2).map(|bytes| bytes.len() as u64).sum::<u64>() + tapes.count() * 8
+        };
         let loaded = 2 * values.iter().map(size).sum::<u64>();
-        let mut workers = (0..control.jobs).map(|_| Worker::start(executable, loaded, control)).collect::<Result<Vec<_>>>()?;
+        let mut workers = (0..control.jobs)
+            .map(|_| Worker::start(executable, loaded, control))
+            .collect::<Result<Vec<_>>>()?;
         for (parameter, tapes) in values.iter().enumerate() {
             for chunk in tapes.chunks(TAPES_A_MESSAGE) {
                 let request = Request::Load { parameter, tapes: Bytes(chunk.to_vec()) };
@@ -68,8 +78,14 @@ impl Pool {
 
     /// Does a labelling task, and calls `each` with every test in order. A test that fails has no label,
     /// except under [`Task::Trace`].
-    pub fn label(&mut self, task: Task, tests: &dyn Sequence, each: impl FnMut(u64, Result<Vec<u8>, Fault>) + Send) -> Result<()> {
-        self.drive(Labelling { task, tests, each, started: 0, delivered: 0, early: BTreeMap::new() }).map(drop)
+    pub fn label(
+        &mut self,
+        task: Task,
+        tests: &dyn Sequence,
+        each: impl FnMut(u64, Result<Vec<u8>, Fault>) + Send,
+    ) -> Result<()> {
+        self.drive(Labelling { task, tests, each, started: 0, delivered: 0, early: BTreeMap::new() })
+            .map(drop)
     }
 
     pub(crate) fn drive<S: Schedule>(&mut self, schedule: S) -> Result<S> {
@@ -107,9 +123,14 @@ impl<F: FnMut(u64, Result<Vec<u8>, Fault>) + Send> Schedule for Labelling<'_, F>
     type Ticket = Range<u64>;
 
     fn next(&mut self) -> Option<(Range<u64>, Task, Vec<u64>)> {
-        let positions = Some(batch_at(self.started, self.tests.size())).filter(|positions| !positions.is_empty())?;
+        let positions =
+            Some(batch_at(self.started, self.tests.size())).filter(|positions| !positions.is_empty())?;
         self.started = positions.end;
-        Some((positions.clone(), self.task.clone(), positions.map(|position| self.tests.test(position)).collect()))
+        Some((
+            positions.clone(),
+            self.task.clone(),
+            positions.map(|position| self.tests.test(position)).collect(),
+        ))
     }
 
     fn done(&mut self, positions: Range<u64>, events: Vec<Event>) {

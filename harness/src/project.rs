@@ -27,20 +27,24 @@ fn metadata(origin: &Origin) -> Result<Metadata> {
     let mut command = MetadataCommand::new();
     if let Some(path) = &origin.manifest_path {
         if !path.is_file() {
-            return Err(Error::usage(format!("there is no manifest at `{}`", path.display())).help("give the crate's Cargo.toml with --manifest-path"));
+            return Err(Error::usage(format!("there is no manifest at `{}`", path.display()))
+                .help("give the crate's Cargo.toml with --manifest-path"));
         }
         command.manifest_path(path);
     }
     // With dependencies, cargo would write a lock file into the user's tree.
     command.no_deps().exec().map_err(|error| {
         let text = match error {
-            cargo_metadata::Error::CargoMetadata { stderr } => stderr.trim().trim_start_matches("error: ").to_string(),
+            cargo_metadata::Error::CargoMetadata { stderr } => {
+                stderr.trim().trim_start_matches("error: ").to_string()
+            }
             other => other.to_string(),
         };
         if text.contains("could not find `Cargo.toml`") {
             Error::usage("there is no crate here").help("run repok inside a crate, or give --manifest-path")
         } else {
-            Error::new(ErrorKind::Build, format!("cargo cannot read the crate: {text}")).help("fix the manifest, so that `cargo check` passes")
+            Error::new(ErrorKind::Build, format!("cargo cannot read the crate: {text}"))
+                .help("fix the manifest, so that `cargo check` passes")
         }
     })
 }
@@ -54,17 +58,29 @@ impl Project {
     pub fn open(origin: &Origin) -> Result<Project> {
         let metadata = metadata(origin)?;
         let package = choose_package(&metadata, origin)?;
-        let is_library = |kind: &TargetKind| matches!(kind, TargetKind::Lib | TargetKind::RLib | TargetKind::DyLib | TargetKind::CDyLib | TargetKind::StaticLib);
+        let is_library = |kind: &TargetKind| {
+            matches!(
+                kind,
+                TargetKind::Lib
+                    | TargetKind::RLib
+                    | TargetKind::DyLib
+                    | TargetKind::CDyLib
+                    | TargetKind::StaticLib
+            )
+        };
         let library = package.targets.iter().find(|target| target.kind.iter().any(is_library));
         let target = library.or(package.targets.iter().find(|target| target.is_bin())).ok_or_else(|| {
-            Error::usage(format!("`{}` has no library and no program to test", package.name)).help("choose another package with -p")
+            Error::usage(format!("`{}` has no library and no program to test", package.name))
+                .help("choose another package with -p")
         })?;
         let workspace_root = metadata.workspace_root.as_std_path().to_path_buf();
         let root = target.src_path.strip_prefix(&workspace_root).map_err(|_| {
-            Error::usage(format!("`{}` is outside its workspace's folder", target.src_path)).help("move the package below the workspace's root")
+            Error::usage(format!("`{}` is outside its workspace's folder", target.src_path))
+                .help("move the package below the workspace's root")
         })?;
         let manifest = package.manifest_path.as_std_path().to_path_buf();
-        let mut options: BTreeSet<String> = cargo::rustc_output(&workspace_root, &["--print", "cfg"])?.lines().map(String::from).collect();
+        let mut options: BTreeSet<String> =
+            cargo::rustc_output(&workspace_root, &["--print", "cfg"])?.lines().map(String::from).collect();
         options.insert("debug_assertions".into());
         options.extend(features(package, origin)?.iter().map(|name| format!("feature={name:?}")));
         let mut project = Project {
@@ -73,7 +89,11 @@ impl Project {
             target_directory: metadata.target_directory.clone().into(),
             manifest,
             binary: library.is_none().then(|| target.name.clone()),
-            target: Target { root: root.into(), edition: target.edition.as_str().parse().unwrap_or(2021), cfg: Cfg(options) },
+            target: Target {
+                root: root.into(),
+                edition: target.edition.as_str().parse().unwrap_or(2021),
+                cfg: Cfg(options),
+            },
             toolchain: cargo::rustc_output(&workspace_root, &["-vV"])?,
             workspace_root,
         };
@@ -97,9 +117,18 @@ impl Project {
 fn choose_package<'a>(metadata: &'a Metadata, origin: &Origin) -> Result<&'a Package> {
     let members = metadata.workspace_packages();
     let here = origin.manifest_path.clone().unwrap_or_else(|| "Cargo.toml".into());
-    let here = here.parent().map(|folder| Path::new(".").join(folder)).and_then(|folder| folder.canonicalize().ok()).unwrap_or_default();
+    let here = here
+        .parent()
+        .map(|folder| Path::new(".").join(folder))
+        .and_then(|folder| folder.canonicalize().ok())
+        .unwrap_or_default();
     let in_folder = |folder: &Path| {
-        let is_there = |package: &&&Package| package.manifest_path.parent().is_some_and(|own| own.canonicalize().is_ok_and(|own| own == folder));
+        let is_there = |package: &&&Package| {
+            package
+                .manifest_path
+                .parent()
+                .is_some_and(|own| own.canonicalize().is_ok_and(|own| own == folder))
+        };
         members.iter().find(is_there)
     };
     let found = match &origin.package {
@@ -108,18 +137,24 @@ fn choose_package<'a>(metadata: &'a Metadata, origin: &Origin) -> Result<&'a Pac
     };
     found.copied().ok_or_else(|| {
         let names: Vec<&str> = members.iter().map(|package| package.name.as_str()).collect();
-        let message = origin.package.as_ref().map_or("the workspace has several packages".into(), |name| format!("the workspace has no package `{name}`"));
+        let message = origin.package.as_ref().map_or("the workspace has several packages".into(), |name| {
+            format!("the workspace has no package `{name}`")
+        });
         Error::usage(message).help(format!("choose one with -p: {}", names.join(", ")))
     })
 }
 
 /// The package's features that these flags turn on.
 fn features(package: &Package, origin: &Origin) -> Result<BTreeSet<String>> {
-    let asked = origin.features.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty());
+    let asked =
+        origin.features.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty());
     let mut queue: Vec<&str> = asked.collect();
-    if let Some(unknown) = queue.iter().find(|name| !name.contains('/') && !package.features.contains_key(**name)) {
+    if let Some(unknown) =
+        queue.iter().find(|name| !name.contains('/') && !package.features.contains_key(**name))
+    {
         let known: Vec<&str> = package.features.keys().map(String::as_str).collect();
-        return Err(Error::usage(format!("`{}` has no feature `{unknown}`", package.name)).help(format!("its features are: {}", known.join(", "))));
+        return Err(Error::usage(format!("`{}` has no feature `{unknown}`", package.name))
+            .help(format!("its features are: {}", known.join(", "))));
     }
     queue.extend((!origin.no_default_features).then_some("default"));
     queue.extend(package.features.keys().map(String::as_str).filter(|_| origin.all_features));

@@ -29,7 +29,10 @@ impl Worker {
     /// `loaded` is the number of bytes that the worker will be given to keep.
     pub fn start(executable: &Executable, loaded: u64, control: &Control) -> Result<Worker> {
         let mut command = Command::new(&executable.path);
-        command.current_dir(&executable.folder).env("CARGO_MANIFEST_DIR", &executable.folder).env_remove("RUST_BACKTRACE");
+        command
+            .current_dir(&executable.folder)
+            .env("CARGO_MANIFEST_DIR", &executable.folder)
+            .env_remove("RUST_BACKTRACE");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
         let cap = MEMORY_CAP + loaded;
         // SAFETY: `setrlimit` is one system call, which takes no lock and allocates nothing.
@@ -41,7 +44,9 @@ impl Worker {
             });
         }
         let mut child = command.spawn().map_err(|error| Error::io("run", &executable.path, error))?;
-        let (Some(requests), Some(output)) = (child.stdin.take(), child.stdout.take()) else { return Err(Error::bug("a worker has no pipes")) };
+        let (Some(requests), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
+            return Err(Error::bug("a worker has no pipes"));
+        };
         let (sender, replies) = sync_channel(4);
         std::thread::spawn(move || {
             let mut output = BufReader::new(output);
@@ -60,7 +65,13 @@ impl Worker {
     }
 
     /// Runs a search until it ends or passes one of the limits.
-    pub fn generate(&mut self, search: &Search, max_explored: u64, max_valid: u64, mut found: impl FnMut(Chunk) -> Result<()>) -> Result<Searched> {
+    pub fn generate(
+        &mut self,
+        search: &Search,
+        max_explored: u64,
+        max_valid: u64,
+        mut found: impl FnMut(Chunk) -> Result<()>,
+    ) -> Result<Searched> {
         self.send(&Request::Generate { search: search.clone(), max_explored, max_valid })?;
         loop {
             match self.receive(Some(SEARCH_SILENCE))? {
@@ -90,9 +101,14 @@ impl Worker {
             match self.replies.recv_timeout(POLL) {
                 Ok(reply) => return Ok(reply),
                 Err(RecvTimeoutError::Disconnected) => return Err(self.death()),
-                Err(RecvTimeoutError::Timeout) if patience.is_some_and(|patience| asked.elapsed() > patience) => {
-                    return Err(Error::usage(format!("the checker gave no answer in {} seconds", SEARCH_SILENCE.as_secs()))
-                        .help("make it return on every value within the bounds, valid or not"));
+                Err(RecvTimeoutError::Timeout)
+                    if patience.is_some_and(|patience| asked.elapsed() > patience) =>
+                {
+                    return Err(Error::usage(format!(
+                        "the checker gave no answer in {} seconds",
+                        SEARCH_SILENCE.as_secs()
+                    ))
+                    .help("make it return on every value within the bounds, valid or not"));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
             }
@@ -101,8 +117,10 @@ impl Worker {
 
     fn death(&mut self) -> Error {
         let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        Error::usage(format!("the process that runs the crate's code ended early ({status})"))
-            .help(format!("a checker must not exit, abort or use more than {} MB on any value within the bounds", MEMORY_CAP >> 20))
+        Error::usage(format!("the process that runs the crate's code ended early ({status})")).help(format!(
+            "a checker must not exit, abort or use more than {} MB on any value within the bounds",
+            MEMORY_CAP >> 20
+        ))
     }
 }
 

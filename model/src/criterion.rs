@@ -43,7 +43,8 @@ impl FromStr for Criterion {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Criterion> {
-        let named = |name: &str| NAMED.iter().find(|known| known.0 == name.trim()).map(|known| known.1.clone());
+        let named =
+            |name: &str| NAMED.iter().find(|known| known.0 == name.trim()).map(|known| known.1.clone());
         if text.trim() == "random" {
             return Ok(Criterion(Vec::new()));
         }
@@ -127,8 +128,10 @@ impl FromStr for Percent {
     fn from_str(text: &str) -> Result<Percent> {
         let number = text.trim().trim_end_matches('%').trim_end();
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let plain = number.contains(|c: char| c.is_ascii_digit()) && !number.starts_with('+') && fraction.len() <= 9;
-        let billionths = format!("{whole}{fraction:0<9}").parse().ok().filter(|&n| plain && n <= 100 * BILLION);
+        let plain =
+            number.contains(|c: char| c.is_ascii_digit()) && !number.starts_with('+') && fraction.len() <= 9;
+        let billionths =
+            format!("{whole}{fraction:0<9}").parse().ok().filter(|&n| plain && n <= 100 * BILLION);
         billionths
             .map(|billionths| Percent { billionths })
             .ok_or_else(|| Error::usage(format!("`{text}` is not a percentage from 0% to 100%")))

@@ -4,7 +4,11 @@
 pub enum Doc {
     Atom(String),
     /// Items between brackets, separated by commas.
-    Group { open: String, items: Vec<Doc>, close: &'static str },
+    Group {
+        open: String,
+        items: Vec<Doc>,
+        close: &'static str,
+    },
 }
 
 impl Doc {
@@ -27,7 +31,8 @@ impl Doc {
 
     /// A struct or a variant. Fields named by numbers are written by position.
     pub fn record<'a>(path: &str, braces: bool, fields: impl IntoIterator<Item = (&'a str, Doc)>) -> Doc {
-        let label = |(name, value): (&str, Doc)| if braces { value.prefixed(&format!("{name}: ")) } else { value };
+        let label =
+            |(name, value): (&str, Doc)| if braces { value.prefixed(&format!("{name}: ")) } else { value };
         let items: Vec<Doc> = fields.into_iter().map(label).collect();
         match (braces, items.is_empty()) {
             (true, true) => Doc::atom(format!("{path} {{}}")),
@@ -65,7 +70,8 @@ impl Doc {
                 merged.pretty(indent, width - 1) + close
             }
             _ => {
-                let line = |item: &Doc| format!("{:1$}{2},\n", "", indent + 4, item.pretty(indent + 4, width));
+                let line =
+                    |item: &Doc| format!("{:1$}{2},\n", "", indent + 4, item.pretty(indent + 4, width));
                 let lines: String = items.iter().map(line).collect();
                 format!("{}\n{lines}{:indent$}{}", open.trim_end(), "", close.trim_start_matches([' ', ',']))
             }

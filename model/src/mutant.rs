@@ -34,7 +34,9 @@ impl Status {
         match fault {
             Fault::Steps | Fault::Wall => Status::Timeout,
             Fault::Stack | Fault::Crash { .. } => Status::Crashed,
-            Fault::Panic { .. } | Fault::Checker { .. } | Fault::Postcondition | Fault::Differs => Status::Killed,
+            Fault::Panic { .. } | Fault::Checker { .. } | Fault::Postcondition | Fault::Differs => {
+                Status::Killed
+            }
         }
     }
 

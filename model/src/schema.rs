@@ -24,10 +24,16 @@ pub enum Kind {
     /// A type with one value, made by this expression.
     Fixed(String),
     Tuple(Vec<u32>),
-    Array { item: u32, len: u32 },
+    Array {
+        item: u32,
+        len: u32,
+    },
     Boxed(u32),
     /// `vec` is false for a container that is made from a `Vec` by `into`.
-    Sequence { item: u32, vec: bool },
+    Sequence {
+        item: u32,
+        vec: bool,
+    },
     Struct(Variant),
     /// An enum, `Option` and `Result` included.
     Enum(Vec<Variant>),
@@ -54,7 +60,11 @@ impl Schema {
         };
         let record = |variant: &Variant, input: &mut Reader| {
             let values = all(&mut variant.fields.iter().map(|field| field.1), input)?;
-            Some(Doc::record(&variant.path, variant.braces, variant.fields.iter().map(|f| f.0.as_str()).zip(values)))
+            Some(Doc::record(
+                &variant.path,
+                variant.braces,
+                variant.fields.iter().map(|f| f.0.as_str()).zip(values),
+            ))
         };
         Some(match self.nodes.get(node as usize).filter(|_| depth < MAX_DEPTH)? {
             Kind::Scalar(name) => Doc::Atom(literal(name, input.signed()?)?),
@@ -76,7 +86,12 @@ impl Schema {
     /// The error says what no longer fits.
     pub fn translate(&self, tape: &[u8], to: &Schema) -> Result<Vec<u8>, String> {
         let mut out = Vec::new();
-        Translation { from: self, to, input: Reader(tape) }.node(self.root, to.root, "the value", &mut out)?;
+        Translation { from: self, to, input: Reader(tape) }.node(
+            self.root,
+            to.root,
+            "the value",
+            &mut out,
+        )?;
         Ok(out)
     }
 }
@@ -180,7 +195,8 @@ mod tests {
 
     fn pair(fields: &[(&str, &str)]) -> Schema {
         let mut nodes: Vec<Kind> = fields.iter().map(|field| Kind::Scalar(field.1.into())).collect();
-        let fields: Vec<_> = fields.iter().zip(0..).map(|(field, node)| (field.0.to_string(), node)).collect();
+        let fields: Vec<_> =
+            fields.iter().zip(0..).map(|(field, node)| (field.0.to_string(), node)).collect();
         let root = fields.len() as u32;
         nodes.push(Kind::Struct(Variant { path: "Pair".into(), braces: true, fields }));
         Schema { nodes, root }

@@ -31,7 +31,8 @@ pub struct Parameter {
 impl TestSet {
     /// The size of the product, if it can be counted in a database.
     pub fn product(&self) -> Option<u64> {
-        let product = self.parameters.iter().try_fold(1u64, |product, parameter| product.checked_mul(parameter.values));
+        let product =
+            self.parameters.iter().try_fold(1u64, |product, parameter| product.checked_mul(parameter.values));
         product.filter(|&product| i64::try_from(product).is_ok())
     }
 
@@ -122,7 +123,9 @@ pub struct Filter {
 
 impl Filter {
     pub fn allows(&self, subject: &str, routine: Option<&str>, scope: u32) -> bool {
-        let any = |wanted: &[String], name| wanted.is_empty() || wanted.iter().any(|wanted| is_called(name, wanted));
+        let any = |wanted: &[String], name| {
+            wanted.is_empty() || wanted.iter().any(|wanted| is_called(name, wanted))
+        };
         any(&self.subjects, subject)
             && routine.is_none_or(|routine| any(&self.routines, routine))
             && self.scope.is_none_or(|wanted| wanted == scope)
@@ -132,6 +135,7 @@ impl Filter {
 /// Whether `wanted` is the name, or its last segments, with or without generic arguments.
 pub fn is_called(name: &str, wanted: &str) -> bool {
     let bare = name.split('<').next().unwrap_or(name).trim_end_matches(':');
-    let ends_with = |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with("::"));
+    let ends_with =
+        |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with("::"));
     [name, bare].iter().any(|&name| name == wanted || ends_with(name, wanted) || ends_with(wanted, name))
 }

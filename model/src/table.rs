@@ -21,7 +21,18 @@ pub enum Cell {
 
 impl Table {
     pub fn new(name: &str, columns: &[&str]) -> Table {
-        Table { name: name.into(), columns: columns.iter().map(|column| column.to_string()).collect(), rows: Vec::new() }
+        Table {
+            name: name.into(),
+            columns: columns.iter().map(|column| column.to_string()).collect(),
+            rows: Vec::new(),
+        }
+    }
+
+    /// The table with only these columns.
+    pub fn only(&self, columns: &[&str]) -> Table {
+        let rows =
+            self.rows.iter().map(|row| columns.iter().map(|column| self.cell(row, column).clone()).collect());
+        Table { rows: rows.collect(), ..Table::new(&self.name, columns) }
     }
 
     /// A row's cell in the column of this name. Empty if there is no such column.

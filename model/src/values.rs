@@ -90,6 +90,8 @@ impl Tapes {
     /// The tapes in pieces that [`Tapes::extend`] accepts.
     pub fn chunks(&self, tapes_each: usize) -> impl Iterator<Item = &[u8]> {
         let start = |index: usize| self.starts.get(index).copied().unwrap_or(self.bytes.len());
-        (0..self.starts.len()).step_by(tapes_each).map(move |first| &self.bytes[start(first)..start(first + tapes_each)])
+        (0..self.starts.len())
+            .step_by(tapes_each)
+            .map(move |first| &self.bytes[start(first)..start(first + tapes_each)])
     }
 }

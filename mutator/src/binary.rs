@@ -17,7 +17,10 @@ const FAMILIES: [Family; 5] = {
         ("arithmetic", &[("+", ADD, 1), ("-", SUB, 1), ("*", MUL, 2), ("/", DIV, 2), ("%", REM, 2)]),
         ("bitwise", &[("&", AND, 3), ("|", OR, 1), ("^", XOR, 2)]),
         ("shift", &[("<<", SHL, 1), (">>", SHR, 1)]),
-        ("relational", &[("<", LT, 1), ("<=", LE, 1), (">", GT, 1), (">=", GE, 1), ("==", EQ, 1), ("!=", NE, 1)]),
+        (
+            "relational",
+            &[("<", LT, 1), ("<=", LE, 1), (">", GT, 1), (">=", GE, 1), ("==", EQ, 1), ("!=", NE, 1)],
+        ),
         ("logical", &[("&&", logical::OTHER, 2), ("||", logical::OTHER, 1)]),
     ]
 };
@@ -27,13 +30,19 @@ impl Seeder<'_, '_> {
         let assigns = syntax::is_assignment(&binary.op);
         let written = self.text(&binary.op);
         let symbol = if assigns { written.trim_end_matches('=') } else { written };
-        let found = FAMILIES.iter().find_map(|&(name, all)| Some((name, all, *all.iter().find(|each| each.0 == symbol)?)));
-        let Some((family, members, (_, own_arm, precedence))) = found.filter(|_| !syntax::holds_let(expr)) else { return };
+        let found = FAMILIES
+            .iter()
+            .find_map(|&(name, all)| Some((name, all, *all.iter().find(|each| each.0 == symbol)?)));
+        let Some((family, members, (_, own_arm, precedence))) = found.filter(|_| !syntax::holds_let(expr))
+        else {
+            return;
+        };
         let suffix = if assigns { "=" } else { "" };
         let others = || members.iter().filter(|each| each.0 != symbol);
         let replace = |&(symbol, arm, other): &(&str, u8, u8)| {
             // After a cast, `<` would open generic arguments.
-            let keeps_shape = other == precedence && !(symbol.starts_with('<') && self.text(&binary.left).contains(" as "));
+            let keeps_shape =
+                other == precedence && !(symbol.starts_with('<') && self.text(&binary.left).contains(" as "));
             let replacement = if assigns || keeps_shape {
                 self.spliced(range(expr), range(&binary.op), &format!("{symbol}{suffix}"))
             } else {
@@ -43,50 +52,78 @@ impl Seeder<'_, '_> {
             Change { arm, operator: if assigns { "assignment" } else { family }, replacement }
         };
         let mut changes: Vec<Change> = others().map(replace).collect();
-        let deletion = |arm, kept: &Expr| Change { arm, operator: "operand-deletion", replacement: self.text(kept).into() };
+        let deletion = |arm, kept: &Expr| Change {
+            arm,
+            operator: "operand-deletion",
+            replacement: self.text(kept).into(),
+        };
         let (site, left, right) = (self.number(), range(&binary.left), range(&binary.right));
         let is_pure = |expr| self.purity.holds(expr);
-        let probe = |name, left, right| format!("{RUNTIME}::infect::{name}({site}, {own_arm}, {left}, {right})");
+        let probe =
+            |name, left, right| format!("{RUNTIME}::infect::{name}({site}, {own_arm}, {left}, {right})");
 
         // The operands are bound first, so that each is written once and its temporaries live as long as before.
         let bound = if family == "logical" {
             changes.extend([deletion(logical::LEFT, &binary.left), deletion(logical::RIGHT, &binary.right)]);
             let (and, pure, infect) = (symbol == "&&", is_pure(expr), format!("{RUNTIME}::infect"));
-            let start = format!("({{ let __l = if {infect}::begin({site}, {pure}) == {} {{ {and} }} else {{ ", logical::RIGHT);
-            let middle = format!(" }}; if {infect}::needs_right({site}, {and}, __l) {{ {infect}::right({site}, {and}, ");
+            let start = format!(
+                "({{ let __l = if {infect}::begin({site}, {pure}) == {} {{ {and} }} else {{ ",
+                logical::RIGHT
+            );
+            let middle = format!(
+                " }}; if {infect}::needs_right({site}, {and}, __l) {{ {infect}::right({site}, {and}, "
+            );
             let arms = changes.iter().map(|change| Piece::Arm(change.arm, String::new())).collect();
             Some([form![start, left, middle, right, ") } else { __l } })"], arms].concat())
         } else if family == "relational" {
             // A place on the left is read before the right side runs, and a reference would be read after.
             let arms = others().map(|&(symbol, arm, _)| (arm, format!("*__l {symbol} *__r")));
             let choice = switch(probe("compare", "__l", "__r"), form![format!("*__l {symbol} *__r")], arms);
-            (!syntax::is_place(&binary.left) || is_pure(&binary.right))
-                .then(|| [form!["(match (&(", left, "), &(", right, ")) { (__l, __r) => "], choice, form![" })"]].concat())
+            (!syntax::is_place(&binary.left) || is_pure(&binary.right)).then(|| {
+                [form!["(match (&(", left, "), &(", right, ")) { (__l, __r) => "], choice, form![" })"]]
+                    .concat()
+            })
         } else if assigns {
             // Primitives evaluate the right side first, and other types the left.
             let arms = others().map(|&(symbol, arm, _)| (arm, format!("*__l {symbol}= __r")));
-            let choice = switch(probe("calculate", "&*__l", "&__r"), form![format!("*__l {symbol}= __r")], arms);
-            let is_order_free = is_pure(&binary.left) && (is_pure(&binary.right) || !self.text(&binary.left).contains(['[', '(']));
-            is_order_free.then(|| [form!["(match ((", right, "), &mut (", left, ")) { (__r, __l) => "], choice, form![" })"]].concat())
+            let choice =
+                switch(probe("calculate", "&*__l", "&__r"), form![format!("*__l {symbol}= __r")], arms);
+            let is_order_free = is_pure(&binary.left)
+                && (is_pure(&binary.right) || !self.text(&binary.left).contains(['[', '(']));
+            is_order_free.then(|| {
+                [form!["(match ((", right, "), &mut (", left, ")) { (__r, __l) => "], choice, form![" })"]]
+                    .concat()
+            })
         } else {
-            let mut arms: Vec<_> = others().map(|&(symbol, arm, _)| (arm, format!("__l {symbol} __r"))).collect();
+            let mut arms: Vec<_> =
+                others().map(|&(symbol, arm, _)| (arm, format!("__l {symbol} __r"))).collect();
             // A shift's amount may have another type. An operand with effects cannot be dropped by ignoring it.
-            for (arm, kept, dropped, name) in [(arithmetic::LEFT, &binary.left, &binary.right, "__l"), (arithmetic::RIGHT, &binary.right, &binary.left, "__r")] {
+            for (arm, kept, dropped, name) in [
+                (arithmetic::LEFT, &binary.left, &binary.right, "__l"),
+                (arithmetic::RIGHT, &binary.right, &binary.left, "__r"),
+            ] {
                 if is_pure(dropped) && (family != "shift" || arm == arithmetic::LEFT) {
                     changes.push(deletion(arm, kept));
                     arms.push((arm, name.into()));
                 }
             }
             let choice = switch(probe("calculate", "&__l", "&__r"), form![format!("__l {symbol} __r")], arms);
-            Some([form!["(match ((", left, "), (", right, ")) { (__l, __r) => "], choice, form![" })"]].concat())
+            Some(
+                [form!["(match ((", left, "), (", right, ")) { (__l, __r) => "], choice, form![" })"]]
+                    .concat(),
+            )
         };
         self.expression(range(expr), bound.into_iter().collect(), changes);
         match family {
             "arithmetic" | "bitwise" => {
                 let operands = [&binary.right].into_iter().chain((!assigns).then_some(&binary.left));
-                operands.for_each(|operand| self.insert_unary(operand, if family == "bitwise" { "!" } else { "-" }));
+                operands.for_each(|operand| {
+                    self.insert_unary(operand, if family == "bitwise" { "!" } else { "-" })
+                });
             }
-            "logical" => [&binary.left, &binary.right].into_iter().for_each(|operand| self.negate_operand(operand)),
+            "logical" => {
+                [&binary.left, &binary.right].into_iter().for_each(|operand| self.negate_operand(operand))
+            }
             _ => {}
         }
     }

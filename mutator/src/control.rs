@@ -14,14 +14,17 @@ impl Seeder<'_, '_> {
             return;
         }
         let change = |arm, operator, replacement: String| Change { arm, operator, replacement };
-        let mut changes = vec![change(TRUE, "condition", "true".into()), change(FALSE, "condition", "false".into())];
+        let mut changes =
+            vec![change(TRUE, "condition", "true".into()), change(FALSE, "condition", "false".into())];
         // Deleting a `!`, or replacing a comparison, is that negation already.
         let is_covered = match without_parentheses(condition) {
             Expr::Binary(binary) => !matches!(binary.op, BinOp::And(_) | BinOp::Or(_)),
             Expr::Unary(unary) => matches!(unary.op, syn::UnOp::Not(_)),
             _ => false,
         };
-        changes.extend((!is_covered).then(|| change(NEGATE, "unary-insertion", format!("!{}", self.tight(condition)))));
+        changes.extend(
+            (!is_covered).then(|| change(NEGATE, "unary-insertion", format!("!{}", self.tight(condition)))),
+        );
         let (site, pure) = (self.number(), self.purity.holds(condition));
         let form = form![
             format!("(match {RUNTIME}::infect::begin({site}, {pure}) {{ "),
@@ -38,8 +41,13 @@ impl Seeder<'_, '_> {
     pub(crate) fn branch(&mut self, branch: &syn::ExprIf) {
         self.condition(&branch.cond);
         // Elsewhere a jump gives its block a type, and cannot go.
-        if let (None, Some(last @ Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _))) = (&branch.else_branch, branch.then_branch.stmts.last()) {
-            self.delete(range(last), Suspicion::Skips { place: None, block: Some(range(&branch.then_branch)) });
+        if let (None, Some(last @ Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _))) =
+            (&branch.else_branch, branch.then_branch.stmts.last())
+        {
+            self.delete(
+                range(last),
+                Suspicion::Skips { place: None, block: Some(range(&branch.then_branch)) },
+            );
         }
     }
 
@@ -56,8 +64,15 @@ impl Seeder<'_, '_> {
     }
 
     fn delete(&mut self, statement: Range<usize>, suspicion: Suspicion) {
-        let form = form![format!("if {RUNTIME}::switch::keep({}) {{ ", self.number()), statement.clone(), " }"];
-        self.add(statement.clone(), vec![form], suspicion, statement, numbered("statement-deletion", [String::new()]));
+        let form =
+            form![format!("if {RUNTIME}::switch::keep({}) {{ ", self.number()), statement.clone(), " }"];
+        self.add(
+            statement.clone(),
+            vec![form],
+            suspicion,
+            statement,
+            numbered("statement-deletion", [String::new()]),
+        );
     }
 
     /// Deletes each arm that a final catch-all can stand in for.
@@ -66,17 +81,27 @@ impl Seeder<'_, '_> {
         let catches_all = matches!(&last.pat, Pat::Wild(_))
             || matches!(&last.pat, Pat::Ident(name) if name.subpat.is_none() && !name.ident.to_string().starts_with(char::is_uppercase));
         // Forcing a guard to be false deletes its arm already.
-        let is_deletable = |arm: &&syn::Arm| catches_all && last.guard.is_none() && arm.guard.is_none() && arm.attrs.is_empty();
+        let is_deletable = |arm: &&syn::Arm| {
+            catches_all && last.guard.is_none() && arm.guard.is_none() && arm.attrs.is_empty()
+        };
         for arm in others.iter().filter(is_deletable) {
             let arrow = range(&arm.fat_arrow_token);
             let form = form![format!(" if {RUNTIME}::switch::keep({}) ", self.number()), arrow.clone()];
-            self.add(arrow, vec![form], Suspicion::Skips { place: None, block: None }, range(arm), numbered("arm-deletion", [String::new()]));
+            self.add(
+                arrow,
+                vec![form],
+                Suspicion::Skips { place: None, block: None },
+                range(arm),
+                numbered("arm-deletion", [String::new()]),
+            );
         }
     }
 
     pub(crate) fn jump(&mut self, jump: &Expr) {
         let replacement = match jump {
-            Expr::Break(syn::ExprBreak { expr: None, break_token, .. }) => self.spliced(range(jump), range(break_token), "continue"),
+            Expr::Break(syn::ExprBreak { expr: None, break_token, .. }) => {
+                self.spliced(range(jump), range(break_token), "continue")
+            }
             Expr::Continue(next) => self.spliced(range(jump), range(&next.continue_token), "break"),
             _ => return,
         };
@@ -85,7 +110,11 @@ impl Seeder<'_, '_> {
 
     /// Leaves a field of a struct expression to its `..base`.
     pub(crate) fn fields(&mut self, record: &syn::ExprStruct) {
-        let without = record.fields.pairs().filter(|_| record.rest.is_some()).map(|field| self.spliced(range(record), range(&field), ""));
+        let without = record
+            .fields
+            .pairs()
+            .filter(|_| record.rest.is_some())
+            .map(|field| self.spliced(range(record), range(&field), ""));
         self.expression(range(record), Vec::new(), numbered("field-deletion", without.collect::<Vec<_>>()));
     }
 }

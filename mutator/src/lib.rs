@@ -39,7 +39,11 @@ impl Seeded {
 }
 
 /// Seeds mutants in `functions`. The `checkers`, and all that they call, run unmutated.
-pub fn seed(editor: &mut Editor, functions: &BTreeSet<FunctionId>, checkers: &BTreeSet<FunctionId>) -> Vec<Seeded> {
+pub fn seed(
+    editor: &mut Editor,
+    functions: &BTreeSet<FunctionId>,
+    checkers: &BTreeSet<FunctionId>,
+) -> Vec<Seeded> {
     let krate = editor.krate;
     for &checker in checkers {
         editor.on_entry(checker, vec![form![format!("let _repok = {RUNTIME}::switch::unwatched();")]]);

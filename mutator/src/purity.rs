@@ -30,10 +30,14 @@ impl Purity {
             let has_effects = |function: &&repok_source::Function| {
                 let mut effects = Effects { purity: &purity, owns_locals: true, found: false };
                 effects.visit_block(&function.body);
-                effects.found || function.signature.unsafety.is_some() || syntax::one_line(&function.signature.inputs).contains("mut ")
+                effects.found
+                    || function.signature.unsafety.is_some()
+                    || syntax::one_line(&function.signature.inputs).contains("mut ")
             };
-            let suspects = krate.functions.iter().filter(|function| purity.names.contains(&function.declared.name));
-            let impure: Vec<&String> = suspects.filter(has_effects).map(|function| &function.declared.name).collect();
+            let suspects =
+                krate.functions.iter().filter(|function| purity.names.contains(&function.declared.name));
+            let impure: Vec<&String> =
+                suspects.filter(has_effects).map(|function| &function.declared.name).collect();
             if impure.is_empty() {
                 return purity;
             }
@@ -77,7 +81,11 @@ impl Visit<'_> for Effects<'_> {
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
                 let is_fresh = matches!(*call.receiver, Expr::MethodCall(_) | Expr::Paren(_));
-                if CONSUMERS.contains(&name.as_str()) { !is_fresh } else { !self.purity.names.contains(&name) }
+                if CONSUMERS.contains(&name.as_str()) {
+                    !is_fresh
+                } else {
+                    !self.purity.names.contains(&name)
+                }
             }
             Expr::Call(call) => match &*call.func {
                 Expr::Path(function) => {

@@ -41,7 +41,10 @@ pub(crate) struct Seeder<'a, 'b> {
 }
 
 /// Numbers changes from arm 1.
-pub(crate) fn numbered(operator: &'static str, replacements: impl IntoIterator<Item = String>) -> Vec<Change> {
+pub(crate) fn numbered(
+    operator: &'static str,
+    replacements: impl IntoIterator<Item = String>,
+) -> Vec<Change> {
     (1..=MAX_ARM).zip(replacements).map(|(arm, replacement)| Change { arm, operator, replacement }).collect()
 }
 
@@ -61,7 +64,17 @@ pub(crate) fn switch(selector: String, original: Form, arms: impl IntoIterator<I
 impl<'a, 'b> Seeder<'a, 'b> {
     pub(crate) fn new(editor: &'a mut Editor<'b>, purity: &'a Purity) -> Self {
         let (krate, function) = (editor.krate, FunctionId(0));
-        Seeder { editor, krate, purity, function, is_active: true, host: None, operands: HashSet::new(), seeded: Vec::new(), repeats: HashMap::new() }
+        Seeder {
+            editor,
+            krate,
+            purity,
+            function,
+            is_active: true,
+            host: None,
+            operands: HashSet::new(),
+            seeded: Vec::new(),
+            repeats: HashMap::new(),
+        }
     }
 
     pub(crate) fn function(&mut self, id: FunctionId) {
@@ -92,7 +105,16 @@ impl<'a, 'b> Seeder<'a, 'b> {
 
     /// An expression's text, fit to be an operand of any operator.
     pub(crate) fn tight(&self, expr: &Expr) -> String {
-        let is_loose = matches!(expr, Expr::Binary(_) | Expr::Cast(_) | Expr::Range(_) | Expr::If(_) | Expr::Match(_) | Expr::Block(_) | Expr::Unsafe(_));
+        let is_loose = matches!(
+            expr,
+            Expr::Binary(_)
+                | Expr::Cast(_)
+                | Expr::Range(_)
+                | Expr::If(_)
+                | Expr::Match(_)
+                | Expr::Block(_)
+                | Expr::Unsafe(_)
+        );
         if is_loose { format!("({})", self.text(expr)) } else { self.text(expr).into() }
     }
 
@@ -109,7 +131,9 @@ impl<'a, 'b> Seeder<'a, 'b> {
     /// The form in which each arm repeats the untouched text with its change.
     pub(crate) fn plain_form(&self, at: &Range<usize>, changes: &[Change]) -> Form {
         let whole = self.host.clone().unwrap_or(at.clone());
-        let arms = changes.iter().map(|change| (change.arm, flat(&self.spliced(whole.clone(), at.clone(), &change.replacement))));
+        let arms = changes
+            .iter()
+            .map(|change| (change.arm, flat(&self.spliced(whole.clone(), at.clone(), &change.replacement))));
         switch(format!("{RUNTIME}::switch::on({})", self.number()), form![whole.clone()], arms)
     }
 
@@ -120,7 +144,8 @@ impl<'a, 'b> Seeder<'a, 'b> {
         }
         forms.push(self.plain_form(&at, &changes));
         // An arm of another type can settle an open type wrongly, and so make the original look at fault.
-        let same_type: Vec<Change> = changes.iter().filter(|change| change.operator != "operand-deletion").cloned().collect();
+        let same_type: Vec<Change> =
+            changes.iter().filter(|change| change.operator != "operand-deletion").cloned().collect();
         if !same_type.is_empty() && same_type.len() < changes.len() {
             forms.push(self.plain_form(&at, &same_type));
         }
@@ -128,7 +153,14 @@ impl<'a, 'b> Seeder<'a, 'b> {
     }
 
     /// Adds a site at `site`, whose changes replace the text in `at`.
-    pub(crate) fn add(&mut self, site: Range<usize>, forms: Vec<Form>, suspicion: Suspicion, at: Range<usize>, changes: Vec<Change>) {
+    pub(crate) fn add(
+        &mut self,
+        site: Range<usize>,
+        forms: Vec<Form>,
+        suspicion: Suspicion,
+        at: Range<usize>,
+        changes: Vec<Change>,
+    ) {
         if changes.is_empty() {
             return;
         }
@@ -143,12 +175,25 @@ impl<'a, 'b> Seeder<'a, 'b> {
         let location = self.krate[self.krate[self.function].declared.file].location(at.start);
         let (function, original) = (self.krate.full_name(self.function), self.source(at));
         for Change { arm, operator, replacement } in changes {
-            let mut digest = Digest::of([&location.file, &function, operator, &squeezed(original), &squeezed(&replacement)]);
+            let mut digest = Digest::of([
+                &location.file,
+                &function,
+                operator,
+                &squeezed(original),
+                &squeezed(&replacement),
+            ]);
             let repeat = self.repeats.entry(digest.finish()).or_default();
             digest.add(repeat.to_le_bytes());
             *repeat += 1;
             let (location, function) = (location.clone(), self.krate.short_name(self.function));
-            let mutant = Mutant { id: digest.finish(), location, function, operator: operator.into(), original: original.into(), replacement };
+            let mutant = Mutant {
+                id: digest.finish(),
+                location,
+                function,
+                operator: operator.into(),
+                original: original.into(),
+                replacement,
+            };
             self.seeded.push(Seeded { mutant, function: self.function, place: site.map(|site| (site, arm)) });
         }
     }

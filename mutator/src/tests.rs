@@ -15,7 +15,11 @@ fn mutants(source: &str) -> Vec<Seeded> {
 #[track_caller]
 fn check(operator: &str, body: &str, expected: &[&str]) {
     let all = mutants(&format!("enum Color {{ Red, Black }}\nfn f() {{ {body} }}"));
-    let found: Vec<&str> = all.iter().filter(|each| each.mutant.operator == operator).map(|each| each.mutant.replacement.as_str()).collect();
+    let found: Vec<&str> = all
+        .iter()
+        .filter(|each| each.mutant.operator == operator)
+        .map(|each| each.mutant.replacement.as_str())
+        .collect();
     assert_eq!(found, expected);
 }
 
@@ -45,12 +49,20 @@ fn operands_and_signs_are_deleted_and_inserted() {
 
 #[test]
 fn literals_stay_inside_their_type() {
-    check("literal", "(0, 5u8, 255, -128, true, \"a\")", &["1", "0u8", "4u8", "6u8", "0", "254", "0", "-127", "false", "\"\""]);
+    check(
+        "literal",
+        "(0, 5u8, 255, -128, true, \"a\")",
+        &["1", "0u8", "4u8", "6u8", "0", "254", "0", "-127", "false", "\"\""],
+    );
 }
 
 #[test]
 fn control_flow_is_changed() {
-    check("condition", "if a {} while b {} match c { _ if d => {} _ => {} }", &["true", "false", "true", "false", "true", "false"]);
+    check(
+        "condition",
+        "if a {} while b {} match c { _ if d => {} _ => {} }",
+        &["true", "false", "true", "false", "true", "false"],
+    );
     check("condition", "if let Some(a) = b && a {}", &[]);
     check("jump", "loop { if a { break; } continue; }", &["continue", "break"]);
     check("range", "a..=b", &["a + 1", "a - 1", "b + 1", "b - 1"]);
@@ -61,7 +73,11 @@ fn control_flow_is_changed() {
 
 #[test]
 fn names_are_swapped_for_their_opposites() {
-    check("swap", "(a.min(b), v.any(p), Some(a), None, Color::Red)", &["a.max(b)", "v.all(p)", "None", "Some(Default::default())", "Color::Black"]);
+    check(
+        "swap",
+        "(a.min(b), v.any(p), Some(a), None, Color::Red)",
+        &["a.max(b)", "v.all(p)", "None", "Some(Default::default())", "Color::Black"],
+    );
 }
 
 #[test]
@@ -73,7 +89,9 @@ fn bodies_are_replaced_by_values_of_their_type() {
 
 #[test]
 fn tests_messages_and_debug_assertions_are_left_alone() {
-    let all = mutants("#[cfg(test)] fn t() { 1 + 1; }\nfn f() -> ! { debug_assert!(a < 1); x.expect(\"y\").0; panic!(\"{}\", 2) }");
+    let all = mutants(
+        "#[cfg(test)] fn t() { 1 + 1; }\nfn f() -> ! { debug_assert!(a < 1); x.expect(\"y\").0; panic!(\"{}\", 2) }",
+    );
     assert!(all.is_empty());
 }
 
@@ -85,7 +103,13 @@ fn code_that_cfg_removes_is_inactive() {
 
 #[test]
 fn ids_are_distinct_and_survive_unrelated_changes() {
-    let ids = |source: &str| mutants(source).into_iter().filter(|each| each.mutant.function == "f").map(|each| each.mutant.id).collect::<BTreeSet<_>>();
+    let ids = |source: &str| {
+        mutants(source)
+            .into_iter()
+            .filter(|each| each.mutant.function == "f")
+            .map(|each| each.mutant.id)
+            .collect::<BTreeSet<_>>()
+    };
     let function = "fn f() { g(a <\n b); g(a < b); }";
     assert_eq!(ids(function).len(), mutants(function).len());
     assert_eq!(ids(function), ids(&format!("fn e() {{ a < b; }}\n\n{function}")));

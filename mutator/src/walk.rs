@@ -20,7 +20,9 @@ impl Seeder<'_, '_> {
             Expr::Binary(binary) => self.binary(expr, binary),
             Expr::Unary(unary) => self.unary(expr, unary),
             Expr::Lit(literal) => self.literal(expr, &literal.lit, false),
-            Expr::Range(bounds) => bounds.start.iter().chain(&bounds.end).for_each(|bound| self.range_bound(bound)),
+            Expr::Range(bounds) => {
+                bounds.start.iter().chain(&bounds.end).for_each(|bound| self.range_bound(bound))
+            }
             Expr::If(branch) => self.branch(branch),
             Expr::While(round) => self.condition(&round.cond),
             Expr::Match(choice) => self.arms(choice),
@@ -36,7 +38,8 @@ impl Visit<'_> for Seeder<'_, '_> {
     repok_source::skip_constant_code!();
 
     fn visit_stmt(&mut self, statement: &Stmt) {
-        let attributes = if self.text(statement).starts_with('#') { syntax::attributes_of(statement) } else { Vec::new() };
+        let attributes =
+            if self.text(statement).starts_with('#') { syntax::attributes_of(statement) } else { Vec::new() };
         self.under(&attributes, |seeder| {
             seeder.statement(statement);
             visit::visit_stmt(seeder, statement);
@@ -88,8 +91,12 @@ impl Visit<'_> for Seeder<'_, '_> {
         match expr {
             // The sign and the literal are one value: `128` alone does not fit an `i8`.
             Expr::Unary(unary) if crate::values::negated_literal(unary).is_some() => {}
-            Expr::MethodCall(call) if call.method == "expect" || call.method == "expect_err" => self.visit_expr(&call.receiver),
-            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => call.args.iter().for_each(|argument| self.visit_expr(argument)),
+            Expr::MethodCall(call) if call.method == "expect" || call.method == "expect_err" => {
+                self.visit_expr(&call.receiver)
+            }
+            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => {
+                call.args.iter().for_each(|argument| self.visit_expr(argument))
+            }
             _ => visit::visit_expr(self, expr),
         }
         if starts_host {
@@ -107,7 +114,11 @@ impl Visit<'_> for Seeder<'_, '_> {
             "format" | "format_args" | "print" | "println" | "eprint" | "eprintln" => 1..usize::MAX,
             _ => 0..usize::MAX,
         };
-        syntax::macro_expressions(call).iter().take(mutated.end).skip(mutated.start).for_each(|argument| self.visit_expr(argument));
+        syntax::macro_expressions(call)
+            .iter()
+            .take(mutated.end)
+            .skip(mutated.start)
+            .for_each(|argument| self.visit_expr(argument));
     }
 }
 
@@ -115,10 +126,16 @@ fn is_constant(expr: &Expr) -> bool {
     match without_parentheses(expr) {
         Expr::Lit(_) => true,
         Expr::Path(path) => syntax::last_segment(&path.path).starts_with(char::is_uppercase),
-        Expr::Unary(syn::ExprUnary { expr, .. }) | Expr::Cast(syn::ExprCast { expr, .. }) => is_constant(expr),
-        Expr::Reference(syn::ExprReference { expr, .. }) | Expr::Repeat(syn::ExprRepeat { expr, .. }) => is_constant(expr),
+        Expr::Unary(syn::ExprUnary { expr, .. }) | Expr::Cast(syn::ExprCast { expr, .. }) => {
+            is_constant(expr)
+        }
+        Expr::Reference(syn::ExprReference { expr, .. }) | Expr::Repeat(syn::ExprRepeat { expr, .. }) => {
+            is_constant(expr)
+        }
         Expr::Binary(binary) => is_constant(&binary.left) && is_constant(&binary.right),
-        Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => elems.iter().all(is_constant),
+        Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
+            elems.iter().all(is_constant)
+        }
         Expr::Call(call) => is_constant(&call.func) && call.args.iter().all(is_constant),
         Expr::Struct(record) => record.fields.iter().all(|field| is_constant(&field.expr)),
         Expr::Range(bounds) => bounds.start.iter().chain(&bounds.end).all(|bound| is_constant(bound)),
@@ -130,7 +147,9 @@ fn is_bare_literal(expr: &Expr) -> bool {
     match without_parentheses(expr) {
         Expr::Lit(_) => true,
         Expr::Unary(unary) => is_bare_literal(&unary.expr),
-        Expr::Block(block) => matches!(block.block.stmts.as_slice(), [Stmt::Expr(only, None)] if is_bare_literal(only)),
+        Expr::Block(block) => {
+            matches!(block.block.stmts.as_slice(), [Stmt::Expr(only, None)] if is_bare_literal(only))
+        }
         _ => false,
     }
 }

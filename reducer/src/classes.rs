@@ -53,8 +53,18 @@ impl ParameterFacts<'_> {
             let is_own_class = criterion.0.contains(&Aspect::Args);
             return (0..self.values).map(|value| if is_own_class { value as u32 } else { 0 }).collect();
         };
-        let views = || criterion.0.iter().filter_map(|aspect| if let Aspect::Checker(view) = aspect { Some(*view) } else { None });
-        let of_trace = number(traces.distinct.iter().map(|trace| views().map(|view| signature(view, trace, outcomes)).collect::<Vec<_>>()));
+        let views = || {
+            criterion
+                .0
+                .iter()
+                .filter_map(|aspect| if let Aspect::Checker(view) = aspect { Some(*view) } else { None })
+        };
+        let of_trace = number(
+            traces
+                .distinct
+                .iter()
+                .map(|trace| views().map(|view| signature(view, trace, outcomes)).collect::<Vec<_>>()),
+        );
         number(traces.of_value.iter().map(|&trace| of_trace[trace as usize]))
     }
 }
@@ -84,13 +94,24 @@ impl Factor {
 impl Classes {
     /// The classes of the tests in `within`, or of the whole product.
     pub fn of(facts: &Facts, criterion: &Criterion, within: Option<&dyn Sequence>) -> Result<Classes> {
-        let by_value: Vec<Vec<u32>> = facts.parameters.iter().map(|parameter| parameter.classes(criterion)).collect();
-        let stride = |position: usize| facts.parameters[position + 1..].iter().map(|parameter| parameter.values).product::<u64>();
-        let labelled = criterion.0.iter().filter(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_)));
-        let missing = |aspect| Error::usage(format!("the tests have not been classified by `{aspect}`")).help("run `repok reduce` with it again");
-        let labels = labelled.map(|aspect| facts.labels.get(&aspect.to_string()).ok_or_else(|| missing(aspect))).collect::<Result<Vec<_>>>()?;
+        let by_value: Vec<Vec<u32>> =
+            facts.parameters.iter().map(|parameter| parameter.classes(criterion)).collect();
+        let stride = |position: usize| {
+            facts.parameters[position + 1..].iter().map(|parameter| parameter.values).product::<u64>()
+        };
+        let labelled =
+            criterion.0.iter().filter(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_)));
+        let missing = |aspect| {
+            Error::usage(format!("the tests have not been classified by `{aspect}`"))
+                .help("run `repok reduce` with it again")
+        };
+        let labels = labelled
+            .map(|aspect| facts.labels.get(&aspect.to_string()).ok_or_else(|| missing(aspect)))
+            .collect::<Result<Vec<_>>>()?;
         if labels.is_empty() && within.is_none() {
-            let factor = |(position, class_of): (usize, &Vec<u32>)| Factor::new(class_of, |value| value as u64, stride(position));
+            let factor = |(position, class_of): (usize, &Vec<u32>)| {
+                Factor::new(class_of, |value| value as u64, stride(position))
+            };
             return Ok(Classes { factors: by_value.iter().enumerate().map(factor).collect() });
         }
 
@@ -100,8 +121,12 @@ impl Classes {
         let mut tests: Vec<u64> = (0..within.size()).map(|position| within.test(position)).collect();
         tests.sort_unstable();
         let mut class_of = vec![0; tests.len()];
-        let mut refine = |label: &dyn Fn(u64) -> u32| class_of = number(class_of.iter().zip(&tests).map(|(&class, &test)| (class, label(test))));
-        for (position, of_value) in by_value.iter().enumerate().filter(|(_, classes)| classes.iter().any(|&class| class > 0)) {
+        let mut refine = |label: &dyn Fn(u64) -> u32| {
+            class_of = number(class_of.iter().zip(&tests).map(|(&class, &test)| (class, label(test))))
+        };
+        for (position, of_value) in
+            by_value.iter().enumerate().filter(|(_, classes)| classes.iter().any(|&class| class > 0))
+        {
             let stride = stride(position);
             refine(&|test| of_value[(test / stride) as usize % of_value.len()]);
         }
@@ -135,9 +160,12 @@ impl Classes {
     pub(crate) fn sizes(&self) -> BTreeMap<u64, u64> {
         self.factors.iter().fold(BTreeMap::from([(1, 1)]), |so_far, factor| {
             let (mut own, mut sizes) = (BTreeMap::<u64, u64>::new(), BTreeMap::new());
-            (0..factor.count()).for_each(|class| *own.entry(factor.class(class).len() as u64).or_default() += 1);
+            (0..factor.count())
+                .for_each(|class| *own.entry(factor.class(class).len() as u64).or_default() += 1);
             for (size, count) in so_far {
-                own.iter().for_each(|(own_size, own_count)| *sizes.entry(size * own_size).or_default() += count * own_count);
+                own.iter().for_each(|(own_size, own_count)| {
+                    *sizes.entry(size * own_size).or_default() += count * own_count
+                });
             }
             sizes
         })

@@ -51,7 +51,11 @@ pub fn json(table: &Table) -> Value {
         Cell::Real(x) => (*x).into(),
         Cell::Text(text) => text.as_str().into(),
     };
-    table.rows.iter().map(|row| Value::Object(table.columns.iter().cloned().zip(row.iter().map(value)).collect())).collect()
+    table
+        .rows
+        .iter()
+        .map(|row| Value::Object(table.columns.iter().cloned().zip(row.iter().map(value)).collect()))
+        .collect()
 }
 
 #[test]

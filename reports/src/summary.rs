@@ -18,6 +18,16 @@ pub struct Comparison {
     pub conclusion: Option<String>,
 }
 
+impl Comparison {
+    pub fn text(&self) -> String {
+        let tables = [&self.by_routine, &self.totals]
+            .into_iter()
+            .filter(|table| !table.rows.is_empty())
+            .map(crate::text);
+        tables.chain(self.conclusion.clone()).collect::<Vec<_>>().join("\n").trim_end().into()
+    }
+}
+
 #[derive(Clone, Default)]
 struct Line {
     routine: String,
@@ -35,7 +45,12 @@ pub fn compare(scores: &Table) -> Vec<Comparison> {
     for row in &scores.rows {
         let text = |column| scores.cell(row, column).to_string();
         let number = |column| text(column).parse::<u64>().ok();
-        let parts = [text("subject"), format!("scope {}", text("scope")), text("bounds"), format!("{} oracle", text("oracle"))];
+        let parts = [
+            text("subject"),
+            format!("scope {}", text("scope")),
+            text("bounds"),
+            format!("{} oracle", text("oracle")),
+        ];
         let title = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
         let line = Line {
             routine: text("routine"),
@@ -62,11 +77,21 @@ fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
     for line in &lines {
         let (count, sum) = sums.entry(&line.suite).or_default();
         let random_mean = line.random_mean.map(|mean| mean + sum.random_mean.unwrap_or_default());
-        let (tests, killed, alive) = (sum.tests + line.tests, sum.killed + line.killed, sum.alive + line.alive);
-        *sum = Line { routine: format!("all {routines}"), suite: line.suite.clone(), tests, killed, alive, random_mean, random_range: None };
+        let (tests, killed, alive) =
+            (sum.tests + line.tests, sum.killed + line.killed, sum.alive + line.alive);
+        *sum = Line {
+            routine: format!("all {routines}"),
+            suite: line.suite.clone(),
+            tests,
+            killed,
+            alive,
+            random_mean,
+            random_range: None,
+        };
         *count += 1;
     }
-    let mut totals: Vec<Line> = sums.into_values().filter(|(count, _)| *count == routines).map(|(_, sum)| sum).collect();
+    let mut totals: Vec<Line> =
+        sums.into_values().filter(|(count, _)| *count == routines).map(|(_, sum)| sum).collect();
     totals.sort_by_key(order);
 
     let full = totals.first().filter(|first| first.suite == FULL && totals.len() > 1);
@@ -82,17 +107,31 @@ fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
         }
     });
     let best = best.map(|best| best.suite.clone());
-    Comparison { title, by_routine: table(&lines), totals: table(if routines > 1 { &totals } else { &[] }), best, conclusion }
+    Comparison {
+        title,
+        by_routine: table(&lines),
+        totals: table(if routines > 1 { &totals } else { &[] }),
+        best,
+        conclusion,
+    }
 }
 
 fn table(lines: &[Line]) -> Table {
-    let mut table = Table::new("scores", &["routine", "suite", "tests", "killed", "alive", "lost", "score", "random suites kill"]);
+    let mut table = Table::new(
+        "scores",
+        &["routine", "suite", "tests", "killed", "alive", "lost", "score", "random suites kill"],
+    );
     for group in lines.chunk_by(|a, b| a.routine == b.routine) {
         let full = group.first().filter(|first| first.suite == FULL);
         for (position, line) in group.iter().enumerate() {
             let mutants = line.killed + line.alive;
-            let score = if mutants == 0 { Cell::Empty } else { Cell::Real((1000.0 * line.killed as f64 / mutants as f64).round() / 10.0) };
-            let range = line.random_range.map(|(low, high)| format!(" ({low} to {high})")).unwrap_or_default();
+            let score = if mutants == 0 {
+                Cell::Empty
+            } else {
+                Cell::Real((1000.0 * line.killed as f64 / mutants as f64).round() / 10.0)
+            };
+            let range =
+                line.random_range.map(|(low, high)| format!(" ({low} to {high})")).unwrap_or_default();
             table.rows.push(vec![
                 (position == 0).then(|| line.routine.clone()).into(),
                 line.suite.clone().into(),
@@ -111,7 +150,21 @@ fn table(lines: &[Line]) -> Table {
 #[test]
 fn the_best_suite_loses_nothing_in_any_routine() {
     let mut scores = Table::new("scores", &["subject", "routine", "suite", "tests", "killed"]);
-    let rows = [("a", FULL, 90, 9), ("a", "small", 2, 9), ("a", "large", 8, 9), ("b", FULL, 10, 5), ("b", "small", 2, 4), ("b", "large", 4, 5)];
-    scores.rows = rows.map(|(routine, suite, tests, killed)| vec!["S".into(), routine.into(), suite.into(), tests.into(), killed.into()]).into();
-    assert_eq!(compare(&scores)[0].conclusion.as_deref(), Some("Smallest suite that lost nothing: `large`, with 12 of 100 tests."));
+    let rows = [
+        ("a", FULL, 90, 9),
+        ("a", "small", 2, 9),
+        ("a", "large", 8, 9),
+        ("b", FULL, 10, 5),
+        ("b", "small", 2, 4),
+        ("b", "large", 4, 5),
+    ];
+    scores.rows = rows
+        .map(|(routine, suite, tests, killed)| {
+            vec!["S".into(), routine.into(), suite.into(), tests.into(), killed.into()]
+        })
+        .into();
+    assert_eq!(
+        compare(&scores)[0].conclusion.as_deref(),
+        Some("Smallest suite that lost nothing: `large`, with 12 of 100 tests.")
+    );
 }

@@ -92,7 +92,12 @@ impl Sink {
         self
     }
 
-    pub(crate) fn list<T>(&mut self, tag: u8, items: impl IntoIterator<Item = T>, write: impl Fn(&T, &mut Sink)) {
+    pub(crate) fn list<T>(
+        &mut self,
+        tag: u8,
+        items: impl IntoIterator<Item = T>,
+        write: impl Fn(&T, &mut Sink),
+    ) {
         self.tag(tag);
         items.into_iter().for_each(|item| write(&item, self));
         self.tag(tag::END);

@@ -31,7 +31,9 @@ pub fn build<T: Shape<M>, M>(tape: &[u8]) -> T {
 
 /// A copy, for a checker that takes its value or changes it. That counts as reading all of the value.
 pub fn duplicate<T: Shape<M>, M>(value: &T) -> T {
-    crate::search::with_candidate(|candidate| shadow::offset((value as *const T).cast()).map(|_| candidate.read_everything()));
+    crate::search::with_candidate(|candidate| {
+        shadow::offset((value as *const T).cast()).map(|_| candidate.read_everything())
+    });
     let mut tape = Vec::new();
     value.write(&mut tape);
     build(&tape)

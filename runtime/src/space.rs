@@ -89,14 +89,17 @@ impl Node {
             Node::Scalar { domain } => Some(domain.size()),
             Node::Sum { variants, .. } => Some(variants.len() as u64),
             Node::Sequence { min, max, .. } => Some(u64::from(max - min) + 1),
-            Node::Text { chars, min, max } => {
-                Some((*min..=*max).fold(0, |sum: u64, len| sum.saturating_add(chars.size().saturating_pow(len))))
-            }
+            Node::Text { chars, min, max } => Some(
+                (*min..=*max).fold(0, |sum: u64, len| sum.saturating_add(chars.size().saturating_pow(len))),
+            ),
         }
     }
 
     pub(crate) fn is_sealed(&self) -> bool {
-        matches!(self, Node::Product { exposure: Exposure::Sealed, .. } | Node::Sum { exposure: Exposure::Sealed, .. })
+        matches!(
+            self,
+            Node::Product { exposure: Exposure::Sealed, .. } | Node::Sum { exposure: Exposure::Sealed, .. }
+        )
     }
 
     /// The number of children under an alternative.

@@ -96,7 +96,13 @@ impl Trial<'_> {
     }
 
     pub(crate) fn new() -> Self {
-        Trial { sink: Sink::default(), inputs: Vec::new(), mode: Mode::Original, in_routine: false, fault: None }
+        Trial {
+            sink: Sink::default(),
+            inputs: Vec::new(),
+            mode: Mode::Original,
+            in_routine: false,
+            fault: None,
+        }
     }
 
     /// Runs generated code on the current inputs. If `may_panic`, a panic of the routine is its result.

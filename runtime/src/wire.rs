@@ -236,7 +236,9 @@ mod tests {
 
     #[test]
     fn integers_round_trip_at_every_width() {
-        for n in (0..127).flat_map(|bit| [1i128 << bit, (1 << bit) - 1, -(1 << bit)]).chain([i128::MIN, i128::MAX]) {
+        for n in
+            (0..127).flat_map(|bit| [1i128 << bit, (1 << bit) - 1, -(1 << bit)]).chain([i128::MIN, i128::MAX])
+        {
             assert_eq!(i128::from_bytes(&n.to_bytes()), Some(n));
         }
     }

@@ -48,7 +48,10 @@ impl Crate {
             }
         }
         for item in &self.macros {
-            bodies.entry(item.defines.clone().unwrap_or_default()).or_default().push((None, item.identifiers.clone()));
+            bodies
+                .entry(item.defines.clone().unwrap_or_default())
+                .or_default()
+                .push((None, item.identifiers.clone()));
         }
         let mut functions = BTreeSet::new();
         // Code that macros write may be called under any name.
@@ -77,7 +80,8 @@ impl Crate {
 
     /// A type's methods of one name. Inherent ones hide those of traits.
     pub fn methods(&self, owner: TypeId, name: &str) -> Vec<FunctionId> {
-        let all = self.function_ids().filter(|&id| self[id].declared.name == name && self.owner(id) == Some(owner));
+        let all =
+            self.function_ids().filter(|&id| self[id].declared.name == name && self.owner(id) == Some(owner));
         let (of_traits, inherent): (Vec<_>, Vec<_>) = all.partition(|&id| self.trait_of(id).is_some());
         if inherent.is_empty() { of_traits } else { inherent }
     }
@@ -111,10 +115,13 @@ impl Visit<'_> for Callees<'_> {
         if let (true, Some(owner)) = (on_self, krate.owner(self.function)) {
             self.found.extend(krate.methods(owner, &name));
         } else if !COMMON_METHODS.split_whitespace().any(|common| common == name) {
-            let is_candidate = |&id: &FunctionId| krate[id].declared.name == name && krate[id].signature.receiver().is_some();
+            let is_candidate = |&id: &FunctionId| {
+                krate[id].declared.name == name && krate[id].signature.receiver().is_some()
+            };
             let all: Vec<_> = krate.function_ids().filter(is_candidate).collect();
             let module = krate[self.function].declared.module;
-            let near: Vec<_> = all.iter().copied().filter(|&id| krate[id].declared.module == module).collect();
+            let near: Vec<_> =
+                all.iter().copied().filter(|&id| krate[id].declared.module == module).collect();
             let candidates = if near.is_empty() { all } else { near };
             if candidates.iter().all(|&id| krate.owner(id) == krate.owner(candidates[0])) {
                 self.found.extend(candidates);
@@ -133,14 +140,18 @@ impl Visit<'_> for Callees<'_> {
 impl Callees<'_> {
     fn path(&mut self, path: &syn::Path) {
         let krate = self.krate;
-        let member = krate.owner(self.function).filter(|_| path.segments.len() == 2 && path.segments[0].ident == "Self");
+        let member = krate
+            .owner(self.function)
+            .filter(|_| path.segments.len() == 2 && path.segments[0].ident == "Self");
         let resolved = member.map(|owner| Resolved::Member(owner, last_segment(path)));
-        match resolved.or_else(|| krate.resolve(krate[self.function].declared.module, path, Namespace::Value)) {
+        match resolved.or_else(|| krate.resolve(krate[self.function].declared.module, path, Namespace::Value))
+        {
             Some(Resolved::Member(owner, name)) => self.found.extend(krate.methods(owner, &name)),
             // Its twins under other `cfg` options count too.
             Some(Resolved::Function(id)) => {
                 self.found.extend(krate.function_ids().filter(|&twin| {
-                    krate[twin].declared.name == krate[id].declared.name && krate.full_name(twin) == krate.full_name(id)
+                    krate[twin].declared.name == krate[id].declared.name
+                        && krate.full_name(twin) == krate.full_name(id)
                 }));
             }
             _ => {}
@@ -155,7 +166,8 @@ fn a_std_method_is_not_taken_for_the_crates_own_of_that_name() {
          impl S { fn push(&mut self) { self.0.len(); self.grow(); debug_assert!(check()); } fn grow(&self) { helper() } fn len(&self) {} }",
     )
     .unwrap();
-    let names = |ids: BTreeSet<FunctionId>| ids.into_iter().map(|id| krate.short_name(id)).collect::<Vec<_>>();
+    let names =
+        |ids: BTreeSet<FunctionId>| ids.into_iter().map(|id| krate.short_name(id)).collect::<Vec<_>>();
     assert_eq!(names(krate.named_by(FunctionId(2), &BTreeSet::new())), ["helper", "S::push", "S::grow"]);
     assert_eq!(krate.mentioned(["push".to_string()].into()).len(), 5);
 }

@@ -16,7 +16,8 @@ impl Cfg {
 
     /// Whether code with these attributes exists only for tests.
     pub fn is_test_only(&self, attributes: &[Attribute]) -> bool {
-        let is_test = |a: &Attribute| a.path().segments.last().is_some_and(|s| s.ident == "test" || s.ident == "bench");
+        let is_test =
+            |a: &Attribute| a.path().segments.last().is_some_and(|s| s.ident == "test" || s.ident == "bench");
         attributes.iter().any(is_test) || (self.keeps(attributes) && !self.keeps_if(attributes, false))
     }
 
@@ -51,7 +52,9 @@ impl Cfg {
         match (condition, name.as_str()) {
             (Meta::Path(_), "test") => test,
             (Meta::Path(_), _) => self.0.contains(&name),
-            (Meta::NameValue(pair), _) => self.0.contains(&format!("{name}={}", crate::syntax::one_line(&pair.value))),
+            (Meta::NameValue(pair), _) => {
+                self.0.contains(&format!("{name}={}", crate::syntax::one_line(&pair.value)))
+            }
             (Meta::List(_), "any") => any(true),
             (Meta::List(_), "all") => !any(false),
             (Meta::List(_), "not") => !any(true),
@@ -62,7 +65,9 @@ impl Cfg {
 
 /// What stands between an attribute's parentheses.
 pub fn arguments(meta: &Meta) -> Vec<Meta> {
-    let list = meta.require_list().and_then(|list| list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated));
+    let list = meta
+        .require_list()
+        .and_then(|list| list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated));
     list.map(|metas| metas.into_iter().collect()).unwrap_or_default()
 }
 

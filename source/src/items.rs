@@ -177,10 +177,13 @@ impl Function {
     /// Whether its documentation has a `# Panics` section.
     pub fn documents_panics(&self) -> bool {
         self.attributes.iter().filter(|attribute| attribute.path().is_ident("doc")).any(|attribute| {
-            let Ok(syn::MetaNameValue { value: syn::Expr::Lit(doc), .. }) = attribute.meta.require_name_value() else {
+            let Ok(syn::MetaNameValue { value: syn::Expr::Lit(doc), .. }) =
+                attribute.meta.require_name_value()
+            else {
                 return false;
             };
-            let is_heading = |line: &str| line.trim().starts_with('#') && line.trim_matches(['#', ' ', ':']) == "Panics";
+            let is_heading =
+                |line: &str| line.trim().starts_with('#') && line.trim_matches(['#', ' ', ':']) == "Panics";
             matches!(&doc.lit, syn::Lit::Str(text) if text.value().lines().any(is_heading))
         })
     }
@@ -232,13 +235,21 @@ impl Crate {
 
     /// The traits that a type derives, each with its path as written.
     pub fn derives(&self, ty: TypeId) -> Vec<syn::Path> {
-        let lists = self.cfg.effective(&self[ty].attributes).into_iter().filter(|meta| meta.path().is_ident("derive"));
+        let lists = self
+            .cfg
+            .effective(&self[ty].attributes)
+            .into_iter()
+            .filter(|meta| meta.path().is_ident("derive"));
         lists.flat_map(|list| crate::cfg::arguments(&list)).map(|meta| meta.path().clone()).collect()
     }
 
     /// Whether a type has a trait of this name, derived or written out.
     pub fn implements(&self, ty: TypeId, name: &str) -> bool {
-        let written = self.impls.iter().filter(|block| block.owner == Some(ty)).filter_map(|block| block.trait_path.clone());
+        let written = self
+            .impls
+            .iter()
+            .filter(|block| block.owner == Some(ty))
+            .filter_map(|block| block.trait_path.clone());
         written.chain(self.derives(ty)).any(|path| last_segment(&path) == name)
     }
 

@@ -36,7 +36,14 @@ impl Crate {
         let text = files(&target.root).map_err(|error| Error::io("read", &target.root, error))?;
         let (file, parsed) = krate.add_file(&target.root, text, false)?;
         let directory = target.root.parent().unwrap_or(Path::new("")).to_path_buf();
-        let scope = Scope { module: ROOT, file, is_active: true, is_test_only: false, beside: directory.clone(), directory };
+        let scope = Scope {
+            module: ROOT,
+            file,
+            is_active: true,
+            is_test_only: false,
+            beside: directory.clone(),
+            directory,
+        };
         let name = Ident::new("crate", proc_macro2::Span::call_site());
         let declared = scope.declare(&krate.cfg, &name, &Visibility::Inherited, &[], 0);
         krate.add_module(declared, (file, krate[file].text.len()));
@@ -48,14 +55,24 @@ impl Crate {
     /// A crate of one file.
     pub fn parse(text: &str) -> Result<Crate> {
         let target = Target { root: "src/lib.rs".into(), edition: 2021, cfg: Cfg::default() };
-        Crate::load(&target, &|path| if path == target.root { Ok(text.into()) } else { Err(std::io::ErrorKind::NotFound.into()) })
+        Crate::load(&target, &|path| {
+            if path == target.root { Ok(text.into()) } else { Err(std::io::ErrorKind::NotFound.into()) }
+        })
     }
 
     /// Adds a file of the user's helpers to a module, as `include!` would.
     pub fn add_helpers(&mut self, module: ModuleId, path: &Path, text: String) -> Result<FileId> {
         let (file, parsed) = self.add_file(path, text, true)?;
-        let scope = Scope { module, file, is_active: true, is_test_only: true, directory: PathBuf::new(), beside: PathBuf::new() };
-        Loader { krate: self, files: &|_| Err(std::io::ErrorKind::NotFound.into()) }.items(&parsed.items, &scope)?;
+        let scope = Scope {
+            module,
+            file,
+            is_active: true,
+            is_test_only: true,
+            directory: PathBuf::new(),
+            beside: PathBuf::new(),
+        };
+        Loader { krate: self, files: &|_| Err(std::io::ErrorKind::NotFound.into()) }
+            .items(&parsed.items, &scope)?;
         self.find_owners();
         Ok(file)
     }
@@ -92,7 +109,8 @@ fn parse(text: &str, edition: u32) -> syn::Result<syn::File> {
     let is_shebang = body.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
     let body = if is_shebang { &body[body.find('\n').unwrap_or(body.len())..] } else { body };
     let tokens: TokenStream = (" ".repeat(text.len() - body.len()) + body).parse()?;
-    syn::parse2(tokens.clone()).or_else(|error| if edition == 2015 { syn::parse2(escape_keywords(tokens)) } else { Err(error) })
+    syn::parse2(tokens.clone())
+        .or_else(|error| if edition == 2015 { syn::parse2(escape_keywords(tokens)) } else { Err(error) })
 }
 
 /// Edition 2015 allows these later keywords as names.
@@ -133,7 +151,14 @@ impl Scope {
     }
 
     /// `start` is where the item begins after its attributes and its visibility.
-    fn declare(&self, cfg: &Cfg, name: &Ident, visibility: &Visibility, attributes: &[Attribute], start: usize) -> Declaration {
+    fn declare(
+        &self,
+        cfg: &Cfg,
+        name: &Ident,
+        visibility: &Visibility,
+        attributes: &[Attribute],
+        start: usize,
+    ) -> Declaration {
         let Scope { module, file, is_active, is_test_only, .. } = self.under(cfg, attributes);
         Declaration {
             name: name.to_string(),
@@ -163,7 +188,8 @@ impl Loader<'_> {
         let active = |attributes: &[Attribute]| scope.is_active && cfg.keeps(attributes);
         macro_rules! ty {
             ($item:ident, $keyword:ident, $body:expr) => {{
-                let declared = scope.declare(cfg, &$item.ident, &$item.vis, &$item.attrs, range(&$item.$keyword).start);
+                let declared =
+                    scope.declare(cfg, &$item.ident, &$item.vis, &$item.attrs, range(&$item.$keyword).start);
                 let (generics, attributes) = ($item.generics.clone(), $item.attrs.clone());
                 self.add_type(TypeDef { declared, generics, attributes, body: $body });
             }};
@@ -197,7 +223,9 @@ impl Loader<'_> {
                 let prefix = item.leading_colon.iter().map(|_| String::new()).collect();
                 import(&mut self.krate.modules[scope.module.0], prefix, &item.tree);
             }
-            Item::Macro(item) if active(&item.attrs) => self.macro_item(item.ident.as_ref(), &item.mac, scope)?,
+            Item::Macro(item) if active(&item.attrs) => {
+                self.macro_item(item.ident.as_ref(), &item.mac, scope)?
+            }
             _ => {}
         }
         Ok(())
@@ -206,7 +234,9 @@ impl Loader<'_> {
     fn add_type(&mut self, definition: TypeDef) {
         let Declaration { name, module, is_active, .. } = &definition.declared;
         if *is_active {
-            self.krate.modules[module.0].types.insert(name.clone(), Resolved::Type(TypeId(self.krate.types.len())));
+            self.krate.modules[module.0]
+                .types
+                .insert(name.clone(), Resolved::Type(TypeId(self.krate.types.len())));
             self.krate.types.push(definition);
         }
     }
@@ -221,10 +251,14 @@ impl Loader<'_> {
         body: &syn::Block,
     ) {
         // The working copy is built without the test harness, which removes these.
-        if attributes.iter().any(|attribute| matches!(last_segment(attribute.path()).as_str(), "test" | "bench")) {
+        if attributes
+            .iter()
+            .any(|attribute| matches!(last_segment(attribute.path()).as_str(), "test" | "bench"))
+        {
             return;
         }
-        let declared = scope.declare(&self.krate.cfg, &signature.ident, visibility, attributes, range(signature).start);
+        let declared =
+            scope.declare(&self.krate.cfg, &signature.ident, visibility, attributes, range(signature).start);
         if parent.is_none() && declared.is_active {
             let id = Resolved::Function(FunctionId(self.krate.functions.len()));
             self.krate.modules[scope.module.0].values.insert(declared.name.clone(), id);
@@ -233,9 +267,22 @@ impl Loader<'_> {
         self.krate.functions.push(Function { declared, parent, attributes, signature, body });
     }
 
-    fn add_impl(&mut self, scope: &Scope, generics: &syn::Generics, self_ty: syn::Type, trait_path: Option<syn::Path>) -> ImplId {
+    fn add_impl(
+        &mut self,
+        scope: &Scope,
+        generics: &syn::Generics,
+        self_ty: syn::Type,
+        trait_path: Option<syn::Path>,
+    ) -> ImplId {
         let generics = generics.clone();
-        self.krate.impls.push(Impl { module: scope.module, generics, self_ty, trait_path, owner: None, associated_types: Vec::new() });
+        self.krate.impls.push(Impl {
+            module: scope.module,
+            generics,
+            self_ty,
+            trait_path,
+            owner: None,
+            associated_types: Vec::new(),
+        });
         ImplId(self.krate.impls.len() - 1)
     }
 
@@ -244,13 +291,22 @@ impl Loader<'_> {
         let id = self.add_impl(scope, &block.generics, (*block.self_ty).clone(), trait_path);
         for item in &block.items {
             match item {
-                syn::ImplItem::Fn(f) => self.add_function(scope, Some(id), &f.attrs, &f.vis, &f.sig, &f.block),
-                syn::ImplItem::Type(ty) => self.krate.impls[id.0].associated_types.push((ty.ident.to_string(), ty.ty.clone())),
-                syn::ImplItem::Const(item) if scope.is_active => self.initialiser(&item.ident, &item.expr, scope),
+                syn::ImplItem::Fn(f) => {
+                    self.add_function(scope, Some(id), &f.attrs, &f.vis, &f.sig, &f.block)
+                }
+                syn::ImplItem::Type(ty) => {
+                    self.krate.impls[id.0].associated_types.push((ty.ident.to_string(), ty.ty.clone()))
+                }
+                syn::ImplItem::Const(item) if scope.is_active => {
+                    self.initialiser(&item.ident, &item.expr, scope)
+                }
                 syn::ImplItem::Macro(item) if scope.is_active => {
                     // What the macro writes is code of this type, whether or not it names the type.
                     let item = self.add_macro(None, &item.mac, scope);
-                    syntax::identifiers(quote::ToTokens::to_token_stream(&block.self_ty), &mut item.identifiers);
+                    syntax::identifiers(
+                        quote::ToTokens::to_token_stream(&block.self_ty),
+                        &mut item.identifiers,
+                    );
                 }
                 _ => {}
             }
@@ -262,7 +318,13 @@ impl Loader<'_> {
         let self_ty = syn::Type::Path(syn::TypePath { qself: None, path: path.clone() });
         let id = self.add_impl(scope, &block.generics, self_ty, Some(path));
         if scope.is_active {
-            let declared = scope.declare(&self.krate.cfg, &block.ident, &block.vis, &[], range(&block.trait_token).start);
+            let declared = scope.declare(
+                &self.krate.cfg,
+                &block.ident,
+                &block.vis,
+                &[],
+                range(&block.trait_token).start,
+            );
             let resolved = Resolved::Trait(self.krate.path(&declared));
             self.krate.modules[scope.module.0].types.insert(declared.name, resolved);
         }
@@ -288,7 +350,12 @@ impl Loader<'_> {
             let mut identifiers = ["fn".to_string()].into();
             syntax::identifiers(quote::ToTokens::to_token_stream(value), &mut identifiers);
             let location = self.krate[scope.file].location(range(name).start);
-            self.krate.macros.push(MacroItem { defines: None, calls: name.to_string(), identifiers, location });
+            self.krate.macros.push(MacroItem {
+                defines: None,
+                calls: name.to_string(),
+                identifiers,
+                location,
+            });
         }
     }
 
@@ -301,7 +368,9 @@ impl Loader<'_> {
             return self.items(&parsed.items, &Scope { file, ..scope.clone() });
         }
         let item = self.add_macro(defines, call, scope);
-        if defines.is_none() && (item.calls == "include" || ["fn", "mod"].iter().any(|word| item.identifiers.contains(*word))) {
+        if defines.is_none()
+            && (item.calls == "include" || ["fn", "mod"].iter().any(|word| item.identifiers.contains(*word)))
+        {
             let note = (item.location.clone(), format!("the code inside `{}!` is not read", item.calls));
             self.krate.unread.push(note);
         }
@@ -310,11 +379,14 @@ impl Loader<'_> {
 
     fn module(&mut self, item: &syn::ItemMod, outer: &Scope) -> Result<()> {
         let cfg = self.krate.cfg.clone();
-        let mut declared = outer.declare(&cfg, &item.ident, &item.vis, &item.attrs, range(&item.mod_token).start);
+        let mut declared =
+            outer.declare(&cfg, &item.ident, &item.vis, &item.attrs, range(&item.mod_token).start);
         let name = declared.name.trim_start_matches("r#").to_string();
         let path = cfg.effective(&item.attrs).into_iter().find_map(|meta| match meta {
             syn::Meta::NameValue(syn::MetaNameValue { path, value, .. }) if path.is_ident("path") => {
-                syn::parse2::<syn::LitStr>(quote::ToTokens::to_token_stream(&value)).ok().map(|path| outer.beside.join(path.value()))
+                syn::parse2::<syn::LitStr>(quote::ToTokens::to_token_stream(&value))
+                    .ok()
+                    .map(|path| outer.beside.join(path.value()))
             }
             _ => None,
         });
@@ -324,10 +396,15 @@ impl Loader<'_> {
             scope.beside = scope.directory.clone();
             (items.clone(), brace.span.close().byte_range().start)
         } else {
-            let usual = [outer.directory.join(format!("{name}.rs")), outer.directory.join(&name).join("mod.rs")];
-            let Some((file, parsed)) = self.open(path.as_ref().map_or(&usual[..], std::slice::from_ref), scope.is_active)? else {
+            let usual =
+                [outer.directory.join(format!("{name}.rs")), outer.directory.join(&name).join("mod.rs")];
+            let Some((file, parsed)) =
+                self.open(path.as_ref().map_or(&usual[..], std::slice::from_ref), scope.is_active)?
+            else {
                 if scope.is_active {
-                    let why = format!("the file of module `{name}` is missing, outside the workspace or used twice");
+                    let why = format!(
+                        "the file of module `{name}` is missing, outside the workspace or used twice"
+                    );
                     self.krate.unread.push((self.krate.location(&declared), why));
                 }
                 return Ok(());
@@ -340,7 +417,9 @@ impl Loader<'_> {
         (declared.is_active, declared.is_test_only) = (scope.is_active, scope.is_test_only);
         scope.module = self.krate.add_module(declared, (scope.file, end));
         if scope.is_active {
-            self.krate.modules[outer.module.0].types.insert(item.ident.to_string(), Resolved::Module(scope.module));
+            self.krate.modules[outer.module.0]
+                .types
+                .insert(item.ident.to_string(), Resolved::Module(scope.module));
         }
         self.items(&items, &scope)
     }
@@ -362,13 +441,15 @@ impl Loader<'_> {
 }
 
 fn variant(cfg: &Cfg, name: Option<&Ident>, fields: &syn::Fields) -> VariantDef {
-    let kept = fields.iter().filter(|field| cfg.keeps(&field.attrs)).enumerate().map(|(position, field)| FieldDef {
-        name: field.ident.as_ref().map_or(position.to_string(), Ident::to_string),
-        ty: field.ty.clone(),
-        is_private: name.is_none() && field.vis == Visibility::Inherited,
-        offset: field.ident.as_ref().map_or(range(&field.ty), range).start,
-    });
-    let braces = matches!(fields, syn::Fields::Named(_)) || (fields.is_empty() && *fields != syn::Fields::Unit);
+    let kept =
+        fields.iter().filter(|field| cfg.keeps(&field.attrs)).enumerate().map(|(position, field)| FieldDef {
+            name: field.ident.as_ref().map_or(position.to_string(), Ident::to_string),
+            ty: field.ty.clone(),
+            is_private: name.is_none() && field.vis == Visibility::Inherited,
+            offset: field.ident.as_ref().map_or(range(&field.ty), range).start,
+        });
+    let braces =
+        matches!(fields, syn::Fields::Named(_)) || (fields.is_empty() && *fields != syn::Fields::Unit);
     VariantDef { name: name.map(Ident::to_string), braces, fields: kept.collect() }
 }
 
@@ -378,7 +459,9 @@ fn import(module: &mut Module, mut path: Vec<String>, tree: &syn::UseTree) {
             path.push(step.ident.to_string());
             return import(module, path, &step.tree);
         }
-        syn::UseTree::Group(group) => return group.items.iter().for_each(|tree| import(module, path.clone(), tree)),
+        syn::UseTree::Group(group) => {
+            return group.items.iter().for_each(|tree| import(module, path.clone(), tree));
+        }
         syn::UseTree::Glob(_) => return module.globs.push(path),
         syn::UseTree::Name(name) => (&name.ident, None),
         syn::UseTree::Rename(rename) => (&rename.ident, Some(rename.rename.to_string())),

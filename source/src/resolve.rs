@@ -29,7 +29,8 @@ impl Crate {
     /// What a path means in a module.
     pub fn resolve(&self, module: ModuleId, path: &syn::Path, namespace: Namespace) -> Option<Resolved> {
         let root = path.leading_colon.map(|_| String::new());
-        let segments: Vec<String> = root.into_iter().chain(path.segments.iter().map(|s| s.ident.to_string())).collect();
+        let segments: Vec<String> =
+            root.into_iter().chain(path.segments.iter().map(|s| s.ident.to_string())).collect();
         self.follow(module, &segments, namespace, &mut Vec::new())
     }
 
@@ -56,7 +57,13 @@ impl Crate {
         None
     }
 
-    fn follow(&self, module: ModuleId, path: &[String], namespace: Namespace, pending: &mut Pending) -> Option<Resolved> {
+    fn follow(
+        &self,
+        module: ModuleId,
+        path: &[String],
+        namespace: Namespace,
+        pending: &mut Pending,
+    ) -> Option<Resolved> {
         let mut current = Resolved::Module(module);
         for (position, name) in path.iter().enumerate() {
             let namespace = if position + 1 == path.len() { namespace } else { Namespace::Type };
@@ -84,7 +91,13 @@ impl Crate {
         Some(current)
     }
 
-    fn lookup(&self, module: ModuleId, name: &str, namespace: Namespace, pending: &mut Pending) -> Option<Resolved> {
+    fn lookup(
+        &self,
+        module: ModuleId,
+        name: &str,
+        namespace: Namespace,
+        pending: &mut Pending,
+    ) -> Option<Resolved> {
         let scope = &self[module];
         let own = if namespace == Namespace::Type { &scope.types } else { &scope.values };
         let key = (module, name.to_string());
@@ -93,7 +106,8 @@ impl Crate {
         }
         pending.push(key);
         let follow_import = |path: &[String], namespace, pending: &mut Pending| {
-            let from_root = self.edition == 2015 && !matches!(path.first().map(String::as_str), Some("self" | "super"));
+            let from_root =
+                self.edition == 2015 && !matches!(path.first().map(String::as_str), Some("self" | "super"));
             self.follow(if from_root { ROOT } else { module }, path, namespace, pending)
         };
         let mut imports = scope.imports.iter().filter(|import| import.0 == name);
@@ -101,7 +115,8 @@ impl Crate {
             scope.globs.iter().find_map(|glob| match follow_import(glob, Namespace::Type, pending)? {
                 Resolved::Module(source) => self.lookup(source, name, namespace, pending),
                 Resolved::Type(id) => {
-                    let has_variant = self[id].variants().iter().any(|variant| variant.name.as_deref() == Some(name));
+                    let has_variant =
+                        self[id].variants().iter().any(|variant| variant.name.as_deref() == Some(name));
                     has_variant.then(|| Resolved::Member(id, name.to_string()))
                 }
                 _ => None,
@@ -123,5 +138,8 @@ fn paths_resolve_through_renames_and_cyclic_globs() {
     assert_eq!(resolve("Renamed::X"), Some(Resolved::Member(TypeId(1), "X".into())));
     assert_eq!(resolve("first::A"), Some(Resolved::Type(TypeId(0))));
     assert_eq!(resolve("b::Missing"), None);
-    assert_eq!(resolve("HashMap"), Some(Resolved::Foreign(["std", "collections", "HashMap"].map(String::from).into())));
+    assert_eq!(
+        resolve("HashMap"),
+        Some(Resolved::Foreign(["std", "collections", "HashMap"].map(String::from).into()))
+    );
 }

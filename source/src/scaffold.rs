@@ -18,7 +18,8 @@ pub struct Editor<'a> {
 impl<'a> Editor<'a> {
     /// Starts a patch in which every function counts its steps.
     pub fn new(krate: &'a Crate) -> Editor<'a> {
-        let mut editor = Editor { krate, patch: Patch::default(), unconst: BTreeMap::new(), exposed: BTreeSet::new() };
+        let mut editor =
+            Editor { krate, patch: Patch::default(), unconst: BTreeMap::new(), exposed: BTreeSet::new() };
         for id in krate.function_ids().filter(|&id| krate[id].declared.is_active) {
             let function = &krate[id];
             if let Some(keyword) = &function.signature.constness {
@@ -26,8 +27,15 @@ impl<'a> Editor<'a> {
                 let site = Site { suspicion: Suspicion::Unconst(function.declared.name.clone()), ..site };
                 editor.unconst.insert(id, editor.patch.add(site));
             }
-            if function.parent.is_none() && function.declared.module == ROOT && function.declared.name == "main" {
-                editor.patch.add(Site::new(function.declared.file, range(&function.signature.ident), vec![form!["__repok_main"]]));
+            if function.parent.is_none()
+                && function.declared.module == ROOT
+                && function.declared.name == "main"
+            {
+                editor.patch.add(Site::new(
+                    function.declared.file,
+                    range(&function.signature.ident),
+                    vec![form!["__repok_main"]],
+                ));
             }
             let mut scaffold = Scaffold { editor: &mut editor, function: id };
             scaffold.count_step(&function.body);
@@ -40,7 +48,11 @@ impl<'a> Editor<'a> {
     pub fn site(&self, function: FunctionId, at: Range<usize>, forms: Vec<Form>) -> Site {
         let crate::Function { declared, body, .. } = &self.krate[function];
         let scope = declared.offset..body.brace_token.span.close().byte_range().end;
-        Site { scope: Some(scope), requires: self.unconst.get(&function).copied(), ..Site::new(declared.file, at, forms) }
+        Site {
+            scope: Some(scope),
+            requires: self.unconst.get(&function).copied(),
+            ..Site::new(declared.file, at, forms)
+        }
     }
 
     /// Puts a statement first in a function. It stays when the function's other sites are removed.
@@ -65,12 +77,20 @@ impl<'a> Editor<'a> {
     /// Lets code in the module `from` name an item, by widening its visibility and that of its modules.
     pub fn expose(&mut self, declared: &Declaration, from: ModuleId) {
         let krate = self.krate;
-        let modules = krate.ancestors(declared.module).filter(|&module| module != ROOT).map(|module| &krate[module].declared);
+        let modules = krate
+            .ancestors(declared.module)
+            .filter(|&module| module != ROOT)
+            .map(|module| &krate[module].declared);
         for declared in [declared].into_iter().chain(modules) {
-            let is_visible = declared.is_public || krate.ancestors(from).any(|module| module == declared.module);
+            let is_visible =
+                declared.is_public || krate.ancestors(from).any(|module| module == declared.module);
             if !is_visible && self.exposed.insert((declared.file, declared.offset)) {
                 // This goes before any other insertion at the same place, which is the start of the item.
-                self.patch.add(Site::new(declared.file, declared.visibility.clone(), vec![form!["pub(crate) "]]));
+                self.patch.add(Site::new(
+                    declared.file,
+                    declared.visibility.clone(),
+                    vec![form!["pub(crate) "]],
+                ));
             }
         }
     }
@@ -121,12 +141,20 @@ impl Visit<'_> for Scaffold<'_, '_> {
         let MacroInput::Expressions(arguments) = syntax::macro_input(call) else { return };
         let whole = range(call);
         // An assertion without a message prints its condition, which other sites are about to rewrite.
-        if let ([condition], "assert" | "debug_assert") = (arguments.as_slice(), syntax::last_segment(&call.path).as_str()) {
-            let message = format!("assertion failed: {}", self.editor.krate[self.editor.krate[self.function].declared.file].excerpt(condition));
+        if let ([condition], "assert" | "debug_assert") =
+            (arguments.as_slice(), syntax::last_segment(&call.path).as_str())
+        {
+            let message = format!(
+                "assertion failed: {}",
+                self.editor.krate[self.editor.krate[self.function].declared.file].excerpt(condition)
+            );
             self.add(range(condition), form![range(condition), format!(", \"{{}}\", {message:?}")]);
         }
         if syntax::is_debug_assertion(call) {
-            self.add(whole.clone(), form![format!("{{ let _repok = {RUNTIME}::switch::unwatched(); "), whole, "; }"]);
+            self.add(
+                whole.clone(),
+                form![format!("{{ let _repok = {RUNTIME}::switch::unwatched(); "), whole, "; }"],
+            );
         }
         arguments.iter().for_each(|argument| self.visit_expr(argument));
     }

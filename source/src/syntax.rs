@@ -25,7 +25,10 @@ pub fn squeezed(text: &str) -> String {
 
 /// Where a statement can go first in a block: after the brace and any inner attributes.
 pub fn block_start(block: &Block) -> Range<usize> {
-    let at = block.stmts.first().map_or(block.brace_token.span.close().byte_range().start, |first| range(first).start);
+    let at = block
+        .stmts
+        .first()
+        .map_or(block.brace_token.span.close().byte_range().start, |first| range(first).start);
     at..at
 }
 
@@ -44,7 +47,9 @@ pub fn without_parentheses(mut expr: &Expr) -> &Expr {
 pub fn holds_let(condition: &Expr) -> bool {
     match condition {
         Expr::Let(_) => true,
-        Expr::Binary(both) => matches!(both.op, BinOp::And(_)) && (holds_let(&both.left) || holds_let(&both.right)),
+        Expr::Binary(both) => {
+            matches!(both.op, BinOp::And(_)) && (holds_let(&both.left) || holds_let(&both.right))
+        }
         _ => false,
     }
 }
@@ -85,7 +90,11 @@ pub fn identifiers(tokens: TokenStream, found: &mut BTreeSet<String>) {
 pub enum MacroInput {
     Expressions(Vec<Expr>),
     /// `matches!`
-    Match { scrutinee: Box<Expr>, pattern: Box<Pat>, guard: Option<Box<Expr>> },
+    Match {
+        scrutinee: Box<Expr>,
+        pattern: Box<Pat>,
+        guard: Option<Box<Expr>>,
+    },
     /// Tokens that are not run, as in `stringify!`.
     Inert,
     /// A macro whose meaning is not known.
@@ -104,10 +113,12 @@ pub fn is_panic(call: &Macro) -> bool {
 pub fn macro_input(call: &Macro) -> MacroInput {
     let input = match last_segment(&call.path).as_str() {
         "matches" => call.parse_body_with(match_input),
-        "stringify" | "concat" | "cfg" | "line" | "column" | "file" | "module_path" | "env" | "option_env"
-        | "include_str" | "include_bytes" => Ok(MacroInput::Inert),
-        "assert" | "assert_eq" | "assert_ne" | "vec" | "format" | "format_args" | "write" | "writeln" | "print"
-        | "println" | "eprint" | "eprintln" | "dbg" | "try" | "r#try" => call.parse_body_with(expressions),
+        "stringify" | "concat" | "cfg" | "line" | "column" | "file" | "module_path" | "env"
+        | "option_env" | "include_str" | "include_bytes" => Ok(MacroInput::Inert),
+        "assert" | "assert_eq" | "assert_ne" | "vec" | "format" | "format_args" | "write" | "writeln"
+        | "print" | "println" | "eprint" | "eprintln" | "dbg" | "try" | "r#try" => {
+            call.parse_body_with(expressions)
+        }
         _ if is_panic(call) || is_debug_assertion(call) => call.parse_body_with(expressions),
         _ => Ok(MacroInput::Unknown),
     };
@@ -118,7 +129,9 @@ pub fn macro_input(call: &Macro) -> MacroInput {
 pub fn macro_expressions(call: &Macro) -> Vec<Expr> {
     match macro_input(call) {
         MacroInput::Expressions(expressions) => expressions,
-        MacroInput::Match { scrutinee, guard, .. } => [scrutinee].into_iter().chain(guard).map(|e| *e).collect(),
+        MacroInput::Match { scrutinee, guard, .. } => {
+            [scrutinee].into_iter().chain(guard).map(|e| *e).collect()
+        }
         MacroInput::Inert | MacroInput::Unknown => Vec::new(),
     }
 }

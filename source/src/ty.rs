@@ -15,7 +15,10 @@ pub enum Ty {
     /// An integer that stands for a type parameter which the code never compares.
     Payload,
     Str,
-    Reference { mutable: bool, target: Box<Ty> },
+    Reference {
+        mutable: bool,
+        target: Box<Ty>,
+    },
     Slice(Box<Ty>),
     Array(Box<Ty>, Box<Ty>),
     Tuple(Vec<Ty>),
@@ -48,7 +51,8 @@ impl Ty {
     /// The name and the arguments of a type of the standard library.
     pub fn as_std(&self) -> Option<(&str, &[Ty])> {
         let Ty::Foreign(path, arguments) = self else { return None };
-        matches!(path[0].as_str(), "std" | "core" | "alloc").then(|| (path[path.len() - 1].as_str(), &arguments[..]))
+        matches!(path[0].as_str(), "std" | "core" | "alloc")
+            .then(|| (path[path.len() - 1].as_str(), &arguments[..]))
     }
 
     pub fn std(path: &[&str], arguments: Vec<Ty>) -> Ty {
@@ -81,35 +85,56 @@ impl Crate {
     }
 
     /// The generic arguments at the end of a path. Lifetimes are left out.
-    pub fn lower_arguments(&self, module: ModuleId, arguments: &syn::PathArguments, generics: &Generics) -> Vec<Ty> {
+    pub fn lower_arguments(
+        &self,
+        module: ModuleId,
+        arguments: &syn::PathArguments,
+        generics: &Generics,
+    ) -> Vec<Ty> {
         Lowering { krate: self, module, generics, depth: 0 }.arguments(arguments)
     }
 
     /// What a type's parameters stand for. Those past `arguments` take their default, or what `fill` gives.
-    pub fn bind(&self, id: TypeId, arguments: &[Ty], fill: impl Fn(&GenericParam) -> Ty) -> (Vec<Ty>, Generics) {
-        Lowering { krate: self, module: self[id].declared.module, generics: &Generics::new(), depth: 0 }.bind(id, arguments, fill)
+    pub fn bind(
+        &self,
+        id: TypeId,
+        arguments: &[Ty],
+        fill: impl Fn(&GenericParam) -> Ty,
+    ) -> (Vec<Ty>, Generics) {
+        Lowering { krate: self, module: self[id].declared.module, generics: &Generics::new(), depth: 0 }
+            .bind(id, arguments, fill)
     }
 
     /// The type of each field of a variant of `User(id, arguments)`.
     pub fn field_types(&self, id: TypeId, arguments: &[Ty], variant: &crate::VariantDef) -> Vec<Ty> {
         let (_, mut generics) = self.bind(id, arguments, unfilled);
         generics.insert("Self".into(), Ty::User(id, arguments.to_vec()));
-        variant.fields.iter().map(|field| self.lower(self[id].declared.module, &field.ty, &generics)).collect()
+        variant
+            .fields
+            .iter()
+            .map(|field| self.lower(self[id].declared.module, &field.ty, &generics))
+            .collect()
     }
 
     pub fn write(&self, ty: &Ty, style: Style) -> String {
         let list = |types: &[Ty]| types.iter().map(|ty| self.write(ty, style)).collect::<Vec<_>>().join(", ");
-        let applied = |name: String, arguments: &[Ty]| if arguments.is_empty() { name } else { format!("{name}<{}>", list(arguments)) };
+        let applied = |name: String, arguments: &[Ty]| {
+            if arguments.is_empty() { name } else { format!("{name}<{}>", list(arguments)) }
+        };
         match ty {
             Ty::Scalar(text) | Ty::Other(text) => text.clone(),
             Ty::Payload => SMALL_INTEGER.into(),
             Ty::Str => "str".into(),
             Ty::Constant(n) => n.to_string(),
-            Ty::Reference { mutable, target } => format!("&{}{}", if *mutable { "mut " } else { "" }, self.write(target, style)),
+            Ty::Reference { mutable, target } => {
+                format!("&{}{}", if *mutable { "mut " } else { "" }, self.write(target, style))
+            }
             Ty::Slice(item) => format!("[{}]", self.write(item, style)),
             Ty::Array(item, len) => format!("[{}; {}]", self.write(item, style), self.write(len, style)),
             Ty::Tuple(items) => format!("({}{})", list(items), if items.len() == 1 { "," } else { "" }),
-            Ty::User(id, arguments) if style == Style::Generated => applied(format!("crate::{}", self.path(&self[*id].declared)), arguments),
+            Ty::User(id, arguments) if style == Style::Generated => {
+                applied(format!("crate::{}", self.path(&self[*id].declared)), arguments)
+            }
             Ty::User(id, arguments) => applied(self[*id].declared.name.clone(), arguments),
             Ty::Foreign(path, arguments) => {
                 let name = &path[path.len() - 1];
@@ -143,7 +168,8 @@ pub fn parameter_name(parameter: &GenericParam) -> Option<String> {
 
 /// The module of a type in the prelude.
 fn prelude(name: &str) -> Option<&'static str> {
-    let modules = [("Option", "option"), ("Result", "result"), ("Box", "boxed"), ("Vec", "vec"), ("String", "string")];
+    let modules =
+        [("Option", "option"), ("Result", "result"), ("Box", "boxed"), ("Vec", "vec"), ("String", "string")];
     modules.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
 }
 
@@ -160,10 +186,16 @@ impl Lowering<'_> {
         let lowered = match ty {
             _ if self.depth > MAX_DEPTH => None,
             syn::Type::Paren(inner) => Some(self.ty(&inner.elem)),
-            syn::Type::Reference(r) => Some(Ty::Reference { mutable: r.mutability.is_some(), target: self.ty(&r.elem).into() }),
+            syn::Type::Reference(r) => {
+                Some(Ty::Reference { mutable: r.mutability.is_some(), target: self.ty(&r.elem).into() })
+            }
             syn::Type::Slice(slice) => Some(Ty::Slice(self.ty(&slice.elem).into())),
-            syn::Type::Array(array) => Some(Ty::Array(self.ty(&array.elem).into(), self.constant(&array.len).into())),
-            syn::Type::Tuple(tuple) => Some(Ty::Tuple(tuple.elems.iter().map(|item| self.ty(item)).collect())),
+            syn::Type::Array(array) => {
+                Some(Ty::Array(self.ty(&array.elem).into(), self.constant(&array.len).into()))
+            }
+            syn::Type::Tuple(tuple) => {
+                Some(Ty::Tuple(tuple.elems.iter().map(|item| self.ty(item)).collect()))
+            }
             syn::Type::Path(path) if path.qself.is_none() => self.path(&path.path),
             _ => None,
         };
@@ -178,7 +210,8 @@ impl Lowering<'_> {
         let arguments = self.arguments(&path.segments.last()?.arguments);
         match self.krate.resolve(self.module, path, Namespace::Type)? {
             Resolved::Type(id) => {
-                let inside = Lowering { module: self.krate[id].declared.module, depth: self.depth + 1, ..self };
+                let inside =
+                    Lowering { module: self.krate[id].declared.module, depth: self.depth + 1, ..self };
                 let (arguments, generics) = inside.bind(id, &arguments, unfilled);
                 Some(match &self.krate[id].body {
                     TypeBody::Alias(target) => Lowering { generics: &generics, ..inside }.ty(target),
@@ -189,7 +222,9 @@ impl Lowering<'_> {
                 ([name], Some(module)) => Ty::std(&[module, name], arguments),
                 ([name], None) if name == "str" => Ty::Str,
                 ([name], None) if is_scalar(name) => Ty::Scalar(name.clone()),
-                ([_], None) => self.named_constant(path).map_or(Ty::Foreign(segments, arguments), Ty::Constant),
+                ([_], None) => {
+                    self.named_constant(path).map_or(Ty::Foreign(segments, arguments), Ty::Constant)
+                }
                 // `use std::u8;` names a module, and leaves the primitive alone.
                 ([_, name], _) if is_scalar(name) => Ty::Scalar(name.clone()),
                 _ => Ty::Foreign(segments, arguments),
@@ -215,8 +250,12 @@ impl Lowering<'_> {
             let inside = Lowering { generics: &generics, ..self };
             let argument = match (given.get(arguments.len()), parameter) {
                 (Some(given), _) => given.clone(),
-                (None, GenericParam::Type(syn::TypeParam { default: Some(default), .. })) => inside.ty(default),
-                (None, GenericParam::Const(syn::ConstParam { default: Some(default), .. })) => inside.constant(default),
+                (None, GenericParam::Type(syn::TypeParam { default: Some(default), .. })) => {
+                    inside.ty(default)
+                }
+                (None, GenericParam::Const(syn::ConstParam { default: Some(default), .. })) => {
+                    inside.constant(default)
+                }
                 (None, _) => fill(parameter),
             };
             arguments.push(argument.clone());
@@ -259,7 +298,10 @@ impl Lowering<'_> {
     }
 
     fn named_constant(self, path: &syn::Path) -> Option<i128> {
-        let Resolved::Constant(module, value) = self.krate.resolve(self.module, path, Namespace::Value)? else { return None };
+        let Resolved::Constant(module, value) = self.krate.resolve(self.module, path, Namespace::Value)?
+        else {
+            return None;
+        };
         Lowering { module, depth: self.depth + 1, ..self }.evaluate(&value)
     }
 }

@@ -14,7 +14,8 @@ pub(super) struct Driver<'a> {
 }
 
 fn on_trial(name: &str, bodies: impl IntoIterator<Item = String>) -> Vec<String> {
-    let function = |body: String| format!("fn __repok_{name}(__trial: &mut {RUNTIME}::trial::Trial) {{ {body} }}");
+    let function =
+        |body: String| format!("fn __repok_{name}(__trial: &mut {RUNTIME}::trial::Trial) {{ {body} }}");
     bodies.into_iter().chain([String::new()]).map(function).collect()
 }
 
@@ -34,20 +35,45 @@ impl Driver<'_> {
 
     pub(super) fn checker(&self, number: usize) -> Vec<String> {
         let checker = &self.subject.checkers[number];
-        let input = self.subject.inputs.iter().position(|input| input.checkers.contains(&number)).unwrap_or_default();
+        let input =
+            self.subject.inputs.iter().position(|input| input.checkers.contains(&number)).unwrap_or_default();
         let argument = match checker.passing {
             Passing::Shared => "value".into(),
-            passing => format!("{}{RUNTIME}::shape::duplicate::<{}>(value)", passing.prefix(), self.type_and_mirror(input)),
+            passing => format!(
+                "{}{RUNTIME}::shape::duplicate::<{}>(value)",
+                passing.prefix(),
+                self.type_and_mirror(input)
+            ),
         };
-        let function = |body| format!("#[inline(always)] fn __repok_check_{number}(value: &{}) -> bool {{ {body} }}", self.ty(&self.subject.inputs[input].ty));
-        vec![function(accepts(format!("{}({argument})", checker.callee))), format!("fn __repok_check_{number}<T>(_: &T) -> bool {{ false }}")]
+        let function = |body| {
+            format!(
+                "#[inline(always)] fn __repok_check_{number}(value: &{}) -> bool {{ {body} }}",
+                self.ty(&self.subject.inputs[input].ty)
+            )
+        };
+        vec![
+            function(accepts(format!("{}({argument})", checker.callee))),
+            format!("fn __repok_check_{number}<T>(_: &T) -> bool {{ false }}"),
+        ]
     }
 
     pub(super) fn input(&self, number: usize) -> Vec<String> {
-        let checks: String = self.subject.inputs[number].checkers.iter().map(|checker| format!("__repok_check_{checker}(value) && ")).collect();
+        let checks: String = self.subject.inputs[number]
+            .checkers
+            .iter()
+            .map(|checker| format!("__repok_check_{checker}(value) && "))
+            .collect();
         let option = format!("{RUNTIME}::std::option::Option");
-        let function = |body| format!("fn __repok_type_{number}() -> {option}<{RUNTIME}::worker::Type> {{ {option}::{body} }}");
-        vec![function(format!("Some({RUNTIME}::worker::Type::new::<{}>(|value| {checks} true))", self.type_and_mirror(number))), function("None".into())]
+        let function = |body| {
+            format!("fn __repok_type_{number}() -> {option}<{RUNTIME}::worker::Type> {{ {option}::{body} }}")
+        };
+        vec![
+            function(format!(
+                "Some({RUNTIME}::worker::Type::new::<{}>(|value| {checks} true))",
+                self.type_and_mirror(number)
+            )),
+            function("None".into()),
+        ]
     }
 
     /// Writes the visible state of a value of the subject's type.
@@ -56,7 +82,13 @@ impl Driver<'_> {
         let (Some(code), Some(ty)) = (&self.subject.observe, &self.subject.ty) else { return vec![stub] };
         let state = code.call(self.krate, &["__value".into()]);
         let body = format!("{RUNTIME}::consume!(borrows {state}, __sink);");
-        vec![format!("fn __repok_observe(__value: &{}, __sink: &mut {RUNTIME}::observe::Sink) {{ {body} }}", self.ty(ty)), stub]
+        vec![
+            format!(
+                "fn __repok_observe(__value: &{}, __sink: &mut {RUNTIME}::observe::Sink) {{ {body} }}",
+                self.ty(ty)
+            ),
+            stub,
+        ]
     }
 
     fn build_inputs(&self, routine: &Routine, prefix: &str) -> String {
@@ -70,33 +102,60 @@ impl Driver<'_> {
     fn argument_lists(routine: &Routine, prefix: &str) -> [Vec<String>; 2] {
         let list = |by_value: bool| {
             let pass = |passing| if by_value && passing == Passing::Value { "" } else { "&" };
-            routine.parameters.iter().enumerate().map(|(n, parameter)| format!("{}{prefix}{n}", pass(parameter.passing))).collect()
+            routine
+                .parameters
+                .iter()
+                .enumerate()
+                .map(|(n, parameter)| format!("{}{prefix}{n}", pass(parameter.passing)))
+                .collect()
         };
         [list(false), list(true)]
     }
 
-    fn applying(&self, name: String, number: usize, code: Option<&Code>, body: impl Fn(String) -> String) -> Vec<String> {
+    fn applying(
+        &self,
+        name: String,
+        number: usize,
+        code: Option<&Code>,
+        body: impl Fn(String) -> String,
+    ) -> Vec<String> {
         let routine = &self.subject.routines[number];
-        let apply = |code: &Code, arguments: Vec<String>| self.build_inputs(routine, "__p") + &body(code.call(self.krate, &arguments));
-        on_trial(&name, code.into_iter().flat_map(|code| Self::argument_lists(routine, "__p").map(|arguments| apply(code, arguments))))
+        let apply = |code: &Code, arguments: Vec<String>| {
+            self.build_inputs(routine, "__p") + &body(code.call(self.krate, &arguments))
+        };
+        on_trial(
+            &name,
+            code.into_iter().flat_map(|code| {
+                Self::argument_lists(routine, "__p").map(|arguments| apply(code, arguments))
+            }),
+        )
     }
 
     pub(super) fn precondition(&self, number: usize) -> Vec<String> {
         let code = self.subject.routines[number].pre.as_ref();
-        self.applying(format!("pre_{number}"), number, code, |answer| format!("__trial.precondition(|| {});", accepts(answer)))
+        self.applying(format!("pre_{number}"), number, code, |answer| {
+            format!("__trial.precondition(|| {});", accepts(answer))
+        })
     }
 
     pub(super) fn class(&self, number: usize, code: Option<&Code>) -> Vec<String> {
-        self.applying(format!("class_{number}"), number, code, |class| format!("{RUNTIME}::consume!(borrows {class}, &mut __trial.sink);"))
+        self.applying(format!("class_{number}"), number, code, |class| {
+            format!("{RUNTIME}::consume!(borrows {class}, &mut __trial.sink);")
+        })
     }
 
     pub(super) fn run(&self, number: usize) -> Vec<String> {
         let routine = &self.subject.routines[number];
         let posts = match &routine.post {
             None => vec![String::new()],
-            Some(code) => Self::argument_lists(routine, "__old").into_iter().flat_map(|old| self.postconditions(routine, code, old)).collect(),
+            Some(code) => Self::argument_lists(routine, "__old")
+                .into_iter()
+                .flat_map(|old| self.postconditions(routine, code, old))
+                .collect(),
         };
-        let bodies = ["", "borrows"].into_iter().flat_map(|mode| posts.iter().map(move |post| self.run_body(routine, post, mode)));
+        let bodies = ["", "borrows"]
+            .into_iter()
+            .flat_map(|mode| posts.iter().map(move |post| self.run_body(routine, post, mode)));
         on_trial(&format!("run_{number}"), bodies)
     }
 
@@ -105,39 +164,58 @@ impl Driver<'_> {
         ["&__result", "*&__result"].map(|result| {
             let new = changed(routine).map(|(n, _)| format!("&__p{n}"));
             let arguments: Vec<String> = old.iter().cloned().chain(new).chain([result.into()]).collect();
-            format!("{} __trial.postcondition(|| {});", self.build_inputs(routine, "__old"), accepts(code.call(self.krate, &arguments)))
+            format!(
+                "{} __trial.postcondition(|| {});",
+                self.build_inputs(routine, "__old"),
+                accepts(code.call(self.krate, &arguments))
+            )
         })
     }
 
     fn run_body(&self, routine: &Routine, post: &str, mode: &str) -> String {
-        let pass = |(n, parameter): (usize, &crate::subject::Parameter)| format!("{}__p{n}", parameter.passing.prefix());
+        let pass = |(n, parameter): (usize, &crate::subject::Parameter)| {
+            format!("{}__p{n}", parameter.passing.prefix())
+        };
         let arguments: Vec<String> = routine.parameters.iter().enumerate().map(pass).collect();
         let checks = |input: usize, value: &str| -> String {
-            self.subject.inputs[input].checkers.iter().map(|n| format!("__trial.checker({n}, || __repok_check_{n}({value}));")).collect()
+            self.subject.inputs[input]
+                .checkers
+                .iter()
+                .map(|n| format!("__trial.checker({n}, || __repok_check_{n}({value}));"))
+                .collect()
         };
-        let has_observer = |input: usize| input == 0 && self.subject.ty.is_some() && self.subject.observe.is_some();
+        let has_observer =
+            |input: usize| input == 0 && self.subject.ty.is_some() && self.subject.observe.is_some();
         let look = |input: usize, value: &str| {
-            let observer = if has_observer(input) { "__repok_observe".into() } else { format!("{RUNTIME}::look!") };
+            let observer =
+                if has_observer(input) { "__repok_observe".into() } else { format!("{RUNTIME}::look!") };
             format!("if __trial.is_sound() {{ {observer}({value}, &mut __trial.sink); }}")
         };
         // A result of a checked type is checked too, also inside an `Option` or a `Result`.
-        let returned = |ty: &Ty| self.subject.inputs.iter().position(|input| input.ty == *ty && matches!(ty, Ty::User(..)));
+        let returned = |ty: &Ty| {
+            self.subject.inputs.iter().position(|input| input.ty == *ty && matches!(ty, Ty::User(..)))
+        };
         let output = &routine.call.output;
         let result_checks = match (returned(output), output.as_std()) {
             (Some(input), _) => checks(input, "&__result"),
-            (None, Some(("Option" | "Result", [inner, ..]))) => {
-                returned(inner).map_or(String::new(), |input| format!("for __inner in &__result {{ {} }}", checks(input, "__inner")))
-            }
+            (None, Some(("Option" | "Result", [inner, ..]))) => returned(inner)
+                .map_or(String::new(), |input| {
+                    format!("for __inner in &__result {{ {} }}", checks(input, "__inner"))
+                }),
             _ => String::new(),
         };
         // An iterator runs the routine's code while it is drained.
         let consume = match returned(output).filter(|&input| has_observer(input)) {
             Some(input) => look(input, "&__result"),
-            None => format!("__trial.enter(); {RUNTIME}::consume!({mode} __result, &mut __trial.sink); __trial.leave();"),
+            None => format!(
+                "__trial.enter(); {RUNTIME}::consume!({mode} __result, &mut __trial.sink); __trial.leave();"
+            ),
         };
-        let state_checks: String = changed(routine).map(|(n, input)| checks(input, &format!("&__p{n}"))).collect();
+        let state_checks: String =
+            changed(routine).map(|(n, input)| checks(input, &format!("&__p{n}"))).collect();
         let states: String = changed(routine).map(|(n, input)| look(input, &format!("&__p{n}"))).collect();
-        let (inputs, callee, arguments) = (self.build_inputs(routine, "__p"), &routine.call.callee, arguments.join(", "));
+        let (inputs, callee, arguments) =
+            (self.build_inputs(routine, "__p"), &routine.call.callee, arguments.join(", "));
         format!(
             "{inputs} {{ __trial.enter(); let __result = {callee}({arguments}); __trial.leave(); {result_checks} {post} \
              if !__trial.is_sound() {{ return; }} {consume} }} {state_checks} {states}"
@@ -148,7 +226,9 @@ impl Driver<'_> {
         let types: String = (0..self.subject.inputs.len()).map(|n| format!("__repok_type_{n}(),")).collect();
         let routine = |(n, routine): (usize, &Routine)| {
             let may_panic = routine.may_panic;
-            format!("{RUNTIME}::worker::Routine {{ run: __repok_run_{n}, precondition: __repok_pre_{n}, class: __repok_class_{n}, may_panic: {may_panic} }},")
+            format!(
+                "{RUNTIME}::worker::Routine {{ run: __repok_run_{n}, precondition: __repok_pre_{n}, class: __repok_class_{n}, may_panic: {may_panic} }},"
+            )
         };
         let routines: String = self.subject.routines.iter().enumerate().map(routine).collect();
         format!("pub(crate) fn __repok_serve() {{ {RUNTIME}::worker::serve(&[{types}], &[{routines}]) }}")
@@ -157,6 +237,7 @@ impl Driver<'_> {
 
 /// The position and the input of each parameter that the routine can change.
 fn changed(routine: &Routine) -> impl Iterator<Item = (usize, usize)> {
-    let is_changed = |(_, parameter): &(usize, &crate::subject::Parameter)| parameter.passing == Passing::Mutable;
+    let is_changed =
+        |(_, parameter): &(usize, &crate::subject::Parameter)| parameter.passing == Passing::Mutable;
     routine.parameters.iter().enumerate().filter(is_changed).map(|(n, parameter)| (n, parameter.input))
 }

@@ -39,13 +39,29 @@ impl Glue {
             types.extend(check_buildable(krate, &input.ty, &krate.write(&input.ty, Style::Short))?.types);
         }
         expose(editor, subject, class);
-        let shapes = types.iter().map(|&id| editor.append(krate[id].declared.module, [impls::shape(krate, id)])).collect();
-        let mut glue = Glue { records: Vec::new(), variants: Vec::new(), types, shapes, inputs: Vec::new(), routines: Vec::new(), code: Vec::new() };
+        let shapes = types
+            .iter()
+            .map(|&id| editor.append(krate[id].declared.module, [impls::shape(krate, id)]))
+            .collect();
+        let mut glue = Glue {
+            records: Vec::new(),
+            variants: Vec::new(),
+            types,
+            shapes,
+            inputs: Vec::new(),
+            routines: Vec::new(),
+            code: Vec::new(),
+        };
         for id in krate.type_ids().filter(|&id| !krate[id].variants().is_empty()) {
-            editor.append(krate[id].declared.module, [impls::observe(krate, subject, id, glue.records.len())]);
+            editor
+                .append(krate[id].declared.module, [impls::observe(krate, subject, id, glue.records.len())]);
             for (position, variant) in krate[id].variants().iter().enumerate() {
                 let fields = variant.fields.iter().map(|field| field.name.clone()).collect();
-                glue.records.push(Record { path: krate[id].path_of(variant), braces: variant.braces, fields });
+                glue.records.push(Record {
+                    path: krate[id].path_of(variant),
+                    braces: variant.braces,
+                    fields,
+                });
                 glue.variants.push((id, position));
             }
         }
@@ -57,9 +73,13 @@ impl Glue {
         }
         let driver = driver::Driver { krate, subject };
         for (number, checker) in subject.checkers.iter().enumerate() {
-            glue.code.push((editor.append(home, driver.checker(number)), format!("the checker `{}`", checker.name)));
+            glue.code.push((
+                editor.append(home, driver.checker(number)),
+                format!("the checker `{}`", checker.name),
+            ));
         }
-        glue.inputs = (0..subject.inputs.len()).map(|number| editor.append(home, driver.input(number))).collect();
+        glue.inputs =
+            (0..subject.inputs.len()).map(|number| editor.append(home, driver.input(number))).collect();
         let mut add_code = |editor: &mut Editor, code: Option<&Code>, forms: Vec<String>| {
             let site = editor.append(home, forms);
             glue.code.extend(code.map(|code| (site, format!("{} `{}`", code.flag, code.text))));
@@ -71,11 +91,15 @@ impl Glue {
             glue.routines.push(editor.append(home, driver.run(number)));
         }
         editor.append(home, [driver.serve()]);
-        let path = if home == ROOT { String::new() } else { format!("{}::", krate.path(&krate[home].declared)) };
+        let path =
+            if home == ROOT { String::new() } else { format!("{}::", krate.path(&krate[home].declared)) };
         editor.append(ROOT, [format!("fn main() {{ crate::{path}__repok_serve() }}")]);
         if !krate.files.iter().any(|file| file.text.contains("global_allocator")) {
             let allocator = format!("{RUNTIME}::arena::Allocator");
-            editor.append(ROOT, [format!("#[global_allocator] static __REPOK_ALLOCATOR: {allocator} = {allocator};")]);
+            editor.append(
+                ROOT,
+                [format!("#[global_allocator] static __REPOK_ALLOCATOR: {allocator} = {allocator};")],
+            );
         }
         Ok(glue)
     }
@@ -87,30 +111,54 @@ impl Glue {
     }
 
     /// Why values of an input cannot be built, if the compiler found that they cannot.
-    pub fn input_error(&self, krate: &Crate, subject: &Subject, input: usize, patch: &Patch) -> Option<Error> {
+    pub fn input_error(
+        &self,
+        krate: &Crate,
+        subject: &Subject,
+        input: usize,
+        patch: &Patch,
+    ) -> Option<Error> {
         let site = Some(self.inputs[input]).filter(|&site| patch.is_at_last_form(site))?;
-        let errors: Vec<&str> = self.shapes.iter().chain([&site]).filter_map(|&site| patch.error(site)).collect();
+        let errors: Vec<&str> =
+            self.shapes.iter().chain([&site]).filter_map(|&site| patch.error(site)).collect();
         let name = krate.write(&subject.inputs[input].ty, Style::Short);
         let defaults = check_buildable(krate, &subject.inputs[input].ty, &name).ok()?.defaults;
         let is_named = |ty: &Ty| matches!(ty, Ty::Foreign(path, _) if errors.iter().any(|error| error.contains(&path[path.len() - 1])));
         Some(match defaults.iter().find(|(_, ty)| is_named(ty)).or(defaults.first()) {
-            Some((place, ty)) => place.unbuildable(format!("`{}` is another crate's type and has no `Default`", krate.write(ty, Style::Short))),
-            None => Error::usage(format!("cannot build values of `{name}`: {}", errors.first().unwrap_or(&"")))
-                .help("fill its generics with types that meet their bounds, as in --type 'Tree<u8>'"),
+            Some((place, ty)) => place.unbuildable(format!(
+                "`{}` is another crate's type and has no `Default`",
+                krate.write(ty, Style::Short)
+            )),
+            None => {
+                Error::usage(format!("cannot build values of `{name}`: {}", errors.first().unwrap_or(&"")))
+                    .help("fill its generics with types that meet their bounds, as in --type 'Tree<u8>'")
+            }
         })
     }
 
     /// Why a routine cannot be run, if the compiler found that it cannot.
-    pub fn routine_error(&self, krate: &Crate, subject: &Subject, number: usize, patch: &Patch) -> Option<Error> {
+    pub fn routine_error(
+        &self,
+        krate: &Crate,
+        subject: &Subject,
+        number: usize,
+        patch: &Patch,
+    ) -> Option<Error> {
         let (routine, site): (&Routine, _) = (&subject.routines[number], self.routines[number]);
-        let mut inputs = routine.parameters.iter().filter_map(|parameter| self.input_error(krate, subject, parameter.input, patch));
+        let mut inputs = routine
+            .parameters
+            .iter()
+            .filter_map(|parameter| self.input_error(krate, subject, parameter.input, patch));
         inputs.next().or_else(|| {
             let error = patch.error(site).filter(|_| patch.is_at_last_form(site))?;
             Some(match &routine.post {
                 Some(post) => bad_code(&format!("--post `{}` for `{}`", post.text, routine.name), error),
                 None => Error::usage(format!("calling it does not compile: {error}"))
                     .at(krate.location(&krate[routine.function].declared))
-                    .help(format!("fill its generics, as in --routine '{}::<u8>', or those of its type with --type", routine.name)),
+                    .help(format!(
+                        "fill its generics, as in --routine '{}::<u8>', or those of its type with --type",
+                        routine.name
+                    )),
             })
         })
     }
@@ -125,7 +173,10 @@ fn bad_code(what: &str, error: &str) -> Error {
 fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>) {
     let (krate, home) = (editor.krate, subject.home);
     let conditions = subject.routines.iter().flat_map(|routine| routine.pre.iter().chain(&routine.post));
-    let code = conditions.chain(&subject.observe).chain(class).chain(subject.checkers.iter().flat_map(|checker| &checker.closure));
+    let code = conditions
+        .chain(&subject.observe)
+        .chain(class)
+        .chain(subject.checkers.iter().flat_map(|checker| &checker.closure));
     let functions: BTreeSet<FunctionId> = (code.flat_map(|code| code.functions.iter().copied()))
         .chain(subject.checker_functions())
         .chain(subject.routines.iter().map(|routine| routine.function))
@@ -134,7 +185,12 @@ fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>) {
         editor.expose(&krate[function].declared, home);
     }
     let mut types: Vec<TypeId> = functions.iter().filter_map(|&function| krate.owner(function)).collect();
-    for ty in subject.inputs.iter().map(|input| &input.ty).chain(subject.routines.iter().flat_map(|routine| &routine.call.arguments)) {
+    for ty in subject
+        .inputs
+        .iter()
+        .map(|input| &input.ty)
+        .chain(subject.routines.iter().flat_map(|routine| &routine.call.arguments))
+    {
         ty.walk(&mut |part| types.extend(if let Ty::User(id, _) = part { Some(*id) } else { None }));
     }
     types.into_iter().for_each(|id| editor.expose(&krate[id].declared, home));

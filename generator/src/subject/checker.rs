@@ -36,14 +36,19 @@ pub(super) fn looks_like_one(krate: &Crate, id: FunctionId) -> bool {
         syn::ReturnType::Default => true,
         syn::ReturnType::Type(_, ty) => {
             let ty = krate.lower(function.declared.module, ty, &Default::default());
-            ty == Ty::Scalar("bool".into()) || matches!(&ty, Ty::Foreign(path, _) if path[path.len() - 1] == "Result")
+            ty == Ty::Scalar("bool".into())
+                || matches!(&ty, Ty::Foreign(path, _) if path[path.len() - 1] == "Result")
         }
     };
-    function.declared.is_active && has_checker_name(&function.declared.name) && function.signature.inputs.len() == 1 && answers
+    function.declared.is_active
+        && has_checker_name(&function.declared.name)
+        && function.signature.inputs.len() == 1
+        && answers
 }
 
 pub(super) fn by_name(krate: &Crate, ty: &Ty) -> Vec<Checker> {
-    let candidates = krate.function_ids().filter(|&id| matches!(ty, Ty::User(..)) && looks_like_one(krate, id));
+    let candidates =
+        krate.function_ids().filter(|&id| matches!(ty, Ty::User(..)) && looks_like_one(krate, id));
     candidates.filter_map(|id| of_function(krate, ty, id, krate.short_name(id)).ok()).collect()
 }
 
@@ -62,12 +67,26 @@ pub(super) fn resolve(krate: &mut Crate, home: ModuleId, ty: &Ty, given: &[Strin
         let code = Code::parse(krate, home, "--checker", text)?;
         code.expect_parameters(&["value".into()])?;
         let callee = format!("__repok_checker_{number}");
-        let output = if code.output().is_empty() { format!("-> impl {RUNTIME}::trial::Answer") } else { code.output().into() };
+        let output = if code.output().is_empty() {
+            format!("-> impl {RUNTIME}::trial::Answer")
+        } else {
+            code.output().into()
+        };
         let (ty, body) = (krate.write(ty, Style::Generated), code.inlined(krate, &["value".into()]));
         let text = format!("fn {callee}(value: &{ty}) {output} {{\n    {body}\n}}\n");
-        krate.add_helpers(home, &Path::new(HELPER_FOLDER).join(format!("checker-{}.rs", number + 1)), text)?;
+        krate.add_helpers(
+            home,
+            &Path::new(HELPER_FOLDER).join(format!("checker-{}.rs", number + 1)),
+            text,
+        )?;
         let function = FunctionId(krate.functions.len() - 1);
-        checkers.push(Checker { name: code.text.clone(), function, callee, passing: Passing::Shared, closure: Some(code) });
+        checkers.push(Checker {
+            name: code.text.clone(),
+            function,
+            callee,
+            passing: Passing::Shared,
+            closure: Some(code),
+        });
     }
     Ok(checkers)
 }
@@ -78,14 +97,21 @@ fn of_function(krate: &Crate, ty: &Ty, function: FunctionId, name: String) -> Re
         Some((call, [(_, passing, taken)])) if crate::generics::unify(taken, ty, &mut Default::default()) => {
             Ok(Checker { name, function, callee: call.callee.clone(), passing: *passing, closure: None })
         }
-        _ => Err(Error::usage(format!("the checker `{name}` does not take one `{}`", krate.write(ty, Style::Short)))
-            .at(krate.location(&krate[function].declared))
-            .help(format!("call it from a closure, which sees private items: --checker '|t| {}(&t.field, …)'", krate[function].declared.name))),
+        _ => Err(Error::usage(format!(
+            "the checker `{name}` does not take one `{}`",
+            krate.write(ty, Style::Short)
+        ))
+        .at(krate.location(&krate[function].declared))
+        .help(format!(
+            "call it from a closure, which sees private items: --checker '|t| {}(&t.field, …)'",
+            krate[function].declared.name
+        ))),
     }
 }
 
 pub(super) fn missing(krate: &Crate, ty: &Ty) -> Error {
-    let error = Error::usage(format!("`{}` has no checker", krate.write(ty, Style::Short)))
-        .help("name its invariant with --checker PATH or a closure; --checker '|_| true' accepts every value");
+    let error = Error::usage(format!("`{}` has no checker", krate.write(ty, Style::Short))).help(
+        "name its invariant with --checker PATH or a closure; --checker '|_| true' accepts every value",
+    );
     if let Ty::User(id, _) = ty { error.at(krate.location(&krate[*id].declared)) } else { error }
 }

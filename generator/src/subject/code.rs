@@ -26,19 +26,32 @@ enum Form {
 
 impl Code {
     pub fn parse(krate: &Crate, home: ModuleId, flag: &'static str, text: &str) -> Result<Code> {
-        let mut code = Code { flag, text: text.into(), imports: Vec::new(), functions: Vec::new(), form: Form::Path { callee: String::new(), parameters: 0 } };
+        let mut code = Code {
+            flag,
+            text: text.into(),
+            imports: Vec::new(),
+            functions: Vec::new(),
+            form: Form::Path { callee: String::new(), parameters: 0 },
+        };
         code.form = match syn::parse_str::<syn::Expr>(text) {
             Ok(syn::Expr::Closure(closure)) => {
                 Names { krate, home, code: &mut code }.visit_expr(&closure.body);
                 let written = |range| text.get(range).map_or_else(String::new, str::to_string);
                 let patterns = closure.inputs.iter().map(|input| written(syntax::range(input))).collect();
-                Form::Closure { patterns, output: one_line(&closure.output), body: written(syntax::range(&closure.body)) }
+                Form::Closure {
+                    patterns,
+                    output: one_line(&closure.output),
+                    body: written(syntax::range(&closure.body)),
+                }
             }
             Ok(syn::Expr::Path(_)) => {
                 let near = krate.type_ids().find(|&id| krate[id].declared.module == home);
                 let (function, _) = names::function(krate, text, near)?;
                 code.functions.push(function);
-                Form::Path { callee: format!("crate::{}", krate.full_name(function)), parameters: krate[function].signature.inputs.len() }
+                Form::Path {
+                    callee: format!("crate::{}", krate.full_name(function)),
+                    parameters: krate[function].signature.inputs.len(),
+                }
             }
             other => {
                 let cause = other.err().map(|error| format!(": {error}")).unwrap_or_default();
@@ -63,17 +76,26 @@ impl Code {
             return Ok(());
         }
         let (flag, text) = (self.flag, &self.text);
-        Err(Error::usage(format!("{flag} `{text}` takes {}, and must take {}", repok_model::counted(count as u64, "parameter"), names.len()))
-            .help(format!("write it as '|{}| …'; each is a reference", names.join(", "))))
+        Err(Error::usage(format!(
+            "{flag} `{text}` takes {}, and must take {}",
+            repok_model::counted(count as u64, "parameter"),
+            names.len()
+        ))
+        .help(format!("write it as '|{}| …'; each is a reference", names.join(", "))))
     }
 
     /// Statements that bind the arguments, then the expression that the code gives.
     pub fn inlined(&self, krate: &Crate, arguments: &[String]) -> String {
-        let imports: String = self.imports.iter().map(|&id| format!("use crate::{}; ", krate.full_name(id))).collect();
+        let imports: String =
+            self.imports.iter().map(|&id| format!("use crate::{}; ", krate.full_name(id))).collect();
         match &self.form {
             Form::Path { callee, .. } => format!("{callee}({})", arguments.join(", ")),
             Form::Closure { patterns, body, .. } => {
-                let bindings: String = patterns.iter().zip(arguments).map(|(pattern, value)| format!("let {pattern} = {value}; ")).collect();
+                let bindings: String = patterns
+                    .iter()
+                    .zip(arguments)
+                    .map(|(pattern, value)| format!("let {pattern} = {value}; "))
+                    .collect();
                 format!("{imports}{bindings}{body}")
             }
         }
@@ -102,10 +124,18 @@ impl Visit<'_> for Names<'_> {
         if let syn::Expr::Path(syn::ExprPath { path, .. }) = &*call.func {
             match krate.resolve(self.home, path, Namespace::Value) {
                 Some(Resolved::Function(id)) => self.code.functions.push(id),
-                Some(Resolved::Member(owner, name)) => self.code.functions.extend(krate.methods(owner, &name)),
+                Some(Resolved::Member(owner, name)) => {
+                    self.code.functions.extend(krate.methods(owner, &name))
+                }
                 Some(Resolved::Foreign(name)) if name.len() == 1 => {
-                    let is_named = |&id: &FunctionId| krate[id].parent.is_none() && krate[id].declared.is_active && krate[id].declared.name == name[0];
-                    let is_below = |&id: &FunctionId| krate.ancestors(krate[id].declared.module).any(|module| module == self.home);
+                    let is_named = |&id: &FunctionId| {
+                        krate[id].parent.is_none()
+                            && krate[id].declared.is_active
+                            && krate[id].declared.name == name[0]
+                    };
+                    let is_below = |&id: &FunctionId| {
+                        krate.ancestors(krate[id].declared.module).any(|module| module == self.home)
+                    };
                     let all: Vec<FunctionId> = krate.function_ids().filter(is_named).collect();
                     let below: Vec<FunctionId> = all.iter().copied().filter(is_below).collect();
                     if let ([id], _) | ([], [id]) = (below.as_slice(), all.as_slice())

@@ -13,14 +13,19 @@ pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<V
     let mut types = settings.types.clone();
     let paths = || settings.checkers.iter().filter(|text| !Code::is_closure(text));
     if types.is_empty() {
-        let owners = settings.routines.iter().filter_map(|name| krate.owner(names::function(krate, name, None).ok()?.0));
+        let owners = settings
+            .routines
+            .iter()
+            .filter_map(|name| krate.owner(names::function(krate, name, None).ok()?.0));
         types.extend(owners.map(|id| names::type_name(krate, id)));
         if types.is_empty() {
             types.extend(paths().filter_map(|path| checked_type(krate, path, with)));
         }
     }
     if types.is_empty() && settings.routines.is_empty() {
-        paths().filter(|_| with.is_none()).try_for_each(|path| names::function(krate, path, None).map(drop))?;
+        paths()
+            .filter(|_| with.is_none())
+            .try_for_each(|path| names::function(krate, path, None).map(drop))?;
         types = checked_types(krate, settings)?;
     }
     let mut subjects: Vec<(Option<Ty>, String, Settings)> = Vec::new();
@@ -45,13 +50,27 @@ pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<V
             Err(error) => return Err(error),
         };
         let mut takers: Vec<usize> = (0..subjects.len())
-            .filter(|&index| subjects[index].0.as_ref().is_some_and(|ty| function.is_none_or(|function| takes(krate, function, ty))))
+            .filter(|&index| {
+                subjects[index]
+                    .0
+                    .as_ref()
+                    .is_some_and(|ty| function.is_none_or(|function| takes(krate, function, ty)))
+            })
             .collect();
         if takers.is_empty() {
             let wanted = |id: &TypeId| !settings.checkers.is_empty() || has_checker(krate, *id);
-            let taken = function.and_then(|id| krate.owner(id).or_else(|| parameter_types(krate, id).iter().filter_map(definition).find(wanted)));
-            let first = function.and_then(|id| parameter_types(krate, id).into_iter().next()).filter(|_| !settings.checkers.is_empty());
-            match taken.map(|id| names::type_name(krate, id)).or(first.map(|ty| krate.write(&ty, Style::Exported))) {
+            let taken = function.and_then(|id| {
+                krate
+                    .owner(id)
+                    .or_else(|| parameter_types(krate, id).iter().filter_map(definition).find(wanted))
+            });
+            let first = function
+                .and_then(|id| parameter_types(krate, id).into_iter().next())
+                .filter(|_| !settings.checkers.is_empty());
+            match taken
+                .map(|id| names::type_name(krate, id))
+                .or(first.map(|ty| krate.write(&ty, Style::Exported)))
+            {
                 Some(text) => takers.push(add_type(&mut subjects, text)?),
                 None => {
                     takers.push(subjects.len());
@@ -69,7 +88,11 @@ pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<V
                 .help("test one type at a time, or name each as a subject in repok.toml"));
         }
         for (ty, _, settings) in &mut subjects {
-            let is_for = |path: &String| names::fill_type(krate, &checked_type(krate, path, with)?).ok().map(|checked| Some(definition(&checked)) == ty.as_ref().map(definition));
+            let is_for = |path: &String| {
+                names::fill_type(krate, &checked_type(krate, path, with)?)
+                    .ok()
+                    .map(|checked| Some(definition(&checked)) == ty.as_ref().map(definition))
+            };
             settings.checkers.retain(|path| is_for(path).unwrap_or(true));
         }
     }
@@ -81,14 +104,17 @@ fn definition(ty: &Ty) -> Option<TypeId> {
 }
 
 fn parameter_types(krate: &Crate, function: FunctionId) -> Vec<Ty> {
-    Call::of(krate, function, None, &[]).map(|call| call.parameters.into_iter().map(|parameter| parameter.2).collect()).unwrap_or_default()
+    Call::of(krate, function, None, &[])
+        .map(|call| call.parameters.into_iter().map(|parameter| parameter.2).collect())
+        .unwrap_or_default()
 }
 
 fn takes(krate: &Crate, function: FunctionId, ty: &Ty) -> bool {
     if krate.owner(function).is_some() {
         return krate.owner(function) == definition(ty);
     }
-    Call::of(krate, function, Some(ty), &[]).is_ok_and(|call| call.parameters.iter().any(|parameter| parameter.2 == *ty))
+    Call::of(krate, function, Some(ty), &[])
+        .is_ok_and(|call| call.parameters.iter().any(|parameter| parameter.2 == *ty))
 }
 
 /// The type that a checker takes, by its path.
@@ -115,16 +141,22 @@ fn helper_type(path: &str, helpers: &str) -> Option<String> {
 }
 
 fn has_checker(krate: &Crate, id: TypeId) -> bool {
-    let is_its = |function| krate.owner(function) == Some(id) || parameter_types(krate, function).iter().any(|ty| definition(ty) == Some(id));
+    let is_its = |function| {
+        krate.owner(function) == Some(id)
+            || parameter_types(krate, function).iter().any(|ty| definition(ty) == Some(id))
+    };
     krate.function_ids().any(|function| checker::looks_like_one(krate, function) && is_its(function))
 }
 
 /// The types to test when the user names none.
 fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
     let has_methods = |id: TypeId| {
-        krate.function_ids().any(|function| super::routine::is_default(krate, function, id) && !checker::looks_like_one(krate, function))
+        krate.function_ids().any(|function| {
+            super::routine::is_default(krate, function, id) && !checker::looks_like_one(krate, function)
+        })
     };
-    let candidates: Vec<TypeId> = krate.type_ids().filter(|&id| !krate[id].declared.is_test_only && has_methods(id)).collect();
+    let candidates: Vec<TypeId> =
+        krate.type_ids().filter(|&id| !krate[id].declared.is_test_only && has_methods(id)).collect();
     let mut found: Vec<TypeId> = candidates.iter().copied().filter(|&id| has_checker(krate, id)).collect();
     if found.is_empty() {
         found = krate.type_ids().filter(|&id| has_checker(krate, id)).collect();
@@ -140,6 +172,7 @@ fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
         Error::usage("no type of this crate has a checker with a known name, such as `rep_ok`, `is_valid` or `check_invariants`")
             .help(format!("name one, as in --type {example} --checker '|t| …', or test a function with --routine"))
     } else {
-        Error::usage("cannot tell which type the checker is for").help(format!("name it, as in --type {example}"))
+        Error::usage("cannot tell which type the checker is for")
+            .help(format!("name it, as in --type {example}"))
     })
 }

@@ -53,9 +53,15 @@ impl Subject {
         let named = settings.routines.iter().chain(&settings.checkers);
         let home = match &ty {
             Some(Ty::User(id, _)) => krate[*id].declared.module,
-            _ => named.filter_map(|name| names::function(krate, name, None).ok()).map(|(id, _)| krate[id].declared.module).next().unwrap_or(ROOT),
+            _ => named
+                .filter_map(|name| names::function(krate, name, None).ok())
+                .map(|(id, _)| krate[id].declared.module)
+                .next()
+                .unwrap_or(ROOT),
         };
-        let with = with.map(|text| krate.add_helpers(home, &Path::new(HELPER_FOLDER).join("with.rs"), text)).transpose()?;
+        let with = with
+            .map(|text| krate.add_helpers(home, &Path::new(HELPER_FOLDER).join("with.rs"), text))
+            .transpose()?;
         let mut subject = Subject {
             ty: None,
             home,
@@ -63,7 +69,11 @@ impl Subject {
             inputs: Vec::new(),
             routines: Vec::new(),
             skipped: Vec::new(),
-            observe: settings.observe.as_ref().map(|code| Code::parse(krate, home, "--observe", code)).transpose()?,
+            observe: settings
+                .observe
+                .as_ref()
+                .map(|code| Code::parse(krate, home, "--observe", code))
+                .transpose()?,
             with,
             named_routines: !settings.routines.is_empty(),
         };
@@ -71,7 +81,8 @@ impl Subject {
             // The helpers may be the first code that compares a parameter.
             let ty = settings.types.first().map_or(Ok(ty), |name| names::fill_type(krate, name))?;
             subject.checkers = checker::resolve(krate, home, &ty, &settings.checkers)?;
-            let has_precondition = settings.pre.is_some() || settings.routine.values().any(|each| each.pre.is_some());
+            let has_precondition =
+                settings.pre.is_some() || settings.routine.values().any(|each| each.pre.is_some());
             if subject.checkers.is_empty() && !has_precondition {
                 return Err(checker::missing(krate, &ty));
             }
@@ -112,7 +123,8 @@ impl Subject {
     /// The error for a subject that has nothing to run.
     pub fn no_routine(&self, krate: &Crate) -> Error {
         let name = self.ty.as_ref().map(|ty| krate.write(ty, Style::Short)).unwrap_or_default();
-        let reasons: String = self.skipped.iter().map(|(routine, why)| format!("\n  {routine}: {why}")).collect();
+        let reasons: String =
+            self.skipped.iter().map(|(routine, why)| format!("\n  {routine}: {why}")).collect();
         Error::usage(format!("`{name}` has no public method that can be tested{reasons}"))
             .help("name a function with --routine; private and free functions will do")
     }

@@ -20,20 +20,37 @@ fn matching<T: Copy>(path: &syn::Path, all: &[(T, String)]) -> Vec<(T, String)> 
     let wanted = joined(path);
     let is_absolute = path.segments[0].ident == "crate";
     let suffix = format!("::{wanted}");
-    all.iter().filter(|(_, name)| *name == wanted || (!is_absolute && name.ends_with(&suffix))).cloned().collect()
+    all.iter()
+        .filter(|(_, name)| *name == wanted || (!is_absolute && name.ends_with(&suffix)))
+        .cloned()
+        .collect()
 }
 
 fn only<T>(noun: &str, text: &str, mut found: Vec<(T, String)>, all: &[(T, String)]) -> Result<T> {
     let list = |names: Vec<&str>| names.iter().map(|name| format!("\n  crate::{name}")).collect::<String>();
     if found.len() > 1 {
         let names = list(found.iter().map(|each| each.1.as_str()).collect());
-        return Err(Error::usage(format!("`{text}` names more than one {noun}:{names}")).help("give more of its path"));
+        return Err(Error::usage(format!("`{text}` names more than one {noun}:{names}"))
+            .help("give more of its path"));
     }
     found.pop().map(|only| only.0).ok_or_else(|| {
-        let last = text.split('<').next().unwrap_or(text).trim_end_matches(':').rsplit("::").next().unwrap_or(text).to_lowercase();
-        let is_close = |name: &&str| name.rsplit("::").next().is_some_and(|name| name.to_lowercase().contains(&last));
+        let last = text
+            .split('<')
+            .next()
+            .unwrap_or(text)
+            .trim_end_matches(':')
+            .rsplit("::")
+            .next()
+            .unwrap_or(text)
+            .to_lowercase();
+        let is_close =
+            |name: &&str| name.rsplit("::").next().is_some_and(|name| name.to_lowercase().contains(&last));
         let close: Vec<&str> = all.iter().map(|each| each.1.as_str()).filter(is_close).take(5).collect();
-        let help = if close.is_empty() { "`repok list` shows what it finds".into() } else { format!("similar names are:{}", list(close)) };
+        let help = if close.is_empty() {
+            "`repok list` shows what it finds".into()
+        } else {
+            format!("similar names are:{}", list(close))
+        };
         Error::usage(format!("the crate has no {noun} `{text}`")).help(help)
     })
 }
@@ -41,9 +58,16 @@ fn only<T>(noun: &str, text: &str, mut found: Vec<(T, String)>, all: &[(T, Strin
 /// The function that a path names, with the path. The methods of `prefer` win where it is ambiguous.
 pub(super) fn function(krate: &Crate, text: &str, prefer: Option<TypeId>) -> Result<(FunctionId, syn::Path)> {
     let path = syn::parse_str::<syn::ExprPath>(text)
-        .map_err(|_| Error::usage(format!("`{text}` is not the path of a function")).help("write it as `Tree::insert`, or with generics as `Tree::extend::<Vec<u8>>`"))?
+        .map_err(|_| {
+            Error::usage(format!("`{text}` is not the path of a function"))
+                .help("write it as `Tree::insert`, or with generics as `Tree::extend::<Vec<u8>>`")
+        })?
         .path;
-    let all: Vec<_> = krate.function_ids().filter(|&id| krate[id].declared.is_active).map(|id| (id, krate.full_name(id))).collect();
+    let all: Vec<_> = krate
+        .function_ids()
+        .filter(|&id| krate[id].declared.is_active)
+        .map(|id| (id, krate.full_name(id)))
+        .collect();
     let mut found = matching(&path, &all);
     let mut narrow = |keep: &dyn Fn(FunctionId) -> bool| {
         if found.iter().any(|each| keep(each.0)) {
@@ -52,7 +76,9 @@ pub(super) fn function(krate: &Crate, text: &str, prefer: Option<TypeId>) -> Res
     };
     if let Some(ty) = prefer {
         narrow(&|id| krate.owner(id) == Some(ty));
-        narrow(&|id| krate.ancestors(krate[id].declared.module).any(|module| module == krate[ty].declared.module));
+        narrow(&|id| {
+            krate.ancestors(krate[id].declared.module).any(|module| module == krate[ty].declared.module)
+        });
     }
     narrow(&|id| krate.trait_of(id).is_none());
     Ok((only("function", text, found, &all)?, path))
@@ -67,8 +93,10 @@ pub(super) fn type_name(krate: &Crate, id: TypeId) -> String {
 
 /// The type that the user wrote, with the generics that they left out filled in.
 pub(super) fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
-    let written: syn::Type = syn::parse_str(text)
-        .map_err(|_| Error::usage(format!("`{text}` is not a type")).help("write it as `Tree`, or with generics as `Tree<u8>`"))?;
+    let written: syn::Type = syn::parse_str(text).map_err(|_| {
+        Error::usage(format!("`{text}` is not a type"))
+            .help("write it as `Tree`, or with generics as `Tree<u8>`")
+    })?;
     let all: Vec<_> = krate.type_ids().map(|id| (id, krate.path(&krate[id].declared))).collect();
     let lowered = lower_anywhere(krate, ROOT, &written);
     let syn::Type::Path(syn::TypePath { path, .. }) = &written else { return Ok(lowered) };
@@ -78,11 +106,20 @@ pub(super) fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
     }
     let id = only("type", text, found, &all)?;
     let module = krate[id].declared.module;
-    let given = krate.lower_arguments(module, &path.segments[path.segments.len() - 1].arguments, &unique_types(krate));
+    let given = krate.lower_arguments(
+        module,
+        &path.segments[path.segments.len() - 1].arguments,
+        &unique_types(krate),
+    );
     let (arguments, generics) = krate.bind(id, &given, |parameter| fill(krate, id, parameter));
     if given.len() > arguments.len() {
-        return Err(Error::usage(format!("`{}` takes {} generic arguments, not {}", last_segment(path), arguments.len(), given.len()))
-            .at(krate.location(&krate[id].declared)));
+        return Err(Error::usage(format!(
+            "`{}` takes {} generic arguments, not {}",
+            last_segment(path),
+            arguments.len(),
+            given.len()
+        ))
+        .at(krate.location(&krate[id].declared)));
     }
     Ok(match &krate[id].body {
         TypeBody::Alias(target) => krate.lower(module, target, &generics),
@@ -110,23 +147,42 @@ pub(super) fn small(parameter: &GenericParam) -> Ty {
 /// A small integer, or a payload if no inherent method and no function on the type can look at it.
 fn fill(krate: &Crate, id: TypeId, parameter: &GenericParam) -> Ty {
     let GenericParam::Type(syn::TypeParam { ident, .. }) = parameter else { return small(parameter) };
-    let position = krate[id].generics.params.iter().filter(|each| !matches!(each, GenericParam::Lifetime(_))).position(|each| each == parameter);
+    let position = krate[id]
+        .generics
+        .params
+        .iter()
+        .filter(|each| !matches!(each, GenericParam::Lifetime(_)))
+        .position(|each| each == parameter);
     let inspects = |function: FunctionId| {
-        let (signature, block) = (&krate[function].signature, krate[function].parent.map(|parent| &krate[parent]));
+        let (signature, block) =
+            (&krate[function].signature, krate[function].parent.map(|parent| &krate[parent]));
         let mut generics = symbolic(&signature.generics);
         generics.extend(block.iter().flat_map(|block| symbolic(&block.generics)));
-        let parameters = signature.inputs.iter().filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None });
+        let parameters = signature
+            .inputs
+            .iter()
+            .filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None });
         block.iter().map(|block| &block.self_ty).chain(parameters).any(|ty| {
             let ty = krate.lower(krate[function].declared.module, ty, &generics);
             let Ty::User(owner, arguments) = ty.dereferenced() else { return false };
             *owner == id
                 && match position.and_then(|position| arguments.get(position)) {
-                    Some(Ty::Other(name)) => block.iter().map(|block| &block.generics).chain([&signature.generics]).any(|all| can_inspect(all, name)),
-                    _ => !krate[function].declared.is_test_only || krate[krate[function].declared.file].is_helper,
+                    Some(Ty::Other(name)) => block
+                        .iter()
+                        .map(|block| &block.generics)
+                        .chain([&signature.generics])
+                        .any(|all| can_inspect(all, name)),
+                    _ => {
+                        !krate[function].declared.is_test_only
+                            || krate[krate[function].declared.file].is_helper
+                    }
                 }
         })
     };
-    let counts = |&function: &FunctionId| krate.trait_of(function).is_none() || super::checker::has_checker_name(&krate[function].declared.name);
-    let is_inspected = can_inspect(&krate[id].generics, &ident.to_string()) || krate.function_ids().filter(counts).any(inspects);
+    let counts = |&function: &FunctionId| {
+        krate.trait_of(function).is_none() || super::checker::has_checker_name(&krate[function].declared.name)
+    };
+    let is_inspected = can_inspect(&krate[id].generics, &ident.to_string())
+        || krate.function_ids().filter(counts).any(inspects);
     if is_inspected || krate[id].variants().is_empty() { small(parameter) } else { Ty::Payload }
 }

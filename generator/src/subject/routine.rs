@@ -59,38 +59,56 @@ pub struct Call {
 
 impl Call {
     /// `given` fills the function's own generics. The error says why it cannot be called.
-    pub(super) fn of(krate: &Crate, id: FunctionId, subject: Option<&Ty>, given: &[Ty]) -> Result<Call, String> {
+    pub(super) fn of(
+        krate: &Crate,
+        id: FunctionId,
+        subject: Option<&Ty>,
+        given: &[Ty],
+    ) -> Result<Call, String> {
         let (function, module) = (&krate[id], krate[id].declared.module);
         let signature = &function.signature;
         if signature.unsafety.is_some() || signature.asyncness.is_some() {
             return Err("it is unsafe or async".into());
         }
         let block = function.parent.map(|parent| &krate[parent]);
-        let declared: Vec<&syn::Generics> = block.iter().map(|block| &block.generics).chain([&signature.generics]).collect();
+        let declared: Vec<&syn::Generics> =
+            block.iter().map(|block| &block.generics).chain([&signature.generics]).collect();
         let open: Generics = declared.iter().flat_map(|generics| symbolic(generics)).collect();
         let own: Vec<String> = signature.generics.params.iter().filter_map(parameter_name).collect();
         if given.len() > own.len() {
             return Err(format!("it takes {} generic arguments, not {}", own.len(), given.len()));
         }
         let mut generics: Generics = own.iter().cloned().zip(given.iter().cloned()).collect();
-        let typed = signature.inputs.iter().filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None });
+        let typed = signature
+            .inputs
+            .iter()
+            .filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None });
         for (position, written) in block.iter().map(|block| &block.self_ty).chain(typed).enumerate() {
             let (pattern, mut attempt) = (owned(krate.lower(module, written, &open)).1, generics.clone());
             let is_self = position == 0 && block.is_some_and(|block| block.owner.is_some());
             match subject {
-                Some(ty) if !matches!(pattern, Ty::Other(_)) && unify(&pattern, ty, &mut attempt) => generics = attempt,
-                Some(ty) if is_self => return Err(format!("it is not a method of `{}`", krate.write(ty, Style::Short))),
+                Some(ty) if !matches!(pattern, Ty::Other(_)) && unify(&pattern, ty, &mut attempt) => {
+                    generics = attempt
+                }
+                Some(ty) if is_self => {
+                    return Err(format!("it is not a method of `{}`", krate.write(ty, Style::Short)));
+                }
                 _ => {}
             }
         }
         let all_bounds: Vec<_> = declared.iter().flat_map(|generics| bounds(generics)).collect();
         for parameter in declared.iter().flat_map(|generics| &generics.params) {
-            let Some(name) = parameter_name(parameter).filter(|name| !generics.contains_key(name)) else { continue };
-            let borrowed_from = all_bounds.iter().find(|(_, path)| last_segment(path) == "Borrow" && one_line(path).ends_with(&format!("< {name} >")));
+            let Some(name) = parameter_name(parameter).filter(|name| !generics.contains_key(name)) else {
+                continue;
+            };
+            let borrowed_from = all_bounds.iter().find(|(_, path)| {
+                last_segment(path) == "Borrow" && one_line(path).ends_with(&format!("< {name} >"))
+            });
             let own_bounds = all_bounds.iter().filter(|(ty, _)| *ty == name).map(|(_, path)| *path);
             let ty = match borrowed_from.and_then(|(ty, _)| generics.get(ty)) {
                 Some(ty) => ty.clone(),
-                None => satisfying(krate, module, own_bounds, &generics)?.unwrap_or_else(|| names::small(parameter)),
+                None => satisfying(krate, module, own_bounds, &generics)?
+                    .unwrap_or_else(|| names::small(parameter)),
             };
             generics.insert(name, ty);
         }
@@ -106,7 +124,10 @@ impl Call {
                 Some(Resolved::Trait(path)) => vec!["crate".into(), path],
                 _ => vec![last_segment(path)],
             };
-            Ty::Foreign(segments, krate.lower_arguments(module, &path.segments[path.segments.len() - 1].arguments, &generics))
+            Ty::Foreign(
+                segments,
+                krate.lower_arguments(module, &path.segments[path.segments.len() - 1].arguments, &generics),
+            )
         });
         let mut parameters = Vec::new();
         for (position, input) in signature.inputs.iter().enumerate() {
@@ -163,19 +184,30 @@ fn owned(ty: Ty) -> (Passing, Ty) {
 }
 
 /// The obvious type for a parameter with these bounds, if one of them suggests one.
-fn satisfying<'a>(krate: &Crate, module: ModuleId, bounds: impl Iterator<Item = &'a syn::Path>, generics: &Generics) -> Result<Option<Ty>, String> {
+fn satisfying<'a>(
+    krate: &Crate,
+    module: ModuleId,
+    bounds: impl Iterator<Item = &'a syn::Path>,
+    generics: &Generics,
+) -> Result<Option<Ty>, String> {
     for path in bounds {
         let first = match &path.segments[path.segments.len() - 1].arguments {
             syn::PathArguments::Parenthesized(_) => return Err("it takes a closure".into()),
             syn::PathArguments::AngleBracketed(arguments) => arguments.args.first(),
             syn::PathArguments::None => None,
         };
-        let Some(syn::GenericArgument::Type(ty) | syn::GenericArgument::AssocType(syn::AssocType { ty, .. })) = first else { continue };
+        let Some(syn::GenericArgument::Type(ty) | syn::GenericArgument::AssocType(syn::AssocType { ty, .. })) =
+            first
+        else {
+            continue;
+        };
         let ty = krate.lower(module, ty, generics);
         match last_segment(path).as_str() {
             "IntoIterator" => return Ok(Some(Ty::std(&["vec", "Vec"], vec![ty]))),
             "Into" => return Ok(Some(ty)),
-            "AsRef" | "Borrow" => return Ok(Some(owned(Ty::Reference { mutable: false, target: ty.into() }).1)),
+            "AsRef" | "Borrow" => {
+                return Ok(Some(owned(Ty::Reference { mutable: false, target: ty.into() }).1));
+            }
             _ => {}
         }
     }
@@ -201,19 +233,27 @@ pub(super) fn resolve_all(krate: &Crate, subject: &mut Subject, settings: &Setti
     }
     if let Some(owner) = owner.filter(|_| !subject.named_routines) {
         let checkers = subject.checker_functions();
-        let is_routine = |id: &FunctionId| is_default(krate, *id, owner) && !checkers.contains(id) && !checker::looks_like_one(krate, *id);
-        wanted.extend(krate.function_ids().filter(is_routine).map(|id| (id, krate.short_name(id), Vec::new())));
+        let is_routine = |id: &FunctionId| {
+            is_default(krate, *id, owner) && !checkers.contains(id) && !checker::looks_like_one(krate, *id)
+        };
+        wanted
+            .extend(krate.function_ids().filter(is_routine).map(|id| (id, krate.short_name(id), Vec::new())));
     }
     let mut misfit = None;
     for (id, name, given) in wanted {
-        if matches_any(krate, id, &settings.skip_routines)? || subject.routines.iter().any(|known| known.name == name) {
+        if matches_any(krate, id, &settings.skip_routines)?
+            || subject.routines.iter().any(|known| known.name == name)
+        {
             continue;
         }
         let call = Call::of(krate, id, subject.ty.as_ref(), &given);
-        let own = settings.routine.iter().find(|(key, _)| is_called(&name, key)).map(|(_, conditions)| conditions);
+        let own =
+            settings.routine.iter().find(|(key, _)| is_called(&name, key)).map(|(_, conditions)| conditions);
         let pre = own.and_then(|own| own.pre.as_ref()).or(settings.pre.as_ref());
         let post = own.and_then(|own| own.post.as_ref()).or(settings.post.as_ref());
-        let call = match call.and_then(|call| refuse_unbuildable(krate, subject, &call, pre.is_some()).map(|()| call)) {
+        let call = match call
+            .and_then(|call| refuse_unbuildable(krate, subject, &call, pre.is_some()).map(|()| call))
+        {
             Ok(call) => call,
             Err(why) if subject.named_routines => {
                 return Err(Error::usage(format!("cannot test `{name}`: {why}"))
@@ -225,7 +265,11 @@ pub(super) fn resolve_all(krate: &Crate, subject: &mut Subject, settings: &Setti
                 continue;
             }
         };
-        let parameter = |(name, passing, ty): &(String, Passing, Ty)| Parameter { name: name.clone(), passing: *passing, input: subject.input(krate, ty) };
+        let parameter = |(name, passing, ty): &(String, Passing, Ty)| Parameter {
+            name: name.clone(),
+            passing: *passing,
+            input: subject.input(krate, ty),
+        };
         let routine = Routine {
             parameters: call.parameters.iter().map(parameter).collect(),
             may_panic: krate[id].documents_panics() || matches_any(krate, id, &settings.may_panic)?,
@@ -254,24 +298,47 @@ impl Routine {
 
     fn check_conditions(&self) -> Result<()> {
         let old = self.parameter_names();
-        let changed = self.parameters.iter().zip(&old).filter(|(parameter, _)| parameter.passing == Passing::Mutable);
-        let all: Vec<String> = old.iter().cloned().chain(changed.map(|(_, name)| format!("new_{name}"))).chain(["result".into()]).collect();
-        let checked = self.pre.iter().map(|pre| pre.expect_parameters(&old)).chain(self.post.iter().map(|post| post.expect_parameters(&all)));
-        checked.collect::<Result<()>>().map_err(|error| Error { message: format!("for `{}`, {}", self.name, error.message), ..error })
+        let changed =
+            self.parameters.iter().zip(&old).filter(|(parameter, _)| parameter.passing == Passing::Mutable);
+        let all: Vec<String> = old
+            .iter()
+            .cloned()
+            .chain(changed.map(|(_, name)| format!("new_{name}")))
+            .chain(["result".into()])
+            .collect();
+        let checked = self
+            .pre
+            .iter()
+            .map(|pre| pre.expect_parameters(&old))
+            .chain(self.post.iter().map(|post| post.expect_parameters(&all)));
+        checked
+            .collect::<Result<()>>()
+            .map_err(|error| Error { message: format!("for `{}`, {}", self.name, error.message), ..error })
     }
 }
 
-fn refuse_unbuildable(krate: &Crate, subject: &Subject, call: &Call, has_precondition: bool) -> Result<(), String> {
+fn refuse_unbuildable(
+    krate: &Crate,
+    subject: &Subject,
+    call: &Call,
+    has_precondition: bool,
+) -> Result<(), String> {
     for (name, _, ty) in &call.parameters {
         crate::layout::check_buildable(krate, ty, name).map_err(|error| error.message)?;
         let mut inside = None;
         ty.walk(&mut |part| {
-            if part != ty && (Some(part) == subject.ty.as_ref() || !checker::by_name(krate, part).is_empty()) && matches!(part, Ty::User(..)) {
+            if part != ty
+                && (Some(part) == subject.ty.as_ref() || !checker::by_name(krate, part).is_empty())
+                && matches!(part, Ty::User(..))
+            {
                 inside = Some(part);
             }
         });
         if let Some(part) = inside.filter(|_| !has_precondition && Some(ty) != subject.ty.as_ref()) {
-            return Err(format!("`{name}` holds `{}` values that no checker would see; give a --pre", krate.write(part, Style::Short)));
+            return Err(format!(
+                "`{name}` holds `{}` values that no checker would see; give a --pre",
+                krate.write(part, Style::Short)
+            ));
         }
     }
     Ok(())
@@ -280,8 +347,10 @@ fn refuse_unbuildable(krate: &Crate, subject: &Subject, call: &Call, has_precond
 fn matches_any(krate: &Crate, id: FunctionId, globs: &[String]) -> Result<bool> {
     let names = [krate[id].declared.name.clone(), krate.short_name(id), krate.full_name(id)];
     globs.iter().try_fold(false, |found, glob| {
-        let pattern = glob::Pattern::new(glob)
-            .map_err(|error| Error::usage(format!("`{glob}` is not a pattern: {}", error.msg)).help("write it as `Tree::insert` or 'Tree::*'"))?;
+        let pattern = glob::Pattern::new(glob).map_err(|error| {
+            Error::usage(format!("`{glob}` is not a pattern: {}", error.msg))
+                .help("write it as `Tree::insert` or 'Tree::*'")
+        })?;
         Ok(found || names.iter().any(|name| pattern.matches(name)))
     })
 }

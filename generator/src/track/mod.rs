@@ -42,7 +42,9 @@ impl Tracking {
     pub fn add(editor: &mut Editor, subject: &Subject, types: &BTreeSet<TypeId>) -> Tracking {
         let krate = editor.krate;
         let mut tracking = Tracking { sealed: BTreeMap::new(), open: Vec::new(), functions: BTreeMap::new() };
-        for &id in types.iter().filter(|&&id| krate[id].variants().iter().any(|variant| !variant.fields.is_empty())) {
+        for &id in
+            types.iter().filter(|&&id| krate[id].variants().iter().any(|variant| !variant.fields.is_empty()))
+        {
             match leak(krate, id) {
                 Some(untracked) => tracking.open.push(untracked),
                 None => drop(tracking.sealed.insert(id, derives::replace(editor, id))),
@@ -51,12 +53,18 @@ impl Tracking {
         let names = reads::Names::of(krate, types);
         let reached = subject.reached_by_checkers(krate);
         for function in krate.function_ids().filter(|&id| krate[id].declared.is_active) {
-            let site = editor.on_entry(function, vec![form![], form![format!("{RUNTIME}::read::everything({});", function.0)]]);
+            let site = editor.on_entry(
+                function,
+                vec![form![], form![format!("{RUNTIME}::read::everything({});", function.0)]],
+            );
             let first = editor.patch.next_id();
             let cause = if reached.contains(&function) {
                 reads::track(editor, function, site, &names)
             } else {
-                Some(Untracked { location: krate.location(&krate[function].declared), why: "no checker names it".into() })
+                Some(Untracked {
+                    location: krate.location(&krate[function].declared),
+                    why: "no checker names it".into(),
+                })
             };
             if cause.is_some() {
                 editor.patch.demote(site);
@@ -68,20 +76,30 @@ impl Tracking {
     }
 
     pub fn sealed(&self, patch: &Patch) -> BTreeSet<TypeId> {
-        self.sealed.iter().filter(|(_, impls)| impls.is_none_or(|site| patch.is_intact(site))).map(|(&id, _)| id).collect()
+        self.sealed
+            .iter()
+            .filter(|(_, impls)| impls.is_none_or(|site| patch.is_intact(site)))
+            .map(|(&id, _)| id)
+            .collect()
     }
 
     /// The types whose fields are all read together.
     pub fn open_types(&self, krate: &Crate, patch: &Patch) -> Vec<Untracked> {
         let sealed = self.sealed(patch);
-        let lost = self.sealed.keys().filter(|id| !sealed.contains(id)).map(|&id| open(krate, id, "its derived impls cannot be replaced"));
+        let lost = self
+            .sealed
+            .keys()
+            .filter(|id| !sealed.contains(id))
+            .map(|&id| open(krate, id, "its derived impls cannot be replaced"));
         self.open.iter().cloned().chain(lost).collect()
     }
 
     /// A function that could be neither tracked nor guarded. With one, nothing may be pruned.
     pub fn blind_spot(&self, krate: &Crate, patch: &Patch) -> Option<Untracked> {
-        let (&function, _) = self.functions.iter().find(|(_, guard)| guard.reads && !patch.is_present(guard.site))?;
-        let why = format!("`{}` has to stay a `const fn`, so its reads cannot be seen", krate.short_name(function));
+        let (&function, _) =
+            self.functions.iter().find(|(_, guard)| guard.reads && !patch.is_present(guard.site))?;
+        let why =
+            format!("`{}` has to stay a `const fn`, so its reads cannot be seen", krate.short_name(function));
         Some(Untracked { location: krate.location(&krate[function].declared), why })
     }
 
@@ -91,15 +109,24 @@ impl Tracking {
         let guard = self.functions.get(&function)?;
         let Untracked { location, why } = guard.cause.clone().unwrap_or_else(|| Untracked {
             location: krate.location(&krate[function].declared),
-            why: format!("tracking one of its reads gave the error \"{}\"", patch.error(guard.site).unwrap_or_default()),
+            why: format!(
+                "tracking one of its reads gave the error \"{}\"",
+                patch.error(guard.site).unwrap_or_default()
+            ),
         });
-        Some(Untracked { location, why: format!("`{}` counts as reading everything: {why}", krate.short_name(function)) })
+        Some(Untracked {
+            location,
+            why: format!("`{}` counts as reading everything: {why}", krate.short_name(function)),
+        })
     }
 }
 
 fn open(krate: &Crate, id: TypeId, why: &str) -> Untracked {
     let declared = &krate[id].declared;
-    Untracked { location: krate.location(declared), why: format!("the fields of `{}` count as read together: {why}", declared.name) }
+    Untracked {
+        location: krate.location(declared),
+        why: format!("the fields of `{}` count as read together: {why}", declared.name),
+    }
 }
 
 /// Why code other than the crate's tracked functions may see a type's fields, if it may.
@@ -110,20 +137,26 @@ fn leak(krate: &Crate, id: TypeId) -> Option<Untracked> {
     if let Some(name) = derives::unknown(krate, id) {
         return Some(open(krate, id, &format!("`#[derive({name})]` may read them")));
     }
-    if let Some((location, why)) = krate.unread.iter().find(|(_, why)| !why.contains("!`") || why.contains("`include!`")) {
+    if let Some((location, why)) =
+        krate.unread.iter().find(|(_, why)| !why.contains("!`") || why.contains("`include!`"))
+    {
         return Some(Untracked { location: location.clone(), ..open(krate, id, why) });
     }
     let definition = &krate[id];
     let fields = definition.variants().iter().flat_map(|variant| &variant.fields).map(|field| &field.name);
-    let names: Vec<&String> = fields.chain(definition.variants().iter().flat_map(|variant| &variant.name)).collect();
+    let names: Vec<&String> =
+        fields.chain(definition.variants().iter().flat_map(|variant| &variant.name)).collect();
     krate.macros.iter().filter(|call| call.defines.is_none()).find_map(|call| {
         let mut words = call.identifiers.clone();
         words.insert(call.calls.clone());
         let mut definitions: Vec<_> = krate.macros.iter().filter(|each| each.defines.is_some()).collect();
-        while let Some(used) = definitions.iter().position(|each| each.defines.as_ref().is_some_and(|name| words.contains(name))) {
+        while let Some(used) =
+            definitions.iter().position(|each| each.defines.as_ref().is_some_and(|name| words.contains(name)))
+        {
             words.extend(definitions.swap_remove(used).identifiers.iter().cloned());
         }
-        let may_read = words.contains(&definition.declared.name) || (words.contains("fn") && names.iter().any(|name| words.contains(*name)));
+        let may_read = words.contains(&definition.declared.name)
+            || (words.contains("fn") && names.iter().any(|name| words.contains(*name)));
         let why = format!("the code in `{}` may read them", call.calls);
         may_read.then(|| Untracked { location: call.location.clone(), ..open(krate, id, &why) })
     })

@@ -39,30 +39,48 @@ impl Walk<'_> {
             Pat::Struct(record) => {
                 for field in &record.fields {
                     let (path, member) = (one_line(&record.path), one_line(&field.member));
-                    self.field(&field.pat, by_value, &|hole| context(format!("{path} {{ {member}: {hole}, .. }}")));
+                    self.field(&field.pat, by_value, &|hole| {
+                        context(format!("{path} {{ {member}: {hole}, .. }}"))
+                    });
                 }
             }
             Pat::TupleStruct(record) => {
                 let name = last_segment(&record.path);
                 let is_std = matches!(name.as_str(), "Some" | "Ok" | "Err") && !self.variants.contains(&name);
                 for (position, item) in record.elems.iter().enumerate() {
-                    let context = |hole| context(format!("{}({})", one_line(&record.path), only(&record.elems, position, hole)));
-                    if is_std { self.pattern(item, by_value, &context) } else { self.field(item, by_value, &context) }
+                    let context = |hole| {
+                        context(format!(
+                            "{}({})",
+                            one_line(&record.path),
+                            only(&record.elems, position, hole)
+                        ))
+                    };
+                    if is_std {
+                        self.pattern(item, by_value, &context)
+                    } else {
+                        self.field(item, by_value, &context)
+                    }
                 }
             }
             Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::Slice(syn::PatSlice { elems, .. }) => {
                 let (open, close) = if matches!(pattern, Pat::Tuple(_)) { ("(", ")") } else { ("[", "]") };
                 for (position, item) in elems.iter().enumerate() {
-                    self.pattern(item, by_value, &|hole| context(format!("{open}{}{close}", only(elems, position, hole))));
+                    self.pattern(item, by_value, &|hole| {
+                        context(format!("{open}{}{close}", only(elems, position, hole)))
+                    });
                 }
             }
             Pat::Reference(behind) => {
-                self.pattern(&behind.pat, true, &|hole| context(format!("&{} ({hole})", one_line(&behind.mutability))));
+                self.pattern(&behind.pat, true, &|hole| {
+                    context(format!("&{} ({hole})", one_line(&behind.mutability)))
+                });
             }
             Pat::Or(any) => any.cases.iter().for_each(|case| self.pattern(case, by_value, context)),
             Pat::Paren(inner) => self.pattern(&inner.pat, by_value, context),
             Pat::Type(typed) => self.pattern(&typed.pat, by_value, context),
-            Pat::Ident(syn::PatIdent { subpat: Some((_, inner)), .. }) => self.pattern(inner, by_value, context),
+            Pat::Ident(syn::PatIdent { subpat: Some((_, inner)), .. }) => {
+                self.pattern(inner, by_value, context)
+            }
             _ => {}
         }
     }
@@ -92,8 +110,14 @@ impl Walk<'_> {
 
 /// A list of patterns that match anything, but for the one at `position`.
 fn only<'a>(items: impl IntoIterator<Item = &'a Pat>, position: usize, hole: String) -> String {
-    let blank = |item: &Pat| if one_line(item).ends_with("..") && !matches!(item, Pat::Range(_)) { "..," } else { "_," };
-    items.into_iter().enumerate().map(|(n, item)| if n == position { format!("{hole},") } else { blank(item).into() }).collect()
+    let blank = |item: &Pat| {
+        if one_line(item).ends_with("..") && !matches!(item, Pat::Range(_)) { "..," } else { "_," }
+    };
+    items
+        .into_iter()
+        .enumerate()
+        .map(|(n, item)| if n == position { format!("{hole},") } else { blank(item).into() })
+        .collect()
 }
 
 #[test]

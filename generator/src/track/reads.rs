@@ -40,15 +40,33 @@ impl Names {
 }
 
 /// Adds a function's sites, which fall back on `guard`. Says why if some of its reads cannot be tracked.
-pub(super) fn track(editor: &mut Editor, function: FunctionId, guard: SiteId, names: &Names) -> Option<Untracked> {
+pub(super) fn track(
+    editor: &mut Editor,
+    function: FunctionId,
+    guard: SiteId,
+    names: &Names,
+) -> Option<Untracked> {
     let definition = &editor.krate[function];
-    let mut tracker = Tracker { editor, function, guard, names, uses: HashMap::new(), lazy: BTreeSet::new(), untracked: None };
+    let mut tracker = Tracker {
+        editor,
+        function,
+        guard,
+        names,
+        uses: HashMap::new(),
+        lazy: BTreeSet::new(),
+        untracked: None,
+    };
     let mut words = BTreeSet::new();
     syntax::identifiers(quote::ToTokens::to_token_stream(&definition.body), &mut words);
     let is_unsafe = definition.signature.unsafety.is_some() || words.contains("unsafe");
-    let raw = RAW_READS.split_whitespace().filter(|_| is_unsafe).chain(IDENTITY_READS).find(|&name| words.contains(name));
+    let raw = RAW_READS
+        .split_whitespace()
+        .filter(|_| is_unsafe)
+        .chain(IDENTITY_READS)
+        .find(|&name| words.contains(name));
     if let Some(name) = raw {
-        tracker.give_up(definition.declared.offset, format!("`{name}` can read memory without naming a field"));
+        tracker
+            .give_up(definition.declared.offset, format!("`{name}` can read memory without naming a field"));
     } else if is_unsafe && one_line(&definition.body).contains("as *") {
         tracker.give_up(definition.declared.offset, "it casts a pointer".into());
     }
@@ -83,12 +101,20 @@ struct Tracker<'a, 'b> {
 impl Tracker<'_, '_> {
     fn give_up(&mut self, offset: usize, why: String) {
         let krate = self.editor.krate;
-        self.untracked.get_or_insert(Untracked { location: krate[krate[self.function].declared.file].location(offset), why });
+        self.untracked.get_or_insert(Untracked {
+            location: krate[krate[self.function].declared.file].location(offset),
+            why,
+        });
     }
 
     fn add(&mut self, at: Range<usize>, forms: Vec<Form>, harmless: &'static [&'static str]) {
         let site = self.editor.site(self.function, at, forms);
-        self.editor.patch.add(Site { fallback: Some(self.guard), harmless, suspicion: Suspicion::Nearby, ..site });
+        self.editor.patch.add(Site {
+            fallback: Some(self.guard),
+            harmless,
+            suspicion: Suspicion::Nearby,
+            ..site
+        });
     }
 
     fn set_use(&mut self, expr: &Expr, usage: Use) {
@@ -119,14 +145,27 @@ impl Tracker<'_, '_> {
     fn read_place(&mut self, place: &Expr, usage: Use) {
         if matches!(usage, Use::Contents | Use::Shape) {
             let (open, close) = self.read(place, if usage == Use::Shape { "shape" } else { "contents" });
-            self.add(range(place), vec![form![open, range(place), close]], if self.is_lazy(place) { NOT_A_REFERENCE } else { MOVED_OR_CHANGED });
+            self.add(
+                range(place),
+                vec![form![open, range(place), close]],
+                if self.is_lazy(place) { NOT_A_REFERENCE } else { MOVED_OR_CHANGED },
+            );
         }
     }
 
     /// Reads the items of a sequence as `wrapper` hands them out, or failing that all at once.
-    fn read_items(&mut self, whole: Range<usize>, sequence: &Expr, wrapper: &str, call: Form, plain: (&str, Form)) {
+    fn read_items(
+        &mut self,
+        whole: Range<usize>,
+        sequence: &Expr,
+        wrapper: &str,
+        call: Form,
+        plain: (&str, Form),
+    ) {
         let ((shape, close), (contents, _)) = (self.read(sequence, "shape"), self.read(sequence, "contents"));
-        let lazily = [form![format!("{RUNTIME}::read::{wrapper}({shape}"), range(sequence), close], call, form![")"]].concat();
+        let lazily =
+            [form![format!("{RUNTIME}::read::{wrapper}({shape}"), range(sequence), close], call, form![")"]]
+                .concat();
         let eagerly = [form![plain.0, contents, range(sequence), close], plain.1].concat();
         self.add(whole, vec![lazily, eagerly], &[]);
         self.set_use(sequence, Use::Base);
@@ -137,8 +176,12 @@ impl Tracker<'_, '_> {
         let whole = range(&call.receiver).start..range(call).end;
         match call.method.to_string().as_str() {
             "len" | "is_empty" | "is_some" | "is_none" => self.set_use(&call.receiver, Use::Shape),
-            "iter" | "windows" | "chunks" => self.read_items(whole, &call.receiver, "each", rest.clone(), ("", rest)),
-            "get" | "first" | "last" | "front" | "back" => self.read_items(whole, &call.receiver, "found", rest.clone(), ("", rest)),
+            "iter" | "windows" | "chunks" => {
+                self.read_items(whole, &call.receiver, "each", rest.clone(), ("", rest))
+            }
+            "get" | "first" | "last" | "front" | "back" => {
+                self.read_items(whole, &call.receiver, "found", rest.clone(), ("", rest))
+            }
             _ => {}
         }
     }
@@ -155,13 +198,31 @@ impl Tracker<'_, '_> {
         }
         let probes = |value: &str, binding: &str| -> String {
             let read = format!("{RUNTIME}::read::contents(__part);");
-            reads.probes.iter().map(|probe| format!("match {value} {{ {} => {{ {read} }} _ => {{}} }}", probe.replace(HOLE, binding))).collect()
+            reads
+                .probes
+                .iter()
+                .map(|probe| {
+                    format!("match {value} {{ {} => {{ {read} }} _ => {{}} }}", probe.replace(HOLE, binding))
+                })
+                .collect()
         };
         // Edition 2024 refuses `ref` where a binding is a reference already.
         let bindings = ["ref __part", "__part"];
         let at = range(scrutinee);
-        let in_place = bindings.map(|binding| form!["(*{ let __whole = &(", at.clone(), format!("); {} __whole }})", probes("*__whole", binding))]);
-        let moved = bindings.map(|binding| form!["(match (", at.clone(), format!(") {{ __whole => {{ {} __whole }} }})", probes("__whole", binding))]);
+        let in_place = bindings.map(|binding| {
+            form![
+                "(*{ let __whole = &(",
+                at.clone(),
+                format!("); {} __whole }})", probes("*__whole", binding))
+            ]
+        });
+        let moved = bindings.map(|binding| {
+            form![
+                "(match (",
+                at.clone(),
+                format!(") {{ __whole => {{ {} __whole }} }})", probes("__whole", binding))
+            ]
+        });
         self.add(at, in_place.into_iter().filter(|_| is_place).chain(moved).collect(), &[]);
     }
 
@@ -186,23 +247,31 @@ impl Visit<'_> for Tracker<'_, '_> {
             self.read_place(expr, usage);
         }
         match expr {
-            Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. }) if usage == Use::Write => {
+            Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. })
+                if usage == Use::Write =>
+            {
                 self.set_use(base, Use::Write);
             }
             Expr::Field(field) if is_tracked => self.set_use(&field.base, Use::Base),
             Expr::Index(index) if is_tracked => self.set_use(&index.expr, Use::Shape),
-            Expr::Paren(syn::ExprParen { expr: inner, .. }) | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => {
+            Expr::Paren(syn::ExprParen { expr: inner, .. })
+            | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => {
                 self.set_use(inner, usage);
             }
             Expr::Assign(assignment) => self.set_use(&assignment.left, Use::Write),
-            Expr::Binary(binary) if syntax::is_assignment(&binary.op) => self.set_use(&binary.left, Use::Write),
-            Expr::Reference(reference) if reference.mutability.is_some() => self.set_use(&reference.expr, Use::Write),
+            Expr::Binary(binary) if syntax::is_assignment(&binary.op) => {
+                self.set_use(&binary.left, Use::Write)
+            }
+            Expr::Reference(reference) if reference.mutability.is_some() => {
+                self.set_use(&reference.expr, Use::Write)
+            }
             Expr::MethodCall(call) if self.is_tracked(&call.receiver) => self.method_call(call),
             Expr::Match(choice) => self.matching(&choice.expr, choice.arms.iter().map(|arm| &arm.pat)),
             Expr::Let(test) => self.matching(&test.expr, [&*test.pat]),
             Expr::Closure(closure) => closure.inputs.iter().for_each(|input| self.binding(input)),
             Expr::ForLoop(round) => {
-                if let Expr::Reference(syn::ExprReference { mutability: None, expr: items, .. }) = &*round.expr
+                if let Expr::Reference(syn::ExprReference { mutability: None, expr: items, .. }) =
+                    &*round.expr
                     && self.is_tracked(items)
                 {
                     self.read_items(range(&round.expr), items, "each", form![".iter()"], ("&", form![]));
@@ -218,7 +287,11 @@ impl Visit<'_> for Tracker<'_, '_> {
         let Some(init) = &local.init else { return };
         match (&local.pat, &*init.expr) {
             (Pat::Ident(name), Expr::Reference(syn::ExprReference { mutability: None, expr: place, .. }))
-                if name.mutability.is_none() && name.by_ref.is_none() && name.subpat.is_none() && self.is_tracked(place) && !self.is_lazy(place) =>
+                if name.mutability.is_none()
+                    && name.by_ref.is_none()
+                    && name.subpat.is_none()
+                    && self.is_tracked(place)
+                    && !self.is_lazy(place) =>
             {
                 self.set_use(place, Use::Base);
                 self.visit_expr(&init.expr);
@@ -240,7 +313,11 @@ impl Visit<'_> for Tracker<'_, '_> {
     fn visit_field_value(&mut self, field: &syn::FieldValue) {
         if field.colon_token.is_none() && self.is_lazy(&field.expr) {
             let at = range(&field.expr);
-            let site = self.editor.site(self.function, at.clone(), vec![form![format!("{}: ", one_line(&field.member)), at]]);
+            let site = self.editor.site(
+                self.function,
+                at.clone(),
+                vec![form![format!("{}: ", one_line(&field.member)), at]],
+            );
             self.editor.patch.add(Site { scope: None, ..site });
         }
         self.visit_expr(&field.expr);
@@ -249,12 +326,16 @@ impl Visit<'_> for Tracker<'_, '_> {
     fn visit_macro(&mut self, call: &syn::Macro) {
         let name = syntax::last_segment(&call.path);
         match syntax::macro_input(call) {
-            MacroInput::Unknown if name != "macro_rules" => self.give_up(range(call).start, format!("what `{name}!` reads is not known")),
+            MacroInput::Unknown if name != "macro_rules" => {
+                self.give_up(range(call).start, format!("what `{name}!` reads is not known"))
+            }
             MacroInput::Match { scrutinee, pattern, .. } => self.matching(&scrutinee, [&*pattern]),
             _ => {}
         }
         let text = call.tokens.to_string();
-        if matches!(name.as_str(), "format" | "format_args" | "write" | "writeln") && self.lazy.iter().any(|name| text.contains(&format!("{{{name}"))) {
+        if matches!(name.as_str(), "format" | "format_args" | "write" | "writeln")
+            && self.lazy.iter().any(|name| text.contains(&format!("{{{name}")))
+        {
             self.give_up(range(call).start, "a format string captures a field".into());
         }
         syntax::macro_expressions(call).iter().for_each(|argument| self.visit_expr(argument));

@@ -245,7 +245,8 @@ impl Candidate {
             memory: shadow::top(),
         });
         // SAFETY: the place is that large, and padding is copied as possibly uninitialised.
-        self.saved.extend_from_slice(unsafe { std::slice::from_raw_parts(address.cast(), kind.layout.size()) });
+        self.saved
+            .extend_from_slice(unsafe { std::slice::from_raw_parts(address.cast(), kind.layout.size()) });
         if !self.expand(id) {
             self.overdrawn.get_or_insert(self.frames.len());
         }

@@ -47,7 +47,12 @@ pub(crate) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(crate) fn start(space: Space, kind: &'static Kind, check: &'a dyn Fn(*const u8) -> bool, pruned: bool) -> Self {
+    pub(crate) fn start(
+        space: Space,
+        kind: &'static Kind,
+        check: &'a dyn Fn(*const u8) -> bool,
+        pruned: bool,
+    ) -> Self {
         let candidate = Candidate::new(space, kind);
         // SAFETY: as in `with_candidate`.
         unsafe { *CURRENT.get() = Some(candidate) };
@@ -87,7 +92,11 @@ impl<'a> Search<'a> {
     fn run_checker(&mut self) -> Answer {
         let pruned = self.pruned;
         let candidate = self.candidate();
-        if pruned { candidate.read_contents(0) } else { candidate.read_everything() }
+        if pruned {
+            candidate.read_contents(0)
+        } else {
+            candidate.read_everything()
+        }
         if !candidate.is_possible() {
             return Answer::Impossible;
         }

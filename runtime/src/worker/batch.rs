@@ -102,7 +102,8 @@ impl Runner<'_> {
 
     fn again(&mut self, mutant: Option<Switch>, steps: u64) -> Option<Fault> {
         self.progress.starting(mutant);
-        let (mode, budget) = (mutant.map_or(Mode::Original, Mode::Mutant), steps * MUTANT_FACTOR + SPARE_STEPS);
+        let (mode, budget) =
+            (mutant.map_or(Mode::Original, Mode::Mutant), steps * MUTANT_FACTOR + SPARE_STEPS);
         self.trial.run(self.routine.run, mode, budget, self.routine.may_panic).fault
     }
 }
@@ -154,13 +155,26 @@ impl Judge {
             }
             let mut arms = self.live[site as usize] & if panicked { ALL } else { infected };
             while arms != 0 {
-                self.attempt(runner, Switch { site, arm: arms.trailing_zeros() as u8 }, steps, panicked, compare_results);
+                self.attempt(
+                    runner,
+                    Switch { site, arm: arms.trailing_zeros() as u8 },
+                    steps,
+                    panicked,
+                    compare_results,
+                );
                 arms &= arms - 1;
             }
         }
     }
 
-    fn attempt(&mut self, runner: &mut Runner, mutant: Switch, steps: u64, panicked: bool, compare_results: bool) {
+    fn attempt(
+        &mut self,
+        runner: &mut Runner,
+        mutant: Switch,
+        steps: u64,
+        panicked: bool,
+        compare_results: bool,
+    ) {
         let fault = match runner.again(Some(mutant), steps) {
             Some(fault) => fault,
             None if runner.trial.panicked() && !panicked => crate::panics::take_last(),

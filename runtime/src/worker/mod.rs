@@ -85,20 +85,25 @@ fn answer_requests(types: &[Option<Type>], routines: &[Routine]) -> io::Result<(
     let mut input = BufReader::new(input);
     let mut supervisor = Supervisor::new()?;
     let mut parameters: Vec<Values> = Vec::new();
-    let ty = |index: usize| types[index].as_ref().ok_or_else(|| io::Error::other("this type cannot be built"));
+    let ty =
+        |index: usize| types[index].as_ref().ok_or_else(|| io::Error::other("this type cannot be built"));
     loop {
         let reply = match wire::receive(&mut input)? {
             Request::Estimate { search } => generate::estimate(ty(search.ty)?, search),
             Request::Generate { search, max_explored, max_valid } => {
                 let send = |chunk| wire::send(&Reply::Values { chunk }, &mut output);
-                Reply::Searched { summary: generate::generate(ty(search.ty)?, search, max_explored, max_valid, send)? }
+                Reply::Searched {
+                    summary: generate::generate(ty(search.ty)?, search, max_explored, max_valid, send)?,
+                }
             }
             Request::Load { parameter, tapes } => {
                 parameters.resize_with(parameters.len().max(parameter + 1), Values::default);
                 parameters[parameter].add(&tapes.0);
                 continue;
             }
-            Request::Run { batch } => Reply::Ran { events: supervisor.run(routines[batch.routine], &parameters, &batch)? },
+            Request::Run { batch } => {
+                Reply::Ran { events: supervisor.run(routines[batch.routine], &parameters, &batch)? }
+            }
         };
         wire::send(&reply, &mut output)?;
     }

@@ -96,7 +96,12 @@ impl Supervisor {
         Ok(Supervisor { progress, slowest_original: Duration::ZERO, stalled: HashSet::new() })
     }
 
-    pub(super) fn run(&mut self, routine: Routine, values: &[Values], batch: &Batch) -> io::Result<Vec<Event>> {
+    pub(super) fn run(
+        &mut self,
+        routine: Routine,
+        values: &[Values],
+        batch: &Batch,
+    ) -> io::Result<Vec<Event>> {
         let progress = self.progress;
         progress.longest.store(0, Relaxed);
         let mut events = Vec::new();

@@ -28,7 +28,10 @@ enum Blame {
     Arm(SiteId, u8),
     /// Deletions that cannot compile.
     Skips(Vec<SiteId>),
-    Demote { sites: Vec<SiteId>, harmless: bool },
+    Demote {
+        sites: Vec<SiteId>,
+        harmless: bool,
+    },
     /// No site explains the error, so these go, all of one function.
     Remove(Vec<SiteId>),
 }
@@ -36,14 +39,18 @@ enum Blame {
 impl Patch {
     /// Rolls back what these errors are due to. False if no site could be blamed.
     pub fn roll_back(&mut self, files: &[Rendered], complaints: &[Complaint]) -> bool {
-        let blames: Vec<_> = complaints.iter().filter_map(|complaint| Some((self.blame(files, complaint)?, complaint))).collect();
+        let blames: Vec<_> = complaints
+            .iter()
+            .filter_map(|complaint| Some((self.blame(files, complaint)?, complaint)))
+            .collect();
         // An arm that does not compile can upset inference all through its function. Other errors there
         // count only if they are still there without it.
         let scope = |patch: &Patch, id: SiteId| {
             let site = &patch.sites[id.0 as usize];
             site.scope.as_ref().map(|scope| (site.file, scope.start))
         };
-        let arm_scope = |(blame, _): &(Blame, _)| if let Blame::Arm(id, _) = blame { scope(self, *id) } else { None };
+        let arm_scope =
+            |(blame, _): &(Blame, _)| if let Blame::Arm(id, _) = blame { scope(self, *id) } else { None };
         let upset: BTreeSet<_> = blames.iter().filter_map(arm_scope).collect();
         let mut moved = BTreeSet::new();
         for (blame, complaint) in &blames {
@@ -65,7 +72,8 @@ impl Patch {
                 if let Blame::Skips(_) = blame {
                     state.dead = u16::MAX;
                 }
-                if let Some(fallback) = site.fallback.filter(|_| state.form == site.forms.len() && !harmless) {
+                if let Some(fallback) = site.fallback.filter(|_| state.form == site.forms.len() && !harmless)
+                {
                     let state = &mut self.states[fallback.0 as usize];
                     state.form = state.form.max(1);
                     state.error.get_or_insert_with(|| complaint.message.clone());
@@ -76,7 +84,9 @@ impl Patch {
     }
 
     fn blame(&self, files: &[Rendered], complaint: &Complaint) -> Option<Blame> {
-        let find = |span: &Span| files.iter().find(|file| Path::new(&file.path) == crate::load::normalized(Path::new(&span.file)));
+        let find = |span: &Span| {
+            files.iter().find(|file| Path::new(&file.path) == crate::load::normalized(Path::new(&span.file)))
+        };
         let (file, span) = complaint.spans.iter().find_map(|span| Some((find(span)?, span)))?;
         let others = || complaint.spans.iter().filter(|other| other.file == span.file);
         let origin = file.origin(span.range.start)?;
@@ -87,16 +97,20 @@ impl Patch {
         if let Some(arm) = arm_at(span) {
             return Some(arm);
         }
-        let demote = |sites: Vec<SiteId>| (!sites.is_empty()).then_some(Blame::Demote { sites, harmless: false });
+        let demote =
+            |sites: Vec<SiteId>| (!sites.is_empty()).then_some(Blame::Demote { sites, harmless: false });
         if let Some(blame) = demote(self.needed_const(complaint)) {
             return Some(blame);
         }
 
         let position = self.original_position(origin);
         let in_scope: Vec<SiteId> = (file.sites.iter().map(|site| site.0))
-            .filter(|id| self.sites[id.0 as usize].scope.as_ref().is_some_and(|scope| scope.contains(&position)))
+            .filter(|id| {
+                self.sites[id.0 as usize].scope.as_ref().is_some_and(|scope| scope.contains(&position))
+            })
             .collect();
-        let skips: Vec<SiteId> = in_scope.iter().copied().filter(|&id| self.skip_explains(id, file, complaint)).collect();
+        let skips: Vec<SiteId> =
+            in_scope.iter().copied().filter(|&id| self.skip_explains(id, file, complaint)).collect();
         if !skips.is_empty() {
             return Some(Blame::Skips(skips));
         }
@@ -108,16 +122,21 @@ impl Patch {
             let harmless = exact && self.sites[id.0 as usize].harmless.contains(&complaint.code.as_str());
             return Some(Blame::Demote { sites: vec![id], harmless });
         }
-        let wraps_related = |span: &Span| self.nearest(file, &span.range, file.origin(span.range.start)?).filter(|site| site.1);
+        let wraps_related = |span: &Span| {
+            self.nearest(file, &span.range, file.origin(span.range.start)?).filter(|site| site.1)
+        };
         if let Some((id, _)) = others().find_map(wraps_related) {
             return demote(vec![id]);
         }
         // Widen by steps: deletions, then the other sites that can act at a distance, then all.
         let those = |is: fn(&Suspicion) -> bool| {
-            let sites: Vec<SiteId> = in_scope.iter().copied().filter(|id| is(&self.sites[id.0 as usize].suspicion)).collect();
+            let sites: Vec<SiteId> =
+                in_scope.iter().copied().filter(|id| is(&self.sites[id.0 as usize].suspicion)).collect();
             (!sites.is_empty()).then_some(Blame::Remove(sites))
         };
-        those(|s| matches!(s, Suspicion::Skips { .. })).or_else(|| those(|s| matches!(s, Suspicion::Nearby))).or_else(|| those(|_| true))
+        those(|s| matches!(s, Suspicion::Skips { .. }))
+            .or_else(|| those(|s| matches!(s, Suspicion::Nearby)))
+            .or_else(|| those(|_| true))
     }
 
     fn original_position(&self, origin: Origin) -> usize {
@@ -130,36 +149,56 @@ impl Patch {
     /// The sites that took `const` from a function which this error says is called at compile time.
     fn needed_const(&self, complaint: &Complaint) -> Vec<SiteId> {
         let names = |name: &str| {
-            ["`", "::"].iter().any(|before| ["`", "::<"].iter().any(|after| complaint.message.contains(&format!("{before}{name}{after}"))))
+            ["`", "::"].iter().any(|before| {
+                ["`", "::<"].iter().any(|after| complaint.message.contains(&format!("{before}{name}{after}")))
+            })
         };
         let is_needed = |id: &SiteId| matches!(&self.sites[id.0 as usize].suspicion, Suspicion::Unconst(name) if names(name));
-        if complaint.code == "E0015" { self.ids().filter(|&id| self.is_present(id)).filter(is_needed).collect() } else { Vec::new() }
+        if complaint.code == "E0015" {
+            self.ids().filter(|&id| self.is_present(id)).filter(is_needed).collect()
+        } else {
+            Vec::new()
+        }
     }
 
     /// Whether an error about a moved or unset variable follows from skipping a site's code.
     fn skip_explains(&self, id: SiteId, file: &Rendered, complaint: &Complaint) -> bool {
         let site = &self.sites[id.0 as usize];
         let Suspicion::Skips { place, block } = &site.suspicion else { return false };
-        if !["E0381", "E0382", "E0384", "E0499", "E0502", "E0505", "E0506"].contains(&complaint.code.as_str()) {
+        if !["E0381", "E0382", "E0384", "E0499", "E0502", "E0505", "E0506"].contains(&complaint.code.as_str())
+        {
             return false;
         }
-        let spans = complaint.spans.iter().filter(|span| Path::new(&span.file).file_name() == Path::new(&file.path).file_name());
-        let positions: Vec<_> = spans.filter_map(|span| Some((span, self.original_position(file.origin(span.range.start)?)))).collect();
+        let spans = complaint
+            .spans
+            .iter()
+            .filter(|span| Path::new(&span.file).file_name() == Path::new(&file.path).file_name());
+        let positions: Vec<_> = spans
+            .filter_map(|span| Some((span, self.original_position(file.origin(span.range.start)?))))
+            .collect();
         let Some(&(_, used)) = positions.first() else { return false };
         let names = |text: &str| place.as_ref().is_some_and(|place| text.contains(&format!("`{place}`")));
-        let causes = || positions[1..].iter().filter(|(span, _)| span.label.contains("moved") || span.label.contains("borrow"));
+        let causes = || {
+            positions[1..]
+                .iter()
+                .filter(|(span, _)| span.label.contains("moved") || span.label.contains("borrow"))
+        };
         let refills = match complaint.code.as_str() {
             "E0381" => names(&complaint.message),
             "E0505" | "E0506" | "E0499" | "E0502" if !causes().any(|(span, _)| names(&span.label)) => false,
             _ => causes().any(|&(span, cause)| {
-                let is_moved = names(&span.label) || names(&complaint.message) || place.as_deref() == file.text.get(span.range.clone());
+                let is_moved = names(&span.label)
+                    || names(&complaint.message)
+                    || place.as_deref() == file.text.get(span.range.clone());
                 let in_loop = span.label.contains("loop");
                 is_moved && cause < site.range.start && (in_loop || site.range.end <= used)
             }),
         };
         let leaves = |block: &Range<usize>| {
             let inside = positions[1..].iter().any(|(_, cause)| block.contains(cause));
-            inside && (!block.contains(&used) || positions[1..].iter().any(|(span, _)| span.label.contains("loop")))
+            inside
+                && (!block.contains(&used)
+                    || positions[1..].iter().any(|(span, _)| span.label.contains("loop")))
         };
         refills || block.as_ref().is_some_and(leaves)
     }
@@ -179,7 +218,10 @@ impl Patch {
         if let Origin::Text(id) = origin {
             return Some((id, true));
         }
-        let around = file.sites.iter().rfind(|(id, out)| is_nearby(*id) && out.start <= span.start && span.end <= out.end);
+        let around = file
+            .sites
+            .iter()
+            .rfind(|(id, out)| is_nearby(*id) && out.start <= span.start && span.end <= out.end);
         around.map(|(id, _)| (*id, false))
     }
 }

@@ -84,7 +84,16 @@ pub enum Suspicion {
 
 impl Site {
     pub fn new(file: FileId, range: Range<usize>, forms: Vec<Form>) -> Site {
-        Site { file, range, forms, scope: None, requires: None, fallback: None, harmless: &[], suspicion: Suspicion::Never }
+        Site {
+            file,
+            range,
+            forms,
+            scope: None,
+            requires: None,
+            fallback: None,
+            harmless: &[],
+            suspicion: Suspicion::Never,
+        }
     }
 }
 
@@ -154,7 +163,9 @@ impl Patch {
     pub fn fate(&self, id: SiteId, arm: u8) -> Fate {
         // A site that has no arms of its own, such as a deletion, stands or falls as one.
         let has_arm = |form: &Form| {
-            let mut arms = form.iter().filter_map(|piece| if let Piece::Arm(arm, _) = piece { Some(*arm) } else { None });
+            let mut arms = form
+                .iter()
+                .filter_map(|piece| if let Piece::Arm(arm, _) = piece { Some(*arm) } else { None });
             arms.clone().next().is_none() || arms.any(|present| present == arm)
         };
         match self.form(id) {
@@ -166,7 +177,9 @@ impl Patch {
 
     fn form(&self, id: SiteId) -> Option<&Form> {
         let site = &self.sites[id.0 as usize];
-        site.forms.get(self.states[id.0 as usize].form).filter(|_| site.requires.is_none_or(|other| self.is_intact(other)))
+        site.forms
+            .get(self.states[id.0 as usize].form)
+            .filter(|_| site.requires.is_none_or(|other| self.is_intact(other)))
     }
 
     fn ids(&self) -> impl Iterator<Item = SiteId> + use<> {

@@ -33,13 +33,21 @@ impl Patch {
     /// Every file of the crate, with its sites at their current forms.
     pub fn render(&self, krate: &Crate) -> Vec<Rendered> {
         let mut by_file = vec![Vec::new(); krate.files.len()];
-        self.ids().filter(|&id| self.is_present(id)).for_each(|id| by_file[self.sites[id.0 as usize].file.0].push(id));
+        self.ids()
+            .filter(|&id| self.is_present(id))
+            .for_each(|id| by_file[self.sites[id.0 as usize].file.0].push(id));
         let render = |(file, mut ids): (FileId, Vec<SiteId>)| {
             let range = |id: SiteId| self.sites[id.0 as usize].range.clone();
             ids.sort_by_key(|&id| (range(id).start, !range(id).is_empty(), Reverse(range(id).end), id));
             let trees = nest(&mut ids.into_iter().map(|id| (id, range(id))).peekable(), usize::MAX);
             let source = &krate[file];
-            let out = Rendered { file, path: source.path.clone(), text: String::new(), sites: Vec::new(), stretches: Vec::new() };
+            let out = Rendered {
+                file,
+                path: source.path.clone(),
+                text: String::new(),
+                sites: Vec::new(),
+                stretches: Vec::new(),
+            };
             let mut writer = Writer { patch: self, source, out, line: 1 };
             writer.source(0..source.text.len(), &trees);
             writer.out
@@ -48,7 +56,10 @@ impl Patch {
     }
 }
 
-fn nest(sites: &mut std::iter::Peekable<impl Iterator<Item = (SiteId, Range<usize>)>>, end: usize) -> Vec<Tree> {
+fn nest(
+    sites: &mut std::iter::Peekable<impl Iterator<Item = (SiteId, Range<usize>)>>,
+    end: usize,
+) -> Vec<Tree> {
     let mut trees = Vec::new();
     while let Some((id, range)) = sites.next_if(|(_, range)| range.start < end) {
         trees.push(Tree { id, children: nest(sites, range.end), range });
@@ -66,7 +77,8 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn source(&mut self, range: Range<usize>, trees: &[Tree]) {
         let mut at = range.start;
-        for tree in trees.iter().filter(|tree| range.start <= tree.range.start && tree.range.end <= range.end) {
+        for tree in trees.iter().filter(|tree| range.start <= tree.range.start && tree.range.end <= range.end)
+        {
             self.copy(at..tree.range.start);
             self.site(tree);
             at = tree.range.end;
@@ -116,7 +128,8 @@ impl Writer<'_> {
 impl Rendered {
     /// Where a byte of the output came from.
     pub(super) fn origin(&self, offset: usize) -> Option<Origin> {
-        let (start, origin) = self.stretches[self.stretches.partition_point(|stretch| stretch.0 <= offset).checked_sub(1)?];
+        let (start, origin) =
+            self.stretches[self.stretches.partition_point(|stretch| stretch.0 <= offset).checked_sub(1)?];
         Some(if let Origin::Source(from) = origin { Origin::Source(from + offset - start) } else { origin })
     }
 }

@@ -1,0 +1,210 @@
+//! The commands, and the flags that several of them share.
+
+use crate::commands::{export, generate, init, list, mutate, reduce, report, run, show, test};
+use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
+use repok_data::Database;
+use repok_model::Result;
+use repok_model::settings::{Origin, Settings};
+use repok_model::suite::Filter;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Generates every valid input of a Rust type up to a bound, reduces the tests to a few, and scores both
+/// suites by mutation analysis.
+#[derive(Parser)]
+#[command(name = "repok", bin_name = "repok", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Generate, reduce and mutate, then print the scores
+    Run(run::Arguments),
+    /// List the types, checkers and routines that would be tested, or their mutants
+    List(list::Arguments),
+    /// Write the settings that would be chosen to repok.toml
+    Init(init::Arguments),
+    /// Store every valid input within the bounds
+    Generate(generate::Arguments),
+    /// Keep a few tests of each class as a new suite
+    Reduce(reduce::Arguments),
+    /// Score suites by the mutants that they kill
+    Mutate(mutate::Arguments),
+    /// Replay suites on today's code, and report failures and changed results
+    Test(test::Arguments),
+    /// Print the tables of a database
+    Report(report::Arguments),
+    /// Write a suite as plain #[test] functions
+    Export(export::Arguments),
+    /// Show one test, mutant or class
+    Show(show::Arguments),
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Running")]
+pub struct Global {
+    /// Worker processes [default: one for each core]
+    #[arg(long, short, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub jobs: Option<u16>,
+    /// Stop after this long, as in 90s or 10m, and keep what is finished
+    #[arg(long, global = true, value_name = "TIME", value_parser = humantime::parse_duration)]
+    pub time_limit: Option<Duration>,
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+    /// Print no progress
+    #[arg(long, short, global = true)]
+    pub quiet: bool,
+    /// With json, each result and message is one object on a line
+    #[arg(long, global = true, value_name = "FORMAT", default_value = "human")]
+    pub message_format: MessageFormat,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum MessageFormat {
+    Human,
+    Json,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The crate")]
+pub struct CargoFlags {
+    /// The crate's Cargo.toml
+    #[arg(long, value_name = "PATH")]
+    manifest_path: Option<PathBuf>,
+    /// The package, in a workspace
+    #[arg(long, short, value_name = "NAME")]
+    package: Option<String>,
+    /// Features to turn on
+    #[arg(long, short = 'F', value_name = "FEATURES")]
+    features: Vec<String>,
+    #[arg(long)]
+    all_features: bool,
+    #[arg(long)]
+    no_default_features: bool,
+}
+
+impl CargoFlags {
+    pub fn origin(&self) -> Origin {
+        Origin {
+            manifest_path: self.manifest_path.clone(),
+            package: self.package.clone(),
+            features: self.features.clone(),
+            all_features: self.all_features,
+            no_default_features: self.no_default_features,
+        }
+    }
+
+    /// The crate that a database remembers, with what these flags say in its place.
+    pub fn overriding(&self, stored: &Origin) -> Origin {
+        let given = self.origin();
+        let place = if given.manifest_path.is_some() { &given } else { stored };
+        let has_features = !given.features.is_empty() || given.all_features || given.no_default_features;
+        let (manifest_path, package) =
+            (place.manifest_path.clone(), place.package.clone().or(stored.package.clone()));
+        Origin { manifest_path, package, ..if has_features { given } else { stored.clone() } }
+    }
+
+    /// The database that was named, or the one under cargo's target directory.
+    pub fn database_path(&self, named: Option<&PathBuf>) -> Result<PathBuf> {
+        let default = || Ok(repok_harness::target_directory(&self.origin())?.join("repok").join("suite.db"));
+        named.cloned().map_or_else(default, Ok)
+    }
+}
+
+/// What to test. CODE is a path such as Tree::rep_ok, or a closure that sees private items.
+#[derive(Args)]
+#[command(next_help_heading = "The subject")]
+pub struct SubjectFlags {
+    /// A function to test [default: every public method of each type that has a checker]
+    #[arg(long = "routine", value_name = "PATH")]
+    routines: Vec<String>,
+    /// Routines to leave out
+    #[arg(long = "skip-routine", value_name = "GLOB")]
+    skip_routines: Vec<String>,
+    /// A type to test, with its generics if you like: 'Tree<u8>'
+    #[arg(long = "type", value_name = "TYPE")]
+    types: Vec<String>,
+    /// The invariant, as a path or a closure; several are a conjunction [default: found by its name]
+    #[arg(long = "checker", value_name = "CODE")]
+    checkers: Vec<String>,
+    /// A precondition on the parameters: '|tree, key| *key > 0'
+    #[arg(long, value_name = "CODE")]
+    pre: Option<String>,
+    /// A postcondition on the old parameters, each &mut one afterwards, and the result: '|old, key, new, result| …'
+    #[arg(long, value_name = "CODE")]
+    post: Option<String>,
+    /// What counts as a value's visible state [default: all its fields]
+    #[arg(long, value_name = "CODE")]
+    observe: Option<String>,
+    /// Routines whose panics are results [default: those with a "# Panics" section]
+    #[arg(long, value_name = "GLOB")]
+    may_panic: Vec<String>,
+    /// A file of helper functions, compiled inside the type's module
+    #[arg(long, value_name = "FILE")]
+    with: Option<PathBuf>,
+    /// At most N objects of each recursive type, lengths 0..=N and integers 0..=N
+    /// [default: the largest that gives no routine more than 100,000 tests]
+    #[arg(long, value_name = "N")]
+    scope: Option<u32>,
+    /// Overrides the scope for one thing: Node=5, Node=5..=5, Node.key=1..=3, Node.key=[1,5,9],
+    /// Heap.data.len=0..=4, insert.key=0..=3 or u8=0..=2
+    #[arg(long = "bound", value_name = "SPEC")]
+    bounds: Vec<String>,
+    /// Only this subject of repok.toml
+    #[arg(long = "subject", value_name = "NAME")]
+    pub subjects: Vec<String>,
+    #[command(flatten)]
+    pub cargo: CargoFlags,
+}
+
+impl SubjectFlags {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            types: self.types.clone(),
+            checkers: self.checkers.clone(),
+            routines: self.routines.clone(),
+            skip_routines: self.skip_routines.clone(),
+            may_panic: self.may_panic.clone(),
+            pre: self.pre.clone(),
+            post: self.post.clone(),
+            observe: self.observe.clone(),
+            with: self.with.as_ref().map(|file| std::path::absolute(file).unwrap_or(file.clone())),
+            scope: self.scope,
+            bounds: self.bounds.clone(),
+            routine: Default::default(),
+        }
+    }
+}
+
+/// A database that exists, and the part of it to act on.
+#[derive(Args)]
+pub struct StoredFlags {
+    /// The database [default: repok/suite.db under cargo's target directory]
+    #[arg(value_name = "DB")]
+    database: Option<PathBuf>,
+    /// Only this subject
+    #[arg(long = "subject", value_name = "NAME")]
+    subjects: Vec<String>,
+    /// Only this routine
+    #[arg(long = "routine", value_name = "PATH")]
+    routines: Vec<String>,
+    /// Only this scope
+    #[arg(long, value_name = "N")]
+    scope: Option<u32>,
+    #[command(flatten)]
+    pub cargo: CargoFlags,
+}
+
+impl StoredFlags {
+    pub fn open(&self) -> Result<Database> {
+        Database::open(&self.cargo.database_path(self.database.as_ref())?)
+    }
+
+    pub fn filter(&self) -> Filter {
+        Filter { subjects: self.subjects.clone(), routines: self.routines.clone(), scope: self.scope }
+    }
+}

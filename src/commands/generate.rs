@@ -1,0 +1,63 @@
+use super::rows_with;
+use crate::Context;
+use crate::cli::SubjectFlags;
+use crate::engine::generation::{Generator, check_bounds};
+use crate::engine::plan::Plan;
+use crate::engine::program::Probed;
+use repok_data::Database;
+use repok_model::Result;
+use repok_model::suite::{FULL, Suite};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The database [default: repok/suite.db under cargo's target directory]
+    #[arg(value_name = "DB")]
+    database: Option<PathBuf>,
+    /// How values are made
+    #[arg(long, default_value = "fields")]
+    method: Method,
+    #[command(flatten)]
+    subject: SubjectFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Method {
+    /// Try the values of each field, pruned by what the checker reads
+    Fields,
+}
+
+pub fn run(
+    context: &Context,
+    Arguments { database, method: Method::Fields, subject }: Arguments,
+) -> Result<()> {
+    let mut plans = Plan::from_flags(context, &subject)?;
+    let flags = subject.settings();
+    if !flags.types.is_empty() && flags.routines.is_empty() {
+        for plan in &mut plans {
+            plan.subject.routines.clear();
+            plan.subject.skipped.clear();
+        }
+    }
+    check_bounds(&plans)?;
+    let path = subject.cargo.database_path(database.as_ref())?;
+    let (mut generations, mut sets) = (Vec::new(), Vec::new());
+    for plan in &plans {
+        let probed = Probed::build(context, plan, None)?;
+        let mut generator = Generator::new(context, &probed)?;
+        let (values, tests) = generator.store(&Database::open_or_create(&path)?, i64::MAX as u64)?;
+        generations.extend(values.into_iter().map(|values| values.id));
+        sets.extend(tests.iter().map(|set| Suite::new(&set.id, FULL, None, None, 0).id));
+    }
+    let database = Database::open(&path)?;
+    let columns = ["subject", "type", "scope", "explored", "valid", "diverged", "seconds"];
+    context.console.table(&rows_with(&database, "generation", "generation_id", generations)?, &columns);
+    if !sets.is_empty() {
+        context.console.heading("Tests");
+        context.console.table(
+            &rows_with(&database, "sizes", "suite_id", sets)?,
+            &["routine", "scope", "suite", "tests"],
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,64 @@
+//! One file for each command: its flags, and what it prints.
+
+pub mod export;
+pub mod generate;
+pub mod init;
+pub mod list;
+pub mod mutate;
+pub mod reduce;
+pub mod report;
+pub mod run;
+pub mod show;
+pub mod test;
+
+use repok_data::Database;
+use repok_model::suite::Filter;
+use repok_model::table::Table;
+use repok_model::{Error, Result};
+use std::path::Path;
+
+/// The rows of a report table that have one of these ids in a column.
+fn rows_with<T: ToString>(
+    database: &Database,
+    table: &str,
+    column: &str,
+    ids: impl IntoIterator<Item = T>,
+) -> Result<Table> {
+    let ids: std::collections::BTreeSet<String> = ids.into_iter().map(|id| id.to_string()).collect();
+    let all = database.table(table, &Filter::default())?;
+    let rows =
+        all.rows.iter().filter(|row| ids.contains(&all.cell(row, column).to_string())).cloned().collect();
+    Ok(Table { rows, ..all })
+}
+
+/// A path as it would be typed here, for a command that is shown to the user.
+pub fn shell_word(path: &Path) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    quoted(&path.strip_prefix(here).unwrap_or(path).to_string_lossy())
+}
+
+fn quoted(word: &str) -> String {
+    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-+:@%=".contains(c));
+    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// Writes a file that the user asked for. It does not replace a database, or source that repok did not write.
+fn write_output(path: &Path, text: &str) -> Result<()> {
+    let old = std::fs::metadata(path)
+        .is_ok_and(|file| file.is_file())
+        .then(|| std::fs::read(path).ok())
+        .flatten()
+        .unwrap_or_default();
+    let is_source = path.extension().is_some_and(|extension| extension == "rs" || extension == "toml");
+    if old.starts_with(b"SQLite format 3")
+        || (is_source && !old.is_empty() && !old.starts_with(repok_generator::export::MARK.as_bytes()))
+    {
+        return Err(Error::usage(format!(
+            "`{}` holds something that repok will not overwrite",
+            path.display()
+        ))
+        .help("name another file with -o"));
+    }
+    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    folder.and_then(|()| std::fs::write(path, text)).map_err(|error| Error::io("write", path, error))
+}

@@ -1,0 +1,86 @@
+//! `repok.toml`: named subjects, beside the crate's manifest.
+
+use repok_model::settings::Settings;
+use repok_model::{Error, Location, Result};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub const FILE: &str = "repok.toml";
+const FORMAT: u32 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// A file without one has format 1.
+    format: Option<u32>,
+    #[serde(rename = "subject")]
+    pub subjects: BTreeMap<String, Settings>,
+}
+
+impl Config {
+    pub fn new(subjects: BTreeMap<String, Settings>) -> Config {
+        Config { format: Some(FORMAT), subjects }
+    }
+
+    /// The file in a folder, or no subjects if there is none.
+    pub fn read(folder: &Path) -> Result<Config> {
+        let path = folder.join(FILE);
+        let bytes = match std::fs::read(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Config::default()),
+            other => other.map_err(|error| Error::io("read", &path, error))?,
+        };
+        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+        let text =
+            text.ok_or_else(|| Error::io("read", &path, "it is not in UTF-8").help("save it as UTF-8"))?;
+        let mut config = Config::parse(text.trim_start_matches('\u{feff}'))?;
+        config
+            .subjects
+            .values_mut()
+            .flat_map(|settings| &mut settings.with)
+            .for_each(|with| *with = folder.join(&*with));
+        Ok(config)
+    }
+
+    fn parse(text: &str) -> Result<Config> {
+        let format = text.parse::<toml::Table>().ok().and_then(|table| table.get("format")?.as_integer());
+        if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
+            return Err(Error::usage(format!(
+                "{FILE} has format {format}, and this repok knows formats up to {FORMAT}"
+            ))
+            .help("upgrade repok"));
+        }
+        toml::from_str(text).map_err(|error| {
+            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+            let (line, column) = (
+                before.split('\n').count() as u32,
+                before.chars().rev().take_while(|&c| c != '\n').count() as u32 + 1,
+            );
+            Error::usage(format!("{FILE} is not valid: {}", error.message().trim()))
+                .at(Location { file: FILE.into(), line, column })
+                .help("settings stand under [subject.NAME]; `repok init` writes an example")
+        })
+    }
+
+    pub fn to_text(&self) -> Result<String> {
+        toml::to_string_pretty(self).map_err(|error| Error::bug(error.to_string()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_misspelt_key_is_refused_with_its_line() {
+        let error = Config::parse("[subject.a]\r\nscope = 3\r\nbound = []\r\n").err().unwrap();
+        assert!(error.message.contains("unknown field `bound`"), "{error}");
+        assert_eq!(error.location.unwrap().line, 3);
+    }
+
+    #[test]
+    fn a_missing_format_is_the_first_and_a_later_one_is_refused() {
+        assert_eq!(Config::parse("[subject.a]\nscope = 3").unwrap().subjects["a"].scope, Some(3));
+        assert!(Config::parse("format = 2\nnew = true").err().unwrap().message.contains("format 2"));
+    }
+}

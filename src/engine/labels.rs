@@ -1,0 +1,102 @@
+//! Runs the user's code on every test, to learn what only code can tell: whether the precondition holds, and
+//! the classes of `routine` and `fn:`.
+
+use super::program::{Probed, Program};
+use super::stored::Tests;
+use crate::Context;
+use repok_data::Database;
+use repok_model::criterion::Aspect;
+use repok_model::observed::Observed;
+use repok_model::protocol::Task;
+use repok_model::suite::{Labels, TestSet};
+use repok_model::wire::Wire;
+use repok_model::{Error, Result, counted};
+use repok_reducer::MAX_LISTED;
+use std::collections::HashMap;
+
+/// Labels the tests of the full suite. Equal answers get one number, and `None` stands for a test that failed.
+fn label(
+    context: &Context,
+    program: &Program,
+    tests: &Tests,
+    task: Task,
+) -> Result<(Vec<u32>, Vec<Option<Vec<u8>>>)> {
+    let (product, routine) = (tests.set.product().unwrap_or(u64::MAX), &tests.set.routine);
+    if product > MAX_LISTED {
+        return Err(Error::usage(format!(
+            "this would run code on each of the {} of `{routine}`, and the limit is {}",
+            counted(product, "test"),
+            repok_model::grouped(MAX_LISTED)
+        ))
+        .help("lower --scope; a precondition and the criteria `routine` and `fn:` need such a run"));
+    }
+    let all = tests.all();
+    let progress = context.console.progress("Classifying", routine, all.size());
+    let (mut of_test, mut numbers, mut done) = (vec![0; product as usize], HashMap::new(), 0);
+    program.load(context, tests)?.pool.label(task, &*all, |test, answer| {
+        let next = numbers.len() as u32;
+        of_test[test as usize] = *numbers.entry(answer.ok()).or_insert(next);
+        done += 1;
+        if done % 4096 == 0 {
+            progress.advance(4096);
+        }
+    })?;
+    let mut answers = vec![None; numbers.len()];
+    numbers.into_iter().for_each(|(answer, number)| answers[number as usize] = answer);
+    Ok((of_test, answers))
+}
+
+/// 1 for each test that the precondition admits, and 0 for the others.
+pub fn admit(context: &Context, database: &Database, program: &Program, set: &TestSet) -> Result<Labels> {
+    let (mut of_test, answers) = label(context, program, &Tests::load(database, set)?, Task::Admit)?;
+    let holds = |answer: &Option<Vec<u8>>| {
+        answer.as_ref().and_then(|bytes| Observed::decode(bytes, &[]))
+            == Some(vec![Observed::Literal("true".into())])
+    };
+    let admits: Vec<u32> = answers.iter().map(|answer| holds(answer).into()).collect();
+    of_test.iter_mut().for_each(|label| *label = admits[*label as usize]);
+    Ok(Labels { of_test, meanings: vec!["rejected".into(), "admitted".into()] })
+}
+
+/// Classifies the tests by `routine`, or by the function that the program was built with, and stores that.
+pub fn classify(
+    context: &Context,
+    database: &Database,
+    probed: &Probed,
+    set: &TestSet,
+    aspect: &Aspect,
+) -> Result<()> {
+    let (program, tests) = (&probed.program, Tests::load(database, set)?);
+    let (of_test, answers) = label(
+        context,
+        program,
+        &tests,
+        if *aspect == Aspect::Routine { Task::Trace } else { Task::Classify },
+    )?;
+    let meaning = |answer: &Option<Vec<u8>>| {
+        let Some(bytes) = answer else { return Ok("the run does not end normally".to_string()) };
+        if *aspect == Aspect::Routine {
+            let outcomes = Vec::<u32>::from_bytes(bytes)
+                .unwrap_or_default()
+                .into_iter()
+                .map(|number| &probed.decisions.outcomes[number as usize]);
+            let mut outcomes: Vec<_> = outcomes.collect();
+            outcomes.sort_by_key(|outcome| &outcome.location);
+            return Ok(outcomes
+                .iter()
+                .map(|outcome| format!("{}: {}", outcome.location, outcome.text))
+                .collect::<Vec<_>>()
+                .join("\n"));
+        }
+        match Observed::decode(bytes, &program.glue.records).as_deref() {
+            Some([result]) if *result != Observed::Opaque => {
+                Ok(format!("the function gives {}", result.doc(&program.glue.records, false).flat()))
+            }
+            _ => Err(Error::usage(format!("the results of `{aspect}` cannot be compared"))
+                .help("return numbers, tuples, collections, or a type with `Debug`")),
+        }
+    };
+    let labels = Labels { of_test, meanings: answers.iter().map(meaning).collect::<Result<_>>()? };
+    let fingerprint = program.plan.routine_fingerprint(&program.plan.subject.routines[program.find(set)?]);
+    database.put_labels(set, &aspect.to_string(), &labels, &fingerprint)
+}

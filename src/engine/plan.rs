@@ -1,0 +1,179 @@
+//! From flags, `repok.toml` or a database to resolved subjects.
+
+use crate::Context;
+use crate::cli::{CargoFlags, SubjectFlags};
+use crate::config::{self, Config};
+use repok_generator::subject::{self, Routine, Subject};
+use repok_harness::Project;
+use repok_model::id::{Digest, Fingerprint};
+use repok_model::settings::{Recipe, Settings};
+use repok_model::suite::{TestSet, is_called};
+use repok_model::{Error, Result};
+use repok_source::Crate;
+use std::rc::Rc;
+
+/// One subject in one crate.
+pub struct Plan {
+    pub name: String,
+    pub project: Rc<Project>,
+    pub settings: Settings,
+    pub krate: Crate,
+    pub subject: Subject,
+    /// Of the source and the checkers.
+    pub fingerprint: Fingerprint,
+}
+
+fn read_helpers(settings: &Settings) -> Result<Option<String>> {
+    settings
+        .with
+        .as_ref()
+        .map(|path| std::fs::read_to_string(path).map_err(|error| Error::io("read", path, error)))
+        .transpose()
+}
+
+impl Plan {
+    fn new(project: &Rc<Project>, name: String, settings: Settings) -> Result<Plan> {
+        let mut krate = project.read_crate()?;
+        let subject = Subject::resolve(&mut krate, &settings, read_helpers(&settings)?)?;
+        let mut digest = Digest::of(krate.files.iter().map(|file| &file.text));
+        krate
+            .cfg
+            .0
+            .iter()
+            .filter(|option| option.starts_with("feature"))
+            .chain(&settings.checkers)
+            .for_each(|text| digest.add(text));
+        Ok(Plan { name, project: project.clone(), settings, krate, subject, fingerprint: digest.finish() })
+    }
+
+    /// The subjects that the flags and the crate's `repok.toml` ask for.
+    pub fn from_flags(context: &Context, flags: &SubjectFlags) -> Result<Vec<Plan>> {
+        let project = Rc::new(Project::open(&flags.cargo.origin())?);
+        let krate = project.read_crate()?;
+        for (location, why) in &krate.unread {
+            context.console.status("Skipping", &format!("{location}: {why}"));
+        }
+        let mut plans = Vec::new();
+        for (name, settings) in requested(Config::read(project.folder())?, flags, &krate)? {
+            let parts = subject::split(&krate, &settings, read_helpers(&settings)?.as_deref())?;
+            let is_split = parts.len() > 1;
+            for (part, settings) in parts {
+                let name = name.as_ref().map_or(part.clone(), |name| {
+                    if is_split { format!("{name}::{part}") } else { name.clone() }
+                });
+                plans.push(Plan::new(&project, name, settings)?);
+            }
+        }
+        let keys = plans
+            .iter()
+            .flat_map(|plan| plan.settings.routine.keys().filter(|_| flags.settings().routines.is_empty()));
+        let routines = || {
+            plans.iter().flat_map(|plan| {
+                plan.subject
+                    .routines
+                    .iter()
+                    .map(|routine| &routine.name)
+                    .chain(plan.subject.skipped.iter().map(|skip| &skip.0))
+            })
+        };
+        if let Some(key) = keys
+            .filter(|_| flags.settings().skip_routines.is_empty())
+            .find(|key| !routines().any(|name| is_called(name, key)))
+        {
+            return Err(Error::usage(format!(
+                "{} has conditions for `{key}`, which is not a routine of its subject",
+                config::FILE
+            ))
+            .help("`repok list` shows the routines"));
+        }
+        Ok(plans)
+    }
+
+    /// The subjects of stored tests, as the crate has them today, each with its tests.
+    pub fn from_stored(sets: Vec<TestSet>, flags: &CargoFlags) -> Result<Vec<(Plan, Vec<TestSet>)>> {
+        let mut groups: Vec<(Recipe, Vec<TestSet>)> = Vec::new();
+        for set in sets {
+            let settings = Settings { scope: None, bounds: Vec::new(), ..set.recipe.settings.clone() };
+            let recipe = Recipe { origin: flags.overriding(&set.recipe.origin), settings };
+            match groups
+                .iter_mut()
+                .find(|group| group.0 == recipe && group.1[0].setting.subject == set.setting.subject)
+            {
+                Some(group) => group.1.push(set),
+                None => groups.push((recipe, vec![set])),
+            }
+        }
+        let plan = |(recipe, sets): (Recipe, Vec<TestSet>)| {
+            let project = Rc::new(Project::open(&recipe.origin)?);
+            Ok((Plan::new(&project, sets[0].setting.subject.clone(), recipe.settings)?, sets))
+        };
+        groups.into_iter().map(plan).collect()
+    }
+
+    pub fn recipe(&self) -> Recipe {
+        Recipe { origin: self.project.origin.clone(), settings: self.settings.clone() }
+    }
+
+    /// Of all that decides what a routine's tests give.
+    pub fn routine_fingerprint(&self, routine: &Routine) -> Fingerprint {
+        let code =
+            [&routine.post, &self.subject.observe].map(|code| code.as_ref().map_or("", |code| &code.text));
+        Digest::of([&self.fingerprint.0, code[0], code[1], &routine.may_panic.to_string()]).finish()
+    }
+}
+
+/// The settings of each subject asked for, with the name that the config gives it.
+fn requested(config: Config, flags: &SubjectFlags, krate: &Crate) -> Result<Vec<(Option<String>, Settings)>> {
+    if let Some(unknown) = flags.subjects.iter().find(|name| !config.subjects.contains_key(*name)) {
+        let known = config.subjects.keys().cloned().collect::<Vec<_>>().join(", ");
+        let help = if known.is_empty() {
+            "name a type with --type, or write the file with `repok init`".into()
+        } else {
+            format!("its subjects are: {known}")
+        };
+        return Err(Error::usage(format!("{} has no subject `{unknown}`", config::FILE)).help(help));
+    }
+    let given = flags.settings();
+    // Flags that name types or routines pick the configured subjects that are about the same types.
+    let types = |settings: &Settings| {
+        let parts = subject::split(krate, settings, read_helpers(settings).ok().flatten().as_deref())
+            .unwrap_or_default();
+        parts
+            .into_iter()
+            .map(|(name, part)| (name.split('<').next().map(String::from), part))
+            .collect::<Vec<_>>()
+    };
+    let mut named =
+        if given.types.is_empty() && given.routines.is_empty() { None } else { Some(types(&given)) };
+    let (mut chosen, mut covered) = (Vec::new(), Vec::new());
+    for (name, settings) in config
+        .subjects
+        .into_iter()
+        .filter(|(name, _)| flags.subjects.is_empty() || flags.subjects.contains(name))
+    {
+        let Some(named) = named.as_ref().filter(|_| flags.subjects.is_empty()) else {
+            chosen.push((Some(name), settings.overridden_by(&given)));
+            continue;
+        };
+        for (ty, own) in types(&settings) {
+            if let Some((_, part)) = named.iter().find(|part| part.0 == ty) {
+                let part = Settings {
+                    types: if given.types.is_empty() { Vec::new() } else { part.types.clone() },
+                    ..part.clone()
+                };
+                chosen.push((Some(name.clone()), own.overridden_by(&part)));
+                covered.push(ty);
+            }
+        }
+    }
+    if chosen.is_empty() {
+        return Ok(vec![(None, given)]);
+    }
+    let rest = named
+        .take()
+        .filter(|_| flags.subjects.is_empty())
+        .into_iter()
+        .flatten()
+        .filter(|part| !covered.contains(&part.0));
+    Ok(chosen.into_iter().chain(rest.map(|(_, part)| (None, part))).collect())
+}

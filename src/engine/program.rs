@@ -1,0 +1,178 @@
+//! The two builds of a subject: one with probes, for generating and classifying, and one with mutants.
+
+use super::plan::Plan;
+use super::stored::Tests;
+use crate::Context;
+use repok_generator::decisions::Decisions;
+use repok_generator::glue::Glue;
+use repok_generator::layout::check_buildable;
+use repok_generator::subject::{Code, HELPER_FOLDER};
+use repok_generator::track::Tracking;
+use repok_harness::{BuildError, Executable, Pool};
+use repok_model::schema::Schema;
+use repok_model::suite::TestSet;
+use repok_model::values::Tapes;
+use repok_model::{Error, Result};
+use repok_mutator::Seeded;
+use repok_source::patch::{Complaint, Patch};
+use repok_source::scaffold::Editor;
+
+pub struct Program<'a> {
+    pub plan: &'a Plan,
+    pub executable: Executable,
+    pub patch: Patch,
+    pub glue: Glue,
+}
+
+pub struct Probed<'a> {
+    pub program: Program<'a>,
+    pub decisions: Decisions,
+    /// `None` if the crate would not build with its reads tracked.
+    pub tracking: Option<Tracking>,
+}
+
+pub struct Mutated<'a> {
+    pub program: Program<'a>,
+    pub mutants: Vec<Seeded>,
+}
+
+impl<'a> Probed<'a> {
+    /// `class` is the function of the `fn:` criterion, if one is to be run.
+    pub fn build(context: &Context, plan: &'a Plan, class: Option<&Code>) -> Result<Probed<'a>> {
+        context.console.status("Building", &format!("{} with probes for `{}`", plan.project.name, plan.name));
+        let attempt = |is_tracked: bool| {
+            let (krate, subject) = (&plan.krate, &plan.subject);
+            let mut editor = Editor::new(krate);
+            let glue = Glue::add(&mut editor, subject, class)?;
+            let decisions = Decisions::probe(
+                &mut editor,
+                &(&subject.reached_by_checkers(krate) | &subject.reached_by_routines(krate)),
+            );
+            let tracking = is_tracked.then(|| Tracking::add(&mut editor, subject, &glue.types));
+            Ok(Probed { program: Program::build(context, plan, editor.patch, glue)?, decisions, tracking })
+        };
+        match attempt(true) {
+            Err(BuildError::Stuck(complaint)) if !is_in_helpers(&complaint) => {
+                let why = format!(
+                    "the checker's reads cannot be tracked, so every candidate is tried: {}",
+                    complaint.message
+                );
+                context.console.warning(&why, None);
+                attempt(false).map_err(explain)
+            }
+            other => other.map_err(explain),
+        }
+    }
+}
+
+impl<'a> Mutated<'a> {
+    pub fn build(context: &Context, plan: &'a Plan) -> Result<Mutated<'a>> {
+        let mut editor = Editor::new(&plan.krate);
+        let glue = Glue::add(&mut editor, &plan.subject, None)?;
+        let mutants = repok_mutator::seed(
+            &mut editor,
+            &plan.subject.reached_by_routines(&plan.krate),
+            &plan.subject.checker_functions(),
+        );
+        context.console.status(
+            "Building",
+            &format!("{} with {}", plan.project.name, repok_model::counted(mutants.len() as u64, "mutant")),
+        );
+        Ok(Mutated { program: Program::build(context, plan, editor.patch, glue).map_err(explain)?, mutants })
+    }
+}
+
+/// A stored routine, ready to run on today's code.
+pub struct Loaded {
+    /// Its position in the subject.
+    pub routine: usize,
+    /// The values of each parameter, for today's types.
+    pub values: Vec<(Schema, Tapes)>,
+    pub pool: Pool,
+}
+
+impl<'a> Program<'a> {
+    fn build(
+        context: &Context,
+        plan: &'a Plan,
+        mut patch: Patch,
+        glue: Glue,
+    ) -> Result<Program<'a>, BuildError> {
+        let executable = plan.project.build(&plan.krate, &mut patch, &context.control)?;
+        glue.check_code(&patch)?;
+        Ok(Program { plan, executable, patch, glue })
+    }
+
+    /// Why the compiler would not let a routine be called, if it would not.
+    pub fn refusal(&self, routine: usize) -> Option<Error> {
+        self.glue.routine_error(&self.plan.krate, &self.plan.subject, routine, &self.patch)
+    }
+
+    /// The position of a stored routine in the subject.
+    pub fn find(&self, set: &TestSet) -> Result<usize> {
+        let routines = &self.plan.subject.routines;
+        let found = routines.iter().position(|routine| {
+            routine.name == set.routine && routine.parameters.len() == set.parameters.len()
+        });
+        let routine = found.ok_or_else(|| outdated(set, "the routine is gone, or takes other parameters"))?;
+        self.refusal(routine).map_or(Ok(routine), |error| Err(outdated(set, &error.message)))
+    }
+
+    /// Starts workers that hold a stored routine's values.
+    pub fn load(&self, context: &Context, tests: &Tests) -> Result<Loaded> {
+        let (routine, subject) = (self.find(&tests.set)?, &self.plan.subject);
+        let mut values = Vec::new();
+        for (position, parameter) in subject.routines[routine].parameters.iter().enumerate() {
+            let today =
+                check_buildable(&self.plan.krate, &subject.inputs[parameter.input].ty, &parameter.name)?
+                    .schema;
+            let (stored, mut tapes) = (&tests.generations[position].schema, tests.tapes(position)?.clone());
+            if *stored != today {
+                let old = std::mem::take(&mut tapes);
+                for value in 0..old.count() {
+                    tapes.push(
+                        &stored
+                            .translate(old.get(value), &today)
+                            .map_err(|why| outdated(&tests.set, &why))?,
+                    );
+                }
+            }
+            values.push((today, tapes));
+        }
+        let pool = Pool::start(
+            &self.executable,
+            routine,
+            &values.iter().map(|each| &each.1).collect::<Vec<_>>(),
+            &context.control,
+        )?;
+        Ok(Loaded { routine, values, pool })
+    }
+}
+
+fn outdated(set: &TestSet, why: &str) -> Error {
+    Error::usage(format!("the stored tests of `{}` no longer fit the code: {why}", set.routine))
+        .help("make them again with `repok generate`")
+}
+
+fn is_in_helpers(complaint: &Complaint) -> bool {
+    complaint.spans.iter().any(|span| span.file.contains(&format!("{HELPER_FOLDER}/")))
+}
+
+fn explain(error: BuildError) -> Error {
+    match error {
+        BuildError::Other(error) => error,
+        BuildError::Stuck(complaint) if is_in_helpers(&complaint) => {
+            let what = if complaint.spans.iter().any(|span| span.file.ends_with("with.rs")) {
+                "the --with file"
+            } else {
+                "a --checker closure"
+            };
+            Error::usage(format!("{what} does not compile: {}", complaint.message))
+                .help("it is compiled in the type's module; a checker takes a reference, and returns `bool`, `()` or a `Result`")
+        }
+        BuildError::Stuck(complaint) => Error::bug(format!(
+            "the crate builds, but not with repok's edits:\n{}",
+            complaint.rendered.trim_end()
+        )),
+    }
+}

@@ -1,0 +1,52 @@
+//! Runs tests on the unmutated code, and says what each gave.
+
+use super::program::{Loaded, Program};
+use super::stored::Tests;
+use crate::Context;
+use repok_generator::subject::Passing;
+use repok_model::observed::Observed;
+use repok_model::protocol::{Fault, Task};
+use repok_model::suite::Sequence;
+use repok_model::{Error, Result};
+
+/// Calls `each` with every test in order: with its result and the state that it left, or with its failure.
+pub fn replay(
+    context: &Context,
+    program: &Program,
+    tests: &Tests,
+    which: &dyn Sequence,
+    mut each: impl FnMut(u64, Result<Vec<Observed>, Fault>) + Send,
+) -> Result<Loaded> {
+    let (mut loaded, records) = (program.load(context, tests)?, &program.glue.records);
+    let progress = context.console.progress("Testing", &tests.set.routine, which.size());
+    let mut is_readable = true;
+    loaded.pool.label(Task::Observe, which, |test, answer| {
+        progress.advance(1);
+        match answer.map(|bytes| Observed::decode(&bytes, records)).transpose() {
+            Some(answer) => each(test, answer),
+            None => is_readable = false,
+        }
+    })?;
+    if is_readable { Ok(loaded) } else { Err(Error::bug("a worker's result cannot be read")) }
+}
+
+/// Writes what a routine gave, in a form that does not depend on the order of fields.
+pub fn writer<'a>(
+    program: &'a Program,
+    tests: &Tests,
+) -> Result<impl Fn(&[Observed]) -> String + Sync + use<'a>> {
+    let routine = &program.plan.subject.routines[program.find(&tests.set)?];
+    let changed = routine.parameters.iter().filter(|parameter| parameter.passing == Passing::Mutable);
+    let (names, records): (Vec<&str>, _) = (
+        ["result"].into_iter().chain(changed.map(|parameter| parameter.name.as_str())).collect(),
+        &program.glue.records,
+    );
+    Ok(move |observed: &[Observed]| {
+        names
+            .iter()
+            .zip(observed)
+            .map(|(name, value)| format!("{name} = {}", value.doc(records, true).flat()))
+            .collect::<Vec<_>>()
+            .join("; ")
+    })
+}

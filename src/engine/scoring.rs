@@ -1,0 +1,145 @@
+//! Scores a routine's suites against its mutants, each reduced suite beside random ones of its size.
+
+use super::failures::Failures;
+use super::program::Mutated;
+use super::stored::Tests;
+use crate::Context;
+use repok_data::Findings;
+use repok_harness::{Job, Judged, Pool};
+use repok_model::mutant::{Baseline, Oracle, Score, Status, Verdict};
+use repok_model::protocol::Switch;
+use repok_model::suite::{Sequence, Suite};
+use repok_model::{Error, Result, counted, grouped};
+use repok_mutator::Seeded;
+use repok_reducer::Shuffled;
+use std::collections::BTreeSet;
+
+/// The random orderings that a baseline is drawn from. Each gives a random suite of every size.
+const DRAWS: u64 = 40;
+/// A larger suite is scored only under a time limit.
+const MAX_TESTS: u64 = 2_000_000_000;
+
+pub fn score(
+    context: &Context,
+    mutated: &Mutated,
+    tests: &Tests,
+    suites: &[Suite],
+    oracle: Oracle,
+) -> Result<Findings> {
+    let (program, plan, name) = (&mutated.program, mutated.program.plan, &tests.set.routine);
+    if let Some(suite) =
+        suites.iter().find(|suite| suite.tests > MAX_TESTS && context.control.deadline.is_none())
+    {
+        return Err(Error::usage(format!(
+            "the suite `{}` of `{name}` has {} tests, far too many to run",
+            suite.name,
+            grouped(suite.tests)
+        ))
+        .help("score reduced suites only, as in --suite counting"));
+    }
+    let mut loaded = program.load(context, tests)?;
+    let built: Vec<Switch> =
+        mutated.mutants.iter().filter_map(|mutant| mutant.switch(&program.patch).ok()).collect();
+
+    // In a shuffled order, a mutant that few tests kill dies as early as it can be expected to.
+    let all = tests.all();
+    let shuffled = Shuffled::new(&*all, 0);
+    let reduced = suites
+        .iter()
+        .map(|suite| suite.rule.as_ref().map(|_| tests.sequence(suite)).transpose())
+        .collect::<Result<Vec<_>>>()?;
+    let orders: Vec<&dyn Sequence> = reduced.iter().map(|own| own.as_deref().unwrap_or(&shuffled)).collect();
+    let jobs: Vec<Job> = orders
+        .iter()
+        .map(|&tests| Job { tests, count: tests.size(), mutants: &built, exhaustive: true })
+        .collect();
+    let full = suites.iter().position(|suite| suite.rule.is_none());
+    let (mut failures, mut failed) = (Failures::new(tests)?, BTreeSet::new());
+    let progress = context.console.progress("Mutating", name, jobs.iter().map(|job| job.count).sum());
+    let note_failure = |job, test, fault| {
+        if full.map_or_else(|| failed.insert(test), |full| job == full) {
+            failures.add(test, fault);
+        }
+    };
+    let judged = loaded
+        .pool
+        .judge(&jobs, oracle == Oracle::Result, note_failure, |amount| progress.advance(amount))?;
+    drop(progress);
+
+    let reached = |mutant: &Seeded| {
+        mutant
+            .switch(&program.patch)
+            .is_ok_and(|switch| judged.iter().any(|suite| suite.reached.contains(&switch.site)))
+    };
+    let mut functions = plan
+        .krate
+        .named_by(plan.subject.routines[loaded.routine].function, &plan.subject.checker_functions());
+    functions.extend(mutated.mutants.iter().filter(|mutant| reached(mutant)).map(|mutant| mutant.function));
+    let own: Vec<&Seeded> =
+        mutated.mutants.iter().filter(|mutant| functions.contains(&mutant.function)).collect();
+    let is_killable = |switch: &Switch| full.is_none_or(|full| judged[full].kills.contains_key(switch));
+    let killable: Vec<Switch> =
+        own.iter().filter_map(|mutant| mutant.switch(&program.patch).ok()).filter(is_killable).collect();
+    let largest =
+        suites.iter().filter(|suite| suite.rule.is_some()).map(|suite| suite.tests).max().unwrap_or(0);
+    let draws = draw(context, &mut loaded.pool, tests, largest, &killable, oracle)?;
+
+    if judged.iter().chain(&draws).any(|judged| judged.unstable) {
+        let mut findings = score(context, mutated, tests, suites, Oracle::Contract)?;
+        findings
+            .notes
+            .push("its results differ from run to run, so only broken contracts count as kills".into());
+        return Ok(findings);
+    }
+    let scored = |((suite, order), judged): ((&Suite, &&dyn Sequence), &Judged)| {
+        let verdict = |mutant: &&Seeded| {
+            let (status, test) =
+                match mutant.switch(&program.patch).map(|switch| (switch, judged.kills.get(&switch))) {
+                    Err(status) => (status, None),
+                    Ok((_, Some((position, fault)))) => (Status::of(fault), Some(order.test(*position))),
+                    Ok((switch, None)) => (
+                        if judged.reached.contains(&switch.site) { Status::Alive } else { Status::Unreached },
+                        None,
+                    ),
+                };
+            Verdict { mutant: mutant.mutant.id.clone(), status, test }
+        };
+        let kills =
+            draws.iter().map(|draw| draw.kills.values().filter(|kill| kill.0 < suite.tests).count() as u64);
+        let random = suite.rule.as_ref().and_then(|_| Baseline::of(kills.collect()));
+        (suite.id.clone(), Score { oracle, verdicts: own.iter().map(verdict).collect(), random })
+    };
+    let scores: Vec<_> = suites.iter().zip(&orders).zip(&judged).map(scored).collect();
+    let opaque: BTreeSet<&String> =
+        judged.iter().flat_map(|judged| &judged.opaque).filter(|_| oracle == Oracle::Result).collect();
+    let notes = opaque.into_iter().map(|ty| {
+        format!(
+            "a `{ty}` in its result or state cannot be compared, so mutants that change only that stay alive"
+        )
+    });
+    let counted_mutants = own.iter().filter(|mutant| mutant.switch(&program.patch).is_ok()).count() as u64;
+    context.console.status("Scored", &format!("`{name}` against {}", counted(counted_mutants, "mutant")));
+    Ok(Findings {
+        mutants: own.iter().map(|mutant| mutant.mutant.clone()).collect(),
+        scores,
+        failures: failures.finish(plan, tests)?,
+        notes: notes.collect(),
+    })
+}
+
+/// Runs the first `count` tests of each random ordering.
+fn draw(
+    context: &Context,
+    pool: &mut Pool,
+    tests: &Tests,
+    count: u64,
+    mutants: &[Switch],
+    oracle: Oracle,
+) -> Result<Vec<Judged>> {
+    let all = tests.all();
+    let orders: Vec<Shuffled> = (1..=DRAWS).map(|seed| Shuffled::new(&*all, seed)).collect();
+    let jobs: Vec<Job> =
+        orders.iter().map(|tests| Job { tests, count, mutants, exhaustive: false }).collect();
+    let progress = context.console.progress("Sampling", &tests.set.routine, count * DRAWS);
+    pool.judge(&jobs, oracle == Oracle::Result, |_, _, _| {}, |amount| progress.advance(amount))
+}

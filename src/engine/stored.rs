@@ -1,0 +1,178 @@
+//! One routine's stored tests and suites. Nothing here needs the crate.
+
+use repok_data::Database;
+use repok_model::criterion::Rule;
+use repok_model::doc::Doc;
+use repok_model::suite::{FULL, Filter, Labels, PRECONDITION, Sequence, Suite, TestSet};
+use repok_model::values::{Generation, Tapes};
+use repok_model::{Error, Result};
+use repok_reducer::{Classes, Facts, ParameterFacts, Selection};
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+
+pub struct Tests<'a> {
+    database: &'a Database,
+    pub set: TestSet,
+    /// For each parameter.
+    pub generations: Vec<Generation>,
+    tapes: Vec<OnceCell<Tapes>>,
+    pub labels: BTreeMap<String, Labels>,
+}
+
+/// The test sets that a filter allows. It is an error if there are none.
+pub fn test_sets(database: &Database, filter: &Filter) -> Result<Vec<TestSet>> {
+    let sets = database.test_sets(filter)?;
+    if !sets.is_empty() {
+        return Ok(sets);
+    }
+    let all: Vec<String> =
+        database.test_sets(&Filter::default())?.iter().map(|set| format!("\n  {}", describe(set))).collect();
+    Err(if all.is_empty() {
+        Error::usage(format!("`{}` holds no tests", database.path().display()))
+            .help("generate some with `repok generate --routine PATH`")
+    } else {
+        Error::usage("no stored tests match --subject, --routine and --scope")
+            .help(format!("the database holds:{}", all[..all.len().min(20)].concat()))
+    })
+}
+
+pub fn describe(set: &TestSet) -> String {
+    format!("`{}` of subject `{}` at scope {}", set.routine, set.setting.subject, set.setting.scope)
+}
+
+/// For each test set, its suites of these names, or all its suites if no name is given.
+/// The sets that have none are left out. A name that no set has is an error.
+pub fn named_suites(
+    database: &Database,
+    sets: Vec<TestSet>,
+    names: &[String],
+) -> Result<Vec<(TestSet, Vec<Suite>)>> {
+    let mut all =
+        sets.into_iter().map(|set| Ok((database.suites(&set.id)?, set))).collect::<Result<Vec<_>>>()?;
+    let known: std::collections::BTreeSet<String> =
+        all.iter().flat_map(|each| &each.0).map(|suite| suite.name.clone()).collect();
+    if let Some(unknown) = names.iter().find(|name| !known.contains(*name)) {
+        return Err(Error::usage(format!("there is no suite `{unknown}`")).help(format!(
+            "the suites are: {}; `repok reduce` makes others",
+            Vec::from_iter(known).join(", ")
+        )));
+    }
+    all.iter_mut().for_each(|each| each.0.retain(|suite| names.is_empty() || names.contains(&suite.name)));
+    Ok(all.into_iter().filter(|each| !each.0.is_empty()).map(|(suites, set)| (set, suites)).collect())
+}
+
+impl<'a> Tests<'a> {
+    pub fn load(database: &'a Database, set: &TestSet) -> Result<Tests<'a>> {
+        let generations = set
+            .parameters
+            .iter()
+            .map(|parameter| database.generation(&parameter.generation))
+            .collect::<Result<_>>()?;
+        let tapes = set.parameters.iter().map(|_| OnceCell::new()).collect();
+        Ok(Tests { database, set: set.clone(), generations, tapes, labels: database.labels(set)? })
+    }
+
+    pub fn tapes(&self, parameter: usize) -> Result<&Tapes> {
+        if let Some(tapes) = self.tapes[parameter].get() {
+            return Ok(tapes);
+        }
+        let tapes = self.database.tapes(&self.generations[parameter])?;
+        Ok(self.tapes[parameter].get_or_init(|| tapes))
+    }
+
+    /// Each parameter's name, with its value in a test.
+    pub fn inputs(&self, test: u64) -> Result<Vec<(&str, Doc)>> {
+        let input = |(position, value): (usize, u64)| {
+            let doc = self.generations[position].schema.expression(self.tapes(position)?.get(value));
+            let doc = doc.ok_or_else(|| {
+                Error::io("use the database", self.database.path(), "a stored value does not fit its type")
+            })?;
+            Ok((self.set.parameters[position].name.as_str(), doc))
+        };
+        self.set.values_of(test).into_iter().enumerate().map(input).collect()
+    }
+
+    /// The tests of the full suite.
+    pub fn all(&self) -> Box<dyn Sequence> {
+        match self.labels.get(PRECONDITION) {
+            Some(labels) => Box::new(
+                (0..)
+                    .zip(&labels.of_test)
+                    .filter(|(_, label)| **label != 0)
+                    .map(|(test, _)| test)
+                    .collect::<Vec<u64>>(),
+            ),
+            None => Box::new(0..self.set.product().unwrap_or_default()),
+        }
+    }
+
+    pub fn sequence(&self, suite: &Suite) -> Result<Box<dyn Sequence>> {
+        let Some(rule) = &suite.rule else { return Ok(self.all()) };
+        let selection = self.select(rule)?;
+        selection.check_runnable()?;
+        Ok(Box::new(selection))
+    }
+
+    /// The suites that a rule builds on, from the one that it reduces up to the full one.
+    pub fn ancestors(&self, rule: &Rule) -> Result<Vec<Suite>> {
+        let (suites, mut found) = (self.database.suites(&self.set.id)?, Vec::<Suite>::new());
+        let mut next = Some(rule.from.clone());
+        while let Some(name) = next {
+            let suite = suites.iter().find(|suite| suite.name == name && !found.contains(suite));
+            let suite = suite.ok_or_else(|| {
+                Error::usage(format!("{} has no suite `{name}`", describe(&self.set)))
+                    .help("`repok report --table sizes` lists the suites")
+            })?;
+            next = suite.rule.as_ref().map(|rule| rule.from.clone());
+            found.push(suite.clone());
+        }
+        Ok(found)
+    }
+
+    pub fn select(&self, rule: &Rule) -> Result<Selection> {
+        let within = if rule.from == FULL && !self.set.filtered {
+            None
+        } else {
+            Some(self.sequence(&self.ancestors(rule)?[0])?)
+        };
+        let traces = self
+            .generations
+            .iter()
+            .map(|values| values.checked.then(|| self.database.traces(values)).transpose())
+            .collect::<Result<Vec<_>>>()?;
+        let parameters = (self.generations.iter().zip(&traces))
+            .map(|(values, traces)| ParameterFacts {
+                values: values.valid,
+                traces: traces.as_ref().map(|traces| (traces, &values.outcomes[..])),
+            })
+            .collect();
+        let classes =
+            Classes::of(&Facts { parameters, labels: &self.labels }, &rule.criterion, within.as_deref())?;
+        Ok(Selection::new(classes, rule.quota, rule.pick))
+    }
+
+    /// Stores the suite that a rule gives.
+    pub fn reduce(&self, rule: &Rule, name: &str) -> Result<Suite> {
+        let selection = self.select(rule)?;
+        let classes = (!rule.criterion.0.is_empty()).then(|| selection.classes.count());
+        let suite = Suite::new(&self.set.id, name, Some(rule.clone()), classes, selection.size());
+        self.database.put_suite(&suite)?;
+        Ok(suite)
+    }
+}
+
+/// A test's inputs as Rust, one parameter to a statement.
+pub fn written(inputs: &[(&str, Doc)], indent: usize) -> String {
+    let line = |(name, doc): &(&str, Doc)| {
+        format!("{:indent$}{}", "", doc.clone().prefixed(&format!("{name} = ")).pretty(indent, 100))
+    };
+    if inputs.is_empty() {
+        format!("{:indent$}(no parameters)", "")
+    } else {
+        inputs.iter().map(line).collect::<Vec<_>>().join("\n")
+    }
+}
+
+pub fn on_one_line(inputs: &[(&str, Doc)]) -> String {
+    inputs.iter().map(|(name, doc)| format!("{name} = {}", doc.flat())).collect::<Vec<_>>().join("; ")
+}
