@@ -16,7 +16,6 @@ trait Show {
 }
 
 macro_rules! show {
-    ($($ty:ty),*) => { $(show!([] $ty, |x| format!("{:?}", x));)* };
     ([$($generics:tt)*] $ty:ty, |$x:pat| $text:expr) => {
         impl<$($generics)*> Show for $ty {
             fn show(&self) -> String {
@@ -25,6 +24,7 @@ macro_rules! show {
             }
         }
     };
+    ($($ty:ty),*) => { $(show!([] $ty, |x| format!("{:?}", x));)* };
 }
 
 fn list<T: Show, I: IntoIterator<Item = T>>(items: I) -> Vec<String> {

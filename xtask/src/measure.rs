@@ -1,0 +1,44 @@
+//! The CPU time and the memory of a command, with all the processes that it starts. Needs Linux's `/proc`.
+
+use crate::Result;
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
+use std::fs;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+pub struct Usage {
+    pub output: String,
+    pub cpu_seconds: f64,
+    /// The largest sum of resident sets that was sampled. Shared pages count once for each process.
+    pub peak_megabytes: f64,
+}
+
+pub fn measure(command: &mut Command) -> Result<Usage> {
+    let before = children_seconds()?;
+    let child = command.stdout(Stdio::piped()).spawn()?;
+    let (id, waiting) = (child.id(), std::thread::spawn(move || child.wait_with_output()));
+    let mut peak = 0;
+    while !waiting.is_finished() {
+        peak = peak.max(resident_kilobytes(&id.to_string()));
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let output = waiting.join().map_err(|_| "the waiting thread panicked")??;
+    if !output.status.success() {
+        return Err(format!("{command:?} ended with {}", output.status).into());
+    }
+    Ok(Usage { output: String::from_utf8(output.stdout)?, cpu_seconds: children_seconds()? - before, peak_megabytes: peak as f64 * 1024.0 / 1e6 })
+}
+
+fn children_seconds() -> Result<f64> {
+    let usage = getrusage(UsageWho::RUSAGE_CHILDREN)?;
+    Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
+}
+
+fn resident_kilobytes(process: &str) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
+    let own = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim_end_matches("kB").trim().parse().ok());
+    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
+    let children: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    own.unwrap_or(0) + children.split_whitespace().map(resident_kilobytes).sum::<u64>()
+}
