@@ -2,9 +2,8 @@
 
 use crate::{DAMAGED, Database, count, id, json, setting};
 use repok_model::Result;
-use repok_model::criterion::Aspect;
 use repok_model::id::{Fingerprint, SuiteId, TestSetId};
-use repok_model::suite::{FULL, Filter, Labels, Parameter, Suite, TestSet};
+use repok_model::suite::{FULL, Filter, Labels, PRECONDITION, Parameter, Suite, TestSet};
 use repok_model::wire::Wire;
 use rusqlite::params;
 use std::collections::BTreeMap;
@@ -29,6 +28,9 @@ impl Database {
                 Ok(())
             })?;
             self.put_suite(&Suite::new(&set.id, FULL, None, None, tests))?;
+            let stale = "SELECT name FROM labelling WHERE test_set = ? AND fingerprint != ? AND name != ?";
+            let stale = self.rows(stale, [&set.id.0, &set.fingerprint.0, PRECONDITION], |row| Ok(row.get::<_, String>(0)?))?;
+            stale.iter().try_for_each(|name| self.drop_labels(&set.id, name))?;
             self.drop_stale_findings(&set.id, &set.fingerprint)
         })
     }
@@ -109,25 +111,35 @@ impl Database {
         fingerprint: &Fingerprint,
     ) -> Result<()> {
         let bytes = labels.of_test.to_bytes();
-        let uses = |suite: &Suite| {
-            suite.rule.as_ref().is_some_and(|rule| {
-                rule.criterion.0.iter().map(Aspect::to_string).any(|aspect| aspect == name)
-            })
-        };
-        let suites = self.suites(&set.id)?;
-        self.write(|sql| {
-            let changed = "DELETE FROM labelling WHERE test_set = ? AND name = ? AND labels != ?";
-            if sql.execute(changed, params![set.id.0, name, bytes])? > 0 {
-                suites.iter().filter(|suite| uses(suite)).try_for_each(|suite| {
-                    sql.execute("DELETE FROM suite WHERE id = ?", [&suite.id.0]).map(drop)
-                })?;
+        let changed = "SELECT 1 FROM labelling WHERE test_set = ? AND name = ? AND labels != ?";
+        self.atomically(|| {
+            if !self.rows(changed, params![set.id.0, name, bytes], |_| Ok(()))?.is_empty() {
+                self.drop_labels(&set.id, name)?;
             }
-            let meanings = serde_json::to_string(&labels.meanings)?;
-            sql.execute(
-                "REPLACE INTO labelling VALUES (?, ?, ?, ?, ?)",
-                params![set.id.0, name, bytes, meanings, fingerprint.0],
-            )?;
-            Ok(())
+            self.attempt(|sql| {
+                let meanings = serde_json::to_string(&labels.meanings)?;
+                sql.execute(
+                    "REPLACE INTO labelling VALUES (?, ?, ?, ?, ?)",
+                    params![set.id.0, name, bytes, meanings, fingerprint.0],
+                )?;
+                Ok(())
+            })
+        })
+    }
+
+    /// Removes a labelling, and the suites that were made from it.
+    fn drop_labels(&self, set: &TestSetId, name: &str) -> Result<()> {
+        let uses = |suite: &&Suite| {
+            suite.rule.iter().flat_map(|rule| &rule.criterion.0).any(|aspect| aspect.to_string() == name)
+        };
+        let suites = self.suites(set)?;
+        self.write(|sql| {
+            for suite in suites.iter().filter(uses) {
+                sql.execute("DELETE FROM suite WHERE id = ?", [&suite.id.0])?;
+            }
+            Ok(sql
+                .execute("DELETE FROM labelling WHERE test_set = ? AND name = ?", [&set.0, name])
+                .map(drop)?)
         })
     }
 

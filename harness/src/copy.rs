@@ -41,6 +41,7 @@ impl Project {
     }
 }
 
+/// Whether a file is a suite database, or the journal of one.
 fn is_suite_database(entry: &DirEntry) -> bool {
     use std::io::Read;
     let name = entry.file_name().to_string_lossy();
@@ -49,11 +50,11 @@ fn is_suite_database(entry: &DirEntry) -> bool {
         header.starts_with(b"SQLite format 3\0")
             && header.ends_with(&repok_model::APPLICATION_ID.to_be_bytes())
     };
-    name.ends_with("-journal")
-        || (entry.file_type().is_file()
-            && !name.ends_with(".rs")
-            && File::open(entry.path()).and_then(|mut file| file.read_exact(&mut header)).is_ok()
-            && has_mark(&header))
+    let database = entry.path().with_file_name(name.trim_end_matches("-journal"));
+    entry.file_type().is_file()
+        && !name.ends_with(".rs")
+        && File::open(database).and_then(|mut file| file.read_exact(&mut header)).is_ok()
+        && has_mark(&header)
 }
 
 impl WorkingCopy {

@@ -43,6 +43,14 @@ impl Pool {
         let finished = self.drive(Judging { jobs, states, compare_results, failed, advanced })?;
         Ok(finished.states.into_iter().map(|state| state.judged).collect())
     }
+
+    /// Which of these sites the first `count` tests reach.
+    pub fn reach(&mut self, tests: &dyn Sequence, count: u64, sites: BTreeSet<u32>) -> Result<BTreeSet<u32>> {
+        // Arm 0 is the original, so no mutant is run.
+        let mutants: Vec<Switch> = sites.into_iter().map(|site| Switch { site, arm: 0 }).collect();
+        let job = Job { tests, count: count.min(tests.size()), mutants: &mutants, exhaustive: false };
+        Ok(self.judge(&[job], false, |_, _, _| {}, |_| {})?.remove(0).reached)
+    }
 }
 
 #[derive(Default)]

@@ -76,6 +76,8 @@ impl Settings {
 /// All that is needed to build a subject's tests again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
+    /// The package's name.
+    pub package: String,
     pub origin: Origin,
     pub settings: Settings,
 }

@@ -57,6 +57,22 @@ impl Seeder<'_, '_> {
             operator: "operand-deletion",
             replacement: self.text(kept).into(),
         };
+        // A shift's amount may have another type.
+        let (ignored, dropped): (Vec<_>, Vec<_>) = [
+            (arithmetic::LEFT, &binary.left, &binary.right),
+            (arithmetic::RIGHT, &binary.right, &binary.left),
+        ]
+        .into_iter()
+        .filter(|&(arm, ..)| {
+            !assigns && matches!((family, arm), ("arithmetic" | "bitwise", _) | ("shift", arithmetic::LEFT))
+        })
+        .map(|(arm, kept, dropped)| (deletion(arm, kept), dropped))
+        .partition(|(_, dropped)| is_inert(dropped));
+        if family == "logical" {
+            changes.extend([deletion(logical::LEFT, &binary.left), deletion(logical::RIGHT, &binary.right)]);
+        }
+        // An operand that can panic or has effects must not be evaluated at all, so it gets a site around this one.
+        self.expression(range(expr), Vec::new(), dropped.into_iter().map(|(change, _)| change).collect());
         let (site, left, right) = (self.number(), range(&binary.left), range(&binary.right));
         let is_pure = |expr| self.purity.holds(expr);
         let probe =
@@ -64,7 +80,6 @@ impl Seeder<'_, '_> {
 
         // The operands are bound first, so that each is written once and its temporaries live as long as before.
         let bound = if family == "logical" {
-            changes.extend([deletion(logical::LEFT, &binary.left), deletion(logical::RIGHT, &binary.right)]);
             let (and, pure, infect) = (symbol == "&&", is_pure(expr), format!("{RUNTIME}::infect"));
             let start = format!(
                 "({{ let __l = if {infect}::begin({site}, {pure}) == {} {{ {and} }} else {{ ",
@@ -97,15 +112,9 @@ impl Seeder<'_, '_> {
         } else {
             let mut arms: Vec<_> =
                 others().map(|&(symbol, arm, _)| (arm, format!("__l {symbol} __r"))).collect();
-            // A shift's amount may have another type. An operand with effects cannot be dropped by ignoring it.
-            for (arm, kept, dropped, name) in [
-                (arithmetic::LEFT, &binary.left, &binary.right, "__l"),
-                (arithmetic::RIGHT, &binary.right, &binary.left, "__r"),
-            ] {
-                if is_pure(dropped) && (family != "shift" || arm == arithmetic::LEFT) {
-                    changes.push(deletion(arm, kept));
-                    arms.push((arm, name.into()));
-                }
+            for (change, _) in ignored {
+                arms.push((change.arm, if change.arm == arithmetic::LEFT { "__l" } else { "__r" }.into()));
+                changes.push(change);
             }
             let choice = switch(probe("calculate", "&__l", "&__r"), form![format!("__l {symbol} __r")], arms);
             Some(
@@ -126,5 +135,16 @@ impl Seeder<'_, '_> {
             }
             _ => {}
         }
+    }
+}
+
+/// Whether evaluating an expression can neither fail nor be noticed.
+fn is_inert(expr: &Expr) -> bool {
+    match expr {
+        Expr::Path(_) | Expr::Lit(_) => true,
+        Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Paren(syn::ExprParen { expr: inner, .. })
+        | Expr::Cast(syn::ExprCast { expr: inner, .. }) => is_inert(inner),
+        _ => false,
     }
 }

@@ -107,11 +107,14 @@ fn record(
     suites: &[Suite],
 ) -> Result<()> {
     let tests = Tests::load(database, set)?;
-    let mut which: BTreeSet<u64> = database.results(&set.id)?.into_keys().collect();
+    let mut which = BTreeSet::new();
     for suite in suites.iter().filter(|suite| suite.tests <= RECORDED_TESTS) {
         let sequence = tests.sequence(suite)?;
         which.extend((0..sequence.size()).map(|position| sequence.test(position)));
     }
+    // Only `repok test --bless` changes a result that is recorded.
+    let recorded = database.results(&set.id)?;
+    which.retain(|test| !recorded.contains_key(test));
     let (write, mut results) = (replay::writer(&probed.program, &tests)?, Vec::new());
     replay::replay(context, &probed.program, &tests, &Vec::from_iter(which), |test, gave| {
         results.extend(gave.ok().map(|gave| (test, write(&gave))))

@@ -180,11 +180,12 @@ impl<'a> Generator<'a> {
         Ok(true)
     }
 
-    /// Generates and stores all of the subject, or nothing. A routine may have up to `max_tests`.
+    /// Generates and stores all of the subject. At a limit the finished routines are kept, and on any other error
+    /// nothing is. A routine may have up to `max_tests`.
     pub fn store(&mut self, database: &Database, max_tests: u64) -> Result<(Vec<Generation>, Vec<TestSet>)> {
         let (scope, plan) = (self.scope()?, self.probed.program.plan);
         let setting = Setting {
-            subject: plan.name.clone(),
+            subject: plan.stored_name(database)?,
             scope,
             bounds: self.bounds.describe(),
             method: "fields".into(),
@@ -204,26 +205,33 @@ impl<'a> Generator<'a> {
         for needs in &needs {
             self.refuse_hopeless(needs, scope, max_tests)?;
         }
-        database.atomically(|| {
-            let (mut generations, mut sets) = (Vec::<(&Need, Generation)>::new(), Vec::new());
-            for (position, needs) in needs.iter().enumerate() {
-                let mut parameters = Vec::new();
-                for need in needs {
-                    let known = generations
-                        .iter()
-                        .position(|(known, _)| known.0 == need.0 && known.1.space == need.1.space);
-                    if known.is_none() {
-                        generations.push((need, self.generate(database, need, &setting)?));
-                    }
-                    parameters.push(generations[known.unwrap_or(generations.len() - 1)].1.clone());
+        let (mut generations, mut sets) = (Vec::<(&Need, Generation)>::new(), Vec::new());
+        let mut store_one = |position: usize| {
+            let mut parameters = Vec::new();
+            for need in &needs[position] {
+                let known = generations
+                    .iter()
+                    .position(|(known, _)| known.0 == need.0 && known.1.space == need.1.space);
+                if known.is_none() {
+                    generations.push((need, self.generate(database, need, &setting)?));
                 }
-                if let Some(&routine) = self.routines.get(position) {
-                    sets.push(self.store_tests(database, routine, &parameters, &setting, max_tests)?);
-                }
+                parameters.push(generations[known.unwrap_or(generations.len() - 1)].1.clone());
             }
+            if let Some(&routine) = self.routines.get(position) {
+                sets.push(self.store_tests(database, routine, &parameters, &setting, max_tests)?);
+            }
+            Ok(())
+        };
+        database.atomically(|| {
+            let outcome =
+                (0..needs.len()).try_for_each(|position| database.atomically(|| store_one(position)));
             database.drop_unused_values()?;
-            Ok((generations.into_iter().map(|(_, generation)| generation).collect(), sets))
-        })
+            match outcome {
+                Err(error) if error.kind != ErrorKind::Incomplete => Err(error),
+                finished => Ok(finished),
+            }
+        })??;
+        Ok((generations.into_iter().map(|(_, generation)| generation).collect(), sets))
     }
 
     fn refuse_hopeless(&mut self, needs: &[Need], scope: u32, max_tests: u64) -> Result<()> {
@@ -334,6 +342,7 @@ impl<'a> Generator<'a> {
         let mut id =
             Digest::of(described.into_iter().chain([&tapes.finish::<String>(), &numbers.finish::<String>()]));
         id.add(traces.to_bytes());
+        id.add(outcomes.iter().map(|outcome| u8::from(outcome.operand)).collect::<Vec<_>>());
         let generation = Generation {
             id: id.finish(),
             setting: setting.clone(),

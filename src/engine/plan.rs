@@ -3,11 +3,12 @@
 use crate::Context;
 use crate::cli::{CargoFlags, SubjectFlags};
 use crate::config::{self, Config};
+use repok_data::Database;
 use repok_generator::subject::{self, Routine, Subject};
 use repok_harness::Project;
 use repok_model::id::{Digest, Fingerprint};
 use repok_model::settings::{Recipe, Settings};
-use repok_model::suite::{TestSet, is_called};
+use repok_model::suite::{Filter, TestSet, is_called};
 use repok_model::{Error, Result};
 use repok_source::Crate;
 use std::rc::Rc;
@@ -94,7 +95,8 @@ impl Plan {
         let mut groups: Vec<(Recipe, Vec<TestSet>)> = Vec::new();
         for set in sets {
             let settings = Settings { scope: None, bounds: Vec::new(), ..set.recipe.settings.clone() };
-            let recipe = Recipe { origin: flags.overriding(&set.recipe.origin), settings };
+            let recipe =
+                Recipe { origin: flags.overriding(&set.recipe.origin), settings, ..set.recipe.clone() };
             match groups
                 .iter_mut()
                 .find(|group| group.0 == recipe && group.1[0].setting.subject == set.setting.subject)
@@ -110,8 +112,21 @@ impl Plan {
         groups.into_iter().map(plan).collect()
     }
 
+    /// The subject's name in a database: with its package, if another package's subject has taken the plain one.
+    pub fn stored_name(&self, database: &Database) -> Result<String> {
+        let sets = database.test_sets(&Filter::default())?;
+        let is_taken = sets
+            .iter()
+            .any(|set| set.setting.subject == self.name && set.recipe.package != self.project.name);
+        Ok(if is_taken { format!("{}::{}", self.project.name, self.name) } else { self.name.clone() })
+    }
+
     pub fn recipe(&self) -> Recipe {
-        Recipe { origin: self.project.origin.clone(), settings: self.settings.clone() }
+        Recipe {
+            package: self.project.name.clone(),
+            origin: self.project.origin.clone(),
+            settings: self.settings.clone(),
+        }
     }
 
     /// Of all that decides what a routine's tests give.

@@ -16,8 +16,10 @@ use std::collections::BTreeSet;
 
 /// The random orderings that a baseline is drawn from. Each gives a random suite of every size.
 const DRAWS: u64 = 40;
-/// A larger suite is scored only under a time limit.
+/// A larger suite is refused.
 const MAX_TESTS: u64 = 2_000_000_000;
+/// When the full suite is not scored, this many of its tests are run to see which functions they enter.
+const REACH_TESTS: u64 = 5_000_000;
 
 pub fn score(
     context: &Context,
@@ -27,9 +29,7 @@ pub fn score(
     oracle: Oracle,
 ) -> Result<Findings> {
     let (program, plan, name) = (&mutated.program, mutated.program.plan, &tests.set.routine);
-    if let Some(suite) =
-        suites.iter().find(|suite| suite.tests > MAX_TESTS && context.control.deadline.is_none())
-    {
+    if let Some(suite) = suites.iter().find(|suite| suite.tests > MAX_TESTS) {
         return Err(Error::usage(format!(
             "the suite `{}` of `{name}` has {} tests, far too many to run",
             suite.name,
@@ -66,15 +66,18 @@ pub fn score(
         .judge(&jobs, oracle == Oracle::Result, note_failure, |amount| progress.advance(amount))?;
     drop(progress);
 
-    let reached = |mutant: &Seeded| {
-        mutant
-            .switch(&program.patch)
-            .is_ok_and(|switch| judged.iter().any(|suite| suite.reached.contains(&switch.site)))
-    };
     let mut functions = plan
         .krate
         .named_by(plan.subject.routines[loaded.routine].function, &plan.subject.checker_functions());
-    functions.extend(mutated.mutants.iter().filter(|mutant| reached(mutant)).map(|mutant| mutant.function));
+    let site = |mutant: &Seeded| mutant.switch(&program.patch).ok().map(|switch| switch.site);
+    let mut reached: BTreeSet<u32> = judged.iter().flat_map(|suite| &suite.reached).copied().collect();
+    if full.is_none() {
+        // A routine has the same mutants whichever of its suites are scored.
+        let unnamed = mutated.mutants.iter().filter(|mutant| !functions.contains(&mutant.function));
+        reached.extend(loaded.pool.reach(&shuffled, REACH_TESTS, unnamed.filter_map(site).collect())?);
+    }
+    let is_reached = |mutant: &&Seeded| site(mutant).is_some_and(|site| reached.contains(&site));
+    functions.extend(mutated.mutants.iter().filter(is_reached).map(|mutant| mutant.function));
     let own: Vec<&Seeded> =
         mutated.mutants.iter().filter(|mutant| functions.contains(&mutant.function)).collect();
     let is_killable = |switch: &Switch| full.is_none_or(|full| judged[full].kills.contains_key(switch));
@@ -117,6 +120,11 @@ pub fn score(
             "a `{ty}` in its result or state cannot be compared, so mutants that change only that stay alive"
         )
     });
+    let skipped =
+        own.iter().filter(|mutant| mutant.switch(&program.patch) == Err(Status::Skipped)).count() as u64;
+    let notes = notes.chain((skipped > 0).then(|| {
+        format!("the score leaves out {} that cannot share the one build", counted(skipped, "mutant"))
+    }));
     let counted_mutants = own.iter().filter(|mutant| mutant.switch(&program.patch).is_ok()).count() as u64;
     context.console.status("Scored", &format!("`{name}` against {}", counted(counted_mutants, "mutant")));
     Ok(Findings {

@@ -16,6 +16,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// The self-check goes up to this size, while the unpruned search stays under this many candidates.
 const SELF_CHECK_SIZE: u32 = 4;
 const SELF_CHECK_CANDIDATES: u64 = 50_000;
+/// The user is told if it does not get this far.
+const SELF_CHECK_LEAST: u32 = 2;
 
 pub struct Searcher<'a> {
     context: &'a Context,
@@ -131,9 +133,9 @@ impl<'a> Searcher<'a> {
             let unpruned = Search { ty: input, space: small, pruned: false };
             let is_affordable = self.worker.estimate(&unpruned)?.0 < SELF_CHECK_CANDIDATES as f64;
             let Some(expected) = (if is_affordable { self.all_values(&unpruned)? } else { None }) else {
-                if size == 1 && self.warned.insert(self.type_name(input)) {
+                if size <= SELF_CHECK_LEAST && self.warned.insert(self.type_name(input)) {
                     let why = format!(
-                        "`{}` has too many candidates at any scope to check the pruning against",
+                        "`{}` has too many candidates at scope {size} to check the pruning against trying them all",
                         self.type_name(input)
                     );
                     self.context.console.warning(&why, None);

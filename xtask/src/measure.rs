@@ -27,7 +27,11 @@ pub fn measure(command: &mut Command) -> Result<Usage> {
     if !output.status.success() {
         return Err(format!("{command:?} ended with {}", output.status).into());
     }
-    Ok(Usage { output: String::from_utf8(output.stdout)?, cpu_seconds: children_seconds()? - before, peak_megabytes: peak as f64 * 1024.0 / 1e6 })
+    Ok(Usage {
+        output: String::from_utf8(output.stdout)?,
+        cpu_seconds: children_seconds()? - before,
+        peak_megabytes: peak as f64 * 1024.0 / 1e6,
+    })
 }
 
 fn children_seconds() -> Result<f64> {
@@ -37,8 +41,11 @@ fn children_seconds() -> Result<f64> {
 
 fn resident_kilobytes(process: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let own = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim_end_matches("kB").trim().parse().ok());
+    let own = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:")?.trim_end_matches("kB").trim().parse().ok());
     let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let children: String =
+        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
     own.unwrap_or(0) + children.split_whitespace().map(resident_kilobytes).sum::<u64>()
 }

@@ -172,18 +172,44 @@ impl Driver<'_> {
         })
     }
 
+    fn input_of(&self, ty: &Ty) -> Option<usize> {
+        self.subject.inputs.iter().position(|input| input.ty == *ty && matches!(ty, Ty::User(..)))
+    }
+
+    fn checks(&self, input: usize, reference: &str) -> String {
+        let check = |n| format!("__trial.checker({n}, || __repok_check_{n}({reference}));");
+        self.subject.inputs[input].checkers.iter().map(check).collect()
+    }
+
+    /// Checks each value of a checked type in a result, however the standard library's types wrap it.
+    fn checks_within(&self, ty: &Ty, reference: &str) -> String {
+        let each = |item: &Ty, items: String| match self.checks_within(item, "__item") {
+            none if none.is_empty() => none,
+            checks => format!("for __item in {items} {{ {checks} }}"),
+        };
+        match (self.input_of(ty), ty, ty.as_std()) {
+            (Some(input), ..) => self.checks(input, reference),
+            (_, Ty::Tuple(items), _) => (items.iter().enumerate())
+                .map(|(n, item)| self.checks_within(item, &format!("&({reference}).{n}")))
+                .collect(),
+            (_, Ty::Array(item, _), _) => each(item, reference.into()),
+            (_, _, Some(("Box" | "Rc" | "Arc", [item]))) => {
+                self.checks_within(item, &format!("&**{reference}"))
+            }
+            (_, _, Some(("Option" | "Vec" | "VecDeque", [item]))) => each(item, reference.into()),
+            (_, _, Some(("Result", [ok, rest @ ..]))) => {
+                let errors = rest.iter().map(|error| each(error, format!("({reference}).as_ref().err()")));
+                errors.chain([each(ok, reference.into())]).collect()
+            }
+            _ => String::new(),
+        }
+    }
+
     fn run_body(&self, routine: &Routine, post: &str, mode: &str) -> String {
         let pass = |(n, parameter): (usize, &crate::subject::Parameter)| {
             format!("{}__p{n}", parameter.passing.prefix())
         };
         let arguments: Vec<String> = routine.parameters.iter().enumerate().map(pass).collect();
-        let checks = |input: usize, value: &str| -> String {
-            self.subject.inputs[input]
-                .checkers
-                .iter()
-                .map(|n| format!("__trial.checker({n}, || __repok_check_{n}({value}));"))
-                .collect()
-        };
         let has_observer =
             |input: usize| input == 0 && self.subject.ty.is_some() && self.subject.observe.is_some();
         let look = |input: usize, value: &str| {
@@ -191,28 +217,17 @@ impl Driver<'_> {
                 if has_observer(input) { "__repok_observe".into() } else { format!("{RUNTIME}::look!") };
             format!("if __trial.is_sound() {{ {observer}({value}, &mut __trial.sink); }}")
         };
-        // A result of a checked type is checked too, also inside an `Option` or a `Result`.
-        let returned = |ty: &Ty| {
-            self.subject.inputs.iter().position(|input| input.ty == *ty && matches!(ty, Ty::User(..)))
-        };
         let output = &routine.call.output;
-        let result_checks = match (returned(output), output.as_std()) {
-            (Some(input), _) => checks(input, "&__result"),
-            (None, Some(("Option" | "Result", [inner, ..]))) => returned(inner)
-                .map_or(String::new(), |input| {
-                    format!("for __inner in &__result {{ {} }}", checks(input, "__inner"))
-                }),
-            _ => String::new(),
-        };
+        let result_checks = self.checks_within(output, "&__result");
         // An iterator runs the routine's code while it is drained.
-        let consume = match returned(output).filter(|&input| has_observer(input)) {
+        let consume = match self.input_of(output).filter(|&input| has_observer(input)) {
             Some(input) => look(input, "&__result"),
             None => format!(
                 "__trial.enter(); {RUNTIME}::consume!({mode} __result, &mut __trial.sink); __trial.leave();"
             ),
         };
         let state_checks: String =
-            changed(routine).map(|(n, input)| checks(input, &format!("&__p{n}"))).collect();
+            changed(routine).map(|(n, input)| self.checks(input, &format!("&__p{n}"))).collect();
         let states: String = changed(routine).map(|(n, input)| look(input, &format!("&__p{n}"))).collect();
         let (inputs, callee, arguments) =
             (self.build_inputs(routine, "__p"), &routine.call.callee, arguments.join(", "));

@@ -258,6 +258,14 @@ impl Visit<'_> for Tracker<'_, '_> {
             | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => {
                 self.set_use(inner, usage);
             }
+            Expr::Struct(syn::ExprStruct { rest: Some(rest), .. }) if syntax::is_place(rest) => {
+                self.give_up(range(rest).start, "`..` copies fields without naming them".into());
+            }
+            Expr::Assign(assignment)
+                if !syntax::is_place(&assignment.left) && syntax::is_place(&assignment.right) =>
+            {
+                self.give_up(range(expr).start, "this assignment copies fields out of a reference".into());
+            }
             Expr::Assign(assignment) => self.set_use(&assignment.left, Use::Write),
             Expr::Binary(binary) if syntax::is_assignment(&binary.op) => {
                 self.set_use(&binary.left, Use::Write)

@@ -11,8 +11,11 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// The steps after which the original counts as hanging.
 const ORIGINAL_STEPS: u64 = 100_000_000;
-/// Once one test of a batch has hung, the others get this many times the longest run, and `SPARE_STEPS`.
+/// Once `HANGS` tests of a batch have used all of those, the others get this many times the longest run, and
+/// `HUNG_STEPS`. Otherwise a routine that hangs on most of its tests would take hours.
 const HUNG_FACTOR: u64 = 1000;
+const HUNG_STEPS: u64 = 1_000_000;
+const HANGS: u32 = 16;
 /// A mutant gets this many times the original's steps on the same test, and `SPARE_STEPS`.
 const MUTANT_FACTOR: u64 = 20;
 const SPARE_STEPS: u64 = 100_000;
@@ -26,11 +29,13 @@ pub(super) struct Resume {
     pub(super) killed: Vec<Switch>,
     /// A mutant to run before any other.
     pub(super) first: Option<Switch>,
-    pub(super) hung: bool,
+    /// The tests on which the original ran out of steps.
+    pub(super) hangs: u32,
 }
 
 pub(super) fn run(routine: Routine, values: &[Values], batch: &Batch, resume: &Resume, progress: &Progress) {
-    let mut runner = Runner { routine, progress, trial: Trial::new(), at: 0, hung: resume.hung, opaque: 0 };
+    let mut runner =
+        Runner { routine, progress, trial: Trial::new(), at: 0, hung: resume.hangs >= HANGS, opaque: 0 };
     let mut judge = Judge::new(&batch.task, resume);
     let mut trace = Vec::new();
     for (at, &test) in batch.tests.iter().enumerate().skip(resume.at as usize) {
@@ -86,7 +91,7 @@ impl Runner<'_> {
     /// Runs unmutated code, and returns its steps unless it failed.
     fn original(&mut self, code: fn(&mut Trial), mode: Mode) -> Option<u64> {
         let longest = self.progress.longest.load(Relaxed);
-        let budget = if self.hung { longest * HUNG_FACTOR + SPARE_STEPS } else { ORIGINAL_STEPS };
+        let budget = if self.hung { longest * HUNG_FACTOR + HUNG_STEPS } else { ORIGINAL_STEPS };
         self.progress.starting(None);
         self.trial.sink.kept = None;
         let Outcome { fault, steps } = self.trial.run(code, mode, budget, self.routine.may_panic);
@@ -144,7 +149,8 @@ impl Judge {
         // A site that the panic cut short has not said what its mutants would change.
         let panicked = runner.trial.panicked();
         std::mem::swap(&mut self.expected, &mut runner.trial.sink.bytes);
-        if let Some(mutant) = self.first.take() {
+        let first = self.first.take();
+        if let Some(mutant) = first {
             self.attempt(runner, mutant, steps, panicked, compare_results);
         }
         for index in 0..self.reached.len() {
@@ -154,6 +160,7 @@ impl Judge {
                 runner.progress.log(Event::Reached { site });
             }
             let mut arms = self.live[site as usize] & if panicked { ALL } else { infected };
+            first.iter().filter(|first| first.site == site).for_each(|first| arms &= !(1 << first.arm));
             while arms != 0 {
                 self.attempt(
                     runner,

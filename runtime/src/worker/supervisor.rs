@@ -84,7 +84,7 @@ impl Progress {
 pub(super) struct Supervisor {
     progress: &'static Progress,
     slowest_original: Duration,
-    stalled: HashSet<Option<Switch>>,
+    stalled: HashSet<Switch>,
 }
 
 impl Supervisor {
@@ -124,13 +124,19 @@ impl Supervisor {
             resume.first = None;
             match (fault, mutant) {
                 (None, _) => {}
-                // An earlier mutant may have damaged the process, so a crash counts once a new one repeats it.
-                (Some(Fault::Crash { .. }), _) if retried.replace((at, mutant)) != Some((at, mutant)) => {
+                // An earlier mutant may have damaged the process, or the machine may have been busy. So these
+                // count once a new process repeats them.
+                (Some(Fault::Crash { .. } | Fault::Wall), _)
+                    if retried.replace((at, mutant)) != Some((at, mutant)) =>
+                {
                     resume.first = mutant;
                 }
-                (Some(fault), Some(mutant)) => events.push(Event::Kill { at, mutant, fault }),
+                (Some(fault), Some(mutant)) => {
+                    self.stalled.extend((fault == Fault::Wall).then_some(mutant));
+                    events.push(Event::Kill { at, mutant, fault });
+                }
                 (Some(fault), None) => {
-                    resume.hung |= fault == Fault::Steps;
+                    resume.hangs += u32::from(fault == Fault::Steps);
                     resume.at += 1;
                     events.push(Event::Failure { at, fault });
                 }
@@ -157,13 +163,14 @@ impl Supervisor {
             }
             let mutant = progress.mutant();
             let limit = match mutant {
-                _ if self.stalled.contains(&mutant) => REPEAT_WALL + self.slowest_original * WALL_FACTOR,
+                Some(mutant) if self.stalled.contains(&mutant) => {
+                    REPEAT_WALL + self.slowest_original * WALL_FACTOR
+                }
                 Some(_) => MUTANT_WALL + self.slowest_original * WALL_FACTOR,
                 None => ORIGINAL_WALL,
             };
             if since.elapsed() > limit {
                 child.kill();
-                self.stalled.insert(mutant);
                 return Some(Fault::Wall);
             }
             if mutant.is_none() {

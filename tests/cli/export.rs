@@ -1,0 +1,77 @@
+use crate::sandbox::Sandbox;
+
+/// Exports a suite, adds the `mod` line that is printed, and runs plain `cargo test`.
+#[track_caller]
+pub fn check_exported(sandbox: &Sandbox, flags: &str) {
+    let said = sandbox.run(&format!("export --format rust -o src/exported.rs {flags}")).out;
+    let (first, last) = (said.lines().next().unwrap(), said.lines().last().unwrap());
+    let (count, file) =
+        (first.split(' ').nth(1).unwrap(), first.rsplit(' ').next().unwrap().trim_end_matches(':'));
+    let before = sandbox.read(file);
+    sandbox.write(file, &format!("{before}\n{last}\n"));
+    let ran = sandbox.program("cargo", "test --lib --target-dir target _tests::");
+    ran.says(&format!("ok. {count} passed; 0 failed")).never_says("--> src/exported.rs");
+    sandbox.write(file, &before);
+}
+
+#[test]
+fn exported_tests_pass_under_plain_cargo_test() {
+    let sandbox = Sandbox::study("binomial-heap");
+    sandbox.run("run --scope 3");
+    check_exported(&sandbox, "--suite counting");
+    let text = sandbox.read("src/exported.rs");
+    assert!(
+        text.contains("let mut heap = BinomialHeap { roots: vec![], len: 0 };")
+            && text.contains("heap.merge(other);"),
+        "{text}"
+    );
+}
+
+#[test]
+fn every_kind_of_result_is_asserted() {
+    let sandbox = Sandbox::new("#![no_std]\nextern crate alloc;\npub mod bag;");
+    sandbox.write(
+        "src/bag.rs",
+        "use alloc::{string::String, vec::Vec};
+         pub struct Bag<K, V> { items: Vec<(K, V)>, mode: Mode, made: core::time::Duration }
+         pub enum Mode { Open, Closed { code: Option<char> } }
+         pub enum Refusal { Closed }
+         impl<K: Ord, V> Bag<K, V> {
+             fn is_valid(&self) -> bool { self.items.windows(2).all(|w| w[0].0 < w[1].0) }
+             pub fn new() -> Self { Bag { items: Vec::new(), mode: Mode::Open, made: Default::default() } }
+             pub fn get(&self, key: &K) -> Option<&V> { self.items.iter().find(|i| i.0 == *key).map(|i| &i.1) }
+             pub fn keys(&self) -> impl Iterator<Item = &K> { self.items.iter().map(|i| &i.0) }
+             pub fn pop(&mut self) -> Result<Option<(K, V)>, Refusal> {
+                 if let Mode::Open = self.mode { Ok(self.items.pop()) } else { Err(Refusal::Closed) }
+             }
+             /// # Panics
+             pub fn first(&mut self) -> &mut V { &mut self.items[0].1 }
+             pub fn name(&self, prefix: &str) -> String { alloc::format!(\"{prefix}\\\"{}\", self.items.len()) }
+             pub fn age(&self) -> core::time::Duration { self.made }
+             pub fn into_items(self) -> Vec<(K, V)> { self.items }
+         }",
+    );
+    sandbox.run("run --scope 2");
+    check_exported(&sandbox, "--suite counting+args");
+    let text = sandbox.read("src/exported.rs");
+    assert!(text.contains("#[should_panic]") && text.contains("assert_eq!(bag.get(&"), "{text}");
+}
+
+#[test]
+fn the_visible_state_is_asserted_under_observe() {
+    let sandbox = Sandbox::study("search-tree");
+    sandbox.write("helpers.rs", "fn keys(link: &Link) -> Vec<i32> { link.iter().flat_map(|n| [keys(&n.left), vec![n.key], keys(&n.right)].concat()).collect() }");
+    sandbox.run("run --routine delete --scope 3 --with helpers.rs --observe '|t| keys(&t.root)'");
+    check_exported(&sandbox, "--suite path");
+    assert!(sandbox.read("src/exported.rs").contains("assert!(SearchTree::rep_ok(&tree));"));
+}
+
+#[test]
+fn the_users_source_is_not_overwritten() {
+    let sandbox = Sandbox::study("search-tree");
+    sandbox.run("generate --routine search --scope 1");
+    let before = sandbox.files();
+    sandbox.exits(2, "export --suite full -o src/lib.rs").says("will not overwrite");
+    sandbox.exits(2, "report suite.db -o suite.db").says("will not overwrite");
+    assert_eq!(sandbox.files(), before);
+}

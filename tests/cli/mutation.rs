@@ -1,0 +1,222 @@
+use crate::sandbox::{Row, Sandbox};
+use std::collections::BTreeMap;
+
+/// The status of the one mutant that makes this change.
+#[track_caller]
+fn status(mutants: &[Row], function: &str, original: &str, replacement: &str) -> String {
+    let is_it = |row: &&Row| {
+        row["function"] == *function && row["original"] == *original && row["replacement"] == *replacement
+    };
+    let found: Vec<&Row> = mutants.iter().filter(is_it).collect();
+    assert_eq!(
+        found.len(),
+        1,
+        "{original} => {replacement} in {:#?}",
+        mutants.iter().filter(|row| row["function"] == *function).collect::<Vec<_>>()
+    );
+    found[0]["status"].to_string()
+}
+
+fn routines(names: &str) -> String {
+    names.split(' ').map(|name| format!("--routine {name} ")).collect()
+}
+
+#[test]
+fn mutants_that_run_away_get_verdicts() {
+    let sandbox = Sandbox::new(include_str!("../fixtures/runaway.rs"));
+    sandbox.run(&format!("generate {} --scope 2", routines("spin recurse hoard wild nap")));
+    sandbox.run("mutate");
+    let mutants = sandbox.table("mutants");
+    assert_eq!(status(&mutants, "spin", "n -= 1;", ""), "timeout");
+    assert_eq!(status(&mutants, "recurse", "n == 0", "false"), "crashed");
+    assert_eq!(status(&mutants, "hoard", "blocks.len() < usize::from(n)", "true"), "crashed");
+    assert_eq!(status(&mutants, "wild", "n < 9", "false"), "crashed");
+    assert_eq!(status(&mutants, "nap", "sleepy(n)", "true"), "timeout");
+    assert_eq!(status(&mutants, "nap", "std::thread::park();", ""), "unreached");
+    assert_eq!(status(&mutants, "wild", "n < 9", "n <= 9"), "alive");
+}
+
+#[test]
+fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
+    let sandbox = Sandbox::with_edition(2024, include_str!("../fixtures/constructs.rs"));
+    let all = routines(
+        "cast least temporaries operands message constants promoted chained deletions late_type configured",
+    );
+    sandbox.exits(1, &format!("run {all} --scope 2"));
+    let failures: Vec<String> =
+        sandbox.table("failures").iter().map(|row| row["failure"].to_string()).collect();
+    assert_eq!(failures, ["panics at src/lib.rs:47: assertion failed: n + 1 < 3"]);
+
+    let mutants = sandbox.table("mutants");
+    let expected = [
+        ("cast", "0xFFFF_FFFF", "4294967294", "killed"),
+        ("least", "-128", "-127", "killed"),
+        ("operands", "s.n < s.next()", "s.n > s.next()", "killed"),
+        ("operands", "packed.large > 8", "packed.large >= 8", "killed"),
+        (
+            "operands",
+            "packed.large += u32::from(packed.small)",
+            "packed.large -= u32::from(packed.small)",
+            "killed",
+        ),
+        ("thrice", "n * 3", "n + 3", "killed"),
+        ("twice", "n * 2", "n + 2", "skipped"),
+        ("promoted", "0", "1", "killed"),
+        ("promoted", "2", "3", "killed"),
+        ("chained", "n > 1", "n < 1", "killed"),
+        ("deletions", "text = String::from(\"x\");", "", "unviable"),
+        ("deletions", "late = taken.len();", "", "unviable"),
+        ("deletions", "text.push_str(&taken);", "", "killed"),
+        ("late_type", "1 << 40", "1 >> 40", "killed"),
+        ("late_type", "total", "-total", "unviable"),
+        ("platform", "1 + 1", "1 - 1", "inactive"),
+        ("platform", "2 + 2", "2 - 2", "killed"),
+    ];
+    for (function, original, replacement, wanted) in expected {
+        assert_eq!(status(&mutants, function, original, replacement), wanted, "{original} => {replacement}");
+    }
+    let skipped: Vec<&Row> = mutants
+        .iter()
+        .filter(|row| {
+            row["status"] == *"skipped" && row["function"] != *"twice" && row["original"] != *"drop(held);"
+        })
+        .collect();
+    assert!(skipped.is_empty(), "{skipped:#?}");
+    assert!(!mutants.iter().any(|row| row["function"] == *"constants" && row["operator"] == *"literal"));
+}
+
+#[test]
+fn a_checker_and_its_helpers_run_unmutated_and_the_oracles_differ() {
+    let sandbox = Sandbox::new(
+        "pub struct Even { n: u8 }
+         fn step() -> u8 { 2 }
+         impl Even {
+             fn rep_ok(&self) -> bool { self.n % step() == 0 }
+             pub fn bump(&mut self) { self.n += step(); debug_assert!(self.rep_ok() && step() > 0); }
+         }",
+    );
+    sandbox.run("generate --scope 4");
+    sandbox.run("mutate --oracle contract");
+    let mutants = sandbox.table("mutants");
+    assert!(mutants.iter().all(|row| row["function"] != *"Even::rep_ok"));
+    // With the checker's `step` mutated too, a step of 1 would keep it true, and one of 0 would make it panic.
+    assert_eq!([status(&mutants, "step", "2", "1"), status(&mutants, "step", "2", "0")], ["killed", "alive"]);
+    sandbox.run("mutate --oracle result");
+    assert_eq!(status(&sandbox.table("mutants"), "step", "2", "0"), "killed");
+    sandbox.exits(5, "mutate --oracle contract --suite full --min-score 99");
+    sandbox.run("mutate --suite full --min-score 99");
+}
+
+#[test]
+fn results_are_compared_by_value_and_those_that_cannot_be_are_named() {
+    let sandbox = Sandbox::new(
+        "pub fn lazy(n: u32) -> impl Iterator<Item = u32> { (n..).map(|x| x * 2) }
+         pub fn foreign(n: u64) -> std::time::Duration { std::time::Duration::from_secs(n + 1) }
+         pub fn only_equal(n: u8) -> impl PartialEq { n + 1 }
+         pub fn closed(n: u8) -> impl Fn() -> u8 { let m = n + 1; move || m }
+         pub fn address(n: u8) -> &'static u8 { Box::leak(Box::new(n.min(9))) }
+         pub fn unstable(n: u8) -> u128 { std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos() + u128::from(n) }",
+    );
+    sandbox
+        .run(&format!("run {} --scope 2", routines("lazy foreign only_equal closed address unstable")))
+        .says("cannot be compared");
+    let mutants = sandbox.table("mutants");
+    assert_eq!(status(&mutants, "lazy", "2", "3"), "killed");
+    assert_eq!(status(&mutants, "foreign", "1", "2"), "killed");
+    assert_eq!(status(&mutants, "only_equal", "1", "2"), "killed");
+    assert_eq!(status(&mutants, "closed", "1", "2"), "alive");
+    assert_eq!(status(&mutants, "address", "9", "8"), "alive");
+    assert_eq!(
+        sandbox.table("notes").iter().map(|row| &row["routine"]).collect::<Vec<_>>(),
+        ["closed", "unstable"]
+    );
+    assert!(sandbox.table("scores --routine unstable").iter().all(|row| row["oracle"] == *"contract"));
+}
+
+/// Builds every `every`th mutant alone, with plain rustc, and runs the exported tests of a suite on it.
+fn check_against_building_alone(study: &str, every: usize) -> BTreeMap<&'static str, usize> {
+    let sandbox = Sandbox::study(study);
+    sandbox.run("run --scope 4");
+    sandbox.run("export --suite routine -o src/exported.rs");
+    let (source, verdicts) = (sandbox.read("src/lib.rs"), sandbox.table("verdicts"));
+    let mut seen = BTreeMap::new();
+    for mutant in sandbox.table("mutants").iter().step_by(every) {
+        let statuses =
+            || verdicts.iter().filter(|row| row["suite"] == *"routine" && row["mutant"] == mutant["id"]);
+        let expected = match &mutant["status"] {
+            "unviable" => "unviable",
+            _ if statuses().any(|row| !row["test"].is_empty()) => "killed",
+            _ => "alive",
+        };
+        let line_start: usize =
+            source.split_inclusive('\n').take(mutant.number("line") as usize - 1).map(str::len).sum();
+        let (before, rest) = source.split_at(line_start + mutant.number("column") as usize - 1);
+        let after =
+            rest.strip_prefix(&mutant["original"]).expect("the original stands at the mutant's place");
+        sandbox.write("src/alone.rs", &format!("{before}{}{after}\nmod exported;", &mutant["replacement"]));
+        let found = match sandbox
+            .program("rustc", "--edition=2024 --test --cap-lints=allow -o alone src/alone.rs")
+            .code
+        {
+            0 if sandbox
+                .program(
+                    "sh",
+                    "-c 'ulimit -t 2; ulimit -v 2000000; RUST_BACKTRACE=0 exec ./alone --test-threads=1'",
+                )
+                .code
+                == 0 =>
+            {
+                "alive"
+            }
+            0 => "killed",
+            _ => "unviable",
+        };
+        assert_eq!(found, expected, "{mutant:?}");
+        *seen.entry(found).or_default() += 1;
+    }
+    seen
+}
+
+#[test]
+fn red_black_verdicts_equal_those_of_mutants_built_alone() {
+    let seen = check_against_building_alone("red-black", 5);
+    assert!(seen.len() == 3 && seen["killed"] + seen["alive"] >= 30, "{seen:?}");
+}
+
+#[test]
+fn binomial_heap_verdicts_equal_those_of_mutants_built_alone() {
+    let seen = check_against_building_alone("binomial-heap", 4);
+    assert!(seen["killed"] + seen["alive"] >= 25, "{seen:?}");
+}
+
+#[test]
+fn a_routine_has_the_same_mutants_whichever_suite_is_scored() {
+    let sandbox = Sandbox::new(
+        "pub struct Guard(u8);
+         impl Drop for Guard { fn drop(&mut self) { assert!(self.0 + 1 > 0); } }
+         pub fn f(n: u8) { if n == 3 { let _guard = Guard(n); } }",
+    );
+    sandbox.run("generate --routine f --scope 3");
+    sandbox.run("reduce --criterion decision --pick first --name one");
+    sandbox.run("mutate --suite one");
+    sandbox.run("mutate --suite full");
+    let scores = sandbox.table("scores");
+    assert_eq!(scores[0]["mutants"], scores[1]["mutants"]);
+}
+
+#[test]
+fn a_deleted_operand_is_not_evaluated() {
+    let sandbox = Sandbox::new("/// # Panics\npub fn f(n: u8) -> u8 { n + 0 / n }");
+    sandbox.run("run --routine f --scope 2");
+    assert_eq!(status(&sandbox.table("mutants"), "f", "n + 0 / n", "n"), "killed");
+}
+
+#[test]
+fn one_hang_does_not_fail_a_slow_test() {
+    let sandbox = Sandbox::new(
+        "pub fn f(n: u8) { while n == 0 {} for i in 0..u32::from(n) * 400_000 { std::hint::black_box(i); } }",
+    );
+    sandbox.run("generate --routine f --scope 2");
+    sandbox.exits(1, "test");
+    assert_eq!(sandbox.table("failures").iter().map(|row| row.number("tests")).collect::<Vec<_>>(), [1]);
+}

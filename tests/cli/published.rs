@@ -1,0 +1,53 @@
+//! Published crates, unmodified.
+
+use crate::sandbox::Sandbox;
+
+/// A copy of one version of a crate from the registry.
+pub fn fetched(name: &str, version: &str) -> Sandbox {
+    let user = Sandbox::new("");
+    user.write(
+        "Cargo.toml",
+        &(user.read("Cargo.toml") + &format!("[dependencies]\n{name} = \"={version}\"\n")),
+    );
+    let metadata: serde_json::Value =
+        serde_json::from_str(&user.program("cargo", "metadata --format-version 1").out).unwrap();
+    let package =
+        metadata["packages"].as_array().unwrap().iter().find(|package| package["name"] == name).unwrap();
+    let source = std::path::Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap();
+    let sandbox = Sandbox::empty(name);
+    for (path, bytes) in (Sandbox { root: source.into() }).files() {
+        sandbox.write(path.strip_prefix(source).unwrap().to_str().unwrap(), &String::from_utf8_lossy(&bytes));
+    }
+    // The sandboxes lie inside repok's own workspace, which the crate must not be taken for a member of.
+    sandbox.write("Cargo.toml", &(sandbox.read("Cargo.toml") + "\n[workspace]\n"));
+    sandbox
+}
+
+#[test]
+#[ignore = "downloads a crate"]
+fn interval_heap_needs_no_flags() {
+    let sandbox = fetched("interval-heap", "0.0.5");
+    sandbox.run("run").never_says("warning");
+    let score = sandbox.row("scores", &[("routine", "IntervalHeap::push"), ("suite", "full")]);
+    assert!(score.number("killed") > 4 * score.number("alive") && score.number("tests") > 1000, "{score:?}");
+    crate::export::check_exported(&sandbox, "--suite routine");
+}
+
+#[test]
+#[ignore = "downloads a crate"]
+fn the_avl_tree_of_rudac_runs_with_the_checkers_of_its_tests() {
+    let sandbox = fetched("rudac", "0.8.3");
+    let own = "--type AVL --routine insert --routine delete --checker '|t| is_size_consistent(&t.root) && is_bst(&t.root, None, None) && is_avl(&t.root)'";
+    // They leave the stored heights unchecked, so they accept trees that no calls can build.
+    sandbox.exits(1, &format!("run {own} --scope 3")).says("the checker is too weak").never_says("warning");
+    sandbox.write(
+        "exact.rs",
+        "fn exact(link: &Option<Box<Node<i32, i32>>>) -> bool {
+             link.iter().all(|n| n.value.is_some() && n.height as i64 == 1 + Node::_max_height(&n.left_child, &n.right_child) && exact(&n.left_child) && exact(&n.right_child))
+         }",
+    );
+    sandbox.run(&format!(
+        "run {own} --checker '|t| exact(&t.root) && t.keys().len() == t.size()' --with exact.rs --scope 4"
+    ));
+    crate::export::check_exported(&sandbox, "--suite routine --scope 4");
+}

@@ -1,0 +1,138 @@
+use crate::sandbox::{Sandbox, parse_csv};
+
+/// Checks the rows of the reference table that have up to this many tests.
+fn check_sizes(subject: &str, study: &str, routine: &str, most_tests: u64) {
+    let mut rows = parse_csv(include_str!("../../studies/reduction-sizes.csv"));
+    rows.retain(|row| row["subject"] == *subject && row.number("tests") <= most_tests);
+    assert!(rows.len() >= 3);
+    let sandbox = Sandbox::study(study);
+    for (number, rows) in rows.chunk_by(|a, b| a["bounds"] == b["bounds"]).enumerate() {
+        let (nodes, keys) = rows[0]["bounds"].trim_start_matches("nodes=").split_once(" keys=").unwrap();
+        let database = format!("{number}.db");
+        sandbox
+            .run(&format!("generate {database} --routine {routine} --scope {nodes} --bound i32=1..={keys}"))
+            .never_says("warning");
+        for row in rows {
+            let criterion = &row["criterion"];
+            for keep in ["", "--keep 10%", "--keep 1%"] {
+                sandbox.run(&format!("reduce {database} --criterion {criterion} {keep}"));
+            }
+            let suite = |name: &str| sandbox.row(&format!("sizes {database}"), &[("suite", name)]);
+            let found = [
+                suite("full"),
+                suite(criterion),
+                suite(&format!("{criterion}@10%")),
+                suite(&format!("{criterion}@1%")),
+            ];
+            let expected =
+                ["tests", "classes", "keep_10_percent", "keep_1_percent"].map(|column| row.number(column));
+            assert_eq!(found.each_ref().map(|suite| suite.number("tests")), expected, "{row:?}");
+            assert_eq!(found[1]["classes"], row["classes"]);
+        }
+    }
+}
+
+const SUBJECTS: [(&str, &str, &str); 4] = [
+    ("search-tree+key", "search-tree", "insert"),
+    ("red-black+key", "red-black", "remove"),
+    ("binomial-heap+key", "binomial-heap", "insert"),
+    ("binomial-heap-pair", "binomial-heap", "merge"),
+];
+
+#[test]
+fn the_small_reference_sizes_are_reproduced() {
+    SUBJECTS.iter().for_each(|(subject, study, routine)| check_sizes(subject, study, routine, 1_000_000));
+}
+
+#[test]
+#[ignore = "takes a minute"]
+fn all_reference_sizes_are_reproduced() {
+    SUBJECTS.iter().for_each(|(subject, study, routine)| check_sizes(subject, study, routine, u64::MAX));
+}
+
+fn small_tree() -> Sandbox {
+    let sandbox = Sandbox::study("search-tree");
+    sandbox.run("generate --routine insert --scope 3 --bound i32=1..=4");
+    sandbox
+}
+
+#[test]
+fn reduce_works_as_typed_with_the_crate_gone() {
+    let sandbox = small_tree();
+    std::fs::remove_dir_all(sandbox.root.join("src")).unwrap();
+    std::fs::remove_file(sandbox.root.join("Cargo.toml")).unwrap();
+    assert_eq!(sandbox.program(env!("CARGO_BIN_EXE_reduce"), "suite.db --criterion decision").code, 0);
+    assert_eq!(sandbox.row("sizes", &[("suite", "decision")]).number("tests"), 5);
+    assert_eq!(sandbox.listed("--suite decision", "input").len(), 5);
+    sandbox.exits(2, "reduce --criterion routine").says("no manifest");
+}
+
+#[test]
+fn each_criterion_has_its_classes() {
+    let sandbox = small_tree();
+    let classes = |criterion: &str| {
+        sandbox.run(&format!("reduce --criterion '{criterion}'"));
+        sandbox.row("sizes", &[("suite", criterion)]).number("classes")
+    };
+    assert_eq!(classes("args"), 4);
+    assert_eq!(classes("counting+args"), 7 * 4);
+    // On a valid tree every operand is true, so `condition` tells no more than `decision`.
+    assert_eq!(classes("condition"), 5);
+    // Of the nine shapes, only the two chains that turn are each like another once repeats are dropped.
+    assert!((5..=9).contains(&classes("simple-path")));
+    assert_eq!(classes("fn:|tree, key| (tree.len + 1, tree.search(*key))"), 7);
+    // Into an empty tree, or at the root, or down the left, the right or both: found or not.
+    assert_eq!(classes("routine"), 8);
+}
+
+#[test]
+fn condition_and_simple_path_see_what_decision_does_not() {
+    let sandbox = Sandbox::new(
+        "pub struct Flags { bits: [bool; 3], a: bool }
+         impl Flags {
+             fn rep_ok(&self) -> bool { for bit in self.bits { if bit {} } self.a || !self.a }
+             pub fn get(&self) -> bool { self.a }
+         }",
+    );
+    sandbox.run("generate");
+    for (criterion, classes) in
+        [("decision", 3), ("condition", 6), ("simple-path", 4), ("counting", 4), ("path", 8)]
+    {
+        sandbox.run(&format!("reduce --criterion {criterion}"));
+        assert_eq!(sandbox.row("sizes", &[("suite", criterion)]).number("classes"), classes, "{criterion}");
+    }
+}
+
+#[test]
+fn options_choose_the_tests_and_enter_the_name() {
+    let sandbox = small_tree();
+    let tests = |options: &str, name: &str| {
+        sandbox.run(&format!("reduce {options}"));
+        sandbox.listed(&format!("--suite {name}"), "test")
+    };
+    let (seeded, reseeded) =
+        (tests("--criterion path", "path"), tests("--criterion path --seed 1", "path/seed=1"));
+    assert_ne!(seeded, reseeded);
+    assert!(tests("--criterion path --pick first", "path/first")[0].ends_with("-0"));
+    let three = tests("--criterion path --per-class 3", "path@3");
+    assert!(three.len() == 27 && seeded.iter().all(|test| three.contains(test)));
+    assert_eq!(tests("--criterion random --keep 10%", "random@10%").len(), 14);
+    assert!(
+        tests("--criterion decision --from path@3", "decision/from=path@3")
+            .iter()
+            .all(|test| three.contains(test))
+    );
+}
+
+#[test]
+fn a_name_is_replaced_only_on_request() {
+    let sandbox = small_tree();
+    sandbox.run("reduce --criterion path --name mine");
+    let before = sandbox.table("sizes");
+    sandbox.run("reduce --criterion path --name mine");
+    sandbox.exits(2, "reduce --criterion decision --name mine").says("--replace");
+    sandbox.exits(2, "reduce --criterion decision --name full --replace");
+    assert_eq!(sandbox.table("sizes"), before);
+    sandbox.run("reduce --criterion decision --name mine --replace");
+    assert_eq!(sandbox.row("sizes", &[("suite", "mine")]).number("tests"), 5);
+}

@@ -1,0 +1,188 @@
+//! A crate in a folder of its own, and the programs run on it.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{fs, ops};
+
+pub struct Sandbox {
+    pub root: PathBuf,
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: i32,
+    pub out: String,
+    pub err: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Row(BTreeMap<String, String>);
+
+impl ops::Index<&str> for Row {
+    type Output = str;
+
+    fn index(&self, column: &str) -> &str {
+        &self.0[column]
+    }
+}
+
+impl Row {
+    pub fn number(&self, column: &str) -> u64 {
+        self[column].parse().unwrap()
+    }
+}
+
+pub fn parse_csv(text: &str) -> Vec<Row> {
+    csv::Reader::from_reader(text.as_bytes()).into_deserialize().map(|row| Row(row.unwrap())).collect()
+}
+
+pub fn repository(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Splits at spaces, except between single quotes.
+fn words(line: &str) -> Vec<String> {
+    let split = |(n, part): (usize, &str)| {
+        if n % 2 == 1 { vec![part.into()] } else { part.split_whitespace().map(String::from).collect() }
+    };
+    line.split('\'').enumerate().flat_map(split).collect()
+}
+
+impl Sandbox {
+    /// An empty folder, named after the running test and `name`.
+    pub fn empty(name: &str) -> Sandbox {
+        let test = std::thread::current().name().unwrap().replace("::", "-");
+        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("crates").join(test).join(name);
+        let _ = fs::remove_dir_all(&root);
+        fs::create_dir_all(&root).unwrap();
+        Sandbox { root }
+    }
+
+    pub fn with_edition(edition: u32, source: &str) -> Sandbox {
+        let sandbox = Sandbox::empty(&format!("e{edition}"));
+        sandbox.write(
+            "Cargo.toml",
+            &format!(
+                "[package]\nname = \"subject\"\nversion = \"0.1.0\"\nedition = \"{edition}\"\n[workspace]\n"
+            ),
+        );
+        sandbox.write("src/lib.rs", source);
+        sandbox
+    }
+
+    pub fn new(source: &str) -> Sandbox {
+        Sandbox::with_edition(2021, source)
+    }
+
+    pub fn study(name: &str) -> Sandbox {
+        let sandbox = Sandbox::empty(name);
+        let read = |file: &str| fs::read_to_string(repository("studies").join(name).join(file)).unwrap();
+        sandbox.write("Cargo.toml", &(read("Cargo.toml") + "[workspace]\n"));
+        sandbox.write("src/lib.rs", &read("src/lib.rs"));
+        sandbox
+    }
+
+    pub fn write(&self, path: &str, text: &str) {
+        fs::create_dir_all(self.root.join(path).parent().unwrap()).unwrap();
+        fs::write(self.root.join(path), text).unwrap();
+    }
+
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn edit(&self, path: &str, from: &str, to: &str) {
+        assert!(self.read(path).contains(from), "`{from}` is not in {path}");
+        self.write(path, &self.read(path).replacen(from, to, 1));
+    }
+
+    /// Every file with its bytes.
+    pub fn files(&self) -> BTreeMap<PathBuf, Vec<u8>> {
+        let files = walkdir::WalkDir::new(&self.root)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        files.map(|entry| (entry.path().into(), fs::read(entry.path()).unwrap())).collect()
+    }
+
+    /// All sandboxes share one target directory, so that the runtime is compiled once.
+    pub fn program(&self, program: &str, line: &str) -> Ran {
+        let mut command = Command::new(program);
+        command
+            .args(words(line))
+            .current_dir(&self.root)
+            .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target"));
+        let output = command.output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).to_string();
+        Ran { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+    }
+
+    /// Runs a command of repok's on `suite.db`, and checks its exit code.
+    #[track_caller]
+    pub fn exits(&self, code: i32, line: &str) -> Ran {
+        let (command, rest) = line.split_once(' ').unwrap_or((line, ""));
+        let database =
+            if matches!(command, "list" | "init") || rest.contains(".db") { "" } else { "suite.db" };
+        let ran = self.program(env!("CARGO_BIN_EXE_repok"), &format!("{command} {database} {rest}"));
+        assert_eq!(ran.code, code, "repok {line}\n{}\n{}", ran.out, ran.err);
+        ran
+    }
+
+    #[track_caller]
+    pub fn run(&self, line: &str) -> Ran {
+        self.exits(0, line)
+    }
+
+    /// A report table. Flags may follow its name.
+    #[track_caller]
+    pub fn table(&self, name: &str) -> Vec<Row> {
+        parse_csv(&self.run(&format!("report --format csv --table {name}")).out)
+    }
+
+    /// The only row of a table that has these cells.
+    #[track_caller]
+    pub fn row(&self, table: &str, cells: &[(&str, &str)]) -> Row {
+        let mut rows = self.table(table);
+        rows.retain(|row| cells.iter().all(|(column, value)| row[column] == **value));
+        assert_eq!(rows.len(), 1, "{cells:?} in {:#?}", self.table(table));
+        rows.remove(0)
+    }
+
+    /// One column of the listing of a suite's tests.
+    pub fn listed(&self, flags: &str, column: &str) -> Vec<String> {
+        let listing: serde_json::Value =
+            serde_json::from_str(&self.run(&format!("show --message-format json {flags}")).out).unwrap();
+        listing["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row[column].as_str().unwrap().to_string())
+            .collect()
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn says(&self, words: &str) -> &Ran {
+        assert!(
+            self.out.contains(words) || self.err.contains(words),
+            "`{words}` is not in\n{}\n{}",
+            self.out,
+            self.err
+        );
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(&self, words: &str) -> &Ran {
+        assert!(
+            !self.out.contains(words) && !self.err.contains(words),
+            "`{words}` is in\n{}\n{}",
+            self.out,
+            self.err
+        );
+        self
+    }
+}
