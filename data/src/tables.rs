@@ -15,8 +15,8 @@ impl Database {
                 .help(format!("the tables are: {}", TABLES.join(", "))));
         }
         let query = format!("SELECT * FROM {name}");
-        let columns: Vec<String> = self
-            .attempt(|sql| Ok(sql.prepare(&query)?.column_names().into_iter().map(String::from).collect()))?;
+        let columns: Vec<String> =
+            self.attempt(|sql| Ok(sql.prepare(&query)?.column_names().map(String::from).collect()))?;
         let mut rows = self.rows(&query, [], |row| {
             (0..columns.len()).map(|column| Ok(cell(row.get_ref(column)?))).collect::<Result<Vec<_>, _>>()
         })?;

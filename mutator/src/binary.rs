@@ -1,5 +1,6 @@
 //! Replaces binary operators, and deletes their operands.
 
+use crate::purity::has_temporaries;
 use crate::sites::{Change, Seeder, switch};
 use repok_model::infect::{arithmetic, logical, relation};
 use repok_source::patch::Piece;
@@ -72,7 +73,10 @@ impl Seeder<'_, '_> {
             changes.extend([deletion(logical::LEFT, &binary.left), deletion(logical::RIGHT, &binary.right)]);
         }
         // An operand that can panic or has effects must not be evaluated at all, so it gets a site around this one.
-        self.expression(range(expr), Vec::new(), dropped.into_iter().map(|(change, _)| change).collect());
+        // That site would end the life of temporaries early.
+        if !has_temporaries(expr) {
+            self.expression(range(expr), Vec::new(), dropped.into_iter().map(|(change, _)| change).collect());
+        }
         let (site, left, right) = (self.number(), range(&binary.left), range(&binary.right));
         let is_pure = |expr| self.purity.holds(expr);
         let probe =

@@ -57,6 +57,9 @@ impl Seeder<'_, '_> {
             Expr::Assign(assignment) => Some(syntax::squeezed(self.text(&assignment.left))),
             Expr::Binary(binary) if syntax::is_assignment(&binary.op) => None,
             Expr::ForLoop(_) => None,
+            Expr::Call(call) if semicolon.is_some() && self.text(&call.func).ends_with("drop") => {
+                call.args.first().map(|dropped| self.text(dropped).into())
+            }
             Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) if semicolon.is_some() => None,
             _ => return,
         };

@@ -62,6 +62,30 @@ fn is_mutator(name: &str) -> bool {
         .any(|known| known == name)
 }
 
+/// Whether an expression may borrow a value that it makes, which then lives to the end of the statement.
+pub(crate) fn has_temporaries(expr: &Expr) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_expr(&mut self, expr: &Expr) {
+            self.0 |= match expr {
+                Expr::MethodCall(syn::ExprMethodCall { receiver: inner, .. })
+                | Expr::Field(syn::ExprField { base: inner, .. })
+                | Expr::Index(syn::ExprIndex { expr: inner, .. })
+                | Expr::Reference(syn::ExprReference { expr: inner, .. })
+                | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => {
+                    !syntax::is_place(inner)
+                }
+                Expr::Macro(_) => true,
+                _ => false,
+            };
+            visit::visit_expr(self, expr);
+        }
+    }
+    let mut finder = Finder(false);
+    finder.visit_expr(expr);
+    finder.0
+}
+
 struct Effects<'a> {
     purity: &'a Purity,
     /// In a whole function, returning and assigning to a variable stay inside.

@@ -43,6 +43,7 @@ fn operands_and_signs_are_deleted_and_inserted() {
     check("operand-deletion", "a + b", &["a", "b"]);
     check("operand-deletion", "a << b", &["a"]);
     check("operand-deletion", "a + v.pop()", &["a", "v.pop()"]);
+    check("operand-deletion", "a + m.lock().n", &["m.lock().n"]);
     check("unary-deletion", "(-a, !b, *c)", &["a", "b"]);
     check("unary-insertion", "a * 2; b & 1; if c.ok() {}", &["-a", "!b", "!c.ok()"]);
 }

@@ -17,8 +17,8 @@ impl Crate {
     /// All functions that running code with these identifiers may enter. It errs on the side of more: it
     /// takes every function whose name is mentioned, and every trait method of a type that is.
     pub fn mentioned(&self, mut names: BTreeSet<String>) -> BTreeSet<FunctionId> {
-        let mut bodies: BTreeMap<String, Vec<(Option<FunctionId>, BTreeSet<String>)>> = BTreeMap::new();
-        let mut add = |name: &str, id, tokens| {
+        let mut bodies: BTreeMap<String, Vec<_>> = BTreeMap::new();
+        let mut add = |name: &str, id: Option<FunctionId>, tokens| {
             let mut found = BTreeSet::new();
             syntax::identifiers(tokens, &mut found);
             bodies.entry(name.to_string()).or_default().push((id, found));

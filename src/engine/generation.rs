@@ -223,12 +223,13 @@ impl<'a> Generator<'a> {
             Ok(())
         };
         database.atomically(|| {
-            let outcome =
-                (0..needs.len()).try_for_each(|position| database.atomically(|| store_one(position)));
+            let stopped = (0..needs.len())
+                .find_map(|position| Some((position, database.atomically(|| store_one(position)).err()?)));
             database.drop_unused_values()?;
-            match outcome {
-                Err(error) if error.kind != ErrorKind::Incomplete => Err(error),
-                finished => Ok(finished),
+            match stopped {
+                Some((1.., error)) if error.kind == ErrorKind::Incomplete => Ok(Err(error)),
+                Some((_, error)) => Err(error),
+                None => Ok(Ok(())),
             }
         })??;
         Ok((generations.into_iter().map(|(_, generation)| generation).collect(), sets))

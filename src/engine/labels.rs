@@ -14,13 +14,11 @@ use repok_model::{Error, Result, counted};
 use repok_reducer::MAX_LISTED;
 use std::collections::HashMap;
 
-/// Labels the tests of the full suite. Equal answers get one number, and `None` stands for a test that failed.
-fn label(
-    context: &Context,
-    program: &Program,
-    tests: &Tests,
-    task: Task,
-) -> Result<(Vec<u32>, Vec<Option<Vec<u8>>>)> {
+/// What a task gave on a test, or `None` if the test failed.
+type Answer = Option<Vec<u8>>;
+
+/// Labels the tests of the full suite. Equal answers get one number.
+fn label(context: &Context, program: &Program, tests: &Tests, task: Task) -> Result<(Vec<u32>, Vec<Answer>)> {
     let (product, routine) = (tests.set.product().unwrap_or(u64::MAX), &tests.set.routine);
     if product > MAX_LISTED {
         return Err(Error::usage(format!(
@@ -49,7 +47,7 @@ fn label(
 /// 1 for each test that the precondition admits, and 0 for the others.
 pub fn admit(context: &Context, database: &Database, program: &Program, set: &TestSet) -> Result<Labels> {
     let (mut of_test, answers) = label(context, program, &Tests::load(database, set)?, Task::Admit)?;
-    let holds = |answer: &Option<Vec<u8>>| {
+    let holds = |answer: &Answer| {
         answer.as_ref().and_then(|bytes| Observed::decode(bytes, &[]))
             == Some(vec![Observed::Literal("true".into())])
     };
@@ -73,7 +71,7 @@ pub fn classify(
         &tests,
         if *aspect == Aspect::Routine { Task::Trace } else { Task::Classify },
     )?;
-    let meaning = |answer: &Option<Vec<u8>>| {
+    let meaning = |answer: &Answer| {
         let Some(bytes) = answer else { return Ok("the run does not end normally".to_string()) };
         if *aspect == Aspect::Routine {
             let outcomes = Vec::<u32>::from_bytes(bytes)

@@ -7,9 +7,9 @@ pub fn check_exported(sandbox: &Sandbox, flags: &str) {
     let (first, last) = (said.lines().next().unwrap(), said.lines().last().unwrap());
     let (count, file) =
         (first.split(' ').nth(1).unwrap(), first.rsplit(' ').next().unwrap().trim_end_matches(':'));
-    let before = sandbox.read(file);
+    let (module, before) = (last.rsplit(' ').next().unwrap().trim_end_matches(';'), sandbox.read(file));
     sandbox.write(file, &format!("{before}\n{last}\n"));
-    let ran = sandbox.program("cargo", "test --lib --target-dir target _tests::");
+    let ran = sandbox.program("cargo", &format!("test --lib --target-dir target {module}::"));
     ran.says(&format!("ok. {count} passed; 0 failed")).never_says("--> src/exported.rs");
     sandbox.write(file, &before);
 }
@@ -51,8 +51,8 @@ fn every_kind_of_result_is_asserted() {
              pub fn into_items(self) -> Vec<(K, V)> { self.items }
          }",
     );
-    sandbox.run("run --scope 2");
-    check_exported(&sandbox, "--suite counting+args");
+    sandbox.run("run --scope 1");
+    check_exported(&sandbox, "--suite full");
     let text = sandbox.read("src/exported.rs");
     assert!(text.contains("#[should_panic]") && text.contains("assert_eq!(bag.get(&"), "{text}");
 }

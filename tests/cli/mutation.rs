@@ -66,6 +66,7 @@ fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
         ("chained", "n > 1", "n < 1", "killed"),
         ("deletions", "text = String::from(\"x\");", "", "unviable"),
         ("deletions", "late = taken.len();", "", "unviable"),
+        ("deletions", "drop(held);", "", "unviable"),
         ("deletions", "text.push_str(&taken);", "", "killed"),
         ("late_type", "1 << 40", "1 >> 40", "killed"),
         ("late_type", "total", "-total", "unviable"),
@@ -75,12 +76,8 @@ fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
     for (function, original, replacement, wanted) in expected {
         assert_eq!(status(&mutants, function, original, replacement), wanted, "{original} => {replacement}");
     }
-    let skipped: Vec<&Row> = mutants
-        .iter()
-        .filter(|row| {
-            row["status"] == *"skipped" && row["function"] != *"twice" && row["original"] != *"drop(held);"
-        })
-        .collect();
+    let skipped: Vec<&Row> =
+        mutants.iter().filter(|row| row["status"] == *"skipped" && row["function"] != *"twice").collect();
     assert!(skipped.is_empty(), "{skipped:#?}");
     assert!(!mutants.iter().any(|row| row["function"] == *"constants" && row["operator"] == *"literal"));
 }
@@ -128,7 +125,7 @@ fn results_are_compared_by_value_and_those_that_cannot_be_are_named() {
     assert_eq!(status(&mutants, "address", "9", "8"), "alive");
     assert_eq!(
         sandbox.table("notes").iter().map(|row| &row["routine"]).collect::<Vec<_>>(),
-        ["closed", "unstable"]
+        ["closed", "lazy", "unstable"]
     );
     assert!(sandbox.table("scores --routine unstable").iter().all(|row| row["oracle"] == *"contract"));
 }
@@ -217,6 +214,5 @@ fn one_hang_does_not_fail_a_slow_test() {
         "pub fn f(n: u8) { while n == 0 {} for i in 0..u32::from(n) * 400_000 { std::hint::black_box(i); } }",
     );
     sandbox.run("generate --routine f --scope 2");
-    sandbox.exits(1, "test");
-    assert_eq!(sandbox.table("failures").iter().map(|row| row.number("tests")).collect::<Vec<_>>(), [1]);
+    sandbox.exits(1, "test").says("step budget\n  on this test");
 }

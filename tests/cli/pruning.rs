@@ -87,9 +87,10 @@ fn patterns_read_only_what_they_look_at() {
 
 #[test]
 fn a_const_checker_is_tracked_unless_a_constant_needs_it() {
-    let sandbox = Sandbox::new(&include_str!("../fixtures/reads.rs").replace("pub const NEEDED", "// "));
-    assert!(compare(&sandbox, "Constant", "any::<Constant>", "--scope 2").1 < 1.0);
-    check("Needed", 2).0.says("has to stay a `const fn`");
+    assert!(check("Constant", 2).1 < 1.0);
+    let needed = "pub const NEEDED: bool = Constant { a: 2, b: 1 }.holds();";
+    let sandbox = Sandbox::new(&(include_str!("../fixtures/reads.rs").to_string() + needed));
+    compare(&sandbox, "Constant", "any::<Constant>", "--scope 2").0.says("has to stay a `const fn`");
 }
 
 /// A crate with a dependency that reads a value's bytes, and derives an impl that reads its fields.
@@ -137,7 +138,7 @@ fn the_self_check_catches_a_read_that_nothing_else_does() {
 #[test]
 fn pruned_search_equals_brute_force_on_seeded_checkers() {
     let sandbox = Sandbox::new(include_str!("../fixtures/walker.rs"));
-    let bounds = "--scope 2 --bound Subject.seed=0..=99 --bound Subject.items=0..=1 --bound Label=2 --bound Label.0.len=0..=1";
+    let bounds = "--scope 2 --bound Subject.seed=0..=59 --bound u8=0..=1 --bound Label=1..=1 --bound Subject.items.len=0..=2 --bound Label.0.len=0..=1";
     let (ran, share) = compare(&sandbox, "Subject", "any", &format!("{bounds} --bound Tree=2"));
     ran.never_says("warning");
     assert!(share < 0.2, "{share}");

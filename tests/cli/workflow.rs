@@ -22,7 +22,7 @@ fn cargo_repok_run_compares_the_suites_and_leaves_the_crate_alone() {
     let before = sandbox.files();
     let ran = sandbox.program(env!("CARGO_BIN_EXE_cargo-repok"), "repok run suite.db --scope 4");
     assert_eq!(ran.code, 0, "{}", ran.err);
-    ran.says("Smallest suite that lost nothing: `routine`");
+    ran.says("Smallest suite that lost nothing: `full`. The closest other is `routine`");
 
     let scores = sandbox.table("scores --routine delete");
     assert_eq!(

@@ -16,7 +16,7 @@ trait Show {
 }
 
 macro_rules! show {
-    ([$($generics:tt)*] $ty:ty, |$x:pat| $text:expr) => {
+    ([$($generics:tt)*] $ty:ty, |$x:ident| $text:expr) => {
         impl<$($generics)*> Show for $ty {
             fn show(&self) -> String {
                 let $x = self;

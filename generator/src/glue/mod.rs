@@ -131,7 +131,7 @@ impl Glue {
             )),
             None => {
                 Error::usage(format!("cannot build values of `{name}`: {}", errors.first().unwrap_or(&"")))
-                    .help("fill its generics with types that meet their bounds, as in --type 'Tree<u8>'")
+                    .help("fill its generics with types that meet their bounds, as in --type 'Tree<u8>'; a packed struct cannot be built")
             }
         })
     }

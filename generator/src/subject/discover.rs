@@ -43,10 +43,10 @@ pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<V
 
     for name in &settings.routines {
         let prefer = subjects.iter().find_map(|subject| definition(subject.0.as_ref()?));
-        let function = match names::function(krate, name, prefer) {
-            Ok((function, _)) => Some(function),
+        let (function, given) = match names::function(krate, name, prefer) {
+            Ok((function, path)) => (Some(function), names::given_generics(krate, function, &path)),
             // It may be one of the helpers, which join the crate once their module is known.
-            Err(_) if with.is_some() => None,
+            Err(_) if with.is_some() => (None, Vec::new()),
             Err(error) => return Err(error),
         };
         let mut takers: Vec<usize> = (0..subjects.len())
@@ -54,7 +54,7 @@ pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<V
                 subjects[index]
                     .0
                     .as_ref()
-                    .is_some_and(|ty| function.is_none_or(|function| takes(krate, function, ty)))
+                    .is_some_and(|ty| function.is_none_or(|function| takes(krate, function, &given, ty)))
             })
             .collect();
         if takers.is_empty() {
@@ -62,10 +62,10 @@ pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<V
             let taken = function.and_then(|id| {
                 krate
                     .owner(id)
-                    .or_else(|| parameter_types(krate, id).iter().filter_map(definition).find(wanted))
+                    .or_else(|| parameter_types(krate, id, &given).iter().filter_map(definition).find(wanted))
             });
             let first = function
-                .and_then(|id| parameter_types(krate, id).into_iter().next())
+                .and_then(|id| parameter_types(krate, id, &given).into_iter().next())
                 .filter(|_| !settings.checkers.is_empty());
             match taken
                 .map(|id| names::type_name(krate, id))
@@ -103,24 +103,24 @@ fn definition(ty: &Ty) -> Option<TypeId> {
     if let Ty::User(id, _) = ty { Some(*id) } else { None }
 }
 
-fn parameter_types(krate: &Crate, function: FunctionId) -> Vec<Ty> {
-    Call::of(krate, function, None, &[])
+fn parameter_types(krate: &Crate, function: FunctionId, given: &[Ty]) -> Vec<Ty> {
+    Call::of(krate, function, None, given)
         .map(|call| call.parameters.into_iter().map(|parameter| parameter.2).collect())
         .unwrap_or_default()
 }
 
-fn takes(krate: &Crate, function: FunctionId, ty: &Ty) -> bool {
+fn takes(krate: &Crate, function: FunctionId, given: &[Ty], ty: &Ty) -> bool {
     if krate.owner(function).is_some() {
         return krate.owner(function) == definition(ty);
     }
-    Call::of(krate, function, Some(ty), &[])
+    Call::of(krate, function, Some(ty), given)
         .is_ok_and(|call| call.parameters.iter().any(|parameter| parameter.2 == *ty))
 }
 
 /// The type that a checker takes, by its path.
 fn checked_type(krate: &Crate, path: &str, with: Option<&str>) -> Option<String> {
     let Ok((function, _)) = names::function(krate, path, None) else { return helper_type(path, with?) };
-    let ty = parameter_types(krate, function).into_iter().next();
+    let ty = parameter_types(krate, function, &[]).into_iter().next();
     match krate.owner(function).or(ty.as_ref().and_then(definition)) {
         Some(id) => Some(names::type_name(krate, id)),
         None => ty.map(|ty| krate.write(&ty, Style::Exported)),
@@ -133,7 +133,8 @@ fn helper_type(path: &str, helpers: &str) -> Option<String> {
         return Some(owner.into());
     }
     let helpers = Crate::parse(helpers).ok()?;
-    let ty = parameter_types(&helpers, names::function(&helpers, path, None).ok()?.0).into_iter().next()?;
+    let ty =
+        parameter_types(&helpers, names::function(&helpers, path, None).ok()?.0, &[]).into_iter().next()?;
     Some(match &ty {
         Ty::Foreign(path, _) if ty.as_std().is_none() => path[path.len() - 1].clone(),
         _ => helpers.write(&ty, Style::Exported),
@@ -143,7 +144,7 @@ fn helper_type(path: &str, helpers: &str) -> Option<String> {
 fn has_checker(krate: &Crate, id: TypeId) -> bool {
     let is_its = |function| {
         krate.owner(function) == Some(id)
-            || parameter_types(krate, function).iter().any(|ty| definition(ty) == Some(id))
+            || parameter_types(krate, function, &[]).iter().any(|ty| definition(ty) == Some(id))
     };
     krate.function_ids().any(|function| checker::looks_like_one(krate, function) && is_its(function))
 }

@@ -84,6 +84,12 @@ pub(super) fn function(krate: &Crate, text: &str, prefer: Option<TypeId>) -> Res
     Ok((only("function", text, found, &all)?, path))
 }
 
+/// The generic arguments at the end of the path that named a function.
+pub(super) fn given_generics(krate: &Crate, id: FunctionId, path: &syn::Path) -> Vec<Ty> {
+    let written = &path.segments[path.segments.len() - 1].arguments;
+    krate.lower_arguments(krate[id].declared.module, written, &unique_types(krate))
+}
+
 /// The shortest name that finds a type again.
 pub(super) fn type_name(krate: &Crate, id: TypeId) -> String {
     let declared = &krate[id].declared;

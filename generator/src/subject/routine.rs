@@ -226,7 +226,7 @@ pub(super) fn resolve_all(krate: &Crate, subject: &mut Subject, settings: &Setti
     for text in &settings.routines {
         let (id, path) = names::function(krate, text, owner)?;
         let written = &path.segments[path.segments.len() - 1].arguments;
-        let given = krate.lower_arguments(krate[id].declared.module, written, &names::unique_types(krate));
+        let given = names::given_generics(krate, id, &path);
         let is_unique = names::function(krate, &krate.short_name(id), owner).is_ok_and(|found| found.0 == id);
         let name = if is_unique { krate.short_name(id) } else { format!("crate::{}", krate.full_name(id)) };
         wanted.push((id, name + &one_line(written).replace(' ', ""), given));

@@ -185,6 +185,8 @@ impl Patch {
         };
         let refills = match complaint.code.as_str() {
             "E0381" => names(&complaint.message),
+            // Without its `drop`, a variable lives on with what it borrows.
+            _ if causes().any(|(span, _)| names(&span.label) && span.label.contains("is dropped")) => true,
             "E0505" | "E0506" | "E0499" | "E0502" if !causes().any(|(span, _)| names(&span.label)) => false,
             _ => causes().any(|&(span, cause)| {
                 let is_moved = names(&span.label)
