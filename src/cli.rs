@@ -53,6 +53,9 @@ pub struct Global {
     /// Stop after this long, as in 90s or 10m, and keep what is finished
     #[arg(long, global = true, value_name = "TIME", value_parser = humantime::parse_duration)]
     pub time_limit: Option<Duration>,
+    /// Run the checker from its start on each candidate, in place of resuming it
+    #[arg(long, global = true)]
+    pub rerun: bool,
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
     /// Print no progress
@@ -151,7 +154,7 @@ pub struct SubjectFlags {
     #[arg(long, value_name = "N")]
     scope: Option<u32>,
     /// Overrides the scope for one thing: Node=5, Node=5..=5, Node.key=1..=3, Node.key=[1,5,9],
-    /// Heap.data.len=0..=4, insert.key=0..=3 or u8=0..=2
+    /// Heap.data.len=0..=4, insert.key=0..=3, u8=0..=2, Node.left=link(Tree.nodes) or Span=via(Span::new)
     #[arg(long = "bound", value_name = "SPEC")]
     bounds: Vec<String>,
     /// Only this subject of repok.toml
@@ -185,7 +188,7 @@ impl SubjectFlags {
 pub struct StoredFlags {
     /// The database [default: repok/suite.db under cargo's target directory]
     #[arg(value_name = "DB")]
-    database: Option<PathBuf>,
+    pub database: Option<PathBuf>,
     /// Only this subject
     #[arg(long = "subject", value_name = "NAME")]
     subjects: Vec<String>,

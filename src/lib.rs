@@ -67,8 +67,11 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
 fn run(Cli { command, global }: Cli) -> Exit {
     let jobs =
         global.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
-    let control =
-        Control { jobs, deadline: global.time_limit.and_then(|limit| Instant::now().checked_add(limit)) };
+    let control = Control {
+        jobs,
+        rerun: global.rerun,
+        deadline: global.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+    };
     let context = Context { console: Console::new(&global), control, exit: Cell::new(Exit::Done) };
     if let Err(error) = dispatch(&context, command) {
         context.console.error(&error);

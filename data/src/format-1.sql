@@ -9,7 +9,6 @@ CREATE TABLE value_set (
     space BLOB,                 -- the domains that were searched
     checked INTEGER,
     outcomes TEXT,              -- JSON: the decision outcomes that traces refer to
-    traces BLOB,                -- the distinct traces
     explored INTEGER, valid INTEGER, diverged INTEGER, seconds REAL,
     fingerprint TEXT,
     standalone INTEGER          -- asked for by itself, so kept when no test uses it
@@ -20,6 +19,7 @@ CREATE TABLE value_chunk (
     first INTEGER NOT NULL,
     tapes BLOB NOT NULL,
     traces BLOB NOT NULL,       -- the number of each value's trace
+    new_traces BLOB NOT NULL,   -- the traces that no earlier chunk has, in the order of their numbers
     PRIMARY KEY (value_set, first)
 ) STRICT;
 

@@ -3,11 +3,13 @@
 use crate::{DAMAGED, Database, count, id, json, setting};
 use repok_model::Result;
 use repok_model::id::GenerationId;
+use repok_model::packing::unpack;
 use repok_model::values::{Generation, Tapes, Traces};
-use repok_model::wire::Wire;
+use repok_model::wire::{Reader, Wire};
 use rusqlite::params;
 
-/// Each scalar, length and variant in field order, as variable-length integers.
+/// Each scalar, length and variant in field order, as variable-length integers. The tapes of a chunk are
+/// packed.
 const ENCODING: &str = "tape-1";
 
 /// Takes the values of one search as they are found. Use it inside [`Database::atomically`].
@@ -18,11 +20,12 @@ pub struct ValueWriter<'a> {
 }
 
 impl ValueWriter<'_> {
-    pub fn add(&mut self, tapes: &[u8], traces: Vec<u32>) -> Result<()> {
+    /// `new_traces` are encoded lists of outcomes, one after another.
+    pub fn add(&mut self, tapes: &[u8], traces: Vec<u32>, new_traces: &[u8]) -> Result<()> {
         if !traces.is_empty() {
-            let chunk = params![self.key, self.written, tapes, traces.to_bytes()];
+            let chunk = params![self.key, self.written, tapes, traces.to_bytes(), new_traces];
             self.database.attempt(|sql| {
-                Ok(sql.prepare_cached("INSERT INTO value_chunk VALUES (?, ?, ?, ?)")?.execute(chunk)?)
+                Ok(sql.prepare_cached("INSERT INTO value_chunk VALUES (?, ?, ?, ?, ?)")?.execute(chunk)?)
             })?;
             self.written += traces.len() as i64;
         }
@@ -36,7 +39,7 @@ impl ValueWriter<'_> {
 
     /// Names the values. If the same are stored already, those stay, with today's figures.
     /// `standalone` values are kept even when no test uses them.
-    pub fn finish(self, generation: &Generation, traces: Vec<Vec<u32>>, standalone: bool) -> Result<()> {
+    pub fn finish(self, generation: &Generation, standalone: bool) -> Result<()> {
         let Generation { id, setting, ty, .. } = generation;
         self.database.attempt(|sql| {
             sql.execute("DELETE FROM value_set WHERE key = ? AND EXISTS (SELECT 1 FROM value_set WHERE id = ?)", params![self.key, id.0])?;
@@ -46,8 +49,8 @@ impl ValueWriter<'_> {
             )?;
             sql.execute(
                 "UPDATE value_set SET id = ?2, subject = ?3, type = ?4, scope = ?5, bounds = ?6, method = ?7, encoding = ?8,
-                 schema = ?9, space = ?10, checked = ?11, outcomes = ?12, traces = ?13, explored = ?14, valid = ?15,
-                 diverged = ?16, seconds = ?17, fingerprint = ?18, standalone = ?19 OR coalesce(standalone, 0)
+                 schema = ?9, space = ?10, checked = ?11, outcomes = ?12, explored = ?13, valid = ?14,
+                 diverged = ?15, seconds = ?16, fingerprint = ?17, standalone = ?18 OR coalesce(standalone, 0)
                  WHERE key = ?1 OR id = ?2",
                 params![
                     self.key,
@@ -62,7 +65,6 @@ impl ValueWriter<'_> {
                     generation.space,
                     generation.checked,
                     serde_json::to_string(&generation.outcomes)?,
-                    traces.to_bytes(),
                     generation.explored as i64,
                     generation.valid as i64,
                     generation.diverged as i64,
@@ -117,7 +119,7 @@ impl Database {
 
     pub fn tapes(&self, generation: &Generation) -> Result<Tapes> {
         let mut tapes = Tapes::default();
-        self.chunks(generation, "tapes", |bytes| tapes.extend(bytes))?;
+        self.chunks(generation, "tapes", |bytes| unpack(bytes, |tape| tapes.push(tape)))?;
         self.attempt(|_| Ok(Some(tapes).filter(|tapes| tapes.count() == generation.valid).ok_or(DAMAGED)?))
     }
 
@@ -126,12 +128,15 @@ impl Database {
         self.chunks(generation, "traces", |bytes| {
             Vec::<u32>::from_bytes(bytes).map(|numbers| of_value.extend(numbers))
         })?;
-        self.attempt(|sql| {
-            let bytes: Vec<u8> =
-                sql.query_row("SELECT traces FROM value_set WHERE id = ?", [&generation.id.0], |row| {
-                    row.get(0)
-                })?;
-            let distinct = Vec::<Vec<u32>>::from_bytes(&bytes).ok_or(DAMAGED)?;
+        let mut distinct = Vec::new();
+        self.chunks(generation, "new_traces", |bytes| {
+            let mut input = Reader(bytes);
+            while !input.is_empty() {
+                distinct.push(Vec::<u32>::get(&mut input)?);
+            }
+            Some(())
+        })?;
+        self.attempt(|_| {
             let is_whole = of_value.len() as u64 == generation.valid
                 && of_value.iter().all(|&trace| (trace as usize) < distinct.len());
             Ok(is_whole.then_some(Traces { of_value, distinct }).ok_or(DAMAGED)?)

@@ -4,6 +4,7 @@ use repok_model::schema::integer_range;
 use repok_model::space::Domain;
 use repok_model::suite::is_called;
 use repok_model::{Error, Result};
+use repok_source::syntax::one_line;
 use std::cell::Cell;
 use syn::{Expr, Lit};
 
@@ -26,6 +27,27 @@ enum Values {
     One(Literal),
     Range(Literal, Literal),
     List(Vec<Literal>),
+    Link(Link),
+    /// The code of the function.
+    Via(String),
+}
+
+/// An index into an arena.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Link {
+    /// The arena's type, then its field.
+    pub(crate) arena: (String, String),
+    pub(crate) null: Option<Null>,
+    /// The index of the first item.
+    pub(crate) base: Option<i128>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Null {
+    Never,
+    /// The greatest value of the index's type.
+    Max,
+    Value(i128),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +65,7 @@ impl Bounds {
         for text in texts {
             let bound = Bound::parse(text.trim()).map_err(|why| {
                 Error::usage(format!("malformed bound `{text}`: {why}"))
-                    .help("write it as Node=5, Node.key=1..=3, Node.key=[1,5,9], Heap.data.len=0..=4, insert.key=0..=3 or u8=0..=2")
+                    .help("write it as Node=5, Node.key=1..=3, Node.key=[1,5,9], Heap.data.len=0..=4, insert.key=0..=3, u8=0..=2, Node.left=link(Tree.nodes) or Span=via(Span::new)")
             })?;
             bounds.retain(|earlier| earlier.target != bound.target);
             bounds.push(bound);
@@ -63,7 +85,21 @@ impl Bounds {
         self.0.iter().map(|bound| (bound.text.as_str(), bound.used.get()))
     }
 
-    /// The last bound on one of `owners`, followed by exactly `path`.
+    /// Each type that is to be built by a function, with the code of that.
+    pub(crate) fn functions(&self) -> impl Iterator<Item = (String, &str)> {
+        self.0.iter().filter_map(|bound| match &bound.values {
+            Values::Via(code) => Some((bound.target.join("."), code.as_str())),
+            _ => None,
+        })
+    }
+
+    /// Whether a bound says how a type is built, which its stored values depend on.
+    pub fn is_via(text: &str) -> bool {
+        Bound::parse(text.trim()).is_ok_and(|bound| matches!(bound.values, Values::Via(_)))
+    }
+
+    /// The last bound on one of `owners`, followed by exactly `path`. A link counts as used only once its arena
+    /// has been found.
     pub(crate) fn find(&self, owners: &[String], path: &[&str]) -> Option<&Bound> {
         let is_on = |bound: &&Bound| {
             let Some(split) = bound.target.len().checked_sub(path.len()).filter(|&split| split > 0) else {
@@ -72,7 +108,11 @@ impl Bounds {
             bound.target[split..] == *path
                 && owners.iter().any(|owner| is_called(owner, &bound.target[..split].join("::")))
         };
-        self.0.iter().filter(is_on).inspect(|bound| bound.used.set(true)).last()
+        self.0
+            .iter()
+            .filter(is_on)
+            .inspect(|bound| bound.used.set(bound.used.get() || bound.link().is_none()))
+            .last()
     }
 }
 
@@ -89,9 +129,12 @@ impl Bound {
         if values.len() > 100_000 || values.matches(['(', '[', '{']).count() > 8 {
             return Err("it is too long".into());
         }
+        let via = values.trim().strip_prefix("via(").and_then(|rest| rest.strip_suffix(')'));
         let parsed = match syn::parse_str(values)
             .map_err(|_| "what follows `=` is not a number, a range or a list")?
         {
+            Expr::Call(_) if via.is_some() => Values::Via(via.unwrap_or_default().trim().into()),
+            Expr::Call(call) if one_line(&call.func) == "link" => Values::Link(link(&call)?),
             Expr::Range(range) => {
                 let (Some(low), Some(high)) = (&range.start, &range.end) else {
                     return Err("a range needs both ends".into());
@@ -111,13 +154,25 @@ impl Bound {
         if matches!(parsed, Values::Range(Literal::Integer(low), Literal::Integer(high)) if low > high) {
             return Err("the range is empty".into());
         }
-        let values = if values.contains('\'') { values.trim().to_string() } else { values.replace(' ', "") };
+        let values = if values.contains('\'') || via.is_some() {
+            values.trim().to_string()
+        } else {
+            values.replace(' ', "")
+        };
         Ok(Bound {
             text: format!("{}={values}", target.join(".")),
             target,
             values: parsed,
             used: Cell::new(false),
         })
+    }
+
+    pub(crate) fn link(&self) -> Option<&Link> {
+        if let Values::Link(link) = &self.values { Some(link) } else { None }
+    }
+
+    pub(crate) fn mark_used(&self) {
+        self.used.set(true);
     }
 
     /// The least and the most objects or items. One number is the most.
@@ -160,6 +215,9 @@ impl Bound {
             Values::Range(low, high) if !ty.starts_with('f') && code(low)? <= code(high)? => {
                 return Ok(Domain::Range { low: code(low)?, high: code(high)? });
             }
+            Values::Link(_) | Values::Via(_) => {
+                return Err(self.refuse(&format!("it cannot give the values of a `{ty}`")));
+            }
             Values::Range(..) => {
                 return Err(self.refuse("the range is empty, or has no whole steps; give a list"));
             }
@@ -170,7 +228,7 @@ impl Bound {
         Ok(Domain::List { values })
     }
 
-    fn refuse(&self, why: &str) -> Error {
+    pub(crate) fn refuse(&self, why: &str) -> Error {
         Error::usage(format!("the bound `{}` does not fit: {why}", self.text))
             .help("see the forms of --bound in `repok run --help`")
     }
@@ -178,6 +236,25 @@ impl Bound {
 
 pub(crate) fn float_code(ty: &str, value: f64) -> i128 {
     if ty == "f32" { (value as f32).to_bits().into() } else { value.to_bits().into() }
+}
+
+fn link(call: &syn::ExprCall) -> Result<Link, String> {
+    let Some(Expr::Field(arena)) = call.args.first() else {
+        return Err("a link names its arena by type and field".into());
+    };
+    let owner = one_line(&arena.base).replace(' ', "");
+    let mut link = Link { arena: (owner, one_line(&arena.member)), null: None, base: None };
+    for option in call.args.iter().skip(1) {
+        let Expr::Assign(option) = option else { return Err("a link takes only `null=` and `base=`".into()) };
+        match (one_line(&option.left).as_str(), one_line(&option.right).as_str(), literal(&option.right)) {
+            ("null", "none", _) => link.null = Some(Null::Never),
+            ("null", text, _) if text.ends_with("MAX") => link.null = Some(Null::Max),
+            ("null", _, Ok(Literal::Integer(null))) => link.null = Some(Null::Value(null)),
+            ("base", _, Ok(Literal::Integer(base))) if base.abs() < 1 << 64 => link.base = Some(base),
+            _ => return Err("`null=` takes a number, MAX or none, and `base=` takes a number".into()),
+        }
+    }
+    Ok(link)
 }
 
 fn literal(expr: &Expr) -> Result<Literal, String> {
@@ -197,9 +274,7 @@ fn literal(expr: &Expr) -> Result<Literal, String> {
         },
         _ => None,
     };
-    found.ok_or_else(|| {
-        format!("`{}` is not a number, a character or a boolean", repok_source::syntax::one_line(expr))
-    })
+    found.ok_or_else(|| format!("`{}` is not a number, a character or a boolean", one_line(expr)))
 }
 
 #[cfg(test)]
@@ -228,9 +303,21 @@ mod tests {
 
     #[test]
     fn malformed_bounds_are_refused() {
-        for text in
-            ["Node", "=3", "Node=", "Node=3..=1", "Node=1..", "Node.=3", "Node=[]", "Node=many", "N..k=1"]
-        {
+        for text in [
+            "Node",
+            "=3",
+            "Node=",
+            "Node=3..=1",
+            "Node=1..",
+            "Node.=3",
+            "Node=[]",
+            "Node=many",
+            "N.l=link()",
+            "N.l=link(nodes)",
+            "N.l=link(T.n, nil=0)",
+            "N.l=link(T.n, base=MAX)",
+            "N..k=1",
+        ] {
             assert!(Bound::parse(text).is_err(), "{text}");
         }
     }

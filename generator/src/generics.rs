@@ -31,12 +31,12 @@ pub(crate) fn traits<'a>(
 
 /// Whether these bounds let code do more with a parameter than move, copy and print it.
 pub(crate) fn can_inspect(generics: &syn::Generics, parameter: &str) -> bool {
-    const BLIND: [&str; 9] =
-        ["Clone", "Copy", "Debug", "Default", "Display", "Send", "Sync", "Sized", "Unpin"];
+    const BLIND: &str =
+        "Clone Copy Debug Default Display Fn FnMut FnOnce IntoIterator Iterator Send Sync Sized Unpin";
     let mentions =
         |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == parameter);
     bounds(generics).iter().any(|(ty, path)| {
-        (mentions(ty) || mentions(&one_line(path))) && !BLIND.contains(&last_segment(path).as_str())
+        (mentions(ty) || mentions(&one_line(path))) && BLIND.split(' ').all(|name| name != last_segment(path))
     })
 }
 
@@ -53,6 +53,7 @@ pub(crate) fn unify(pattern: &Ty, ty: &Ty, bound: &mut Generics) -> bool {
         (Ty::User(a, _), Ty::User(b, _)) => a == b,
         (Ty::Foreign(a, _), Ty::Foreign(b, _)) => a.last() == b.last(),
         (Ty::Array(_, a), Ty::Array(_, b)) => unify(a, b, bound),
+        (Ty::Pointer { mutable: a, .. }, Ty::Pointer { mutable: b, .. }) => a == b,
         (Ty::Tuple(a), Ty::Tuple(b)) => a.len() == b.len(),
         _ => pattern == ty,
     };

@@ -8,6 +8,7 @@ pub mod decisions;
 pub mod export;
 pub mod glue;
 pub mod layout;
+pub mod opaque;
 pub mod subject;
 pub mod track;
 

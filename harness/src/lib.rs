@@ -7,13 +7,15 @@
 mod build;
 mod cargo;
 mod copy;
+mod explore;
 mod judge;
 mod pool;
 mod project;
 mod worker;
 
 pub use build::{BuildError, Executable};
+pub use explore::{Explorers, own_cpu_seconds};
 pub use judge::{Job, Judged};
 pub use pool::{Control, Pool};
 pub use project::{Project, target_directory};
-pub use worker::Worker;
+pub use worker::death;

@@ -1,6 +1,7 @@
 //! Spreads batches of tests over worker processes. Results do not depend on how many there are.
 
-use crate::{Executable, Worker};
+use crate::Executable;
+use crate::worker::Worker;
 use repok_model::protocol::{Batch, Event, Fault, Request, Task};
 use repok_model::suite::Sequence;
 use repok_model::values::Tapes;
@@ -21,6 +22,8 @@ const TAPES_A_MESSAGE: usize = 65_536;
 pub struct Control {
     pub jobs: usize,
     pub deadline: Option<Instant>,
+    /// Whether checkers are run from their start on every candidate.
+    pub rerun: bool,
 }
 
 impl Control {
@@ -70,7 +73,7 @@ impl Pool {
         for (parameter, tapes) in values.iter().enumerate() {
             for chunk in tapes.chunks(TAPES_A_MESSAGE) {
                 let request = Request::Load { parameter, tapes: Bytes(chunk.to_vec()) };
-                workers.iter_mut().try_for_each(|worker| worker.send(&request))?;
+                workers.iter_mut().for_each(|worker| worker.send(&request));
             }
         }
         Ok(Pool { workers, routine })

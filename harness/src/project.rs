@@ -105,7 +105,12 @@ impl Project {
     }
 
     pub fn read_crate(&self) -> Result<Crate> {
-        Crate::load(&self.target, &|path| std::fs::read_to_string(self.workspace_root.join(path)))
+        // Exported tests are left out, so that ones which no longer compile can be written again.
+        let without_exports =
+            |text: String| if text.starts_with(repok_model::EXPORT_MARK) { String::new() } else { text };
+        Crate::load(&self.target, &|path| {
+            std::fs::read_to_string(self.workspace_root.join(path)).map(without_exports)
+        })
     }
 
     /// The folder of the package's manifest.

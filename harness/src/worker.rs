@@ -4,7 +4,7 @@ use crate::{Control, Executable};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use repok_model::protocol::{Batch, Chunk, Event, Reply, Request, Search, Searched};
+use repok_model::protocol::{Batch, Event, Found, Reply, Request, Search, Trouble, Unit};
 use repok_model::{Error, Result, wire};
 use std::io::BufReader;
 use std::os::unix::process::CommandExt;
@@ -18,7 +18,7 @@ const MEMORY_CAP: u64 = 400 << 20;
 const SEARCH_SILENCE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(100);
 
-pub struct Worker {
+pub(crate) struct Worker {
     child: Child,
     requests: ChildStdin,
     replies: Receiver<Reply>,
@@ -27,7 +27,7 @@ pub struct Worker {
 
 impl Worker {
     /// `loaded` is the number of bytes that the worker will be given to keep.
-    pub fn start(executable: &Executable, loaded: u64, control: &Control) -> Result<Worker> {
+    pub(crate) fn start(executable: &Executable, loaded: u64, control: &Control) -> Result<Worker> {
         let mut command = Command::new(&executable.path);
         command
             .current_dir(&executable.folder)
@@ -55,52 +55,52 @@ impl Worker {
         Ok(Worker { child, requests, replies, control: control.clone() })
     }
 
-    /// The candidates that a search is expected to explore, and the values that it is expected to find.
-    pub fn estimate(&mut self, search: &Search) -> Result<(f64, f64)> {
-        self.send(&Request::Estimate { search: search.clone() })?;
-        match self.receive(Some(SEARCH_SILENCE))? {
-            Reply::Estimate { explored, valid } => Ok((explored, valid)),
-            _ => Err(out_of_turn()),
+    pub(crate) fn estimate(&mut self, search: &Search) -> Result<Result<(f64, f64), Trouble>> {
+        match self.ask(&Request::Estimate { search: search.clone() }, Some(SEARCH_SILENCE))? {
+            Ok(Reply::Estimate { explored, valid }) => Ok(Ok((explored, valid))),
+            Ok(_) => Err(out_of_turn()),
+            Err(status) => Ok(Err(Trouble::Died { status })),
         }
     }
 
-    /// Runs a search until it ends or passes one of the limits.
-    pub fn generate(
-        &mut self,
-        search: &Search,
-        max_explored: u64,
-        max_valid: u64,
-        mut found: impl FnMut(Chunk) -> Result<()>,
-    ) -> Result<Searched> {
-        self.send(&Request::Generate { search: search.clone(), max_explored, max_valid })?;
-        loop {
-            match self.receive(Some(SEARCH_SILENCE))? {
-                Reply::Values { chunk } => found(chunk)?,
-                Reply::Searched { summary } => return Ok(summary),
-                _ => return Err(out_of_turn()),
+    /// Has a go at a unit of the open search, and gives the units that are left of it.
+    pub(crate) fn explore(&mut self, unit: Unit, quota: u64) -> Result<(Found, Vec<Unit>)> {
+        match self.ask(&Request::Explore { unit, quota }, Some(SEARCH_SILENCE))? {
+            Ok(Reply::Explored { found, rest }) => Ok((*found, rest)),
+            Ok(_) => Err(out_of_turn()),
+            Err(status) => {
+                Ok((Found { trouble: Some(Trouble::Died { status }), ..Found::default() }, Vec::new()))
             }
         }
     }
 
     pub(crate) fn run(&mut self, batch: Batch) -> Result<Vec<Event>> {
-        self.send(&Request::Run { batch })?;
-        match self.receive(None)? {
-            Reply::Ran { events } => Ok(events),
-            _ => Err(out_of_turn()),
+        match self.ask(&Request::Run { batch }, None)? {
+            Ok(Reply::Ran { events }) => Ok(events),
+            Ok(_) => Err(out_of_turn()),
+            Err(status) => Err(death(&status)),
         }
     }
 
-    pub(crate) fn send(&mut self, request: &Request) -> Result<()> {
-        wire::send(request, &mut self.requests).map_err(|_| self.death())
+    /// If the worker has died, the next request that is answered says so.
+    pub(crate) fn send(&mut self, request: &Request) {
+        let _ = wire::send(request, &mut self.requests);
     }
 
-    fn receive(&mut self, patience: Option<Duration>) -> Result<Reply> {
+    /// The reply, or else the status that the worker ended with.
+    fn ask(&mut self, request: &Request, patience: Option<Duration>) -> Result<Result<Reply, String>> {
+        self.send(request);
         let asked = Instant::now();
         loop {
             self.control.check()?;
             match self.replies.recv_timeout(POLL) {
-                Ok(reply) => return Ok(reply),
-                Err(RecvTimeoutError::Disconnected) => return Err(self.death()),
+                Ok(reply) => return Ok(Ok(reply)),
+                Err(RecvTimeoutError::Disconnected) => {
+                    return Ok(Err(self
+                        .child
+                        .wait()
+                        .map_or_else(|error| error.to_string(), |status| status.to_string())));
+                }
                 Err(RecvTimeoutError::Timeout)
                     if patience.is_some_and(|patience| asked.elapsed() > patience) =>
                 {
@@ -114,14 +114,14 @@ impl Worker {
             }
         }
     }
+}
 
-    fn death(&mut self) -> Error {
-        let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        Error::usage(format!("the process that runs the crate's code ended early ({status})")).help(format!(
-            "a checker must not exit, abort or use more than {} MB on any value within the bounds",
-            MEMORY_CAP >> 20
-        ))
-    }
+/// The error for a worker that ended with this status.
+pub fn death(status: &str) -> Error {
+    Error::usage(format!("the process that runs the crate's code ended early ({status})")).help(format!(
+        "a checker must not exit, crash or use more than {} MB on any value within the bounds, valid or not",
+        MEMORY_CAP >> 20
+    ))
 }
 
 fn out_of_turn() -> Error {

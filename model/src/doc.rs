@@ -7,7 +7,12 @@ pub enum Doc {
     Group {
         open: String,
         items: Vec<Doc>,
-        close: &'static str,
+        close: String,
+    },
+    /// Statements between braces, the last of which is the value.
+    Block {
+        open: String,
+        lines: Vec<Doc>,
     },
 }
 
@@ -16,8 +21,8 @@ impl Doc {
         Doc::Atom(text.to_string())
     }
 
-    pub fn group(open: impl Into<String>, items: Vec<Doc>, close: &'static str) -> Doc {
-        Doc::Group { open: open.into(), items, close }
+    pub fn group(open: impl Into<String>, items: Vec<Doc>, close: &str) -> Doc {
+        Doc::Group { open: open.into(), items, close: close.into() }
     }
 
     pub fn call(function: &str, arguments: Vec<Doc>) -> Doc {
@@ -43,8 +48,16 @@ impl Doc {
     }
 
     pub fn prefixed(mut self, prefix: &str) -> Doc {
-        let (Doc::Atom(text) | Doc::Group { open: text, .. }) = &mut self;
+        let (Doc::Atom(text) | Doc::Group { open: text, .. } | Doc::Block { open: text, .. }) = &mut self;
         text.insert_str(0, prefix);
+        self
+    }
+
+    pub fn suffixed(mut self, suffix: &str) -> Doc {
+        match &mut self {
+            Doc::Atom(text) | Doc::Group { close: text, .. } => text.push_str(suffix),
+            Doc::Block { .. } => return Doc::group("(", vec![self], &format!("){suffix}")),
+        }
         self
     }
 
@@ -52,6 +65,9 @@ impl Doc {
     pub fn flat(&self) -> String {
         match self {
             Doc::Atom(text) => text.clone(),
+            Doc::Block { open, lines } => {
+                format!("{open}{{ {} }}", lines.iter().map(Doc::flat).collect::<Vec<_>>().join(" "))
+            }
             Doc::Group { open, items, close } => {
                 format!("{open}{}{close}", items.iter().map(Doc::flat).collect::<Vec<_>>().join(", "))
             }
@@ -61,11 +77,15 @@ impl Doc {
     /// The expression within `width` columns where it can be. Lines after the first start at `indent`.
     pub fn pretty(&self, indent: usize, width: usize) -> String {
         let flat = self.flat();
+        if let Doc::Block { open, lines } = self {
+            let line = |line: &Doc| format!("{:1$}{2}\n", "", indent + 4, line.pretty(indent + 4, width));
+            return format!("{open}{{\n{}{:indent$}}}", lines.iter().map(line).collect::<String>(), "");
+        }
         let Doc::Group { open, items, close } = self else { return flat };
         match items.as_slice() {
             _ if indent + flat.len() <= width => flat,
             [] => flat,
-            [Doc::Group { open: inner, items, close: inner_close }] if *close == ")" => {
+            [Doc::Group { open: inner, items, close: inner_close }] if close.starts_with(')') => {
                 let merged = Doc::group(format!("{open}{inner}"), items.clone(), inner_close);
                 merged.pretty(indent, width - 1) + close
             }

@@ -27,6 +27,11 @@ impl Digest {
         self.0.update(bytes);
     }
 
+    /// Wide enough that no two of billions of things share it.
+    pub fn wide(bytes: &[u8]) -> u128 {
+        xxhash_rust::xxh3::xxh3_128(bytes)
+    }
+
     pub fn finish<Id: From<String>>(&self) -> Id {
         format!("{:012x}", self.0.digest() >> 16).into()
     }

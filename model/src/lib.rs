@@ -13,10 +13,13 @@ pub mod table;
 pub mod values;
 
 pub use error::{Error, ErrorKind, Location, Result};
-pub use repok_runtime::{infect, protocol, rng, space, switch, wire};
+pub use repok_runtime::{infect, packing, protocol, rng, space, switch, wire};
 
 /// The mark in the header of a suite database: `rpok` in ASCII.
 pub const APPLICATION_ID: u32 = 0x7270_6f6b;
+
+/// How every exported file of tests starts.
+pub const EXPORT_MARK: &str = "// Written by repok";
 
 /// Writes a count with thousands separators, as in `3,045,266`.
 pub fn grouped(count: u64) -> String {

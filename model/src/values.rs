@@ -63,17 +63,6 @@ pub struct Tapes {
 }
 
 impl Tapes {
-    /// Adds tapes that are each preceded by their length. `None` if they are malformed.
-    pub fn extend(&mut self, chunk: &[u8]) -> Option<()> {
-        let mut input = Reader(chunk);
-        while !input.is_empty() {
-            self.starts.push(self.bytes.len() + chunk.len() - input.0.len());
-            input.bytes()?;
-        }
-        self.bytes.extend_from_slice(chunk);
-        Some(())
-    }
-
     pub fn push(&mut self, tape: &[u8]) {
         self.starts.push(self.bytes.len());
         crate::wire::put_bytes(&mut self.bytes, tape);
@@ -87,7 +76,7 @@ impl Tapes {
         self.starts.len() as u64
     }
 
-    /// The tapes in pieces that [`Tapes::extend`] accepts.
+    /// The tapes in pieces, each tape preceded by its length.
     pub fn chunks(&self, tapes_each: usize) -> impl Iterator<Item = &[u8]> {
         let start = |index: usize| self.starts.get(index).copied().unwrap_or(self.bytes.len());
         (0..self.starts.len())

@@ -4,12 +4,14 @@
 //! It has no dependencies, because their trait impls could change type inference in the user's code. The
 //! rest of repok links it too, for the [`protocol`] that both sides speak.
 
-pub mod arena;
+pub mod allocator;
 pub mod infect;
 pub mod observe;
+pub mod packing;
 pub mod probe;
 pub mod protocol;
 pub mod read;
+pub mod reject;
 pub mod rng;
 pub mod route;
 pub mod shape;
@@ -24,6 +26,7 @@ mod global;
 mod panics;
 mod search;
 mod sys;
+mod valgrind;
 
 #[cfg(not(repok_working_copy))]
 mod sources;

@@ -63,6 +63,9 @@ pub trait Observe {
     fn observe(&self, sink: &mut Sink);
 }
 
+/// A type whose values are the objects of raw pointers, in the inputs. Other raw pointers are never followed.
+pub trait Linked: Observe {}
+
 #[derive(Default)]
 pub struct Sink {
     pub(crate) bytes: Vec<u8>,
@@ -70,7 +73,8 @@ pub struct Sink {
     pub(crate) opaque: Vec<&'static str>,
     /// The original's result, for types that have nothing but `PartialEq`.
     pub(crate) kept: Option<Box<dyn Any>>,
-    seen: Vec<usize>,
+    /// The address and the size of each shared object that is being written.
+    seen: Vec<(usize, usize)>,
 }
 
 impl Sink {
@@ -135,19 +139,19 @@ impl Sink {
     fn name_as_opaque<T: ?Sized>(&mut self) {
         let name = std::any::type_name::<T>();
         if !self.opaque.contains(&name) {
-            crate::arena::outside(|| self.opaque.push(name));
+            crate::allocator::outside(|| self.opaque.push(name));
         }
     }
 
     /// Writes an object that several pointers may share, or that a cycle may lead back to.
-    fn shared<T: Observe + ?Sized>(&mut self, object: &T) {
-        let address = (object as *const T).addr();
-        if let Some(depth) = self.seen.iter().position(|&seen| seen == address) {
+    pub fn shared<T: ?Sized>(&mut self, object: &T, write: impl FnOnce(&T, &mut Sink)) {
+        let identity = ((object as *const T).addr(), size_of_val(object));
+        if let Some(depth) = self.seen.iter().position(|&seen| seen == identity) {
             return depth.put(&mut self.tag(tag::SEEN).bytes);
         }
-        crate::arena::outside(|| self.seen.push(address));
+        crate::allocator::outside(|| self.seen.push(identity));
         crate::steps::step();
-        object.observe(self);
+        write(object, self);
         self.seen.pop();
     }
 }
@@ -205,10 +209,17 @@ observe! {
     [T: Observe + ?Sized] &mut T: |target, sink| T::observe(target, sink);
     [T: Observe + ?Sized] Box<T>: |target, sink| T::observe(target, sink);
     [T: Observe + ToOwned + ?Sized] Cow<'_, T>: |target, sink| T::observe(target, sink);
-    [T: Observe + ?Sized] rc::Rc<T>: |target, sink| sink.shared::<T>(target);
-    [T: Observe + ?Sized] sync::Arc<T>: |target, sink| sink.shared::<T>(target);
+    [T: Observe + ?Sized] rc::Rc<T>: |target, sink| sink.shared::<T>(target, T::observe);
+    [T: Observe + ?Sized] sync::Arc<T>: |target, sink| sink.shared::<T>(target, T::observe);
     [T: Observe + ?Sized] rc::Weak<T>: |target, sink| target.upgrade().observe(sink);
     [T: Observe + ?Sized] sync::Weak<T>: |target, sink| target.upgrade().observe(sink);
+    // SAFETY: it is the checker's word that a value's links are sound. If they are not, only the worker suffers.
+    [T: Linked] *const T: |pointer, sink| unsafe { pointer.as_ref() }.observe(sink);
+    [T: Linked] *mut T: |pointer, sink| pointer.cast_const().observe(sink);
+    // SAFETY: as for `*const T`.
+    [T: Linked] std::ptr::NonNull<T>: |pointer, sink| unsafe { pointer.as_ref() }.observe(sink);
+    [T: Observe + ?Sized] sync::Mutex<T>: |lock, sink| lock.try_lock().ok().as_deref().observe(sink);
+    [T: Observe + ?Sized] sync::RwLock<T>: |lock, sink| lock.try_read().ok().as_deref().observe(sink);
     [T: Observe + Copy] Cell<T>: |cell, sink| cell.get().observe(sink);
     [T: Observe + ?Sized] RefCell<T>: |cell, sink| match cell.try_borrow() {
         Ok(target) => T::observe(&target, sink),

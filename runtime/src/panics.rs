@@ -1,6 +1,6 @@
 //! Keeps panics quiet, and remembers the last one when its message is wanted.
 
-use crate::arena;
+use crate::allocator;
 use crate::protocol::Fault;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -15,7 +15,7 @@ pub(crate) fn install_hook() {
         {
             let (file, line) = panic.location().map_or(("", 0), |place| (place.file(), place.line()));
             let message = panic.payload_as_str().unwrap_or("a panic that is not a string");
-            *last = arena::outside(|| {
+            *last = allocator::outside(|| {
                 Some(Fault::Panic { message: message.chars().take(400).collect(), file: file.into(), line })
             });
         }

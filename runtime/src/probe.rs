@@ -2,13 +2,19 @@
 //!
 //! A decision with two outcomes has the numbers `n` (true, or one more round) and `n + 1`.
 
-use std::cell::RefCell;
 use std::ops::ControlFlow;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 
 static RECORDING: AtomicBool = AtomicBool::new(false);
 
-thread_local!(static TRACE: RefCell<Vec<u32>> = const { RefCell::new(Vec::new()) });
+/// The latest outcomes. Whenever it is full, they move on to `EARLIER`.
+static LATEST: [AtomicU32; CAPACITY] = [const { AtomicU32::new(0) }; CAPACITY];
+static EARLIER: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+static COUNT: AtomicUsize = AtomicUsize::new(0);
+/// Whether repeated outcomes may be dropped.
+static AS_SET: AtomicBool = AtomicBool::new(false);
+const CAPACITY: usize = 4096;
 
 #[inline(always)]
 pub fn took(outcome: u32) {
@@ -71,7 +77,24 @@ impl<B, C> Attempt for ControlFlow<B, C> {
 
 #[inline(never)]
 fn record(outcome: u32) {
-    TRACE.with_borrow_mut(|trace| crate::arena::outside(|| trace.push(outcome)));
+    let count = COUNT.load(Relaxed);
+    LATEST[count % CAPACITY].store(outcome, Relaxed);
+    COUNT.store(count + 1, Relaxed);
+    if (count + 1).is_multiple_of(CAPACITY) {
+        spill();
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn spill() {
+    if let Ok(mut earlier) = EARLIER.lock() {
+        let (latest, mut last) = (LATEST.iter().map(|outcome| outcome.load(Relaxed)), [u32::MAX; 64]);
+        let is_kept = |&outcome: &u32| {
+            !AS_SET.load(Relaxed) || std::mem::replace(&mut last[outcome as usize % 64], outcome) != outcome
+        };
+        crate::allocator::outside(|| earlier.extend(latest.filter(is_kept)));
+    }
 }
 
 /// Turns recording on or off, and returns what it was.
@@ -82,8 +105,21 @@ pub(crate) fn set_recording(on: bool) -> bool {
     was
 }
 
+/// From now on only the set of outcomes matters, so that an endless loop does not fill the memory.
+pub(crate) fn record_sets() {
+    AS_SET.store(true, Relaxed);
+}
+
 /// Moves the outcomes recorded so far into `trace`.
 pub(crate) fn take(trace: &mut Vec<u32>) {
     trace.clear();
-    TRACE.with_borrow_mut(|recorded| std::mem::swap(recorded, trace));
+    let count = COUNT.load(Relaxed);
+    COUNT.store(0, Relaxed);
+    if count >= CAPACITY
+        && let Ok(mut earlier) = EARLIER.lock()
+    {
+        trace.append(&mut earlier);
+    }
+    // SAFETY: an atomic has the layout of its integer, and recording has stopped.
+    trace.extend_from_slice(unsafe { std::slice::from_raw_parts(LATEST.as_ptr().cast(), count % CAPACITY) });
 }

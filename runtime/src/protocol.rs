@@ -7,8 +7,10 @@ messages! {
     pub enum Request {
         /// Answered by [`Reply::Estimate`].
         Estimate { search: Search } = 0,
-        /// Answered by any number of [`Reply::Values`], then [`Reply::Searched`].
-        Generate { search: Search, max_explored: u64, max_valid: u64 } = 1,
+        /// Sets the search that units are parts of. Not answered.
+        Open { search: Search } = 1,
+        /// Answered by [`Reply::Explored`], after at most `quota` candidates.
+        Explore { unit: Unit, quota: u64 } = 4,
         /// Adds tapes, each preceded by its length, to one parameter's values. Not answered.
         Load { parameter: usize, tapes: Bytes } = 2,
         /// Answered by [`Reply::Ran`].
@@ -21,6 +23,32 @@ messages! {
         pub space: Space,
         /// Without pruning, every candidate is tried.
         pub pruned: bool,
+        /// Whether the checker goes on from the last choice, or runs from its start on each candidate.
+        pub resumed: bool,
+        /// Whether values are only counted: neither confirmed, nor traced, nor sent.
+        pub counts_only: bool,
+    }
+
+    /// A part of a search: the candidates from `path` on that keep its first `floor` choices.
+    #[derive(Default)]
+    pub struct Unit {
+        pub path: Vec<Choice>,
+        pub floor: u32,
+        pub patience: Patience,
+    }
+
+    #[derive(Copy)]
+    pub struct Choice {
+        pub cell: u32,
+        pub alternative: u64,
+    }
+
+    /// What the checker's step budget follows from. It goes with the unit, so no worker's history matters.
+    #[derive(Copy, Default)]
+    pub struct Patience {
+        /// The steps of the longest finished run.
+        pub longest: u64,
+        pub diverged: u32,
     }
 
     pub struct Batch {
@@ -53,42 +81,50 @@ messages! {
 
     pub enum Reply {
         Estimate { explored: f64, valid: f64 } = 0,
-        Values { chunk: Chunk } = 1,
-        Searched { summary: Searched } = 2,
+        Explored { found: Box<Found>, rest: Vec<Unit> } = 1,
         Ran { events: Vec<Event> } = 3,
     }
 
-    /// The values found since the last chunk.
+    /// What one go at a unit found.
     #[derive(Default)]
-    pub struct Chunk {
-        /// Each tape, preceded by its length.
-        pub tapes: Bytes,
-        /// For each value, the number of its trace. Traces are numbered as they first appear.
-        pub traces: Vec<u32>,
-        pub new_traces: Vec<Vec<u32>>,
-        /// Candidates explored so far.
-        pub explored: u64,
-    }
-
-    pub struct Searched {
+    pub struct Found {
         pub explored: u64,
         pub valid: u64,
         pub diverged: u64,
-        pub end: End,
-        /// The untracked functions that the checker entered.
-        pub untracked: Vec<u32>,
+        /// The values, as [`crate::packing`] writes them.
+        pub tapes: Bytes,
+        /// For each value, its position in `traces`.
+        pub trace_of_value: Vec<u32>,
+        /// Each is a list of outcomes, encoded.
+        pub traces: Vec<Bytes>,
+        pub remarks: Vec<Remark>,
+        /// Why the unit was given up. What it found is then void.
+        pub trouble: Option<Trouble>,
         pub cpu_seconds: f64,
     }
 
-    #[derive(Copy)]
-    pub enum End {
-        Exhausted = 0,
-        /// One of the request's limits was reached.
-        Limit = 1,
+    /// Something that the user should know of the checker.
+    pub enum Remark {
+        Untracked { function: u32 } = 0,
+        Diverged { tape: Bytes } = 1,
+        /// Two runs on one value took different decisions.
+        Unsteady { tape: Bytes } = 2,
+        Changed { before: Bytes, after: Bytes } = 3,
+    }
+
+    pub enum Trouble {
         /// The checker rejected a value that the search had accepted.
-        Unconfirmed = 2,
+        Unconfirmed { tape: Bytes } = 0,
         /// One candidate did not fit in the search's memory.
-        TooLarge = 3,
+        TooLarge = 1,
+        /// The checker has state that no snapshot holds, in this function if that is known.
+        Unresumable { function: Option<u32> } = 2,
+        /// No checker can be resumed on this system.
+        Unsupported = 3,
+        /// The function at this position in the worker's list made no value of any of its arguments.
+        NothingMade { sieve: u32 } = 4,
+        /// The worker ended, with this status. It is not the worker that says so.
+        Died { status: String } = 5,
     }
 
     /// `at` is a position in the batch.

@@ -1,72 +1,83 @@
 //! The calls that tell the search what a checker reads. Outside a candidate's memory they do nothing.
+//!
+//! A read may change the place, and a resumed checker finds it changed again. So each call returns a reference
+//! that the optimiser cannot trace to the one that it was given, and no load can be moved ahead of the call.
 
-use crate::search::shadow::{self, CONTENTS, SHAPE};
-use crate::search::with_candidate;
-use std::sync::Mutex;
+use crate::search::shadow::{self, BASE, CONTENTS, SHAPE};
+use crate::search::{self, Ending};
 
-/// The untracked functions that were entered during a search.
-static UNTRACKED: Mutex<Vec<u32>> = Mutex::new(Vec::new());
+macro_rules! reads {
+    ($($(#[$doc:meta])* $name:ident, $behind:ident, $depth:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline(always)]
+        pub fn $name<T: ?Sized>(place: &T) -> &T {
+            note(place, $depth);
+            disguised(place)
+        }
 
-/// Reads a place, down to the next type whose fields are tracked.
-#[inline(always)]
-pub fn contents<T: ?Sized>(place: &T) -> &T {
-    note(place, CONTENTS);
-    place
+        /// The same, of what a local variable refers to.
+        #[inline(always)]
+        pub fn $behind<'a, T: ?Sized>(variable: &&'a T) -> &'a T {
+            $name(*variable)
+        }
+    )*};
 }
 
-/// Reads only the length of a sequence, or the variant of an `Option`.
-#[inline(always)]
-pub fn shape<T: ?Sized>(place: &T) -> &T {
-    note(place, SHAPE);
-    place
+reads! {
+    /// Reads a place, down to the next type whose fields are tracked.
+    contents, contents_behind, CONTENTS;
+    /// Reads only the length of a sequence, or the variant of an `Option`.
+    shape, shape_behind, SHAPE;
+    /// Reads only what it takes to go on to a field: the pointer, if the place is one.
+    base, base_behind, BASE;
 }
 
-/// [`contents`] of what a local variable refers to.
-#[inline(always)]
-pub fn contents_behind<'a, 'b, T: ?Sized>(variable: &'a &'b T) -> &'a &'b T {
-    contents(*variable);
-    variable
-}
-
-/// [`shape`] of what a local variable refers to.
-#[inline(always)]
-pub fn shape_behind<'a, 'b, T: ?Sized>(variable: &'a &'b T) -> &'a &'b T {
-    shape(*variable);
-    variable
-}
-
-/// Reads the whole candidate, on entry to a function whose reads cannot be tracked.
+/// Stands on entry to a function whose reads cannot be tracked.
 pub fn everything(function: u32) {
-    if with_candidate(|candidate| candidate.read_everything()).is_some()
-        && let Ok(mut entered) = UNTRACKED.lock()
-        && !entered.contains(&function)
-    {
-        entered.push(function);
-    }
+    search::end_run(Ending::Untracked(function));
 }
 
-pub(crate) fn take_untracked() -> Vec<u32> {
-    UNTRACKED.lock().map(|mut entered| std::mem::take(&mut *entered)).unwrap_or_default()
+/// Stands on entry to a function that uses state which no snapshot holds.
+pub fn unresumable(function: u32) {
+    if search::is_resuming() {
+        search::end_run(Ending::Unresumable(Some(function)));
+    }
 }
 
 #[inline(always)]
 fn note<T: ?Sized>(place: &T, depth: u8) {
     let Some(offset) = shadow::offset((place as *const T).cast()) else { return };
     if size_of::<&T>() != size_of::<usize>() {
-        note_items(offset, size_of_val(place));
+        if depth != BASE {
+            search::read_items(offset, size_of_val(place));
+        }
     } else if shadow::unread(offset) & depth != 0 {
-        note_first(offset, size_of_val(place), depth);
+        search::read_at(offset, size_of_val(place), depth);
     }
 }
 
-#[inline(never)]
-fn note_first(offset: usize, size: usize, depth: u8) {
-    with_candidate(|candidate| candidate.read_at(offset, size, depth));
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+#[inline(always)]
+fn disguised<T: ?Sized>(place: &T) -> &T {
+    let place: *const T = place;
+    let mut address = place.expose_provenance();
+    // SAFETY: the address comes back as it was.
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) address, options(nostack, preserves_flags));
+        &*place.with_addr(address)
+    }
 }
 
-#[inline(never)]
-fn note_items(offset: usize, size: usize) {
-    with_candidate(|candidate| candidate.read_items(offset..offset + size));
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[inline(always)]
+fn disguised<T: ?Sized>(place: &T) -> &T {
+    std::hint::black_box(place)
+}
+
+/// Hides the references in a value from the optimiser, after a pattern's probe has read through them.
+#[inline(always)]
+pub fn afresh<T>(value: T) -> T {
+    std::hint::black_box(value)
 }
 
 /// Reads the item that `get`, `first` or `last` found.

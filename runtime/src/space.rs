@@ -1,8 +1,10 @@
 //! The finite set of candidates for one type: its structure, with a domain at every choice.
 //!
-//! A value is written as a *tape*: in field order, each scalar, each length and each variant's index.
+//! A value is written as a *tape*: in field order, each scalar, each length and each variant's index. A map has
+//! its keys before its values. A pointer is 0 if it is null, or else the number of its object, from 1 in order
+//! of first mention. Those objects follow the value, in that order.
 
-use crate::wire::{self, Wire, messages};
+use crate::wire::{self, Bytes, Wire, messages};
 
 /// An index into [`Space::nodes`].
 pub type NodeId = u32;
@@ -12,6 +14,35 @@ messages! {
         pub nodes: Vec<Node>,
         pub root: NodeId,
         pub pools: Vec<Pool>,
+        pub heaps: Vec<Heap>,
+        pub arenas: Vec<Arena>,
+        /// Whether code can write to a value through a shared reference, if only to count its borrows.
+        pub is_mutable: bool,
+    }
+
+    /// The objects that pointers of one kind share.
+    pub struct Heap {
+        pub item: NodeId,
+        pub count: Pool,
+        /// Whether no cycle of owning pointers can be made.
+        pub is_acyclic: bool,
+    }
+
+    /// A sequence or an array whose items are found by [`Node::Index`]. A value has it exactly once.
+    pub struct Arena {
+        pub node: NodeId,
+        /// Whether the first item keeps its place, and is in use even if no link leads to it.
+        pub is_pinned: bool,
+    }
+
+    /// How a pointer holds its object.
+    #[derive(Copy)]
+    pub enum Hold {
+        Shared = 0,
+        /// No other owning pointer may hold it.
+        Unique = 1,
+        /// An owning pointer must hold it too.
+        Weak = 2,
     }
 
     /// How many objects of one type a value may hold.
@@ -31,6 +62,15 @@ messages! {
         Sum { variants: Vec<Variant>, exposure: Exposure } = 3,
         Sequence { item: NodeId, min: u32, max: u32 } = 4,
         Text { chars: Domain, min: u32, max: u32 } = 5,
+        /// An integer that is `null`, or else `base` plus the position of an arena's item.
+        Index { arena: u32, base: i128, null: Option<i128> } = 6,
+        Pointer { heap: u32, hold: Hold, is_nullable: bool } = 7,
+        /// An `Option` of a scalar, an index or a pointer, inside this many newtypes. It is one choice.
+        Optional { item: NodeId, wrappers: u32 } = 8,
+        /// A set of `keys`, or with `repeats` a multiset. In a map, each key has a `value`.
+        Keyed { keys: Vec<Bytes>, value: Option<NodeId>, repeats: bool, min: u32, max: u32 } = 9,
+        /// A value that a function makes, from one of these tapes. `sieve` is a position in the worker's list.
+        Made { tapes: Vec<Bytes>, sieve: u32 } = 10,
     }
 
     /// What code can learn of a node's parts without a tracked read of them.
@@ -82,37 +122,18 @@ impl Domain {
 }
 
 impl Node {
-    /// The number of alternatives here, or `None` if this node is no choice.
-    pub(crate) fn alternatives(&self) -> Option<u64> {
-        match self {
-            Node::Payload { .. } | Node::Product { .. } => None,
-            Node::Scalar { domain } => Some(domain.size()),
-            Node::Sum { variants, .. } => Some(variants.len() as u64),
-            Node::Sequence { min, max, .. } => Some(u64::from(max - min) + 1),
-            Node::Text { chars, min, max } => Some(
-                (*min..=*max).fold(0, |sum: u64, len| sum.saturating_add(chars.size().saturating_pow(len))),
-            ),
-        }
-    }
-
-    pub(crate) fn is_sealed(&self) -> bool {
-        matches!(
-            self,
-            Node::Product { exposure: Exposure::Sealed, .. } | Node::Sum { exposure: Exposure::Sealed, .. }
-        )
-    }
-
-    /// The number of children under an alternative.
+    /// The number of children under an alternative. The object of a link is no child.
     pub(crate) fn arity(&self, alternative: u64) -> usize {
         match self {
             Node::Sequence { min, .. } => *min as usize + alternative as usize,
+            Node::Keyed { value: Some(_), .. } => self.nth_keys(alternative).len(),
             _ => self.parts(alternative).map_or(0, |parts| parts.fields.len()),
         }
     }
 
     pub(crate) fn child(&self, alternative: u64, position: usize) -> NodeId {
         match self {
-            Node::Sequence { item, .. } => *item,
+            Node::Sequence { item, .. } | Node::Keyed { value: Some(item), .. } => *item,
             _ => self.parts(alternative).expect("only nodes with parts have children").fields[position],
         }
     }
@@ -125,18 +146,59 @@ impl Node {
         }
     }
 
-    /// Writes what an alternative puts on the tape ahead of its children.
-    #[inline]
-    pub(crate) fn write_head(&self, alternative: u64, tape: &mut Vec<u8>) {
+    /// The nodes that can stand directly below this one.
+    pub fn children(&self) -> Vec<NodeId> {
         match self {
-            Node::Scalar { domain } => wire::put_signed(tape, domain.nth(alternative)),
-            Node::Payload { first } => wire::put_signed(tape, first + i128::from(alternative)),
-            Node::Product { .. } => {}
-            Node::Sum { variants, .. } => variants[alternative as usize].index.put(tape),
-            Node::Sequence { .. } => self.arity(alternative).put(tape),
-            Node::Text { chars, min, .. } => nth_text(chars, *min, alternative).put(tape),
+            Node::Product { parts, .. } => parts.fields.clone(),
+            Node::Sum { variants, .. } => {
+                variants.iter().flat_map(|each| each.parts.fields.clone()).collect()
+            }
+            Node::Sequence { item, .. } | Node::Optional { item, .. } => vec![*item],
+            Node::Keyed { value, .. } => value.iter().copied().collect(),
+            _ => Vec::new(),
         }
     }
+
+    /// The positions in `keys` of one alternative. Sets are numbered by size, then in dictionary order.
+    fn nth_keys(&self, mut n: u64) -> Vec<usize> {
+        let &Node::Keyed { ref keys, repeats, min, .. } = self else { return Vec::new() };
+        let (mut size, mut next, mut chosen) = (u64::from(min), 0, Vec::new());
+        while n >= selections(keys.len() as u64, size, repeats) {
+            n -= selections(keys.len() as u64, size, repeats);
+            size += 1;
+        }
+        while size > 0 {
+            let after = next + usize::from(!repeats);
+            let with_next = selections((keys.len() - after) as u64, size - 1, repeats);
+            if n < with_next {
+                chosen.push(next);
+                (size, next) = (size - 1, after);
+            } else {
+                (n, next) = (n - with_next, next + 1);
+            }
+        }
+        chosen
+    }
+}
+
+/// The ways to take `size` of `count` things.
+fn selections(count: u64, size: u64, repeats: bool) -> u64 {
+    let count = if repeats { (count + size).saturating_sub(1) } else { count };
+    let Some(rest) = count.checked_sub(size) else { return 0 };
+    (0..size.min(rest))
+        .try_fold(1, |ways: u64, n| {
+            (u128::from(ways) * u128::from(count - n) / u128::from(n + 1)).try_into().ok()
+        })
+        .unwrap_or(u64::MAX)
+}
+
+/// What a pointer is on the tape of a candidate. Any other number is the address of its object.
+pub(crate) mod pointer {
+    pub(crate) const NULL: usize = 0;
+    /// The object's tape follows.
+    pub(crate) const NEW: usize = 1;
+    /// The pointer cannot be null, and has not been read.
+    pub(crate) const UNSET: usize = 2;
 }
 
 impl Space {
@@ -145,13 +207,92 @@ impl Space {
         &self.nodes[id as usize]
     }
 
+    /// The number of alternatives of a node, or `None` if it is no choice. Those of a link that is not null
+    /// depend on the other links, and are not counted.
+    pub fn alternatives(&self, id: NodeId) -> Option<u64> {
+        let sum = |sizes: std::ops::RangeInclusive<u32>, each: &dyn Fn(u32) -> u64| {
+            sizes.map(each).fold(0, u64::saturating_add)
+        };
+        Some(match self.node(id) {
+            Node::Payload { .. } | Node::Product { .. } => return None,
+            Node::Scalar { domain } => domain.size(),
+            Node::Sum { variants, .. } => variants.len() as u64,
+            Node::Sequence { min, max, .. } => u64::from(max - min) + 1,
+            Node::Text { chars, min, max } => sum(*min..=*max, &|len| chars.size().saturating_pow(len)),
+            Node::Index { null, .. } => null.is_some().into(),
+            Node::Pointer { is_nullable, .. } => (*is_nullable).into(),
+            Node::Optional { item, .. } => self.alternatives(*item)?.saturating_add(1),
+            Node::Keyed { keys, repeats, min, max, .. } => {
+                sum(*min..=*max, &|size| selections(keys.len() as u64, size.into(), *repeats))
+            }
+            Node::Made { tapes, .. } => tapes.len() as u64,
+        })
+    }
+
+    /// Writes what an alternative puts on the tape ahead of its children. After its null, an index has one
+    /// alternative for each position.
+    pub(crate) fn write_head(&self, id: NodeId, alternative: u64, tape: &mut Vec<u8>) {
+        match self.node(id) {
+            Node::Scalar { domain } => wire::put_signed(tape, domain.nth(alternative)),
+            Node::Payload { first } => wire::put_signed(tape, first + i128::from(alternative)),
+            Node::Product { .. } => {}
+            Node::Sum { variants, .. } => variants[alternative as usize].index.put(tape),
+            node @ Node::Sequence { .. } => node.arity(alternative).put(tape),
+            Node::Text { chars, min, .. } => nth_text(chars, *min, alternative).put(tape),
+            Node::Index { null: Some(null), .. } if alternative == 0 => wire::put_signed(tape, *null),
+            Node::Index { base, null, .. } => {
+                wire::put_signed(tape, base + i128::from(alternative) - i128::from(null.is_some()));
+            }
+            Node::Pointer { is_nullable, .. } => {
+                (if *is_nullable { pointer::NULL } else { pointer::UNSET }).put(tape);
+            }
+            Node::Optional { item, .. } => {
+                (alternative > 0).put(tape);
+                alternative.checked_sub(1).into_iter().for_each(|inner| self.write_head(*item, inner, tape));
+            }
+            node @ Node::Keyed { keys, .. } => {
+                let chosen = node.nth_keys(alternative);
+                chosen.len().put(tape);
+                chosen.into_iter().for_each(|key| tape.extend(&keys[key].0));
+            }
+            Node::Made { tapes, .. } => tape.extend(&tapes[alternative as usize].0),
+        }
+    }
+
     /// Writes the tape of one alternative, with the first alternative taken everywhere below it.
     pub(crate) fn write_least(&self, id: NodeId, alternative: u64, tape: &mut Vec<u8>) {
         let node = self.node(id);
-        node.write_head(alternative, tape);
+        self.write_head(id, alternative, tape);
         for position in 0..node.arity(alternative) {
             self.write_least(node.child(alternative, position), 0, tape);
         }
+    }
+
+    /// Every tape of a node that has no link and no recursion, unless there are more than `most`.
+    pub fn tapes(&self, id: NodeId, most: usize) -> Option<Vec<Bytes>> {
+        let all = self.continued(&[(Vec::new(), 0)], id, most)?;
+        Some(all.into_iter().map(|(tape, _)| Bytes(tape)).collect())
+    }
+
+    /// Each of `starts`, which are tapes with their number of payloads, followed by each tape of a node.
+    fn continued(&self, starts: &[(Vec<u8>, u64)], id: NodeId, most: usize) -> Option<Vec<(Vec<u8>, u64)>> {
+        let (node, mut all) = (self.node(id), Vec::new());
+        let alternatives = Some(self.alternatives(id).unwrap_or(1)).filter(|&count| count <= most as u64)?;
+        for (start, payloads) in starts {
+            for alternative in 0..alternatives {
+                let (mut tape, is_payload) = (start.clone(), matches!(node, Node::Payload { .. }));
+                self.write_head(id, if is_payload { *payloads } else { alternative }, &mut tape);
+                let mut tapes = vec![(tape, payloads + u64::from(is_payload))];
+                for position in 0..node.arity(alternative) {
+                    tapes = self.continued(&tapes, node.child(alternative, position), most)?;
+                }
+                all.append(&mut tapes);
+                if all.len() > most {
+                    return None;
+                }
+            }
+        }
+        Some(all)
     }
 }
 
@@ -176,8 +317,18 @@ mod tests {
     #[test]
     fn strings_come_by_length_then_in_order() {
         let chars = Domain::Range { low: 'a' as i128, high: 'b' as i128 };
-        let count = Node::Text { chars: chars.clone(), min: 0, max: 2 }.alternatives().unwrap();
-        let all: Vec<String> = (0..count).map(|n| nth_text(&chars, 0, n)).collect();
+        let all: Vec<String> = (0..7).map(|n| nth_text(&chars, 0, n)).collect();
         assert_eq!(all, ["", "a", "b", "aa", "ab", "ba", "bb"]);
+    }
+
+    #[test]
+    fn sets_and_multisets_come_by_size_then_in_order() {
+        let first = |repeats, count| {
+            let node = Node::Keyed { keys: vec![Bytes::default(); 3], value: None, repeats, min: 1, max: 3 };
+            let written = |n| node.nth_keys(n).iter().map(usize::to_string).collect::<String>();
+            (0..count).map(written).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(first(false, 7), "0 1 2 01 02 12 012");
+        assert_eq!(first(true, 10), "0 1 2 00 01 02 11 12 22 000");
     }
 }

@@ -15,7 +15,10 @@ static FUEL: AtomicI64 = AtomicI64::new(i64::MAX);
 static ISSUED: AtomicU64 = AtomicU64::new(0);
 static BUDGET: AtomicU64 = AtomicU64::new(0);
 static STACK_BASE: AtomicUsize = AtomicUsize::new(0);
+/// The base of the stack that a resumed checker runs on.
+static OWN_STACK_BASE: AtomicUsize = AtomicUsize::new(0);
 static EXCEEDED: AtomicBool = AtomicBool::new(false);
+static IS_EXHAUSTED: Global<fn() -> bool> = Global::new(|| false);
 static ON_EXCEEDED: Global<fn(Fault)> = Global::new(unwind);
 
 thread_local!(static COUNTING_THREAD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
@@ -33,10 +36,40 @@ pub fn step() {
 pub(crate) fn start(budget: u64) {
     COUNTING_THREAD.set(true);
     STACK_BASE.store(stack_position(), Relaxed);
+    go_on(Count { fuel: SLICE as i64, issued: SLICE }, budget);
+}
+
+/// Notes that the run goes on from here, on another stack.
+#[inline]
+pub(crate) fn move_stack() {
+    OWN_STACK_BASE.store(stack_position(), Relaxed);
+}
+
+/// How far a run has come.
+#[derive(Clone, Copy)]
+pub(crate) struct Count {
+    fuel: i64,
+    issued: u64,
+}
+
+#[inline]
+pub(crate) fn count() -> Count {
+    Count { fuel: FUEL.load(Relaxed), issued: ISSUED.load(Relaxed) }
+}
+
+/// Takes up a run again, on the stack that it started on.
+#[inline]
+pub(crate) fn go_on(count: Count, budget: u64) {
     BUDGET.store(budget, Relaxed);
-    ISSUED.store(SLICE, Relaxed);
-    FUEL.store(SLICE as i64, Relaxed);
+    ISSUED.store(count.issued, Relaxed);
+    FUEL.store(count.fuel, Relaxed);
     EXCEEDED.store(false, Relaxed);
+}
+
+/// Makes a run pass its limits as soon as `is_exhausted` says so.
+pub(crate) fn watch_memory(is_exhausted: fn() -> bool) {
+    // SAFETY: called only while no user code runs.
+    unsafe { *IS_EXHAUSTED.get() = is_exhausted };
 }
 
 /// The steps taken since [`start`], or `None` if the budget or the stack ran out.
@@ -59,8 +92,10 @@ fn refuel() {
     FUEL.store(SLICE as i64, Relaxed);
     let issued = ISSUED.load(Relaxed);
     ISSUED.store(issued + SLICE, Relaxed);
-    let too_deep = COUNTING_THREAD.get() && STACK_BASE.load(Relaxed).abs_diff(stack_position()) > STACK_LIMIT;
-    if too_deep || issued >= BUDGET.load(Relaxed) {
+    let is_far = |base: &AtomicUsize| base.load(Relaxed).abs_diff(stack_position()) > STACK_LIMIT;
+    let too_deep = COUNTING_THREAD.get() && is_far(&STACK_BASE) && is_far(&OWN_STACK_BASE);
+    // SAFETY: as in `watch_memory`.
+    if too_deep || issued >= BUDGET.load(Relaxed) || unsafe { (*IS_EXHAUSTED.get())() } {
         EXCEEDED.store(true, Relaxed);
         // SAFETY: as in `on_exceeded`.
         let action = unsafe { *ON_EXCEEDED.get() };
@@ -68,7 +103,7 @@ fn refuel() {
     }
 }
 
-fn unwind(fault: Fault) {
+pub(crate) fn unwind(fault: Fault) {
     if !std::thread::panicking() {
         std::panic::resume_unwind(Box::new(fault));
     }

@@ -28,6 +28,7 @@ unsafe extern "C" {
         fd: c_int,
         offset: c_long,
     ) -> *mut c_void;
+    fn mprotect(address: *mut c_void, len: usize, protection: c_int) -> c_int;
     safe fn clock() -> c_long;
     safe fn _exit(code: c_int) -> !;
     #[cfg(target_os = "linux")]
@@ -39,6 +40,7 @@ const POLLIN: c_short = 1;
 const WNOHANG: c_int = 1;
 const READ_WRITE: c_int = 3;
 const SHARED_ANONYMOUS: c_int = if cfg!(target_os = "linux") { 0x21 } else { 0x1001 };
+const PRIVATE_ANONYMOUS: c_int = SHARED_ANONYMOUS + 1;
 
 /// Takes standard input and output for the protocol, and leaves the user's code the null device.
 pub(crate) fn take_standard_streams() -> io::Result<(File, File)> {
@@ -54,8 +56,21 @@ pub(crate) fn take_standard_streams() -> io::Result<(File, File)> {
 
 /// Zeroed memory that stays shared with forked children, and is never unmapped.
 pub(crate) fn shared_memory(len: usize) -> io::Result<*mut u8> {
+    map(len, SHARED_ANONYMOUS)
+}
+
+/// Zeroed memory with an inaccessible block below it. It is never unmapped.
+pub(crate) fn guarded_memory(len: usize) -> io::Result<*mut u8> {
+    const GUARD: usize = 1 << 16;
+    let memory = map(GUARD + len, PRIVATE_ANONYMOUS)?;
+    // SAFETY: nothing uses the new mapping yet.
+    unsafe { mprotect(memory.cast(), GUARD, 0) };
+    Ok(memory.wrapping_add(GUARD))
+}
+
+fn map(len: usize, flags: c_int) -> io::Result<*mut u8> {
     // SAFETY: a new anonymous mapping overlaps nothing.
-    let memory = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, SHARED_ANONYMOUS, -1, 0) };
+    let memory = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, flags, -1, 0) };
     if memory as isize == -1 { Err(io::Error::last_os_error()) } else { Ok(memory.cast()) }
 }
 

@@ -1,10 +1,11 @@
 //! One run of one routine on one test, as the generated code sees it.
 
+use crate::allocator::{self, Source};
 use crate::observe::{Sink, tag};
 use crate::protocol::Fault;
-use crate::shape::{self, Shape};
+use crate::shape::{self, Purpose, Shape};
 use crate::switch::Mode;
-use crate::{arena, panics, steps};
+use crate::{panics, steps};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// What a checker or a condition may return. One that returns nothing rejects by panicking.
@@ -52,7 +53,7 @@ pub(crate) struct Outcome {
 impl Trial<'_> {
     #[inline]
     pub fn input<T: Shape<M>, M>(&self, parameter: usize) -> T {
-        shape::build(self.inputs[parameter])
+        shape::build(self.inputs[parameter], Purpose::Test)
     }
 
     /// The routine's code is about to run.
@@ -113,9 +114,9 @@ impl Trial<'_> {
         self.sink.bytes.reserve(256);
         panics::want_messages(!matches!(mode, Mode::Mutant(_)));
         steps::start(budget);
-        arena::set_open(true);
+        let source = allocator::draw_from(Source::Arena);
         let panicked = catch_unwind(AssertUnwindSafe(|| code(self))).is_err();
-        arena::set_open(false);
+        drop(source);
         let steps = steps::stop().unwrap_or(budget);
         if panicked && may_panic && self.in_routine {
             self.sink.clear();

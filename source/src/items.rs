@@ -19,6 +19,8 @@ pub struct Crate {
     pub macros: Vec<MacroItem>,
     /// Code that could not be read, and why.
     pub unread: Vec<(Location, String)>,
+    /// What has been learnt or declared about making values, by the [head](crate::ty::Ty::head) of their type.
+    pub makers: std::collections::BTreeMap<crate::ty::Ty, crate::ty::Maker>,
 }
 
 macro_rules! ids {

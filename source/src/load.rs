@@ -32,6 +32,7 @@ impl Crate {
             functions: Vec::new(),
             macros: Vec::new(),
             unread: Vec::new(),
+            makers: Default::default(),
         };
         let text = files(&target.root).map_err(|error| Error::io("read", &target.root, error))?;
         let (file, parsed) = krate.add_file(&target.root, text, false)?;

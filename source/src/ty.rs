@@ -19,6 +19,11 @@ pub enum Ty {
         mutable: bool,
         target: Box<Ty>,
     },
+    /// A raw pointer.
+    Pointer {
+        mutable: bool,
+        target: Box<Ty>,
+    },
     Slice(Box<Ty>),
     Array(Box<Ty>, Box<Ty>),
     Tuple(Vec<Ty>),
@@ -28,6 +33,20 @@ pub enum Ty {
     Constant(i128),
     /// Anything else, as written.
     Other(String),
+}
+
+/// How the values of a type are made, where that is not field by field.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Maker {
+    /// `FromIterator` of its first argument, or of the items of that if it is an array.
+    Items,
+    /// `FromIterator` of pairs of its first two arguments.
+    Entries,
+    /// `From` its first argument.
+    Inner,
+    /// `From` this type.
+    From(Ty),
+    Function(crate::FunctionId),
 }
 
 /// The integer type that fills a type parameter when nothing says otherwise.
@@ -61,7 +80,10 @@ impl Ty {
 
     pub fn arguments(&self) -> Vec<&Ty> {
         match self {
-            Ty::Reference { target: inner, .. } | Ty::Slice(inner) | Ty::Array(inner, _) => vec![inner],
+            Ty::Reference { target: inner, .. }
+            | Ty::Pointer { target: inner, .. }
+            | Ty::Slice(inner)
+            | Ty::Array(inner, _) => vec![inner],
             Ty::Tuple(all) | Ty::User(_, all) | Ty::Foreign(_, all) => all.iter().collect(),
             _ => Vec::new(),
         }
@@ -71,6 +93,15 @@ impl Ty {
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Ty)) {
         visit(self);
         self.arguments().into_iter().for_each(|argument| argument.walk(visit));
+    }
+
+    /// The type without its generic arguments.
+    pub fn head(&self) -> Ty {
+        match self {
+            Ty::User(id, _) => Ty::User(*id, Vec::new()),
+            Ty::Foreign(path, _) => Ty::Foreign(path.clone(), Vec::new()),
+            other => other.clone(),
+        }
     }
 
     pub fn dereferenced(&self) -> &Ty {
@@ -128,6 +159,9 @@ impl Crate {
             Ty::Constant(n) => n.to_string(),
             Ty::Reference { mutable, target } => {
                 format!("&{}{}", if *mutable { "mut " } else { "" }, self.write(target, style))
+            }
+            Ty::Pointer { mutable, target } => {
+                format!("*{} {}", if *mutable { "mut" } else { "const" }, self.write(target, style))
             }
             Ty::Slice(item) => format!("[{}]", self.write(item, style)),
             Ty::Array(item, len) => format!("[{}; {}]", self.write(item, style), self.write(len, style)),
@@ -188,6 +222,9 @@ impl Lowering<'_> {
             syn::Type::Paren(inner) => Some(self.ty(&inner.elem)),
             syn::Type::Reference(r) => {
                 Some(Ty::Reference { mutable: r.mutability.is_some(), target: self.ty(&r.elem).into() })
+            }
+            syn::Type::Ptr(p) => {
+                Some(Ty::Pointer { mutable: p.mutability.is_some(), target: self.ty(&p.elem).into() })
             }
             syn::Type::Slice(slice) => Some(Ty::Slice(self.ty(&slice.elem).into())),
             syn::Type::Array(array) => {

@@ -3,10 +3,11 @@ use crate::Context;
 use crate::cli::StoredFlags;
 use crate::engine::plan::Plan;
 use crate::engine::program::Probed;
-use crate::engine::replay::replay;
+use crate::engine::replay::{replay, warn_of_changes, writer};
 use crate::engine::stored::{self, Tests};
 use repok_data::Database;
 use repok_generator::export::{self, Case};
+use repok_model::observed::Observed;
 use repok_model::suite::{Suite, TestSet};
 use repok_model::{Error, Result, counted};
 use std::path::{Path, PathBuf};
@@ -53,7 +54,7 @@ pub fn run(
         ))
         .help("export a smaller suite, or one routine with --routine"));
     }
-    let plans = Plan::from_stored(chosen.iter().map(|each| each.0.clone()).collect(), &flags.cargo)?;
+    let plans = Plan::from_stored(context, chosen.iter().map(|each| each.0.clone()).collect(), &flags)?;
     let is_folder =
         output.as_ref().is_some_and(|path| path.extension().is_none_or(|extension| extension != "rs"));
     if plans.len() > 1 && !is_folder {
@@ -81,6 +82,7 @@ pub fn run(
         let advice = format!("add this to {}", mod_line(plan, &name, file.as_deref()));
         match &file {
             Some(file) => {
+                refuse_target(plan, file)?;
                 write_output(file, &text)?;
                 context.console.say(&format!(
                     "Wrote {} to {}. To run them, {advice}",
@@ -121,12 +123,26 @@ fn module(
         if let Some(failed) = suite.tests.checked_sub(passed.len() as u64).filter(|&failed| failed > 0) {
             context.console.warning(
                 &format!(
-                    "`{}` fails on {}, which are left out; `repok test` shows them",
+                    "`{}` fails on {}. Failing tests are left out, and `repok test` shows them",
                     set.routine,
                     counted(failed, "test")
                 ),
                 None,
             );
+        }
+        let write = writer(&program, &tests)?;
+        warn_of_changes(
+            context,
+            set,
+            &database.results(&set.id)?,
+            passed.iter().map(|(test, gave)| (*test, write(gave))),
+        );
+        if passed.iter().any(|(_, gave)| gave[..] == [Observed::Opaque]) {
+            let text = format!(
+                "the result of `{}` cannot be written down, so its tests show only that it does not panic",
+                set.routine
+            );
+            context.console.warning(&text, None);
         }
         for (test, observed) in passed {
             let inputs = set
@@ -140,6 +156,21 @@ fn module(
         }
     }
     Ok((export::module(&plan.krate, &plan.subject, &program.glue, name, &cases)?, cases.len() as u64))
+}
+
+/// Cargo would build a file in some folders as a crate of its own, which cannot see private fields.
+fn refuse_target(plan: &Plan, file: &Path) -> Result<()> {
+    let folder = std::path::absolute(file).unwrap_or(file.into()).with_file_name("");
+    match ["tests", "benches", "examples", "src/bin"]
+        .into_iter()
+        .find(|name| plan.project.folder().join(name) == folder)
+    {
+        Some(name) => Err(Error::usage(format!(
+            "cargo would build a file in `{name}` by itself, and these tests must be a module of the crate"
+        ))
+        .help("write them below `src`, as in -o src/exported.rs")),
+        None => Ok(()),
+    }
 }
 
 /// As in `search_tree_tests`.

@@ -7,6 +7,7 @@ use crate::engine::program::Probed;
 use repok_data::Database;
 use repok_model::Result;
 use repok_model::suite::{FULL, Suite};
+use repok_model::table::Table;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -17,6 +18,9 @@ pub struct Arguments {
     /// How values are made
     #[arg(long, default_value = "fields")]
     method: Method,
+    /// Only count the values: neither confirm, classify nor store them
+    #[arg(long, conflicts_with = "database")]
+    count: bool,
     #[command(flatten)]
     subject: SubjectFlags,
 }
@@ -29,7 +33,7 @@ enum Method {
 
 pub fn run(
     context: &Context,
-    Arguments { database, method: Method::Fields, subject }: Arguments,
+    Arguments { database, method: Method::Fields, count, subject }: Arguments,
 ) -> Result<()> {
     let mut plans = Plan::from_flags(context, &subject)?;
     let flags = subject.settings();
@@ -40,6 +44,17 @@ pub fn run(
         }
     }
     check_bounds(&plans)?;
+    if count {
+        let mut counts = Table::new(
+            "counts",
+            &["subject", "type", "scope", "explored", "valid", "diverged", "seconds", "search"],
+        );
+        for plan in &plans {
+            Generator::new(context, &Probed::build(context, plan, None)?)?.count(&mut counts)?;
+        }
+        context.console.table(&counts, &[]);
+        return Ok(());
+    }
     let path = subject.cargo.database_path(database.as_ref())?;
     let (mut generations, mut sets) = (Vec::new(), Vec::new());
     for plan in &plans {

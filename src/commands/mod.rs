@@ -51,7 +51,7 @@ fn write_output(path: &Path, text: &str) -> Result<()> {
         .unwrap_or_default();
     let is_source = path.extension().is_some_and(|extension| extension == "rs" || extension == "toml");
     if old.starts_with(b"SQLite format 3")
-        || (is_source && !old.is_empty() && !old.starts_with(repok_generator::export::MARK.as_bytes()))
+        || (is_source && !old.is_empty() && !old.starts_with(repok_model::EXPORT_MARK.as_bytes()))
     {
         return Err(Error::usage(format!(
             "`{}` holds something that repok will not overwrite",

@@ -5,10 +5,11 @@ use crate::engine::program::Mutated;
 use crate::engine::stored::{self, Tests};
 use crate::engine::{failures, scoring};
 use crate::{Context, Exit};
-use repok_data::Database;
+use repok_data::{Database, Findings};
 use repok_model::criterion::Percent;
+use repok_model::id::MutantId;
 use repok_model::mutant::Oracle;
-use repok_model::suite::{Suite, TestSet};
+use repok_model::suite::{FULL, Failure, Suite, TestSet};
 use repok_model::table::Table;
 use repok_model::{Error, Result};
 use std::collections::BTreeMap;
@@ -21,7 +22,7 @@ pub struct Arguments {
     /// What counts as a kill
     #[arg(long, default_value = "result")]
     oracle: OracleFlag,
-    /// Exit with 5 if a named suite kills a smaller share of its mutants, over all routines
+    /// Exit with 5 if a named suite kills a smaller share of its mutants, each counted once over all routines
     #[arg(long, value_name = "PERCENT")]
     min_score: Option<Percent>,
     #[command(flatten)]
@@ -59,7 +60,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let mut scored = Scored::default();
     let work = || {
         for (plan, sets) in
-            Plan::from_stored(chosen.iter().map(|each| each.0.clone()).collect(), &arguments.stored.cargo)?
+            Plan::from_stored(context, chosen.iter().map(|each| each.0.clone()).collect(), &arguments.stored)?
         {
             let mutated = Mutated::build(context, &plan)?;
             for (set, suites) in chosen.iter().filter(|each| sets.iter().any(|set| set.id == each.0.id)) {
@@ -69,9 +70,9 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         Ok(())
     };
     let outcome: Result<()> = { work }();
-    let scores = scored.print(context, &database)?;
+    scored.print(context, &database)?;
     outcome?;
-    arguments.min_score.iter().for_each(|&least| gate(context, &scores, least));
+    arguments.min_score.iter().for_each(|&least| scored.gate(context, least));
     Ok(())
 }
 
@@ -80,6 +81,8 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 pub struct Scored {
     /// Each suite's id, with the oracle that it was scored under.
     suites: BTreeMap<String, &'static str>,
+    /// By the suites' name: whether the tests of any routine kill each mutant.
+    distinct: BTreeMap<String, BTreeMap<MutantId, bool>>,
     notes: Vec<String>,
 }
 
@@ -103,12 +106,26 @@ impl Scored {
             );
             context.console.warning(&text, None);
         }
-        let findings = scoring::score(context, mutated, &tests, suites, oracle)?;
+        let found = |failures: Vec<Failure>| {
+            failures::show(context, database.path(), &tests, &failures)?;
+            database.put_findings(&set.id, &fingerprint, &Findings { failures, ..Findings::default() })
+        };
+        let findings = scoring::score(context, mutated, &tests, suites, oracle, &found)?;
+        for (suite, (_, score)) in suites.iter().zip(&findings.scores) {
+            let distinct = self.distinct.entry(suite.name.clone()).or_default();
+            for verdict in score
+                .verdicts
+                .iter()
+                .filter(|verdict| verdict.status.is_killed() || verdict.status.is_alive())
+            {
+                *distinct.entry(verdict.mutant.clone()).or_default() |= verdict.status.is_killed();
+            }
+        }
         database.put_findings(&set.id, &fingerprint, &findings)?;
         self.suites
             .extend(findings.scores.iter().map(|(suite, score)| (suite.0.clone(), score.oracle.name())));
         self.notes.extend(findings.notes.iter().map(|note| format!("note: for `{}`, {note}", set.routine)));
-        failures::show(context, database.path(), &tests, &findings.failures)
+        Ok(())
     }
 
     /// Prints the comparison of the suites, and returns their rows of the `scores` table.
@@ -121,24 +138,36 @@ impl Scored {
         };
         let scores = Table { rows: all.rows.iter().filter(is_new).cloned().collect(), ..all.clone() };
         report::print_scores(context, &scores);
+        if let Some((_, killed, mutants)) =
+            self.totals().find(|total| total.0 == FULL && self.suites.len() > self.distinct.len())
+        {
+            context.console.say(&format!(
+                "The tables count a mutant once for each routine that has it. Of the {}, `{FULL}` kills {killed}.",
+                repok_model::counted(mutants, "distinct mutant")
+            ));
+        }
         self.notes.iter().for_each(|note| context.console.say(note));
         Ok(scores)
     }
-}
 
-fn gate(context: &Context, scores: &Table, least: Percent) {
-    let mut totals: BTreeMap<String, (u64, u64)> = BTreeMap::new();
-    for row in &scores.rows {
-        let number = |column| scores.cell(row, column).to_string().parse::<u64>().unwrap_or_default();
-        let total = totals.entry(scores.cell(row, "suite").to_string()).or_default();
-        *total = (total.0 + number("killed"), total.1 + number("mutants"));
+    /// Each name of a suite, with the distinct mutants that it kills and that it has.
+    fn totals(&self) -> impl Iterator<Item = (&str, u64, u64)> {
+        let killed = |mutants: &BTreeMap<MutantId, bool>| {
+            mutants.values().filter(|&&is_killed| is_killed).count() as u64
+        };
+        self.distinct
+            .iter()
+            .map(move |(suite, mutants)| (suite.as_str(), killed(mutants), mutants.len() as u64))
     }
-    for (suite, (killed, mutants)) in
-        totals.into_iter().filter(|(_, (killed, mutants))| !least.is_met_by(*killed, *mutants))
-    {
-        context.console.say(&format!(
-            "`{suite}` kills {killed} of {mutants} mutants, which is less than --min-score {least}."
-        ));
-        context.raise(Exit::ScoreMissed);
+
+    fn gate(&self, context: &Context, least: Percent) {
+        for (suite, killed, mutants) in
+            self.totals().filter(|&(_, killed, mutants)| !least.is_met_by(killed, mutants))
+        {
+            context.console.say(&format!(
+                "`{suite}` kills {killed} of {mutants} mutants, which is less than --min-score {least}."
+            ));
+            context.raise(Exit::ScoreMissed);
+        }
     }
 }

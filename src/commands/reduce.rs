@@ -125,7 +125,7 @@ fn classify(
             missing.push(set.clone());
         }
     }
-    for (plan, sets) in Plan::from_stored(missing, &flags.cargo)? {
+    for (plan, sets) in Plan::from_stored(context, missing, flags)? {
         let class = match aspect {
             Aspect::Function(text) => Some(Code::parse(&plan.krate, plan.subject.home, "fn:", text)?),
             _ => None,

@@ -53,6 +53,11 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let best: BTreeSet<_> =
         repok_reports::summary::compare(&scores).into_iter().map(|comparison| comparison.best).collect();
     let (database, only) = (shell_word(&path), best.first().filter(|_| best.len() == 1));
+    if best.contains(&None) {
+        context.console.say(&format!(
+            "\nKeep more tests:        repok reduce {database} --criterion routine+args --per-class 10, then repok mutate {database}"
+        ));
+    }
     let suite = only.cloned().flatten().map_or("NAME".into(), |suite| quoted(&suite));
     context.console.say(&format!(
         "\nWrite a suite as tests: repok export {database} --suite {suite} --format rust -o PATH\n\
@@ -112,12 +117,13 @@ fn record(
         let sequence = tests.sequence(suite)?;
         which.extend((0..sequence.size()).map(|position| sequence.test(position)));
     }
-    // Only `repok test --bless` changes a result that is recorded.
-    let recorded = database.results(&set.id)?;
-    which.retain(|test| !recorded.contains_key(test));
     let (write, mut results) = (replay::writer(&probed.program, &tests)?, Vec::new());
     replay::replay(context, &probed.program, &tests, &Vec::from_iter(which), |test, gave| {
         results.extend(gave.ok().map(|gave| (test, write(&gave))))
     })?;
+    // Only `repok test --bless` changes a result that is recorded.
+    let recorded = database.results(&set.id)?;
+    replay::warn_of_changes(context, set, &recorded, results.iter().cloned());
+    results.retain(|(test, _)| !recorded.contains_key(test));
     database.put_results(&set.id, &results)
 }

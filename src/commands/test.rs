@@ -53,7 +53,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     }
     let mut table = Table::new("replay", &["routine", "scope", "tests", "failed", "changed", "not recorded"]);
     for (plan, sets) in
-        Plan::from_stored(chosen.iter().map(|each| each.0.clone()).collect(), &arguments.stored.cargo)?
+        Plan::from_stored(context, chosen.iter().map(|each| each.0.clone()).collect(), &arguments.stored)?
     {
         let probed = Probed::build(context, &plan, None)?;
         for (set, suites) in chosen.iter().filter(|each| sets.iter().any(|set| set.id == each.0.id)) {

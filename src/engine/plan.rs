@@ -1,13 +1,15 @@
 //! From flags, `repok.toml` or a database to resolved subjects.
 
 use crate::Context;
-use crate::cli::{CargoFlags, SubjectFlags};
+use crate::cli::{StoredFlags, SubjectFlags};
 use crate::config::{self, Config};
 use repok_data::Database;
+use repok_generator::bounds::Bounds;
+use repok_generator::opaque::Questions;
 use repok_generator::subject::{self, Routine, Subject};
-use repok_harness::Project;
+use repok_harness::{BuildError, Project};
 use repok_model::id::{Digest, Fingerprint};
-use repok_model::settings::{Recipe, Settings};
+use repok_model::settings::{Origin, Recipe, Settings};
 use repok_model::suite::{Filter, TestSet, is_called};
 use repok_model::{Error, Result};
 use repok_source::Crate;
@@ -33,9 +35,17 @@ fn read_helpers(settings: &Settings) -> Result<Option<String>> {
 }
 
 impl Plan {
-    fn new(project: &Rc<Project>, name: String, settings: Settings) -> Result<Plan> {
+    fn new(context: &Context, project: &Rc<Project>, name: String, settings: Settings) -> Result<Plan> {
         let mut krate = project.read_crate()?;
         let subject = Subject::resolve(&mut krate, &settings, read_helpers(&settings)?)?;
+        if let Some((questions, mut patch)) = Questions::ask(&krate, &subject) {
+            match project.build(&krate, &mut patch, &context.control) {
+                Ok(_) => krate.makers.extend(questions.answers(&patch)),
+                Err(BuildError::Other(error)) => return Err(error),
+                // The build with probes meets the same error, and explains it.
+                Err(BuildError::Stuck(_)) => {}
+            }
+        }
         let mut digest = Digest::of(krate.files.iter().map(|file| &file.text));
         krate
             .cfg
@@ -62,7 +72,7 @@ impl Plan {
                 let name = name.as_ref().map_or(part.clone(), |name| {
                     if is_split { format!("{name}::{part}") } else { name.clone() }
                 });
-                plans.push(Plan::new(&project, name, settings)?);
+                plans.push(Plan::new(context, &project, name, settings)?);
             }
         }
         let keys = plans
@@ -91,12 +101,18 @@ impl Plan {
     }
 
     /// The subjects of stored tests, as the crate has them today, each with its tests.
-    pub fn from_stored(sets: Vec<TestSet>, flags: &CargoFlags) -> Result<Vec<(Plan, Vec<TestSet>)>> {
+    pub fn from_stored(
+        context: &Context,
+        sets: Vec<TestSet>,
+        flags: &StoredFlags,
+    ) -> Result<Vec<(Plan, Vec<TestSet>)>> {
         let mut groups: Vec<(Recipe, Vec<TestSet>)> = Vec::new();
         for set in sets {
-            let settings = Settings { scope: None, bounds: Vec::new(), ..set.recipe.settings.clone() };
+            let bounds =
+                set.recipe.settings.bounds.iter().filter(|bound| Bounds::is_via(bound)).cloned().collect();
+            let settings = Settings { scope: None, bounds, ..set.recipe.settings.clone() };
             let recipe =
-                Recipe { origin: flags.overriding(&set.recipe.origin), settings, ..set.recipe.clone() };
+                Recipe { origin: flags.cargo.overriding(&set.recipe.origin), settings, ..set.recipe.clone() };
             match groups
                 .iter_mut()
                 .find(|group| group.0 == recipe && group.1[0].setting.subject == set.setting.subject)
@@ -106,8 +122,15 @@ impl Plan {
             }
         }
         let plan = |(recipe, sets): (Recipe, Vec<TestSet>)| {
-            let project = Rc::new(Project::open(&recipe.origin)?);
-            Ok((Plan::new(&project, sets[0].setting.subject.clone(), recipe.settings)?, sets))
+            // A copy of a crate brings its target directory along, and the database there is meant for the copy.
+            let here = Origin {
+                manifest_path: flags.cargo.origin().manifest_path,
+                package: Some(recipe.package),
+                ..recipe.origin.clone()
+            };
+            let project = flags.database.is_none().then(|| Project::open(&here).ok()).flatten();
+            let project = Rc::new(project.map_or_else(|| Project::open(&recipe.origin), Ok)?);
+            Ok((Plan::new(context, &project, sets[0].setting.subject.clone(), recipe.settings)?, sets))
         };
         groups.into_iter().map(plan).collect()
     }

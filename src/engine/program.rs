@@ -48,7 +48,7 @@ impl<'a> Probed<'a> {
                 &mut editor,
                 &(&subject.reached_by_checkers(krate) | &subject.reached_by_routines(krate)),
             );
-            let tracking = is_tracked.then(|| Tracking::add(&mut editor, subject, &glue.types));
+            let tracking = is_tracked.then(|| Tracking::add(&mut editor, subject, &glue));
             Ok(Probed { program: Program::build(context, plan, editor.patch, glue)?, decisions, tracking })
         };
         match attempt(true) {

@@ -6,8 +6,9 @@ use crate::Context;
 use repok_generator::subject::Passing;
 use repok_model::observed::Observed;
 use repok_model::protocol::{Fault, Task};
-use repok_model::suite::Sequence;
+use repok_model::suite::{Sequence, TestSet};
 use repok_model::{Error, Result};
+use std::collections::BTreeMap;
 
 /// Calls `each` with every test in order: with its result and the state that it left, or with its failure.
 pub fn replay(
@@ -49,4 +50,21 @@ pub fn writer<'a>(
             .collect::<Vec<_>>()
             .join("; ")
     })
+}
+
+/// Says so if some of today's results, as [`writer`] gives them, differ from the recorded ones.
+pub fn warn_of_changes(
+    context: &Context,
+    set: &TestSet,
+    recorded: &BTreeMap<u64, String>,
+    today: impl Iterator<Item = (u64, String)>,
+) {
+    let changed = today.filter(|(test, now)| recorded.get(test).is_some_and(|before| before != now)).count();
+    if changed > 0 {
+        let (routine, tests) = (&set.routine, repok_model::counted(changed as u64, "test"));
+        let text = format!(
+            "`{routine}` no longer gives the recorded result on {tests}; `repok test` shows how, and --bless accepts that"
+        );
+        context.console.warning(&text, None);
+    }
 }

@@ -8,7 +8,7 @@ use repok_data::Findings;
 use repok_harness::{Job, Judged, Pool};
 use repok_model::mutant::{Baseline, Oracle, Score, Status, Verdict};
 use repok_model::protocol::Switch;
-use repok_model::suite::{Sequence, Suite};
+use repok_model::suite::{Failure, Sequence, Suite};
 use repok_model::{Error, Result, counted, grouped};
 use repok_mutator::Seeded;
 use repok_reducer::Shuffled;
@@ -21,12 +21,14 @@ const MAX_TESTS: u64 = 2_000_000_000;
 /// When the full suite is not scored, this many of its tests are run to see which functions they enter.
 const REACH_TESTS: u64 = 5_000_000;
 
+/// `found` gets the failures as soon as they are known, even if a limit then ends the scoring.
 pub fn score(
     context: &Context,
     mutated: &Mutated,
     tests: &Tests,
     suites: &[Suite],
     oracle: Oracle,
+    found: &dyn Fn(Vec<Failure>) -> Result<()>,
 ) -> Result<Findings> {
     let (program, plan, name) = (&mutated.program, mutated.program.plan, &tests.set.routine);
     if let Some(suite) = suites.iter().find(|suite| suite.tests > MAX_TESTS) {
@@ -61,10 +63,11 @@ pub fn score(
             failures.add(test, fault);
         }
     };
-    let judged = loaded
-        .pool
-        .judge(&jobs, oracle == Oracle::Result, note_failure, |amount| progress.advance(amount))?;
+    let judged =
+        loaded.pool.judge(&jobs, oracle == Oracle::Result, note_failure, |amount| progress.advance(amount));
     drop(progress);
+    found(failures.finish(plan, tests)?)?;
+    let judged = judged?;
 
     let mut functions = plan
         .krate
@@ -88,7 +91,7 @@ pub fn score(
     let draws = draw(context, &mut loaded.pool, tests, largest, &killable, oracle)?;
 
     if judged.iter().chain(&draws).any(|judged| judged.unstable) {
-        let mut findings = score(context, mutated, tests, suites, Oracle::Contract)?;
+        let mut findings = score(context, mutated, tests, suites, Oracle::Contract, &|_| Ok(()))?;
         findings
             .notes
             .push("its results differ from run to run, so only broken contracts count as kills".into());
@@ -123,14 +126,17 @@ pub fn score(
     let skipped =
         own.iter().filter(|mutant| mutant.switch(&program.patch) == Err(Status::Skipped)).count() as u64;
     let notes = notes.chain((skipped > 0).then(|| {
-        format!("the score leaves out {} that cannot share the one build", counted(skipped, "mutant"))
+        format!(
+            "the score leaves out {} that cannot share the one build, with the status `skipped`",
+            counted(skipped, "mutant")
+        )
     }));
     let counted_mutants = own.iter().filter(|mutant| mutant.switch(&program.patch).is_ok()).count() as u64;
     context.console.status("Scored", &format!("`{name}` against {}", counted(counted_mutants, "mutant")));
     Ok(Findings {
         mutants: own.iter().map(|mutant| mutant.mutant.clone()).collect(),
         scores,
-        failures: failures.finish(plan, tests)?,
+        failures: Vec::new(),
         notes: notes.collect(),
     })
 }

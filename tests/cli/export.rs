@@ -72,6 +72,21 @@ fn the_users_source_is_not_overwritten() {
     sandbox.run("generate --routine search --scope 1");
     let before = sandbox.files();
     sandbox.exits(2, "export --suite full -o src/lib.rs").says("will not overwrite");
+    sandbox.exits(2, "export --suite full -o tests/all.rs").says("must be a module of the crate");
     sandbox.exits(2, "report suite.db -o suite.db").says("will not overwrite");
     assert_eq!(sandbox.files(), before);
+}
+
+#[test]
+fn exported_tests_that_no_longer_compile_can_be_written_again() {
+    let sandbox = Sandbox::study("search-tree");
+    sandbox.run("generate --routine insert --scope 1");
+    sandbox.run("export --suite full -o src/exported.rs");
+    sandbox.write(
+        "src/lib.rs",
+        &(sandbox.read("src/lib.rs").replace("root", "top") + "#[cfg(test)] mod exported;"),
+    );
+    sandbox.run("generate --routine insert --scope 1");
+    sandbox.run("export --suite full -o src/exported.rs");
+    assert!(sandbox.read("src/exported.rs").contains("top: None"));
 }

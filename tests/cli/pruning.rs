@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 /// Checks that both give one set of values. Returns what the pruned run said, and the share of all
 /// candidates that it explored.
 #[track_caller]
-fn compare(sandbox: &Sandbox, ty: &str, routine: &str, bounds: &str) -> (Ran, f64) {
+pub fn compare(sandbox: &Sandbox, ty: &str, routine: &str, bounds: &str) -> (Ran, f64) {
     let subject = format!("--type {ty} --routine '{routine}' {bounds}");
     let pruned = sandbox.run(&format!("generate pruned.db {subject} --checker {ty}::holds"));
     sandbox.run(&format!("generate brute.db {subject} --checker '|_| true' --pre {ty}::holds"));
@@ -164,4 +164,13 @@ fn fields_that_are_copied_without_their_names_read_everything() {
         ));
         compare(&sandbox, "S", "any", "--scope 9").0.says("copies fields");
     }
+}
+
+#[test]
+fn a_variable_that_hides_a_binding_is_not_taken_for_it() {
+    let sandbox = Sandbox::new(
+        "pub enum L { Nil, Cons(u8, Box<L>) } pub fn any(_: &L) {}
+         impl L { fn holds(&self) -> bool { match self { L::Nil => true, L::Cons(k, rest) => { let k = *k as i32; 1 < k && rest.holds() } } } }",
+    );
+    compare(&sandbox, "L", "any", "--scope 3").0.never_says("warning");
 }

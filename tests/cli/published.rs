@@ -51,3 +51,25 @@ fn the_avl_tree_of_rudac_runs_with_the_checkers_of_its_tests() {
     ));
     crate::export::check_exported(&sandbox, "--suite routine --scope 4");
 }
+
+#[test]
+#[ignore = "downloads a crate"]
+fn dary_heap_gives_the_vectors_that_its_checker_accepts() {
+    let sandbox = fetched("dary_heap", "0.3.9");
+    assert_eq!(sandbox.count("--type DaryHeap<u8,2> --scope 4 --bound DaryHeap.data.len=5..=5").1, 875);
+    // The checker skips each node's last child, so the routines meet vectors that are no heaps.
+    sandbox.exits(1, "run --scope 3").says("the checker is too weak").never_says("warning");
+}
+
+#[test]
+#[ignore = "downloads a crate"]
+fn avl_runs_with_its_raw_pointers() {
+    let sandbox = fetched("avl", "0.8.0");
+    sandbox
+        .run("run --type AvlTreeMap --routine insert --routine remove --scope 3")
+        .says("resuming the checker")
+        .never_says("warning");
+    let score = sandbox.row("scores", &[("routine", "AvlTreeMap::insert"), ("suite", "full")]);
+    assert!(score.number("killed") > score.number("alive"), "{score:?}");
+    crate::export::check_exported(&sandbox, "--suite routine");
+}

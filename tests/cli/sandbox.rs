@@ -79,7 +79,10 @@ impl Sandbox {
         let sandbox = Sandbox::empty(name);
         let read = |file: &str| fs::read_to_string(repository("studies").join(name).join(file)).unwrap();
         sandbox.write("Cargo.toml", &(read("Cargo.toml") + "[workspace]\n"));
-        sandbox.write("src/lib.rs", &read("src/lib.rs"));
+        for file in fs::read_dir(repository("studies").join(name).join("src")).unwrap() {
+            let path = format!("src/{}", file.unwrap().file_name().display());
+            sandbox.write(&path, &read(&path));
+        }
         sandbox
     }
 
@@ -124,7 +127,11 @@ impl Sandbox {
     pub fn exits(&self, code: i32, line: &str) -> Ran {
         let (command, rest) = line.split_once(' ').unwrap_or((line, ""));
         let database =
-            if matches!(command, "list" | "init") || rest.contains(".db") { "" } else { "suite.db" };
+            if matches!(command, "list" | "init") || rest.contains(".db") || rest.contains("--count") {
+                ""
+            } else {
+                "suite.db"
+            };
         let ran = self.program(env!("CARGO_BIN_EXE_repok"), &format!("{command} {database} {rest}"));
         assert_eq!(ran.code, code, "repok {line}\n{}\n{}", ran.out, ran.err);
         ran
@@ -133,6 +140,49 @@ impl Sandbox {
     #[track_caller]
     pub fn run(&self, line: &str) -> Ran {
         self.exits(0, line)
+    }
+
+    /// The candidates and the values of a type, and the way in which they were found.
+    #[track_caller]
+    pub fn count(&self, flags: &str) -> (u64, u64, String) {
+        let ran = self.run(&format!("generate --count --message-format json {flags}"));
+        let row = &serde_json::from_str::<serde_json::Value>(&ran.out).unwrap()["rows"][0];
+        (
+            row["explored"].as_u64().unwrap(),
+            row["valid"].as_u64().unwrap(),
+            row["search"].as_str().unwrap().into(),
+        )
+    }
+
+    /// Runs a command twice: to build the crate, and then with its workers under valgrind.
+    #[track_caller]
+    pub fn check_under_valgrind(&self, line: &str) {
+        let plain = self.run(line);
+        let logs = self.root.with_extension("valgrind");
+        let _ = fs::remove_dir_all(&logs);
+        fs::create_dir(&logs).unwrap();
+        let options = format!(
+            "--trace-children=yes --trace-children-skip=*cargo*,*rustc* '--log-file={}/%p'",
+            logs.display()
+        );
+        let ran =
+            self.program("valgrind", &format!("{options} '{}' {line} --jobs 1", env!("CARGO_BIN_EXE_repok")));
+        assert_eq!(
+            (ran.code, ran.err.contains("resuming the")),
+            (0, plain.err.contains("resuming the")),
+            "{}",
+            ran.err
+        );
+        let logs = (Sandbox { root: logs })
+            .files()
+            .into_values()
+            .map(|log| String::from_utf8_lossy(&log).to_string());
+        let workers: Vec<String> = logs.filter(|log| log.contains("/worker")).collect();
+        assert!(!workers.is_empty());
+        for log in workers {
+            // Every error comes with a backtrace. A worker is killed, so it writes no summary.
+            assert!(!log.contains("  at 0x"), "{line}\n{log}");
+        }
     }
 
     /// A report table. Flags may follow its name.

@@ -140,7 +140,7 @@ fn running_again_does_not_bless_a_changed_result() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.run("run --routine insert --scope 2");
     sandbox.edit("src/lib.rs", "self.len += 1;\n        true", "self.len += 1;\n        false");
-    sandbox.run("run --routine insert --scope 2");
+    sandbox.run("run --routine insert --scope 2").says("no longer gives the recorded result");
     sandbox.exits(1, "test").says("was: result = true");
 }
 
@@ -175,4 +175,22 @@ fn two_packages_with_one_subject_name_share_a_database() {
     let sizes = sandbox.table("sizes");
     let sizes: Vec<_> = sizes.iter().map(|row| (&row["subject"], row.number("tests"))).collect();
     assert_eq!(sizes, [("S", 1), ("b-journal::S", 2)]);
+}
+
+#[test]
+fn a_hang_is_shown_and_does_not_stall_the_scoring() {
+    let sandbox = Sandbox::new("pub fn f(a: u8, b: u8) -> u8 { while a == 1 { if b > 9 { break; } } a + b }");
+    sandbox.exits(1, "run --routine f --scope 3").says("does not end within its step budget");
+    assert_eq!(sandbox.table("failures")[0].number("tests"), 4);
+}
+
+#[test]
+fn a_copied_crate_is_tested_by_the_database_that_came_with_it() {
+    let (original, copy) = (
+        Sandbox::new("pub fn f(n: u8) -> u8 { 1 / n }"),
+        Sandbox::with_edition(2024, "pub fn f(n: u8) -> u8 { n }"),
+    );
+    let repok = |sandbox: &Sandbox, line: &str| sandbox.program(env!("CARGO_BIN_EXE_repok"), line).code;
+    assert_eq!(repok(&original, "generate --routine f --scope 1"), 0);
+    assert_eq!([repok(&original, "test"), repok(&copy, "test")], [1, 0]);
 }

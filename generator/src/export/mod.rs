@@ -6,14 +6,28 @@ use crate::glue::Glue;
 use crate::subject::{Passing, Routine, Subject};
 use repok_model::doc::Doc;
 use repok_model::observed::{DRAIN_LIMIT, Observed, Source};
-use repok_model::{Error, Result};
-use repok_source::ty::{Style, Ty};
+use repok_model::{EXPORT_MARK, Error, Result};
+use repok_source::ty::{Maker, Style, Ty};
 use repok_source::{Crate, Declaration, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// How every exported file starts.
-pub const MARK: &str = "// Written by repok";
 const WIDTH: usize = 100;
+/// What the expressions of stored values name without a path.
+const STD_NAMES: [&str; 13] = [
+    "cell::Cell",
+    "cell::RefCell",
+    "cell::UnsafeCell",
+    "cmp::Reverse",
+    "mem::ManuallyDrop",
+    "num::NonZero",
+    "num::Saturating",
+    "num::Wrapping",
+    "ptr::NonNull",
+    "rc::Rc",
+    "sync::Arc",
+    "sync::Mutex",
+    "sync::RwLock",
+];
 
 /// One test, with what the routine gave on it.
 pub struct Case {
@@ -37,18 +51,31 @@ pub fn module(krate: &Crate, subject: &Subject, glue: &Glue, suite: &str, cases:
     }
     let (helpers, shown_types) = show::helpers(krate, subject, glue, &writer.shown);
     writer.built.extend(shown_types);
-    let imports = writer.imports()?;
+    let mut imports = writer.imports()?;
+    for path in STD_NAMES {
+        let name = path.rsplit("::").next().unwrap_or_default();
+        let is_called = |(at, _)| {
+            !tests[..at].ends_with(|c: char| c.is_alphanumeric() || c == ':')
+                && tests[at + name.len()..].starts_with([':', '('])
+        };
+        if tests.match_indices(name).any(is_called) && krate.types.iter().all(|ty| ty.declared.name != name) {
+            imports += &format!("use std::{path};\n");
+        }
+    }
     let uses_helpers = subject.observe.is_some()
+        || krate.makers.values().any(|maker| matches!(maker, Maker::Function(id) if !krate.is_product(*id)))
         || subject.routines.iter().any(|routine| !krate.is_product(routine.function));
     let with = subject
         .with
         .filter(|_| uses_helpers)
         .map(|file| format!("\n{}", krate[file].text))
         .unwrap_or_default();
+    let unsafety =
+        if tests.contains("unsafe {") || helpers.contains("unsafe {") { ", unsafe_code" } else { "" };
     let suite = repok_source::syntax::squeezed(suite);
     Ok(format!(
-        "{MARK} from the suite `{suite}`. Each test asserts what the code gave when it was written.\n\
-         #![allow(unused, clippy::all)]\n\n{imports}{tests}{helpers}{with}"
+        "{EXPORT_MARK} from the suite `{suite}`. Each test asserts what the code gave when it was written.\n\
+         #![allow(unused, clippy::all{unsafety})]\n\n{imports}{tests}{helpers}{with}"
     ))
 }
 
@@ -70,7 +97,14 @@ impl<'a> Writer<'a> {
         let (mut lines, mut variables, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
         for (parameter, input) in routine.parameters.iter().zip(&case.inputs) {
             let ty = &self.subject.inputs[parameter.input].ty;
-            self.built.extend(crate::layout::check_buildable(krate, ty, "")?.types);
+            let findings = crate::layout::check_buildable(krate, ty, "")?.findings;
+            self.built.extend(findings.types);
+            for made in &findings.made {
+                if let Some(Maker::Function(id)) = krate.makers.get(&made.head()) {
+                    self.named
+                        .push(krate.owner(*id).map_or(&krate[*id].declared, |owner| &krate[owner].declared));
+                }
+            }
             let variable = if parameter.name == "self" {
                 variable_for(krate, ty, routine)
             } else {

@@ -42,7 +42,7 @@ show!([T: Show, const N: usize] [T; N], |x| x[..].show());
 "#;
 
 /// The impls that are written only if the crate mentions the type.
-const OTHERS: [(&str, &str, &str, &str); 16] = [
+const OTHERS: [(&str, &str, &str, &str); 22] = [
     (
         "Result",
         "T: Show, E: Show",
@@ -51,8 +51,15 @@ const OTHERS: [(&str, &str, &str, &str); 16] = [
     ),
     ("Ordering", "", "std::cmp::Ordering", r#"format!("{:?}", x)"#),
     ("PhantomData", "T: ?Sized", "std::marker::PhantomData<T>", r#""_".into()"#),
-    ("Rc", "T: Show + ?Sized", "std::rc::Rc<T>", "T::show(x)"),
-    ("Arc", "T: Show + ?Sized", "std::sync::Arc<T>", "T::show(x)"),
+    ("Rc", "T: Show + ?Sized", "std::rc::Rc<T>", "shared(&**x, T::show)"),
+    ("rc::Weak", "T: Show", "std::rc::Weak<T>", "x.upgrade().show()"),
+    ("sync::Weak", "T: Show", "std::sync::Weak<T>", "x.upgrade().show()"),
+    ("Mutex", "T: Show", "std::sync::Mutex<T>", "x.try_lock().ok().as_deref().show()"),
+    ("RwLock", "T: Show", "std::sync::RwLock<T>", "x.try_read().ok().as_deref().show()"),
+    ("*", "T: Show", "std::ptr::NonNull<T>", "T::show(unsafe { x.as_ref() })"),
+    ("*", "T: Show", "*const T", "unsafe { x.as_ref() }.show()"),
+    ("*", "T: Show", "*mut T", "unsafe { x.as_ref() }.show()"),
+    ("Arc", "T: Show + ?Sized", "std::sync::Arc<T>", "shared(&**x, T::show)"),
     ("Cow", "T: Show + std::borrow::ToOwned + ?Sized", "std::borrow::Cow<'_, T>", "T::show(x)"),
     ("Cell", "T: Show + Copy", "std::cell::Cell<T>", "x.get().show()"),
     ("RefCell", "T: Show", "std::cell::RefCell<T>", "T::show(&x.borrow())"),
@@ -63,8 +70,21 @@ const OTHERS: [(&str, &str, &str, &str); 16] = [
     ("HashSet", "T: Show, S", "std::collections::HashSet<T, S>", SET),
     ("BTreeMap", "K: Show, V: Show", "std::collections::BTreeMap<K, V>", SET),
     ("HashMap", "K: Show, V: Show, S", "std::collections::HashMap<K, V, S>", SET),
-    ("NonZeroUsize", "", "std::num::NonZeroUsize", "x.get().show()"),
 ];
+const SHARED: &str = r#"
+/// Writes an object that a cycle of pointers may lead back to.
+fn shared<T: ?Sized>(object: &T, show: impl FnOnce(&T) -> String) -> String {
+    std::thread_local!(static PATH: std::cell::RefCell<Vec<(*const u8, usize)>> = Default::default());
+    let identity = (object as *const T as *const u8, std::mem::size_of_val(object));
+    if PATH.with(|path| path.borrow().contains(&identity)) {
+        return "<cycle>".into();
+    }
+    PATH.with(|path| path.borrow_mut().push(identity));
+    let text = show(object);
+    PATH.with(|path| path.borrow_mut().pop());
+    text
+}
+"#;
 const LIST: &str = r#"format!("[{}]", list(x).join(", "))"#;
 const SET: &str = r#"{ let mut items = list(x); items.sort(); format!("{{{}}}", items.join(", ")) }"#;
 
@@ -107,7 +127,21 @@ pub(super) fn helpers(
         ty.walk(&mut |part| match part {
             repok_source::ty::Ty::User(id, _) if types.insert(*id) => queue.push(*id),
             repok_source::ty::Ty::Tuple(items) if !items.is_empty() => drop(arities.insert(items.len())),
-            _ => words.extend(part.as_std().map(|(name, _)| name.to_string())),
+            repok_source::ty::Ty::Foreign(path, arguments) if part.as_std().is_some() => {
+                let name = &path[path.len() - 1];
+                words.insert(name.clone());
+                if name == "Weak" {
+                    let is_sync = path.iter().any(|module| module == "sync");
+                    words.extend(
+                        if is_sync { ["sync::Weak", "Arc"] } else { ["rc::Weak", "Rc"] }.map(String::from),
+                    );
+                } else if let ("NonZero", [repok_source::ty::Ty::Scalar(integer)]) =
+                    (name.as_str(), &arguments[..])
+                {
+                    words.insert(format!("NonZero{}{}", integer[..1].to_uppercase(), &integer[1..]));
+                }
+            }
+            _ => {}
         });
     };
     subject.inputs.iter().for_each(|input| add(&input.ty, &mut queue));
@@ -129,6 +163,13 @@ pub(super) fn helpers(
     code.chain(signatures).for_each(|text| identifiers(text.parse().unwrap_or_default(), &mut words));
 
     let mut text = BASICS.to_string();
+    words.extend((!glue.linked.is_empty()).then(|| "*".into()));
+    if ["Rc", "Arc", "*"].into_iter().any(|word| words.contains(word)) {
+        text += SHARED;
+    }
+    for name in words.iter().filter(|word| word.starts_with("NonZeroU") || word.starts_with("NonZeroI")) {
+        text += &format!("show!(std::num::{name});\n");
+    }
     for (_, generics, ty, body) in OTHERS.iter().filter(|other| words.contains(other.0)) {
         text += &format!("show!([{generics}] {ty}, |x| {body});\n");
         arities.extend(ty.contains("Map").then_some(2));
@@ -148,7 +189,7 @@ pub(super) fn helpers(
     }
     types.retain(|&id| !krate[id].variants().is_empty());
     for &id in &types {
-        text += &user_impl(krate, subject, id, &samples);
+        text += &user_impl(krate, subject, id, &samples, glue.linked.contains(&id));
     }
     (text, types)
 }
@@ -158,6 +199,7 @@ fn user_impl(
     subject: &Subject,
     id: TypeId,
     samples: &BTreeMap<(TypeId, usize), &Vec<Observed>>,
+    is_linked: bool,
 ) -> String {
     let mut arms = String::new();
     for (position, variant) in krate[id].variants().iter().enumerate() {
@@ -193,8 +235,9 @@ fn user_impl(
         .replace(" :", ":")
         .replace(" ,", ",");
     let header = header.replace(" < ", "<").replace("< ", "<").replace(" >", ">");
+    let (open, close) = if is_linked { ("shared(self, |_| ", ")") } else { ("", "") };
     format!(
-        "\n{} {{\n    fn show(&self) -> String {{\n        match self {{\n{arms}        }}\n    }}\n}}\n",
+        "\n{} {{\n    fn show(&self) -> String {{\n        {open}match self {{\n{arms}        }}{close}\n    }}\n}}\n",
         header.trim_end_matches(" where ")
     )
 }

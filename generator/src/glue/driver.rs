@@ -237,7 +237,20 @@ impl Driver<'_> {
         )
     }
 
-    pub(super) fn serve(&self) -> String {
+    /// Makes a value from a tape, and observes it.
+    pub(super) fn sieve(&self, number: usize, ty: &Ty) -> Vec<String> {
+        let function = |body| {
+            format!(
+                "fn __repok_sieve_{number}(__tape: &[u8], __sink: &mut {RUNTIME}::observe::Sink) {{ {body} }}"
+            )
+        };
+        let value =
+            format!("{RUNTIME}::worker::sample::<{}, {}>(__tape)", self.ty(ty), mirror(self.krate, ty));
+        vec![function(format!("{RUNTIME}::look!(&{value}, __sink);")), function(String::new())]
+    }
+
+    pub(super) fn serve(&self, sieves: usize) -> String {
+        let sieves: String = (0..sieves).map(|n| format!("__repok_sieve_{n},")).collect();
         let types: String = (0..self.subject.inputs.len()).map(|n| format!("__repok_type_{n}(),")).collect();
         let routine = |(n, routine): (usize, &Routine)| {
             let may_panic = routine.may_panic;
@@ -246,7 +259,9 @@ impl Driver<'_> {
             )
         };
         let routines: String = self.subject.routines.iter().enumerate().map(routine).collect();
-        format!("pub(crate) fn __repok_serve() {{ {RUNTIME}::worker::serve(&[{types}], &[{routines}]) }}")
+        format!(
+            "pub(crate) fn __repok_serve() {{ {RUNTIME}::worker::serve(&[{types}], &[{sieves}], &[{routines}]) }}"
+        )
     }
 }
 

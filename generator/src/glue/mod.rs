@@ -5,13 +5,13 @@ mod impls;
 
 pub use impls::observed_parameters;
 
-use crate::layout::check_buildable;
-use crate::subject::{Code, Routine, Subject};
+use crate::layout::{Build, Layout, build_of, check_buildable};
+use crate::subject::{Call, Code, Passing, Routine, Subject};
 use repok_model::observed::Record;
 use repok_model::{Error, Result};
 use repok_source::patch::{Patch, SiteId};
 use repok_source::scaffold::Editor;
-use repok_source::ty::{Style, Ty};
+use repok_source::ty::{Maker, Style, Ty};
 use repok_source::{Crate, FunctionId, ROOT, RUNTIME, TypeId};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -23,6 +23,12 @@ pub struct Glue {
     pub variants: Vec<(TypeId, usize)>,
     /// The crate's own types that values are built of.
     pub types: BTreeSet<TypeId>,
+    /// Those of them that raw pointers lead to.
+    pub linked: BTreeSet<TypeId>,
+    /// The types that functions make, in the order of the worker's sieves.
+    pub made: Vec<Ty>,
+    /// Whether values hold pointers or cells.
+    pub is_shared: bool,
     shapes: Vec<SiteId>,
     inputs: Vec<SiteId>,
     routines: Vec<SiteId>,
@@ -34,11 +40,30 @@ impl Glue {
     /// `class` is the function of the `fn:` criterion, if the worker is to run one.
     pub fn add(editor: &mut Editor, subject: &Subject, class: Option<&Code>) -> Result<Glue> {
         let krate = editor.krate;
-        let mut types = BTreeSet::new();
+        let (mut types, mut linked, mut made, mut is_shared) =
+            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new(), false);
         for input in &subject.inputs {
-            types.extend(check_buildable(krate, &input.ty, &krate.write(&input.ty, Style::Short))?.types);
+            let Layout { findings, space, .. } =
+                check_buildable(krate, &input.ty, &krate.write(&input.ty, Style::Short))?;
+            let copies = input
+                .checkers
+                .iter()
+                .map(|&number| &subject.checkers[number])
+                .find(|checker| checker.passing != Passing::Shared);
+            if let Some((checker, ty)) = copies.zip(findings.made.first()) {
+                let (name, ty) = (&checker.name, krate.write(ty, Style::Short));
+                return Err(Error::usage(format!(
+                    "`{name}` needs a copy of its value, and a `{ty}` cannot be copied field by field"
+                ))
+                .help("call it on a clone, as in --checker '|t| t.clone().check()'"));
+            }
+            types.extend(findings.types);
+            linked.extend(findings.linked);
+            made.extend(findings.made);
+            is_shared |= space.is_mutable || !space.heaps.is_empty();
         }
-        expose(editor, subject, class);
+        let made = Vec::from_iter(made);
+        expose(editor, subject, class, &made);
         let shapes = types
             .iter()
             .map(|&id| editor.append(krate[id].declared.module, [impls::shape(krate, id)]))
@@ -47,14 +72,19 @@ impl Glue {
             records: Vec::new(),
             variants: Vec::new(),
             types,
+            linked,
+            made,
+            is_shared,
             shapes,
             inputs: Vec::new(),
             routines: Vec::new(),
             code: Vec::new(),
         };
         for id in krate.type_ids().filter(|&id| !krate[id].variants().is_empty()) {
-            editor
-                .append(krate[id].declared.module, [impls::observe(krate, subject, id, glue.records.len())]);
+            editor.append(
+                krate[id].declared.module,
+                [impls::observe(krate, subject, id, glue.records.len(), glue.linked.contains(&id))],
+            );
             for (position, variant) in krate[id].variants().iter().enumerate() {
                 let fields = variant.fields.iter().map(|field| field.name.clone()).collect();
                 glue.records.push(Record {
@@ -72,6 +102,14 @@ impl Glue {
             editor.append(home, [format!("include!({:?});", "../".repeat(depth) + &file.path)]);
         }
         let driver = driver::Driver { krate, subject };
+        editor.append(ROOT, [format!("pub struct {};", impls::VIA)]);
+        for (number, ty) in glue.made.iter().enumerate() {
+            if let Build::Via(function) = build_of(krate, ty) {
+                let call = Call::making(krate, function, ty).map_err(Error::usage)?;
+                glue.shapes.push(editor.append(home, [impls::via(krate, ty, &call)]));
+            }
+            editor.append(home, driver.sieve(number, ty));
+        }
         for (number, checker) in subject.checkers.iter().enumerate() {
             glue.code.push((
                 editor.append(home, driver.checker(number)),
@@ -90,12 +128,12 @@ impl Glue {
             add_code(editor, class, driver.class(number, class));
             glue.routines.push(editor.append(home, driver.run(number)));
         }
-        editor.append(home, [driver.serve()]);
+        editor.append(home, [driver.serve(glue.made.len())]);
         let path =
             if home == ROOT { String::new() } else { format!("{}::", krate.path(&krate[home].declared)) };
         editor.append(ROOT, [format!("fn main() {{ crate::{path}__repok_serve() }}")]);
         if !krate.files.iter().any(|file| file.text.contains("global_allocator")) {
-            let allocator = format!("{RUNTIME}::arena::Allocator");
+            let allocator = format!("{RUNTIME}::allocator::Allocator");
             editor.append(
                 ROOT,
                 [format!("#[global_allocator] static __REPOK_ALLOCATOR: {allocator} = {allocator};")],
@@ -122,7 +160,7 @@ impl Glue {
         let errors: Vec<&str> =
             self.shapes.iter().chain([&site]).filter_map(|&site| patch.error(site)).collect();
         let name = krate.write(&subject.inputs[input].ty, Style::Short);
-        let defaults = check_buildable(krate, &subject.inputs[input].ty, &name).ok()?.defaults;
+        let defaults = check_buildable(krate, &subject.inputs[input].ty, &name).ok()?.findings.defaults;
         let is_named = |ty: &Ty| matches!(ty, Ty::Foreign(path, _) if errors.iter().any(|error| error.contains(&path[path.len() - 1])));
         Some(match defaults.iter().find(|(_, ty)| is_named(ty)).or(defaults.first()) {
             Some((place, ty)) => place.unbuildable(format!(
@@ -170,7 +208,7 @@ fn bad_code(what: &str, error: &str) -> Error {
 }
 
 /// Lets the subject's module name every type and function that the generated code does.
-fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>) {
+fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>, made: &[Ty]) {
     let (krate, home) = (editor.krate, subject.home);
     let conditions = subject.routines.iter().flat_map(|routine| routine.pre.iter().chain(&routine.post));
     let code = conditions
@@ -179,6 +217,12 @@ fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>) {
         .chain(subject.checkers.iter().flat_map(|checker| &checker.closure));
     let functions: BTreeSet<FunctionId> = (code.flat_map(|code| code.functions.iter().copied()))
         .chain(subject.checker_functions())
+        .chain(
+            krate
+                .makers
+                .values()
+                .filter_map(|maker| if let Maker::Function(id) = maker { Some(*id) } else { None }),
+        )
         .chain(subject.routines.iter().map(|routine| routine.function))
         .collect();
     for &function in functions.iter().filter(|&&function| krate.trait_of(function).is_none()) {
@@ -189,6 +233,7 @@ fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>) {
         .inputs
         .iter()
         .map(|input| &input.ty)
+        .chain(made)
         .chain(subject.routines.iter().flat_map(|routine| &routine.call.arguments))
     {
         ty.walk(&mut |part| types.extend(if let Ty::User(id, _) = part { Some(*id) } else { None }));

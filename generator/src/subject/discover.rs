@@ -168,7 +168,11 @@ fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
     if !found.is_empty() {
         return Ok(found.into_iter().map(|id| names::type_name(krate, id)).collect());
     }
-    let example = candidates.first().map_or("TYPE".into(), |&id| names::type_name(krate, id));
+    let methods = |&&id: &&TypeId| {
+        krate.function_ids().filter(|&function| super::routine::is_default(krate, function, id)).count()
+    };
+    let example =
+        candidates.iter().rev().max_by_key(methods).map_or("TYPE".into(), |&id| names::type_name(krate, id));
     Err(if settings.checkers.is_empty() {
         Error::usage("no type of this crate has a checker with a known name, such as `rep_ok`, `is_valid` or `check_invariants`")
             .help(format!("name one, as in --type {example} --checker '|t| …', or test a function with --routine"))

@@ -5,10 +5,12 @@ mod code;
 mod discover;
 mod names;
 mod routine;
+mod via;
 
 pub use checker::Checker;
 pub use code::Code;
 pub use discover::split;
+pub(crate) use routine::Call;
 pub use routine::{Parameter, Passing, Routine};
 
 use repok_model::settings::Settings;
@@ -62,6 +64,7 @@ impl Subject {
         let with = with
             .map(|text| krate.add_helpers(home, &Path::new(HELPER_FOLDER).join("with.rs"), text))
             .transpose()?;
+        via::declare(krate, home, &settings.bounds)?;
         let mut subject = Subject {
             ty: None,
             home,

@@ -155,6 +155,21 @@ impl Call {
         Ok(call)
     }
 
+    /// A function that makes values of `ty`, with its generics filled to suit.
+    pub(crate) fn making(krate: &Crate, id: FunctionId, ty: &Ty) -> Result<Call, String> {
+        let is_own = matches!(ty, Ty::User(owner, _) if krate.owner(id) == Some(*owner));
+        let call = Call::of(krate, id, is_own.then_some(ty), &[])?;
+        let mut is_recursive = false;
+        call.parameters
+            .iter()
+            .for_each(|parameter| parameter.2.walk(&mut |part| is_recursive |= part.head() == ty.head()));
+        if is_recursive {
+            Err(format!("`{}` takes the type that it is to make", krate.short_name(id)))
+        } else {
+            Ok(call)
+        }
+    }
+
     pub fn path(&self, krate: &Crate, id: FunctionId, style: Style) -> String {
         let (name, write) = (&krate[id].declared.name, |ty| krate.write(ty, style));
         let path = match (&self.self_ty, &self.trait_ty) {

@@ -7,7 +7,9 @@
 mod derives;
 mod patterns;
 mod reads;
+mod resuming;
 
+use crate::glue::Glue;
 use crate::subject::Subject;
 use repok_model::Location;
 use repok_source::patch::{Patch, SiteId};
@@ -20,6 +22,8 @@ pub struct Tracking {
     sealed: BTreeMap<TypeId, Option<SiteId>>,
     open: Vec<Untracked>,
     functions: BTreeMap<FunctionId, Guard>,
+    /// The functions that cannot be resumed, each with what it names.
+    stateful: BTreeMap<FunctionId, String>,
 }
 
 /// The site that makes a function read everything on entry, once it has left its first form.
@@ -38,25 +42,38 @@ pub struct Untracked {
 }
 
 impl Tracking {
-    /// Tracks the reads of `types` in all that the subject's checkers may call.
-    pub fn add(editor: &mut Editor, subject: &Subject, types: &BTreeSet<TypeId>) -> Tracking {
-        let krate = editor.krate;
-        let mut tracking = Tracking { sealed: BTreeMap::new(), open: Vec::new(), functions: BTreeMap::new() };
+    /// Tracks the reads of the glue's types in all that the subject's checkers may call.
+    pub fn add(editor: &mut Editor, subject: &Subject, glue: &Glue) -> Tracking {
+        let (krate, types) = (editor.krate, &glue.types);
+        let mut tracking = Tracking {
+            sealed: BTreeMap::new(),
+            open: Vec::new(),
+            functions: BTreeMap::new(),
+            stateful: BTreeMap::new(),
+        };
         for &id in
             types.iter().filter(|&&id| krate[id].variants().iter().any(|variant| !variant.fields.is_empty()))
         {
             match leak(krate, id) {
+                // A newtype has no fields to tell apart.
+                Some(_) if matches!(krate[id].variants(), [only] if only.fields.len() == 1) => {}
                 Some(untracked) => tracking.open.push(untracked),
                 None => drop(tracking.sealed.insert(id, derives::replace(editor, id))),
             }
         }
-        let names = reads::Names::of(krate, types);
+        let names = reads::Names::of(krate, glue);
+        let state = resuming::State::of(krate);
         let reached = subject.reached_by_checkers(krate);
         for function in krate.function_ids().filter(|&id| krate[id].declared.is_active) {
             let site = editor.on_entry(
                 function,
                 vec![form![], form![format!("{RUNTIME}::read::everything({});", function.0)]],
             );
+            if reached.contains(&function) {
+                tracking
+                    .stateful
+                    .extend(resuming::prepare(editor, function, &state).map(|name| (function, name)));
+            }
             let first = editor.patch.next_id();
             let cause = if reached.contains(&function) {
                 reads::track(editor, function, site, &names)
@@ -101,6 +118,12 @@ impl Tracking {
         let why =
             format!("`{}` has to stay a `const fn`, so its reads cannot be seen", krate.short_name(function));
         Some(Untracked { location: krate.location(&krate[function].declared), why })
+    }
+
+    /// Why a function that a search reported cannot be resumed.
+    pub fn explain_state(&self, krate: &Crate, function: u32) -> Option<String> {
+        let function = FunctionId(function as usize);
+        Some(format!("`{}` uses `{}`", krate.short_name(function), self.stateful.get(&function)?))
     }
 
     /// Why a function that a search reported as entered is not tracked.

@@ -2,10 +2,11 @@
 
 use super::Untracked;
 use super::patterns::{HOLE, Reads};
+use crate::glue::Glue;
 use repok_source::patch::{Form, Site, SiteId, Suspicion};
 use repok_source::scaffold::Editor;
 use repok_source::syntax::{self, MacroInput, one_line, range};
-use repok_source::{Crate, FunctionId, RUNTIME, TypeId, form};
+use repok_source::{Crate, FunctionId, RUNTIME, form};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use syn::visit::{self, Visit};
@@ -20,19 +21,32 @@ const NOT_A_REFERENCE: &[&str] = &["E0308", "E0507", "E0508", "E0594", "E0596"];
 /// In unsafe code, these can read memory without naming a field.
 const RAW_READS: &str = "read read_unaligned read_volatile transmute transmute_copy from_raw_parts copy \
     copy_nonoverlapping copy_to copy_from copy_to_nonoverlapping copy_from_nonoverlapping cast align_to add offset memcmp";
-/// These depend on more than the value.
-const IDENTITY_READS: [&str; 3] = ["strong_count", "weak_count", "ptr_eq"];
+/// These see that a candidate is no ordinary value, or run where its reads cannot be followed.
+const NEEDS_VALUE: [&str; 5] = ["strong_count", "weak_count", "catch_unwind", "spawn", "par_iter"];
 
 /// The names that the generated types use.
 pub(super) struct Names {
     fields: BTreeSet<String>,
     variants: BTreeSet<String>,
+    types: BTreeSet<String>,
+    /// Whether the way to a field can lead through a choice.
+    has_bases: bool,
+    /// Whether a field can be assigned through a shared reference.
+    is_shared: bool,
 }
 
 impl Names {
-    pub(super) fn of(krate: &Crate, types: &BTreeSet<TypeId>) -> Names {
-        let variants = || types.iter().flat_map(|&id| krate[id].variants());
+    pub(super) fn of(krate: &Crate, glue: &Glue) -> Names {
+        let variants = || glue.types.iter().flat_map(|&id| krate[id].variants());
         Names {
+            types: glue
+                .types
+                .iter()
+                .map(|&id| krate[id].declared.name.clone())
+                .chain(["Self".into()])
+                .collect(),
+            has_bases: glue.is_shared || !glue.made.is_empty(),
+            is_shared: glue.is_shared,
             fields: variants().flat_map(|variant| &variant.fields).map(|field| field.name.clone()).collect(),
             variants: variants().filter_map(|variant| variant.name.clone()).collect(),
         }
@@ -55,20 +69,18 @@ pub(super) fn track(
         uses: HashMap::new(),
         lazy: BTreeSet::new(),
         untracked: None,
+        is_unsafe: false,
     };
     let mut words = BTreeSet::new();
     syntax::identifiers(quote::ToTokens::to_token_stream(&definition.body), &mut words);
     let is_unsafe = definition.signature.unsafety.is_some() || words.contains("unsafe");
-    let raw = RAW_READS
-        .split_whitespace()
-        .filter(|_| is_unsafe)
-        .chain(IDENTITY_READS)
-        .find(|&name| words.contains(name));
-    if let Some(name) = raw {
+    tracker.is_unsafe = is_unsafe;
+    if let Some(name) = RAW_READS.split_whitespace().find(|&name| is_unsafe && words.contains(name)) {
         tracker
             .give_up(definition.declared.offset, format!("`{name}` can read memory without naming a field"));
-    } else if is_unsafe && one_line(&definition.body).contains("as *") {
-        tracker.give_up(definition.declared.offset, "it casts a pointer".into());
+    }
+    if let Some(name) = NEEDS_VALUE.into_iter().find(|&name| words.contains(name)) {
+        tracker.give_up(definition.declared.offset, format!("`{name}` needs an ordinary value"));
     }
     tracker.visit_signature(&definition.signature);
     tracker.visit_block(&definition.body);
@@ -96,6 +108,7 @@ struct Tracker<'a, 'b> {
     /// The variables that may refer to something not yet read. Reading at a namesake's use does no harm.
     lazy: BTreeSet<String>,
     untracked: Option<Untracked>,
+    is_unsafe: bool,
 }
 
 impl Tracker<'_, '_> {
@@ -139,12 +152,19 @@ impl Tracker<'_, '_> {
 
     /// The text around a place that reads it to this depth and is the same place.
     fn read(&self, place: &Expr, depth: &str) -> (String, &'static str) {
-        (format!("(*{RUNTIME}::read::{depth}{}(&", if self.is_lazy(place) { "_behind" } else { "" }), "))")
+        let (star, behind) = if self.is_lazy(place) { ("", "_behind") } else { ("*", "") };
+        (format!("({star}{RUNTIME}::read::{depth}{behind}(&"), "))")
     }
 
     fn read_place(&mut self, place: &Expr, usage: Use) {
-        if matches!(usage, Use::Contents | Use::Shape) {
-            let (open, close) = self.read(place, if usage == Use::Shape { "shape" } else { "contents" });
+        let depth = match usage {
+            Use::Contents => Some("contents"),
+            Use::Shape => Some("shape"),
+            Use::Base => self.names.has_bases.then_some("base"),
+            Use::Write => None,
+        };
+        if let Some(depth) = depth {
+            let (open, close) = self.read(place, depth);
             self.add(
                 range(place),
                 vec![form![open, range(place), close]],
@@ -169,6 +189,16 @@ impl Tracker<'_, '_> {
         let eagerly = [form![plain.0, contents, range(sequence), close], plain.1].concat();
         self.add(whole, vec![lazily, eagerly], &[]);
         self.set_use(sequence, Use::Base);
+    }
+
+    /// Whether a cast may give a pointer to anything but what its operand leads to, or a generated type.
+    fn changes_pointee(&self, cast: &syn::ExprCast) -> bool {
+        let syn::Type::Ptr(pointer) = &*cast.ty else { return false };
+        match &*pointer.elem {
+            syn::Type::Infer(_) => matches!(syntax::without_parentheses(&cast.expr), Expr::Cast(_)),
+            syn::Type::Path(path) => !self.names.types.contains(&syntax::last_segment(&path.path)),
+            _ => true,
+        }
     }
 
     fn method_call(&mut self, call: &syn::ExprMethodCall) {
@@ -202,7 +232,11 @@ impl Tracker<'_, '_> {
                 .probes
                 .iter()
                 .map(|probe| {
-                    format!("match {value} {{ {} => {{ {read} }} _ => {{}} }}", probe.replace(HOLE, binding))
+                    let afresh = format!("let mut __whole = {RUNTIME}::read::afresh(__whole);");
+                    format!(
+                        "match {value} {{ {} => {{ {read} }} _ => {{}} }} {afresh}",
+                        probe.replace(HOLE, binding)
+                    )
                 })
                 .collect()
         };
@@ -247,6 +281,14 @@ impl Visit<'_> for Tracker<'_, '_> {
             self.read_place(expr, usage);
         }
         match expr {
+            Expr::Cast(cast) if self.is_unsafe && self.changes_pointee(cast) => {
+                self.give_up(range(cast).start, "it casts a pointer".into());
+            }
+            Expr::Field(syn::ExprField { member: syn::Member::Named(_), .. })
+                if usage == Use::Write && is_tracked && self.names.is_shared =>
+            {
+                self.give_up(range(expr).start, "it may assign to a field of its value".into());
+            }
             Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. })
                 if usage == Use::Write =>
             {
@@ -308,8 +350,18 @@ impl Visit<'_> for Tracker<'_, '_> {
             _ => {
                 self.matching(&init.expr, [&local.pat]);
                 self.visit_local_init(init);
+                let name = if let Pat::Type(typed) = &local.pat { &*typed.pat } else { &local.pat };
+                if let Pat::Ident(syn::PatIdent { ident, subpat: None, .. }) = name {
+                    self.lazy.remove(&ident.to_string());
+                }
             }
         }
+    }
+
+    fn visit_block(&mut self, block: &syn::Block) {
+        let outside = self.lazy.clone();
+        visit::visit_block(self, block);
+        self.lazy.extend(outside);
     }
 
     fn visit_fn_arg(&mut self, parameter: &syn::FnArg) {

@@ -2,30 +2,45 @@
 
 mod candidate;
 pub(crate) mod estimate;
+pub(crate) mod heap;
+mod resume;
+mod run;
 pub(crate) mod shadow;
+mod switch;
 
-use crate::global::Global;
+pub(crate) use run::{Ending, end_run, is_resuming, on_value, read_at, read_items, set_limits};
+
+use crate::protocol::{self, Choice, Patience, Trouble, Unit};
 use crate::shape::Kind;
-use crate::space::Space;
-use crate::steps;
+use crate::{allocator, probe};
 use candidate::Candidate;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
-/// The candidate of the running search, where the tracked reads can find it.
-static CURRENT: Global<Option<Candidate>> = Global::new(None);
+use run::{Check, Way};
 
 /// A checker gets this many times the steps of its longest finished run, and at least `MIN_STEPS`.
 const STEP_FACTOR: u64 = 100;
 const MIN_STEPS: u64 = 20_000;
-/// The first few candidates that run out of steps are tried again with `RETRY_STEPS`.
-const RETRIES: u32 = 8;
-const RETRY_STEPS: u64 = 50_000_000;
+/// Until this many candidates have diverged, it gets `FIRST_STEPS` too.
+const FIRST_DIVERGED: u32 = 8;
+const FIRST_STEPS: u64 = 50_000_000;
+/// A unit that is cut short gives up this many of its outermost choices as units of their own.
+const PIECES: usize = 4;
 
-/// Calls `action` on the current candidate, if a search is running.
-#[inline]
-pub(crate) fn with_candidate<R>(action: impl FnOnce(&mut Candidate) -> R) -> Option<R> {
-    // SAFETY: no action runs the checker, so no two of these borrows overlap.
-    unsafe { (*CURRENT.get()).as_mut().map(action) }
+/// The checkers of one type.
+pub(crate) struct Checker {
+    pub(crate) kind: &'static Kind,
+    /// Runs them on the candidate at an address.
+    pub(crate) on_candidate: Box<Check>,
+    pub(crate) on_tape: Box<dyn Fn(&mut Inspection) -> bool>,
+}
+
+/// A run of the checkers on an ordinary value.
+pub(crate) struct Inspection<'a> {
+    pub(crate) tape: &'a [u8],
+    /// The user's `Drop` may not be safe on any graph of pointers, so those are never dropped.
+    pub(crate) has_pointers: bool,
+    pub(crate) is_traced: bool,
+    /// Gets the value's tape as the checkers left it.
+    pub(crate) after: Option<&'a mut Vec<u8>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -38,95 +53,175 @@ pub(crate) enum Answer {
 }
 
 pub(crate) struct Search<'a> {
-    check: &'a dyn Fn(*const u8) -> bool,
-    pruned: bool,
-    /// The depth at which the checker last accepted. Changes below it cannot change that answer.
-    accepted_at: Option<usize>,
-    longest: u64,
-    retries: u32,
+    checker: &'a Checker,
+    candidate: Candidate,
+    is_pruned: bool,
+    is_resumed: bool,
+    /// The depth below which no change can alter the checker's run, and whether that accepted or went blind.
+    settled: Option<(usize, bool)>,
+    /// The choices above this depth belong to other units.
+    floor: usize,
+    patience: Patience,
+    /// Whether to see that the checker leaves values as they were.
+    is_watchful: bool,
+    /// The untracked functions that the checker entered.
+    pub(crate) untracked: Vec<u32>,
+    /// A value that the checker changed, before and after.
+    pub(crate) changed: Option<(Vec<u8>, Vec<u8>)>,
 }
 
 impl<'a> Search<'a> {
+    /// `None` if the unit has no candidate.
     pub(crate) fn start(
-        space: Space,
-        kind: &'static Kind,
-        check: &'a dyn Fn(*const u8) -> bool,
-        pruned: bool,
-    ) -> Self {
-        let candidate = Candidate::new(space, kind);
-        // SAFETY: as in `with_candidate`.
-        unsafe { *CURRENT.get() = Some(candidate) };
-        Search { check, pruned, accepted_at: None, longest: 0, retries: RETRIES }
+        checker: &'a Checker,
+        request: &protocol::Search,
+        unit: &Unit,
+    ) -> Result<Option<Self>, Trouble> {
+        let space = &request.space;
+        let has_maps =
+            space.nodes.iter().any(|node| matches!(node, crate::space::Node::Keyed { value: Some(_), .. }));
+        // Another allocator would put a map's values where their reads cannot be seen.
+        let is_pruned = request.pruned && (!has_maps || allocator::is_installed());
+        if request.resumed && !resume::set_up() {
+            return Err(Trouble::Unsupported);
+        }
+        let is_restored = request.resumed && space.is_mutable;
+        let Some(candidate) = Candidate::new(space, checker.kind, is_restored) else { return Ok(None) };
+        let mut search = Search {
+            checker,
+            is_watchful: candidate.can_change(),
+            candidate,
+            is_pruned,
+            is_resumed: request.resumed,
+            settled: None,
+            floor: unit.floor as usize,
+            patience: unit.patience,
+            untracked: Vec::new(),
+            changed: None,
+        };
+        let is_there =
+            unit.path.iter().all(|choice| search.candidate.push(choice.cell, choice.alternative).is_ok());
+        Ok((is_there || search.advance()).then_some(search))
     }
 
     /// Judges the current candidate. If it is accepted, all of it has been read.
-    pub(crate) fn judge(&mut self) -> Answer {
-        if self.accepted_at.is_none() {
-            let answer = self.run_checker();
-            if answer != Answer::Accepted {
-                return answer;
+    #[inline(always)]
+    pub(crate) fn judge(&mut self) -> Result<Answer, Trouble> {
+        let is_blind = match self.settled {
+            Some((_, is_blind)) => is_blind,
+            None => {
+                let ending = self.run_checker();
+                match ending {
+                    Ending::Rejected => return Ok(Answer::Rejected),
+                    Ending::Diverged => return Ok(Answer::Diverged),
+                    Ending::Impossible => return Ok(Answer::Impossible),
+                    Ending::TooLarge => return Err(Trouble::TooLarge),
+                    Ending::Unresumable(function) => return Err(Trouble::Unresumable { function }),
+                    Ending::Untracked(function) if !self.untracked.contains(&function) => {
+                        self.untracked.push(function)
+                    }
+                    Ending::Accepted | Ending::Blind | Ending::Untracked(_) => {}
+                }
+                self.settled.insert((self.candidate.depth(), ending != Ending::Accepted)).1
             }
-            self.accepted_at = Some(self.candidate().depth());
-        }
-        let candidate = self.candidate();
-        candidate.read_everything();
-        match (candidate.is_possible(), candidate.fills_pools()) {
-            (false, _) => Answer::Impossible,
-            (true, false) => Answer::Rejected,
-            (true, true) => Answer::Accepted,
-        }
+        };
+        Ok(match self.candidate.read_everything() {
+            Err(_) => Answer::Impossible,
+            Ok(()) if !self.candidate.is_whole() => Answer::Rejected,
+            Ok(()) if is_blind => self.inspect(false, true),
+            Ok(()) => Answer::Accepted,
+        })
     }
 
-    /// Moves to the next candidate. False when there is none.
+    /// Moves to the next candidate. False when the unit has none.
+    #[inline(always)]
     pub(crate) fn advance(&mut self) -> bool {
-        let more = self.candidate().advance();
-        let depth = self.candidate().depth();
-        self.accepted_at = self.accepted_at.filter(|&accepted_at| depth > accepted_at);
+        let more = self.candidate.advance(self.floor);
+        if self.settled.is_some_and(|(depth, _)| self.candidate.depth() <= depth) {
+            self.settled = None;
+        }
         more
     }
 
-    pub(crate) fn encode(&mut self, tape: &mut Vec<u8>) {
-        self.candidate().encode(tape);
-    }
-
-    fn run_checker(&mut self) -> Answer {
-        let pruned = self.pruned;
-        let candidate = self.candidate();
-        if pruned {
-            candidate.read_contents(0)
-        } else {
-            candidate.read_everything()
-        }
-        if !candidate.is_possible() {
-            return Answer::Impossible;
-        }
-        let mut answer = self.attempt(MIN_STEPS.max(self.longest * STEP_FACTOR));
-        if answer == Answer::Diverged && self.retries > 0 {
-            answer = self.attempt(RETRY_STEPS);
-            self.retries -= u32::from(answer == Answer::Diverged);
-        }
-        if self.candidate().is_possible() { answer } else { Answer::Impossible }
-    }
-
-    fn attempt(&mut self, budget: u64) -> Answer {
-        let root = self.candidate().root();
-        steps::start(budget);
-        let accepted = catch_unwind(AssertUnwindSafe(|| (self.check)(root))).unwrap_or(false);
-        let Some(taken) = steps::stop() else { return Answer::Diverged };
-        self.longest = self.longest.max(taken);
-        if accepted { Answer::Accepted } else { Answer::Rejected }
-    }
-
+    /// The tape of a candidate that has been accepted.
     #[inline]
-    fn candidate(&mut self) -> &mut Candidate {
-        // SAFETY: the borrow is tied to `self`, so it has ended before `self` runs the checker.
-        unsafe { (*CURRENT.get()).as_mut().expect("the search has a candidate") }
+    pub(crate) fn tape(&mut self) -> &[u8] {
+        self.candidate.encode()
+    }
+
+    /// The tape of one value that agrees with the choices read so far.
+    pub(crate) fn example(&mut self) -> Option<Vec<u8>> {
+        let depth = self.candidate.depth();
+        let tape = self.candidate.read_everything().ok().map(|()| self.candidate.encode().to_vec());
+        self.candidate.truncate(depth);
+        tape
+    }
+
+    /// Builds the candidate as an ordinary value, and runs the checker on that. All of it must have been read.
+    pub(crate) fn inspect(&mut self, is_traced: bool, is_thorough: bool) -> Answer {
+        let (budget, has_pointers, mut after) = (self.budget(), self.candidate.has_pointers(), Vec::new());
+        let (tape, memory) = (self.candidate.encode(), shadow::top());
+        let is_watched = is_thorough && self.is_watchful && self.changed.is_none();
+        let mut inspection =
+            Inspection { tape, has_pointers, is_traced, after: is_watched.then_some(&mut after) };
+        let answer = run::on_value(budget, || (self.checker.on_tape)(&mut inspection));
+        probe::set_recording(false);
+        shadow::release(memory);
+        if !after.is_empty() && after != tape {
+            self.changed = Some((tape.to_vec(), after));
+        }
+        self.patience.note(answer.map(|(_, steps)| steps));
+        answer.map_or(
+            Answer::Diverged,
+            |(accepted, _)| if accepted { Answer::Accepted } else { Answer::Rejected },
+        )
+    }
+
+    /// The rest of the unit, from the current candidate on, as several units in order.
+    pub(crate) fn rest(&self) -> Vec<Unit> {
+        let path = self.candidate.path();
+        let unit =
+            |path: Vec<Choice>, floor: usize| Unit { path, floor: floor as u32, patience: self.patience };
+        let has_more = |&depth: &usize| path[depth].alternative + 1 < self.candidate.alternatives(depth);
+        let cuts: Vec<usize> = (self.floor..path.len()).filter(has_more).take(PIECES).collect();
+        let later = |&depth: &usize| {
+            let mut path = path[..=depth].to_vec();
+            path[depth].alternative += 1;
+            unit(path, depth)
+        };
+        let first = unit(path.clone(), cuts.last().map_or(self.floor, |depth| depth + 1));
+        [first].into_iter().chain(cuts.iter().rev().map(later)).collect()
+    }
+
+    #[inline(always)]
+    fn run_checker(&mut self) -> Ending {
+        let way = match self.is_resumed {
+            true if self.candidate.has_snapshot() => Way::Resume,
+            _ if !self.is_pruned => return Ending::Blind,
+            _ if self.candidate.read_root().is_err() => return Ending::Impossible,
+            true => Way::Start,
+            false => Way::Rerun,
+        };
+        let budget = self.budget();
+        let (ending, steps) =
+            run::on_candidate(&mut self.candidate, &*self.checker.on_candidate, way, budget);
+        self.patience.note((ending != Ending::Diverged).then_some(steps));
+        ending
+    }
+
+    #[inline(always)]
+    fn budget(&self) -> u64 {
+        let least = if self.patience.diverged < FIRST_DIVERGED { FIRST_STEPS } else { MIN_STEPS };
+        least.max(self.patience.longest * STEP_FACTOR)
     }
 }
 
-impl Drop for Search<'_> {
-    fn drop(&mut self) {
-        // SAFETY: as in `with_candidate`.
-        unsafe { *CURRENT.get() = None };
+impl Patience {
+    #[inline(always)]
+    fn note(&mut self, steps: Option<u64>) {
+        match steps {
+            Some(steps) => self.longest = self.longest.max(steps),
+            None => self.diverged = self.diverged.saturating_add(1),
+        }
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::global::Global;
 use std::alloc::Layout;
+use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The most memory that one candidate can take.
@@ -11,6 +12,8 @@ pub(crate) const CAPACITY: usize = 1 << 20;
 pub(crate) const SHAPE: u8 = 1;
 /// Something that starts at this address has contents that have not been read.
 pub(crate) const CONTENTS: u8 = 2;
+/// Something that starts at this address has to be read before code can find its way to a part of it.
+pub(crate) const BASE: u8 = 4;
 
 #[repr(C, align(4096))]
 struct Memory([u8; CAPACITY]);
@@ -52,12 +55,20 @@ pub(crate) fn set_unread(offset: usize, flags: u8) {
 }
 
 pub(crate) fn allocate(layout: Layout) -> *mut u8 {
+    try_allocate(layout).unwrap_or_else(|| std::panic::resume_unwind(Box::new(TooLarge)))
+}
+
+/// After a failure, [`allocate`] fails too until the memory is released.
+pub(crate) fn try_allocate(layout: Layout) -> Option<*mut u8> {
     let start = top().next_multiple_of(layout.align());
-    if start + layout.size() >= CAPACITY {
-        std::panic::resume_unwind(Box::new(TooLarge));
-    }
-    release(start + layout.size());
-    base().wrapping_add(start)
+    release(CAPACITY.min(start + layout.size()));
+    (top() < CAPACITY).then(|| base().wrapping_add(start))
+}
+
+/// The bytes that are in use.
+#[inline]
+pub(crate) fn used() -> *mut [MaybeUninit<u8>] {
+    std::ptr::slice_from_raw_parts_mut(base().cast(), top())
 }
 
 #[inline]

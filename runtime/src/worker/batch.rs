@@ -7,15 +7,16 @@ use crate::protocol::{Batch, Event, Fault, Switch, Task};
 use crate::switch::{self, ALL, Arms, Mode};
 use crate::trial::{Outcome, Trial};
 use crate::wire::{Bytes, Wire};
+use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 
 /// The steps after which the original counts as hanging.
-const ORIGINAL_STEPS: u64 = 100_000_000;
+const ORIGINAL_STEPS: u64 = 30_000_000;
 /// Once `HANGS` tests of a batch have used all of those, the others get this many times the longest run, and
 /// `HUNG_STEPS`. Otherwise a routine that hangs on most of its tests would take hours.
 const HUNG_FACTOR: u64 = 1000;
 const HUNG_STEPS: u64 = 1_000_000;
-const HANGS: u32 = 16;
+const HANGS: u32 = 8;
 /// A mutant gets this many times the original's steps on the same test, and `SPARE_STEPS`.
 const MUTANT_FACTOR: u64 = 20;
 const SPARE_STEPS: u64 = 100_000;
@@ -31,6 +32,8 @@ pub(super) struct Resume {
     pub(super) first: Option<Switch>,
     /// The tests on which the original ran out of steps.
     pub(super) hangs: u32,
+    /// The tests that it is known to hang on, from this batch and earlier ones.
+    pub(super) hung: HashMap<u64, Fault>,
 }
 
 pub(super) fn run(routine: Routine, values: &[Values], batch: &Batch, resume: &Resume, progress: &Progress) {
@@ -44,12 +47,17 @@ pub(super) fn run(routine: Routine, values: &[Values], batch: &Batch, resume: &R
         if progress.is_log_crowded() {
             return;
         }
+        if let Some(fault) = resume.hung.get(&test) {
+            progress.log(Event::Failure { at: runner.at, fault: fault.clone() });
+            continue;
+        }
         select(values, test, &mut runner.trial.inputs);
         match batch.task {
             Task::Admit => runner.label(routine.precondition),
             Task::Classify => runner.label(routine.class),
             Task::Observe => runner.label(routine.run),
             Task::Trace => {
+                probe::record_sets();
                 runner.original(routine.run, Mode::Traced);
                 probe::take(&mut trace);
                 trace.sort_unstable();

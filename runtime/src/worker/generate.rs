@@ -1,123 +1,173 @@
-//! Runs a search, confirms each value that it finds, and sends the values in chunks with their traces.
+//! Explores one unit of a search: it confirms each value that it finds, and notes the checker's trace.
 
-use super::Type;
-use crate::protocol::{self, Chunk, End, Reply, Searched};
+use super::{Sieve, Type};
+use crate::observe::Sink;
+use crate::packing::Packer;
+use crate::protocol::{self, Found, Remark, Reply, Trouble, Unit};
 use crate::search::shadow::TooLarge;
 use crate::search::{self, Answer, Search};
-use crate::{arena, probe, read, steps, sys, wire};
-use std::collections::HashMap;
-use std::io;
+use crate::space::{Node, Space};
+use crate::wire::{Bytes, Wire};
+use crate::{probe, sys};
+use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
-const CHUNK_VALUES: usize = 8192;
-/// A chunk is sent about this often even if it is empty, to show that the search is alive.
-const CHUNK_INTERVAL: Duration = Duration::from_millis(200);
-const CANDIDATES_BETWEEN_CLOCKS: u64 = 256;
-const CONFIRM_STEPS: u64 = 100_000_000;
+/// A go at a unit ends at its quota of candidates, or sooner at one of these.
+const MOST_VALUES: u64 = 65_536;
+const MOST_BYTES: usize = 2 << 20;
+const LONGEST_GO: Duration = Duration::from_secs(1);
+/// The checker is run a second time on the first values of each go, and then on one in this many.
+const SAMPLE: u64 = 256;
+/// A function that takes more steps than this to make a value counts as making none.
+const MAKING_STEPS: u64 = 1_000_000;
 
-pub(super) fn estimate(ty: &Type, request: protocol::Search) -> Reply {
-    let found = unless_too_large(|| {
-        search::estimate::estimate(&mut Search::start(request.space, ty.kind, &ty.check, request.pruned))
+/// Leaves each made node the tapes that give a value, and of those that give equal values the first.
+pub(super) fn sift(space: &mut Space, sieves: &[Sieve]) -> Result<(), Trouble> {
+    for node in &mut space.nodes {
+        let Node::Made { tapes, sieve } = node else { continue };
+        let (mut sink, mut seen) = (Sink::default(), HashSet::new());
+        tapes.retain(|tape| {
+            sink.clear();
+            let is_made = search::on_value(MAKING_STEPS, || {
+                sieves[*sieve as usize](&tape.0, &mut sink);
+                true
+            });
+            is_made.is_some_and(|(is_made, _)| is_made)
+                && (sink.bytes.is_empty() || !sink.opaque.is_empty() || seen.insert(sink.bytes.clone()))
+        });
+        if tapes.is_empty() {
+            return Err(Trouble::NothingMade { sieve: *sieve });
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn estimate(ty: &Type, request: &protocol::Search) -> Reply {
+    let found = within_memory(|| {
+        let search =
+            Search::start(&ty.0, &protocol::Search { resumed: false, ..request.clone() }, &Unit::default())?;
+        Ok(search.map(|mut search| search::estimate::estimate(&mut search)).unwrap_or_default())
     });
     let (explored, valid) = found.map_or((f64::INFINITY, 0.0), |found| (found.explored, found.valid));
     Reply::Estimate { explored, valid }
 }
 
-pub(super) fn generate(
-    ty: &Type,
-    request: protocol::Search,
-    max_explored: u64,
-    max_valid: u64,
-    mut send: impl FnMut(Chunk) -> io::Result<()>,
-) -> io::Result<Searched> {
-    let started = sys::cpu_seconds();
-    let (mut explored, mut valid, mut diverged) = (0, 0, 0);
-    let mut found = Found::default();
-    let mut sent = Instant::now();
-    read::take_untracked();
-    let end = unless_too_large(|| -> io::Result<End> {
-        let mut search = Search::start(request.space, ty.kind, &ty.check, request.pruned);
-        loop {
-            let answer = search.judge();
-            explored += u64::from(answer != Answer::Impossible);
-            diverged += u64::from(answer == Answer::Diverged);
-            if answer == Answer::Accepted {
-                if !found.add(ty, &mut search) {
-                    return Ok(End::Unconfirmed);
-                }
-                valid += 1;
-            }
-            if explored > max_explored || valid > max_valid {
-                return Ok(End::Limit);
-            }
-            let is_due = explored % CANDIDATES_BETWEEN_CLOCKS == 0 && sent.elapsed() > CHUNK_INTERVAL;
-            if is_due || found.chunk.traces.len() == CHUNK_VALUES {
-                sent = Instant::now();
-                send(Chunk { explored, ..std::mem::take(&mut found.chunk) })?;
-            }
-            if !search.advance() {
-                return Ok(End::Exhausted);
-            }
-        }
+pub(super) fn explore(ty: &Type, request: &protocol::Search, unit: &Unit, quota: u64) -> Reply {
+    let (started, mut values) = (sys::cpu_seconds(), Values::default());
+    let rest = within_memory(|| {
+        let Some(mut search) = Search::start(&ty.0, request, unit)? else { return Ok(Vec::new()) };
+        let rest = values.find(&mut search, request.counts_only, quota);
+        let remarks = &mut values.found.remarks;
+        remarks.extend(search.untracked.iter().map(|&function| Remark::Untracked { function }));
+        remarks.extend(
+            search
+                .changed
+                .map(|(before, after)| Remark::Changed { before: Bytes(before), after: Bytes(after) }),
+        );
+        rest
     });
-    send(Chunk { explored, ..found.chunk })?;
-    let mut untracked = read::take_untracked();
-    untracked.sort_unstable();
-    let end = end.unwrap_or(Ok(End::TooLarge))?;
-    Ok(Searched { explored, valid, diverged, end, untracked, cpu_seconds: sys::cpu_seconds() - started })
+    let (tapes, trouble, cpu_seconds) =
+        (Bytes(values.tapes.bytes), rest.clone().err(), sys::cpu_seconds() - started);
+    Reply::Explored {
+        found: Found { tapes, trouble, cpu_seconds, ..values.found }.into(),
+        rest: rest.unwrap_or_default(),
+    }
 }
 
 #[derive(Default)]
-struct Found {
-    chunk: Chunk,
-    numbers: HashMap<Vec<u32>, u32>,
-    /// The last value's trace, with its number. Neighbours mostly share it.
-    last: Option<(Vec<u32>, u32)>,
-    tape: Vec<u8>,
+struct Values {
+    found: Found,
+    tapes: Packer,
+    /// The position of each trace in `found`.
+    numbers: HashMap<Bytes, u32>,
+    trace_bytes: usize,
     trace: Vec<u32>,
+    /// The last value's trace. Neighbours mostly share it.
+    last: Vec<u32>,
 }
 
-impl Found {
-    /// Adds the search's current value. False if the checker rejects it when it is built anew.
-    fn add(&mut self, ty: &Type, search: &mut Search) -> bool {
-        self.tape.clear();
-        search.encode(&mut self.tape);
-        steps::start(CONFIRM_STEPS);
-        arena::set_open(true);
-        let confirmed = catch_unwind(AssertUnwindSafe(|| (ty.confirm)(&self.tape))).unwrap_or(false);
-        arena::set_open(false);
-        steps::stop();
-        probe::set_recording(false);
+impl Values {
+    /// Gives the units that are left.
+    fn find(&mut self, search: &mut Search, counts_only: bool, quota: u64) -> Result<Vec<Unit>, Trouble> {
+        let (started, mut tried, mut next_look) = (Instant::now(), 0, 1);
+        loop {
+            let answer = search.judge()?;
+            self.found.explored += u64::from(answer != Answer::Impossible);
+            match answer {
+                Answer::Accepted if counts_only => self.found.valid += 1,
+                Answer::Accepted => self.add(search)?,
+                Answer::Diverged => self.add_diverged(search),
+                Answer::Rejected | Answer::Impossible => {}
+            }
+            if !search.advance() {
+                return Ok(Vec::new());
+            }
+            tried += 1;
+            if tried == next_look {
+                let is_full = self.found.trace_of_value.len() as u64 >= MOST_VALUES
+                    || self.tapes.bytes.len() + self.trace_bytes >= MOST_BYTES;
+                if is_full || tried >= quota || started.elapsed() > LONGEST_GO {
+                    return Ok(search.rest());
+                }
+                next_look += tried.min(1024);
+            }
+        }
+    }
+
+    #[cold]
+    fn add_diverged(&mut self, search: &mut Search) {
+        self.found.diverged += 1;
+        if self.found.diverged == 1 {
+            self.found.remarks.extend(search.example().map(|tape| Remark::Diverged { tape: Bytes(tape) }));
+        }
+    }
+
+    #[inline(never)]
+    fn add(&mut self, search: &mut Search) -> Result<(), Trouble> {
+        self.confirm(search, false)?;
+        self.tapes.push(search.tape());
+        let number = match self.found.trace_of_value.last() {
+            Some(&number) if self.trace == self.last => number,
+            _ => self.number_trace(),
+        };
+        self.found.trace_of_value.push(number);
+        if self.found.valid < SAMPLE / 8 || self.found.valid.is_multiple_of(SAMPLE) {
+            self.confirm(search, true)?;
+            if self.trace != self.last && !matches!(self.found.remarks.last(), Some(Remark::Unsteady { .. }))
+            {
+                self.found.remarks.push(Remark::Unsteady { tape: Bytes(search.tape().to_vec()) });
+            }
+        }
+        self.found.valid += 1;
+        Ok(())
+    }
+
+    /// Builds the value anew, and takes the trace of the checker accepting it.
+    fn confirm(&mut self, search: &mut Search, is_thorough: bool) -> Result<(), Trouble> {
+        let answer = search.inspect(true, is_thorough);
         probe::take(&mut self.trace);
-        if confirmed {
-            wire::put_bytes(&mut self.chunk.tapes.0, &self.tape);
-            let number = self.trace_number();
-            self.chunk.traces.push(number);
+        if answer == Answer::Accepted {
+            Ok(())
+        } else {
+            Err(Trouble::Unconfirmed { tape: Bytes(search.tape().to_vec()) })
         }
-        confirmed
     }
 
-    fn trace_number(&mut self) -> u32 {
-        if let Some((trace, number)) = &self.last
-            && *trace == self.trace
-        {
-            return *number;
-        }
-        let next = self.numbers.len() as u32;
-        let number = *self.numbers.entry(self.trace.clone()).or_insert(next);
-        if number == next {
-            self.chunk.new_traces.push(self.trace.clone());
-        }
-        self.last = Some((self.trace.clone(), number));
-        number
+    fn number_trace(&mut self) -> u32 {
+        std::mem::swap(&mut self.trace, &mut self.last);
+        *self.numbers.entry(Bytes(self.last.to_bytes())).or_insert_with_key(|trace| {
+            self.trace_bytes += trace.0.len();
+            self.found.traces.push(trace.clone());
+            self.found.traces.len() as u32 - 1
+        })
     }
 }
 
-fn unless_too_large<R>(search: impl FnOnce() -> R) -> Option<R> {
+fn within_memory<R>(search: impl FnOnce() -> Result<R, Trouble>) -> Result<R, Trouble> {
     match catch_unwind(AssertUnwindSafe(search)) {
-        Ok(result) => Some(result),
-        Err(payload) if payload.is::<TooLarge>() => None,
+        Ok(result) => result,
+        Err(payload) if payload.is::<TooLarge>() => Err(Trouble::TooLarge),
         Err(payload) => resume_unwind(payload),
     }
 }

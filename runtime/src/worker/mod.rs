@@ -4,40 +4,55 @@ mod batch;
 mod generate;
 mod supervisor;
 
-use crate::protocol::{Reply, Request};
-use crate::shape::{self, Kind, Shape};
+use crate::allocator::{self, Source};
+use crate::observe::Sink;
+use crate::protocol::{Found, Reply, Request, Search};
+use crate::search::{self, Checker, Inspection};
+use crate::shape::{self, Kind, Purpose, Shape};
 use crate::trial::Trial;
 use crate::wire::{self, Reader};
-use crate::{panics, sys};
+use crate::{panics, probe, sys, valgrind};
 use std::io::{self, BufReader};
+use std::mem::ManuallyDrop;
 use supervisor::Supervisor;
 
 /// A type whose values can be generated.
-pub struct Type {
-    kind: &'static Kind,
-    /// Runs the checkers on the candidate at an address.
-    check: Box<dyn Fn(*const u8) -> bool>,
-    /// Runs the checkers on an ordinary value, built from a tape.
-    confirm: Box<Confirm>,
-}
-
-type Confirm = dyn Fn(&[u8]) -> bool;
+pub struct Type(Checker);
 
 impl Type {
     pub fn new<T: Shape<M> + 'static, M>(check: impl Fn(&T) -> bool + Copy + 'static) -> Type {
-        Type {
+        let on_tape = move |inspection: &mut Inspection| {
+            let source = inspection.has_pointers.then(|| allocator::draw_from(Source::Candidate));
+            let value = shape::build::<T, M>(inspection.tape, Purpose::Check);
+            drop(source);
+            let (mut owned, mut kept) = (None, None);
+            let value = if inspection.has_pointers {
+                &**kept.insert(ManuallyDrop::new(value))
+            } else {
+                owned.insert(value)
+            };
+            probe::set_recording(inspection.is_traced);
+            let accepted = check(value);
+            probe::set_recording(false);
+            if let Some(after) = &mut inspection.after {
+                **after = allocator::outside(|| shape::written(value));
+            }
+            accepted
+        };
+        Type(Checker {
             kind: Kind::of::<T, M>(),
             // SAFETY: the search passes the address of the `T` that it built.
-            check: Box::new(move |address| check(unsafe { &*address.cast::<T>() })),
-            confirm: Box::new(move |tape| {
-                let value = shape::build::<T, M>(tape);
-                crate::probe::set_recording(true);
-                let accepted = check(&value);
-                crate::probe::set_recording(false);
-                accepted
-            }),
-        }
+            on_candidate: Box::new(move |address| check(unsafe { &*address.cast::<T>() })),
+            on_tape: Box::new(on_tape),
+        })
     }
+}
+
+/// Builds a made value from a tape, and observes it if equal values are to count once.
+pub type Sieve = fn(&[u8], &mut Sink);
+
+pub fn sample<T: Shape<M>, M>(tape: &[u8]) -> T {
+    shape::build(tape, Purpose::Check)
 }
 
 /// The generated code for one routine.
@@ -70,32 +85,44 @@ impl Values {
     }
 }
 
-pub fn serve(types: &[Option<Type>], routines: &[Routine]) {
+pub fn serve(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine]) {
     sys::die_with_parent();
     panics::install_hook();
-    if let Err(error) = answer_requests(types, routines)
+    valgrind::detect();
+    search::set_limits();
+    if let Err(error) = answer_requests(types, sieves, routines)
         && error.kind() != io::ErrorKind::UnexpectedEof
     {
         eprintln!("{error}");
     }
 }
 
-fn answer_requests(types: &[Option<Type>], routines: &[Routine]) -> io::Result<()> {
+fn answer_requests(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine]) -> io::Result<()> {
     let (input, mut output) = sys::take_standard_streams()?;
     let mut input = BufReader::new(input);
     let mut supervisor = Supervisor::new()?;
     let mut parameters: Vec<Values> = Vec::new();
     let ty =
         |index: usize| types[index].as_ref().ok_or_else(|| io::Error::other("this type cannot be built"));
+    let sifted = |mut search: Search| generate::sift(&mut search.space, sieves).map(|()| search);
+    let mut open = None;
     loop {
         let reply = match wire::receive(&mut input)? {
-            Request::Estimate { search } => generate::estimate(ty(search.ty)?, search),
-            Request::Generate { search, max_explored, max_valid } => {
-                let send = |chunk| wire::send(&Reply::Values { chunk }, &mut output);
-                Reply::Searched {
-                    summary: generate::generate(ty(search.ty)?, search, max_explored, max_valid, send)?,
-                }
+            Request::Estimate { search } => match sifted(search) {
+                Ok(search) => generate::estimate(ty(search.ty)?, &search),
+                Err(_) => Reply::Estimate { explored: 0.0, valid: 0.0 },
+            },
+            Request::Open { search } => {
+                open = Some(sifted(search));
+                continue;
             }
+            Request::Explore { unit, quota } => match open.as_ref().ok_or(io::ErrorKind::InvalidInput)? {
+                Ok(search) => generate::explore(ty(search.ty)?, search, &unit, quota),
+                Err(trouble) => Reply::Explored {
+                    found: Found { trouble: Some(trouble.clone()), ..Found::default() }.into(),
+                    rest: Vec::new(),
+                },
+            },
             Request::Load { parameter, tapes } => {
                 parameters.resize_with(parameters.len().max(parameter + 1), Values::default);
                 parameters[parameter].add(&tapes.0);

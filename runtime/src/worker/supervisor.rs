@@ -7,7 +7,7 @@ use super::{Routine, Values};
 use crate::protocol::{Batch, Event, Fault, Switch};
 use crate::sys::{self, Child};
 use crate::wire::{Reader, Wire};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::sync::OnceLock;
@@ -85,6 +85,8 @@ pub(super) struct Supervisor {
     progress: &'static Progress,
     slowest_original: Duration,
     stalled: HashSet<Switch>,
+    /// A worker runs one routine, so a test that has hung need not be waited for again.
+    hung: HashMap<u64, Fault>,
 }
 
 impl Supervisor {
@@ -93,7 +95,12 @@ impl Supervisor {
         memory.expose_provenance();
         // SAFETY: the mapping is aligned, zeroed and never unmapped, and all the fields are atomics.
         let progress = *PROGRESS.get_or_init(|| unsafe { &*memory.cast::<Progress>() });
-        Ok(Supervisor { progress, slowest_original: Duration::ZERO, stalled: HashSet::new() })
+        Ok(Supervisor {
+            progress,
+            slowest_original: Duration::ZERO,
+            stalled: HashSet::new(),
+            hung: HashMap::new(),
+        })
     }
 
     pub(super) fn run(
@@ -105,7 +112,7 @@ impl Supervisor {
         let progress = self.progress;
         progress.longest.store(0, Relaxed);
         let mut events = Vec::new();
-        let mut resume = Resume::default();
+        let mut resume = Resume { hung: std::mem::take(&mut self.hung), ..Resume::default() };
         let mut retried = None;
         while (resume.at as usize) < batch.tests.len() {
             progress.at.store(resume.at, Relaxed);
@@ -113,6 +120,7 @@ impl Supervisor {
             progress.runs.store(0, Relaxed);
             let child = Child::spawn(|| {
                 crate::steps::on_exceeded(give_up);
+                crate::steps::watch_memory(|| false);
                 batch::run(routine, values, batch, &resume, progress);
                 progress.finished.store(true, Relaxed);
             })?;
@@ -137,6 +145,9 @@ impl Supervisor {
                 }
                 (Some(fault), None) => {
                     resume.hangs += u32::from(fault == Fault::Steps);
+                    if matches!(fault, Fault::Steps | Fault::Wall | Fault::Stack) {
+                        resume.hung.insert(batch.tests[at as usize], fault.clone());
+                    }
                     resume.at += 1;
                     events.push(Event::Failure { at, fault });
                 }
@@ -146,6 +157,7 @@ impl Supervisor {
                 _ => None,
             }));
         }
+        self.hung = resume.hung;
         Ok(events)
     }
 

@@ -140,6 +140,11 @@ impl Patch {
         self.states[id.0 as usize].form == 0 && self.form(id).is_some()
     }
 
+    /// The position of the form that a site stands at.
+    pub fn position(&self, id: SiteId) -> usize {
+        self.states[id.0 as usize].form
+    }
+
     pub fn is_present(&self, id: SiteId) -> bool {
         self.form(id).is_some()
     }

@@ -1,0 +1,138 @@
+//! The description of a type that is stored with its values, so that they can be printed without the crate
+//! and replayed after it has changed.
+
+mod expression;
+mod translate;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Schema {
+    pub nodes: Vec<Kind>,
+    pub root: u32,
+}
+
+/// Numbers are indices into [`Schema::nodes`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A primitive, by its name.
+    Scalar(String),
+    Text,
+    /// A type with one value, made by this expression.
+    Fixed(String),
+    Tuple(Vec<u32>),
+    Array {
+        item: u32,
+        len: u32,
+    },
+    Boxed(u32),
+    /// `vec` is false for a container that is collected from a `Vec`.
+    Sequence {
+        item: u32,
+        vec: bool,
+    },
+    Struct(Variant),
+    /// An enum, `Option` and `Result` included.
+    Enum(Vec<Variant>),
+    /// The arguments in brackets after `function`, each with its `&` if it has one, and then `suffix`. Without
+    /// a function there are no brackets.
+    Call {
+        function: String,
+        arguments: Vec<(String, u32)>,
+        suffix: String,
+    },
+    Range {
+        start: Option<u32>,
+        end: Option<u32>,
+        inclusive: bool,
+    },
+    /// A set, or with `value` a map.
+    Keyed {
+        key: u32,
+        value: Option<u32>,
+    },
+    Pointer {
+        form: Pointer,
+        target: Target,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variant {
+    /// As in `Node`, `Color::Red` or `Some`.
+    pub path: String,
+    pub braces: bool,
+    pub fields: Vec<(String, u32)>,
+}
+
+/// The object of a pointer.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Target {
+    pub node: u32,
+    /// Its type, as Rust.
+    pub ty: String,
+    /// `Rc` or `Arc`, if its pointers are counted.
+    pub counter: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Pointer {
+    Strong,
+    Weak,
+    Box,
+    NonNull,
+    Mut,
+    Const,
+}
+
+/// The least and the greatest value of a primitive integer type that a tape can hold.
+pub fn integer_range(ty: &str) -> Option<(i128, i128)> {
+    let bits = match ty.get(1..)? {
+        "size" => usize::BITS,
+        width => width.parse().ok().filter(|bits| [8, 16, 32, 64, 128].contains(bits))?,
+    };
+    match &ty[..1] {
+        "i" => Some((i128::MIN >> (128 - bits), i128::MAX >> (128 - bits))),
+        "u" => Some((0, i128::MAX >> 127u32.saturating_sub(bits))),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pair(fields: &[(&str, &str)]) -> Schema {
+        let mut nodes: Vec<Kind> = fields.iter().map(|field| Kind::Scalar(field.1.into())).collect();
+        let fields: Vec<_> =
+            fields.iter().zip(0..).map(|(field, node)| (field.0.to_string(), node)).collect();
+        let root = fields.len() as u32;
+        nodes.push(Kind::Struct(Variant { path: "Pair".into(), braces: true, fields }));
+        Schema { nodes, root }
+    }
+
+    #[test]
+    fn a_value_survives_reordered_fields() {
+        let (old, new) = (pair(&[("a", "u8"), ("b", "bool")]), pair(&[("b", "bool"), ("a", "i64")]));
+        let tape = old.translate(&[14, 2], &new).unwrap();
+        assert_eq!(new.expression(&tape).unwrap().flat(), "Pair { b: true, a: 7 }");
+    }
+
+    #[test]
+    fn a_type_that_no_longer_fits_is_refused_by_field() {
+        let old = pair(&[("a", "u8")]);
+        let error = |new: &[(&str, &str)]| old.translate(&[14], &pair(new)).unwrap_err();
+        assert_eq!(error(&[("z", "u8")]), "the field `Pair.a` is gone");
+        assert_eq!(error(&[("a", "u8"), ("z", "u8")]), "the field `Pair.z` is new");
+        assert_eq!(error(&[("a", "char")]), "the field `Pair.a` was `u8` and is now `char`");
+    }
+
+    #[test]
+    fn integer_ranges_are_those_of_the_types() {
+        assert_eq!(integer_range("i8"), Some((-128, 127)));
+        assert_eq!(integer_range("u64"), Some((0, u64::MAX.into())));
+        assert_eq!(integer_range("f32"), None);
+    }
+}

@@ -1,0 +1,114 @@
+//! Turns what the checker looks at into the choices that it has read.
+
+use super::cells::head;
+use super::plan::Class;
+use super::{Candidate, Flow, Undo};
+use crate::search::shadow::{BASE, CONTENTS, SHAPE};
+use crate::space::{Exposure, Node};
+use std::ops::Range;
+
+/// The pointers that are being followed, so that a cycle ends.
+struct Following<'a> {
+    cell: u32,
+    outer: Option<&'a Following<'a>>,
+}
+
+impl Candidate {
+    /// Notes that code can now see `size` bytes at `offset`, to this depth.
+    #[inline(always)]
+    pub(crate) fn read_at(&mut self, offset: usize, size: usize, depth: u8) -> Flow {
+        let mut id = head(offset);
+        while let Some(cell) = self.cells.get(id as usize) {
+            let below = cell.below;
+            if cell.size as usize == size && cell.unread & depth != 0 {
+                if cell.is_leaf && !cell.is_dormant { self.decide(id)? } else { self.read(id, depth)? }
+            }
+            id = below;
+        }
+        Ok(())
+    }
+
+    /// Reads the items of a slice. Each is the largest part that starts at its address and fits.
+    pub(crate) fn read_items(&mut self, mut range: Range<usize>) -> Flow {
+        while range.start < range.end {
+            let (mut size, mut id) = (1, head(range.start));
+            while let Some(cell) = self.cells.get(id as usize) {
+                if cell.size as usize <= range.len() {
+                    size = size.max(cell.size as usize);
+                }
+                id = cell.below;
+            }
+            self.read_at(range.start, size, CONTENTS)?;
+            range.start += size;
+        }
+        Ok(())
+    }
+
+    /// Reads what the checker can see of its parameter without a tracked read.
+    pub(crate) fn read_root(&mut self) -> Flow {
+        self.read_contents(0, None)
+    }
+
+    #[inline(always)]
+    pub(crate) fn read_everything(&mut self) -> Flow {
+        while self.frames.len() < self.live.len() {
+            while !self.cells[self.live[self.cursor] as usize].is_undecided {
+                self.cursor += 1;
+            }
+            self.decide_apart(self.live[self.cursor])?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn decide_apart(&mut self, id: u32) -> Flow {
+        self.decide(id)
+    }
+
+    #[inline(never)]
+    fn read(&mut self, id: u32, depth: u8) -> Flow {
+        let cell = &self.cells[id as usize];
+        match (depth, self.space.node(cell.node)) {
+            // The length of a sequence, the keys of a map, or the variant of an `Option`.
+            (
+                SHAPE,
+                Node::Sequence { .. } | Node::Keyed { .. } | Node::Sum { exposure: Exposure::Container, .. },
+            ) => {
+                self.decide_apart(id)?;
+            }
+            (SHAPE, Node::Product { exposure: Exposure::Container, .. }) => {}
+            _ => self.read_contents(id, None)?,
+        }
+        self.mark(id, depth);
+        Ok(())
+    }
+
+    /// Reads all that can be seen without the user's tracked code: everything down to the next sealed type.
+    fn read_contents(&mut self, id: u32, following: Option<&Following>) -> Flow {
+        let is_followed = || std::iter::successors(following, |each| each.outer).any(|each| each.cell == id);
+        if self.cells[id as usize].unread & CONTENTS == 0 || is_followed() {
+            return Ok(());
+        }
+        self.decide_apart(id)?;
+        let cell = &self.cells[id as usize];
+        let inner = Following { cell: id, outer: following };
+        match (cell.class, self.space.node(cell.node)) {
+            (Class::Index { .. }, _) | (_, Node::Sum { exposure: Exposure::Sealed, .. }) => {}
+            (Class::Pointer { .. }, _) => {
+                cell.children.clone().try_for_each(|object| self.read_contents(object, Some(&inner)))?;
+            }
+            _ => cell.children.clone().try_for_each(|child| self.read_contents(child, following))?,
+        }
+        // A rerun may stop at any choice above, so the cell counts as read only now.
+        self.mark(id, SHAPE | CONTENTS | BASE);
+        Ok(())
+    }
+
+    fn mark(&mut self, id: u32, read: u8) {
+        let unread = self.cells[id as usize].unread;
+        if unread & read != 0 {
+            self.trail.push(Undo::Marks { cell: id, unread });
+            self.set_marks(id, unread & !read);
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! Moves between the search's stack and the checker's. This is all that resuming needs of the processor.
+//!
+//! A stack that is not running has the address to go on from on top. The moves are jumps, which leave the
+//! processor's prediction of returns alone.
+
+#[cfg(target_arch = "x86_64")]
+mod native {
+    use std::arch::asm;
+
+    pub(in crate::search) const IS_SUPPORTED: bool = true;
+
+    /// Runs some lines with the address that follows them on top of the stack. Every register is lost.
+    macro_rules! suspended {
+        ($($line:literal),*; $($operands:tt)*) => {
+            asm!(
+                "push rbx", "push rbp", "lea rax, [rip + 2f]", "push rax",
+                $($line,)*
+                "2:", "pop rbp", "pop rbx",
+                $($operands)*
+                out("rax") _, out("r12") _, out("r13") _, out("r14") _, out("r15") _,
+                clobber_abi("C"),
+            )
+        };
+    }
+
+    /// Prepares an empty stack so that entering it calls `entry`.
+    pub(in crate::search) unsafe fn prepare(top: *mut u8, entry: extern "C" fn() -> !) -> *mut u8 {
+        let stack = top.cast::<[usize; 2]>().wrapping_sub(1);
+        // SAFETY: the caller passes the aligned top of a stack.
+        unsafe { stack.write([entry as usize, 0]) };
+        stack.cast()
+    }
+
+    /// Goes on from another stack, until that calls [`leave`] with what is stored in `home`.
+    #[inline(always)]
+    pub(in crate::search) unsafe fn enter(stack: *mut u8, home: *mut *mut u8) {
+        // SAFETY: the caller passes a stack that `prepare` or `fork` left.
+        unsafe {
+            suspended!("mov [rsi], rsp", "mov rsp, rdi", "pop rax", "jmp rax"; in("rdi") stack, in("rsi") home,)
+        }
+    }
+
+    #[inline(always)]
+    pub(in crate::search) unsafe fn leave(home: *mut u8) -> ! {
+        // SAFETY: the caller passes what `enter` stored.
+        unsafe { asm!("mov rsp, rdi", "pop rax", "jmp rax", in("rdi") home, options(noreturn)) }
+    }
+
+    /// Calls `save` with the running stack. Entering a copy of that returns from here again.
+    #[inline(always)]
+    pub(in crate::search) unsafe fn fork(save: extern "C" fn(*mut u8)) {
+        // SAFETY: with the fourth push the stack is aligned for the call.
+        unsafe { suspended!("mov rdi, rsp", "push rax", "call rsi", "add rsp, 16"; in("rsi") save,) }
+    }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+mod native {
+    pub(in crate::search) const IS_SUPPORTED: bool = false;
+
+    pub(in crate::search) unsafe fn prepare(_: *mut u8, _: extern "C" fn() -> !) -> *mut u8 {
+        unreachable!("this processor only reruns")
+    }
+    pub(in crate::search) unsafe fn enter(_: *mut u8, _: *mut *mut u8) {
+        unreachable!("this processor only reruns")
+    }
+    pub(in crate::search) unsafe fn leave(_: *mut u8) -> ! {
+        unreachable!("this processor only reruns")
+    }
+    pub(in crate::search) unsafe fn fork(_: extern "C" fn(*mut u8)) {
+        unreachable!("this processor only reruns")
+    }
+}
+
+pub(super) use native::*;

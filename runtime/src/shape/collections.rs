@@ -1,0 +1,114 @@
+//! The shapes of the standard library's collections.
+
+use super::{Of, Place, Purpose, Shape, Tape, Writer, written};
+use crate::allocator;
+use crate::wire::Wire;
+use std::any::Any;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
+use std::hash::{BuildHasher, Hash, RandomState};
+
+macro_rules! sequences {
+    ($($ty:ty: $make:expr;)*) => {$(
+        impl<T: Shape<M>, M> Shape<Of<M>> for $ty {
+            #[inline]
+            fn build(tape: &mut Tape) -> Self {
+                let len = tape.index();
+                $make(tape, len)
+            }
+            fn write(&self, out: &mut Writer) {
+                self.len().put(&mut out.bytes);
+                self.iter().for_each(|item| item.write(out));
+            }
+            fn parts(&self, parts: &mut Vec<Place>) {
+                parts.extend(self.iter().map(Place::of::<T, M>));
+            }
+        }
+    )*};
+}
+
+sequences! {
+    Vec<T>: |tape: &mut Tape, len| tape.vec(len, T::build);
+    Box<[T]>: |tape: &mut Tape, len| tape.vec(len, T::build).into();
+    VecDeque<T>: |tape: &mut Tape, len| tape.vec(len, T::build).into();
+    LinkedList<T>: |tape: &mut Tape, len| tape.in_place(|tape| (0..len).map(|_| T::build(tape)).collect());
+}
+
+impl Tape<'_> {
+    /// Adds the tape's keys to an empty collection, each as `entry` completes it.
+    fn keyed<K: Shape<M>, M, E, C: Extend<E>>(
+        &mut self,
+        mut collection: C,
+        entry: impl Fn(K, &mut Self) -> E,
+        len: impl Fn(&C) -> usize,
+    ) -> C {
+        self.in_place(|tape| {
+            let count = tape.index();
+            let keys: Vec<K> = (0..count).map(|_| K::build(tape)).collect();
+            collection.extend(keys.into_iter().map(|key| entry(key, tape)));
+            tape.is_spoiled |= len(&collection) != count;
+            collection
+        })
+    }
+
+    fn hasher<S: Default + 'static>(&self) -> S {
+        let mut hasher = allocator::outside(S::default);
+        if let Some(state) = (&mut hasher as &mut dyn Any).downcast_mut::<RandomState>()
+            && self.purpose != Purpose::Test
+        {
+            // SAFETY: it holds nothing but the integers that key the hash.
+            *state = unsafe { std::mem::zeroed() };
+        }
+        hasher
+    }
+}
+
+/// The entries in the order of their keys' tapes, which is the order that the search gives them in.
+fn in_order<'a, K: Shape<M> + 'a, M, V>(entries: impl Iterator<Item = (&'a K, V)>) -> Vec<(Vec<u8>, V)> {
+    let mut entries: Vec<_> = entries.map(|(key, value)| (written(key), value)).collect();
+    entries.sort_by(|a, b| a.0.cmp(&b.0));
+    entries
+}
+
+macro_rules! sets {
+    ($([$($generics:tt)*] $ty:ty: |$tape:ident| $empty:expr;)*) => {$(
+        impl<M, $($generics)*> Shape<Of<M>> for $ty where K: Shape<M> {
+            fn build($tape: &mut Tape) -> Self {
+                $tape.keyed::<K, M, _, _>($empty, |key, _| key, Self::len)
+            }
+            fn write(&self, out: &mut Writer) {
+                out.index(self.len());
+                in_order(self.iter().map(|key| (key, ()))).into_iter().for_each(|(key, ())| out.bytes.extend(key));
+            }
+        }
+    )*};
+}
+
+sets! {
+    [K: Ord] BTreeSet<K>: |tape| BTreeSet::new();
+    [K: Ord] BinaryHeap<K>: |tape| BinaryHeap::new();
+    [K: Hash + Eq, S: BuildHasher + Default + 'static] HashSet<K, S>: |tape| HashSet::with_hasher(tape.hasher());
+}
+
+macro_rules! maps {
+    ($([$($generics:tt)*] $ty:ty: |$tape:ident| $empty:expr;)*) => {$(
+        impl<M, N, V: Shape<N>, $($generics)*> Shape<Of<(M, N)>> for $ty where K: Shape<M> {
+            fn build($tape: &mut Tape) -> Self {
+                $tape.keyed::<K, M, _, _>($empty, |key, tape| (key, V::build(tape)), Self::len)
+            }
+            fn write(&self, out: &mut Writer) {
+                let entries = in_order(self.iter());
+                out.index(self.len());
+                entries.iter().for_each(|(key, _)| out.bytes.extend(key));
+                entries.iter().for_each(|(_, value)| V::write(value, out));
+            }
+            fn parts(&self, parts: &mut Vec<Place>) {
+                parts.extend(in_order(self.iter()).into_iter().map(|(_, value)| Place::of::<V, N>(value)));
+            }
+        }
+    )*};
+}
+
+maps! {
+    [K: Ord] BTreeMap<K, V>: |tape| BTreeMap::new();
+    [K: Hash + Eq, S: BuildHasher + Default + 'static] HashMap<K, V, S>: |tape| HashMap::with_hasher(tape.hasher());
+}
