@@ -137,7 +137,11 @@ impl Visit<'_> for Prober<'_, '_> {
             }
             Expr::Closure(closure) => {
                 let outcome = self.outcomes(range(closure), false, &["is called"]);
-                self.on_entering(range(&closure.body), outcome, String::new());
+                // As a statement, a body that starts with a block would end there.
+                self.add(
+                    range(&closure.body),
+                    form![format!("{{ {} (", took(outcome)), range(&closure.body), ") }"],
+                );
             }
             Expr::Binary(both) if matches!(both.op, BinOp::And(_) | BinOp::Or(_)) => {
                 self.operand(&both.left);

@@ -6,6 +6,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use repok_model::protocol::{Batch, Event, Found, Reply, Request, Search, Trouble, Unit};
 use repok_model::{Error, Result, wire};
+use std::ffi::OsStr;
 use std::io::BufReader;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, Command, Stdio};
@@ -28,7 +29,10 @@ pub(crate) struct Worker {
 impl Worker {
     /// `loaded` is the number of bytes that the worker will be given to keep.
     pub(crate) fn start(executable: &Executable, loaded: u64, control: &Control) -> Result<Worker> {
-        let mut command = Command::new(&executable.path);
+        let runner = std::env::var("REPOK_RUNNER").unwrap_or_default();
+        let mut words = runner.split_whitespace().map(OsStr::new).chain([executable.path.as_os_str()]);
+        let mut command = Command::new(words.next().unwrap_or_default());
+        command.args(words);
         command
             .current_dir(&executable.folder)
             .env("CARGO_MANIFEST_DIR", &executable.folder)
@@ -43,7 +47,9 @@ impl Worker {
                 Ok(())
             });
         }
-        let mut child = command.spawn().map_err(|error| Error::io("run", &executable.path, error))?;
+        let mut child = command
+            .spawn()
+            .map_err(|error| Error::io("run", std::path::Path::new(command.get_program()), error))?;
         let (Some(requests), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
             return Err(Error::bug("a worker has no pipes"));
         };

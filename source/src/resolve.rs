@@ -119,12 +119,35 @@ impl Crate {
                         self[id].variants().iter().any(|variant| variant.name.as_deref() == Some(name));
                     has_variant.then(|| Resolved::Member(id, name.to_string()))
                 }
+                Resolved::Foreign(path) if namespace == Namespace::Type && is_in_std_module(&path, name) => {
+                    Some(Resolved::Foreign([path, vec![name.into()]].concat()))
+                }
                 _ => None,
             })
         });
         pending.pop();
         found
     }
+}
+
+/// Whether a glob import of this module brings in one of the standard library's types that values are built of.
+fn is_in_std_module(path: &[String], name: &str) -> bool {
+    let names = match path {
+        [root, module] if matches!(root.as_str(), "std" | "core" | "alloc") => match module.as_str() {
+            "cell" => "Cell RefCell UnsafeCell",
+            "collections" => "BTreeMap BTreeSet BinaryHeap HashMap HashSet LinkedList VecDeque",
+            "marker" => "PhantomData",
+            "num" if name.starts_with("NonZero") => name,
+            "num" => "Saturating Wrapping",
+            "ops" => "Range RangeFrom RangeInclusive RangeTo RangeToInclusive",
+            "ptr" => "NonNull",
+            "rc" => "Rc Weak",
+            "sync" => "Arc Mutex RwLock Weak",
+            _ => "",
+        },
+        _ => "",
+    };
+    names.split(' ').any(|known| known == name)
 }
 
 #[test]

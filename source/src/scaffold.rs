@@ -130,7 +130,7 @@ impl Visit<'_> for Scaffold<'_, '_> {
             // A closure can be the body of a loop in the standard library.
             syn::Expr::Closure(closure) => {
                 let body = range(&closure.body);
-                self.add(body.clone(), form![format!("{{ {RUNTIME}::steps::step(); "), body, " }"]);
+                self.add(body.clone(), form![format!("{{ {RUNTIME}::steps::step(); ("), body, ") }"]);
             }
             _ => {}
         }

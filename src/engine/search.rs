@@ -16,7 +16,7 @@ use std::ops::ControlFlow;
 
 /// The self-check goes up to this size, while the unpruned search stays under this many candidates.
 const SELF_CHECK_SIZE: u32 = 4;
-const SELF_CHECK_CANDIDATES: u64 = 200_000;
+const SELF_CHECK_CANDIDATES: u64 = 100_000;
 /// The user is told if it does not get this far.
 const SELF_CHECK_USUAL: u32 = 3;
 

@@ -18,7 +18,7 @@ fn generate(code: i32, body: &str, flags: &str) -> (Ran, [u64; 2]) {
     ));
     let bounds = "--bound Node=3..=3 --bound usize=link(List.nodes) --bound bool=false";
     let ran = sandbox.exits(code, &format!("generate --type List {bounds} --scope 3 {flags}"));
-    let rows = sandbox.table("generation");
+    let rows = if code == 0 { sandbox.table("generation") } else { Vec::new() };
     (ran, rows.first().map_or([0; 2], |row| ["valid", "diverged"].map(|column| row.number(column))))
 }
 

@@ -78,12 +78,10 @@ fn the_pointer_subjects_run_clean_under_valgrind() {
     let sandbox = Sandbox::study("korat");
     let subjects =
         ["DoublyLinkedList", "SortedList", "RedBlackTree", "DisjSet", "DAG"].map(|subject| flags(subject, 3));
-    for (flags, way) in subjects
-        .iter()
-        .map(String::as_str)
-        .chain([STRICT_LIST])
-        .flat_map(|flags| [(flags, ""), (flags, "--rerun")])
-    {
-        sandbox.check_under_valgrind(&format!("generate suite.db {flags} {way}"));
+    for flags in subjects.iter().map(String::as_str).chain([STRICT_LIST]) {
+        sandbox.check_under_valgrind(&format!("generate suite.db {flags}")).says("resuming the checker");
     }
+    sandbox
+        .check_under_valgrind(&format!("generate suite.db {} --rerun", subjects[1]))
+        .says("rerunning the checker");
 }

@@ -154,35 +154,26 @@ impl Sandbox {
         )
     }
 
-    /// Runs a command twice: to build the crate, and then with its workers under valgrind.
+    /// Runs a command with its workers under valgrind, and checks that it finds no error.
     #[track_caller]
-    pub fn check_under_valgrind(&self, line: &str) {
-        let plain = self.run(line);
+    pub fn check_under_valgrind(&self, line: &str) -> Ran {
         let logs = self.root.with_extension("valgrind");
         let _ = fs::remove_dir_all(&logs);
         fs::create_dir(&logs).unwrap();
-        let options = format!(
-            "--trace-children=yes --trace-children-skip=*cargo*,*rustc* '--log-file={}/%p'",
-            logs.display()
-        );
-        let ran =
-            self.program("valgrind", &format!("{options} '{}' {line} --jobs 1", env!("CARGO_BIN_EXE_repok")));
-        assert_eq!(
-            (ran.code, ran.err.contains("resuming the")),
-            (0, plain.err.contains("resuming the")),
-            "{}",
-            ran.err
-        );
-        let logs = (Sandbox { root: logs })
+        let runner = format!("'REPOK_RUNNER=valgrind --log-file={}/%p'", logs.display());
+        let ran = self.program("env", &format!("{runner} '{}' {line} --jobs 1", env!("CARGO_BIN_EXE_repok")));
+        assert_eq!(ran.code, 0, "{}", ran.err);
+        let workers: Vec<_> = (Sandbox { root: logs })
             .files()
             .into_values()
-            .map(|log| String::from_utf8_lossy(&log).to_string());
-        let workers: Vec<String> = logs.filter(|log| log.contains("/worker")).collect();
+            .map(|log| String::from_utf8(log).unwrap())
+            .collect();
         assert!(!workers.is_empty());
         for log in workers {
             // Every error comes with a backtrace. A worker is killed, so it writes no summary.
             assert!(!log.contains("  at 0x"), "{line}\n{log}");
         }
+        ran
     }
 
     /// A report table. Flags may follow its name.

@@ -212,3 +212,11 @@ fn values_inside_a_result_are_checked() {
     sandbox.exits(1, "run --scope 2");
     assert_eq!(sandbox.table("failures").len(), 3);
 }
+
+#[test]
+fn a_closure_may_start_with_a_block() {
+    let sandbox = Sandbox::new(
+        "pub struct S(u8); impl S { fn small(&self) -> bool { [1].iter().all(|n| unsafe { self.0 } <= *n) } }",
+    );
+    assert_eq!(valid(&sandbox, "--type S --scope 3 --checker '|s| unsafe { s.0 } > 0 && s.small()'"), 1);
+}

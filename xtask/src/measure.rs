@@ -5,23 +5,24 @@ use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use std::fs;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub struct Usage {
     pub output: String,
     pub cpu_seconds: f64,
+    pub wall_seconds: f64,
     /// The largest sum of resident sets that was sampled. Shared pages count once for each process.
     pub peak_megabytes: f64,
 }
 
 pub fn measure(command: &mut Command) -> Result<Usage> {
-    let before = children_seconds()?;
+    let (before, started) = (children_seconds()?, Instant::now());
     let child = command.stdout(Stdio::piped()).spawn()?;
     let (id, waiting) = (child.id(), std::thread::spawn(move || child.wait_with_output()));
     let mut peak = 0;
     while !waiting.is_finished() {
         peak = peak.max(resident_kilobytes(&id.to_string()));
-        std::thread::sleep(Duration::from_millis(10));
+        std::thread::sleep(Duration::from_millis(20));
     }
     let output = waiting.join().map_err(|_| "the waiting thread panicked")??;
     if !output.status.success() {
@@ -30,6 +31,7 @@ pub fn measure(command: &mut Command) -> Result<Usage> {
     Ok(Usage {
         output: String::from_utf8(output.stdout)?,
         cpu_seconds: children_seconds()? - before,
+        wall_seconds: started.elapsed().as_secs_f64(),
         peak_megabytes: peak as f64 * 1024.0 / 1e6,
     })
 }

@@ -96,7 +96,11 @@ impl Code {
                     .zip(arguments)
                     .map(|(pattern, value)| format!("let {pattern} = {value}; "))
                     .collect();
-                format!("{imports}{bindings}{body}")
+                // As a statement, a body that starts with a block would end there.
+                let is_whole = syn::parse_str::<syn::Block>(&format!("{{ {body} }}"))
+                    .is_ok_and(|block| block.stmts.len() == 1);
+                let (open, close) = if is_whole { ("", "") } else { ("(", ")") };
+                format!("{imports}{bindings}{open}{body}{close}")
             }
         }
     }

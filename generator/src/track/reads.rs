@@ -152,7 +152,8 @@ impl Tracker<'_, '_> {
 
     /// The text around a place that reads it to this depth and is the same place.
     fn read(&self, place: &Expr, depth: &str) -> (String, &'static str) {
-        let (star, behind) = if self.is_lazy(place) { ("", "_behind") } else { ("*", "") };
+        // The `*` keeps the type that is expected of the place from reaching the call, whose errors are harmless.
+        let (star, behind) = if self.is_lazy(place) { ("&*", "_behind") } else { ("*", "") };
         (format!("({star}{RUNTIME}::read::{depth}{behind}(&"), "))")
     }
 
@@ -209,6 +210,8 @@ impl Tracker<'_, '_> {
             "iter" | "windows" | "chunks" => {
                 self.read_items(whole, &call.receiver, "each", rest.clone(), ("", rest))
             }
+            // `Cell::get` takes no argument.
+            "get" if call.args.is_empty() => {}
             "get" | "first" | "last" | "front" | "back" => {
                 self.read_items(whole, &call.receiver, "found", rest.clone(), ("", rest))
             }
