@@ -17,11 +17,14 @@ use std::time::{Duration, Instant};
 const MEMORY_CAP: u64 = 400 << 20;
 /// A search that reports nothing for this long is stuck in code that takes no steps.
 const SEARCH_SILENCE: Duration = Duration::from_secs(60);
+const RUNNER_GRACE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(100);
 
 pub(crate) struct Worker {
     child: Child,
-    requests: ChildStdin,
+    /// `None` once the worker has been told to end.
+    requests: Option<ChildStdin>,
+    has_runner: bool,
     replies: Receiver<Reply>,
     control: Control,
 }
@@ -58,7 +61,13 @@ impl Worker {
             let mut output = BufReader::new(output);
             while wire::receive(&mut output).is_ok_and(|reply| sender.send(reply).is_ok()) {}
         });
-        Ok(Worker { child, requests, replies, control: control.clone() })
+        Ok(Worker {
+            child,
+            requests: Some(requests),
+            has_runner: !runner.trim().is_empty(),
+            replies,
+            control: control.clone(),
+        })
     }
 
     pub(crate) fn estimate(&mut self, search: &Search) -> Result<Result<(f64, f64), Trouble>> {
@@ -90,7 +99,7 @@ impl Worker {
 
     /// If the worker has died, the next request that is answered says so.
     pub(crate) fn send(&mut self, request: &Request) {
-        let _ = wire::send(request, &mut self.requests);
+        let _ = self.requests.as_mut().map(|requests| wire::send(request, requests));
     }
 
     /// The reply, or else the status that the worker ended with.
@@ -137,6 +146,12 @@ fn out_of_turn() -> Error {
 impl Drop for Worker {
     /// Ends the worker's process group, and with it whatever the user's code started.
     fn drop(&mut self) {
+        // A runner gets time to write its report, once the worker has ended at the end of its input.
+        let asked = Instant::now();
+        self.requests = None;
+        while self.has_runner && asked.elapsed() < RUNNER_GRACE && matches!(self.child.try_wait(), Ok(None)) {
+            std::thread::sleep(POLL);
+        }
         if matches!(self.child.try_wait(), Ok(None)) {
             let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
             let _ = self.child.wait();

@@ -15,7 +15,9 @@ impl Packer {
         let mut start = 8 * ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
         start += tape[start..].iter().zip(&self.last[start..]).take_while(|(a, b)| a == b).count();
         let (rest, old) = (&tape[start..], &self.last[start..]);
-        let end = rest.iter().rev().zip(old.iter().rev()).take_while(|(a, b)| a == b).count();
+        let (ours, theirs) = (rest.as_rchunks::<8>().1.iter().rev(), old.as_rchunks::<8>().1.iter().rev());
+        let mut end = 8 * ours.zip(theirs).take_while(|(a, b)| a == b).count();
+        end += rest.iter().rev().zip(old.iter().rev()).skip(end).take_while(|(a, b)| a == b).count();
         start.put(&mut self.bytes);
         end.put(&mut self.bytes);
         wire::put_bytes(&mut self.bytes, &rest[..rest.len() - end]);

@@ -35,6 +35,8 @@ messages! {
         pub path: Vec<Choice>,
         pub floor: u32,
         pub patience: Patience,
+        /// Whether the candidates before it were so often values that tracing each run pays.
+        pub is_dense: bool,
     }
 
     #[derive(Copy)]

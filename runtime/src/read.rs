@@ -63,7 +63,7 @@ fn disguised<T: ?Sized>(place: &T) -> &T {
     let mut address = place.expose_provenance();
     // SAFETY: the address comes back as it was.
     unsafe {
-        std::arch::asm!("/* {0} */", inout(reg) address, options(nostack, preserves_flags));
+        std::arch::asm!("/* {0} */", inout(reg) address, options(nomem, nostack, preserves_flags));
         &*place.with_addr(address)
     }
 }

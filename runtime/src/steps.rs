@@ -1,17 +1,16 @@
 //! The step budget. Every function entry and loop round is a step, so a hang is found without a clock.
 //!
-//! The counters are relaxed atomics that are loaded and stored, never updated in one operation: that costs
-//! nothing, and a routine that starts threads can at worst miscount.
+//! Each thread has its own fuel, which the optimiser can keep in a register. Threads that a routine starts have
+//! no budget, and are left to the time limit.
 
 use crate::global::Global;
 use crate::protocol::Fault;
-use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// The budget is handed out in slices, and the depth of the stack is looked at between them.
 const SLICE: u64 = 512;
 const STACK_LIMIT: usize = 4 << 20;
 
-static FUEL: AtomicI64 = AtomicI64::new(i64::MAX);
 static ISSUED: AtomicU64 = AtomicU64::new(0);
 static BUDGET: AtomicU64 = AtomicU64::new(0);
 static STACK_BASE: AtomicUsize = AtomicUsize::new(0);
@@ -21,12 +20,12 @@ static EXCEEDED: AtomicBool = AtomicBool::new(false);
 static IS_EXHAUSTED: Global<fn() -> bool> = Global::new(|| false);
 static ON_EXCEEDED: Global<fn(Fault)> = Global::new(unwind);
 
-thread_local!(static COUNTING_THREAD: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+thread_local!(static FUEL: std::cell::Cell<i64> = const { std::cell::Cell::new(i64::MAX) });
 
 #[inline(always)]
 pub fn step() {
-    let fuel = FUEL.load(Relaxed) - 1;
-    FUEL.store(fuel, Relaxed);
+    let fuel = FUEL.get() - 1;
+    FUEL.set(fuel);
     if fuel < 0 {
         refuel();
     }
@@ -34,7 +33,6 @@ pub fn step() {
 
 #[inline]
 pub(crate) fn start(budget: u64) {
-    COUNTING_THREAD.set(true);
     STACK_BASE.store(stack_position(), Relaxed);
     go_on(Count { fuel: SLICE as i64, issued: SLICE }, budget);
 }
@@ -54,7 +52,7 @@ pub(crate) struct Count {
 
 #[inline]
 pub(crate) fn count() -> Count {
-    Count { fuel: FUEL.load(Relaxed), issued: ISSUED.load(Relaxed) }
+    Count { fuel: FUEL.get(), issued: ISSUED.load(Relaxed) }
 }
 
 /// Takes up a run again, on the stack that it started on.
@@ -62,7 +60,7 @@ pub(crate) fn count() -> Count {
 pub(crate) fn go_on(count: Count, budget: u64) {
     BUDGET.store(budget, Relaxed);
     ISSUED.store(count.issued, Relaxed);
-    FUEL.store(count.fuel, Relaxed);
+    FUEL.set(count.fuel);
     EXCEEDED.store(false, Relaxed);
 }
 
@@ -75,8 +73,8 @@ pub(crate) fn watch_memory(is_exhausted: fn() -> bool) {
 /// The steps taken since [`start`], or `None` if the budget or the stack ran out.
 #[inline]
 pub(crate) fn stop() -> Option<u64> {
-    let taken = ISSUED.load(Relaxed).saturating_sub(FUEL.load(Relaxed).max(0) as u64);
-    FUEL.store(i64::MAX, Relaxed);
+    let taken = ISSUED.load(Relaxed).saturating_sub(FUEL.get().max(0) as u64);
+    FUEL.set(i64::MAX);
     (!EXCEEDED.load(Relaxed)).then_some(taken)
 }
 
@@ -89,11 +87,11 @@ pub(crate) fn on_exceeded(action: fn(Fault)) {
 #[cold]
 #[inline(never)]
 fn refuel() {
-    FUEL.store(SLICE as i64, Relaxed);
+    FUEL.set(SLICE as i64);
     let issued = ISSUED.load(Relaxed);
     ISSUED.store(issued + SLICE, Relaxed);
     let is_far = |base: &AtomicUsize| base.load(Relaxed).abs_diff(stack_position()) > STACK_LIMIT;
-    let too_deep = COUNTING_THREAD.get() && is_far(&STACK_BASE) && is_far(&OWN_STACK_BASE);
+    let too_deep = is_far(&STACK_BASE) && is_far(&OWN_STACK_BASE);
     // SAFETY: as in `watch_memory`.
     if too_deep || issued >= BUDGET.load(Relaxed) || unsafe { (*IS_EXHAUSTED.get())() } {
         EXCEEDED.store(true, Relaxed);

@@ -18,6 +18,13 @@ pub fn put_signed(out: &mut Vec<u8>, n: i128) {
     put_unsigned(out, ((n << 1) ^ (n >> 127)) as u128);
 }
 
+/// Undoes what [`put_signed`] does to a number.
+#[inline]
+pub(crate) fn with_sign(n: u128) -> i128 {
+    (n >> 1) as i128 ^ -((n & 1) as i128)
+}
+
+#[inline]
 pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     put_unsigned(out, bytes.len() as u128);
     out.extend_from_slice(bytes);
@@ -55,8 +62,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn signed(&mut self) -> Option<i128> {
-        let n = self.unsigned()?;
-        Some((n >> 1) as i128 ^ -((n & 1) as i128))
+        self.unsigned().map(with_sign)
     }
 
     pub fn bytes(&mut self) -> Option<&'a [u8]> {

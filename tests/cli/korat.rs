@@ -60,7 +60,7 @@ fn check_ways(sandbox: &Sandbox, flags: &str) {
 fn resuming_and_rerunning_agree_on_every_study_at_any_number_of_jobs() {
     let (sandbox, mut rows) =
         (Sandbox::study("korat"), parse_csv(include_str!("../../studies/korat/counts.csv")));
-    rows.retain(|row| row.number("explored") < 250_000);
+    rows.retain(|row| row.number("explored") < 600_000);
     for rows in rows.chunk_by(|a, b| a["subject"] == b["subject"]) {
         check_ways(&sandbox, &flags(&rows[0]["subject"], rows[rows.len() - 1].number("n")));
     }

@@ -170,8 +170,7 @@ impl Sandbox {
             .collect();
         assert!(!workers.is_empty());
         for log in workers {
-            // Every error comes with a backtrace. A worker is killed, so it writes no summary.
-            assert!(!log.contains("  at 0x"), "{line}\n{log}");
+            assert!(log.contains("ERROR SUMMARY: 0 errors"), "{line}\n{log}");
         }
         ran
     }

@@ -154,7 +154,7 @@ pub(super) fn shape(krate: &Crate, id: TypeId) -> String {
         mirrors.iter().map(|name| format!("{name},")).collect::<String>()
     );
     format!(
-        "{} {{ fn build(tape: &mut {RUNTIME}::shape::Tape) -> Self {{ match {index} {{ {builds} }} }} \
+        "{} {{ #[inline] fn build(tape: &mut {RUNTIME}::shape::Tape) -> Self {{ match {index} {{ {builds} }} }} \
          fn write(&self, tape: &mut {RUNTIME}::shape::Writer) {{ match self {{ {writes} }} }} \
          fn parts(&self, parts: &mut {RUNTIME}::std::vec::Vec<{RUNTIME}::shape::Place>) {{ match self {{ {parts} }} }} }}",
         impl_header(krate, id, &implemented, &mirrors, &predicates)

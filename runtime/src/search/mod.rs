@@ -10,9 +10,10 @@ mod switch;
 
 pub(crate) use run::{Ending, end_run, is_resuming, on_value, read_at, read_items, set_limits};
 
+use crate::allocator;
+use crate::probe::{self, Position};
 use crate::protocol::{self, Choice, Patience, Trouble, Unit};
 use crate::shape::Kind;
-use crate::{allocator, probe};
 use candidate::Candidate;
 use run::{Check, Way};
 
@@ -64,6 +65,8 @@ pub(crate) struct Search<'a> {
     patience: Patience,
     /// Whether to see that the checker leaves values as they were.
     is_watchful: bool,
+    /// While resumed runs record their decisions: those of the last run that accepted.
+    pub(crate) trace: Option<Vec<u32>>,
     /// The untracked functions that the checker entered.
     pub(crate) untracked: Vec<u32>,
     /// A value that the checker changed, before and after.
@@ -96,6 +99,7 @@ impl<'a> Search<'a> {
             settled: None,
             floor: unit.floor as usize,
             patience: unit.patience,
+            trace: (request.resumed && unit.is_dense).then(Vec::new),
             untracked: Vec::new(),
             changed: None,
         };
@@ -149,6 +153,12 @@ impl<'a> Search<'a> {
         self.candidate.encode()
     }
 
+    /// Whether the candidate differs from the last that was encoded only in small scalars.
+    #[inline]
+    pub(crate) fn has_same_shape(&self) -> bool {
+        self.candidate.has_same_shape()
+    }
+
     /// The tape of one value that agrees with the choices read so far.
     pub(crate) fn example(&mut self) -> Option<Vec<u8>> {
         let depth = self.candidate.depth();
@@ -178,10 +188,14 @@ impl<'a> Search<'a> {
     }
 
     /// The rest of the unit, from the current candidate on, as several units in order.
-    pub(crate) fn rest(&self) -> Vec<Unit> {
+    pub(crate) fn rest(&self, is_dense: bool) -> Vec<Unit> {
         let path = self.candidate.path();
-        let unit =
-            |path: Vec<Choice>, floor: usize| Unit { path, floor: floor as u32, patience: self.patience };
+        let unit = |path: Vec<Choice>, floor: usize| Unit {
+            path,
+            floor: floor as u32,
+            patience: self.patience,
+            is_dense,
+        };
         let has_more = |&depth: &usize| path[depth].alternative + 1 < self.candidate.alternatives(depth);
         let cuts: Vec<usize> = (self.floor..path.len()).filter(has_more).take(PIECES).collect();
         let later = |&depth: &usize| {
@@ -199,13 +213,25 @@ impl<'a> Search<'a> {
             true if self.candidate.has_snapshot() => Way::Resume,
             _ if !self.is_pruned => return Ending::Blind,
             _ if self.candidate.read_root().is_err() => return Ending::Impossible,
-            true => Way::Start,
+            true => {
+                self.trace.iter().for_each(|_| Position::START.set());
+                Way::Start
+            }
             false => Way::Rerun,
         };
         let budget = self.budget();
         let (ending, steps) =
             run::on_candidate(&mut self.candidate, &*self.checker.on_candidate, way, budget);
         self.patience.note((ending != Ending::Diverged).then_some(steps));
+        if let Some(trace) = &mut self.trace {
+            match ending {
+                Ending::Accepted => probe::take(trace),
+                Ending::Rejected | Ending::Impossible => {}
+                _ => self.trace = None,
+            }
+            self.trace.take_if(|_| probe::has_overflowed());
+        }
+        Position::OFF.set();
         ending
     }
 

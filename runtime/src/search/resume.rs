@@ -5,6 +5,7 @@ use super::heap::{self, Usage};
 use super::switch;
 use crate::allocator::{self, Source};
 use crate::global::Global;
+use crate::probe::Position;
 use crate::{steps, sys, valgrind};
 use std::mem::MaybeUninit;
 
@@ -30,6 +31,7 @@ struct Snapshot {
     stack: usize,
     heap: Usage,
     steps: steps::Count,
+    trace: Position,
 }
 
 static MACHINE: Global<Machine> = Global::new(Machine {
@@ -96,7 +98,13 @@ extern "C" fn save(stack: *mut u8) {
     let (machine, base, usage) = (machine(), heap::get().base, heap::get().usage);
     let (start, stack_len) = (machine.bytes.len(), machine.top.addr() - stack.addr());
     heap::get().has_escaped |= stack_len + usage.top > LARGEST_SNAPSHOT;
-    machine.snapshots.push(Snapshot { start, stack: stack_len, heap: usage, steps: steps::count() });
+    machine.snapshots.push(Snapshot {
+        start,
+        stack: stack_len,
+        heap: usage,
+        steps: steps::count(),
+        trace: Position::get(),
+    });
     machine.bytes.reserve(stack_len + usage.top);
     // SAFETY: both ranges are mapped, the room for them is reserved, and any byte may be uninitialised.
     unsafe {
@@ -115,6 +123,7 @@ pub(super) fn resume(budget: u64) {
     let stack = machine.top.wrapping_sub(snapshot.stack);
     valgrind::reopen(stack.wrapping_sub(RED_ZONE), snapshot.stack + RED_ZONE);
     heap.usage = snapshot.heap;
+    snapshot.trace.set();
     steps::go_on(snapshot.steps, budget);
     // A checkpoint is taken inside a read, which sets the source back to the checker's heap as it returns.
     let _source = allocator::draw_from(Source::System);

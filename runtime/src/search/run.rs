@@ -81,6 +81,7 @@ pub(super) fn paused<R>(action: impl FnOnce() -> R) -> R {
             running().mode = self.0;
         }
     }
+    let _unrecorded = crate::switch::unwatched();
     let _restore = Restore(std::mem::replace(&mut running().mode, Mode::Idle));
     action()
 }
@@ -93,6 +94,7 @@ pub(crate) fn end_run(ending: Ending) {
     }
 }
 
+#[cold]
 #[inline(never)]
 pub(crate) fn read_at(offset: usize, size: usize, depth: u8) {
     reading(|candidate| candidate.read_at(offset, size, depth));

@@ -10,7 +10,7 @@ pub use pointers::Owning;
 
 use crate::allocator::{self, Source};
 use crate::search::{self, Ending, shadow};
-use crate::wire::{Reader, Wire};
+use crate::wire::{self, Reader, Wire};
 use pointers::{Object, Unwritten};
 use std::alloc::Layout;
 use std::marker::PhantomData;
@@ -100,12 +100,29 @@ impl<'a> Tape<'a> {
     /// A variant's index, or a length.
     #[inline]
     pub fn index(&mut self) -> usize {
-        self.input.unsigned().expect("the tape fits the type") as usize
+        self.short().map_or_else(|| self.long() as usize, usize::from)
+    }
+
+    /// Takes the next number if it is one byte, as nearly all are.
+    #[inline(always)]
+    fn short(&mut self) -> Option<u8> {
+        let (&byte, rest) = self.input.0.split_first().filter(|(byte, _)| **byte < 0x80)?;
+        self.input.0 = rest;
+        Some(byte)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn long(&mut self) -> u128 {
+        self.input.unsigned().expect("the tape fits the type")
     }
 
     #[inline]
     fn scalar(&mut self) -> i128 {
-        self.input.signed().expect("the tape fits the type")
+        match self.short() {
+            Some(byte) => i128::from((byte >> 1) as i8 ^ -((byte & 1) as i8)),
+            None => wire::with_sign(self.long()),
+        }
     }
 
     #[inline]

@@ -19,6 +19,11 @@ const MOST_BYTES: usize = 2 << 20;
 const LONGEST_GO: Duration = Duration::from_secs(1);
 /// The checker is run a second time on the first values of each go, and then on one in this many.
 const SAMPLE: u64 = 256;
+/// A go with this many values, and one in eight candidates among them, leaves dense units. In those, a value
+/// that differs from the one before only in small scalars keeps the trace of the run that accepted it, and only
+/// one in `DENSE_SAMPLE` such values is built anew.
+const DENSE_VALUES: u64 = 16_384;
+const DENSE_SAMPLE: u64 = 16;
 /// A function that takes more steps than this to make a value counts as making none.
 const MAKING_STEPS: u64 = 1_000_000;
 
@@ -108,7 +113,9 @@ impl Values {
                 let is_full = self.found.trace_of_value.len() as u64 >= MOST_VALUES
                     || self.tapes.bytes.len() + self.trace_bytes >= MOST_BYTES;
                 if is_full || tried >= quota || started.elapsed() > LONGEST_GO {
-                    return Ok(search.rest());
+                    return Ok(
+                        search.rest(self.found.trace_of_value.len() as u64 >= DENSE_VALUES.max(tried / 8))
+                    );
                 }
                 next_look += tried.min(1024);
             }
@@ -125,7 +132,11 @@ impl Values {
 
     #[inline(never)]
     fn add(&mut self, search: &mut Search) -> Result<(), Trouble> {
-        self.confirm(search, false)?;
+        let is_trusted = search.has_same_shape() && !self.found.valid.is_multiple_of(DENSE_SAMPLE);
+        match &search.trace {
+            Some(trace) if is_trusted => self.trace.clone_from(trace),
+            _ => self.confirm(search, false)?,
+        }
         self.tapes.push(search.tape());
         let number = match self.found.trace_of_value.last() {
             Some(&number) if self.trace == self.last => number,
@@ -147,6 +158,7 @@ impl Values {
     fn confirm(&mut self, search: &mut Search, is_thorough: bool) -> Result<(), Trouble> {
         let answer = search.inspect(true, is_thorough);
         probe::take(&mut self.trace);
+        search.trace.take_if(|trace| *trace != self.trace);
         if answer == Answer::Accepted {
             Ok(())
         } else {

@@ -34,11 +34,16 @@ impl Encoder {
 }
 
 impl Candidate {
+    #[inline]
+    pub(crate) fn has_same_shape(&self) -> bool {
+        self.encoder.bytes_from.is_some_and(|depth| depth <= self.encoder.changed)
+    }
+
     /// Everything must have been read.
     #[inline]
     pub(crate) fn encode(&mut self) -> &[u8] {
-        let encoder = &mut self.encoder;
-        if encoder.bytes_from.is_some_and(|depth| depth <= encoder.changed) {
+        let (is_patched, encoder) = (self.has_same_shape(), &mut self.encoder);
+        if is_patched {
             for frame in self.frames.iter().skip(encoder.changed) {
                 let cell = &self.cells[frame.cell as usize];
                 encoder.tape[encoder.positions[frame.cell as usize] as usize] =
