@@ -4,7 +4,7 @@ use crate::commands::{export, generate, init, list, mutate, reduce, report, run,
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
 use repok_data::Database;
 use repok_model::Result;
-use repok_model::settings::{Origin, Settings};
+use repok_model::settings::{Method, Origin, Settings};
 use repok_model::suite::Filter;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -149,7 +149,10 @@ pub struct SubjectFlags {
     /// A file of helper functions, compiled inside the type's module
     #[arg(long, value_name = "FILE")]
     with: Option<PathBuf>,
-    /// At most N objects of each recursive type, lengths 0..=N and integers 0..=N
+    /// How values are made [default: fields, or calls if that is not possible]
+    #[arg(long)]
+    method: Option<MethodFlag>,
+    /// At most N objects of each recursive type or calls after the constructor, lengths 0..=N and integers 0..=N
     /// [default: the largest that gives no routine more than 100,000 tests]
     #[arg(long, value_name = "N")]
     scope: Option<u32>,
@@ -164,6 +167,14 @@ pub struct SubjectFlags {
     pub cargo: CargoFlags,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum MethodFlag {
+    /// Try the values of each field, pruned by what the checker reads
+    Fields,
+    /// Call the public constructors and methods, dropping the states already seen
+    Calls,
+}
+
 impl SubjectFlags {
     pub fn settings(&self) -> Settings {
         Settings {
@@ -176,6 +187,7 @@ impl SubjectFlags {
             post: self.post.clone(),
             observe: self.observe.clone(),
             with: self.with.as_ref().map(|file| std::path::absolute(file).unwrap_or(file.clone())),
+            method: self.method.map(|method| [Method::Fields, Method::Calls][method as usize]),
             scope: self.scope,
             bounds: self.bounds.clone(),
             routine: Default::default(),

@@ -29,14 +29,20 @@ pub(crate) fn traits<'a>(
         .filter_map(|bound| if let TypeParamBound::Trait(bound) = bound { Some(&bound.path) } else { None })
 }
 
-/// Whether these bounds let code do more with a parameter than move, copy and print it.
-pub(crate) fn can_inspect(generics: &syn::Generics, parameter: &str) -> bool {
-    const BLIND: &str =
-        "Clone Copy Debug Default Display Fn FnMut FnOnce IntoIterator Iterator Send Sync Sized Unpin";
+/// The traits that let code do no more with a value than move, copy and print it.
+const BLIND: &str = "Clone Copy Debug Display Fn FnMut FnOnce IntoIterator Iterator Send Sync Sized Unpin";
+/// With these too it can make a value, but still not tell two apart.
+pub(crate) const MAKING: &str = "Default";
+/// With these it can learn nothing but the order of values.
+pub(crate) const COMPARING: &str = "Borrow Eq Ord PartialEq PartialOrd";
+
+/// Whether these bounds let code do more with a parameter than the `allowed` traits and the blind ones do.
+pub(crate) fn can_inspect(generics: &syn::Generics, parameter: &str, allowed: &str) -> bool {
     let mentions =
         |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == parameter);
     bounds(generics).iter().any(|(ty, path)| {
-        (mentions(ty) || mentions(&one_line(path))) && BLIND.split(' ').all(|name| name != last_segment(path))
+        (mentions(ty) || mentions(&one_line(path)))
+            && BLIND.split(' ').chain(allowed.split(' ')).all(|name| name != last_segment(path))
     })
 }
 
@@ -50,6 +56,7 @@ pub(crate) fn unify(pattern: &Ty, ty: &Ty, bound: &mut Generics) -> bool {
     let same_head = match (pattern, ty) {
         (Ty::Other(name), _) => return bound.entry(name.clone()).or_insert_with(|| ty.clone()) == ty,
         (Ty::Scalar(name), Ty::Payload) => name == repok_source::ty::SMALL_INTEGER,
+        (Ty::Scalar(name), Ty::Key(key)) => name == key,
         (Ty::User(a, _), Ty::User(b, _)) => a == b,
         (Ty::Foreign(a, _), Ty::Foreign(b, _)) => a.last() == b.last(),
         (Ty::Array(_, a), Ty::Array(_, b)) => unify(a, b, bound),

@@ -1,6 +1,6 @@
 //! Asks the compiler whether `FromIterator` or `From` can make the types of other crates that a subject holds.
 
-use crate::layout::{check_buildable, string};
+use crate::layout::{check_buildable, is_listable, string};
 use crate::subject::Subject;
 use repok_source::patch::{Patch, SiteId};
 use repok_source::scaffold::Editor;
@@ -56,13 +56,6 @@ fn ways(krate: &Crate, ty: &Ty) -> Vec<(Maker, String)> {
         (Maker::From(string()), Some(string())),
         (Maker::From(byte.clone()), Some(byte)),
     ];
-    // All of a source's values are listed beforehand, so it has to be finite.
-    let is_finite = |source: &Ty| {
-        check_buildable(krate, source, "").is_ok_and(|layout| {
-            let recurs = layout.findings.defaults.iter().any(|(_, inner)| inner.head() == ty.head());
-            layout.space.pools.is_empty() && layout.space.heaps.is_empty() && !recurs
-        })
-    };
     let with_bound = |(maker, source): (Maker, Option<Ty>)| {
         let bound = if matches!(maker, Maker::Entries | Maker::Items) {
             "iter::FromIterator"
@@ -71,7 +64,10 @@ fn ways(krate: &Crate, ty: &Ty) -> Vec<(Maker, String)> {
         };
         Some((
             maker,
-            format!("{RUNTIME}::std::{bound}<{}>", krate.write(&source.filter(is_finite)?, Style::Generated)),
+            format!(
+                "{RUNTIME}::std::{bound}<{}>",
+                krate.write(&source.filter(|source| is_listable(krate, source, ty))?, Style::Generated)
+            ),
         ))
     };
     ways.into_iter().filter_map(with_bound).collect()

@@ -10,6 +10,9 @@ use std::str::FromStr;
 pub enum Aspect {
     Checker(TraceView),
     Args,
+    Order,
+    /// This one has no classes, and stands alone.
+    Field,
     Routine,
     Function(String),
 }
@@ -24,13 +27,15 @@ pub enum TraceView {
     SimplePath,
 }
 
-const NAMED: [(&str, Aspect); 7] = [
+const NAMED: [(&str, Aspect); 9] = [
     ("decision", Aspect::Checker(TraceView::Decision)),
     ("condition", Aspect::Checker(TraceView::Condition)),
     ("counting", Aspect::Checker(TraceView::Counting)),
     ("path", Aspect::Checker(TraceView::Path)),
     ("simple-path", Aspect::Checker(TraceView::SimplePath)),
     ("args", Aspect::Args),
+    ("order", Aspect::Order),
+    ("field", Aspect::Field),
     ("routine", Aspect::Routine),
 ];
 
@@ -38,6 +43,17 @@ const NAMED: [(&str, Aspect); 7] = [
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Criterion(pub Vec<Aspect>);
+
+impl Criterion {
+    pub fn has_classes(&self) -> bool {
+        !matches!(self.0[..], [] | [Aspect::Field])
+    }
+
+    /// Whether it looks at the values themselves.
+    pub fn reads_values(&self) -> bool {
+        self.0.iter().any(|aspect| matches!(aspect, Aspect::Order | Aspect::Field))
+    }
+}
 
 impl FromStr for Criterion {
     type Err = Error;
@@ -67,6 +83,10 @@ impl FromStr for Criterion {
             if !aspects.contains(&aspect) {
                 aspects.push(aspect);
             }
+        }
+        if aspects.len() > 1 && aspects.contains(&Aspect::Field) {
+            return Err(Error::usage("`field` has no classes, so it cannot be joined to a criterion")
+                .help("reduce by the other one first, and then by `field` with --from"));
         }
         Ok(Criterion(aspects))
     }
@@ -168,12 +188,20 @@ pub struct Rule {
     pub pick: Pick,
     /// The name of the suite that is reduced.
     pub from: String,
+    /// For `order`: the fields, parameters and integer types that hold keys. If empty, generic keys are meant.
+    pub keys: Vec<String>,
 }
 
 impl Rule {
     /// One test of each class of the full suite, by the default seed.
     pub fn new(criterion: Criterion) -> Rule {
-        Rule { criterion, quota: Quota::PerClass(1), pick: Pick::Seeded(0), from: crate::suite::FULL.into() }
+        Rule {
+            criterion,
+            quota: Quota::PerClass(1),
+            pick: Pick::Seeded(0),
+            from: crate::suite::FULL.into(),
+            keys: Vec::new(),
+        }
     }
 
     /// The criterion, then each option that is not the default.
@@ -188,6 +216,9 @@ impl Rule {
             Pick::Seeded(0) => {}
             Pick::Seeded(seed) => name += &format!("/seed={seed}"),
             Pick::First => name += "/first",
+        }
+        if !self.keys.is_empty() {
+            name += &format!("/keys={}", self.keys.join(","));
         }
         if self.from != crate::suite::FULL {
             name += &format!("/from={}", self.from);
@@ -209,7 +240,7 @@ mod tests {
 
     #[test]
     fn unknown_criteria_are_refused() {
-        for text in ["", "decisions", "path+", "path+random", "fn:"] {
+        for text in ["", "decisions", "path+", "path+random", "path+field", "fn:"] {
             assert!(text.parse::<Criterion>().is_err(), "{text}");
         }
     }

@@ -33,6 +33,8 @@ pub struct Settings {
     pub observe: Option<String>,
     /// A file of helper functions.
     pub with: Option<PathBuf>,
+    /// If there is none, it is `Fields` wherever that is possible.
+    pub method: Option<Method>,
     pub scope: Option<u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bounds: Vec<String>,
@@ -46,6 +48,20 @@ pub struct Settings {
 pub struct Conditions {
     pub pre: Option<String>,
     pub post: Option<String>,
+}
+
+/// How the values of a subject's type are made.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Method {
+    Fields,
+    Calls,
+}
+
+impl Method {
+    pub fn name(self) -> &'static str {
+        ["fields", "calls"][self as usize]
+    }
 }
 
 impl Settings {
@@ -66,6 +82,7 @@ impl Settings {
             post: flags.post.clone().or(self.post),
             observe: flags.observe.clone().or(self.observe),
             with: flags.with.clone().or(self.with),
+            method: flags.method.or(self.method),
             scope: flags.scope.or(self.scope),
             bounds: [self.bounds, flags.bounds.clone()].concat(),
             routine: self.routine,

@@ -1,7 +1,8 @@
 //! The classes of a set of tests under a criterion.
 
+use crate::contents::{Contents, field_cover, order_classes};
 use crate::{check_listable, signature};
-use repok_model::criterion::{Aspect, Criterion};
+use repok_model::criterion::{Aspect, Criterion, Rule};
 use repok_model::suite::{Labels, Sequence};
 use repok_model::values::{Outcome, Traces};
 use repok_model::{Error, Result};
@@ -11,6 +12,8 @@ use std::hash::Hash;
 /// What is known of a routine's tests.
 pub struct Facts<'a> {
     pub parameters: Vec<ParameterFacts<'a>>,
+    /// For each parameter, if the criterion reads values.
+    pub contents: Vec<Contents<'a>>,
     /// By the name of the criterion.
     pub labels: &'a BTreeMap<String, Labels>,
 }
@@ -92,8 +95,21 @@ impl Factor {
 }
 
 impl Classes {
-    /// The classes of the tests in `within`, or of the whole product.
-    pub fn of(facts: &Facts, criterion: &Criterion, within: Option<&dyn Sequence>) -> Result<Classes> {
+    /// The classes of the tests in `within`, or of the whole product. Under `field`, each test that is kept is
+    /// a class, and the others are in none.
+    pub fn of(facts: &Facts, rule: &Rule, within: Option<&dyn Sequence>) -> Result<Classes> {
+        let criterion = &rule.criterion;
+        if criterion.0 == [Aspect::Field] {
+            let tests = field_cover(&facts.contents, within, rule.pick)?;
+            return Ok(Classes {
+                factors: vec![Factor::new(
+                    &Vec::from_iter(0..tests.len() as u32),
+                    |position| tests[position],
+                    1,
+                )],
+            });
+        }
+        let by_order = criterion.0.contains(&Aspect::Order);
         let by_value: Vec<Vec<u32>> =
             facts.parameters.iter().map(|parameter| parameter.classes(criterion)).collect();
         let stride = |position: usize| {
@@ -108,7 +124,7 @@ impl Classes {
         let labels = labelled
             .map(|aspect| facts.labels.get(&aspect.to_string()).ok_or_else(|| missing(aspect)))
             .collect::<Result<Vec<_>>>()?;
-        if labels.is_empty() && within.is_none() {
+        if labels.is_empty() && within.is_none() && !by_order {
             let factor = |(position, class_of): (usize, &Vec<u32>)| {
                 Factor::new(class_of, |value| value as u64, stride(position))
             };
@@ -120,7 +136,8 @@ impl Classes {
         check_listable(within.size(), "tests")?;
         let mut tests: Vec<u64> = (0..within.size()).map(|position| within.test(position)).collect();
         tests.sort_unstable();
-        let mut class_of = vec![0; tests.len()];
+        let mut class_of =
+            if by_order { order_classes(&facts.contents, &rule.keys, &tests)? } else { vec![0; tests.len()] };
         let mut refine = |label: &dyn Fn(u64) -> u32| {
             class_of = number(class_of.iter().zip(&tests).map(|(&class, &test)| (class, label(test))))
         };

@@ -4,11 +4,13 @@
 //! product of parameters are products too, so their sizes are arithmetic and any test can be computed.
 
 mod classes;
+mod contents;
 mod permutation;
 mod selection;
 mod traces;
 
 pub use classes::{Classes, Facts, ParameterFacts};
+pub use contents::{Contents, unmatched_keys};
 pub use permutation::Shuffled;
 pub use selection::Selection;
 pub use traces::signature;

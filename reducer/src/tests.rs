@@ -37,12 +37,16 @@ fn the_first_test_of_a_shuffle_is_uniform_over_seeds() {
 #[test]
 fn a_product_of_billions_is_reduced_without_listing_it() {
     let (labels, parameter) = (BTreeMap::new(), || ParameterFacts { values: 100_000, traces: None });
-    let facts = Facts { parameters: vec![parameter(), parameter()], labels: &labels };
-    let classes = Classes::of(&facts, &"random".parse().unwrap(), None).unwrap();
+    let facts = Facts { parameters: vec![parameter(), parameter()], contents: Vec::new(), labels: &labels };
+    let classes =
+        Classes::of(&facts, &repok_model::criterion::Rule::new("random".parse().unwrap()), None).unwrap();
     let suite = Selection::new(classes, Quota::Keep("10%".parse().unwrap()), Pick::Seeded(0));
     assert_eq!(suite.size(), 1_000_000_000);
     assert!(suite.test(999_999_999) < 10_000_000_000);
-    assert!(Classes::of(&facts, &"args".parse().unwrap(), Some(&suite)).is_err());
+    assert!(
+        Classes::of(&facts, &repok_model::criterion::Rule::new("args".parse().unwrap()), Some(&suite))
+            .is_err()
+    );
 }
 
 proptest! {
@@ -69,7 +73,7 @@ proptest! {
         let total = values * arguments * values;
         let labels = BTreeMap::from([("routine".to_string(), Labels { of_test: (0..total as u32).map(|test| test % 3).collect(), meanings: Vec::new() })]);
         let checked = || ParameterFacts { values, traces: Some((&traces, &outcomes[..])) };
-        let facts = Facts { parameters: vec![checked(), ParameterFacts { values: arguments, traces: None }, checked()], labels: &labels };
+        let facts = Facts { parameters: vec![checked(), ParameterFacts { values: arguments, traces: None }, checked()], contents: Vec::new(), labels: &labels };
 
         let mut expected: BTreeMap<_, Vec<u64>> = BTreeMap::new();
         for test in 0..total {
@@ -84,7 +88,7 @@ proptest! {
         let quota = (total * percent / 100 / expected.len() as u64).max(1) as usize;
 
         let pick = seed.map_or(Pick::First, Pick::Seeded);
-        let suite = Selection::new(Classes::of(&facts, &criterion, None).unwrap(), Quota::Keep(percent.to_string().parse().unwrap()), pick);
+        let suite = Selection::new(Classes::of(&facts, &repok_model::criterion::Rule::new(criterion), None).unwrap(), Quota::Keep(percent.to_string().parse().unwrap()), pick);
         let kept: BTreeSet<u64> = listed(&suite).into_iter().collect();
         prop_assert_eq!(suite.classes.count(), expected.len() as u64);
         prop_assert_eq!(kept.len() as u64, suite.size());

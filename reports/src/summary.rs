@@ -49,6 +49,9 @@ pub fn compare(scores: &Table) -> Vec<Comparison> {
             text("subject"),
             format!("scope {}", text("scope")),
             text("bounds"),
+            Some(text("method"))
+                .filter(|method| method == "calls")
+                .map_or(String::new(), |_| "by calls".into()),
             format!("{} oracle", text("oracle")),
         ];
         let title = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");

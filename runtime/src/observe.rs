@@ -84,6 +84,11 @@ impl Sink {
         number.put(&mut self.bytes);
     }
 
+    /// Whether anything could not be observed since the last call.
+    pub fn forget_opaque(&mut self) -> bool {
+        self.opaque.drain(..).count() > 0
+    }
+
     #[inline]
     pub(crate) fn clear(&mut self) {
         self.bytes.clear();

@@ -125,6 +125,8 @@ messages! {
         Unsupported = 3,
         /// The function at this position in the worker's list made no value of any of its arguments.
         NothingMade { sieve: u32 } = 4,
+        /// Calls lead to more states than this, or take too long to try.
+        TooManyStates { most: u64 } = 6,
         /// The worker ended, with this status. It is not the worker that says so.
         Died { status: String } = 5,
     }

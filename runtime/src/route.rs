@@ -17,6 +17,19 @@ macro_rules! look {
     }};
 }
 
+/// Observes a value to tell it from others. If a part of it cannot be observed, its items or its `Debug` stand in.
+#[macro_export]
+macro_rules! identify {
+    ($value:expr, $sink:expr) => {{
+        use $crate::route::outward::*;
+        let value = $value;
+        $crate::look!(value, $sink);
+        if $sink.forget_opaque() {
+            (&&&&$crate::route::Borrowed(value)).__repok_outward($sink)
+        }
+    }};
+}
+
 /// Observes an owned value. With `borrows`, the value need not be `'static`.
 #[macro_export]
 macro_rules! consume {
@@ -86,6 +99,17 @@ pub mod borrowed {
             |value, sink| sink.list(tag::ITEMS, value.into_iter().take(DRAIN_LIMIT), Observe::observe);
         Text [T: Debug + ?Sized] &&&Borrowed<'_, T>: |value, sink| sink.debug(value);
         Nothing [T: ?Sized] &&Borrowed<'_, T>: |value, sink| sink.opaque(value);
+    }
+}
+
+pub mod outward {
+    use super::*;
+
+    routes! { __repok_outward, this => this.0;
+        Items ['a, T: ?Sized] &&&Borrowed<'a, T> where [&'a T: IntoIterator<Item: Observe>]:
+            |value, sink| sink.list(tag::ITEMS, value.into_iter().take(DRAIN_LIMIT), Observe::observe);
+        Text [T: Debug + ?Sized] &&Borrowed<'_, T>: |value, sink| sink.debug(value);
+        Nothing [T: ?Sized] &Borrowed<'_, T>: |value, sink| sink.opaque(value);
     }
 }
 

@@ -47,5 +47,6 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "worker/batch.rs",
     "worker/generate.rs",
     "worker/mod.rs",
+    "worker/sift.rs",
     "worker/supervisor.rs",
 ];

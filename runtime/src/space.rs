@@ -71,6 +71,9 @@ messages! {
         Keyed { keys: Vec<Bytes>, value: Option<NodeId>, repeats: bool, min: u32, max: u32 } = 9,
         /// A value that a function makes, from one of these tapes. `sieve` is a position in the worker's list.
         Made { tapes: Vec<Bytes>, sieve: u32 } = 10,
+        /// The distinct states that a constructor and then up to `depth` methods lead to. A worker turns this into
+        /// a `Made` before it searches.
+        Calls { constructors: Vec<Bytes>, methods: Vec<Bytes>, depth: u32, sieve: u32 } = 11,
     }
 
     /// What code can learn of a node's parts without a tracked read of them.
@@ -214,7 +217,7 @@ impl Space {
             sizes.map(each).fold(0, u64::saturating_add)
         };
         Some(match self.node(id) {
-            Node::Payload { .. } | Node::Product { .. } => return None,
+            Node::Payload { .. } | Node::Product { .. } | Node::Calls { .. } => return None,
             Node::Scalar { domain } => domain.size(),
             Node::Sum { variants, .. } => variants.len() as u64,
             Node::Sequence { min, max, .. } => u64::from(max - min) + 1,
@@ -235,7 +238,7 @@ impl Space {
         match self.node(id) {
             Node::Scalar { domain } => wire::put_signed(tape, domain.nth(alternative)),
             Node::Payload { first } => wire::put_signed(tape, first + i128::from(alternative)),
-            Node::Product { .. } => {}
+            Node::Product { .. } | Node::Calls { .. } => {}
             Node::Sum { variants, .. } => variants[alternative as usize].index.put(tape),
             node @ Node::Sequence { .. } => node.arity(alternative).put(tape),
             Node::Text { chars, min, .. } => nth_text(chars, *min, alternative).put(tape),

@@ -14,6 +14,8 @@ pub enum Ty {
     Scalar(String),
     /// An integer that stands for a type parameter which the code never compares.
     Payload,
+    /// An integer of this type that stands for a type parameter which the code can only compare.
+    Key(String),
     Str,
     Reference {
         mutable: bool,
@@ -47,6 +49,16 @@ pub enum Maker {
     /// `From` this type.
     From(Ty),
     Function(crate::FunctionId),
+    Calls(Calls),
+}
+
+/// The public functions that make and change the values of a type.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Calls {
+    /// Whether `Default::default` is a constructor too.
+    pub has_default: bool,
+    pub constructors: Vec<crate::FunctionId>,
+    pub methods: Vec<crate::FunctionId>,
 }
 
 /// The integer type that fills a type parameter when nothing says otherwise.
@@ -153,7 +165,7 @@ impl Crate {
             if arguments.is_empty() { name } else { format!("{name}<{}>", list(arguments)) }
         };
         match ty {
-            Ty::Scalar(text) | Ty::Other(text) => text.clone(),
+            Ty::Scalar(text) | Ty::Key(text) | Ty::Other(text) => text.clone(),
             Ty::Payload => SMALL_INTEGER.into(),
             Ty::Str => "str".into(),
             Ty::Constant(n) => n.to_string(),

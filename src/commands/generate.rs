@@ -15,9 +15,6 @@ pub struct Arguments {
     /// The database [default: repok/suite.db under cargo's target directory]
     #[arg(value_name = "DB")]
     database: Option<PathBuf>,
-    /// How values are made
-    #[arg(long, default_value = "fields")]
-    method: Method,
     /// Only count the values: neither confirm, classify nor store them
     #[arg(long, conflicts_with = "database")]
     count: bool,
@@ -25,16 +22,7 @@ pub struct Arguments {
     subject: SubjectFlags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Method {
-    /// Try the values of each field, pruned by what the checker reads
-    Fields,
-}
-
-pub fn run(
-    context: &Context,
-    Arguments { database, method: Method::Fields, count, subject }: Arguments,
-) -> Result<()> {
+pub fn run(context: &Context, Arguments { database, count, subject }: Arguments) -> Result<()> {
     let mut plans = Plan::from_flags(context, &subject)?;
     let flags = subject.settings();
     if !flags.types.is_empty() && flags.routines.is_empty() {

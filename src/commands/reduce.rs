@@ -11,12 +11,16 @@ use repok_generator::subject::Code;
 use repok_model::criterion::{Aspect, Criterion, Percent, Pick, Quota, Rule};
 use repok_model::suite::{FULL, TestSet};
 use repok_model::{Error, Result};
+use std::collections::BTreeSet;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// decision, condition, counting, path, simple-path, args, routine, fn:CODE, several joined by +, or random
+    /// decision, condition, counting, path, simple-path, args, order, routine, fn:CODE, several joined by +, field or random
     #[arg(long, short, value_name = "C")]
     criterion: Criterion,
+    /// For order: the integers that are keys, as in Node.key, insert.key or i32 [default: those of a generic Ord parameter]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    keys: Vec<String>,
     /// The suite to reduce
     #[arg(long, value_name = "SUITE", default_value = FULL)]
     from: String,
@@ -55,7 +59,17 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
             Error::usage("`random` has no classes, so it needs a size").help("give one, as in --keep 1%")
         );
     }
+    if arguments.criterion.0 == [Aspect::Field] && (arguments.keep.is_some() || arguments.per_class.is_some())
+    {
+        return Err(Error::usage("`field` has no classes, so its size cannot be set")
+            .help("leave out --keep and --per-class"));
+    }
+    let by_order = arguments.criterion.0.contains(&Aspect::Order);
+    if !by_order && !arguments.keys.is_empty() {
+        return Err(Error::usage("--keys means something only to `order`").help("use --criterion order"));
+    }
     let rule = Rule {
+        keys: Vec::from_iter(BTreeSet::from_iter(arguments.keys.iter().map(|name| name.trim().to_string()))),
         criterion: arguments.criterion.clone(),
         quota: arguments.keep.map_or(Quota::PerClass(arguments.per_class.unwrap_or(1)), Quota::Keep),
         pick: if arguments.pick == PickFlag::First { Pick::First } else { Pick::Seeded(arguments.seed) },
@@ -77,6 +91,9 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     for set in &sets {
         check_name(&database, set, &rule, &name, arguments.replace)?;
     }
+    if by_order {
+        check_keys(context, &database, &sets, &rule.keys)?;
+    }
     let suites = database.atomically(|| {
         for aspect in
             rule.criterion.0.iter().filter(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_)))
@@ -91,6 +108,35 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         &rows_with(&database, "sizes", "suite_id", suites)?,
         &["subject", "routine", "scope", "suite", "classes", "tests"],
     );
+    Ok(())
+}
+
+/// Fails if there are no keys to rename, and says what `order` can promise.
+fn check_keys(context: &Context, database: &Database, sets: &[TestSet], names: &[String]) -> Result<()> {
+    let (mut unmatched, mut has_generic_keys) = (names.to_vec(), false);
+    for set in sets {
+        let tests = Tests::load(database, set)?;
+        has_generic_keys |= tests.generations.iter().any(|values| !values.schema.keys.is_empty());
+        unmatched = Vec::from_iter(repok_reducer::unmatched_keys(&tests.contents()?, &unmatched)?);
+    }
+    let help = "name the integers that are only compared, as in --keys Node.key,insert.key or --keys i32";
+    let promise = match unmatched.first() {
+        Some(name) => {
+            return Err(Error::usage(format!("`{name}` names no integer of these tests")).help(help));
+        }
+        None if !names.is_empty() => {
+            "the keys that you named. That is a heuristic: it loses kills if code, or a mutant, does more with a key than compare it"
+        }
+        None if has_generic_keys => {
+            "the values of a generic parameter that can only be compared. One test of a class then stands for all"
+        }
+        None => {
+            return Err(
+                Error::usage("no generic parameter of these tests is known to be only compared").help(help)
+            );
+        }
+    };
+    context.console.status("Ordering", &format!("by {promise}"));
     Ok(())
 }
 

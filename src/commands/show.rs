@@ -155,6 +155,9 @@ fn shared(database: &Database, tests: &Tests, aspect: &Aspect, member: u64) -> R
         let meaning = labels.meanings.get(labels.of_test[member as usize] as usize);
         return Ok(meaning.iter().flat_map(|meaning| meaning.lines()).map(String::from).collect());
     }
+    if *aspect == Aspect::Order {
+        return Ok(vec!["they are equal but for a renaming of keys that keeps their order".into()]);
+    }
     let mut lines = Vec::new();
     for ((value, values), (name, input)) in
         tests.set.values_of(member).into_iter().zip(&tests.generations).zip(tests.inputs(member)?)

@@ -9,6 +9,7 @@ use repok_data::Database;
 use repok_generator::bounds::Bounds;
 use repok_generator::layout::Limits;
 use repok_model::id::Digest;
+use repok_model::settings::Method;
 use repok_model::suite::{PRECONDITION, Parameter, TestSet};
 use repok_model::table::{Cell, Table};
 use repok_model::values::{Generation, Setting};
@@ -47,6 +48,10 @@ impl<'a> Generator<'a> {
                 "Using",
                 &format!("{} to check `{}`", checkers.join(" and "), krate.write(&input.ty, Style::Short)),
             );
+        }
+        if let Some(calls) = &subject.calls {
+            let why = calls.why.as_ref().map(|why| format!(", because {why}")).unwrap_or_default();
+            console.status("Using", &format!("calls of {} to make `{name}`{why}", calls.names.join(", ")));
         }
         let (mut routines, mut skipped) = (Vec::new(), subject.skipped.clone());
         for (number, routine) in subject.routines.iter().enumerate() {
@@ -159,7 +164,7 @@ impl<'a> Generator<'a> {
             subject: plan.stored_name(database)?,
             scope,
             bounds: self.bounds.describe(),
-            method: "fields".into(),
+            method: plan.settings.method.unwrap_or(Method::Fields).name().into(),
         };
         let (mut generations, mut sets) = (Vec::<(&Need, Generation)>::new(), Vec::new());
         let mut store_one = |position: usize| {
@@ -241,6 +246,7 @@ impl<'a> Generator<'a> {
         })?;
         let mut id =
             Digest::of([&setting.subject, &setting.scope.to_string(), &setting.bounds, &set.routine]);
+        id.add(&setting.method);
         values.iter().for_each(|values| id.add(&values.id.0));
         let admitted =
             set.filtered.then(|| labels::admit(self.context, database, program, &set)).transpose()?;

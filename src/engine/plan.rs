@@ -9,7 +9,7 @@ use repok_generator::opaque::Questions;
 use repok_generator::subject::{self, Routine, Subject};
 use repok_harness::{BuildError, Project};
 use repok_model::id::{Digest, Fingerprint};
-use repok_model::settings::{Origin, Recipe, Settings};
+use repok_model::settings::{Method, Origin, Recipe, Settings};
 use repok_model::suite::{Filter, TestSet, is_called};
 use repok_model::{Error, Result};
 use repok_source::Crate;
@@ -46,6 +46,10 @@ impl Plan {
                 Err(BuildError::Stuck(_)) => {}
             }
         }
+        let settings = Settings {
+            method: settings.method.or(subject.calls.as_ref().map(|_| Method::Calls)),
+            ..settings
+        };
         let mut digest = Digest::of(krate.files.iter().map(|file| &file.text));
         krate
             .cfg
@@ -110,7 +114,8 @@ impl Plan {
         for set in sets {
             let bounds =
                 set.recipe.settings.bounds.iter().filter(|bound| Bounds::is_via(bound)).cloned().collect();
-            let settings = Settings { scope: None, bounds, ..set.recipe.settings.clone() };
+            let method = set.recipe.settings.method.or(Some(Method::Fields));
+            let settings = Settings { method, scope: None, bounds, ..set.recipe.settings.clone() };
             let recipe =
                 Recipe { origin: flags.cargo.overriding(&set.recipe.origin), settings, ..set.recipe.clone() };
             match groups

@@ -9,7 +9,7 @@ use repok_model::packing::unpack;
 use repok_model::protocol::{Found, Remark, Search, Trouble};
 use repok_model::space::Space;
 use repok_model::wire::{Bytes, Wire};
-use repok_model::{Error, Result};
+use repok_model::{Error, ErrorKind, Result};
 use repok_source::ty::Style;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
@@ -118,9 +118,16 @@ impl<'a> Searcher<'a> {
             // The estimate saves running a search that is far past the cap.
             if self.estimate(need)?.0 > 10.0 * caps.explored as f64 {
                 self.counts.insert(key.clone(), None);
-            } else if let Some(searched) = self.run(need, caps, true, |_| Ok(()))? {
-                self.counts.insert(key.clone(), searched.is_complete.then_some(searched.valid));
+                continue;
             }
+            let count = match self.run(need, caps, true, |_| Ok(())) {
+                // Too many states, and not the time limit.
+                Err(error) if error.kind == ErrorKind::Incomplete => {
+                    self.context.control.check().map(|()| Some(None))?
+                }
+                searched => searched?.map(|searched| searched.is_complete.then_some(searched.valid)),
+            };
+            self.counts.extend(count.map(|count| (key.clone(), count)));
         }
         Ok(self.counts[&key])
     }
@@ -231,6 +238,15 @@ impl<'a> Searcher<'a> {
                 let ty = program.plan.krate.write(&program.glue.made[sieve as usize], Style::Short);
                 return Err(Error::usage(format!("no call within the bounds makes a `{ty}`"))
                     .help("bound the function's parameters, as in --bound new.start=1..=3"));
+            }
+            (Trouble::TooManyStates { most }, _) => {
+                let why = format!(
+                    "calls lead to more than {} of `{}`, or take too long to try",
+                    repok_model::counted(most, "state"),
+                    self.type_name(need)
+                );
+                return Err(Error::new(ErrorKind::Incomplete, why)
+                    .help("lower --scope, bound the arguments, or leave out methods with --skip-routine"));
             }
             (Trouble::Died { status }, Way::Unpruned) => return Err(death(&status)),
             (Trouble::Unconfirmed { tape }, Way::Unpruned) => {

@@ -6,7 +6,7 @@ use repok_model::doc::Doc;
 use repok_model::suite::{FULL, Filter, Labels, PRECONDITION, Sequence, Suite, TestSet};
 use repok_model::values::{Generation, Tapes};
 use repok_model::{Error, Result};
-use repok_reducer::{Classes, Facts, ParameterFacts, Selection};
+use repok_reducer::{Classes, Contents, Facts, ParameterFacts, Selection};
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
@@ -80,6 +80,18 @@ impl<'a> Tests<'a> {
         Ok(self.tapes[parameter].get_or_init(|| tapes))
     }
 
+    pub fn contents(&self) -> Result<Vec<Contents<'_>>> {
+        let contents = |position: usize| {
+            let parameter = (self.set.routine.as_str(), self.set.parameters[position].name.as_str());
+            Ok(Contents {
+                parameter,
+                schema: &self.generations[position].schema,
+                tapes: self.tapes(position)?,
+            })
+        };
+        (0..self.generations.len()).map(contents).collect()
+    }
+
     /// Each parameter's name, with its value in a test.
     pub fn inputs(&self, test: u64) -> Result<Vec<(&str, Doc)>> {
         let input = |(position, value): (usize, u64)| {
@@ -146,15 +158,16 @@ impl<'a> Tests<'a> {
                 traces: traces.as_ref().map(|traces| (traces, &values.outcomes[..])),
             })
             .collect();
+        let contents = if rule.criterion.reads_values() { self.contents()? } else { Vec::new() };
         let classes =
-            Classes::of(&Facts { parameters, labels: &self.labels }, &rule.criterion, within.as_deref())?;
+            Classes::of(&Facts { parameters, contents, labels: &self.labels }, rule, within.as_deref())?;
         Ok(Selection::new(classes, rule.quota, rule.pick))
     }
 
     /// Stores the suite that a rule gives.
     pub fn reduce(&self, rule: &Rule, name: &str) -> Result<Suite> {
         let selection = self.select(rule)?;
-        let classes = (!rule.criterion.0.is_empty()).then(|| selection.classes.count());
+        let classes = rule.criterion.has_classes().then(|| selection.classes.count());
         let suite = Suite::new(&self.set.id, name, Some(rule.clone()), classes, selection.size());
         self.database.put_suite(&suite)?;
         Ok(suite)

@@ -1,6 +1,7 @@
 //! Runs the real programs on small crates.
 
 mod bad_input;
+mod calls;
 mod checkers;
 mod export;
 mod korat;

@@ -1,4 +1,5 @@
 use crate::sandbox::{Sandbox, parse_csv};
+use std::collections::BTreeSet;
 
 /// Checks the rows of the reference table that have up to this many tests.
 fn check_sizes(subject: &str, study: &str, routine: &str, most_tests: u64) {
@@ -135,4 +136,59 @@ fn a_name_is_replaced_only_on_request() {
     assert_eq!(sandbox.table("sizes"), before);
     sandbox.run("reduce --criterion decision --name mine --replace");
     assert_eq!(sandbox.row("sizes", &[("suite", "mine")]).number("tests"), 5);
+}
+
+#[test]
+fn order_has_one_class_for_each_shape_and_place_of_the_argument() {
+    let sandbox = Sandbox::study("red-black");
+    sandbox.run("generate --routine remove --scope 7 --bound i32=1..=14");
+    sandbox.exits(2, "reduce --criterion order").says("--keys Node.key");
+    sandbox.exits(2, "reduce --criterion order --keys Node.kye").says("`Node.kye` names no integer");
+    sandbox.run("reduce --criterion order --keys Node.key,remove.key --name order").says("heuristic");
+    assert_eq!(sandbox.row("sizes", &[("suite", "order")]).number("classes"), 1049);
+    sandbox.run("mutate");
+    let killed = |suite| sandbox.row("scores", &[("suite", suite)]).number("killed");
+    assert_eq!(killed("order"), killed("full"));
+}
+
+const SORTED_SET: &str = "
+    pub struct Set<K> { keys: Vec<K>, open: bool }
+    impl<K: Ord> Set<K> {
+        fn rep_ok(&self) -> bool { self.keys.windows(2).all(|w| w[0] < w[1]) }
+        pub fn rank(&self, key: &K) -> usize { self.keys.iter().filter(|own| *own < key).count() }
+    }";
+
+#[test]
+fn order_finds_generic_keys_by_itself_unless_code_can_do_more_with_them() {
+    let sandbox = Sandbox::new(SORTED_SET);
+    sandbox.run("generate --type Set<u8> --routine rank --scope 2 --bound u8=0..=5");
+    sandbox.run("reduce --criterion order").says("stands for all");
+    // A key lies at one of n others, or in one of the n + 1 gaps. `open` is no key, and doubles the classes.
+    assert_eq!(sandbox.row("sizes", &[("suite", "order")]).number("classes"), 2 * (1 + 3 + 5));
+    sandbox.edit("src/lib.rs", "K: Ord", "K: Ord + Default");
+    sandbox.run("generate --type Set<u8> --routine rank --scope 2 --bound u8=0..=5");
+    sandbox.exits(2, "reduce --criterion order").says("known to be only compared");
+}
+
+#[test]
+fn field_covers_each_value_of_each_field_with_few_tests() {
+    let sandbox = Sandbox::new(SORTED_SET);
+    sandbox.run("generate --scope 2 --bound i32=0..=5");
+    sandbox.run("reduce --criterion random --per-class 200 --name some");
+    for (options, name, parent) in [("", "field", "full"), ("--from some", "field/from=some", "some")] {
+        sandbox.run(&format!("reduce --criterion field {options}"));
+        let facts = |suite: &str| -> BTreeSet<String> {
+            let of = |input: &String| {
+                let (keys, rest) = input.split_once('[').unwrap().1.split_once(']').unwrap();
+                let keys: Vec<String> =
+                    keys.split_terminator(", ").enumerate().map(|(n, key)| format!("{n}: {key}")).collect();
+                [vec![format!("{} keys", keys.len())], keys, rest.split(';').map(String::from).collect()]
+                    .concat()
+            };
+            sandbox.listed(&format!("--suite {suite}"), "input").iter().flat_map(of).collect()
+        };
+        assert_eq!(facts(name), facts(parent));
+        assert!(sandbox.row("sizes", &[("suite", name)]).number("tests") < facts(name).len() as u64);
+    }
+    sandbox.exits(2, "reduce --criterion field --keep 1%").says("no classes");
 }

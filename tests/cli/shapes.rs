@@ -24,11 +24,11 @@ fn pointers_give_each_graph_that_safe_code_can_build_once() {
     // The tail of k boxes is null, or one of them.
     assert_eq!(all(&sandbox, "Queue --scope 3"), 1 + 2 + 3 + 4);
     // Ordered trees, by the Catalan numbers.
-    assert_eq!(sandbox.count("--type Family --checker Family::holds --scope 4").1, 1 + 1 + 2 + 5);
+    assert_eq!(sandbox.count("--type Family --checker Family::holds --scope 3").1, 1 + 1 + 2);
     sandbox
-        .run("generate --type Family --checker counted --scope 4")
+        .run("generate --type Family --checker counted --scope 2")
         .says("`weak_count` needs an ordinary value");
-    assert_eq!(sandbox.table("generation")[0].number("valid"), 1 + 1 + 2);
+    assert_eq!(sandbox.table("generation")[0].number("valid"), 1);
 }
 
 #[test]

@@ -100,6 +100,7 @@ impl<'a> Writer<'a> {
             let findings = crate::layout::check_buildable(krate, ty, "")?.findings;
             self.built.extend(findings.types);
             for made in &findings.made {
+                self.named.extend(if let Ty::User(id, _) = made { Some(&krate[*id].declared) } else { None });
                 if let Some(Maker::Function(id)) = krate.makers.get(&made.head()) {
                     self.named
                         .push(krate.owner(*id).map_or(&krate[*id].declared, |owner| &krate[owner].declared));
@@ -110,7 +111,7 @@ impl<'a> Writer<'a> {
             } else {
                 parameter.name.replace("result", "result_")
             };
-            if matches!(ty, Ty::Scalar(_) | Ty::Payload)
+            if matches!(ty, Ty::Scalar(_) | Ty::Key(_) | Ty::Payload)
                 && parameter.passing != Passing::Mutable
                 && parameter.name != "self"
             {
@@ -297,7 +298,7 @@ fn literal(ty: &Ty, value: &Observed) -> Option<String> {
     fn is_plain(ty: &Ty) -> bool {
         match ty {
             Ty::Scalar(name) => !name.starts_with('f'),
-            Ty::Payload | Ty::Str => true,
+            Ty::Key(_) | Ty::Payload | Ty::Str => true,
             Ty::Reference { .. } | Ty::Tuple(_) => ty.arguments().into_iter().all(is_plain),
             _ => matches!(ty.as_std(), Some(("Option" | "Vec", [item])) if is_plain(item)),
         }

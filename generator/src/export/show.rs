@@ -85,6 +85,16 @@ fn shared<T: ?Sized>(object: &T, show: impl FnOnce(&T) -> String) -> String {
     text
 }
 "#;
+const WITHOUT_ADDRESSES: &str = r#"
+/// Blanks hexadecimal numbers that are long enough to be addresses.
+fn without_addresses(text: String) -> String {
+    let pieces = text.split("0x").enumerate().map(|(position, piece)| {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_hexdigit());
+        if position > 0 && piece.len() - rest.len() >= 9 { rest } else { piece }
+    });
+    pieces.collect::<Vec<_>>().join("0x")
+}
+"#;
 const LIST: &str = r#"format!("[{}]", list(x).join(", "))"#;
 const SET: &str = r#"{ let mut items = list(x); items.sort(); format!("{{{}}}", items.join(", ")) }"#;
 
@@ -92,6 +102,9 @@ const SET: &str = r#"{ let mut items = list(x); items.sort(); format!("{{{}}}", 
 pub(super) fn expression(reference: &str, seen: &Observed) -> String {
     match seen {
         Observed::Opaque => "\"_\"".into(),
+        Observed::Debug(text) if text.contains("0x") => {
+            format!("without_addresses(format!(\"{{:?}}\", {reference}))")
+        }
         Observed::Debug(_) => format!("format!(\"{{:?}}\", {reference})"),
         Observed::Deref(_) => format!("std::ops::Deref::deref({reference}).show()"),
         Observed::List(Source::Borrowed, _) => format!("format!(\"[{{}}]\", list({reference}).join(\", \"))"),
@@ -110,10 +123,12 @@ pub(super) fn helpers(
         return Default::default();
     }
     let (mut samples, mut arities, mut has_text) = (BTreeMap::new(), BTreeSet::new(), false);
+    let mut has_address = false;
     for value in shown {
         value.walk(&mut |part| match part {
             Observed::Record(number, fields) => drop(samples.insert(glue.variants[*number], fields)),
             Observed::Tuple(items) if !items.is_empty() => drop(arities.insert(items.len())),
+            Observed::Debug(text) => has_address |= text.contains("0x"),
             Observed::List(Source::Drained, items) => {
                 has_text |= matches!(items.first(), Some(Observed::Debug(_)))
             }
@@ -184,8 +199,11 @@ pub(super) fn helpers(
             each(&|n| format!("x.{n}.show()"))
         );
     }
+    if has_address || has_text {
+        text += WITHOUT_ADDRESSES;
+    }
     if has_text {
-        text += "\nstruct Text(String);\nshow!([] Text, |x| x.0.clone());\n";
+        text += "\nstruct Text(String);\nshow!([] Text, |x| without_addresses(x.0.clone()));\n";
     }
     types.retain(|&id| !krate[id].variants().is_empty());
     for &id in &types {

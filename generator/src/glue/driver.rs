@@ -246,7 +246,7 @@ impl Driver<'_> {
         };
         let value =
             format!("{RUNTIME}::worker::sample::<{}, {}>(__tape)", self.ty(ty), mirror(self.krate, ty));
-        vec![function(format!("{RUNTIME}::look!(&{value}, __sink);")), function(String::new())]
+        vec![function(format!("{RUNTIME}::identify!(&{value}, __sink);")), function(String::new())]
     }
 
     pub(super) fn serve(&self, sieves: usize) -> String {

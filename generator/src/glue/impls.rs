@@ -2,7 +2,7 @@
 
 use crate::generics::{impl_header, with_fields};
 use crate::layout::{Build, build_of};
-use crate::subject::{Call, Subject};
+use crate::subject::Subject;
 use repok_model::schema::Pointer;
 use repok_source::ty::{Style, Ty, parameter_name};
 use repok_source::{Crate, RUNTIME, TypeId};
@@ -42,7 +42,7 @@ pub(super) fn mirror(krate: &Crate, ty: &Ty) -> String {
         | Build::Option(item) => of(mirror(krate, item)),
         Build::Collected(item) => made("Collected", &item),
         Build::Converted(source) => made("Converted", &source),
-        Build::Via(_) => format!("crate::{VIA}"),
+        Build::Via(_) | Build::Calls(_) => format!("crate::{VIA}"),
         Build::User(id, arguments) => tuple(
             built_parameters(krate, id, &[]).iter().map(|&(position, _)| &arguments[position]).collect(),
         ),
@@ -64,7 +64,7 @@ fn generic_fields(krate: &Crate, id: TypeId) -> Vec<Vec<Ty>> {
 fn walk_built(krate: &Crate, ty: &Ty, pending: &[TypeId], visit: &mut impl FnMut(&Ty)) {
     visit(ty);
     let parts: Vec<Ty> = match build_of(krate, ty) {
-        Build::Impossible | Build::Default | Build::Phantom | Build::Via(_) => Vec::new(),
+        Build::Impossible | Build::Default | Build::Phantom | Build::Via(_) | Build::Calls(_) => Vec::new(),
         Build::Sequence { item, .. } => vec![item.clone()],
         Build::Keyed { key, value, .. } => [key].into_iter().chain(value).cloned().collect(),
         Build::Collected(source) | Build::Converted(source) => vec![source],
@@ -96,7 +96,7 @@ fn requirements(krate: &Crate, id: TypeId, arguments: &[Ty], pending: &[TypeId],
                     let bounds = format!("{std}::hash::BuildHasher + {std}::default::Default + 'static");
                     all.extend(hasher.map(|hasher| format!("{}: {bounds}", write(hasher))));
                 }
-                Build::Collected(_) | Build::Converted(_) | Build::Via(_) => {
+                Build::Collected(_) | Build::Converted(_) | Build::Via(_) | Build::Calls(_) => {
                     all.push(format!("{}: {RUNTIME}::shape::Shape<{}>", write(part), mirror(krate, part)));
                 }
                 Build::User(inner, arguments) if !pending.contains(&inner) => {
@@ -158,25 +158,6 @@ pub(super) fn shape(krate: &Crate, id: TypeId) -> String {
          fn write(&self, tape: &mut {RUNTIME}::shape::Writer) {{ match self {{ {writes} }} }} \
          fn parts(&self, parts: &mut {RUNTIME}::std::vec::Vec<{RUNTIME}::shape::Place>) {{ match self {{ {parts} }} }} }}",
         impl_header(krate, id, &implemented, &mirrors, &predicates)
-    )
-}
-
-/// The impl that builds a type by a function of the user's.
-pub(super) fn via(krate: &Crate, ty: &Ty, call: &Call) -> String {
-    let (written, shape) = (krate.write(ty, Style::Generated), format!("{RUNTIME}::shape"));
-    let argument = |(_, passing, ty): &(String, crate::subject::Passing, Ty)| {
-        format!(
-            "{}tape.take::<{}, {}>(),",
-            passing.prefix(),
-            krate.write(ty, Style::Generated),
-            mirror(krate, ty)
-        )
-    };
-    format!(
-        "impl {shape}::Shape<crate::{VIA}> for {written} {{ fn write(&self, _: &mut {shape}::Writer) {{}} \
-         fn build(tape: &mut {shape}::Tape) -> Self {{ {shape}::made(tape, |tape| {shape}::Made::<Self>::value({}({}))) }} }}",
-        call.callee,
-        call.parameters.iter().map(argument).collect::<String>()
     )
 }
 

@@ -2,6 +2,7 @@
 
 mod driver;
 mod impls;
+mod made;
 
 pub use impls::observed_parameters;
 
@@ -62,6 +63,7 @@ impl Glue {
             made.extend(findings.made);
             is_shared |= space.is_mutable || !space.heaps.is_empty();
         }
+        linked.extend(subject.calls.iter().flat_map(|calls| &calls.linked));
         let made = Vec::from_iter(made);
         expose(editor, subject, class, &made);
         let shapes = types
@@ -106,7 +108,12 @@ impl Glue {
         for (number, ty) in glue.made.iter().enumerate() {
             if let Build::Via(function) = build_of(krate, ty) {
                 let call = Call::making(krate, function, ty).map_err(Error::usage)?;
-                glue.shapes.push(editor.append(home, [impls::via(krate, ty, &call)]));
+                glue.shapes.push(editor.append(home, [made::via(krate, ty, &call)]));
+            }
+            if let Build::Calls(calls) = build_of(krate, ty) {
+                for forms in made::calls(krate, ty, &calls) {
+                    editor.append(home, forms);
+                }
             }
             editor.append(home, driver.sieve(number, ty));
         }

@@ -1,7 +1,7 @@
 //! Says how the values of a type are made.
 
 use repok_model::schema::{Pointer, integer_range};
-use repok_source::ty::{Maker, Ty};
+use repok_source::ty::{Calls, Maker, Ty};
 use repok_source::{Crate, FunctionId, TypeId};
 
 /// The types that hold one value and are made by a call: each with its function, and whether it lets a shared
@@ -61,6 +61,7 @@ pub(crate) enum Build<'a> {
     /// From one of these, by `From`.
     Converted(Ty),
     Via(FunctionId),
+    Calls(Calls),
     Phantom,
     Default,
     Impossible,
@@ -70,6 +71,7 @@ pub(crate) fn build_of<'a>(krate: &Crate, ty: &'a Ty) -> Build<'a> {
     let first = || ty.arguments().first().map(|&first| first.clone());
     let made = match krate.makers.get(&ty.head()) {
         Some(Maker::Function(function)) => Some(Build::Via(*function)),
+        Some(Maker::Calls(calls)) => Some(Build::Calls(calls.clone())),
         Some(Maker::Items) => {
             first().map(|item| Build::Collected(if let Ty::Array(item, _) = item { *item } else { item }))
         }
@@ -81,7 +83,7 @@ pub(crate) fn build_of<'a>(krate: &Crate, ty: &'a Ty) -> Build<'a> {
         None => None,
     };
     made.unwrap_or_else(|| match ty {
-        Ty::Scalar(_) | Ty::Payload => Build::Scalar,
+        Ty::Scalar(_) | Ty::Key(_) | Ty::Payload => Build::Scalar,
         Ty::Tuple(items) => Build::Tuple(items),
         Ty::Array(item, len) => Build::Array(item, len),
         Ty::User(id, arguments) => Build::User(*id, arguments),

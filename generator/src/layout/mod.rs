@@ -2,6 +2,7 @@
 
 mod arenas;
 mod build;
+mod made;
 mod nodes;
 mod objects;
 
@@ -67,7 +68,7 @@ pub fn layout(krate: &Crate, ty: &Ty, place: &Place, limits: &Limits) -> Result<
     builder.assign_pools()?;
     builder.put_finite_variants_first(ty, place)?;
     builder.list_tapes()?;
-    let schema = Schema { nodes: builder.kinds, root: builder.space.root };
+    let schema = Schema { nodes: builder.kinds, root: builder.space.root, keys: builder.keys };
     Ok(Layout { schema, space: builder.space, findings: builder.findings })
 }
 
@@ -80,6 +81,15 @@ pub fn check_buildable(krate: &Crate, ty: &Ty, name: &str) -> Result<Layout> {
         &place,
         &Limits { scope: 1, bounds: &Bounds::default(), sealed: &BTreeSet::new(), made: &[] },
     )
+}
+
+/// Whether all the values of a type can be listed beforehand, as arguments for making an `outer`.
+pub(crate) fn is_listable(krate: &Crate, ty: &Ty, outer: &Ty) -> bool {
+    check_buildable(krate, ty, "").is_ok_and(|Layout { space, findings, .. }| {
+        let parts = findings.defaults.iter().map(|(_, part)| part.head());
+        let mut parts = parts.chain(findings.types.iter().map(|&id| Ty::User(id, Vec::new())));
+        space.pools.is_empty() && space.heaps.is_empty() && parts.all(|part| part != outer.head())
+    })
 }
 
 /// A small space like this one: at most `size` objects of a type or items of a sequence, and one more value of a
@@ -112,6 +122,10 @@ pub fn shrunk(space: &Space, size: u32) -> Space {
         if let Node::Keyed { keys, .. } = node {
             keys.truncate(size as usize + 1);
         }
+        if let Node::Calls { constructors, methods, depth, .. } = node {
+            [constructors, methods].into_iter().for_each(|tapes| tapes.truncate(4 * size as usize));
+            *depth = size.min(*depth).min(2);
+        }
         if let Node::Made { tapes, .. } = node {
             tapes.truncate(4 * size as usize);
         }
@@ -138,7 +152,7 @@ impl Place {
 
     pub fn unbuildable(&self, why: String) -> Error {
         let error = Error::usage(format!("cannot build values of `{}`: {why}", self.label()))
-            .help("name a function that builds the type, as in --bound 'Type=via(Type::new)'; it may stand in a --with file");
+            .help("name a function that builds the type, as in --bound 'Type=via(Type::new)'; or use --method calls");
         Error { location: self.location.clone(), ..error }
     }
 }

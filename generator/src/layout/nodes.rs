@@ -1,13 +1,13 @@
 //! Turns a type into nodes: one list that describes it, and one beside that with its domains.
 
+use super::made::MAX_TAPES;
 use super::{Build, Findings, Limits, Place, build_of};
 use crate::bounds::{Bound, float_code};
-use crate::subject::Call;
 use repok_model::Result;
 use repok_model::schema::{self, Kind, integer_range};
 use repok_model::space::{Domain, Exposure, Node, Parts, Space, Variant};
 use repok_source::ty::{SMALL_INTEGER, Style, Ty};
-use repok_source::{Crate, FunctionId, TypeBody, TypeId};
+use repok_source::{Crate, TypeBody, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The most parts that a type may have. A type that keeps growing its own generics has no end of them.
@@ -16,13 +16,11 @@ const MAX_ARRAY: i128 = 4096;
 /// The first payload inside a value, and that of a parameter which is itself a payload.
 const FIRST_PAYLOAD: i128 = 10;
 const PARAMETER_PAYLOAD: i128 = 99;
-/// The most keys that a set can be drawn from, and the most calls that a function is tried on.
-const MAX_TAPES: usize = 100_000;
-
 pub(super) struct Builder<'a> {
     pub(super) krate: &'a Crate,
     pub(super) limits: &'a Limits<'a>,
     pub(super) kinds: Vec<Kind>,
+    pub(super) keys: Vec<u32>,
     pub(super) space: Space,
     pub(super) findings: Findings,
     pub(super) users: BTreeMap<Ty, u32>,
@@ -36,7 +34,7 @@ pub(super) struct Builder<'a> {
     /// The types whose bound on their count has gone to a heap or an arena.
     pub(super) counted: BTreeSet<u32>,
     /// The keyed and the made nodes, each with the node that its tapes are those of.
-    listed: Vec<(Place, u32, u32)>,
+    pub(super) listed: Vec<(Place, u32, u32)>,
 }
 
 pub(super) struct Integer<'a> {
@@ -57,7 +55,7 @@ pub(super) struct At<'a> {
     pub(super) link: Option<&'a Bound>,
 }
 
-fn product(fields: Vec<u32>, exposure: Exposure) -> Node {
+pub(super) fn product(fields: Vec<u32>, exposure: Exposure) -> Node {
     Node::Product { parts: Parts { fields, pool: None }, exposure }
 }
 
@@ -89,6 +87,7 @@ impl<'a> Builder<'a> {
             krate,
             limits,
             kinds,
+            keys: Vec::new(),
             space,
             findings,
             users,
@@ -111,13 +110,13 @@ impl<'a> Builder<'a> {
         Ok(())
     }
 
-    fn at(&self, place: Place) -> At<'a> {
+    pub(super) fn at(&self, place: Place) -> At<'a> {
         let link =
             self.limits.bounds.find(&place.owners, &[&place.name]).filter(|bound| bound.link().is_some());
         At { place, is_outermost: true, is_optional: false, link }
     }
 
-    fn push(&mut self, (kind, node): (Kind, Node)) -> u32 {
+    pub(super) fn push(&mut self, (kind, node): (Kind, Node)) -> u32 {
         self.kinds.push(kind);
         self.space.nodes.push(node);
         self.kinds.len() as u32 - 1
@@ -138,7 +137,8 @@ impl<'a> Builder<'a> {
                 (Kind::Scalar(SMALL_INTEGER.into()), Node::Payload { first: FIRST_PAYLOAD })
             }
             Build::Scalar => {
-                self.scalar(if let Ty::Scalar(name) = ty { name } else { SMALL_INTEGER }, at, false)?
+                self.keys.extend(matches!(ty, Ty::Key(_)).then_some(next(self)));
+                self.scalar(&written, at, false)?
             }
             Build::NonZero(name) => {
                 let number = self.push((Kind::Scalar(name.clone()), product(Vec::new(), Exposure::Open)));
@@ -211,7 +211,7 @@ impl<'a> Builder<'a> {
             }
             Build::Converted(source) => {
                 let function = format!("<_ as From<{}>>::from", self.krate.write(&source, Style::Exported));
-                let is_literal = matches!(source, Ty::Scalar(_));
+                let is_literal = matches!(source, Ty::Scalar(_) | Ty::Key(_));
                 let source = self.node(&source, at)?;
                 (
                     call(if is_literal { &function } else { "From::from" }, source, ""),
@@ -219,6 +219,7 @@ impl<'a> Builder<'a> {
                 )
             }
             Build::Via(function) => self.via(ty, function, place)?,
+            Build::Calls(calls) => self.calls(ty, &calls, place)?,
             Build::Phantom => fixed(),
             Build::Default => {
                 self.findings.defaults.push((place.clone(), ty.clone()));
@@ -289,45 +290,6 @@ impl<'a> Builder<'a> {
         let (key, value) = (side(key, "keys")?, value.map(|value| side(value, "values")).transpose()?);
         self.listed.push((at.place.clone(), self.kinds.len() as u32, key));
         Ok((Kind::Keyed { key, value }, Node::Keyed { keys: Vec::new(), value, repeats, min, max }))
-    }
-
-    fn made(&mut self, ty: &Ty, source: u32, place: &Place) -> Node {
-        self.findings.made.insert(ty.clone());
-        self.listed.push((place.clone(), self.kinds.len() as u32, source));
-        Node::Made {
-            tapes: Vec::new(),
-            sieve: self.limits.made.iter().position(|made| made == ty).unwrap_or(0) as u32,
-        }
-    }
-
-    fn via(&mut self, ty: &Ty, function: FunctionId, place: &Place) -> Result<(Kind, Node)> {
-        let krate = self.krate;
-        let name = if let Ty::User(id, _) = ty {
-            krate.path(&krate[*id].declared)
-        } else {
-            krate.write(&ty.head(), Style::Exported)
-        };
-        self.limits.bounds.find(&[name], &[]);
-        let call = Call::making(krate, function, ty).map_err(|why| place.unbuildable(why))?;
-        let mut arguments = Vec::new();
-        for (name, passing, parameter) in &call.parameters {
-            let place =
-                Place { owners: vec![krate.full_name(function)], name: name.clone(), ..place.clone() };
-            arguments.push((passing.prefix().to_string(), self.node(parameter, &self.at(place))?));
-        }
-        let fields: Vec<u32> = arguments.iter().map(|argument| argument.1).collect();
-        let source = self.push((Kind::Tuple(fields.clone()), product(fields, Exposure::Open)));
-        let suffix = match call.output.as_std().filter(|_| call.output.head() != ty.head()) {
-            Some(("Option", _)) => ".unwrap()",
-            Some(_) => ".ok().unwrap()",
-            None => "",
-        };
-        let kind = Kind::Call {
-            function: call.path(krate, function, Style::Exported),
-            arguments,
-            suffix: suffix.into(),
-        };
-        Ok((kind, self.made(ty, source, place)))
     }
 
     fn user(&mut self, ty: &Ty, id: TypeId, arguments: &[Ty], at: &At<'a>) -> Result<u32> {
@@ -438,41 +400,6 @@ impl<'a> Builder<'a> {
         bound.count()
     }
 
-    /// Lists the keys of each set and the arguments of each function, inner ones first.
-    pub(super) fn list_tapes(&mut self) -> Result<()> {
-        self.listed.sort_by_key(|listed| listed.1);
-        for (place, node, source) in &self.listed {
-            let is_endless = |&part: &u32| {
-                matches!(self.space.nodes[part as usize], Node::Pointer { .. } | Node::Index { .. })
-                    || part == *node
-                    || self.below(&self.space.nodes[part as usize].children()).contains(&part)
-            };
-            if self.below(&[*source]).iter().any(is_endless) {
-                return Err(place.unbuildable(
-                    "the keys of a set and the arguments of a function must not hold links or recurse".into(),
-                ));
-            }
-            let mut all = self.space.tapes(*source, MAX_TAPES).ok_or_else(|| {
-                let why = format!(
-                    "there are more than {} keys or arguments to make it from",
-                    repok_model::grouped(MAX_TAPES as u64)
-                );
-                place.unbuildable(why).help("lower --scope, or narrow it with --bound")
-            })?;
-            match &mut self.space.nodes[*node as usize] {
-                Node::Keyed { keys, .. } => {
-                    *keys = {
-                        all.sort();
-                        all
-                    }
-                }
-                Node::Made { tapes, .. } => *tapes = all,
-                _ => {}
-            }
-        }
-        Ok(())
-    }
-
     /// These nodes and all below them. Links are not followed.
     pub(super) fn below(&self, from: &[u32]) -> BTreeSet<u32> {
         let (mut queue, mut seen) = (from.to_vec(), BTreeSet::new());
@@ -486,9 +413,9 @@ impl<'a> Builder<'a> {
 }
 
 fn call(function: &str, argument: u32, suffix: &str) -> Kind {
-    Kind::Call {
+    Kind::Call(schema::Step {
         function: function.into(),
         arguments: vec![(String::new(), argument)],
         suffix: suffix.into(),
-    }
+    })
 }

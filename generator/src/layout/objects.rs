@@ -161,6 +161,7 @@ impl<'a> Builder<'a> {
                     Node::Sequence { item, min, .. } | Node::Keyed { value: Some(item), min, .. } => {
                         *min == 0 || known[*item as usize]
                     }
+                    Node::Sum { variants, .. } if variants.is_empty() => true,
                     Node::Sum { variants, .. } => variants
                         .iter()
                         .position(|variant| ends(&variant.parts))

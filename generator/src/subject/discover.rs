@@ -2,7 +2,7 @@
 
 use super::routine::Call;
 use super::{Code, checker, names};
-use repok_model::settings::Settings;
+use repok_model::settings::{Method, Settings};
 use repok_model::{Error, Result};
 use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, FunctionId, TypeId};
@@ -165,17 +165,20 @@ fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
     if found.is_empty() && !settings.checkers.is_empty() && candidates.len() == 1 {
         found.clone_from(&candidates);
     }
-    if !found.is_empty() {
-        return Ok(found.into_iter().map(|id| names::type_name(krate, id)).collect());
-    }
     let methods = |&&id: &&TypeId| {
         krate.function_ids().filter(|&function| super::routine::is_default(krate, function, id)).count()
     };
-    let example =
-        candidates.iter().rev().max_by_key(methods).map_or("TYPE".into(), |&id| names::type_name(krate, id));
+    let largest = candidates.iter().rev().max_by_key(methods).copied();
+    if found.is_empty() && settings.method == Some(Method::Calls) {
+        found.extend(largest);
+    }
+    if !found.is_empty() {
+        return Ok(found.into_iter().map(|id| names::type_name(krate, id)).collect());
+    }
+    let example = largest.map_or("TYPE".into(), |id| names::type_name(krate, id));
     Err(if settings.checkers.is_empty() {
         Error::usage("no type of this crate has a checker with a known name, such as `rep_ok`, `is_valid` or `check_invariants`")
-            .help(format!("name one, as in --type {example} --checker '|t| …', or test a function with --routine"))
+            .help(format!("name one, as in --type {example} --checker '|t| …'; or use --method calls, which needs none; or test a function with --routine"))
     } else {
         Error::usage("cannot tell which type the checker is for")
             .help(format!("name it, as in --type {example}"))

@@ -1,5 +1,6 @@
 //! What is under test: one type with its checkers, and the routines that are run on it.
 
+mod calls;
 mod checker;
 mod code;
 mod discover;
@@ -7,6 +8,7 @@ mod names;
 mod routine;
 mod via;
 
+pub use calls::ByCalls;
 pub use checker::Checker;
 pub use code::Code;
 pub use discover::split;
@@ -29,6 +31,7 @@ pub struct Subject {
     /// The module that generated code is added to.
     pub home: ModuleId,
     pub checkers: Vec<Checker>,
+    pub calls: Option<ByCalls>,
     /// Each type that values are needed of. If the subject has a type, it is the first.
     pub inputs: Vec<Input>,
     pub routines: Vec<Routine>,
@@ -69,6 +72,7 @@ impl Subject {
             ty: None,
             home,
             checkers: Vec::new(),
+            calls: None,
             inputs: Vec::new(),
             routines: Vec::new(),
             skipped: Vec::new(),
@@ -86,7 +90,9 @@ impl Subject {
             subject.checkers = checker::resolve(krate, home, &ty, &settings.checkers)?;
             let has_precondition =
                 settings.pre.is_some() || settings.routine.values().any(|each| each.pre.is_some());
-            if subject.checkers.is_empty() && !has_precondition {
+            let is_checked = !subject.checkers.is_empty() || has_precondition;
+            subject.calls = calls::choose(krate, &ty, settings, is_checked)?;
+            if !is_checked && subject.calls.is_none() {
                 return Err(checker::missing(krate, &ty));
             }
             subject.inputs.push(Input { ty: ty.clone(), checkers: (0..subject.checkers.len()).collect() });

@@ -1,6 +1,7 @@
 //! Finds the types and functions that the user names, and fills their generics.
 
-use crate::generics::{can_inspect, symbolic};
+use crate::generics::{COMPARING, MAKING, can_inspect, symbolic};
+use repok_model::schema::integer_range;
 use repok_model::{Error, Result};
 use repok_source::syntax::last_segment;
 use repok_source::ty::{Generics, SMALL_INTEGER, Ty};
@@ -129,7 +130,7 @@ pub(super) fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
     }
     Ok(match &krate[id].body {
         TypeBody::Alias(target) => krate.lower(module, target, &generics),
-        _ => Ty::User(id, arguments),
+        _ => Ty::User(id, with_keys(krate, id, arguments)),
     })
 }
 
@@ -150,9 +151,28 @@ pub(super) fn small(parameter: &GenericParam) -> Ty {
     }
 }
 
-/// A small integer, or a payload if no inherent method and no function on the type can look at it.
+/// A small integer, or a payload if nothing can look at it.
 fn fill(krate: &Crate, id: TypeId, parameter: &GenericParam) -> Ty {
-    let GenericParam::Type(syn::TypeParam { ident, .. }) = parameter else { return small(parameter) };
+    if is_inspected(krate, id, parameter, MAKING) { small(parameter) } else { Ty::Payload }
+}
+
+/// Marks the integers that fill parameters which are compared, and put to no other use.
+fn with_keys(krate: &Crate, id: TypeId, arguments: Vec<Ty>) -> Vec<Ty> {
+    let parameters =
+        krate[id].generics.params.iter().filter(|each| !matches!(each, GenericParam::Lifetime(_)));
+    let is_key = |parameter| {
+        is_inspected(krate, id, parameter, MAKING) && !is_inspected(krate, id, parameter, COMPARING)
+    };
+    let marked = |(argument, parameter)| match argument {
+        Ty::Scalar(name) if integer_range(&name).is_some() && is_key(parameter) => Ty::Key(name),
+        other => other,
+    };
+    arguments.into_iter().zip(parameters).map(marked).collect()
+}
+
+/// Whether an inherent method or a function on a type can do more with a parameter than the `allowed` traits do.
+fn is_inspected(krate: &Crate, id: TypeId, parameter: &GenericParam, allowed: &str) -> bool {
+    let GenericParam::Type(syn::TypeParam { ident, .. }) = parameter else { return true };
     let position = krate[id]
         .generics
         .params
@@ -177,7 +197,7 @@ fn fill(krate: &Crate, id: TypeId, parameter: &GenericParam) -> Ty {
                         .iter()
                         .map(|block| &block.generics)
                         .chain([&signature.generics])
-                        .any(|all| can_inspect(all, name)),
+                        .any(|all| can_inspect(all, name, allowed)),
                     _ => {
                         !krate[function].declared.is_test_only
                             || krate[krate[function].declared.file].is_helper
@@ -188,7 +208,7 @@ fn fill(krate: &Crate, id: TypeId, parameter: &GenericParam) -> Ty {
     let counts = |&function: &FunctionId| {
         krate.trait_of(function).is_none() || super::checker::has_checker_name(&krate[function].declared.name)
     };
-    let is_inspected = can_inspect(&krate[id].generics, &ident.to_string())
-        || krate.function_ids().filter(counts).any(inspects);
-    if is_inspected || krate[id].variants().is_empty() { small(parameter) } else { Ty::Payload }
+    can_inspect(&krate[id].generics, &ident.to_string(), allowed)
+        || krate.function_ids().filter(counts).any(inspects)
+        || krate[id].variants().is_empty()
 }

@@ -59,7 +59,7 @@ pub struct Call {
 
 impl Call {
     /// `given` fills the function's own generics. The error says why it cannot be called.
-    pub(super) fn of(
+    pub(crate) fn of(
         krate: &Crate,
         id: FunctionId,
         subject: Option<&Ty>,
@@ -359,7 +359,7 @@ fn refuse_unbuildable(
     Ok(())
 }
 
-fn matches_any(krate: &Crate, id: FunctionId, globs: &[String]) -> Result<bool> {
+pub(super) fn matches_any(krate: &Crate, id: FunctionId, globs: &[String]) -> Result<bool> {
     let names = [krate[id].declared.name.clone(), krate.short_name(id), krate.full_name(id)];
     globs.iter().try_fold(false, |found, glob| {
         let pattern = glob::Pattern::new(glob).map_err(|error| {

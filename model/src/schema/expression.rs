@@ -1,11 +1,8 @@
 //! Writes a stored value as the Rust expression that builds it.
 
-use super::{Kind, Pointer, Schema, Target, Variant};
+use super::{Kind, MAX_DEPTH, Pointer, Schema, Step, Target, Variant};
 use crate::doc::Doc;
 use crate::wire::{Reader, Wire};
-
-/// Tapes that nest deeper than this are taken to be damaged.
-const MAX_DEPTH: usize = 1000;
 
 impl Schema {
     /// A value as a Rust expression, or `None` if the tape does not fit.
@@ -75,12 +72,21 @@ impl<'a> Printer<'a> {
                 let variant = variants.get(usize::get(&mut self.input)?)?;
                 self.record(variant, depth)?
             }
-            Kind::Call { function, arguments, suffix } => {
-                let values = self.all(arguments.iter().map(|argument| argument.1), depth)?;
-                let mut values =
-                    values.into_iter().zip(arguments).map(|(value, (prefix, _))| value.prefixed(prefix));
-                if function.is_empty() { values.next()? } else { Doc::call(function, values.collect()) }
-                    .suffixed(suffix)
+            Kind::Call(step) => self.call(step, depth)?,
+            Kind::Calls { constructors, methods } => {
+                let constructor = constructors.get(usize::get(&mut self.input)?)?;
+                let (made, mut lines) = (self.call(constructor, depth)?, Vec::new());
+                while let Some(method) = usize::get(&mut self.input)?.checked_sub(1) {
+                    lines.push(self.call(methods.get(method)?, depth)?.suffixed(";"));
+                }
+                if lines.is_empty() {
+                    return Some(made);
+                }
+                let first = made.prefixed("let mut value = ").suffixed(";");
+                Doc::Block {
+                    open: String::new(),
+                    lines: [vec![first], lines, vec![Doc::atom("value")]].concat(),
+                }
             }
             Kind::Range { start, end, inclusive } => {
                 let [start, end] = [start, end]
@@ -102,6 +108,15 @@ impl<'a> Printer<'a> {
             }
             Kind::Pointer { form, target } => Doc::Atom(self.pointer(*form, target)?),
         })
+    }
+
+    fn call(&mut self, Step { function, arguments, suffix }: &Step, depth: usize) -> Option<Doc> {
+        let values = self.all(arguments.iter().map(|argument| argument.1), depth)?;
+        let mut values = values.into_iter().zip(arguments).map(|(value, (prefix, _))| value.prefixed(prefix));
+        Some(
+            if function.is_empty() { values.next()? } else { Doc::call(function, values.collect()) }
+                .suffixed(suffix),
+        )
     }
 
     fn pointer(&mut self, form: Pointer, target: &'a Target) -> Option<String> {

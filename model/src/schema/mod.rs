@@ -3,13 +3,21 @@
 
 mod expression;
 mod translate;
+mod walk;
+
+pub use walk::Choice;
 
 use serde::{Deserialize, Serialize};
+
+/// Tapes that nest deeper than this are taken to be damaged.
+const MAX_DEPTH: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     pub nodes: Vec<Kind>,
     pub root: u32,
+    /// The scalars that stand for a generic parameter which the code can only compare.
+    pub keys: Vec<u32>,
 }
 
 /// Numbers are indices into [`Schema::nodes`].
@@ -35,12 +43,11 @@ pub enum Kind {
     Struct(Variant),
     /// An enum, `Option` and `Result` included.
     Enum(Vec<Variant>),
-    /// The arguments in brackets after `function`, each with its `&` if it has one, and then `suffix`. Without
-    /// a function there are no brackets.
-    Call {
-        function: String,
-        arguments: Vec<(String, u32)>,
-        suffix: String,
+    Call(Step),
+    /// One of the constructors, and then any number of the methods, which name the value `value`.
+    Calls {
+        constructors: Vec<Step>,
+        methods: Vec<Step>,
     },
     Range {
         start: Option<u32>,
@@ -64,6 +71,15 @@ pub struct Variant {
     pub path: String,
     pub braces: bool,
     pub fields: Vec<(String, u32)>,
+}
+
+/// The arguments in brackets after `function`, each with its `&` if it has one, and then `suffix`. Without a
+/// function there are no brackets.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub function: String,
+    pub arguments: Vec<(String, u32)>,
+    pub suffix: String,
 }
 
 /// The object of a pointer.
@@ -110,7 +126,7 @@ mod tests {
             fields.iter().zip(0..).map(|(field, node)| (field.0.to_string(), node)).collect();
         let root = fields.len() as u32;
         nodes.push(Kind::Struct(Variant { path: "Pair".into(), braces: true, fields }));
-        Schema { nodes, root }
+        Schema { nodes, root, keys: Vec::new() }
     }
 
     #[test]

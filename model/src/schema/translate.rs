@@ -1,6 +1,6 @@
 //! Rewrites stored values for a type that has changed.
 
-use super::{Kind, Schema, Variant, integer_range};
+use super::{Kind, Schema, Step, Variant, integer_range};
 use crate::wire::{Reader, Wire};
 use std::collections::BTreeMap;
 
@@ -64,11 +64,23 @@ impl Translation<'_> {
                 index.put(out);
                 self.fields(old, &new[index], place, out)?;
             }
+            (Kind::Call(old), Kind::Call(new)) if fits(old, new) => self.arguments(old, new, out)?,
             (
-                Kind::Call { function, arguments: old, .. },
-                Kind::Call { function: now, arguments: new, .. },
-            ) if function == now && old.len() == new.len() => {
-                old.iter().zip(new).try_for_each(|(old, new)| self.node(old.1, new.1, place, out))?;
+                Kind::Calls { constructors, methods },
+                Kind::Calls { constructors: makers, methods: changers },
+            ) => {
+                let (mut old, mut new, mut first) = (constructors, makers, 0);
+                while let Some(position) = usize::get(&mut self.input).ok_or_else(damaged)?.checked_sub(first)
+                {
+                    let step = old.get(position).ok_or_else(damaged)?;
+                    let now = new.iter().position(|now| fits(step, now));
+                    let now =
+                        now.ok_or_else(|| format!("`{}` is gone, or takes other parameters", step.function))?;
+                    (now + first).put(out);
+                    self.arguments(step, &new[now], out)?;
+                    (old, new, first) = (methods, changers, 1);
+                }
+                out.push(0);
             }
             (
                 Kind::Range { start, end, inclusive },
@@ -100,6 +112,14 @@ impl Translation<'_> {
         Ok(())
     }
 
+    fn arguments(&mut self, old: &Step, new: &Step, out: &mut Vec<u8>) -> Result<(), String> {
+        let place = format!("an argument of `{}`", old.function);
+        old.arguments
+            .iter()
+            .zip(&new.arguments)
+            .try_for_each(|(old, new)| self.node(old.1, new.1, &place, out))
+    }
+
     fn fields(&mut self, old: &Variant, new: &Variant, place: &str, out: &mut Vec<u8>) -> Result<(), String> {
         let mut written = vec![None; new.fields.len()];
         for (name, from) in &old.fields {
@@ -115,4 +135,8 @@ impl Translation<'_> {
         }
         Ok(())
     }
+}
+
+fn fits(old: &Step, new: &Step) -> bool {
+    old.function == new.function && old.arguments.len() == new.arguments.len()
 }

@@ -1,15 +1,13 @@
 //! Explores one unit of a search: it confirms each value that it finds, and notes the checker's trace.
 
-use super::{Sieve, Type};
-use crate::observe::Sink;
+use super::Type;
 use crate::packing::Packer;
 use crate::protocol::{self, Found, Remark, Reply, Trouble, Unit};
 use crate::search::shadow::TooLarge;
 use crate::search::{self, Answer, Search};
-use crate::space::{Node, Space};
 use crate::wire::{Bytes, Wire};
 use crate::{probe, sys};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
@@ -24,29 +22,6 @@ const SAMPLE: u64 = 256;
 /// one in `DENSE_SAMPLE` such values is built anew.
 const DENSE_VALUES: u64 = 16_384;
 const DENSE_SAMPLE: u64 = 16;
-/// A function that takes more steps than this to make a value counts as making none.
-const MAKING_STEPS: u64 = 1_000_000;
-
-/// Leaves each made node the tapes that give a value, and of those that give equal values the first.
-pub(super) fn sift(space: &mut Space, sieves: &[Sieve]) -> Result<(), Trouble> {
-    for node in &mut space.nodes {
-        let Node::Made { tapes, sieve } = node else { continue };
-        let (mut sink, mut seen) = (Sink::default(), HashSet::new());
-        tapes.retain(|tape| {
-            sink.clear();
-            let is_made = search::on_value(MAKING_STEPS, || {
-                sieves[*sieve as usize](&tape.0, &mut sink);
-                true
-            });
-            is_made.is_some_and(|(is_made, _)| is_made)
-                && (sink.bytes.is_empty() || !sink.opaque.is_empty() || seen.insert(sink.bytes.clone()))
-        });
-        if tapes.is_empty() {
-            return Err(Trouble::NothingMade { sieve: *sieve });
-        }
-    }
-    Ok(())
-}
 
 pub(super) fn estimate(ty: &Type, request: &protocol::Search) -> Reply {
     let found = within_memory(|| {

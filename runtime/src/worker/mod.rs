@@ -2,6 +2,7 @@
 
 mod batch;
 mod generate;
+mod sift;
 mod supervisor;
 
 use crate::allocator::{self, Source};
@@ -104,7 +105,8 @@ fn answer_requests(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine
     let mut parameters: Vec<Values> = Vec::new();
     let ty =
         |index: usize| types[index].as_ref().ok_or_else(|| io::Error::other("this type cannot be built"));
-    let sifted = |mut search: Search| generate::sift(&mut search.space, sieves).map(|()| search);
+    let mut sifter = sift::Sifter::new(sieves);
+    let mut sifted = |mut search: Search| sifter.sift(&mut search.space).map(|()| search);
     let mut open = None;
     loop {
         let reply = match wire::receive(&mut input)? {
