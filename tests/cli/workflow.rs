@@ -194,3 +194,23 @@ fn a_copied_crate_is_tested_by_the_database_that_came_with_it() {
     assert_eq!(repok(&original, "generate --routine f --scope 1"), 0);
     assert_eq!([repok(&original, "test"), repok(&copy, "test")], [1, 0]);
 }
+
+#[test]
+fn case_generators_subjects_pass_and_its_faulty_ones_fail_on_a_smallest_input() {
+    let sandbox = Sandbox::study("case-generator");
+    sandbox.write("repok.toml", include_str!("../../studies/case-generator/repok.toml"));
+    sandbox.run("run --subject list --subject prefix --subject tree --oracle contract");
+    assert_eq!(
+        sandbox
+            .table("scores")
+            .iter()
+            .filter(|row| row["suite"] == *"full" && row.number("killed") > 0)
+            .count(),
+        4
+    );
+    sandbox.exits(1, "run --subject faulty");
+    let node = |left: &str, key| format!("Tree::Node(Box::new({left}), {key}, Box::new(Tree::Empty))");
+    let input = |routine| sandbox.row("failures", &[("routine", routine)])["input"].to_string();
+    assert_eq!(input("faulty_insert"), format!("tree = {}; key = 1", node("Tree::Empty", 0)));
+    assert_eq!(input("faulty_search"), format!("tree = {}; key = 0", node(&node("Tree::Empty", 0), 1)));
+}
