@@ -171,6 +171,11 @@ impl Bound {
         if let Values::Link(link) = &self.values { Some(link) } else { None }
     }
 
+    /// The text after the equals sign.
+    pub(crate) fn values(&self) -> &str {
+        self.text.split_once('=').map_or("", |(_, values)| values)
+    }
+
     pub(crate) fn mark_used(&self) {
         self.used.set(true);
     }

@@ -86,42 +86,83 @@ pub fn found<T: ?Sized>(item: Option<&T>) -> Option<&T> {
     item.map(contents)
 }
 
-/// Wraps an iterator over a slice, so that each item is read when it is yielded.
+/// Wraps an iterator over a collection, so that each item is read when it is yielded.
 #[inline(always)]
-pub fn each<I: SliceIterator>(items: I) -> Each<I> {
-    Each(items)
+pub fn each<I: Items>(items: I) -> I::Each {
+    items.each()
 }
 
-pub trait SliceIterator {}
-impl<T> SliceIterator for std::slice::Iter<'_, T> {}
-impl<T> SliceIterator for std::slice::Windows<'_, T> {}
-impl<T> SliceIterator for std::slice::Chunks<'_, T> {}
-impl<T> SliceIterator for std::collections::vec_deque::Iter<'_, T> {}
+/// For any other iterator the wrapper has no type, so the compiler's only error is at the call.
+pub trait Items {
+    type Each;
+
+    fn each(self) -> Self::Each;
+}
+
+macro_rules! items {
+    ($([$($generics:ident),*] $ty:ty,)*) => {$(
+        impl<$($generics),*> Items for $ty {
+            type Each = Each<Self>;
+
+            #[inline(always)]
+            fn each(self) -> Each<Self> {
+                Each(self)
+            }
+        }
+    )*};
+}
+
+items! {
+    [T] std::slice::Iter<'_, T>,
+    [T] std::slice::Windows<'_, T>,
+    [T] std::slice::Chunks<'_, T>,
+    [T] std::collections::vec_deque::Iter<'_, T>,
+    [K, V] std::collections::btree_map::Iter<'_, K, V>,
+    [K, V] std::collections::hash_map::Iter<'_, K, V>,
+}
+
+pub trait Item {
+    fn read(self) -> Self;
+}
+
+impl<T: ?Sized> Item for &T {
+    #[inline(always)]
+    fn read(self) -> Self {
+        contents(self)
+    }
+}
+
+impl<K, V> Item for (&K, &V) {
+    #[inline(always)]
+    fn read(self) -> Self {
+        (self.0, contents(self.1))
+    }
+}
 
 #[derive(Clone)]
 pub struct Each<I>(I);
 
-impl<'a, T: ?Sized + 'a, I: Iterator<Item = &'a T>> Iterator for Each<I> {
-    type Item = &'a T;
+impl<I: Iterator<Item: Item>> Iterator for Each<I> {
+    type Item = I::Item;
 
     #[inline(always)]
-    fn next(&mut self) -> Option<&'a T> {
-        found(self.0.next())
+    fn next(&mut self) -> Option<I::Item> {
+        self.0.next().map(Item::read)
     }
     #[inline(always)]
-    fn nth(&mut self, n: usize) -> Option<&'a T> {
-        found(self.0.nth(n))
+    fn nth(&mut self, n: usize) -> Option<I::Item> {
+        self.0.nth(n).map(Item::read)
     }
     fn size_hint(&self) -> (usize, Option<usize>) {
         self.0.size_hint()
     }
 }
 
-impl<'a, T: ?Sized + 'a, I: DoubleEndedIterator<Item = &'a T>> DoubleEndedIterator for Each<I> {
+impl<I: DoubleEndedIterator<Item: Item>> DoubleEndedIterator for Each<I> {
     #[inline(always)]
-    fn next_back(&mut self) -> Option<&'a T> {
-        found(self.0.next_back())
+    fn next_back(&mut self) -> Option<I::Item> {
+        self.0.next_back().map(Item::read)
     }
 }
 
-impl<'a, T: ?Sized + 'a, I: ExactSizeIterator<Item = &'a T>> ExactSizeIterator for Each<I> {}
+impl<I: ExactSizeIterator<Item: Item>> ExactSizeIterator for Each<I> {}

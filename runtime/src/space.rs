@@ -67,8 +67,8 @@ messages! {
         Pointer { heap: u32, hold: Hold, is_nullable: bool } = 7,
         /// An `Option` of a scalar, an index or a pointer, inside this many newtypes. It is one choice.
         Optional { item: NodeId, wrappers: u32 } = 8,
-        /// A set of `keys`, or with `repeats` a multiset. In a map, each key has a `value`.
-        Keyed { keys: Vec<Bytes>, value: Option<NodeId>, repeats: bool, min: u32, max: u32 } = 9,
+        /// A set of `keys`, which are tapes of `key`, or with `repeats` a multiset. In a map, each key has a `value`.
+        Keyed { key: NodeId, keys: Vec<Bytes>, value: Option<NodeId>, repeats: bool, min: u32, max: u32 } = 9,
         /// A value that a function makes, from one of these tapes. `sieve` is a position in the worker's list.
         Made { tapes: Vec<Bytes>, sieve: u32 } = 10,
         /// The distinct states that a constructor and then up to `depth` methods lead to. A worker turns this into
@@ -164,11 +164,15 @@ impl Node {
 
     /// The positions in `keys` of one alternative. Sets are numbered by size, then in dictionary order.
     fn nth_keys(&self, mut n: u64) -> Vec<usize> {
-        let &Node::Keyed { ref keys, repeats, min, .. } = self else { return Vec::new() };
+        let &Node::Keyed { ref keys, repeats, min, max, .. } = self else { return Vec::new() };
         let (mut size, mut next, mut chosen) = (u64::from(min), 0, Vec::new());
         while n >= selections(keys.len() as u64, size, repeats) {
             n -= selections(keys.len() as u64, size, repeats);
             size += 1;
+            if size > max.into() {
+                // There are too few keys for any set, and the search will find no alternative.
+                return chosen;
+            }
         }
         while size > 0 {
             let after = next + usize::from(!repeats);
@@ -327,7 +331,8 @@ mod tests {
     #[test]
     fn sets_and_multisets_come_by_size_then_in_order() {
         let first = |repeats, count| {
-            let node = Node::Keyed { keys: vec![Bytes::default(); 3], value: None, repeats, min: 1, max: 3 };
+            let node =
+                Node::Keyed { key: 0, keys: vec![Bytes::default(); 3], value: None, repeats, min: 1, max: 3 };
             let written = |n| node.nth_keys(n).iter().map(usize::to_string).collect::<String>();
             (0..count).map(written).collect::<Vec<_>>().join(" ")
         };

@@ -208,3 +208,41 @@ fn another_crates_type_is_collected_or_converted() {
     assert_eq!(sandbox.row("sizes", &[("suite", "full")]).number("tests"), (1 + 3 + 6) * 3);
     check_exported(&sandbox, "--suite full");
 }
+
+#[test]
+fn locks_and_parts_that_share_an_address_give_one_count_by_each_way() {
+    let sandbox = Sandbox::new(include_str!("../fixtures/corners.rs"));
+    let cases = [
+        ("Locked", "--scope 8", 6 * 9 + 3 * 2),
+        ("Held", "--scope 3 --bound Gate=via(Gate::new)", 3 + 2 + 1),
+        ("Maybe", "--scope 2", 1 + 3 + 9),
+        ("Names", "--scope 2", 1 + 7 + 21),
+        ("Own", "--scope 3", 2),
+    ];
+    for (ty, bounds, valid) in cases {
+        let flags = format!("--type {ty} --checker {ty}::holds {bounds}");
+        sandbox.run(&format!("generate --count {flags}")).never_says("warning");
+        let (resumed, rerun) = (sandbox.count(&flags), sandbox.count(&format!("{flags} --rerun")));
+        assert_eq!(
+            [resumed, rerun.clone()],
+            ["resume", "rerun"].map(|way| (rerun.0, valid, way.into())),
+            "{ty}"
+        );
+    }
+}
+
+#[test]
+fn sets_arenas_and_pointers_are_counted_rightly_in_their_corners() {
+    let sandbox = Sandbox::new(include_str!("../fixtures/corners.rs"));
+    assert_eq!(all(&sandbox, "Spans --scope 2 --bound Span=via(Span::sorted)"), 1 + 3 + 3);
+    assert_eq!(all(&sandbox, "Jobs --scope 2 --bound Jobs.set.len=2..=2"), 2 * 2);
+    assert_eq!(all(&sandbox, "Jobs --scope 2 --bound Jobs.set.len=5..=5"), 0);
+    assert_eq!(
+        all(&sandbox, "Graph --scope 1 --bound u8=link(Graph.edges) --bound u16=link(Graph.vertices)"),
+        1 + 2
+    );
+    assert_eq!(all(&sandbox, "Two --scope 2 --bound Two.a=5..=6 --bound Two.b=5..=6"), 2 + 2 * 2);
+    sandbox
+        .exits(2, "generate --count --type Two --checker '|_| true' --bound Two.b=1")
+        .says("a pointer that has another bound");
+}

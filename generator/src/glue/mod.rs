@@ -61,7 +61,7 @@ impl Glue {
             types.extend(findings.types);
             linked.extend(findings.linked);
             made.extend(findings.made);
-            is_shared |= space.is_mutable || !space.heaps.is_empty();
+            is_shared |= findings.has_cells || !space.heaps.is_empty();
         }
         linked.extend(subject.calls.iter().flat_map(|calls| &calls.linked));
         let made = Vec::from_iter(made);

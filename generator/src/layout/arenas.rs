@@ -7,6 +7,7 @@ use repok_model::schema::{Kind, integer_range};
 use repok_model::space::{Arena, Node};
 use repok_model::suite::is_called;
 use repok_source::Crate;
+use std::collections::BTreeSet;
 
 /// What crates call the index that leads nowhere.
 const NULL_NAMES: [&str; 9] =
@@ -38,8 +39,12 @@ impl Builder<'_> {
             }
             self.link(integer, arena, bound, link)?;
         }
-        for (number, bound) in bounds.into_iter().enumerate() {
-            self.pin_unless_entered(number, bound);
+        while let Some(number) = self.unentered_arena() {
+            self.space.arenas[number].is_pinned = true;
+            let (owner, field) = bounds[number].link().map(|link| link.arena.clone()).unwrap_or_default();
+            self.findings.assumptions.push(format!(
+                "the first item of `{owner}.{field}` as its root, because no link leads into it from outside"
+            ));
         }
         self.suggest_links(&integers);
         Ok(())
@@ -123,24 +128,28 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// An arena that no link outside it leads into is entered at its first item.
-    fn pin_unless_entered(&mut self, number: usize, bound: &Bound) {
-        let (node, mut queue, mut seen) = (self.space.arenas[number].node, vec![self.space.root], Vec::new());
+    /// The first arena that no chain of links leads into, from outside the arenas or from a pinned item.
+    fn unentered_arena(&self) -> Option<usize> {
+        let arenas = &self.space.arenas;
+        let pinned = arenas.iter().filter(|arena| arena.is_pinned).map(|arena| arena.node);
+        let (mut queue, mut seen) = (Vec::from_iter(pinned.chain([self.space.root])), BTreeSet::new());
         while let Some(part) = queue.pop() {
-            if part != node && !seen.contains(&part) {
-                seen.push(part);
+            if seen.insert(part) {
                 match &self.space.nodes[part as usize] {
-                    Node::Index { arena, .. } if *arena as usize == number => return,
+                    Node::Index { arena, .. } => queue.push(arenas[*arena as usize].node),
                     Node::Pointer { heap, .. } => queue.push(self.space.heaps[*heap as usize].item),
-                    other => queue.extend(other.children()),
+                    other => queue.extend(
+                        other
+                            .children()
+                            .into_iter()
+                            .filter(|&child| arenas.iter().all(|arena| arena.node != child)),
+                    ),
                 }
             }
         }
-        self.space.arenas[number].is_pinned = true;
-        let (owner, field) = bound.link().map(|link| link.arena.clone()).unwrap_or_default();
-        self.findings.assumptions.push(format!(
-            "the first item of `{owner}.{field}` as its root, because no link outside it leads in"
-        ));
+        (0..arenas.len())
+            .filter(|&number| !seen.contains(&arenas[number].node))
+            .min_by_key(|&number| arenas[number].node)
     }
 
     fn suggest_links(&mut self, integers: &[Integer]) {

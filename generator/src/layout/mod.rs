@@ -43,6 +43,7 @@ pub struct Findings {
     pub linked: BTreeSet<TypeId>,
     /// The types that functions make.
     pub made: BTreeSet<Ty>,
+    pub has_cells: bool,
     /// The most objects or items that a bound asks for.
     pub largest_bound: u32,
     /// What was assumed, for the user to know.

@@ -28,6 +28,8 @@ pub(super) struct Builder<'a> {
     pub(super) cells: BTreeSet<u32>,
     /// For each heap: its pointers' counter and its objects' type.
     pub(super) heaps: Vec<(Option<&'static str>, Ty)>,
+    /// For each heap: the bounds on the values and the length of the first place that points into it.
+    pub(super) heap_bounds: BTreeMap<usize, [Option<&'a str>; 2]>,
     /// The sequences and arrays that are a field's own type, each with its item's node.
     pub(super) containers: Vec<(Place, u32, u32)>,
     pub(super) integers: Vec<Integer<'a>>,
@@ -88,6 +90,7 @@ impl<'a> Builder<'a> {
             limits,
             kinds,
             keys: Vec::new(),
+            heap_bounds: BTreeMap::new(),
             space,
             findings,
             users,
@@ -106,7 +109,10 @@ impl<'a> Builder<'a> {
         {
             *first = PARAMETER_PAYLOAD;
         }
-        self.space.is_mutable = !self.cells.is_empty();
+        self.findings.has_cells = !self.cells.is_empty();
+        // What is not built field by field may hold a cell too.
+        self.space.is_mutable =
+            self.findings.has_cells || !self.findings.made.is_empty() || !self.findings.defaults.is_empty();
         Ok(())
     }
 
@@ -289,7 +295,7 @@ impl<'a> Builder<'a> {
         };
         let (key, value) = (side(key, "keys")?, value.map(|value| side(value, "values")).transpose()?);
         self.listed.push((at.place.clone(), self.kinds.len() as u32, key));
-        Ok((Kind::Keyed { key, value }, Node::Keyed { keys: Vec::new(), value, repeats, min, max }))
+        Ok((Kind::Keyed { key, value }, Node::Keyed { key, keys: Vec::new(), value, repeats, min, max }))
     }
 
     fn user(&mut self, ty: &Ty, id: TypeId, arguments: &[Ty], at: &At<'a>) -> Result<u32> {

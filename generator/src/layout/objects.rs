@@ -2,6 +2,7 @@
 
 use super::Place;
 use super::nodes::{At, Builder};
+use crate::bounds::Bound;
 use repok_model::Result;
 use repok_model::schema::{Kind, Pointer, Target};
 use repok_model::space::{Heap, Hold, Node, Parts, Pool};
@@ -19,6 +20,20 @@ impl<'a> Builder<'a> {
     ) -> Result<(Kind, Node)> {
         let known = self.heaps.iter().position(|heap| heap.0 == counter && heap.1 == *target);
         let heap = known.unwrap_or(self.heaps.len());
+        let (owners, name) = (&at.place.owners, at.place.name.as_str());
+        let bounds =
+            [self.limits.bounds.find(owners, &[name]), self.limits.bounds.find(owners, &[name, "len"])];
+        let bounds = bounds.map(|bound| bound.map(Bound::values));
+        if *self.heap_bounds.entry(heap).or_insert(bounds) != bounds {
+            let why = format!(
+                "it may share its `{}` with a pointer that has another bound",
+                self.krate.write(target, Style::Short)
+            );
+            return Err(at
+                .place
+                .unbuildable(why)
+                .help("give all pointers to that type the same bound, and narrow them in the checker"));
+        }
         if known.is_none() {
             self.heaps.push((counter, target.clone()));
             self.space.heaps.push(Heap {

@@ -45,6 +45,7 @@ struct Running {
     /// The depth before the first read that was made during a panic. Those cannot change the answer.
     panicked_at: Option<usize>,
     held_before: isize,
+    has_unwound: bool,
 }
 
 static RUNNING: Global<Running> = Global::new(Running {
@@ -54,6 +55,7 @@ static RUNNING: Global<Running> = Global::new(Running {
     ending: None,
     panicked_at: None,
     held_before: 0,
+    has_unwound: false,
 });
 
 #[inline(always)]
@@ -178,7 +180,10 @@ pub(super) fn on_candidate(candidate: &mut Candidate, check: &Check, way: Way, b
     if let Some(depth) = state.panicked_at.take() {
         candidate.truncate(depth);
     }
-    match state.ending.take() {
+    if matches!(way, Way::Rerun) && state.has_unwound && state.ending != Some(Ending::TooLarge) {
+        candidate.renew();
+    }
+    match running().ending.take() {
         _ if !matches!(way, Way::Rerun) && heap::get().has_escaped => (Ending::Unresumable(None), 0),
         Some(ending) if steps.is_some() => (ending, steps.unwrap_or(0)),
         _ => (Ending::Diverged, 0),
@@ -190,7 +195,9 @@ fn call() {
     // SAFETY: `on_candidate` set both, and is still borrowing them.
     let (check, root) =
         unsafe { (&*running().check.expect("a run has a checker"), (*running().candidate).root()) };
-    let ending = match catch_unwind(AssertUnwindSafe(|| check(root))) {
+    let answer = catch_unwind(AssertUnwindSafe(|| check(root)));
+    running().has_unwound = answer.is_err();
+    let ending = match answer {
         Ok(true) => Ending::Accepted,
         Err(payload) if payload.is::<TooLarge>() => Ending::TooLarge,
         _ => Ending::Rejected,

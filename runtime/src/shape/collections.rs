@@ -2,10 +2,17 @@
 
 use super::{Of, Place, Purpose, Shape, Tape, Writer, written};
 use crate::allocator;
-use crate::wire::Wire;
+use crate::wire::{Reader, Wire};
 use std::any::Any;
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedList, VecDeque};
 use std::hash::{BuildHasher, Hash, RandomState};
+
+thread_local! {
+    /// The values of the map that was last built for a candidate, in the order of its tape. A map has no such order
+    /// of its own, and the search asks for its parts only straight after it has written it.
+    static LAST_VALUES: RefCell<Vec<Place>> = const { RefCell::new(Vec::new()) };
+}
 
 macro_rules! sequences {
     ($($ty:ty: $make:expr;)*) => {$(
@@ -45,9 +52,18 @@ impl Tape<'_> {
             let count = tape.index();
             let keys: Vec<K> = (0..count).map(|_| K::build(tape)).collect();
             collection.extend(keys.into_iter().map(|key| entry(key, tape)));
-            tape.is_spoiled |= len(&collection) != count;
+            tape.is_spoiled = len(&collection) != count;
             collection
         })
+    }
+
+    /// Looks up each key of a map's tape, which starts at `keys`.
+    fn note_values<K: Shape<M>, M>(keys: Reader, find: impl Fn(&K) -> Option<Place>) {
+        allocator::outside(|| {
+            let mut tape = Tape::new(keys.0, Purpose::Check);
+            let values = (0..tape.index()).filter_map(|_| find(&K::build(&mut tape))).collect();
+            LAST_VALUES.set(values);
+        });
     }
 
     fn hasher<S: Default + 'static>(&self) -> S {
@@ -93,7 +109,12 @@ macro_rules! maps {
     ($([$($generics:tt)*] $ty:ty: |$tape:ident| $empty:expr;)*) => {$(
         impl<M, N, V: Shape<N>, $($generics)*> Shape<Of<(M, N)>> for $ty where K: Shape<M> {
             fn build($tape: &mut Tape) -> Self {
-                $tape.keyed::<K, M, _, _>($empty, |key, tape| (key, V::build(tape)), Self::len)
+                let keys = $tape.input.clone();
+                let map = $tape.keyed::<K, M, _, _>($empty, |key, tape| (key, V::build(tape)), Self::len);
+                if $tape.is_candidate() {
+                    Tape::note_values::<K, M>(keys, |key| map.get(key).map(Place::of::<V, N>));
+                }
+                map
             }
             fn write(&self, out: &mut Writer) {
                 let entries = in_order(self.iter());
@@ -102,7 +123,7 @@ macro_rules! maps {
                 entries.iter().for_each(|(_, value)| V::write(value, out));
             }
             fn parts(&self, parts: &mut Vec<Place>) {
-                parts.extend(in_order(self.iter()).into_iter().map(|(_, value)| Place::of::<V, N>(value)));
+                LAST_VALUES.with_borrow(|values| parts.extend(values));
             }
         }
     )*};

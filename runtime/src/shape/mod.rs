@@ -82,7 +82,7 @@ pub struct Tape<'a> {
     input: Reader<'a>,
     purpose: Purpose,
     objects: Vec<Option<Object>>,
-    /// Whether the value differs from the tape, because two keys of a set were equal.
+    /// Whether the last set or map to be finished differs from the tape, because two of its keys were equal.
     is_spoiled: bool,
 }
 

@@ -48,6 +48,17 @@ impl<'a> Sifter<'a> {
             });
             *node = self.known[position].1.clone()?;
         }
+        // A key that holds a made value has fewer tapes now.
+        for id in (0..space.nodes.len()).filter(|_| !self.known.is_empty()) {
+            let Node::Keyed { key, .. } = space.nodes[id] else { continue };
+            if let (Some(mut sifted), Node::Keyed { keys, .. }) =
+                (space.tapes(key, MOST_STATES), &mut space.nodes[id])
+            {
+                sifted.sort();
+                sifted.truncate(keys.len());
+                *keys = sifted;
+            }
+        }
         Ok(())
     }
 }

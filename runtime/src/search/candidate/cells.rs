@@ -175,7 +175,8 @@ impl Candidate {
             // These may have asked the allocator, which cannot unwind when the memory is full.
             shadow::allocate(std::alloc::Layout::new::<()>());
         }
-        is_written
+        // A set further in is judged when its own choice is made.
+        is_written || !matches!(self.space.node(node), Node::Keyed { .. })
     }
 
     /// Writes an alternative that owns no memory.

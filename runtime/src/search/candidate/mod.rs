@@ -235,6 +235,20 @@ impl Candidate {
         }
     }
 
+    /// Builds the candidate again with the same choices, if a panic could have poisoned a lock in it.
+    #[cold]
+    pub(crate) fn renew(&mut self) {
+        if self.space.is_mutable {
+            let path = self.path();
+            self.truncate(0);
+            // The same allocations follow in the same order, so every cell keeps its address.
+            shadow::release(self.cells[0].size as usize);
+            self.write(0);
+            let is_same = path.iter().all(|choice| self.push(choice.cell, choice.alternative).is_ok());
+            assert!(is_same, "the choices were made before");
+        }
+    }
+
     #[inline(always)]
     fn take_from(&mut self, first: u64) -> bool {
         let &Frame { cell, alternatives, .. } = self.frames.last().expect("a choice was read");

@@ -19,11 +19,17 @@ impl Candidate {
     pub(crate) fn read_at(&mut self, offset: usize, size: usize, depth: u8) -> Flow {
         let mut id = head(offset);
         while let Some(cell) = self.cells.get(id as usize) {
-            let below = cell.below;
+            let mut next = cell.below;
             if cell.size as usize == size && cell.unread & depth != 0 {
-                if cell.is_leaf && !cell.is_dormant { self.decide(id)? } else { self.read(id, depth)? }
+                if cell.is_leaf && !cell.is_dormant {
+                    self.decide(id)?;
+                } else {
+                    self.read(id, depth)?;
+                    // A new part may have the same address and size. A rerun would find it, so this run must too.
+                    next = head(offset);
+                }
             }
-            id = below;
+            id = next;
         }
         Ok(())
     }
