@@ -112,6 +112,8 @@ messages! {
         /// Two runs on one value took different decisions.
         Unsteady { tape: Bytes } = 2,
         Changed { before: Bytes, after: Bytes } = 3,
+        /// It looked at an arena's item that no link leads to.
+        Unreached = 4,
     }
 
     pub enum Trouble {

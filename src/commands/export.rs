@@ -3,7 +3,7 @@ use crate::Context;
 use crate::cli::StoredFlags;
 use crate::engine::plan::Plan;
 use crate::engine::program::Probed;
-use crate::engine::replay::{replay, warn_of_changes, writer};
+use crate::engine::replay::{self, Passed, warn_of_changes, writer};
 use crate::engine::stored::{self, Tests};
 use repok_data::Database;
 use repok_generator::export::{self, Case};
@@ -71,6 +71,10 @@ pub fn run(
             .map(|(set, suites)| (set, &suites[0]))
             .collect();
         let (text, count) = module(context, &database, plan, &suite, &own)?;
+        if text.contains("unsafe {") && plan.krate.files[0].text.contains("forbid(unsafe_code)") {
+            let why = "these tests need `unsafe` to build cyclic values, and the crate forbids that; try --method calls";
+            context.console.warning(why, None);
+        }
         let base = module_name(&plan.name);
         let name = (1..)
             .map(|n| if n == 1 { base.clone() } else { format!("{base}_{n}") })
@@ -116,10 +120,9 @@ fn module(
 ) -> Result<(String, u64)> {
     let (program, mut cases) = (Probed::build(context, plan, None)?.program, Vec::new());
     for (set, suite) in suites {
-        let (tests, mut passed) = (Tests::load(database, set)?, Vec::new());
-        let loaded = replay(context, &program, &tests, &*tests.sequence(suite)?, |test, gave| {
-            passed.extend(gave.ok().map(|gave| (test, gave)))
-        })?;
+        let tests = Tests::load(database, set)?;
+        let Passed { loaded, results: mut passed, is_stable } =
+            replay::passed(context, &program, &tests, &*tests.sequence(suite)?)?;
         if let Some(failed) = suite.tests.checked_sub(passed.len() as u64).filter(|&failed| failed > 0) {
             context.console.warning(
                 &format!(
@@ -131,15 +134,16 @@ fn module(
             );
         }
         let write = writer(&program, &tests)?;
-        warn_of_changes(
-            context,
-            set,
-            &database.results(&set.id)?,
-            passed.iter().map(|(test, gave)| (*test, write(gave))),
-        );
+        let today = passed.iter().filter(|_| is_stable).map(|(test, gave)| (*test, write(gave)));
+        warn_of_changes(context, set, &database.results(&set.id)?, today);
+        for (_, gave) in passed.iter_mut().filter(|(_, gave)| !is_stable && gave[..] != [Observed::Panicked])
+        {
+            *gave = vec![Observed::Opaque];
+        }
         if passed.iter().any(|(_, gave)| gave[..] == [Observed::Opaque]) {
+            let why = if is_stable { "cannot be written down" } else { "differs from run to run" };
             let text = format!(
-                "the result of `{}` cannot be written down, so its tests show only that it does not panic",
+                "the result of `{}` {why}, so its tests show only that it does not panic",
                 set.routine
             );
             context.console.warning(&text, None);

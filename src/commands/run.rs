@@ -117,10 +117,12 @@ fn record(
         let sequence = tests.sequence(suite)?;
         which.extend((0..sequence.size()).map(|position| sequence.test(position)));
     }
-    let (write, mut results) = (replay::writer(&probed.program, &tests)?, Vec::new());
-    replay::replay(context, &probed.program, &tests, &Vec::from_iter(which), |test, gave| {
-        results.extend(gave.ok().map(|gave| (test, write(&gave))))
-    })?;
+    let (write, passed) = (
+        replay::writer(&probed.program, &tests)?,
+        replay::passed(context, &probed.program, &tests, &Vec::from_iter(which))?,
+    );
+    let stable = passed.results.iter().filter(|_| passed.is_stable);
+    let mut results: Vec<_> = stable.map(|(test, gave)| (*test, write(gave))).collect();
     // Only `repok test --bless` changes a result that is recorded.
     let recorded = database.results(&set.id)?;
     replay::warn_of_changes(context, set, &recorded, results.iter().cloned());

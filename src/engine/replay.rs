@@ -3,12 +3,14 @@
 use super::program::{Loaded, Program};
 use super::stored::Tests;
 use crate::Context;
-use repok_generator::subject::Passing;
 use repok_model::observed::Observed;
 use repok_model::protocol::{Fault, Task};
 use repok_model::suite::{Sequence, TestSet};
 use repok_model::{Error, Result};
 use std::collections::BTreeMap;
+
+/// How often tests are run again before their results are written down.
+const REPEATS: u32 = 3;
 
 /// Calls `each` with every test in order: with its result and the state that it left, or with its failure.
 pub fn replay(
@@ -31,13 +33,34 @@ pub fn replay(
     if is_readable { Ok(loaded) } else { Err(Error::bug("a worker's result cannot be read")) }
 }
 
+/// What the tests that do not fail gave.
+pub struct Passed {
+    pub loaded: Loaded,
+    pub results: Vec<(u64, Vec<Observed>)>,
+    /// Whether other processes gave the same, which they do not if the order of a hash map shows.
+    pub is_stable: bool,
+}
+
+pub fn passed(context: &Context, program: &Program, tests: &Tests, which: &dyn Sequence) -> Result<Passed> {
+    let run = || {
+        let mut results = Vec::new();
+        let loaded = replay(context, program, tests, which, |test, gave| {
+            results.extend(gave.ok().map(|gave| (test, gave)))
+        })?;
+        Ok((loaded, results))
+    };
+    let (loaded, results) = run()?;
+    let agrees = (0..REPEATS).map(|_| Ok(run()?.1 == results)).collect::<Result<Vec<bool>>>()?;
+    Ok(Passed { loaded, results, is_stable: !agrees.contains(&false) })
+}
+
 /// Writes what a routine gave, in a form that does not depend on the order of fields.
 pub fn writer<'a>(
     program: &'a Program,
     tests: &Tests,
 ) -> Result<impl Fn(&[Observed]) -> String + Sync + use<'a>> {
     let routine = &program.plan.subject.routines[program.find(&tests.set)?];
-    let changed = routine.parameters.iter().filter(|parameter| parameter.passing == Passing::Mutable);
+    let changed = routine.parameters.iter().filter(|parameter| parameter.can_change);
     let (names, records): (Vec<&str>, _) = (
         ["result"].into_iter().chain(changed.map(|parameter| parameter.name.as_str())).collect(),
         &program.glue.records,

@@ -31,7 +31,7 @@ pub fn check_bounds(plans: &[Plan]) -> Result<()> {
     }
     is_used.iter().find(|(_, used)| !**used).map_or(Ok(()), |(bound, _)| {
         Err(Error::usage(format!("the bound `{bound}` names nothing that is generated"))
-            .help("name a struct or an enum, a field or parameter that holds scalars, a container's `.len`, or a primitive type; a link needs an integer, and an arena that is a field holding a `Vec` or an array"))
+            .help("name a struct or an enum, a field or parameter that holds scalars, a container's `.len`, or a primitive type; a link needs an integer or a newtype of one, as in Id.index or Slot.Free.0, and an arena that is a field holding a `Vec` or an array"))
     })
 }
 

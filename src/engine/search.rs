@@ -207,6 +207,10 @@ impl<'a> Searcher<'a> {
                 let untracked = self.probed.tracking.as_ref().and_then(|tracking| tracking.explain(&program.plan.krate, &program.patch, function));
                 untracked.into_iter().for_each(|untracked| self.warn_untracked(untracked));
             }
+            Remark::Unreached => self.warn_once(
+                format!("{checker} reads items of an arena that no link reaches"),
+                "; those hold only their least value. If they can be in use, as in a forest, leave out the `link` bounds",
+            ),
             Remark::Diverged { tape } => searched.stuck_on = Some(shown(need, &tape)),
             Remark::Unsteady { tape } => self.warn_once(
                 format!("{checker} is not deterministic, so classes and the order of values may differ from run to run"),

@@ -102,7 +102,7 @@ pub fn generate(
             setting.scope,
             counted(searched.explored, "candidate")
         ))
-        .help("raise --scope, or give a --bound with the values that the checker needs"));
+        .help("raise --scope, or give a --bound with the values that the checker needs; a panic of the checker rejects too"));
     }
     let described = [
         &setting.subject,

@@ -90,3 +90,13 @@ fn exported_tests_that_no_longer_compile_can_be_written_again() {
     sandbox.run("export --suite full -o src/exported.rs");
     assert!(sandbox.read("src/exported.rs").contains("top: None"));
 }
+
+#[test]
+fn a_result_that_differs_from_run_to_run_is_not_asserted() {
+    let sandbox = Sandbox::new(
+        "pub fn f(n: u8) -> Vec<u8> { (n..99).collect::<std::collections::HashSet<_>>().into_iter().collect() }",
+    );
+    sandbox.run("run --routine f --scope 2");
+    sandbox.run("export --suite full").says("differs from run to run").never_says("no longer gives");
+    check_exported(&sandbox, "--suite full");
+}

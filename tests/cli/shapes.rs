@@ -65,8 +65,12 @@ fn arenas_take_any_index_with_any_null_and_base() {
 fn pruning_loses_no_shared_shape() {
     let sandbox = shapes();
     for (ty, bounds) in [("Family", "--scope 2"), ("OneBased", "--scope 3 --bound Id=link(OneBased.cells)")] {
-        compare(&sandbox, ty, &format!("any::<{ty}>"), bounds).0.never_says("warning");
+        compare(&sandbox, ty, &format!("any::<{ty}>"), bounds)
+            .0
+            .never_says("pruning is off")
+            .never_says("less is pruned");
     }
+    sandbox.run("generate --count --checker OneBased::holds --type OneBased --scope 2 --bound Id=link(OneBased.cells)").says("that no link reaches");
     assert_eq!(
         sandbox.count("--type Chain --checker Chain::holds --scope 6"),
         (sandbox.count("--type Chain --checker Chain::holds --scope 6 --rerun").0, 7, "resume".into())

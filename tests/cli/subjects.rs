@@ -220,3 +220,15 @@ fn a_closure_may_start_with_a_block() {
     );
     assert_eq!(valid(&sandbox, "--type S --scope 3 --checker '|s| unsafe { s.0 } > 0 && s.small()'"), 1);
 }
+
+#[test]
+fn a_change_through_a_shared_reference_is_checked_and_compared() {
+    let sandbox = Sandbox::new(
+        "pub struct Sorted(std::cell::RefCell<Vec<u8>>);
+         impl Sorted { fn rep_ok(&self) -> bool { self.0.borrow().is_sorted() } pub fn add(&self, n: u8) { self.0.borrow_mut().push(n); } }",
+    );
+    sandbox.exits(1, "run --scope 2").says("breaks the checker");
+    assert_eq!(sandbox.row("scores", &[("suite", "full")]).number("alive"), 0);
+    crate::export::check_exported(&sandbox, "--suite full");
+    assert!(sandbox.read("src/exported.rs").contains("Sorted([0])"));
+}

@@ -138,11 +138,8 @@ impl<'a> Writer<'a> {
             }
             [result, states @ ..] => {
                 lines.extend(self.assert_result(routine, &call, result));
-                let changed = routine
-                    .parameters
-                    .iter()
-                    .zip(&variables)
-                    .filter(|(parameter, _)| parameter.passing == Passing::Mutable);
+                let changed =
+                    routine.parameters.iter().zip(&variables).filter(|(parameter, _)| parameter.can_change);
                 for ((parameter, variable), state) in changed.zip(states) {
                     lines.extend(self.assert_state(
                         &self.subject.inputs[parameter.input].ty,

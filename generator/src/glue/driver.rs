@@ -162,7 +162,9 @@ impl Driver<'_> {
     /// With the result by reference, and copied.
     fn postconditions(&self, routine: &Routine, code: &Code, old: Vec<String>) -> [String; 2] {
         ["&__result", "*&__result"].map(|result| {
-            let new = changed(routine).map(|(n, _)| format!("&__p{n}"));
+            let mutable =
+                changed(routine).filter(|&(n, _)| routine.parameters[n].passing == Passing::Mutable);
+            let new = mutable.map(|(n, _)| format!("&__p{n}"));
             let arguments: Vec<String> = old.iter().cloned().chain(new).chain([result.into()]).collect();
             format!(
                 "{} __trial.postcondition(|| {});",
@@ -267,7 +269,6 @@ impl Driver<'_> {
 
 /// The position and the input of each parameter that the routine can change.
 fn changed(routine: &Routine) -> impl Iterator<Item = (usize, usize)> {
-    let is_changed =
-        |(_, parameter): &(usize, &crate::subject::Parameter)| parameter.passing == Passing::Mutable;
-    routine.parameters.iter().enumerate().filter(is_changed).map(|(n, parameter)| (n, parameter.input))
+    let all = routine.parameters.iter().enumerate();
+    all.filter(|(_, parameter)| parameter.can_change).map(|(n, parameter)| (n, parameter.input))
 }

@@ -155,6 +155,27 @@ pub(crate) fn string() -> Ty {
     Ty::std(&["string", "String"], Vec::new())
 }
 
+/// Whether a type is declared with a cell, a lock or an atomic anywhere inside it.
+pub(crate) fn holds_cell(krate: &Crate, ty: &Ty) -> bool {
+    let is_cell = |name: &str| {
+        ["Cell", "Mutex", "RwLock"].iter().any(|end| name.ends_with(end)) || name.starts_with("Atomic")
+    };
+    let (mut queue, mut seen, mut found) = (vec![ty.clone()], Vec::new(), false);
+    while let Some(ty) = queue.pop() {
+        ty.walk(&mut |part| match part {
+            Ty::Foreign(path, _) => found |= is_cell(&path[path.len() - 1]),
+            Ty::User(id, _) if !seen.contains(id) => {
+                seen.push(*id);
+                queue.extend(
+                    krate[*id].variants().iter().flat_map(|variant| krate.field_types(*id, &[], variant)),
+                );
+            }
+            _ => {}
+        });
+    }
+    found
+}
+
 /// Whether raw pointers lead to a type's boxed values: from the type itself, or from one that has such a box.
 fn is_pointed_to(krate: &Crate, target: TypeId) -> bool {
     krate.type_ids().any(|holder| {

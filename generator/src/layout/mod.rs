@@ -6,7 +6,7 @@ mod made;
 mod nodes;
 mod objects;
 
-pub(crate) use build::{Build, build_of, string};
+pub(crate) use build::{Build, build_of, holds_cell, string};
 
 use crate::bounds::Bounds;
 use repok_model::schema::Schema;

@@ -2,6 +2,7 @@
 
 use super::{Code, Subject, checker, names};
 use crate::generics::{bounds, symbolic, traits, unify};
+use crate::layout::holds_cell;
 use repok_model::settings::Settings;
 use repok_model::suite::is_called;
 use repok_model::{Error, Result};
@@ -23,6 +24,8 @@ pub struct Routine {
 pub struct Parameter {
     pub name: String,
     pub passing: Passing,
+    /// Whether the routine can change it: by `&mut`, or through a cell that it holds.
+    pub can_change: bool,
     /// A position in [`Subject::inputs`].
     pub input: usize,
 }
@@ -283,6 +286,8 @@ pub(super) fn resolve_all(krate: &Crate, subject: &mut Subject, settings: &Setti
         let parameter = |(name, passing, ty): &(String, Passing, Ty)| Parameter {
             name: name.clone(),
             passing: *passing,
+            can_change: *passing == Passing::Mutable
+                || (*passing == Passing::Shared && holds_cell(krate, ty)),
             input: subject.input(krate, ty),
         };
         let routine = Routine {

@@ -159,6 +159,10 @@ impl<'a> Search<'a> {
         self.candidate.has_same_shape()
     }
 
+    pub(crate) fn has_read_unreached(&self) -> bool {
+        self.candidate.has_read_unreached
+    }
+
     /// The tape of one value that agrees with the choices read so far.
     pub(crate) fn example(&mut self) -> Option<Vec<u8>> {
         let depth = self.candidate.depth();

@@ -39,6 +39,7 @@ pub(super) fn explore(ty: &Type, request: &protocol::Search, unit: &Unit, quota:
         let Some(mut search) = Search::start(&ty.0, request, unit)? else { return Ok(Vec::new()) };
         let rest = values.find(&mut search, request.counts_only, quota);
         let remarks = &mut values.found.remarks;
+        remarks.extend(search.has_read_unreached().then_some(Remark::Unreached));
         remarks.extend(search.untracked.iter().map(|&function| Remark::Untracked { function }));
         remarks.extend(
             search

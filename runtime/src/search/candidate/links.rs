@@ -115,6 +115,7 @@ impl Candidate {
             }
             next += 1;
         }
+        self.has_read_unreached |= self.cells[id as usize].is_dormant;
         Ok(())
     }
 

@@ -41,6 +41,8 @@ pub(crate) struct Candidate {
     saved: Vec<MaybeUninit<u8>>,
     /// Whether going back to a choice restores the candidate's memory, because the checker writes to it.
     is_restored: bool,
+    /// Whether the checker has looked at an arena's item that no link leads to.
+    pub(crate) has_read_unreached: bool,
     encoder: encode::Encoder,
     places: Vec<Place>,
     tape: Vec<u8>,
@@ -84,6 +86,7 @@ impl Candidate {
             links: links::Links::new(space),
             saved: Vec::new(),
             is_restored,
+            has_read_unreached: false,
             encoder: encode::Encoder::default(),
             places: Vec::new(),
             tape: Vec::new(),
