@@ -143,6 +143,9 @@ pub struct SubjectFlags {
     /// What counts as a value's visible state [default: all its fields]
     #[arg(long, value_name = "CODE")]
     observe: Option<String>,
+    /// A function that gives a value's class; the search skips the values that cannot have a new one
+    #[arg(long, value_name = "CODE")]
+    prune_by: Option<String>,
     /// Routines whose panics are results [default: those with a "# Panics" section]
     #[arg(long, value_name = "GLOB")]
     may_panic: Vec<String>,
@@ -182,6 +185,7 @@ impl SubjectFlags {
             checkers: self.checkers.clone(),
             routines: self.routines.clone(),
             skip_routines: self.skip_routines.clone(),
+            prune_by: self.prune_by.clone(),
             may_panic: self.may_panic.clone(),
             pre: self.pre.clone(),
             post: self.post.clone(),

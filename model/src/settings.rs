@@ -31,6 +31,8 @@ pub struct Settings {
     pub pre: Option<String>,
     pub post: Option<String>,
     pub observe: Option<String>,
+    /// A function that gives a value's class. The search then skips values that cannot have a new one.
+    pub prune_by: Option<String>,
     /// A file of helper functions.
     pub with: Option<PathBuf>,
     /// If there is none, it is `Fields` wherever that is possible.
@@ -81,6 +83,7 @@ impl Settings {
             pre: flags.pre.clone().or(self.pre),
             post: flags.post.clone().or(self.post),
             observe: flags.observe.clone().or(self.observe),
+            prune_by: flags.prune_by.clone().or(self.prune_by),
             with: flags.with.clone().or(self.with),
             method: flags.method.or(self.method),
             scope: flags.scope.or(self.scope),

@@ -50,8 +50,8 @@ pub fn compare(scores: &Table) -> Vec<Comparison> {
             format!("scope {}", text("scope")),
             text("bounds"),
             Some(text("method"))
-                .filter(|method| method == "calls")
-                .map_or(String::new(), |_| "by calls".into()),
+                .filter(|method| !["", "fields"].contains(&method.as_str()))
+                .map_or(String::new(), |method| format!("by {method}")),
             format!("{} oracle", text("oracle")),
         ];
         let title = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");

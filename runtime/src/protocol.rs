@@ -27,6 +27,8 @@ messages! {
         pub resumed: bool,
         /// Whether values are only counted: neither confirmed, nor traced, nor sent.
         pub counts_only: bool,
+        /// Whether to go back, after each value, to the last choice that the type's class function reads.
+        pub by_class: bool,
     }
 
     /// A part of a search: the candidates from `path` on that keep its first `floor` choices.
@@ -99,6 +101,8 @@ messages! {
         pub trace_of_value: Vec<u32>,
         /// Each is a list of outcomes, encoded.
         pub traces: Vec<Bytes>,
+        /// The distinct results of the class function, if the type has one.
+        pub classes: Vec<Bytes>,
         pub remarks: Vec<Remark>,
         /// Why the unit was given up. What it found is then void.
         pub trouble: Option<Trouble>,

@@ -164,7 +164,8 @@ impl<'a> Generator<'a> {
             subject: plan.stored_name(database)?,
             scope,
             bounds: self.bounds.describe(),
-            method: plan.settings.method.unwrap_or(Method::Fields).name().into(),
+            method: plan.settings.method.unwrap_or(Method::Fields).name().to_string()
+                + plan.settings.prune_by.as_ref().map_or("", |_| "+classes"),
         };
         let (mut generations, mut sets) = (Vec::<(&Need, Generation)>::new(), Vec::new());
         let mut store_one = |position: usize| {

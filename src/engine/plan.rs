@@ -115,7 +115,8 @@ impl Plan {
             let bounds =
                 set.recipe.settings.bounds.iter().filter(|bound| Bounds::is_via(bound)).cloned().collect();
             let method = set.recipe.settings.method.or(Some(Method::Fields));
-            let settings = Settings { method, scope: None, bounds, ..set.recipe.settings.clone() };
+            let settings =
+                Settings { method, prune_by: None, scope: None, bounds, ..set.recipe.settings.clone() };
             let recipe =
                 Recipe { origin: flags.cargo.overriding(&set.recipe.origin), settings, ..set.recipe.clone() };
             match groups

@@ -164,6 +164,8 @@ fn explain(error: BuildError) -> Error {
         BuildError::Stuck(complaint) if is_in_helpers(&complaint) => {
             let what = if complaint.spans.iter().any(|span| span.file.ends_with("with.rs")) {
                 "the --with file"
+            } else if complaint.spans.iter().any(|span| span.file.ends_with("class.rs")) {
+                "--prune-by"
             } else {
                 "a --checker closure"
             };

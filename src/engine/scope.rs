@@ -101,6 +101,10 @@ pub fn refuse_hopeless(
     let mut tests = 1.0;
     for need in needs {
         let (explored, valid) = searcher.estimate(need)?;
+        // The estimate is of the whole search, and classes may prune nearly all of that.
+        if searcher.is_by_class(need) && explored.is_finite() {
+            continue;
+        }
         let is_endless = explored > MAX_CANDIDATES as f64 && (!has_deadline || explored.is_infinite());
         if is_endless || valid > 10.0 * MAX_VALUES as f64 {
             let size =

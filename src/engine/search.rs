@@ -59,6 +59,8 @@ pub struct Searched {
     pub cpu_seconds: f64,
     /// A candidate on which the checker did not return.
     pub stuck_on: Option<String>,
+    /// The results of `--prune-by`.
+    pub classes: BTreeSet<Bytes>,
 }
 
 pub struct Searcher<'a> {
@@ -67,6 +69,8 @@ pub struct Searcher<'a> {
     explorers: Explorers,
     /// For each input.
     ways: Vec<Way>,
+    /// Whether there is a `--prune-by`, and it has lost no class so far.
+    trusts_class: bool,
     /// The spaces that have been checked, with their input, and whether that could be afforded.
     checked: BTreeMap<(usize, Vec<u8>), bool>,
     counts: BTreeMap<(usize, Vec<u8>), Option<u64>>,
@@ -88,7 +92,16 @@ impl<'a> Searcher<'a> {
             vec![way; program.plan.subject.inputs.len()],
         );
         let (checked, counts, said) = Default::default();
-        let mut searcher = Searcher { context, probed, explorers, ways, checked, counts, said };
+        let mut searcher = Searcher {
+            context,
+            probed,
+            explorers,
+            ways,
+            trusts_class: program.plan.subject.class.is_some(),
+            checked,
+            counts,
+            said,
+        };
         let open = probed.tracking.iter().flat_map(|tracking| tracking.open_types(krate, &program.patch));
         open.chain(blind_spot).for_each(|untracked| searcher.warn_untracked(untracked));
         Ok(searcher)
@@ -141,7 +154,12 @@ impl<'a> Searcher<'a> {
         take: impl FnMut(Found) -> Result<()>,
     ) -> Result<Option<Searched>> {
         self.self_check(need)?;
-        self.attempt(need, &request(need, &need.layout.space, self.ways[need.input], counts_only), caps, take)
+        let request = request(need, &need.layout.space, self.ways[need.input], counts_only);
+        self.attempt(need, &Search { by_class: self.is_by_class(need), ..request }, caps, take)
+    }
+
+    pub fn is_by_class(&self, need: &Need) -> bool {
+        need.input == 0 && self.trusts_class
     }
 
     fn attempt(
@@ -158,7 +176,7 @@ impl<'a> Searcher<'a> {
         } else {
             Way::Unpruned
         };
-        let (explored, valid, diverged, stuck_on) = Default::default();
+        let (explored, valid, diverged, stuck_on, classes) = Default::default();
         let mut searched = Searched {
             explored,
             valid,
@@ -167,6 +185,7 @@ impl<'a> Searcher<'a> {
             is_complete: false,
             cpu_seconds: -own_cpu_seconds(),
             stuck_on,
+            classes,
         };
         let mut remarks: Vec<Remark> = Vec::new();
         let end = self.explorers.explore(request, |mut found| {
@@ -186,6 +205,7 @@ impl<'a> Searcher<'a> {
             searched.valid += found.valid;
             searched.diverged += found.diverged;
             searched.cpu_seconds += found.cpu_seconds;
+            searched.classes.extend(found.classes.drain(..));
             take(found)?;
             let is_past = searched.explored > caps.explored || searched.valid > caps.valid;
             Ok(if is_past { ControlFlow::Break(None) } else { ControlFlow::Continue(()) })
@@ -347,6 +367,25 @@ impl<'a> Searcher<'a> {
                 ),
             }
         }
+        if self.is_by_class(need) && self.ways[need.input] != Way::Unpruned {
+            let (request, caps) = (
+                request(need, space, self.ways[need.input], true),
+                Caps { explored: u64::MAX, valid: u64::MAX },
+            );
+            let mut classes = |by_class| {
+                Ok(self
+                    .attempt(need, &Search { by_class, ..request.clone() }, caps, |_| Ok(()))?
+                    .map(|searched| searched.classes))
+            };
+            let [all, kept]: [Result<_>; 2] = [classes(false), classes(true)];
+            if all? != kept? {
+                self.trusts_class = false;
+                self.warn_once(
+                    format!("--prune-by is off, because at scope {size} it lost a class"),
+                    "; it reads something that is not tracked",
+                );
+            }
+        }
         Ok(true)
     }
 
@@ -390,6 +429,7 @@ fn request(need: &Need, space: &Space, way: Way, counts_only: bool) -> Search {
         pruned: way != Way::Unpruned,
         resumed: way == Way::Resume,
         counts_only,
+        by_class: false,
     }
 }
 

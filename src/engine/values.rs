@@ -58,6 +58,12 @@ fn search<T>(
         );
         context.console.warning(&text, None);
     }
+    if searcher.is_by_class(need) {
+        context.console.status(
+            "Kept",
+            &format!("a value of each of {} of `{ty}`", counted(searched.classes.len() as u64, "class")),
+        );
+    }
     Ok((searched, sink))
 }
 

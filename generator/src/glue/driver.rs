@@ -63,13 +63,15 @@ impl Driver<'_> {
             .iter()
             .map(|checker| format!("__repok_check_{checker}(value) && "))
             .collect();
+        let class =
+            if number == 0 && self.subject.class.is_some() { ".with_class(__repok_class)" } else { "" };
         let option = format!("{RUNTIME}::std::option::Option");
         let function = |body| {
             format!("fn __repok_type_{number}() -> {option}<{RUNTIME}::worker::Type> {{ {option}::{body} }}")
         };
         vec![
             function(format!(
-                "Some({RUNTIME}::worker::Type::new::<{}>(|value| {checks} true))",
+                "Some({RUNTIME}::worker::Type::new::<{}>(|value| {checks} true){class})",
                 self.type_and_mirror(number)
             )),
             function("None".into()),

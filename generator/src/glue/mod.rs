@@ -220,6 +220,7 @@ fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>, made: &[
     let conditions = subject.routines.iter().flat_map(|routine| routine.pre.iter().chain(&routine.post));
     let code = conditions
         .chain(&subject.observe)
+        .chain(subject.class.iter().map(|class| &class.0))
         .chain(class)
         .chain(subject.checkers.iter().flat_map(|checker| &checker.closure));
     let functions: BTreeSet<FunctionId> = (code.flat_map(|code| code.functions.iter().copied()))

@@ -11,11 +11,14 @@ mod switch;
 pub(crate) use run::{Ending, end_run, is_resuming, on_value, read_at, read_items, set_limits};
 
 use crate::allocator;
+use crate::observe::Sink;
 use crate::probe::{self, Position};
 use crate::protocol::{self, Choice, Patience, Trouble, Unit};
 use crate::shape::Kind;
 use candidate::Candidate;
 use run::{Check, Way};
+use std::cell::RefCell;
+use std::rc::Rc;
 
 /// A checker gets this many times the steps of its longest finished run, and at least `MIN_STEPS`.
 const STEP_FACTOR: u64 = 100;
@@ -32,6 +35,8 @@ pub(crate) struct Checker {
     /// Runs them on the candidate at an address.
     pub(crate) on_candidate: Box<Check>,
     pub(crate) on_tape: Box<dyn Fn(&mut Inspection) -> bool>,
+    /// Writes the class of the candidate at an address to the sink beside it.
+    pub(crate) class: Option<(Box<Check>, Rc<RefCell<Sink>>)>,
 }
 
 /// A run of the checkers on an ordinary value.
@@ -58,6 +63,7 @@ pub(crate) struct Search<'a> {
     candidate: Candidate,
     is_pruned: bool,
     is_resumed: bool,
+    is_by_class: bool,
     /// The depth below which no change can alter the checker's run, and whether that accepted or went blind.
     settled: Option<(usize, bool)>,
     /// The choices above this depth belong to other units.
@@ -96,6 +102,7 @@ impl<'a> Search<'a> {
             candidate,
             is_pruned,
             is_resumed: request.resumed,
+            is_by_class: request.by_class && is_pruned,
             settled: None,
             floor: unit.floor as usize,
             patience: unit.patience,
@@ -159,6 +166,27 @@ impl<'a> Search<'a> {
         self.candidate.has_same_shape()
     }
 
+    /// Gives the class of a candidate that has been accepted, unless the function that gives it does not finish.
+    /// When pruning by class, this also forgets the choices after the last one that the function read: changing
+    /// those cannot change its result.
+    #[cold]
+    pub(crate) fn classify(&mut self) -> Option<Vec<u8>> {
+        let (class, sink) = self.checker.class.as_ref()?;
+        sink.borrow_mut().clear();
+        let height = self.candidate.watch();
+        let ending = run::on_candidate(&mut self.candidate, &**class, Way::Watch, FIRST_STEPS).0;
+        let depth = self.candidate.unwatch(height);
+        match ending {
+            Ending::Accepted if self.is_by_class => self.candidate.truncate(depth),
+            Ending::Accepted => {}
+            Ending::Untracked(function) if !self.untracked.contains(&function) => {
+                self.untracked.push(function)
+            }
+            _ => self.candidate.renew(),
+        }
+        (ending == Ending::Accepted).then(|| sink.borrow().bytes.clone())
+    }
+
     pub(crate) fn has_read_unreached(&self) -> bool {
         self.candidate.has_read_unreached
     }
@@ -201,7 +229,10 @@ impl<'a> Search<'a> {
             is_dense,
         };
         let has_more = |&depth: &usize| path[depth].alternative + 1 < self.candidate.alternatives(depth);
-        let cuts: Vec<usize> = (self.floor..path.len()).filter(has_more).take(PIECES).collect();
+        let cuts: Vec<usize> = (self.floor..path.len())
+            .filter(has_more)
+            .take(if self.is_by_class { 0 } else { PIECES })
+            .collect();
         let later = |&depth: &usize| {
             let mut path = path[..=depth].to_vec();
             path[depth].alternative += 1;

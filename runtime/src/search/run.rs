@@ -151,6 +151,8 @@ pub(crate) fn on_value(budget: u64, check: impl FnOnce() -> bool) -> Option<(boo
 #[derive(Clone, Copy)]
 pub(super) enum Way {
     Rerun,
+    /// The same, on a candidate whose reads are only watched.
+    Watch,
     /// From the start, taking snapshots.
     Start,
     Resume,
@@ -168,7 +170,7 @@ pub(super) fn on_candidate(candidate: &mut Candidate, check: &Check, way: Way, b
             steps::start(budget);
             resume::start(entry);
         }
-        Way::Rerun => {
+        Way::Rerun | Way::Watch => {
             (state.mode, state.held_before) = (Mode::Rerunning, allocator::held());
             steps::start(budget);
             let _source = allocator::draw_from(Source::Arena);
@@ -184,7 +186,9 @@ pub(super) fn on_candidate(candidate: &mut Candidate, check: &Check, way: Way, b
         candidate.renew();
     }
     match running().ending.take() {
-        _ if !matches!(way, Way::Rerun) && heap::get().has_escaped => (Ending::Unresumable(None), 0),
+        _ if matches!(way, Way::Start | Way::Resume) && heap::get().has_escaped => {
+            (Ending::Unresumable(None), 0)
+        }
         Some(ending) if steps.is_some() => (ending, steps.unwrap_or(0)),
         _ => (Ending::Diverged, 0),
     }

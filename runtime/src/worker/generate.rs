@@ -7,7 +7,7 @@ use crate::search::shadow::TooLarge;
 use crate::search::{self, Answer, Search};
 use crate::wire::{Bytes, Wire};
 use crate::{probe, sys};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::time::{Duration, Instant};
 
@@ -37,7 +37,7 @@ pub(super) fn explore(ty: &Type, request: &protocol::Search, unit: &Unit, quota:
     let (started, mut values) = (sys::cpu_seconds(), Values::default());
     let rest = within_memory(|| {
         let Some(mut search) = Search::start(&ty.0, request, unit)? else { return Ok(Vec::new()) };
-        let rest = values.find(&mut search, request.counts_only, quota);
+        let rest = values.find(&mut search, request.counts_only, ty.0.class.is_some(), quota);
         let remarks = &mut values.found.remarks;
         remarks.extend(search.has_read_unreached().then_some(Remark::Unreached));
         remarks.extend(search.untracked.iter().map(|&function| Remark::Untracked { function }));
@@ -51,7 +51,8 @@ pub(super) fn explore(ty: &Type, request: &protocol::Search, unit: &Unit, quota:
     let (tapes, trouble, cpu_seconds) =
         (Bytes(values.tapes.bytes), rest.clone().err(), sys::cpu_seconds() - started);
     Reply::Explored {
-        found: Found { tapes, trouble, cpu_seconds, ..values.found }.into(),
+        found: Found { tapes, classes: Vec::from_iter(values.classes), trouble, cpu_seconds, ..values.found }
+            .into(),
         rest: rest.unwrap_or_default(),
     }
 }
@@ -60,6 +61,7 @@ pub(super) fn explore(ty: &Type, request: &protocol::Search, unit: &Unit, quota:
 struct Values {
     found: Found,
     tapes: Packer,
+    classes: BTreeSet<Bytes>,
     /// The position of each trace in `found`.
     numbers: HashMap<Bytes, u32>,
     trace_bytes: usize,
@@ -70,7 +72,13 @@ struct Values {
 
 impl Values {
     /// Gives the units that are left.
-    fn find(&mut self, search: &mut Search, counts_only: bool, quota: u64) -> Result<Vec<Unit>, Trouble> {
+    fn find(
+        &mut self,
+        search: &mut Search,
+        counts_only: bool,
+        has_class: bool,
+        quota: u64,
+    ) -> Result<Vec<Unit>, Trouble> {
         let (started, mut tried, mut next_look) = (Instant::now(), 0, 1);
         loop {
             let answer = search.judge()?;
@@ -80,6 +88,9 @@ impl Values {
                 Answer::Accepted => self.add(search)?,
                 Answer::Diverged => self.add_diverged(search),
                 Answer::Rejected | Answer::Impossible => {}
+            }
+            if has_class && answer == Answer::Accepted {
+                self.classes.extend(search.classify().map(Bytes));
             }
             if !search.advance() {
                 return Ok(Vec::new());

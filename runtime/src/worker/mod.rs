@@ -13,8 +13,10 @@ use crate::shape::{self, Kind, Purpose, Shape};
 use crate::trial::Trial;
 use crate::wire::{self, Reader};
 use crate::{panics, probe, sys, valgrind};
+use std::cell::RefCell;
 use std::io::{self, BufReader};
 use std::mem::ManuallyDrop;
+use std::rc::Rc;
 use supervisor::Supervisor;
 
 /// A type whose values can be generated.
@@ -45,7 +47,21 @@ impl Type {
             // SAFETY: the search passes the address of the `T` that it built.
             on_candidate: Box::new(move |address| check(unsafe { &*address.cast::<T>() })),
             on_tape: Box::new(on_tape),
+            class: None,
         })
+    }
+
+    /// Adds the function that gives a value's class. `T` must be the type that this was made for.
+    pub fn with_class<T: 'static>(mut self, class: fn(&T, &mut Sink)) -> Type {
+        let result = Rc::new(RefCell::new(Sink::default()));
+        let sink = result.clone();
+        let on_candidate = move |address: *const u8| {
+            // SAFETY: as in `new`.
+            allocator::outside(|| class(unsafe { &*address.cast::<T>() }, &mut sink.borrow_mut()));
+            true
+        };
+        self.0.class = Some((Box::new(on_candidate), result));
+        self
     }
 }
 

@@ -2,19 +2,48 @@
 
 use std::collections::HashSet;
 
-pub struct StrictList {
-    header: *const Entry,
+/// Lists of different pools share no entry.
+pub struct StrictList<const POOL: u8 = 0> {
+    header: *const Entry<POOL>,
     size: usize,
 }
 
-struct Entry {
+struct Entry<const POOL: u8> {
     element: Option<i32>,
-    next: *const Entry,
+    next: *const Entry<POOL>,
 }
 
-impl StrictList {
+/// The parameters of the thesis's `list_as_set`: a list in any order, and one that ascends.
+pub struct ListAsSet {
+    list: StrictList<1>,
+    set: StrictList<2>,
+}
+
+impl ListAsSet {
     pub fn rep_ok(&self) -> bool {
-        self.count().is_some_and(|count| count == self.size) && self.ascends()
+        self.list.has_its_size() && self.set.rep_ok()
+    }
+
+    /// Whether the list is empty, has repeats and is sorted, and whether the set is empty.
+    pub fn class(&self) -> [bool; 4] {
+        let list: Vec<_> = self.list.elements().skip(1).collect();
+        let has_repeats = HashSet::<_>::from_iter(&list).len() < list.len();
+        [
+            self.list.size == 0,
+            has_repeats,
+            list.is_sorted(),
+            self.set.entry(self.set.header).is_some_and(|header| header.next.is_null()),
+        ]
+    }
+}
+
+impl<const POOL: u8> StrictList<POOL> {
+    pub fn rep_ok(&self) -> bool {
+        self.has_its_size() && self.ascends()
+    }
+
+    fn has_its_size(&self) -> bool {
+        self.count().is_some_and(|count| count == self.size)
     }
 
     /// The same invariant, with the order checked before the size.
@@ -36,11 +65,16 @@ impl StrictList {
     }
 
     fn ascends(&self) -> bool {
-        let entries = std::iter::successors(self.entry(self.header), |entry| self.entry(entry.next));
-        entries.map(|entry| entry.element).is_sorted_by(|before, after| before < after)
+        self.elements().is_sorted_by(|before, after| before < after)
     }
 
-    fn entry(&self, pointer: *const Entry) -> Option<&Entry> {
+    /// The header's too.
+    fn elements(&self) -> impl Iterator<Item = Option<i32>> {
+        std::iter::successors(self.entry(self.header), |entry| self.entry(entry.next))
+            .map(|entry| entry.element)
+    }
+
+    fn entry(&self, pointer: *const Entry<POOL>) -> Option<&Entry<POOL>> {
         // SAFETY: a link is null, or leads to an entry that lives as long as the list.
         unsafe { pointer.as_ref() }
     }

@@ -43,6 +43,8 @@ pub(crate) struct Candidate {
     is_restored: bool,
     /// Whether the checker has looked at an arena's item that no link leads to.
     pub(crate) has_read_unreached: bool,
+    /// While reads are watched: the number of choices up to the last one that has been read.
+    watched: Option<usize>,
     encoder: encode::Encoder,
     places: Vec<Place>,
     tape: Vec<u8>,
@@ -87,6 +89,7 @@ impl Candidate {
             saved: Vec::new(),
             is_restored,
             has_read_unreached: false,
+            watched: None,
             encoder: encode::Encoder::default(),
             places: Vec::new(),
             tape: Vec::new(),
@@ -153,7 +156,13 @@ impl Candidate {
             self.prepare(id)?;
         }
         let cell = &self.cells[id as usize];
-        if cell.is_undecided && !cell.is_dormant { self.push(id, 0) } else { Ok(()) }
+        if cell.is_undecided && !cell.is_dormant {
+            return self.push(id, 0);
+        }
+        if self.watched.is_some() {
+            self.note_watched(id);
+        }
+        Ok(())
     }
 
     /// Adds a choice, with its first alternative from `first` on that fits.

@@ -110,6 +110,31 @@ impl Candidate {
         Ok(())
     }
 
+    /// Counts all of a candidate that has been read as unread again, until [`Candidate::unwatch`] gets the result.
+    pub(crate) fn watch(&mut self) -> usize {
+        let height = self.trail.len();
+        for cell in 0..self.cells.len() as u32 {
+            self.trail.push(Undo::Marks { cell, unread: self.cells[cell as usize].unread });
+            self.set_marks(cell, self.cells[cell as usize].marks);
+        }
+        self.watched = Some(0);
+        height
+    }
+
+    #[cold]
+    pub(super) fn note_watched(&mut self, id: u32) {
+        let cell = &self.cells[id as usize];
+        // That an item is out of use follows from all the links.
+        let own = || self.frames.iter().position(|frame| frame.cell == id).map(|depth| depth + 1);
+        self.watched = self.watched.max(if cell.is_undecided { Some(self.frames.len()) } else { own() });
+    }
+
+    /// The number of choices up to the last one that was read.
+    pub(crate) fn unwatch(&mut self, height: usize) -> usize {
+        self.undo(height);
+        self.watched.take().unwrap_or(self.frames.len())
+    }
+
     fn mark(&mut self, id: u32, read: u8) {
         let unread = self.cells[id as usize].unread;
         if unread & read != 0 {
