@@ -65,6 +65,8 @@ fn resuming_and_rerunning_agree_on_every_study_at_any_number_of_jobs() {
         check_ways(&sandbox, &flags(&rows[0]["subject"], rows[rows.len() - 1].number("n")));
     }
     check_ways(&sandbox, STRICT_LIST);
+    check_ways(&sandbox, "--type ListAsSet --scope 4 --bound Entry.element=1..=3");
+    check_ways(&Sandbox::study("case-generator"), "--type Tree --checker is_search_tree --scope 4");
     for (study, ty) in
         [("search-tree", "SearchTree"), ("red-black", "RedBlackTree"), ("binomial-heap", "BinomialHeap")]
     {
