@@ -1,6 +1,6 @@
 //! The commands, and the flags that several of them share.
 
-use crate::commands::{export, generate, init, list, mutate, reduce, report, run, show, test};
+use crate::commands::{audit, export, generate, init, list, mutate, reduce, report, run, show, test};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
 use repok_data::Database;
 use repok_model::Result;
@@ -30,6 +30,8 @@ pub enum Command {
     Init(init::Arguments),
     /// Store every valid input within the bounds
     Generate(generate::Arguments),
+    /// Compare the values that a checker accepts with those that public calls reach
+    Audit(audit::Arguments),
     /// Keep a few tests of each class as a new suite
     Reduce(reduce::Arguments),
     /// Score suites by the mutants that they kill
@@ -143,9 +145,6 @@ pub struct SubjectFlags {
     /// What counts as a value's visible state [default: all its fields]
     #[arg(long, value_name = "CODE")]
     observe: Option<String>,
-    /// A function that gives a value's class; the search skips the values that cannot have a new one
-    #[arg(long, value_name = "CODE")]
-    prune_by: Option<String>,
     /// Routines whose panics are results [default: those with a "# Panics" section]
     #[arg(long, value_name = "GLOB")]
     may_panic: Vec<String>,
@@ -166,8 +165,42 @@ pub struct SubjectFlags {
     /// Only this subject of repok.toml
     #[arg(long = "subject", value_name = "NAME")]
     pub subjects: Vec<String>,
+    /// Which values of a parameter to take: random(N), smallest(N), first(N), first(N, SIZE), depth(D) or all;
+    /// for one parameter, as in insert.key=smallest(5)
+    #[arg(long, value_name = "CHOICE")]
+    choose: Vec<String>,
+    /// The seed of random values [default: 0]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    #[command(flatten)]
+    shortcuts: ShortcutFlags,
     #[command(flatten)]
     pub cargo: CargoFlags,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Shorter searches")]
+struct ShortcutFlags {
+    /// Skip the values that cannot have a new class. That is given by a function, by `routine` for the
+    /// routine's own branches, or by `order` for the order of the keys
+    #[arg(long, value_name = "CODE")]
+    prune_by: Option<String>,
+    /// For --prune-by order: the integers that are keys, as in Node.key, insert.key or i32 [default: those of a generic Ord parameter]
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    keys: Vec<String>,
+    /// Something that the checker implies: 'tree(Node.left, Node.right)', 'Node.parent=inverse(Node.left, Node.right)',
+    /// 'ascending(Node.left, Node.key, Node.right)' or 'Tree.len=computed(Tree::count)'
+    #[arg(long = "fact", value_name = "FACT")]
+    facts: Vec<String>,
+    /// The structural part of the checker, from which tight bounds are computed and stored
+    #[arg(long, value_name = "CODE")]
+    structure: Option<String>,
+    /// Fields that share no objects with the others, and their own checker: 'header,size=List::ring_ok'
+    #[arg(long = "part", value_name = "FIELDS=CODE")]
+    parts: Vec<String>,
+    /// Run the checker's clauses in the order that tries the fewest candidates
+    #[arg(long)]
+    reorder: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -176,6 +209,8 @@ enum MethodFlag {
     Fields,
     /// Call the public constructors and methods, dropping the states already seen
     Calls,
+    /// Draw some valid values of each parameter; --choose says how many
+    Random,
 }
 
 impl SubjectFlags {
@@ -185,13 +220,22 @@ impl SubjectFlags {
             checkers: self.checkers.clone(),
             routines: self.routines.clone(),
             skip_routines: self.skip_routines.clone(),
-            prune_by: self.prune_by.clone(),
+            prune_by: self.shortcuts.prune_by.clone(),
+            keys: self.shortcuts.keys.clone(),
+            facts: self.shortcuts.facts.clone(),
+            structure: self.shortcuts.structure.clone(),
+            parts: self.shortcuts.parts.clone(),
+            reorder: self.shortcuts.reorder,
+            choose: self.choose.clone(),
+            seed: self.seed,
             may_panic: self.may_panic.clone(),
             pre: self.pre.clone(),
             post: self.post.clone(),
             observe: self.observe.clone(),
             with: self.with.as_ref().map(|file| std::path::absolute(file).unwrap_or(file.clone())),
-            method: self.method.map(|method| [Method::Fields, Method::Calls][method as usize]),
+            method: self
+                .method
+                .map(|method| [Method::Fields, Method::Calls, Method::Random][method as usize]),
             scope: self.scope,
             bounds: self.bounds.clone(),
             routine: Default::default(),

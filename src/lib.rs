@@ -37,6 +37,8 @@ struct Context {
     console: Console,
     control: Control,
     exit: Cell<Exit>,
+    /// Whether a failure has been shown that no calls are known to reach.
+    may_blame_checker: Cell<bool>,
 }
 
 impl Context {
@@ -72,7 +74,12 @@ fn run(Cli { command, global }: Cli) -> Exit {
         rerun: global.rerun,
         deadline: global.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
     };
-    let context = Context { console: Console::new(&global), control, exit: Cell::new(Exit::Done) };
+    let context = Context {
+        console: Console::new(&global),
+        control,
+        exit: Cell::new(Exit::Done),
+        may_blame_checker: Cell::new(false),
+    };
     if let Err(error) = dispatch(&context, command) {
         context.console.error(&error);
         context.raise(match error.kind {
@@ -91,6 +98,7 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::List(arguments) => commands::list::run(context, arguments),
         Command::Init(arguments) => commands::init::run(context, arguments),
         Command::Generate(arguments) => commands::generate::run(context, arguments),
+        Command::Audit(arguments) => commands::audit::run(context, arguments),
         Command::Reduce(arguments) => commands::reduce::run(context, arguments),
         Command::Mutate(arguments) => commands::mutate::run(context, arguments),
         Command::Test(arguments) => commands::test::run(context, arguments),

@@ -23,11 +23,21 @@ CREATE TABLE value_chunk (
     PRIMARY KEY (value_set, first)
 ) STRICT;
 
+-- The alternatives that each place of a value takes in some valid structure.
+CREATE TABLE tight_bounds (
+    fingerprint TEXT NOT NULL,  -- of the source, the structure's checker and the facts
+    space BLOB NOT NULL,
+    read_nodes BLOB NOT NULL,   -- the domains of the space's other scalars do not matter
+    bounds BLOB NOT NULL,
+    explored INTEGER NOT NULL
+) STRICT;
+
 -- All tests of one routine: the product of its parameters' values.
 CREATE TABLE test_set (
     id TEXT PRIMARY KEY,
     subject TEXT NOT NULL, routine TEXT NOT NULL, scope INTEGER NOT NULL, bounds TEXT NOT NULL, method TEXT NOT NULL,
     filtered INTEGER NOT NULL,
+    inputs INTEGER NOT NULL,    -- the size of the product
     recipe TEXT NOT NULL,       -- JSON: the crate and the settings
     fingerprint TEXT NOT NULL,
     UNIQUE (subject, routine, scope, bounds, method)
@@ -93,6 +103,7 @@ CREATE TABLE failure (
     test INTEGER NOT NULL,
     input TEXT NOT NULL, description TEXT NOT NULL, tests INTEGER NOT NULL,
     fingerprint TEXT NOT NULL,
+    reachable TEXT, calls TEXT,
     PRIMARY KEY (test_set, test)
 ) STRICT;
 
@@ -118,7 +129,7 @@ FROM value_set WHERE id IS NOT NULL
 ORDER BY subject, scope, bounds, method, checked DESC, type, id;
 
 CREATE VIEW sizes AS
-SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, classes, tests
+SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, classes, tests, inputs
 FROM suite s JOIN test_set t ON t.id = s.test_set
 ORDER BY subject, scope, bounds, method, routine, s.rule IS NOT NULL, s.name;
 
@@ -154,7 +165,8 @@ FROM verdicts WHERE test IS NOT NULL
 ORDER BY mutant, test, outcome;
 
 CREATE VIEW failures AS
-SELECT subject, routine, t.id || '-' || test AS test, input, description AS failure, tests, scope, bounds
+SELECT subject, routine, t.id || '-' || test AS test, input, description AS failure, tests, scope, bounds,
+    reachable, calls
 FROM failure f JOIN test_set t ON t.id = f.test_set
 ORDER BY subject, scope, bounds, method, routine, length(input), f.test;
 

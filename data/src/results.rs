@@ -4,7 +4,7 @@ use crate::{Database, count};
 use repok_model::Result;
 use repok_model::id::{Fingerprint, SuiteId, TestSetId};
 use repok_model::mutant::{Mutant, Score, Status};
-use repok_model::suite::Failure;
+use repok_model::suite::{Failure, Reach};
 use rusqlite::params;
 use std::collections::BTreeMap;
 
@@ -45,12 +45,17 @@ impl Database {
                         insert.execute(params![suite.0, oracle, verdict.mutant.0, verdict.status.name(), verdict.test.map(|test| test as i64)])?;
                     }
                 }
-                for Failure { test, input, description, count } in &findings.failures {
+                for Failure { test, input, description, count, reach } in &findings.failures {
+                    let (reachable, calls) = match reach {
+                        Reach::Unknown => (None, None),
+                        Reach::By(calls) => (Some("yes"), Some(calls)),
+                        Reach::NotWithinBounds => (Some("not within the bounds"), None),
+                    };
                     // A smaller suite may find the same failure again, with fewer and larger tests.
                     let row = params![set.0, *test as i64, input, description, *count as i64, fingerprint.0];
                     sql.execute("DELETE FROM failure WHERE test_set = ?1 AND (test = ?2 OR description = ?4) AND (tests <= ?5 OR fingerprint != ?6) AND ?3 IS NOT NULL", row)?;
                     let is_new = "NOT EXISTS (SELECT 1 FROM failure WHERE test_set = ?1 AND (test = ?2 OR description = ?4))";
-                    sql.execute(&format!("INSERT INTO failure SELECT ?1, ?2, ?3, ?4, ?5, ?6 WHERE {is_new}"), row)?;
+                    sql.execute(&format!("INSERT INTO failure SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 WHERE {is_new}"), [row, params![reachable, calls]].concat().as_slice())?;
                 }
                 for note in &findings.notes {
                     sql.execute("REPLACE INTO note VALUES (?, ?, ?)", params![set.0, note, fingerprint.0])?;

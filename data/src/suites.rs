@@ -4,6 +4,7 @@ use crate::{DAMAGED, Database, count, id, json, setting};
 use repok_model::Result;
 use repok_model::id::{Fingerprint, SuiteId, TestSetId};
 use repok_model::suite::{FULL, Filter, Labels, PRECONDITION, Parameter, Suite, TestSet};
+use repok_model::values::PARTIAL;
 use repok_model::wire::Wire;
 use rusqlite::params;
 use std::collections::BTreeMap;
@@ -16,11 +17,11 @@ impl Database {
         self.atomically(|| {
             self.attempt(|sql| {
                 let key = params![set.id.0, at.subject, set.routine, at.scope, at.bounds, at.method];
-                sql.execute("DELETE FROM test_set WHERE id != ? AND subject = ? AND routine = ? AND scope = ? AND bounds = ? AND method = ?", key)?;
+                sql.execute(&format!("DELETE FROM test_set WHERE id != ? AND subject = ? AND routine = ? AND scope = ? AND bounds = ? AND method IN (?6, ?6 || '{PARTIAL}')"), key)?;
                 sql.execute(
-                    "INSERT INTO test_set VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+                    "INSERT INTO test_set VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
                      ON CONFLICT (id) DO UPDATE SET recipe = excluded.recipe, fingerprint = excluded.fingerprint",
-                    [key, params![set.filtered, serde_json::to_string(&set.recipe)?, set.fingerprint.0]].concat().as_slice(),
+                    [key, params![set.filtered, set.product().unwrap_or(0) as i64, serde_json::to_string(&set.recipe)?, set.fingerprint.0]].concat().as_slice(),
                 )?;
                 for (parameter, position) in set.parameters.iter().zip(0..) {
                     sql.execute("REPLACE INTO parameter VALUES (?, ?, ?, ?)", params![set.id.0, position, parameter.name, parameter.generation.0])?;

@@ -2,9 +2,9 @@
 
 use crate::{DAMAGED, Database, count, id, json, setting};
 use repok_model::Result;
-use repok_model::id::GenerationId;
+use repok_model::id::{Fingerprint, GenerationId};
 use repok_model::packing::unpack;
-use repok_model::values::{Generation, Tapes, Traces};
+use repok_model::values::{Generation, PARTIAL, StoredBounds, Tapes, Traces};
 use repok_model::wire::{Reader, Wire};
 use rusqlite::params;
 
@@ -44,8 +44,9 @@ impl ValueWriter<'_> {
         self.database.attempt(|sql| {
             sql.execute("DELETE FROM value_set WHERE key = ? AND EXISTS (SELECT 1 FROM value_set WHERE id = ?)", params![self.key, id.0])?;
             sql.execute(
-                "UPDATE value_set SET standalone = 0 WHERE ?1 AND subject = ?2 AND type = ?3 AND scope = ?4 AND bounds = ?5 AND method = ?6",
-                params![standalone, setting.subject, ty, setting.scope, setting.bounds, setting.method],
+                "UPDATE value_set SET standalone = 0
+                 WHERE subject = ?2 AND type = ?3 AND scope = ?4 AND bounds = ?5 AND (?1 AND method = ?6 OR method = ?6 || ?7)",
+params![standalone, setting.subject, ty, setting.scope, setting.bounds, setting.method, PARTIAL],
             )?;
             sql.execute(
                 "UPDATE value_set SET id = ?2, subject = ?3, type = ?4, scope = ?5, bounds = ?6, method = ?7, encoding = ?8,
@@ -88,8 +89,34 @@ impl Database {
     pub fn drop_unused_values(&self) -> Result<()> {
         self.write(|sql| {
             Ok(sql.execute_batch(
-                "DELETE FROM value_set WHERE NOT standalone AND id NOT IN (SELECT value_set FROM parameter)",
+                "DELETE FROM value_set WHERE id IS NULL OR NOT standalone AND id NOT IN (SELECT value_set FROM parameter)",
             )?)
+        })
+    }
+
+    pub fn put_tight_bounds(&self, fingerprint: &Fingerprint, stored: &StoredBounds) -> Result<()> {
+        let StoredBounds { bounds, space, read_nodes, explored } = stored;
+        let row = params![
+            fingerprint.0,
+            space.to_bytes(),
+            read_nodes.to_bytes(),
+            bounds.to_bytes(),
+            *explored as i64
+        ];
+        self.write(|sql| Ok(sql.execute("INSERT INTO tight_bounds VALUES (?, ?, ?, ?, ?)", row).map(drop)?))
+    }
+
+    pub fn tight_bounds(&self, fingerprint: &Fingerprint) -> Result<Vec<StoredBounds>> {
+        fn decoded<T: Wire>(row: &rusqlite::Row, column: &str) -> Result<T, crate::Failed> {
+            Ok(T::from_bytes(row.get_ref(column)?.as_blob()?).ok_or(DAMAGED)?)
+        }
+        self.rows("SELECT * FROM tight_bounds WHERE fingerprint = ?", [&fingerprint.0], |row| {
+            Ok(StoredBounds {
+                bounds: decoded(row, "bounds")?,
+                space: decoded(row, "space")?,
+                read_nodes: decoded(row, "read_nodes")?,
+                explored: count(row, "explored")?,
+            })
         })
     }
 

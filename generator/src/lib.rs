@@ -4,11 +4,16 @@
 //! All of it is text in and text out. Nothing here builds or runs anything.
 
 pub mod bounds;
+pub mod choices;
+pub mod clauses;
 pub mod decisions;
 pub mod export;
+pub mod facts;
 pub mod glue;
+pub mod keys;
 pub mod layout;
 pub mod opaque;
+pub mod parts;
 pub mod subject;
 pub mod track;
 

@@ -48,7 +48,7 @@ impl Project {
         let runtime = self.runtime()?;
         let mut key = copy.stamp.clone();
         let rustflags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].map(std::env::var_os);
-        key.add(format!("{:?} {runtime:?} {rustflags:?} {FLAGS:?} {patch:?}", self.origin));
+        key.add(format!("{:?} {runtime:?} {rustflags:?} {FLAGS:?} {patch:?}", (&self.origin, self.is_test)));
         krate.files.iter().for_each(|file| key.add(&file.text));
         let kept = self.work_folder().join("builds").join(key.finish::<String>());
         let executable = Executable { path: kept.join("worker"), folder: copy.manifest.with_file_name("") };
@@ -83,6 +83,28 @@ impl Project {
         }
         self.check_untouched(&copy, krate)?;
         Err(BuildError::Stuck(complaints.into_iter().next().unwrap_or_default()))
+    }
+
+    /// What the compiler says against a file in `tests`, beside the crate as it is.
+    pub fn check_test_file(&self, text: &str) -> Result<Option<String>> {
+        let copy = WorkingCopy::update(self)?;
+        copy::write(&copy.manifest.with_file_name("tests/repok_exported.rs"), text)?;
+        let manifest =
+            fs::read_to_string(&copy.manifest).map_err(|error| Error::io("read", &copy.manifest, error))?;
+        let mut manifest: toml::Table =
+            manifest.parse().map_err(|error| Error::io("read", &copy.manifest, error))?;
+        manifest.insert(
+            "test".into(),
+            vec![toml::Table::from_iter([("name".into(), "repok_exported".into())])].into(),
+        );
+        copy::write(&copy.manifest, &manifest.to_string())?;
+        let target = ["--profile=test", "--test=repok_exported"];
+        let attempt = cargo::rustc(self, &copy.manifest, &self.work_folder().join("target"), &target, &[])?;
+        let said = attempt
+            .complaints
+            .first()
+            .map_or_else(|| cargo_error(&attempt.stderr), |first| first.rendered.clone());
+        Ok(attempt.executable.is_none().then_some(said))
     }
 
     /// The `cfg` options that the package's build script sets.

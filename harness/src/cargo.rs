@@ -1,8 +1,8 @@
 //! Runs cargo and rustc, and reads what they say.
 
 use crate::Project;
-use cargo_metadata::Message;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use cargo_metadata::{CrateType, Message};
 use repok_model::{Error, Result};
 use repok_source::patch::{Complaint, Span};
 use std::path::{Path, PathBuf};
@@ -43,22 +43,32 @@ pub(crate) fn rustc_output(folder: &Path, arguments: &[&str]) -> Result<String> 
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
 
-/// Builds the project's target in a copy, with `cfg(test)`. The flags go to that one crate.
+/// Builds the project's target in a copy, as a program. The flags go to that one crate.
 pub(crate) fn build(
     project: &Project,
     manifest: &Path,
     target_directory: &Path,
     flags: &[String],
 ) -> Result<Attempt> {
-    let mut command = tool("CARGO", "cargo", manifest.parent().unwrap_or(Path::new(".")));
-    command
-        .args(["rustc", "--profile=test", "--message-format=json", "--color=never", "--manifest-path"])
-        .arg(manifest);
-    command.arg("--target-dir").arg(target_directory);
-    match &project.binary {
-        Some(name) => command.args(["--bin", name]),
-        None => command.arg("--lib"),
+    let target = match &project.binary {
+        Some(name) => vec!["--profile=test", "--bin", name],
+        None if project.is_test => vec!["--profile=test", "--lib"],
+        None => vec!["--lib", "--crate-type=bin"],
     };
+    rustc(project, manifest, target_directory, &target, flags)
+}
+
+/// Runs `cargo rustc` on one target of the package in a copy.
+pub(crate) fn rustc(
+    project: &Project,
+    manifest: &Path,
+    target_directory: &Path,
+    target: &[&str],
+    flags: &[String],
+) -> Result<Attempt> {
+    let mut command = tool("CARGO", "cargo", manifest.parent().unwrap_or(Path::new(".")));
+    command.args(["rustc", "--message-format=json", "--color=never", "--manifest-path"]).arg(manifest);
+    command.arg("--target-dir").arg(target_directory).args(target);
     let origin = &project.origin;
     command.args(origin.features.iter().flat_map(|features| ["--features", features]));
     command
@@ -81,11 +91,16 @@ pub(crate) fn build(
             }
             Message::CompilerArtifact(artifact) if artifact.manifest_path == manifest => {
                 script_of = Some(artifact.package_id);
-                attempt.executable = artifact
-                    .executable
-                    .filter(|_| artifact.profile.test && output.status.success())
-                    .map(PathBuf::from)
-                    .or(attempt.executable);
+                let is_program = !project.is_test
+                    && artifact.target.crate_types.contains(&CrateType::Bin)
+                    && !artifact.target.is_custom_build();
+                let program = if is_program {
+                    artifact.filenames.into_iter().next()
+                } else {
+                    artifact.executable.filter(|_| artifact.profile.test)
+                };
+                attempt.executable =
+                    program.filter(|_| output.status.success()).map(PathBuf::from).or(attempt.executable);
             }
             Message::BuildScriptExecuted(script) if Some(&script.package_id) == script_of.as_ref() => {
                 attempt.options = script.cfgs

@@ -9,7 +9,7 @@ use crate::{Control, Executable};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
 use repok_model::Result;
-use repok_model::protocol::{Found, Request, Search, Trouble, Unit};
+use repok_model::protocol::{Found, Quest, Reached, Request, Search, Trouble, Unit};
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{Sender, channel};
@@ -35,6 +35,12 @@ enum Slot {
 pub fn own_cpu_seconds() -> f64 {
     getrusage(UsageWho::RUSAGE_SELF)
         .map_or(0.0, |usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
+}
+
+/// Finds the calls that lead to some values. `None` if calls cannot make the type, or end the process or hang.
+pub fn reach(executable: &Executable, quest: Quest, control: &Control) -> Result<Option<Reached>> {
+    let loaded = quest.targets.iter().map(|target| target.0.len() as u64 + 128).sum();
+    Worker::start(executable, loaded, control)?.reach(quest)
 }
 
 impl Explorers {

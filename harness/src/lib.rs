@@ -14,7 +14,7 @@ mod project;
 mod worker;
 
 pub use build::{BuildError, Executable};
-pub use explore::{Explorers, own_cpu_seconds};
+pub use explore::{Explorers, own_cpu_seconds, reach};
 pub use judge::{Job, Judged};
 pub use pool::{Control, Pool};
 pub use project::{Project, target_directory};

@@ -9,6 +9,7 @@ use repok_source::{Crate, Target};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+#[derive(Clone)]
 pub struct Project {
     /// With the package's own manifest, as an absolute path.
     pub origin: Origin,
@@ -18,6 +19,10 @@ pub struct Project {
     pub(crate) manifest: PathBuf,
     /// The name of the program that is tested, if the package has no library.
     pub(crate) binary: Option<String>,
+    /// The name by which other crates know the library.
+    pub library: Option<String>,
+    /// Whether it is built with `cfg(test)`.
+    pub(crate) is_test: bool,
     pub(crate) target: Target,
     /// What `rustc -vV` prints.
     pub(crate) toolchain: String,
@@ -88,6 +93,8 @@ impl Project {
             name: package.name.to_string(),
             target_directory: metadata.target_directory.clone().into(),
             manifest,
+            library: library.map(|library| library.name.replace('-', "_")),
+            is_test: true,
             binary: library.is_none().then(|| target.name.clone()),
             target: Target {
                 root: root.into(),
@@ -111,6 +118,11 @@ impl Project {
         Crate::load(&self.target, &|path| {
             std::fs::read_to_string(self.workspace_root.join(path)).map(without_exports)
         })
+    }
+
+    /// The library as the files in `tests` get it: without `cfg(test)`.
+    pub fn as_dependency(&self) -> Project {
+        Project { is_test: false, ..self.clone() }
     }
 
     /// The folder of the package's manifest.

@@ -4,7 +4,7 @@ use crate::{Control, Executable};
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
-use repok_model::protocol::{Batch, Event, Found, Reply, Request, Search, Trouble, Unit};
+use repok_model::protocol::{Batch, Event, Found, Quest, Reached, Reply, Request, Search, Trouble, Unit};
 use repok_model::{Error, Result, wire};
 use std::ffi::OsStr;
 use std::io::BufReader;
@@ -17,6 +17,7 @@ use std::time::{Duration, Instant};
 const MEMORY_CAP: u64 = 400 << 20;
 /// A search that reports nothing for this long is stuck in code that takes no steps.
 const SEARCH_SILENCE: Duration = Duration::from_secs(60);
+const REACH_SILENCE: Duration = Duration::from_secs(300);
 const RUNNER_GRACE: Duration = Duration::from_secs(10);
 const POLL: Duration = Duration::from_millis(100);
 
@@ -86,6 +87,15 @@ impl Worker {
             Err(status) => {
                 Ok((Found { trouble: Some(Trouble::Died { status }), ..Found::default() }, Vec::new()))
             }
+        }
+    }
+
+    /// `None` if calls cannot make the type, or if they end the process.
+    pub(crate) fn reach(&mut self, quest: Quest) -> Result<Option<Reached>> {
+        match self.ask(&Request::Reach { quest }, Some(REACH_SILENCE)) {
+            Ok(Ok(Reply::Reached { reached })) => Ok(reached),
+            Ok(Ok(_)) => Err(out_of_turn()),
+            _ => self.control.check().map(|()| None),
         }
     }
 

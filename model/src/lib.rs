@@ -8,12 +8,13 @@ pub mod mutant;
 pub mod observed;
 pub mod schema;
 pub mod settings;
+pub mod simpler;
 pub mod suite;
 pub mod table;
 pub mod values;
 
 pub use error::{Error, ErrorKind, Location, Result};
-pub use repok_runtime::{infect, packing, protocol, rng, space, switch, wire};
+pub use repok_runtime::{clauses, infect, packing, protocol, rng, shortcuts, space, switch, value, wire};
 
 /// The mark in the header of a suite database: `rpok` in ASCII.
 pub const APPLICATION_ID: u32 = 0x7270_6f6b;

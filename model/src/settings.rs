@@ -4,6 +4,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+pub const BY_ROUTINE: &str = "routine";
+pub const BY_ORDER: &str = "order";
+
 /// Which crate, built how.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -31,8 +34,25 @@ pub struct Settings {
     pub pre: Option<String>,
     pub post: Option<String>,
     pub observe: Option<String>,
-    /// A function that gives a value's class. The search then skips values that cannot have a new one.
+    /// What gives a value's class: [`BY_ROUTINE`], [`BY_ORDER`] or a function. The search then skips values that
+    /// cannot have a new one.
     pub prune_by: Option<String>,
+    /// The integers that are keys, under [`BY_ORDER`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub facts: Vec<String>,
+    /// A checker of the structure alone, which tight bounds are computed from.
+    pub structure: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub parts: Vec<String>,
+    /// Whether the checker's clauses run in the order that is found to be best.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub reorder: bool,
+    /// Which of each parameter's values are taken.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub choose: Vec<String>,
+    pub seed: Option<u64>,
     /// A file of helper functions.
     pub with: Option<PathBuf>,
     /// If there is none, it is `Fields` wherever that is possible.
@@ -58,15 +78,48 @@ pub struct Conditions {
 pub enum Method {
     Fields,
     Calls,
-}
-
-impl Method {
-    pub fn name(self) -> &'static str {
-        ["fields", "calls"][self as usize]
-    }
+    Random,
 }
 
 impl Settings {
+    pub fn is_pruned_by(&self, what: &str) -> bool {
+        self.prune_by.as_deref() == Some(what)
+    }
+
+    /// Without what only says which values are searched for, and how.
+    pub fn without_search(self) -> Settings {
+        let Settings {
+            types,
+            checkers,
+            routines,
+            skip_routines,
+            may_panic,
+            pre,
+            post,
+            observe,
+            with,
+            method,
+            bounds,
+            routine,
+            ..
+        } = self;
+        Settings {
+            types,
+            checkers,
+            routines,
+            skip_routines,
+            may_panic,
+            pre,
+            post,
+            observe,
+            with,
+            method,
+            bounds,
+            routine,
+            ..Settings::default()
+        }
+    }
+
     /// These settings, with `flags` winning wherever they say something. Bounds add up, and later ones win.
     pub fn overridden_by(mut self, flags: &Settings) -> Settings {
         let list = |own: Vec<String>, flag: &Vec<String>| if flag.is_empty() { own } else { flag.clone() };
@@ -84,6 +137,13 @@ impl Settings {
             post: flags.post.clone().or(self.post),
             observe: flags.observe.clone().or(self.observe),
             prune_by: flags.prune_by.clone().or(self.prune_by),
+            keys: list(self.keys, &flags.keys),
+            facts: [self.facts, flags.facts.clone()].concat(),
+            structure: flags.structure.clone().or(self.structure),
+            parts: list(self.parts, &flags.parts),
+            reorder: self.reorder || flags.reorder,
+            choose: [self.choose, flags.choose.clone()].concat(),
+            seed: flags.seed.or(self.seed),
             with: flags.with.clone().or(self.with),
             method: flags.method.or(self.method),
             scope: flags.scope.or(self.scope),

@@ -111,6 +111,17 @@ pub struct Failure {
     pub input: String,
     pub description: String,
     pub count: u64,
+    pub reach: Reach,
+}
+
+/// Whether public calls can build a failing input.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reach {
+    /// The input has no type that calls are known to make.
+    Unknown,
+    /// The same input, written as those calls.
+    By(String),
+    NotWithinBounds,
 }
 
 /// Narrows a command to some of what the database holds. An empty list allows all.

@@ -11,10 +11,13 @@ use serde::{Deserialize, Serialize};
 pub struct Setting {
     pub subject: String,
     pub scope: u32,
-    /// The `--bound` arguments in sorted order, separated by spaces.
+    /// The `--bound` arguments in sorted order, and then those of `--choose`, separated by spaces.
     pub bounds: String,
     pub method: String,
 }
+
+/// Ends the method of values, and of their tests, whose search stopped at a limit.
+pub const PARTIAL: &str = "+partial";
 
 #[derive(Clone, Debug)]
 pub struct Generation {
@@ -82,5 +85,35 @@ impl Tapes {
         (0..self.starts.len())
             .step_by(tapes_each)
             .map(move |first| &self.bytes[start(first)..start(first + tapes_each)])
+    }
+}
+
+/// Tight bounds, with what they depend on.
+pub struct StoredBounds {
+    pub bounds: crate::shortcuts::TightBounds,
+    /// The space that was searched, and the nodes of it whose domains played a part.
+    pub space: crate::space::Space,
+    pub read_nodes: Vec<u32>,
+    pub explored: u64,
+}
+
+impl StoredBounds {
+    /// Whether a search of another space would find the same structures.
+    pub fn fits(&self, other: &crate::space::Space) -> bool {
+        let mut own = self.space.clone();
+        for ((node, theirs), id) in own.nodes.iter_mut().zip(&other.nodes).zip(0..) {
+            if matches!(node, crate::space::Node::Scalar { .. }) && !self.is_read(id) {
+                node.clone_from(theirs);
+            }
+        }
+        own == *other
+    }
+
+    /// An optional scalar is one choice, so it is the `Option` that is read.
+    fn is_read(&self, id: u32) -> bool {
+        let holds = |node: &crate::space::Node| matches!(*node, crate::space::Node::Optional { item, .. } if item == id);
+        self.read_nodes
+            .iter()
+            .any(|&read| read == id || self.space.nodes.get(read as usize).is_some_and(holds))
     }
 }

@@ -5,6 +5,7 @@
 //! rest of repok links it too, for the [`protocol`] that both sides speak.
 
 pub mod allocator;
+pub mod clauses;
 pub mod infect;
 pub mod observe;
 pub mod packing;
@@ -15,10 +16,12 @@ pub mod reject;
 pub mod rng;
 pub mod route;
 pub mod shape;
+pub mod shortcuts;
 pub mod space;
 pub mod steps;
 pub mod switch;
 pub mod trial;
+pub mod value;
 pub mod wire;
 pub mod worker;
 

@@ -84,6 +84,19 @@ impl Sink {
         number.put(&mut self.bytes);
     }
 
+    /// Writes a tuple of what each function sees of a value, or that it panicked.
+    pub fn looks<T>(&mut self, value: &T, looks: &[fn(&T, &mut Sink)]) {
+        self.tag(tag::TUPLE);
+        for look in looks {
+            let start = self.bytes.len();
+            if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| look(value, self))).is_err() {
+                self.bytes.truncate(start);
+                self.tag(tag::PANICKED);
+            }
+        }
+        self.tag(tag::END);
+    }
+
     /// Whether anything could not be observed since the last call.
     pub fn forget_opaque(&mut self) -> bool {
         self.opaque.drain(..).count() > 0

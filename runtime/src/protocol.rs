@@ -1,6 +1,7 @@
 //! What repok and a worker process say to each other.
 
-use crate::space::Space;
+use crate::shortcuts::Shortcuts;
+use crate::space::{NodeId, Space};
 use crate::wire::{Bytes, messages};
 
 messages! {
@@ -15,6 +16,8 @@ messages! {
         Load { parameter: usize, tapes: Bytes } = 2,
         /// Answered by [`Reply::Ran`].
         Run { batch: Batch } = 3,
+        /// Answered by [`Reply::Reached`].
+        Reach { quest: Quest } = 5,
     }
 
     pub struct Search {
@@ -25,10 +28,65 @@ messages! {
         pub pruned: bool,
         /// Whether the checker goes on from the last choice, or runs from its start on each candidate.
         pub resumed: bool,
-        /// Whether values are only counted: neither confirmed, nor traced, nor sent.
-        pub counts_only: bool,
-        /// Whether to go back, after each value, to the last choice that the type's class function reads.
+        pub goal: Goal,
+        pub shortcuts: Shortcuts,
+        /// What gives a value's class, if that is not the type's own function.
+        pub branches: Option<Branches>,
+        /// Whether to go back, after each value, to the last choice that was read to give its class.
         pub by_class: bool,
+    }
+
+    /// What a search is for.
+    pub enum Goal {
+        /// Each value, confirmed and with its trace.
+        Values = 0,
+        Count = 1,
+        /// The same, but a candidate soon counts as diverged, and the first that does ends the search.
+        Trial = 2,
+        /// To find a value of which a fact does not hold. The facts prune nothing.
+        Facts = 3,
+        /// Each answer is the [`crate::shortcuts::TightBounds`] of some of the accepted structures.
+        Bounds = 4,
+        /// Each answer is a script of these fields.
+        Part { fields: Vec<u32> } = 5,
+        /// Each answer has three numbers for each field of a value: a hash, the fields that share its objects,
+        /// and whether the checker read it.
+        Fields = 6,
+        /// Values at random, without end. A unit's `floor` is the number of its first attempt.
+        Sample { seed: u64 } = 7,
+    }
+
+    /// A value's class is the set of outcomes that a routine takes on it, with each list of other arguments.
+    pub struct Branches {
+        pub routine: usize,
+        /// The tapes of each parameter. That of the value itself has one, which is empty.
+        pub arguments: Vec<Vec<Bytes>>,
+    }
+
+    /// Asks which values of a type sequences of calls reach.
+    pub struct Quest {
+        pub ty: usize,
+        pub fields: Space,
+        /// Its root is the calls.
+        pub calls: Space,
+        /// Tapes of `fields`.
+        pub targets: Vec<Bytes>,
+        /// A state with a longer tape is not built on.
+        pub longest: usize,
+        /// Whether to go on after the last target has been reached, and run the checker on each state.
+        pub is_audit: bool,
+    }
+
+    #[derive(Default)]
+    pub struct Reached {
+        /// For each target, a shortest sequence, as a tape of the calls.
+        pub sequences: Vec<Option<Bytes>>,
+        pub states: u64,
+        /// The states that the checker rejects, and the first of them: its calls, and its fields.
+        pub rejected: u64,
+        pub first_rejected: Vec<Bytes>,
+        /// Whether a limit ended the search before it had built on every state within the bounds.
+        pub is_cut: bool,
     }
 
     /// A part of a search: the candidates from `path` on that keep its first `floor` choices.
@@ -45,6 +103,8 @@ messages! {
     pub struct Choice {
         pub cell: u32,
         pub alternative: u64,
+        /// It has no alternative from this one on.
+        pub end: u64,
     }
 
     /// What the checker's step budget follows from. It goes with the unit, so no worker's history matters.
@@ -74,6 +134,8 @@ messages! {
         Observe = 3,
         /// Finds the first test that kills each mutant.
         Judge { mutants: Vec<Switch>, compare_results: bool } = 4,
+        /// As `Admit`, but each parameter's checkers must accept it too.
+        Accept = 5,
     }
 
     /// How one mutant is turned on.
@@ -87,6 +149,7 @@ messages! {
         Estimate { explored: f64, valid: f64 } = 0,
         Explored { found: Box<Found>, rest: Vec<Unit> } = 1,
         Ran { events: Vec<Event> } = 3,
+        Reached { reached: Option<Reached> } = 4,
     }
 
     /// What one go at a unit found.
@@ -101,8 +164,10 @@ messages! {
         pub trace_of_value: Vec<u32>,
         /// Each is a list of outcomes, encoded.
         pub traces: Vec<Bytes>,
-        /// The distinct results of the class function, if the type has one.
-        pub classes: Vec<Bytes>,
+        /// What the goal asks for, or else the values' classes if they have any. Each comes once.
+        pub answers: Vec<Bytes>,
+        /// Under [`Goal::Bounds`], the nodes whose domains played a part.
+        pub read_nodes: Vec<NodeId>,
         pub remarks: Vec<Remark>,
         /// Why the unit was given up. What it found is then void.
         pub trouble: Option<Trouble>,
@@ -118,6 +183,12 @@ messages! {
         Changed { before: Bytes, after: Bytes } = 3,
         /// It looked at an arena's item that no link leads to.
         Unreached = 4,
+        /// The fact at this position does not hold of a valid value.
+        Contradiction { fact: u32, tape: Bytes } = 5,
+        /// The search's limit on size or depth has left something out.
+        Limited = 6,
+        /// Calls lead to more states than this, or take too long to try. Only the first were listed.
+        TooManyStates { most: u64 } = 7,
     }
 
     pub enum Trouble {
@@ -131,8 +202,6 @@ messages! {
         Unsupported = 3,
         /// The function at this position in the worker's list made no value of any of its arguments.
         NothingMade { sieve: u32 } = 4,
-        /// Calls lead to more states than this, or take too long to try.
-        TooManyStates { most: u64 } = 6,
         /// The worker ended, with this status. It is not the worker that says so.
         Died { status: String } = 5,
     }
@@ -162,5 +231,12 @@ messages! {
         Stack = 6,
         /// The process ended: by this signal, or by `exit` if it is 0.
         Crash { signal: u32 } = 7,
+    }
+}
+
+impl Goal {
+    /// Whether the search jumps about its tree, so that the checker cannot be resumed.
+    pub(crate) fn jumps(&self) -> bool {
+        matches!(self, Goal::Sample { .. })
     }
 }

@@ -72,8 +72,8 @@ messages! {
         /// A value that a function makes, from one of these tapes. `sieve` is a position in the worker's list.
         Made { tapes: Vec<Bytes>, sieve: u32 } = 10,
         /// The distinct states that a constructor and then up to `depth` methods lead to. A worker turns this into
-        /// a `Made` before it searches.
-        Calls { constructors: Vec<Bytes>, methods: Vec<Bytes>, depth: u32, sieve: u32 } = 11,
+        /// a `Made` before it searches. The two lists hold the tapes of the nodes `first` and `later`.
+        Calls { constructors: Vec<Bytes>, methods: Vec<Bytes>, first: NodeId, later: NodeId, depth: u32, sieve: u32 } = 11,
     }
 
     /// What code can learn of a node's parts without a tracked read of them.
@@ -217,23 +217,28 @@ impl Space {
     /// The number of alternatives of a node, or `None` if it is no choice. Those of a link that is not null
     /// depend on the other links, and are not counted.
     pub fn alternatives(&self, id: NodeId) -> Option<u64> {
-        let sum = |sizes: std::ops::RangeInclusive<u32>, each: &dyn Fn(u32) -> u64| {
-            sizes.map(each).fold(0, u64::saturating_add)
-        };
         Some(match self.node(id) {
             Node::Payload { .. } | Node::Product { .. } | Node::Calls { .. } => return None,
             Node::Scalar { domain } => domain.size(),
             Node::Sum { variants, .. } => variants.len() as u64,
             Node::Sequence { min, max, .. } => u64::from(max - min) + 1,
-            Node::Text { chars, min, max } => sum(*min..=*max, &|len| chars.size().saturating_pow(len)),
+            Node::Text { .. } | Node::Keyed { .. } => self.alternatives_up_to(id, u32::MAX),
             Node::Index { null, .. } => null.is_some().into(),
             Node::Pointer { is_nullable, .. } => (*is_nullable).into(),
             Node::Optional { item, .. } => self.alternatives(*item)?.saturating_add(1),
-            Node::Keyed { keys, repeats, min, max, .. } => {
-                sum(*min..=*max, &|size| selections(keys.len() as u64, size.into(), *repeats))
-            }
             Node::Made { tapes, .. } => tapes.len() as u64,
         })
+    }
+
+    /// The number of a string's or a set's alternatives that are no longer than this.
+    pub(crate) fn alternatives_up_to(&self, id: NodeId, longest: u32) -> u64 {
+        let each = |len| match self.node(id) {
+            Node::Text { chars, .. } => chars.size().saturating_pow(len),
+            Node::Keyed { keys, repeats, .. } => selections(keys.len() as u64, len.into(), *repeats),
+            _ => 0,
+        };
+        let (Node::Text { min, max, .. } | Node::Keyed { min, max, .. }) = *self.node(id) else { return 0 };
+        (min..=max.min(longest)).map(each).fold(0, u64::saturating_add)
     }
 
     /// Writes what an alternative puts on the tape ahead of its children. After its null, an index has one

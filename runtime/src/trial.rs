@@ -38,6 +38,8 @@ impl<T: 'static, E> Answer for Result<T, E> {
 pub struct Trial<'a> {
     pub sink: Sink,
     pub(crate) inputs: Vec<&'a [u8]>,
+    /// The address of the search's candidate, if that is one of the inputs.
+    candidate: *const u8,
     mode: Mode,
     /// Whether the routine's own code is running, as opposed to the code that judges it.
     in_routine: bool,
@@ -54,6 +56,12 @@ impl Trial<'_> {
     #[inline]
     pub fn input<T: Shape<M>, M>(&self, parameter: usize) -> T {
         shape::build(self.inputs[parameter], Purpose::Test)
+    }
+
+    /// `T` must be the type that is being searched.
+    pub fn candidate<T>(&self) -> &'static T {
+        // SAFETY: the search passes the address of the `T` that it built, and changes nothing during the run.
+        unsafe { self.candidate.cast::<T>().as_ref() }.expect("the trial has a candidate")
     }
 
     /// The routine's code is about to run.
@@ -100,10 +108,16 @@ impl Trial<'_> {
         Trial {
             sink: Sink::default(),
             inputs: Vec::new(),
+            candidate: std::ptr::null(),
             mode: Mode::Original,
             in_routine: false,
             fault: None,
         }
+    }
+
+    /// A trial that records the routine's decisions on a candidate.
+    pub(crate) fn on_candidate(candidate: *const u8) -> Self {
+        Trial { candidate, mode: Mode::Traced, ..Trial::new() }
     }
 
     /// Runs generated code on the current inputs. If `may_panic`, a panic of the routine is its result.

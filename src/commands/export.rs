@@ -1,15 +1,15 @@
-use super::{shell_word, write_output};
-use crate::Context;
+use super::{rows_with, shell_word, write_output};
 use crate::cli::StoredFlags;
+use crate::engine::exporting::{self, Style};
 use crate::engine::plan::Plan;
-use crate::engine::program::Probed;
-use crate::engine::replay::{self, Passed, warn_of_changes, writer};
-use crate::engine::stored::{self, Tests};
+use crate::engine::verify::{self, Verified};
+use crate::engine::{failures, stored};
+use crate::{Context, Exit};
 use repok_data::Database;
-use repok_generator::export::{self, Case};
-use repok_model::observed::Observed;
 use repok_model::suite::{Suite, TestSet};
+use repok_model::table::Table;
 use repok_model::{Error, Result, counted};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// More `#[test]` functions than this take rustc too long.
@@ -25,6 +25,12 @@ pub struct Arguments {
     /// A .rs file, or a folder that gets a file for each subject [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// How values are built and states compared
+    #[arg(long, default_value = "auto")]
+    style: Style,
+    /// Then run the written tests as they will be built, against the routines' mutants
+    #[arg(long, requires = "output")]
+    verify: bool,
     #[command(flatten)]
     stored: StoredFlags,
 }
@@ -37,7 +43,7 @@ enum Format {
 
 pub fn run(
     context: &Context,
-    Arguments { suite, format: Format::Rust, output, stored: flags }: Arguments,
+    Arguments { suite, format: Format::Rust, output, style, verify, stored: flags }: Arguments,
 ) -> Result<()> {
     let database = flags.open()?;
     let chosen = stored::named_suites(
@@ -70,11 +76,6 @@ pub fn run(
             .filter(|each| sets.iter().any(|set| set.id == each.0.id))
             .map(|(set, suites)| (set, &suites[0]))
             .collect();
-        let (text, count) = module(context, &database, plan, &suite, &own)?;
-        if text.contains("unsafe {") && plan.krate.files[0].text.contains("forbid(unsafe_code)") {
-            let why = "these tests need `unsafe` to build cyclic values, and the crate forbids that; try --method calls";
-            context.console.warning(why, None);
-        }
         let base = module_name(&plan.name);
         let name = (1..)
             .map(|n| if n == 1 { base.clone() } else { format!("{base}_{n}") })
@@ -83,11 +84,20 @@ pub fn run(
         let file = output
             .as_ref()
             .map(|path| if is_folder { path.join(format!("{name}.rs")) } else { path.clone() });
-        let advice = format!("add this to {}", mod_line(plan, &name, file.as_deref()));
+        let library = file.as_deref().map(|file| library_seen_from(plan, file)).transpose()?.flatten();
+        let exported = exporting::export(context, &database, plan, &own, (style, library))?;
+        let (text, count) = (&exported.text, exported.tests.len() as u64);
+        if text.contains("unsafe {") && plan.krate.files[0].text.contains("forbid(unsafe_code)") {
+            let why = "these tests need `unsafe` to build cyclic values, and the crate forbids that; try --method calls";
+            context.console.warning(why, None);
+        }
+        let advice = match (library, file.as_deref().and_then(Path::file_stem)) {
+            (Some(_), Some(target)) => format!("use `cargo test --test {}`", target.display()),
+            _ => format!("add this to {}", mod_line(plan, &name, file.as_deref())),
+        };
         match &file {
             Some(file) => {
-                refuse_target(plan, file)?;
-                write_output(file, &text)?;
+                write_output(file, text)?;
                 context.console.say(&format!(
                     "Wrote {} to {}. To run them, {advice}",
                     counted(count, "test"),
@@ -95,7 +105,7 @@ pub fn run(
                 ));
             }
             None => {
-                context.console.raw(&text);
+                context.console.raw(text);
                 context.console.status(
                     "Exported",
                     &format!(
@@ -105,75 +115,83 @@ pub fn run(
                 );
             }
         }
+        if verify {
+            let routines: Vec<&str> = own.iter().map(|(set, _)| set.routine.as_str()).collect();
+            print_verified(
+                context,
+                &database,
+                plan,
+                &own,
+                verify::verify(context, plan, &routines, &exported, library)?,
+            )?;
+        }
         names.push(name);
     }
     Ok(())
 }
 
-/// The text of a subject's tests, and their number.
-fn module(
+/// Compares the written tests with the suites that they came from, where those have been scored.
+fn print_verified(
     context: &Context,
     database: &Database,
     plan: &Plan,
-    name: &str,
     suites: &[(&TestSet, &Suite)],
-) -> Result<(String, u64)> {
-    let (program, mut cases) = (Probed::build(context, plan, None)?.program, Vec::new());
-    for (set, suite) in suites {
-        let tests = Tests::load(database, set)?;
-        let Passed { loaded, results: mut passed, is_stable } =
-            replay::passed(context, &program, &tests, &*tests.sequence(suite)?)?;
-        if let Some(failed) = suite.tests.checked_sub(passed.len() as u64).filter(|&failed| failed > 0) {
-            context.console.warning(
-                &format!(
-                    "`{}` fails on {}. Failing tests are left out, and `repok test` shows them",
-                    set.routine,
-                    counted(failed, "test")
-                ),
-                None,
-            );
-        }
-        let write = writer(&program, &tests)?;
-        let today = passed.iter().filter(|_| is_stable).map(|(test, gave)| (*test, write(gave)));
-        warn_of_changes(context, set, &database.results(&set.id)?, today);
-        for (_, gave) in passed.iter_mut().filter(|(_, gave)| !is_stable && gave[..] != [Observed::Panicked])
-        {
-            *gave = vec![Observed::Opaque];
-        }
-        if passed.iter().any(|(_, gave)| gave[..] == [Observed::Opaque]) {
-            let why = if is_stable { "cannot be written down" } else { "differs from run to run" };
-            let text = format!(
-                "the result of `{}` {why}, so its tests show only that it does not panic",
-                set.routine
-            );
-            context.console.warning(&text, None);
-        }
-        for (test, observed) in passed {
-            let inputs = set
-                .values_of(test)
-                .into_iter()
-                .zip(&loaded.values)
-                .map(|(value, (schema, tapes))| schema.expression(tapes.get(value)));
-            let inputs =
-                inputs.collect::<Option<_>>().ok_or_else(|| Error::bug("a value does not fit its type"))?;
-            cases.push(Case { routine: loaded.routine, inputs, observed });
-        }
+    verified: Verified,
+) -> Result<()> {
+    for (test, fault) in &verified.failed {
+        context.raise(Exit::FailureFound);
+        let (text, description) = ("fails where it was written: it", failures::describe(plan, fault));
+        context.console.result(
+            "failure",
+            &format!("`{test}` {text} {description}"),
+            serde_json::json!({ "test": test, "failure": description }),
+        );
     }
-    Ok((export::module(&plan.krate, &plan.subject, &program.glue, name, &cases)?, cases.len() as u64))
+    let verdicts = rows_with(database, "verdicts", "suite_id", suites.iter().map(|(_, suite)| &suite.id))?;
+    let kills = verdicts.rows.iter().filter(|row| !verdicts.cell(row, "test").to_string().is_empty());
+    let kills: BTreeSet<String> = kills.map(|row| verdicts.cell(row, "mutant").to_string()).collect();
+    let mut lost = Table::new("lost", &["mutant", "place", "original", "replacement"]);
+    for (mutant, _) in
+        verified.mutants.iter().filter(|(mutant, is_killed)| !is_killed && kills.contains(&mutant.id.0))
+    {
+        let cells = [
+            mutant.id.0.clone(),
+            mutant.location.to_string(),
+            mutant.original.clone(),
+            mutant.replacement.clone(),
+        ];
+        lost.rows.push(cells.map(Into::into).to_vec());
+    }
+    let (mutants, killed) =
+        (verified.mutants.len() as u64, verified.mutants.iter().filter(|each| each.1).count() as u64);
+    let lost_count = (!verdicts.rows.is_empty()).then_some(lost.rows.len() as u64);
+    let mut table = Table::new("verified", &["subject", "failed", "mutants", "killed", "alive", "lost"]);
+    let counts = [verified.failed.len() as u64, mutants, killed, mutants - killed].map(Into::into);
+    table
+        .rows
+        .push([plan.name.clone().into()].into_iter().chain(counts).chain([lost_count.into()]).collect());
+    context.console.heading("The written tests, as they will be built");
+    context.console.table(&table, &[]);
+    if !lost.rows.is_empty() {
+        context.console.heading("Killed by the stored suite, and not by the written tests");
+        context.console.table(&lost, &[]);
+    }
+    Ok(())
 }
 
-/// Cargo would build a file in some folders as a crate of its own, which cannot see private fields.
-fn refuse_target(plan: &Plan, file: &Path) -> Result<()> {
+/// The library's name, if cargo will build a file as a test crate of its own.
+fn library_seen_from<'a>(plan: &'a Plan, file: &Path) -> Result<Option<&'a str>> {
     let folder = std::path::absolute(file).unwrap_or(file.into()).with_file_name("");
-    match ["tests", "benches", "examples", "src/bin"]
+    let name = ["tests", "benches", "examples", "src/bin"]
         .into_iter()
-        .find(|name| plan.project.folder().join(name) == folder)
-    {
-        Some(name) => Err(Error::usage(format!(
+        .find(|name| plan.project.folder().join(name) == folder);
+    match (name, &plan.project.library) {
+        (None, _) => Ok(None),
+        (Some("tests"), Some(library)) => Ok(Some(library)),
+        (Some(name), _) => Err(Error::usage(format!(
             "cargo would build a file in `{name}` by itself, and these tests must be a module of the crate"
         ))
         .help("write them below `src`, as in -o src/exported.rs")),
-        None => Ok(()),
     }
 }
 

@@ -35,10 +35,14 @@ pub fn run(context: &Context, Arguments { database, count, subject }: Arguments)
     if count {
         let mut counts = Table::new(
             "counts",
-            &["subject", "type", "scope", "explored", "valid", "diverged", "seconds", "search"],
+            &["subject", "type", "scope", "explored", "valid", "diverged", "seconds", "search", "result"],
         );
         for plan in &plans {
-            Generator::new(context, &Probed::build(context, plan, None)?)?.count(&mut counts)?;
+            let outcome = Generator::new(context, &Probed::build(context, plan, None)?)?.count(&mut counts);
+            if outcome.is_err() && !counts.rows.is_empty() {
+                context.console.table(&counts, &[]);
+            }
+            outcome?;
         }
         context.console.table(&counts, &[]);
         return Ok(());

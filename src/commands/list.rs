@@ -30,8 +30,11 @@ fn subjects(plans: &[Plan]) -> Table {
             table.rows.push(vec![subject_name.as_str().into(), kind.into(), name.into(), detail.into()])
         };
         let written = |input: usize| krate.write(&subject.inputs[input].ty, Style::Short);
-        for (number, input) in
-            subject.inputs.iter().enumerate().filter(|(_, input)| !input.checkers.is_empty())
+        for (number, input) in subject
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(number, input)| !input.checkers.is_empty() && !subject.shortcuts.owns(*number))
         {
             add("type", &written(number), String::new());
             for checker in input.checkers.iter().map(|&checker| &subject.checkers[checker]) {

@@ -1,5 +1,6 @@
 //! One file for each command: its flags, and what it prints.
 
+pub mod audit;
 pub mod export;
 pub mod generate;
 pub mod init;

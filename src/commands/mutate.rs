@@ -9,7 +9,7 @@ use repok_data::{Database, Findings};
 use repok_model::criterion::Percent;
 use repok_model::id::MutantId;
 use repok_model::mutant::Oracle;
-use repok_model::suite::{FULL, Failure, Suite, TestSet};
+use repok_model::suite::{FULL, Suite, TestSet};
 use repok_model::table::Table;
 use repok_model::{Error, Result};
 use std::collections::BTreeMap;
@@ -106,8 +106,9 @@ impl Scored {
             );
             context.console.warning(&text, None);
         }
-        let found = |failures: Vec<Failure>| {
-            failures::show(context, database.path(), &tests, &failures)?;
+        let found = |shown: Vec<failures::Shown>| {
+            failures::show(context, database.path(), &tests, &shown);
+            let failures = shown.into_iter().map(|shown| shown.failure).collect();
             database.put_findings(&set.id, &fingerprint, &Findings { failures, ..Findings::default() })
         };
         let findings = scoring::score(context, mutated, &tests, suites, oracle, &found)?;

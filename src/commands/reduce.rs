@@ -120,23 +120,15 @@ fn check_keys(context: &Context, database: &Database, sets: &[TestSet], names: &
         unmatched = Vec::from_iter(repok_reducer::unmatched_keys(&tests.contents()?, &unmatched)?);
     }
     let help = "name the integers that are only compared, as in --keys Node.key,insert.key or --keys i32";
-    let promise = match unmatched.first() {
-        Some(name) => {
-            return Err(Error::usage(format!("`{name}` names no integer of these tests")).help(help));
-        }
-        None if !names.is_empty() => {
-            "the keys that you named. That is a heuristic: it loses kills if code, or a mutant, does more with a key than compare it"
-        }
-        None if has_generic_keys => {
-            "the values of a generic parameter that can only be compared. One test of a class then stands for all"
-        }
-        None => {
-            return Err(
-                Error::usage("no generic parameter of these tests is known to be only compared").help(help)
-            );
-        }
-    };
-    context.console.status("Ordering", &format!("by {promise}"));
+    if let Some(name) = unmatched.first() {
+        return Err(Error::usage(format!("`{name}` names no integer of these tests")).help(help));
+    }
+    if names.is_empty() && !has_generic_keys {
+        return Err(
+            Error::usage("no generic parameter of these tests is known to be only compared").help(help)
+        );
+    }
+    context.console.status("Ordering", stored::order_promise(names));
     Ok(())
 }
 

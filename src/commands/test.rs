@@ -99,8 +99,8 @@ fn replay_routine(
             fresh.extend(bless.then(|| (test, write(&gave))));
         }
     })?;
-    let failures = failed.finish(program.plan, tests)?;
-    failures::show(context, database.path(), tests, &failures)?;
+    let failures = failed.finish(context, program, tests)?;
+    failures::show(context, database.path(), tests, &failures);
     if bless {
         database.put_results(&tests.set.id, &[fresh, changed.clone()].concat())?;
     }
@@ -116,5 +116,5 @@ fn replay_routine(
             json!({ "routine": tests.set.routine, "test": id, "was": before, "now": now }),
         );
     }
-    Ok([failures.iter().map(|failure| failure.count).sum(), changed.len() as u64, unrecorded])
+    Ok([failures.iter().map(|shown| shown.failure.count).sum(), changed.len() as u64, unrecorded])
 }

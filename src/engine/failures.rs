@@ -1,16 +1,26 @@
 //! Collects the tests on which the unmutated routine fails, and shows the smallest of each kind.
 
 use super::plan::Plan;
+use super::program::Program;
+use super::reach::{Sequences, own_parameters};
+use super::shrink::shrink;
 use super::stored::{Tests, on_one_line, written};
 use crate::{Context, Exit};
+use repok_generator::layout::check_buildable;
+use repok_model::doc::Doc;
 use repok_model::id::TestId;
 use repok_model::protocol::Fault;
-use repok_model::suite::{Failure, TestSet};
+use repok_model::space::Space;
+use repok_model::suite::{Failure, Reach, TestSet};
 use repok_model::values::Tapes;
+use repok_model::wire::Wire;
 use repok_model::{Result, counted};
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::Path;
+
+/// Of each kind of failure, calls are looked for that reach one of this many of the smallest tests.
+const KEPT: usize = 20_000;
 
 pub struct Failures<'a> {
     set: &'a TestSet,
@@ -18,11 +28,33 @@ pub struct Failures<'a> {
     kinds: BTreeMap<String, Kind>,
 }
 
+#[derive(Default)]
 struct Kind {
-    /// The length of the smallest test's tapes, their sum, and its index.
-    smallest: (usize, u64, u64),
-    fault: Fault,
+    /// By the length of each test's tapes, their sum, and its index.
+    smallest: BTreeMap<(usize, u64, u64), Fault>,
     count: u64,
+}
+
+/// One failing test, as its tapes.
+struct Example {
+    test: u64,
+    tapes: Vec<Vec<u8>>,
+    fault: Fault,
+    is_shrunk: bool,
+}
+
+/// A failure, with its inputs as they are shown.
+pub struct Shown {
+    pub failure: Failure,
+    is_shrunk: bool,
+    inputs: String,
+    /// What is known of the calls that reach them.
+    reach: String,
+}
+
+/// Panics at one line are one kind, whatever numbers their messages hold.
+pub(super) fn kind_of(fault: &Fault) -> String {
+    if let Fault::Panic { file, line, .. } = fault { format!("{file}:{line}") } else { format!("{fault:?}") }
 }
 
 impl<'a> Failures<'a> {
@@ -32,47 +64,96 @@ impl<'a> Failures<'a> {
         Ok(Failures { set: &tests.set, values, kinds: BTreeMap::new() })
     }
 
-    pub fn add(&mut self, test: u64, fault: Fault) {
-        let tapes: Vec<&[u8]> = self
-            .set
+    fn tapes(&self, test: u64) -> Vec<&'a [u8]> {
+        self.set
             .values_of(test)
             .into_iter()
             .zip(&self.values)
             .map(|(value, tapes)| tapes.get(value))
-            .collect();
-        let size = (
-            tapes.iter().map(|tape| tape.len()).sum(),
-            tapes.iter().copied().flatten().map(|&byte| u64::from(byte)).sum(),
-            test,
-        );
-        // Panics at one line are one kind, whatever numbers their messages hold.
-        let key = if let Fault::Panic { file, line, .. } = &fault {
-            format!("{file}:{line}")
-        } else {
-            format!("{fault:?}")
-        };
-        let kind =
-            self.kinds.entry(key).or_insert_with(|| Kind { smallest: size, fault: fault.clone(), count: 0 });
+            .collect()
+    }
+
+    pub fn add(&mut self, test: u64, fault: Fault) {
+        let bytes = self.tapes(test).into_iter().flatten();
+        let size = (bytes.clone().count(), bytes.map(|&byte| u64::from(byte)).sum(), test);
+        let kind = self.kinds.entry(kind_of(&fault)).or_default();
         kind.count += 1;
-        if size < kind.smallest {
-            (kind.smallest, kind.fault) = (size, fault);
+        kind.smallest.insert(size, fault);
+        if kind.smallest.len() > KEPT {
+            kind.smallest.pop_last();
         }
     }
 
-    /// The smallest test of each kind, the smallest first.
-    pub fn finish(self, plan: &Plan, tests: &Tests) -> Result<Vec<Failure>> {
-        let mut kinds: Vec<Kind> = self.kinds.into_values().collect();
-        kinds.sort_by_key(|kind| kind.smallest);
-        let failure = |Kind { smallest: (.., test), fault, count }| {
-            Ok(Failure {
-                test,
-                input: on_one_line(&tests.inputs(test)?),
-                description: describe(plan, &fault),
-                count,
-            })
+    /// Of each kind the smallest test that calls reach, or else the smallest. A random one is shrunk.
+    pub fn finish(self, context: &Context, program: &Program, tests: &Tests) -> Result<Vec<Shown>> {
+        let (plan, routine) = (program.plan, program.find(&tests.set)?);
+        let mut kinds: Vec<&Kind> = self.kinds.values().collect();
+        kinds.sort_by_key(|kind| kind.smallest.keys().next());
+        let example = |(&(.., test), fault): (&(usize, u64, u64), &Fault)| Example {
+            test,
+            tapes: self.tapes(test).into_iter().map(Vec::from).collect(),
+            fault: fault.clone(),
+            is_shrunk: false,
         };
-        kinds.into_iter().map(failure).collect()
+        let mut examples: Vec<Vec<Example>> =
+            kinds.iter().map(|kind| kind.smallest.iter().map(example).collect()).collect();
+        // After the time limit, failures are still shown as they were found.
+        let has_time = || !kinds.is_empty() && context.control.check().is_ok();
+        if let Some(spaces) = shrinkable(plan, routine, tests).filter(|_| has_time()) {
+            for own in &mut examples {
+                let start = (own[0].tapes.clone(), own[0].fault.clone());
+                let (tapes, fault) =
+                    shrink(context, program, routine, &spaces, start.clone()).unwrap_or(start);
+                own.insert(0, Example { is_shrunk: tapes != own[0].tapes, tapes, fault, test: own[0].test });
+            }
+        }
+        let listed: Vec<_> = examples.iter().flatten().map(|example| example.tapes.clone()).collect();
+        let sequences = has_time()
+            .then(|| Sequences::for_tests(context, plan, routine, tests, &listed).ok())
+            .flatten()
+            .flatten();
+        let own = own_parameters(plan, routine);
+        let by_calls = |example: &Example| {
+            let mut inputs = tests.written(&example.tapes).ok()?;
+            for &position in own.iter().filter(|_| plan.subject.calls.is_none()) {
+                let sequences = sequences.as_ref()?;
+                inputs[position].1 = sequences.expression(&sequences.calls(&example.tapes[position])?)?;
+            }
+            Some(inputs).filter(|_| !own.is_empty())
+        };
+        let shown = |(kind, examples): (&&Kind, &Vec<Example>)| {
+            let reached = examples.iter().find_map(|example| Some((example, by_calls(example)?)));
+            let example = reached.as_ref().map_or(&examples[0], |reached| reached.0);
+            let (inputs, calls): (Vec<(&str, Doc)>, _) =
+                (tests.written(&example.tapes)?, reached.map(|reached| reached.1));
+            let (reach, words) = match (calls, &sequences) {
+                (Some(calls), None) => (Reach::By(on_one_line(&calls)), String::new()),
+                (Some(calls), _) => (
+                    Reach::By(on_one_line(&calls)),
+                    format!("\n  public calls reach it:\n{}", written(&calls, 4)),
+                ),
+                (None, Some(_)) => {
+                    (Reach::NotWithinBounds, "\n  public calls do not reach it within the bounds".into())
+                }
+                (None, None) => (Reach::Unknown, String::new()),
+            };
+            let (input, description) = (on_one_line(&inputs), describe(plan, &example.fault));
+            let failure = Failure { test: example.test, input, description, count: kind.count, reach };
+            Ok(Shown { failure, is_shrunk: example.is_shrunk, inputs: written(&inputs, 4), reach: words })
+        };
+        kinds.iter().zip(&examples).map(shown).collect()
     }
+}
+
+/// The spaces of a routine's parameters, if its tests are random and their types have not changed.
+fn shrinkable(plan: &Plan, routine: usize, tests: &Tests) -> Option<Vec<Space>> {
+    let parameters = plan.subject.routines[routine].parameters.iter().zip(&tests.generations);
+    let spaces = parameters.map(|(parameter, values)| {
+        let today =
+            check_buildable(&plan.krate, &plan.subject.inputs[parameter.input].ty, &parameter.name).ok()?;
+        Space::from_bytes(&values.space).filter(|_| today.schema == values.schema)
+    });
+    tests.set.setting.method.contains("random").then(|| spaces.collect()).flatten()
 }
 
 pub fn describe(plan: &Plan, fault: &Fault) -> String {
@@ -100,30 +181,40 @@ pub fn describe(plan: &Plan, fault: &Fault) -> String {
 }
 
 /// Prints failures with their input and the command that replays them.
-pub fn show(context: &Context, database: &Path, tests: &Tests, failures: &[Failure]) -> Result<()> {
-    for failure in failures {
+pub fn show(context: &Context, database: &Path, tests: &Tests, failures: &[Shown]) {
+    for Shown { failure, is_shrunk, inputs, reach } in failures {
         context.raise(Exit::FailureFound);
+        context
+            .may_blame_checker
+            .set(context.may_blame_checker.get() || !matches!(failure.reach, Reach::By(_)));
         let (routine, test) = (&tests.set.routine, TestId { set: tests.set.id.clone(), index: failure.test });
         let replay = format!("repok test {} --test {test}", crate::commands::shell_word(database));
         context.console.heading(&format!("failure: `{routine}` {}", failure.description));
-        let which = if failure.count == 1 {
-            "on this test".into()
-        } else {
-            format!("on {}; the smallest is", counted(failure.count, "test"))
+        let which = match (failure.count, is_shrunk) {
+            (1, false) => "on this test".into(),
+            (count, false) => format!("on {}; the smallest is", counted(count, "test")),
+            (count, true) => format!("on {}; shrunk, the smallest is", counted(count, "test")),
         };
-        let text = format!("  {which}\n{}\n  replay: {replay}", written(&tests.inputs(failure.test)?, 4));
-        let fields = json!({ "routine": routine, "test": test.to_string(), "input": failure.input, "failure": failure.description, "tests": failure.count, "replay": replay });
-        context.console.result("failure", &text, fields);
+        let (is_reachable, calls) = match &failure.reach {
+            Reach::Unknown => (None, None),
+            Reach::By(calls) => (Some(true), Some(calls)),
+            Reach::NotWithinBounds => (Some(false), None),
+        };
+        let fields = json!({
+            "routine": routine, "test": test.to_string(), "input": failure.input, "failure": failure.description,
+            "tests": failure.count, "replay": replay, "reachable": is_reachable, "calls": calls,
+        });
+        context.console.result("failure", &format!("  {which}\n{inputs}{reach}\n  replay: {replay}"), fields);
     }
-    Ok(())
 }
 
 /// What to keep in mind about the failures just shown.
 pub fn advise(context: &Context) {
     if context.exit.get() == Exit::FailureFound {
-        context.console.say(
-            "\nIf no sequence of public calls can build such an input, the checker is too weak: add a --checker.\n\
-             If a routine is meant to refuse it, give a --pre, or --may-panic. Failing tests take no part in scoring.",
-        );
+        let weak = "If no sequence of public calls can build such an input, the checker is too weak: see `repok audit`, and add a --checker.\n";
+        let refusal = "If a routine is meant to refuse its input, give a --pre, or --may-panic. Failing tests take no part in scoring.";
+        context
+            .console
+            .say(&format!("\n{}{refusal}", if context.may_blame_checker.get() { weak } else { "" }));
     }
 }

@@ -7,12 +7,13 @@ use super::{labels, values};
 use crate::Context;
 use repok_data::Database;
 use repok_generator::bounds::Bounds;
+use repok_generator::choices::{Choice, Choices};
 use repok_generator::layout::Limits;
 use repok_model::id::Digest;
-use repok_model::settings::Method;
-use repok_model::suite::{PRECONDITION, Parameter, TestSet};
+use repok_model::settings::{BY_ORDER, BY_ROUTINE};
+use repok_model::suite::{Labels, PRECONDITION, Parameter, TestSet};
 use repok_model::table::{Cell, Table};
-use repok_model::values::{Generation, Setting};
+use repok_model::values::{Generation, PARTIAL, Setting};
 use repok_model::wire::Wire;
 use repok_model::{Error, ErrorKind, Result, counted, grouped};
 use repok_source::TypeId;
@@ -26,6 +27,7 @@ pub struct Generator<'a> {
     probed: &'a Probed<'a>,
     searcher: Searcher<'a>,
     bounds: Bounds,
+    choices: Choices,
     sealed: BTreeSet<TypeId>,
     /// The routines that can be run. If there are none, only the type's values are generated.
     pub routines: Vec<usize>,
@@ -41,7 +43,8 @@ impl<'a> Generator<'a> {
         {
             return Err(error);
         }
-        for input in subject.inputs.iter().filter(|input| !input.checkers.is_empty()) {
+        let own = subject.inputs.iter().enumerate().filter(|(number, _)| !subject.shortcuts.owns(*number));
+        for input in own.map(|(_, input)| input).filter(|input| !input.checkers.is_empty()) {
             let checkers: Vec<String> =
                 input.checkers.iter().map(|&number| format!("`{}`", subject.checkers[number].name)).collect();
             console.status(
@@ -67,6 +70,16 @@ impl<'a> Generator<'a> {
             }
         }
         skipped.iter().for_each(|(routine, why)| console.status("Skipping", &format!("`{routine}`: {why}")));
+        for routine in
+            routines.iter().map(|&number| &subject.routines[number]).filter(|_| subject.shortcuts.by_branches)
+        {
+            if let Err(why) = subject.watched_parameter(routine) {
+                console.status("Keeping", &format!("all values for `{}`, because {why}", routine.name));
+            }
+        }
+        if settings.is_pruned_by(BY_ORDER) {
+            console.status("Ordering", super::stored::order_promise(&settings.keys));
+        }
         if let Some(location) = probed.decisions.lost(&program.patch).first() {
             console.warning(
                 &format!("some decisions of `{name}` cannot be probed, and tell no classes apart"),
@@ -80,6 +93,7 @@ impl<'a> Generator<'a> {
             probed,
             searcher: Searcher::start(context, probed)?,
             bounds: Bounds::parse(&settings.bounds)?,
+            choices: Choices::parse(&settings.choose)?,
             sealed,
             routines,
         })
@@ -96,7 +110,7 @@ impl<'a> Generator<'a> {
         let at = |scope| {
             let limits =
                 Limits { scope, bounds: &self.bounds, sealed: &self.sealed, made: &program.glue.made };
-            scope::needs(program.plan, &self.routines, &limits)
+            scope::needs(program.plan, &self.routines, &limits, &self.choices)
         };
         let all: Vec<_> = at(1)?.into_iter().flatten().map(|need| need.layout.findings).collect();
         let defaults = all.iter().flat_map(|findings| &findings.defaults);
@@ -126,8 +140,13 @@ impl<'a> Generator<'a> {
         Ok((scope, at(scope)?))
     }
 
-    fn affordable_needs(&mut self, max_tests: u64) -> Result<(u32, Vec<Vec<Need>>)> {
+    fn affordable_needs(
+        &mut self,
+        max_tests: u64,
+        database: Option<&Database>,
+    ) -> Result<(u32, Vec<Vec<Need>>)> {
         let ((scope, all), has_deadline) = (self.needs()?, self.context.control.deadline.is_some());
+        all.iter().flatten().try_for_each(|need| self.searcher.prepare(need, database))?;
         all.iter().try_for_each(|needs| {
             scope::refuse_hopeless(&mut self.searcher, needs, scope, max_tests, has_deadline)
         })?;
@@ -136,19 +155,26 @@ impl<'a> Generator<'a> {
 
     /// Adds a row to `counts` for each set of values, and stores nothing.
     pub fn count(&mut self, counts: &mut Table) -> Result<()> {
-        let (scope, all) = self.affordable_needs(u64::MAX)?;
+        let (scope, all) = self.affordable_needs(u64::MAX, None)?;
         let all = all.concat();
         for (position, need) in all.iter().enumerate() {
-            if !all[..position].iter().any(|earlier| is_same(earlier, need)) {
-                let searched = values::count(self.context, &mut self.searcher, need, scope)?;
+            if !all[..position].iter().any(|earlier| earlier.key() == need.key()) {
+                let searched = values::count(
+                    self.context,
+                    &mut self.searcher,
+                    need,
+                    scope,
+                    self.probed.program.plan.settings.seed.unwrap_or(0),
+                )?;
                 let mut row: Vec<Cell> =
                     vec![self.probed.program.plan.name.clone().into(), self.searcher.type_name(need).into()];
                 row.extend(
-                    [scope.into(), searched.explored, searched.valid, searched.diverged].map(Cell::from),
+                    [scope.into(), searched.cost.explored, searched.valid, searched.diverged].map(Cell::from),
                 );
                 row.extend([
-                    Cell::Real((searched.cpu_seconds * 1e3).round() / 1e3),
+                    Cell::Real((searched.cost.cpu_seconds * 1e3).round() / 1e3),
                     searched.way.name().into(),
+                    Cell::from(if searched.stop.is_some() { "partial" } else { "whole" }),
                 ]);
                 counts.rows.push(row);
             }
@@ -159,62 +185,121 @@ impl<'a> Generator<'a> {
     /// Generates and stores all of the subject. At a limit the finished routines are kept, and on any other error
     /// nothing is. A routine may have up to `max_tests`.
     pub fn store(&mut self, database: &Database, max_tests: u64) -> Result<(Vec<Generation>, Vec<TestSet>)> {
-        let ((scope, needs), plan) = (self.affordable_needs(max_tests)?, self.probed.program.plan);
-        let setting = Setting {
-            subject: plan.stored_name(database)?,
-            scope,
-            bounds: self.bounds.describe(),
-            method: plan.settings.method.unwrap_or(Method::Fields).name().to_string()
-                + plan.settings.prune_by.as_ref().map_or("", |_| "+classes"),
-        };
-        let (mut generations, mut sets) = (Vec::<(&Need, Generation)>::new(), Vec::new());
+        let (scope, needs) = self.affordable_needs(max_tests, Some(database))?;
+        let setting = self.setting(database, scope, &needs.concat())?;
+        let (mut generations, mut sets) = (Vec::<(_, Generation)>::new(), Vec::new());
         let mut store_one = |position: usize| {
-            let mut parameters = Vec::new();
-            for need in &needs[position] {
-                let known = generations.iter().position(|(known, _)| is_same(known, need));
-                if known.is_none() {
+            // The long searches come last, so that a limit which ends one leaves all that its tests need.
+            let mut order = Vec::from_iter(&needs[position]);
+            order
+                .sort_by_key(|need| !self.probed.program.plan.subject.inputs[need.input].checkers.is_empty());
+            for need in order {
+                if generations.iter().all(|known| known.0 != need.key()) {
                     let (searcher, standalone) = (&mut self.searcher, self.routines.is_empty());
-                    generations.push((
+                    let values = values::generate(
+                        self.context,
+                        searcher,
+                        self.probed,
+                        database,
                         need,
-                        values::generate(
-                            self.context,
-                            searcher,
-                            self.probed,
-                            database,
-                            need,
-                            &setting,
-                            standalone,
-                        )?,
-                    ));
+                        &setting,
+                        standalone,
+                    )?;
+                    generations.push((need.key(), values));
                 }
-                parameters.push(generations[known.unwrap_or(generations.len() - 1)].1.clone());
             }
             if let Some(&routine) = self.routines.get(position) {
-                sets.push(self.store_tests(database, routine, &parameters, &setting, max_tests)?);
+                let found = |need: &Need| {
+                    generations.iter().find(|known| known.0 == need.key()).map(|known| known.1.clone())
+                };
+                let values: Vec<Generation> = needs[position].iter().filter_map(found).collect();
+                let store =
+                    || self.store_tests(database, routine, (&needs[position], &values), &setting, max_tests);
+                sets.push(database.atomically(store)?);
             }
-            Ok(())
+            Ok::<_, Error>(())
         };
         database.atomically(|| {
-            let stopped = (0..needs.len())
-                .find_map(|position| Some((position, database.atomically(|| store_one(position)).err()?)));
+            let stopped = (0..needs.len()).find_map(|position| store_one(position).err());
             database.drop_unused_values()?;
             match stopped {
-                Some((1.., error)) if error.kind == ErrorKind::Incomplete => Ok(Err(error)),
-                Some((_, error)) => Err(error),
+                Some(error) if error.kind == ErrorKind::Incomplete => Ok(Err(error)),
+                Some(error) => Err(error),
                 None => Ok(Ok(())),
             }
         })??;
         Ok((generations.into_iter().map(|(_, generation)| generation).collect(), sets))
     }
 
+    /// Its method names each thing that changes which values are found, or what finding them costs.
+    fn setting(&self, database: &Database, scope: u32, needs: &[Need]) -> Result<Setting> {
+        let (plan, settings) = (self.probed.program.plan, &self.probed.program.plan.settings);
+        let is_random = needs.iter().any(|need| matches!(need.choice, Choice::Random(_)));
+        let (by_order, by_branches) = (settings.is_pruned_by(BY_ORDER), settings.is_pruned_by(BY_ROUTINE));
+        let words = [
+            ("calls", plan.subject.calls.is_some()),
+            ("fields", plan.subject.calls.is_none() && !is_random),
+            ("random", is_random),
+            ("classes", settings.prune_by.is_some() && !by_order && !by_branches),
+            ("branches", by_branches),
+            ("order", by_order),
+            ("facts", !settings.facts.is_empty()),
+            ("tight", settings.structure.is_some()),
+            ("parts", !settings.parts.is_empty()),
+            ("reordered", settings.reorder),
+        ];
+        let seed = settings.seed.filter(|&seed| seed != 0 && is_random).map(|seed| format!("seed={seed}"));
+        let bounds = [self.bounds.describe()]
+            .into_iter()
+            .chain(self.choices.usage().map(|choice| choice.0.into()))
+            .chain(seed);
+        Ok(Setting {
+            subject: plan.stored_name(database)?,
+            scope,
+            bounds: bounds.filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" "),
+            method: words.iter().filter(|word| word.1).map(|word| word.0).collect::<Vec<_>>().join("+"),
+        })
+    }
+
+    /// Which tests of the product the precondition admits, and of those under `--prune-by order` the wanted ones.
+    fn admitted(
+        &self,
+        database: &Database,
+        set: &TestSet,
+        needs: &[Need],
+        has_precondition: bool,
+    ) -> Result<Option<Labels>> {
+        let admitted = has_precondition
+            .then(|| labels::admit(self.context, database, &self.probed.program, set))
+            .transpose()?;
+        if let Some(labels) = &admitted {
+            let passed = labels.of_test.iter().filter(|&&label| label != 0).count() as u64;
+            let inputs = counted(labels.of_test.len() as u64, "input");
+            self.context.console.status(
+                "Admitted",
+                &format!("{} of the {inputs} of `{}` by its precondition", grouped(passed), set.routine),
+            );
+        }
+        if needs.iter().any(|need| need.keys.is_some()) {
+            labels::keep_least_keys(database, set, needs, admitted).map(Some)
+        } else {
+            Ok(admitted)
+        }
+    }
+
     fn store_tests(
         &self,
         database: &Database,
         number: usize,
-        values: &[Generation],
+        (needs, values): (&[Need], &[Generation]),
         setting: &Setting,
         max_tests: u64,
     ) -> Result<TestSet> {
+        let setting = values
+            .iter()
+            .map(|values| &values.setting)
+            .find(|own| own.method.ends_with(PARTIAL))
+            .unwrap_or(setting);
         let (program, routine) = (&self.probed.program, &self.probed.program.plan.subject.routines[number]);
         let parameter = |(name, values): (&String, &Generation)| Parameter {
             name: name.clone(),
@@ -232,7 +317,7 @@ impl<'a> Generator<'a> {
                 .zip(values)
                 .map(parameter)
                 .collect(),
-            filtered: routine.pre.is_some(),
+            filtered: routine.pre.is_some() || needs.iter().any(|need| need.keys.is_some()),
             recipe: program.plan.recipe(),
             fingerprint: program.plan.routine_fingerprint(routine),
         };
@@ -249,8 +334,7 @@ impl<'a> Generator<'a> {
             Digest::of([&setting.subject, &setting.scope.to_string(), &setting.bounds, &set.routine]);
         id.add(&setting.method);
         values.iter().for_each(|values| id.add(&values.id.0));
-        let admitted =
-            set.filtered.then(|| labels::admit(self.context, database, program, &set)).transpose()?;
+        let admitted = self.admitted(database, &set, needs, routine.pre.is_some())?;
         admitted.iter().for_each(|labels| id.add(labels.of_test.to_bytes()));
         set.id = id.finish();
         let tests = admitted
@@ -270,8 +354,4 @@ impl<'a> Generator<'a> {
             .try_for_each(|labels| database.put_labels(&set, PRECONDITION, labels, &set.fingerprint))?;
         Ok(set)
     }
-}
-
-fn is_same(one: &Need, other: &Need) -> bool {
-    one.input == other.input && one.layout.space == other.layout.space
 }

@@ -2,6 +2,7 @@
 //! the classes of `routine` and `fn:`.
 
 use super::program::{Probed, Program};
+use super::search::Need;
 use super::stored::Tests;
 use crate::Context;
 use repok_data::Database;
@@ -17,17 +18,20 @@ use std::collections::HashMap;
 /// What a task gave on a test, or `None` if the test failed.
 type Answer = Option<Vec<u8>>;
 
+/// The size of a routine's product, if each of its tests can be given a label.
+fn listable(set: &TestSet) -> Result<u64> {
+    let product = set.product().unwrap_or(u64::MAX);
+    if product > MAX_LISTED {
+        let (tests, most) = (counted(product, "test"), repok_model::grouped(MAX_LISTED));
+        return Err(Error::usage(format!("this would look at each of the {tests} of `{}`, and the limit is {most}", set.routine))
+            .help("lower --scope; a precondition, --prune-by order and the criteria `routine` and `fn:` need such a pass"));
+    }
+    Ok(product)
+}
+
 /// Labels the tests of the full suite. Equal answers get one number.
 fn label(context: &Context, program: &Program, tests: &Tests, task: Task) -> Result<(Vec<u32>, Vec<Answer>)> {
-    let (product, routine) = (tests.set.product().unwrap_or(u64::MAX), &tests.set.routine);
-    if product > MAX_LISTED {
-        return Err(Error::usage(format!(
-            "this would run code on each of the {} of `{routine}`, and the limit is {}",
-            counted(product, "test"),
-            repok_model::grouped(MAX_LISTED)
-        ))
-        .help("lower --scope; a precondition and the criteria `routine` and `fn:` need such a run"));
-    }
+    let (product, routine) = (listable(&tests.set)?, &tests.set.routine);
     let all = tests.all();
     let progress = context.console.progress("Classifying", routine, all.size());
     let (mut of_test, mut numbers, mut done) = (vec![0; product as usize], HashMap::new(), 0);
@@ -53,7 +57,38 @@ pub fn admit(context: &Context, database: &Database, program: &Program, set: &Te
     };
     let admits: Vec<u32> = answers.iter().map(|answer| holds(answer).into()).collect();
     of_test.iter_mut().for_each(|label| *label = admits[*label as usize]);
-    Ok(Labels { of_test, meanings: vec!["rejected".into(), "admitted".into()] })
+    Ok(admission(of_test))
+}
+
+fn admission(of_test: Vec<u32>) -> Labels {
+    Labels { of_test, meanings: vec!["rejected".into(), "admitted".into()] }
+}
+
+/// Admits one test of each order class: that whose keys are the first of their domain.
+pub fn keep_least_keys(
+    database: &Database,
+    set: &TestSet,
+    needs: &[Need],
+    admitted: Option<Labels>,
+) -> Result<Labels> {
+    let (tests, product) = (Tests::load(database, set)?, listable(set)?);
+    let of_parameter = |(position, need): (usize, &Need)| {
+        let tapes = tests.tapes(position)?;
+        Ok((0..tapes.count())
+            .map(|value| need.keys.as_ref()?.positions(&need.layout.space, tapes.get(value)))
+            .collect())
+    };
+    let positions = needs.iter().enumerate().map(of_parameter).collect::<Result<Vec<Vec<Option<u128>>>>>()?;
+    let is_kept = |test: u64| {
+        let used = set
+            .values_of(test)
+            .into_iter()
+            .zip(&positions)
+            .try_fold(0, |used, (value, all)| Some(used | all[value as usize]?));
+        used.is_some_and(|used| used & used.wrapping_add(1) == 0)
+            && admitted.as_ref().is_none_or(|labels| labels.of_test[test as usize] != 0)
+    };
+    Ok(admission((0..product).map(|test| is_kept(test).into()).collect()))
 }
 
 /// Classifies the tests by `routine`, or by the function that the program was built with, and stores that.

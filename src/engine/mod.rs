@@ -1,13 +1,18 @@
 //! The steps that commands are made of. This is the only place where the other crates meet.
 
+mod choosing;
+pub mod exporting;
 pub mod failures;
 pub mod generation;
 pub mod labels;
 pub mod plan;
 pub mod program;
+pub mod reach;
 pub mod replay;
 mod scope;
 pub mod scoring;
 mod search;
+mod shrink;
 pub mod stored;
 mod values;
+pub mod verify;

@@ -114,9 +114,9 @@ impl Plan {
         for set in sets {
             let bounds =
                 set.recipe.settings.bounds.iter().filter(|bound| Bounds::is_via(bound)).cloned().collect();
-            let method = set.recipe.settings.method.or(Some(Method::Fields));
-            let settings =
-                Settings { method, prune_by: None, scope: None, bounds, ..set.recipe.settings.clone() };
+            let method =
+                Some(if set.setting.method.starts_with("calls") { Method::Calls } else { Method::Fields });
+            let settings = Settings { method, bounds, ..set.recipe.settings.clone().without_search() };
             let recipe =
                 Recipe { origin: flags.cargo.overriding(&set.recipe.origin), settings, ..set.recipe.clone() };
             match groups
@@ -139,6 +139,12 @@ impl Plan {
             Ok((Plan::new(context, &project, sets[0].setting.subject.clone(), recipe.settings)?, sets))
         };
         groups.into_iter().map(plan).collect()
+    }
+
+    /// The same subject, with its values made in another way.
+    pub fn by(&self, context: &Context, method: Method) -> Result<Plan> {
+        let settings = Settings { method: Some(method), ..self.settings.clone() };
+        Plan::new(context, &self.project, self.name.clone(), settings)
     }
 
     /// The subject's name in a database: with its package, if another package's subject has taken the plain one.

@@ -3,8 +3,9 @@
 use super::plan::Plan;
 use super::stored::Tests;
 use crate::Context;
+use repok_generator::clauses::Conjunctions;
 use repok_generator::decisions::Decisions;
-use repok_generator::glue::Glue;
+use repok_generator::glue::{Extra, Glue};
 use repok_generator::layout::check_buildable;
 use repok_generator::subject::{Code, HELPER_FOLDER};
 use repok_generator::track::Tracking;
@@ -16,6 +17,7 @@ use repok_model::{Error, Result};
 use repok_mutator::Seeded;
 use repok_source::patch::{Complaint, Patch};
 use repok_source::scaffold::Editor;
+use std::collections::HashMap;
 
 pub struct Program<'a> {
     pub plan: &'a Plan,
@@ -27,6 +29,7 @@ pub struct Program<'a> {
 pub struct Probed<'a> {
     pub program: Program<'a>,
     pub decisions: Decisions,
+    pub conjunctions: Conjunctions,
     /// `None` if the crate would not build with its reads tracked.
     pub tracking: Option<Tracking>,
 }
@@ -43,13 +46,23 @@ impl<'a> Probed<'a> {
         let attempt = |is_tracked: bool| {
             let (krate, subject) = (&plan.krate, &plan.subject);
             let mut editor = Editor::new(krate);
-            let glue = Glue::add(&mut editor, subject, class)?;
+            let glue = Glue::add(&mut editor, subject, class.map_or(Extra::Nothing, Extra::Class))?;
+            let conjunctions = if subject.shortcuts.reorders {
+                Conjunctions::add(&mut editor, subject)
+            } else {
+                Conjunctions::default()
+            };
             let decisions = Decisions::probe(
                 &mut editor,
                 &(&subject.reached_by_checkers(krate) | &subject.reached_by_routines(krate)),
             );
             let tracking = is_tracked.then(|| Tracking::add(&mut editor, subject, &glue));
-            Ok(Probed { program: Program::build(context, plan, editor.patch, glue)?, decisions, tracking })
+            Ok(Probed {
+                program: Program::build(context, plan, editor.patch, glue)?,
+                decisions,
+                conjunctions,
+                tracking,
+            })
         };
         match attempt(true) {
             Err(BuildError::Stuck(complaint)) if !is_in_helpers(&complaint) => {
@@ -68,7 +81,7 @@ impl<'a> Probed<'a> {
 impl<'a> Mutated<'a> {
     pub fn build(context: &Context, plan: &'a Plan) -> Result<Mutated<'a>> {
         let mut editor = Editor::new(&plan.krate);
-        let glue = Glue::add(&mut editor, &plan.subject, None)?;
+        let glue = Glue::add(&mut editor, &plan.subject, Extra::Nothing)?;
         let mutants = repok_mutator::seed(
             &mut editor,
             &plan.subject.reached_by_routines(&plan.krate),
@@ -103,6 +116,15 @@ impl<'a> Program<'a> {
         Ok(Program { plan, executable, patch, glue })
     }
 
+    /// A build with neither probes nor mutants.
+    pub fn plain(context: &Context, plan: &'a Plan, extra: Extra) -> Result<Program<'a>> {
+        let how = if matches!(extra, Extra::Reach) { "find the calls that make" } else { "run the tests of" };
+        context.console.status("Building", &format!("{} to {how} `{}`", plan.project.name, plan.name));
+        let mut editor = Editor::new(&plan.krate);
+        let glue = Glue::add(&mut editor, &plan.subject, extra)?;
+        Program::build(context, plan, editor.patch, glue).map_err(explain)
+    }
+
     /// Why the compiler would not let a routine be called, if it would not.
     pub fn refusal(&self, routine: usize) -> Option<Error> {
         self.glue.routine_error(&self.plan.krate, &self.plan.subject, routine, &self.patch)
@@ -116,6 +138,36 @@ impl<'a> Program<'a> {
         });
         let routine = found.ok_or_else(|| outdated(set, "the routine is gone, or takes other parameters"))?;
         self.refusal(routine).map_or(Ok(routine), |error| Err(outdated(set, &error.message)))
+    }
+
+    /// Starts workers that hold a list of tests, each as its tapes, and gives the tests' numbers.
+    pub fn load_listed(
+        &self,
+        context: &Context,
+        routine: usize,
+        tests: &[Vec<Vec<u8>>],
+    ) -> Result<(Pool, Vec<u64>)> {
+        let mut values =
+            vec![(Tapes::default(), HashMap::new()); self.plan.subject.routines[routine].parameters.len()];
+        for test in tests {
+            for (tape, (tapes, numbers)) in test.iter().zip(&mut values) {
+                numbers.entry(tape).or_insert_with(|| {
+                    tapes.push(tape);
+                    tapes.count() - 1
+                });
+            }
+        }
+        let number = |test: &Vec<Vec<u8>>| {
+            let mut each = test.iter().zip(&values);
+            each.try_fold(0u64, |number, (tape, (tapes, numbers))| {
+                number.checked_mul(tapes.count())?.checked_add(numbers[tape])
+            })
+        };
+        let numbers = tests.iter().map(number).collect::<Option<_>>();
+        let numbers = numbers
+            .ok_or_else(|| Error::usage("these tests have too many parameters to be run as one list"))?;
+        let tapes: Vec<&Tapes> = values.iter().map(|each| &each.0).collect();
+        Ok((Pool::start(&self.executable, routine, &tapes, &context.control)?, numbers))
     }
 
     /// Starts workers that hold a stored routine's values.
@@ -158,7 +210,7 @@ fn is_in_helpers(complaint: &Complaint) -> bool {
     complaint.spans.iter().any(|span| span.file.contains(&format!("{HELPER_FOLDER}/")))
 }
 
-fn explain(error: BuildError) -> Error {
+pub(super) fn explain(error: BuildError) -> Error {
     match error {
         BuildError::Other(error) => error,
         BuildError::Stuck(complaint) if is_in_helpers(&complaint) => {
@@ -166,6 +218,8 @@ fn explain(error: BuildError) -> Error {
                 "the --with file"
             } else if complaint.spans.iter().any(|span| span.file.ends_with("class.rs")) {
                 "--prune-by"
+            } else if complaint.spans.iter().any(|span| span.file.contains("/computed-")) {
+                "the code of a `computed` fact"
             } else {
                 "a --checker closure"
             };

@@ -10,7 +10,7 @@ use repok_model::{Error, Result};
 use std::collections::BTreeMap;
 
 /// How often tests are run again before their results are written down.
-const REPEATS: u32 = 3;
+pub const REPEATS: u32 = 3;
 
 /// Calls `each` with every test in order: with its result and the state that it left, or with its failure.
 pub fn replay(

@@ -3,7 +3,12 @@
 use super::plan::Plan;
 use super::search::{Caps, Need, Searcher};
 use repok_generator::bounds::Bounds;
+use repok_generator::choices::{Choice, Choices};
+use repok_generator::keys::{self, Keys};
 use repok_generator::layout::{Limits, Place, layout};
+use repok_generator::{facts, parts};
+use repok_model::settings::{BY_ORDER, Method};
+use repok_model::space::Node;
 use repok_model::{Error, Result};
 use repok_source::ty::Style;
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,19 +20,35 @@ pub const CHOSEN_SCOPE: u32 = 12;
 const MAX_CANDIDATES: u64 = 20_000_000_000;
 pub const MAX_VALUES: u64 = 200_000_000;
 const MAX_SCOPE: u32 = 100_000;
+/// Under `--method random`, a parameter with no choice gets this many values, or fewer to keep to this many tests.
+const RANDOM_VALUES: u64 = 100;
+const RANDOM_TESTS: f64 = 10_000.0;
 
-/// Fails on bounds that are malformed, do not fit or name nothing, before anything is built.
+/// Fails on bounds, choices and declarations that are malformed, do not fit or name nothing, before anything is built.
 pub fn check_bounds(plans: &[Plan]) -> Result<()> {
-    let mut is_used: BTreeMap<String, bool> = BTreeMap::new();
+    let (mut is_used, mut is_chosen): (BTreeMap<String, bool>, BTreeMap<String, bool>) = Default::default();
     for plan in plans {
         if let Some(scope) = plan.settings.scope.filter(|&scope| scope > MAX_SCOPE) {
             return Err(too_large(format!("scope {scope} is far too large")));
         }
         let bounds = Bounds::parse(&plan.settings.bounds)?;
         let limits = Limits { scope: 1, bounds: &bounds, sealed: &BTreeSet::new(), made: &[] };
-        needs(plan, &(0..plan.subject.routines.len()).collect::<Vec<_>>(), &limits)?;
-        needs(plan, &[], &limits)?;
+        let (choices, declared) = (Choices::parse(&plan.settings.choose)?, &plan.subject.shortcuts);
+        let all =
+            needs(plan, &(0..plan.subject.routines.len()).collect::<Vec<_>>(), &limits, &choices)?.concat();
+        for own in needs(plan, &[], &limits, &choices)?.concat() {
+            facts::resolve(&declared.facts, &own.layout)?;
+            parts::resolve(&declared.parts, &own.layout)?;
+        }
+        if plan.settings.is_pruned_by(BY_ORDER) {
+            check_keys(&all, &plan.settings.keys)?;
+        }
         bounds.usage().for_each(|(bound, used)| *is_used.entry(bound.into()).or_default() |= used);
+        choices.usage().for_each(|(choice, used)| *is_chosen.entry(choice.into()).or_default() |= used);
+    }
+    if let Some((choice, _)) = is_chosen.iter().find(|(_, used)| !**used) {
+        return Err(Error::usage(format!("the choice `{choice}` names no parameter"))
+            .help("name one as `insert.key`, `key` or `self`; `repok list` shows them"));
     }
     is_used.iter().find(|(_, used)| !**used).map_or(Ok(()), |(bound, _)| {
         Err(Error::usage(format!("the bound `{bound}` names nothing that is generated"))
@@ -35,14 +56,50 @@ pub fn check_bounds(plans: &[Plan]) -> Result<()> {
     })
 }
 
+fn check_keys(needs: &[Need], names: &[String]) -> Result<()> {
+    let integers = || needs.iter().flat_map(|need| &need.layout.findings.integers);
+    let why =
+        match names.iter().find(|name| !integers().any(|(_, ty, place)| keys::is_named(name, ty, place))) {
+            Some(name) => format!("`{name}` names no integer of these tests"),
+            None if needs.iter().flat_map(|need| &need.keys).all(Keys::is_empty) => {
+                "no generic parameter of these tests is known to be only compared".into()
+            }
+            None => return Ok(()),
+        };
+    Err(Error::usage(why)
+        .help("name the integers that are only compared, as in --keys Node.key,insert.key or --keys i32"))
+}
+
 /// The needs of each routine's parameters. With no routines, one list with the subject's own type.
-pub fn needs(plan: &Plan, routines: &[usize], limits: &Limits) -> Result<Vec<Vec<Need>>> {
-    let (krate, subject) = (&plan.krate, &plan.subject);
-    let need = |input: usize, place: Place| {
-        Ok(Need { input, layout: layout(krate, &subject.inputs[input].ty, &place, limits)? })
+pub fn needs(plan: &Plan, routines: &[usize], limits: &Limits, choices: &Choices) -> Result<Vec<Vec<Need>>> {
+    let (krate, subject, settings) = (&plan.krate, &plan.subject, &plan.settings);
+    let of_places = |places: Vec<(usize, Place)>| {
+        let count = RANDOM_VALUES.min(RANDOM_TESTS.powf(1.0 / places.len() as f64).round() as u64);
+        let default =
+            if settings.method == Some(Method::Random) { Choice::Random(count) } else { Choice::All };
+        let need = |(input, place): &(usize, Place)| {
+            let (layout, choice) = (
+                layout(krate, &subject.inputs[*input].ty, place, limits)?,
+                choices.of(place).unwrap_or(default),
+            );
+            let need = Need { input: *input, layout, choice, keys: None, watcher: None };
+            check_choice(plan, &need).map(|()| need)
+        };
+        let mut needs = places.iter().map(need).collect::<Result<Vec<_>>>()?;
+        if settings.is_pruned_by(BY_ORDER) {
+            let keys = Keys::of_parameters(
+                &needs.iter().map(|need| &need.layout).collect::<Vec<_>>(),
+                &settings.keys,
+            )?;
+            needs.iter_mut().zip(keys).for_each(|(need, keys)| need.keys = Some(keys));
+        }
+        Ok::<_, Error>(needs)
     };
     if let (Some(ty), []) = (&subject.ty, routines) {
-        return Ok(vec![vec![need(0, Place { name: krate.write(ty, Style::Short), ..Place::default() })?]]);
+        return Ok(vec![of_places(vec![(
+            0,
+            Place { name: krate.write(ty, Style::Short), ..Place::default() },
+        )])?]);
     }
     let of_routine = |&number: &usize| {
         let routine = &subject.routines[number];
@@ -52,9 +109,37 @@ pub fn needs(plan: &Plan, routines: &[usize], limits: &Limits) -> Result<Vec<Vec
         );
         let place =
             |name: &String| Place { owners: owners.clone(), name: name.clone(), location: location.clone() };
-        routine.parameters.iter().map(|parameter| need(parameter.input, place(&parameter.name))).collect()
+        let mut needs =
+            of_places(routine.parameters.iter().map(|each| (each.input, place(&each.name))).collect())?;
+        if let Ok(watched) = subject.watched_parameter(routine) {
+            let others =
+                needs.iter().enumerate().map(|(position, need)| (position != watched).then(|| need.clone()));
+            needs[watched].watcher = Some((number, others.collect()));
+        }
+        Ok(needs)
     };
     routines.iter().map(of_routine).collect()
+}
+
+fn check_choice(plan: &Plan, need: &Need) -> Result<()> {
+    let has_no_depth = |node: &Node| {
+        matches!(node, Node::Index { .. } | Node::Pointer { .. } | Node::Made { .. } | Node::Calls { .. })
+    };
+    match need.choice {
+        Choice::All => Ok(()),
+        _ if plan.settings.prune_by.is_some() => {
+            Err(Error::usage("--prune-by keeps every class, and a choice of some values would not")
+                .help("leave out one of the two"))
+        }
+        Choice::Depth(_) if need.layout.space.nodes.iter().any(has_no_depth) => {
+            let ty = plan.krate.write(&plan.subject.inputs[need.input].ty, Style::Short);
+            Err(Error::usage(format!(
+                "a `{ty}` has no depth, because it holds links or is made by functions"
+            ))
+            .help("use --scope, or choose first(N, SIZE) or smallest(N)"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The largest scope that is cheap. `needs` gives those of each routine at a scope.
@@ -80,11 +165,15 @@ fn is_cheap(searcher: &mut Searcher, routines: &[Vec<Need>]) -> Result<bool> {
     for needs in routines {
         let mut tests: u64 = 1;
         for need in needs {
-            let Some(values) = searcher.count(need, CHOSEN)? else { return Ok(false) };
-            tests = tests.saturating_mul(values);
-        }
-        if tests > CHOSEN.valid {
-            return Ok(false);
+            let is_large = |count: &u64| *count > CHOSEN.valid / tests;
+            let values = match need.choice.count() {
+                Some(count) if !is_large(&count) => count,
+                _ => searcher.count(need, CHOSEN)?.unwrap_or(u64::MAX),
+            };
+            tests = tests.saturating_mul(values).max(1);
+            if tests > CHOSEN.valid {
+                return Ok(false);
+            }
         }
     }
     Ok(true)
@@ -99,7 +188,7 @@ pub fn refuse_hopeless(
     has_deadline: bool,
 ) -> Result<()> {
     let mut tests = 1.0;
-    for need in needs {
+    for need in needs.iter().filter(|need| need.choice.count().is_none()) {
         let (explored, valid) = searcher.estimate(need)?;
         // The estimate is of the whole search, and classes may prune nearly all of that.
         if searcher.is_by_class(need) && explored.is_finite() {

@@ -1,6 +1,6 @@
 //! Scores a routine's suites against its mutants, each reduced suite beside random ones of its size.
 
-use super::failures::Failures;
+use super::failures::{Failures, Shown};
 use super::program::Mutated;
 use super::stored::Tests;
 use crate::Context;
@@ -8,7 +8,7 @@ use repok_data::Findings;
 use repok_harness::{Job, Judged, Pool};
 use repok_model::mutant::{Baseline, Oracle, Score, Status, Verdict};
 use repok_model::protocol::Switch;
-use repok_model::suite::{Failure, Sequence, Suite};
+use repok_model::suite::{Sequence, Suite};
 use repok_model::{Error, Result, counted, grouped};
 use repok_mutator::Seeded;
 use repok_reducer::Shuffled;
@@ -28,7 +28,7 @@ pub fn score(
     tests: &Tests,
     suites: &[Suite],
     oracle: Oracle,
-    found: &dyn Fn(Vec<Failure>) -> Result<()>,
+    found: &dyn Fn(Vec<Shown>) -> Result<()>,
 ) -> Result<Findings> {
     let (program, plan, name) = (&mutated.program, mutated.program.plan, &tests.set.routine);
     if let Some(suite) = suites.iter().find(|suite| suite.tests > MAX_TESTS) {
@@ -66,7 +66,7 @@ pub fn score(
     let judged =
         loaded.pool.judge(&jobs, oracle == Oracle::Result, note_failure, |amount| progress.advance(amount));
     drop(progress);
-    found(failures.finish(plan, tests)?)?;
+    found(failures.finish(context, program, tests)?)?;
     let judged = judged?;
 
     let mut functions = plan

@@ -94,14 +94,23 @@ impl<'a> Tests<'a> {
 
     /// Each parameter's name, with its value in a test.
     pub fn inputs(&self, test: u64) -> Result<Vec<(&str, Doc)>> {
-        let input = |(position, value): (usize, u64)| {
-            let doc = self.generations[position].schema.expression(self.tapes(position)?.get(value));
-            let doc = doc.ok_or_else(|| {
+        self.written(&self.tapes_of(test)?)
+    }
+
+    pub fn tapes_of(&self, test: u64) -> Result<Vec<Vec<u8>>> {
+        let values = self.set.values_of(test).into_iter().enumerate();
+        values.map(|(position, value)| Ok(self.tapes(position)?.get(value).to_vec())).collect()
+    }
+
+    /// Each parameter's name, with the value of its tape.
+    pub fn written(&self, tapes: &[Vec<u8>]) -> Result<Vec<(&str, Doc)>> {
+        let input = |(position, tape): (usize, &Vec<u8>)| {
+            let doc = self.generations[position].schema.expression(tape).ok_or_else(|| {
                 Error::io("use the database", self.database.path(), "a stored value does not fit its type")
             })?;
             Ok((self.set.parameters[position].name.as_str(), doc))
         };
-        self.set.values_of(test).into_iter().enumerate().map(input).collect()
+        tapes.iter().enumerate().map(input).collect()
     }
 
     /// The tests of the full suite.
@@ -188,4 +197,13 @@ pub fn written(inputs: &[(&str, Doc)], indent: usize) -> String {
 
 pub fn on_one_line(inputs: &[(&str, Doc)]) -> String {
     inputs.iter().map(|(name, doc)| format!("{name} = {}", doc.flat())).collect::<Vec<_>>().join("; ")
+}
+
+/// What one test of each order class can promise, with the keys that the user named.
+pub fn order_promise(keys: &[String]) -> &'static str {
+    if keys.is_empty() {
+        "by the values of a generic parameter that can only be compared. One test of a class then stands for all"
+    } else {
+        "by the keys that you named. That is a heuristic: it loses kills if code, or a mutant, does more with a key than compare it"
+    }
 }

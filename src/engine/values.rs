@@ -1,50 +1,74 @@
 //! Finds one set of values, and stores it as it comes.
 
+use super::choosing::Chooser;
 use super::program::Probed;
 use super::scope::{self, MAX_VALUES, too_large};
-use super::search::{Caps, Need, Searched, Searcher, Way};
-use crate::Context;
+use super::search::{Caps, Need, Searched, Searcher, Way, each_tape, malformed};
+use crate::{Context, Exit};
 use repok_data::{Database, ValueWriter};
+use repok_generator::choices::Choice;
 use repok_model::id::Digest;
-use repok_model::packing::unpack;
-use repok_model::protocol::Found;
-use repok_model::values::{Generation, Outcome, Setting};
+
+use repok_model::protocol::{Found, Goal};
+use repok_model::values::{Generation, Outcome, PARTIAL, Setting};
 use repok_model::wire::Wire;
 use repok_model::{Error, ErrorKind, Result, counted, grouped};
 use std::collections::HashMap;
 
-/// Runs a search to its end. `start` is called before each attempt, and gives what takes the units' results.
+/// Runs a search to its end, or to a limit. `start` is called before each attempt, and gives what takes the
+/// units' results.
 fn search<T>(
     context: &Context,
     searcher: &mut Searcher,
     need: &Need,
-    scope: u32,
+    (scope, seed): (u32, u64),
     mut start: impl FnMut(Option<T>) -> Result<T>,
-    take: Option<fn(&mut T, Found) -> Result<()>>,
+    take: Option<fn(&mut T, &Found) -> Result<()>>,
 ) -> Result<(Searched, T)> {
-    let (ty, mut sink) = (searcher.type_name(need), start(None)?);
-    let caps = Caps { explored: u64::MAX, valid: if take.is_some() { MAX_VALUES } else { u64::MAX } };
-    let searched = loop {
-        let progress = context.console.progress("Generating", &ty, searcher.estimate(need)?.0 as u64);
-        let each = |found: Found| {
-            progress.advance(found.explored);
-            take.map_or(Ok(()), |take| take(&mut sink, found))
+    let (ty, chooser) = (searcher.type_name(need), Chooser::new(searcher, need, seed, take.is_none())?);
+    let caps = Caps { valid: if take.is_some() { MAX_VALUES } else { u64::MAX }, ..Caps::NONE };
+    let mut sink = start(None)?;
+    let mut searched = loop {
+        let (mut chooser, count) = (chooser.clone(), need.choice.count());
+        let total = count.map_or_else(|| searcher.estimate(need).map(|estimate| estimate.0 as u64), Ok)?;
+        let (progress, goal, limit) =
+            (context.console.progress("Generating", &ty, total), chooser.goal.clone(), chooser.limit);
+        let each = |found: &mut Found| {
+            let goes_on = chooser.sift(&need.layout.space, found)?;
+            progress.advance(count.map_or(found.explored, |_| found.valid));
+            take.map_or(Ok(()), |take| take(&mut sink, found)).map(|()| goes_on)
         };
-        if let Some(searched) = searcher.run(need, caps, take.is_none(), each)? {
+        if let Some(searched) = searcher.run(need, goal, limit, caps, each)? {
             break searched;
         }
         sink = start(Some(sink))?;
-        scope::refuse_hopeless(
-            searcher,
-            std::slice::from_ref(need),
-            scope,
-            u64::MAX,
-            context.control.deadline.is_some(),
-        )?;
+        let has_deadline = context.control.deadline.is_some();
+        scope::refuse_hopeless(searcher, std::slice::from_ref(need), scope, u64::MAX, has_deadline)?;
     };
-    if !searched.is_complete {
+    searched.cost += searcher.preparation(need);
+    searched.cost += chooser.cost;
+    if searched.valid > caps.valid {
         let error = too_large(format!("`{ty}` has more than {}", counted(MAX_VALUES, "value")));
-        return Err(Error { kind: ErrorKind::Incomplete, ..error });
+        searched.stop = Some(Error { kind: ErrorKind::Incomplete, ..error });
+    }
+    match &searched.stop {
+        Some(error) if searched.valid == 0 => return Err(error.clone()),
+        Some(error) => {
+            let found = counted(searched.valid, "value");
+            context.console.error(&Error {
+                message: format!("{}, so this is a partial result of {found}", error.message),
+                ..error.clone()
+            });
+            context.raise(Exit::Incomplete);
+        }
+        None if matches!(chooser.goal, Goal::Sample { .. }) && Some(searched.valid) < need.choice.count() => {
+            let why = "either there are no more, or the checker accepts too few candidates; --fact and --reorder can help";
+            context.console.status(
+                "Found",
+                &format!("only {} of `{ty}` at random: {why}", counted(searched.valid, "value")),
+            );
+        }
+        None => searcher.suggest_parts(need, searched.cost.explored, searched.valid)?,
     }
     if searched.diverged > 0 {
         let (checker, count) = (searcher.checker_name(need), counted(searched.diverged, "candidate"));
@@ -61,15 +85,21 @@ fn search<T>(
     if searcher.is_by_class(need) {
         context.console.status(
             "Kept",
-            &format!("a value of each of {} of `{ty}`", counted(searched.classes.len() as u64, "class")),
+            &format!("a value of each of {} of `{ty}`", counted(searched.answers.len() as u64, "class")),
         );
     }
     Ok((searched, sink))
 }
 
 /// Counts values, without confirming, classifying or storing them.
-pub fn count(context: &Context, searcher: &mut Searcher, need: &Need, scope: u32) -> Result<Searched> {
-    Ok(search(context, searcher, need, scope, |_| Ok(()), None)?.0)
+pub fn count(
+    context: &Context,
+    searcher: &mut Searcher,
+    need: &Need,
+    scope: u32,
+    seed: u64,
+) -> Result<Searched> {
+    Ok(search(context, searcher, need, (scope, seed), |_| Ok(()), None)?.0)
 }
 
 /// `standalone` values are kept even when no test uses them.
@@ -95,8 +125,14 @@ pub fn generate(
             renumbered,
         })
     };
-    let (searched, store) = search(context, searcher, need, setting.scope, start, Some(Store::add))?;
     let (ty, plan) = (searcher.type_name(need), probed.program.plan);
+    let seed = plan.settings.seed.unwrap_or(0);
+    let (searched, store) = search(context, searcher, need, (setting.scope, seed), start, Some(Store::add))?;
+    let is_partial = searched.stop.is_some();
+    let setting = &Setting {
+        method: setting.method.clone() + if is_partial { PARTIAL } else { "" },
+        ..setting.clone()
+    };
     if searched.valid == 0 {
         let stuck = if searched.diverged > 0 {
             format!(", and did not return on {}", grouped(searched.diverged))
@@ -106,7 +142,7 @@ pub fn generate(
         return Err(Error::usage(format!(
             "no value of `{ty}` is valid at scope {}: the checker accepted none of {}{stuck}",
             setting.scope,
-            counted(searched.explored, "candidate")
+            counted(searched.cost.explored, "candidate")
         ))
         .help("raise --scope, or give a --bound with the values that the checker needs; a panic of the checker rejects too"));
     }
@@ -129,17 +165,18 @@ pub fn generate(
         space: need.layout.space.to_bytes(),
         checked: !plan.subject.inputs[need.input].checkers.is_empty(),
         outcomes: store.outcomes,
-        explored: searched.explored,
+        explored: searched.cost.explored,
         valid: searched.valid,
         diverged: searched.diverged,
-        seconds: searched.cpu_seconds,
+        seconds: searched.cost.cpu_seconds,
         fingerprint: plan.fingerprint.clone(),
     };
-    store.writer.finish(&generation, standalone)?;
+    store.writer.finish(&generation, standalone || is_partial)?;
     if generation.checked {
         let (values, candidates) =
             (counted(generation.valid, "value"), counted(generation.explored, "candidate"));
         let way = match searched.way {
+            _ if matches!(need.choice, Choice::Random(_)) => "at random",
             Way::Resume => "resuming the checker",
             Way::Rerun => "rerunning the checker",
             Way::Unpruned => "without pruning",
@@ -166,9 +203,11 @@ struct Store<'a> {
 }
 
 impl Store<'_> {
-    fn add(&mut self, found: Found) -> Result<()> {
-        let malformed = || Error::bug("a worker sent malformed values");
-        unpack(&found.tapes.0, |tape| self.tapes.extend(tape)).ok_or_else(malformed)?;
+    fn add(&mut self, found: &Found) -> Result<()> {
+        if found.valid == 0 {
+            return Ok(());
+        }
+        each_tape(found, |tape| self.tapes.extend(tape))?;
         let (mut numbers, mut new_traces) = (Vec::new(), Vec::new());
         self.renumbered.resize(self.all_outcomes.len(), None);
         for trace in &found.traces {

@@ -61,7 +61,6 @@ fn bad_bounds_and_scopes_are_refused() {
         ("generate --scope 5000", 2, "far too large"),
         ("generate --scope 4000000000", 2, "far too large"),
         ("generate --scope 1 --bound u32=0..=4000000000", 2, "far too large"),
-        ("generate --scope 13 --time-limit 300ms", 3, "time limit"),
     ];
     check(&cases, |_| {});
 }

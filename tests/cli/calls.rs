@@ -81,5 +81,6 @@ fn too_many_states_end_with_exit_3() {
         "#[derive(Default)] pub struct Log(Vec<u8>); impl Log { pub fn add(&mut self, n: u8) { self.0.push(n) } }",
     );
     sandbox.exits(3, "generate --type Log --scope 9").says("more than 200,000 states");
+    assert!(sandbox.row("generation", &[("method", "calls+partial")]).number("valid") > 200_000);
     sandbox.exits(2, "generate --type u8 --method calls").says("no public constructor");
 }

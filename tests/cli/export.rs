@@ -3,7 +3,14 @@ use crate::sandbox::Sandbox;
 /// Exports a suite, adds the `mod` line that is printed, and runs plain `cargo test`.
 #[track_caller]
 pub fn check_exported(sandbox: &Sandbox, flags: &str) {
+    check_exported_after(sandbox, flags, || {});
+}
+
+/// The same, with a change to the crate in between.
+#[track_caller]
+fn check_exported_after(sandbox: &Sandbox, flags: &str, change: impl FnOnce()) {
     let said = sandbox.run(&format!("export --format rust -o src/exported.rs {flags}")).out;
+    change();
     let (first, last) = (said.lines().next().unwrap(), said.lines().last().unwrap());
     let (count, file) =
         (first.split(' ').nth(1).unwrap(), first.rsplit(' ').next().unwrap().trim_end_matches(':'));
@@ -18,7 +25,7 @@ pub fn check_exported(sandbox: &Sandbox, flags: &str) {
 fn exported_tests_pass_under_plain_cargo_test() {
     let sandbox = Sandbox::study("binomial-heap");
     sandbox.run("run --scope 3");
-    check_exported(&sandbox, "--suite counting");
+    check_exported(&sandbox, "--suite counting --style fields");
     let text = sandbox.read("src/exported.rs");
     assert!(
         text.contains("let mut heap = BinomialHeap { roots: vec![], len: 0 };")
@@ -72,7 +79,9 @@ fn the_users_source_is_not_overwritten() {
     sandbox.run("generate --routine search --scope 1");
     let before = sandbox.files();
     sandbox.exits(2, "export --suite full -o src/lib.rs").says("will not overwrite");
-    sandbox.exits(2, "export --suite full -o tests/all.rs").says("must be a module of the crate");
+    sandbox
+        .exits(2, "export --suite full --style fields -o tests/all.rs")
+        .says("must be a module of the crate");
     sandbox.exits(2, "report suite.db -o suite.db").says("will not overwrite");
     assert_eq!(sandbox.files(), before);
 }
@@ -81,13 +90,13 @@ fn the_users_source_is_not_overwritten() {
 fn exported_tests_that_no_longer_compile_can_be_written_again() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.run("generate --routine insert --scope 1");
-    sandbox.run("export --suite full -o src/exported.rs");
+    sandbox.run("export --suite full --style fields -o src/exported.rs");
     sandbox.write(
         "src/lib.rs",
         &(sandbox.read("src/lib.rs").replace("root", "top") + "#[cfg(test)] mod exported;"),
     );
     sandbox.run("generate --routine insert --scope 1");
-    sandbox.run("export --suite full -o src/exported.rs");
+    sandbox.run("export --suite full --style fields -o src/exported.rs");
     assert!(sandbox.read("src/exported.rs").contains("top: None"));
 }
 
@@ -99,4 +108,70 @@ fn a_result_that_differs_from_run_to_run_is_not_asserted() {
     sandbox.run("run --routine f --scope 2");
     sandbox.run("export --suite full").says("differs from run to run").never_says("no longer gives");
     check_exported(&sandbox, "--suite full");
+}
+
+#[test]
+fn renaming_the_private_fields_of_a_study_breaks_none_of_its_exported_tests() {
+    for (study, style) in
+        [("search-tree", "auto"), ("binomial-heap", "auto"), ("graphs", "auto"), ("red-black", "calls")]
+    {
+        let sandbox = Sandbox::study(study);
+        sandbox.run("generate --scope 3");
+        sandbox.run("reduce --criterion routine+path");
+        let subject = if study == "graphs" { "--subject Weighted" } else { "" };
+        check_exported_after(&sandbox, &format!("--suite routine+path --style {style} {subject}"), || {
+            let before = sandbox.read("src/lib.rs");
+            let after = ["root", "key", "left", "children", "successors", "weights", "Node"]
+                .iter()
+                .fold(before.clone(), |text, name| text.replace(name, &format!("{name}2")));
+            assert_ne!(before, after);
+            sandbox.write("src/lib.rs", &after);
+        });
+    }
+}
+
+#[test]
+fn a_value_that_no_calls_reach_is_built_by_its_fields() {
+    let sandbox = Sandbox::study("red-black");
+    sandbox.run("generate --routine add --scope 1");
+    sandbox
+        .run("export --suite full")
+        .says("4 tests name the fields")
+        .says("color: Color::Red")
+        .says("tree.add(1);")
+        .never_says("Color::Black, left: None, right: None })), len: 1 };");
+    check_exported(&sandbox, "--suite full");
+}
+
+#[test]
+fn a_file_in_tests_is_verified_without_cfg_test() {
+    let sandbox = Sandbox::new("mod inner; pub use inner::Stack;");
+    sandbox.write(
+        "src/inner.rs",
+        "const ROOM: usize = if cfg!(test) { 2 } else { 64 };
+         #[derive(Default)] pub struct Stack { items: Vec<u8>, pushes: usize }
+         impl Stack {
+             fn rep_ok(&self) -> bool { self.items.len() <= ROOM && self.pushes == self.items.len() }
+             pub fn push(&mut self, n: u8) -> bool { if self.items.len() == ROOM { return false; } self.items.push(n); self.pushes += 1; true }
+             pub fn items(&self) -> impl Iterator<Item = &u8> { self.items.iter() }
+             pub fn get(&self, at: usize) -> u8 { self.items[at] }
+         }",
+    );
+    let verified = |code, file: &str| {
+        let out =
+            sandbox.exits(code, &format!("export --suite full --verify --message-format json -o {file}")).out;
+        let line = out.lines().find(|line| line.contains("\"verified\"")).unwrap();
+        let row = &serde_json::from_str::<serde_json::Value>(line).unwrap()["rows"][0];
+        ["failed", "killed", "lost"].map(|column| row[column].as_u64().unwrap())
+    };
+    sandbox.run("run --routine push --scope 2");
+    let killed = sandbox.row("scores", &[("suite", "full")]).number("killed");
+    assert_eq!(verified(0, "src/exported.rs"), [0, killed, 0]);
+    // The 27 tests on a full stack expect a refusal, and only the private checker saw `pushes`.
+    let [failed, _, lost] = verified(1, "tests/stack.rs");
+    assert!(failed == 27 && lost > 0);
+    sandbox
+        .program("cargo", "test --test stack --target-dir target")
+        .says("12 passed; 27 failed")
+        .never_says("--> tests/stack.rs");
 }

@@ -3,14 +3,14 @@
 use crate::sandbox::{Sandbox, parse_csv};
 
 /// The flags of one of Korat's subjects.
-fn flags(subject: &str, n: u64) -> String {
+pub fn flags(subject: &str, n: u64) -> String {
     let rows = parse_csv(include_str!("../../studies/korat/subjects.csv"));
     let row = rows.iter().find(|row| row["subject"] == *subject).unwrap();
     let bounds = row["bounds"].replace("{n}", &n.to_string()).replace("{n+1}", &(n + 1).to_string());
     format!("--type {} --scope {n} --bound {}", &row["type"], bounds.replace(' ', " --bound "))
 }
 
-const STRICT_LIST: &str = "--type StrictList --scope 3 --bound Entry=4 --bound Entry.element=1..=3";
+pub const STRICT_LIST: &str = "--type StrictList --scope 3 --bound Entry=4 --bound Entry.element=1..=3";
 
 fn check_counts(is_wanted: impl Fn(u64) -> bool) {
     let sandbox = Sandbox::study("korat");
@@ -43,7 +43,7 @@ fn the_sorted_list_of_the_thesis_gives_its_counts() {
 
 /// Checks that the values, their order and their traces are the same by each way. The id is a hash of those.
 #[track_caller]
-fn check_ways(sandbox: &Sandbox, flags: &str) {
+pub fn check_ways(sandbox: &Sandbox, flags: &str) {
     let generate = |(way, words): (&str, &str)| {
         let _ = std::fs::remove_file(sandbox.root.join("suite.db"));
         sandbox.run(&format!("generate {flags} {way}")).says(words).never_says("warning");
@@ -86,44 +86,4 @@ fn the_pointer_subjects_run_clean_under_valgrind() {
     sandbox
         .check_under_valgrind(&format!("generate suite.db {} --rerun", subjects[1]))
         .says("rerunning the checker");
-}
-
-#[test]
-fn pruning_by_class_gives_the_rows_of_list_as_set() {
-    let sandbox = Sandbox::study("korat");
-    for (size, entries, whole, pruned, classes) in
-        [(2, 3, (1121, 91), (185, 26), 8), (4, 4, (14_679, 320), (679, 80), 10)]
-    {
-        let flags =
-            format!("--type ListAsSet --scope {size} --bound Entry={entries} --bound Entry.element=1..=3");
-        assert_eq!(sandbox.count(&flags), (whole.0, whole.1, "resume".into()));
-        assert_eq!(
-            sandbox.count(&format!("{flags} --prune-by ListAsSet::class")),
-            (pruned.0, pruned.1, "resume".into())
-        );
-        sandbox
-            .run(&format!("generate {flags} --prune-by ListAsSet::class"))
-            .says(&format!("each of {classes} classes"))
-            .never_says("warning");
-    }
-}
-
-#[test]
-fn pruning_by_class_keeps_every_class_of_a_heap_and_a_tree() {
-    let cases = [
-        ("binomial-heap", "find", "|heap| (heap.roots.len(), heap.roots.first().map(|root| root.key))"),
-        ("search-tree", "search", "|tree| tree.root.as_ref().map(|root| (root.key, root.left.is_some()))"),
-    ];
-    for (study, routine, class) in cases {
-        let sandbox = Sandbox::study(study);
-        sandbox.run(&format!("generate --routine {routine} --scope 5"));
-        sandbox
-            .run(&format!("generate --routine {routine} --scope 5 --prune-by '{class}'"))
-            .never_says("warning");
-        sandbox.run(&format!("reduce --name own --criterion 'fn:{}'", class.replacen("| ", ", _| ", 1)));
-        let size =
-            |method, suite| sandbox.row("sizes", &[("method", method), ("suite", suite)]).number("tests");
-        assert_eq!(size("fields+classes", "own"), size("fields", "own"));
-        assert!(size("fields+classes", "full") < size("fields", "full"), "{study}");
-    }
 }

@@ -1,8 +1,11 @@
 //! Runs the real programs on small crates.
 
+mod audit;
 mod bad_input;
 mod calls;
 mod checkers;
+mod choices;
+mod classes;
 mod export;
 mod korat;
 mod mutation;
@@ -11,5 +14,6 @@ mod published;
 mod reduction;
 mod sandbox;
 mod shapes;
+mod shortcuts;
 mod subjects;
 mod workflow;

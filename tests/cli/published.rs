@@ -59,6 +59,7 @@ fn dary_heap_gives_the_vectors_that_its_checker_accepts() {
     assert_eq!(sandbox.count("--type DaryHeap<u8,2> --scope 4 --bound DaryHeap.data.len=5..=5").1, 875);
     // The checker skips each node's last child, so the routines meet vectors that are no heaps.
     sandbox.exits(1, "run --scope 3").says("the checker is too weak").never_says("warning");
+    sandbox.run("audit --type DaryHeap<u8,2> --scope 3").says("DaryHeap { data: vec![0, 0, 1] }");
 }
 
 #[test]
@@ -72,4 +73,11 @@ fn avl_runs_with_its_raw_pointers() {
     let score = sandbox.row("scores", &[("routine", "AvlTreeMap::insert"), ("suite", "full")]);
     assert!(score.number("killed") > score.number("alive"), "{score:?}");
     crate::export::check_exported(&sandbox, "--suite routine");
+}
+
+#[test]
+#[ignore = "downloads a crate"]
+fn the_audit_finds_that_avl_checks_order_only_between_parent_and_child() {
+    let said = fetched("avl", "0.8.0").run("audit --type AvlTreeMap --scope 4 --message-format json").out;
+    assert!(said.contains("zzz"), "{said}");
 }

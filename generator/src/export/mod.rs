@@ -1,34 +1,23 @@
-//! Writes tests as plain `#[test]` functions, for a child of the subject's module.
+//! Writes tests as plain `#[test]` functions.
 
+mod assertions;
+mod imports;
+mod runner;
 mod show;
 
+pub use runner::add_runner;
+
 use crate::glue::Glue;
-use crate::subject::{Passing, Routine, Subject};
+use crate::layout::{check_buildable, check_callable};
+use crate::subject::{Call, Observer, Passing, Routine, Subject};
 use repok_model::doc::Doc;
-use repok_model::observed::{DRAIN_LIMIT, Observed, Source};
-use repok_model::{EXPORT_MARK, Error, Result};
+use repok_model::observed::Observed;
+use repok_model::{EXPORT_MARK, Result};
 use repok_source::ty::{Maker, Style, Ty};
-use repok_source::{Crate, Declaration, TypeId};
+use repok_source::{Crate, Declaration, FunctionId, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 
 const WIDTH: usize = 100;
-/// What the expressions of stored values name without a path.
-const STD_NAMES: [&str; 13] = [
-    "cell::Cell",
-    "cell::RefCell",
-    "cell::UnsafeCell",
-    "cmp::Reverse",
-    "mem::ManuallyDrop",
-    "num::NonZero",
-    "num::Saturating",
-    "num::Wrapping",
-    "ptr::NonNull",
-    "rc::Rc",
-    "sync::Arc",
-    "sync::Mutex",
-    "sync::RwLock",
-];
-
 /// One test, with what the routine gave on it.
 pub struct Case {
     /// A position in [`Subject::routines`].
@@ -36,12 +25,33 @@ pub struct Case {
     pub inputs: Vec<Doc>,
     /// The result, then each parameter that can change.
     pub observed: Vec<Observed>,
+    /// Whether calls build the subject's type, and its observers stand for its state.
+    pub is_public: bool,
 }
 
-/// The text of the module. `suite` is the name of the suite that the cases are from.
-pub fn module(krate: &Crate, subject: &Subject, glue: &Glue, suite: &str, cases: &[Case]) -> Result<String> {
+/// What a file of tests is about, and where it will stand.
+#[derive(Clone, Copy)]
+pub struct Setting<'a> {
+    pub krate: &'a Crate,
+    pub subject: &'a Subject,
+    pub glue: &'a Glue,
+    pub observers: &'a [Observer],
+    /// The library's name, if the file is a crate of its own. Otherwise it is a child of the subject's module.
+    pub library: Option<&'a str>,
+}
+
+pub struct Exported {
+    pub text: String,
+    /// Each test's name, and whether it should panic.
+    pub tests: Vec<(String, bool)>,
+}
+
+/// `suite` is the name of the suite that the cases are from.
+pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported> {
+    let Setting { krate, subject, glue, observers, library } = setting;
+    let (shown, built, named, names) = Default::default();
     let mut writer =
-        Writer { krate, subject, glue, shown: Vec::new(), built: BTreeSet::new(), named: Vec::new() };
+        Writer { krate, subject, glue, observers, library, shown, built, named, names, is_public: false };
     let mut numbers: BTreeMap<&str, u32> = BTreeMap::new();
     let mut tests = String::new();
     for case in cases {
@@ -49,19 +59,9 @@ pub fn module(krate: &Crate, subject: &Subject, glue: &Glue, suite: &str, cases:
         let number = numbers.entry(name).and_modify(|number| *number += 1).or_insert(1);
         tests += &writer.test(&format!("{name}_{number}"), case)?;
     }
-    let (helpers, shown_types) = show::helpers(krate, subject, glue, &writer.shown);
+    let (helpers, shown_types) = show::helpers(setting, &writer.shown);
     writer.built.extend(shown_types);
-    let mut imports = writer.imports()?;
-    for path in STD_NAMES {
-        let name = path.rsplit("::").next().unwrap_or_default();
-        let is_called = |(at, _)| {
-            !tests[..at].ends_with(|c: char| c.is_alphanumeric() || c == ':')
-                && tests[at + name.len()..].starts_with([':', '('])
-        };
-        if tests.match_indices(name).any(is_called) && krate.types.iter().all(|ty| ty.declared.name != name) {
-            imports += &format!("use std::{path};\n");
-        }
-    }
+    let imports = writer.imports(&tests)?;
     let uses_helpers = subject.observe.is_some()
         || krate.makers.values().any(|maker| matches!(maker, Maker::Function(id) if !krate.is_product(*id)))
         || subject.routines.iter().any(|routine| !krate.is_product(routine.function));
@@ -73,16 +73,22 @@ pub fn module(krate: &Crate, subject: &Subject, glue: &Glue, suite: &str, cases:
     let unsafety =
         if tests.contains("unsafe {") || helpers.contains("unsafe {") { ", unsafe_code" } else { "" };
     let suite = repok_source::syntax::squeezed(suite);
-    Ok(format!(
+    let text = format!(
         "{EXPORT_MARK} from the suite `{suite}`. Each test asserts what the code gave when it was written.\n\
          #![allow(unused, clippy::all{unsafety})]\n\n{imports}{tests}{helpers}{with}"
-    ))
+    );
+    Ok(Exported { text, tests: writer.names })
 }
 
 struct Writer<'a> {
     krate: &'a Crate,
     subject: &'a Subject,
     glue: &'a Glue,
+    observers: &'a [Observer],
+    library: Option<&'a str>,
+    /// Of the test that is being written.
+    is_public: bool,
+    names: Vec<(String, bool)>,
     /// The values that are compared by their text.
     shown: Vec<&'a Observed>,
     /// The types whose fields the tests name.
@@ -95,9 +101,18 @@ impl<'a> Writer<'a> {
     fn test(&mut self, name: &str, case: &'a Case) -> Result<String> {
         let (krate, routine) = (self.krate, &self.subject.routines[case.routine]);
         let (mut lines, mut variables, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
+        self.is_public = case.is_public;
         for (parameter, input) in routine.parameters.iter().zip(&case.inputs) {
             let ty = &self.subject.inputs[parameter.input].ty;
-            let findings = crate::layout::check_buildable(krate, ty, "")?.findings;
+            let calls = self
+                .subject
+                .reach
+                .as_ref()
+                .filter(|_| case.is_public && self.subject.ty.as_ref() == Some(ty));
+            let findings = calls
+                .map_or_else(|| check_buildable(krate, ty, ""), |calls| check_callable(krate, ty, calls))?
+                .findings;
+            self.name_types(ty);
             self.built.extend(findings.types);
             for made in &findings.made {
                 self.named.extend(if let Ty::User(id, _) = made { Some(&krate[*id].declared) } else { None });
@@ -117,19 +132,28 @@ impl<'a> Writer<'a> {
             {
                 arguments.push(format!("{}{}", parameter.passing.prefix(), input.flat()));
             } else {
-                let written = krate.write(ty, Style::Exported);
+                let (written, (input, calls)) =
+                    (krate.write(ty, Style::Exported), unrolled(input, &variable));
+                let is_mutable = parameter.passing == Passing::Mutable || !calls.is_empty();
                 let annotation =
-                    if input.flat().starts_with(&written) { String::new() } else { format!(": {written}") };
-                let start = format!(
-                    "let {}{variable}{annotation} = ",
-                    if parameter.passing == Passing::Mutable { "mut " } else { "" }
-                );
-                lines.push(input.clone().prefixed(&start).pretty(4, WIDTH) + ";");
+                    if input.flat().replace("::<", "<").trim_start_matches('<').starts_with(&written) {
+                        String::new()
+                    } else {
+                        format!(": {written}")
+                    };
+                let start = format!("let {}{variable}{annotation} = ", if is_mutable { "mut " } else { "" });
+                lines.push(input.prefixed(&start).pretty(4, WIDTH) + ";");
+                lines.extend(calls);
                 arguments.push(format!("{}{variable}", parameter.passing.prefix()));
             }
             variables.push(variable);
         }
-        let call = self.call(routine, &variables, &arguments);
+        let call = self.call(
+            routine.function,
+            &routine.call,
+            variables.first().map_or("", String::as_str),
+            &arguments,
+        );
         let mut attributes = "#[test]";
         match case.observed.as_slice() {
             [Observed::Panicked] | [] => {
@@ -137,7 +161,7 @@ impl<'a> Writer<'a> {
                 lines.push(format!("let _ = {call};"));
             }
             [result, states @ ..] => {
-                lines.extend(self.assert_result(routine, &call, result));
+                lines.extend(self.assert_result(&routine.call.output, &call, result));
                 let changed =
                     routine.parameters.iter().zip(&variables).filter(|(parameter, _)| parameter.can_change);
                 for ((parameter, variable), state) in changed.zip(states) {
@@ -149,178 +173,47 @@ impl<'a> Writer<'a> {
                 }
             }
         }
+        self.names.push((name.into(), attributes.contains("should_panic")));
         Ok(format!(
             "\n{attributes}\nfn {name}() {{\n{}}}\n",
             lines.iter().map(|line| format!("    {line}\n")).collect::<String>()
         ))
     }
 
-    fn call(&mut self, routine: &Routine, variables: &[String], arguments: &[String]) -> String {
-        let (krate, id) = (self.krate, routine.function);
+    fn name_types(&mut self, ty: &Ty) {
+        let krate = self.krate;
+        ty.walk(&mut |part| {
+            self.named.extend(if let Ty::User(id, _) = part { Some(&krate[*id].declared) } else { None })
+        });
+    }
+
+    /// `first` is the variable behind the first argument.
+    fn call(&mut self, id: FunctionId, call: &Call, first: &str, arguments: &[String]) -> String {
+        let krate = self.krate;
         self.named.push(krate.owner(id).map_or(&krate[id].declared, |owner| &krate[owner].declared));
         // These traits have methods that take `self` by value, and would win over the type's own.
         let is_shadowed = krate
             .owner(id)
             .is_some_and(|owner| krate.implements(owner, "Ord") || krate.implements(owner, "Iterator"));
-        if krate[id].signature.receiver().is_some() && routine.call.trait_ty.is_none() && !is_shadowed {
-            let turbofish = routine.call.turbofish(krate, Style::Exported);
-            format!("{}.{}{turbofish}({})", variables[0], krate[id].declared.name, arguments[1..].join(", "))
+        if krate[id].signature.receiver().is_some() && call.trait_ty.is_none() && !is_shadowed {
+            let turbofish = call.turbofish(krate, Style::Exported);
+            format!("{first}.{}{turbofish}({})", krate[id].declared.name, arguments[1..].join(", "))
         } else {
-            format!("{}({})", routine.call.path(krate, id, Style::Exported), arguments.join(", "))
+            format!("{}({})", call.path(krate, id, Style::Exported), arguments.join(", "))
         }
-    }
-
-    fn assert_result(&mut self, routine: &Routine, call: &str, result: &'a Observed) -> Vec<String> {
-        let ty = &routine.call.output;
-        match (result, literal(ty, result)) {
-            (_, Some(unit)) if unit == "()" => vec![format!("{call};")],
-            (_, Some(answer)) if answer == "true" || answer == "false" => {
-                vec![format!("assert!({}{call});", if answer == "true" { "" } else { "!" })]
-            }
-            (_, Some(expected)) => vec![format!("assert_eq!({call}, {expected});")],
-            (Observed::Opaque, _) => vec![format!("let _ = {call};")],
-            _ if self.is_observed(ty) => {
-                [vec![format!("let result = {call};")], self.assert_state(ty, "result", result)].concat()
-            }
-            _ => vec![self.assert_shown(call, result, true)],
-        }
-    }
-
-    fn is_observed(&self, ty: &Ty) -> bool {
-        self.subject.observe.is_some() && self.subject.ty.as_ref() == Some(ty)
-    }
-
-    fn assert_state(&mut self, ty: &Ty, variable: &str, state: &'a Observed) -> Vec<String> {
-        let krate = self.krate;
-        let Some(observe) = self.subject.observe.as_ref().filter(|_| self.is_observed(ty)) else {
-            return vec![literal(ty, state).map_or_else(
-                || self.assert_shown(variable, state, false),
-                |expected| format!("assert_eq!({variable}, {expected});"),
-            )];
-        };
-        // The visible state no longer implies the invariant, so the checkers that can be called are.
-        let mut lines = Vec::new();
-        for checker in self.subject.inputs[0].checkers.iter().map(|&number| &self.subject.checkers[number]) {
-            let (function, call) = (&krate[checker.function], format!("{}(&{variable})", checker.name));
-            let is_callable = checker.passing == Passing::Shared
-                && krate.ancestors(self.subject.home).any(|module| module == function.declared.module);
-            match repok_source::syntax::one_line(&function.signature.output).as_str() {
-                _ if checker.closure.is_some() || !is_callable => {}
-                "" => lines.push(format!("{call};")),
-                "-> bool" => lines.push(format!("assert!({call});")),
-                _ => lines.push(format!("assert!({call}.is_ok());")),
-            }
-        }
-        self.named.extend(observe.imports.iter().map(|&id| &krate[id].declared));
-        lines.push(format!("let state = {{ {} }};", observe.inlined(krate, &[format!("&{variable}")])));
-        lines.push(self.assert_shown("state", state, true));
-        lines
-    }
-
-    fn assert_shown(&mut self, value: &str, observed: &'a Observed, is_owned: bool) -> String {
-        let drained = |items: &[Observed], name: &str| {
-            let each = if matches!(items.first(), Some(Observed::Debug(_))) || items.is_empty() {
-                "Text(format!(\"{:?}\", item))"
-            } else {
-                "item"
-            };
-            let limit =
-                if items.len() == DRAIN_LIMIT { format!(".take({DRAIN_LIMIT})") } else { String::new() };
-            match (items.is_empty(), each) {
-                (true, _) => format!("{name}.into_iter().map(drop).collect::<Vec<_>>()"),
-                (false, "item") => format!("{name}.into_iter(){limit}.collect::<Vec<_>>()"),
-                (false, each) => format!("{name}.into_iter(){limit}.map(|item| {each}).collect::<Vec<_>>()"),
-            }
-        };
-        let text = match observed {
-            Observed::List(Source::Drained, items) => format!("{}.show()", drained(items, value)),
-            Observed::None => return format!("assert!({value}.is_none());"),
-            Observed::Wrapped(name, inner) if is_owned => {
-                let unwrapped = if *name == "Err" {
-                    format!("{value}.err().unwrap()")
-                } else if *name == "Ok" {
-                    format!("{value}.ok().unwrap()")
-                } else {
-                    format!("{value}.unwrap()")
-                };
-                return if **inner == Observed::Opaque {
-                    format!("{unwrapped};")
-                } else {
-                    self.assert_shown(&unwrapped, inner, true)
-                };
-            }
-            _ => show::expression(&format!("&{value}"), observed),
-        };
-        self.shown.push(observed);
-        let expected = Doc::atom(format!("{:?}", observed.doc(&self.glue.records, false).flat()));
-        Doc::call("assert_eq!", vec![Doc::atom(text), expected]).pretty(4, WIDTH) + ";"
-    }
-
-    fn imports(&self) -> Result<String> {
-        let (krate, home) = (self.krate, self.subject.home);
-        let is_above = |declared: &Declaration| krate.ancestors(home).any(|module| module == declared.module);
-        let hidden = |id: &&TypeId| {
-            !is_above(&krate[**id].declared)
-                && krate[**id]
-                    .variants()
-                    .iter()
-                    .flat_map(|variant| &variant.fields)
-                    .any(|field| field.is_private)
-        };
-        if let Some(&id) = self.built.iter().find(hidden) {
-            return Err(Error::usage(format!(
-                "tests in one module cannot see the private fields of both the subject and `{}`",
-                krate[id].declared.name
-            ))
-            .at(krate.location(&krate[id].declared))
-            .help("make those fields `pub(crate)`, or replay the suite with `repok test`"));
-        }
-        let all = self.built.iter().map(|&id| &krate[id].declared).chain(self.named.iter().copied());
-        let paths: BTreeSet<String> = all
-            .filter(|declared| declared.module != home)
-            .map(|declared| format!("use crate::{};\n", krate.path(declared)))
-            .collect();
-        let is_bare = krate.files[0].text.contains("no_std");
-        let std = if is_bare {
-            "extern crate std;\nuse self::std::{boxed::Box, format, string::String, vec, vec::Vec};\n"
-        } else {
-            ""
-        };
-        Ok(format!("{std}use super::*;\n{}", paths.into_iter().collect::<String>()))
     }
 }
 
-/// A value as a Rust literal, if its type is plain enough to compare with one.
-fn literal(ty: &Ty, value: &Observed) -> Option<String> {
-    fn is_plain(ty: &Ty) -> bool {
-        match ty {
-            Ty::Scalar(name) => !name.starts_with('f'),
-            Ty::Key(_) | Ty::Payload | Ty::Str => true,
-            Ty::Reference { .. } | Ty::Tuple(_) => ty.arguments().into_iter().all(is_plain),
-            _ => matches!(ty.as_std(), Some(("Option" | "Vec", [item])) if is_plain(item)),
-        }
-    }
-    let list = |types: &mut dyn Iterator<Item = &Ty>, items: &[Observed]| {
-        types.zip(items).map(|(ty, item)| literal(ty, item).map(Doc::Atom)).collect::<Option<Vec<_>>>()
+/// Takes a sequence of calls apart, into its constructor and the statements that change a variable of this name.
+fn unrolled(input: &Doc, variable: &str) -> (Doc, Vec<String>) {
+    let Doc::Block { lines, .. } = input else { return (input.clone(), Vec::new()) };
+    let lines: Vec<String> = lines.iter().map(Doc::flat).collect();
+    let Some(first) = lines[0].strip_prefix("let mut value = ") else { return (input.clone(), Vec::new()) };
+    let renamed = |line: &String| match line.strip_prefix("value = value") {
+        Some(rest) => format!("{variable} = {variable}{rest}"),
+        None => line.replacen("value", variable, 1),
     };
-    match (Some(ty).filter(|ty| is_plain(ty))?, value) {
-        (Ty::Reference { target, .. }, _) if **target == Ty::Str => literal(target, value),
-        (Ty::Reference { target, mutable }, _) => {
-            Some(format!("&{}{}", if *mutable { "mut " } else { "" }, literal(target, value)?))
-        }
-        (_, Observed::Literal(text)) => Some(text.clone()),
-        (_, Observed::None) => Some("None".into()),
-        (_, Observed::Wrapped(name, inner)) => {
-            Some(format!("{name}({})", literal(ty.arguments()[0], inner)?))
-        }
-        (Ty::Tuple(types), Observed::Tuple(items)) => {
-            Some(Doc::tuple(list(&mut types.iter(), items)?).flat())
-        }
-        (_, Observed::List(_, items)) if !items.is_empty() => {
-            Some(Doc::group("vec![", list(&mut std::iter::repeat(ty.arguments()[0]), items)?, "]").flat())
-        }
-        _ => None,
-    }
+    (Doc::atom(first.trim_end_matches(';')), lines[1..lines.len() - 1].iter().map(renamed).collect())
 }
 
 /// A name for `self`: the last word of its type, unless a parameter has that name.

@@ -1,8 +1,9 @@
 //! The helper that exported tests compare values by. It needs no `Debug` or `PartialEq` of the user's types,
 //! and writes each value as [`Observed::doc`] does.
 
+use super::Setting;
 use crate::generics::{impl_header, with_fields};
-use crate::glue::{Glue, observed_parameters};
+use crate::glue::observed_parameters;
 use crate::subject::Subject;
 use repok_model::observed::{Observed, Source};
 use repok_source::syntax::identifiers;
@@ -113,12 +114,8 @@ pub(super) fn expression(reference: &str, seen: &Observed) -> String {
 }
 
 /// The code that shows these values, and the crate's types that it names.
-pub(super) fn helpers(
-    krate: &Crate,
-    subject: &Subject,
-    glue: &Glue,
-    shown: &[&Observed],
-) -> (String, BTreeSet<TypeId>) {
+pub(super) fn helpers(setting: Setting, shown: &[&Observed]) -> (String, BTreeSet<TypeId>) {
+    let Setting { krate, subject, glue, observers, .. } = setting;
     if shown.is_empty() {
         return Default::default();
     }
@@ -159,22 +156,33 @@ pub(super) fn helpers(
             _ => {}
         });
     };
-    subject.inputs.iter().for_each(|input| add(&input.ty, &mut queue));
-    for routine in &subject.routines {
-        routine.call.output.arguments().into_iter().for_each(|ty| add(ty, &mut queue));
+    for input in &subject.inputs {
+        let is_own =
+            subject.ty.as_ref() == Some(&input.ty) && matches!(input.ty, repok_source::ty::Ty::User(..));
+        (if is_own { input.ty.arguments() } else { vec![&input.ty] })
+            .into_iter()
+            .for_each(|ty| add(ty, &mut queue));
+    }
+    let calls = || {
+        subject
+            .routines
+            .iter()
+            .map(|each| (each.function, &each.call))
+            .chain(observers.iter().map(|each| (each.function, &each.call)))
+    };
+    for (_, call) in calls() {
+        call.output.arguments().into_iter().for_each(|ty| add(ty, &mut queue));
     }
     while let Some(id) = queue.pop() {
-        krate[id]
+        let seen = krate[id]
             .variants()
             .iter()
-            .flat_map(|variant| krate.field_types(id, &[], variant))
-            .for_each(|ty| add(&ty, &mut queue));
+            .enumerate()
+            .filter(|(position, _)| samples.contains_key(&(id, *position)));
+        seen.flat_map(|(_, variant)| krate.field_types(id, &[], variant)).for_each(|ty| add(&ty, &mut queue));
     }
     let code = subject.observe.iter().map(|code| code.text.clone());
-    let signatures = subject
-        .routines
-        .iter()
-        .map(|routine| repok_source::syntax::one_line(&krate[routine.function].signature));
+    let signatures = calls().map(|(function, _)| repok_source::syntax::one_line(&krate[function].signature));
     code.chain(signatures).for_each(|text| identifiers(text.parse().unwrap_or_default(), &mut words));
 
     let mut text = BASICS.to_string();

@@ -3,8 +3,9 @@
 //! Each method gives the forms of one function, best first. The last form of a list of several is a stub that
 //! always compiles, so that one failure is reported by itself and does not fail the build.
 
-use super::impls::mirror;
-use crate::subject::{Code, Passing, Routine, Subject};
+use super::impls::{VIA, mirror};
+use crate::subject::{Code, Observer, Passing, Routine, Subject};
+use repok_model::clauses::MAX_CLAUSES;
 use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, RUNTIME};
 
@@ -57,21 +58,39 @@ impl Driver<'_> {
         ]
     }
 
-    pub(super) fn input(&self, number: usize) -> Vec<String> {
-        let checks: String = self.subject.inputs[number]
-            .checkers
-            .iter()
-            .map(|checker| format!("__repok_check_{checker}(value) && "))
-            .collect();
-        let class =
-            if number == 0 && self.subject.class.is_some() { ".with_class(__repok_class)" } else { "" };
+    /// With `has_calls`, the first input can be made by calls too.
+    pub(super) fn input(&self, number: usize, has_calls: bool) -> Vec<String> {
+        let (checkers, shortcuts) = (&self.subject.inputs[number].checkers, &self.subject.shortcuts);
+        let checks = checkers.iter().map(|checker| format!("__repok_check_{checker}(value)"));
+        let checks = if number == 0 && shortcuts.reorders && checkers.len() <= MAX_CLAUSES {
+            let arms: String =
+                checks.zip(0..).map(|(check, clause)| format!("{clause} => {check},")).collect();
+            format!(
+                "(0..{}).all(|turn| match {RUNTIME}::clauses::at(0, turn) {{ {arms} _ => true }})",
+                checkers.len()
+            )
+        } else {
+            checks.chain(["true".into()]).collect::<Vec<_>>().join(" && ")
+        };
+        let mut more = String::new();
+        if number == 0 || shortcuts.owns(number) {
+            more.extend(
+                (0..shortcuts.computed.len()).map(|n| format!(".with_computed(__repok_computed_{n})")),
+            );
+        }
+        if number == 0 {
+            more.extend(shortcuts.class.iter().map(|_| ".with_class(__repok_class)"));
+            more.extend(
+                has_calls.then(|| format!(".with_calls::<{}, crate::{VIA}>()", self.type_and_mirror(0))),
+            );
+        }
         let option = format!("{RUNTIME}::std::option::Option");
         let function = |body| {
             format!("fn __repok_type_{number}() -> {option}<{RUNTIME}::worker::Type> {{ {option}::{body} }}")
         };
         vec![
             function(format!(
-                "Some({RUNTIME}::worker::Type::new::<{}>(|value| {checks} true){class})",
+                "Some({RUNTIME}::worker::Type::new::<{}>(|value| {checks}){more})",
                 self.type_and_mirror(number)
             )),
             function("None".into()),
@@ -81,9 +100,17 @@ impl Driver<'_> {
     /// Writes the visible state of a value of the subject's type.
     pub(super) fn observe(&self) -> Vec<String> {
         let stub = format!("fn __repok_observe<T>(_: &T, _: &mut {RUNTIME}::observe::Sink) {{}}");
-        let (Some(code), Some(ty)) = (&self.subject.observe, &self.subject.ty) else { return vec![stub] };
-        let state = code.call(self.krate, &["__value".into()]);
-        let body = format!("{RUNTIME}::consume!(borrows {state}, __sink);");
+        let Some(ty) = self.subject.ty.as_ref().filter(|_| self.has_observer(0)) else { return vec![stub] };
+        let body = match &self.subject.observe {
+            Some(code) => format!(
+                "{RUNTIME}::consume!(borrows {}, __sink);",
+                code.call(self.krate, &["__value".into()])
+            ),
+            None => {
+                let looks: String = (0..self.looks().len()).map(|n| format!("__repok_look_{n},")).collect();
+                format!("__sink.looks(__value, &[{looks}]);")
+            }
+        };
         vec![
             format!(
                 "fn __repok_observe(__value: &{}, __sink: &mut {RUNTIME}::observe::Sink) {{ {body} }}",
@@ -91,6 +118,83 @@ impl Driver<'_> {
             ),
             stub,
         ]
+    }
+
+    fn has_observer(&self, input: usize) -> bool {
+        input == 0
+            && self.subject.ty.is_some()
+            && (self.subject.observe.is_some() || self.subject.observers.is_some())
+    }
+
+    /// One function for each call of each public observer.
+    pub(super) fn looks(&self) -> Vec<Vec<String>> {
+        let calls = self
+            .subject
+            .observers
+            .iter()
+            .flatten()
+            .flat_map(|each| each.calls().into_iter().map(move |text| (each, text)));
+        let forms = |((observer, argument), number): ((&Observer, String), usize)| {
+            let (ty, callee) = (self.ty(&self.subject.inputs[0].ty), &observer.call.callee);
+            let function = |seen| {
+                format!(
+                    "fn __repok_look_{number}(__value: &{ty}, __sink: &mut {RUNTIME}::observe::Sink) {{ {RUNTIME}::consume!(borrows {seen}, __sink); }}"
+                )
+            };
+            vec![function(format!("{callee}(__value, {argument})")), function("|| ()".into())]
+        };
+        calls.zip(0..).map(forms).collect()
+    }
+
+    /// Whether any inputs, such as edited ones, are a test. They are never dropped, since they may be unsound.
+    pub(super) fn accepts(&self, number: usize) -> Vec<String> {
+        let routine = &self.subject.routines[number];
+        let (mut checks, mut kept) = (String::new(), String::new());
+        for (n, parameter) in routine.parameters.iter().enumerate() {
+            kept += &format!("let __p{n} = {RUNTIME}::std::mem::ManuallyDrop::new(__p{n});");
+            checks.extend(
+                self.subject.inputs[parameter.input]
+                    .checkers
+                    .iter()
+                    .map(|own| format!("__repok_check_{own}(&*__p{n}) && ")),
+            );
+        }
+        let pre =
+            if routine.pre.is_some() { format!("__repok_pre_{number}(__trial);") } else { String::new() };
+        let body = format!(
+            "{} {kept} __trial.precondition(|| {checks} true); {pre}",
+            self.build_inputs(routine, "__p")
+        );
+        on_trial(&format!("accepts_{number}"), [body])
+    }
+
+    /// Calls a routine on the search's candidate, if its branches are to prune that search.
+    pub(super) fn on_candidate(&self, number: usize) -> Vec<String> {
+        let routine = &self.subject.routines[number];
+        let body = |watched: usize| {
+            let (mut inputs, mut arguments) = (String::new(), String::new());
+            for (n, parameter) in routine.parameters.iter().enumerate() {
+                let (input, prefix) = match n == watched {
+                    true => (format!("candidate::<{}>()", self.ty(&self.subject.inputs[0].ty)), ""),
+                    false => (
+                        format!("input::<{}>({n})", self.type_and_mirror(parameter.input)),
+                        parameter.passing.prefix(),
+                    ),
+                };
+                inputs += &format!("let mut __p{n} = __trial.{input};");
+                arguments += &format!("{prefix}__p{n},");
+            }
+            let result = format!("{}({arguments})", routine.call.callee);
+            format!(
+                "{inputs} __trial.enter(); {RUNTIME}::consume!(borrows {result}, &mut __trial.sink); __trial.leave();"
+            )
+        };
+        // A panic prunes nothing.
+        let stub = format!("{RUNTIME}::reject::now();");
+        on_trial(
+            &format!("candidate_{number}"),
+            self.subject.watched_parameter(routine).map(body).into_iter().chain([stub]),
+        )
     }
 
     fn build_inputs(&self, routine: &Routine, prefix: &str) -> String {
@@ -214,8 +318,7 @@ impl Driver<'_> {
             format!("{}__p{n}", parameter.passing.prefix())
         };
         let arguments: Vec<String> = routine.parameters.iter().enumerate().map(pass).collect();
-        let has_observer =
-            |input: usize| input == 0 && self.subject.ty.is_some() && self.subject.observe.is_some();
+        let has_observer = |input: usize| self.has_observer(input);
         let look = |input: usize, value: &str| {
             let observer =
                 if has_observer(input) { "__repok_observe".into() } else { format!("{RUNTIME}::look!") };
@@ -259,7 +362,8 @@ impl Driver<'_> {
         let routine = |(n, routine): (usize, &Routine)| {
             let may_panic = routine.may_panic;
             format!(
-                "{RUNTIME}::worker::Routine {{ run: __repok_run_{n}, precondition: __repok_pre_{n}, class: __repok_class_{n}, may_panic: {may_panic} }},"
+                "{RUNTIME}::worker::Routine {{ run: __repok_run_{n}, precondition: __repok_pre_{n}, accepts: __repok_accepts_{n}, \
+                 class: __repok_class_{n}, on_candidate: __repok_candidate_{n}, may_panic: {may_panic} }},"
             )
         };
         let routines: String = self.subject.routines.iter().enumerate().map(routine).collect();

@@ -6,14 +6,14 @@ mod made;
 
 pub use impls::observed_parameters;
 
-use crate::layout::{Build, Layout, build_of, check_buildable};
+use crate::layout::{Build, Layout, build_of, check_buildable, check_callable};
 use crate::subject::{Call, Code, Passing, Routine, Subject};
 use repok_model::observed::Record;
 use repok_model::{Error, Result};
 use repok_source::patch::{Patch, SiteId};
 use repok_source::scaffold::Editor;
 use repok_source::ty::{Maker, Style, Ty};
-use repok_source::{Crate, FunctionId, ROOT, RUNTIME, TypeId};
+use repok_source::{Crate, FunctionId, ModuleId, ROOT, RUNTIME, TypeId};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -37,10 +37,21 @@ pub struct Glue {
     code: Vec<(SiteId, String)>,
 }
 
+/// What a worker is to do beside searching and running tests.
+#[derive(Clone, Copy)]
+pub enum Extra<'a> {
+    Nothing,
+    /// Run the function of the `fn:` criterion.
+    Class(&'a Code),
+    /// Make the subject's type by calls too.
+    Reach,
+}
+
 impl Glue {
-    /// `class` is the function of the `fn:` criterion, if the worker is to run one.
-    pub fn add(editor: &mut Editor, subject: &Subject, class: Option<&Code>) -> Result<Glue> {
+    pub fn add(editor: &mut Editor, subject: &Subject, extra: Extra) -> Result<Glue> {
         let krate = editor.krate;
+        let class = if let Extra::Class(code) = extra { Some(code) } else { None };
+        let reach = subject.ty.as_ref().zip(subject.reach.as_ref()).filter(|_| matches!(extra, Extra::Reach));
         let (mut types, mut linked, mut made, mut is_shared) =
             (BTreeSet::new(), BTreeSet::new(), BTreeSet::new(), false);
         for input in &subject.inputs {
@@ -64,6 +75,11 @@ impl Glue {
             is_shared |= findings.has_cells || !space.heaps.is_empty();
         }
         linked.extend(subject.calls.iter().flat_map(|calls| &calls.linked));
+        if let Some((ty, calls)) = reach {
+            let findings = check_callable(krate, ty, calls)?.findings;
+            types.extend(findings.types);
+            made.extend(findings.made.into_iter().filter(|made| made != ty));
+        }
         let made = Vec::from_iter(made);
         expose(editor, subject, class, &made);
         let shapes = types
@@ -117,14 +133,20 @@ impl Glue {
             }
             editor.append(home, driver.sieve(number, ty));
         }
+        for forms in
+            reach.into_iter().flat_map(|(ty, calls)| made::calls(krate, ty, calls)).chain(driver.looks())
+        {
+            editor.append(home, forms);
+        }
         for (number, checker) in subject.checkers.iter().enumerate() {
             glue.code.push((
                 editor.append(home, driver.checker(number)),
                 format!("the checker `{}`", checker.name),
             ));
         }
-        glue.inputs =
-            (0..subject.inputs.len()).map(|number| editor.append(home, driver.input(number))).collect();
+        glue.inputs = (0..subject.inputs.len())
+            .map(|number| editor.append(home, driver.input(number, reach.is_some())))
+            .collect();
         let mut add_code = |editor: &mut Editor, code: Option<&Code>, forms: Vec<String>| {
             let site = editor.append(home, forms);
             glue.code.extend(code.map(|code| (site, format!("{} `{}`", code.flag, code.text))));
@@ -133,19 +155,12 @@ impl Glue {
         for (number, routine) in subject.routines.iter().enumerate() {
             add_code(editor, routine.pre.as_ref(), driver.precondition(number));
             add_code(editor, class, driver.class(number, class));
+            editor.append(home, driver.accepts(number));
+            editor.append(home, driver.on_candidate(number));
             glue.routines.push(editor.append(home, driver.run(number)));
         }
         editor.append(home, [driver.serve(glue.made.len())]);
-        let path =
-            if home == ROOT { String::new() } else { format!("{}::", krate.path(&krate[home].declared)) };
-        editor.append(ROOT, [format!("fn main() {{ crate::{path}__repok_serve() }}")]);
-        if !krate.files.iter().any(|file| file.text.contains("global_allocator")) {
-            let allocator = format!("{RUNTIME}::allocator::Allocator");
-            editor.append(
-                ROOT,
-                [format!("#[global_allocator] static __REPOK_ALLOCATOR: {allocator} = {allocator};")],
-            );
-        }
+        add_main(editor, home);
         Ok(glue)
     }
 
@@ -209,6 +224,23 @@ impl Glue {
     }
 }
 
+/// Makes the crate a program that calls `__repok_serve` in a module.
+pub(crate) fn add_main(editor: &mut Editor, home: ModuleId) {
+    let krate = editor.krate;
+    if home != ROOT {
+        editor.expose(&krate[home].declared, ROOT);
+    }
+    let path = if home == ROOT { String::new() } else { format!("{}::", krate.path(&krate[home].declared)) };
+    editor.append(ROOT, [format!("fn main() {{ crate::{path}__repok_serve() }}")]);
+    if !krate.files.iter().any(|file| file.text.contains("global_allocator")) {
+        let allocator = format!("{RUNTIME}::allocator::Allocator");
+        editor.append(
+            ROOT,
+            [format!("#[global_allocator] static __REPOK_ALLOCATOR: {allocator} = {allocator};")],
+        );
+    }
+}
+
 fn bad_code(what: &str, error: &str) -> Error {
     Error::usage(format!("{what} does not compile: {error}"))
         .help("it is compiled in the type's module and takes references; a checker or a condition returns `bool`, `()` or a `Result`")
@@ -220,7 +252,7 @@ fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>, made: &[
     let conditions = subject.routines.iter().flat_map(|routine| routine.pre.iter().chain(&routine.post));
     let code = conditions
         .chain(&subject.observe)
-        .chain(subject.class.iter().map(|class| &class.0))
+        .chain(subject.shortcuts.functions().map(|function| &function.0))
         .chain(class)
         .chain(subject.checkers.iter().flat_map(|checker| &checker.closure));
     let functions: BTreeSet<FunctionId> = (code.flat_map(|code| code.functions.iter().copied()))
@@ -242,12 +274,10 @@ fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>, made: &[
         .iter()
         .map(|input| &input.ty)
         .chain(made)
+        .chain(subject.shortcuts.computed.iter().map(|computed| &computed.1))
         .chain(subject.routines.iter().flat_map(|routine| &routine.call.arguments))
     {
         ty.walk(&mut |part| types.extend(if let Ty::User(id, _) = part { Some(*id) } else { None }));
     }
     types.into_iter().for_each(|id| editor.expose(&krate[id].declared, home));
-    if home != ROOT {
-        editor.expose(&krate[home].declared, ROOT);
-    }
 }

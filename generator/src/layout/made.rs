@@ -11,6 +11,8 @@ use repok_source::ty::{Calls, Style, Ty};
 
 /// The most keys that a set can be drawn from, and the most calls that a function is tried on.
 pub(super) const MAX_TAPES: usize = 100_000;
+/// The most calls that are made to reach a value of the fields.
+const REACHING_DEPTH: u32 = 64;
 
 impl Builder<'_> {
     pub(super) fn made(&mut self, ty: &Ty, source: u32, place: &Place) -> Node {
@@ -48,7 +50,7 @@ impl Builder<'_> {
         let default = format!("<{}>::default", krate.write(ty, Style::Exported));
         constructors.extend(calls.has_default.then(|| Step { function: default, ..Step::default() }));
         // A call cannot give each position a payload of its own, and two values show which went where.
-        for node in &mut self.space.nodes[first_node..] {
+        for node in self.space.nodes[first_node..].iter_mut().filter(|_| self.held.is_none()) {
             if let Node::Payload { first } = *node {
                 *node = Node::Scalar { domain: Domain::Range { low: first, high: first + 1 } };
             }
@@ -70,7 +72,9 @@ impl Builder<'_> {
         let node = Node::Calls {
             constructors: Vec::new(),
             methods: Vec::new(),
-            depth: self.limits.scope,
+            first: sources[0],
+            later: sources[1],
+            depth: if self.held.is_some() { REACHING_DEPTH } else { self.limits.scope },
             sieve: self.sieve(ty),
         };
         Ok((Kind::Calls { constructors, methods }, node))

@@ -5,16 +5,19 @@ mod build;
 mod made;
 mod nodes;
 mod objects;
+mod small;
 
 pub(crate) use build::{Build, build_of, holds_cell, string};
 
+pub use small::{scaled, shrunk, with_objects};
+
 use crate::bounds::Bounds;
-use repok_model::schema::Schema;
-use repok_model::space::{Domain, Node, Pool, Space};
+use repok_model::schema::{Kind, Schema};
+use repok_model::space::{Domain, Node, Space};
 use repok_model::{Error, Location, Result};
-use repok_source::ty::Ty;
+use repok_source::ty::{Calls, Ty};
 use repok_source::{Crate, TypeId};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// A field or a parameter.
 #[derive(Clone, Default)]
@@ -43,6 +46,10 @@ pub struct Findings {
     pub linked: BTreeSet<TypeId>,
     /// The types that functions make.
     pub made: BTreeSet<Ty>,
+    /// The node of each of the crate's own types.
+    pub users: BTreeMap<Ty, u32>,
+    /// Each integer's node, with its type and its place.
+    pub integers: Vec<(u32, String, Place)>,
     pub has_cells: bool,
     /// The most objects or items that a bound asks for.
     pub largest_bound: u32,
@@ -64,13 +71,54 @@ pub struct Limits<'a> {
 pub fn layout(krate: &Crate, ty: &Ty, place: &Place, limits: &Limits) -> Result<Layout> {
     let mut builder = nodes::Builder::new(krate, limits);
     builder.root(ty, place)?;
+    finish(builder, ty, place)
+}
+
+/// The calls that may lead to the values of `fields`. An argument with no bound takes the scalars of those too.
+pub fn of_calls(
+    krate: &Crate,
+    ty: &Ty,
+    calls: &Calls,
+    fields: (&Schema, &Space),
+    limits: &Limits,
+) -> Result<Layout> {
+    let mut builder = nodes::Builder::new(krate, limits);
+    builder.held = Some(scalars(fields.0, fields.1).collect());
+    let root = builder.calls(ty, calls, &Place::default())?;
+    builder.space.root = builder.push(root);
+    finish(builder, ty, &Place::default())
+}
+
+/// The same, for what depends neither on the bounds nor on the fields.
+pub fn check_callable(krate: &Crate, ty: &Ty, calls: &Calls) -> Result<Layout> {
+    let Layout { schema, space, .. } = check_buildable(krate, ty, "")?;
+    let limits = Limits { scope: 1, bounds: &Bounds::default(), sealed: &BTreeSet::new(), made: &[] };
+    of_calls(krate, ty, calls, (&schema, &space), &limits)
+}
+
+/// The type and the domain of each scalar.
+pub fn scalars(schema: &Schema, space: &Space) -> impl Iterator<Item = (String, Domain)> {
+    schema.nodes.iter().zip(&space.nodes).filter_map(|node| match node {
+        (Kind::Scalar(ty), Node::Scalar { domain }) => Some((ty.clone(), domain.clone())),
+        _ => None,
+    })
+}
+
+fn finish(mut builder: nodes::Builder, ty: &Ty, place: &Place) -> Result<Layout> {
+    let integers =
+        builder.integers.iter().map(|integer| (integer.node, integer.ty.clone(), integer.at.place.clone()));
+    builder.findings.integers = integers.collect();
     builder.link_arenas()?;
     builder.finish_heaps()?;
     builder.assign_pools()?;
     builder.put_finite_variants_first(ty, place)?;
     builder.list_tapes()?;
     let schema = Schema { nodes: builder.kinds, root: builder.space.root, keys: builder.keys };
-    Ok(Layout { schema, space: builder.space, findings: builder.findings })
+    Ok(Layout {
+        schema,
+        space: builder.space,
+        findings: Findings { users: builder.users, ..builder.findings },
+    })
 }
 
 /// A layout for what does not depend on the bounds. The error says why the type cannot be built.
@@ -91,52 +139,6 @@ pub(crate) fn is_listable(krate: &Crate, ty: &Ty, outer: &Ty) -> bool {
         let mut parts = parts.chain(findings.types.iter().map(|&id| Ty::User(id, Vec::new())));
         space.pools.is_empty() && space.heaps.is_empty() && parts.all(|part| part != outer.head())
     })
-}
-
-/// A small space like this one: at most `size` objects of a type or items of a sequence, and one more value of a
-/// scalar than that.
-pub fn shrunk(space: &Space, size: u32) -> Space {
-    let most = space.pools.iter().chain(space.heaps.iter().map(|heap| &heap.count)).map(|pool| pool.max);
-    let lengths = space
-        .nodes
-        .iter()
-        .filter_map(|node| if let Node::Sequence { max, .. } = node { Some(*max) } else { None });
-    let largest = most.chain(lengths).max().unwrap_or(0);
-    let few = |domain: &mut Domain| {
-        // One value that may count the objects has to shrink with them, or no candidate would be valid.
-        *domain = if domain.size() == 1 && (i128::from(size)..=i128::from(largest)).contains(&domain.nth(0)) {
-            Domain::Range { low: 1, high: size.into() }
-        } else {
-            Domain::List {
-                values: (0..domain.size().min(u64::from(size) + 1)).map(|n| domain.nth(n)).collect(),
-            }
-        };
-    };
-    let mut space = space.clone();
-    for pool in space.pools.iter_mut().chain(space.heaps.iter_mut().map(|heap| &mut heap.count)) {
-        *pool = Pool { min: 0, max: pool.max.min(size) };
-    }
-    for node in &mut space.nodes {
-        if let Node::Scalar { domain } | Node::Text { chars: domain, .. } = node {
-            few(domain);
-        }
-        if let Node::Keyed { keys, .. } = node {
-            keys.truncate(size as usize + 1);
-        }
-        if let Node::Calls { constructors, methods, depth, .. } = node {
-            [constructors, methods].into_iter().for_each(|tapes| tapes.truncate(4 * size as usize));
-            *depth = size.min(*depth).min(2);
-        }
-        if let Node::Made { tapes, .. } = node {
-            tapes.truncate(4 * size as usize);
-        }
-        if let Node::Sequence { min, max, .. } | Node::Text { min, max, .. } | Node::Keyed { min, max, .. } =
-            node
-        {
-            (*min, *max) = (0, size.min(*max));
-        }
-    }
-    space
 }
 
 impl Place {

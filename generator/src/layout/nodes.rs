@@ -13,6 +13,8 @@ use std::collections::{BTreeMap, BTreeSet};
 /// The most parts that a type may have. A type that keeps growing its own generics has no end of them.
 const MAX_NODES: usize = 2000;
 const MAX_ARRAY: i128 = 4096;
+/// The most values that an argument takes over from one field.
+const MAX_HELD: u64 = 64;
 /// The first payload inside a value, and that of a parameter which is itself a payload.
 const FIRST_PAYLOAD: i128 = 10;
 const PARAMETER_PAYLOAD: i128 = 99;
@@ -37,6 +39,8 @@ pub(super) struct Builder<'a> {
     pub(super) counted: BTreeSet<u32>,
     /// The keyed and the made nodes, each with the node that its tapes are those of.
     pub(super) listed: Vec<(Place, u32, u32)>,
+    /// When calls are laid out to reach values of the fields: the domains of the scalars in those, by type.
+    pub(super) held: Option<Vec<(String, Domain)>>,
 }
 
 pub(super) struct Integer<'a> {
@@ -91,6 +95,7 @@ impl<'a> Builder<'a> {
             kinds,
             keys: Vec::new(),
             heap_bounds: BTreeMap::new(),
+            held: None,
             space,
             findings,
             users,
@@ -385,11 +390,19 @@ impl<'a> Builder<'a> {
         {
             return bound.domain(ty);
         }
-        Ok(match (ty, integer_range(ty)) {
+        let own = match (ty, integer_range(ty)) {
             (_, Some((_, high))) => Domain::Range { low: 0, high: high.min(scope) },
             ("bool", _) => Domain::Range { low: 0, high: 1 },
             ("char", _) => Domain::Range { low: 'a' as i128, high: 'a' as i128 + (scope - 1).clamp(0, 25) },
             _ => Domain::List { values: (0..=scope).map(|n| float_code(ty, n as f64)).collect() },
+        };
+        let held: Vec<&Domain> =
+            self.held.iter().flatten().filter(|held| held.0 == ty).map(|held| &held.1).collect();
+        let values = held.iter().flat_map(|domain| (0..domain.size().min(MAX_HELD)).map(|n| domain.nth(n)));
+        Ok(if held.is_empty() {
+            own
+        } else {
+            Domain::List { values: Vec::from_iter(BTreeSet::from_iter(values)) }
         })
     }
 

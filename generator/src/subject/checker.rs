@@ -52,12 +52,19 @@ pub(super) fn by_name(krate: &Crate, ty: &Ty) -> Vec<Checker> {
     candidates.filter_map(|id| of_function(krate, ty, id, krate.short_name(id)).ok()).collect()
 }
 
-pub(super) fn resolve(krate: &mut Crate, home: ModuleId, ty: &Ty, given: &[String]) -> Result<Vec<Checker>> {
+/// `first` is the position that the first will have among the subject's checkers.
+pub(super) fn resolve(
+    krate: &mut Crate,
+    home: ModuleId,
+    ty: &Ty,
+    given: &[String],
+    first: usize,
+) -> Result<Vec<Checker>> {
     if given.is_empty() {
         return Ok(by_name(krate, ty));
     }
     let mut checkers = Vec::new();
-    for (number, text) in given.iter().enumerate() {
+    for (number, text) in (first..).zip(given) {
         if !Code::is_closure(text) {
             let owner = if let Ty::User(id, _) = ty { Some(*id) } else { None };
             checkers.push(of_function(krate, ty, names::function(krate, text, owner)?.0, text.clone())?);

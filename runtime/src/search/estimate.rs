@@ -31,19 +31,20 @@ pub(crate) fn estimate(search: &mut Search) -> Estimate {
 
 fn descend(search: &mut Search, rng: &mut Rng, total: &mut Estimate) {
     search.candidate.truncate(0);
-    let answer = judge_afresh(search);
+    let answer = search.judge_afresh();
     if search.candidate.depth() == 0 {
         return total.count(answer, 1.0);
     }
     let mut weight = 1.0;
     for depth in 0.. {
-        let alternatives = search.candidate.alternatives(depth);
+        let first = search.candidate.first_alternative(depth);
+        let alternatives = search.candidate.alternatives(depth) - first;
         let tried = alternatives.min(SAMPLE);
         weight *= alternatives as f64 / tried as f64;
         let mut deeper = Vec::new();
         for n in 0..tried {
             let alternative = if tried == alternatives { n } else { rng.below(alternatives) };
-            match take(search, depth, alternative) {
+            match search.take(depth, first + alternative) {
                 Some(_) if search.candidate.depth() > depth + 1 => deeper.push(alternative),
                 Some(answer) => total.count(answer, weight),
                 None => {}
@@ -56,22 +57,11 @@ fn descend(search: &mut Search, rng: &mut Rng, total: &mut Estimate) {
         if weight > HOPELESS {
             return total.count(Answer::Rejected, weight);
         }
-        take(search, depth, deeper[rng.below(deeper.len() as u64) as usize]);
+        search.take(depth, first + deeper[rng.below(deeper.len() as u64) as usize]);
         if search.candidate.depth() <= depth + 1 {
             return; // The checker is not deterministic.
         }
     }
-}
-
-fn take(search: &mut Search, depth: usize, alternative: u64) -> Option<Answer> {
-    search.candidate.truncate(depth + 1);
-    search.candidate.choose(alternative).then(|| judge_afresh(search))
-}
-
-fn judge_afresh(search: &mut Search) -> Answer {
-    search.settled = None;
-    // The only trouble that a rerun can meet is a candidate too large for its memory.
-    search.judge().unwrap_or_else(|_| std::panic::resume_unwind(Box::new(super::shadow::TooLarge)))
 }
 
 impl Estimate {

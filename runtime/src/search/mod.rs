@@ -5,18 +5,22 @@ pub(crate) mod estimate;
 pub(crate) mod heap;
 mod resume;
 mod run;
+pub(crate) mod sample;
 pub(crate) mod shadow;
 mod switch;
 
-pub(crate) use run::{Ending, end_run, is_resuming, on_value, read_at, read_items, set_limits};
+pub(crate) use run::{
+    Check, Compute, Ending, end_run, is_resuming, is_running, on_value, read_at, read_items, set_limits,
+};
 
-use crate::allocator;
 use crate::observe::Sink;
 use crate::probe::{self, Position};
-use crate::protocol::{self, Choice, Patience, Trouble, Unit};
+use crate::protocol::{self, Choice, Goal, Patience, Trouble, Unit};
 use crate::shape::Kind;
+use crate::shortcuts::Shortcuts;
+use crate::{allocator, clauses};
 use candidate::Candidate;
-use run::{Check, Way};
+use run::Way;
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -35,8 +39,19 @@ pub(crate) struct Checker {
     /// Runs them on the candidate at an address.
     pub(crate) on_candidate: Box<Check>,
     pub(crate) on_tape: Box<dyn Fn(&mut Inspection) -> bool>,
-    /// Writes the class of the candidate at an address to the sink beside it.
-    pub(crate) class: Option<(Box<Check>, Rc<RefCell<Sink>>)>,
+    pub(crate) computed: Vec<Compute>,
+}
+
+/// Writes the class of the candidate at an address to the sink beside it.
+pub(crate) type Class = (Box<Check>, Rc<RefCell<Sink>>);
+
+/// A search that a worker has been asked for.
+pub(crate) struct Task<'a> {
+    pub(crate) checker: &'a Checker,
+    pub(crate) class: Option<&'a Class>,
+    pub(crate) request: &'a protocol::Search,
+    /// Those of the request, which has given them up.
+    pub(crate) shortcuts: Rc<Shortcuts>,
 }
 
 /// A run of the checkers on an ordinary value.
@@ -60,7 +75,11 @@ pub(crate) enum Answer {
 
 pub(crate) struct Search<'a> {
     checker: &'a Checker,
-    candidate: Candidate,
+    task: &'a Task<'a>,
+    pub(crate) candidate: Candidate,
+    /// Whether an accepted candidate is left with the fields that the checker did not read undecided.
+    is_partial: bool,
+    has_parts: bool,
     is_pruned: bool,
     is_resumed: bool,
     is_by_class: bool,
@@ -68,7 +87,7 @@ pub(crate) struct Search<'a> {
     settled: Option<(usize, bool)>,
     /// The choices above this depth belong to other units.
     floor: usize,
-    patience: Patience,
+    pub(crate) patience: Patience,
     /// Whether to see that the checker leaves values as they were.
     is_watchful: bool,
     /// While resumed runs record their decisions: those of the last run that accepted.
@@ -81,41 +100,51 @@ pub(crate) struct Search<'a> {
 
 impl<'a> Search<'a> {
     /// `None` if the unit has no candidate.
-    pub(crate) fn start(
-        checker: &'a Checker,
-        request: &protocol::Search,
-        unit: &Unit,
-    ) -> Result<Option<Self>, Trouble> {
-        let space = &request.space;
+    pub(crate) fn start(task: &'a Task, unit: &Unit) -> Result<Option<Self>, Trouble> {
+        let Task { checker, request, shortcuts, .. } = task;
+        let (space, is_resumed) = (&request.space, request.resumed && !request.goal.jumps());
         let has_maps =
             space.nodes.iter().any(|node| matches!(node, crate::space::Node::Keyed { value: Some(_), .. }));
         // Another allocator would put a map's values where their reads cannot be seen.
         let is_pruned = request.pruned && (!has_maps || allocator::is_installed());
-        if request.resumed && !resume::set_up() {
+        if is_resumed && !resume::set_up() {
             return Err(Trouble::Unsupported);
         }
-        let is_restored = request.resumed && space.is_mutable;
-        let Some(candidate) = Candidate::new(space, checker.kind, is_restored) else { return Ok(None) };
+        clauses::set(&shortcuts.orders);
+        run::set_computed(&checker.computed);
+        let Shortcuts { facts, bounds, orders, parts, keys, limit } = &**shortcuts;
+        let narrows =
+            !facts.is_empty() || !parts.is_empty() || bounds.is_some() || keys.is_some() || limit.is_some();
+        let narrowing = (narrows || request.goal == Goal::Bounds)
+            .then(|| (shortcuts.clone(), request.goal != Goal::Facts));
+        let candidate = Candidate::new(space, checker.kind, is_resumed && space.is_mutable, narrowing);
+        let Some(candidate) = candidate else { return Ok(None) };
+        let mut patience = unit.patience;
+        if request.goal == Goal::Trial {
+            patience.diverged = FIRST_DIVERGED;
+        }
         let mut search = Search {
             checker,
+            task,
+            is_partial: matches!(request.goal, Goal::Bounds | Goal::Part { .. }),
+            has_parts: !parts.is_empty(),
             is_watchful: candidate.can_change(),
             candidate,
             is_pruned,
-            is_resumed: request.resumed,
+            is_resumed,
             is_by_class: request.by_class && is_pruned,
             settled: None,
             floor: unit.floor as usize,
-            patience: unit.patience,
-            trace: (request.resumed && unit.is_dense).then(Vec::new),
+            patience,
+            trace: (is_resumed && unit.is_dense && orders.is_empty()).then(Vec::new),
             untracked: Vec::new(),
             changed: None,
         };
-        let is_there =
-            unit.path.iter().all(|choice| search.candidate.push(choice.cell, choice.alternative).is_ok());
+        let is_there = unit.path.iter().all(|choice| search.candidate.replay(choice).is_ok());
         Ok((is_there || search.advance()).then_some(search))
     }
 
-    /// Judges the current candidate. If it is accepted, all of it has been read.
+    /// Judges the current candidate. If it is accepted, all of it that the goal needs has been read.
     #[inline(always)]
     pub(crate) fn judge(&mut self) -> Result<Answer, Trouble> {
         let is_blind = match self.settled {
@@ -136,6 +165,9 @@ impl<'a> Search<'a> {
                 self.settled.insert((self.candidate.depth(), ending != Ending::Accepted)).1
             }
         };
+        if self.is_partial && !is_blind {
+            return Ok(Answer::Accepted);
+        }
         Ok(match self.candidate.read_everything() {
             Err(_) => Answer::Impossible,
             Ok(()) if !self.candidate.is_whole() => Answer::Rejected,
@@ -171,11 +203,12 @@ impl<'a> Search<'a> {
     /// those cannot change its result.
     #[cold]
     pub(crate) fn classify(&mut self) -> Option<Vec<u8>> {
-        let (class, sink) = self.checker.class.as_ref()?;
+        let (class, sink) = self.task.class?;
         sink.borrow_mut().clear();
         let height = self.candidate.watch();
         let ending = run::on_candidate(&mut self.candidate, &**class, Way::Watch, FIRST_STEPS).0;
         let depth = self.candidate.unwatch(height);
+        probe::take(&mut Vec::new());
         match ending {
             Ending::Accepted if self.is_by_class => self.candidate.truncate(depth),
             Ending::Accepted => {}
@@ -187,8 +220,35 @@ impl<'a> Search<'a> {
         (ending == Ending::Accepted).then(|| sink.borrow().bytes.clone())
     }
 
-    pub(crate) fn has_read_unreached(&self) -> bool {
-        self.candidate.has_read_unreached
+    /// The position of the first fact that does not hold of a candidate that has been accepted.
+    pub(crate) fn broken_fact(&mut self) -> Option<u32> {
+        let (root, computed) = (self.candidate.root(), &self.checker.computed);
+        self.candidate.broken_fact(|wanted| {
+            let mut value = None;
+            run::on_value(FIRST_STEPS, || {
+                value = Some(computed[wanted.function as usize](root, wanted.owner));
+                true
+            });
+            value
+        })
+    }
+
+    /// The number of choices that the checker read of a candidate that has been accepted.
+    pub(crate) fn read_depth(&self) -> usize {
+        self.settled.map_or(0, |(depth, _)| depth)
+    }
+
+    /// Runs the checker from its start, after the choices have been changed at will.
+    fn judge_afresh(&mut self) -> Answer {
+        self.settled = None;
+        // The only trouble that a rerun can meet is a candidate too large for its memory.
+        self.judge().unwrap_or_else(|_| std::panic::resume_unwind(Box::new(shadow::TooLarge)))
+    }
+
+    /// Gives the choice at a depth another alternative, forgets the later ones, and judges that.
+    fn take(&mut self, depth: usize, alternative: u64) -> Option<Answer> {
+        self.candidate.truncate(depth + 1);
+        self.candidate.choose(alternative).then(|| self.judge_afresh())
     }
 
     /// The tape of one value that agrees with the choices read so far.
@@ -246,6 +306,9 @@ impl<'a> Search<'a> {
     fn run_checker(&mut self) -> Ending {
         let way = match self.is_resumed {
             true if self.candidate.has_snapshot() => Way::Resume,
+            _ if self.has_parts && self.candidate.read_parts(&self.task.shortcuts.parts).is_err() => {
+                return Ending::Impossible;
+            }
             _ if !self.is_pruned => return Ending::Blind,
             _ if self.candidate.read_root().is_err() => return Ending::Impossible,
             true => {

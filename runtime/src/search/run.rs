@@ -1,6 +1,6 @@
 //! One run of the checker on the candidate: the reads that it makes, and the ways in which it can end.
 
-use super::candidate::{Candidate, Flow};
+use super::candidate::{Candidate, Flow, Wanted};
 use super::shadow::TooLarge;
 use super::{heap, resume};
 use crate::allocator::{self, Source};
@@ -35,12 +35,15 @@ enum Mode {
 }
 
 pub(crate) type Check = dyn Fn(*const u8) -> bool;
+/// Computes a field, from the addresses of the candidate and of the field's owner.
+pub(crate) type Compute = Box<dyn Fn(*const u8, *const u8) -> i128>;
 
 /// What the checker's calls into the runtime need, and cannot be handed.
 struct Running {
     mode: Mode,
     candidate: *mut Candidate,
     check: Option<*const Check>,
+    computed: *const [Compute],
     ending: Option<Ending>,
     /// The depth before the first read that was made during a panic. Those cannot change the answer.
     panicked_at: Option<usize>,
@@ -52,6 +55,7 @@ static RUNNING: Global<Running> = Global::new(Running {
     mode: Mode::Idle,
     candidate: std::ptr::null_mut(),
     check: None,
+    computed: &[],
     ending: None,
     panicked_at: None,
     held_before: 0,
@@ -67,6 +71,21 @@ fn running() -> &'static mut Running {
 #[inline(always)]
 pub(crate) fn is_resuming() -> bool {
     running().mode == Mode::Resuming
+}
+
+/// Whether code is running on a candidate.
+#[inline(always)]
+pub(crate) fn is_running() -> bool {
+    running().mode != Mode::Idle
+}
+
+pub(super) fn can_compute() -> bool {
+    is_running() && !std::thread::panicking()
+}
+
+/// Sets the functions of the computed fields. They must outlive the search.
+pub(super) fn set_computed(computed: &[Compute]) {
+    running().computed = computed;
 }
 
 /// Whether a choice that is read now can be gone back to.
@@ -108,7 +127,7 @@ pub(crate) fn read_items(offset: usize, size: usize) {
 }
 
 #[inline(always)]
-fn reading(read: impl FnOnce(&mut Candidate) -> Flow) {
+fn reading(read: impl Fn(&mut Candidate) -> Flow) {
     if running().mode == Mode::Idle {
         return;
     }
@@ -118,8 +137,26 @@ fn reading(read: impl FnOnce(&mut Candidate) -> Flow) {
         running().panicked_at.get_or_insert(candidate.depth());
     }
     if allocator::outside(|| read(candidate)).is_err() {
-        end_run(Ending::Impossible);
+        compute_and_read(&read);
     }
+}
+
+/// Goes on with a read that stopped at a computed field. One that stopped for another reason ends the run.
+#[cold]
+#[inline(never)]
+fn compute_and_read(read: &dyn Fn(&mut Candidate) -> Flow) {
+    // SAFETY: as in `reading`. No result is kept while the user's function runs.
+    let candidate = || unsafe { &mut *running().candidate };
+    while let Some(Wanted { cell, function, owner }) = candidate().take_wanted() {
+        let unrecorded = crate::switch::unwatched();
+        // SAFETY: the functions outlive the search.
+        let value = unsafe { &*running().computed }[function as usize](candidate().root(), owner);
+        drop(unrecorded);
+        if allocator::outside(|| candidate().settle(cell, value).and_then(|()| read(candidate()))).is_ok() {
+            return;
+        }
+    }
+    end_run(Ending::Impossible);
 }
 
 /// Sets the limits that every run of a checker is under.

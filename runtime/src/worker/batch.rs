@@ -54,6 +54,7 @@ pub(super) fn run(routine: Routine, values: &[Values], batch: &Batch, resume: &R
         select(values, test, &mut runner.trial.inputs);
         match batch.task {
             Task::Admit => runner.label(routine.precondition),
+            Task::Accept => runner.label(routine.accepts),
             Task::Classify => runner.label(routine.class),
             Task::Observe => runner.label(routine.run),
             Task::Trace => {

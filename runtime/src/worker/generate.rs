@@ -1,10 +1,10 @@
 //! Explores one unit of a search: it confirms each value that it finds, and notes the checker's trace.
 
-use super::Type;
 use crate::packing::Packer;
-use crate::protocol::{self, Found, Remark, Reply, Trouble, Unit};
+use crate::protocol::{self, Found, Goal, Remark, Reply, Trouble, Unit};
 use crate::search::shadow::TooLarge;
-use crate::search::{self, Answer, Search};
+use crate::search::{self, Answer, Search, Task};
+use crate::shortcuts::TightBounds;
 use crate::wire::{Bytes, Wire};
 use crate::{probe, sys};
 use std::collections::{BTreeSet, HashMap};
@@ -22,24 +22,35 @@ const SAMPLE: u64 = 256;
 /// one in `DENSE_SAMPLE` such values is built anew.
 const DENSE_VALUES: u64 = 16_384;
 const DENSE_SAMPLE: u64 = 16;
+/// The attempts at a random value in one go.
+const ATTEMPTS: u32 = 16;
 
-pub(super) fn estimate(ty: &Type, request: &protocol::Search) -> Reply {
+pub(super) fn estimate(task: &Task) -> Reply {
+    let request = protocol::Search { resumed: false, ..task.request.clone() };
+    let task = Task { request: &request, shortcuts: task.shortcuts.clone(), ..*task };
     let found = within_memory(|| {
-        let search =
-            Search::start(&ty.0, &protocol::Search { resumed: false, ..request.clone() }, &Unit::default())?;
+        let search = Search::start(&task, &Unit::default())?;
         Ok(search.map(|mut search| search::estimate::estimate(&mut search)).unwrap_or_default())
     });
     let (explored, valid) = found.map_or((f64::INFINITY, 0.0), |found| (found.explored, found.valid));
     Reply::Estimate { explored, valid }
 }
 
-pub(super) fn explore(ty: &Type, request: &protocol::Search, unit: &Unit, quota: u64) -> Reply {
+pub(super) fn explore(task: &Task, unit: &Unit, quota: u64) -> (Found, Vec<Unit>) {
     let (started, mut values) = (sys::cpu_seconds(), Values::default());
     let rest = within_memory(|| {
-        let Some(mut search) = Search::start(&ty.0, request, unit)? else { return Ok(Vec::new()) };
-        let rest = values.find(&mut search, request.counts_only, ty.0.class.is_some(), quota);
+        let Some(mut search) = Search::start(task, unit)? else { return Ok(Vec::new()) };
+        let rest = match task.request.goal {
+            Goal::Sample { seed } => values.sample(&mut search, seed, unit),
+            _ => values.find(&mut search, task, quota),
+        };
+        if task.request.goal == Goal::Bounds {
+            values.answers.insert(Bytes(values.bounds.to_bytes()));
+            values.found.read_nodes.extend(search.candidate.read_nodes());
+        }
         let remarks = &mut values.found.remarks;
-        remarks.extend(search.has_read_unreached().then_some(Remark::Unreached));
+        remarks.extend(search.candidate.has_read_unreached.then_some(Remark::Unreached));
+        remarks.extend(search.candidate.has_cut().then_some(Remark::Limited));
         remarks.extend(search.untracked.iter().map(|&function| Remark::Untracked { function }));
         remarks.extend(
             search
@@ -50,18 +61,16 @@ pub(super) fn explore(ty: &Type, request: &protocol::Search, unit: &Unit, quota:
     });
     let (tapes, trouble, cpu_seconds) =
         (Bytes(values.tapes.bytes), rest.clone().err(), sys::cpu_seconds() - started);
-    Reply::Explored {
-        found: Found { tapes, classes: Vec::from_iter(values.classes), trouble, cpu_seconds, ..values.found }
-            .into(),
-        rest: rest.unwrap_or_default(),
-    }
+    let answers = Vec::from_iter(values.answers);
+    (Found { tapes, answers, trouble, cpu_seconds, ..values.found }, rest.unwrap_or_default())
 }
 
 #[derive(Default)]
 struct Values {
     found: Found,
     tapes: Packer,
-    classes: BTreeSet<Bytes>,
+    answers: BTreeSet<Bytes>,
+    bounds: TightBounds,
     /// The position of each trace in `found`.
     numbers: HashMap<Bytes, u32>,
     trace_bytes: usize,
@@ -72,25 +81,25 @@ struct Values {
 
 impl Values {
     /// Gives the units that are left.
-    fn find(
-        &mut self,
-        search: &mut Search,
-        counts_only: bool,
-        has_class: bool,
-        quota: u64,
-    ) -> Result<Vec<Unit>, Trouble> {
+    fn find(&mut self, search: &mut Search, task: &Task, quota: u64) -> Result<Vec<Unit>, Trouble> {
         let (started, mut tried, mut next_look) = (Instant::now(), 0, 1);
+        let (goal, has_class) = (&task.request.goal, task.class.is_some());
         loop {
             let answer = search.judge()?;
             self.found.explored += u64::from(answer != Answer::Impossible);
-            match answer {
-                Answer::Accepted if counts_only => self.found.valid += 1,
-                Answer::Accepted => self.add(search)?,
-                Answer::Diverged => self.add_diverged(search),
-                Answer::Rejected | Answer::Impossible => {}
+            match (answer, goal) {
+                (Answer::Rejected | Answer::Impossible, _) => {}
+                (Answer::Accepted, Goal::Count | Goal::Trial) => self.found.valid += 1,
+                (Answer::Accepted, Goal::Values) => self.add(search)?,
+                (Answer::Accepted, _) => self.answer(search, goal),
+                (Answer::Diverged, Goal::Trial) => {
+                    self.found.diverged += 1;
+                    return Ok(Vec::new());
+                }
+                (Answer::Diverged, _) => self.add_diverged(search),
             }
             if has_class && answer == Answer::Accepted {
-                self.classes.extend(search.classify().map(Bytes));
+                self.answers.extend(search.classify().map(Bytes));
             }
             if !search.advance() {
                 return Ok(Vec::new());
@@ -106,6 +115,36 @@ impl Values {
                 }
                 next_look += tried.min(1024);
             }
+        }
+    }
+
+    fn sample(&mut self, search: &mut Search, seed: u64, unit: &Unit) -> Result<Vec<Unit>, Trouble> {
+        for number in unit.floor..unit.floor + ATTEMPTS {
+            if search::sample::attempt(search, seed, number.into(), &mut self.found.explored) {
+                self.add(search)?;
+            }
+        }
+        Ok(vec![Unit { floor: unit.floor + ATTEMPTS, patience: search.patience, ..Unit::default() }])
+    }
+
+    /// Notes what a goal other than the values asks of an accepted candidate.
+    #[inline(never)]
+    fn answer(&mut self, search: &mut Search, goal: &Goal) {
+        self.found.valid += 1;
+        match goal {
+            Goal::Bounds => search.candidate.widen(&mut self.bounds),
+            Goal::Part { fields } => self
+                .answers
+                .extend(search.candidate.script(fields).ok().map(|script| Bytes(script.to_bytes()))),
+            Goal::Fields => {
+                self.answers.insert(Bytes(search.candidate.describe_fields(search.read_depth()).to_bytes()));
+            }
+            _ if self.found.remarks.iter().any(|remark| matches!(remark, Remark::Contradiction { .. })) => {}
+            _ => self.found.remarks.extend(
+                search
+                    .broken_fact()
+                    .map(|fact| Remark::Contradiction { fact, tape: Bytes(search.tape().to_vec()) }),
+            ),
         }
     }
 

@@ -1,15 +1,18 @@
 //! The `main` of the working copy: it serves repok's requests until its input closes.
 
 mod batch;
+mod branches;
 mod generate;
+mod reach;
 mod sift;
 mod supervisor;
 
 use crate::allocator::{self, Source};
 use crate::observe::Sink;
-use crate::protocol::{Found, Reply, Request, Search};
-use crate::search::{self, Checker, Inspection};
+use crate::protocol::{Found, Goal, Remark, Reply, Request, Search, Trouble};
+use crate::search::{self, Checker, Class, Inspection, Task};
 use crate::shape::{self, Kind, Purpose, Shape};
+use crate::shortcuts::Shortcuts;
 use crate::trial::Trial;
 use crate::wire::{self, Reader};
 use crate::{panics, probe, sys, valgrind};
@@ -20,7 +23,11 @@ use std::rc::Rc;
 use supervisor::Supervisor;
 
 /// A type whose values can be generated.
-pub struct Type(Checker);
+pub struct Type {
+    checker: Checker,
+    class: Option<Class>,
+    by_calls: Option<reach::Make>,
+}
 
 impl Type {
     pub fn new<T: Shape<M> + 'static, M>(check: impl Fn(&T) -> bool + Copy + 'static) -> Type {
@@ -42,13 +49,14 @@ impl Type {
             }
             accepted
         };
-        Type(Checker {
+        let checker = Checker {
             kind: Kind::of::<T, M>(),
             // SAFETY: the search passes the address of the `T` that it built.
             on_candidate: Box::new(move |address| check(unsafe { &*address.cast::<T>() })),
             on_tape: Box::new(on_tape),
-            class: None,
-        })
+            computed: Vec::new(),
+        };
+        Type { checker, class: None, by_calls: None }
     }
 
     /// Adds the function that gives a value's class. `T` must be the type that this was made for.
@@ -60,8 +68,28 @@ impl Type {
             allocator::outside(|| class(unsafe { &*address.cast::<T>() }, &mut sink.borrow_mut()));
             true
         };
-        self.0.class = Some((Box::new(on_candidate), result));
+        self.class = Some((Box::new(on_candidate), result));
         self
+    }
+
+    /// Adds the function that computes a field of each `O`. `T` must be the type that this was made for.
+    pub fn with_computed<T: 'static, O: 'static>(mut self, compute: fn(&T, &O) -> i128) -> Type {
+        // SAFETY: the search passes the addresses of the `T` that it built, and of the owner of the fact's field.
+        self.checker
+            .computed
+            .push(Box::new(move |root, owner| unsafe { compute(&*root.cast(), &*owner.cast()) }));
+        self
+    }
+
+    /// Lets calls make the type too, under the mirror `C`.
+    pub fn with_calls<T: Shape<M> + Shape<C>, M, C>(self) -> Type {
+        Type {
+            by_calls: Some(|tape| {
+                let value = shape::build::<T, C>(tape, Purpose::Check);
+                allocator::outside(|| shape::written::<T, M>(&value))
+            }),
+            ..self
+        }
     }
 }
 
@@ -77,7 +105,11 @@ pub fn sample<T: Shape<M>, M>(tape: &[u8]) -> T {
 pub struct Routine {
     pub run: fn(&mut Trial),
     pub precondition: fn(&mut Trial),
+    /// The checkers of each parameter, and then the precondition.
+    pub accepts: fn(&mut Trial),
     pub class: fn(&mut Trial),
+    /// Calls the routine on a search's candidate.
+    pub on_candidate: fn(&mut Trial),
     pub may_panic: bool,
 }
 
@@ -102,6 +134,29 @@ impl Values {
     }
 }
 
+/// A search whose made values have been listed.
+struct Open {
+    search: Search,
+    shortcuts: Rc<Shortcuts>,
+    branches: Option<Class>,
+    /// Why the list is not whole.
+    remark: Option<Remark>,
+}
+
+impl Open {
+    fn new(mut search: Search, sifter: &mut sift::Sifter, routines: &[Routine]) -> Result<Open, Trouble> {
+        let remark = sifter.sift(&mut search.space, &search.goal)?;
+        let branches = search.branches.take().map(|by| branches::class(routines[by.routine], by.arguments));
+        Ok(Open { shortcuts: std::mem::take(&mut search.shortcuts).into(), search, branches, remark })
+    }
+
+    fn task<'a>(&'a self, ty: &'a Type) -> Task<'a> {
+        let has_class = matches!(self.search.goal, Goal::Values | Goal::Count);
+        let class = self.branches.as_ref().or(ty.class.as_ref()).filter(|_| has_class);
+        Task { checker: &ty.checker, class, request: &self.search, shortcuts: self.shortcuts.clone() }
+    }
+}
+
 pub fn serve(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine]) {
     sys::die_with_parent();
     panics::install_hook();
@@ -122,25 +177,29 @@ fn answer_requests(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine
     let ty =
         |index: usize| types[index].as_ref().ok_or_else(|| io::Error::other("this type cannot be built"));
     let mut sifter = sift::Sifter::new(sieves);
-    let mut sifted = |mut search: Search| sifter.sift(&mut search.space).map(|()| search);
     let mut open = None;
     loop {
         let reply = match wire::receive(&mut input)? {
-            Request::Estimate { search } => match sifted(search) {
-                Ok(search) => generate::estimate(ty(search.ty)?, &search),
+            Request::Estimate { search } => match Open::new(search, &mut sifter, routines) {
+                Ok(open) => generate::estimate(&open.task(ty(open.search.ty)?)),
                 Err(_) => Reply::Estimate { explored: 0.0, valid: 0.0 },
             },
             Request::Open { search } => {
-                open = Some(sifted(search));
+                open = Some(Open::new(search, &mut sifter, routines));
                 continue;
             }
             Request::Explore { unit, quota } => match open.as_ref().ok_or(io::ErrorKind::InvalidInput)? {
-                Ok(search) => generate::explore(ty(search.ty)?, search, &unit, quota),
+                Ok(open) => {
+                    let (mut found, rest) = generate::explore(&open.task(ty(open.search.ty)?), &unit, quota);
+                    found.remarks.extend(open.remark.clone());
+                    Reply::Explored { found: found.into(), rest }
+                }
                 Err(trouble) => Reply::Explored {
                     found: Found { trouble: Some(trouble.clone()), ..Found::default() }.into(),
                     rest: Vec::new(),
                 },
             },
+            Request::Reach { quest } => Reply::Reached { reached: reach::reach(ty(quest.ty)?, &quest) },
             Request::Load { parameter, tapes } => {
                 parameters.resize_with(parameters.len().max(parameter + 1), Values::default);
                 parameters[parameter].add(&tapes.0);

@@ -2,7 +2,8 @@
 
 use super::Sieve;
 use crate::observe::Sink;
-use crate::protocol::Trouble;
+use crate::protocol::{Goal, Remark, Trouble};
+use crate::rng::Rng;
 use crate::search;
 use crate::space::{Node, Space};
 use crate::wire::Bytes;
@@ -11,25 +12,35 @@ use std::hash::{DefaultHasher, Hasher};
 use std::time::{Duration, Instant};
 
 /// Calls that take more steps than this to make a value count as making none.
-const MAKING_STEPS: u64 = 1_000_000;
+pub(super) const MAKING_STEPS: u64 = 1_000_000;
 const MOST_STATES: usize = 200_000;
 /// The most sequences that are tried, and the longest that this may take.
 const MOST_SEQUENCES: usize = 5_000_000;
 const LONGEST: Duration = Duration::from_secs(40);
+/// The calls that random walks make between them, to list the states that a sample is drawn from.
+const WALKED_CALLS: u32 = 40_000;
 
 pub(super) struct Sifter<'a> {
     sieves: &'a [Sieve],
-    /// The nodes that have been sifted, each with what came of it.
-    known: Vec<(Node, Result<Node, Trouble>)>,
+    /// The nodes that have been sifted, each with what came of it and whether that is whole.
+    known: Vec<(Node, Result<Node, Trouble>, bool)>,
+    /// The seed that those were sifted with, if they are for a sample.
+    seed: Option<u64>,
 }
 
 impl<'a> Sifter<'a> {
     pub(super) fn new(sieves: &'a [Sieve]) -> Self {
-        Sifter { sieves, known: Vec::new() }
+        Sifter { sieves, known: Vec::new(), seed: None }
     }
 
     /// Leaves each made node the tapes that give a value, and of those that give equal values the first.
-    pub(super) fn sift(&mut self, space: &mut Space) -> Result<(), Trouble> {
+    /// The remark says that a limit has left some out.
+    pub(super) fn sift(&mut self, space: &mut Space, goal: &Goal) -> Result<Option<Remark>, Trouble> {
+        let seed = if let Goal::Sample { seed } = *goal { Some(seed) } else { None };
+        if std::mem::replace(&mut self.seed, seed) != seed {
+            self.known.clear();
+        }
+        let mut is_whole = true;
         for node in &mut space.nodes {
             let (Node::Made { sieve, .. } | Node::Calls { sieve, .. }) = *node else { continue };
             let position = self.known.iter().position(|known| known.0 == *node).unwrap_or_else(|| {
@@ -39,14 +50,16 @@ impl<'a> Sifter<'a> {
                     seen: HashSet::new(),
                     tapes: Vec::new(),
                 };
-                let sifted = values.add_all(node).and(match values.tapes {
+                let is_whole = values.add_all(node, seed);
+                let sifted = match values.tapes {
                     tapes if tapes.is_empty() => Err(Trouble::NothingMade { sieve }),
                     tapes => Ok(Node::Made { tapes, sieve }),
-                });
-                self.known.push((node.clone(), sifted));
+                };
+                self.known.push((node.clone(), sifted, is_whole));
                 self.known.len() - 1
             });
             *node = self.known[position].1.clone()?;
+            is_whole &= self.known[position].2;
         }
         // A key that holds a made value has fewer tapes now.
         for id in (0..space.nodes.len()).filter(|_| !self.known.is_empty()) {
@@ -59,7 +72,7 @@ impl<'a> Sifter<'a> {
                 *keys = sifted;
             }
         }
-        Ok(())
+        Ok((!is_whole).then_some(Remark::TooManyStates { most: MOST_STATES as u64 }))
     }
 }
 
@@ -72,22 +85,28 @@ struct Values {
 }
 
 impl Values {
-    fn add_all(&mut self, node: &Node) -> Result<(), Trouble> {
+    /// False if it stopped at a limit.
+    fn add_all(&mut self, node: &Node, seed: Option<u64>) -> bool {
         let Node::Calls { constructors, methods, depth, .. } = node else {
             if let Node::Made { tapes, .. } = node {
-                tapes.iter().for_each(|tape| self.add(tape.0.clone()));
+                tapes.iter().for_each(|tape| _ = self.add(tape.0.clone()));
             }
-            return Ok(());
+            return true;
         };
         // Breadth first, so that each state gets one of its shortest sequences.
-        constructors.iter().for_each(|constructor| self.add([&constructor.0[..], &[0]].concat()));
+        constructors.iter().for_each(|constructor| _ = self.add([&constructor.0[..], &[0]].concat()));
+        if let Some(seed) = seed {
+            self.walk(methods, *depth, Rng(seed));
+            return true;
+        }
         let (started, mut first_new) = (Instant::now(), 0);
         for _ in 0..*depth {
             let parents = std::mem::replace(&mut first_new, self.tapes.len())..self.tapes.len();
-            let is_affordable = parents.end * methods.len() <= MOST_SEQUENCES;
+
             for parent in parents {
-                if !is_affordable || self.tapes.len() > MOST_STATES || started.elapsed() > LONGEST {
-                    return Err(Trouble::TooManyStates { most: MOST_STATES as u64 });
+                let is_full = self.tapes.len() > MOST_STATES || parent * methods.len() > MOST_SEQUENCES;
+                if is_full || started.elapsed() > LONGEST {
+                    return false;
                 }
                 for method in methods {
                     let open = &self.tapes[parent].0[..self.tapes[parent].0.len() - 1];
@@ -95,10 +114,31 @@ impl Values {
                 }
             }
         }
-        Ok(())
+        true
     }
 
-    fn add(&mut self, tape: Vec<u8>) {
+    /// Adds the states along random sequences. Each leaves out some methods, so that none, such as one that empties
+    /// the value, keeps all of them short.
+    fn walk(&mut self, methods: &[Bytes], depth: u32, mut rng: Rng) {
+        let (starts, started) = (self.tapes.len() as u64, Instant::now());
+        let by_method: Vec<&[Bytes]> = methods.chunk_by(|a, b| a.0[0] == b.0[0]).collect();
+        for _ in (0..WALKED_CALLS / depth.max(1)).take_while(|_| starts > 0 && started.elapsed() < LONGEST) {
+            let mut tape = self.tapes[rng.below(starts) as usize].0.clone();
+            let used: Vec<_> = by_method.iter().filter(|_| rng.below(2) == 0).collect();
+            for _ in (0..depth).take_while(|_| !used.is_empty()) {
+                let calls = used[rng.below(used.len() as u64) as usize];
+                let longer =
+                    [&tape[..tape.len() - 1], &calls[rng.below(calls.len() as u64) as usize].0, &[0]]
+                        .concat();
+                if self.add(longer.clone()) {
+                    tape = longer;
+                }
+            }
+        }
+    }
+
+    /// Whether the tape makes a value, new or not.
+    fn add(&mut self, tape: Vec<u8>) -> bool {
         self.sink.clear();
         self.sink.bytes.reserve(1024);
         let made = search::on_value(MAKING_STEPS, || {
@@ -106,14 +146,21 @@ impl Values {
             true
         });
         let is_comparable = !self.sink.forget_opaque() && !self.sink.bytes.is_empty();
-        let identity = [0, 1].map(|salt| {
-            let mut hasher = DefaultHasher::new();
-            hasher.write_u8(salt);
-            hasher.write(&self.sink.bytes);
-            hasher.finish()
-        });
-        if matches!(made, Some((true, _))) && (!is_comparable || self.seen.insert(identity)) {
+        let identity = identity(&self.sink.bytes);
+        let is_made = matches!(made, Some((true, _)));
+        if is_made && (!is_comparable || self.seen.insert(identity)) {
             self.tapes.push(Bytes(tape));
         }
+        is_made
     }
+}
+
+/// Two hashes of a value's bytes.
+pub(super) fn identity(bytes: &[u8]) -> [u64; 2] {
+    [0, 1].map(|salt| {
+        let mut hasher = DefaultHasher::new();
+        hasher.write_u8(salt);
+        hasher.write(bytes);
+        hasher.finish()
+    })
 }

@@ -1,9 +1,10 @@
-//! The eleven structures that Korat is measured on, and the sorted list of Bengolea's thesis.
+//! The eleven structures that Korat is measured on, and the lists of Bengolea's thesis.
 //!
 //! Each is a representation with its invariant. Between them they use arenas, raw pointers and `Rc`.
 
 pub mod binary_tree;
 pub mod binomial_heap;
+pub mod caching_list;
 pub mod dag;
 pub mod disjoint_set;
 pub mod doubly_linked_list;

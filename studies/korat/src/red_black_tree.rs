@@ -34,6 +34,40 @@ impl RedBlackTree {
             && self.is_between(root, i32::MIN, i32::MAX)
     }
 
+    /// The same invariant in one walk, which checks a key on its way down and the colours on its way up.
+    pub fn in_one_pass(&self) -> bool {
+        let mut seen = HashSet::new();
+        self.walk(self.root, None, Some((-1, i32::MAX)), &mut seen).is_some() && seen.len() == self.size
+    }
+
+    /// All of the invariant but the keys.
+    pub fn has_its_shape(&self) -> bool {
+        let mut seen = HashSet::new();
+        self.walk(self.root, None, None, &mut seen).is_some() && seen.len() == self.size
+    }
+
+    /// The black height of a sound subtree, and whether its root is red. Keys are checked if they have limits.
+    fn walk(
+        &self,
+        link: Link,
+        parent: Link,
+        limits: Option<(i32, i32)>,
+        seen: &mut HashSet<Link>,
+    ) -> Option<(u32, bool)> {
+        let Some(node) = link.map(|pointer| self.node(pointer)) else { return Some((0, false)) };
+        if !seen.insert(link)
+            || node.parent != parent
+            || limits.is_some_and(|(low, high)| node.key <= low || high <= node.key)
+        {
+            return None;
+        }
+        let left = self.walk(node.left, link, limits.map(|(low, _)| (low, node.key)), seen)?;
+        let right = self.walk(node.right, link, limits.map(|(_, high)| (node.key, high)), seen)?;
+        let is_red = node.color == Color::Red;
+        (left.0 == right.0 && !(is_red && (left.1 || right.1)))
+            .then_some((left.0 + u32::from(!is_red), is_red))
+    }
+
     fn count(&self, root: NonNull<Node>) -> Option<usize> {
         let (mut seen, mut queue) = (HashSet::from([root]), VecDeque::from([root]));
         while let Some(current) = queue.pop_front() {

@@ -110,6 +110,9 @@ impl Candidate {
         }
         let children = first..self.cells.len() as u32;
         self.cells[id as usize].children = children.clone();
+        if self.narrowing.is_some() {
+            self.note_children(id);
+        }
         children.for_each(|child| self.grow(child));
     }
 

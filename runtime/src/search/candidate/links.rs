@@ -90,6 +90,33 @@ impl Candidate {
         self.plans[cell.node as usize].alternatives + u64::from(objects)
     }
 
+    /// The number of objects in use that a link could lead to.
+    pub(super) fn drawn(&self, id: u32) -> u64 {
+        match self.cells[id as usize].class {
+            Class::Index { arena } => self.links.arenas[arena as usize].drawn.into(),
+            Class::Pointer { heap, .. } => self.links.heaps[heap as usize].len() as u64,
+            _ => 0,
+        }
+    }
+
+    /// The alternative by which a link leads to an object that is in use, if it is of the link's kind.
+    #[inline]
+    pub(super) fn alternative_to(&self, id: u32, object: u32) -> Option<u64> {
+        let cell = &self.cells[id as usize];
+        let position = match cell.class {
+            Class::Index { arena } => {
+                let items = &self.cells[self.links.arenas[arena as usize].cell as usize].children;
+                items.contains(&object).then(|| u64::from(object - items.start))?
+            }
+            // Objects are drawn in the order of their cells.
+            Class::Pointer { heap, .. } => {
+                self.links.heaps[heap as usize].binary_search(&object).ok()? as u64
+            }
+            _ => return None,
+        };
+        Some(self.plans[cell.node as usize].alternatives + position)
+    }
+
     /// Makes the choices that a cell's own depends on: whether its item is in use, and its arena's length.
     #[inline(always)]
     pub(super) fn prepare(&mut self, id: u32) -> Flow {
@@ -217,6 +244,7 @@ impl Candidate {
             place = self.places[0];
         }
         let object = self.add(place, item, self.cells.len() as u32);
+        self.narrowing.iter_mut().for_each(|narrowing| narrowing.note_object(object));
         self.links.heaps[heap as usize].push(object);
         self.trail.push(super::Undo::Link(Undo::Object(heap)));
         self.grow(object);

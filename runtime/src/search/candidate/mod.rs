@@ -7,16 +7,21 @@
 mod cells;
 mod encode;
 mod links;
+mod narrow;
 mod plan;
 mod reads;
 
 use super::{resume, run, shadow};
 use crate::protocol::Choice;
 use crate::shape::{Kind, Place};
-use crate::space::{Node, Space};
+use crate::shortcuts::Shortcuts;
+use crate::space::{Node, NodeId, Space};
 use cells::{Cell, copy_small};
 use plan::{Class, Image, Plan};
 use std::mem::MaybeUninit;
+use std::rc::Rc;
+
+pub(crate) use narrow::Wanted;
 
 const NONE: u32 = u32::MAX;
 
@@ -45,6 +50,7 @@ pub(crate) struct Candidate {
     pub(crate) has_read_unreached: bool,
     /// While reads are watched: the number of choices up to the last one that has been read.
     watched: Option<usize>,
+    narrowing: Option<Box<narrow::Narrowing>>,
     encoder: encode::Encoder,
     places: Vec<Place>,
     tape: Vec<u8>,
@@ -74,8 +80,13 @@ enum Undo {
 
 impl Candidate {
     /// The least candidate, unless that is outside the bounds. Only one may exist at a time, because they
-    /// share their memory.
-    pub(crate) fn new(space: &Space, kind: &'static Kind, is_restored: bool) -> Option<Candidate> {
+    /// share their memory. Shortcuts come with whether they are enforced.
+    pub(crate) fn new(
+        space: &Space,
+        kind: &'static Kind,
+        is_restored: bool,
+        shortcuts: Option<(Rc<Shortcuts>, bool)>,
+    ) -> Option<Candidate> {
         shadow::release(0);
         let mut candidate = Candidate {
             plans: plan::plans(space),
@@ -90,6 +101,8 @@ impl Candidate {
             is_restored,
             has_read_unreached: false,
             watched: None,
+            narrowing: shortcuts
+                .map(|(shortcuts, is_enforced)| narrow::Narrowing::new(space, shortcuts, is_enforced).into()),
             encoder: encode::Encoder::default(),
             places: Vec::new(),
             tape: Vec::new(),
@@ -120,8 +133,27 @@ impl Candidate {
         let choice = |frame: &Frame| Choice {
             cell: frame.cell,
             alternative: self.cells[frame.cell as usize].alternative,
+            end: frame.alternatives,
         };
         self.frames.iter().map(choice).collect()
+    }
+
+    /// Makes a choice of a path again.
+    pub(crate) fn replay(&mut self, choice: &Choice) -> Flow {
+        self.narrowing.iter_mut().for_each(|narrowing| narrowing.end_at(choice.end));
+        self.push(choice.cell, choice.alternative)
+    }
+
+    /// The nodes whose domains have played a part.
+    pub(crate) fn read_nodes(&self) -> impl Iterator<Item = NodeId> {
+        self.plans.iter().zip(0..).filter(|(plan, _)| plan.is_read).map(|(_, node)| node)
+    }
+
+    /// Whether the last alternative of the choice at a depth tends to make the value larger than the others do.
+    pub(crate) fn grows(&self, depth: usize) -> bool {
+        let cell = &self.cells[self.frames[depth].cell as usize];
+        cell.class.is_link()
+            || (cell.class == Class::Other && matches!(self.space.node(cell.node), Node::Sum { .. }))
     }
 
     /// Whether the checker can go on from the last choice.
@@ -167,8 +199,12 @@ impl Candidate {
 
     /// Adds a choice, with its first alternative from `first` on that fits.
     #[inline(always)]
-    pub(crate) fn push(&mut self, id: u32, first: u64) -> Flow {
-        let alternatives = self.count_alternatives(id);
+    fn push(&mut self, id: u32, mut first: u64) -> Flow {
+        let mut alternatives = self.count_alternatives(id);
+        if self.narrowing.is_some() {
+            self.plans[self.cells[id as usize].node as usize].is_read = true;
+            (first, alternatives) = self.open_window(id, first, alternatives)?;
+        }
         let cell = &mut self.cells[id as usize];
         cell.is_undecided = false;
         let (address, size, class) = (cell.place.address, cell.size as usize, cell.class);
@@ -236,7 +272,13 @@ impl Candidate {
     pub(crate) fn choose(&mut self, alternative: u64) -> bool {
         self.encoder.forget();
         let id = self.rewind();
-        self.apply(id, alternative)
+        self.next_allowed(alternative) == Some(alternative) && self.apply(id, alternative)
+    }
+
+    /// The first alternative from this one on that the shortcuts leave the last choice.
+    #[inline(always)]
+    fn next_allowed(&self, first: u64) -> Option<u64> {
+        self.narrowing.as_ref().map_or(Some(first), |narrowing| narrowing.next(self.frames.len() - 1, first))
     }
 
     /// Forgets all but the first `depth` choices, and gives the others their first alternative again.
@@ -256,7 +298,7 @@ impl Candidate {
             // The same allocations follow in the same order, so every cell keeps its address.
             shadow::release(self.cells[0].size as usize);
             self.write(0);
-            let is_same = path.iter().all(|choice| self.push(choice.cell, choice.alternative).is_ok());
+            let is_same = path.iter().all(|choice| self.replay(choice).is_ok());
             assert!(is_same, "the choices were made before");
         }
     }
@@ -264,7 +306,11 @@ impl Candidate {
     #[inline(always)]
     fn take_from(&mut self, first: u64) -> bool {
         let &Frame { cell, alternatives, .. } = self.frames.last().expect("a choice was read");
-        for alternative in first..alternatives {
+        let mut next = first;
+        while let Some(alternative) =
+            self.next_allowed(next).filter(|&alternative| alternative < alternatives)
+        {
+            next = alternative + 1;
             if self.apply(cell, alternative) {
                 return true;
             }

@@ -23,6 +23,23 @@ pub(super) enum Class {
     Other,
 }
 
+impl Class {
+    /// Equal for two links that can lead to the same objects.
+    #[inline(always)]
+    pub(super) fn kind(self) -> Option<(bool, u32)> {
+        match self {
+            Class::Index { arena } => Some((false, arena)),
+            Class::Pointer { heap, .. } => Some((true, heap)),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_link(self) -> bool {
+        matches!(self, Class::Index { .. } | Class::Pointer { .. })
+    }
+}
+
 pub(super) struct Plan {
     pub(super) class: Class,
     /// For a link, only those that are null.
@@ -33,6 +50,8 @@ pub(super) struct Plan {
     pub(super) is_leaf: bool,
     /// Whether it is an index, or may hold one.
     pub(super) has_index: bool,
+    /// Whether one of its cells has been decided.
+    pub(super) is_read: bool,
     /// The arena that it is.
     pub(super) arena: Option<u32>,
     /// If it is plain and each alternative is one byte of a tape, those bytes.
@@ -82,6 +101,7 @@ fn plan(space: &Space, id: NodeId) -> Plan {
         has_index: matches!(class, Class::Index { .. }),
         arena: space.arenas.iter().position(|arena| arena.node == id).map(|arena| arena as u32),
         bytes: heads.collect::<Option<_>>().unwrap_or_default(),
+        is_read: false,
         images: Vec::new(),
         offset: None,
     }

@@ -1,12 +1,20 @@
-//! Runs searches on the workers, falls back where the fast ways fail, and makes sure that they lose nothing.
+//! Runs searches on the workers, and falls back where the fast ways fail.
+
+mod check;
+mod ordering;
+mod shortcuts;
 
 use super::program::Probed;
 use crate::Context;
-use repok_generator::layout::{Layout, shrunk};
+use repok_data::Database;
+use repok_generator::choices::Choice;
+use repok_generator::keys::Keys;
+use repok_generator::layout::Layout;
 use repok_generator::track::Untracked;
 use repok_harness::{Explorers, death, own_cpu_seconds};
 use repok_model::packing::unpack;
-use repok_model::protocol::{Found, Remark, Search, Trouble};
+use repok_model::protocol::{Found, Goal, Remark, Search, Trouble};
+use repok_model::shortcuts::{Limit, Shortcuts};
 use repok_model::space::Space;
 use repok_model::wire::{Bytes, Wire};
 use repok_model::{Error, ErrorKind, Result};
@@ -14,23 +22,34 @@ use repok_source::ty::Style;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
-/// The self-check goes up to this size, while the unpruned search stays under this many candidates.
-const SELF_CHECK_SIZE: u32 = 4;
-const SELF_CHECK_CANDIDATES: u64 = 100_000;
-/// The user is told if it does not get this far.
-const SELF_CHECK_USUAL: u32 = 3;
-
 /// One set of values that is needed.
 #[derive(Clone)]
 pub struct Need {
     /// A position in the subject's inputs.
     pub input: usize,
     pub layout: Layout,
+    pub choice: Choice,
+    /// Under `--prune-by order`.
+    pub keys: Option<Keys>,
+    /// Under `--prune-by routine`: the routine's position, and the needs of its parameters other than this one.
+    pub watcher: Option<(usize, Vec<Option<Need>>)>,
 }
 
+impl Need {
+    /// Equal for two needs of the same values.
+    pub fn key(&self) -> Key {
+        let (keys, watcher) =
+            (self.keys.as_ref().map(|keys| &keys.shortcut), self.watcher.as_ref().map(|by| by.0));
+        (self.input, self.layout.space.to_bytes(), format!("{:?} {keys:?} {watcher:?}", self.choice))
+    }
+}
+
+type Key = (usize, Vec<u8>, String);
+
 /// The ways to search, from the fastest down.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
 pub enum Way {
+    #[default]
     Resume,
     Rerun,
     Unpruned,
@@ -48,19 +67,44 @@ pub struct Caps {
     pub valid: u64,
 }
 
-pub struct Searched {
+impl Caps {
+    pub const NONE: Caps = Caps { explored: u64::MAX, valid: u64::MAX };
+}
+
+/// What has been spent on a set of values.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
     pub explored: u64,
+    /// Of the workers and of this process.
+    pub cpu_seconds: f64,
+}
+
+impl std::ops::AddAssign for Cost {
+    fn add_assign(&mut self, other: Cost) {
+        self.explored += other.explored;
+        self.cpu_seconds += other.cpu_seconds;
+    }
+}
+
+#[derive(Default)]
+pub struct Searched {
+    pub cost: Cost,
     pub valid: u64,
     pub diverged: u64,
     pub way: Way,
     /// False if it stopped at one of its caps.
     pub is_complete: bool,
-    /// Of the workers and of this process.
-    pub cpu_seconds: f64,
+    /// The limit that ended it early, or that left out some of the values which calls make.
+    pub stop: Option<Error>,
+    /// Whether a limit on size or depth left something out.
+    pub is_limited: bool,
+    /// The position of a fact that does not hold, and the value that shows it.
+    contradiction: Option<(usize, String)>,
+    read_nodes: BTreeSet<u32>,
     /// A candidate on which the checker did not return.
     pub stuck_on: Option<String>,
-    /// The results of `--prune-by`.
-    pub classes: BTreeSet<Bytes>,
+    /// What the goal asks for, or else the classes of `--prune-by`.
+    pub answers: BTreeSet<Bytes>,
 }
 
 pub struct Searcher<'a> {
@@ -69,11 +113,16 @@ pub struct Searcher<'a> {
     explorers: Explorers,
     /// For each input.
     ways: Vec<Way>,
-    /// Whether there is a `--prune-by`, and it has lost no class so far.
+    /// Whether `--prune-by` has lost no class so far.
     trusts_class: bool,
-    /// The spaces that have been checked, with their input, and whether that could be afforded.
+    /// Whether there is a `--reorder`, and no other order has gone wrong so far.
+    reorders: bool,
+    /// The spaces whose pruning has been checked, with their input, and whether that could be afforded.
     checked: BTreeMap<(usize, Vec<u8>), bool>,
-    counts: BTreeMap<(usize, Vec<u8>), Option<u64>>,
+    /// The same for the shortcuts.
+    trusted: BTreeMap<Key, bool>,
+    prepared: BTreeMap<Key, shortcuts::Prepared>,
+    counts: BTreeMap<Key, Option<u64>>,
     said: BTreeSet<String>,
 }
 
@@ -91,14 +140,17 @@ impl<'a> Searcher<'a> {
             Explorers::start(&program.executable, &context.control)?,
             vec![way; program.plan.subject.inputs.len()],
         );
-        let (checked, counts, said) = Default::default();
+        let (checked, trusted, prepared, counts, said) = Default::default();
         let mut searcher = Searcher {
             context,
             probed,
             explorers,
             ways,
-            trusts_class: program.plan.subject.class.is_some(),
+            trusts_class: true,
+            reorders: program.plan.subject.shortcuts.reorders,
             checked,
+            trusted,
+            prepared,
             counts,
             said,
         };
@@ -112,54 +164,115 @@ impl<'a> Searcher<'a> {
         plan.krate.write(&plan.subject.inputs[need.input].ty, Style::Short)
     }
 
+    /// Checks the search for a need, and works out its shortcuts. Tight bounds are kept in the database.
+    pub fn prepare(&mut self, need: &Need, database: Option<&Database>) -> Result<()> {
+        self.self_check(need)?;
+        if !self.prepared.contains_key(&need.key()) {
+            let prepared = self.prepare_shortcuts(need, database)?;
+            self.prepared.insert(need.key(), prepared);
+        }
+        Ok(())
+    }
+
+    /// What working out a need's shortcuts has cost.
+    pub fn preparation(&self, need: &Need) -> Cost {
+        self.prepared.get(&need.key()).map(|prepared| prepared.cost).unwrap_or_default()
+    }
+
+    /// The search for a need, with its shortcuts if it has been prepared, and else with those that cost nothing.
+    fn request(&mut self, need: &Need, goal: Goal) -> Result<Search> {
+        self.self_check(need)?;
+        let mut shortcuts = match self.prepared.get(&need.key()) {
+            Some(prepared) => prepared.shortcuts.clone(),
+            None => self.declared(need)?,
+        };
+        shortcuts.orders.retain(|_| self.reorders);
+        shortcuts.limit = match need.choice {
+            Choice::Depth(most) => Some(Limit::Depth { most }),
+            Choice::First(_, Some(most)) => Some(Limit::Size { most }),
+            _ => None,
+        };
+        let (branches, by_class) = (self.branches(need)?, self.is_by_class(need));
+        Ok(Search {
+            shortcuts,
+            branches,
+            by_class,
+            ..plain(need, &need.layout.space, self.ways[need.input], goal)
+        })
+    }
+
     /// The candidates and the values that a search is expected to give.
     pub fn estimate(&mut self, need: &Need) -> Result<(f64, f64)> {
-        self.self_check(need)?;
         loop {
-            let way = if self.ways[need.input] == Way::Unpruned { Way::Unpruned } else { Way::Rerun };
-            match self.explorers.estimate(&request(need, &need.layout.space, way, true))? {
+            let request = Search { resumed: false, ..self.request(need, Goal::Count)? };
+            match self.explorers.estimate(&request)? {
                 Ok(estimate) => return Ok(estimate),
-                Err(trouble) => self.fall_back(need, way, trouble)?,
+                Err(trouble) => self.fall_back(need, &request, trouble)?,
             }
         }
     }
 
     /// The number of values, unless the search passes one of the caps.
     pub fn count(&mut self, need: &Need, caps: Caps) -> Result<Option<u64>> {
-        let key = (need.input, need.layout.space.to_bytes());
-        while !self.counts.contains_key(&key) {
+        while !self.counts.contains_key(&need.key()) {
             // The estimate saves running a search that is far past the cap.
             if self.estimate(need)?.0 > 10.0 * caps.explored as f64 {
-                self.counts.insert(key.clone(), None);
-                continue;
+                return Ok(None);
             }
-            let count = match self.run(need, caps, true, |_| Ok(())) {
-                // Too many states, and not the time limit.
-                Err(error) if error.kind == ErrorKind::Incomplete => {
-                    self.context.control.check().map(|()| Some(None))?
-                }
-                searched => searched?.map(|searched| searched.is_complete.then_some(searched.valid)),
+            let searched = self.run(need, Goal::Count, None, caps, |_| Ok(true))?;
+            self.context.control.check()?;
+            let count = |searched: Searched| {
+                (searched.is_complete && searched.stop.is_none()).then_some(searched.valid)
             };
-            self.counts.extend(count.map(|count| (key.clone(), count)));
+            self.counts.extend(searched.map(|searched| (need.key(), count(searched))));
         }
-        Ok(self.counts[&key])
+        Ok(self.counts[&need.key()])
     }
 
-    /// Runs a search. `None` if its way failed: what was found is void, and the next run takes a slower way.
+    /// Runs a search, until `take` gives false. It may drop some of the values that it is given.
+    /// `None` if the search's way failed: what was found is void, and the next run takes a slower way.
     pub fn run(
         &mut self,
         need: &Need,
+        goal: Goal,
+        limit: Option<Limit>,
         caps: Caps,
-        counts_only: bool,
-        take: impl FnMut(Found) -> Result<()>,
+        take: impl FnMut(&mut Found) -> Result<bool>,
     ) -> Result<Option<Searched>> {
-        self.self_check(need)?;
-        let request = request(need, &need.layout.space, self.ways[need.input], counts_only);
-        self.attempt(need, &Search { by_class: self.is_by_class(need), ..request }, caps, take)
+        let mut request = self.request(need, goal)?;
+        request.shortcuts.limit = limit.or(request.shortcuts.limit);
+        self.attempt(need, &request, caps, take)
     }
 
     pub fn is_by_class(&self, need: &Need) -> bool {
-        need.input == 0 && self.trusts_class
+        let has_function = need.input == 0 && self.probed.program.plan.subject.shortcuts.class.is_some();
+        (has_function || need.watcher.is_some()) && self.trusts_class
+    }
+
+    /// Runs a search on the way in force, until one works. Gives its tapes too, if the goal is the values.
+    fn finish(&mut self, need: &Need, mut request: Search, caps: Caps) -> Result<(Searched, Vec<Vec<u8>>)> {
+        loop {
+            let way = self.ways[need.input];
+            (request.pruned, request.resumed) = (way != Way::Unpruned, way == Way::Resume);
+            request.shortcuts.orders.retain(|_| self.reorders);
+            if let Some(found) = self.collect(need, &request, caps)? {
+                return Ok(found);
+            }
+        }
+    }
+
+    fn collect(
+        &mut self,
+        need: &Need,
+        request: &Search,
+        caps: Caps,
+    ) -> Result<Option<(Searched, Vec<Vec<u8>>)>> {
+        let mut tapes = Vec::new();
+        let searched = self.attempt(need, request, caps, |found| {
+            each_tape(found, |tape| tapes.push(tape.to_vec())).map(|()| true)
+        })?;
+        self.context.control.check()?;
+        Ok(searched.map(|searched| (searched, tapes)))
     }
 
     fn attempt(
@@ -167,26 +280,10 @@ impl<'a> Searcher<'a> {
         need: &Need,
         request: &Search,
         caps: Caps,
-        mut take: impl FnMut(Found) -> Result<()>,
+        mut take: impl FnMut(&mut Found) -> Result<bool>,
     ) -> Result<Option<Searched>> {
-        let way = if request.resumed {
-            Way::Resume
-        } else if request.pruned {
-            Way::Rerun
-        } else {
-            Way::Unpruned
-        };
-        let (explored, valid, diverged, stuck_on, classes) = Default::default();
-        let mut searched = Searched {
-            explored,
-            valid,
-            diverged,
-            way,
-            is_complete: false,
-            cpu_seconds: -own_cpu_seconds(),
-            stuck_on,
-            classes,
-        };
+        let (way, started) = (way_of(request), own_cpu_seconds());
+        let mut searched = Searched { way, ..Searched::default() };
         let mut remarks: Vec<Remark> = Vec::new();
         let end = self.explorers.explore(request, |mut found| {
             for remark in found.remarks.drain(..) {
@@ -198,23 +295,30 @@ impl<'a> Searcher<'a> {
                     remarks.push(remark);
                 }
             }
-            if let Some(trouble) = found.trouble {
+            if let Some(trouble) = found.trouble.take() {
                 return Ok(ControlFlow::Break(Some(trouble)));
             }
-            searched.explored += found.explored;
+            let goes_on = take(&mut found)?;
+            searched.cost += Cost { explored: found.explored, cpu_seconds: found.cpu_seconds };
             searched.valid += found.valid;
             searched.diverged += found.diverged;
-            searched.cpu_seconds += found.cpu_seconds;
-            searched.classes.extend(found.classes.drain(..));
-            take(found)?;
-            let is_past = searched.explored > caps.explored || searched.valid > caps.valid;
-            Ok(if is_past { ControlFlow::Break(None) } else { ControlFlow::Continue(()) })
-        })?;
-        searched.cpu_seconds += own_cpu_seconds();
-        searched.is_complete = end.is_continue();
+            searched.answers.extend(found.answers);
+            searched.read_nodes.extend(found.read_nodes);
+            let is_past = searched.cost.explored > caps.explored || searched.valid > caps.valid;
+            Ok(if is_past || !goes_on { ControlFlow::Break(None) } else { ControlFlow::Continue(()) })
+        });
+        searched.cost.cpu_seconds += own_cpu_seconds() - started;
         remarks.into_iter().for_each(|remark| self.note(need, remark, &mut searched));
-        if let ControlFlow::Break(Some(trouble)) = end {
-            self.fall_back(need, way, trouble)?;
+        match end {
+            Err(error) if error.kind == ErrorKind::Incomplete => searched.stop = Some(error),
+            Err(error) => return Err(error),
+            Ok(ControlFlow::Break(Some(trouble))) => {
+                return self.fall_back(need, request, trouble).map(|()| None);
+            }
+            Ok(end) => searched.is_complete = end.is_continue(),
+        }
+        if searched.diverged > 0 && !request.shortcuts.orders.is_empty() {
+            self.stop_reordering(need, "it did not always return");
             return Ok(None);
         }
         Ok((self.ways[need.input] <= way).then_some(searched))
@@ -231,7 +335,15 @@ impl<'a> Searcher<'a> {
                 format!("{checker} reads items of an arena that no link reaches"),
                 "; those hold only their least value. If they can be in use, as in a forest, leave out the `link` bounds",
             ),
-            Remark::Diverged { tape } => searched.stuck_on = Some(shown(need, &tape)),
+            Remark::Limited => searched.is_limited = true,
+Remark::Contradiction { fact, tape } => searched.contradiction = Some((fact as usize, shown(need, &tape))),
+Remark::TooManyStates { most } => {
+    let (states, ty) = (repok_model::counted(most, "state"), self.type_name(need));
+    let why = format!("calls lead to more than {states} of `{ty}`, or take too long to try");
+    let help = "lower --scope, bound the arguments, leave out methods with --skip-routine, or use --choose 'random(N)'";
+    searched.stop = Some(Error::new(ErrorKind::Incomplete, why).help(help));
+}
+Remark::Diverged { tape } => searched.stuck_on = Some(shown(need, &tape)),
             Remark::Unsteady { tape } => self.warn_once(
                 format!("{checker} is not deterministic, so classes and the order of values may differ from run to run"),
                 &format!("; it took other decisions the second time on\n    {}\n  Does it iterate over a `HashSet` or a `HashMap`?", shown(need, &tape)),
@@ -247,10 +359,15 @@ impl<'a> Searcher<'a> {
     }
 
     /// Moves an input on from a way that met trouble, or fails if no way is left.
-    fn fall_back(&mut self, need: &Need, way: Way, trouble: Trouble) -> Result<()> {
+    fn fall_back(&mut self, need: &Need, request: &Search, trouble: Trouble) -> Result<()> {
         let (program, checker) = (&self.probed.program, self.checker_name(need));
         // The checker may have left anything behind in the workers.
         self.explorers = Explorers::start(&program.executable, &self.context.control)?;
+        if !request.shortcuts.orders.is_empty() {
+            self.stop_reordering(need, "it failed");
+            return Ok(());
+        }
+        let way = way_of(request);
         let why = match (trouble, way) {
             (Trouble::TooLarge, _) => {
                 return Err(super::scope::too_large(format!(
@@ -262,15 +379,6 @@ impl<'a> Searcher<'a> {
                 let ty = program.plan.krate.write(&program.glue.made[sieve as usize], Style::Short);
                 return Err(Error::usage(format!("no call within the bounds makes a `{ty}`"))
                     .help("bound the function's parameters, as in --bound new.start=1..=3"));
-            }
-            (Trouble::TooManyStates { most }, _) => {
-                let why = format!(
-                    "calls lead to more than {} of `{}`, or take too long to try",
-                    repok_model::counted(most, "state"),
-                    self.type_name(need)
-                );
-                return Err(Error::new(ErrorKind::Incomplete, why)
-                    .help("lower --scope, bound the arguments, or leave out methods with --skip-routine"));
             }
             (Trouble::Died { status }, Way::Unpruned) => return Err(death(&status)),
             (Trouble::Unconfirmed { tape }, Way::Unpruned) => {
@@ -320,87 +428,6 @@ impl<'a> Searcher<'a> {
         self.warn_once(text, &format!("; the checker reads something that is not tracked{numbering}"));
     }
 
-    /// Compares the search with trying every candidate, on small spaces like this one.
-    fn self_check(&mut self, need: &Need) -> Result<()> {
-        if self.probed.program.plan.subject.inputs[need.input].checkers.is_empty() {
-            return Ok(());
-        }
-        for size in 1..=SELF_CHECK_SIZE {
-            let small = shrunk(&need.layout.space, size);
-            let key = (need.input, small.to_bytes());
-            if self.ways[need.input] != Way::Unpruned && !self.checked.contains_key(&key) {
-                let is_affordable = self.compare(need, &small, size)?;
-                self.checked.insert(key.clone(), is_affordable);
-            }
-            if self.checked.get(&key) == Some(&false) {
-                let text =
-                    format!("the pruning of `{}` against trying every candidate", self.type_name(need));
-                if size == 1 {
-                    self.warn_once(format!("no scope is small enough to check {text}"), "");
-                } else if size <= SELF_CHECK_USUAL && self.said.insert(text.clone()) {
-                    self.context.console.status("Checked", &format!("{text} only up to scope {}", size - 1));
-                }
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Slows an input down until it finds the values that trying every candidate does. False if those are too many.
-    fn compare(&mut self, need: &Need, space: &Space, size: u32) -> Result<bool> {
-        match self.explorers.estimate(&request(need, space, Way::Unpruned, true))? {
-            Ok((0.0, _)) => return Ok(true),
-            Ok((explored, _)) if explored < SELF_CHECK_CANDIDATES as f64 => {}
-            Ok(_) => return Ok(false),
-            Err(trouble) => self.fall_back(need, Way::Unpruned, trouble)?,
-        }
-        let Some(expected) = self.all_values(need, space, Way::Unpruned)? else { return Ok(false) };
-        while self.ways[need.input] != Way::Unpruned {
-            let way = self.ways[need.input];
-            match self.all_values(need, space, way)? {
-                Some(found) if found == expected => break,
-                _ if self.ways[need.input] != way => {}
-                _ => self.slow_down(
-                    need,
-                    way,
-                    &format!("at scope {size} it gave other values than trying every candidate"),
-                ),
-            }
-        }
-        if self.is_by_class(need) && self.ways[need.input] != Way::Unpruned {
-            let (request, caps) = (
-                request(need, space, self.ways[need.input], true),
-                Caps { explored: u64::MAX, valid: u64::MAX },
-            );
-            let mut classes = |by_class| {
-                Ok(self
-                    .attempt(need, &Search { by_class, ..request.clone() }, caps, |_| Ok(()))?
-                    .map(|searched| searched.classes))
-            };
-            let [all, kept]: [Result<_>; 2] = [classes(false), classes(true)];
-            if all? != kept? {
-                self.trusts_class = false;
-                self.warn_once(
-                    format!("--prune-by is off, because at scope {size} it lost a class"),
-                    "; it reads something that is not tracked",
-                );
-            }
-        }
-        Ok(true)
-    }
-
-    /// Sorted, so that a value which is found twice shows.
-    fn all_values(&mut self, need: &Need, space: &Space, way: Way) -> Result<Option<Vec<Vec<u8>>>> {
-        let (mut tapes, caps) = (Vec::new(), Caps { explored: 2 * SELF_CHECK_CANDIDATES, valid: u64::MAX });
-        let add = |found: Found| {
-            unpack(&found.tapes.0, |tape| tapes.push(tape.to_vec()))
-                .ok_or_else(|| Error::bug("a worker sent malformed values"))
-        };
-        let searched = self.attempt(need, &request(need, space, way, false), caps, add)?;
-        tapes.sort_unstable();
-        Ok(searched.is_some_and(|searched| searched.is_complete).then_some(tapes))
-    }
-
     pub fn checker_name(&self, need: &Need) -> String {
         let subject = &self.probed.program.plan.subject;
         match subject.inputs[need.input].checkers[..] {
@@ -415,6 +442,12 @@ impl<'a> Searcher<'a> {
         }
     }
 
+    fn say_once(&mut self, verb: &str, text: String) {
+        if self.said.insert(text.clone()) {
+            self.context.console.status(verb, &text);
+        }
+    }
+
     fn warn_once(&mut self, text: String, details: &str) {
         if self.said.insert(text.clone()) {
             self.context.console.warning(&(text + details), None);
@@ -422,15 +455,34 @@ impl<'a> Searcher<'a> {
     }
 }
 
-fn request(need: &Need, space: &Space, way: Way, counts_only: bool) -> Search {
+/// A search with no shortcuts.
+fn plain(need: &Need, space: &Space, way: Way, goal: Goal) -> Search {
     Search {
         ty: need.input,
         space: space.clone(),
         pruned: way != Way::Unpruned,
         resumed: way == Way::Resume,
-        counts_only,
+        goal,
+        shortcuts: Shortcuts::default(),
+        branches: None,
         by_class: false,
     }
+}
+
+fn way_of(request: &Search) -> Way {
+    match request {
+        Search { resumed: true, .. } => Way::Resume,
+        Search { pruned: true, .. } => Way::Rerun,
+        _ => Way::Unpruned,
+    }
+}
+
+pub fn each_tape(found: &Found, each: impl FnMut(&[u8])) -> Result<()> {
+    unpack(&found.tapes.0, each).ok_or_else(malformed)
+}
+
+pub fn malformed() -> Error {
+    Error::bug("a worker sent malformed values")
 }
 
 fn shown(need: &Need, tape: &Bytes) -> String {

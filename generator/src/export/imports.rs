@@ -1,0 +1,114 @@
+//! Writes the `use` lines of a file of tests, and refuses one that could not see what it names.
+
+use super::Writer;
+use repok_model::{Error, Result};
+use repok_source::{Crate, Declaration, ModuleId, Namespace, ROOT, Resolved, TypeId};
+use std::collections::BTreeSet;
+
+/// What the expressions of stored values name without a path.
+const STD_NAMES: [&str; 13] = [
+    "cell::Cell",
+    "cell::RefCell",
+    "cell::UnsafeCell",
+    "cmp::Reverse",
+    "mem::ManuallyDrop",
+    "num::NonZero",
+    "num::Saturating",
+    "num::Wrapping",
+    "ptr::NonNull",
+    "rc::Rc",
+    "sync::Arc",
+    "sync::Mutex",
+    "sync::RwLock",
+];
+
+impl Writer<'_> {
+    pub(super) fn imports(&self, tests: &str) -> Result<String> {
+        let (krate, home) = (self.krate, self.subject.home);
+        let is_above = |id: TypeId| {
+            self.library.is_none() && krate.ancestors(home).any(|module| module == krate[id].declared.module)
+        };
+        let has_private = |id: TypeId| {
+            krate[id].variants().iter().flat_map(|variant| &variant.fields).any(|field| field.is_private)
+        };
+        if let Some(&id) = self.built.iter().find(|&&id| !is_above(id) && has_private(id)) {
+            let name = &krate[id].declared.name;
+            let error = match self.library {
+                Some(_) => Error::usage(format!("a file in `tests` cannot see the private fields of `{name}`; these tests must be a module of the crate"))
+                    .help("write them below `src`, as in -o src/exported.rs; or keep only those that calls reach, with --style calls"),
+                None => Error::usage(format!("tests in one module cannot see the private fields of both the subject and `{name}`"))
+                    .help("make those fields `pub(crate)`, or replay the suite with `repok test`"),
+            };
+            return Err(error.at(krate.location(&krate[id].declared)));
+        }
+        let all = self.built.iter().map(|&id| &krate[id].declared).chain(self.named.iter().copied());
+        let path = |declared: &Declaration| match self.library {
+            Some(_) if krate[declared.file].is_helper => Ok(String::new()),
+            Some(library) => public_path(krate, declared)
+                .map(|path| format!("use {library}::{path};\n"))
+                .ok_or_else(|| {
+                    Error::usage(format!(
+                        "a file in `tests` cannot name `{}`; these tests must be a module of the crate",
+                        declared.name
+                    ))
+                    .at(krate.location(declared))
+                    .help("write them below `src`, as in -o src/exported.rs")
+                }),
+            None if declared.module == home => Ok(String::new()),
+            None => Ok(format!("use crate::{};\n", krate.path(declared))),
+        };
+        let mut text = match self.library {
+            Some(library) if krate.edition < 2018 => format!("extern crate {library};\n"),
+            Some(_) => String::new(),
+            None if krate.files[0].text.contains("no_std") => format!("{STD_PRELUDE}use super::*;\n"),
+            None => "use super::*;\n".into(),
+        };
+        text.extend(all.map(path).collect::<Result<BTreeSet<_>>>()?);
+        for path in STD_NAMES {
+            let name = path.rsplit("::").next().unwrap_or_default();
+            let is_called = |(at, _)| {
+                !tests[..at].ends_with(|c: char| c.is_alphanumeric() || c == ':')
+                    && tests[at + name.len()..].starts_with([':', '('])
+            };
+            if tests.match_indices(name).any(is_called)
+                && krate.types.iter().all(|ty| ty.declared.name != name)
+            {
+                text += &format!("use std::{path};\n");
+            }
+        }
+        Ok(text)
+    }
+}
+
+/// What a module of a `no_std` crate lacks.
+pub(super) const STD_PRELUDE: &str =
+    "extern crate std;\nuse self::std::{boxed::Box, format, string::String, vec, vec::Vec};\n";
+
+/// The path by which other crates name a type or a free function: its own, or else that of a `pub use`.
+fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
+    let is_open =
+        |module: ModuleId| krate.ancestors(module).all(|each| each == ROOT || krate[each].declared.is_public);
+    let name =
+        syn::parse_str(&declared.name).ok().filter(|_| declared.is_public && !declared.is_test_only)?;
+    let has_it = |&module: &ModuleId| {
+        let found = [Namespace::Type, Namespace::Value].map(|namespace| {
+            match krate.resolve(module, &name, namespace) {
+                Some(Resolved::Type(id)) => Some(&krate[id].declared),
+                Some(Resolved::Function(id)) => Some(&krate[id].declared),
+                _ => None,
+            }
+        });
+        let is_exported = module == declared.module || krate[krate[module].end.0].text.contains("pub use");
+        is_exported
+            && found
+                .into_iter()
+                .flatten()
+                .any(|found| (found.file, found.offset) == (declared.file, declared.offset))
+    };
+    let module = [declared.module]
+        .into_iter()
+        .chain(krate.module_ids())
+        .filter(|&module| is_open(module))
+        .find(has_it)?;
+    Some(krate.path(&Declaration { module, ..declared.clone() }))
+}

@@ -1,0 +1,63 @@
+//! The values that a checker accepts, against those that calls reach.
+
+use crate::sandbox::Sandbox;
+
+const SORTED: &str = "
+pub struct Sorted<V> { items: Vec<(u8, V)> }
+impl<V> Sorted<V> {
+    pub fn new() -> Self { Sorted { items: Vec::new() } }
+    pub fn add(&mut self, key: u8, value: V) {
+        if let Err(at) = self.items.binary_search_by_key(&key, |item| item.0) { self.items.insert(at, (key, value)) }
+    }
+    pub fn span(&self) -> u8 { assert!(self.items.len() < 3);
+        self.items.last().map_or(0, |last| last.0 - self.items[0].0) }
+    fn exact(&self) -> bool { self.items.windows(2).all(|w| w[0].0 < w[1].0) }
+    fn weak(&self) -> bool { self.items.windows(2).all(|w| w[0].0 != w[1].0) }
+    fn strong(&self) -> bool { self.exact() && self.items.iter().all(|item| item.0 != 2) }
+}";
+
+#[test]
+fn the_smallest_value_on_each_side_of_the_difference_is_shown() {
+    let sandbox = Sandbox::new(SORTED);
+    let audit =
+        |code, checker| sandbox.exits(code, &format!("audit --type Sorted --scope 3 --checker {checker}"));
+    audit(0, "exact").never_says("gap").never_says("failure");
+    audit(0, "weak").says("Sorted { items: vec![(1, 10), (0, 11)] }").never_says("failure");
+    audit(1, "strong").says("value.add(2, 10);").says("Sorted { items: vec![(2, 10)] }").never_says("gap");
+    sandbox.exits(2, "audit --type Sorted").says("it has no checker");
+}
+
+#[test]
+fn each_failure_is_marked_as_reached_by_calls_or_not() {
+    let sandbox = Sandbox::new(SORTED);
+    sandbox
+        .exits(1, "run --routine span --scope 3 --checker weak")
+        .says("public calls reach it")
+        .says("do not reach it");
+    let row = |reachable| sandbox.row("failures", &[("reachable", reachable)]);
+    assert!(row("not within the bounds")["failure"].contains("overflow"));
+    // The smallest failing input has the keys 0, 1, 0, which no calls give.
+    let calls = "value.add(0, 10); value.add(1, 11); value.add(2, 12); value }";
+    assert!(row("yes")["calls"].ends_with(calls), "{:?}", row("yes"));
+}
+
+#[test]
+fn an_arena_is_reached_however_its_items_are_numbered() {
+    let sandbox = Sandbox::new(
+        "#[derive(Default)] pub struct Stack { cells: Vec<Cell>, top: Option<usize> }
+         struct Cell { key: u8, below: Option<usize> }
+         impl Stack {
+             pub fn push(&mut self, key: u8) { self.cells.push(Cell { key, below: self.top }); self.top = Some(self.cells.len() - 1); }
+             fn rep_ok(&self) -> bool { std::iter::successors(self.top, |&at| self.cells[at].below).take(9).count() == self.cells.len() }
+         }",
+    );
+    sandbox.run("audit --scope 3 --bound usize=link(Stack.cells)").never_says("gap").never_says("failure");
+}
+
+#[test]
+fn calls_reach_every_heap_and_no_red_root() {
+    Sandbox::study("binomial-heap").run("audit --scope 4").never_says("gap").never_says("failure");
+    Sandbox::study("red-black")
+        .run("audit --scope 4")
+        .says("key: 0, color: Color::Red, left: None, right: None");
+}

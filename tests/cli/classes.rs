@@ -1,0 +1,125 @@
+//! Searches that keep one value of every class, and skip the others.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn pruning_by_class_gives_the_rows_of_list_as_set() {
+    let sandbox = Sandbox::study("korat");
+    for (size, entries, whole, pruned, classes) in
+        [(2, 3, (1121, 91), (185, 26), 8), (4, 4, (14_679, 320), (679, 80), 10)]
+    {
+        let flags =
+            format!("--type ListAsSet --scope {size} --bound Entry={entries} --bound Entry.element=1..=3");
+        assert_eq!(sandbox.count(&flags), (whole.0, whole.1, "resume".into()));
+        assert_eq!(
+            sandbox.count(&format!("{flags} --prune-by ListAsSet::class")),
+            (pruned.0, pruned.1, "resume".into())
+        );
+        sandbox
+            .run(&format!("generate {flags} --prune-by ListAsSet::class"))
+            .says(&format!("each of {classes} classes"))
+            .never_says("warning");
+    }
+}
+
+/// Checks that a pruned suite has all the classes of the whole one under a criterion, and gives the two sizes.
+#[track_caller]
+fn check_classes(study: &str, flags: &str, prune_by: &str, criterion: &str) -> (u64, u64) {
+    let sandbox = Sandbox::study(study);
+    sandbox.run(&format!("generate {flags}"));
+    sandbox.run(&format!("generate {flags} --prune-by '{prune_by}'")).never_says("warning");
+    sandbox.run(&format!("reduce --name own --criterion '{criterion}'"));
+    let sizes = sandbox.table("sizes");
+    let size = |is_pruned: bool, suite: &str| {
+        let row =
+            sizes.iter().find(|row| (row["method"] != *"fields") == is_pruned && row["suite"] == *suite);
+        row.unwrap().number("tests")
+    };
+    assert!(size(false, "own") > 1);
+    assert_eq!(size(true, "own"), size(false, "own"), "{study} {flags}");
+    (size(true, "full"), size(false, "full"))
+}
+
+#[test]
+fn a_function_keeps_every_class_of_the_heap_the_tree_and_the_graphs() {
+    let heap = "|heap| (heap.roots.len(), heap.roots.first().map(|root| root.key))";
+    let tree = "|tree| tree.root.as_ref().map(|root| (root.key, root.left.is_some()))";
+    let cases = [
+        ("binomial-heap", "--routine find --scope 5", heap, heap.replacen("| ", ", _| ", 1)),
+        ("search-tree", "--routine delete --scope 5", tree, tree.replacen("| ", ", _| ", 1)),
+        ("graphs", "--routine has_cycle --scope 4", "class", "class".into()),
+        (
+            "graphs",
+            "--routine has_negative_weight --scope 3 --bound i32=-1..=1",
+            "weighted_class",
+            "weighted_class".into(),
+        ),
+    ];
+    for (study, flags, class, of_test) in cases {
+        let (pruned, whole) = check_classes(study, flags, class, &format!("fn:{of_test}"));
+        assert!(pruned < whole, "{study} {flags}");
+    }
+}
+
+#[test]
+fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
+    let cases = [
+        ("binomial-heap", "--routine find --scope 5 --bound find.key=0..=2"),
+        ("search-tree", "--routine search --scope 5 --bound search.key=[0,1]"),
+        ("red-black", "--routine contains --scope 5 --bound contains.key=[0,1]"),
+        ("graphs", "--routine has_sink --scope 4"),
+        ("graphs", "--routine has_negative_weight --scope 3 --bound i32=-1..=1"),
+    ];
+    for (study, flags) in cases {
+        let (pruned, whole) = check_classes(study, flags, "routine", "routine");
+        assert!(pruned < whole, "{study} {flags}");
+    }
+}
+
+#[test]
+fn the_branches_of_a_routine_that_changes_its_value_keep_every_class() {
+    let cases = [
+        ("binomial-heap", "--routine merge --scope 3"),
+        ("search-tree", "--routine delete --scope 4 --bound delete.key=1"),
+    ];
+    for (study, flags) in cases {
+        check_classes(study, flags, "routine", "routine");
+    }
+}
+
+#[test]
+fn one_test_of_each_order_class_is_generated_directly() {
+    let sandbox = Sandbox::study("red-black");
+    let flags = "--routine remove --scope 7 --bound i32=1..=14 --prune-by order --keys Node.key,remove.key";
+    sandbox.run(&format!("generate {flags}")).says("heuristic").never_says("warning");
+    sandbox.run("reduce --criterion order --keys i32 --name order");
+    let tests = |suite| sandbox.row("sizes", &[("suite", suite), ("method", "fields+order")]).number("tests");
+    assert_eq!([tests("full"), tests("order")], [1049; 2]);
+    // The whole search finds 217,519 trees.
+    assert!(sandbox.row("generation", &[("type", "RedBlackTree")]).number("valid") < 1000);
+}
+
+#[test]
+fn generic_keys_have_the_same_order_classes_directly_as_by_reducing() {
+    let sandbox = Sandbox::new(
+        "pub struct Bag<K> { items: Vec<K>, spare: Option<K> }
+         impl<K: Ord> Bag<K> {
+             fn rep_ok(&self) -> bool { self.items.is_sorted() }
+             pub fn holds_all(&self, others: Vec<K>, last: K) -> bool { others.iter().chain([&last]).all(|k| self.items.contains(k)) }
+         }
+         pub struct Odd { key: u8 }
+         impl Odd { fn rep_ok(&self) -> bool { self.key % 2 == 1 } }",
+    );
+    sandbox.run("generate --type Bag --routine holds_all --scope 2 --bound i32=0..=4");
+    sandbox.run("reduce --criterion order");
+    sandbox
+        .run("generate --type Bag --routine holds_all --scope 2 --bound i32=0..=4 --prune-by order")
+        .says("stands for all");
+    let tests = |method, suite| sandbox.row("sizes", &[("method", method), ("suite", suite)]).number("tests");
+    assert_eq!(tests("fields+order", "full"), tests("fields", "order"));
+    sandbox
+        .exits(2, "generate --type Odd --scope 3 --prune-by order --keys u8")
+        .says("does more with keys than compare");
+    sandbox.exits(2, "generate --type Odd --prune-by order").says("known to be only compared");
+    sandbox.exits(2, "generate --type Odd --prune-by order --keys Odd.ky").says("names no integer");
+}
