@@ -5,6 +5,7 @@
 //! rest of repok links it too, for the [`protocol`] that both sides speak.
 
 pub mod allocator;
+pub mod changing;
 pub mod clauses;
 pub mod infect;
 pub mod observe;

@@ -64,6 +64,13 @@ impl Trial<'_> {
         unsafe { self.candidate.cast::<T>().as_ref() }.expect("the trial has a candidate")
     }
 
+    /// The same, for a routine that is known to change it.
+    pub fn candidate_mut<T>(&self) -> &'static mut T {
+        // SAFETY: as in `candidate`. Nothing else borrows it, its memory is never freed, and it is restored.
+        unsafe { crate::search::shadow::writable(self.candidate).cast::<T>().as_mut() }
+            .expect("the trial has a candidate")
+    }
+
     /// The routine's code is about to run.
     #[inline]
     pub fn enter(&mut self) {

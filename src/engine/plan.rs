@@ -36,15 +36,24 @@ fn read_helpers(settings: &Settings) -> Result<Option<String>> {
 
 impl Plan {
     fn new(context: &Context, project: &Rc<Project>, name: String, settings: Settings) -> Result<Plan> {
-        let mut krate = project.read_crate()?;
-        let subject = Subject::resolve(&mut krate, &settings, read_helpers(&settings)?)?;
-        if let Some((questions, mut patch)) = Questions::ask(&krate, &subject) {
-            match project.build(&krate, &mut patch, &context.control) {
-                Ok(_) => krate.makers.extend(questions.answers(&patch)),
-                Err(BuildError::Other(error)) => return Err(error),
-                // The build with probes meets the same error, and explains it.
-                Err(BuildError::Stuck(_)) => {}
+        let resolve = |hollow| {
+            let mut krate = project.read_crate()?;
+            let subject = Subject::resolve(&mut krate, &settings, read_helpers(&settings)?, hollow)?;
+            if let Some((questions, mut patch)) = Questions::ask(&krate, &subject) {
+                match project.build(&krate, &mut patch, &context.control) {
+                    Ok(_) => krate.makers.extend(questions.answers(&patch)),
+                    Err(BuildError::Other(error)) => return Err(error),
+                    // The build with probes meets the same error, and explains it.
+                    Err(BuildError::Stuck(_)) => {}
+                }
             }
+            Ok((krate, subject))
+        };
+        let (mut krate, mut subject) = resolve(None)?;
+        if let Some(why) =
+            subject::hollow(&krate, &subject).filter(|_| settings.method != Some(Method::Fields))
+        {
+            (krate, subject) = resolve(Some(why))?;
         }
         let settings = Settings {
             method: settings.method.or(subject.calls.as_ref().map(|_| Method::Calls)),

@@ -82,7 +82,7 @@ fn search<T>(
         );
         context.console.warning(&text, None);
     }
-    if searcher.is_by_class(need) {
+    if searcher.is_by_class(need) && need.watcher.is_none() {
         context.console.status(
             "Kept",
             &format!("a value of each of {} of `{ty}`", counted(searched.answers.len() as u64, "class")),

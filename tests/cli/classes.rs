@@ -24,10 +24,9 @@ fn pruning_by_class_gives_the_rows_of_list_as_set() {
 
 /// Checks that a pruned suite has all the classes of the whole one under a criterion, and gives the two sizes.
 #[track_caller]
-fn check_classes(study: &str, flags: &str, prune_by: &str, criterion: &str) -> (u64, u64) {
-    let sandbox = Sandbox::study(study);
+fn check_classes(sandbox: Sandbox, flags: &str, prune_by: &str, criterion: &str) -> (u64, u64) {
     sandbox.run(&format!("generate {flags}"));
-    sandbox.run(&format!("generate {flags} --prune-by '{prune_by}'")).never_says("warning");
+    sandbox.run(&format!("generate {flags} --prune-by '{prune_by}'")).never_says("is off");
     sandbox.run(&format!("reduce --name own --criterion '{criterion}'"));
     let sizes = sandbox.table("sizes");
     let size = |is_pruned: bool, suite: &str| {
@@ -36,7 +35,7 @@ fn check_classes(study: &str, flags: &str, prune_by: &str, criterion: &str) -> (
         row.unwrap().number("tests")
     };
     assert!(size(false, "own") > 1);
-    assert_eq!(size(true, "own"), size(false, "own"), "{study} {flags}");
+    assert_eq!(size(true, "own"), size(false, "own"), "{flags}");
     (size(true, "full"), size(false, "full"))
 }
 
@@ -56,7 +55,7 @@ fn a_function_keeps_every_class_of_the_heap_the_tree_and_the_graphs() {
         ),
     ];
     for (study, flags, class, of_test) in cases {
-        let (pruned, whole) = check_classes(study, flags, class, &format!("fn:{of_test}"));
+        let (pruned, whole) = check_classes(Sandbox::study(study), flags, class, &format!("fn:{of_test}"));
         assert!(pruned < whole, "{study} {flags}");
     }
 }
@@ -71,7 +70,7 @@ fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
         ("graphs", "--routine has_negative_weight --scope 3 --bound i32=-1..=1"),
     ];
     for (study, flags) in cases {
-        let (pruned, whole) = check_classes(study, flags, "routine", "routine");
+        let (pruned, whole) = check_classes(Sandbox::study(study), flags, "routine", "routine");
         assert!(pruned < whole, "{study} {flags}");
     }
 }
@@ -79,11 +78,42 @@ fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
 #[test]
 fn the_branches_of_a_routine_that_changes_its_value_keep_every_class() {
     let cases = [
-        ("binomial-heap", "--routine merge --scope 3"),
-        ("search-tree", "--routine delete --scope 4 --bound delete.key=1"),
+        ("search-tree", "--routine delete --scope 5 --bound delete.key=[0,1]", true),
+        ("search-tree", "--routine insert --scope 5 --bound insert.key=[0,1]", true),
+        ("red-black", "--routine remove --scope 5 --bound remove.key=[0,1]", true),
+        // These move the nodes of a `Vec`, so no read can be ruled out.
+        ("binomial-heap", "--routine insert --scope 4", false),
+        ("binomial-heap", "--routine merge --scope 3", false),
     ];
-    for (study, flags) in cases {
-        check_classes(study, flags, "routine", "routine");
+    for (study, flags, is_pruned) in cases {
+        let (pruned, whole) = check_classes(Sandbox::study(study), flags, "routine", "routine");
+        assert_eq!(pruned < whole, is_pruned, "{study} {flags}");
+    }
+}
+
+#[test]
+fn a_routine_that_moves_a_struct_before_it_reads_it_keeps_every_class() {
+    let source = "
+        pub struct Pair { first: Box<Slot>, second: Box<Slot> }
+        struct Slot { key: u8, spare: u8 }
+        fn grade(slot: &Slot) -> u8 { if slot.key == 7 { 1 } else { 0 } }
+        fn exchange(a: &mut Slot, b: &mut Slot) { std::mem::swap(a, b) }
+        impl Pair {
+            fn rep_ok(&self) -> bool { self.first.key < 9 && self.first.spare + self.second.spare == 0 }
+            pub fn swapped(&mut self) -> u8 { exchange(&mut self.first, &mut self.second); grade(&self.first) }
+            pub fn relinked(&mut self) -> u8 { std::mem::swap(&mut self.first, &mut self.second); grade(&self.first) }
+            pub fn taken(&mut self) -> u8 { grade(&*std::mem::replace(&mut self.second, Box::new(Slot { key: 0, spare: 0 }))) }
+            pub fn assigned(&mut self) -> u8 { let new = Box::new(Slot { key: 0, spare: 0 }); *self.first = *std::mem::replace(&mut self.second, new); grade(&self.first) }
+            pub fn unboxed(&mut self) -> u8 { let slot = *std::mem::replace(&mut self.second, Box::new(Slot { key: 0, spare: 0 })); grade(&slot) }
+        }";
+    // No small scope has the key 7, so the self-check cannot make up for a missed read.
+    for routine in ["swapped", "relinked", "taken", "assigned", "unboxed"] {
+        check_classes(
+            Sandbox::new(source),
+            &format!("--routine {routine} --scope 1 --bound Slot.key=[0,1,2,3,4,5,6,8,7]"),
+            "routine",
+            "routine",
+        );
     }
 }
 

@@ -78,6 +78,33 @@ fn avl_runs_with_its_raw_pointers() {
 #[test]
 #[ignore = "downloads a crate"]
 fn the_audit_finds_that_avl_checks_order_only_between_parent_and_child() {
-    let said = fetched("avl", "0.8.0").run("audit --type AvlTreeMap --scope 4 --message-format json").out;
-    assert!(said.contains("zzz"), "{said}");
+    // Of up to 4 keys out of 5, there are this many AVL trees.
+    let trees = 1 + 5 + 10 * 2 + 10 + 5 * 4;
+    let ran = fetched("avl", "0.8.0").run("audit --type AvlTreeMap --scope 4 --message-format json");
+    ran.says(&format!(r#""accepted":116,"not reached":{},"#, 116 - trees))
+        .says(r#""rejected":0,"search":"whole""#);
+    // Only a grandchild can be out of order, and a balanced tree has none until it has four nodes.
+    ran.says("n4.write(").never_says("n5");
+}
+
+#[test]
+#[ignore = "downloads a crate"]
+fn btree_slab_is_scored_through_calls_that_split_its_nodes() {
+    let sandbox = fetched("btree-slab", "0.6.1");
+    let flags = "--routine map::BTreeMap::insert --scope 30 --choose self=random(200) --bound insert.value=0";
+    sandbox.run(&format!("run {flags}")).says("cannot be filled").never_says("warning");
+    let mutants = sandbox.table("mutants");
+    assert!(
+        mutants.iter().any(|mutant| mutant["function"] == *"Leaf::split" && mutant["status"] == *"killed")
+    );
+    assert_eq!(sandbox.row("scores", &[("suite", "full")])["method"], *"calls+random");
+}
+
+#[test]
+#[ignore = "downloads a crate"]
+fn ropey_is_scored_through_calls() {
+    let sandbox = fetched("ropey", "1.6.1");
+    sandbox.run("run --type Rope --routine Rope::insert --routine Rope::len_chars --scope 2");
+    let score = sandbox.row("scores", &[("routine", "Rope::insert"), ("suite", "full"), ("method", "calls")]);
+    assert!(score.number("killed") > 50, "{score:?}");
 }

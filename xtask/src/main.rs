@@ -2,6 +2,7 @@
 
 mod measure;
 mod search;
+mod shortcuts;
 mod suites;
 
 use measure::{Usage, measure};
@@ -15,10 +16,12 @@ const ROUNDS: usize = 3;
 
 type Benchmark = fn(&Bench) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 5] = [
+const BENCHMARKS: [(&str, Benchmark); 7] = [
     ("search", search::count),
     ("jobs", search::jobs),
     ("store", search::store),
+    ("shortcuts", shortcuts::shortcuts),
+    ("methods", shortcuts::methods),
     ("mutate", suites::mutate),
     ("merge", suites::merge),
 ];
@@ -67,7 +70,7 @@ impl Bench {
     fn repok(&self, study: &Path, arguments: &str) -> Result<Usage> {
         measure(
             Command::new(self.root.join("target/release/repok"))
-                .args(arguments.split(' '))
+                .args(arguments.split_whitespace())
                 .arg("--quiet")
                 .current_dir(study),
         )

@@ -8,10 +8,11 @@ use crate::{Bench, ROUNDS, Result, Row, rows};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-struct Case {
+#[derive(Clone)]
+pub struct Case {
     subject: Row,
     n: u64,
-    counts: [String; 2],
+    pub counts: [String; 2],
 }
 
 /// The cases in the order of the counts' file.
@@ -31,7 +32,7 @@ fn cases() -> Result<Vec<Case>> {
     rows(include_str!("../../studies/korat/counts.csv"))?.into_iter().map(case).collect()
 }
 
-fn case(subject: &str, n: u64) -> Result<Case> {
+pub fn case(subject: &str, n: u64) -> Result<Case> {
     Ok(cases()?
         .into_iter()
         .find(|case| case.subject["subject"] == subject && case.n == n)
@@ -39,11 +40,16 @@ fn case(subject: &str, n: u64) -> Result<Case> {
 }
 
 impl Case {
+    /// The same subject at a scope that is not listed, with its counts.
+    pub fn at(self, n: u64, counts: [u64; 2]) -> Case {
+        Case { n, counts: counts.map(|count| count.to_string()), ..self }
+    }
+
     fn filled(&self, column: &str) -> String {
         self.subject[column].replace("{n}", &self.n.to_string()).replace("{n+1}", &(self.n + 1).to_string())
     }
 
-    fn flags(&self) -> String {
+    pub fn flags(&self) -> String {
         format!(
             "--type {} --scope {} --bound {}",
             self.subject["type"],
@@ -64,7 +70,7 @@ impl Case {
     }
 
     /// The peer's CPU time for counting.
-    fn peer(&self, bench: &Bench, study: &Path) -> Result<f64> {
+    pub fn peer(&self, bench: &Bench, study: &Path) -> Result<f64> {
         let Ok(korat) = std::env::var("KORAT") else {
             return Ok(self.count(bench, study, "--jobs 1 --rerun")?.0);
         };
@@ -84,7 +90,7 @@ impl Case {
 }
 
 /// A copy of the study, and the name of the peer.
-fn prepare(bench: &Bench) -> Result<(PathBuf, &'static str)> {
+pub fn prepare(bench: &Bench) -> Result<(PathBuf, &'static str)> {
     let has_korat = std::env::var_os("KORAT").is_some();
     if !has_korat {
         println!("KORAT is not set, so the peer is repok's own --rerun.");

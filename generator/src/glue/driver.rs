@@ -175,6 +175,9 @@ impl Driver<'_> {
             let (mut inputs, mut arguments) = (String::new(), String::new());
             for (n, parameter) in routine.parameters.iter().enumerate() {
                 let (input, prefix) = match n == watched {
+                    true if parameter.can_change => {
+                        (format!("candidate_mut::<{}>()", self.ty(&self.subject.inputs[0].ty)), "")
+                    }
                     true => (format!("candidate::<{}>()", self.ty(&self.subject.inputs[0].ty)), ""),
                     false => (
                         format!("input::<{}>({n})", self.type_and_mirror(parameter.input)),
@@ -360,10 +363,11 @@ impl Driver<'_> {
         let sieves: String = (0..sieves).map(|n| format!("__repok_sieve_{n},")).collect();
         let types: String = (0..self.subject.inputs.len()).map(|n| format!("__repok_type_{n}(),")).collect();
         let routine = |(n, routine): (usize, &Routine)| {
-            let may_panic = routine.may_panic;
+            let (may_panic, changes) = (routine.may_panic, self.subject.changes_candidate(routine));
             format!(
                 "{RUNTIME}::worker::Routine {{ run: __repok_run_{n}, precondition: __repok_pre_{n}, accepts: __repok_accepts_{n}, \
-                 class: __repok_class_{n}, on_candidate: __repok_candidate_{n}, may_panic: {may_panic} }},"
+                 class: __repok_class_{n}, on_candidate: __repok_candidate_{n}, changes_candidate: {changes}, \
+                 may_panic: {may_panic} }},"
             )
         };
         let routines: String = self.subject.routines.iter().enumerate().map(routine).collect();

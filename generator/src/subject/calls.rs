@@ -18,17 +18,33 @@ pub struct ByCalls {
     pub(crate) linked: BTreeSet<TypeId>,
 }
 
-/// `is_checked` says that a checker or a precondition can tell the valid values.
+/// Why values that are built by their fields would hold next to nothing, if they would. That is known only once
+/// the compiler has said which of other crates' types can be made.
+pub fn hollow(krate: &Crate, subject: &super::Subject) -> Option<String> {
+    let ty = subject.ty.as_ref().filter(|_| subject.reach.is_some())?;
+    let holds_own = |ty: &Ty| {
+        let mut found = false;
+        ty.walk(&mut |part| found |= matches!(part, Ty::User(id, _) if krate[*id].variants().iter().any(|each| !each.fields.is_empty())));
+        found
+    };
+    let (place, store) =
+        check_buildable(krate, ty, "").ok()?.findings.defaults.into_iter().find(|(_, ty)| holds_own(ty))?;
+    Some(format!("the `{}` in `{}` cannot be filled", krate.write(&store, Style::Short), place.label()))
+}
+
+/// `hollow` is what [`hollow`] has found. `is_checked` says that a checker or a precondition can tell the valid values.
 pub(super) fn choose(
     krate: &mut Crate,
     ty: &Ty,
     settings: &Settings,
+    hollow: Option<String>,
     is_checked: bool,
 ) -> Result<Option<ByCalls>> {
     let written = krate.write(ty, Style::Short);
     let by_fields = check_buildable(krate, ty, &written);
     let why = match (settings.method, &by_fields) {
         (Some(Method::Calls), _) => None,
+        _ if hollow.is_some() => hollow,
         (None | Some(Method::Random), Err(error)) => Some(error.message.clone()),
         (None | Some(Method::Random), Ok(_)) if !is_checked => Some("it has no checker".into()),
         _ => return Ok(None),

@@ -10,7 +10,7 @@ mod routine;
 mod shortcuts;
 mod via;
 
-pub use calls::ByCalls;
+pub use calls::{ByCalls, hollow};
 pub use checker::Checker;
 pub use code::Code;
 pub use discover::split;
@@ -61,8 +61,13 @@ pub struct Input {
 
 impl Subject {
     /// Resolves settings that [`split`] gave. `with` is the text of their helper file.
-    /// The user's helpers and closures are added to the crate.
-    pub fn resolve(krate: &mut Crate, settings: &Settings, with: Option<String>) -> Result<Subject> {
+    /// The user's helpers and closures are added to the crate. With `hollow`, its values are made by calls.
+    pub fn resolve(
+        krate: &mut Crate,
+        settings: &Settings,
+        with: Option<String>,
+        hollow: Option<String>,
+    ) -> Result<Subject> {
         let ty = settings.types.first().map(|name| names::fill_type(krate, name)).transpose()?;
         let named = settings.routines.iter().chain(&settings.checkers);
         let home = match &ty {
@@ -103,7 +108,7 @@ impl Subject {
             let has_precondition =
                 settings.pre.is_some() || settings.routine.values().any(|each| each.pre.is_some());
             let is_checked = !subject.checkers.is_empty() || has_precondition;
-            subject.calls = calls::choose(krate, &ty, settings, is_checked)?;
+            subject.calls = calls::choose(krate, &ty, settings, hollow, is_checked)?;
             if !is_checked && subject.calls.is_none() {
                 return Err(checker::missing(krate, &ty));
             }
@@ -141,6 +146,17 @@ impl Subject {
         let routines = self.routines.iter().filter(|routine| self.watched_parameter(routine).is_ok());
         let routines = routines.map(|routine| routine.function);
         reached(krate, self.checker_functions().into_iter().chain(helpers).chain(routines).collect())
+    }
+
+    /// Those of them that a routine may enter while it changes the candidate.
+    pub(crate) fn reached_while_changing(&self, krate: &Crate) -> BTreeSet<FunctionId> {
+        let routines: BTreeSet<_> = self
+            .routines
+            .iter()
+            .filter(|routine| self.changes_candidate(routine))
+            .map(|routine| routine.function)
+            .collect();
+        if routines.is_empty() { routines } else { reached(krate, routines) }
     }
 
     /// The functions that the routines may enter.

@@ -130,7 +130,27 @@ pub(super) fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
     }
     Ok(match &krate[id].body {
         TypeBody::Alias(target) => krate.lower(module, target, &generics),
+        _ if given.is_empty() => {
+            let arguments = with_keys(krate, id, arguments);
+            as_aliased(krate, id, &arguments).unwrap_or(Ty::User(id, arguments))
+        }
         _ => Ty::User(id, with_keys(krate, id, arguments)),
+    })
+}
+
+/// The type as an alias of its own name has it. Crates use such an alias to fill in a backend or an allocator.
+fn as_aliased(krate: &Crate, id: TypeId, arguments: &[Ty]) -> Option<Ty> {
+    krate.types.iter().filter(|alias| alias.declared.name == krate[id].declared.name).find_map(|alias| {
+        let TypeBody::Alias(target) = &alias.body else { return None };
+        let (module, mut generics) = (alias.declared.module, symbolic(&alias.generics));
+        let pattern = Some(krate.lower(module, target, &generics))
+            .filter(|ty| matches!(ty, Ty::User(own, _) if *own == id))?;
+        for (open, argument) in pattern.arguments().into_iter().zip(arguments) {
+            if let Ty::Other(name) = open {
+                generics.insert(name.clone(), argument.clone());
+            }
+        }
+        Some(krate.lower(module, target, &generics))
     })
 }
 

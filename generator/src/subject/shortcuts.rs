@@ -5,6 +5,7 @@ use crate::facts::{Declared, Form};
 use crate::layout::check_buildable;
 use crate::parts::Part;
 use repok_model::settings::{BY_ORDER, BY_ROUTINE, Settings};
+use repok_model::space::Node;
 use repok_model::{Error, Result};
 use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, FunctionId, RUNTIME};
@@ -15,6 +16,8 @@ pub struct Shortcuts {
     /// The code of `--prune-by`, and the function of the helpers that it has become.
     pub class: Option<(Code, FunctionId)>,
     pub by_branches: bool,
+    /// Whether the type holds anything but plain fields, boxes and sequences.
+    is_shared: bool,
     pub reorders: bool,
     pub facts: Vec<Declared>,
     /// The same for each computed field, with the type that has the field.
@@ -42,11 +45,17 @@ impl Subject {
         let position = own.filter(|_| self.shortcuts.by_branches).ok_or("it takes no value of the type")?;
         match &routine.parameters[position] {
             _ if routine.pre.is_some() => Err("it has a precondition"),
-            own if own.passing != Passing::Shared || own.can_change => {
-                Err("it can change its value, and move what it reads")
+            own if own.passing == Passing::Value => Err("it takes its value, and moves what it reads"),
+            own if own.can_change && self.shortcuts.is_shared => {
+                Err("it changes a value that holds pointers, cells, maps or another crate's type")
             }
             _ => Ok(position),
         }
+    }
+
+    /// Whether a routine is run on the search's candidate, and can change it.
+    pub(crate) fn changes_candidate(&self, routine: &Routine) -> bool {
+        self.watched_parameter(routine).is_ok_and(|position| routine.parameters[position].can_change)
     }
 }
 
@@ -92,6 +101,9 @@ pub(super) fn declare(krate: &mut Crate, subject: &mut Subject, settings: &Setti
         shortcuts.class = Some(add_function(krate, code, "class.rs".into(), text)?);
     }
     let layout = check_buildable(krate, &ty, "")?;
+    let is_keyed = |node: &Node| matches!(node, Node::Keyed { .. });
+    shortcuts.is_shared =
+        layout.space.is_mutable || !layout.space.heaps.is_empty() || layout.space.nodes.iter().any(is_keyed);
     for fact in &shortcuts.facts {
         let Form::Computed(name, text) = &fact.form else { continue };
         let [(field, _)] = fact.find(&layout, name)?[..] else {

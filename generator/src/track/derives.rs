@@ -36,13 +36,13 @@ pub(super) fn unknown(krate: &Crate, id: TypeId) -> Option<String> {
 }
 
 /// The site of the new impls, if the type needs any. If it is rolled back, the derives return.
-pub(super) fn replace(editor: &mut Editor, id: TypeId) -> Option<SiteId> {
+pub(super) fn replace(editor: &mut Editor, id: TypeId, may_change: bool) -> Option<SiteId> {
     let krate = editor.krate;
     let impls: String = krate
         .derives(id)
         .iter()
         .filter_map(reading)
-        .map(|(name, module)| tracked_impl(krate, id, name, module))
+        .map(|(name, module)| tracked_impl(krate, id, (name, module), may_change))
         .collect();
     let site = (!impls.is_empty()).then(|| editor.append(krate[id].declared.module, [impls]))?;
     for list in
@@ -60,13 +60,14 @@ pub(super) fn replace(editor: &mut Editor, id: TypeId) -> Option<SiteId> {
     Some(site)
 }
 
-fn tracked_impl(krate: &Crate, id: TypeId, name: &str, module: &str) -> String {
+fn tracked_impl(krate: &Crate, id: TypeId, (name, module): (&str, &str), may_change: bool) -> String {
     let std = format!("{RUNTIME}::std");
     let implemented = format!("{std}::{module}::{name}");
     let variants = krate[id].variants();
     let pattern =
         |variant: &VariantDef, side: &str| with_fields(krate, id, variant, |n| format!("{side}{n}"));
-    let read = |side: &str, n: usize| format!("{RUNTIME}::read::contents({side}{n})");
+    let reads = if may_change { "changing" } else { "read" };
+    let read = |side: &str, n: usize| format!("{RUNTIME}::{reads}::contents({side}{n})");
     let each = |variant: &VariantDef, text: &dyn Fn(usize) -> String| {
         (0..variant.fields.len()).map(text).collect::<String>()
     };

@@ -45,6 +45,7 @@ impl Tracking {
     /// Tracks the reads of the glue's types in all that the subject's checkers may call.
     pub fn add(editor: &mut Editor, subject: &Subject, glue: &Glue) -> Tracking {
         let (krate, types) = (editor.krate, &glue.types);
+        let changing = subject.reached_while_changing(krate);
         let mut tracking = Tracking {
             sealed: BTreeMap::new(),
             open: Vec::new(),
@@ -58,7 +59,7 @@ impl Tracking {
                 // A newtype has no fields to tell apart.
                 Some(_) if matches!(krate[id].variants(), [only] if only.fields.len() == 1) => {}
                 Some(untracked) => tracking.open.push(untracked),
-                None => drop(tracking.sealed.insert(id, derives::replace(editor, id))),
+                None => drop(tracking.sealed.insert(id, derives::replace(editor, id, !changing.is_empty()))),
             }
         }
         let names = reads::Names::of(krate, glue);
@@ -76,7 +77,7 @@ impl Tracking {
             }
             let first = editor.patch.next_id();
             let cause = if reached.contains(&function) {
-                reads::track(editor, function, site, &names)
+                reads::track(editor, function, site, &names, changing.contains(&function))
             } else {
                 Some(Untracked {
                     location: krate.location(&krate[function].declared),

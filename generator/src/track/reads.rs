@@ -54,11 +54,13 @@ impl Names {
 }
 
 /// Adds a function's sites, which fall back on `guard`. Says why if some of its reads cannot be tracked.
+/// With `may_change`, the function may run while a routine changes the candidate, so no use of a field is harmless.
 pub(super) fn track(
     editor: &mut Editor,
     function: FunctionId,
     guard: SiteId,
     names: &Names,
+    may_change: bool,
 ) -> Option<Untracked> {
     let definition = &editor.krate[function];
     let mut tracker = Tracker {
@@ -70,6 +72,7 @@ pub(super) fn track(
         lazy: BTreeSet::new(),
         untracked: None,
         is_unsafe: false,
+        may_change,
     };
     let mut words = BTreeSet::new();
     syntax::identifiers(quote::ToTokens::to_token_stream(&definition.body), &mut words);
@@ -96,6 +99,8 @@ enum Use {
     /// Goes on to a part of it, which is read in its turn.
     Base,
     Write,
+    /// Goes on to a part of it, which is written.
+    WriteBase,
 }
 
 struct Tracker<'a, 'b> {
@@ -109,6 +114,7 @@ struct Tracker<'a, 'b> {
     lazy: BTreeSet<String>,
     untracked: Option<Untracked>,
     is_unsafe: bool,
+    may_change: bool,
 }
 
 impl Tracker<'_, '_> {
@@ -121,7 +127,8 @@ impl Tracker<'_, '_> {
     }
 
     fn add(&mut self, at: Range<usize>, forms: Vec<Form>, harmless: &'static [&'static str]) {
-        let site = self.editor.site(self.function, at, forms);
+        let (site, harmless) =
+            (self.editor.site(self.function, at, forms), if self.may_change { &[] } else { harmless });
         self.editor.patch.add(Site {
             fallback: Some(self.guard),
             harmless,
@@ -154,15 +161,57 @@ impl Tracker<'_, '_> {
     fn read(&self, place: &Expr, depth: &str) -> (String, &'static str) {
         // The `*` keeps the type that is expected of the place from reaching the call, whose errors are harmless.
         let (star, behind) = if self.is_lazy(place) { ("&*", "_behind") } else { ("*", "") };
-        (format!("({star}{RUNTIME}::read::{depth}{behind}(&"), "))")
+        let module = if self.may_change { "changing" } else { "read" };
+        (format!("({star}{RUNTIME}::{module}::{depth}{behind}(&"), "))")
+    }
+
+    /// The forms of a use that may change the place: as a shared one, and then as a mutable one.
+    fn change_place(&mut self, place: &Expr, usage: Use) {
+        let depth = match usage {
+            Use::Contents | Use::Write => "contents",
+            Use::Shape => "shape",
+            Use::Base | Use::WriteBase => return,
+        };
+        let forms = [("", ""), ("_mut", "mut ")].into_iter().skip(usize::from(usage == Use::Write));
+        let form = |(suffix, keyword)| {
+            form![format!("(*{RUNTIME}::changing::{depth}{suffix}(&{keyword}"), range(place), "))"]
+        };
+        self.add(range(place), forms.map(form).collect(), &[]);
+    }
+
+    /// Notes the ways to give a struct another value without naming a field that holds it.
+    fn note_overwriting(&mut self, expr: &Expr, usage: Use) {
+        let overwritten = format!("{RUNTIME}::changing::overwritten(&mut ");
+        match expr {
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. }) if usage == Use::Write => {
+                self.add(range(expr), vec![form![format!("(*{overwritten}"), range(expr), "))"]], &[]);
+            }
+            Expr::Call(call) if matches!(&*call.func, Expr::Path(_)) => {
+                let name = one_line(&call.func);
+                let count =
+                    [("swap", 2), ("replace", 1), ("take", 1)].into_iter().find(|own| name.ends_with(own.0));
+                for argument in call.args.iter().take(count.map_or(0, |own| own.1)) {
+                    self.add(
+                        range(argument),
+                        vec![form![format!("{overwritten}*"), range(argument), ")"]],
+                        &[],
+                    );
+                }
+            }
+            _ => {}
+        }
     }
 
     fn read_place(&mut self, place: &Expr, usage: Use) {
+        if self.may_change && !self.is_lazy(place) {
+            return self.change_place(place, usage);
+        }
         let depth = match usage {
             Use::Contents => Some("contents"),
             Use::Shape => Some("shape"),
             Use::Base => self.names.has_bases.then_some("base"),
-            Use::Write => None,
+            Use::Write | Use::WriteBase if self.may_change => Some("contents"),
+            Use::Write | Use::WriteBase => None,
         };
         if let Some(depth) = depth {
             let (open, close) = self.read(place, depth);
@@ -230,7 +279,10 @@ impl Tracker<'_, '_> {
             return;
         }
         let probes = |value: &str, binding: &str| -> String {
-            let read = format!("{RUNTIME}::read::contents(__part);");
+            let read = format!(
+                "{RUNTIME}::{}::contents(__part);",
+                if self.may_change { "changing" } else { "read" }
+            );
             reads
                 .probes
                 .iter()
@@ -283,19 +335,24 @@ impl Visit<'_> for Tracker<'_, '_> {
         if is_tracked {
             self.read_place(expr, usage);
         }
+        if self.may_change {
+            self.note_overwriting(expr, usage);
+        }
+        let is_write = matches!(usage, Use::Write | Use::WriteBase);
         match expr {
             Expr::Cast(cast) if self.is_unsafe && self.changes_pointee(cast) => {
                 self.give_up(range(cast).start, "it casts a pointer".into());
             }
             Expr::Field(syn::ExprField { member: syn::Member::Named(_), .. })
-                if usage == Use::Write && is_tracked && self.names.is_shared =>
+                if is_write && is_tracked && self.names.is_shared =>
             {
                 self.give_up(range(expr).start, "it may assign to a field of its value".into());
             }
+            Expr::Index(index) if is_write && self.may_change => self.set_use(&index.expr, Use::Shape),
             Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. })
-                if usage == Use::Write =>
+                if is_write =>
             {
-                self.set_use(base, Use::Write);
+                self.set_use(base, Use::WriteBase)
             }
             Expr::Field(field) if is_tracked => self.set_use(&field.base, Use::Base),
             Expr::Index(index) if is_tracked => self.set_use(&index.expr, Use::Shape),

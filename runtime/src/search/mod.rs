@@ -10,7 +10,8 @@ pub(crate) mod shadow;
 mod switch;
 
 pub(crate) use run::{
-    Check, Compute, Ending, end_run, is_resuming, is_running, on_value, read_at, read_items, set_limits,
+    Check, Compute, Ending, end_run, is_resuming, is_running, lose_sight, note_overwritten, on_value,
+    read_at, read_items, set_limits, while_changing,
 };
 
 use crate::observe::Sink;

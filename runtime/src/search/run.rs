@@ -1,7 +1,7 @@
 //! One run of the checker on the candidate: the reads that it makes, and the ways in which it can end.
 
 use super::candidate::{Candidate, Flow, Wanted};
-use super::shadow::TooLarge;
+use super::shadow::{self, TooLarge};
 use super::{heap, resume};
 use crate::allocator::{self, Source};
 use crate::global::Global;
@@ -49,6 +49,8 @@ struct Running {
     panicked_at: Option<usize>,
     held_before: isize,
     has_unwound: bool,
+    /// Whether a routine is changing the candidate.
+    is_changing: bool,
 }
 
 static RUNNING: Global<Running> = Global::new(Running {
@@ -60,6 +62,7 @@ static RUNNING: Global<Running> = Global::new(Running {
     panicked_at: None,
     held_before: 0,
     has_unwound: false,
+    is_changing: false,
 });
 
 #[inline(always)]
@@ -157,6 +160,37 @@ fn compute_and_read(read: &dyn Fn(&mut Candidate) -> Flow) {
         }
     }
     end_run(Ending::Impossible);
+}
+
+/// Runs code that may change the candidate, and then puts that back as it was.
+pub(crate) fn while_changing(change: impl FnOnce()) {
+    struct Restore(Vec<std::mem::MaybeUninit<u8>>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            running().is_changing = false;
+            // SAFETY: the copy is of this range, and the code that borrowed the candidate has ended.
+            unsafe { (*shadow::used()).copy_from_slice(&self.0) };
+        }
+    }
+    // SAFETY: the memory in use is mapped, and any byte of it may be uninitialised.
+    let _restore = Restore(unsafe { &*shadow::used() }.to_vec());
+    running().is_changing = true;
+    change();
+}
+
+/// A routine that is changing the candidate has done what its reads cannot account for.
+#[inline(always)]
+pub(crate) fn lose_sight() {
+    if running().is_changing {
+        end_run(Ending::Blind);
+    }
+}
+
+pub(crate) fn note_overwritten(offset: usize, size: usize) {
+    // SAFETY: as in `reading`.
+    if running().is_changing && unsafe { &*running().candidate }.holds_struct(offset, size) {
+        end_run(Ending::Blind);
+    }
 }
 
 /// Sets the limits that every run of a checker is under.

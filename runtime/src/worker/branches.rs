@@ -2,7 +2,7 @@
 
 use super::Routine;
 use crate::observe::Sink;
-use crate::search::Class;
+use crate::search::{self, Class};
 use crate::trial::Trial;
 use crate::wire::{Bytes, Wire};
 use crate::{allocator, probe};
@@ -10,10 +10,13 @@ use std::cell::RefCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
+/// What a routine adds to a candidate is never freed. Past this much, it is no longer run, and nothing is pruned.
+const MOST_LEAKED: isize = 128 << 20;
+
 /// The class is a hash of the set of outcomes with each list of arguments.
 pub(super) fn class(routine: Routine, arguments: Vec<Vec<Bytes>>) -> Class {
     let result = Rc::new(RefCell::new(Sink::default()));
-    let sink = result.clone();
+    let (sink, can_change, held) = (result.clone(), allocator::is_installed(), allocator::held());
     let on_candidate = move |address: *const u8| {
         let _source = allocator::draw_from(allocator::Source::System);
         let (mut trial, mut trace, mut hasher) =
@@ -25,7 +28,13 @@ pub(super) fn class(routine: Routine, arguments: Vec<Vec<Bytes>>) -> Class {
                 test /= tapes.len();
             }
             trial.sink.clear();
-            (routine.on_candidate)(&mut trial);
+            if !routine.changes_candidate {
+                (routine.on_candidate)(&mut trial);
+            } else if can_change && allocator::held() < held + MOST_LEAKED {
+                search::while_changing(|| (routine.on_candidate)(&mut trial));
+            } else {
+                return false;
+            }
             probe::take(&mut trace);
             trace.sort_unstable();
             trace.dedup();

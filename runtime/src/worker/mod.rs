@@ -110,6 +110,7 @@ pub struct Routine {
     pub class: fn(&mut Trial),
     /// Calls the routine on a search's candidate.
     pub on_candidate: fn(&mut Trial),
+    pub changes_candidate: bool,
     pub may_panic: bool,
 }
 

@@ -117,14 +117,16 @@ impl Values {
         true
     }
 
-    /// Adds the states along random sequences. Each leaves out some methods, so that none, such as one that empties
-    /// the value, keeps all of them short.
+    /// Adds the states along random sequences. Each uses a few of the methods, so that none, such as one that empties
+    /// the value, keeps all of them small.
     fn walk(&mut self, methods: &[Bytes], depth: u32, mut rng: Rng) {
         let (starts, started) = (self.tapes.len() as u64, Instant::now());
         let by_method: Vec<&[Bytes]> = methods.chunk_by(|a, b| a.0[0] == b.0[0]).collect();
         for _ in (0..WALKED_CALLS / depth.max(1)).take_while(|_| starts > 0 && started.elapsed() < LONGEST) {
             let mut tape = self.tapes[rng.below(starts) as usize].0.clone();
-            let used: Vec<_> = by_method.iter().filter(|_| rng.below(2) == 0).collect();
+            let (count, most) = (by_method.len() as u64, 1 << rng.below(5));
+            let used: Vec<_> =
+                (0..most.min(2 * count)).map(|_| by_method[rng.below(count) as usize]).collect();
             for _ in (0..depth).take_while(|_| !used.is_empty()) {
                 let calls = used[rng.below(used.len() as u64) as usize];
                 let longer =

@@ -110,6 +110,32 @@ impl Candidate {
         Ok(())
     }
 
+    /// Whether code that has a place could move a struct whose fields are tracked: one that lies in it, or in one
+    /// of its containers. A place that is no cell may be a slice of them.
+    pub(crate) fn holds_struct(&self, offset: usize, size: usize) -> bool {
+        let here = std::iter::successors(self.cells.get(head(offset) as usize), |cell| {
+            self.cells.get(cell.below as usize)
+        });
+        let mut stack: Vec<_> = here.filter(|cell| cell.size as usize == size).collect();
+        let is_unknown = stack.is_empty() && size > 0;
+        while let Some(cell) = stack.pop() {
+            let node = self.space.node(cell.node);
+            if let Node::Product { exposure: Exposure::Sealed, .. }
+            | Node::Sum { exposure: Exposure::Sealed, .. } = node
+            {
+                return true;
+            }
+            let is_inside = |part: &&super::Cell| {
+                part.place.address.addr().wrapping_sub(cell.place.address.addr()) < cell.size as usize
+            };
+            let parts = cell.children.clone().map(|child| &self.cells[child as usize]);
+            stack.extend(parts.filter(|part| {
+                is_inside(part) || matches!(node, Node::Sequence { .. } | Node::Keyed { .. })
+            }));
+        }
+        is_unknown
+    }
+
     /// Counts all of a candidate that has been read as unread again, until [`Candidate::unwatch`] gets the result.
     pub(crate) fn watch(&mut self) -> usize {
         let height = self.trail.len();
