@@ -46,7 +46,7 @@ impl ValueWriter<'_> {
             sql.execute(
                 "UPDATE value_set SET standalone = 0
                  WHERE subject = ?2 AND type = ?3 AND scope = ?4 AND bounds = ?5 AND (?1 AND method = ?6 OR method = ?6 || ?7)",
-params![standalone, setting.subject, ty, setting.scope, setting.bounds, setting.method, PARTIAL],
+                params![standalone, setting.subject, ty, setting.scope, setting.bounds, setting.method, PARTIAL],
             )?;
             sql.execute(
                 "UPDATE value_set SET id = ?2, subject = ?3, type = ?4, scope = ?5, bounds = ?6, method = ?7, encoding = ?8,

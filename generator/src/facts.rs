@@ -77,8 +77,12 @@ impl Declared {
             }
         }
         if found.is_empty() {
-            let why = format!("the fact `{}` names nothing: no value has a field `{name}`", self.text);
-            return Err(Error::usage(why).help("name a field by its type, as in Node.left or Tree.Node.0"));
+            let root = match &layout.schema.nodes[layout.schema.root as usize] {
+                Kind::Struct(root) => format!(" of `{}`", root.path),
+                _ => String::new(),
+            };
+            let why = format!("the fact `{}` names nothing: no value{root} has a field `{name}`", self.text);
+            return Err(Error::usage(why).help("name a field by its type, as in Node.left or Tree.Node.0; a fact is about one subject, which --type picks"));
         }
         Ok(found)
     }

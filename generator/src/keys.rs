@@ -14,6 +14,8 @@ use std::collections::BTreeSet;
 #[derive(Clone, PartialEq)]
 pub struct Keys {
     nodes: Vec<u32>,
+    /// The most keys that the other parameters hold.
+    pub gaps: u32,
     /// What the search can be told, unless some keys are no choices of their own.
     pub shortcut: Option<shortcuts::Keys>,
 }
@@ -79,6 +81,7 @@ impl Keys {
                 shortcuts::Keys { nodes: nodes.clone(), most: *most, gaps: (all - distinct(most)) as u32 };
             Keys {
                 nodes: nodes.clone(),
+                gaps: shortcut.gaps,
                 shortcut: (!nodes.is_empty() && !space.nodes.iter().any(is_inside)).then_some(shortcut),
             }
         };
@@ -100,6 +103,18 @@ impl Keys {
             }
         });
         positions
+    }
+
+    /// Whether the other parameters could fill the gaps between a value's keys.
+    pub fn are_wanted(&self, space: &Space, tape: &[u8]) -> bool {
+        self.positions(space, tape).is_some_and(|used| used.count_zeros() - used.leading_zeros() <= self.gaps)
+    }
+
+    /// The number of values within the bounds that have their keys in the same order as this one.
+    pub fn class_size(&self, space: &Space, tape: &[u8]) -> Option<u128> {
+        let all = self.nodes.first().and_then(|&node| domain(space, node)).map_or(0, Domain::size);
+        let mut keys = 0..u128::from(self.positions(space, tape)?.count_ones());
+        keys.try_fold(1u128, |ways, n| Some(ways.checked_mul(u128::from(all) - n)? / (n + 1)))
     }
 
     /// The tape with each key's rank in its place.

@@ -1,6 +1,7 @@
 //! Parses `--part`, and finds the parts that a type's values suggest.
 
 use crate::layout::Layout;
+use repok_model::protocol::FieldNote;
 use repok_model::schema::Kind;
 use repok_model::space::Node;
 use repok_model::{Error, Result};
@@ -80,23 +81,22 @@ pub fn structured_fields(layout: &Layout) -> Vec<usize> {
 }
 
 /// Groups of fields that the checker reads, that share no objects, and that do not seem to constrain each other.
-/// Each of `values` is an answer to [`repok_model::protocol::Goal::Fields`].
-pub fn suggest<'a>(layout: &'a Layout, values: &[Vec<u64>]) -> Vec<Vec<&'a str>> {
+pub fn suggest<'a>(layout: &'a Layout, values: &[Vec<FieldNote>]) -> Vec<Vec<&'a str>> {
     let (fields, structured) = (root_fields(layout), structured_fields(layout));
-    let is_read = |&field: &usize| values.iter().any(|value| value[3 * field + 2] != 0);
+    let is_read = |&field: &usize| values.iter().any(|value| value[field].is_read);
     // For each value of one field, those of another that come with it.
     let partners = |one: usize, other: usize| {
         let mut partners: BTreeMap<u64, BTreeSet<u64>> = BTreeMap::new();
         values
             .iter()
-            .for_each(|value| _ = partners.entry(value[3 * one]).or_default().insert(value[3 * other]));
+            .for_each(|value| _ = partners.entry(value[one].hash).or_default().insert(value[other].hash));
         partners
     };
     // A shared pool may keep two large parts apart, but the smallest of one goes with any of the other.
     let is_free =
         |one, other| partners(one, other).values().any(|own| own.len() == partners(other, one).len());
     let are_apart = |a: usize, b: usize| {
-        values.iter().all(|value| value[3 * a + 1] >> b & 1 == 0) && is_free(a, b) && is_free(b, a)
+        values.iter().all(|value| value[a].shares >> b & 1 == 0) && is_free(a, b) && is_free(b, a)
     };
     let mut groups: Vec<Vec<usize>> = Vec::new();
     for field in structured.iter().copied().filter(is_read).filter(|&field| partners(field, field).len() > 2)

@@ -22,6 +22,8 @@ pub struct Executable {
     pub(crate) path: PathBuf,
     /// The package's folder in the working copy.
     pub(crate) folder: PathBuf,
+    /// Changes with any file, dependency, feature or toolchain that the crate's own code is built from.
+    pub inputs: String,
 }
 
 pub enum BuildError {
@@ -48,10 +50,13 @@ impl Project {
         let runtime = self.runtime()?;
         let mut key = copy.stamp.clone();
         let rustflags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].map(std::env::var_os);
-        key.add(format!("{:?} {runtime:?} {rustflags:?} {FLAGS:?} {patch:?}", (&self.origin, self.is_test)));
+        key.add(format!("{:?} {runtime:?} {rustflags:?} {FLAGS:?}", (&self.origin, self.is_test)));
+        let inputs = key.finish();
+        key.add(format!("{patch:?}"));
         krate.files.iter().for_each(|file| key.add(&file.text));
         let kept = self.work_folder().join("builds").join(key.finish::<String>());
-        let executable = Executable { path: kept.join("worker"), folder: copy.manifest.with_file_name("") };
+        let executable =
+            Executable { path: kept.join("worker"), folder: copy.manifest.with_file_name(""), inputs };
         if let Some(states) =
             fs::read(kept.join("states.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
         {

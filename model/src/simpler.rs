@@ -127,8 +127,8 @@ fn replacements(space: &Space, value: &Value, term: &Term) -> Vec<Term> {
     match (&space.nodes[term.node as usize], &term.head) {
         (Node::Scalar { domain }, Head::Number(number)) => {
             let own = domain.position(*number).unwrap_or(0);
-            let lower = [0, own / 2, own - own / 4, own.saturating_sub(1)];
-            all.extend(lower.map(|position| leaf(Head::Number(domain.nth(position)))));
+            let steps = std::iter::successors(Some(own), |step| Some(step / 2).filter(|&step| step > 0));
+            all.extend(steps.map(|step| own - step).map(|position| leaf(Head::Number(domain.nth(position)))));
         }
         (Node::Sum { variants, .. }, _) => {
             let bare = variants.iter().filter(|variant| variant.parts.fields.is_empty());

@@ -13,11 +13,30 @@ pub struct Setting {
     pub scope: u32,
     /// The `--bound` arguments in sorted order, and then those of `--choose`, separated by spaces.
     pub bounds: String,
+    /// Words joined by `+`.
     pub method: String,
 }
 
 /// Ends the method of values, and of their tests, whose search stopped at a limit.
 pub const PARTIAL: &str = "+partial";
+
+impl Setting {
+    pub fn is_partial(&self) -> bool {
+        self.method.ends_with(PARTIAL)
+    }
+
+    pub fn is_random(&self) -> bool {
+        self.has_word("random")
+    }
+
+    pub fn is_by_calls(&self) -> bool {
+        self.has_word("calls")
+    }
+
+    fn has_word(&self, word: &str) -> bool {
+        self.method.split('+').any(|own| own == word)
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct Generation {

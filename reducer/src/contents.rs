@@ -118,8 +118,13 @@ pub(crate) fn field_cover(
     within: Option<&dyn Sequence>,
     pick: Pick,
 ) -> Result<Vec<u64>> {
-    let cover = |parameters: &[Contents], tests: &dyn Sequence| -> Result<Vec<u64>> {
-        let shuffled = if let Pick::Seeded(seed) = pick { Some(Shuffled::new(tests, seed)) } else { None };
+    // Each parameter has an order of its own, or two of one type would always be equal.
+    let cover = |parameters: &[Contents], tests: &dyn Sequence, position: u64| -> Result<Vec<u64>> {
+        let shuffled = if let Pick::Seeded(seed) = pick {
+            Some(Shuffled::new(tests, seed ^ position << 48))
+        } else {
+            None
+        };
         let tests = shuffled.as_ref().map_or(tests, |shuffled| shuffled);
         let (mut covered, mut walked, mut kept) = (HashSet::new(), HashSet::new(), Vec::new());
         for test in (0..tests.size()).map(|position| tests.test(position)) {
@@ -135,11 +140,14 @@ pub(crate) fn field_cover(
     };
     if let Some(tests) = within {
         crate::check_listable(tests.size(), "tests")?;
-        return cover(parameters, tests);
+        return cover(parameters, tests, 0);
     }
     // In a product, each parameter is covered by itself, and the covers run side by side.
-    let covers =
-        parameters.chunks(1).map(|one| cover(one, &(0..one[0].tapes.count()))).collect::<Result<Vec<_>>>()?;
+    let covers = parameters
+        .chunks(1)
+        .zip(0..)
+        .map(|(one, position)| cover(one, &(0..one[0].tapes.count()), position))
+        .collect::<Result<Vec<_>>>()?;
     let test = |n: usize| {
         covers
             .iter()

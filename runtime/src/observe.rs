@@ -84,6 +84,11 @@ impl Sink {
         number.put(&mut self.bytes);
     }
 
+    /// Starts a `Some`, or else an `Ok`.
+    pub fn wrapped(&mut self, is_option: bool) -> &mut Self {
+        self.tag(if is_option { tag::SOME } else { tag::OK })
+    }
+
     /// Writes a tuple of what each function sees of a value, or that it panicked.
     pub fn looks<T>(&mut self, value: &T, looks: &[fn(&T, &mut Sink)]) {
         self.tag(tag::TUPLE);

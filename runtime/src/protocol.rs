@@ -49,11 +49,26 @@ messages! {
         Bounds = 4,
         /// Each answer is a script of these fields.
         Part { fields: Vec<u32> } = 5,
-        /// Each answer has three numbers for each field of a value: a hash, the fields that share its objects,
-        /// and whether the checker read it.
+        /// Each answer is a list of [`FieldNote`], for one value.
         Fields = 6,
         /// Values at random, without end. A unit's `floor` is the number of its first attempt.
         Sample { seed: u64 } = 7,
+        /// As `Values`, with [`Found::explored_at`].
+        Prefix = 8,
+    }
+
+    /// One field of a value's root struct.
+    pub struct FieldNote {
+        pub hash: u64,
+        /// A bit for each field that it shares an object with.
+        pub shares: u64,
+        pub is_read: bool,
+    }
+
+    /// A state that the checker rejects, as the tapes of its calls and of its fields.
+    pub struct Rejected {
+        pub calls: Bytes,
+        pub fields: Bytes,
     }
 
     /// A value's class is the set of outcomes that a routine takes on it, with each list of other arguments.
@@ -71,7 +86,7 @@ messages! {
         pub calls: Space,
         /// Tapes of `fields`.
         pub targets: Vec<Bytes>,
-        /// A state with a longer tape is not built on.
+        /// A state with a longer tape is not built on, unless it is new from a constructor or is shrinking.
         pub longest: usize,
         /// Whether to go on after the last target has been reached, and run the checker on each state.
         pub is_audit: bool,
@@ -82,9 +97,9 @@ messages! {
         /// For each target, a shortest sequence, as a tape of the calls.
         pub sequences: Vec<Option<Bytes>>,
         pub states: u64,
-        /// The states that the checker rejects, and the first of them: its calls, and its fields.
+        /// The states that the checker rejects, and the first of them.
         pub rejected: u64,
-        pub first_rejected: Vec<Bytes>,
+        pub first_rejected: Option<Rejected>,
         /// Whether a limit ended the search before it had built on every state within the bounds.
         pub is_cut: bool,
     }
@@ -162,6 +177,8 @@ messages! {
         pub tapes: Bytes,
         /// For each value, its position in `traces`.
         pub trace_of_value: Vec<u32>,
+        /// For each value, the candidates up to it.
+        pub explored_at: Vec<u64>,
         /// Each is a list of outcomes, encoded.
         pub traces: Vec<Bytes>,
         /// What the goal asks for, or else the values' classes if they have any. Each comes once.
@@ -189,6 +206,8 @@ messages! {
         Limited = 6,
         /// Calls lead to more states than this, or take too long to try. Only the first were listed.
         TooManyStates { most: u64 } = 7,
+        /// The states that calls lead to cannot be compared, so each sequence counts.
+        Unmerged = 8,
     }
 
     pub enum Trouble {

@@ -27,6 +27,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "search/candidate/mod.rs",
     "search/candidate/narrow/facts.rs",
     "search/candidate/narrow/limits.rs",
+    "search/candidate/narrow/listed.rs",
     "search/candidate/narrow/mod.rs",
     "search/candidate/narrow/parts.rs",
     "search/candidate/narrow/tight.rs",

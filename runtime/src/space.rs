@@ -189,7 +189,7 @@ impl Node {
 }
 
 /// The ways to take `size` of `count` things.
-fn selections(count: u64, size: u64, repeats: bool) -> u64 {
+pub(crate) fn selections(count: u64, size: u64, repeats: bool) -> u64 {
     let count = if repeats { (count + size).saturating_sub(1) } else { count };
     let Some(rest) = count.checked_sub(size) else { return 0 };
     (0..size.min(rest))
@@ -212,6 +212,16 @@ impl Space {
     #[inline]
     pub(crate) fn node(&self, id: NodeId) -> &Node {
         &self.nodes[id as usize]
+    }
+
+    /// The most objects that one value can have in its pools, heaps and arenas. With none of those, no limit.
+    pub(crate) fn most_objects(&self) -> u64 {
+        let items = self.arenas.iter().map(|arena| match self.node(arena.node) {
+            Node::Sequence { max, .. } => *max,
+            array => array.children().len() as u32,
+        });
+        let pools = self.pools.iter().chain(self.heaps.iter().map(|heap| &heap.count)).map(|pool| pool.max);
+        pools.chain(items).map(u64::from).reduce(|a, b| a + b).unwrap_or(u32::MAX.into())
     }
 
     /// The number of alternatives of a node, or `None` if it is no choice. Those of a link that is not null

@@ -60,10 +60,12 @@ impl Value {
 
     /// The sum over all choices of how far each is from its first alternative. A link counts 1 unless it is null.
     pub fn size(&self, space: &Space) -> u64 {
-        let mut size = 0u64;
-        let mut add = |term: &Term| size = size.saturating_add(term.size(space));
-        self.objects.iter().for_each(|object| object.walk(&mut add));
-        size
+        self.objects.iter().map(|object| object.total_size(space)).fold(0, u64::saturating_add)
+    }
+
+    /// The depth as SmallCheck counts it. The value must hold no links.
+    pub fn depth(&self, space: &Space) -> u64 {
+        self.objects[0].depth(space)
     }
 
     pub fn for_each_term(&mut self, mut change: impl FnMut(&mut Term)) {
@@ -122,6 +124,15 @@ impl Value {
 }
 
 impl Term {
+    /// A term that holds no pointer.
+    pub(crate) fn read(space: &Space, node: NodeId, tape: &[u8]) -> Option<Term> {
+        Parser { space, input: Reader(tape), nodes: Vec::new() }.term(node, 0)
+    }
+
+    pub(crate) fn total_size(&self, space: &Space) -> u64 {
+        self.parts.iter().map(|part| part.total_size(space)).fold(self.size(space), u64::saturating_add)
+    }
+
     /// Calls `visit` on this term, and then on all below it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Term)) {
         visit(self);
@@ -156,6 +167,24 @@ impl Term {
             (_, Head::Calls) => beyond(self.parts.len(), 1),
             _ => 0,
         }
+    }
+
+    pub(crate) fn depth(&self, space: &Space) -> u64 {
+        let parts = self.parts.iter().map(|part| part.depth(space));
+        let of_list = |items: &mut dyn Iterator<Item = u64>, len: usize| {
+            items.enumerate().map(|(position, depth)| depth.saturating_add(1 + (position % len) as u64)).max()
+        };
+        let deepest = match (space.node(self.node), &self.head) {
+            (Node::Text { chars, .. }, Head::Text(text)) => {
+                of_list(&mut text.chars().map(|c| chars.position(c as i128).unwrap_or(0)), usize::MAX)
+            }
+            (Node::Keyed { value: Some(_), .. }, _) => of_list(&mut { parts }, self.parts.len() / 2),
+            (_, Head::Items) => of_list(&mut { parts }, usize::MAX),
+            (_, Head::Variant(_)) => parts.max().map(|depth| depth.saturating_add(1)),
+            (_, Head::Number(_)) => Some(self.size(space)),
+            _ => parts.max(),
+        };
+        deepest.unwrap_or(0)
     }
 
     /// `order` holds the objects that have been mentioned, by their new number.

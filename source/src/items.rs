@@ -116,6 +116,8 @@ pub struct FieldDef {
     pub name: String,
     pub ty: syn::Type,
     pub is_private: bool,
+    /// Whether other crates can name it.
+    pub is_public: bool,
     pub offset: usize,
 }
 
@@ -168,10 +170,22 @@ impl TypeDef {
         }
     }
 
+    /// Whether other crates can name all its fields.
+    pub fn is_open(&self) -> bool {
+        self.variants().iter().flat_map(|variant| &variant.fields).all(|field| field.is_public)
+    }
+
     /// As in `Node` or `Color::Red`.
     pub fn path_of(&self, variant: &VariantDef) -> String {
         let name = &self.declared.name;
         variant.name.as_ref().map_or(name.clone(), |variant| format!("{name}::{variant}"))
+    }
+}
+
+impl Module {
+    /// The names that its `use` items bring in.
+    pub fn imported_names(&self) -> impl Iterator<Item = &str> {
+        self.imports.iter().map(|import| import.0.as_str())
     }
 }
 

@@ -447,6 +447,7 @@ fn variant(cfg: &Cfg, name: Option<&Ident>, fields: &syn::Fields) -> VariantDef 
             name: field.ident.as_ref().map_or(position.to_string(), Ident::to_string),
             ty: field.ty.clone(),
             is_private: name.is_none() && field.vis == Visibility::Inherited,
+            is_public: name.is_some() || matches!(field.vis, Visibility::Public(_)),
             offset: field.ident.as_ref().map_or(range(&field.ty), range).start,
         });
     let braces =

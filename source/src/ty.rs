@@ -59,6 +59,8 @@ pub struct Calls {
     pub has_default: bool,
     pub constructors: Vec<crate::FunctionId>,
     pub methods: Vec<crate::FunctionId>,
+    /// The other ways in which users may be able to make or change a value, in words.
+    pub left_out: Vec<String>,
 }
 
 /// The integer type that fills a type parameter when nothing says otherwise.

@@ -6,8 +6,11 @@ use crate::engine::reach::{MAX_TARGETS, Sequences, Values};
 use crate::{Context, Exit};
 use repok_data::Database;
 use repok_model::doc::Doc;
+use repok_model::protocol::Rejected;
+use repok_model::space::Space;
 use repok_model::table::Table;
-use repok_model::wire::Bytes;
+use repok_model::value::Value;
+use repok_model::wire::{Bytes, Wire};
 use repok_model::{Error, Result, counted};
 use serde_json::json;
 use std::path::PathBuf;
@@ -76,8 +79,10 @@ fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table)
     })?;
     let (reached, unreached) =
         (&sequences.reached, Vec::from_iter(all().filter(|tape| sequences.calls(tape).is_none())));
+    let space = Space::from_bytes(&generation.space);
+    let size = |tape| space.as_ref().and_then(|space| Some(Value::read(space, tape)?.size(space)));
     let shown = |doc: Option<Doc>| doc.ok_or_else(|| Error::bug("a value does not fit its type"));
-    if let [calls, fields] = &reached.first_rejected[..] {
+    if let Some(Rejected { calls, fields }) = &reached.first_rejected {
         context.raise(Exit::FailureFound);
         let (calls, value) =
             (shown(sequences.expression(&calls.0))?, shown(generation.schema.expression(&fields.0))?);
@@ -97,18 +102,17 @@ fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table)
             json!({ "subject": plan.name, "calls": calls.flat(), "value": value.flat() }),
         );
     }
-    if let Some(tape) = unreached
-        .iter()
-        .min_by_key(|tape| (tape.len(), tape.iter().map(|&byte| u64::from(byte)).sum::<u64>()))
-    {
+    if let Some(tape) = unreached.iter().min_by_key(|tape| (tape.len(), size(tape))) {
         let value = shown(generation.schema.expression(tape))?;
+        let ways = plan.subject.left_out(&plan.krate).map(|ways| format!(", or what was not tried: {ways}"));
+        let untried = format!("larger arguments or states{}", ways.unwrap_or_default());
         context.console.heading(&format!(
             "gap: the checker accepts {} of `{}` that calls do not reach",
             counted(unreached.len() as u64, "value"),
             plan.name
         ));
         let text = format!(
-            "  the smallest is\n    {}\n  Either the checker is too weak, or that takes calls which were not tried.",
+            "  the smallest is\n    {}\n  Either the checker is too weak, or that takes {untried}.",
             value.pretty(4, 100)
         );
         context.console.result("unreached", &text, json!({ "subject": plan.name, "value": value.flat() }));

@@ -19,6 +19,8 @@ use std::path::{Path, PathBuf};
 const CRITERIA: [&str; 5] = ["decision", "counting", "path", "counting+args", "routine"];
 /// The results of suites up to this size are recorded, for `repok test` to compare with.
 const RECORDED_TESTS: u64 = 1000;
+/// How often those are run again first.
+const REPEATS: u32 = 3;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -119,7 +121,7 @@ fn record(
     }
     let (write, passed) = (
         replay::writer(&probed.program, &tests)?,
-        replay::passed(context, &probed.program, &tests, &Vec::from_iter(which))?,
+        replay::passed(context, &probed.program, &tests, &Vec::from_iter(which), REPEATS)?,
     );
     let stable = passed.results.iter().filter(|_| passed.is_stable);
     let mut results: Vec<_> = stable.map(|(test, gave)| (*test, write(gave))).collect();

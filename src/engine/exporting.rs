@@ -3,7 +3,7 @@
 use super::plan::Plan;
 use super::program::Program;
 use super::reach::{Sequences, Values, own_parameters};
-use super::replay::{self, Passed, REPEATS, warn_of_changes, writer};
+use super::replay::{self, Passed, warn_of_changes, writer};
 use super::stored::Tests;
 use crate::Context;
 use repok_data::Database;
@@ -14,13 +14,16 @@ use repok_model::id::GenerationId;
 use repok_model::observed::Observed;
 use repok_model::protocol::Task;
 use repok_model::schema::Schema;
-use repok_model::settings::Method;
+
 use repok_model::space::Space;
 use repok_model::suite::{Suite, TestSet};
 use repok_model::wire::{Bytes, Wire};
 use repok_model::{Error, Result, counted};
+use repok_source::ty::Ty;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// How often tests are run again before anything is asserted. Two keys of a hash map come in one order half the time.
+const REPEATS: u32 = 20;
 /// The most integers that an observer is called on.
 const MAX_ARGUMENTS: usize = 16;
 
@@ -56,7 +59,7 @@ pub fn export(
     let mut routines = suites.iter().map(by_fields).collect::<Result<Vec<_>>>()?;
     let mut public = None;
     if style != Style::Fields && (plan.subject.reach.is_some() || plan.subject.calls.is_some()) {
-        let mut by_calls = plan.by(context, Method::Calls)?;
+        let mut by_calls = plan.by_calls(context)?;
         by_calls.subject.observe_publicly(&by_calls.krate, |ty| arguments(&routines, ty));
         make_public(context, plan, public.insert(by_calls), &mut routines)?;
     }
@@ -73,7 +76,7 @@ pub fn export(
             .warning(&format!("public calls do not reach the `{name}` of {tests}; those are left out"), None);
     } else if style == Style::Auto && unreached > 0 && public.is_some() {
         let text = format!(
-            "{tests} name the fields of `{name}`, because public calls do not reach their values; --style calls leaves those out"
+            "{tests} by the fields of `{name}`, where public calls do not reach the values; --style calls leaves those out"
         );
         context.console.status("Writing", &text);
     }
@@ -112,7 +115,7 @@ fn by_fields<'a>(
 ) -> Result<Routine<'a>> {
     let tests = Tests::load(database, set)?;
     let Passed { loaded, results: mut passed, is_stable } =
-        replay::passed(context, program, &tests, &*tests.sequence(suite)?)?;
+        replay::passed(context, program, &tests, &*tests.sequence(suite)?, REPEATS)?;
     if let Some(failed) = suite.tests.checked_sub(passed.len() as u64).filter(|&failed| failed > 0) {
         let (routine, failed) = (&set.routine, counted(failed, "test"));
         context.console.warning(
@@ -187,11 +190,8 @@ fn make_public(context: &Context, plan: &Plan, by_calls: &Plan, routines: &mut [
         let own = own_parameters(plan, routine.position);
         let found = own.first().and_then(|&first| sequences.get(&routine.tests.generations[first].id));
         let as_calls = |(case, tapes): (usize, &Vec<Vec<u8>>)| {
-            let mut tapes = tapes.clone();
-            for &parameter in own.iter().filter(|_| plan.subject.calls.is_none()) {
-                tapes[parameter] = found?.calls(&tapes[parameter])?;
-            }
-            Some((case, tapes))
+            let is_by_calls = own.is_empty() || plan.subject.calls.is_some();
+            Some((case, if is_by_calls { tapes.clone() } else { found?.test(&own, tapes)? }))
         };
         let (cases, listed): (Vec<usize>, Vec<_>) =
             routine.tapes.iter().enumerate().filter_map(as_calls).unzip();
@@ -262,27 +262,44 @@ fn steady_results(
     let (own, subject) = (&program.plan.subject.routines[routine], &program.plan.subject);
     let states =
         own.parameters.iter().filter(|each| each.can_change).map(|each| &subject.inputs[each.input].ty);
-    let is_observed = |ty| subject.observers.is_some() && subject.ty.as_ref() == Some(ty);
-    let by_observers: Vec<bool> = [&own.call.output].into_iter().chain(states).map(is_observed).collect();
-    let mut results = run()?;
+    let is_observed = |ty: &Ty| subject.observers.is_some() && subject.ty.as_ref() == Some(ty);
+    let is_made = |ty: &Ty| {
+        is_observed(ty)
+            || matches!(ty.as_std(), Some(("Option" | "Result", [inner, ..])) if is_observed(inner))
+    };
+    let by_observers: Vec<bool> =
+        [is_made(&own.call.output)].into_iter().chain(states.map(is_observed)).collect();
+    // What varies in one test may agree by chance in another, so it is left out of all.
+    let (mut results, mut varying) = (run()?, BTreeSet::new());
     for _ in 0..REPEATS {
-        for (result, again) in results.iter_mut().zip(run()?) {
+        for (result, mut again) in results.iter_mut().zip(run()?) {
             result.take_if(|own| again.as_ref().is_none_or(|again| again.len() != own.len()));
-            for ((own, again), &is_observed) in
-                result.iter_mut().flatten().zip(again.iter().flatten()).zip(&by_observers)
-            {
-                let pairs = match (own, again) {
-                    (Observed::Tuple(own), Observed::Tuple(again)) if is_observed => {
-                        own.iter_mut().zip(again).collect()
-                    }
-                    pair => vec![pair],
-                };
-                pairs
-                    .into_iter()
-                    .filter(|(own, again)| own != again)
-                    .for_each(|(own, _)| *own = Observed::Opaque);
-            }
+            let pairs = parts(result, &by_observers).zip(parts(&mut again, &by_observers));
+            varying.extend(pairs.filter(|(own, again)| own != again).map(|(own, _)| own.0));
         }
     }
+    let all = results.iter_mut().flat_map(|result| parts(result, &by_observers));
+    all.filter(|(place, seen)| varying.contains(place) && **seen != Observed::Panicked)
+        .for_each(|(_, seen)| *seen = Observed::Opaque);
     Ok(results)
+}
+
+/// The result and each state, or what each call of an observer saw of those, with a key that all tests share.
+fn parts<'a>(
+    gave: &'a mut Option<Vec<Observed>>,
+    by_observers: &[bool],
+) -> impl Iterator<Item = (Result<usize, usize>, &'a mut Observed)> {
+    let each = |(position, (mut seen, &is_observed)): (usize, (&'a mut Observed, &bool))| {
+        if is_observed && matches!(seen, Observed::Wrapped("Some" | "Ok", _)) {
+            let Observed::Wrapped(_, inner) = seen else { unreachable!("it has just matched") };
+            seen = inner;
+        }
+        match (seen, is_observed) {
+            (Observed::Tuple(calls), true) => {
+                calls.iter_mut().enumerate().map(|(call, seen)| (Ok(call), seen)).collect()
+            }
+            (whole, _) => vec![(Err(position), whole)],
+        }
+    };
+    gave.iter_mut().flatten().zip(by_observers).enumerate().flat_map(each)
 }

@@ -6,17 +6,20 @@ use super::reach::{Sequences, own_parameters};
 use super::shrink::shrink;
 use super::stored::{Tests, on_one_line, written};
 use crate::{Context, Exit};
+use repok_generator::glue::Extra;
 use repok_generator::layout::check_buildable;
+use repok_generator::subject::{HELPER_FOLDER, closed_types};
 use repok_model::doc::Doc;
 use repok_model::id::TestId;
-use repok_model::protocol::Fault;
+use repok_model::protocol::{Fault, Task};
+
 use repok_model::space::Space;
 use repok_model::suite::{Failure, Reach, TestSet};
 use repok_model::values::Tapes;
 use repok_model::wire::Wire;
 use repok_model::{Result, counted};
 use serde_json::json;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Of each kind of failure, calls are looked for that reach one of this many of the smallest tests.
@@ -108,18 +111,28 @@ impl<'a> Failures<'a> {
             }
         }
         let listed: Vec<_> = examples.iter().flatten().map(|example| example.tapes.clone()).collect();
-        let sequences = has_time()
+        // Nothing is known of how users come by another parameter with private fields.
+        let others = plan.subject.routines[routine].parameters.iter().filter(|each| each.input != 0);
+        let is_open = others
+            .map(|each| &plan.subject.inputs[each.input].ty)
+            .all(|ty| closed_types(&plan.krate, ty).is_empty());
+        let sequences = (has_time() && is_open)
             .then(|| Sequences::for_tests(context, plan, routine, tests, &listed).ok())
             .flatten()
             .flatten();
         let own = own_parameters(plan, routine);
+        let doubted = sequences
+            .as_ref()
+            .and_then(|sequences| unconfirmed(context, plan, tests, sequences, &examples).transpose());
+        let doubted = doubted.unwrap_or(Ok(BTreeSet::new()));
         let by_calls = |example: &Example| {
+            doubted.as_ref().ok().filter(|doubted| !doubted.contains(&example.tapes))?;
             let mut inputs = tests.written(&example.tapes).ok()?;
             for &position in own.iter().filter(|_| plan.subject.calls.is_none()) {
                 let sequences = sequences.as_ref()?;
                 inputs[position].1 = sequences.expression(&sequences.calls(&example.tapes[position])?)?;
             }
-            Some(inputs).filter(|_| !own.is_empty())
+            Some(inputs).filter(|_| !own.is_empty() && is_open)
         };
         let shown = |(kind, examples): (&&Kind, &Vec<Example>)| {
             let reached = examples.iter().find_map(|example| Some((example, by_calls(example)?)));
@@ -132,8 +145,24 @@ impl<'a> Failures<'a> {
                     Reach::By(on_one_line(&calls)),
                     format!("\n  public calls reach it:\n{}", written(&calls, 4)),
                 ),
+                (None, Some(sequences))
+                    if sequences.reached.is_cut || !doubted.as_ref().is_ok_and(BTreeSet::is_empty) =>
+                {
+                    (
+                        Reach::Unknown,
+                        "\n  no public calls were found that reach it, and not all could be tried".into(),
+                    )
+                }
                 (None, Some(_)) => {
-                    (Reach::NotWithinBounds, "\n  public calls do not reach it within the bounds".into())
+                    let untried = plan
+                        .subject
+                        .left_out(&plan.krate)
+                        .map(|ways| format!("; not tried: {ways}"))
+                        .unwrap_or_default();
+                    (
+                        Reach::NotWithinBounds,
+                        format!("\n  public calls do not reach it within the bounds{untried}"),
+                    )
                 }
                 (None, None) => (Reach::Unknown, String::new()),
             };
@@ -145,6 +174,39 @@ impl<'a> Failures<'a> {
     }
 }
 
+/// Calls may build a value that differs in what its tape does not show, or in how its arena is numbered. Where
+/// that can be, this gives the examples that are not seen to fail on the value which their calls build.
+fn unconfirmed(
+    context: &Context,
+    plan: &Plan,
+    tests: &Tests,
+    sequences: &Sequences,
+    examples: &[Vec<Example>],
+) -> Result<Option<BTreeSet<Vec<Vec<u8>>>>> {
+    if sequences.is_exact {
+        return Ok(None);
+    }
+    let by_calls = plan.by_calls(context)?;
+    let program = Program::plain(context, &by_calls, Extra::Nothing)?;
+    let routine = program.find(&tests.set)?;
+    let own = own_parameters(&by_calls, routine);
+    let reached = examples
+        .iter()
+        .flatten()
+        .filter_map(|example| Some((example, sequences.test(&own, &example.tapes)?)));
+    let (examples, listed): (Vec<&Example>, Vec<_>) = reached.unzip();
+    let ((mut pool, numbers), mut examples) =
+        (program.load_listed(context, routine, &listed)?, examples.into_iter());
+    let mut doubted = BTreeSet::new();
+    pool.label(Task::Observe, &numbers, |_, answer| {
+        let kind = answer.err().map(|fault| kind_of(&fault));
+        doubted.extend(
+            examples.next().filter(|own| kind != Some(kind_of(&own.fault))).map(|own| own.tapes.clone()),
+        );
+    })?;
+    Ok(Some(doubted))
+}
+
 /// The spaces of a routine's parameters, if its tests are random and their types have not changed.
 fn shrinkable(plan: &Plan, routine: usize, tests: &Tests) -> Option<Vec<Space>> {
     let parameters = plan.subject.routines[routine].parameters.iter().zip(&tests.generations);
@@ -153,7 +215,7 @@ fn shrinkable(plan: &Plan, routine: usize, tests: &Tests) -> Option<Vec<Space>> 
             check_buildable(&plan.krate, &plan.subject.inputs[parameter.input].ty, &parameter.name).ok()?;
         Space::from_bytes(&values.space).filter(|_| today.schema == values.schema)
     });
-    tests.set.setting.method.contains("random").then(|| spaces.collect()).flatten()
+    tests.set.setting.is_random().then(|| spaces.collect()).flatten()
 }
 
 pub fn describe(plan: &Plan, fault: &Fault) -> String {
@@ -165,6 +227,9 @@ pub fn describe(plan: &Plan, fault: &Fault) -> String {
                 .split_once("/library/")
                 .filter(|_| file.starts_with('/'))
                 .map_or(file.as_str(), |(_, inside)| inside);
+            let with =
+                plan.settings.with.as_deref().filter(|_| file.ends_with(&format!("{HELPER_FOLDER}/with.rs")));
+            let file = with.and_then(Path::file_name).map_or(file.into(), |name| name.to_string_lossy());
             format!("panics at {file}:{line}: {message}")
         }
         Fault::Checker { checker } => {

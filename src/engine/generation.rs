@@ -13,7 +13,7 @@ use repok_model::id::Digest;
 use repok_model::settings::{BY_ORDER, BY_ROUTINE};
 use repok_model::suite::{Labels, PRECONDITION, Parameter, TestSet};
 use repok_model::table::{Cell, Table};
-use repok_model::values::{Generation, PARTIAL, Setting};
+use repok_model::values::{Generation, Setting};
 use repok_model::wire::Wire;
 use repok_model::{Error, ErrorKind, Result, counted, grouped};
 use repok_source::TypeId;
@@ -55,6 +55,9 @@ impl<'a> Generator<'a> {
         if let Some(calls) = &subject.calls {
             let why = calls.why.as_ref().map(|why| format!(", because {why}")).unwrap_or_default();
             console.status("Using", &format!("calls of {} to make `{name}`{why}", calls.names.join(", ")));
+            subject
+                .left_out(krate)
+                .inspect(|ways| console.status("Skipping", &format!("other ways to make it: {ways}")));
         }
         let (mut routines, mut skipped) = (Vec::new(), subject.skipped.clone());
         for (number, routine) in subject.routines.iter().enumerate() {
@@ -261,15 +264,13 @@ impl<'a> Generator<'a> {
         })
     }
 
-    /// Which tests of the product the precondition admits, and of those under `--prune-by order` the wanted ones.
-    fn admitted(
-        &self,
-        database: &Database,
-        set: &TestSet,
-        needs: &[Need],
-        has_precondition: bool,
-    ) -> Result<Option<Labels>> {
-        let admitted = has_precondition
+    /// Which tests of the product the precondition admits, or --prune-by order wants.
+    fn admitted(&self, database: &Database, set: &TestSet, needs: &[Need]) -> Result<Option<Labels>> {
+        if needs.iter().any(|need| need.keys.is_some()) {
+            return labels::keep_least_keys(database, set, needs).map(Some);
+        }
+        let admitted = set
+            .filtered
             .then(|| labels::admit(self.context, database, &self.probed.program, set))
             .transpose()?;
         if let Some(labels) = &admitted {
@@ -280,11 +281,7 @@ impl<'a> Generator<'a> {
                 &format!("{} of the {inputs} of `{}` by its precondition", grouped(passed), set.routine),
             );
         }
-        if needs.iter().any(|need| need.keys.is_some()) {
-            labels::keep_least_keys(database, set, needs, admitted).map(Some)
-        } else {
-            Ok(admitted)
-        }
+        Ok(admitted)
     }
 
     fn store_tests(
@@ -295,11 +292,8 @@ impl<'a> Generator<'a> {
         setting: &Setting,
         max_tests: u64,
     ) -> Result<TestSet> {
-        let setting = values
-            .iter()
-            .map(|values| &values.setting)
-            .find(|own| own.method.ends_with(PARTIAL))
-            .unwrap_or(setting);
+        let setting =
+            values.iter().map(|values| &values.setting).find(|own| own.is_partial()).unwrap_or(setting);
         let (program, routine) = (&self.probed.program, &self.probed.program.plan.subject.routines[number]);
         let parameter = |(name, values): (&String, &Generation)| Parameter {
             name: name.clone(),
@@ -334,7 +328,7 @@ impl<'a> Generator<'a> {
             Digest::of([&setting.subject, &setting.scope.to_string(), &setting.bounds, &set.routine]);
         id.add(&setting.method);
         values.iter().for_each(|values| id.add(&values.id.0));
-        let admitted = self.admitted(database, &set, needs, routine.pre.is_some())?;
+        let admitted = self.admitted(database, &set, needs)?;
         admitted.iter().for_each(|labels| id.add(labels.of_test.to_bytes()));
         set.id = id.finish();
         let tests = admitted

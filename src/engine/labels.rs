@@ -65,12 +65,7 @@ fn admission(of_test: Vec<u32>) -> Labels {
 }
 
 /// Admits one test of each order class: that whose keys are the first of their domain.
-pub fn keep_least_keys(
-    database: &Database,
-    set: &TestSet,
-    needs: &[Need],
-    admitted: Option<Labels>,
-) -> Result<Labels> {
+pub fn keep_least_keys(database: &Database, set: &TestSet, needs: &[Need]) -> Result<Labels> {
     let (tests, product) = (Tests::load(database, set)?, listable(set)?);
     let of_parameter = |(position, need): (usize, &Need)| {
         let tapes = tests.tapes(position)?;
@@ -86,7 +81,6 @@ pub fn keep_least_keys(
             .zip(&positions)
             .try_fold(0, |used, (value, all)| Some(used | all[value as usize]?));
         used.is_some_and(|used| used & used.wrapping_add(1) == 0)
-            && admitted.as_ref().is_none_or(|labels| labels.of_test[test as usize] != 0)
     };
     Ok(admission((0..product).map(|test| is_kept(test).into()).collect()))
 }

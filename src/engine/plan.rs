@@ -6,7 +6,7 @@ use crate::config::{self, Config};
 use repok_data::Database;
 use repok_generator::bounds::Bounds;
 use repok_generator::opaque::Questions;
-use repok_generator::subject::{self, Routine, Subject};
+use repok_generator::subject::{self, Making, Routine, Subject};
 use repok_harness::{BuildError, Project};
 use repok_model::id::{Digest, Fingerprint};
 use repok_model::settings::{Method, Origin, Recipe, Settings};
@@ -35,10 +35,16 @@ fn read_helpers(settings: &Settings) -> Result<Option<String>> {
 }
 
 impl Plan {
-    fn new(context: &Context, project: &Rc<Project>, name: String, settings: Settings) -> Result<Plan> {
-        let resolve = |hollow| {
+    fn new(
+        context: &Context,
+        project: &Rc<Project>,
+        name: String,
+        settings: Settings,
+        making: Making,
+    ) -> Result<Plan> {
+        let resolve = |making| {
             let mut krate = project.read_crate()?;
-            let subject = Subject::resolve(&mut krate, &settings, read_helpers(&settings)?, hollow)?;
+            let subject = Subject::resolve(&mut krate, &settings, read_helpers(&settings)?, making)?;
             if let Some((questions, mut patch)) = Questions::ask(&krate, &subject) {
                 match project.build(&krate, &mut patch, &context.control) {
                     Ok(_) => krate.makers.extend(questions.answers(&patch)),
@@ -49,11 +55,11 @@ impl Plan {
             }
             Ok((krate, subject))
         };
-        let (mut krate, mut subject) = resolve(None)?;
+        let (mut krate, mut subject) = resolve(making)?;
         if let Some(why) =
             subject::hollow(&krate, &subject).filter(|_| settings.method != Some(Method::Fields))
         {
-            (krate, subject) = resolve(Some(why))?;
+            (krate, subject) = resolve(Making::Hollow(why))?;
         }
         let settings = Settings {
             method: settings.method.or(subject.calls.as_ref().map(|_| Method::Calls)),
@@ -85,7 +91,7 @@ impl Plan {
                 let name = name.as_ref().map_or(part.clone(), |name| {
                     if is_split { format!("{name}::{part}") } else { name.clone() }
                 });
-                plans.push(Plan::new(context, &project, name, settings)?);
+                plans.push(Plan::new(context, &project, name, settings, Making::AsSet)?);
             }
         }
         let keys = plans
@@ -123,8 +129,7 @@ impl Plan {
         for set in sets {
             let bounds =
                 set.recipe.settings.bounds.iter().filter(|bound| Bounds::is_via(bound)).cloned().collect();
-            let method =
-                Some(if set.setting.method.starts_with("calls") { Method::Calls } else { Method::Fields });
+            let method = Some(if set.setting.is_by_calls() { Method::Calls } else { Method::Fields });
             let settings = Settings { method, bounds, ..set.recipe.settings.clone().without_search() };
             let recipe =
                 Recipe { origin: flags.cargo.overriding(&set.recipe.origin), settings, ..set.recipe.clone() };
@@ -145,15 +150,25 @@ impl Plan {
             };
             let project = flags.database.is_none().then(|| Project::open(&here).ok()).flatten();
             let project = Rc::new(project.map_or_else(|| Project::open(&recipe.origin), Ok)?);
-            Ok((Plan::new(context, &project, sets[0].setting.subject.clone(), recipe.settings)?, sets))
+            Ok((
+                Plan::new(
+                    context,
+                    &project,
+                    sets[0].setting.subject.clone(),
+                    recipe.settings,
+                    Making::AsSet,
+                )?,
+                sets,
+            ))
         };
         groups.into_iter().map(plan).collect()
     }
 
-    /// The same subject, with its values made in another way.
-    pub fn by(&self, context: &Context, method: Method) -> Result<Plan> {
-        let settings = Settings { method: Some(method), ..self.settings.clone() };
-        Plan::new(context, &self.project, self.name.clone(), settings)
+    /// The same subject, made by the calls that reach its values.
+    pub fn by_calls(&self, context: &Context) -> Result<Plan> {
+        let settings = Settings { method: Some(Method::Calls), ..self.settings.clone().without_search() };
+        let making = if self.subject.calls.is_some() { Making::AsSet } else { Making::Reaching };
+        Plan::new(context, &self.project, self.name.clone(), settings, making)
     }
 
     /// The subject's name in a database: with its package, if another package's subject has taken the plain one.

@@ -224,7 +224,7 @@ pub(super) fn explain(error: BuildError) -> Error {
                 "a --checker closure"
             };
             Error::usage(format!("{what} does not compile: {}", complaint.message))
-                .help("it is compiled in the type's module; a checker takes a reference, and returns `bool`, `()` or a `Result`")
+                .help("it is compiled in the type's module and takes references; a checker returns `bool`, `()` or a `Result`, and a fact an integer")
         }
         BuildError::Stuck(complaint) => Error::bug(format!(
             "the crate builds, but not with repok's edits:\n{}",

@@ -25,6 +25,8 @@ pub struct Sequences {
     pub layout: Layout,
     /// By the tape of a value's fields, that of its calls.
     found: HashMap<Vec<u8>, Vec<u8>>,
+    /// Whether the calls build just the value of the fields, but for its payloads.
+    pub is_exact: bool,
     /// Without its sequences.
     pub reached: Reached,
 }
@@ -62,7 +64,8 @@ impl Sequences {
         else {
             return Ok(None);
         };
-        let bounds = Bounds::parse(values.bounds)?;
+        let (bounds, is_exact) =
+            (Bounds::parse(values.bounds)?, fields.arenas.is_empty() && !fields.is_mutable);
         let limits = Limits {
             scope: values.generation.setting.scope,
             bounds: &bounds,
@@ -88,7 +91,7 @@ impl Sequences {
         };
         let sequences = targets.into_iter().zip(std::mem::take(&mut reached.sequences));
         let found = sequences.filter_map(|(target, calls)| Some((target.0, calls?.0))).collect();
-        Ok(Some(Sequences { layout, found, reached }))
+        Ok(Some(Sequences { layout, found, is_exact, reached }))
     }
 
     /// The same, for those of a routine's parameters that have the subject's type. Each test is given as its tapes.
@@ -110,6 +113,14 @@ impl Sequences {
     /// The tape of the calls that build a value, with a payload of its own in each.
     pub fn calls(&self, fields: &[u8]) -> Option<Vec<u8>> {
         Some(self.with_payloads(self.found.get(fields)?))
+    }
+
+    /// A test with calls in place of the values at these positions.
+    pub fn test(&self, positions: &[usize], tapes: &[Vec<u8>]) -> Option<Vec<Vec<u8>>> {
+        let each = |(position, tape): (usize, &Vec<u8>)| {
+            if positions.contains(&position) { self.calls(tape) } else { Some(tape.clone()) }
+        };
+        tapes.iter().enumerate().map(each).collect()
     }
 
     pub fn expression(&self, calls: &[u8]) -> Option<Doc> {

@@ -9,9 +9,6 @@ use repok_model::suite::{Sequence, TestSet};
 use repok_model::{Error, Result};
 use std::collections::BTreeMap;
 
-/// How often tests are run again before their results are written down.
-pub const REPEATS: u32 = 3;
-
 /// Calls `each` with every test in order: with its result and the state that it left, or with its failure.
 pub fn replay(
     context: &Context,
@@ -41,7 +38,13 @@ pub struct Passed {
     pub is_stable: bool,
 }
 
-pub fn passed(context: &Context, program: &Program, tests: &Tests, which: &dyn Sequence) -> Result<Passed> {
+pub fn passed(
+    context: &Context,
+    program: &Program,
+    tests: &Tests,
+    which: &dyn Sequence,
+    repeats: u32,
+) -> Result<Passed> {
     let run = || {
         let mut results = Vec::new();
         let loaded = replay(context, program, tests, which, |test, gave| {
@@ -50,7 +53,7 @@ pub fn passed(context: &Context, program: &Program, tests: &Tests, which: &dyn S
         Ok((loaded, results))
     };
     let (loaded, results) = run()?;
-    let agrees = (0..REPEATS).map(|_| Ok(run()?.1 == results)).collect::<Result<Vec<bool>>>()?;
+    let agrees = (0..repeats).map(|_| Ok(run()?.1 == results)).collect::<Result<Vec<bool>>>()?;
     Ok(Passed { loaded, results, is_stable: !agrees.contains(&false) })
 }
 

@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub const CHOSEN: Caps = Caps { explored: 3_000_000, valid: 100_000 };
 pub const CHOSEN_SCOPE: u32 = 12;
 /// A search that is expected to pass one of these is refused. A time limit lifts the first.
-const MAX_CANDIDATES: u64 = 20_000_000_000;
+pub const MAX_CANDIDATES: u64 = 20_000_000_000;
 pub const MAX_VALUES: u64 = 200_000_000;
 const MAX_SCOPE: u32 = 100_000;
 /// Under `--method random`, a parameter with no choice gets this many values, or fewer to keep to this many tests.
@@ -107,6 +107,13 @@ pub fn needs(plan: &Plan, routines: &[usize], limits: &Limits, choices: &Choices
             vec![krate.full_name(routine.function)],
             Some(krate.location(&krate[routine.function].declared)),
         );
+        if routine.pre.is_some() && settings.is_pruned_by(BY_ORDER) {
+            return Err(Error::usage(format!(
+                "--prune-by order cannot tell which tests of a class the precondition of `{}` admits",
+                routine.name
+            ))
+            .help("generate all tests, and use `repok reduce --criterion order`"));
+        }
         let place =
             |name: &String| Place { owners: owners.clone(), name: name.clone(), location: location.clone() };
         let mut needs =
@@ -216,4 +223,9 @@ pub fn refuse_hopeless(
 pub fn too_large(message: String) -> Error {
     Error::usage(message)
         .help("lower --scope, leave it out to have one chosen, or narrow some fields with --bound")
+}
+
+/// The same, of a search that had begun.
+pub fn past_limit(message: String) -> Error {
+    Error { kind: repok_model::ErrorKind::Incomplete, ..too_large(message) }
 }

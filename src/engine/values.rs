@@ -2,8 +2,8 @@
 
 use super::choosing::Chooser;
 use super::program::Probed;
-use super::scope::{self, MAX_VALUES, too_large};
-use super::search::{Caps, Need, Searched, Searcher, Way, each_tape, malformed};
+use super::scope::{self, MAX_CANDIDATES, MAX_VALUES, past_limit};
+use super::search::{Caps, MAX_CLASSES, Need, Searched, Searcher, Way, each_tape, malformed};
 use crate::{Context, Exit};
 use repok_data::{Database, ValueWriter};
 use repok_generator::choices::Choice;
@@ -12,8 +12,11 @@ use repok_model::id::Digest;
 use repok_model::protocol::{Found, Goal};
 use repok_model::values::{Generation, Outcome, PARTIAL, Setting};
 use repok_model::wire::Wire;
-use repok_model::{Error, ErrorKind, Result, counted, grouped};
+use repok_model::{Error, Result, counted, grouped};
 use std::collections::HashMap;
+
+/// A search for the first values is not estimated, and ends here unless it has a time limit.
+const FIRST_CANDIDATES: u64 = 500_000_000;
 
 /// Runs a search to its end, or to a limit. `start` is called before each attempt, and gives what takes the
 /// units' results.
@@ -25,32 +28,45 @@ fn search<T>(
     mut start: impl FnMut(Option<T>) -> Result<T>,
     take: Option<fn(&mut T, &Found) -> Result<()>>,
 ) -> Result<(Searched, T)> {
-    let (ty, chooser) = (searcher.type_name(need), Chooser::new(searcher, need, seed, take.is_none())?);
-    let caps = Caps { valid: if take.is_some() { MAX_VALUES } else { u64::MAX }, ..Caps::NONE };
+    let ty = searcher.type_name(need);
+    let explored = match (context.control.deadline, need.choice) {
+        (Some(_), _) => u64::MAX,
+        (None, Choice::First(..)) => FIRST_CANDIDATES,
+        (None, _) => 2 * MAX_CANDIDATES,
+    };
+    let caps = Caps { explored, valid: if take.is_some() { MAX_VALUES } else { u64::MAX } };
     let mut sink = start(None)?;
-    let mut searched = loop {
-        let (mut chooser, count) = (chooser.clone(), need.choice.count());
+    let (mut searched, is_drawn) = loop {
+        let (mut chooser, count) = (Chooser::new(searcher, need, seed, take.is_none())?, need.choice.count());
         let total = count.map_or_else(|| searcher.estimate(need).map(|estimate| estimate.0 as u64), Ok)?;
-        let (progress, goal, limit) =
-            (context.console.progress("Generating", &ty, total), chooser.goal.clone(), chooser.limit);
-        let each = |found: &mut Found| {
+        let (progress, goal, ready) =
+            (context.console.progress("Generating", &ty, total), chooser.goal.clone(), chooser.ready.take());
+        let mut each = |found: &mut Found| {
             let goes_on = chooser.sift(&need.layout.space, found)?;
             progress.advance(count.map_or(found.explored, |_| found.valid));
             take.map_or(Ok(()), |take| take(&mut sink, found)).map(|()| goes_on)
         };
-        if let Some(searched) = searcher.run(need, goal, limit, caps, each)? {
-            break searched;
+        if let Some((searched, mut all)) = ready {
+            all.iter_mut().try_for_each(|found| each(found).map(drop))?;
+            break (searched, false);
+        }
+        if let Some(searched) = searcher.run(need, goal.clone(), None, caps, each)? {
+            break (searched, matches!(goal, Goal::Sample { .. }));
         }
         sink = start(Some(sink))?;
         let has_deadline = context.control.deadline.is_some();
         scope::refuse_hopeless(searcher, std::slice::from_ref(need), scope, u64::MAX, has_deadline)?;
     };
+    let passed = match searched {
+        Searched { valid, .. } if valid > caps.valid => Some(counted(caps.valid, "value")),
+        Searched { cost, .. } if cost.explored > caps.explored => Some(counted(caps.explored, "candidate")),
+        _ => None,
+    };
+    // The first states of calls do not depend on how many more there are.
+    searched.stop.take_if(|_| matches!(need.choice, Choice::First(count, _) if count == searched.valid));
+    searched.stop = searched.stop.or(passed.map(|limit| past_limit(format!("`{ty}` has more than {limit}"))));
     searched.cost += searcher.preparation(need);
-    searched.cost += chooser.cost;
-    if searched.valid > caps.valid {
-        let error = too_large(format!("`{ty}` has more than {}", counted(MAX_VALUES, "value")));
-        searched.stop = Some(Error { kind: ErrorKind::Incomplete, ..error });
-    }
+
     match &searched.stop {
         Some(error) if searched.valid == 0 => return Err(error.clone()),
         Some(error) => {
@@ -61,7 +77,7 @@ fn search<T>(
             });
             context.raise(Exit::Incomplete);
         }
-        None if matches!(chooser.goal, Goal::Sample { .. }) && Some(searched.valid) < need.choice.count() => {
+        None if is_drawn && Some(searched.valid) < need.choice.count() => {
             let why = "either there are no more, or the checker accepts too few candidates; --fact and --reorder can help";
             context.console.status(
                 "Found",
@@ -82,7 +98,7 @@ fn search<T>(
         );
         context.console.warning(&text, None);
     }
-    if searcher.is_by_class(need) && need.watcher.is_none() {
+    if searcher.is_by_class(need) && need.watcher.is_none() && searched.answers.len() <= MAX_CLASSES {
         context.console.status(
             "Kept",
             &format!("a value of each of {} of `{ty}`", counted(searched.answers.len() as u64, "class")),

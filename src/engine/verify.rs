@@ -60,7 +60,15 @@ pub fn verify(
         mutants.iter().filter_map(|mutant| Some((mutant, mutant.switch(&patch).ok()?))).collect();
     let (switches, mut failed) = (Vec::from_iter(built.iter().map(|each| each.1)), BTreeMap::new());
     let job = Job { tests: &tests, count: tests.end, mutants: &switches, exhaustive: true };
-    let note = |_, test: u64, fault| _ = failed.insert(exported.tests[test as usize].0.clone(), fault);
+    let note = |_, test: u64, fault| {
+        // The written file has other lines in this build.
+        let fault = if let Fault::Panic { message, .. } = fault {
+            Fault::Panic { message: format!("with: {message}"), file: String::new(), line: 0 }
+        } else {
+            fault
+        };
+        failed.insert(exported.tests[test as usize].0.clone(), fault);
+    };
     let judged = Pool::start(&executable, 0, &[&numbers], &context.control)?
         .judge(&[job], false, note, |_| {})?
         .remove(0);

@@ -61,3 +61,50 @@ fn calls_reach_every_heap_and_no_red_root() {
         .run("audit --scope 4")
         .says("key: 0, color: Color::Red, left: None, right: None");
 }
+
+#[test]
+fn a_failure_is_not_called_reached_or_unreached_without_proof() {
+    let sandbox = Sandbox::new(
+        "#[derive(Default)] pub struct Stack { cells: Vec<Cell>, top: Option<usize> }
+         struct Cell { below: Option<usize> }
+         impl Stack {
+             pub fn push(&mut self) { self.cells.push(Cell { below: self.top }); self.top = Some(self.cells.len() - 1); }
+             pub fn peek(&self) { assert!(self.top.is_none_or(|top| top + 1 == self.cells.len())) }
+             fn rep_ok(&self) -> bool { std::iter::successors(self.top, |&at| self.cells[at].below).take(9).count() == self.cells.len() }
+         }
+         #[derive(Default)] pub struct Counter(u8);
+         impl Counter { fn rep_ok(&self) -> bool { true } pub fn bump(&mut self) { self.0 += 1 } pub fn get(&self) { assert!(self.0 < 80) } }",
+    );
+    sandbox.run("generate --routine peek --scope 3 --bound usize=link(Stack.cells)");
+    sandbox.run("generate --routine get --scope 100");
+    sandbox.exits(1, "test").never_says("public calls reach it").never_says("do not reach it");
+}
+
+#[test]
+fn every_public_way_to_change_a_value_is_tried_or_named() {
+    let sandbox = Sandbox::new(
+        "use std::cell::Cell;
+         pub struct Step(u8);
+         impl Step { pub fn new(n: u8) -> Option<Step> { (n > 0).then_some(Step(n)) } }
+         #[derive(Clone, Default)] pub struct Flags { a: bool, b: bool, c: Cell<bool>, d: bool, log: Vec<bool>, step: u8 }
+         impl Flags {
+             pub fn with_a(mut self) -> Option<Self> { self.a = true; Some(self) }
+             pub fn with_b(&self) -> Flags { Flags { b: true, ..self.clone() } }
+             pub fn touch(&self) { self.c.set(true) }
+             pub fn long() -> Flags { Flags { log: vec![true; 40], ..Flags::default() } }
+             pub fn pop(&mut self) { self.log.pop(); }
+             pub fn set(&mut self, step: Step) { self.step = step.0 - 1 }
+             pub fn take(&mut self, n: u8) { self.step += n }
+             fn rep_ok(&self) -> bool { self.step == 0 && self.log.iter().all(|&entry| entry) }
+         }
+         impl std::ops::BitOrAssign<bool> for Flags { fn bitor_assign(&mut self, d: bool) { self.d |= d } }",
+    );
+    sandbox
+        .write("repok.toml", "[subject.flags]\ntypes = [\"Flags\"]\nroutine.take.pre = \"|_, n| *n == 0\"");
+    sandbox.run("audit --scope 1").never_says("gap").never_says("failure");
+    sandbox.run("audit --scope 1 --skip-routine touch").says("not tried: `touch`, `set`");
+    // By its fields, a `Step` could be 0.
+    sandbox.run("run --method calls --scope 1 --routine set --routine touch");
+    crate::export::check_exported(&sandbox, "--suite full");
+    sandbox.exits(1, "run --method fields --scope 1 --routine set").never_says("public calls reach it");
+}

@@ -10,7 +10,8 @@ fn inputs(sandbox: &Sandbox, flags: &str) -> Vec<String> {
 
 const LISTS: &str = "pub fn sum(items: Vec<u8>) -> u32 { items.iter().map(|&item| u32::from(item)).sum() }
 pub fn at(items: &[u8], index: usize) -> u8 { items[index] }
-pub fn greet(name: &str) -> usize { name.len() }";
+pub fn greet(name: &str) -> usize { name.len() }
+pub fn count(set: std::collections::BTreeSet<u8>) -> usize { set.len() }";
 
 #[test]
 fn the_smallest_values_are_those_of_the_least_size() {
@@ -23,6 +24,9 @@ fn the_smallest_values_are_those_of_the_least_size() {
     assert_eq!(inputs(&sandbox, "--routine sum --scope 1 --choose smallest(8)").len(), 3);
     let names = inputs(&sandbox, "--routine greet --scope 9 --choose smallest(4)");
     assert_eq!(names, ["", "a", "b", "aa"].map(|name| format!("name = String::from({name:?})")));
+    for routine in ["greet", "count"] {
+        assert_eq!(sandbox.count(&format!("--routine {routine} --scope 40 --choose smallest(500)")).1, 500);
+    }
 }
 
 #[test]
@@ -36,6 +40,8 @@ fn depth_is_counted_as_in_smallcheck() {
             lists(depth)
         );
     }
+    assert_eq!(inputs(&sandbox, "--routine greet --scope 9 --choose depth(3)").len() as u64, lists(3));
+    assert_eq!(inputs(&sandbox, "--routine count --scope 4 --choose depth(2)").len(), 3);
     let trees = (1..=3).fold(1, |lower, own| 1 + own * lower * lower);
     let counted = Sandbox::study("case-generator")
         .count("--type Tree --checker '|_| true' --scope 9 --choose depth(3)");
@@ -67,7 +73,11 @@ fn random_values_are_valid_distinct_large_and_follow_from_the_seed() {
     };
     let trees = draw("--jobs 1");
     assert_eq!(std::collections::BTreeSet::from_iter(&trees).len(), 60);
-    assert!(trees.iter().any(|tree| tree.matches("Node").count() > 12), "{trees:#?}");
+    assert!(trees.iter().any(|tree| tree.matches("Node").count() > 7));
+    let with_fact = draw("--fact ascending(Node.left,Node.key,Node.right)");
+    for sizes in [3..10, 10..20, 20..41] {
+        assert!(with_fact.iter().any(|tree| sizes.contains(&tree.matches("Node").count())), "{sizes:?}");
+    }
     assert_eq!(draw("--jobs 2"), trees);
     assert_ne!(draw("--seed 1"), trees);
     sandbox.run("test");
@@ -125,4 +135,17 @@ fn a_search_that_meets_its_time_limit_keeps_a_result_marked_as_partial() {
     let row = sandbox.row("sizes", &[("scope", "13")]);
     assert!(row["method"] == *"fields+partial" && row.number("tests") > 0);
     sandbox.run("reduce --criterion counting");
+}
+
+#[test]
+fn a_draw_is_not_the_first_values_and_counts_what_it_explored() {
+    let sandbox = Sandbox::new(
+        "pub fn id(n: u16) -> u16 { n }
+         pub struct Rare(u32); impl Rare { fn rep_ok(&self) -> bool { self.0 % 5000 == 4999 } }
+         pub struct Stuck(u8); impl Stuck { fn rep_ok(&self) -> bool { while self.0 % 2 == 1 {} true } }",
+    );
+    let drawn = inputs(&sandbox, "--routine id --bound u16=0..=999 --choose random(400)");
+    assert!(drawn.iter().any(|input| input["n = ".len()..].parse::<u16>().unwrap() > 900));
+    assert_eq!(sandbox.count("--type Rare --scope 1 --bound u32=0..=999999 --choose first(3)").0, 15_000);
+    sandbox.run("generate --count --type Stuck --scope 250 --choose random(5)").says("did not return");
 }

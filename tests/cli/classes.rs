@@ -137,6 +137,7 @@ fn generic_keys_have_the_same_order_classes_directly_as_by_reducing() {
              fn rep_ok(&self) -> bool { self.items.is_sorted() }
              pub fn holds_all(&self, others: Vec<K>, last: K) -> bool { others.iter().chain([&last]).all(|k| self.items.contains(k)) }
          }
+         pub fn is_between<T: Ord>(low: T, item: T, high: T) -> bool { low < item && item < high }
          pub struct Odd { key: u8 }
          impl Odd { fn rep_ok(&self) -> bool { self.key % 2 == 1 } }",
     );
@@ -150,6 +151,16 @@ fn generic_keys_have_the_same_order_classes_directly_as_by_reducing() {
     sandbox
         .exits(2, "generate --type Odd --scope 3 --prune-by order --keys u8")
         .says("does more with keys than compare");
+    sandbox
+        .exits(2, "generate --type Odd --scope 3 --checker '|odd| odd.key < 2' --prune-by order --keys u8")
+        .says("does more");
+    sandbox
+        .exits(2, "generate --routine holds_all --pre '|_, _, last| *last > 1' --prune-by order")
+        .says("precondition");
+    sandbox.run("generate --routine is_between --scope 9 --prune-by order");
+    assert_eq!(sandbox.row("sizes", &[("routine", "is_between")]).number("tests"), 13);
+    // No item, one, two equal and two different ones; then no spare, or one at each place among those.
+    assert_eq!(sandbox.count("--type Bag --scope 2 --bound i32=0..=4 --prune-by order").1, 4 + 1 + 3 + 3 + 5);
     sandbox.exits(2, "generate --type Odd --prune-by order").says("known to be only compared");
     sandbox.exits(2, "generate --type Odd --prune-by order --keys Odd.ky").says("names no integer");
 }

@@ -136,7 +136,7 @@ fn a_value_that_no_calls_reach_is_built_by_its_fields() {
     sandbox.run("generate --routine add --scope 1");
     sandbox
         .run("export --suite full")
-        .says("4 tests name the fields")
+        .says("4 tests by the fields")
         .says("color: Color::Red")
         .says("tree.add(1);")
         .never_says("Color::Black, left: None, right: None })), len: 1 };");
@@ -174,4 +174,29 @@ fn a_file_in_tests_is_verified_without_cfg_test() {
         .program("cargo", "test --test stack --target-dir target")
         .says("12 passed; 27 failed")
         .never_says("--> tests/stack.rs");
+}
+
+#[test]
+fn a_file_in_tests_names_nothing_private_and_asserts_no_hash_order() {
+    let sandbox = Sandbox::new("#![deny(warnings)]\nmod inner; pub use inner::{Full, RawBag as Bag};");
+    sandbox.write(
+        "src/inner.rs",
+        "pub struct RawBag { keys: std::collections::HashSet<u8> }
+         pub struct Full { pub(crate) at: usize }
+         impl Full { pub fn at(&self) -> usize { self.at } }
+         impl RawBag {
+             pub fn new(first: u8) -> Result<RawBag, String> { if first == 0 { Err(\"zero\".into()) } else { Ok(RawBag { keys: [first].into() }) } }
+             pub fn add(&mut self, key: u8) -> Result<bool, Full> { if self.keys.len() > 1 { Err(Full { at: 2 }) } else { Ok(self.keys.insert(key)) } }
+             pub fn keys(&self) -> Vec<u8> { self.keys.iter().copied().collect() }
+             #[deprecated] pub fn size(&self) -> usize { self.keys.len() }
+         }",
+    );
+    sandbox.run("generate --scope 2 --skip-routine keys").says("because it has no checker");
+    sandbox.run("export --suite full -o tests/bag.rs --verify");
+    let text = sandbox.read("tests/bag.rs");
+    assert!(text.contains("assert_eq!(result.size(), 1);") && !text.contains("bag.keys()"), "{text}");
+    sandbox
+        .program("cargo", "test --test bag --target-dir target")
+        .says("passed; 0 failed")
+        .never_says("--> tests/bag.rs");
 }

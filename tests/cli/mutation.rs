@@ -134,7 +134,7 @@ fn results_are_compared_by_value_and_those_that_cannot_be_are_named() {
 fn check_against_building_alone(study: &str, every: usize) -> BTreeMap<&'static str, usize> {
     let sandbox = Sandbox::study(study);
     sandbox.run("run --scope 4");
-    sandbox.run("export --suite routine -o src/exported.rs");
+    sandbox.run("export --style fields --suite routine -o src/exported.rs");
     let (source, verdicts) = (sandbox.read("src/lib.rs"), sandbox.table("verdicts"));
     let mut seen = BTreeMap::new();
     for mutant in sandbox.table("mutants").iter().step_by(every) {

@@ -269,12 +269,12 @@ fn a_declaration_that_is_wrong_or_names_nothing_is_an_error_that_says_which() {
             "--fact 'RedBlackTree.size=computed(|_| 1)'",
             "the fact `RedBlackTree.size=computed(|_| 1)` contradicts",
         ),
-        ("--fact 'RedBlackTree.size=computed(|tree| tree.size)'", "where the checker reads it"),
+        ("--fact 'RedBlackTree.size=computed(|tree| tree.size)'", "computed from itself"),
         (
             "--structure '|tree| tree.root.is_none_or(|root| tree.node(root).left.is_none())'",
             "left.is_none())` contradicts",
         ),
-        ("--fact tree(Node.lft)", "names nothing: no value has a field `Node.lft`"),
+        ("--fact tree(Node.lft)", "names nothing: no value of `RedBlackTree` has a field `Node.lft`"),
         ("--fact tree(Node.key)", "`Node.key` is no pointer and no link"),
         ("--fact ascending(Node.left,Node.key)", "must be in a `tree` fact too"),
         ("--fact 'Node.left=computed(|_| 1)'", "not a plain integer"),
@@ -293,4 +293,35 @@ fn a_declaration_that_is_wrong_or_names_nothing_is_an_error_that_says_which() {
     sandbox
         .exits(2, &format!("generate {list} --part 'size=|list| list.size > 0'"))
         .says("the part `size=|list| list.size > 0`");
+}
+
+#[test]
+fn a_false_fact_is_caught_where_the_first_keys_give_no_values() {
+    let sandbox = Sandbox::new(
+        "pub struct List { head: Option<Box<Node>> } struct Node { key: i32, next: Option<Box<Node>> }
+         impl List { fn rep_ok(&self) -> bool { std::iter::successors(self.head.as_deref(), |n| n.next.as_deref()).all(|n| n.key >= 0) } }",
+    );
+    for scope in [3, 12] {
+        let flags = format!(
+            "--type List --scope {scope} --bound Node.key=-80..=3 --fact ascending(Node.key,Node.next)"
+        );
+        sandbox.exits(2, &format!("generate --count {flags}")).says("contradicts");
+    }
+}
+
+#[test]
+fn tight_bounds_are_not_reused_after_a_dependency_has_changed() {
+    let sandbox = Sandbox::new(
+        "pub struct Bag(Vec<bool>); impl Bag { fn rep_ok(&self) -> bool { self.0.len() <= limits::MOST } }",
+    );
+    sandbox.write("Cargo.toml", &(sandbox.read("Cargo.toml") + "[dependencies]\nlimits.path = \"limits\"\n"));
+    sandbox.write(
+        "limits/Cargo.toml",
+        "[package]\nname = \"limits\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
+    );
+    for (most, valid) in [(1, 3), (3, 15)] {
+        sandbox.write("limits/src/lib.rs", &format!("pub const MOST: usize = {most};"));
+        sandbox.run("generate --type Bag --scope 4 --structure rep_ok");
+        assert_eq!(sandbox.table("generation")[0].number("valid"), valid);
+    }
 }

@@ -57,7 +57,7 @@ fn count(bench: &Bench, study: &Path, case: &Case, flags: &str) -> Result<(u64, 
         }
         let usage = bench.repok(study, &command(&case.flags()))?;
         let row = &serde_json::from_str::<serde_json::Value>(&usage.output)?["rows"][0];
-        if row["valid"].to_string() != case.counts[1] {
+        if row["valid"].as_u64() != case.counts[1].parse().ok() {
             return Err(format!("repok gives {row} where {} values are listed", case.counts[1]).into());
         }
         (explored, seconds) = (row["explored"].as_u64().unwrap_or_default(), seconds.min(usage.cpu_seconds));

@@ -18,11 +18,32 @@ impl<'a> Writer<'a> {
             _ if self.is_observed(ty) => {
                 [vec![format!("let result = {call};")], self.assert_state(ty, "result", result)].concat()
             }
+            (Observed::Wrapped(name @ ("Some" | "Ok"), state), _)
+                if self.is_public
+                    && ty.arguments().first().is_some_and(|inner| self.is_observed(inner))
+                    && self.subject.observe.is_none() =>
+            {
+                let unwrapped =
+                    format!("let result = {call}{}.unwrap();", if *name == "Ok" { ".ok()" } else { "" });
+                [vec![unwrapped], self.assert_state(ty.arguments()[0], "result", state)].concat()
+            }
+            (Observed::None, _) => vec![format!("assert!({call}.is_none());")],
             (Observed::Wrapped(name, _), _) if self.is_hidden(result) => {
                 vec![format!("assert!({call}.is_{}());", name.to_lowercase())]
             }
             _ if self.is_hidden(result) => vec![format!("let _ = {call};")],
-            _ => vec![self.assert_shown(call, result, true)],
+            _ => {
+                // Of an `Option` or a `Result`, only what it holds is shown.
+                let mut shown = (ty, result);
+                while let (Observed::Wrapped(name, inner), Some(("Option" | "Result", arguments))) =
+                    (shown.1, shown.0.as_std())
+                {
+                    let Some(argument) = arguments.get(usize::from(*name == "Err")) else { break };
+                    shown = (argument, inner);
+                }
+                self.shown_types.push(shown.0.clone());
+                vec![self.assert_shown(call, result, true)]
+            }
         }
     }
 
@@ -36,7 +57,7 @@ impl<'a> Writer<'a> {
         value.walk(&mut |part| {
             if let Observed::Record(number, _) = part {
                 let (id, variant) = self.glue.variants[*number];
-                is_hidden |= self.krate[id].variants()[variant].fields.iter().any(|field| field.is_private);
+                is_hidden |= self.krate[id].variants()[variant].fields.iter().any(|field| !field.is_public);
             }
         });
         is_hidden && self.is_public
@@ -48,7 +69,10 @@ impl<'a> Writer<'a> {
             return match literal(ty, state) {
                 Some(expected) => vec![format!("assert_eq!({variable}, {expected});")],
                 None if self.is_hidden(state) || *state == Observed::Opaque => Vec::new(),
-                None => vec![self.assert_shown(variable, state, false)],
+                None => {
+                    self.shown_types.push(ty.clone());
+                    vec![self.assert_shown(variable, state, false)]
+                }
             };
         }
         // The visible state no longer implies the invariant, so the checkers that can be called are.

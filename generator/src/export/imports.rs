@@ -2,7 +2,8 @@
 
 use super::Writer;
 use repok_model::{Error, Result};
-use repok_source::{Crate, Declaration, ModuleId, Namespace, ROOT, Resolved, TypeId};
+use repok_source::ty::Ty;
+use repok_source::{Crate, Declaration, FieldDef, ModuleId, Namespace, ROOT, Resolved, TypeId};
 use std::collections::BTreeSet;
 
 /// What the expressions of stored values name without a path.
@@ -28,16 +29,27 @@ impl Writer<'_> {
         let is_above = |id: TypeId| {
             self.library.is_none() && krate.ancestors(home).any(|module| module == krate[id].declared.module)
         };
-        let has_private = |id: TypeId| {
-            krate[id].variants().iter().flat_map(|variant| &variant.fields).any(|field| field.is_private)
-        };
+        let is_hidden =
+            |field: &FieldDef| if self.library.is_some() { !field.is_public } else { field.is_private };
+        let has_private =
+            |id: TypeId| krate[id].variants().iter().flat_map(|variant| &variant.fields).any(is_hidden);
         if let Some(&id) = self.built.iter().find(|&&id| !is_above(id) && has_private(id)) {
             let name = &krate[id].declared.name;
             let error = match self.library {
-                Some(_) => Error::usage(format!("a file in `tests` cannot see the private fields of `{name}`; these tests must be a module of the crate"))
-                    .help("write them below `src`, as in -o src/exported.rs; or keep only those that calls reach, with --style calls"),
-                None => Error::usage(format!("tests in one module cannot see the private fields of both the subject and `{name}`"))
-                    .help("make those fields `pub(crate)`, or replay the suite with `repok test`"),
+                Some(_) => {
+                    let is_subject = matches!(self.subject.ty, Some(Ty::User(own, _)) if own == id);
+                    let other_way = if is_subject {
+                        "keep only those that calls reach, with --style calls".into()
+                    } else {
+                        format!("generate with --bound '{name}=via({name}::new)'")
+                    };
+                    Error::usage(format!("a file in `tests` cannot see the private fields of `{name}`; these tests must be a module of the crate"))
+        .help(format!("write them below `src`, as in -o src/exported.rs; or {other_way}"))
+                }
+                None => Error::usage(format!(
+                    "tests in one module cannot see the private fields of both the subject and `{name}`"
+                ))
+                .help("make those fields `pub(crate)`, or replay the suite with `repok test`"),
             };
             return Err(error.at(krate.location(&krate[id].declared)));
         }
@@ -88,11 +100,9 @@ pub(super) const STD_PRELUDE: &str =
 fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
     let is_open =
         |module: ModuleId| krate.ancestors(module).all(|each| each == ROOT || krate[each].declared.is_public);
-    let name =
-        syn::parse_str(&declared.name).ok().filter(|_| declared.is_public && !declared.is_test_only)?;
-    let has_it = |&module: &ModuleId| {
+    let has_it = |&(module, name): &(ModuleId, &str)| {
         let found = [Namespace::Type, Namespace::Value].map(|namespace| {
-            match krate.resolve(module, &name, namespace) {
+            match krate.resolve(module, &syn::parse_str(name).ok()?, namespace) {
                 Some(Resolved::Type(id)) => Some(&krate[id].declared),
                 Some(Resolved::Function(id)) => Some(&krate[id].declared),
                 _ => None,
@@ -105,10 +115,14 @@ fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
                 .flatten()
                 .any(|found| (found.file, found.offset) == (declared.file, declared.offset))
     };
-    let module = [declared.module]
-        .into_iter()
-        .chain(krate.module_ids())
-        .filter(|&module| is_open(module))
-        .find(has_it)?;
-    Some(krate.path(&Declaration { module, ..declared.clone() }))
+    let modules = [declared.module].into_iter().chain(krate.module_ids()).filter(|&module| is_open(module));
+    let mut names = modules.flat_map(|module| {
+        [declared.name.as_str()]
+            .into_iter()
+            .chain(krate[module].imported_names())
+            .map(move |name| (module, name))
+    });
+    let (module, name) = names.find(has_it).filter(|_| declared.is_public && !declared.is_test_only)?;
+    let path = krate.path(&Declaration { module, name: name.into(), ..declared.clone() });
+    Some(if name == declared.name { path } else { format!("{path} as {}", declared.name) })
 }

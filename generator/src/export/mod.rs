@@ -49,9 +49,20 @@ pub struct Exported {
 /// `suite` is the name of the suite that the cases are from.
 pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported> {
     let Setting { krate, subject, glue, observers, library } = setting;
-    let (shown, built, named, names) = Default::default();
-    let mut writer =
-        Writer { krate, subject, glue, observers, library, shown, built, named, names, is_public: false };
+    let (shown, shown_types, built, named, names) = Default::default();
+    let mut writer = Writer {
+        krate,
+        subject,
+        glue,
+        observers,
+        library,
+        shown,
+        shown_types,
+        built,
+        named,
+        names,
+        is_public: false,
+    };
     let mut numbers: BTreeMap<&str, u32> = BTreeMap::new();
     let mut tests = String::new();
     for case in cases {
@@ -59,8 +70,11 @@ pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported>
         let number = numbers.entry(name).and_modify(|number| *number += 1).or_insert(1);
         tests += &writer.test(&format!("{name}_{number}"), case)?;
     }
-    let (helpers, shown_types) = show::helpers(setting, &writer.shown);
-    writer.built.extend(shown_types);
+    let (helpers, types) = show::helpers(setting, &writer.shown, &writer.shown_types);
+    for (id, names_fields) in types {
+        writer.named.push(&krate[id].declared);
+        writer.built.extend(names_fields.then_some(id));
+    }
     let imports = writer.imports(&tests)?;
     let uses_helpers = subject.observe.is_some()
         || krate.makers.values().any(|maker| matches!(maker, Maker::Function(id) if !krate.is_product(*id)))
@@ -75,7 +89,7 @@ pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported>
     let suite = repok_source::syntax::squeezed(suite);
     let text = format!(
         "{EXPORT_MARK} from the suite `{suite}`. Each test asserts what the code gave when it was written.\n\
-         #![allow(unused, clippy::all{unsafety})]\n\n{imports}{tests}{helpers}{with}"
+         #![allow(unused, deprecated, clippy::all{unsafety})]\n\n{imports}{tests}{helpers}{with}"
     );
     Ok(Exported { text, tests: writer.names })
 }
@@ -91,6 +105,8 @@ struct Writer<'a> {
     names: Vec<(String, bool)>,
     /// The values that are compared by their text.
     shown: Vec<&'a Observed>,
+    /// Their types, where those are known.
+    shown_types: Vec<Ty>,
     /// The types whose fields the tests name.
     built: BTreeSet<TypeId>,
     /// Other items that they name.
@@ -211,7 +227,8 @@ fn unrolled(input: &Doc, variable: &str) -> (Doc, Vec<String>) {
     let Some(first) = lines[0].strip_prefix("let mut value = ") else { return (input.clone(), Vec::new()) };
     let renamed = |line: &String| match line.strip_prefix("value = value") {
         Some(rest) => format!("{variable} = {variable}{rest}"),
-        None => line.replacen("value", variable, 1),
+        None if line.starts_with("value.") => line.replacen("value", variable, 1),
+        None => line.replacen("(&mut value", &format!("(&mut {variable}"), 1),
     };
     (Doc::atom(first.trim_end_matches(';')), lines[1..lines.len() - 1].iter().map(renamed).collect())
 }

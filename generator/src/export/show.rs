@@ -7,6 +7,7 @@ use crate::glue::observed_parameters;
 use crate::subject::Subject;
 use repok_model::observed::{Observed, Source};
 use repok_source::syntax::identifiers;
+use repok_source::ty::Ty;
 use repok_source::{Crate, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -113,8 +114,12 @@ pub(super) fn expression(reference: &str, seen: &Observed) -> String {
     }
 }
 
-/// The code that shows these values, and the crate's types that it names.
-pub(super) fn helpers(setting: Setting, shown: &[&Observed]) -> (String, BTreeSet<TypeId>) {
+/// The code that shows these values, and the crate's types that it names, each with whether it names their fields.
+pub(super) fn helpers(
+    setting: Setting,
+    shown: &[&Observed],
+    shown_types: &[Ty],
+) -> (String, Vec<(TypeId, bool)>) {
     let Setting { krate, subject, glue, observers, .. } = setting;
     if shown.is_empty() {
         return Default::default();
@@ -135,11 +140,11 @@ pub(super) fn helpers(setting: Setting, shown: &[&Observed]) -> (String, BTreeSe
     // A type needs its impl even if no value of it was seen, as with the nodes of an empty tree.
     let mut types: BTreeSet<TypeId> = samples.keys().map(|&(id, _)| id).collect();
     let (mut words, mut queue) = (BTreeSet::new(), Vec::from_iter(types.iter().copied()));
-    let mut add = |ty: &repok_source::ty::Ty, queue: &mut Vec<TypeId>| {
+    let mut add = |ty: &Ty, queue: &mut Vec<TypeId>| {
         ty.walk(&mut |part| match part {
-            repok_source::ty::Ty::User(id, _) if types.insert(*id) => queue.push(*id),
-            repok_source::ty::Ty::Tuple(items) if !items.is_empty() => drop(arities.insert(items.len())),
-            repok_source::ty::Ty::Foreign(path, arguments) if part.as_std().is_some() => {
+            Ty::User(id, _) if types.insert(*id) => queue.push(*id),
+            Ty::Tuple(items) if !items.is_empty() => drop(arities.insert(items.len())),
+            Ty::Foreign(path, arguments) if part.as_std().is_some() => {
                 let name = &path[path.len() - 1];
                 words.insert(name.clone());
                 if name == "Weak" {
@@ -147,32 +152,20 @@ pub(super) fn helpers(setting: Setting, shown: &[&Observed]) -> (String, BTreeSe
                     words.extend(
                         if is_sync { ["sync::Weak", "Arc"] } else { ["rc::Weak", "Rc"] }.map(String::from),
                     );
-                } else if let ("NonZero", [repok_source::ty::Ty::Scalar(integer)]) =
-                    (name.as_str(), &arguments[..])
-                {
+                } else if let ("NonZero", [Ty::Scalar(integer)]) = (name.as_str(), &arguments[..]) {
                     words.insert(format!("NonZero{}{}", integer[..1].to_uppercase(), &integer[1..]));
                 }
             }
             _ => {}
         });
     };
-    for input in &subject.inputs {
-        let is_own =
-            subject.ty.as_ref() == Some(&input.ty) && matches!(input.ty, repok_source::ty::Ty::User(..));
-        (if is_own { input.ty.arguments() } else { vec![&input.ty] })
-            .into_iter()
-            .for_each(|ty| add(ty, &mut queue));
-    }
+    // The type of what the user's code gives is not known, and may hold any of those in the inputs.
+    let inputs = subject.inputs.iter().map(|input| &input.ty).filter(|_| subject.observe.is_some());
+    inputs.chain(shown_types).flat_map(Ty::arguments).for_each(|ty| add(ty, &mut queue));
+    shown_types.iter().filter(|ty| !matches!(ty, Ty::User(..))).for_each(|ty| add(ty, &mut queue));
     let calls = || {
-        subject
-            .routines
-            .iter()
-            .map(|each| (each.function, &each.call))
-            .chain(observers.iter().map(|each| (each.function, &each.call)))
+        subject.routines.iter().map(|each| each.function).chain(observers.iter().map(|each| each.function))
     };
-    for (_, call) in calls() {
-        call.output.arguments().into_iter().for_each(|ty| add(ty, &mut queue));
-    }
     while let Some(id) = queue.pop() {
         let seen = krate[id]
             .variants()
@@ -182,7 +175,7 @@ pub(super) fn helpers(setting: Setting, shown: &[&Observed]) -> (String, BTreeSe
         seen.flat_map(|(_, variant)| krate.field_types(id, &[], variant)).for_each(|ty| add(&ty, &mut queue));
     }
     let code = subject.observe.iter().map(|code| code.text.clone());
-    let signatures = calls().map(|(function, _)| repok_source::syntax::one_line(&krate[function].signature));
+    let signatures = calls().map(|function| repok_source::syntax::one_line(&krate[function].signature));
     code.chain(signatures).for_each(|text| identifiers(text.parse().unwrap_or_default(), &mut words));
 
     let mut text = BASICS.to_string();
@@ -217,7 +210,7 @@ pub(super) fn helpers(setting: Setting, shown: &[&Observed]) -> (String, BTreeSe
     for &id in &types {
         text += &user_impl(krate, subject, id, &samples, glue.linked.contains(&id));
     }
-    (text, types)
+    (text, types.into_iter().map(|id| (id, samples.keys().any(|sample| sample.0 == id))).collect())
 }
 
 fn user_impl(

@@ -4,7 +4,7 @@
 //! always compiles, so that one failure is reported by itself and does not fail the build.
 
 use super::impls::{VIA, mirror};
-use crate::subject::{Code, Observer, Passing, Routine, Subject};
+use crate::subject::{Code, Observer, Passing, Routine, Subject, gives};
 use repok_model::clauses::MAX_CLAUSES;
 use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, RUNTIME};
@@ -332,6 +332,19 @@ impl Driver<'_> {
         // An iterator runs the routine's code while it is drained.
         let consume = match self.input_of(output).filter(|&input| has_observer(input)) {
             Some(input) => look(input, "&__result"),
+            None if self.subject.observers.is_some()
+                && self.subject.ty.as_ref().is_some_and(|ty| gives(&routine.call, ty)) =>
+            {
+                let (sink, is_option) = ("&mut __trial.sink", matches!(output.as_std(), Some(("Option", _))));
+                let (variant, path) = (
+                    if is_option { "Some" } else { "Ok" },
+                    if is_option { "option::Option" } else { "result::Result" },
+                );
+                format!(
+                    "match __result {{ {RUNTIME}::std::{path}::{variant}(__value) => __repok_observe(&__value, __trial.sink.wrapped({is_option})), \
+         __other => {RUNTIME}::consume!(borrows __other.map(|_| ()), {sink}) }}"
+                )
+            }
             None => format!(
                 "__trial.enter(); {RUNTIME}::consume!({mode} __result, &mut __trial.sink); __trial.leave();"
             ),

@@ -1,9 +1,10 @@
 //! The code that builds a type by calling functions of the user's.
 
 use super::impls::{VIA, mirror};
-use crate::subject::{Call, Passing};
+use crate::subject::{Call, Code, Passing, gives};
 use repok_source::ty::{Calls, Style, Ty};
-use repok_source::{Crate, RUNTIME};
+use repok_source::{Crate, FunctionId, RUNTIME};
+use std::collections::BTreeMap;
 
 fn implemented(krate: &Crate, ty: &Ty, body: &str) -> String {
     let shape = format!("{RUNTIME}::shape");
@@ -14,53 +15,79 @@ fn implemented(krate: &Crate, ty: &Ty, body: &str) -> String {
     )
 }
 
-/// A call on `value`, if the function takes `self`, and on arguments from `tape`.
-fn called(krate: &Crate, call: &Call) -> String {
-    let argument = |(name, passing, ty): &(String, Passing, Ty)| match name.as_str() {
-        "self" => format!("{}value,", passing.prefix()),
-        _ => format!(
-            "{}tape.take::<{}, {}>(),",
-            passing.prefix(),
-            krate.write(ty, Style::Generated),
-            mirror(krate, ty)
-        ),
-    };
-    format!("{}({})", call.callee, call.parameters.iter().map(argument).collect::<String>())
-}
-
 fn unwrapped(krate: &Crate, ty: &Ty, result: &str) -> String {
     format!("{RUNTIME}::shape::Made::<{}>::value({result})", krate.write(ty, Style::Generated))
 }
 
 pub(super) fn via(krate: &Crate, ty: &Ty, call: &Call) -> String {
-    implemented(krate, ty, &unwrapped(krate, ty, &called(krate, call)))
+    implemented(krate, ty, &format!("{{ {} }}", guarded(krate, ty, call, None, "").concat()))
+}
+
+/// The ways to write a call that makes a value, or with `self` changes `value`. Its precondition gets the
+/// arguments by reference, or else as the function takes them.
+fn guarded(krate: &Crate, ty: &Ty, call: &Call, guard: Option<&Code>, nothing: &str) -> Vec<String> {
+    let (mut taken, mut arguments, mut shown) = (String::new(), String::new(), [Vec::new(), Vec::new()]);
+    for (n, (name, passing, parameter)) in call.parameters.iter().enumerate() {
+        let variable = if name == "self" { "value".into() } else { format!("__a{n}") };
+        if name != "self" {
+            taken += &format!(
+                "let mut {variable} = tape.take::<{}, {}>();",
+                krate.write(parameter, Style::Generated),
+                mirror(krate, parameter)
+            );
+        }
+        arguments += &format!("{}{variable},", passing.prefix());
+        shown[0].push(format!("&{variable}"));
+        shown[1].push(format!("{}&{variable}", if *passing == Passing::Value { "*" } else { "" }));
+    }
+    let result = format!("{}({arguments})", call.callee);
+    let keeps_value = call
+        .parameters
+        .first()
+        .is_some_and(|first| first.0 == "self" && (first.1 == Passing::Mutable || !gives(call, ty)));
+    let made = if keeps_value {
+        format!("{RUNTIME}::std::mem::drop({result}); value")
+    } else {
+        unwrapped(krate, ty, &result)
+    };
+    let check = |code: &Code, shown| {
+        format!("if !{RUNTIME}::trial::Answer::accepts({}) {{ return {nothing}; }}", code.call(krate, shown))
+    };
+    let checks =
+        guard.map_or(vec![String::new()], |code| shown.iter().map(|shown| check(code, shown)).collect());
+    checks.into_iter().map(|check| format!("{taken} {check} {made}")).collect()
 }
 
 /// Sites, each with its forms. A function that turns out not to compile makes no value.
-pub(super) fn calls(krate: &Crate, ty: &Ty, calls: &Calls) -> Vec<Vec<String>> {
+pub(super) fn calls(
+    krate: &Crate,
+    ty: &Ty,
+    calls: &Calls,
+    guards: &BTreeMap<FunctionId, Code>,
+) -> Vec<Vec<String>> {
     let (written, tape) = (krate.write(ty, Style::Generated), format!("tape: &mut {RUNTIME}::shape::Tape"));
     let nothing = unwrapped(krate, ty, &format!("{RUNTIME}::std::option::Option::<{written}>::None"));
-    let call = |id| Call::of(krate, id, Some(ty), &[]).ok();
-    let construct =
-        |&id| call(id).map_or(nothing.clone(), |call| unwrapped(krate, ty, &called(krate, &call)));
-    let change = |&id| match call(id) {
-        Some(call) if call.parameters[0].1 == Passing::Value => called(krate, &call),
-        Some(call) => format!("{RUNTIME}::std::mem::drop({}); value", called(krate, &call)),
-        None => nothing.clone(),
+    let bodies = |id: &FunctionId| {
+        Call::of(krate, *id, Some(ty), &[])
+            .map_or(Vec::new(), |call| guarded(krate, ty, &call, guards.get(id), &nothing))
     };
-    let default = calls.has_default.then(|| format!("{RUNTIME}::std::default::Default::default()"));
+    let default = calls.has_default.then(|| vec![format!("{RUNTIME}::std::default::Default::default()")]);
     let (mut sites, mut first, mut later) = (Vec::new(), String::new(), String::new());
-    let mut add = |signature: String, body: String| {
+    let mut add = |signature: String, bodies: Vec<String>| {
         sites.push(
-            [body, nothing.clone()].map(|body| format!("fn {signature} -> {written} {{ {body} }}")).to_vec(),
+            bodies
+                .iter()
+                .chain([&nothing])
+                .map(|body| format!("fn {signature} -> {written} {{ {body} }}"))
+                .collect(),
         );
     };
-    for (number, body) in calls.constructors.iter().map(construct).chain(default).enumerate() {
-        add(format!("__repok_new_{number}({tape})"), body);
+    for (number, bodies) in calls.constructors.iter().map(bodies).chain(default).enumerate() {
+        add(format!("__repok_new_{number}({tape})"), bodies);
         first += &format!("{number} => __repok_new_{number}(tape),");
     }
-    for (number, body) in (1..).zip(calls.methods.iter().map(change)) {
-        add(format!("__repok_change_{number}(mut value: {written}, {tape})"), body);
+    for (number, bodies) in (1..).zip(calls.methods.iter().map(bodies)) {
+        add(format!("__repok_change_{number}(mut value: {written}, {tape})"), bodies);
         later += &format!("{number} => __repok_change_{number}(value, tape),");
     }
     let body = format!(

@@ -127,14 +127,16 @@ impl Glue {
                 glue.shapes.push(editor.append(home, [made::via(krate, ty, &call)]));
             }
             if let Build::Calls(calls) = build_of(krate, ty) {
-                for forms in made::calls(krate, ty, &calls) {
+                for forms in made::calls(krate, ty, &calls, &subject.guards) {
                     editor.append(home, forms);
                 }
             }
             editor.append(home, driver.sieve(number, ty));
         }
-        for forms in
-            reach.into_iter().flat_map(|(ty, calls)| made::calls(krate, ty, calls)).chain(driver.looks())
+        for forms in reach
+            .into_iter()
+            .flat_map(|(ty, calls)| made::calls(krate, ty, calls, &subject.guards))
+            .chain(driver.looks())
         {
             editor.append(home, forms);
         }
@@ -251,6 +253,7 @@ fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>, made: &[
     let (krate, home) = (editor.krate, subject.home);
     let conditions = subject.routines.iter().flat_map(|routine| routine.pre.iter().chain(&routine.post));
     let code = conditions
+        .chain(subject.guards.values())
         .chain(&subject.observe)
         .chain(subject.shortcuts.functions().map(|function| &function.0))
         .chain(class)

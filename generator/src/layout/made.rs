@@ -2,7 +2,7 @@
 
 use super::Place;
 use super::nodes::{Builder, product};
-use crate::subject::{Call, Passing};
+use crate::subject::{Call, Passing, gives};
 use repok_model::Result;
 use repok_model::schema::{Kind, Step};
 use repok_model::space::{Domain, Exposure, Node, Parts, Variant};
@@ -88,17 +88,24 @@ impl Builder<'_> {
                 Place { owners: vec![krate.full_name(function)], name: name.clone(), ..place.clone() };
             arguments.push((passing.prefix().to_string(), self.node(parameter, &self.at(place))?));
         }
-        let method =
-            format!("value.{}{}", krate[function].declared.name, call.turbofish(krate, Style::Exported));
-        let wrapper = call.output.as_std().filter(|_| call.output.head() != ty.head());
-        let (function, suffix) = match (receiver, wrapper) {
-            (Some(Passing::Value), _) => (format!("value = {method}"), ""),
-            (Some(_), _) => (method, ""),
-            (None, None) => (call.path(krate, function, Style::Exported), ""),
-            (None, Some((name, _))) => (
-                call.path(krate, function, Style::Exported),
-                if name == "Option" { ".unwrap()" } else { ".ok().unwrap()" },
-            ),
+        let gives_value = receiver != Some(Passing::Mutable) && (receiver.is_none() || gives(call, ty));
+        let suffix = match call.output.as_std().filter(|_| gives_value && call.output.head() != ty.head()) {
+            Some(("Option", _)) => ".unwrap()",
+            Some(_) => ".ok().unwrap()",
+            None => "",
+        };
+        let function = match receiver {
+            Some(passing) if call.trait_ty.is_some() => {
+                let value = self.push((Kind::Fixed("value".into()), product(Vec::new(), Exposure::Open)));
+                arguments.insert(0, (passing.prefix().into(), value));
+                call.path(krate, function, Style::Exported)
+            }
+            Some(_) => {
+                let (name, start) =
+                    (&krate[function].declared.name, if gives_value { "value = " } else { "" });
+                format!("{start}value.{name}{}", call.turbofish(krate, Style::Exported))
+            }
+            None => call.path(krate, function, Style::Exported),
         };
         Ok(Step { function, arguments, suffix: suffix.into() })
     }

@@ -9,7 +9,7 @@ mod small;
 
 pub(crate) use build::{Build, build_of, holds_cell, string};
 
-pub use small::{scaled, shrunk, with_objects};
+pub use small::{scaled, shrunk, with_objects, with_scalars};
 
 use crate::bounds::Bounds;
 use repok_model::schema::{Kind, Schema};

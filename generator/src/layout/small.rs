@@ -1,6 +1,7 @@
 //! Smaller spaces like a given one, for checks and trials.
 
 use repok_model::space::{Domain, Node, Pool, Space};
+use std::collections::BTreeSet;
 
 /// A small space like this one: at most `size` objects of a type or items of a sequence, and one more value of a
 /// scalar than that.
@@ -60,6 +61,27 @@ pub fn scaled(space: &Space, size: u32) -> Space {
                 *small = min.saturating_sub(less).min(*max)
             }
             _ => {}
+        }
+    }
+    small
+}
+
+/// The most values of a scalar that are kept from each end of its domain, and from between.
+const SPREAD: u64 = 8;
+
+/// A small space in which the scalars keep their range, since a checker may accept none of their first values.
+pub fn with_scalars(space: &Space, size: u32) -> Space {
+    let mut small = shrunk(space, size);
+    for pair in small.nodes.iter_mut().zip(&space.nodes) {
+        if let (Node::Scalar { domain: small }, Node::Scalar { domain }) = pair
+            && domain.size() > 1
+        {
+            let last = domain.size() - 1;
+            let positions =
+                (0..SPREAD).flat_map(|n| [n.min(last), last / SPREAD * n, last.saturating_sub(n)]);
+            *small = Domain::List {
+                values: BTreeSet::from_iter(positions).into_iter().map(|n| domain.nth(n)).collect(),
+            };
         }
     }
     small

@@ -1,9 +1,10 @@
 //! Decides whether a subject's values are made by calls, and finds the functions to call.
 
 use super::routine::{self, Call, Passing};
-use crate::layout::{check_buildable, is_listable};
+use crate::layout::{check_buildable, holds_cell, is_listable};
 use repok_model::settings::{Method, Settings};
 use repok_model::{Error, Result};
+use repok_source::syntax::{last_segment, one_line};
 use repok_source::ty::{Calls, Maker, Style, Ty};
 use repok_source::{Crate, FunctionId, TypeId};
 use std::collections::BTreeSet;
@@ -16,6 +17,16 @@ pub struct ByCalls {
     pub why: Option<String>,
     /// The types that its raw pointers lead to, where its fields are understood.
     pub(crate) linked: BTreeSet<TypeId>,
+}
+
+/// What is known, beside the settings, of how a subject's values are to be made.
+#[derive(Clone, PartialEq)]
+pub enum Making {
+    AsSet,
+    /// By calls, for the reason that [`hollow`] gave.
+    Hollow(String),
+    /// By the calls that reach values of its fields. Every other type is made as it is for those.
+    Reaching,
 }
 
 /// Why values that are built by their fields would hold next to nothing, if they would. That is known only once
@@ -32,27 +43,39 @@ pub fn hollow(krate: &Crate, subject: &super::Subject) -> Option<String> {
     Some(format!("the `{}` in `{}` cannot be filled", krate.write(&store, Style::Short), place.label()))
 }
 
-/// `hollow` is what [`hollow`] has found. `is_checked` says that a checker or a precondition can tell the valid values.
+/// `is_checked` says that a checker or a precondition can tell the valid values.
 pub(super) fn choose(
     krate: &mut Crate,
     ty: &Ty,
     settings: &Settings,
-    hollow: Option<String>,
+    making: Making,
     is_checked: bool,
 ) -> Result<Option<ByCalls>> {
     let written = krate.write(ty, Style::Short);
     let by_fields = check_buildable(krate, ty, &written);
-    let why = match (settings.method, &by_fields) {
-        (Some(Method::Calls), _) => None,
-        _ if hollow.is_some() => hollow,
-        (None | Some(Method::Random), Err(error)) => Some(error.message.clone()),
-        (None | Some(Method::Random), Ok(_)) if !is_checked => Some("it has no checker".into()),
+    let why = match (&making, settings.method, &by_fields) {
+        (Making::Reaching, ..) | (_, Some(Method::Calls), _) => None,
+        (Making::Hollow(why), ..) => Some(why.clone()),
+        (_, None | Some(Method::Random), Err(error)) => Some(error.message.clone()),
+        (_, None | Some(Method::Random), Ok(_)) if !is_checked => Some("it has no checker".into()),
         _ => return Ok(None),
     };
+    if making != Making::Reaching {
+        construct_arguments(krate, ty);
+    }
     let calls = find(krate, ty, settings)?;
-    if calls.constructors.is_empty() && !calls.has_default {
-        let error = Error::usage(format!("`{written}` has no public constructor that can be called"))
-            .help("write one in a --with file, as `pub fn` in an `impl` of the type");
+    let refusal = match ty {
+        Ty::User(id, _) if krate[*id].generics.lifetimes().next().is_some() => Some(
+            Error::usage(format!("calls cannot make a `{written}`, because it borrows"))
+                .help("test a function in a --with file that takes what it borrows, and makes one"),
+        ),
+        _ if calls.constructors.is_empty() && !calls.has_default => Some(
+            Error::usage(format!("`{written}` has no public constructor that can be called"))
+                .help("write one in a --with file, as `pub fn` in an `impl` of the type"),
+        ),
+        _ => None,
+    };
+    if let Some(error) = refusal {
         return if why.is_some() { Ok(None) } else { Err(error) };
     }
     let names = calls.constructors.iter().chain(&calls.methods).map(|&id| krate[id].declared.name.as_str());
@@ -79,35 +102,109 @@ pub(super) fn reaching(krate: &Crate, ty: &Ty, settings: &Settings) -> Result<Op
     Ok((is_readable && (calls.has_default || !calls.constructors.is_empty())).then_some(calls))
 }
 
+/// The crate's types in a value whose fields its users cannot set.
+pub fn closed_types(krate: &Crate, ty: &Ty) -> Vec<Ty> {
+    let users = check_buildable(krate, ty, "").map(|layout| layout.findings.users).unwrap_or_default();
+    users.into_keys().filter(|ty| matches!(ty, Ty::User(id, _) if !krate[*id].is_open() && !krate[krate[*id].declared.file].is_helper)).collect()
+}
+
+fn public_functions(krate: &Crate, owner: TypeId) -> impl Iterator<Item = FunctionId> {
+    krate.function_ids().filter(move |&id| {
+        let (declared, is_own) = (&krate[id].declared, krate.owner(id) == Some(owner));
+        let is_helper = krate[declared.file].is_helper && declared.is_public && is_own;
+        let is_of_trait =
+            is_own && krate.trait_of(id).is_some() && declared.is_active && krate.is_product(id);
+        is_helper
+            || ((is_of_trait || routine::is_default(krate, id, owner))
+                && !super::checker::looks_like_one(krate, id))
+    })
+}
+
+/// Whether a call gives a `ty`, or an `Option` or a `Result` of one.
+pub(crate) fn gives(call: &Call, ty: &Ty) -> bool {
+    call.output == *ty
+        || matches!(call.output.as_std(), Some(("Option" | "Result", [inner, ..])) if inner == ty)
+}
+
+/// Whether users could write each value of a type, and those can all be listed.
+fn is_plain(krate: &Crate, argument: &Ty, outer: &Ty) -> bool {
+    is_listable(krate, argument, outer) && closed_types(krate, argument).is_empty()
+}
+
+/// Has the arguments with private fields made by a constructor of their own, as users would make them.
+fn construct_arguments(krate: &mut Crate, ty: &Ty) {
+    let Ty::User(owner, _) = *ty else { return };
+    let calls = public_functions(krate, owner).filter_map(|id| Call::of(krate, id, Some(ty), &[]).ok());
+    let arguments = calls
+        .flat_map(|call| call.parameters)
+        .map(|parameter| parameter.2)
+        .filter(|own| is_listable(krate, own, ty));
+    let constructor = |closed: Ty| {
+        let Ty::User(id, _) = closed else { return None };
+        let makes = |&function: &FunctionId| {
+            let call =
+                Call::making(krate, function, &closed).ok().filter(|_| krate.trait_of(function).is_none());
+            call.is_some_and(|call| {
+                gives(&call, &closed) && call.parameters.iter().all(|each| is_plain(krate, &each.2, ty))
+            })
+        };
+        let best = public_functions(krate, id).filter(makes).min_by_key(|&function| {
+            (krate[function].signature.inputs.is_empty(), krate[function].declared.name != "new")
+        });
+        Some((closed.head(), Maker::Function(best?)))
+    };
+    let makers: Vec<_> =
+        arguments.flat_map(|argument| closed_types(krate, &argument)).filter_map(constructor).collect();
+    krate.makers.extend(makers);
+}
+
 fn find(krate: &Crate, ty: &Ty, settings: &Settings) -> Result<Calls> {
-    let mut calls = Calls { has_default: false, constructors: Vec::new(), methods: Vec::new() };
+    let mut calls =
+        Calls { has_default: false, constructors: Vec::new(), methods: Vec::new(), left_out: Vec::new() };
     let Ty::User(owner, _) = *ty else { return Ok(calls) };
     calls.has_default = krate.implements(owner, "Default");
-    let is_public = |&id: &FunctionId| {
-        let declared = &krate[id].declared;
-        let is_helper =
-            krate[declared.file].is_helper && declared.is_public && krate.owner(id) == Some(owner);
-        is_helper || (routine::is_default(krate, id, owner) && !super::checker::looks_like_one(krate, id))
-    };
-    for id in krate.function_ids().filter(is_public) {
-        let Ok(call) = Call::of(krate, id, Some(ty), &[]) else { continue };
-        let has_receiver = krate[id].signature.receiver().is_some();
-        let arguments = &call.parameters[usize::from(has_receiver)..];
-        if routine::matches_any(krate, id, &settings.skip_routines)?
-            || !arguments.iter().all(|argument| is_listable(krate, &argument.2, ty))
+    let fields =
+        krate[owner].variants().iter().flat_map(|variant| &variant.fields).filter(|field| field.is_public);
+    calls.left_out.extend(fields.map(|field| format!("setting `{}`", field.name)));
+    for id in public_functions(krate, owner) {
+        let (signature, name) = (&krate[id].signature, &krate[id].declared.name);
+        let implemented = krate.trait_of(id).map(last_segment);
+        if signature.unsafety.is_some()
+            || matches!(implemented.as_deref(), Some("Default" | "Clone" | "Drop"))
         {
             continue;
         }
-        let is_wrapped =
-            matches!(call.output.as_std(), Some(("Option" | "Result", [inner, ..])) if inner == ty);
-        match call.parameters.first().filter(|_| has_receiver) {
-            None if call.output == *ty || is_wrapped => calls.constructors.push(id),
-            Some((_, Passing::Mutable, _)) => calls.methods.push(id),
-            Some((_, Passing::Value, receiver)) if receiver == ty && call.output == *ty => {
-                calls.methods.push(id)
-            }
-            _ => {}
+        let Ok(call) = Call::of(krate, id, Some(ty), &[]) else {
+            let may_change = signature.receiver().is_some_and(|receiver| receiver.mutability.is_some());
+            calls.left_out.extend(may_change.then(|| format!("`{name}`")));
+            continue;
+        };
+        let receiver = call
+            .parameters
+            .first()
+            .filter(|first| signature.receiver().is_some() && first.2 == *ty)
+            .map(|first| first.1);
+        let list = match receiver {
+            None if signature.receiver().is_none() && gives(&call, ty) => &mut calls.constructors,
+            Some(Passing::Mutable) => &mut calls.methods,
+            Some(_) if gives(&call, ty) => &mut calls.methods,
+            Some(Passing::Shared) if implemented.is_none() && holds_cell(krate, ty) => &mut calls.methods,
+            _ => continue,
+        };
+        let arguments = &call.parameters[usize::from(receiver.is_some())..];
+        let is_called = implemented.is_none_or(|own| own.ends_with("Assign"))
+            && !routine::matches_any(krate, id, &settings.skip_routines)?
+            && arguments.iter().all(|argument| is_plain(krate, &argument.2, ty));
+        list.extend(is_called.then_some(id));
+        let output = one_line(&signature.output);
+        if !is_called {
+            calls.left_out.push(format!("`{name}`"));
+        } else if (output.contains("mut ") || output.contains("Mut") || output.contains("Entry"))
+            && !output.contains("Self")
+        {
+            calls.left_out.push(format!("writing through `{name}`"));
         }
     }
+    calls.left_out.dedup();
     Ok(calls)
 }

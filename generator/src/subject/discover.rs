@@ -4,6 +4,7 @@ use super::routine::Call;
 use super::{Code, checker, names};
 use repok_model::settings::{Method, Settings};
 use repok_model::{Error, Result};
+use repok_source::syntax::one_line;
 use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, FunctionId, TypeId};
 
@@ -169,6 +170,24 @@ fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
         krate.function_ids().filter(|&function| super::routine::is_default(krate, function, id)).count()
     };
     let largest = candidates.iter().rev().max_by_key(methods).copied();
+    let has_constructor = |id: TypeId| {
+        let is_constructor = |function: FunctionId| {
+            let signature = &krate[function].signature;
+            let gives = |word: &str| {
+                one_line(&signature.output)
+                    .split(|c: char| !c.is_alphanumeric() && c != '_')
+                    .any(|own| own == word)
+            };
+            super::routine::is_default(krate, function, id)
+                && signature.receiver().is_none()
+                && (gives("Self") || gives(&krate[id].declared.name))
+        };
+        krate[id].generics.lifetimes().next().is_none()
+            && (krate.implements(id, "Default") || krate.function_ids().any(is_constructor))
+    };
+    if found.is_empty() && settings.checkers.is_empty() && settings.method != Some(Method::Fields) {
+        found.extend(candidates.iter().rev().filter(|&&id| has_constructor(id)).max_by_key(methods));
+    }
     if found.is_empty() && settings.method == Some(Method::Calls) {
         found.extend(largest);
     }
@@ -178,7 +197,7 @@ fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
     let example = largest.map_or("TYPE".into(), |id| names::type_name(krate, id));
     Err(if settings.checkers.is_empty() {
         Error::usage("no type of this crate has a checker with a known name, such as `rep_ok`, `is_valid` or `check_invariants`")
-            .help(format!("name one, as in --type {example} --checker '|t| …'; or use --method calls, which needs none; or test a function with --routine"))
+            .help(format!("name one, as in --type {example} --checker '|t| …'; or test a function with --routine"))
     } else {
         Error::usage("cannot tell which type the checker is for")
             .help(format!("name it, as in --type {example}"))

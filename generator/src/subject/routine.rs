@@ -1,7 +1,7 @@
 //! Works out how to call a function: its generics, its parameters and its conditions.
 
 use super::{Code, Subject, checker, names};
-use crate::generics::{bounds, symbolic, traits, unify};
+use crate::generics::{COMPARING, MAKING, bounds, can_inspect, symbolic, traits, unify};
 use crate::layout::holds_cell;
 use repok_model::settings::Settings;
 use repok_model::suite::is_called;
@@ -110,8 +110,13 @@ impl Call {
             let own_bounds = all_bounds.iter().filter(|(ty, _)| *ty == name).map(|(_, path)| *path);
             let ty = match borrowed_from.and_then(|(ty, _)| generics.get(ty)) {
                 Some(ty) => ty.clone(),
-                None => satisfying(krate, module, own_bounds, &generics)?
-                    .unwrap_or_else(|| names::small(parameter)),
+                None => satisfying(krate, module, own_bounds, &generics)?.unwrap_or_else(|| {
+                    let can = |allowed| declared.iter().any(|generics| can_inspect(generics, &name, allowed));
+                    match names::small(parameter) {
+                        Ty::Scalar(integer) if can(MAKING) && !can(COMPARING) => Ty::Key(integer),
+                        other => other,
+                    }
+                }),
             };
             generics.insert(name, ty);
         }

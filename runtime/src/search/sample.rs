@@ -11,23 +11,36 @@ const PATIENT: u64 = 16;
 /// The most alternatives of one choice that are tried before an earlier choice is changed.
 const MOST_TRIES: u64 = 512;
 
-/// Makes one attempt, and adds its runs to `explored`. True if the candidate is then valid.
-pub(crate) fn attempt(search: &mut Search, seed: u64, number: u64, explored: &mut u64) -> bool {
+/// Makes one attempt, and calls `each` after every run of the checker. True if the candidate is then valid.
+pub(crate) fn attempt(
+    search: &mut Search,
+    seed: u64,
+    number: u64,
+    mut each: impl FnMut(&mut Search, Answer),
+) -> bool {
     let mut rng = Rng(crate::rng::mix(seed).wrapping_add(crate::rng::mix(number)));
     // How eagerly this attempt adds objects, in 256ths. Even odds would give mostly tiny trees.
     let greed = rng.below(200);
+    // Past this many, it adds an object only where it must. Eager attempts would else all fill their pools.
+    let room = rng.below(search.task.request.space.most_objects() + 1);
     let mut runs = if number % PATIENT == PATIENT - 1 { RUNS * PATIENT } else { RUNS };
     let mut orders: Vec<Order> = Vec::new();
     search.candidate.truncate(0);
     let mut answer = Some(search.judge_afresh());
-    *explored += 1;
     loop {
+        answer.into_iter().for_each(|answer| each(search, answer));
         let depth = orders.len();
         if answer.is_some() && search.candidate.depth() > depth {
+            // The objects are counted as they stand when this choice is made.
+            search.candidate.truncate(depth + 1);
             let (first, end) =
                 (search.candidate.first_alternative(depth), search.candidate.alternatives(depth));
-            let is_greedy = search.candidate.grows(depth) && rng.below(256) < greed;
-            orders.push(Order::new(first, end - first, is_greedy, &mut rng));
+            let start = match search.candidate.grows(depth) {
+                true if search.candidate.objects() >= room => Some(0),
+                true if rng.below(256) < greed => Some(end - first - 1),
+                _ => None,
+            };
+            orders.push(Order::new(first, end - first, start, &mut rng));
         } else if answer == Some(Answer::Accepted) {
             return true;
         }
@@ -39,7 +52,7 @@ pub(crate) fn attempt(search: &mut Search, seed: u64, number: u64, explored: &mu
             }
         };
         answer = search.take(orders.len() - 1, alternative);
-        *explored += u64::from(answer.is_some_and(|answer| answer != Answer::Impossible));
+
         runs -= 1;
     }
 }
@@ -54,7 +67,7 @@ struct Order {
 }
 
 impl Order {
-    fn new(first: u64, count: u64, starts_last: bool, rng: &mut Rng) -> Order {
+    fn new(first: u64, count: u64, start: Option<u64>, rng: &mut Rng) -> Order {
         let is_coprime = |&stride: &u64| {
             let (mut a, mut b) = (stride, count);
             while b > 0 {
@@ -63,7 +76,7 @@ impl Order {
             a == 1
         };
         let stride = (1 + rng.below(count)..).find(is_coprime).unwrap_or(1);
-        let at = if starts_last { count - 1 } else { rng.below(count) };
+        let at = start.unwrap_or_else(|| rng.below(count));
         Order { first, count, at, stride, left: count.min(MOST_TRIES) }
     }
 }
@@ -81,7 +94,7 @@ impl Iterator for Order {
 #[test]
 fn an_order_gives_each_alternative_once() {
     for count in 1..40 {
-        let mut all: Vec<u64> = Order::new(3, count, false, &mut Rng(count)).collect();
+        let mut all: Vec<u64> = Order::new(3, count, None, &mut Rng(count)).collect();
         all.sort_unstable();
         assert_eq!(all, Vec::from_iter(3..3 + count));
     }

@@ -91,6 +91,10 @@ impl Values {
                 (Answer::Rejected | Answer::Impossible, _) => {}
                 (Answer::Accepted, Goal::Count | Goal::Trial) => self.found.valid += 1,
                 (Answer::Accepted, Goal::Values) => self.add(search)?,
+                (Answer::Accepted, Goal::Prefix) => {
+                    self.found.explored_at.push(self.found.explored);
+                    self.add(search)?
+                }
                 (Answer::Accepted, _) => self.answer(search, goal),
                 (Answer::Diverged, Goal::Trial) => {
                     self.found.diverged += 1;
@@ -120,7 +124,13 @@ impl Values {
 
     fn sample(&mut self, search: &mut Search, seed: u64, unit: &Unit) -> Result<Vec<Unit>, Trouble> {
         for number in unit.floor..unit.floor + ATTEMPTS {
-            if search::sample::attempt(search, seed, number.into(), &mut self.found.explored) {
+            let count = |search: &mut Search, answer| {
+                self.found.explored += u64::from(answer != Answer::Impossible);
+                if answer == Answer::Diverged {
+                    self.add_diverged(search);
+                }
+            };
+            if search::sample::attempt(search, seed, number.into(), count) {
                 self.add(search)?;
             }
         }

@@ -140,15 +140,15 @@ struct Open {
     search: Search,
     shortcuts: Rc<Shortcuts>,
     branches: Option<Class>,
-    /// Why the list is not whole.
-    remark: Option<Remark>,
+    /// On those lists.
+    remarks: Vec<Remark>,
 }
 
 impl Open {
     fn new(mut search: Search, sifter: &mut sift::Sifter, routines: &[Routine]) -> Result<Open, Trouble> {
-        let remark = sifter.sift(&mut search.space, &search.goal)?;
+        let remarks = sifter.sift(&mut search.space, &search.goal)?;
         let branches = search.branches.take().map(|by| branches::class(routines[by.routine], by.arguments));
-        Ok(Open { shortcuts: std::mem::take(&mut search.shortcuts).into(), search, branches, remark })
+        Ok(Open { shortcuts: std::mem::take(&mut search.shortcuts).into(), search, branches, remarks })
     }
 
     fn task<'a>(&'a self, ty: &'a Type) -> Task<'a> {
@@ -192,7 +192,7 @@ fn answer_requests(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine
             Request::Explore { unit, quota } => match open.as_ref().ok_or(io::ErrorKind::InvalidInput)? {
                 Ok(open) => {
                     let (mut found, rest) = generate::explore(&open.task(ty(open.search.ty)?), &unit, quota);
-                    found.remarks.extend(open.remark.clone());
+                    found.remarks.extend_from_slice(&open.remarks);
                     Reply::Explored { found: found.into(), rest }
                 }
                 Err(trouble) => Reply::Explored {

@@ -2,7 +2,7 @@
 
 use super::Type;
 use super::sift::{MAKING_STEPS, identity};
-use crate::protocol::{Quest, Reached};
+use crate::protocol::{Quest, Reached, Rejected};
 use crate::search::{self, Inspection, shadow};
 use crate::space::Node;
 use crate::value::Value;
@@ -35,16 +35,16 @@ pub(super) fn reach(ty: &Type, quest: &Quest) -> Option<Reached> {
     for (position, target) in quest.targets.iter().enumerate() {
         walk.wanted.entry(walk.identity(&target.0)?).or_default().push(position);
     }
-    constructors.iter().for_each(|constructor| walk.add(&[], constructor));
+    constructors.iter().for_each(|constructor| walk.add((&[], usize::MAX), constructor));
     let mut tried = 0;
     'search: for _ in 0..*depth {
-        for parent in std::mem::take(&mut walk.frontier) {
+        for (parent, len) in std::mem::take(&mut walk.frontier) {
             tried += methods.len();
             walk.reached.is_cut = tried > MOST_SEQUENCES || walk.reached.states > MOST_STATES;
             if walk.reached.is_cut || (walk.wanted.is_empty() && !quest.is_audit) {
                 break 'search;
             }
-            methods.iter().for_each(|method| walk.add(&parent, method));
+            methods.iter().for_each(|method| walk.add((&parent, len), method));
         }
         walk.reached.is_cut = !walk.frontier.is_empty();
     }
@@ -60,8 +60,8 @@ struct Walk<'a> {
     /// The positions of the targets that have not been reached.
     wanted: HashMap<[u64; 2], Vec<usize>>,
     seen: HashSet<[u64; 2]>,
-    /// The sequences of the newest states, without the 0 that ends them.
-    frontier: Vec<Box<[u8]>>,
+    /// The sequences of the newest states, without the 0 that ends them, and the lengths of those states.
+    frontier: Vec<(Box<[u8]>, usize)>,
     reached: Reached,
 }
 
@@ -75,7 +75,7 @@ impl Walk<'_> {
         })
     }
 
-    fn add(&mut self, parent: &[u8], call: &Bytes) {
+    fn add(&mut self, (parent, parents_len): (&[u8], usize), call: &Bytes) {
         let (calls, mut fields) = ([parent, &call.0, &[0]].concat(), None);
         search::on_value(MAKING_STEPS, || fields.replace((self.make)(&calls)).is_none());
         let Some((identity, fields)) = fields.and_then(|fields| Some((self.identity(&fields)?, fields)))
@@ -91,11 +91,11 @@ impl Walk<'_> {
         }
         if self.quest.is_audit && !self.is_accepted(&fields) {
             self.reached.rejected += 1;
-            if self.reached.rejected == 1 {
-                self.reached.first_rejected = vec![Bytes(calls), Bytes(fields)];
-            }
-        } else if fields.len() <= self.quest.longest {
-            self.frontier.push(calls[..calls.len() - 1].into());
+            self.reached
+                .first_rejected
+                .get_or_insert(Rejected { calls: Bytes(calls), fields: Bytes(fields) });
+        } else if fields.len() <= self.quest.longest || fields.len() < parents_len {
+            self.frontier.push((calls[..calls.len() - 1].into(), fields.len()));
         }
     }
 

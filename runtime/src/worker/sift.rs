@@ -19,11 +19,12 @@ const MOST_SEQUENCES: usize = 5_000_000;
 const LONGEST: Duration = Duration::from_secs(40);
 /// The calls that random walks make between them, to list the states that a sample is drawn from.
 const WALKED_CALLS: u32 = 40_000;
+const WALKED_STEPS: u64 = 1_000_000_000;
 
 pub(super) struct Sifter<'a> {
     sieves: &'a [Sieve],
-    /// The nodes that have been sifted, each with what came of it and whether that is whole.
-    known: Vec<(Node, Result<Node, Trouble>, bool)>,
+    /// The nodes that have been sifted, each with what came of it and what is to be said of that.
+    known: Vec<(Node, Result<Node, Trouble>, Vec<Remark>)>,
     /// The seed that those were sifted with, if they are for a sample.
     seed: Option<u64>,
 }
@@ -34,13 +35,12 @@ impl<'a> Sifter<'a> {
     }
 
     /// Leaves each made node the tapes that give a value, and of those that give equal values the first.
-    /// The remark says that a limit has left some out.
-    pub(super) fn sift(&mut self, space: &mut Space, goal: &Goal) -> Result<Option<Remark>, Trouble> {
+    pub(super) fn sift(&mut self, space: &mut Space, goal: &Goal) -> Result<Vec<Remark>, Trouble> {
         let seed = if let Goal::Sample { seed } = *goal { Some(seed) } else { None };
         if std::mem::replace(&mut self.seed, seed) != seed {
             self.known.clear();
         }
-        let mut is_whole = true;
+        let mut remarks = Vec::new();
         for node in &mut space.nodes {
             let (Node::Made { sieve, .. } | Node::Calls { sieve, .. }) = *node else { continue };
             let position = self.known.iter().position(|known| known.0 == *node).unwrap_or_else(|| {
@@ -48,18 +48,23 @@ impl<'a> Sifter<'a> {
                     sieve: self.sieves[sieve as usize],
                     sink: Sink::default(),
                     seen: HashSet::new(),
+                    steps: 0,
+                    is_unmerged: false,
                     tapes: Vec::new(),
                 };
-                let is_whole = values.add_all(node, seed);
+                let cut = (!values.add_all(node, seed))
+                    .then_some(Remark::TooManyStates { most: MOST_STATES as u64 });
+                let is_unmerged = values.is_unmerged && matches!(node, Node::Calls { .. });
+                let own = cut.into_iter().chain(is_unmerged.then_some(Remark::Unmerged)).collect();
                 let sifted = match values.tapes {
                     tapes if tapes.is_empty() => Err(Trouble::NothingMade { sieve }),
                     tapes => Ok(Node::Made { tapes, sieve }),
                 };
-                self.known.push((node.clone(), sifted, is_whole));
+                self.known.push((node.clone(), sifted, own));
                 self.known.len() - 1
             });
             *node = self.known[position].1.clone()?;
-            is_whole &= self.known[position].2;
+            remarks.extend_from_slice(&self.known[position].2);
         }
         // A key that holds a made value has fewer tapes now.
         for id in (0..space.nodes.len()).filter(|_| !self.known.is_empty()) {
@@ -72,7 +77,7 @@ impl<'a> Sifter<'a> {
                 *keys = sifted;
             }
         }
-        Ok((!is_whole).then_some(Remark::TooManyStates { most: MOST_STATES as u64 }))
+        Ok(remarks)
     }
 }
 
@@ -81,6 +86,8 @@ struct Values {
     sink: Sink,
     /// Two hashes of each value's observation.
     seen: HashSet<[u64; 2]>,
+    steps: u64,
+    is_unmerged: bool,
     tapes: Vec<Bytes>,
 }
 
@@ -120,9 +127,12 @@ impl Values {
     /// Adds the states along random sequences. Each uses a few of the methods, so that none, such as one that empties
     /// the value, keeps all of them small.
     fn walk(&mut self, methods: &[Bytes], depth: u32, mut rng: Rng) {
-        let (starts, started) = (self.tapes.len() as u64, Instant::now());
+        let starts = self.tapes.len() as u64;
         let by_method: Vec<&[Bytes]> = methods.chunk_by(|a, b| a.0[0] == b.0[0]).collect();
-        for _ in (0..WALKED_CALLS / depth.max(1)).take_while(|_| starts > 0 && started.elapsed() < LONGEST) {
+        for _ in 0..WALKED_CALLS / depth.max(1) {
+            if starts == 0 || self.steps > WALKED_STEPS {
+                break;
+            }
             let mut tape = self.tapes[rng.below(starts) as usize].0.clone();
             let (count, most) = (by_method.len() as u64, 1 << rng.below(5));
             let used: Vec<_> =
@@ -149,7 +159,9 @@ impl Values {
         });
         let is_comparable = !self.sink.forget_opaque() && !self.sink.bytes.is_empty();
         let identity = identity(&self.sink.bytes);
+        self.steps += made.map_or(MAKING_STEPS, |made| made.1);
         let is_made = matches!(made, Some((true, _)));
+        self.is_unmerged |= is_made && !is_comparable;
         if is_made && (!is_comparable || self.seen.insert(identity)) {
             self.tapes.push(Bytes(tape));
         }

@@ -3,13 +3,13 @@
 //! Pruning is compared with trying every candidate, and the user's shortcuts with the pruned search.
 
 use super::{Caps, Need, Searcher, Way, plain, shown};
-use repok_generator::layout::{Layout, shrunk};
+use repok_generator::layout::{Layout, shrunk, with_scalars};
 use repok_model::protocol::{Goal, Search};
 use repok_model::shortcuts::Shortcuts;
 use repok_model::space::Space;
 use repok_model::wire::{Bytes, Wire};
-use repok_model::{Error, Result};
-use std::collections::BTreeSet;
+use repok_model::{Error, Result, counted};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Pruning is checked up to this size, and the shortcuts up to the next, while the search that they are compared
 /// with stays under this many candidates.
@@ -18,13 +18,15 @@ const SHORTCUTS_SIZE: u32 = 6;
 const CANDIDATES: u64 = 100_000;
 /// The user is told if the check of the pruning does not get this far.
 const USUAL_SIZE: u32 = 3;
+/// The user is warned if the shortcuts have met fewer values than this.
+const FEW_VALUES: u64 = 3;
 
 impl Need {
-    /// The same values at a small size.
-    pub(super) fn shrunk(&self, size: u32) -> Need {
-        let small = |need: &Option<Need>| need.as_ref().map(|need| need.shrunk(size));
+    /// The same values in a small space.
+    pub(super) fn reduced(&self, reduce: fn(&Space, u32) -> Space, size: u32) -> Need {
+        let small = |need: &Option<Need>| need.as_ref().map(|need| need.reduced(reduce, size));
         Need {
-            layout: Layout { space: shrunk(&self.layout.space, size), ..self.layout.clone() },
+            layout: Layout { space: reduce(&self.layout.space, size), ..self.layout.clone() },
             choice: repok_generator::choices::Choice::All,
             watcher: self
                 .watcher
@@ -32,6 +34,16 @@ impl Need {
                 .map(|(routine, others)| (*routine, others.iter().map(small).collect())),
             ..self.clone()
         }
+    }
+
+    /// Series of ever larger spaces: with few scalars, with scalars from all over their bounds, and the whole one.
+    fn samples(&self) -> [Vec<Need>; 3] {
+        let series = |reduce, most| (1..=most).map(|size| self.reduced(reduce, size)).collect();
+        [
+            series(shrunk, SHORTCUTS_SIZE),
+            series(with_scalars, PRUNING_SIZE),
+            series(|space, _| space.clone(), 1),
+        ]
     }
 }
 
@@ -47,27 +59,54 @@ impl Searcher<'_> {
         if !has_declarations && !self.is_by_class(need) && need.keys.is_none() {
             return Ok(());
         }
-        let mut reached = 0;
-        for (size, small) in (1..=SHORTCUTS_SIZE).map(|size| (size, need.shrunk(size))) {
-            if !self.trusted.contains_key(&small.key()) {
-                let is_affordable = self.check_shortcuts(&small, size)?;
-                self.trusted.insert(small.key(), is_affordable);
+        let (mut values, mut is_whole) = (0, false);
+        for series in need.samples() {
+            for small in series {
+                if !self.trusted.contains_key(&small.key()) {
+                    let checked = self.check_shortcuts(&small)?;
+                    self.trusted.insert(small.key(), checked);
+                }
+                let Some(count) = self.trusted[&small.key()] else { break };
+                (values, is_whole) = (values.max(count), is_whole || small.layout.space == need.layout.space);
             }
-            if !self.trusted[&small.key()] {
-                break;
-            }
-            reached = size;
         }
         let text = format!("the shortcuts of `{}` against the plain search", self.type_name(need));
-        if reached == 0 {
-            self.warn_once(format!("no scope is small enough to check {text}"), "");
-        } else if has_declarations
-            && self.probed.program.plan.settings.scope.is_some()
-            && self.said.insert(text.clone())
-        {
-            self.context.console.status("Checked", &format!("{text} up to scope {reached}"));
+        if values < FEW_VALUES && !is_whole {
+            self.warn_once(
+                format!("small scopes have too few values to check {text}"),
+                "; a wrong one would lose values unnoticed",
+            );
+        } else if has_declarations && !is_whole && self.said.insert(text.clone()) {
+            self.context
+                .console
+                .status("Checked", &format!("{text} at small scopes, of up to {}", counted(values, "value")));
         }
         Ok(())
+    }
+
+    /// Whether an order of the clauses gives the values that the written one does, wherever that can be afforded.
+    pub(super) fn keeps_values(&mut self, need: &Need, orders: &[Vec<u8>]) -> Result<bool> {
+        for series in need.samples() {
+            for small in series {
+                let written = Search {
+                    shortcuts: self.declared(&small)?,
+                    ..plain(&small, &small.layout.space, Way::Resume, Goal::Values)
+                };
+                let shortcuts = Shortcuts { orders: orders.to_vec(), ..written.shortcuts.clone() };
+                let caps = Caps { explored: CANDIDATES / 4, ..Caps::NONE };
+                let (own, other) = (
+                    self.finish(&small, written.clone(), caps)?,
+                    self.finish(&small, Search { shortcuts, ..written }, caps)?,
+                );
+                if !own.0.is_complete || !other.0.is_complete {
+                    break;
+                }
+                if BTreeSet::from_iter(own.1) != BTreeSet::from_iter(other.1) {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
     }
 
     fn check_pruning(&mut self, need: &Need) -> Result<()> {
@@ -127,19 +166,19 @@ impl Searcher<'_> {
         }))
     }
 
-    /// Tries each shortcut by itself on a small need. False if the plain search of that takes too long.
-    fn check_shortcuts(&mut self, small: &Need, size: u32) -> Result<bool> {
+    /// Tries each shortcut by itself on a small need. Gives its values, unless their search takes too long.
+    fn check_shortcuts(&mut self, small: &Need) -> Result<Option<u64>> {
         let search =
             |goal, shortcuts| Search { shortcuts, ..plain(small, &small.layout.space, Way::Resume, goal) };
         let caps = Caps { explored: CANDIDATES, ..Caps::NONE };
         let (reference, expected) = self.finish(small, search(Goal::Values, Shortcuts::default()), caps)?;
         if !reference.is_complete {
-            return Ok(false);
+            return Ok(None);
         }
         let (checker, declared) = (self.checker_name(small), &self.probed.program.plan.subject.shortcuts);
         let contradiction = |what: &str, value: &str| {
             Error::usage(format!("{what} contradicts {checker}, which accepts\n    {value}"))
-                .help("a declaration may only say what the checker implies; to say more, add a --checker")
+                .help("a declaration may only say what the checker implies, and a field cannot be computed from itself, even through another")
         };
         let (facts, origins) = self.facts(small)?;
         let with_facts = Shortcuts { facts, ..Shortcuts::default() };
@@ -155,20 +194,23 @@ impl Searcher<'_> {
             let mut facts = Vec::new();
             for (fact, origin) in with_facts.facts.iter().zip(origins) {
                 facts.push(fact.clone());
-                let what = format!("the fact `{}`, where the checker reads it,", declared.facts[origin].text);
+                let what = format!(
+                    "the fact `{}` holds of whole values, but computing it when the checker reads it",
+                    declared.facts[origin].text
+                );
                 trials.push((what, Shortcuts { facts: facts.clone(), ..Shortcuts::default() }));
             }
         }
         if small.input == 0 {
             let caps = Caps { explored: 20 * CANDIDATES, ..Caps::NONE };
             if let Some(text) = &self.probed.program.plan.settings.structure {
-                let Some((stored, _)) = self.survey(small, caps)? else { return Ok(false) };
+                let Some((stored, _)) = self.survey(small, caps)? else { return Ok(None) };
                 trials.push((
                     format!("--structure `{text}`"),
                     Shortcuts { bounds: Some(stored.bounds), ..with_facts.clone() },
                 ));
             }
-            let Some((parts, _)) = self.parts(small, caps)? else { return Ok(false) };
+            let Some((parts, _)) = self.parts(small, caps)? else { return Ok(None) };
             for (count, part) in (1..).zip(&declared.parts) {
                 let what = format!("the part `{}`, or that it shares no object with the others,", part.text);
                 trials.push((what, Shortcuts { parts: parts[..count].to_vec(), ..with_facts.clone() }));
@@ -192,28 +234,28 @@ impl Searcher<'_> {
                 != self.finish(small, pruned, Caps::NONE)?.0.answers
             {
                 self.trusts_class = false;
-                let text = format!("--prune-by is off, because at scope {size} it lost a class");
+                let text = "--prune-by is off, because at a small scope it lost a class".into();
                 self.warn_once(text, "; it reads something that is not tracked");
             }
         }
-        Ok(true)
+        Ok(Some(reference.valid))
     }
 
-    /// Each order class of the values must have one whose keys are the first of their domain.
+    /// A checker that only compares keys accepts all the values of an order class, or none.
     fn check_keys(&self, small: &Need, values: &[Vec<u8>]) -> Result<()> {
         let (Some(keys), space) = (&small.keys, &small.layout.space) else { return Ok(()) };
-        let is_first = |tape: &&Vec<u8>| {
-            keys.positions(space, tape).is_some_and(|used| used & used.wrapping_add(1) == 0)
-        };
-        let kept: BTreeSet<_> = values.iter().filter(is_first).map(|tape| keys.ranked(space, tape)).collect();
-        values.iter().find(|tape| !kept.contains(&keys.ranked(space, tape))).map_or(Ok(()), |tape| {
-            Err(Error::usage(format!(
-                "--prune-by order contradicts {}, which does more with keys than compare them: it accepts\n    {}\n  \
-                 and rejects that with the least keys in the same order",
-                self.checker_name(small),
-                shown(small, &Bytes(tape.clone()))
-            ))
-            .help("bound the keys to values that the checker treats alike, or name fewer with --keys"))
-        })
+        let mut classes = BTreeMap::new();
+        values.iter().for_each(|tape| classes.entry(keys.ranked(space, tape)).or_insert((tape, 0)).1 += 1);
+        let is_partly_rejected =
+            |(tape, count): &(&Vec<u8>, u128)| keys.class_size(space, tape).is_some_and(|size| *count < size);
+        classes.into_values().find(is_partly_rejected).map_or(Ok(()), |(tape, _)| {
+        Err(Error::usage(format!(
+            "--prune-by order contradicts {}, which does more with keys than compare them: it accepts\n    {}\n  \
+             and rejects that with other keys in the same order",
+            self.checker_name(small),
+            shown(small, &Bytes(tape.clone()))
+        ))
+        .help("bound the keys to values that the checker treats alike, or name fewer with --keys"))
+    })
     }
 }

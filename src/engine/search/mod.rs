@@ -1,6 +1,7 @@
-//! Runs searches on the workers, and falls back where the fast ways fail.
+//! Runs searches on the workers.
 
 mod check;
+mod fallbacks;
 mod ordering;
 mod shortcuts;
 
@@ -11,9 +12,9 @@ use repok_generator::choices::Choice;
 use repok_generator::keys::Keys;
 use repok_generator::layout::Layout;
 use repok_generator::track::Untracked;
-use repok_harness::{Explorers, death, own_cpu_seconds};
+use repok_harness::{Explorers, own_cpu_seconds};
 use repok_model::packing::unpack;
-use repok_model::protocol::{Found, Goal, Remark, Search, Trouble};
+use repok_model::protocol::{Found, Goal, Remark, Search};
 use repok_model::shortcuts::{Limit, Shortcuts};
 use repok_model::space::Space;
 use repok_model::wire::{Bytes, Wire};
@@ -21,6 +22,9 @@ use repok_model::{Error, ErrorKind, Result};
 use repok_source::ty::Style;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
+
+/// Classes are kept only to be counted and checked, and no more than about this many.
+pub const MAX_CLASSES: usize = 200_000;
 
 /// One set of values that is needed.
 #[derive(Clone)]
@@ -38,8 +42,10 @@ pub struct Need {
 impl Need {
     /// Equal for two needs of the same values.
     pub fn key(&self) -> Key {
-        let (keys, watcher) =
-            (self.keys.as_ref().map(|keys| &keys.shortcut), self.watcher.as_ref().map(|by| by.0));
+        let (keys, watcher) = (
+            self.keys.as_ref().map(|keys| (&keys.shortcut, keys.gaps)),
+            self.watcher.as_ref().map(|by| by.0),
+        );
         (self.input, self.layout.space.to_bytes(), format!("{:?} {keys:?} {watcher:?}", self.choice))
     }
 }
@@ -61,7 +67,7 @@ impl Way {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Caps {
     pub explored: u64,
     pub valid: u64,
@@ -99,8 +105,8 @@ pub struct Searched {
     /// Whether a limit on size or depth left something out.
     pub is_limited: bool,
     /// The position of a fact that does not hold, and the value that shows it.
-    contradiction: Option<(usize, String)>,
-    read_nodes: BTreeSet<u32>,
+    pub contradiction: Option<(usize, String)>,
+    pub read_nodes: BTreeSet<u32>,
     /// A candidate on which the checker did not return.
     pub stuck_on: Option<String>,
     /// What the goal asks for, or else the classes of `--prune-by`.
@@ -119,10 +125,10 @@ pub struct Searcher<'a> {
     reorders: bool,
     /// The spaces whose pruning has been checked, with their input, and whether that could be afforded.
     checked: BTreeMap<(usize, Vec<u8>), bool>,
-    /// The same for the shortcuts.
-    trusted: BTreeMap<Key, bool>,
+    /// The spaces whose shortcuts have been checked, with their number of values if that could be afforded.
+    trusted: BTreeMap<Key, Option<u64>>,
     prepared: BTreeMap<Key, shortcuts::Prepared>,
-    counts: BTreeMap<Key, Option<u64>>,
+    counts: BTreeMap<(Key, Caps), Option<u64>>,
     said: BTreeSet<String>,
 }
 
@@ -214,7 +220,8 @@ impl<'a> Searcher<'a> {
 
     /// The number of values, unless the search passes one of the caps.
     pub fn count(&mut self, need: &Need, caps: Caps) -> Result<Option<u64>> {
-        while !self.counts.contains_key(&need.key()) {
+        let key = (need.key(), caps);
+        while !self.counts.contains_key(&key) {
             // The estimate saves running a search that is far past the cap.
             if self.estimate(need)?.0 > 10.0 * caps.explored as f64 {
                 return Ok(None);
@@ -224,9 +231,9 @@ impl<'a> Searcher<'a> {
             let count = |searched: Searched| {
                 (searched.is_complete && searched.stop.is_none()).then_some(searched.valid)
             };
-            self.counts.extend(searched.map(|searched| (need.key(), count(searched))));
+            self.counts.extend(searched.map(|searched| (key.clone(), count(searched))));
         }
-        Ok(self.counts[&need.key()])
+        Ok(self.counts[&key])
     }
 
     /// Runs a search, until `take` gives false. It may drop some of the values that it is given.
@@ -302,7 +309,9 @@ impl<'a> Searcher<'a> {
             searched.cost += Cost { explored: found.explored, cpu_seconds: found.cpu_seconds };
             searched.valid += found.valid;
             searched.diverged += found.diverged;
-            searched.answers.extend(found.answers);
+            if !matches!(request.goal, Goal::Values | Goal::Count) || searched.answers.len() <= MAX_CLASSES {
+                searched.answers.extend(found.answers);
+            }
             searched.read_nodes.extend(found.read_nodes);
             let is_past = searched.cost.explored > caps.explored || searched.valid > caps.valid;
             Ok(if is_past || !goes_on { ControlFlow::Break(None) } else { ControlFlow::Continue(()) })
@@ -322,110 +331,6 @@ impl<'a> Searcher<'a> {
             return Ok(None);
         }
         Ok((self.ways[need.input] <= way).then_some(searched))
-    }
-
-    fn note(&mut self, need: &Need, remark: Remark, searched: &mut Searched) {
-        let (program, checker) = (&self.probed.program, self.checker_name(need));
-        match remark {
-            Remark::Untracked { function } => {
-                let untracked = self.probed.tracking.as_ref().and_then(|tracking| tracking.explain(&program.plan.krate, &program.patch, function));
-                untracked.into_iter().for_each(|untracked| self.warn_untracked(untracked));
-            }
-            Remark::Unreached => self.warn_once(
-                format!("{checker} reads items of an arena that no link reaches"),
-                "; those hold only their least value. If they can be in use, as in a forest, leave out the `link` bounds",
-            ),
-            Remark::Limited => searched.is_limited = true,
-Remark::Contradiction { fact, tape } => searched.contradiction = Some((fact as usize, shown(need, &tape))),
-Remark::TooManyStates { most } => {
-    let (states, ty) = (repok_model::counted(most, "state"), self.type_name(need));
-    let why = format!("calls lead to more than {states} of `{ty}`, or take too long to try");
-    let help = "lower --scope, bound the arguments, leave out methods with --skip-routine, or use --choose 'random(N)'";
-    searched.stop = Some(Error::new(ErrorKind::Incomplete, why).help(help));
-}
-Remark::Diverged { tape } => searched.stuck_on = Some(shown(need, &tape)),
-            Remark::Unsteady { tape } => self.warn_once(
-                format!("{checker} is not deterministic, so classes and the order of values may differ from run to run"),
-                &format!("; it took other decisions the second time on\n    {}\n  Does it iterate over a `HashSet` or a `HashMap`?", shown(need, &tape)),
-            ),
-            Remark::Changed { before, after } => {
-                self.ways[need.input] = Way::Unpruned;
-                self.warn_once(
-                    format!("pruning is off, because {checker} changes its input"),
-                    &format!(" from\n    {}\n  to\n    {}", shown(need, &before), shown(need, &after)),
-                );
-            }
-        }
-    }
-
-    /// Moves an input on from a way that met trouble, or fails if no way is left.
-    fn fall_back(&mut self, need: &Need, request: &Search, trouble: Trouble) -> Result<()> {
-        let (program, checker) = (&self.probed.program, self.checker_name(need));
-        // The checker may have left anything behind in the workers.
-        self.explorers = Explorers::start(&program.executable, &self.context.control)?;
-        if !request.shortcuts.orders.is_empty() {
-            self.stop_reordering(need, "it failed");
-            return Ok(());
-        }
-        let way = way_of(request);
-        let why = match (trouble, way) {
-            (Trouble::TooLarge, _) => {
-                return Err(super::scope::too_large(format!(
-                    "one `{}` does not fit in the search's memory",
-                    self.type_name(need)
-                )));
-            }
-            (Trouble::NothingMade { sieve }, _) => {
-                let ty = program.plan.krate.write(&program.glue.made[sieve as usize], Style::Short);
-                return Err(Error::usage(format!("no call within the bounds makes a `{ty}`"))
-                    .help("bound the function's parameters, as in --bound new.start=1..=3"));
-            }
-            (Trouble::Died { status }, Way::Unpruned) => return Err(death(&status)),
-            (Trouble::Unconfirmed { tape }, Way::Unpruned) => {
-                return Err(Error::usage(format!(
-                    "{checker} is not deterministic: it gave two answers for\n    {}",
-                    shown(need, &tape)
-                ))
-                .help(
-                    "a checker must depend on its value alone, not on addresses, hash order or earlier calls",
-                ));
-            }
-            (Trouble::Died { status }, _) => format!("a run ended the process ({status})"),
-            (Trouble::Unconfirmed { .. }, _) => {
-                "a value that was accepted is rejected when it is built anew".into()
-            }
-            (Trouble::Unsupported, _) => {
-                "this needs x86-64, and a crate without an allocator of its own".into()
-            }
-            (Trouble::Unresumable { function }, _) => function
-                .and_then(|function| {
-                    self.probed.tracking.as_ref()?.explain_state(&program.plan.krate, function)
-                })
-                .unwrap_or("it keeps memory between runs, or holds too much to copy".into()),
-        };
-        self.slow_down(need, way, &why);
-        Ok(())
-    }
-
-    fn slow_down(&mut self, need: &Need, from: Way, why: &str) {
-        if from == Way::Resume {
-            self.ways[need.input] = Way::Rerun;
-            if !self.probed.program.plan.subject.inputs[need.input].checkers.is_empty() {
-                self.context.console.status(
-                    "Rerunning",
-                    &format!("{} in place of resuming it: {why}", self.checker_name(need)),
-                );
-            }
-            return;
-        }
-        self.ways[need.input] = Way::Unpruned;
-        let numbering = if need.layout.space.arenas.is_empty() {
-            ""
-        } else {
-            ", or depends on how an arena's items are numbered"
-        };
-        let text = format!("pruning is off for `{}`, because {why}", self.type_name(need));
-        self.warn_once(text, &format!("; the checker reads something that is not tracked{numbering}"));
     }
 
     pub fn checker_name(&self, need: &Need) -> String {

@@ -3,7 +3,7 @@
 //! Orders are compared by their candidates on small spaces, and not by a clock, so every run chooses the same.
 
 use super::{Cost, Need, Searcher, Way, plain};
-use repok_generator::layout::{Layout, scaled};
+use repok_generator::layout::scaled;
 use repok_harness::Explorers;
 use repok_model::Result;
 use repok_model::protocol::{Goal, Search};
@@ -39,24 +39,14 @@ impl Searcher<'_> {
             );
             return Ok((Vec::new(), cost));
         }
-        let small = |size| Need {
-            layout: Layout { space: scaled(&need.layout.space, size), ..need.layout.clone() },
-            ..need.clone()
-        };
         let most = ((self.estimate(need)?.0 / SHARE) as u64).clamp(*CANDIDATES.start(), *CANDIDATES.end());
-        for small in (FIRST_SIZE..=LAST_SIZE).map(small) {
+        for small in (FIRST_SIZE..=LAST_SIZE).map(|size| need.reduced(scaled, size)) {
             let is_new = last.replace(small.key()) != Some(small.key());
             let Some(mut least) =
                 is_new.then(|| self.try_order(&small, &best, most, &mut cost)).transpose()?.flatten()
             else {
                 break;
             };
-            // The written order says how many values there are, for as long as it can be afforded.
-            let checked = (best != written).then(|| self.try_order(&small, &written, 4 * most, &mut cost));
-            if checked.transpose()?.flatten().is_some_and(|own| own.valid != least.valid) {
-                self.stop_reordering(need, "it gave other values");
-                return Ok((Vec::new(), cost));
-            }
             let (mut untried, mut tried) = (moves(&best), vec![best.clone()]);
             while let Some(orders) = untried.pop() {
                 tried.push(orders.clone());
@@ -73,6 +63,12 @@ impl Searcher<'_> {
                 "Keeping",
                 format!("the order of {}: none that was tried is better", self.checker_name(need)),
             );
+            return Ok((Vec::new(), cost));
+        }
+        if !self.keeps_values(need, &best)? {
+            self.stop_reordering(need, "it gave other values");
+        }
+        if !self.reorders {
             return Ok((Vec::new(), cost));
         }
         for (order, clauses) in best.iter().zip(clauses).filter(|(order, _)| !order.is_sorted()) {

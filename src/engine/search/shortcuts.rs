@@ -2,9 +2,9 @@
 //! other arguments.
 
 use super::{Caps, Cost, Need, Searcher, Way, malformed, plain};
-use crate::engine::scope::too_large;
+use crate::engine::scope::{past_limit, too_large};
 use repok_data::Database;
-use repok_generator::layout::with_objects;
+use repok_generator::layout::{shrunk, with_objects};
 use repok_generator::{facts, parts};
 use repok_model::id::Digest;
 use repok_model::protocol::{Branches, Goal, Search};
@@ -56,7 +56,7 @@ impl Searcher<'_> {
         }
         let found = self.parts(need, self.caps())?;
         let too_many = || {
-            too_large(format!(
+            past_limit(format!(
                 "a part of `{}` has more than {}, or too long a search",
                 self.type_name(need),
                 counted(MAX_PART, "value")
@@ -100,16 +100,19 @@ impl Searcher<'_> {
     ) -> Result<(TightBounds, Cost)> {
         let plan = self.probed.program.plan;
         let facts = plan.subject.shortcuts.facts.iter().map(|fact| fact.text.as_str());
-        let fingerprint =
-            Digest::of([&plan.fingerprint.0, structure, &self.type_name(need)].into_iter().chain(facts))
-                .finish();
+        let fingerprint = Digest::of(
+            [&plan.fingerprint.0, &self.probed.program.executable.inputs, structure, &self.type_name(need)]
+                .into_iter()
+                .chain(facts),
+        )
+        .finish();
         let known =
             database.map(|database| database.tight_bounds(&fingerprint)).transpose()?.unwrap_or_default();
         let (verb, stored, cpu_seconds) = match known.into_iter().find(|known| known.fits(&need.layout.space))
         {
             Some(stored) => ("Reusing", stored, 0.0),
             None => {
-                let too_long = too_large(format!(
+                let too_long = past_limit(format!(
                     "--structure `{structure}` has more than {}",
                     counted(MAX_EXPLORED, "candidate")
                 ));
@@ -160,7 +163,8 @@ impl Searcher<'_> {
                 return Ok(None);
             }
             if let Some(most) = part.objects
-                && search(Some(most.saturating_add(1)))?.answers.len() > searched.answers.len()
+                && let larger = search(Some(most.saturating_add(1)))?
+                && (larger.answers.len() > searched.answers.len() || larger.valid > MAX_PART)
             {
                 let why = format!(
                     "the part `{}` contradicts its checker, which accepts values of more than {}",
@@ -188,11 +192,10 @@ impl Searcher<'_> {
         if need.input != 0 || !is_worth_it || !self.probed.program.plan.subject.shortcuts.parts.is_empty() {
             return Ok(());
         }
-        let small = need.shrunk(SPLIT_SIZE);
+        let small = need.reduced(shrunk, SPLIT_SIZE);
         let search = plain(&small, &small.layout.space, Way::Resume, Goal::Fields);
         let searched = self.finish(&small, search, Caps { explored: SPLIT_CANDIDATES, ..Caps::NONE })?.0;
-        let values: Vec<Vec<u64>> =
-            searched.answers.iter().filter_map(|value| Vec::from_bytes(&value.0)).collect();
+        let values: Vec<_> = searched.answers.iter().filter_map(|value| Vec::from_bytes(&value.0)).collect();
         let groups = parts::suggest(&small.layout, &values);
         if searched.is_complete && groups.len() > 1 {
             let flags: String =

@@ -57,6 +57,14 @@ impl Links {
                 || self.owned_by(NONE).len() == 1 + self.heaps.iter().map(Vec::len).sum::<usize>())
     }
 
+    pub(super) fn objects(&self) -> u64 {
+        self.arenas
+            .iter()
+            .map(|arena| u64::from(arena.drawn))
+            .chain(self.heaps.iter().map(|heap| heap.len() as u64))
+            .sum()
+    }
+
     /// An object, and all that it owns through any number of pointers.
     fn owned_by(&mut self, object: u32) -> &[u32] {
         self.found.clear();

@@ -156,6 +156,11 @@ impl Candidate {
             || (cell.class == Class::Other && matches!(self.space.node(cell.node), Node::Sum { .. }))
     }
 
+    /// The objects that are in use.
+    pub(crate) fn objects(&self) -> u64 {
+        self.counts.iter().map(|&count| u64::from(count)).sum::<u64>() + self.links.objects()
+    }
+
     /// Whether the checker can go on from the last choice.
     #[inline]
     pub(crate) fn has_snapshot(&self) -> bool {

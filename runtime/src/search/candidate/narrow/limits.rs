@@ -16,14 +16,19 @@ pub(super) fn cost(node: &Node, position: u32) -> u32 {
 }
 
 impl Candidate {
-    pub(super) fn limit_window(&self, narrowing: &Narrowing, id: u32) -> Window {
-        let cell = &self.cells[id as usize];
-        let left = match narrowing.shortcuts.limit {
-            None => return Window::ALL,
-            Some(Limit::Size { most }) => {
-                most.saturating_sub(self.frames.iter().map(|frame| self.size(frame.cell)).sum())
+    /// What the limit leaves for a choice.
+    pub(super) fn left(&self, narrowing: &Narrowing, id: u32) -> Option<u64> {
+        Some(match narrowing.shortcuts.limit? {
+            Limit::Size { most } => {
+                most.saturating_sub(self.frames.iter().map(|frame| self.size(narrowing, frame.cell)).sum())
             }
-            Some(Limit::Depth { most }) => most.saturating_sub(narrowing.spot(id).depth).into(),
+            Limit::Depth { most } => most.saturating_sub(narrowing.spot(id).depth).into(),
+        })
+    }
+
+    pub(super) fn limit_window(&self, narrowing: &Narrowing, id: u32) -> Window {
+        let (cell, Some(left)) = (&self.cells[id as usize], self.left(narrowing, id)) else {
+            return Window::ALL;
         };
         let is_depth = matches!(narrowing.shortcuts.limit, Some(Limit::Depth { .. }));
         match self.space.node(cell.node) {
@@ -38,25 +43,21 @@ impl Candidate {
             Node::Sequence { min, .. } if is_depth => {
                 Window::range(0, (left + 1).saturating_sub((*min).into()))
             }
-            Node::Text { min, .. } | Node::Keyed { min, .. } => {
-                let longest = if is_depth { left } else { left + u64::from(*min) };
-                Window::range(
-                    0,
-                    self.space.alternatives_up_to(cell.node, longest.min(u32::MAX.into()) as u32),
-                )
-            }
-            // Their order says nothing of their size.
-            Node::Made { .. } => Window::ALL,
+            // Strings and sets have lists, and the order of made values says nothing of their size.
+            Node::Text { .. } | Node::Keyed { .. } | Node::Made { .. } => Window::ALL,
             _ => Window::range(0, left.saturating_add(1)),
         }
     }
 
     /// No more than a choice adds to the size of the value.
-    fn size(&self, id: u32) -> u64 {
+    fn size(&self, narrowing: &Narrowing, id: u32) -> u64 {
         let cell = &self.cells[id as usize];
-        match self.space.node(cell.node) {
+        match (&narrowing.lists[cell.node as usize], self.space.node(cell.node)) {
             _ if cell.class.is_link() => (!cell.children.is_empty()).into(),
-            Node::Text { .. } | Node::Keyed { .. } | Node::Made { .. } => cell.alternative.min(1),
+            (Some(all), _) => {
+                all.binary_search_by_key(&cell.alternative, |each| each.0).map_or(0, |at| all[at].1)
+            }
+            (_, Node::Made { .. }) => cell.alternative.min(1),
             _ => cell.alternative,
         }
     }

@@ -4,6 +4,7 @@
 
 mod facts;
 mod limits;
+mod listed;
 mod parts;
 mod tight;
 
@@ -22,8 +23,10 @@ pub(super) struct Narrowing {
     is_owner: Vec<bool>,
     /// By cell.
     spots: Vec<Spot>,
-    /// By depth.
-    windows: Vec<Window>,
+    /// By depth, each with its node and what is left of the limit if it has a list.
+    windows: Vec<(Window, Option<(usize, u64)>)>,
+    /// By node: the strings or the sets within the limit.
+    lists: Vec<Option<Vec<(u64, u64)>>>,
     /// What the caller knows of the next choice.
     given: Option<Window>,
     wanted: Option<Wanted>,
@@ -119,7 +122,9 @@ impl Narrowing {
             .iter()
             .flat_map(|fact| fact.fields())
             .for_each(|field| is_owner[field.owner as usize] = true);
+        let list = |node| listed::within(space, node, shortcuts.limit?);
         Narrowing {
+            lists: (0..space.nodes.len() as u32).map(list).collect(),
             shortcuts,
             is_enforced,
             is_owner,
@@ -133,7 +138,12 @@ impl Narrowing {
 
     #[inline(always)]
     pub(super) fn next(&self, depth: usize, first: u64) -> Option<u64> {
-        self.windows[depth].from(first)
+        let (window, list) = &self.windows[depth];
+        let Some((Some(list), left)) = list.map(|(node, left)| (&self.lists[node], left)) else {
+            return window.from(first);
+        };
+        let later = list[list.partition_point(|each| each.0 < first)..].iter();
+        later.filter(|each| each.1 <= left).map(|each| each.0).find(|&alternative| window.has(alternative))
     }
 
     /// The next choice has no alternative from `end` on.
@@ -193,6 +203,7 @@ impl Candidate {
         narrowing.wanted = given.is_none().then(|| self.wanted_for(&narrowing, id)).flatten();
         let mut window = Window::range(0, if narrowing.wanted.is_some() { 0 } else { end });
         window = window.and(given.unwrap_or(Window::ALL));
+        let mut list = None;
         if narrowing.is_enforced {
             for fact in &narrowing.shortcuts.facts {
                 window = window.and(self.fact_window(&narrowing, fact, id, false));
@@ -201,11 +212,17 @@ impl Candidate {
             let limited = window.and(self.limit_window(&narrowing, id));
             narrowing.has_cut |= limited.end < window.end;
             window = limited.trimmed();
+            let node = self.cells[id as usize].node as usize;
+            if let (Some(all), Some(left)) = (&narrowing.lists[node], self.left(&narrowing, id)) {
+                narrowing.has_cut |= (all.iter().filter(|each| each.1 <= left).count() as u64) < end;
+                list = Some((node, left));
+            }
         }
         narrowing.windows.truncate(self.frames.len());
-        narrowing.windows.push(window);
+        narrowing.windows.push((window, list));
+        let first = narrowing.next(self.frames.len(), first);
         self.narrowing = Some(narrowing);
-        window.from(first).map(|first| (first, window.end)).ok_or(Impossible)
+        first.map(|first| (first, window.end)).ok_or(Impossible)
     }
 
     fn decide_within(&mut self, id: u32, window: Window) -> Flow {
@@ -220,7 +237,7 @@ impl Candidate {
 
     /// The first alternative that the choice at a depth may take.
     pub(crate) fn first_alternative(&self, depth: usize) -> u64 {
-        self.narrowing.as_ref().map_or(0, |narrowing| narrowing.windows[depth].first)
+        self.narrowing.as_ref().map_or(0, |narrowing| narrowing.windows[depth].0.first)
     }
 
     /// The number of a link's alternatives that are null.

@@ -4,6 +4,7 @@
 //! the checker nor on the other fields. An arena's length belongs to no part.
 
 use super::{Window, bit};
+use crate::protocol::FieldNote;
 use crate::search::candidate::plan::Class;
 use crate::search::candidate::{Candidate, Flow, Impossible};
 use crate::shortcuts::Part;
@@ -94,12 +95,11 @@ impl Candidate {
         Ok(())
     }
 
-    /// Three numbers for each field of the root: a hash of its value, a bit for each field that it shares an
-    /// object with, and whether it is among the first `read` choices. Everything must have been read.
-    pub(crate) fn describe_fields(&mut self, read: usize) -> Vec<u64> {
+    /// Everything must have been read, and the first `read` choices by the checker.
+    pub(crate) fn describe_fields(&mut self, read: usize) -> Vec<FieldNote> {
         let count = self.cells[0].children.len().min(64) as u32;
         let fields: Vec<_> = (0..count).filter_map(|field| self.script_with_objects(&[field]).ok()).collect();
-        let mut numbers = Vec::new();
+        let mut notes = Vec::new();
         for ((script, seen), field) in fields.iter().zip(0..) {
             let mut hasher = DefaultHasher::new();
             script.hash(&mut hasher);
@@ -111,8 +111,8 @@ impl Candidate {
                 is_read |= this.frames.iter().take(read).any(|frame| frame.cell == id);
                 Ok(())
             });
-            numbers.extend([hasher.finish(), shared.sum(), is_read.into()]);
+            notes.push(FieldNote { hash: hasher.finish(), shares: shared.sum(), is_read });
         }
-        numbers
+        notes
     }
 }
