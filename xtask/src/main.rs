@@ -68,12 +68,13 @@ impl Bench {
     }
 
     fn repok(&self, study: &Path, arguments: &str) -> Result<Usage> {
-        measure(
-            Command::new(self.root.join("target/release/repok"))
-                .args(arguments.split_whitespace())
-                .arg("--quiet")
-                .current_dir(study),
-        )
+        measure(&mut self.command(study, arguments))
+    }
+
+    fn command(&self, study: &Path, arguments: &str) -> Command {
+        let mut command = Command::new(self.root.join("target/release/repok"));
+        command.args(arguments.split_whitespace()).arg("--quiet").current_dir(study);
+        command
     }
 }
 

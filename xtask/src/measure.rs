@@ -13,9 +13,16 @@ pub struct Usage {
     pub wall_seconds: f64,
     /// The largest sum of resident sets that was sampled. Shared pages count once for each process.
     pub peak_megabytes: f64,
+    /// Whether it stopped at a limit, with exit 3.
+    pub is_partial: bool,
 }
 
 pub fn measure(command: &mut Command) -> Result<Usage> {
+    measure_allowing(command, &[])
+}
+
+/// These exit `codes` are no errors.
+pub fn measure_allowing(command: &mut Command, codes: &[i32]) -> Result<Usage> {
     let (before, started) = (children_seconds()?, Instant::now());
     let child = command.stdout(Stdio::piped()).spawn()?;
     let (id, waiting) = (child.id(), std::thread::spawn(move || child.wait_with_output()));
@@ -25,10 +32,11 @@ pub fn measure(command: &mut Command) -> Result<Usage> {
         std::thread::sleep(Duration::from_millis(20));
     }
     let output = waiting.join().map_err(|_| "the waiting thread panicked")??;
-    if !output.status.success() {
+    if !output.status.success() && !output.status.code().is_some_and(|code| codes.contains(&code)) {
         return Err(format!("{command:?} ended with {}", output.status).into());
     }
     Ok(Usage {
+        is_partial: output.status.code() == Some(3),
         output: String::from_utf8(output.stdout)?,
         cpu_seconds: children_seconds()? - before,
         wall_seconds: started.elapsed().as_secs_f64(),

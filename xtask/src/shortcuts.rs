@@ -1,5 +1,6 @@
 //! Benchmarks of the ways to shorten a search, and of the memory that each method takes.
 
+use crate::measure::measure_allowing;
 use crate::search::{Case, case, prepare};
 use crate::{Bench, ROUNDS, Result};
 use std::path::Path;
@@ -77,14 +78,16 @@ pub fn methods(bench: &Bench) -> Result {
         ("order", "red-black", format!("generate {keys} --prune-by order --keys i32")),
         ("calls", "red-black", format!("generate {keys} --method calls")),
         ("random", "search-tree", "generate --routine insert --scope 40 --bound i32=0..=999 --choose random(1000)".into()),
-        ("smallest", "search-tree", "generate --type SearchTree --scope 40 --choose smallest(100000)".into()),
+        ("smallest", "search-tree", "generate --type SearchTree --scope 40 --choose smallest(200)".into()),
         ("audit", "red-black", "audit --scope 7 --bound i32=1..=14".into()),
     ];
     for (name, study, command) in cases {
         let study = bench.study(study)?;
-        let [_, usage] = [0, 1].map(|_| bench.repok(&study, &format!("{command} --jobs 2")));
+        let [_, usage] = [0, 1]
+            .map(|_| measure_allowing(&mut bench.command(&study, &format!("{command} --jobs 2")), &[3]));
         let usage = usage?;
-        println!("{name:13} {:6.2} CPU s {:5.0} MB", usage.cpu_seconds, usage.peak_megabytes);
+        let end = if usage.is_partial { ", stopped at its limit" } else { "" };
+        println!("{name:13} {:6.2} CPU s {:5.0} MB{end}", usage.cpu_seconds, usage.peak_megabytes);
     }
     Ok(())
 }
