@@ -4,8 +4,9 @@ use crate::commands::{audit, export, generate, init, list, mutate, reduce, repor
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
 use repok_data::Database;
 use repok_model::Result;
+use repok_model::cargo::Mutation;
 use repok_model::settings::{Method, Origin, Settings};
-use repok_model::suite::Filter;
+use repok_model::suite::{Filter, TestSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -34,13 +35,13 @@ pub enum Command {
     Audit(audit::Arguments),
     /// Keep a few tests of each class as a new suite
     Reduce(reduce::Arguments),
-    /// Score suites by the mutants that they kill
+    /// Score the crate's own tests, or stored suites, by the mutants that they kill
     Mutate(mutate::Arguments),
     /// Replay suites on today's code, and report failures and changed results
     Test(test::Arguments),
     /// Print the tables of a database
     Report(report::Arguments),
-    /// Write a suite as plain #[test] functions
+    /// Write a suite as plain #[test] functions, or as a filter for nextest
     Export(export::Arguments),
     /// Show one test, mutant or class
     Show(show::Arguments),
@@ -82,7 +83,7 @@ pub struct CargoFlags {
     manifest_path: Option<PathBuf>,
     /// The package, in a workspace
     #[arg(long, short, value_name = "NAME")]
-    package: Option<String>,
+    package: Vec<String>,
     /// Features to turn on
     #[arg(long, short = 'F', value_name = "FEATURES")]
     features: Vec<String>,
@@ -96,7 +97,7 @@ impl CargoFlags {
     pub fn origin(&self) -> Origin {
         Origin {
             manifest_path: self.manifest_path.clone(),
-            package: self.package.clone(),
+            package: Some(self.package.join(",")).filter(|names| !names.is_empty()),
             features: self.features.clone(),
             all_features: self.all_features,
             no_default_features: self.no_default_features,
@@ -243,6 +244,89 @@ impl SubjectFlags {
     }
 }
 
+/// For a crate's own tests. `*` in a GLOB stands for any text.
+#[derive(Args)]
+#[command(next_help_heading = "The crate's own tests")]
+pub struct MutationFlags {
+    /// Mutate every package of the workspace
+    #[arg(long)]
+    workspace: bool,
+    /// Mutate only these files or folders
+    #[arg(long = "file", short, value_name = "GLOB")]
+    files: Vec<String>,
+    #[arg(long = "skip-file", value_name = "GLOB")]
+    skip_files: Vec<String>,
+    /// Mutate only these functions or constants, as in parse, Tree::insert or 'tree::*'
+    #[arg(long = "function", value_name = "GLOB")]
+    functions: Vec<String>,
+    #[arg(long = "skip-function", value_name = "GLOB")]
+    skip_functions: Vec<String>,
+    /// Use only these operators, as in relational,return
+    #[arg(long = "operator", value_name = "NAME", value_delimiter = ',')]
+    operators: Vec<String>,
+    #[arg(long = "skip-operator", value_name = "NAME", value_delimiter = ',')]
+    skip_operators: Vec<String>,
+    /// Mutate only the lines that this unified diff changes; - is standard input
+    #[arg(long, value_name = "FILE")]
+    in_diff: Option<PathBuf>,
+    /// A package whose tests judge [default: the mutated ones]
+    #[arg(long = "test-package", value_name = "NAME", value_delimiter = ',')]
+    test_packages: Vec<String>,
+    /// Let the tests of every package judge
+    #[arg(long, conflicts_with = "test_packages")]
+    test_workspace: bool,
+    /// Tests to leave out, by their name or their program
+    #[arg(long = "skip-test", value_name = "GLOB")]
+    skip_tests: Vec<String>,
+    #[arg(long)]
+    no_doctests: bool,
+    /// The profile that the tests are built in [default: test]
+    #[arg(long, value_name = "NAME")]
+    profile: Option<String>,
+    /// The same as --profile release
+    #[arg(long, conflicts_with = "profile")]
+    release: bool,
+    /// Judge each mutant that cannot share the build, such as one in a constant or a procedural macro, in a build of its own
+    #[arg(long)]
+    build_alone: bool,
+    /// The megabytes that each process of a test may use [default: 2048]
+    #[arg(long, value_name = "MB", value_parser = value_parser!(u64).range(32..))]
+    memory_limit: Option<u64>,
+    /// What `cargo test --` takes, such as a filter or --include-ignored
+    #[arg(last = true, value_name = "TEST_ARGS")]
+    test_arguments: Vec<String>,
+}
+
+impl MutationFlags {
+    pub fn settings(&self) -> Mutation {
+        let absolute = |file: &PathBuf| {
+            if file.as_os_str() == "-" {
+                "/dev/stdin".into()
+            } else {
+                std::path::absolute(file).unwrap_or(file.clone())
+            }
+        };
+        Mutation {
+            workspace: self.workspace,
+            files: self.files.clone(),
+            skip_files: self.skip_files.clone(),
+            functions: self.functions.clone(),
+            skip_functions: self.skip_functions.clone(),
+            operators: self.operators.clone(),
+            skip_operators: self.skip_operators.clone(),
+            in_diff: self.in_diff.as_ref().map(absolute),
+            test_packages: self.test_packages.clone(),
+            test_workspace: self.test_workspace,
+            skip_tests: self.skip_tests.clone(),
+            no_doctests: self.no_doctests,
+            test_arguments: self.test_arguments.clone(),
+            profile: self.profile.clone().or(self.release.then(|| "release".into())),
+            build_alone: self.build_alone,
+            memory_limit: self.memory_limit,
+        }
+    }
+}
+
 /// A database that exists, and the part of it to act on.
 #[derive(Args)]
 pub struct StoredFlags {
@@ -265,6 +349,15 @@ pub struct StoredFlags {
 impl StoredFlags {
     pub fn open(&self) -> Result<Database> {
         Database::open(&self.cargo.database_path(self.database.as_ref())?)
+    }
+
+    /// The crate whose own tests are meant: by the flags, and else as a database that was named remembers it.
+    pub fn origin(&self, remembered: Option<&TestSet>) -> Origin {
+        let given = self.cargo.origin();
+        let Some(set) = remembered else { return given };
+        let stored = self.cargo.overriding(&set.recipe.origin);
+        let manifest_path = if self.database.is_some() { stored.manifest_path } else { given.manifest_path };
+        Origin { manifest_path, package: given.package.or(stored.package), ..stored }
     }
 
     pub fn filter(&self) -> Filter {

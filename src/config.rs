@@ -1,5 +1,6 @@
 //! `repok.toml`: named subjects, beside the crate's manifest.
 
+use repok_model::cargo::Mutation;
 use repok_model::settings::Settings;
 use repok_model::{Error, Location, Result};
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub const FILE: &str = "repok.toml";
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -16,24 +17,24 @@ pub struct Config {
     format: Option<u32>,
     #[serde(rename = "subject")]
     pub subjects: BTreeMap<String, Settings>,
+    /// For the crate's own tests.
+    pub mutate: Option<Mutation>,
 }
 
 impl Config {
     pub fn new(subjects: BTreeMap<String, Settings>) -> Config {
-        Config { format: Some(FORMAT), subjects }
+        Config { format: Some(FORMAT), subjects, mutate: None }
     }
 
     /// The file in a folder, or no subjects if there is none.
     pub fn read(folder: &Path) -> Result<Config> {
-        let path = folder.join(FILE);
-        let bytes = match std::fs::read(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Config::default()),
-            other => other.map_err(|error| Error::io("read", &path, error))?,
-        };
-        let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-        let text =
-            text.ok_or_else(|| Error::io("read", &path, "it is not in UTF-8").help("save it as UTF-8"))?;
-        let mut config = Config::parse(text.trim_start_matches('\u{feff}'))?;
+        let Some(text) = read_text(&folder.join(FILE))? else { return Ok(Config::default()) };
+        let mut config = Config::parse(&text)?;
+        config
+            .mutate
+            .iter_mut()
+            .flat_map(|own| &mut own.in_diff)
+            .for_each(|diff| *diff = folder.join(&*diff));
         config
             .subjects
             .values_mut()
@@ -43,28 +44,44 @@ impl Config {
     }
 
     fn parse(text: &str) -> Result<Config> {
-        let format = text.parse::<toml::Table>().ok().and_then(|table| table.get("format")?.as_integer());
-        if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
-            return Err(Error::usage(format!(
-                "{FILE} has format {format}, and this repok knows formats up to {FORMAT}"
-            ))
-            .help("upgrade repok"));
-        }
-        toml::from_str(text).map_err(|error| {
-            let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
-            let (line, column) = (
-                before.split('\n').count() as u32,
-                before.chars().rev().take_while(|&c| c != '\n').count() as u32 + 1,
-            );
-            Error::usage(format!("{FILE} is not valid: {}", error.message().trim()))
-                .at(Location { file: FILE.into(), line, column })
-                .help("settings stand under [subject.NAME]; `repok init` writes an example")
-        })
+        parse(FILE, text, "settings stand under [subject.NAME] or [mutate]; `repok init` writes an example")
     }
 
     pub fn to_text(&self) -> Result<String> {
         toml::to_string_pretty(self).map_err(|error| Error::bug(error.to_string()))
     }
+}
+
+/// `None` if there is no such file.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    let bytes = match std::fs::read(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
+        other => other.map_err(|error| Error::io("read", path, error))?,
+    };
+    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
+    let text = text.ok_or_else(|| Error::io("read", path, "it is not in UTF-8").help("save it as UTF-8"))?;
+    Ok(Some(text.trim_start_matches('\u{feff}').into()))
+}
+
+/// Reads a TOML file of repok's, unless its format is a later one.
+pub fn parse<T: serde::de::DeserializeOwned>(file: &str, text: &str, help: &str) -> Result<T> {
+    let format = text.parse::<toml::Table>().ok().and_then(|table| table.get("format")?.as_integer());
+    if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
+        return Err(Error::usage(format!(
+            "{file} has format {format}, and this repok knows formats up to {FORMAT}"
+        ))
+        .help("upgrade repok"));
+    }
+    toml::from_str(text).map_err(|error| {
+        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+        let (line, column) = (
+            before.split('\n').count() as u32,
+            before.chars().rev().take_while(|&c| c != '\n').count() as u32 + 1,
+        );
+        Error::usage(format!("{file} is not valid: {}", error.message().trim()))
+            .at(Location { file: file.into(), line, column })
+            .help(help)
+    })
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! The command line that repok's three programs share. This library is internal: the public interface is the
 //! commands, `repok.toml`, the exported files and the database's views.
 
+mod accepted;
 mod cli;
 mod commands;
 mod config;
@@ -12,7 +13,7 @@ use cli::{Cli, Command};
 use console::Console;
 use repok_harness::Control;
 use repok_model::{Error, ErrorKind, Result};
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -39,6 +40,7 @@ struct Context {
     exit: Cell<Exit>,
     /// Whether a failure has been shown that no calls are known to reach.
     may_blame_checker: Cell<bool>,
+    accepted: RefCell<accepted::Accepted>,
 }
 
 impl Context {
@@ -49,6 +51,9 @@ impl Context {
 
 #[doc(hidden)]
 pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
+    if let Some(code) = repok_harness::suite::act_as_tool() {
+        return code;
+    }
     let cli = Cli::parse_from(["repok".into()].into_iter().chain(arguments));
     let thread = std::thread::Builder::new().stack_size(STACK).spawn(move || run(cli));
     let exit = thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| {
@@ -79,6 +84,7 @@ fn run(Cli { command, global }: Cli) -> Exit {
         control,
         exit: Cell::new(Exit::Done),
         may_blame_checker: Cell::new(false),
+        accepted: RefCell::default(),
     };
     if let Err(error) = dispatch(&context, command) {
         context.console.error(&error);

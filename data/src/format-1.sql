@@ -51,6 +51,14 @@ CREATE TABLE parameter (
     PRIMARY KEY (test_set, position)
 ) STRICT;
 
+-- A crate's own tests. Their set has no parameters.
+CREATE TABLE own_test (
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    test INTEGER NOT NULL,
+    program TEXT NOT NULL, name TEXT NOT NULL, doctest INTEGER NOT NULL, seconds REAL NOT NULL,
+    PRIMARY KEY (test_set, test)
+) STRICT, WITHOUT ROWID;
+
 -- A number for each test, where only running code can tell it.
 CREATE TABLE labelling (
     test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
@@ -84,6 +92,7 @@ CREATE TABLE score (
     killed INTEGER NOT NULL, alive INTEGER NOT NULL,
     random_mean REAL, random_low INTEGER, random_high INTEGER,
     fingerprint TEXT NOT NULL,
+    has_matrix INTEGER NOT NULL,
     PRIMARY KEY (suite, oracle)
 ) STRICT;
 
@@ -96,6 +105,15 @@ CREATE TABLE verdict (
     FOREIGN KEY (suite, oracle) REFERENCES score ON DELETE CASCADE
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX verdict_by_mutant ON verdict (mutant);
+
+-- Every kill of a score that has a matrix.
+CREATE TABLE cell (
+    suite TEXT NOT NULL, oracle TEXT NOT NULL,
+    mutant TEXT NOT NULL, test INTEGER NOT NULL,
+    status TEXT NOT NULL,
+    PRIMARY KEY (suite, oracle, mutant, test),
+    FOREIGN KEY (suite, oracle) REFERENCES score ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
 
 -- The smallest test of each way in which a routine fails.
 CREATE TABLE failure (
@@ -148,8 +166,10 @@ FROM mutant m
 ORDER BY file, line, "column", operator, id;
 
 CREATE VIEW verdicts AS
-SELECT s.id AS suite_id, mutant, status, t.id || '-' || test AS test, subject, routine, scope, s.name AS suite, oracle
+SELECT s.id AS suite_id, mutant, status, coalesce(o.program || ' ' || o.name, t.id || '-' || v.test) AS test,
+    subject, routine, scope, s.name AS suite, oracle
 FROM verdict v JOIN suite s ON s.id = v.suite JOIN test_set t ON t.id = s.test_set
+LEFT JOIN own_test o ON o.test_set = t.id AND o.test = v.test
 ORDER BY subject, scope, bounds, method, routine, oracle, s.rule IS NOT NULL, s.name, mutant;
 
 CREATE VIEW lost AS
@@ -160,9 +180,37 @@ WHERE before.test IS NOT NULL AND v.test IS NULL
 ORDER BY subject, scope, bounds, method, routine, v.oracle, s.name, v.mutant;
 
 CREATE VIEW kills AS
-SELECT DISTINCT mutant, test, status AS outcome, subject, routine, scope
-FROM verdicts WHERE test IS NOT NULL
-ORDER BY mutant, test, outcome;
+SELECT DISTINCT mutant, coalesce(o.program || ' ' || o.name, t.id || '-' || k.test) AS test, status AS outcome,
+    subject, routine, scope
+FROM (SELECT suite, mutant, test, status FROM verdict WHERE test IS NOT NULL
+      UNION SELECT suite, mutant, test, status FROM cell) k
+JOIN suite s ON s.id = k.suite JOIN test_set t ON t.id = s.test_set
+LEFT JOIN own_test o ON o.test_set = t.id AND o.test = k.test
+ORDER BY 1, 2, 3;
+
+CREATE VIEW matrix AS
+SELECT v.mutant, o.program || ' ' || o.name AS test, coalesce(c.status, 'passed') AS outcome, subject, routine, scope
+FROM score JOIN suite s ON s.id = score.suite JOIN test_set t ON t.id = s.test_set JOIN own_test o ON o.test_set = t.id
+JOIN verdict v ON v.suite = s.id AND v.oracle = score.oracle AND v.status NOT IN ('unviable', 'inactive', 'skipped')
+LEFT JOIN cell c ON c.suite = s.id AND c.oracle = v.oracle AND c.mutant = v.mutant AND c.test = o.test
+WHERE has_matrix
+ORDER BY subject, v.mutant, o.test;
+
+CREATE VIEW tests AS
+WITH ranked AS (SELECT s.test_set, c.test, c.mutant, count(*) OVER (PARTITION BY c.suite, c.mutant) AS killers
+                FROM cell c JOIN suite s ON s.id = c.suite WHERE s.test_set IN (SELECT test_set FROM own_test)
+                ORDER BY c.mutant),
+     killed AS (SELECT test_set, test, count(*) AS kills, sum(killers = 1) AS alone, group_concat(mutant) AS mutants
+                FROM ranked GROUP BY test_set, test)
+SELECT subject, o.program || ' ' || o.name AS test, o.doctest, o.seconds,
+    iif(has_matrix, coalesce(kills, 0), NULL) AS kills, iif(has_matrix, coalesce(alone, 0), NULL) AS only_kills,
+    iif(mutants IS NULL, NULL, nullif(
+        first_value(o.program || ' ' || o.name) OVER (PARTITION BY t.id, mutants ORDER BY o.test),
+        o.program || ' ' || o.name)) AS same_as,
+    routine, scope
+FROM own_test o JOIN test_set t ON t.id = o.test_set JOIN suite s ON s.test_set = t.id AND s.rule IS NULL
+LEFT JOIN score ON score.suite = s.id LEFT JOIN killed k ON k.test_set = t.id AND k.test = o.test
+ORDER BY subject, o.test;
 
 CREATE VIEW failures AS
 SELECT subject, routine, t.id || '-' || test AS test, input, description AS failure, tests, scope, bounds,

@@ -1,9 +1,9 @@
 //! Stores what running tests found: scores, verdicts, failures and results.
 
-use crate::{Database, count};
+use crate::{DAMAGED, Database, count, id};
 use repok_model::Result;
 use repok_model::id::{Fingerprint, SuiteId, TestSetId};
-use repok_model::mutant::{Mutant, Score, Status};
+use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
 use repok_model::suite::{Failure, Reach};
 use rusqlite::params;
 use std::collections::BTreeMap;
@@ -40,7 +40,11 @@ impl Database {
                     let (killed, alive) = (score.count(Status::is_killed) as i64, score.count(Status::is_alive) as i64);
                     let (mean, low, high) = (random.map(|r| r.mean), random.map(|r| r.low as i64), random.map(|r| r.high as i64));
                     sql.execute("DELETE FROM score WHERE suite = ? AND oracle = ?", params![suite.0, oracle])?;
-                    sql.execute("INSERT INTO score VALUES (?, ?, ?, ?, ?, ?, ?, ?)", params![suite.0, oracle, killed, alive, mean, low, high, fingerprint.0])?;
+                    sql.execute("INSERT INTO score VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", params![suite.0, oracle, killed, alive, mean, low, high, fingerprint.0, score.matrix.is_some()])?;
+                    let mut add = sql.prepare_cached("INSERT OR IGNORE INTO cell VALUES (?, ?, ?, ?, ?)")?;
+                    for kill in score.matrix.iter().flatten() {
+                        add.execute(params![suite.0, oracle, kill.mutant.0, kill.test.map(|test| test as i64), kill.status.name()])?;
+                    }
                     for verdict in &score.verdicts {
                         insert.execute(params![suite.0, oracle, verdict.mutant.0, verdict.status.name(), verdict.test.map(|test| test as i64)])?;
                     }
@@ -66,6 +70,29 @@ impl Database {
         })
     }
 
+    pub fn drop_findings(&self, set: &TestSetId) -> Result<()> {
+        self.drop_stale_findings(set, &Fingerprint::default())
+    }
+
+    /// The mutants that a suite has verdicts on, in the order of the source.
+    pub fn mutants(&self, suite: &SuiteId) -> Result<Vec<Mutant>> {
+        let query = "SELECT * FROM mutant WHERE id IN (SELECT mutant FROM verdict WHERE suite = ?) ORDER BY file, line, \"column\", operator, replacement, id";
+        self.rows(query, [&suite.0], |row| {
+            Ok(Mutant {
+                id: id(row, "id")?,
+                location: repok_model::Location {
+                    file: row.get("file")?,
+                    line: row.get("line")?,
+                    column: row.get("column")?,
+                },
+                function: row.get("function")?,
+                operator: row.get("operator")?,
+                original: row.get("original")?,
+                replacement: row.get("replacement")?,
+            })
+        })
+    }
+
     pub(crate) fn drop_stale_findings(&self, set: &TestSetId, current: &Fingerprint) -> Result<()> {
         self.attempt(|sql| {
             sql.execute("DELETE FROM score WHERE suite IN (SELECT id FROM suite WHERE test_set = ?) AND fingerprint != ?", [&set.0, &current.0])?;
@@ -74,6 +101,33 @@ impl Database {
             sql.execute("DELETE FROM mutant WHERE NOT EXISTS (SELECT 1 FROM verdict WHERE verdict.mutant = mutant.id)", [])?;
             Ok(())
         })
+    }
+
+    /// A suite's score without its baseline, and the fingerprint of what was scored.
+    pub fn score(&self, suite: &SuiteId, oracle: Oracle) -> Result<Option<(Score, Fingerprint)>> {
+        let key = [&suite.0[..], oracle.name()];
+        let verdicts = |table: &str| {
+            self.rows(
+                &format!("SELECT * FROM {table} WHERE suite = ? AND oracle = ? ORDER BY mutant, test"),
+                key,
+                |row| {
+                    let status = Status::named(row.get_ref("status")?.as_str()?).ok_or(DAMAGED)?;
+                    Ok(Verdict {
+                        mutant: id(row, "mutant")?,
+                        status,
+                        test: row.get::<_, Option<i64>>("test")?.map(|test| test as u64),
+                    })
+                },
+            )
+        };
+        let read = |row: &rusqlite::Row| Ok((row.get::<_, bool>("has_matrix")?, id(row, "fingerprint")?));
+        let Some((has_matrix, fingerprint)) =
+            self.rows("SELECT * FROM score WHERE suite = ? AND oracle = ?", key, read)?.pop()
+        else {
+            return Ok(None);
+        };
+        let matrix = has_matrix.then(|| verdicts("cell")).transpose()?;
+        Ok(Some((Score { oracle, verdicts: verdicts("verdict")?, random: None, matrix }, fingerprint)))
     }
 
     /// What each test gave when it was last blessed.

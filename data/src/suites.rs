@@ -2,6 +2,7 @@
 
 use crate::{DAMAGED, Database, count, id, json, setting};
 use repok_model::Result;
+use repok_model::cargo::{CARGO, OwnTest};
 use repok_model::id::{Fingerprint, SuiteId, TestSetId};
 use repok_model::suite::{FULL, Filter, Labels, PRECONDITION, Parameter, Suite, TestSet};
 use repok_model::values::PARTIAL;
@@ -28,11 +29,38 @@ impl Database {
                 }
                 Ok(())
             })?;
-            self.put_suite(&Suite::new(&set.id, FULL, None, None, tests))?;
+            self.put_suite(&Suite::new(&set.id, set.listed.map_or(FULL, |_| CARGO), None, None, tests))?;
             let stale = "SELECT name FROM labelling WHERE test_set = ? AND fingerprint != ? AND name != ?";
             let stale = self.rows(stale, [&set.id.0, &set.fingerprint.0, PRECONDITION], |row| Ok(row.get::<_, String>(0)?))?;
             stale.iter().try_for_each(|name| self.drop_labels(&set.id, name))?;
             self.drop_stale_findings(&set.id, &set.fingerprint)
+        })
+    }
+
+    /// Stores a crate's own tests, in place of any others of their subject.
+    pub fn put_own_tests(&self, set: &TestSet, tests: &[OwnTest]) -> Result<()> {
+        self.atomically(|| {
+        let others = "DELETE FROM test_set WHERE subject = ? AND id != ? AND id IN (SELECT test_set FROM own_test)";
+        self.attempt(|sql| Ok(sql.execute(others, [&set.setting.subject, &set.id.0])?))?;
+        self.put_test_set(set, tests.len() as u64)?;
+        self.attempt(|sql| {
+            let mut insert = sql.prepare_cached("REPLACE INTO own_test VALUES (?, ?, ?, ?, ?, ?)")?;
+            for (OwnTest { program, name, is_doctest, seconds }, position) in tests.iter().zip(0..) {
+                insert.execute(params![set.id.0, position, program, name, is_doctest, (seconds * 1e4).round() / 1e4])?;
+            }
+            Ok(())
+        })
+    })
+    }
+
+    pub fn own_tests(&self, set: &TestSetId) -> Result<Vec<OwnTest>> {
+        self.rows("SELECT * FROM own_test WHERE test_set = ? ORDER BY test", [&set.0], |row| {
+            Ok(OwnTest {
+                program: row.get("program")?,
+                name: row.get("name")?,
+                is_doctest: row.get("doctest")?,
+                seconds: row.get("seconds")?,
+            })
         })
     }
 
@@ -46,6 +74,8 @@ impl Database {
                     setting: setting(row)?,
                     routine: row.get("routine")?,
                     parameters: Vec::new(),
+                    listed: Some(count(row, "inputs")?)
+                        .filter(|_| row.get::<_, String>("method").is_ok_and(|own| own.starts_with(CARGO))),
                     filtered: row.get("filtered")?,
                     recipe: json(row, "recipe")?,
                     fingerprint: id(row, "fingerprint")?,

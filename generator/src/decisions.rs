@@ -19,12 +19,32 @@ pub struct Decisions {
 
 impl Decisions {
     pub fn probe(editor: &mut Editor, functions: &BTreeSet<FunctionId>) -> Decisions {
-        let (krate, mut decisions) = (editor.krate, Decisions::default());
-        for &function in functions.iter().filter(|&&id| krate[id].declared.is_active) {
-            let file = &krate[krate[function].declared.file];
-            Prober { editor, decisions: &mut decisions, function, file }.visit_block(&krate[function].body);
-        }
+        let mut decisions = Decisions::default();
+        decisions.add(editor, functions);
         decisions
+    }
+
+    /// Probes more functions, which may be another crate's.
+    pub fn add(&mut self, editor: &mut Editor, functions: &BTreeSet<FunctionId>) {
+        let krate = editor.krate;
+        let takes_all = editor.is_for_own_tests;
+        for &function in functions.iter().filter(|&&id| takes_all || krate[id].declared.is_active) {
+            let file = &krate[krate[function].declared.file];
+            Prober { editor, decisions: self, function, file }.visit_block(&krate[function].body);
+        }
+    }
+
+    /// Gives each function one more outcome, which is that it was entered.
+    pub fn add_entries(&mut self, editor: &mut Editor, functions: &BTreeSet<FunctionId>) {
+        let krate = editor.krate;
+        for &function in functions {
+            editor.on_entry(function, vec![form![took(self.outcomes.len())]]);
+            let (location, text) = (
+                krate.location(&krate[function].declared),
+                format!("`{}` is called", krate.short_name(function)),
+            );
+            self.outcomes.push(Outcome { location, text, operand: false });
+        }
     }
 
     /// Where a probe had to be rolled back, so that its decision tells no tests apart.

@@ -2,8 +2,8 @@
 
 use crate::cargo::{self, Attempt};
 use crate::copy::{self, WorkingCopy};
+use crate::runtime::{self, Runtime};
 use crate::{Control, Project};
-use repok_model::id::Digest;
 use repok_model::{Error, ErrorKind, Result};
 use repok_source::patch::{Complaint, Patch};
 use repok_source::{Crate, ROOT, RUNTIME};
@@ -11,7 +11,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each round moves at least one site, so this is only a backstop.
-const MAX_ROUNDS: u32 = 60;
+pub(crate) const MAX_ROUNDS: u32 = 60;
 /// The builds of one package that are kept for reuse.
 const KEPT_BUILDS: usize = 24;
 const FLAGS: [&str; 4] = ["-Copt-level=3", "-Cdebuginfo=0", "-Cdebug-assertions=on", "-Coverflow-checks=on"];
@@ -47,7 +47,8 @@ impl Project {
         control: &Control,
     ) -> Result<Executable, BuildError> {
         let copy = WorkingCopy::update(self)?;
-        let runtime = self.runtime()?;
+        let runtime =
+            runtime::library(Runtime::Worker, &self.workspace_root, &self.target_directory, &self.toolchain)?;
         let mut key = copy.stamp.clone();
         let rustflags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].map(std::env::var_os);
         key.add(format!("{:?} {runtime:?} {rustflags:?} {FLAGS:?}", (&self.origin, self.is_test)));
@@ -143,34 +144,10 @@ impl Project {
         Err(Error::new(ErrorKind::Build, format!("`{}` does not build:\n{}", self.name, said.trim_end()))
             .help("fix it, so that `cargo test --no-run` passes"))
     }
-
-    /// The runtime as a library, compiled once for each toolchain.
-    fn runtime(&self) -> Result<PathBuf> {
-        let id: String =
-            Digest::of(repok_runtime::SOURCES.iter().map(|source| source.1).chain([self.toolchain.as_str()]))
-                .finish();
-        let folder = self.target_directory.join("repok").join(format!("runtime-{id}"));
-        let library = folder.join("librepok_runtime.rlib");
-        fs::create_dir_all(&folder).map_err(|error| Error::io("create", &folder, error))?;
-        let lock = fs::File::create(folder.join("lock")).and_then(|lock| lock.lock().map(|()| lock));
-        let _lock = lock.map_err(|error| Error::io("lock", &folder, error))?;
-        if !library.exists() {
-            repok_runtime::SOURCES
-                .iter()
-                .try_for_each(|(path, text)| copy::write(&folder.join("src").join(path), text))?;
-            let (root, unfinished) = (folder.join("src/lib.rs"), folder.join("unfinished.rlib"));
-            let options = "--crate-name=repok_runtime --crate-type=rlib --edition=2024 -Copt-level=3 --cfg=repok_working_copy --cap-lints=allow -o";
-            let paths = [unfinished.to_string_lossy(), root.to_string_lossy()];
-            let arguments: Vec<&str> = options.split(' ').chain(paths.iter().map(AsRef::as_ref)).collect();
-            cargo::rustc_output(&self.workspace_root, &arguments)?;
-            fs::rename(&unfinished, &library).map_err(|error| Error::io("write", &library, error))?;
-        }
-        Ok(library)
-    }
 }
 
 /// Cargo's output from its first error on.
-fn cargo_error(stderr: &str) -> String {
+pub(crate) fn cargo_error(stderr: &str) -> String {
     stderr.lines().skip_while(|line| !line.starts_with("error")).take(20).collect::<Vec<_>>().join("\n")
 }
 

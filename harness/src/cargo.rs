@@ -3,6 +3,7 @@
 use crate::Project;
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{CrateType, Message};
+use repok_model::settings::Origin;
 use repok_model::{Error, Result};
 use repok_source::patch::{Complaint, Span};
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ pub(crate) struct Attempt {
     pub(crate) stderr: String,
 }
 
-fn tool(variable: &str, name: &str, folder: &Path) -> Command {
+pub(crate) fn tool(variable: &str, name: &str, folder: &Path) -> Command {
     let mut command = Command::new(std::env::var_os(variable).unwrap_or(name.into()));
     command.current_dir(folder).stdin(Stdio::null());
     command
@@ -58,6 +59,12 @@ pub(crate) fn build(
     rustc(project, manifest, target_directory, &target, flags)
 }
 
+pub(crate) fn feature_flags(origin: &Origin) -> impl Iterator<Item = &str> {
+    (origin.features.iter().flat_map(|features| ["--features", features]))
+        .chain(origin.all_features.then_some("--all-features"))
+        .chain(origin.no_default_features.then_some("--no-default-features"))
+}
+
 /// Runs `cargo rustc` on one target of the package in a copy.
 pub(crate) fn rustc(
     project: &Project,
@@ -69,11 +76,7 @@ pub(crate) fn rustc(
     let mut command = tool("CARGO", "cargo", manifest.parent().unwrap_or(Path::new(".")));
     command.args(["rustc", "--message-format=json", "--color=never", "--manifest-path"]).arg(manifest);
     command.arg("--target-dir").arg(target_directory).args(target);
-    let origin = &project.origin;
-    command.args(origin.features.iter().flat_map(|features| ["--features", features]));
-    command
-        .args(origin.all_features.then_some("--all-features"))
-        .args(origin.no_default_features.then_some("--no-default-features"));
+    command.args(feature_flags(&project.origin));
     command.envs([
         ("CARGO_INCREMENTAL", "0"),
         ("CARGO_PROFILE_TEST_DEBUG", "0"),
@@ -111,7 +114,7 @@ pub(crate) fn rustc(
     Ok(attempt)
 }
 
-fn complaint(mut diagnostic: Diagnostic) -> Complaint {
+pub(crate) fn complaint(mut diagnostic: Diagnostic) -> Complaint {
     diagnostic.spans.sort_by_key(|span| !span.is_primary);
     let mut spans = Vec::new();
     for span in &diagnostic.spans {

@@ -3,6 +3,7 @@
 use crate::Pool;
 use crate::pool::{Schedule, batch_at};
 use repok_model::Result;
+use repok_model::mutant::Status;
 use repok_model::protocol::{Event, Fault, Switch, Task};
 use repok_model::suite::Sequence;
 use std::collections::{BTreeMap, BTreeSet};
@@ -42,6 +43,20 @@ impl Pool {
         let states = jobs.iter().map(|_| State::default()).collect();
         let finished = self.drive(Judging { jobs, states, compare_results, failed, advanced })?;
         Ok(finished.states.into_iter().map(|state| state.judged).collect())
+    }
+
+    /// Calls `each` with every test that kills a mutant, and with all its kills in order. Tests come in no set order.
+    /// False if the original gave different results on one test.
+    pub fn matrix(
+        &mut self,
+        job: &Job,
+        compare_results: bool,
+        each: impl FnMut(u64, &[(Switch, Status)]) + Send,
+        advanced: impl FnMut(u64) + Send,
+    ) -> Result<bool> {
+        Ok(self
+            .drive(Crossing { job, compare_results, each, advanced, started: 0, is_stable: true })?
+            .is_stable)
     }
 
     /// Which of these sites the first `count` tests reach.
@@ -87,7 +102,7 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
         state.running += 1;
         let mutants =
             job.mutants.iter().copied().filter(|mutant| !state.judged.kills.contains_key(mutant)).collect();
-        let task = Task::Judge { mutants, compare_results: self.compare_results };
+        let task = Task::Judge { mutants, compare_results: self.compare_results, is_matrix: false };
         Some((
             (number, positions.clone()),
             task,
@@ -119,5 +134,46 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
             }
         }
         (self.advanced)(positions.size());
+    }
+}
+
+/// The tests of one batch of a matrix. Each may give an event for every mutant.
+const MATRIX_BATCH: u64 = 256;
+
+struct Crossing<'a, E, A> {
+    job: &'a Job<'a>,
+    compare_results: bool,
+    advanced: A,
+    started: u64,
+    each: E,
+    is_stable: bool,
+}
+
+impl<E: FnMut(u64, &[(Switch, Status)]) + Send, A: FnMut(u64) + Send> Schedule for Crossing<'_, E, A> {
+    type Ticket = Vec<u64>;
+
+    fn next(&mut self) -> Option<(Vec<u64>, Task, Vec<u64>)> {
+        let positions = Some(self.started..self.job.count.min(self.started + MATRIX_BATCH))
+            .filter(|all| !all.is_empty())?;
+        self.started = positions.end;
+        let tests: Vec<u64> = positions.map(|position| self.job.tests.test(position)).collect();
+        let task = Task::Judge {
+            mutants: self.job.mutants.to_vec(),
+            compare_results: self.compare_results,
+            is_matrix: true,
+        };
+        Some((tests.clone(), task, tests))
+    }
+
+    fn done(&mut self, tests: Vec<u64>, events: Vec<Event>) {
+        let mut rows: BTreeMap<u32, BTreeMap<Switch, Status>> = BTreeMap::new();
+        for event in events {
+            self.is_stable &= !matches!(event, Event::Unstable { .. });
+            if let Event::Kill { at, mutant, fault } = event {
+                rows.entry(at).or_default().insert(mutant, Status::of(&fault));
+            }
+        }
+        rows.into_iter().for_each(|(at, kills)| (self.each)(tests[at as usize], &Vec::from_iter(kills)));
+        (self.advanced)(tests.len() as u64);
     }
 }

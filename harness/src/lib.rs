@@ -9,8 +9,11 @@ mod cargo;
 mod copy;
 mod explore;
 mod judge;
+mod listing;
 mod pool;
 mod project;
+mod runtime;
+pub mod suite;
 mod worker;
 
 pub use build::{BuildError, Executable};

@@ -28,7 +28,7 @@ pub struct Project {
     pub(crate) toolchain: String,
 }
 
-fn metadata(origin: &Origin) -> Result<Metadata> {
+pub(crate) fn metadata(origin: &Origin) -> Result<Metadata> {
     let mut command = MetadataCommand::new();
     if let Some(path) = &origin.manifest_path {
         if !path.is_file() {
@@ -63,17 +63,7 @@ impl Project {
     pub fn open(origin: &Origin) -> Result<Project> {
         let metadata = metadata(origin)?;
         let package = choose_package(&metadata, origin)?;
-        let is_library = |kind: &TargetKind| {
-            matches!(
-                kind,
-                TargetKind::Lib
-                    | TargetKind::RLib
-                    | TargetKind::DyLib
-                    | TargetKind::CDyLib
-                    | TargetKind::StaticLib
-            )
-        };
-        let library = package.targets.iter().find(|target| target.kind.iter().any(is_library));
+        let library = package.targets.iter().find(|target| is_library(target));
         let target = library.or(package.targets.iter().find(|target| target.is_bin())).ok_or_else(|| {
             Error::usage(format!("`{}` has no library and no program to test", package.name))
                 .help("choose another package with -p")
@@ -84,9 +74,7 @@ impl Project {
                 .help("move the package below the workspace's root")
         })?;
         let manifest = package.manifest_path.as_std_path().to_path_buf();
-        let mut options: BTreeSet<String> =
-            cargo::rustc_output(&workspace_root, &["--print", "cfg"])?.lines().map(String::from).collect();
-        options.insert("debug_assertions".into());
+        let mut options = toolchain_options(&workspace_root)?;
         options.extend(features(package, origin)?.iter().map(|name| format!("feature={name:?}")));
         let mut project = Project {
             origin: Origin { manifest_path: Some(manifest.clone()), package: None, ..origin.clone() },
@@ -131,7 +119,18 @@ impl Project {
     }
 }
 
-fn choose_package<'a>(metadata: &'a Metadata, origin: &Origin) -> Result<&'a Package> {
+pub(crate) fn is_library(target: &cargo_metadata::Target) -> bool {
+    use TargetKind::*;
+    target.kind.iter().any(|kind| matches!(kind, Lib | RLib | DyLib | CDyLib | StaticLib))
+}
+
+/// The `cfg` options that the toolchain sets.
+pub(crate) fn toolchain_options(folder: &Path) -> Result<BTreeSet<String>> {
+    let printed = cargo::rustc_output(folder, &["--print", "cfg"])?;
+    Ok(printed.lines().chain(["debug_assertions"]).map(String::from).collect())
+}
+
+pub(crate) fn choose_package<'a>(metadata: &'a Metadata, origin: &Origin) -> Result<&'a Package> {
     let members = metadata.workspace_packages();
     let here = origin.manifest_path.clone().unwrap_or_else(|| "Cargo.toml".into());
     let here = here
@@ -155,14 +154,18 @@ fn choose_package<'a>(metadata: &'a Metadata, origin: &Origin) -> Result<&'a Pac
     found.copied().ok_or_else(|| {
         let names: Vec<&str> = members.iter().map(|package| package.name.as_str()).collect();
         let message = origin.package.as_ref().map_or("the workspace has several packages".into(), |name| {
-            format!("the workspace has no package `{name}`")
+            if name.contains(',') {
+                "only `mutate` takes several packages".into()
+            } else {
+                format!("the workspace has no package `{name}`")
+            }
         });
         Error::usage(message).help(format!("choose one with -p: {}", names.join(", ")))
     })
 }
 
 /// The package's features that these flags turn on.
-fn features(package: &Package, origin: &Origin) -> Result<BTreeSet<String>> {
+pub(crate) fn features(package: &Package, origin: &Origin) -> Result<BTreeSet<String>> {
     let asked =
         origin.features.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty());
     let mut queue: Vec<&str> = asked.collect();

@@ -13,6 +13,8 @@ pub enum Aspect {
     Order,
     /// This one has no classes, and stands alone.
     Field,
+    /// So does this.
+    Mutation,
     Routine,
     Function(String),
 }
@@ -27,7 +29,7 @@ pub enum TraceView {
     SimplePath,
 }
 
-const NAMED: [(&str, Aspect); 9] = [
+const NAMED: [(&str, Aspect); 10] = [
     ("decision", Aspect::Checker(TraceView::Decision)),
     ("condition", Aspect::Checker(TraceView::Condition)),
     ("counting", Aspect::Checker(TraceView::Counting)),
@@ -36,6 +38,7 @@ const NAMED: [(&str, Aspect); 9] = [
     ("args", Aspect::Args),
     ("order", Aspect::Order),
     ("field", Aspect::Field),
+    ("mutation", Aspect::Mutation),
     ("routine", Aspect::Routine),
 ];
 
@@ -46,7 +49,7 @@ pub struct Criterion(pub Vec<Aspect>);
 
 impl Criterion {
     pub fn has_classes(&self) -> bool {
-        !matches!(self.0[..], [] | [Aspect::Field])
+        !matches!(self.0[..], [] | [Aspect::Field | Aspect::Mutation])
     }
 
     /// Whether it looks at the values themselves.
@@ -84,9 +87,13 @@ impl FromStr for Criterion {
                 aspects.push(aspect);
             }
         }
-        if aspects.len() > 1 && aspects.contains(&Aspect::Field) {
-            return Err(Error::usage("`field` has no classes, so it cannot be joined to a criterion")
-                .help("reduce by the other one first, and then by `field` with --from"));
+        if let Some(alone) =
+            aspects.iter().find(|own| aspects.len() > 1 && matches!(own, Aspect::Field | Aspect::Mutation))
+        {
+            return Err(Error::usage(format!(
+                "`{alone}` has no classes, so it cannot be joined to a criterion"
+            ))
+            .help(format!("reduce by the other one first, and then by `{alone}` with --from")));
         }
         Ok(Criterion(aspects))
     }
@@ -190,6 +197,17 @@ pub struct Rule {
     pub from: String,
     /// For `order`: the fields, parameters and integer types that hold keys. If empty, generic keys are meant.
     pub keys: Vec<String>,
+    /// For `mutation`, whose tests no rule gives.
+    pub cover: Option<Cover>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cover {
+    /// Whether it is the quickest, and not the smallest.
+    pub is_by_time: bool,
+    /// The patterns of the tests that are kept whatever they kill.
+    pub pins: Vec<String>,
+    pub tests: Vec<u64>,
 }
 
 impl Rule {
@@ -201,6 +219,7 @@ impl Rule {
             pick: Pick::Seeded(0),
             from: crate::suite::FULL.into(),
             keys: Vec::new(),
+            cover: None,
         }
     }
 
@@ -220,7 +239,11 @@ impl Rule {
         if !self.keys.is_empty() {
             name += &format!("/keys={}", self.keys.join(","));
         }
-        if self.from != crate::suite::FULL {
+        if let Some(cover) = &self.cover {
+            name.extend(cover.is_by_time.then_some("/time"));
+            name.extend((!cover.pins.is_empty()).then(|| format!("/pin={}", cover.pins.join(","))));
+        }
+        if self.from != crate::suite::FULL && self.from != crate::cargo::CARGO {
             name += &format!("/from={}", self.from);
         }
         name

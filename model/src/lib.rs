@@ -1,6 +1,8 @@
 //! The words of repok as plain types. Internal to repok, with no stable interface.
 
+pub mod cargo;
 pub mod criterion;
+pub mod diff;
 pub mod doc;
 pub mod error;
 pub mod id;
@@ -14,6 +16,7 @@ pub mod table;
 pub mod values;
 
 pub use error::{Error, ErrorKind, Location, Result};
+pub use repok_runtime::suite::channel;
 pub use repok_runtime::{clauses, infect, packing, protocol, rng, shortcuts, space, switch, value, wire};
 
 /// The mark in the header of a suite database: `rpok` in ASCII.

@@ -14,7 +14,8 @@ pub struct Mutant {
     pub replacement: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The best for a suite comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub enum Status {
     Killed,
     Timeout,
@@ -40,6 +41,13 @@ impl Status {
         }
     }
 
+    pub fn named(name: &str) -> Option<Status> {
+        use Status::*;
+        [Killed, Timeout, Crashed, Alive, Unreached, Unviable, Inactive, Skipped]
+            .into_iter()
+            .find(|own| own.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Status::Killed => "killed",
@@ -59,6 +67,33 @@ impl Status {
 
     pub fn is_alive(self) -> bool {
         matches!(self, Status::Alive | Status::Unreached)
+    }
+}
+
+impl Mutant {
+    /// Where its original stands in the text of its file. `None` if the text has changed.
+    pub fn range_in(&self, text: &str) -> Option<std::ops::Range<usize>> {
+        let before: usize = text
+            .split_inclusive('\n')
+            .take((self.location.line as usize).checked_sub(1)?)
+            .map(str::len)
+            .sum();
+        let line = text[before..].trim_start_matches('\u{feff}');
+        let start = text.len() - line.len()
+            + line.char_indices().nth((self.location.column as usize).checked_sub(1)?)?.0;
+        text[start..].starts_with(&self.original).then(|| start..start + self.original.len())
+    }
+
+    /// The text of its file with the change made. Other lines keep their numbers.
+    pub fn applied(&self, text: &str) -> Option<String> {
+        let (at, lines) = (self.range_in(text)?, |code: &str| code.matches('\n').count());
+        let padding = "\n".repeat(lines(&self.original).saturating_sub(lines(&self.replacement)));
+        Some([&text[..at.start], &self.replacement, &padding, &text[at.end..]].concat())
+    }
+
+    /// The lines of its original.
+    pub fn lines(&self) -> std::ops::RangeInclusive<u32> {
+        self.location.line..=self.location.line + self.original.matches('\n').count() as u32
     }
 }
 
@@ -94,6 +129,8 @@ pub struct Score {
     pub oracle: Oracle,
     pub verdicts: Vec<Verdict>,
     pub random: Option<Baseline>,
+    /// Every kill by every test, if those are known. Any other pair passes.
+    pub matrix: Option<Vec<Verdict>>,
 }
 
 impl Score {

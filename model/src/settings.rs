@@ -160,4 +160,6 @@ pub struct Recipe {
     pub package: String,
     pub origin: Origin,
     pub settings: Settings,
+    /// For a crate's own tests.
+    pub mutation: Option<crate::cargo::Mutation>,
 }

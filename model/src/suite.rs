@@ -15,6 +15,8 @@ pub struct TestSet {
     pub setting: Setting,
     pub routine: String,
     pub parameters: Vec<Parameter>,
+    /// The number of tests, if they are a list of the crate's own and have no parameters.
+    pub listed: Option<u64>,
     /// Whether a precondition admits only part of the product.
     pub filtered: bool,
     pub recipe: Recipe,
@@ -31,6 +33,9 @@ pub struct Parameter {
 impl TestSet {
     /// The size of the product, if it can be counted in a database.
     pub fn product(&self) -> Option<u64> {
+        if self.listed.is_some() {
+            return self.listed;
+        }
         let product =
             self.parameters.iter().try_fold(1u64, |product, parameter| product.checked_mul(parameter.values));
         product.filter(|&product| i64::try_from(product).is_ok())
@@ -60,7 +65,12 @@ pub struct Suite {
 impl Suite {
     pub fn new(set: &TestSetId, name: &str, rule: Option<Rule>, classes: Option<u64>, tests: u64) -> Suite {
         let described = rule.as_ref().map(Rule::default_name).unwrap_or_default();
-        let id = Digest::of([&set.0, name, &described]).finish();
+        let mut id = Digest::of([&set.0, name, &described]);
+        rule.iter()
+            .flat_map(|rule| &rule.cover)
+            .flat_map(|cover| &cover.tests)
+            .for_each(|test| id.add(test.to_le_bytes()));
+        let id = id.finish();
         Suite { id, set: set.clone(), name: name.into(), rule, classes, tests }
     }
 }

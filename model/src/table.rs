@@ -1,8 +1,19 @@
 //! A report table, between the database and the formats.
 
 /// The report tables. Each is a view of the same name in the database.
-pub const TABLES: [&str; 9] =
-    ["generation", "sizes", "scores", "mutants", "verdicts", "lost", "kills", "failures", "notes"];
+pub const TABLES: [&str; 11] = [
+    "generation",
+    "sizes",
+    "scores",
+    "mutants",
+    "verdicts",
+    "lost",
+    "kills",
+    "failures",
+    "notes",
+    "tests",
+    "matrix",
+];
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Table {

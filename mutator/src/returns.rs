@@ -14,7 +14,7 @@ impl Seeder<'_, '_> {
         let (ty, is_opaque) = match &signature.output {
             syn::ReturnType::Default => (Ty::Tuple(Vec::new()), false),
             syn::ReturnType::Type(_, ty) => {
-                let module = self.krate[self.function].declared.module;
+                let module = self.declared.module;
                 (self.krate.lower(module, ty, &Generics::new()), matches!(**ty, syn::Type::ImplTrait(_)))
             }
         };

@@ -2,15 +2,16 @@
 
 use crate::Seeded;
 use crate::purity::Purity;
+use crate::skips::skipped_lines;
 use repok_model::id::Digest;
 use repok_model::mutant::{Mutant, Status};
 use repok_model::switch::{MAX_ARM, MAX_SITES};
 use repok_source::patch::{Form, Piece, Site, Suspicion};
 use repok_source::scaffold::Editor;
 use repok_source::syntax::{range, squeezed};
-use repok_source::{Crate, FunctionId, RUNTIME, form};
+use repok_source::{Constant, Crate, Declaration, FileId, FunctionId, ImplId, ROOT, RUNTIME, form};
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use syn::Expr;
 use syn::visit::Visit;
 
@@ -24,10 +25,19 @@ pub(crate) struct Change {
 }
 
 pub(crate) struct Seeder<'a, 'b> {
-    editor: &'a mut Editor<'b>,
+    pub(crate) editor: &'a mut Editor<'b>,
     pub(crate) krate: &'b Crate,
     pub(crate) purity: &'a Purity,
-    pub(crate) function: FunctionId,
+    /// The function or the constant that is being visited, and its `impl`.
+    pub(crate) declared: &'b Declaration,
+    pub(crate) parent: Option<ImplId>,
+    function: Option<FunctionId>,
+    /// The extent of its code.
+    extent: Range<usize>,
+    /// Whether the code being visited runs at compile time, where there is no switch.
+    pub(crate) is_constant: bool,
+    /// By file, the lines that are not to be mutated.
+    skipped: HashMap<FileId, Vec<RangeInclusive<u32>>>,
     /// Whether `cfg` keeps the code being visited.
     pub(crate) is_active: bool,
     /// An expression that has to be switched as a whole, because wrapping a part of it would change its type
@@ -63,12 +73,17 @@ pub(crate) fn switch(selector: String, original: Form, arms: impl IntoIterator<I
 
 impl<'a, 'b> Seeder<'a, 'b> {
     pub(crate) fn new(editor: &'a mut Editor<'b>, purity: &'a Purity) -> Self {
-        let (krate, function) = (editor.krate, FunctionId(0));
+        let krate = editor.krate;
         Seeder {
             editor,
             krate,
             purity,
-            function,
+            declared: &krate[ROOT].declared,
+            parent: None,
+            function: None,
+            extent: 0..0,
+            is_constant: false,
+            skipped: HashMap::new(),
             is_active: true,
             host: None,
             operands: HashSet::new(),
@@ -79,10 +94,49 @@ impl<'a, 'b> Seeder<'a, 'b> {
 
     pub(crate) fn function(&mut self, id: FunctionId) {
         let function = &self.krate[id];
-        (self.function, self.is_active) = (id, function.declared.is_active);
+        if self.enter(&function.declared, function.parent, Some(id), range(&function.body)) {
+            self.returned_values(&function.signature, &function.body);
+            self.visit_block(&function.body);
+        }
+    }
+
+    pub(crate) fn constant(&mut self, constant: &'b Constant) {
+        if self.enter(&constant.declared, constant.parent, None, range(&constant.value)) {
+            self.at_compile_time(|seeder| seeder.visit_expr(&constant.value));
+        }
+    }
+
+    /// False if the item is in a module that is to be skipped.
+    fn enter(
+        &mut self,
+        declared: &'b Declaration,
+        parent: Option<ImplId>,
+        function: Option<FunctionId>,
+        extent: Range<usize>,
+    ) -> bool {
+        (self.declared, self.parent, self.function, self.extent) = (declared, parent, function, extent);
+        self.is_active = declared.is_active;
         self.operands.clear();
-        self.returned_values(&function.signature, &function.body);
-        self.visit_block(&function.body);
+        let krate = self.krate;
+        let mut modules = krate
+            .ancestors(declared.module)
+            .filter(|&module| module != ROOT)
+            .map(|module| &krate[module].declared);
+        !modules.any(|module| self.is_skipped(module.file, krate.location(module).line))
+    }
+
+    fn is_skipped(&mut self, file: FileId, line: u32) -> bool {
+        let skipped = self.skipped.entry(file).or_insert_with(|| skipped_lines(&self.krate[file].text));
+        skipped.iter().any(|lines| lines.contains(&line))
+    }
+
+    /// Such mutants can only be built alone, which is not done for generated tests.
+    pub(crate) fn at_compile_time(&mut self, visit: impl FnOnce(&mut Self)) {
+        if self.editor.is_for_own_tests {
+            let was_constant = std::mem::replace(&mut self.is_constant, true);
+            visit(self);
+            self.is_constant = was_constant;
+        }
     }
 
     pub(crate) fn finish(mut self) -> Vec<Seeded> {
@@ -91,7 +145,7 @@ impl<'a, 'b> Seeder<'a, 'b> {
     }
 
     pub(crate) fn source(&self, at: Range<usize>) -> &'b str {
-        &self.krate[self.krate[self.function].declared.file].text[at]
+        &self.krate[self.declared.file].text[at]
     }
 
     pub(crate) fn text(&self, node: &impl syn::spanned::Spanned) -> &'b str {
@@ -125,7 +179,7 @@ impl<'a, 'b> Seeder<'a, 'b> {
 
     /// The number that the next site has at run time.
     pub(crate) fn number(&self) -> u32 {
-        self.editor.patch.next_id().0
+        self.editor.patch.number(self.editor.patch.next_id())
     }
 
     /// The form in which each arm repeats the untouched text with its change.
@@ -139,6 +193,9 @@ impl<'a, 'b> Seeder<'a, 'b> {
 
     /// Adds an expression's mutants. The `forms` are tried before the plain one, except inside a host.
     pub(crate) fn expression(&mut self, at: Range<usize>, mut forms: Vec<Form>, changes: Vec<Change>) {
+        if self.is_constant {
+            return self.add(at.clone(), Vec::new(), Suspicion::Never, at, changes);
+        }
         if self.host.is_some() {
             forms.clear();
         }
@@ -161,19 +218,24 @@ impl<'a, 'b> Seeder<'a, 'b> {
         at: Range<usize>,
         changes: Vec<Change>,
     ) {
-        if changes.is_empty() {
+        let location = self.krate[self.declared.file].location(at.start);
+        if changes.is_empty() || self.is_skipped(self.declared.file, location.line) {
             return;
         }
-        let site = match (self.is_active, forms.is_empty() || self.number() as usize >= MAX_SITES) {
-            (false, _) => Err(Status::Inactive),
-            (true, true) => Err(Status::Skipped),
-            (true, false) => {
-                let site = Site { suspicion, ..self.editor.site(self.function, site, forms) };
-                Ok(self.editor.patch.add(site))
-            }
+        let site = if !self.is_active && !self.editor.is_for_own_tests {
+            Err(Status::Inactive)
+        } else if forms.is_empty() || self.is_constant || self.number() as usize >= MAX_SITES {
+            Err(Status::Skipped)
+        } else {
+            let site = match self.function {
+                Some(function) => self.editor.site(function, site, forms),
+                None => {
+                    Site { scope: Some(self.extent.clone()), ..Site::new(self.declared.file, site, forms) }
+                }
+            };
+            Ok(self.editor.patch.add(Site { suspicion, ..site }))
         };
-        let location = self.krate[self.krate[self.function].declared.file].location(at.start);
-        let (function, original) = (self.krate.full_name(self.function), self.source(at));
+        let (function, original) = (self.krate.full_name_of(self.declared, self.parent), self.source(at));
         for Change { arm, operator, replacement } in changes {
             let mut digest = Digest::of([
                 &location.file,
@@ -185,7 +247,8 @@ impl<'a, 'b> Seeder<'a, 'b> {
             let repeat = self.repeats.entry(digest.finish()).or_default();
             digest.add(repeat.to_le_bytes());
             *repeat += 1;
-            let (location, function) = (location.clone(), self.krate.short_name(self.function));
+            let (location, function) =
+                (location.clone(), self.krate.short_name_of(self.declared, self.parent));
             let mutant = Mutant {
                 id: digest.finish(),
                 location,
@@ -194,7 +257,12 @@ impl<'a, 'b> Seeder<'a, 'b> {
                 original: original.into(),
                 replacement,
             };
-            self.seeded.push(Seeded { mutant, function: self.function, place: site.map(|site| (site, arm)) });
+            self.seeded.push(Seeded {
+                mutant,
+                function: self.function,
+                is_active: self.is_active,
+                place: site.map(|site| (site, arm)),
+            });
         }
     }
 }

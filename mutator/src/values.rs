@@ -174,9 +174,9 @@ impl Seeder<'_, '_> {
     /// The variant without fields that follows the one a path names.
     fn next_variant(&self, path: &syn::Path) -> Option<String> {
         let (krate, name) = (self.krate, last_segment(path));
-        let owner = match krate.resolve(krate[self.function].declared.module, path, Namespace::Value)? {
+        let owner = match krate.resolve(self.declared.module, path, Namespace::Value)? {
             Resolved::Member(owner, _) => owner,
-            _ => krate.owner(self.function).filter(|_| path.segments[0].ident == "Self")?,
+            _ => krate[self.parent?].owner.filter(|_| path.segments[0].ident == "Self")?,
         };
         let plain: Vec<&String> = krate[owner]
             .variants()

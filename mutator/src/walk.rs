@@ -3,7 +3,10 @@
 use crate::sites::Seeder;
 use repok_source::syntax::{self, range, without_parentheses};
 use syn::visit::{self, Visit};
-use syn::{Expr, Stmt};
+use syn::{Expr, Item, ItemConst, ItemStatic, Stmt};
+
+/// A longer array in a constant is data, and is not mutated.
+const LONGEST_TABLE: usize = 32;
 
 impl Seeder<'_, '_> {
     fn under(&mut self, attributes: &[syn::Attribute], visit: impl FnOnce(&mut Self)) {
@@ -41,6 +44,11 @@ impl Visit<'_> for Seeder<'_, '_> {
         let attributes =
             if self.text(statement).starts_with('#') { syntax::attributes_of(statement) } else { Vec::new() };
         self.under(&attributes, |seeder| {
+            if let Stmt::Item(Item::Const(ItemConst { expr, .. }) | Item::Static(ItemStatic { expr, .. })) =
+                statement
+            {
+                seeder.at_compile_time(|seeder| seeder.visit_expr(expr));
+            }
             seeder.statement(statement);
             visit::visit_stmt(seeder, statement);
         });
@@ -60,10 +68,11 @@ impl Visit<'_> for Seeder<'_, '_> {
     }
 
     fn visit_item_fn(&mut self, nested: &syn::ItemFn) {
-        if nested.sig.constness.is_none() {
-            self.returned_values(&nested.sig, &nested.block);
-            self.visit_block(&nested.block);
-        }
+        let visit = |seeder: &mut Self| {
+            seeder.returned_values(&nested.sig, &nested.block);
+            seeder.visit_block(&nested.block);
+        };
+        if nested.sig.constness.is_none() { visit(self) } else { self.at_compile_time(visit) }
     }
 
     fn visit_expr(&mut self, expr: &Expr) {
@@ -96,6 +105,13 @@ impl Visit<'_> for Seeder<'_, '_> {
             }
             Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => {
                 call.args.iter().for_each(|argument| self.visit_expr(argument))
+            }
+            Expr::Array(table) if self.is_constant && table.elems.len() > LONGEST_TABLE => {}
+            Expr::Const(inline) => self.at_compile_time(|seeder| seeder.visit_block(&inline.block)),
+            Expr::Closure(closure) if self.is_constant => {
+                self.is_constant = false;
+                self.visit_expr(&closure.body);
+                self.is_constant = true;
             }
             _ => visit::visit_expr(self, expr),
         }

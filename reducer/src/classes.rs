@@ -95,12 +95,13 @@ impl Factor {
 }
 
 impl Classes {
-    /// The classes of the tests in `within`, or of the whole product. Under `field`, each test that is kept is
+    /// The classes of the tests in `within`, or of the whole product. Under `field` and `mutation`, each test that is kept is
     /// a class, and the others are in none.
     pub fn of(facts: &Facts, rule: &Rule, within: Option<&dyn Sequence>) -> Result<Classes> {
         let criterion = &rule.criterion;
-        if criterion.0 == [Aspect::Field] {
-            let tests = field_cover(&facts.contents, within, rule.pick)?;
+        if criterion.0 == [Aspect::Field] || rule.cover.is_some() {
+            let listed = rule.cover.as_ref().map(|cover| Ok(cover.tests.clone()));
+            let tests = listed.unwrap_or_else(|| field_cover(&facts.contents, within, rule.pick))?;
             return Ok(Classes {
                 factors: vec![Factor::new(
                     &Vec::from_iter(0..tests.len() as u32),

@@ -5,12 +5,16 @@
 
 mod classes;
 mod contents;
+mod cover;
+mod kills;
 mod permutation;
 mod selection;
 mod traces;
 
 pub use classes::{Classes, Facts, ParameterFacts};
 pub use contents::{Contents, unmatched_keys};
+pub use cover::{Covered, cover};
+pub use kills::Kills;
 pub use permutation::Shuffled;
 pub use selection::Selection;
 pub use traces::signature;

@@ -59,6 +59,26 @@ proptest! {
         prop_assert_eq!(tests, Vec::from_iter(0..size));
     }
 
+    #[test]
+    fn a_cover_costs_what_brute_force_finds(
+        sets in prop::collection::vec(prop::collection::btree_set(0u32..12, 1..5), 0..40),
+        costs in prop::sample::select(vec![1u64, 9]).prop_flat_map(|most| prop::collection::vec(1..=most, 12)),
+        pinned in prop::collection::vec(0u32..12, 0..2),
+    ) {
+        let sets: Vec<Vec<u32>> = sets.into_iter().map(Vec::from_iter).collect();
+        let meets_all = |tests: &[u32]| {
+            sets.iter().all(|set| set.iter().any(|test| tests.contains(test))) && pinned.iter().all(|test| tests.contains(test))
+        };
+        let cost = |tests: &[u32]| tests.iter().map(|&test| costs[test as usize]).sum::<u64>();
+        let subsets = (0u32..1 << 12).map(|bits| Vec::from_iter((0..12).filter(|test| bits >> test & 1 == 1)));
+        let least = subsets.filter(|tests| meets_all(tests)).map(|tests| cost(&tests)).min().unwrap();
+
+        let (exact, hurried) = (cover(&sets, &costs, &pinned, &|| false), cover(&sets, &costs, &pinned, &|| true));
+        prop_assert!(meets_all(&exact.tests) && meets_all(&hurried.tests));
+        prop_assert_eq!([cost(&exact.tests), exact.cost, exact.lower_bound], [least; 3]);
+        prop_assert!(hurried.lower_bound <= least && hurried.cost == cost(&hurried.tests));
+    }
+
     /// The arithmetic on products agrees with sorting every test into its class.
     #[test]
     fn a_selection_keeps_the_quota_of_every_class(

@@ -3,6 +3,7 @@
 pub mod summary;
 
 use comfy_table::{CellAlignment, presets};
+use repok_model::cargo::OwnTest;
 use repok_model::table::{Cell, Table};
 use serde_json::Value;
 
@@ -41,6 +42,17 @@ pub fn csv(table: &Table) -> String {
         writer.write_record(record).expect("rows have one length, and memory takes them");
     }
     String::from_utf8_lossy(&writer.into_inner().expect("memory takes the rows")).into()
+}
+
+/// A filterset that selects exactly these tests, which are in the order of their programs.
+pub fn nextest(tests: &[OwnTest]) -> String {
+    let escaped = |name: &str| name.replace('\\', "\\\\").replace(')', "\\)").replace(',', "\\,");
+    let of_program = |tests: &[OwnTest]| {
+        let names = Vec::from_iter(tests.iter().map(|test| format!("test(={})", escaped(&test.name))));
+        format!("(binary_id(={}) & ({}))", escaped(&tests[0].program), names.join(" | "))
+    };
+    let programs = Vec::from_iter(tests.chunk_by(|a, b| a.program == b.program).map(of_program));
+    if programs.is_empty() { "none()\n".into() } else { programs.join(" | ") + "\n" }
 }
 
 /// An array with an object for each row.

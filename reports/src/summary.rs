@@ -1,5 +1,6 @@
 //! The comparison that `run` prints: each suite beside the full one and beside chance.
 
+use repok_model::cargo::CARGO;
 use repok_model::counted;
 use repok_model::suite::FULL;
 use repok_model::table::{Cell, Table};
@@ -39,6 +40,12 @@ struct Line {
     random_range: Option<(u64, u64)>,
 }
 
+impl Line {
+    fn is_whole(&self) -> bool {
+        self.suite == FULL || self.suite == CARGO
+    }
+}
+
 /// One comparison for each subject, scope and oracle in the `scores` table.
 pub fn compare(scores: &Table) -> Vec<Comparison> {
     let mut groups: Vec<(String, Vec<Line>)> = Vec::new();
@@ -54,6 +61,12 @@ pub fn compare(scores: &Table) -> Vec<Comparison> {
                 .map_or(String::new(), |method| format!("by {method}")),
             format!("{} oracle", text("oracle")),
         ];
+        // A crate's own tests have no scope, and bring their own oracle.
+        let parts = if text("method") == CARGO {
+            vec![format!("the tests of {}", text("subject")), text("bounds")]
+        } else {
+            parts.into()
+        };
         let title = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
         let line = Line {
             routine: text("routine"),
@@ -73,7 +86,7 @@ pub fn compare(scores: &Table) -> Vec<Comparison> {
 }
 
 fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
-    let order = |line: &Line| (line.routine.clone(), line.suite != FULL, line.tests, line.suite.clone());
+    let order = |line: &Line| (line.routine.clone(), !line.is_whole(), line.tests, line.suite.clone());
     lines.sort_by_key(order);
     let routines = lines.chunk_by(|a, b| a.routine == b.routine).count();
     let mut sums: BTreeMap<&str, (usize, Line)> = BTreeMap::new();
@@ -97,7 +110,7 @@ fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
         sums.into_values().filter(|(count, _)| *count == routines).map(|(_, sum)| sum).collect();
     totals.sort_by_key(order);
 
-    let full = totals.first().filter(|first| first.suite == FULL && totals.len() > 1);
+    let full = totals.first().filter(|first| first.is_whole() && totals.len() > 1);
     // A reduced suite kills no mutant that the full one does not, so equal counts mean equal sets.
     let best = full.and_then(|full| totals[1..].iter().find(|suite| suite.killed == full.killed));
     let conclusion = full.map(|full| match best {
@@ -106,7 +119,7 @@ fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
         None => {
             let closest = totals[1..].iter().min_by_key(|suite| full.killed.abs_diff(suite.killed)).unwrap_or(full);
             let (tests, lost) = (counted(closest.tests, "test"), counted(full.killed.abs_diff(closest.killed), "kill"));
-            format!("Smallest suite that lost nothing: `{FULL}`. The closest other is `{}`, with {tests} and {lost} lost.", closest.suite)
+            format!("Smallest suite that lost nothing: `{}`. The closest other is `{}`, with {tests} and {lost} lost.", full.suite, closest.suite)
         }
     });
     let best = best.map(|best| best.suite.clone());
@@ -125,7 +138,7 @@ fn table(lines: &[Line]) -> Table {
         &["routine", "suite", "tests", "killed", "alive", "lost", "score", "random suites kill"],
     );
     for group in lines.chunk_by(|a, b| a.routine == b.routine) {
-        let full = group.first().filter(|first| first.suite == FULL);
+        let full = group.first().filter(|first| first.is_whole());
         for (position, line) in group.iter().enumerate() {
             let mutants = line.killed + line.alive;
             let score = if mutants == 0 {

@@ -3,7 +3,7 @@
 //! These functions put no bounds on their operands, so they cannot disturb type inference. They recognise
 //! the primitive integers once the type is known. With any other type, every mutant counts as a change.
 
-use crate::switch::{ALL, Arms, on_noting};
+use crate::switch::{ALL, Arms, on_noting, pending, settled};
 
 /// The arms of an arithmetic, bitwise or shift site.
 pub mod arithmetic {
@@ -45,14 +45,20 @@ pub mod logical {
     pub const RIGHT: u8 = 3;
 }
 
-#[inline(always)]
+#[cfg_attr(not(repok_suite), inline(always))]
 pub fn calculate<L, R>(site: u32, original: u8, left: &L, right: &R) -> u8 {
+    if let Some(arm) = settled(site) {
+        return arm;
+    }
     let operands = integer(left).zip(integer(right));
     on_noting(site, move || operands.map_or(ALL, |(left, right)| calculation_changes(original, left, right)))
 }
 
-#[inline(always)]
+#[cfg_attr(not(repok_suite), inline(always))]
 pub fn compare<L: ?Sized, R: ?Sized>(site: u32, original: u8, left: &L, right: &R) -> u8 {
+    if let Some(arm) = settled(site) {
+        return arm;
+    }
     let operands = integer(left).zip(integer(right));
     on_noting(site, move || {
         use relation::*;
@@ -67,31 +73,37 @@ pub fn compare<L: ?Sized, R: ?Sized>(site: u32, original: u8, left: &L, right: &
 }
 
 /// For a site that inserts or deletes a minus sign.
-#[inline(always)]
+#[cfg_attr(not(repok_suite), inline(always))]
 pub fn negate<T>(site: u32, operand: &T) -> u8 {
+    if let Some(arm) = settled(site) {
+        return arm;
+    }
     let operand = integer(operand);
     on_noting(site, move || if operand.is_some_and(|n| n.value == 0) { 0 } else { ALL })
 }
 
 /// The arm to take at a site that notes what it would change once its operands are known. Skipping an
 /// operand that is not `pure` is itself a change.
-#[inline(always)]
+#[cfg_attr(not(repok_suite), inline(always))]
 pub fn begin(site: u32, pure: bool) -> u8 {
+    pending(site, 1);
     on_noting(site, move || if pure { 0 } else { ALL })
 }
 
 /// The value of a condition that was not forced.
-#[inline(always)]
+#[cfg_attr(not(repok_suite), inline(always))]
 pub fn decide(site: u32, value: bool) -> bool {
     use condition::*;
+    pending(site, -1);
     let arm = on_noting(site, move || 1 << NEGATE | 1 << if value { FALSE } else { TRUE });
     value != (arm == NEGATE)
 }
 
 /// Whether the right operand of `&&` (if `and`) or of `||` is evaluated, given the left one.
-#[inline(always)]
+#[cfg_attr(not(repok_suite), inline(always))]
 pub fn needs_right(site: u32, and: bool, left: bool) -> bool {
     use logical::*;
+    pending(site, -i32::from(left != and));
     match on_noting(site, move || if left == and { 0 } else { 1 << OTHER | 1 << RIGHT }) {
         OTHER => left != and,
         LEFT => false,
@@ -100,8 +112,9 @@ pub fn needs_right(site: u32, and: bool, left: bool) -> bool {
 }
 
 /// Passes on the right operand of `&&` (if `and`) or of `||`.
-#[inline(always)]
+#[cfg_attr(not(repok_suite), inline(always))]
 pub fn right(site: u32, and: bool, right: bool) -> bool {
+    pending(site, -1);
     on_noting(site, move || if right == and { 0 } else { 1 << logical::OTHER | 1 << logical::LEFT });
     right
 }
@@ -113,7 +126,7 @@ struct Integer {
 }
 
 /// The value of a primitive integer of up to 64 bits, or of a reference to one.
-#[inline(always)]
+#[cfg_attr(not(repok_suite), inline(always))]
 fn integer<T: ?Sized>(operand: &T) -> Option<Integer> {
     let name = std::any::type_name::<T>();
     let address = (operand as *const T).cast::<u8>();

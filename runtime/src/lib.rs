@@ -26,6 +26,7 @@ pub mod value;
 pub mod wire;
 pub mod worker;
 
+mod decision;
 mod global;
 mod panics;
 mod search;
@@ -34,6 +35,8 @@ mod valgrind;
 
 #[cfg(not(repok_working_copy))]
 mod sources;
+#[cfg(not(repok_working_copy))]
+pub mod suite;
 #[cfg(not(repok_working_copy))]
 pub use sources::SOURCES;
 

@@ -147,8 +147,8 @@ messages! {
         Trace = 2,
         /// Labels each test that does not fail with its result and the state it left.
         Observe = 3,
-        /// Finds the first test that kills each mutant.
-        Judge { mutants: Vec<Switch>, compare_results: bool } = 4,
+        /// Finds the first test that kills each mutant, or for a matrix every test that does.
+        Judge { mutants: Vec<Switch>, compare_results: bool, is_matrix: bool } = 4,
         /// As `Admit`, but each parameter's checkers must accept it too.
         Accept = 5,
     }

@@ -47,6 +47,16 @@ pub fn no_arm() -> ! {
     unreachable!("the switch chose an arm that was not built")
 }
 
+/// The suite's runtime knows an arm before it has the operands. Here they cost nothing to look at.
+#[inline(always)]
+pub(crate) fn settled(_site: u32) -> Option<u8> {
+    None
+}
+
+/// The suite's runtime counts evaluations. Here a run that panics has all its sites' mutants tried.
+#[inline(always)]
+pub(crate) fn pending(_site: u32, _change: i32) {}
+
 /// The arm to take. If the site is watched, `infected` says which arms would change a value.
 #[inline(always)]
 pub(crate) fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {

@@ -5,20 +5,27 @@ use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta, Token};
 
 /// The options that are set, written as rustc prints them: `unix`, `feature="std"`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cfg(pub BTreeSet<String>);
+
+/// The option which says that a crate is built without `cfg(test)` too.
+pub const ALSO_WITHOUT_TEST: &str = "not(test)";
 
 impl Cfg {
     /// Whether code with these attributes is compiled. Subjects are built with `cfg(test)`.
     pub fn keeps(&self, attributes: &[Attribute]) -> bool {
         self.keeps_if(attributes, true)
+            || (self.0.contains(ALSO_WITHOUT_TEST) && self.keeps_if(attributes, false))
     }
 
     /// Whether code with these attributes exists only for tests.
     pub fn is_test_only(&self, attributes: &[Attribute]) -> bool {
         let is_test =
             |a: &Attribute| a.path().segments.last().is_some_and(|s| s.ident == "test" || s.ident == "bench");
-        attributes.iter().any(is_test) || (self.keeps(attributes) && !self.keeps_if(attributes, false))
+        let is_for_test =
+            |a: &Attribute| a.path().is_ident("cfg") && arguments(&a.meta).iter().any(needs_test);
+        attributes.iter().any(|own| is_test(own) || is_for_test(own))
+            || (self.keeps(attributes) && !self.keeps_if(attributes, false))
     }
 
     /// The attributes that apply, with each `cfg_attr` opened or dropped.
@@ -63,6 +70,14 @@ impl Cfg {
     }
 }
 
+/// Whether a condition cannot hold without `test`, whatever else is set.
+fn needs_test(condition: &Meta) -> bool {
+    let (path, inner) = (condition.path(), arguments(condition));
+    path.is_ident("test")
+        || (path.is_ident("all") && inner.iter().any(needs_test))
+        || (path.is_ident("any") && !inner.is_empty() && inner.iter().all(needs_test))
+}
+
 /// What stands between an attribute's parentheses.
 pub fn arguments(meta: &Meta) -> Vec<Meta> {
     let list = meta
@@ -79,6 +94,7 @@ fn conditions_are_evaluated_with_and_without_test() {
         (cfg.keeps(&item.attrs), cfg.is_test_only(&item.attrs))
     };
     assert_eq!(check("#[cfg(all(test, unix))]"), (true, true));
+    assert_eq!(check("#[cfg(all(test, windows))]"), (false, true));
     assert_eq!(check("#[cfg(any(test, feature = \"std\"))]"), (true, false));
     assert_eq!(check("#[cfg(not(feature = \"std\"))]"), (false, false));
     assert_eq!(check("#[cfg_attr(unix, cfg(windows))]"), (false, false));

@@ -16,6 +16,7 @@ pub struct Crate {
     pub types: Vec<TypeDef>,
     pub impls: Vec<Impl>,
     pub functions: Vec<Function>,
+    pub constants: Vec<Constant>,
     pub macros: Vec<MacroItem>,
     /// Code that could not be read, and why.
     pub unread: Vec<(Location, String)>,
@@ -140,6 +141,13 @@ pub struct Function {
     pub body: syn::Block,
 }
 
+/// A `const` or a `static`.
+pub struct Constant {
+    pub declared: Declaration,
+    pub parent: Option<ImplId>,
+    pub value: syn::Expr,
+}
+
 /// A macro that is defined or called where items stand.
 pub struct MacroItem {
     pub defines: Option<String>,
@@ -231,21 +239,30 @@ impl Crate {
 
     /// As in `Tree::insert`, or `rotate` for a free function.
     pub fn short_name(&self, function: FunctionId) -> String {
-        let name = &self[function].declared.name;
-        let Some(parent) = self[function].parent else { return name.clone() };
+        self.short_name_of(&self[function].declared, self[function].parent)
+    }
+
+    pub fn short_name_of(&self, declared: &Declaration, parent: Option<ImplId>) -> String {
+        let name = &declared.name;
+        let Some(parent) = parent else { return name.clone() };
         match (self[parent].owner, &self[parent].self_ty) {
             (Some(owner), _) => format!("{}::{name}", self[owner].declared.name),
             (None, syn::Type::Path(ty)) => format!("{}::{name}", last_segment(&ty.path)),
-            (None, ty) => format!("<{}>::{name}", self[self[function].declared.file].excerpt(ty)),
+            (None, ty) => format!("<{}>::{name}", self[declared.file].excerpt(ty)),
         }
     }
 
     /// As in `tree::Tree::insert`. A method has the module of its type.
     pub fn full_name(&self, function: FunctionId) -> String {
-        let declared = &self[function].declared;
-        match self.owner(function) {
+        self.full_name_of(&self[function].declared, self[function].parent)
+    }
+
+    pub fn full_name_of(&self, declared: &Declaration, parent: Option<ImplId>) -> String {
+        match parent.and_then(|parent| self[parent].owner) {
             Some(owner) => format!("{}::{}", self.path(&self[owner].declared), declared.name),
-            None => self.path(&Declaration { name: self.short_name(function), ..declared.clone() }),
+            None => {
+                self.path(&Declaration { name: self.short_name_of(declared, parent), ..declared.clone() })
+            }
         }
     }
 

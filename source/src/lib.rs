@@ -5,6 +5,7 @@
 
 pub mod calls;
 pub mod cfg;
+pub mod outline;
 pub mod patch;
 pub mod scaffold;
 pub mod syntax;

@@ -30,6 +30,7 @@ impl Crate {
             types: Vec::new(),
             impls: Vec::new(),
             functions: Vec::new(),
+            constants: Vec::new(),
             macros: Vec::new(),
             unread: Vec::new(),
             makers: Default::default(),
@@ -105,7 +106,7 @@ impl Crate {
 }
 
 /// Parses a file so that spans are offsets into `text`.
-fn parse(text: &str, edition: u32) -> syn::Result<syn::File> {
+pub(crate) fn parse(text: &str, edition: u32) -> syn::Result<syn::File> {
     let body = text.trim_start_matches('\u{feff}');
     let is_shebang = body.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
     let body = if is_shebang { &body[body.find('\n').unwrap_or(body.len())..] } else { body };
@@ -211,9 +212,11 @@ impl Loader<'_> {
             Item::Const(item) if active(&item.attrs) => {
                 let constant = Resolved::Constant(scope.module, item.expr.clone());
                 self.krate.modules[scope.module.0].values.insert(item.ident.to_string(), constant);
-                self.initialiser(&item.ident, &item.expr, scope);
+                self.constant(scope, None, (&item.attrs, &item.vis, &item.ident), &item.expr);
             }
-            Item::Static(item) if active(&item.attrs) => self.initialiser(&item.ident, &item.expr, scope),
+            Item::Static(item) if active(&item.attrs) => {
+                self.constant(scope, None, (&item.attrs, &item.vis, &item.ident), &item.expr)
+            }
             Item::ExternCrate(item) if active(&item.attrs) => {
                 let name = item.rename.as_ref().map_or(&item.ident, |(_, name)| name).to_string();
                 let foreign = Resolved::Foreign(vec![item.ident.to_string()]);
@@ -299,7 +302,7 @@ impl Loader<'_> {
                     self.krate.impls[id.0].associated_types.push((ty.ident.to_string(), ty.ty.clone()))
                 }
                 syn::ImplItem::Const(item) if scope.is_active => {
-                    self.initialiser(&item.ident, &item.expr, scope)
+                    self.constant(scope, Some(id), (&item.attrs, &item.vis, &item.ident), &item.expr)
                 }
                 syn::ImplItem::Macro(item) if scope.is_active => {
                     // What the macro writes is code of this type, whether or not it names the type.
@@ -345,8 +348,16 @@ impl Loader<'_> {
         self.krate.macros.last_mut().expect("one was just added")
     }
 
-    /// A closure in a constant is code that runs later, and like a macro's it cannot be edited.
-    fn initialiser(&mut self, name: &Ident, value: &syn::Expr, scope: &Scope) {
+    fn constant(
+        &mut self,
+        scope: &Scope,
+        parent: Option<ImplId>,
+        (attributes, visibility, name): (&[Attribute], &Visibility, &Ident),
+        value: &syn::Expr,
+    ) {
+        let declared = scope.declare(&self.krate.cfg, name, visibility, attributes, range(name).start);
+        self.krate.constants.push(Constant { declared, parent, value: value.clone() });
+        // A closure in a constant is code that runs later, and like a macro's its reads are not tracked.
         if syntax::one_line(value).contains('|') {
             let mut identifiers = ["fn".to_string()].into();
             syntax::identifiers(quote::ToTokens::to_token_stream(value), &mut identifiers);

@@ -11,6 +11,9 @@ use syn::visit::{self, Visit};
 pub struct Editor<'a> {
     pub krate: &'a Crate,
     pub patch: Patch,
+    /// Whether the crate is built for its own tests. Code that `cfg` seems to remove is then edited too, since cargo
+    /// may build it in several ways.
+    pub is_for_own_tests: bool,
     unconst: BTreeMap<FunctionId, SiteId>,
     exposed: BTreeSet<(crate::FileId, usize)>,
 }
@@ -18,16 +21,32 @@ pub struct Editor<'a> {
 impl<'a> Editor<'a> {
     /// Starts a patch in which every function counts its steps.
     pub fn new(krate: &'a Crate) -> Editor<'a> {
-        let mut editor =
-            Editor { krate, patch: Patch::default(), unconst: BTreeMap::new(), exposed: BTreeSet::new() };
-        for id in krate.function_ids().filter(|&id| krate[id].declared.is_active) {
+        Editor::start(krate, false)
+    }
+
+    /// The same, for a crate that keeps its `main`. `first` is the number of its first site at run time.
+    pub fn for_own_tests(krate: &'a Crate, first: u32) -> Editor<'a> {
+        let mut editor = Editor::start(krate, true);
+        editor.patch.first = first;
+        editor
+    }
+
+    fn start(krate: &'a Crate, is_for_own_tests: bool) -> Editor<'a> {
+        let (patch, unconst, exposed) = Default::default();
+        let mut editor = Editor { krate, patch, is_for_own_tests, unconst, exposed };
+        // What tests do to themselves is not counted, so a loop in one is ended by the steps of what it calls.
+        let is_edited = |&id: &FunctionId| {
+            if is_for_own_tests { krate.is_product(id) } else { krate[id].declared.is_active }
+        };
+        for id in krate.function_ids().filter(is_edited) {
             let function = &krate[id];
             if let Some(keyword) = &function.signature.constness {
                 let site = Site::new(function.declared.file, range(keyword), vec![form![]]);
                 let site = Site { suspicion: Suspicion::Unconst(function.declared.name.clone()), ..site };
                 editor.unconst.insert(id, editor.patch.add(site));
             }
-            if function.parent.is_none()
+            if !is_for_own_tests
+                && function.parent.is_none()
                 && function.declared.module == ROOT
                 && function.declared.name == "main"
             {

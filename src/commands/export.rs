@@ -39,11 +39,13 @@ pub struct Arguments {
 enum Format {
     /// Plain #[test] functions that need no dependency
     Rust,
+    /// A filter for `cargo nextest run -E`, which selects a suite of the crate's own tests
+    Nextest,
 }
 
 pub fn run(
     context: &Context,
-    Arguments { suite, format: Format::Rust, output, style, verify, stored: flags }: Arguments,
+    Arguments { suite, format, output, style, verify, stored: flags }: Arguments,
 ) -> Result<()> {
     let database = flags.open()?;
     let chosen = stored::named_suites(
@@ -51,6 +53,9 @@ pub fn run(
         stored::test_sets(&database, &flags.filter())?,
         std::slice::from_ref(&suite),
     )?;
+    if let Format::Nextest = format {
+        return nextest(context, &database, &chosen, output.as_deref());
+    }
     let tests = chosen.iter().fold(0, |sum: u64, (_, suites)| sum.saturating_add(suites[0].tests));
     if tests > MAX_TESTS {
         return Err(Error::usage(format!(
@@ -127,6 +132,52 @@ pub fn run(
         }
         names.push(name);
     }
+    Ok(())
+}
+
+/// nextest runs no doctests, so those are listed apart.
+fn nextest(
+    context: &Context,
+    database: &Database,
+    chosen: &[(TestSet, Vec<Suite>)],
+    output: Option<&Path>,
+) -> Result<()> {
+    if chosen.iter().all(|(set, _)| set.listed.is_none()) {
+        return Err(Error::usage(
+            "a filter can select only the crate's own tests, and this suite is generated",
+        )
+        .help("write it with --format rust"));
+    }
+    let mut kept = Vec::new();
+    for (set, suites) in chosen.iter().filter(|(set, _)| set.listed.is_some()) {
+        let tests = stored::Tests::load(database, set)?;
+        let sequence = tests.sequence(&suites[0])?;
+        kept.extend((0..sequence.size()).map(|position| tests.own[sequence.test(position) as usize].clone()));
+    }
+    kept.sort_by_key(|test| test.full_name());
+    let (doctests, others): (Vec<_>, Vec<_>) = kept.into_iter().partition(|test| test.is_doctest);
+    let (filter, names) =
+        (repok_reports::nextest(&others), Vec::from_iter(doctests.iter().map(|test| test.full_name())));
+    let apart = format!(
+        "{}, which nextest does not run:{}",
+        counted(names.len() as u64, "doctest"),
+        String::from_iter(names.iter().map(|name| format!("\n  {name}")))
+    );
+    let Some(file) = output else {
+        context.console.raw(&filter);
+        if !names.is_empty() {
+            context.console.warning(&format!("the suite also has {apart}"), None);
+        }
+        return Ok(());
+    };
+    write_output(file, &filter)?;
+    let file = shell_word(file);
+    context.console.say(&format!(
+        "Wrote a filter for {} to {file}. To run them: cargo nextest run -E \"$(cat {file})\"",
+        counted(others.len() as u64, "test")
+    ));
+    let text = if names.is_empty() { String::new() } else { format!("The suite also has {apart}") };
+    context.console.result("doctests", &text, serde_json::json!({ "tests": names }));
     Ok(())
 }
 

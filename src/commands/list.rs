@@ -1,6 +1,8 @@
 use crate::Context;
 use crate::cli::SubjectFlags;
+use crate::engine::own::{Crates, Own};
 use crate::engine::plan::Plan;
+use repok_generator::subject::NO_SUBJECT;
 use repok_model::Result;
 use repok_model::mutant::Mutant;
 use repok_model::table::Table;
@@ -18,7 +20,15 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    let plans = Plan::from_flags(context, &arguments.subject)?;
+    let plans = match Plan::from_flags(context, &arguments.subject) {
+        // A crate with no subject still has the mutants that its own tests judge.
+        Err(error) if arguments.mutants && error.message.starts_with(NO_SUBJECT) => {
+            let own = Own::open(context, &arguments.subject.cargo.origin(), Default::default())?;
+            context.console.table(&table_of(Crates::read(context, &own)?.list()), &[]);
+            return Ok(());
+        }
+        plans => plans?,
+    };
     context.console.table(&if arguments.mutants { mutants(&plans) } else { subjects(&plans) }, &[]);
     Ok(())
 }
@@ -63,11 +73,7 @@ fn subjects(plans: &[Plan]) -> Table {
 }
 
 fn mutants(plans: &[Plan]) -> Table {
-    let mut table = Table::new(
-        "mutants",
-        &["id", "file", "line", "column", "function", "operator", "original", "replacement"],
-    );
-    let mut seen = BTreeSet::new();
+    let (mut seen, mut all) = (BTreeSet::new(), Vec::new());
     for Plan { krate, subject, .. } in plans {
         let checkers = subject.checker_functions();
         let functions =
@@ -75,21 +81,28 @@ fn mutants(plans: &[Plan]) -> Table {
         let seeded = repok_mutator::seed(&mut Editor::new(krate), &functions, &checkers)
             .into_iter()
             .map(|seeded| seeded.mutant);
-        for Mutant { id, location, function, operator, original, replacement } in
-            seeded.filter(|mutant| seen.insert(mutant.id.clone()))
-        {
-            let (line, column) = (u64::from(location.line).into(), u64::from(location.column).into());
-            table.rows.push(vec![
-                id.0.into(),
-                location.file.into(),
-                line,
-                column,
-                function.into(),
-                operator.into(),
-                original.into(),
-                replacement.into(),
-            ]);
-        }
+        all.extend(seeded.filter(|mutant| seen.insert(mutant.id.clone())));
+    }
+    table_of(all)
+}
+
+pub fn table_of(mutants: Vec<Mutant>) -> Table {
+    let mut table = Table::new(
+        "mutants",
+        &["id", "file", "line", "column", "function", "operator", "original", "replacement"],
+    );
+    for Mutant { id, location, function, operator, original, replacement } in mutants {
+        let (line, column) = (u64::from(location.line).into(), u64::from(location.column).into());
+        table.rows.push(vec![
+            id.0.into(),
+            location.file.into(),
+            line,
+            column,
+            function.into(),
+            operator.into(),
+            original.into(),
+            replacement.into(),
+        ]);
     }
     table
 }

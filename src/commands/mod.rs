@@ -5,10 +5,12 @@ pub mod export;
 pub mod generate;
 pub mod init;
 pub mod list;
+mod living;
 pub mod mutate;
 pub mod reduce;
 pub mod report;
 pub mod run;
+mod scored;
 pub mod show;
 pub mod test;
 

@@ -1,32 +1,48 @@
-use super::{report, rows_with};
-use crate::cli::StoredFlags;
+use super::living::{self, Annotations};
+use super::scored::Scored;
+use crate::Context;
+use crate::accepted::{Accepted, BaselineFlags};
+use crate::cli::{MutationFlags, StoredFlags};
+use crate::engine::own::{Crates, Options, Own};
 use crate::engine::plan::Plan;
 use crate::engine::program::Mutated;
-use crate::engine::stored::{self, Tests};
-use crate::engine::{failures, scoring};
-use crate::{Context, Exit};
-use repok_data::{Database, Findings};
+use crate::engine::stored;
+use repok_data::Database;
+use repok_model::cargo::{CARGO, Mutation};
 use repok_model::criterion::Percent;
-use repok_model::id::MutantId;
 use repok_model::mutant::Oracle;
-use repok_model::suite::{FULL, Suite, TestSet};
-use repok_model::table::Table;
+use repok_model::suite::{Suite, TestSet};
 use repok_model::{Error, Result};
-use std::collections::BTreeMap;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A suite to score [default: every stored suite]
+    /// A suite to score; `cargo` is the crate's own tests [default: every stored suite, or `cargo` if there is none]
     #[arg(long = "suite", value_name = "NAME")]
     suites: Vec<String>,
     /// What counts as a kill
     #[arg(long, default_value = "result")]
     oracle: OracleFlag,
-    /// Exit with 5 if a named suite kills a smaller share of its mutants, each counted once over all routines
+    /// Exit with 5 if `cargo`, or else each named suite, kills a smaller share of its mutants, each counted once over all routines
     #[arg(long, value_name = "PERCENT")]
     min_score: Option<Percent>,
+    /// Find every test that kills each mutant, and not only one
+    #[arg(long)]
+    matrix: bool,
+    /// List the mutants that the crate's own tests would judge, and build nothing
+    #[arg(long)]
+    list: bool,
+    /// Judge every mutant again, even where nothing has changed
+    #[arg(long)]
+    no_reuse: bool,
+    /// Mark live mutants in the source of a pull request
+    #[arg(long, value_name = "KIND", default_value = "auto")]
+    annotations: Annotations,
+    #[command(flatten)]
+    baseline: BaselineFlags,
     #[command(flatten)]
     stored: StoredFlags,
+    #[command(flatten)]
+    mutation: MutationFlags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -46,129 +62,154 @@ impl From<OracleFlag> for Oracle {
     }
 }
 
+/// Test sets, each with some of its suites.
+type Chosen = Vec<(TestSet, Vec<Suite>)>;
+
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    if arguments.min_score.is_some() && arguments.suites.is_empty() {
-        return Err(Error::usage("--min-score needs to know which suite to hold to it")
-            .help("name one, as in --suite full"));
+    context.accepted.replace(Accepted::read(&arguments.baseline)?);
+    let (flags, settings) = (&arguments.stored, arguments.mutation.settings());
+    let path = flags.cargo.database_path(flags.database.as_ref())?;
+    let known = path.exists().then(|| Database::open_or_create(&path)).transpose()?;
+    let (generated, listed) = choose(&arguments, known.as_ref())?;
+    let has_settings = settings != Mutation::default();
+    let wants_cargo = arguments.suites.iter().any(|name| name == CARGO)
+        || (arguments.suites.is_empty() && generated.is_empty());
+    if has_settings && !wants_cargo && listed.is_empty() {
+        return Err(Error::usage(
+            "these flags are for the crate's own tests, and no suite of those is named",
+        )
+        .help("add --suite cargo"));
     }
-    let database = arguments.stored.open()?;
-    let chosen = stored::named_suites(
-        &database,
-        stored::test_sets(&database, &arguments.stored.filter())?,
-        &arguments.suites,
-    )?;
-    let mut scored = Scored::default();
-    let work = || {
-        for (plan, sets) in
-            Plan::from_stored(context, chosen.iter().map(|each| each.0.clone()).collect(), &arguments.stored)?
-        {
-            let mutated = Mutated::build(context, &plan)?;
-            for (set, suites) in chosen.iter().filter(|each| sets.iter().any(|set| set.id == each.0.id)) {
-                scored.add(context, &database, &mutated, set, suites, arguments.oracle.into())?;
+    let mut owns = Vec::new();
+    if wants_cargo || has_settings {
+        let sets = known
+            .iter()
+            .map(|database| database.test_sets(&flags.filter()))
+            .next()
+            .transpose()?
+            .unwrap_or_default();
+        let remembered =
+            sets.iter().max_by_key(|set| set.listed.is_some()).filter(|_| flags.database.is_some());
+        // Only the place of the crate is remembered here, so that a flag which is left out is off.
+        let manifest_path = flags.origin(remembered).manifest_path;
+        owns.push(Own::open(
+            context,
+            &repok_model::settings::Origin { manifest_path, ..flags.cargo.origin() },
+            settings,
+        )?);
+    } else {
+        for (set, _) in &listed {
+            owns.push(Own::reopen(context, &flags.origin(Some(set)), set)?);
+        }
+    }
+    if matches!(arguments.oracle, OracleFlag::Contract) && generated.is_empty() {
+        return Err(Error::usage(
+            "--oracle is for generated tests; the crate's own tests bring their assertions",
+        )
+        .help("leave it out"));
+    }
+    if arguments.list {
+        let mutants =
+            owns.iter().map(|own| Ok(Crates::read(context, own)?.list())).collect::<Result<Vec<_>>>()?;
+        context.console.table(&super::list::table_of(mutants.concat()), &[]);
+        return Ok(());
+    }
+    let database = known.map_or_else(|| Database::open_or_create(&path), Ok)?;
+    let (mut scored, mut summaries) = (Scored::default(), Vec::new());
+    scored.is_matrix = arguments.matrix;
+    let outcome = score_generated(context, &database, &generated, &arguments, &mut scored).and_then(|()| {
+        for own in &owns {
+            let has_parts = |(set, suites): &(TestSet, Vec<Suite>)| {
+                set.setting.subject == own.workspace.name && suites.iter().any(|suite| suite.rule.is_some())
+            };
+            let options = Options {
+                is_matrix: arguments.matrix || listed.iter().any(has_parts),
+                reuses: !arguments.no_reuse,
+                only: None,
+            };
+            let stored = own.score(context, &database, options)?;
+            let mut suites = database.suites(&stored.set.id)?;
+            if let Some(gone) = listed
+                .iter()
+                .filter(|own| has_parts(own))
+                .flat_map(|own| &own.1)
+                .find(|old| suites.iter().all(|new| new.name != old.name))
+            {
+                let why = format!(
+                    "the suite `{}` is gone, because what it was reduced from has changed",
+                    gone.name
+                );
+                if arguments.suites.contains(&gone.name) {
+                    return Err(Error::usage(why).help("make it again with `repok reduce`"));
+                }
+                context.console.warning(&why, None);
             }
+            suites.retain(|suite| names(&arguments).is_empty() || names(&arguments).contains(&suite.name));
+            scored.add_own(&database, &own.workspace.root, &stored, &suites)?;
+            summaries.push(stored);
         }
         Ok(())
-    };
-    let outcome: Result<()> = { work }();
+    });
+    if outcome.is_ok()
+        && (!owns.is_empty()
+            || context.accepted.borrow().path().is_some()
+            || arguments.annotations == Annotations::Github)
+    {
+        scored.show_living(context, arguments.annotations)?;
+    }
+    summaries.iter().try_for_each(|stored| living::summarise(context, &database, stored))?;
     scored.print(context, &database)?;
     outcome?;
     arguments.min_score.iter().for_each(|&least| scored.gate(context, least));
     Ok(())
 }
 
-/// The scores of one command, stored routine by routine.
-#[derive(Default)]
-pub struct Scored {
-    /// Each suite's id, with the oracle that it was scored under.
-    suites: BTreeMap<String, &'static str>,
-    /// By the suites' name: whether the tests of any routine kill each mutant.
-    distinct: BTreeMap<String, BTreeMap<MutantId, bool>>,
-    notes: Vec<String>,
+/// The suites that are asked for. None stands for all.
+fn names(arguments: &Arguments) -> Vec<String> {
+    let is_for_cargo = arguments.min_score.is_some()
+        || arguments.list
+        || arguments.mutation.settings() != Mutation::default();
+    if arguments.suites.is_empty() && is_for_cargo { vec![CARGO.into()] } else { arguments.suites.clone() }
 }
 
-impl Scored {
-    /// Scores some suites of a routine, stores the findings, and shows its failures at once.
-    pub fn add(
-        &mut self,
-        context: &Context,
-        database: &Database,
-        mutated: &Mutated,
-        set: &TestSet,
-        suites: &[Suite],
-        oracle: Oracle,
-    ) -> Result<()> {
-        let (tests, plan) = (Tests::load(database, set)?, mutated.program.plan);
-        let fingerprint = plan.routine_fingerprint(&plan.subject.routines[mutated.program.find(set)?]);
-        if fingerprint != set.fingerprint {
-            let text = format!(
-                "the code has changed since the tests of `{}` were generated; if the checker has, run `repok generate` again",
-                set.routine
-            );
-            context.console.warning(&text, None);
-        }
-        let found = |shown: Vec<failures::Shown>| {
-            failures::show(context, database.path(), &tests, &shown);
-            let failures = shown.into_iter().map(|shown| shown.failure).collect();
-            database.put_findings(&set.id, &fingerprint, &Findings { failures, ..Findings::default() })
-        };
-        let findings = scoring::score(context, mutated, &tests, suites, oracle, &found)?;
-        for (suite, (_, score)) in suites.iter().zip(&findings.scores) {
-            let distinct = self.distinct.entry(suite.name.clone()).or_default();
-            for verdict in score
-                .verdicts
-                .iter()
-                .filter(|verdict| verdict.status.is_killed() || verdict.status.is_alive())
-            {
-                *distinct.entry(verdict.mutant.clone()).or_default() |= verdict.status.is_killed();
-            }
-        }
-        database.put_findings(&set.id, &fingerprint, &findings)?;
-        self.suites
-            .extend(findings.scores.iter().map(|(suite, score)| (suite.0.clone(), score.oracle.name())));
-        self.notes.extend(findings.notes.iter().map(|note| format!("note: for `{}`, {note}", set.routine)));
-        Ok(())
+/// The stored suites to score: the generated ones, and those of the crate's own tests.
+fn choose(arguments: &Arguments, database: Option<&Database>) -> Result<(Chosen, Chosen)> {
+    let (filter, names) = (arguments.stored.filter(), names(arguments));
+    let others = Vec::from_iter(names.iter().filter(|name| *name != CARGO).cloned());
+    let is_narrowed = !filter.subjects.is_empty() || !filter.routines.is_empty() || filter.scope.is_some();
+    if others.is_empty() && !is_narrowed && (!names.is_empty() || database.is_none()) {
+        return Ok(Default::default());
     }
+    let opened;
+    let database = if let Some(database) = database {
+        database
+    } else {
+        opened = arguments.stored.open()?;
+        &opened
+    };
+    let sets = if others.is_empty() && !is_narrowed {
+        database.test_sets(&filter)?
+    } else {
+        stored::test_sets(database, &filter)?
+    };
+    let chosen = stored::named_suites(database, sets, if others.is_empty() { &names } else { &others })?;
+    Ok(chosen.into_iter().partition(|(set, _)| set.listed.is_none()))
+}
 
-    /// Prints the comparison of the suites, and returns their rows of the `scores` table.
-    pub fn print(&self, context: &Context, database: &Database) -> Result<Table> {
-        failures::advise(context);
-        let all = rows_with(database, "scores", "suite_id", self.suites.keys())?;
-        let is_new = |row: &&Vec<_>| {
-            self.suites.get(&all.cell(row, "suite_id").to_string())
-                == Some(&all.cell(row, "oracle").to_string().as_str())
-        };
-        let scores = Table { rows: all.rows.iter().filter(is_new).cloned().collect(), ..all.clone() };
-        report::print_scores(context, &scores);
-        if let Some((_, killed, mutants)) =
-            self.totals().find(|total| total.0 == FULL && self.suites.len() > self.distinct.len())
-        {
-            context.console.say(&format!(
-                "The tables count a mutant once for each routine that has it. Of the {}, `{FULL}` kills {killed}.",
-                repok_model::counted(mutants, "distinct mutant")
-            ));
-        }
-        self.notes.iter().for_each(|note| context.console.say(note));
-        Ok(scores)
-    }
-
-    /// Each name of a suite, with the distinct mutants that it kills and that it has.
-    fn totals(&self) -> impl Iterator<Item = (&str, u64, u64)> {
-        let killed = |mutants: &BTreeMap<MutantId, bool>| {
-            mutants.values().filter(|&&is_killed| is_killed).count() as u64
-        };
-        self.distinct
-            .iter()
-            .map(move |(suite, mutants)| (suite.as_str(), killed(mutants), mutants.len() as u64))
-    }
-
-    fn gate(&self, context: &Context, least: Percent) {
-        for (suite, killed, mutants) in
-            self.totals().filter(|&(_, killed, mutants)| !least.is_met_by(killed, mutants))
-        {
-            context.console.say(&format!(
-                "`{suite}` kills {killed} of {mutants} mutants, which is less than --min-score {least}."
-            ));
-            context.raise(Exit::ScoreMissed);
+fn score_generated(
+    context: &Context,
+    database: &Database,
+    chosen: &Chosen,
+    arguments: &Arguments,
+    scored: &mut Scored,
+) -> Result<()> {
+    for (plan, sets) in
+        Plan::from_stored(context, chosen.iter().map(|each| each.0.clone()).collect(), &arguments.stored)?
+    {
+        let mutated = Mutated::build(context, &plan)?;
+        for (set, suites) in chosen.iter().filter(|each| sets.iter().any(|set| set.id == each.0.id)) {
+            scored.add(context, database, &mutated, set, suites, arguments.oracle.into())?;
         }
     }
+    Ok(())
 }

@@ -1,29 +1,38 @@
 use super::rows_with;
 use crate::Context;
 use crate::cli::StoredFlags;
-use crate::engine::labels;
+use crate::engine::own::{self, Options, Own, Stored};
 use crate::engine::plan::Plan;
-use crate::engine::program::Probed;
+use crate::engine::program::{Mutated, Probed};
 use crate::engine::stored::{self, Tests};
+use crate::engine::{covering, labels};
 use clap::value_parser;
 use repok_data::Database;
 use repok_generator::subject::Code;
-use repok_model::criterion::{Aspect, Criterion, Percent, Pick, Quota, Rule};
-use repok_model::suite::{FULL, TestSet};
+use repok_model::cargo::CARGO;
+use repok_model::criterion::{Aspect, Cover, Criterion, Percent, Pick, Quota, Rule};
+use repok_model::id::SuiteId;
+use repok_model::suite::{FULL, Sequence, TestSet};
 use repok_model::{Error, Result};
 use std::collections::BTreeSet;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// decision, condition, counting, path, simple-path, args, order, routine, fn:CODE, several joined by +, field or random
+    /// decision, condition, counting, path, simple-path, args, order, routine, fn:CODE, several joined by +, field, mutation or random
     #[arg(long, short, value_name = "C")]
     criterion: Criterion,
     /// For order: the integers that are keys, as in Node.key, insert.key or i32 [default: those of a generic Ord parameter]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     keys: Vec<String>,
-    /// The suite to reduce
-    #[arg(long, value_name = "SUITE", default_value = FULL)]
-    from: String,
+    /// The suite to reduce [default: `full`, and `cargo` where the criterion suits the crate's own tests]
+    #[arg(long, value_name = "SUITE")]
+    from: Option<String>,
+    /// For mutation: what is made least
+    #[arg(long, value_name = "WHAT")]
+    weigh: Option<Weight>,
+    /// For mutation: tests to keep whatever they kill, by a pattern of their names or by their id
+    #[arg(long = "pin", value_name = "TEST")]
+    pins: Vec<String>,
     /// Keep up to this share of the tests, divided evenly among the classes
     #[arg(long, value_name = "PERCENT", conflicts_with = "per_class")]
     keep: Option<Percent>,
@@ -53,62 +62,179 @@ enum PickFlag {
     First,
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Weight {
+    /// The number of tests
+    Count,
+    /// The run time of the crate's own tests
+    Time,
+}
+
+/// The rule that the flags give, for a whole suite unless they name another.
+fn rule(arguments: &Arguments) -> Result<Rule> {
     if arguments.criterion.0.is_empty() && arguments.keep.is_none() && arguments.per_class.is_none() {
         return Err(
             Error::usage("`random` has no classes, so it needs a size").help("give one, as in --keep 1%")
         );
     }
-    if arguments.criterion.0 == [Aspect::Field] && (arguments.keep.is_some() || arguments.per_class.is_some())
+    if matches!(arguments.criterion.0[..], [Aspect::Field | Aspect::Mutation])
+        && (arguments.keep.is_some() || arguments.per_class.is_some())
     {
-        return Err(Error::usage("`field` has no classes, so its size cannot be set")
-            .help("leave out --keep and --per-class"));
+        return Err(Error::usage(format!(
+            "`{}` has no classes, so its size cannot be set",
+            arguments.criterion
+        ))
+        .help("leave out --keep and --per-class"));
     }
     let by_order = arguments.criterion.0.contains(&Aspect::Order);
     if !by_order && !arguments.keys.is_empty() {
         return Err(Error::usage("--keys means something only to `order`").help("use --criterion order"));
     }
-    let rule = Rule {
+    let by_mutation = arguments.criterion.0 == [Aspect::Mutation];
+    if !by_mutation && (arguments.weigh.is_some() || !arguments.pins.is_empty()) {
+        return Err(Error::usage("--weigh and --pin mean something only to `mutation`")
+            .help("use --criterion mutation"));
+    }
+    let pins = Vec::from_iter(BTreeSet::from_iter(arguments.pins.iter().cloned()));
+    Ok(Rule {
+        cover: by_mutation.then(|| Cover {
+            is_by_time: arguments.weigh == Some(Weight::Time),
+            pins,
+            tests: Vec::new(),
+        }),
         keys: Vec::from_iter(BTreeSet::from_iter(arguments.keys.iter().map(|name| name.trim().to_string()))),
         criterion: arguments.criterion.clone(),
         quota: arguments.keep.map_or(Quota::PerClass(arguments.per_class.unwrap_or(1)), Quota::Keep),
         pick: if arguments.pick == PickFlag::First { Pick::First } else { Pick::Seeded(arguments.seed) },
-        from: arguments.from.clone(),
-    };
+        from: arguments.from.clone().unwrap_or(FULL.into()),
+    })
+}
+
+pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+    let rule = rule(&arguments)?;
     let name = arguments.name.clone().unwrap_or_else(|| rule.default_name());
-    if name.trim().is_empty() || name == FULL || name == "cargo" {
+    if name.trim().is_empty() || name == FULL || name == CARGO {
         return Err(
             Error::usage(format!("a reduced suite cannot be called `{name}`")).help("give another --name")
         );
     }
     let database = arguments.stored.open()?;
-    let sources = stored::named_suites(
-        &database,
-        stored::test_sets(&database, &arguments.stored.filter())?,
-        std::slice::from_ref(&rule.from),
-    )?;
-    let sets: Vec<TestSet> = sources.into_iter().map(|(set, _)| set).collect();
-    for set in &sets {
-        check_name(&database, set, &rule, &name, arguments.replace)?;
-    }
-    if by_order {
+    let (own, sets) = sources(&database, &arguments, &rule)?;
+    let own_rule = Rule { from: arguments.from.clone().unwrap_or(CARGO.into()), ..rule.clone() };
+    sets.iter().try_for_each(|set| check_name(&database, set, &rule, &name, arguments.replace))?;
+    own.iter().try_for_each(|set| check_name(&database, set, &own_rule, &name, arguments.replace))?;
+    if rule.criterion.0.contains(&Aspect::Order) {
         check_keys(context, &database, &sets, &rule.keys)?;
     }
-    let suites = database.atomically(|| {
-        for aspect in
-            rule.criterion.0.iter().filter(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_)))
-        {
-            classify(context, &database, &sets, aspect, &arguments.stored)?;
-        }
-        sets.iter()
-            .map(|set| Ok(Tests::load(&database, set)?.reduce(&rule, &name)?.id))
-            .collect::<Result<Vec<_>>>()
-    })?;
+    let mut suites = database
+        .atomically(|| reduce_generated(context, &database, &sets, (&rule, &name), &arguments.stored))?;
+    for set in own {
+        suites.push(reduce_own(context, &database, set, (&own_rule, &name), &arguments.stored)?);
+    }
     context.console.table(
         &rows_with(&database, "sizes", "suite_id", suites)?,
         &["subject", "routine", "scope", "suite", "classes", "tests"],
     );
     Ok(())
+}
+
+/// The test sets to reduce: those of the crate's own tests, and the generated ones.
+fn sources(database: &Database, arguments: &Arguments, rule: &Rule) -> Result<(Vec<TestSet>, Vec<TestSet>)> {
+    let all = stored::named_suites(
+        database,
+        stored::test_sets(database, &arguments.stored.filter())?,
+        arguments.from.as_slice(),
+    )?;
+    let (mut own, mut generated): (Vec<_>, Vec<_>) =
+        all.into_iter().map(|(set, _)| set).partition(|set| set.listed.is_some());
+    own.retain(|_| matches!(rule.criterion.0[..], [] | [Aspect::Routine | Aspect::Mutation]));
+    let is_by_time = rule.cover.as_ref().is_some_and(|cover| cover.is_by_time);
+    let is_by_name = rule
+        .cover
+        .iter()
+        .flat_map(|cover| &cover.pins)
+        .any(|pin| !generated.iter().any(|set| pin.starts_with(&set.id.0)));
+    own.retain(|_| is_by_name || arguments.pins.is_empty());
+    generated.retain(|_| !is_by_time && !is_by_name);
+    match () {
+        () if !own.is_empty() || !generated.is_empty() => Ok((own, generated)),
+        () if is_by_time => {
+            Err(Error::usage("only the crate's own tests have run times").help("leave out --weigh"))
+        }
+        () if is_by_name => Err(Error::usage("--pin names no generated test")
+            .help("give its id, which `repok show --suite NAME` lists")),
+        () => Err(Error::usage(format!("`{}` needs generated tests", rule.criterion))
+            .help("the crate's own tests are reduced by mutation, routine or random")),
+    }
+}
+
+/// A rule for `mutation`, with the tests that `choose` takes from the suite that it reduces.
+fn covered(
+    tests: &Tests,
+    rule: &Rule,
+    choose: impl FnOnce(&dyn Sequence, &Cover) -> Result<Vec<u64>>,
+) -> Result<Rule> {
+    let Some(cover) = &rule.cover else { return Ok(rule.clone()) };
+    let tests = choose(&*tests.sequence(&tests.ancestors(rule)?[0])?, cover)?;
+    Ok(Rule { cover: Some(Cover { tests, ..cover.clone() }), ..rule.clone() })
+}
+
+fn reduce_generated(
+    context: &Context,
+    database: &Database,
+    sets: &[TestSet],
+    (rule, name): (&Rule, &str),
+    flags: &StoredFlags,
+) -> Result<Vec<SuiteId>> {
+    for aspect in
+        rule.criterion.0.iter().filter(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_)))
+    {
+        classify(context, database, sets, aspect, flags)?;
+    }
+    if rule.cover.is_none() {
+        return sets.iter().map(|set| Ok(Tests::load(database, set)?.reduce(rule, name)?.id)).collect();
+    }
+    let mut suites = Vec::new();
+    for (plan, sets) in Plan::from_stored(context, sets.to_vec(), flags)? {
+        let mutated = Mutated::build(context, &plan)?;
+        for set in sets {
+            let tests = Tests::load(database, &set)?;
+            let rule = covered(&tests, rule, |from, cover| {
+                covering::of_generated(context, &mutated, &tests, from, cover)
+            })?;
+            suites.push(tests.reduce(&rule, name)?.id);
+        }
+    }
+    Ok(suites)
+}
+
+/// The crate is needed only for a matrix or for classes that the database does not hold.
+fn reduce_own(
+    context: &Context,
+    database: &Database,
+    mut set: TestSet,
+    (rule, name): (&Rule, &str),
+    flags: &StoredFlags,
+) -> Result<SuiteId> {
+    let (mut stored, open) = (Stored::load(database, set.clone())?, |set: &TestSet| {
+        Own::reopen(context, &flags.origin(Some(set)), set)
+    });
+    if rule.cover.is_some() && stored.as_ref().is_none_or(|stored| stored.score.matrix.is_none()) {
+        let options = Options { is_matrix: true, reuses: true, only: None };
+        set = stored.insert(open(&set)?.score(context, database, options)?).set.clone();
+    }
+    if rule.criterion.0 == [Aspect::Routine]
+        && !database.label_names(&set.id)?.contains(&Aspect::Routine.to_string())
+    {
+        own::classify(context, database, &open(&set)?, &set)?;
+    }
+    let (tests, stored) =
+        (Tests::load(database, &set)?, stored.ok_or_else(|| Error::bug("stored tests have no score"))?);
+    let suite = tests.reduce(
+        &covered(&tests, rule, |from, cover| covering::of_own(context, &stored, &tests, from, cover))?,
+        name,
+    )?;
+    stored.score_part(database, &suite).map(|_| suite.id)
 }
 
 /// Fails if there are no keys to rename, and says what `order` can promise.
@@ -142,7 +268,7 @@ fn check_name(database: &Database, set: &TestSet, rule: &Rule, name: &str, repla
         .into_iter()
         .find(|suite| suite.name == name)
         .and_then(|suite| suite.rule)
-        .filter(|other| other != rule);
+        .filter(|other| other.default_name() != rule.default_name());
     other.filter(|_| !replace).map_or(Ok(()), |other| {
         Err(Error::usage(format!("the name `{name}` is taken by the suite `{}`", other.default_name()))
             .help("give another --name, or --replace"))

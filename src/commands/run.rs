@@ -1,6 +1,9 @@
-use super::mutate::{OracleFlag, Scored};
+use super::living::Annotations;
+use super::mutate::OracleFlag;
+use super::scored::Scored;
 use super::{quoted, shell_word};
 use crate::Context;
+use crate::accepted::{Accepted, BaselineFlags};
 use crate::cli::SubjectFlags;
 use crate::engine::generation::{Generator, check_bounds};
 use crate::engine::plan::Plan;
@@ -31,10 +34,13 @@ pub struct Arguments {
     #[arg(long, default_value = "result")]
     oracle: OracleFlag,
     #[command(flatten)]
+    baseline: BaselineFlags,
+    #[command(flatten)]
     subject: SubjectFlags,
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+    context.accepted.replace(Accepted::read(&arguments.baseline)?);
     let mut plans = Plan::from_flags(context, &arguments.subject)?;
     if plans.iter().all(|plan| plan.subject.routines.is_empty()) {
         return Err(plans[0].subject.no_routine(&plans[0].krate));
@@ -50,6 +56,9 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         .try_for_each(|plan| run_subject(context, plan, &path, arguments.oracle.into(), &mut scored));
     // What was scored before an error is shown too.
     let Ok(database) = Database::open(&path) else { return outcome };
+    if outcome.is_ok() && context.accepted.borrow().path().is_some() {
+        scored.show_living(context, Annotations::Auto)?;
+    }
     let scores = scored.print(context, &database)?;
     outcome?;
     let best: BTreeSet<_> =

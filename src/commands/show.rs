@@ -1,7 +1,7 @@
 use super::rows_with;
 use crate::Context;
 use crate::cli::StoredFlags;
-use crate::engine::stored::{self, Tests, written};
+use crate::engine::stored::{self, Tests};
 use repok_data::Database;
 use repok_model::criterion::Aspect;
 use repok_model::id::{ClassId, TestId};
@@ -77,7 +77,7 @@ fn test(context: &Context, database: &Database, id: &TestId) -> Result<()> {
     let fields = json!({ "test": id.to_string(), "routine": tests.set.routine, "inputs": values, "result": result, "failure": failure });
     context.console.result(
         "test",
-        &format!("test {id}: {}\n{}{known}", stored::describe(&tests.set), written(&inputs, 4)),
+        &format!("test {id}: {}\n{}{known}", stored::describe(&tests.set), tests.listing(id.index)?),
         fields,
     );
     Ok(())
@@ -142,7 +142,7 @@ fn class(context: &Context, database: &Database, id: &ClassId) -> Result<()> {
         format!("class {id} of the suite `{name}` for {}: {}", stored::describe(&set), counted(size, "test"));
     text.extend(shared.iter().map(|line| format!("\n  {line}")));
     for test in &kept {
-        text += &format!("\nkept test {test}:\n{}", written(&tests.inputs(test.index)?, 4));
+        text += &format!("\nkept test {test}:\n{}", tests.listing(test.index)?);
     }
     let kept: Vec<String> = kept.iter().map(TestId::to_string).collect();
     context.console.result("class", &text, json!({ "class": id.to_string(), "suite": name, "routine": set.routine, "tests": size, "shared": shared, "kept": kept }));
@@ -207,10 +207,7 @@ fn suite(context: &Context, database: &Database, filter: &Filter, name: &str) ->
                 suite: suite.id.clone(),
                 index: selection.class_at(position).0,
             });
-            let (test, input) = (
-                TestId { set: set.id.clone(), index }.to_string(),
-                stored::on_one_line(&tests.inputs(index)?),
-            );
+            let (test, input) = (TestId { set: set.id.clone(), index }.to_string(), tests.summary(index)?);
             table.rows.push(vec![
                 set.routine.clone().into(),
                 u64::from(set.setting.scope).into(),

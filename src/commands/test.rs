@@ -1,3 +1,4 @@
+use crate::accepted::{Accepted, BaselineFlags};
 use crate::cli::StoredFlags;
 use crate::engine::failures::{self, Failures};
 use crate::engine::plan::Plan;
@@ -29,10 +30,13 @@ pub struct Arguments {
     #[arg(long)]
     bless: bool,
     #[command(flatten)]
+    baseline: BaselineFlags,
+    #[command(flatten)]
     stored: StoredFlags,
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+    context.accepted.replace(Accepted::read(&arguments.baseline)?);
     let database = arguments.stored.open()?;
     let sets = match &arguments.test {
         Some(id) => vec![super::show::find_test(&database, id)?],
@@ -69,6 +73,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
             table.rows.push(start.into_iter().chain(counts.map(Into::into)).collect());
         }
     }
+    context.accepted.borrow_mut().finish(|_, _| false)?;
     context.console.heading(if arguments.bless { "Replayed, and recorded as expected" } else { "Replayed" });
     context.console.table(&table, &[]);
     if !arguments.bless && table.rows.iter().any(|row| row[4..].iter().any(|count| *count != 0.into())) {

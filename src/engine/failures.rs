@@ -248,6 +248,13 @@ pub fn describe(plan: &Plan, fault: &Fault) -> String {
 /// Prints failures with their input and the command that replays them.
 pub fn show(context: &Context, database: &Path, tests: &Tests, failures: &[Shown]) {
     for Shown { failure, is_shrunk, inputs, reach } in failures {
+        if context.accepted.borrow_mut().accepts_failure(&tests.set.routine, &failure.description) {
+            context.console.status(
+                "Accepted",
+                &format!("`{}` {}, as the baseline says", tests.set.routine, failure.description),
+            );
+            continue;
+        }
         context.raise(Exit::FailureFound);
         context
             .may_blame_checker

@@ -311,6 +311,7 @@ impl<'a> Generator<'a> {
                 .zip(values)
                 .map(parameter)
                 .collect(),
+            listed: None,
             filtered: routine.pre.is_some() || needs.iter().any(|need| need.keys.is_some()),
             recipe: program.plan.recipe(),
             fingerprint: program.plan.routine_fingerprint(routine),

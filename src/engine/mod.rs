@@ -1,10 +1,12 @@
 //! The steps that commands are made of. This is the only place where the other crates meet.
 
 mod choosing;
+pub mod covering;
 pub mod exporting;
 pub mod failures;
 pub mod generation;
 pub mod labels;
+pub mod own;
 pub mod plan;
 pub mod program;
 pub mod reach;

@@ -127,6 +127,10 @@ impl Plan {
     ) -> Result<Vec<(Plan, Vec<TestSet>)>> {
         let mut groups: Vec<(Recipe, Vec<TestSet>)> = Vec::new();
         for set in sets {
+            if set.listed.is_some() {
+                return Err(Error::usage(format!("this takes generated tests, and not {}", super::stored::describe(&set)))
+        .help("`cargo test` runs those, and `repok export --format nextest` writes a suite of them as a filter"));
+            }
             let bounds =
                 set.recipe.settings.bounds.iter().filter(|bound| Bounds::is_via(bound)).cloned().collect();
             let method = Some(if set.setting.is_by_calls() { Method::Calls } else { Method::Fields });
@@ -185,6 +189,7 @@ impl Plan {
             package: self.project.name.clone(),
             origin: self.project.origin.clone(),
             settings: self.settings.clone(),
+            mutation: None,
         }
     }
 

@@ -12,14 +12,67 @@ use repok_model::suite::{Sequence, Suite};
 use repok_model::{Error, Result, counted, grouped};
 use repok_mutator::Seeded;
 use repok_reducer::Shuffled;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The random orderings that a baseline is drawn from. Each gives a random suite of every size.
-const DRAWS: u64 = 40;
+pub const DRAWS: u64 = 40;
 /// A larger suite is refused.
 const MAX_TESTS: u64 = 2_000_000_000;
 /// When the full suite is not scored, this many of its tests are run to see which functions they enter.
 const REACH_TESTS: u64 = 5_000_000;
+
+/// A matrix is stored only for a suite with at most this many pairs of a test and a mutant.
+const MAX_PAIRS: u64 = 20_000_000;
+
+/// Adds every kill of every test to a suite's score.
+pub fn add_matrix(
+    context: &Context,
+    mutated: &Mutated,
+    tests: &Tests,
+    suite: &Suite,
+    score: &mut Score,
+) -> Result<()> {
+    let killed = BTreeSet::from_iter(
+        score.verdicts.iter().filter(|own| own.status.is_killed()).map(|own| &own.mutant),
+    );
+    let own = mutated.mutants.iter().filter(|own| killed.contains(&own.mutant.id));
+    let ids: BTreeMap<Switch, _> =
+        own.filter_map(|own| Some((own.switch(&mutated.program.patch).ok()?, &own.mutant.id))).collect();
+    if suite.tests.saturating_mul(ids.len() as u64) > MAX_PAIRS {
+        return Err(Error::usage(format!(
+            "the matrix of `{}` for `{}` would have more than {} pairs",
+            suite.name,
+            tests.set.routine,
+            grouped(MAX_PAIRS)
+        ))
+        .help(
+            "name a smaller suite with --suite; `repok reduce --criterion mutation` needs no stored matrix",
+        ));
+    }
+    let (sequence, mut matrix) = (tests.sequence(suite)?, Vec::new());
+    let job = Job {
+        tests: &*sequence,
+        count: suite.tests,
+        mutants: &Vec::from_iter(ids.keys().copied()),
+        exhaustive: true,
+    };
+    let add = |test, kills: &[(Switch, Status)]| {
+        matrix.extend(kills.iter().map(|(switch, status)| Verdict {
+            mutant: ids[switch].clone(),
+            status: *status,
+            test: Some(test),
+        }));
+    };
+    let progress = context.console.progress("Crossing", &tests.set.routine, suite.tests);
+    mutated.program.load(context, tests)?.pool.matrix(
+        &job,
+        score.oracle == Oracle::Result,
+        add,
+        |amount| progress.advance(amount),
+    )?;
+    score.matrix = Some(matrix);
+    Ok(())
+}
 
 /// `found` gets the failures as soon as they are known, even if a limit then ends the scoring.
 pub fn score(
@@ -76,13 +129,12 @@ pub fn score(
     let mut reached: BTreeSet<u32> = judged.iter().flat_map(|suite| &suite.reached).copied().collect();
     if full.is_none() {
         // A routine has the same mutants whichever of its suites are scored.
-        let unnamed = mutated.mutants.iter().filter(|mutant| !functions.contains(&mutant.function));
+        let unnamed = mutated.mutants.iter().filter(|mutant| !mutant.is_in(&functions));
         reached.extend(loaded.pool.reach(&shuffled, REACH_TESTS, unnamed.filter_map(site).collect())?);
     }
     let is_reached = |mutant: &&Seeded| site(mutant).is_some_and(|site| reached.contains(&site));
-    functions.extend(mutated.mutants.iter().filter(is_reached).map(|mutant| mutant.function));
-    let own: Vec<&Seeded> =
-        mutated.mutants.iter().filter(|mutant| functions.contains(&mutant.function)).collect();
+    functions.extend(mutated.mutants.iter().filter(is_reached).filter_map(|mutant| mutant.function));
+    let own: Vec<&Seeded> = mutated.mutants.iter().filter(|mutant| mutant.is_in(&functions)).collect();
     let is_killable = |switch: &Switch| full.is_none_or(|full| judged[full].kills.contains_key(switch));
     let killable: Vec<Switch> =
         own.iter().filter_map(|mutant| mutant.switch(&program.patch).ok()).filter(is_killable).collect();
@@ -113,7 +165,10 @@ pub fn score(
         let kills =
             draws.iter().map(|draw| draw.kills.values().filter(|kill| kill.0 < suite.tests).count() as u64);
         let random = suite.rule.as_ref().and_then(|_| Baseline::of(kills.collect()));
-        (suite.id.clone(), Score { oracle, verdicts: own.iter().map(verdict).collect(), random })
+        (
+            suite.id.clone(),
+            Score { oracle, verdicts: own.iter().map(verdict).collect(), random, matrix: None },
+        )
     };
     let scores: Vec<_> = suites.iter().zip(&orders).zip(&judged).map(scored).collect();
     let opaque: BTreeSet<&String> =

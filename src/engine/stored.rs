@@ -1,6 +1,7 @@
 //! One routine's stored tests and suites. Nothing here needs the crate.
 
 use repok_data::Database;
+use repok_model::cargo::OwnTest;
 use repok_model::criterion::Rule;
 use repok_model::doc::Doc;
 use repok_model::suite::{FULL, Filter, Labels, PRECONDITION, Sequence, Suite, TestSet};
@@ -17,6 +18,8 @@ pub struct Tests<'a> {
     pub generations: Vec<Generation>,
     tapes: Vec<OnceCell<Tapes>>,
     pub labels: BTreeMap<String, Labels>,
+    /// If they are a crate's own.
+    pub own: Vec<OwnTest>,
 }
 
 /// The test sets that a filter allows. It is an error if there are none.
@@ -29,7 +32,7 @@ pub fn test_sets(database: &Database, filter: &Filter) -> Result<Vec<TestSet>> {
         database.test_sets(&Filter::default())?.iter().map(|set| format!("\n  {}", describe(set))).collect();
     Err(if all.is_empty() {
         Error::usage(format!("`{}` holds no tests", database.path().display()))
-            .help("generate some with `repok generate --routine PATH`")
+            .help("generate some with `repok generate --routine PATH`, or score the crate's own with `repok mutate`")
     } else {
         Error::usage("no stored tests match --subject, --routine and --scope")
             .help(format!("the database holds:{}", all[..all.len().min(20)].concat()))
@@ -37,6 +40,9 @@ pub fn test_sets(database: &Database, filter: &Filter) -> Result<Vec<TestSet>> {
 }
 
 pub fn describe(set: &TestSet) -> String {
+    if set.listed.is_some() {
+        return format!("the own tests of `{}`", set.setting.subject);
+    }
     format!("`{}` of subject `{}` at scope {}", set.routine, set.setting.subject, set.setting.scope)
 }
 
@@ -69,7 +75,14 @@ impl<'a> Tests<'a> {
             .map(|parameter| database.generation(&parameter.generation))
             .collect::<Result<_>>()?;
         let tapes = set.parameters.iter().map(|_| OnceCell::new()).collect();
-        Ok(Tests { database, set: set.clone(), generations, tapes, labels: database.labels(set)? })
+        Ok(Tests {
+            database,
+            set: set.clone(),
+            generations,
+            tapes,
+            labels: database.labels(set)?,
+            own: database.own_tests(&set.id)?,
+        })
     }
 
     pub fn tapes(&self, parameter: usize) -> Result<&Tapes> {
@@ -111,6 +124,20 @@ impl<'a> Tests<'a> {
             Ok((self.set.parameters[position].name.as_str(), doc))
         };
         tapes.iter().enumerate().map(input).collect()
+    }
+
+    /// A test's name if it is the crate's own, and else its inputs on one line.
+    pub fn summary(&self, test: u64) -> Result<String> {
+        self.own
+            .get(test as usize)
+            .map_or_else(|| Ok(on_one_line(&self.inputs(test)?)), |own| Ok(own.full_name()))
+    }
+
+    /// The same, on indented lines.
+    pub fn listing(&self, test: u64) -> Result<String> {
+        self.own
+            .get(test as usize)
+            .map_or_else(|| Ok(written(&self.inputs(test)?, 4)), |own| Ok(format!("    {}", own.full_name())))
     }
 
     /// The tests of the full suite.

@@ -79,9 +79,9 @@ pub fn verify(
         built
             .iter()
             .filter(|(_, switch)| judged.reached.contains(&switch.site))
-            .map(|(mutant, _)| mutant.function),
+            .filter_map(|(mutant, _)| mutant.function),
     );
-    let counted = built.iter().filter(|(mutant, _)| own.contains(&mutant.function));
+    let counted = built.iter().filter(|(mutant, _)| mutant.is_in(&own));
     let mutants =
         counted.map(|(seeded, switch)| (seeded.mutant.clone(), judged.kills.contains_key(switch))).collect();
     Ok(Verified { failed, mutants })

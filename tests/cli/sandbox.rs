@@ -190,6 +190,30 @@ impl Sandbox {
         rows.remove(0)
     }
 
+    /// The distinct statuses of a function's mutants that compile.
+    #[track_caller]
+    pub fn statuses(&self, function: &str) -> String {
+        let rows = self
+            .table("mutants")
+            .into_iter()
+            .filter(|row| row["function"] == *function && &row["status"] != "unviable");
+        Vec::from_iter(std::collections::BTreeSet::from_iter(rows.map(|row| row["status"].to_string())))
+            .join(" ")
+    }
+
+    /// The one mutant that makes this change.
+    #[track_caller]
+    pub fn mutant(&self, original: &str, replacement: &str) -> Row {
+        self.row("mutants", &[("original", original), ("replacement", replacement)])
+    }
+
+    /// A file outside the crate that does not exist yet, for its tests to write to.
+    pub fn outside(&self, name: &str) -> PathBuf {
+        let path = self.root.with_extension(name);
+        let _ = fs::remove_file(&path);
+        path
+    }
+
     /// One column of the listing of a suite's tests.
     pub fn listed(&self, flags: &str, column: &str) -> Vec<String> {
         let listing: serde_json::Value =

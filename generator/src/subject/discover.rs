@@ -8,6 +8,9 @@ use repok_source::syntax::one_line;
 use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, FunctionId, TypeId};
 
+/// How the error starts for a crate in which nothing is found to test.
+pub const NO_SUBJECT: &str = "no type of this crate has a checker with a known name";
+
 /// One subject for each type that the settings name or lead to, and one for each routine that has no type.
 /// Each comes with its name. `with` is the text of the helper file.
 pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<Vec<(String, Settings)>> {
@@ -196,8 +199,8 @@ fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
     }
     let example = largest.map_or("TYPE".into(), |id| names::type_name(krate, id));
     Err(if settings.checkers.is_empty() {
-        Error::usage("no type of this crate has a checker with a known name, such as `rep_ok`, `is_valid` or `check_invariants`")
-            .help(format!("name one, as in --type {example} --checker '|t| …'; or test a function with --routine"))
+        Error::usage(format!("{NO_SUBJECT}, such as `rep_ok`, `is_valid` or `check_invariants`"))
+            .help(format!("name one, as in --type {example} --checker '|t| …'; test a function with --routine; or score the crate's own tests with `repok mutate`"))
     } else {
         Error::usage("cannot tell which type the checker is for")
             .help(format!("name it, as in --type {example}"))

@@ -14,7 +14,7 @@ pub(crate) use calls::gives;
 pub use calls::{ByCalls, Making, closed_types, hollow};
 pub use checker::Checker;
 pub use code::Code;
-pub use discover::split;
+pub use discover::{NO_SUBJECT, split};
 pub use observers::Observer;
 pub(crate) use routine::Call;
 pub use routine::{Parameter, Passing, Routine};

@@ -27,7 +27,8 @@ const STABILITY_RUNS: u32 = 3;
 #[derive(Default)]
 pub(super) struct Resume {
     pub(super) at: u32,
-    pub(super) killed: Vec<Switch>,
+    /// Each with the position of its test.
+    pub(super) killed: Vec<(u32, Switch)>,
     /// A mutant to run before any other.
     pub(super) first: Option<Switch>,
     /// The tests on which the original ran out of steps.
@@ -127,6 +128,9 @@ struct Judge {
     /// By site, the arms that no test has killed yet. Bit 0 is set until the site is reached.
     live: Vec<Arms>,
     first: Option<Switch>,
+    /// In a matrix, kills retire no mutant. These are those of the test that is being taken up again.
+    is_matrix: bool,
+    known: Vec<Switch>,
     reached: Vec<(u32, Arms)>,
     expected: Vec<u8>,
 }
@@ -134,18 +138,23 @@ struct Judge {
 impl Judge {
     fn new(task: &Task, resume: &Resume) -> Judge {
         let mut judge = Judge { first: resume.first, ..Judge::default() };
-        if let Task::Judge { mutants, .. } = task {
+        if let Task::Judge { mutants, is_matrix, .. } = task {
+            judge.is_matrix = *is_matrix;
             for mutant in mutants {
                 judge.live.resize(judge.live.len().max(mutant.site as usize + 1), 0);
                 judge.live[mutant.site as usize] |= 1 << mutant.arm | 1;
                 switch::watch(mutant.site, true);
             }
         }
-        resume.killed.iter().for_each(|&mutant| judge.retire(mutant));
+        resume.killed.iter().for_each(|&(_, mutant)| judge.retire(mutant));
+        judge.known.extend(resume.killed.iter().filter(|kill| kill.0 == resume.at).map(|kill| kill.1));
         judge
     }
 
     fn retire(&mut self, mutant: Switch) {
+        if self.is_matrix {
+            return;
+        }
         let live = &mut self.live[mutant.site as usize];
         *live &= !(1 << mutant.arm);
         switch::watch(mutant.site, *live > 1);
@@ -158,7 +167,7 @@ impl Judge {
         // A site that the panic cut short has not said what its mutants would change.
         let panicked = runner.trial.panicked();
         std::mem::swap(&mut self.expected, &mut runner.trial.sink.bytes);
-        let first = self.first.take();
+        let (first, known) = (self.first.take(), std::mem::take(&mut self.known));
         if let Some(mutant) = first {
             self.attempt(runner, mutant, steps, panicked, compare_results);
         }
@@ -169,7 +178,11 @@ impl Judge {
                 runner.progress.log(Event::Reached { site });
             }
             let mut arms = self.live[site as usize] & if panicked { ALL } else { infected };
-            first.iter().filter(|first| first.site == site).for_each(|first| arms &= !(1 << first.arm));
+            first
+                .iter()
+                .chain(&known)
+                .filter(|done| done.site == site)
+                .for_each(|done| arms &= !(1 << done.arm));
             while arms != 0 {
                 self.attempt(
                     runner,

@@ -4,7 +4,7 @@
 
 use super::batch::{self, Resume};
 use super::{Routine, Values};
-use crate::protocol::{Batch, Event, Fault, Switch};
+use crate::protocol::{Batch, Event, Fault, Switch, Task};
 use crate::sys::{self, Child};
 use crate::wire::{Reader, Wire};
 use std::collections::{HashMap, HashSet};
@@ -153,9 +153,12 @@ impl Supervisor {
                 }
             }
             resume.killed.extend(events[known..].iter().filter_map(|event| match event {
-                Event::Kill { mutant, .. } => Some(*mutant),
+                Event::Kill { at, mutant, .. } => Some((*at, *mutant)),
                 _ => None,
             }));
+            if let Task::Judge { is_matrix: true, .. } = batch.task {
+                resume.killed.retain(|kill| kill.0 == resume.at);
+            }
         }
         self.hung = resume.hung;
         Ok(events)

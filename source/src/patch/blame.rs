@@ -24,6 +24,12 @@ pub struct Span {
     pub label: String,
 }
 
+impl Span {
+    pub fn is_in(&self, file: &Rendered) -> bool {
+        Path::new(&file.path) == crate::load::normalized(Path::new(&self.file))
+    }
+}
+
 enum Blame {
     Arm(SiteId, u8),
     /// Deletions that cannot compile.
@@ -83,10 +89,15 @@ impl Patch {
         !blames.is_empty()
     }
 
+    /// Gives `const` back to the functions that an error, in any crate, needs at compile time. False if there are none.
+    pub fn keep_const(&mut self, complaint: &Complaint) -> bool {
+        let sites = self.needed_const(complaint);
+        sites.iter().for_each(|&id| self.demote(id));
+        !sites.is_empty()
+    }
+
     fn blame(&self, files: &[Rendered], complaint: &Complaint) -> Option<Blame> {
-        let find = |span: &Span| {
-            files.iter().find(|file| Path::new(&file.path) == crate::load::normalized(Path::new(&span.file)))
-        };
+        let find = |span: &Span| files.iter().find(|file| span.is_in(file));
         let (file, span) = complaint.spans.iter().find_map(|span| Some((find(span)?, span)))?;
         let others = || complaint.spans.iter().filter(|other| other.file == span.file);
         let origin = file.origin(span.range.start)?;

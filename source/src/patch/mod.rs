@@ -119,6 +119,8 @@ pub enum Fate {
 
 #[derive(Clone, Debug, Default)]
 pub struct Patch {
+    /// What its first site is called at run time, so that the patches of several crates can share a build.
+    pub first: u32,
     sites: Vec<Site>,
     pub states: Vec<State>,
 }
@@ -133,6 +135,16 @@ impl Patch {
     /// The id that the next site will get.
     pub fn next_id(&self) -> SiteId {
         SiteId(self.sites.len() as u32)
+    }
+
+    /// Of its sites, whatever their states.
+    pub fn digest(&self) -> String {
+        repok_model::id::Digest::of(self.sites.iter().map(|site| format!("{site:?}"))).finish()
+    }
+
+    /// What a site is called at run time.
+    pub fn number(&self, id: SiteId) -> u32 {
+        self.first + id.0
     }
 
     /// Whether a site stands at its first form.

@@ -1,0 +1,164 @@
+//! Reads which lines a unified diff has changed. It may hold any bytes.
+
+use crate::{Error, Result};
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Diff(BTreeMap<String, Changes>);
+
+/// By the lines of the new file.
+#[derive(Debug, Default, PartialEq)]
+pub struct Changes {
+    added: BTreeMap<u32, Vec<u8>>,
+    /// The lines before which some were removed.
+    removed_before: Vec<u32>,
+}
+
+impl Diff {
+    pub fn parse(bytes: &[u8]) -> Result<Diff> {
+        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+        let (mut diff, mut file, mut is_diff) =
+            (Diff::default(), String::new(), bytes.trim_ascii().is_empty());
+        let (mut line, mut old_left, mut new_left) = (0, 0, 0);
+        for (text, number) in bytes.split(|&byte| byte == b'\n').zip(1..) {
+            let text = text.strip_suffix(b"\r").unwrap_or(text);
+            if old_left > 0 || new_left > 0 {
+                let changes = diff.0.entry(file.clone()).or_default();
+                let (old, new) = match text.split_first() {
+                    Some((b'\\', _)) => continue,
+                    Some((b'+', rest)) => {
+                        changes.added.insert(line, rest.into());
+                        (0, 1)
+                    }
+                    Some((b'-', _)) => {
+                        changes.removed_before.push(line);
+                        (1, 0)
+                    }
+                    Some((b' ', _)) | None => (1, 1),
+                    Some(_) => return Err(malformed(number, "a hunk ends early")),
+                };
+                let left = u32::checked_sub(old_left, old).zip(u32::checked_sub(new_left, new));
+                (old_left, new_left) =
+                    left.ok_or_else(|| malformed(number, "a hunk has more lines than it says"))?;
+                line = line.saturating_add(new);
+            } else if let Some(name) = text.strip_prefix(b"+++ ") {
+                (file, is_diff) = (path(name), true);
+            } else if text.starts_with(b"@@") {
+                let ranges = hunk(&String::from_utf8_lossy(text))
+                    .ok_or_else(|| malformed(number, "this is no header of a hunk"))?;
+                (old_left, line, new_left) = ranges;
+            } else {
+                is_diff |= text.starts_with(b"diff ");
+            }
+        }
+        if is_diff { Ok(diff) } else { Err(malformed(1, "it names no file")) }
+    }
+
+    /// The changes to a file, which is given by its absolute path. A diff's paths may start at any folder above it.
+    pub fn of(&self, file: &str) -> Option<&Changes> {
+        let ends_it = |path: &str| {
+            !path.is_empty()
+                && file.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+        };
+        let is_it = |path: &str| {
+            ends_it(path) || path.split_once('/').is_some_and(|(side, rest)| side.len() == 1 && ends_it(rest))
+        };
+        self.0
+            .iter()
+            .filter(|(path, _)| is_it(path))
+            .max_by_key(|(path, _)| path.len())
+            .map(|(_, changes)| changes)
+    }
+}
+
+impl Changes {
+    /// Whether one of these lines is new, or stands beside a removal.
+    pub fn touch(&self, lines: RangeInclusive<u32>) -> bool {
+        let is_beside = |&next: &u32| {
+            !self.added.contains_key(&next)
+                && (lines.contains(&next) || lines.contains(&next.saturating_sub(1)))
+        };
+        self.added.range(lines.clone()).next().is_some() || self.removed_before.iter().any(is_beside)
+    }
+
+    /// The first added line that a file does not have.
+    pub fn mismatch(&self, text: &str) -> Option<u32> {
+        let lines: Vec<&str> = text.lines().collect();
+        let has = |line: u32, added: &[u8]| {
+            lines.get((line as usize).wrapping_sub(1)).is_some_and(|own| own.as_bytes() == added)
+        };
+        self.added.iter().find(|(line, added)| !has(**line, added)).map(|(line, _)| *line)
+    }
+}
+
+fn malformed(line: u32, why: &str) -> Error {
+    Error::usage(format!("the diff cannot be read at line {line}: {why}"))
+        .help("write it with `git diff --no-color` or `diff -u`")
+}
+
+/// The old length, the first new line and the new length.
+fn hunk(header: &str) -> Option<(u32, u32, u32)> {
+    let mut words = header.strip_prefix("@@ ")?.split(' ');
+    let mut range = |sign| {
+        let text = words.next()?.strip_prefix(sign)?;
+        let (start, len) = text.split_once(',').unwrap_or((text, "1"));
+        start.parse::<u32>().ok().zip(len.parse::<u32>().ok())
+    };
+    let ((_, old), (start, new)) = (range('-')?, range('+')?);
+    // An empty range is given by the line before it.
+    Some((old, start.saturating_add((new == 0).into()), new))
+}
+
+/// Git quotes a name that has unusual bytes, and `diff` adds a time after a tab.
+fn path(text: &[u8]) -> String {
+    let text = text.split(|&byte| byte == b'\t').next().unwrap_or_default();
+    let Some(mut rest) = text.strip_prefix(b"\"").and_then(|open| open.strip_suffix(b"\"")) else {
+        return String::from_utf8_lossy(text).into();
+    };
+    let mut bytes = Vec::new();
+    while let Some((byte, after)) = match rest {
+        [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..] => {
+            Some(((a & 7) << 6 | (b & 7) << 3 | c & 7, after))
+        }
+        [b'\\', b't', after @ ..] => Some((b'\t', after)),
+        [b'\\', byte, after @ ..] | [byte, after @ ..] => Some((*byte, after)),
+        [] => None,
+    } {
+        bytes.push(byte);
+        rest = after;
+    }
+    String::from_utf8_lossy(&bytes).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DIFF: &[u8] = b"diff --git a/logo.png b/logo.png\nBinary files differ\n\
+        --- a/notes.txt\n+++ b/notes.txt\n@@ -1 +1 @@\n-caf\xe9\n+++ caf\xe9\n\\ No newline at end of file\n\
+        --- a/old.rs\n+++ \"b/src/\\303\\251.rs\"\n@@ -2,3 +2,3 @@ fn f() {\n a\n-b\n+c\n\n@@ -9 +8,0 @@\n-gone\n";
+
+    #[test]
+    fn changed_lines_are_found_among_other_files() {
+        let diff = Diff::parse(DIFF).unwrap();
+        let changes = diff.of("/home/crate/src/é.rs").unwrap();
+        assert_eq!(Vec::from_iter((1..12).filter(|&line| changes.touch(line..=line))), [3, 8, 9]);
+        assert_eq!([changes.mismatch("\na\nc\n"), changes.mismatch("\na\nb\n")], [None, Some(3)]);
+        assert!(diff.of("/home/crate/src/old.rs").is_none() && diff.of("/home/crate/xsrc/é.rs").is_none());
+    }
+
+    #[test]
+    fn no_damage_to_a_diff_makes_it_panic_and_other_text_is_refused() {
+        let mut rng = crate::rng::Rng(1);
+        let refused = (0..3000).filter(|_| {
+            let mut bytes = DIFF.to_vec();
+            (0..3).for_each(|_| {
+                bytes[rng.below(DIFF.len() as u64) as usize] = b"@+-\\ \n\"09,"[rng.below(10) as usize]
+            });
+            Diff::parse(&bytes).is_err()
+        });
+        assert!((1..3000).contains(&refused.count()));
+        assert!(Diff::parse(b"some notes").is_err() && Diff::parse(b"\n").is_ok());
+    }
+}

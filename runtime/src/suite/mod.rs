@@ -1,0 +1,9 @@
+//! The runtime of a crate's own tests, which run in processes and threads of their own.
+//!
+//! `root.rs` builds these modules as a crate by themselves. They stand here too, for repok's side of the
+//! [`channel`], and so that they are checked with the rest.
+
+pub mod channel;
+pub mod probe;
+pub mod steps;
+pub mod switch;

@@ -1,0 +1,21 @@
+//! The root of the small runtime that a crate's own tests are linked with. It has the modules that instrumented
+//! code names, and no search.
+
+#![allow(dead_code)]
+
+pub mod channel;
+#[path = "../decision.rs"]
+mod decision;
+#[path = "../infect.rs"]
+pub mod infect;
+pub mod probe;
+pub mod steps;
+pub mod switch;
+
+pub extern crate std;
+
+/// Runs before `main`, in every program that has instrumented code.
+#[used]
+#[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array"))]
+static OPEN: extern "C" fn() = channel::open;

@@ -1,0 +1,67 @@
+//! The mutant switch, which stays as it is for the life of a process.
+//!
+//! Tests are mostly built without optimisation, so nothing here is inlined into them.
+
+use super::channel::{self, Orders, WATCHING};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub type Arms = u16;
+pub const ALL: Arms = Arms::MAX;
+
+/// The mutant, as in the orders, or `WATCHING`.
+static STATE: AtomicU64 = AtomicU64::new(0);
+
+pub(super) fn set(orders: &Orders) {
+    STATE.store(orders.mutant, Relaxed);
+}
+
+#[inline(never)]
+pub fn on(site: u32) -> u8 {
+    on_noting(site, || ALL)
+}
+
+#[inline(never)]
+pub fn keep(site: u32) -> bool {
+    on(site) == 0
+}
+
+#[cold]
+pub fn no_arm() -> ! {
+    unreachable!("the switch chose an arm that was not built")
+}
+
+/// The arm to take, unless what the site's mutants would change has to be worked out.
+#[inline(never)]
+pub fn settled(site: u32) -> Option<u8> {
+    (STATE.load(Relaxed) != WATCHING).then(|| on(site))
+}
+
+#[inline]
+pub fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {
+    match STATE.load(Relaxed) {
+        WATCHING => note(site, infected()),
+        mutant if mutant >> 8 == u64::from(site) => return mutant as u8,
+        _ => {}
+    }
+    0
+}
+
+#[inline(never)]
+pub(super) fn note(site: u32, arms: Arms) {
+    let arms = u32::from(arms | 1);
+    if let Some(site) = channel::site(site).filter(|site| site.arms.load(Relaxed) & arms != arms) {
+        site.arms.fetch_or(arms, Relaxed);
+    }
+}
+
+/// Counts the start of an evaluation as 1, and its end as -1.
+#[inline]
+pub fn pending(site: u32, change: i32) {
+    if let Some(site) = channel::site(site) {
+        site.pending.fetch_add(change, Relaxed);
+    }
+}
+
+/// What a `debug_assert!` calls is mutated like any other code.
+#[inline(always)]
+pub fn unwatched() {}

@@ -1,0 +1,195 @@
+//! The scores of one command: how they are shown, and which exit code they give.
+
+use super::living::{self, Annotations};
+use super::{report, rows_with};
+use crate::engine::own::Stored;
+use crate::engine::program::Mutated;
+use crate::engine::stored::Tests;
+use crate::engine::{failures, scoring};
+use crate::{Context, Exit};
+use repok_data::{Database, Findings};
+use repok_model::criterion::Percent;
+use repok_model::id::MutantId;
+use repok_model::mutant::{Mutant, Oracle, Score, Status};
+use repok_model::suite::{FULL, Filter, Suite, TestSet};
+use repok_model::table::Table;
+use repok_model::{Result, counted};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+/// The scores of one command, stored routine by routine.
+#[derive(Default)]
+pub struct Scored {
+    /// Each suite's id, with the oracle that it was scored under.
+    suites: BTreeMap<String, &'static str>,
+    /// By the suites' name: whether the tests of any routine kill each mutant.
+    distinct: BTreeMap<String, BTreeMap<MutantId, bool>>,
+    notes: Vec<String>,
+    /// Each mutant, with the best status that any suite gave it.
+    mutants: BTreeMap<MutantId, (Mutant, Status)>,
+    /// The folder that their files are below.
+    root: PathBuf,
+    /// The files of which every mutant is among them.
+    whole_files: BTreeSet<String>,
+    pub is_matrix: bool,
+}
+
+impl Scored {
+    /// Scores some suites of a routine, stores the findings, and shows its failures at once.
+    pub fn add(
+        &mut self,
+        context: &Context,
+        database: &Database,
+        mutated: &Mutated,
+        set: &TestSet,
+        suites: &[Suite],
+        oracle: Oracle,
+    ) -> Result<()> {
+        let (tests, plan) = (Tests::load(database, set)?, mutated.program.plan);
+        let fingerprint = plan.routine_fingerprint(&plan.subject.routines[mutated.program.find(set)?]);
+        if fingerprint != set.fingerprint {
+            let text = format!(
+                "the code has changed since the tests of `{}` were generated; if the checker has, run `repok generate` again",
+                set.routine
+            );
+            context.console.warning(&text, None);
+        }
+        let found = |shown: Vec<failures::Shown>| {
+            failures::show(context, database.path(), &tests, &shown);
+            let failures = shown.into_iter().map(|shown| shown.failure).collect();
+            database.put_findings(&set.id, &fingerprint, &Findings { failures, ..Findings::default() })
+        };
+        let mut findings = scoring::score(context, mutated, &tests, suites, oracle, &found)?;
+        for (suite, (_, score)) in suites.iter().zip(&mut findings.scores).filter(|_| self.is_matrix) {
+            scoring::add_matrix(context, mutated, &tests, suite, score)?;
+        }
+        database.put_findings(&set.id, &fingerprint, &findings)?;
+        for (suite, (_, score)) in suites.iter().zip(&findings.scores) {
+            self.note(&plan.project.workspace_root, suite, score, &findings.mutants);
+        }
+        self.notes.extend(findings.notes.iter().map(|note| format!("note: for `{}`, {note}", set.routine)));
+        Ok(())
+    }
+
+    /// Adds those of a crate's own suites.
+    pub fn add_own(
+        &mut self,
+        database: &Database,
+        root: &Path,
+        stored: &Stored,
+        suites: &[Suite],
+    ) -> Result<()> {
+        for suite in suites {
+            let score = if suite.rule.is_some() {
+                stored.score_part(database, suite)?
+            } else {
+                Some(stored.score.clone())
+            };
+            score.iter().for_each(|score| self.note(root, suite, score, &stored.mutants));
+        }
+        if stored.set.setting.bounds.is_empty() {
+            self.whole_files.extend(stored.mutants.iter().map(|mutant| mutant.location.file.clone()));
+        }
+        let filter = Filter {
+            subjects: vec![stored.set.setting.subject.clone()],
+            routines: vec![stored.set.routine.clone()],
+            scope: None,
+        };
+        let notes = database.table("notes", &filter)?;
+        self.notes.extend(notes.rows.iter().map(|row| format!("note: {}", notes.cell(row, "note"))));
+        Ok(())
+    }
+
+    fn note(&mut self, root: &Path, suite: &Suite, score: &Score, mutants: &[Mutant]) {
+        root.clone_into(&mut self.root);
+        self.suites.insert(suite.id.0.clone(), score.oracle.name());
+        let (distinct, by_id) = (
+            self.distinct.entry(suite.name.clone()).or_default(),
+            BTreeMap::from_iter(mutants.iter().map(|own| (&own.id, own))),
+        );
+        for verdict in &score.verdicts {
+            if verdict.status.is_killed() || verdict.status.is_alive() {
+                *distinct.entry(verdict.mutant.clone()).or_default() |= verdict.status.is_killed();
+            }
+            let (_, best) = self
+                .mutants
+                .entry(verdict.mutant.clone())
+                .or_insert_with(|| (by_id[&verdict.mutant].clone(), verdict.status));
+            *best = verdict.status.min(*best);
+        }
+    }
+
+    /// Shows the mutants that no suite kills and the baseline does not accept. Under a baseline, they fail the run.
+    pub fn show_living(&self, context: &Context, annotations: Annotations) -> Result<()> {
+        let mut accepted = context.accepted.borrow_mut();
+        let mut all = Vec::from_iter(self.mutants.values().map(|(mutant, status)| (mutant, *status)));
+        all.sort_by_key(|(mutant, _)| (&mutant.location, &mutant.operator, &mutant.replacement));
+        let (known, new): (Vec<_>, Vec<_>) =
+            all.iter().filter(|own| own.1.is_alive()).partition(|own| accepted.accepts(own.0));
+        living::show(context, &self.root, &all, &new, annotations);
+        let is_stale = |id: &MutantId, file: &str| {
+            self.mutants.get(id).map_or(self.whole_files.contains(file), |own| own.1.is_killed())
+        };
+        let stale = accepted.finish(is_stale)? as u64;
+        if accepted.path().is_some() {
+            let stale = if stale > 0 {
+                format!(
+                    " It lists {} that died or went; --update-baseline drops those.",
+                    counted(stale, "mutant")
+                )
+            } else {
+                String::new()
+            };
+            context.console.say(&format!(
+                "\nThe baseline accepts {}; new ones: {}.{stale}",
+                counted(known.len() as u64, "live mutant"),
+                new.len()
+            ));
+            context.raise(if new.is_empty() { Exit::Done } else { Exit::ScoreMissed });
+        }
+        Ok(())
+    }
+
+    /// Prints the comparison of the suites, and returns their rows of the `scores` table.
+    pub fn print(&self, context: &Context, database: &Database) -> Result<Table> {
+        failures::advise(context);
+        let all = rows_with(database, "scores", "suite_id", self.suites.keys())?;
+        let is_new = |row: &&Vec<_>| {
+            self.suites.get(&all.cell(row, "suite_id").to_string())
+                == Some(&all.cell(row, "oracle").to_string().as_str())
+        };
+        let scores = Table { rows: all.rows.iter().filter(is_new).cloned().collect(), ..all.clone() };
+        report::print_scores(context, &scores);
+        if let Some((_, killed, mutants)) =
+            self.totals().find(|total| total.0 == FULL && self.suites.len() > self.distinct.len())
+        {
+            context.console.say(&format!(
+                "The tables count a mutant once for each routine that has it. Of the {}, `{FULL}` kills {killed}.",
+                counted(mutants, "distinct mutant")
+            ));
+        }
+        self.notes.iter().for_each(|note| context.console.say(note));
+        Ok(scores)
+    }
+
+    /// Each name of a suite, with the distinct mutants that it kills and that it has.
+    fn totals(&self) -> impl Iterator<Item = (&str, u64, u64)> {
+        let killed = |mutants: &BTreeMap<MutantId, bool>| {
+            mutants.values().filter(|&&is_killed| is_killed).count() as u64
+        };
+        self.distinct
+            .iter()
+            .map(move |(suite, mutants)| (suite.as_str(), killed(mutants), mutants.len() as u64))
+    }
+
+    pub fn gate(&self, context: &Context, least: Percent) {
+        for (suite, killed, mutants) in
+            self.totals().filter(|&(_, killed, mutants)| !least.is_met_by(killed, mutants))
+        {
+            context.console.say(&format!(
+                "`{suite}` kills {killed} of {mutants} mutants, which is less than --min-score {least}."
+            ));
+            context.raise(Exit::ScoreMissed);
+        }
+    }
+}

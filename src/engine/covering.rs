@@ -1,0 +1,133 @@
+//! The criterion `mutation`: the fewest or the quickest tests that kill all that a suite kills.
+
+use super::own::{Patterns, Stored};
+use super::program::Mutated;
+use super::stored::Tests;
+use crate::Context;
+use repok_harness::Job;
+use repok_model::criterion::Cover;
+use repok_model::id::TestId;
+use repok_model::protocol::Switch;
+use repok_model::suite::Sequence;
+use repok_model::{Error, Result, counted};
+use repok_reducer::{Covered, Kills};
+use serde_json::json;
+use std::collections::{BTreeMap, HashMap};
+
+/// Times are weighed in units of this many seconds.
+const TICK: f64 = 1e-4;
+
+fn sorted(tests: &dyn Sequence) -> Vec<u64> {
+    let mut all = Vec::from_iter((0..tests.size()).map(|position| tests.test(position)));
+    all.sort_unstable();
+    all
+}
+
+/// Covers the kills of the tests `from` of a crate's own.
+pub fn of_own(
+    context: &Context,
+    stored: &Stored,
+    tests: &Tests,
+    from: &dyn Sequence,
+    wanted: &Cover,
+) -> Result<Vec<u64>> {
+    let (numbers, pins) = (sorted(from), Patterns::new(&wanted.pins)?);
+    let own = Vec::from_iter(numbers.iter().map(|&number| &tests.own[number as usize]));
+    if let Some(glob) = pins.unused(&Vec::from_iter(own.iter().flat_map(|test| test.names()))) {
+        return Err(Error::usage(format!("--pin `{glob}` names no test of the suite"))
+            .help("`repok report --table tests` lists them"));
+    }
+    let killers =
+        Kills::of(&stored.score).ok_or_else(|| Error::bug("a score has no matrix"))?.killers(&numbers);
+    let costs = Vec::from_iter(
+        own.iter()
+            .map(|test| if wanted.is_by_time { ((test.seconds / TICK).round() as u64).max(1) } else { 1 }),
+    );
+    let pinned =
+        Vec::from_iter(own.iter().zip(0..).filter(|(test, _)| pins.fit(&test.names())).map(|own| own.1));
+    Ok(choose(context, &stored.set.setting.subject, &numbers, (&killers, &costs, &pinned), wanted.is_by_time))
+}
+
+/// Covers those of generated tests. Of the tests with the same kills, only the first is a candidate.
+pub fn of_generated(
+    context: &Context,
+    mutated: &Mutated,
+    tests: &Tests,
+    from: &dyn Sequence,
+    wanted: &Cover,
+) -> Result<Vec<u64>> {
+    let mutants = Vec::from_iter(
+        mutated.mutants.iter().filter_map(|mutant| mutant.switch(&mutated.program.patch).ok()),
+    );
+    let pins = wanted.pins.iter().map(|pin| pin.parse()).collect::<Result<Vec<TestId>>>()?;
+    let pins = Vec::from_iter(pins.into_iter().filter(|pin| pin.set == tests.set.id).map(|pin| pin.index));
+    if let Some(index) =
+        pins.iter().find(|&&pin| !(0..from.size()).any(|position| from.test(position) == pin))
+    {
+        return Err(Error::usage(format!("--pin {}-{index} names no test of the suite", tests.set.id))
+            .help("`repok show --suite NAME` lists them"));
+    }
+    let mut pool = mutated.program.load(context, tests)?.pool;
+    let mut rows: BTreeMap<u64, Vec<Switch>> = BTreeMap::new();
+    // Results that differ from run to run kill nothing.
+    for compare_results in [true, false] {
+        let (mut firsts, progress) =
+            (HashMap::new(), context.console.progress("Mutating", &tests.set.routine, from.size()));
+        rows = pins.iter().map(|&pin| (pin, Vec::new())).collect();
+        let add = |test: u64, kills: &[(Switch, _)]| {
+            let kills = Vec::from_iter(kills.iter().map(|kill| kill.0));
+            rows.get_mut(&test).into_iter().for_each(|pinned| pinned.clone_from(&kills));
+            firsts.entry(kills).and_modify(|first: &mut u64| *first = test.min(*first)).or_insert(test);
+        };
+        let job = Job { tests: from, count: from.size(), mutants: &mutants, exhaustive: true };
+        let is_stable = pool.matrix(&job, compare_results, add, |amount| progress.advance(amount))?;
+        rows.extend(firsts.into_iter().map(|(kills, test)| (test, kills)));
+        if is_stable {
+            break;
+        }
+    }
+    let mut killers: BTreeMap<Switch, Vec<u32>> = BTreeMap::new();
+    rows.values().zip(0..).for_each(|(kills, row)| {
+        kills.iter().for_each(|&mutant| killers.entry(mutant).or_default().push(row))
+    });
+    let numbers = Vec::from_iter(rows.into_keys());
+    let pinned = Vec::from_iter(numbers.iter().zip(0..).filter(|own| pins.contains(own.0)).map(|own| own.1));
+    Ok(choose(
+        context,
+        &tests.set.routine,
+        &numbers,
+        (&Vec::from_iter(killers.into_values()), &vec![1; numbers.len()], &pinned),
+        false,
+    ))
+}
+
+/// Says how good the choice is known to be.
+fn choose(
+    context: &Context,
+    name: &str,
+    numbers: &[u64],
+    (killers, costs, pinned): (&[Vec<u32>], &[u64], &[u32]),
+    is_by_time: bool,
+) -> Vec<u64> {
+    let Covered { tests, cost, lower_bound } =
+        repok_reducer::cover(killers, costs, pinned, &|| context.control.check().is_err());
+    let amount =
+        |cost: u64| if is_by_time { format!("{:.4} s", cost as f64 * TICK) } else { counted(cost, "test") };
+    let (kept, kills) = (counted(tests.len() as u64, "test"), counted(killers.len() as u64, "kill"));
+    let time = if is_by_time { format!(", in {}", amount(cost)) } else { String::new() };
+    let proof = match (lower_bound == cost, is_by_time) {
+        (true, true) => "No such suite is quicker".into(),
+        (true, false) => "No such suite is smaller".into(),
+        (false, _) => {
+            format!("The search stopped at its limit; no such suite takes less than {}", amount(lower_bound))
+        }
+    };
+    let scale = if is_by_time { TICK } else { 1.0 };
+    let fields = json!({ "of": name, "tests": tests.len(), "kills": killers.len(), "cost": cost as f64 * scale, "lower_bound": lower_bound as f64 * scale });
+    context.console.result(
+        "cover",
+        &format!("`{name}` keeps all {kills} with {kept}{time}. {proof}."),
+        fields,
+    );
+    tests.into_iter().map(|position| numbers[position as usize]).collect()
+}

@@ -1,0 +1,73 @@
+//! Judges the mutants that cannot share the build, each in a build of its own.
+
+use super::judging::Ledger;
+use crate::Context;
+use repok_harness::suite::{Builder, Case, Stage, Stand, Surveyed, Verdicts};
+use repok_model::cargo::OwnTest;
+use repok_model::mutant::{Mutant, Status};
+use repok_model::{Error, Result, counted};
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::OnceLock;
+
+pub(super) fn judge(
+    context: &Context,
+    builder: &mut Builder,
+    (tests, survey): (&[OwnTest], &[Surveyed]),
+    mutants: Vec<(&Mutant, &mut Result<Verdicts, Status>)>,
+    ledger: &mut Ledger,
+    is_matrix: bool,
+) -> Result<()> {
+    let judges = tests.iter().zip(0u32..).filter(|(_, number)| survey[*number as usize].can_judge());
+    let numbers: HashMap<String, u32> =
+        judges.clone().map(|(test, number)| (test.full_name(), number)).collect();
+    context.console.status("Building", &format!("{} alone", counted(mutants.len() as u64, "mutant")));
+    let progress = context.console.progress("Mutating", "one build each", mutants.len() as u64);
+    for (mutant, outcome) in mutants {
+        let path = &mutant.location.file;
+        let text = ledger.own.workspace.text(Path::new(path)).and_then(|text| mutant.applied(&text));
+        let text = text.ok_or_else(|| {
+            Error::usage(format!("`{path}` has changed during the run")).help("run the command again")
+        })?;
+        let mut verdicts =
+            Verdicts { entered: ledger.memory.all_functions(), ..ledger.memory.get(&mutant.id) };
+        verdicts.cells.retain(|&test, _| survey[test as usize].can_judge());
+        let mut is_viable = true;
+        for stage in builder.stages() {
+            let is_open = |(test, number): (&OwnTest, u32)| {
+                test.is_doctest == (stage == Stage::Doctests) && !verdicts.cells.contains_key(&number)
+            };
+            let is_needed =
+                judges.clone().any(is_open) || (verdicts.cells.is_empty() && stage == Stage::Programs);
+            if !is_needed || (!is_matrix && verdicts.kills().next().is_some()) {
+                continue;
+            }
+            let Some(mut built) = builder.build_alone(path, text.clone(), stage)? else {
+                is_viable = false;
+                break;
+            };
+            built.retain(|test| numbers.contains_key(&test.full_name()));
+            let number = |test: &OwnTest| numbers[&test.full_name()];
+            let (own, done) = (
+                Vec::from_iter(built.tests.iter().map(|test| survey[number(test) as usize].clone())),
+                OnceLock::new(),
+            );
+            let case = |_| Case {
+                switch: None,
+                tests: Vec::from_iter(0..own.len() as u32),
+                known: Verdicts::default(),
+            };
+            Stand::new(builder, &built)?
+                .judge((&own, 0), (1, case), is_matrix, |_, verdicts| drop(done.set(verdicts)))?;
+            let cells = done.into_inner().unwrap_or_default().cells.into_iter();
+            verdicts.cells.extend(cells.map(|(test, status)| (number(&built.tests[test as usize]), status)));
+            verdicts.cells.extend(built.broken.iter().map(|(test, _)| (number(test), Some(Status::Killed))));
+        }
+        if is_viable {
+            ledger.put(&mutant.id, &verdicts);
+        }
+        *outcome = if is_viable { Ok(verdicts) } else { Err(Status::Unviable) };
+        progress.advance(1);
+    }
+    Ok(())
+}

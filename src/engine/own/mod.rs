@@ -1,0 +1,157 @@
+//! A crate's own tests: their score, and their classes.
+
+mod alone;
+mod classes;
+mod crates;
+mod judging;
+mod memory;
+mod selection;
+
+pub use classes::classify;
+pub use crates::Crates;
+pub use judging::{Judged, Options, judge};
+pub use selection::Patterns;
+
+use super::scoring::DRAWS;
+use super::stored::Tests;
+use crate::Context;
+use crate::config::{self, Config};
+use repok_data::{Database, Findings};
+use repok_harness::suite::Workspace;
+use repok_model::cargo::{CARGO, Mutation};
+use repok_model::id::{Digest, Fingerprint};
+use repok_model::mutant::{Mutant, Oracle, Score};
+use repok_model::settings::{Origin, Recipe};
+use repok_model::suite::{Filter, Suite, TestSet};
+use repok_model::values::Setting;
+use repok_model::{Error, Result};
+use repok_reducer::Kills;
+use selection::Selection;
+use std::path::Path;
+
+/// What stands in the `routine` column for a crate's own tests.
+const ROUTINE: &str = "*";
+
+/// A workspace, and what is to be mutated in it.
+pub struct Own {
+    pub workspace: Workspace,
+    selection: Selection,
+}
+
+/// The stored score of all the tests.
+pub struct Stored {
+    pub set: TestSet,
+
+    pub mutants: Vec<Mutant>,
+    pub score: Score,
+}
+
+impl Own {
+    /// With the settings of `repok.toml` under those of the flags.
+    pub fn open(context: &Context, origin: &Origin, flags: Mutation) -> Result<Own> {
+        Own::configured(context, origin, |folders| {
+            let configs = folders.iter().map(|folder| Config::read(folder)).collect::<Result<Vec<_>>>()?;
+            Ok(configs.into_iter().find_map(|config| config.mutate).unwrap_or_default().overridden_by(flags))
+        })
+    }
+
+    /// With the settings that these tests were last scored under.
+    pub fn reopen(context: &Context, origin: &Origin, set: &TestSet) -> Result<Own> {
+        Own::configured(context, origin, |_| Ok(set.recipe.mutation.clone().unwrap_or_default()))
+    }
+
+    fn configured(
+        context: &Context,
+        origin: &Origin,
+        configure: impl FnOnce(&[&Path]) -> Result<Mutation>,
+    ) -> Result<Own> {
+        let mut files = Vec::from_iter(context.accepted.borrow().path().map(Path::to_path_buf));
+        let mut workspace = Workspace::open(origin, |folders| {
+            files.extend(folders.iter().map(|folder| folder.join(config::FILE)));
+            configure(folders)
+        })?;
+        files.iter().chain(&workspace.settings.in_diff.clone()).for_each(|file| workspace.disregard(file));
+        let selection = Selection::new(&workspace.settings, context.accepted.borrow().failing())?;
+        Ok(Own { workspace, selection })
+    }
+
+    fn fingerprint(&self) -> Fingerprint {
+        let mut digest = Digest::of(self.workspace.files().iter().map(|file| format!("{file:?}")));
+        digest.add(format!("{:?} {:?}", self.workspace.settings, self.workspace.origin.package));
+        [memory::identity(), self.workspace.surroundings(), self.selection.digest()]
+            .into_iter()
+            .for_each(|part| digest.add(part));
+        digest.finish()
+    }
+
+    /// Scores all the tests, unless the database has that score of the same files.
+    pub fn score(&self, context: &Context, database: &Database, options: Options) -> Result<Stored> {
+        let (workspace, fingerprint) = (&self.workspace, self.fingerprint());
+        let sets = database.test_sets(&Filter::default())?;
+        let known = sets.into_iter().find(|set| {
+            set.listed.is_some() && set.fingerprint == fingerprint && set.setting.subject == workspace.name
+        });
+        let known =
+            known.filter(|_| options.reuses).map(|set| Stored::load(database, set)).transpose()?.flatten();
+        if let Some(stored) = known.filter(|stored| stored.score.matrix.is_some() || !options.is_matrix) {
+            context.console.status("Reusing", "every verdict, since no file has changed");
+            return Ok(stored);
+        }
+        let Judged { tests, mutants, score, notes } = judge(context, self, options)?;
+        let setting = Setting {
+            subject: workspace.name.clone(),
+            scope: 0,
+            bounds: workspace.settings.describe(),
+            method: CARGO.into(),
+        };
+        let names = tests.iter().map(|test| test.full_name());
+        let set = TestSet {
+            id: Digest::of(
+                [CARGO.into(), setting.subject.clone(), setting.bounds.clone()].into_iter().chain(names),
+            )
+            .finish(),
+            setting,
+            routine: ROUTINE.into(),
+            parameters: Vec::new(),
+            listed: Some(tests.len() as u64),
+            filtered: false,
+            recipe: Recipe {
+                package: workspace.name.clone(),
+                origin: workspace.origin.clone(),
+                settings: Default::default(),
+                mutation: Some(workspace.settings.clone()),
+            },
+            fingerprint,
+        };
+        database.atomically(|| {
+            database.put_own_tests(&set, &tests)?;
+            let scores = vec![(database.suites(&set.id)?.remove(0).id, score)];
+            database.drop_findings(&set.id)?;
+            database.put_findings(
+                &set.id,
+                &set.fingerprint,
+                &Findings { mutants, scores, notes, failures: Vec::new() },
+            )
+        })?;
+        Stored::load(database, set)?.ok_or_else(|| Error::bug("a score was not stored"))
+    }
+}
+
+impl Stored {
+    /// `None` if the tests have no score.
+    pub fn load(database: &Database, set: TestSet) -> Result<Option<Stored>> {
+        let suite = database.suites(&set.id)?.remove(0);
+        let Some((score, _)) = database.score(&suite.id, Oracle::Result)? else { return Ok(None) };
+        Ok(Some(Stored { mutants: database.mutants(&suite.id)?, set, score }))
+    }
+
+    /// Stores the score of a reduced suite, which follows from the matrix. `None` if there is no matrix.
+    pub fn score_part(&self, database: &Database, suite: &Suite) -> Result<Option<Score>> {
+        let (Some(kills), tests) = (Kills::of(&self.score), Tests::load(database, &self.set)?) else {
+            return Ok(None);
+        };
+        let score = kills.score(&*tests.sequence(suite)?, &*tests.all(), DRAWS);
+        let findings = Findings { scores: vec![(suite.id.clone(), score.clone())], ..Findings::default() };
+        database.put_findings(&self.set.id, &self.set.fingerprint, &findings).map(|()| Some(score))
+    }
+}
