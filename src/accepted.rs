@@ -72,8 +72,12 @@ struct FailingTest {
 
 impl Accepted {
     pub fn read(flags: &BaselineFlags) -> Result<Accepted> {
-        let Some(path) = &flags.baseline else { return Ok(Accepted::default()) };
-        let text = config::read_text(path)?.or(flags.update_baseline.then(String::new));
+        Accepted::from_file(flags.baseline.as_deref(), flags.update_baseline)
+    }
+
+    pub fn from_file(path: Option<&Path>, is_updating: bool) -> Result<Accepted> {
+        let Some(path) = path else { return Ok(Accepted::default()) };
+        let text = config::read_text(path)?.or(is_updating.then(String::new));
         let text = text.ok_or_else(|| {
             Error::usage(format!("there is no baseline at `{}`", path.display()))
                 .help("--update-baseline writes one")
@@ -83,7 +87,7 @@ impl Accepted {
             &text,
             "a baseline holds [[mutant]], [[failure]] and [[failing-test]] entries",
         )?;
-        Ok(Accepted { path: Some(path.clone()), is_updating: flags.update_baseline, file })
+        Ok(Accepted { path: Some(path.into()), is_updating, file })
     }
 
     pub fn path(&self) -> Option<&Path> {

@@ -1,6 +1,8 @@
 //! The commands, and the flags that several of them share.
 
-use crate::commands::{audit, export, generate, init, list, mutate, reduce, report, run, show, test};
+use crate::commands::{
+    audit, export, generate, init, list, mutate, reduce, report, run, show, strengthen, test,
+};
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
 use repok_data::Database;
 use repok_model::Result;
@@ -37,6 +39,8 @@ pub enum Command {
     Reduce(reduce::Arguments),
     /// Score the crate's own tests, or stored suites, by the mutants that they kill
     Mutate(mutate::Arguments),
+    /// Write tests that kill the mutants which the crate's own tests miss
+    Strengthen(strengthen::Arguments),
     /// Replay suites on today's code, and report failures and changed results
     Test(test::Arguments),
     /// Print the tables of a database

@@ -17,6 +17,8 @@ const LOG_INTERVAL: Duration = Duration::from_secs(15);
 pub struct Console {
     quiet: bool,
     json: bool,
+    /// Whether results make way for something else on standard output.
+    is_aside: bool,
 }
 
 fn bold(color: AnsiColor) -> Style {
@@ -30,7 +32,19 @@ impl Console {
             clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
             clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         }
-        Console { quiet: global.quiet, json: global.message_format == MessageFormat::Json }
+        Console { quiet: global.quiet, json: global.message_format == MessageFormat::Json, is_aside: false }
+    }
+
+    pub fn on_standard_error(self) -> Console {
+        Console { is_aside: true, ..self }
+    }
+
+    fn line(&self, text: &str) {
+        let _ = if self.is_aside {
+            writeln!(anstream::stderr(), "{text}")
+        } else {
+            writeln!(anstream::stdout(), "{text}")
+        };
     }
 
     /// Writes to standard output as it is. A reader that has gone away is no error.
@@ -49,7 +63,7 @@ impl Console {
                 .for_each(|(object, fields)| object.extend(fields.clone()));
             self.raw(&format!("{object}\n"));
         } else if !text.is_empty() {
-            let _ = writeln!(anstream::stdout(), "{text}");
+            self.line(text);
         }
     }
 
@@ -62,7 +76,7 @@ impl Console {
     pub fn heading(&self, text: &str) {
         if !self.json {
             let style = Style::new().bold();
-            let _ = writeln!(anstream::stdout(), "\n{style}{text}{style:#}");
+            self.line(&format!("\n{style}{text}{style:#}"));
         }
     }
 

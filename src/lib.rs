@@ -107,6 +107,7 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Audit(arguments) => commands::audit::run(context, arguments),
         Command::Reduce(arguments) => commands::reduce::run(context, arguments),
         Command::Mutate(arguments) => commands::mutate::run(context, arguments),
+        Command::Strengthen(arguments) => commands::strengthen::run(context, arguments),
         Command::Test(arguments) => commands::test::run(context, arguments),
         Command::Report(arguments) => commands::report::run(context, arguments),
         Command::Export(arguments) => commands::export::run(context, arguments),

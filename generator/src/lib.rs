@@ -14,6 +14,7 @@ pub mod keys;
 pub mod layout;
 pub mod opaque;
 pub mod parts;
+pub mod strengthen;
 pub mod subject;
 pub mod track;
 

@@ -17,7 +17,9 @@ pub mod values;
 
 pub use error::{Error, ErrorKind, Location, Result};
 pub use repok_runtime::suite::channel;
-pub use repok_runtime::{clauses, infect, packing, protocol, rng, shortcuts, space, switch, value, wire};
+pub use repok_runtime::{
+    clauses, infect, packing, protocol, rng, script, shortcuts, space, switch, value, wire,
+};
 
 /// The mark in the header of a suite database: `rpok` in ASCII.
 pub const APPLICATION_ID: u32 = 0x7270_6f6b;

@@ -3,7 +3,7 @@
 use crate::doc::Doc;
 use crate::wire::{Reader, Wire};
 pub use repok_runtime::observe::DRAIN_LIMIT;
-use repok_runtime::observe::tag;
+pub use repok_runtime::observe::tag;
 
 /// One of the user's structs or variants. Observations refer to it by its position in a list.
 #[derive(Clone, Debug, PartialEq)]

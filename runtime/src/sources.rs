@@ -22,6 +22,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "reject.rs",
     "rng.rs",
     "route.rs",
+    "script.rs",
     "search/candidate/cells.rs",
     "search/candidate/encode.rs",
     "search/candidate/links.rs",

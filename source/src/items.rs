@@ -191,6 +191,11 @@ impl TypeDef {
 }
 
 impl Module {
+    /// Each name that a `use` brings in, with its path.
+    pub fn imports(&self) -> &[(String, Vec<String>)] {
+        &self.imports
+    }
+
     /// The names that its `use` items bring in.
     pub fn imported_names(&self) -> impl Iterator<Item = &str> {
         self.imports.iter().map(|import| import.0.as_str())

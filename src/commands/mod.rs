@@ -12,6 +12,7 @@ pub mod report;
 pub mod run;
 mod scored;
 pub mod show;
+pub mod strengthen;
 pub mod test;
 
 use repok_data::Database;
@@ -45,8 +46,8 @@ fn quoted(word: &str) -> String {
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }
 
-/// Writes a file that the user asked for. It does not replace a database, or source that repok did not write.
-fn write_output(path: &Path, text: &str) -> Result<()> {
+/// Fails if a file is a database, or source that repok did not write.
+fn check_output(path: &Path) -> Result<()> {
     let old = std::fs::metadata(path)
         .is_ok_and(|file| file.is_file())
         .then(|| std::fs::read(path).ok())
@@ -62,6 +63,12 @@ fn write_output(path: &Path, text: &str) -> Result<()> {
         ))
         .help("name another file with -o"));
     }
+    Ok(())
+}
+
+/// Writes a file that the user asked for.
+fn write_output(path: &Path, text: &str) -> Result<()> {
+    check_output(path)?;
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
     folder.and_then(|()| std::fs::write(path, text)).map_err(|error| Error::io("write", path, error))
 }

@@ -16,5 +16,6 @@ pub mod scoring;
 mod search;
 mod shrink;
 pub mod stored;
+pub mod strengthening;
 mod values;
 pub mod verify;

@@ -93,11 +93,11 @@ impl Writer<'_> {
 }
 
 /// What a module of a `no_std` crate lacks.
-pub(super) const STD_PRELUDE: &str =
+pub(crate) const STD_PRELUDE: &str =
     "extern crate std;\nuse self::std::{boxed::Box, format, string::String, vec, vec::Vec};\n";
 
 /// The path by which other crates name a type or a free function: its own, or else that of a `pub use`.
-fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
+pub(crate) fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
     let is_open =
         |module: ModuleId| krate.ancestors(module).all(|each| each == ROOT || krate[each].declared.is_public);
     let has_it = |&(module, name): &(ModuleId, &str)| {

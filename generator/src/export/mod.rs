@@ -5,6 +5,7 @@ mod imports;
 mod runner;
 mod show;
 
+pub(crate) use imports::{STD_PRELUDE, public_path};
 pub use runner::add_runner;
 
 use crate::glue::Glue;

@@ -24,9 +24,8 @@ pub fn add_runner(editor: &mut Editor, home: ModuleId, library: Option<&str>, ex
         "fn __repok_run(trial: &mut {RUNTIME}::trial::Trial) {{ let number = trial.input::<usize, {RUNTIME}::shape::Leaf>(0); \
          trial.enter(); match number {{ {arms} _ => {{}} }} trial.leave(); }}"
     );
-    let routine = "run: __repok_run, precondition: __repok_run, accepts: __repok_run, class: __repok_run, on_candidate: __repok_run, \
-        changes_candidate: false, may_panic: false";
-    let serve = format!("{RUNTIME}::worker::serve(&[], &[], &[{RUNTIME}::worker::Routine {{ {routine} }}])");
+    let serve =
+        format!("{RUNTIME}::worker::serve(&[], &[], &[{}])", crate::glue::lone_routine("__repok_run", false));
     let module = format!(
         "mod __repok_exported {{\n{text}\n{run} pub(crate) fn serve() {{ {serve} }} }} pub(crate) fn __repok_serve() {{ __repok_exported::serve() }}"
     );

@@ -226,6 +226,14 @@ impl Glue {
     }
 }
 
+/// A routine that only runs, by the function at this path.
+pub(crate) fn lone_routine(run: &str, may_panic: bool) -> String {
+    let fields = ["run", "precondition", "accepts", "class", "on_candidate"]
+        .map(|field| format!("{field}: {run},"))
+        .concat();
+    format!("{RUNTIME}::worker::Routine {{ {fields} changes_candidate: false, may_panic: {may_panic} }}")
+}
+
 /// Makes the crate a program that calls `__repok_serve` in a module.
 pub(crate) fn add_main(editor: &mut Editor, home: ModuleId) {
     let krate = editor.krate;

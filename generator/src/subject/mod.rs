@@ -15,6 +15,7 @@ pub use calls::{ByCalls, Making, closed_types, hollow};
 pub use checker::Checker;
 pub use code::Code;
 pub use discover::{NO_SUBJECT, split};
+pub(crate) use names::{fill_type, type_name};
 pub use observers::Observer;
 pub(crate) use routine::Call;
 pub use routine::{Parameter, Passing, Routine};

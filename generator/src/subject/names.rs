@@ -92,14 +92,14 @@ pub(super) fn given_generics(krate: &Crate, id: FunctionId, path: &syn::Path) ->
 }
 
 /// The shortest name that finds a type again.
-pub(super) fn type_name(krate: &Crate, id: TypeId) -> String {
+pub(crate) fn type_name(krate: &Crate, id: TypeId) -> String {
     let declared = &krate[id].declared;
     let is_unique = krate.types.iter().filter(|other| other.declared.name == declared.name).count() == 1;
     if is_unique { declared.name.clone() } else { format!("crate::{}", krate.path(declared)) }
 }
 
 /// The type that the user wrote, with the generics that they left out filled in.
-pub(super) fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
+pub(crate) fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
     let written: syn::Type = syn::parse_str(text).map_err(|_| {
         Error::usage(format!("`{text}` is not a type"))
             .help("write it as `Tree`, or with generics as `Tree<u8>`")

@@ -1,9 +1,9 @@
 //! Has cargo build the tests of the copy, rolling back the edits that the compiler refuses.
 
-use super::Workspace;
 use super::process::{Watchdog, cap_memory};
 use super::programs::{Built, Log};
 use super::tools::Setup;
+use super::{Unit, Workspace};
 use crate::build::{MAX_ROUNDS, cargo_error};
 use crate::listing::{Listing, TARGET};
 use crate::runtime::{self, Runtime};
@@ -43,8 +43,17 @@ pub struct Edit<'a> {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
+    Examples,
     Programs,
     Doctests,
+}
+
+/// What became of a mutant's own build.
+pub enum Alone {
+    Built(Built),
+    /// Its crate compiles, and these programs of tests do not.
+    Breaks(Vec<String>),
+    Unviable,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -114,8 +123,8 @@ impl<'a> Builder<'a> {
         Err(self.explain(&refused)?)
     }
 
-    /// Builds one stage of the tests with one file changed and no other edit. `None` if that does not compile.
-    pub fn build_alone(&mut self, path: &str, text: String, stage: Stage) -> Result<Option<Built>> {
+    /// Builds one stage of the tests with one file changed and no other edit.
+    pub fn build_alone(&mut self, unit: &Unit, (path, text): (&str, String), stage: Stage) -> Result<Alone> {
         self.listing = self.workspace.listing.clone();
         self.listing.set(path, text);
         // With lints capped, the compiler would go on for ever with a constant that loops.
@@ -129,7 +138,17 @@ impl<'a> Builder<'a> {
         {
             log = self.attempt(&[stage], Mode::Alone { caps_lints: true })?;
         }
-        log.is_built.then(|| Built::new(self, log)).transpose()
+        if log.is_built {
+            return Built::new(self, log).map(Alone::Built);
+        }
+        // What a macro writes, or the value of a constant, may compile in one crate and not in the next.
+        let programs = log.refused_programs(self);
+        let is_own = |(_, root): &(String, PathBuf)| *root == self.copy.join(&unit.target.root);
+        Ok(if programs.is_empty() || programs.iter().any(is_own) {
+            Alone::Unviable
+        } else {
+            Alone::Breaks(programs.into_iter().map(|own| own.0).collect())
+        })
     }
 
     /// Of all that decides how far the compiler pushes each site.
@@ -167,7 +186,9 @@ impl<'a> Builder<'a> {
     fn attempt(&self, stages: &[Stage], mode: Mode) -> Result<Log> {
         self.listing.copy_to(&self.copy)?;
         let mut log = Log::default();
-        for &stage in stages {
+        let examples =
+            (self.workspace.has_examples && stages.contains(&Stage::Programs)).then_some(&Stage::Examples);
+        for &stage in examples.into_iter().chain(stages) {
             self.control.check()?;
             let (output, stderr) = self.cargo(stage, mode)?;
             log.read(stage, &output, stderr);
@@ -217,7 +238,7 @@ impl<'a> Builder<'a> {
                 .args(["--doc", "--", "--test-threads=1", "--show-output"])
                 .args(super::programs::choosing(&settings.test_arguments));
         } else {
-            command.arg("--tests");
+            command.arg(if stage == Stage::Examples { "--no-run" } else { "--tests" });
         }
         let open = |path: &Path| {
             let opened =

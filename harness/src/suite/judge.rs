@@ -14,8 +14,10 @@ const STEP_FACTOR: u64 = 20;
 const SPARE_STEPS: u64 = 1_000_000;
 /// The steps of a test whose runs differ may depend on how long it waits.
 const UNSTEADY_FACTOR: u64 = 10;
-/// The backstop for code that takes no steps. Both grow where there are more jobs than cores.
-const TIME_FACTOR: u32 = 20;
+/// The backstop for code that takes no steps is this many times a test's time, and `SPARE_TIME`. Enough is added for
+/// the steps that it may take, and all grows where there are more jobs than cores.
+const TIME_FACTOR: u32 = 3;
+const SLOW_STEP: Duration = Duration::from_micros(1);
 const SPARE_TIME: Duration = Duration::from_secs(2);
 /// Tests that are quicker than this are ordered by their steps alone, which do not depend on the machine.
 const QUICK: Duration = Duration::from_millis(250);
@@ -71,7 +73,7 @@ impl Stand<'_> {
             tests.sort_by_key(|&test| (slowness(&survey[test as usize]), survey[test as usize].steps, test));
             let mut judge = Judge { stand: self, slot, survey, functions, switch, verdicts: known };
             if is_matrix {
-                tests.iter().try_for_each(|&test| judge.single(test))?
+                tests.iter().try_for_each(|&test| judge.single(test, false))?
             } else {
                 judge.until_killed(&tests)?
             }
@@ -102,14 +104,19 @@ impl Judge<'_> {
                     .push(test);
             }
             for batch in batches.values() {
-                if batch.len() > 1 && !self.is_killed() && self.run(batch)?.0.is_none() {
-                    self.verdicts.cells.extend(batch.iter().map(|&test| (test, None)));
-                    continue;
+                let mut was_late = false;
+                if batch.len() > 1 && !self.is_killed() {
+                    let failure;
+                    (failure, was_late) = self.run(batch)?;
+                    if failure.is_none() {
+                        self.verdicts.cells.extend(batch.iter().map(|&test| (test, None)));
+                        continue;
+                    }
                 }
                 // Only a test that fails by itself kills.
-                batch
-                    .iter()
-                    .try_for_each(|&test| if self.is_killed() { Ok(()) } else { self.single(test) })?;
+                batch.iter().try_for_each(|&test| {
+                    if self.is_killed() { Ok(()) } else { self.single(test, was_late) }
+                })?;
             }
             size = LARGEST_BATCH.min(size * 4);
         }
@@ -117,9 +124,9 @@ impl Judge<'_> {
     }
 
     /// What the clock or chance may have caused has to happen twice.
-    fn single(&mut self, test: u32) -> Result<()> {
+    fn single(&mut self, test: u32, was_late: bool) -> Result<()> {
         let (mut failure, is_late) = self.run(&[test])?;
-        if is_late || (failure.is_some() && self.survey[test as usize].is_unsteady) {
+        if if is_late { !was_late } else { failure.is_some() && self.survey[test as usize].is_unsteady } {
             failure = self.run(&[test])?.0;
             if failure.is_none() && !is_late {
                 failure = self.run(&[test])?.0;
@@ -143,8 +150,11 @@ impl Judge<'_> {
             .control
             .jobs
             .div_ceil(std::thread::available_parallelism().map_or(1, usize::from));
-        let limit =
-            (all().map(|own| own.time.1).sum::<Duration>() * TIME_FACTOR + SPARE_TIME) * crowding as u32;
+        let time = |own: &Surveyed| {
+            own.time.1 * TIME_FACTOR
+                + own.time.1.min(SLOW_STEP.mul_f64(own.steps as f64)) * STEP_FACTOR as u32
+        };
+        let limit = (all().map(time).sum::<Duration>() + SPARE_TIME) * crowding as u32;
         let mutant = self.switch.map_or(0, |switch| u64::from(switch.site) << 8 | u64::from(switch.arm));
         let run = Run {
             tests,

@@ -12,7 +12,7 @@ mod survey;
 mod tools;
 mod workspace;
 
-pub use build::{Builder, Edit, Stage};
+pub use build::{Alone, Builder, Edit, Stage};
 pub use judge::{Case, Verdicts};
 pub use programs::Built;
 pub use stand::Stand;

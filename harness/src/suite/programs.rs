@@ -5,12 +5,13 @@ use super::{Builder, Stage, Unit};
 use crate::cargo;
 use crate::listing::read_manifest;
 use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, BuildScript, Message};
+use cargo_metadata::{Artifact, BuildScript, Message, Target};
 use repok_model::cargo::OwnTest;
 use repok_model::{Error, ErrorKind, Result};
 use repok_source::cfg::{ALSO_WITHOUT_TEST, Cfg};
 use repok_source::patch::Complaint;
 use std::io::{Read, Seek};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -22,6 +23,8 @@ pub(super) struct Log {
     pub(super) is_built: bool,
     pub(super) complaints: Vec<Complaint>,
     pub(super) stderr: String,
+    /// The target of each complaint.
+    refused: Vec<Target>,
     artifacts: Vec<Artifact>,
     scripts: Vec<BuildScript>,
     programs: Vec<Record>,
@@ -55,12 +58,13 @@ impl Log {
             }
             has_run |= line.starts_with("test result:");
         }
-        self.is_built &= stage == Stage::Programs || has_run;
+        self.is_built &= stage != Stage::Doctests || has_run;
     }
 
     fn note(&mut self, message: Message) {
         match message {
             Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
+                self.refused.push(said.target);
                 self.complaints.push(cargo::complaint(said.message))
             }
             Message::CompilerArtifact(artifact) => self.artifacts.push(artifact),
@@ -68,6 +72,17 @@ impl Log {
             Message::BuildFinished(end) => self.is_built = end.success,
             _ => {}
         }
+    }
+
+    /// The name and the root file of each target that does not compile.
+    pub(super) fn refused_programs(&self, builder: &Builder) -> Vec<(String, PathBuf)> {
+        let program = |target: &Target| {
+            let package = builder
+                .workspace
+                .package_of(target.src_path.as_std_path().strip_prefix(&builder.copy).ok()?)?;
+            Some((program_name(package, target), target.src_path.clone().into()))
+        };
+        self.refused.iter().filter_map(program).collect()
     }
 
     /// The calls in doctests that need a function at compile time.
@@ -152,7 +167,8 @@ impl Built {
                 .iter()
                 .find(|own| own.executable.as_ref().is_some_and(|path| *path == record.path));
             let (Some(package), Some(artifact)) = (package(&record), artifact) else { continue };
-            let (name, program) = (program_name(package, artifact), Program { record, kind: kind(artifact) });
+            let (name, program) =
+                (program_name(package, &artifact.target), Program { record, kind: kind(artifact) });
             let names = if program.kind == Kind::Harness {
                 list(builder, &program, &name)?
             } else {
@@ -166,14 +182,8 @@ impl Built {
             programs.push(Program { record, kind: Kind::Doctest { should_panic } });
         }
         tests.sort_by_key(|(test, _)| test.full_name());
-        // The name of a doctest starts with its file, which is in the innermost package around it.
-        let owner = |name: &str| {
-            let around = workspace
-                .members
-                .iter()
-                .filter(|(manifest, _)| std::path::Path::new(name).starts_with(manifest.with_file_name("")));
-            workspace.judges.get(around.max_by_key(|(manifest, _)| manifest.components().count())?.1)
-        };
+        // The name of a doctest starts with its file.
+        let owner = |name: &str| workspace.judges.get(workspace.package_of(Path::new(name))?);
         let broken = log
             .broken
             .iter()
@@ -196,7 +206,7 @@ impl Built {
 }
 
 /// As nextest has it.
-fn program_name(package: &str, Artifact { target, .. }: &Artifact) -> String {
+fn program_name(package: &str, target: &Target) -> String {
     match () {
         () if target.is_test() => format!("{package}::{}", target.name),
         () if target.is_bin() || target.is_bench() || target.is_example() => {

@@ -1,6 +1,6 @@
 //! Which crates of a workspace are mutated, and whose tests judge them.
 
-use crate::listing::Listing;
+use crate::listing::{Listing, read_manifest};
 use crate::project::{choose_package, features, is_library, metadata, toolchain_options};
 use crate::runtime::{self, Runtime};
 use crate::{cargo, copy};
@@ -28,6 +28,8 @@ pub struct Workspace {
     /// Those and the mutated packages.
     pub(super) packages: BTreeSet<String>,
     pub(super) has_doctests: bool,
+    /// `cargo test` builds those too, and integration tests may run them.
+    pub(super) has_examples: bool,
     /// Each member's name, by its manifest below the root.
     pub(super) members: BTreeMap<PathBuf, String>,
     pub(super) target_directory: PathBuf,
@@ -115,6 +117,10 @@ impl Workspace {
                 .collect(),
             has_doctests: !settings.no_doctests
                 && judges.iter().flat_map(|own| &own.targets).any(|target| target.doctest),
+            has_examples: judges.iter().any(|own| {
+                own.targets.iter().any(|target| target.is_example())
+                    && own.targets.iter().any(|target| target.is_test())
+            }),
             packages: &names(&mutated) | &names(&judges),
             judges: names(&judges),
             members: metadata
@@ -145,6 +151,53 @@ impl Workspace {
         self.listing.set(path, text.into());
     }
 
+    /// Adds tests to a package, as a module of the file `root` or else as a crate of their own. Only that package's
+    /// tests then judge, and no doctests.
+    pub fn add_tests(&mut self, package: &str, root: Option<&Path>, name: &str, text: &str) -> Result<()> {
+        let manifest = self
+            .members
+            .iter()
+            .find(|member| member.1 == package)
+            .map(|member| member.0.clone())
+            .unwrap_or_default();
+        let (owner, path) = root
+            .map_or((&*manifest, manifest.with_file_name(format!("tests/{name}.rs"))), |root| {
+                (root, root.with_file_name(format!("{name}.rs")))
+            });
+        let old = self.text(owner).ok_or_else(|| Error::io("read", owner, "it is gone"))?;
+        let new = if root.is_some() {
+            format!("{old}\n#[cfg(test)]\nmod {name};\n")
+        } else {
+            let mut table: toml::Table = old
+                .trim_start_matches('\u{feff}')
+                .parse()
+                .map_err(|error| Error::io("read", owner, error))?;
+            let tests = table.entry("test").or_insert(toml::Value::Array(Vec::new())).as_array_mut();
+            tests
+                .into_iter()
+                .for_each(|all| all.push(toml::Table::from_iter([("name".into(), name.into())]).into()));
+            table.to_string()
+        };
+        self.add_file(owner, &new);
+        self.add_file(&path, text);
+        (self.judges, self.has_doctests, self.has_examples) =
+            (BTreeSet::from([package.into()]), false, false);
+        self.settings.test_arguments.clear();
+        Ok(())
+    }
+
+    /// Whether cargo would build a file in a package's `tests` as a test.
+    pub fn would_build(&self, package: &str, file: &Path) -> bool {
+        let manifest = self
+            .members
+            .iter()
+            .find(|member| member.1 == package)
+            .and_then(|member| read_manifest(&self.root.join(member.0)));
+        let finds_tests =
+            manifest.and_then(|own| own.get("package")?.get("autotests")?.as_bool()) != Some(false);
+        finds_tests || self.test_roots.values().any(|root| self.root.join(root) == file)
+    }
+
     /// The text of a file, as the copy gets it before any edit.
     pub fn text(&self, path: &Path) -> Option<String> {
         self.listing.text(path)
@@ -166,6 +219,13 @@ impl Workspace {
             runtime::id(Runtime::Suite, &self.toolchain),
             (settings.memory_limit, &settings.test_arguments)
         )
+    }
+
+    /// The innermost package around a path below the root.
+    pub(super) fn package_of(&self, path: &Path) -> Option<&String> {
+        let around =
+            self.members.iter().filter(|(manifest, _)| path.starts_with(manifest.with_file_name("")));
+        around.max_by_key(|(manifest, _)| manifest.components().count()).map(|member| member.1)
     }
 
     /// Cargo does not know of the runtime, so each has a folder of its own.

@@ -2,7 +2,7 @@
 
 use super::judging::Ledger;
 use crate::Context;
-use repok_harness::suite::{Builder, Case, Stage, Stand, Surveyed, Verdicts};
+use repok_harness::suite::{Alone, Builder, Case, Stage, Stand, Surveyed, Unit, Verdicts};
 use repok_model::cargo::OwnTest;
 use repok_model::mutant::{Mutant, Status};
 use repok_model::{Error, Result, counted};
@@ -14,7 +14,7 @@ pub(super) fn judge(
     context: &Context,
     builder: &mut Builder,
     (tests, survey): (&[OwnTest], &[Surveyed]),
-    mutants: Vec<(&Mutant, &mut Result<Verdicts, Status>)>,
+    mutants: Vec<(&Unit, &Mutant, &mut Result<Verdicts, Status>)>,
     ledger: &mut Ledger,
     is_matrix: bool,
 ) -> Result<()> {
@@ -23,7 +23,7 @@ pub(super) fn judge(
         judges.clone().map(|(test, number)| (test.full_name(), number)).collect();
     context.console.status("Building", &format!("{} alone", counted(mutants.len() as u64, "mutant")));
     let progress = context.console.progress("Mutating", "one build each", mutants.len() as u64);
-    for (mutant, outcome) in mutants {
+    for (unit, mutant, outcome) in mutants {
         let path = &mutant.location.file;
         let text = ledger.own.workspace.text(Path::new(path)).and_then(|text| mutant.applied(&text));
         let text = text.ok_or_else(|| {
@@ -42,9 +42,28 @@ pub(super) fn judge(
             if !is_needed || (!is_matrix && verdicts.kills().next().is_some()) {
                 continue;
             }
-            let Some(mut built) = builder.build_alone(path, text.clone(), stage)? else {
-                is_viable = false;
-                break;
+            let mut built = match builder.build_alone(unit, (path, text.clone()), stage)? {
+                Alone::Built(built) => built,
+                Alone::Breaks(programs) => {
+                    // A library that does not compile takes all the tests of its package with it.
+                    let is_broken = |test: &OwnTest| {
+                        programs
+                            .iter()
+                            .any(|own| test.program == *own || test.program.starts_with(&format!("{own}::")))
+                    };
+                    verdicts.cells.extend(
+                        judges
+                            .clone()
+                            .filter(|own| is_broken(own.0))
+                            .map(|own| (own.1, Some(Status::Killed))),
+                    );
+                    is_viable = verdicts.kills().next().is_some();
+                    break;
+                }
+                Alone::Unviable => {
+                    is_viable = false;
+                    break;
+                }
             };
             built.retain(|test| numbers.contains_key(&test.full_name()));
             let number = |test: &OwnTest| numbers[&test.full_name()];

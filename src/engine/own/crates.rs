@@ -62,12 +62,12 @@ impl<'a> Crates<'a> {
                 is_shared.set(true);
                 return if path == target.root { Ok(String::new()) } else { Err(ErrorKind::NotFound.into()) };
             }
-            std::fs::read_to_string(self.own.workspace.root.join(path))
+            self.own.workspace.text(path).ok_or(ErrorKind::NotFound.into())
         };
         Ok((Crate::load(target, &read)?, is_shared.get()))
     }
 
-    pub fn seed_one(&self, editor: &mut Editor) -> Vec<Seeded> {
+    fn seed_one(&self, editor: &mut Editor) -> Vec<Seeded> {
         let (krate, root, selection) = (editor.krate, &self.own.workspace.root, &self.own.selection);
         let mut mutants = repok_mutator::seed_wherever(editor, |declared, parent, code| {
             selection.wants_item(root, krate, declared, parent, code)

@@ -24,7 +24,8 @@ pub struct Options<'a> {
     pub is_matrix: bool,
     /// Whether earlier verdicts stand where nothing has changed.
     pub reuses: bool,
-    /// Judges only these mutants, by the tests of only this program, and remembers nothing.
+    /// Judges only these mutants, by the tests with this in their name, and remembers nothing. A test that fails
+    /// unmutated then only kills nothing.
     pub only: Option<(&'a BTreeSet<MutantId>, &'a str)>,
 }
 
@@ -58,8 +59,11 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     );
     let mut builder = Builder::new(workspace, &context.control)?;
     let mut built = builder.build(&mut seeding.edits)?;
-    built.retain(|test| options.only.is_none_or(|only| test.program == only.1));
-    let survey = survey(context, own, &builder, &mut built, seeding.numbers)?;
+    built.retain(|test| options.only.is_none_or(|only| test.full_name().contains(only.1)));
+    let survey = match options.only {
+        Some(_) => Stand::new(&builder, &built)?.survey(seeding.numbers, || {})?,
+        None => survey(context, own, &builder, &mut built, seeding.numbers)?,
+    };
     let mut memory = Memory::new(workspace, &seeding, &built.tests);
     if options.reuses {
         memory.recall(workspace);
@@ -90,7 +94,9 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
                 .iter()
                 .zip(&mut outcomes)
                 .filter(|(_, outcome)| matches!(outcome, Err(Status::Skipped)));
-            let skipped = Vec::from_iter(skipped.map(|((_, seeded), outcome)| (&seeded.mutant, outcome)));
+            let skipped = Vec::from_iter(skipped.map(|((edit, seeded), outcome)| {
+                (&workspace.units[seeding.units[*edit]], &seeded.mutant, outcome)
+            }));
             alone::judge(
                 context,
                 &mut builder,

@@ -26,6 +26,7 @@ use repok_model::suite::{Filter, Suite, TestSet};
 use repok_model::values::Setting;
 use repok_model::{Error, Result};
 use repok_reducer::Kills;
+use repok_source::{Crate, FunctionId};
 use selection::Selection;
 use std::path::Path;
 
@@ -73,6 +74,11 @@ impl Own {
         files.iter().chain(&workspace.settings.in_diff.clone()).for_each(|file| workspace.disregard(file));
         let selection = Selection::new(&workspace.settings, context.accepted.borrow().failing())?;
         Ok(Own { workspace, selection })
+    }
+
+    /// False for a function that the user has asked to skip.
+    pub fn may_call(&self, krate: &Crate, function: FunctionId) -> bool {
+        !self.selection.skips(krate, function)
     }
 
     fn fingerprint(&self) -> Fingerprint {

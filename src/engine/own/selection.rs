@@ -7,7 +7,7 @@ use repok_model::id::Digest;
 use repok_model::mutant::Mutant;
 use repok_model::{Error, Result};
 use repok_mutator::OPERATORS;
-use repok_source::{Crate, Declaration, File, ImplId};
+use repok_source::{Crate, Declaration, File, FunctionId, ImplId};
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
@@ -153,6 +153,12 @@ impl Selection {
                 &file.path,
                 file.location(code.start).line..=file.location(code.end).line,
             )
+    }
+
+    pub(super) fn skips(&self, krate: &Crate, function: FunctionId) -> bool {
+        let function = &krate[function];
+        self.functions.skipped.fit(&function_names(krate, &function.declared, function.parent))
+            || self.files.skipped.fit(&file_names(&krate[function.declared.file]))
     }
 
     pub(super) fn wants(&self, root: &Path, mutant: &Mutant) -> bool {
