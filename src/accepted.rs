@@ -4,12 +4,11 @@ use crate::config::{self, FORMAT};
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
 use repok_model::{Error, Result};
-use repok_reports::shortened;
+
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
 const HEADER: &str = "# The live mutants and the failures that repok accepts. Give each its reason.\n";
-const WIDEST_CODE: usize = 80;
 
 #[derive(clap::Args)]
 pub struct BaselineFlags {
@@ -115,8 +114,7 @@ impl Accepted {
     pub fn accepts(&mut self, mutant: &Mutant) -> bool {
         let is_known = self.file.mutants.iter().any(|own| own.id == mutant.id);
         if !is_known && self.is_updating {
-            let [from, to] = [&mutant.original, &mutant.replacement].map(|code| shortened(code, WIDEST_CODE));
-            let change = format!("in `{}`, `{from}` to `{to}`", mutant.function);
+            let change = format!("in `{}`, {}", mutant.function, repok_reports::change(mutant));
             self.file.mutants.push(Living {
                 id: mutant.id.clone(),
                 file: mutant.location.file.clone(),

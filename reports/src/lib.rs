@@ -4,11 +4,13 @@ pub mod summary;
 
 use comfy_table::{CellAlignment, presets};
 use repok_model::cargo::OwnTest;
+use repok_model::mutant::Mutant;
 use repok_model::table::{Cell, Table};
 use serde_json::Value;
 
 /// Longer text is cut in a text table.
 const WIDEST_CELL: usize = 60;
+const WIDEST_CODE: usize = 36;
 
 /// Aligned columns under a header, with numbers to the right.
 pub fn text(table: &Table) -> String {
@@ -33,6 +35,25 @@ pub fn text(table: &Table) -> String {
 pub fn shortened(text: &str, width: usize) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
     if line.chars().count() > width { line.chars().take(width - 1).chain(['…']).collect() } else { line }
+}
+
+/// A mutant's change on one line. Long code is cut to where its two sides differ.
+pub fn change(mutant: &Mutant) -> String {
+    let [from, to] =
+        [&mutant.original, &mutant.replacement].map(|code| Vec::from_iter(code.split_whitespace()));
+    let same = from.iter().zip(&to).take_while(|(a, b)| a == b).count().saturating_sub(2);
+    let is_long = from.join(" ").len() > WIDEST_CODE;
+    let side = |words: &[&str]| {
+        shortened(
+            &if is_long && same > 0 { format!("… {}", words[same..].join(" ")) } else { words.join(" ") },
+            WIDEST_CODE,
+        )
+    };
+    if to.is_empty() {
+        format!("`{}` deleted", side(&from))
+    } else {
+        format!("`{}` to `{}`", side(&from), side(&to))
+    }
 }
 
 pub fn csv(table: &Table) -> String {

@@ -9,7 +9,7 @@ use repok_harness::Project;
 use repok_model::mutant::{Mutant, Score};
 use repok_model::suite::Filter;
 use repok_model::{Error, Result, counted};
-use repok_reports::shortened;
+
 use serde_json::json;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -156,13 +156,9 @@ fn report(console: &crate::console::Console, living: &[Mutant], done: &Strengthe
     }
     for ((_, why), mutants) in left.iter().filter(|_| !console.is_json()) {
         console.heading(&format!("{} left: {why}", counted(mutants.len() as u64, "mutant")));
-        for Mutant { location, original, replacement, .. } in mutants {
-            console.say(&format!(
-                "  {location}: `{}` to `{}`",
-                shortened(original, 40),
-                shortened(replacement, 40)
-            ));
-        }
+        mutants.iter().for_each(|mutant| {
+            console.say(&format!("  {}: {}", mutant.location, repok_reports::change(mutant)))
+        });
     }
     for (function, failure, code) in &done.failures {
         console.heading(&format!("note: `{function}` {failure}"));

@@ -17,5 +17,6 @@ mod reduction;
 mod sandbox;
 mod shapes;
 mod shortcuts;
+mod strengthen;
 mod subjects;
 mod workflow;

@@ -108,3 +108,14 @@ fn ropey_is_scored_through_calls() {
     let score = sandbox.row("scores", &[("routine", "Rope::insert"), ("suite", "full"), ("method", "calls")]);
     assert!(score.number("killed") > 50, "{score:?}");
 }
+
+#[test]
+#[ignore = "downloads a crate"]
+fn strsim_is_scored_by_its_own_tests_and_half_of_what_lives_is_killed() {
+    let sandbox = fetched("strsim", "0.11.1");
+    sandbox.run("mutate").never_says("warning");
+    let score = sandbox.row("scores", &[]);
+    assert!(score.number("tests") == 107 && score.number("killed") > 2 * score.number("alive"), "{score:?}");
+    let (killed, left) = crate::strengthen::check(&sandbox, "--inputs 100000 -o tests/more.rs", || {});
+    assert!(killed > left.len(), "{killed} against {}", left.len());
+}

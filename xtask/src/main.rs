@@ -1,6 +1,8 @@
 //! `cargo xtask bench [NAME]…`: the benchmarks behind the figures in `docs/figures.md`.
 
+mod agreement;
 mod measure;
+mod peers;
 mod search;
 mod shortcuts;
 mod suites;
@@ -16,7 +18,7 @@ const ROUNDS: usize = 3;
 
 type Benchmark = fn(&Bench) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 7] = [
+const BENCHMARKS: [(&str, Benchmark); 9] = [
     ("search", search::count),
     ("jobs", search::jobs),
     ("store", search::store),
@@ -24,6 +26,8 @@ const BENCHMARKS: [(&str, Benchmark); 7] = [
     ("methods", shortcuts::methods),
     ("mutate", suites::mutate),
     ("merge", suites::merge),
+    ("peers", peers::peers),
+    ("strengthen", peers::strengthen),
 ];
 
 fn main() -> Result {

@@ -13,6 +13,8 @@ pub struct Usage {
     pub wall_seconds: f64,
     /// The largest sum of resident sets that was sampled. Shared pages count once for each process.
     pub peak_megabytes: f64,
+    /// That of the command's own process.
+    pub own_megabytes: f64,
     /// Whether it stopped at a limit, with exit 3.
     pub is_partial: bool,
 }
@@ -26,9 +28,10 @@ pub fn measure_allowing(command: &mut Command, codes: &[i32]) -> Result<Usage> {
     let (before, started) = (children_seconds()?, Instant::now());
     let child = command.stdout(Stdio::piped()).spawn()?;
     let (id, waiting) = (child.id(), std::thread::spawn(move || child.wait_with_output()));
-    let mut peak = 0;
+    let (mut peak, mut own) = (0, 0);
     while !waiting.is_finished() {
         peak = peak.max(resident_kilobytes(&id.to_string()));
+        own = own.max(kilobytes(&id.to_string(), "VmHWM:"));
         std::thread::sleep(Duration::from_millis(20));
     }
     let output = waiting.join().map_err(|_| "the waiting thread panicked")??;
@@ -40,6 +43,7 @@ pub fn measure_allowing(command: &mut Command, codes: &[i32]) -> Result<Usage> {
         output: String::from_utf8(output.stdout)?,
         cpu_seconds: children_seconds()? - before,
         wall_seconds: started.elapsed().as_secs_f64(),
+        own_megabytes: own as f64 * 1024.0 / 1e6,
         peak_megabytes: peak as f64 * 1024.0 / 1e6,
     })
 }
@@ -49,13 +53,17 @@ fn children_seconds() -> Result<f64> {
     Ok((usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }
 
-fn resident_kilobytes(process: &str) -> u64 {
+fn kilobytes(process: &str, field: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
-    let own = status
+    status
         .lines()
-        .find_map(|line| line.strip_prefix("VmRSS:")?.trim_end_matches("kB").trim().parse().ok());
+        .find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse().ok())
+        .unwrap_or(0)
+}
+
+fn resident_kilobytes(process: &str) -> u64 {
     let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
     let children: String =
         threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    own.unwrap_or(0) + children.split_whitespace().map(resident_kilobytes).sum::<u64>()
+    kilobytes(process, "VmRSS:") + children.split_whitespace().map(resident_kilobytes).sum::<u64>()
 }

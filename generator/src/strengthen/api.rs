@@ -383,17 +383,32 @@ impl<'a> Api<'a> {
                 && call.parameters.first().is_some_and(|first| first.1 == Passing::Mutable && first.2 == *ty);
             let yields = match call.output.as_std() {
                 _ if changes && krate[function].declared.name != "drop" => Yields::Receiver,
+                Some(("Result", [_, error])) if error == ty && !gives(&call, ty) => {
+                    Yields::Result { is_ok: false, unwrap: ".err().unwrap()" }
+                }
                 _ if !gives(&call, ty) => continue,
                 _ if call.output == *ty => Yields::Value,
                 Some(("Option", _)) => Yields::Option,
-                _ => Yields::Result,
+                Some((_, [_, Ty::User(error, arguments)]))
+                    if arguments.is_empty() && krate.implements(*error, "Debug") =>
+                {
+                    Yields::Result { is_ok: true, unwrap: ".unwrap()" }
+                }
+                _ => Yields::Result { is_ok: true, unwrap: ".ok().unwrap()" },
             };
             makers.extend(
                 self.call(function, own.as_ref()).ok().map(|(template, _)| self.add(template, yields)),
             );
         }
         if makers.iter().all(|&maker| self.makers[maker].yields == Yields::Receiver) {
-            return Err(format!("no function that can be called gives a `{}`", krate[id].declared.name));
+            return Err(format!(
+                "no function that can be called gives values of `{}`",
+                krate[id].declared.name
+            ));
+        }
+        // A derived `Clone` may be the only way into the code of a private part.
+        if krate.implements(id, "Clone") && !krate.implements(id, "Copy") && !krate[id].is_open() {
+            makers.extend(self.form(format!("{}.clone()", hole(0)), std::slice::from_ref(ty)));
         }
         Ok(Kind::Made(makers))
     }

@@ -68,7 +68,7 @@ impl Driver {
                         let end = match api.makers[maker].yields {
                             Yields::Value => format!("Some({code})"),
                             Yields::Option => code,
-                            Yields::Result => format!("{code}.ok()"),
+                            Yields::Result { is_ok, .. } => code + if is_ok { ".ok()" } else { ".err()" },
                             Yields::Receiver => format!("let _ = {code}; Some(a0)"),
                         };
                         makers[maker] = Some(making(format!("maker_{maker}"), &shape.ty, start + &end));

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 /// The most bytes of a text, items of a list, and values of a test.
 const LONGEST: usize = 400;
+const USUAL_LENGTH: usize = 20;
 /// How deep makers nest in a fresh value.
 const DEPTH: u32 = 4;
 /// The most values of one shape that are kept for reuse.
@@ -232,8 +233,10 @@ impl<'a> Inventor<'a> {
                 self.change(shapes[side], &mut arguments[side]);
             }
         }
-        Some(Input { callable, arguments })
-            .filter(|input| input.longest() <= LONGEST && input.size() <= 10 * LONGEST as u64)
+        let input = Input { callable, arguments };
+        // The time that an input takes may grow with the square of its length, so long ones are as much rarer.
+        let is_lucky = self.below(input.longest().pow(2)) < USUAL_LENGTH.pow(2);
+        (is_lucky && input.longest() <= LONGEST && input.size() <= 10 * LONGEST as u64).then_some(input)
     }
 
     fn pooled(&mut self, shape: ShapeId) -> Option<Value> {
@@ -280,7 +283,9 @@ impl<'a> Inventor<'a> {
     }
 
     fn fresh(&mut self, shape: ShapeId, depth: u32) -> Value {
-        if let Some(known) = self.pooled(shape).filter(|_| self.below(3) == 0) {
+        // Most fresh arguments of a constructor are refused.
+        let reuses = if matches!(self.api.shapes[shape].kind, Kind::Made(_)) { 3 } else { 1 };
+        if let Some(known) = self.pooled(shape).filter(|_| self.below(4) < reuses) {
             return known;
         }
         match &self.api.shapes[shape].kind {

@@ -81,7 +81,11 @@ struct Maker {
 enum Yields {
     Value,
     Option,
-    Result,
+    /// What a `Result` holds on one side. It is unwrapped by this code.
+    Result {
+        is_ok: bool,
+        unwrap: &'static str,
+    },
     /// Its first argument, which it has changed.
     Receiver,
 }

@@ -31,6 +31,13 @@ pub fn simpler(api: &Api, input: &Input) -> Vec<Input> {
     );
     all.sort_by_cached_key(|own| (own.size(), own.clone()));
     all.dedup();
+    // Of the ways to call one function, such as its format strings, the first is the plainest.
+    let plainest =
+        api.callables.iter().position(|own| own.function == api.callables[input.callable].function);
+    all.splice(
+        ..0,
+        plainest.filter(|&own| own < input.callable).map(|callable| Input { callable, ..input.clone() }),
+    );
     all
 }
 

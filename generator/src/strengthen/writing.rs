@@ -71,7 +71,22 @@ pub fn file(api: &Api, tests: &[Written]) -> (String, Vec<String>) {
         None if api.krate.edition < 2018 => "use std;\n".into(),
         _ => String::new(),
     };
-    let imports = String::from_iter(writer.imported.borrow().iter().map(|path| format!("use {path};\n")));
+    let mut modules: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    writer
+        .imported
+        .borrow()
+        .iter()
+        .filter_map(|path| path.rsplit_once("::"))
+        .for_each(|(module, name)| modules.entry(module).or_default().push(name));
+    let import = |(module, names): (&str, Vec<&str>)| match names[..] {
+        [only] => format!("use {module}::{only};\n"),
+        _ => {
+            Doc::group(format!("use {module}::{{"), names.into_iter().map(Doc::atom).collect(), "};")
+                .pretty(0, WIDTH)
+                + "\n"
+        }
+    };
+    let imports = String::from_iter(modules.into_iter().map(import));
     let header = "to kill mutants that the other tests miss.\n// Each test records what the code gave when it was written, which need not be right. Read it before you keep it.";
     (
         format!(
@@ -172,8 +187,7 @@ impl<'a> Writer<'a> {
                 match maker.yields {
                     Yields::Value => code,
                     Yields::Option => code + ".unwrap()",
-                    // The error need not have `Debug`.
-                    Yields::Result => code + ".ok().unwrap()",
+                    Yields::Result { unwrap, .. } => code + unwrap,
                     Yields::Receiver => {
                         lines.push(code + ";");
                         name.into()

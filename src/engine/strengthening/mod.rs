@@ -15,7 +15,7 @@ use repok_model::mutant::Mutant;
 use repok_model::protocol::Switch;
 use repok_model::{Error, ErrorKind, Result, counted};
 use repok_mutator::Seeded;
-use repok_reports::shortened;
+
 use repok_source::scaffold::Editor;
 use repok_source::syntax::range;
 use repok_source::{Crate, FunctionId};
@@ -118,13 +118,7 @@ type Claim<'a> = (&'a Chosen, Vec<&'a Mutant>);
 fn write(api: &Api, tests: &[Claim]) -> (String, Vec<String>) {
     let comment = |kills: &[&Mutant]| {
         let line = |mutant: &&Mutant| {
-            format!(
-                "{}:{}: `{}` to `{}`",
-                mutant.location.file,
-                mutant.location.line,
-                shortened(&mutant.original, 32),
-                shortened(&mutant.replacement, 32)
-            )
+            format!("{}:{}: {}", mutant.location.file, mutant.location.line, repok_reports::change(mutant))
         };
         let more = kills.len().checked_sub(NAMED_MUTANTS + 1).map(|more| format!("and {} more", more + 1));
         kills.iter().take(NAMED_MUTANTS).map(line).chain(more).collect()
