@@ -1,7 +1,7 @@
 //! The commands, and the flags that several of them share.
 
 use crate::commands::{
-    audit, export, generate, init, list, mutate, reduce, report, run, show, strengthen, test,
+    audit, export, generate, import, init, list, mutate, reduce, report, run, show, strengthen, study, test,
 };
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
 use repok_data::Database;
@@ -45,8 +45,12 @@ pub enum Command {
     Test(test::Arguments),
     /// Print the tables of a database
     Report(report::Arguments),
-    /// Write a suite as plain #[test] functions, or as a filter for nextest
+    /// Write a suite as plain #[test] functions, as data, or as a filter for nextest
     Export(export::Arguments),
+    /// Read tests, decision traces or a kill matrix from JSON Lines or CSV
+    Import(import::Arguments),
+    /// Run a grid of subjects, bounds, methods and criteria from a file
+    Study(study::Arguments),
     /// Show one test, mutant or class
     Show(show::Arguments),
 }

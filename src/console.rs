@@ -19,6 +19,8 @@ pub struct Console {
     json: bool,
     /// Whether results make way for something else on standard output.
     is_aside: bool,
+    /// Whether only progress, warnings and errors are shown of each step.
+    is_brief: bool,
 }
 
 fn bold(color: AnsiColor) -> Style {
@@ -32,7 +34,17 @@ impl Console {
             clap::ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
             clap::ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         }
-        Console { quiet: global.quiet, json: global.message_format == MessageFormat::Json, is_aside: false }
+        Console {
+            quiet: global.quiet,
+            json: global.message_format == MessageFormat::Json,
+            is_aside: false,
+            is_brief: false,
+        }
+    }
+
+    /// For one of many steps.
+    pub fn quieter(self) -> Console {
+        Console { is_brief: true, ..self }
     }
 
     pub fn on_standard_error(self) -> Console {
@@ -95,13 +107,17 @@ impl Console {
         );
     }
 
+    pub fn is_brief(&self) -> bool {
+        self.is_brief
+    }
+
     pub fn is_json(&self) -> bool {
         self.json
     }
 
     /// What is being done, or was chosen.
     pub fn status(&self, verb: &str, text: &str) {
-        if !self.quiet {
+        if !self.quiet && !self.is_brief {
             let style = bold(AnsiColor::Green);
             self.diagnose(
                 &format!("{style}{verb:>12}{style:#} {text}"),
@@ -149,7 +165,11 @@ impl Console {
         );
         bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
         let bar = bar.with_prefix(verb).with_message(text.to_string());
-        Progress { console: *self, bar, logged: (!is_drawn).then(|| Mutex::new(Instant::now())) }
+        Progress {
+            console: Console { is_brief: false, ..*self },
+            bar,
+            logged: (!is_drawn).then(|| Mutex::new(Instant::now())),
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod commands;
 mod config;
 mod console;
 mod engine;
+mod grid;
 
 use clap::Parser;
 use cli::{Cli, Command};
@@ -44,6 +45,16 @@ struct Context {
 }
 
 impl Context {
+    fn new(console: Console, control: Control) -> Context {
+        Context {
+            console,
+            control,
+            exit: Cell::new(Exit::Done),
+            may_blame_checker: Cell::new(false),
+            accepted: RefCell::default(),
+        }
+    }
+
     fn raise(&self, exit: Exit) {
         self.exit.set(self.exit.get().max(exit));
     }
@@ -79,13 +90,7 @@ fn run(Cli { command, global }: Cli) -> Exit {
         rerun: global.rerun,
         deadline: global.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
     };
-    let context = Context {
-        console: Console::new(&global),
-        control,
-        exit: Cell::new(Exit::Done),
-        may_blame_checker: Cell::new(false),
-        accepted: RefCell::default(),
-    };
+    let context = Context::new(Console::new(&global), control);
     if let Err(error) = dispatch(&context, command) {
         context.console.error(&error);
         context.raise(match error.kind {
@@ -111,6 +116,8 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Test(arguments) => commands::test::run(context, arguments),
         Command::Report(arguments) => commands::report::run(context, arguments),
         Command::Export(arguments) => commands::export::run(context, arguments),
+        Command::Import(arguments) => commands::import::run(context, arguments),
+        Command::Study(arguments) => commands::study::run(context, arguments),
         Command::Show(arguments) => commands::show::run(context, arguments),
     }
 }

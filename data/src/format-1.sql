@@ -40,6 +40,8 @@ CREATE TABLE test_set (
     inputs INTEGER NOT NULL,    -- the size of the product
     recipe TEXT NOT NULL,       -- JSON: the crate and the settings
     fingerprint TEXT NOT NULL,
+    listed INTEGER NOT NULL,    -- its tests are names, in own_test
+    members BLOB,               -- its tests, where a file gave only some of the product
     UNIQUE (subject, routine, scope, bounds, method)
 ) STRICT;
 
@@ -51,7 +53,7 @@ CREATE TABLE parameter (
     PRIMARY KEY (test_set, position)
 ) STRICT;
 
--- A crate's own tests. Their set has no parameters.
+-- Tests that are known by name: a crate's own, and those of an imported matrix.
 CREATE TABLE own_test (
     test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
     test INTEGER NOT NULL,
@@ -77,13 +79,31 @@ CREATE TABLE suite (
     rule TEXT,                  -- JSON; NULL for the full suite
     classes INTEGER,
     tests INTEGER NOT NULL,
+    reduce_seconds REAL, run_seconds REAL,
     UNIQUE (test_set, name)
 ) STRICT;
+
+CREATE TABLE cross_check (
+    suite TEXT PRIMARY KEY REFERENCES suite ON DELETE CASCADE,
+    tests REAL NOT NULL, mutants REAL NOT NULL, killed REAL NOT NULL, random_mean REAL NOT NULL
+) STRICT;
+
+-- The cells of a study that have ended.
+CREATE TABLE study_cell (
+    id TEXT PRIMARY KEY,        -- of its place in the grid
+    subject TEXT NOT NULL, scope INTEGER, bounds TEXT NOT NULL, variant TEXT NOT NULL,
+    status TEXT NOT NULL, note TEXT NOT NULL, seconds REAL NOT NULL,
+    fingerprint TEXT NOT NULL   -- of its settings and the source
+) STRICT;
+
+-- The files that mutants are in.
+CREATE TABLE source (id TEXT PRIMARY KEY, text TEXT NOT NULL) STRICT;
 
 CREATE TABLE mutant (
     id TEXT PRIMARY KEY,
     file TEXT NOT NULL, line INTEGER NOT NULL, "column" INTEGER NOT NULL,
-    function TEXT NOT NULL, operator TEXT NOT NULL, original TEXT NOT NULL, replacement TEXT NOT NULL
+    function TEXT NOT NULL, operator TEXT NOT NULL, original TEXT NOT NULL, replacement TEXT NOT NULL,
+    source TEXT REFERENCES source
 ) STRICT;
 
 CREATE TABLE score (
@@ -166,7 +186,7 @@ FROM mutant m
 ORDER BY file, line, "column", operator, id;
 
 CREATE VIEW verdicts AS
-SELECT s.id AS suite_id, mutant, status, coalesce(o.program || ' ' || o.name, t.id || '-' || v.test) AS test,
+SELECT s.id AS suite_id, mutant, status, coalesce(ltrim(o.program || ' ' || o.name), t.id || '-' || v.test) AS test,
     subject, routine, scope, s.name AS suite, oracle
 FROM verdict v JOIN suite s ON s.id = v.suite JOIN test_set t ON t.id = s.test_set
 LEFT JOIN own_test o ON o.test_set = t.id AND o.test = v.test
@@ -180,7 +200,7 @@ WHERE before.test IS NOT NULL AND v.test IS NULL
 ORDER BY subject, scope, bounds, method, routine, v.oracle, s.name, v.mutant;
 
 CREATE VIEW kills AS
-SELECT DISTINCT mutant, coalesce(o.program || ' ' || o.name, t.id || '-' || k.test) AS test, status AS outcome,
+SELECT DISTINCT mutant, coalesce(ltrim(o.program || ' ' || o.name), t.id || '-' || k.test) AS test, status AS outcome,
     subject, routine, scope
 FROM (SELECT suite, mutant, test, status FROM verdict WHERE test IS NOT NULL
       UNION SELECT suite, mutant, test, status FROM cell) k
@@ -189,7 +209,7 @@ LEFT JOIN own_test o ON o.test_set = t.id AND o.test = k.test
 ORDER BY 1, 2, 3;
 
 CREATE VIEW matrix AS
-SELECT v.mutant, o.program || ' ' || o.name AS test, coalesce(c.status, 'passed') AS outcome, subject, routine, scope
+SELECT v.mutant, ltrim(o.program || ' ' || o.name) AS test, coalesce(c.status, 'passed') AS outcome, subject, routine, scope
 FROM score JOIN suite s ON s.id = score.suite JOIN test_set t ON t.id = s.test_set JOIN own_test o ON o.test_set = t.id
 JOIN verdict v ON v.suite = s.id AND v.oracle = score.oracle AND v.status NOT IN ('unviable', 'inactive', 'skipped')
 LEFT JOIN cell c ON c.suite = s.id AND c.oracle = v.oracle AND c.mutant = v.mutant AND c.test = o.test
@@ -202,11 +222,11 @@ WITH ranked AS (SELECT s.test_set, c.test, c.mutant, count(*) OVER (PARTITION BY
                 ORDER BY c.mutant),
      killed AS (SELECT test_set, test, count(*) AS kills, sum(killers = 1) AS alone, group_concat(mutant) AS mutants
                 FROM ranked GROUP BY test_set, test)
-SELECT subject, o.program || ' ' || o.name AS test, o.doctest, o.seconds,
+SELECT subject, ltrim(o.program || ' ' || o.name) AS test, o.doctest, o.seconds,
     iif(has_matrix, coalesce(kills, 0), NULL) AS kills, iif(has_matrix, coalesce(alone, 0), NULL) AS only_kills,
     iif(mutants IS NULL, NULL, nullif(
-        first_value(o.program || ' ' || o.name) OVER (PARTITION BY t.id, mutants ORDER BY o.test),
-        o.program || ' ' || o.name)) AS same_as,
+        first_value(ltrim(o.program || ' ' || o.name)) OVER (PARTITION BY t.id, mutants ORDER BY o.test),
+        ltrim(o.program || ' ' || o.name))) AS same_as,
     routine, scope
 FROM own_test o JOIN test_set t ON t.id = o.test_set JOIN suite s ON s.test_set = t.id AND s.rule IS NULL
 LEFT JOIN score ON score.suite = s.id LEFT JOIN killed k ON k.test_set = t.id AND k.test = o.test
@@ -222,3 +242,22 @@ CREATE VIEW notes AS
 SELECT subject, routine, scope, bounds, text AS note
 FROM note JOIN test_set t ON t.id = note.test_set
 ORDER BY subject, scope, bounds, method, routine, text;
+
+CREATE VIEW costs AS
+WITH searched AS (SELECT test_set, sum(explored) AS explored, sum(seconds) AS seconds
+                  FROM (SELECT DISTINCT test_set, value_set FROM parameter) p JOIN value_set v ON v.id = p.value_set
+                  WHERE checked OR NOT EXISTS (SELECT 1 FROM parameter o JOIN value_set w ON w.id = o.value_set
+                                               WHERE o.test_set = p.test_set AND w.checked)
+                  GROUP BY test_set)
+SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, tests, explored,
+    round(seconds, 3) AS generate_seconds, reduce_seconds, run_seconds
+FROM suite s JOIN test_set t ON t.id = s.test_set LEFT JOIN searched ON searched.test_set = t.id
+ORDER BY subject, scope, bounds, method, routine, s.rule IS NOT NULL, s.name;
+
+CREATE VIEW held_out AS
+SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, c.tests, mutants, killed, random_mean
+FROM cross_check c JOIN suite s ON s.id = c.suite JOIN test_set t ON t.id = s.test_set
+ORDER BY subject, scope, bounds, method, routine, s.name;
+
+CREATE VIEW cells AS
+SELECT subject, scope, bounds, variant, status, note, seconds FROM study_cell ORDER BY subject, scope, bounds, variant;

@@ -1,11 +1,14 @@
 //! The suite database: its schema, its migrations and every query. Internal to repok, with no stable
 //! interface. The views in `format-1.sql` are public.
 
+mod cells;
 mod results;
+pub mod rows;
 mod suites;
 mod tables;
 mod values;
 
+pub use cells::{CellEnd, StudyCell};
 pub use results::Findings;
 pub use values::ValueWriter;
 

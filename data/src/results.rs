@@ -2,9 +2,9 @@
 
 use crate::{DAMAGED, Database, count, id};
 use repok_model::Result;
-use repok_model::id::{Fingerprint, SuiteId, TestSetId};
-use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
-use repok_model::suite::{Failure, Reach};
+use repok_model::id::{Digest, Fingerprint, SuiteId, TestSetId};
+use repok_model::mutant::{JudgedFile, JudgedMutant, Mutant, Oracle, Score, Status, Verdict};
+use repok_model::suite::{Failure, Filter, Reach};
 use rusqlite::params;
 use std::collections::BTreeMap;
 
@@ -12,6 +12,8 @@ use std::collections::BTreeMap;
 #[derive(Default)]
 pub struct Findings {
     pub mutants: Vec<Mutant>,
+    /// The text of their files, by path.
+    pub sources: BTreeMap<String, String>,
     pub scores: Vec<(SuiteId, Score)>,
     pub failures: Vec<Failure>,
     pub notes: Vec<String>,
@@ -27,12 +29,16 @@ impl Database {
     ) -> Result<()> {
         self.atomically(|| {
             self.attempt(|sql| {
+                let sources = BTreeMap::from_iter(findings.sources.iter().map(|(path, text)| (path, Digest::of([text]).finish::<String>())));
+                for (text, id) in findings.sources.values().zip(sources.values()) {
+                    sql.execute("INSERT OR IGNORE INTO source VALUES (?, ?)", [id, text])?;
+                }
                 let mut insert = sql.prepare_cached(
-                    "INSERT INTO mutant VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-                     SET line = excluded.line, \"column\" = excluded.\"column\", original = excluded.original, replacement = excluded.replacement",
+                    "INSERT INTO mutant VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
+                     SET line = excluded.line, \"column\" = excluded.\"column\", original = excluded.original, replacement = excluded.replacement, source = excluded.source WHERE excluded.line > 0",
                 )?;
                 for Mutant { id, location: at, function, operator, original, replacement } in &findings.mutants {
-                    insert.execute(params![id.0, at.file, at.line, at.column, function, operator, original, replacement])?;
+                    insert.execute(params![id.0, at.file, at.line, at.column, function, operator, original, replacement, sources.get(&at.file)])?;
                 }
                 let mut insert = sql.prepare_cached("INSERT INTO verdict VALUES (?, ?, ?, ?, ?)")?;
                 for (suite, score) in &findings.scores {
@@ -77,20 +83,44 @@ impl Database {
     /// The mutants that a suite has verdicts on, in the order of the source.
     pub fn mutants(&self, suite: &SuiteId) -> Result<Vec<Mutant>> {
         let query = "SELECT * FROM mutant WHERE id IN (SELECT mutant FROM verdict WHERE suite = ?) ORDER BY file, line, \"column\", operator, replacement, id";
-        self.rows(query, [&suite.0], |row| {
-            Ok(Mutant {
-                id: id(row, "id")?,
-                location: repok_model::Location {
-                    file: row.get("file")?,
-                    line: row.get("line")?,
-                    column: row.get("column")?,
-                },
-                function: row.get("function")?,
-                operator: row.get("operator")?,
-                original: row.get("original")?,
-                replacement: row.get("replacement")?,
+        self.rows(query, [&suite.0], mutant)
+    }
+
+    /// The files with the mutants that a filter allows. A killer is given by its id twice.
+    pub fn judged_files(&self, filter: &Filter) -> Result<Vec<JudgedFile>> {
+        let (verdicts, mut best) = (self.table("verdicts", filter)?, BTreeMap::new());
+        for row in &verdicts.rows {
+            let own = (
+                Status::named(&verdicts.text(row, "status")).unwrap_or(Status::Skipped),
+                verdicts.text(row, "test"),
+            );
+            let known = best.entry(verdicts.text(row, "mutant")).or_insert(own.clone());
+            *known = if own.0 < known.0 { own } else { known.clone() };
+        }
+        let query = "SELECT * FROM mutant ORDER BY file, source, line, \"column\", operator, replacement, id";
+        let mut all =
+            self.rows(query, [], |row| Ok((row.get::<_, Option<String>>("source")?, mutant(row)?)))?;
+        all.retain(|own| best.contains_key(&own.1.id.0));
+        let file = |own: &[(Option<String>, Mutant)]| {
+            let text = self
+                .rows("SELECT text FROM source WHERE id = ?", [&own[0].0], |row| Ok(row.get(0)?))?
+                .pop()
+                .unwrap_or_default();
+            let judged = |(_, mutant): &(_, Mutant)| {
+                let (status, test) = &best[&mutant.id.0];
+                JudgedMutant {
+                    mutant: mutant.clone(),
+                    status: *status,
+                    killer: (!test.is_empty()).then(|| (test.clone(), test.clone())),
+                }
+            };
+            Ok(JudgedFile {
+                path: own[0].1.location.file.clone(),
+                text,
+                mutants: own.iter().map(judged).collect(),
             })
-        })
+        };
+        all.chunk_by(|a, b| (&a.0, &a.1.location.file) == (&b.0, &b.1.location.file)).map(file).collect()
     }
 
     pub(crate) fn drop_stale_findings(&self, set: &TestSetId, current: &Fingerprint) -> Result<()> {
@@ -99,8 +129,13 @@ impl Database {
             sql.execute("DELETE FROM failure WHERE test_set = ? AND fingerprint != ?", [&set.0, &current.0])?;
             sql.execute("DELETE FROM note WHERE test_set = ? AND fingerprint != ?", [&set.0, &current.0])?;
             sql.execute("DELETE FROM mutant WHERE NOT EXISTS (SELECT 1 FROM verdict WHERE verdict.mutant = mutant.id)", [])?;
+            sql.execute("DELETE FROM source WHERE id NOT IN (SELECT source FROM mutant WHERE source IS NOT NULL)", [])?;
             Ok(())
         })
+    }
+
+    pub fn is_scored(&self, suite: &SuiteId) -> Result<bool> {
+        Ok(!self.rows("SELECT 1 FROM score WHERE suite = ?", [&suite.0], |_| Ok(()))?.is_empty())
     }
 
     /// A suite's score without its baseline, and the fingerprint of what was scored.
@@ -146,4 +181,19 @@ impl Database {
                 .try_for_each(|(test, text)| insert.execute(params![set.0, *test as i64, text]).map(drop))?)
         })
     }
+}
+
+fn mutant(row: &rusqlite::Row) -> Result<Mutant, crate::Failed> {
+    Ok(Mutant {
+        id: id(row, "id")?,
+        location: repok_model::Location {
+            file: row.get("file")?,
+            line: row.get("line")?,
+            column: row.get("column")?,
+        },
+        function: row.get("function")?,
+        operator: row.get("operator")?,
+        original: row.get("original")?,
+        replacement: row.get("replacement")?,
+    })
 }

@@ -2,9 +2,9 @@
 
 use crate::{DAMAGED, Database, count, id, json, setting};
 use repok_model::Result;
-use repok_model::cargo::{CARGO, OwnTest};
+use repok_model::cargo::OwnTest;
 use repok_model::id::{Fingerprint, SuiteId, TestSetId};
-use repok_model::suite::{FULL, Filter, Labels, PRECONDITION, Parameter, Suite, TestSet};
+use repok_model::suite::{Filter, HeldOut, Labels, PRECONDITION, Parameter, Suite, TestSet};
 use repok_model::values::PARTIAL;
 use repok_model::wire::Wire;
 use rusqlite::params;
@@ -20,16 +20,16 @@ impl Database {
                 let key = params![set.id.0, at.subject, set.routine, at.scope, at.bounds, at.method];
                 sql.execute(&format!("DELETE FROM test_set WHERE id != ? AND subject = ? AND routine = ? AND scope = ? AND bounds = ? AND method IN (?6, ?6 || '{PARTIAL}')"), key)?;
                 sql.execute(
-                    "INSERT INTO test_set VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+                    "INSERT INTO test_set VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)
                      ON CONFLICT (id) DO UPDATE SET recipe = excluded.recipe, fingerprint = excluded.fingerprint",
-                    [key, params![set.filtered, set.product().unwrap_or(0) as i64, serde_json::to_string(&set.recipe)?, set.fingerprint.0]].concat().as_slice(),
+                    [key, params![set.filtered, set.product().unwrap_or(0) as i64, serde_json::to_string(&set.recipe)?, set.fingerprint.0, set.listed.is_some()]].concat().as_slice(),
                 )?;
                 for (parameter, position) in set.parameters.iter().zip(0..) {
                     sql.execute("REPLACE INTO parameter VALUES (?, ?, ?, ?)", params![set.id.0, position, parameter.name, parameter.generation.0])?;
                 }
                 Ok(())
             })?;
-            self.put_suite(&Suite::new(&set.id, set.listed.map_or(FULL, |_| CARGO), None, None, tests))?;
+            self.put_suite(&Suite::new(&set.id, set.whole(), None, None, tests))?;
             let stale = "SELECT name FROM labelling WHERE test_set = ? AND fingerprint != ? AND name != ?";
             let stale = self.rows(stale, [&set.id.0, &set.fingerprint.0, PRECONDITION], |row| Ok(row.get::<_, String>(0)?))?;
             stale.iter().try_for_each(|name| self.drop_labels(&set.id, name))?;
@@ -37,20 +37,29 @@ impl Database {
         })
     }
 
-    /// Stores a crate's own tests, in place of any others of their subject.
+    /// Stores tests that are names, in place of any others of their subject and method.
     pub fn put_own_tests(&self, set: &TestSet, tests: &[OwnTest]) -> Result<()> {
         self.atomically(|| {
-        let others = "DELETE FROM test_set WHERE subject = ? AND id != ? AND id IN (SELECT test_set FROM own_test)";
-        self.attempt(|sql| Ok(sql.execute(others, [&set.setting.subject, &set.id.0])?))?;
-        self.put_test_set(set, tests.len() as u64)?;
-        self.attempt(|sql| {
-            let mut insert = sql.prepare_cached("REPLACE INTO own_test VALUES (?, ?, ?, ?, ?, ?)")?;
-            for (OwnTest { program, name, is_doctest, seconds }, position) in tests.iter().zip(0..) {
-                insert.execute(params![set.id.0, position, program, name, is_doctest, (seconds * 1e4).round() / 1e4])?;
-            }
-            Ok(())
+            let others = "DELETE FROM test_set WHERE subject = ? AND id != ? AND method = ?";
+            self.attempt(|sql| {
+                Ok(sql.execute(others, [&set.setting.subject, &set.id.0, &set.setting.method])?)
+            })?;
+            self.put_test_set(set, tests.len() as u64)?;
+            self.attempt(|sql| {
+                let mut insert = sql.prepare_cached("REPLACE INTO own_test VALUES (?, ?, ?, ?, ?, ?)")?;
+                for (OwnTest { program, name, is_doctest, seconds }, position) in tests.iter().zip(0..) {
+                    insert.execute(params![
+                        set.id.0,
+                        position,
+                        program,
+                        name,
+                        is_doctest,
+                        (seconds * 1e4).round() / 1e4
+                    ])?;
+                }
+                Ok(())
+            })
         })
-    })
     }
 
     pub fn own_tests(&self, set: &TestSetId) -> Result<Vec<OwnTest>> {
@@ -74,8 +83,7 @@ impl Database {
                     setting: setting(row)?,
                     routine: row.get("routine")?,
                     parameters: Vec::new(),
-                    listed: Some(count(row, "inputs")?)
-                        .filter(|_| row.get::<_, String>("method").is_ok_and(|own| own.starts_with(CARGO))),
+                    listed: row.get::<_, bool>("listed")?.then_some(count(row, "inputs")?),
                     filtered: row.get("filtered")?,
                     recipe: json(row, "recipe")?,
                     fingerprint: id(row, "fingerprint")?,
@@ -121,11 +129,51 @@ impl Database {
             let rule = suite.rule.as_ref().map(serde_json::to_string).transpose()?;
             let from = suite.rule.as_ref().map(|rule| &rule.from);
             sql.execute(
-                "INSERT OR IGNORE INTO suite VALUES (?1, ?2, ?3, (SELECT id FROM suite WHERE test_set = ?2 AND name = ?4), ?5, ?6, ?7)",
+                "INSERT OR IGNORE INTO suite VALUES (?1, ?2, ?3, (SELECT id FROM suite WHERE test_set = ?2 AND name = ?4), ?5, ?6, ?7, NULL, NULL)",
                 params![suite.id.0, suite.set.0, suite.name, from, rule, suite.classes.map(|classes| classes as i64), suite.tests as i64],
             )?;
             Ok(())
         })
+    }
+
+    /// Notes the CPU time of making a suite, or that of running it. What is `None` stays as it is.
+    pub fn put_costs(&self, suite: &SuiteId, reducing: Option<f64>, running: Option<f64>) -> Result<()> {
+        let update = "UPDATE suite SET reduce_seconds = coalesce(round(?, 4), reduce_seconds), run_seconds = coalesce(round(?, 6), run_seconds) WHERE id = ?";
+        self.write(|sql| Ok(sql.execute(update, params![reducing, running, suite.0]).map(drop)?))
+    }
+
+    pub fn put_held_out(
+        &self,
+        suite: &SuiteId,
+        HeldOut { tests, mutants, killed, random }: HeldOut,
+    ) -> Result<()> {
+        self.write(|sql| {
+            Ok(sql
+                .execute(
+                    "REPLACE INTO cross_check VALUES (?, ?, ?, ?, ?)",
+                    params![suite.0, tests, mutants, killed, random],
+                )
+                .map(drop)?)
+        })
+    }
+
+    /// Makes these the tests of a set, in this order.
+    pub fn put_members(&self, set: &TestSetId, tests: &Vec<u64>) -> Result<()> {
+        self.write(|sql| {
+            Ok(sql
+                .execute("UPDATE test_set SET members = ? WHERE id = ?", params![tests.to_bytes(), set.0])
+                .map(drop)?)
+        })
+    }
+
+    pub fn members(&self, set: &TestSet) -> Result<Option<Vec<u64>>> {
+        let read = |row: &rusqlite::Row| {
+            let tests = Vec::<u64>::from_bytes(row.get_ref(0)?.as_blob()?);
+            Ok(tests.filter(|tests| tests.iter().all(|&test| Some(test) < set.product())).ok_or(DAMAGED)?)
+        };
+        Ok(self
+            .rows("SELECT members FROM test_set WHERE id = ? AND members IS NOT NULL", [&set.id.0], read)?
+            .pop())
     }
 
     /// The test set that a suite belongs to.

@@ -128,3 +128,12 @@ fn hand_out(slots: &mut VecDeque<Slot>, idle: &mut Vec<usize>, inboxes: &[Sender
         }
     }
 }
+
+/// With that of the processes which have ended.
+pub fn all_cpu_seconds() -> f64 {
+    use nix::sys::time::TimeValLike;
+    let children = nix::sys::resource::getrusage(nix::sys::resource::UsageWho::RUSAGE_CHILDREN);
+    own_cpu_seconds()
+        + children
+            .map_or(0.0, |usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
+}

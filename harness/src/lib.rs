@@ -17,7 +17,7 @@ pub mod suite;
 mod worker;
 
 pub use build::{BuildError, Executable};
-pub use explore::{Explorers, own_cpu_seconds, reach};
+pub use explore::{Explorers, all_cpu_seconds, own_cpu_seconds, reach};
 pub use judge::{Job, Judged};
 pub use pool::{Control, Pool};
 pub use project::{Project, target_directory};

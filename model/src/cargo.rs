@@ -34,7 +34,7 @@ impl OwnTest {
     }
 
     pub fn full_name(&self) -> String {
-        format!("{} {}", self.program, self.name)
+        format!("{} {}", self.program, self.name).trim_start().into()
     }
 }
 

@@ -223,6 +223,11 @@ impl Rule {
         }
     }
 
+    /// Another name for all the tests, in their order.
+    pub fn everything() -> Rule {
+        Rule { quota: Quota::PerClass(u64::MAX), pick: Pick::First, ..Rule::new(Criterion(Vec::new())) }
+    }
+
     /// The criterion, then each option that is not the default.
     pub fn default_name(&self) -> String {
         let mut name = self.criterion.to_string();

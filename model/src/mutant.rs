@@ -97,6 +97,21 @@ impl Mutant {
     }
 }
 
+/// A file, with its mutants as all suites together have judged them.
+pub struct JudgedFile {
+    pub path: String,
+    /// Empty if it is not known.
+    pub text: String,
+    pub mutants: Vec<JudgedMutant>,
+}
+
+pub struct JudgedMutant {
+    pub mutant: Mutant,
+    pub status: Status,
+    /// The id of a test that kills it, and that test in words.
+    pub killer: Option<(String, String)>,
+}
+
 /// What counts as a kill.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Oracle {

@@ -8,6 +8,11 @@ use crate::values::Setting;
 /// The name of the suite of all generated tests.
 pub const FULL: &str = "full";
 
+/// What stands for the routine of tests that repok cannot run.
+pub const NO_ROUTINE: &str = "-";
+/// Starts the last word of the method of tests that came from a file.
+pub const IMPORTED: &str = "imported";
+
 /// All tests of one routine: the product of its parameters' values. The last parameter varies fastest.
 #[derive(Clone, Debug)]
 pub struct TestSet {
@@ -15,7 +20,7 @@ pub struct TestSet {
     pub setting: Setting,
     pub routine: String,
     pub parameters: Vec<Parameter>,
-    /// The number of tests, if they are a list of the crate's own and have no parameters.
+    /// The number of tests, if they are a list of names and have no parameters.
     pub listed: Option<u64>,
     /// Whether a precondition admits only part of the product.
     pub filtered: bool,
@@ -31,6 +36,20 @@ pub struct Parameter {
 }
 
 impl TestSet {
+    pub fn is_cargo(&self) -> bool {
+        self.setting.method == crate::cargo::CARGO
+    }
+
+    /// Whether a worker can run its tests.
+    pub fn has_routine(&self) -> bool {
+        self.listed.is_none() && self.routine != NO_ROUTINE
+    }
+
+    /// The name of the suite of all its tests.
+    pub fn whole(&self) -> &'static str {
+        if self.is_cargo() { crate::cargo::CARGO } else { FULL }
+    }
+
     /// The size of the product, if it can be counted in a database.
     pub fn product(&self) -> Option<u64> {
         if self.listed.is_some() {
@@ -73,6 +92,16 @@ impl Suite {
         let id = id.finish();
         Suite { id, set: set.clone(), name: name.into(), rule, classes, tests }
     }
+}
+
+/// How suites that are chosen on half of the mutants do on the other half. Each is a mean over the splits.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct HeldOut {
+    pub tests: f64,
+    pub mutants: f64,
+    pub killed: f64,
+    /// By random suites of the same size.
+    pub random: f64,
 }
 
 /// Tests in an order, which may be far too many to list.

@@ -1,7 +1,7 @@
 //! A report table, between the database and the formats.
 
 /// The report tables. Each is a view of the same name in the database.
-pub const TABLES: [&str; 11] = [
+pub const TABLES: [&str; 14] = [
     "generation",
     "sizes",
     "scores",
@@ -13,6 +13,9 @@ pub const TABLES: [&str; 11] = [
     "notes",
     "tests",
     "matrix",
+    "costs",
+    "held_out",
+    "cells",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,6 +39,18 @@ impl Table {
             name: name.into(),
             columns: columns.iter().map(|column| column.to_string()).collect(),
             rows: Vec::new(),
+        }
+    }
+
+    pub fn text(&self, row: &[Cell], column: &str) -> String {
+        self.cell(row, column).to_string()
+    }
+
+    pub fn number(&self, row: &[Cell], column: &str) -> Option<f64> {
+        match self.cell(row, column) {
+            Cell::Integer(n) => Some(*n as f64),
+            Cell::Real(x) => Some(*x),
+            _ => None,
         }
     }
 
@@ -85,4 +100,25 @@ impl<T: Into<Cell>> From<Option<T>> for Cell {
     fn from(value: Option<T>) -> Cell {
         value.map_or(Cell::Empty, Into::into)
     }
+}
+
+/// Whether a spreadsheet would take a text for a formula, once any leading apostrophes are gone.
+fn is_formula(text: &str) -> bool {
+    let text = text.trim_start_matches('\'');
+    text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err() && text != "-"
+}
+
+/// A text as a CSV cell that spreadsheets leave alone.
+pub fn guarded(text: &str) -> std::borrow::Cow<'_, str> {
+    if is_formula(text) { format!("'{text}").into() } else { text.into() }
+}
+
+pub fn unguarded(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|_| is_formula(cell)).unwrap_or(cell)
+}
+
+#[test]
+fn formulas_are_guarded_and_come_back() {
+    assert_eq!(["=1+1", "-x", "-1", "'a'", "'=x"].map(guarded), ["'=1+1", "'-x", "-1", "'a'", "''=x"]);
+    assert!(["=1+1", "-x", "-1", "'a'", "'=x", "'"].iter().all(|text| unguarded(&guarded(text)) == *text));
 }

@@ -33,7 +33,7 @@ impl Setting {
         self.has_word("calls")
     }
 
-    fn has_word(&self, word: &str) -> bool {
+    pub fn has_word(&self, word: &str) -> bool {
         self.method.split('+').any(|own| own == word)
     }
 }

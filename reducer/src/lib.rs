@@ -6,6 +6,7 @@
 mod classes;
 mod contents;
 mod cover;
+mod held_out;
 mod kills;
 mod permutation;
 mod selection;
@@ -14,13 +15,14 @@ mod traces;
 pub use classes::{Classes, Facts, ParameterFacts};
 pub use contents::{Contents, unmatched_keys};
 pub use cover::{Covered, cover};
+pub use held_out::held_out;
 pub use kills::Kills;
 pub use permutation::Shuffled;
 pub use selection::Selection;
 pub use traces::signature;
 
 /// The most tests or classes that are ever held in a list.
-pub const MAX_LISTED: u64 = 50_000_000;
+pub const MAX_LISTED: u64 = 64_000_000;
 
 fn check_listable(count: u64, what: &str) -> repok_model::Result<()> {
     if count <= MAX_LISTED {

@@ -1,11 +1,19 @@
-//! Writes tables as text, CSV and JSON. Internal to repok, with no stable interface.
+//! Writes tables as text, CSV, JSON, Markdown and LaTeX, and whole reports as HTML and for Stryker.
+//! Internal to repok, with no stable interface.
 
+pub mod charts;
+pub mod page;
+pub mod paper;
+pub mod picture;
+pub mod ranking;
+pub mod stryker;
 pub mod summary;
+pub mod wide;
 
 use comfy_table::{CellAlignment, presets};
 use repok_model::cargo::OwnTest;
 use repok_model::mutant::Mutant;
-use repok_model::table::{Cell, Table};
+use repok_model::table::{Cell, Table, guarded};
 use serde_json::Value;
 
 /// Longer text is cut in a text table.
@@ -56,10 +64,14 @@ pub fn change(mutant: &Mutant) -> String {
     }
 }
 
+/// A text that a spreadsheet would take for a formula gets an apostrophe.
 pub fn csv(table: &Table) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let rows = table.rows.iter().map(|row| row.iter().map(Cell::to_string).collect());
-    for record in std::iter::once(table.columns.clone()).chain(rows) {
+    let rows =
+        table.rows.iter().map(|row| row.iter().map(|cell| guarded(&cell.to_string()).into_owned()).collect());
+    for record in std::iter::once(Vec::from_iter(table.columns.iter().map(|name| guarded(name).into_owned())))
+        .chain(rows)
+    {
         writer.write_record(record).expect("rows have one length, and memory takes them");
     }
     String::from_utf8_lossy(&writer.into_inner().expect("memory takes the rows")).into()

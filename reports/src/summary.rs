@@ -9,6 +9,9 @@ use std::collections::BTreeMap;
 /// The scores of one subject at one scope, under one oracle.
 pub struct Comparison {
     pub title: String,
+    pub subject: String,
+    /// Of its largest suite, over all routines.
+    pub tests: u64,
     /// A row for each routine and suite.
     pub by_routine: Table,
     /// A row for each suite, summed over the routines. Empty if there is one routine.
@@ -31,6 +34,7 @@ impl Comparison {
 
 #[derive(Clone, Default)]
 struct Line {
+    subject: String,
     routine: String,
     suite: String,
     tests: u64,
@@ -69,6 +73,7 @@ pub fn compare(scores: &Table) -> Vec<Comparison> {
         };
         let title = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
         let line = Line {
+            subject: text("subject"),
             routine: text("routine"),
             suite: text("suite"),
             tests: number("tests").unwrap_or_default(),
@@ -96,6 +101,7 @@ fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
         let (tests, killed, alive) =
             (sum.tests + line.tests, sum.killed + line.killed, sum.alive + line.alive);
         *sum = Line {
+            subject: line.subject.clone(),
             routine: format!("all {routines}"),
             suite: line.suite.clone(),
             tests,
@@ -112,7 +118,14 @@ fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
 
     let full = totals.first().filter(|first| first.is_whole() && totals.len() > 1);
     // A reduced suite kills no mutant that the full one does not, so equal counts mean equal sets.
-    let best = full.and_then(|full| totals[1..].iter().find(|suite| suite.killed == full.killed));
+    // One that was chosen by its kills loses nothing by construction, so it wins only if no other does.
+    let lossless = |full: &Line| {
+        totals[1..]
+            .iter()
+            .filter(|suite| suite.killed == full.killed)
+            .min_by_key(|suite| suite.suite.starts_with("mutation"))
+    };
+    let best = full.and_then(lossless);
     let conclusion = full.map(|full| match best {
         _ if full.killed == 0 => "The full suite kills no mutant, so the suites cannot be compared.".into(),
         Some(best) => format!("Smallest suite that lost nothing: `{}`, with {} of {}.", best.suite, repok_model::grouped(best.tests), counted(full.tests, "test")),
@@ -125,6 +138,8 @@ fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
     let best = best.map(|best| best.suite.clone());
     Comparison {
         title,
+        subject: lines[0].subject.clone(),
+        tests: totals.iter().map(|own| own.tests).max().unwrap_or(0),
         by_routine: table(&lines),
         totals: table(if routines > 1 { &totals } else { &[] }),
         best,

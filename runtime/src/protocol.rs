@@ -151,6 +151,8 @@ messages! {
         Judge { mutants: Vec<Switch>, compare_results: bool, is_matrix: bool } = 4,
         /// As `Admit`, but each parameter's checkers must accept it too.
         Accept = 5,
+/// Labels each test that `accepts` holds of with the outcomes that were taken, in order.
+Path = 6,
     }
 
     /// How one mutant is turned on.

@@ -1,3 +1,4 @@
+use super::export_data::{nextest, rows};
 use super::{rows_with, shell_word, write_output};
 use crate::cli::StoredFlags;
 use crate::engine::exporting::{self, Style};
@@ -5,7 +6,7 @@ use crate::engine::plan::Plan;
 use crate::engine::verify::{self, Verified};
 use crate::engine::{failures, stored};
 use crate::{Context, Exit};
-use repok_data::Database;
+use repok_data::{Database, rows};
 use repok_model::suite::{Suite, TestSet};
 use repok_model::table::Table;
 use repok_model::{Error, Result, counted};
@@ -22,7 +23,7 @@ pub struct Arguments {
     suite: String,
     #[arg(long, default_value = "rust")]
     format: Format,
-    /// A .rs file, or a folder that gets a file for each subject [default: standard output]
+    /// The file to write; for Rust, also a folder that gets a file for each subject [default: standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
     /// How values are built and states compared
@@ -41,6 +42,10 @@ enum Format {
     Rust,
     /// A filter for `cargo nextest run -E`, which selects a suite of the crate's own tests
     Nextest,
+    /// One JSON object for each test
+    Jsonl,
+    /// One row for each test
+    Csv,
 }
 
 pub fn run(
@@ -53,8 +58,11 @@ pub fn run(
         stored::test_sets(&database, &flags.filter())?,
         std::slice::from_ref(&suite),
     )?;
-    if let Format::Nextest = format {
-        return nextest(context, &database, &chosen, output.as_deref());
+    match format {
+        Format::Rust => {}
+        Format::Nextest => return nextest(context, &database, &chosen, output.as_deref()),
+        Format::Jsonl => return rows(context, &database, &chosen, rows::Format::Jsonl, output.as_deref()),
+        Format::Csv => return rows(context, &database, &chosen, rows::Format::Csv, output.as_deref()),
     }
     let tests = chosen.iter().fold(0, |sum: u64, (_, suites)| sum.saturating_add(suites[0].tests));
     if tests > MAX_TESTS {
@@ -132,52 +140,6 @@ pub fn run(
         }
         names.push(name);
     }
-    Ok(())
-}
-
-/// nextest runs no doctests, so those are listed apart.
-fn nextest(
-    context: &Context,
-    database: &Database,
-    chosen: &[(TestSet, Vec<Suite>)],
-    output: Option<&Path>,
-) -> Result<()> {
-    if chosen.iter().all(|(set, _)| set.listed.is_none()) {
-        return Err(Error::usage(
-            "a filter can select only the crate's own tests, and this suite is generated",
-        )
-        .help("write it with --format rust"));
-    }
-    let mut kept = Vec::new();
-    for (set, suites) in chosen.iter().filter(|(set, _)| set.listed.is_some()) {
-        let tests = stored::Tests::load(database, set)?;
-        let sequence = tests.sequence(&suites[0])?;
-        kept.extend((0..sequence.size()).map(|position| tests.own[sequence.test(position) as usize].clone()));
-    }
-    kept.sort_by_key(|test| test.full_name());
-    let (doctests, others): (Vec<_>, Vec<_>) = kept.into_iter().partition(|test| test.is_doctest);
-    let (filter, names) =
-        (repok_reports::nextest(&others), Vec::from_iter(doctests.iter().map(|test| test.full_name())));
-    let apart = format!(
-        "{}, which nextest does not run:{}",
-        counted(names.len() as u64, "doctest"),
-        String::from_iter(names.iter().map(|name| format!("\n  {name}")))
-    );
-    let Some(file) = output else {
-        context.console.raw(&filter);
-        if !names.is_empty() {
-            context.console.warning(&format!("the suite also has {apart}"), None);
-        }
-        return Ok(());
-    };
-    write_output(file, &filter)?;
-    let file = shell_word(file);
-    context.console.say(&format!(
-        "Wrote a filter for {} to {file}. To run them: cargo nextest run -E \"$(cat {file})\"",
-        counted(others.len() as u64, "test")
-    ));
-    let text = if names.is_empty() { String::new() } else { format!("The suite also has {apart}") };
-    context.console.result("doctests", &text, serde_json::json!({ "tests": names }));
     Ok(())
 }
 

@@ -2,7 +2,9 @@
 
 pub mod audit;
 pub mod export;
+mod export_data;
 pub mod generate;
+pub mod import;
 pub mod init;
 pub mod list;
 mod living;
@@ -13,6 +15,7 @@ pub mod run;
 mod scored;
 pub mod show;
 pub mod strengthen;
+pub mod study;
 pub mod test;
 
 use repok_data::Database;
@@ -48,11 +51,11 @@ fn quoted(word: &str) -> String {
 
 /// Fails if a file is a database, or source that repok did not write.
 fn check_output(path: &Path) -> Result<()> {
-    let old = std::fs::metadata(path)
-        .is_ok_and(|file| file.is_file())
-        .then(|| std::fs::read(path).ok())
-        .flatten()
-        .unwrap_or_default();
+    let mut old = Vec::new();
+    if path.is_file() {
+        let _ = std::fs::File::open(path)
+            .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, 64), &mut old));
+    }
     let is_source = path.extension().is_some_and(|extension| extension == "rs" || extension == "toml");
     if old.starts_with(b"SQLite format 3")
         || (is_source && !old.is_empty() && !old.starts_with(repok_model::EXPORT_MARK.as_bytes()))

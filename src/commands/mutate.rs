@@ -88,8 +88,11 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
             .next()
             .transpose()?
             .unwrap_or_default();
-        let remembered =
-            sets.iter().max_by_key(|set| set.listed.is_some()).filter(|_| flags.database.is_some());
+        let remembered = sets
+            .iter()
+            .filter(|set| set.is_cargo() || set.has_routine())
+            .max_by_key(|set| set.is_cargo())
+            .filter(|_| flags.database.is_some());
         // Only the place of the crate is remembered here, so that a flag which is left out is off.
         let manifest_path = flags.origin(remembered).manifest_path;
         owns.push(Own::open(
@@ -193,7 +196,15 @@ fn choose(arguments: &Arguments, database: Option<&Database>) -> Result<(Chosen,
         stored::test_sets(database, &filter)?
     };
     let chosen = stored::named_suites(database, sets, if others.is_empty() { &names } else { &others })?;
-    Ok(chosen.into_iter().partition(|(set, _)| set.listed.is_none()))
+    // Imported tests with no routine are refused if they are asked for, and else left alone.
+    let is_meant = |set: &TestSet| set.has_routine() || set.is_cargo() || is_narrowed;
+    let (any, meant) =
+        (!chosen.is_empty(), Vec::from_iter(chosen.into_iter().filter(|own| is_meant(&own.0))));
+    if any && meant.is_empty() && !others.is_empty() {
+        return Err(Error::usage("that suite was imported, and has no routine to run")
+            .help("`repok report` shows what is known of it"));
+    }
+    Ok(meant.into_iter().partition(|(set, _)| !set.is_cargo()))
 }
 
 fn score_generated(

@@ -1,18 +1,13 @@
 use super::rows_with;
 use crate::Context;
 use crate::cli::StoredFlags;
-use crate::engine::own::{self, Options, Own, Stored};
-use crate::engine::plan::Plan;
-use crate::engine::program::{Mutated, Probed};
+use crate::engine::reducing;
 use crate::engine::stored::{self, Tests};
-use crate::engine::{covering, labels};
 use clap::value_parser;
 use repok_data::Database;
-use repok_generator::subject::Code;
 use repok_model::cargo::CARGO;
 use repok_model::criterion::{Aspect, Cover, Criterion, Percent, Pick, Quota, Rule};
-use repok_model::id::SuiteId;
-use repok_model::suite::{FULL, Sequence, TestSet};
+use repok_model::suite::{FULL, TestSet};
 use repok_model::{Error, Result};
 use std::collections::BTreeSet;
 
@@ -120,16 +115,23 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     }
     let database = arguments.stored.open()?;
     let (own, sets) = sources(&database, &arguments, &rule)?;
-    let own_rule = Rule { from: arguments.from.clone().unwrap_or(CARGO.into()), ..rule.clone() };
+    let own_rule =
+        |set: &TestSet| Rule { from: arguments.from.clone().unwrap_or(set.whole().into()), ..rule.clone() };
     sets.iter().try_for_each(|set| check_name(&database, set, &rule, &name, arguments.replace))?;
-    own.iter().try_for_each(|set| check_name(&database, set, &own_rule, &name, arguments.replace))?;
+    own.iter().try_for_each(|set| check_name(&database, set, &own_rule(set), &name, arguments.replace))?;
     if rule.criterion.0.contains(&Aspect::Order) {
         check_keys(context, &database, &sets, &rule.keys)?;
     }
     let mut suites = database
-        .atomically(|| reduce_generated(context, &database, &sets, (&rule, &name), &arguments.stored))?;
+        .atomically(|| reducing::generated(context, &database, &sets, (&rule, &name), &arguments.stored))?;
     for set in own {
-        suites.push(reduce_own(context, &database, set, (&own_rule, &name), &arguments.stored)?);
+        suites.push(reducing::named(
+            context,
+            &database,
+            set.clone(),
+            (&own_rule(&set), &name),
+            &arguments.stored,
+        )?);
     }
     context.console.table(
         &rows_with(&database, "sizes", "suite_id", suites)?,
@@ -147,7 +149,16 @@ fn sources(database: &Database, arguments: &Arguments, rule: &Rule) -> Result<(V
     )?;
     let (mut own, mut generated): (Vec<_>, Vec<_>) =
         all.into_iter().map(|(set, _)| set).partition(|set| set.listed.is_some());
-    own.retain(|_| matches!(rule.criterion.0[..], [] | [Aspect::Routine | Aspect::Mutation]));
+    own.retain(|set| {
+        matches!(rule.criterion.0[..], [] | [Aspect::Mutation])
+            || (rule.criterion.0 == [Aspect::Routine] && set.is_cargo())
+    });
+    let runs_code = rule
+        .criterion
+        .0
+        .iter()
+        .any(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_) | Aspect::Mutation));
+    generated.retain(|set| set.has_routine() || !runs_code);
     let is_by_time = rule.cover.as_ref().is_some_and(|cover| cover.is_by_time);
     let is_by_name = rule
         .cover
@@ -163,78 +174,8 @@ fn sources(database: &Database, arguments: &Arguments, rule: &Rule) -> Result<(V
         }
         () if is_by_name => Err(Error::usage("--pin names no generated test")
             .help("give its id, which `repok show --suite NAME` lists")),
-        () => Err(Error::usage(format!("`{}` needs generated tests", rule.criterion))
-            .help("the crate's own tests are reduced by mutation, routine or random")),
+        () => Err(Error::usage(format!("`{}` needs generated tests", rule.criterion)).help("a crate's own tests are reduced by mutation, routine or random; a kill matrix by mutation; and traces by decision, counting or path")),
     }
-}
-
-/// A rule for `mutation`, with the tests that `choose` takes from the suite that it reduces.
-fn covered(
-    tests: &Tests,
-    rule: &Rule,
-    choose: impl FnOnce(&dyn Sequence, &Cover) -> Result<Vec<u64>>,
-) -> Result<Rule> {
-    let Some(cover) = &rule.cover else { return Ok(rule.clone()) };
-    let tests = choose(&*tests.sequence(&tests.ancestors(rule)?[0])?, cover)?;
-    Ok(Rule { cover: Some(Cover { tests, ..cover.clone() }), ..rule.clone() })
-}
-
-fn reduce_generated(
-    context: &Context,
-    database: &Database,
-    sets: &[TestSet],
-    (rule, name): (&Rule, &str),
-    flags: &StoredFlags,
-) -> Result<Vec<SuiteId>> {
-    for aspect in
-        rule.criterion.0.iter().filter(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_)))
-    {
-        classify(context, database, sets, aspect, flags)?;
-    }
-    if rule.cover.is_none() {
-        return sets.iter().map(|set| Ok(Tests::load(database, set)?.reduce(rule, name)?.id)).collect();
-    }
-    let mut suites = Vec::new();
-    for (plan, sets) in Plan::from_stored(context, sets.to_vec(), flags)? {
-        let mutated = Mutated::build(context, &plan)?;
-        for set in sets {
-            let tests = Tests::load(database, &set)?;
-            let rule = covered(&tests, rule, |from, cover| {
-                covering::of_generated(context, &mutated, &tests, from, cover)
-            })?;
-            suites.push(tests.reduce(&rule, name)?.id);
-        }
-    }
-    Ok(suites)
-}
-
-/// The crate is needed only for a matrix or for classes that the database does not hold.
-fn reduce_own(
-    context: &Context,
-    database: &Database,
-    mut set: TestSet,
-    (rule, name): (&Rule, &str),
-    flags: &StoredFlags,
-) -> Result<SuiteId> {
-    let (mut stored, open) = (Stored::load(database, set.clone())?, |set: &TestSet| {
-        Own::reopen(context, &flags.origin(Some(set)), set)
-    });
-    if rule.cover.is_some() && stored.as_ref().is_none_or(|stored| stored.score.matrix.is_none()) {
-        let options = Options { is_matrix: true, reuses: true, only: None };
-        set = stored.insert(open(&set)?.score(context, database, options)?).set.clone();
-    }
-    if rule.criterion.0 == [Aspect::Routine]
-        && !database.label_names(&set.id)?.contains(&Aspect::Routine.to_string())
-    {
-        own::classify(context, database, &open(&set)?, &set)?;
-    }
-    let (tests, stored) =
-        (Tests::load(database, &set)?, stored.ok_or_else(|| Error::bug("stored tests have no score"))?);
-    let suite = tests.reduce(
-        &covered(&tests, rule, |from, cover| covering::of_own(context, &stored, &tests, from, cover))?,
-        name,
-    )?;
-    stored.score_part(database, &suite).map(|_| suite.id)
 }
 
 /// Fails if there are no keys to rename, and says what `order` can promise.
@@ -273,41 +214,4 @@ fn check_name(database: &Database, set: &TestSet, rule: &Rule, name: &str, repla
         Err(Error::usage(format!("the name `{name}` is taken by the suite `{}`", other.default_name()))
             .help("give another --name, or --replace"))
     })
-}
-
-/// Runs the code behind an aspect on the tests that have not been classified by it since they were generated.
-fn classify(
-    context: &Context,
-    database: &Database,
-    sets: &[TestSet],
-    aspect: &Aspect,
-    flags: &StoredFlags,
-) -> Result<()> {
-    let mut missing = Vec::new();
-    for set in sets {
-        if !database.label_names(&set.id)?.contains(&aspect.to_string()) {
-            missing.push(set.clone());
-        }
-    }
-    for (plan, sets) in Plan::from_stored(context, missing, flags)? {
-        let class = match aspect {
-            Aspect::Function(text) => Some(Code::parse(&plan.krate, plan.subject.home, "fn:", text)?),
-            _ => None,
-        };
-        let mut plan = plan;
-        if let Some(class) = &class {
-            // One function need not fit the subject's other routines.
-            plan.subject.routines.retain(|routine| sets.iter().any(|set| set.routine == routine.name));
-            for routine in &plan.subject.routines {
-                let hint = |error: Error| Error {
-                    message: format!("for `{}`, {}", routine.name, error.message),
-                    ..error
-                };
-                class.expect_parameters(&routine.parameter_names()).map_err(hint)?;
-            }
-        }
-        let probed = Probed::build(context, &plan, class.as_ref())?;
-        sets.iter().try_for_each(|set| labels::classify(context, database, &probed, set, aspect))?;
-    }
-    Ok(())
 }

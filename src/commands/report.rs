@@ -1,22 +1,24 @@
 use super::write_output;
 use crate::Context;
 use crate::cli::StoredFlags;
+use crate::engine::gallery;
 use repok_model::table::{TABLES, Table};
 use repok_model::{Error, Result};
-use repok_reports::summary;
-use std::path::PathBuf;
+use repok_reports::wide::{self, Long};
+use repok_reports::{charts, page, paper, stryker, summary};
+use std::path::{Path, PathBuf};
 
 /// What a text report holds when no table is named.
 const OVERVIEW: [&str; 5] = ["failures", "generation", "sizes", "scores", "notes"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// One table [default: an overview as text, and all tables as JSON]
-    #[arg(long, value_name = "T", value_parser = TABLES)]
+    /// One table [default: an overview as text, all tables as JSON, and the thesis's as LaTeX and Markdown]
+    #[arg(long, value_name = "T", value_parser = clap::builder::PossibleValuesParser::new(TABLES.into_iter().chain(wide::NAMES)))]
     table: Option<String>,
     #[arg(long, default_value = "text")]
     format: Format,
-    /// Write to this file
+    /// Write to this file, or for charts to this folder
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -28,11 +30,43 @@ enum Format {
     Text,
     Csv,
     Json,
+    Markdown,
+    Latex,
+    /// One page that needs nothing else
+    Html,
+    /// The charts of that page, as files in the folder that -o names
+    Svg,
+    /// The JSON that Stryker's viewers read
+    Stryker,
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let (database, filter) = (arguments.stored.open()?, arguments.stored.filter());
-    let table = |name: &str| database.table(name, &filter);
+    let stored = |name: &str| database.table(name, &filter);
+    let long = || {
+        Ok::<_, Error>(Long {
+            generation: stored("generation")?,
+            sizes: stored("sizes")?,
+            scores: stored("scores")?,
+            costs: stored("costs")?,
+            held_out: stored("held_out")?,
+            cells: stored("cells")?,
+        })
+    };
+    let table = |name: &str| {
+        if TABLES.contains(&name) { stored(name) } else { Ok(long()?.wide(name).unwrap_or_default()) }
+    };
+    let papers = || {
+        let (long, mut cells) = (long()?, stored("cells")?);
+        cells.rows.retain(|row| long.cells.text(row, "status") != "done");
+        Ok::<_, Error>(Vec::from_iter(
+            wide::NAMES
+                .into_iter()
+                .filter_map(|name| long.wide(name))
+                .chain([cells])
+                .filter(|table| !table.rows.is_empty()),
+        ))
+    };
     if table("generation")?.rows.is_empty() || !filter.routines.is_empty() {
         crate::engine::stored::test_sets(&database, &filter)?;
     }
@@ -42,7 +76,32 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         arguments.format
     };
     let text = match (format, arguments.table.as_deref()) {
-        (Format::Text, Some(name)) => repok_reports::text(&table(name)?),
+        (Format::Html | Format::Svg | Format::Stryker, Some(_)) => {
+            return Err(
+                Error::usage("this format is a whole report, and no single table").help("leave out --table")
+            );
+        }
+        (Format::Html, None) => page::page(&page::Contents {
+            long: &long()?,
+            notes: stored("notes")?,
+            failures: gallery::failures(&database, &filter)?,
+            galleries: gallery::classes(&database, &filter)?,
+            files: gallery::files(&database, &filter)?,
+        }),
+        (Format::Svg, None) => return write_charts(context, &long()?, arguments.output.as_deref()),
+        (Format::Stryker, None) => format!("{}\n", stryker::report(&gallery::files(&database, &filter)?)),
+        (Format::Markdown, Some(name)) => paper::markdown(&table(name)?, false),
+        (Format::Markdown, None) => {
+            Vec::from_iter(papers()?.iter().map(|table| paper::markdown(table, true))).join("\n")
+        }
+        (Format::Latex, Some(name)) => paper::latex(&table(name)?),
+        (Format::Latex, None) => paper::latex_document(&papers()?),
+        (Format::Text, Some(name)) => {
+            let part = |(title, part): &(String, Table)| {
+                format!("{title}\n{}", repok_reports::text(part)).trim_start_matches('\n').to_string()
+            };
+            Vec::from_iter(wide::parts(&table(name)?).iter().map(part)).join("\n")
+        }
         (Format::Csv, Some(name)) => repok_reports::csv(&table(name)?),
         (Format::Json, Some(name)) => format!("{}\n", repok_reports::json(&table(name)?)),
         (Format::Text, None) => {
@@ -65,6 +124,41 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         Some(path) => write_output(path, &text)?,
         None => context.console.raw(&text),
     }
+    Ok(())
+}
+
+fn write_charts(context: &Context, long: &Long, folder: Option<&Path>) -> Result<()> {
+    let folder = folder
+        .ok_or_else(|| Error::usage("each chart is a file of its own").help("name a folder with -o"))?;
+    let (all, mut names) = (
+        Vec::from_iter(charts::kills(&long.scores).into_iter().chain(charts::growth(&long.sizes))),
+        Vec::new(),
+    );
+    for chart in &all {
+        let words = Vec::from_iter(
+            chart
+                .title
+                .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+                .filter(|word| !word.is_empty()),
+        );
+        let name = format!("{}-{}", chart.kind, words.join("-").to_lowercase());
+        let repeats = names.iter().filter(|own| **own == name).count();
+        write_output(
+            &folder.join(if repeats == 0 {
+                format!("{name}.svg")
+            } else {
+                format!("{name}-{}.svg", repeats + 1)
+            }),
+            &chart.svg(),
+        )?;
+        names.push(name);
+    }
+    let lack = if all.is_empty() { ". A chart needs scored reduced suites, or several scopes" } else { "" };
+    context.console.say(&format!(
+        "Wrote {} to {}{lack}",
+        repok_model::counted(all.len() as u64, "chart"),
+        super::shell_word(folder)
+    ));
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use repok_harness::Job;
 use repok_model::criterion::Cover;
 use repok_model::id::TestId;
 use repok_model::protocol::Switch;
-use repok_model::suite::Sequence;
+use repok_model::suite::{HeldOut, Sequence};
 use repok_model::{Error, Result, counted};
 use repok_reducer::{Covered, Kills};
 use serde_json::json;
@@ -16,6 +16,9 @@ use std::collections::{BTreeMap, HashMap};
 
 /// Times are weighed in units of this many seconds.
 const TICK: f64 = 1e-4;
+
+/// The tests of a cover, and how such covers do on other mutants.
+pub type Chosen = (Vec<u64>, HeldOut);
 
 fn sorted(tests: &dyn Sequence) -> Vec<u64> {
     let mut all = Vec::from_iter((0..tests.size()).map(|position| tests.test(position)));
@@ -30,7 +33,7 @@ pub fn of_own(
     tests: &Tests,
     from: &dyn Sequence,
     wanted: &Cover,
-) -> Result<Vec<u64>> {
+) -> Result<Chosen> {
     let (numbers, pins) = (sorted(from), Patterns::new(&wanted.pins)?);
     let own = Vec::from_iter(numbers.iter().map(|&number| &tests.own[number as usize]));
     if let Some(glob) = pins.unused(&Vec::from_iter(own.iter().flat_map(|test| test.names()))) {
@@ -45,7 +48,14 @@ pub fn of_own(
     );
     let pinned =
         Vec::from_iter(own.iter().zip(0..).filter(|(test, _)| pins.fit(&test.names())).map(|own| own.1));
-    Ok(choose(context, &stored.set.setting.subject, &numbers, (&killers, &costs, &pinned), wanted.is_by_time))
+    let kept = choose(
+        context,
+        &stored.set.setting.subject,
+        &numbers,
+        (&killers, &costs, &pinned),
+        wanted.is_by_time,
+    );
+    Ok((kept, held_out(context, &killers, &vec![1; numbers.len()], from.size())))
 }
 
 /// Covers those of generated tests. Of the tests with the same kills, only the first is a candidate.
@@ -55,7 +65,7 @@ pub fn of_generated(
     tests: &Tests,
     from: &dyn Sequence,
     wanted: &Cover,
-) -> Result<Vec<u64>> {
+) -> Result<Chosen> {
     let mutants = Vec::from_iter(
         mutated.mutants.iter().filter_map(|mutant| mutant.switch(&mutated.program.patch).ok()),
     );
@@ -68,37 +78,49 @@ pub fn of_generated(
             .help("`repok show --suite NAME` lists them"));
     }
     let mut pool = mutated.program.load(context, tests)?.pool;
-    let mut rows: BTreeMap<u64, Vec<Switch>> = BTreeMap::new();
+    // Each row has the number of tests that it stands for.
+    let mut rows: BTreeMap<u64, (Vec<Switch>, u64)> = BTreeMap::new();
     // Results that differ from run to run kill nothing.
     for compare_results in [true, false] {
         let (mut firsts, progress) =
             (HashMap::new(), context.console.progress("Mutating", &tests.set.routine, from.size()));
-        rows = pins.iter().map(|&pin| (pin, Vec::new())).collect();
+        rows = pins.iter().map(|&pin| (pin, Default::default())).collect();
         let add = |test: u64, kills: &[(Switch, _)]| {
             let kills = Vec::from_iter(kills.iter().map(|kill| kill.0));
-            rows.get_mut(&test).into_iter().for_each(|pinned| pinned.clone_from(&kills));
-            firsts.entry(kills).and_modify(|first: &mut u64| *first = test.min(*first)).or_insert(test);
+            rows.get_mut(&test).into_iter().for_each(|pinned| pinned.0.clone_from(&kills));
+            let (first, count) = firsts.entry(kills).or_insert((test, 0));
+            (*first, *count) = (test.min(*first), *count + 1);
         };
         let job = Job { tests: from, count: from.size(), mutants: &mutants, exhaustive: true };
         let is_stable = pool.matrix(&job, compare_results, add, |amount| progress.advance(amount))?;
-        rows.extend(firsts.into_iter().map(|(kills, test)| (test, kills)));
+        rows.extend(firsts.into_iter().map(|(kills, (test, count))| (test, (kills, count))));
         if is_stable {
             break;
         }
     }
     let mut killers: BTreeMap<Switch, Vec<u32>> = BTreeMap::new();
-    rows.values().zip(0..).for_each(|(kills, row)| {
+    rows.values().zip(0..).for_each(|((kills, _), row)| {
         kills.iter().for_each(|&mutant| killers.entry(mutant).or_default().push(row))
     });
-    let numbers = Vec::from_iter(rows.into_keys());
+    let (numbers, weights): (Vec<u64>, Vec<u64>) = rows.into_iter().map(|(test, row)| (test, row.1)).unzip();
     let pinned = Vec::from_iter(numbers.iter().zip(0..).filter(|own| pins.contains(own.0)).map(|own| own.1));
-    Ok(choose(
-        context,
-        &tests.set.routine,
-        &numbers,
-        (&Vec::from_iter(killers.into_values()), &vec![1; numbers.len()], &pinned),
-        false,
-    ))
+    let killers = Vec::from_iter(killers.into_values());
+    let kept =
+        choose(context, &tests.set.routine, &numbers, (&killers, &vec![1; numbers.len()], &pinned), false);
+    Ok((kept, held_out(context, &killers, &weights, from.size())))
+}
+
+fn held_out(context: &Context, killers: &[Vec<u32>], weights: &[u64], tests: u64) -> HeldOut {
+    let found @ HeldOut { mutants, killed, random, .. } = repok_reducer::held_out(killers, weights, tests);
+    let text = format!(
+        "Chosen on half of the mutants, such a suite kills {killed:.1} of the other {mutants:.0}. Random ones of its size kill {random:.1}."
+    );
+    context.console.result(
+        "held_out",
+        if killers.len() > 1 && !context.console.is_brief() { &text } else { "" },
+        json!({ "mutants": mutants, "killed": killed, "random_mean": random }),
+    );
+    found
 }
 
 /// Says how good the choice is known to be.
@@ -124,10 +146,7 @@ fn choose(
     };
     let scale = if is_by_time { TICK } else { 1.0 };
     let fields = json!({ "of": name, "tests": tests.len(), "kills": killers.len(), "cost": cost as f64 * scale, "lower_bound": lower_bound as f64 * scale });
-    context.console.result(
-        "cover",
-        &format!("`{name}` keeps all {kills} with {kept}{time}. {proof}."),
-        fields,
-    );
+    let text = format!("`{name}` keeps all {kills} with {kept}{time}. {proof}.");
+    context.console.result("cover", if context.console.is_brief() { "" } else { &text }, fields);
     tests.into_iter().map(|position| numbers[position as usize]).collect()
 }

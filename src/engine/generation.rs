@@ -20,7 +20,7 @@ use repok_source::TypeId;
 use repok_source::ty::Style;
 use std::collections::BTreeSet;
 
-pub use super::scope::check_bounds;
+pub use super::scope::{check_bounds, is_too_large};
 
 pub struct Generator<'a> {
     context: &'a Context,

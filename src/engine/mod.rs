@@ -2,14 +2,17 @@
 
 mod choosing;
 pub mod covering;
+pub mod exchange;
 pub mod exporting;
 pub mod failures;
+pub mod gallery;
 pub mod generation;
 pub mod labels;
 pub mod own;
 pub mod plan;
 pub mod program;
 pub mod reach;
+pub mod reducing;
 pub mod replay;
 mod scope;
 pub mod scoring;

@@ -76,6 +76,35 @@ impl Plan {
         Ok(Plan { name, project: project.clone(), settings, krate, subject, fingerprint: digest.finish() })
     }
 
+    /// One for each subject that some settings ask for. Without a `name`, each is called after its type or its routine.
+    pub fn from_settings(
+        context: &Context,
+        project: &Rc<Project>,
+        krate: &Crate,
+        name: Option<&str>,
+        settings: &Settings,
+    ) -> Result<Vec<Plan>> {
+        let parts = subject::split(krate, settings, read_helpers(settings)?.as_deref())?;
+        let is_split = parts.len() > 1;
+        let plan = |(part, settings): (String, Settings)| {
+            let name = name
+                .map_or(part.clone(), |name| if is_split { format!("{name}::{part}") } else { name.into() });
+            Plan::new(context, project, name, settings, Making::AsSet)
+        };
+        parts.into_iter().map(plan).collect()
+    }
+
+    /// The subject of one routine or type of a file, under the crate's `repok.toml`.
+    pub fn for_import(context: &Context, project: &Rc<Project>, name: &str, given: Settings) -> Result<Plan> {
+        let (krate, config) = (project.read_crate()?, Config::read(project.folder())?);
+        let named = Vec::from_iter(config.subjects.contains_key(name).then(|| name.to_string()));
+        let (_, settings) = requested(config, (&named, given), &krate)?.remove(0);
+        let plans = Plan::from_settings(context, project, &krate, None, &settings.without_search())?;
+        plans.into_iter().next().ok_or_else(|| {
+            Error::usage("no subject fits these tests").help("name one with --routine or --type")
+        })
+    }
+
     /// The subjects that the flags and the crate's `repok.toml` ask for.
     pub fn from_flags(context: &Context, flags: &SubjectFlags) -> Result<Vec<Plan>> {
         let project = Rc::new(Project::open(&flags.cargo.origin())?);
@@ -84,15 +113,10 @@ impl Plan {
             context.console.status("Skipping", &format!("{location}: {why}"));
         }
         let mut plans = Vec::new();
-        for (name, settings) in requested(Config::read(project.folder())?, flags, &krate)? {
-            let parts = subject::split(&krate, &settings, read_helpers(&settings)?.as_deref())?;
-            let is_split = parts.len() > 1;
-            for (part, settings) in parts {
-                let name = name.as_ref().map_or(part.clone(), |name| {
-                    if is_split { format!("{name}::{part}") } else { name.clone() }
-                });
-                plans.push(Plan::new(context, &project, name, settings, Making::AsSet)?);
-            }
+        for (name, settings) in
+            requested(Config::read(project.folder())?, (&flags.subjects, flags.settings()), &krate)?
+        {
+            plans.extend(Plan::from_settings(context, &project, &krate, name.as_deref(), &settings)?);
         }
         let keys = plans
             .iter()
@@ -127,9 +151,9 @@ impl Plan {
     ) -> Result<Vec<(Plan, Vec<TestSet>)>> {
         let mut groups: Vec<(Recipe, Vec<TestSet>)> = Vec::new();
         for set in sets {
-            if set.listed.is_some() {
+            if !set.has_routine() {
                 return Err(Error::usage(format!("this takes generated tests, and not {}", super::stored::describe(&set)))
-        .help("`cargo test` runs those, and `repok export --format nextest` writes a suite of them as a filter"));
+        .help(if set.is_cargo() { "`cargo test` runs those, and `repok export --format nextest` writes a suite of them as a filter" } else { "they have no routine to run; reduce them, or export them as jsonl or csv" }));
             }
             let bounds =
                 set.recipe.settings.bounds.iter().filter(|bound| Bounds::is_via(bound)).cloned().collect();
@@ -202,8 +226,12 @@ impl Plan {
 }
 
 /// The settings of each subject asked for, with the name that the config gives it.
-fn requested(config: Config, flags: &SubjectFlags, krate: &Crate) -> Result<Vec<(Option<String>, Settings)>> {
-    if let Some(unknown) = flags.subjects.iter().find(|name| !config.subjects.contains_key(*name)) {
+fn requested(
+    config: Config,
+    (names, given): (&[String], Settings),
+    krate: &Crate,
+) -> Result<Vec<(Option<String>, Settings)>> {
+    if let Some(unknown) = names.iter().find(|name| !config.subjects.contains_key(*name)) {
         let known = config.subjects.keys().cloned().collect::<Vec<_>>().join(", ");
         let help = if known.is_empty() {
             "name a type with --type, or write the file with `repok init`".into()
@@ -212,7 +240,7 @@ fn requested(config: Config, flags: &SubjectFlags, krate: &Crate) -> Result<Vec<
         };
         return Err(Error::usage(format!("{} has no subject `{unknown}`", config::FILE)).help(help));
     }
-    let given = flags.settings();
+
     // Flags that name types or routines pick the configured subjects that are about the same types.
     let types = |settings: &Settings| {
         let parts = subject::split(krate, settings, read_helpers(settings).ok().flatten().as_deref())
@@ -225,12 +253,10 @@ fn requested(config: Config, flags: &SubjectFlags, krate: &Crate) -> Result<Vec<
     let mut named =
         if given.types.is_empty() && given.routines.is_empty() { None } else { Some(types(&given)) };
     let (mut chosen, mut covered) = (Vec::new(), Vec::new());
-    for (name, settings) in config
-        .subjects
-        .into_iter()
-        .filter(|(name, _)| flags.subjects.is_empty() || flags.subjects.contains(name))
+    for (name, settings) in
+        config.subjects.into_iter().filter(|(name, _)| names.is_empty() || names.contains(name))
     {
-        let Some(named) = named.as_ref().filter(|_| flags.subjects.is_empty()) else {
+        let Some(named) = named.as_ref().filter(|_| names.is_empty()) else {
             chosen.push((Some(name), settings.overridden_by(&given)));
             continue;
         };
@@ -250,7 +276,7 @@ fn requested(config: Config, flags: &SubjectFlags, krate: &Crate) -> Result<Vec<
     }
     let rest = named
         .take()
-        .filter(|_| flags.subjects.is_empty())
+        .filter(|_| names.is_empty())
         .into_iter()
         .flatten()
         .filter(|part| !covered.contains(&part.0));

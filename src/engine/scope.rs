@@ -225,7 +225,11 @@ pub fn too_large(message: String) -> Error {
         .help("lower --scope, leave it out to have one chosen, or narrow some fields with --bound")
 }
 
-/// The same, of a search that had begun.
+pub fn is_too_large(error: &Error) -> bool {
+    error.help == too_large(String::new()).help
+}
+
+/// The same as [`too_large`], of a search that had begun.
 pub fn past_limit(message: String) -> Error {
     Error { kind: repok_model::ErrorKind::Incomplete, ..too_large(message) }
 }

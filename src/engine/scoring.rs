@@ -4,7 +4,7 @@ use super::failures::{Failures, Shown};
 use super::program::Mutated;
 use super::stored::Tests;
 use crate::Context;
-use repok_data::Findings;
+use repok_data::{Database, Findings};
 use repok_harness::{Job, Judged, Pool};
 use repok_model::mutant::{Baseline, Oracle, Score, Status, Verdict};
 use repok_model::protocol::Switch;
@@ -20,6 +20,38 @@ pub const DRAWS: u64 = 40;
 const MAX_TESTS: u64 = 2_000_000_000;
 /// When the full suite is not scored, this many of its tests are run to see which functions they enter.
 const REACH_TESTS: u64 = 5_000_000;
+
+/// Stores how long one worker takes to run each suite unmutated. A long suite's time is scaled from a sample.
+pub fn time(
+    context: &Context,
+    database: &Database,
+    mutated: &Mutated,
+    tests: &Tests,
+    suites: &[Suite],
+) -> Result<()> {
+    const SAMPLE: u64 = 200_000;
+    let alone = Context::new(context.console, repok_harness::Control { jobs: 1, ..context.control.clone() });
+    let mut pool = mutated.program.load(&alone, tests)?.pool;
+    let mut run = |tests: &Vec<u64>| {
+        let started = std::time::Instant::now();
+        pool.judge(
+            &[Job { tests, count: tests.size(), mutants: &[], exhaustive: true }],
+            true,
+            |_, _, _| {},
+            |_| {},
+        )?;
+        Ok::<_, Error>(started.elapsed().as_secs_f64())
+    };
+    // The first run also waits for the values to be loaded.
+    run(&vec![tests.all().test(0)])?;
+    for suite in suites {
+        let sequence = tests.sequence(suite)?;
+        let (shuffled, count) = (Shuffled::new(&*sequence, 0), suite.tests.min(SAMPLE));
+        let seconds = run(&(0..count).map(|position| shuffled.test(position)).collect())?;
+        database.put_costs(&suite.id, None, Some(seconds * suite.tests as f64 / count as f64))?;
+    }
+    Ok(())
+}
 
 /// A matrix is stored only for a suite with at most this many pairs of a test and a mutant.
 const MAX_PAIRS: u64 = 20_000_000;
@@ -190,6 +222,13 @@ pub fn score(
     context.console.status("Scored", &format!("`{name}` against {}", counted(counted_mutants, "mutant")));
     Ok(Findings {
         mutants: own.iter().map(|mutant| mutant.mutant.clone()).collect(),
+        sources: plan
+            .krate
+            .files
+            .iter()
+            .filter(|file| own.iter().any(|own| own.mutant.location.file == file.path))
+            .map(|file| (file.path.clone(), file.text.clone()))
+            .collect(),
         scores,
         failures: Vec::new(),
         notes: notes.collect(),

@@ -4,12 +4,15 @@ use repok_data::Database;
 use repok_model::cargo::OwnTest;
 use repok_model::criterion::Rule;
 use repok_model::doc::Doc;
-use repok_model::suite::{FULL, Filter, Labels, PRECONDITION, Sequence, Suite, TestSet};
+use repok_model::suite::{FULL, Filter, Labels, NO_ROUTINE, PRECONDITION, Sequence, Suite, TestSet};
 use repok_model::values::{Generation, Tapes};
 use repok_model::{Error, Result};
 use repok_reducer::{Classes, Contents, Facts, ParameterFacts, Selection};
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
+
+/// The type of the names of tests that came with their traces.
+pub const TRACED: &str = "traced test";
 
 pub struct Tests<'a> {
     database: &'a Database,
@@ -18,7 +21,9 @@ pub struct Tests<'a> {
     pub generations: Vec<Generation>,
     tapes: Vec<OnceCell<Tapes>>,
     pub labels: BTreeMap<String, Labels>,
-    /// If they are a crate's own.
+    /// Where a file gave only some of the product.
+    members: Option<Vec<u64>>,
+    /// If they are known by name.
     pub own: Vec<OwnTest>,
 }
 
@@ -40,7 +45,10 @@ pub fn test_sets(database: &Database, filter: &Filter) -> Result<Vec<TestSet>> {
 }
 
 pub fn describe(set: &TestSet) -> String {
-    if set.listed.is_some() {
+    if !set.has_routine() && !set.is_cargo() {
+        return format!("the imported tests of `{}`", set.setting.subject);
+    }
+    if set.is_cargo() {
         return format!("the own tests of `{}`", set.setting.subject);
     }
     format!("`{}` of subject `{}` at scope {}", set.routine, set.setting.subject, set.setting.scope)
@@ -82,6 +90,7 @@ impl<'a> Tests<'a> {
             tapes,
             labels: database.labels(set)?,
             own: database.own_tests(&set.id)?,
+            members: database.members(set)?,
         })
     }
 
@@ -128,12 +137,32 @@ impl<'a> Tests<'a> {
 
     /// A test's name if it is the crate's own, and else its inputs on one line.
     pub fn summary(&self, test: u64) -> Result<String> {
+        if self.has_traces() {
+            return Ok(repok_data::rows::text(&self.json(test)?[0].1));
+        }
         self.own
             .get(test as usize)
             .map_or_else(|| Ok(on_one_line(&self.inputs(test)?)), |own| Ok(own.full_name()))
     }
 
-    /// The same, on indented lines.
+    /// Whether they came from a table of traces. Their only parameter is then their name.
+    pub fn has_traces(&self) -> bool {
+        self.set.routine == NO_ROUTINE && self.generations.first().is_some_and(|values| values.ty == TRACED)
+    }
+
+    /// Each parameter's name, with its value in a test.
+    pub fn json(&self, test: u64) -> Result<Vec<(String, serde_json::Value)>> {
+        let input = |(position, tape): (usize, Vec<u8>)| {
+            let value = self.generations[position].schema.json(&tape);
+            let value = value.ok_or_else(|| {
+                Error::io("use the database", self.database.path(), "a stored value does not fit its type")
+            })?;
+            Ok((self.set.parameters[position].name.clone(), value))
+        };
+        self.tapes_of(test)?.into_iter().enumerate().map(input).collect()
+    }
+
+    /// The same as the summary, on indented lines.
     pub fn listing(&self, test: u64) -> Result<String> {
         self.own
             .get(test as usize)
@@ -142,6 +171,9 @@ impl<'a> Tests<'a> {
 
     /// The tests of the full suite.
     pub fn all(&self) -> Box<dyn Sequence> {
+        if let Some(members) = &self.members {
+            return Box::new(members.clone());
+        }
         match self.labels.get(PRECONDITION) {
             Some(labels) => Box::new(
                 (0..)
@@ -155,7 +187,9 @@ impl<'a> Tests<'a> {
     }
 
     pub fn sequence(&self, suite: &Suite) -> Result<Box<dyn Sequence>> {
-        let Some(rule) = &suite.rule else { return Ok(self.all()) };
+        let Some(rule) = suite.rule.as_ref().filter(|rule| **rule != Rule::everything()) else {
+            return Ok(self.all());
+        };
         let selection = self.select(rule)?;
         selection.check_runnable()?;
         Ok(Box::new(selection))
@@ -202,10 +236,11 @@ impl<'a> Tests<'a> {
 
     /// Stores the suite that a rule gives.
     pub fn reduce(&self, rule: &Rule, name: &str) -> Result<Suite> {
-        let selection = self.select(rule)?;
+        let (started, selection) = (repok_harness::own_cpu_seconds(), self.select(rule)?);
         let classes = rule.criterion.has_classes().then(|| selection.classes.count());
         let suite = Suite::new(&self.set.id, name, Some(rule.clone()), classes, selection.size());
         self.database.put_suite(&suite)?;
+        self.database.put_costs(&suite.id, Some(repok_harness::own_cpu_seconds() - started), None)?;
         Ok(suite)
     }
 }

@@ -7,7 +7,8 @@ use super::search::{Caps, MAX_CLASSES, Need, Searched, Searcher, Way, each_tape,
 use crate::{Context, Exit};
 use repok_data::{Database, ValueWriter};
 use repok_generator::choices::Choice;
-use repok_model::id::Digest;
+use repok_model::id::{Digest, GenerationId};
+use repok_model::schema::Schema;
 
 use repok_model::protocol::{Found, Goal};
 use repok_model::values::{Generation, Outcome, PARTIAL, Setting};
@@ -130,16 +131,7 @@ pub fn generate(
 ) -> Result<Generation> {
     let start = |void: Option<Store>| {
         void.map(|store| store.writer.discard()).transpose()?;
-        let (tapes, traces, numbers, outcomes, renumbered) = Default::default();
-        Ok(Store {
-            writer: database.begin_values()?,
-            all_outcomes: &probed.decisions.outcomes,
-            tapes,
-            traces,
-            numbers,
-            outcomes,
-            renumbered,
-        })
+        Store::new(database, &probed.decisions.outcomes)
     };
     let (ty, plan) = (searcher.type_name(need), probed.program.plan);
     let seed = plan.settings.seed.unwrap_or(0);
@@ -162,19 +154,8 @@ pub fn generate(
         ))
         .help("raise --scope, or give a --bound with the values that the checker needs; a panic of the checker rejects too"));
     }
-    let described = [
-        &setting.subject,
-        &setting.scope.to_string(),
-        &setting.bounds,
-        &setting.method,
-        &ty,
-        &format!("{:?}", need.layout.schema),
-    ];
-    let mut id = Digest::of(described);
-    [store.tapes, store.traces.0, store.traces.1].iter().for_each(|digest| id.add(digest.finish::<String>()));
-    id.add(store.outcomes.iter().map(|outcome| u8::from(outcome.operand)).collect::<Vec<_>>());
     let generation = Generation {
-        id: id.finish(),
+        id: store.id(setting, &ty, &need.layout.schema),
         setting: setting.clone(),
         ty,
         schema: need.layout.schema.clone(),
@@ -206,20 +187,49 @@ pub fn generate(
 
 /// Keeps nothing for each value, and a hash for each distinct trace. Its digests do not depend on how the search
 /// was cut into units.
-struct Store<'a> {
-    writer: ValueWriter<'a>,
+pub(super) struct Store<'a> {
+    pub(super) writer: ValueWriter<'a>,
     all_outcomes: &'a [Outcome],
     tapes: Digest,
     /// Of each value's trace number, and of the distinct traces.
     traces: (Digest, Digest),
     numbers: HashMap<[u64; 2], u32>,
     /// Outcomes are numbered as they first appear, so that unrelated code does not change the traces.
-    outcomes: Vec<Outcome>,
+    pub(super) outcomes: Vec<Outcome>,
     renumbered: Vec<Option<u32>>,
 }
 
-impl Store<'_> {
-    fn add(&mut self, found: &Found) -> Result<()> {
+impl<'a> Store<'a> {
+    pub(super) fn new(database: &'a Database, all_outcomes: &'a [Outcome]) -> Result<Store<'a>> {
+        let (tapes, traces, numbers, outcomes, renumbered) = Default::default();
+        Ok(Store {
+            writer: database.begin_values()?,
+            all_outcomes,
+            tapes,
+            traces,
+            numbers,
+            outcomes,
+            renumbered,
+        })
+    }
+
+    pub(super) fn id(&self, setting: &Setting, ty: &str, schema: &Schema) -> GenerationId {
+        let mut id = Digest::of([
+            &setting.subject,
+            &setting.scope.to_string(),
+            &setting.bounds,
+            &setting.method,
+            ty,
+            &format!("{schema:?}"),
+        ]);
+        [&self.tapes, &self.traces.0, &self.traces.1]
+            .iter()
+            .for_each(|digest| id.add(digest.finish::<String>()));
+        id.add(self.outcomes.iter().map(|outcome| u8::from(outcome.operand)).collect::<Vec<_>>());
+        id.finish()
+    }
+
+    pub(super) fn add(&mut self, found: &Found) -> Result<()> {
         if found.valid == 0 {
             return Ok(());
         }

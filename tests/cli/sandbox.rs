@@ -34,7 +34,16 @@ impl Row {
 }
 
 pub fn parse_csv(text: &str) -> Vec<Row> {
-    csv::Reader::from_reader(text.as_bytes()).into_deserialize().map(|row| Row(row.unwrap())).collect()
+    csv::Reader::from_reader(text.as_bytes())
+        .into_deserialize()
+        .map(|row: Result<BTreeMap<String, String>, _>| {
+            Row(row
+                .unwrap()
+                .into_iter()
+                .map(|(column, cell)| (column, repok_model::table::unguarded(&cell).into()))
+                .collect())
+        })
+        .collect()
 }
 
 pub fn repository(path: &str) -> PathBuf {

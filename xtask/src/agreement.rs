@@ -3,6 +3,7 @@
 use crate::{Result, Row};
 use repok_model::Location;
 use repok_model::mutant::Mutant;
+use repok_model::table::unguarded;
 use serde_json::Value;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
@@ -41,8 +42,8 @@ pub fn compare(folder: &Path, mutants: &[Row], outcomes: &Value) -> Result {
             location,
             function,
             operator,
-            original: row["original"].clone(),
-            replacement: row["replacement"].clone(),
+            original: unguarded(&row["original"]).into(),
+            replacement: unguarded(&row["replacement"]).into(),
         };
         let text = mutant.applied(&std::fs::read_to_string(folder.join(&row["file"]))?);
         ours.extend(text.and_then(|text| program(&text)).map(|program| (program, row["status"].as_str())));

@@ -168,6 +168,27 @@ impl Driver<'_> {
         on_trial(&format!("accepts_{number}"), [body])
     }
 
+    /// Whether the checkers of an input accept any value of it. The worker has one of these for each input, after
+    /// the routines.
+    pub(super) fn checks_value(&self, input: usize) -> Vec<String> {
+        let checks = String::from_iter(
+            self.subject.inputs[input]
+                .checkers
+                .iter()
+                .map(|own| format!("__repok_check_{own}(&*__value) && ")),
+        );
+        let value = format!(
+            "{RUNTIME}::std::mem::ManuallyDrop::new(__trial.input::<{}>(0))",
+            self.type_and_mirror(input)
+        );
+        on_trial(
+            &format!("value_{input}"),
+            [format!(
+                "let __value = {value}; __trial.enter(); __trial.precondition(|| {checks} true); __trial.leave();"
+            )],
+        )
+    }
+
     /// Calls a routine on the search's candidate, if its branches are to prune that search.
     pub(super) fn on_candidate(&self, number: usize) -> Vec<String> {
         let routine = &self.subject.routines[number];
@@ -383,7 +404,9 @@ impl Driver<'_> {
                  may_panic: {may_panic} }},"
             )
         };
-        let routines: String = self.subject.routines.iter().enumerate().map(routine).collect();
+        let values = (0..self.subject.inputs.len())
+            .map(|n| super::lone_routine(&format!("__repok_value_{n}"), false) + ",");
+        let routines: String = self.subject.routines.iter().enumerate().map(routine).chain(values).collect();
         format!(
             "pub(crate) fn __repok_serve() {{ {RUNTIME}::worker::serve(&[{types}], &[{sieves}], &[{routines}]) }}"
         )

@@ -149,6 +149,9 @@ impl Glue {
         glue.inputs = (0..subject.inputs.len())
             .map(|number| editor.append(home, driver.input(number, reach.is_some())))
             .collect();
+        for input in 0..subject.inputs.len() {
+            editor.append(home, driver.checks_value(input));
+        }
         let mut add_code = |editor: &mut Editor, code: Option<&Code>, forms: Vec<String>| {
             let site = editor.append(home, forms);
             glue.code.extend(code.map(|code| (site, format!("{} `{}`", code.flag, code.text))));

@@ -2,6 +2,8 @@
 //! and replayed after it has changed.
 
 mod expression;
+mod from_json;
+mod to_json;
 mod translate;
 mod walk;
 

@@ -66,6 +66,16 @@ pub(super) fn run(routine: Routine, values: &[Values], batch: &Batch, resume: &R
                 trace.dedup();
                 progress.log(Event::Label { at: runner.at, label: Bytes(trace.to_bytes()) });
             }
+            Task::Path => {
+                let has_ended = runner.original(routine.accepts, Mode::Traced).is_some();
+                probe::take(&mut trace);
+                if has_ended {
+                    progress.log(match runner.trial.sink.bytes == [crate::observe::tag::TRUE] {
+                        true => Event::Label { at: runner.at, label: Bytes(trace.to_bytes()) },
+                        false => Event::Failure { at: runner.at, fault: Fault::Checker { checker: 0 } },
+                    });
+                }
+            }
             Task::Judge { compare_results, .. } => judge.test(&mut runner, compare_results),
         }
     }

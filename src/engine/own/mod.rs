@@ -95,7 +95,7 @@ impl Own {
         let (workspace, fingerprint) = (&self.workspace, self.fingerprint());
         let sets = database.test_sets(&Filter::default())?;
         let known = sets.into_iter().find(|set| {
-            set.listed.is_some() && set.fingerprint == fingerprint && set.setting.subject == workspace.name
+            set.is_cargo() && set.fingerprint == fingerprint && set.setting.subject == workspace.name
         });
         let known =
             known.filter(|_| options.reuses).map(|set| Stored::load(database, set)).transpose()?.flatten();
@@ -129,14 +129,21 @@ impl Own {
             },
             fingerprint,
         };
+        let files =
+            std::collections::BTreeSet::from_iter(mutants.iter().map(|mutant| mutant.location.file.clone()));
+        let sources = files
+            .into_iter()
+            .filter_map(|file| workspace.text(Path::new(&file)).map(|text| (file, text)))
+            .collect();
         database.atomically(|| {
             database.put_own_tests(&set, &tests)?;
             let scores = vec![(database.suites(&set.id)?.remove(0).id, score)];
             database.drop_findings(&set.id)?;
+            database.put_costs(&scores[0].0, None, Some(tests.iter().map(|test| test.seconds).sum()))?;
             database.put_findings(
                 &set.id,
                 &set.fingerprint,
-                &Findings { mutants, scores, notes, failures: Vec::new() },
+                &Findings { mutants, sources, scores, notes, failures: Vec::new() },
             )
         })?;
         Stored::load(database, set)?.ok_or_else(|| Error::bug("a score was not stored"))
@@ -156,7 +163,10 @@ impl Stored {
         let (Some(kills), tests) = (Kills::of(&self.score), Tests::load(database, &self.set)?) else {
             return Ok(None);
         };
-        let score = kills.score(&*tests.sequence(suite)?, &*tests.all(), DRAWS);
+        let kept = tests.sequence(suite)?;
+        let seconds = (0..kept.size()).map(|position| tests.own[kept.test(position) as usize].seconds).sum();
+        database.put_costs(&suite.id, None, Some(seconds).filter(|&seconds| seconds > 0.0))?;
+        let score = kills.score(&*kept, &*tests.all(), DRAWS);
         let findings = Findings { scores: vec![(suite.id.clone(), score.clone())], ..Findings::default() };
         database.put_findings(&self.set.id, &self.set.fingerprint, &findings).map(|()| Some(score))
     }

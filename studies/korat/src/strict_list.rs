@@ -24,6 +24,16 @@ impl ListAsSet {
         self.list.has_its_size() && self.set.rep_ok()
     }
 
+    /// Whether the set holds exactly the elements of the list.
+    pub fn list_as_set(&self) -> bool {
+        for element in self.list.elements().skip(1) {
+            if !self.set.elements().any(|own| own == element) {
+                return false;
+            }
+        }
+        self.set.elements().skip(1).all(|element| self.list.elements().any(|own| own == element))
+    }
+
     /// Whether the list is empty, has repeats and is sorted, and whether the set is empty.
     pub fn class(&self) -> [bool; 4] {
         let list: Vec<_> = self.list.elements().skip(1).collect();

@@ -1,0 +1,47 @@
+use super::rows_with;
+use crate::Context;
+use crate::cli::SubjectFlags;
+use crate::engine::exchange::Import;
+use repok_data::Database;
+use repok_model::Result;
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The database, which is created if it is missing
+    #[arg(value_name = "DB")]
+    database: PathBuf,
+    /// JSON Lines or CSV: tests as values, decision traces, or a kill matrix
+    #[arg(value_name = "FILE")]
+    file: PathBuf,
+    /// The suite's name [default: the one in the file, or else `full`]
+    #[arg(long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    name: Option<String>,
+    /// Replace other tests that were imported under that name
+    #[arg(long)]
+    replace: bool,
+    #[command(flatten)]
+    subject: SubjectFlags,
+}
+
+pub fn run(
+    context: &Context,
+    Arguments { database: path, file, name, replace, subject }: Arguments,
+) -> Result<()> {
+    let (is_new, mut origin) = (!path.exists(), subject.cargo.origin());
+    if !is_new {
+        let sets = Database::open_or_create(&path)?.test_sets(&Default::default())?;
+        origin = sets
+            .iter()
+            .find(|set| set.has_routine())
+            .map_or(origin, |set| subject.cargo.overriding(&set.recipe.origin));
+    }
+    let import =
+        Import { context, path: &file, origin, settings: subject.settings(), name, replaces: replace };
+    let (database, suites) = import.run(|| Database::open_or_create(&path)).inspect_err(|_| {
+        let _ = is_new.then(|| std::fs::remove_file(&path));
+    })?;
+    let sizes = rows_with(&database, "sizes", "suite_id", suites.iter().map(|suite| &suite.id))?;
+    context.console.table(&sizes, &["subject", "routine", "method", "suite", "tests"]);
+    Ok(())
+}
