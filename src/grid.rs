@@ -13,6 +13,7 @@ use std::time::Duration;
 
 const DEFAULT_CRITERIA: [&str; 3] = ["decision", "counting", "path"];
 const DEFAULT_SCORED: u64 = 100_000_000;
+const DEFAULT_COVERED: u64 = 30_000;
 /// The name of a subject's own settings, among its methods.
 const PLAIN: &str = "plain";
 
@@ -25,6 +26,7 @@ struct File {
     keep: Option<Vec<String>>,
     limit: Option<String>,
     score_up_to: Option<u64>,
+    cover_up_to: Option<u64>,
     subject: BTreeMap<String, Subject>,
 }
 
@@ -62,6 +64,8 @@ pub struct Cell {
     pub limit: Option<Duration>,
     /// Larger suites are not scored.
     pub most_scored: u64,
+    /// Nor are larger ones reduced by `mutation`, which runs every test on every mutant.
+    pub most_covered: u64,
 }
 
 /// With `is_quick`, only the cells of the quick sizes.
@@ -127,6 +131,7 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
                     rules,
                     limit,
                     most_scored: file.score_up_to.unwrap_or(DEFAULT_SCORED),
+                    most_covered: file.cover_up_to.unwrap_or(DEFAULT_COVERED),
                 });
             }
         }

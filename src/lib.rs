@@ -66,6 +66,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
         return code;
     }
     let cli = Cli::parse_from(["repok".into()].into_iter().chain(arguments));
+    repok_harness::catch_interrupts(3);
     let thread = std::thread::Builder::new().stack_size(STACK).spawn(move || run(cli));
     let exit = thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| {
         eprintln!("error: {}", Error::bug("repok stopped on an internal error"));
@@ -92,6 +93,9 @@ fn run(Cli { command, global }: Cli) -> Exit {
     };
     let context = Context::new(Console::new(&global), control);
     if let Err(error) = dispatch(&context, command) {
+        // A signal reaches the programs that repok has started too, and their end is no fault of the crate.
+        let error =
+            context.control.check().err().filter(|_| repok_harness::is_interrupted()).unwrap_or(error);
         context.console.error(&error);
         context.raise(match error.kind {
             ErrorKind::Usage => Exit::BadInput,

@@ -1,6 +1,6 @@
 //! Builds a patched crate, rolling back what the compiler refuses, and remembers the result.
 
-use crate::cargo::{self, Attempt};
+use crate::cargo;
 use crate::copy::{self, WorkingCopy};
 use crate::runtime::{self, Runtime};
 use crate::{Control, Project};
@@ -77,7 +77,7 @@ impl Project {
             control.check()?;
             let files = patch.render(krate);
             files.iter().try_for_each(|file| copy::write(&copy.root.join(&file.path), &file.text))?;
-            let attempt = self.attempt(&copy, &flags)?;
+            let attempt = cargo::build(self, &copy.manifest, &flags, control)?;
             if let Some(built) = attempt.executable {
                 keep(&built, &executable.path, patch)?;
                 return Ok(executable);
@@ -105,7 +105,7 @@ impl Project {
         );
         copy::write(&copy.manifest, &manifest.to_string())?;
         let target = ["--profile=test", "--test=repok_exported"];
-        let attempt = cargo::rustc(self, &copy.manifest, &self.work_folder().join("target"), &target, &[])?;
+        let attempt = cargo::rustc(self, &copy.manifest, &target, &[], &Control::default())?;
         let said = attempt
             .complaints
             .first()
@@ -116,11 +116,8 @@ impl Project {
     /// The `cfg` options that the package's build script sets.
     pub(crate) fn build_script_options(&self) -> Result<Vec<String>> {
         // Only the script's output is wanted, so the crate's own build is cut short.
-        Ok(self.attempt(&WorkingCopy::update(self)?, &["--print=crate-name".into()])?.options)
-    }
-
-    fn attempt(&self, copy: &WorkingCopy, flags: &[String]) -> Result<Attempt> {
-        cargo::build(self, &copy.manifest, &self.work_folder().join("target"), flags)
+        let (copy, flags) = (WorkingCopy::update(self)?, ["--print=crate-name".into()]);
+        Ok(cargo::build(self, &copy.manifest, &flags, &Control::default())?.options)
     }
 
     /// Fails with the compiler's words if the crate does not build without any edit.
@@ -133,7 +130,7 @@ impl Project {
             let main = if number == 0 && !has_main { "\nfn main() {}\n" } else { "" };
             copy::write(&copy.root.join(&file.path), &format!("{}{main}", file.text))?;
         }
-        let attempt = self.attempt(copy, &[])?;
+        let attempt = cargo::build(self, &copy.manifest, &[], &Control::default())?;
         if attempt.executable.is_some() {
             return Ok(());
         }

@@ -1,6 +1,6 @@
 //! Runs cargo and rustc, and reads what they say.
 
-use crate::Project;
+use crate::{Control, Project, process};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{CrateType, Message};
 use repok_model::settings::Origin;
@@ -25,14 +25,15 @@ pub(crate) fn tool(variable: &str, name: &str, folder: &Path) -> Command {
     command
 }
 
-fn output(command: &mut Command) -> Result<Output> {
-    command.output().map_err(|error| {
-        Error::io("run", command.get_program(), error).help("repok needs a Rust toolchain on the PATH")
+fn output(command: &mut Command, control: &Control) -> Result<Output> {
+    process::output(command, control).map_err(|error| match error.help {
+        None => error.help("repok needs a Rust toolchain on the PATH"),
+        Some(_) => error,
     })
 }
 
 pub(crate) fn rustc_output(folder: &Path, arguments: &[&str]) -> Result<String> {
-    let output = output(tool("RUSTC", "rustc", folder).args(arguments))?;
+    let output = output(tool("RUSTC", "rustc", folder).args(arguments), &Control::default())?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(Error::usage(format!("rustc failed: {}", said.trim())).help(concat!(
@@ -48,15 +49,15 @@ pub(crate) fn rustc_output(folder: &Path, arguments: &[&str]) -> Result<String> 
 pub(crate) fn build(
     project: &Project,
     manifest: &Path,
-    target_directory: &Path,
     flags: &[String],
+    control: &Control,
 ) -> Result<Attempt> {
     let target = match &project.binary {
         Some(name) => vec!["--profile=test", "--bin", name],
         None if project.is_test => vec!["--profile=test", "--lib"],
         None => vec!["--lib", "--crate-type=bin"],
     };
-    rustc(project, manifest, target_directory, &target, flags)
+    rustc(project, manifest, &target, flags, control)
 }
 
 pub(crate) fn feature_flags(origin: &Origin) -> impl Iterator<Item = &str> {
@@ -69,20 +70,20 @@ pub(crate) fn feature_flags(origin: &Origin) -> impl Iterator<Item = &str> {
 pub(crate) fn rustc(
     project: &Project,
     manifest: &Path,
-    target_directory: &Path,
     target: &[&str],
     flags: &[String],
+    control: &Control,
 ) -> Result<Attempt> {
     let mut command = tool("CARGO", "cargo", manifest.parent().unwrap_or(Path::new(".")));
     command.args(["rustc", "--message-format=json", "--color=never", "--manifest-path"]).arg(manifest);
-    command.arg("--target-dir").arg(target_directory).args(target);
+    command.arg("--target-dir").arg(project.work_folder().join("target")).args(target);
     command.args(feature_flags(&project.origin));
     command.envs([
         ("CARGO_INCREMENTAL", "0"),
         ("CARGO_PROFILE_TEST_DEBUG", "0"),
         ("CARGO_PROFILE_DEV_DEBUG", "0"),
     ]);
-    let output = output(command.args(["--", "--cap-lints=allow"]).args(flags))?;
+    let output = output(command.args(["--", "--cap-lints=allow"]).args(flags), control)?;
 
     let mut attempt =
         Attempt { stderr: String::from_utf8_lossy(&output.stderr).into(), ..Attempt::default() };

@@ -6,19 +6,23 @@
 
 mod build;
 mod cargo;
+mod control;
 mod copy;
 mod explore;
 mod judge;
+mod keeper;
 mod listing;
 mod pool;
+mod process;
 mod project;
 mod runtime;
 pub mod suite;
 mod worker;
 
 pub use build::{BuildError, Executable};
+pub use control::{Control, catch_interrupts, is_interrupted};
 pub use explore::{Explorers, all_cpu_seconds, own_cpu_seconds, reach};
 pub use judge::{Job, Judged};
-pub use pool::{Control, Pool};
+pub use pool::Pool;
 pub use project::{Project, target_directory};
 pub use worker::death;

@@ -50,7 +50,13 @@ impl Listing {
                 adapt(&mut manifest, &path);
                 entry = if manifest == original { entry } else { Entry::Text(manifest.to_string()) };
             }
-            listing.digests.extend(digest(&path).map(|digest| (relative.clone(), digest)));
+            // Source is read once, so that an edit during the run cannot mix two versions.
+            let source =
+                path.extension().filter(|own| *own == "rs").and_then(|_| fs::read_to_string(&path).ok());
+            let digest =
+                source.as_ref().map_or_else(|| digest(&path), |text| Some(Digest::wide(text.as_bytes())));
+            entry = source.map_or(entry, Entry::Text);
+            listing.digests.extend(digest.map(|digest| (relative.clone(), digest)));
             listing.entries.insert(relative, entry);
         }
         while let Some(dependency) = outside.pop() {

@@ -1,40 +1,20 @@
 //! Spreads batches of tests over worker processes. Results do not depend on how many there are.
 
-use crate::Executable;
 use crate::worker::Worker;
+use crate::{Control, Executable};
+use repok_model::Result;
 use repok_model::protocol::{Batch, Event, Fault, Request, Task};
 use repok_model::suite::Sequence;
 use repok_model::values::Tapes;
 use repok_model::wire::Bytes;
-use repok_model::{Error, ErrorKind, Result};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
-use std::time::Instant;
 
 /// Batches start small, because most mutants die on the first few tests, and grow to save on messages.
 const FIRST_BATCH: u64 = 256;
 const LARGEST_BATCH: u64 = 32_768;
 const TAPES_A_MESSAGE: usize = 65_536;
-
-/// The limits that the user set on a command.
-#[derive(Clone)]
-pub struct Control {
-    pub jobs: usize,
-    pub deadline: Option<Instant>,
-    /// Whether checkers are run from their start on every candidate.
-    pub rerun: bool,
-}
-
-impl Control {
-    pub fn check(&self) -> Result<()> {
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            return Err(Error::new(ErrorKind::Incomplete, "the time limit was reached")
-                .help("what was finished is kept; raise --time-limit, or lower --scope"));
-        }
-        Ok(())
-    }
-}
 
 /// Workers that hold the values of one routine's parameters.
 pub struct Pool {

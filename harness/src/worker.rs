@@ -1,14 +1,10 @@
 //! One worker process, under a memory cap.
 
-use crate::{Control, Executable};
-use nix::sys::resource::{Resource, setrlimit};
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
+use crate::{Control, Executable, process};
 use repok_model::protocol::{Batch, Event, Found, Quest, Reached, Reply, Request, Search, Trouble, Unit};
 use repok_model::{Error, Result, wire};
 use std::ffi::OsStr;
 use std::io::BufReader;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
@@ -26,6 +22,8 @@ pub(crate) struct Worker {
     /// `None` once the worker has been told to end.
     requests: Option<ChildStdin>,
     has_runner: bool,
+    /// Once it has been reaped.
+    status: Option<String>,
     replies: Receiver<Reply>,
     control: Control,
 }
@@ -41,19 +39,9 @@ impl Worker {
             .current_dir(&executable.folder)
             .env("CARGO_MANIFEST_DIR", &executable.folder)
             .env_remove("RUST_BACKTRACE");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).process_group(0);
-        let cap = MEMORY_CAP + loaded;
-        // SAFETY: `setrlimit` is one system call, which takes no lock and allocates nothing.
-        unsafe {
-            command.pre_exec(move || {
-                // Either call fails only where a lower limit is in force already.
-                let _ = (setrlimit(Resource::RLIMIT_DATA, cap, cap), setrlimit(Resource::RLIMIT_CORE, 0, 0));
-                Ok(())
-            });
-        }
-        let mut child = command
-            .spawn()
-            .map_err(|error| Error::io("run", std::path::Path::new(command.get_program()), error))?;
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        process::cap_memory(&mut command, MEMORY_CAP + loaded);
+        let mut child = process::start(&mut command)?;
         let (Some(requests), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
             return Err(Error::bug("a worker has no pipes"));
         };
@@ -66,6 +54,7 @@ impl Worker {
             child,
             requests: Some(requests),
             has_runner: !runner.trim().is_empty(),
+            status: None,
             replies,
             control: control.clone(),
         })
@@ -112,6 +101,15 @@ impl Worker {
         let _ = self.requests.as_mut().map(|requests| wire::send(request, requests));
     }
 
+    /// Ends its process group, and with it whatever the user's code started.
+    fn finish(&mut self) -> String {
+        let finish = || {
+            process::finish(&mut self.child)
+                .map_or_else(|error| error.to_string(), |status| status.to_string())
+        };
+        self.status.get_or_insert_with(finish).clone()
+    }
+
     /// The reply, or else the status that the worker ended with.
     fn ask(&mut self, request: &Request, patience: Option<Duration>) -> Result<Result<Reply, String>> {
         self.send(request);
@@ -121,10 +119,10 @@ impl Worker {
             match self.replies.recv_timeout(POLL) {
                 Ok(reply) => return Ok(Ok(reply)),
                 Err(RecvTimeoutError::Disconnected) => {
-                    return Ok(Err(self
-                        .child
-                        .wait()
-                        .map_or_else(|error| error.to_string(), |status| status.to_string())));
+                    if self.status.is_none() {
+                        process::has_ended(&self.child, true);
+                    }
+                    return Ok(Err(self.finish()));
                 }
                 Err(RecvTimeoutError::Timeout)
                     if patience.is_some_and(|patience| asked.elapsed() > patience) =>
@@ -154,17 +152,17 @@ fn out_of_turn() -> Error {
 }
 
 impl Drop for Worker {
-    /// Ends the worker's process group, and with it whatever the user's code started.
     fn drop(&mut self) {
         // A runner gets time to write its report, once the worker has ended at the end of its input.
         let asked = Instant::now();
         self.requests = None;
-        while self.has_runner && asked.elapsed() < RUNNER_GRACE && matches!(self.child.try_wait(), Ok(None)) {
+        while self.has_runner
+            && self.status.is_none()
+            && asked.elapsed() < RUNNER_GRACE
+            && !process::has_ended(&self.child, false)
+        {
             std::thread::sleep(POLL);
         }
-        if matches!(self.child.try_wait(), Ok(None)) {
-            let _ = killpg(Pid::from_raw(self.child.id() as i32), Signal::SIGKILL);
-            let _ = self.child.wait();
-        }
+        self.finish();
     }
 }

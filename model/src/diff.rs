@@ -3,9 +3,10 @@
 use crate::{Error, Result};
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Diff(BTreeMap<String, Changes>);
+pub struct Diff(BTreeMap<PathBuf, Changes>);
 
 /// By the lines of the new file.
 #[derive(Debug, Default, PartialEq)]
@@ -24,7 +25,7 @@ impl Diff {
         for (text, number) in bytes.split(|&byte| byte == b'\n').zip(1..) {
             let text = text.strip_suffix(b"\r").unwrap_or(text);
             if old_left > 0 || new_left > 0 {
-                let changes = diff.0.entry(file.clone()).or_default();
+                let changes = diff.0.entry(file.clone().into()).or_default();
                 let (old, new) = match text.split_first() {
                     Some((b'\\', _)) => continue,
                     Some((b'+', rest)) => {
@@ -55,20 +56,29 @@ impl Diff {
         if is_diff { Ok(diff) } else { Err(malformed(1, "it names no file")) }
     }
 
-    /// The changes to a file, which is given by its absolute path. A diff's paths may start at any folder above it.
-    pub fn of(&self, file: &str) -> Option<&Changes> {
-        let ends_it = |path: &str| {
-            !path.is_empty()
-                && file.strip_suffix(path).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'))
+    /// Makes its paths absolute. They start at one of the `bases`, perhaps after a first name such as `b`: the one under
+    /// which the most files have its new lines, and else the first. `read` gives the text of a file.
+    pub fn anchored(self, bases: &[PathBuf], read: impl Fn(&Path) -> Option<String>) -> Diff {
+        let place = |path: &Path, (base, skipped): (&PathBuf, usize)| {
+            base.join(PathBuf::from_iter(path.iter().skip(skipped)))
         };
-        let is_it = |path: &str| {
-            ends_it(path) || path.split_once('/').is_some_and(|(side, rest)| side.len() == 1 && ends_it(rest))
+        let fit = |&start: &(&PathBuf, usize)| {
+            let files = self
+                .0
+                .iter()
+                .filter_map(|(path, changes)| Some(changes.mismatch(&read(&place(path, start))?).is_none()));
+            std::cmp::Reverse(
+                files.fold((0, 0), |(fitting, found), fits| (fitting + u32::from(fits), found + 1)),
+            )
         };
-        self.0
-            .iter()
-            .filter(|(path, _)| is_it(path))
-            .max_by_key(|(path, _)| path.len())
-            .map(|(_, changes)| changes)
+        let Some(start) = bases.iter().flat_map(|base| [(base, 0), (base, 1)]).min_by_key(fit) else {
+            return self;
+        };
+        Diff(self.0.into_iter().map(|(path, changes)| (place(&path, start), changes)).collect())
+    }
+
+    pub fn of(&self, file: &Path) -> Option<&Changes> {
+        self.0.get(file)
     }
 }
 
@@ -141,11 +151,20 @@ mod tests {
 
     #[test]
     fn changed_lines_are_found_among_other_files() {
-        let diff = Diff::parse(DIFF).unwrap();
-        let changes = diff.of("/home/crate/src/é.rs").unwrap();
+        // A member of the workspace has a file of the same name, without the new line.
+        let read = |path: &Path| {
+            Some(if path.starts_with("/crate/member") { "" } else { "\na\nc\n" }.into())
+                .filter(|_| path.ends_with("crate/src/é.rs") || path.ends_with("member/src/é.rs"))
+        };
+        let diff = Diff::parse(DIFF).unwrap().anchored(&["/crate/member".into(), "/crate".into()], read);
+        let changes = diff.of("/crate/src/é.rs".as_ref()).unwrap();
         assert_eq!(Vec::from_iter((1..12).filter(|&line| changes.touch(line..=line))), [3, 8, 9]);
         assert_eq!([changes.mismatch("\na\nc\n"), changes.mismatch("\na\nb\n")], [None, Some(3)]);
-        assert!(diff.of("/home/crate/src/old.rs").is_none() && diff.of("/home/crate/xsrc/é.rs").is_none());
+        assert!(
+            ["/crate/src/old.rs", "/crate/member/src/é.rs"]
+                .iter()
+                .all(|path| diff.of(path.as_ref()).is_none())
+        );
     }
 
     #[test]

@@ -8,6 +8,8 @@ const FLOATING_ROWS: usize = 40;
 /// A wide table is cut between its groups of columns, into pieces of about this many characters.
 const WIDEST: usize = 135;
 const WIDEST_CELL: usize = 70;
+/// The characters of a row of a table that runs over pages.
+const LONGEST_ROW: usize = 135;
 
 fn cell(cell: &Cell) -> String {
     match cell {
@@ -119,6 +121,14 @@ fn latex_head(table: &Table, columns: &[usize]) -> (String, String) {
     )
 }
 
+/// A table that cannot be scaled has its longest cells cut until it fits.
+fn widest_cell(table: &Table, columns: &[usize]) -> usize {
+    let width = |&at: &usize| table.rows.iter().map(|row| cell(&row[at]).chars().count()).max().unwrap_or(0);
+    let widths = Vec::from_iter(columns.iter().map(width));
+    let fits = |&most: &usize| widths.iter().map(|&own| own.clamp(6, most) + 1).sum::<usize>() <= LONGEST_ROW;
+    (18..=WIDEST_CELL).rev().find(|most| table.rows.len() <= FLOATING_ROWS || fits(most)).unwrap_or(18)
+}
+
 pub fn latex(table: &Table) -> String {
     let mut text =
         String::from("% Needs \\usepackage[T1]{fontenc} and \\usepackage{booktabs,graphicx,longtable}.\n");
@@ -126,9 +136,10 @@ pub fn latex(table: &Table) -> String {
         let caption = latex_text(&caption(&part, &title));
         for (columns, number) in pieces(&part).iter().zip(0..) {
             let (alignment, head) = latex_head(&part, columns);
+            let widest = widest_cell(&part, columns);
             let line = |row: &Vec<Cell>| {
                 Vec::from_iter(
-                    columns.iter().map(|&at| latex_text(&crate::shortened(&cell(&row[at]), WIDEST_CELL))),
+                    columns.iter().map(|&at| latex_text(&crate::shortened(&cell(&row[at]), widest))),
                 )
                 .join(" & ")
                     + " \\\\\n"
@@ -154,7 +165,7 @@ pub fn latex(table: &Table) -> String {
 
 /// A whole document. LaTeX can hold back only so many floats, so each kind of table starts a page.
 pub fn latex_document(tables: &[Table]) -> String {
-    let start = "\\documentclass[a4paper]{article}\n\\usepackage[T1]{fontenc}\n\\usepackage[margin=2cm]{geometry}\n\\usepackage{booktabs,graphicx,longtable}\n\\extrafloats{1000}\n\\begin{document}\n\\mbox{}\n";
+    let start = "\\documentclass[a4paper]{article}\n\\usepackage[T1]{fontenc}\n\\IfFileExists{lmodern.sty}{\\usepackage{lmodern}}{}\n\\usepackage[margin=2cm]{geometry}\n\\usepackage{booktabs,graphicx,longtable}\n\\extrafloats{1000}\n\\begin{document}\n\\mbox{}\n";
     format!(
         "{start}{}\\end{{document}}\n",
         String::from_iter(tables.iter().map(|table| latex(table) + "\\clearpage\n"))

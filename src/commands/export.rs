@@ -194,7 +194,7 @@ fn print_verified(
 
 /// The library's name, if cargo will build a file as a test crate of its own.
 fn library_seen_from<'a>(plan: &'a Plan, file: &Path) -> Result<Option<&'a str>> {
-    let folder = std::path::absolute(file).unwrap_or(file.into()).with_file_name("");
+    let folder = super::output::resolved(file).with_file_name("");
     let name = ["tests", "benches", "examples", "src/bin"]
         .into_iter()
         .find(|name| plan.project.folder().join(name) == folder);
@@ -226,9 +226,7 @@ fn mod_line(plan: &Plan, name: &str, file: Option<&Path>) -> String {
     let (krate, home) = (&plan.krate, &plan.krate[plan.subject.home]);
     let source = plan.project.workspace_root.join(&krate[home.end.0].path);
     let is_inline = home.end.1 < krate[home.end.0].text.len();
-    let file = file.map_or(source.with_file_name(format!("{name}.rs")), |file| {
-        std::path::absolute(file).unwrap_or(file.into())
-    });
+    let file = file.map_or(source.with_file_name(format!("{name}.rs")), super::output::resolved);
     // Inside an inline module, a relative path would pass through a folder that need not exist.
     let shared = source
         .ancestors()

@@ -1,6 +1,6 @@
 //! The formats of `export` that need no crate.
 
-use super::{check_output, shell_word, write_output};
+use super::{shell_word, write_output};
 use crate::Context;
 use crate::engine::{exchange, stored};
 use repok_data::{Database, rows};
@@ -8,7 +8,6 @@ use repok_model::suite::{Suite, TestSet};
 use repok_model::{Error, Result, counted};
 use std::path::Path;
 
-/// A file takes its place only once it is whole.
 pub(super) fn rows(
     context: &Context,
     database: &Database,
@@ -19,28 +18,8 @@ pub(super) fn rows(
     let Some(file) = output else {
         return exchange::export(context, database, chosen, format, std::io::stdout().lock()).map(drop);
     };
-    check_output(file)?;
-    let is_special = file.exists() && !file.is_file();
-    let (unfinished, failed) =
-        (if is_special { file.into() } else { file.with_added_extension("unfinished") }, |error| {
-            Error::io("write", file, error)
-        });
-    file.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(failed)?;
-    let written = exchange::export(
-        context,
-        database,
-        chosen,
-        format,
-        std::fs::File::create(&unfinished).map_err(failed)?,
-    );
-    let ended = if is_special {
-        Ok(())
-    } else if written.is_ok() {
-        std::fs::rename(&unfinished, file)
-    } else {
-        std::fs::remove_file(&unfinished)
-    };
-    let count = written.and_then(|count| ended.map(|()| count).map_err(failed))?;
+    let count =
+        super::output::write_with(file, |file| exchange::export(context, database, chosen, format, file))?;
     context.console.say(&format!("Wrote {} to {}", counted(count, "row"), shell_word(file)));
     Ok(())
 }

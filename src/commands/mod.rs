@@ -9,6 +9,7 @@ pub mod init;
 pub mod list;
 mod living;
 pub mod mutate;
+mod output;
 pub mod reduce;
 pub mod report;
 pub mod run;
@@ -18,10 +19,11 @@ pub mod strengthen;
 pub mod study;
 pub mod test;
 
+use output::{check_output, write_output};
 use repok_data::Database;
+use repok_model::Result;
 use repok_model::suite::Filter;
 use repok_model::table::Table;
-use repok_model::{Error, Result};
 use std::path::Path;
 
 /// The rows of a report table that have one of these ids in a column.
@@ -47,31 +49,4 @@ pub fn shell_word(path: &Path) -> String {
 fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-+:@%=".contains(c));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
-}
-
-/// Fails if a file is a database, or source that repok did not write.
-fn check_output(path: &Path) -> Result<()> {
-    let mut old = Vec::new();
-    if path.is_file() {
-        let _ = std::fs::File::open(path)
-            .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, 64), &mut old));
-    }
-    let is_source = path.extension().is_some_and(|extension| extension == "rs" || extension == "toml");
-    if old.starts_with(b"SQLite format 3")
-        || (is_source && !old.is_empty() && !old.starts_with(repok_model::EXPORT_MARK.as_bytes()))
-    {
-        return Err(Error::usage(format!(
-            "`{}` holds something that repok will not overwrite",
-            path.display()
-        ))
-        .help("name another file with -o"));
-    }
-    Ok(())
-}
-
-/// Writes a file that the user asked for.
-fn write_output(path: &Path, text: &str) -> Result<()> {
-    check_output(path)?;
-    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| std::fs::write(path, text)).map_err(|error| Error::io("write", path, error))
 }

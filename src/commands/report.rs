@@ -67,7 +67,9 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
                 .filter(|table| !table.rows.is_empty()),
         ))
     };
-    if table("generation")?.rows.is_empty() || !filter.routines.is_empty() {
+    if (stored("generation")?.rows.is_empty() && stored("cells")?.rows.is_empty())
+        || !filter.routines.is_empty()
+    {
         crate::engine::stored::test_sets(&database, &filter)?;
     }
     let format = if context.console.is_json() && matches!(arguments.format, Format::Text) {

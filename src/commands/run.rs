@@ -18,8 +18,8 @@ use repok_model::suite::{Suite, TestSet};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-/// The criteria that are compared with the full suite.
-const CRITERIA: [&str; 5] = ["decision", "counting", "path", "counting+args", "routine"];
+/// The criteria that are compared with the full suite. `docs/experiments.md` has the ranking that chose the last two.
+const CRITERIA: [&str; 6] = ["decision", "counting", "path", "counting+args", "routine", "routine+counting"];
 /// The results of suites up to this size are recorded, for `repok test` to compare with.
 const RECORDED_TESTS: u64 = 1000;
 /// How often those are run again first.
@@ -66,7 +66,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let (database, only) = (shell_word(&path), best.first().filter(|_| best.len() == 1));
     if best.contains(&None) {
         context.console.say(&format!(
-            "\nKeep more tests:        repok reduce {database} --criterion routine+args --per-class 10, then repok mutate {database}"
+            "\nKeep more tests:        repok reduce {database} --criterion routine+counting+args --per-class 10, then repok mutate {database}"
         ));
     }
     let suite = only.cloned().flatten().map_or("NAME".into(), |suite| quoted(&suite));

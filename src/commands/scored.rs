@@ -183,6 +183,14 @@ impl Scored {
     }
 
     pub fn gate(&self, context: &Context, least: Percent) {
+        if self.totals().all(|total| total.2 == 0)
+            && self.mutants.values().any(|own| own.1 == Status::Skipped)
+        {
+            context
+                .console
+                .say(&format!("No mutant was judged, so there is no score for --min-score {least}."));
+            context.raise(Exit::ScoreMissed);
+        }
         for (suite, killed, mutants) in
             self.totals().filter(|&(_, killed, mutants)| !least.is_met_by(killed, mutants))
         {

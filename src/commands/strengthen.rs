@@ -38,7 +38,7 @@ pub struct Arguments {
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     context.accepted.replace(Accepted::from_file(arguments.baseline.as_deref(), false)?);
-    let file = arguments.output.as_ref().map(|file| std::path::absolute(file).unwrap_or(file.clone()));
+    let file = arguments.output.as_deref().map(super::output::resolved);
     file.iter().try_for_each(|file| check_output(file))?;
     let (path, mut origin) =
         (arguments.cargo.database_path(arguments.database.as_ref())?, arguments.cargo.origin());

@@ -124,7 +124,10 @@ fn plans(context: &Context, projects: &mut Vec<(Origin, Rc<Project>)>, cell: &Ce
 
 fn fingerprint(cell: &Cell, plans: &[Plan]) -> Fingerprint {
     let sources = plans.iter().map(|plan| plan.fingerprint.0.clone());
-    Digest::of(sources.chain([format!("{:?} {:?} {}", cell.settings, cell.rules, cell.most_scored)])).finish()
+    Digest::of(
+        sources.chain([format!("{:?}", (&cell.settings, &cell.rules, cell.most_scored, cell.most_covered))]),
+    )
+    .finish()
 }
 
 /// How it ended, and what was left out.
@@ -194,8 +197,9 @@ fn reduce(
     let (mut suites, mut labelling) = (vec![database.suites(&set.id)?.remove(0)], None);
     for (rule, name) in &cell.rules {
         let by_routine = rule.criterion.0.contains(&Aspect::Routine);
-        if (by_routine || rule.cover.is_some() || rule.criterion.reads_values())
-            && set.product() > Some(repok_reducer::MAX_LISTED)
+        let is_listed = by_routine || rule.cover.is_some() || rule.criterion.reads_values();
+        if (is_listed && set.product() > Some(repok_reducer::MAX_LISTED))
+            || (rule.cover.is_some() && suites[0].tests > cell.most_covered)
         {
             notes.push(format!("`{}` has too many tests for `{name}`", set.routine));
             continue;

@@ -238,3 +238,23 @@ fn repok_can_mutate_its_own_workspace() {
     ));
     assert!(sandbox.statuses("lower_bound").contains("killed"));
 }
+
+#[test]
+fn a_diff_of_the_root_package_chooses_nothing_in_a_member() {
+    let sandbox = Sandbox::new("pub fn root() -> u8 { 1 }\n");
+    sandbox.edit("Cargo.toml", "[workspace]", "[workspace]\nmembers = [\"member\"]");
+    sandbox.write("member/Cargo.toml", "[package]\nname = \"member\"\nversion = \"0.1.0\"");
+    sandbox.write("member/src/lib.rs", "pub fn other() -> u8 { 1 }\n");
+    sandbox
+        .write("change", "--- a/src/lib.rs\n+++ b/src/lib.rs\n@@ -0,0 +1 @@\n+pub fn root() -> u8 { 1 }\n");
+    sandbox.run("mutate --list --workspace --in-diff change").says("root").never_says("other");
+}
+
+#[test]
+fn no_score_is_met_by_skipping_every_mutant_and_no_test_finds_the_repository() {
+    let sandbox = Sandbox::new(
+        r#"pub const N: u8 = 1 + 2;
+        #[test] fn git() { assert!(!std::process::Command::new("git").arg("status").output().is_ok_and(|git| git.status.success())) }"#,
+    );
+    sandbox.exits(5, "mutate --min-score 10").says("No mutant was judged");
+}

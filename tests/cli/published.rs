@@ -119,3 +119,12 @@ fn strsim_is_scored_by_its_own_tests_and_half_of_what_lives_is_killed() {
     let (killed, left) = crate::strengthen::check(&sandbox, "--inputs 100000 -o tests/more.rs", || {});
     assert!(killed > left.len(), "{killed} against {}", left.len());
 }
+
+#[test]
+#[ignore = "downloads a crate"]
+fn smallvec_is_scored_through_its_unsafe_code() {
+    let sandbox = fetched("smallvec", "1.15.1");
+    sandbox.run("mutate --function insert_many --function retain --no-doctests").never_says("warning");
+    let score = sandbox.row("scores", &[]);
+    assert!(score.number("killed") > score.number("alive"), "{score:?}");
+}

@@ -57,6 +57,8 @@ fn boundaries_constants_and_private_state_are_reached_through_public_calls() {
         // Its own earlier tests do not count, so a second run loses none of them.
         sandbox.run("strengthen --inputs 50000 -o tests/more.rs --jobs 1");
         assert_eq!(sandbox.read("tests/more.rs"), text);
+        sandbox.edit("tests/more.rs", "#[test]", "#[test] fn mine() {}\n#[test]");
+        sandbox.exits(2, "strengthen -o src/../tests/more.rs").says("holds edits");
     }
 }
 
@@ -88,6 +90,12 @@ fn each_mutant_that_is_left_has_its_reason() {
     assert!(
         ran.out.starts_with("// Written by repok") && ran.says("`less` panics at").err.contains("less(0)")
     );
+    sandbox
+        .write("src/lib.rs", "pub fn outer(n: u8) -> u8 { launch(n) + 1 } fn launch(n: u8) -> u8 { n / 2 }");
+    sandbox
+        .run("strengthen --inputs 500 --skip-function launch")
+        .says("call what is skipped")
+        .never_says("#[test]");
     sandbox.exits(2, "strengthen -o src/lib.rs").says("will not overwrite");
 }
 

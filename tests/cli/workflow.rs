@@ -27,7 +27,7 @@ fn cargo_repok_run_compares_the_suites_and_leaves_the_crate_alone() {
     let scores = sandbox.table("scores --routine delete");
     assert_eq!(
         scores.iter().map(|row| &row["suite"]).collect::<Vec<_>>(),
-        ["full", "counting", "counting+args", "decision", "path", "routine"]
+        ["full", "counting", "counting+args", "decision", "path", "routine", "routine+counting"]
     );
     let lost = sandbox.table("lost");
     for row in &scores[1..] {

@@ -3,6 +3,7 @@
 mod agreement;
 mod measure;
 mod peers;
+mod rows;
 mod search;
 mod shortcuts;
 mod suites;
@@ -18,7 +19,7 @@ const ROUNDS: usize = 3;
 
 type Benchmark = fn(&Bench) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 9] = [
+const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("search", search::count),
     ("jobs", search::jobs),
     ("store", search::store),
@@ -26,6 +27,7 @@ const BENCHMARKS: [(&str, Benchmark); 9] = [
     ("methods", shortcuts::methods),
     ("mutate", suites::mutate),
     ("merge", suites::merge),
+    ("rows", rows::rows),
     ("peers", peers::peers),
     ("strengthen", peers::strengthen),
 ];

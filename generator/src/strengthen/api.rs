@@ -55,7 +55,7 @@ impl<'a> Api<'a> {
             refusals,
             paths,
             known,
-            worldly: worldly(krate),
+            worldly: worldly(krate, &may_call),
         };
         let functions = Vec::from_iter(
             krate.function_ids().filter(|&id| krate.is_product(id) && krate[id].declared.is_active),
@@ -141,7 +141,7 @@ impl<'a> Api<'a> {
             return Err("it is private".into());
         }
         if self.worldly.contains(&id) {
-            return Err("it may touch files, processes or the network".into());
+            return Err("it may touch files, processes or the network, or call what is skipped".into());
         }
         let call = Call::of(krate, id, own, &[]).or_else(|_| Call::of(krate, id, None, &[]))?;
         let mut arguments = Vec::new();
@@ -426,9 +426,9 @@ fn is_literal(ty: &Ty, is_top: bool) -> bool {
     }
 }
 
-/// The functions that name something worldly, or that name a function which does. A trait's method is too commonly
+/// The functions that are skipped or name something worldly, or that name such a function. A trait's method is too commonly
 /// named to taint more than its own type's functions.
-fn worldly(krate: &Crate) -> BTreeSet<FunctionId> {
+fn worldly(krate: &Crate, may_call: &impl Fn(FunctionId) -> bool) -> BTreeSet<FunctionId> {
     let mut tainted = BTreeSet::from_iter(WORLDLY.split_whitespace().map(String::from));
     let imports = krate.modules.iter().flat_map(|module| module.imports());
     let imported = Vec::from_iter(
@@ -446,8 +446,10 @@ fn worldly(krate: &Crate) -> BTreeSet<FunctionId> {
     let (mut rest, mut found) =
         (Vec::from_iter(krate.function_ids().filter(|&id| krate.is_product(id)).map(words)), BTreeSet::new());
     loop {
-        let more =
-            Vec::from_iter(rest.extract_if(.., |(_, words)| !words.is_disjoint(&tainted)).map(|own| own.0));
+        let more = Vec::from_iter(
+            rest.extract_if(.., |(id, words)| !may_call(*id) || !words.is_disjoint(&tainted))
+                .map(|own| own.0),
+        );
         if more.is_empty() {
             return found;
         }

@@ -1,13 +1,13 @@
 //! Has cargo build the tests of the copy, rolling back the edits that the compiler refuses.
 
-use super::process::{Watchdog, cap_memory};
-use super::programs::{Built, Log};
+use super::log::Log;
+use super::programs::Built;
 use super::tools::Setup;
 use super::{Unit, Workspace};
 use crate::build::{MAX_ROUNDS, cargo_error};
 use crate::listing::{Listing, TARGET};
 use crate::runtime::{self, Runtime};
-use crate::{Control, cargo, copy};
+use crate::{Control, cargo, copy, process};
 use repok_model::id::Digest;
 use repok_model::{Error, ErrorKind, Result};
 use repok_source::Crate;
@@ -18,7 +18,7 @@ use std::time::{Duration, Instant};
 
 /// A mutant's own build may take this many times as long as the shared one, and `SPARE_TIME`.
 const TIME_FACTOR: u32 = 5;
-const SPARE_TIME: Duration = Duration::from_secs(60);
+const SPARE_TIME: Duration = Duration::from_secs(120);
 /// The memory of each of its processes, which may run mutated macros.
 const COMPILER_MEMORY: u64 = 4 << 30;
 
@@ -26,7 +26,7 @@ const COMPILER_MEMORY: u64 = 4 << 30;
 pub struct Builder<'a> {
     pub(super) workspace: &'a Workspace,
     pub(super) control: &'a Control,
-    pub(super) watchdog: Watchdog,
+
     pub(super) copy: PathBuf,
     /// With the edits of the last build.
     pub(super) listing: Listing,
@@ -54,6 +54,8 @@ pub enum Alone {
     /// Its crate compiles, and these programs of tests do not.
     Breaks(Vec<String>),
     Unviable,
+    /// The build passed its time limit, which says nothing sure of the mutant.
+    Unfinished,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,7 +76,7 @@ impl<'a> Builder<'a> {
                 &workspace.target_directory,
                 &workspace.toolchain,
             )?,
-            watchdog: Watchdog::new(control),
+
             listing: workspace.listing.clone(),
             copy: folder.join("copy"),
             shared_time: Duration::ZERO,
@@ -141,6 +143,9 @@ impl<'a> Builder<'a> {
         if log.is_built {
             return Built::new(self, log).map(Alone::Built);
         }
+        if log.is_unfinished {
+            return Ok(Alone::Unfinished);
+        }
         // What a macro writes, or the value of a constant, may compile in one crate and not in the next.
         let programs = log.refused_programs(self);
         let is_own = |(_, root): &(String, PathBuf)| *root == self.copy.join(&unit.target.root);
@@ -190,7 +195,7 @@ impl<'a> Builder<'a> {
             (self.workspace.has_examples && stages.contains(&Stage::Programs)).then_some(&Stage::Examples);
         for &stage in examples.into_iter().chain(stages) {
             self.control.check()?;
-            let (output, stderr) = self.cargo(stage, mode)?;
+            let Some((output, stderr)) = self.cargo(stage, mode)? else { return Ok(Log::unfinished()) };
             log.read(stage, &output, stderr);
             if !log.is_built {
                 break;
@@ -199,8 +204,8 @@ impl<'a> Builder<'a> {
         Ok(log)
     }
 
-    /// The standard output with the records, and the standard error.
-    fn cargo(&self, stage: Stage, mode: Mode) -> Result<(String, String)> {
+    /// The standard output with the records, and the standard error. `None` if it took too long.
+    fn cargo(&self, stage: Stage, mode: Mode) -> Result<Option<(String, String)>> {
         let (workspace, settings) = (self.workspace, &self.workspace.settings);
         let [log, errors, doctests] = ["log", "errors", "doctests"].map(|name| self.folder.join(name));
         let mut command = cargo::tool("CARGO", "cargo", &self.copy);
@@ -230,6 +235,11 @@ impl<'a> Builder<'a> {
             .env_remove("CARGO_TARGET_DIR")
             .env_remove("RUST_TEST_NOCAPTURE")
             .env_remove(repok_model::channel::VARIABLE);
+        // The copy lies inside the user's repository, which a test that runs git must not find.
+        command.env("GIT_CEILING_DIRECTORIES", &self.folder);
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+            command.env_remove(variable);
+        }
         if stage == Stage::Doctests {
             let _ = fs::remove_dir_all(&doctests);
             fs::create_dir(&doctests).map_err(|error| Error::io("create", &doctests, error))?;
@@ -246,20 +256,19 @@ impl<'a> Builder<'a> {
             opened.map_err(|error| Error::io("write", path, error))
         };
         command.stdout(open(&log)?).stderr(open(&errors)?);
-        if mode == Mode::Shared {
-            command.status().map_err(|error| Error::io("run", "cargo", error))?;
-        } else {
-            cap_memory(&mut command, COMPILER_MEMORY);
-            if self.watchdog.run(&mut command, self.shared_time * TIME_FACTOR + SPARE_TIME)?.is_none() {
-                return Ok(Default::default());
-            }
+        if mode != Mode::Shared {
+            process::cap_memory(&mut command, COMPILER_MEMORY);
+        }
+        let limit = (mode != Mode::Shared).then(|| self.shared_time * TIME_FACTOR + SPARE_TIME);
+        if process::run(&mut command, self.control, limit)?.is_none() {
+            return Ok(None);
         }
         let read = |path: &Path| {
             fs::read(path)
                 .map(|bytes| String::from_utf8_lossy(&bytes).into())
                 .map_err(|error| Error::io("read", path, error))
         };
-        Ok((read(&log)?, read(&errors)?))
+        Ok(Some((read(&log)?, read(&errors)?)))
     }
 }
 

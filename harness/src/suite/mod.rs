@@ -5,7 +5,7 @@
 
 mod build;
 mod judge;
-mod process;
+mod log;
 mod programs;
 mod stand;
 mod survey;

@@ -1,115 +1,19 @@
-//! Reads what cargo built, and lists the tests of each program.
+//! Lists the tests of each program that cargo built.
 
-use super::tools::{MARK, Record};
-use super::{Builder, Stage, Unit};
-use crate::cargo;
+use super::log::Log;
+use super::tools::Record;
+use super::{Builder, Unit};
 use crate::listing::read_manifest;
-use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, BuildScript, Message, Target};
+use crate::process;
+use cargo_metadata::{Artifact, Target};
 use repok_model::cargo::OwnTest;
 use repok_model::{Error, ErrorKind, Result};
 use repok_source::cfg::{ALSO_WITHOUT_TEST, Cfg};
-use repok_source::patch::Complaint;
-use std::io::{Read, Seek};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 const LISTING_TIME: Duration = Duration::from_secs(60);
-
-/// What the calls of cargo gave.
-#[derive(Default)]
-pub(super) struct Log {
-    pub(super) is_built: bool,
-    pub(super) complaints: Vec<Complaint>,
-    pub(super) stderr: String,
-    /// The target of each complaint.
-    refused: Vec<Target>,
-    artifacts: Vec<Artifact>,
-    scripts: Vec<BuildScript>,
-    programs: Vec<Record>,
-    /// Each with its name, and whether it should panic.
-    doctests: Vec<(String, Record, bool)>,
-    /// The names of those that do not compile, or that do and should not.
-    broken: Vec<String>,
-    /// What rustdoc said of them.
-    report: String,
-}
-
-impl Log {
-    pub(super) fn read(&mut self, stage: Stage, output: &str, stderr: String) {
-        (self.is_built, self.stderr) = (false, stderr);
-        let (mut lines, mut has_run) = (output.lines(), false);
-        while let Some(line) = lines.next() {
-            let (before, record) = line
-                .split_once(MARK)
-                .map_or((line, None), |(before, json)| (before, serde_json::from_str(json).ok()));
-            match (before.strip_prefix("test ").and_then(|rest| rest.rsplit_once(" ... ")), record) {
-                // The runner always succeeds, which fails a doctest that should panic.
-                (Some((name, _)), Some(record)) => {
-                    self.doctests.push((name.into(), record, lines.next() != Some("ok")))
-                }
-                (Some((name, "FAILED")), None) => self.broken.push(name.into()),
-                (None, Some(record)) => self.programs.push(record),
-                _ if line.starts_with("{\"reason\"") => {
-                    serde_json::from_str(line).into_iter().for_each(|message| self.note(message))
-                }
-                _ => self.report += &format!("{line}\n"),
-            }
-            has_run |= line.starts_with("test result:");
-        }
-        self.is_built &= stage != Stage::Doctests || has_run;
-    }
-
-    fn note(&mut self, message: Message) {
-        match message {
-            Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
-                self.refused.push(said.target);
-                self.complaints.push(cargo::complaint(said.message))
-            }
-            Message::CompilerArtifact(artifact) => self.artifacts.push(artifact),
-            Message::BuildScriptExecuted(script) => self.scripts.push(script),
-            Message::BuildFinished(end) => self.is_built = end.success,
-            _ => {}
-        }
-    }
-
-    /// The name and the root file of each target that does not compile.
-    pub(super) fn refused_programs(&self, builder: &Builder) -> Vec<(String, PathBuf)> {
-        let program = |target: &Target| {
-            let package = builder
-                .workspace
-                .package_of(target.src_path.as_std_path().strip_prefix(&builder.copy).ok()?)?;
-            Some((program_name(package, target), target.src_path.clone().into()))
-        };
-        self.refused.iter().filter_map(program).collect()
-    }
-
-    /// The calls in doctests that need a function at compile time.
-    pub(super) fn doctest_complaints(&self) -> Vec<Complaint> {
-        let reports = self.broken.iter().map(|name| self.report_on(name));
-        let messages =
-            reports.flat_map(|report| report.lines().filter_map(|line| line.strip_prefix("error[E0015]: ")));
-        messages
-            .map(|message| Complaint {
-                code: "E0015".into(),
-                message: message.into(),
-                ..Complaint::default()
-            })
-            .collect()
-    }
-
-    fn report_on(&self, doctest: &str) -> &str {
-        let start = format!(
-            "---- {} stdout ----\n",
-            doctest.trim_end_matches(" - compile fail").trim_end_matches(" - compile")
-        );
-        let rest = self.report.split_once(&start).map_or("", |(_, rest)| rest);
-        ["\n---- ", "\nfailures:"]
-            .into_iter()
-            .fold(rest, |rest, end| rest.split(end).next().unwrap_or_default())
-    }
-}
 
 pub(super) struct Program {
     pub(super) record: Record,
@@ -206,7 +110,7 @@ impl Built {
 }
 
 /// As nextest has it.
-fn program_name(package: &str, target: &Target) -> String {
+pub(super) fn program_name(package: &str, target: &Target) -> String {
     match () {
         () if target.is_test() => format!("{package}::{}", target.name),
         () if target.is_bin() || target.is_bench() || target.is_example() => {
@@ -249,12 +153,11 @@ fn list(builder: &Builder, program: &Program, name: &str) -> Result<Vec<String>>
     let arguments = choosing(&builder.workspace.settings.test_arguments);
     let listed = |more: &[&str]| {
         let failed = |error| Error::io("list the tests of", name, error);
-        let (mut file, mut text, mut command) =
-            (tempfile::tempfile().map_err(failed)?, Vec::new(), program.command());
+        let (file, mut command) = (tempfile::tempfile().map_err(failed)?, program.command());
         command.args(["--list", "--format=terse"]).args(&arguments).args(more);
         command.stdout(file.try_clone().map_err(failed)?).stderr(file.try_clone().map_err(failed)?);
-        let status = builder.watchdog.run(&mut command, LISTING_TIME)?;
-        file.rewind().and_then(|()| file.read_to_end(&mut text)).map_err(failed)?;
+        let status = process::run(&mut command, builder.control, Some(LISTING_TIME))?;
+        let text = process::read_back(file).map_err(failed)?;
         let text = String::from_utf8_lossy(&text);
         if !status.is_some_and(|status| status.success()) {
             let kind = if arguments.is_empty() { ErrorKind::Build } else { ErrorKind::Usage };

@@ -2,7 +2,7 @@
 
 use super::programs::Kind;
 use super::{Builder, Built};
-use crate::listing;
+use crate::{listing, process};
 use repok_model::channel::{self, Orders};
 use repok_model::mutant::Status;
 use repok_model::{Error, Result};
@@ -178,10 +178,11 @@ impl<'a> Stand<'a> {
         }
         // A program with no instrumented code does not cap itself.
         if run.orders.mutant == 0 && run.orders.watched == 0 {
-            super::process::cap_memory(&mut command, run.orders.memory);
+            process::cap_memory(&mut command, run.orders.memory);
         }
         let started = Instant::now();
-        let (status, time) = (self.builder.watchdog.run(&mut command, run.limit)?, started.elapsed());
+        let (status, time) =
+            (process::run(&mut command, self.builder.control, Some(run.limit))?, started.elapsed());
         file.read_exact_at(&mut bytes, 0).map_err(failed)?;
         let (steps, reached) = channel::read(&bytes);
         let failure =

@@ -93,6 +93,10 @@ impl Setup {
 pub fn act_as_tool() -> Option<ExitCode> {
     let mut arguments = env::args_os();
     let name = PathBuf::from(arguments.next()?);
+    if name.ends_with(crate::keeper::NAME) {
+        crate::keeper::keep();
+        return Some(ExitCode::SUCCESS);
+    }
     let name = [RUSTC, RUSTDOC, RECORD].into_iter().find(|tool| name.ends_with(tool))?;
     let setup: Option<Setup> = env::var(SETUP).ok().and_then(|text| serde_json::from_str(&text).ok());
     let done = match (name, setup) {

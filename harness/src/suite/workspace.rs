@@ -212,13 +212,24 @@ impl Workspace {
     pub fn surroundings(&self) -> String {
         let (Origin { features, all_features, no_default_features, .. }, settings) =
             (&self.origin, &self.settings);
-        let flags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS", "RUSTDOCFLAGS"].map(std::env::var_os);
+        let is_flag = |name: &str| {
+            name.ends_with("RUSTFLAGS")
+                || name.ends_with("RUSTDOCFLAGS")
+                || name.starts_with("CARGO_PROFILE_")
+        };
+        let flags =
+            BTreeMap::from_iter(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_flag)));
         let build = (features, all_features, no_default_features, &self.packages, &settings.profile, flags);
         format!(
             "{} {build:?} {:?}",
             runtime::id(Runtime::Suite, &self.toolchain),
             (settings.memory_limit, &settings.test_arguments)
         )
+    }
+
+    /// The folder of each package.
+    pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
+        self.members.keys().map(|manifest| self.root.join(manifest).with_file_name(""))
     }
 
     /// The innermost package around a path below the root.

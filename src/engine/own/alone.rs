@@ -1,6 +1,6 @@
 //! Judges the mutants that cannot share the build, each in a build of its own.
 
-use super::judging::Ledger;
+use super::ledger::Ledger;
 use crate::Context;
 use repok_harness::suite::{Alone, Builder, Case, Stage, Stand, Surveyed, Unit, Verdicts};
 use repok_model::cargo::OwnTest;
@@ -32,7 +32,7 @@ pub(super) fn judge(
         let mut verdicts =
             Verdicts { entered: ledger.memory.all_functions(), ..ledger.memory.get(&mutant.id) };
         verdicts.cells.retain(|&test, _| survey[test as usize].can_judge());
-        let mut is_viable = true;
+        let mut unjudged = None;
         for stage in builder.stages() {
             let is_open = |(test, number): (&OwnTest, u32)| {
                 test.is_doctest == (stage == Stage::Doctests) && !verdicts.cells.contains_key(&number)
@@ -57,11 +57,15 @@ pub(super) fn judge(
                             .filter(|own| is_broken(own.0))
                             .map(|own| (own.1, Some(Status::Killed))),
                     );
-                    is_viable = verdicts.kills().next().is_some();
+                    unjudged = verdicts.kills().next().is_none().then_some(Status::Unviable);
                     break;
                 }
-                Alone::Unviable => {
-                    is_viable = false;
+                other => {
+                    unjudged = Some(if matches!(other, Alone::Unviable) {
+                        Status::Unviable
+                    } else {
+                        Status::Skipped
+                    });
                     break;
                 }
             };
@@ -82,10 +86,10 @@ pub(super) fn judge(
             verdicts.cells.extend(cells.map(|(test, status)| (number(&built.tests[test as usize]), status)));
             verdicts.cells.extend(built.broken.iter().map(|(test, _)| (number(test), Some(Status::Killed))));
         }
-        if is_viable {
+        if unjudged.is_none() {
             ledger.put(&mutant.id, &verdicts);
         }
-        *outcome = if is_viable { Ok(verdicts) } else { Err(Status::Unviable) };
+        *outcome = unjudged.map_or(Ok(verdicts), Err);
         progress.advance(1);
     }
     Ok(())

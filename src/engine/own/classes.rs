@@ -1,6 +1,6 @@
 //! Sorts a crate's own tests by the decisions that they make its code take.
 
-use super::{Crates, Own, judging};
+use super::{Crates, Own, survey};
 use crate::Context;
 use repok_data::Database;
 use repok_generator::decisions::Decisions;
@@ -27,7 +27,7 @@ pub fn classify(context: &Context, database: &Database, own: &Own, set: &TestSet
     context.console.status("Building", &format!("the tests of {} with probes", own.workspace.name));
     let mut builder = Builder::new(&own.workspace, &context.control)?;
     let mut built = builder.build(&mut edits)?;
-    let survey = judging::survey(context, own, &builder, &mut built, decisions.outcomes.len() as u32)?;
+    let survey = survey::survey(context, own, &builder, &mut built, decisions.outcomes.len() as u32)?;
     if !built
         .tests
         .iter()

@@ -1,7 +1,9 @@
 //! Builds the mutants once, and has the crate's own tests judge them.
 
 use super::crates::{Crates, Seeding};
+use super::ledger::Ledger;
 use super::memory::Memory;
+use super::survey::survey;
 use super::{Own, alone};
 use crate::Context;
 use repok_harness::suite::{Builder, Built, Case, Health, Stand, Surveyed, Verdicts};
@@ -12,21 +14,21 @@ use repok_model::protocol::Switch;
 use repok_model::{Error, ErrorKind, Result, counted};
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
-
-/// What is known is written down this often, so that an interrupted run loses little.
-const SAVE_INTERVAL: Duration = Duration::from_secs(20);
-/// The last lines of a failing test's output that are shown.
-const SHOWN_LINES: usize = 20;
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub is_matrix: bool,
     /// Whether earlier verdicts stand where nothing has changed.
     pub reuses: bool,
-    /// Judges only these mutants, by the tests with this in their name, and remembers nothing. A test that fails
-    /// unmutated then only kills nothing.
-    pub only: Option<(&'a BTreeSet<MutantId>, &'a str)>,
+    pub only: Option<Trial<'a>>,
+}
+
+/// Judges only some mutants, and remembers nothing. A test that fails unmutated then only kills nothing.
+#[derive(Clone, Copy)]
+pub struct Trial<'a> {
+    pub mutants: &'a BTreeSet<MutantId>,
+    /// What the tests have in their names.
+    pub tests: &'a str,
 }
 
 pub struct Judged {
@@ -42,7 +44,9 @@ type Outcome = Result<Verdicts, Status>;
 pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     let (workspace, crates) = (&own.workspace, Crates::read(context, own)?);
     let mut seeding = crates.seed();
-    seeding.mutants.retain(|(_, seeded)| options.only.is_none_or(|only| only.0.contains(&seeded.mutant.id)));
+    seeding
+        .mutants
+        .retain(|(_, seeded)| options.only.is_none_or(|only| only.mutants.contains(&seeded.mutant.id)));
     if seeding.mutants.is_empty() {
         let score =
             Score { oracle: Oracle::Result, verdicts: Vec::new(), random: None, matrix: Some(Vec::new()) };
@@ -59,7 +63,7 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     );
     let mut builder = Builder::new(workspace, &context.control)?;
     let mut built = builder.build(&mut seeding.edits)?;
-    built.retain(|test| options.only.is_none_or(|only| test.full_name().contains(only.1)));
+    built.retain(|test| options.only.is_none_or(|only| test.full_name().contains(only.tests)));
     let survey = match options.only {
         Some(_) => Stand::new(&builder, &built)?.survey(seeding.numbers, || {})?,
         None => survey(context, own, &builder, &mut built, seeding.numbers)?,
@@ -68,8 +72,7 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     if options.reuses {
         memory.recall(workspace);
     }
-    let mut ledger =
-        Ledger { own, memory, saved: Instant::now(), is_kept: options.only.is_none(), reused: 0 };
+    let mut ledger = Ledger::new(own, memory, options.only.is_none());
     let outcomes = (|| {
         let mut outcomes =
             shared(context, &Stand::new(&builder, &built)?, &seeding, &survey, &mut ledger, options)?;
@@ -122,71 +125,6 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
         );
     }
     Ok(conclude(seeding, built, &survey, &outcomes, options.is_matrix))
-}
-
-/// Leaves the tests that the user wants, and runs them unmutated. It is an error if any fails.
-pub(super) fn survey(
-    context: &Context,
-    own: &Own,
-    builder: &Builder,
-    built: &mut Built,
-    sites: u32,
-) -> Result<Vec<Surveyed>> {
-    let names = Vec::from_iter(
-        built.tests.iter().chain(built.broken.iter().map(|own| &own.0)).flat_map(OwnTest::names),
-    );
-    if let Some(glob) = own.selection.skipped_tests.unused(&names) {
-        context.console.warning(&format!("--skip-test `{glob}` names no test"), None);
-    }
-    built.retain(|test| own.selection.runs(test));
-    context
-        .console
-        .status("Testing", &format!("the unmutated code with {}", counted(built.tests.len() as u64, "test")));
-    let progress = context.console.progress("Testing", &own.workspace.name, 3 * built.tests.len() as u64);
-    let survey = Stand::new(builder, built)?.survey(sites, || progress.advance(1))?;
-    let failing = built.tests.iter().zip(&survey).filter_map(|(test, own)| {
-        if let Health::Failing(said) = &own.health { Some((test, said)) } else { None }
-    });
-    let failing = Vec::from_iter(failing.chain(built.broken.iter().map(|(test, said)| (test, said))));
-    let Some((first, said)) = failing.first() else { return Ok(survey) };
-    let names = String::from_iter(failing.iter().map(|(test, _)| format!("\n  {}", test.full_name())));
-    let lines = Vec::from_iter(said.lines().filter(|line| !line.trim().is_empty()));
-    let said = String::from_iter(
-        lines[lines.len().saturating_sub(SHOWN_LINES)..].iter().map(|line| format!("\n  | {line}")),
-    );
-    Err(Error::new(ErrorKind::Build, format!("the unmutated code fails {}:{names}\nthe first says:{said}", counted(failing.len() as u64, "test"))).help(format!(
-        "fix them, or leave them out with --skip-test '{}'. Each runs alone, in a copy of the workspace, within --memory-limit",
-        first.name
-    )))
-}
-
-/// The memory, while it is being added to.
-pub(super) struct Ledger<'a> {
-    pub(super) own: &'a Own,
-    pub(super) memory: Memory,
-    saved: Instant,
-    is_kept: bool,
-    reused: u64,
-}
-
-impl Ledger<'_> {
-    pub(super) fn put(&mut self, mutant: &MutantId, verdicts: &Verdicts) {
-        let known = self.memory.get(mutant).cells;
-        if verdicts.cells.keys().all(|test| known.contains_key(test)) {
-            self.reused += u64::from(!verdicts.cells.is_empty());
-            return;
-        }
-        self.memory.put(mutant, verdicts);
-        if self.saved.elapsed() > SAVE_INTERVAL {
-            // If this fails, so does the save at the end.
-            let _ = self.save();
-        }
-    }
-
-    fn save(&mut self) -> Result<()> {
-        self.saved = Instant::now();
-        if self.is_kept { self.memory.save(&self.own.workspace) } else { Ok(()) }
-    }
 }
 
 /// Judges the mutants that are in the one build.

@@ -4,12 +4,14 @@ mod alone;
 mod classes;
 mod crates;
 mod judging;
+mod ledger;
 mod memory;
 mod selection;
+mod survey;
 
 pub use classes::classify;
 pub use crates::Crates;
-pub use judging::{Judged, Options, judge};
+pub use judging::{Judged, Options, Trial, judge};
 pub use selection::Patterns;
 
 use super::scoring::DRAWS;
@@ -58,7 +60,15 @@ impl Own {
 
     /// With the settings that these tests were last scored under.
     pub fn reopen(context: &Context, origin: &Origin, set: &TestSet) -> Result<Own> {
-        Own::configured(context, origin, |_| Ok(set.recipe.mutation.clone().unwrap_or_default()))
+        let settings = set.recipe.mutation.clone().unwrap_or_default();
+        if settings.in_diff.as_ref().is_some_and(|diff| !diff.is_file() || diff.starts_with("/dev")) {
+            return Err(Error::usage(format!(
+                "the tests of `{}` were scored on a diff that is gone",
+                set.setting.subject
+            ))
+            .help("run `repok mutate --suite cargo --matrix`, with --in-diff again or without it"));
+        }
+        Own::configured(context, origin, |_| Ok(settings))
     }
 
     fn configured(
@@ -72,7 +82,7 @@ impl Own {
             configure(folders)
         })?;
         files.iter().chain(&workspace.settings.in_diff.clone()).for_each(|file| workspace.disregard(file));
-        let selection = Selection::new(&workspace.settings, context.accepted.borrow().failing())?;
+        let selection = Selection::new(&workspace, context.accepted.borrow().failing())?;
         Ok(Own { workspace, selection })
     }
 

@@ -1,7 +1,8 @@
 //! Which mutants and which tests the user's filters leave.
 
 use glob::Pattern;
-use repok_model::cargo::{Mutation, OwnTest};
+use repok_harness::suite::Workspace;
+use repok_model::cargo::OwnTest;
 use repok_model::diff::Diff;
 use repok_model::id::Digest;
 use repok_model::mutant::Mutant;
@@ -72,7 +73,8 @@ pub(super) struct Selection {
 }
 
 impl Selection {
-    pub(super) fn new(settings: &Mutation, failing: Vec<String>) -> Result<Selection> {
+    pub(super) fn new(workspace: &Workspace, failing: Vec<String>) -> Result<Selection> {
+        let settings = &workspace.settings;
         let filter = |only, skipped| {
             Ok::<_, Error>(Filter { only: Patterns::new(only)?, skipped: Patterns::new(skipped)? })
         };
@@ -83,7 +85,12 @@ impl Selection {
                 .help(format!("the operators are: {}", known.join(", "))));
         }
         let read = |path: &PathBuf| {
-            Diff::parse(&std::fs::read(path).map_err(|error| Error::io("read", path, error))?)
+            let diff = Diff::parse(&std::fs::read(path).map_err(|error| Error::io("read", path, error))?)?;
+            let repository = workspace.root.ancestors().find(|folder| folder.join(".git").exists());
+            let mut bases =
+                Vec::from_iter(repository.map(Path::to_path_buf).into_iter().chain(std::env::current_dir()));
+            bases.extend(workspace.root.ancestors().map(Path::to_path_buf).chain(workspace.folders()));
+            Ok(diff.anchored(&bases, |file| file.is_file().then(|| std::fs::read_to_string(file).ok())?))
         };
         Ok(Selection {
             files: filter(&settings.files, &settings.skip_files)?,
@@ -120,10 +127,7 @@ impl Selection {
                 .help("write it as `insert`, `Tree::insert` or 'tree::*'"));
         }
         let mismatch = |file: &File| {
-            Some((
-                self.diff.as_ref()?.of(&root.join(&file.path).to_string_lossy())?.mismatch(&file.text)?,
-                file.path.clone(),
-            ))
+            Some((self.diff.as_ref()?.of(&root.join(&file.path))?.mismatch(&file.text)?, file.path.clone()))
         };
         files().find_map(mismatch).map_or(Ok(()), |(line, path)| {
             Err(Error::usage(format!("the diff does not lead to `{path}` as it is now: line {line} differs"))
@@ -132,9 +136,9 @@ impl Selection {
     }
 
     fn is_changed(&self, root: &Path, file: &str, lines: RangeInclusive<u32>) -> bool {
-        self.diff.as_ref().is_none_or(|diff| {
-            diff.of(&root.join(file).to_string_lossy()).is_some_and(|changes| changes.touch(lines))
-        })
+        self.diff
+            .as_ref()
+            .is_none_or(|diff| diff.of(&root.join(file)).is_some_and(|changes| changes.touch(lines)))
     }
 
     pub(super) fn wants_item(

@@ -86,7 +86,8 @@ pub fn strengthen(context: &Context, own: &mut Own, goal: &Goal, living: &[Mutan
     for mutant in living.iter().filter(|mutant| !outcome.killed.contains_key(&mutant.id)) {
         let found = mutants.iter().find(|own| own.1.mutant.id == mutant.id);
         let why = found.map_or(
-            "it is in code that only the crate's own tests can be built with".into(),
+            "it is in a constant, or in code that is not built with the functions that a test can call"
+                .into(),
             |(switch, seeded)| search.account(&api, &krate, *switch, seeded.function),
         );
         outcome.left.insert(mutant.id.clone(), why);
@@ -149,14 +150,21 @@ fn confirmed<'a>(
     own.workspace.add_tests(&goal.project.name, goal.library.is_none().then_some(root), TRIAL_NAME, &text)?;
     let ids = BTreeSet::from_iter(tests.iter().flat_map(|test| &test.1).map(|mutant| mutant.id.clone()));
     context.console.status("Confirming", &format!("{} under cargo", counted(ids.len() as u64, "kill")));
-    let judged =
-        own::judge(context, own, Options { is_matrix: true, reuses: false, only: Some((&ids, TRIAL_NAME)) })
-            .map_err(|error| match error.kind {
-                ErrorKind::Build => {
-                    Error::bug(format!("the tests that were written do not build: {}", error.message))
-                }
-                _ => error,
-            })?;
+    let judged = own::judge(
+        context,
+        own,
+        Options {
+            is_matrix: true,
+            reuses: false,
+            only: Some(own::Trial { mutants: &ids, tests: TRIAL_NAME }),
+        },
+    )
+    .map_err(|error| match error.kind {
+        ErrorKind::Build => {
+            Error::bug(format!("the tests that were written do not build: {}", error.message))
+        }
+        _ => error,
+    })?;
     let name_of = |test: u64| judged.tests[test as usize].name.rsplit("::").next().unwrap_or_default();
     let kills = BTreeSet::from_iter(
         judged.score.matrix.iter().flatten().filter_map(|kill| Some((name_of(kill.test?), &kill.mutant))),

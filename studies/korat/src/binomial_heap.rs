@@ -19,14 +19,26 @@ struct Node {
 
 impl BinomialHeap {
     pub fn rep_ok(&self) -> bool {
+        self.has_its_shape() && self.siblings(self.head).all(|root| self.is_ordered(root))
+    }
+
+    /// The same invariant, with the keys before the degrees.
+    pub fn keys_first(&self) -> bool {
+        self.is_forest()
+            && self.siblings(self.head).all(|root| self.is_ordered(root))
+            && self.has_degrees_of_size()
+    }
+
+    pub fn has_its_shape(&self) -> bool {
+        self.is_forest() && self.has_degrees_of_size()
+    }
+
+    fn is_forest(&self) -> bool {
         if self.size == 0 {
             return self.head.is_none();
         }
-        let mut seen = vec![false; self.nodes.len()];
         self.head.is_some()
-            && self.count(self.head, None, &mut seen) == Some(self.size)
-            && self.has_degrees_of_size()
-            && self.siblings(self.head).all(|root| self.is_ordered(root))
+            && self.count(self.head, None, &mut vec![false; self.nodes.len()]) == Some(self.size)
     }
 
     /// The nodes of the trees that start at `first`, if none has been seen and each has its parent.

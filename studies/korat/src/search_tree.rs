@@ -16,10 +16,18 @@ struct Node {
 
 impl SearchTree {
     pub fn rep_ok(&self) -> bool {
+        self.has_its_shape() && self.root.is_none_or(|root| self.is_between(root, i32::MIN, i32::MAX))
+    }
+
+    /// The same invariant, with the keys first. A cycle cannot pass their bounds.
+    pub fn keys_first(&self) -> bool {
+        self.root.is_none_or(|root| self.is_between(root, i32::MIN, i32::MAX)) && self.has_its_shape()
+    }
+
+    pub fn has_its_shape(&self) -> bool {
         let Some(root) = self.root else { return self.size == 0 };
         let (left, right) = (|index: usize| self.nodes[index].left, |index: usize| self.nodes[index].right);
         count_tree(root, self.nodes.len(), left, right).is_some_and(|count| count == self.size)
-            && self.is_between(root, i32::MIN, i32::MAX)
     }
 
     fn is_between(&self, index: usize, low: i32, high: i32) -> bool {

@@ -1,0 +1,123 @@
+//! Suites as JSON Lines and CSV.
+
+use crate::sandbox::Sandbox;
+
+const MATRIX: &str =
+    "test,mutant,outcome\na,m1,killed\nb,m2,timeout\nc,m1,killed\nc,m2,killed\nd,m3,passed\n";
+
+/// Exports a suite, imports it into a new database and exports it from there.
+#[track_caller]
+fn check_round_trip(sandbox: &Sandbox, suite: &str) {
+    for format in ["jsonl", "csv"] {
+        sandbox.run(&format!("export --suite {suite} --format {format} -o first.{format}"));
+        sandbox.run(&format!("import {suite}-{format}.db first.{format}")).never_says("rejected");
+        let again = sandbox.run(&format!("export {suite}-{format}.db --suite {suite} --format {format}")).out;
+        assert!(again.lines().count() > 1);
+        assert_eq!(again, sandbox.read(&format!("first.{format}")));
+    }
+}
+
+#[test]
+fn generated_suites_come_back_with_their_classes() {
+    let sandbox = Sandbox::study("search-tree");
+    sandbox.run("generate --routine insert --routine search --scope 3 --bound i32=1..=4");
+    sandbox.run("reduce -c counting");
+    check_round_trip(&sandbox, "full");
+    check_round_trip(&sandbox, "counting");
+    assert!(sandbox.read("first.jsonl").contains(r#""inputs":{"self":{"root":null,"len":0},"key":"#));
+    sandbox.run("reduce full-csv.db -c path");
+    assert_eq!(sandbox.row("sizes full-csv.db --routine insert", &[("suite", "path")]).number("classes"), 9);
+    sandbox.run("mutate full-csv.db --routine insert");
+    assert!(sandbox.row("scores full-csv.db", &[("suite", "full")]).number("killed") > 15);
+}
+
+#[test]
+fn every_kind_of_value_comes_back() {
+    let sandbox = Sandbox::new(
+        "use std::{collections::BTreeMap, rc::Rc};
+        pub enum E { Unit, Pair(bool, char), Named { x: f32 } }
+        pub struct Shared { a: Rc<u8>, b: Rc<u8> }
+        pub fn kinds(_: E, text: &str, big: u128, twice: Option<Option<i8>>, map: BTreeMap<u8, (u8, ())>) {}
+        pub fn shared(pair: Shared, range: std::ops::Range<u8>) {}",
+    );
+    sandbox
+        .run("generate --routine kinds --scope 1 --bound u128=[1,170141183460469231731687303715884105727]");
+    sandbox.run("generate --routine shared --scope 2");
+    check_round_trip(&sandbox, "full");
+}
+
+#[test]
+fn rejected_values_are_listed_and_a_bad_row_imports_nothing() {
+    let sandbox = Sandbox::study("search-tree");
+    let rows =
+        "{\"self\":{\"root\":null,\"len\":0},\"key\":7}\n\n{\"self\":{\"root\":null,\"len\":1},\"key\":7}\n";
+    sandbox.write("other.jsonl", rows);
+    sandbox.run("import other.jsonl --routine insert").says("line 3: the checker rejects `self`");
+    let before = std::fs::read(sandbox.root.join("suite.db")).unwrap();
+    for (from, to, words) in [
+        ("\"len\":1", "\"len\":-1", "self.len"),
+        ("1},\"key\":7", "1}", "`key` has no value"),
+        ("\"len\":1}", "", "no JSON object"),
+    ] {
+        sandbox.write("other.jsonl", &rows.replace(from, to));
+        sandbox.exits(2, "import other.jsonl --routine insert --name more").says("line 3").says(words);
+    }
+    sandbox.write("other.jsonl", &rows.replace('7', "8"));
+    sandbox.exits(2, "import other.jsonl --routine insert").says("--replace");
+    assert_eq!(std::fs::read(sandbox.root.join("suite.db")).unwrap(), before);
+}
+
+#[test]
+fn a_matrix_and_traces_are_reduced_with_no_crate() {
+    let sandbox = Sandbox::empty("nothing");
+    sandbox.write("kills.csv", MATRIX);
+    sandbox.run("import kills.csv");
+    sandbox.run("reduce -c mutation");
+    assert_eq!(sandbox.listed("--suite mutation", "input"), ["c"]);
+    assert_eq!(sandbox.row("scores", &[("suite", "mutation")])["score"], *"66.67");
+    check_round_trip(&sandbox, "full");
+
+    let sandbox = Sandbox::empty("traces");
+    sandbox.write("runs.csv", "test,trace\n=a,x y\nb,y x\nc,x x y\nd,x\ne,x\n");
+    sandbox.run("import runs.csv");
+    let classes = |criterion: &str| {
+        sandbox.run(&format!("reduce -c {criterion}"));
+        sandbox.row("sizes", &[("suite", criterion)]).number("classes")
+    };
+    assert_eq!(["decision", "counting", "path"].map(classes), [2, 3, 4]);
+    check_round_trip(&sandbox, "full");
+    assert!(sandbox.read("first.csv").contains(",'=a,"));
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let sandbox = Sandbox::empty("nothing");
+    let read = |bytes: &[u8]| {
+        let _ = std::fs::remove_file(sandbox.root.join("suite.db"));
+        std::fs::write(sandbox.root.join("kills.csv"), bytes).unwrap();
+        sandbox.run("import kills.csv");
+        sandbox.table("matrix")
+    };
+    let clean = read(MATRIX.as_bytes());
+    assert_eq!(clean.len(), 12);
+    let variants = [
+        format!("\u{feff}{}", MATRIX.replace('\n', "\r\n")),
+        MATRIX.replace(',', ";"),
+        MATRIX.replace(',', "\t").replace("test", "Test").replace("mutant", " MUTANT "),
+        format!("Kills of one test run, in May\n,,\n\n{}", MATRIX.replace("\nb", "\n\n,,\nb")),
+        "test,m1,m2,m3\na,1,0,0\nb,,timeout,\nc,x,1,0\nd,0,0,0\n".into(),
+    ];
+    variants.iter().for_each(|text| assert_eq!(read(text.as_bytes()), clean, "{text}"));
+    assert_eq!(read(&Vec::from_iter(variants[0].encode_utf16().flat_map(u16::to_le_bytes))), clean);
+
+    for (row, words) in [
+        ("e,m1,perhaps", "`perhaps` is no outcome"),
+        ("a,m1,passed", "line 2 gives"),
+        ("e,f,m1,killed", "under no header"),
+        ("e,m1", "ends before"),
+    ] {
+        sandbox.write("bad.csv", &format!("{MATRIX}\n{row}\n"));
+        sandbox.exits(2, "import new.db bad.csv").says("line 8").says(words);
+        assert!(!sandbox.root.join("new.db").exists());
+    }
+}
