@@ -178,11 +178,13 @@ pub struct SubjectFlags {
     /// for one parameter, as in insert.key=smallest(5)
     #[arg(long, value_name = "CHOICE")]
     choose: Vec<String>,
-    /// The seed of random values [default: 0]
+    /// The seed of random values and of the solver's search [default: 0]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
     #[command(flatten)]
     shortcuts: ShortcutFlags,
+    #[command(flatten)]
+    solving: SolvingFlags,
     #[command(flatten)]
     pub cargo: CargoFlags,
 }
@@ -220,6 +222,27 @@ enum MethodFlag {
     Calls,
     /// Draw some valid values of each parameter; --choose says how many
     Random,
+    /// Solve for the inputs of each branch. Integers have their full range
+    Symbolic,
+    /// The same, with the type made by sequences of calls
+    SymbolicCalls,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Solving")]
+struct SolvingFlags {
+    /// Keep a test for each path [default: those that cover a new branch or fail in a new place]
+    #[arg(long)]
+    every_path: bool,
+    /// The branches to flip, for each routine [default: 3000]
+    #[arg(long, value_name = "N")]
+    max_queries: Option<u64>,
+    /// The instructions of one path [default: 3000000]
+    #[arg(long, value_name = "N")]
+    max_steps: Option<u64>,
+    /// The megabytes of one search [default: 1024]
+    #[arg(long, value_name = "MB", value_parser = value_parser!(u64).range(16..=65_536))]
+    max_memory: Option<u64>,
 }
 
 impl SubjectFlags {
@@ -237,14 +260,19 @@ impl SubjectFlags {
             reorder: self.shortcuts.reorder,
             choose: self.choose.clone(),
             seed: self.seed,
+            every_path: self.solving.every_path,
+            max_queries: self.solving.max_queries,
+            max_steps: self.solving.max_steps,
+            max_memory: self.solving.max_memory,
             may_panic: self.may_panic.clone(),
             pre: self.pre.clone(),
             post: self.post.clone(),
             observe: self.observe.clone(),
             with: self.with.as_ref().map(|file| std::path::absolute(file).unwrap_or(file.clone())),
-            method: self
-                .method
-                .map(|method| [Method::Fields, Method::Calls, Method::Random][method as usize]),
+            method: self.method.map(|method| {
+                [Method::Fields, Method::Calls, Method::Random, Method::Symbolic, Method::SymbolicCalls]
+                    [method as usize]
+            }),
             scope: self.scope,
             bounds: self.bounds.clone(),
             routine: Default::default(),

@@ -153,6 +153,24 @@ CREATE TABLE note (
     PRIMARY KEY (test_set, text)
 ) STRICT;
 
+-- Each outcome of each decision of a routine.
+CREATE TABLE branch (
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    file TEXT NOT NULL, line INTEGER NOT NULL, "column" INTEGER NOT NULL, text TEXT NOT NULL,
+    status TEXT NOT NULL, test INTEGER, reason TEXT,
+    fingerprint TEXT NOT NULL,
+    PRIMARY KEY (test_set, position)
+) STRICT, WITHOUT ROWID;
+
+-- What holds of the inputs that take the path of a test which was solved for.
+CREATE TABLE path_condition (
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    test INTEGER NOT NULL, position INTEGER NOT NULL,
+    input TEXT NOT NULL, text TEXT NOT NULL,
+    PRIMARY KEY (test_set, test)
+) STRICT, WITHOUT ROWID;
+
 -- What a test gave when it was last blessed.
 CREATE TABLE result (
     test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
@@ -261,3 +279,13 @@ ORDER BY subject, scope, bounds, method, routine, s.name;
 
 CREATE VIEW cells AS
 SELECT subject, scope, bounds, variant, status, note, seconds FROM study_cell ORDER BY subject, scope, bounds, variant;
+
+CREATE VIEW branches AS
+SELECT subject, routine, scope, bounds, method, file, line, "column", text AS branch, status, t.id || '-' || test AS test, reason
+FROM branch JOIN test_set t ON t.id = branch.test_set
+ORDER BY subject, scope, bounds, method, routine, file, line, "column", position;
+
+CREATE VIEW conditions AS
+SELECT subject, routine, scope, bounds, method, t.id || '-' || test AS test, input, text AS condition
+FROM path_condition c JOIN test_set t ON t.id = c.test_set
+ORDER BY subject, scope, bounds, method, routine, position;

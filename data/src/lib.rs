@@ -1,6 +1,7 @@
 //! The suite database: its schema, its migrations and every query. Internal to repok, with no stable
 //! interface. The views in `format-1.sql` are public.
 
+mod branches;
 mod cells;
 mod results;
 pub mod rows;
@@ -8,6 +9,7 @@ mod suites;
 mod tables;
 mod values;
 
+pub use branches::PathCondition;
 pub use cells::{CellEnd, StudyCell};
 pub use results::Findings;
 pub use values::ValueWriter;

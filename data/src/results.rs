@@ -127,6 +127,7 @@ impl Database {
         self.attempt(|sql| {
             sql.execute("DELETE FROM score WHERE suite IN (SELECT id FROM suite WHERE test_set = ?) AND fingerprint != ?", [&set.0, &current.0])?;
             sql.execute("DELETE FROM failure WHERE test_set = ? AND fingerprint != ?", [&set.0, &current.0])?;
+            sql.execute("DELETE FROM branch WHERE test_set = ? AND fingerprint != ?", [&set.0, &current.0])?;
             sql.execute("DELETE FROM note WHERE test_set = ? AND fingerprint != ?", [&set.0, &current.0])?;
             sql.execute("DELETE FROM mutant WHERE NOT EXISTS (SELECT 1 FROM verdict WHERE verdict.mutant = mutant.id)", [])?;
             sql.execute("DELETE FROM source WHERE id NOT IN (SELECT source FROM mutant WHERE source IS NOT NULL)", [])?;

@@ -229,12 +229,19 @@ impl Database {
     }
 
     pub fn labels(&self, set: &TestSet) -> Result<BTreeMap<String, Labels>> {
+        let mut members = self.members(set)?;
+        members.iter_mut().for_each(|members| members.sort_unstable());
+        let count = members.as_ref().map(|members| members.len() as u64).or(set.product());
         let all = self.rows("SELECT * FROM labelling WHERE test_set = ?", [&set.id.0], |row| {
             let of_test = Vec::from_bytes(row.get_ref("labels")?.as_blob()?)
-                .filter(|labels| Some(labels.len() as u64) == set.product());
+                .filter(|labels| Some(labels.len() as u64) == count);
             Ok((
                 row.get("name")?,
-                Labels { of_test: of_test.ok_or(DAMAGED)?, meanings: json(row, "meanings")? },
+                Labels {
+                    of_test: of_test.ok_or(DAMAGED)?,
+                    meanings: json(row, "meanings")?,
+                    members: members.clone(),
+                },
             ))
         })?;
         Ok(all.into_iter().collect())

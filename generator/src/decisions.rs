@@ -14,6 +14,8 @@ use syn::{BinOp, Expr};
 #[derive(Default)]
 pub struct Decisions {
     pub outcomes: Vec<Outcome>,
+    /// That of each outcome.
+    pub functions: Vec<FunctionId>,
     sites: Vec<(SiteId, Location)>,
 }
 
@@ -31,6 +33,7 @@ impl Decisions {
         for &function in functions.iter().filter(|&&id| takes_all || krate[id].declared.is_active) {
             let file = &krate[krate[function].declared.file];
             Prober { editor, decisions: self, function, file }.visit_block(&krate[function].body);
+            self.functions.resize(self.outcomes.len(), function);
         }
     }
 
@@ -44,6 +47,7 @@ impl Decisions {
                 format!("`{}` is called", krate.short_name(function)),
             );
             self.outcomes.push(Outcome { location, text, operand: false });
+            self.functions.push(function);
         }
     }
 

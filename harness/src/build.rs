@@ -91,6 +91,69 @@ impl Project {
         Err(BuildError::Stuck(complaints.into_iter().next().unwrap_or_default()))
     }
 
+    /// The LLVM IR of a worker that has been built, with all that it calls, for the interpreter. It is refused past `longest` bytes.
+    pub fn ir(
+        &self,
+        krate: &Crate,
+        (patch, executable): (&Patch, &Executable),
+        longest: u64,
+        control: &Control,
+    ) -> Result<String> {
+        let (copy, path) = (WorkingCopy::update(self)?, executable.path.with_extension("ll"));
+        if !path.exists() {
+            let runtime = runtime::library(
+                Runtime::Symbolic,
+                &self.workspace_root,
+                &self.target_directory,
+                &self.toolchain,
+            )?;
+            let unfinished = path.with_extension("unfinished");
+            // It is never run, so `true` will do for a linker.
+            let own = [
+                &FLAGS[1..],
+                &repok_model::symbolic::FLAGS,
+                &["-Clto=fat", "-Cembed-bitcode=yes", "-Clinker=true"],
+            ]
+            .concat();
+            let paths = [
+                format!("--extern={RUNTIME}={}", runtime.display()),
+                format!("--emit=llvm-ir={}", unfinished.display()),
+            ];
+            patch
+                .render(krate)
+                .iter()
+                .try_for_each(|file| copy::write(&copy.root.join(&file.path), &file.text))?;
+            let attempt = cargo::build(
+                self,
+                &copy.manifest,
+                &Vec::from_iter(own.into_iter().map(String::from).chain(paths)),
+                control,
+            )?;
+            if !attempt.is_built {
+                let said = attempt
+                    .complaints
+                    .first()
+                    .map_or_else(|| cargo_error(&attempt.stderr), |first| first.rendered.clone());
+                return Err(Error::usage(format!(
+                    "`{}` does not build as one module for the solver:\n{}",
+                    self.name,
+                    said.trim_end()
+                ))
+                .help("use another --method"));
+            }
+            fs::rename(&unfinished, &path).map_err(|error| Error::io("write", &path, error))?;
+        }
+        if fs::metadata(&path).is_ok_and(|file| file.len() > longest) {
+            return Err(Error::usage(format!(
+                "`{}` compiles to more than {} MB of IR, which is too much to solve in",
+                self.name,
+                longest >> 20
+            ))
+            .help("name fewer routines with --routine"));
+        }
+        fs::read_to_string(&path).map_err(|error| Error::io("read", &path, error))
+    }
+
     /// What the compiler says against a file in `tests`, beside the crate as it is.
     pub fn check_test_file(&self, text: &str) -> Result<Option<String>> {
         let copy = WorkingCopy::update(self)?;

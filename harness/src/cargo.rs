@@ -12,6 +12,7 @@ use std::process::{Command, Output, Stdio};
 /// What one call of cargo gave.
 #[derive(Default)]
 pub(crate) struct Attempt {
+    pub(crate) is_built: bool,
     pub(crate) executable: Option<PathBuf>,
     pub(crate) complaints: Vec<Complaint>,
     /// The `cfg` options that the package's build script set.
@@ -83,10 +84,17 @@ pub(crate) fn rustc(
         ("CARGO_PROFILE_TEST_DEBUG", "0"),
         ("CARGO_PROFILE_DEV_DEBUG", "0"),
     ]);
+    // Cargo then keeps the code of the dependencies in a form that can be merged.
+    if flags.iter().any(|flag| flag.starts_with("-Clto")) {
+        command.envs([("CARGO_PROFILE_TEST_LTO", "fat"), ("CARGO_PROFILE_DEV_LTO", "fat")]);
+    }
     let output = output(command.args(["--", "--cap-lints=allow"]).args(flags), control)?;
 
-    let mut attempt =
-        Attempt { stderr: String::from_utf8_lossy(&output.stderr).into(), ..Attempt::default() };
+    let mut attempt = Attempt {
+        is_built: output.status.success(),
+        stderr: String::from_utf8_lossy(&output.stderr).into(),
+        ..Attempt::default()
+    };
     let mut script_of = None;
     for message in Message::parse_stream(output.stdout.as_slice()).flatten() {
         match message {

@@ -10,6 +10,8 @@ pub(crate) enum Runtime {
     Worker,
     /// The small one, for a crate's own tests.
     Suite,
+    /// A worker's, for the interpreter.
+    Symbolic,
 }
 
 /// Changes with the runtime's source, and with the toolchain.
@@ -35,15 +37,19 @@ pub(crate) fn library(
             .try_for_each(|(path, text)| copy::write(&folder.join("src").join(path), text))?;
         let (root, cfg) = match runtime {
             Runtime::Worker => ("src/lib.rs", "--cfg=repok_working_copy"),
+            Runtime::Symbolic => (
+                "src/lib.rs",
+                "--cfg=repok_working_copy --cfg=repok_symbolic -Cno-vectorize-loops -Cno-vectorize-slp",
+            ),
             Runtime::Suite => ("src/suite/root.rs", "--cfg=repok_suite"),
         };
         let (root, unfinished) = (folder.join(root), folder.join("unfinished.rlib"));
         let options =
             "--crate-name=repok_runtime --crate-type=rlib --edition=2024 -Copt-level=3 --cap-lints=allow -o";
-        let paths = [unfinished.to_string_lossy(), root.to_string_lossy(), cfg.into()];
+        let paths = [unfinished.to_string_lossy(), root.to_string_lossy()];
         cargo::rustc_output(
             workspace,
-            &Vec::from_iter(options.split(' ').chain(paths.iter().map(AsRef::as_ref))),
+            &Vec::from_iter(options.split(' ').chain(paths.iter().map(AsRef::as_ref)).chain(cfg.split(' '))),
         )?;
         std::fs::rename(&unfinished, &library).map_err(|error| Error::io("write", &library, error))?;
     }

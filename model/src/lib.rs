@@ -12,6 +12,7 @@ pub mod schema;
 pub mod settings;
 pub mod simpler;
 pub mod suite;
+pub mod symbolic;
 pub mod table;
 pub mod values;
 

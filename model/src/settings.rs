@@ -53,6 +53,13 @@ pub struct Settings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub choose: Vec<String>,
     pub seed: Option<u64>,
+    /// The budgets of a symbolic search. Memory is in megabytes.
+    pub max_queries: Option<u64>,
+    pub max_steps: Option<u64>,
+    pub max_memory: Option<u64>,
+    /// Whether it keeps a test for each path, and not only those that cover something new.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub every_path: bool,
     /// A file of helper functions.
     pub with: Option<PathBuf>,
     /// If there is none, it is `Fields` wherever that is possible.
@@ -79,9 +86,26 @@ pub enum Method {
     Fields,
     Calls,
     Random,
+    /// By fields wherever that is possible, with the scalars solved for.
+    Symbolic,
+    SymbolicCalls,
 }
 
 impl Settings {
+    pub fn is_symbolic(&self) -> bool {
+        matches!(self.method, Some(Method::Symbolic | Method::SymbolicCalls))
+    }
+
+    pub fn budget(&self) -> crate::symbolic::Budget {
+        let usual = crate::symbolic::Budget::default();
+        crate::symbolic::Budget {
+            queries: self.max_queries.unwrap_or(usual.queries),
+            steps: self.max_steps.unwrap_or(usual.steps),
+            megabytes: self.max_memory.unwrap_or(usual.megabytes).clamp(16, 1 << 16),
+            seed: self.seed.unwrap_or(usual.seed),
+        }
+    }
+
     pub fn is_pruned_by(&self, what: &str) -> bool {
         self.prune_by.as_deref() == Some(what)
     }
@@ -144,6 +168,10 @@ impl Settings {
             reorder: self.reorder || flags.reorder,
             choose: [self.choose, flags.choose.clone()].concat(),
             seed: flags.seed.or(self.seed),
+            max_queries: flags.max_queries.or(self.max_queries),
+            max_steps: flags.max_steps.or(self.max_steps),
+            max_memory: flags.max_memory.or(self.max_memory),
+            every_path: self.every_path || flags.every_path,
             with: flags.with.clone().or(self.with),
             method: flags.method.or(self.method),
             scope: flags.scope.or(self.scope),

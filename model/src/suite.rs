@@ -137,6 +137,18 @@ pub struct Labels {
     pub of_test: Vec<u32>,
     /// What each number means.
     pub meanings: Vec<String>,
+    /// Where a set has only some tests of its product: those, in order. `of_test` then goes by their positions.
+    pub members: Option<Vec<u64>>,
+}
+
+impl Labels {
+    pub fn position(&self, test: u64) -> usize {
+        self.members.as_ref().map_or(test as usize, |members| members.partition_point(|&own| own < test))
+    }
+
+    pub fn of(&self, test: u64) -> u32 {
+        self.of_test.get(self.position(test)).copied().unwrap_or(0)
+    }
 }
 
 /// The name under which the precondition's labels are stored. A test that it rejects has the label 0.

@@ -1,7 +1,7 @@
 //! A report table, between the database and the formats.
 
 /// The report tables. Each is a view of the same name in the database.
-pub const TABLES: [&str; 14] = [
+pub const TABLES: [&str; 16] = [
     "generation",
     "sizes",
     "scores",
@@ -16,6 +16,8 @@ pub const TABLES: [&str; 14] = [
     "costs",
     "held_out",
     "cells",
+    "branches",
+    "conditions",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -29,6 +29,10 @@ impl Setting {
         self.has_word("random")
     }
 
+    pub fn is_symbolic(&self) -> bool {
+        self.has_word("symbolic")
+    }
+
     pub fn is_by_calls(&self) -> bool {
         self.has_word("calls")
     }

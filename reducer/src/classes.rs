@@ -148,7 +148,7 @@ impl Classes {
             let stride = stride(position);
             refine(&|test| of_value[(test / stride) as usize % of_value.len()]);
         }
-        labels.iter().for_each(|labels| refine(&|test| labels.of_test[test as usize]));
+        labels.iter().for_each(|labels| refine(&|test| labels.of(test)));
         Ok(Classes { factors: vec![Factor::new(&class_of, |position| tests[position], 1)] })
     }
 

@@ -91,7 +91,7 @@ proptest! {
         let (outcomes, values, criterion) = (outcomes(), traces.len() as u64, name.parse::<Criterion>().unwrap());
         let traces = Traces { of_value: (0..values as u32).collect(), distinct: traces };
         let total = values * arguments * values;
-        let labels = BTreeMap::from([("routine".to_string(), Labels { of_test: (0..total as u32).map(|test| test % 3).collect(), meanings: Vec::new() })]);
+        let labels = BTreeMap::from([("routine".to_string(), Labels { members: None, of_test: (0..total as u32).map(|test| test % 3).collect(), meanings: Vec::new() })]);
         let checked = || ParameterFacts { values, traces: Some((&traces, &outcomes[..])) };
         let facts = Facts { parameters: vec![checked(), ParameterFacts { values: arguments, traces: None }, checked()], contents: Vec::new(), labels: &labels };
 

@@ -58,6 +58,10 @@ impl Page<'_> {
         repok_model::counted(self.contents.failures.len() as u64, "way")
     }
 
+    fn has_one_subject(&self) -> bool {
+        self.comparisons.iter().filter(|own| own.1).count() == 1
+    }
+
     fn has_others(&self) -> bool {
         self.comparisons.iter().any(|own| !own.1)
     }

@@ -117,6 +117,10 @@ impl State {
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        if crate::symbolic::IS_ON {
+            // SAFETY: the caller's contract is the same.
+            return unsafe { System.alloc(layout) };
+        }
         STATE.with(|state| {
             let block = match state.source.get() {
                 Source::Checker => heap::allocate(layout),
@@ -134,7 +138,9 @@ unsafe impl GlobalAlloc for Allocator {
 
     #[inline]
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        if heap::holds(block) {
+        if crate::symbolic::IS_ON {
+            // The interpreter never uses a block twice.
+        } else if heap::holds(block) {
             heap::free(block, layout.size());
         } else if in_arena(block) {
             STATE.with(|state| state.live.set(state.live.get() - 1));
@@ -149,7 +155,9 @@ unsafe impl GlobalAlloc for Allocator {
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller's contract covers the block and the new size.
         unsafe {
-            if heap::holds(block) {
+            if crate::symbolic::IS_ON {
+                return System.realloc(block, layout, size);
+            } else if heap::holds(block) {
                 if heap::resize(block, layout.size(), size) {
                     return block;
                 }

@@ -22,6 +22,7 @@ pub mod shortcuts;
 pub mod space;
 pub mod steps;
 pub mod switch;
+pub mod symbolic;
 pub mod trial;
 pub mod value;
 pub mod wire;

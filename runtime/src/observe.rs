@@ -125,6 +125,9 @@ impl Sink {
         items: impl IntoIterator<Item = T>,
         write: impl Fn(&T, &mut Sink),
     ) {
+        if crate::symbolic::IS_ON {
+            return items.into_iter().for_each(drop);
+        }
         self.tag(tag);
         items.into_iter().for_each(|item| write(&item, self));
         self.tag(tag::END);

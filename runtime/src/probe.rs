@@ -25,6 +25,9 @@ thread_local! {
 
 #[inline(always)]
 pub fn took(outcome: u32) {
+    if crate::symbolic::IS_ON {
+        return crate::symbolic::repok_took(outcome);
+    }
     LATEST.with(|latest| {
         let count = latest.count.get();
         if count < CAPACITY {
@@ -55,6 +58,9 @@ fn spill(latest: &Latest, outcome: u32) {
 /// Turns recording on or off, and returns what it was.
 #[inline(always)]
 pub(crate) fn set_recording(on: bool) -> bool {
+    if crate::symbolic::IS_ON {
+        return crate::symbolic::repok_record(on.into()) != 0;
+    }
     LATEST.with(|latest| latest.count.replace(latest.count.get() % OFF + if on { 0 } else { OFF }) < OFF)
 }
 

@@ -81,8 +81,12 @@ macro_rules! routes {
             #[inline]
             fn $method(&self, $sink: &mut Sink) {
                 let $this = self;
-                let $value = $get;
-                $body
+                let value = $get;
+                // The interpreter has no use for an observation, but an iterator runs the routine's code.
+                if !crate::symbolic::IS_ON || const { matches!(stringify!($name).as_bytes(), [b'D', ..] | b"Items") } {
+                        let $value = value;
+                    $body
+                }
             }
         }
     )*};

@@ -1,5 +1,6 @@
 //! Runs a test that is given as the calls which make it up, and writes what a `#[test]` could assert of it.
 
+use crate::symbolic;
 use crate::trial::Trial;
 use crate::wire::{Reader, put_bytes};
 use std::cell::Cell;
@@ -12,6 +13,10 @@ pub struct Script(());
 
 impl Script {
     pub fn start(trial: &Trial) -> &'static Script {
+        if symbolic::IS_ON {
+            symbolic::repok_open(0);
+            return &Script(());
+        }
         // SAFETY: a worker never frees or moves its tapes once tests run.
         REST.set(unsafe { &*std::ptr::from_ref(trial.inputs[0]) });
         &Script(())
@@ -23,11 +28,15 @@ impl Script {
     }
 
     pub fn number(&self) -> Option<i128> {
-        self.read(Reader::signed)
+        if symbolic::IS_ON { Some(symbolic::number()) } else { self.read(Reader::signed) }
     }
 
     pub fn text(&self) -> Option<&'static str> {
-        std::str::from_utf8(self.read(Reader::bytes)?).ok()
+        if symbolic::IS_ON {
+            Some(symbolic::text())
+        } else {
+            std::str::from_utf8(self.read(Reader::bytes)?).ok()
+        }
     }
 }
 
@@ -54,6 +63,10 @@ macro_rules! ways {
         }
         $(impl<$($generics)*> $name for $ty {
             fn view(&self) -> (u8, String) {
+                if symbolic::IS_ON {
+                    symbolic::seen(self.0);
+                    return (way::NOT, String::new());
+                }
                 let $value = self.0;
                 $text
             }

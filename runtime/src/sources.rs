@@ -57,6 +57,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "suite/steps.rs",
     "suite/switch.rs",
     "switch.rs",
+    "symbolic.rs",
     "sys.rs",
     "trial.rs",
     "valgrind.rs",

@@ -24,6 +24,9 @@ thread_local!(static FUEL: std::cell::Cell<i64> = const { std::cell::Cell::new(i
 
 #[inline(always)]
 pub fn step() {
+    if crate::symbolic::IS_ON {
+        return;
+    }
     let fuel = FUEL.get() - 1;
     FUEL.set(fuel);
     if fuel < 0 {

@@ -47,10 +47,10 @@ pub fn no_arm() -> ! {
     unreachable!("the switch chose an arm that was not built")
 }
 
-/// The suite's runtime knows an arm before it has the operands. Here they cost nothing to look at.
+/// The suite's runtime and the interpreter know an arm before they have the operands. In a worker those cost nothing to look at.
 #[inline(always)]
-pub(crate) fn settled(_site: u32) -> Option<u8> {
-    None
+pub(crate) fn settled(site: u32) -> Option<u8> {
+    crate::symbolic::IS_ON.then(|| state(site))
 }
 
 /// The suite's runtime counts evaluations. Here a run that panics has all its sites' mutants tried.
@@ -72,6 +72,9 @@ pub(crate) fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {
 
 #[inline(always)]
 fn state(site: u32) -> u8 {
+    if crate::symbolic::IS_ON {
+        return crate::symbolic::repok_arm(site);
+    }
     // SAFETY: the pointer is always to one of the three static tables.
     let table = unsafe { &*CURRENT.load(Relaxed) };
     table[site as usize].load(Relaxed)

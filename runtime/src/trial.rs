@@ -5,6 +5,7 @@ use crate::observe::{Sink, tag};
 use crate::protocol::Fault;
 use crate::shape::{self, Purpose, Shape};
 use crate::switch::Mode;
+use crate::symbolic::{self, Phase};
 use crate::{panics, steps};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -55,7 +56,11 @@ pub(crate) struct Outcome {
 impl Trial<'_> {
     #[inline]
     pub fn input<T: Shape<M>, M>(&self, parameter: usize) -> T {
-        shape::build(self.inputs[parameter], Purpose::Test)
+        if symbolic::IS_ON {
+            symbolic::input(parameter)
+        } else {
+            shape::build(self.inputs[parameter], Purpose::Test)
+        }
     }
 
     /// `T` must be the type that is being searched.
@@ -74,12 +79,18 @@ impl Trial<'_> {
     /// The routine's code is about to run.
     #[inline]
     pub fn enter(&mut self) {
+        if symbolic::IS_ON {
+            return Phase::Routine.enter();
+        }
         self.in_routine = true;
         self.mode.enter();
     }
 
     #[inline]
     pub fn leave(&mut self) {
+        if symbolic::IS_ON {
+            return Phase::Idle.enter();
+        }
         self.mode.leave();
         self.in_routine = false;
     }
@@ -101,16 +112,22 @@ impl Trial<'_> {
     }
 
     pub fn precondition(&mut self, holds: impl FnOnce() -> bool) {
+        if symbolic::IS_ON {
+            return symbolic::require(Phase::Admitting, holds);
+        }
         self.sink.tag(if accepts(holds) { tag::TRUE } else { tag::FALSE });
     }
 
     #[inline]
     fn require(&mut self, holds: impl FnOnce() -> bool, fault: Fault) {
-        if self.fault.is_none() && !accepts(holds) {
+        if symbolic::IS_ON {
+            symbolic::require(Phase::Judging, holds);
+        } else if self.fault.is_none() && !accepts(holds) {
             self.fault = Some(fault);
         }
     }
 
+    #[inline]
     pub(crate) fn new() -> Self {
         Trial {
             sink: Sink::default(),

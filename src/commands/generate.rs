@@ -52,9 +52,20 @@ pub fn run(context: &Context, Arguments { database, count, subject }: Arguments)
     for plan in &plans {
         let probed = Probed::build(context, plan, None)?;
         let mut generator = Generator::new(context, &probed)?;
-        let (values, tests) = generator.store(&Database::open_or_create(&path)?, i64::MAX as u64)?;
+        let database = Database::open_or_create(&path)?;
+        let (values, tests) = generator.store(&database, i64::MAX as u64)?;
+        for set in tests.iter().filter(|set| set.setting.is_symbolic()) {
+            super::solved::show_paths(context, &database, set)?;
+            super::solved::show_failures(context, &database, &probed.program, set)?;
+        }
+        if plan.settings.is_symbolic() {
+            continue;
+        }
         generations.extend(values.into_iter().map(|values| values.id));
         sets.extend(tests.iter().map(|set| Suite::new(&set.id, FULL, None, None, 0).id));
+    }
+    if generations.is_empty() && sets.is_empty() {
+        return Ok(());
     }
     let database = Database::open(&path)?;
     let columns = ["subject", "type", "scope", "explored", "valid", "diverged", "seconds"];

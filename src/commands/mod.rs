@@ -15,6 +15,7 @@ pub mod report;
 pub mod run;
 mod scored;
 pub mod show;
+mod solved;
 pub mod strengthen;
 pub mod study;
 pub mod test;

@@ -94,6 +94,9 @@ fn run_subject(
     drop(generator);
     let mutated = Mutated::build(context, plan)?;
     for set in &sets {
+        if set.setting.is_symbolic() {
+            super::solved::show_paths(context, &database, set)?;
+        }
         labels::classify(context, &database, &probed, set, &Aspect::Routine)?;
         let (tests, known) = (Tests::load(&database, set)?, database.suites(&set.id)?);
         let mut suites = vec![known[0].clone()];

@@ -57,8 +57,8 @@ pub fn find_test(database: &Database, id: &TestId) -> Result<TestSet> {
         .into_iter()
         .find(|set| set.id == id.set && set.product() > Some(id.index))
         .ok_or_else(unknown)?;
-    let is_rejected =
-        database.labels(&set)?.get(PRECONDITION).is_some_and(|labels| labels.of_test[id.index as usize] == 0);
+    let is_rejected = database.labels(&set)?.get(PRECONDITION).is_some_and(|labels| labels.of(id.index) == 0)
+        || database.members(&set)?.is_some_and(|members| !members.contains(&id.index));
     if is_rejected { Err(unknown()) } else { Ok(set) }
 }
 
@@ -67,14 +67,17 @@ fn test(context: &Context, database: &Database, id: &TestId) -> Result<()> {
     let (inputs, result) = (tests.inputs(id.index)?, database.results(&id.set)?.remove(&id.index));
     let failures = rows_with(database, "failures", "test", [id])?;
     let failure = failures.rows.first().map(|row| failures.cell(row, "failure").to_string());
+    let conditions = rows_with(database, "conditions", "test", [id])?;
+    let condition = conditions.rows.first().map(|row| conditions.text(row, "condition"));
     let known: String = result
         .iter()
         .map(|text| format!("\ngave: {text}"))
+        .chain(condition.iter().map(|text| format!("\npath condition: {text}")))
         .chain(failure.iter().map(|text| format!("\nfails: it {text}")))
         .collect();
     let values: serde_json::Map<_, _> =
         inputs.iter().map(|(name, doc)| (name.to_string(), doc.flat().into())).collect();
-    let fields = json!({ "test": id.to_string(), "routine": tests.set.routine, "inputs": values, "result": result, "failure": failure });
+    let fields = json!({ "test": id.to_string(), "routine": tests.set.routine, "inputs": values, "result": result, "failure": failure, "condition": condition });
     context.console.result(
         "test",
         &format!("test {id}: {}\n{}{known}", stored::describe(&tests.set), tests.listing(id.index)?),
@@ -152,7 +155,7 @@ fn class(context: &Context, database: &Database, id: &ClassId) -> Result<()> {
 /// What all tests of a member's class share in one aspect, as lines.
 fn shared(database: &Database, tests: &Tests, aspect: &Aspect, member: u64) -> Result<Vec<String>> {
     if let Some(labels) = tests.labels.get(&aspect.to_string()) {
-        let meaning = labels.meanings.get(labels.of_test[member as usize] as usize);
+        let meaning = labels.meanings.get(labels.of(member) as usize);
         return Ok(meaning.iter().flat_map(|meaning| meaning.lines()).map(String::from).collect());
     }
     if *aspect == Aspect::Order {

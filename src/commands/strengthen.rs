@@ -8,6 +8,7 @@ use repok_data::Database;
 use repok_harness::Project;
 use repok_model::mutant::{Mutant, Score};
 use repok_model::suite::Filter;
+use repok_model::symbolic::Budget;
 use repok_model::{Error, Result, counted};
 
 use serde_json::json;
@@ -27,6 +28,9 @@ pub struct Arguments {
     inputs: u64,
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
+    /// The branches that the solver may flip for each mutant that those leave; 0 turns it off
+    #[arg(long, value_name = "N", default_value = "150")]
+    max_queries: u64,
     /// A file of accepted live mutants, which need no tests
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
@@ -73,7 +77,12 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         return Ok(());
     }
     let advice = file.as_deref().map(|file| advice(&own, &project, file, library.is_some()));
-    let goal = Goal { project: &project, library, inputs: arguments.inputs, seed: arguments.seed };
+    let goal = Goal {
+        project: &project,
+        library,
+        inputs: arguments.inputs,
+        budget: Budget { queries: arguments.max_queries, seed: arguments.seed, ..Budget::default() },
+    };
     let done = strengthening::strengthen(context, &mut own, &goal, &living)?;
     // Without a file, standard output is for the tests alone.
     let console = if file.is_none() && !context.console.is_json() {
@@ -83,9 +92,11 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     };
     report(&console, &living, &done);
     let kills = format!("kill {} of the {}", done.killed.len(), counted(living.len() as u64, "live mutant"));
+    let kills =
+        if done.solved > 0 { format!("{kills}, {} of them through the solver", done.solved) } else { kills };
     let (tests, fields) = (
         counted(done.tests, "test"),
-        json!({ "tests": done.tests, "killed": done.killed.len(), "alive": living.len(), "text": done.text }),
+        json!({ "tests": done.tests, "killed": done.killed.len(), "solved": done.solved, "alive": living.len(), "text": done.text }),
     );
     let text = match file.zip(advice) {
         _ if done.tests == 0 => format!(

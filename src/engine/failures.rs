@@ -55,9 +55,15 @@ pub struct Shown {
     reach: String,
 }
 
-/// Panics at one line are one kind, whatever numbers their messages hold.
+/// Panics at one line are one kind, whatever their messages hold, except that each check of arithmetic is its own.
 pub(super) fn kind_of(fault: &Fault) -> String {
-    if let Fault::Panic { file, line, .. } = fault { format!("{file}:{line}") } else { format!("{fault:?}") }
+    match fault {
+        Fault::Panic { file, line, message } if message.starts_with("attempt to ") => {
+            format!("{file}:{line} {message}")
+        }
+        Fault::Panic { file, line, .. } => format!("{file}:{line}"),
+        _ => format!("{fault:?}"),
+    }
 }
 
 impl<'a> Failures<'a> {

@@ -104,6 +104,9 @@ impl<'a> Generator<'a> {
 
     /// The scope that the user gave, or else the largest that is cheap.
     pub fn scope(&mut self) -> Result<u32> {
+        if self.probed.program.plan.settings.is_symbolic() {
+            return Ok(self.probed.program.plan.settings.scope.unwrap_or(super::solving::SCOPE));
+        }
         Ok(self.needs()?.0)
     }
 
@@ -158,6 +161,10 @@ impl<'a> Generator<'a> {
 
     /// Adds a row to `counts` for each set of values, and stores nothing.
     pub fn count(&mut self, counts: &mut Table) -> Result<()> {
+        if self.probed.program.plan.settings.is_symbolic() {
+            return Err(Error::usage("the solver finds tests, so it has no values to count")
+                .help("leave out --count"));
+        }
         let (scope, all) = self.affordable_needs(u64::MAX, None)?;
         let all = all.concat();
         for (position, need) in all.iter().enumerate() {
@@ -188,6 +195,9 @@ impl<'a> Generator<'a> {
     /// Generates and stores all of the subject. At a limit the finished routines are kept, and on any other error
     /// nothing is. A routine may have up to `max_tests`.
     pub fn store(&mut self, database: &Database, max_tests: u64) -> Result<(Vec<Generation>, Vec<TestSet>)> {
+        if self.probed.program.plan.settings.is_symbolic() {
+            return super::solving::store(self.context, database, self.probed, &self.routines);
+        }
         let (scope, needs) = self.affordable_needs(max_tests, Some(database))?;
         let setting = self.setting(database, scope, &needs.concat())?;
         let (mut generations, mut sets) = (Vec::<(_, Generation)>::new(), Vec::new());

@@ -10,6 +10,7 @@ use repok_model::criterion::Aspect;
 use repok_model::observed::Observed;
 use repok_model::protocol::Task;
 use repok_model::suite::{Labels, TestSet};
+use repok_model::symbolic::Reached;
 use repok_model::wire::Wire;
 use repok_model::{Error, Result, counted};
 use repok_reducer::MAX_LISTED;
@@ -30,14 +31,20 @@ fn listable(set: &TestSet) -> Result<u64> {
 }
 
 /// Labels the tests of the full suite. Equal answers get one number.
-fn label(context: &Context, program: &Program, tests: &Tests, task: Task) -> Result<(Vec<u32>, Vec<Answer>)> {
-    let (product, routine) = (listable(&tests.set)?, &tests.set.routine);
+fn label(context: &Context, program: &Program, tests: &Tests, task: Task) -> Result<(Labels, Vec<Answer>)> {
+    let mut members = tests.members.clone();
+    members.iter_mut().for_each(|members| members.sort_unstable());
+    let (count, routine) = (
+        members.as_ref().map_or_else(|| listable(&tests.set), |own| Ok(own.len() as u64))?,
+        &tests.set.routine,
+    );
     let all = tests.all();
     let progress = context.console.progress("Classifying", routine, all.size());
-    let (mut of_test, mut numbers, mut done) = (vec![0; product as usize], HashMap::new(), 0);
+    let (mut labels, mut numbers, mut done) =
+        (Labels { of_test: vec![0; count as usize], meanings: Vec::new(), members }, HashMap::new(), 0);
     program.load(context, tests)?.pool.label(task, &*all, |test, answer| {
-        let next = numbers.len() as u32;
-        of_test[test as usize] = *numbers.entry(answer.ok()).or_insert(next);
+        let (next, position) = (numbers.len() as u32, labels.position(test));
+        labels.of_test[position] = *numbers.entry(answer.ok()).or_insert(next);
         done += 1;
         if done % 4096 == 0 {
             progress.advance(4096);
@@ -45,12 +52,13 @@ fn label(context: &Context, program: &Program, tests: &Tests, task: Task) -> Res
     })?;
     let mut answers = vec![None; numbers.len()];
     numbers.into_iter().for_each(|(answer, number)| answers[number as usize] = answer);
-    Ok((of_test, answers))
+    Ok((labels, answers))
 }
 
 /// 1 for each test that the precondition admits, and 0 for the others.
 pub fn admit(context: &Context, database: &Database, program: &Program, set: &TestSet) -> Result<Labels> {
-    let (mut of_test, answers) = label(context, program, &Tests::load(database, set)?, Task::Admit)?;
+    let (Labels { mut of_test, .. }, answers) =
+        label(context, program, &Tests::load(database, set)?, Task::Admit)?;
     let holds = |answer: &Answer| {
         answer.as_ref().and_then(|bytes| Observed::decode(bytes, &[]))
             == Some(vec![Observed::Literal("true".into())])
@@ -61,7 +69,7 @@ pub fn admit(context: &Context, database: &Database, program: &Program, set: &Te
 }
 
 fn admission(of_test: Vec<u32>) -> Labels {
-    Labels { of_test, meanings: vec!["rejected".into(), "admitted".into()] }
+    Labels { of_test, meanings: vec!["rejected".into(), "admitted".into()], members: None }
 }
 
 /// Admits one test of each order class: that whose keys are the first of their domain.
@@ -94,7 +102,7 @@ pub fn classify(
     aspect: &Aspect,
 ) -> Result<()> {
     let (program, tests) = (&probed.program, Tests::load(database, set)?);
-    let (of_test, answers) = label(
+    let (labels, answers) = label(
         context,
         program,
         &tests,
@@ -123,7 +131,26 @@ pub fn classify(
                 .help("return numbers, tuples, collections, or a type with `Debug`")),
         }
     };
-    let labels = Labels { of_test, meanings: answers.iter().map(meaning).collect::<Result<_>>()? };
+    let labels = Labels { meanings: answers.iter().map(meaning).collect::<Result<_>>()?, ..labels };
     let fingerprint = program.plan.routine_fingerprint(&program.plan.subject.routines[program.find(set)?]);
+    if *aspect == Aspect::Routine && !set.setting.is_symbolic() {
+        let (mut firsts, mut takers) = (vec![None; answers.len()], std::collections::BTreeMap::new());
+        let all = tests.all();
+        (0..all.size())
+            .map(|position| all.test(position))
+            .for_each(|test| _ = firsts[labels.of(test) as usize].get_or_insert(test));
+        for (outcomes, test) in answers
+            .iter()
+            .zip(firsts)
+            .filter_map(|(answer, first)| Vec::<u32>::from_bytes(answer.as_ref()?).zip(first))
+        {
+            outcomes.into_iter().for_each(|outcome| _ = takers.entry(outcome).or_insert(test));
+        }
+        database.put_branches(
+            &set.id,
+            &fingerprint,
+            &probed.branches(program.find(set)?, &takers, |_| Reached::Missed),
+        )?;
+    }
     database.put_labels(set, &aspect.to_string(), &labels, &fingerprint)
 }

@@ -65,6 +65,7 @@ impl Plan {
             method: settings.method.or(subject.calls.as_ref().map(|_| Method::Calls)),
             ..settings
         };
+        super::solving::check_settings(&settings)?;
         let mut digest = Digest::of(krate.files.iter().map(|file| &file.text));
         krate
             .cfg

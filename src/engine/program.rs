@@ -12,12 +12,13 @@ use repok_generator::track::Tracking;
 use repok_harness::{BuildError, Executable, Pool};
 use repok_model::schema::Schema;
 use repok_model::suite::TestSet;
-use repok_model::values::Tapes;
+use repok_model::symbolic::{Branch, Reached};
+use repok_model::values::{Outcome, Tapes};
 use repok_model::{Error, Result};
 use repok_mutator::Seeded;
 use repok_source::patch::{Complaint, Patch};
 use repok_source::scaffold::Editor;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub struct Program<'a> {
     pub plan: &'a Plan,
@@ -64,7 +65,8 @@ impl<'a> Probed<'a> {
                 tracking,
             })
         };
-        match attempt(true) {
+        // The solver has no use for tracked reads.
+        match attempt(!plan.settings.is_symbolic()) {
             Err(BuildError::Stuck(complaint)) if !is_in_helpers(&complaint) => {
                 let why = format!(
                     "the checker's reads cannot be tracked, so every candidate is tried: {}",
@@ -75,6 +77,48 @@ impl<'a> Probed<'a> {
             }
             other => other.map_err(explain),
         }
+    }
+}
+
+impl Probed<'_> {
+    /// Those of the decisions in the functions that a routine names, or that `takers` show it to enter.
+    pub fn outcomes_of(&self, routine: usize, takers: &BTreeMap<u32, u64>) -> BTreeSet<u32> {
+        let (plan, Decisions { outcomes, functions, .. }) = (self.program.plan, &self.decisions);
+        let mut own =
+            plan.krate.named_by(plan.subject.routines[routine].function, &plan.subject.checker_functions());
+        own.extend(takers.keys().map(|&outcome| functions[outcome as usize]));
+        (0..)
+            .zip(outcomes.iter().zip(functions))
+            .filter(|(_, (outcome, function))| !outcome.operand && own.contains(function))
+            .map(|own| own.0)
+            .collect()
+    }
+
+    /// `takers` has a test for each outcome that one takes.
+    pub fn branches(
+        &self,
+        routine: usize,
+        takers: &BTreeMap<u32, u64>,
+        otherwise: impl Fn(u32) -> Reached,
+    ) -> Vec<Branch> {
+        let lost = self.decisions.lost(&self.program.patch);
+        let branch = |(number, outcome): (u32, &Outcome)| Branch {
+            location: outcome.location.clone(),
+            text: outcome.text.clone(),
+            reached: match takers.get(&number) {
+                Some(&test) => Reached::Covered(test),
+                None if lost.iter().any(|own| own.file == outcome.location.file)
+                    && otherwise(number) == Reached::Infeasible =>
+                {
+                    Reached::GivenUp("some decisions of its file cannot be probed".into())
+                }
+                None => otherwise(number),
+            },
+        };
+        self.outcomes_of(routine, takers)
+            .into_iter()
+            .map(|number| branch((number, &self.decisions.outcomes[number as usize])))
+            .collect()
     }
 }
 

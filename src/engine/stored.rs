@@ -21,8 +21,8 @@ pub struct Tests<'a> {
     pub generations: Vec<Generation>,
     tapes: Vec<OnceCell<Tapes>>,
     pub labels: BTreeMap<String, Labels>,
-    /// Where a file gave only some of the product.
-    members: Option<Vec<u64>>,
+    /// Where a file or the solver gave only some of the product.
+    pub members: Option<Vec<u64>>,
     /// If they are known by name.
     pub own: Vec<OwnTest>,
 }

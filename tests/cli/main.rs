@@ -22,4 +22,5 @@ mod shortcuts;
 mod strengthen;
 mod study;
 mod subjects;
+mod symbolic;
 mod workflow;

@@ -17,8 +17,10 @@ async function check(browser, name, width) {
   };
 
   await tabTo("#summary summary");
-  await page.keyboard.press("Enter");
-  assert.ok(await page.locator("#summary table").first().isVisible());
+  for (const isShown of [false, true]) {
+    await page.keyboard.press("Enter");
+    assert.equal(await page.locator("#summary table").first().isVisible(), isShown);
+  }
   assert.ok(await count() < total, "only live mutants are shown at first");
   while (await page.locator("#statuses input:not(:checked)").count()) {
     await tabTo("#statuses input:not(:checked)");
@@ -33,9 +35,9 @@ async function check(browser, name, width) {
   }
 
   await tabTo("#operator");
-  await page.keyboard.type("relational");
-  const relational = await count();
-  assert.ok(relational > 0 && relational < total);
+  await page.keyboard.type("ret");
+  const returns = await count();
+  assert.ok(returns > 0 && returns < total);
   await tabTo(".killed summary");
   await page.keyboard.press("Enter");
   assert.match(await page.locator(".mutant[open]").innerText(), /Killed by: \S/);

@@ -7,6 +7,7 @@ mod rows;
 mod search;
 mod shortcuts;
 mod suites;
+mod symbolic;
 
 use measure::{Usage, measure};
 use std::path::{Path, PathBuf};
@@ -19,7 +20,7 @@ const ROUNDS: usize = 3;
 
 type Benchmark = fn(&Bench) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 10] = [
+const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("search", search::count),
     ("jobs", search::jobs),
     ("store", search::store),
@@ -28,6 +29,7 @@ const BENCHMARKS: [(&str, Benchmark); 10] = [
     ("mutate", suites::mutate),
     ("merge", suites::merge),
     ("rows", rows::rows),
+    ("symbolic", symbolic::symbolic),
     ("peers", peers::peers),
     ("strengthen", peers::strengthen),
 ];

@@ -11,7 +11,7 @@ use std::process::Command;
 const CRATES: [(&str, &str, bool); 2] = [("strsim", "0.11.1", true), ("semver", "1.0.28", false)];
 
 /// A copy with nothing built, and without its benchmarks and what they depend on.
-fn fetch(bench: &Bench, name: &str, version: &str) -> Result<PathBuf> {
+pub fn fetch(bench: &Bench, name: &str, version: &str) -> Result<PathBuf> {
     let (user, copy) = (tempfile::tempdir()?, tempfile::tempdir_in(bench.scratch.path())?.keep().join(name));
     fs::write(
         user.path().join("Cargo.toml"),
@@ -29,7 +29,7 @@ fn fetch(bench: &Bench, name: &str, version: &str) -> Result<PathBuf> {
     let mut manifest: toml::Table = fs::read_to_string(copy.join("Cargo.toml"))?.parse()?;
     manifest.retain(|key, _| key != "bench" && key != "target");
     fs::write(copy.join("Cargo.toml"), manifest.to_string())?;
-    fs::remove_dir_all(copy.join("benches"))?;
+    let _ = fs::remove_dir_all(copy.join("benches"));
     measure(&mut cargo(&copy, "fetch --quiet"))?;
     Ok(copy)
 }
@@ -136,8 +136,8 @@ pub fn strengthen(bench: &Bench) -> Result {
         let confirmed = lines.iter().filter(|line| line["killed_by"].is_string()).filter(is_killed).count();
         let last = lines.last().ok_or("strengthen said nothing")?;
         println!(
-            "{name}: {} tests kill {} of {}, and {confirmed} are confirmed; {:.0} CPU s",
-            last["tests"], last["killed"], last["alive"], usage.cpu_seconds
+            "{name}: {} tests kill {} of {}, {} through the solver, and {confirmed} are confirmed; {:.0} CPU s",
+            last["tests"], last["killed"], last["alive"], last["solved"], usage.cpu_seconds
         );
         for words in ["did not tell", "did not reach", "no input could", "did not hold"] {
             println!(

@@ -6,10 +6,12 @@ mod made;
 mod nodes;
 mod objects;
 mod small;
+mod wide;
 
 pub(crate) use build::{Build, build_of, holds_cell, string};
 
 pub use small::{scaled, shrunk, with_objects, with_scalars};
+pub use wide::widened;
 
 use crate::bounds::Bounds;
 use repok_model::schema::{Kind, Schema};

@@ -7,6 +7,7 @@ mod api;
 mod driver;
 mod inputs;
 mod literals;
+mod pieces;
 mod simpler;
 mod writing;
 

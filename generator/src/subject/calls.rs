@@ -54,10 +54,12 @@ pub(super) fn choose(
     let written = krate.write(ty, Style::Short);
     let by_fields = check_buildable(krate, ty, &written);
     let why = match (&making, settings.method, &by_fields) {
-        (Making::Reaching, ..) | (_, Some(Method::Calls), _) => None,
+        (Making::Reaching, ..) | (_, Some(Method::Calls | Method::SymbolicCalls), _) => None,
         (Making::Hollow(why), ..) => Some(why.clone()),
-        (_, None | Some(Method::Random), Err(error)) => Some(error.message.clone()),
-        (_, None | Some(Method::Random), Ok(_)) if !is_checked => Some("it has no checker".into()),
+        (_, None | Some(Method::Random | Method::Symbolic), Err(error)) => Some(error.message.clone()),
+        (_, None | Some(Method::Random | Method::Symbolic), Ok(_)) if !is_checked => {
+            Some("it has no checker".into())
+        }
         _ => return Ok(None),
     };
     if making != Making::Reaching {

@@ -100,6 +100,9 @@ impl<'a> Tape<'a> {
     /// A variant's index, or a length.
     #[inline]
     pub fn index(&mut self) -> usize {
+        if crate::symbolic::IS_ON {
+            return crate::symbolic::number() as usize;
+        }
         self.short().map_or_else(|| self.long() as usize, usize::from)
     }
 
@@ -119,6 +122,9 @@ impl<'a> Tape<'a> {
 
     #[inline]
     fn scalar(&mut self) -> i128 {
+        if crate::symbolic::IS_ON {
+            return crate::symbolic::number();
+        }
         match self.short() {
             Some(byte) => i128::from((byte >> 1) as i8 ^ -((byte & 1) as i8)),
             None => wire::with_sign(self.long()),
@@ -127,7 +133,7 @@ impl<'a> Tape<'a> {
 
     #[inline]
     fn is_candidate(&self) -> bool {
-        self.purpose == Purpose::Candidate
+        !crate::symbolic::IS_ON && self.purpose == Purpose::Candidate
     }
 
     /// Runs code that allocates by itself, so that a candidate's parts land in the search's memory.

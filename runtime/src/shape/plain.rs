@@ -51,6 +51,9 @@ impl Shape<Leaf> for () {
 
 impl Shape<Leaf> for String {
     fn build(tape: &mut Tape) -> String {
+        if crate::symbolic::IS_ON {
+            return crate::symbolic::text().into();
+        }
         let text = tape.input.bytes().and_then(|bytes| str::from_utf8(bytes).ok());
         let mut bytes = text.expect("the tape fits the type").bytes();
         let bytes = tape.vec(bytes.len(), |_| bytes.next().unwrap_or_default());

@@ -158,7 +158,12 @@ impl Open {
     }
 }
 
+#[inline(always)]
 pub fn serve(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine]) {
+    if crate::symbolic::IS_ON {
+        let (routine, mut trial) = (routines[crate::symbolic::repok_routine()], Trial::new());
+        return [routine.accepts, routine.run].into_iter().for_each(|code| code(&mut trial));
+    }
     sys::die_with_parent();
     panics::install_hook();
     valgrind::detect();

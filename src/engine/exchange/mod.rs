@@ -7,28 +7,22 @@ mod writing;
 
 pub use writing::export;
 
+use super::listed::{Names, store_values};
 use super::stored::Tests;
-use super::values::Store;
 use crate::Context;
 use repok_data::Database;
 use repok_data::rows::{self, Row};
 use repok_model::criterion::Rule;
 use repok_model::id::{Digest, Fingerprint};
-use repok_model::packing::Packer;
-use repok_model::protocol::Found;
 use repok_model::settings::{Origin, Recipe, Settings};
 use repok_model::suite::{FULL, Filter, IMPORTED, NO_ROUTINE, Parameter, Suite, TestSet};
-use repok_model::values::{Generation, Setting};
-use repok_model::wire::{Bytes, Wire};
+use repok_model::values::Setting;
 use repok_model::{Error, Result};
 use std::path::Path;
 
 const TEST_COLUMNS: &[&str] = &["subject", "routine", "scope", "bounds", "method", "suite"];
 const TRACE_COLUMNS: &[&str] = &["subject", "suite", "test", "trace"];
 const MATRIX_COLUMNS: &[&str] = &["subject", "suite", "test", "seconds", "mutant", "outcome"];
-/// The values that are written at a time.
-const CHUNK: usize = 4096;
-
 /// A file, and what the user says of it.
 pub struct Import<'a> {
     pub context: &'a Context,
@@ -159,60 +153,5 @@ fn foreign_set(setting: Setting, parameters: Vec<Parameter>, listed: Option<u64>
         filtered: false,
         recipe,
         fingerprint: Fingerprint::default(),
-    }
-}
-
-/// Stores tapes with their traces. `described` has all that does not follow from those, and every outcome.
-fn store_values<'v>(
-    database: &Database,
-    described: Generation,
-    values: impl Iterator<Item = (&'v [u8], Bytes)>,
-) -> Result<Generation> {
-    let (mut store, mut values, mut count) =
-        (Store::new(database, &described.outcomes)?, values.peekable(), 0);
-    while values.peek().is_some() {
-        let (mut packer, mut found) = (Packer::default(), Found::default());
-        for (tape, trace) in values.by_ref().take(CHUNK) {
-            packer.push(tape);
-            found.trace_of_value.push(found.traces.len() as u32);
-            found.traces.push(trace);
-        }
-        (found.valid, found.tapes) = (found.traces.len() as u64, Bytes(packer.bytes));
-        count += found.valid;
-        store.add(&found)?;
-    }
-    let id = store.id(&described.setting, &described.ty, &described.schema);
-    let generation = Generation {
-        id,
-        outcomes: store.outcomes,
-        valid: count,
-        explored: described.explored.max(count),
-        ..described.clone()
-    };
-    store.writer.finish(&generation, false).map(|()| generation)
-}
-
-fn no_trace() -> Bytes {
-    Bytes(Vec::<u32>::new().to_bytes())
-}
-
-/// Numbers names as they first appear.
-#[derive(Default)]
-struct Names {
-    numbers: std::collections::HashMap<[u64; 2], u32>,
-    all: repok_model::values::Tapes,
-}
-
-impl Names {
-    fn number(&mut self, name: &[u8]) -> u32 {
-        let hash = Digest::wide(name);
-        *self.numbers.entry([hash as u64, (hash >> 64) as u64]).or_insert_with(|| {
-            self.all.push(name);
-            self.all.count() as u32 - 1
-        })
-    }
-
-    fn texts(&self) -> impl Iterator<Item = String> {
-        (0..self.all.count()).map(|number| String::from_utf8_lossy(self.all.get(number)).into())
     }
 }

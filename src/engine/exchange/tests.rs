@@ -1,6 +1,7 @@
 //! Imports tests that are given as values, and has the crate's checkers accept and classify them.
 
-use super::{Gathering, Import, Names, TEST_COLUMNS, foreign_set, imported, no_trace, store_values};
+use super::{Gathering, Import, TEST_COLUMNS, foreign_set, imported};
+use crate::engine::listed::{Names, Rejection, check, product_index, store_values};
 use crate::engine::plan::Plan;
 use crate::engine::program::Probed;
 use repok_data::Database;
@@ -11,11 +12,11 @@ use repok_harness::{Pool, Project};
 use repok_model::cargo::OwnTest;
 use repok_model::id::Digest;
 use repok_model::observed::tag;
-use repok_model::protocol::{Fault, Task};
+use repok_model::protocol::Task;
 use repok_model::settings::{Method, Settings};
 use repok_model::suite::{NO_ROUTINE, Parameter, Suite, TestSet};
-use repok_model::values::{Generation, Setting, Tapes};
-use repok_model::wire::{Bytes, Wire};
+use repok_model::values::{Generation, Setting};
+use repok_model::wire::Wire;
 use repok_model::{Error, Result, counted};
 use repok_source::ty::Style;
 use serde_json::{Map, Value, json};
@@ -211,8 +212,13 @@ impl Group {
     fn store(self, import: &Import, database: &Database, plan: &Plan) -> Result<Suite> {
         let (context, probed, width) =
             (import.context, Probed::build(import.context, plan, None)?, self.columns.len());
-        let checked =
-            self.columns.iter().map(|column| check(import, &probed, column)).collect::<Result<Vec<_>>>()?;
+        let checked = self
+            .columns
+            .iter()
+            .map(|column| {
+                check(context, &probed, column.input.as_ref().map_or(0, |own| own.0), &column.values.all)
+            })
+            .collect::<Result<Vec<_>>>()?;
         let row = |at: usize| &self.numbers[at * width..][..width];
         let mut reasons = Vec::from_iter((0..self.lines.len()).map(|at| {
             row(at).iter().zip(&checked).zip(0u8..).find_map(|((&value, own), column)| {
@@ -258,14 +264,10 @@ impl Group {
                     kept.push(value as u32);
                 }
             }
-            let trace = |value: u32| {
-                checked.trace_of[value as usize]
-                    .map_or_else(|_| no_trace(), |trace| Bytes(checked.traces.all.get(trace.into()).into()))
-            };
             let values = store_values(
                 database,
                 self.described(&probed, column)?,
-                kept.iter().map(|&value| (column.values.all.get(value.into()), trace(value))),
+                kept.iter().map(|&value| (column.values.all.get(value.into()), checked.trace(value))),
             )?;
             content.add(&values.id.0);
             parameters.push(Parameter {
@@ -364,43 +366,4 @@ impl Group {
             ))
         });
     }
-}
-
-#[derive(Clone, Copy)]
-enum Rejection {
-    Checker,
-    Fault,
-    Precondition,
-}
-
-struct Checked {
-    traces: Names,
-    /// For each value.
-    trace_of: Vec<Result<u32, Rejection>>,
-}
-
-fn check(import: &Import, probed: &Probed, column: &Column) -> Result<Checked> {
-    let (program, tapes): (_, &Tapes) = (&probed.program, &column.values.all);
-    let (input, subject) = (column.input.as_ref().map_or(0, |own| own.0), &program.plan.subject);
-    program.glue.input_error(&program.plan.krate, subject, input, &program.patch).map_or(Ok(()), Err)?;
-    let (mut traces, mut trace_of) = (Names::default(), Vec::new());
-    Pool::start(&program.executable, subject.routines.len() + input, &[tapes], &import.context.control)?
-        .label(Task::Path, &(0..tapes.count()), |_, answer| {
-            let rejection = |fault| {
-                if matches!(fault, Fault::Checker { .. }) { Rejection::Checker } else { Rejection::Fault }
-            };
-            trace_of.push(answer.map(|trace| traces.number(&trace)).map_err(rejection));
-        })?;
-    Ok(Checked { traces, trace_of })
-}
-
-/// From each parameter's value, and its number of values.
-fn product_index(mut values: impl Iterator<Item = (u64, u64)>) -> Result<u64> {
-    let size = values.try_fold((0u64, 1i64), |(index, size), (value, count)| {
-        Some((index.checked_mul(count)? + value, size.checked_mul(count as i64)?))
-    });
-    size.map(|own| own.0).ok_or_else(|| {
-        Error::usage("these tests have too many different values to be stored as one set")
-            .help("split the file, and give each part its --name")
-    })
 }

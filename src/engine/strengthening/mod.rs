@@ -3,6 +3,7 @@
 mod runner;
 mod search;
 mod selection;
+mod solving;
 
 use super::own::{self, Options, Own};
 use super::program::explain;
@@ -13,6 +14,7 @@ use repok_harness::Project;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
 use repok_model::protocol::Switch;
+use repok_model::symbolic::Budget;
 use repok_model::{Error, ErrorKind, Result, counted};
 use repok_mutator::Seeded;
 
@@ -35,7 +37,8 @@ pub struct Goal<'a> {
     /// The library's name, if the tests are to be a crate of their own.
     pub library: Option<&'a str>,
     pub inputs: u64,
-    pub seed: u64,
+    /// For each mutant. Its seed is that of the inputs too.
+    pub budget: Budget,
 }
 
 #[derive(Default)]
@@ -44,6 +47,8 @@ pub struct Strengthened {
     pub tests: u64,
     /// The test that kills each mutant.
     pub killed: BTreeMap<MutantId, String>,
+    /// How many of those no invented input had killed.
+    pub solved: usize,
     /// What was tried on each other one.
     pub left: BTreeMap<MutantId, String>,
     /// The functions that fail unmutated, each with how, and the statements of a test that shows it.
@@ -68,11 +73,21 @@ pub fn strengthen(context: &Context, own: &mut Own, goal: &Goal, living: &[Mutan
     );
     let executable = project.build(&krate, &mut patch, &context.control).map_err(explain)?;
     let (is_built, refusals) = driver.outcome(&api, &patch);
-    let inventor = Inventor::new(&api, &is_built, literals(own, &krate, &functions), goal.seed);
+    let inventor = Inventor::new(&api, &is_built, literals(own, &krate, &functions), goal.budget.seed);
     let mutants: BTreeMap<Switch, &Seeded> =
         seeded.iter().filter_map(|own| Some((own.switch(&patch).ok()?, own))).collect();
     let runner = Runner { context, api: &api, executable: &executable };
-    let search = Search::run(&runner, inventor, &refusals, mutants.keys().copied().collect(), goal.inputs)?;
+    let mut search =
+        Search::run(&runner, inventor, &refusals, mutants.keys().copied().collect(), goal.inputs)?;
+    let (unsolved, mut tried) = (search.live.clone(), BTreeSet::new());
+    if goal.budget.queries > 0 && !unsolved.is_empty() && !search.corpus.is_empty() {
+        context.console.status("Building", &format!("{} for the solver", project.name));
+        match project.ir(&krate, (&patch, &executable), repok_symbolic::LONGEST_IR, &context.control) {
+            Ok(ir) => tried = solving::solve(&runner, &mut search, &ir, &goal.budget)?,
+            Err(error) if error.kind == ErrorKind::Usage => context.console.warning(&error.message, None),
+            Err(error) => return Err(error),
+        }
+    }
     let chosen = selection::choose(&runner, &search.killers, &Vec::from_iter(mutants.keys().copied()))?;
 
     let claims = |test: &Chosen| Vec::from_iter(test.kills.iter().map(|switch| &mutants[switch].mutant));
@@ -83,12 +98,21 @@ pub fn strengthen(context: &Context, own: &mut Own, goal: &Goal, living: &[Mutan
     for ((_, kills), name) in tests.iter().zip(names) {
         outcome.killed.extend(kills.iter().map(|mutant| (mutant.id.clone(), name.clone())));
     }
+    outcome.solved =
+        unsolved.iter().filter(|switch| outcome.killed.contains_key(&mutants[switch].mutant.id)).count();
     for mutant in living.iter().filter(|mutant| !outcome.killed.contains_key(&mutant.id)) {
         let found = mutants.iter().find(|own| own.1.mutant.id == mutant.id);
         let why = found.map_or(
             "it is in a constant, or in code that is not built with the functions that a test can call"
                 .into(),
-            |(switch, seeded)| search.account(&api, &krate, *switch, seeded.function),
+            |(switch, seeded)| {
+                search.account(&api, &krate, *switch, seeded.function)
+                    + if tried.contains(switch) && search.live.contains(switch) {
+                        ", and nor did the solver"
+                    } else {
+                        ""
+                    }
+            },
         );
         outcome.left.insert(mutant.id.clone(), why);
     }

@@ -30,7 +30,9 @@ struct Tried {
 pub(super) struct Search {
     /// For each callable.
     tried: Vec<Tried>,
-    live: BTreeSet<Switch>,
+    pub(super) live: BTreeSet<Switch>,
+    /// The inputs that took a new set of decisions.
+    pub(super) corpus: Vec<Input>,
     pub(super) killers: Vec<Input>,
     /// The smallest input that panics at each place.
     pub(super) failures: BTreeMap<(String, u32), Input>,
@@ -54,6 +56,7 @@ impl Search {
             tried: refusals.iter().enumerate().map(refusal).collect(),
             live,
             killers: Vec::new(),
+            corpus: Vec::new(),
             failures: BTreeMap::new(),
         };
         let (mut known, mut traces) = (HashSet::new(), HashSet::new());
@@ -70,11 +73,16 @@ impl Search {
             let before = search.killers.len();
             for position in search.try_all(runner, &inputs, &mut traces)? {
                 inventor.keep(&inputs[position as usize]);
+                search.corpus.push(inputs[position as usize].clone());
             }
             search.killers[before..].iter().for_each(|input| inventor.keep(input));
             progress.advance(1);
         }
         Ok(search)
+    }
+
+    pub(super) fn is_refused(&self, callable: usize) -> bool {
+        self.tried[callable].refusal.is_some()
     }
 
     /// How many inputs each callable gets: an even part, and a part by the live mutants that it reaches.

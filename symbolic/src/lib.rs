@@ -1,0 +1,68 @@
+//! Concolic execution of a program's LLVM IR. Internal to repok, with no stable interface.
+//!
+//! Text goes in and tapes come out: it reads no file and starts no process. The program takes its inputs, and tells what
+//! it does, through the hooks of `runtime/src/symbolic.rs`.
+
+mod inputs;
+mod ir;
+mod machine;
+mod memory;
+mod search;
+mod solver;
+mod term;
+
+#[cfg(test)]
+mod tests;
+
+pub use inputs::Parameter;
+pub use machine::{Ending, Program};
+pub use search::{Exploration, Path, explore, separate};
+
+/// The longest IR that is read.
+pub const LONGEST_IR: u64 = 512 << 20;
+
+/// Why some inputs may have been missed.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Doubt {
+    Unsupported(String),
+    Foreign(String),
+    HardQuery,
+    Float,
+    Hash,
+    Steps,
+    Memory,
+    LongPath,
+    Diverged,
+    Queries,
+    Stopped,
+    Text,
+    Aliases,
+    Alternatives,
+    Lacking,
+}
+
+impl std::fmt::Display for Doubt {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str(match self {
+            Doubt::Unsupported(what) => return write!(f, "a path ended at `{what}`, which is not supported"),
+            Doubt::Foreign(name) => {
+                return write!(f, "a path ended at a call of the foreign function `{name}`");
+            }
+            Doubt::HardQuery => "a query was too hard for the solver",
+            Doubt::Float => "floats stay concrete",
+            Doubt::Hash => "hashes stay concrete",
+            Doubt::Steps => "a path passed its budget of steps, as an endless loop does",
+            Doubt::Memory => "the budget of memory was used up",
+            Doubt::LongPath => "a path was too long to be followed to its end",
+            Doubt::Diverged => "an input did not take the path that it was solved for",
+            Doubt::Queries => "the budget of queries was used up, or they found nothing new for long",
+            Doubt::Stopped => "the search was stopped",
+            Doubt::Text => "a text has at most one character that is not ASCII",
+            Doubt::Aliases => "a weak pointer leads only to objects that were read before it",
+            Doubt::Lacking => {
+                "an input was left out, because it had too few objects for its bounds or its links"
+            }
+            Doubt::Alternatives => "a length or a list of values has too many alternatives to try",
+        })
+    }
+}
