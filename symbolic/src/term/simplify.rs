@@ -95,10 +95,13 @@ impl Terms {
             (Op::Eq | Op::ULt, Node::Extend { of, is_signed: false }) if constant <= mask(self.width(of)) => {
                 Some(compare(self, op, of))
             }
-            (Op::Eq | Op::SLt, Node::Extend { of, is_signed: true })
-                if signed(constant, self.width(of)) == signed(constant, width) =>
-            {
-                Some(compare(self, op, of))
+            (Op::Eq | Op::SLt, Node::Extend { of, is_signed: true }) => {
+                Some(match signed(constant, self.width(of)) == signed(constant, width) {
+                    true => compare(self, op, of),
+                    false => {
+                        self.constant((op == Op::SLt && is_first == (signed(constant, width) < 0)).into(), 1)
+                    }
+                })
             }
             _ => None,
         }
