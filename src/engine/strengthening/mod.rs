@@ -106,12 +106,7 @@ pub fn strengthen(context: &Context, own: &mut Own, goal: &Goal, living: &[Mutan
             "it is in a constant, or in code that is not built with the functions that a test can call"
                 .into(),
             |(switch, seeded)| {
-                search.account(&api, &krate, *switch, seeded.function)
-                    + if tried.contains(switch) && search.live.contains(switch) {
-                        ", and nor did the solver"
-                    } else {
-                        ""
-                    }
+                search.account(&api, &krate, (*switch, seeded.function), tried.contains(switch))
             },
         );
         outcome.left.insert(mutant.id.clone(), why);

@@ -169,14 +169,17 @@ impl Search {
         &self,
         api: &Api,
         krate: &Crate,
-        mutant: Switch,
-        function: Option<FunctionId>,
+        (mutant, function): (Switch, Option<FunctionId>),
+        was_solved: bool,
     ) -> String {
         if !self.live.contains(&mutant) {
             return "an input told it from the original, but that did not hold in every run and under cargo"
                 .into();
         }
-        let all = || self.tried.iter().zip(&api.callables);
+        let (all, solver) = (
+            || self.tried.iter().zip(&api.callables),
+            if was_solved { ", and nor did the solver" } else { "" },
+        );
         let summary = |tried: Vec<(&Tried, &repok_generator::strengthen::Callable)>| {
             let names = BTreeSet::from_iter(
                 tried.iter().map(|own| format!("`{}`", krate.short_name(own.1.function))),
@@ -196,14 +199,14 @@ impl Search {
             ))
         };
         if let Some(tried) = summary(all().filter(|own| own.0.sites.contains(&mutant.site)).collect()) {
-            return format!("{tried}, did not tell it from the original");
+            return format!("{tried}, did not tell it from the original{solver}");
         }
         let leads_to_it =
             |id: FunctionId| function.is_some_and(|own| krate.named_by(id, &BTreeSet::new()).contains(&own));
         if let Some(tried) =
             summary(all().filter(|own| own.0.inputs > 0 && leads_to_it(own.1.function)).collect())
         {
-            return format!("{tried}, did not reach it");
+            return format!("{tried}, did not reach it{solver}");
         }
         let refused = all().map(|(own, callable)| {
             (callable.function, own.refusal.as_deref().unwrap_or("it failed on every input that was tried"))

@@ -52,11 +52,14 @@ impl<'b> Machine<'_, 'b> {
                 self.took(outcome);
                 0
             }
-            ("arm", [site]) => self
-                .state
-                .mutant
-                .filter(|own| self.state.is_recording && u128::from(own.site) == site.bits)
-                .map_or(0, |own| own.arm.into()),
+            ("arm", [site]) => {
+                let mutant = self
+                    .state
+                    .mutant
+                    .filter(|own| self.state.is_recording && u128::from(own.site) == site.bits);
+                self.run.at_mutant = self.run.at_mutant.or(mutant.map(|_| self.run.steps.len()));
+                mutant.map_or(0, |own| own.arm.into())
+            }
             ("number", &[out]) => match self.read()? {
                 Read::Number(value) => self.store(out, 128, *value).map(|()| 0)?,
                 Read::Text(_) => return Err(Ending::Rejected),

@@ -44,6 +44,8 @@ pub(crate) struct Run {
     /// How many of the steps a later execution has met again before it had one of its own.
     pub(crate) followed: usize,
     pub(crate) first_steps: usize,
+    /// The steps before the mutant's site was first reached.
+    pub(crate) at_mutant: Option<usize>,
     /// The bytes of the results.
     pub(crate) seen: Vec<Value>,
     #[cfg(test)]

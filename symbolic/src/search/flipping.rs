@@ -12,6 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// What a query that is too hard counts as.
 const HARD_QUERY: u64 = 100;
+/// Of a path that reaches a mutant, only this many earlier conditions are flipped. The rest are how it gets there.
+const BEFORE_MUTANT: usize = 6;
 
 pub(super) struct Flipper<I> {
     pub(super) inputs: I,
@@ -54,10 +56,13 @@ impl<I: Inputs> Flipper<I> {
         self.assigned += assignment.variables.len() as u64;
         self.assignments.push(assignment);
         run.doubts.iter().for_each(|(doubt, &near)| self.doubt(doubt.clone(), near));
-        for &Step { literal, site, outcome } in &run.steps {
+        let first_open = run.at_mutant.map_or(0, |at| at.saturating_sub(BEFORE_MUTANT));
+        for (position, &Step { literal, site, outcome }) in run.steps.iter().enumerate() {
             let branch = |tree: &mut Tree, node, term, holds: bool| {
                 let way = |holds| mix(site) ^ u64::from(holds);
-                tree.offer(node, Literal::Holds(term, !holds), (way(!holds), false), number, outcome);
+                if position >= first_open {
+                    tree.offer(node, Literal::Holds(term, !holds), (way(!holds), false), number, outcome);
+                }
                 tree.take(node, Literal::Holds(term, holds), way(holds))
             };
             match literal {

@@ -40,7 +40,7 @@ pub fn separate(
 
 /// The conditions of both runs, and whether they differ.
 fn compare(mut machine: Machine, mutant: Switch) -> (Run, bool) {
-    let original = machine.execute(None);
+    let original = machine.execute(Some(Switch { arm: 0, ..mutant }));
     if original != Ending::Returned {
         return (machine.run, false);
     }
