@@ -3,6 +3,7 @@
 use crate::config::{self, FORMAT};
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
+use repok_model::shard::Shard;
 use repok_model::{Error, Result};
 
 use serde::{Deserialize, Serialize};
@@ -70,7 +71,11 @@ struct FailingTest {
 }
 
 impl Accepted {
-    pub fn read(flags: &BaselineFlags) -> Result<Accepted> {
+    pub fn read(flags: &BaselineFlags, shard: Option<Shard>) -> Result<Accepted> {
+        if flags.update_baseline && shard.is_some() {
+            return Err(Error::usage("a shard has only some of the mutants, so it cannot update a baseline")
+                .help("leave out --shard"));
+        }
         Accepted::from_file(flags.baseline.as_deref(), flags.update_baseline)
     }
 

@@ -1,13 +1,15 @@
 //! The commands, and the flags that several of them share.
 
 use crate::commands::{
-    audit, export, generate, import, init, list, mutate, reduce, report, run, show, strengthen, study, test,
+    audit, clean, completions, export, generate, import, init, list, merge, mutate, reduce, report, run,
+    show, strengthen, study, test,
 };
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
 use repok_data::Database;
 use repok_model::Result;
 use repok_model::cargo::Mutation;
 use repok_model::settings::{Method, Origin, Settings};
+use repok_model::shard::Shard;
 use repok_model::suite::{Filter, TestSet};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -53,6 +55,31 @@ pub enum Command {
     Study(study::Arguments),
     /// Show one test, mutant or class
     Show(show::Arguments),
+    /// Join the databases of all shards of a command
+    Merge(merge::Arguments),
+    /// Remove the working copies and their builds. Databases stay
+    Clean(clean::Arguments),
+    /// Print a script that completes repok's commands in a shell
+    Completions(completions::Arguments),
+}
+
+impl Command {
+    pub fn shard(&self) -> Option<Shard> {
+        match self {
+            Command::Run(run::Arguments { shard, .. })
+            | Command::Generate(generate::Arguments { shard, .. })
+            | Command::Mutate(mutate::Arguments { shard, .. })
+            | Command::Study(study::Arguments { shard, .. }) => shard.shard,
+            _ => None,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct ShardFlag {
+    /// Do only part K of N, counted from 1, in a database of its own. `repok merge` joins the parts
+    #[arg(long, value_name = "K/N")]
+    shard: Option<Shard>,
 }
 
 #[derive(Args)]
@@ -385,6 +412,10 @@ pub struct StoredFlags {
 impl StoredFlags {
     pub fn open(&self) -> Result<Database> {
         Database::open(&self.cargo.database_path(self.database.as_ref())?)
+    }
+
+    pub fn open_to_write<'a>(&self, context: &'a crate::Context) -> Result<&'a Database> {
+        context.write(self.open()?.path())
     }
 
     /// The crate whose own tests are meant: by the flags, and else as a database that was named remembers it.

@@ -56,6 +56,8 @@ struct Subject {
 
 /// One search, with all that is done with its tests.
 pub struct Cell {
+    /// As the file names it, without its checker.
+    pub subject: String,
     pub place: StudyCell,
     pub origin: Origin,
     pub settings: Settings,
@@ -109,7 +111,7 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
             .iter()
             .chain(subject.sizes.iter().filter(|_| !is_quick))
             .chain(has_no_size.then_some(&none));
-        for ((name, checkers), size) in
+        for ((named, checkers), size) in
             checkers.flat_map(|own| sizes.clone().map(move |size| (own.clone(), size)))
         {
             let own = (!subject.methods.contains_key(PLAIN)).then_some((PLAIN, &none));
@@ -121,10 +123,15 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
                     .overridden_by(method);
                 settings.with = settings.with.map(|with| folder.join(with));
                 let (scope, bounds) = (settings.scope, size.bounds.join(" "));
-                let id = Digest::of([&name, &format!("{scope:?}"), &bounds, variant]).finish();
-                let place = StudyCell { id, subject: name.clone(), scope, bounds, variant: variant.into() };
+                let id = Digest::of([&named, &format!("{scope:?}"), &bounds, variant]).finish();
+                if cells.iter().any(|cell: &Cell| cell.place.id == id) {
+                    return Err(within(Error::usage("two sizes have the same scope and bounds"))
+                        .help("join them, or make one a subject of its own"));
+                }
+                let place = StudyCell { id, subject: named.clone(), scope, bounds, variant: variant.into() };
                 let rules = if variant == PLAIN { rules.clone() } else { Vec::new() };
                 cells.push(Cell {
+                    subject: name.clone(),
                     place,
                     origin: origin.clone(),
                     settings,

@@ -6,15 +6,16 @@ mod cli;
 mod commands;
 mod config;
 mod console;
+mod context;
 mod engine;
 mod grid;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches};
 use cli::{Cli, Command};
 use console::Console;
+use context::{Context, Exit};
 use repok_harness::Control;
 use repok_model::{Error, ErrorKind, Result};
-use std::cell::{Cell, RefCell};
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::time::Instant;
@@ -22,42 +23,9 @@ use std::time::Instant;
 /// Syntax trees are walked recursively, and generated code can nest deeply.
 const STACK: usize = 256 << 20;
 
-/// Why a command ended as it did. Where several apply, the last in this list wins.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Done,
-    ScoreMissed,
-    Incomplete,
-    FailureFound,
-    DoesNotBuild,
-    BadInput,
-    Bug,
-}
-
-/// What every command works with.
-struct Context {
-    console: Console,
-    control: Control,
-    exit: Cell<Exit>,
-    /// Whether a failure has been shown that no calls are known to reach.
-    may_blame_checker: Cell<bool>,
-    accepted: RefCell<accepted::Accepted>,
-}
-
-impl Context {
-    fn new(console: Console, control: Control) -> Context {
-        Context {
-            console,
-            control,
-            exit: Cell::new(Exit::Done),
-            may_blame_checker: Cell::new(false),
-            accepted: RefCell::default(),
-        }
-    }
-
-    fn raise(&self, exit: Exit) {
-        self.exit.set(self.exit.get().max(exit));
-    }
+#[doc(hidden)]
+pub fn command() -> clap::Command {
+    Cli::command()
 }
 
 #[doc(hidden)]
@@ -65,9 +33,11 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     if let Some(code) = repok_harness::suite::act_as_tool() {
         return code;
     }
-    let cli = Cli::parse_from(["repok".into()].into_iter().chain(arguments));
+    let matches = Cli::command().get_matches_from(["repok".into()].into_iter().chain(arguments));
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let name = matches.subcommand_name().unwrap_or_default().to_string();
     repok_harness::catch_interrupts(3);
-    let thread = std::thread::Builder::new().stack_size(STACK).spawn(move || run(cli));
+    let thread = std::thread::Builder::new().stack_size(STACK).spawn(move || run(name, cli));
     let exit = thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| {
         eprintln!("error: {}", Error::bug("repok stopped on an internal error"));
         Exit::Bug
@@ -83,16 +53,17 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     })
 }
 
-fn run(Cli { command, global }: Cli) -> Exit {
+fn run(name: String, Cli { command, global }: Cli) -> Exit {
     let jobs =
         global.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
     let control = Control {
         jobs,
         rerun: global.rerun,
+        shard: command.shard(),
         deadline: global.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
     };
-    let context = Context::new(Console::new(&global), control);
-    if let Err(error) = dispatch(&context, command) {
+    let context = Context::for_command(name, Console::new(&global), control);
+    if let Err(error) = context.end(dispatch(&context, command)) {
         // A signal reaches the programs that repok has started too, and their end is no fault of the crate.
         let error =
             context.control.check().err().filter(|_| repok_harness::is_interrupted()).unwrap_or(error);
@@ -100,7 +71,7 @@ fn run(Cli { command, global }: Cli) -> Exit {
         context.raise(match error.kind {
             ErrorKind::Usage => Exit::BadInput,
             ErrorKind::Build => Exit::DoesNotBuild,
-            ErrorKind::Incomplete => Exit::Incomplete,
+            ErrorKind::Incomplete | ErrorKind::Storage => Exit::Incomplete,
             ErrorKind::Bug => Exit::Bug,
         });
     }
@@ -123,5 +94,8 @@ fn dispatch(context: &Context, command: Command) -> Result<()> {
         Command::Import(arguments) => commands::import::run(context, arguments),
         Command::Study(arguments) => commands::study::run(context, arguments),
         Command::Show(arguments) => commands::show::run(context, arguments),
+        Command::Merge(arguments) => commands::merge::run(context, arguments),
+        Command::Clean(arguments) => commands::clean::run(context, arguments),
+        Command::Completions(arguments) => commands::completions::run(context, arguments),
     }
 }

@@ -113,6 +113,8 @@ CREATE TABLE score (
     random_mean REAL, random_low INTEGER, random_high INTEGER,
     fingerprint TEXT NOT NULL,
     has_matrix INTEGER NOT NULL,
+    draws TEXT NOT NULL,        -- JSON: the kills of each random suite
+    shard TEXT,                 -- K/N, if it has only the mutants of that shard
     PRIMARY KEY (suite, oracle)
 ) STRICT;
 
@@ -179,6 +181,28 @@ CREATE TABLE result (
     PRIMARY KEY (test_set, test)
 ) STRICT, WITHOUT ROWID;
 
+-- The source files that the results with a fingerprint came from.
+CREATE TABLE snapshot (fingerprint TEXT PRIMARY KEY, files TEXT NOT NULL) STRICT;
+
+-- What a command has finished, until it ends.
+CREATE TABLE step (
+    command TEXT NOT NULL,
+    key TEXT NOT NULL,          -- of the code and the settings
+    result TEXT NOT NULL,
+    PRIMARY KEY (command, key)
+) STRICT;
+
+-- One row, once a command with --shard has ended.
+CREATE TABLE shard (command TEXT NOT NULL, shard TEXT NOT NULL, code TEXT NOT NULL, settings TEXT NOT NULL) STRICT;
+
+-- What a shard has found of a search, and the tests that wait for the whole of it.
+CREATE TABLE piece (
+    key TEXT PRIMARY KEY,
+    shard TEXT NOT NULL, subject TEXT NOT NULL, fingerprint TEXT NOT NULL,
+    value_set TEXT REFERENCES value_set (id),
+    about TEXT NOT NULL         -- JSON
+) STRICT;
+
 CREATE VIEW generation AS
 SELECT id AS generation_id, subject, type, scope, bounds, method, explored, valid, diverged, seconds
 FROM value_set WHERE id IS NOT NULL
@@ -192,7 +216,7 @@ ORDER BY subject, scope, bounds, method, routine, s.rule IS NOT NULL, s.name;
 CREATE VIEW scores AS
 SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, oracle, tests,
        killed + alive AS mutants, killed, alive, round(100.0 * killed / (killed + alive), 2) AS score,
-       random_mean, random_low, random_high
+       random_mean, random_low, random_high, shard
 FROM score JOIN suite s ON s.id = score.suite JOIN test_set t ON t.id = s.test_set
 ORDER BY subject, scope, bounds, method, routine, oracle, s.rule IS NOT NULL, s.name;
 

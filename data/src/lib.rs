@@ -3,8 +3,12 @@
 
 mod branches;
 mod cells;
+mod opening;
 mod results;
 pub mod rows;
+mod shards;
+mod snapshots;
+mod steps;
 mod suites;
 mod tables;
 mod values;
@@ -12,84 +16,27 @@ mod values;
 pub use branches::PathCondition;
 pub use cells::{CellEnd, StudyCell};
 pub use results::Findings;
+pub use shards::{Draft, Piece, ShardEnd, Slice};
+pub use snapshots::Dated;
 pub use values::ValueWriter;
 
-use repok_model::{APPLICATION_ID, Error, Result};
-use rusqlite::{Connection, OpenFlags, Row, TransactionBehavior};
-use rusqlite_migration::{M, Migrations};
+use repok_model::{Error, ErrorKind, Result};
+use rusqlite::{Connection, ErrorCode, Row};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
-
-/// Step `n` takes a database from format `n` to format `n + 1`. A released step never changes.
-const STEPS: [&str; 1] = [include_str!("format-1.sql")];
-/// How long to wait for another process that is writing.
-const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Database {
     connection: Connection,
     path: PathBuf,
+    /// `None` if it was opened for reading. It is dropped after the connection.
+    writer: Option<opening::Writer>,
 }
 
 /// The cause of a failed query. [`Database::attempt`] adds the file's name.
 type Failed = Box<dyn std::error::Error + Send + Sync>;
 
 impl Database {
-    /// Opens a database that exists.
-    pub fn open(path: &Path) -> Result<Database> {
-        if !path.is_file() {
-            return Err(Error::usage(format!("there is no database at `{}`", path.display()))
-                .help("`repok generate` or `repok run` creates one"));
-        }
-        Database::connect(path, false)
-    }
-
-    pub fn open_or_create(path: &Path) -> Result<Database> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        folder.map_or(Ok(()), std::fs::create_dir_all).map_err(|error| Error::io("create", path, error))?;
-        Database::connect(path, true)
-    }
-
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    fn connect(path: &Path, may_create: bool) -> Result<Database> {
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
-            | if may_create { OpenFlags::SQLITE_OPEN_CREATE } else { OpenFlags::empty() };
-        let mut connection =
-            Connection::open_with_flags(path, flags).map_err(|error| Error::io("open", path, error))?;
-        let foreign = |why: &str| {
-            Error::usage(format!("`{}` is not a repok database{why}", path.display()))
-                .help("name another file; this one was left as it is")
-        };
-        let marks = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-        let (mark, format, objects): (i64, i64, i64) = (connection.busy_timeout(PATIENCE))
-            .and_then(|()| connection.query_row(marks, [], |row| row.try_into()))
-            .map_err(|error| foreign(&format!(" that can be read: {error}")))?;
-        let is_empty = (mark, format, objects) == (0, 0, 0);
-        if mark != i64::from(APPLICATION_ID) && !(is_empty && may_create) {
-            return Err(foreign(""));
-        }
-        if format > STEPS.len() as i64 {
-            return Err(Error::usage(format!(
-                "`{}` has format {format}, and this repok knows formats up to {}",
-                path.display(),
-                STEPS.len()
-            ))
-            .help("upgrade repok"));
-        }
-        if format < STEPS.len() as i64 {
-            let mark = |transaction: &rusqlite::Transaction| {
-                Ok(transaction.pragma_update(None, "application_id", APPLICATION_ID)?)
-            };
-            let steps = Migrations::new(STEPS.iter().map(|step| M::up_with_hook(step, mark)).collect());
-            steps.to_latest(&mut connection).map_err(|error| Error::io("set up", path, error))?;
-        }
-        connection.set_transaction_behavior(TransactionBehavior::Immediate);
-        let database = Database { connection, path: path.into() };
-        database
-            .attempt(|sql| Ok(sql.execute_batch("PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF")?))?;
-        Ok(database)
     }
 
     /// Keeps all that `work` writes, or none of it if it fails. Calls may nest.
@@ -109,8 +56,16 @@ impl Database {
         result
     }
 
+    /// Lets `read` see one state of the database. A writer waits until it is done.
+    pub fn consistently<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.attempt(|sql| Ok(sql.execute_batch("BEGIN DEFERRED")?))?;
+        let result = read();
+        let _ = self.connection.execute_batch("ROLLBACK");
+        result
+    }
+
     fn attempt<T>(&self, queries: impl FnOnce(&Connection) -> Result<T, Failed>) -> Result<T> {
-        queries(&self.connection).map_err(|cause| Error::io("use the database", &self.path, cause))
+        queries(&self.connection).map_err(|cause| failure("use the database", &self.path, cause))
     }
 
     fn write<T>(&self, queries: impl FnOnce(&Connection) -> Result<T, Failed>) -> Result<T> {
@@ -124,6 +79,15 @@ impl Database {
         mut read: impl FnMut(&Row) -> Result<T, Failed>,
     ) -> Result<Vec<T>> {
         self.attempt(|sql| sql.prepare_cached(query)?.query(parameters)?.and_then(|row| read(row)).collect())
+    }
+}
+
+fn failure(action: &str, path: &Path, cause: Failed) -> Error {
+    let error = Error::io(action, path, &cause);
+    match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Error { kind: ErrorKind::Storage, ..error }
+            .help("what was stored before is whole; make room on the disk, and the same command carries on"),
+        _ => error,
     }
 }
 
@@ -150,47 +114,3 @@ fn setting(row: &Row) -> Result<repok_model::values::Setting, Failed> {
 }
 
 const DAMAGED: &str = "some of its stored values are damaged";
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Checks that a file is refused with these words, and left as it was.
-    #[track_caller]
-    fn check_refused(prepare: impl FnOnce(&Path), words: &str) {
-        let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join("suite.db");
-        prepare(&path);
-        let before = std::fs::read(&path).unwrap();
-        let error = Database::open_or_create(&path).err().expect("it is refused");
-        assert!(error.message.contains(words), "{error}");
-        assert_eq!(std::fs::read(&path).unwrap(), before);
-    }
-
-    #[test]
-    fn other_files_are_refused_and_left_alone() {
-        check_refused(
-            |path| std::fs::write(path, "some notes of mine, long enough to be looked at").unwrap(),
-            "not a repok database",
-        );
-        check_refused(
-            |path| Connection::open(path).unwrap().execute_batch("CREATE TABLE mine (x)").unwrap(),
-            "not a repok database",
-        );
-        let from_the_future = |path: &Path| {
-            Database::open_or_create(path)
-                .unwrap()
-                .connection
-                .pragma_update(None, "user_version", 99)
-                .unwrap()
-        };
-        check_refused(from_the_future, "has format 99");
-    }
-
-    #[test]
-    fn a_missing_database_is_not_created_by_opening_it() {
-        let folder = tempfile::tempdir().unwrap();
-        assert!(Database::open(&folder.path().join("suite.db")).is_err());
-        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
-    }
-}

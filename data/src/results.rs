@@ -1,10 +1,10 @@
 //! Stores what running tests found: scores, verdicts, failures and results.
 
-use crate::{DAMAGED, Database, count, id};
+use crate::{DAMAGED, Database, count, id, json};
 use repok_model::Result;
 use repok_model::id::{Digest, Fingerprint, SuiteId, TestSetId};
-use repok_model::mutant::{JudgedFile, JudgedMutant, Mutant, Oracle, Score, Status, Verdict};
-use repok_model::suite::{Failure, Filter, Reach};
+use repok_model::mutant::{Baseline, JudgedFile, JudgedMutant, Mutant, Oracle, Score, Status, Verdict};
+use repok_model::suite::{Failure, Filter, Reach, TestSet};
 use rusqlite::params;
 use std::collections::BTreeMap;
 
@@ -42,11 +42,11 @@ impl Database {
                 }
                 let mut insert = sql.prepare_cached("INSERT INTO verdict VALUES (?, ?, ?, ?, ?)")?;
                 for (suite, score) in &findings.scores {
-                    let (oracle, random) = (score.oracle.name(), score.random);
+                    let (oracle, random) = (score.oracle.name(), Baseline::of(score.draws.clone()));
                     let (killed, alive) = (score.count(Status::is_killed) as i64, score.count(Status::is_alive) as i64);
                     let (mean, low, high) = (random.map(|r| r.mean), random.map(|r| r.low as i64), random.map(|r| r.high as i64));
                     sql.execute("DELETE FROM score WHERE suite = ? AND oracle = ?", params![suite.0, oracle])?;
-                    sql.execute("INSERT INTO score VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", params![suite.0, oracle, killed, alive, mean, low, high, fingerprint.0, score.matrix.is_some()])?;
+                    sql.execute("INSERT INTO score VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", params![suite.0, oracle, killed, alive, mean, low, high, fingerprint.0, score.matrix.is_some(), serde_json::to_string(&score.draws)?, score.shard.map(|shard| shard.to_string())])?;
                     let mut add = sql.prepare_cached("INSERT OR IGNORE INTO cell VALUES (?, ?, ?, ?, ?)")?;
                     for kill in score.matrix.iter().flatten() {
                         add.execute(params![suite.0, oracle, kill.mutant.0, kill.test.map(|test| test as i64), kill.status.name()])?;
@@ -139,8 +139,49 @@ impl Database {
         Ok(!self.rows("SELECT 1 FROM score WHERE suite = ?", [&suite.0], |_| Ok(()))?.is_empty())
     }
 
-    /// A suite's score without its baseline, and the fingerprint of what was scored.
-    pub fn score(&self, suite: &SuiteId, oracle: Oracle) -> Result<Option<(Score, Fingerprint)>> {
+    /// All that is stored of a set, and the fingerprint of the code that it came from.
+    pub fn findings(&self, set: &TestSet) -> Result<(Fingerprint, Findings)> {
+        let (mut findings, mut fingerprint, key) =
+            (Findings::default(), set.fingerprint.clone(), [&set.id.0]);
+        let scored = self.rows(
+            "SELECT * FROM score JOIN suite s ON s.id = score.suite WHERE test_set = ? ORDER BY name, oracle",
+            key,
+            |row| {
+                fingerprint = id(row, "fingerprint")?;
+                Ok((id(row, "id")?, Oracle::named(row.get_ref("oracle")?.as_str()?).ok_or(DAMAGED)?))
+            },
+        )?;
+        for (suite, oracle) in scored {
+            findings.scores.extend(self.score(&suite, oracle)?.map(|score| (suite, score)));
+        }
+        let own = "SELECT mutant FROM verdict v JOIN suite s ON s.id = v.suite WHERE test_set = ?";
+        findings.mutants = self.rows(&format!("SELECT * FROM mutant WHERE id IN ({own})"), key, mutant)?;
+        let sources = format!(
+            "SELECT file, text FROM (SELECT DISTINCT file, source FROM mutant WHERE id IN ({own})) JOIN source s ON s.id = source"
+        );
+        findings.sources =
+            self.rows(&sources, key, |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect();
+        findings.notes = self.rows("SELECT text FROM note WHERE test_set = ?", key, |row| Ok(row.get(0)?))?;
+        findings.failures =
+            self.rows("SELECT * FROM failure WHERE test_set = ? ORDER BY length(input), test", key, |row| {
+                fingerprint = id(row, "fingerprint")?;
+                let reach = match (row.get::<_, Option<String>>("reachable")?, row.get("calls")?) {
+                    (None, _) => Reach::Unknown,
+                    (_, Some(calls)) => Reach::By(calls),
+                    (_, None) => Reach::NotWithinBounds,
+                };
+                Ok(Failure {
+                    test: count(row, "test")?,
+                    input: row.get("input")?,
+                    description: row.get("description")?,
+                    count: count(row, "tests")?,
+                    reach,
+                })
+            })?;
+        Ok((fingerprint, findings))
+    }
+
+    pub fn score(&self, suite: &SuiteId, oracle: Oracle) -> Result<Option<Score>> {
         let key = [&suite.0[..], oracle.name()];
         let verdicts = |table: &str| {
             self.rows(
@@ -156,14 +197,17 @@ impl Database {
                 },
             )
         };
-        let read = |row: &rusqlite::Row| Ok((row.get::<_, bool>("has_matrix")?, id(row, "fingerprint")?));
-        let Some((has_matrix, fingerprint)) =
+        let read = |row: &rusqlite::Row| {
+            let shard = row.get::<_, Option<String>>("shard")?.map(|shard| shard.parse()).transpose()?;
+            Ok((row.get::<_, bool>("has_matrix")?, json(row, "draws")?, shard))
+        };
+        let Some((has_matrix, draws, shard)) =
             self.rows("SELECT * FROM score WHERE suite = ? AND oracle = ?", key, read)?.pop()
         else {
             return Ok(None);
         };
         let matrix = has_matrix.then(|| verdicts("cell")).transpose()?;
-        Ok(Some((Score { oracle, verdicts: verdicts("verdict")?, random: None, matrix }, fingerprint)))
+        Ok(Some(Score { oracle, verdicts: verdicts("verdict")?, draws, shard, matrix }))
     }
 
     /// What each test gave when it was last blessed.

@@ -13,6 +13,7 @@ const INPUT_COLUMN: &str = "input.";
 /// The header must be within this many bytes of the start, and no line may be longer than `LONGEST_LINE`.
 const HEAD: u64 = 1 << 20;
 const LONGEST_LINE: u64 = 16 << 20;
+const MOST_LINES: u64 = 100_000_000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Format {
@@ -84,6 +85,17 @@ pub fn read(
     is_header: impl Fn(&[String]) -> bool,
     mut each: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
+    let mut each = |row: Row| {
+        if row.line > MOST_LINES {
+            Err(at_line(
+                path,
+                row.line,
+                format!("a file may have {} lines; split it", repok_model::grouped(MOST_LINES)),
+            ))
+        } else {
+            each(row)
+        }
+    };
     let failed = |error| Error::io("read", path, error);
     let mut input = DecodeReaderBytesBuilder::new()
         .utf8_passthru(true)
@@ -100,9 +112,7 @@ pub fn read(
         bytes.clear();
         match input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes).map_err(failed)? as u64 {
             0 => break,
-            LONGEST_LINE => {
-                return Err(at_line(path, line, format!("it is longer than {} MB", LONGEST_LINE >> 20)));
-            }
+            LONGEST_LINE => return Err(too_long(path, line)),
             _ if bytes.trim_ascii().is_empty() => continue,
             _ => {}
         }
@@ -117,6 +127,10 @@ pub fn read(
         each(Row { line, format: Format::Jsonl, cells })?;
     }
     Ok(())
+}
+
+fn too_long(path: &Path, line: u64) -> Error {
+    at_line(path, line, format!("the row is longer than {} MB", LONGEST_LINE >> 20))
 }
 
 fn records<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
@@ -158,10 +172,14 @@ fn read_csv(
     mut each: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
     let (mut reader, mut record, mut header) =
-        (records(input, delimiter), csv::ByteRecord::new(), Vec::<String>::new());
+        (records(input.take(0), delimiter), csv::ByteRecord::new(), Vec::<String>::new());
     for position in 0.. {
+        reader.get_mut().set_limit(LONGEST_LINE);
         if !reader.read_byte_record(&mut record).map_err(|error| Error::io("read", path, error))? {
             break;
+        }
+        if reader.get_ref().limit() == 0 {
+            return Err(too_long(path, record.position().map_or(1, csv::Position::line)));
         }
         if position < skipped {
             continue;
@@ -180,10 +198,18 @@ fn read_csv(
         let cells = cells
             .collect::<Result<Vec<_>, _>>()
             .map_err(|_| at_line(path, line, "it is not in UTF-8; save the file as CSV UTF-8"))?;
+        // A quote that is left open would take the next rows into its cell.
+        if cells.iter().any(|cell| cell.contains('\n') && serde_json::from_str::<Value>(cell).is_err()) {
+            return Err(at_line(
+                path,
+                line,
+                "a cell goes on into the next line; close its quote, or write a line break as \\n in a JSON string",
+            ));
+        }
         if position == skipped {
-            if let Some(twice) =
-                cells.iter().enumerate().find(|(at, cell)| !cell.is_empty() && cells[..*at].contains(cell))
-            {
+            if let Some(twice) = cells.iter().enumerate().find(|(at, cell)| {
+                !cell.is_empty() && cells[..*at].iter().any(|earlier| is_called(earlier, cell))
+            }) {
                 return Err(at_line(path, line, format!("two columns are called `{}`", twice.1)));
             }
             header = cells;

@@ -107,18 +107,29 @@ impl Database {
 
     /// The full suite, then the others by name.
     pub fn suites(&self, set: &TestSetId) -> Result<Vec<Suite>> {
-        self.rows("SELECT * FROM suite WHERE test_set = ? ORDER BY rule IS NOT NULL, name", [&set.0], |row| {
-            let rule =
-                row.get::<_, Option<String>>("rule")?.map(|rule| serde_json::from_str(&rule)).transpose()?;
-            let classes = row.get::<_, Option<i64>>("classes")?.map(|classes| classes as u64);
-            Ok(Suite {
-                id: id(row, "id")?,
-                set: set.clone(),
-                name: row.get("name")?,
-                rule,
-                classes,
-                tests: count(row, "tests")?,
-            })
+        let suites = self.rows(
+            "SELECT * FROM suite WHERE test_set = ? ORDER BY rule IS NOT NULL, name",
+            [&set.0],
+            |row| {
+                let rule = row
+                    .get::<_, Option<String>>("rule")?
+                    .map(|rule| serde_json::from_str(&rule))
+                    .transpose()?;
+                let classes = row.get::<_, Option<i64>>("classes")?.map(|classes| classes as u64);
+                Ok(Suite {
+                    id: id(row, "id")?,
+                    set: set.clone(),
+                    name: row.get("name")?,
+                    rule,
+                    classes,
+                    tests: count(row, "tests")?,
+                })
+            },
+        )?;
+        self.attempt(|_| {
+            Ok(Some(suites)
+                .filter(|all| all.first().is_some_and(|whole| whole.rule.is_none()))
+                .ok_or(DAMAGED)?)
         })
     }
 

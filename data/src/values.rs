@@ -12,37 +12,52 @@ use rusqlite::params;
 /// packed.
 const ENCODING: &str = "tape-1";
 
-/// Takes the values of one search as they are found. Use it inside [`Database::atomically`].
+/// Values are committed this many bytes at a time, so that readers never wait long.
+const COMMITTED: usize = 8 << 20;
+
+/// Takes the values of one search as they are found. No view shows them until they are named.
 pub struct ValueWriter<'a> {
     database: &'a Database,
-    key: i64,
-    written: i64,
+    pub(crate) key: i64,
+    count: i64,
+    /// The chunks that are yet to be written, each with the number of its first value.
+    pending: Vec<(i64, [Vec<u8>; 3])>,
+    pending_bytes: usize,
 }
 
 impl ValueWriter<'_> {
     /// `new_traces` are encoded lists of outcomes, one after another.
     pub fn add(&mut self, tapes: &[u8], traces: Vec<u32>, new_traces: &[u8]) -> Result<()> {
         if !traces.is_empty() {
-            let chunk = params![self.key, self.written, tapes, traces.to_bytes(), new_traces];
-            self.database.attempt(|sql| {
-                Ok(sql.prepare_cached("INSERT INTO value_chunk VALUES (?, ?, ?, ?, ?)")?.execute(chunk)?)
-            })?;
-            self.written += traces.len() as i64;
+            let chunk = [tapes.to_vec(), traces.to_bytes(), new_traces.to_vec()];
+            self.pending_bytes += chunk.iter().map(Vec::len).sum::<usize>();
+            self.pending.push((self.count, chunk));
+            self.count += traces.len() as i64;
+        }
+        if self.pending_bytes > COMMITTED {
+            self.database.write(|sql| self.flush(sql))?;
+            (self.pending, self.pending_bytes) = Default::default();
         }
         Ok(())
     }
 
+    fn flush(&self, sql: &rusqlite::Connection) -> Result<(), crate::Failed> {
+        let mut insert = sql.prepare_cached("INSERT INTO value_chunk VALUES (?, ?, ?, ?, ?)")?;
+        Ok(self.pending.iter().try_for_each(|(first, [tapes, traces, new])| {
+            insert.execute(params![self.key, first, tapes, traces, new]).map(drop)
+        })?)
+    }
+
     pub fn discard(self) -> Result<()> {
         self.database
-            .attempt(|sql| Ok(sql.execute("DELETE FROM value_set WHERE key = ?", [self.key]).map(drop)?))
+            .write(|sql| Ok(sql.execute("DELETE FROM value_set WHERE key = ?", [self.key]).map(drop)?))
     }
 
     /// Names the values. If the same are stored already, those stay, with today's figures.
     /// `standalone` values are kept even when no test uses them.
     pub fn finish(self, generation: &Generation, standalone: bool) -> Result<()> {
         let Generation { id, setting, ty, .. } = generation;
-        self.database.attempt(|sql| {
-            sql.execute("DELETE FROM value_set WHERE key = ? AND EXISTS (SELECT 1 FROM value_set WHERE id = ?)", params![self.key, id.0])?;
+        self.database.write(|sql| { self.flush(sql)?; sql.execute("DELETE FROM value_set WHERE key = ? AND EXISTS (SELECT 1 FROM value_set WHERE id = ?)", params![self.key, id.0])?;
             sql.execute(
                 "UPDATE value_set SET standalone = 0
                  WHERE subject = ?2 AND type = ?3 AND scope = ?4 AND bounds = ?5 AND (?1 AND method = ?6 OR method = ?6 || ?7)",
@@ -82,14 +97,21 @@ impl ValueWriter<'_> {
 impl Database {
     pub fn begin_values(&self) -> Result<ValueWriter<'_>> {
         self.attempt(|sql| Ok(sql.execute("INSERT INTO value_set DEFAULT VALUES", [])?))?;
-        Ok(ValueWriter { database: self, key: self.connection.last_insert_rowid(), written: 0 })
+        Ok(ValueWriter {
+            database: self,
+            key: self.connection.last_insert_rowid(),
+            count: 0,
+            pending: Vec::new(),
+            pending_bytes: 0,
+        })
     }
 
     /// Removes the values that were replaced.
     pub fn drop_unused_values(&self) -> Result<()> {
         self.write(|sql| {
             Ok(sql.execute_batch(
-                "DELETE FROM value_set WHERE id IS NULL OR NOT standalone AND id NOT IN (SELECT value_set FROM parameter)",
+                "DELETE FROM value_set WHERE id IS NULL OR NOT standalone AND id NOT IN
+                 (SELECT value_set FROM parameter UNION SELECT result FROM step UNION SELECT value_set FROM piece WHERE value_set IS NOT NULL)",
             )?)
         })
     }

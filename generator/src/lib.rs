@@ -17,5 +17,6 @@ pub mod parts;
 pub mod strengthen;
 pub mod subject;
 pub mod track;
+pub mod untried;
 
 mod generics;

@@ -58,7 +58,10 @@ pub(crate) fn build(
         None if project.is_test => vec!["--profile=test", "--lib"],
         None => vec!["--lib", "--crate-type=bin"],
     };
-    rustc(project, manifest, &target, flags, control)
+    // This wins over a `#![crate_type]` in the source.
+    let is_implied = project.binary.is_none() && project.is_test;
+    let flags = Vec::from_iter(flags.iter().cloned().chain(is_implied.then(|| "--crate-type=bin".into())));
+    rustc(project, manifest, &target, &flags, control)
 }
 
 pub(crate) fn feature_flags(origin: &Origin) -> impl Iterator<Item = &str> {

@@ -17,6 +17,7 @@ pub struct Control {
     pub deadline: Option<Instant>,
     /// Whether checkers are run from their start on every candidate.
     pub rerun: bool,
+    pub shard: Option<repok_model::shard::Shard>,
 }
 
 impl Control {

@@ -41,6 +41,28 @@ impl WorkingCopy {
     }
 }
 
+/// Removes the working copies and their builds, and gives the bytes that they took. It is refused while one is being built.
+pub fn clear_copies(target_directory: &Path) -> Result<u64> {
+    let work = target_directory.join("repok").join("work");
+    let locks = Vec::from_iter(
+        fs::read_dir(&work)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .flat_map(|copy| File::open(copy.path().join("lock"))),
+    );
+    if locks.iter().any(|lock| lock.try_lock().is_err()) {
+        return Err(Error::usage(format!("another repok is working in `{}`", work.display()))
+            .help("wait until it has ended"));
+    }
+    let files = walkdir::WalkDir::new(&work).into_iter().flatten().flat_map(|entry| entry.metadata());
+    let bytes = files.filter(fs::Metadata::is_file).map(|file| file.len()).sum();
+    if work.exists() {
+        fs::remove_dir_all(&work).map_err(|error| Error::io("remove", &work, error))?;
+    }
+    Ok(bytes)
+}
+
 /// Waits until no other process holds a folder.
 pub(crate) fn lock(folder: &Path) -> Result<File> {
     let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join("lock")));

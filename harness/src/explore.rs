@@ -6,10 +6,11 @@
 
 use crate::worker::Worker;
 use crate::{Control, Executable};
-use nix::sys::resource::{UsageWho, getrusage};
-use nix::sys::time::TimeValLike;
 use repok_model::Result;
+use repok_model::id::Digest;
 use repok_model::protocol::{Found, Quest, Reached, Request, Search, Trouble, Unit};
+use repok_model::shard::Shard;
+use repok_model::wire::Wire;
 use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::mpsc::{Sender, channel};
@@ -24,17 +25,22 @@ pub struct Explorers {
     workers: Vec<Worker>,
 }
 
+/// A search is cut into about this many segments for each shard, since their sizes differ widely.
+const SEGMENTS_EACH: usize = 1024;
+const MOST_SEGMENTS: usize = 1 << 16;
+
+/// The segments of a search that are to be explored, each with its number.
+pub struct Cut {
+    slots: VecDeque<(u32, Slot)>,
+    /// Of all the segments, those of other shards included.
+    pub digest: String,
+}
+
 enum Slot {
     Waiting(Unit, u64),
     /// On this worker, with this quota.
     Running(usize, u64),
     Done(Found),
-}
-
-/// The CPU time of this process, without its workers.
-pub fn own_cpu_seconds() -> f64 {
-    getrusage(UsageWho::RUSAGE_SELF)
-        .map_or(0.0, |usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }
 
 /// Finds the calls that lead to some values. `None` if calls cannot make the type, or end the process or hang.
@@ -57,11 +63,45 @@ impl Explorers {
         self.workers[0].estimate(search)
     }
 
-    /// Calls `take` with what each unit found, in order, until the search ends or `take` breaks off.
+    /// Without a shard, the search is one segment. With one, every machine cuts it at the same places: the units that
+    /// keep the fewest choices are split, one candidate at a time.
+    pub fn cut(&mut self, search: &Search, shard: Option<Shard>) -> Result<Cut> {
+        let mut slots = vec![Slot::Waiting(Unit::default(), FIRST_QUOTA)];
+        let mut spare = shard.map_or(0, |shard| MOST_SEGMENTS.min(SEGMENTS_EACH * shard.count as usize));
+        let floor = |slot: &Slot| if let Slot::Waiting(unit, _) = slot { Some(unit.floor) } else { None };
+        shard.inspect(|_| self.workers[0].send(&Request::Open { search: search.clone() }));
+        while let Some(lowest) = slots.iter().filter_map(floor).min().filter(|_| spare > 0) {
+            for slot in std::mem::take(&mut slots) {
+                match slot {
+                    Slot::Waiting(unit, _) if unit.floor == lowest && spare > 0 => {
+                        let (found, rest) = self.workers[0].explore(unit, 1)?;
+                        if found.trouble.is_some() {
+                            return Ok(Cut { slots: [(0, Slot::Done(found))].into(), digest: String::new() });
+                        }
+                        spare = spare.saturating_sub(rest.len().max(1));
+                        slots.push(Slot::Done(found));
+                        slots.extend(rest.into_iter().map(|unit| Slot::Waiting(unit, FIRST_QUOTA)));
+                    }
+                    other => slots.push(other),
+                }
+            }
+        }
+        let digest = Digest::of(
+            slots
+                .iter()
+                .map(|slot| if let Slot::Waiting(unit, _) = slot { unit.to_bytes() } else { Vec::new() }),
+        )
+        .finish();
+        let is_own = |(number, _): &(u32, Slot)| shard.is_none_or(|shard| shard.has(number.to_le_bytes()));
+        Ok(Cut { slots: (0..).zip(slots).filter(is_own).collect(), digest })
+    }
+
+    /// Calls `take` with what each unit found and its segment, in order, until the search ends or `take` breaks off.
     pub fn explore<B>(
         &mut self,
         search: &Search,
-        mut take: impl FnMut(Found) -> Result<ControlFlow<B>>,
+        Cut { mut slots, .. }: Cut,
+        mut take: impl FnMut(u32, Found) -> Result<ControlFlow<B>>,
     ) -> Result<ControlFlow<B>> {
         std::thread::scope(|scope| {
             let ((results, finished), mut inboxes) = (channel(), Vec::new());
@@ -79,12 +119,12 @@ impl Explorers {
             }
             drop(results);
             let mut idle: Vec<usize> = (0..inboxes.len()).rev().collect();
-            let mut slots = VecDeque::from([Slot::Waiting(Unit::default(), FIRST_QUOTA)]);
+
             loop {
                 hand_out(&mut slots, &mut idle, &inboxes);
                 let (worker, result) = match slots.pop_front() {
                     None => return Ok(ControlFlow::Continue(())),
-                    Some(Slot::Done(found)) => match take(found)? {
+                    Some((segment, Slot::Done(found))) => match take(segment, found)? {
                         ControlFlow::Continue(()) => continue,
                         stop => return Ok(stop),
                     },
@@ -95,14 +135,14 @@ impl Explorers {
                 };
                 let (found, rest) = result?;
                 idle.push(worker);
-                let own = |(at, slot): (usize, &Slot)| match *slot {
+                let own = |(at, (_, slot)): (usize, &(u32, Slot))| match *slot {
                     Slot::Running(running, quota) if running == worker => Some((at, quota)),
                     _ => None,
                 };
                 let (at, quota) = slots.iter().enumerate().find_map(own).expect("the worker had a unit");
-                slots[at] = Slot::Done(found);
+                slots[at].1 = Slot::Done(found);
                 for unit in rest.into_iter().rev() {
-                    slots.insert(at + 1, Slot::Waiting(unit, LARGEST_QUOTA.min(2 * quota)));
+                    slots.insert(at + 1, (slots[at].0, Slot::Waiting(unit, LARGEST_QUOTA.min(2 * quota))));
                 }
             }
         })
@@ -110,8 +150,8 @@ impl Explorers {
 }
 
 /// Gives the earliest units to the idle workers.
-fn hand_out(slots: &mut VecDeque<Slot>, idle: &mut Vec<usize>, inboxes: &[Sender<(Unit, u64)>]) {
-    let size = |slot: &Slot| match slot {
+fn hand_out(slots: &mut VecDeque<(u32, Slot)>, idle: &mut Vec<usize>, inboxes: &[Sender<(Unit, u64)>]) {
+    let size = |(_, slot): &(u32, Slot)| match slot {
         Slot::Done(found) => {
             let traces = found.traces.iter().map(|trace| trace.0.len() + size_of_val(trace));
             size_of::<Slot>() + found.tapes.0.len() + 4 * found.trace_of_value.len() + traces.sum::<usize>()
@@ -119,7 +159,7 @@ fn hand_out(slots: &mut VecDeque<Slot>, idle: &mut Vec<usize>, inboxes: &[Sender
         _ => 0,
     };
     let is_crowded = slots.iter().map(size).sum::<usize>() > WAITING_BYTES;
-    let open = slots.iter_mut().filter(|slot| !matches!(slot, Slot::Done(_)));
+    let open = slots.iter_mut().map(|own| &mut own.1).filter(|slot| !matches!(slot, Slot::Done(_)));
     for slot in open.take(if is_crowded { 1 } else { usize::MAX }) {
         if let Slot::Waiting(unit, quota) = slot {
             let Some(worker) = idle.pop() else { return };
@@ -127,13 +167,4 @@ fn hand_out(slots: &mut VecDeque<Slot>, idle: &mut Vec<usize>, inboxes: &[Sender
             *slot = Slot::Running(worker, *quota);
         }
     }
-}
-
-/// With that of the processes which have ended.
-pub fn all_cpu_seconds() -> f64 {
-    use nix::sys::time::TimeValLike;
-    let children = nix::sys::resource::getrusage(nix::sys::resource::UsageWho::RUSAGE_CHILDREN);
-    own_cpu_seconds()
-        + children
-            .map_or(0.0, |usage| (usage.user_time() + usage.system_time()).num_microseconds() as f64 / 1e6)
 }

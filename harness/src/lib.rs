@@ -6,6 +6,7 @@
 
 mod build;
 mod cargo;
+mod clock;
 mod control;
 mod copy;
 mod explore;
@@ -16,12 +17,15 @@ mod pool;
 mod process;
 mod project;
 mod runtime;
+pub mod snapshot;
 pub mod suite;
 mod worker;
 
 pub use build::{BuildError, Executable};
+pub use clock::{all_cpu_seconds, own_cpu_seconds};
 pub use control::{Control, catch_interrupts, is_interrupted};
-pub use explore::{Explorers, all_cpu_seconds, own_cpu_seconds, reach};
+pub use copy::clear_copies;
+pub use explore::{Explorers, reach};
 pub use judge::{Job, Judged};
 pub use pool::Pool;
 pub use project::{Project, target_directory};

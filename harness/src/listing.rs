@@ -6,6 +6,7 @@ use repok_model::{Error, Result};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 use toml::{Table, Value};
 use walkdir::{DirEntry, WalkDir};
 
@@ -118,6 +119,8 @@ impl Listing {
             }
             None => fs::remove_file(&destination).or(Ok(())),
         };
+        // Another program's passing file may have gone since it was listed.
+        let done = done.or_else(|error| if source.exists() { Err(error) } else { Ok(()) });
         done.map_err(|error| Error::io("copy", &source, error))
     }
 }
@@ -189,20 +192,25 @@ fn is_same(source: &Path, destination: &Path) -> bool {
     (new.len(), new.mode()) == (old.len(), old.mode()) && same_bytes(source, destination).unwrap_or(false)
 }
 
-/// Whether a file is a suite database, or the journal of one.
+/// Whether a file is a suite database, or the journal or the lock of one.
 fn is_suite_database(entry: &DirEntry) -> bool {
-    use std::io::Read;
+    use std::os::unix::fs::FileExt;
+    // Closing a database's file would drop the locks that SQLite holds on it in this process.
+    static OPENED: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
     let name = entry.file_name().to_string_lossy();
-    let mut header = [0; 72];
-    let has_mark = |header: &[u8]| {
-        header.starts_with(b"SQLite format 3\0")
-            && header.ends_with(&repok_model::APPLICATION_ID.to_be_bytes())
-    };
-    let database = entry.path().with_file_name(name.trim_end_matches("-journal"));
-    entry.file_type().is_file()
+    let database = entry.path().with_file_name(name.trim_end_matches("-journal").trim_end_matches("-lock"));
+    let (mut opened, mut header) = (OPENED.lock().unwrap_or_else(PoisonError::into_inner), [0; 72]);
+    if entry.file_type().is_file()
         && !name.ends_with(".rs")
-        && File::open(database).and_then(|mut file| file.read_exact(&mut header)).is_ok()
-        && has_mark(&header)
+        && !opened.contains_key(&database)
+        && let Ok(file) = File::open(&database)
+        && file.read_exact_at(&mut header, 0).is_ok()
+        && header.starts_with(b"SQLite format 3\0")
+        && header.ends_with(&repok_model::APPLICATION_ID.to_be_bytes())
+    {
+        opened.insert(database.clone(), file);
+    }
+    opened.contains_key(&database)
 }
 
 pub(crate) fn read_manifest(path: &Path) -> Option<Table> {

@@ -24,6 +24,8 @@ pub struct Project {
     /// Whether it is built with `cfg(test)`.
     pub(crate) is_test: bool,
     pub(crate) target: Target,
+    /// Its manifest and its build script, and those and the source of its path dependencies.
+    pub surroundings: Vec<PathBuf>,
     /// What `rustc -vV` prints.
     pub(crate) toolchain: String,
 }
@@ -80,6 +82,7 @@ impl Project {
             origin: Origin { manifest_path: Some(manifest.clone()), package: None, ..origin.clone() },
             name: package.name.to_string(),
             target_directory: metadata.target_directory.clone().into(),
+            surroundings: surroundings(&metadata, package),
             manifest,
             library: library.map(|library| library.name.replace('-', "_")),
             is_test: true,
@@ -117,6 +120,29 @@ impl Project {
     pub fn folder(&self) -> &Path {
         self.manifest.parent().unwrap_or(&self.workspace_root)
     }
+}
+
+fn surroundings(metadata: &Metadata, package: &Package) -> Vec<PathBuf> {
+    let (mut folders, mut files) = (vec![package.manifest_path.with_file_name("")], Vec::new());
+    for position in 0.. {
+        let Some(folder) = folders.get(position).cloned() else { break };
+        files.extend(["Cargo.toml", "build.rs"].map(|name| PathBuf::from(folder.join(name))));
+        let source = walkdir::WalkDir::new(folder.join("src"))
+            .sort_by_file_name()
+            .into_iter()
+            .filter(|_| position > 0)
+            .flatten();
+        files.extend(
+            source
+                .map(|entry| entry.into_path())
+                .filter(|path| path.extension().is_some_and(|own| own == "rs")),
+        );
+        let member = metadata.packages.iter().find(|own| own.manifest_path == folder.join("Cargo.toml"));
+        for path in member.iter().flat_map(|own| &own.dependencies).flat_map(|own| &own.path) {
+            folders.extend((!folders.contains(path)).then(|| path.clone()));
+        }
+    }
+    files
 }
 
 pub(crate) fn is_library(target: &cargo_metadata::Target) -> bool {

@@ -21,6 +21,8 @@ pub enum ErrorKind {
     Build,
     /// A limit was reached. What was done is kept.
     Incomplete,
+    /// The disk is full, or fails. What was stored before is kept.
+    Storage,
     /// A fault in repok.
     Bug,
 }

@@ -10,6 +10,7 @@ pub mod mutant;
 pub mod observed;
 pub mod schema;
 pub mod settings;
+pub mod shard;
 pub mod simpler;
 pub mod suite;
 pub mod symbolic;

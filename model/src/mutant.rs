@@ -122,6 +122,10 @@ pub enum Oracle {
 }
 
 impl Oracle {
+    pub fn named(name: &str) -> Option<Oracle> {
+        [Oracle::Result, Oracle::Contract].into_iter().find(|own| own.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Oracle::Result => "result",
@@ -143,12 +147,26 @@ pub struct Verdict {
 pub struct Score {
     pub oracle: Oracle,
     pub verdicts: Vec<Verdict>,
-    pub random: Option<Baseline>,
+    /// For a reduced suite: the kills of each random suite of its size.
+    pub draws: Vec<u64>,
+    /// If it has only the mutants of one shard.
+    pub shard: Option<crate::shard::Shard>,
     /// Every kill by every test, if those are known. Any other pair passes.
     pub matrix: Option<Vec<Verdict>>,
 }
 
 impl Score {
+    pub fn new(oracle: Oracle, verdicts: Vec<Verdict>, matrix: Option<Vec<Verdict>>) -> Score {
+        Score { oracle, verdicts, draws: Vec::new(), shard: None, matrix }
+    }
+
+    /// Adds the mutants of another shard.
+    pub fn join(&mut self, other: Score) {
+        self.verdicts.extend(other.verdicts);
+        self.draws.iter_mut().zip(other.draws).for_each(|(own, more)| *own = own.saturating_add(more));
+        self.matrix = self.matrix.take().zip(other.matrix).map(|(own, more)| [own, more].concat());
+    }
+
     pub fn count(&self, is: impl Fn(Status) -> bool) -> u64 {
         self.verdicts.iter().filter(|verdict| is(verdict.status)).count() as u64
     }

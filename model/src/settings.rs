@@ -182,7 +182,7 @@ impl Settings {
 }
 
 /// All that is needed to build a subject's tests again.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
     /// The package's name.
     pub package: String,
@@ -190,4 +190,16 @@ pub struct Recipe {
     pub settings: Settings,
     /// For a crate's own tests.
     pub mutation: Option<crate::cargo::Mutation>,
+    /// Shows that it was written where the crate is, and not by someone who sent the database.
+    #[serde(default)]
+    pub seal: String,
+}
+
+/// The source files that a result came from.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Snapshot {
+    /// That of the crate's manifest.
+    pub folder: PathBuf,
+    /// A digest of each, by its path from there.
+    pub files: BTreeMap<PathBuf, String>,
 }

@@ -8,6 +8,11 @@ use crate::values::Setting;
 /// The name of the suite of all generated tests.
 pub const FULL: &str = "full";
 
+/// Whether a suite has all the tests of its set.
+pub fn is_whole(name: &str) -> bool {
+    name == FULL || name == crate::cargo::CARGO
+}
+
 /// What stands for the routine of tests that repok cannot run.
 pub const NO_ROUTINE: &str = "-";
 /// Starts the last word of the method of tests that came from a file.

@@ -7,7 +7,7 @@ use crate::wire::Reader;
 use serde::{Deserialize, Serialize};
 
 /// The subject and the bounds that a result belongs to.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Setting {
     pub subject: String,
     pub scope: u32,

@@ -3,7 +3,7 @@
 use crate::Shuffled;
 use crate::cover::minimal;
 use repok_model::id::MutantId;
-use repok_model::mutant::{Baseline, Score, Status, Verdict};
+use repok_model::mutant::{Score, Status, Verdict};
 use repok_model::suite::Sequence;
 use std::collections::{BTreeMap, HashSet};
 
@@ -57,10 +57,10 @@ impl<'a> Kills<'a> {
             };
             self.by_mutant.values().filter(is_killed).count() as u64
         };
-        let (verdicts, random) = (
-            self.score.verdicts.iter().map(verdict).collect(),
-            Baseline::of((1..=draws).map(drawn).collect()),
-        );
-        Score { oracle: self.score.oracle, verdicts, random, matrix: None }
+        Score {
+            draws: (1..=draws).map(drawn).collect(),
+            shard: self.score.shard,
+            ..Score::new(self.score.oracle, self.score.verdicts.iter().map(verdict).collect(), None)
+        }
     }
 }

@@ -25,6 +25,8 @@ pub struct Gallery {
 
 pub struct Contents<'a> {
     pub long: &'a Long,
+    /// Where the results are stale, or only a part.
+    pub caveats: Vec<String>,
     pub notes: Table,
     pub failures: Vec<Shown>,
     pub galleries: Vec<Gallery>,
@@ -89,7 +91,7 @@ fn file(file: &JudgedFile) -> Value {
     json!({ "path": file.path, "text": file.text.trim_start_matches('\u{feff}'), "mutants": Vec::from_iter(file.mutants.iter().map(mutant)) })
 }
 
-pub fn page(contents: &Contents) -> String {
+pub fn page(contents: &Contents) -> repok_model::Result<String> {
     let (long, all) = (contents.long, summary::compare(&contents.long.scores));
     let leads = |at: usize| {
         all.iter()
@@ -120,5 +122,5 @@ pub fn page(contents: &Contents) -> String {
         files: Value::from_iter(contents.files.iter().map(file)).to_string().replace('<', "\\u003c"),
         contents,
     };
-    page.render().unwrap_or_default()
+    page.render().map_err(|error| repok_model::Error::bug(error.to_string()))
 }

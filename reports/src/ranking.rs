@@ -1,7 +1,7 @@
 //! Ranks the reduced suites against chance, over all routines.
 
 use crate::wide::Long;
-use repok_model::suite::FULL;
+use repok_model::suite::is_whole;
 use repok_model::table::{Cell, Table};
 use std::collections::BTreeMap;
 
@@ -27,10 +27,10 @@ pub fn largest(scores: &Table) -> Vec<Vec<&Vec<Cell>>> {
         .or_default()
         .push(row);
     }
-    let (mut best, is_whole) = (BTreeMap::<_, Vec<_>>::new(), |row: &[Cell]| {
-        [FULL, "cargo"].contains(&scores.text(row, "suite").as_str())
-    });
-    for ([subject, routine, ..], rows) in sets.into_iter().filter(|(_, rows)| is_whole(rows[0])) {
+    let mut best = BTreeMap::<_, Vec<_>>::new();
+    for ([subject, routine, ..], rows) in
+        sets.into_iter().filter(|(_, rows)| is_whole(&scores.text(rows[0], "suite")))
+    {
         let (known, size) = (best.entry((subject, routine)).or_default(), |rows: &[&Vec<Cell>]| {
             (rows.len() > 1, rows.first().and_then(|row| scores.number(row, "tests")))
         });
@@ -47,7 +47,10 @@ pub fn ranking(long: &Long) -> Table {
         (&long.scores, &long.held_out, BTreeMap::<String, Vec<Entry>>::new());
     for rows in largest(scores) {
         let number = |row: &[Cell], column| scores.number(row, column).unwrap_or_default();
-        for row in rows[1..].iter().filter(|_| number(rows[0], "killed") > 0.0) {
+        for row in rows[1..]
+            .iter()
+            .filter(|row| number(rows[0], "killed") > 0.0 && scores.number(row, "random_mean").is_some())
+        {
             let (share, killed) = (number(row, "tests") / number(rows[0], "tests"), number(row, "killed"));
             let (name, entry) = match held_out
                 .rows

@@ -2,7 +2,7 @@
 
 use repok_model::cargo::CARGO;
 use repok_model::counted;
-use repok_model::suite::FULL;
+use repok_model::suite::is_whole;
 use repok_model::table::{Cell, Table};
 use std::collections::BTreeMap;
 
@@ -46,7 +46,7 @@ struct Line {
 
 impl Line {
     fn is_whole(&self) -> bool {
-        self.suite == FULL || self.suite == CARGO
+        is_whole(&self.suite)
     }
 }
 
@@ -116,13 +116,13 @@ fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
         sums.into_values().filter(|(count, _)| *count == routines).map(|(_, sum)| sum).collect();
     totals.sort_by_key(order);
 
-    let full = totals.first().filter(|first| first.is_whole() && totals.len() > 1);
+    let full = totals.first().filter(|first| first.is_whole() && totals.iter().any(|own| !own.is_whole()));
     // A reduced suite kills no mutant that the full one does not, so equal counts mean equal sets.
     // One that was chosen by its kills loses nothing by construction, so it wins only if no other does.
     let lossless = |full: &Line| {
         totals[1..]
             .iter()
-            .filter(|suite| suite.killed == full.killed)
+            .filter(|suite| suite.killed == full.killed && !suite.is_whole())
             .min_by_key(|suite| suite.suite.starts_with("mutation"))
     };
     let best = full.and_then(lossless);
@@ -130,7 +130,7 @@ fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
         _ if full.killed == 0 => "The full suite kills no mutant, so the suites cannot be compared.".into(),
         Some(best) => format!("Smallest suite that lost nothing: `{}`, with {} of {}.", best.suite, repok_model::grouped(best.tests), counted(full.tests, "test")),
         None => {
-            let closest = totals[1..].iter().min_by_key(|suite| full.killed.abs_diff(suite.killed)).unwrap_or(full);
+            let closest = totals.iter().filter(|suite| !suite.is_whole()).min_by_key(|suite| full.killed.abs_diff(suite.killed)).unwrap_or(full);
             let (tests, lost) = (counted(closest.tests, "test"), counted(full.killed.abs_diff(closest.killed), "kill"));
             format!("Smallest suite that lost nothing: `{}`. The closest other is `{}`, with {tests} and {lost} lost.", full.suite, closest.suite)
         }
@@ -182,10 +182,10 @@ fn table(lines: &[Line]) -> Table {
 fn the_best_suite_loses_nothing_in_any_routine() {
     let mut scores = Table::new("scores", &["subject", "routine", "suite", "tests", "killed"]);
     let rows = [
-        ("a", FULL, 90, 9),
+        ("a", "full", 90, 9),
         ("a", "small", 2, 9),
         ("a", "large", 8, 9),
-        ("b", FULL, 10, 5),
+        ("b", "full", 10, 5),
         ("b", "small", 2, 4),
         ("b", "large", 4, 5),
     ];

@@ -1,6 +1,6 @@
 //! The tables of the thesis: a row for each scope, and criteria or methods across.
 
-use repok_model::suite::FULL;
+use repok_model::suite::{FULL, is_whole};
 use repok_model::table::{Cell, Table};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -83,7 +83,7 @@ fn suite_column(suite: &str) -> (Place, String) {
         .strip_suffix('%')
         .and_then(|share| share.parse::<f64>().ok())
         .map_or(0, |share| (share * 1e9) as i64);
-    if suite == FULL || suite == "cargo" {
+    if is_whole(suite) {
         ((1, String::new(), 0), FULL.into())
     } else {
         ((2 + rank, criterion.into(), -share), format!("{criterion}@{level}"))

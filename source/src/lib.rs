@@ -13,6 +13,7 @@ pub mod ty;
 
 mod items;
 mod load;
+mod parse;
 mod resolve;
 
 pub use items::*;

@@ -1,9 +1,10 @@
 //! Follows `mod` and `include!` from a crate's root, and lists the items it finds.
 
 use crate::cfg::Cfg;
+use crate::parse::{Refusal, parse};
 use crate::syntax::{self, last_segment, range};
 use crate::*;
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use proc_macro2::Ident;
 use repok_model::{Error, ErrorKind, Result};
 use std::path::{Component, Path, PathBuf};
 use syn::{Attribute, Item, Visibility};
@@ -82,11 +83,23 @@ impl Crate {
     fn add_file(&mut self, path: &Path, text: String, is_helper: bool) -> Result<(FileId, syn::File)> {
         let line_starts = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         let file = File { path: path.to_string_lossy().into(), text, line_starts, is_helper };
-        let parsed = parse(&file.text, self.edition).map_err(|error| {
-            let kind = if is_helper { ErrorKind::Usage } else { ErrorKind::Build };
-            Error::new(kind, format!("`{}` is not valid Rust: {error}", file.path))
-                .at(file.location(error.span().byte_range().start.min(file.text.len())))
-                .help("fix the error, then run repok again")
+        let parsed = parse(&file.text, self.edition).map_err(|refusal| {
+            let (span, error) = match refusal {
+                Refusal::Syntax(error) => {
+                    let kind = if is_helper { ErrorKind::Usage } else { ErrorKind::Build };
+                    (
+                        error.span(),
+                        Error::new(kind, format!("`{}` is not valid Rust: {error}", file.path))
+                            .help("fix the error, then run repok again"),
+                    )
+                }
+                Refusal::Limit(span, limit) => (
+                    span,
+                    Error::usage(format!("`{}` is past repok's limit of {limit}", file.path))
+                        .help("split it up; docs/limits.md lists the limits"),
+                ),
+            };
+            error.at(file.location(span.byte_range().start.min(file.text.len())))
         })?;
         self.files.push(file);
         Ok((FileId(self.files.len() - 1), parsed))
@@ -103,32 +116,6 @@ impl Crate {
             self.impls[id.0].owner = self.definition_of(self[id].module, &self[id].self_ty);
         }
     }
-}
-
-/// Parses a file so that spans are offsets into `text`.
-pub(crate) fn parse(text: &str, edition: u32) -> syn::Result<syn::File> {
-    let body = text.trim_start_matches('\u{feff}');
-    let is_shebang = body.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
-    let body = if is_shebang { &body[body.find('\n').unwrap_or(body.len())..] } else { body };
-    let tokens: TokenStream = (" ".repeat(text.len() - body.len()) + body).parse()?;
-    syn::parse2(tokens.clone())
-        .or_else(|error| if edition == 2015 { syn::parse2(escape_keywords(tokens)) } else { Err(error) })
-}
-
-/// Edition 2015 allows these later keywords as names.
-fn escape_keywords(tokens: TokenStream) -> TokenStream {
-    let escape = |token| match token {
-        TokenTree::Ident(name) if name == "async" || name == "await" || name == "try" => {
-            Ident::new_raw(&name.to_string(), name.span()).into()
-        }
-        TokenTree::Group(group) => {
-            let mut escaped = Group::new(group.delimiter(), escape_keywords(group.stream()));
-            escaped.set_span(group.span());
-            escaped.into()
-        }
-        other => other,
-    };
-    tokens.into_iter().map(escape).collect()
 }
 
 #[derive(Clone)]

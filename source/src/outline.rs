@@ -18,7 +18,7 @@ pub fn tokens(text: &str) -> String {
 /// The ranges in `apart` are in neither.
 pub fn outline(text: &str, apart: &[Range<usize>]) -> Outline {
     let mut finder = Tests(Vec::new());
-    crate::load::parse(text, 2015).iter().for_each(|file| finder.visit_file(file));
+    crate::parse::parse(text, 2015).iter().for_each(|file| finder.visit_file(file));
     // A test that is called belongs to its callers too.
     let whole = tokens(text);
     finder.0.retain(|(name, _)| {

@@ -50,7 +50,7 @@ pub fn run(context: &Context, Arguments { database, subject }: Arguments) -> Res
     for plan in &mut plans {
         plan.subject.routines.clear();
         plan.subject.skipped.clear();
-        audit(context, plan, &Database::open_or_create(&path)?, &mut table)?;
+        audit(context, plan, context.write(&path)?, &mut table)?;
     }
     context.console.heading("Values that the checker accepts, and states that calls reach");
     context.console.table(&table, &[]);

@@ -53,6 +53,7 @@ pub fn run(
     Arguments { suite, format, output, style, verify, stored: flags }: Arguments,
 ) -> Result<()> {
     let database = flags.open()?;
+    crate::engine::caveats::warn(context, &database, &flags)?;
     let chosen = stored::named_suites(
         &database,
         stored::test_sets(&database, &flags.filter())?,

@@ -1,10 +1,10 @@
 use super::rows_with;
 use crate::Context;
-use crate::cli::SubjectFlags;
+use crate::cli::{ShardFlag, SubjectFlags};
 use crate::engine::generation::{Generator, check_bounds};
 use crate::engine::plan::Plan;
 use crate::engine::program::Probed;
-use repok_data::Database;
+
 use repok_model::Result;
 use repok_model::suite::{FULL, Suite};
 use repok_model::table::Table;
@@ -16,13 +16,15 @@ pub struct Arguments {
     #[arg(value_name = "DB")]
     database: Option<PathBuf>,
     /// Only count the values: neither confirm, classify nor store them
-    #[arg(long, conflicts_with = "database")]
+    #[arg(long, conflicts_with_all = ["database", "shard"])]
     count: bool,
+    #[command(flatten)]
+    pub shard: ShardFlag,
     #[command(flatten)]
     subject: SubjectFlags,
 }
 
-pub fn run(context: &Context, Arguments { database, count, subject }: Arguments) -> Result<()> {
+pub fn run(context: &Context, Arguments { database, count, subject, .. }: Arguments) -> Result<()> {
     let mut plans = Plan::from_flags(context, &subject)?;
     let flags = subject.settings();
     if !flags.types.is_empty() && flags.routines.is_empty() {
@@ -49,14 +51,17 @@ pub fn run(context: &Context, Arguments { database, count, subject }: Arguments)
     }
     let path = subject.cargo.database_path(database.as_ref())?;
     let (mut generations, mut sets) = (Vec::new(), Vec::new());
-    for plan in &plans {
+    for (position, plan) in plans.iter().enumerate() {
         let probed = Probed::build(context, plan, None)?;
         let mut generator = Generator::new(context, &probed)?;
-        let database = Database::open_or_create(&path)?;
-        let (values, tests) = generator.store(&database, i64::MAX as u64)?;
+        let database = context.write(&path)?;
+        let (values, tests) = match context.control.shard {
+            Some(shard) => generator.store_shard(database, shard, position)?,
+            None => generator.store(database, i64::MAX as u64)?,
+        };
         for set in tests.iter().filter(|set| set.setting.is_symbolic()) {
-            super::solved::show_paths(context, &database, set)?;
-            super::solved::show_failures(context, &database, &probed.program, set)?;
+            super::solved::show_paths(context, database, set)?;
+            super::solved::show_failures(context, database, &probed.program, set)?;
         }
         if plan.settings.is_symbolic() {
             continue;
@@ -67,15 +72,14 @@ pub fn run(context: &Context, Arguments { database, count, subject }: Arguments)
     if generations.is_empty() && sets.is_empty() {
         return Ok(());
     }
-    let database = Database::open(&path)?;
+    let database = context.write(&path)?;
     let columns = ["subject", "type", "scope", "explored", "valid", "diverged", "seconds"];
-    context.console.table(&rows_with(&database, "generation", "generation_id", generations)?, &columns);
+    context.console.table(&rows_with(database, "generation", "generation_id", generations)?, &columns);
     if !sets.is_empty() {
         context.console.heading("Tests");
-        context.console.table(
-            &rows_with(&database, "sizes", "suite_id", sets)?,
-            &["routine", "scope", "suite", "tests"],
-        );
+        context
+            .console
+            .table(&rows_with(database, "sizes", "suite_id", sets)?, &["routine", "scope", "suite", "tests"]);
     }
     Ok(())
 }

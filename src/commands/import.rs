@@ -2,7 +2,7 @@ use super::rows_with;
 use crate::Context;
 use crate::cli::SubjectFlags;
 use crate::engine::exchange::Import;
-use repok_data::Database;
+use crate::engine::trust::{self, Trust};
 use repok_model::Result;
 use std::path::PathBuf;
 
@@ -29,19 +29,18 @@ pub fn run(
     Arguments { database: path, file, name, replace, subject }: Arguments,
 ) -> Result<()> {
     let (is_new, mut origin) = (!path.exists(), subject.cargo.origin());
-    if !is_new {
-        let sets = Database::open_or_create(&path)?.test_sets(&Default::default())?;
-        origin = sets
-            .iter()
-            .find(|set| set.has_routine())
-            .map_or(origin, |set| subject.cargo.overriding(&set.recipe.origin));
+    let sets = if is_new { Vec::new() } else { context.write(&path)?.test_sets(&Default::default())? };
+    // A crate that the user has not named is taken from the database only if that was made there.
+    let trust = Trust::of(origin.manifest_path.is_some(), false);
+    if let Some(set) = sets.iter().find(|set| set.has_routine() && trust::check(&set.recipe, trust).is_ok()) {
+        origin = subject.cargo.overriding(&set.recipe.origin);
     }
     let import =
         Import { context, path: &file, origin, settings: subject.settings(), name, replaces: replace };
-    let (database, suites) = import.run(|| Database::open_or_create(&path)).inspect_err(|_| {
-        let _ = is_new.then(|| std::fs::remove_file(&path));
-    })?;
-    let sizes = rows_with(&database, "sizes", "suite_id", suites.iter().map(|suite| &suite.id))?;
+    let (database, suites) = import
+        .run(|| context.write(&path))
+        .inspect_err(|_| drop(is_new.then(|| std::fs::remove_file(&path))))?;
+    let sizes = rows_with(database, "sizes", "suite_id", suites.iter().map(|suite| &suite.id))?;
     context.console.table(&sizes, &["subject", "routine", "method", "suite", "tests"]);
     Ok(())
 }

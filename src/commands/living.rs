@@ -133,7 +133,7 @@ pub fn summarise(context: &Context, database: &Database, Stored { set, score, ..
         (kills.dominators(&Vec::from_iter(0..set.listed.unwrap_or(0))), score.count(Status::is_alive));
     let percent = (1000.0 * dominators as f64 / (dominators + alive).max(1) as f64).round() / 10.0;
     let text = format!(
-        "Tests that kill {} kill all the rest. Over those and the {alive} that live, the score is {percent:.1}.",
+        "Killing {} kills every other that dies. Without those easier ones, and with the {alive} that live, the score is {percent:.1}.",
         counted(dominators, "dominator mutant")
     );
     context.console.result(

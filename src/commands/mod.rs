@@ -1,6 +1,8 @@
 //! One file for each command: its flags, and what it prints.
 
 pub mod audit;
+pub mod clean;
+pub mod completions;
 pub mod export;
 mod export_data;
 pub mod generate;
@@ -8,6 +10,7 @@ pub mod import;
 pub mod init;
 pub mod list;
 mod living;
+pub mod merge;
 pub mod mutate;
 mod output;
 pub mod reduce;

@@ -2,7 +2,7 @@ use super::living::{self, Annotations};
 use super::scored::Scored;
 use crate::Context;
 use crate::accepted::{Accepted, BaselineFlags};
-use crate::cli::{MutationFlags, StoredFlags};
+use crate::cli::{MutationFlags, ShardFlag, StoredFlags};
 use crate::engine::own::{Crates, Options, Own};
 use crate::engine::plan::Plan;
 use crate::engine::program::Mutated;
@@ -23,13 +23,13 @@ pub struct Arguments {
     #[arg(long, default_value = "result")]
     oracle: OracleFlag,
     /// Exit with 5 if `cargo`, or else each named suite, kills a smaller share of its mutants, each counted once over all routines
-    #[arg(long, value_name = "PERCENT")]
+    #[arg(long, value_name = "PERCENT", conflicts_with = "shard")]
     min_score: Option<Percent>,
     /// Find every test that kills each mutant, and not only one
     #[arg(long)]
     matrix: bool,
     /// List the mutants that the crate's own tests would judge, and build nothing
-    #[arg(long)]
+    #[arg(long, conflicts_with = "shard")]
     list: bool,
     /// Judge every mutant again, even where nothing has changed
     #[arg(long)]
@@ -37,6 +37,8 @@ pub struct Arguments {
     /// Mark live mutants in the source of a pull request
     #[arg(long, value_name = "KIND", default_value = "auto")]
     annotations: Annotations,
+    #[command(flatten)]
+    pub shard: ShardFlag,
     #[command(flatten)]
     baseline: BaselineFlags,
     #[command(flatten)]
@@ -66,11 +68,11 @@ impl From<OracleFlag> for Oracle {
 type Chosen = Vec<(TestSet, Vec<Suite>)>;
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context.accepted.replace(Accepted::read(&arguments.baseline)?);
+    context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
     let (flags, settings) = (&arguments.stored, arguments.mutation.settings());
     let path = flags.cargo.database_path(flags.database.as_ref())?;
-    let known = path.exists().then(|| Database::open_or_create(&path)).transpose()?;
-    let (generated, listed) = choose(&arguments, known.as_ref())?;
+    let known = path.exists().then(|| context.write(&path)).transpose()?;
+    let (generated, listed) = choose(&arguments, known)?;
     let has_settings = settings != Mutation::default();
     let wants_cargo = arguments.suites.iter().any(|name| name == CARGO)
         || (arguments.suites.is_empty() && generated.is_empty());
@@ -117,10 +119,10 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         context.console.table(&super::list::table_of(mutants.concat()), &[]);
         return Ok(());
     }
-    let database = known.map_or_else(|| Database::open_or_create(&path), Ok)?;
+    let database = context.write(&path)?;
     let (mut scored, mut summaries) = (Scored::default(), Vec::new());
     scored.is_matrix = arguments.matrix;
-    let outcome = score_generated(context, &database, &generated, &arguments, &mut scored).and_then(|()| {
+    let outcome = score_generated(context, database, &generated, &arguments, &mut scored).and_then(|()| {
         for own in &owns {
             let has_parts = |(set, suites): &(TestSet, Vec<Suite>)| {
                 set.setting.subject == own.workspace.name && suites.iter().any(|suite| suite.rule.is_some())
@@ -130,7 +132,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
                 reuses: !arguments.no_reuse,
                 only: None,
             };
-            let stored = own.score(context, &database, options)?;
+            let stored = own.score(context, database, options)?;
             let mut suites = database.suites(&stored.set.id)?;
             if let Some(gone) = listed
                 .iter()
@@ -148,7 +150,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
                 context.console.warning(&why, None);
             }
             suites.retain(|suite| names(&arguments).is_empty() || names(&arguments).contains(&suite.name));
-            scored.add_own(&database, &own.workspace.root, &stored, &suites)?;
+            scored.add_own(database, &own.workspace.root, &stored, &suites)?;
             summaries.push(stored);
         }
         Ok(())
@@ -160,8 +162,11 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     {
         scored.show_living(context, arguments.annotations)?;
     }
-    summaries.iter().try_for_each(|stored| living::summarise(context, &database, stored))?;
-    scored.print(context, &database)?;
+    summaries
+        .iter()
+        .filter(|stored| stored.score.shard.is_none())
+        .try_for_each(|stored| living::summarise(context, database, stored))?;
+    scored.print(context, database)?;
     outcome?;
     arguments.min_score.iter().for_each(|&least| scored.gate(context, least));
     Ok(())

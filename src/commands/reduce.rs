@@ -1,13 +1,15 @@
 use super::rows_with;
 use crate::Context;
 use crate::cli::StoredFlags;
-use crate::engine::reducing;
+use crate::engine::caveats;
+use crate::engine::reducing::{self, Access};
 use crate::engine::stored::{self, Tests};
+use crate::engine::trust::Trust;
 use clap::value_parser;
 use repok_data::Database;
-use repok_model::cargo::CARGO;
+
 use repok_model::criterion::{Aspect, Cover, Criterion, Percent, Pick, Quota, Rule};
-use repok_model::suite::{FULL, TestSet};
+use repok_model::suite::{FULL, TestSet, is_whole};
 use repok_model::{Error, Result};
 use std::collections::BTreeSet;
 
@@ -45,6 +47,9 @@ pub struct Arguments {
     /// Replace another suite of that name, and those reduced from it
     #[arg(long)]
     replace: bool,
+    /// Build and run the code that the database names, though it was made elsewhere
+    #[arg(long)]
+    trust: bool,
     #[command(flatten)]
     stored: StoredFlags,
 }
@@ -108,33 +113,35 @@ fn rule(arguments: &Arguments) -> Result<Rule> {
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let rule = rule(&arguments)?;
     let name = arguments.name.clone().unwrap_or_else(|| rule.default_name());
-    if name.trim().is_empty() || name == FULL || name == CARGO {
+    if name.trim().is_empty() || is_whole(&name) {
         return Err(
             Error::usage(format!("a reduced suite cannot be called `{name}`")).help("give another --name")
         );
     }
-    let database = arguments.stored.open()?;
-    let (own, sets) = sources(&database, &arguments, &rule)?;
+    let (database, flags) = (arguments.stored.open_to_write(context)?, &arguments.stored);
+    let access = Access {
+        flags,
+        trust: Trust::of(
+            arguments.trust,
+            flags.database.is_none() || flags.cargo.origin().manifest_path.is_some(),
+        ),
+    };
+    caveats::warn(context, database, flags)?;
+    let (own, sets) = sources(database, &arguments, &rule)?;
     let own_rule =
         |set: &TestSet| Rule { from: arguments.from.clone().unwrap_or(set.whole().into()), ..rule.clone() };
-    sets.iter().try_for_each(|set| check_name(&database, set, &rule, &name, arguments.replace))?;
-    own.iter().try_for_each(|set| check_name(&database, set, &own_rule(set), &name, arguments.replace))?;
+    sets.iter().try_for_each(|set| check_name(database, set, &rule, &name, arguments.replace))?;
+    own.iter().try_for_each(|set| check_name(database, set, &own_rule(set), &name, arguments.replace))?;
     if rule.criterion.0.contains(&Aspect::Order) {
-        check_keys(context, &database, &sets, &rule.keys)?;
+        check_keys(context, database, &sets, &rule.keys)?;
     }
-    let mut suites = database
-        .atomically(|| reducing::generated(context, &database, &sets, (&rule, &name), &arguments.stored))?;
+    let mut suites =
+        database.atomically(|| reducing::generated(context, database, &sets, (&rule, &name), access))?;
     for set in own {
-        suites.push(reducing::named(
-            context,
-            &database,
-            set.clone(),
-            (&own_rule(&set), &name),
-            &arguments.stored,
-        )?);
+        suites.push(reducing::named(context, database, set.clone(), (&own_rule(&set), &name), access)?);
     }
     context.console.table(
-        &rows_with(&database, "sizes", "suite_id", suites)?,
+        &rows_with(database, "sizes", "suite_id", suites)?,
         &["subject", "routine", "scope", "suite", "classes", "tests"],
     );
     Ok(())

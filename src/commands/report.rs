@@ -1,7 +1,8 @@
 use super::write_output;
 use crate::Context;
 use crate::cli::StoredFlags;
-use crate::engine::gallery;
+use crate::engine::{caveats, gallery};
+use repok_data::Database;
 use repok_model::table::{TABLES, Table};
 use repok_model::{Error, Result};
 use repok_reports::wide::{self, Long};
@@ -41,7 +42,18 @@ enum Format {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    let (database, filter) = (arguments.stored.open()?, arguments.stored.filter());
+    let database = arguments.stored.open()?;
+    let Some(text) = database.consistently(|| render(context, &database, &arguments))? else { return Ok(()) };
+    match &arguments.output {
+        Some(path) => write_output(path, &text)?,
+        None => context.console.raw(&text),
+    }
+    Ok(())
+}
+
+/// `None` for the format that has a file for each chart.
+fn render(context: &Context, database: &Database, arguments: &Arguments) -> Result<Option<String>> {
+    let (filter, caveats) = (arguments.stored.filter(), caveats::warn(context, database, &arguments.stored)?);
     let stored = |name: &str| database.table(name, &filter);
     let long = || {
         Ok::<_, Error>(Long {
@@ -70,7 +82,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     if (stored("generation")?.rows.is_empty() && stored("cells")?.rows.is_empty())
         || !filter.routines.is_empty()
     {
-        crate::engine::stored::test_sets(&database, &filter)?;
+        crate::engine::stored::test_sets(database, &filter)?;
     }
     let format = if context.console.is_json() && matches!(arguments.format, Format::Text) {
         Format::Json
@@ -85,13 +97,23 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         }
         (Format::Html, None) => page::page(&page::Contents {
             long: &long()?,
+            caveats,
             notes: stored("notes")?,
-            failures: gallery::failures(&database, &filter)?,
-            galleries: gallery::classes(&database, &filter)?,
-            files: gallery::files(&database, &filter)?,
-        }),
-        (Format::Svg, None) => return write_charts(context, &long()?, arguments.output.as_deref()),
-        (Format::Stryker, None) => format!("{}\n", stryker::report(&gallery::files(&database, &filter)?)),
+            failures: gallery::failures(database, &filter)?,
+            galleries: gallery::classes(database, &filter)?,
+            files: gallery::files(database, &filter)?,
+        })?,
+        (Format::Svg, None) => {
+            return write_charts(context, &long()?, arguments.output.as_deref()).map(|()| None);
+        }
+        (Format::Stryker, None) => {
+            let files = gallery::files(database, &filter)?;
+            if files.iter().all(|file| file.text.is_empty()) {
+                return Err(Error::usage("no mutant with its source is stored")
+                    .help("run `repok mutate`; an imported matrix has no source"));
+            }
+            format!("{}\n", stryker::report(&files))
+        }
         (Format::Markdown, Some(name)) => paper::markdown(&table(name)?, false),
         (Format::Markdown, None) => {
             Vec::from_iter(papers()?.iter().map(|table| paper::markdown(table, true))).join("\n")
@@ -122,11 +144,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
             format!("{}\n", serde_json::Value::Object(tables))
         }
     };
-    match &arguments.output {
-        Some(path) => write_output(path, &text)?,
-        None => context.console.raw(&text),
-    }
-    Ok(())
+    Ok(Some(text))
 }
 
 fn write_charts(context: &Context, long: &Long, folder: Option<&Path>) -> Result<()> {

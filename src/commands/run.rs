@@ -4,7 +4,7 @@ use super::scored::Scored;
 use super::{quoted, shell_word};
 use crate::Context;
 use crate::accepted::{Accepted, BaselineFlags};
-use crate::cli::SubjectFlags;
+use crate::cli::{ShardFlag, SubjectFlags};
 use crate::engine::generation::{Generator, check_bounds};
 use crate::engine::plan::Plan;
 use crate::engine::program::{Mutated, Probed};
@@ -34,13 +34,15 @@ pub struct Arguments {
     #[arg(long, default_value = "result")]
     oracle: OracleFlag,
     #[command(flatten)]
+    pub shard: ShardFlag,
+    #[command(flatten)]
     baseline: BaselineFlags,
     #[command(flatten)]
     subject: SubjectFlags,
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context.accepted.replace(Accepted::read(&arguments.baseline)?);
+    context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
     let mut plans = Plan::from_flags(context, &arguments.subject)?;
     if plans.iter().all(|plan| plan.subject.routines.is_empty()) {
         return Err(plans[0].subject.no_routine(&plans[0].krate));
@@ -55,12 +57,15 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         .iter()
         .try_for_each(|plan| run_subject(context, plan, &path, arguments.oracle.into(), &mut scored));
     // What was scored before an error is shown too.
-    let Ok(database) = Database::open(&path) else { return outcome };
+    let Some(database) = context.written() else { return outcome };
     if outcome.is_ok() && context.accepted.borrow().path().is_some() {
         scored.show_living(context, Annotations::Auto)?;
     }
-    let scores = scored.print(context, &database)?;
+    let scores = scored.print(context, database)?;
     outcome?;
+    if context.control.shard.is_some() {
+        return Ok(());
+    }
     let best: BTreeSet<_> =
         repok_reports::summary::compare(&scores).into_iter().map(|comparison| comparison.best).collect();
     let (database, only) = (shell_word(&path), best.first().filter(|_| best.len() == 1));
@@ -89,16 +94,16 @@ fn run_subject(
     if generator.routines.is_empty() {
         return Err(plan.subject.no_routine(&plan.krate));
     }
-    let database = Database::open_or_create(path)?;
-    let (_, sets) = generator.store(&database, repok_reducer::MAX_LISTED)?;
+    let database = context.write(path)?;
+    let (_, sets) = generator.store(database, repok_reducer::MAX_LISTED)?;
     drop(generator);
     let mutated = Mutated::build(context, plan)?;
     for set in &sets {
         if set.setting.is_symbolic() {
-            super::solved::show_paths(context, &database, set)?;
+            super::solved::show_paths(context, database, set)?;
         }
-        labels::classify(context, &database, &probed, set, &Aspect::Routine)?;
-        let (tests, known) = (Tests::load(&database, set)?, database.suites(&set.id)?);
+        labels::classify(context, database, &probed, set, &Aspect::Routine)?;
+        let (tests, known) = (Tests::load(database, set)?, database.suites(&set.id)?);
         let mut suites = vec![known[0].clone()];
         for criterion in CRITERIA {
             let rule = Rule::new(criterion.parse()?);
@@ -112,8 +117,8 @@ fn run_subject(
                 )?,
             );
         }
-        scored.add(context, &database, &mutated, set, &suites, oracle)?;
-        record(context, &database, &probed, set, &suites)?;
+        scored.add(context, database, &mutated, set, &suites, oracle)?;
+        record(context, database, &probed, set, &suites)?;
     }
     Ok(())
 }

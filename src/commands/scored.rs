@@ -54,6 +54,30 @@ impl Scored {
             );
             context.console.warning(&text, None);
         }
+        let job = format!(
+            "{:?}",
+            (&set.id, Vec::from_iter(suites.iter().map(|suite| &suite.id)), oracle, self.is_matrix)
+        );
+        context.works_on(&fingerprint.0, &job);
+        let step = plan.step((job, &fingerprint, context.control.shard));
+        if let Some(used) = database.step(&step)? {
+            let (source, mut findings) = database.findings(set)?;
+            findings.scores.retain(|(id, score)| {
+                score.oracle.name() == used
+                    && score.shard == context.control.shard
+                    && suites.iter().any(|suite| suite.id == *id)
+            });
+            if source == fingerprint && findings.scores.len() == suites.len() {
+                context.console.status(
+                    "Reusing",
+                    &format!("the scores of `{}`, from before the command was stopped", set.routine),
+                );
+                failures::show(context, database.path(), &tests, &failures::stored(&findings.failures));
+                self.add_findings(&plan.project.workspace_root, set, suites, &findings);
+                return Ok(());
+            }
+        }
+        plan.note_source(database)?;
         let found = |shown: Vec<failures::Shown>| {
             failures::show(context, database.path(), &tests, &shown);
             let failures = shown.into_iter().map(|shown| shown.failure).collect();
@@ -63,12 +87,26 @@ impl Scored {
         for (suite, (_, score)) in suites.iter().zip(&mut findings.scores).filter(|_| self.is_matrix) {
             scoring::add_matrix(context, mutated, &tests, suite, score)?;
         }
-        database.put_findings(&set.id, &fingerprint, &findings)?;
-        for (suite, (_, score)) in suites.iter().zip(&findings.scores) {
-            self.note(&plan.project.workspace_root, suite, score, &findings.mutants);
-        }
-        self.notes.extend(findings.notes.iter().map(|note| format!("note: for `{}`, {note}", set.routine)));
+        let used = findings.scores.first().map_or(oracle, |own| own.1.oracle);
+        database.atomically(|| {
+            database
+                .put_findings(&set.id, &fingerprint, &findings)
+                .and_then(|()| database.put_step(&step, used.name()))
+        })?;
+        self.add_findings(&plan.project.workspace_root, set, suites, &findings);
         Ok(())
+    }
+
+    /// Adds scores that are stored. `root` is the folder that the mutants' files are below.
+    pub fn add_findings(&mut self, root: &Path, set: &TestSet, suites: &[Suite], findings: &Findings) {
+        for (id, score) in &findings.scores {
+            suites
+                .iter()
+                .filter(|suite| suite.id == *id)
+                .for_each(|suite| self.note(root, suite, score, &findings.mutants));
+        }
+        let whose = if set.is_cargo() { String::new() } else { format!("for `{}`, ", set.routine) };
+        self.notes.extend(findings.notes.iter().map(|note| format!("note: {whose}{note}")));
     }
 
     /// Adds those of a crate's own suites.
@@ -87,7 +125,7 @@ impl Scored {
             };
             score.iter().for_each(|score| self.note(root, suite, score, &stored.mutants));
         }
-        if stored.set.setting.bounds.is_empty() {
+        if stored.set.setting.bounds.is_empty() && stored.score.shard.is_none() {
             self.whole_files.extend(stored.mutants.iter().map(|mutant| mutant.location.file.clone()));
         }
         let filter = Filter {
@@ -111,11 +149,13 @@ impl Scored {
             if verdict.status.is_killed() || verdict.status.is_alive() {
                 *distinct.entry(verdict.mutant.clone()).or_default() |= verdict.status.is_killed();
             }
-            let (_, best) = self
-                .mutants
-                .entry(verdict.mutant.clone())
-                .or_insert_with(|| (by_id[&verdict.mutant].clone(), verdict.status));
-            *best = verdict.status.min(*best);
+            if let Some(&mutant) = by_id.get(&verdict.mutant) {
+                let (_, best) = self
+                    .mutants
+                    .entry(verdict.mutant.clone())
+                    .or_insert_with(|| (mutant.clone(), verdict.status));
+                *best = verdict.status.min(*best);
+            }
         }
     }
 
@@ -159,6 +199,9 @@ impl Scored {
                 == Some(&all.cell(row, "oracle").to_string().as_str())
         };
         let scores = Table { rows: all.rows.iter().filter(is_new).cloned().collect(), ..all.clone() };
+        if context.control.shard.is_some() {
+            return Ok(Table { rows: Vec::new(), ..scores });
+        }
         report::print_scores(context, &scores);
         if let Some((_, killed, mutants)) =
             self.totals().find(|total| total.0 == FULL && self.suites.len() > self.distinct.len())

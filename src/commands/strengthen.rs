@@ -4,7 +4,7 @@ use crate::accepted::Accepted;
 use crate::cli::{CargoFlags, MutationFlags};
 use crate::engine::own::{self, Options, Own};
 use crate::engine::strengthening::{self, Goal, Strengthened};
-use repok_data::Database;
+
 use repok_harness::Project;
 use repok_model::mutant::{Mutant, Score};
 use repok_model::suite::Filter;
@@ -47,7 +47,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let (path, mut origin) =
         (arguments.cargo.database_path(arguments.database.as_ref())?, arguments.cargo.origin());
     if arguments.database.is_some() && path.exists() && origin.manifest_path.is_none() {
-        let remembered = Database::open_or_create(&path)?.test_sets(&Filter::default())?.pop();
+        let remembered = context.write(&path)?.test_sets(&Filter::default())?.pop();
         origin.manifest_path = remembered.and_then(|set| set.recipe.origin.manifest_path);
     }
     let (project, mut own) =
@@ -131,7 +131,7 @@ fn score(
         file.filter(|file| file.is_file()).and_then(|file| file.strip_prefix(&own.workspace.root).ok())
     else {
         return own
-            .score(context, &Database::open_or_create(database)?, options)
+            .score(context, context.write(database)?, options)
             .map(|stored| (stored.mutants, stored.score));
     };
     own.workspace.add_file(old, "");

@@ -1,5 +1,6 @@
 use super::scored::Scored;
 use super::shell_word;
+use crate::cli::ShardFlag;
 use crate::engine::generation::{Generator, check_bounds};
 use crate::engine::plan::Plan;
 use crate::engine::program::{Mutated, Probed};
@@ -33,24 +34,34 @@ pub struct Arguments {
     /// Only this subject
     #[arg(long = "subject", value_name = "NAME")]
     subjects: Vec<String>,
+    #[command(flatten)]
+    pub shard: ShardFlag,
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let mut cells = grid::read(&arguments.file, arguments.quick)?;
     if let Some(unknown) =
-        arguments.subjects.iter().find(|name| cells.iter().all(|cell| cell.place.subject != **name))
+        arguments.subjects.iter().find(|name| cells.iter().all(|cell| cell.subject != **name))
     {
         return Err(Error::usage(format!("the study has no subject `{unknown}`")));
     }
-    cells.retain(|cell| arguments.subjects.is_empty() || arguments.subjects.contains(&cell.place.subject));
+    cells.retain(|cell| arguments.subjects.is_empty() || arguments.subjects.contains(&cell.subject));
+    if cells.is_empty() {
+        return Err(
+            Error::usage("the study has no cells to run").help("--quick runs only the sizes under `quick`")
+        );
+    }
     // A mistake in the last cell should not wait for hours of the others.
     let mut projects = Vec::new();
     let fingerprints = cells
         .iter()
         .map(|cell| Ok(fingerprint(cell, &plans(context, &mut projects, cell)?)))
         .collect::<Result<Vec<_>>>()?;
-    let database = Database::open_or_create(&arguments.database)?;
-    for (number, (cell, done)) in cells.iter().zip(fingerprints).enumerate() {
+    let database = context.write(&arguments.database)?;
+    fingerprints.iter().for_each(|[code, settings]| context.works_on(&code.0, &settings.0));
+    let is_own = |number: usize| context.control.shard.is_none_or(|shard| shard.has_position(number));
+    for (number, (cell, parts)) in cells.iter().zip(fingerprints).enumerate().filter(|own| is_own(own.0)) {
+        let done: Fingerprint = Digest::of(parts.map(|part| part.0)).finish();
         let limited: Fingerprint = Digest::of([done.0.clone(), format!("{:?}", cell.limit)]).finish();
         if database.has_cell(&cell.place, CellEnd::Limit, &limited)? {
             context.raise(Exit::Incomplete);
@@ -67,7 +78,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
                 ),
             );
             let started = Instant::now();
-            let (end, note) = run_cell(context, &database, cell, &plans(context, &mut projects, cell)?)?;
+            let (end, note) = run_cell(context, database, cell, &plans(context, &mut projects, cell)?)?;
             database.put_cell(
                 &cell.place,
                 (end, &note),
@@ -122,12 +133,13 @@ fn plans(context: &Context, projects: &mut Vec<(Origin, Rc<Project>)>, cell: &Ce
     })
 }
 
-fn fingerprint(cell: &Cell, plans: &[Plan]) -> Fingerprint {
-    let sources = plans.iter().map(|plan| plan.fingerprint.0.clone());
-    Digest::of(
-        sources.chain([format!("{:?}", (&cell.settings, &cell.rules, cell.most_scored, cell.most_covered))]),
-    )
-    .finish()
+/// Of its code, and of its settings.
+fn fingerprint(cell: &Cell, plans: &[Plan]) -> [Fingerprint; 2] {
+    let settings = plans
+        .iter()
+        .map(Plan::described)
+        .chain([format!("{:?}", (&cell.rules, cell.most_scored, cell.most_covered))]);
+    [Digest::of(plans.iter().map(|plan| &plan.fingerprint.0)).finish(), Digest::of(settings).finish()]
 }
 
 /// How it ended, and what was left out.
@@ -138,7 +150,8 @@ fn run_cell(outer: &Context, database: &Database, cell: &Cell, plans: &[Plan]) -
         .into_iter()
         .chain(outer.control.deadline)
         .min();
-    let context = Context::new(outer.console.quieter(), Control { deadline, ..outer.control.clone() });
+    let context =
+        Context::new(outer.console.quieter(), Control { deadline, shard: None, ..outer.control.clone() });
     let mut notes = Vec::new();
     let outcome = plans.iter().try_for_each(|plan| run_plan(&context, database, cell, plan, &mut notes));
     outer.raise(context.exit.get());

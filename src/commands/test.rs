@@ -36,13 +36,14 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context.accepted.replace(Accepted::read(&arguments.baseline)?);
-    let database = arguments.stored.open()?;
+    context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
+    let read = arguments.stored.open()?;
+    let database = if arguments.bless { context.write(read.path())? } else { &read };
     let sets = match &arguments.test {
-        Some(id) => vec![super::show::find_test(&database, id)?],
-        None => stored::test_sets(&database, &arguments.stored.filter())?,
+        Some(id) => vec![super::show::find_test(database, id)?],
+        None => stored::test_sets(database, &arguments.stored.filter())?,
     };
-    let chosen = stored::named_suites(&database, sets, std::slice::from_ref(&arguments.suite))?;
+    let chosen = stored::named_suites(database, sets, std::slice::from_ref(&arguments.suite))?;
     let most = if arguments.bless { MAX_BLESSED } else { repok_reducer::MAX_LISTED };
     if let Some((set, suites)) =
         chosen.iter().find(|(_, suites)| arguments.test.is_none() && suites[0].tests > most)
@@ -61,13 +62,13 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     {
         let probed = Probed::build(context, &plan, None)?;
         for (set, suites) in chosen.iter().filter(|each| sets.iter().any(|set| set.id == each.0.id)) {
-            let tests = Tests::load(&database, set)?;
+            let tests = Tests::load(database, set)?;
             let which = arguments
                 .test
                 .as_ref()
                 .map_or_else(|| tests.sequence(&suites[0]), |id| Ok(Box::new(vec![id.index])))?;
             let counts =
-                replay_routine(context, &database, &probed.program, &tests, &*which, arguments.bless)?;
+                replay_routine(context, database, &probed.program, &tests, &*which, arguments.bless)?;
             let start =
                 [set.routine.clone().into(), u64::from(set.setting.scope).into(), which.size().into()];
             table.rows.push(start.into_iter().chain(counts.map(Into::into)).collect());

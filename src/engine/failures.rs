@@ -251,6 +251,17 @@ pub fn describe(plan: &Plan, fault: &Fault) -> String {
     }
 }
 
+/// Failures that were found earlier.
+pub fn stored(failures: &[Failure]) -> Vec<Shown> {
+    let shown = |failure: &Failure| Shown {
+        failure: failure.clone(),
+        is_shrunk: false,
+        inputs: format!("    {}", failure.input),
+        reach: String::new(),
+    };
+    failures.iter().map(shown).collect()
+}
+
 /// Prints failures with their input and the command that replays them.
 pub fn show(context: &Context, database: &Path, tests: &Tests, failures: &[Shown]) {
     for Shown { failure, is_shrunk, inputs, reach } in failures {

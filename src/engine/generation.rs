@@ -2,25 +2,29 @@
 
 use super::program::Probed;
 use super::scope::{self, CHOSEN, CHOSEN_SCOPE, too_large};
-use super::search::{Need, Searcher};
+use super::search::{Key, Need, Searcher};
 use super::{labels, values};
 use crate::Context;
-use repok_data::Database;
+use repok_data::{Database, Draft, Piece};
 use repok_generator::bounds::Bounds;
 use repok_generator::choices::{Choice, Choices};
 use repok_generator::layout::Limits;
 use repok_model::id::Digest;
-use repok_model::settings::{BY_ORDER, BY_ROUTINE};
+use repok_model::settings::{BY_ORDER, BY_ROUTINE, Method};
+use repok_model::shard::Shard;
 use repok_model::suite::{Labels, PRECONDITION, Parameter, TestSet};
 use repok_model::table::{Cell, Table};
 use repok_model::values::{Generation, Setting};
 use repok_model::wire::Wire;
-use repok_model::{Error, ErrorKind, Result, counted, grouped};
+use repok_model::{Error, Result, counted, grouped};
 use repok_source::TypeId;
 use repok_source::ty::Style;
 use std::collections::BTreeSet;
 
 pub use super::scope::{check_bounds, is_too_large};
+
+/// The sets of values, and the tests of each routine.
+pub type Stored = (Vec<Generation>, Vec<TestSet>);
 
 pub struct Generator<'a> {
     context: &'a Context,
@@ -29,6 +33,8 @@ pub struct Generator<'a> {
     bounds: Bounds,
     choices: Choices,
     sealed: BTreeSet<TypeId>,
+    /// Unless it is yet to be chosen.
+    scope: Option<u32>,
     /// The routines that can be run. If there are none, only the type's values are generated.
     pub routines: Vec<usize>,
 }
@@ -98,6 +104,7 @@ impl<'a> Generator<'a> {
             bounds: Bounds::parse(&settings.bounds)?,
             choices: Choices::parse(&settings.choose)?,
             sealed,
+            scope: settings.scope,
             routines,
         })
     }
@@ -134,7 +141,7 @@ impl<'a> Generator<'a> {
             let advice = "some integers look like links into an arena. If they are, this finds each structure once, and far sooner";
             console.warning(&format!("{advice}:\n   {}", String::from_iter(links)), None);
         }
-        if let Some(scope) = program.plan.settings.scope {
+        if let Some(scope) = self.scope {
             return Ok((scope, at(scope)?));
         }
         let scope = scope::choose(&mut self.searcher, at)?;
@@ -192,56 +199,114 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    /// Generates and stores all of the subject. At a limit the finished routines are kept, and on any other error
-    /// nothing is. A routine may have up to `max_tests`.
-    pub fn store(&mut self, database: &Database, max_tests: u64) -> Result<(Vec<Generation>, Vec<TestSet>)> {
-        if self.probed.program.plan.settings.is_symbolic() {
+    /// Generates and stores all of the subject. Whatever ends it, the finished routines are kept. A routine may have up
+    /// to `max_tests`.
+    pub fn store(&mut self, database: &Database, max_tests: u64) -> Result<Stored> {
+        let plan = self.probed.program.plan;
+        self.context.works_on(&plan.fingerprint.0, &plan.described());
+        plan.note_source(database)?;
+        if plan.settings.is_symbolic() {
             return super::solving::store(self.context, database, self.probed, &self.routines);
         }
         let (scope, needs) = self.affordable_needs(max_tests, Some(database))?;
-        let setting = self.setting(database, scope, &needs.concat())?;
-        let (mut generations, mut sets) = (Vec::<(_, Generation)>::new(), Vec::new());
-        let mut store_one = |position: usize| {
-            // The long searches come last, so that a limit which ends one leaves all that its tests need.
-            let mut order = Vec::from_iter(&needs[position]);
-            order
-                .sort_by_key(|need| !self.probed.program.plan.subject.inputs[need.input].checkers.is_empty());
-            for need in order {
-                if generations.iter().all(|known| known.0 != need.key()) {
-                    let (searcher, standalone) = (&mut self.searcher, self.routines.is_empty());
-                    let values = values::generate(
+        let (setting, mut found, mut sets) =
+            (self.setting(database, scope, &needs.concat())?, Vec::new(), Vec::new());
+        for (position, needs) in needs.iter().enumerate() {
+            let values = self.values(database, needs, &setting, &mut found)?;
+            if let Some(&routine) = self.routines.get(position) {
+                sets.push(self.store_tests(database, routine, (needs, &values), &setting, max_tests)?);
+            }
+        }
+        Ok((found.into_iter().map(|(_, generation)| generation).collect(), sets))
+    }
+
+    /// Stores a shard's part of the subject: a slice of each search, or else some of the routines. It is given
+    /// the subject's position among those of the command.
+    pub fn store_shard(&mut self, database: &Database, shard: Shard, subject: usize) -> Result<Stored> {
+        let (plan, settings) = (self.probed.program.plan, &self.probed.program.plan.settings);
+        // Each of these needs all the values of a search at once, or finds them in another way.
+        let is_whole = plan.subject.calls.is_some()
+            || settings.method.is_some_and(|method| method != Method::Fields)
+            || settings.prune_by.is_some()
+            || !settings.choose.is_empty()
+            || self.routines.iter().any(|&routine| plan.subject.routines[routine].pre.is_some());
+        if is_whole {
+            let (mut positions, is_alone) = (subject.., self.routines.is_empty());
+            // The scope that is chosen depends on all the routines.
+            self.scope = Some(self.scope()?);
+            self.routines.retain(|_| positions.next().is_some_and(|position| shard.has_position(position)));
+            if !self.routines.is_empty() || (is_alone && shard.has_position(subject)) {
+                return self.store(database, i64::MAX as u64);
+            }
+        }
+        self.context.works_on(&plan.fingerprint.0, &plan.described());
+        if is_whole {
+            return Ok(Stored::default());
+        }
+        plan.note_source(database)?;
+        let (scope, mut needs) = self.affordable_needs(i64::MAX as u64, Some(database))?;
+        needs.iter_mut().flatten().for_each(|need| need.shard = Some(shard));
+        let (setting, mut found) = (self.setting(database, scope, &needs.concat())?, Vec::new());
+        for (position, needs) in needs.iter().enumerate() {
+            self.values(database, needs, &setting, &mut found)?;
+            if let Some(routine) = self.routines.get(position).map(|&routine| &plan.subject.routines[routine])
+            {
+                let parameters = routine
+                    .parameters
+                    .iter()
+                    .zip(needs)
+                    .map(|(own, need)| (own.name.clone(), values::key(need, &setting)))
+                    .collect();
+                let draft = Draft {
+                    setting: setting.clone(),
+                    routine: routine.name.clone(),
+                    parameters,
+                    recipe: plan.recipe(),
+                    fingerprint: plan.routine_fingerprint(routine),
+                };
+                database.put_piece(
+                    &format!("{setting:?} {}", routine.name),
+                    (shard, &setting.subject, &plan.fingerprint),
+                    &Piece::Draft(draft.into()),
+                )?;
+            }
+        }
+        Ok((found.into_iter().map(|(_, generation)| generation).collect(), Vec::new()))
+    }
+
+    /// Those of each need. `found` has the ones that earlier routines needed.
+    fn values(
+        &mut self,
+        database: &Database,
+        needs: &[Need],
+        setting: &Setting,
+        found: &mut Vec<(Key, Generation)>,
+    ) -> Result<Vec<Generation>> {
+        // The long searches come last, so that a limit which ends one leaves all that its tests need.
+        let mut order = Vec::from_iter(needs);
+        order.sort_by_key(|need| !self.probed.program.plan.subject.inputs[need.input].checkers.is_empty());
+        for need in order {
+            if found.iter().all(|known| known.0 != need.key()) {
+                let is_standalone = self.routines.is_empty();
+                found.push((
+                    need.key(),
+                    values::generate(
                         self.context,
-                        searcher,
+                        &mut self.searcher,
                         self.probed,
                         database,
                         need,
-                        &setting,
-                        standalone,
-                    )?;
-                    generations.push((need.key(), values));
-                }
+                        setting,
+                        is_standalone,
+                    )?,
+                ));
             }
-            if let Some(&routine) = self.routines.get(position) {
-                let found = |need: &Need| {
-                    generations.iter().find(|known| known.0 == need.key()).map(|known| known.1.clone())
-                };
-                let values: Vec<Generation> = needs[position].iter().filter_map(found).collect();
-                let store =
-                    || self.store_tests(database, routine, (&needs[position], &values), &setting, max_tests);
-                sets.push(database.atomically(store)?);
-            }
-            Ok::<_, Error>(())
-        };
-        database.atomically(|| {
-            let stopped = (0..needs.len()).find_map(|position| store_one(position).err());
-            database.drop_unused_values()?;
-            match stopped {
-                Some(error) if error.kind == ErrorKind::Incomplete => Ok(Err(error)),
-                Some(error) => Err(error),
-                None => Ok(Ok(())),
-            }
-        })??;
-        Ok((generations.into_iter().map(|(_, generation)| generation).collect(), sets))
+        }
+        Ok(needs
+            .iter()
+            .filter_map(|need| found.iter().find(|known| known.0 == need.key()))
+            .map(|known| known.1.clone())
+            .collect())
     }
 
     /// Its method names each thing that changes which values are found, or what finding them costs.
@@ -335,10 +400,7 @@ impl<'a> Generator<'a> {
                 counted(max_tests, "test")
             ))
         })?;
-        let mut id =
-            Digest::of([&setting.subject, &setting.scope.to_string(), &setting.bounds, &set.routine]);
-        id.add(&setting.method);
-        values.iter().for_each(|values| id.add(&values.id.0));
+        let mut id = product_id(&set);
         let admitted = self.admitted(database, &set, needs)?;
         admitted.iter().for_each(|labels| id.add(labels.of_test.to_bytes()));
         set.id = id.finish();
@@ -353,10 +415,20 @@ impl<'a> Generator<'a> {
             ))
             .help("raise --scope, or give a --bound with the values that it needs"));
         }
-        database.put_test_set(&set, tests)?;
-        admitted
-            .iter()
-            .try_for_each(|labels| database.put_labels(&set, PRECONDITION, labels, &set.fingerprint))?;
+        database.atomically(|| {
+            database.put_test_set(&set, tests)?;
+            admitted
+                .iter()
+                .try_for_each(|labels| database.put_labels(&set, PRECONDITION, labels, &set.fingerprint))
+        })?;
         Ok(set)
     }
+}
+
+/// The id of tests that are a product of values, but for what filters them.
+pub(super) fn product_id(TestSet { setting, routine, parameters, .. }: &TestSet) -> Digest {
+    let mut id =
+        Digest::of([&setting.subject, &setting.scope.to_string(), &setting.bounds, routine, &setting.method]);
+    parameters.iter().for_each(|parameter| id.add(&parameter.generation.0));
+    id
 }

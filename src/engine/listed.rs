@@ -20,6 +20,7 @@ pub(super) fn store_values<'v>(
     database: &Database,
     described: Generation,
     values: impl Iterator<Item = (&'v [u8], Bytes)>,
+    is_standalone: bool,
 ) -> Result<Generation> {
     let (mut store, mut values, mut count) =
         (Store::new(database, &described.outcomes)?, values.peekable(), 0);
@@ -42,7 +43,7 @@ pub(super) fn store_values<'v>(
         explored: described.explored.max(count),
         ..described.clone()
     };
-    store.writer.finish(&generation, false).map(|()| generation)
+    store.writer.finish(&generation, is_standalone).map(|()| generation)
 }
 
 fn no_trace() -> Bytes {

@@ -1,5 +1,6 @@
 //! The steps that commands are made of. This is the only place where the other crates meet.
 
+pub mod caveats;
 mod choosing;
 pub mod covering;
 pub mod exchange;
@@ -9,6 +10,7 @@ pub mod gallery;
 pub mod generation;
 pub mod labels;
 mod listed;
+pub mod merging;
 pub mod own;
 pub mod plan;
 pub mod program;
@@ -19,8 +21,10 @@ mod scope;
 pub mod scoring;
 mod search;
 mod shrink;
+mod slices;
 pub mod solving;
 pub mod stored;
 pub mod strengthening;
+pub mod trust;
 mod values;
 pub mod verify;

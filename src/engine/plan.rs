@@ -7,12 +7,13 @@ use repok_data::Database;
 use repok_generator::bounds::Bounds;
 use repok_generator::opaque::Questions;
 use repok_generator::subject::{self, Making, Routine, Subject};
-use repok_harness::{BuildError, Project};
+use repok_harness::{BuildError, Project, snapshot};
 use repok_model::id::{Digest, Fingerprint};
-use repok_model::settings::{Method, Origin, Recipe, Settings};
+use repok_model::settings::{Method, Origin, Recipe, Settings, Snapshot};
 use repok_model::suite::{Filter, TestSet, is_called};
 use repok_model::{Error, Result};
 use repok_source::Crate;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 /// One subject in one crate.
@@ -22,8 +23,9 @@ pub struct Plan {
     pub settings: Settings,
     pub krate: Crate,
     pub subject: Subject,
-    /// Of the source and the checkers.
+    /// Of the source, the path dependencies and the checkers. It is the same on every machine.
     pub fingerprint: Fingerprint,
+    snapshot: Snapshot,
 }
 
 fn read_helpers(settings: &Settings) -> Result<Option<String>> {
@@ -74,7 +76,26 @@ impl Plan {
             .filter(|option| option.starts_with("feature"))
             .chain(&settings.checkers)
             .for_each(|text| digest.add(text));
-        Ok(Plan { name, project: project.clone(), settings, krate, subject, fingerprint: digest.finish() })
+        let take = |paths: Vec<PathBuf>| {
+            snapshot::take(&project.workspace_root, &project.folder().join("Cargo.toml"), paths)
+        };
+        let mut snapshot = take(project.surroundings.clone());
+        snapshot.files.values().for_each(|file| digest.add(file));
+        let own = krate
+            .files
+            .iter()
+            .filter(|file| !file.is_helper && !file.text.is_empty())
+            .map(|file| PathBuf::from(&file.path));
+        snapshot.files.extend(take(own.chain(settings.with.clone()).collect()).files);
+        Ok(Plan {
+            name,
+            project: project.clone(),
+            settings,
+            krate,
+            subject,
+            fingerprint: digest.finish(),
+            snapshot,
+        })
     }
 
     /// One for each subject that some settings ask for. Without a `name`, each is called after its type or its routine.
@@ -160,8 +181,12 @@ impl Plan {
                 set.recipe.settings.bounds.iter().filter(|bound| Bounds::is_via(bound)).cloned().collect();
             let method = Some(if set.setting.is_by_calls() { Method::Calls } else { Method::Fields });
             let settings = Settings { method, bounds, ..set.recipe.settings.clone().without_search() };
-            let recipe =
-                Recipe { origin: flags.cargo.overriding(&set.recipe.origin), settings, ..set.recipe.clone() };
+            let recipe = Recipe {
+                origin: flags.cargo.overriding(&set.recipe.origin),
+                settings,
+                seal: String::new(),
+                ..set.recipe.clone()
+            };
             match groups
                 .iter_mut()
                 .find(|group| group.0 == recipe && group.1[0].setting.subject == set.setting.subject)
@@ -210,12 +235,31 @@ impl Plan {
     }
 
     pub fn recipe(&self) -> Recipe {
-        Recipe {
+        super::trust::sealed(Recipe {
             package: self.project.name.clone(),
             origin: self.project.origin.clone(),
             settings: self.settings.clone(),
-            mutation: None,
-        }
+            ..Recipe::default()
+        })
+    }
+
+    /// Its name and its settings, without what differs from machine to machine.
+    pub fn described(&self) -> String {
+        format!("{} {:?}", self.name, Settings { with: None, ..self.settings.clone() })
+    }
+
+    /// Stores which source its results come from.
+    pub fn note_source(&self, database: &Database) -> Result<()> {
+        let routines = self.subject.routines.iter().map(|routine| self.routine_fingerprint(routine));
+        let all = std::collections::BTreeSet::from_iter(routines.chain([self.fingerprint.clone()]));
+        database.atomically(|| {
+            all.iter().try_for_each(|fingerprint| database.put_snapshot(fingerprint, &self.snapshot))
+        })
+    }
+
+    /// Names a step of a command on this subject, so that only the same command on the same code finds it.
+    pub fn step(&self, what: impl std::fmt::Debug) -> String {
+        Digest::of([identity(), self.fingerprint.0.clone(), self.described(), format!("{what:?}")]).finish()
     }
 
     /// Of all that decides what a routine's tests give.
@@ -282,4 +326,10 @@ fn requested(
         .flatten()
         .filter(|part| !covered.contains(&part.0));
     Ok(chosen.into_iter().chain(rest.map(|(_, part)| (None, part))).collect())
+}
+
+/// Tells this build of repok from another, whose mutants may differ.
+pub(super) fn identity() -> String {
+    let file = std::env::current_exe().and_then(std::fs::metadata).ok();
+    format!("{} {:?}", env!("CARGO_PKG_VERSION"), file.map(|file| (file.len(), file.modified().ok())))
 }

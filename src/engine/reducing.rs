@@ -6,6 +6,7 @@ use super::own::{self, Options, Own, Stored};
 use super::plan::Plan;
 use super::program::{Mutated, Probed};
 use super::stored::Tests;
+use super::trust::{self, Trust};
 use crate::Context;
 use crate::cli::StoredFlags;
 use repok_data::Database;
@@ -15,6 +16,25 @@ use repok_model::criterion::{Aspect, Cover, Rule};
 use repok_model::id::SuiteId;
 use repok_model::suite::{Sequence, Suite, TestSet};
 use repok_model::{Error, Result};
+
+/// How the crate of stored tests is found, and whether it may be built.
+#[derive(Clone, Copy)]
+pub struct Access<'a> {
+    pub flags: &'a StoredFlags,
+    pub trust: Trust,
+}
+
+impl Access<'_> {
+    fn plans(self, context: &Context, sets: Vec<TestSet>) -> Result<Vec<(Plan, Vec<TestSet>)>> {
+        sets.iter().try_for_each(|set| trust::check(&set.recipe, self.trust))?;
+        Plan::from_stored(context, sets, self.flags)
+    }
+
+    fn own(self, context: &Context, set: &TestSet) -> Result<Own> {
+        trust::check(&set.recipe, self.trust)?;
+        Own::reopen(context, &self.flags.origin(Some(set)), set)
+    }
+}
 
 /// Stores a rule's suite. For `mutation`, `choose` takes its tests from the suite that it reduces.
 fn store(
@@ -50,18 +70,18 @@ pub fn generated(
     database: &Database,
     sets: &[TestSet],
     (rule, name): (&Rule, &str),
-    flags: &StoredFlags,
+    access: Access,
 ) -> Result<Vec<SuiteId>> {
     for aspect in
         rule.criterion.0.iter().filter(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_)))
     {
-        classify(context, database, sets, aspect, flags)?;
+        classify(context, database, sets, aspect, access)?;
     }
     if rule.cover.is_none() {
         return sets.iter().map(|set| Ok(Tests::load(database, set)?.reduce(rule, name)?.id)).collect();
     }
     let mut suites = Vec::new();
-    for (plan, sets) in Plan::from_stored(context, sets.to_vec(), flags)? {
+    for (plan, sets) in access.plans(context, sets.to_vec())? {
         let mutated = Mutated::build(context, &plan)?;
         for set in sets {
             suites.push(one(context, database, &mutated, &set, (rule, name))?.id);
@@ -76,22 +96,20 @@ pub fn named(
     database: &Database,
     mut set: TestSet,
     (rule, name): (&Rule, &str),
-    flags: &StoredFlags,
+    access: Access,
 ) -> Result<SuiteId> {
-    let (mut stored, open) = (Stored::load(database, set.clone())?, |set: &TestSet| {
-        Own::reopen(context, &flags.origin(Some(set)), set)
-    });
+    let mut stored = Stored::load(database, set.clone())?;
     if rule.cover.is_some()
         && set.is_cargo()
         && stored.as_ref().is_none_or(|stored| stored.score.matrix.is_none())
     {
         let options = Options { is_matrix: true, reuses: true, only: None };
-        set = stored.insert(open(&set)?.score(context, database, options)?).set.clone();
+        set = stored.insert(access.own(context, &set)?.score(context, database, options)?).set.clone();
     }
     if rule.criterion.0 == [Aspect::Routine]
         && !database.label_names(&set.id)?.contains(&Aspect::Routine.to_string())
     {
-        own::classify(context, database, &open(&set)?, &set)?;
+        own::classify(context, database, &access.own(context, &set)?, &set)?;
     }
     let tests = Tests::load(database, &set)?;
     let unscored =
@@ -108,7 +126,7 @@ fn classify(
     database: &Database,
     sets: &[TestSet],
     aspect: &Aspect,
-    flags: &StoredFlags,
+    access: Access,
 ) -> Result<()> {
     let mut missing = Vec::new();
     for set in sets {
@@ -116,7 +134,7 @@ fn classify(
             missing.push(set.clone());
         }
     }
-    for (plan, sets) in Plan::from_stored(context, missing, flags)? {
+    for (plan, sets) in access.plans(context, missing)? {
         let class = match aspect {
             Aspect::Function(text) => Some(Code::parse(&plan.krate, plan.subject.home, "fn:", text)?),
             _ => None,

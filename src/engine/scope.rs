@@ -82,7 +82,7 @@ pub fn needs(plan: &Plan, routines: &[usize], limits: &Limits, choices: &Choices
                 layout(krate, &subject.inputs[*input].ty, place, limits)?,
                 choices.of(place).unwrap_or(default),
             );
-            let need = Need { input: *input, layout, choice, keys: None, watcher: None };
+            let need = Need { input: *input, layout, choice, keys: None, watcher: None, shard: None };
             check_choice(plan, &need).map(|()| need)
         };
         let mut needs = places.iter().map(need).collect::<Result<Vec<_>>>()?;

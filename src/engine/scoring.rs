@@ -6,7 +6,7 @@ use super::stored::Tests;
 use crate::Context;
 use repok_data::{Database, Findings};
 use repok_harness::{Job, Judged, Pool};
-use repok_model::mutant::{Baseline, Oracle, Score, Status, Verdict};
+use repok_model::mutant::{Oracle, Score, Status, Verdict};
 use repok_model::protocol::Switch;
 use repok_model::suite::{Sequence, Suite};
 use repok_model::{Error, Result, counted, grouped};
@@ -125,8 +125,16 @@ pub fn score(
         .help("score reduced suites only, as in --suite counting"));
     }
     let mut loaded = program.load(context, tests)?;
-    let built: Vec<Switch> =
-        mutated.mutants.iter().filter_map(|mutant| mutant.switch(&program.patch).ok()).collect();
+    let is_judged =
+        |mutant: &Seeded| context.control.shard.is_none_or(|shard| shard.has(&mutant.mutant.id.0));
+    // Arm 0 is the original. It shows whether another shard's site is reached, and so which mutants the routine has.
+    let switch = |mutant: &Seeded| {
+        mutant
+            .switch(&program.patch)
+            .ok()
+            .map(|own| if is_judged(mutant) { own } else { Switch { arm: 0, ..own } })
+    };
+    let built = Vec::from_iter(BTreeSet::from_iter(mutated.mutants.iter().filter_map(switch)));
 
     // In a shuffled order, a mutant that few tests kill dies as early as it can be expected to.
     let all = tests.all();
@@ -166,7 +174,10 @@ pub fn score(
     }
     let is_reached = |mutant: &&Seeded| site(mutant).is_some_and(|site| reached.contains(&site));
     functions.extend(mutated.mutants.iter().filter(is_reached).filter_map(|mutant| mutant.function));
-    let own: Vec<&Seeded> = mutated.mutants.iter().filter(|mutant| mutant.is_in(&functions)).collect();
+    let mut own: Vec<&Seeded> = mutated.mutants.iter().filter(|mutant| mutant.is_in(&functions)).collect();
+    let skipped =
+        own.iter().filter(|mutant| mutant.switch(&program.patch) == Err(Status::Skipped)).count() as u64;
+    own.retain(|mutant| is_judged(mutant));
     let is_killable = |switch: &Switch| full.is_none_or(|full| judged[full].kills.contains_key(switch));
     let killable: Vec<Switch> =
         own.iter().filter_map(|mutant| mutant.switch(&program.patch).ok()).filter(is_killable).collect();
@@ -196,10 +207,14 @@ pub fn score(
         };
         let kills =
             draws.iter().map(|draw| draw.kills.values().filter(|kill| kill.0 < suite.tests).count() as u64);
-        let random = suite.rule.as_ref().and_then(|_| Baseline::of(kills.collect()));
+        let draws = kills.filter(|_| suite.rule.is_some()).collect();
         (
             suite.id.clone(),
-            Score { oracle, verdicts: own.iter().map(verdict).collect(), random, matrix: None },
+            Score {
+                draws,
+                shard: context.control.shard,
+                ..Score::new(oracle, own.iter().map(verdict).collect(), None)
+            },
         )
     };
     let scores: Vec<_> = suites.iter().zip(&orders).zip(&judged).map(scored).collect();
@@ -210,8 +225,6 @@ pub fn score(
             "a `{ty}` in its result or state cannot be compared, so mutants that change only that stay alive"
         )
     });
-    let skipped =
-        own.iter().filter(|mutant| mutant.switch(&program.patch) == Err(Status::Skipped)).count() as u64;
     let notes = notes.chain((skipped > 0).then(|| {
         format!(
             "the score leaves out {} that cannot share the one build, with the status `skipped`",

@@ -5,7 +5,7 @@ use super::program::Probed;
 use super::scope::{self, MAX_CANDIDATES, MAX_VALUES, past_limit};
 use super::search::{Caps, MAX_CLASSES, Need, Searched, Searcher, Way, each_tape, malformed};
 use crate::{Context, Exit};
-use repok_data::{Database, ValueWriter};
+use repok_data::{Database, Piece, Slice, ValueWriter};
 use repok_generator::choices::Choice;
 use repok_model::id::{Digest, GenerationId};
 use repok_model::schema::Schema;
@@ -39,7 +39,8 @@ fn search<T>(
     let mut sink = start(None)?;
     let (mut searched, is_drawn) = loop {
         let (mut chooser, count) = (Chooser::new(searcher, need, seed, take.is_none())?, need.choice.count());
-        let total = count.map_or_else(|| searcher.estimate(need).map(|estimate| estimate.0 as u64), Ok)?;
+        let total = count.map_or_else(|| searcher.estimate(need).map(|estimate| estimate.0 as u64), Ok)?
+            / need.shard.map_or(1, |shard| shard.count.into());
         let (progress, goal, ready) =
             (context.console.progress("Generating", &ty, total), chooser.goal.clone(), chooser.ready.take());
         let mut each = |found: &mut Found| {
@@ -66,10 +67,12 @@ fn search<T>(
     // The first states of calls do not depend on how many more there are.
     searched.stop.take_if(|_| matches!(need.choice, Choice::First(count, _) if count == searched.valid));
     searched.stop = searched.stop.or(passed.map(|limit| past_limit(format!("`{ty}` has more than {limit}"))));
-    searched.cost += searcher.preparation(need);
+    if need.shard.is_none_or(|shard| shard.number == 1) {
+        searched.cost += searcher.preparation(need);
+    }
 
     match &searched.stop {
-        Some(error) if searched.valid == 0 => return Err(error.clone()),
+        Some(error) if searched.valid == 0 || need.shard.is_some() => return Err(error.clone()),
         Some(error) => {
             let found = counted(searched.valid, "value");
             context.console.error(&Error {
@@ -85,6 +88,7 @@ fn search<T>(
                 &format!("only {} of `{ty}` at random: {why}", counted(searched.valid, "value")),
             );
         }
+        None if need.shard.is_some() => {}
         None => searcher.suggest_parts(need, searched.cost.explored, searched.valid)?,
     }
     if searched.diverged > 0 {
@@ -119,6 +123,11 @@ pub fn count(
     Ok(search(context, searcher, need, (scope, seed), |_| Ok(()), None)?.0)
 }
 
+/// Names one search in every shard.
+pub fn key(need: &Need, setting: &Setting) -> String {
+    Digest::of([format!("{setting:?} {:?}", need.key())]).finish()
+}
+
 /// `standalone` values are kept even when no test uses them.
 pub fn generate(
     context: &Context,
@@ -134,14 +143,22 @@ pub fn generate(
         Store::new(database, &probed.decisions.outcomes)
     };
     let (ty, plan) = (searcher.type_name(need), probed.program.plan);
-    let seed = plan.settings.seed.unwrap_or(0);
+    let (seed, key) = (plan.settings.seed.unwrap_or(0), key(need, setting));
+    let step = plan.step((&key, need.shard, standalone));
+    if let Some(found) = database.step(&step)?.and_then(|id| database.generation(&id.into()).ok()) {
+        context.console.status(
+            "Reusing",
+            &format!("the {} of `{ty}`, from before the command was stopped", counted(found.valid, "value")),
+        );
+        return Ok(found);
+    }
     let (searched, store) = search(context, searcher, need, (setting.scope, seed), start, Some(Store::add))?;
     let is_partial = searched.stop.is_some();
     let setting = &Setting {
-        method: setting.method.clone() + if is_partial { PARTIAL } else { "" },
+        method: setting.method.clone() + if is_partial || need.shard.is_some() { PARTIAL } else { "" },
         ..setting.clone()
     };
-    if searched.valid == 0 {
+    if searched.valid == 0 && need.shard.is_none() {
         let stuck = if searched.diverged > 0 {
             format!(", and did not return on {}", grouped(searched.diverged))
         } else {
@@ -154,6 +171,7 @@ pub fn generate(
         ))
         .help("raise --scope, or give a --bound with the values that the checker needs; a panic of the checker rejects too"));
     }
+    let originals = store.originals();
     let generation = Generation {
         id: store.id(setting, &ty, &need.layout.schema),
         setting: setting.clone(),
@@ -168,7 +186,20 @@ pub fn generate(
         seconds: searched.cost.cpu_seconds,
         fingerprint: plan.fingerprint.clone(),
     };
-    store.writer.finish(&generation, standalone || is_partial)?;
+    database.atomically(|| {
+        store.writer.finish(&generation, (standalone || is_partial) && need.shard.is_none())?;
+        if let Some(shard) = need.shard {
+            let slice = Slice {
+                values: generation.id.clone(),
+                cut: searched.cut,
+                segments: Vec::from_iter(searched.segments),
+                outcomes: originals,
+                is_standalone: standalone,
+            };
+            database.put_piece(&key, (shard, &setting.subject, &plan.fingerprint), &Piece::Slice(slice))?;
+        }
+        if is_partial || !generation.checked { Ok(()) } else { database.put_step(&step, &generation.id.0) }
+    })?;
     if generation.checked {
         let (values, candidates) =
             (counted(generation.valid, "value"), counted(generation.explored, "candidate"));
@@ -227,6 +258,12 @@ impl<'a> Store<'a> {
             .for_each(|digest| id.add(digest.finish::<String>()));
         id.add(self.outcomes.iter().map(|outcome| u8::from(outcome.operand)).collect::<Vec<_>>());
         id.finish()
+    }
+
+    /// The program's own number for each of `outcomes`.
+    fn originals(&self) -> Vec<u32> {
+        let pairs = self.renumbered.iter().zip(0..).filter_map(|(own, original)| Some(((*own)?, original)));
+        std::collections::BTreeMap::from_iter(pairs).into_values().collect()
     }
 
     pub(super) fn add(&mut self, found: &Found) -> Result<()> {

@@ -60,7 +60,7 @@ impl std::fmt::Display for Doubt {
             Doubt::Text => "a text has at most one character that is not ASCII",
             Doubt::Aliases => "a weak pointer leads only to objects that were read before it",
             Doubt::Lacking => {
-                "an input was left out, because it had too few objects for its bounds or its links"
+                "an input was left out, because its unread parts did not fit its bounds or its links"
             }
             Doubt::Alternatives => "a length or a list of values has too many alternatives to try",
         })

@@ -121,3 +121,30 @@ fn a_file_reads_the_same_however_it_was_saved() {
         assert!(!sandbox.root.join("new.db").exists());
     }
 }
+
+#[test]
+fn what_could_be_misread_is_refused() {
+    let sandbox = Sandbox::empty("nothing");
+    for (text, words) in [
+        ("test,trace\nt1,\"a b\nt2,c d\nt3,e\n", "close its quote"),
+        ("mutant,status\nm1,KILLED\n", "no test is named"),
+        ("test,decision,result\nt1,d1,true\nt2,d1,false\n", "`result` may tell tests apart"),
+        ("test,mutant,outcome,Outcome\nt1,m1,passed,killed\n", "two columns"),
+        ("test,seconds,mutant\nt1,1,m1\nt1,30,m2\n", "another time"),
+        (&format!("test,trace\nt1,{}\n", "a".repeat(17 << 20)), "longer than 16 MB"),
+    ] {
+        sandbox.write("bad.csv", text);
+        sandbox.exits(2, "import bad.csv").says(words);
+    }
+    sandbox.write("kills.csv", MATRIX);
+    sandbox.run("import kills.csv");
+    sandbox.edit("kills.csv", "passed", "unviable");
+    sandbox.exits(2, "import kills.csv").says("--replace");
+
+    let sandbox = Sandbox::new(
+        "pub struct Mail { pub subject: String, pub to: u8 } impl Mail { fn rep_ok(&self) -> bool { true } }",
+    );
+    sandbox.write("mails.jsonl", "{\"subject\":\"hi\",\"to\":1}\n{\"subject\":\"bye\",\"to\":2}\n");
+    sandbox.run("import mails.jsonl --type Mail");
+    assert_eq!(sandbox.row("sizes", &[("subject", "mails")]).number("tests"), 2);
+}

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, ops};
 
+pub const REPOK: &str = env!("CARGO_BIN_EXE_repok");
+
 pub struct Sandbox {
     pub root: PathBuf,
 }
@@ -120,13 +122,17 @@ impl Sandbox {
     }
 
     /// All sandboxes share one target directory, so that the runtime is compiled once.
-    pub fn program(&self, program: &str, line: &str) -> Ran {
+    pub fn command(&self, program: &str, line: &str) -> Command {
         let mut command = Command::new(program);
         command
             .args(words(line))
             .current_dir(&self.root)
             .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target"));
-        let output = command.output().unwrap();
+        command
+    }
+
+    pub fn program(&self, program: &str, line: &str) -> Ran {
+        let output = self.command(program, line).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).to_string();
         Ran { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
     }
@@ -135,12 +141,14 @@ impl Sandbox {
     #[track_caller]
     pub fn exits(&self, code: i32, line: &str) -> Ran {
         let (command, rest) = line.split_once(' ').unwrap_or((line, ""));
-        let database =
-            if matches!(command, "list" | "init") || rest.contains(".db") || rest.contains("--count") {
-                ""
-            } else {
-                "suite.db"
-            };
+        let database = if matches!(command, "list" | "init" | "clean" | "completions")
+            || rest.contains(".db")
+            || rest.contains("--count")
+        {
+            ""
+        } else {
+            "suite.db"
+        };
         let ran = self.program(env!("CARGO_BIN_EXE_repok"), &format!("{command} {database} {rest}"));
         assert_eq!(ran.code, code, "repok {line}\n{}\n{}", ran.out, ran.err);
         ran
@@ -188,6 +196,32 @@ impl Sandbox {
     #[track_caller]
     pub fn table(&self, name: &str) -> Vec<Row> {
         parse_csv(&self.run(&format!("report --format csv --table {name}")).out)
+    }
+
+    /// Every table of a database as text, without the columns of timings.
+    #[track_caller]
+    pub fn tables(&self, database: &str) -> BTreeMap<String, String> {
+        let all: serde_json::Map<_, _> =
+            serde_json::from_str(&self.run(&format!("report {database} --format json")).out).unwrap();
+        let line = |row: &serde_json::Value| {
+            let cells = row.as_object().unwrap().iter().filter(|cell| !cell.0.ends_with("seconds"));
+            String::from_iter(cells.map(|(column, cell)| format!("{column}={cell} "))) + "\n"
+        };
+        all.into_iter()
+            .map(|(name, rows)| (name, rows.as_array().unwrap().iter().map(line).collect()))
+            .collect()
+    }
+
+    #[track_caller]
+    pub fn check_same_tables(&self, database: &str, expected: &BTreeMap<String, String>) {
+        for (name, text) in self.tables(database) {
+            let differing = text.lines().zip(expected[&name].lines()).find(|(own, other)| own != other);
+            assert_eq!(
+                (differing, text.lines().count()),
+                (None, expected[&name].lines().count()),
+                "`{name}` of {database}"
+            );
+        }
     }
 
     /// The only row of a table that has these cells.

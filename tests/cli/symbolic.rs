@@ -182,3 +182,30 @@ fn strengthen_solves_for_what_invented_inputs_miss() {
     let (killed, left) = crate::strengthen::check(&sandbox, "--inputs 20000 -o tests/more.rs", || {});
     assert!(killed > 5 * left.len(), "{left:?}");
 }
+
+#[test]
+fn what_a_caller_can_reach_is_never_called_infeasible() {
+    let sandbox = Sandbox::new(
+        "#![crate_type = \"lib\"]
+        use std::{rc::Rc, sync::atomic::{AtomicU8, Ordering::SeqCst}};
+        static LAST: AtomicU8 = AtomicU8::new(0);
+        static BYTES: [u8; 10] = [0, 0, 0, 7, 0, 0, 0, 0, 0, 0];
+        pub struct Config { timeout: std::time::Duration }
+        pub struct Item(bool);
+        pub enum Slot { Full(Item), Empty }
+        pub fn owners(a: Rc<u8>) -> u8 { if Rc::strong_count(&a) > 1 { 1 } else { 0 } }
+        pub fn state(x: u8) -> u8 { if LAST.swap(x, SeqCst) == 7 { 1 } else { 0 } }
+        pub fn float(x: f64) -> u8 { if x < 0.0 { 1 } else { 0 } }
+        pub fn spare(v: Vec<u8>) -> u8 { if v.capacity() > 99 { 1 } else { 0 } }
+        pub fn wide(x: u128) -> u8 { if x == u128::MAX { 1 } else { 0 } }
+        pub fn fixed(c: Config) -> u8 { if c.timeout.as_secs() > 60 { 1 } else { 0 } }
+        pub fn slots(v: Vec<Slot>) -> u8 { if v.len() == 2 { 1 } else { 0 } }
+        pub fn back(i: usize) -> u8 { if i < 4 && BYTES[9usize.wrapping_add(i.wrapping_mul(!2))] == 7 { 1 } else { 0 } }
+        pub fn dead(x: u8) -> u8 { if x / 2 > 200 { 1 } else { 0 } }",
+    );
+    let routines = ["owners", "state", "float", "spare", "wide", "fixed", "slots", "back", "dead"];
+    let flags = routines.map(|name| format!("--routine {name}")).join(" ");
+    sandbox.run(&format!("generate --method symbolic --max-queries 60 --bound Item=0..=1 {flags}"));
+    assert_eq!(sandbox.row("branches", &[("status", "infeasible")])["routine"], *"dead");
+    assert_eq!(left(&sandbox, "back"), [""; 0]);
+}

@@ -123,10 +123,14 @@ impl Judge<'_> {
         Ok(())
     }
 
-    /// What the clock or chance may have caused has to happen twice.
+    /// What the clock, chance or another program may have caused has to happen twice.
     fn single(&mut self, test: u32, was_late: bool) -> Result<()> {
         let (mut failure, is_late) = self.run(&[test])?;
-        if if is_late { !was_late } else { failure.is_some() && self.survey[test as usize].is_unsteady } {
+        if if is_late {
+            !was_late
+        } else {
+            failure == Some(Status::Crashed) || (failure.is_some() && self.survey[test as usize].is_unsteady)
+        } {
             failure = self.run(&[test])?.0;
             if failure.is_none() && !is_late {
                 failure = self.run(&[test])?.0;

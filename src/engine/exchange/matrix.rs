@@ -34,10 +34,11 @@ struct Group {
 
 fn outcome(word: &str) -> Option<Status> {
     Some(match word.to_lowercase().replace(['_', ' ', '-'], "").as_str() {
-        "1" | "1.0" | "true" | "yes" | "x" | "kill" | "caught" | "fail" | "failed" => Status::Killed,
-        "" | "0" | "0.0" | "false" | "no" | "pass" | "passed" | "survived" | "missed" | "live" => {
-            Status::Alive
+        "1" | "1.0" | "true" | "yes" | "x" | "kill" | "caught" | "caughtmutant" | "fail" | "failed" => {
+            Status::Killed
         }
+        "" | "0" | "0.0" | "false" | "no" | "pass" | "passed" | "survived" | "missed" | "missedmutant"
+        | "live" => Status::Alive,
         "timedout" => Status::Timeout,
         "crash" | "memoryerror" => Status::Crashed,
         "nocoverage" => Status::Unreached,
@@ -66,7 +67,9 @@ impl Group {
 impl Gathering for Crossed {
     fn add(&mut self, import: &Import, row: Row) -> Result<()> {
         let (group, refuse) =
-            (self.0.entry(import.names(&row)).or_default(), |why: String| import.refuse(row.line, why));
+            (self.0.entry(import.names(|name| row.text(name))).or_default(), |why: String| {
+                import.refuse(row.line, why)
+            });
         let status = |word: &str| {
             outcome(word).ok_or_else(|| {
                 refuse(format!(
@@ -79,15 +82,21 @@ impl Gathering for Crossed {
             row.text("mutant").map(|name| group.mutants.number(name.as_bytes())),
         );
         if let (Some(test), Some(time)) = (test, row.text("seconds")) {
-            group.seconds[test as usize] = seconds(&time).ok_or_else(|| {
+            let time = seconds(&time).ok_or_else(|| {
                 refuse(format!("`{time}` is not clearly a number of seconds; write it as 1.25"))
             })?;
+            if ![0.0, time].contains(&std::mem::replace(&mut group.seconds[test as usize], time)) {
+                return Err(refuse(
+                    "an earlier row gives this test another time; `seconds` is that of one unmutated run"
+                        .into(),
+                ));
+            }
         }
         let mut others =
             row.cells.iter().filter(|cell| !OTHER_COLUMNS.contains(&cell.0.to_lowercase().as_str()));
         let line = row.line as u32;
-        if row.get("test").is_some() && row.get("mutant").is_some() {
-            let said = OUTCOME_COLUMNS.iter().find_map(|name| row.get(name)).map(text);
+        let said = OUTCOME_COLUMNS.iter().find_map(|name| row.get(name)).map(text);
+        if said.is_some() || (row.get("test").is_some() && row.get("mutant").is_some()) {
             if let (None, Some((unknown, _))) = (&said, others.next()) {
                 return Err(refuse(format!(
                     "the column `{unknown}` may say which pairs are kills; call it `outcome`, or remove it"
@@ -149,6 +158,10 @@ fn store(
             format!("line {} gives this test another outcome on this mutant", first.3),
         ));
     }
+    let is_sum = |name: &String| ["total", "totals", "sum"].contains(&name.to_lowercase().as_str());
+    if let Some(name) = group.tests.texts().chain(group.mutants.texts()).find(is_sum) {
+        import.context.console.warning(&format!("`{name}` is read as a test or a mutant; if it is a spreadsheet's sum, remove it and import with --replace"), None);
+    }
     let ids = Vec::from_iter(group.mutants.texts().map(MutantId));
     let unkilled = |(id, number): (&MutantId, u32)| Verdict {
         mutant: id.clone(),
@@ -172,6 +185,8 @@ fn store(
         }
     }
     group.cells = Vec::new();
+    verdicts.iter().for_each(|verdict| content.add(verdict.status.name()));
+    group.seconds.iter().for_each(|seconds| content.add(seconds.to_le_bytes()));
     let test = |(name, &seconds)| OwnTest { program: String::new(), name, is_doctest: false, seconds };
     let tests = Vec::from_iter(group.tests.texts().zip(&group.seconds).map(test));
     let nowhere = || Location { file: String::new(), line: 0, column: 0 };
@@ -191,7 +206,7 @@ fn store(
     let mut whole = None;
     let suite = import.put(database, set, (suite, content), |set| {
         database.put_own_tests(set, &tests)?;
-        let score = Score { oracle: Oracle::Result, verdicts, random: None, matrix: Some(matrix) };
+        let score = Score::new(Oracle::Result, verdicts, Some(matrix));
         let mut findings = Findings {
             mutants: ids.into_iter().map(mutant).collect(),
             scores: vec![(database.suites(&set.id)?.remove(0).id, score)],

@@ -43,7 +43,7 @@ trait Gathering {
 
 impl Import<'_> {
     /// Reads all of the file before `open` is called, and stores all of it or nothing.
-    pub fn run(&self, open: impl FnOnce() -> Result<Database>) -> Result<(Database, Vec<Suite>)> {
+    pub fn run<'d>(&self, open: impl FnOnce() -> Result<&'d Database>) -> Result<(&'d Database, Vec<Suite>)> {
         let mut gathering: Option<Box<dyn Gathering>> = None;
         let has_subject = !self.settings.routines.is_empty() || !self.settings.types.is_empty();
         let is_header = |cells: &[String]| {
@@ -70,7 +70,7 @@ impl Import<'_> {
         let gathering = gathering.ok_or_else(|| self.refuse(1, "the file has no rows"))?;
         let database = open()?;
         let suites = database.atomically(|| {
-            gathering.store(self, &database).and_then(|suites| database.drop_unused_values().map(|()| suites))
+            gathering.store(self, database).and_then(|suites| database.drop_unused_values().map(|()| suites))
         })?;
         Ok((database, suites))
     }
@@ -80,11 +80,10 @@ impl Import<'_> {
     }
 
     /// The subject and the suite of a row. The first is the file's name unless the row has one.
-    fn names(&self, row: &Row) -> (String, String) {
-        let subject = row
-            .text("subject")
+    fn names(&self, cell: impl Fn(&'static str) -> Option<String>) -> (String, String) {
+        let subject = cell("subject")
             .unwrap_or_else(|| self.path.file_stem().unwrap_or_default().to_string_lossy().into());
-        (subject, self.name.clone().or(row.text("suite")).unwrap_or(FULL.into()))
+        (subject, self.name.clone().or(cell("suite")).unwrap_or(FULL.into()))
     }
 
     /// Stores a set whose id is yet to be made from its `content`, and gives its suite the name that it had.
@@ -138,12 +137,6 @@ fn imported(method: &str, suite: &str) -> String {
 
 /// Tests that come with no crate.
 fn foreign_set(setting: Setting, parameters: Vec<Parameter>, listed: Option<u64>) -> TestSet {
-    let recipe = Recipe {
-        package: String::new(),
-        origin: Origin::default(),
-        settings: Settings::default(),
-        mutation: None,
-    };
     TestSet {
         id: Default::default(),
         setting,
@@ -151,7 +144,7 @@ fn foreign_set(setting: Setting, parameters: Vec<Parameter>, listed: Option<u64>
         parameters,
         listed,
         filtered: false,
-        recipe,
+        recipe: Recipe::default(),
         fingerprint: Fingerprint::default(),
     }
 }

@@ -60,7 +60,7 @@ impl Gathering for Valued {
         // A bare value may have fields with the names of the columns.
         let is_bare = row.get("routine").is_none() && import.settings.routines.is_empty();
         let cell = |name| row.text(name).filter(|_| !is_bare);
-        let (subject, suite) = import.names(&row);
+        let (subject, suite) = import.names(cell);
         let scope = cell("scope")
             .map(|text| text.parse().map_err(|_| import.refuse(row.line, format!("`{text}` is no scope"))))
             .transpose()?;
@@ -212,6 +212,7 @@ impl Group {
     fn store(self, import: &Import, database: &Database, plan: &Plan) -> Result<Suite> {
         let (context, probed, width) =
             (import.context, Probed::build(import.context, plan, None)?, self.columns.len());
+        plan.note_source(database)?;
         let checked = self
             .columns
             .iter()
@@ -268,6 +269,7 @@ impl Group {
                 database,
                 self.described(&probed, column)?,
                 kept.iter().map(|&value| (column.values.all.get(value.into()), checked.trace(value))),
+                false,
             )?;
             content.add(&values.id.0);
             parameters.push(Parameter {

@@ -44,9 +44,21 @@ fn outcomes(trace: &Value) -> Option<Vec<String>> {
 impl Gathering for Traced {
     fn add(&mut self, import: &Import, row: Row) -> Result<()> {
         let (group, refuse) =
-            (self.0.entry(import.names(&row)).or_default(), |why: &str| import.refuse(row.line, why));
+            (self.0.entry(import.names(|name| row.text(name))).or_default(), |why: &str| {
+                import.refuse(row.line, why)
+            });
         let name = row.text("test").ok_or_else(|| refuse("the row names no test"))?;
         let (test, is_whole) = (group.tests.number(&name.to_bytes()) as usize, row.get("trace").is_some());
+        let is_known =
+            |name: &&String| ["subject", "suite", "test", "decision"].contains(&name.to_lowercase().as_str());
+        let unknown = row.cells.keys().find(|name| !is_known(name));
+        if let Some(name) =
+            unknown.filter(|_| !is_whole && (row.get("outcome").is_none() || row.get("decision").is_none()))
+        {
+            return Err(refuse(&format!(
+                "`{name}` may tell tests apart; a row has `trace`, or `decision` and perhaps `outcome`"
+            )));
+        }
         let taken = match row.get("trace") {
             Some(trace) => {
                 outcomes(trace).ok_or_else(|| refuse("its trace starts as a JSON list, and is none"))?
@@ -100,7 +112,7 @@ impl Gathering for Traced {
                     Bytes(Vec::from_iter(std::iter::from_fn(|| u32::get(&mut input))).to_bytes()),
                 )
             };
-            let values = store_values(database, described, group.traces.iter().zip(0..).map(value))?;
+            let values = store_values(database, described, group.traces.iter().zip(0..).map(value), false)?;
             let content = Digest::of(group.outcomes.texts().chain([values.id.0.clone()]));
             let set = foreign_set(
                 setting,

@@ -48,8 +48,7 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
         .mutants
         .retain(|(_, seeded)| options.only.is_none_or(|only| only.mutants.contains(&seeded.mutant.id)));
     if seeding.mutants.is_empty() {
-        let score =
-            Score { oracle: Oracle::Result, verdicts: Vec::new(), random: None, matrix: Some(Vec::new()) };
+        let score = Score::new(Oracle::Result, Vec::new(), Some(Vec::new()));
         return Ok(Judged {
             tests: Vec::new(),
             mutants: Vec::new(),
@@ -61,6 +60,9 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
         "Building",
         &format!("the tests of {} with {}", workspace.name, counted(seeding.mutants.len() as u64, "mutant")),
     );
+    seeding
+        .mutants
+        .retain(|(_, seeded)| context.control.shard.is_none_or(|shard| shard.has(&seeded.mutant.id.0)));
     let mut builder = Builder::new(workspace, &context.control)?;
     let mut built = builder.build(&mut seeding.edits)?;
     built.retain(|test| options.only.is_none_or(|only| test.full_name().contains(only.tests)));
@@ -200,7 +202,7 @@ fn conclude(
         verdicts.push(plainest.unwrap_or(Verdict { mutant: id.clone(), status, test: None }));
         matrix.extend(kills);
     }
-    let score = Score { oracle: Oracle::Result, verdicts, random: None, matrix: is_matrix.then_some(matrix) };
+    let score = Score::new(Oracle::Result, verdicts, is_matrix.then_some(matrix));
     built.tests.iter_mut().zip(survey).for_each(|(test, own)| test.seconds = own.time.0.as_secs_f64());
     let flaky = built.tests.iter().zip(survey).filter(|(_, own)| own.health == Health::Flaky);
     let mut notes = Vec::from_iter(flaky.map(|(test, _)| {
@@ -208,7 +210,7 @@ fn conclude(
     }));
     let skipped = score.count(|status| status == Status::Skipped);
     notes.extend((skipped > 0).then(|| {
-        format!("the score leaves out {} that cannot share the one build, with the status `skipped`; --build-alone judges them", counted(skipped, "mutant"))
+        "the score leaves out the mutants that cannot share the one build, with the status `skipped`; --build-alone judges them".into()
     }));
     notes.extend(built.tests.is_empty().then(|| {
         "there is no test; --test-package or --test-workspace lets those of other packages judge".into()

@@ -4,6 +4,7 @@
 //! that is neither a test nor such a body. Comments and layout do not count.
 
 use super::crates::Seeding;
+use crate::engine::plan::identity;
 use repok_harness::suite::{Verdicts, Workspace};
 use repok_model::cargo::OwnTest;
 use repok_model::id::{Digest, MutantId};
@@ -33,12 +34,6 @@ struct Known {
     entered: Vec<u32>,
     passed: Vec<u32>,
     failed: Vec<(u32, Status)>,
-}
-
-/// Tells this build of repok from another, whose mutants may differ.
-pub(super) fn identity() -> String {
-    let file = std::env::current_exe().and_then(std::fs::metadata).ok();
-    format!("{} {:?}", env!("CARGO_PKG_VERSION"), file.map(|file| (file.len(), file.modified().ok())))
 }
 
 impl Memory {

@@ -23,14 +23,14 @@ use repok_harness::suite::Workspace;
 use repok_model::cargo::{CARGO, Mutation};
 use repok_model::id::{Digest, Fingerprint};
 use repok_model::mutant::{Mutant, Oracle, Score};
-use repok_model::settings::{Origin, Recipe};
+use repok_model::settings::{Origin, Recipe, Snapshot};
 use repok_model::suite::{Filter, Suite, TestSet};
 use repok_model::values::Setting;
 use repok_model::{Error, Result};
 use repok_reducer::Kills;
 use repok_source::{Crate, FunctionId};
 use selection::Selection;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// What stands in the `routine` column for a crate's own tests.
 const ROUTINE: &str = "*";
@@ -94,22 +94,57 @@ impl Own {
     fn fingerprint(&self) -> Fingerprint {
         let mut digest = Digest::of(self.workspace.files().iter().map(|file| format!("{file:?}")));
         digest.add(format!("{:?} {:?}", self.workspace.settings, self.workspace.origin.package));
-        [memory::identity(), self.workspace.surroundings(), self.selection.digest()]
+        [super::plan::identity(), self.workspace.surroundings(), self.selection.digest()]
             .into_iter()
             .for_each(|part| digest.add(part));
         digest.finish()
     }
 
+    /// Its Rust files and its manifests, and the folders in which cargo finds tests by itself.
+    fn snapshot(&self) -> Snapshot {
+        let (workspace, is_source) = (&self.workspace, |path: &&PathBuf| {
+            path.ends_with("Cargo.toml") || path.extension().is_some_and(|own| own == "rs")
+        });
+        let paths = workspace
+            .files()
+            .keys()
+            .filter(is_source)
+            .cloned()
+            .chain(workspace.folders().map(|folder| folder.join("tests")));
+        repok_harness::snapshot::take(
+            &workspace.root,
+            workspace.origin.manifest_path.as_deref().unwrap_or(&workspace.root),
+            paths,
+        )
+    }
+
     /// Scores all the tests, unless the database has that score of the same files.
     pub fn score(&self, context: &Context, database: &Database, options: Options) -> Result<Stored> {
         let (workspace, fingerprint) = (&self.workspace, self.fingerprint());
+        let (snapshot, Origin { package, features, all_features, no_default_features, .. }) =
+            (self.snapshot(), &workspace.origin);
+        let settings = (
+            Mutation { in_diff: None, ..workspace.settings.clone() },
+            package,
+            features,
+            all_features,
+            no_default_features,
+            options.is_matrix,
+        );
+        context.works_on(
+            &String::from_iter(snapshot.files.values().map(String::as_str)),
+            &format!("{settings:?}"),
+        );
         let sets = database.test_sets(&Filter::default())?;
         let known = sets.into_iter().find(|set| {
             set.is_cargo() && set.fingerprint == fingerprint && set.setting.subject == workspace.name
         });
         let known =
             known.filter(|_| options.reuses).map(|set| Stored::load(database, set)).transpose()?.flatten();
-        if let Some(stored) = known.filter(|stored| stored.score.matrix.is_some() || !options.is_matrix) {
+        if let Some(stored) = known.filter(|stored| {
+            (stored.score.matrix.is_some() || !options.is_matrix)
+                && stored.score.shard == context.control.shard
+        }) {
             context.console.status("Reusing", "every verdict, since no file has changed");
             return Ok(stored);
         }
@@ -131,12 +166,12 @@ impl Own {
             parameters: Vec::new(),
             listed: Some(tests.len() as u64),
             filtered: false,
-            recipe: Recipe {
+            recipe: super::trust::sealed(Recipe {
                 package: workspace.name.clone(),
                 origin: workspace.origin.clone(),
-                settings: Default::default(),
                 mutation: Some(workspace.settings.clone()),
-            },
+                ..Recipe::default()
+            }),
             fingerprint,
         };
         let files =
@@ -147,7 +182,11 @@ impl Own {
             .collect();
         database.atomically(|| {
             database.put_own_tests(&set, &tests)?;
-            let scores = vec![(database.suites(&set.id)?.remove(0).id, score)];
+            let scores = vec![(
+                database.suites(&set.id)?.remove(0).id,
+                Score { shard: context.control.shard, ..score },
+            )];
+            database.put_snapshot(&set.fingerprint, &snapshot)?;
             database.drop_findings(&set.id)?;
             database.put_costs(&scores[0].0, None, Some(tests.iter().map(|test| test.seconds).sum()))?;
             database.put_findings(
@@ -164,7 +203,7 @@ impl Stored {
     /// `None` if the tests have no score.
     pub fn load(database: &Database, set: TestSet) -> Result<Option<Stored>> {
         let suite = database.suites(&set.id)?.remove(0);
-        let Some((score, _)) = database.score(&suite.id, Oracle::Result)? else { return Ok(None) };
+        let Some(score) = database.score(&suite.id, Oracle::Result)? else { return Ok(None) };
         Ok(Some(Stored { mutants: database.mutants(&suite.id)?, set, score }))
     }
 

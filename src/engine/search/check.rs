@@ -28,6 +28,7 @@ impl Need {
         Need {
             layout: Layout { space: reduce(&self.layout.space, size), ..self.layout.clone() },
             choice: repok_generator::choices::Choice::All,
+            shard: None,
             watcher: self
                 .watcher
                 .as_ref()

@@ -15,6 +15,7 @@ use repok_generator::track::Untracked;
 use repok_harness::{Explorers, own_cpu_seconds};
 use repok_model::packing::unpack;
 use repok_model::protocol::{Found, Goal, Remark, Search};
+use repok_model::shard::Shard;
 use repok_model::shortcuts::{Limit, Shortcuts};
 use repok_model::space::Space;
 use repok_model::wire::{Bytes, Wire};
@@ -37,6 +38,8 @@ pub struct Need {
     pub keys: Option<Keys>,
     /// Under `--prune-by routine`: the routine's position, and the needs of its parameters other than this one.
     pub watcher: Option<(usize, Vec<Option<Need>>)>,
+    /// If only its slice of the values is wanted.
+    pub shard: Option<Shard>,
 }
 
 impl Need {
@@ -50,7 +53,7 @@ impl Need {
     }
 }
 
-type Key = (usize, Vec<u8>, String);
+pub type Key = (usize, Vec<u8>, String);
 
 /// The ways to search, from the fastest down.
 #[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
@@ -111,6 +114,9 @@ pub struct Searched {
     pub stuck_on: Option<String>,
     /// What the goal asks for, or else the classes of `--prune-by`.
     pub answers: BTreeSet<Bytes>,
+    /// The digest of its segments, and the number of values in each that has some.
+    pub cut: String,
+    pub segments: BTreeMap<u32, u64>,
 }
 
 pub struct Searcher<'a> {
@@ -248,7 +254,8 @@ impl<'a> Searcher<'a> {
     ) -> Result<Option<Searched>> {
         let mut request = self.request(need, goal)?;
         request.shortcuts.limit = limit.or(request.shortcuts.limit);
-        self.attempt(need, &request, caps, take)
+        let shard = need.shard.filter(|_| request.goal == Goal::Values);
+        self.attempt(need, (&request, shard), caps, take)
     }
 
     pub fn is_by_class(&self, need: &Need) -> bool {
@@ -275,7 +282,7 @@ impl<'a> Searcher<'a> {
         caps: Caps,
     ) -> Result<Option<(Searched, Vec<Vec<u8>>)>> {
         let mut tapes = Vec::new();
-        let searched = self.attempt(need, request, caps, |found| {
+        let searched = self.attempt(need, (request, None), caps, |found| {
             each_tape(found, |tape| tapes.push(tape.to_vec())).map(|()| true)
         })?;
         self.context.control.check()?;
@@ -285,14 +292,15 @@ impl<'a> Searcher<'a> {
     fn attempt(
         &mut self,
         need: &Need,
-        request: &Search,
+        (request, shard): (&Search, Option<Shard>),
         caps: Caps,
         mut take: impl FnMut(&mut Found) -> Result<bool>,
     ) -> Result<Option<Searched>> {
         let (way, started) = (way_of(request), own_cpu_seconds());
-        let mut searched = Searched { way, ..Searched::default() };
+        let cut = self.explorers.cut(request, shard)?;
+        let mut searched = Searched { way, cut: cut.digest.clone(), ..Searched::default() };
         let mut remarks: Vec<Remark> = Vec::new();
-        let end = self.explorers.explore(request, |mut found| {
+        let end = self.explorers.explore(request, cut, |segment, mut found| {
             for remark in found.remarks.drain(..) {
                 let is_alike = |known: &Remark| match known {
                     Remark::Untracked { .. } => *known == remark,
@@ -308,6 +316,9 @@ impl<'a> Searcher<'a> {
             let goes_on = take(&mut found)?;
             searched.cost += Cost { explored: found.explored, cpu_seconds: found.cpu_seconds };
             searched.valid += found.valid;
+            if found.valid > 0 {
+                *searched.segments.entry(segment).or_default() += found.valid;
+            }
             searched.diverged += found.diverged;
             if !matches!(request.goal, Goal::Values | Goal::Count) || searched.answers.len() <= MAX_CLASSES {
                 searched.answers.extend(found.answers);

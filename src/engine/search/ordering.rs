@@ -94,7 +94,8 @@ impl Searcher<'_> {
         let request =
             Search { shortcuts, ..plain(small, &small.layout.space, self.ways[small.input], Goal::Trial) };
         let mut trial = Trial { explored: 0, valid: 0 };
-        let end = self.explorers.explore(&request, |found| {
+        let whole = self.explorers.cut(&request, None)?;
+        let end = self.explorers.explore(&request, whole, |_, found| {
             (trial.explored, trial.valid) = (trial.explored + found.explored, trial.valid + found.valid);
             cost.cpu_seconds += found.cpu_seconds;
             let has_failed = found.trouble.is_some() || found.diverged > 0 || trial.explored > most;

@@ -13,7 +13,7 @@ use repok_generator::layout::{Layout, Limits, Place, widened};
 use repok_harness::own_cpu_seconds;
 use repok_model::id::Digest;
 use repok_model::settings::Settings;
-use repok_model::suite::{Parameter, TestSet};
+use repok_model::suite::{Filter, Parameter, TestSet};
 use repok_model::symbolic::Reached;
 use repok_model::values::{Generation, PARTIAL, Setting};
 use repok_model::wire::Wire;
@@ -76,8 +76,18 @@ pub(super) fn store(
     );
     let (mut generations, mut sets) = (Vec::new(), Vec::new());
     for &routine in routines {
+        let step = plan.step(&plan.subject.routines[routine].name);
+        let done = database.step(&step)?;
+        if let Some(set) =
+            database.test_sets(&Filter::default())?.into_iter().find(|set| done.as_ref() == Some(&set.id.0))
+        {
+            generations.extend(Tests::load(database, &set)?.generations);
+            sets.push(set);
+            continue;
+        }
         let (values, set) =
             context.control.check().and_then(|()| solving.solve(&mut interpreted, routine))?;
+        (!set.setting.is_partial()).then(|| database.put_step(&step, &set.id.0)).transpose()?;
         generations.extend(values);
         sets.push(set);
     }
@@ -233,6 +243,7 @@ impl Solving<'_> {
                 database,
                 described,
                 (0..names.all.count()).map(|value| (names.all.get(value), checked.trace(value as u32))),
+                false,
             )?;
             parameters.push(Parameter {
                 name: own.name.clone(),
@@ -280,14 +291,16 @@ impl Solving<'_> {
             .zip(&members)
             .rev()
             .flat_map(|(own, &test)| own.1.iter().map(move |&outcome| (outcome, test)));
-        let branches = self
-            .probed
-            .branches(number, &BTreeMap::from_iter(takers), |outcome| self.excuse(found, confirmed, outcome));
+        let untried = repok_generator::untried::untried(&plan.krate, routine.function, layouts);
+        let excuse = |outcome| self.doubt(found, confirmed, outcome).or_else(|| untried.clone());
+        let branches = self.probed.branches(number, &BTreeMap::from_iter(takers), |outcome| {
+            excuse(outcome).map_or(Reached::Infeasible, Reached::GivenUp)
+        });
         database.put_branches(&set.id, &set.fingerprint, &branches).map(|()| (generations, set))
     }
 
-    /// Why no test takes an outcome: the doubt that arose nearest to it, if there is any.
-    fn excuse(&self, found: &Exploration, confirmed: &Confirmed, outcome: u32) -> Reached {
+    /// The doubt that arose nearest to an outcome, if there is any.
+    fn doubt(&self, found: &Exploration, confirmed: &Confirmed, outcome: u32) -> Option<String> {
         let decisions = &self.probed.decisions;
         let nearness = |&other: &u32| {
             let [a, b] = [outcome, other]
@@ -300,8 +313,6 @@ impl Solving<'_> {
             .rev()
             .max_by_key(|(_, near)| near.iter().map(nearness).max().unwrap_or(0))
             .map(|own| own.0);
-        nearest
-            .or(confirmed.has_surprise.then_some(&Doubt::Diverged))
-            .map_or(Reached::Infeasible, |doubt| Reached::GivenUp(doubt.to_string()))
+        nearest.or(confirmed.has_surprise.then_some(&Doubt::Diverged)).map(Doubt::to_string)
     }
 }

@@ -54,6 +54,8 @@ struct Object {
 struct Within {
     choice: Option<usize>,
     is_eager: bool,
+    /// Whether it is in a variant that was taken only because it comes first.
+    is_guessed: bool,
 }
 
 fn ranges(domain: &Domain) -> Vec<(i128, i128)> {
@@ -153,7 +155,10 @@ impl<'a, 'b> Feeder<'a, 'b> {
 
     /// The value of a choice, and the choice if it is to be read at once. What follows exists by it.
     fn choose(&mut self, slot: Slot, least: i128, within: &mut Within) -> (i128, Option<usize>) {
-        let value = self.assignment.choices.get(&slot).copied().unwrap_or(least);
+        let chosen = self.assignment.choices.get(&slot).copied();
+        let value = chosen.unwrap_or(least);
+        within.is_guessed |=
+            chosen.is_none() && matches!(self.typed.about(slot).1, Kind::Enum(all) if all.len() > 1);
         self.feed.choices.push(Choice {
             slot,
             value,
@@ -177,6 +182,7 @@ impl<'a, 'b> Feeder<'a, 'b> {
         let ((about, kind, node), place, mut within) =
             (self.typed.about(slot), self.feed.places.len(), outer);
         let (id, choices) = (about.node, self.feed.choices.len());
+        self.typed.may_fit_otherwise |= place >= MOST_PLACES;
         (place < MOST_PLACES).then(|| self.feed.places.push(Place::default()))?;
         let eager = |within| Within { is_eager: true, ..within };
         let parts = match (kind, node) {
@@ -263,6 +269,7 @@ impl<'a, 'b> Feeder<'a, 'b> {
     ) -> Option<Vec<usize>> {
         if let Some(pool) = pool.map(|pool| pool as usize) {
             self.pools[pool] += 1;
+            self.typed.may_fit_otherwise |= within.is_guessed;
             (self.pools[pool] <= self.space.pools[pool].max).then_some(())?;
         }
         let field = |((name, node), position): (&(String, u32), u64)| {
@@ -426,6 +433,7 @@ impl<'a, 'b> Feeder<'a, 'b> {
             self.choose(slot, if is_nullable { NULL } else { shared.map_or(OWN, alias) }, within);
         let mut number = 0;
         if value != NULL {
+            self.typed.may_fit_otherwise |= within.is_guessed;
             let owner = if value == OWN { slot } else { owner(value) };
             let position =
                 self.objects.iter().position(|own| own.owner == owner).unwrap_or(self.objects.len());

@@ -23,6 +23,8 @@ pub(crate) struct Typed<'a> {
     pub(super) slots: Vec<About>,
     pub(super) numbers: FxHashMap<(Option<Slot>, u64), Slot>,
     pub(super) variables: Variables,
+    /// Whether the last input, if it passed a bound, might not with other values of its unread parts.
+    pub(crate) may_fit_otherwise: bool,
 }
 
 pub(super) struct About {
@@ -54,6 +56,7 @@ impl<'a> Typed<'a> {
             slots: Vec::new(),
             numbers: FxHashMap::default(),
             variables: Variables::default(),
+            may_fit_otherwise: false,
         }
     }
 
@@ -100,6 +103,7 @@ pub(super) fn called(step: &Step) -> &str {
 impl Inputs for Typed<'_> {
     fn feed(&mut self, assignment: &mut Assignment, terms: &mut Terms) -> Option<Feed> {
         let mut feed = Feed::default();
+        self.may_fit_otherwise = false;
         (0..self.parameters.len())
             .try_for_each(|parameter| Feeder::add(self, &mut feed, parameter, (assignment, terms)))?;
         Some(feed)
@@ -213,6 +217,7 @@ impl Inputs for Typed<'_> {
                 format!("{name} is {}", self.about(super::feeder::owner(value)).0.name)
             }
             (_, _, Node::Index { .. }) => format!("{name} == {value}"),
+            (_, _, Node::Keyed { .. }) => format!("{name} has had {value} keys put in"),
             _ => format!("{name}.len() == {value}"),
         })
     }

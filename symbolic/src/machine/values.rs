@@ -90,8 +90,7 @@ impl Machine<'_, '_> {
     /// The places that a symbolic address may stand for. Safe code stays within the block that it is in now.
     fn table(&self, address: Value, width: u8) -> Option<Vec<u64>> {
         let (now, facts) = (address.bits as u64, self.terms.facts(address.term));
-        let (block, stride) =
-            (self.program.memory.block(now)?, u64::try_from(self.terms.stride(address.term)).ok()?.max(1));
+        let (block, stride) = (self.program.memory.block(now)?, facts.stride.max(1));
         let (low, high) = (
             block.start.max(facts.least as u64),
             (block.end - u64::from(width.div_ceil(8))).min(facts.most as u64),

@@ -71,6 +71,9 @@ pub fn explore<'a>(
                 });
             }
         } else {
+            if flipper.inputs.may_fit_otherwise {
+                flipper.doubt(Doubt::Lacking, None);
+            }
             flipper.skip();
         }
         let patience = if enough.as_ref().is_some_and(BTreeSet::is_empty) {

@@ -1,6 +1,6 @@
 //! What holds of a term whatever the inputs are. Most of the standard library's checks are settled by this alone.
 
-use super::{Node, Op, Term, Terms, mask};
+use super::{Node, Op, Term, Terms, mask, signed};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Facts {
@@ -15,6 +15,8 @@ pub(crate) struct Facts {
     pub(crate) depth: u32,
     /// The constants that it chooses among, if it does nothing else. Otherwise the greatest value.
     pub(crate) leaves: u16,
+    /// It divides the difference of any two of its values, unless the term wraps. 0 for a constant.
+    pub(crate) stride: u64,
 }
 
 impl Facts {
@@ -27,6 +29,7 @@ impl Facts {
             variables: 0,
             depth: 0,
             leaves: 1,
+            stride: 0,
         }
     }
 
@@ -76,7 +79,33 @@ impl Facts {
         };
         let (least, most) = range.filter(|own| own.1 <= all).unwrap_or((0, all));
         let (zeros, ones) = ((zeros | !u128::MAX.unbounded_shr(most.leading_zeros())) & all, ones & all);
-        Facts { least: least.max(ones), most: most.min(!zeros & all), zeros, ones, variables, depth, leaves }
+        let stride = stride(terms, node, width).unwrap_or(1 << (zeros | ones).trailing_ones().min(63));
+        Facts {
+            least: least.max(ones),
+            most: most.min(!zeros & all),
+            zeros,
+            ones,
+            variables,
+            depth,
+            leaves,
+            stride,
+        }
+    }
+}
+
+fn stride(terms: &Terms, node: Node, width: u8) -> Option<u64> {
+    match node {
+        Node::Binary(Op::Add, a, b) => {
+            let (mut a, mut b) = (terms.facts(a).stride, terms.facts(b).stride);
+            while b != 0 {
+                (a, b) = (b, a % b);
+            }
+            Some(a)
+        }
+        Node::Binary(Op::Mul, _, factor) => {
+            signed(terms.as_constant(factor)?, width).unsigned_abs().try_into().ok()
+        }
+        _ => None,
     }
 }
 

@@ -175,22 +175,6 @@ impl Terms {
         term
     }
 
-    /// A number that divides the difference of any two values of a term, unless it wraps. 0 for a constant.
-    pub(crate) fn stride(&self, term: Term) -> u128 {
-        match self.node(term) {
-            Node::Constant(_) => 0,
-            Node::Binary(Op::Add, a, b) => {
-                let (mut a, mut b) = (self.stride(a), self.stride(b));
-                while b != 0 {
-                    (a, b) = (b, a % b);
-                }
-                a
-            }
-            Node::Binary(Op::Mul, _, factor) => self.as_constant(factor).unwrap_or(1),
-            _ => 1 << (self.facts(term).zeros | self.facts(term).ones).trailing_ones(),
-        }
-    }
-
     #[cfg(test)]
     pub(crate) fn evaluate(
         &self,

@@ -1,0 +1,16 @@
+use crate::Context;
+use crate::cli::Cli;
+use clap::CommandFactory;
+use repok_model::Result;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    shell: clap_complete::Shell,
+}
+
+pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(arguments.shell, &mut Cli::command(), "repok", &mut script);
+    context.console.raw(&String::from_utf8_lossy(&script));
+    Ok(())
+}

@@ -1,0 +1,225 @@
+//! Commands that are killed, that meet each other, or whose code has changed.
+
+use crate::sandbox::{REPOK, Sandbox};
+use repok_model::rng::mix;
+use std::fs;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
+
+const RUN: &str = "run --scope 3 --routine insert --routine search";
+/// Its second routine waits for as long as the file `hold` exists beside the crate, and says so in `held`.
+const GATED: &str = "pub struct Level(u8);
+    impl Level {
+        fn rep_ok(&self) -> bool { self.0 < 3 }
+        pub fn down(&mut self) { self.0 -= 1 }
+        pub fn up(&mut self) {
+            while std::path::Path::new(\"ROOT.hold\").exists() {
+                let _ = std::fs::write(\"ROOT.held\", \"\");
+                std::thread::sleep(std::time::Duration::from_millis(20));
+            }
+            self.0 = (self.0 + 1) % 3
+        }
+    }";
+
+/// Every process that it starts has the sandbox's path in its environment.
+fn start(sandbox: &Sandbox, line: &str) -> Child {
+    let mut command = sandbox.command(REPOK, line);
+    command.env("STARTED_IN", &sandbox.root).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+}
+
+fn processes(sandbox: &Sandbox) -> Vec<String> {
+    let mark = format!("STARTED_IN={}\0", sandbox.root.display());
+    let is_own = |entry: &fs::DirEntry| {
+        fs::read(entry.path().join("environ")).is_ok_and(|all| String::from_utf8_lossy(&all).contains(&mark))
+    };
+    fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter(is_own)
+        .map(|entry| entry.file_name().display().to_string())
+        .collect()
+}
+
+#[track_caller]
+fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < Duration::from_secs(300), "it never happened that {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+fn signal(sandbox: &Sandbox, name: &str, process: impl std::fmt::Display) {
+    sandbox.program("sh", &format!("-c 'kill -{name} {process}'"));
+}
+
+/// A `run` that has scored one routine, and is held in the next.
+fn held() -> (Sandbox, Child) {
+    let sandbox = Sandbox::new("");
+    sandbox.write("src/lib.rs", &GATED.replace("ROOT", &sandbox.root.to_string_lossy()));
+    let held = sandbox.outside("held");
+    fs::write(sandbox.outside("hold"), "").unwrap();
+    let child = start(&sandbox, "run suite.db --scope 3");
+    wait_until("the second routine ran", || held.exists());
+    (sandbox, child)
+}
+
+#[test]
+fn a_run_that_is_killed_at_any_moment_carries_on_to_the_same_tables() {
+    let sandbox = Sandbox::study("search-tree");
+    let timed = || {
+        let (_, started) = (fs::remove_file(sandbox.root.join("suite.db")), Instant::now());
+        sandbox.run(RUN);
+        started.elapsed()
+    };
+    let (cold, warm) = (timed(), timed());
+    let (expected, mut kills) = (sandbox.tables("suite.db"), 0);
+    for seed in 0.. {
+        // Some meet a build, and some a database with the results of older code.
+        let builds = seed % 10 == 3;
+        if builds {
+            sandbox.write("src/lib.rs", &(sandbox.read("src/lib.rs") + "\n"));
+        } else {
+            fs::remove_file(sandbox.root.join("suite.db")).unwrap();
+        }
+        let mut child = start(&sandbox, &format!("{RUN} suite.db"));
+        std::thread::sleep(if builds { cold } else { warm }.mul_f64((mix(seed) % 1000) as f64 / 1000.0));
+        child.kill().unwrap();
+        kills += u32::from(child.wait().unwrap().code().is_none());
+        wait_until("its processes ended", || processes(&sandbox).is_empty());
+        sandbox.run(RUN);
+        sandbox.check_same_tables("suite.db", &expected);
+        if kills == 32 {
+            break;
+        }
+    }
+}
+
+#[test]
+fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on() {
+    let (sandbox, mut child) = held();
+    sandbox
+        .run("report --table scores")
+        .says("Level::down")
+        .never_says("Level::up")
+        .says("`repok run` has not ended");
+    sandbox.exits(3, "reduce -c args --time-limit 1s").says("Waiting for another repok");
+
+    signal(&sandbox, "INT", child.id());
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+    wait_until("its processes ended", || processes(&sandbox).is_empty());
+    sandbox.outside("hold");
+    sandbox
+        .exits(1, "run --scope 3")
+        .says("Reusing the 3 values")
+        .says("Reusing the scores of `Level::down`")
+        .says("subtract with overflow");
+    sandbox.run("report").never_says("warning");
+    sandbox.exits(1, "run whole.db --scope 3").never_says("Reusing");
+    sandbox.check_same_tables("suite.db", &sandbox.tables("whole.db"));
+}
+
+#[test]
+fn a_worker_that_dies_changes_no_verdict() {
+    let (sandbox, mut child) = held();
+    let is_worker = |process: &String| {
+        fs::read_to_string(format!("/proc/{process}/comm")).is_ok_and(|name| name == "worker\n")
+    };
+    processes(&sandbox)
+        .iter()
+        .filter(|process| is_worker(process))
+        .for_each(|worker| signal(&sandbox, "KILL", worker));
+    sandbox.outside("hold");
+    child.wait().unwrap();
+    sandbox.exits(1, "run --scope 3");
+    sandbox.exits(1, "run whole.db --scope 3");
+    sandbox.check_same_tables("suite.db", &sandbox.tables("whole.db"));
+}
+
+#[test]
+fn a_full_disk_leaves_the_database_as_it_was() {
+    let (sandbox, generate) = (Sandbox::study("search-tree"), "generate --routine insert --scope 9");
+    sandbox.run(&format!("{generate} whole.db"));
+    sandbox.run("generate --routine insert --scope 2");
+    let (before, blocks) =
+        (sandbox.tables("suite.db"), fs::metadata(sandbox.root.join("suite.db")).unwrap().len() / 512 + 128);
+    let ran = sandbox.program("sh", &format!("-c 'ulimit -f {blocks}; exec {REPOK} {generate} suite.db'"));
+    assert_eq!(ran.says("make room").code, 3);
+    sandbox.check_same_tables("suite.db", &before);
+    sandbox.run(generate);
+    assert_eq!(sandbox.table("sizes --scope 9"), sandbox.table("sizes whole.db"));
+}
+
+#[test]
+fn results_of_older_code_are_said_to_be_out_of_date() {
+    let sandbox = Sandbox::new(
+        "pub fn half(x: u8) -> u8 { x / by::BY } #[test] fn halves() { assert_eq!(half(9), 4) }",
+    );
+    sandbox.edit("Cargo.toml", "[workspace]", "[dependencies]\nby = { path = \"by\" }\n[workspace]");
+    sandbox.write("by/Cargo.toml", "[package]\nname = \"by\"\nedition = \"2021\"\n");
+    sandbox.write("by/src/lib.rs", "pub const BY: u8 = 2;");
+    sandbox.run("run --routine half --scope 4");
+    sandbox.run("mutate own.db");
+    sandbox.write("notes.md", "Nothing reads this.");
+    sandbox.run("report").never_says("warning");
+    sandbox.run("report own.db").never_says("warning");
+
+    sandbox.write("tests/more.rs", "");
+    sandbox.run("report own.db").says("the scores of `subject` are out of date");
+    sandbox.edit("by/src/lib.rs", "2", "1 + 1");
+    for command in ["report", "show --suite full", "export --suite full --format csv", "reduce -c args"] {
+        sandbox.run(command).says("the scores of `half` are out of date, since `by/src/lib.rs` has changed");
+    }
+    assert!(sandbox.run("report --format html").out.contains("are out of date"));
+    sandbox.run("mutate");
+    sandbox.run("report").says("the tests of `half` are out of date");
+    sandbox.run("run --routine half --scope 4");
+    sandbox.run("report").never_says("warning");
+}
+
+#[test]
+fn a_database_from_elsewhere_runs_none_of_its_code() {
+    let sandbox =
+        Sandbox::new("pub struct Level(u8); impl Level { pub fn is_low(&self) -> bool { self.0 < 1 } }");
+    let ran = sandbox.outside("ran");
+    sandbox.run("generate --type Level --routine is_low --scope 2 --checker '|level| level.0 < 9'");
+    let code = format!("std::fs::write(\\\"{}\\\", []).is_ok()", ran.display());
+    let database = rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap();
+    database.execute("UPDATE test_set SET recipe = replace(recipe, 'level.0 < 9', ?)", [code]).unwrap();
+
+    for command in [
+        "reduce -c decision",
+        "report",
+        "report --format html",
+        "show --suite full",
+        "export --suite full --format jsonl",
+    ] {
+        sandbox.run(command).never_says("Building");
+    }
+    for criterion in ["routine", "mutation", "'fn:|level| level.0'"] {
+        sandbox.exits(2, &format!("reduce -c {criterion}")).says("--manifest-path");
+        sandbox.exits(2, &format!("reduce -c {criterion} --manifest-path Cargo.toml")).says("--trust");
+    }
+    assert!(!ran.exists());
+    sandbox.run("reduce -c mutation --trust");
+    assert!(ran.exists());
+}
+
+#[test]
+fn clean_removes_the_copies_and_keeps_the_database() {
+    let sandbox =
+        Sandbox::new("pub fn same(x: bool) -> bool { x } #[test] fn holds() { assert!(same(true)) }");
+    let run = |line: &str| {
+        assert_eq!(
+            sandbox.program("env", &format!("CARGO_TARGET_DIR=target {REPOK} {line}")).code,
+            0,
+            "{line}"
+        )
+    };
+    run("mutate");
+    assert!(sandbox.root.join("target/repok/work").exists());
+    run("clean");
+    assert!(!sandbox.root.join("target/repok/work").exists());
+    run("report");
+}

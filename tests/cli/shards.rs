@@ -1,0 +1,120 @@
+//! Three shards, merged, give the tables of one run.
+
+use crate::sandbox::{REPOK, Sandbox};
+use std::fs;
+
+const SHARDS: &str = "1.db 2.db 3.db";
+
+/// Runs a command whole and in three shards. Each starts from a copy of `suite.db`, if there is one.
+#[track_caller]
+fn check(sandbox: &Sandbox, code: i32, line: impl Fn(&str) -> String) {
+    for name in ["whole", "merged", "1", "2", "3"] {
+        let path = sandbox.root.join(format!("{name}.db"));
+        let _ = (
+            fs::remove_file(&path),
+            fs::copy(sandbox.root.join("suite.db"), &path)
+                .map(|_| (name == "merged").then(|| fs::remove_file(&path))),
+        );
+    }
+    sandbox.exits(code, &line("whole.db"));
+    for shard in 1..=3 {
+        let ran = sandbox.program(REPOK, &line(&format!("{shard}.db --shard {shard}/3 --jobs {shard}")));
+        assert!([0, code].contains(&ran.says(&format!("holds shard {shard}/3")).code));
+    }
+    sandbox.exits(code, "merge merged.db 3.db 1.db 2.db").never_says("Building");
+    let whole = sandbox.tables("whole.db");
+    sandbox.check_same_tables("merged.db", &whole);
+    assert_ne!(sandbox.tables("1.db"), whole);
+}
+
+#[test]
+fn a_search_is_split_evenly_and_its_values_keep_their_order_and_classes() {
+    let sandbox = Sandbox::study("red-black");
+    check(&sandbox, 0, |database| format!("generate {database} --routine remove --scope 7"));
+    let explored = |name: &str| {
+        sandbox.table(&format!("generation {name}.db")).iter().map(|row| row.number("explored")).sum::<u64>()
+    };
+    assert!(["1", "2", "3"].iter().all(|shard| explored(shard) < explored("whole") / 2));
+    assert!(sandbox.table("generation 1.db").iter().all(|row| row["method"].ends_with("+partial")));
+    let kept = |database: &str| {
+        sandbox.run(&format!("reduce {database} -c path"));
+        sandbox.run(&format!("export {database} --suite path --format csv")).out
+    };
+    assert_eq!(kept("merged.db"), kept("whole.db"));
+}
+
+#[test]
+fn other_ways_of_generating_are_split_too() {
+    let sandbox = Sandbox::study("search-tree");
+    for flags in [
+        "--type SearchTree --scope 1",
+        "--method calls --scope 3",
+        "--routine insert --scope 3 --pre '|_, key| *key > 1'",
+    ] {
+        check(&sandbox, 0, |database| format!("generate {database} {flags}"));
+    }
+}
+
+#[test]
+fn mutants_are_split_with_their_random_baselines_and_failures() {
+    let sandbox = Sandbox::study("search-tree");
+    sandbox.edit(
+        "src/lib.rs",
+        "pub fn search",
+        "pub fn last(&self) -> usize { self.len - 1 }\n    pub fn search",
+    );
+    check(&sandbox, 1, |database| format!("run {database} --scope 2"));
+    sandbox.run("generate --scope 3");
+    sandbox.run("reduce -c counting");
+    check(&sandbox, 1, |database| format!("mutate {database} --matrix"));
+    assert_eq!(sandbox.row("scores 2.db --routine insert", &[("suite", "full")])["shard"], *"2/3");
+    sandbox.run("report 2.db").says("only shard 2/3");
+    sandbox.exits(2, "reduce 2.db -c path").says("only a part");
+}
+
+#[test]
+fn the_mutants_of_own_tests_are_split() {
+    let sandbox = Sandbox::new(
+        "pub const LEAST: i32 = 1 + 1;
+        pub fn clamp(x: i32) -> i32 { if x < LEAST { LEAST } else if x > 9 { 9 } else { x * 1 } }
+        pub fn unused(x: i32) -> i32 { x + 1 }
+        #[test] fn low() { assert_eq!(clamp(0), 2) }
+        #[test] fn middle() { assert_eq!(clamp(5), 5) }",
+    );
+    check(&sandbox, 0, |database| format!("mutate {database} --matrix --no-reuse"));
+    sandbox.exits(5, &format!("merge gated.db {SHARDS} --min-score 90"));
+    sandbox.run("reduce merged.db -c mutation").never_says("Building");
+}
+
+#[test]
+fn the_cells_of_a_study_are_split() {
+    let sandbox = Sandbox::study("search-tree");
+    sandbox.write("study.toml", "criteria = ['path', 'routine', 'mutation']\n[subject.tree]\nsettings = { routines = ['insert'] }\nsizes = [{ scope = 1 }, { scope = 2 }, { scope = 3 }, { scope = 4 }]\n");
+    check(&sandbox, 0, |database| format!("study {database} study.toml"));
+}
+
+#[test]
+fn shards_that_do_not_make_one_run_are_refused() {
+    let sandbox = Sandbox::study("search-tree");
+    let generate = |flags: &str| sandbox.run(&format!("generate --routine insert {flags}"));
+    for flags in ["1.db --shard 1/3", "2.db --shard 2/3", "half.db --shard 1/2", "whole.db"] {
+        generate(&format!("{flags} --scope 2"));
+    }
+    generate("wider.db --shard 3/3 --scope 3");
+    sandbox.edit("src/lib.rs", "pub fn search", " pub fn search");
+    generate("3.db --shard 3/3 --scope 2");
+    for (shards, words) in [
+        ("2.db", "missing: 1/3, 3/3"),
+        ("1.db 2.db 1.db", "both shard 1/3"),
+        ("1.db half.db", "shard 1/2 of `generate` and shard 1/3"),
+        ("1.db 2.db wider.db", "different settings"),
+        (SHARDS, "different code"),
+        ("whole.db", "is no shard"),
+        ("gone.db", "no database"),
+    ] {
+        sandbox.exits(2, &format!("merge new.db {shards}")).says(words);
+        assert!(!sandbox.root.join("new.db").exists());
+    }
+    sandbox.exits(2, "merge 1.db 1.db").says("into itself");
+    sandbox.exits(2, "generate --shard 0/3").says("from 1");
+}
