@@ -96,6 +96,14 @@ mod tests {
     }
 
     #[test]
+    fn no_damage_to_a_config_makes_it_panic() {
+        let sample = "format = 1\n[subject.a]\nscope = 3\nbounds = [\"u8=0..=2\"] # é\n[subject.a.routine.f]\npre = '|x| true'\n[mutate]\nmemory-limit = 64\n";
+        repok_model::garble::check(3000, sample.as_bytes(), |text| {
+            Config::parse(&String::from_utf8_lossy(text)).is_ok()
+        });
+    }
+
+    #[test]
     fn a_missing_format_is_the_first_and_a_later_one_is_refused() {
         assert_eq!(Config::parse("[subject.a]\nscope = 3").unwrap().subjects["a"].scope, Some(3));
         assert!(Config::parse("format = 2\nnew = true").err().unwrap().message.contains("format 2"));

@@ -68,6 +68,11 @@ impl Database {
         queries(&self.connection).map_err(|cause| failure("use the database", &self.path, cause))
     }
 
+    /// Fails unless something holds that holds of every database which repok has written.
+    pub fn check(&self, holds: bool) -> Result<()> {
+        self.attempt(|_| Ok(holds.then_some(()).ok_or(DAMAGED)?))
+    }
+
     fn write<T>(&self, queries: impl FnOnce(&Connection) -> Result<T, Failed>) -> Result<T> {
         self.atomically(|| self.attempt(queries))
     }

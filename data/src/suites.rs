@@ -78,20 +78,23 @@ impl Database {
             "SELECT * FROM test_set ORDER BY subject, scope, bounds, method, routine",
             [],
             |row| {
-                Ok(TestSet {
-                    id: id(row, "id")?,
-                    setting: setting(row)?,
-                    routine: row.get("routine")?,
-                    parameters: Vec::new(),
-                    listed: row.get::<_, bool>("listed")?.then_some(count(row, "inputs")?),
-                    filtered: row.get("filtered")?,
-                    recipe: json(row, "recipe")?,
-                    fingerprint: id(row, "fingerprint")?,
-                })
+                Ok((
+                    count(row, "inputs")?,
+                    TestSet {
+                        id: id(row, "id")?,
+                        setting: setting(row)?,
+                        routine: row.get("routine")?,
+                        parameters: Vec::new(),
+                        listed: row.get::<_, bool>("listed")?.then_some(count(row, "inputs")?),
+                        filtered: row.get("filtered")?,
+                        recipe: json(row, "recipe")?,
+                        fingerprint: id(row, "fingerprint")?,
+                    },
+                ))
             },
         )?;
-        sets.retain(|set| filter.allows(&set.setting.subject, Some(&set.routine), set.setting.scope));
-        for set in &mut sets {
+        sets.retain(|(_, set)| filter.allows(&set.setting.subject, Some(&set.routine), set.setting.scope));
+        for (inputs, set) in &mut sets {
             let query = "SELECT name, v.id, valid FROM parameter JOIN value_set v ON v.id = value_set WHERE test_set = ? ORDER BY position";
             set.parameters = self.rows(query, [&set.id.0], |row| {
                 Ok(Parameter {
@@ -100,9 +103,17 @@ impl Database {
                     values: count(row, "valid")?,
                 })
             })?;
-            self.attempt(|_| Ok(set.product().ok_or(DAMAGED)?))?;
+            let named =
+                self.rows("SELECT count(*) AS tests FROM own_test WHERE test_set = ?", [&set.id.0], |row| {
+                    count(row, "tests")
+                })?[0];
+            self.check(
+                set.product() == Some(*inputs)
+                    && set.listed.unwrap_or(0) == named
+                    && (named == 0 || set.parameters.is_empty()),
+            )?;
         }
-        Ok(sets)
+        Ok(sets.into_iter().map(|own| own.1).collect())
     }
 
     /// The full suite, then the others by name.

@@ -163,7 +163,7 @@ impl Database {
                 })
             },
         )?;
-        self.attempt(|_| Ok(found.pop().ok_or(DAMAGED)?))
+        self.attempt(|_| Ok(found.pop().filter(|own| own.schema.is_sound()).ok_or(DAMAGED)?))
     }
 
     pub fn tapes(&self, generation: &Generation) -> Result<Tapes> {
@@ -186,8 +186,10 @@ impl Database {
             Some(())
         })?;
         self.attempt(|_| {
-            let is_whole = of_value.len() as u64 == generation.valid
-                && of_value.iter().all(|&trace| (trace as usize) < distinct.len());
+            let is_whole =
+                distinct.iter().flatten().all(|&outcome| (outcome as usize) < generation.outcomes.len())
+                    && of_value.len() as u64 == generation.valid
+                    && of_value.iter().all(|&trace| (trace as usize) < distinct.len());
             Ok(is_whole.then_some(Traces { of_value, distinct }).ok_or(DAMAGED)?)
         })
     }

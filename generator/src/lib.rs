@@ -20,3 +20,5 @@ pub mod track;
 pub mod untried;
 
 mod generics;
+#[cfg(test)]
+mod tests;

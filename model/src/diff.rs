@@ -57,19 +57,23 @@ impl Diff {
     }
 
     /// Makes its paths absolute. They start at one of the `bases`, perhaps after a first name such as `b`: the one under
-    /// which the most files have its new lines, and else the first. `read` gives the text of a file.
-    pub fn anchored(self, bases: &[PathBuf], read: impl Fn(&Path) -> Option<String>) -> Diff {
+    /// which the most files have its new lines, and else the first. Where some do not fit, those below `root` are the ones
+    /// meant, so that a stale diff is noticed. `read` gives the text of a file.
+    pub fn anchored(self, bases: &[PathBuf], root: &Path, read: impl Fn(&Path) -> Option<String>) -> Diff {
         let place = |path: &Path, (base, skipped): (&PathBuf, usize)| {
             base.join(PathBuf::from_iter(path.iter().skip(skipped)))
         };
         let fit = |&start: &(&PathBuf, usize)| {
-            let files = self
-                .0
-                .iter()
-                .filter_map(|(path, changes)| Some(changes.mismatch(&read(&place(path, start))?).is_none()));
-            std::cmp::Reverse(
-                files.fold((0, 0), |(fitting, found), fits| (fitting + u32::from(fits), found + 1)),
-            )
+            let (mut fitting, mut found, mut stale) = (0, 0, 0);
+            for (path, changes) in self.0.iter().map(|(path, changes)| (place(path, start), changes)) {
+                let Some(fits) = read(&path).map(|text| changes.mismatch(&text).is_none()) else { continue };
+                (fitting, found, stale) = (
+                    fitting + u32::from(fits),
+                    found + 1,
+                    stale + u32::from(!fits && path.starts_with(root)),
+                );
+            }
+            std::cmp::Reverse((fitting, found, stale))
         };
         let Some(start) = bases.iter().flat_map(|base| [(base, 0), (base, 1)]).min_by_key(fit) else {
             return self;
@@ -156,7 +160,11 @@ mod tests {
             Some(if path.starts_with("/crate/member") { "" } else { "\na\nc\n" }.into())
                 .filter(|_| path.ends_with("crate/src/é.rs") || path.ends_with("member/src/é.rs"))
         };
-        let diff = Diff::parse(DIFF).unwrap().anchored(&["/crate/member".into(), "/crate".into()], read);
+        let diff = Diff::parse(DIFF).unwrap().anchored(
+            &["/crate/member".into(), "/crate".into()],
+            "/crate".as_ref(),
+            read,
+        );
         let changes = diff.of("/crate/src/é.rs".as_ref()).unwrap();
         assert_eq!(Vec::from_iter((1..12).filter(|&line| changes.touch(line..=line))), [3, 8, 9]);
         assert_eq!([changes.mismatch("\na\nc\n"), changes.mismatch("\na\nb\n")], [None, Some(3)]);
@@ -168,16 +176,21 @@ mod tests {
     }
 
     #[test]
+    fn a_stale_diff_is_about_the_workspace_and_not_its_namesake_above() {
+        let diff = Diff::parse(DIFF).unwrap().anchored(
+            &["/all".into(), "/all/one".into()],
+            "/all/one".as_ref(),
+            |path| {
+                Some(String::new())
+                    .filter(|_| path.ends_with("all/src/é.rs") || path.ends_with("one/src/é.rs"))
+            },
+        );
+        assert!(diff.of("/all/one/src/é.rs".as_ref()).is_some());
+    }
+
+    #[test]
     fn no_damage_to_a_diff_makes_it_panic_and_other_text_is_refused() {
-        let mut rng = crate::rng::Rng(1);
-        let refused = (0..3000).filter(|_| {
-            let mut bytes = DIFF.to_vec();
-            (0..3).for_each(|_| {
-                bytes[rng.below(DIFF.len() as u64) as usize] = b"@+-\\ \n\"09,"[rng.below(10) as usize]
-            });
-            Diff::parse(&bytes).is_err()
-        });
-        assert!((1..3000).contains(&refused.count()));
+        crate::garble::check(3000, DIFF, |bytes| Diff::parse(bytes).is_ok());
         assert!(Diff::parse(b"some notes").is_err() && Diff::parse(b"\n").is_ok());
     }
 }

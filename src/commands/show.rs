@@ -198,6 +198,7 @@ fn suite(context: &Context, database: &Database, filter: &Filter, name: &str) ->
         let (tests, suite) = (Tests::load(database, &set)?, &suites[0]);
         let (selection, all) = (suite.rule.as_ref().map(|rule| tests.select(rule)).transpose()?, tests.all());
         selection.iter().try_for_each(|selection| selection.check_runnable())?;
+        database.check(suite.tests == selection.as_ref().map_or(all.size(), Sequence::size))?;
         if suite.tests > LISTED {
             context.console.warning(
                 &format!("only the first {} of `{}` are listed", counted(LISTED, "test"), set.routine),

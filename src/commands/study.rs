@@ -95,7 +95,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     }
     let path = shell_word(&arguments.database);
     context.console.say(&format!(
-        "{} of the study have ended. For the tables: repok report {path} --format latex, markdown or html",
+        "The study is done with {}. For the tables: repok report {path} --format latex, markdown or html",
         counted(all, "cell")
     ));
     Ok(())

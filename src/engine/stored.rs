@@ -187,12 +187,13 @@ impl<'a> Tests<'a> {
     }
 
     pub fn sequence(&self, suite: &Suite) -> Result<Box<dyn Sequence>> {
-        let Some(rule) = suite.rule.as_ref().filter(|rule| **rule != Rule::everything()) else {
-            return Ok(self.all());
+        let sequence = match suite.rule.as_ref().filter(|rule| **rule != Rule::everything()) {
+            Some(rule) => Box::new(
+                self.select(rule).and_then(|selection| selection.check_runnable().map(|()| selection))?,
+            ),
+            None => self.all(),
         };
-        let selection = self.select(rule)?;
-        selection.check_runnable()?;
-        Ok(Box::new(selection))
+        self.database.check(sequence.size() == suite.tests).map(|()| sequence)
     }
 
     /// The suites that a rule builds on, from the one that it reduces up to the full one.
@@ -212,6 +213,9 @@ impl<'a> Tests<'a> {
     }
 
     pub fn select(&self, rule: &Rule) -> Result<Selection> {
+        self.database.check(
+            rule.cover.iter().flat_map(|cover| &cover.tests).all(|&test| Some(test) < self.set.product()),
+        )?;
         let within = if rule.from == FULL && !self.set.filtered {
             None
         } else {

@@ -65,7 +65,7 @@ fn a_database_of_format_1_opens_whole() {
     let exported = sandbox.run("export --suite path --format jsonl --subject tree").out;
     assert_eq!(exported, fs::read_to_string(repository("tests/fixtures/format-1.jsonl")).unwrap());
     sandbox.run("reduce -c counting --subject tree");
-    assert_eq!(sandbox.row("sizes --subject tree", &[("suite", "counting")]).number("classes"), 4);
+    assert_eq!(sandbox.row("sizes --subject tree", &[("suite", "counting")]).number("classes"), 7);
     sandbox.run("test --suite path --subject tree --manifest-path Cargo.toml").never_says("--bless");
 }
 

@@ -107,7 +107,8 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
     sandbox.exits(3, "reduce -c args --time-limit 1s").says("Waiting for another repok");
 
     signal(&sandbox, "INT", child.id());
-    assert_eq!(child.wait().unwrap().code(), Some(3));
+    // The failure of `down` outranks the interruption.
+    assert_eq!(child.wait().unwrap().code(), Some(1));
     wait_until("its processes ended", || processes(&sandbox).is_empty());
     sandbox.outside("hold");
     sandbox
@@ -181,7 +182,7 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
 #[test]
 fn a_database_from_elsewhere_runs_none_of_its_code() {
     let sandbox =
-        Sandbox::new("pub struct Level(u8); impl Level { pub fn is_low(&self) -> bool { self.0 < 1 } }");
+        Sandbox::new("pub struct Level(u8); impl Level { pub fn is_low(&mut self) -> bool { self.0 < 1 } }");
     let ran = sandbox.outside("ran");
     sandbox.run("generate --type Level --routine is_low --scope 2 --checker '|level| level.0 < 9'");
     let code = format!("std::fs::write(\\\"{}\\\", []).is_ok()", ran.display());

@@ -7,6 +7,8 @@ mod checkers;
 mod choices;
 mod classes;
 mod contract;
+mod damage;
+mod docs;
 mod durability;
 mod exchange;
 mod export;

@@ -24,7 +24,7 @@ fn check(sandbox: &Sandbox, code: i32, line: impl Fn(&str) -> String) {
     sandbox.exits(code, "merge merged.db 3.db 1.db 2.db").never_says("Building");
     let whole = sandbox.tables("whole.db");
     sandbox.check_same_tables("merged.db", &whole);
-    assert_ne!(sandbox.tables("1.db"), whole);
+    assert_ne!(sandbox.tables("2.db"), whole);
 }
 
 #[test]

@@ -22,7 +22,7 @@ fn cargo_repok_run_compares_the_suites_and_leaves_the_crate_alone() {
     let before = sandbox.files();
     let ran = sandbox.program(env!("CARGO_BIN_EXE_cargo-repok"), "repok run suite.db --scope 4");
     assert_eq!(ran.code, 0, "{}", ran.err);
-    ran.says("Smallest suite that lost nothing: `full`. The closest other is `routine`");
+    ran.says("Smallest suite that lost nothing: `routine+counting`, with 181 of 2,190 tests");
 
     let scores = sandbox.table("scores --routine delete");
     assert_eq!(
@@ -191,6 +191,7 @@ fn a_copied_crate_is_tested_by_the_database_that_came_with_it() {
         Sandbox::with_edition(2024, "pub fn f(n: u8) -> u8 { n }"),
     );
     let repok = |sandbox: &Sandbox, line: &str| sandbox.program(env!("CARGO_BIN_EXE_repok"), line).code;
+    let _ = std::fs::remove_file(concat!(env!("CARGO_TARGET_TMPDIR"), "/target/repok/suite.db"));
     assert_eq!(repok(&original, "generate --routine f --scope 1"), 0);
     assert_eq!([repok(&original, "test"), repok(&copy, "test")], [1, 0]);
 }

@@ -105,6 +105,33 @@ pub enum Pointer {
     Const,
 }
 
+impl Schema {
+    /// Whether each node that it refers to is there.
+    pub fn is_sound(&self) -> bool {
+        let of = |parts: &[(String, u32)]| Vec::from_iter(parts.iter().map(|part| part.1));
+        let parts = |kind: &Kind| match kind {
+            Kind::Scalar(_) | Kind::Text | Kind::Fixed(_) => Vec::new(),
+            Kind::Tuple(all) => all.clone(),
+            Kind::Array { item, .. } | Kind::Boxed(item) | Kind::Sequence { item, .. } => vec![*item],
+            Kind::Struct(only) => of(&only.fields),
+            Kind::Enum(all) => all.iter().flat_map(|own| of(&own.fields)).collect(),
+            Kind::Call(step) => of(&step.arguments),
+            Kind::Calls { constructors, methods } => {
+                constructors.iter().chain(methods).flat_map(|step| of(&step.arguments)).collect()
+            }
+            Kind::Range { start, end, .. } => start.iter().chain(end).copied().collect(),
+            Kind::Keyed { key, value } => value.iter().chain([key]).copied().collect(),
+            Kind::Pointer { target, .. } => vec![target.node],
+        };
+        self.nodes
+            .iter()
+            .flat_map(parts)
+            .chain(self.keys.iter().copied())
+            .chain([self.root])
+            .all(|node| (node as usize) < self.nodes.len())
+    }
+}
+
 /// The least and the greatest value of a primitive integer type that a tape can hold.
 pub fn integer_range(ty: &str) -> Option<(i128, i128)> {
     let bits = match ty.get(1..)? {

@@ -90,7 +90,9 @@ impl Selection {
             let mut bases =
                 Vec::from_iter(repository.map(Path::to_path_buf).into_iter().chain(std::env::current_dir()));
             bases.extend(workspace.root.ancestors().map(Path::to_path_buf).chain(workspace.folders()));
-            Ok(diff.anchored(&bases, |file| file.is_file().then(|| std::fs::read_to_string(file).ok())?))
+            Ok(diff.anchored(&bases, &workspace.root, |file| {
+                file.is_file().then(|| std::fs::read_to_string(file).ok())?
+            }))
         };
         Ok(Selection {
             files: filter(&settings.files, &settings.skip_files)?,
