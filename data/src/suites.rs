@@ -137,11 +137,7 @@ impl Database {
                 })
             },
         )?;
-        self.attempt(|_| {
-            Ok(Some(suites)
-                .filter(|all| all.first().is_some_and(|whole| whole.rule.is_none()))
-                .ok_or(DAMAGED)?)
-        })
+        self.check(suites.first().is_some_and(|whole| whole.rule.is_none())).map(|()| suites)
     }
 
     /// Stores a suite unless it is there. It replaces another of its name, and what was reduced from that.

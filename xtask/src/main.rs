@@ -4,6 +4,7 @@ mod agreement;
 mod measure;
 mod peers;
 mod rows;
+mod scale;
 mod search;
 mod shortcuts;
 mod suites;
@@ -20,7 +21,7 @@ const ROUNDS: usize = 3;
 
 type Benchmark = fn(&Bench) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 11] = [
+const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("search", search::count),
     ("jobs", search::jobs),
     ("store", search::store),
@@ -29,6 +30,7 @@ const BENCHMARKS: [(&str, Benchmark); 11] = [
     ("mutate", suites::mutate),
     ("merge", suites::merge),
     ("rows", rows::rows),
+    ("scale", scale::scale),
     ("symbolic", symbolic::symbolic),
     ("peers", peers::peers),
     ("strengthen", peers::strengthen),

@@ -91,12 +91,10 @@ impl Subject<'_> {
 
     /// Prints a row, and gives the feasible branches, and those that each method covers.
     fn compare(&self, bounds: &str) -> Result<[u64; 4]> {
-        let symbolic =
-            || self.generate("symbolic.db", "--method symbolic")?.ok_or("the solver found nothing".into());
-        let (seconds, megabytes): (f64, f64) =
-            Result::and_then(self.generate("symbolic.db", "--method symbolic --max-queries 0"), |_| {
-                symbolic()
-            })?;
+        // The first run builds the crate.
+        self.generate("symbolic.db", "--method symbolic --max-queries 0")?;
+        let (seconds, megabytes) =
+            self.generate("symbolic.db", "--method symbolic")?.ok_or("the solver found nothing")?;
         let bounds = String::from_iter(bounds.split(' ').map(|bound| format!(" --bound {bound}")));
         let scopes = (1..8).chain((3..17).map(|power| 1 << power));
         self.within(
