@@ -109,4 +109,6 @@ pub fn seed_wherever(
 }
 
 #[cfg(test)]
+mod snapshot;
+#[cfg(test)]
 mod tests;

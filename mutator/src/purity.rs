@@ -134,12 +134,51 @@ impl Visit<'_> for Effects<'_> {
 #[test]
 fn effects_are_followed_through_calls() {
     let krate = Crate::parse(
-        "fn red(n: &N) -> bool { n.c.is_some() } fn bump(c: &C) -> bool { c.set(1); true } fn outer(c: &C) -> bool { bump(c) }",
+        "fn red(n: &N) -> bool { n.c.is_some() } fn bump(c: &C) -> bool { c.set(1); true } fn outer(c: &C) -> bool { bump(c) }
+        fn local() -> u8 { let mut a; a = 1; a += 1; loop { break } a?; return a } fn field() { a.b = 1 } fn adds() { *a += 1 }
+        unsafe fn raw() {} fn changes(a: &mut u8) {} fn pop() {}",
     )
     .unwrap();
     let holds = |code| Purity::of(&krate).holds(&syn::parse_str(code).unwrap());
-    assert!(holds("red(&n) && v.iter().all(|x| *x > 0)"));
-    for code in ["outer(&c)", "seen.insert(n)", "it.all(|x| x)", "f()?", "{ n += 1; true }"] {
+    for code in [
+        "red(&n) && v.iter().all(|x| *x > 0)",
+        "local()",
+        "Some(a + b)",
+        "(a..b).any(f) | v.iter().last() | v.iter().count() | v.iter().sum()",
+        "matches!(a, B)",
+        "assert!(a)",
+        "panic!()",
+    ] {
+        assert!(holds(code), "{code}");
+    }
+    for code in [
+        "outer(&c)",
+        "seen.insert(n)",
+        "it.all(|x| x)",
+        "len()?",
+        "{ n += 1; true }",
+        "n = 1",
+        "field()",
+        "adds()",
+        "raw()",
+        "changes(a)",
+        "pop()",
+        "unsafe { a }",
+        "a.await",
+        "&mut a",
+        "(a.b)()",
+        "println!()",
+        "assert!(g())",
+        "assert!(a b)",
+        "(g(), a)",
+        "(g(), assert!(a))",
+    ] {
         assert!(!holds(code), "{code}");
     }
+}
+
+#[test]
+fn a_temporary_is_what_is_borrowed_and_is_no_place() {
+    let has = |code| has_temporaries(&syn::parse_str(code).unwrap());
+    assert_eq!(["g().a", "&g() + a", "a + m!()", "a.b() + g(&c)"].map(has), [true, true, true, false]);
 }

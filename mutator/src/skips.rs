@@ -79,4 +79,14 @@ fn a_mark_covers_what_it_stands_at_and_no_more() {
                 impl T {\n    #[cfg_attr(test, mutants::skip)]\n    fn c() {}\n    /// Not mutants::skip.\n    fn d() {}\n}";
     let is_skipped = |line: &u32| skipped_lines(text).iter().any(|lines| lines.contains(line));
     assert_eq!(Vec::from_iter((1..=15).filter(is_skipped)), [2, 3, 4, 6, 7, 11, 12]);
+
+    let skipped = |text: &str| {
+        Vec::from_iter((0..10).filter(|line| skipped_lines(text).iter().any(|lines| lines.contains(line))))
+    };
+    assert_eq!(skipped("//repok: skip\n\nfn a() {\n}\nfn b() {}"), [3, 4]);
+    assert_eq!(skipped("#[inline]\n#[cold]\nfn a() { // repok: skip\n}\nfn b() {}"), [1, 2, 3, 4]);
+    assert_eq!(skipped("fn a() {\ng(\n1, // repok: skip\n2);\n}"), [3]);
+    assert_eq!(skipped("#[mutants::skip]\nfn a() {}\nfn b() {}"), [1, 2]);
+    assert_eq!(skipped("fn a() {\n#![mutants :: skip]\n}"), [1, 2, 3]);
+    assert_eq!(skipped("#![mutants::skip]\nfn a() {}"), Vec::from_iter(1..10));
 }

@@ -156,3 +156,90 @@ pub(crate) fn field_cover(
     };
     Ok((0..covers.iter().map(Vec::len).max().unwrap_or(1)).map(test).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Classes, Facts, ParameterFacts};
+    use repok_model::criterion::Rule;
+    use repok_model::schema::{Kind, Variant};
+    use repok_model::wire::Wire;
+
+    /// `Tree::Node { key: i32, size: u8, is_red: bool }`, whose key is of a generic parameter, and then a bare `i32`.
+    fn schemas() -> [Schema; 2] {
+        let fields = Vec::from_iter(["key", "size", "is_red"].map(String::from).into_iter().zip(0..));
+        let record = Kind::Struct(Variant { path: "Tree::Node".into(), braces: true, fields });
+        let nodes = Vec::from_iter(
+            ["i32", "u8", "bool"].map(|ty| Kind::Scalar(ty.into())).into_iter().chain([record]),
+        );
+        [3, 0].map(|root| Schema { nodes: nodes.clone(), root, keys: vec![0] })
+    }
+
+    fn with<T>(nodes: &[&[i128]], keys: &[i128], check: impl FnOnce(Vec<Contents>) -> T) -> T {
+        let (schemas, mut tapes) = (schemas(), [Tapes::default(), Tapes::default()]);
+        nodes.iter().for_each(|node| tapes[0].push(&Vec::from_iter(node.iter().flat_map(Wire::to_bytes))));
+        keys.iter().for_each(|key| tapes[1].push(&key.to_bytes()));
+        check(Vec::from_iter([0, 1].map(|at| Contents {
+            parameter: ("Tree::insert", ["self", "new"][at]),
+            schema: &schemas[at],
+            tapes: &tapes[at],
+        })))
+    }
+
+    fn names(names: &str) -> Vec<String> {
+        names.split_whitespace().map(String::from).collect()
+    }
+
+    #[test]
+    fn keys_are_named_by_their_field_their_parameter_or_their_type() {
+        let all = names("Node.key Tree.size insert.new i32 u8 bool Node.is_red Node.other Other.key i64");
+        let unmatched = with(&[&[1, 1, 0]], &[1], |contents| unmatched_keys(&contents, &all).unwrap());
+        assert_eq!(Vec::from_iter(unmatched), names("Node.is_red Node.other Other.key bool i64"));
+        let error = with(&[&[1]], &[1], |contents| unmatched_keys(&contents, &all)).unwrap_err();
+        assert!(error.message.contains("does not fit"));
+        assert!(with(&[&[1], &[1, 1, 0]], &[], |contents| unmatched_keys(&contents, &names("u8"))).is_ok());
+    }
+
+    #[test]
+    fn tests_share_an_order_class_when_their_keys_interleave_alike() {
+        let classes = |keys: &str| {
+            with(&[&[1, 1, 0], &[2, 1, 0], &[2, 2, 0], &[1, 0, 0]], &[0, 1, 2], |contents| {
+                order_classes(&contents, &names(keys), &Vec::from_iter(0..12)).unwrap()
+            })
+        };
+        assert_eq!(classes(""), [0, 1, 2, 0, 0, 1, 3, 3, 4, 5, 6, 7]);
+        assert_eq!(classes("Node.size Node.key insert.new"), [0, 1, 2, 3, 4, 5, 0, 0, 1, 4, 5, 6]);
+        let count = with(&[&[1, 1, 0], &[5, 1, 0]], &[0, 9], |contents| {
+            let parameters = Vec::from([2, 2].map(|values| ParameterFacts { values, traces: None }));
+            Classes::of(
+                &Facts { parameters, contents, labels: &Default::default() },
+                &Rule::new("order".parse().unwrap()),
+                None,
+            )
+            .unwrap()
+            .count()
+        });
+        assert_eq!(count, 2);
+    }
+
+    #[test]
+    fn each_value_of_each_field_is_covered_once() {
+        let nodes: [&[i128]; 5] = [&[0, 0, 0], &[1, 1, 0], &[0, 1, 0], &[1, 0, 0], &[2, 0, 0]];
+        let cover = |within: Option<&dyn Sequence>, pick| {
+            with(&nodes, &[7, 8], |contents| field_cover(&contents, within, pick))
+        };
+        assert_eq!(cover(None, Pick::First).unwrap(), [0, 3, 8]);
+        assert_eq!(cover(Some(&vec![2, 4, 0, 6, 7]), Pick::First).unwrap(), [2, 4, 0, 7]);
+        assert_eq!(
+            [1, 2, 3].map(|seed| cover(None, Pick::Seeded(seed)).unwrap()).concat(),
+            [4, 3, 8, 0, 3, 8, 4, 3, 6, 9]
+        );
+        assert_eq!(cover(Some(&(0..10)), Pick::Seeded(1)).unwrap(), [2, 1, 9]);
+        assert!(cover(Some(&(0..1 << 40)), Pick::First).unwrap_err().message.contains(" tests,"));
+        assert_eq!(
+            [None, Some(&(0..1u64) as &dyn Sequence)]
+                .map(|within| field_cover(&[], within, Pick::First).unwrap()),
+            [[0], [0]]
+        );
+    }
+}

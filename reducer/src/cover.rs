@@ -159,3 +159,58 @@ impl Search<'_> {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sets(all: &[&[u32]]) -> Vec<Vec<u32>> {
+        all.iter().map(|set| set.to_vec()).collect()
+    }
+
+    #[test]
+    fn each_step_before_the_search_does_its_part() {
+        let mut dominated = sets(&[&[0, 1, 2], &[1, 2, 3], &[3, 4], &[3, 4, 5]]);
+        drop_dominated_tests(&mut dominated, &[2, 2, 2, 3, 4, 1]);
+        assert_eq!(dominated, sets(&[&[1], &[1, 3], &[3], &[3, 5]]));
+        let all = sets(&[&[0, 1], &[0, 2], &[0, 1], &[0, 2], &[1], &[2]]);
+        assert_eq!(by_worth(&all, &[9, 2, 3, 1], 0..4), [1, 2, 0]);
+        assert_eq!(greedy(&all, &[1; 3]), [1, 2]);
+        assert_eq!(lower_bound(&sets(&[&[0, 1], &[1, 2], &[2, 0]]), &[2, 5, 7]), 5);
+    }
+
+    #[test]
+    fn a_search_that_is_stopped_says_what_it_knows() {
+        let ring = |from: u32| {
+            (0..5).map(move |at| Vec::from_iter(BTreeSet::from([from + at, from + (at + 1) % 5])))
+        };
+        let stopped = cover(&Vec::from_iter(ring(1).chain([vec![0]])), &[7, 1, 1, 1, 1, 1], &[], &|| true);
+        assert_eq!((stopped.cost, stopped.lower_bound), (10, 9));
+        // Dropping spare tests and sets in turn settles this one with no search.
+        let chain = sets(&[&[0, 1], &[1, 2], &[2, 3], &[3, 4], &[4, 5], &[5, 6], &[1, 3, 5]]);
+        assert_eq!(
+            cover(&chain, &[1; 7], &[], &|| true),
+            Covered { tests: vec![1, 3, 5], cost: 3, lower_bound: 3 }
+        );
+    }
+
+    #[test]
+    fn the_search_ends_at_its_effort() {
+        let triangle = sets(&[&[0, 1], &[1, 2], &[0, 2]]);
+        let search = |effort| {
+            let mut search = Search {
+                costs: &[1; 3],
+                best: Vec::new(),
+                least: 3,
+                chosen: Vec::new(),
+                effort,
+                is_late: &|| false,
+            };
+            (search.branch(triangle.clone(), 0), search.least, search.effort - effort)
+        };
+        assert_eq!(
+            [search(0), search(EFFORT - 57), search(EFFORT - 56)],
+            [(true, 2, 104), (false, 3, 78), (false, 3, 57)]
+        );
+    }
+}

@@ -64,3 +64,28 @@ impl<'a> Kills<'a> {
         }
     }
 }
+
+#[test]
+fn a_part_of_a_suite_is_scored_from_the_matrix() {
+    let verdict = |mutant: &str, status, test| Verdict { mutant: MutantId(mutant.into()), status, test };
+    let kills = [("a", 2), ("a", 0), ("b", 0), ("c", 1)]
+        .map(|(mutant, test)| verdict(mutant, Status::Killed, Some(test)));
+    let verdicts = [&kills[1..], &[verdict("d", Status::Unreached, None)]].concat();
+    let shard = "1/2".parse().ok();
+    let whole =
+        Score { shard, ..Score::new(repok_model::mutant::Oracle::Result, verdicts, Some(kills.into())) };
+    let kills = Kills::of(&whole).unwrap();
+    assert_eq!(
+        [kills.killers(&[0, 1, 2]), kills.killers(&[2])],
+        [vec![vec![0, 2], vec![0], vec![1]], vec![vec![0]]]
+    );
+    assert_eq!(kills.dominators(&[0, 1, 2]), 2);
+
+    let part = kills.score(&vec![2], &(0..3), 9);
+    assert_eq!(
+        Vec::from_iter(part.verdicts.iter().map(|own| (own.status, own.test))),
+        [(Status::Killed, Some(2)), (Status::Alive, None), (Status::Alive, None), (Status::Unreached, None)]
+    );
+    let drawn = (1..=9).map(|seed| [2, 1, 1][Shuffled::new(&(0..3), seed).test(0) as usize]);
+    assert_eq!((part.draws, part.shard), (Vec::from_iter(drawn), shard));
+}

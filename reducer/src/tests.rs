@@ -34,6 +34,76 @@ fn the_first_test_of_a_shuffle_is_uniform_over_seeds() {
     assert!(counts.iter().all(|count| (900..1100).contains(count)), "{counts:?}");
 }
 
+/// A database holds a reduced suite as its rule, so these picks are a part of its format.
+#[test]
+fn a_seed_always_picks_the_same_tests() {
+    let shuffled =
+        |size, seed| Vec::from_iter((0..3).map(|position| Shuffled::new(&(0..size), seed).test(position)));
+    assert_eq!(
+        [shuffled(4, 0), shuffled(16, 1), shuffled(17, 2), shuffled(1 << 40, 77)].concat(),
+        [2, 3, 1, 14, 1, 5, 4, 10, 5, 695_988_779_471, 482_603_224_095, 1_089_650_364_659]
+    );
+    let (labels, parameters) = (BTreeMap::new(), vec![ParameterFacts { values: 1000, traces: None }]);
+    let classes = Classes::of(
+        &Facts { parameters, contents: Vec::new(), labels: &labels },
+        &repok_model::criterion::Rule::new("random".parse().unwrap()),
+        None,
+    );
+    assert_eq!(
+        listed(&Selection::new(classes.unwrap(), Quota::PerClass(3), Pick::Seeded(5))),
+        [993, 68, 432]
+    );
+}
+
+#[test]
+fn only_classes_that_can_be_listed_give_more_than_one_test_each() {
+    let (labels, parameter) = (BTreeMap::new(), |values| ParameterFacts { values, traces: None });
+    let select = |criterion: &str, last, quota| {
+        let facts = Facts {
+            parameters: vec![parameter(8000), parameter(last)],
+            contents: Vec::new(),
+            labels: &labels,
+        };
+        Classes::of(&facts, &repok_model::criterion::Rule::new(criterion.parse().unwrap()), None)
+            .map(|classes| Selection::new(classes, Quota::PerClass(quota), Pick::First))
+    };
+    assert_eq!(
+        [(8000, 2), (8001, 1), (8001, 2)]
+            .map(|(last, quota)| select("args", last, quota).unwrap().check_runnable().is_ok()),
+        [true, true, false]
+    );
+    let error = select("args", 8001, 2).unwrap().check_runnable().unwrap_err();
+    assert!(error.message.contains("64,008,000 classes") && error.help.unwrap().contains("smaller scope"));
+    assert_eq!(select("args", 1 << 20, 1).unwrap().test(1 << 32), 1 << 32);
+    let error = select("routine", 1, 1).err().unwrap();
+    assert!(error.message.contains("classified by `routine`") && error.help.unwrap().contains("again"));
+    assert!(select("order", 8001, 1).err().unwrap().message.contains("64,008,000 tests"));
+}
+
+#[test]
+fn a_suite_is_reduced_in_the_order_of_its_tests_and_a_cover_is_kept_whole() {
+    let labels = BTreeMap::new();
+    let facts = Facts {
+        parameters: Vec::from([2, 2].map(|values| ParameterFacts { values, traces: None })),
+        contents: Vec::new(),
+        labels: &labels,
+    };
+    let kept = |rule, within: &Vec<u64>| {
+        listed(&Selection::new(
+            Classes::of(&facts, &rule, Some(within)).unwrap(),
+            Quota::PerClass(1),
+            Pick::First,
+        ))
+    };
+    let rule = |criterion: &str| repok_model::criterion::Rule::new(criterion.parse().unwrap());
+    assert_eq!(
+        [kept(rule("args"), &vec![3, 0, 1]), kept(rule("random"), &vec![3, 1])],
+        [vec![0, 1, 3], vec![1]]
+    );
+    let cover = Some(repok_model::criterion::Cover { tests: vec![1, 3], ..Default::default() });
+    assert_eq!(kept(repok_model::criterion::Rule { cover, ..rule("mutation") }, &vec![0]), [1, 3]);
+}
+
 #[test]
 fn a_product_of_billions_is_reduced_without_listing_it() {
     let (labels, parameter) = (BTreeMap::new(), || ParameterFacts { values: 100_000, traces: None });
@@ -112,6 +182,7 @@ proptest! {
         let kept: BTreeSet<u64> = listed(&suite).into_iter().collect();
         prop_assert_eq!(suite.classes.count(), expected.len() as u64);
         prop_assert_eq!(kept.len() as u64, suite.size());
+        prop_assert_eq!(Vec::from_iter((0..suite.classes.count()).flat_map(|class| suite.kept(class))), listed(&suite));
         for class in expected.values() {
             let of_class: Vec<u64> = class.iter().copied().filter(|test| kept.contains(test)).collect();
             prop_assert_eq!(of_class.len(), class.len().min(quota));

@@ -209,3 +209,24 @@ fn what_a_caller_can_reach_is_never_called_infeasible() {
     assert_eq!(sandbox.row("branches", &[("status", "infeasible")])["routine"], *"dead");
     assert_eq!(left(&sandbox, "back"), [""; 0]);
 }
+
+#[test]
+fn a_long_run_of_digits_before_a_unit_overflows() {
+    let sandbox = Sandbox::new(
+        "pub fn seconds(text: &str) -> Option<u64> {
+            let (mut number, mut total) = (0u64, 0u64);
+            for byte in text.bytes() {
+                match byte {
+                    b'0'..=b'9' => number = number.wrapping_mul(10).wrapping_add(u64::from(byte - b'0')),
+                    b' ' | b'_' | b',' => {}
+                    b's' => total ^= std::mem::take(&mut number),
+                    b'm' => total ^= std::mem::take(&mut number).checked_mul(60)?,
+                    _ => return None,
+                }
+            }
+            Some(total)
+        }",
+    );
+    sandbox.run("generate --method symbolic --routine seconds --max-queries 150");
+    assert_eq!(left(&sandbox, "seconds"), [""; 0]);
+}

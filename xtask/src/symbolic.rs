@@ -19,7 +19,7 @@ const TEXT: &str = "char='!'..='~'";
 const PUBLISHED: [(&str, &str, &str, &str); 3] = [
     ("semver", "1.0.28", "Version::parse", TEXT),
     ("humantime", "2.3.0", "parse_duration", TEXT),
-    ("httpdate", "1.0.3", "is_leap_year", "u16=0..=65535"),
+    ("roman", "0.1.6", "from", "char='A'..='Z'"),
 ];
 /// No method gets less time than this, or more tests.
 const LEAST_SECONDS: f64 = 0.5;

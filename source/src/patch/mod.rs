@@ -133,6 +133,10 @@ impl Patch {
     }
 
     /// The id that the next site will get.
+    pub fn site(&self, id: SiteId) -> &Site {
+        &self.sites[id.0 as usize]
+    }
+
     pub fn next_id(&self) -> SiteId {
         SiteId(self.sites.len() as u32)
     }

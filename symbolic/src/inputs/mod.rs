@@ -3,9 +3,11 @@
 
 mod feeder;
 mod seeded;
+mod stretching;
 mod typed;
 
 pub(crate) use seeded::Seeded;
+pub(crate) use stretching::Stretched;
 pub use typed::Parameter;
 pub(crate) use typed::Typed;
 

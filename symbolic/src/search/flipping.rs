@@ -2,10 +2,10 @@
 
 use super::tree::{ROOT, Tree};
 use crate::Doubt;
-use crate::inputs::{Assignment, Inputs};
+use crate::inputs::{Assignment, Inputs, Stretched};
 use crate::machine::{Literal, Run, Step};
 use crate::solver::{Answer, Condition, Solver};
-use crate::term::{Op, Terms};
+use crate::term::{Op, Style, Terms};
 use repok_model::rng::mix;
 use repok_model::symbolic::Budget;
 use std::collections::{BTreeMap, BTreeSet};
@@ -172,6 +172,27 @@ impl<I: Inputs> Flipper<I> {
             }
         }
         Ok(base)
+    }
+
+    /// Gives the repeated item the greatest value that takes it the way which it went on the path to a node.
+    pub(super) fn raised(&mut self, Stretched { mut assignment, run }: Stretched, node: u32) -> Assignment {
+        let (variable, mut value) = (self.terms.of_variable(run[0]), assignment.variables[&run[0]]);
+        let (only, width) = (self.terms.facts(variable).variables, self.terms.width(variable));
+        let mut path = Vec::from_iter(self.tree.path(node).into_iter().filter_map(|own| self.condition(own)));
+        path.retain(|condition| self.terms.facts(condition.0).variables == only);
+        let (signs, known) = (u8::from(self.terms.variables[run[0] as usize].style == Style::Signed), value);
+        for bit in (0..width - signs).rev() {
+            let least = self.terms.constant((value >> bit | 1) << bit, width);
+            let wanted = [(self.terms.binary(Op::ULt, variable, least), false)];
+            if value >> bit & 1 == 0
+                && let Answer::Found(values) = self.solver.solve(&self.terms, &path, &wanted, |_| known)
+            {
+                value = values.into_iter().find(|own| own.0 == run[0]).map_or(value, |own| own.1);
+            }
+        }
+        assignment.variables.extend(run.into_iter().map(|number| (number, value)));
+        self.queries += 1;
+        assignment
     }
 
     /// The input that was solved for passes a bound, so there is nothing to run.

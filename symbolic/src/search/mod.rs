@@ -12,8 +12,10 @@ use crate::machine::{Ending, Literal, Machine, Program};
 use flipping::Flipper;
 use repok_model::id::Digest;
 use repok_model::symbolic::Budget;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
+/// Once they have begun, one query in this many is a stretched input.
+const STRETCH_INTERVAL: u64 = 2;
 /// A longer condition is cut.
 const LONGEST_CONDITION: usize = 2000;
 
@@ -44,14 +46,19 @@ pub fn explore<'a>(
     let (mut flipper, mut paths, mut known) =
         (Flipper::new(Typed::new(parameters), budget.seed), Vec::new(), HashSet::new());
     let (mut next, mut progress) = (Some(Assignment::default()), 0);
+    let mut stretched = VecDeque::new();
     while let Some(mut assignment) = next {
         if let Some(feed) = flipper.inputs.feed(&mut assignment, &mut flipper.terms) {
             let mut machine = Machine::new(program, &mut flipper.terms, &feed, routine, budget);
             let (ending, mut run) = (machine.execute(None), machine.run);
-            let (taken, node) = (flipper.tree.taken, flipper.add(assignment, &run));
+            let missing = enough.as_ref().map(BTreeSet::len);
             enough
                 .iter_mut()
                 .for_each(|missing| run.trace.iter().for_each(|outcome| _ = missing.remove(outcome)));
+            let longer = (enough.as_ref().map(BTreeSet::len) < missing)
+                .then(|| flipper.inputs.stretched(&feed, &assignment, &mut flipper.terms));
+            let (taken, node) = (flipper.tree.taken, flipper.add(assignment, &run));
+            stretched.extend(longer.into_iter().flatten().map(|own| (own, node)));
             progress = if flipper.tree.taken > taken { flipper.queries } else { progress };
             let choices = Vec::from_iter(
                 run.steps.iter().map(|step| step.literal).filter(|own| matches!(own, Literal::Chose(..))),
@@ -81,7 +88,17 @@ pub fn explore<'a>(
         } else {
             budget.queries
         };
-        next = flipper.next(budget.queries.min(progress.saturating_add(patience)), budget, is_stopped);
+        // Long inputs make poor tests, so they wait until short ones have had their turn.
+        let stretches = (budget.queries / 3..budget.queries).contains(&flipper.queries)
+            && flipper.queries.is_multiple_of(STRETCH_INTERVAL)
+            && enough.as_ref().is_some_and(|missing| !missing.is_empty());
+        next = stretches
+            .then(|| stretched.pop_front())
+            .flatten()
+            .map(|(own, node)| flipper.raised(own, node))
+            .or_else(|| {
+                flipper.next(budget.queries.min(progress.saturating_add(patience)), budget, is_stopped)
+            });
     }
     Exploration { paths, flipper }
 }

@@ -150,6 +150,10 @@ impl Terms {
         (number, self.intern(Node::Variable(number), width))
     }
 
+    pub(crate) fn of_variable(&mut self, number: u32) -> Term {
+        self.intern(Node::Variable(number), self.variables[number as usize].width)
+    }
+
     /// The term of a value that is not opaque.
     pub(crate) fn of(&mut self, value: Value, width: u8) -> Term {
         if value.term.is_symbolic() { value.term } else { self.constant(value.bits, width) }
