@@ -171,6 +171,8 @@ fn effects_are_followed_through_calls() {
         "assert!(g())",
         "assert!(a b)",
         "(g(), a)",
+        "g(h())",
+        "(g(), println!())",
         "(g(), assert!(a))",
     ] {
         assert!(!holds(code), "{code}");
@@ -180,5 +182,8 @@ fn effects_are_followed_through_calls() {
 #[test]
 fn a_temporary_is_what_is_borrowed_and_is_no_place() {
     let has = |code| has_temporaries(&syn::parse_str(code).unwrap());
-    assert_eq!(["g().a", "&g() + a", "a + m!()", "a.b() + g(&c)"].map(has), [true, true, true, false]);
+    assert_eq!(
+        ["g().a + h().b", "&g() + a", "a + m!()", "a.b() + g(&c)"].map(has),
+        [true, true, true, false]
+    );
 }

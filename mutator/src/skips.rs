@@ -88,5 +88,12 @@ fn a_mark_covers_what_it_stands_at_and_no_more() {
     assert_eq!(skipped("fn a() {\ng(\n1, // repok: skip\n2);\n}"), [3]);
     assert_eq!(skipped("#[mutants::skip]\nfn a() {}\nfn b() {}"), [1, 2]);
     assert_eq!(skipped("fn a() {\n#![mutants :: skip]\n}"), [1, 2, 3]);
+    assert_eq!(skipped("a!(); // repok: skip\nfn b() {\n}"), [1]);
+    assert_eq!(
+        skipped(
+            "fn a() {\nb();\n|#[mutants::skip] c| d;\nmatch e { _ => f,\n}.g(S { #[mutants::skip] h });\n}"
+        ),
+        [3, 4, 5]
+    );
     assert_eq!(skipped("#![mutants::skip]\nfn a() {}"), Vec::from_iter(1..10));
 }

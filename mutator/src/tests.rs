@@ -122,3 +122,42 @@ fn columns_count_characters_after_a_byte_order_mark_and_crlf() {
     let shift = &all.iter().find(|each| each.mutant.operator == "shift").unwrap().mutant;
     assert_eq!((shift.location.line, shift.location.column, shift.original.as_str()), (2, 7, "a << b"));
 }
+
+#[test]
+fn a_mark_skips_its_lines_and_the_files_of_its_module() {
+    let root = "#[mutants::skip]\nmod gone;\nmod kept;\nfn f() -> ! {\nlet a = true; // repok: skip\nlet b = false;\n}";
+    let target = repok_source::Target { root: "lib.rs".into(), edition: 2021, cfg: Default::default() };
+    let krate = Crate::load(&target, &|path| {
+        Ok(if path == target.root { root } else { "fn g() -> ! { true }" }.into())
+    })
+    .unwrap();
+    let mut editor = Editor::for_own_tests(&krate, 0);
+    let before = editor.patch.next_id().0;
+    let places = Vec::from_iter(
+        seed_wherever(&mut editor, |_, _, _| true).iter().map(|own| own.mutant.location.to_string()),
+    );
+    assert_eq!(
+        (places, editor.patch.next_id().0 - before),
+        (vec!["kept.rs:1:15".to_string(), "lib.rs:6:9".into()], 2)
+    );
+}
+
+#[test]
+fn sites_past_the_switchs_last_are_skipped() {
+    let krate = Crate::parse("static A: fn() = || [true, true];").unwrap();
+    let places = |first: usize| {
+        let mut editor = Editor::for_own_tests(&krate, first as u32);
+        let all = seed_wherever(&mut editor, |_, _, _| true);
+        Vec::from_iter(
+            all.iter().map(|own| own.place.ok().map(|(site, _)| editor.patch.site(site).scope.clone())),
+        )
+    };
+    let last = repok_model::switch::MAX_SITES - 1;
+    assert_eq!([places(last), places(last + 2)], [[Some(Some(17..32)), None], [None, None]]);
+}
+
+#[test]
+fn a_site_has_no_more_arms_than_the_switch() {
+    let last = sites::numbered("literal", std::iter::repeat(String::new())).pop().unwrap();
+    assert_eq!(last.arm, repok_model::switch::MAX_ARM);
+}

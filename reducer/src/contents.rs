@@ -192,9 +192,10 @@ mod tests {
 
     #[test]
     fn keys_are_named_by_their_field_their_parameter_or_their_type() {
-        let all = names("Node.key Tree.size insert.new i32 u8 bool Node.is_red Node.other Other.key i64");
+        let all =
+            names("Node.key Tree.size insert.new i32 u8 bool Node.is_red Node.other Other.key Zed.key i64");
         let unmatched = with(&[&[1, 1, 0]], &[1], |contents| unmatched_keys(&contents, &all).unwrap());
-        assert_eq!(Vec::from_iter(unmatched), names("Node.is_red Node.other Other.key bool i64"));
+        assert_eq!(Vec::from_iter(unmatched), names("Node.is_red Node.other Other.key Zed.key bool i64"));
         let error = with(&[&[1]], &[1], |contents| unmatched_keys(&contents, &all)).unwrap_err();
         assert!(error.message.contains("does not fit"));
         assert!(with(&[&[1], &[1, 1, 0]], &[], |contents| unmatched_keys(&contents, &names("u8"))).is_ok());
@@ -209,6 +210,12 @@ mod tests {
         };
         assert_eq!(classes(""), [0, 1, 2, 0, 0, 1, 3, 3, 4, 5, 6, 7]);
         assert_eq!(classes("Node.size Node.key insert.new"), [0, 1, 2, 3, 4, 5, 0, 0, 1, 4, 5, 6]);
+        // Two keys in one value, and a third in the other.
+        let triples = Vec::from_iter((0..16).map(|n| [n / 4, n % 4, 0]));
+        let all = with(&Vec::from_iter(triples.iter().map(|own| &own[..])), &[0, 1, 2, 3], |contents| {
+            order_classes(&contents, &names("i32 u8"), &Vec::from_iter(0..64)).unwrap()
+        });
+        assert_eq!(all.iter().max(), Some(&12), "three numbers can be ordered in 13 ways");
         let count = with(&[&[1, 1, 0], &[5, 1, 0]], &[0, 9], |contents| {
             let parameters = Vec::from([2, 2].map(|values| ParameterFacts { values, traces: None }));
             Classes::of(
@@ -235,6 +242,17 @@ mod tests {
             [4, 3, 8, 0, 3, 8, 4, 3, 6, 9]
         );
         assert_eq!(cover(Some(&(0..10)), Pick::Seeded(1)).unwrap(), [2, 1, 9]);
+        let seeded = with(&nodes[..1], &[0, 1, 2, 3, 4, 5], |contents| {
+            let parameters = Vec::from([1, 6].map(|values| ParameterFacts { values, traces: None }));
+            let classes = Classes::of(
+                &Facts { parameters, contents, labels: &Default::default() },
+                &Rule { pick: Pick::Seeded(1 << 48 | 1), ..Rule::new("field".parse().unwrap()) },
+                None,
+            )
+            .unwrap();
+            Vec::from_iter((0..classes.count()).map(|class| classes.member(class, 0)))
+        });
+        assert_eq!(seeded, Vec::from_iter((0..6).map(|position| Shuffled::new(&(0..6), 1).test(position))));
         assert!(cover(Some(&(0..1 << 40)), Pick::First).unwrap_err().message.contains(" tests,"));
         assert_eq!(
             [None, Some(&(0..1u64) as &dyn Sequence)]

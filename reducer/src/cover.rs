@@ -176,6 +176,8 @@ mod tests {
         let all = sets(&[&[0, 1], &[0, 2], &[0, 1], &[0, 2], &[1], &[2]]);
         assert_eq!(by_worth(&all, &[9, 2, 3, 1], 0..4), [1, 2, 0]);
         assert_eq!(greedy(&all, &[1; 3]), [1, 2]);
+        assert_eq!([by_worth(&all, &[7, 6, 30], 0..2), by_worth(&all, &[20, 18, 1], 0..2)], [[0, 1]; 2]);
+        assert_eq!(greedy(&all[..4], &[1; 3]), [0]);
         assert_eq!(lower_bound(&sets(&[&[0, 1], &[1, 2], &[2, 0]]), &[2, 5, 7]), 5);
     }
 

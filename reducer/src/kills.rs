@@ -86,6 +86,7 @@ fn a_part_of_a_suite_is_scored_from_the_matrix() {
         Vec::from_iter(part.verdicts.iter().map(|own| (own.status, own.test))),
         [(Status::Killed, Some(2)), (Status::Alive, None), (Status::Alive, None), (Status::Unreached, None)]
     );
+    assert!(part.matrix.is_none());
     let drawn = (1..=9).map(|seed| [2, 1, 1][Shuffled::new(&(0..3), seed).test(0) as usize]);
     assert_eq!((part.draws, part.shard), (Vec::from_iter(drawn), shard));
 }

@@ -2,7 +2,7 @@ use super::*;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use repok_model::Location;
-use repok_model::criterion::{Criterion, Pick, Quota, TraceView};
+use repok_model::criterion::{Criterion, Pick, Quota, Rule, TraceView};
 use repok_model::suite::{Labels, Sequence};
 use repok_model::values::{Outcome, Traces};
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,7 +46,7 @@ fn a_seed_always_picks_the_same_tests() {
     let (labels, parameters) = (BTreeMap::new(), vec![ParameterFacts { values: 1000, traces: None }]);
     let classes = Classes::of(
         &Facts { parameters, contents: Vec::new(), labels: &labels },
-        &repok_model::criterion::Rule::new("random".parse().unwrap()),
+        &Rule::new("random".parse().unwrap()),
         None,
     );
     assert_eq!(
@@ -64,7 +64,7 @@ fn only_classes_that_can_be_listed_give_more_than_one_test_each() {
             contents: Vec::new(),
             labels: &labels,
         };
-        Classes::of(&facts, &repok_model::criterion::Rule::new(criterion.parse().unwrap()), None)
+        Classes::of(&facts, &Rule::new(criterion.parse().unwrap()), None)
             .map(|classes| Selection::new(classes, Quota::PerClass(quota), Pick::First))
     };
     assert_eq!(
@@ -95,28 +95,24 @@ fn a_suite_is_reduced_in_the_order_of_its_tests_and_a_cover_is_kept_whole() {
             Pick::First,
         ))
     };
-    let rule = |criterion: &str| repok_model::criterion::Rule::new(criterion.parse().unwrap());
+    let rule = |criterion: &str| Rule::new(criterion.parse().unwrap());
     assert_eq!(
         [kept(rule("args"), &vec![3, 0, 1]), kept(rule("random"), &vec![3, 1])],
         [vec![0, 1, 3], vec![1]]
     );
     let cover = Some(repok_model::criterion::Cover { tests: vec![1, 3], ..Default::default() });
-    assert_eq!(kept(repok_model::criterion::Rule { cover, ..rule("mutation") }, &vec![0]), [1, 3]);
+    assert_eq!(kept(Rule { cover, ..rule("mutation") }, &vec![0]), [1, 3]);
 }
 
 #[test]
 fn a_product_of_billions_is_reduced_without_listing_it() {
     let (labels, parameter) = (BTreeMap::new(), || ParameterFacts { values: 100_000, traces: None });
     let facts = Facts { parameters: vec![parameter(), parameter()], contents: Vec::new(), labels: &labels };
-    let classes =
-        Classes::of(&facts, &repok_model::criterion::Rule::new("random".parse().unwrap()), None).unwrap();
+    let classes = Classes::of(&facts, &Rule::new("random".parse().unwrap()), None).unwrap();
     let suite = Selection::new(classes, Quota::Keep("10%".parse().unwrap()), Pick::Seeded(0));
     assert_eq!(suite.size(), 1_000_000_000);
     assert!(suite.test(999_999_999) < 10_000_000_000);
-    assert!(
-        Classes::of(&facts, &repok_model::criterion::Rule::new("args".parse().unwrap()), Some(&suite))
-            .is_err()
-    );
+    assert!(Classes::of(&facts, &Rule::new("args".parse().unwrap()), Some(&suite)).is_err());
 }
 
 proptest! {
@@ -178,7 +174,7 @@ proptest! {
         let quota = (total * percent / 100 / expected.len() as u64).max(1) as usize;
 
         let pick = seed.map_or(Pick::First, Pick::Seeded);
-        let suite = Selection::new(Classes::of(&facts, &repok_model::criterion::Rule::new(criterion), None).unwrap(), Quota::Keep(percent.to_string().parse().unwrap()), pick);
+        let suite = Selection::new(Classes::of(&facts, &Rule::new(criterion), None).unwrap(), Quota::Keep(percent.to_string().parse().unwrap()), pick);
         let kept: BTreeSet<u64> = listed(&suite).into_iter().collect();
         prop_assert_eq!(suite.classes.count(), expected.len() as u64);
         prop_assert_eq!(kept.len() as u64, suite.size());
@@ -189,4 +185,17 @@ proptest! {
             prop_assert!(seed.is_some() || class.starts_with(&of_class));
         }
     }
+}
+
+#[test]
+fn no_tests_have_no_classes() {
+    let (labels, parameters) = (BTreeMap::new(), vec![ParameterFacts { values: 2, traces: None }]);
+    let rule = Rule::new("args".parse().unwrap());
+    let classes =
+        Classes::of(&Facts { parameters, contents: Vec::new(), labels: &labels }, &rule, Some(&(0..0)))
+            .unwrap();
+    assert_eq!(
+        (classes.count(), Selection::new(classes, Quota::Keep("10%".parse().unwrap()), Pick::First).size()),
+        (0, 0)
+    );
 }
