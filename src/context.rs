@@ -29,6 +29,8 @@ pub struct Context {
     /// Whether a failure has been shown that no calls are known to reach.
     pub may_blame_checker: Cell<bool>,
     pub accepted: RefCell<Accepted>,
+    /// Whether a limit has left something undone, whichever exit outranks that.
+    is_cut: Cell<bool>,
     command: String,
     /// Held against other writers until the command ends.
     written: OnceCell<Database>,
@@ -38,12 +40,13 @@ pub struct Context {
 
 impl Context {
     pub fn for_command(command: String, console: Console, control: Control) -> Context {
-        let (may_blame_checker, accepted, written, work) = Default::default();
+        let (may_blame_checker, is_cut, accepted, written, work) = Default::default();
         Context {
             console,
             control,
             exit: Cell::new(Exit::Done),
             may_blame_checker,
+            is_cut,
             accepted,
             command,
             written,
@@ -57,7 +60,12 @@ impl Context {
     }
 
     pub fn raise(&self, exit: Exit) {
+        self.is_cut.set(self.is_cut.get() || exit == Exit::Incomplete);
         self.exit.set(self.exit.get().max(exit));
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.is_cut.get()
     }
 
     /// The database that the command writes. It is created if it is missing.
@@ -95,13 +103,18 @@ impl Context {
     /// Notes that the command has ended, unless it was stopped and is to carry on.
     pub fn end(&self, outcome: Result<()>) -> Result<()> {
         let Some(database) = self.written() else { return outcome };
-        if outcome.is_err() || self.control.check().is_err() {
-            return outcome.and(database.drop_unused_values());
+        if outcome.is_err() || (self.is_cut() && self.control.check().is_err()) {
+            return outcome.and(database.drop_unused_values().and_then(|()| database.discard_if_new()));
         }
         self.works_on(env!("CARGO_PKG_VERSION"), "");
         let [code, settings] = self.work.borrow().each_ref().map(Digest::finish);
-        let end =
-            self.control.shard.map(|shard| ShardEnd { command: self.command.clone(), shard, code, settings });
+        let end = self.control.shard.map(|shard| ShardEnd {
+            command: self.command.clone(),
+            shard,
+            code,
+            settings,
+            is_cut: self.is_cut(),
+        });
         database.end_command(end.as_ref())?;
         let said = |end: ShardEnd| {
             format!(

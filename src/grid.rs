@@ -128,6 +128,15 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
                     return Err(within(Error::usage("two sizes have the same scope and bounds"))
                         .help("join them, or make one a subject of its own"));
                 }
+                if let Some(twin) = cells.iter().find(|cell| {
+                    cell.place.subject == named && stored_as(&cell.settings) == stored_as(&settings)
+                }) {
+                    let why = format!(
+                        "the methods `{}` and `{variant}` would store their results in one place",
+                        twin.place.variant
+                    );
+                    return Err(within(Error::usage(why)).help("make one of them a subject of its own"));
+                }
                 let place = StudyCell { id, subject: named.clone(), scope, bounds, variant: variant.into() };
                 let rules = if variant == PLAIN { rules.clone() } else { Vec::new() };
                 cells.push(Cell {
@@ -144,6 +153,20 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
         }
     }
     Ok(cells)
+}
+
+/// All that tells the results of one subject apart in a database.
+fn stored_as(own: &Settings) -> impl PartialEq {
+    (
+        own.scope,
+        &own.bounds,
+        &own.choose,
+        own.seed,
+        own.method,
+        own.every_path,
+        own.shortcuts(),
+        &own.routines,
+    )
 }
 
 /// One test of each class, and each keep level.

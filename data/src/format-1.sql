@@ -186,14 +186,18 @@ CREATE TABLE snapshot (fingerprint TEXT PRIMARY KEY, files TEXT NOT NULL) STRICT
 
 -- What a command has finished, until it ends.
 CREATE TABLE step (
-    command TEXT NOT NULL,
+    command TEXT NOT NULL, subject TEXT NOT NULL,
     key TEXT NOT NULL,          -- of the code and the settings
     result TEXT NOT NULL,
     PRIMARY KEY (command, key)
 ) STRICT;
 
 -- One row, once a command with --shard has ended.
-CREATE TABLE shard (command TEXT NOT NULL, shard TEXT NOT NULL, code TEXT NOT NULL, settings TEXT NOT NULL) STRICT;
+CREATE TABLE shard (
+    command TEXT NOT NULL, shard TEXT NOT NULL,
+    code TEXT NOT NULL, settings TEXT NOT NULL,
+    cut INTEGER NOT NULL        -- some of its work stopped at a limit
+) STRICT;
 
 -- What a shard has found of a search, and the tests that wait for the whole of it.
 CREATE TABLE piece (

@@ -4,6 +4,8 @@ use crate::{Database, failure};
 use repok_model::{APPLICATION_ID, Error, Result};
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -22,6 +24,9 @@ const PRAGMAS: &str = "PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF; PR
 /// Holds a lock file beside the database, and removes it at the end. The lock does not outlive a killed process.
 pub(crate) struct Writer {
     pub(crate) command: String,
+    /// Those whose steps the command has looked for.
+    pub(crate) subjects: RefCell<BTreeSet<String>>,
+    is_new: bool,
     path: PathBuf,
     _lock: File,
 }
@@ -38,7 +43,13 @@ impl Writer {
             };
             match file.try_lock() {
                 Ok(()) if is_there() => {
-                    return Ok(Writer { command: command.into(), path: path.into(), _lock: file });
+                    return Ok(Writer {
+                        command: command.into(),
+                        subjects: RefCell::default(),
+                        is_new: !database.exists(),
+                        path: path.into(),
+                        _lock: file,
+                    });
                 }
                 // The last writer has removed it in the meantime.
                 Ok(()) => {}
@@ -70,6 +81,17 @@ impl Database {
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
         folder.map_or(Ok(()), fs::create_dir_all).map_err(|error| Error::io("create", path, error))?;
         Database::connect(path, Some(Writer::lock(path, command, wait)?))
+    }
+
+    /// Removes the file if this command has made it and stored nothing.
+    pub fn discard_if_new(&self) -> Result<()> {
+        let used = "SELECT 1 FROM value_set UNION ALL SELECT 1 FROM test_set UNION ALL SELECT 1 FROM study_cell LIMIT 1";
+        if self.writer.as_ref().is_some_and(|writer| writer.is_new)
+            && self.rows(used, [], |_| Ok(()))?.is_empty()
+        {
+            fs::remove_file(&self.path).map_err(|error| Error::io("remove", &self.path, error))?;
+        }
+        Ok(())
     }
 
     fn connect(path: &Path, writer: Option<Writer>) -> Result<Database> {
@@ -186,8 +208,11 @@ mod tests {
         let first = write(&path).unwrap();
         assert_eq!(write(&path).err().unwrap().message, "it is held");
         let read = || Database::open(&path)?.unfinished();
-        assert_eq!(first.atomically(|| first.put_step("a", "b").and_then(|()| read())).unwrap(), [""; 0]);
+        assert_eq!(
+            first.atomically(|| first.put_step(("Tree", "a"), "b").and_then(|()| read())).unwrap(),
+            []
+        );
         drop(first);
-        assert_eq!(write(&path).unwrap().unfinished().unwrap(), ["run"]);
+        assert_eq!(write(&path).unwrap().unfinished().unwrap(), [("run".into(), "Tree".into())]);
     }
 }

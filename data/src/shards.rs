@@ -22,6 +22,8 @@ pub struct ShardEnd {
     /// Digests that are the same on every machine.
     pub code: String,
     pub settings: String,
+    /// Whether some of its work stopped at a limit.
+    pub is_cut: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -61,8 +63,8 @@ impl Database {
             sql.execute("DELETE FROM piece WHERE shard IS NOT ?", [end.map(|end| end.shard.to_string())])?;
             let insert = |end: &ShardEnd| {
                 sql.execute(
-                    "INSERT INTO shard VALUES (?, ?, ?, ?)",
-                    [&end.command, &end.shard.to_string(), &end.code, &end.settings],
+                    "INSERT INTO shard VALUES (?, ?, ?, ?, ?)",
+                    params![end.command, end.shard.to_string(), end.code, end.settings, end.is_cut],
                 )
             };
             Ok(end.map(insert).transpose().map(drop)?)
@@ -76,9 +78,24 @@ impl Database {
                 shard: row.get::<_, String>("shard")?.parse()?,
                 code: row.get("code")?,
                 settings: row.get("settings")?,
+                is_cut: row.get("cut")?,
             })
         };
         Ok(self.rows("SELECT * FROM shard", [], read)?.pop())
+    }
+
+    /// A shard that some scores have only the mutants of.
+    pub fn partly_scored(&self) -> Result<Option<String>> {
+        Ok(self
+            .rows("SELECT shard FROM score WHERE shard IS NOT NULL LIMIT 1", [], |row| Ok(row.get(0)?))?
+            .pop())
+    }
+
+    /// Each routine's generated tests and each cell of a study, in words, with the fingerprint of its source.
+    pub fn sources(&self) -> Result<Vec<(String, String)>> {
+        let query = "SELECT concat_ws(', ', subject, routine, scope, nullif(bounds, ''), method), fingerprint FROM test_set WHERE NOT listed
+                     UNION ALL SELECT concat_ws(', ', subject, scope, nullif(bounds, ''), variant), fingerprint FROM study_cell";
+        self.rows(query, [], |row| Ok(row.try_into()?))
     }
 
     /// It replaces the subject's pieces of other code.

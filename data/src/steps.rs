@@ -8,14 +8,17 @@ impl Database {
         self.writer.as_ref().map_or("", |writer| &writer.command)
     }
 
-    /// `key` must change with all that the step's result depends on.
-    pub fn put_step(&self, key: &str, result: &str) -> Result<()> {
+    /// The key must change with all that the step's result depends on.
+    pub fn put_step(&self, (subject, key): (&str, &str), result: &str) -> Result<()> {
         self.write(|sql| {
-            Ok(sql.execute("REPLACE INTO step VALUES (?, ?, ?)", [self.command(), key, result]).map(drop)?)
+            Ok(sql
+                .execute("REPLACE INTO step VALUES (?, ?, ?, ?)", [self.command(), subject, key, result])
+                .map(drop)?)
         })
     }
 
-    pub fn step(&self, key: &str) -> Result<Option<String>> {
+    pub fn step(&self, (subject, key): (&str, &str)) -> Result<Option<String>> {
+        self.writer.iter().for_each(|writer| _ = writer.subjects.borrow_mut().insert(subject.into()));
         Ok(self
             .rows("SELECT result FROM step WHERE command = ? AND key = ?", [self.command(), key], |row| {
                 Ok(row.get(0)?)
@@ -23,15 +26,22 @@ impl Database {
             .pop())
     }
 
-    /// The commands that have stored some of their results, and are running or were stopped.
-    pub fn unfinished(&self) -> Result<Vec<String>> {
-        self.rows("SELECT DISTINCT command FROM step ORDER BY command", [], |row| Ok(row.get(0)?))
+    /// The commands that have stored some of their results, and are running or were stopped, each with a subject.
+    pub fn unfinished(&self) -> Result<Vec<(String, String)>> {
+        self.rows("SELECT command, min(subject) FROM step GROUP BY command", [], |row| Ok(row.try_into()?))
     }
 
-    /// Forgets the steps of the command that writes, and all that only they needed.
+    /// Forgets the steps of the command that writes on its subjects, and all that only they needed.
     pub fn end_command(&self, shard: Option<&ShardEnd>) -> Result<()> {
         self.atomically(|| {
-            self.attempt(|sql| Ok(sql.execute("DELETE FROM step WHERE command = ?", [self.command()])?))?;
+            for subject in self.writer.iter().flat_map(|writer| writer.subjects.take()) {
+                self.attempt(|sql| {
+                    Ok(sql.execute(
+                        "DELETE FROM step WHERE command = ? AND subject = ?",
+                        [self.command(), &subject],
+                    )?)
+                })?;
+            }
             self.put_shard(shard)?;
             self.drop_unused_values()?;
             self.drop_unused_snapshots()

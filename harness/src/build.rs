@@ -46,7 +46,7 @@ impl Project {
         patch: &mut Patch,
         control: &Control,
     ) -> Result<Executable, BuildError> {
-        let copy = WorkingCopy::update(self)?;
+        let copy = WorkingCopy::update(self, control)?;
         let runtime =
             runtime::library(Runtime::Worker, &self.workspace_root, &self.target_directory, &self.toolchain)?;
         let mut key = copy.stamp.clone();
@@ -99,7 +99,7 @@ impl Project {
         longest: u64,
         control: &Control,
     ) -> Result<String> {
-        let (copy, path) = (WorkingCopy::update(self)?, executable.path.with_extension("ll"));
+        let (copy, path) = (WorkingCopy::update(self, control)?, executable.path.with_extension("ll"));
         if !path.exists() {
             let runtime = runtime::library(
                 Runtime::Symbolic,
@@ -130,10 +130,7 @@ impl Project {
                 control,
             )?;
             if !attempt.is_built {
-                let said = attempt
-                    .complaints
-                    .first()
-                    .map_or_else(|| cargo_error(&attempt.stderr), |first| first.rendered.clone());
+                let said = attempt.first_error();
                 return Err(Error::usage(format!(
                     "`{}` does not build as one module for the solver:\n{}",
                     self.name,
@@ -156,7 +153,7 @@ impl Project {
 
     /// What the compiler says against a file in `tests`, beside the crate as it is.
     pub fn check_test_file(&self, text: &str) -> Result<Option<String>> {
-        let copy = WorkingCopy::update(self)?;
+        let copy = WorkingCopy::update(self, &Control::default())?;
         copy::write(&copy.manifest.with_file_name("tests/repok_exported.rs"), text)?;
         let manifest =
             fs::read_to_string(&copy.manifest).map_err(|error| Error::io("read", &copy.manifest, error))?;
@@ -169,17 +166,14 @@ impl Project {
         copy::write(&copy.manifest, &manifest.to_string())?;
         let target = ["--profile=test", "--test=repok_exported"];
         let attempt = cargo::rustc(self, &copy.manifest, &target, &[], &Control::default())?;
-        let said = attempt
-            .complaints
-            .first()
-            .map_or_else(|| cargo_error(&attempt.stderr), |first| first.rendered.clone());
+        let said = attempt.first_error();
         Ok(attempt.executable.is_none().then_some(said))
     }
 
     /// The `cfg` options that the package's build script sets.
     pub(crate) fn build_script_options(&self) -> Result<Vec<String>> {
         // Only the script's output is wanted, so the crate's own build is cut short.
-        let (copy, flags) = (WorkingCopy::update(self)?, ["--print=crate-name".into()]);
+        let (copy, flags) = (WorkingCopy::update(self, &Control::default())?, ["--print=crate-name".into()]);
         Ok(cargo::build(self, &copy.manifest, &flags, &Control::default())?.options)
     }
 
@@ -197,12 +191,15 @@ impl Project {
         if attempt.executable.is_some() {
             return Ok(());
         }
-        let said = attempt
-            .complaints
-            .first()
-            .map_or_else(|| cargo_error(&attempt.stderr), |first| first.rendered.clone());
+        let said = attempt.first_error();
         Err(Error::new(ErrorKind::Build, format!("`{}` does not build:\n{}", self.name, said.trim_end()))
             .help("fix it, so that `cargo test --no-run` passes"))
+    }
+}
+
+impl cargo::Attempt {
+    fn first_error(&self) -> String {
+        self.complaints.first().map_or_else(|| cargo_error(&self.stderr), |first| first.rendered.clone())
     }
 }
 

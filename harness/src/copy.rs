@@ -1,13 +1,15 @@
 //! Keeps a copy of the user's workspace below the target directory. All edits are made there.
 
-use crate::Project;
 use crate::listing::Listing;
+use crate::{Control, Project};
 use repok_model::id::Digest;
 use repok_model::{Error, Result};
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
+
+const POLL: std::time::Duration = std::time::Duration::from_millis(20);
 
 /// The copy, held against other processes for as long as this lives.
 pub(crate) struct WorkingCopy {
@@ -27,9 +29,9 @@ impl Project {
 }
 
 impl WorkingCopy {
-    pub(crate) fn update(project: &Project) -> Result<WorkingCopy> {
+    pub(crate) fn update(project: &Project, control: &Control) -> Result<WorkingCopy> {
         let folder = project.work_folder();
-        let _lock = lock(&folder)?;
+        let _lock = lock(&folder, control)?;
         let listing = Listing::read(&project.workspace_root, &project.target_directory, |manifest, path| {
             adapt(manifest, path, project)
         });
@@ -64,9 +66,16 @@ pub fn clear_copies(target_directory: &Path) -> Result<u64> {
 }
 
 /// Waits until no other process holds a folder.
-pub(crate) fn lock(folder: &Path) -> Result<File> {
-    let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join("lock")));
-    lock.and_then(|lock| lock.lock().map(|()| lock)).map_err(|error| Error::io("lock", folder, error))
+pub(crate) fn lock(folder: &Path, control: &Control) -> Result<File> {
+    let failed = |error| Error::io("lock", folder, error);
+    let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join("lock"))).map_err(failed)?;
+    loop {
+        match lock.try_lock() {
+            Ok(()) => return Ok(lock),
+            Err(TryLockError::WouldBlock) => control.check().map(|()| std::thread::sleep(POLL))?,
+            Err(TryLockError::Error(error)) => return Err(failed(error)),
+        }
+    }
 }
 
 /// Writes a file unless it has this text already.

@@ -1,13 +1,14 @@
 //! What a copy of the user's workspace holds, and how it is made to hold that.
 
 use crate::copy::{make_way, write};
+use crate::manifest::{read_manifest, redirect_paths};
 use repok_model::id::Digest;
 use repok_model::{Error, Result};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use toml::{Table, Value};
+use toml::Table;
 use walkdir::{DirEntry, WalkDir};
 
 /// A larger file is known by its length and its time, and is not read.
@@ -211,40 +212,4 @@ fn is_suite_database(entry: &DirEntry) -> bool {
         opened.insert(database.clone(), file);
     }
     opened.contains_key(&database)
-}
-
-pub(crate) fn read_manifest(path: &Path) -> Option<Table> {
-    path.ends_with("Cargo.toml")
-        .then(|| fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}').parse().ok())
-        .flatten()
-}
-
-/// Makes absolute each dependency's path that leads out of `copied`, and adds it to `outside`.
-fn redirect_paths(table: &mut Table, manifest: &Path, copied: Option<&Path>, outside: &mut Vec<PathBuf>) {
-    for (key, value) in
-        table.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "lib" | "package" | "metadata"))
-    {
-        match value {
-            Value::Table(inner) => redirect_paths(inner, manifest, copied, outside),
-            Value::String(path) if key == "path" => {
-                let Ok(target) = manifest.with_file_name("").join(&*path).canonicalize() else { continue };
-                if !copied
-                    .and_then(|root| root.canonicalize().ok())
-                    .is_some_and(|root| target.starts_with(root) && !leaves(manifest, path, copied))
-                {
-                    *path = target.to_string_lossy().into();
-                    outside.push(target);
-                }
-            }
-            _ => {}
-        }
-    }
-}
-
-/// Whether a relative path climbs above the root on its way.
-fn leaves(manifest: &Path, path: &str, root: Option<&Path>) -> bool {
-    let depth = root
-        .and_then(|root| manifest.strip_prefix(root).ok())
-        .map_or(0, |inside| inside.components().count() - 1);
-    Path::new(path).components().take_while(|part| *part == std::path::Component::ParentDir).count() > depth
 }

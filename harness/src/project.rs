@@ -6,7 +6,7 @@ use repok_model::settings::Origin;
 use repok_model::{Error, ErrorKind, Result};
 use repok_source::cfg::Cfg;
 use repok_source::{Crate, Target};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone)]
@@ -59,6 +59,15 @@ pub(crate) fn metadata(origin: &Origin) -> Result<Metadata> {
 /// Cargo's target directory for the workspace that these flags lead to.
 pub fn target_directory(origin: &Origin) -> Result<PathBuf> {
     Ok(metadata(origin)?.target_directory.into())
+}
+
+/// The manifest of each package of that workspace, by its name.
+pub fn manifests(origin: &Origin) -> Result<BTreeMap<String, PathBuf>> {
+    Ok(metadata(origin)?
+        .packages
+        .into_iter()
+        .map(|own| (own.name.to_string(), own.manifest_path.into()))
+        .collect())
 }
 
 impl Project {

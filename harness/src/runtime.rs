@@ -30,7 +30,8 @@ pub(crate) fn library(
     toolchain: &str,
 ) -> Result<PathBuf> {
     let folder = target_directory.join("repok").join(format!("runtime-{}", id(runtime, toolchain)));
-    let (library, _lock) = (folder.join("librepok_runtime.rlib"), copy::lock(&folder)?);
+    let (library, _lock) =
+        (folder.join("librepok_runtime.rlib"), copy::lock(&folder, &crate::Control::default())?);
     if !library.exists() {
         repok_runtime::SOURCES
             .iter()

@@ -39,7 +39,9 @@ pub fn take(root: &Path, manifest: &Path, paths: impl IntoIterator<Item = PathBu
         .into_iter()
         .map(|path| root.join(path))
         .map(|path| (seen_from(&path).unwrap_or(path.clone()), digest(&path)));
-    Snapshot { folder: folder.into(), files: files.collect() }
+    let package = crate::manifest::read_manifest(manifest)
+        .and_then(|own| Some(own.get("package")?.get("name")?.as_str()?.to_string()));
+    Snapshot { package: package.unwrap_or_default(), folder: folder.into(), files: files.collect() }
 }
 
 /// The first file that differs today. Nothing is known of a crate that is gone.

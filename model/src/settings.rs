@@ -106,6 +106,26 @@ impl Settings {
         }
     }
 
+    /// Whether they name types and no routine.
+    pub fn wants_only_values(&self) -> bool {
+        !self.types.is_empty() && self.routines.is_empty()
+    }
+
+    /// The words for the shortcuts that it takes, as they stand in the `method` of its results.
+    pub fn shortcuts(&self) -> Vec<&'static str> {
+        let (by_order, by_branches) = (self.is_pruned_by(BY_ORDER), self.is_pruned_by(BY_ROUTINE));
+        let words = [
+            ("classes", self.prune_by.is_some() && !by_order && !by_branches),
+            ("branches", by_branches),
+            ("order", by_order),
+            ("facts", !self.facts.is_empty()),
+            ("tight", self.structure.is_some()),
+            ("parts", !self.parts.is_empty()),
+            ("reordered", self.reorder),
+        ];
+        words.into_iter().filter(|word| word.1).map(|word| word.0).collect()
+    }
+
     pub fn is_pruned_by(&self, what: &str) -> bool {
         self.prune_by.as_deref() == Some(what)
     }
@@ -200,6 +220,9 @@ pub struct Recipe {
 pub struct Snapshot {
     /// That of the crate's manifest.
     pub folder: PathBuf,
+    /// Empty for a workspace whose root is no package.
+    #[serde(default)]
+    pub package: String,
     /// A digest of each, by its path from there.
     pub files: BTreeMap<PathBuf, String>,
 }

@@ -210,12 +210,6 @@ mod tests {
         };
         assert_eq!(classes(""), [0, 1, 2, 0, 0, 1, 3, 3, 4, 5, 6, 7]);
         assert_eq!(classes("Node.size Node.key insert.new"), [0, 1, 2, 3, 4, 5, 0, 0, 1, 4, 5, 6]);
-        // Two keys in one value, and a third in the other.
-        let triples = Vec::from_iter((0..16).map(|n| [n / 4, n % 4, 0]));
-        let all = with(&Vec::from_iter(triples.iter().map(|own| &own[..])), &[0, 1, 2, 3], |contents| {
-            order_classes(&contents, &names("i32 u8"), &Vec::from_iter(0..64)).unwrap()
-        });
-        assert_eq!(all.iter().max(), Some(&12), "three numbers can be ordered in 13 ways");
         let count = with(&[&[1, 1, 0], &[5, 1, 0]], &[0, 9], |contents| {
             let parameters = Vec::from([2, 2].map(|values| ParameterFacts { values, traces: None }));
             Classes::of(
@@ -227,6 +221,30 @@ mod tests {
             .count()
         });
         assert_eq!(count, 2);
+    }
+
+    #[test]
+    fn five_keys_in_three_values_can_be_ordered_in_541_ways() {
+        let parameters = [3, 1, 1].map(|len| {
+            let (schema, mut tapes) = (
+                Schema {
+                    nodes: vec![Kind::Scalar("u8".into()), Kind::Array { item: 0, len }],
+                    root: 1,
+                    keys: vec![0],
+                },
+                Tapes::default(),
+            );
+            (0..5i128.pow(len)).for_each(|n| {
+                tapes.push(&Vec::from_iter((0..len).flat_map(|at| (n / 5i128.pow(at) % 5).to_bytes())))
+            });
+            (schema, tapes)
+        });
+        let contents =
+            parameters.each_ref().map(|(schema, tapes)| Contents { parameter: ("f", "x"), schema, tapes });
+        assert_eq!(
+            BTreeSet::from_iter(order_classes(&contents, &[], &Vec::from_iter(0..3125)).unwrap()).len(),
+            541
+        );
     }
 
     #[test]

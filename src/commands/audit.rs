@@ -48,8 +48,7 @@ pub fn run(context: &Context, Arguments { database, subject }: Arguments) -> Res
     let mut table =
         Table::new("audit", &["subject", "scope", "accepted", "not reached", "states", "rejected", "search"]);
     for plan in &mut plans {
-        plan.subject.routines.clear();
-        plan.subject.skipped.clear();
+        plan.drop_routines();
         audit(context, plan, context.write(&path)?, &mut table)?;
     }
     context.console.heading("Values that the checker accepts, and states that calls reach");

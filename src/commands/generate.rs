@@ -26,13 +26,7 @@ pub struct Arguments {
 
 pub fn run(context: &Context, Arguments { database, count, subject, .. }: Arguments) -> Result<()> {
     let mut plans = Plan::from_flags(context, &subject)?;
-    let flags = subject.settings();
-    if !flags.types.is_empty() && flags.routines.is_empty() {
-        for plan in &mut plans {
-            plan.subject.routines.clear();
-            plan.subject.skipped.clear();
-        }
-    }
+    plans.iter_mut().filter(|_| subject.settings().wants_only_values()).for_each(Plan::drop_routines);
     check_bounds(&plans)?;
     if count {
         let mut counts = Table::new(

@@ -28,18 +28,18 @@ pub fn run(
     context: &Context,
     Arguments { database: path, file, name, replace, subject }: Arguments,
 ) -> Result<()> {
-    let (is_new, mut origin) = (!path.exists(), subject.cargo.origin());
-    let sets = if is_new { Vec::new() } else { context.write(&path)?.test_sets(&Default::default())? };
+    let mut origin = subject.cargo.origin();
+    let sets =
+        if !path.exists() { Vec::new() } else { context.write(&path)?.test_sets(&Default::default())? };
     // A crate that the user has not named is taken from the database only if that was made there.
     let trust = Trust::of(origin.manifest_path.is_some(), false);
-    if let Some(set) = sets.iter().find(|set| set.has_routine() && trust::check(&set.recipe, trust).is_ok()) {
+    if let Some(set) = sets.iter().find(|set| set.has_routine() && trust::allowed(&set.recipe, trust).is_ok())
+    {
         origin = subject.cargo.overriding(&set.recipe.origin);
     }
     let import =
         Import { context, path: &file, origin, settings: subject.settings(), name, replaces: replace };
-    let (database, suites) = import
-        .run(|| context.write(&path))
-        .inspect_err(|_| drop(is_new.then(|| std::fs::remove_file(&path))))?;
+    let (database, suites) = import.run(|| context.write(&path))?;
     let sizes = rows_with(database, "sizes", "suite_id", suites.iter().map(|suite| &suite.id))?;
     context.console.table(&sizes, &["subject", "routine", "method", "suite", "tests"]);
     Ok(())

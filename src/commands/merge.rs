@@ -1,10 +1,10 @@
 use super::scored::Scored;
 use super::shell_word;
-use crate::Context;
 use crate::engine::stored::Tests;
 use crate::engine::{failures, merging};
+use crate::{Context, Exit};
 use repok_model::criterion::Percent;
-use repok_model::{Result, counted};
+use repok_model::{Error, Result, counted};
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
@@ -21,14 +21,27 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, Arguments { database: path, shards, min_score }: Arguments) -> Result<()> {
-    let (shards, is_new) = (merging::open(&shards, &path)?, !path.exists());
+    let (ends, shards): (Vec<_>, Vec<_>) = merging::open(&shards, &path)?.into_iter().unzip();
+    if min_score.is_some() && !["mutate", "run"].contains(&ends[0].command.as_str()) {
+        return Err(Error::usage(format!(
+            "--min-score is for shards of `mutate` or `run`, and these are of `{}`",
+            ends[0].command
+        ))
+        .help("leave it out"));
+    }
     let (database, mut scored) = (context.write(&path)?, Scored::default());
-    let joined = database.atomically(|| merging::merge(context, database, &shards));
-    for (set, findings) in joined.inspect_err(|_| drop(is_new.then(|| std::fs::remove_file(&path))))? {
+    for (set, findings) in database.atomically(|| merging::merge(context, database, &shards))? {
         failures::show(context, &path, &Tests::load(database, &set)?, &failures::stored(&findings.failures));
         scored.add_findings(Path::new(""), &set, &database.suites(&set.id)?, &findings);
     }
     scored.print(context, database)?;
+    for end in ends.iter().filter(|end| end.is_cut) {
+        context.console.warning(
+            &format!("shard {} met a limit; the tables `cells` and `generation` show where", end.shard),
+            None,
+        );
+        context.raise(Exit::Incomplete);
+    }
     min_score.iter().for_each(|&least| scored.gate(context, least));
     context.console.say(&format!(
         "Merged {} into {}",

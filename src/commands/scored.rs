@@ -60,7 +60,7 @@ impl Scored {
         );
         context.works_on(&fingerprint.0, &job);
         let step = plan.step((job, &fingerprint, context.control.shard));
-        if let Some(used) = database.step(&step)? {
+        if let Some(used) = database.step((&plan.name, &step))? {
             let (source, mut findings) = database.findings(set)?;
             findings.scores.retain(|(id, score)| {
                 score.oracle.name() == used
@@ -91,7 +91,7 @@ impl Scored {
         database.atomically(|| {
             database
                 .put_findings(&set.id, &fingerprint, &findings)
-                .and_then(|()| database.put_step(&step, used.name()))
+                .and_then(|()| database.put_step((&plan.name, &step), used.name()))
         })?;
         self.add_findings(&plan.project.workspace_root, set, suites, &findings);
         Ok(())

@@ -61,7 +61,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     fingerprints.iter().for_each(|[code, settings]| context.works_on(&code.0, &settings.0));
     let is_own = |number: usize| context.control.shard.is_none_or(|shard| shard.has_position(number));
     for (number, (cell, parts)) in cells.iter().zip(fingerprints).enumerate().filter(|own| is_own(own.0)) {
-        let done: Fingerprint = Digest::of(parts.map(|part| part.0)).finish();
+        let done: Fingerprint = Digest::of(parts.iter().map(|part| &part.0)).finish();
         let limited: Fingerprint = Digest::of([done.0.clone(), format!("{:?}", cell.limit)]).finish();
         if database.has_cell(&cell.place, CellEnd::Limit, &limited)? {
             context.raise(Exit::Incomplete);
@@ -78,7 +78,15 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
                 ),
             );
             let started = Instant::now();
-            let (end, note) = run_cell(context, database, cell, &plans(context, &mut projects, cell)?)?;
+            let plans = plans(context, &mut projects, cell)?;
+            if fingerprint(cell, &plans) != parts {
+                return Err(Error::usage(format!(
+                    "the source of `{}` has changed during the study",
+                    cell.place.subject
+                ))
+                .help("run the command again"));
+            }
+            let (end, note) = run_cell(context, database, cell, &plans)?;
             database.put_cell(
                 &cell.place,
                 (end, &note),
@@ -119,12 +127,7 @@ fn plans(context: &Context, projects: &mut Vec<(Origin, Rc<Project>)>, cell: &Ce
             Some(&cell.place.subject),
             &cell.settings,
         )?;
-        for plan in
-            plans.iter_mut().filter(|_| !cell.settings.types.is_empty() && cell.settings.routines.is_empty())
-        {
-            plan.subject.routines.clear();
-            plan.subject.skipped.clear();
-        }
+        plans.iter_mut().filter(|_| cell.settings.wants_only_values()).for_each(Plan::drop_routines);
         check_bounds(&plans).map(|()| plans)
     };
     make().map_err(|error: Error| Error {
@@ -167,7 +170,8 @@ fn run_cell(outer: &Context, database: &Database, cell: &Cell, plans: &[Plan]) -
             Ok((CellEnd::Limit, error.message))
         }
         Err(error) => Err(error),
-        Ok(()) if context.exit.get() == Exit::Incomplete => {
+        Ok(()) if context.is_cut() => {
+            outer.raise(Exit::Incomplete);
             Ok((CellEnd::Limit, "the search stopped at a limit".into()))
         }
         Ok(()) => Ok((CellEnd::Done, notes.join("; "))),

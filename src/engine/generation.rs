@@ -10,7 +10,7 @@ use repok_generator::bounds::Bounds;
 use repok_generator::choices::{Choice, Choices};
 use repok_generator::layout::Limits;
 use repok_model::id::Digest;
-use repok_model::settings::{BY_ORDER, BY_ROUTINE, Method};
+use repok_model::settings::{BY_ORDER, Method};
 use repok_model::shard::Shard;
 use repok_model::suite::{Labels, PRECONDITION, Parameter, TestSet};
 use repok_model::table::{Cell, Table};
@@ -313,18 +313,10 @@ impl<'a> Generator<'a> {
     fn setting(&self, database: &Database, scope: u32, needs: &[Need]) -> Result<Setting> {
         let (plan, settings) = (self.probed.program.plan, &self.probed.program.plan.settings);
         let is_random = needs.iter().any(|need| matches!(need.choice, Choice::Random(_)));
-        let (by_order, by_branches) = (settings.is_pruned_by(BY_ORDER), settings.is_pruned_by(BY_ROUTINE));
         let words = [
             ("calls", plan.subject.calls.is_some()),
             ("fields", plan.subject.calls.is_none() && !is_random),
             ("random", is_random),
-            ("classes", settings.prune_by.is_some() && !by_order && !by_branches),
-            ("branches", by_branches),
-            ("order", by_order),
-            ("facts", !settings.facts.is_empty()),
-            ("tight", settings.structure.is_some()),
-            ("parts", !settings.parts.is_empty()),
-            ("reordered", settings.reorder),
         ];
         let seed = settings.seed.filter(|&seed| seed != 0 && is_random).map(|seed| format!("seed={seed}"));
         let bounds = [self.bounds.describe()]
@@ -335,7 +327,13 @@ impl<'a> Generator<'a> {
             subject: plan.stored_name(database)?,
             scope,
             bounds: bounds.filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" "),
-            method: words.iter().filter(|word| word.1).map(|word| word.0).collect::<Vec<_>>().join("+"),
+            method: words
+                .iter()
+                .filter(|word| word.1)
+                .map(|word| word.0)
+                .chain(settings.shortcuts())
+                .collect::<Vec<_>>()
+                .join("+"),
         })
     }
 

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 const NAMED: usize = 20;
 
 /// All shards of one command, in their order.
-pub fn open(paths: &[PathBuf], target: &Path) -> Result<Vec<Database>> {
+pub fn open(paths: &[PathBuf], target: &Path) -> Result<Vec<(ShardEnd, Database)>> {
     let mut all = paths.iter().map(|path| open_one(path, target)).collect::<Result<Vec<_>>>()?;
     all.sort_by_key(|own| own.0.shard);
     for [(first, one), (second, other)] in all.array_windows() {
@@ -57,7 +57,26 @@ pub fn open(paths: &[PathBuf], target: &Path) -> Result<Vec<Database>> {
         ))
         .help("run them, and name them all"));
     }
-    Ok(all.into_iter().map(|own| own.1).collect())
+    check_agreement(&all).map(|()| all)
+}
+
+/// A shard's database may hold results from before its command, which another shard has made anew.
+fn check_agreement(shards: &[(ShardEnd, Database)]) -> Result<()> {
+    let mut known = BTreeMap::new();
+    for (_, shard) in shards {
+        for (place, source) in shard.sources()? {
+            let (first, other) = known.entry(place.clone()).or_insert((source.clone(), shard.path()));
+            if *first != source {
+                return Err(Error::usage(format!(
+                    "`{}` and `{}` hold results of different code for {place}",
+                    other.display(),
+                    shard.path().display()
+                ))
+                .help("run each shard again in a new database"));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn open_one(path: &Path, target: &Path) -> Result<(ShardEnd, Database)> {
@@ -67,10 +86,12 @@ fn open_one(path: &Path, target: &Path) -> Result<(ShardEnd, Database)> {
             .help("name the database to write first, and then the shards"));
     }
     let unfinished = database.unfinished()?;
-    let end = database.shard()?.filter(|end| !unfinished.contains(&end.command)).ok_or_else(|| {
-        Error::usage(format!("`{}` is no shard, or its command has not ended", path.display()))
-            .help("run the command with --shard K/N to its end; it carries on where it stopped")
-    })?;
+    let end = database.shard()?.filter(|end| unfinished.iter().all(|own| own.0 != end.command)).ok_or_else(
+        || {
+            Error::usage(format!("`{}` is no shard, or its command has not ended", path.display()))
+                .help("run the command with --shard K/N to its end; it carries on where it stopped")
+        },
+    )?;
     Ok((end, database))
 }
 

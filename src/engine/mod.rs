@@ -17,6 +17,7 @@ pub mod program;
 pub mod reach;
 pub mod reducing;
 pub mod replay;
+mod requested;
 mod scope;
 pub mod scoring;
 mod search;

@@ -25,13 +25,20 @@ pub struct Access<'a> {
 }
 
 impl Access<'_> {
+    fn allowed(self, set: &TestSet) -> Result<TestSet> {
+        Ok(TestSet { recipe: trust::allowed(&set.recipe, self.trust)?, ..set.clone() })
+    }
+
     fn plans(self, context: &Context, sets: Vec<TestSet>) -> Result<Vec<(Plan, Vec<TestSet>)>> {
-        sets.iter().try_for_each(|set| trust::check(&set.recipe, self.trust))?;
-        Plan::from_stored(context, sets, self.flags)
+        Plan::from_stored(
+            context,
+            sets.iter().map(|set| self.allowed(set)).collect::<Result<_>>()?,
+            self.flags,
+        )
     }
 
     fn own(self, context: &Context, set: &TestSet) -> Result<Own> {
-        trust::check(&set.recipe, self.trust)?;
+        let set = &self.allowed(set)?;
         Own::reopen(context, &self.flags.origin(Some(set)), set)
     }
 }

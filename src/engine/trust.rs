@@ -1,9 +1,11 @@
 //! Keeps a database that someone has sent from running code which it names.
 
-use repok_model::id::Digest;
 use repok_model::settings::Recipe;
 use repok_model::{Error, Result};
-use std::os::unix::fs::MetadataExt;
+use siphasher::sip::SipHasher24;
+use std::fs::{self, File};
+use std::io::{Read, Write};
+use std::path::PathBuf;
 
 /// What the user has said of the crate of a database.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,11 +28,26 @@ impl Trust {
     }
 }
 
-/// Nobody elsewhere knows the inode of the crate's folder, or the nanosecond in which it was made.
+/// A secret of this user's, which is made when it is first needed. Without one, nothing is sealed.
+fn key() -> Option<[u8; 16]> {
+    let cache = std::env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .filter(|own| own.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    let (folder, mut key) = (cache.join("repok"), [0; 16]);
+    if !folder.join("key").exists() {
+        File::open("/dev/urandom").and_then(|mut random| random.read_exact(&mut key)).ok()?;
+        let mut new =
+            fs::create_dir_all(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder)).ok()?;
+        // Another process may be first.
+        let _ = new.write_all(&key).map(|()| new.persist_noclobber(folder.join("key")));
+    }
+    fs::read(folder.join("key")).ok()?.try_into().ok()
+}
+
 fn seal(recipe: &Recipe) -> Option<String> {
-    let folder = recipe.origin.manifest_path.as_ref()?.parent()?.metadata().ok()?;
-    let text = serde_json::to_string(&Recipe { seal: String::new(), ..recipe.clone() }).ok()?;
-    Some(Digest::of([text, format!("{:?}", (folder.ino(), folder.created().ok()))]).finish())
+    let text = serde_json::to_vec(&Recipe { seal: String::new(), ..recipe.clone() }).ok()?;
+    Some(format!("{:016x}", SipHasher24::new_with_key(&key()?).hash(&text)))
 }
 
 pub fn sealed(recipe: Recipe) -> Recipe {
@@ -52,15 +69,24 @@ fn has_no_code(Recipe { settings, mutation, .. }: &Recipe) -> bool {
         && serde_json::to_value(settings).is_ok_and(|settings| is_plain(&settings))
 }
 
-/// Fails unless the recipe may be built.
-pub fn check(recipe: &Recipe, trust: Trust) -> Result<()> {
+/// The recipe as it may be built. Under [`Trust::Crate`], one from elsewhere loses the place of its own crate.
+pub fn allowed(recipe: &Recipe, trust: Trust) -> Result<Recipe> {
+    let (mut own, refuse) = (recipe.clone(), |what: &str| {
+        Error::usage(format!(
+            "the database was made by another user or on another machine, and this needs {what}"
+        ))
+    });
     match trust {
-        Trust::All => Ok(()),
-        Trust::Crate if has_no_code(recipe) => Ok(()),
-        _ if seal(recipe).as_ref() == Some(&recipe.seal) => Ok(()),
-        Trust::Crate => Err(Error::usage("this needs the closures, helpers or test arguments that the database holds, and it was not made in this crate")
-            .help("if you trust whoever made it, add --trust")),
-        Trust::None => Err(Error::usage(format!("this needs to build `{}`, and the crate that the database was made in is not here", recipe.package))
-            .help("name the crate with --manifest-path; the criteria of the checker need none")),
+        _ if trust == Trust::All || seal(recipe).as_ref() == Some(&recipe.seal) => {}
+        Trust::Crate if has_no_code(recipe) => own.origin.manifest_path = None,
+        Trust::Crate => {
+            return Err(refuse("its closures, helpers or test arguments")
+                .help("if you trust whoever made it, add --trust"));
+        }
+        _ => {
+            return Err(refuse(&format!("to build `{}`", recipe.package))
+                .help("name the crate with --manifest-path; the criteria of the checker need none"));
+        }
     }
+    Ok(own)
 }

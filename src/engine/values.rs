@@ -145,7 +145,9 @@ pub fn generate(
     let (ty, plan) = (searcher.type_name(need), probed.program.plan);
     let (seed, key) = (plan.settings.seed.unwrap_or(0), key(need, setting));
     let step = plan.step((&key, need.shard, standalone));
-    if let Some(found) = database.step(&step)?.and_then(|id| database.generation(&id.into()).ok()) {
+    if let Some(found) =
+        database.step((&plan.name, &step))?.and_then(|id| database.generation(&id.into()).ok())
+    {
         context.console.status(
             "Reusing",
             &format!("the {} of `{ty}`, from before the command was stopped", counted(found.valid, "value")),
@@ -198,7 +200,11 @@ pub fn generate(
             };
             database.put_piece(&key, (shard, &setting.subject, &plan.fingerprint), &Piece::Slice(slice))?;
         }
-        if is_partial || !generation.checked { Ok(()) } else { database.put_step(&step, &generation.id.0) }
+        if is_partial || !generation.checked {
+            Ok(())
+        } else {
+            database.put_step((&plan.name, &step), &generation.id.0)
+        }
     })?;
     if generation.checked {
         let (values, candidates) =

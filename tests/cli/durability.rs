@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 const RUN: &str = "run --scope 3 --routine insert --routine search";
 /// Its second routine waits for as long as the file `hold` exists beside the crate, and says so in `held`.
-const GATED: &str = "pub struct Level(u8);
+const GATED: &str = "pub struct Level(u8); pub fn other(_: bool) {}
     impl Level {
         fn rep_ok(&self) -> bool { self.0 < 3 }
         pub fn down(&mut self) { self.0 -= 1 }
@@ -111,6 +111,8 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
     assert_eq!(child.wait().unwrap().code(), Some(1));
     wait_until("its processes ended", || processes(&sandbox).is_empty());
     sandbox.outside("hold");
+    sandbox.run("run --routine other --scope 1");
+    sandbox.run("report").says("has not ended for `Level`");
     sandbox
         .exits(1, "run --scope 3")
         .says("Reusing the 3 values")
@@ -118,6 +120,7 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
         .says("subtract with overflow");
     sandbox.run("report").never_says("warning");
     sandbox.exits(1, "run whole.db --scope 3").never_says("Reusing");
+    sandbox.run("run whole.db --routine other --scope 1");
     sandbox.check_same_tables("suite.db", &sandbox.tables("whole.db"));
 }
 
@@ -223,4 +226,25 @@ fn clean_removes_the_copies_and_keeps_the_database() {
     run("clean");
     assert!(!sandbox.root.join("target/repok/work").exists());
     run("report");
+}
+
+#[test]
+fn the_default_database_of_a_copy_is_about_the_copy() {
+    let (first, copy) = (
+        Sandbox::new("pub fn f(x: bool) -> bool { x }"),
+        Sandbox::with_edition(2024, "pub fn f(x: bool) -> bool { !x }"),
+    );
+    let repok = |sandbox: &Sandbox, cache: &str, line: &str| {
+        let variables = format!(
+            "CARGO_TARGET_DIR={} XDG_CACHE_HOME={}",
+            first.root.join("target").display(),
+            first.root.with_file_name(cache).display()
+        );
+        sandbox.program("env", &format!("{variables} {REPOK} {line}"))
+    };
+    repok(&first, "mine", "generate --routine f").says("full");
+    repok(&copy, "mine", "report").says("out of date");
+    // Its package is not here, and the place that another user's database names is not tried.
+    copy.edit("Cargo.toml", "subject", "renamed");
+    assert_eq!(repok(&copy, "theirs", "reduce -c routine").says("no package").code, 2);
 }

@@ -127,6 +127,7 @@ impl Sandbox {
         command
             .args(words(line))
             .current_dir(&self.root)
+            .env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))
             .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target"));
         command
     }

@@ -70,6 +70,8 @@ fn mutants_are_split_with_their_random_baselines_and_failures() {
     assert_eq!(sandbox.row("scores 2.db --routine insert", &[("suite", "full")])["shard"], *"2/3");
     sandbox.run("report 2.db").says("only shard 2/3");
     sandbox.exits(2, "reduce 2.db -c path").says("only a part");
+    sandbox.exits(0, "mutate 2.db --routine insert --suite counting");
+    sandbox.run("report 2.db").says("only the mutants of shard 2/3");
 }
 
 #[test]
@@ -91,6 +93,18 @@ fn the_cells_of_a_study_are_split() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.write("study.toml", "criteria = ['path', 'routine', 'mutation']\n[subject.tree]\nsettings = { routines = ['insert'] }\nsizes = [{ scope = 1 }, { scope = 2 }, { scope = 3 }, { scope = 4 }]\n");
     check(&sandbox, 0, |database| format!("study {database} study.toml"));
+    sandbox.exits(2, &format!("merge gated.db {SHARDS} --min-score 1")).says("these are of `study`");
+
+    sandbox.edit("study.toml", "sizes = [", "sizes = [{ scope = 0 }, ");
+    sandbox.edit("src/lib.rs", "pub fn search", " pub fn search");
+    sandbox.edit("study.toml", "criteria", "limit = '1ms'\ncriteria");
+    for name in ["", "new"] {
+        (1..=3).for_each(|shard| {
+            drop(sandbox.exits(3, &format!("study {name}{shard}.db study.toml --shard {shard}/3")))
+        });
+    }
+    sandbox.exits(2, &format!("merge mixed.db {SHARDS}")).says("results of different code");
+    sandbox.exits(3, "merge cut.db new1.db new2.db new3.db").says("met a limit");
 }
 
 #[test]

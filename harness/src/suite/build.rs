@@ -67,7 +67,7 @@ enum Mode {
 impl<'a> Builder<'a> {
     pub fn new(workspace: &'a Workspace, control: &'a Control) -> Result<Builder<'a>> {
         let folder = workspace.folder();
-        let _lock = copy::lock(&folder)?;
+        let _lock = copy::lock(&folder, control)?;
         let folder = folder.canonicalize().map_err(|error| Error::io("use", &folder, error))?;
         Ok(Builder {
             runtime: runtime::library(

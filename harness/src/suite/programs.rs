@@ -3,7 +3,7 @@
 use super::log::Log;
 use super::tools::Record;
 use super::{Builder, Unit};
-use crate::listing::read_manifest;
+use crate::manifest::read_manifest;
 use crate::process;
 use cargo_metadata::{Artifact, Target};
 use repok_model::cargo::OwnTest;

@@ -1,6 +1,7 @@
 //! Which crates of a workspace are mutated, and whose tests judge them.
 
-use crate::listing::{Listing, read_manifest};
+use crate::listing::Listing;
+use crate::manifest::read_manifest;
 use crate::project::{choose_package, features, is_library, metadata, toolchain_options};
 use crate::runtime::{self, Runtime};
 use crate::{cargo, copy};

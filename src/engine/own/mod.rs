@@ -39,6 +39,7 @@ const ROUTINE: &str = "*";
 pub struct Own {
     pub workspace: Workspace,
     selection: Selection,
+    snapshot: Snapshot,
 }
 
 /// The stored score of all the tests.
@@ -83,7 +84,7 @@ impl Own {
         })?;
         files.iter().chain(&workspace.settings.in_diff.clone()).for_each(|file| workspace.disregard(file));
         let selection = Selection::new(&workspace, context.accepted.borrow().failing())?;
-        Ok(Own { workspace, selection })
+        Ok(Own { snapshot: snapshot(&workspace), workspace, selection })
     }
 
     /// False for a function that the user has asked to skip.
@@ -100,41 +101,27 @@ impl Own {
         digest.finish()
     }
 
-    /// Its Rust files and its manifests, and the folders in which cargo finds tests by itself.
-    fn snapshot(&self) -> Snapshot {
-        let (workspace, is_source) = (&self.workspace, |path: &&PathBuf| {
-            path.ends_with("Cargo.toml") || path.extension().is_some_and(|own| own == "rs")
-        });
-        let paths = workspace
-            .files()
-            .keys()
-            .filter(is_source)
-            .cloned()
-            .chain(workspace.folders().map(|folder| folder.join("tests")));
-        repok_harness::snapshot::take(
-            &workspace.root,
-            workspace.origin.manifest_path.as_deref().unwrap_or(&workspace.root),
-            paths,
-        )
-    }
-
     /// Scores all the tests, unless the database has that score of the same files.
     pub fn score(&self, context: &Context, database: &Database, options: Options) -> Result<Stored> {
         let (workspace, fingerprint) = (&self.workspace, self.fingerprint());
-        let (snapshot, Origin { package, features, all_features, no_default_features, .. }) =
-            (self.snapshot(), &workspace.origin);
-        let settings = (
-            Mutation { in_diff: None, ..workspace.settings.clone() },
-            package,
-            features,
-            all_features,
-            no_default_features,
-            options.is_matrix,
-        );
-        context.works_on(
-            &String::from_iter(snapshot.files.values().map(String::as_str)),
-            &format!("{settings:?}"),
-        );
+        if context.control.shard.is_some() {
+            let Origin { package, features, all_features, no_default_features, .. } = &workspace.origin;
+            let mutants =
+                Vec::from_iter(Crates::read(context, self)?.list().into_iter().map(|mutant| mutant.id));
+            let settings = (
+                Mutation { in_diff: None, ..workspace.settings.clone() },
+                package,
+                features,
+                all_features,
+                no_default_features,
+                options.is_matrix,
+                mutants,
+            );
+            context.works_on(
+                &String::from_iter(self.snapshot.files.values().map(String::as_str)),
+                &format!("{settings:?}"),
+            );
+        }
         let sets = database.test_sets(&Filter::default())?;
         let known = sets.into_iter().find(|set| {
             set.is_cargo() && set.fingerprint == fingerprint && set.setting.subject == workspace.name
@@ -186,7 +173,7 @@ impl Own {
                 database.suites(&set.id)?.remove(0).id,
                 Score { shard: context.control.shard, ..score },
             )];
-            database.put_snapshot(&set.fingerprint, &snapshot)?;
+            database.put_snapshot(&set.fingerprint, &self.snapshot)?;
             database.drop_findings(&set.id)?;
             database.put_costs(&scores[0].0, None, Some(tests.iter().map(|test| test.seconds).sum()))?;
             database.put_findings(
@@ -219,4 +206,21 @@ impl Stored {
         let findings = Findings { scores: vec![(suite.id.clone(), score.clone())], ..Findings::default() };
         database.put_findings(&self.set.id, &self.set.fingerprint, &findings).map(|()| Some(score))
     }
+}
+
+/// Its Rust files and its manifests, and the folders in which cargo finds tests by itself.
+fn snapshot(workspace: &Workspace) -> Snapshot {
+    let is_source =
+        |path: &&PathBuf| path.ends_with("Cargo.toml") || path.extension().is_some_and(|own| own == "rs");
+    let paths = workspace
+        .files()
+        .keys()
+        .filter(is_source)
+        .cloned()
+        .chain(workspace.folders().map(|folder| folder.join("tests")));
+    repok_harness::snapshot::take(
+        &workspace.root,
+        workspace.origin.manifest_path.as_deref().unwrap_or(&workspace.root),
+        paths,
+    )
 }

@@ -77,7 +77,7 @@ pub(super) fn store(
     let (mut generations, mut sets) = (Vec::new(), Vec::new());
     for &routine in routines {
         let step = plan.step(&plan.subject.routines[routine].name);
-        let done = database.step(&step)?;
+        let done = database.step((&plan.name, &step))?;
         if let Some(set) =
             database.test_sets(&Filter::default())?.into_iter().find(|set| done.as_ref() == Some(&set.id.0))
         {
@@ -87,7 +87,7 @@ pub(super) fn store(
         }
         let (values, set) =
             context.control.check().and_then(|()| solving.solve(&mut interpreted, routine))?;
-        (!set.setting.is_partial()).then(|| database.put_step(&step, &set.id.0)).transpose()?;
+        (!set.setting.is_partial()).then(|| database.put_step((&plan.name, &step), &set.id.0)).transpose()?;
         generations.extend(values);
         sets.push(set);
     }
