@@ -14,6 +14,8 @@ use repok_model::{Error, Result};
 
 /// The values that are written at a time.
 const CHUNK: usize = 4096;
+/// The values that workers hold at a time, so that a large file takes them no more memory.
+const CHECKED: usize = 16_384;
 
 /// Stores tapes with their traces. `described` has all that does not follow from those, and every outcome.
 pub(super) fn store_values<'v>(
@@ -89,16 +91,20 @@ pub(super) fn check(context: &Context, probed: &Probed, input: usize, tapes: &Ta
     let (program, subject) = (&probed.program, &probed.program.plan.subject);
     program.glue.input_error(&program.plan.krate, subject, input, &program.patch).map_or(Ok(()), Err)?;
     let (mut traces, mut trace_of) = (Names::default(), Vec::new());
-    Pool::start(&program.executable, subject.routines.len() + input, &[tapes], &context.control)?.label(
-        Task::Path,
-        &(0..tapes.count()),
-        |_, answer| {
-            let rejection = |fault| {
-                if matches!(fault, Fault::Checker { .. }) { Rejection::Checker } else { Rejection::Fault }
-            };
-            trace_of.push(answer.map(|trace| traces.number(&trace)).map_err(rejection));
-        },
-    )?;
+    for first in (0..tapes.count()).step_by(CHECKED) {
+        let mut part = Tapes::default();
+        (first..tapes.count()).take(CHECKED).for_each(|value| part.push(tapes.get(value)));
+        Pool::start(&program.executable, subject.routines.len() + input, &[&part], &context.control)?.label(
+            Task::Path,
+            &(0..part.count()),
+            |_, answer| {
+                let rejection = |fault| {
+                    if matches!(fault, Fault::Checker { .. }) { Rejection::Checker } else { Rejection::Fault }
+                };
+                trace_of.push(answer.map(|trace| traces.number(&trace)).map_err(rejection));
+            },
+        )?;
+    }
     Ok(Checked { traces, trace_of })
 }
 

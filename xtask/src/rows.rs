@@ -7,7 +7,10 @@ const ROWS: u64 = 1_000_000;
 
 pub fn rows(bench: &Bench) -> Result {
     let study = bench.study("search-tree")?;
-    bench.repok(&study, "generate suite.db --routine insert --scope 7 --bound i32=1..=10")?;
+    bench.repok(
+        &study,
+        "generate suite.db --routine insert --scope 8 --bound i32=1..=12 --bound insert.key=1",
+    )?;
     let step = |name: &str, line: String| {
         let usage = bench.repok(&study, &line)?;
         println!(
