@@ -193,9 +193,6 @@ impl<'a, 'b> Seeder<'a, 'b> {
 
     /// Adds an expression's mutants. The `forms` are tried before the plain one, except inside a host.
     pub(crate) fn expression(&mut self, at: Range<usize>, mut forms: Vec<Form>, changes: Vec<Change>) {
-        if self.is_constant {
-            return self.add(at.clone(), Vec::new(), Suspicion::Never, at, changes);
-        }
         if self.host.is_some() {
             forms.clear();
         }

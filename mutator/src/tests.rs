@@ -161,3 +161,15 @@ fn a_site_has_no_more_arms_than_the_switch() {
     let last = sites::numbered("literal", std::iter::repeat(String::new())).pop().unwrap();
     assert_eq!(last.arm, repok_model::switch::MAX_ARM);
 }
+
+#[test]
+fn an_operand_in_one_file_puts_no_parentheses_in_another() {
+    let target = repok_source::Target { root: "lib.rs".into(), edition: 2021, cfg: Default::default() };
+    let krate = Crate::load(&target, &|path| {
+        Ok(if path == target.root { "fn f() -> ! { a & b | c } mod m;" } else { "fn g() -> ! { a & b }" }
+            .into())
+    })
+    .unwrap();
+    let all = seed_wherever(&mut Editor::for_own_tests(&krate, 0), |_, _, _| true);
+    assert!(all.iter().any(|own| own.mutant.function == "g" && own.mutant.replacement == "a | b"));
+}

@@ -224,8 +224,8 @@ mod tests {
     }
 
     #[test]
-    fn five_keys_in_three_values_can_be_ordered_in_541_ways() {
-        let parameters = [3, 1, 1].map(|len| {
+    fn six_keys_in_three_values_can_be_ordered_in_4683_ways() {
+        let parameters = [4, 1, 1].map(|len| {
             let (schema, mut tapes) = (
                 Schema {
                     nodes: vec![Kind::Scalar("u8".into()), Kind::Array { item: 0, len }],
@@ -234,16 +234,16 @@ mod tests {
                 },
                 Tapes::default(),
             );
-            (0..5i128.pow(len)).for_each(|n| {
-                tapes.push(&Vec::from_iter((0..len).flat_map(|at| (n / 5i128.pow(at) % 5).to_bytes())))
+            (0..6i128.pow(len)).for_each(|n| {
+                tapes.push(&Vec::from_iter((0..len).flat_map(|at| (n / 6i128.pow(at) % 6).to_bytes())))
             });
             (schema, tapes)
         });
         let contents =
             parameters.each_ref().map(|(schema, tapes)| Contents { parameter: ("f", "x"), schema, tapes });
         assert_eq!(
-            BTreeSet::from_iter(order_classes(&contents, &[], &Vec::from_iter(0..3125)).unwrap()).len(),
-            541
+            BTreeSet::from_iter(order_classes(&contents, &[], &Vec::from_iter(0..46_656)).unwrap()).len(),
+            4683
         );
     }
 

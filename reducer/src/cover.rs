@@ -197,6 +197,30 @@ mod tests {
     }
 
     #[test]
+    fn the_search_alone_finds_the_cheapest_cover() {
+        let mut rng = repok_model::rng::Rng(1);
+        for _ in 0..300 {
+            let all = Vec::from_iter(
+                (0..9).map(|_| Vec::from_iter(BTreeSet::from([(); 3].map(|()| rng.below(8) as u32)))),
+            );
+            let costs = [(); 8].map(|()| 1 + rng.below(5));
+            let covers =
+                (0..256).filter(|bits| all.iter().all(|set| set.iter().any(|test| bits >> test & 1 == 1)));
+            let least =
+                covers.map(|bits: u64| (0..8).map(|test| costs[test] * (bits >> test & 1)).sum()).min();
+            let mut search = Search {
+                costs: &costs,
+                best: Vec::new(),
+                least: 99,
+                chosen: Vec::new(),
+                effort: 0,
+                is_late: &|| false,
+            };
+            assert_eq!((search.branch(all, 0), Some(search.least)), (true, least));
+        }
+    }
+
+    #[test]
     fn the_search_ends_at_its_effort() {
         let triangle = sets(&[&[0, 1], &[1, 2], &[0, 2]]);
         let search = |effort| {

@@ -61,11 +61,13 @@ fn a_cover_kills_unseen_mutants_only_as_far_as_they_share_killers() {
     assert!(together.killed == 5.0 && together.random < 0.5, "{together:?}");
 
     // Published tables must come out the same again.
-    let killers = Vec::from_iter((0..21).map(|mutant| {
-        Vec::from_iter((0..12).filter(|row| (mutant + 1) * (row + 1) % 23 < 4 || *row == mutant % 12))
-    }));
+    let mut rng = Rng(2);
+    let killers =
+        Vec::from_iter((0..61).map(|_| {
+            Vec::from_iter(std::collections::BTreeSet::from([(); 4].map(|()| rng.below(20) as u32)))
+        }));
     assert_eq!(
-        held_out(&killers, &Vec::from_iter(1..=12), 90),
-        HeldOut { tests: 4.3, mutants: 11.0, killed: 5.95, random: 6.02 }
+        held_out(&killers, &Vec::from_iter(1..=20), 250),
+        HeldOut { tests: 6.35, mutants: 31.0, killed: 24.7, random: 20.37 }
     );
 }
