@@ -225,26 +225,31 @@ mod tests {
 
     #[test]
     fn six_keys_in_three_values_can_be_ordered_in_4683_ways() {
-        let parameters = [4, 1, 1].map(|len| {
-            let (schema, mut tapes) = (
-                Schema {
-                    nodes: vec![Kind::Scalar("u8".into()), Kind::Array { item: 0, len }],
-                    root: 1,
-                    keys: vec![0],
-                },
-                Tapes::default(),
-            );
-            (0..6i128.pow(len)).for_each(|n| {
-                tapes.push(&Vec::from_iter((0..len).flat_map(|at| (n / 6i128.pow(at) % 6).to_bytes())))
+        for lens in [[4, 1, 1], [6, 0, 0]] {
+            let parameters = lens.map(|len| {
+                let (schema, mut tapes) = (
+                    Schema {
+                        nodes: vec![Kind::Scalar("u8".into()), Kind::Array { item: 0, len }],
+                        root: 1,
+                        keys: vec![0],
+                    },
+                    Tapes::default(),
+                );
+                (0..6i128.pow(len)).for_each(|n| {
+                    tapes.push(&Vec::from_iter((0..len).flat_map(|at| (n / 6i128.pow(at) % 6).to_bytes())))
+                });
+                (schema, tapes)
             });
-            (schema, tapes)
-        });
-        let contents =
-            parameters.each_ref().map(|(schema, tapes)| Contents { parameter: ("f", "x"), schema, tapes });
-        assert_eq!(
-            BTreeSet::from_iter(order_classes(&contents, &[], &Vec::from_iter(0..46_656)).unwrap()).len(),
-            4683
-        );
+            let contents = parameters.each_ref().map(|(schema, tapes)| Contents {
+                parameter: ("f", "x"),
+                schema,
+                tapes,
+            });
+            assert_eq!(
+                BTreeSet::from_iter(order_classes(&contents, &[], &Vec::from_iter(0..46_656)).unwrap()).len(),
+                4683
+            );
+        }
     }
 
     #[test]

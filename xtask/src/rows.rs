@@ -19,12 +19,16 @@ pub fn rows(bench: &Bench) -> Result {
         );
         Result::Ok(())
     };
+    // The files stand outside the crate, and its build is made beforehand, so that the compiler is not measured.
     let round_trip = |kind: &str, database: &str, format: &str| {
-        let (first, again) = (format!("{kind}.{format}"), format!("again.{format}"));
+        let (first, again) = (format!("../{kind}.{format}"), format!("../again.{format}"));
         step(
             &format!("export {first}"),
             format!("export {database} --suite full --format {format} -o {first}"),
         )?;
+        if kind == "tests" {
+            bench.repok(&study, &format!("import ../warm.db {first}"))?;
+        }
         step(&format!("import {first}"), format!("import {first}.db {first}"))?;
         bench.repok(&study, &format!("export {first}.db --suite full --format {format} -o {again}"))?;
         let bytes = std::fs::read(study.join(first))?;
