@@ -76,7 +76,9 @@ impl Context {
         let mut notice = Some(format!("for another repok to finish writing {}", shell_word(path)));
         let database = Database::open_to_write(path, &self.command, || {
             notice.take().inspect(|text| self.console.status("Waiting", text));
-            self.control.check()
+            self.control
+                .check()
+                .map_err(|error| error.help("another repok was writing the database all that time"))
         })?;
         if let Some(end) = database.shard()?.filter(|end| end.command != self.command) {
             return Err(Error::usage(format!(

@@ -11,6 +11,7 @@ mod snapshots;
 mod steps;
 mod suites;
 mod tables;
+mod transactions;
 mod values;
 
 pub use branches::PathCondition;
@@ -29,6 +30,8 @@ pub struct Database {
     path: PathBuf,
     /// `None` if it was opened for reading. It is dropped after the connection.
     writer: Option<opening::Writer>,
+    /// When the last commit of [`Database::gradually`] was, unless a transaction inside that is open.
+    committed: std::cell::Cell<Option<std::time::Instant>>,
 }
 
 /// The cause of a failed query. [`Database::attempt`] adds the file's name.
@@ -37,31 +40,6 @@ type Failed = Box<dyn std::error::Error + Send + Sync>;
 impl Database {
     pub fn path(&self) -> &Path {
         &self.path
-    }
-
-    /// Keeps all that `work` writes, or none of it if it fails. Calls may nest.
-    pub fn atomically<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (begin, commit, undo) = if self.connection.is_autocommit() {
-            ("BEGIN IMMEDIATE", "COMMIT", "ROLLBACK")
-        } else {
-            ("SAVEPOINT nested", "RELEASE nested", "ROLLBACK TO nested; RELEASE nested")
-        };
-        self.attempt(|sql| Ok(sql.execute_batch(begin)?))?;
-        let result =
-            work().and_then(|value| self.attempt(|sql| Ok(sql.execute_batch(commit)?)).map(|()| value));
-        if result.is_err() {
-            // If this fails too, SQLite has rolled back by itself.
-            let _ = self.connection.execute_batch(undo);
-        }
-        result
-    }
-
-    /// Lets `read` see one state of the database. A writer waits until it is done.
-    pub fn consistently<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.attempt(|sql| Ok(sql.execute_batch("BEGIN DEFERRED")?))?;
-        let result = read();
-        let _ = self.connection.execute_batch("ROLLBACK");
-        result
     }
 
     fn attempt<T>(&self, queries: impl FnOnce(&Connection) -> Result<T, Failed>) -> Result<T> {

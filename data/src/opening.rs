@@ -111,7 +111,7 @@ impl Database {
             })?;
         }
         connection.set_transaction_behavior(TransactionBehavior::Immediate);
-        let database = Database { connection, path: path.into(), writer };
+        let database = Database { connection, path: path.into(), writer, committed: Default::default() };
         database.attempt(|sql| Ok(sql.execute_batch(PRAGMAS)?)).map(|()| database)
     }
 }

@@ -92,10 +92,22 @@ impl Database {
     }
 
     /// Each routine's generated tests and each cell of a study, in words, with the fingerprint of its source.
-    pub fn sources(&self) -> Result<Vec<(String, String)>> {
-        let query = "SELECT concat_ws(', ', subject, routine, scope, nullif(bounds, ''), method), fingerprint FROM test_set WHERE NOT listed
-                     UNION ALL SELECT concat_ws(', ', subject, scope, nullif(bounds, ''), variant), fingerprint FROM study_cell";
-        self.rows(query, [], |row| Ok(row.try_into()?))
+    pub fn sources(&self) -> Result<Vec<(String, Fingerprint)>> {
+        let cells = "SELECT concat_ws(', ', subject, scope, nullif(bounds, ''), variant) AS place, fingerprint FROM study_cell";
+        let mut all = self.rows(cells, [], |row| Ok((row.get("place")?, id(row, "fingerprint")?)))?;
+        let place = |at: &Setting, routine: &str| {
+            format!("`{routine}` of `{}` at scope {} by {} {}", at.subject, at.scope, at.method, at.bounds)
+                .trim()
+                .to_string()
+        };
+        let sets = self.test_sets(&Filter::default())?.into_iter().filter(|set| set.listed.is_none());
+        all.extend(sets.map(|set| (place(&set.setting, &set.routine), set.fingerprint)));
+        for (_, piece) in self.pieces()? {
+            let Piece::Draft(draft) = piece else { continue };
+            all.retain(|own| own.0 != place(&draft.setting, &draft.routine));
+            all.push((place(&draft.setting, &draft.routine), draft.fingerprint));
+        }
+        Ok(all)
     }
 
     /// It replaces the subject's pieces of other code.

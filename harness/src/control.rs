@@ -24,11 +24,11 @@ impl Control {
     pub fn check(&self) -> Result<()> {
         if is_interrupted() {
             return Err(Error::new(ErrorKind::Incomplete, "the command was interrupted")
-                .help("what was finished is kept, and the same command carries on from there"));
+                .help("any step that was finished is kept, and the same command does the others"));
         }
         if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
             return Err(Error::new(ErrorKind::Incomplete, "the time limit was reached")
-                .help("what was finished is kept; raise --time-limit, or lower --scope"));
+                .help("any step that was finished is kept; raise --time-limit, or lower --scope"));
         }
         Ok(())
     }

@@ -39,6 +39,10 @@ fn markdown_text(text: &str) -> String {
     text.chars().map(escape).collect()
 }
 
+pub fn markdown_warning(text: &str) -> String {
+    format!("> Warning: {}.", markdown_text(&text.replace('`', "")))
+}
+
 /// With `is_titled`, a table that is not cut into parts has its name above it too.
 pub fn markdown(table: &Table, is_titled: bool) -> String {
     let part = |(title, part): (String, Table)| {

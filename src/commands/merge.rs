@@ -1,7 +1,7 @@
 use super::scored::Scored;
 use super::shell_word;
 use crate::engine::stored::Tests;
-use crate::engine::{failures, merging};
+use crate::engine::{caveats, failures, merging};
 use crate::{Context, Exit};
 use repok_model::criterion::Percent;
 use repok_model::{Error, Result, counted};
@@ -18,9 +18,15 @@ pub struct Arguments {
     /// Exit with 5 if a suite that the shards scored kills a smaller share of its mutants
     #[arg(long, value_name = "PERCENT")]
     min_score: Option<Percent>,
+    /// Replace the results that DB has of other code, with their suites and scores
+    #[arg(long)]
+    replace: bool,
 }
 
-pub fn run(context: &Context, Arguments { database: path, shards, min_score }: Arguments) -> Result<()> {
+pub fn run(
+    context: &Context,
+    Arguments { database: path, shards, min_score, replace }: Arguments,
+) -> Result<()> {
     let (ends, shards): (Vec<_>, Vec<_>) = merging::open(&shards, &path)?.into_iter().unzip();
     if min_score.is_some() && !["mutate", "run"].contains(&ends[0].command.as_str()) {
         return Err(Error::usage(format!(
@@ -30,11 +36,18 @@ pub fn run(context: &Context, Arguments { database: path, shards, min_score }: A
         .help("leave it out"));
     }
     let (database, mut scored) = (context.write(&path)?, Scored::default());
+    if !replace {
+        merging::check_agreement(
+            [database].into_iter().chain(&shards),
+            "merge into a new database, or add --replace if the shards are the newer",
+        )?;
+    }
     for (set, findings) in database.atomically(|| merging::merge(context, database, &shards))? {
         failures::show(context, &path, &Tests::load(database, &set)?, &failures::stored(&findings.failures));
         scored.add_findings(Path::new(""), &set, &database.suites(&set.id)?, &findings);
     }
     scored.print(context, database)?;
+    caveats::warn_within(context, database, &Default::default(), None)?;
     for end in ends.iter().filter(|end| end.is_cut) {
         context.console.warning(
             &format!("shard {} met a limit; the tables `cells` and `generation` show where", end.shard),

@@ -97,7 +97,7 @@ fn render(context: &Context, database: &Database, arguments: &Arguments) -> Resu
         }
         (Format::Html, None) => page::page(&page::Contents {
             long: &long()?,
-            caveats,
+            caveats: caveats.clone(),
             notes: stored("notes")?,
             failures: gallery::failures(database, &filter)?,
             galleries: gallery::classes(database, &filter)?,
@@ -144,7 +144,13 @@ fn render(context: &Context, database: &Database, arguments: &Arguments) -> Resu
             format!("{}\n", serde_json::Value::Object(tables))
         }
     };
-    Ok(Some(text))
+    // A file outlives the warnings on the terminal.
+    let warning = |caveat: &String| match format {
+        Format::Markdown => format!("{}\n\n", paper::markdown_warning(caveat)),
+        Format::Latex => format!("% Warning: {}.\n", caveat.replace(char::is_control, " ")),
+        _ => String::new(),
+    };
+    Ok(Some(String::from_iter(caveats.iter().map(warning)) + &text))
 }
 
 fn write_charts(context: &Context, long: &Long, folder: Option<&Path>) -> Result<()> {

@@ -49,7 +49,7 @@ impl Scored {
         let fingerprint = plan.routine_fingerprint(&plan.subject.routines[mutated.program.find(set)?]);
         if fingerprint != set.fingerprint {
             let text = format!(
-                "the code has changed since the tests of `{}` were generated; if the checker has, run `repok generate` again",
+                "the code has changed since the tests of `{}` were generated and reduced, so a new `repok run` may choose others",
                 set.routine
             );
             context.console.warning(&text, None);

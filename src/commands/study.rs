@@ -101,6 +101,9 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     if !table.rows.is_empty() {
         context.console.table(&table, &[]);
     }
+    if context.control.shard.is_some() {
+        return Ok(());
+    }
     let path = shell_word(&arguments.database);
     context.console.say(&format!(
         "The study is done with {}. For the tables: repok report {path} --format latex, markdown or html",

@@ -199,9 +199,13 @@ impl<'a> Generator<'a> {
         Ok(())
     }
 
-    /// Generates and stores all of the subject. Whatever ends it, the finished routines are kept. A routine may have up
+    /// Generates and stores all of the subject. At a limit, the finished routines are kept. A routine may have up
     /// to `max_tests`.
     pub fn store(&mut self, database: &Database, max_tests: u64) -> Result<Stored> {
+        database.gradually(|| self.store_each(database, max_tests))
+    }
+
+    fn store_each(&mut self, database: &Database, max_tests: u64) -> Result<Stored> {
         let plan = self.probed.program.plan;
         self.context.works_on(&plan.fingerprint.0, &plan.described());
         plan.note_source(database)?;

@@ -1,6 +1,6 @@
 //! Tests that come as a list, from a file or from the solver, and not as a product of values.
 
-use super::program::Probed;
+use super::program::Program;
 use super::values::Store;
 use crate::Context;
 use repok_data::Database;
@@ -87,8 +87,8 @@ pub(super) struct Checked {
 }
 
 /// Runs the checkers of one of the subject's inputs.
-pub(super) fn check(context: &Context, probed: &Probed, input: usize, tapes: &Tapes) -> Result<Checked> {
-    let (program, subject) = (&probed.program, &probed.program.plan.subject);
+pub(super) fn check(context: &Context, program: &Program, input: usize, tapes: &Tapes) -> Result<Checked> {
+    let subject = &program.plan.subject;
     program.glue.input_error(&program.plan.krate, subject, input, &program.patch).map_or(Ok(()), Err)?;
     let (mut traces, mut trace_of) = (Names::default(), Vec::new());
     for first in (0..tapes.count()).step_by(CHECKED) {

@@ -14,7 +14,15 @@ const NAMED: usize = 20;
 
 /// All shards of one command, in their order.
 pub fn open(paths: &[PathBuf], target: &Path) -> Result<Vec<(ShardEnd, Database)>> {
-    let mut all = paths.iter().map(|path| open_one(path, target)).collect::<Result<Vec<_>>>()?;
+    if let Some(end) = Database::open(target).and_then(|own| own.shard()).ok().flatten() {
+        return Err(Error::usage(format!(
+            "`{}` is shard {}, so nothing can be merged into it",
+            target.display(),
+            end.shard
+        ))
+        .help("name the database to write first, and then the shards"));
+    }
+    let mut all = paths.iter().map(|path| open_one(path)).collect::<Result<Vec<_>>>()?;
     all.sort_by_key(|own| own.0.shard);
     for [(first, one), (second, other)] in all.array_windows() {
         let (why, help) = match () {
@@ -57,13 +65,13 @@ pub fn open(paths: &[PathBuf], target: &Path) -> Result<Vec<(ShardEnd, Database)
         ))
         .help("run them, and name them all"));
     }
-    check_agreement(&all).map(|()| all)
+    check_agreement(all.iter().map(|own| &own.1), "run each shard again in a new database").map(|()| all)
 }
 
-/// A shard's database may hold results from before its command, which another shard has made anew.
-fn check_agreement(shards: &[(ShardEnd, Database)]) -> Result<()> {
+/// Fails if two databases hold the same results from different code, since it is not known which are newer.
+pub fn check_agreement<'a>(databases: impl IntoIterator<Item = &'a Database>, help: &str) -> Result<()> {
     let mut known = BTreeMap::new();
-    for (_, shard) in shards {
+    for shard in databases {
         for (place, source) in shard.sources()? {
             let (first, other) = known.entry(place.clone()).or_insert((source.clone(), shard.path()));
             if *first != source {
@@ -72,19 +80,15 @@ fn check_agreement(shards: &[(ShardEnd, Database)]) -> Result<()> {
                     other.display(),
                     shard.path().display()
                 ))
-                .help("run each shard again in a new database"));
+                .help(help));
             }
         }
     }
     Ok(())
 }
 
-fn open_one(path: &Path, target: &Path) -> Result<(ShardEnd, Database)> {
+fn open_one(path: &Path) -> Result<(ShardEnd, Database)> {
     let database = Database::open(path)?;
-    if target.canonicalize().ok() == path.canonicalize().ok() {
-        return Err(Error::usage(format!("`{}` cannot be merged into itself", path.display()))
-            .help("name the database to write first, and then the shards"));
-    }
     let unfinished = database.unfinished()?;
     let end = database.shard()?.filter(|end| unfinished.iter().all(|own| own.0 != end.command)).ok_or_else(
         || {

@@ -1,5 +1,6 @@
 //! The two builds of a subject: one with probes, for generating and classifying, and one with mutants.
 
+use super::listed::{self, Rejection};
 use super::plan::Plan;
 use super::stored::Tests;
 use crate::Context;
@@ -10,6 +11,7 @@ use repok_generator::layout::check_buildable;
 use repok_generator::subject::{Code, HELPER_FOLDER};
 use repok_generator::track::Tracking;
 use repok_harness::{BuildError, Executable, Pool};
+use repok_model::id::TestSetId;
 use repok_model::schema::Schema;
 use repok_model::suite::TestSet;
 use repok_model::symbolic::{Branch, Reached};
@@ -18,6 +20,7 @@ use repok_model::{Error, Result};
 use repok_mutator::Seeded;
 use repok_source::patch::{Complaint, Patch};
 use repok_source::scaffold::Editor;
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 pub struct Program<'a> {
@@ -25,6 +28,8 @@ pub struct Program<'a> {
     pub executable: Executable,
     pub patch: Patch,
     pub glue: Glue,
+    /// The stored tests whose values today's checkers have been seen to accept.
+    accepted: RefCell<BTreeSet<TestSetId>>,
 }
 
 pub struct Probed<'a> {
@@ -157,7 +162,7 @@ impl<'a> Program<'a> {
     ) -> Result<Program<'a>, BuildError> {
         let executable = plan.project.build(&plan.krate, &mut patch, &context.control)?;
         glue.check_code(&patch)?;
-        Ok(Program { plan, executable, patch, glue })
+        Ok(Program { plan, executable, patch, glue, accepted: RefCell::default() })
     }
 
     /// A build with neither probes nor mutants.
@@ -214,6 +219,46 @@ impl<'a> Program<'a> {
         Ok((Pool::start(&self.executable, routine, &tapes, &context.control)?, numbers))
     }
 
+    /// A routine would be blamed for a value that a stricter checker rejects. Values that calls make are its own doing.
+    fn check_still_valid(
+        &self,
+        context: &Context,
+        set: &TestSet,
+        routine: usize,
+        values: &[(Schema, Tapes)],
+    ) -> Result<()> {
+        let (subject, routine) = (&self.plan.subject, &self.plan.subject.routines[routine]);
+        if subject.calls.is_some()
+            || self.plan.routine_fingerprint(routine) == set.fingerprint
+            || !self.accepted.borrow_mut().insert(set.id.clone())
+        {
+            return Ok(());
+        }
+        for (parameter, (_, tapes)) in routine
+            .parameters
+            .iter()
+            .zip(values)
+            .filter(|own| !subject.inputs[own.0.input].checkers.is_empty())
+        {
+            let rejected = listed::check(context, self, parameter.input, tapes)?
+                .trace_of
+                .iter()
+                .filter(|own| matches!(own, Err(Rejection::Checker)))
+                .count();
+            if rejected > 0 {
+                return Err(outdated(
+                    set,
+                    &format!(
+                        "the checker now rejects {} of `{}`",
+                        repok_model::counted(rejected as u64, "value"),
+                        parameter.name
+                    ),
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Starts workers that hold a stored routine's values.
     pub fn load(&self, context: &Context, tests: &Tests) -> Result<Loaded> {
         let (routine, subject) = (self.find(&tests.set)?, &self.plan.subject);
@@ -235,6 +280,7 @@ impl<'a> Program<'a> {
             }
             values.push((today, tapes));
         }
+        self.check_still_valid(context, &tests.set, routine, &values)?;
         let pool = Pool::start(
             &self.executable,
             routine,

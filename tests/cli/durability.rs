@@ -175,7 +175,9 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
     for command in ["report", "show --suite full", "export --suite full --format csv", "reduce -c args"] {
         sandbox.run(command).says("the scores of `half` are out of date, since `by/src/lib.rs` has changed");
     }
-    assert!(sandbox.run("report --format html").out.contains("are out of date"));
+    for format in ["html", "markdown", "latex"] {
+        assert!(sandbox.run(&format!("report --format {format}")).out.contains("are out of date"));
+    }
     sandbox.run("mutate");
     sandbox.run("report").says("the tests of `half` are out of date");
     sandbox.run("run --routine half --scope 4");
@@ -247,4 +249,16 @@ fn the_default_database_of_a_copy_is_about_the_copy() {
     // Its package is not here, and the place that another user's database names is not tried.
     copy.edit("Cargo.toml", "subject", "renamed");
     assert_eq!(repok(&copy, "theirs", "reduce -c routine").says("no package").code, 2);
+}
+
+#[test]
+fn a_routine_is_not_blamed_for_values_that_a_stricter_checker_rejects() {
+    let sandbox = Sandbox::new(
+        "pub struct Level(u8); impl Level { fn rep_ok(&self) -> bool { self.0 < 3 } pub fn keep(&mut self) {} }",
+    );
+    sandbox.run("generate --scope 3");
+    sandbox.edit("src/lib.rs", "< 3", "< 2");
+    for command in ["test", "mutate"] {
+        sandbox.exits(2, command).says("now rejects 1 value of `self`").never_says("failure");
+    }
 }

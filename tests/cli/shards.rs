@@ -129,6 +129,13 @@ fn shards_that_do_not_make_one_run_are_refused() {
         sandbox.exits(2, &format!("merge new.db {shards}")).says(words);
         assert!(!sandbox.root.join("new.db").exists());
     }
-    sandbox.exits(2, "merge 1.db 1.db").says("into itself");
+    sandbox.exits(2, "merge 1.db 1.db").says("into it");
+
+    generate("whole.db --scope 2");
+    generate("old.db --scope 2 --shard 1/1");
+    sandbox.edit("src/lib.rs", "pub fn search", " pub fn search");
+    generate("whole.db --scope 2");
+    sandbox.exits(2, "merge whole.db old.db").says("--replace");
+    sandbox.run("merge whole.db old.db --replace").says("out of date");
     sandbox.exits(2, "generate --shard 0/3").says("from 1");
 }

@@ -217,7 +217,12 @@ impl Group {
             .columns
             .iter()
             .map(|column| {
-                check(context, &probed, column.input.as_ref().map_or(0, |own| own.0), &column.values.all)
+                check(
+                    context,
+                    &probed.program,
+                    column.input.as_ref().map_or(0, |own| own.0),
+                    &column.values.all,
+                )
             })
             .collect::<Result<Vec<_>>>()?;
         let row = |at: usize| &self.numbers[at * width..][..width];

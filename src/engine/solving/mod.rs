@@ -238,7 +238,7 @@ impl Solving<'_> {
                 seconds: if position == 0 { seconds } else { 0.0 },
                 fingerprint: plan.fingerprint.clone(),
             };
-            let checked = listed::check(context, self.probed, own.input, &names.all)?;
+            let checked = listed::check(context, &self.probed.program, own.input, &names.all)?;
             let values = listed::store_values(
                 database,
                 described,
