@@ -76,6 +76,13 @@ impl Database {
         })
     }
 
+    /// Removes the failures of any other tests.
+    pub fn keep_failures(&self, set: &TestSetId, tests: &[u64]) -> Result<()> {
+        let others =
+            "DELETE FROM failure WHERE test_set = ? AND test NOT IN (SELECT value FROM json_each(?))";
+        self.write(|sql| Ok(sql.execute(others, [&set.0, &serde_json::to_string(tests)?]).map(drop)?))
+    }
+
     pub fn drop_findings(&self, set: &TestSetId) -> Result<()> {
         self.drop_stale_findings(set, &Fingerprint::default())
     }

@@ -80,7 +80,11 @@ impl Scored {
         plan.note_source(database)?;
         let found = |shown: Vec<failures::Shown>| {
             failures::show(context, database.path(), &tests, &shown);
-            let failures = shown.into_iter().map(|shown| shown.failure).collect();
+            let failures = Vec::from_iter(shown.into_iter().map(|shown| shown.failure));
+            // What all the tests no longer show came from outside the code, as a stall on a busy machine does.
+            if suites.iter().any(|suite| suite.rule.is_none()) && context.control.check().is_ok() {
+                database.keep_failures(&set.id, &Vec::from_iter(failures.iter().map(|own| own.test)))?;
+            }
             database.put_findings(&set.id, &fingerprint, &Findings { failures, ..Findings::default() })
         };
         let mut findings = scoring::score(context, mutated, &tests, suites, oracle, &found)?;

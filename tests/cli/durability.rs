@@ -7,18 +7,23 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 const RUN: &str = "run --scope 3 --routine insert --routine search";
-/// Its second routine waits for as long as the file `hold` exists beside the crate, and says so in `held`.
-const GATED: &str = "pub struct Level(u8); pub fn other(_: bool) {}
+/// `Level::up` and the checker of `Zone` each wait while a file named after them exists beside the crate.
+const GATED: &str = "pub struct Level(u8); pub struct Zone(bool); pub fn other(_: bool) {}
     impl Level {
         fn rep_ok(&self) -> bool { self.0 < 3 }
         pub fn down(&mut self) { self.0 -= 1 }
-        pub fn up(&mut self) {
-            while std::path::Path::new(\"ROOT.hold\").exists() {
-                let _ = std::fs::write(\"ROOT.held\", \"\");
-                std::thread::sleep(std::time::Duration::from_millis(20));
-            }
-            self.0 = (self.0 + 1) % 3
+        pub fn up(&mut self) { self.0 = (self.0 + 1) % gate(\"ROOT.up\") }
+    }
+    impl Zone {
+        fn rep_ok(&self) -> bool { gate(\"ROOT.zone\") > 0 }
+        pub fn is_set(&self) -> bool { self.0 }
+    }
+    fn gate(file: &str) -> u8 { // repok: skip
+        while std::path::Path::new(file).exists() {
+            let _ = std::fs::write(\"ROOT.held\", \"\");
+            std::thread::sleep(std::time::Duration::from_millis(20));
         }
+        3
     }";
 
 /// Every process that it starts has the sandbox's path in its environment.
@@ -54,14 +59,14 @@ fn signal(sandbox: &Sandbox, name: &str, process: impl std::fmt::Display) {
     sandbox.program("sh", &format!("-c 'kill -{name} {process}'"));
 }
 
-/// A `run` that has scored one routine, and is held in the next.
-fn held() -> (Sandbox, Child) {
+/// A `run` that has come to one of the gates.
+fn held(gate: &str) -> (Sandbox, Child) {
     let sandbox = Sandbox::new("");
     sandbox.write("src/lib.rs", &GATED.replace("ROOT", &sandbox.root.to_string_lossy()));
     let held = sandbox.outside("held");
-    fs::write(sandbox.outside("hold"), "").unwrap();
+    fs::write(sandbox.outside(gate), "").unwrap();
     let child = start(&sandbox, "run suite.db --scope 3");
-    wait_until("the second routine ran", || held.exists());
+    wait_until("it came to the gate", || held.exists());
     (sandbox, child)
 }
 
@@ -98,11 +103,11 @@ fn a_run_that_is_killed_at_any_moment_carries_on_to_the_same_tables() {
 
 #[test]
 fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on() {
-    let (sandbox, mut child) = held();
+    let (sandbox, mut child) = held("zone");
     sandbox
         .run("report --table scores")
         .says("Level::down")
-        .never_says("Level::up")
+        .never_says("Zone")
         .says("`repok run` has not ended");
     sandbox.exits(3, "reduce -c args --time-limit 1s").says("Waiting for another repok");
 
@@ -110,7 +115,7 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
     // The failure of `down` outranks the interruption.
     assert_eq!(child.wait().unwrap().code(), Some(1));
     wait_until("its processes ended", || processes(&sandbox).is_empty());
-    sandbox.outside("hold");
+    sandbox.outside("zone");
     sandbox.run("run --routine other --scope 1");
     sandbox.run("report").says("has not ended for `Level`");
     sandbox
@@ -126,7 +131,7 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
 
 #[test]
 fn a_worker_that_dies_changes_no_verdict() {
-    let (sandbox, mut child) = held();
+    let (sandbox, mut child) = held("up");
     let is_worker = |process: &String| {
         fs::read_to_string(format!("/proc/{process}/comm")).is_ok_and(|name| name == "worker\n")
     };
@@ -134,7 +139,7 @@ fn a_worker_that_dies_changes_no_verdict() {
         .iter()
         .filter(|process| is_worker(process))
         .for_each(|worker| signal(&sandbox, "KILL", worker));
-    sandbox.outside("hold");
+    sandbox.outside("up");
     child.wait().unwrap();
     sandbox.exits(1, "run --scope 3");
     sandbox.exits(1, "run whole.db --scope 3");
@@ -246,9 +251,9 @@ fn the_default_database_of_a_copy_is_about_the_copy() {
     };
     repok(&first, "mine", "generate --routine f").says("full");
     repok(&copy, "mine", "report").says("out of date");
-    // Its package is not here, and the place that another user's database names is not tried.
+    // Its package is not here, and still the place that another user's database names is not built.
     copy.edit("Cargo.toml", "subject", "renamed");
-    assert_eq!(repok(&copy, "theirs", "reduce -c routine").says("no package").code, 2);
+    repok(&copy, "theirs", "reduce -c routine").says("Building renamed");
 }
 
 #[test]
