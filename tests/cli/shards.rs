@@ -49,7 +49,7 @@ fn other_ways_of_generating_are_split_too() {
     for flags in [
         "--type SearchTree --scope 1",
         "--method calls --scope 3",
-        "--routine insert --scope 3 --pre '|_, key| *key > 1'",
+        "--routine insert --routine delete --scope 3 --pre '|_, key| *key > 1'",
     ] {
         check(&sandbox, 0, |database| format!("generate {database} {flags}"));
     }
