@@ -13,22 +13,16 @@ pub fn rows(bench: &Bench) -> Result {
     )?;
     let step = |name: &str, line: String| {
         let usage = bench.repok(&study, &line)?;
-        println!(
-            "  {name:22} {:5.1} CPU s, {:3.0} MB, and {:3.0} MB with the workers",
-            usage.cpu_seconds, usage.own_megabytes, usage.peak_megabytes
-        );
+        println!("  {name:22} {:5.1} CPU s, {:3.0} MB", usage.cpu_seconds, usage.own_megabytes);
         Result::Ok(())
     };
-    // The files stand outside the crate, and its build is made beforehand, so that the compiler is not measured.
+    // The files stand outside the crate, so that they are not copied with it.
     let round_trip = |kind: &str, database: &str, format: &str| {
         let (first, again) = (format!("../{kind}.{format}"), format!("../again.{format}"));
         step(
             &format!("export {first}"),
             format!("export {database} --suite full --format {format} -o {first}"),
         )?;
-        if kind == "tests" {
-            bench.repok(&study, &format!("import ../warm.db {first}"))?;
-        }
         step(&format!("import {first}"), format!("import {first}.db {first}"))?;
         bench.repok(&study, &format!("export {first}.db --suite full --format {format} -o {again}"))?;
         let bytes = std::fs::read(study.join(first))?;
