@@ -17,8 +17,13 @@ impl Database {
         })
     }
 
-    pub fn step(&self, (subject, key): (&str, &str)) -> Result<Option<String>> {
+    /// Counts a subject among those that the command ends, even if an earlier attempt has left nothing to do for it.
+    pub fn take_up(&self, subject: &str) {
         self.writer.iter().for_each(|writer| _ = writer.subjects.borrow_mut().insert(subject.into()));
+    }
+
+    pub fn step(&self, (subject, key): (&str, &str)) -> Result<Option<String>> {
+        self.take_up(subject);
         Ok(self
             .rows("SELECT result FROM step WHERE command = ? AND key = ?", [self.command(), key], |row| {
                 Ok(row.get(0)?)
@@ -26,9 +31,9 @@ impl Database {
             .pop())
     }
 
-    /// The commands that have stored some of their results, and are running or were stopped, each with a subject.
+    /// The commands that have stored some of their results, and are running or were stopped, each with its latest subject.
     pub fn unfinished(&self) -> Result<Vec<(String, String)>> {
-        self.rows("SELECT command, min(subject) FROM step GROUP BY command", [], |row| Ok(row.try_into()?))
+        self.rows("SELECT command, subject FROM step WHERE rowid IN (SELECT max(rowid) FROM step GROUP BY command) ORDER BY command", [], |row| Ok(row.try_into()?))
     }
 
     /// Forgets the steps of the command that writes on its subjects, and all that only they needed.

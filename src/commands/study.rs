@@ -53,11 +53,14 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     }
     // A mistake in the last cell should not wait for hours of the others.
     let mut projects = Vec::new();
-    let fingerprints = cells
-        .iter()
-        .map(|cell| Ok(fingerprint(cell, &plans(context, &mut projects, cell)?)))
-        .collect::<Result<Vec<_>>>()?;
+    let (mut fingerprints, mut subjects) = (Vec::new(), Vec::new());
+    for cell in &cells {
+        let plans = plans(context, &mut projects, cell)?;
+        fingerprints.push(fingerprint(cell, &plans));
+        subjects.extend(plans.into_iter().map(|plan| plan.name));
+    }
     let database = context.write(&arguments.database)?;
+    subjects.iter().for_each(|subject| database.take_up(subject));
     fingerprints.iter().for_each(|[code, settings]| context.works_on(&code.0, &settings.0));
     let is_own = |number: usize| context.control.shard.is_none_or(|shard| shard.has_position(number));
     for (number, (cell, parts)) in cells.iter().zip(fingerprints).enumerate().filter(|own| is_own(own.0)) {

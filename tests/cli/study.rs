@@ -33,6 +33,22 @@ fn a_study_gives_wide_tables_and_does_no_cell_twice() {
 }
 
 #[test]
+fn a_study_that_carries_on_also_ends_the_subjects_that_it_had_done() {
+    let sandbox = Sandbox::new("pub fn not(a: bool) -> bool { !a }");
+    let subject = |name: &str, post: &str| {
+        format!(
+            "[subject.{name}]\nsizes = [{{ scope = 1 }}]\nsettings = {{ routines = [\"not\"], post = \"|a, b| *a != {post}\" }}\n"
+        )
+    };
+    sandbox.write("study.toml", &(subject("a", "*b") + &subject("b", "*b") + &subject("c", "missing")));
+    sandbox.exits(2, "study study.toml");
+    sandbox.run("report").says("`repok study` has not ended for `b`");
+    sandbox.edit("study.toml", "missing", "*b");
+    sandbox.run("study study.toml").says("3 of 3").never_says("2 of 3");
+    sandbox.run("report").never_says("warning");
+}
+
+#[test]
 fn a_cell_past_its_limit_is_marked_and_a_bad_file_runs_nothing() {
     let sandbox = Sandbox::study("search-tree");
     for (from, to, words) in [
