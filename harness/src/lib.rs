@@ -13,6 +13,7 @@ mod explore;
 mod judge;
 mod keeper;
 mod listing;
+mod locked;
 mod manifest;
 mod pool;
 mod process;

@@ -190,6 +190,40 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
 }
 
 #[test]
+fn a_dependency_that_is_updated_outdates_results_and_shards() {
+    let (sandbox, by) = (
+        Sandbox::new("pub fn half(x: u8) -> u8 { x / by::BY } #[test] fn halves() { assert!(half(9) < 5) }"),
+        Sandbox::empty("by"),
+    );
+    let release = |value: u8| {
+        by.write("Cargo.toml", "[package]\nname = \"by\"\nedition = \"2021\"\n");
+        by.write("src/lib.rs", &format!("pub const BY: u8 = {value};"));
+        by.program("sh", "-c 'git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a'");
+    };
+    let update = || assert_eq!(sandbox.program("cargo", "update").code, 0);
+    release(2);
+    let dependency = format!("[dependencies]\nby.git = \"file://{}\"\n[workspace]", by.root.display());
+    sandbox.edit("Cargo.toml", "[workspace]", &dependency);
+    update();
+    sandbox.run("run --routine half --scope 4");
+    sandbox.run("mutate own.db");
+    sandbox.run("mutate first.db --shard 1/2");
+    update();
+    sandbox.run("report").never_says("warning");
+    sandbox.run("report own.db").never_says("warning");
+
+    release(3);
+    update();
+    for command in ["report", "report own.db"] {
+        sandbox.run(command).says("are out of date, since `Cargo.lock` has changed");
+    }
+    sandbox.run("mutate second.db --shard 2/2");
+    sandbox.exits(2, "merge all.db first.db second.db").says("different code");
+    sandbox.run("run --routine half --scope 4");
+    sandbox.run("report").never_says("warning");
+}
+
+#[test]
 fn a_database_from_elsewhere_runs_none_of_its_code() {
     let sandbox =
         Sandbox::new("pub struct Level(u8); impl Level { pub fn is_low(&mut self) -> bool { self.0 < 1 } }");
