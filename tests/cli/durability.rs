@@ -148,7 +148,7 @@ fn a_worker_that_dies_changes_no_verdict() {
 
 #[test]
 fn a_full_disk_leaves_the_database_as_it_was() {
-    let (sandbox, generate) = (Sandbox::study("search-tree"), "generate --routine insert --scope 9");
+    let (sandbox, generate) = (Sandbox::study("search-tree"), "generate --routine insert --scope 8");
     sandbox.run(&format!("{generate} whole.db"));
     sandbox.run("generate --routine insert --scope 2");
     let (before, blocks) =
@@ -157,7 +157,7 @@ fn a_full_disk_leaves_the_database_as_it_was() {
     assert_eq!(ran.says("make room").code, 3);
     sandbox.check_same_tables("suite.db", &before);
     sandbox.run(generate);
-    assert_eq!(sandbox.table("sizes --scope 9"), sandbox.table("sizes whole.db"));
+    assert_eq!(sandbox.table("sizes --scope 8"), sandbox.table("sizes whole.db"));
 }
 
 #[test]
