@@ -13,7 +13,10 @@ pub fn rows(bench: &Bench) -> Result {
     )?;
     let step = |name: &str, line: String| {
         let usage = bench.repok(&study, &line)?;
-        println!("  {name:22} {:5.1} CPU s, {:3.0} MB", usage.cpu_seconds, usage.own_megabytes);
+        println!(
+            "  {name:22} {:5.1} CPU s, {:3.0} MB, {:3.0} MB with its workers",
+            usage.cpu_seconds, usage.own_megabytes, usage.peak_megabytes
+        );
         Result::Ok(())
     };
     // The files stand outside the crate, so that they are not copied with it.
