@@ -4,6 +4,7 @@ use crate::commands::{
     audit, clean, completions, export, generate, import, init, list, merge, mutate, reduce, report, run,
     show, strengthen, study, test,
 };
+use crate::engine::whereabouts::Whereabouts;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
 use repok_data::Database;
 use repok_model::Result;
@@ -139,14 +140,9 @@ impl CargoFlags {
         }
     }
 
-    /// The crate that a database remembers, with what these flags say in its place.
-    pub fn overriding(&self, stored: &Origin) -> Origin {
-        let given = self.origin();
-        let place = if given.manifest_path.is_some() { &given } else { stored };
-        let has_features = !given.features.is_empty() || given.all_features || given.no_default_features;
-        let (manifest_path, package) =
-            (place.manifest_path.clone(), place.package.clone().or(stored.package.clone()));
-        Origin { manifest_path, package, ..if has_features { given } else { stored.clone() } }
+    /// `database` is the one that was named, if any was.
+    pub fn whereabouts(&self, database: Option<&PathBuf>) -> Whereabouts {
+        Whereabouts { given: self.origin(), is_default_database: database.is_none(), is_just_stored: false }
     }
 
     /// The database that was named, or the one under cargo's target directory.
@@ -422,9 +418,13 @@ impl StoredFlags {
     pub fn origin(&self, remembered: Option<&TestSet>) -> Origin {
         let given = self.cargo.origin();
         let Some(set) = remembered else { return given };
-        let stored = self.cargo.overriding(&set.recipe.origin);
+        let stored = self.whereabouts().overriding(&set.recipe.origin);
         let manifest_path = if self.database.is_some() { stored.manifest_path } else { given.manifest_path };
         Origin { manifest_path, package: given.package.or(stored.package), ..stored }
+    }
+
+    pub fn whereabouts(&self) -> Whereabouts {
+        self.cargo.whereabouts(self.database.as_ref())
     }
 
     pub fn filter(&self) -> Filter {

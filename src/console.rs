@@ -126,6 +126,12 @@ impl Console {
         }
     }
 
+    /// Something that is no fault, but that the user must not miss. `--quiet` leaves it.
+    pub fn note(&self, text: &str) {
+        let style = bold(AnsiColor::Cyan);
+        self.diagnose(&format!("{style}note{style:#}: {text}"), json!({ "kind": "note", "text": text }));
+    }
+
     pub fn warning(&self, text: &str, location: Option<&Location>) {
         let (style, place) = (
             bold(AnsiColor::Yellow),

@@ -3,6 +3,7 @@
 use crate::{DAMAGED, Database, count, id, json, setting};
 use repok_model::Result;
 use repok_model::cargo::OwnTest;
+use repok_model::criterion::Aspect;
 use repok_model::id::{Fingerprint, SuiteId, TestSetId};
 use repok_model::suite::{Filter, HeldOut, Labels, PRECONDITION, Parameter, Suite, TestSet};
 use repok_model::values::PARTIAL;
@@ -227,7 +228,9 @@ impl Database {
     /// Removes a labelling, and the suites that were made from it.
     fn drop_labels(&self, set: &TestSetId, name: &str) -> Result<()> {
         let uses = |suite: &&Suite| {
-            suite.rule.iter().flat_map(|rule| &rule.criterion.0).any(|aspect| aspect.to_string() == name)
+            let mut aspects = suite.rule.iter().flat_map(|rule| &rule.criterion.0);
+            let is_by_branches = suite.is_recommended() && name == Aspect::Routine.to_string();
+            is_by_branches || aspects.any(|aspect| aspect.to_string() == name)
         };
         let suites = self.suites(set)?;
         self.write(|sql| {

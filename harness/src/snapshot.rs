@@ -30,7 +30,8 @@ fn digest(path: &Path) -> String {
     if names.is_empty() { String::new() } else { Digest::of(names).finish() }
 }
 
-fn package_name(manifest: &Path) -> Option<String> {
+/// `None` for the manifest of a workspace that is no package.
+pub fn package_name(manifest: &Path) -> Option<String> {
     let table = is_readable(manifest).then(|| crate::manifest::read_manifest(manifest))??;
     Some(table.get("package")?.get("name")?.as_str()?.into())
 }

@@ -207,6 +207,9 @@ pub struct Cover {
     pub is_by_time: bool,
     /// The patterns of the tests that are kept whatever they kill.
     pub pins: Vec<String>,
+    /// Whether it also keeps each branch of the routine, as the recommended suite does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_branches: bool,
     pub tests: Vec<u64>,
 }
 
@@ -228,6 +231,12 @@ impl Rule {
         Rule { quota: Quota::PerClass(u64::MAX), pick: Pick::First, ..Rule::new(Criterion(Vec::new())) }
     }
 
+    /// These tests, which keep every kill and every branch of the full suite.
+    pub fn recommended(tests: Vec<u64>) -> Rule {
+        let cover = Cover { keeps_branches: true, tests, ..Cover::default() };
+        Rule { cover: Some(cover), ..Rule::new(Criterion(vec![Aspect::Mutation])) }
+    }
+
     /// The criterion, then each option that is not the default.
     pub fn default_name(&self) -> String {
         let mut name = self.criterion.to_string();
@@ -245,6 +254,7 @@ impl Rule {
             name += &format!("/keys={}", self.keys.join(","));
         }
         if let Some(cover) = &self.cover {
+            name.extend(cover.keeps_branches.then_some("/branches"));
             name.extend(cover.is_by_time.then_some("/time"));
             name.extend((!cover.pins.is_empty()).then(|| format!("/pin={}", cover.pins.join(","))));
         }

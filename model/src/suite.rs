@@ -1,12 +1,15 @@
 //! A routine's tests, and the suites drawn from them.
 
-use crate::criterion::Rule;
+use crate::criterion::{Cover, Rule};
 use crate::id::{Digest, Fingerprint, GenerationId, SuiteId, TestSetId};
 use crate::settings::Recipe;
 use crate::values::Setting;
 
 /// The name of the suite of all generated tests.
 pub const FULL: &str = "full";
+
+/// The name of the suite that `run` advises keeping.
+pub const RECOMMENDED: &str = "recommended";
 
 /// Whether a suite has all the tests of its set.
 pub fn is_whole(name: &str) -> bool {
@@ -96,6 +99,20 @@ impl Suite {
             .for_each(|test| id.add(test.to_le_bytes()));
         let id = id.finish();
         Suite { id, set: set.clone(), name: name.into(), rule, classes, tests }
+    }
+
+    /// Whether it was picked by the mutants that it kills. Its score then says little about other faults.
+    pub fn is_picked_by_kills(&self) -> bool {
+        self.cover().is_some()
+    }
+
+    /// Whether `run` picked it. Its name does not tell, since a user may give any name to a suite.
+    pub fn is_recommended(&self) -> bool {
+        self.cover().is_some_and(|cover| cover.keeps_branches)
+    }
+
+    fn cover(&self) -> Option<&Cover> {
+        self.rule.as_ref()?.cover.as_ref()
     }
 }
 

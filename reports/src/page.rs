@@ -25,6 +25,7 @@ pub struct Gallery {
 
 pub struct Contents<'a> {
     pub long: &'a Long,
+    pub basis: summary::Basis,
     /// Where the results are stale, or only a part.
     pub caveats: Vec<String>,
     pub notes: Table,
@@ -92,7 +93,7 @@ fn file(file: &JudgedFile) -> Value {
 }
 
 pub fn page(contents: &Contents) -> repok_model::Result<String> {
-    let (long, all) = (contents.long, summary::compare(&contents.long.scores));
+    let (long, all) = (contents.long, summary::compare(&contents.long.scores, &contents.basis));
     let leads = |at: usize| {
         all.iter()
             .enumerate()

@@ -1,7 +1,7 @@
 //! Ranks the reduced suites against chance, over all routines.
 
 use crate::wide::Long;
-use repok_model::suite::is_whole;
+use repok_model::suite::{RECOMMENDED, is_whole};
 use repok_model::table::{Cell, Table};
 use std::collections::BTreeMap;
 
@@ -41,6 +41,14 @@ pub fn largest(scores: &Table) -> Vec<Vec<&Vec<Cell>>> {
     best.into_values().collect()
 }
 
+/// The suite that `run` picks keeps every kill by construction, and is judged on no other mutants.
+fn is_recommended(long: &Long, score: &[Cell]) -> bool {
+    let Long { scores, sizes, .. } = long;
+    let size = sizes.rows.iter().find(|size| sizes.cell(size, "suite_id") == scores.cell(score, "suite_id"));
+    let has_classes = size.is_some_and(|size| sizes.number(size, "classes").is_some());
+    scores.text(score, "suite").starts_with(RECOMMENDED) && !has_classes
+}
+
 /// From the suites that gain most on chance. A suite that was chosen by its kills is judged on other mutants.
 pub fn ranking(long: &Long) -> Table {
     let (scores, held_out, mut entries) =
@@ -65,6 +73,7 @@ pub fn ranking(long: &Long) -> Table {
                         Entry { share, kills, is_above: false, is_below: false },
                     )
                 }
+                None if is_recommended(long, row) => continue,
                 None => {
                     let kills = [number(rows[0], "killed"), killed, number(row, "random_mean")];
                     (

@@ -1,10 +1,22 @@
-//! The comparison that `run` prints: each suite beside the full one and beside chance.
+//! The comparison that `run` prints: each suite beside the full one and beside chance, and what follows from that.
+
+mod conclusion;
+#[cfg(test)]
+mod tests;
 
 use repok_model::cargo::CARGO;
-use repok_model::counted;
-use repok_model::suite::is_whole;
+use repok_model::suite::{Suite, is_whole};
 use repok_model::table::{Cell, Table};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// What a comparison must know beyond the `scores` table.
+#[derive(Default)]
+pub struct Basis {
+    /// How each suite was made, by its id.
+    pub suites: BTreeMap<String, Suite>,
+    /// The subjects on which a command was stopped. Nothing is concluded from their scores.
+    pub unfinished: BTreeSet<String>,
+}
 
 /// The scores of one subject at one scope, under one oracle.
 pub struct Comparison {
@@ -16,27 +28,34 @@ pub struct Comparison {
     pub by_routine: Table,
     /// A row for each suite, summed over the routines. Empty if there is one routine.
     pub totals: Table,
+    /// Names the criteria that are left out of those tables, because their rows would say nothing.
+    pub folded: Option<String>,
     /// The smallest reduced suite that kills all that the full suite does, in every routine.
     pub best: Option<String>,
-    /// Says so in words, if the full suite was scored.
+    /// The suite that `run` picked, if it still loses nothing.
+    pub recommended: Option<String>,
+    /// Says those in words, a sentence to a line, if the full suite was scored.
     pub conclusion: Option<String>,
 }
 
 impl Comparison {
     pub fn text(&self) -> String {
-        let tables = [&self.by_routine, &self.totals]
-            .into_iter()
-            .filter(|table| !table.rows.is_empty())
-            .map(crate::text);
-        tables.chain(self.conclusion.clone()).collect::<Vec<_>>().join("\n").trim_end().into()
+        let tables = [&self.by_routine, &self.totals].into_iter().filter(|table| !table.rows.is_empty());
+        let mut paragraphs: Vec<String> = tables.map(crate::text).collect();
+        paragraphs.extend(self.folded.iter().map(|line| format!("{line}\n")));
+        paragraphs.extend(self.conclusion.clone());
+        paragraphs.join("\n").trim_end().into()
     }
 }
 
-#[derive(Clone, Default)]
+/// The score of one suite, for one routine or summed over all.
+#[derive(Clone)]
 struct Line {
-    subject: String,
     routine: String,
     suite: String,
+    kind: Kind,
+    /// `None` for a suite that has none.
+    classes: Option<u64>,
     tests: u64,
     killed: u64,
     alive: u64,
@@ -44,158 +63,178 @@ struct Line {
     random_range: Option<(u64, u64)>,
 }
 
+/// How a suite came by its tests.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Whole,
+    /// Reduced without a look at the mutants.
+    Criterion,
+    PickedByKills,
+    Recommended,
+}
+
 impl Line {
-    fn is_whole(&self) -> bool {
-        is_whole(&self.suite)
+    fn read(scores: &Table, row: &[Cell], basis: &Basis) -> Line {
+        let count = |column| scores.text(row, column).parse::<u64>().ok();
+        let name = scores.text(row, "suite");
+        let suite = basis.suites.get(&scores.text(row, "suite_id"));
+        let kind = match suite {
+            _ if is_whole(&name) => Kind::Whole,
+            Some(suite) if suite.is_recommended() => Kind::Recommended,
+            Some(suite) if suite.is_picked_by_kills() => Kind::PickedByKills,
+            _ => Kind::Criterion,
+        };
+        Line {
+            routine: scores.text(row, "routine"),
+            suite: name,
+            kind,
+            classes: suite.and_then(|suite| suite.classes),
+            tests: count("tests").unwrap_or_default(),
+            killed: count("killed").unwrap_or_default(),
+            alive: count("alive").unwrap_or_default(),
+            random_mean: scores.number(row, "random_mean"),
+            random_range: count("random_low").zip(count("random_high")),
+        }
     }
+
+    /// Adds the same suite of another routine.
+    fn add(&mut self, other: &Line) {
+        self.classes = self.classes.zip(other.classes).map(|(own, more)| own + more);
+        self.tests += other.tests;
+        self.killed += other.killed;
+        self.alive += other.alive;
+        self.random_mean = self.random_mean.zip(other.random_mean).map(|(own, more)| own + more);
+    }
+
+    /// Routine by routine: the full suite, and then the others from the smallest.
+    fn order(&self) -> impl Ord + use<> {
+        (self.routine.clone(), self.kind != Kind::Whole, self.tests, self.suite.clone())
+    }
+}
+
+/// The rows that are compared with each other.
+struct Group {
+    title: String,
+    subject: String,
+    lines: Vec<Line>,
 }
 
 /// One comparison for each subject, scope and oracle in the `scores` table.
-pub fn compare(scores: &Table) -> Vec<Comparison> {
-    let mut groups: Vec<(String, Vec<Line>)> = Vec::new();
+pub fn compare(scores: &Table, basis: &Basis) -> Vec<Comparison> {
+    let mut groups: Vec<Group> = Vec::new();
     for row in &scores.rows {
-        let text = |column| scores.cell(row, column).to_string();
-        let number = |column| text(column).parse::<u64>().ok();
-        let parts = [
+        let title = title(scores, row);
+        let line = Line::read(scores, row, basis);
+        match groups.iter_mut().find(|group| group.title == title) {
+            Some(group) => group.lines.push(line),
+            None => groups.push(Group { title, subject: scores.text(row, "subject"), lines: vec![line] }),
+        }
+    }
+    groups.into_iter().map(|group| comparison(group, basis)).collect()
+}
+
+fn title(scores: &Table, row: &[Cell]) -> String {
+    let text = |column| scores.text(row, column);
+    let method = text("method");
+
+    // A crate's own tests have no scope, and bring their own oracle.
+    let mut parts = if method == CARGO {
+        vec![format!("the tests of {}", text("subject")), text("bounds")]
+    } else {
+        let is_default_method = method.is_empty() || method == "fields";
+        vec![
             text("subject"),
             format!("scope {}", text("scope")),
             text("bounds"),
-            Some(text("method"))
-                .filter(|method| !["", "fields"].contains(&method.as_str()))
-                .map_or(String::new(), |method| format!("by {method}")),
+            if is_default_method { String::new() } else { format!("by {method}") },
             format!("{} oracle", text("oracle")),
-        ];
-        // A crate's own tests have no scope, and bring their own oracle.
-        let parts = if text("method") == CARGO {
-            vec![format!("the tests of {}", text("subject")), text("bounds")]
-        } else {
-            parts.into()
-        };
-        let title = parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ");
-        let line = Line {
-            subject: text("subject"),
-            routine: text("routine"),
-            suite: text("suite"),
-            tests: number("tests").unwrap_or_default(),
-            killed: number("killed").unwrap_or_default(),
-            alive: number("alive").unwrap_or_default(),
-            random_mean: text("random_mean").parse().ok(),
-            random_range: number("random_low").zip(number("random_high")),
-        };
-        match groups.iter_mut().find(|group| group.0 == title) {
-            Some(group) => group.1.push(line),
-            None => groups.push((title, vec![line])),
-        }
-    }
-    groups.into_iter().map(|(title, lines)| comparison(title, lines)).collect()
+        ]
+    };
+    parts.retain(|part| !part.is_empty());
+    parts.join(", ")
 }
 
-fn comparison(title: String, mut lines: Vec<Line>) -> Comparison {
-    let order = |line: &Line| (line.routine.clone(), !line.is_whole(), line.tests, line.suite.clone());
-    lines.sort_by_key(order);
+fn comparison(Group { title, subject, mut lines }: Group, basis: &Basis) -> Comparison {
+    lines.sort_by_key(Line::order);
     let routines = lines.chunk_by(|a, b| a.routine == b.routine).count();
-    let mut sums: BTreeMap<&str, (usize, Line)> = BTreeMap::new();
-    for line in &lines {
-        let (count, sum) = sums.entry(&line.suite).or_default();
-        let random_mean = line.random_mean.map(|mean| mean + sum.random_mean.unwrap_or_default());
-        let (tests, killed, alive) =
-            (sum.tests + line.tests, sum.killed + line.killed, sum.alive + line.alive);
-        *sum = Line {
-            subject: line.subject.clone(),
-            routine: format!("all {routines}"),
-            suite: line.suite.clone(),
-            tests,
-            killed,
-            alive,
-            random_mean,
-            random_range: None,
-        };
-        *count += 1;
-    }
-    let mut totals: Vec<Line> =
-        sums.into_values().filter(|(count, _)| *count == routines).map(|(_, sum)| sum).collect();
-    totals.sort_by_key(order);
+    let mut totals = totals(&lines, routines);
+    let tests = totals.iter().map(|total| total.tests).max().unwrap_or(0);
 
-    let full = totals.first().filter(|first| first.is_whole() && totals.iter().any(|own| !own.is_whole()));
-    // A reduced suite kills no mutant that the full one does not, so equal counts mean equal sets.
-    // One that was chosen by its kills loses nothing by construction, so it wins only if no other does.
-    let lossless = |full: &Line| {
-        totals[1..]
-            .iter()
-            .filter(|suite| suite.killed == full.killed && !suite.is_whole())
-            .min_by_key(|suite| suite.suite.starts_with("mutation"))
+    let folded = conclusion::Folded::find(&totals, routines);
+    let concluded = if basis.unfinished.contains(&subject) {
+        conclusion::Concluded::unfinished(&totals)
+    } else {
+        conclusion::Concluded::draw(&totals, &folded)
     };
-    let best = full.and_then(lossless);
-    let conclusion = full.map(|full| match best {
-        _ if full.killed == 0 => "The full suite kills no mutant, so the suites cannot be compared.".into(),
-        Some(best) => format!("Smallest suite that lost nothing: `{}`, with {} of {}.", best.suite, repok_model::grouped(best.tests), counted(full.tests, "test")),
-        None => {
-            let closest = totals.iter().filter(|suite| !suite.is_whole()).min_by_key(|suite| full.killed.abs_diff(suite.killed)).unwrap_or(full);
-            let (tests, lost) = (counted(closest.tests, "test"), counted(full.killed.abs_diff(closest.killed), "kill"));
-            format!("Smallest suite that lost nothing: `{}`. The closest other is `{}`, with {tests} and {lost} lost.", full.suite, closest.suite)
-        }
-    });
-    let best = best.map(|best| best.suite.clone());
+
+    lines.retain(|line| !folded.has(&line.suite));
+    totals.retain(|total| routines > 1 && !folded.has(&total.suite));
     Comparison {
         title,
-        subject: lines[0].subject.clone(),
-        tests: totals.iter().map(|own| own.tests).max().unwrap_or(0),
+        subject,
+        tests,
         by_routine: table(&lines),
-        totals: table(if routines > 1 { &totals } else { &[] }),
-        best,
-        conclusion,
+        totals: table(&totals),
+        folded: folded.sentence(),
+        best: concluded.best,
+        recommended: concluded.recommended,
+        conclusion: concluded.text,
     }
+}
+
+/// The sum of each suite that all the routines have.
+fn totals(lines: &[Line], routines: usize) -> Vec<Line> {
+    let mut by_suite: BTreeMap<&str, Vec<&Line>> = BTreeMap::new();
+    for line in lines {
+        by_suite.entry(&line.suite).or_default().push(line);
+    }
+
+    let mut totals = Vec::new();
+    for parts in by_suite.values().filter(|parts| parts.len() == routines) {
+        let mut total = Line { routine: format!("all {routines}"), random_range: None, ..parts[0].clone() };
+        for part in &parts[1..] {
+            total.add(part);
+        }
+        totals.push(total);
+    }
+    totals.sort_by_key(Line::order);
+    totals
 }
 
 fn table(lines: &[Line]) -> Table {
-    let mut table = Table::new(
-        "scores",
-        &["routine", "suite", "tests", "killed", "alive", "lost", "score", "random suites kill"],
-    );
-    for group in lines.chunk_by(|a, b| a.routine == b.routine) {
-        let full = group.first().filter(|first| first.is_whole());
-        for (position, line) in group.iter().enumerate() {
-            let mutants = line.killed + line.alive;
-            let score = if mutants == 0 {
-                Cell::Empty
-            } else {
-                Cell::Real((1000.0 * line.killed as f64 / mutants as f64).round() / 10.0)
-            };
-            let range =
-                line.random_range.map(|(low, high)| format!(" ({low} to {high})")).unwrap_or_default();
+    let columns = ["routine", "suite", "tests", "killed", "alive", "lost", "score", "random suites kill"];
+    let mut table = Table::new("scores", &columns);
+    for of_routine in lines.chunk_by(|a, b| a.routine == b.routine) {
+        let full = of_routine.first().filter(|first| first.kind == Kind::Whole);
+        for (position, line) in of_routine.iter().enumerate() {
+            let is_first = position == 0;
+            let lost = full.filter(|_| !is_first).map(|full| full.killed.saturating_sub(line.killed));
             table.rows.push(vec![
-                (position == 0).then(|| line.routine.clone()).into(),
+                is_first.then(|| line.routine.clone()).into(),
                 line.suite.clone().into(),
                 line.tests.into(),
                 line.killed.into(),
                 line.alive.into(),
-                full.filter(|_| position > 0).map(|full| full.killed.saturating_sub(line.killed)).into(),
-                score,
-                line.random_mean.map(|mean| format!("{mean:.1}{range}")).into(),
+                lost.into(),
+                percent_killed(line),
+                random_kills(line).into(),
             ]);
         }
     }
     table
 }
 
-#[test]
-fn the_best_suite_loses_nothing_in_any_routine() {
-    let mut scores = Table::new("scores", &["subject", "routine", "suite", "tests", "killed"]);
-    let rows = [
-        ("a", "full", 90, 9),
-        ("a", "small", 2, 9),
-        ("a", "large", 8, 9),
-        ("b", "full", 10, 5),
-        ("b", "small", 2, 4),
-        ("b", "large", 4, 5),
-    ];
-    scores.rows = rows
-        .map(|(routine, suite, tests, killed)| {
-            vec!["S".into(), routine.into(), suite.into(), tests.into(), killed.into()]
-        })
-        .into();
-    assert_eq!(
-        compare(&scores)[0].conclusion.as_deref(),
-        Some("Smallest suite that lost nothing: `large`, with 12 of 100 tests.")
-    );
+fn percent_killed(line: &Line) -> Cell {
+    match line.killed + line.alive {
+        0 => Cell::Empty,
+        mutants => Cell::Real((1000.0 * line.killed as f64 / mutants as f64).round() / 10.0),
+    }
+}
+
+fn random_kills(line: &Line) -> Option<String> {
+    let mean = line.random_mean?;
+    Some(match line.random_range {
+        Some((low, high)) => format!("{mean:.1} ({low} to {high})"),
+        None => format!("{mean:.1}"),
+    })
 }

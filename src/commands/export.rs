@@ -1,12 +1,14 @@
 use super::export_data::{nextest, rows};
-use super::{rows_with, shell_word, write_output};
+use super::{check_output, rows_with, shell_word, write_output};
 use crate::cli::StoredFlags;
 use crate::engine::exporting::{self, Style};
 use crate::engine::plan::Plan;
 use crate::engine::verify::{self, Verified};
+use crate::engine::whereabouts::Whereabouts;
 use crate::engine::{failures, stored};
 use crate::{Context, Exit};
 use repok_data::{Database, rows};
+use repok_generator::export::Exported;
 use repok_model::suite::{Suite, TestSet};
 use repok_model::table::Table;
 use repok_model::{Error, Result, counted};
@@ -65,81 +67,126 @@ pub fn run(
         Format::Jsonl => return rows(context, &database, &chosen, rows::Format::Jsonl, output.as_deref()),
         Format::Csv => return rows(context, &database, &chosen, rows::Format::Csv, output.as_deref()),
     }
-    let tests = chosen.iter().fold(0, |sum: u64, (_, suites)| sum.saturating_add(suites[0].tests));
-    if tests > MAX_TESTS {
-        return Err(Error::usage(format!(
-            "`{suite}` has {}, and at most {} are exported",
-            counted(tests, "test"),
-            repok_model::grouped(MAX_TESTS)
-        ))
-        .help("export a smaller suite, or one routine with --routine"));
+    let chosen: Vec<(TestSet, Suite)> =
+        chosen.into_iter().map(|(set, mut suites)| (set, suites.remove(0))).collect();
+    let destination = Destination { output: output.as_deref(), style, verifies: verify };
+    write_rust(context, &database, &chosen, &flags.whereabouts(), &destination)
+}
+
+/// Where and how tests are written as Rust.
+pub(super) struct Destination<'a> {
+    /// A `.rs` file, or else a folder. Without one, they go to standard output.
+    pub(super) output: Option<&'a Path>,
+    pub(super) style: Style,
+    /// Whether they are then run against the mutants.
+    pub(super) verifies: bool,
+}
+
+/// The place of one subject's tests.
+pub(super) struct TestFile<'a> {
+    module: String,
+    path: Option<PathBuf>,
+    /// The library's name, if cargo builds the file as a crate of its own.
+    library: Option<&'a str>,
+}
+
+impl Destination<'_> {
+    /// A file for each subject. Fails if one may not be written.
+    pub(super) fn files<'a>(
+        &self,
+        plans: impl ExactSizeIterator<Item = &'a Plan>,
+    ) -> Result<Vec<TestFile<'a>>> {
+        let folder = self.output.filter(|path| path.extension().is_none_or(|extension| extension != "rs"));
+        if plans.len() > 1 && folder.is_none() {
+            return Err(Error::usage(
+                "these tests come from several subjects or settings, and each needs a file",
+            )
+            .help("give a folder with -o, or choose with --subject or --routine"));
+        }
+
+        let mut files: Vec<TestFile> = Vec::new();
+        for plan in plans {
+            let base = module_name(&plan.name);
+            let numbered = (2..).map(|number| format!("{base}_{number}"));
+            let mut names = std::iter::once(base.clone()).chain(numbered);
+            let module = names.find(|name| files.iter().all(|file| file.module != *name)).unwrap_or_default();
+
+            let path = match folder {
+                Some(folder) => Some(folder.join(format!("{module}.rs"))),
+                None => self.output.map(Path::to_path_buf),
+            };
+            let library = match &path {
+                Some(path) => check_output(path).and_then(|()| library_seen_from(plan, path))?,
+                None => None,
+            };
+            files.push(TestFile { module, path, library });
+        }
+        Ok(files)
     }
-    let plans = Plan::from_stored(context, chosen.iter().map(|each| each.0.clone()).collect(), &flags)?;
-    let is_folder =
-        output.as_ref().is_some_and(|path| path.extension().is_none_or(|extension| extension != "rs"));
-    if plans.len() > 1 && !is_folder {
-        return Err(Error::usage(
-            "these tests come from several subjects or settings, and each needs a file",
-        )
-        .help("give a folder with -o, or choose with --subject or --routine"));
+}
+
+/// Writes one suite of each routine as `#[test]` functions.
+pub(super) fn write_rust(
+    context: &Context,
+    database: &Database,
+    chosen: &[(TestSet, Suite)],
+    whereabouts: &Whereabouts,
+    destination: &Destination,
+) -> Result<()> {
+    check_size(chosen)?;
+    let plans = Plan::from_stored(context, chosen.iter().map(|(set, _)| set.clone()).collect(), whereabouts)?;
+    let files = destination.files(plans.iter().map(|(plan, _)| plan))?;
+
+    for ((plan, sets), file) in plans.iter().zip(&files) {
+        let of_plan = chosen.iter().filter(|(set, _)| sets.iter().any(|other| other.id == set.id));
+        let suites: Vec<(&TestSet, &Suite)> = of_plan.map(|(set, suite)| (set, suite)).collect();
+        let exported =
+            exporting::export(context, database, plan, &suites, (destination.style, file.library))?;
+        deliver(context, plan, file, &exported)?;
+
+        if destination.verifies {
+            let routines: Vec<&str> = suites.iter().map(|(set, _)| set.routine.as_str()).collect();
+            let verified = verify::verify(context, plan, &routines, &exported, file.library)?;
+            print_verified(context, database, plan, &suites, verified)?;
+        }
     }
-    let mut names = Vec::new();
-    for (plan, sets) in &plans {
-        let own: Vec<_> = chosen
-            .iter()
-            .filter(|each| sets.iter().any(|set| set.id == each.0.id))
-            .map(|(set, suites)| (set, &suites[0]))
-            .collect();
-        let base = module_name(&plan.name);
-        let name = (1..)
-            .map(|n| if n == 1 { base.clone() } else { format!("{base}_{n}") })
-            .find(|name| !names.contains(name))
-            .unwrap_or(base);
-        let file = output
-            .as_ref()
-            .map(|path| if is_folder { path.join(format!("{name}.rs")) } else { path.clone() });
-        let library = file.as_deref().map(|file| library_seen_from(plan, file)).transpose()?.flatten();
-        let exported = exporting::export(context, &database, plan, &own, (style, library))?;
-        let (text, count) = (&exported.text, exported.tests.len() as u64);
-        if text.contains("unsafe {") && plan.krate.files[0].text.contains("forbid(unsafe_code)") {
-            let why = "these tests need `unsafe` to build cyclic values, and the crate forbids that; try --method calls";
-            context.console.warning(why, None);
+    Ok(())
+}
+
+fn check_size(chosen: &[(TestSet, Suite)]) -> Result<()> {
+    let tests = chosen.iter().fold(0, |sum: u64, (_, suite)| sum.saturating_add(suite.tests));
+    if tests <= MAX_TESTS {
+        return Ok(());
+    }
+    let name = &chosen[0].1.name;
+    let most = repok_model::grouped(MAX_TESTS);
+    Err(Error::usage(format!("`{name}` has {}, and at most {most} are exported", counted(tests, "test")))
+        .help("export a smaller suite, or one routine with --routine"))
+}
+
+/// Writes or prints the tests, and says how to run them.
+fn deliver(context: &Context, plan: &Plan, file: &TestFile, exported: &Exported) -> Result<()> {
+    let text = &exported.text;
+    if text.contains("unsafe {") && plan.krate.files[0].text.contains("forbid(unsafe_code)") {
+        let why = "these tests need `unsafe` to build cyclic values, and the crate forbids that; try --method calls";
+        context.console.warning(why, None);
+    }
+
+    let tests = counted(exported.tests.len() as u64, "test");
+    let advice = match (file.library, file.path.as_deref().and_then(Path::file_stem)) {
+        (Some(_), Some(target)) => format!("use `cargo test --test {}`", target.display()),
+        _ => format!("add this to {}", mod_line(plan, &file.module, file.path.as_deref())),
+    };
+    match &file.path {
+        Some(path) => {
+            write_output(path, text)?;
+            context.console.say(&format!("Wrote {tests} to {}. To run them, {advice}", shell_word(path)));
         }
-        let advice = match (library, file.as_deref().and_then(Path::file_stem)) {
-            (Some(_), Some(target)) => format!("use `cargo test --test {}`", target.display()),
-            _ => format!("add this to {}", mod_line(plan, &name, file.as_deref())),
-        };
-        match &file {
-            Some(file) => {
-                write_output(file, text)?;
-                context.console.say(&format!(
-                    "Wrote {} to {}. To run them, {advice}",
-                    counted(count, "test"),
-                    shell_word(file)
-                ));
-            }
-            None => {
-                context.console.raw(text);
-                context.console.status(
-                    "Exported",
-                    &format!(
-                        "{}. Save them as {name}.rs beside the type, and {advice}",
-                        counted(count, "test")
-                    ),
-                );
-            }
+        None => {
+            context.console.raw(text);
+            let words = format!("{tests}. Save them as {}.rs beside the type, and {advice}", file.module);
+            context.console.status("Exported", &words);
         }
-        if verify {
-            let routines: Vec<&str> = own.iter().map(|(set, _)| set.routine.as_str()).collect();
-            print_verified(
-                context,
-                &database,
-                plan,
-                &own,
-                verify::verify(context, plan, &routines, &exported, library)?,
-            )?;
-        }
-        names.push(name);
     }
     Ok(())
 }

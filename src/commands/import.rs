@@ -35,7 +35,9 @@ pub fn run(
     let trust = Trust::of(origin.manifest_path.is_some(), false);
     if let Some(set) = sets.iter().find(|set| set.has_routine() && trust::allowed(&set.recipe, trust).is_ok())
     {
-        origin = subject.cargo.overriding(&set.recipe.origin);
+        let whereabouts = subject.cargo.whereabouts(Some(&path));
+        origin = whereabouts.overriding(&set.recipe.origin);
+        whereabouts.announce(context, &origin);
     }
     let import =
         Import { context, path: &file, origin, settings: subject.settings(), name, replaces: replace };

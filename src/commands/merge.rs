@@ -1,9 +1,10 @@
-use super::scored::Scored;
+use super::scored::{Ending, Scored};
 use super::shell_word;
 use crate::engine::stored::Tests;
 use crate::engine::{caveats, failures, merging};
 use crate::{Context, Exit};
 use repok_model::criterion::Percent;
+use repok_model::suite::RECOMMENDED;
 use repok_model::{Error, Result, counted};
 use std::path::{Path, PathBuf};
 
@@ -46,7 +47,8 @@ pub fn run(
         failures::show(context, &path, &Tests::load(database, &set)?, &failures::stored(&findings.failures));
         scored.add_findings(Path::new(""), &set, &database.suites(&set.id)?, &findings);
     }
-    scored.print(context, database)?;
+    let is_cut = ends.iter().any(|end| end.is_cut);
+    scored.print(context, database, if is_cut { Ending::Stopped } else { Ending::Complete })?;
     caveats::warn_within(context, database, &Default::default(), None)?;
     for end in ends.iter().filter(|end| end.is_cut) {
         context.console.warning(
@@ -61,5 +63,10 @@ pub fn run(
         counted(shards.len() as u64, "shard"),
         shell_word(&path)
     ));
+    if ends[0].command == "run" && !is_cut {
+        // No shard has seen all the mutants, and a merge runs no code.
+        let command = format!("repok mutate {} --suite {RECOMMENDED}", shell_word(&path));
+        context.console.say(&format!("Pick the suite to keep: {command}"));
+    }
     Ok(())
 }

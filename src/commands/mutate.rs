@@ -1,17 +1,18 @@
 use super::living::{self, Annotations};
-use super::scored::Scored;
+use super::scored::{Ending, Scored};
 use crate::Context;
 use crate::accepted::{Accepted, BaselineFlags};
 use crate::cli::{MutationFlags, ShardFlag, StoredFlags};
 use crate::engine::own::{Crates, Options, Own};
 use crate::engine::plan::Plan;
 use crate::engine::program::Mutated;
-use crate::engine::stored;
+use crate::engine::{recommending, stored};
 use repok_data::Database;
 use repok_model::cargo::{CARGO, Mutation};
 use repok_model::criterion::Percent;
 use repok_model::mutant::Oracle;
-use repok_model::suite::{Suite, TestSet};
+use repok_model::settings::Origin;
+use repok_model::suite::{RECOMMENDED, Suite, TestSet};
 use repok_model::{Error, Result};
 
 #[derive(clap::Args)]
@@ -72,6 +73,9 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let (flags, settings) = (&arguments.stored, arguments.mutation.settings());
     let path = flags.cargo.database_path(flags.database.as_ref())?;
     let known = path.exists().then(|| context.write(&path)).transpose()?;
+    if let Some(database) = known {
+        pick_recommended(context, database, &arguments)?;
+    }
     let (generated, listed) = choose(&arguments, known)?;
     let has_settings = settings != Mutation::default();
     let wants_cargo = arguments.suites.iter().any(|name| name == CARGO)
@@ -97,14 +101,14 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
             .filter(|_| flags.database.is_some());
         // Only the place of the crate is remembered here, so that a flag which is left out is off.
         let manifest_path = flags.origin(remembered).manifest_path;
-        owns.push(Own::open(
-            context,
-            &repok_model::settings::Origin { manifest_path, ..flags.cargo.origin() },
-            settings,
-        )?);
+        let origin = Origin { manifest_path, ..flags.cargo.origin() };
+        flags.whereabouts().announce(context, &origin);
+        owns.push(Own::open(context, &origin, settings)?);
     } else {
         for (set, _) in &listed {
-            owns.push(Own::reopen(context, &flags.origin(Some(set)), set)?);
+            let origin = flags.origin(Some(set));
+            flags.whereabouts().announce(context, &origin);
+            owns.push(Own::reopen(context, &origin, set)?);
         }
     }
     if matches!(arguments.oracle, OracleFlag::Contract) && generated.is_empty() {
@@ -166,9 +170,31 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         .iter()
         .filter(|stored| stored.score.shard.is_none())
         .try_for_each(|stored| living::summarise(context, database, stored))?;
-    scored.print(context, database)?;
+    scored.print(context, database, Ending::of(context, &outcome))?;
     outcome?;
     arguments.min_score.iter().for_each(|&least| scored.gate(context, least));
+    Ok(())
+}
+
+/// Picks the recommended suite if it is asked for and none is stored, as after a merge of the shards of `run`.
+fn pick_recommended(context: &Context, database: &Database, arguments: &Arguments) -> Result<()> {
+    if !arguments.suites.iter().any(|name| name == RECOMMENDED) {
+        return Ok(());
+    }
+    let mut sets = database.test_sets(&arguments.stored.filter())?;
+    sets.retain(TestSet::has_routine);
+    for set in &sets {
+        if database.suites(&set.id)?.iter().any(|suite| suite.name == RECOMMENDED) {
+            return Ok(());
+        }
+    }
+
+    for (plan, sets) in Plan::from_stored(context, sets, &arguments.stored.whereabouts())? {
+        let mutated = Mutated::build(context, &plan)?;
+        for set in &sets {
+            recommending::pick(context, database, &mutated, set, arguments.oracle.into())?;
+        }
+    }
     Ok(())
 }
 
@@ -219,9 +245,11 @@ fn score_generated(
     arguments: &Arguments,
     scored: &mut Scored,
 ) -> Result<()> {
-    for (plan, sets) in
-        Plan::from_stored(context, chosen.iter().map(|each| each.0.clone()).collect(), &arguments.stored)?
-    {
+    for (plan, sets) in Plan::from_stored(
+        context,
+        chosen.iter().map(|each| each.0.clone()).collect(),
+        &arguments.stored.whereabouts(),
+    )? {
         let mutated = Mutated::build(context, &plan)?;
         for (set, suites) in chosen.iter().filter(|each| sets.iter().any(|set| set.id == each.0.id)) {
             scored.add(context, database, &mutated, set, suites, arguments.oracle.into())?;

@@ -100,7 +100,7 @@ fn rule(arguments: &Arguments) -> Result<Rule> {
         cover: by_mutation.then(|| Cover {
             is_by_time: arguments.weigh == Some(Weight::Time),
             pins,
-            tests: Vec::new(),
+            ..Cover::default()
         }),
         keys: Vec::from_iter(BTreeSet::from_iter(arguments.keys.iter().map(|name| name.trim().to_string()))),
         criterion: arguments.criterion.clone(),
@@ -214,7 +214,8 @@ fn check_name(database: &Database, set: &TestSet, rule: &Rule, name: &str, repla
     let other = database
         .suites(&set.id)?
         .into_iter()
-        .find(|suite| suite.name == name)
+        // The next `run` picks the recommended suite again, so nothing is lost with it.
+        .find(|suite| suite.name == name && !suite.is_recommended())
         .and_then(|suite| suite.rule)
         .filter(|other| other.default_name() != rule.default_name());
     other.filter(|_| !replace).map_or(Ok(()), |other| {

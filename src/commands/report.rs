@@ -5,6 +5,7 @@ use crate::engine::{caveats, gallery};
 use repok_data::Database;
 use repok_model::table::{TABLES, Table};
 use repok_model::{Error, Result};
+use repok_reports::summary::Basis;
 use repok_reports::wide::{self, Long};
 use repok_reports::{charts, page, paper, stryker, summary};
 use std::path::{Path, PathBuf};
@@ -97,6 +98,7 @@ fn render(context: &Context, database: &Database, arguments: &Arguments) -> Resu
         }
         (Format::Html, None) => page::page(&page::Contents {
             long: &long()?,
+            basis: caveats::basis(database)?,
             caveats: caveats.clone(),
             notes: stored("notes")?,
             failures: gallery::failures(database, &filter)?,
@@ -130,7 +132,9 @@ fn render(context: &Context, database: &Database, arguments: &Arguments) -> Resu
         (Format::Json, Some(name)) => format!("{}\n", repok_reports::json(&table(name)?)),
         (Format::Text, None) => {
             let tables = OVERVIEW.into_iter().map(table).collect::<Result<Vec<_>>>()?;
-            tables.iter().filter(|table| !table.rows.is_empty()).map(overview).collect::<Vec<_>>().join("\n")
+            let basis = caveats::basis(database)?;
+            let filled = tables.iter().filter(|table| !table.rows.is_empty());
+            filled.map(|table| overview(table, &basis)).collect::<Vec<_>>().join("\n")
         }
         (Format::Csv, None) => {
             return Err(Error::usage("a CSV file holds one table")
@@ -188,9 +192,9 @@ fn write_charts(context: &Context, long: &Long, folder: Option<&Path>) -> Result
     Ok(())
 }
 
-fn overview(table: &Table) -> String {
+fn overview(table: &Table, basis: &Basis) -> String {
     if table.name == "scores" {
-        return summary::compare(table)
+        return summary::compare(table, basis)
             .iter()
             .map(|comparison| format!("scores of {}\n{}\n", comparison.title, comparison.text()))
             .collect::<Vec<_>>()
@@ -199,19 +203,4 @@ fn overview(table: &Table) -> String {
     let columns: Vec<&str> =
         table.columns.iter().map(String::as_str).filter(|column| !column.ends_with("_id")).collect();
     format!("{}\n{}", table.name, repok_reports::text(&table.only(&columns)))
-}
-
-/// Prints rows of the `scores` table: as they are for programs, and as comparisons for people.
-pub fn print_scores(context: &Context, scores: &Table) {
-    if context.console.is_json() {
-        context.console.table(scores, &[]);
-    }
-    for comparison in summary::compare(scores) {
-        context.console.heading(&comparison.title);
-        context.console.result(
-            "comparison",
-            &comparison.text(),
-            serde_json::json!({ "title": comparison.title, "best": comparison.best }),
-        );
-    }
 }

@@ -1,20 +1,26 @@
+//! `repok run`: generates, reduces and scores the tests of each subject, and advises a suite to keep.
+
+use super::export::{self, Destination};
 use super::living::Annotations;
 use super::mutate::OracleFlag;
-use super::scored::Scored;
+use super::scored::{Ending, Scored};
 use super::{quoted, shell_word};
 use crate::Context;
 use crate::accepted::{Accepted, BaselineFlags};
 use crate::cli::{ShardFlag, SubjectFlags};
+use crate::engine::exporting::Style;
 use crate::engine::generation::{Generator, check_bounds};
 use crate::engine::plan::Plan;
 use crate::engine::program::{Mutated, Probed};
 use crate::engine::stored::Tests;
+use crate::engine::whereabouts::Whereabouts;
 use crate::engine::{labels, replay};
 use repok_data::Database;
 use repok_model::Result;
 use repok_model::criterion::{Aspect, Rule};
 use repok_model::mutant::Oracle;
 use repok_model::suite::{Suite, TestSet};
+use repok_reports::summary::Comparison;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -30,6 +36,9 @@ pub struct Arguments {
     /// The database [default: repok/suite.db under cargo's target directory]
     #[arg(value_name = "DB")]
     database: Option<PathBuf>,
+    /// Write the recommended suite as #[test] functions to this .rs file, or to a folder with a file for each subject
+    #[arg(long, short, value_name = "FILE", conflicts_with = "shard")]
+    output: Option<PathBuf>,
     /// What counts as a kill
     #[arg(long, default_value = "result")]
     oracle: OracleFlag,
@@ -41,54 +50,63 @@ pub struct Arguments {
     subject: SubjectFlags,
 }
 
+/// What a run has stored so far.
+#[derive(Default)]
+struct Done {
+    scored: Scored,
+    /// Each routine's tests, with its recommended suite.
+    recommended: Vec<(TestSet, Suite)>,
+}
+
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
-    let mut plans = Plan::from_flags(context, &arguments.subject)?;
+    let plans = plans(context, &arguments.subject)?;
+    let path = arguments.subject.cargo.database_path(arguments.database.as_ref())?;
+
+    // A file that cannot be written is refused now, and not after minutes of work.
+    let destination = Destination { output: arguments.output.as_deref(), style: Style::Auto, verifies: true };
+    if destination.output.is_some() {
+        destination.files(plans.iter())?;
+    }
+
+    let mut done = Done::default();
+    let oracle = arguments.oracle.into();
+    let outcome = plans.iter().try_for_each(|plan| run_subject(context, plan, &path, oracle, &mut done));
+
+    // What was scored before an error is shown too.
+    let Some(database) = context.written() else { return outcome };
+    if outcome.is_ok() && context.accepted.borrow().path().is_some() {
+        done.scored.show_living(context, Annotations::Auto)?;
+    }
+    let ending = Ending::of(context, &outcome);
+    let comparisons = done.scored.print(context, database, ending)?;
+    outcome?;
+
+    if ending == Ending::Stopped || context.control.shard.is_some() {
+        return Ok(());
+    }
+    if destination.output.is_none() {
+        advise(context, &path, &comparisons);
+        return Ok(());
+    }
+    export::write_rust(context, database, &done.recommended, &Whereabouts::just_stored(), &destination)
+}
+
+/// The subjects that have routines to test.
+fn plans(context: &Context, flags: &SubjectFlags) -> Result<Vec<Plan>> {
+    let mut plans = Plan::from_flags(context, flags)?;
     if plans.iter().all(|plan| plan.subject.routines.is_empty()) {
         return Err(plans[0].subject.no_routine(&plans[0].krate));
     }
     check_bounds(&plans)?;
+
     for plan in plans.extract_if(.., |plan| plan.subject.routines.is_empty()) {
         context.console.status("Skipping", &plan.subject.no_routine(&plan.krate).message);
     }
-    let path = arguments.subject.cargo.database_path(arguments.database.as_ref())?;
-    let mut scored = Scored::default();
-    let outcome = plans
-        .iter()
-        .try_for_each(|plan| run_subject(context, plan, &path, arguments.oracle.into(), &mut scored));
-    // What was scored before an error is shown too.
-    let Some(database) = context.written() else { return outcome };
-    if outcome.is_ok() && context.accepted.borrow().path().is_some() {
-        scored.show_living(context, Annotations::Auto)?;
-    }
-    let scores = scored.print(context, database)?;
-    outcome?;
-    if context.control.shard.is_some() {
-        return Ok(());
-    }
-    let best: BTreeSet<_> =
-        repok_reports::summary::compare(&scores).into_iter().map(|comparison| comparison.best).collect();
-    let (database, only) = (shell_word(&path), best.first().filter(|_| best.len() == 1));
-    if best.contains(&None) {
-        context.console.say(&format!(
-            "\nKeep more tests:        repok reduce {database} --criterion routine+counting+args --per-class 10, then repok mutate {database}"
-        ));
-    }
-    let suite = only.cloned().flatten().map_or("NAME".into(), |suite| quoted(&suite));
-    context.console.say(&format!(
-        "\nWrite a suite as tests: repok export {database} --suite {suite} --format rust -o PATH\n\
-         List the mutants:       repok report {database} --table mutants"
-    ));
-    Ok(())
+    Ok(plans)
 }
 
-fn run_subject(
-    context: &Context,
-    plan: &Plan,
-    path: &Path,
-    oracle: Oracle,
-    scored: &mut Scored,
-) -> Result<()> {
+fn run_subject(context: &Context, plan: &Plan, path: &Path, oracle: Oracle, done: &mut Done) -> Result<()> {
     let probed = Probed::build(context, plan, None)?;
     let mut generator = Generator::new(context, &probed)?;
     if generator.routines.is_empty() {
@@ -97,32 +115,39 @@ fn run_subject(
     let database = context.write(path)?;
     let (_, sets) = generator.store(database, repok_reducer::MAX_LISTED)?;
     drop(generator);
+
     let mutated = Mutated::build(context, plan)?;
-    for set in &sets {
+    for set in sets {
         if set.setting.is_symbolic() {
-            super::solved::show_paths(context, database, set)?;
+            super::solved::show_paths(context, database, &set)?;
         }
-        labels::classify(context, database, &probed, set, &Aspect::Routine)?;
-        let (tests, known) = (Tests::load(database, set)?, database.suites(&set.id)?);
-        let mut suites = vec![known[0].clone()];
-        for criterion in CRITERIA {
-            let rule = Rule::new(criterion.parse()?);
-            // The user may have given this name to a suite of their own.
-            let is_taken =
-                known.iter().any(|suite| suite.name == criterion && suite.rule.as_ref() != Some(&rule));
-            suites.push(
-                tests.reduce(
-                    &rule,
-                    &if is_taken { format!("{criterion}/default") } else { criterion.into() },
-                )?,
-            );
+        labels::classify(context, database, &probed, &set, &Aspect::Routine)?;
+
+        let mut suites = reduce(database, &set)?;
+        done.scored.add(context, database, &mutated, &set, &suites, oracle)?;
+
+        // A shard has seen only some of the mutants.
+        if context.control.shard.is_none() {
+            let suite = done.scored.recommend(context, database, &mutated, &set, oracle)?;
+            suites.push(suite.clone());
+            done.recommended.push((set.clone(), suite));
         }
-        scored.add(context, database, &mutated, set, &suites, oracle)?;
-        record(context, database, &probed, set, &suites)?;
+        record(context, database, &probed, &set, &suites)?;
     }
     Ok(())
 }
 
+/// The full suite, and one for each of the criteria.
+fn reduce(database: &Database, set: &TestSet) -> Result<Vec<Suite>> {
+    let tests = Tests::load(database, set)?;
+    let mut suites = vec![database.suites(&set.id)?.remove(0)];
+    for criterion in CRITERIA {
+        suites.push(tests.reduce_by_default(&Rule::new(criterion.parse()?), criterion)?);
+    }
+    Ok(suites)
+}
+
+/// Stores what the tests of the small suites give, where nothing is recorded yet.
 fn record(
     context: &Context,
     database: &Database,
@@ -136,15 +161,33 @@ fn record(
         let sequence = tests.sequence(suite)?;
         which.extend((0..sequence.size()).map(|position| sequence.test(position)));
     }
-    let (write, passed) = (
-        replay::writer(&probed.program, &tests)?,
-        replay::passed(context, &probed.program, &tests, &Vec::from_iter(which), REPEATS)?,
-    );
+
+    let write = replay::writer(&probed.program, &tests)?;
+    let passed = replay::passed(context, &probed.program, &tests, &Vec::from_iter(which), REPEATS)?;
     let stable = passed.results.iter().filter(|_| passed.is_stable);
     let mut results: Vec<_> = stable.map(|(test, gave)| (*test, write(gave))).collect();
+
     // Only `repok test --bless` changes a result that is recorded.
     let recorded = database.results(&set.id)?;
     replay::warn_of_changes(context, set, &recorded, results.iter().cloned());
     results.retain(|(test, _)| !recorded.contains_key(test));
     database.put_results(&set.id, &results)
+}
+
+/// Ends with the commands that are likely to come next.
+fn advise(context: &Context, database: &Path, comparisons: &[Comparison]) {
+    let database = shell_word(database);
+    let mut text = String::new();
+
+    // Each subject needs a file of its own, and any folder takes those.
+    let output = if comparisons.len() > 1 { "src" } else { "src/repok_tests.rs" };
+    let suites: BTreeSet<&String> =
+        comparisons.iter().flat_map(|comparison| &comparison.recommended).collect();
+    for suite in suites {
+        text +=
+            &format!("\nWrite it as tests: repok export {database} --suite {} -o {output}", quoted(suite));
+    }
+    text += &format!("\nSee the report:    repok report {database} --format html -o report.html");
+    text += &format!("\nList the mutants:  repok report {database} --table mutants");
+    context.console.say(&text);
 }

@@ -1,11 +1,12 @@
 //! The scores of one command: how they are shown, and which exit code they give.
 
 use super::living::{self, Annotations};
-use super::{report, rows_with};
+use super::rows_with;
 use crate::engine::own::Stored;
 use crate::engine::program::Mutated;
+use crate::engine::recommending::{self, Recommended};
 use crate::engine::stored::Tests;
-use crate::engine::{failures, scoring};
+use crate::engine::{caveats, failures, scoring};
 use crate::{Context, Exit};
 use repok_data::{Database, Findings};
 use repok_model::criterion::Percent;
@@ -14,6 +15,7 @@ use repok_model::mutant::{Mutant, Oracle, Score, Status};
 use repok_model::suite::{FULL, Filter, Suite, TestSet};
 use repok_model::table::Table;
 use repok_model::{Result, counted};
+use repok_reports::summary::{self, Comparison};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
@@ -34,6 +36,19 @@ pub struct Scored {
     pub is_matrix: bool,
 }
 
+/// Whether a command has scored all that it set out to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Complete,
+    Stopped,
+}
+
+impl Ending {
+    pub fn of(context: &Context, outcome: &Result<()>) -> Ending {
+        if outcome.is_ok() && !context.is_cut() { Ending::Complete } else { Ending::Stopped }
+    }
+}
+
 impl Scored {
     /// Scores some suites of a routine, stores the findings, and shows its failures at once.
     pub fn add(
@@ -46,7 +61,7 @@ impl Scored {
         oracle: Oracle,
     ) -> Result<()> {
         let (tests, plan) = (Tests::load(database, set)?, mutated.program.plan);
-        let fingerprint = plan.routine_fingerprint(&plan.subject.routines[mutated.program.find(set)?]);
+        let fingerprint = mutated.program.fingerprint_of(set)?;
         if fingerprint != set.fingerprint {
             let text = format!(
                 "the code has changed since the tests of `{}` were generated and reduced, so a new `repok run` may choose others",
@@ -99,6 +114,26 @@ impl Scored {
         })?;
         self.add_findings(&plan.project.workspace_root, set, suites, &findings);
         Ok(())
+    }
+
+    /// Picks and scores the recommended suite of a routine whose full suite has just been scored.
+    pub fn recommend(
+        &mut self,
+        context: &Context,
+        database: &Database,
+        mutated: &Mutated,
+        set: &TestSet,
+        oracle: Oracle,
+    ) -> Result<Suite> {
+        let Recommended { suite, full } = recommending::pick(context, database, mutated, set, oracle)?;
+        let score = scoring::score_beside(context, mutated, &Tests::load(database, set)?, &suite, &full)?;
+
+        // Its mutants are those of the full suite, which are stored and noted already.
+        let findings = Findings { scores: vec![(suite.id.clone(), score)], ..Findings::default() };
+        database.put_findings(&set.id, &set.fingerprint, &findings)?;
+        let root = &mutated.program.plan.project.workspace_root;
+        self.add_findings(root, set, std::slice::from_ref(&suite), &findings);
+        Ok(suite)
     }
 
     /// Adds scores that are stored. `root` is the folder that the mutants' files are below.
@@ -194,8 +229,8 @@ impl Scored {
         Ok(())
     }
 
-    /// Prints the comparison of the suites, and returns their rows of the `scores` table.
-    pub fn print(&self, context: &Context, database: &Database) -> Result<Table> {
+    /// Prints the comparison of the suites, and returns it.
+    pub fn print(&self, context: &Context, database: &Database, ending: Ending) -> Result<Vec<Comparison>> {
         failures::advise(context);
         let all = rows_with(database, "scores", "suite_id", self.suites.keys())?;
         let is_new = |row: &&Vec<_>| {
@@ -204,9 +239,18 @@ impl Scored {
         };
         let scores = Table { rows: all.rows.iter().filter(is_new).cloned().collect(), ..all.clone() };
         if context.control.shard.is_some() {
-            return Ok(Table { rows: Vec::new(), ..scores });
+            return Ok(Vec::new());
         }
-        report::print_scores(context, &scores);
+
+        // The database counts this very command as one that has not ended.
+        let mut basis = caveats::basis(database)?;
+        basis.unfinished = match ending {
+            Ending::Complete => BTreeSet::new(),
+            Ending::Stopped => scores.rows.iter().map(|row| scores.text(row, "subject")).collect(),
+        };
+        let comparisons = summary::compare(&scores, &basis);
+        print_comparisons(context, &scores, &comparisons);
+
         if let Some((_, killed, mutants)) =
             self.totals().find(|total| total.0 == FULL && self.suites.len() > self.distinct.len())
         {
@@ -216,7 +260,7 @@ impl Scored {
             ));
         }
         self.notes.iter().for_each(|note| context.console.say(note));
-        Ok(scores)
+        Ok(comparisons)
     }
 
     /// Each name of a suite, with the distinct mutants that it kills and that it has.
@@ -246,5 +290,18 @@ impl Scored {
             ));
             context.raise(Exit::ScoreMissed);
         }
+    }
+}
+
+/// Prints rows of the `scores` table: as they are for programs, and as comparisons for people.
+fn print_comparisons(context: &Context, scores: &Table, comparisons: &[Comparison]) {
+    if context.console.is_json() {
+        context.console.table(scores, &[]);
+    }
+    for comparison in comparisons {
+        let Comparison { title, best, recommended, .. } = comparison;
+        let fields = serde_json::json!({ "title": title, "best": best, "recommended": recommended });
+        context.console.heading(title);
+        context.console.result("comparison", &comparison.text(), fields);
     }
 }

@@ -49,6 +49,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     if arguments.database.is_some() && path.exists() && origin.manifest_path.is_none() {
         let remembered = context.write(&path)?.test_sets(&Filter::default())?.pop();
         origin.manifest_path = remembered.and_then(|set| set.recipe.origin.manifest_path);
+        arguments.cargo.whereabouts(arguments.database.as_ref()).announce(context, &origin);
     }
     let (project, mut own) =
         (Project::open(&origin)?, Own::open(context, &origin, arguments.mutation.settings())?);

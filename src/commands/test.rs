@@ -57,9 +57,11 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         .help("name a reduced suite with --suite"));
     }
     let mut table = Table::new("replay", &["routine", "scope", "tests", "failed", "changed", "not recorded"]);
-    for (plan, sets) in
-        Plan::from_stored(context, chosen.iter().map(|each| each.0.clone()).collect(), &arguments.stored)?
-    {
+    for (plan, sets) in Plan::from_stored(
+        context,
+        chosen.iter().map(|each| each.0.clone()).collect(),
+        &arguments.stored.whereabouts(),
+    )? {
         let probed = Probed::build(context, &plan, None)?;
         for (set, suites) in chosen.iter().filter(|each| sets.iter().any(|set| set.id == each.0.id)) {
             let tests = Tests::load(database, set)?;

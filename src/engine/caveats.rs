@@ -8,6 +8,7 @@ use repok_model::Result;
 use repok_model::settings::Origin;
 use repok_model::suite::Filter;
 use repok_model::values::PARTIAL;
+use repok_reports::summary::Basis;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Warns of each, and gives the words.
@@ -56,4 +57,15 @@ format!("`repok {command}` has not ended for `{subject}`, so some results are mi
     let all = Vec::from_iter(stale.chain(cut).chain(shard).chain(unfinished));
     all.iter().for_each(|text| context.console.warning(text, None));
     Ok(all)
+}
+
+/// What limits the conclusions that may be drawn from the scores.
+pub fn basis(database: &Database) -> Result<Basis> {
+    let mut basis = Basis::default();
+    for set in database.test_sets(&Filter::default())? {
+        let suites = database.suites(&set.id)?;
+        basis.suites.extend(suites.into_iter().map(|suite| (suite.id.0.clone(), suite)));
+    }
+    basis.unfinished.extend(database.unfinished()?.into_iter().map(|(_, subject)| subject));
+    Ok(basis)
 }

@@ -132,7 +132,7 @@ pub fn classify(
         }
     };
     let labels = Labels { meanings: answers.iter().map(meaning).collect::<Result<_>>()?, ..labels };
-    let fingerprint = program.plan.routine_fingerprint(&program.plan.subject.routines[program.find(set)?]);
+    let fingerprint = program.fingerprint_of(set)?;
     if *aspect == Aspect::Routine && !set.setting.is_symbolic() {
         let (mut firsts, mut takers) = (vec![None; answers.len()], std::collections::BTreeMap::new());
         let all = tests.all();

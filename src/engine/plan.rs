@@ -1,8 +1,9 @@
 //! From flags, `repok.toml` or a database to resolved subjects.
 
 use super::requested::{read_helpers, requested};
+use super::whereabouts::Whereabouts;
 use crate::Context;
-use crate::cli::{StoredFlags, SubjectFlags};
+use crate::cli::SubjectFlags;
 use crate::config::{self, Config};
 use repok_data::Database;
 use repok_generator::bounds::Bounds;
@@ -10,7 +11,7 @@ use repok_generator::opaque::Questions;
 use repok_generator::subject::{self, Making, Routine, Subject};
 use repok_harness::{BuildError, Project, snapshot};
 use repok_model::id::{Digest, Fingerprint};
-use repok_model::settings::{Method, Origin, Recipe, Settings, Snapshot};
+use repok_model::settings::{Method, Recipe, Settings, Snapshot};
 use repok_model::suite::{Filter, TestSet, is_called};
 use repok_model::{Error, Result};
 use repok_source::Crate;
@@ -162,7 +163,7 @@ impl Plan {
     pub fn from_stored(
         context: &Context,
         sets: Vec<TestSet>,
-        flags: &StoredFlags,
+        whereabouts: &Whereabouts,
     ) -> Result<Vec<(Plan, Vec<TestSet>)>> {
         let mut groups: Vec<(Recipe, Vec<TestSet>)> = Vec::new();
         for set in sets {
@@ -175,7 +176,7 @@ impl Plan {
             let method = Some(if set.setting.is_by_calls() { Method::Calls } else { Method::Fields });
             let settings = Settings { method, bounds, ..set.recipe.settings.clone().without_search() };
             let recipe = Recipe {
-                origin: flags.cargo.overriding(&set.recipe.origin),
+                origin: whereabouts.overriding(&set.recipe.origin),
                 settings,
                 seal: String::new(),
                 ..set.recipe.clone()
@@ -188,27 +189,17 @@ impl Plan {
                 None => groups.push((recipe, vec![set])),
             }
         }
-        let plan = |(recipe, sets): (Recipe, Vec<TestSet>)| {
-            // A copy of a crate brings its target directory along, and the database there is meant for the copy.
-            let here = Origin {
-                manifest_path: flags.cargo.origin().manifest_path,
-                package: Some(recipe.package),
-                ..recipe.origin.clone()
-            };
-            let project = flags.database.is_none().then(|| Project::open(&here).ok()).flatten();
-            let project = Rc::new(project.map_or_else(|| Project::open(&recipe.origin), Ok)?);
-            Ok((
-                Plan::new(
-                    context,
-                    &project,
-                    sets[0].setting.subject.clone(),
-                    recipe.settings,
-                    Making::AsSet,
-                )?,
-                sets,
-            ))
-        };
-        groups.into_iter().map(plan).collect()
+
+        let mut plans: Vec<(Plan, Vec<TestSet>)> = Vec::new();
+        for (recipe, sets) in groups {
+            let project = Rc::new(whereabouts.open(&recipe.package, &recipe.origin)?);
+            if plans.iter().all(|(plan, _)| plan.project.folder() != project.folder()) {
+                whereabouts.announce(context, &project.origin);
+            }
+            let name = sets[0].setting.subject.clone();
+            plans.push((Plan::new(context, &project, name, recipe.settings, Making::AsSet)?, sets));
+        }
+        Ok(plans)
     }
 
     /// Leaves only the type, for its values.

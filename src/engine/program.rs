@@ -11,7 +11,9 @@ use repok_generator::layout::check_buildable;
 use repok_generator::subject::{Code, HELPER_FOLDER};
 use repok_generator::track::Tracking;
 use repok_harness::{BuildError, Executable, Pool};
-use repok_model::id::TestSetId;
+use repok_model::id::{Fingerprint, TestSetId};
+use repok_model::mutant::Score;
+use repok_model::protocol::Switch;
 use repok_model::schema::Schema;
 use repok_model::suite::TestSet;
 use repok_model::symbolic::{Branch, Reached};
@@ -142,6 +144,17 @@ impl<'a> Mutated<'a> {
         );
         Ok(Mutated { program: Program::build(context, plan, editor.patch, glue).map_err(explain)?, mutants })
     }
+
+    /// The switch of each mutant that a score has killed, with the test that killed it.
+    pub fn killers(&self, score: &Score) -> BTreeMap<Switch, u64> {
+        let by_mutant: BTreeMap<_, u64> =
+            score.verdicts.iter().filter_map(|verdict| Some((&verdict.mutant, verdict.test?))).collect();
+        let killer = |seeded: &Seeded| {
+            let switch = seeded.switch(&self.program.patch).ok()?;
+            Some((switch, *by_mutant.get(&seeded.mutant.id)?))
+        };
+        self.mutants.iter().filter_map(killer).collect()
+    }
 }
 
 /// A stored routine, ready to run on today's code.
@@ -187,6 +200,11 @@ impl<'a> Program<'a> {
         });
         let routine = found.ok_or_else(|| outdated(set, "the routine is gone, or takes other parameters"))?;
         self.refusal(routine).map_or(Ok(routine), |error| Err(outdated(set, &error.message)))
+    }
+
+    /// Of all that decides what a stored routine's tests give today.
+    pub fn fingerprint_of(&self, set: &TestSet) -> Result<Fingerprint> {
+        Ok(self.plan.routine_fingerprint(&self.plan.subject.routines[self.find(set)?]))
     }
 
     /// Starts workers that hold a list of tests, each as its tapes, and gives the tests' numbers.

@@ -33,13 +33,15 @@ impl Access<'_> {
         Plan::from_stored(
             context,
             sets.iter().map(|set| self.allowed(set)).collect::<Result<_>>()?,
-            self.flags,
+            &self.flags.whereabouts(),
         )
     }
 
     fn own(self, context: &Context, set: &TestSet) -> Result<Own> {
         let set = &self.allowed(set)?;
-        Own::reopen(context, &self.flags.origin(Some(set)), set)
+        let origin = self.flags.origin(Some(set));
+        self.flags.whereabouts().announce(context, &origin);
+        Own::reopen(context, &origin, set)
     }
 }
 

@@ -1,13 +1,14 @@
 //! Scores a routine's suites against its mutants, each reduced suite beside random ones of its size.
 
 use super::failures::{Failures, Shown};
-use super::program::Mutated;
+use super::program::{Mutated, Program};
 use super::stored::Tests;
 use crate::Context;
 use repok_data::{Database, Findings};
 use repok_harness::{Job, Judged, Pool};
 use repok_model::mutant::{Oracle, Score, Status, Verdict};
 use repok_model::protocol::Switch;
+use repok_model::shard::Shard;
 use repok_model::suite::{Sequence, Suite};
 use repok_model::{Error, Result, counted, grouped};
 use repok_mutator::Seeded;
@@ -192,32 +193,11 @@ pub fn score(
             .push("its results differ from run to run, so only broken contracts count as kills".into());
         return Ok(findings);
     }
-    let scored = |((suite, order), judged): ((&Suite, &&dyn Sequence), &Judged)| {
-        let verdict = |mutant: &&Seeded| {
-            let (status, test) =
-                match mutant.switch(&program.patch).map(|switch| (switch, judged.kills.get(&switch))) {
-                    Err(status) => (status, None),
-                    Ok((_, Some((position, fault)))) => (Status::of(fault), Some(order.test(*position))),
-                    Ok((switch, None)) => (
-                        if judged.reached.contains(&switch.site) { Status::Alive } else { Status::Unreached },
-                        None,
-                    ),
-                };
-            Verdict { mutant: mutant.mutant.id.clone(), status, test }
-        };
-        let kills =
-            draws.iter().map(|draw| draw.kills.values().filter(|kill| kill.0 < suite.tests).count() as u64);
-        let draws = kills.filter(|_| suite.rule.is_some()).collect();
-        (
-            suite.id.clone(),
-            Score {
-                draws,
-                shard: context.control.shard,
-                ..Score::new(oracle, own.iter().map(verdict).collect(), None)
-            },
-        )
-    };
-    let scores: Vec<_> = suites.iter().zip(&orders).zip(&judged).map(scored).collect();
+    let scoring = Scoring { program, mutants: &own, draws: &draws, oracle, shard: context.control.shard };
+    let mut scores = Vec::new();
+    for ((suite, order), judged) in suites.iter().zip(&orders).zip(&judged) {
+        scores.push((suite.id.clone(), scoring.score(suite, *order, judged)));
+    }
     let opaque: BTreeSet<&String> =
         judged.iter().flat_map(|judged| &judged.opaque).filter(|_| oracle == Oracle::Result).collect();
     let notes = opaque.into_iter().map(|ty| {
@@ -246,6 +226,73 @@ pub fn score(
         failures: Vec::new(),
         notes: notes.collect(),
     })
+}
+
+/// Scores one more reduced suite, against the mutants that the full suite was scored on and under its oracle.
+pub fn score_beside(
+    context: &Context,
+    mutated: &Mutated,
+    tests: &Tests,
+    suite: &Suite,
+    full: &Score,
+) -> Result<Score> {
+    let program = &mutated.program;
+    let judged_by_full: BTreeSet<_> = full.verdicts.iter().map(|verdict| &verdict.mutant).collect();
+    let mutants: Vec<&Seeded> =
+        mutated.mutants.iter().filter(|seeded| judged_by_full.contains(&seeded.mutant.id)).collect();
+    let switches: Vec<Switch> =
+        mutants.iter().filter_map(|seeded| seeded.switch(&program.patch).ok()).collect();
+
+    let mut pool = program.load(context, tests)?.pool;
+    let order = tests.sequence(suite)?;
+    let job = Job { tests: &*order, count: suite.tests, mutants: &switches, exhaustive: true };
+    let judged = pool.judge(&[job], full.oracle == Oracle::Result, |_, _, _| {}, |_| {})?.remove(0);
+
+    let killable: Vec<Switch> = mutated.killers(full).into_keys().collect();
+    let draws = draw(context, &mut pool, tests, suite.tests, &killable, full.oracle)?;
+
+    let scoring =
+        Scoring { program, mutants: &mutants, draws: &draws, oracle: full.oracle, shard: full.shard };
+    Ok(scoring.score(suite, &*order, &judged))
+}
+
+/// What the scores of one routine's suites have in common.
+struct Scoring<'a> {
+    program: &'a Program<'a>,
+    mutants: &'a [&'a Seeded],
+    /// The kills of each random ordering of all the tests.
+    draws: &'a [Judged],
+    oracle: Oracle,
+    shard: Option<Shard>,
+}
+
+impl Scoring<'_> {
+    /// `judged` is what running the suite's tests in `order` gave.
+    fn score(&self, suite: &Suite, order: &dyn Sequence, judged: &Judged) -> Score {
+        let verdicts = self.mutants.iter().map(|seeded| self.verdict(seeded, order, judged)).collect();
+
+        // The start of a random ordering is a random suite of any size.
+        let kills_within =
+            |draw: &Judged| draw.kills.values().filter(|kill| kill.0 < suite.tests).count() as u64;
+        let draws = match suite.rule {
+            Some(_) => self.draws.iter().map(kills_within).collect(),
+            None => Vec::new(),
+        };
+        Score { draws, shard: self.shard, ..Score::new(self.oracle, verdicts, None) }
+    }
+
+    fn verdict(&self, seeded: &Seeded, order: &dyn Sequence, judged: &Judged) -> Verdict {
+        let mutant = seeded.mutant.id.clone();
+        let switch = match seeded.switch(&self.program.patch) {
+            Ok(switch) => switch,
+            Err(status) => return Verdict { mutant, status, test: None },
+        };
+        if let Some((position, fault)) = judged.kills.get(&switch) {
+            return Verdict { mutant, status: Status::of(fault), test: Some(order.test(*position)) };
+        }
+        let status = if judged.reached.contains(&switch.site) { Status::Alive } else { Status::Unreached };
+        Verdict { mutant, status, test: None }
+    }
 }
 
 /// Runs the first `count` tests of each random ordering.

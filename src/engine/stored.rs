@@ -238,6 +238,17 @@ impl<'a> Tests<'a> {
         Ok(Selection::new(classes, rule.quota, rule.pick))
     }
 
+    /// Stores a suite that repok has chosen to make. Where the user has given `name` to another suite, that stays.
+    pub fn reduce_by_default(&self, rule: &Rule, name: &str) -> Result<Suite> {
+        let is_the_users = |suite: &Suite| {
+            suite.name == name && suite.rule.as_ref().map(Rule::default_name) != Some(rule.default_name())
+        };
+        if self.database.suites(&self.set.id)?.iter().any(is_the_users) {
+            return self.reduce(rule, &format!("{name}/default"));
+        }
+        self.reduce(rule, name)
+    }
+
     /// Stores the suite that a rule gives.
     pub fn reduce(&self, rule: &Rule, name: &str) -> Result<Suite> {
         let (started, selection) = (repok_harness::own_cpu_seconds(), self.select(rule)?);

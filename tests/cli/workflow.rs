@@ -22,12 +22,22 @@ fn cargo_repok_run_compares_the_suites_and_leaves_the_crate_alone() {
     let before = sandbox.files();
     let ran = sandbox.program(env!("CARGO_BIN_EXE_cargo-repok"), "repok run suite.db --scope 4");
     assert_eq!(ran.code, 0, "{}", ran.err);
-    ran.says("Smallest suite that lost nothing: `routine+counting`, with 181 of 2,190 tests");
+    ran.says("`recommended` keeps every kill and every branch of `full`");
+    ran.says("without seeing them: `routine+counting`, with 181 tests");
 
     let scores = sandbox.table("scores --routine delete");
     assert_eq!(
         scores.iter().map(|row| &row["suite"]).collect::<Vec<_>>(),
-        ["full", "counting", "counting+args", "decision", "path", "routine", "routine+counting"]
+        [
+            "full",
+            "counting",
+            "counting+args",
+            "decision",
+            "path",
+            "recommended",
+            "routine",
+            "routine+counting"
+        ]
     );
     let lost = sandbox.table("lost");
     for row in &scores[1..] {
