@@ -15,8 +15,7 @@ use repok_model::suite::{Filter, TestSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-/// Generates every valid input of a Rust type up to a bound, reduces the tests to a few, and scores both
-/// suites by mutation analysis.
+/// Tests Rust code on every valid input up to a bound, keeps a few strong tests, and scores suites by mutation.
 #[derive(Parser)]
 #[command(name = "repok", bin_name = "repok", version, max_term_width = 110)]
 pub struct Cli {
@@ -28,29 +27,29 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Generate, reduce and mutate, then print the scores
+    /// Look for bugs on every small input, and pick a few tests to keep
     Run(run::Arguments),
-    /// List the types, checkers and routines that would be tested, or their mutants
+    /// List what would be tested and what skipped, or the mutants
     List(list::Arguments),
     /// Write the settings that would be chosen to repok.toml
     Init(init::Arguments),
     /// Store every valid input within the bounds
     Generate(generate::Arguments),
-    /// Compare the values that a checker accepts with those that public calls reach
+    /// Compare what a checker accepts with what public calls reach
     Audit(audit::Arguments),
     /// Keep a few tests of each class as a new suite
     Reduce(reduce::Arguments),
-    /// Score the crate's own tests, or stored suites, by the mutants that they kill
+    /// Score the crate's own tests, or stored suites, by mutation
     Mutate(mutate::Arguments),
-    /// Write tests that kill the mutants which the crate's own tests miss
+    /// Write tests for the mutants that the crate's own tests miss
     Strengthen(strengthen::Arguments),
-    /// Replay suites on today's code, and report failures and changed results
+    /// Replay suites on today's code, and report what fails or changed
     Test(test::Arguments),
-    /// Print the tables of a database
+    /// Print the tables of a database, or a whole report
     Report(report::Arguments),
-    /// Write a suite as plain #[test] functions, as data, or as a filter for nextest
+    /// Write a suite as #[test] functions, as data, or for nextest
     Export(export::Arguments),
-    /// Read tests, decision traces or a kill matrix from JSON Lines or CSV
+    /// Read tests, traces or a kill matrix from JSON Lines or CSV
     Import(import::Arguments),
     /// Run a grid of subjects, bounds, methods and criteria from a file
     Study(study::Arguments),
@@ -95,6 +94,7 @@ pub struct Global {
     /// Run the checker from its start on each candidate, in place of resuming it
     #[arg(long, global = true)]
     pub rerun: bool,
+    /// When to colour the output
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
     /// Print no progress
@@ -123,8 +123,10 @@ pub struct CargoFlags {
     /// Features to turn on
     #[arg(long, short = 'F', value_name = "FEATURES")]
     features: Vec<String>,
+    /// Turn on every feature
     #[arg(long)]
     all_features: bool,
+    /// Turn off the default features
     #[arg(long)]
     no_default_features: bool,
 }
@@ -156,7 +158,7 @@ impl CargoFlags {
 #[derive(Args)]
 #[command(next_help_heading = "The subject")]
 pub struct SubjectFlags {
-    /// A function to test [default: every public method of each type that has a checker]
+    /// A function to test [default: every public method]
     #[arg(long = "routine", value_name = "PATH")]
     routines: Vec<String>,
     /// Routines to leave out
@@ -165,7 +167,9 @@ pub struct SubjectFlags {
     /// A type to test, with its generics if you like: 'Tree<u8>'
     #[arg(long = "type", value_name = "TYPE")]
     types: Vec<String>,
-    /// The invariant, as a path or a closure; several are a conjunction [default: found by its name]
+    /// The invariant that valid values keep [default: found by its name]
+    ///
+    /// It is a path such as Tree::rep_ok, or a closure that sees private items. If several are given, all must hold.
     #[arg(long = "checker", value_name = "CODE")]
     checkers: Vec<String>,
     /// A precondition on the parameters: '|tree, key| *key > 0'
@@ -186,12 +190,16 @@ pub struct SubjectFlags {
     /// How values are made [default: fields, or calls if that is not possible]
     #[arg(long)]
     method: Option<MethodFlag>,
-    /// At most N objects of each recursive type or calls after the constructor, lengths 0..=N and integers 0..=N
-    /// [default: the largest that gives no routine more than 100,000 tests]
+    /// How large inputs may be [default: the largest that is cheap]
+    ///
+    /// At most N objects of each recursive type or calls after the constructor, with lengths and integers in 0..=N.
+    /// By default, no routine gets more than 100,000 tests.
     #[arg(long, value_name = "N")]
     scope: Option<u32>,
-    /// Overrides the scope for one thing: Node=5, Node=5..=5, Node.key=1..=3, Node.key=[1,5,9],
-    /// Heap.data.len=0..=4, insert.key=0..=3, u8=0..=2, Node.left=link(Tree.nodes) or Span=via(Span::new)
+    /// Overrides the scope for one thing, as in Node.key=1..=3
+    ///
+    /// The other forms: Node=5, Node=5..=5, Node.key=[1,5,9], Heap.data.len=0..=4, insert.key=0..=3, u8=0..=2,
+    /// Node.left=link(Tree.nodes) and Span=via(Span::new).
     #[arg(long = "bound", value_name = "SPEC")]
     bounds: Vec<String>,
     /// Only this subject of repok.toml
@@ -313,16 +321,19 @@ pub struct MutationFlags {
     /// Mutate only these files or folders
     #[arg(long = "file", short, value_name = "GLOB")]
     files: Vec<String>,
+    /// Leave these files or folders unmutated
     #[arg(long = "skip-file", value_name = "GLOB")]
     skip_files: Vec<String>,
     /// Mutate only these functions or constants, as in parse, Tree::insert or 'tree::*'
     #[arg(long = "function", value_name = "GLOB")]
     functions: Vec<String>,
+    /// Leave these functions or constants unmutated
     #[arg(long = "skip-function", value_name = "GLOB")]
     skip_functions: Vec<String>,
     /// Use only these operators, as in relational,return
     #[arg(long = "operator", value_name = "NAME", value_delimiter = ',')]
     operators: Vec<String>,
+    /// Leave out these operators
     #[arg(long = "skip-operator", value_name = "NAME", value_delimiter = ',')]
     skip_operators: Vec<String>,
     /// Mutate only the lines that this unified diff changes; - is standard input
@@ -337,6 +348,7 @@ pub struct MutationFlags {
     /// Tests to leave out, by their name or their program
     #[arg(long = "skip-test", value_name = "GLOB")]
     skip_tests: Vec<String>,
+    /// Let no doctest judge
     #[arg(long)]
     no_doctests: bool,
     /// The profile that the tests are built in [default: test]

@@ -9,6 +9,7 @@ mod console;
 mod context;
 mod engine;
 mod grid;
+mod help;
 
 use clap::{CommandFactory, FromArgMatches};
 use cli::{Cli, Command};
@@ -25,7 +26,7 @@ const STACK: usize = 256 << 20;
 
 #[doc(hidden)]
 pub fn command() -> clap::Command {
-    Cli::command()
+    help::arrange(Cli::command())
 }
 
 #[doc(hidden)]
@@ -33,7 +34,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     if let Some(code) = repok_harness::suite::act_as_tool() {
         return code;
     }
-    let matches = Cli::command().get_matches_from(["repok".into()].into_iter().chain(arguments));
+    let matches = command().get_matches_from(["repok".into()].into_iter().chain(arguments));
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let name = matches.subcommand_name().unwrap_or_default().to_string();
     repok_harness::catch_interrupts(3);

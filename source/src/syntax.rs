@@ -18,6 +18,21 @@ pub fn one_line(node: &impl ToTokens) -> String {
     node.to_token_stream().to_string()
 }
 
+/// The tokens of a type or of a const argument, on one line and spaced as rustfmt would. Other text stays as it is.
+pub fn formatted(tokens: &str) -> String {
+    // prettyplease prints only whole files.
+    let within = |before: &str| {
+        let file = syn::parse_file(&format!("{before}{tokens};")).ok()?;
+        let printed = squeezed(&prettyplease::unparse(&file));
+        Some(printed.strip_prefix(before)?.strip_suffix(';')?.to_string())
+    };
+    match within("type T = ") {
+        // A list that was too long for one line has had each item on its own.
+        Some(ty) => ty.replace("< ", "<").replace(", >", ">").replace("( ", "(").replace(", )", ")"),
+        None => within("const C: T = ").unwrap_or_else(|| tokens.into()),
+    }
+}
+
 /// Source text with each run of white space as one space.
 pub fn squeezed(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")

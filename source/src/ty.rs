@@ -167,6 +167,7 @@ impl Crate {
             if arguments.is_empty() { name } else { format!("{name}<{}>", list(arguments)) }
         };
         match ty {
+            Ty::Other(tokens) if style == Style::Short => crate::syntax::formatted(tokens),
             Ty::Scalar(text) | Ty::Key(text) | Ty::Other(text) => text.clone(),
             Ty::Payload => SMALL_INTEGER.into(),
             Ty::Str => "str".into(),
@@ -369,4 +370,21 @@ fn aliases_defaults_and_constants_are_expanded() {
     .unwrap();
     let ty = krate.lower(crate::ROOT, &syn::parse_str("&mut m::Link<u8>").unwrap(), &Generics::new());
     assert_eq!(krate.write(&ty, Style::Short), "&mut Option<Box<Node<u8, [u8; 4]>>>");
+}
+
+#[test]
+fn a_type_that_cannot_be_built_is_still_shown_as_rustfmt_would() {
+    let krate = Crate::parse("").unwrap();
+    let long = "impl Fn(SomethingWithALongName<u8>, AnotherThingWithALongName<u16>, AndAThirdOne) -> Vec<u8>";
+    for written in [
+        "&dyn Shape<Out = u8>",
+        "Box<dyn Fn(&u8, Vec<u8>) -> Option<u8> + Send + 'static>",
+        "fn(&mut [u8; 4], (i8,)) -> u8",
+        "<u8 as std::ops::Add<u8>>::Output",
+        "[u8; std::mem::size_of::<u16>() << 1]",
+        long,
+    ] {
+        let ty = krate.lower(crate::ROOT, &syn::parse_str(written).unwrap(), &Generics::new());
+        assert_eq!(krate.write(&ty, Style::Short), written);
+    }
 }

@@ -5,6 +5,7 @@ use repok_model::Result;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// The shell that is to read the script
     shell: clap_complete::Shell,
 }
 

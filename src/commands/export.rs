@@ -23,6 +23,7 @@ pub struct Arguments {
     /// The suite to write
     #[arg(long, value_name = "NAME")]
     suite: String,
+    /// What to write it as
     #[arg(long, default_value = "rust")]
     format: Format,
     /// The file to write; for Rust, also a folder that gets a file for each subject [default: standard output]

@@ -23,7 +23,9 @@ pub struct Arguments {
     /// What counts as a kill
     #[arg(long, default_value = "result")]
     oracle: OracleFlag,
-    /// Exit with 5 if `cargo`, or else each named suite, kills a smaller share of its mutants, each counted once over all routines
+    /// Exit with 5 if a smaller share of the mutants is killed
+    ///
+    /// This judges each suite that is named, or else `cargo`. A mutant counts once over all routines.
     #[arg(long, value_name = "PERCENT", conflicts_with = "shard")]
     min_score: Option<Percent>,
     /// Find every test that kills each mutant, and not only one

@@ -39,6 +39,7 @@ pub struct Arguments {
     /// Which tests of a class are kept
     #[arg(long, default_value = "seeded")]
     pick: PickFlag,
+    /// The seed of the pick
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
     /// The new suite's name [default: the criterion and its options]

@@ -18,6 +18,7 @@ pub struct Arguments {
     /// One table [default: an overview as text, all tables as JSON, and the thesis's as LaTeX and Markdown]
     #[arg(long, value_name = "T", value_parser = clap::builder::PossibleValuesParser::new(TABLES.into_iter().chain(wide::NAMES)))]
     table: Option<String>,
+    /// What to write it as
     #[arg(long, default_value = "text")]
     format: Format,
     /// Write to this file, or for charts to this folder

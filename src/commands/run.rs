@@ -36,7 +36,10 @@ pub struct Arguments {
     /// The database [default: repok/suite.db under cargo's target directory]
     #[arg(value_name = "DB")]
     database: Option<PathBuf>,
-    /// Write the recommended suite as #[test] functions to this .rs file, or to a folder with a file for each subject
+    /// Write the recommended suite as #[test] functions
+    ///
+    /// A path that does not end in .rs is a folder, which gets a file for each subject. The written tests are then
+    /// run against the mutants, as `export --verify` does.
     #[arg(long, short, value_name = "FILE", conflicts_with = "shard")]
     output: Option<PathBuf>,
     /// What counts as a kill

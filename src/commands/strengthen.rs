@@ -26,6 +26,7 @@ pub struct Arguments {
     /// How many inputs to try
     #[arg(long, value_name = "N", default_value = "1000000", value_parser = clap::value_parser!(u64).range(1..=100_000_000))]
     inputs: u64,
+    /// The seed of the inputs
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
     /// The branches that the solver may flip for each mutant that those leave; 0 turns it off

@@ -19,6 +19,7 @@ mod mutation;
 mod own_tests;
 mod pruning;
 mod published;
+mod recommended;
 mod reduction;
 mod reports;
 mod sandbox;
