@@ -2,6 +2,7 @@
 
 use crate::cargo;
 use crate::copy::{self, WorkingCopy};
+use crate::isolation::Isolation;
 use crate::runtime::{self, Runtime};
 use crate::{Control, Project};
 use repok_model::{Error, ErrorKind, Result};
@@ -22,6 +23,7 @@ pub struct Executable {
     pub(crate) path: PathBuf,
     /// The package's folder in the working copy.
     pub(crate) folder: PathBuf,
+    pub(crate) isolation: Isolation,
     /// Changes with any file, dependency, feature or toolchain that the crate's own code is built from.
     pub inputs: String,
 }
@@ -56,8 +58,12 @@ impl Project {
         key.add(format!("{patch:?}"));
         krate.files.iter().for_each(|file| key.add(&file.text));
         let kept = self.work_folder().join("builds").join(key.finish::<String>());
-        let executable =
-            Executable { path: kept.join("worker"), folder: copy.manifest.with_file_name(""), inputs };
+        let executable = Executable {
+            path: kept.join("worker"),
+            folder: copy.manifest.with_file_name(""),
+            isolation: copy.isolation.clone(),
+            inputs,
+        };
         if let Some(states) =
             fs::read(kept.join("states.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
         {
@@ -77,7 +83,7 @@ impl Project {
             control.check()?;
             let files = patch.render(krate);
             files.iter().try_for_each(|file| copy::write(&copy.root.join(&file.path), &file.text))?;
-            let attempt = cargo::build(self, &copy.manifest, &flags, control)?;
+            let attempt = cargo::build(self, &copy, &flags, control)?;
             if let Some(built) = attempt.executable {
                 keep(&built, &executable.path, patch)?;
                 return Ok(executable);
@@ -125,7 +131,7 @@ impl Project {
                 .try_for_each(|file| copy::write(&copy.root.join(&file.path), &file.text))?;
             let attempt = cargo::build(
                 self,
-                &copy.manifest,
+                &copy,
                 &Vec::from_iter(own.into_iter().map(String::from).chain(paths)),
                 control,
             )?;
@@ -165,7 +171,7 @@ impl Project {
         );
         copy::write(&copy.manifest, &manifest.to_string())?;
         let target = ["--profile=test", "--test=repok_exported"];
-        let attempt = cargo::rustc(self, &copy.manifest, &target, &[], &Control::default())?;
+        let attempt = cargo::rustc(self, &copy, &target, &[], &Control::default())?;
         let said = attempt.first_error();
         Ok(attempt.executable.is_none().then_some(said))
     }
@@ -174,7 +180,7 @@ impl Project {
     pub(crate) fn build_script_options(&self) -> Result<Vec<String>> {
         // Only the script's output is wanted, so the crate's own build is cut short.
         let (copy, flags) = (WorkingCopy::update(self, &Control::default())?, ["--print=crate-name".into()]);
-        Ok(cargo::build(self, &copy.manifest, &flags, &Control::default())?.options)
+        Ok(cargo::build(self, &copy, &flags, &Control::default())?.options)
     }
 
     /// Fails with the compiler's words if the crate does not build without any edit.
@@ -187,7 +193,7 @@ impl Project {
             let main = if number == 0 && !has_main { "\nfn main() {}\n" } else { "" };
             copy::write(&copy.root.join(&file.path), &format!("{}{main}", file.text))?;
         }
-        let attempt = cargo::build(self, &copy.manifest, &[], &Control::default())?;
+        let attempt = cargo::build(self, copy, &[], &Control::default())?;
         if attempt.executable.is_some() {
             return Ok(());
         }

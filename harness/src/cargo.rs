@@ -1,5 +1,7 @@
 //! Runs cargo and rustc, and reads what they say.
 
+use crate::copy::WorkingCopy;
+use crate::isolation::Isolation;
 use crate::{Control, Project, process};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{CrateType, Message};
@@ -20,9 +22,17 @@ pub(crate) struct Attempt {
     pub(crate) stderr: String,
 }
 
-pub(crate) fn tool(variable: &str, name: &str, folder: &Path) -> Command {
+fn tool(variable: &str, name: &str, folder: &Path) -> Command {
     let mut command = Command::new(std::env::var_os(variable).unwrap_or(name.into()));
     command.current_dir(folder).stdin(Stdio::null());
+    command
+}
+
+/// A call of cargo that compiles. Every such call is made here, so that none shares an artifact with the user's.
+pub(crate) fn build_command(subcommand: &str, folder: &Path, isolation: &Isolation) -> Command {
+    let mut command = tool("CARGO", "cargo", folder);
+    command.args([subcommand, "--message-format=json", "--color=never"]);
+    isolation.confine_cargo(&mut command);
     command
 }
 
@@ -49,7 +59,7 @@ pub(crate) fn rustc_output(folder: &Path, arguments: &[&str]) -> Result<String> 
 /// Builds the project's target in a copy, as a program. The flags go to that one crate.
 pub(crate) fn build(
     project: &Project,
-    manifest: &Path,
+    copy: &WorkingCopy,
     flags: &[String],
     control: &Control,
 ) -> Result<Attempt> {
@@ -61,7 +71,7 @@ pub(crate) fn build(
     // This wins over a `#![crate_type]` in the source.
     let is_implied = project.binary.is_none() && project.is_test;
     let flags = Vec::from_iter(flags.iter().cloned().chain(is_implied.then(|| "--crate-type=bin".into())));
-    rustc(project, manifest, &target, &flags, control)
+    rustc(project, copy, &target, &flags, control)
 }
 
 pub(crate) fn feature_flags(origin: &Origin) -> impl Iterator<Item = &str> {
@@ -73,14 +83,14 @@ pub(crate) fn feature_flags(origin: &Origin) -> impl Iterator<Item = &str> {
 /// Runs `cargo rustc` on one target of the package in a copy.
 pub(crate) fn rustc(
     project: &Project,
-    manifest: &Path,
+    copy: &WorkingCopy,
     target: &[&str],
     flags: &[String],
     control: &Control,
 ) -> Result<Attempt> {
-    let mut command = tool("CARGO", "cargo", manifest.parent().unwrap_or(Path::new(".")));
-    command.args(["rustc", "--message-format=json", "--color=never", "--manifest-path"]).arg(manifest);
-    command.arg("--target-dir").arg(project.work_folder().join("target")).args(target);
+    let manifest = copy.manifest.as_path();
+    let mut command = build_command("rustc", copy.package_folder(), &copy.isolation);
+    command.arg("--manifest-path").arg(manifest).args(target);
     command.args(feature_flags(&project.origin));
     command.envs([
         ("CARGO_INCREMENTAL", "0"),

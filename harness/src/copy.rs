@@ -1,5 +1,6 @@
 //! Keeps a copy of the user's workspace below the target directory. All edits are made there.
 
+use crate::isolation::Isolation;
 use crate::listing::Listing;
 use crate::{Control, Project};
 use repok_model::id::Digest;
@@ -17,6 +18,7 @@ pub(crate) struct WorkingCopy {
     pub(crate) manifest: PathBuf,
     /// Changes when any file does that the build could depend on.
     pub(crate) stamp: Digest,
+    pub(crate) isolation: Isolation,
     _lock: File,
 }
 
@@ -39,7 +41,13 @@ impl WorkingCopy {
         listing.copy_to(&root)?;
         let manifest =
             root.join(project.manifest.strip_prefix(&project.workspace_root).unwrap_or(&project.manifest));
-        Ok(WorkingCopy { root, manifest, stamp: listing.digest(), _lock })
+        let isolation = Isolation::new(&root, &listing, folder.join("target"));
+        Ok(WorkingCopy { root, manifest, stamp: listing.digest(), isolation, _lock })
+    }
+
+    /// The folder of the tested package.
+    pub(crate) fn package_folder(&self) -> &Path {
+        self.manifest.parent().unwrap_or(&self.root)
     }
 }
 

@@ -10,6 +10,7 @@ mod clock;
 mod control;
 mod copy;
 mod explore;
+mod isolation;
 mod judge;
 mod keeper;
 mod listing;

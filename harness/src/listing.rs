@@ -79,6 +79,11 @@ impl Listing {
         Digest::of(self.digests.iter().map(|(path, digest)| format!("{} {digest}", path.display())))
     }
 
+    /// Each file and folder, by its path below the root.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.entries.keys()
+    }
+
     pub(crate) fn text(&self, path: &Path) -> Option<String> {
         if let Some(Entry::Text(text)) = self.entries.get(path) {
             Some(text.clone())

@@ -39,6 +39,7 @@ impl Worker {
             .current_dir(&executable.folder)
             .env("CARGO_MANIFEST_DIR", &executable.folder)
             .env_remove("RUST_BACKTRACE");
+        executable.isolation.confine_descendants(&mut command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         process::cap_memory(&mut command, MEMORY_CAP + loaded);
         let mut child = process::start(&mut command)?;

@@ -2,6 +2,7 @@
 
 mod audit;
 mod bad_input;
+mod builds;
 mod calls;
 mod checkers;
 mod choices;

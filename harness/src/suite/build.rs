@@ -5,6 +5,7 @@ use super::programs::Built;
 use super::tools::Setup;
 use super::{Unit, Workspace};
 use crate::build::{MAX_ROUNDS, cargo_error};
+use crate::isolation::Isolation;
 use crate::listing::{Listing, TARGET};
 use crate::runtime::{self, Runtime};
 use crate::{Control, cargo, copy, process};
@@ -31,6 +32,7 @@ pub struct Builder<'a> {
     /// With the edits of the last build.
     pub(super) listing: Listing,
     folder: PathBuf,
+    isolation: Isolation,
     runtime: PathBuf,
     shared_time: Duration,
     _lock: File,
@@ -69,7 +71,9 @@ impl<'a> Builder<'a> {
         let folder = workspace.folder();
         let _lock = copy::lock(&folder, control)?;
         let folder = folder.canonicalize().map_err(|error| Error::io("use", &folder, error))?;
+        let copy = folder.join("copy");
         Ok(Builder {
+            isolation: Isolation::new(&copy, &workspace.listing, copy.join(TARGET)),
             runtime: runtime::library(
                 Runtime::Suite,
                 &workspace.root,
@@ -78,7 +82,7 @@ impl<'a> Builder<'a> {
             )?,
 
             listing: workspace.listing.clone(),
-            copy: folder.join("copy"),
+            copy,
             shared_time: Duration::ZERO,
             workspace,
             control,
@@ -208,7 +212,7 @@ impl<'a> Builder<'a> {
     fn cargo(&self, stage: Stage, mode: Mode) -> Result<Option<(String, String)>> {
         let (workspace, settings) = (self.workspace, &self.workspace.settings);
         let [log, errors, doctests] = ["log", "errors", "doctests"].map(|name| self.folder.join(name));
-        let mut command = cargo::tool("CARGO", "cargo", &self.copy);
+        let mut command = cargo::build_command("test", &self.copy, &self.isolation);
         let setup = Setup {
             copy: self.copy.clone(),
             runtime: self.runtime.clone(),
@@ -219,10 +223,8 @@ impl<'a> Builder<'a> {
         };
         let host =
             workspace.toolchain.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default();
-        setup.install(&self.folder.join("tools"), host, command.arg("test"))?;
-        command
-            .args(["--no-fail-fast", "--message-format=json", "--color=never", "--target-dir"])
-            .arg(self.copy.join(TARGET));
+        setup.install(&self.folder.join("tools"), host, &mut command)?;
+        command.arg("--no-fail-fast");
         command
             .args(workspace.packages.iter().flat_map(|name| ["--package", name]))
             .args(cargo::feature_flags(&workspace.origin));
@@ -231,10 +233,7 @@ impl<'a> Builder<'a> {
             .args(["--profile", profile])
             .env(format!("CARGO_PROFILE_{}_DEBUG", profile.to_uppercase().replace('-', "_")), "0");
         command.env("CARGO_INCREMENTAL", if mode == Mode::Shared { "0" } else { "1" });
-        command
-            .env_remove("CARGO_TARGET_DIR")
-            .env_remove("RUST_TEST_NOCAPTURE")
-            .env_remove(repok_model::channel::VARIABLE);
+        command.env_remove("RUST_TEST_NOCAPTURE").env_remove(repok_model::channel::VARIABLE);
         // The copy lies inside the user's repository, which a test that runs git must not find.
         command.env("GIT_CEILING_DIRECTORIES", &self.folder);
         for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {

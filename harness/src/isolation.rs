@@ -1,0 +1,163 @@
+//! Keeps what is built in a working copy apart from the user's own builds.
+//!
+//! Cargo names an artifact by its package's path *below the workspace's root*, so it cannot tell a copy from the
+//! original. If the two shared a folder, the user's `cargo run` could start a mutant, and repok could score a
+//! program that has none.
+
+use crate::listing::Listing;
+use std::env;
+use std::path::{Component, Path, PathBuf};
+use std::process::Command;
+use toml::{Table, Value};
+
+/// Each of these outranks every configuration file.
+const TARGET_VARIABLES: [&str; 2] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"];
+const BUILD_VARIABLE: &str = "CARGO_BUILD_BUILD_DIR";
+
+const CONFIG_NAMES: [&str; 2] = ["config", "config.toml"];
+
+/// Where cargo may write when it runs in a copy.
+#[derive(Clone)]
+pub(crate) struct Isolation {
+    target: PathBuf,
+    moved: Moved,
+}
+
+/// Which of cargo's folders the user's configuration files move from their usual place.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Moved {
+    target_dir: bool,
+    build_dir: bool,
+}
+
+impl Isolation {
+    /// `copy` holds `listing`, or is about to, and its artifacts go to `target`. Its parent must exist.
+    pub(crate) fn new(copy: &Path, listing: &Listing, target: PathBuf) -> Isolation {
+        let mut moved = Moved::default();
+        for path in listing.paths().filter(|path| is_config(path)) {
+            moved.read(&listing.text(path).unwrap_or_default(), Place::InCopy);
+        }
+        for path in configs_around(copy) {
+            moved.read(&std::fs::read_to_string(path).unwrap_or_default(), Place::Outside);
+        }
+
+        // A relative home is another folder for each cargo, so its configuration is not known.
+        if cargo_home().is_some_and(|home| home.is_relative()) {
+            moved = Moved::BOTH;
+        }
+        Isolation { target, moved }
+    }
+
+    /// Has a cargo that builds write only to our folder. Flags outrank both variables and files.
+    pub(crate) fn confine_cargo(&self, cargo: &mut Command) {
+        cargo.arg("--target-dir").arg(&self.target);
+
+        // Cargo takes braces in this path for a template, and has no way to escape them.
+        let target = self.target.to_string_lossy();
+        if !target.contains(['{', '}']) {
+            cargo.arg("--config").arg(format!("build.build-dir={}", Value::from(&*target)));
+        }
+        self.confine_descendants(cargo);
+    }
+
+    /// Does the same for any cargo that a build script, a test or a routine starts below this program.
+    pub(crate) fn confine_descendants(&self, program: &mut Command) {
+        // Cargo's defaults lie inside the copy, and the user's code may rely on them, so they stay if they can.
+        for variable in TARGET_VARIABLES.into_iter().chain([BUILD_VARIABLE]) {
+            program.env_remove(variable);
+        }
+
+        // Not our own folder: a build script would wait for ever for the lock that its parent holds there.
+        let nested = self.target.join("nested");
+        if self.moved.target_dir {
+            program.env(TARGET_VARIABLES[0], &nested);
+        }
+        if self.moved.build_dir {
+            program.env(BUILD_VARIABLE, nested.join("{workspace-path-hash}"));
+        }
+    }
+}
+
+/// Where a configuration file lies. Its relative paths start there.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    InCopy,
+    Outside,
+}
+
+impl Moved {
+    const BOTH: Moved = Moved { target_dir: true, build_dir: true };
+
+    /// Adds what one configuration file moves.
+    fn read(&mut self, text: &str, place: Place) {
+        // Cargo refuses a file that does not parse, and then builds nothing.
+        let Ok(config) = text.trim_start_matches('\u{feff}').parse::<Table>() else { return };
+        if config.contains_key("include") {
+            *self = Moved::BOTH;
+        }
+
+        let setting = |table: &str, key: &str| config.get(table)?.get(key);
+        if let Some(path) = setting("build", "target-dir") {
+            self.target_dir |= place == Place::Outside || !path.as_str().is_some_and(leads_downwards);
+        }
+        self.build_dir |= setting("build", "build-dir").is_some();
+
+        // Cargo hands the variables of `[env]` to build scripts and tests, unless they are set already.
+        self.target_dir |= TARGET_VARIABLES.iter().any(|variable| setting("env", variable).is_some());
+        self.build_dir |= setting("env", BUILD_VARIABLE).is_some();
+    }
+}
+
+fn leads_downwards(path: &str) -> bool {
+    Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+}
+
+fn is_config(path: &Path) -> bool {
+    CONFIG_NAMES.iter().any(|name| path.ends_with(Path::new(".cargo").join(name)))
+}
+
+fn cargo_home() -> Option<PathBuf> {
+    let named = env::var_os("CARGO_HOME").filter(|home| !home.is_empty());
+    named.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")))
+}
+
+/// The files outside a copy that cargo reads when it runs there, whether or not they exist.
+fn configs_around(copy: &Path) -> Vec<PathBuf> {
+    let parent = copy.parent().unwrap_or(copy);
+    let parent = parent.canonicalize().unwrap_or_else(|_| parent.into());
+
+    let folders = parent.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home());
+    folders.flat_map(|folder| CONFIG_NAMES.map(|name| folder.join(name))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TARGET: Moved = Moved { target_dir: true, build_dir: false };
+    const BUILD: Moved = Moved { target_dir: false, build_dir: true };
+
+    #[track_caller]
+    fn check(config: &str, place: Place, expected: Moved) {
+        let mut moved = Moved::default();
+        moved.read(config, place);
+        assert_eq!(moved, expected);
+    }
+
+    #[test]
+    fn every_way_to_move_a_folder_is_noticed() {
+        check("build.build-dir = '{cargo-cache-home}/{workspace-path-hash}'", Place::InCopy, BUILD);
+        check("env.CARGO_BUILD_BUILD_DIR = '/builds'", Place::Outside, BUILD);
+        check("[build]\ntarget-dir = 'out'", Place::Outside, TARGET);
+        check("build.target-dir = '../out'", Place::InCopy, TARGET);
+        check("build.target-dir = '/out'", Place::InCopy, TARGET);
+        check("env.CARGO_TARGET_DIR = '/out'", Place::InCopy, TARGET);
+        check("include = ['more.toml']", Place::InCopy, Moved::BOTH);
+    }
+
+    #[test]
+    fn folders_that_stay_in_the_copy_are_left_alone() {
+        check("build.target-dir = 'out'", Place::InCopy, Moved::default());
+        check("build.jobs = 2", Place::Outside, Moved::default());
+    }
+}
