@@ -66,8 +66,9 @@ impl Database {
 }
 
 fn failure(action: &str, path: &Path, cause: Failed) -> Error {
-    let error = Error::io(action, path, &cause);
-    match cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code) {
+    let code = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    let error = Error::io(action, path, cause);
+    match code {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Error { kind: ErrorKind::Storage, ..error }
             .help("what was stored before is whole; make room on the disk, and the same command carries on"),
         _ => error,

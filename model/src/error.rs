@@ -2,8 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::sync::Arc;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Another library's error, or plain words.
+pub type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Clone, Debug)]
 pub struct Error {
@@ -11,6 +15,8 @@ pub struct Error {
     pub message: String,
     pub location: Option<Location>,
     pub help: Option<String>,
+    /// What led to it. The message must make sense alone, since only `--verbose` shows this.
+    pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +43,7 @@ pub struct Location {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error { kind, message: message.into(), location: None, help: None }
+        Error { kind, message: message.into(), location: None, help: None, source: None }
     }
 
     pub fn usage(message: impl Into<String>) -> Error {
@@ -49,8 +55,13 @@ impl Error {
     }
 
     /// A file or a program that could not be used.
-    pub fn io(action: &str, path: impl AsRef<std::path::Path>, cause: impl fmt::Display) -> Error {
-        Error::usage(format!("cannot {action} `{}`: {cause}", path.as_ref().display()))
+    pub fn io(action: &str, path: impl AsRef<std::path::Path>, cause: impl Into<Cause>) -> Error {
+        let cause = cause.into();
+        Error::usage(format!("cannot {action} `{}`: {cause}", path.as_ref().display())).caused_by(cause)
+    }
+
+    pub fn caused_by(self, cause: impl Into<Cause>) -> Error {
+        Error { source: Some(cause.into().into()), ..self }
     }
 
     pub fn at(self, location: Location) -> Error {
@@ -70,7 +81,11 @@ impl fmt::Display for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
 
 impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
