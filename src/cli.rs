@@ -100,6 +100,18 @@ pub struct Global {
     /// Print no progress
     #[arg(long, short, global = true)]
     pub quiet: bool,
+    /// Also print the commands that are run, timings, and the causes of an error
+    #[arg(long, short, global = true)]
+    pub verbose: bool,
+    /// Fail if Cargo.lock is missing or out of date
+    #[arg(long, global = true)]
+    pub locked: bool,
+    /// Keep cargo off the network
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// Both --locked and --offline
+    #[arg(long, global = true)]
+    pub frozen: bool,
     /// With json, each result and message is one object on a line
     #[arg(long, global = true, value_name = "FORMAT", default_value = "human")]
     pub message_format: MessageFormat,
@@ -148,8 +160,12 @@ impl CargoFlags {
     }
 
     /// The database that was named, or the one under cargo's target directory.
-    pub fn database_path(&self, named: Option<&PathBuf>) -> Result<PathBuf> {
-        let default = || Ok(repok_harness::target_directory(&self.origin())?.join("repok").join("suite.db"));
+    pub fn database_path(&self, context: &crate::Context, named: Option<&PathBuf>) -> Result<PathBuf> {
+        let default = || {
+            Ok(repok_harness::target_directory(&self.origin(), &context.control)?
+                .join("repok")
+                .join("suite.db"))
+        };
         named.cloned().map_or_else(default, Ok)
     }
 }
@@ -418,12 +434,12 @@ pub struct StoredFlags {
 }
 
 impl StoredFlags {
-    pub fn open(&self) -> Result<Database> {
-        Database::open(&self.cargo.database_path(self.database.as_ref())?)
+    pub fn open(&self, context: &crate::Context) -> Result<Database> {
+        Database::open(&self.cargo.database_path(context, self.database.as_ref())?)
     }
 
     pub fn open_to_write<'a>(&self, context: &'a crate::Context) -> Result<&'a Database> {
-        context.write(self.open()?.path())
+        context.write(self.open(context)?.path())
     }
 
     /// The crate whose own tests are meant: by the flags, and else as a database that was named remembers it.

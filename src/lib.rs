@@ -15,10 +15,11 @@ use clap::{CommandFactory, FromArgMatches};
 use cli::{Cli, Command};
 use console::Console;
 use context::{Context, Exit};
-use repok_harness::Control;
+use repok_harness::{CargoOptions, Control};
 use repok_model::{Error, ErrorKind, Result};
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Instant;
 
 /// Syntax trees are walked recursively, and generated code can nest deeply.
@@ -55,15 +56,22 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
 }
 
 fn run(name: String, Cli { command, global }: Cli) -> Exit {
+    let started = Instant::now();
+    let console = Console::new(&global);
+    let _clock = console.start_clock(&name);
+
     let jobs =
         global.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
     let control = Control {
         jobs,
         rerun: global.rerun,
         shard: command.shard(),
-        deadline: global.time_limit.and_then(|limit| Instant::now().checked_add(limit)),
+        deadline: global.time_limit.and_then(|limit| started.checked_add(limit)),
+        cargo: CargoOptions { locked: global.locked, offline: global.offline, frozen: global.frozen },
+        observer: Some(Arc::new(console)),
     };
-    let context = Context::for_command(name, Console::new(&global), control);
+    let context = Context::for_command(name.clone(), console, control);
+
     if let Err(error) = context.end(dispatch(&context, command)) {
         // A signal reaches the programs that repok has started too, and their end is no fault of the crate.
         let error =
@@ -76,6 +84,8 @@ fn run(name: String, Cli { command, global }: Cli) -> Exit {
             ErrorKind::Bug => Exit::Bug,
         });
     }
+
+    console.timing(&format!("`repok {name}`"), started.elapsed());
     context.exit.get()
 }
 

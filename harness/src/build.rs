@@ -1,12 +1,13 @@
 //! Builds a patched crate, rolling back what the compiler refuses, and remembers the result.
 
-use crate::cargo;
+use crate::cargo::{self, Attempt};
 use crate::copy::{self, WorkingCopy};
+use crate::dev_dependencies::{DevDependencies, build_with_fewest};
 use crate::isolation::Isolation;
 use crate::runtime::{self, Runtime};
 use crate::{Control, Project};
 use repok_model::{Error, ErrorKind, Result};
-use repok_source::patch::{Complaint, Patch};
+use repok_source::patch::{Complaint, Patch, Rendered};
 use repok_source::{Crate, ROOT, RUNTIME};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,9 @@ pub(crate) const MAX_ROUNDS: u32 = 60;
 /// The builds of one package that are kept for reuse.
 const KEPT_BUILDS: usize = 24;
 const FLAGS: [&str; 4] = ["-Copt-level=3", "-Cdebuginfo=0", "-Cdebug-assertions=on", "-Coverflow-checks=on"];
+/// Up to this many bytes of source, a crate is optimised in one piece. Splitting it up, and then optimising across
+/// the pieces, takes half as long again, which only a larger crate wins back on more cores.
+const SMALL_CRATE: usize = 16 << 10;
 
 /// A worker's program.
 #[derive(Clone)]
@@ -49,8 +53,7 @@ impl Project {
         control: &Control,
     ) -> Result<Executable, BuildError> {
         let copy = WorkingCopy::update(self, control)?;
-        let runtime =
-            runtime::library(Runtime::Worker, &self.workspace_root, &self.target_directory, &self.toolchain)?;
+        let runtime = self.runtime(Runtime::Worker, control)?;
         let mut key = copy.stamp.clone();
         let rustflags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].map(std::env::var_os);
         key.add(format!("{:?} {runtime:?} {rustflags:?} {FLAGS:?}", (&self.origin, self.is_test)));
@@ -73,28 +76,55 @@ impl Project {
             return Ok(executable);
         }
 
-        let flags: Vec<String> = FLAGS
-            .iter()
-            .map(|flag| flag.to_string())
-            .chain([format!("--extern={RUNTIME}={}", runtime.display())])
-            .collect();
-        let mut complaints = Vec::new();
+        let mut flags = Vec::from(FLAGS.map(String::from));
+        flags.push(format!("--extern={RUNTIME}={}", runtime.display()));
+        if krate.files.iter().map(|file| file.text.len()).sum::<usize>() <= SMALL_CRATE {
+            flags.push("-Ccodegen-units=1".into());
+        }
+
+        let first_states = patch.states.clone();
+        let files = patch.render(krate);
+        let attempt = build_with_fewest(self, &copy, &texts(&files), control, |dev_dependencies| {
+            patch.states.clone_from(&first_states);
+            self.roll_back_until_built(&copy, krate, patch, &flags, dev_dependencies, control)
+        })?;
+        if let Some(built) = attempt.executable {
+            keep(&built, &executable.path, patch)?;
+            return Ok(executable);
+        }
+
+        self.check_untouched(&copy, krate, control)?;
+        Err(BuildError::Stuck(attempt.complaints.into_iter().next().unwrap_or_default()))
+    }
+
+    /// Gives the last attempt, which has failed if no rollback helps.
+    fn roll_back_until_built(
+        &self,
+        copy: &WorkingCopy,
+        krate: &Crate,
+        patch: &mut Patch,
+        flags: &[String],
+        dev_dependencies: DevDependencies,
+        control: &Control,
+    ) -> Result<Attempt> {
+        let mut attempt = Attempt::default();
         for _ in 0..MAX_ROUNDS {
-            control.check()?;
             let files = patch.render(krate);
-            files.iter().try_for_each(|file| copy::write(&copy.root.join(&file.path), &file.text))?;
-            let attempt = cargo::build(self, &copy, &flags, control)?;
-            if let Some(built) = attempt.executable {
-                keep(&built, &executable.path, patch)?;
-                return Ok(executable);
-            }
-            complaints = attempt.complaints;
-            if !patch.roll_back(&files, &complaints) {
+            write_files(copy, &files)?;
+            attempt = cargo::build(self, copy, flags, control)?;
+
+            // No site may be blamed for a crate that was left out.
+            let may_lack_crate = dev_dependencies == DevDependencies::Fewer && attempt.has_unresolved_path();
+            if attempt.executable.is_some() || may_lack_crate || !patch.roll_back(&files, &attempt.complaints)
+            {
                 break;
             }
         }
-        self.check_untouched(&copy, krate)?;
-        Err(BuildError::Stuck(complaints.into_iter().next().unwrap_or_default()))
+        Ok(attempt)
+    }
+
+    fn runtime(&self, runtime: Runtime, control: &Control) -> Result<PathBuf> {
+        runtime::library(runtime, &self.workspace_root, &self.target_directory, &self.toolchain, control)
     }
 
     /// The LLVM IR of a worker that has been built, with all that it calls, for the interpreter. It is refused past `longest` bytes.
@@ -107,12 +137,7 @@ impl Project {
     ) -> Result<String> {
         let (copy, path) = (WorkingCopy::update(self, control)?, executable.path.with_extension("ll"));
         if !path.exists() {
-            let runtime = runtime::library(
-                Runtime::Symbolic,
-                &self.workspace_root,
-                &self.target_directory,
-                &self.toolchain,
-            )?;
+            let runtime = self.runtime(Runtime::Symbolic, control)?;
             let unfinished = path.with_extension("unfinished");
             // It is never run, so `true` will do for a linker.
             let own = [
@@ -125,16 +150,13 @@ impl Project {
                 format!("--extern={RUNTIME}={}", runtime.display()),
                 format!("--emit=llvm-ir={}", unfinished.display()),
             ];
-            patch
-                .render(krate)
-                .iter()
-                .try_for_each(|file| copy::write(&copy.root.join(&file.path), &file.text))?;
-            let attempt = cargo::build(
-                self,
-                &copy,
-                &Vec::from_iter(own.into_iter().map(String::from).chain(paths)),
-                control,
-            )?;
+            let flags = Vec::from_iter(own.into_iter().map(String::from).chain(paths));
+
+            let files = patch.render(krate);
+            write_files(&copy, &files)?;
+            let attempt = build_with_fewest(self, &copy, &texts(&files), control, |_| {
+                cargo::build(self, &copy, &flags, control)
+            })?;
             if !attempt.is_built {
                 let said = attempt.first_error();
                 return Err(Error::usage(format!(
@@ -158,8 +180,8 @@ impl Project {
     }
 
     /// What the compiler says against a file in `tests`, beside the crate as it is.
-    pub fn check_test_file(&self, text: &str) -> Result<Option<String>> {
-        let copy = WorkingCopy::update(self, &Control::default())?;
+    pub fn check_test_file(&self, text: &str, control: &Control) -> Result<Option<String>> {
+        let copy = WorkingCopy::update(self, control)?;
         copy::write(&copy.manifest.with_file_name("tests/repok_exported.rs"), text)?;
         let manifest =
             fs::read_to_string(&copy.manifest).map_err(|error| Error::io("read", &copy.manifest, error))?;
@@ -171,20 +193,26 @@ impl Project {
         );
         copy::write(&copy.manifest, &manifest.to_string())?;
         let target = ["--profile=test", "--test=repok_exported"];
-        let attempt = cargo::rustc(self, &copy, &target, &[], &Control::default())?;
+        let attempt = build_with_fewest(self, &copy, &[text], control, |_| {
+            cargo::rustc(self, &copy, &target, &[], control)
+        })?;
         let said = attempt.first_error();
         Ok(attempt.executable.is_none().then_some(said))
     }
 
     /// The `cfg` options that the package's build script sets.
-    pub(crate) fn build_script_options(&self) -> Result<Vec<String>> {
-        // Only the script's output is wanted, so the crate's own build is cut short.
-        let (copy, flags) = (WorkingCopy::update(self, &Control::default())?, ["--print=crate-name".into()]);
-        Ok(cargo::build(self, &copy, &flags, &Control::default())?.options)
+    pub(crate) fn build_script_options(&self, control: &Control) -> Result<Vec<String>> {
+        let copy = WorkingCopy::update(self, control)?;
+
+        // Only the script's output is wanted, so the crate's own build is cut short, and reads no source.
+        let flags = ["--print=crate-name".into()];
+        let attempt =
+            build_with_fewest(self, &copy, &[], control, |_| cargo::build(self, &copy, &flags, control))?;
+        Ok(attempt.options)
     }
 
     /// Fails with the compiler's words if the crate does not build without any edit.
-    fn check_untouched(&self, copy: &WorkingCopy, krate: &Crate) -> Result<()> {
+    fn check_untouched(&self, copy: &WorkingCopy, krate: &Crate, control: &Control) -> Result<()> {
         let has_main = krate
             .functions
             .iter()
@@ -193,7 +221,7 @@ impl Project {
             let main = if number == 0 && !has_main { "\nfn main() {}\n" } else { "" };
             copy::write(&copy.root.join(&file.path), &format!("{}{main}", file.text))?;
         }
-        let attempt = cargo::build(self, copy, &[], &Control::default())?;
+        let attempt = cargo::build(self, copy, &[], control)?;
         if attempt.executable.is_some() {
             return Ok(());
         }
@@ -203,15 +231,15 @@ impl Project {
     }
 }
 
-impl cargo::Attempt {
-    fn first_error(&self) -> String {
-        self.complaints.first().map_or_else(|| cargo_error(&self.stderr), |first| first.rendered.clone())
-    }
+fn texts(files: &[Rendered]) -> Vec<&str> {
+    files.iter().map(|file| file.text.as_str()).collect()
 }
 
-/// Cargo's output from its first error on.
-pub(crate) fn cargo_error(stderr: &str) -> String {
-    stderr.lines().skip_while(|line| !line.starts_with("error")).take(20).collect::<Vec<_>>().join("\n")
+fn write_files(copy: &WorkingCopy, files: &[Rendered]) -> Result<()> {
+    for file in files {
+        copy::write(&copy.root.join(&file.path), &file.text)?;
+    }
+    Ok(())
 }
 
 /// Stores a finished build, and drops the least recently used.

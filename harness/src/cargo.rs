@@ -1,15 +1,16 @@
 //! Runs cargo and rustc, and reads what they say.
 
 use crate::copy::WorkingCopy;
+use crate::events::Activity;
 use crate::isolation::Isolation;
-use crate::{Control, Project, process};
+use crate::{Control, Project, watch};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
 use cargo_metadata::{CrateType, Message};
 use repok_model::settings::Origin;
-use repok_model::{Error, Result};
+use repok_model::{Error, ErrorKind, Result};
 use repok_source::patch::{Complaint, Span};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Output, Stdio};
+use std::process::{Command, Stdio};
 
 /// What one call of cargo gave.
 #[derive(Default)]
@@ -22,29 +23,91 @@ pub(crate) struct Attempt {
     pub(crate) stderr: String,
 }
 
-fn tool(variable: &str, name: &str, folder: &Path) -> Command {
+impl Attempt {
+    pub(crate) fn first_error(&self) -> String {
+        self.complaints.first().map_or_else(|| first_error_in(&self.stderr), |first| first.rendered.clone())
+    }
+
+    /// Whether the compiler could not find a crate, or something else that a path starts with.
+    pub(crate) fn has_unresolved_path(&self) -> bool {
+        self.complaints.iter().any(|complaint| ["E0432", "E0433", "E0463"].contains(&complaint.code.as_str()))
+    }
+}
+
+fn tool(variable: &str, name: &str) -> Command {
     let mut command = Command::new(std::env::var_os(variable).unwrap_or(name.into()));
-    command.current_dir(folder).stdin(Stdio::null());
+    command.stdin(Stdio::null());
+    command
+}
+
+fn cargo_command(subcommand: &str, control: &Control) -> Command {
+    let mut command = tool("CARGO", "cargo");
+    command.args([subcommand, "--color=never"]).args(control.cargo.flags());
     command
 }
 
 /// A call of cargo that compiles. Every such call is made here, so that none shares an artifact with the user's.
-pub(crate) fn build_command(subcommand: &str, folder: &Path, isolation: &Isolation) -> Command {
-    let mut command = tool("CARGO", "cargo", folder);
-    command.args([subcommand, "--message-format=json", "--color=never"]);
+pub(crate) fn build_command(
+    subcommand: &str,
+    folder: &Path,
+    isolation: &Isolation,
+    control: &Control,
+) -> Command {
+    let mut command = cargo_command(subcommand, control);
+    command.current_dir(folder).arg("--message-format=json").args(watch::PROGRESS_FLAGS);
     isolation.confine_cargo(&mut command);
     command
 }
 
-fn output(command: &mut Command, control: &Control) -> Result<Output> {
-    process::output(command, control).map_err(|error| match error.help {
-        None => error.help("repok needs a Rust toolchain on the PATH"),
-        Some(_) => error,
-    })
+/// A call of cargo that compiles nothing.
+pub(crate) fn query_command(subcommand: &str, control: &Control) -> Command {
+    let mut command = cargo_command(subcommand, control);
+    // Cargo would keep what it learns of the compiler in the user's build folder.
+    command.env("CARGO_CACHE_RUSTC_INFO", "0");
+    command
 }
 
-pub(crate) fn rustc_output(folder: &Path, arguments: &[&str]) -> Result<String> {
-    let output = output(tool("RUSTC", "rustc", folder).args(arguments), &Control::default())?;
+/// Under `--locked` or `--frozen`, fails where cargo would on the user's own files.
+///
+/// The builds cannot be left to find that out: one may be reused, and a copy keeps the lock file that it has made.
+pub(crate) fn check_lock_file(manifest: &Path, control: &Control) -> Result<()> {
+    if !control.cargo.locked && !control.cargo.frozen {
+        return Ok(());
+    }
+
+    let mut tree = query_command("tree", control);
+    tree.args(["--depth=0", "--edges=no-dev", "--manifest-path"]).arg(manifest);
+    let output = watch::output(&mut tree, Activity::ResolvingDependencies, control)?;
+    if output.status.success() {
+        return Ok(());
+    }
+
+    let said = first_error_in(&String::from_utf8_lossy(&output.stderr));
+    let flag = if control.cargo.frozen { "--frozen" } else { "--locked" };
+    Err(Error::new(ErrorKind::Build, format!("cargo cannot use the dependencies under {flag}:\n{said}"))
+        .help(format!(
+            "bring Cargo.lock and the downloads up to date with `cargo fetch`, or leave out {flag}"
+        )))
+}
+
+/// Cargo's output from its first error on.
+pub(crate) fn first_error_in(stderr: &str) -> String {
+    stderr.lines().skip_while(|line| !line.starts_with("error")).take(20).collect::<Vec<_>>().join("\n")
+}
+
+pub(crate) fn rustc_command(folder: &Path) -> Command {
+    let mut command = tool("RUSTC", "rustc");
+    command.current_dir(folder);
+    command
+}
+
+/// What the toolchain of a folder prints for a question such as `-vV`.
+pub(crate) fn ask_rustc(folder: &Path, arguments: &[&str], control: &Control) -> Result<String> {
+    run_rustc(rustc_command(folder).args(arguments), Activity::ReadingWorkspace, &control.without_deadline())
+}
+
+pub(crate) fn run_rustc(command: &mut Command, activity: Activity, control: &Control) -> Result<String> {
+    let output = watch::output(command, activity, control)?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
         return Err(Error::usage(format!("rustc failed: {}", said.trim())).help(concat!(
@@ -89,7 +152,7 @@ pub(crate) fn rustc(
     control: &Control,
 ) -> Result<Attempt> {
     let manifest = copy.manifest.as_path();
-    let mut command = build_command("rustc", copy.package_folder(), &copy.isolation);
+    let mut command = build_command("rustc", copy.package_folder(), &copy.isolation, control);
     command.arg("--manifest-path").arg(manifest).args(target);
     command.args(feature_flags(&project.origin));
     command.envs([
@@ -101,7 +164,8 @@ pub(crate) fn rustc(
     if flags.iter().any(|flag| flag.starts_with("-Clto")) {
         command.envs([("CARGO_PROFILE_TEST_LTO", "fat"), ("CARGO_PROFILE_DEV_LTO", "fat")]);
     }
-    let output = output(command.args(["--", "--cap-lints=allow"]).args(flags), control)?;
+    command.args(["--", "--cap-lints=allow"]).args(flags);
+    let output = watch::output(&mut command, Activity::Building, control)?;
 
     let mut attempt = Attempt {
         is_built: output.status.success(),

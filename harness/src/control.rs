@@ -1,7 +1,9 @@
-//! What ends a command early: its time limit, or a signal.
+//! What the user has asked of a command, and what ends it early: its time limit, or a signal.
 
+use crate::events::{Activity, Busy, Event, Observer};
 use repok_model::{Error, ErrorKind, Result};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
@@ -10,7 +12,7 @@ const GRACE: Duration = Duration::from_secs(5);
 
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-/// The limits that the user set on a command.
+/// The limits that the user set on a command, and who is told how it goes.
 #[derive(Clone, Default)]
 pub struct Control {
     pub jobs: usize,
@@ -18,9 +20,43 @@ pub struct Control {
     /// Whether checkers are run from their start on every candidate.
     pub rerun: bool,
     pub shard: Option<repok_model::shard::Shard>,
+    pub cargo: CargoOptions,
+    pub observer: Option<Arc<dyn Observer>>,
+}
+
+/// Cargo's flags of the same names, which every call of cargo gets. They change no result.
+#[derive(Clone, Copy, Default)]
+pub struct CargoOptions {
+    pub locked: bool,
+    pub offline: bool,
+    pub frozen: bool,
+}
+
+impl CargoOptions {
+    pub(crate) fn flags(self) -> impl Iterator<Item = &'static str> {
+        let all = [(self.locked, "--locked"), (self.offline, "--offline"), (self.frozen, "--frozen")];
+        all.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag))
+    }
 }
 
 impl Control {
+    pub(crate) fn notify(&self, event: Event) {
+        if let Some(observer) = &self.observer {
+            observer.notify(event);
+        }
+    }
+
+    /// Reports an activity for as long as the result lives.
+    pub(crate) fn busy(&self, activity: Activity) -> Busy<'_> {
+        self.notify(Event::Busy(activity));
+        Busy(self.observer.as_deref())
+    }
+
+    /// For a quick question, whose answer is needed even to show what was done before the time ran out.
+    pub(crate) fn without_deadline(&self) -> Control {
+        Control { deadline: None, ..self.clone() }
+    }
+
     pub fn check(&self) -> Result<()> {
         if is_interrupted() {
             return Err(Error::new(ErrorKind::Incomplete, "the command was interrupted")

@@ -1,5 +1,6 @@
 //! Keeps a copy of the user's workspace below the target directory. All edits are made there.
 
+use crate::events::Activity;
 use crate::isolation::Isolation;
 use crate::listing::Listing;
 use crate::{Control, Project};
@@ -34,6 +35,8 @@ impl WorkingCopy {
     pub(crate) fn update(project: &Project, control: &Control) -> Result<WorkingCopy> {
         let folder = project.work_folder();
         let _lock = lock(&folder, control)?;
+
+        let _busy = control.busy(Activity::CopyingWorkspace);
         let listing = Listing::read(&project.workspace_root, &project.target_directory, |manifest, path| {
             adapt(manifest, path, project)
         });
@@ -77,12 +80,16 @@ pub fn clear_copies(target_directory: &Path) -> Result<u64> {
 pub(crate) fn lock(folder: &Path, control: &Control) -> Result<File> {
     let failed = |error| Error::io("lock", folder, error);
     let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join("lock"))).map_err(failed)?;
+
+    let mut waiting = None;
     loop {
         match lock.try_lock() {
             Ok(()) => return Ok(lock),
-            Err(TryLockError::WouldBlock) => control.check().map(|()| std::thread::sleep(POLL))?,
             Err(TryLockError::Error(error)) => return Err(failed(error)),
+            Err(TryLockError::WouldBlock) => control.check()?,
         }
+        waiting.get_or_insert_with(|| control.busy(Activity::WaitingForFolder(folder.into())));
+        std::thread::sleep(POLL);
     }
 }
 

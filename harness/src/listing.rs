@@ -41,13 +41,15 @@ impl Listing {
         let mut listing = Listing { root: root.into(), entries: BTreeMap::new(), digests: BTreeMap::new() };
         let mut outside = Vec::new();
         listing.entries.insert(PathBuf::new(), Entry::Folder);
-        for (path, mut entry) in walk(root, target_directory) {
+        let found = Vec::from_iter(walk(root, target_directory));
+        let lone_workspace = lone_workspace(root, found.iter().map(|(path, _)| path));
+        for (path, mut entry) in found {
             let relative = path.strip_prefix(root).unwrap_or(&path).to_path_buf();
             if let Some(mut manifest) = read_manifest(&path) {
                 let original = manifest.clone();
                 redirect_paths(&mut manifest, &path, Some(root), &mut outside);
                 if relative == Path::new("Cargo.toml") {
-                    manifest.entry("workspace").or_insert(Table::new().into());
+                    manifest.entry("workspace").or_insert(lone_workspace.clone().into());
                 }
                 adapt(&mut manifest, &path);
                 entry = if manifest == original { entry } else { Entry::Text(manifest.to_string()) };
@@ -129,6 +131,16 @@ impl Listing {
         let done = done.or_else(|error| if source.exists() { Err(error) } else { Ok(()) });
         done.map_err(|error| Error::io("copy", &source, error))
     }
+}
+
+/// The `[workspace]` table for a package that has none.
+///
+/// It excludes the packages below the root. As members they would need their own dev-dependencies in `Cargo.lock`.
+fn lone_workspace<'a>(root: &Path, paths: impl Iterator<Item = &'a PathBuf>) -> Table {
+    let manifests = paths.filter(|path| path.ends_with("Cargo.toml"));
+    let folders = manifests.filter_map(|path| path.parent()?.strip_prefix(root).ok()?.to_str());
+    let excluded = Vec::from_iter(folders.filter(|folder| !folder.is_empty()));
+    Table::from_iter([("exclude".into(), excluded.into())])
 }
 
 /// All that is in a copy but for cargo's output, by its path below the copy.

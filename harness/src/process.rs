@@ -8,7 +8,7 @@ use repok_model::{Error, Result};
 use std::collections::BTreeMap;
 use std::io::{Read, Seek};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, ExitStatus, Output};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -68,16 +68,6 @@ pub(crate) fn run(
     let is_in_time = deadlines().remove(&child.id()).is_some();
     let status = finish(&mut child).map_err(|error| Error::io("wait for", command.get_program(), error))?;
     if is_in_time { Ok(Some(status)) } else { control.check().map(|()| None) }
-}
-
-/// Runs a program to its end, or to the user's limit.
-pub(crate) fn output(command: &mut Command, control: &Control) -> Result<Output> {
-    let failed = |error| Error::io("write in", std::env::temp_dir(), error);
-    let (out, errors) = (tempfile::tempfile().map_err(failed)?, tempfile::tempfile().map_err(failed)?);
-    command.stdout(out.try_clone().map_err(failed)?).stderr(errors.try_clone().map_err(failed)?);
-    let status =
-        run(command, control, None)?.ok_or_else(|| Error::bug("a program with no limit was ended"))?;
-    Ok(Output { status, stdout: read_back(out).map_err(failed)?, stderr: read_back(errors).map_err(failed)? })
 }
 
 pub(crate) fn read_back(mut file: std::fs::File) -> std::io::Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! Asks cargo about the user's package. Nothing here writes to the user's files.
 
-use crate::cargo;
+use crate::events::Activity;
+use crate::{Control, cargo, watch};
 use cargo_metadata::{Metadata, MetadataCommand, Package, TargetKind};
 use repok_model::settings::Origin;
 use repok_model::{Error, ErrorKind, Result};
@@ -8,6 +9,7 @@ use repok_source::cfg::Cfg;
 use repok_source::{Crate, Target};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone)]
 pub struct Project {
@@ -30,40 +32,57 @@ pub struct Project {
     pub(crate) toolchain: String,
 }
 
-pub(crate) fn metadata(origin: &Origin) -> Result<Metadata> {
-    let mut command = MetadataCommand::new();
+pub(crate) fn metadata(origin: &Origin, control: &Control) -> Result<Metadata> {
+    // With dependencies, cargo would write a lock file into the user's tree.
+    let mut command = cargo::query_command("metadata", control);
+    command.args(["--format-version=1", "--no-deps"]);
     if let Some(path) = &origin.manifest_path {
         if !path.is_file() {
             return Err(Error::usage(format!("there is no manifest at `{}`", path.display()))
                 .help("give the crate's Cargo.toml with --manifest-path"));
         }
-        command.manifest_path(path);
+        command.arg("--manifest-path").arg(path);
     }
-    // With dependencies, cargo would write a lock file into the user's tree.
-    command.no_deps().exec().map_err(|error| {
-        let text = match error {
-            cargo_metadata::Error::CargoMetadata { stderr } => {
-                stderr.trim().trim_start_matches("error: ").to_string()
-            }
-            other => other.to_string(),
-        };
-        if text.contains("could not find `Cargo.toml`") {
-            Error::usage("there is no crate here").help("run repok inside a crate, or give --manifest-path")
-        } else {
-            Error::new(ErrorKind::Build, format!("cargo cannot read the crate: {text}"))
-                .help("fix the manifest, so that `cargo check` passes")
-        }
-    })
+
+    let output = watch::output(&mut command, Activity::ReadingWorkspace, &control.without_deadline())?;
+    if !output.status.success() {
+        return Err(unreadable(String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("error: ")));
+    }
+    let stdout = String::from_utf8_lossy(&output.stdout);
+    let json = stdout.lines().find(|line| line.starts_with('{')).unwrap_or_default();
+    let metadata =
+        MetadataCommand::parse(json).map_err(|error| unreadable(&error.to_string()).caused_by(error))?;
+
+    known_target_directories().insert(origin.manifest_path.clone(), metadata.target_directory.clone().into());
+    Ok(metadata)
+}
+
+fn unreadable(reason: &str) -> Error {
+    if reason.contains("could not find `Cargo.toml`") {
+        return Error::usage("there is no crate here")
+            .help("run repok inside a crate, or give --manifest-path");
+    }
+    Error::new(ErrorKind::Build, format!("cargo cannot read the crate: {reason}"))
+        .help("fix the manifest, so that `cargo check` passes")
+}
+
+/// By the manifest that was asked for. Most commands need the folder again, and this spares them a call of cargo.
+fn known_target_directories() -> MutexGuard<'static, BTreeMap<Option<PathBuf>, PathBuf>> {
+    static KNOWN: Mutex<BTreeMap<Option<PathBuf>, PathBuf>> = Mutex::new(BTreeMap::new());
+    KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Cargo's target directory for the workspace that these flags lead to.
-pub fn target_directory(origin: &Origin) -> Result<PathBuf> {
-    Ok(metadata(origin)?.target_directory.into())
+pub fn target_directory(origin: &Origin, control: &Control) -> Result<PathBuf> {
+    if let Some(known) = known_target_directories().get(&origin.manifest_path) {
+        return Ok(known.clone());
+    }
+    Ok(metadata(origin, control)?.target_directory.into())
 }
 
 /// The manifest of each package of that workspace, by its name.
-pub fn manifests(origin: &Origin) -> Result<BTreeMap<String, PathBuf>> {
-    Ok(metadata(origin)?
+pub fn manifests(origin: &Origin, control: &Control) -> Result<BTreeMap<String, PathBuf>> {
+    Ok(metadata(origin, control)?
         .packages
         .into_iter()
         .map(|own| (own.name.to_string(), own.manifest_path.into()))
@@ -71,8 +90,8 @@ pub fn manifests(origin: &Origin) -> Result<BTreeMap<String, PathBuf>> {
 }
 
 impl Project {
-    pub fn open(origin: &Origin) -> Result<Project> {
-        let metadata = metadata(origin)?;
+    pub fn open(origin: &Origin, control: &Control) -> Result<Project> {
+        let metadata = metadata(origin, control)?;
         let package = choose_package(&metadata, origin)?;
         let library = package.targets.iter().find(|target| is_library(target));
         let target = library.or(package.targets.iter().find(|target| target.is_bin())).ok_or_else(|| {
@@ -85,7 +104,9 @@ impl Project {
                 .help("move the package below the workspace's root")
         })?;
         let manifest = package.manifest_path.as_std_path().to_path_buf();
-        let mut options = toolchain_options(&workspace_root)?;
+        cargo::check_lock_file(&manifest, control)?;
+
+        let mut options = toolchain_options(&workspace_root, control)?;
         options.extend(features(package, origin)?.iter().map(|name| format!("feature={name:?}")));
         let mut project = Project {
             origin: Origin { manifest_path: Some(manifest.clone()), package: None, ..origin.clone() },
@@ -101,11 +122,11 @@ impl Project {
                 edition: target.edition.as_str().parse().unwrap_or(2021),
                 cfg: Cfg(options),
             },
-            toolchain: cargo::rustc_output(&workspace_root, &["-vV"])?,
+            toolchain: cargo::ask_rustc(&workspace_root, &["-vV"], control)?,
             workspace_root,
         };
         if package.targets.iter().any(|target| target.is_custom_build()) {
-            let options = project.build_script_options()?;
+            let options = project.build_script_options(control)?;
             project.target.cfg.0.extend(options);
         }
         Ok(project)
@@ -160,8 +181,8 @@ pub(crate) fn is_library(target: &cargo_metadata::Target) -> bool {
 }
 
 /// The `cfg` options that the toolchain sets.
-pub(crate) fn toolchain_options(folder: &Path) -> Result<BTreeSet<String>> {
-    let printed = cargo::rustc_output(folder, &["--print", "cfg"])?;
+pub(crate) fn toolchain_options(folder: &Path, control: &Control) -> Result<BTreeSet<String>> {
+    let printed = cargo::ask_rustc(folder, &["--print", "cfg"], control)?;
     Ok(printed.lines().chain(["debug_assertions"]).map(String::from).collect())
 }
 

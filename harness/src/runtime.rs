@@ -1,9 +1,23 @@
 //! Compiles the runtime with the user's toolchain.
 
-use crate::{cargo, copy};
+use crate::events::Activity;
+use crate::{Control, cargo, copy};
 use repok_model::id::Digest;
 use repok_model::{Error, Result};
+use std::fs;
 use std::path::{Path, PathBuf};
+
+const LIBRARY: &str = "librepok_runtime.rlib";
+/// The library has this name until it is whole.
+const UNFINISHED: &str = "unfinished.rlib";
+
+const FLAGS: [&str; 5] = [
+    "--crate-name=repok_runtime",
+    "--crate-type=rlib",
+    "--edition=2024",
+    "-Copt-level=3",
+    "--cap-lints=allow",
+];
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Runtime {
@@ -14,45 +28,100 @@ pub(crate) enum Runtime {
     Symbolic,
 }
 
-/// Changes with the runtime's source, and with the toolchain.
-pub(crate) fn id(runtime: Runtime, toolchain: &str) -> String {
-    Digest::of(
-        repok_runtime::SOURCES.iter().map(|source| source.1).chain([toolchain, &format!("{runtime:?}")]),
-    )
-    .finish()
+impl Runtime {
+    fn root(self) -> &'static str {
+        match self {
+            Runtime::Worker | Runtime::Symbolic => "src/lib.rs",
+            Runtime::Suite => "src/suite/root.rs",
+        }
+    }
+
+    fn flags(self) -> &'static [&'static str] {
+        match self {
+            Runtime::Worker => &["--cfg=repok_working_copy"],
+            Runtime::Suite => &["--cfg=repok_suite"],
+            Runtime::Symbolic => &[
+                "--cfg=repok_working_copy",
+                "--cfg=repok_symbolic",
+                "-Cno-vectorize-loops",
+                "-Cno-vectorize-slp",
+            ],
+        }
+    }
 }
 
-/// The path of the library, which is compiled if it is not there.
+/// Changes with the runtime's source, its flags and the toolchain.
+pub(crate) fn id(runtime: Runtime, toolchain: &str) -> String {
+    let sources = repok_runtime::SOURCES.iter().map(|(_, text)| text);
+    Digest::of(sources.chain(&FLAGS).chain(runtime.flags()).chain([&toolchain])).finish()
+}
+
+/// The path of the library below the target directory. It is put there if it is missing.
 pub(crate) fn library(
     runtime: Runtime,
     workspace: &Path,
     target_directory: &Path,
     toolchain: &str,
+    control: &Control,
 ) -> Result<PathBuf> {
-    let folder = target_directory.join("repok").join(format!("runtime-{}", id(runtime, toolchain)));
-    let (library, _lock) =
-        (folder.join("librepok_runtime.rlib"), copy::lock(&folder, &crate::Control::default())?);
-    if !library.exists() {
-        repok_runtime::SOURCES
-            .iter()
-            .try_for_each(|(path, text)| copy::write(&folder.join("src").join(path), text))?;
-        let (root, cfg) = match runtime {
-            Runtime::Worker => ("src/lib.rs", "--cfg=repok_working_copy"),
-            Runtime::Symbolic => (
-                "src/lib.rs",
-                "--cfg=repok_working_copy --cfg=repok_symbolic -Cno-vectorize-loops -Cno-vectorize-slp",
-            ),
-            Runtime::Suite => ("src/suite/root.rs", "--cfg=repok_suite"),
-        };
-        let (root, unfinished) = (folder.join(root), folder.join("unfinished.rlib"));
-        let options =
-            "--crate-name=repok_runtime --crate-type=rlib --edition=2024 -Copt-level=3 --cap-lints=allow -o";
-        let paths = [unfinished.to_string_lossy(), root.to_string_lossy()];
-        cargo::rustc_output(
-            workspace,
-            &Vec::from_iter(options.split(' ').chain(paths.iter().map(AsRef::as_ref)).chain(cfg.split(' '))),
-        )?;
-        std::fs::rename(&unfinished, &library).map_err(|error| Error::io("write", &library, error))?;
+    let name = format!("runtime-{}", id(runtime, toolchain));
+    let folder = target_directory.join("repok").join(&name);
+    let library = folder.join(LIBRARY);
+    let _lock = copy::lock(&folder, control)?;
+    if library.exists() {
+        return Ok(library);
     }
+
+    // Compiling it takes far longer than building a small crate, so all of a user's crates share the result.
+    let cached = cache_folder().map(|cache| cache.join(&name));
+    if let Some(cached) = cached.filter(|cached| *cached != folder) {
+        let fetched = compile_in_cache(runtime, &cached, workspace, control)
+            .and_then(|()| copy_library(&cached, &folder));
+        if fetched.is_ok() {
+            return Ok(library);
+        }
+    }
+
+    // The cache may be read-only or full. Any other fault shows again here.
+    compile(runtime, &folder, workspace, control)?;
     Ok(library)
+}
+
+/// Where repok keeps what belongs to the user and to no one crate.
+pub fn cache_folder() -> Option<PathBuf> {
+    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let cache = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+    Some(cache.join("repok"))
+}
+
+fn compile_in_cache(runtime: Runtime, folder: &Path, workspace: &Path, control: &Control) -> Result<()> {
+    let _lock = copy::lock(folder, control)?;
+    if folder.join(LIBRARY).exists() {
+        return Ok(());
+    }
+    compile(runtime, folder, workspace, control)
+}
+
+fn compile(runtime: Runtime, folder: &Path, workspace: &Path, control: &Control) -> Result<()> {
+    for (path, text) in repok_runtime::SOURCES {
+        copy::write(&folder.join("src").join(path), text)?;
+    }
+
+    // The workspace's folder decides which toolchain rustup picks.
+    let mut rustc = cargo::rustc_command(workspace);
+    rustc.args(FLAGS).args(runtime.flags());
+    rustc.arg("-o").arg(folder.join(UNFINISHED)).arg(folder.join(runtime.root()));
+    cargo::run_rustc(&mut rustc, Activity::CompilingRuntime, control)?;
+    publish(folder)
+}
+
+fn copy_library(from: &Path, to: &Path) -> Result<()> {
+    let source = from.join(LIBRARY);
+    fs::copy(&source, to.join(UNFINISHED)).map_err(|error| Error::io("copy", &source, error))?;
+    publish(to)
+}
+
+fn publish(folder: &Path) -> Result<()> {
+    let library = folder.join(LIBRARY);
+    fs::rename(folder.join(UNFINISHED), &library).map_err(|error| Error::io("write", &library, error))
 }

@@ -42,6 +42,7 @@ impl Worker {
         executable.isolation.confine_descendants(&mut command);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         process::cap_memory(&mut command, MEMORY_CAP + loaded);
+        control.notify(crate::Event::Starting(&command));
         let mut child = process::start(&mut command)?;
         let (Some(requests), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
             return Err(Error::bug("a worker has no pipes"));

@@ -44,7 +44,7 @@ pub fn run(context: &Context, Arguments { database, subject }: Arguments) -> Res
         }
         context.console.status("Skipping", &format!("`{}`: {why}", plan.name));
     }
-    let path = subject.cargo.database_path(database.as_ref())?;
+    let path = subject.cargo.database_path(context, database.as_ref())?;
     let mut table =
         Table::new("audit", &["subject", "scope", "accepted", "not reached", "states", "rejected", "search"]);
     for plan in &mut plans {

@@ -55,7 +55,7 @@ pub fn run(
     context: &Context,
     Arguments { suite, format, output, style, verify, stored: flags }: Arguments,
 ) -> Result<()> {
-    let database = flags.open()?;
+    let database = flags.open(context)?;
     crate::engine::caveats::warn(context, &database, &flags)?;
     let chosen = stored::named_suites(
         &database,

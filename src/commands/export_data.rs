@@ -16,7 +16,7 @@ pub(super) fn rows(
     output: Option<&Path>,
 ) -> Result<()> {
     let Some(file) = output else {
-        return exchange::export(context, database, chosen, format, std::io::stdout().lock()).map(drop);
+        return exchange::export(context, database, chosen, format, context.console.stdout()).map(drop);
     };
     let count =
         super::output::write_with(file, |file| exchange::export(context, database, chosen, format, file))?;

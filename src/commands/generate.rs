@@ -43,7 +43,7 @@ pub fn run(context: &Context, Arguments { database, count, subject, .. }: Argume
         context.console.table(&counts, &[]);
         return Ok(());
     }
-    let path = subject.cargo.database_path(database.as_ref())?;
+    let path = subject.cargo.database_path(context, database.as_ref())?;
     let (mut generations, mut sets) = (Vec::new(), Vec::new());
     for (position, plan) in plans.iter().enumerate() {
         let probed = Probed::build(context, plan, None)?;

@@ -50,7 +50,7 @@ pub fn shell_word(path: &Path) -> String {
     quoted(&path.strip_prefix(here).unwrap_or(path).to_string_lossy())
 }
 
-fn quoted(word: &str) -> String {
+pub fn quoted(word: &str) -> String {
     let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-+:@%=".contains(c));
     if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -73,12 +73,12 @@ type Chosen = Vec<(TestSet, Vec<Suite>)>;
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
     let (flags, settings) = (&arguments.stored, arguments.mutation.settings());
-    let path = flags.cargo.database_path(flags.database.as_ref())?;
+    let path = flags.cargo.database_path(context, flags.database.as_ref())?;
     let known = path.exists().then(|| context.write(&path)).transpose()?;
     if let Some(database) = known {
         pick_recommended(context, database, &arguments)?;
     }
-    let (generated, listed) = choose(&arguments, known)?;
+    let (generated, listed) = choose(context, &arguments, known)?;
     let has_settings = settings != Mutation::default();
     let wants_cargo = arguments.suites.iter().any(|name| name == CARGO)
         || (arguments.suites.is_empty() && generated.is_empty());
@@ -209,7 +209,7 @@ fn names(arguments: &Arguments) -> Vec<String> {
 }
 
 /// The stored suites to score: the generated ones, and those of the crate's own tests.
-fn choose(arguments: &Arguments, database: Option<&Database>) -> Result<(Chosen, Chosen)> {
+fn choose(context: &Context, arguments: &Arguments, database: Option<&Database>) -> Result<(Chosen, Chosen)> {
     let (filter, names) = (arguments.stored.filter(), names(arguments));
     let others = Vec::from_iter(names.iter().filter(|name| *name != CARGO).cloned());
     let is_narrowed = !filter.subjects.is_empty() || !filter.routines.is_empty() || filter.scope.is_some();
@@ -220,7 +220,7 @@ fn choose(arguments: &Arguments, database: Option<&Database>) -> Result<(Chosen,
     let database = if let Some(database) = database {
         database
     } else {
-        opened = arguments.stored.open()?;
+        opened = arguments.stored.open(context)?;
         &opened
     };
     let sets = if others.is_empty() && !is_narrowed {

@@ -44,7 +44,7 @@ enum Format {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    let database = arguments.stored.open()?;
+    let database = arguments.stored.open(context)?;
     let Some(text) = database.consistently(|| render(context, &database, &arguments))? else { return Ok(()) };
     match &arguments.output {
         Some(path) => write_output(path, &text)?,

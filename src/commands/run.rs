@@ -64,7 +64,7 @@ struct Done {
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
     let plans = plans(context, &arguments.subject)?;
-    let path = arguments.subject.cargo.database_path(arguments.database.as_ref())?;
+    let path = arguments.subject.cargo.database_path(context, arguments.database.as_ref())?;
 
     // A file that cannot be written is refused now, and not after minutes of work.
     let destination = Destination { output: arguments.output.as_deref(), style: Style::Auto, verifies: true };
@@ -126,7 +126,7 @@ fn run_subject(context: &Context, plan: &Plan, path: &Path, oracle: Oracle, done
         }
         labels::classify(context, database, &probed, &set, &Aspect::Routine)?;
 
-        let mut suites = reduce(database, &set)?;
+        let mut suites = reduce(context, database, &set)?;
         done.scored.add(context, database, &mutated, &set, &suites, oracle)?;
 
         // A shard has seen only some of the mutants.
@@ -141,10 +141,11 @@ fn run_subject(context: &Context, plan: &Plan, path: &Path, oracle: Oracle, done
 }
 
 /// The full suite, and one for each of the criteria.
-fn reduce(database: &Database, set: &TestSet) -> Result<Vec<Suite>> {
+fn reduce(context: &Context, database: &Database, set: &TestSet) -> Result<Vec<Suite>> {
     let tests = Tests::load(database, set)?;
     let mut suites = vec![database.suites(&set.id)?.remove(0)];
     for criterion in CRITERIA {
+        let _step = context.console.step("Reducing", &format!("`{}` by {criterion}", set.routine));
         suites.push(tests.reduce_by_default(&Rule::new(criterion.parse()?), criterion)?);
     }
     Ok(suites)

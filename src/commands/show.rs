@@ -40,7 +40,7 @@ struct What {
 }
 
 pub fn run(context: &Context, Arguments { what, stored }: Arguments) -> Result<()> {
-    let database = stored.open()?;
+    let database = stored.open(context)?;
     crate::engine::caveats::warn(context, &database, &stored)?;
     what.test.iter().try_for_each(|id| test(context, &database, id))?;
     what.mutant.iter().try_for_each(|id| mutant(context, &database, id))?;

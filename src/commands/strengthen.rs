@@ -46,14 +46,16 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let file = arguments.output.as_deref().map(super::output::resolved);
     file.iter().try_for_each(|file| check_output(file))?;
     let (path, mut origin) =
-        (arguments.cargo.database_path(arguments.database.as_ref())?, arguments.cargo.origin());
+        (arguments.cargo.database_path(context, arguments.database.as_ref())?, arguments.cargo.origin());
     if arguments.database.is_some() && path.exists() && origin.manifest_path.is_none() {
         let remembered = context.write(&path)?.test_sets(&Filter::default())?.pop();
         origin.manifest_path = remembered.and_then(|set| set.recipe.origin.manifest_path);
         arguments.cargo.whereabouts(arguments.database.as_ref()).announce(context, &origin);
     }
-    let (project, mut own) =
-        (Project::open(&origin)?, Own::open(context, &origin, arguments.mutation.settings())?);
+    let (project, mut own) = (
+        Project::open(&origin, &context.control)?,
+        Own::open(context, &origin, arguments.mutation.settings())?,
+    );
     if own.workspace.units.iter().any(|unit| unit.package != project.name) {
         return Err(Error::usage("tests are written for one package at a time").help("choose it with -p"));
     }

@@ -120,7 +120,7 @@ fn plans(context: &Context, projects: &mut Vec<(Origin, Rc<Project>)>, cell: &Ce
         let known = projects.iter().find(|own| own.0 == cell.origin).map(|own| own.1.clone());
         let project = known.map_or_else(
             || {
-                Project::open(&cell.origin)
+                Project::open(&cell.origin, &context.control)
                     .map(Rc::new)
                     .inspect(|new| projects.push((cell.origin.clone(), new.clone())))
             },

@@ -37,7 +37,7 @@ pub struct Arguments {
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
-    let read = arguments.stored.open()?;
+    let read = arguments.stored.open(context)?;
     let database = if arguments.bless { context.write(read.path())? } else { &read };
     let sets = match &arguments.test {
         Some(id) => vec![super::show::find_test(database, id)?],

@@ -26,8 +26,10 @@ pub fn warn_within(
     filter: &Filter,
     here: Option<Origin>,
 ) -> Result<Vec<String>> {
-    let (manifests, mut stale) =
-        (here.and_then(|origin| repok_harness::manifests(&origin).ok()).unwrap_or_default(), BTreeMap::new());
+    let (manifests, mut stale) = (
+        here.and_then(|origin| repok_harness::manifests(&origin, &context.control).ok()).unwrap_or_default(),
+        BTreeMap::new(),
+    );
     for dated in database.dated(filter)? {
         if let Some(file) =
             snapshot::changed(&dated.snapshot, manifests.get(&dated.snapshot.package).map(AsRef::as_ref))

@@ -131,6 +131,7 @@ fn choose(
     (killers, costs, pinned): (&[Vec<u32>], &[u64], &[u32]),
     is_by_time: bool,
 ) -> Vec<u64> {
+    let _step = context.console.step("Choosing", &format!("the fewest tests that keep every kill of {name}"));
     let Covered { tests, cost, lower_bound } =
         repok_reducer::cover(killers, costs, pinned, &|| context.control.check().is_err());
     let amount =

@@ -144,6 +144,7 @@ impl<'a> Generator<'a> {
         if let Some(scope) = self.scope {
             return Ok((scope, at(scope)?));
         }
+        let _step = console.step("Choosing", &format!("a scope for `{}`", program.plan.name));
         let scope = scope::choose(&mut self.searcher, at)?;
         let why = format!(
             "the largest up to {CHOSEN_SCOPE} with at most {} tests a routine and a short search",

@@ -123,7 +123,7 @@ impl Plan {
 
     /// The subjects that the flags and the crate's `repok.toml` ask for.
     pub fn from_flags(context: &Context, flags: &SubjectFlags) -> Result<Vec<Plan>> {
-        let project = Rc::new(Project::open(&flags.cargo.origin())?);
+        let project = Rc::new(Project::open(&flags.cargo.origin(), &context.control)?);
         let krate = project.read_crate()?;
         for (location, why) in &krate.unread {
             context.console.status("Skipping", &format!("{location}: {why}"));
@@ -192,7 +192,7 @@ impl Plan {
 
         let mut plans: Vec<(Plan, Vec<TestSet>)> = Vec::new();
         for (recipe, sets) in groups {
-            let project = Rc::new(whereabouts.open(&recipe.package, &recipe.origin)?);
+            let project = Rc::new(whereabouts.open(context, &recipe.package, &recipe.origin)?);
             if plans.iter().all(|(plan, _)| plan.project.folder() != project.folder()) {
                 whereabouts.announce(context, &project.origin);
             }

@@ -87,6 +87,7 @@ pub fn generated(
         classify(context, database, sets, aspect, access)?;
     }
     if rule.cover.is_none() {
+        let _step = context.console.step("Reducing", "the tests, class by class");
         return sets.iter().map(|set| Ok(Tests::load(database, set)?.reduce(rule, name)?.id)).collect();
     }
     let mut suites = Vec::new();

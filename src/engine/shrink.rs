@@ -21,6 +21,7 @@ pub fn shrink(
     spaces: &[Space],
     mut failing: (Vec<Vec<u8>>, Fault),
 ) -> Result<(Vec<Vec<u8>>, Fault)> {
+    let _step = context.console.step("Shrinking", "a failing test");
     let kind = kind_of(&failing.1);
     // Each run of such a test takes as long as its limit.
     let rounds = if matches!(failing.1, Fault::Wall) { 0 } else { MOST_ROUNDS };

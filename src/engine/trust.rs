@@ -5,7 +5,6 @@ use repok_model::{Error, Result};
 use siphasher::sip::SipHasher24;
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::path::PathBuf;
 
 /// What the user has said of the crate of a database.
 #[derive(Clone, Copy, PartialEq)]
@@ -30,11 +29,8 @@ impl Trust {
 
 /// A secret of this user's, which is made when it is first needed. Without one, nothing is sealed.
 fn key() -> Option<[u8; 16]> {
-    let cache = std::env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .filter(|own| own.is_absolute())
-        .or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
-    let (folder, mut key) = (cache.join("repok"), [0; 16]);
+    let folder = repok_harness::cache_folder()?;
+    let mut key = [0; 16];
     if !folder.join("key").exists() {
         File::open("/dev/urandom").and_then(|mut random| random.read_exact(&mut key)).ok()?;
         let mut new =

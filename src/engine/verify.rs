@@ -33,7 +33,9 @@ pub fn verify(
         Error::new(ErrorKind::Build, format!("the written tests do not compile:\n{}", said.trim_end()))
             .help("try another --style, or a file below `src`")
     };
-    if let Some(said) = library.map(|_| plan.project.check_test_file(&exported.text)).transpose()?.flatten() {
+    if let Some(said) =
+        library.map(|_| plan.project.check_test_file(&exported.text, &context.control)).transpose()?.flatten()
+    {
         return Err(refusal(&said));
     }
     let mut editor = Editor::new(krate);

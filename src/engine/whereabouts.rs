@@ -38,15 +38,15 @@ impl Whereabouts {
     }
 
     /// Opens the package that stored tests came from. `origin` is what [`Whereabouts::overriding`] gave for them.
-    pub fn open(&self, package: &str, origin: &Origin) -> Result<Project> {
+    pub fn open(&self, context: &Context, package: &str, origin: &Origin) -> Result<Project> {
         if self.is_default_database {
             let manifest_path = self.given.manifest_path.clone();
             let in_this_workspace = Origin { manifest_path, package: Some(package.into()), ..origin.clone() };
-            if let Ok(project) = Project::open(&in_this_workspace) {
+            if let Ok(project) = Project::open(&in_this_workspace, &context.control) {
                 return Ok(project);
             }
         }
-        Project::open(origin)
+        Project::open(origin, &context.control)
     }
 
     /// Names the crate that a database has led to, unless the user has named it too or stands in it.

@@ -114,3 +114,69 @@ fn a_cargo_that_a_build_script_starts_neither_blocks_nor_reaches_the_users_folde
 
     assert!(!shared.exists());
 }
+
+/// A crate with these dev-dependencies, each given by its name, the rest of its manifest and its source.
+fn with_dev_dependencies(source: &str, dependencies: &[[&str; 3]]) -> Sandbox {
+    let sandbox = Sandbox::new(source);
+    let mut manifest = sandbox.read("Cargo.toml") + "[dev-dependencies]\n";
+    for [name, more, source] in dependencies {
+        manifest += &format!("{name}.path = '{name}'\n");
+        let package = format!("[package]\nname = '{name}'\nedition = '2021'\n{more}");
+        sandbox.write(&format!("{name}/Cargo.toml"), &package);
+        sandbox.write(&format!("{name}/src/lib.rs"), source);
+    }
+    sandbox.write("Cargo.toml", &manifest);
+    sandbox
+}
+
+#[test]
+fn a_dev_dependency_is_built_only_if_it_is_named_or_turns_on_a_feature() {
+    let sandbox = with_dev_dependencies(
+        "pub struct Small(u8);
+         #[cfg(test)] impl Small { fn rep_ok(&self) -> bool { self.0 < limits::END } }",
+        &[
+            [
+                "limits",
+                "[features]\nwide = []",
+                "pub const END: u8 = if cfg!(feature = \"wide\") { 3 } else { 1 };",
+            ],
+            ["widener", "[dependencies]\nlimits = { path = '../limits', features = ['wide'] }", ""],
+            ["benchmarks", "", "compile_error!(\"nothing needs this\");"],
+        ],
+    );
+    sandbox.program("cargo", "generate-lockfile");
+
+    let (_, values, _) = sandbox.count("--type Small --scope 5 --locked");
+
+    assert_eq!(values, 3);
+}
+
+#[test]
+fn a_dev_dependency_that_only_a_macro_names_is_still_built() {
+    let sandbox = with_dev_dependencies(
+        "pub struct Small(u8);
+         #[cfg(test)] impl Small { fn rep_ok(&self) -> bool { self.0 < macros::end!() } }",
+        &[
+            ["macros", "", "#[macro_export] macro_rules! end { () => { ::limits::END } }"],
+            ["limits", "", "pub const END: u8 = 2;"],
+        ],
+    );
+
+    let (_, values, _) = sandbox.count("--type Small --scope 5");
+
+    assert_eq!(values, 2);
+}
+
+#[test]
+fn a_new_target_folder_gets_the_runtime_without_compiling_it() {
+    let sandbox = Sandbox::new("pub fn flip(bit: bool) -> bool { !bit }");
+    let generate_in = |target: &str| {
+        let mut command = sandbox.command(REPOK, "generate --count --routine flip --verbose");
+        let output = command.env("CARGO_TARGET_DIR", sandbox.root.join(target)).output().unwrap();
+        assert!(output.status.success());
+        String::from_utf8(output.stderr).unwrap()
+    };
+    generate_in("first");
+
+    assert!(!generate_in("second").contains("--crate-name=repok_runtime"));
+}

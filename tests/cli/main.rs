@@ -18,6 +18,7 @@ mod korat;
 mod limits;
 mod mutation;
 mod own_tests;
+mod progress;
 mod pruning;
 mod published;
 mod recommended;

@@ -4,11 +4,12 @@ use super::log::Log;
 use super::programs::Built;
 use super::tools::Setup;
 use super::{Unit, Workspace};
-use crate::build::{MAX_ROUNDS, cargo_error};
+use crate::build::MAX_ROUNDS;
+use crate::events::Activity;
 use crate::isolation::Isolation;
 use crate::listing::{Listing, TARGET};
 use crate::runtime::{self, Runtime};
-use crate::{Control, cargo, copy, process};
+use crate::{Control, cargo, copy, process, watch};
 use repok_model::id::Digest;
 use repok_model::{Error, ErrorKind, Result};
 use repok_source::Crate;
@@ -79,6 +80,7 @@ impl<'a> Builder<'a> {
                 &workspace.root,
                 &workspace.target_directory,
                 &workspace.toolchain,
+                control,
             )?,
 
             listing: workspace.listing.clone(),
@@ -177,7 +179,9 @@ impl<'a> Builder<'a> {
     /// Blames the crate if it does not build untouched, and else repok.
     fn explain(&mut self, refused: &Log) -> Result<Error> {
         let said = |log: &Log| {
-            log.complaints.first().map_or_else(|| cargo_error(&log.stderr), |first| first.rendered.clone())
+            log.complaints
+                .first()
+                .map_or_else(|| cargo::first_error_in(&log.stderr), |first| first.rendered.clone())
         };
         self.listing = self.workspace.listing.clone();
         let untouched = self.attempt(&self.stages(), Mode::Shared)?;
@@ -211,8 +215,8 @@ impl<'a> Builder<'a> {
     /// The standard output with the records, and the standard error. `None` if it took too long.
     fn cargo(&self, stage: Stage, mode: Mode) -> Result<Option<(String, String)>> {
         let (workspace, settings) = (self.workspace, &self.workspace.settings);
-        let [log, errors, doctests] = ["log", "errors", "doctests"].map(|name| self.folder.join(name));
-        let mut command = cargo::build_command("test", &self.copy, &self.isolation);
+        let [log, doctests] = ["log", "doctests"].map(|name| self.folder.join(name));
+        let mut command = cargo::build_command("test", &self.copy, &self.isolation, self.control);
         let setup = Setup {
             copy: self.copy.clone(),
             runtime: self.runtime.clone(),
@@ -249,25 +253,18 @@ impl<'a> Builder<'a> {
         } else {
             command.arg(if stage == Stage::Examples { "--no-run" } else { "--tests" });
         }
-        let open = |path: &Path| {
-            let opened =
-                copy::make_way(path).and_then(|()| File::options().create(true).append(true).open(path));
-            opened.map_err(|error| Error::io("write", path, error))
-        };
-        command.stdout(open(&log)?).stderr(open(&errors)?);
+        let opened = copy::make_way(&log).and_then(|()| File::options().create(true).append(true).open(&log));
+        command.stdout(opened.map_err(|error| Error::io("write", &log, error))?);
         if mode != Mode::Shared {
             process::cap_memory(&mut command, COMPILER_MEMORY);
         }
         let limit = (mode != Mode::Shared).then(|| self.shared_time * TIME_FACTOR + SPARE_TIME);
-        if process::run(&mut command, self.control, limit)?.is_none() {
+        let Some(finished) = watch::run(&mut command, Activity::Building, limit, self.control)? else {
             return Ok(None);
-        }
-        let read = |path: &Path| {
-            fs::read(path)
-                .map(|bytes| String::from_utf8_lossy(&bytes).into())
-                .map_err(|error| Error::io("read", path, error))
         };
-        Ok(Some((read(&log)?, read(&errors)?)))
+
+        let output = fs::read(&log).map_err(|error| Error::io("read", &log, error))?;
+        Ok(Some((String::from_utf8_lossy(&output).into(), finished.stderr)))
     }
 }
 

@@ -4,7 +4,7 @@ use crate::listing::Listing;
 use crate::manifest::read_manifest;
 use crate::project::{choose_package, features, is_library, metadata, toolchain_options};
 use crate::runtime::{self, Runtime};
-use crate::{cargo, copy};
+use crate::{Control, cargo, copy};
 use cargo_metadata::{Metadata, Package};
 use repok_model::cargo::Mutation;
 use repok_model::id::Digest;
@@ -54,8 +54,12 @@ pub struct Unit {
 
 impl Workspace {
     /// `configure` gives the settings. It gets the folders that they may stand in, the nearest first.
-    pub fn open(origin: &Origin, configure: impl FnOnce(&[&Path]) -> Result<Mutation>) -> Result<Workspace> {
-        let metadata = metadata(origin)?;
+    pub fn open(
+        origin: &Origin,
+        control: &Control,
+        configure: impl FnOnce(&[&Path]) -> Result<Mutation>,
+    ) -> Result<Workspace> {
+        let metadata = metadata(origin, control)?;
         let root = metadata.workspace_root.as_std_path().to_path_buf();
         let here = choose_package(&metadata, &Origin { package: None, ..origin.clone() }).ok();
         let named = origin.package.as_ref().map(|names| by_names(&metadata, names.split(','))).transpose()?;
@@ -75,7 +79,7 @@ impl Workspace {
             [] => mutated.clone(),
             names => by_names(&metadata, names.iter().map(String::as_str))?,
         };
-        let mut options = toolchain_options(&root)?;
+        let mut options = toolchain_options(&root, control)?;
         let flags = std::env::var("RUSTFLAGS").unwrap_or_default();
         options.extend(
             flags
@@ -107,6 +111,8 @@ impl Workspace {
             own.targets.iter().filter(|target| target.is_test()).map(move |target| (own, target))
         });
         let manifest = here.map_or(root.join("Cargo.toml"), |own| own.manifest_path.clone().into());
+        cargo::check_lock_file(&manifest, control)?;
+
         Ok(Workspace {
             origin: Origin { manifest_path: Some(manifest), ..origin.clone() },
             name: if let [only] = mutated[..] { only.name.to_string() } else { "workspace".into() },
@@ -129,7 +135,7 @@ impl Workspace {
                 .iter()
                 .map(|own| (below_root(own.manifest_path.as_std_path()), own.name.to_string()))
                 .collect(),
-            toolchain: cargo::rustc_output(&root, &["-vV"])?,
+            toolchain: cargo::ask_rustc(&root, &["-vV"], control)?,
             listing: Listing::read(&root, metadata.target_directory.as_std_path(), |_, _| {}),
             target_directory: metadata.target_directory.clone().into(),
             options,

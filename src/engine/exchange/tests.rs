@@ -98,8 +98,12 @@ impl Valued {
     fn project(&mut self, import: &Import) -> Result<Option<Rc<Project>>> {
         if self.project.is_none() {
             let is_named = import.origin.manifest_path.is_some() || import.settings != Settings::default();
-            self.project = Some(match Project::open(&import.origin) {
-                Err(_) if !is_named && repok_harness::target_directory(&import.origin).is_err() => {
+            self.project = Some(match Project::open(&import.origin, &import.context.control) {
+                Err(_)
+                    if !is_named
+                        && repok_harness::target_directory(&import.origin, &import.context.control)
+                            .is_err() =>
+                {
                     import.context.console.warning("there is no crate here, so the tests are stored unchecked and with no classes; --manifest-path names one", None);
                     None
                 }

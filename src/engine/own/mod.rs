@@ -78,7 +78,7 @@ impl Own {
         configure: impl FnOnce(&[&Path]) -> Result<Mutation>,
     ) -> Result<Own> {
         let mut files = Vec::from_iter(context.accepted.borrow().path().map(Path::to_path_buf));
-        let mut workspace = Workspace::open(origin, |folders| {
+        let mut workspace = Workspace::open(origin, &context.control, |folders| {
             files.extend(folders.iter().map(|folder| folder.join(config::FILE)));
             configure(folders)
         })?;

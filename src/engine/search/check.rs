@@ -53,6 +53,8 @@ impl Searcher<'_> {
         if self.probed.program.plan.subject.inputs[need.input].checkers.is_empty() {
             return Ok(());
         }
+        let _step =
+            self.context.console.step("Checking", &format!("the search for `{}`", self.type_name(need)));
         self.check_pruning(need)?;
         let declared = &self.probed.program.plan.subject.shortcuts;
         let has_declarations = need.input == 0

@@ -1,21 +1,26 @@
 //! All printing. Results go to standard output; progress, warnings and errors to standard error.
 
+mod progress;
+mod screen;
+mod tracker;
+mod verbose;
+
+pub use progress::Progress;
+pub use screen::Clock;
+
 use crate::cli::{Global, MessageFormat};
 use anstyle::{AnsiColor, Style};
-use indicatif::{HumanDuration, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use repok_model::table::Table;
 use repok_model::{Error, Location};
+use screen::screen;
 use serde_json::{Value, json};
-use std::io::{IsTerminal, Write};
-use std::sync::Mutex;
-use std::time::{Duration, Instant};
-
-/// Without a terminal, a long step writes a line this often.
-const LOG_INTERVAL: Duration = Duration::from_secs(15);
+use std::io::Write;
+use tracker::Report;
 
 #[derive(Clone, Copy)]
 pub struct Console {
     quiet: bool,
+    verbose: bool,
     json: bool,
     /// Whether results make way for something else on standard output.
     is_aside: bool,
@@ -36,6 +41,7 @@ impl Console {
         }
         Console {
             quiet: global.quiet,
+            verbose: global.verbose,
             json: global.message_format == MessageFormat::Json,
             is_aside: false,
             is_brief: false,
@@ -51,17 +57,27 @@ impl Console {
         Console { is_aside: true, ..self }
     }
 
+    /// Keeps a command from being silent for long, for as long as the result lives.
+    pub fn start_clock(self, command: &str) -> Clock {
+        Clock::start(self, command)
+    }
+
     fn line(&self, text: &str) {
-        let _ = if self.is_aside {
-            writeln!(anstream::stderr(), "{text}")
+        if self.is_aside {
+            screen().write_stderr(text);
         } else {
-            writeln!(anstream::stdout(), "{text}")
-        };
+            let _ = screen().with_stdout(|| writeln!(anstream::stdout(), "{text}"));
+        }
     }
 
     /// Writes to standard output as it is. A reader that has gone away is no error.
     pub fn raw(&self, text: &str) {
-        let _ = std::io::stdout().write_all(text.as_bytes());
+        let _ = self.stdout().write_all(text.as_bytes());
+    }
+
+    /// The same, piece by piece.
+    pub fn stdout(&self) -> impl Write + use<> {
+        screen::Stdout
     }
 
     /// A result: `text` for people, or for programs the fields of an object of this kind.
@@ -118,11 +134,7 @@ impl Console {
     /// What is being done, or was chosen.
     pub fn status(&self, verb: &str, text: &str) {
         if !self.quiet && !self.is_brief {
-            let style = bold(AnsiColor::Green);
-            self.diagnose(
-                &format!("{style}{verb:>12}{style:#} {text}"),
-                json!({ "kind": "status", "step": verb, "text": text }),
-            );
+            self.diagnose(&status_text(verb, text), json!({ "kind": "status", "step": verb, "text": text }));
         }
     }
 
@@ -130,6 +142,21 @@ impl Console {
     pub fn note(&self, text: &str) {
         let style = bold(AnsiColor::Cyan);
         self.diagnose(&format!("{style}note{style:#}: {text}"), json!({ "kind": "note", "text": text }));
+    }
+
+    /// The line that stands in for the bar.
+    fn progress_line(&self, report: &Report) -> String {
+        if !self.json {
+            return status_text(report.verb, &report.text);
+        }
+        let object = json!({
+            "kind": "status",
+            "step": report.verb,
+            "text": report.text,
+            "fraction": report.fraction,
+            "seconds_left": report.time_left.map(|left| left.as_secs()),
+        });
+        object.to_string()
     }
 
     pub fn warning(&self, text: &str, location: Option<&Location>) {
@@ -144,74 +171,41 @@ impl Console {
     }
 
     pub fn error(&self, error: &Error) {
-        let (style, Error { message, location, help, .. }) = (bold(AnsiColor::Red), error);
-        self.diagnose(
-            &format!("{style}error{style:#}: {error}"),
-            json!({ "kind": "error", "text": message, "location": location, "help": help }),
-        );
+        let style = bold(AnsiColor::Red);
+        let mut text = format!("{style}error{style:#}: {error}");
+        let mut object =
+            json!({ "kind": "error", "text": error.message, "location": error.location, "help": error.help });
+
+        let causes = self.causes(error);
+        for cause in &causes {
+            text += &format!("\ncaused by: {cause}");
+        }
+        if !causes.is_empty() {
+            object["causes"] = causes.into();
+        }
+        self.diagnose(&text, object);
     }
 
     fn diagnose(&self, text: &str, object: Value) {
-        let _ = if self.json {
-            writeln!(std::io::stderr(), "{object}")
+        if self.json {
+            screen().write_stderr(&object.to_string());
         } else {
-            writeln!(anstream::stderr(), "{text}")
-        };
+            screen().write_stderr(text);
+        }
     }
 
-    /// Shows how far a step has come, until the result is dropped.
+    /// Shows how far a step has come and how long it will take, until the result is dropped.
     pub fn progress(&self, verb: &'static str, text: &str, total: u64) -> Progress {
-        let is_drawn = !self.quiet && !self.json && std::io::stderr().is_terminal();
-        let bar = ProgressBar::with_draw_target(
-            Some(total),
-            if is_drawn { ProgressDrawTarget::stderr() } else { ProgressDrawTarget::hidden() },
-        );
-        let style = ProgressStyle::with_template(
-            "{prefix:>12.cyan.bold} [{bar:24}] {percent:>2}%, {eta} left: {wide_msg}",
-        );
-        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
-        let bar = bar.with_prefix(verb).with_message(text.to_string());
-        Progress {
-            console: Console { is_brief: false, ..*self },
-            bar,
-            logged: (!is_drawn).then(|| Mutex::new(Instant::now())),
-        }
+        Progress::begin(*self, verb, text, Some(total))
+    }
+
+    /// Names a step whose work cannot be counted, until the result is dropped. It is shown only if it takes long.
+    pub fn step(&self, verb: &'static str, text: &str) -> Progress {
+        Progress::begin(*self, verb, text, None)
     }
 }
 
-pub struct Progress {
-    console: Console,
-    bar: ProgressBar,
-    /// When the last line was written, if lines stand in for the bar.
-    logged: Option<Mutex<Instant>>,
-}
-
-impl Progress {
-    /// A total that was only an estimate grows when it is passed.
-    pub fn advance(&self, amount: u64) {
-        let (bar, position) = (&self.bar, self.bar.position() + amount);
-        if bar.length().is_some_and(|total| position > total) {
-            bar.set_length(position + position / 4);
-        }
-        bar.set_position(position);
-        if let Some(mut logged) = self
-            .logged
-            .as_ref()
-            .and_then(|logged| logged.lock().ok())
-            .filter(|logged| logged.elapsed() > LOG_INTERVAL)
-        {
-            *logged = Instant::now();
-            let percent = 100.0 * position as f64 / bar.length().unwrap_or(1) as f64;
-            self.console.status(
-                &bar.prefix(),
-                &format!("{}: {percent:.0}%, about {} left", bar.message(), HumanDuration(bar.eta())),
-            );
-        }
-    }
-}
-
-impl Drop for Progress {
-    fn drop(&mut self) {
-        self.bar.finish_and_clear();
-    }
+fn status_text(verb: &str, text: &str) -> String {
+    let style = bold(AnsiColor::Green);
+    format!("{style}{verb:>12}{style:#} {text}")
 }

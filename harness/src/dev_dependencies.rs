@@ -1,0 +1,212 @@
+//! Spares a build the dev-dependencies that its code never names.
+//!
+//! A worker is built with `cfg(test)`, where checkers often live. Cargo then compiles every dev-dependency, also
+//! those that only benchmarks, examples and integration tests use, and they can take minutes.
+
+use crate::cargo::{self, Attempt};
+use crate::copy::{self, WorkingCopy};
+use crate::events::Activity;
+use crate::manifest::read_manifest;
+use crate::{Control, Project, watch};
+use repok_model::Result;
+use std::collections::{BTreeMap, BTreeSet};
+use toml::{Table, Value};
+
+const SECTION: &str = "dev-dependencies";
+
+/// Which dev-dependencies an attempt has.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum DevDependencies {
+    All,
+    /// If the attempt fails, it is repeated with all.
+    Fewer,
+}
+
+/// A dev-dependency's place in a manifest.
+#[derive(Clone, Debug, PartialEq)]
+struct Entry {
+    /// The key of its `[target.…]` table, if it is in one.
+    platform: Option<String>,
+    name: String,
+}
+
+/// The sets of features that each package is compiled with. One that the host needs too may have two.
+type Features = BTreeMap<String, BTreeSet<String>>;
+
+/// Calls `build` with only the dev-dependencies that `sources` seem to need.
+///
+/// A macro can name a crate that the text does not, so a build that fails is made again with them all.
+pub(crate) fn build_with_fewest(
+    project: &Project,
+    copy: &WorkingCopy,
+    sources: &[&str],
+    control: &Control,
+    mut build: impl FnMut(DevDependencies) -> Result<Attempt>,
+) -> Result<Attempt> {
+    let manifest = read_manifest(&copy.manifest).unwrap_or_default();
+    let mut unnamed = entries(&manifest);
+    unnamed.retain(|entry| !sources.iter().any(|source| names_crate(source, &entry.name)));
+    if unnamed.is_empty() || !project.is_test {
+        return build(DevDependencies::All);
+    }
+
+    let dispensable = dispensable(project, copy, &manifest, unnamed, control)?;
+    if !dispensable.is_empty() {
+        copy::write(&copy.manifest, &without(&manifest, &dispensable).to_string())?;
+        let attempt = build(DevDependencies::Fewer)?;
+        if attempt.is_built {
+            return Ok(attempt);
+        }
+    }
+    copy::write(&copy.manifest, &manifest.to_string())?;
+    build(DevDependencies::All)
+}
+
+/// Those of `unnamed` that turn on no feature of a package that is built anyway.
+fn dispensable(
+    project: &Project,
+    copy: &WorkingCopy,
+    manifest: &Table,
+    unnamed: Vec<Entry>,
+    control: &Control,
+) -> Result<Vec<Entry>> {
+    // If cargo cannot resolve the dependencies, the build says why.
+    let Some(before) = resolve_features(project, copy, control)? else { return Ok(Vec::new()) };
+    let changes_nothing = |left_out: &[Entry]| -> Result<bool> {
+        copy::write(&copy.manifest, &without(manifest, left_out).to_string())?;
+        let after = resolve_features(project, copy, control)?;
+        Ok(after.is_some_and(|after| after.iter().all(|(package, sets)| before.get(package) == Some(sets))))
+    };
+    if changes_nothing(&unnamed)? {
+        return Ok(unnamed);
+    }
+
+    let mut left_out = Vec::new();
+    if unnamed.len() > 1 {
+        for entry in unnamed {
+            left_out.push(entry);
+            if !changes_nothing(&left_out)? {
+                left_out.pop();
+            }
+        }
+    }
+    Ok(left_out)
+}
+
+fn resolve_features(project: &Project, copy: &WorkingCopy, control: &Control) -> Result<Option<Features>> {
+    let mut tree = cargo::query_command("tree", control);
+    tree.current_dir(copy.package_folder());
+    tree.args(["--prefix=none", "--format={p}|{f}", "--manifest-path"]).arg(&copy.manifest);
+    tree.args(cargo::feature_flags(&project.origin));
+
+    let output = watch::output(&mut tree, Activity::ResolvingDependencies, control)?;
+    Ok(output.status.success().then(|| parse_features(&String::from_utf8_lossy(&output.stdout))))
+}
+
+fn parse_features(tree: &str) -> Features {
+    let mut features = Features::new();
+    for line in tree.lines() {
+        // Cargo marks a package that it has listed before.
+        if let Some((package, set)) = line.trim_end_matches(" (*)").rsplit_once('|') {
+            features.entry(package.into()).or_default().insert(set.into());
+        }
+    }
+    features
+}
+
+fn entries(manifest: &Table) -> Vec<Entry> {
+    let mut sections = vec![(None, manifest.get(SECTION))];
+    for (platform, table) in manifest.get("target").and_then(Value::as_table).into_iter().flatten() {
+        sections.push((Some(platform), table.get(SECTION)));
+    }
+
+    let mut entries = Vec::new();
+    for (platform, section) in sections {
+        for name in section.and_then(Value::as_table).into_iter().flat_map(Table::keys) {
+            entries.push(Entry { platform: platform.cloned(), name: name.clone() });
+        }
+    }
+    entries
+}
+
+/// Moves the entries to platforms that do not exist. Unlike removing them, that leaves `Cargo.lock` as it is, and
+/// any feature that mentions them valid.
+fn without(manifest: &Table, left_out: &[Entry]) -> Table {
+    let mut manifest = manifest.clone();
+    for (number, entry) in left_out.iter().enumerate() {
+        let Some(dependency) = remove(&mut manifest, entry) else { continue };
+        let section = Table::from_iter([(entry.name.clone(), dependency)]);
+        let platform = Table::from_iter([(SECTION.to_string(), section.into())]);
+
+        if let Value::Table(platforms) = manifest.entry("target").or_insert(Table::new().into()) {
+            platforms.insert(format!("cfg(repok_left_out_{number})"), platform.into());
+        }
+    }
+    manifest
+}
+
+fn remove(manifest: &mut Table, entry: &Entry) -> Option<Value> {
+    let section = match &entry.platform {
+        None => manifest.get_mut(SECTION)?,
+        Some(platform) => manifest.get_mut("target")?.get_mut(platform)?.get_mut(SECTION)?,
+    };
+    section.as_table_mut()?.remove(&entry.name)
+}
+
+/// Whether Rust source seems to use a dependency. A wrong guess costs only time.
+fn names_crate(source: &str, dependency: &str) -> bool {
+    let name = dependency.replace('-', "_");
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
+
+    let mut code = source.lines().filter(|line| !line.trim_start().starts_with("//"));
+    code.any(|line| {
+        line.match_indices(&name).any(|(start, _)| {
+            let before = &line[..start];
+            let after = &line[start + name.len()..];
+            let is_whole_word = !before.ends_with(is_in_word) && !after.starts_with(is_in_word);
+            let is_imported = before.ends_with("use ") || before.ends_with("extern crate ");
+            is_whole_word && (is_imported || after.trim_start().starts_with("::"))
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_crate_is_named_by_a_path_or_an_import() {
+        for source in ["use my_dice as dice;", "#[macro_use] extern crate my_dice;", "::my_dice::roll()"] {
+            assert!(names_crate(source, "my-dice"), "{source}");
+        }
+        for source in ["/// my_dice::roll()", "let my_dice = 6;", "not_my_dice::roll()", "use my_dice_cup;"] {
+            assert!(!names_crate(source, "my-dice"), "{source}");
+        }
+    }
+
+    #[test]
+    fn what_is_left_out_keeps_its_declaration_on_another_platform() {
+        let manifest: Table = "
+            dev-dependencies = { dice = '1', kept = '2' }
+            target.'cfg(unix)'.dev-dependencies.dice = { version = '1', features = ['loaded'] }"
+            .parse()
+            .unwrap();
+        let mut left_out = entries(&manifest);
+        left_out.retain(|entry| entry.name == "dice");
+
+        let expected: Table = "
+            dev-dependencies = { kept = '2' }
+            target.'cfg(unix)'.dev-dependencies = {}
+            target.'cfg(repok_left_out_0)'.dev-dependencies.dice = '1'
+            target.'cfg(repok_left_out_1)'.dev-dependencies.dice = { version = '1', features = ['loaded'] }"
+            .parse()
+            .unwrap();
+        assert_eq!(without(&manifest, &left_out), expected);
+    }
+
+    #[test]
+    fn a_package_has_a_set_of_features_for_each_way_it_is_built() {
+        let features = parse_features("dice v1.0.0|std\n\ndice v1.0.0|std (*)\ndice v1.0.0|\n");
+        assert_eq!(features["dice v1.0.0"], BTreeSet::from(["".into(), "std".into()]));
+    }
+}

@@ -1,0 +1,145 @@
+//! Runs cargo or the compiler, and reports how far it is while it runs.
+
+use crate::events::{Activity, Event};
+use crate::{Control, process};
+use repok_model::{Error, Result};
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::process::{Command, ExitStatus, Output};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// Has cargo draw its progress bar without a terminal. Nothing else tells how many units a build has.
+pub(crate) const PROGRESS_FLAGS: [&str; 4] =
+    ["--config", "term.progress.when='always'", "--config", "term.progress.width=160"];
+
+/// What cargo writes to wipe its bar.
+const ERASE_LINE: &str = "\x1b[K";
+
+pub(crate) struct Finished {
+    pub(crate) status: ExitStatus,
+    /// Without cargo's progress bar.
+    pub(crate) stderr: String,
+}
+
+/// Runs a tool whose standard output the caller has directed. `None` if it passed `limit`.
+pub(crate) fn run(
+    command: &mut Command,
+    activity: Activity,
+    limit: Option<Duration>,
+    control: &Control,
+) -> Result<Option<Finished>> {
+    let stderr = tempfile::tempfile().map_err(temporary_file_error)?;
+    command.stderr(stderr.try_clone().map_err(temporary_file_error)?);
+
+    let _busy = control.busy(activity);
+    control.notify(Event::Starting(command));
+    let started = Instant::now();
+    let status = std::thread::scope(|scope| {
+        let (_running, ended) = mpsc::channel();
+        scope.spawn(|| follow(&stderr, ended, control));
+        process::run(command, control, limit)
+    });
+    let status = status.map_err(|error| match error.help {
+        None => error.help("repok needs a Rust toolchain on the PATH"),
+        Some(_) => error,
+    })?;
+    control.notify(Event::Ended { command, status, time: started.elapsed() });
+
+    let stderr = process::read_back(stderr).map_err(temporary_file_error)?;
+    let stderr = without_bar(&String::from_utf8_lossy(&stderr));
+    Ok(status.map(|status| Finished { status, stderr }))
+}
+
+/// Runs a tool to its end, or to the user's limit, and gives all that it wrote.
+pub(crate) fn output(command: &mut Command, activity: Activity, control: &Control) -> Result<Output> {
+    let stdout = tempfile::tempfile().map_err(temporary_file_error)?;
+    command.stdout(stdout.try_clone().map_err(temporary_file_error)?);
+
+    let Some(Finished { status, stderr }) = run(command, activity, None, control)? else {
+        return Err(Error::bug("a program with no limit was ended"));
+    };
+    let stdout = process::read_back(stdout).map_err(temporary_file_error)?;
+    Ok(Output { status, stdout, stderr: stderr.into_bytes() })
+}
+
+fn temporary_file_error(error: std::io::Error) -> Error {
+    Error::io("write in", std::env::temp_dir(), error)
+}
+
+/// Reports what a tool adds to its standard error, until the other end of `ended` is dropped.
+fn follow(stderr: &File, ended: Receiver<()>, control: &Control) {
+    let mut offset = 0;
+    let mut buffer = vec![0; 1 << 16];
+    while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+        // The tool shares the file's cursor, so this must not move it.
+        let length = stderr.read_at(&mut buffer, offset).unwrap_or(0);
+        let whole_lines = match buffer[..length].iter().rposition(|byte| b"\r\n".contains(byte)) {
+            Some(last) => last + 1,
+            None if length == buffer.len() => length,
+            None => continue,
+        };
+        offset += whole_lines as u64;
+
+        let text = String::from_utf8_lossy(&buffer[..whole_lines]);
+        if let Some(activity) = text.rsplit(['\r', '\n']).find_map(activity_in) {
+            control.notify(Event::Busy(activity));
+        }
+    }
+}
+
+/// What one line of cargo's shows it to be doing.
+fn activity_in(line: &str) -> Option<Activity> {
+    let (verb, rest) = line.trim_start_matches(ERASE_LINE).trim().split_once(' ')?;
+    match verb {
+        "Blocking" => Some(Activity::WaitingForCargo),
+        "Updating" | "Locking" => Some(Activity::ResolvingDependencies),
+        "Downloading" | "Downloaded" => Some(Activity::DownloadingDependencies),
+        "Finished" => Some(Activity::Building),
+        "Building" => {
+            let (counts, crates) = rest.split_once("] ")?.1.split_once(": ")?;
+            let (done, total) = counts.trim().split_once('/')?;
+            Some(Activity::Compiling {
+                crates: crates.into(),
+                done: done.parse().ok()?,
+                total: total.parse().ok()?,
+            })
+        }
+        _ => None,
+    }
+}
+
+/// The text as a terminal would be left showing it. Each drawing of the bar ends with a carriage return.
+fn without_bar(stderr: &str) -> String {
+    let visible = stderr.lines().filter_map(|line| line.rsplit('\r').next());
+    visible.map(|line| line.replace(ERASE_LINE, "") + "\n").collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cargos_lines_tell_what_it_is_doing() {
+        assert_eq!(
+            activity_in("    Building [=====>      ] 12/45: syn, serde(build)      "),
+            Some(Activity::Compiling { crates: "syn, serde(build)".into(), done: 12, total: 45 })
+        );
+        assert_eq!(
+            activity_in("\x1b[K    Blocking waiting for file lock on package cache"),
+            Some(Activity::WaitingForCargo)
+        );
+        assert_eq!(activity_in("  Downloaded syn v2.0.0"), Some(Activity::DownloadingDependencies));
+        assert_eq!(activity_in("Building a house"), None);
+        assert_eq!(activity_in("warning: unused manifest key"), None);
+    }
+
+    #[test]
+    fn an_error_that_follows_the_bar_starts_its_line() {
+        let stderr =
+            "   Compiling a\n    Building [ ] 0/2: a  \r    Building [>] 1/2: b  \r\x1b[Kerror: no\n";
+        assert_eq!(without_bar(stderr), "   Compiling a\nerror: no\n");
+    }
+}
