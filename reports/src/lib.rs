@@ -2,6 +2,7 @@
 //! Internal to repok, with no stable interface.
 
 pub mod charts;
+mod digits;
 pub mod page;
 pub mod paper;
 pub mod picture;
@@ -25,10 +26,7 @@ pub fn text(table: &Table) -> String {
     let mut grid = comfy_table::Table::new();
     grid.load_preset(presets::NOTHING).set_header(&table.columns);
     for row in &table.rows {
-        grid.add_row(row.iter().map(|cell| match cell {
-            Cell::Integer(n @ 10_000..) => repok_model::grouped(*n as u64),
-            other => shortened(&other.to_string(), WIDEST_CELL),
-        }));
+        grid.add_row((0..row.len()).map(|column| shortened(&digits::cell(table, row, column), WIDEST_CELL)));
     }
     for (index, column) in grid.column_iter_mut().enumerate() {
         column.set_padding((0, 2));

@@ -1,5 +1,6 @@
 //! Tables for a paper: Markdown, and LaTeX with booktabs.
 
+use crate::digits::cell;
 use crate::wide;
 use repok_model::table::{Cell, Table};
 
@@ -10,13 +11,6 @@ const WIDEST: usize = 135;
 const WIDEST_CELL: usize = 70;
 /// The characters of a row of a table that runs over pages.
 const LONGEST_ROW: usize = 135;
-
-fn cell(cell: &Cell) -> String {
-    match cell {
-        Cell::Integer(n @ 10_000..) => repok_model::grouped(*n as u64),
-        other => other.to_string(),
-    }
-}
 
 fn is_numeric(table: &Table, column: usize) -> bool {
     table.columns[column].contains('@')
@@ -36,7 +30,18 @@ fn markdown_text(text: &str) -> String {
         _ if c.is_control() => " ".into(),
         _ => c.to_string(),
     };
-    text.chars().map(escape).collect()
+
+    let mut escaped = String::new();
+    let mut previous = ' ';
+    for c in text.chars() {
+        escaped += &escape(c);
+        // No escape stops a forge from notifying `@name`, but a space of no width does.
+        if c == '@' && !previous.is_ascii_alphanumeric() {
+            escaped += "&#8203;";
+        }
+        previous = c;
+    }
+    escaped
 }
 
 pub fn markdown_warning(text: &str) -> String {
@@ -50,8 +55,8 @@ pub fn markdown(table: &Table, is_titled: bool) -> String {
         let rule = (0..part.columns.len())
             .map(|column| if is_numeric(&part, column) { "---:" } else { "---" }.into())
             .collect();
-        let rows =
-            part.rows.iter().map(|row| line(row.iter().map(|own| markdown_text(&cell(own))).collect()));
+        let cells = |row: &[Cell]| (0..row.len()).map(|at| markdown_text(&cell(&part, row, at))).collect();
+        let rows = part.rows.iter().map(|row| line(cells(row)));
         let heading = if is_titled || !title.is_empty() {
             format!("**{}**\n\n", markdown_text(&caption(&part, &title)))
         } else {
@@ -87,7 +92,7 @@ fn latex_text(text: &str) -> String {
 fn pieces(table: &Table) -> Vec<Vec<usize>> {
     let group = |column: usize| table.columns[column].rsplit_once('@').map(|own| own.0);
     let width = |&column: &usize| {
-        2 + table.rows.iter().map(|row| cell(&row[column]).chars().count()).fold(6, usize::max)
+        2 + table.rows.iter().map(|row| cell(table, row, column).chars().count()).fold(6, usize::max)
     };
     let (named, grouped): (Vec<usize>, Vec<usize>) =
         (0..table.columns.len()).partition(|&column| group(column).is_none());
@@ -127,7 +132,8 @@ fn latex_head(table: &Table, columns: &[usize]) -> (String, String) {
 
 /// A table that cannot be scaled has its longest cells cut until it fits.
 fn widest_cell(table: &Table, columns: &[usize]) -> usize {
-    let width = |&at: &usize| table.rows.iter().map(|row| cell(&row[at]).chars().count()).max().unwrap_or(0);
+    let width =
+        |&at: &usize| table.rows.iter().map(|row| cell(table, row, at).chars().count()).max().unwrap_or(0);
     let widths = Vec::from_iter(columns.iter().map(width));
     let fits = |&most: &usize| widths.iter().map(|&own| own.clamp(6, most) + 1).sum::<usize>() <= LONGEST_ROW;
     (18..=WIDEST_CELL).rev().find(|most| table.rows.len() <= FLOATING_ROWS || fits(most)).unwrap_or(18)
@@ -143,7 +149,7 @@ pub fn latex(table: &Table) -> String {
             let widest = widest_cell(&part, columns);
             let line = |row: &Vec<Cell>| {
                 Vec::from_iter(
-                    columns.iter().map(|&at| latex_text(&crate::shortened(&cell(&row[at]), widest))),
+                    columns.iter().map(|&at| latex_text(&crate::shortened(&cell(&part, row, at), widest))),
                 )
                 .join(" & ")
                     + " \\\\\n"
@@ -180,4 +186,5 @@ pub fn latex_document(tables: &[Table]) -> String {
 fn code_stays_text() {
     assert_eq!(latex_text("a_b & 5% \\x{é中}"), "a\\_b \\& 5\\% \\textbackslash{}x\\{éU+4E2D\\}");
     assert_eq!(markdown_text("a || <b>*c*\n"), "a \\|\\| &#60;b&#62;\\*c\\*<br>");
+    assert_eq!(markdown_text("@all path@10%"), "@&#8203;all path@10%");
 }
