@@ -1,6 +1,6 @@
 //! The tables of the thesis: a row for each scope, and criteria or methods across.
 
-use repok_model::suite::{FULL, is_whole};
+use repok_model::suite::{FULL, RECOMMENDED, is_whole};
 use repok_model::table::{Cell, Table};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -95,12 +95,13 @@ impl Long {
     pub fn wide(&self, name: &str) -> Option<Table> {
         let columns = [&GROUP[..], &ROW].concat();
         let by_suite = |table: &Table, cell: &dyn Fn(&[Cell]) -> Option<Cell>| {
+            // These tables compare criteria, and the recommended suite comes from none.
+            let rows = || table.rows.iter().filter(|row| table.text(row, "suite") != RECOMMENDED);
             let id = |row: &[Cell]| format!("{:?}", key(table, row, &columns));
-            let reduced = BTreeSet::from_iter(
-                table.rows.iter().filter(|row| table.text(row, "suite") != FULL).map(|row| id(row)),
-            );
+            let reduced =
+                BTreeSet::from_iter(rows().filter(|row| table.text(row, "suite") != FULL).map(|row| id(row)));
             let mut pivot = Pivot::default();
-            for row in table.rows.iter().filter(|row| reduced.contains(&id(row)) || reduced.is_empty()) {
+            for row in rows().filter(|row| reduced.contains(&id(row)) || reduced.is_empty()) {
                 let (own, mut column) = (key(table, row, &columns), suite_column(&table.text(row, "suite")));
                 if table.text(row, "oracle") == "contract" {
                     column.1 += " (contract)";
