@@ -2,11 +2,16 @@
 //! Internal to repok, with no stable interface.
 
 pub mod charts;
+pub mod crate_tests;
 mod digits;
 pub mod page;
 pub mod paper;
 pub mod picture;
+pub mod pull_request;
 pub mod ranking;
+#[cfg(test)]
+mod samples;
+mod scores;
 pub mod stryker;
 pub mod summary;
 pub mod wide;
@@ -43,22 +48,32 @@ pub fn shortened(text: &str, width: usize) -> String {
     if line.chars().count() > width { line.chars().take(width - 1).chain(['…']).collect() } else { line }
 }
 
-/// A mutant's change on one line. Long code is cut to where its two sides differ.
+/// A mutant's change on one line.
 pub fn change(mutant: &Mutant) -> String {
-    let [from, to] =
-        [&mutant.original, &mutant.replacement].map(|code| Vec::from_iter(code.split_whitespace()));
-    let same = from.iter().zip(&to).take_while(|(a, b)| a == b).count().saturating_sub(2);
-    let is_long = from.join(" ").len() > WIDEST_CODE;
-    let side = |words: &[&str]| {
-        shortened(
-            &if is_long && same > 0 { format!("… {}", words[same..].join(" ")) } else { words.join(" ") },
-            WIDEST_CODE,
-        )
-    };
-    if to.is_empty() {
-        format!("`{}` deleted", side(&from))
-    } else {
-        format!("`{}` to `{}`", side(&from), side(&to))
+    let Change { from, to } = Change::of(mutant, WIDEST_CODE);
+    if to.is_empty() { format!("`{from}` deleted") } else { format!("`{from}` to `{to}`") }
+}
+
+/// The two sides of a mutant, each on one line.
+pub struct Change {
+    pub from: String,
+    /// Empty if the code is deleted.
+    pub to: String,
+}
+
+impl Change {
+    /// Code that is longer than `width` is cut to where the sides differ.
+    fn of(mutant: &Mutant, width: usize) -> Change {
+        let from: Vec<&str> = mutant.original.split_whitespace().collect();
+        let to: Vec<&str> = mutant.replacement.split_whitespace().collect();
+
+        // Two of the words that both sides start with stay, to show where the change is.
+        let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
+        let skipped = if from.join(" ").len() > width { shared.saturating_sub(2) } else { 0 };
+        let ellipsis = if skipped > 0 { "… " } else { "" };
+
+        let side = |words: &[&str]| shortened(&format!("{ellipsis}{}", words[skipped..].join(" ")), width);
+        Change { from: side(&from), to: side(&to) }
     }
 }
 

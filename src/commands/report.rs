@@ -3,11 +3,15 @@ use crate::Context;
 use crate::cli::StoredFlags;
 use crate::engine::{caveats, gallery};
 use repok_data::Database;
+use repok_model::cargo::CARGO;
+use repok_model::suite::Filter;
 use repok_model::table::{TABLES, Table};
 use repok_model::{Error, Result};
+use repok_reports::crate_tests::{self, CrateScore};
 use repok_reports::summary::Basis;
 use repok_reports::wide::{self, Long};
-use repok_reports::{charts, page, paper, stryker, summary};
+use repok_reports::{charts, page, paper, pull_request, stryker, summary};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// What a text report holds when no table is named.
@@ -55,41 +59,13 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 
 /// `None` for the format that has a file for each chart.
 fn render(context: &Context, database: &Database, arguments: &Arguments) -> Result<Option<String>> {
-    let (filter, caveats) = (arguments.stored.filter(), caveats::warn(context, database, &arguments.stored)?);
-    let stored = |name: &str| database.table(name, &filter);
-    let long = || {
-        Ok::<_, Error>(Long {
-            generation: stored("generation")?,
-            sizes: stored("sizes")?,
-            scores: stored("scores")?,
-            costs: stored("costs")?,
-            held_out: stored("held_out")?,
-            cells: stored("cells")?,
-        })
-    };
-    let table = |name: &str| {
-        if TABLES.contains(&name) { stored(name) } else { Ok(long()?.wide(name).unwrap_or_default()) }
-    };
-    let papers = || {
-        let (long, mut cells) = (long()?, stored("cells")?);
-        cells.rows.retain(|row| long.cells.text(row, "status") != "done");
-        Ok::<_, Error>(Vec::from_iter(
-            wide::NAMES
-                .into_iter()
-                .filter_map(|name| long.wide(name))
-                .chain([cells])
-                .filter(|table| !table.rows.is_empty()),
-        ))
-    };
-    if (stored("generation")?.rows.is_empty() && stored("cells")?.rows.is_empty())
-        || !filter.routines.is_empty()
-    {
-        crate::engine::stored::test_sets(database, &filter)?;
-    }
-    let format = if context.console.is_json() && matches!(arguments.format, Format::Text) {
-        Format::Json
-    } else {
-        arguments.format
+    let caveats = caveats::warn(context, database, &arguments.stored)?;
+    let report = Report { database, filter: arguments.stored.filter(), caveats };
+    report.check_not_empty()?;
+
+    let format = match arguments.format {
+        Format::Text if context.console.is_json() => Format::Json,
+        format => format,
     };
     let text = match (format, arguments.table.as_deref()) {
         (Format::Html | Format::Svg | Format::Stryker, Some(_)) => {
@@ -97,99 +73,190 @@ fn render(context: &Context, database: &Database, arguments: &Arguments) -> Resu
                 Error::usage("this format is a whole report, and no single table").help("leave out --table")
             );
         }
-        (Format::Html, None) => page::page(&page::Contents {
-            long: &long()?,
-            basis: caveats::basis(database)?,
-            caveats: caveats.clone(),
-            notes: stored("notes")?,
-            failures: gallery::failures(database, &filter)?,
-            galleries: gallery::classes(database, &filter)?,
-            files: gallery::files(database, &filter)?,
-        })?,
-        (Format::Svg, None) => {
-            return write_charts(context, &long()?, arguments.output.as_deref()).map(|()| None);
-        }
-        (Format::Stryker, None) => {
-            let files = gallery::files(database, &filter)?;
-            if files.iter().all(|file| file.text.is_empty()) {
-                return Err(Error::usage("no mutant with its source is stored")
-                    .help("run `repok mutate`; an imported matrix has no source"));
-            }
-            format!("{}\n", stryker::report(&files))
-        }
-        (Format::Markdown, Some(name)) => paper::markdown(&table(name)?, false),
-        (Format::Markdown, None) => {
-            Vec::from_iter(papers()?.iter().map(|table| paper::markdown(table, true))).join("\n")
-        }
-        (Format::Latex, Some(name)) => paper::latex(&table(name)?),
-        (Format::Latex, None) => paper::latex_document(&papers()?),
-        (Format::Text, Some(name)) => {
-            let part = |(title, part): &(String, Table)| {
-                format!("{title}\n{}", repok_reports::text(part)).trim_start_matches('\n').to_string()
-            };
-            Vec::from_iter(wide::parts(&table(name)?).iter().map(part)).join("\n")
-        }
-        (Format::Csv, Some(name)) => repok_reports::csv(&table(name)?),
-        (Format::Json, Some(name)) => format!("{}\n", repok_reports::json(&table(name)?)),
-        (Format::Text, None) => {
-            let tables = OVERVIEW.into_iter().map(table).collect::<Result<Vec<_>>>()?;
-            let basis = caveats::basis(database)?;
-            let filled = tables.iter().filter(|table| !table.rows.is_empty());
-            filled.map(|table| overview(table, &basis)).collect::<Vec<_>>().join("\n")
-        }
         (Format::Csv, None) => {
             return Err(Error::usage("a CSV file holds one table")
                 .help(format!("name it with --table: {}", TABLES.join(", "))));
         }
-        (Format::Json, None) => {
-            let tables = TABLES
-                .into_iter()
-                .map(|name| Ok((name.to_string(), repok_reports::json(&table(name)?))))
-                .collect::<Result<_>>()?;
-            format!("{}\n", serde_json::Value::Object(tables))
+        (Format::Svg, None) => {
+            write_charts(context, &report.long()?, arguments.output.as_deref())?;
+            return Ok(None);
         }
+
+        (Format::Text, None) => report.text()?,
+        (Format::Json, None) => report.json()?,
+        (Format::Markdown, None) => report.markdown()?,
+        (Format::Latex, None) => paper::latex_document(&thesis_tables(&report.long()?)),
+        (Format::Html, None) => report.html()?,
+        (Format::Stryker, None) => report.stryker()?,
+
+        (Format::Text, Some(name)) => text_table(&report.table(name)?),
+        (Format::Csv, Some(name)) => repok_reports::csv(&report.table(name)?),
+        (Format::Json, Some(name)) => format!("{}\n", repok_reports::json(&report.table(name)?)),
+        (Format::Markdown, Some(name)) => paper::markdown(&report.table(name)?, false),
+        (Format::Latex, Some(name)) => paper::latex(&report.table(name)?),
     };
+
     // A file outlives the warnings on the terminal.
     let warning = |caveat: &String| match format {
         Format::Markdown => format!("{}\n\n", paper::markdown_warning(caveat)),
         Format::Latex => format!("% Warning: {}.\n", caveat.replace(char::is_control, " ")),
         _ => String::new(),
     };
-    Ok(Some(String::from_iter(caveats.iter().map(warning)) + &text))
+    Ok(Some(report.caveats.iter().map(warning).collect::<String>() + &text))
+}
+
+/// The part of a database that a report is about.
+struct Report<'a> {
+    database: &'a Database,
+    filter: Filter,
+    caveats: Vec<String>,
+}
+
+impl Report<'_> {
+    /// Values or a study's cells are worth a report without any tests, unless a routine was asked for.
+    fn check_not_empty(&self) -> Result<()> {
+        let has_only_tests =
+            self.table("generation")?.rows.is_empty() && self.table("cells")?.rows.is_empty();
+        if has_only_tests || !self.filter.routines.is_empty() {
+            crate::engine::stored::test_sets(self.database, &self.filter)?;
+        }
+        Ok(())
+    }
+
+    fn table(&self, name: &str) -> Result<Table> {
+        if TABLES.contains(&name) {
+            self.database.table(name, &self.filter)
+        } else {
+            Ok(self.long()?.wide(name).unwrap_or_default())
+        }
+    }
+
+    fn long(&self) -> Result<Long> {
+        Ok(Long {
+            generation: self.table("generation")?,
+            sizes: self.table("sizes")?,
+            scores: self.table("scores")?,
+            costs: self.table("costs")?,
+            held_out: self.table("held_out")?,
+            cells: self.table("cells")?,
+        })
+    }
+
+    fn text(&self) -> Result<String> {
+        let basis = caveats::basis(self.database)?;
+
+        let mut sections = Vec::new();
+        for name in OVERVIEW {
+            let table = self.table(name)?;
+            if !table.rows.is_empty() {
+                sections.push(overview(&table, &basis));
+            }
+        }
+        Ok(sections.join("\n"))
+    }
+
+    fn json(&self) -> Result<String> {
+        let mut tables = serde_json::Map::new();
+        for name in TABLES {
+            tables.insert(name.into(), repok_reports::json(&self.table(name)?));
+        }
+        Ok(format!("{}\n", serde_json::Value::Object(tables)))
+    }
+
+    /// A summary of a crate's own tests if they were scored, and the thesis's tables if there is anything else.
+    fn markdown(&self) -> Result<String> {
+        let long = self.long()?;
+        let crates = self.crate_scores(&long.scores)?;
+        let has_other_tests = long.sizes.rows.iter().any(|row| long.sizes.text(row, "method") != CARGO);
+
+        let mut sections = Vec::new();
+        if !crates.is_empty() {
+            sections.push(pull_request::summary(&crates));
+        }
+        if crates.is_empty() || has_other_tests || !long.generation.rows.is_empty() {
+            sections.extend(thesis_tables(&long).iter().map(|table| paper::markdown(table, true)));
+        }
+        Ok(sections.join("\n"))
+    }
+
+    fn html(&self) -> Result<String> {
+        let Report { database, filter, caveats } = self;
+        let long = self.long()?;
+        let is_incomplete = !database.unfinished()?.is_empty()
+            || database.shard()?.is_some()
+            || database.partly_scored()?.is_some();
+
+        page::page(&page::Contents {
+            long: &long,
+            basis: caveats::basis(database)?,
+            database: super::shell_word(database.path()),
+            caveats: caveats.clone(),
+            is_incomplete,
+            notes: self.table("notes")?,
+            failures: gallery::failures(database, filter)?,
+            crates: self.crate_scores(&long.scores)?,
+            galleries: gallery::classes(database, filter)?,
+            files: gallery::files(database, filter)?,
+        })
+    }
+
+    fn stryker(&self) -> Result<String> {
+        let files = gallery::files(self.database, &self.filter)?;
+        if files.iter().all(|file| file.text.is_empty()) {
+            return Err(Error::usage("no mutant with its source is stored")
+                .help("run `repok mutate`; an imported matrix has no source"));
+        }
+        Ok(format!("{}\n", stryker::report(&files)))
+    }
+
+    fn crate_scores(&self, scores: &Table) -> Result<Vec<CrateScore>> {
+        // A study has too many verdicts to read them for nothing.
+        if !crate_tests::are_scored(scores) {
+            return Ok(Vec::new());
+        }
+        let files = self.database.judged_files(&self.filter)?;
+        Ok(crate_tests::scores(scores, &self.table("verdicts")?, &files))
+    }
+}
+
+/// Those that have rows, and then the cells of a study that did not come to their end.
+fn thesis_tables(long: &Long) -> Vec<Table> {
+    let mut undone = long.cells.clone();
+    undone.rows.retain(|row| long.cells.text(row, "status") != "done");
+
+    let wide = wide::NAMES.into_iter().filter_map(|name| long.wide(name));
+    wide.chain([undone]).filter(|table| !table.rows.is_empty()).collect()
+}
+
+fn text_table(table: &Table) -> String {
+    let mut parts = Vec::new();
+    for (title, part) in wide::parts(table) {
+        let text = repok_reports::text(&part);
+        parts.push(if title.is_empty() { text } else { format!("{title}\n{text}") });
+    }
+    parts.join("\n")
 }
 
 fn write_charts(context: &Context, long: &Long, folder: Option<&Path>) -> Result<()> {
     let folder = folder
         .ok_or_else(|| Error::usage("each chart is a file of its own").help("name a folder with -o"))?;
-    let (all, mut names) = (
-        Vec::from_iter(charts::kills(&long.scores).into_iter().chain(charts::growth(&long.sizes))),
-        Vec::new(),
-    );
-    for chart in &all {
-        let words = Vec::from_iter(
-            chart
-                .title
-                .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-                .filter(|word| !word.is_empty()),
-        );
-        let name = format!("{}-{}", chart.kind, words.join("-").to_lowercase());
-        let repeats = names.iter().filter(|own| **own == name).count();
-        write_output(
-            &folder.join(if repeats == 0 {
-                format!("{name}.svg")
-            } else {
-                format!("{name}-{}.svg", repeats + 1)
-            }),
-            &chart.svg(),
-        )?;
-        names.push(name);
+
+    let charts = charts::all(long);
+    let mut uses: HashMap<String, u32> = HashMap::new();
+    for chart in &charts {
+        // Different titles can give the same stem.
+        let stem = chart.file_stem();
+        let count = uses.entry(stem.clone()).or_default();
+        *count += 1;
+
+        let name = if *count == 1 { format!("{stem}.svg") } else { format!("{stem}-{count}.svg") };
+        write_output(&folder.join(name), &chart.svg())?;
     }
-    let lack = if all.is_empty() { ". A chart needs scored reduced suites, or several scopes" } else { "" };
-    context.console.say(&format!(
-        "Wrote {} to {}{lack}",
-        repok_model::counted(all.len() as u64, "chart"),
-        super::shell_word(folder)
-    ));
+
+    let count = repok_model::counted(charts.len() as u64, "chart");
+    let lack =
+        if charts.is_empty() { ". A chart needs scored reduced suites, or several scopes" } else { "" };
+    context.console.say(&format!("Wrote {count} to {}{lack}", super::shell_word(folder)));
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Gathers what a page shows of single tests: failing inputs, the tests of classes, and killers.
 
-use super::stored::{Tests, describe};
+use super::stored::Tests;
+use crate::commands::shell_word;
 use repok_data::Database;
 use repok_model::Result;
 use repok_model::criterion::Quota;
@@ -8,10 +9,12 @@ use repok_model::id::TestId;
 use repok_model::mutant::JudgedFile;
 use repok_model::schema::Kind;
 use repok_model::space::{Node, Space};
-use repok_model::suite::{Filter, TestSet};
+use repok_model::suite::{Filter, Reach, Sequence, Suite, TestSet};
+use repok_model::table::Cell;
 use repok_model::values::Generation;
 use repok_model::wire::Wire;
-use repok_reports::page::{Gallery, Shown};
+use repok_reducer::Selection;
+use repok_reports::page::{Class, Failure, Gallery};
 use repok_reports::picture::{Links, Picture};
 use std::collections::BTreeMap;
 
@@ -42,75 +45,121 @@ fn links(values: &Generation) -> Links {
     fields.iter().filter_map(link).collect()
 }
 
-fn shown(tests: &Tests, test: u64, caption: String) -> Result<Shown> {
+/// A picture of each input of a test. `links` has those of each parameter.
+fn pictures(tests: &Tests, links: &[Links], test: u64) -> Result<Vec<Picture>> {
     let inputs = tests.json(test)?;
-    Ok(Shown {
-        caption,
-        pictures: inputs
-            .iter()
-            .zip(&tests.generations)
-            .map(|((name, value), values)| Picture::of(name, value, &links(values)))
-            .collect(),
-    })
+    Ok(inputs.iter().zip(links).map(|((name, value), links)| Picture::of(name, value, links)).collect())
 }
 
-pub fn failures(database: &Database, filter: &Filter) -> Result<Vec<Shown>> {
-    let (table, sets) = (database.table("failures", filter)?, database.test_sets(filter)?);
-    let failure = |row: &Vec<_>| {
+fn links_of_parameters(tests: &Tests) -> Vec<Links> {
+    tests.generations.iter().map(links).collect()
+}
+
+pub fn failures(database: &Database, filter: &Filter) -> Result<Vec<Failure>> {
+    let table = database.table("failures", filter)?;
+    let sets = database.test_sets(filter)?;
+
+    let mut failures = Vec::new();
+    for row in &table.rows {
         let id: TestId = table.text(row, "test").parse()?;
-        let Some(set) = sets.iter().find(|set| set.id == id.set) else { return Ok(None) };
-        let shrunk = if set.setting.is_random() {
-            format!(" Shrunk, it is {}.", table.text(row, "input"))
-        } else {
-            String::new()
+        let Some(set) = sets.iter().find(|set| set.id == id.set) else { continue };
+        let tests = Tests::load(database, set)?;
+
+        let reach = match (table.cell(row, "reachable"), table.cell(row, "calls")) {
+            (Cell::Empty, _) => Reach::Unknown,
+            (_, Cell::Empty) => Reach::NotWithinBounds,
+            (_, calls) => Reach::By(calls.to_string()),
         };
-        let caption = format!("{} {}, on test {id}.{shrunk}", set.routine, table.text(row, "failure"));
-        shown(&Tests::load(database, set)?, id.index, caption).map(Some)
-    };
-    table.rows.iter().filter_map(|row| failure(row).transpose()).collect()
+        failures.push(Failure {
+            routine: set.routine.clone(),
+            description: table.text(row, "failure"),
+            tests: table.number(row, "tests").unwrap_or_default() as u64,
+            scope: set.setting.scope,
+            input: table.text(row, "input"),
+            pictures: pictures(&tests, &links_of_parameters(&tests), id.index)?,
+            is_random: set.setting.is_random(),
+            reach,
+            replay: format!("repok test {} --test {id}", shell_word(database.path())),
+        });
+    }
+    Ok(failures)
 }
 
 /// For each routine, the suites with one test a class. The smallest are drawn first.
 pub fn classes(database: &Database, filter: &Filter) -> Result<Vec<Gallery>> {
-    let mut chosen: BTreeMap<(String, String), (TestSet, Vec<_>)> = BTreeMap::new();
-    for set in database.test_sets(filter)?.into_iter().filter(|set| set.listed.is_none()) {
-        let mut suites = database.suites(&set.id)?;
-        suites.retain(|suite| {
-            suite.classes.is_some()
-                && suite.rule.as_ref().is_some_and(|rule| rule.quota == Quota::PerClass(1))
-        });
-        let key = (set.setting.subject.clone(), set.routine.clone());
-        let worth = |set: &TestSet| {
-            set.product()
-                .map(|tests| if tests <= MOST_TESTS { (true, tests) } else { (false, u64::MAX - tests) })
-        };
-        if !suites.is_empty() && chosen.get(&key).is_none_or(|known| worth(&known.0) < worth(&set)) {
-            chosen.insert(key, (set, suites));
+    let routines = routines_with_classes(database, filter)?;
+    let share = (PAGE_PICTURES / routines.len().max(1) as u64).max(1);
+
+    let mut galleries = Vec::new();
+    for Classified { set, suites } in routines {
+        let tests = Tests::load(database, &set)?;
+        if tests.has_traces() {
+            continue;
         }
-    }
-    let (mut galleries, share) = (Vec::new(), PAGE_PICTURES / chosen.len().max(1) as u64);
-    for (set, mut suites) in chosen.into_values() {
-        let (tests, mut room) = (Tests::load(database, &set)?, share.max(1));
-        suites.sort_by_key(|suite| suite.tests);
-        for suite in suites.iter().filter(|_| !tests.has_traces()) {
+
+        let mut room = share;
+        for suite in &suites {
             let count = suite.tests.min(SUITE_PICTURES).min(room);
             room -= count;
-            if count > 0 {
-                let sequence = tests.sequence(suite)?;
-                let drawn = (0..count)
-                    .map(|class| shown(&tests, sequence.test(class), format!("Class {}.{class}", suite.id)))
-                    .collect::<Result<_>>()?;
-                let title = format!(
-                    "{}: {}, {}",
-                    describe(&set).replace('`', ""),
-                    suite.name,
-                    repok_model::counted(suite.tests, "class")
-                );
-                galleries.push(Gallery { title, tests: drawn, left_out: suite.tests - count });
+            if let Some(rule) = suite.rule.as_ref().filter(|_| count > 0) {
+                let selection = tests.select(rule)?;
+                selection.check_runnable()?;
+                database.check(selection.size() == suite.tests)?;
+                galleries.push(gallery(&tests, suite, &selection, count)?);
             }
         }
     }
     Ok(galleries)
+}
+
+/// The tests of a routine, with its suites that have one test a class, from the smallest.
+struct Classified {
+    set: TestSet,
+    suites: Vec<Suite>,
+}
+
+fn routines_with_classes(database: &Database, filter: &Filter) -> Result<Vec<Classified>> {
+    let has_one_a_class = |suite: &Suite| {
+        suite.classes.is_some() && suite.rule.as_ref().is_some_and(|rule| rule.quota == Quota::PerClass(1))
+    };
+    // The largest set within the limit is best, and then the smallest beyond it.
+    let worth = |set: &TestSet| {
+        set.product().map(|tests| if tests <= MOST_TESTS { (true, tests) } else { (false, u64::MAX - tests) })
+    };
+
+    let mut chosen: BTreeMap<(String, String), Classified> = BTreeMap::new();
+    for set in database.test_sets(filter)?.into_iter().filter(|set| set.listed.is_none()) {
+        let mut suites = database.suites(&set.id)?;
+        suites.retain(has_one_a_class);
+        suites.sort_by_key(|suite| suite.tests);
+
+        let key = (set.setting.subject.clone(), set.routine.clone());
+        if !suites.is_empty() && chosen.get(&key).is_none_or(|known| worth(&known.set) < worth(&set)) {
+            chosen.insert(key, Classified { set, suites });
+        }
+    }
+    Ok(chosen.into_values().collect())
+}
+
+/// The first `count` classes of a suite.
+fn gallery(tests: &Tests, suite: &Suite, selection: &Selection, count: u64) -> Result<Gallery> {
+    let links = links_of_parameters(tests);
+
+    let mut classes = Vec::new();
+    for class in 0..count {
+        let pictures = pictures(tests, &links, selection.test(class))?;
+        classes.push(Class { size: selection.classes.size(class), pictures });
+    }
+
+    Ok(Gallery {
+        subject: tests.set.setting.subject.clone(),
+        routine: tests.set.routine.clone(),
+        scope: tests.set.setting.scope,
+        suite: suite.name.clone(),
+        suite_id: suite.id.to_string(),
+        classes,
+        left_out: suite.tests - count,
+    })
 }
 
 /// The files of the mutants, with each generated killer written out as its inputs.

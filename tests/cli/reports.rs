@@ -46,11 +46,16 @@ fn node(sandbox: &Sandbox, line: &str) {
 #[test]
 fn users_text_stays_text_and_charts_are_files() {
     let sandbox = reported();
-    sandbox.run("report --format html").never_says("<img").never_says("<i>").never_says("<script>window");
+    let page = sandbox.run("report --format html");
+    page.never_says("<img").never_says("<i>").never_says("<script>window");
+    page.says("in the unmutated code").says(&format!("--test {}", &sandbox.table("failures")[0]["test"]));
+    page.says("The recommended suite").says("What the classes look like");
+
     sandbox.run("report --format markdown --table mutants").never_says("<img").says("a\\|b");
     sandbox.run("report --format csv --table sizes").says(",'=a_b&<i>$#,");
-    sandbox.run("report --format svg -o charts").says("4 charts");
-    assert!(sandbox.read("charts/kills-a_b-i-searchtree-insert.svg").contains("<polygon"));
+    sandbox.run("report --format svg -o charts").says("5 charts");
+    let chart = sandbox.read("charts/kills-a_b-i-searchtree-insert.svg");
+    assert!(chart.contains("<polygon") && chart.contains("(logarithmic)"), "{chart}");
 }
 
 #[test]
@@ -100,4 +105,8 @@ fn the_page_draws_ten_thousand_mutants_a_few_at_a_time() {
     let mutants = sandbox.table("mutants").len();
     assert!(mutants >= 10_000, "{mutants}");
     node(&sandbox, &format!("page.js report.html {mutants}"));
+
+    let comment = sandbox.run("report --format markdown");
+    comment.says("Mutation score of").says("no test reaches it");
+    assert!(comment.out.lines().count() < 60, "{}", comment.out);
 }

@@ -16,11 +16,22 @@ async function check(browser, name, width) {
     }
   };
 
-  await tabTo("#summary summary");
-  for (const isShown of [false, true]) {
+  assert.ok((await page.locator("#summary h2").first().boundingBox()).y < 300, "the findings are out of view");
+  await tabTo("#suites summary");
+  const wasShown = await page.locator("#suites table").first().isVisible();
+  for (const isShown of [!wasShown, wasShown]) {
     await page.keyboard.press("Enter");
-    assert.equal(await page.locator("#summary table").first().isVisible(), isShown);
+    assert.equal(await page.locator("#suites table").first().isVisible(), isShown);
   }
+
+  if (await page.locator("#classes").count()) {
+    assert.ok(await page.locator("#featured .value").first().isVisible());
+    await tabTo(".gallery summary");
+    await page.keyboard.press("Enter");
+    await page.locator(".gallery .value rect").first().waitFor();
+    assert.match(await page.locator(".gallery .value").first().getAttribute("aria-label"), /^self/);
+  }
+
   assert.ok(await count() < total, "only live mutants are shown at first");
   while (await page.locator("#statuses input:not(:checked)").count()) {
     await tabTo("#statuses input:not(:checked)");
@@ -42,7 +53,8 @@ async function check(browser, name, width) {
   await page.keyboard.press("Enter");
   assert.match(await page.locator(".mutant[open]").innerText(), /Killed by: \S/);
 
-  await page.evaluate(() => document.querySelector("#classes details:last-of-type")?.setAttribute("open", ""));
+  await page.evaluate(() => document.querySelectorAll("details:not(.mutant)").forEach(details => details.open = true));
+  await page.waitForFunction(() => !document.querySelector(".gallery .tests:empty"));
   assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), "the page scrolls sideways");
   await page.screenshot({ path: `${name}.png`, fullPage: true, clip: { x: 0, y: 0, width, height: 5000 } });
   await page.fill("#search", "no such words");

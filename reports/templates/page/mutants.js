@@ -1,14 +1,14 @@
-
 "use strict";
 // Only a page of mutants is in the document at a time, and users' text enters it only as text nodes.
-const PAGE = 200, CONTEXT = 2;
+const PAGE = 200, CONTEXT = 2, WIDEST_CODE = 60;
 const byId = id => document.getElementById(id);
-const files = JSON.parse(byId("files").textContent);
+const { files, killers } = JSON.parse(byId("files").textContent);
 const all = files.flatMap((file, index) => {
   file.lines = file.text ? file.text.split(/\r?\n/) : [];
   return file.mutants.map(([id, line, column, status, operator, owner, original, replacement, killer]) => ({
-    file, index, id, line, column, status, operator, owner, original, replacement, killer,
-    words: [id, owner, original, replacement, killer].join(" ").toLowerCase(),
+    file, index, id, line, column, status, operator, owner, original, replacement,
+    killer: killers[killer],
+    words: [id, owner, original, replacement, killers[killer]].join(" ").toLowerCase(),
   }));
 });
 let matches = [], shown = 0, place = null;
@@ -20,14 +20,23 @@ function element(tag, className, ...children) {
   return made;
 }
 
-function brief(code) {
-  const line = code.replace(/\s+/g, " ").trim();
-  return line.length > 60 ? line.slice(0, 59) + "…" : line || "nothing";
+// A change on one line. Long code is cut to where its two sides differ.
+function brief(original, replacement) {
+  const [from, to] = [original, replacement].map(code => code.trim().split(/\s+/));
+  let shared = 0;
+  while (shared < from.length && from[shared] === to[shared]) shared++;
+  const skipped = from.join(" ").length > WIDEST_CODE ? Math.max(shared - 2, 0) : 0;
+
+  const side = words => {
+    const line = (skipped ? "… " : "") + words.slice(skipped).join(" ");
+    return line.length > WIDEST_CODE ? line.slice(0, WIDEST_CODE - 1) + "…" : line || "nothing";
+  };
+  return `${side(from)} → ${side(to)}`;
 }
 
 function mutantRow(mutant) {
   const side = (mark, code) => code.split(/\r?\n/).map(line => `${mark} ${line}`).join("\n");
-  const change = mutant.operator ? ` ${brief(mutant.original)} → ${brief(mutant.replacement)}` : ` ${mutant.id}`;
+  const change = mutant.operator ? ` ${brief(mutant.original, mutant.replacement)}` : ` ${mutant.id}`;
   const facts = mutant.operator ? [`${mutant.operator} in ${mutant.owner}, ${mutant.id}`, side("-", mutant.original), side("+", mutant.replacement)] : [];
   facts.push(mutant.killer ? `Killed by: ${mutant.killer}` : "No test kills it.");
   return element("details", `mutant ${mutant.status}`, element("summary", "", element("b", "", mutant.status), change), element("pre", "", facts.join("\n")));
