@@ -77,7 +77,7 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
     let file: File = config::parse(
         &path.to_string_lossy(),
         &text,
-        "each subject stands under [subject.NAME]; docs/experiments.md has an example",
+        "each subject stands under [subject.NAME]; docs/guides/experiments.md has an example",
     )?;
     let (folder, mut cells) =
         (std::path::absolute(path).unwrap_or(path.into()).with_file_name(""), Vec::new());

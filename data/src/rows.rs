@@ -75,7 +75,7 @@ pub fn text(cell: &Value) -> String {
 
 pub fn at_line(path: &Path, line: u64, why: impl std::fmt::Display) -> Error {
     Error::usage(format!("`{}`, line {line}: {why}", path.display()))
-        .help("nothing was imported; docs/formats.md describes the files")
+        .help("nothing was imported; docs/reference/formats.md describes the files")
 }
 
 /// Calls `each` with every row that is not blank. The header of a CSV file is its first row that `is_header`, which

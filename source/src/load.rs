@@ -96,7 +96,7 @@ impl Crate {
                 Refusal::Limit(span, limit) => (
                     span,
                     Error::usage(format!("`{}` is past repok's limit of {limit}", file.path))
-                        .help("split it up; docs/limits.md lists the limits"),
+                        .help("split it up; docs/reference/limits.md lists the limits"),
                 ),
             };
             error.at(file.location(span.byte_range().start.min(file.text.len())))

@@ -1,4 +1,4 @@
-//! `cargo xtask bench [NAME]…`: the benchmarks behind the figures in `docs/figures.md`.
+//! `cargo xtask bench [NAME]…`: the benchmarks behind the figures in `docs/reference/figures.md`.
 
 mod agreement;
 mod measure;

@@ -1,4 +1,4 @@
-//! Writes a stored value as JSON, by the names of its fields. `docs/formats.md` has the mapping.
+//! Writes a stored value as JSON, by the names of its fields. `docs/reference/formats.md` has the mapping.
 
 use super::{Kind, MAX_DEPTH, Schema, Step, Variant};
 use crate::wire::{Reader, Wire};

@@ -1,4 +1,4 @@
-//! Suites as JSON Lines and CSV, out and in. `docs/formats.md` describes the three kinds of file.
+//! Suites as JSON Lines and CSV, out and in. `docs/reference/formats.md` describes the three kinds of file.
 
 mod matrix;
 mod tests;
