@@ -24,7 +24,7 @@ use repok_reports::summary::Comparison;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-/// The criteria that are compared with the full suite. `docs/guides/experiments.md` has the ranking that chose the last two.
+/// The criteria that are compared with the full suite. `docs/reference/figures.md` has the ranking that chose the last two.
 const CRITERIA: [&str; 6] = ["decision", "counting", "path", "counting+args", "routine", "routine+counting"];
 /// The results of suites up to this size are recorded, for `repok test` to compare with.
 const RECORDED_TESTS: u64 = 1000;

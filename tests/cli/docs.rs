@@ -9,8 +9,11 @@ const OF_CI: [&str; 4] = ["cargo install", "cargo test --workspace", "cargo pack
 
 /// The pages whose commands are about the crate that the first of them makes. Each takes the crate as the one
 /// before left it. All other pages are run among the studies.
-const OF_TUTORIAL: [&str; 6] = [
+const OF_TUTORIAL: [&str; 9] = [
     "docs/tutorials/find-a-bug.md",
+    "docs/guides/strengthen.md",
+    "docs/guides/export.md",
+    "docs/guides/reports.md",
     "docs/guides/subjects.md",
     "docs/reference/database.md",
     "docs/reference/formats.md",
@@ -50,12 +53,26 @@ pub fn follow(sandbox: &Sandbox, page: &str) {
         } else if language == "sh" {
             printed = run(sandbox, page, &code);
         } else if language == "text" && !printed.is_empty() {
-            // An ellipsis stands for what is left out, or differs from run to run.
-            for line in code.lines().map(str::trim).filter(|line| !line.contains('…')) {
-                assert!(printed.contains(line), "{page} shows `{line}`, and repok prints\n{printed}");
+            for shown in code.lines() {
+                let is_printed = printed.lines().any(|line| shows(shown, line));
+                assert!(is_printed, "{page} shows `{shown}`, and repok prints\n{printed}");
             }
         }
     }
+}
+
+/// Whether a line of a page is part of a printed line. An ellipsis stands for any text, such as a timing.
+fn shows(shown: &str, printed: &str) -> bool {
+    // The width of a column depends on rows and timings that the page leaves out.
+    let squeeze = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    let printed = squeeze(printed);
+
+    let mut rest = printed.as_str();
+    for piece in shown.split('…') {
+        let Some((_, after)) = rest.split_once(&squeeze(piece)) else { return false };
+        rest = after;
+    }
+    true
 }
 
 fn file_name(code: &str) -> Option<&str> {
@@ -83,6 +100,7 @@ fn run(sandbox: &Sandbox, page: &str, commands: &str) -> String {
         let expected = line.split_once("exits with ").map_or(0, |(_, rest)| rest[..1].parse().unwrap());
         assert_eq!(output.status.code(), Some(expected), "{page}: {line}\n{stdout}{stderr}");
         printed += &stdout;
+        printed += &stderr;
     }
     printed
 }
