@@ -13,7 +13,7 @@ const POLL: Duration = Duration::from_millis(100);
 
 /// Has cargo draw its progress bar without a terminal. Nothing else tells how many units a build has.
 pub(crate) const PROGRESS_FLAGS: [&str; 4] =
-    ["--config", "term.progress.when='always'", "--config", "term.progress.width=160"];
+    ["--config", "term.progress.when=\"always\"", "--config", "term.progress.width=160"];
 
 /// What cargo writes to wipe its bar.
 const ERASE_LINE: &str = "\x1b[K";

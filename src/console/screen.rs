@@ -2,8 +2,9 @@
 //!
 //! All writing goes through one lock, which takes the bar away first, so nothing is garbled by it.
 
-use super::Console;
 use super::tracker::{Report, Tracker};
+use super::{Console, bold};
+use anstyle::AnsiColor;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use std::io::{self, IsTerminal, Write};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
@@ -12,8 +13,8 @@ use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 const TICK: Duration = Duration::from_millis(100);
-/// The length of the bar, in the units of its position.
-const BAR_UNITS: u64 = 1000;
+/// The width of the gauge, in characters.
+const GAUGE: usize = 16;
 
 static SCREEN: LazyLock<Mutex<Screen>> =
     LazyLock::new(|| Mutex::new(Screen { tracker: Tracker::new("", Instant::now()), bar: None }));
@@ -32,8 +33,9 @@ pub fn screen() -> MutexGuard<'static, Screen> {
 impl Screen {
     pub fn write_stderr(&mut self, line: &str) {
         self.clear_bar();
+
         // One write, so that the lines of several programs in one log stay whole.
-        let _ = anstream::stderr().write_all(format!("{line}\n").as_bytes());
+        let _ = io::stderr().write_all(for_stderr(&format!("{line}\n")).as_bytes());
         self.tracker.note_output(Instant::now());
     }
 
@@ -54,19 +56,30 @@ impl Screen {
         }
     }
 
-    fn draw_bar(&mut self, report: Report) {
-        let is_plain = anstream::AutoStream::choice(&io::stderr()) == anstream::ColorChoice::Never;
-        let verb = if is_plain { "{prefix:>12}" } else { "{prefix:>12.cyan.bold}" };
-        let gauge = if report.fraction.is_some() { " [{bar:16}]" } else { "" };
-        let style = ProgressStyle::with_template(&format!("{verb}{gauge} {{wide_msg}}"));
+    fn draw_bar(&mut self, report: &Report) {
+        // The line is set as one message, because each change of a bar draws it at once.
+        let bar = self.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{wide_msg}");
+            ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+        });
+        bar.set_message(for_stderr(&bar_line(report)));
+    }
+}
 
-        let bar = self.bar.get_or_insert_with(|| ProgressBar::new(BAR_UNITS).with_prefix(report.verb));
-        bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()).progress_chars("=> "));
-        if bar.prefix() != report.verb {
-            bar.set_prefix(report.verb);
-        }
-        bar.set_message(report.text);
-        bar.set_position((report.fraction.unwrap_or(0.0) * BAR_UNITS as f64) as u64);
+fn bar_line(report: &Report) -> String {
+    let style = bold(AnsiColor::Cyan);
+    let gauge = match report.fraction {
+        Some(fraction) => format!(" [{:GAUGE$}]", "=".repeat((fraction * GAUGE as f64) as usize)),
+        None => String::new(),
+    };
+    format!("{style}{:>12}{style:#}{gauge} {}", report.verb, report.text)
+}
+
+/// Drops the colours of a text, unless standard error is to have them.
+fn for_stderr(text: &str) -> String {
+    match anstream::AutoStream::choice(&io::stderr()) {
+        anstream::ColorChoice::Never => anstream::adapter::strip_str(text).to_string(),
+        _ => text.into(),
     }
 }
 
@@ -111,7 +124,7 @@ fn tick(console: Console, has_bar: bool) {
 
     if has_bar && screen.tracker.is_bar_due(now) {
         let report = screen.tracker.report(now);
-        screen.draw_bar(report);
+        screen.draw_bar(&report);
     } else if !has_bar && screen.tracker.is_line_due(now) {
         let line = console.progress_line(&screen.tracker.report(now));
         screen.write_stderr(&line);
