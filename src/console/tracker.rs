@@ -1,6 +1,7 @@
 //! Knows what a command is doing, and when it is time to say so. It reads no clock and prints nothing.
 
 use repok_harness::Activity;
+use repok_model::grouped;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -109,7 +110,10 @@ impl Step {
 
         let Some(total) = self.total else { return report.after(elapsed) };
         if done > total {
-            return Report::new(self.verb, format!("{}: more than was estimated", self.text)).after(elapsed);
+            // The pace says nothing of an unknown rest, so no time is promised.
+            let text =
+                format!("{}: {} done, past the estimate of {}", self.text, grouped(done), grouped(total));
+            return Report::new(self.verb, text).after(elapsed);
         }
 
         let fraction = done as f64 / total.max(1) as f64;
@@ -221,7 +225,10 @@ mod tests {
 
         assert_eq!(after_30_seconds(25, Some(100)), "insert: 25%, about 90 s left");
         assert_eq!(after_30_seconds(1, Some(100)), "insert: 1%, about 50 min left");
-        assert_eq!(after_30_seconds(101, Some(100)), "insert: more than was estimated, 30 s so far");
+        assert_eq!(
+            after_30_seconds(101, Some(100)),
+            "insert: 101 done, past the estimate of 100, 30 s so far"
+        );
         for (done, total) in [(0, Some(100)), (0, Some(0)), (1, Some(u64::MAX)), (0, None)] {
             assert_eq!(after_30_seconds(done, total), "insert, 30 s so far");
         }
