@@ -12,7 +12,7 @@ struct Lesson {
 }
 
 /// The flags of every command that `-h` shows.
-const COMMON_TO_ALL: [&str; 2] = ["jobs", "quiet"];
+const COMMON_TO_ALL: [&str; 2] = ["jobs", "verbose"];
 
 const OVERVIEW: &str = "
     # Look for bugs, and write a small suite that catches what the whole one does

@@ -24,14 +24,21 @@ use serde_json::Value;
 
 /// Longer text is cut in a text table.
 const WIDEST_CELL: usize = 60;
+/// Text in these columns is never cut: half of a name cannot be typed, and half of a reason explains nothing.
+const WHOLE_COLUMNS: [&str; 6] = ["name", "routine", "detail", "reason", "note", "failure"];
 const WIDEST_CODE: usize = 36;
 
 /// Aligned columns under a header, with numbers to the right.
 pub fn text(table: &Table) -> String {
     let mut grid = comfy_table::Table::new();
     grid.load_preset(presets::NOTHING).set_header(&table.columns);
+    let width = |column: usize| {
+        if WHOLE_COLUMNS.contains(&table.columns[column].as_str()) { usize::MAX } else { WIDEST_CELL }
+    };
     for row in &table.rows {
-        grid.add_row((0..row.len()).map(|column| shortened(&digits::cell(table, row, column), WIDEST_CELL)));
+        grid.add_row(
+            (0..row.len()).map(|column| shortened(&digits::cell(table, row, column), width(column))),
+        );
     }
     for (index, column) in grid.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
@@ -123,4 +130,13 @@ fn each_format_keeps_awkward_text_and_empty_cells() {
     assert_eq!(csv(&table), "code,tests,mean\n\"f(a, \"\"b\"\")\n\",12345,\n");
     assert_eq!(json(&table).to_string(), r#"[{"code":"f(a, \"b\")\n","tests":12345,"mean":null}]"#);
     assert_eq!(text(&table), "code        tests  mean\nf(a, \"b\")  12,345\n");
+}
+
+#[test]
+fn a_text_table_cuts_long_code_and_never_a_reason() {
+    let mut table = Table::new("t", &["original", "detail"]);
+    let code = "x".repeat(100);
+    let reason = "because ".repeat(30) + "of this";
+    table.rows.push(vec![code.into(), reason.clone().into()]);
+    assert!(text(&table).ends_with(&format!("x…  {reason}\n")));
 }

@@ -3,6 +3,7 @@
 use crate::sandbox::{REPOK, Sandbox, repository};
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 /// `.ci/run` and `.ci/install` run these, which build or test repok itself.
 const OF_CI: [&str; 4] = ["cargo install", "cargo test --workspace", "cargo package", ".ci/"];
@@ -35,23 +36,44 @@ fn pages() -> Vec<String> {
 }
 
 /// The language and the text of each block of code.
-pub fn blocks(page: &str) -> Vec<(String, String)> {
+fn blocks(page: &str) -> Vec<(String, String)> {
     let text = fs::read_to_string(repository(page)).unwrap();
     let all = text.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
     all.map(|(language, code)| (language.into(), format!("{code}\n"))).collect()
 }
 
+/// Does what a page of the manual says, with the programs that are under test.
+fn follow(sandbox: &Sandbox, page: &str) {
+    follow_with(sandbox, page, &|line| {
+        let is_of_ci = OF_CI.iter().any(|start| line.starts_with(start));
+        (!is_of_ci).then(|| shell(sandbox, line, &Path::new(REPOK).with_file_name("")))
+    });
+}
+
+/// A line as bash runs it, with `programs` first on the path.
+pub fn shell(sandbox: &Sandbox, line: &str, programs: &Path) -> Command {
+    let mut command = sandbox.command("bash", "-o pipefail -c");
+    command.arg(line).env("PATH", format!("{}:{}", programs.display(), env!("PATH")));
+
+    // The pages name files in the crate's own target directory.
+    command.env_remove("CARGO_TARGET_DIR");
+    command
+}
+
+/// Gives the command for a line of a page, or none if the line is passed over.
+type Interpreter<'a> = &'a dyn Fn(&str) -> Option<Command>;
+
 /// Does what a page says, as its reader would.
 ///
 /// A block of `sh` is run, and a block of `text` after it is part of what it prints. A block that starts with a
 /// file's name in a comment is that file.
-pub fn follow(sandbox: &Sandbox, page: &str) {
+pub fn follow_with(sandbox: &Sandbox, page: &str, interpreter: Interpreter) {
     let mut printed = String::new();
     for (language, code) in blocks(page) {
         if let Some(file) = file_name(&code) {
             sandbox.write(file, &code);
         } else if language == "sh" {
-            printed = run(sandbox, page, &code);
+            printed = run(page, &code, interpreter);
         } else if language == "text" && !printed.is_empty() {
             for shown in code.lines() {
                 let is_printed = printed.lines().any(|line| shows(shown, line));
@@ -82,18 +104,11 @@ fn file_name(code: &str) -> Option<&str> {
 }
 
 /// Returns what the commands print. Each must succeed, unless its comment says that it exits with another code.
-fn run(sandbox: &Sandbox, page: &str, commands: &str) -> String {
-    let path = format!("{}:{}", Path::new(REPOK).with_file_name("").display(), env!("PATH"));
-
+fn run(page: &str, commands: &str, interpreter: Interpreter) -> String {
     let mut printed = String::new();
     for line in commands.replace("\\\n", "").lines() {
-        if OF_CI.iter().any(|start| line.starts_with(start)) {
-            continue;
-        }
-
-        // The pages name files in the crate's own target directory.
-        let mut command = sandbox.command("bash", "-o pipefail -c");
-        let output = command.arg(line).env("PATH", &path).env_remove("CARGO_TARGET_DIR").output().unwrap();
+        let Some(mut command) = interpreter(line) else { continue };
+        let output = command.output().unwrap();
         let stdout = String::from_utf8_lossy(&output.stdout);
         let stderr = String::from_utf8_lossy(&output.stderr);
 

@@ -21,6 +21,7 @@ mod own_tests;
 mod progress;
 mod pruning;
 mod published;
+mod readme;
 mod recommended;
 mod reduction;
 mod reports;

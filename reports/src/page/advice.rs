@@ -150,8 +150,10 @@ fn export_command(
     let options = match picked {
         [only] if only.is_cargo() => "--format nextest".into(),
         [only] if only.routines[0].name == NO_ROUTINE => "--format csv".into(),
-        [only] if all.len() > 1 => format!("--scope {} -o PATH", only.setting.scope),
-        _ => "-o PATH".into(),
+        [only] if all.len() > 1 => format!("--scope {} -o src/repok_tests.rs", only.setting.scope),
+        [_] => "-o src/repok_tests.rs".into(),
+        // A folder gets a file for each subject.
+        _ => "-o src".into(),
     };
     Some(format!("repok export {database} --suite {suite} {options}"))
 }

@@ -118,7 +118,7 @@ fn a_clean_run_opens_on_its_bounds_the_recommended_suite_a_chart_and_classes() {
             "No failure found in 2,190 tests of 2 routines of Tree, within scope 4.",
             "The recommended suite of 2,190 tests7",
             "picked with the mutants in view",
-            "repok export suite.db --suite recommended -o PATH",
+            "repok export suite.db --suite recommended -o src/repok_tests.rs",
             "Tree, all 2 routines",
             "mutants killed (starts at 45, not 0)",
             "decision sorts the tests",
