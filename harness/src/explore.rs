@@ -59,8 +59,8 @@ impl Explorers {
     }
 
     /// The candidates that a search is expected to explore, and the values that it is expected to find.
-    pub fn estimate(&mut self, search: &Search) -> Result<Result<(f64, f64), Trouble>> {
-        self.workers[0].estimate(search)
+    pub fn estimate(&mut self, search: &Search, width: u32) -> Result<Result<(f64, f64), Trouble>> {
+        self.workers[0].estimate(search, width)
     }
 
     /// Without a shard, the search is one segment. With one, every machine cuts it at the same places: the units that

@@ -62,8 +62,8 @@ impl Worker {
         })
     }
 
-    pub(crate) fn estimate(&mut self, search: &Search) -> Result<Result<(f64, f64), Trouble>> {
-        match self.ask(&Request::Estimate { search: search.clone() }, Some(SEARCH_SILENCE))? {
+    pub(crate) fn estimate(&mut self, search: &Search, width: u32) -> Result<Result<(f64, f64), Trouble>> {
+        match self.ask(&Request::Estimate { search: search.clone(), width }, Some(SEARCH_SILENCE))? {
             Ok(Reply::Estimate { explored, valid }) => Ok(Ok((explored, valid))),
             Ok(_) => Err(out_of_turn()),
             Err(status) => Ok(Err(Trouble::Died { status })),

@@ -6,8 +6,8 @@ use crate::wire::{Bytes, messages};
 
 messages! {
     pub enum Request {
-        /// Answered by [`Reply::Estimate`].
-        Estimate { search: Search } = 0,
+        /// Answered by [`Reply::Estimate`]. A greater `width` costs more, and is nearer on a deep search.
+        Estimate { search: Search, width: u32 } = 0,
         /// Sets the search that units are parts of. Not answered.
         Open { search: Search } = 1,
         /// Answered by [`Reply::Explored`], after at most `quota` candidates.

@@ -39,7 +39,7 @@ fn search<T>(
     let mut sink = start(None)?;
     let (mut searched, is_drawn) = loop {
         let (mut chooser, count) = (Chooser::new(searcher, need, seed, take.is_none())?, need.choice.count());
-        let total = count.map_or_else(|| searcher.estimate(need).map(|estimate| estimate.0 as u64), Ok)?
+        let total = count.map_or_else(|| searcher.forecast(need), Ok)?
             / need.shard.map_or(1, |shard| shard.count.into());
         let (progress, goal, ready) =
             (context.console.progress("Generating", &ty, total), chooser.goal.clone(), chooser.ready.take());

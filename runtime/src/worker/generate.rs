@@ -25,12 +25,12 @@ const DENSE_SAMPLE: u64 = 16;
 /// The attempts at a random value in one go.
 const ATTEMPTS: u32 = 16;
 
-pub(super) fn estimate(task: &Task) -> Reply {
+pub(super) fn estimate(task: &Task, width: u32) -> Reply {
     let request = protocol::Search { resumed: false, ..task.request.clone() };
     let task = Task { request: &request, shortcuts: task.shortcuts.clone(), ..*task };
     let found = within_memory(|| {
         let search = Search::start(&task, &Unit::default())?;
-        Ok(search.map(|mut search| search::estimate::estimate(&mut search)).unwrap_or_default())
+        Ok(search.map(|mut search| search::estimate::estimate(&mut search, width)).unwrap_or_default())
     });
     let (explored, valid) = found.map_or((f64::INFINITY, 0.0), |found| (found.explored, found.valid));
     Reply::Estimate { explored, valid }

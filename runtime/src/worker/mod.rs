@@ -186,8 +186,8 @@ fn answer_requests(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine
     let mut open = None;
     loop {
         let reply = match wire::receive(&mut input)? {
-            Request::Estimate { search } => match Open::new(search, &mut sifter, routines) {
-                Ok(open) => generate::estimate(&open.task(ty(open.search.ty)?)),
+            Request::Estimate { search, width } => match Open::new(search, &mut sifter, routines) {
+                Ok(open) => generate::estimate(&open.task(ty(open.search.ty)?), width),
                 Err(_) => Reply::Estimate { explored: 0.0, valid: 0.0 },
             },
             Request::Open { search } => {

@@ -137,7 +137,7 @@ impl Searcher<'_> {
     /// Slows an input down until it finds the values that trying every candidate does. False if those are too many.
     fn compare(&mut self, need: &Need, space: &Space, size: u32) -> Result<bool> {
         let every = plain(need, space, Way::Unpruned, Goal::Count);
-        match self.explorers.estimate(&every)? {
+        match self.explorers.estimate(&every, super::NARROW)? {
             Ok((0.0, _)) => return Ok(true),
             Ok((explored, _)) if explored < CANDIDATES as f64 => {}
             Ok(_) => return Ok(false),

@@ -24,6 +24,12 @@ use repok_source::ty::Style;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
+/// The widths of the descents that estimate a search. The first decides scopes and refusals, the second only progress.
+const NARROW: u32 = 1;
+const WIDE: u32 = 512;
+/// A search of fewer candidates, by the narrow estimate, ends before a wide one would be of use.
+const SHORT_SEARCH: f64 = 50_000.0;
+
 /// Classes are kept only to be counted and checked, and no more than about this many.
 pub const MAX_CLASSES: usize = 200_000;
 
@@ -215,9 +221,23 @@ impl<'a> Searcher<'a> {
 
     /// The candidates and the values that a search is expected to give.
     pub fn estimate(&mut self, need: &Need) -> Result<(f64, f64)> {
+        self.estimate_at(need, NARROW)
+    }
+
+    /// The candidates, nearly enough to tell the user how long the search will take.
+    pub fn forecast(&mut self, need: &Need) -> Result<u64> {
+        let (rough, _) = self.estimate(need)?;
+        if rough < SHORT_SEARCH {
+            return Ok(rough as u64);
+        }
+        let (near, _) = self.estimate_at(need, WIDE)?;
+        Ok(near as u64)
+    }
+
+    fn estimate_at(&mut self, need: &Need, width: u32) -> Result<(f64, f64)> {
         loop {
             let request = Search { resumed: false, ..self.request(need, Goal::Count)? };
-            match self.explorers.estimate(&request)? {
+            match self.explorers.estimate(&request, width)? {
                 Ok(estimate) => return Ok(estimate),
                 Err(trouble) => self.fall_back(need, &request, trouble)?,
             }
