@@ -146,6 +146,13 @@ impl Database {
         Ok(!self.rows("SELECT 1 FROM score WHERE suite = ?", [&suite.0], |_| Ok(()))?.is_empty())
     }
 
+    /// Whether the code changed between generating a set's tests and scoring them.
+    pub fn is_scored_on_other_code(&self, set: &TestSet) -> Result<bool> {
+        let query =
+            "SELECT 1 FROM score JOIN suite s ON s.id = score.suite WHERE test_set = ? AND fingerprint != ?";
+        Ok(!self.rows(query, [&set.id.0, &set.fingerprint.0], |_| Ok(()))?.is_empty())
+    }
+
     /// All that is stored of a set, and the fingerprint of the code that it came from.
     pub fn findings(&self, set: &TestSet) -> Result<(Fingerprint, Findings)> {
         let (mut findings, mut fingerprint, key) =

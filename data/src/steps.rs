@@ -2,6 +2,7 @@
 
 use crate::{Database, ShardEnd};
 use repok_model::Result;
+use std::collections::BTreeSet;
 
 impl Database {
     fn command(&self) -> &str {
@@ -34,6 +35,12 @@ impl Database {
     /// The commands that have stored some of their results, and are running or were stopped, each with its latest subject.
     pub fn unfinished(&self) -> Result<Vec<(String, String)>> {
         self.rows("SELECT command, subject FROM step WHERE rowid IN (SELECT max(rowid) FROM step GROUP BY command) ORDER BY command", [], |row| Ok(row.try_into()?))
+    }
+
+    /// Every subject of those commands.
+    pub fn unfinished_subjects(&self) -> Result<BTreeSet<String>> {
+        let subjects = self.rows("SELECT DISTINCT subject FROM step", [], |row| Ok(row.get(0)?))?;
+        Ok(subjects.into_iter().collect())
     }
 
     /// Forgets the steps of the command that writes on its subjects, and all that only they needed.

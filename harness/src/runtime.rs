@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 const LIBRARY: &str = "librepok_runtime.rlib";
 /// The library has this name until it is whole.
 const UNFINISHED: &str = "unfinished.rlib";
+/// The file beside a cached library that holds its digest.
+const CHECKSUM: &str = "checksum";
 
 const FLAGS: [&str; 5] = [
     "--crate-name=repok_runtime",
@@ -96,10 +98,16 @@ pub fn cache_folder() -> Option<PathBuf> {
 
 fn compile_in_cache(runtime: Runtime, folder: &Path, workspace: &Path, control: &Control) -> Result<()> {
     let _lock = copy::lock(folder, control)?;
-    if folder.join(LIBRARY).exists() {
+
+    // No `clean` reaches the cache, so a library that a crash has damaged would otherwise break every crate for good.
+    let checksum = || fs::read(folder.join(LIBRARY)).ok().map(|bytes| Digest::of([bytes]).finish::<String>());
+    if checksum().is_some_and(|sum| fs::read_to_string(folder.join(CHECKSUM)).is_ok_and(|known| known == sum))
+    {
         return Ok(());
     }
-    compile(runtime, folder, workspace, control)
+
+    compile(runtime, folder, workspace, control)?;
+    copy::write(&folder.join(CHECKSUM), &checksum().unwrap_or_default())
 }
 
 fn compile(runtime: Runtime, folder: &Path, workspace: &Path, control: &Control) -> Result<()> {

@@ -100,6 +100,9 @@ impl Line {
     /// Adds the same suite of another routine.
     fn add(&mut self, other: &Line) {
         self.classes = self.classes.zip(other.classes).map(|(own, more)| own + more);
+        if self.kind == Kind::Recommended {
+            self.kind = other.kind;
+        }
         self.tests += other.tests;
         self.killed += other.killed;
         self.alive += other.alive;

@@ -178,16 +178,15 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-/// Picks the recommended suite if it is asked for and none is stored, as after a merge of the shards of `run`.
+/// Picks the recommended suite if it is asked for, wherever it is missing, as after a merge of the shards of `run`.
 fn pick_recommended(context: &Context, database: &Database, arguments: &Arguments) -> Result<()> {
     if !arguments.suites.iter().any(|name| name == RECOMMENDED) {
         return Ok(());
     }
-    let mut sets = database.test_sets(&arguments.stored.filter())?;
-    sets.retain(TestSet::has_routine);
-    for set in &sets {
-        if database.suites(&set.id)?.iter().any(|suite| suite.name == RECOMMENDED) {
-            return Ok(());
+    let mut sets = Vec::new();
+    for set in database.test_sets(&arguments.stored.filter())? {
+        if recommending::is_due(database, &set)? {
+            sets.push(set);
         }
     }
 

@@ -16,10 +16,10 @@ use crate::engine::stored::Tests;
 use crate::engine::whereabouts::Whereabouts;
 use crate::engine::{labels, replay};
 use repok_data::Database;
-use repok_model::Result;
 use repok_model::criterion::{Aspect, Rule};
 use repok_model::mutant::Oracle;
-use repok_model::suite::{Suite, TestSet};
+use repok_model::suite::{RECOMMENDED, Suite, TestSet};
+use repok_model::{Error, ErrorKind, Result};
 use repok_reports::summary::Comparison;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -66,7 +66,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let plans = plans(context, &arguments.subject)?;
     let path = arguments.subject.cargo.database_path(context, arguments.database.as_ref())?;
 
-    // A file that cannot be written is refused now, and not after minutes of work.
+    // A file that may not be overwritten is refused now, and not after minutes of work.
     let destination = Destination { output: arguments.output.as_deref(), style: Style::Auto, verifies: true };
     if destination.output.is_some() {
         destination.files(plans.iter())?;
@@ -92,7 +92,16 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         advise(context, &path, &comparisons);
         return Ok(());
     }
-    export::write_rust(context, database, &done.recommended, &Whereabouts::just_stored(), &destination)
+    let written =
+        export::write_rust(context, database, &done.recommended, &Whereabouts::just_stored(), &destination);
+    written.map_err(|error| pointing_to_export(error, &path))
+}
+
+/// Whether tests can stand in a file shows only once they are picked. The help for that is about `export`'s flags.
+fn pointing_to_export(error: Error, database: &Path) -> Error {
+    let Some(help) = error.help.clone().filter(|_| error.kind == ErrorKind::Usage) else { return error };
+    let command = format!("repok export {} --suite {RECOMMENDED}", shell_word(database));
+    error.help(format!("the suite is stored, so `{command}` can write it with no new run: {help}"))
 }
 
 /// The subjects that have routines to test.

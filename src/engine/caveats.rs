@@ -63,11 +63,16 @@ format!("`repok {command}` has not ended for `{subject}`, so some results are mi
 
 /// What limits the conclusions that may be drawn from the scores.
 pub fn basis(database: &Database) -> Result<Basis> {
-    let mut basis = Basis::default();
+    let mut basis = Basis { unfinished: database.unfinished_subjects()?, ..Basis::default() };
     for set in database.test_sets(&Filter::default())? {
-        let suites = database.suites(&set.id)?;
-        basis.suites.extend(suites.into_iter().map(|suite| (suite.id.0.clone(), suite)));
+        let is_on_other_code = database.is_scored_on_other_code(&set)?;
+        for mut suite in database.suites(&set.id)? {
+            // Scoring checks the kills again, but nothing has checked the branches of the new code.
+            if let Some(cover) = suite.rule.as_mut().and_then(|rule| rule.cover.as_mut()) {
+                cover.keeps_branches &= !is_on_other_code;
+            }
+            basis.suites.insert(suite.id.0.clone(), suite);
+        }
     }
-    basis.unfinished.extend(database.unfinished()?.into_iter().map(|(_, subject)| subject));
     Ok(basis)
 }

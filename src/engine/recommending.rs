@@ -24,6 +24,14 @@ pub struct Recommended {
     pub full: Score,
 }
 
+/// Whether a routine has no such suite yet, but has the scores and the branches to pick one by.
+pub fn is_due(database: &Database, set: &TestSet) -> Result<bool> {
+    let suites = database.suites(&set.id)?;
+    let has_one = suites.iter().any(|suite| suite.name == RECOMMENDED || suite.is_recommended());
+    let has_branches = database.label_names(&set.id)?.contains(&Aspect::Routine.to_string());
+    Ok(set.has_routine() && !has_one && has_branches && database.is_scored(&suites[0].id)?)
+}
+
 /// Picks and stores the suite, from the stored score of the full suite under `oracle` and its stored branches.
 pub fn pick(
     context: &Context,
@@ -48,6 +56,7 @@ pub fn pick(
 
     let mut requirements = takers(branches, &candidates);
     requirements.extend(all_killers(context, mutated, &tests, &candidates, &killers, full.oracle)?);
+    let _step = context.console.step("Choosing", &format!("the recommended tests of {}", set.routine));
     let kept = smallest_cover(&candidates, &requirements, &failing, &|| context.control.check().is_err());
     // A cover that was cut short would differ from run to run.
     context.control.check()?;

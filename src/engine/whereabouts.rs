@@ -49,18 +49,43 @@ impl Whereabouts {
         Project::open(origin, &context.control)
     }
 
-    /// Names the crate that a database has led to, unless the user has named it too or stands in it.
+    /// Names the crate that a database has led to, unless it is the one that the user has named or stands in.
     pub fn announce(&self, context: &Context, origin: &Origin) {
-        let Some(manifest) = &origin.manifest_path else { return };
-        let package = origin.package.clone().or_else(|| snapshot::package_name(manifest));
-        let is_named = package.is_some() && package == self.given.package && self.is_default_database;
-        if self.is_just_stored || self.given.manifest_path.is_some() || is_named {
-            return;
+        let here = std::env::current_dir().ok().and_then(|folder| nearest_manifest(&folder));
+        if let Some(text) = self.notice(origin, here.as_deref()) {
+            context.console.note(&text);
+        }
+    }
+
+    fn notice(&self, used: &Origin, here: Option<&Path>) -> Option<String> {
+        let manifest = used.manifest_path.as_deref().filter(|_| !self.is_just_stored)?;
+        let package = used.package.clone().or_else(|| snapshot::package_name(manifest));
+        if self.is_expected(manifest, package.as_deref(), here) {
+            return None;
         }
 
-        let here = std::env::current_dir().ok().and_then(|folder| nearest_manifest(&folder));
-        if let Some(text) = notice(package.as_deref(), manifest, here.as_deref()) {
-            context.console.note(&text);
+        let name = package.map_or("the workspace".into(), |package| format!("`{package}`"));
+        let folder = shell_word(manifest.parent().unwrap_or(manifest));
+        let other_way = match here.filter(|here| snapshot::package_name(here).is_some()) {
+            // The default database is shared by a workspace, and each suite stays with its member.
+            _ if self.is_default_database => {
+                "for another, use `repok run` or `repok mutate --suite cargo`".into()
+            }
+            Some(here) if !is_same_file(here, manifest) => {
+                format!("for the crate here, add --manifest-path {}", shell_word(here))
+            }
+            _ => "--manifest-path chooses another".into(),
+        };
+        Some(format!("the database remembers {name} in {folder}, so that is the crate used; {other_way}"))
+    }
+
+    /// Whether the flags, or else the current folder, lead to this package without any database.
+    fn is_expected(&self, manifest: &Path, package: Option<&str>, here: Option<&Path>) -> bool {
+        let Some(start) = self.given.manifest_path.as_deref().or(here) else { return false };
+        let is_in_its_workspace = self.is_default_database || self.given.manifest_path.is_some();
+        match self.given.package.as_deref() {
+            Some(wanted) => package == Some(wanted) && (is_in_its_workspace || is_same_file(start, manifest)),
+            None => is_same_file(start, manifest),
         }
     }
 }
@@ -70,18 +95,46 @@ fn nearest_manifest(folder: &Path) -> Option<PathBuf> {
     folder.ancestors().map(|folder| folder.join("Cargo.toml")).find(|manifest| manifest.is_file())
 }
 
-/// `None` if the crate that is meant is the one `here`.
-fn notice(package: Option<&str>, meant: &Path, here: Option<&Path>) -> Option<String> {
-    let real = |manifest: &Path| manifest.canonicalize().unwrap_or(manifest.into());
-    if here.is_some_and(|here| real(here) == real(meant)) {
-        return None;
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().unwrap_or(path.into());
+    real(one) == real(other)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn origin(manifest: Option<&str>, package: Option<&str>) -> Origin {
+        Origin {
+            manifest_path: manifest.map(Into::into),
+            package: package.map(Into::into),
+            ..Origin::default()
+        }
     }
 
-    let name = package.map_or("the workspace".into(), |package| format!("`{package}`"));
-    let folder = shell_word(meant.parent().unwrap_or(meant));
-    let other = match here.filter(|here| snapshot::package_name(here).is_some()) {
-        Some(here) => format!("for the crate here, add --manifest-path {}", shell_word(here)),
-        None => "--manifest-path chooses another".into(),
-    };
-    Some(format!("the database remembers {name} in {folder}, so that is the crate used; {other}"))
+    /// Whether a command that is typed in `here` says that it uses the member `a`.
+    fn is_announced(given: Origin, is_default_database: bool, here: &str) -> bool {
+        let whereabouts = Whereabouts { given, is_default_database, is_just_stored: false };
+        let used = origin(Some("/all/a/Cargo.toml"), Some("a"));
+        whereabouts.notice(&used, Some(&Path::new(here).join("Cargo.toml"))).is_some()
+    }
+
+    #[test]
+    fn a_crate_is_named_unless_the_user_has_chosen_that_very_one() {
+        for is_default_database in [true, false] {
+            assert!(!is_announced(origin(None, None), is_default_database, "/all/a"));
+            assert!(!is_announced(origin(Some("/all/a/Cargo.toml"), None), is_default_database, "/all/b"));
+            assert!(!is_announced(origin(Some("/all/Cargo.toml"), Some("a")), is_default_database, "/other"));
+
+            assert!(is_announced(origin(None, None), is_default_database, "/all/b"));
+            assert!(is_announced(origin(Some("/all/b/Cargo.toml"), None), is_default_database, "/all/a"));
+            assert!(is_announced(origin(None, Some("b")), is_default_database, "/all/a"));
+        }
+    }
+
+    #[test]
+    fn a_package_name_alone_does_not_choose_the_workspace_of_a_named_database() {
+        assert!(!is_announced(origin(None, Some("a")), true, "/all/b"));
+        assert!(is_announced(origin(None, Some("a")), false, "/other"));
+    }
 }

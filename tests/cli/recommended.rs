@@ -40,6 +40,10 @@ fn the_recommended_suite_keeps_every_kill_and_branch_and_is_written_as_tests() {
 
     let passed = format!("{} passed", total("recommended", "tests"));
     sandbox.program("cargo", "test --test kept").says(&passed);
+
+    // Scoring shows that the kills are still kept, and nothing shows that of a new branch.
+    sandbox.edit("src/lib.rs", "3 => {}", "3 => {} 4 => {}");
+    sandbox.run("mutate").says("Smallest suite that lost nothing").never_says("every branch");
 }
 
 #[test]

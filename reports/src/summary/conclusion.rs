@@ -5,6 +5,8 @@
 use super::{Kind, Line};
 use repok_model::{counted, grouped};
 
+const CAVEAT: &str = "It was picked with the mutants in view, so its score says little about other faults.";
+
 /// The full suite and the reduced ones, from the smallest. `None` unless both kinds were scored.
 fn split(totals: &[Line]) -> Option<(&Line, &[Line])> {
     let (full, reduced) = totals.split_first()?;
@@ -26,6 +28,12 @@ impl Folded {
     pub(super) fn find(totals: &[Line], routines: usize) -> Folded {
         let mut folded = Folded::default();
         let Some((full, reduced)) = split(totals) else { return folded };
+
+        // Only `run` tries criteria unasked. Whoever has chosen one wants to see its row.
+        if reduced.iter().all(|suite| suite.kind != Kind::Recommended) {
+            return folded;
+        }
+
         for suite in reduced {
             let Some(classes) = suite.classes else { continue };
             if classes <= routines as u64 && suite.tests == classes {
@@ -36,9 +44,7 @@ impl Folded {
                 folded.repeating.push(suite.suite.clone());
             }
         }
-
-        // Whoever has scored only such criteria wants to see their rows.
-        if reduced.iter().all(|suite| folded.has(&suite.suite)) { Folded::default() } else { folded }
+        folded
     }
 
     pub(super) fn has(&self, suite: &str) -> bool {
@@ -88,8 +94,9 @@ impl Concluded {
         let Some((full, reduced)) = split(totals) else { return Concluded::default() };
         let lossless = || reduced.iter().filter(|suite| suite.killed == full.killed);
 
-        // A suite that was picked by its kills loses nothing by construction, so it wins only if no other does.
-        let best = lossless().min_by_key(|suite| suite.kind != Kind::Criterion);
+        // A suite that was picked by its kills loses nothing by construction, so it wins only if no smaller
+        // one than the full suite does.
+        let best = lossless().min_by_key(|suite| (suite.tests == full.tests, suite.kind != Kind::Criterion));
         let recommended = lossless().find(|suite| suite.kind == Kind::Recommended);
 
         let text = match (recommended, best) {
@@ -101,7 +108,12 @@ impl Concluded {
                 "The full suite kills no mutant, so the suites cannot be compared.".into()
             }
             (None, Some(best)) => {
-                format!("Smallest suite that lost nothing: `{}`, with {}.", best.suite, share(best, full))
+                let text = format!(
+                    "Smallest suite that lost nothing: `{}`, with {}.",
+                    best.suite,
+                    share(best, full)
+                );
+                if best.kind == Kind::Criterion { text } else { format!("{text}\n{CAVEAT}") }
             }
             (None, None) => closest(full, reduced),
         };
@@ -124,11 +136,8 @@ fn recommendation(full: &Line, recommended: &Line, rival: Option<&Line>) -> Stri
         );
     }
 
-    let mut text = format!(
-        "`{name}` keeps every kill and every branch of `{}` with {share}.\n\
-         It was picked with the mutants in view, so its score says little about other faults.",
-        full.suite
-    );
+    let mut text =
+        format!("`{name}` keeps every kill and every branch of `{}` with {share}.\n{CAVEAT}", full.suite);
     if let Some(rival) = rival {
         let tests = counted(rival.tests, "test");
         text += &format!(

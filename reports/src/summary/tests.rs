@@ -1,5 +1,5 @@
 use super::*;
-use repok_model::criterion::Rule;
+use repok_model::criterion::{Cover, Rule};
 use repok_model::id::TestSetId;
 
 /// A routine, the name of one of its suites, and that suite's tests and kills.
@@ -13,6 +13,9 @@ fn stored(rows: &[Row]) -> (Table, Basis) {
         let (rule, classes) = match name {
             "full" => (None, None),
             "recommended" => (Some(Rule::recommended(Vec::new())), None),
+            "mutation" => {
+                (Some(Rule { cover: Some(Cover::default()), ..Rule::recommended(Vec::new()) }), None)
+            }
             criterion => (Some(Rule::new(criterion.parse().unwrap())), Some(tests)),
         };
         let suite = Suite::new(&TestSetId(routine.into()), name, rule, classes, tests);
@@ -107,10 +110,20 @@ fn criteria_that_keep_one_test_or_all_are_folded_into_a_line() {
 }
 
 #[test]
-fn the_only_criterion_that_was_scored_keeps_its_row() {
-    let comparison = compared(&[("a", "full", 90, 9), ("a", "decision", 1, 2)]);
-    assert_eq!(suites(&comparison.by_routine), ["full", "decision"]);
+fn a_criterion_that_the_user_chose_keeps_its_row() {
+    let comparison = compared(&[("a", "full", 90, 9), ("a", "decision", 1, 2), ("a", "routine", 4, 8)]);
+    assert_eq!(suites(&comparison.by_routine), ["full", "decision", "routine"]);
     assert_eq!(comparison.folded, None);
+}
+
+#[test]
+fn a_suite_picked_by_kills_beats_a_criterion_that_keeps_every_test() {
+    let comparison = compared(&[("a", "full", 21, 9), ("a", "args", 21, 9), ("a", "mutation", 2, 9)]);
+    let conclusion = comparison.conclusion.unwrap();
+    assert!(
+        conclusion
+            .starts_with("Smallest suite that lost nothing: `mutation`, with 2 of 21 tests.\nIt was picked")
+    );
 }
 
 #[test]

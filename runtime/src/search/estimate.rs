@@ -10,6 +10,7 @@
 
 use super::{Answer, Search};
 use crate::rng::Rng;
+use crate::sys::cpu_seconds;
 
 /// The descents of width 1 that are averaged. Wider ones are as many times fewer.
 const NARROW_DESCENTS: u32 = 48;
@@ -17,6 +18,8 @@ const NARROW_DESCENTS: u32 = 48;
 const SAMPLE: u64 = 24;
 /// No search this large can finish, so a descent stops on reaching it.
 const HOPELESS: f64 = 1e18;
+/// A wide descent gives up after this long, and estimates nothing. Only progress depends on it, so a clock may decide.
+const WIDE_SECONDS: f64 = 1.0;
 
 #[derive(Default)]
 pub(crate) struct Estimate {
@@ -53,9 +56,14 @@ fn descend(search: &mut Search, width: usize, rng: &mut Rng, total: &mut Estimat
 
     let mut level = vec![Branch { path: Vec::new(), weight: 1.0 }];
     let mut taken = Vec::new();
+    let deadline = (width > 1).then(|| cpu_seconds() + WIDE_SECONDS);
     while !level.is_empty() {
         let mut below = Vec::new();
         for branch in &level {
+            if deadline.is_some_and(|deadline| cpu_seconds() > deadline) {
+                *total = Estimate::default();
+                return;
+            }
             if !go_to(search, &mut taken, &branch.path) {
                 return; // The checker is not deterministic.
             }

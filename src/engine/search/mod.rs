@@ -226,12 +226,16 @@ impl<'a> Searcher<'a> {
 
     /// The candidates, nearly enough to tell the user how long the search will take.
     pub fn forecast(&mut self, need: &Need) -> Result<u64> {
+        let _step =
+            self.context.console.step("Estimating", &format!("the search for {}", self.type_name(need)));
         let (rough, _) = self.estimate(need)?;
         if rough < SHORT_SEARCH {
             return Ok(rough as u64);
         }
+
+        // With a slow checker, the wide descent gives up.
         let (near, _) = self.estimate_at(need, WIDE)?;
-        Ok(near as u64)
+        Ok(if near > 0.0 { near } else { rough } as u64)
     }
 
     fn estimate_at(&mut self, need: &Need, width: u32) -> Result<(f64, f64)> {
