@@ -11,8 +11,6 @@ const SOURCE: &str = "
     pub struct Plain { n: u8 }
     pub struct Closed { file: std::fs::File }
     pub struct Calls { call: fn() }
-    pub struct Endless { next: Box<Endless> }
-    mod a { pub struct Twin; } mod b { pub struct Twin; }
 ";
 
 #[track_caller]
@@ -33,19 +31,13 @@ fn check(cases: &[(&str, i32, &str)], prepare: impl Fn(&Sandbox)) {
 fn subjects_that_cannot_be_tested_are_refused() {
     let cases = [
         ("run --type Plain", 2, "`Plain` has no checker"),
-        ("run --type Sortd", 2, "no type `Sortd`"),
-        ("run --routine Sorted::size", 2, "no function `Sorted::size`"),
-        ("run --type Twin", 2, "crate::a::Twin\n  crate::b::Twin"),
         ("run --scope 2 --checker '|_| false'", 2, "no value of `Sorted` is valid"),
         ("run --scope 2 --pre '|_| false'", 2, "holds for none"),
         ("run --checker '|s| s.nothing'", 2, "no field `nothing`"),
         ("run --checker '|s| 3'", 2, "does not compile"),
-        ("run --checker '|s'", 2, "neither a path nor a closure"),
         ("run --pre '|s| s.nothing'", 2, "no field `nothing`"),
-        ("run --post '|s| true'", 2, "'|this, result| …'"),
         ("generate --type Closed --checker '|_| true'", 2, "cannot build values of `Closed.file`"),
         ("generate --type Calls --checker '|_| true'", 2, "src/lib.rs:9:24"),
-        ("generate --type Endless --checker '|_| true'", 2, "no finite value"),
         ("run --features none", 2, "no feature `none`"),
     ];
     check(&cases, |_| {});

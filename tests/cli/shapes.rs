@@ -57,8 +57,6 @@ fn arenas_take_any_index_with_any_null_and_base() {
     count(0, "OneBased")
         .says("--bound 'OneBased.first=link(OneBased.cells)' --bound 'Slot.next=link(OneBased.cells)'");
     count(2, "OneBased --bound Id=link(OneBased.slots)").says("names nothing");
-    count(2, "Signed --bound 'i8=link(Signed.cells, null=1)'").says("cannot hold a different value");
-    count(2, "Vec<Signed> --bound i8=link(Signed.cells)").says("exactly once");
 }
 
 #[test]

@@ -8,6 +8,8 @@ mod names;
 mod observers;
 mod routine;
 mod shortcuts;
+#[cfg(test)]
+mod tests;
 mod via;
 
 pub(crate) use calls::gives;
