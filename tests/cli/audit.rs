@@ -56,8 +56,9 @@ fn an_arena_is_reached_however_its_items_are_numbered() {
 
 #[test]
 fn calls_reach_every_heap_and_no_red_root() {
-    Sandbox::study("binomial-heap").run("audit --scope 4").never_says("gap").never_says("failure");
+    Sandbox::study("binomial-heap").shared().run("audit --scope 4").never_says("gap").never_says("failure");
     Sandbox::study("red-black")
+        .shared()
         .run("audit --scope 4")
         .says("key: 0, color: Color::Red, left: None, right: None");
 }

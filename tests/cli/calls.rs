@@ -69,7 +69,7 @@ fn a_failure_comes_with_the_calls_that_reach_it() {
 
 #[test]
 fn calls_reach_the_trees_that_the_checker_accepts() {
-    let sandbox = Sandbox::study("search-tree");
+    let sandbox = Sandbox::study("search-tree").shared();
     let valid =
         |method| sandbox.count(&format!("--type SearchTree --method {method} --scope 4 --bound i32=1..=4")).1;
     assert_eq!([valid("calls"), valid("fields")], [1 + 4 + 6 * 2 + 4 * 5 + 14; 2]);

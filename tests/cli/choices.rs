@@ -15,7 +15,7 @@ pub fn count(set: std::collections::BTreeSet<u8>) -> usize { set.len() }";
 
 #[test]
 fn the_smallest_values_are_those_of_the_least_size() {
-    let sandbox = Sandbox::new(LISTS);
+    let sandbox = Sandbox::new(LISTS).shared();
     let smallest = inputs(&sandbox, "--routine sum --scope 200 --choose smallest(8)");
     let lists = ["", "0", "1", "2", "0, 0", "0, 1", "1, 0", "0, 0, 0"];
     assert_eq!(smallest, lists.map(|items| format!("items = vec![{items}]")));
@@ -33,7 +33,7 @@ fn the_smallest_values_are_those_of_the_least_size() {
 fn depth_is_counted_as_in_smallcheck() {
     // A list of depth d is empty, or an item up to d - 1 before a list of depth d - 1.
     let lists = |depth: u64| (1..=depth).fold(1, |shorter, own| 1 + own * shorter);
-    let sandbox = Sandbox::new(LISTS);
+    let sandbox = Sandbox::new(LISTS).shared();
     for depth in [0, 1, 4] {
         assert_eq!(
             inputs(&sandbox, &format!("--routine sum --scope 9 --choose depth({depth})")).len() as u64,
@@ -44,6 +44,7 @@ fn depth_is_counted_as_in_smallcheck() {
     assert_eq!(inputs(&sandbox, "--routine count --scope 4 --choose depth(2)").len(), 3);
     let trees = (1..=3).fold(1, |lower, own| 1 + own * lower * lower);
     let counted = Sandbox::study("case-generator")
+        .shared()
         .count("--type Tree --checker '|_| true' --scope 9 --choose depth(3)");
     assert_eq!(counted.1, trees);
 }
@@ -62,7 +63,7 @@ fn each_parameter_has_its_own_choice_and_the_precondition_is_counted() {
 
 #[test]
 fn random_values_are_valid_distinct_large_and_follow_from_the_seed() {
-    let sandbox = Sandbox::study("search-tree");
+    let sandbox = Sandbox::study("search-tree").shared();
     let draw = |more: &str| {
         inputs(
             &sandbox,

@@ -4,7 +4,7 @@ use crate::sandbox::Sandbox;
 
 #[test]
 fn pruning_by_class_gives_the_rows_of_list_as_set() {
-    let sandbox = Sandbox::study("korat");
+    let sandbox = Sandbox::study("korat").shared();
     for (size, entries, whole, pruned, classes) in
         [(2, 3, (1121, 91), (185, 26), 8), (4, 4, (14_679, 320), (679, 80), 10)]
     {
@@ -55,7 +55,8 @@ fn a_function_keeps_every_class_of_the_heap_the_tree_and_the_graphs() {
         ),
     ];
     for (study, flags, class, of_test) in cases {
-        let (pruned, whole) = check_classes(Sandbox::study(study), flags, class, &format!("fn:{of_test}"));
+        let (pruned, whole) =
+            check_classes(Sandbox::study(study).shared(), flags, class, &format!("fn:{of_test}"));
         assert!(pruned < whole, "{study} {flags}");
     }
 }
@@ -70,7 +71,7 @@ fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
         ("graphs", "--routine has_negative_weight --scope 3 --bound i32=-1..=1"),
     ];
     for (study, flags) in cases {
-        let (pruned, whole) = check_classes(Sandbox::study(study), flags, "routine", "routine");
+        let (pruned, whole) = check_classes(Sandbox::study(study).shared(), flags, "routine", "routine");
         assert!(pruned < whole, "{study} {flags}");
     }
 }
@@ -86,7 +87,7 @@ fn the_branches_of_a_routine_that_changes_its_value_keep_every_class() {
         ("binomial-heap", "--routine merge --scope 3", false),
     ];
     for (study, flags, is_pruned) in cases {
-        let (pruned, whole) = check_classes(Sandbox::study(study), flags, "routine", "routine");
+        let (pruned, whole) = check_classes(Sandbox::study(study).shared(), flags, "routine", "routine");
         assert_eq!(pruned < whole, is_pruned, "{study} {flags}");
     }
 }
@@ -106,20 +107,29 @@ fn a_routine_that_moves_a_struct_before_it_reads_it_keeps_every_class() {
             pub fn assigned(&mut self) -> u8 { let new = Box::new(Slot { key: 0, spare: 0 }); *self.first = *std::mem::replace(&mut self.second, new); grade(&self.first) }
             pub fn unboxed(&mut self) -> u8 { let slot = *std::mem::replace(&mut self.second, Box::new(Slot { key: 0, spare: 0 })); grade(&slot) }
         }";
+    let sandbox = Sandbox::new(source);
+
     // No small scope has the key 7, so the self-check cannot make up for a missed read.
-    for routine in ["swapped", "relinked", "taken", "assigned", "unboxed"] {
-        check_classes(
-            Sandbox::new(source),
-            &format!("--routine {routine} --scope 1 --bound Slot.key=[0,1,2,3,4,5,6,8,7]"),
-            "routine",
-            "routine",
-        );
+    let routines = ["swapped", "relinked", "taken", "assigned", "unboxed"];
+    let generate = format!(
+        "generate --routine {} --scope 1 --bound Slot.key=[0,1,2,3,4,5,6,8,7]",
+        routines.join(" --routine ")
+    );
+    sandbox.run(&generate);
+    sandbox.run(&format!("{generate} --prune-by routine")).never_says("is off");
+    sandbox.run("reduce --criterion routine");
+
+    for routine in routines {
+        let sizes = sandbox.table(&format!("sizes --routine {routine}"));
+        let reduced = sizes.iter().filter(|row| row["suite"] == *"routine");
+        let classes: Vec<u64> = reduced.map(|row| row.number("tests")).collect();
+        assert_eq!(classes, [2, 2], "the whole and the pruned suite of `{routine}`");
     }
 }
 
 #[test]
 fn one_test_of_each_order_class_is_generated_directly() {
-    let sandbox = Sandbox::study("red-black");
+    let sandbox = Sandbox::study("red-black").shared();
     let flags = "--routine remove --scope 7 --bound i32=1..=14 --prune-by order --keys Node.key,remove.key";
     sandbox.run(&format!("generate {flags}")).says("heuristic").never_says("warning");
     sandbox.run("reduce --criterion order --keys i32 --name order");

@@ -148,7 +148,7 @@ fn a_worker_that_dies_changes_no_verdict() {
 
 #[test]
 fn a_full_disk_leaves_the_database_as_it_was() {
-    let (sandbox, generate) = (Sandbox::study("search-tree"), "generate --routine insert --scope 8");
+    let (sandbox, generate) = (Sandbox::study("search-tree").shared(), "generate --routine insert --scope 8");
     sandbox.run(&format!("{generate} whole.db"));
     sandbox.run("generate --routine insert --scope 2");
     let (before, blocks) =
@@ -275,10 +275,11 @@ fn the_default_database_of_a_copy_is_about_the_copy() {
         Sandbox::new("pub fn f(x: bool) -> bool { x }"),
         Sandbox::with_edition(2024, "pub fn f(x: bool) -> bool { !x }"),
     );
+    let target = first.private_target();
     let repok = |sandbox: &Sandbox, cache: &str, line: &str| {
         let variables = format!(
             "CARGO_TARGET_DIR={} XDG_CACHE_HOME={}",
-            first.root.join("target").display(),
+            target.display(),
             first.root.with_file_name(cache).display()
         );
         sandbox.program("env", &format!("{variables} {REPOK} {line}"))

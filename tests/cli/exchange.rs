@@ -19,7 +19,7 @@ fn check_round_trip(sandbox: &Sandbox, suite: &str) {
 
 #[test]
 fn generated_suites_come_back_with_their_classes() {
-    let sandbox = Sandbox::study("search-tree");
+    let sandbox = Sandbox::study("search-tree").shared();
     sandbox.run("generate --routine insert --routine search --scope 3 --bound i32=1..=4");
     sandbox.run("reduce -c counting");
     check_round_trip(&sandbox, "full");
@@ -48,7 +48,7 @@ fn every_kind_of_value_comes_back() {
 
 #[test]
 fn rejected_values_are_listed_and_a_bad_row_imports_nothing() {
-    let sandbox = Sandbox::study("search-tree");
+    let sandbox = Sandbox::study("search-tree").shared();
     let rows =
         "{\"self\":{\"root\":null,\"len\":0},\"key\":7}\n\n{\"self\":{\"root\":null,\"len\":1},\"key\":7}\n";
     sandbox.write("other.jsonl", rows);

@@ -13,7 +13,7 @@ pub fn flags(subject: &str, n: u64) -> String {
 pub const STRICT_LIST: &str = "--type StrictList --scope 3 --bound Entry=4 --bound Entry.element=1..=3";
 
 fn check_counts(is_wanted: impl Fn(u64) -> bool) {
-    let sandbox = Sandbox::study("korat");
+    let sandbox = Sandbox::study("korat").shared();
     let mut rows = parse_csv(include_str!("../../studies/korat/counts.csv"));
     rows.retain(|row| is_wanted(row.number("explored")));
     assert!(rows.len() > 20);
@@ -36,7 +36,7 @@ fn the_large_counts_are_korats() {
 
 #[test]
 fn the_sorted_list_of_the_thesis_gives_its_counts() {
-    let sandbox = Sandbox::study("korat");
+    let sandbox = Sandbox::study("korat").shared();
     assert_eq!(sandbox.count(STRICT_LIST), (319, 8, "resume".into()));
     assert_eq!(sandbox.count(&format!("{STRICT_LIST} --checker order_first")), (223, 8, "resume".into()));
 }
@@ -59,25 +59,25 @@ pub fn check_ways(sandbox: &Sandbox, flags: &str) {
 #[test]
 fn resuming_and_rerunning_agree_on_every_study_at_any_number_of_jobs() {
     let (sandbox, mut rows) =
-        (Sandbox::study("korat"), parse_csv(include_str!("../../studies/korat/counts.csv")));
+        (Sandbox::study("korat").shared(), parse_csv(include_str!("../../studies/korat/counts.csv")));
     rows.retain(|row| row.number("explored") < 600_000);
     for rows in rows.chunk_by(|a, b| a["subject"] == b["subject"]) {
         check_ways(&sandbox, &flags(&rows[0]["subject"], rows[rows.len() - 1].number("n")));
     }
     check_ways(&sandbox, STRICT_LIST);
     check_ways(&sandbox, "--type ListAsSet --scope 4 --bound Entry.element=1..=3");
-    check_ways(&Sandbox::study("case-generator"), "--type Tree --checker is_search_tree --scope 4");
+    check_ways(&Sandbox::study("case-generator").shared(), "--type Tree --checker is_search_tree --scope 4");
     for (study, ty) in
         [("search-tree", "SearchTree"), ("red-black", "RedBlackTree"), ("binomial-heap", "BinomialHeap")]
     {
-        check_ways(&Sandbox::study(study), &format!("--type {ty} --scope 6"));
+        check_ways(&Sandbox::study(study).shared(), &format!("--type {ty} --scope 6"));
     }
 }
 
 #[test]
 #[ignore = "needs valgrind"]
 fn the_pointer_subjects_run_clean_under_valgrind() {
-    let sandbox = Sandbox::study("korat");
+    let sandbox = Sandbox::study("korat").shared();
     let subjects =
         ["DoublyLinkedList", "SortedList", "RedBlackTree", "DisjSet", "DAG"].map(|subject| flags(subject, 3));
     for flags in subjects.iter().map(String::as_str).chain([STRICT_LIST]) {

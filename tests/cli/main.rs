@@ -1,4 +1,12 @@
 //! Runs the real programs on small crates.
+//!
+//! Nearly all of a test's time goes to the compiler, so the tests come in three tiers:
+//!
+//! | Tier | How a test is marked | What runs it |
+//! |---|---|---|
+//! | quick | not at all | `cargo test --workspace` |
+//! | slow | `#[ignore]`, with the reason | `.ci/run`, and `cargo xtask test` |
+//! | long | `#[ignore]`, in a module that is named `long` | only `cargo xtask test` |
 
 mod audit;
 mod bad_input;

@@ -1,12 +1,14 @@
 use crate::sandbox::{Sandbox, parse_csv};
 use std::collections::BTreeSet;
+use std::ops::Range;
 
-/// Checks the rows of the reference table that have up to this many tests.
-fn check_sizes(subject: &str, study: &str, routine: &str, most_tests: u64) {
+/// Checks the rows of the reference table whose full suites have a size in this range.
+fn check_sizes(subject: &str, study: &str, routine: &str, tests: Range<u64>) {
     let mut rows = parse_csv(include_str!("../../studies/reduction-sizes.csv"));
-    rows.retain(|row| row["subject"] == *subject && row.number("tests") <= most_tests);
-    assert!(rows.len() >= 3);
-    let sandbox = Sandbox::study(study);
+    rows.retain(|row| row["subject"] == *subject && tests.contains(&row.number("tests")));
+    assert!(rows.len() >= 2);
+
+    let sandbox = Sandbox::study(study).shared();
     for (number, rows) in rows.chunk_by(|a, b| a["bounds"] == b["bounds"]).enumerate() {
         let (nodes, keys) = rows[0]["bounds"].trim_start_matches("nodes=").split_once(" keys=").unwrap();
         let database = format!("{number}.db");
@@ -18,7 +20,9 @@ fn check_sizes(subject: &str, study: &str, routine: &str, most_tests: u64) {
             for keep in ["", "--keep 10%", "--keep 1%"] {
                 sandbox.run(&format!("reduce {database} --criterion {criterion} {keep}"));
             }
-            let suite = |name: &str| sandbox.row(&format!("sizes {database}"), &[("suite", name)]);
+
+            let sizes = sandbox.table(&format!("sizes {database}"));
+            let suite = |name: &str| sizes.iter().find(|size| size["suite"] == *name).unwrap();
             let found = [
                 suite("full"),
                 suite(criterion),
@@ -40,26 +44,35 @@ const SUBJECTS: [(&str, &str, &str); 4] = [
     ("binomial-heap-pair", "binomial-heap", "merge"),
 ];
 
+/// A reference suite with this many tests counts as large.
+const LARGE: u64 = 50_000;
+
 #[test]
 fn the_small_reference_sizes_are_reproduced() {
-    SUBJECTS.iter().for_each(|(subject, study, routine)| check_sizes(subject, study, routine, 1_000_000));
+    for (subject, study, routine) in SUBJECTS {
+        check_sizes(subject, study, routine, 0..LARGE);
+    }
 }
 
 #[test]
-#[ignore = "takes a minute"]
-fn all_reference_sizes_are_reproduced() {
-    SUBJECTS.iter().for_each(|(subject, study, routine)| check_sizes(subject, study, routine, u64::MAX));
+fn the_large_reference_sizes_are_reproduced() {
+    for (subject, study, routine) in SUBJECTS {
+        check_sizes(subject, study, routine, LARGE..u64::MAX);
+    }
 }
 
+const SMALL_TREE: &str = "generate --routine insert --scope 3 --bound i32=1..=4";
+
 fn small_tree() -> Sandbox {
-    let sandbox = Sandbox::study("search-tree");
-    sandbox.run("generate --routine insert --scope 3 --bound i32=1..=4");
+    let sandbox = Sandbox::study("search-tree").shared();
+    sandbox.run(SMALL_TREE);
     sandbox
 }
 
 #[test]
 fn reduce_works_as_typed_with_the_crate_gone() {
-    let sandbox = small_tree();
+    let sandbox = Sandbox::study("search-tree");
+    sandbox.run(SMALL_TREE);
     std::fs::remove_dir_all(sandbox.root.join("src")).unwrap();
     std::fs::remove_file(sandbox.root.join("Cargo.toml")).unwrap();
     assert_eq!(sandbox.program(env!("CARGO_BIN_EXE_reduce"), "suite.db --criterion decision").code, 0);
@@ -140,7 +153,7 @@ fn a_name_is_replaced_only_on_request() {
 
 #[test]
 fn order_has_one_class_for_each_shape_and_place_of_the_argument() {
-    let sandbox = Sandbox::study("red-black");
+    let sandbox = Sandbox::study("red-black").shared();
     sandbox.run("generate --routine remove --scope 7 --bound i32=1..=14");
     sandbox.exits(2, "reduce --criterion order").says("--keys Node.key");
     sandbox.exits(2, "reduce --criterion order --keys Node.kye").says("`Node.kye` names no integer");

@@ -1,9 +1,11 @@
 //! A crate in a folder of its own, and the programs run on it.
 
+use repok_model::id::Digest;
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{fs, ops};
+use std::{env, fs, ops};
 
 pub const REPOK: &str = env!("CARGO_BIN_EXE_repok");
 
@@ -52,6 +54,18 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// A place among the files that tests leave below cargo's target directory.
+fn scratch(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(path)
+}
+
+/// The `PATH` with the toolchain's own folder first, which saves a start of rustup's proxy on each call of rustc.
+fn path_with_toolchain() -> OsString {
+    let toolchain = Path::new(env!("CARGO")).with_file_name("");
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    env::join_paths([toolchain].into_iter().chain(env::split_paths(&inherited))).unwrap()
+}
+
 /// Splits at spaces, except between single quotes.
 fn words(line: &str) -> Vec<String> {
     let split = |(n, part): (usize, &str)| {
@@ -64,7 +78,7 @@ impl Sandbox {
     /// An empty folder, named after the running test and `name`.
     pub fn empty(name: &str) -> Sandbox {
         let test = std::thread::current().name().unwrap().replace("::", "-");
-        let root = Path::new(env!("CARGO_TARGET_TMPDIR")).join("crates").join(test).join(name);
+        let root = scratch("crates").join(test).join(name);
         let _ = fs::remove_dir_all(&root);
         fs::create_dir_all(&root).unwrap();
         Sandbox { root }
@@ -97,6 +111,46 @@ impl Sandbox {
         sandbox
     }
 
+    /// Shares this crate with every test that has the same files, so that repok's cache serves them all with one build.
+    ///
+    /// The result is an empty folder inside the shared crate, for this test's databases. Commands that run there find
+    /// the crate above them. It is for tests of generated suites that neither read nor change the crate's files.
+    pub fn shared(self) -> Sandbox {
+        let mut digest = Digest::default();
+        for (path, bytes) in self.files() {
+            digest.add(path.strip_prefix(&self.root).unwrap().to_str().unwrap());
+            digest.add(bytes);
+        }
+        let shared_crate = scratch("shared").join(digest.finish::<String>());
+
+        // The crate appears whole or not at all. The move fails if another test has put the same files there.
+        fs::create_dir_all(scratch("shared")).unwrap();
+        let _ = fs::rename(&self.root, &shared_crate);
+
+        // repok ignores what is below `target`, so one test's files do not outdate another's builds.
+        let test_folder = self.root.strip_prefix(scratch("crates")).unwrap();
+        let root = shared_crate.join("target").join(test_folder);
+        let _ = fs::remove_dir_all(&root);
+        fs::create_dir_all(&root).unwrap();
+        Sandbox { root }
+    }
+
+    /// A target directory that no other test uses, for a test of the default database.
+    ///
+    /// It starts with the runtimes that other tests have compiled, since one takes longer to build than most tests do.
+    pub fn private_target(&self) -> PathBuf {
+        let target = self.root.join("target");
+        for entry in fs::read_dir(scratch("target/repok")).into_iter().flatten().flatten() {
+            let runtime = entry.path().join("librepok_runtime.rlib");
+            if runtime.exists() {
+                let folder = target.join("repok").join(entry.file_name());
+                fs::create_dir_all(&folder).unwrap();
+                fs::copy(&runtime, folder.join(runtime.file_name().unwrap())).unwrap();
+            }
+        }
+        target
+    }
+
     pub fn write(&self, path: &str, text: &str) {
         fs::create_dir_all(self.root.join(path).parent().unwrap()).unwrap();
         fs::write(self.root.join(path), text).unwrap();
@@ -127,8 +181,9 @@ impl Sandbox {
         command
             .args(words(line))
             .current_dir(&self.root)
-            .env("XDG_CACHE_HOME", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"))
-            .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("target"));
+            .env("XDG_CACHE_HOME", scratch("cache"))
+            .env("CARGO_TARGET_DIR", scratch("target"))
+            .env("PATH", path_with_toolchain());
         command
     }
 

@@ -29,7 +29,7 @@ fn check(sandbox: &Sandbox, code: i32, line: impl Fn(&str) -> String) {
 
 #[test]
 fn a_search_is_split_evenly_and_its_values_keep_their_order_and_classes() {
-    let sandbox = Sandbox::study("red-black");
+    let sandbox = Sandbox::study("red-black").shared();
     check(&sandbox, 0, |database| format!("generate {database} --routine remove --scope 7"));
     let explored = |name: &str| {
         sandbox.table(&format!("generation {name}.db")).iter().map(|row| row.number("explored")).sum::<u64>()
@@ -45,7 +45,7 @@ fn a_search_is_split_evenly_and_its_values_keep_their_order_and_classes() {
 
 #[test]
 fn other_ways_of_generating_are_split_too() {
-    let sandbox = Sandbox::study("search-tree");
+    let sandbox = Sandbox::study("search-tree").shared();
     for flags in [
         "--type SearchTree --scope 1",
         "--method calls --scope 3",

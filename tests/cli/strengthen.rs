@@ -23,43 +23,53 @@ pub fn check(sandbox: &Sandbox, flags: &str, hook_up: impl FnOnce()) -> (usize, 
     (killed.len(), left.iter().map(|line| line["left"].as_str().unwrap().into()).collect())
 }
 
+const WEAKLY_TESTED: &str = r#"
+    pub fn fee(cents: u32) -> u32 { if cents >= 73_519 { 0 } else { 250 } }
+    pub fn greet(name: Option<&str>) -> String { match name { Some("root") => "sir".into(), _ => "hi".into() } }
+    pub fn half(x: f64) -> f64 { x / 2.0 }
+    mod inner {
+        pub enum Step { Up(u8), Reset }
+        pub struct Counter { n: u32 }
+        impl Counter {
+            pub fn new() -> Counter { Counter { n: 0 } }
+            pub fn apply(&mut self, step: Step) { match step { Step::Up(by) => self.n += by as u32, Step::Reset => self.n = 0 } }
+            pub fn get(&self) -> u32 { self.n }
+        }
+    }
+    pub use inner::{Counter, Step};
+    /// # Panics
+    pub fn at(all: &[u8], i: usize) -> u8 { assert!(i < 2); all[i] }
+    #[test] fn weak() { assert_eq!(fee(5), 250) }"#;
+
+/// Strengthens the tests of [`WEAKLY_TESTED`], and checks that a few tests kill every mutant.
+#[track_caller]
+fn strengthened(edition: u32) -> Sandbox {
+    let sandbox = Sandbox::with_edition(edition, WEAKLY_TESTED);
+    let (killed, left) = check(&sandbox, "--inputs 50000 -o tests/more.rs", || {});
+
+    let text = sandbox.read("tests/more.rs");
+    assert!(killed > 30 && left.is_empty(), "{left:?}\n{text}");
+    assert!(text.contains("assert_eq!(fee(73519), 0);") && text.contains("need not be right"), "{text}");
+    assert!(text.matches("#[test]").count() < 14, "{text}");
+    sandbox
+}
+
 #[test]
 fn boundaries_constants_and_private_state_are_reached_through_public_calls() {
-    for edition in [2015, 2024] {
-        let sandbox = Sandbox::with_edition(
-            edition,
-            r#"pub fn fee(cents: u32) -> u32 { if cents >= 73_519 { 0 } else { 250 } }
-               pub fn greet(name: Option<&str>) -> String { match name { Some("root") => "sir".into(), _ => "hi".into() } }
-               pub fn half(x: f64) -> f64 { x / 2.0 }
-               mod inner {
-                   pub enum Step { Up(u8), Reset }
-                   pub struct Counter { n: u32 }
-                   impl Counter {
-                       pub fn new() -> Counter { Counter { n: 0 } }
-                       pub fn apply(&mut self, step: Step) { match step { Step::Up(by) => self.n += by as u32, Step::Reset => self.n = 0 } }
-                       pub fn get(&self) -> u32 { self.n }
-                   }
-               }
-               pub use inner::{Counter, Step};
-               /// # Panics
-               pub fn at(all: &[u8], i: usize) -> u8 { assert!(i < 2); all[i] }
-               #[test] fn weak() { assert_eq!(fee(5), 250) }"#,
-        );
-        let (killed, left) = check(&sandbox, "--inputs 50000 -o tests/more.rs", || {});
-        let text = sandbox.read("tests/more.rs");
-        assert!(killed > 30 && left.is_empty(), "{left:?}\n{text}");
-        assert!(
-            text.contains("assert_eq!(fee(73519), 0);")
-                && text.contains("need not be right")
-                && text.matches("#[test]").count() < 14,
-            "{text}"
-        );
-        // Its own earlier tests do not count, so a second run loses none of them.
-        sandbox.run("strengthen --inputs 50000 -o tests/more.rs --jobs 1");
-        assert_eq!(sandbox.read("tests/more.rs"), text);
-        sandbox.edit("tests/more.rs", "#[test]", "#[test] fn mine() {}\n#[test]");
-        sandbox.exits(2, "strengthen -o src/../tests/more.rs").says("holds edits");
-    }
+    let sandbox = strengthened(2024);
+    let text = sandbox.read("tests/more.rs");
+
+    // Its own earlier tests do not count, so a second run loses none of them.
+    sandbox.run("strengthen --inputs 50000 -o tests/more.rs --jobs 1");
+    assert_eq!(sandbox.read("tests/more.rs"), text);
+
+    sandbox.edit("tests/more.rs", "#[test]", "#[test] fn mine() {}\n#[test]");
+    sandbox.exits(2, "strengthen -o src/../tests/more.rs").says("holds edits");
+}
+
+#[test]
+fn the_tests_that_are_written_for_edition_2015_compile_and_kill() {
+    strengthened(2015);
 }
 
 #[test]

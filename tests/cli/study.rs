@@ -13,7 +13,7 @@ sizes = [{ scope = 2 }, { scope = 3, bounds = ["i32=1..=4"] }]
 
 #[test]
 fn a_study_gives_wide_tables_and_does_no_cell_twice() {
-    let sandbox = Sandbox::study("search-tree");
+    let sandbox = Sandbox::study("search-tree").shared();
     sandbox.write("study.toml", STUDY);
     sandbox.run("study study.toml").says("4 of 4");
     let sizes = sandbox.row("thesis-sizes", &[("scope", "3")]);
