@@ -1,6 +1,10 @@
-//! `cargo xtask bench [NAME]…`: the benchmarks behind the figures in `docs/reference/figures.md`.
+//! Tasks for those who work on repok.
+//!
+//! - `cargo xtask test`: every test of every tier, and both ways of installing.
+//! - `cargo xtask bench [NAME]…`: the benchmarks behind the figures in `docs/reference/figures.md`.
 
 mod agreement;
+mod checks;
 mod measure;
 mod peers;
 mod rows;
@@ -12,7 +16,7 @@ mod symbolic;
 
 use measure::{Usage, measure};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -36,26 +40,47 @@ const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("strengthen", peers::strengthen),
 ];
 
-fn main() -> Result {
+fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let Some(names) = arguments
-        .strip_prefix(&["bench".into()])
-        .filter(|names| names.iter().all(|name| BENCHMARKS.iter().any(|known| known.0 == name)))
-    else {
-        return Err(
-            format!("usage: cargo xtask bench [{}]…", BENCHMARKS.map(|known| known.0).join("|")).into()
-        );
-    };
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+
+    let outcome = match arguments.split_first() {
+        Some((task, [])) if task == "test" => checks::run_all(&root),
+        Some((task, names)) if task == "bench" => run_benchmarks(root, names),
+        _ => Err(usage().into()),
+    };
+    if let Err(error) = outcome {
+        eprintln!("{error}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+fn usage() -> String {
+    let benchmarks = BENCHMARKS.map(|(name, _)| name).join("|");
+    format!("usage: cargo xtask test\n       cargo xtask bench [{benchmarks}]…")
+}
+
+/// Runs the benchmarks of these names, or all if none is named.
+fn run_benchmarks(root: PathBuf, names: &[String]) -> Result {
+    let is_known = |name: &String| BENCHMARKS.iter().any(|(known, _)| known == name);
+    if !names.iter().all(is_known) {
+        return Err(usage().into());
+    }
+
     measure(
         Command::new(env!("CARGO"))
             .args(["build", "--release", "--bin=repok", "--target-dir=target"])
             .current_dir(&root),
     )?;
+
     let bench = Bench { root, scratch: tempfile::tempdir()? };
-    let mut chosen =
-        BENCHMARKS.iter().filter(|known| names.is_empty() || names.iter().any(|name| name == known.0));
-    chosen.try_for_each(|(_, benchmark)| benchmark(&bench))
+    for (name, benchmark) in BENCHMARKS {
+        if names.is_empty() || names.iter().any(|wanted| wanted == name) {
+            benchmark(&bench)?;
+        }
+    }
+    Ok(())
 }
 
 struct Bench {
