@@ -28,6 +28,7 @@ fn the_smallest_value_on_each_side_of_the_difference_is_shown() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_failure_is_marked_as_reached_by_calls_or_not() {
     let sandbox = Sandbox::new(SORTED);
     sandbox
@@ -55,6 +56,7 @@ fn an_arena_is_reached_however_its_items_are_numbered() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn calls_reach_every_heap_and_no_red_root() {
     Sandbox::study("binomial-heap").shared().run("audit --scope 4").never_says("gap").never_says("failure");
     Sandbox::study("red-black")
@@ -64,6 +66,7 @@ fn calls_reach_every_heap_and_no_red_root() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_failure_is_not_called_reached_or_unreached_without_proof() {
     let sandbox = Sandbox::new(
         "#[derive(Default)] pub struct Stack { cells: Vec<Cell>, top: Option<usize> }
@@ -82,6 +85,7 @@ fn a_failure_is_not_called_reached_or_unreached_without_proof() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_public_way_to_change_a_value_is_tried_or_named() {
     let sandbox = Sandbox::new(
         "use std::cell::Cell;

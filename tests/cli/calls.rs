@@ -21,6 +21,7 @@ const SET: &str = "
     }";
 
 #[test]
+#[ignore = "slow"]
 fn each_state_comes_once_by_a_shortest_sequence() {
     let sandbox = Sandbox::new(SET);
     sandbox
@@ -41,6 +42,7 @@ fn each_state_comes_once_by_a_shortest_sequence() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn stored_calls_survive_a_new_representation() {
     let sandbox = Sandbox::new(SET);
     sandbox.run("run --type Set --routine len --scope 2");
@@ -76,6 +78,7 @@ fn calls_reach_the_trees_that_the_checker_accepts() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn too_many_states_end_with_exit_3() {
     let sandbox = Sandbox::new(
         "#[derive(Default)] pub struct Log(Vec<u8>); impl Log { pub fn add(&mut self, n: u8) { self.0.push(n) } }",

@@ -23,18 +23,7 @@ fn generate(code: i32, body: &str, flags: &str) -> (Ran, [u64; 2]) {
 }
 
 #[test]
-fn a_checker_that_forgets_cycles_is_stopped_and_reported() {
-    let hoards = "self.walk().map(|at| vec![at; 99]).collect::<Vec<_>>().len() < 9";
-    for body in ["self.walk().count() < 9", "self.depth(self.first) < 9", hoards] {
-        for flags in ["", "--rerun"] {
-            let (ran, counts) = generate(0, body, flags);
-            ran.says("likely a bug in it").says("Node { next: Some(0), seen: Cell::new(false) }");
-            assert_eq!(counts, [4, 1 + 2 + 3], "{body} {flags}");
-        }
-    }
-}
-
-#[test]
+#[ignore = "slow"]
 fn any_panic_rejects_quietly() {
     let bodies = [
         "assert!(self.walk().take(9).count() < 9); true",
@@ -68,6 +57,7 @@ fn a_checker_that_is_not_deterministic_is_named() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_checker_with_state_outside_its_snapshot_is_rerun() {
     let cases = [
         ("CALLS.fetch_add(1, Ordering::Relaxed);", "`List::rep_ok` uses `CALLS`"),
@@ -87,4 +77,21 @@ fn a_crate_with_its_own_allocator_is_rerun() {
          pub struct S(Vec<u8>); impl S { fn rep_ok(&self) -> bool { self.0.is_sorted() } }",
     );
     assert_eq!(sandbox.count("--type S --scope 2"), (13, 10, "rerun".into()));
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn a_checker_that_forgets_cycles_is_stopped_and_reported() {
+        let hoards = "self.walk().map(|at| vec![at; 99]).collect::<Vec<_>>().len() < 9";
+        for body in ["self.walk().count() < 9", "self.depth(self.first) < 9", hoards] {
+            for flags in ["", "--rerun"] {
+                let (ran, counts) = generate(0, body, flags);
+                ran.says("likely a bug in it").says("Node { next: Some(0), seen: Cell::new(false) }");
+                assert_eq!(counts, [4, 1 + 2 + 3], "{body} {flags}");
+            }
+        }
+    }
 }

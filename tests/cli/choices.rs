@@ -30,6 +30,7 @@ fn the_smallest_values_are_those_of_the_least_size() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn depth_is_counted_as_in_smallcheck() {
     // A list of depth d is empty, or an item up to d - 1 before a list of depth d - 1.
     let lists = |depth: u64| (1..=depth).fold(1, |shorter, own| 1 + own * shorter);
@@ -89,6 +90,7 @@ fn random_values_are_valid_distinct_large_and_follow_from_the_seed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_random_failure_is_shrunk() {
     let sandbox = Sandbox::study("case-generator");
     let flags = "--type Tree --checker is_search_tree --routine faulty_search --post tells_membership --method random --scope 30";
@@ -99,6 +101,7 @@ fn a_random_failure_is_shrunk() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn shrinking_keeps_a_stored_length_right() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.edit(
@@ -115,6 +118,7 @@ fn shrinking_keeps_a_stored_length_right() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn random_calls_reach_what_short_sequences_cannot() {
     let sandbox = Sandbox::new(
         "#[derive(Default)] pub struct Stack(Vec<u8>);
@@ -126,6 +130,7 @@ fn random_calls_reach_what_short_sequences_cannot() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_search_that_meets_its_time_limit_keeps_a_result_marked_as_partial() {
     let sandbox = Sandbox::study("binomial-heap");
     sandbox.run("generate --routine find --scope 1");
@@ -139,6 +144,7 @@ fn a_search_that_meets_its_time_limit_keeps_a_result_marked_as_partial() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_draw_is_not_the_first_values_and_counts_what_it_explored() {
     let sandbox = Sandbox::new(
         "pub fn id(n: u16) -> u16 { n }

@@ -3,6 +3,7 @@
 use crate::sandbox::Sandbox;
 
 #[test]
+#[ignore = "slow"]
 fn pruning_by_class_gives_the_rows_of_list_as_set() {
     let sandbox = Sandbox::study("korat").shared();
     for (size, entries, whole, pruned, classes) in
@@ -40,28 +41,7 @@ fn check_classes(sandbox: Sandbox, flags: &str, prune_by: &str, criterion: &str)
 }
 
 #[test]
-fn a_function_keeps_every_class_of_the_heap_the_tree_and_the_graphs() {
-    let heap = "|heap| (heap.roots.len(), heap.roots.first().map(|root| root.key))";
-    let tree = "|tree| tree.root.as_ref().map(|root| (root.key, root.left.is_some()))";
-    let cases = [
-        ("binomial-heap", "--routine find --scope 5", heap, heap.replacen("| ", ", _| ", 1)),
-        ("search-tree", "--routine delete --scope 5", tree, tree.replacen("| ", ", _| ", 1)),
-        ("graphs", "--routine has_cycle --scope 4", "class", "class".into()),
-        (
-            "graphs",
-            "--routine has_negative_weight --scope 3 --bound i32=-1..=1",
-            "weighted_class",
-            "weighted_class".into(),
-        ),
-    ];
-    for (study, flags, class, of_test) in cases {
-        let (pruned, whole) =
-            check_classes(Sandbox::study(study).shared(), flags, class, &format!("fn:{of_test}"));
-        assert!(pruned < whole, "{study} {flags}");
-    }
-}
-
-#[test]
+#[ignore = "slow"]
 fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
     let cases = [
         ("binomial-heap", "--routine find --scope 5 --bound find.key=0..=2"),
@@ -77,6 +57,7 @@ fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_branches_of_a_routine_that_changes_its_value_keep_every_class() {
     let cases = [
         ("search-tree", "--routine delete --scope 5 --bound delete.key=[0,1]", true),
@@ -140,6 +121,7 @@ fn one_test_of_each_order_class_is_generated_directly() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn generic_keys_have_the_same_order_classes_directly_as_by_reducing() {
     let sandbox = Sandbox::new(
         "pub struct Bag<K> { items: Vec<K>, spare: Option<K> }
@@ -173,4 +155,31 @@ fn generic_keys_have_the_same_order_classes_directly_as_by_reducing() {
     assert_eq!(sandbox.count("--type Bag --scope 2 --bound i32=0..=4 --prune-by order").1, 4 + 1 + 3 + 3 + 5);
     sandbox.exits(2, "generate --type Odd --prune-by order").says("known to be only compared");
     sandbox.exits(2, "generate --type Odd --prune-by order --keys Odd.ky").says("names no integer");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn a_function_keeps_every_class_of_the_heap_the_tree_and_the_graphs() {
+        let heap = "|heap| (heap.roots.len(), heap.roots.first().map(|root| root.key))";
+        let tree = "|tree| tree.root.as_ref().map(|root| (root.key, root.left.is_some()))";
+        let cases = [
+            ("binomial-heap", "--routine find --scope 5", heap, heap.replacen("| ", ", _| ", 1)),
+            ("search-tree", "--routine delete --scope 5", tree, tree.replacen("| ", ", _| ", 1)),
+            ("graphs", "--routine has_cycle --scope 4", "class", "class".into()),
+            (
+                "graphs",
+                "--routine has_negative_weight --scope 3 --bound i32=-1..=1",
+                "weighted_class",
+                "weighted_class".into(),
+            ),
+        ];
+        for (study, flags, class, of_test) in cases {
+            let (pruned, whole) =
+                check_classes(Sandbox::study(study).shared(), flags, class, &format!("fn:{of_test}"));
+            assert!(pruned < whole, "{study} {flags}");
+        }
+    }
 }

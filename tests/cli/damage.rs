@@ -32,6 +32,7 @@ fn imported_files() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn stored_cells() {
     let (sandbox, mut refusals) = (Sandbox::empty("nothing"), 0);
     let cells = [

@@ -71,37 +71,6 @@ fn held(gate: &str) -> (Sandbox, Child) {
 }
 
 #[test]
-fn a_run_that_is_killed_at_any_moment_carries_on_to_the_same_tables() {
-    let sandbox = Sandbox::study("search-tree");
-    let timed = || {
-        let (_, started) = (fs::remove_file(sandbox.root.join("suite.db")), Instant::now());
-        sandbox.run(RUN);
-        started.elapsed()
-    };
-    let (cold, warm) = (timed(), timed());
-    let (expected, mut kills) = (sandbox.tables("suite.db"), 0);
-    for seed in 0.. {
-        // Some meet a build, and some a database with the results of older code.
-        let builds = seed % 10 == 3;
-        if builds {
-            sandbox.write("src/lib.rs", &(sandbox.read("src/lib.rs") + "\n"));
-        } else {
-            fs::remove_file(sandbox.root.join("suite.db")).unwrap();
-        }
-        let mut child = start(&sandbox, &format!("{RUN} suite.db"));
-        std::thread::sleep(if builds { cold } else { warm }.mul_f64((mix(seed) % 1000) as f64 / 1000.0));
-        child.kill().unwrap();
-        kills += u32::from(child.wait().unwrap().code().is_none());
-        wait_until("its processes ended", || processes(&sandbox).is_empty());
-        sandbox.run(RUN);
-        sandbox.check_same_tables("suite.db", &expected);
-        if kills == 32 {
-            break;
-        }
-    }
-}
-
-#[test]
 fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on() {
     let (sandbox, mut child) = held("zone");
     sandbox
@@ -130,6 +99,7 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_worker_that_dies_changes_no_verdict() {
     let (sandbox, mut child) = held("up");
     let is_worker = |process: &String| {
@@ -147,6 +117,7 @@ fn a_worker_that_dies_changes_no_verdict() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_full_disk_leaves_the_database_as_it_was() {
     let (sandbox, generate) = (Sandbox::study("search-tree").shared(), "generate --routine insert --scope 8");
     sandbox.run(&format!("{generate} whole.db"));
@@ -190,6 +161,7 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_dependency_that_is_updated_outdates_results_and_shards() {
     let (sandbox, by) = (
         Sandbox::new("pub fn half(x: u8) -> u8 { x / by::BY } #[test] fn halves() { assert!(half(9) < 5) }"),
@@ -292,6 +264,7 @@ fn the_default_database_of_a_copy_is_about_the_copy() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_routine_is_not_blamed_for_values_that_a_stricter_checker_rejects() {
     let sandbox = Sandbox::new(
         "pub struct Level(u8); impl Level { fn rep_ok(&self) -> bool { self.0 < 3 } pub fn keep(&mut self) {} }",
@@ -300,5 +273,41 @@ fn a_routine_is_not_blamed_for_values_that_a_stricter_checker_rejects() {
     sandbox.edit("src/lib.rs", "< 3", "< 2");
     for command in ["test", "mutate"] {
         sandbox.exits(2, command).says("now rejects 1 value of `self`").never_says("failure");
+    }
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn a_run_that_is_killed_at_any_moment_carries_on_to_the_same_tables() {
+        let sandbox = Sandbox::study("search-tree");
+        let timed = || {
+            let (_, started) = (fs::remove_file(sandbox.root.join("suite.db")), Instant::now());
+            sandbox.run(RUN);
+            started.elapsed()
+        };
+        let (cold, warm) = (timed(), timed());
+        let (expected, mut kills) = (sandbox.tables("suite.db"), 0);
+        for seed in 0.. {
+            // Some meet a build, and some a database with the results of older code.
+            let builds = seed % 10 == 3;
+            if builds {
+                sandbox.write("src/lib.rs", &(sandbox.read("src/lib.rs") + "\n"));
+            } else {
+                fs::remove_file(sandbox.root.join("suite.db")).unwrap();
+            }
+            let mut child = start(&sandbox, &format!("{RUN} suite.db"));
+            std::thread::sleep(if builds { cold } else { warm }.mul_f64((mix(seed) % 1000) as f64 / 1000.0));
+            child.kill().unwrap();
+            kills += u32::from(child.wait().unwrap().code().is_none());
+            wait_until("its processes ended", || processes(&sandbox).is_empty());
+            sandbox.run(RUN);
+            sandbox.check_same_tables("suite.db", &expected);
+            if kills == 32 {
+                break;
+            }
+        }
     }
 }

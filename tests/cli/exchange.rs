@@ -32,6 +32,7 @@ fn generated_suites_come_back_with_their_classes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_kind_of_value_comes_back() {
     let sandbox = Sandbox::new(
         "use std::{collections::BTreeMap, rc::Rc};

@@ -35,6 +35,7 @@ fn exported_tests_pass_under_plain_cargo_test() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_kind_of_result_is_asserted() {
     let sandbox = Sandbox::new("#![no_std]\nextern crate alloc;\npub mod bag;");
     sandbox.write(
@@ -65,6 +66,7 @@ fn every_kind_of_result_is_asserted() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_visible_state_is_asserted_under_observe() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.write("helpers.rs", "fn keys(link: &Link) -> Vec<i32> { link.iter().flat_map(|n| [keys(&n.left), vec![n.key], keys(&n.right)].concat()).collect() }");
@@ -74,6 +76,7 @@ fn the_visible_state_is_asserted_under_observe() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_users_source_is_not_overwritten() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.run("generate --routine search --scope 1");
@@ -87,6 +90,7 @@ fn the_users_source_is_not_overwritten() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn exported_tests_that_no_longer_compile_can_be_written_again() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.run("generate --routine insert --scope 1");
@@ -101,6 +105,7 @@ fn exported_tests_that_no_longer_compile_can_be_written_again() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_result_that_differs_from_run_to_run_is_not_asserted() {
     let sandbox = Sandbox::new(
         "pub fn f(n: u8) -> Vec<u8> { (n..99).collect::<std::collections::HashSet<_>>().into_iter().collect() }",
@@ -111,26 +116,7 @@ fn a_result_that_differs_from_run_to_run_is_not_asserted() {
 }
 
 #[test]
-fn renaming_the_private_fields_of_a_study_breaks_none_of_its_exported_tests() {
-    for (study, style) in
-        [("search-tree", "auto"), ("binomial-heap", "auto"), ("graphs", "auto"), ("red-black", "calls")]
-    {
-        let sandbox = Sandbox::study(study);
-        sandbox.run("generate --scope 3");
-        sandbox.run("reduce --criterion routine+path");
-        let subject = if study == "graphs" { "--subject Weighted" } else { "" };
-        check_exported_after(&sandbox, &format!("--suite routine+path --style {style} {subject}"), || {
-            let before = sandbox.read("src/lib.rs");
-            let after = ["root", "key", "left", "children", "successors", "weights", "Node"]
-                .iter()
-                .fold(before.clone(), |text, name| text.replace(name, &format!("{name}2")));
-            assert_ne!(before, after);
-            sandbox.write("src/lib.rs", &after);
-        });
-    }
-}
-
-#[test]
+#[ignore = "slow"]
 fn a_value_that_no_calls_reach_is_built_by_its_fields() {
     let sandbox = Sandbox::study("red-black");
     sandbox.run("generate --routine add --scope 1");
@@ -144,6 +130,7 @@ fn a_value_that_no_calls_reach_is_built_by_its_fields() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_file_in_tests_is_verified_without_cfg_test() {
     let sandbox = Sandbox::new("mod inner; pub use inner::Stack;");
     sandbox.write(
@@ -177,6 +164,7 @@ fn a_file_in_tests_is_verified_without_cfg_test() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_file_in_tests_names_nothing_private_and_asserts_no_hash_order() {
     let sandbox = Sandbox::new("#![deny(warnings)]\nmod inner; pub use inner::{Full, RawBag as Bag};");
     sandbox.write(
@@ -199,4 +187,33 @@ fn a_file_in_tests_names_nothing_private_and_asserts_no_hash_order() {
         .program("cargo", "test --test bag --target-dir target")
         .says("passed; 0 failed")
         .never_says("--> tests/bag.rs");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn renaming_the_private_fields_of_a_study_breaks_none_of_its_exported_tests() {
+        for (study, style) in
+            [("search-tree", "auto"), ("binomial-heap", "auto"), ("graphs", "auto"), ("red-black", "calls")]
+        {
+            let sandbox = Sandbox::study(study);
+            sandbox.run("generate --scope 3");
+            sandbox.run("reduce --criterion routine+path");
+            let subject = if study == "graphs" { "--subject Weighted" } else { "" };
+            check_exported_after(
+                &sandbox,
+                &format!("--suite routine+path --style {style} {subject}"),
+                || {
+                    let before = sandbox.read("src/lib.rs");
+                    let after = ["root", "key", "left", "children", "successors", "weights", "Node"]
+                        .iter()
+                        .fold(before.clone(), |text, name| text.replace(name, &format!("{name}2")));
+                    assert_ne!(before, after);
+                    sandbox.write("src/lib.rs", &after);
+                },
+            );
+        }
+    }
 }

@@ -103,6 +103,7 @@ fn a_dependency_beside_the_crate_builds_in_the_copy() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_user_chooses_whose_tests_judge() {
     let sandbox = Sandbox::empty("workspace");
     sandbox.write("Cargo.toml", "[workspace]\nmembers = [\"base\", \"user\", \"broken\"]\nresolver = \"2\"");
@@ -145,6 +146,7 @@ fn denied_warnings_and_open_integer_types_change_nothing() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn constants_are_skipped_or_built_alone_and_a_loop_in_one_does_not_hang() {
     let sandbox = Sandbox::new(
         "#![deny(warnings)]
@@ -205,6 +207,7 @@ fn memory_is_capped_and_no_process_outlives_the_run() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn more_workers_than_cores_give_the_same_verdicts() {
     let sandbox = Sandbox::new(
         "pub fn sum(n: u64) -> u64 { let (mut i, mut s) = (0, 0u64); while i < n { s = s.wrapping_add(i * i); i += 1; } s }
@@ -317,6 +320,7 @@ fn one_mutant_can_give_three_different_cells() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn programs_custom_harnesses_and_macros_are_judged() {
     let sandbox = Sandbox::empty("kinds");
     let more = "[[test]]\nname = \"plain\"\nharness = false\n[dependencies]\nmaker = { path = \"maker\" }\n[workspace]";

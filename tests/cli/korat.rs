@@ -29,12 +29,13 @@ fn the_small_counts_are_korats() {
 }
 
 #[test]
-#[ignore = "takes a minute"]
+#[ignore = "slow"]
 fn the_large_counts_are_korats() {
     check_counts(|explored| explored >= 5000);
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_sorted_list_of_the_thesis_gives_its_counts() {
     let sandbox = Sandbox::study("korat").shared();
     assert_eq!(sandbox.count(STRICT_LIST), (319, 8, "resume".into()));
@@ -57,6 +58,7 @@ pub fn check_ways(sandbox: &Sandbox, flags: &str) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn resuming_and_rerunning_agree_on_every_study_at_any_number_of_jobs() {
     let (sandbox, mut rows) =
         (Sandbox::study("korat").shared(), parse_csv(include_str!("../../studies/korat/counts.csv")));

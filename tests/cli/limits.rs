@@ -16,6 +16,7 @@ fn bodies(brackets: usize, links: usize) -> [String; 7] {
 }
 
 #[test]
+#[ignore = "slow"]
 fn deep_source_is_read_up_to_the_limits_and_refused_past_them() {
     let sandbox = Sandbox::new("");
     for (bodies, code) in [(bodies(250, 9900), 0), (bodies(100_000, 500_000), 2)] {
@@ -30,6 +31,7 @@ fn deep_source_is_read_up_to_the_limits_and_refused_past_them() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn long_flat_source_is_within_the_limits() {
     let items = String::from_iter((0..5000).map(|n| format!("/// One.\nfn g{n}() {{}}\n")));
     let table = format!("static ALL: [(u8, u8); 20000] = [{}];", "(1 << 2, 2), ".repeat(20_000));

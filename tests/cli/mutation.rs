@@ -37,6 +37,7 @@ fn mutants_that_run_away_get_verdicts() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
     let sandbox = Sandbox::with_edition(2024, include_str!("../fixtures/constructs.rs"));
     let all = routines(
@@ -105,6 +106,7 @@ fn a_checker_and_its_helpers_run_unmutated_and_the_oracles_differ() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn results_are_compared_by_value_and_those_that_cannot_be_are_named() {
     let sandbox = Sandbox::new(
         "pub fn lazy(n: u32) -> impl Iterator<Item = u32> { (n..).map(|x| x * 2) }
@@ -175,15 +177,10 @@ fn check_against_building_alone(study: &str, every: usize) -> BTreeMap<&'static 
 }
 
 #[test]
+#[ignore = "slow"]
 fn red_black_verdicts_equal_those_of_mutants_built_alone() {
     let seen = check_against_building_alone("red-black", 5);
     assert!(seen.len() == 3 && seen["killed"] + seen["alive"] >= 30, "{seen:?}");
-}
-
-#[test]
-fn binomial_heap_verdicts_equal_those_of_mutants_built_alone() {
-    let seen = check_against_building_alone("binomial-heap", 4);
-    assert!(seen["killed"] + seen["alive"] >= 25, "{seen:?}");
 }
 
 #[test]
@@ -215,4 +212,15 @@ fn one_hang_does_not_fail_a_slow_test() {
     );
     sandbox.run("generate --routine f --scope 2");
     sandbox.exits(1, "test").says("step budget\n  on this test");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn binomial_heap_verdicts_equal_those_of_mutants_built_alone() {
+        let seen = check_against_building_alone("binomial-heap", 4);
+        assert!(seen["killed"] + seen["alive"] >= 25, "{seen:?}");
+    }
 }

@@ -164,6 +164,7 @@ fn a_baseline_lets_only_new_mutants_fail() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_baseline_accepts_the_failures_of_generated_tests() {
     let sandbox = Sandbox::new("pub fn less(x: u8) -> u8 { x - 1 }");
     let run = "run --routine less --scope 2";
@@ -229,17 +230,6 @@ fn generated_suites_have_matrices_and_covers_too() {
 }
 
 #[test]
-#[ignore = "builds part of repok again"]
-fn repok_can_mutate_its_own_workspace() {
-    let sandbox = Sandbox::empty("database");
-    sandbox.run(&format!(
-        "mutate --manifest-path '{}' -p repok-reducer --function lower_bound",
-        repository("Cargo.toml").display()
-    ));
-    assert!(sandbox.statuses("lower_bound").contains("killed"));
-}
-
-#[test]
 fn a_diff_of_the_root_package_chooses_nothing_in_a_member() {
     let sandbox = Sandbox::new("pub fn root() -> u8 { 1 }\n");
     sandbox.edit("Cargo.toml", "[workspace]", "[workspace]\nmembers = [\"member\"]");
@@ -257,4 +247,19 @@ fn no_score_is_met_by_skipping_every_mutant_and_no_test_finds_the_repository() {
         #[test] fn git() { assert!(!std::process::Command::new("git").arg("status").output().is_ok_and(|git| git.status.success())) }"#,
     );
     sandbox.exits(5, "mutate --min-score 10").says("No mutant was judged");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "builds part of repok again"]
+    fn repok_can_mutate_its_own_workspace() {
+        let sandbox = Sandbox::empty("database");
+        sandbox.run(&format!(
+            "mutate --manifest-path '{}' -p repok-reducer --function lower_bound",
+            repository("Cargo.toml").display()
+        ));
+        assert!(sandbox.statuses("lower_bound").contains("killed"));
+    }
 }

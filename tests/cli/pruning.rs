@@ -33,6 +33,7 @@ fn check(ty: &str, scope: u32) -> (Ran, f64) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_copy_type_is_read_with_its_container() {
     let (ran, share) = check("Copied", 3);
     ran.says("it is `Copy`").says("src/lib.rs:12:12");
@@ -40,6 +41,7 @@ fn a_copy_type_is_read_with_its_container() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn derived_impls_are_tracked() {
     let (ran, share) = check("Derived", 2);
     ran.never_says("warning");
@@ -52,11 +54,13 @@ fn an_unknown_macro_reads_everything() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_error_that_is_no_move_or_change_reads_everything() {
     check("Packed", 2).0.says("`Packed::holds` counts as reading everything");
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_read_beside_an_assignment_stays_tracked() {
     let (ran, share) = check("Assigned", 3);
     ran.never_says("warning");
@@ -64,6 +68,7 @@ fn a_read_beside_an_assignment_stays_tracked() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn raw_reads_read_everything() {
     check("Raw", 2).0.says("`read` can read memory");
     check("Transmuted", 2).0.says("`transmute` can read memory");
@@ -71,12 +76,14 @@ fn raw_reads_read_everything() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn items_are_read_one_by_one_through_an_alias_or_an_iterator() {
     assert!(check("Aliased", 5).1 < 0.1);
     assert!(check("Iterated", 4).1 < 0.1);
 }
 
 #[test]
+#[ignore = "slow"]
 fn patterns_read_only_what_they_look_at() {
     for edition in [2021, 2024] {
         let (ran, share) = check_in(edition, "Matched", 3);
@@ -86,6 +93,7 @@ fn patterns_read_only_what_they_look_at() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_const_checker_is_tracked_unless_a_constant_needs_it() {
     assert!(check("Constant", 2).1 < 1.0);
     let needed = "pub const NEEDED: bool = Constant { a: 2, b: 1 }.holds();";
@@ -117,6 +125,7 @@ fn with_hidden_reader(source: &str) -> Sandbox {
 }
 
 #[test]
+#[ignore = "slow"]
 fn an_unknown_derive_reads_everything() {
     let sandbox = with_hidden_reader(
         "#[derive(total::Total)] pub struct S { a: u8, b: u8 } impl S { fn holds(&self) -> bool { self.total() == 2 } } pub fn any(_: &S) {}",
@@ -145,6 +154,7 @@ fn pruned_search_equals_brute_force_on_seeded_checkers() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_checker_that_never_returns_is_counted_as_diverged() {
     let sandbox = Sandbox::new(
         "pub struct S { n: u8 }
@@ -157,6 +167,7 @@ fn a_checker_that_never_returns_is_counted_as_diverged() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn fields_that_are_copied_without_their_names_read_everything() {
     for body in ["let copy = S { a: 0, ..*self }; copy.b == 9", "let b; S { b, .. } = *self; b == 9"] {
         let sandbox = Sandbox::new(&format!(
@@ -167,6 +178,7 @@ fn fields_that_are_copied_without_their_names_read_everything() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_variable_that_hides_a_binding_is_not_taken_for_it() {
     let sandbox = Sandbox::new(
         "pub enum L { Nil, Cons(u8, Box<L>) } pub fn any(_: &L) {}

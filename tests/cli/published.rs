@@ -23,108 +23,125 @@ pub fn fetched(name: &str, version: &str) -> Sandbox {
     sandbox
 }
 
-#[test]
-#[ignore = "downloads a crate"]
-fn interval_heap_needs_no_flags() {
-    let sandbox = fetched("interval-heap", "0.0.5");
-    sandbox.run("run").never_says("warning");
-    let score = sandbox.row("scores", &[("routine", "IntervalHeap::push"), ("suite", "full")]);
-    assert!(score.number("killed") > 4 * score.number("alive") && score.number("tests") > 1000, "{score:?}");
-    crate::export::check_exported(&sandbox, "--suite routine");
-}
+mod long {
+    use super::*;
 
-#[test]
-#[ignore = "downloads a crate"]
-fn the_avl_tree_of_rudac_runs_with_the_checkers_of_its_tests() {
-    let sandbox = fetched("rudac", "0.8.3");
-    let own = "--type AVL --routine insert --routine delete --checker '|t| is_size_consistent(&t.root) && is_bst(&t.root, None, None) && is_avl(&t.root)'";
-    // They leave the stored heights unchecked, so they accept trees that no calls can build.
-    sandbox.exits(1, &format!("run {own} --scope 3")).says("the checker is too weak").never_says("warning");
-    sandbox.write(
+    #[test]
+    #[ignore = "downloads a crate"]
+    fn interval_heap_needs_no_flags() {
+        let sandbox = fetched("interval-heap", "0.0.5");
+        sandbox.run("run").never_says("warning");
+        let score = sandbox.row("scores", &[("routine", "IntervalHeap::push"), ("suite", "full")]);
+        assert!(
+            score.number("killed") > 4 * score.number("alive") && score.number("tests") > 1000,
+            "{score:?}"
+        );
+        crate::export::check_exported(&sandbox, "--suite routine");
+    }
+
+    #[test]
+    #[ignore = "downloads a crate"]
+    fn the_avl_tree_of_rudac_runs_with_the_checkers_of_its_tests() {
+        let sandbox = fetched("rudac", "0.8.3");
+        let own = "--type AVL --routine insert --routine delete --checker '|t| is_size_consistent(&t.root) && is_bst(&t.root, None, None) && is_avl(&t.root)'";
+        // They leave the stored heights unchecked, so they accept trees that no calls can build.
+        sandbox
+            .exits(1, &format!("run {own} --scope 3"))
+            .says("the checker is too weak")
+            .never_says("warning");
+        sandbox.write(
         "exact.rs",
         "fn exact(link: &Option<Box<Node<i32, i32>>>) -> bool {
              link.iter().all(|n| n.value.is_some() && n.height as i64 == 1 + Node::_max_height(&n.left_child, &n.right_child) && exact(&n.left_child) && exact(&n.right_child))
          }",
     );
-    sandbox.run(&format!(
-        "run {own} --checker '|t| exact(&t.root) && t.keys().len() == t.size()' --with exact.rs --scope 4"
-    ));
-    crate::export::check_exported(&sandbox, "--suite routine --scope 4");
-}
+        sandbox.run(&format!(
+            "run {own} --checker '|t| exact(&t.root) && t.keys().len() == t.size()' --with exact.rs --scope 4"
+        ));
+        crate::export::check_exported(&sandbox, "--suite routine --scope 4");
+    }
 
-#[test]
-#[ignore = "downloads a crate"]
-fn dary_heap_gives_the_vectors_that_its_checker_accepts() {
-    let sandbox = fetched("dary_heap", "0.3.9");
-    assert_eq!(sandbox.count("--type DaryHeap<u8,2> --scope 4 --bound DaryHeap.data.len=5..=5").1, 875);
-    // The checker skips each node's last child, so the routines meet vectors that are no heaps.
-    sandbox.exits(1, "run --scope 3").says("the checker is too weak").never_says("warning");
-    sandbox.run("audit --type DaryHeap<u8,2> --scope 3").says("DaryHeap { data: vec![0, 0, 1] }");
-}
+    #[test]
+    #[ignore = "downloads a crate"]
+    fn dary_heap_gives_the_vectors_that_its_checker_accepts() {
+        let sandbox = fetched("dary_heap", "0.3.9");
+        assert_eq!(sandbox.count("--type DaryHeap<u8,2> --scope 4 --bound DaryHeap.data.len=5..=5").1, 875);
+        // The checker skips each node's last child, so the routines meet vectors that are no heaps.
+        sandbox.exits(1, "run --scope 3").says("the checker is too weak").never_says("warning");
+        sandbox.run("audit --type DaryHeap<u8,2> --scope 3").says("DaryHeap { data: vec![0, 0, 1] }");
+    }
 
-#[test]
-#[ignore = "downloads a crate"]
-fn avl_runs_with_its_raw_pointers() {
-    let sandbox = fetched("avl", "0.8.0");
-    sandbox
-        .run("run --type AvlTreeMap --routine insert --routine remove --scope 3")
-        .says("resuming the checker")
-        .never_says("warning");
-    let score = sandbox.row("scores", &[("routine", "AvlTreeMap::insert"), ("suite", "full")]);
-    assert!(score.number("killed") > score.number("alive"), "{score:?}");
-    crate::export::check_exported(&sandbox, "--suite routine");
-}
+    #[test]
+    #[ignore = "downloads a crate"]
+    fn avl_runs_with_its_raw_pointers() {
+        let sandbox = fetched("avl", "0.8.0");
+        sandbox
+            .run("run --type AvlTreeMap --routine insert --routine remove --scope 3")
+            .says("resuming the checker")
+            .never_says("warning");
+        let score = sandbox.row("scores", &[("routine", "AvlTreeMap::insert"), ("suite", "full")]);
+        assert!(score.number("killed") > score.number("alive"), "{score:?}");
+        crate::export::check_exported(&sandbox, "--suite routine");
+    }
 
-#[test]
-#[ignore = "downloads a crate"]
-fn the_audit_finds_that_avl_checks_order_only_between_parent_and_child() {
-    // Of up to 4 keys out of 5, there are this many AVL trees.
-    let trees = 1 + 5 + 10 * 2 + 10 + 5 * 4;
-    let ran = fetched("avl", "0.8.0").run("audit --type AvlTreeMap --scope 4 --message-format json");
-    ran.says(&format!(r#""accepted":116,"not reached":{},"#, 116 - trees))
-        .says(r#""rejected":0,"search":"whole""#);
-    // Only a grandchild can be out of order, and a balanced tree has none until it has four nodes.
-    ran.says("n4.write(").never_says("n5");
-}
+    #[test]
+    #[ignore = "downloads a crate"]
+    fn the_audit_finds_that_avl_checks_order_only_between_parent_and_child() {
+        // Of up to 4 keys out of 5, there are this many AVL trees.
+        let trees = 1 + 5 + 10 * 2 + 10 + 5 * 4;
+        let ran = fetched("avl", "0.8.0").run("audit --type AvlTreeMap --scope 4 --message-format json");
+        ran.says(&format!(r#""accepted":116,"not reached":{},"#, 116 - trees))
+            .says(r#""rejected":0,"search":"whole""#);
+        // Only a grandchild can be out of order, and a balanced tree has none until it has four nodes.
+        ran.says("n4.write(").never_says("n5");
+    }
 
-#[test]
-#[ignore = "downloads a crate"]
-fn btree_slab_is_scored_through_calls_that_split_its_nodes() {
-    let sandbox = fetched("btree-slab", "0.6.1");
-    let flags = "--routine map::BTreeMap::insert --scope 30 --choose self=random(200) --bound insert.value=0";
-    sandbox.run(&format!("run {flags}")).says("cannot be filled").never_says("warning");
-    let mutants = sandbox.table("mutants");
-    assert!(
-        mutants.iter().any(|mutant| mutant["function"] == *"Leaf::split" && mutant["status"] == *"killed")
-    );
-    assert_eq!(sandbox.row("scores", &[("suite", "full")])["method"], *"calls+random");
-}
+    #[test]
+    #[ignore = "downloads a crate"]
+    fn btree_slab_is_scored_through_calls_that_split_its_nodes() {
+        let sandbox = fetched("btree-slab", "0.6.1");
+        let flags =
+            "--routine map::BTreeMap::insert --scope 30 --choose self=random(200) --bound insert.value=0";
+        sandbox.run(&format!("run {flags}")).says("cannot be filled").never_says("warning");
+        let mutants = sandbox.table("mutants");
+        assert!(
+            mutants
+                .iter()
+                .any(|mutant| mutant["function"] == *"Leaf::split" && mutant["status"] == *"killed")
+        );
+        assert_eq!(sandbox.row("scores", &[("suite", "full")])["method"], *"calls+random");
+    }
 
-#[test]
-#[ignore = "downloads a crate"]
-fn ropey_is_scored_through_calls() {
-    let sandbox = fetched("ropey", "1.6.1");
-    sandbox.run("run --type Rope --routine Rope::insert --routine Rope::len_chars --scope 2");
-    let score = sandbox.row("scores", &[("routine", "Rope::insert"), ("suite", "full"), ("method", "calls")]);
-    assert!(score.number("killed") > 50, "{score:?}");
-}
+    #[test]
+    #[ignore = "downloads a crate"]
+    fn ropey_is_scored_through_calls() {
+        let sandbox = fetched("ropey", "1.6.1");
+        sandbox.run("run --type Rope --routine Rope::insert --routine Rope::len_chars --scope 2");
+        let score =
+            sandbox.row("scores", &[("routine", "Rope::insert"), ("suite", "full"), ("method", "calls")]);
+        assert!(score.number("killed") > 50, "{score:?}");
+    }
 
-#[test]
-#[ignore = "downloads a crate"]
-fn strsim_is_scored_by_its_own_tests_and_half_of_what_lives_is_killed() {
-    let sandbox = fetched("strsim", "0.11.1");
-    sandbox.run("mutate").never_says("warning");
-    let score = sandbox.row("scores", &[]);
-    assert!(score.number("tests") == 107 && score.number("killed") > 2 * score.number("alive"), "{score:?}");
-    let (killed, left) = crate::strengthen::check(&sandbox, "--inputs 100000 -o tests/more.rs", || {});
-    assert!(killed > left.len(), "{killed} against {}", left.len());
-}
+    #[test]
+    #[ignore = "downloads a crate"]
+    fn strsim_is_scored_by_its_own_tests_and_half_of_what_lives_is_killed() {
+        let sandbox = fetched("strsim", "0.11.1");
+        sandbox.run("mutate").never_says("warning");
+        let score = sandbox.row("scores", &[]);
+        assert!(
+            score.number("tests") == 107 && score.number("killed") > 2 * score.number("alive"),
+            "{score:?}"
+        );
+        let (killed, left) = crate::strengthen::check(&sandbox, "--inputs 100000 -o tests/more.rs", || {});
+        assert!(killed > left.len(), "{killed} against {}", left.len());
+    }
 
-#[test]
-#[ignore = "downloads a crate"]
-fn smallvec_is_scored_through_its_unsafe_code() {
-    let sandbox = fetched("smallvec", "1.15.1");
-    sandbox.run("mutate --function insert_many --function retain --no-doctests").never_says("warning");
-    let score = sandbox.row("scores", &[]);
-    assert!(score.number("killed") > score.number("alive"), "{score:?}");
+    #[test]
+    #[ignore = "downloads a crate"]
+    fn smallvec_is_scored_through_its_unsafe_code() {
+        let sandbox = fetched("smallvec", "1.15.1");
+        sandbox.run("mutate --function insert_many --function retain --no-doctests").never_says("warning");
+        let score = sandbox.row("scores", &[]);
+        assert!(score.number("killed") > score.number("alive"), "{score:?}");
+    }
 }

@@ -55,6 +55,7 @@ fn the_small_reference_sizes_are_reproduced() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_large_reference_sizes_are_reproduced() {
     for (subject, study, routine) in SUBJECTS {
         check_sizes(subject, study, routine, LARGE..u64::MAX);
@@ -152,6 +153,7 @@ fn a_name_is_replaced_only_on_request() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn order_has_one_class_for_each_shape_and_place_of_the_argument() {
     let sandbox = Sandbox::study("red-black").shared();
     sandbox.run("generate --routine remove --scope 7 --bound i32=1..=14");

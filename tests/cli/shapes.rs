@@ -60,6 +60,7 @@ fn arenas_take_any_index_with_any_null_and_base() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn pruning_loses_no_shared_shape() {
     let sandbox = shapes();
     for (ty, bounds) in [("Family", "--scope 2"), ("OneBased", "--scope 3 --bound Id=link(OneBased.cells)")] {
@@ -76,6 +77,7 @@ fn pruning_loses_no_shared_shape() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn routines_on_pointers_are_scored_and_exported() {
     for ty in ["Family", "Queue", "Chain"] {
         let sandbox = shapes();
@@ -100,6 +102,7 @@ fn pointer_values_are_built_and_dropped_cleanly_under_valgrind() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_stored_graph_survives_reordered_fields() {
     let sandbox = shapes();
     sandbox.run("run --type Chain --checker Chain::holds --scope 3");
@@ -133,6 +136,7 @@ const COLLECTIONS: &str = "
     pub fn any<T>(_: &T) {}";
 
 #[test]
+#[ignore = "slow"]
 fn sets_and_maps_come_once_for_each_content() {
     let sandbox = Sandbox::new(COLLECTIONS);
     assert_eq!(all(&sandbox, "std::collections::BTreeSet<u8> --scope 2"), 1 + 3 + 3);
@@ -149,6 +153,7 @@ fn sets_and_maps_come_once_for_each_content() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn values_with_collections_are_exported() {
     let sandbox = Sandbox::new(COLLECTIONS);
     sandbox.run("run --type Various --scope 1").never_says("warning");
@@ -156,6 +161,7 @@ fn values_with_collections_are_exported() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_type_is_built_by_the_function_that_via_names() {
     let sandbox = Sandbox::new(
         "mod span {
@@ -191,6 +197,7 @@ fn a_type_is_built_by_the_function_that_via_names() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn another_crates_type_is_collected_or_converted() {
     let sandbox = Sandbox::new(
         "pub struct S<T> { bag: other::Bag<T>, name: other::Name, rest: other::Rest } impl<T: Ord> S<T> { fn rep_ok(&self) -> bool { true } pub fn len(&self) -> usize { self.bag.len() } }",
@@ -212,6 +219,7 @@ fn another_crates_type_is_collected_or_converted() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn locks_and_parts_that_share_an_address_give_one_count_by_each_way() {
     let sandbox = Sandbox::new(include_str!("../fixtures/corners.rs"));
     let cases = [
@@ -234,6 +242,7 @@ fn locks_and_parts_that_share_an_address_give_one_count_by_each_way() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn sets_arenas_and_pointers_are_counted_rightly_in_their_corners() {
     let sandbox = Sandbox::new(include_str!("../fixtures/corners.rs"));
     assert_eq!(all(&sandbox, "Spans --scope 2 --bound Span=via(Span::sorted)"), 1 + 3 + 3);

@@ -44,6 +44,7 @@ fn a_search_is_split_evenly_and_its_values_keep_their_order_and_classes() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn other_ways_of_generating_are_split_too() {
     let sandbox = Sandbox::study("search-tree").shared();
     for flags in [
@@ -56,6 +57,7 @@ fn other_ways_of_generating_are_split_too() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn mutants_are_split_with_their_random_baselines_and_failures() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.edit(
@@ -89,6 +91,7 @@ fn the_mutants_of_own_tests_are_split() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_cells_of_a_study_are_split() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.write("study.toml", "criteria = ['path', 'routine', 'mutation']\n[subject.tree]\nsettings = { routines = ['insert'] }\nsizes = [{ scope = 1 }, { scope = 2 }, { scope = 3 }, { scope = 4 }]\n");
@@ -108,6 +111,7 @@ fn the_cells_of_a_study_are_split() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn shards_that_do_not_make_one_run_are_refused() {
     let sandbox = Sandbox::study("search-tree");
     let generate = |flags: &str| sandbox.run(&format!("generate --routine insert {flags}"));

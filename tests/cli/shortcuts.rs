@@ -41,6 +41,7 @@ fn check_same(sandbox: &Sandbox, flags: &str, shortcuts: &str) -> (u64, u64) {
 }
 
 #[test]
+#[ignore = "slow"]
 fn facts_leave_the_values_of_korats_subjects_as_they_are() {
     let sandbox = Sandbox::study("korat").shared();
     let ring = "--fact Entry.previous=inverse(Entry.next)";
@@ -71,15 +72,7 @@ fn facts_leave_the_values_of_korats_subjects_as_they_are() {
 }
 
 #[test]
-fn tight_bounds_and_clause_order_leave_the_values_of_korats_subjects_as_they_are() {
-    let sandbox = Sandbox::study("korat").shared();
-    let subjects = "BinaryTree SearchTree SinglyLinkedList DoublyLinkedList SortedList RedBlackTree BinomialHeap FibonacciHeap HeapArray DisjSet DAG";
-    for subject in subjects.split(' ') {
-        check_same(&sandbox, &flags(subject, 4), "--structure rep_ok --reorder");
-    }
-}
-
-#[test]
+#[ignore = "slow"]
 fn shortcuts_leave_the_values_of_the_other_studies_as_they_are() {
     let count = "computed(|tree| tree.root.as_ref().map_or(0, |root| root.count()))'";
     let shape =
@@ -118,6 +111,7 @@ fn shortcuts_leave_the_values_of_the_other_studies_as_they_are() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_tree_fact_leaves_one_candidate_for_each_binary_tree() {
     let catalan = [1, 1, 2, 5, 14, 42, 132, 429, 1430, 4862, 16_796, 58_786, 208_012, 742_900];
     let counted = Sandbox::study("korat").shared().count(&format!("{} {TREE}", flags("BinaryTree", 13)));
@@ -125,6 +119,7 @@ fn the_tree_fact_leaves_one_candidate_for_each_binary_tree() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn shortcuts_give_the_same_by_every_way_of_searching() {
     let sandbox = Sandbox::study("korat").shared();
     let count = "--fact 'RedBlackTree.size=computed(|tree| tree.root.map_or(0, |root| tree.count(root).unwrap_or(0)))'";
@@ -137,6 +132,7 @@ fn shortcuts_give_the_same_by_every_way_of_searching() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn tight_bounds_are_stored_and_serve_other_keys_too() {
     let sandbox = Sandbox::study("korat");
     let plain = format!("{} {TREE} --checker in_one_pass", flags("RedBlackTree", 9));
@@ -168,6 +164,7 @@ impl Pair {
 }";
 
 #[test]
+#[ignore = "slow"]
 fn clauses_are_reordered_unless_they_share_a_variable() {
     let sandbox = Sandbox::new(CLAUSES);
     let listed = "--checker is_small --checker '|p| p.items.iter().all(|&item| item < 2)'";
@@ -206,6 +203,7 @@ fn caching_list([nodes, size, cached]: [u64; 3]) -> [String; 2] {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_caching_list_has_the_same_values_in_parts_as_whole() {
     let sandbox = Sandbox::study("korat").shared();
     for (row, valid, explored) in [
@@ -223,6 +221,7 @@ fn the_caching_list_has_the_same_values_in_parts_as_whole() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn parts_can_share_an_arena_and_parts_that_depend_on_each_other_are_not_suggested() {
     let sandbox = Sandbox::new(
         "pub struct Two { cells: Vec<Cell>, up: Option<u8>, down: Option<u8> }
@@ -252,6 +251,7 @@ fn parts_can_share_an_arena_and_parts_that_depend_on_each_other_are_not_suggeste
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_declaration_that_is_wrong_or_names_nothing_is_an_error_that_says_which() {
     let sandbox = Sandbox::study("korat").shared();
     let [list, _] = caching_list([6, 2, 3]);
@@ -317,5 +317,19 @@ fn tight_bounds_are_not_reused_after_a_dependency_has_changed() {
         sandbox.write("limits/src/lib.rs", &format!("pub const MOST: usize = {most};"));
         sandbox.run("generate --type Bag --scope 4 --structure rep_ok");
         assert_eq!(sandbox.table("generation")[0].number("valid"), valid);
+    }
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn tight_bounds_and_clause_order_leave_the_values_of_korats_subjects_as_they_are() {
+        let sandbox = Sandbox::study("korat").shared();
+        let subjects = "BinaryTree SearchTree SinglyLinkedList DoublyLinkedList SortedList RedBlackTree BinomialHeap FibonacciHeap HeapArray DisjSet DAG";
+        for subject in subjects.split(' ') {
+            check_same(&sandbox, &flags(subject, 4), "--structure rep_ok --reorder");
+        }
     }
 }

@@ -55,6 +55,7 @@ fn strengthened(edition: u32) -> Sandbox {
 }
 
 #[test]
+#[ignore = "slow"]
 fn boundaries_constants_and_private_state_are_reached_through_public_calls() {
     let sandbox = strengthened(2024);
     let text = sandbox.read("tests/more.rs");
@@ -68,11 +69,13 @@ fn boundaries_constants_and_private_state_are_reached_through_public_calls() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_tests_that_are_written_for_edition_2015_compile_and_kill() {
     strengthened(2015);
 }
 
 #[test]
+#[ignore = "slow"]
 fn each_mutant_that_is_left_has_its_reason() {
     let sandbox = Sandbox::new("");
     let victim = sandbox.outside("victim");

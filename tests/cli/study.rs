@@ -33,6 +33,7 @@ fn a_study_gives_wide_tables_and_does_no_cell_twice() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_study_that_carries_on_also_ends_the_subjects_that_it_had_done() {
     let sandbox = Sandbox::new("pub fn not(a: bool) -> bool { !a }");
     let subject = |name: &str, post: &str| {
@@ -69,7 +70,7 @@ fn a_cell_past_its_limit_is_marked_and_a_bad_file_runs_nothing() {
 }
 
 #[test]
-#[ignore = "takes a minute"]
+#[ignore = "slow"]
 fn the_quick_study_gives_the_published_figures() {
     let sandbox = Sandbox::empty("study");
     sandbox

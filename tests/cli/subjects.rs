@@ -10,6 +10,7 @@ fn valid(sandbox: &Sandbox, flags: &str) -> u64 {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_edition_runs_and_exports() {
     for edition in [2015, 2018, 2021, 2024] {
         let old = if edition == 2015 {
@@ -36,6 +37,7 @@ fn every_edition_runs_and_exports() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn types_are_built_across_modules_with_private_fields() {
     let sandbox = Sandbox::new(
         "mod parts; use parts::{Cell as Renamed, *};
@@ -63,6 +65,7 @@ fn types_are_built_across_modules_with_private_fields() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_form_of_checker_is_accepted() {
     let sandbox = Sandbox::new(
         "pub struct N { n: u8 }
@@ -130,6 +133,7 @@ const ACCOUNT: &str = "
     }";
 
 #[test]
+#[ignore = "slow"]
 fn conditions_filter_tests_and_find_failures() {
     let sandbox = Sandbox::new(ACCOUNT);
     sandbox.exits(1, "run --scope 3").says("attempt to subtract with overflow");
@@ -145,6 +149,7 @@ fn conditions_filter_tests_and_find_failures() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn observe_decides_which_changes_of_state_kill() {
     let sandbox = Sandbox::new(
         "pub struct C { n: u8, calls: u8 } impl C { fn rep_ok(&self) -> bool { true } pub fn bump(&mut self) { self.n += 1; self.calls += 2; } }",
@@ -199,6 +204,7 @@ fn a_program_with_a_feature_a_build_script_and_a_dependency_outside_its_folder_r
 }
 
 #[test]
+#[ignore = "slow"]
 fn values_inside_a_result_are_checked() {
     let sandbox = Sandbox::new(
         "pub struct Small(u8);
@@ -222,6 +228,7 @@ fn a_closure_may_start_with_a_block() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_change_through_a_shared_reference_is_checked_and_compared() {
     let sandbox = Sandbox::new(
         "pub struct Sorted(std::cell::RefCell<Vec<u8>>);

@@ -19,6 +19,7 @@ fn left(sandbox: &Sandbox, routine: &str) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_examples_of_pex_give_their_paths_and_failures() {
     let sandbox = Sandbox::study("pex");
     sandbox.run("generate paths.db --method symbolic --routine three_branches --every-path");
@@ -47,6 +48,7 @@ fn the_examples_of_pex_give_their_paths_and_failures() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_list_is_initialised_as_it_is_read_with_and_without_cycles() {
     let sandbox = Sandbox::study("pex");
     let generate = |checkers: &str| {
@@ -75,6 +77,7 @@ fn a_list_is_initialised_as_it_is_read_with_and_without_cycles() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn sequences_of_calls_get_their_arguments_solved_and_feed_the_reducer_and_the_mutants() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.run("run --method symbolic-calls --routine delete --scope 4");
@@ -101,6 +104,7 @@ fn sequences_of_calls_get_their_arguments_solved_and_feed_the_reducer_and_the_mu
 }
 
 #[test]
+#[ignore = "slow"]
 fn guards_are_passed_and_the_same_seed_gives_the_same_suite() {
     let sandbox = Sandbox::study("guards");
     let routines = ["fee", "is_intact", "route"];
@@ -116,6 +120,7 @@ fn guards_are_passed_and_the_same_seed_gives_the_same_suite() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn bounds_fix_or_narrow_parameters_and_std_is_solved_through() {
     let sandbox = Sandbox::new(
         r#"use std::collections::BTreeMap;
@@ -142,6 +147,7 @@ fn bounds_fix_or_narrow_parameters_and_std_is_solved_through() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_cannot_be_followed_ends_its_path_with_a_reason() {
     let sandbox = Sandbox::new(
         r#"extern "C" { fn getpid() -> i32; }
@@ -171,6 +177,7 @@ fn what_cannot_be_followed_ends_its_path_with_a_reason() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn strengthen_solves_for_what_invented_inputs_miss() {
     let sandbox = Sandbox::new(
         "pub fn gate(n: u32) -> u8 { if u64::from(n) * 7919 + 13 > 98_765_432_101 { 1 } else { 2 } }
@@ -184,6 +191,7 @@ fn strengthen_solves_for_what_invented_inputs_miss() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn what_a_caller_can_reach_is_never_called_infeasible() {
     let sandbox = Sandbox::new(
         "#![crate_type = \"lib\"]

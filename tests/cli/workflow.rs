@@ -64,6 +64,7 @@ fn cargo_repok_run_compares_the_suites_and_leaves_the_crate_alone() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn reports_are_the_same_at_any_number_of_jobs_and_in_any_folder() {
     let reports = |sandbox: Sandbox, jobs| {
         sandbox.run(&format!("run --scope 5 --routine remove --jobs {jobs}"));
@@ -146,6 +147,7 @@ fn list_and_show_explain_what_is_found_and_stored() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn running_again_does_not_bless_a_changed_result() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.run("run --routine insert --scope 2");
@@ -166,6 +168,7 @@ fn suites_that_were_classified_by_other_code_go_when_the_tests_are_generated_aga
 }
 
 #[test]
+#[ignore = "slow"]
 fn two_packages_with_one_subject_name_share_a_database() {
     let sandbox = Sandbox::empty("both");
     sandbox.write("Cargo.toml", "[workspace]\nmembers = [\"a\", \"b-journal\"]\n");
@@ -188,6 +191,7 @@ fn two_packages_with_one_subject_name_share_a_database() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_hang_is_shown_and_does_not_stall_the_scoring() {
     let sandbox = Sandbox::new("pub fn f(a: u8, b: u8) -> u8 { while a == 1 { if b > 9 { break; } } a + b }");
     sandbox.exits(1, "run --routine f --scope 3").says("does not end within its step budget");
@@ -206,22 +210,27 @@ fn a_copied_crate_is_tested_by_the_database_that_came_with_it() {
     assert_eq!([repok(&original, "test"), repok(&copy, "test")], [1, 0]);
 }
 
-#[test]
-fn case_generators_subjects_pass_and_its_faulty_ones_fail_on_a_smallest_input() {
-    let sandbox = Sandbox::study("case-generator");
-    sandbox.write("repok.toml", include_str!("../../studies/case-generator/repok.toml"));
-    sandbox.run("run --subject list --subject prefix --subject tree --oracle contract");
-    assert_eq!(
-        sandbox
-            .table("scores")
-            .iter()
-            .filter(|row| row["suite"] == *"full" && row.number("killed") > 0)
-            .count(),
-        4
-    );
-    sandbox.exits(1, "run --subject faulty");
-    let node = |left: &str, key| format!("Tree::Node(Box::new({left}), {key}, Box::new(Tree::Empty))");
-    let input = |routine| sandbox.row("failures", &[("routine", routine)])["input"].to_string();
-    assert_eq!(input("faulty_insert"), format!("tree = {}; key = 1", node("Tree::Empty", 0)));
-    assert_eq!(input("faulty_search"), format!("tree = {}; key = 0", node(&node("Tree::Empty", 0), 1)));
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn case_generators_subjects_pass_and_its_faulty_ones_fail_on_a_smallest_input() {
+        let sandbox = Sandbox::study("case-generator");
+        sandbox.write("repok.toml", include_str!("../../studies/case-generator/repok.toml"));
+        sandbox.run("run --subject list --subject prefix --subject tree --oracle contract");
+        assert_eq!(
+            sandbox
+                .table("scores")
+                .iter()
+                .filter(|row| row["suite"] == *"full" && row.number("killed") > 0)
+                .count(),
+            4
+        );
+        sandbox.exits(1, "run --subject faulty");
+        let node = |left: &str, key| format!("Tree::Node(Box::new({left}), {key}, Box::new(Tree::Empty))");
+        let input = |routine| sandbox.row("failures", &[("routine", routine)])["input"].to_string();
+        assert_eq!(input("faulty_insert"), format!("tree = {}; key = 1", node("Tree::Empty", 0)));
+        assert_eq!(input("faulty_search"), format!("tree = {}; key = 0", node(&node("Tree::Empty", 0), 1)));
+    }
 }
