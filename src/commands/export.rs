@@ -1,17 +1,16 @@
 use super::export_data::{nextest, rows};
-use super::{check_output, rows_with, shell_word, write_output};
+use super::verified::Verification;
+use super::{check_output, shell_word, write_output};
+use crate::Context;
 use crate::cli::StoredFlags;
-use crate::engine::exporting::{self, Style};
+use crate::engine::exporting::{self, Form, Style};
 use crate::engine::plan::Plan;
-use crate::engine::verify::{self, Verified};
+use crate::engine::stored;
 use crate::engine::whereabouts::Whereabouts;
-use crate::engine::{failures, stored};
-use crate::{Context, Exit};
 use repok_data::{Database, rows};
 use repok_generator::export::Exported;
 use repok_model::suite::{Suite, TestSet};
-use repok_model::table::Table;
-use repok_model::{Error, Result, counted};
+use repok_model::{Error, ErrorKind, Result, counted};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -141,16 +140,51 @@ pub(super) fn write_rust(
     for ((plan, sets), file) in plans.iter().zip(&files) {
         let of_plan = chosen.iter().filter(|(set, _)| sets.iter().any(|other| other.id == set.id));
         let suites: Vec<(&TestSet, &Suite)> = of_plan.map(|(set, suite)| (set, suite)).collect();
-        let exported =
-            exporting::export(context, database, plan, &suites, (destination.style, file.library))?;
-        deliver(context, plan, file, &exported)?;
+        write_subject(context, database, plan, &suites, file, destination)?;
+    }
+    Ok(())
+}
 
-        if destination.verifies {
-            let routines: Vec<&str> = suites.iter().map(|(set, _)| set.routine.as_str()).collect();
-            let verified = verify::verify(context, plan, &routines, &exported, file.library)?;
-            print_verified(context, database, plan, &suites, verified)?;
+fn write_subject(
+    context: &Context,
+    database: &Database,
+    plan: &Plan,
+    suites: &[(&TestSet, &Suite)],
+    file: &TestFile,
+    destination: &Destination,
+) -> Result<()> {
+    let mut form = Form { style: destination.style, library: file.library, by_fields: BTreeSet::new() };
+    let mut exported = exporting::export(context, database, plan, suites, &form)?;
+
+    // The recommended suite is said to keep every kill, so its file is checked unasked.
+    let promises_kills = file.path.is_some() && suites.iter().all(|(_, suite)| suite.is_recommended());
+    if !destination.verifies && !promises_kills {
+        return deliver(context, plan, file, &exported);
+    }
+    let verify =
+        |exported: &Exported| Verification::run(context, database, plan, suites, exported, file.library);
+    let mut verification = verify(&exported);
+
+    // Some kills show only in private fields, which a module of the crate can compare.
+    if promises_kills && form.style == Style::Auto && file.library.is_none() {
+        form.by_fields = verification.iter().flat_map(Verification::routines_that_lose).collect();
+    }
+    if !form.by_fields.is_empty() {
+        let routines = counted(form.by_fields.len() as u64, "routine");
+        context.console.status("Writing", &format!("the tests of {routines} by fields, to keep their kills"));
+        match exporting::export(context, database, plan, suites, &form) {
+            Ok(stricter) => {
+                verification = verify(&stricter);
+                exported = stricter;
+            }
+            Err(error) if error.kind == ErrorKind::Usage => context.console.warning(&error.message, None),
+            Err(error) => return Err(error),
         }
     }
+
+    // A file that does not compile is still written, for the user to look at.
+    deliver(context, plan, file, &exported)?;
+    verification?.print(context, plan);
     Ok(())
 }
 
@@ -188,55 +222,6 @@ fn deliver(context: &Context, plan: &Plan, file: &TestFile, exported: &Exported)
             let words = format!("{tests}. Save them as {}.rs beside the type, and {advice}", file.module);
             context.console.status("Exported", &words);
         }
-    }
-    Ok(())
-}
-
-/// Compares the written tests with the suites that they came from, where those have been scored.
-fn print_verified(
-    context: &Context,
-    database: &Database,
-    plan: &Plan,
-    suites: &[(&TestSet, &Suite)],
-    verified: Verified,
-) -> Result<()> {
-    for (test, fault) in &verified.failed {
-        context.raise(Exit::FailureFound);
-        let (text, description) = ("fails where it was written: it", failures::describe(plan, fault));
-        context.console.result(
-            "failure",
-            &format!("`{test}` {text} {description}"),
-            serde_json::json!({ "test": test, "failure": description }),
-        );
-    }
-    let verdicts = rows_with(database, "verdicts", "suite_id", suites.iter().map(|(_, suite)| &suite.id))?;
-    let kills = verdicts.rows.iter().filter(|row| !verdicts.cell(row, "test").to_string().is_empty());
-    let kills: BTreeSet<String> = kills.map(|row| verdicts.cell(row, "mutant").to_string()).collect();
-    let mut lost = Table::new("lost", &["mutant", "place", "original", "replacement"]);
-    for (mutant, _) in
-        verified.mutants.iter().filter(|(mutant, is_killed)| !is_killed && kills.contains(&mutant.id.0))
-    {
-        let cells = [
-            mutant.id.0.clone(),
-            mutant.location.to_string(),
-            mutant.original.clone(),
-            mutant.replacement.clone(),
-        ];
-        lost.rows.push(cells.map(Into::into).to_vec());
-    }
-    let (mutants, killed) =
-        (verified.mutants.len() as u64, verified.mutants.iter().filter(|each| each.1).count() as u64);
-    let lost_count = (!verdicts.rows.is_empty()).then_some(lost.rows.len() as u64);
-    let mut table = Table::new("verified", &["subject", "failed", "mutants", "killed", "alive", "lost"]);
-    let counts = [verified.failed.len() as u64, mutants, killed, mutants - killed].map(Into::into);
-    table
-        .rows
-        .push([plan.name.clone().into()].into_iter().chain(counts).chain([lost_count.into()]).collect());
-    context.console.heading("The written tests, as they will be built");
-    context.console.table(&table, &[]);
-    if !lost.rows.is_empty() {
-        context.console.heading("Killed by the stored suite, and not by the written tests");
-        context.console.table(&lost, &[]);
     }
     Ok(())
 }

@@ -4,6 +4,7 @@ use crate::cli::{ShardFlag, SubjectFlags};
 use crate::engine::generation::{Generator, check_bounds};
 use crate::engine::plan::Plan;
 use crate::engine::program::Probed;
+use crate::engine::whereabouts;
 
 use repok_model::Result;
 use repok_model::suite::{FULL, Suite};
@@ -49,6 +50,7 @@ pub fn run(context: &Context, Arguments { database, count, subject, .. }: Argume
         let probed = Probed::build(context, plan, None)?;
         let mut generator = Generator::new(context, &probed)?;
         let database = context.write(&path)?;
+        whereabouts::announce_takeover(context, database, &plan.project, &plan.name)?;
         let (values, tests) = match context.control.shard {
             Some(shard) => generator.store_shard(database, shard, position)?,
             None => generator.store(database, i64::MAX as u64)?,

@@ -22,6 +22,7 @@ mod solved;
 pub mod strengthen;
 pub mod study;
 pub mod test;
+mod verified;
 
 use output::{check_output, write_output};
 use repok_data::Database;

@@ -4,7 +4,7 @@ use super::export::{self, Destination};
 use super::living::Annotations;
 use super::mutate::OracleFlag;
 use super::scored::{Ending, Scored};
-use super::{quoted, shell_word};
+use super::shell_word;
 use crate::Context;
 use crate::accepted::{Accepted, BaselineFlags};
 use crate::cli::{ShardFlag, SubjectFlags};
@@ -13,14 +13,13 @@ use crate::engine::generation::{Generator, check_bounds};
 use crate::engine::plan::Plan;
 use crate::engine::program::{Mutated, Probed};
 use crate::engine::stored::Tests;
-use crate::engine::whereabouts::Whereabouts;
+use crate::engine::whereabouts::{self, Whereabouts};
 use crate::engine::{labels, replay};
 use repok_data::Database;
 use repok_model::criterion::{Aspect, Rule};
 use repok_model::mutant::Oracle;
-use repok_model::suite::{RECOMMENDED, Suite, TestSet};
+use repok_model::suite::{Filter, RECOMMENDED, Suite, TestSet};
 use repok_model::{Error, ErrorKind, Result};
-use repok_reports::summary::Comparison;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
@@ -36,10 +35,10 @@ pub struct Arguments {
     /// The database [default: repok/suite.db under cargo's target directory]
     #[arg(value_name = "DB")]
     database: Option<PathBuf>,
-    /// Write the recommended suite as #[test] functions
+    /// Write the recommended suite as tests; several types need a folder
     ///
-    /// A path that does not end in .rs is a folder, which gets a file for each subject. The written tests are then
-    /// run against the mutants, as `export --verify` does.
+    /// A path that does not end in .rs is a folder, which gets a file for each subject. The written tests are run
+    /// against the mutants, to show that they keep the kills.
     #[arg(long, short, value_name = "FILE", conflicts_with = "shard")]
     output: Option<PathBuf>,
     /// What counts as a kill
@@ -67,7 +66,8 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let path = arguments.subject.cargo.database_path(context, arguments.database.as_ref())?;
 
     // A file that may not be overwritten is refused now, and not after minutes of work.
-    let destination = Destination { output: arguments.output.as_deref(), style: Style::Auto, verifies: true };
+    let destination =
+        Destination { output: arguments.output.as_deref(), style: Style::Auto, verifies: false };
     if destination.output.is_some() {
         destination.files(plans.iter())?;
     }
@@ -82,15 +82,14 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         done.scored.show_living(context, Annotations::Auto)?;
     }
     let ending = Ending::of(context, &outcome);
-    let comparisons = done.scored.print(context, database, ending)?;
+    done.scored.print(context, database, ending)?;
     outcome?;
 
     if ending == Ending::Stopped || context.control.shard.is_some() {
         return Ok(());
     }
     if destination.output.is_none() {
-        advise(context, &path, &comparisons);
-        return Ok(());
+        return advise(context, database, &done.recommended);
     }
     let written =
         export::write_rust(context, database, &done.recommended, &Whereabouts::just_stored(), &destination);
@@ -125,6 +124,7 @@ fn run_subject(context: &Context, plan: &Plan, path: &Path, oracle: Oracle, done
         return Err(plan.subject.no_routine(&plan.krate));
     }
     let database = context.write(path)?;
+    whereabouts::announce_takeover(context, database, &plan.project, &plan.name)?;
     let (_, sets) = generator.store(database, repok_reducer::MAX_LISTED)?;
     drop(generator);
 
@@ -188,19 +188,32 @@ fn record(
 }
 
 /// Ends with the commands that are likely to come next.
-fn advise(context: &Context, database: &Path, comparisons: &[Comparison]) {
-    let database = shell_word(database);
-    let mut text = String::new();
+fn advise(context: &Context, database: &Database, recommended: &[(TestSet, Suite)]) -> Result<()> {
+    let path = shell_word(database.path());
 
     // Each subject needs a file of its own, and any folder takes those.
-    let output = if comparisons.len() > 1 { "src" } else { "src/repok_tests.rs" };
-    let suites: BTreeSet<&String> =
-        comparisons.iter().flat_map(|comparison| &comparison.recommended).collect();
-    for suite in suites {
-        text +=
-            &format!("\nWrite it as tests: repok export {database} --suite {} -o {output}", quoted(suite));
+    let subjects: BTreeSet<&str> = recommended.iter().map(|(set, _)| set.setting.subject.as_str()).collect();
+    let output = if subjects.len() > 1 { "src" } else { "src/repok_tests.rs" };
+
+    let write = if is_all_that_export_finds(database, recommended)? {
+        format!("repok export {path} --suite {RECOMMENDED} -o {output}")
+    } else {
+        format!("add -o {output} to this command")
+    };
+    context.console.say(&format!(
+        "\nWrite it as tests: {write}\n\
+         See the report:    repok report {path} --format html -o report.html\n\
+         List the mutants:  repok report {path} --table mutants"
+    ));
+    Ok(())
+}
+
+/// `export` also takes the suites of that name which earlier runs have left, at other bounds or of other subjects.
+fn is_all_that_export_finds(database: &Database, recommended: &[(TestSet, Suite)]) -> Result<bool> {
+    let mut found = BTreeSet::new();
+    for set in database.test_sets(&Filter::default())? {
+        let suites = database.suites(&set.id)?;
+        found.extend(suites.into_iter().filter(|suite| suite.name == RECOMMENDED).map(|suite| suite.id));
     }
-    text += &format!("\nSee the report:    repok report {database} --format html -o report.html");
-    text += &format!("\nList the mutants:  repok report {database} --table mutants");
-    context.console.say(&text);
+    Ok(found == recommended.iter().map(|(_, suite)| suite.id.clone()).collect())
 }

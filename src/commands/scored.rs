@@ -229,8 +229,8 @@ impl Scored {
         Ok(())
     }
 
-    /// Prints the comparison of the suites, and returns it.
-    pub fn print(&self, context: &Context, database: &Database, ending: Ending) -> Result<Vec<Comparison>> {
+    /// Prints the comparison of the suites.
+    pub fn print(&self, context: &Context, database: &Database, ending: Ending) -> Result<()> {
         failures::advise(context);
         let all = rows_with(database, "scores", "suite_id", self.suites.keys())?;
         let is_new = |row: &&Vec<_>| {
@@ -239,7 +239,7 @@ impl Scored {
         };
         let scores = Table { rows: all.rows.iter().filter(is_new).cloned().collect(), ..all.clone() };
         if context.control.shard.is_some() {
-            return Ok(Vec::new());
+            return Ok(());
         }
 
         // The database counts this very command as one that has not ended.
@@ -260,7 +260,7 @@ impl Scored {
             ));
         }
         self.notes.iter().for_each(|note| context.console.say(note));
-        Ok(comparisons)
+        Ok(())
     }
 
     /// Each name of a suite, with the distinct mutants that it kills and that it has.

@@ -46,14 +46,23 @@ struct Routine<'a> {
     cases: Vec<Case>,
 }
 
-/// `library` is the name of the crate, if the file is to stand outside it.
+/// How a file of tests is written.
+pub struct Form<'a> {
+    pub style: Style,
+    /// The name of the crate, if the file is to stand outside it.
+    pub library: Option<&'a str>,
+    /// The routines whose tests keep to fields, whatever calls reach.
+    pub by_fields: BTreeSet<String>,
+}
+
 pub fn export(
     context: &Context,
     database: &Database,
     plan: &Plan,
     suites: &[(&TestSet, &Suite)],
-    (style, library): (Style, Option<&str>),
+    form: &Form,
 ) -> Result<Exported> {
+    let Form { style, library, .. } = *form;
     let program = Program::plain(context, plan, Extra::Nothing)?;
     let by_fields = |&(set, suite): &(&TestSet, &Suite)| by_fields(context, database, &program, set, suite);
     let mut routines = suites.iter().map(by_fields).collect::<Result<Vec<_>>>()?;
@@ -61,12 +70,13 @@ pub fn export(
     if style != Style::Fields && (plan.subject.reach.is_some() || plan.subject.calls.is_some()) {
         let mut by_calls = plan.by_calls(context)?;
         by_calls.subject.observe_publicly(&by_calls.krate, |ty| arguments(&routines, ty));
-        make_public(context, plan, public.insert(by_calls), &mut routines)?;
+        make_public(context, plan, public.insert(by_calls), &mut routines, form)?;
     }
     let is_kept =
         |routine: &Routine, case: &Case| case.is_public || own_parameters(plan, routine.position).is_empty();
     let unreached: usize = routines
         .iter()
+        .filter(|routine| !form.by_fields.contains(&routine.tests.set.routine))
         .map(|routine| routine.cases.iter().filter(|case| !is_kept(routine, case)).count())
         .sum();
     let (tests, name) = (counted(unreached as u64, "test"), &plan.name);
@@ -174,7 +184,13 @@ fn arguments(routines: &[Routine], ty: &str) -> Vec<i128> {
 }
 
 /// Gives each case that calls reach the form and the results that it has under `by_calls`.
-fn make_public(context: &Context, plan: &Plan, by_calls: &Plan, routines: &mut [Routine]) -> Result<()> {
+fn make_public(
+    context: &Context,
+    plan: &Plan,
+    by_calls: &Plan,
+    routines: &mut [Routine],
+    form: &Form,
+) -> Result<()> {
     let program = match Program::plain(context, by_calls, Extra::Nothing) {
         Err(error) if error.kind == repok_model::ErrorKind::Usage => {
             context
@@ -185,7 +201,8 @@ fn make_public(context: &Context, plan: &Plan, by_calls: &Plan, routines: &mut [
         built => built?,
     };
     let sequences = sequences(context, plan, routines)?;
-    for routine in routines {
+    for routine in routines.iter_mut().filter(|routine| !form.by_fields.contains(&routine.tests.set.routine))
+    {
         let Ok(position) = program.find(&routine.tests.set) else { continue };
         let own = own_parameters(plan, routine.position);
         let found = own.first().and_then(|&first| sequences.get(&routine.tests.generations[first].id));

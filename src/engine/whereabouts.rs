@@ -5,9 +5,11 @@
 
 use crate::Context;
 use crate::commands::shell_word;
+use repok_data::Database;
 use repok_harness::{Project, snapshot};
 use repok_model::Result;
 use repok_model::settings::Origin;
+use repok_model::suite::Filter;
 use std::path::{Path, PathBuf};
 
 /// What the command line says of the crate of a database.
@@ -76,7 +78,7 @@ impl Whereabouts {
             }
             _ => "--manifest-path chooses another".into(),
         };
-        Some(format!("the database remembers {name} in {folder}, so that is the crate used; {other_way}"))
+        Some(format!("using {name} in {folder}, which the database remembers; {other_way}"))
     }
 
     /// Whether the flags, or else the current folder, lead to this package without any database.
@@ -88,6 +90,29 @@ impl Whereabouts {
             None => is_same_file(start, manifest),
         }
     }
+}
+
+/// Says so if new tests of a subject are about to be stored beside, or in place of, those of its namesake elsewhere.
+pub fn announce_takeover(
+    context: &Context,
+    database: &Database,
+    package: &Project,
+    subject: &str,
+) -> Result<()> {
+    let here = package.folder().join("Cargo.toml");
+    let sets = database.test_sets(&Filter::default())?;
+    let namesakes =
+        sets.iter().filter(|set| set.setting.subject == subject && set.recipe.package == package.name);
+    let mut manifests = namesakes.filter_map(|set| set.recipe.origin.manifest_path.as_deref());
+
+    if let Some(other) = manifests.find(|manifest| !is_same_file(manifest, &here)) {
+        context.console.note(&format!(
+            "the database has tests of `{subject}` from {}; those at the same bounds now belong to the crate in {}",
+            other.parent().unwrap_or(other).display(),
+            package.folder().display()
+        ));
+    }
+    Ok(())
 }
 
 /// The manifest that cargo would take in a folder.

@@ -86,13 +86,13 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
     wait_until("its processes ended", || processes(&sandbox).is_empty());
     sandbox.outside("zone");
     sandbox.run("run --routine other --scope 1");
-    sandbox.run("report").says("has not ended for `Level`");
+    sandbox.run("report").says("has not ended for `Level`").says("No suite is advised");
     sandbox
         .exits(1, "run --scope 3")
         .says("Reusing the 3 values")
         .says("Reusing the scores of `Level::down`")
         .says("subtract with overflow");
-    sandbox.run("report").never_says("warning");
+    sandbox.run("report").never_says("warning").never_says("No suite is advised");
     sandbox.exits(1, "run whole.db --scope 3").never_says("Reusing");
     sandbox.run("run whole.db --routine other --scope 1");
     sandbox.check_same_tables("suite.db", &sandbox.tables("whole.db"));

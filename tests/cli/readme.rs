@@ -15,7 +15,7 @@ fn typed(clone: &Sandbox, line: &str, programs: &Path) -> Command {
 }
 
 #[test]
-#[ignore = "is slow"]
+#[ignore = "slow"]
 fn the_readme_holds_for_the_programs_under_test() {
     let studies = Sandbox::empty("studies");
     studies.program("cp", &format!("-r '{}' .", repository("studies").display()));

@@ -21,7 +21,11 @@ fn check(sandbox: &Sandbox, code: i32, line: impl Fn(&str) -> String) {
         let ran = sandbox.program(REPOK, &line(&format!("{shard}.db --shard {shard}/3 --jobs {shard}")));
         assert!([0, code].contains(&ran.says(&format!("holds shard {shard}/3")).code));
     }
-    sandbox.exits(code, "merge merged.db 3.db 1.db 2.db").never_says("Building");
+    let merged = sandbox.exits(code, "merge merged.db 3.db 1.db 2.db");
+    merged.never_says("Building");
+    if let Some((_, command)) = merged.out.split_once("Pick the suite to keep: repok ") {
+        sandbox.exits(code, command.trim());
+    }
     let whole = sandbox.tables("whole.db");
     sandbox.check_same_tables("merged.db", &whole);
     assert_ne!(sandbox.tables("2.db"), whole);

@@ -237,7 +237,9 @@ impl<'a> Builder<'a> {
                 fixed()
             }
             Build::User(id, arguments) => return self.user(ty, id, arguments, at),
-            Build::Impossible => return Err(place.unbuildable(format!("repok cannot make a `{written}`"))),
+            Build::Impossible => {
+                return Err(place.unbuildable(format!("repok cannot make values of `{written}`")));
+            }
         };
         Ok(self.push(node))
     }
