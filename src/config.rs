@@ -98,7 +98,7 @@ mod tests {
     #[test]
     fn no_damage_to_a_config_makes_it_panic() {
         let sample = "format = 1\n[subject.a]\nscope = 3\nbounds = [\"u8=0..=2\"] # é\n[subject.a.routine.f]\npre = '|x| true'\n[mutate]\nmemory-limit = 64\n";
-        repok_model::garble::check(3000, sample.as_bytes(), |text| {
+        repok_model::fuzz::check(3000, sample.as_bytes(), |text| {
             Config::parse(&String::from_utf8_lossy(text)).is_ok()
         });
     }

@@ -5,7 +5,7 @@ use crate::choices::Choices;
 use crate::facts::{self, Declared};
 use crate::layout::{Layout, Limits, Place, layout};
 use repok_model::Result;
-use repok_model::garble::check;
+use repok_model::fuzz::check;
 use repok_source::ty::Ty;
 use repok_source::{Crate, TypeId};
 

@@ -7,7 +7,7 @@ use crate::isolation::Isolation;
 use crate::runtime::{self, Runtime};
 use crate::{Control, Project};
 use repok_model::{Error, ErrorKind, Result};
-use repok_source::patch::{Complaint, Patch, Rendered};
+use repok_source::patch::{Diagnostic, Patch, Rendered};
 use repok_source::{Crate, ROOT, RUNTIME};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -34,7 +34,7 @@ pub struct Executable {
 
 pub enum BuildError {
     /// The crate builds as it is, and no rollback makes it build with the patch.
-    Stuck(Complaint),
+    Stuck(Diagnostic),
     Other(Error),
 }
 
@@ -94,7 +94,7 @@ impl Project {
         }
 
         self.check_untouched(&copy, krate, control)?;
-        Err(BuildError::Stuck(attempt.complaints.into_iter().next().unwrap_or_default()))
+        Err(BuildError::Stuck(attempt.diagnostics.into_iter().next().unwrap_or_default()))
     }
 
     /// Gives the last attempt, which has failed if no rollback helps.
@@ -115,7 +115,9 @@ impl Project {
 
             // No site may be blamed for a crate that was left out.
             let may_lack_crate = dev_dependencies == DevDependencies::Fewer && attempt.has_unresolved_path();
-            if attempt.executable.is_some() || may_lack_crate || !patch.roll_back(&files, &attempt.complaints)
+            if attempt.executable.is_some()
+                || may_lack_crate
+                || !patch.roll_back(&files, &attempt.diagnostics)
             {
                 break;
             }

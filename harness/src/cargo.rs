@@ -4,11 +4,11 @@ use crate::copy::WorkingCopy;
 use crate::events::Activity;
 use crate::isolation::Isolation;
 use crate::{Control, Project, watch};
-use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel};
+use cargo_metadata::diagnostic::{self as rustc, DiagnosticLevel};
 use cargo_metadata::{CrateType, Message};
 use repok_model::settings::Origin;
 use repok_model::{Error, ErrorKind, Result};
-use repok_source::patch::{Complaint, Span};
+use repok_source::patch::{Diagnostic, Span};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -17,7 +17,7 @@ use std::process::{Command, Stdio};
 pub(crate) struct Attempt {
     pub(crate) is_built: bool,
     pub(crate) executable: Option<PathBuf>,
-    pub(crate) complaints: Vec<Complaint>,
+    pub(crate) diagnostics: Vec<Diagnostic>,
     /// The `cfg` options that the package's build script set.
     pub(crate) options: Vec<String>,
     pub(crate) stderr: String,
@@ -25,12 +25,14 @@ pub(crate) struct Attempt {
 
 impl Attempt {
     pub(crate) fn first_error(&self) -> String {
-        self.complaints.first().map_or_else(|| first_error_in(&self.stderr), |first| first.rendered.clone())
+        self.diagnostics.first().map_or_else(|| first_error_in(&self.stderr), |first| first.rendered.clone())
     }
 
     /// Whether the compiler could not find a crate, or something else that a path starts with.
     pub(crate) fn has_unresolved_path(&self) -> bool {
-        self.complaints.iter().any(|complaint| ["E0432", "E0433", "E0463"].contains(&complaint.code.as_str()))
+        self.diagnostics
+            .iter()
+            .any(|diagnostic| ["E0432", "E0433", "E0463"].contains(&diagnostic.code.as_str()))
     }
 }
 
@@ -176,7 +178,7 @@ pub(crate) fn rustc(
     for message in Message::parse_stream(output.stdout.as_slice()).flatten() {
         match message {
             Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
-                attempt.complaints.push(complaint(said.message))
+                attempt.diagnostics.push(diagnostic(said.message))
             }
             Message::CompilerArtifact(artifact) if artifact.manifest_path == manifest => {
                 script_of = Some(artifact.package_id);
@@ -200,7 +202,7 @@ pub(crate) fn rustc(
     Ok(attempt)
 }
 
-pub(crate) fn complaint(mut diagnostic: Diagnostic) -> Complaint {
+pub(crate) fn diagnostic(mut diagnostic: rustc::Diagnostic) -> Diagnostic {
     diagnostic.spans.sort_by_key(|span| !span.is_primary);
     let mut spans = Vec::new();
     for span in &diagnostic.spans {
@@ -217,7 +219,7 @@ pub(crate) fn complaint(mut diagnostic: Diagnostic) -> Complaint {
         }
     }
     let label = spans.first().map(|span| &span.label).filter(|label| label.starts_with("expected"));
-    Complaint {
+    Diagnostic {
         code: diagnostic.code.map(|code| code.code).unwrap_or_default(),
         message: label.map_or(diagnostic.message.clone(), |label| format!("{}: {label}", diagnostic.message)),
         rendered: diagnostic.rendered.unwrap_or(diagnostic.message),

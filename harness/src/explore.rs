@@ -8,7 +8,7 @@ use crate::worker::Worker;
 use crate::{Control, Executable};
 use repok_model::Result;
 use repok_model::id::Digest;
-use repok_model::protocol::{Found, Quest, Reached, Request, Search, Trouble, Unit};
+use repok_model::protocol::{Found, ReachQuery, Reached, Request, Search, Trouble, Unit};
 use repok_model::shard::Shard;
 use repok_model::wire::Wire;
 use std::collections::VecDeque;
@@ -44,9 +44,9 @@ enum Slot {
 }
 
 /// Finds the calls that lead to some values. `None` if calls cannot make the type, or end the process or hang.
-pub fn reach(executable: &Executable, quest: Quest, control: &Control) -> Result<Option<Reached>> {
-    let loaded = quest.targets.iter().map(|target| target.0.len() as u64 + 128).sum();
-    Worker::start(executable, loaded, control)?.reach(quest)
+pub fn reach(executable: &Executable, query: ReachQuery, control: &Control) -> Result<Option<Reached>> {
+    let loaded = query.targets.iter().map(|target| target.0.len() as u64 + 128).sum();
+    Worker::start(executable, loaded, control)?.reach(query)
 }
 
 impl Explorers {

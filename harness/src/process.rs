@@ -1,6 +1,6 @@
 //! Starts each program in a process group of its own, and lets no group outlive its limit or repok itself.
 
-use crate::{Control, keeper};
+use crate::{Control, reaper};
 use nix::libc;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
@@ -36,17 +36,17 @@ fn watch() {
 }
 
 pub(crate) fn start(command: &mut Command) -> Result<Child> {
-    keeper::start();
+    reaper::start();
     let child = command.process_group(0).spawn();
     child
-        .inspect(|child| keeper::tell(child.id(), true))
+        .inspect(|child| reaper::tell(child.id(), true))
         .map_err(|error| Error::io("run", command.get_program(), error))
 }
 
 /// Ends whatever is left of a child's group. Until the child is reaped here, its id cannot go to a stranger.
 pub(crate) fn finish(child: &mut Child) -> std::io::Result<ExitStatus> {
     end_group(child.id());
-    keeper::tell(child.id(), false);
+    reaper::tell(child.id(), false);
     child.wait()
 }
 

@@ -1,7 +1,9 @@
 //! One worker process, under a memory cap.
 
 use crate::{Control, Executable, process};
-use repok_model::protocol::{Batch, Event, Found, Quest, Reached, Reply, Request, Search, Trouble, Unit};
+use repok_model::protocol::{
+    Batch, Event, Found, ReachQuery, Reached, Reply, Request, Search, Trouble, Unit,
+};
 use repok_model::{Error, Result, wire};
 use std::ffi::OsStr;
 use std::io::BufReader;
@@ -82,8 +84,8 @@ impl Worker {
     }
 
     /// `None` if calls cannot make the type, or if they end the process.
-    pub(crate) fn reach(&mut self, quest: Quest) -> Result<Option<Reached>> {
-        match self.ask(&Request::Reach { quest }, Some(REACH_SILENCE)) {
+    pub(crate) fn reach(&mut self, query: ReachQuery) -> Result<Option<Reached>> {
+        match self.ask(&Request::Reach { query }, Some(REACH_SILENCE)) {
             Ok(Ok(Reply::Reached { reached })) => Ok(reached),
             Ok(Ok(_)) => Err(out_of_turn()),
             _ => self.control.check().map(|()| None),

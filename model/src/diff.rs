@@ -190,7 +190,7 @@ mod tests {
 
     #[test]
     fn no_damage_to_a_diff_makes_it_panic_and_other_text_is_refused() {
-        crate::garble::check(3000, DIFF, |bytes| Diff::parse(bytes).is_ok());
+        crate::fuzz::check(3000, DIFF, |bytes| Diff::parse(bytes).is_ok());
         assert!(Diff::parse(b"some notes").is_err() && Diff::parse(b"\n").is_ok());
     }
 }

@@ -5,7 +5,7 @@ pub mod criterion;
 pub mod diff;
 pub mod doc;
 pub mod error;
-pub mod garble;
+pub mod fuzz;
 pub mod id;
 pub mod mutant;
 pub mod observed;

@@ -17,7 +17,7 @@ messages! {
         /// Answered by [`Reply::Ran`].
         Run { batch: Batch } = 3,
         /// Answered by [`Reply::Reached`].
-        Reach { quest: Quest } = 5,
+        Reach { query: ReachQuery } = 5,
     }
 
     pub struct Search {
@@ -79,7 +79,7 @@ messages! {
     }
 
     /// Asks which values of a type sequences of calls reach.
-    pub struct Quest {
+    pub struct ReachQuery {
         pub ty: usize,
         pub fields: Space,
         /// Its root is the calls.
@@ -222,7 +222,7 @@ Path = 6,
         /// No checker can be resumed on this system.
         Unsupported = 3,
         /// The function at this position in the worker's list made no value of any of its arguments.
-        NothingMade { sieve: u32 } = 4,
+        NothingMade { dedup_key: u32 } = 4,
         /// The worker ended, with this status. It is not the worker that says so.
         Died { status: String } = 5,
     }

@@ -69,11 +69,11 @@ messages! {
         Optional { item: NodeId, wrappers: u32 } = 8,
         /// A set of `keys`, which are tapes of `key`, or with `repeats` a multiset. In a map, each key has a `value`.
         Keyed { key: NodeId, keys: Vec<Bytes>, value: Option<NodeId>, repeats: bool, min: u32, max: u32 } = 9,
-        /// A value that a function makes, from one of these tapes. `sieve` is a position in the worker's list.
-        Made { tapes: Vec<Bytes>, sieve: u32 } = 10,
+        /// A value that a function makes, from one of these tapes. `dedup_key` is a position in the worker's list.
+        Made { tapes: Vec<Bytes>, dedup_key: u32 } = 10,
         /// The distinct states that a constructor and then up to `depth` methods lead to. A worker turns this into
         /// a `Made` before it searches. The two lists hold the tapes of the nodes `first` and `later`.
-        Calls { constructors: Vec<Bytes>, methods: Vec<Bytes>, first: NodeId, later: NodeId, depth: u32, sieve: u32 } = 11,
+        Calls { constructors: Vec<Bytes>, methods: Vec<Bytes>, first: NodeId, later: NodeId, depth: u32, dedup_key: u32 } = 11,
     }
 
     /// What code can learn of a node's parts without a tracked read of them.

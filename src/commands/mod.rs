@@ -9,7 +9,6 @@ pub mod generate;
 pub mod import;
 pub mod init;
 pub mod list;
-mod living;
 pub mod merge;
 pub mod mutate;
 mod output;
@@ -21,6 +20,7 @@ pub mod show;
 mod solved;
 pub mod strengthen;
 pub mod study;
+mod survivors;
 pub mod test;
 mod verified;
 

@@ -1,5 +1,5 @@
-use super::living::{self, Annotations};
 use super::scored::{Ending, Scored};
+use super::survivors::{self, Annotations};
 use crate::Context;
 use crate::accepted::{Accepted, BaselineFlags};
 use crate::cli::{MutationFlags, ShardFlag, StoredFlags};
@@ -166,12 +166,12 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
             || context.accepted.borrow().path().is_some()
             || arguments.annotations == Annotations::Github)
     {
-        scored.show_living(context, arguments.annotations)?;
+        scored.show_survivors(context, arguments.annotations)?;
     }
     summaries
         .iter()
         .filter(|stored| stored.score.shard.is_none())
-        .try_for_each(|stored| living::summarise(context, database, stored))?;
+        .try_for_each(|stored| survivors::summarise(context, database, stored))?;
     scored.print(context, database, Ending::of(context, &outcome))?;
     outcome?;
     arguments.min_score.iter().for_each(|&least| scored.gate(context, least));

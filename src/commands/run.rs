@@ -1,10 +1,10 @@
 //! `repok run`: generates, reduces and scores the tests of each subject, and advises a suite to keep.
 
 use super::export::{self, Destination};
-use super::living::Annotations;
 use super::mutate::OracleFlag;
 use super::scored::{Ending, Scored};
 use super::shell_word;
+use super::survivors::Annotations;
 use crate::Context;
 use crate::accepted::{Accepted, BaselineFlags};
 use crate::cli::{ShardFlag, SubjectFlags};
@@ -79,7 +79,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     // What was scored before an error is shown too.
     let Some(database) = context.written() else { return outcome };
     if outcome.is_ok() && context.accepted.borrow().path().is_some() {
-        done.scored.show_living(context, Annotations::Auto)?;
+        done.scored.show_survivors(context, Annotations::Auto)?;
     }
     let ending = Ending::of(context, &outcome);
     done.scored.print(context, database, ending)?;

@@ -1,7 +1,7 @@
 //! The scores of one command: how they are shown, and which exit code they give.
 
-use super::living::{self, Annotations};
 use super::rows_with;
+use super::survivors::{self, Annotations};
 use crate::engine::own::Stored;
 use crate::engine::program::Mutated;
 use crate::engine::recommending::{self, Recommended};
@@ -199,13 +199,13 @@ impl Scored {
     }
 
     /// Shows the mutants that no suite kills and the baseline does not accept. Under a baseline, they fail the run.
-    pub fn show_living(&self, context: &Context, annotations: Annotations) -> Result<()> {
+    pub fn show_survivors(&self, context: &Context, annotations: Annotations) -> Result<()> {
         let mut accepted = context.accepted.borrow_mut();
         let mut all = Vec::from_iter(self.mutants.values().map(|(mutant, status)| (mutant, *status)));
         all.sort_by_key(|(mutant, _)| (&mutant.location, &mutant.operator, &mutant.replacement));
         let (known, new): (Vec<_>, Vec<_>) =
             all.iter().filter(|own| own.1.is_alive()).partition(|own| accepted.accepts(own.0));
-        living::show(context, &self.root, &all, &new, annotations);
+        survivors::show(context, &self.root, &all, &new, annotations);
         let is_stale = |id: &MutantId, file: &str| {
             self.mutants.get(id).map_or(self.whole_files.contains(file), |own| own.1.is_killed())
         };

@@ -20,7 +20,7 @@ use repok_model::symbolic::{Branch, Reached};
 use repok_model::values::{Outcome, Tapes};
 use repok_model::{Error, Result};
 use repok_mutator::Seeded;
-use repok_source::patch::{Complaint, Patch};
+use repok_source::patch::{Diagnostic, Patch};
 use repok_source::scaffold::Editor;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -74,10 +74,10 @@ impl<'a> Probed<'a> {
         };
         // The solver has no use for tracked reads.
         match attempt(!plan.settings.is_symbolic()) {
-            Err(BuildError::Stuck(complaint)) if !is_in_helpers(&complaint) => {
+            Err(BuildError::Stuck(diagnostic)) if !is_in_helpers(&diagnostic) => {
                 let why = format!(
                     "the checker's reads cannot be tracked, so every candidate is tried: {}",
-                    complaint.message
+                    diagnostic.message
                 );
                 context.console.warning(&why, None);
                 attempt(false).map_err(explain)
@@ -314,29 +314,29 @@ fn outdated(set: &TestSet, why: &str) -> Error {
         .help("make them again with `repok generate`")
 }
 
-fn is_in_helpers(complaint: &Complaint) -> bool {
-    complaint.spans.iter().any(|span| span.file.contains(&format!("{HELPER_FOLDER}/")))
+fn is_in_helpers(diagnostic: &Diagnostic) -> bool {
+    diagnostic.spans.iter().any(|span| span.file.contains(&format!("{HELPER_FOLDER}/")))
 }
 
 pub(super) fn explain(error: BuildError) -> Error {
     match error {
         BuildError::Other(error) => error,
-        BuildError::Stuck(complaint) if is_in_helpers(&complaint) => {
-            let what = if complaint.spans.iter().any(|span| span.file.ends_with("with.rs")) {
+        BuildError::Stuck(diagnostic) if is_in_helpers(&diagnostic) => {
+            let what = if diagnostic.spans.iter().any(|span| span.file.ends_with("with.rs")) {
                 "the --with file"
-            } else if complaint.spans.iter().any(|span| span.file.ends_with("class.rs")) {
+            } else if diagnostic.spans.iter().any(|span| span.file.ends_with("class.rs")) {
                 "--prune-by"
-            } else if complaint.spans.iter().any(|span| span.file.contains("/computed-")) {
+            } else if diagnostic.spans.iter().any(|span| span.file.contains("/computed-")) {
                 "the code of a `computed` fact"
             } else {
                 "a --checker closure"
             };
-            Error::usage(format!("{what} does not compile: {}", complaint.message))
+            Error::usage(format!("{what} does not compile: {}", diagnostic.message))
                 .help("it is compiled in the type's module and takes references; a checker returns `bool`, `()` or a `Result`, and a fact an integer")
         }
-        BuildError::Stuck(complaint) => Error::bug(format!(
+        BuildError::Stuck(diagnostic) => Error::bug(format!(
             "the crate builds, but not with repok's edits:\n{}",
-            complaint.rendered.trim_end()
+            diagnostic.rendered.trim_end()
         )),
     }
 }

@@ -9,7 +9,7 @@ use repok_generator::glue::Extra;
 use repok_generator::layout::{Layout, Limits, check_buildable, of_calls};
 use repok_model::Result;
 use repok_model::doc::Doc;
-use repok_model::protocol::{Quest, Reached};
+use repok_model::protocol::{ReachQuery, Reached};
 use repok_model::space::{Node, Space};
 use repok_model::value::{Head, Value};
 use repok_model::values::{Generation, Tapes};
@@ -77,7 +77,7 @@ impl Sequences {
         };
         // Some values are reached only through larger ones, as when a removal rebalances a tree.
         let longest = (0..values.tapes.count()).map(|value| values.tapes.get(value).len()).max().unwrap_or(0);
-        let quest = Quest {
+        let query = ReachQuery {
             ty: 0,
             fields,
             calls: layout.space.clone(),
@@ -86,7 +86,7 @@ impl Sequences {
             is_audit,
         };
         let program = Program::plain(context, plan, Extra::Reach)?;
-        let Some(mut reached) = repok_harness::reach(&program.executable, quest, &context.control)? else {
+        let Some(mut reached) = repok_harness::reach(&program.executable, query, &context.control)? else {
             return Ok(None);
         };
         let sequences = targets.into_iter().zip(std::mem::take(&mut reached.sequences));

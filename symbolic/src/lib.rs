@@ -23,7 +23,7 @@ pub const LONGEST_IR: u64 = 512 << 20;
 
 /// Why some inputs may have been missed.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Doubt {
+pub enum Imprecision {
     Unsupported(String),
     Foreign(String),
     HardQuery,
@@ -41,28 +41,30 @@ pub enum Doubt {
     Lacking,
 }
 
-impl std::fmt::Display for Doubt {
+impl std::fmt::Display for Imprecision {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(match self {
-            Doubt::Unsupported(what) => return write!(f, "a path ended at `{what}`, which is not supported"),
-            Doubt::Foreign(name) => {
+            Imprecision::Unsupported(what) => {
+                return write!(f, "a path ended at `{what}`, which is not supported");
+            }
+            Imprecision::Foreign(name) => {
                 return write!(f, "a path ended at a call of the foreign function `{name}`");
             }
-            Doubt::HardQuery => "a query was too hard for the solver",
-            Doubt::Float => "floats stay concrete",
-            Doubt::Hash => "hashes stay concrete",
-            Doubt::Steps => "a path passed its budget of steps, as an endless loop does",
-            Doubt::Memory => "the budget of memory was used up",
-            Doubt::LongPath => "a path was too long to be followed to its end",
-            Doubt::Diverged => "an input did not take the path that it was solved for",
-            Doubt::Queries => "the budget of queries was used up, or they found nothing new for long",
-            Doubt::Stopped => "the search was stopped",
-            Doubt::Text => "a text has at most one character that is not ASCII",
-            Doubt::Aliases => "a weak pointer leads only to objects that were read before it",
-            Doubt::Lacking => {
+            Imprecision::HardQuery => "a query was too hard for the solver",
+            Imprecision::Float => "floats stay concrete",
+            Imprecision::Hash => "hashes stay concrete",
+            Imprecision::Steps => "a path passed its budget of steps, as an endless loop does",
+            Imprecision::Memory => "the budget of memory was used up",
+            Imprecision::LongPath => "a path was too long to be followed to its end",
+            Imprecision::Diverged => "an input did not take the path that it was solved for",
+            Imprecision::Queries => "the budget of queries was used up, or they found nothing new for long",
+            Imprecision::Stopped => "the search was stopped",
+            Imprecision::Text => "a text has at most one character that is not ASCII",
+            Imprecision::Aliases => "a weak pointer leads only to objects that were read before it",
+            Imprecision::Lacking => {
                 "an input was left out, because its unread parts did not fit its bounds or its links"
             }
-            Doubt::Alternatives => "a length or a list of values has too many alternatives to try",
+            Imprecision::Alternatives => "a length or a list of values has too many alternatives to try",
         })
     }
 }

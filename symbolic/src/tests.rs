@@ -95,7 +95,7 @@ fn the_interpreter_gives_what_native_runs_do_and_each_term_its_value() {
 
 #[test]
 fn no_damage_to_the_ir_makes_it_panic_or_run_on() {
-    let rounds = repok_model::garble::rounds(60);
+    let rounds = repok_model::fuzz::rounds(60);
     let kept = BUILT.0.lines().filter(|line| !line.starts_with('!') && !line.contains("#dbg"));
     let (lines, budget) = (Vec::from_iter(kept), Budget { steps: 50_000, ..Budget::default() });
     let pieces = [pieces(&numbers(&mut Rng(1)))];

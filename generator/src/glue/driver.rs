@@ -382,10 +382,10 @@ impl Driver<'_> {
     }
 
     /// Makes a value from a tape, and observes it.
-    pub(super) fn sieve(&self, number: usize, ty: &Ty) -> Vec<String> {
+    pub(super) fn dedup_key(&self, number: usize, ty: &Ty) -> Vec<String> {
         let function = |body| {
             format!(
-                "fn __repok_sieve_{number}(__tape: &[u8], __sink: &mut {RUNTIME}::observe::Sink) {{ {body} }}"
+                "fn __repok_dedup_key_{number}(__tape: &[u8], __sink: &mut {RUNTIME}::observe::Sink) {{ {body} }}"
             )
         };
         let value =
@@ -393,8 +393,8 @@ impl Driver<'_> {
         vec![function(format!("{RUNTIME}::identify!(&{value}, __sink);")), function(String::new())]
     }
 
-    pub(super) fn serve(&self, sieves: usize) -> String {
-        let sieves: String = (0..sieves).map(|n| format!("__repok_sieve_{n},")).collect();
+    pub(super) fn serve(&self, dedup_keys: usize) -> String {
+        let dedup_keys: String = (0..dedup_keys).map(|n| format!("__repok_dedup_key_{n},")).collect();
         let types: String = (0..self.subject.inputs.len()).map(|n| format!("__repok_type_{n}(),")).collect();
         let routine = |(n, routine): (usize, &Routine)| {
             let (may_panic, changes) = (routine.may_panic, self.subject.changes_candidate(routine));
@@ -408,7 +408,7 @@ impl Driver<'_> {
             .map(|n| super::lone_routine(&format!("__repok_value_{n}"), false) + ",");
         let routines: String = self.subject.routines.iter().enumerate().map(routine).chain(values).collect();
         format!(
-            "pub(crate) fn __repok_serve() {{ {RUNTIME}::worker::serve(&[{types}], &[{sieves}], &[{routines}]) }}"
+            "pub(crate) fn __repok_serve() {{ {RUNTIME}::worker::serve(&[{types}], &[{dedup_keys}], &[{routines}]) }}"
         )
     }
 }

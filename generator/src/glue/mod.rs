@@ -26,7 +26,7 @@ pub struct Glue {
     pub types: BTreeSet<TypeId>,
     /// Those of them that raw pointers lead to.
     pub linked: BTreeSet<TypeId>,
-    /// The types that functions make, in the order of the worker's sieves.
+    /// The types that functions make, in the order of the worker's dedup keys.
     pub made: Vec<Ty>,
     /// Whether values hold pointers or cells.
     pub is_shared: bool,
@@ -131,7 +131,7 @@ impl Glue {
                     editor.append(home, forms);
                 }
             }
-            editor.append(home, driver.sieve(number, ty));
+            editor.append(home, driver.dedup_key(number, ty));
         }
         for forms in reach
             .into_iter()

@@ -17,7 +17,7 @@ const REACHING_DEPTH: u32 = 64;
 impl Builder<'_> {
     pub(super) fn made(&mut self, ty: &Ty, source: u32, place: &Place) -> Node {
         self.listed.push((place.clone(), self.kinds.len() as u32, source));
-        Node::Made { tapes: Vec::new(), sieve: self.sieve(ty) }
+        Node::Made { tapes: Vec::new(), dedup_key: self.dedup_key(ty) }
     }
 
     pub(super) fn via(&mut self, ty: &Ty, function: FunctionId, place: &Place) -> Result<(Kind, Node)> {
@@ -75,7 +75,7 @@ impl Builder<'_> {
             first: sources[0],
             later: sources[1],
             depth: if self.held.is_some() { REACHING_DEPTH } else { self.limits.scope },
-            sieve: self.sieve(ty),
+            dedup_key: self.dedup_key(ty),
         };
         Ok((Kind::Calls { constructors, methods }, node))
     }
@@ -110,7 +110,7 @@ impl Builder<'_> {
         Ok(Step { function, arguments, suffix: suffix.into() })
     }
 
-    fn sieve(&mut self, ty: &Ty) -> u32 {
+    fn dedup_key(&mut self, ty: &Ty) -> u32 {
         self.findings.made.insert(ty.clone());
         self.limits.made.iter().position(|made| made == ty).unwrap_or(0) as u32
     }

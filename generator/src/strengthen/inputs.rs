@@ -122,7 +122,7 @@ impl Api<'_> {
     }
 }
 
-pub struct Inventor<'a> {
+pub struct Fuzzer<'a> {
     api: &'a Api<'a>,
     rng: Rng,
     numbers: Vec<i128>,
@@ -136,16 +136,16 @@ pub struct Inventor<'a> {
     kept: HashMap<usize, Vec<Input>>,
 }
 
-impl<'a> Inventor<'a> {
+impl<'a> Fuzzer<'a> {
     /// Numbers and characters come from the code `near` the mutants, and texts from `all` of the crate.
     pub fn new(
         api: &'a Api<'a>,
         is_built: &[bool],
         (near, all): (Literals, Literals),
         seed: u64,
-    ) -> Inventor<'a> {
+    ) -> Fuzzer<'a> {
         let around = |n: &i128| [n.saturating_sub(1), *n, n.saturating_add(1)];
-        let mut inventor = Inventor {
+        let mut fuzzer = Fuzzer {
             api,
             rng: Rng(seed),
             numbers: near.numbers.iter().chain(&[0, 1]).flat_map(around).collect(),
@@ -158,13 +158,13 @@ impl<'a> Inventor<'a> {
         };
         loop {
             let depth = |(maker, is_built): (&super::Maker, &bool)| {
-                Some(1 + inventor.depth_of(&maker.template.arguments).filter(|_| *is_built)?)
+                Some(1 + fuzzer.depth_of(&maker.template.arguments).filter(|_| *is_built)?)
             };
             let depths = Vec::from_iter(api.makers.iter().zip(is_built).map(depth));
-            if depths == inventor.depths {
-                return inventor;
+            if depths == fuzzer.depths {
+                return fuzzer;
             }
-            inventor.depths = depths;
+            fuzzer.depths = depths;
         }
     }
 

@@ -13,7 +13,7 @@ mod writing;
 
 pub use api::Api;
 pub use driver::Driver;
-pub use inputs::{Input, Inventor};
+pub use inputs::{Fuzzer, Input};
 pub use literals::Literals;
 pub use simpler::simpler;
 pub use writing::{Written, file, statements};

@@ -13,7 +13,7 @@ use crate::{Control, cargo, copy, process, watch};
 use repok_model::id::Digest;
 use repok_model::{Error, ErrorKind, Result};
 use repok_source::Crate;
-use repok_source::patch::{Complaint, Patch, Rendered};
+use repok_source::patch::{Diagnostic, Patch, Rendered};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -113,7 +113,7 @@ impl<'a> Builder<'a> {
             files.iter().flatten().for_each(|file| self.listing.set(&file.path, file.text.clone()));
             let log = self.attempt(&self.stages(), Mode::Shared)?;
             // A doctest that needs a function at compile time shows only as one that fails.
-            if keep_const(edits, &log.doctest_complaints()) {
+            if keep_const(edits, &log.doctest_diagnostics()) {
                 continue;
             }
             if log.is_built {
@@ -122,7 +122,7 @@ impl<'a> Builder<'a> {
                 self.shared_time = started.elapsed();
                 return Built::new(self, log);
             }
-            let has_moved = roll_back(edits, &files, &log.complaints);
+            let has_moved = roll_back(edits, &files, &log.diagnostics);
             refused = log;
             if !has_moved {
                 break;
@@ -137,12 +137,12 @@ impl<'a> Builder<'a> {
         self.listing.set(path, text);
         // With lints capped, the compiler would go on for ever with a constant that loops.
         let mut log = self.attempt(&[stage], Mode::Alone { caps_lints: false })?;
-        let is_lint = |own: &Complaint| {
+        let is_lint = |own: &Diagnostic| {
             own.code.starts_with(char::is_lowercase) && own.code != "long_running_const_eval"
         };
         if !log.is_built
-            && log.complaints.iter().any(is_lint)
-            && log.complaints.iter().all(|own| is_lint(own) || own.spans.is_empty())
+            && log.diagnostics.iter().any(is_lint)
+            && log.diagnostics.iter().all(|own| is_lint(own) || own.spans.is_empty())
         {
             log = self.attempt(&[stage], Mode::Alone { caps_lints: true })?;
         }
@@ -179,7 +179,7 @@ impl<'a> Builder<'a> {
     /// Blames the crate if it does not build untouched, and else repok.
     fn explain(&mut self, refused: &Log) -> Result<Error> {
         let said = |log: &Log| {
-            log.complaints
+            log.diagnostics
                 .first()
                 .map_or_else(|| cargo::first_error_in(&log.stderr), |first| first.rendered.clone())
         };
@@ -269,25 +269,25 @@ impl<'a> Builder<'a> {
 }
 
 /// False if no function got its `const` back.
-fn keep_const(edits: &mut [Edit], complaints: &[Complaint]) -> bool {
+fn keep_const(edits: &mut [Edit], diagnostics: &[Diagnostic]) -> bool {
     let each =
-        edits.iter_mut().map(|edit| complaints.iter().filter(|own| edit.patch.keep_const(own)).count());
+        edits.iter_mut().map(|edit| diagnostics.iter().filter(|own| edit.patch.keep_const(own)).count());
     each.sum::<usize>() > 0
 }
 
 /// Gives each error to the patch of the first file that it points into.
-fn roll_back(edits: &mut [Edit], files: &[Vec<Rendered>], complaints: &[Complaint]) -> bool {
+fn roll_back(edits: &mut [Edit], files: &[Vec<Rendered>], diagnostics: &[Diagnostic]) -> bool {
     let (at_compile_time, others): (Vec<_>, Vec<_>) =
-        complaints.iter().cloned().partition(|own| own.code == "E0015");
+        diagnostics.iter().cloned().partition(|own| own.code == "E0015");
     let has_moved = keep_const(edits, &at_compile_time);
-    let complaints = if has_moved { &others } else { complaints };
-    let owner = |own: &Complaint| {
+    let diagnostics = if has_moved { &others } else { diagnostics };
+    let owner = |own: &Diagnostic| {
         own.spans
             .iter()
             .find_map(|span| files.iter().position(|files| files.iter().any(|file| span.is_in(file))))
     };
     let moved = edits.iter_mut().enumerate().map(|(number, edit)| {
-        let own = complaints.iter().filter(|own| owner(own) == Some(number)).cloned();
+        let own = diagnostics.iter().filter(|own| owner(own) == Some(number)).cloned();
         edit.patch.roll_back(&files[number], &Vec::from_iter(own))
     });
     moved.fold(has_moved, |any, moved| any | moved)

@@ -1,8 +1,8 @@
 //! Runs tests against mutants, the cheapest first.
 
 use super::programs::Kind;
-use super::stand::{Run, Slot};
-use super::{Health, Stand, Surveyed};
+use super::runner::{Run, Slot};
+use super::{Health, Surveyed, TestRunner};
 use repok_model::Result;
 use repok_model::mutant::Status;
 use repok_model::protocol::Switch;
@@ -47,7 +47,7 @@ impl Verdicts {
 }
 
 struct Judge<'a> {
-    stand: &'a Stand<'a>,
+    runner: &'a TestRunner<'a>,
     slot: &'a Slot,
     survey: &'a [Surveyed],
     functions: u32,
@@ -55,7 +55,7 @@ struct Judge<'a> {
     verdicts: Verdicts,
 }
 
-impl Stand<'_> {
+impl TestRunner<'_> {
     /// Runs the tests of each case until one fails, or with `is_matrix` all of them, and calls `done`.
     /// The build's first `functions` sites are the entries of its functions.
     pub fn judge(
@@ -71,7 +71,7 @@ impl Stand<'_> {
             tests.retain(|test| !known.cells.contains_key(test));
             let slowness = |own: &Surveyed| (own.time.0.as_millis() / QUICK.as_millis()).checked_ilog(4);
             tests.sort_by_key(|&test| (slowness(&survey[test as usize]), survey[test as usize].steps, test));
-            let mut judge = Judge { stand: self, slot, survey, functions, switch, verdicts: known };
+            let mut judge = Judge { runner: self, slot, survey, functions, switch, verdicts: known };
             if is_matrix {
                 tests.iter().try_for_each(|&test| judge.single(test, false))?
             } else {
@@ -90,7 +90,7 @@ impl Judge<'_> {
 
     /// Most mutants die at once, and the others are likely to pass every test. So batches start at one, and grow.
     fn until_killed(&mut self, mut tests: &[u32]) -> Result<()> {
-        let (built, mut size) = (self.stand.built, 1);
+        let (built, mut size) = (self.runner.built, 1);
         while !tests.is_empty() && !self.is_killed() {
             let mut batches: BTreeMap<_, Vec<u32>> = BTreeMap::new();
             for &test in tests.split_off(..size.min(tests.len())).unwrap_or_default() {
@@ -149,7 +149,7 @@ impl Judge<'_> {
         // A batch that is cut short is run again one by one, so it needs no more than its hungriest test.
         let budget = all().map(steps).max().unwrap_or(0) + all().skip(1).map(|own| own.steps).sum::<u64>();
         let crowding = self
-            .stand
+            .runner
             .builder
             .control
             .jobs
@@ -162,11 +162,11 @@ impl Judge<'_> {
         let mutant = self.switch.map_or(0, |switch| u64::from(switch.site) << 8 | u64::from(switch.arm));
         let run = Run {
             tests,
-            orders: self.stand.orders(self.functions, mutant, budget),
+            orders: self.runner.orders(self.functions, mutant, budget),
             limit,
             keeps_output: false,
         };
-        let ran = self.stand.run_isolated(self.slot, &run, all().any(|own| own.health != Health::Sound))?;
+        let ran = self.runner.run_isolated(self.slot, &run, all().any(|own| own.health != Health::Sound))?;
         self.verdicts.entered.extend(ran.reached.iter().map(|site| site.0));
         Ok((ran.failure, ran.is_late))
     }

@@ -6,7 +6,7 @@ use super::{Builder, Stage};
 use crate::cargo;
 use cargo_metadata::diagnostic::DiagnosticLevel;
 use cargo_metadata::{Artifact, BuildScript, Message, Target};
-use repok_source::patch::Complaint;
+use repok_source::patch::Diagnostic;
 use std::path::PathBuf;
 
 /// What the calls of cargo gave.
@@ -14,9 +14,9 @@ use std::path::PathBuf;
 pub(super) struct Log {
     pub(super) is_built: bool,
     pub(super) is_unfinished: bool,
-    pub(super) complaints: Vec<Complaint>,
+    pub(super) diagnostics: Vec<Diagnostic>,
     pub(super) stderr: String,
-    /// The target of each complaint.
+    /// The target of each diagnostic.
     refused: Vec<Target>,
     pub(super) artifacts: Vec<Artifact>,
     pub(super) scripts: Vec<BuildScript>,
@@ -62,7 +62,7 @@ impl Log {
         match message {
             Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
                 self.refused.push(said.target);
-                self.complaints.push(cargo::complaint(said.message))
+                self.diagnostics.push(cargo::diagnostic(said.message))
             }
             Message::CompilerArtifact(artifact) => self.artifacts.push(artifact),
             Message::BuildScriptExecuted(script) => self.scripts.push(script),
@@ -83,15 +83,15 @@ impl Log {
     }
 
     /// The calls in doctests that need a function at compile time.
-    pub(super) fn doctest_complaints(&self) -> Vec<Complaint> {
+    pub(super) fn doctest_diagnostics(&self) -> Vec<Diagnostic> {
         let reports = self.broken.iter().map(|name| self.report_on(name));
         let messages =
             reports.flat_map(|report| report.lines().filter_map(|line| line.strip_prefix("error[E0015]: ")));
         messages
-            .map(|message| Complaint {
+            .map(|message| Diagnostic {
                 code: "E0015".into(),
                 message: message.into(),
-                ..Complaint::default()
+                ..Diagnostic::default()
             })
             .collect()
     }

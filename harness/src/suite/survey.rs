@@ -1,7 +1,7 @@
 //! Runs each test on the unmutated code, to learn whether it can judge, what it costs and what it reaches.
 
-use super::Stand;
-use super::stand::{Ran, Run, Slot};
+use super::TestRunner;
+use super::runner::{Ran, Run, Slot};
 use repok_model::Result;
 use repok_model::channel::WATCHING;
 use std::sync::{Mutex, PoisonError};
@@ -65,7 +65,7 @@ impl Surveyed {
     }
 }
 
-impl Stand<'_> {
+impl TestRunner<'_> {
     /// `sites` is the number of the build's sites. `advanced` is called three times for each test.
     pub fn survey(&self, sites: u32, advanced: impl Fn() + Sync) -> Result<Vec<Surveyed>> {
         let count = self.built.tests.len();

@@ -93,8 +93,8 @@ impl Setup {
 pub fn act_as_tool() -> Option<ExitCode> {
     let mut arguments = env::args_os();
     let name = PathBuf::from(arguments.next()?);
-    if name.ends_with(crate::keeper::NAME) {
-        crate::keeper::keep();
+    if name.ends_with(crate::reaper::NAME) {
+        crate::reaper::keep();
         return Some(ExitCode::SUCCESS);
     }
     let name = [RUSTC, RUSTDOC, RECORD].into_iter().find(|tool| name.ends_with(tool))?;

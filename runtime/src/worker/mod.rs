@@ -94,7 +94,7 @@ impl Type {
 }
 
 /// Builds a made value from a tape, and observes it if equal values are to count once.
-pub type Sieve = fn(&[u8], &mut Sink);
+pub type DedupKey = fn(&[u8], &mut Sink);
 
 pub fn sample<T: Shape<M>, M>(tape: &[u8]) -> T {
     shape::build(tape, Purpose::Check)
@@ -159,7 +159,7 @@ impl Open {
 }
 
 #[inline(always)]
-pub fn serve(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine]) {
+pub fn serve(types: &[Option<Type>], dedup_keys: &[DedupKey], routines: &[Routine]) {
     if crate::symbolic::IS_ON {
         let (routine, mut trial) = (routines[crate::symbolic::repok_routine()], Trial::new());
         return [routine.accepts, routine.run].into_iter().for_each(|code| code(&mut trial));
@@ -168,21 +168,21 @@ pub fn serve(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine]) {
     panics::install_hook();
     valgrind::detect();
     search::set_limits();
-    if let Err(error) = answer_requests(types, sieves, routines)
+    if let Err(error) = answer_requests(types, dedup_keys, routines)
         && error.kind() != io::ErrorKind::UnexpectedEof
     {
         eprintln!("{error}");
     }
 }
 
-fn answer_requests(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine]) -> io::Result<()> {
+fn answer_requests(types: &[Option<Type>], dedup_keys: &[DedupKey], routines: &[Routine]) -> io::Result<()> {
     let (input, mut output) = sys::take_standard_streams()?;
     let mut input = BufReader::new(input);
     let mut supervisor = Supervisor::new()?;
     let mut parameters: Vec<Values> = Vec::new();
     let ty =
         |index: usize| types[index].as_ref().ok_or_else(|| io::Error::other("this type cannot be built"));
-    let mut sifter = sift::Sifter::new(sieves);
+    let mut sifter = sift::Sifter::new(dedup_keys);
     let mut open = None;
     loop {
         let reply = match wire::receive(&mut input)? {
@@ -205,7 +205,7 @@ fn answer_requests(types: &[Option<Type>], sieves: &[Sieve], routines: &[Routine
                     rest: Vec::new(),
                 },
             },
-            Request::Reach { quest } => Reply::Reached { reached: reach::reach(ty(quest.ty)?, &quest) },
+            Request::Reach { query } => Reply::Reached { reached: reach::reach(ty(query.ty)?, &query) },
             Request::Load { parameter, tapes } => {
                 parameters.resize_with(parameters.len().max(parameter + 1), Values::default);
                 parameters[parameter].add(&tapes.0);

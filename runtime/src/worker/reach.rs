@@ -2,7 +2,7 @@
 
 use super::Type;
 use super::sift::{MAKING_STEPS, identity};
-use crate::protocol::{Quest, Reached, Rejected};
+use crate::protocol::{ReachQuery, Reached, Rejected};
 use crate::search::{self, Inspection, shadow};
 use crate::space::Node;
 use crate::value::Value;
@@ -17,22 +17,22 @@ const CHECKING_STEPS: u64 = 10_000_000;
 pub(super) type Make = fn(&[u8]) -> Vec<u8>;
 
 /// `None` if the type cannot be made by calls.
-pub(super) fn reach(ty: &Type, quest: &Quest) -> Option<Reached> {
-    let Node::Calls { constructors, methods, depth, .. } = quest.calls.node(quest.calls.root) else {
+pub(super) fn reach(ty: &Type, query: &ReachQuery) -> Option<Reached> {
+    let Node::Calls { constructors, methods, depth, .. } = query.calls.node(query.calls.root) else {
         return None;
     };
     let mut walk = Walk {
         ty,
-        quest,
+        query,
         make: ty.by_calls?,
-        is_canonical: quest.fields.arenas.is_empty()
-            && !quest.fields.nodes.iter().any(|node| matches!(node, Node::Payload { .. })),
+        is_canonical: query.fields.arenas.is_empty()
+            && !query.fields.nodes.iter().any(|node| matches!(node, Node::Payload { .. })),
         wanted: HashMap::new(),
         seen: HashSet::new(),
         frontier: Vec::new(),
-        reached: Reached { sequences: vec![None; quest.targets.len()], ..Reached::default() },
+        reached: Reached { sequences: vec![None; query.targets.len()], ..Reached::default() },
     };
-    for (position, target) in quest.targets.iter().enumerate() {
+    for (position, target) in query.targets.iter().enumerate() {
         walk.wanted.entry(walk.identity(&target.0)?).or_default().push(position);
     }
     constructors.iter().for_each(|constructor| walk.add((&[], usize::MAX), constructor));
@@ -41,7 +41,7 @@ pub(super) fn reach(ty: &Type, quest: &Quest) -> Option<Reached> {
         for (parent, len) in std::mem::take(&mut walk.frontier) {
             tried += methods.len();
             walk.reached.is_cut = tried > MOST_SEQUENCES || walk.reached.states > MOST_STATES;
-            if walk.reached.is_cut || (walk.wanted.is_empty() && !quest.is_audit) {
+            if walk.reached.is_cut || (walk.wanted.is_empty() && !query.is_audit) {
                 break 'search;
             }
             methods.iter().for_each(|method| walk.add((&parent, len), method));
@@ -53,7 +53,7 @@ pub(super) fn reach(ty: &Type, quest: &Quest) -> Option<Reached> {
 
 struct Walk<'a> {
     ty: &'a Type,
-    quest: &'a Quest,
+    query: &'a ReachQuery,
     make: Make,
     /// Whether one value has only one tape.
     is_canonical: bool,
@@ -67,7 +67,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn identity(&self, tape: &[u8]) -> Option<[u64; 2]> {
-        let space = &self.quest.fields;
+        let space = &self.query.fields;
         Some(if self.is_canonical {
             identity(tape)
         } else {
@@ -89,18 +89,18 @@ impl Walk<'_> {
         for position in self.wanted.remove(&identity).unwrap_or_default() {
             self.reached.sequences[position] = Some(Bytes(calls.clone()));
         }
-        if self.quest.is_audit && !self.is_accepted(&fields) {
+        if self.query.is_audit && !self.is_accepted(&fields) {
             self.reached.rejected += 1;
             self.reached
                 .first_rejected
                 .get_or_insert(Rejected { calls: Bytes(calls), fields: Bytes(fields) });
-        } else if fields.len() <= self.quest.longest || fields.len() < parents_len {
+        } else if fields.len() <= self.query.longest || fields.len() < parents_len {
             self.frontier.push((calls[..calls.len() - 1].into(), fields.len()));
         }
     }
 
     fn is_accepted(&self, tape: &[u8]) -> bool {
-        let has_pointers = !self.quest.fields.heaps.is_empty();
+        let has_pointers = !self.query.fields.heaps.is_empty();
         let mut inspection = Inspection { tape, has_pointers, is_traced: false, after: None };
         shadow::release(0);
         matches!(

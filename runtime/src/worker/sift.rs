@@ -1,6 +1,6 @@
 //! Lists the values of the types that functions make, before a search chooses among them.
 
-use super::Sieve;
+use super::DedupKey;
 use crate::observe::Sink;
 use crate::protocol::{Goal, Remark, Trouble};
 use crate::rng::Rng;
@@ -22,7 +22,7 @@ const WALKED_CALLS: u32 = 40_000;
 const WALKED_STEPS: u64 = 1_000_000_000;
 
 pub(super) struct Sifter<'a> {
-    sieves: &'a [Sieve],
+    dedup_keys: &'a [DedupKey],
     /// The nodes that have been sifted, each with what came of it and what is to be said of that.
     known: Vec<(Node, Result<Node, Trouble>, Vec<Remark>)>,
     /// The seed that those were sifted with, if they are for a sample.
@@ -30,8 +30,8 @@ pub(super) struct Sifter<'a> {
 }
 
 impl<'a> Sifter<'a> {
-    pub(super) fn new(sieves: &'a [Sieve]) -> Self {
-        Sifter { sieves, known: Vec::new(), seed: None }
+    pub(super) fn new(dedup_keys: &'a [DedupKey]) -> Self {
+        Sifter { dedup_keys, known: Vec::new(), seed: None }
     }
 
     /// Leaves each made node the tapes that give a value, and of those that give equal values the first.
@@ -42,10 +42,10 @@ impl<'a> Sifter<'a> {
         }
         let mut remarks = Vec::new();
         for node in &mut space.nodes {
-            let (Node::Made { sieve, .. } | Node::Calls { sieve, .. }) = *node else { continue };
+            let (Node::Made { dedup_key, .. } | Node::Calls { dedup_key, .. }) = *node else { continue };
             let position = self.known.iter().position(|known| known.0 == *node).unwrap_or_else(|| {
                 let mut values = Values {
-                    sieve: self.sieves[sieve as usize],
+                    dedup_key: self.dedup_keys[dedup_key as usize],
                     sink: Sink::default(),
                     seen: HashSet::new(),
                     steps: 0,
@@ -57,8 +57,8 @@ impl<'a> Sifter<'a> {
                 let is_unmerged = values.is_unmerged && matches!(node, Node::Calls { .. });
                 let own = cut.into_iter().chain(is_unmerged.then_some(Remark::Unmerged)).collect();
                 let sifted = match values.tapes {
-                    tapes if tapes.is_empty() => Err(Trouble::NothingMade { sieve }),
-                    tapes => Ok(Node::Made { tapes, sieve }),
+                    tapes if tapes.is_empty() => Err(Trouble::NothingMade { dedup_key }),
+                    tapes => Ok(Node::Made { tapes, dedup_key }),
                 };
                 self.known.push((node.clone(), sifted, own));
                 self.known.len() - 1
@@ -82,7 +82,7 @@ impl<'a> Sifter<'a> {
 }
 
 struct Values {
-    sieve: Sieve,
+    dedup_key: DedupKey,
     sink: Sink,
     /// Two hashes of each value's observation.
     seen: HashSet<[u64; 2]>,
@@ -154,7 +154,7 @@ impl Values {
         self.sink.clear();
         self.sink.bytes.reserve(1024);
         let made = search::on_value(MAKING_STEPS, || {
-            (self.sieve)(&tape, &mut self.sink);
+            (self.dedup_key)(&tape, &mut self.sink);
             true
         });
         let is_comparable = !self.sink.forget_opaque() && !self.sink.bytes.is_empty();

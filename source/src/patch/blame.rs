@@ -8,7 +8,7 @@ use std::path::Path;
 
 /// One error from the compiler.
 #[derive(Clone, Debug, Default)]
-pub struct Complaint {
+pub struct Diagnostic {
     pub code: String,
     pub message: String,
     /// The error as the compiler would print it.
@@ -44,10 +44,10 @@ enum Blame {
 
 impl Patch {
     /// Rolls back what these errors are due to. False if no site could be blamed.
-    pub fn roll_back(&mut self, files: &[Rendered], complaints: &[Complaint]) -> bool {
-        let blames: Vec<_> = complaints
+    pub fn roll_back(&mut self, files: &[Rendered], diagnostics: &[Diagnostic]) -> bool {
+        let blames: Vec<_> = diagnostics
             .iter()
-            .filter_map(|complaint| Some((self.blame(files, complaint)?, complaint)))
+            .filter_map(|diagnostic| Some((self.blame(files, diagnostic)?, diagnostic)))
             .collect();
         // An arm that does not compile can upset inference all through its function. Other errors there
         // count only if they are still there without it.
@@ -59,7 +59,7 @@ impl Patch {
             |(blame, _): &(Blame, _)| if let Blame::Arm(id, _) = blame { scope(self, *id) } else { None };
         let upset: BTreeSet<_> = blames.iter().filter_map(arm_scope).collect();
         let mut moved = BTreeSet::new();
-        for (blame, complaint) in &blames {
+        for (blame, diagnostic) in &blames {
             let (sites, gone, harmless) = match blame {
                 Blame::Arm(id, arm) => {
                     self.states[id.0 as usize].dead |= 1 << arm;
@@ -73,7 +73,7 @@ impl Patch {
                     continue;
                 }
                 let (site, state) = (&self.sites[id.0 as usize], &mut self.states[id.0 as usize]);
-                state.error.get_or_insert_with(|| complaint.message.clone());
+                state.error.get_or_insert_with(|| diagnostic.message.clone());
                 state.form = if gone { site.forms.len() } else { state.form + 1 };
                 if let Blame::Skips(_) = blame {
                     state.dead = u16::MAX;
@@ -82,7 +82,7 @@ impl Patch {
                 {
                     let state = &mut self.states[fallback.0 as usize];
                     state.form = state.form.max(1);
-                    state.error.get_or_insert_with(|| complaint.message.clone());
+                    state.error.get_or_insert_with(|| diagnostic.message.clone());
                 }
             }
         }
@@ -90,16 +90,16 @@ impl Patch {
     }
 
     /// Gives `const` back to the functions that an error, in any crate, needs at compile time. False if there are none.
-    pub fn keep_const(&mut self, complaint: &Complaint) -> bool {
-        let sites = self.needed_const(complaint);
+    pub fn keep_const(&mut self, diagnostic: &Diagnostic) -> bool {
+        let sites = self.needed_const(diagnostic);
         sites.iter().for_each(|&id| self.demote(id));
         !sites.is_empty()
     }
 
-    fn blame(&self, files: &[Rendered], complaint: &Complaint) -> Option<Blame> {
+    fn blame(&self, files: &[Rendered], diagnostic: &Diagnostic) -> Option<Blame> {
         let find = |span: &Span| files.iter().find(|file| span.is_in(file));
-        let (file, span) = complaint.spans.iter().find_map(|span| Some((find(span)?, span)))?;
-        let others = || complaint.spans.iter().filter(|other| other.file == span.file);
+        let (file, span) = diagnostic.spans.iter().find_map(|span| Some((find(span)?, span)))?;
+        let others = || diagnostic.spans.iter().filter(|other| other.file == span.file);
         let origin = file.origin(span.range.start)?;
         let arm_at = |span: &Span| match file.origin(span.range.start) {
             Some(Origin::Arm(id, arm)) => Some(Blame::Arm(id, arm)),
@@ -110,7 +110,7 @@ impl Patch {
         }
         let demote =
             |sites: Vec<SiteId>| (!sites.is_empty()).then_some(Blame::Demote { sites, harmless: false });
-        if let Some(blame) = demote(self.needed_const(complaint)) {
+        if let Some(blame) = demote(self.needed_const(diagnostic)) {
             return Some(blame);
         }
 
@@ -121,7 +121,7 @@ impl Patch {
             })
             .collect();
         let skips: Vec<SiteId> =
-            in_scope.iter().copied().filter(|&id| self.skip_explains(id, file, complaint)).collect();
+            in_scope.iter().copied().filter(|&id| self.skip_explains(id, file, diagnostic)).collect();
         if !skips.is_empty() {
             return Some(Blame::Skips(skips));
         }
@@ -130,7 +130,7 @@ impl Patch {
             return Some(arm);
         }
         if let Some((id, exact)) = self.nearest(file, &span.range, origin) {
-            let harmless = exact && self.sites[id.0 as usize].harmless.contains(&complaint.code.as_str());
+            let harmless = exact && self.sites[id.0 as usize].harmless.contains(&diagnostic.code.as_str());
             return Some(Blame::Demote { sites: vec![id], harmless });
         }
         let wraps_related = |span: &Span| {
@@ -158,14 +158,16 @@ impl Patch {
     }
 
     /// The sites that took `const` from a function which this error says is called at compile time.
-    fn needed_const(&self, complaint: &Complaint) -> Vec<SiteId> {
+    fn needed_const(&self, diagnostic: &Diagnostic) -> Vec<SiteId> {
         let names = |name: &str| {
             ["`", "::"].iter().any(|before| {
-                ["`", "::<"].iter().any(|after| complaint.message.contains(&format!("{before}{name}{after}")))
+                ["`", "::<"]
+                    .iter()
+                    .any(|after| diagnostic.message.contains(&format!("{before}{name}{after}")))
             })
         };
         let is_needed = |id: &SiteId| matches!(&self.sites[id.0 as usize].suspicion, Suspicion::Unconst(name) if names(name));
-        if complaint.code == "E0015" {
+        if diagnostic.code == "E0015" {
             self.ids().filter(|&id| self.is_present(id)).filter(is_needed).collect()
         } else {
             Vec::new()
@@ -173,14 +175,15 @@ impl Patch {
     }
 
     /// Whether an error about a moved or unset variable follows from skipping a site's code.
-    fn skip_explains(&self, id: SiteId, file: &Rendered, complaint: &Complaint) -> bool {
+    fn skip_explains(&self, id: SiteId, file: &Rendered, diagnostic: &Diagnostic) -> bool {
         let site = &self.sites[id.0 as usize];
         let Suspicion::Skips { place, block } = &site.suspicion else { return false };
-        if !["E0381", "E0382", "E0384", "E0499", "E0502", "E0505", "E0506"].contains(&complaint.code.as_str())
+        if !["E0381", "E0382", "E0384", "E0499", "E0502", "E0505", "E0506"]
+            .contains(&diagnostic.code.as_str())
         {
             return false;
         }
-        let spans = complaint
+        let spans = diagnostic
             .spans
             .iter()
             .filter(|span| Path::new(&span.file).file_name() == Path::new(&file.path).file_name());
@@ -194,14 +197,14 @@ impl Patch {
                 .iter()
                 .filter(|(span, _)| span.label.contains("moved") || span.label.contains("borrow"))
         };
-        let refills = match complaint.code.as_str() {
-            "E0381" => names(&complaint.message),
+        let refills = match diagnostic.code.as_str() {
+            "E0381" => names(&diagnostic.message),
             // Without its `drop`, a variable lives on with what it borrows.
             _ if causes().any(|(span, _)| names(&span.label) && span.label.contains("is dropped")) => true,
             "E0505" | "E0506" | "E0499" | "E0502" if !causes().any(|(span, _)| names(&span.label)) => false,
             _ => causes().any(|&(span, cause)| {
                 let is_moved = names(&span.label)
-                    || names(&complaint.message)
+                    || names(&diagnostic.message)
                     || place.as_deref() == file.text.get(span.range.clone());
                 let in_loop = span.label.contains("loop");
                 is_moved && cause < site.range.start && (in_loop || site.range.end <= used)

@@ -7,7 +7,7 @@
 mod blame;
 mod render;
 
-pub use blame::{Complaint, Span};
+pub use blame::{Diagnostic, Span};
 pub use render::Rendered;
 
 use crate::FileId;

@@ -2,7 +2,7 @@
 
 use super::ledger::Ledger;
 use crate::Context;
-use repok_harness::suite::{Alone, Builder, Case, Stage, Stand, Surveyed, Unit, Verdicts};
+use repok_harness::suite::{Alone, Builder, Case, Stage, Surveyed, TestRunner, Unit, Verdicts};
 use repok_model::cargo::OwnTest;
 use repok_model::mutant::{Mutant, Status};
 use repok_model::{Error, Result, counted};
@@ -80,7 +80,7 @@ pub(super) fn judge(
                 tests: Vec::from_iter(0..own.len() as u32),
                 known: Verdicts::default(),
             };
-            Stand::new(builder, &built)?
+            TestRunner::new(builder, &built)?
                 .judge((&own, 0), (1, case), is_matrix, |_, verdicts| drop(done.set(verdicts)))?;
             let cells = done.into_inner().unwrap_or_default().cells.into_iter();
             verdicts.cells.extend(cells.map(|(test, status)| (number(&built.tests[test as usize]), status)));

@@ -6,7 +6,7 @@ use super::memory::Memory;
 use super::survey::survey;
 use super::{Own, alone};
 use crate::Context;
-use repok_harness::suite::{Builder, Built, Case, Health, Stand, Surveyed, Verdicts};
+use repok_harness::suite::{Builder, Built, Case, Health, Surveyed, TestRunner, Verdicts};
 use repok_model::cargo::OwnTest;
 use repok_model::id::MutantId;
 use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
@@ -67,7 +67,7 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     let mut built = builder.build(&mut seeding.edits)?;
     built.retain(|test| options.only.is_none_or(|only| test.full_name().contains(only.tests)));
     let survey = match options.only {
-        Some(_) => Stand::new(&builder, &built)?.survey(seeding.numbers, || {})?,
+        Some(_) => TestRunner::new(&builder, &built)?.survey(seeding.numbers, || {})?,
         None => survey(context, own, &builder, &mut built, seeding.numbers)?,
     };
     let mut memory = Memory::new(workspace, &seeding, &built.tests);
@@ -77,7 +77,7 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     let mut ledger = Ledger::new(own, memory, options.only.is_none());
     let outcomes = (|| {
         let mut outcomes =
-            shared(context, &Stand::new(&builder, &built)?, &seeding, &survey, &mut ledger, options)?;
+            shared(context, &TestRunner::new(&builder, &built)?, &seeding, &survey, &mut ledger, options)?;
         let inactive = crates.inactive(&seeding, &built.options)?;
         for ((edit, seeded), outcome) in seeding.mutants.iter().zip(&mut outcomes) {
             let is_killed = outcome.as_ref().is_ok_and(|verdicts| verdicts.kills().next().is_some());
@@ -132,7 +132,7 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
 /// Judges the mutants that are in the one build.
 fn shared(
     context: &Context,
-    stand: &Stand,
+    runner: &TestRunner,
     seeding: &Seeding,
     survey: &[Surveyed],
     ledger: &mut Ledger,
@@ -166,7 +166,7 @@ fn shared(
             .map(|own| own.0);
         Case { switch: Some(switch), tests: tests.collect(), known: locked().0.memory.get(id(number)) }
     };
-    stand.judge(
+    runner.judge(
         (survey, seeding.entries.len() as u32),
         (cases.len(), case),
         options.is_matrix,

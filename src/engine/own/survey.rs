@@ -2,7 +2,7 @@
 
 use super::Own;
 use crate::Context;
-use repok_harness::suite::{Builder, Built, Health, Stand, Surveyed};
+use repok_harness::suite::{Builder, Built, Health, Surveyed, TestRunner};
 use repok_model::cargo::OwnTest;
 use repok_model::{Error, ErrorKind, Result, counted};
 
@@ -28,7 +28,7 @@ pub(super) fn survey(
         .console
         .status("Testing", &format!("the unmutated code with {}", counted(built.tests.len() as u64, "test")));
     let progress = context.console.progress("Testing", &own.workspace.name, 3 * built.tests.len() as u64);
-    let survey = Stand::new(builder, built)?.survey(sites, || progress.advance(1))?;
+    let survey = TestRunner::new(builder, built)?.survey(sites, || progress.advance(1))?;
     let failing = built.tests.iter().zip(&survey).filter_map(|(test, own)| {
         if let Health::Failing(said) = &own.health { Some((test, said)) } else { None }
     });

@@ -61,8 +61,8 @@ impl Searcher<'_> {
                     self.type_name(need)
                 )));
             }
-            (Trouble::NothingMade { sieve }, _) => {
-                let ty = program.plan.krate.write(&program.glue.made[sieve as usize], Style::Short);
+            (Trouble::NothingMade { dedup_key }, _) => {
+                let ty = program.plan.krate.write(&program.glue.made[dedup_key as usize], Style::Short);
                 return Err(Error::usage(format!("no call within the bounds makes a `{ty}`"))
                     .help("bound the function's parameters, as in --bound new.start=1..=3"));
             }

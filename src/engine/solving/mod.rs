@@ -19,7 +19,7 @@ use repok_model::values::{Generation, PARTIAL, Setting};
 use repok_model::wire::Wire;
 use repok_model::{Error, Result, counted};
 use repok_source::ty::Style;
-use repok_symbolic::{Doubt, Exploration, Program};
+use repok_symbolic::{Exploration, Imprecision, Program};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Without `--scope`: the objects and the calls of a value, and the length of a text or of a list of scalars.
@@ -143,7 +143,7 @@ impl Solving<'_> {
         );
         drop(progress);
         // What was found before the time limit is still confirmed and kept.
-        let is_partial = found.doubts().contains_key(&Doubt::Stopped);
+        let is_partial = found.doubts().contains_key(&Imprecision::Stopped);
         let unhurried = Context::new(
             context.console,
             repok_harness::Control { deadline: None, ..context.control.clone() },
@@ -313,6 +313,6 @@ impl Solving<'_> {
             .rev()
             .max_by_key(|(_, near)| near.iter().map(nearness).max().unwrap_or(0))
             .map(|own| own.0);
-        nearest.or(confirmed.has_surprise.then_some(&Doubt::Diverged)).map(Doubt::to_string)
+        nearest.or(confirmed.has_surprise.then_some(&Imprecision::Diverged)).map(Imprecision::to_string)
     }
 }

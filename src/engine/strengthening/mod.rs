@@ -9,7 +9,7 @@ use super::own::{self, Options, Own};
 use super::program::explain;
 use crate::Context;
 use repok_generator::decisions::Decisions;
-use repok_generator::strengthen::{self, Api, Driver, Inventor, Literals, Written};
+use repok_generator::strengthen::{self, Api, Driver, Fuzzer, Literals, Written};
 use repok_harness::Project;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
@@ -73,12 +73,11 @@ pub fn strengthen(context: &Context, own: &mut Own, goal: &Goal, living: &[Mutan
     );
     let executable = project.build(&krate, &mut patch, &context.control).map_err(explain)?;
     let (is_built, refusals) = driver.outcome(&api, &patch);
-    let inventor = Inventor::new(&api, &is_built, literals(own, &krate, &functions), goal.budget.seed);
+    let fuzzer = Fuzzer::new(&api, &is_built, literals(own, &krate, &functions), goal.budget.seed);
     let mutants: BTreeMap<Switch, &Seeded> =
         seeded.iter().filter_map(|own| Some((own.switch(&patch).ok()?, own))).collect();
     let runner = Runner { context, api: &api, executable: &executable };
-    let mut search =
-        Search::run(&runner, inventor, &refusals, mutants.keys().copied().collect(), goal.inputs)?;
+    let mut search = Search::run(&runner, fuzzer, &refusals, mutants.keys().copied().collect(), goal.inputs)?;
     let (unsolved, mut tried) = (search.live.clone(), BTreeSet::new());
     if goal.budget.queries > 0 && !unsolved.is_empty() && !search.corpus.is_empty() {
         context.console.status("Building", &format!("{} for the solver", project.name));

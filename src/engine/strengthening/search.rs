@@ -1,7 +1,7 @@
 //! Tries inputs in rounds. Those that take a new set of decisions are built on in the next.
 
 use super::runner::{Runner, is_test};
-use repok_generator::strengthen::{Api, Input, Inventor};
+use repok_generator::strengthen::{Api, Fuzzer, Input};
 use repok_harness::Job;
 use repok_model::id::Digest;
 use repok_model::protocol::{Fault, Switch, Task};
@@ -41,7 +41,7 @@ pub(super) struct Search {
 impl Search {
     pub(super) fn run(
         runner: &Runner,
-        mut inventor: Inventor,
+        mut fuzzer: Fuzzer,
         refusals: &[Option<String>],
         live: BTreeSet<Switch>,
         budget: u64,
@@ -49,7 +49,7 @@ impl Search {
         let refusal = |(callable, known): (usize, &Option<String>)| Tried {
             refusal: known
                 .clone()
-                .or_else(|| (!inventor.can_call(callable)).then(|| "its arguments cannot be made".into())),
+                .or_else(|| (!fuzzer.can_call(callable)).then(|| "its arguments cannot be made".into())),
             ..Tried::default()
         };
         let mut search = Search {
@@ -66,16 +66,16 @@ impl Search {
             let invented = shares
                 .into_iter()
                 .flat_map(|(callable, count)| std::iter::repeat_n(callable, count))
-                .filter_map(|callable| inventor.invent(callable));
+                .filter_map(|callable| fuzzer.invent(callable));
             let mut inputs =
                 Vec::from_iter(invented.filter(|input| known.insert(Digest::wide(&input.tape()) as u64)));
             inputs.sort_by_cached_key(|input| (input.callable, input.size()));
             let before = search.killers.len();
             for position in search.try_all(runner, &inputs, &mut traces)? {
-                inventor.keep(&inputs[position as usize]);
+                fuzzer.keep(&inputs[position as usize]);
                 search.corpus.push(inputs[position as usize].clone());
             }
-            search.killers[before..].iter().for_each(|input| inventor.keep(input));
+            search.killers[before..].iter().for_each(|input| fuzzer.keep(input));
             progress.advance(1);
         }
         Ok(search)

@@ -11,7 +11,7 @@ pub(crate) use stretching::Stretched;
 pub use typed::Parameter;
 pub(crate) use typed::Typed;
 
-use crate::Doubt;
+use crate::Imprecision;
 use crate::term::{Style, Term, Terms, Value, Variable, mask};
 use repok_model::wire::{put_bytes, put_signed, put_unsigned};
 use rustc_hash::FxHashMap;
@@ -78,7 +78,7 @@ pub(crate) trait Inputs {
     fn feed(&mut self, assignment: &mut Assignment, terms: &mut Terms) -> Option<Feed>;
 
     /// All that a choice can be after the `earlier` ones, and why there may be more.
-    fn alternatives(&self, slot: Slot, earlier: &[(Slot, i128)]) -> (Vec<Alternative>, Option<Doubt>);
+    fn alternatives(&self, slot: Slot, earlier: &[(Slot, i128)]) -> (Vec<Alternative>, Option<Imprecision>);
 
     /// As a condition. `None` if it says nothing to a reader.
     fn written(&self, slot: Slot, value: i128) -> Option<String>;

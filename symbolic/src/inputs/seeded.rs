@@ -1,7 +1,7 @@
 //! Inputs that keep the structure of given ones, and change their numbers and their ASCII characters.
 
 use super::{Alternative, Assignment, Choice, Feed, Inputs, Reads, Slot, Variables, variable};
-use crate::Doubt;
+use crate::Imprecision;
 use crate::term::{Terms, Value};
 use repok_model::symbolic::Piece;
 
@@ -51,7 +51,7 @@ impl Inputs for Seeded<'_> {
         })
     }
 
-    fn alternatives(&self, _: Slot, _: &[(Slot, i128)]) -> (Vec<Alternative>, Option<Doubt>) {
+    fn alternatives(&self, _: Slot, _: &[(Slot, i128)]) -> (Vec<Alternative>, Option<Imprecision>) {
         (
             (0..self.seeds.len() as u64)
                 .map(|seed| Alternative { value: seed.into(), kind: seed, is_rare: false })

@@ -2,7 +2,7 @@
 
 use super::feeder::{Feeder, NULL, OWN, WIDE_BYTES};
 use super::{Alternative, Assignment, Feed, Inputs, Slot, Variables};
-use crate::Doubt;
+use crate::Imprecision;
 use crate::term::Terms;
 use repok_model::schema::{Kind, Schema, Step};
 use repok_model::space::{Domain, Hold, Node, Space};
@@ -109,7 +109,7 @@ impl Inputs for Typed<'_> {
         Some(feed)
     }
 
-    fn alternatives(&self, slot: Slot, earlier: &[(Slot, i128)]) -> (Vec<Alternative>, Option<Doubt>) {
+    fn alternatives(&self, slot: Slot, earlier: &[(Slot, i128)]) -> (Vec<Alternative>, Option<Imprecision>) {
         let ((about, kind, node), mut doubt) = (self.about(slot), None);
         let peers = earlier
             .iter()
@@ -118,7 +118,7 @@ impl Inputs for Typed<'_> {
         let mut values: Vec<i128> = match (about.role, kind, node) {
             (Role::Wide, ..) => {
                 let len = earlier.iter().find(|own| Some(own.0) == about.parent).map_or(0, |own| own.1);
-                doubt = (len > 0).then_some(Doubt::Text);
+                doubt = (len > 0).then_some(Imprecision::Text);
                 (0..=len * WIDE_BYTES.len() as i128).collect()
             }
             (Role::Method, Kind::Calls { methods, .. }, _) => (0..=methods.len() as i128).collect(),
@@ -154,7 +154,7 @@ impl Inputs for Typed<'_> {
                         && matches!(*own.1, Node::Pointer { heap: same, .. } if same == heap)
                         && hold != Hold::Unique
                 });
-                doubt = (hold == Hold::Weak).then_some(Doubt::Aliases);
+                doubt = (hold == Hold::Weak).then_some(Imprecision::Aliases);
                 is_nullable
                     .then_some(NULL)
                     .into_iter()
@@ -166,7 +166,7 @@ impl Inputs for Typed<'_> {
         };
         if values.len() > MOST_ALTERNATIVES {
             values.truncate(MOST_ALTERNATIVES);
-            doubt = Some(Doubt::Alternatives);
+            doubt = Some(Imprecision::Alternatives);
         }
         let kind = |value: i128| {
             let class = if about.role == Role::Wide || matches!(node, Node::Pointer { .. }) {

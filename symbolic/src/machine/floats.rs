@@ -1,14 +1,14 @@
 //! Floats, which stay concrete.
 
 use super::Machine;
-use crate::Doubt;
+use crate::Imprecision;
 use crate::ir::Float;
 use crate::term::{Value, mask, signed};
 
 impl Machine<'_, '_> {
     pub(super) fn float(&mut self, op: Float, (width, result): (u8, u8), a: Value, b: Value) -> Value {
         if a.term.is_symbolic() || b.term.is_symbolic() {
-            self.run.doubt(Doubt::Float);
+            self.run.doubt(Imprecision::Float);
         }
         // An `f64` has over twice the digits of an `f32`, so rounding the basic operations twice does no harm.
         let [x, y] = [a, b].map(|own| {

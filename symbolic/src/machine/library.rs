@@ -1,7 +1,7 @@
 //! The few functions of the C library that Rust's own is built on. None of them reaches the real system.
 
 use super::{Ending, Flow, Machine};
-use crate::Doubt;
+use crate::Imprecision;
 use crate::memory::Region;
 use crate::term::{Op, Term, Value};
 
@@ -79,7 +79,7 @@ impl Machine<'_, '_> {
                 _,
             ) => zero,
             ("abort" | "exit" | "_exit" | "_Unwind_RaiseException", _) => return Err(self.failure(0)),
-            _ => return Err(Ending::Abandoned(Doubt::Foreign(name.into()))),
+            _ => return Err(Ending::Abandoned(Imprecision::Foreign(name.into()))),
         })
     }
 

@@ -8,7 +8,7 @@ mod values;
 
 pub(crate) use path::{Literal, Run, Step};
 
-use crate::Doubt;
+use crate::Imprecision;
 use crate::inputs::Feed;
 use crate::ir::{Call, Code, Instruction, Module, Operand};
 use crate::memory::{Memory, Region};
@@ -35,7 +35,7 @@ pub enum Ending {
     Rejected,
     /// It panics, crashes or breaks a contract. The number tells the places apart.
     Failed(u64),
-    Abandoned(Doubt),
+    Abandoned(Imprecision),
 }
 
 /// How a part of a run ends, if the run does not go on.
@@ -142,7 +142,7 @@ impl<'a, 'b> Machine<'a, 'b> {
         let Some(code) = module.code(function, memory) else { return Ok(None) };
         let end = base + arguments.len().max(code.registers as usize);
         if end > MOST_REGISTERS {
-            return Err(Ending::Abandoned(Doubt::Memory));
+            return Err(Ending::Abandoned(Imprecision::Memory));
         }
         registers.resize(registers.len().max(end), Value::of(0));
         registers[base..][..arguments.len()].copy_from_slice(arguments);
@@ -182,7 +182,7 @@ impl<'a, 'b> Machine<'a, 'b> {
             (self.steps, self.site, frame.next) =
                 (self.steps + 1, (frame.function as u64) << 32 | frame.next as u64, frame.next + 1);
             if self.steps > self.budget.steps {
-                return Err(Ending::Abandoned(Doubt::Steps));
+                return Err(Ending::Abandoned(Imprecision::Steps));
             }
             let (to, value) = match code.instructions[frame.next - 1] {
                 Instruction::Move { to, from } => (to, self.get(&frame, from)),
@@ -226,7 +226,7 @@ impl<'a, 'b> Machine<'a, 'b> {
                         code = frame.code.clone();
                     }
                     if callers.len() > DEEPEST_CALLS {
-                        return Err(Ending::Abandoned(Doubt::Steps));
+                        return Err(Ending::Abandoned(Imprecision::Steps));
                     }
                     continue;
                 }
@@ -241,7 +241,7 @@ impl<'a, 'b> Machine<'a, 'b> {
                 }
                 Instruction::Trap => return Err(self.failure(0)),
                 Instruction::Unsupported(ref what) => {
-                    return Err(Ending::Abandoned(Doubt::Unsupported(what.to_string())));
+                    return Err(Ending::Abandoned(Imprecision::Unsupported(what.to_string())));
                 }
             };
             #[cfg(test)]

@@ -1,7 +1,7 @@
 //! What a run has shown of its input: the conditions that it met, and the choices that it read.
 
 use super::Machine;
-use crate::Doubt;
+use crate::Imprecision;
 use crate::inputs::{Feed, Slot};
 use crate::term::{Node, Op, Term, Value};
 use repok_model::symbolic::Phase;
@@ -40,7 +40,7 @@ pub(crate) struct Run {
     pub(crate) making: u64,
     pub(crate) last_outcome: Option<u32>,
     /// Each with the outcome before it.
-    pub(crate) doubts: BTreeMap<Doubt, Option<u32>>,
+    pub(crate) doubts: BTreeMap<Imprecision, Option<u32>>,
     /// How many of the steps a later execution has met again before it had one of its own.
     pub(crate) followed: usize,
     pub(crate) first_steps: usize,
@@ -57,7 +57,7 @@ impl Run {
         Run { is_read: vec![false; feed.choices.len()], ..Run::default() }
     }
 
-    pub(crate) fn doubt(&mut self, doubt: Doubt) {
+    pub(crate) fn doubt(&mut self, doubt: Imprecision) {
         self.doubts.entry(doubt).or_insert(self.last_outcome);
     }
 
@@ -75,7 +75,7 @@ impl Machine<'_, '_> {
                 run.followed = run.followed.max(position + 1)
             }
             Some(_) => {}
-            None if run.steps.len() >= run.first_steps + LONGEST_PATH => run.doubt(Doubt::LongPath),
+            None if run.steps.len() >= run.first_steps + LONGEST_PATH => run.doubt(Imprecision::LongPath),
             None => {
                 run.positions.insert(term, run.steps.len());
                 run.steps.push(Step {

@@ -1,7 +1,7 @@
 //! Operations on values: each gives its concrete result, and its term if it has one.
 
 use super::{Ending, Flow, Machine};
-use crate::Doubt;
+use crate::Imprecision;
 use crate::memory::Region;
 use crate::term::{Op, Term, Terms, Value, mask, signed};
 
@@ -23,7 +23,10 @@ impl Machine<'_, '_> {
             return Value::of(bits);
         }
         if operands.iter().any(|own| own.0.term == Term::OPAQUE) {
-            operands.iter().filter(|own| own.0.term.is_symbolic()).for_each(|_| self.run.doubt(Doubt::Hash));
+            operands
+                .iter()
+                .filter(|own| own.0.term.is_symbolic())
+                .for_each(|_| self.run.doubt(Imprecision::Hash));
             return Value { bits, term: Term::OPAQUE };
         }
         let operands = operands.map(|(value, width)| self.terms.of(value, width));
@@ -31,7 +34,7 @@ impl Machine<'_, '_> {
         if self.terms.facts(term).depth > DEEPEST_TERM
             || self.terms.count() * Terms::BYTES_EACH > self.budget.bytes() / 2
         {
-            self.run.doubt(Doubt::LongPath);
+            self.run.doubt(Imprecision::LongPath);
             return Value::of(bits);
         }
         self.terms.value(bits, term)
@@ -64,7 +67,11 @@ impl Machine<'_, '_> {
     pub(super) fn allocate(&mut self, region: Region, size: usize, align: usize) -> Flow<Value> {
         self.steps += size.min(1 << 30) as u64 / 256;
         Ok(Value::of(
-            self.program.memory.allocate(region, size, align).ok_or(Ending::Abandoned(Doubt::Memory))?.into(),
+            self.program
+                .memory
+                .allocate(region, size, align)
+                .ok_or(Ending::Abandoned(Imprecision::Memory))?
+                .into(),
         ))
     }
 

@@ -1,7 +1,7 @@
 //! Adds runs to the tree, and solves for the inputs that take its open branches.
 
 use super::tree::{ROOT, Tree};
-use crate::Doubt;
+use crate::Imprecision;
 use crate::inputs::{Assignment, Inputs, Stretched};
 use crate::machine::{Literal, Run, Step};
 use crate::solver::{Answer, Condition, Solver};
@@ -27,7 +27,7 @@ pub(super) struct Flipper<I> {
     target: u32,
     pub(super) queries: u64,
     /// Each with the crate's outcomes that were near.
-    pub(super) doubts: BTreeMap<Doubt, BTreeSet<u32>>,
+    pub(super) doubts: BTreeMap<Imprecision, BTreeSet<u32>>,
 }
 
 impl<I: Inputs> Flipper<I> {
@@ -46,7 +46,7 @@ impl<I: Inputs> Flipper<I> {
         }
     }
 
-    pub(super) fn doubt(&mut self, doubt: Doubt, near: Option<u32>) {
+    pub(super) fn doubt(&mut self, doubt: Imprecision, near: Option<u32>) {
         self.doubts.entry(doubt).or_default().extend(near);
     }
 
@@ -106,7 +106,7 @@ impl<I: Inputs> Flipper<I> {
         }
         let target = &self.tree.nodes[std::mem::replace(&mut self.target, ROOT) as usize];
         if !target.is_visited {
-            self.doubt(Doubt::Diverged, target.beside);
+            self.doubt(Imprecision::Diverged, target.beside);
         }
         node
     }
@@ -124,9 +124,9 @@ impl<I: Inputs> Flipper<I> {
                 + self.tree.nodes.len() as u64 * Tree::BYTES_EACH
                 + self.assigned * 64;
             let limits = [
-                (self.queries >= last, Doubt::Queries),
-                (bytes > budget.bytes() / 2, Doubt::Memory),
-                (is_stopped(), Doubt::Stopped),
+                (self.queries >= last, Imprecision::Queries),
+                (bytes > budget.bytes() / 2, Imprecision::Memory),
+                (is_stopped(), Imprecision::Stopped),
             ];
             if let Some((_, doubt)) = limits.into_iter().rfind(|own| own.0) {
                 self.doubt(doubt, None);
@@ -139,7 +139,7 @@ impl<I: Inputs> Flipper<I> {
                     self.target = node;
                     return Some(found);
                 }
-                Err(Answer::TooHard) => self.doubt(Doubt::HardQuery, beside),
+                Err(Answer::TooHard) => self.doubt(Imprecision::HardQuery, beside),
                 Err(_) => {}
             }
         }

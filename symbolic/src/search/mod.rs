@@ -6,7 +6,7 @@ mod tree;
 
 pub use mutants::separate;
 
-use crate::Doubt;
+use crate::Imprecision;
 use crate::inputs::{Assignment, Inputs, Parameter, Typed};
 use crate::machine::{Ending, Literal, Machine, Program};
 use flipping::Flipper;
@@ -66,7 +66,7 @@ pub fn explore<'a>(
             let mut path = Digest::of([format!("{ending:?} {choices:?} {}", run.making)]);
             run.trace.iter().for_each(|outcome| path.extend(&outcome.to_le_bytes()));
             if feed.is_lacking {
-                flipper.doubt(Doubt::Lacking, None);
+                flipper.doubt(Imprecision::Lacking, None);
             } else if ending != Ending::Rejected && known.insert(path.finish::<String>()) {
                 run.trace.sort_unstable();
                 run.trace.dedup();
@@ -79,7 +79,7 @@ pub fn explore<'a>(
             }
         } else {
             if flipper.inputs.may_fit_otherwise {
-                flipper.doubt(Doubt::Lacking, None);
+                flipper.doubt(Imprecision::Lacking, None);
             }
             flipper.skip();
         }
@@ -110,7 +110,7 @@ impl Exploration<'_> {
 
     /// Each with the outcomes that were taken just before it, or in the place of what was missed. With none, every
     /// path within the bounds has been found.
-    pub fn doubts(&self) -> &BTreeMap<Doubt, BTreeSet<u32>> {
+    pub fn doubts(&self) -> &BTreeMap<Imprecision, BTreeSet<u32>> {
         &self.flipper.doubts
     }
 

@@ -6,9 +6,9 @@ use std::os::unix::process::CommandExt;
 use std::process::{ChildStdin, Command, Stdio};
 use std::sync::OnceLock;
 
-pub(crate) const NAME: &str = "repok-keeper";
+pub(crate) const NAME: &str = "repok-reaper";
 
-/// The keeper sees this close when repok ends, however it ends.
+/// The reaper sees this close when repok ends, however it ends.
 static PIPE: OnceLock<Option<ChildStdin>> = OnceLock::new();
 
 pub(crate) fn start() {

@@ -27,7 +27,7 @@ const FAILED: i32 = 101;
 /// What is known of each file of the copy without reading it.
 type Stamps = BTreeMap<PathBuf, (u32, u64, i64, i64)>;
 
-pub struct Stand<'a> {
+pub struct TestRunner<'a> {
     pub(super) builder: &'a Builder<'a>,
     pub(super) built: &'a Built,
     /// A run that must be alone takes this for writing.
@@ -61,13 +61,13 @@ pub(super) struct Ran {
     pub(super) output: String,
 }
 
-impl<'a> Stand<'a> {
-    pub fn new(builder: &'a Builder<'a>, built: &'a Built) -> Result<Stand<'a>> {
+impl<'a> TestRunner<'a> {
+    pub fn new(builder: &'a Builder<'a>, built: &'a Built) -> Result<TestRunner<'a>> {
         let scratch = tempfile::Builder::new()
             .prefix("repok")
             .tempdir()
             .map_err(|error| Error::io("write in", std::env::temp_dir(), error))?;
-        Ok(Stand { stamps: RwLock::new(stamps(&builder.copy)), builder, built, scratch })
+        Ok(TestRunner { stamps: RwLock::new(stamps(&builder.copy)), builder, built, scratch })
     }
 
     pub(super) fn orders(&self, watched: u32, mutant: u64, budget: u64) -> Orders {
