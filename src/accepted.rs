@@ -9,7 +9,8 @@ use repok_model::{Error, Result};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
-const HEADER: &str = "# The live mutants and the failures that repok accepts. Give each its reason.\n";
+const HEADER: &str =
+    "# The live mutants and the failures that repok accepts. Give each its reason.\n";
 
 #[derive(clap::Args)]
 pub struct BaselineFlags {
@@ -73,14 +74,18 @@ struct FailingTest {
 impl Accepted {
     pub fn read(flags: &BaselineFlags, shard: Option<Shard>) -> Result<Accepted> {
         if flags.update_baseline && shard.is_some() {
-            return Err(Error::usage("a shard has only some of the mutants, so it cannot update a baseline")
-                .help("leave out --shard"));
+            return Err(Error::usage(
+                "a shard has only some of the mutants, so it cannot update a baseline",
+            )
+            .help("leave out --shard"));
         }
         Accepted::from_file(flags.baseline.as_deref(), flags.update_baseline)
     }
 
     pub fn from_file(path: Option<&Path>, is_updating: bool) -> Result<Accepted> {
-        let Some(path) = path else { return Ok(Accepted::default()) };
+        let Some(path) = path else {
+            return Ok(Accepted::default());
+        };
         let text = config::read_text(path)?.or(is_updating.then(String::new));
         let text = text.ok_or_else(|| {
             Error::usage(format!("there is no baseline at `{}`", path.display()))
@@ -91,7 +96,11 @@ impl Accepted {
             &text,
             "a baseline holds [[mutant]], [[failure]] and [[failing-test]] entries",
         )?;
-        Ok(Accepted { path: Some(path.into()), is_updating, file })
+        Ok(Accepted {
+            path: Some(path.into()),
+            is_updating,
+            file,
+        })
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -100,7 +109,11 @@ impl Accepted {
 
     /// The names of the crate's own tests that are known to fail.
     pub fn failing(&self) -> Vec<String> {
-        self.file.tests.iter().map(|test| test.name.clone()).collect()
+        self.file
+            .tests
+            .iter()
+            .map(|test| test.name.clone())
+            .collect()
     }
 
     pub fn accepts_failure(&mut self, routine: &str, description: &str) -> bool {
@@ -111,7 +124,11 @@ impl Accepted {
             .iter()
             .any(|own| own.routine == routine && without_lines(&own.failure) == failure);
         if !is_known && self.is_updating {
-            self.file.failures.push(Failing { routine: routine.into(), failure, reason: String::new() });
+            self.file.failures.push(Failing {
+                routine: routine.into(),
+                failure,
+                reason: String::new(),
+            });
         }
         is_known || self.is_updating
     }
@@ -119,7 +136,11 @@ impl Accepted {
     pub fn accepts(&mut self, mutant: &Mutant) -> bool {
         let is_known = self.file.mutants.iter().any(|own| own.id == mutant.id);
         if !is_known && self.is_updating {
-            let change = format!("in `{}`, {}", mutant.function, repok_reports::change(mutant));
+            let change = format!(
+                "in `{}`, {}",
+                mutant.function,
+                repok_reports::change(mutant)
+            );
             self.file.mutants.push(Living {
                 id: mutant.id.clone(),
                 file: mutant.location.file.clone(),
@@ -133,16 +154,27 @@ impl Accepted {
     /// Drops the mutants that `is_stale`, by their id and their file, and counts them. If the user asked for it,
     /// the file is then written.
     pub fn finish(&mut self, is_stale: impl Fn(&MutantId, &str) -> bool) -> Result<usize> {
-        let stale = self.file.mutants.extract_if(.., |own| is_stale(&own.id, &own.file)).count();
-        let Some(path) = self.path.as_ref().filter(|_| self.is_updating) else { return Ok(stale) };
+        let stale = self
+            .file
+            .mutants
+            .extract_if(.., |own| is_stale(&own.id, &own.file))
+            .count();
+        let Some(path) = self.path.as_ref().filter(|_| self.is_updating) else {
+            return Ok(stale);
+        };
         self.file.format = Some(FORMAT);
-        self.file.mutants.sort_by(|a, b| (&a.file, &a.change, &a.id).cmp(&(&b.file, &b.change, &b.id)));
-        let text = toml::to_string_pretty(&self.file).map_err(|error| Error::bug(error.to_string()))?;
+        self.file
+            .mutants
+            .sort_by(|a, b| (&a.file, &a.change, &a.id).cmp(&(&b.file, &b.change, &b.id)));
+        let text =
+            toml::to_string_pretty(&self.file).map_err(|error| Error::bug(error.to_string()))?;
         // The reasons are the user's work, so the old file stays until the new one is whole.
         let unfinished = path.with_added_extension("new");
         let written = std::fs::write(&unfinished, format!("{HEADER}{text}"))
             .and_then(|()| std::fs::rename(&unfinished, path));
-        written.map(|()| 0).map_err(|error| Error::io("write", path, error))
+        written
+            .map(|()| 0)
+            .map_err(|error| Error::io("write", path, error))
     }
 }
 
@@ -151,6 +183,9 @@ fn without_lines(description: &str) -> String {
     let mut pieces = description.split(".rs:");
     let first = pieces.next().unwrap_or_default().to_string();
     pieces.fold(first, |text, piece| {
-        format!("{text}.rs:{}", piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':'))
+        format!(
+            "{text}.rs:{}",
+            piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':')
+        )
     })
 }

@@ -1,8 +1,8 @@
 //! The commands, and the flags that several of them share.
 
 use crate::commands::{
-    audit, clean, completions, export, generate, import, init, list, merge, mutate, reduce, report, run,
-    show, strengthen, study, test,
+    audit, clean, completions, export, generate, import, init, list, merge, mutate, reduce, report,
+    run, show, strengthen, study, test,
 };
 use crate::engine::whereabouts::Whereabouts;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
@@ -156,15 +156,25 @@ impl CargoFlags {
 
     /// `database` is the one that was named, if any was.
     pub fn whereabouts(&self, database: Option<&PathBuf>) -> Whereabouts {
-        Whereabouts { given: self.origin(), is_default_database: database.is_none(), is_just_stored: false }
+        Whereabouts {
+            given: self.origin(),
+            is_default_database: database.is_none(),
+            is_just_stored: false,
+        }
     }
 
     /// The database that was named, or the one under cargo's target directory.
-    pub fn database_path(&self, context: &crate::Context, named: Option<&PathBuf>) -> Result<PathBuf> {
+    pub fn database_path(
+        &self,
+        context: &crate::Context,
+        named: Option<&PathBuf>,
+    ) -> Result<PathBuf> {
         let default = || {
-            Ok(repok_harness::target_directory(&self.origin(), &context.control)?
-                .join("repok")
-                .join("suite.db"))
+            Ok(
+                repok_harness::target_directory(&self.origin(), &context.control)?
+                    .join("repok")
+                    .join("suite.db"),
+            )
         };
         named.cloned().map_or_else(default, Ok)
     }
@@ -315,10 +325,18 @@ impl SubjectFlags {
             pre: self.pre.clone(),
             post: self.post.clone(),
             observe: self.observe.clone(),
-            with: self.with.as_ref().map(|file| std::path::absolute(file).unwrap_or(file.clone())),
+            with: self
+                .with
+                .as_ref()
+                .map(|file| std::path::absolute(file).unwrap_or(file.clone())),
             method: self.method.map(|method| {
-                [Method::Fields, Method::Calls, Method::Random, Method::Symbolic, Method::SymbolicCalls]
-                    [method as usize]
+                [
+                    Method::Fields,
+                    Method::Calls,
+                    Method::Random,
+                    Method::Symbolic,
+                    Method::SymbolicCalls,
+                ][method as usize]
             }),
             scope: self.scope,
             bounds: self.bounds.clone(),
@@ -407,7 +425,10 @@ impl MutationFlags {
             skip_tests: self.skip_tests.clone(),
             no_doctests: self.no_doctests,
             test_arguments: self.test_arguments.clone(),
-            profile: self.profile.clone().or(self.release.then(|| "release".into())),
+            profile: self
+                .profile
+                .clone()
+                .or(self.release.then(|| "release".into())),
             build_alone: self.build_alone,
             memory_limit: self.memory_limit,
         }
@@ -447,8 +468,16 @@ impl StoredFlags {
         let given = self.cargo.origin();
         let Some(set) = remembered else { return given };
         let stored = self.whereabouts().overriding(&set.recipe.origin);
-        let manifest_path = if self.database.is_some() { stored.manifest_path } else { given.manifest_path };
-        Origin { manifest_path, package: given.package.or(stored.package), ..stored }
+        let manifest_path = if self.database.is_some() {
+            stored.manifest_path
+        } else {
+            given.manifest_path
+        };
+        Origin {
+            manifest_path,
+            package: given.package.or(stored.package),
+            ..stored
+        }
     }
 
     pub fn whereabouts(&self) -> Whereabouts {
@@ -456,6 +485,10 @@ impl StoredFlags {
     }
 
     pub fn filter(&self) -> Filter {
-        Filter { subjects: self.subjects.clone(), routines: self.routines.clone(), scope: self.scope }
+        Filter {
+            subjects: self.subjects.clone(),
+            routines: self.routines.clone(),
+            scope: self.scope,
+        }
     }
 }

@@ -23,12 +23,18 @@ pub struct Config {
 
 impl Config {
     pub fn new(subjects: BTreeMap<String, Settings>) -> Config {
-        Config { format: Some(FORMAT), subjects, mutate: None }
+        Config {
+            format: Some(FORMAT),
+            subjects,
+            mutate: None,
+        }
     }
 
     /// The file in a folder, or no subjects if there is none.
     pub fn read(folder: &Path) -> Result<Config> {
-        let Some(text) = read_text(&folder.join(FILE))? else { return Ok(Config::default()) };
+        let Some(text) = read_text(&folder.join(FILE))? else {
+            return Ok(Config::default());
+        };
         let mut config = Config::parse(&text)?;
         config
             .mutate
@@ -44,7 +50,11 @@ impl Config {
     }
 
     fn parse(text: &str) -> Result<Config> {
-        parse(FILE, text, "settings stand under [subject.NAME] or [mutate]; `repok init` writes an example")
+        parse(
+            FILE,
+            text,
+            "settings stand under [subject.NAME] or [mutate]; `repok init` writes an example",
+        )
     }
 
     pub fn to_text(&self) -> Result<String> {
@@ -58,14 +68,20 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
         Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
         other => other.map_err(|error| Error::io("read", path, error))?,
     };
-    let text = String::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
-    let text = text.ok_or_else(|| Error::io("read", path, "it is not in UTF-8").help("save it as UTF-8"))?;
+    let text = String::from_utf8(bytes)
+        .ok()
+        .filter(|text| !text.contains('\0'));
+    let text =
+        text.ok_or_else(|| Error::io("read", path, "it is not in UTF-8").help("save it as UTF-8"))?;
     Ok(Some(text.trim_start_matches('\u{feff}').into()))
 }
 
 /// Reads a TOML file of repok's, unless its format is a later one.
 pub fn parse<T: serde::de::DeserializeOwned>(file: &str, text: &str, help: &str) -> Result<T> {
-    let format = text.parse::<toml::Table>().ok().and_then(|table| table.get("format")?.as_integer());
+    let format = text
+        .parse::<toml::Table>()
+        .ok()
+        .and_then(|table| table.get("format")?.as_integer());
     if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
         return Err(Error::usage(format!(
             "{file} has format {format}, and this repok knows formats up to {FORMAT}"
@@ -73,13 +89,19 @@ pub fn parse<T: serde::de::DeserializeOwned>(file: &str, text: &str, help: &str)
         .help("upgrade repok"));
     }
     toml::from_str(text).map_err(|error| {
-        let before = text.get(..error.span().map_or(0, |span| span.start)).unwrap_or_default();
+        let before = text
+            .get(..error.span().map_or(0, |span| span.start))
+            .unwrap_or_default();
         let (line, column) = (
             before.split('\n').count() as u32,
             before.chars().rev().take_while(|&c| c != '\n').count() as u32 + 1,
         );
         Error::usage(format!("{file} is not valid: {}", error.message().trim()))
-            .at(Location { file: file.into(), line, column })
+            .at(Location {
+                file: file.into(),
+                line,
+                column,
+            })
             .help(help)
     })
 }
@@ -90,7 +112,9 @@ mod tests {
 
     #[test]
     fn a_misspelt_key_is_refused_with_its_line() {
-        let error = Config::parse("[subject.a]\r\nscope = 3\r\nbound = []\r\n").err().unwrap();
+        let error = Config::parse("[subject.a]\r\nscope = 3\r\nbound = []\r\n")
+            .err()
+            .unwrap();
         assert!(error.message.contains("unknown field `bound`"), "{error}");
         assert_eq!(error.location.unwrap().line, 3);
     }
@@ -105,7 +129,16 @@ mod tests {
 
     #[test]
     fn a_missing_format_is_the_first_and_a_later_one_is_refused() {
-        assert_eq!(Config::parse("[subject.a]\nscope = 3").unwrap().subjects["a"].scope, Some(3));
-        assert!(Config::parse("format = 2\nnew = true").err().unwrap().message.contains("format 2"));
+        assert_eq!(
+            Config::parse("[subject.a]\nscope = 3").unwrap().subjects["a"].scope,
+            Some(3)
+        );
+        assert!(
+            Config::parse("format = 2\nnew = true")
+                .err()
+                .unwrap()
+                .message
+                .contains("format 2")
+        );
     }
 }

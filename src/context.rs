@@ -60,7 +60,8 @@ impl Context {
     }
 
     pub fn raise(&self, exit: Exit) {
-        self.is_cut.set(self.is_cut.get() || exit == Exit::Incomplete);
+        self.is_cut
+            .set(self.is_cut.get() || exit == Exit::Incomplete);
         self.exit.set(self.exit.get().max(exit));
     }
 
@@ -73,9 +74,14 @@ impl Context {
         if let Some(database) = self.written.get() {
             return Ok(database);
         }
-        let mut notice = Some(format!("for another repok to finish writing {}", shell_word(path)));
+        let mut notice = Some(format!(
+            "for another repok to finish writing {}",
+            shell_word(path)
+        ));
         let database = Database::open_to_write(path, &self.command, || {
-            notice.take().inspect(|text| self.console.status("Waiting", text));
+            notice
+                .take()
+                .inspect(|text| self.console.status("Waiting", text));
             self.control
                 .check()
                 .map_err(|error| error.help("another repok was writing the database all that time"))
@@ -99,14 +105,24 @@ impl Context {
 
     /// Adds to what all shards of a command must have in common.
     pub fn works_on(&self, code: &str, settings: &str) {
-        self.work.borrow_mut().iter_mut().zip([code, settings]).for_each(|(digest, text)| digest.add(text));
+        self.work
+            .borrow_mut()
+            .iter_mut()
+            .zip([code, settings])
+            .for_each(|(digest, text)| digest.add(text));
     }
 
     /// Notes that the command has ended, unless it was stopped and is to carry on.
     pub fn end(&self, outcome: Result<()>) -> Result<()> {
-        let Some(database) = self.written() else { return outcome };
+        let Some(database) = self.written() else {
+            return outcome;
+        };
         if outcome.is_err() || (self.is_cut() && self.control.check().is_err()) {
-            return outcome.and(database.drop_unused_values().and_then(|()| database.discard_if_new()));
+            return outcome.and(
+                database
+                    .drop_unused_values()
+                    .and_then(|()| database.discard_if_new()),
+            );
         }
         self.works_on(env!("CARGO_PKG_VERSION"), "");
         let [code, settings] = self.work.borrow().each_ref().map(Digest::finish);

@@ -79,22 +79,35 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
         &text,
         "each subject stands under [subject.NAME]; docs/guides/experiments.md has an example",
     )?;
-    let (folder, mut cells) =
-        (std::path::absolute(path).unwrap_or(path.into()).with_file_name(""), Vec::new());
+    let (folder, mut cells) = (
+        std::path::absolute(path)
+            .unwrap_or(path.into())
+            .with_file_name(""),
+        Vec::new(),
+    );
     for (name, subject) in &file.subject {
-        let within =
-            |error: Error| Error { message: format!("in the subject `{name}`, {}", error.message), ..error };
+        let within = |error: Error| Error {
+            message: format!("in the subject `{name}`, {}", error.message),
+            ..error
+        };
         let limit = subject.limit.as_ref().or(file.limit.as_ref()).map(|text| {
             humantime::parse_duration(text).map_err(|_| {
                 Error::usage(format!("`{text}` is no time limit")).help("write it as 90s or 10m")
             })
         });
-        let (limit, rules) = (limit.transpose().map_err(within)?, rules(&file, subject).map_err(within)?);
+        let (limit, rules) = (
+            limit.transpose().map_err(within)?,
+            rules(&file, subject).map_err(within)?,
+        );
         let manifest = subject.manifest_path.clone().unwrap_or("Cargo.toml".into());
         let manifest = folder
             .ancestors()
             .map(|own| own.join(&manifest))
-            .take(if subject.manifest_path.is_some() { 1 } else { usize::MAX })
+            .take(if subject.manifest_path.is_some() {
+                1
+            } else {
+                usize::MAX
+            })
             .find(|own| own.exists());
         let origin = Origin {
             manifest_path: manifest.or(subject.manifest_path.as_ref().map(|own| folder.join(own))),
@@ -102,10 +115,18 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
             features: subject.features.clone(),
             ..Origin::default()
         };
-        let (none, has_no_size) = (Settings::default(), subject.quick.is_empty() && subject.sizes.is_empty());
+        let (none, has_no_size) = (
+            Settings::default(),
+            subject.quick.is_empty() && subject.sizes.is_empty(),
+        );
         let checkers = [(name.clone(), &subject.settings.checkers)]
             .into_iter()
-            .chain(subject.checkers.iter().map(|(own, code)| (format!("{name} ({own})"), code)));
+            .chain(
+                subject
+                    .checkers
+                    .iter()
+                    .map(|(own, code)| (format!("{name} ({own})"), code)),
+            );
         let sizes = subject
             .quick
             .iter()
@@ -115,18 +136,26 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
             checkers.flat_map(|own| sizes.clone().map(move |size| (own.clone(), size)))
         {
             let own = (!subject.methods.contains_key(PLAIN)).then_some((PLAIN, &none));
-            for (variant, method) in
-                own.into_iter().chain(subject.methods.iter().map(|(name, own)| (name.as_str(), own)))
-            {
-                let mut settings = Settings { checkers: checkers.clone(), ..subject.settings.clone() }
-                    .overridden_by(size)
-                    .overridden_by(method);
+            for (variant, method) in own.into_iter().chain(
+                subject
+                    .methods
+                    .iter()
+                    .map(|(name, own)| (name.as_str(), own)),
+            ) {
+                let mut settings = Settings {
+                    checkers: checkers.clone(),
+                    ..subject.settings.clone()
+                }
+                .overridden_by(size)
+                .overridden_by(method);
                 settings.with = settings.with.map(|with| folder.join(with));
                 let (scope, bounds) = (settings.scope, size.bounds.join(" "));
                 let id = Digest::of([&named, &format!("{scope:?}"), &bounds, variant]).finish();
                 if cells.iter().any(|cell: &Cell| cell.place.id == id) {
-                    return Err(within(Error::usage("two sizes have the same scope and bounds"))
-                        .help("join them, or make one a subject of its own"));
+                    return Err(
+                        within(Error::usage("two sizes have the same scope and bounds"))
+                            .help("join them, or make one a subject of its own"),
+                    );
                 }
                 if let Some(twin) = cells.iter().find(|cell| {
                     cell.place.subject == named && stored_as(&cell.settings) == stored_as(&settings)
@@ -135,10 +164,22 @@ pub fn read(path: &Path, is_quick: bool) -> Result<Vec<Cell>> {
                         "the methods `{}` and `{variant}` would store their results in one place",
                         twin.place.variant
                     );
-                    return Err(within(Error::usage(why)).help("make one of them a subject of its own"));
+                    return Err(
+                        within(Error::usage(why)).help("make one of them a subject of its own")
+                    );
                 }
-                let place = StudyCell { id, subject: named.clone(), scope, bounds, variant: variant.into() };
-                let rules = if variant == PLAIN { rules.clone() } else { Vec::new() };
+                let place = StudyCell {
+                    id,
+                    subject: named.clone(),
+                    scope,
+                    bounds,
+                    variant: variant.into(),
+                };
+                let rules = if variant == PLAIN {
+                    rules.clone()
+                } else {
+                    Vec::new()
+                };
                 cells.push(Cell {
                     subject: name.clone(),
                     place,
@@ -171,8 +212,17 @@ fn stored_as(own: &Settings) -> impl PartialEq {
 
 /// One test of each class, and each keep level.
 fn rules(file: &File, subject: &Subject) -> Result<Vec<(Rule, String)>> {
-    let defaults = || DEFAULT_CRITERIA.iter().map(|name| name.parse()).collect::<Result<Vec<Criterion>>>();
-    let criteria = subject.criteria.clone().or(file.criteria.clone()).map_or_else(defaults, Ok)?;
+    let defaults = || {
+        DEFAULT_CRITERIA
+            .iter()
+            .map(|name| name.parse())
+            .collect::<Result<Vec<Criterion>>>()
+    };
+    let criteria = subject
+        .criteria
+        .clone()
+        .or(file.criteria.clone())
+        .map_or_else(defaults, Ok)?;
     let levels = subject
         .keep
         .iter()
@@ -184,13 +234,25 @@ fn rules(file: &File, subject: &Subject) -> Result<Vec<(Rule, String)>> {
         .collect::<Result<Vec<Percent>>>()?;
     let mut rules = Vec::new();
     for criterion in criteria {
-        if criterion.0.iter().any(|aspect| matches!(aspect, Aspect::Function(_))) {
-            return Err(Error::usage("a study cannot use `fn:`")
-                .help("run the study, and then `repok reduce` and `repok mutate` on its database"));
+        if criterion
+            .0
+            .iter()
+            .any(|aspect| matches!(aspect, Aspect::Function(_)))
+        {
+            return Err(Error::usage("a study cannot use `fn:`").help(
+                "run the study, and then `repok reduce` and `repok mutate` on its database",
+            ));
         }
         let (is_random, has_classes) = (criterion.0.is_empty(), criterion.has_classes());
-        let shares = levels.iter().map(|&share| Quota::Keep(share)).filter(|_| has_classes || is_random);
-        for quota in (!is_random).then_some(Quota::PerClass(1)).into_iter().chain(shares) {
+        let shares = levels
+            .iter()
+            .map(|&share| Quota::Keep(share))
+            .filter(|_| has_classes || is_random);
+        for quota in (!is_random)
+            .then_some(Quota::PerClass(1))
+            .into_iter()
+            .chain(shares)
+        {
             let rule = Rule {
                 quota,
                 cover: (criterion.0 == [Aspect::Mutation]).then(Cover::default),
@@ -198,7 +260,11 @@ fn rules(file: &File, subject: &Subject) -> Result<Vec<(Rule, String)>> {
             };
             let (name, keys) = (
                 rule.default_name(),
-                if criterion.0.contains(&Aspect::Order) { subject.keys.clone() } else { Vec::new() },
+                if criterion.0.contains(&Aspect::Order) {
+                    subject.keys.clone()
+                } else {
+                    Vec::new()
+                },
             );
             rules.push((Rule { keys, ..rule }, name));
         }

@@ -71,7 +71,14 @@ const LESSONS: [Lesson; 17] = [
     },
     Lesson {
         command: "mutate",
-        common: &["suite", "min-score", "baseline", "file", "in-diff", "package"],
+        common: &[
+            "suite",
+            "min-score",
+            "baseline",
+            "file",
+            "in-diff",
+            "package",
+        ],
         examples: "
             # Score the crate's own tests
             repok mutate --suite cargo
@@ -155,20 +162,30 @@ const LESSONS: [Lesson; 17] = [
 /// Gives each command its examples, and leaves all but its common flags to `--help`.
 pub fn arrange(mut root: Command) -> Command {
     for lesson in &LESSONS {
-        root = root.mut_subcommand(lesson.command, |command| teach(command, lesson.common, lesson.examples));
+        root = root.mut_subcommand(lesson.command, |command| {
+            teach(command, lesson.common, lesson.examples)
+        });
     }
     teach(root, &COMMON_TO_ALL, OVERVIEW)
 }
 
 fn teach(command: Command, common: &[&str], examples: &str) -> Command {
-    let is_rare = |argument: &Arg| argument.get_long().is_some_and(|long| !common.contains(&long));
+    let is_rare = |argument: &Arg| {
+        argument
+            .get_long()
+            .is_some_and(|long| !common.contains(&long))
+    };
     let command = command.mut_args(|argument| {
         let is_hidden = is_rare(&argument);
         argument.hide_short_help(is_hidden)
     });
 
     let style = *command.get_styles().get_header();
-    let lines: String = examples.trim().lines().map(|line| format!("\n  {}", line.trim())).collect();
+    let lines: String = examples
+        .trim()
+        .lines()
+        .map(|line| format!("\n  {}", line.trim()))
+        .collect();
     command.after_help(format!("{style}Examples:{style:#}{lines}"))
 }
 
@@ -183,7 +200,8 @@ mod tests {
     }
 
     fn commands(root: &Command) -> impl Iterator<Item = &Command> {
-        root.get_subcommands().filter(|command| command.get_name() != "help")
+        root.get_subcommands()
+            .filter(|command| command.get_name() != "help")
     }
 
     #[test]
@@ -191,7 +209,10 @@ mod tests {
         let root = built();
         for command in commands(&root).chain([&root]) {
             let help = command.clone().term_width(80).render_help().to_string();
-            assert!(help.lines().count() <= 40 && help.contains("Examples:"), "{help}");
+            assert!(
+                help.lines().count() <= 40 && help.contains("Examples:"),
+                "{help}"
+            );
         }
     }
 
@@ -202,7 +223,12 @@ mod tests {
             for argument in command.get_arguments() {
                 let name = format!("{} of {}", argument.get_id(), command.get_name());
                 assert!(argument.get_help().is_some(), "{name} has no help");
-                assert!(argument.get_long().is_none_or(|long| help.contains(&format!("--{long}"))), "{name}");
+                assert!(
+                    argument
+                        .get_long()
+                        .is_none_or(|long| help.contains(&format!("--{long}"))),
+                    "{name}"
+                );
             }
         }
     }
@@ -213,7 +239,9 @@ mod tests {
         for lesson in &LESSONS {
             let command = root.find_subcommand(lesson.command).unwrap();
             for flag in lesson.common.iter().chain(&COMMON_TO_ALL) {
-                let exists = command.get_arguments().any(|argument| argument.get_long() == Some(flag));
+                let exists = command
+                    .get_arguments()
+                    .any(|argument| argument.get_long() == Some(flag));
                 assert!(exists, "--{flag} of {}", lesson.command);
             }
         }
@@ -221,8 +249,13 @@ mod tests {
 
     #[test]
     fn each_example_is_a_valid_command_line() {
-        let all = LESSONS.iter().map(|lesson| lesson.examples).chain([OVERVIEW]);
-        let lines = all.flat_map(|examples| examples.trim().lines()).map(str::trim);
+        let all = LESSONS
+            .iter()
+            .map(|lesson| lesson.examples)
+            .chain([OVERVIEW]);
+        let lines = all
+            .flat_map(|examples| examples.trim().lines())
+            .map(str::trim);
         for line in lines.filter(|line| !line.starts_with('#')) {
             let words = line.trim_start_matches("cargo ").split(' ');
             if let Err(error) = crate::command().try_get_matches_from(words) {

@@ -39,11 +39,19 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let name = matches.subcommand_name().unwrap_or_default().to_string();
     repok_harness::catch_interrupts(3);
-    let thread = std::thread::Builder::new().stack_size(STACK).spawn(move || run(name, cli));
-    let exit = thread.ok().and_then(|thread| thread.join().ok()).unwrap_or_else(|| {
-        eprintln!("error: {}", Error::bug("repok stopped on an internal error"));
-        Exit::Bug
-    });
+    let thread = std::thread::Builder::new()
+        .stack_size(STACK)
+        .spawn(move || run(name, cli));
+    let exit = thread
+        .ok()
+        .and_then(|thread| thread.join().ok())
+        .unwrap_or_else(|| {
+            eprintln!(
+                "error: {}",
+                Error::bug("repok stopped on an internal error")
+            );
+            Exit::Bug
+        });
     ExitCode::from(match exit {
         Exit::Done => 0,
         Exit::FailureFound => 1,
@@ -60,22 +68,34 @@ fn run(name: String, Cli { command, global }: Cli) -> Exit {
     let console = Console::new(&global);
     let _clock = console.start_clock(&name);
 
-    let jobs =
-        global.jobs.map_or_else(|| std::thread::available_parallelism().map_or(1, usize::from), usize::from);
+    let jobs = global.jobs.map_or_else(
+        || std::thread::available_parallelism().map_or(1, usize::from),
+        usize::from,
+    );
     let control = Control {
         jobs,
         rerun: global.rerun,
         shard: command.shard(),
-        deadline: global.time_limit.and_then(|limit| started.checked_add(limit)),
-        cargo: CargoOptions { locked: global.locked, offline: global.offline, frozen: global.frozen },
+        deadline: global
+            .time_limit
+            .and_then(|limit| started.checked_add(limit)),
+        cargo: CargoOptions {
+            locked: global.locked,
+            offline: global.offline,
+            frozen: global.frozen,
+        },
         observer: Some(Arc::new(console)),
     };
     let context = Context::for_command(name.clone(), console, control);
 
     if let Err(error) = context.end(dispatch(&context, command)) {
         // A signal reaches the programs that repok has started too, and their end is no fault of the crate.
-        let error =
-            context.control.check().err().filter(|_| repok_harness::is_interrupted()).unwrap_or(error);
+        let error = context
+            .control
+            .check()
+            .err()
+            .filter(|_| repok_harness::is_interrupted())
+            .unwrap_or(error);
         context.console.error(&error);
         context.raise(match error.kind {
             ErrorKind::Usage => Exit::BadInput,

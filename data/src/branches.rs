@@ -23,9 +23,25 @@ impl Database {
             sql.execute("DELETE FROM branch WHERE test_set = ?", [&set.0])?;
             let mut insert =
                 sql.prepare_cached("INSERT INTO branch VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-            for (Branch { location: at, text, reached }, position) in branches.iter().zip(0..) {
-                let test = if let Reached::Covered(test) = *reached { Some(test as i64) } else { None };
-                let reason = if let Reached::GivenUp(reason) = reached { Some(reason) } else { None };
+            for (
+                Branch {
+                    location: at,
+                    text,
+                    reached,
+                },
+                position,
+            ) in branches.iter().zip(0..)
+            {
+                let test = if let Reached::Covered(test) = *reached {
+                    Some(test as i64)
+                } else {
+                    None
+                };
+                let reason = if let Reached::GivenUp(reason) = reached {
+                    Some(reason)
+                } else {
+                    None
+                };
                 insert.execute(params![
                     set.0,
                     position,
@@ -45,9 +61,18 @@ impl Database {
 
     pub fn put_conditions(&self, set: &TestSetId, conditions: &[PathCondition]) -> Result<()> {
         self.write(|sql| {
-            let mut insert = sql.prepare_cached("REPLACE INTO path_condition VALUES (?, ?, ?, ?, ?)")?;
+            let mut insert =
+                sql.prepare_cached("REPLACE INTO path_condition VALUES (?, ?, ?, ?, ?)")?;
             Ok(conditions.iter().zip(0..).try_for_each(|(own, position)| {
-                insert.execute(params![set.0, own.test as i64, position, own.input, own.text]).map(drop)
+                insert
+                    .execute(params![
+                        set.0,
+                        own.test as i64,
+                        position,
+                        own.input,
+                        own.text
+                    ])
+                    .map(drop)
             })?)
         })
     }

@@ -22,7 +22,11 @@ pub enum CellEnd {
 
 impl CellEnd {
     fn name(self) -> &'static str {
-        if self == CellEnd::Done { "done" } else { "limit" }
+        if self == CellEnd::Done {
+            "done"
+        } else {
+            "limit"
+        }
     }
 }
 
@@ -47,14 +51,24 @@ impl Database {
         ];
         self.write(|sql| {
             Ok(sql
-                .execute("REPLACE INTO study_cell VALUES (?, ?, ?, ?, ?, ?, ?, round(?, 1), ?)", row)
+                .execute(
+                    "REPLACE INTO study_cell VALUES (?, ?, ?, ?, ?, ?, ?, round(?, 1), ?)",
+                    row,
+                )
                 .map(drop)?)
         })
     }
 
     /// Whether a cell has ended in this way, with this fingerprint.
-    pub fn has_cell(&self, cell: &StudyCell, end: CellEnd, fingerprint: &Fingerprint) -> Result<bool> {
+    pub fn has_cell(
+        &self,
+        cell: &StudyCell,
+        end: CellEnd,
+        fingerprint: &Fingerprint,
+    ) -> Result<bool> {
         let query = "SELECT 1 FROM study_cell WHERE id = ? AND status = ? AND fingerprint = ?";
-        Ok(!self.rows(query, [&cell.id, end.name(), &fingerprint.0], |_| Ok(()))?.is_empty())
+        Ok(!self
+            .rows(query, [&cell.id, end.name(), &fingerprint.0], |_| Ok(()))?
+            .is_empty())
     }
 }

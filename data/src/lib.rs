@@ -61,12 +61,19 @@ impl Database {
         parameters: impl rusqlite::Params,
         mut read: impl FnMut(&Row) -> Result<T, Failed>,
     ) -> Result<Vec<T>> {
-        self.attempt(|sql| sql.prepare_cached(query)?.query(parameters)?.and_then(|row| read(row)).collect())
+        self.attempt(|sql| {
+            sql.prepare_cached(query)?
+                .query(parameters)?
+                .and_then(|row| read(row))
+                .collect()
+        })
     }
 }
 
 fn failure(action: &str, path: &Path, cause: Failed) -> Error {
-    let code = cause.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
+    let code = cause
+        .downcast_ref()
+        .and_then(rusqlite::Error::sqlite_error_code);
     let error = Error::io(action, path, cause);
     match code {
         Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Error { kind: ErrorKind::Storage, ..error }

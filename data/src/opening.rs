@@ -19,7 +19,8 @@ const POLL: Duration = Duration::from_millis(100);
 /// The length of every SQLite file is a multiple of this.
 const SMALLEST_PAGE: u64 = 512;
 /// A transaction shuts readers out once it spills to the file, so up to 32 MB of it stay in memory.
-const PRAGMAS: &str = "PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF; PRAGMA cache_spill = 8192";
+const PRAGMAS: &str =
+    "PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF; PRAGMA cache_spill = 8192";
 
 /// Holds a lock file beside the database, and removes it at the end. The lock does not outlive a killed process.
 pub(crate) struct Writer {
@@ -32,14 +33,26 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    fn lock(database: &Path, command: &str, mut wait: impl FnMut() -> Result<()>) -> Result<Writer> {
-        let mut path = database.canonicalize().unwrap_or(database.into()).into_os_string();
+    fn lock(
+        database: &Path,
+        command: &str,
+        mut wait: impl FnMut() -> Result<()>,
+    ) -> Result<Writer> {
+        let mut path = database
+            .canonicalize()
+            .unwrap_or(database.into())
+            .into_os_string();
         path.push("-lock");
         let failed = |error| Error::io("write", database, error);
         loop {
-            let file = File::options().append(true).create(true).open(&path).map_err(failed)?;
+            let file = File::options()
+                .append(true)
+                .create(true)
+                .open(&path)
+                .map_err(failed)?;
             let is_there = || {
-                fs::metadata(&path).is_ok_and(|now| file.metadata().is_ok_and(|own| own.ino() == now.ino()))
+                fs::metadata(&path)
+                    .is_ok_and(|now| file.metadata().is_ok_and(|own| own.ino() == now.ino()))
             };
             match file.try_lock() {
                 Ok(()) if is_there() => {
@@ -70,16 +83,26 @@ impl Database {
     /// Opens a database that exists, for reading.
     pub fn open(path: &Path) -> Result<Database> {
         if !path.is_file() {
-            return Err(Error::usage(format!("there is no database at `{}`", path.display()))
-                .help("`repok generate` or `repok run` creates one"));
+            return Err(
+                Error::usage(format!("there is no database at `{}`", path.display()))
+                    .help("`repok generate` or `repok run` creates one"),
+            );
         }
         Database::connect(path, None)
     }
 
     /// Creates it if it is missing. `wait` is called over and over while another command writes.
-    pub fn open_to_write(path: &Path, command: &str, wait: impl FnMut() -> Result<()>) -> Result<Database> {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-        folder.map_or(Ok(()), fs::create_dir_all).map_err(|error| Error::io("create", path, error))?;
+    pub fn open_to_write(
+        path: &Path,
+        command: &str,
+        wait: impl FnMut() -> Result<()>,
+    ) -> Result<Database> {
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty());
+        folder
+            .map_or(Ok(()), fs::create_dir_all)
+            .map_err(|error| Error::io("create", path, error))?;
         Database::connect(path, Some(Writer::lock(path, command, wait)?))
     }
 
@@ -97,22 +120,40 @@ impl Database {
     fn connect(path: &Path, writer: Option<Writer>) -> Result<Database> {
         // A reader may have to undo what a killed writer left half done.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
-            | writer.as_ref().map_or(OpenFlags::empty(), |_| OpenFlags::SQLITE_OPEN_CREATE);
-        let mut connection =
-            Connection::open_with_flags(path, flags).map_err(|error| Error::io("open", path, error))?;
+            | writer
+                .as_ref()
+                .map_or(OpenFlags::empty(), |_| OpenFlags::SQLITE_OPEN_CREATE);
+        let mut connection = Connection::open_with_flags(path, flags)
+            .map_err(|error| Error::io("open", path, error))?;
         if format_of(&connection, path, writer.is_some())? < STEPS.len() {
             let mark = |transaction: &rusqlite::Transaction| {
                 Ok(transaction.pragma_update(None, "application_id", APPLICATION_ID)?)
             };
-            let steps = Migrations::new(STEPS.iter().map(|step| M::up_with_hook(step, mark)).collect());
-            steps.to_latest(&mut connection).map_err(|error| match error {
-                rusqlite_migration::Error::RusqliteError { err, .. } => failure("set up", path, err.into()),
-                other => failure("set up", path, other.into()),
-            })?;
+            let steps = Migrations::new(
+                STEPS
+                    .iter()
+                    .map(|step| M::up_with_hook(step, mark))
+                    .collect(),
+            );
+            steps
+                .to_latest(&mut connection)
+                .map_err(|error| match error {
+                    rusqlite_migration::Error::RusqliteError { err, .. } => {
+                        failure("set up", path, err.into())
+                    }
+                    other => failure("set up", path, other.into()),
+                })?;
         }
         connection.set_transaction_behavior(TransactionBehavior::Immediate);
-        let database = Database { connection, path: path.into(), writer, committed: Default::default() };
-        database.attempt(|sql| Ok(sql.execute_batch(PRAGMAS)?)).map(|()| database)
+        let database = Database {
+            connection,
+            path: path.into(),
+            writer,
+            committed: Default::default(),
+        };
+        database
+            .attempt(|sql| Ok(sql.execute_batch(PRAGMAS)?))
+            .map(|()| database)
     }
 }
 
@@ -135,7 +176,9 @@ fn format_of(connection: &Connection, path: &Path, may_be_empty: bool) -> Result
     }
     match usize::try_from(format) {
         Ok(0) if (mark, objects) == (0, 0) && may_be_empty => Ok(0),
-        Ok(format @ 1..) if mark == i64::from(APPLICATION_ID) && format <= STEPS.len() => Ok(format),
+        Ok(format @ 1..) if mark == i64::from(APPLICATION_ID) && format <= STEPS.len() => {
+            Ok(format)
+        }
         Ok(1..) if mark == i64::from(APPLICATION_ID) => Err(Error::usage(format!(
             "`{}` has format {format}, and this repok knows formats up to {}",
             path.display(),
@@ -161,7 +204,8 @@ mod tests {
         let path = folder.path().join("suite.db");
         prepare(&path);
         let before = fs::read(&path).unwrap();
-        for error in [write(&path), Database::open(&path)].map(|opened| opened.err().expect("it is refused"))
+        for error in
+            [write(&path), Database::open(&path)].map(|opened| opened.err().expect("it is refused"))
         {
             assert!(error.message.contains(words), "{error}");
         }
@@ -177,11 +221,22 @@ mod tests {
         );
         check_refused(|path| fs::write(path, "x").unwrap(), "not a repok database");
         check_refused(
-            |path| Connection::open(path).unwrap().execute_batch("CREATE TABLE mine (x)").unwrap(),
+            |path| {
+                Connection::open(path)
+                    .unwrap()
+                    .execute_batch("CREATE TABLE mine (x)")
+                    .unwrap()
+            },
             "not a repok database",
         );
         check_refused(
-            |path| write(path).unwrap().connection.pragma_update(None, "user_version", 99).unwrap(),
+            |path| {
+                write(path)
+                    .unwrap()
+                    .connection
+                    .pragma_update(None, "user_version", 99)
+                    .unwrap()
+            },
             "has format 99",
         );
         for lost in [1, 512, 4096, 40_960] {
@@ -209,10 +264,15 @@ mod tests {
         assert_eq!(write(&path).err().unwrap().message, "it is held");
         let read = || Database::open(&path)?.unfinished();
         assert_eq!(
-            first.atomically(|| first.put_step(("Tree", "a"), "b").and_then(|()| read())).unwrap(),
+            first
+                .atomically(|| first.put_step(("Tree", "a"), "b").and_then(|()| read()))
+                .unwrap(),
             []
         );
         drop(first);
-        assert_eq!(write(&path).unwrap().unfinished().unwrap(), [("run".into(), "Tree".into())]);
+        assert_eq!(
+            write(&path).unwrap().unfinished().unwrap(),
+            [("run".into(), "Tree".into())]
+        );
     }
 }

@@ -3,7 +3,9 @@
 use crate::{DAMAGED, Database, count, id, json};
 use repok_model::Result;
 use repok_model::id::{Digest, Fingerprint, SuiteId, TestSetId};
-use repok_model::mutant::{Baseline, JudgedFile, JudgedMutant, Mutant, Oracle, Score, Status, Verdict};
+use repok_model::mutant::{
+    Baseline, JudgedFile, JudgedMutant, Mutant, Oracle, Score, Status, Verdict,
+};
 use repok_model::suite::{Failure, Filter, Reach, TestSet};
 use rusqlite::params;
 use std::collections::BTreeMap;
@@ -78,9 +80,12 @@ impl Database {
 
     /// Removes the failures of any other tests.
     pub fn keep_failures(&self, set: &TestSetId, tests: &[u64]) -> Result<()> {
-        let others =
-            "DELETE FROM failure WHERE test_set = ? AND test NOT IN (SELECT value FROM json_each(?))";
-        self.write(|sql| Ok(sql.execute(others, [&set.0, &serde_json::to_string(tests)?]).map(drop)?))
+        let others = "DELETE FROM failure WHERE test_set = ? AND test NOT IN (SELECT value FROM json_each(?))";
+        self.write(|sql| {
+            Ok(sql
+                .execute(others, [&set.0, &serde_json::to_string(tests)?])
+                .map(drop)?)
+        })
     }
 
     pub fn drop_findings(&self, set: &TestSetId) -> Result<()> {
@@ -101,16 +106,21 @@ impl Database {
                 Status::named(&verdicts.text(row, "status")).unwrap_or(Status::Skipped),
                 verdicts.text(row, "test"),
             );
-            let known = best.entry(verdicts.text(row, "mutant")).or_insert(own.clone());
+            let known = best
+                .entry(verdicts.text(row, "mutant"))
+                .or_insert(own.clone());
             *known = if own.0 < known.0 { own } else { known.clone() };
         }
         let query = "SELECT * FROM mutant ORDER BY file, source, line, \"column\", operator, replacement, id";
-        let mut all =
-            self.rows(query, [], |row| Ok((row.get::<_, Option<String>>("source")?, mutant(row)?)))?;
+        let mut all = self.rows(query, [], |row| {
+            Ok((row.get::<_, Option<String>>("source")?, mutant(row)?))
+        })?;
         all.retain(|own| best.contains_key(&own.1.id.0));
         let file = |own: &[(Option<String>, Mutant)]| {
             let text = self
-                .rows("SELECT text FROM source WHERE id = ?", [&own[0].0], |row| Ok(row.get(0)?))?
+                .rows("SELECT text FROM source WHERE id = ?", [&own[0].0], |row| {
+                    Ok(row.get(0)?)
+                })?
                 .pop()
                 .unwrap_or_default();
             let judged = |(_, mutant): &(_, Mutant)| {
@@ -127,7 +137,9 @@ impl Database {
                 mutants: own.iter().map(judged).collect(),
             })
         };
-        all.chunk_by(|a, b| (&a.0, &a.1.location.file) == (&b.0, &b.1.location.file)).map(file).collect()
+        all.chunk_by(|a, b| (&a.0, &a.1.location.file) == (&b.0, &b.1.location.file))
+            .map(file)
+            .collect()
     }
 
     pub(crate) fn drop_stale_findings(&self, set: &TestSetId, current: &Fingerprint) -> Result<()> {
@@ -143,14 +155,21 @@ impl Database {
     }
 
     pub fn is_scored(&self, suite: &SuiteId) -> Result<bool> {
-        Ok(!self.rows("SELECT 1 FROM score WHERE suite = ?", [&suite.0], |_| Ok(()))?.is_empty())
+        Ok(!self
+            .rows(
+                "SELECT 1 FROM score WHERE suite = ?",
+                [&suite.0],
+                |_| Ok(()),
+            )?
+            .is_empty())
     }
 
     /// Whether the code changed between generating a set's tests and scoring them.
     pub fn is_scored_on_other_code(&self, set: &TestSet) -> Result<bool> {
-        let query =
-            "SELECT 1 FROM score JOIN suite s ON s.id = score.suite WHERE test_set = ? AND fingerprint != ?";
-        Ok(!self.rows(query, [&set.id.0, &set.fingerprint.0], |_| Ok(()))?.is_empty())
+        let query = "SELECT 1 FROM score JOIN suite s ON s.id = score.suite WHERE test_set = ? AND fingerprint != ?";
+        Ok(!self
+            .rows(query, [&set.id.0, &set.fingerprint.0], |_| Ok(()))?
+            .is_empty())
     }
 
     /// All that is stored of a set, and the fingerprint of the code that it came from.
@@ -166,20 +185,35 @@ impl Database {
             },
         )?;
         for (suite, oracle) in scored {
-            findings.scores.extend(self.score(&suite, oracle)?.map(|score| (suite, score)));
+            findings
+                .scores
+                .extend(self.score(&suite, oracle)?.map(|score| (suite, score)));
         }
         let own = "SELECT mutant FROM verdict v JOIN suite s ON s.id = v.suite WHERE test_set = ?";
-        findings.mutants = self.rows(&format!("SELECT * FROM mutant WHERE id IN ({own})"), key, mutant)?;
+        findings.mutants = self.rows(
+            &format!("SELECT * FROM mutant WHERE id IN ({own})"),
+            key,
+            mutant,
+        )?;
         let sources = format!(
             "SELECT file, text FROM (SELECT DISTINCT file, source FROM mutant WHERE id IN ({own})) JOIN source s ON s.id = source"
         );
-        findings.sources =
-            self.rows(&sources, key, |row| Ok((row.get(0)?, row.get(1)?)))?.into_iter().collect();
-        findings.notes = self.rows("SELECT text FROM note WHERE test_set = ?", key, |row| Ok(row.get(0)?))?;
-        findings.failures =
-            self.rows("SELECT * FROM failure WHERE test_set = ? ORDER BY length(input), test", key, |row| {
+        findings.sources = self
+            .rows(&sources, key, |row| Ok((row.get(0)?, row.get(1)?)))?
+            .into_iter()
+            .collect();
+        findings.notes = self.rows("SELECT text FROM note WHERE test_set = ?", key, |row| {
+            Ok(row.get(0)?)
+        })?;
+        findings.failures = self.rows(
+            "SELECT * FROM failure WHERE test_set = ? ORDER BY length(input), test",
+            key,
+            |row| {
                 fingerprint = id(row, "fingerprint")?;
-                let reach = match (row.get::<_, Option<String>>("reachable")?, row.get("calls")?) {
+                let reach = match (
+                    row.get::<_, Option<String>>("reachable")?,
+                    row.get("calls")?,
+                ) {
                     (None, _) => Reach::Unknown,
                     (_, Some(calls)) => Reach::By(calls),
                     (_, None) => Reach::NotWithinBounds,
@@ -191,7 +225,8 @@ impl Database {
                     count: count(row, "tests")?,
                     reach,
                 })
-            })?;
+            },
+        )?;
         Ok((fingerprint, findings))
     }
 
@@ -199,7 +234,9 @@ impl Database {
         let key = [&suite.0[..], oracle.name()];
         let verdicts = |table: &str| {
             self.rows(
-                &format!("SELECT * FROM {table} WHERE suite = ? AND oracle = ? ORDER BY mutant, test"),
+                &format!(
+                    "SELECT * FROM {table} WHERE suite = ? AND oracle = ? ORDER BY mutant, test"
+                ),
                 key,
                 |row| {
                     let status = Status::named(row.get_ref("status")?.as_str()?).ok_or(DAMAGED)?;
@@ -212,32 +249,52 @@ impl Database {
             )
         };
         let read = |row: &rusqlite::Row| {
-            let shard = row.get::<_, Option<String>>("shard")?.map(|shard| shard.parse()).transpose()?;
-            Ok((row.get::<_, bool>("has_matrix")?, json(row, "draws")?, shard))
+            let shard = row
+                .get::<_, Option<String>>("shard")?
+                .map(|shard| shard.parse())
+                .transpose()?;
+            Ok((
+                row.get::<_, bool>("has_matrix")?,
+                json(row, "draws")?,
+                shard,
+            ))
         };
-        let Some((has_matrix, draws, shard)) =
-            self.rows("SELECT * FROM score WHERE suite = ? AND oracle = ?", key, read)?.pop()
+        let Some((has_matrix, draws, shard)) = self
+            .rows(
+                "SELECT * FROM score WHERE suite = ? AND oracle = ?",
+                key,
+                read,
+            )?
+            .pop()
         else {
             return Ok(None);
         };
         let matrix = has_matrix.then(|| verdicts("cell")).transpose()?;
-        Ok(Some(Score { oracle, verdicts: verdicts("verdict")?, draws, shard, matrix }))
+        Ok(Some(Score {
+            oracle,
+            verdicts: verdicts("verdict")?,
+            draws,
+            shard,
+            matrix,
+        }))
     }
 
     /// What each test gave when it was last blessed.
     pub fn results(&self, set: &TestSetId) -> Result<BTreeMap<u64, String>> {
-        let rows = self.rows("SELECT test, text FROM result WHERE test_set = ?", [&set.0], |row| {
-            Ok((count(row, "test")?, row.get("text")?))
-        })?;
+        let rows = self.rows(
+            "SELECT test, text FROM result WHERE test_set = ?",
+            [&set.0],
+            |row| Ok((count(row, "test")?, row.get("text")?)),
+        )?;
         Ok(rows.into_iter().collect())
     }
 
     pub fn put_results(&self, set: &TestSetId, results: &[(u64, String)]) -> Result<()> {
         self.write(|sql| {
             let mut insert = sql.prepare_cached("REPLACE INTO result VALUES (?, ?, ?)")?;
-            Ok(results
-                .iter()
-                .try_for_each(|(test, text)| insert.execute(params![set.0, *test as i64, text]).map(drop))?)
+            Ok(results.iter().try_for_each(|(test, text)| {
+                insert.execute(params![set.0, *test as i64, text]).map(drop)
+            })?)
         })
     }
 }

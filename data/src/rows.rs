@@ -34,7 +34,10 @@ fn is_called(written: &str, name: &str) -> bool {
 
 impl Row {
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.cells.iter().find(|cell| is_called(cell.0, name)).map(|cell| cell.1)
+        self.cells
+            .iter()
+            .find(|cell| is_called(cell.0, name))
+            .map(|cell| cell.1)
     }
 
     /// `None` for a cell that is missing or empty.
@@ -47,7 +50,10 @@ impl Row {
         if let Some(Value::Object(inputs)) = self.get(INPUTS) {
             return inputs.clone();
         }
-        let own = self.cells.iter().filter(|cell| !known.iter().any(|name| is_called(cell.0, name)));
+        let own = self
+            .cells
+            .iter()
+            .filter(|cell| !known.iter().any(|name| is_called(cell.0, name)));
         let parsed = |(name, cell): (&String, &Value)| {
             let name = name
                 .get(..INPUT_COLUMN.len())
@@ -55,9 +61,10 @@ impl Row {
                 .map_or(&name[..], |start| &name[start.len()..]);
             match (cell, self.format) {
                 (Value::String(text), Format::Csv) if text.is_empty() => None,
-                (Value::String(text), Format::Csv) => {
-                    Some((name.into(), serde_json::from_str(text).unwrap_or(cell.clone())))
-                }
+                (Value::String(text), Format::Csv) => Some((
+                    name.into(),
+                    serde_json::from_str(text).unwrap_or(cell.clone()),
+                )),
                 _ => Some((name.into(), cell.clone())),
             }
         };
@@ -90,7 +97,10 @@ pub fn read(
             Err(at_line(
                 path,
                 row.line,
-                format!("a file may have {} lines; split it", repok_model::grouped(MOST_LINES)),
+                format!(
+                    "a file may have {} lines; split it",
+                    repok_model::grouped(MOST_LINES)
+                ),
             ))
         } else {
             each(row)
@@ -102,7 +112,11 @@ pub fn read(
         .strip_bom(true)
         .build(std::fs::File::open(path).map_err(failed)?);
     let mut head = Vec::new();
-    input.by_ref().take(HEAD).read_to_end(&mut head).map_err(failed)?;
+    input
+        .by_ref()
+        .take(HEAD)
+        .read_to_end(&mut head)
+        .map_err(failed)?;
     let mut input = BufReader::new(io::Cursor::new(&head).chain(input));
     if !head.trim_ascii_start().starts_with(b"{") {
         return read_csv(path, input, find_header(path, &head, is_header)?, each);
@@ -110,7 +124,12 @@ pub fn read(
     let mut bytes = Vec::new();
     for line in 1.. {
         bytes.clear();
-        match input.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut bytes).map_err(failed)? as u64 {
+        match input
+            .by_ref()
+            .take(LONGEST_LINE)
+            .read_until(b'\n', &mut bytes)
+            .map_err(failed)? as u64
+        {
             0 => break,
             LONGEST_LINE => return Err(too_long(path, line)),
             _ if bytes.trim_ascii().is_empty() => continue,
@@ -121,27 +140,49 @@ pub fn read(
             at_line(
                 path,
                 line,
-                format!("it is no JSON object: {}", cause.split(" at line").next().unwrap_or_default()),
+                format!(
+                    "it is no JSON object: {}",
+                    cause.split(" at line").next().unwrap_or_default()
+                ),
             )
         })?;
-        each(Row { line, format: Format::Jsonl, cells })?;
+        each(Row {
+            line,
+            format: Format::Jsonl,
+            cells,
+        })?;
     }
     Ok(())
 }
 
 fn too_long(path: &Path, line: u64) -> Error {
-    at_line(path, line, format!("the row is longer than {} MB", LONGEST_LINE >> 20))
+    at_line(
+        path,
+        line,
+        format!("the row is longer than {} MB", LONGEST_LINE >> 20),
+    )
 }
 
 fn records<R: Read>(input: R, delimiter: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(input)
+    csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(input)
 }
 
 /// The delimiter, and the number of records before the header.
-fn find_header(path: &Path, head: &[u8], is_header: impl Fn(&[String]) -> bool) -> Result<(u8, usize)> {
+fn find_header(
+    path: &Path,
+    head: &[u8],
+    is_header: impl Fn(&[String]) -> bool,
+) -> Result<(u8, usize)> {
     let with = |delimiter: u8| {
-        records(head, delimiter).byte_records().map_while(|record| record.ok()).enumerate().find_map(
-            |(position, record)| {
+        records(head, delimiter)
+            .byte_records()
+            .map_while(|record| record.ok())
+            .enumerate()
+            .find_map(|(position, record)| {
                 let cells = Vec::from_iter(
                     record
                         .iter()
@@ -156,13 +197,21 @@ fn find_header(path: &Path, head: &[u8], is_header: impl Fn(&[String]) -> bool) 
                         position,
                     )
                 })
-            },
-        )
+            })
     };
-    let found = b",;\t".iter().filter_map(|&delimiter| with(delimiter)).min();
-    found.map(|(.., delimiter, position)| (delimiter, position)).ok_or_else(|| {
-        at_line(path, 1, "no row is a header with the columns of tests, of traces or of a kill matrix")
-    })
+    let found = b",;\t"
+        .iter()
+        .filter_map(|&delimiter| with(delimiter))
+        .min();
+    found
+        .map(|(.., delimiter, position)| (delimiter, position))
+        .ok_or_else(|| {
+            at_line(
+                path,
+                1,
+                "no row is a header with the columns of tests, of traces or of a kill matrix",
+            )
+        })
 }
 
 fn read_csv(
@@ -171,15 +220,24 @@ fn read_csv(
     (delimiter, skipped): (u8, usize),
     mut each: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
-    let (mut reader, mut record, mut header) =
-        (records(input.take(0), delimiter), csv::ByteRecord::new(), Vec::<String>::new());
+    let (mut reader, mut record, mut header) = (
+        records(input.take(0), delimiter),
+        csv::ByteRecord::new(),
+        Vec::<String>::new(),
+    );
     for position in 0.. {
         reader.get_mut().set_limit(LONGEST_LINE);
-        if !reader.read_byte_record(&mut record).map_err(|error| Error::io("read", path, error))? {
+        if !reader
+            .read_byte_record(&mut record)
+            .map_err(|error| Error::io("read", path, error))?
+        {
             break;
         }
         if reader.get_ref().limit() == 0 {
-            return Err(too_long(path, record.position().map_or(1, csv::Position::line)));
+            return Err(too_long(
+                path,
+                record.position().map_or(1, csv::Position::line),
+            ));
         }
         if position < skipped {
             continue;
@@ -187,10 +245,13 @@ fn read_csv(
         // A record starts where the last one ended, which is before any blank lines.
         let start = record.position().map_or(1, csv::Position::line);
         let line = start.max(
-            reader
-                .position()
-                .line()
-                .saturating_sub(1 + record.as_slice().iter().filter(|&&byte| byte == b'\n').count() as u64),
+            reader.position().line().saturating_sub(
+                1 + record
+                    .as_slice()
+                    .iter()
+                    .filter(|&&byte| byte == b'\n')
+                    .count() as u64,
+            ),
         );
         let cells = record
             .iter()
@@ -199,7 +260,10 @@ fn read_csv(
             .collect::<Result<Vec<_>, _>>()
             .map_err(|_| at_line(path, line, "it is not in UTF-8; save the file as CSV UTF-8"))?;
         // A quote that is left open would take the next rows into its cell.
-        if cells.iter().any(|cell| cell.contains('\n') && serde_json::from_str::<Value>(cell).is_err()) {
+        if cells
+            .iter()
+            .any(|cell| cell.contains('\n') && serde_json::from_str::<Value>(cell).is_err())
+        {
             return Err(at_line(
                 path,
                 line,
@@ -210,7 +274,11 @@ fn read_csv(
             if let Some(twice) = cells.iter().enumerate().find(|(at, cell)| {
                 !cell.is_empty() && cells[..*at].iter().any(|earlier| is_called(earlier, cell))
             }) {
-                return Err(at_line(path, line, format!("two columns are called `{}`", twice.1)));
+                return Err(at_line(
+                    path,
+                    line,
+                    format!("two columns are called `{}`", twice.1),
+                ));
             }
             header = cells;
         } else if cells.iter().any(|cell| !cell.is_empty()) && cells != header {
@@ -222,11 +290,21 @@ fn read_csv(
                 return Err(at_line(
                     path,
                     line,
-                    format!("`{stray}` stands under no header; a cell that holds the delimiter needs quotes"),
+                    format!(
+                        "`{stray}` stands under no header; a cell that holds the delimiter needs quotes"
+                    ),
                 ));
             }
-            if let Some(lacking) = header.iter().skip(cells.len()).find(|name| !name.is_empty()) {
-                return Err(at_line(path, line, format!("the row ends before the column `{lacking}`")));
+            if let Some(lacking) = header
+                .iter()
+                .skip(cells.len())
+                .find(|name| !name.is_empty())
+            {
+                return Err(at_line(
+                    path,
+                    line,
+                    format!("the row ends before the column `{lacking}`"),
+                ));
             }
             let cells = header
                 .iter()
@@ -234,7 +312,11 @@ fn read_csv(
                 .zip(cells.into_iter().map(Value::String))
                 .filter(|cell| !cell.0.is_empty())
                 .collect();
-            each(Row { line, format: Format::Csv, cells })?;
+            each(Row {
+                line,
+                format: Format::Csv,
+                cells,
+            })?;
         }
     }
     Ok(())
@@ -266,16 +348,25 @@ impl<W: Write> Writer<W> {
         };
         if let Output::Csv(csv) = &mut output {
             csv.write_record(
-                columns
-                    .iter()
-                    .map(|name| name.to_string())
-                    .chain(parameters.iter().map(|name| format!("{INPUT_COLUMN}{name}"))),
+                columns.iter().map(|name| name.to_string()).chain(
+                    parameters
+                        .iter()
+                        .map(|name| format!("{INPUT_COLUMN}{name}")),
+                ),
             )?;
         }
-        Ok(Writer { columns, parameters, output })
+        Ok(Writer {
+            columns,
+            parameters,
+            output,
+        })
     }
 
-    pub fn write(&mut self, cells: Vec<Value>, inputs: Option<Map<String, Value>>) -> io::Result<()> {
+    pub fn write(
+        &mut self,
+        cells: Vec<Value>,
+        inputs: Option<Map<String, Value>>,
+    ) -> io::Result<()> {
         match &mut self.output {
             Output::Jsonl(output) => {
                 let row = self

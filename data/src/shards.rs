@@ -12,8 +12,14 @@ use rusqlite::types::Value;
 use serde::{Deserialize, Serialize};
 
 /// The tables whose rows a later one replaces. Those of values, tests, suites and findings need more care.
-const PLAIN_TABLES: [&str; 6] =
-    ["labelling", "cross_check", "study_cell", "branch", "path_condition", "snapshot"];
+const PLAIN_TABLES: [&str; 6] = [
+    "labelling",
+    "cross_check",
+    "study_cell",
+    "branch",
+    "path_condition",
+    "snapshot",
+];
 
 /// A command with `--shard` that has ended.
 pub struct ShardEnd {
@@ -60,11 +66,20 @@ impl Database {
     pub(crate) fn put_shard(&self, end: Option<&ShardEnd>) -> Result<()> {
         self.write(|sql| {
             sql.execute("DELETE FROM shard", [])?;
-            sql.execute("DELETE FROM piece WHERE shard IS NOT ?", [end.map(|end| end.shard.to_string())])?;
+            sql.execute(
+                "DELETE FROM piece WHERE shard IS NOT ?",
+                [end.map(|end| end.shard.to_string())],
+            )?;
             let insert = |end: &ShardEnd| {
                 sql.execute(
                     "INSERT INTO shard VALUES (?, ?, ?, ?, ?)",
-                    params![end.command, end.shard.to_string(), end.code, end.settings, end.is_cut],
+                    params![
+                        end.command,
+                        end.shard.to_string(),
+                        end.code,
+                        end.settings,
+                        end.is_cut
+                    ],
                 )
             };
             Ok(end.map(insert).transpose().map(drop)?)
@@ -87,20 +102,32 @@ impl Database {
     /// A shard that some scores have only the mutants of.
     pub fn partly_scored(&self) -> Result<Option<String>> {
         Ok(self
-            .rows("SELECT shard FROM score WHERE shard IS NOT NULL LIMIT 1", [], |row| Ok(row.get(0)?))?
+            .rows(
+                "SELECT shard FROM score WHERE shard IS NOT NULL LIMIT 1",
+                [],
+                |row| Ok(row.get(0)?),
+            )?
             .pop())
     }
 
     /// Each routine's generated tests and each cell of a study, in words, with the fingerprint of its source.
     pub fn sources(&self) -> Result<Vec<(String, Fingerprint)>> {
         let cells = "SELECT concat_ws(', ', subject, scope, nullif(bounds, ''), variant) AS place, fingerprint FROM study_cell";
-        let mut all = self.rows(cells, [], |row| Ok((row.get("place")?, id(row, "fingerprint")?)))?;
+        let mut all = self.rows(cells, [], |row| {
+            Ok((row.get("place")?, id(row, "fingerprint")?))
+        })?;
         let place = |at: &Setting, routine: &str| {
-            format!("`{routine}` of `{}` at scope {} by {} {}", at.subject, at.scope, at.method, at.bounds)
-                .trim()
-                .to_string()
+            format!(
+                "`{routine}` of `{}` at scope {} by {} {}",
+                at.subject, at.scope, at.method, at.bounds
+            )
+            .trim()
+            .to_string()
         };
-        let sets = self.test_sets(&Filter::default())?.into_iter().filter(|set| set.listed.is_none());
+        let sets = self
+            .test_sets(&Filter::default())?
+            .into_iter()
+            .filter(|set| set.listed.is_none());
         all.extend(sets.map(|set| (place(&set.setting, &set.routine), set.fingerprint)));
         for (_, piece) in self.pieces()? {
             let Piece::Draft(draft) = piece else { continue };
@@ -117,25 +144,43 @@ impl Database {
         (shard, subject, code): (Shard, &str, &Fingerprint),
         piece: &Piece,
     ) -> Result<()> {
-        let values = if let Piece::Slice(slice) = piece { Some(&slice.values.0) } else { None };
+        let values = if let Piece::Slice(slice) = piece {
+            Some(&slice.values.0)
+        } else {
+            None
+        };
         self.write(|sql| {
-            sql.execute("DELETE FROM piece WHERE subject = ? AND fingerprint != ?", [subject, &code.0])?;
-            let row = params![key, shard.to_string(), subject, code.0, values, serde_json::to_string(piece)?];
-            Ok(sql.execute("REPLACE INTO piece VALUES (?, ?, ?, ?, ?, ?)", row).map(drop)?)
+            sql.execute(
+                "DELETE FROM piece WHERE subject = ? AND fingerprint != ?",
+                [subject, &code.0],
+            )?;
+            let row = params![
+                key,
+                shard.to_string(),
+                subject,
+                code.0,
+                values,
+                serde_json::to_string(piece)?
+            ];
+            Ok(sql
+                .execute("REPLACE INTO piece VALUES (?, ?, ?, ?, ?, ?)", row)
+                .map(drop)?)
         })
     }
 
     /// Each with its key.
     pub fn pieces(&self) -> Result<Vec<(String, Piece)>> {
-        self.rows("SELECT * FROM piece ORDER BY rowid", [], |row| Ok((id(row, "key")?, json(row, "about")?)))
+        self.rows("SELECT * FROM piece ORDER BY rowid", [], |row| {
+            Ok((id(row, "key")?, json(row, "about")?))
+        })
     }
 
     /// Takes the values, tests, suites and cells of a shard. Its pieces and its findings are only parts, and stay.
     pub fn take_rows(&self, shard: &Database) -> Result<()> {
         let whole = "SELECT id, standalone FROM value_set WHERE id IS NOT NULL AND (standalone OR id IN (SELECT value_set FROM parameter))";
-        for (values, is_standalone) in
-            shard.rows(whole, [], |row| Ok((id::<GenerationId>(row, "id")?, row.get(1)?)))?
-        {
+        for (values, is_standalone) in shard.rows(whole, [], |row| {
+            Ok((id::<GenerationId>(row, "id")?, row.get(1)?))
+        })? {
             let writer = self.begin_values()?;
             let chunks = "SELECT ?2, first, tapes, traces, new_traces FROM value_chunk JOIN value_set v ON v.key = value_set WHERE v.id = ?1";
             self.copy(
@@ -151,7 +196,10 @@ impl Database {
                 Some(_) => self.put_own_tests(&set, &shard.own_tests(&set.id)?)?,
                 None => self.put_test_set(&set, shard.suites(&set.id)?[0].tests)?,
             }
-            shard.members(&set)?.iter().try_for_each(|members| self.put_members(&set.id, members))?;
+            shard
+                .members(&set)?
+                .iter()
+                .try_for_each(|members| self.put_members(&set.id, members))?;
         }
         let suite = [
             "DELETE FROM suite WHERE id != ?1 AND test_set = ?2 AND name = ?3",
@@ -160,7 +208,12 @@ impl Database {
         ];
         self.copy(shard, "SELECT * FROM suite ORDER BY rowid", [], &suite)?;
         // What was blessed here stays.
-        self.copy(shard, "SELECT * FROM result", [], &["INSERT OR IGNORE INTO result VALUES (?, ?, ?)"])?;
+        self.copy(
+            shard,
+            "SELECT * FROM result",
+            [],
+            &["INSERT OR IGNORE INTO result VALUES (?, ?, ?)"],
+        )?;
         PLAIN_TABLES.iter().try_for_each(|table| {
             let all = format!("SELECT * FROM {table}");
             let width = self.attempt(|sql| Ok(sql.prepare(&all)?.column_count()))?;
@@ -168,7 +221,10 @@ impl Database {
                 shard,
                 &all,
                 [],
-                &[&format!("REPLACE INTO {table} VALUES ({})", vec!["?"; width].join(", "))],
+                &[&format!(
+                    "REPLACE INTO {table} VALUES ({})",
+                    vec!["?"; width].join(", ")
+                )],
             )
         })
     }
@@ -190,10 +246,14 @@ impl Database {
                 self.attempt(|sql| {
                     let mut statement = sql.prepare_cached(statement)?;
                     let wanted = cells.iter().take(statement.parameter_count());
-                    Ok(statement.execute(rusqlite::params_from_iter(wanted)).map(drop)?)
+                    Ok(statement
+                        .execute(rusqlite::params_from_iter(wanted))
+                        .map(drop)?)
                 })
             };
-            written = written.clone().and_then(|()| statements.iter().try_for_each(write));
+            written = written
+                .clone()
+                .and_then(|()| statements.iter().try_for_each(write));
             Ok(())
         })?;
         written

@@ -33,14 +33,32 @@ impl Database {
     /// One for each subject, kind of result and source.
     pub fn dated(&self, filter: &Filter) -> Result<Vec<Dated>> {
         let mut seen = std::collections::BTreeSet::new();
-        let all =
-            self.rows(&format!("SELECT * FROM ({RESULTS}) JOIN snapshot USING (fingerprint)"), [], |row| {
-                let (subject, routine, is_score): (String, Option<String>, bool) =
-                    (row.get("subject")?, row.get("routine")?, row.get("is_score")?);
+        let all = self.rows(
+            &format!("SELECT * FROM ({RESULTS}) JOIN snapshot USING (fingerprint)"),
+            [],
+            |row| {
+                let (subject, routine, is_score): (String, Option<String>, bool) = (
+                    row.get("subject")?,
+                    row.get("routine")?,
+                    row.get("is_score")?,
+                );
                 let is_wanted = filter.allows(&subject, routine.as_deref(), row.get("scope")?)
-                    && seen.insert((subject.clone(), is_score, row.get::<_, String>("fingerprint")?));
-                is_wanted.then(|| Ok(Dated { subject, is_score, snapshot: json(row, "files")? })).transpose()
-            })?;
+                    && seen.insert((
+                        subject.clone(),
+                        is_score,
+                        row.get::<_, String>("fingerprint")?,
+                    ));
+                is_wanted
+                    .then(|| {
+                        Ok(Dated {
+                            subject,
+                            is_score,
+                            snapshot: json(row, "files")?,
+                        })
+                    })
+                    .transpose()
+            },
+        )?;
         Ok(all.into_iter().flatten().collect())
     }
 

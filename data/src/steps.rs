@@ -13,22 +13,29 @@ impl Database {
     pub fn put_step(&self, (subject, key): (&str, &str), result: &str) -> Result<()> {
         self.write(|sql| {
             Ok(sql
-                .execute("REPLACE INTO step VALUES (?, ?, ?, ?)", [self.command(), subject, key, result])
+                .execute(
+                    "REPLACE INTO step VALUES (?, ?, ?, ?)",
+                    [self.command(), subject, key, result],
+                )
                 .map(drop)?)
         })
     }
 
     /// Counts a subject among those that the command ends, even if an earlier attempt has left nothing to do for it.
     pub fn take_up(&self, subject: &str) {
-        self.writer.iter().for_each(|writer| _ = writer.subjects.borrow_mut().insert(subject.into()));
+        self.writer
+            .iter()
+            .for_each(|writer| _ = writer.subjects.borrow_mut().insert(subject.into()));
     }
 
     pub fn step(&self, (subject, key): (&str, &str)) -> Result<Option<String>> {
         self.take_up(subject);
         Ok(self
-            .rows("SELECT result FROM step WHERE command = ? AND key = ?", [self.command(), key], |row| {
-                Ok(row.get(0)?)
-            })?
+            .rows(
+                "SELECT result FROM step WHERE command = ? AND key = ?",
+                [self.command(), key],
+                |row| Ok(row.get(0)?),
+            )?
             .pop())
     }
 
@@ -39,7 +46,9 @@ impl Database {
 
     /// Every subject of those commands.
     pub fn unfinished_subjects(&self) -> Result<BTreeSet<String>> {
-        let subjects = self.rows("SELECT DISTINCT subject FROM step", [], |row| Ok(row.get(0)?))?;
+        let subjects = self.rows("SELECT DISTINCT subject FROM step", [], |row| {
+            Ok(row.get(0)?)
+        })?;
         Ok(subjects.into_iter().collect())
     }
 

@@ -43,12 +43,25 @@ impl Database {
         self.atomically(|| {
             let others = "DELETE FROM test_set WHERE subject = ? AND id != ? AND method = ?";
             self.attempt(|sql| {
-                Ok(sql.execute(others, [&set.setting.subject, &set.id.0, &set.setting.method])?)
+                Ok(sql.execute(
+                    others,
+                    [&set.setting.subject, &set.id.0, &set.setting.method],
+                )?)
             })?;
             self.put_test_set(set, tests.len() as u64)?;
             self.attempt(|sql| {
-                let mut insert = sql.prepare_cached("REPLACE INTO own_test VALUES (?, ?, ?, ?, ?, ?)")?;
-                for (OwnTest { program, name, is_doctest, seconds }, position) in tests.iter().zip(0..) {
+                let mut insert =
+                    sql.prepare_cached("REPLACE INTO own_test VALUES (?, ?, ?, ?, ?, ?)")?;
+                for (
+                    OwnTest {
+                        program,
+                        name,
+                        is_doctest,
+                        seconds,
+                    },
+                    position,
+                ) in tests.iter().zip(0..)
+                {
                     insert.execute(params![
                         set.id.0,
                         position,
@@ -64,14 +77,18 @@ impl Database {
     }
 
     pub fn own_tests(&self, set: &TestSetId) -> Result<Vec<OwnTest>> {
-        self.rows("SELECT * FROM own_test WHERE test_set = ? ORDER BY test", [&set.0], |row| {
-            Ok(OwnTest {
-                program: row.get("program")?,
-                name: row.get("name")?,
-                is_doctest: row.get("doctest")?,
-                seconds: row.get("seconds")?,
-            })
-        })
+        self.rows(
+            "SELECT * FROM own_test WHERE test_set = ? ORDER BY test",
+            [&set.0],
+            |row| {
+                Ok(OwnTest {
+                    program: row.get("program")?,
+                    name: row.get("name")?,
+                    is_doctest: row.get("doctest")?,
+                    seconds: row.get("seconds")?,
+                })
+            },
+        )
     }
 
     pub fn test_sets(&self, filter: &Filter) -> Result<Vec<TestSet>> {
@@ -86,7 +103,9 @@ impl Database {
                         setting: setting(row)?,
                         routine: row.get("routine")?,
                         parameters: Vec::new(),
-                        listed: row.get::<_, bool>("listed")?.then_some(count(row, "inputs")?),
+                        listed: row
+                            .get::<_, bool>("listed")?
+                            .then_some(count(row, "inputs")?),
                         filtered: row.get("filtered")?,
                         recipe: json(row, "recipe")?,
                         fingerprint: id(row, "fingerprint")?,
@@ -94,7 +113,9 @@ impl Database {
                 ))
             },
         )?;
-        sets.retain(|(_, set)| filter.allows(&set.setting.subject, Some(&set.routine), set.setting.scope));
+        sets.retain(|(_, set)| {
+            filter.allows(&set.setting.subject, Some(&set.routine), set.setting.scope)
+        });
         for (inputs, set) in &mut sets {
             let query = "SELECT name, v.id, valid FROM parameter JOIN value_set v ON v.id = value_set WHERE test_set = ? ORDER BY position";
             set.parameters = self.rows(query, [&set.id.0], |row| {
@@ -104,10 +125,11 @@ impl Database {
                     values: count(row, "valid")?,
                 })
             })?;
-            let named =
-                self.rows("SELECT count(*) AS tests FROM own_test WHERE test_set = ?", [&set.id.0], |row| {
-                    count(row, "tests")
-                })?[0];
+            let named = self.rows(
+                "SELECT count(*) AS tests FROM own_test WHERE test_set = ?",
+                [&set.id.0],
+                |row| count(row, "tests"),
+            )?[0];
             self.check(
                 set.product() == Some(*inputs)
                     && set.listed.unwrap_or(0) == named
@@ -127,7 +149,9 @@ impl Database {
                     .get::<_, Option<String>>("rule")?
                     .map(|rule| serde_json::from_str(&rule))
                     .transpose()?;
-                let classes = row.get::<_, Option<i64>>("classes")?.map(|classes| classes as u64);
+                let classes = row
+                    .get::<_, Option<i64>>("classes")?
+                    .map(|classes| classes as u64);
                 Ok(Suite {
                     id: id(row, "id")?,
                     set: set.clone(),
@@ -138,7 +162,8 @@ impl Database {
                 })
             },
         )?;
-        self.check(suites.first().is_some_and(|whole| whole.rule.is_none())).map(|()| suites)
+        self.check(suites.first().is_some_and(|whole| whole.rule.is_none()))
+            .map(|()| suites)
     }
 
     /// Stores a suite unless it is there. It replaces another of its name, and what was reduced from that.
@@ -156,15 +181,29 @@ impl Database {
     }
 
     /// Notes the CPU time of making a suite, or that of running it. What is `None` stays as it is.
-    pub fn put_costs(&self, suite: &SuiteId, reducing: Option<f64>, running: Option<f64>) -> Result<()> {
+    pub fn put_costs(
+        &self,
+        suite: &SuiteId,
+        reducing: Option<f64>,
+        running: Option<f64>,
+    ) -> Result<()> {
         let update = "UPDATE suite SET reduce_seconds = coalesce(round(?, 4), reduce_seconds), run_seconds = coalesce(round(?, 6), run_seconds) WHERE id = ?";
-        self.write(|sql| Ok(sql.execute(update, params![reducing, running, suite.0]).map(drop)?))
+        self.write(|sql| {
+            Ok(sql
+                .execute(update, params![reducing, running, suite.0])
+                .map(drop)?)
+        })
     }
 
     pub fn put_held_out(
         &self,
         suite: &SuiteId,
-        HeldOut { tests, mutants, killed, random }: HeldOut,
+        HeldOut {
+            tests,
+            mutants,
+            killed,
+            random,
+        }: HeldOut,
     ) -> Result<()> {
         self.write(|sql| {
             Ok(sql
@@ -180,7 +219,10 @@ impl Database {
     pub fn put_members(&self, set: &TestSetId, tests: &Vec<u64>) -> Result<()> {
         self.write(|sql| {
             Ok(sql
-                .execute("UPDATE test_set SET members = ? WHERE id = ?", params![tests.to_bytes(), set.0])
+                .execute(
+                    "UPDATE test_set SET members = ? WHERE id = ?",
+                    params![tests.to_bytes(), set.0],
+                )
                 .map(drop)?)
         })
     }
@@ -188,16 +230,28 @@ impl Database {
     pub fn members(&self, set: &TestSet) -> Result<Option<Vec<u64>>> {
         let read = |row: &rusqlite::Row| {
             let tests = Vec::<u64>::from_bytes(row.get_ref(0)?.as_blob()?);
-            Ok(tests.filter(|tests| tests.iter().all(|&test| Some(test) < set.product())).ok_or(DAMAGED)?)
+            Ok(tests
+                .filter(|tests| tests.iter().all(|&test| Some(test) < set.product()))
+                .ok_or(DAMAGED)?)
         };
         Ok(self
-            .rows("SELECT members FROM test_set WHERE id = ? AND members IS NOT NULL", [&set.id.0], read)?
+            .rows(
+                "SELECT members FROM test_set WHERE id = ? AND members IS NOT NULL",
+                [&set.id.0],
+                read,
+            )?
             .pop())
     }
 
     /// The test set that a suite belongs to.
     pub fn test_set_of(&self, suite: &SuiteId) -> Result<Option<TestSetId>> {
-        Ok(self.rows("SELECT test_set FROM suite WHERE id = ?", [&suite.0], |row| id(row, "test_set"))?.pop())
+        Ok(self
+            .rows(
+                "SELECT test_set FROM suite WHERE id = ?",
+                [&suite.0],
+                |row| id(row, "test_set"),
+            )?
+            .pop())
     }
 
     /// Stores labels. If they differ from those of that name, the suites that were made from those go.
@@ -211,7 +265,10 @@ impl Database {
         let bytes = labels.of_test.to_bytes();
         let changed = "SELECT 1 FROM labelling WHERE test_set = ? AND name = ? AND labels != ?";
         self.atomically(|| {
-            if !self.rows(changed, params![set.id.0, name, bytes], |_| Ok(()))?.is_empty() {
+            if !self
+                .rows(changed, params![set.id.0, name, bytes], |_| Ok(()))?
+                .is_empty()
+            {
                 self.drop_labels(&set.id, name)?;
             }
             self.attempt(|sql| {
@@ -238,7 +295,10 @@ impl Database {
                 sql.execute("DELETE FROM suite WHERE id = ?", [&suite.id.0])?;
             }
             Ok(sql
-                .execute("DELETE FROM labelling WHERE test_set = ? AND name = ?", [&set.0, name])
+                .execute(
+                    "DELETE FROM labelling WHERE test_set = ? AND name = ?",
+                    [&set.0, name],
+                )
                 .map(drop)?)
         })
     }
@@ -251,20 +311,29 @@ impl Database {
 
     pub fn labels(&self, set: &TestSet) -> Result<BTreeMap<String, Labels>> {
         let mut members = self.members(set)?;
-        members.iter_mut().for_each(|members| members.sort_unstable());
-        let count = members.as_ref().map(|members| members.len() as u64).or(set.product());
-        let all = self.rows("SELECT * FROM labelling WHERE test_set = ?", [&set.id.0], |row| {
-            let of_test = Vec::from_bytes(row.get_ref("labels")?.as_blob()?)
-                .filter(|labels| Some(labels.len() as u64) == count);
-            Ok((
-                row.get("name")?,
-                Labels {
-                    of_test: of_test.ok_or(DAMAGED)?,
-                    meanings: json(row, "meanings")?,
-                    members: members.clone(),
-                },
-            ))
-        })?;
+        members
+            .iter_mut()
+            .for_each(|members| members.sort_unstable());
+        let count = members
+            .as_ref()
+            .map(|members| members.len() as u64)
+            .or(set.product());
+        let all = self.rows(
+            "SELECT * FROM labelling WHERE test_set = ?",
+            [&set.id.0],
+            |row| {
+                let of_test = Vec::from_bytes(row.get_ref("labels")?.as_blob()?)
+                    .filter(|labels| Some(labels.len() as u64) == count);
+                Ok((
+                    row.get("name")?,
+                    Labels {
+                        of_test: of_test.ok_or(DAMAGED)?,
+                        meanings: json(row, "meanings")?,
+                        members: members.clone(),
+                    },
+                ))
+            },
+        )?;
         Ok(all.into_iter().collect())
     }
 }

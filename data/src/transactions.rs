@@ -12,18 +12,28 @@ impl Database {
         let (begin, commit, undo) = if self.connection.is_autocommit() {
             ("BEGIN IMMEDIATE", "COMMIT", "ROLLBACK")
         } else {
-            ("SAVEPOINT nested", "RELEASE nested", "ROLLBACK TO nested; RELEASE nested")
+            (
+                "SAVEPOINT nested",
+                "RELEASE nested",
+                "ROLLBACK TO nested; RELEASE nested",
+            )
         };
         self.attempt(|sql| Ok(sql.execute_batch(begin)?))?;
         let committed = self.committed.take();
-        let result =
-            work().and_then(|value| self.attempt(|sql| Ok(sql.execute_batch(commit)?)).map(|()| value));
+        let result = work().and_then(|value| {
+            self.attempt(|sql| Ok(sql.execute_batch(commit)?))
+                .map(|()| value)
+        });
         if result.is_err() {
             // If this fails too, SQLite has rolled back by itself.
             let _ = self.connection.execute_batch(undo);
         }
         let is_due = result.is_ok() && committed.is_some_and(|at| at.elapsed() > COMMIT_INTERVAL);
-        self.committed.set(if is_due { Some(Instant::now()) } else { committed });
+        self.committed.set(if is_due {
+            Some(Instant::now())
+        } else {
+            committed
+        });
         if is_due {
             self.attempt(|sql| Ok(sql.execute_batch("COMMIT; BEGIN IMMEDIATE")?))?;
         }

@@ -43,20 +43,30 @@ impl ValueWriter<'_> {
 
     fn flush(&self, sql: &rusqlite::Connection) -> Result<(), crate::Failed> {
         let mut insert = sql.prepare_cached("INSERT INTO value_chunk VALUES (?, ?, ?, ?, ?)")?;
-        Ok(self.pending.iter().try_for_each(|(first, [tapes, traces, new])| {
-            insert.execute(params![self.key, first, tapes, traces, new]).map(drop)
-        })?)
+        Ok(self
+            .pending
+            .iter()
+            .try_for_each(|(first, [tapes, traces, new])| {
+                insert
+                    .execute(params![self.key, first, tapes, traces, new])
+                    .map(drop)
+            })?)
     }
 
     pub fn discard(self) -> Result<()> {
-        self.database
-            .write(|sql| Ok(sql.execute("DELETE FROM value_set WHERE key = ?", [self.key]).map(drop)?))
+        self.database.write(|sql| {
+            Ok(sql
+                .execute("DELETE FROM value_set WHERE key = ?", [self.key])
+                .map(drop)?)
+        })
     }
 
     /// Names the values. If the same are stored already, those stay, with today's figures.
     /// `standalone` values are kept even when no test uses them.
     pub fn finish(self, generation: &Generation, standalone: bool) -> Result<()> {
-        let Generation { id, setting, ty, .. } = generation;
+        let Generation {
+            id, setting, ty, ..
+        } = generation;
         self.database.write(|sql| { self.flush(sql)?; sql.execute("DELETE FROM value_set WHERE key = ? AND EXISTS (SELECT 1 FROM value_set WHERE id = ?)", params![self.key, id.0])?;
             sql.execute(
                 "UPDATE value_set SET standalone = 0
@@ -117,7 +127,12 @@ impl Database {
     }
 
     pub fn put_tight_bounds(&self, fingerprint: &Fingerprint, stored: &StoredBounds) -> Result<()> {
-        let StoredBounds { bounds, space, read_nodes, explored } = stored;
+        let StoredBounds {
+            bounds,
+            space,
+            read_nodes,
+            explored,
+        } = stored;
         let row = params![
             fingerprint.0,
             space.to_bytes(),
@@ -125,21 +140,29 @@ impl Database {
             bounds.to_bytes(),
             *explored as i64
         ];
-        self.write(|sql| Ok(sql.execute("INSERT INTO tight_bounds VALUES (?, ?, ?, ?, ?)", row).map(drop)?))
+        self.write(|sql| {
+            Ok(sql
+                .execute("INSERT INTO tight_bounds VALUES (?, ?, ?, ?, ?)", row)
+                .map(drop)?)
+        })
     }
 
     pub fn tight_bounds(&self, fingerprint: &Fingerprint) -> Result<Vec<StoredBounds>> {
         fn decoded<T: Wire>(row: &rusqlite::Row, column: &str) -> Result<T, crate::Failed> {
             Ok(T::from_bytes(row.get_ref(column)?.as_blob()?).ok_or(DAMAGED)?)
         }
-        self.rows("SELECT * FROM tight_bounds WHERE fingerprint = ?", [&fingerprint.0], |row| {
-            Ok(StoredBounds {
-                bounds: decoded(row, "bounds")?,
-                space: decoded(row, "space")?,
-                read_nodes: decoded(row, "read_nodes")?,
-                explored: count(row, "explored")?,
-            })
-        })
+        self.rows(
+            "SELECT * FROM tight_bounds WHERE fingerprint = ?",
+            [&fingerprint.0],
+            |row| {
+                Ok(StoredBounds {
+                    bounds: decoded(row, "bounds")?,
+                    space: decoded(row, "space")?,
+                    read_nodes: decoded(row, "read_nodes")?,
+                    explored: count(row, "explored")?,
+                })
+            },
+        )
     }
 
     pub fn generation(&self, wanted: &GenerationId) -> Result<Generation> {
@@ -163,13 +186,24 @@ impl Database {
                 })
             },
         )?;
-        self.attempt(|_| Ok(found.pop().filter(|own| own.schema.is_sound()).ok_or(DAMAGED)?))
+        self.attempt(|_| {
+            Ok(found
+                .pop()
+                .filter(|own| own.schema.is_sound())
+                .ok_or(DAMAGED)?)
+        })
     }
 
     pub fn tapes(&self, generation: &Generation) -> Result<Tapes> {
         let mut tapes = Tapes::default();
-        self.chunks(generation, "tapes", |bytes| unpack(bytes, |tape| tapes.push(tape)))?;
-        self.attempt(|_| Ok(Some(tapes).filter(|tapes| tapes.count() == generation.valid).ok_or(DAMAGED)?))
+        self.chunks(generation, "tapes", |bytes| {
+            unpack(bytes, |tape| tapes.push(tape))
+        })?;
+        self.attempt(|_| {
+            Ok(Some(tapes)
+                .filter(|tapes| tapes.count() == generation.valid)
+                .ok_or(DAMAGED)?)
+        })
     }
 
     pub fn traces(&self, generation: &Generation) -> Result<Traces> {
@@ -186,11 +220,17 @@ impl Database {
             Some(())
         })?;
         self.attempt(|_| {
-            let is_whole =
-                distinct.iter().flatten().all(|&outcome| (outcome as usize) < generation.outcomes.len())
-                    && of_value.len() as u64 == generation.valid
-                    && of_value.iter().all(|&trace| (trace as usize) < distinct.len());
-            Ok(is_whole.then_some(Traces { of_value, distinct }).ok_or(DAMAGED)?)
+            let is_whole = distinct
+                .iter()
+                .flatten()
+                .all(|&outcome| (outcome as usize) < generation.outcomes.len())
+                && of_value.len() as u64 == generation.valid
+                && of_value
+                    .iter()
+                    .all(|&trace| (trace as usize) < distinct.len());
+            Ok(is_whole
+                .then_some(Traces { of_value, distinct })
+                .ok_or(DAMAGED)?)
         })
     }
 
@@ -203,7 +243,9 @@ impl Database {
         let query = format!(
             "SELECT c.{column} FROM value_chunk c JOIN value_set v ON v.key = c.value_set WHERE v.id = ? ORDER BY first"
         );
-        self.rows(&query, [&generation.id.0], |row| Ok(take(row.get_ref(0)?.as_blob()?).ok_or(DAMAGED)?))
-            .map(drop)
+        self.rows(&query, [&generation.id.0], |row| {
+            Ok(take(row.get_ref(0)?.as_blob()?).ok_or(DAMAGED)?)
+        })
+        .map(drop)
     }
 }

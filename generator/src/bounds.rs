@@ -82,7 +82,9 @@ impl Bounds {
 
     /// Each bound, and whether a layout has asked for it.
     pub fn usage(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.0.iter().map(|bound| (bound.text.as_str(), bound.used.get()))
+        self.0
+            .iter()
+            .map(|bound| (bound.text.as_str(), bound.used.get()))
     }
 
     /// Each type that is to be built by a function, with the code of that.
@@ -102,11 +104,18 @@ impl Bounds {
     /// has been found.
     pub(crate) fn find(&self, owners: &[String], path: &[&str]) -> Option<&Bound> {
         let is_on = |bound: &&Bound| {
-            let Some(split) = bound.target.len().checked_sub(path.len()).filter(|&split| split > 0) else {
+            let Some(split) = bound
+                .target
+                .len()
+                .checked_sub(path.len())
+                .filter(|&split| split > 0)
+            else {
                 return false;
             };
             bound.target[split..] == *path
-                && owners.iter().any(|owner| is_called(owner, &bound.target[..split].join("::")))
+                && owners
+                    .iter()
+                    .any(|owner| is_called(owner, &bound.target[..split].join("::")))
         };
         self.0
             .iter()
@@ -119,9 +128,15 @@ impl Bounds {
 impl Bound {
     fn parse(text: &str) -> Result<Bound, String> {
         let (target, values) = text.split_once('=').ok_or("it has no `=`")?;
-        let target: Vec<String> = target.split('.').map(|name| name.trim().to_string()).collect();
+        let target: Vec<String> = target
+            .split('.')
+            .map(|name| name.trim().to_string())
+            .collect();
         let is_name = |name: &String| {
-            !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_:#".contains(c))
+            !name.is_empty()
+                && name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_:#".contains(c))
         };
         if !target.iter().all(is_name) {
             return Err("what stands before `=` is not a name".into());
@@ -129,7 +144,10 @@ impl Bound {
         if values.len() > 100_000 || values.matches(['(', '[', '{']).count() > 8 {
             return Err("it is too long".into());
         }
-        let via = values.trim().strip_prefix("via(").and_then(|rest| rest.strip_suffix(')'));
+        let via = values
+            .trim()
+            .strip_prefix("via(")
+            .and_then(|rest| rest.strip_suffix(')'));
         let parsed = match syn::parse_str(values)
             .map_err(|_| "what follows `=` is not a number, a range or a list")?
         {
@@ -148,10 +166,13 @@ impl Bound {
                 Values::Range(literal(low)?, high)
             }
             Expr::Array(list) if list.elems.is_empty() => return Err("the list is empty".into()),
-            Expr::Array(list) => Values::List(list.elems.iter().map(literal).collect::<Result<_, _>>()?),
+            Expr::Array(list) => {
+                Values::List(list.elems.iter().map(literal).collect::<Result<_, _>>()?)
+            }
             other => Values::One(literal(&other)?),
         };
-        if matches!(parsed, Values::Range(Literal::Integer(low), Literal::Integer(high)) if low > high) {
+        if matches!(parsed, Values::Range(Literal::Integer(low), Literal::Integer(high)) if low > high)
+        {
             return Err("the range is empty".into());
         }
         let values = if values.contains('\'') || via.is_some() {
@@ -168,7 +189,11 @@ impl Bound {
     }
 
     pub(crate) fn link(&self) -> Option<&Link> {
-        if let Values::Link(link) = &self.values { Some(link) } else { None }
+        if let Values::Link(link) = &self.values {
+            Some(link)
+        } else {
+            None
+        }
     }
 
     /// The text after the equals sign.
@@ -184,10 +209,13 @@ impl Bound {
     pub(crate) fn count(&self) -> Result<(u32, u32)> {
         match self.values {
             Values::One(Literal::Integer(most @ 0..=MAX_COUNT)) => Ok((0, most as u32)),
-            Values::Range(Literal::Integer(least @ 0..), Literal::Integer(most @ 0..=MAX_COUNT)) => {
-                Ok((least as u32, most as u32))
-            }
-            _ => Err(self.refuse(&format!("a count must be a number or a range, from 0 to {MAX_COUNT}"))),
+            Values::Range(
+                Literal::Integer(least @ 0..),
+                Literal::Integer(most @ 0..=MAX_COUNT),
+            ) => Ok((least as u32, most as u32)),
+            _ => Err(self.refuse(&format!(
+                "a count must be a number or a range, from 0 to {MAX_COUNT}"
+            ))),
         }
     }
 
@@ -199,12 +227,13 @@ impl Bound {
                 (Literal::Char(value), "char") => Some(value as i128),
                 (Literal::Float(value), "f32" | "f64") => Some(float_code(ty, value)),
                 (Literal::Integer(value), "f32" | "f64") => Some(float_code(ty, value as f64)),
-                (Literal::Integer(value), _) => {
-                    integer_range(ty).and_then(|(low, high)| (low..=high).contains(&value).then_some(value))
-                }
+                (Literal::Integer(value), _) => integer_range(ty)
+                    .and_then(|(low, high)| (low..=high).contains(&value).then_some(value)),
                 _ => None,
             };
-            code.ok_or_else(|| self.refuse(&format!("not all of its values are of the type `{ty}`")))
+            code.ok_or_else(|| {
+                self.refuse(&format!("not all of its values are of the type `{ty}`"))
+            })
         };
         let literals = match &self.values {
             Values::One(only) => vec![*only],
@@ -218,7 +247,10 @@ impl Bound {
                 (*low..=*high).map(Literal::Char).collect()
             }
             Values::Range(low, high) if !ty.starts_with('f') && code(low)? <= code(high)? => {
-                return Ok(Domain::Range { low: code(low)?, high: code(high)? });
+                return Ok(Domain::Range {
+                    low: code(low)?,
+                    high: code(high)?,
+                });
             }
             Values::Link(_) | Values::Via(_) => {
                 return Err(self.refuse(&format!("it cannot give the values of a `{ty}`")));
@@ -240,7 +272,11 @@ impl Bound {
 }
 
 pub(crate) fn float_code(ty: &str, value: f64) -> i128 {
-    if ty == "f32" { (value as f32).to_bits().into() } else { value.to_bits().into() }
+    if ty == "f32" {
+        (value as f32).to_bits().into()
+    } else {
+        value.to_bits().into()
+    }
 }
 
 fn link(call: &syn::ExprCall) -> Result<Link, String> {
@@ -248,15 +284,31 @@ fn link(call: &syn::ExprCall) -> Result<Link, String> {
         return Err("a link names its arena by type and field".into());
     };
     let owner = one_line(&arena.base).replace(' ', "");
-    let mut link = Link { arena: (owner, one_line(&arena.member)), null: None, base: None };
+    let mut link = Link {
+        arena: (owner, one_line(&arena.member)),
+        null: None,
+        base: None,
+    };
     for option in call.args.iter().skip(1) {
-        let Expr::Assign(option) = option else { return Err("a link takes only `null=` and `base=`".into()) };
-        match (one_line(&option.left).as_str(), one_line(&option.right).as_str(), literal(&option.right)) {
+        let Expr::Assign(option) = option else {
+            return Err("a link takes only `null=` and `base=`".into());
+        };
+        match (
+            one_line(&option.left).as_str(),
+            one_line(&option.right).as_str(),
+            literal(&option.right),
+        ) {
             ("null", "none", _) => link.null = Some(Null::Never),
             ("null", text, _) if text.ends_with("MAX") => link.null = Some(Null::Max),
             ("null", _, Ok(Literal::Integer(null))) => link.null = Some(Null::Value(null)),
-            ("base", _, Ok(Literal::Integer(base))) if base.abs() < 1 << 64 => link.base = Some(base),
-            _ => return Err("`null=` takes a number, MAX or none, and `base=` takes a number".into()),
+            ("base", _, Ok(Literal::Integer(base))) if base.abs() < 1 << 64 => {
+                link.base = Some(base)
+            }
+            _ => {
+                return Err(
+                    "`null=` takes a number, MAX or none, and `base=` takes a number".into(),
+                );
+            }
         }
     }
     Ok(link)
@@ -272,14 +324,23 @@ fn literal(expr: &Expr) -> Result<Literal, String> {
             Lit::Bool(b) => Some(Literal::Bool(b.value)),
             _ => None,
         },
-        Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => match literal(expr)? {
+        Expr::Unary(syn::ExprUnary {
+            op: syn::UnOp::Neg(_),
+            expr,
+            ..
+        }) => match literal(expr)? {
             Literal::Integer(n) => Some(Literal::Integer(-n)),
             Literal::Float(x) => Some(Literal::Float(-x)),
             _ => None,
         },
         _ => None,
     };
-    found.ok_or_else(|| format!("`{}` is not a number, a character or a boolean", one_line(expr)))
+    found.ok_or_else(|| {
+        format!(
+            "`{}` is not a number, a character or a boolean",
+            one_line(expr)
+        )
+    })
 }
 
 #[cfg(test)]
@@ -294,9 +355,18 @@ mod tests {
     fn one_number_is_a_maximum_for_a_count_and_a_value_for_a_field() {
         assert_eq!(bound("Node=5").count().unwrap(), (0, 5));
         assert_eq!(bound("Node = 5..=5").count().unwrap(), (5, 5));
-        assert_eq!(bound("Node.key=5").domain("u8").unwrap(), Domain::List { values: vec![5] });
-        assert_eq!(bound("Node.key=-1..3").domain("i8").unwrap(), Domain::Range { low: -1, high: 2 });
-        assert_eq!(bound("Node.key=[9, 1, 9]").domain("u8").unwrap(), Domain::List { values: vec![9, 1] });
+        assert_eq!(
+            bound("Node.key=5").domain("u8").unwrap(),
+            Domain::List { values: vec![5] }
+        );
+        assert_eq!(
+            bound("Node.key=-1..3").domain("i8").unwrap(),
+            Domain::Range { low: -1, high: 2 }
+        );
+        assert_eq!(
+            bound("Node.key=[9, 1, 9]").domain("u8").unwrap(),
+            Domain::List { values: vec![9, 1] }
+        );
     }
 
     #[test]

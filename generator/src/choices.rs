@@ -33,7 +33,9 @@ impl Choice {
     /// The most values that it takes, if it says.
     pub fn count(self) -> Option<u64> {
         match self {
-            Choice::Random(count) | Choice::First(count, _) | Choice::Smallest(count) => Some(count),
+            Choice::Random(count) | Choice::First(count, _) | Choice::Smallest(count) => {
+                Some(count)
+            }
             Choice::All | Choice::Depth(_) => None,
         }
     }
@@ -43,8 +45,10 @@ impl Choice {
             return Some(Choice::All);
         }
         let (name, numbers) = text.strip_suffix(')')?.split_once('(')?;
-        let numbers: Vec<u64> =
-            numbers.split(',').map(|n| n.replace('_', "").parse().ok()).collect::<Option<_>>()?;
+        let numbers: Vec<u64> = numbers
+            .split(',')
+            .map(|n| n.replace('_', "").parse().ok())
+            .collect::<Option<_>>()?;
         Some(match (name, &numbers[..]) {
             ("depth", &[depth]) => Choice::Depth(depth.try_into().ok()?),
             ("random", &[count @ 1..=MAX_COUNT]) => Choice::Random(count),
@@ -71,7 +75,12 @@ impl Choices {
                 ))
             })?;
             entries.retain(|earlier| earlier.target != target);
-            entries.push(Entry { target: target.into(), choice, used: Cell::new(target.is_empty()), text });
+            entries.push(Entry {
+                target: target.into(),
+                choice,
+                used: Cell::new(target.is_empty()),
+                text,
+            });
         }
         entries.sort_by(|a, b| a.text.cmp(&b.text));
         Ok(Choices(entries))
@@ -85,22 +94,34 @@ impl Choices {
             }
             None => entry.target.is_empty() || entry.target == parameter.name,
         };
-        let all = self.0.iter().filter(is_on).inspect(|entry| entry.used.set(true));
-        all.max_by_key(|entry| entry.target.len()).map(|entry| entry.choice)
+        let all = self
+            .0
+            .iter()
+            .filter(is_on)
+            .inspect(|entry| entry.used.set(true));
+        all.max_by_key(|entry| entry.target.len())
+            .map(|entry| entry.choice)
     }
 
     /// Each choice, and whether a parameter has asked for it.
     pub fn usage(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.0.iter().map(|entry| (entry.text.as_str(), entry.used.get()))
+        self.0
+            .iter()
+            .map(|entry| (entry.text.as_str(), entry.used.get()))
     }
 }
 
 #[test]
 fn the_closest_choice_wins_and_malformed_ones_are_refused() {
     let choices =
-        Choices::parse(&["random(5)", "key=all", "add.key = first(2, 9)"].map(String::from)).unwrap();
+        Choices::parse(&["random(5)", "key=all", "add.key = first(2, 9)"].map(String::from))
+            .unwrap();
     let of = |routine: &str, name: &str| {
-        choices.of(&Place { owners: vec![routine.into()], name: name.into(), location: None })
+        choices.of(&Place {
+            owners: vec![routine.into()],
+            name: name.into(),
+            location: None,
+        })
     };
     assert_eq!(of("Set::add", "key"), Some(Choice::First(2, Some(9))));
     assert_eq!(of("Set::has", "key"), Some(Choice::All));

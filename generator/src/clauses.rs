@@ -20,17 +20,30 @@ pub struct Conjunctions(Vec<(Option<SiteId>, Vec<String>)>);
 
 impl Conjunctions {
     pub fn add(editor: &mut Editor, subject: &Subject) -> Conjunctions {
-        let checkers = || subject.inputs[0].checkers.iter().map(|&number| &subject.checkers[number]);
-        let listed =
-            checkers().map(|checker| checker.name.clone()).filter(|_| checkers().count() <= MAX_CLAUSES);
+        let checkers = || {
+            subject.inputs[0]
+                .checkers
+                .iter()
+                .map(|&number| &subject.checkers[number])
+        };
+        let listed = checkers()
+            .map(|checker| checker.name.clone())
+            .filter(|_| checkers().count() <= MAX_CLAUSES);
         let mut conjunctions = Conjunctions(vec![(None, listed.collect())]);
         let krate = editor.krate;
-        for function in checkers().map(|checker| checker.function).collect::<BTreeSet<_>>() {
+        for function in checkers()
+            .map(|checker| checker.function)
+            .collect::<BTreeSet<_>>()
+        {
             let mut changing = Changing::default();
             changing.visit_signature(&krate[function].signature);
             changing.visit_block(&krate[function].body);
-            let mut finder =
-                Finder { editor, conjunctions: &mut conjunctions, function, changing: changing.0 };
+            let mut finder = Finder {
+                editor,
+                conjunctions: &mut conjunctions,
+                function,
+                changing: changing.0,
+            };
             finder.block(&krate[function].body);
         }
         conjunctions
@@ -39,7 +52,10 @@ impl Conjunctions {
     /// The text of each conjunction's clauses. One that did not compile has none.
     pub fn clauses(&self, patch: &Patch) -> Vec<&[String]> {
         let is_built = |site: &Option<SiteId>| site.is_none_or(|site| patch.is_present(site));
-        self.0.iter().map(|(site, clauses)| if is_built(site) { &clauses[..] } else { &[] }).collect()
+        self.0
+            .iter()
+            .map(|(site, clauses)| if is_built(site) { &clauses[..] } else { &[] })
+            .collect()
     }
 }
 
@@ -49,7 +65,8 @@ struct Changing(BTreeSet<String>);
 
 impl Visit<'_> for Changing {
     fn visit_pat_ident(&mut self, name: &syn::PatIdent) {
-        self.0.extend(name.mutability.map(|_| name.ident.to_string()));
+        self.0
+            .extend(name.mutability.map(|_| name.ident.to_string()));
     }
 
     fn visit_local(&mut self, local: &syn::Local) {
@@ -80,8 +97,10 @@ struct Finder<'a, 'b> {
 impl Finder<'_, '_> {
     /// A block whose value is the checker's.
     fn block(&mut self, block: &syn::Block) {
-        for run in
-            block.stmts.chunk_by(|a, b| self.only_rejects(a) && self.only_rejects(b)).collect::<Vec<_>>()
+        for run in block
+            .stmts
+            .chunk_by(|a, b| self.only_rejects(a) && self.only_rejects(b))
+            .collect::<Vec<_>>()
         {
             self.add(run.iter().map(range).collect(), false);
         }
@@ -97,11 +116,20 @@ impl Finder<'_, '_> {
             Expr::Match(choice) => choice.arms.iter().for_each(|arm| self.value(&arm.body)),
             Expr::If(branch) => {
                 self.block(&branch.then_branch);
-                branch.else_branch.iter().for_each(|(_, otherwise)| self.value(otherwise));
+                branch
+                    .else_branch
+                    .iter()
+                    .for_each(|(_, otherwise)| self.value(otherwise));
             }
             mut rest => {
                 let mut clauses = Vec::new();
-                while let Expr::Binary(syn::ExprBinary { left, op: BinOp::And(_), right, .. }) = rest {
+                while let Expr::Binary(syn::ExprBinary {
+                    left,
+                    op: BinOp::And(_),
+                    right,
+                    ..
+                }) = rest
+                {
                     clauses.insert(0, &**right);
                     rest = left;
                 }
@@ -115,7 +143,8 @@ impl Finder<'_, '_> {
 
     fn is_pure(&self, node: &impl quote::ToTokens) -> bool {
         words(node).iter().all(|word| {
-            !matches!(word.as_str(), "return" | "break" | "continue") && !self.changing.contains(word)
+            !matches!(word.as_str(), "return" | "break" | "continue")
+                && !self.changing.contains(word)
         })
     }
 
@@ -127,11 +156,18 @@ impl Finder<'_, '_> {
             Stmt::Expr(expr @ (Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_)), Some(_)) => {
                 self.is_pure(expr)
             }
-            Stmt::Expr(Expr::If(guard), _) if guard.else_branch.is_none() && guard.attrs.is_empty() => {
-                let exit =
-                    if let [only] = &guard.then_branch.stmts[..] { one_line(only) } else { String::new() };
+            Stmt::Expr(Expr::If(guard), _)
+                if guard.else_branch.is_none() && guard.attrs.is_empty() =>
+            {
+                let exit = if let [only] = &guard.then_branch.stmts[..] {
+                    one_line(only)
+                } else {
+                    String::new()
+                };
                 self.is_pure(&guard.cond)
-                    && ["return false", "return Err", "panic !"].iter().any(|start| exit.starts_with(start))
+                    && ["return false", "return Err", "panic !"]
+                        .iter()
+                        .any(|start| exit.starts_with(start))
             }
             _ => false,
         }
@@ -145,20 +181,42 @@ impl Finder<'_, '_> {
         let choice = format!("match {RUNTIME}::clauses::at({number}, __turn) {{");
         let (open, close) = match are_operands {
             true => (
-                format!("({{ let mut __holds = true; for __turn in 0..{count} {{ __holds = {choice}"),
+                format!(
+                    "({{ let mut __holds = true; for __turn in 0..{count} {{ __holds = {choice}"
+                ),
                 "_ => true }; if !__holds { break; } } __holds })",
             ),
-            false => (format!("for __turn in 0..{count} {{ {choice}"), "_ => {} } }"),
+            false => (
+                format!("for __turn in 0..{count} {{ {choice}"),
+                "_ => {} } }",
+            ),
         };
-        let (before, after) = if are_operands { ("(", "),") } else { ("{ ", " }") };
+        let (before, after) = if are_operands {
+            ("(", "),")
+        } else {
+            ("{ ", " }")
+        };
         let arms = clauses
             .iter()
             .zip(0..)
             .flat_map(|(clause, n)| form![format!("{n} => {before}"), clause.clone(), after]);
-        let form: Form = form![open].into_iter().chain(arms).chain(form![close]).collect();
-        let site = self.editor.site(self.function, clauses[0].start..clauses[count - 1].end, vec![form]);
+        let form: Form = form![open]
+            .into_iter()
+            .chain(arms)
+            .chain(form![close])
+            .collect();
+        let site = self.editor.site(
+            self.function,
+            clauses[0].start..clauses[count - 1].end,
+            vec![form],
+        );
         let text = &self.editor.krate[self.editor.krate[self.function].declared.file].text;
-        let texts = clauses.into_iter().map(|clause| syntax::squeezed(&text[clause])).collect();
-        self.conjunctions.0.push((Some(self.editor.patch.add(site)), texts));
+        let texts = clauses
+            .into_iter()
+            .map(|clause| syntax::squeezed(&text[clause]))
+            .collect();
+        self.conjunctions
+            .0
+            .push((Some(self.editor.patch.add(site)), texts));
     }
 }

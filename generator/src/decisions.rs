@@ -30,9 +30,18 @@ impl Decisions {
     pub fn add(&mut self, editor: &mut Editor, functions: &BTreeSet<FunctionId>) {
         let krate = editor.krate;
         let takes_all = editor.is_for_own_tests;
-        for &function in functions.iter().filter(|&&id| takes_all || krate[id].declared.is_active) {
+        for &function in functions
+            .iter()
+            .filter(|&&id| takes_all || krate[id].declared.is_active)
+        {
             let file = &krate[krate[function].declared.file];
-            Prober { editor, decisions: self, function, file }.visit_block(&krate[function].body);
+            Prober {
+                editor,
+                decisions: self,
+                function,
+                file,
+            }
+            .visit_block(&krate[function].body);
             self.functions.resize(self.outcomes.len(), function);
         }
     }
@@ -46,7 +55,11 @@ impl Decisions {
                 krate.location(&krate[function].declared),
                 format!("`{}` is called", krate.short_name(function)),
             );
-            self.outcomes.push(Outcome { location, text, operand: false });
+            self.outcomes.push(Outcome {
+                location,
+                text,
+                operand: false,
+            });
             self.functions.push(function);
         }
     }
@@ -75,11 +88,20 @@ fn took(outcome: usize) -> String {
 impl Prober<'_, '_> {
     /// Adds outcomes for the code in `at`, and returns the number of the first.
     fn outcomes(&mut self, at: Range<usize>, operand: bool, texts: &[&str]) -> usize {
-        let (location, code) = (self.file.location(at.start), syntax::squeezed(&self.file.text[at]));
-        let code: String =
-            if code.len() > 72 { code.chars().take(70).chain(['…']).collect() } else { code };
-        let outcome =
-            |text: &&str| Outcome { location: location.clone(), text: format!("`{code}` {text}"), operand };
+        let (location, code) = (
+            self.file.location(at.start),
+            syntax::squeezed(&self.file.text[at]),
+        );
+        let code: String = if code.len() > 72 {
+            code.chars().take(70).chain(['…']).collect()
+        } else {
+            code
+        };
+        let outcome = |text: &&str| Outcome {
+            location: location.clone(),
+            text: format!("`{code}` {text}"),
+            operand,
+        };
         self.decisions.outcomes.extend(texts.iter().map(outcome));
         self.decisions.outcomes.len() - texts.len()
     }
@@ -87,15 +109,23 @@ impl Prober<'_, '_> {
     fn add(&mut self, at: Range<usize>, form: Form) {
         let location = self.file.location(at.start);
         let site = self.editor.site(self.function, at, vec![form]);
-        self.decisions.sites.push((self.editor.patch.add(site), location));
+        self.decisions
+            .sites
+            .push((self.editor.patch.add(site), location));
     }
 
     fn on_entering(&mut self, at: Range<usize>, outcome: usize, after: String) {
-        self.add(at.clone(), form![format!("{{ {} ", took(outcome)), at, format!(" }}{after}")]);
+        self.add(
+            at.clone(),
+            form![format!("{{ {} ", took(outcome)), at, format!(" }}{after}")],
+        );
     }
 
     fn through(&mut self, probe: &str, at: Range<usize>, first: usize) {
-        self.add(at.clone(), form![format!("{RUNTIME}::probe::{probe}({first}, "), at, ")"]);
+        self.add(
+            at.clone(),
+            form![format!("{RUNTIME}::probe::{probe}({first}, "), at, ")"],
+        );
     }
 
     fn operand(&mut self, operand: &Expr) {
@@ -119,7 +149,11 @@ impl Visit<'_> for Prober<'_, '_> {
                 self.on_entering(
                     range(&branch.then_branch),
                     first,
-                    if branch.else_branch.is_none() { missing_else } else { String::new() },
+                    if branch.else_branch.is_none() {
+                        missing_else
+                    } else {
+                        String::new()
+                    },
                 );
                 if let Some((_, otherwise)) = &branch.else_branch {
                     self.on_entering(range(otherwise), first + 1, String::new());
@@ -138,7 +172,11 @@ impl Visit<'_> for Prober<'_, '_> {
                 );
             }
             Expr::ForLoop(round) => {
-                let first = self.outcomes(range(&round.expr), false, &["gives another item", "is used up"]);
+                let first = self.outcomes(
+                    range(&round.expr),
+                    false,
+                    &["gives another item", "is used up"],
+                );
                 self.through("rounds", range(&round.expr), first);
             }
             Expr::Loop(round) => {
@@ -164,7 +202,11 @@ impl Visit<'_> for Prober<'_, '_> {
                 // As a statement, a body that starts with a block would end there.
                 self.add(
                     range(&closure.body),
-                    form![format!("{{ {} (", took(outcome)), range(&closure.body), ") }"],
+                    form![
+                        format!("{{ {} (", took(outcome)),
+                        range(&closure.body),
+                        ") }"
+                    ],
                 );
             }
             Expr::Binary(both) if matches!(both.op, BinOp::And(_) | BinOp::Or(_)) => {
@@ -177,7 +219,12 @@ impl Visit<'_> for Prober<'_, '_> {
     }
 
     fn visit_local(&mut self, local: &syn::Local) {
-        if let Some(syn::LocalInit { expr, diverge: Some((_, otherwise)), .. }) = &local.init {
+        if let Some(syn::LocalInit {
+            expr,
+            diverge: Some((_, otherwise)),
+            ..
+        }) = &local.init
+        {
             let first = self.outcomes(
                 range(&local.let_token).start..range(expr).end,
                 false,
@@ -195,12 +242,15 @@ impl Visit<'_> for Prober<'_, '_> {
             return;
         }
         let arguments = syntax::macro_expressions(call);
-        if let ([attempted], "try" | "r#try") =
-            (arguments.as_slice(), syntax::last_segment(&call.path).as_str())
-        {
+        if let ([attempted], "try" | "r#try") = (
+            arguments.as_slice(),
+            syntax::last_segment(&call.path).as_str(),
+        ) {
             let first = self.outcomes(range(call), false, &["goes on", "returns"]);
             self.through("attempt", range(attempted), first);
         }
-        arguments.iter().for_each(|argument| self.visit_expr(argument));
+        arguments
+            .iter()
+            .for_each(|argument| self.visit_expr(argument));
     }
 }

@@ -7,13 +7,18 @@ use syn::{GenericParam, TypeParamBound, WherePredicate};
 
 /// Each trait bound, with the text of the type that it constrains.
 pub(crate) fn bounds(generics: &syn::Generics) -> Vec<(String, &syn::Path)> {
-    let inline = generics.type_params().map(|parameter| (parameter.ident.to_string(), &parameter.bounds));
-    let clauses =
-        generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| {
-            match predicate {
-                WherePredicate::Type(predicate) => Some((one_line(&predicate.bounded_ty), &predicate.bounds)),
-                _ => None,
+    let inline = generics
+        .type_params()
+        .map(|parameter| (parameter.ident.to_string(), &parameter.bounds));
+    let clauses = generics
+        .where_clause
+        .iter()
+        .flat_map(|clause| &clause.predicates)
+        .filter_map(|predicate| match predicate {
+            WherePredicate::Type(predicate) => {
+                Some((one_line(&predicate.bounded_ty), &predicate.bounds))
             }
+            _ => None,
         });
     inline
         .chain(clauses)
@@ -24,13 +29,18 @@ pub(crate) fn bounds(generics: &syn::Generics) -> Vec<(String, &syn::Path)> {
 pub(crate) fn traits<'a>(
     bounds: impl IntoIterator<Item = &'a TypeParamBound>,
 ) -> impl Iterator<Item = &'a syn::Path> {
-    bounds
-        .into_iter()
-        .filter_map(|bound| if let TypeParamBound::Trait(bound) = bound { Some(&bound.path) } else { None })
+    bounds.into_iter().filter_map(|bound| {
+        if let TypeParamBound::Trait(bound) = bound {
+            Some(&bound.path)
+        } else {
+            None
+        }
+    })
 }
 
 /// The traits that let code do no more with a value than move, copy and print it.
-const BLIND: &str = "Clone Copy Debug Display Fn FnMut FnOnce IntoIterator Iterator Send Sync Sized Unpin";
+const BLIND: &str =
+    "Clone Copy Debug Display Fn FnMut FnOnce IntoIterator Iterator Send Sync Sized Unpin";
 /// With these too it can make a value, but still not tell two apart.
 pub(crate) const MAKING: &str = "Default";
 /// With these it can learn nothing but the order of values.
@@ -38,23 +48,35 @@ pub(crate) const COMPARING: &str = "Borrow Eq Ord PartialEq PartialOrd";
 
 /// Whether these bounds let code do more with a parameter than the `allowed` traits and the blind ones do.
 pub(crate) fn can_inspect(generics: &syn::Generics, parameter: &str, allowed: &str) -> bool {
-    let mentions =
-        |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == parameter);
+    let mentions = |text: &str| {
+        text.split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(|word| word == parameter)
+    };
     bounds(generics).iter().any(|(ty, path)| {
         (mentions(ty) || mentions(&one_line(path)))
-            && BLIND.split(' ').chain(allowed.split(' ')).all(|name| name != last_segment(path))
+            && BLIND
+                .split(' ')
+                .chain(allowed.split(' '))
+                .all(|name| name != last_segment(path))
     })
 }
 
 /// Makes each parameter stand for itself.
 pub(crate) fn symbolic(generics: &syn::Generics) -> Generics {
-    generics.params.iter().filter_map(parameter_name).map(|name| (name.clone(), Ty::Other(name))).collect()
+    generics
+        .params
+        .iter()
+        .filter_map(parameter_name)
+        .map(|name| (name.clone(), Ty::Other(name)))
+        .collect()
 }
 
 /// Binds the symbolic parameters of `pattern` so that it is `ty`. False if it cannot be.
 pub(crate) fn unify(pattern: &Ty, ty: &Ty, bound: &mut Generics) -> bool {
     let same_head = match (pattern, ty) {
-        (Ty::Other(name), _) => return bound.entry(name.clone()).or_insert_with(|| ty.clone()) == ty,
+        (Ty::Other(name), _) => {
+            return bound.entry(name.clone()).or_insert_with(|| ty.clone()) == ty;
+        }
         (Ty::Scalar(name), Ty::Payload) => name == repok_source::ty::SMALL_INTEGER,
         (Ty::Scalar(name), Ty::Key(key)) => name == key,
         (Ty::User(a, _), Ty::User(b, _)) => a == b,
@@ -65,7 +87,11 @@ pub(crate) fn unify(pattern: &Ty, ty: &Ty, bound: &mut Generics) -> bool {
         _ => pattern == ty,
     };
     same_head
-        && pattern.arguments().into_iter().zip(ty.arguments()).all(|(pattern, ty)| unify(pattern, ty, bound))
+        && pattern
+            .arguments()
+            .into_iter()
+            .zip(ty.arguments())
+            .all(|(pattern, ty)| unify(pattern, ty, bound))
 }
 
 /// `impl<…> Trait for Type<…> where …`, with more parameters and more predicates than the type declares.
@@ -78,14 +104,23 @@ pub(crate) fn impl_header(
 ) -> String {
     let definition = &krate[id];
     let (_, arguments, clause) = definition.generics.split_for_impl();
-    let own = definition.generics.params.iter().cloned().map(|mut parameter| {
-        match &mut parameter {
-            GenericParam::Type(parameter) => (parameter.eq_token, parameter.default) = (None, None),
-            GenericParam::Const(parameter) => (parameter.eq_token, parameter.default) = (None, None),
-            GenericParam::Lifetime(_) => {}
-        }
-        one_line(&parameter)
-    });
+    let own = definition
+        .generics
+        .params
+        .iter()
+        .cloned()
+        .map(|mut parameter| {
+            match &mut parameter {
+                GenericParam::Type(parameter) => {
+                    (parameter.eq_token, parameter.default) = (None, None)
+                }
+                GenericParam::Const(parameter) => {
+                    (parameter.eq_token, parameter.default) = (None, None)
+                }
+                GenericParam::Lifetime(_) => {}
+            }
+            one_line(&parameter)
+        });
     let parameters: Vec<String> = own.chain(parameters.iter().cloned()).collect();
     let predicates: Vec<String> = clause
         .iter()
@@ -108,7 +143,11 @@ pub(crate) fn with_fields(
     variant: &repok_source::VariantDef,
     text: impl Fn(usize) -> String,
 ) -> String {
-    let fields: Vec<String> =
-        variant.fields.iter().enumerate().map(|(n, field)| format!("{}: {}", field.name, text(n))).collect();
+    let fields: Vec<String> = variant
+        .fields
+        .iter()
+        .enumerate()
+        .map(|(n, field)| format!("{}: {}", field.name, text(n)))
+        .collect();
     format!("{} {{ {} }}", krate[id].path_of(variant), fields.join(", "))
 }

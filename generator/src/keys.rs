@@ -23,7 +23,11 @@ pub struct Keys {
 /// Whether a name of `--keys` stands for an integer of this type at this place.
 pub fn is_named(name: &str, ty: &str, place: &Place) -> bool {
     let is_field = |(owner, field): (&str, &str)| {
-        field == place.name && place.owners.iter().any(|own| is_called(own, &owner.replace('.', "::")))
+        field == place.name
+            && place
+                .owners
+                .iter()
+                .any(|own| is_called(own, &owner.replace('.', "::")))
     };
     name.rsplit_once('.').map_or(name == ty, is_field)
 }
@@ -42,13 +46,18 @@ impl Keys {
             } else {
                 named.map(|each| each.0).collect()
             };
-            all.into_iter().filter(|&node| domain(&layout.space, node).is_some()).collect()
+            all.into_iter()
+                .filter(|&node| domain(&layout.space, node).is_some())
+                .collect()
         };
         let nodes: Vec<Vec<u32>> = layouts.iter().map(nodes_of).collect();
         let each = || layouts.iter().map(|layout| &layout.space).zip(&nodes);
         let mut domains =
             each().flat_map(|(space, nodes)| nodes.iter().filter_map(|&node| domain(space, node)));
-        let first = domains.next().cloned().unwrap_or(Domain::List { values: Vec::new() });
+        let first = domains
+            .next()
+            .cloned()
+            .unwrap_or(Domain::List { values: Vec::new() });
         if domains.any(|other| *other != first)
             || matches!(&first, Domain::List { values } if !values.is_sorted())
         {
@@ -59,7 +68,10 @@ impl Keys {
         }
         if each().any(|(space, nodes)| {
             !nodes.is_empty()
-                && space.nodes.iter().any(|node| matches!(node, Node::Made { .. } | Node::Calls { .. }))
+                && space
+                    .nodes
+                    .iter()
+                    .any(|node| matches!(node, Node::Made { .. } | Node::Calls { .. }))
         }) {
             return Err(Error::usage(
                 "--prune-by order cannot see the keys in a value that a function makes",
@@ -70,19 +82,26 @@ impl Keys {
         let distinct = |most: &u32| u64::from(*most).min(first.size());
         let all: u64 = most.iter().map(distinct).sum();
         if all.min(first.size()) > u128::BITS.into() {
-            return Err(Error::usage("--prune-by order takes tests of up to 128 keys").help("lower --scope"));
+            return Err(
+                Error::usage("--prune-by order takes tests of up to 128 keys")
+                    .help("lower --scope"),
+            );
         }
         let keys = |((space, nodes), most): ((&Space, &Vec<u32>), &u32)| {
             let is_inside = |node: &Node| match *node {
                 Node::Optional { item, .. } => nodes.contains(&item),
                 _ => matches!(node, Node::Keyed { .. }),
             };
-            let shortcut =
-                shortcuts::Keys { nodes: nodes.clone(), most: *most, gaps: (all - distinct(most)) as u32 };
+            let shortcut = shortcuts::Keys {
+                nodes: nodes.clone(),
+                most: *most,
+                gaps: (all - distinct(most)) as u32,
+            };
             Keys {
                 nodes: nodes.clone(),
                 gaps: shortcut.gaps,
-                shortcut: (!nodes.is_empty() && !space.nodes.iter().any(is_inside)).then_some(shortcut),
+                shortcut: (!nodes.is_empty() && !space.nodes.iter().any(is_inside))
+                    .then_some(shortcut),
             }
         };
         Ok(each().zip(&most).map(keys).collect())
@@ -107,14 +126,21 @@ impl Keys {
 
     /// Whether the other parameters could fill the gaps between a value's keys.
     pub fn are_wanted(&self, space: &Space, tape: &[u8]) -> bool {
-        self.positions(space, tape).is_some_and(|used| used.count_zeros() - used.leading_zeros() <= self.gaps)
+        self.positions(space, tape)
+            .is_some_and(|used| used.count_zeros() - used.leading_zeros() <= self.gaps)
     }
 
     /// The number of values within the bounds that have their keys in the same order as this one.
     pub fn class_size(&self, space: &Space, tape: &[u8]) -> Option<u128> {
-        let all = self.nodes.first().and_then(|&node| domain(space, node)).map_or(0, Domain::size);
+        let all = self
+            .nodes
+            .first()
+            .and_then(|&node| domain(space, node))
+            .map_or(0, Domain::size);
         let mut keys = 0..u128::from(self.positions(space, tape)?.count_ones());
-        keys.try_fold(1u128, |ways, n| Some(ways.checked_mul(u128::from(all) - n)? / (n + 1)))
+        keys.try_fold(1u128, |ways, n| {
+            Some(ways.checked_mul(u128::from(all) - n)? / (n + 1))
+        })
     }
 
     /// The tape with each key's rank in its place.
@@ -133,30 +159,51 @@ impl Keys {
 }
 
 fn domain(space: &Space, node: u32) -> Option<&Domain> {
-    if let Node::Scalar { domain } = &space.nodes[node as usize] { Some(domain) } else { None }
+    if let Node::Scalar { domain } = &space.nodes[node as usize] {
+        Some(domain)
+    } else {
+        None
+    }
 }
 
 /// At least as many as the keys that one value can hold.
 fn most(space: &Space, keys: &[u32]) -> u32 {
     /// Those at and below a node, outside the objects of pools and heaps.
     fn direct(space: &Space, keys: &[u32], id: u32) -> u32 {
-        let unpooled = |parts: &Parts| if parts.pool.is_some() { 0 } else { within(space, keys, parts) };
+        let unpooled = |parts: &Parts| {
+            if parts.pool.is_some() {
+                0
+            } else {
+                within(space, keys, parts)
+            }
+        };
         match &space.nodes[id as usize] {
             Node::Product { parts, .. } => unpooled(parts),
-            Node::Sum { variants, .. } => {
-                variants.iter().map(|variant| unpooled(&variant.parts)).max().unwrap_or(0)
-            }
+            Node::Sum { variants, .. } => variants
+                .iter()
+                .map(|variant| unpooled(&variant.parts))
+                .max()
+                .unwrap_or(0),
             Node::Optional { item, .. } => direct(space, keys, *item),
             Node::Sequence { item, max, .. } => direct(space, keys, *item).saturating_mul(*max),
-            Node::Keyed { key, value, max, .. } => {
-                let sides = [*key].into_iter().chain(*value).map(|side| direct(space, keys, side));
+            Node::Keyed {
+                key, value, max, ..
+            } => {
+                let sides = [*key]
+                    .into_iter()
+                    .chain(*value)
+                    .map(|side| direct(space, keys, side));
                 sides.fold(0, u32::saturating_add).saturating_mul(*max)
             }
             _ => keys.contains(&id).into(),
         }
     }
     fn within(space: &Space, keys: &[u32], parts: &Parts) -> u32 {
-        parts.fields.iter().map(|&field| direct(space, keys, field)).fold(0, u32::saturating_add)
+        parts
+            .fields
+            .iter()
+            .map(|&field| direct(space, keys, field))
+            .fold(0, u32::saturating_add)
     }
     let records = space.nodes.iter().flat_map(|node| match node {
         Node::Product { parts, .. } => vec![parts],
@@ -165,8 +212,16 @@ fn most(space: &Space, keys: &[u32]) -> u32 {
     });
     let pooled = space.pools.iter().zip(0..).map(|(pool, number)| {
         let own = records.clone().filter(|parts| parts.pool == Some(number));
-        own.map(|parts| within(space, keys, parts)).max().unwrap_or(0).saturating_mul(pool.max)
+        own.map(|parts| within(space, keys, parts))
+            .max()
+            .unwrap_or(0)
+            .saturating_mul(pool.max)
     });
-    let shared = space.heaps.iter().map(|heap| direct(space, keys, heap.item).saturating_mul(heap.count.max));
-    pooled.chain(shared).fold(direct(space, keys, space.root), u32::saturating_add)
+    let shared = space
+        .heaps
+        .iter()
+        .map(|heap| direct(space, keys, heap.item).saturating_mul(heap.count.max));
+    pooled
+        .chain(shared)
+        .fold(direct(space, keys, space.root), u32::saturating_add)
 }

@@ -14,9 +14,13 @@ pub struct Questions(Vec<(Ty, SiteId, Vec<Maker>)>);
 impl Questions {
     /// `None` if there is nothing to ask.
     pub fn ask(krate: &Crate, subject: &Subject) -> Option<(Questions, Patch)> {
-        let layouts = subject.inputs.iter().filter_map(|input| check_buildable(krate, &input.ty, "").ok());
-        let opaque =
-            layouts.flat_map(|layout| layout.findings.defaults).filter(|(_, ty)| ty.as_std().is_none());
+        let layouts = subject
+            .inputs
+            .iter()
+            .filter_map(|input| check_buildable(krate, &input.ty, "").ok());
+        let opaque = layouts
+            .flat_map(|layout| layout.findings.defaults)
+            .filter(|(_, ty)| ty.as_std().is_none());
         let opaque: BTreeMap<Ty, Ty> = opaque.map(|(_, ty)| (ty.head(), ty)).collect();
         if opaque.is_empty() {
             return None;
@@ -30,18 +34,25 @@ impl Questions {
             });
             let (makers, bounds): (Vec<Maker>, Vec<String>) = ways(krate, &ty).into_iter().unzip();
             let written = krate.write(&ty, Style::Generated);
-            let form =
-                |bound| format!("fn __repok_ask_{number}() {{ fn is<T: {bound}>() {{}} is::<{written}>() }}");
-            questions.push((head, editor.append(subject.home, bounds.into_iter().map(form)), makers));
+            let form = |bound| {
+                format!(
+                    "fn __repok_ask_{number}() {{ fn is<T: {bound}>() {{}} is::<{written}>() }}"
+                )
+            };
+            questions.push((
+                head,
+                editor.append(subject.home, bounds.into_iter().map(form)),
+                makers,
+            ));
         }
         editor.append(ROOT, ["fn main() {}".into()]);
         Some((Questions(questions), editor.patch))
     }
 
     pub fn answers(self, patch: &Patch) -> impl Iterator<Item = (Ty, Maker)> {
-        self.0
-            .into_iter()
-            .filter_map(|(head, site, makers)| Some((head, makers.get(patch.position(site))?.clone())))
+        self.0.into_iter().filter_map(|(head, site, makers)| {
+            Some((head, makers.get(patch.position(site))?.clone()))
+        })
     }
 }
 
@@ -50,8 +61,20 @@ fn ways(krate: &Crate, ty: &Ty) -> Vec<(Maker, String)> {
     let arguments: Vec<Ty> = ty.arguments().into_iter().cloned().collect();
     let (first, byte) = (arguments.first().cloned(), Ty::Scalar("u8".into()));
     let ways = [
-        (Maker::Entries, arguments.get(..2).map(|entry| Ty::Tuple(entry.to_vec()))),
-        (Maker::Items, first.clone().map(|item| if let Ty::Array(item, _) = item { *item } else { item })),
+        (
+            Maker::Entries,
+            arguments.get(..2).map(|entry| Ty::Tuple(entry.to_vec())),
+        ),
+        (
+            Maker::Items,
+            first.clone().map(|item| {
+                if let Ty::Array(item, _) = item {
+                    *item
+                } else {
+                    item
+                }
+            }),
+        ),
         (Maker::Inner, first),
         (Maker::From(string()), Some(string())),
         (Maker::From(byte.clone()), Some(byte)),
@@ -66,7 +89,10 @@ fn ways(krate: &Crate, ty: &Ty) -> Vec<(Maker, String)> {
             maker,
             format!(
                 "{RUNTIME}::std::{bound}<{}>",
-                krate.write(&source.filter(|source| is_listable(krate, source, ty))?, Style::Generated)
+                krate.write(
+                    &source.filter(|source| is_listable(krate, source, ty))?,
+                    Style::Generated
+                )
             ),
         ))
     };

@@ -25,25 +25,43 @@ impl Part {
     pub(crate) fn parse(text: &str, input: usize) -> Result<(Part, &str)> {
         let malformed = || Error::usage(format!("malformed part `{text}`")).help(FORM);
         let (names, code) = text.split_once('=').ok_or_else(malformed)?;
-        let (names, objects) = match names.trim().strip_suffix(']').and_then(|open| open.split_once('[')) {
+        let (names, objects) = match names
+            .trim()
+            .strip_suffix(']')
+            .and_then(|open| open.split_once('['))
+        {
             Some((names, count)) => (names, Some(count.trim().parse().map_err(|_| malformed())?)),
             None => (names, None),
         };
-        let names: Vec<String> =
-            names.split(',').filter_map(|name| Some(name.rsplit('.').next()?.trim().into())).collect();
-        if names
-            .iter()
-            .any(|name| name.is_empty() || !name.chars().all(|c| c.is_alphanumeric() || "_#".contains(c)))
-        {
+        let names: Vec<String> = names
+            .split(',')
+            .filter_map(|name| Some(name.rsplit('.').next()?.trim().into()))
+            .collect();
+        if names.iter().any(|name| {
+            name.is_empty()
+                || !name
+                    .chars()
+                    .all(|c| c.is_alphanumeric() || "_#".contains(c))
+        }) {
             return Err(malformed());
         }
-        Ok((Part { text: text.into(), names, objects, input }, code.trim()))
+        Ok((
+            Part {
+                text: text.into(),
+                names,
+                objects,
+                input,
+            },
+            code.trim(),
+        ))
     }
 }
 
 fn root_fields(layout: &Layout) -> &[(String, u32)] {
     match &layout.schema.nodes[layout.schema.root as usize] {
-        Kind::Struct(root) if layout.space.arenas.iter().all(|arena| !arena.is_pinned) => &root.fields,
+        Kind::Struct(root) if layout.space.arenas.iter().all(|arena| !arena.is_pinned) => {
+            &root.fields
+        }
         _ => &[],
     }
 }
@@ -63,21 +81,30 @@ pub fn resolve(parts: &[Part], layout: &Layout) -> Result<Vec<Vec<u32>>> {
         };
         Err(Error::usage(format!("the part `{}` {why}", part.text)).help(FORM))
     };
-    parts.iter().map(|part| part.names.iter().map(|name| position(part, name)).collect()).collect()
+    parts
+        .iter()
+        .map(|part| part.names.iter().map(|name| position(part, name)).collect())
+        .collect()
 }
 
 /// The positions of the root's fields that hold more than a scalar or an arena.
 pub fn structured_fields(layout: &Layout) -> Vec<usize> {
     let is_structured = |&(_, node): &(String, u32)| {
-        let is_scalar = |node: u32| matches!(layout.space.nodes[node as usize], Node::Scalar { .. });
+        let is_scalar =
+            |node: u32| matches!(layout.space.nodes[node as usize], Node::Scalar { .. });
         match layout.space.nodes[node as usize] {
-            _ if is_scalar(node) || layout.space.arenas.iter().any(|arena| arena.node == node) => false,
+            _ if is_scalar(node) || layout.space.arenas.iter().any(|arena| arena.node == node) => {
+                false
+            }
             Node::Optional { item, .. } => !is_scalar(item),
             _ => true,
         }
     };
     let fields = root_fields(layout).iter().take(64).enumerate();
-    fields.filter(|(_, field)| is_structured(field)).map(|(position, _)| position).collect()
+    fields
+        .filter(|(_, field)| is_structured(field))
+        .map(|(position, _)| position)
+        .collect()
 }
 
 /// Groups of fields that the checker reads, that share no objects, and that do not seem to constrain each other.
@@ -87,32 +114,51 @@ pub fn suggest<'a>(layout: &'a Layout, values: &[Vec<FieldNote>]) -> Vec<Vec<&'a
     // For each value of one field, those of another that come with it.
     let partners = |one: usize, other: usize| {
         let mut partners: BTreeMap<u64, BTreeSet<u64>> = BTreeMap::new();
-        values
-            .iter()
-            .for_each(|value| _ = partners.entry(value[one].hash).or_default().insert(value[other].hash));
+        values.iter().for_each(|value| {
+            _ = partners
+                .entry(value[one].hash)
+                .or_default()
+                .insert(value[other].hash)
+        });
         partners
     };
     // A shared pool may keep two large parts apart, but the smallest of one goes with any of the other.
-    let is_free =
-        |one, other| partners(one, other).values().any(|own| own.len() == partners(other, one).len());
+    let is_free = |one, other| {
+        partners(one, other)
+            .values()
+            .any(|own| own.len() == partners(other, one).len())
+    };
     let are_apart = |a: usize, b: usize| {
         values.iter().all(|value| value[a].shares >> b & 1 == 0) && is_free(a, b) && is_free(b, a)
     };
     let mut groups: Vec<Vec<usize>> = Vec::new();
-    for field in structured.iter().copied().filter(is_read).filter(|&field| partners(field, field).len() > 2)
+    for field in structured
+        .iter()
+        .copied()
+        .filter(is_read)
+        .filter(|&field| partners(field, field).len() > 2)
     {
-        let joined = groups.extract_if(.., |group| !group.iter().all(|&other| are_apart(field, other)));
+        let joined = groups.extract_if(.., |group| {
+            !group.iter().all(|&other| are_apart(field, other))
+        });
         let group = joined.flatten().chain([field]).collect();
         groups.push(group);
     }
-    for scalar in (0..fields.len().min(64)).filter(|field| !structured.contains(field)).filter(is_read) {
+    for scalar in (0..fields.len().min(64))
+        .filter(|field| !structured.contains(field))
+        .filter(is_read)
+    {
         let follows = |&field: &usize| partners(field, scalar).values().all(|own| own.len() == 1);
-        let owner =
-            groups.iter_mut().find(|group| partners(scalar, scalar).len() > 1 && group.iter().any(follows));
+        let owner = groups
+            .iter_mut()
+            .find(|group| partners(scalar, scalar).len() > 1 && group.iter().any(follows));
         owner.into_iter().for_each(|group| group.push(scalar));
     }
     let names = |group: Vec<usize>| {
-        BTreeSet::from_iter(group).into_iter().map(|field| fields[field].0.as_str()).collect()
+        BTreeSet::from_iter(group)
+            .into_iter()
+            .map(|field| fields[field].0.as_str())
+            .collect()
     };
     groups.into_iter().map(names).collect()
 }

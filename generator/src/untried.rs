@@ -12,13 +12,25 @@ const MUTABLE: [&str; 6] = ["Atomic", "Cell", "Lazy", "Lock", "Mutex", "Once"];
 
 /// The first such thing about a routine with these parameters, in words.
 pub fn untried(krate: &Crate, routine: FunctionId, parameters: &[Layout]) -> Option<String> {
-    let may_alias = parameters.iter().filter(|layout| !layout.space.heaps.is_empty()).count() > 1;
+    let may_alias = parameters
+        .iter()
+        .filter(|layout| !layout.space.heaps.is_empty())
+        .count()
+        > 1;
     let mut words = BTreeSet::new();
     for function in krate.named_by(routine, &BTreeSet::new()) {
-        identifiers(quote::ToTokens::to_token_stream(&krate[function].body), &mut words);
+        identifiers(
+            quote::ToTokens::to_token_stream(&krate[function].body),
+            &mut words,
+        );
     }
-    let state =
-        || krate.files.iter().flat_map(|file| mutable_statics(&file.text)).find(|name| words.contains(*name));
+    let state = || {
+        krate
+            .files
+            .iter()
+            .flat_map(|file| mutable_statics(&file.text))
+            .find(|name| words.contains(*name))
+    };
     (parameters.iter().find_map(of_type))
         .or_else(|| may_alias.then(|| "two parameters never share an object".into()))
         .or_else(|| state().map(|name| format!("`{name}` always starts as the program does")))
@@ -30,15 +42,24 @@ pub fn untried(krate: &Crate, routine: FunctionId, parameters: &[Layout]) -> Opt
         })
 }
 
-fn of_type(Layout { findings, schema, .. }: &Layout) -> Option<String> {
-    let fixed =
-        findings.defaults.first().map(|(place, _)| format!("`{}` always holds its `Default`", place.label()));
+fn of_type(
+    Layout {
+        findings, schema, ..
+    }: &Layout,
+) -> Option<String> {
+    let fixed = findings
+        .defaults
+        .first()
+        .map(|(place, _)| format!("`{}` always holds its `Default`", place.label()));
     let of_kind = |kind: &Kind| match kind {
         Kind::Scalar(ty) if ty == "u128" => Some("a `u128` stays in the lower half of its range"),
-        Kind::Scalar(ty) if ty.starts_with('f') => Some("floats take only the few values of their bounds"),
-        Kind::Pointer { form: Pointer::Strong | Pointer::Weak, .. } => {
-            Some("a counted pointer has no owner outside its value")
+        Kind::Scalar(ty) if ty.starts_with('f') => {
+            Some("floats take only the few values of their bounds")
         }
+        Kind::Pointer {
+            form: Pointer::Strong | Pointer::Weak,
+            ..
+        } => Some("a counted pointer has no owner outside its value"),
         _ => None,
     };
     fixed.or(schema.nodes.iter().find_map(of_kind).map(String::from))

@@ -16,7 +16,12 @@ use std::path::{Path, PathBuf};
 pub(crate) const MAX_ROUNDS: u32 = 60;
 /// The builds of one package that are kept for reuse.
 const KEPT_BUILDS: usize = 24;
-const FLAGS: [&str; 4] = ["-Copt-level=3", "-Cdebuginfo=0", "-Cdebug-assertions=on", "-Coverflow-checks=on"];
+const FLAGS: [&str; 4] = [
+    "-Copt-level=3",
+    "-Cdebuginfo=0",
+    "-Cdebug-assertions=on",
+    "-Coverflow-checks=on",
+];
 /// Up to this many bytes of source, a crate is optimised in one piece. Splitting it up, and then optimising across
 /// the pieces, takes half as long again, which only a larger crate wins back on more cores.
 const SMALL_CRATE: usize = 16 << 10;
@@ -56,45 +61,61 @@ impl Project {
         let runtime = self.runtime(Runtime::Worker, control)?;
         let mut key = copy.stamp.clone();
         let rustflags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].map(std::env::var_os);
-        key.add(format!("{:?} {runtime:?} {rustflags:?} {FLAGS:?}", (&self.origin, self.is_test)));
+        key.add(format!(
+            "{:?} {runtime:?} {rustflags:?} {FLAGS:?}",
+            (&self.origin, self.is_test)
+        ));
         let inputs = key.finish();
         key.add(format!("{patch:?}"));
         krate.files.iter().for_each(|file| key.add(&file.text));
-        let kept = self.work_folder().join("builds").join(key.finish::<String>());
+        let kept = self
+            .work_folder()
+            .join("builds")
+            .join(key.finish::<String>());
         let executable = Executable {
             path: kept.join("worker"),
             folder: copy.manifest.with_file_name(""),
             isolation: copy.isolation.clone(),
             inputs,
         };
-        if let Some(states) =
-            fs::read(kept.join("states.json")).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok())
+        if let Some(states) = fs::read(kept.join("states.json"))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
         {
             patch.states = states;
-            let _ =
-                fs::File::open(&kept).and_then(|folder| folder.set_modified(std::time::SystemTime::now()));
+            let _ = fs::File::open(&kept)
+                .and_then(|folder| folder.set_modified(std::time::SystemTime::now()));
             return Ok(executable);
         }
 
         let mut flags = Vec::from(FLAGS.map(String::from));
         flags.push(format!("--extern={RUNTIME}={}", runtime.display()));
-        if krate.files.iter().map(|file| file.text.len()).sum::<usize>() <= SMALL_CRATE {
+        if krate
+            .files
+            .iter()
+            .map(|file| file.text.len())
+            .sum::<usize>()
+            <= SMALL_CRATE
+        {
             flags.push("-Ccodegen-units=1".into());
         }
 
         let first_states = patch.states.clone();
         let files = patch.render(krate);
-        let attempt = build_with_fewest(self, &copy, &texts(&files), control, |dev_dependencies| {
-            patch.states.clone_from(&first_states);
-            self.roll_back_until_built(&copy, krate, patch, &flags, dev_dependencies, control)
-        })?;
+        let attempt =
+            build_with_fewest(self, &copy, &texts(&files), control, |dev_dependencies| {
+                patch.states.clone_from(&first_states);
+                self.roll_back_until_built(&copy, krate, patch, &flags, dev_dependencies, control)
+            })?;
         if let Some(built) = attempt.executable {
             keep(&built, &executable.path, patch)?;
             return Ok(executable);
         }
 
         self.check_untouched(&copy, krate, control)?;
-        Err(BuildError::Stuck(attempt.diagnostics.into_iter().next().unwrap_or_default()))
+        Err(BuildError::Stuck(
+            attempt.diagnostics.into_iter().next().unwrap_or_default(),
+        ))
     }
 
     /// Gives the last attempt, which has failed if no rollback helps.
@@ -114,7 +135,8 @@ impl Project {
             attempt = cargo::build(self, copy, flags, control)?;
 
             // No site may be blamed for a crate that was left out.
-            let may_lack_crate = dev_dependencies == DevDependencies::Fewer && attempt.has_unresolved_path();
+            let may_lack_crate =
+                dev_dependencies == DevDependencies::Fewer && attempt.has_unresolved_path();
             if attempt.executable.is_some()
                 || may_lack_crate
                 || !patch.roll_back(&files, &attempt.diagnostics)
@@ -126,7 +148,13 @@ impl Project {
     }
 
     fn runtime(&self, runtime: Runtime, control: &Control) -> Result<PathBuf> {
-        runtime::library(runtime, &self.workspace_root, &self.target_directory, &self.toolchain, control)
+        runtime::library(
+            runtime,
+            &self.workspace_root,
+            &self.target_directory,
+            &self.toolchain,
+            control,
+        )
     }
 
     /// The LLVM IR of a worker that has been built, with all that it calls, for the interpreter. It is refused past `longest` bytes.
@@ -137,7 +165,10 @@ impl Project {
         longest: u64,
         control: &Control,
     ) -> Result<String> {
-        let (copy, path) = (WorkingCopy::update(self, control)?, executable.path.with_extension("ll"));
+        let (copy, path) = (
+            WorkingCopy::update(self, control)?,
+            executable.path.with_extension("ll"),
+        );
         if !path.exists() {
             let runtime = self.runtime(Runtime::Symbolic, control)?;
             let unfinished = path.with_extension("unfinished");
@@ -184,14 +215,22 @@ impl Project {
     /// What the compiler says against a file in `tests`, beside the crate as it is.
     pub fn check_test_file(&self, text: &str, control: &Control) -> Result<Option<String>> {
         let copy = WorkingCopy::update(self, control)?;
-        copy::write(&copy.manifest.with_file_name("tests/repok_exported.rs"), text)?;
-        let manifest =
-            fs::read_to_string(&copy.manifest).map_err(|error| Error::io("read", &copy.manifest, error))?;
-        let mut manifest: toml::Table =
-            manifest.parse().map_err(|error| Error::io("read", &copy.manifest, error))?;
+        copy::write(
+            &copy.manifest.with_file_name("tests/repok_exported.rs"),
+            text,
+        )?;
+        let manifest = fs::read_to_string(&copy.manifest)
+            .map_err(|error| Error::io("read", &copy.manifest, error))?;
+        let mut manifest: toml::Table = manifest
+            .parse()
+            .map_err(|error| Error::io("read", &copy.manifest, error))?;
         manifest.insert(
             "test".into(),
-            vec![toml::Table::from_iter([("name".into(), "repok_exported".into())])].into(),
+            vec![toml::Table::from_iter([(
+                "name".into(),
+                "repok_exported".into(),
+            )])]
+            .into(),
         );
         copy::write(&copy.manifest, &manifest.to_string())?;
         let target = ["--profile=test", "--test=repok_exported"];
@@ -208,8 +247,9 @@ impl Project {
 
         // Only the script's output is wanted, so the crate's own build is cut short, and reads no source.
         let flags = ["--print=crate-name".into()];
-        let attempt =
-            build_with_fewest(self, &copy, &[], control, |_| cargo::build(self, &copy, &flags, control))?;
+        let attempt = build_with_fewest(self, &copy, &[], control, |_| {
+            cargo::build(self, &copy, &flags, control)
+        })?;
         Ok(attempt.options)
     }
 
@@ -220,7 +260,11 @@ impl Project {
             .iter()
             .any(|f| f.parent.is_none() && f.declared.module == ROOT && f.declared.name == "main");
         for (number, file) in krate.files.iter().enumerate() {
-            let main = if number == 0 && !has_main { "\nfn main() {}\n" } else { "" };
+            let main = if number == 0 && !has_main {
+                "\nfn main() {}\n"
+            } else {
+                ""
+            };
             copy::write(&copy.root.join(&file.path), &format!("{}{main}", file.text))?;
         }
         let attempt = cargo::build(self, copy, &[], control)?;
@@ -228,8 +272,11 @@ impl Project {
             return Ok(());
         }
         let said = attempt.first_error();
-        Err(Error::new(ErrorKind::Build, format!("`{}` does not build:\n{}", self.name, said.trim_end()))
-            .help("fix it, so that `cargo test --no-run` passes"))
+        Err(Error::new(
+            ErrorKind::Build,
+            format!("`{}` does not build:\n{}", self.name, said.trim_end()),
+        )
+        .help("fix it, so that `cargo test --no-run` passes"))
     }
 }
 
@@ -253,10 +300,22 @@ fn keep(built: &Path, destination: &Path, patch: &Patch) -> Result<()> {
         &folder.join("states.json"),
         &serde_json::to_string(&patch.states).map_err(|error| Error::bug(error.to_string()))?,
     )?;
-    let mut builds: Vec<_> = fs::read_dir(folder.join("..")).into_iter().flatten().flatten().collect();
+    let mut builds: Vec<_> = fs::read_dir(folder.join(".."))
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
     builds.sort_by_cached_key(|build| {
-        std::cmp::Reverse(build.metadata().and_then(|metadata| metadata.modified()).ok())
+        std::cmp::Reverse(
+            build
+                .metadata()
+                .and_then(|metadata| metadata.modified())
+                .ok(),
+        )
     });
-    builds.iter().skip(KEPT_BUILDS).for_each(|old| drop(fs::remove_dir_all(old.path())));
+    builds
+        .iter()
+        .skip(KEPT_BUILDS)
+        .for_each(|old| drop(fs::remove_dir_all(old.path())));
     Ok(())
 }

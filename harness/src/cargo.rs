@@ -25,7 +25,10 @@ pub(crate) struct Attempt {
 
 impl Attempt {
     pub(crate) fn first_error(&self) -> String {
-        self.diagnostics.first().map_or_else(|| first_error_in(&self.stderr), |first| first.rendered.clone())
+        self.diagnostics.first().map_or_else(
+            || first_error_in(&self.stderr),
+            |first| first.rendered.clone(),
+        )
     }
 
     /// Whether the compiler could not find a crate, or something else that a path starts with.
@@ -44,7 +47,9 @@ fn tool(variable: &str, name: &str) -> Command {
 
 fn cargo_command(subcommand: &str, control: &Control) -> Command {
     let mut command = tool("CARGO", "cargo");
-    command.args([subcommand, "--color=never"]).args(control.cargo.flags());
+    command
+        .args([subcommand, "--color=never"])
+        .args(control.cargo.flags());
     command
 }
 
@@ -56,7 +61,10 @@ pub(crate) fn build_command(
     control: &Control,
 ) -> Command {
     let mut command = cargo_command(subcommand, control);
-    command.current_dir(folder).arg("--message-format=json").args(watch::PROGRESS_FLAGS);
+    command
+        .current_dir(folder)
+        .arg("--message-format=json")
+        .args(watch::PROGRESS_FLAGS);
     isolation.confine_cargo(&mut command);
     command
 }
@@ -78,23 +86,36 @@ pub(crate) fn check_lock_file(manifest: &Path, control: &Control) -> Result<()> 
     }
 
     let mut tree = query_command("tree", control);
-    tree.args(["--depth=0", "--edges=no-dev", "--manifest-path"]).arg(manifest);
+    tree.args(["--depth=0", "--edges=no-dev", "--manifest-path"])
+        .arg(manifest);
     let output = watch::output(&mut tree, Activity::ResolvingDependencies, control)?;
     if output.status.success() {
         return Ok(());
     }
 
     let said = first_error_in(&String::from_utf8_lossy(&output.stderr));
-    let flag = if control.cargo.frozen { "--frozen" } else { "--locked" };
-    Err(Error::new(ErrorKind::Build, format!("cargo cannot use the dependencies under {flag}:\n{said}"))
-        .help(format!(
-            "bring Cargo.lock and the downloads up to date with `cargo fetch`, or leave out {flag}"
-        )))
+    let flag = if control.cargo.frozen {
+        "--frozen"
+    } else {
+        "--locked"
+    };
+    Err(Error::new(
+        ErrorKind::Build,
+        format!("cargo cannot use the dependencies under {flag}:\n{said}"),
+    )
+    .help(format!(
+        "bring Cargo.lock and the downloads up to date with `cargo fetch`, or leave out {flag}"
+    )))
 }
 
 /// Cargo's output from its first error on.
 pub(crate) fn first_error_in(stderr: &str) -> String {
-    stderr.lines().skip_while(|line| !line.starts_with("error")).take(20).collect::<Vec<_>>().join("\n")
+    stderr
+        .lines()
+        .skip_while(|line| !line.starts_with("error"))
+        .take(20)
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub(crate) fn rustc_command(folder: &Path) -> Command {
@@ -105,18 +126,28 @@ pub(crate) fn rustc_command(folder: &Path) -> Command {
 
 /// What the toolchain of a folder prints for a question such as `-vV`.
 pub(crate) fn ask_rustc(folder: &Path, arguments: &[&str], control: &Control) -> Result<String> {
-    run_rustc(rustc_command(folder).args(arguments), Activity::ReadingWorkspace, &control.without_deadline())
+    run_rustc(
+        rustc_command(folder).args(arguments),
+        Activity::ReadingWorkspace,
+        &control.without_deadline(),
+    )
 }
 
-pub(crate) fn run_rustc(command: &mut Command, activity: Activity, control: &Control) -> Result<String> {
+pub(crate) fn run_rustc(
+    command: &mut Command,
+    activity: Activity,
+    control: &Control,
+) -> Result<String> {
     let output = watch::output(command, activity, control)?;
     if !output.status.success() {
         let said = String::from_utf8_lossy(&output.stderr);
-        return Err(Error::usage(format!("rustc failed: {}", said.trim())).help(concat!(
-            "the crate's toolchain must be Rust ",
-            env!("CARGO_PKG_RUST_VERSION"),
-            " or later"
-        )));
+        return Err(
+            Error::usage(format!("rustc failed: {}", said.trim())).help(concat!(
+                "the crate's toolchain must be Rust ",
+                env!("CARGO_PKG_RUST_VERSION"),
+                " or later"
+            )),
+        );
     }
     Ok(String::from_utf8_lossy(&output.stdout).into())
 }
@@ -135,14 +166,26 @@ pub(crate) fn build(
     };
     // This wins over a `#![crate_type]` in the source.
     let is_implied = project.binary.is_none() && project.is_test;
-    let flags = Vec::from_iter(flags.iter().cloned().chain(is_implied.then(|| "--crate-type=bin".into())));
+    let flags = Vec::from_iter(
+        flags
+            .iter()
+            .cloned()
+            .chain(is_implied.then(|| "--crate-type=bin".into())),
+    );
     rustc(project, copy, &target, &flags, control)
 }
 
 pub(crate) fn feature_flags(origin: &Origin) -> impl Iterator<Item = &str> {
-    (origin.features.iter().flat_map(|features| ["--features", features]))
-        .chain(origin.all_features.then_some("--all-features"))
-        .chain(origin.no_default_features.then_some("--no-default-features"))
+    (origin
+        .features
+        .iter()
+        .flat_map(|features| ["--features", features]))
+    .chain(origin.all_features.then_some("--all-features"))
+    .chain(
+        origin
+            .no_default_features
+            .then_some("--no-default-features"),
+    )
 }
 
 /// Runs `cargo rustc` on one target of the package in a copy.
@@ -164,7 +207,10 @@ pub(crate) fn rustc(
     ]);
     // Cargo then keeps the code of the dependencies in a form that can be merged.
     if flags.iter().any(|flag| flag.starts_with("-Clto")) {
-        command.envs([("CARGO_PROFILE_TEST_LTO", "fat"), ("CARGO_PROFILE_DEV_LTO", "fat")]);
+        command.envs([
+            ("CARGO_PROFILE_TEST_LTO", "fat"),
+            ("CARGO_PROFILE_DEV_LTO", "fat"),
+        ]);
     }
     command.args(["--", "--cap-lints=allow"]).args(flags);
     let output = watch::output(&mut command, Activity::Building, control)?;
@@ -190,10 +236,14 @@ pub(crate) fn rustc(
                 } else {
                     artifact.executable.filter(|_| artifact.profile.test)
                 };
-                attempt.executable =
-                    program.filter(|_| output.status.success()).map(PathBuf::from).or(attempt.executable);
+                attempt.executable = program
+                    .filter(|_| output.status.success())
+                    .map(PathBuf::from)
+                    .or(attempt.executable);
             }
-            Message::BuildScriptExecuted(script) if Some(&script.package_id) == script_of.as_ref() => {
+            Message::BuildScriptExecuted(script)
+                if Some(&script.package_id) == script_of.as_ref() =>
+            {
                 attempt.options = script.cfgs
             }
             _ => {}
@@ -207,9 +257,9 @@ pub(crate) fn diagnostic(mut diagnostic: rustc::Diagnostic) -> Diagnostic {
     let mut spans = Vec::new();
     for span in &diagnostic.spans {
         // An error inside a macro is also at each call that led there.
-        for site in
-            std::iter::successors(Some(span), |span| span.expansion.as_ref().map(|expansion| &expansion.span))
-        {
+        for site in std::iter::successors(Some(span), |span| {
+            span.expansion.as_ref().map(|expansion| &expansion.span)
+        }) {
             let range = site.byte_start as usize..site.byte_end as usize;
             spans.push(Span {
                 file: site.file_name.clone(),
@@ -218,10 +268,15 @@ pub(crate) fn diagnostic(mut diagnostic: rustc::Diagnostic) -> Diagnostic {
             });
         }
     }
-    let label = spans.first().map(|span| &span.label).filter(|label| label.starts_with("expected"));
+    let label = spans
+        .first()
+        .map(|span| &span.label)
+        .filter(|label| label.starts_with("expected"));
     Diagnostic {
         code: diagnostic.code.map(|code| code.code).unwrap_or_default(),
-        message: label.map_or(diagnostic.message.clone(), |label| format!("{}: {label}", diagnostic.message)),
+        message: label.map_or(diagnostic.message.clone(), |label| {
+            format!("{}: {label}", diagnostic.message)
+        }),
         rendered: diagnostic.rendered.unwrap_or(diagnostic.message),
         spans,
     }

@@ -34,8 +34,13 @@ pub struct CargoOptions {
 
 impl CargoOptions {
     pub(crate) fn flags(self) -> impl Iterator<Item = &'static str> {
-        let all = [(self.locked, "--locked"), (self.offline, "--offline"), (self.frozen, "--frozen")];
-        all.into_iter().filter_map(|(is_given, flag)| is_given.then_some(flag))
+        let all = [
+            (self.locked, "--locked"),
+            (self.offline, "--offline"),
+            (self.frozen, "--frozen"),
+        ];
+        all.into_iter()
+            .filter_map(|(is_given, flag)| is_given.then_some(flag))
     }
 }
 
@@ -54,17 +59,29 @@ impl Control {
 
     /// For a quick question, whose answer is needed even to show what was done before the time ran out.
     pub(crate) fn without_deadline(&self) -> Control {
-        Control { deadline: None, ..self.clone() }
+        Control {
+            deadline: None,
+            ..self.clone()
+        }
     }
 
     pub fn check(&self) -> Result<()> {
         if is_interrupted() {
-            return Err(Error::new(ErrorKind::Incomplete, "the command was interrupted")
-                .help("any step that was finished is kept, and the same command does the others"));
+            return Err(
+                Error::new(ErrorKind::Incomplete, "the command was interrupted").help(
+                    "any step that was finished is kept, and the same command does the others",
+                ),
+            );
         }
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-            return Err(Error::new(ErrorKind::Incomplete, "the time limit was reached")
-                .help("any step that was finished is kept; raise --time-limit, or lower --scope"));
+        if self
+            .deadline
+            .is_some_and(|deadline| Instant::now() >= deadline)
+        {
+            return Err(
+                Error::new(ErrorKind::Incomplete, "the time limit was reached").help(
+                    "any step that was finished is kept; raise --time-limit, or lower --scope",
+                ),
+            );
         }
         Ok(())
     }
@@ -78,10 +95,16 @@ pub fn is_interrupted() -> bool {
 /// with `code`, and SQLite undoes what was half written.
 pub fn catch_interrupts(code: i32) {
     // With the last of these caught, a file that grows past its limit is a failed write.
-    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else { return };
+    let Ok(mut signals) = signal_hook::iterator::Signals::new([SIGINT, SIGTERM, SIGXFSZ]) else {
+        return;
+    };
     std::thread::spawn(move || {
         for _ in signals.forever().filter(|&signal| signal != SIGXFSZ) {
-            let wait = if INTERRUPTED.swap(true, Relaxed) { Duration::ZERO } else { GRACE };
+            let wait = if INTERRUPTED.swap(true, Relaxed) {
+                Duration::ZERO
+            } else {
+                GRACE
+            };
             std::thread::spawn(move || {
                 std::thread::sleep(wait);
                 signal_hook::low_level::exit(code)

@@ -27,7 +27,10 @@ impl Project {
     /// The folder for all that is built of this package.
     pub(crate) fn work_folder(&self) -> PathBuf {
         let id: String = Digest::of([self.manifest.as_os_str().as_encoded_bytes()]).finish();
-        self.target_directory.join("repok").join("work").join(format!("{}-{id}", self.name))
+        self.target_directory
+            .join("repok")
+            .join("work")
+            .join(format!("{}-{id}", self.name))
     }
 }
 
@@ -37,15 +40,27 @@ impl WorkingCopy {
         let _lock = lock(&folder, control)?;
 
         let _busy = control.busy(Activity::CopyingWorkspace);
-        let listing = Listing::read(&project.workspace_root, &project.target_directory, |manifest, path| {
-            adapt(manifest, path, project)
-        });
+        let listing = Listing::read(
+            &project.workspace_root,
+            &project.target_directory,
+            |manifest, path| adapt(manifest, path, project),
+        );
         let root = folder.join("copy");
         listing.copy_to(&root)?;
-        let manifest =
-            root.join(project.manifest.strip_prefix(&project.workspace_root).unwrap_or(&project.manifest));
+        let manifest = root.join(
+            project
+                .manifest
+                .strip_prefix(&project.workspace_root)
+                .unwrap_or(&project.manifest),
+        );
         let isolation = Isolation::new(&root, &listing, folder.join("target"));
-        Ok(WorkingCopy { root, manifest, stamp: listing.digest(), isolation, _lock })
+        Ok(WorkingCopy {
+            root,
+            manifest,
+            stamp: listing.digest(),
+            isolation,
+            _lock,
+        })
     }
 
     /// The folder of the tested package.
@@ -65,11 +80,19 @@ pub fn clear_copies(target_directory: &Path) -> Result<u64> {
             .flat_map(|copy| File::open(copy.path().join("lock"))),
     );
     if locks.iter().any(|lock| lock.try_lock().is_err()) {
-        return Err(Error::usage(format!("another repok is working in `{}`", work.display()))
-            .help("wait until it has ended"));
+        return Err(
+            Error::usage(format!("another repok is working in `{}`", work.display()))
+                .help("wait until it has ended"),
+        );
     }
-    let files = walkdir::WalkDir::new(&work).into_iter().flatten().flat_map(|entry| entry.metadata());
-    let bytes = files.filter(fs::Metadata::is_file).map(|file| file.len()).sum();
+    let files = walkdir::WalkDir::new(&work)
+        .into_iter()
+        .flatten()
+        .flat_map(|entry| entry.metadata());
+    let bytes = files
+        .filter(fs::Metadata::is_file)
+        .map(|file| file.len())
+        .sum();
     if work.exists() {
         fs::remove_dir_all(&work).map_err(|error| Error::io("remove", &work, error))?;
     }
@@ -79,7 +102,9 @@ pub fn clear_copies(target_directory: &Path) -> Result<u64> {
 /// Waits until no other process holds a folder.
 pub(crate) fn lock(folder: &Path, control: &Control) -> Result<File> {
     let failed = |error| Error::io("lock", folder, error);
-    let lock = fs::create_dir_all(folder).and_then(|()| File::create(folder.join("lock"))).map_err(failed)?;
+    let lock = fs::create_dir_all(folder)
+        .and_then(|()| File::create(folder.join("lock")))
+        .map_err(failed)?;
 
     let mut waiting = None;
     loop {
@@ -98,7 +123,9 @@ pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
     if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
         return Ok(());
     }
-    make_way(path).and_then(|()| fs::write(path, text)).map_err(|error| Error::io("write", path, error))
+    make_way(path)
+        .and_then(|()| fs::write(path, text))
+        .map_err(|error| Error::io("write", path, error))
 }
 
 /// The old file may be read-only, as a registry's are.
@@ -114,25 +141,32 @@ fn adapt(manifest: &mut Table, path: &Path, project: &Project) {
     }
     let target = match &project.binary {
         None => Some(manifest.entry("lib").or_insert(Table::new().into())),
-        Some(name) => manifest.entry("bin").or_insert(Value::Array(Vec::new())).as_array_mut().map(|all| {
-            let position = all
-                .iter()
-                .position(|each| each.get("name").and_then(Value::as_str) == Some(name))
-                .unwrap_or_else(|| {
-                    let root = project.workspace_root.join(&project.target.root);
-                    let path =
-                        root.strip_prefix(project.folder()).unwrap_or(&root).to_string_lossy().to_string();
-                    all.push(
-                        Table::from_iter([
-                            ("name".into(), name.clone().into()),
-                            ("path".into(), path.into()),
-                        ])
-                        .into(),
-                    );
-                    all.len() - 1
-                });
-            &mut all[position]
-        }),
+        Some(name) => manifest
+            .entry("bin")
+            .or_insert(Value::Array(Vec::new()))
+            .as_array_mut()
+            .map(|all| {
+                let position = all
+                    .iter()
+                    .position(|each| each.get("name").and_then(Value::as_str) == Some(name))
+                    .unwrap_or_else(|| {
+                        let root = project.workspace_root.join(&project.target.root);
+                        let path = root
+                            .strip_prefix(project.folder())
+                            .unwrap_or(&root)
+                            .to_string_lossy()
+                            .to_string();
+                        all.push(
+                            Table::from_iter([
+                                ("name".into(), name.clone().into()),
+                                ("path".into(), path.into()),
+                            ])
+                            .into(),
+                        );
+                        all.len() - 1
+                    });
+                &mut all[position]
+            }),
     };
     if let Some(Value::Table(target)) = target {
         target.insert("harness".into(), false.into());

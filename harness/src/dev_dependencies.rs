@@ -45,14 +45,21 @@ pub(crate) fn build_with_fewest(
 ) -> Result<Attempt> {
     let manifest = read_manifest(&copy.manifest).unwrap_or_default();
     let mut unnamed = entries(&manifest);
-    unnamed.retain(|entry| !sources.iter().any(|source| names_crate(source, &entry.name)));
+    unnamed.retain(|entry| {
+        !sources
+            .iter()
+            .any(|source| names_crate(source, &entry.name))
+    });
     if unnamed.is_empty() || !project.is_test {
         return build(DevDependencies::All);
     }
 
     let dispensable = dispensable(project, copy, &manifest, unnamed, control)?;
     if !dispensable.is_empty() {
-        copy::write(&copy.manifest, &without(&manifest, &dispensable).to_string())?;
+        copy::write(
+            &copy.manifest,
+            &without(&manifest, &dispensable).to_string(),
+        )?;
         let attempt = build(DevDependencies::Fewer)?;
         if attempt.is_built {
             return Ok(attempt);
@@ -71,11 +78,17 @@ fn dispensable(
     control: &Control,
 ) -> Result<Vec<Entry>> {
     // If cargo cannot resolve the dependencies, the build says why.
-    let Some(before) = resolve_features(project, copy, control)? else { return Ok(Vec::new()) };
+    let Some(before) = resolve_features(project, copy, control)? else {
+        return Ok(Vec::new());
+    };
     let changes_nothing = |left_out: &[Entry]| -> Result<bool> {
         copy::write(&copy.manifest, &without(manifest, left_out).to_string())?;
         let after = resolve_features(project, copy, control)?;
-        Ok(after.is_some_and(|after| after.iter().all(|(package, sets)| before.get(package) == Some(sets))))
+        Ok(after.is_some_and(|after| {
+            after
+                .iter()
+                .all(|(package, sets)| before.get(package) == Some(sets))
+        }))
     };
     if changes_nothing(&unnamed)? {
         return Ok(unnamed);
@@ -93,14 +106,22 @@ fn dispensable(
     Ok(left_out)
 }
 
-fn resolve_features(project: &Project, copy: &WorkingCopy, control: &Control) -> Result<Option<Features>> {
+fn resolve_features(
+    project: &Project,
+    copy: &WorkingCopy,
+    control: &Control,
+) -> Result<Option<Features>> {
     let mut tree = cargo::query_command("tree", control);
     tree.current_dir(copy.package_folder());
-    tree.args(["--prefix=none", "--format={p}|{f}", "--manifest-path"]).arg(&copy.manifest);
+    tree.args(["--prefix=none", "--format={p}|{f}", "--manifest-path"])
+        .arg(&copy.manifest);
     tree.args(cargo::feature_flags(&project.origin));
 
     let output = watch::output(&mut tree, Activity::ResolvingDependencies, control)?;
-    Ok(output.status.success().then(|| parse_features(&String::from_utf8_lossy(&output.stdout))))
+    Ok(output
+        .status
+        .success()
+        .then(|| parse_features(&String::from_utf8_lossy(&output.stdout))))
 }
 
 fn parse_features(tree: &str) -> Features {
@@ -108,7 +129,10 @@ fn parse_features(tree: &str) -> Features {
     for line in tree.lines() {
         // Cargo marks a package that it has listed before.
         if let Some((package, set)) = line.trim_end_matches(" (*)").rsplit_once('|') {
-            features.entry(package.into()).or_default().insert(set.into());
+            features
+                .entry(package.into())
+                .or_default()
+                .insert(set.into());
         }
     }
     features
@@ -116,14 +140,26 @@ fn parse_features(tree: &str) -> Features {
 
 fn entries(manifest: &Table) -> Vec<Entry> {
     let mut sections = vec![(None, manifest.get(SECTION))];
-    for (platform, table) in manifest.get("target").and_then(Value::as_table).into_iter().flatten() {
+    for (platform, table) in manifest
+        .get("target")
+        .and_then(Value::as_table)
+        .into_iter()
+        .flatten()
+    {
         sections.push((Some(platform), table.get(SECTION)));
     }
 
     let mut entries = Vec::new();
     for (platform, section) in sections {
-        for name in section.and_then(Value::as_table).into_iter().flat_map(Table::keys) {
-            entries.push(Entry { platform: platform.cloned(), name: name.clone() });
+        for name in section
+            .and_then(Value::as_table)
+            .into_iter()
+            .flat_map(Table::keys)
+        {
+            entries.push(Entry {
+                platform: platform.cloned(),
+                name: name.clone(),
+            });
         }
     }
     entries
@@ -134,7 +170,9 @@ fn entries(manifest: &Table) -> Vec<Entry> {
 fn without(manifest: &Table, left_out: &[Entry]) -> Table {
     let mut manifest = manifest.clone();
     for (number, entry) in left_out.iter().enumerate() {
-        let Some(dependency) = remove(&mut manifest, entry) else { continue };
+        let Some(dependency) = remove(&mut manifest, entry) else {
+            continue;
+        };
         let section = Table::from_iter([(entry.name.clone(), dependency)]);
         let platform = Table::from_iter([(SECTION.to_string(), section.into())]);
 
@@ -148,7 +186,10 @@ fn without(manifest: &Table, left_out: &[Entry]) -> Table {
 fn remove(manifest: &mut Table, entry: &Entry) -> Option<Value> {
     let section = match &entry.platform {
         None => manifest.get_mut(SECTION)?,
-        Some(platform) => manifest.get_mut("target")?.get_mut(platform)?.get_mut(SECTION)?,
+        Some(platform) => manifest
+            .get_mut("target")?
+            .get_mut(platform)?
+            .get_mut(SECTION)?,
     };
     section.as_table_mut()?.remove(&entry.name)
 }
@@ -158,7 +199,9 @@ fn names_crate(source: &str, dependency: &str) -> bool {
     let name = dependency.replace('-', "_");
     let is_in_word = |c: char| c.is_alphanumeric() || c == '_';
 
-    let mut code = source.lines().filter(|line| !line.trim_start().starts_with("//"));
+    let mut code = source
+        .lines()
+        .filter(|line| !line.trim_start().starts_with("//"));
     code.any(|line| {
         line.match_indices(&name).any(|(start, _)| {
             let before = &line[..start];
@@ -176,10 +219,19 @@ mod tests {
 
     #[test]
     fn a_crate_is_named_by_a_path_or_an_import() {
-        for source in ["use my_dice as dice;", "#[macro_use] extern crate my_dice;", "::my_dice::roll()"] {
+        for source in [
+            "use my_dice as dice;",
+            "#[macro_use] extern crate my_dice;",
+            "::my_dice::roll()",
+        ] {
             assert!(names_crate(source, "my-dice"), "{source}");
         }
-        for source in ["/// my_dice::roll()", "let my_dice = 6;", "not_my_dice::roll()", "use my_dice_cup;"] {
+        for source in [
+            "/// my_dice::roll()",
+            "let my_dice = 6;",
+            "not_my_dice::roll()",
+            "use my_dice_cup;",
+        ] {
             assert!(!names_crate(source, "my-dice"), "{source}");
         }
     }
@@ -207,6 +259,9 @@ mod tests {
     #[test]
     fn a_package_has_a_set_of_features_for_each_way_it_is_built() {
         let features = parse_features("dice v1.0.0|std\n\ndice v1.0.0|std (*)\ndice v1.0.0|\n");
-        assert_eq!(features["dice v1.0.0"], BTreeSet::from(["".into(), "std".into()]));
+        assert_eq!(
+            features["dice v1.0.0"],
+            BTreeSet::from(["".into(), "std".into()])
+        );
     }
 }

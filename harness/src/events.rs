@@ -17,7 +17,11 @@ pub enum Event<'a> {
     /// Cargo, the compiler or a worker is being started. The runs of a crate's own tests are too many to report.
     Starting(&'a Command),
     /// Cargo or the compiler has ended. It has no status if it was stopped at a limit.
-    Ended { command: &'a Command, status: Option<ExitStatus>, time: Duration },
+    Ended {
+        command: &'a Command,
+        status: Option<ExitStatus>,
+        time: Duration,
+    },
 }
 
 /// Something that may take long.

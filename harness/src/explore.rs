@@ -44,8 +44,16 @@ enum Slot {
 }
 
 /// Finds the calls that lead to some values. `None` if calls cannot make the type, or end the process or hang.
-pub fn reach(executable: &Executable, query: ReachQuery, control: &Control) -> Result<Option<Reached>> {
-    let loaded = query.targets.iter().map(|target| target.0.len() as u64 + 128).sum();
+pub fn reach(
+    executable: &Executable,
+    query: ReachQuery,
+    control: &Control,
+) -> Result<Option<Reached>> {
+    let loaded = query
+        .targets
+        .iter()
+        .map(|target| target.0.len() as u64 + 128)
+        .sum();
     Worker::start(executable, loaded, control)?.reach(query)
 }
 
@@ -67,33 +75,57 @@ impl Explorers {
     /// keep the fewest choices are split, one candidate at a time.
     pub fn cut(&mut self, search: &Search, shard: Option<Shard>) -> Result<Cut> {
         let mut slots = vec![Slot::Waiting(Unit::default(), FIRST_QUOTA)];
-        let mut spare = shard.map_or(0, |shard| MOST_SEGMENTS.min(SEGMENTS_EACH * shard.count as usize));
-        let floor = |slot: &Slot| if let Slot::Waiting(unit, _) = slot { Some(unit.floor) } else { None };
-        shard.inspect(|_| self.workers[0].send(&Request::Open { search: search.clone() }));
+        let mut spare = shard.map_or(0, |shard| {
+            MOST_SEGMENTS.min(SEGMENTS_EACH * shard.count as usize)
+        });
+        let floor = |slot: &Slot| {
+            if let Slot::Waiting(unit, _) = slot {
+                Some(unit.floor)
+            } else {
+                None
+            }
+        };
+        shard.inspect(|_| {
+            self.workers[0].send(&Request::Open {
+                search: search.clone(),
+            })
+        });
         while let Some(lowest) = slots.iter().filter_map(floor).min().filter(|_| spare > 0) {
             for slot in std::mem::take(&mut slots) {
                 match slot {
                     Slot::Waiting(unit, _) if unit.floor == lowest && spare > 0 => {
                         let (found, rest) = self.workers[0].explore(unit, 1)?;
                         if found.trouble.is_some() {
-                            return Ok(Cut { slots: [(0, Slot::Done(found))].into(), digest: String::new() });
+                            return Ok(Cut {
+                                slots: [(0, Slot::Done(found))].into(),
+                                digest: String::new(),
+                            });
                         }
                         spare = spare.saturating_sub(rest.len().max(1));
                         slots.push(Slot::Done(found));
-                        slots.extend(rest.into_iter().map(|unit| Slot::Waiting(unit, FIRST_QUOTA)));
+                        slots.extend(
+                            rest.into_iter()
+                                .map(|unit| Slot::Waiting(unit, FIRST_QUOTA)),
+                        );
                     }
                     other => slots.push(other),
                 }
             }
         }
-        let digest = Digest::of(
-            slots
-                .iter()
-                .map(|slot| if let Slot::Waiting(unit, _) = slot { unit.to_bytes() } else { Vec::new() }),
-        )
+        let digest = Digest::of(slots.iter().map(|slot| {
+            if let Slot::Waiting(unit, _) = slot {
+                unit.to_bytes()
+            } else {
+                Vec::new()
+            }
+        }))
         .finish();
-        let is_own = |(number, _): &(u32, Slot)| shard.is_none_or(|shard| shard.has(number.to_le_bytes()));
-        Ok(Cut { slots: (0..).zip(slots).filter(is_own).collect(), digest })
+        let is_own =
+            |(number, _): &(u32, Slot)| shard.is_none_or(|shard| shard.has(number.to_le_bytes()));
+        Ok(Cut {
+            slots: (0..).zip(slots).filter(is_own).collect(),
+            digest,
+        })
     }
 
     /// Calls `take` with what each unit found and its segment, in order, until the search ends or `take` breaks off.
@@ -110,7 +142,9 @@ impl Explorers {
                 scope.spawn(move || {
                     for (position, (unit, quota)) in units.into_iter().enumerate() {
                         if position == 0 {
-                            worker.send(&Request::Open { search: search.clone() });
+                            worker.send(&Request::Open {
+                                search: search.clone(),
+                            });
                         }
                         let _ = results.send((number, worker.explore(unit, quota)));
                     }
@@ -130,7 +164,9 @@ impl Explorers {
                     },
                     Some(unfinished) => {
                         slots.push_front(unfinished);
-                        finished.recv().map_err(|_| repok_model::Error::bug("a search lost its workers"))?
+                        finished
+                            .recv()
+                            .map_err(|_| repok_model::Error::bug("a search lost its workers"))?
                     }
                 };
                 let (found, rest) = result?;
@@ -139,10 +175,20 @@ impl Explorers {
                     Slot::Running(running, quota) if running == worker => Some((at, quota)),
                     _ => None,
                 };
-                let (at, quota) = slots.iter().enumerate().find_map(own).expect("the worker had a unit");
+                let (at, quota) = slots
+                    .iter()
+                    .enumerate()
+                    .find_map(own)
+                    .expect("the worker had a unit");
                 slots[at].1 = Slot::Done(found);
                 for unit in rest.into_iter().rev() {
-                    slots.insert(at + 1, (slots[at].0, Slot::Waiting(unit, LARGEST_QUOTA.min(2 * quota))));
+                    slots.insert(
+                        at + 1,
+                        (
+                            slots[at].0,
+                            Slot::Waiting(unit, LARGEST_QUOTA.min(2 * quota)),
+                        ),
+                    );
                 }
             }
         })
@@ -150,16 +196,29 @@ impl Explorers {
 }
 
 /// Gives the earliest units to the idle workers.
-fn hand_out(slots: &mut VecDeque<(u32, Slot)>, idle: &mut Vec<usize>, inboxes: &[Sender<(Unit, u64)>]) {
+fn hand_out(
+    slots: &mut VecDeque<(u32, Slot)>,
+    idle: &mut Vec<usize>,
+    inboxes: &[Sender<(Unit, u64)>],
+) {
     let size = |(_, slot): &(u32, Slot)| match slot {
         Slot::Done(found) => {
-            let traces = found.traces.iter().map(|trace| trace.0.len() + size_of_val(trace));
-            size_of::<Slot>() + found.tapes.0.len() + 4 * found.trace_of_value.len() + traces.sum::<usize>()
+            let traces = found
+                .traces
+                .iter()
+                .map(|trace| trace.0.len() + size_of_val(trace));
+            size_of::<Slot>()
+                + found.tapes.0.len()
+                + 4 * found.trace_of_value.len()
+                + traces.sum::<usize>()
         }
         _ => 0,
     };
     let is_crowded = slots.iter().map(size).sum::<usize>() > WAITING_BYTES;
-    let open = slots.iter_mut().map(|own| &mut own.1).filter(|slot| !matches!(slot, Slot::Done(_)));
+    let open = slots
+        .iter_mut()
+        .map(|own| &mut own.1)
+        .filter(|slot| !matches!(slot, Slot::Done(_)));
     for slot in open.take(if is_crowded { 1 } else { usize::MAX }) {
         if let Slot::Waiting(unit, quota) = slot {
             let Some(worker) = idle.pop() else { return };

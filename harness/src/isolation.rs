@@ -38,7 +38,10 @@ impl Isolation {
             moved.read(&listing.text(path).unwrap_or_default(), Place::InCopy);
         }
         for path in configs_around(copy) {
-            moved.read(&std::fs::read_to_string(path).unwrap_or_default(), Place::Outside);
+            moved.read(
+                &std::fs::read_to_string(path).unwrap_or_default(),
+                Place::Outside,
+            );
         }
 
         // A relative home is another folder for each cargo, so its configuration is not known.
@@ -55,7 +58,9 @@ impl Isolation {
         // Cargo takes braces in this path for a template, and has no way to escape them.
         let target = self.target.to_string_lossy();
         if !target.contains(['{', '}']) {
-            cargo.arg("--config").arg(format!("build.build-dir={}", Value::from(&*target)));
+            cargo
+                .arg("--config")
+                .arg(format!("build.build-dir={}", Value::from(&*target)));
         }
         self.confine_descendants(cargo);
     }
@@ -86,39 +91,53 @@ enum Place {
 }
 
 impl Moved {
-    const BOTH: Moved = Moved { target_dir: true, build_dir: true };
+    const BOTH: Moved = Moved {
+        target_dir: true,
+        build_dir: true,
+    };
 
     /// Adds what one configuration file moves.
     fn read(&mut self, text: &str, place: Place) {
         // Cargo refuses a file that does not parse, and then builds nothing.
-        let Ok(config) = text.trim_start_matches('\u{feff}').parse::<Table>() else { return };
+        let Ok(config) = text.trim_start_matches('\u{feff}').parse::<Table>() else {
+            return;
+        };
         if config.contains_key("include") {
             *self = Moved::BOTH;
         }
 
         let setting = |table: &str, key: &str| config.get(table)?.get(key);
         if let Some(path) = setting("build", "target-dir") {
-            self.target_dir |= place == Place::Outside || !path.as_str().is_some_and(leads_downwards);
+            self.target_dir |=
+                place == Place::Outside || !path.as_str().is_some_and(leads_downwards);
         }
         self.build_dir |= setting("build", "build-dir").is_some();
 
         // Cargo hands the variables of `[env]` to build scripts and tests, unless they are set already.
-        self.target_dir |= TARGET_VARIABLES.iter().any(|variable| setting("env", variable).is_some());
+        self.target_dir |= TARGET_VARIABLES
+            .iter()
+            .any(|variable| setting("env", variable).is_some());
         self.build_dir |= setting("env", BUILD_VARIABLE).is_some();
     }
 }
 
 fn leads_downwards(path: &str) -> bool {
-    Path::new(path).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+    Path::new(path)
+        .components()
+        .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
 fn is_config(path: &Path) -> bool {
-    CONFIG_NAMES.iter().any(|name| path.ends_with(Path::new(".cargo").join(name)))
+    CONFIG_NAMES
+        .iter()
+        .any(|name| path.ends_with(Path::new(".cargo").join(name)))
 }
 
 fn cargo_home() -> Option<PathBuf> {
     let named = env::var_os("CARGO_HOME").filter(|home| !home.is_empty());
-    named.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".cargo")))
+    named
+        .map(PathBuf::from)
+        .or_else(|| Some(env::home_dir()?.join(".cargo")))
 }
 
 /// The files outside a copy that cargo reads when it runs there, whether or not they exist.
@@ -126,16 +145,27 @@ fn configs_around(copy: &Path) -> Vec<PathBuf> {
     let parent = copy.parent().unwrap_or(copy);
     let parent = parent.canonicalize().unwrap_or_else(|_| parent.into());
 
-    let folders = parent.ancestors().map(|folder| folder.join(".cargo")).chain(cargo_home());
-    folders.flat_map(|folder| CONFIG_NAMES.map(|name| folder.join(name))).collect()
+    let folders = parent
+        .ancestors()
+        .map(|folder| folder.join(".cargo"))
+        .chain(cargo_home());
+    folders
+        .flat_map(|folder| CONFIG_NAMES.map(|name| folder.join(name)))
+        .collect()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const TARGET: Moved = Moved { target_dir: true, build_dir: false };
-    const BUILD: Moved = Moved { target_dir: false, build_dir: true };
+    const TARGET: Moved = Moved {
+        target_dir: true,
+        build_dir: false,
+    };
+    const BUILD: Moved = Moved {
+        target_dir: false,
+        build_dir: true,
+    };
 
     #[track_caller]
     fn check(config: &str, place: Place, expected: Moved) {
@@ -146,8 +176,16 @@ mod tests {
 
     #[test]
     fn every_way_to_move_a_folder_is_noticed() {
-        check("build.build-dir = '{cargo-cache-home}/{workspace-path-hash}'", Place::InCopy, BUILD);
-        check("env.CARGO_BUILD_BUILD_DIR = '/builds'", Place::Outside, BUILD);
+        check(
+            "build.build-dir = '{cargo-cache-home}/{workspace-path-hash}'",
+            Place::InCopy,
+            BUILD,
+        );
+        check(
+            "env.CARGO_BUILD_BUILD_DIR = '/builds'",
+            Place::Outside,
+            BUILD,
+        );
         check("[build]\ntarget-dir = 'out'", Place::Outside, TARGET);
         check("build.target-dir = '../out'", Place::InCopy, TARGET);
         check("build.target-dir = '/out'", Place::InCopy, TARGET);

@@ -41,8 +41,18 @@ impl Pool {
         advanced: impl FnMut(u64) + Send,
     ) -> Result<Vec<Judged>> {
         let states = jobs.iter().map(|_| State::default()).collect();
-        let finished = self.drive(Judging { jobs, states, compare_results, failed, advanced })?;
-        Ok(finished.states.into_iter().map(|state| state.judged).collect())
+        let finished = self.drive(Judging {
+            jobs,
+            states,
+            compare_results,
+            failed,
+            advanced,
+        })?;
+        Ok(finished
+            .states
+            .into_iter()
+            .map(|state| state.judged)
+            .collect())
     }
 
     /// Calls `each` with every test that kills a mutant, and with all its kills in order. Tests come in no set order.
@@ -55,16 +65,39 @@ impl Pool {
         advanced: impl FnMut(u64) + Send,
     ) -> Result<bool> {
         Ok(self
-            .drive(Crossing { job, compare_results, each, advanced, started: 0, is_stable: true })?
+            .drive(Crossing {
+                job,
+                compare_results,
+                each,
+                advanced,
+                started: 0,
+                is_stable: true,
+            })?
             .is_stable)
     }
 
     /// Which of these sites the first `count` tests reach.
-    pub fn reach(&mut self, tests: &dyn Sequence, count: u64, sites: BTreeSet<u32>) -> Result<BTreeSet<u32>> {
+    pub fn reach(
+        &mut self,
+        tests: &dyn Sequence,
+        count: u64,
+        sites: BTreeSet<u32>,
+    ) -> Result<BTreeSet<u32>> {
         // Arm 0 is the original, so no mutant is run.
-        let mutants: Vec<Switch> = sites.into_iter().map(|site| Switch { site, arm: 0 }).collect();
-        let job = Job { tests, count: count.min(tests.size()), mutants: &mutants, exhaustive: false };
-        Ok(self.judge(&[job], false, |_, _, _| {}, |_| {})?.remove(0).reached)
+        let mutants: Vec<Switch> = sites
+            .into_iter()
+            .map(|site| Switch { site, arm: 0 })
+            .collect();
+        let job = Job {
+            tests,
+            count: count.min(tests.size()),
+            mutants: &mutants,
+            exhaustive: false,
+        };
+        Ok(self
+            .judge(&[job], false, |_, _, _| {}, |_| {})?
+            .remove(0)
+            .reached)
     }
 }
 
@@ -93,16 +126,24 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
             }
         }
         // A second batch of one job repeats the work of killing what the first kills, so an idle job goes first.
-        let open =
-            (0..self.jobs.len()).filter(|&number| self.states[number].started < self.jobs[number].count);
+        let open = (0..self.jobs.len())
+            .filter(|&number| self.states[number].started < self.jobs[number].count);
         let number = open.min_by_key(|&number| self.states[number].running)?;
         let (job, state) = (&self.jobs[number], &mut self.states[number]);
         let positions = batch_at(state.started, job.count);
         state.started = positions.end;
         state.running += 1;
-        let mutants =
-            job.mutants.iter().copied().filter(|mutant| !state.judged.kills.contains_key(mutant)).collect();
-        let task = Task::Judge { mutants, compare_results: self.compare_results, is_matrix: false };
+        let mutants = job
+            .mutants
+            .iter()
+            .copied()
+            .filter(|mutant| !state.judged.kills.contains_key(mutant))
+            .collect();
+        let task = Task::Judge {
+            mutants,
+            compare_results: self.compare_results,
+            is_matrix: false,
+        };
         Some((
             (number, positions.clone()),
             task,
@@ -111,20 +152,28 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
     }
 
     fn done(&mut self, (number, positions): Self::Ticket, events: Vec<Event>) {
-        let State { judged, running, .. } = &mut self.states[number];
+        let State {
+            judged, running, ..
+        } = &mut self.states[number];
         *running -= 1;
         for event in events {
             match event {
                 Event::Kill { at, mutant, fault } => {
                     let position = positions.start + u64::from(at);
-                    if judged.kills.get(&mutant).is_none_or(|known| position < known.0) {
+                    if judged
+                        .kills
+                        .get(&mutant)
+                        .is_none_or(|known| position < known.0)
+                    {
                         judged.kills.insert(mutant, (position, fault));
                     }
                     judged.reached.insert(mutant.site);
                 }
                 Event::Failure { at, fault } => (self.failed)(
                     number,
-                    self.jobs[number].tests.test(positions.start + u64::from(at)),
+                    self.jobs[number]
+                        .tests
+                        .test(positions.start + u64::from(at)),
                     fault,
                 ),
                 Event::Reached { site } => drop(judged.reached.insert(site)),
@@ -149,14 +198,18 @@ struct Crossing<'a, E, A> {
     is_stable: bool,
 }
 
-impl<E: FnMut(u64, &[(Switch, Status)]) + Send, A: FnMut(u64) + Send> Schedule for Crossing<'_, E, A> {
+impl<E: FnMut(u64, &[(Switch, Status)]) + Send, A: FnMut(u64) + Send> Schedule
+    for Crossing<'_, E, A>
+{
     type Ticket = Vec<u64>;
 
     fn next(&mut self) -> Option<(Vec<u64>, Task, Vec<u64>)> {
         let positions = Some(self.started..self.job.count.min(self.started + MATRIX_BATCH))
             .filter(|all| !all.is_empty())?;
         self.started = positions.end;
-        let tests: Vec<u64> = positions.map(|position| self.job.tests.test(position)).collect();
+        let tests: Vec<u64> = positions
+            .map(|position| self.job.tests.test(position))
+            .collect();
         let task = Task::Judge {
             mutants: self.job.mutants.to_vec(),
             compare_results: self.compare_results,
@@ -170,10 +223,13 @@ impl<E: FnMut(u64, &[(Switch, Status)]) + Send, A: FnMut(u64) + Send> Schedule f
         for event in events {
             self.is_stable &= !matches!(event, Event::Unstable { .. });
             if let Event::Kill { at, mutant, fault } = event {
-                rows.entry(at).or_default().insert(mutant, Status::of(&fault));
+                rows.entry(at)
+                    .or_default()
+                    .insert(mutant, Status::of(&fault));
             }
         }
-        rows.into_iter().for_each(|(at, kills)| (self.each)(tests[at as usize], &Vec::from_iter(kills)));
+        rows.into_iter()
+            .for_each(|(at, kills)| (self.each)(tests[at as usize], &Vec::from_iter(kills)));
         (self.advanced)(tests.len() as u64);
     }
 }

@@ -37,8 +37,16 @@ enum Entry {
 
 impl Listing {
     /// `adapt` may change each manifest, which it gets with its path. The copy is a workspace of its own.
-    pub(crate) fn read(root: &Path, target_directory: &Path, adapt: impl Fn(&mut Table, &Path)) -> Listing {
-        let mut listing = Listing { root: root.into(), entries: BTreeMap::new(), digests: BTreeMap::new() };
+    pub(crate) fn read(
+        root: &Path,
+        target_directory: &Path,
+        adapt: impl Fn(&mut Table, &Path),
+    ) -> Listing {
+        let mut listing = Listing {
+            root: root.into(),
+            entries: BTreeMap::new(),
+            digests: BTreeMap::new(),
+        };
         let mut outside = Vec::new();
         listing.entries.insert(PathBuf::new(), Entry::Folder);
         let found = Vec::from_iter(walk(root, target_directory));
@@ -49,23 +57,35 @@ impl Listing {
                 let original = manifest.clone();
                 redirect_paths(&mut manifest, &path, Some(root), &mut outside);
                 if relative == Path::new("Cargo.toml") {
-                    manifest.entry("workspace").or_insert(lone_workspace.clone().into());
+                    manifest
+                        .entry("workspace")
+                        .or_insert(lone_workspace.clone().into());
                 }
                 adapt(&mut manifest, &path);
-                entry = if manifest == original { entry } else { Entry::Text(manifest.to_string()) };
+                entry = if manifest == original {
+                    entry
+                } else {
+                    Entry::Text(manifest.to_string())
+                };
             }
             // Source is read once, so that an edit during the run cannot mix two versions.
-            let source =
-                path.extension().filter(|own| *own == "rs").and_then(|_| fs::read_to_string(&path).ok());
-            let digest =
-                source.as_ref().map_or_else(|| digest(&path), |text| Some(Digest::wide(text.as_bytes())));
+            let source = path
+                .extension()
+                .filter(|own| *own == "rs")
+                .and_then(|_| fs::read_to_string(&path).ok());
+            let digest = source
+                .as_ref()
+                .map_or_else(|| digest(&path), |text| Some(Digest::wide(text.as_bytes())));
             entry = source.map_or(entry, Entry::Text);
-            listing.digests.extend(digest.map(|digest| (relative.clone(), digest)));
+            listing
+                .digests
+                .extend(digest.map(|digest| (relative.clone(), digest)));
             listing.entries.insert(relative, entry);
         }
         while let Some(dependency) = outside.pop() {
             for (path, _) in walk(&dependency, target_directory) {
-                if digest(&path).is_some_and(|digest| listing.digests.insert(path.clone(), digest).is_none())
+                if digest(&path)
+                    .is_some_and(|digest| listing.digests.insert(path.clone(), digest).is_none())
                 {
                     read_manifest(&path)
                         .iter_mut()
@@ -78,7 +98,11 @@ impl Listing {
 
     /// Changes when any file does that a build could depend on.
     pub(crate) fn digest(&self) -> Digest {
-        Digest::of(self.digests.iter().map(|(path, digest)| format!("{} {digest}", path.display())))
+        Digest::of(
+            self.digests
+                .iter()
+                .map(|(path, digest)| format!("{} {digest}", path.display())),
+        )
     }
 
     /// Each file and folder, by its path below the root.
@@ -102,29 +126,41 @@ impl Listing {
     /// A file that is right already keeps its time, and any other gets the present one, so cargo rebuilds what it must.
     pub(crate) fn copy_to(&self, copy: &Path) -> Result<()> {
         fs::create_dir_all(copy).map_err(|error| Error::io("create", copy, error))?;
-        let is_gone = |path: &PathBuf| !self.entries.contains_key(path) && path != Path::new("Cargo.lock");
-        let gone: Vec<PathBuf> = contents(copy).map(|(path, _)| path).filter(is_gone).collect();
-        gone.iter().chain(self.entries.keys()).try_for_each(|path| self.restore(copy, path))
+        let is_gone =
+            |path: &PathBuf| !self.entries.contains_key(path) && path != Path::new("Cargo.lock");
+        let gone: Vec<PathBuf> = contents(copy)
+            .map(|(path, _)| path)
+            .filter(is_gone)
+            .collect();
+        gone.iter()
+            .chain(self.entries.keys())
+            .try_for_each(|path| self.restore(copy, path))
     }
 
     /// Makes one path of the copy what it should be.
     pub(crate) fn restore(&self, copy: &Path, path: &Path) -> Result<()> {
-        let (source, destination, entry) = (self.root.join(path), copy.join(path), self.entries.get(path));
+        let (source, destination, entry) = (
+            self.root.join(path),
+            copy.join(path),
+            self.entries.get(path),
+        );
         let is_folder = fs::symlink_metadata(&destination).is_ok_and(|old| old.is_dir());
         if is_folder && !matches!(entry, Some(Entry::Folder)) {
-            fs::remove_dir_all(&destination).map_err(|error| Error::io("remove", &destination, error))?;
+            fs::remove_dir_all(&destination)
+                .map_err(|error| Error::io("remove", &destination, error))?;
         }
         let done = match entry {
             Some(Entry::Text(text)) => return write(&destination, text),
             Some(Entry::Folder) if is_folder => Ok(()),
             Some(Entry::File) if is_same(&source, &destination) => Ok(()),
-            Some(Entry::Folder) => make_way(&destination).and_then(|()| fs::create_dir(&destination)),
-            Some(Entry::File) => {
-                make_way(&destination).and_then(|()| fs::copy(&source, &destination)).map(drop)
+            Some(Entry::Folder) => {
+                make_way(&destination).and_then(|()| fs::create_dir(&destination))
             }
-            Some(Entry::Dangling(target)) => {
-                make_way(&destination).and_then(|()| std::os::unix::fs::symlink(target, &destination))
-            }
+            Some(Entry::File) => make_way(&destination)
+                .and_then(|()| fs::copy(&source, &destination))
+                .map(drop),
+            Some(Entry::Dangling(target)) => make_way(&destination)
+                .and_then(|()| std::os::unix::fs::symlink(target, &destination)),
             None => fs::remove_file(&destination).or(Ok(())),
         };
         // Another program's passing file may have gone since it was listed.
@@ -149,7 +185,8 @@ pub(crate) fn contents(copy: &Path) -> impl Iterator<Item = (PathBuf, DirEntry)>
         .min_depth(1)
         .into_iter()
         .filter_entry(|entry| entry.depth() > 1 || entry.file_name() != TARGET);
-    walk.flatten().filter_map(move |entry| Some((entry.path().strip_prefix(copy).ok()?.to_path_buf(), entry)))
+    walk.flatten()
+        .filter_map(move |entry| Some((entry.path().strip_prefix(copy).ok()?.to_path_buf(), entry)))
 }
 
 /// All below a folder that is not version control, build output or a suite database.
@@ -168,15 +205,23 @@ fn walk(folder: &Path, target_directory: &Path) -> impl Iterator<Item = (PathBuf
             || (entry.file_type().is_dir() && is_output())
             || is_suite_database(entry))
     };
-    let walk = WalkDir::new(folder).follow_links(true).min_depth(1).sort_by_file_name().into_iter();
-    walk.filter_entry(is_wanted).filter_map(|entry| match entry {
-        Ok(entry) if entry.file_type().is_dir() => Some((entry.into_path(), Entry::Folder)),
-        Ok(entry) => entry.file_type().is_file().then(|| (entry.into_path(), Entry::File)),
-        Err(error) => {
-            let path = error.path().filter(|path| !path.exists())?;
-            Some((path.into(), Entry::Dangling(fs::read_link(path).ok()?)))
-        }
-    })
+    let walk = WalkDir::new(folder)
+        .follow_links(true)
+        .min_depth(1)
+        .sort_by_file_name()
+        .into_iter();
+    walk.filter_entry(is_wanted)
+        .filter_map(|entry| match entry {
+            Ok(entry) if entry.file_type().is_dir() => Some((entry.into_path(), Entry::Folder)),
+            Ok(entry) => entry
+                .file_type()
+                .is_file()
+                .then(|| (entry.into_path(), Entry::File)),
+            Err(error) => {
+                let path = error.path().filter(|path| !path.exists())?;
+                Some((path.into(), Entry::Dangling(fs::read_link(path).ok()?)))
+            }
+        })
 }
 
 fn digest(path: &Path) -> Option<u128> {
@@ -191,8 +236,11 @@ fn digest(path: &Path) -> Option<u128> {
 
 fn same_bytes(first: &Path, second: &Path) -> std::io::Result<bool> {
     use std::io::{BufRead, BufReader, Read};
-    let (mut first, mut second, mut theirs) =
-        (BufReader::with_capacity(1 << 16, File::open(first)?), File::open(second)?, Vec::new());
+    let (mut first, mut second, mut theirs) = (
+        BufReader::with_capacity(1 << 16, File::open(first)?),
+        File::open(second)?,
+        Vec::new(),
+    );
     loop {
         let ours = first.fill_buf()?;
         theirs.resize(ours.len(), 0);
@@ -206,8 +254,11 @@ fn same_bytes(first: &Path, second: &Path) -> std::io::Result<bool> {
 
 fn is_same(source: &Path, destination: &Path) -> bool {
     use std::os::unix::fs::MetadataExt;
-    let (Ok(new), Ok(old)) = (fs::metadata(source), fs::symlink_metadata(destination)) else { return false };
-    (new.len(), new.mode()) == (old.len(), old.mode()) && same_bytes(source, destination).unwrap_or(false)
+    let (Ok(new), Ok(old)) = (fs::metadata(source), fs::symlink_metadata(destination)) else {
+        return false;
+    };
+    (new.len(), new.mode()) == (old.len(), old.mode())
+        && same_bytes(source, destination).unwrap_or(false)
 }
 
 /// Whether a file is a suite database, or the journal or the lock of one.
@@ -216,8 +267,13 @@ fn is_suite_database(entry: &DirEntry) -> bool {
     // Closing a database's file would drop the locks that SQLite holds on it in this process.
     static OPENED: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
     let name = entry.file_name().to_string_lossy();
-    let database = entry.path().with_file_name(name.trim_end_matches("-journal").trim_end_matches("-lock"));
-    let (mut opened, mut header) = (OPENED.lock().unwrap_or_else(PoisonError::into_inner), [0; 72]);
+    let database = entry
+        .path()
+        .with_file_name(name.trim_end_matches("-journal").trim_end_matches("-lock"));
+    let (mut opened, mut header) = (
+        OPENED.lock().unwrap_or_else(PoisonError::into_inner),
+        [0; 72],
+    );
     if entry.file_type().is_file()
         && !name.ends_with(".rs")
         && !opened.contains_key(&database)

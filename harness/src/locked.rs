@@ -22,14 +22,26 @@ struct Package {
 /// The crates of registries and of git that `roots` lead to. Those of the workspace's other members do not count.
 pub(crate) fn versions(lock: &str, roots: &[String]) -> BTreeSet<String> {
     let packages = toml::from_str(lock).map_or_else(|_| Vec::new(), |lock: Lock| lock.package);
-    let (mut queue, mut seen, mut found) = (Vec::from_iter(roots), BTreeSet::new(), BTreeSet::new());
+    let (mut queue, mut seen, mut found) =
+        (Vec::from_iter(roots), BTreeSet::new(), BTreeSet::new());
     while let Some(entry) = queue.pop() {
         let mut words = entry.split(' ');
         let (name, version) = (words.next(), words.next());
-        let is_it = |own: &&Package| Some(&*own.name) == name && version.is_none_or(|it| it == own.version);
-        for Package { name, version, source, dependencies } in packages.iter().filter(is_it) {
+        let is_it =
+            |own: &&Package| Some(&*own.name) == name && version.is_none_or(|it| it == own.version);
+        for Package {
+            name,
+            version,
+            source,
+            dependencies,
+        } in packages.iter().filter(is_it)
+        {
             queue.extend(dependencies.iter().filter(|entry| seen.insert(*entry)));
-            found.extend(source.iter().map(|source| format!("{name} {version} {source}")));
+            found.extend(
+                source
+                    .iter()
+                    .map(|source| format!("{name} {version} {source}")),
+            );
         }
     }
     found

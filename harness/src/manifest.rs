@@ -6,7 +6,13 @@ use toml::{Table, Value};
 
 pub(crate) fn read_manifest(path: &Path) -> Option<Table> {
     path.ends_with("Cargo.toml")
-        .then(|| fs::read_to_string(path).ok()?.trim_start_matches('\u{feff}').parse().ok())
+        .then(|| {
+            fs::read_to_string(path)
+                .ok()?
+                .trim_start_matches('\u{feff}')
+                .parse()
+                .ok()
+        })
         .flatten()
 }
 
@@ -17,13 +23,16 @@ pub(crate) fn redirect_paths(
     copied: Option<&Path>,
     outside: &mut Vec<PathBuf>,
 ) {
-    for (key, value) in
-        table.iter_mut().filter(|(key, _)| !matches!(key.as_str(), "lib" | "package" | "metadata"))
+    for (key, value) in table
+        .iter_mut()
+        .filter(|(key, _)| !matches!(key.as_str(), "lib" | "package" | "metadata"))
     {
         match value {
             Value::Table(inner) => redirect_paths(inner, manifest, copied, outside),
             Value::String(path) if key == "path" => {
-                let Ok(target) = manifest.with_file_name("").join(&*path).canonicalize() else { continue };
+                let Ok(target) = manifest.with_file_name("").join(&*path).canonicalize() else {
+                    continue;
+                };
                 if !copied
                     .and_then(|root| root.canonicalize().ok())
                     .is_some_and(|root| target.starts_with(root) && !leaves(manifest, path, copied))
@@ -42,5 +51,9 @@ fn leaves(manifest: &Path, path: &str, root: Option<&Path>) -> bool {
     let depth = root
         .and_then(|root| manifest.strip_prefix(root).ok())
         .map_or(0, |inside| inside.components().count() - 1);
-    Path::new(path).components().take_while(|part| *part == std::path::Component::ParentDir).count() > depth
+    Path::new(path)
+        .components()
+        .take_while(|part| *part == std::path::Component::ParentDir)
+        .count()
+        > depth
 }

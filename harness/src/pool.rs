@@ -44,7 +44,11 @@ impl Pool {
         control: &Control,
     ) -> Result<Pool> {
         let size = |tapes: &&Tapes| {
-            tapes.chunks(usize::MAX / 2).map(|bytes| bytes.len() as u64).sum::<u64>() + tapes.count() * 8
+            tapes
+                .chunks(usize::MAX / 2)
+                .map(|bytes| bytes.len() as u64)
+                .sum::<u64>()
+                + tapes.count() * 8
         };
         let loaded = 2 * values.iter().map(size).sum::<u64>();
         let mut workers = (0..control.jobs)
@@ -52,7 +56,10 @@ impl Pool {
             .collect::<Result<Vec<_>>>()?;
         for (parameter, tapes) in values.iter().enumerate() {
             for chunk in tapes.chunks(TAPES_A_MESSAGE) {
-                let request = Request::Load { parameter, tapes: Bytes(chunk.to_vec()) };
+                let request = Request::Load {
+                    parameter,
+                    tapes: Bytes(chunk.to_vec()),
+                };
                 workers.iter_mut().for_each(|worker| worker.send(&request));
             }
         }
@@ -67,19 +74,38 @@ impl Pool {
         tests: &dyn Sequence,
         each: impl FnMut(u64, Result<Vec<u8>, Fault>) + Send,
     ) -> Result<()> {
-        self.drive(Labelling { task, tests, each, started: 0, delivered: 0, early: BTreeMap::new() })
-            .map(drop)
+        self.drive(Labelling {
+            task,
+            tests,
+            each,
+            started: 0,
+            delivered: 0,
+            early: BTreeMap::new(),
+        })
+        .map(drop)
     }
 
     pub(crate) fn drive<S: Schedule>(&mut self, schedule: S) -> Result<S> {
         let (shared, routine) = (Mutex::new((schedule, Ok(()))), self.routine);
-        let lock = || shared.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
-        let next = || Some(lock()).filter(|state| state.1.is_ok()).and_then(|mut state| state.0.next());
+        let lock = || {
+            shared
+                .lock()
+                .unwrap_or_else(|poisoned| poisoned.into_inner())
+        };
+        let next = || {
+            Some(lock())
+                .filter(|state| state.1.is_ok())
+                .and_then(|mut state| state.0.next())
+        };
         std::thread::scope(|scope| {
             for worker in &mut self.workers {
                 scope.spawn(|| {
                     while let Some((ticket, task, tests)) = next() {
-                        match worker.run(Batch { routine, task, tests }) {
+                        match worker.run(Batch {
+                            routine,
+                            task,
+                            tests,
+                        }) {
                             Ok(events) => lock().0.done(ticket, events),
                             Err(error) => lock().1 = Err(error),
                         }
@@ -87,7 +113,9 @@ impl Pool {
                 });
             }
         });
-        let (schedule, result) = shared.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let (schedule, result) = shared
+            .into_inner()
+            .unwrap_or_else(|poisoned| poisoned.into_inner());
         result.map(|()| schedule)
     }
 }
@@ -106,13 +134,15 @@ impl<F: FnMut(u64, Result<Vec<u8>, Fault>) + Send> Schedule for Labelling<'_, F>
     type Ticket = Range<u64>;
 
     fn next(&mut self) -> Option<(Range<u64>, Task, Vec<u64>)> {
-        let positions =
-            Some(batch_at(self.started, self.tests.size())).filter(|positions| !positions.is_empty())?;
+        let positions = Some(batch_at(self.started, self.tests.size()))
+            .filter(|positions| !positions.is_empty())?;
         self.started = positions.end;
         Some((
             positions.clone(),
             self.task.clone(),
-            positions.map(|position| self.tests.test(position)).collect(),
+            positions
+                .map(|position| self.tests.test(position))
+                .collect(),
         ))
     }
 
@@ -128,7 +158,9 @@ impl<F: FnMut(u64, Result<Vec<u8>, Fault>) + Send> Schedule for Labelling<'_, F>
                     _ => {}
                 }
             }
-            positions.zip(labels).for_each(|(position, label)| (self.each)(self.tests.test(position), label));
+            positions
+                .zip(labels)
+                .for_each(|(position, label)| (self.each)(self.tests.test(position), label));
         }
     }
 }

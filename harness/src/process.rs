@@ -28,9 +28,12 @@ pub(crate) fn end_group(leader: u32) {
 fn watch() {
     loop {
         let (now, is_interrupted) = (Instant::now(), crate::control::is_interrupted());
-        let is_due =
-            |deadline: Option<Instant>| is_interrupted || deadline.is_some_and(|deadline| deadline <= now);
-        deadlines().extract_if(.., |_, deadline| is_due(*deadline)).for_each(|(leader, _)| end_group(leader));
+        let is_due = |deadline: Option<Instant>| {
+            is_interrupted || deadline.is_some_and(|deadline| deadline <= now)
+        };
+        deadlines()
+            .extract_if(.., |_, deadline| is_due(*deadline))
+            .for_each(|(leader, _)| end_group(leader));
         std::thread::sleep(POLL);
     }
 }
@@ -62,17 +65,28 @@ pub(crate) fn run(
     let mut child = start(command)?;
     deadlines().insert(
         child.id(),
-        control.deadline.into_iter().chain(limit.map(|limit| Instant::now() + limit)).min(),
+        control
+            .deadline
+            .into_iter()
+            .chain(limit.map(|limit| Instant::now() + limit))
+            .min(),
     );
     has_ended(&child, true);
     let is_in_time = deadlines().remove(&child.id()).is_some();
-    let status = finish(&mut child).map_err(|error| Error::io("wait for", command.get_program(), error))?;
-    if is_in_time { Ok(Some(status)) } else { control.check().map(|()| None) }
+    let status =
+        finish(&mut child).map_err(|error| Error::io("wait for", command.get_program(), error))?;
+    if is_in_time {
+        Ok(Some(status))
+    } else {
+        control.check().map(|()| None)
+    }
 }
 
 pub(crate) fn read_back(mut file: std::fs::File) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    file.rewind().and_then(|()| file.read_to_end(&mut bytes)).map(|_| bytes)
+    file.rewind()
+        .and_then(|()| file.read_to_end(&mut bytes))
+        .map(|_| bytes)
 }
 
 /// It leaves the child to be reaped.
@@ -92,7 +106,10 @@ pub(crate) fn cap_memory(command: &mut Command, bytes: u64) {
     use nix::sys::resource::{Resource, setrlimit};
     let limit = move || {
         // Either call fails only where a lower limit is in force already.
-        let _ = (setrlimit(Resource::RLIMIT_DATA, bytes, bytes), setrlimit(Resource::RLIMIT_CORE, 0, 0));
+        let _ = (
+            setrlimit(Resource::RLIMIT_DATA, bytes, bytes),
+            setrlimit(Resource::RLIMIT_CORE, 0, 0),
+        );
         Ok(())
     };
     // SAFETY: `setrlimit` is one system call, which takes no lock and allocates nothing.

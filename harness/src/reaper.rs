@@ -14,7 +14,12 @@ static PIPE: OnceLock<Option<ChildStdin>> = OnceLock::new();
 pub(crate) fn start() {
     PIPE.get_or_init(|| {
         let mut command = Command::new(std::env::current_exe().ok()?);
-        command.arg0(NAME).process_group(0).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        command
+            .arg0(NAME)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
         command.spawn().ok()?.stdin
     });
 }

@@ -55,7 +55,13 @@ impl Runtime {
 /// Changes with the runtime's source, its flags and the toolchain.
 pub(crate) fn id(runtime: Runtime, toolchain: &str) -> String {
     let sources = repok_runtime::SOURCES.iter().map(|(_, text)| text);
-    Digest::of(sources.chain(&FLAGS).chain(runtime.flags()).chain([&toolchain])).finish()
+    Digest::of(
+        sources
+            .chain(&FLAGS)
+            .chain(runtime.flags())
+            .chain([&toolchain]),
+    )
+    .finish()
 }
 
 /// The path of the library below the target directory. It is put there if it is missing.
@@ -91,18 +97,30 @@ pub(crate) fn library(
 
 /// Where repok keeps what belongs to the user and to no one crate.
 pub fn cache_folder() -> Option<PathBuf> {
-    let named = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let named = std::env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
     let cache = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
     Some(cache.join("repok"))
 }
 
-fn compile_in_cache(runtime: Runtime, folder: &Path, workspace: &Path, control: &Control) -> Result<()> {
+fn compile_in_cache(
+    runtime: Runtime,
+    folder: &Path,
+    workspace: &Path,
+    control: &Control,
+) -> Result<()> {
     let _lock = copy::lock(folder, control)?;
 
     // No `clean` reaches the cache, so a library that a crash has damaged would otherwise break every crate for good.
-    let checksum = || fs::read(folder.join(LIBRARY)).ok().map(|bytes| Digest::of([bytes]).finish::<String>());
-    if checksum().is_some_and(|sum| fs::read_to_string(folder.join(CHECKSUM)).is_ok_and(|known| known == sum))
-    {
+    let checksum = || {
+        fs::read(folder.join(LIBRARY))
+            .ok()
+            .map(|bytes| Digest::of([bytes]).finish::<String>())
+    };
+    if checksum().is_some_and(|sum| {
+        fs::read_to_string(folder.join(CHECKSUM)).is_ok_and(|known| known == sum)
+    }) {
         return Ok(());
     }
 
@@ -118,7 +136,10 @@ fn compile(runtime: Runtime, folder: &Path, workspace: &Path, control: &Control)
     // The workspace's folder decides which toolchain rustup picks.
     let mut rustc = cargo::rustc_command(workspace);
     rustc.args(FLAGS).args(runtime.flags());
-    rustc.arg("-o").arg(folder.join(UNFINISHED)).arg(folder.join(runtime.root()));
+    rustc
+        .arg("-o")
+        .arg(folder.join(UNFINISHED))
+        .arg(folder.join(runtime.root()));
     cargo::run_rustc(&mut rustc, Activity::CompilingRuntime, control)?;
     publish(folder)
 }
@@ -131,5 +152,6 @@ fn copy_library(from: &Path, to: &Path) -> Result<()> {
 
 fn publish(folder: &Path) -> Result<()> {
     let library = folder.join(LIBRARY);
-    fs::rename(folder.join(UNFINISHED), &library).map_err(|error| Error::io("write", &library, error))
+    fs::rename(folder.join(UNFINISHED), &library)
+        .map_err(|error| Error::io("write", &library, error))
 }

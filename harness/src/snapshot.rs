@@ -27,7 +27,11 @@ fn digest(path: &Path) -> String {
         .flatten()
         .map(|entry| entry.file_name().into_encoded_bytes());
     let names = BTreeSet::from_iter(names.filter(|name| name.ends_with(b".rs")));
-    if names.is_empty() { String::new() } else { Digest::of(names).finish() }
+    if names.is_empty() {
+        String::new()
+    } else {
+        Digest::of(names).finish()
+    }
 }
 
 /// `None` for the manifest of a workspace that is no package.
@@ -37,7 +41,11 @@ pub fn package_name(manifest: &Path) -> Option<String> {
 }
 
 /// Of the versions that a lock file gives to the manifests among `files`. Without that file nothing is known.
-fn locked<'a>(folder: &Path, lock: &Path, files: impl Iterator<Item = &'a PathBuf>) -> Option<String> {
+fn locked<'a>(
+    folder: &Path,
+    lock: &Path,
+    files: impl Iterator<Item = &'a PathBuf>,
+) -> Option<String> {
     let roots = Vec::from_iter(files.filter_map(|path| package_name(&folder.join(path))));
     let lock = Some(folder.join(lock)).filter(|lock| is_readable(lock))?;
     let versions = crate::locked::versions(&fs::read_to_string(lock).ok()?, &roots);
@@ -56,11 +64,16 @@ pub fn take(root: &Path, manifest: &Path, paths: impl IntoIterator<Item = PathBu
         Some(Path::new(&"../".repeat(up)).join(rest))
     };
     let paths = paths.into_iter().map(|path| root.join(path));
-    let mut files =
-        BTreeMap::from_iter(paths.map(|path| (seen_from(&path).unwrap_or(path.clone()), digest(&path))));
+    let mut files = BTreeMap::from_iter(
+        paths.map(|path| (seen_from(&path).unwrap_or(path.clone()), digest(&path))),
+    );
     let lock = seen_from(&root.join(LOCK)).unwrap_or(root.join(LOCK));
     files.extend(locked(folder, &lock, files.keys()).map(|versions| (lock, versions)));
-    Snapshot { package: package_name(manifest).unwrap_or_default(), folder: folder.into(), files }
+    Snapshot {
+        package: package_name(manifest).unwrap_or_default(),
+        folder: folder.into(),
+        files,
+    }
 }
 
 /// The first file that differs today. Nothing is known of a crate that is gone.
@@ -73,6 +86,9 @@ pub fn changed<'a>(snapshot: &'a Snapshot, manifest: Option<&Path>) -> Option<&'
             digest(&folder.join(path)) != **known
         }
     };
-    let mut files = snapshot.files.iter().filter(|_| folder.join("Cargo.toml").is_file());
+    let mut files = snapshot
+        .files
+        .iter()
+        .filter(|_| folder.join("Cargo.toml").is_file());
     files.find(differs).map(|file| &**file.0)
 }

@@ -12,8 +12,12 @@ use std::time::{Duration, Instant};
 const POLL: Duration = Duration::from_millis(100);
 
 /// Has cargo draw its progress bar without a terminal. Nothing else tells how many units a build has.
-pub(crate) const PROGRESS_FLAGS: [&str; 4] =
-    ["--config", "term.progress.when=\"always\"", "--config", "term.progress.width=160"];
+pub(crate) const PROGRESS_FLAGS: [&str; 4] = [
+    "--config",
+    "term.progress.when=\"always\"",
+    "--config",
+    "term.progress.width=160",
+];
 
 /// What cargo writes to wipe its bar.
 const ERASE_LINE: &str = "\x1b[K";
@@ -46,7 +50,11 @@ pub(crate) fn run(
         None => error.help("repok needs a Rust toolchain on the PATH"),
         Some(_) => error,
     })?;
-    control.notify(Event::Ended { command, status, time: started.elapsed() });
+    control.notify(Event::Ended {
+        command,
+        status,
+        time: started.elapsed(),
+    });
 
     let stderr = process::read_back(stderr).map_err(temporary_file_error)?;
     let stderr = without_bar(&String::from_utf8_lossy(&stderr));
@@ -54,7 +62,11 @@ pub(crate) fn run(
 }
 
 /// Runs a tool to its end, or to the user's limit, and gives all that it wrote.
-pub(crate) fn output(command: &mut Command, activity: Activity, control: &Control) -> Result<Output> {
+pub(crate) fn output(
+    command: &mut Command,
+    activity: Activity,
+    control: &Control,
+) -> Result<Output> {
     let stdout = tempfile::tempfile().map_err(temporary_file_error)?;
     command.stdout(stdout.try_clone().map_err(temporary_file_error)?);
 
@@ -62,7 +74,11 @@ pub(crate) fn output(command: &mut Command, activity: Activity, control: &Contro
         return Err(Error::bug("a program with no limit was ended"));
     };
     let stdout = process::read_back(stdout).map_err(temporary_file_error)?;
-    Ok(Output { status, stdout, stderr: stderr.into_bytes() })
+    Ok(Output {
+        status,
+        stdout,
+        stderr: stderr.into_bytes(),
+    })
 }
 
 fn temporary_file_error(error: std::io::Error) -> Error {
@@ -76,7 +92,10 @@ fn follow(stderr: &File, ended: Receiver<()>, control: &Control) {
     while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
         // The tool shares the file's cursor, so this must not move it.
         let length = stderr.read_at(&mut buffer, offset).unwrap_or(0);
-        let whole_lines = match buffer[..length].iter().rposition(|byte| b"\r\n".contains(byte)) {
+        let whole_lines = match buffer[..length]
+            .iter()
+            .rposition(|byte| b"\r\n".contains(byte))
+        {
             Some(last) => last + 1,
             None if length == buffer.len() => length,
             None => continue,
@@ -114,7 +133,9 @@ fn activity_in(line: &str) -> Option<Activity> {
 /// The text as a terminal would be left showing it. Each drawing of the bar ends with a carriage return.
 fn without_bar(stderr: &str) -> String {
     let visible = stderr.lines().filter_map(|line| line.rsplit('\r').next());
-    visible.map(|line| line.replace(ERASE_LINE, "") + "\n").collect()
+    visible
+        .map(|line| line.replace(ERASE_LINE, "") + "\n")
+        .collect()
 }
 
 #[cfg(test)]
@@ -125,21 +146,27 @@ mod tests {
     fn cargos_lines_tell_what_it_is_doing() {
         assert_eq!(
             activity_in("    Building [=====>      ] 12/45: syn, serde(build)      "),
-            Some(Activity::Compiling { crates: "syn, serde(build)".into(), done: 12, total: 45 })
+            Some(Activity::Compiling {
+                crates: "syn, serde(build)".into(),
+                done: 12,
+                total: 45
+            })
         );
         assert_eq!(
             activity_in("\x1b[K    Blocking waiting for file lock on package cache"),
             Some(Activity::WaitingForCargo)
         );
-        assert_eq!(activity_in("  Downloaded syn v2.0.0"), Some(Activity::DownloadingDependencies));
+        assert_eq!(
+            activity_in("  Downloaded syn v2.0.0"),
+            Some(Activity::DownloadingDependencies)
+        );
         assert_eq!(activity_in("Building a house"), None);
         assert_eq!(activity_in("warning: unused manifest key"), None);
     }
 
     #[test]
     fn an_error_that_follows_the_bar_starts_its_line() {
-        let stderr =
-            "   Compiling a\n    Building [ ] 0/2: a  \r    Building [>] 1/2: b  \r\x1b[Kerror: no\n";
+        let stderr = "   Compiling a\n    Building [ ] 0/2: a  \r    Building [>] 1/2: b  \r\x1b[Kerror: no\n";
         assert_eq!(without_bar(stderr), "   Compiling a\nerror: no\n");
     }
 }

@@ -34,7 +34,10 @@ impl Worker {
     /// `loaded` is the number of bytes that the worker will be given to keep.
     pub(crate) fn start(executable: &Executable, loaded: u64, control: &Control) -> Result<Worker> {
         let runner = std::env::var("REPOK_RUNNER").unwrap_or_default();
-        let mut words = runner.split_whitespace().map(OsStr::new).chain([executable.path.as_os_str()]);
+        let mut words = runner
+            .split_whitespace()
+            .map(OsStr::new)
+            .chain([executable.path.as_os_str()]);
         let mut command = Command::new(words.next().unwrap_or_default());
         command.args(words);
         command
@@ -42,7 +45,10 @@ impl Worker {
             .env("CARGO_MANIFEST_DIR", &executable.folder)
             .env_remove("RUST_BACKTRACE");
         executable.isolation.confine_descendants(&mut command);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         process::cap_memory(&mut command, MEMORY_CAP + loaded);
         control.notify(crate::Event::Starting(&command));
         let mut child = process::start(&mut command)?;
@@ -64,8 +70,18 @@ impl Worker {
         })
     }
 
-    pub(crate) fn estimate(&mut self, search: &Search, width: u32) -> Result<Result<(f64, f64), Trouble>> {
-        match self.ask(&Request::Estimate { search: search.clone(), width }, Some(SEARCH_SILENCE))? {
+    pub(crate) fn estimate(
+        &mut self,
+        search: &Search,
+        width: u32,
+    ) -> Result<Result<(f64, f64), Trouble>> {
+        match self.ask(
+            &Request::Estimate {
+                search: search.clone(),
+                width,
+            },
+            Some(SEARCH_SILENCE),
+        )? {
             Ok(Reply::Estimate { explored, valid }) => Ok(Ok((explored, valid))),
             Ok(_) => Err(out_of_turn()),
             Err(status) => Ok(Err(Trouble::Died { status })),
@@ -77,9 +93,13 @@ impl Worker {
         match self.ask(&Request::Explore { unit, quota }, Some(SEARCH_SILENCE))? {
             Ok(Reply::Explored { found, rest }) => Ok((*found, rest)),
             Ok(_) => Err(out_of_turn()),
-            Err(status) => {
-                Ok((Found { trouble: Some(Trouble::Died { status }), ..Found::default() }, Vec::new()))
-            }
+            Err(status) => Ok((
+                Found {
+                    trouble: Some(Trouble::Died { status }),
+                    ..Found::default()
+                },
+                Vec::new(),
+            )),
         }
     }
 
@@ -102,7 +122,10 @@ impl Worker {
 
     /// If the worker has died, the next request that is answered says so.
     pub(crate) fn send(&mut self, request: &Request) {
-        let _ = self.requests.as_mut().map(|requests| wire::send(request, requests));
+        let _ = self
+            .requests
+            .as_mut()
+            .map(|requests| wire::send(request, requests));
     }
 
     /// Ends its process group, and with it whatever the user's code started.
@@ -115,7 +138,11 @@ impl Worker {
     }
 
     /// The reply, or else the status that the worker ended with.
-    fn ask(&mut self, request: &Request, patience: Option<Duration>) -> Result<Result<Reply, String>> {
+    fn ask(
+        &mut self,
+        request: &Request,
+        patience: Option<Duration>,
+    ) -> Result<Result<Reply, String>> {
         self.send(request);
         let asked = Instant::now();
         loop {

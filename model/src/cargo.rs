@@ -25,16 +25,25 @@ impl OwnTest {
         } else {
             self.name.rsplit("::").next().unwrap_or_default()
         };
-        vec![self.full_name(), self.name.clone(), last.into(), self.program.clone()]
+        vec![
+            self.full_name(),
+            self.name.clone(),
+            last.into(),
+            self.program.clone(),
+        ]
     }
 
     /// Its name without the line of a doctest.
     pub fn lasting_name(&self) -> &str {
-        self.name.rsplit_once(" (line ").map_or(&self.name, |(name, _)| name)
+        self.name
+            .rsplit_once(" (line ")
+            .map_or(&self.name, |(name, _)| name)
     }
 
     pub fn full_name(&self) -> String {
-        format!("{} {}", self.program, self.name).trim_start().into()
+        format!("{} {}", self.program, self.name)
+            .trim_start()
+            .into()
     }
 }
 
@@ -98,8 +107,12 @@ impl Mutation {
             ("operator", &self.operators),
             ("skip-operator", &self.skip_operators),
         ];
-        let words =
-            lists.into_iter().flat_map(|(flag, all)| all.iter().map(move |own| format!("{flag}={own}")));
-        words.chain(self.in_diff.iter().map(|_| "in-diff".into())).collect::<Vec<_>>().join(" ")
+        let words = lists
+            .into_iter()
+            .flat_map(|(flag, all)| all.iter().map(move |own| format!("{flag}={own}")));
+        words
+            .chain(self.in_diff.iter().map(|_| "in-diff".into()))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }

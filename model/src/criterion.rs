@@ -54,7 +54,9 @@ impl Criterion {
 
     /// Whether it looks at the values themselves.
     pub fn reads_values(&self) -> bool {
-        self.0.iter().any(|aspect| matches!(aspect, Aspect::Order | Aspect::Field))
+        self.0
+            .iter()
+            .any(|aspect| matches!(aspect, Aspect::Order | Aspect::Field))
     }
 }
 
@@ -62,16 +64,26 @@ impl FromStr for Criterion {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Criterion> {
-        let named =
-            |name: &str| NAMED.iter().find(|known| known.0 == name.trim()).map(|known| known.1.clone());
+        let named = |name: &str| {
+            NAMED
+                .iter()
+                .find(|known| known.0 == name.trim())
+                .map(|known| known.1.clone())
+        };
         if text.trim() == "random" {
             return Ok(Criterion(Vec::new()));
         }
         let mut aspects = Vec::new();
         for part in text.split('+') {
-            let aspect = match (named(part), part.trim_start().strip_prefix("fn:"), aspects.last_mut()) {
+            let aspect = match (
+                named(part),
+                part.trim_start().strip_prefix("fn:"),
+                aspects.last_mut(),
+            ) {
                 (Some(aspect), ..) => aspect,
-                (None, Some(code), _) if !code.trim().is_empty() => Aspect::Function(code.to_string()),
+                (None, Some(code), _) if !code.trim().is_empty() => {
+                    Aspect::Function(code.to_string())
+                }
                 // The plus sign was part of the code.
                 (None, None, Some(Aspect::Function(code))) => {
                     *code += &format!("+{part}");
@@ -79,21 +91,27 @@ impl FromStr for Criterion {
                 }
                 _ => {
                     let names = NAMED.map(|known| known.0).join(", ");
-                    return Err(Error::usage(format!("`{}` is not a criterion", part.trim()))
-                        .help(format!("use {names}, fn:CODE, several joined by `+`, or random alone")));
+                    return Err(
+                        Error::usage(format!("`{}` is not a criterion", part.trim())).help(
+                            format!("use {names}, fn:CODE, several joined by `+`, or random alone"),
+                        ),
+                    );
                 }
             };
             if !aspects.contains(&aspect) {
                 aspects.push(aspect);
             }
         }
-        if let Some(alone) =
-            aspects.iter().find(|own| aspects.len() > 1 && matches!(own, Aspect::Field | Aspect::Mutation))
+        if let Some(alone) = aspects
+            .iter()
+            .find(|own| aspects.len() > 1 && matches!(own, Aspect::Field | Aspect::Mutation))
         {
             return Err(Error::usage(format!(
                 "`{alone}` has no classes, so it cannot be joined to a criterion"
             ))
-            .help(format!("reduce by the other one first, and then by `{alone}` with --from")));
+            .help(format!(
+                "reduce by the other one first, and then by `{alone}` with --from"
+            )));
         }
         Ok(Criterion(aspects))
     }
@@ -103,7 +121,12 @@ impl fmt::Display for Aspect {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Aspect::Function(code) => write!(f, "fn:{code}"),
-            _ => f.write_str(NAMED.iter().find(|known| known.1 == *self).map_or("", |known| known.0)),
+            _ => f.write_str(
+                NAMED
+                    .iter()
+                    .find(|known| known.1 == *self)
+                    .map_or("", |known| known.0),
+            ),
         }
     }
 }
@@ -111,7 +134,11 @@ impl fmt::Display for Aspect {
 impl fmt::Display for Criterion {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let names: Vec<String> = self.0.iter().map(Aspect::to_string).collect();
-        if names.is_empty() { f.write_str("random") } else { f.write_str(&names.join("+")) }
+        if names.is_empty() {
+            f.write_str("random")
+        } else {
+            f.write_str(&names.join("+"))
+        }
     }
 }
 
@@ -145,7 +172,8 @@ impl Percent {
 
     /// Whether `part` of `whole` is at least this share.
     pub fn is_met_by(self, part: u64, whole: u64) -> bool {
-        u128::from(part) * u128::from(100 * BILLION) >= u128::from(whole) * u128::from(self.billionths)
+        u128::from(part) * u128::from(100 * BILLION)
+            >= u128::from(whole) * u128::from(self.billionths)
     }
 }
 
@@ -155,10 +183,13 @@ impl FromStr for Percent {
     fn from_str(text: &str) -> Result<Percent> {
         let number = text.trim().trim_end_matches('%').trim_end();
         let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-        let plain =
-            number.contains(|c: char| c.is_ascii_digit()) && !number.starts_with('+') && fraction.len() <= 9;
-        let billionths =
-            format!("{whole}{fraction:0<9}").parse().ok().filter(|&n| plain && n <= 100 * BILLION);
+        let plain = number.contains(|c: char| c.is_ascii_digit())
+            && !number.starts_with('+')
+            && fraction.len() <= 9;
+        let billionths = format!("{whole}{fraction:0<9}")
+            .parse()
+            .ok()
+            .filter(|&n| plain && n <= 100 * BILLION);
         billionths
             .map(|billionths| Percent { billionths })
             .ok_or_else(|| Error::usage(format!("`{text}` is not a percentage from 0% to 100%")))
@@ -167,7 +198,11 @@ impl FromStr for Percent {
 
 impl fmt::Display for Percent {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let text = format!("{}.{:09}", self.billionths / BILLION, self.billionths % BILLION);
+        let text = format!(
+            "{}.{:09}",
+            self.billionths / BILLION,
+            self.billionths % BILLION
+        );
         write!(f, "{}%", text.trim_end_matches('0').trim_end_matches('.'))
     }
 }
@@ -228,13 +263,24 @@ impl Rule {
 
     /// Another name for all the tests, in their order.
     pub fn everything() -> Rule {
-        Rule { quota: Quota::PerClass(u64::MAX), pick: Pick::First, ..Rule::new(Criterion(Vec::new())) }
+        Rule {
+            quota: Quota::PerClass(u64::MAX),
+            pick: Pick::First,
+            ..Rule::new(Criterion(Vec::new()))
+        }
     }
 
     /// These tests, which keep every kill and every branch of the full suite.
     pub fn recommended(tests: Vec<u64>) -> Rule {
-        let cover = Cover { keeps_branches: true, tests, ..Cover::default() };
-        Rule { cover: Some(cover), ..Rule::new(Criterion(vec![Aspect::Mutation])) }
+        let cover = Cover {
+            keeps_branches: true,
+            tests,
+            ..Cover::default()
+        };
+        Rule {
+            cover: Some(cover),
+            ..Rule::new(Criterion(vec![Aspect::Mutation]))
+        }
     }
 
     /// The criterion, then each option that is not the default.
@@ -272,8 +318,14 @@ mod tests {
     #[test]
     fn a_plus_sign_inside_code_does_not_start_a_criterion() {
         let criterion: Criterion = "fn:|t, k| t.len() + k+args".parse().unwrap();
-        assert_eq!(criterion.0, [Aspect::Function("|t, k| t.len() + k".into()), Aspect::Args]);
-        assert_eq!(criterion.to_string().parse::<Criterion>().unwrap(), criterion);
+        assert_eq!(
+            criterion.0,
+            [Aspect::Function("|t, k| t.len() + k".into()), Aspect::Args]
+        );
+        assert_eq!(
+            criterion.to_string().parse::<Criterion>().unwrap(),
+            criterion
+        );
     }
 
     #[test]
@@ -286,7 +338,10 @@ mod tests {
     #[test]
     fn percentages_are_exact() {
         assert_eq!("29%".parse::<Percent>().unwrap().of(100), 29);
-        assert_eq!("0.1".parse::<Percent>().unwrap().of(11_538_197_056), 11_538_197);
+        assert_eq!(
+            "0.1".parse::<Percent>().unwrap().of(11_538_197_056),
+            11_538_197
+        );
         assert_eq!("10.50%".parse::<Percent>().unwrap().to_string(), "10.5%");
         for text in ["", "%", ".", "101%", "-1%", "1e1", "ten", "1.2.3"] {
             assert!(text.parse::<Percent>().is_err(), "{text}");
@@ -297,7 +352,11 @@ mod tests {
     fn options_that_are_not_the_default_enter_the_name() {
         let rule = Rule::new("counting".parse().unwrap());
         assert_eq!(rule.default_name(), "counting");
-        let rule = Rule { quota: Quota::Keep("10%".parse().unwrap()), pick: Pick::First, ..rule };
+        let rule = Rule {
+            quota: Quota::Keep("10%".parse().unwrap()),
+            pick: Pick::First,
+            ..rule
+        };
         assert_eq!(rule.default_name(), "counting@10%/first");
     }
 }

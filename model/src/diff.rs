@@ -19,8 +19,11 @@ pub struct Changes {
 impl Diff {
     pub fn parse(bytes: &[u8]) -> Result<Diff> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        let (mut diff, mut file, mut is_diff) =
-            (Diff::default(), String::new(), bytes.trim_ascii().is_empty());
+        let (mut diff, mut file, mut is_diff) = (
+            Diff::default(),
+            String::new(),
+            bytes.trim_ascii().is_empty(),
+        );
         let (mut line, mut old_left, mut new_left) = (0, 0, 0);
         for (text, number) in bytes.split(|&byte| byte == b'\n').zip(1..) {
             let text = text.strip_suffix(b"\r").unwrap_or(text);
@@ -53,20 +56,35 @@ impl Diff {
                 is_diff |= text.starts_with(b"diff ");
             }
         }
-        if is_diff { Ok(diff) } else { Err(malformed(1, "it names no file")) }
+        if is_diff {
+            Ok(diff)
+        } else {
+            Err(malformed(1, "it names no file"))
+        }
     }
 
     /// Makes its paths absolute. They start at one of the `bases`, perhaps after a first name such as `b`: the one under
     /// which the most files have its new lines, and else the first. Where some do not fit, those below `root` are the ones
     /// meant, so that a stale diff is noticed. `read` gives the text of a file.
-    pub fn anchored(self, bases: &[PathBuf], root: &Path, read: impl Fn(&Path) -> Option<String>) -> Diff {
+    pub fn anchored(
+        self,
+        bases: &[PathBuf],
+        root: &Path,
+        read: impl Fn(&Path) -> Option<String>,
+    ) -> Diff {
         let place = |path: &Path, (base, skipped): (&PathBuf, usize)| {
             base.join(PathBuf::from_iter(path.iter().skip(skipped)))
         };
         let fit = |&start: &(&PathBuf, usize)| {
             let (mut fitting, mut found, mut stale) = (0, 0, 0);
-            for (path, changes) in self.0.iter().map(|(path, changes)| (place(path, start), changes)) {
-                let Some(fits) = read(&path).map(|text| changes.mismatch(&text).is_none()) else { continue };
+            for (path, changes) in self
+                .0
+                .iter()
+                .map(|(path, changes)| (place(path, start), changes))
+            {
+                let Some(fits) = read(&path).map(|text| changes.mismatch(&text).is_none()) else {
+                    continue;
+                };
                 (fitting, found, stale) = (
                     fitting + u32::from(fits),
                     found + 1,
@@ -75,10 +93,19 @@ impl Diff {
             }
             std::cmp::Reverse((fitting, found, stale))
         };
-        let Some(start) = bases.iter().flat_map(|base| [(base, 0), (base, 1)]).min_by_key(fit) else {
+        let Some(start) = bases
+            .iter()
+            .flat_map(|base| [(base, 0), (base, 1)])
+            .min_by_key(fit)
+        else {
             return self;
         };
-        Diff(self.0.into_iter().map(|(path, changes)| (place(&path, start), changes)).collect())
+        Diff(
+            self.0
+                .into_iter()
+                .map(|(path, changes)| (place(&path, start), changes))
+                .collect(),
+        )
     }
 
     pub fn of(&self, file: &Path) -> Option<&Changes> {
@@ -93,16 +120,22 @@ impl Changes {
             !self.added.contains_key(&next)
                 && (lines.contains(&next) || lines.contains(&next.saturating_sub(1)))
         };
-        self.added.range(lines.clone()).next().is_some() || self.removed_before.iter().any(is_beside)
+        self.added.range(lines.clone()).next().is_some()
+            || self.removed_before.iter().any(is_beside)
     }
 
     /// The first added line that a file does not have.
     pub fn mismatch(&self, text: &str) -> Option<u32> {
         let lines: Vec<&str> = text.lines().collect();
         let has = |line: u32, added: &[u8]| {
-            lines.get((line as usize).wrapping_sub(1)).is_some_and(|own| own.as_bytes() == added)
+            lines
+                .get((line as usize).wrapping_sub(1))
+                .is_some_and(|own| own.as_bytes() == added)
         };
-        self.added.iter().find(|(line, added)| !has(**line, added)).map(|(line, _)| *line)
+        self.added
+            .iter()
+            .find(|(line, added)| !has(**line, added))
+            .map(|(line, _)| *line)
     }
 }
 
@@ -127,14 +160,21 @@ fn hunk(header: &str) -> Option<(u32, u32, u32)> {
 /// Git quotes a name that has unusual bytes, and `diff` adds a time after a tab.
 fn path(text: &[u8]) -> String {
     let text = text.split(|&byte| byte == b'\t').next().unwrap_or_default();
-    let Some(mut rest) = text.strip_prefix(b"\"").and_then(|open| open.strip_suffix(b"\"")) else {
+    let Some(mut rest) = text
+        .strip_prefix(b"\"")
+        .and_then(|open| open.strip_suffix(b"\""))
+    else {
         return String::from_utf8_lossy(text).into();
     };
     let mut bytes = Vec::new();
     while let Some((byte, after)) = match rest {
-        [b'\\', a @ b'0'..=b'3', b @ b'0'..=b'7', c @ b'0'..=b'7', after @ ..] => {
-            Some(((a & 7) << 6 | (b & 7) << 3 | c & 7, after))
-        }
+        [
+            b'\\',
+            a @ b'0'..=b'3',
+            b @ b'0'..=b'7',
+            c @ b'0'..=b'7',
+            after @ ..,
+        ] => Some(((a & 7) << 6 | (b & 7) << 3 | c & 7, after)),
         [b'\\', b't', after @ ..] => Some((b'\t', after)),
         [b'\\', byte, after @ ..] | [byte, after @ ..] => Some((*byte, after)),
         [] => None,
@@ -157,8 +197,15 @@ mod tests {
     fn changed_lines_are_found_among_other_files() {
         // A member of the workspace has a file of the same name, without the new line.
         let read = |path: &Path| {
-            Some(if path.starts_with("/crate/member") { "" } else { "\na\nc\n" }.into())
-                .filter(|_| path.ends_with("crate/src/é.rs") || path.ends_with("member/src/é.rs"))
+            Some(
+                if path.starts_with("/crate/member") {
+                    ""
+                } else {
+                    "\na\nc\n"
+                }
+                .into(),
+            )
+            .filter(|_| path.ends_with("crate/src/é.rs") || path.ends_with("member/src/é.rs"))
         };
         let diff = Diff::parse(DIFF).unwrap().anchored(
             &["/crate/member".into(), "/crate".into()],
@@ -166,8 +213,14 @@ mod tests {
             read,
         );
         let changes = diff.of("/crate/src/é.rs".as_ref()).unwrap();
-        assert_eq!(Vec::from_iter((1..12).filter(|&line| changes.touch(line..=line))), [3, 8, 9]);
-        assert_eq!([changes.mismatch("\na\nc\n"), changes.mismatch("\na\nb\n")], [None, Some(3)]);
+        assert_eq!(
+            Vec::from_iter((1..12).filter(|&line| changes.touch(line..=line))),
+            [3, 8, 9]
+        );
+        assert_eq!(
+            [changes.mismatch("\na\nc\n"), changes.mismatch("\na\nb\n")],
+            [None, Some(3)]
+        );
         assert!(
             ["/crate/src/old.rs", "/crate/member/src/é.rs"]
                 .iter()

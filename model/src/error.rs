@@ -43,7 +43,13 @@ pub struct Location {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Error {
-        Error { kind, message: message.into(), location: None, help: None, source: None }
+        Error {
+            kind,
+            message: message.into(),
+            location: None,
+            help: None,
+            source: None,
+        }
     }
 
     pub fn usage(message: impl Into<String>) -> Error {
@@ -51,33 +57,51 @@ impl Error {
     }
 
     pub fn bug(message: impl Into<String>) -> Error {
-        Error::new(ErrorKind::Bug, message).help("this is a bug in repok; please report it with the command")
+        Error::new(ErrorKind::Bug, message)
+            .help("this is a bug in repok; please report it with the command")
     }
 
     /// A file or a program that could not be used.
     pub fn io(action: &str, path: impl AsRef<std::path::Path>, cause: impl Into<Cause>) -> Error {
         let cause = cause.into();
-        Error::usage(format!("cannot {action} `{}`: {cause}", path.as_ref().display())).caused_by(cause)
+        Error::usage(format!(
+            "cannot {action} `{}`: {cause}",
+            path.as_ref().display()
+        ))
+        .caused_by(cause)
     }
 
     pub fn caused_by(self, cause: impl Into<Cause>) -> Error {
-        Error { source: Some(cause.into().into()), ..self }
+        Error {
+            source: Some(cause.into().into()),
+            ..self
+        }
     }
 
     pub fn at(self, location: Location) -> Error {
-        Error { location: Some(location), ..self }
+        Error {
+            location: Some(location),
+            ..self
+        }
     }
 
     pub fn help(self, help: impl Into<String>) -> Error {
-        Error { help: Some(help.into()), ..self }
+        Error {
+            help: Some(help.into()),
+            ..self
+        }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.location.iter().try_for_each(|location| write!(f, "\n  --> {location}"))?;
-        self.help.iter().try_for_each(|help| write!(f, "\nhelp: {help}"))
+        self.location
+            .iter()
+            .try_for_each(|location| write!(f, "\n  --> {location}"))?;
+        self.help
+            .iter()
+            .try_for_each(|help| write!(f, "\nhelp: {help}"))
     }
 }
 

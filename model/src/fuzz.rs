@@ -30,7 +30,11 @@ const PIECES: [&str; 24] = [
 ];
 
 pub fn rounds(usual: u64) -> u64 {
-    usual * std::env::var("REPOK_FUZZ").ok().and_then(|factor| factor.parse().ok()).unwrap_or(1)
+    usual
+        * std::env::var("REPOK_FUZZ")
+            .ok()
+            .and_then(|factor| factor.parse().ok())
+            .unwrap_or(1)
 }
 
 /// The sample with one to three small changes.
@@ -43,12 +47,18 @@ pub fn garbled(sample: &[u8], rng: &mut Rng) -> Vec<u8> {
         };
         let (old, other) = (stretch(3), stretch(24));
         // A number is often the most telling thing to change.
-        let digit = bytes[old.start..].iter().position(u8::is_ascii_digit).map(|offset| old.start + offset);
+        let digit = bytes[old.start..]
+            .iter()
+            .position(u8::is_ascii_digit)
+            .map(|offset| old.start + offset);
         let (old, new) = match rng.below(5) {
             0 => (old, bytes[other].to_vec()),
             1 => (old, vec![rng.bits() as u8]),
             2 => (old, PIECES[rng.below(PIECES.len() as u64) as usize].into()),
-            3 => (digit.map_or(old, |at| at..at + 1), PIECES[rng.below(6) as usize].into()),
+            3 => (
+                digit.map_or(old, |at| at..at + 1),
+                PIECES[rng.below(6) as usize].into(),
+            ),
             _ => (other, Vec::new()),
         };
         bytes.splice(old, new);

@@ -33,7 +33,12 @@ pub const EXPORT_MARK: &str = "// Written by repok";
 /// Writes a count with thousands separators, as in `3,045,266`.
 pub fn grouped(count: u64) -> String {
     let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
     groups.join(",")
 }
 

@@ -15,7 +15,9 @@ pub struct Mutant {
 }
 
 /// The best for a suite comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
+)]
 pub enum Status {
     Killed,
     Timeout,
@@ -43,9 +45,11 @@ impl Status {
 
     pub fn named(name: &str) -> Option<Status> {
         use Status::*;
-        [Killed, Timeout, Crashed, Alive, Unreached, Unviable, Inactive, Skipped]
-            .into_iter()
-            .find(|own| own.name() == name)
+        [
+            Killed, Timeout, Crashed, Alive, Unreached, Unviable, Inactive, Skipped,
+        ]
+        .into_iter()
+        .find(|own| own.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -80,15 +84,30 @@ impl Mutant {
             .sum();
         let line = text[before..].trim_start_matches('\u{feff}');
         let start = text.len() - line.len()
-            + line.char_indices().nth((self.location.column as usize).checked_sub(1)?)?.0;
-        text[start..].starts_with(&self.original).then(|| start..start + self.original.len())
+            + line
+                .char_indices()
+                .nth((self.location.column as usize).checked_sub(1)?)?
+                .0;
+        text[start..]
+            .starts_with(&self.original)
+            .then(|| start..start + self.original.len())
     }
 
     /// The text of its file with the change made. Other lines keep their numbers.
     pub fn applied(&self, text: &str) -> Option<String> {
-        let (at, lines) = (self.range_in(text)?, |code: &str| code.matches('\n').count());
+        let (at, lines) = (self.range_in(text)?, |code: &str| {
+            code.matches('\n').count()
+        });
         let padding = "\n".repeat(lines(&self.original).saturating_sub(lines(&self.replacement)));
-        Some([&text[..at.start], &self.replacement, &padding, &text[at.end..]].concat())
+        Some(
+            [
+                &text[..at.start],
+                &self.replacement,
+                &padding,
+                &text[at.end..],
+            ]
+            .concat(),
+        )
     }
 
     /// The lines of its original.
@@ -123,7 +142,9 @@ pub enum Oracle {
 
 impl Oracle {
     pub fn named(name: &str) -> Option<Oracle> {
-        [Oracle::Result, Oracle::Contract].into_iter().find(|own| own.name() == name)
+        [Oracle::Result, Oracle::Contract]
+            .into_iter()
+            .find(|own| own.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -157,18 +178,34 @@ pub struct Score {
 
 impl Score {
     pub fn new(oracle: Oracle, verdicts: Vec<Verdict>, matrix: Option<Vec<Verdict>>) -> Score {
-        Score { oracle, verdicts, draws: Vec::new(), shard: None, matrix }
+        Score {
+            oracle,
+            verdicts,
+            draws: Vec::new(),
+            shard: None,
+            matrix,
+        }
     }
 
     /// Adds the mutants of another shard.
     pub fn join(&mut self, other: Score) {
         self.verdicts.extend(other.verdicts);
-        self.draws.iter_mut().zip(other.draws).for_each(|(own, more)| *own = own.saturating_add(more));
-        self.matrix = self.matrix.take().zip(other.matrix).map(|(own, more)| [own, more].concat());
+        self.draws
+            .iter_mut()
+            .zip(other.draws)
+            .for_each(|(own, more)| *own = own.saturating_add(more));
+        self.matrix = self
+            .matrix
+            .take()
+            .zip(other.matrix)
+            .map(|(own, more)| [own, more].concat());
     }
 
     pub fn count(&self, is: impl Fn(Status) -> bool) -> u64 {
-        self.verdicts.iter().filter(|verdict| is(verdict.status)).count() as u64
+        self.verdicts
+            .iter()
+            .filter(|verdict| is(verdict.status))
+            .count() as u64
     }
 }
 
@@ -185,12 +222,23 @@ impl Baseline {
         kills.sort_unstable();
         let outside = kills.len() / 40;
         let (&low, &high) = (kills.get(outside)?, kills.iter().nth_back(outside)?);
-        Some(Baseline { mean: kills.iter().sum::<u64>() as f64 / kills.len() as f64, low, high })
+        Some(Baseline {
+            mean: kills.iter().sum::<u64>() as f64 / kills.len() as f64,
+            low,
+            high,
+        })
     }
 }
 
 #[test]
 fn the_range_leaves_out_one_draw_in_forty_at_each_end() {
-    assert_eq!(Baseline::of((1..=40).rev().collect()), Some(Baseline { mean: 20.5, low: 2, high: 39 }));
+    assert_eq!(
+        Baseline::of((1..=40).rev().collect()),
+        Some(Baseline {
+            mean: 20.5,
+            low: 2,
+            high: 39
+        })
+    );
     assert_eq!(Baseline::of(Vec::new()), None);
 }

@@ -45,7 +45,8 @@ impl Observed {
     /// The result, then the state of each parameter that the routine could change.
     pub fn decode(bytes: &[u8], records: &[Record]) -> Option<Vec<Observed>> {
         let mut input = Reader(bytes);
-        std::iter::from_fn(|| (!input.is_empty()).then(|| Observed::read(&mut input, records))).collect()
+        std::iter::from_fn(|| (!input.is_empty()).then(|| Observed::read(&mut input, records)))
+            .collect()
     }
 
     fn read(input: &mut Reader, records: &[Record]) -> Option<Observed> {
@@ -76,7 +77,11 @@ impl Observed {
             tag::DRAINED => Observed::List(Source::Drained, items(input)?),
             tag::RECORD => {
                 let number = usize::get(input)?;
-                let fields = records.get(number)?.fields.iter().map(|_| Observed::read(input, records));
+                let fields = records
+                    .get(number)?
+                    .fields
+                    .iter()
+                    .map(|_| Observed::read(input, records));
                 Observed::Record(number, fields.collect::<Option<_>>()?)
             }
             tag::DEREF => Observed::Deref(inner(input)?),
@@ -90,7 +95,12 @@ impl Observed {
 
     /// The value much as `Debug` would write it. With `sorted`, the order of named fields does not show.
     pub fn doc(&self, records: &[Record], sorted: bool) -> Doc {
-        let all = |items: &[Observed]| items.iter().map(|item| item.doc(records, sorted)).collect::<Vec<_>>();
+        let all = |items: &[Observed]| {
+            items
+                .iter()
+                .map(|item| item.doc(records, sorted))
+                .collect::<Vec<_>>()
+        };
         match self {
             Observed::Literal(text) | Observed::Debug(text) => Doc::atom(text),
             Observed::None => Doc::atom("None"),
@@ -104,7 +114,12 @@ impl Observed {
             Observed::List(_, items) => Doc::group("[", all(items), "]"),
             Observed::Record(number, values) => {
                 let record = &records[*number];
-                let mut fields: Vec<_> = record.fields.iter().map(String::as_str).zip(all(values)).collect();
+                let mut fields: Vec<_> = record
+                    .fields
+                    .iter()
+                    .map(String::as_str)
+                    .zip(all(values))
+                    .collect();
                 if sorted && record.braces {
                     fields.sort();
                 }

@@ -101,7 +101,10 @@ impl Settings {
         crate::symbolic::Budget {
             queries: self.max_queries.unwrap_or(usual.queries),
             steps: self.max_steps.unwrap_or(usual.steps),
-            megabytes: self.max_memory.unwrap_or(usual.megabytes).clamp(16, 1 << 16),
+            megabytes: self
+                .max_memory
+                .unwrap_or(usual.megabytes)
+                .clamp(16, 1 << 16),
             seed: self.seed.unwrap_or(usual.seed),
         }
     }
@@ -115,7 +118,10 @@ impl Settings {
     pub fn shortcuts(&self) -> Vec<&'static str> {
         let (by_order, by_branches) = (self.is_pruned_by(BY_ORDER), self.is_pruned_by(BY_ROUTINE));
         let words = [
-            ("classes", self.prune_by.is_some() && !by_order && !by_branches),
+            (
+                "classes",
+                self.prune_by.is_some() && !by_order && !by_branches,
+            ),
             ("branches", by_branches),
             ("order", by_order),
             ("facts", !self.facts.is_empty()),
@@ -123,7 +129,11 @@ impl Settings {
             ("parts", !self.parts.is_empty()),
             ("reordered", self.reorder),
         ];
-        words.into_iter().filter(|word| word.1).map(|word| word.0).collect()
+        words
+            .into_iter()
+            .filter(|word| word.1)
+            .map(|word| word.0)
+            .collect()
     }
 
     pub fn is_pruned_by(&self, what: &str) -> bool {
@@ -166,7 +176,8 @@ impl Settings {
 
     /// These settings, with `flags` winning wherever they say something. Bounds add up, and later ones win.
     pub fn overridden_by(mut self, flags: &Settings) -> Settings {
-        let list = |own: Vec<String>, flag: &Vec<String>| if flag.is_empty() { own } else { flag.clone() };
+        let list =
+            |own: Vec<String>, flag: &Vec<String>| if flag.is_empty() { own } else { flag.clone() };
         for conditions in self.routine.values_mut() {
             conditions.pre.take_if(|_| flags.pre.is_some());
             conditions.post.take_if(|_| flags.post.is_some());

@@ -37,16 +37,19 @@ impl std::str::FromStr for Shard {
 
     fn from_str(text: &str) -> Result<Shard, Error> {
         let read = |(number, count): (&str, &str)| {
-            Some(Shard { number: number.parse().ok()?, count: count.parse().ok()? })
+            Some(Shard {
+                number: number.parse().ok()?,
+                count: count.parse().ok()?,
+            })
         };
         let shard = text.split_once('/').and_then(read);
-        shard.filter(|own| (1..=own.count).contains(&own.number) && own.count <= MOST_SHARDS).ok_or_else(
-            || {
+        shard
+            .filter(|own| (1..=own.count).contains(&own.number) && own.count <= MOST_SHARDS)
+            .ok_or_else(|| {
                 Error::usage(format!(
                     "a shard is K/N, where K counts from 1 to N, and N is at most {MOST_SHARDS}"
                 ))
-            },
-        )
+            })
     }
 }
 
@@ -54,5 +57,9 @@ impl std::str::FromStr for Shard {
 fn each_thing_has_exactly_one_shard() {
     let shards = ["1/3", "2/3", "3/3"].map(|text| text.parse::<Shard>().unwrap());
     assert!((0..99u8).all(|name| shards.iter().filter(|shard| shard.has([name])).count() == 1));
-    assert!(["0/3", "4/3", "1/0", "1", "1/99999"].iter().all(|text| text.parse::<Shard>().is_err()));
+    assert!(
+        ["0/3", "4/3", "1/0", "1", "1/99999"]
+            .iter()
+            .all(|text| text.parse::<Shard>().is_err())
+    );
 }

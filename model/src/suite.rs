@@ -55,7 +55,11 @@ impl TestSet {
 
     /// The name of the suite of all its tests.
     pub fn whole(&self) -> &'static str {
-        if self.is_cargo() { crate::cargo::CARGO } else { FULL }
+        if self.is_cargo() {
+            crate::cargo::CARGO
+        } else {
+            FULL
+        }
     }
 
     /// The size of the product, if it can be counted in a database.
@@ -63,8 +67,9 @@ impl TestSet {
         if self.listed.is_some() {
             return self.listed;
         }
-        let product =
-            self.parameters.iter().try_fold(1u64, |product, parameter| product.checked_mul(parameter.values));
+        let product = self.parameters.iter().try_fold(1u64, |product, parameter| {
+            product.checked_mul(parameter.values)
+        });
         product.filter(|&product| i64::try_from(product).is_ok())
     }
 
@@ -90,7 +95,13 @@ pub struct Suite {
 }
 
 impl Suite {
-    pub fn new(set: &TestSetId, name: &str, rule: Option<Rule>, classes: Option<u64>, tests: u64) -> Suite {
+    pub fn new(
+        set: &TestSetId,
+        name: &str,
+        rule: Option<Rule>,
+        classes: Option<u64>,
+        tests: u64,
+    ) -> Suite {
         let described = rule.as_ref().map(Rule::default_name).unwrap_or_default();
         let mut id = Digest::of([&set.0, name, &described]);
         rule.iter()
@@ -98,7 +109,14 @@ impl Suite {
             .flat_map(|cover| &cover.tests)
             .for_each(|test| id.add(test.to_le_bytes()));
         let id = id.finish();
-        Suite { id, set: set.clone(), name: name.into(), rule, classes, tests }
+        Suite {
+            id,
+            set: set.clone(),
+            name: name.into(),
+            rule,
+            classes,
+            tests,
+        }
     }
 
     /// Whether it was picked by the mutants that it kills. Its score then says little about other faults.
@@ -165,7 +183,9 @@ pub struct Labels {
 
 impl Labels {
     pub fn position(&self, test: u64) -> usize {
-        self.members.as_ref().map_or(test as usize, |members| members.partition_point(|&own| own < test))
+        self.members.as_ref().map_or(test as usize, |members| {
+            members.partition_point(|&own| own < test)
+        })
     }
 
     pub fn of(&self, test: u64) -> u32 {
@@ -219,7 +239,11 @@ impl Filter {
 /// Whether `wanted` is the name, or its last segments, with or without generic arguments.
 pub fn is_called(name: &str, wanted: &str) -> bool {
     let bare = name.split('<').next().unwrap_or(name).trim_end_matches(':');
-    let ends_with =
-        |long: &str, short: &str| long.strip_suffix(short).is_some_and(|rest| rest.ends_with("::"));
-    [name, bare].iter().any(|&name| name == wanted || ends_with(name, wanted) || ends_with(wanted, name))
+    let ends_with = |long: &str, short: &str| {
+        long.strip_suffix(short)
+            .is_some_and(|rest| rest.ends_with("::"))
+    };
+    [name, bare]
+        .iter()
+        .any(|&name| name == wanted || ends_with(name, wanted) || ends_with(wanted, name))
 }

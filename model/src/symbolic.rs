@@ -5,8 +5,13 @@ use crate::Location;
 pub use repok_runtime::symbolic::Phase;
 
 /// How the interpreted program is compiled. Vectors would only make it longer.
-pub const FLAGS: [&str; 5] =
-    ["-Copt-level=1", "-Ccodegen-units=1", "-Cdebuginfo=0", "-Cno-vectorize-loops", "-Cno-vectorize-slp"];
+pub const FLAGS: [&str; 5] = [
+    "-Copt-level=1",
+    "-Ccodegen-units=1",
+    "-Cdebuginfo=0",
+    "-Cno-vectorize-loops",
+    "-Cno-vectorize-slp",
+];
 
 /// The limits of one search. None depends on a clock.
 #[derive(Clone, Debug)]
@@ -21,7 +26,12 @@ pub struct Budget {
 
 impl Default for Budget {
     fn default() -> Budget {
-        Budget { queries: 3000, steps: 3_000_000, megabytes: 1024, seed: 0 }
+        Budget {
+            queries: 3000,
+            steps: 3_000_000,
+            megabytes: 1024,
+            seed: 0,
+        }
     }
 }
 
@@ -34,8 +44,15 @@ impl Budget {
 /// A part of a test's tape, with what the solver may make of it.
 pub enum Piece {
     Fixed(i128),
-    Number { value: i128, ty: String, range: (i128, i128) },
-    Text { text: String, is_free: bool },
+    Number {
+        value: i128,
+        ty: String,
+        range: (i128, i128),
+    },
+    Text {
+        text: String,
+        is_free: bool,
+    },
 }
 
 /// One outcome of one decision, as a routine's tests take it or not.

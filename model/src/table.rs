@@ -58,14 +58,24 @@ impl Table {
 
     /// The table with only these columns.
     pub fn only(&self, columns: &[&str]) -> Table {
-        let rows =
-            self.rows.iter().map(|row| columns.iter().map(|column| self.cell(row, column).clone()).collect());
-        Table { rows: rows.collect(), ..Table::new(&self.name, columns) }
+        let rows = self.rows.iter().map(|row| {
+            columns
+                .iter()
+                .map(|column| self.cell(row, column).clone())
+                .collect()
+        });
+        Table {
+            rows: rows.collect(),
+            ..Table::new(&self.name, columns)
+        }
     }
 
     /// A row's cell in the column of this name. Empty if there is no such column.
     pub fn cell<'a>(&self, row: &'a [Cell], column: &str) -> &'a Cell {
-        self.columns.iter().position(|name| name == column).map_or(&Cell::Empty, |index| &row[index])
+        self.columns
+            .iter()
+            .position(|name| name == column)
+            .map_or(&Cell::Empty, |index| &row[index])
     }
 }
 
@@ -107,20 +117,35 @@ impl<T: Into<Cell>> From<Option<T>> for Cell {
 /// Whether a spreadsheet would take a text for a formula, once any leading apostrophes are gone.
 fn is_formula(text: &str) -> bool {
     let text = text.trim_start_matches('\'');
-    text.starts_with(['=', '+', '-', '@', '\t', '\r']) && text.parse::<f64>().is_err() && text != "-"
+    text.starts_with(['=', '+', '-', '@', '\t', '\r'])
+        && text.parse::<f64>().is_err()
+        && text != "-"
 }
 
 /// A text as a CSV cell that spreadsheets leave alone.
 pub fn guarded(text: &str) -> std::borrow::Cow<'_, str> {
-    if is_formula(text) { format!("'{text}").into() } else { text.into() }
+    if is_formula(text) {
+        format!("'{text}").into()
+    } else {
+        text.into()
+    }
 }
 
 pub fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'').filter(|_| is_formula(cell)).unwrap_or(cell)
+    cell.strip_prefix('\'')
+        .filter(|_| is_formula(cell))
+        .unwrap_or(cell)
 }
 
 #[test]
 fn formulas_are_guarded_and_come_back() {
-    assert_eq!(["=1+1", "-x", "-1", "'a'", "'=x"].map(guarded), ["'=1+1", "'-x", "-1", "'a'", "''=x"]);
-    assert!(["=1+1", "-x", "-1", "'a'", "'=x", "'"].iter().all(|text| unguarded(&guarded(text)) == *text));
+    assert_eq!(
+        ["=1+1", "-x", "-1", "'a'", "'=x"].map(guarded),
+        ["'=1+1", "'-x", "-1", "'a'", "''=x"]
+    );
+    assert!(
+        ["=1+1", "-x", "-1", "'a'", "'=x", "'"]
+            .iter()
+            .all(|text| unguarded(&guarded(text)) == *text)
+    );
 }

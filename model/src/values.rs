@@ -95,7 +95,9 @@ impl Tapes {
     }
 
     pub fn get(&self, index: u64) -> &[u8] {
-        Reader(&self.bytes[self.starts[index as usize]..]).bytes().unwrap_or_default()
+        Reader(&self.bytes[self.starts[index as usize]..])
+            .bytes()
+            .unwrap_or_default()
     }
 
     pub fn count(&self) -> u64 {

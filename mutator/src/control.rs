@@ -13,18 +13,28 @@ impl Seeder<'_, '_> {
         if syntax::holds_let(condition) || matches!(condition, Expr::Lit(_)) {
             return;
         }
-        let change = |arm, operator, replacement: String| Change { arm, operator, replacement };
-        let mut changes =
-            vec![change(TRUE, "condition", "true".into()), change(FALSE, "condition", "false".into())];
+        let change = |arm, operator, replacement: String| Change {
+            arm,
+            operator,
+            replacement,
+        };
+        let mut changes = vec![
+            change(TRUE, "condition", "true".into()),
+            change(FALSE, "condition", "false".into()),
+        ];
         // Deleting a `!`, or replacing a comparison, is that negation already.
         let is_covered = match without_parentheses(condition) {
             Expr::Binary(binary) => !matches!(binary.op, BinOp::And(_) | BinOp::Or(_)),
             Expr::Unary(unary) => matches!(unary.op, syn::UnOp::Not(_)),
             _ => false,
         };
-        changes.extend(
-            (!is_covered).then(|| change(NEGATE, "unary-insertion", format!("!{}", self.tight(condition)))),
-        );
+        changes.extend((!is_covered).then(|| {
+            change(
+                NEGATE,
+                "unary-insertion",
+                format!("!{}", self.tight(condition)),
+            )
+        }));
         let (site, pure) = (self.number(), self.purity.holds(condition));
         let form = form![
             format!("(match {RUNTIME}::infect::begin({site}, {pure}) {{ "),
@@ -41,18 +51,25 @@ impl Seeder<'_, '_> {
     pub(crate) fn branch(&mut self, branch: &syn::ExprIf) {
         self.condition(&branch.cond);
         // Elsewhere a jump gives its block a type, and cannot go.
-        if let (None, Some(last @ Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _))) =
-            (&branch.else_branch, branch.then_branch.stmts.last())
+        if let (
+            None,
+            Some(last @ Stmt::Expr(Expr::Return(_) | Expr::Break(_) | Expr::Continue(_), _)),
+        ) = (&branch.else_branch, branch.then_branch.stmts.last())
         {
             self.delete(
                 range(last),
-                Suspicion::Skips { place: None, block: Some(range(&branch.then_branch)) },
+                Suspicion::Skips {
+                    place: None,
+                    block: Some(range(&branch.then_branch)),
+                },
             );
         }
     }
 
     pub(crate) fn statement(&mut self, statement: &Stmt) {
-        let Stmt::Expr(expr, semicolon) = statement else { return };
+        let Stmt::Expr(expr, semicolon) = statement else {
+            return;
+        };
         let place = match expr {
             Expr::Assign(assignment) => Some(syntax::squeezed(self.text(&assignment.left))),
             Expr::Binary(binary) if syntax::is_assignment(&binary.op) => None,
@@ -67,8 +84,11 @@ impl Seeder<'_, '_> {
     }
 
     fn delete(&mut self, statement: Range<usize>, suspicion: Suspicion) {
-        let form =
-            form![format!("if {RUNTIME}::switch::keep({}) {{ ", self.number()), statement.clone(), " }"];
+        let form = form![
+            format!("if {RUNTIME}::switch::keep({}) {{ ", self.number()),
+            statement.clone(),
+            " }"
+        ];
         self.add(
             statement.clone(),
             vec![form],
@@ -80,7 +100,9 @@ impl Seeder<'_, '_> {
 
     /// Deletes each arm that a final catch-all can stand in for.
     pub(crate) fn arms(&mut self, choice: &syn::ExprMatch) {
-        let Some((last, others)) = choice.arms.split_last() else { return };
+        let Some((last, others)) = choice.arms.split_last() else {
+            return;
+        };
         let catches_all = matches!(&last.pat, Pat::Wild(_))
             || matches!(&last.pat, Pat::Ident(name) if name.subpat.is_none() && !name.ident.to_string().starts_with(char::is_uppercase));
         // Forcing a guard to be false deletes its arm already.
@@ -89,11 +111,17 @@ impl Seeder<'_, '_> {
         };
         for arm in others.iter().filter(is_deletable) {
             let arrow = range(&arm.fat_arrow_token);
-            let form = form![format!(" if {RUNTIME}::switch::keep({}) ", self.number()), arrow.clone()];
+            let form = form![
+                format!(" if {RUNTIME}::switch::keep({}) ", self.number()),
+                arrow.clone()
+            ];
             self.add(
                 arrow,
                 vec![form],
-                Suspicion::Skips { place: None, block: None },
+                Suspicion::Skips {
+                    place: None,
+                    block: None,
+                },
                 range(arm),
                 numbered("arm-deletion", [String::new()]),
             );
@@ -102,9 +130,11 @@ impl Seeder<'_, '_> {
 
     pub(crate) fn jump(&mut self, jump: &Expr) {
         let replacement = match jump {
-            Expr::Break(syn::ExprBreak { expr: None, break_token, .. }) => {
-                self.spliced(range(jump), range(break_token), "continue")
-            }
+            Expr::Break(syn::ExprBreak {
+                expr: None,
+                break_token,
+                ..
+            }) => self.spliced(range(jump), range(break_token), "continue"),
             Expr::Continue(next) => self.spliced(range(jump), range(&next.continue_token), "break"),
             _ => return,
         };
@@ -118,6 +148,10 @@ impl Seeder<'_, '_> {
             .pairs()
             .filter(|_| record.rest.is_some())
             .map(|field| self.spliced(range(record), range(&field), ""));
-        self.expression(range(record), Vec::new(), numbered("field-deletion", without.collect::<Vec<_>>()));
+        self.expression(
+            range(record),
+            Vec::new(),
+            numbered("field-deletion", without.collect::<Vec<_>>()),
+        );
     }
 }

@@ -56,14 +56,18 @@ pub struct Seeded {
 
 impl Seeded {
     pub fn is_in(&self, functions: &BTreeSet<FunctionId>) -> bool {
-        self.function.is_some_and(|function| functions.contains(&function))
+        self.function
+            .is_some_and(|function| functions.contains(&function))
     }
 
     /// How to turn it on in the build that the patch settled on, or why it is not in there.
     pub fn switch(&self, patch: &Patch) -> Result<Switch, Status> {
         let (site, arm) = self.place?;
         match patch.fate(site, arm) {
-            Fate::Built => Ok(Switch { site: patch.number(site), arm }),
+            Fate::Built => Ok(Switch {
+                site: patch.number(site),
+                arm,
+            }),
             Fate::Refused => Err(Status::Unviable),
             Fate::Lost => Err(Status::Skipped),
         }
@@ -78,11 +82,19 @@ pub fn seed(
 ) -> Vec<Seeded> {
     let krate = editor.krate;
     for &checker in checkers {
-        editor.on_entry(checker, vec![form![format!("let _repok = {RUNTIME}::switch::unwatched();")]]);
+        editor.on_entry(
+            checker,
+            vec![form![format!(
+                "let _repok = {RUNTIME}::switch::unwatched();"
+            )]],
+        );
     }
     let purity = purity::Purity::of(krate);
     let mut seeder = sites::Seeder::new(editor, &purity);
-    for &function in functions.difference(checkers).filter(|&&function| krate.is_product(function)) {
+    for &function in functions
+        .difference(checkers)
+        .filter(|&&function| krate.is_product(function))
+    {
         seeder.function(function);
     }
     seeder.finish()
@@ -96,12 +108,18 @@ pub fn seed_wherever(
     let (krate, purity) = (editor.krate, purity::Purity::of(editor.krate));
     let mut seeder = sites::Seeder::new(editor, &purity);
     for id in krate.function_ids().filter(|&id| krate.is_product(id)) {
-        if is_wanted(&krate[id].declared, krate[id].parent, range(&krate[id].body)) {
+        if is_wanted(
+            &krate[id].declared,
+            krate[id].parent,
+            range(&krate[id].body),
+        ) {
             seeder.function(id);
         }
     }
-    let constants =
-        krate.constants.iter().filter(|own| !own.declared.is_test_only && own.declared.name != "_");
+    let constants = krate
+        .constants
+        .iter()
+        .filter(|own| !own.declared.is_test_only && own.declared.name != "_");
     constants
         .filter(|own| is_wanted(&own.declared, own.parent, range(&own.value)))
         .for_each(|own| seeder.constant(own));

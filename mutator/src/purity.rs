@@ -23,21 +23,38 @@ pub(crate) struct Purity {
 
 impl Purity {
     pub(crate) fn of(krate: &Crate) -> Purity {
-        let own = krate.functions.iter().map(|function| function.declared.name.clone());
-        let mut purity = Purity { names: READERS.split_whitespace().map(String::from).chain(own).collect() };
+        let own = krate
+            .functions
+            .iter()
+            .map(|function| function.declared.name.clone());
+        let mut purity = Purity {
+            names: READERS
+                .split_whitespace()
+                .map(String::from)
+                .chain(own)
+                .collect(),
+        };
         purity.names.retain(|name| !is_mutator(name));
         loop {
             let has_effects = |function: &&repok_source::Function| {
-                let mut effects = Effects { purity: &purity, owns_locals: true, found: false };
+                let mut effects = Effects {
+                    purity: &purity,
+                    owns_locals: true,
+                    found: false,
+                };
                 effects.visit_block(&function.body);
                 effects.found
                     || function.signature.unsafety.is_some()
                     || syntax::one_line(&function.signature.inputs).contains("mut ")
             };
-            let suspects =
-                krate.functions.iter().filter(|function| purity.names.contains(&function.declared.name));
-            let impure: Vec<&String> =
-                suspects.filter(has_effects).map(|function| &function.declared.name).collect();
+            let suspects = krate
+                .functions
+                .iter()
+                .filter(|function| purity.names.contains(&function.declared.name));
+            let impure: Vec<&String> = suspects
+                .filter(has_effects)
+                .map(|function| &function.declared.name)
+                .collect();
             if impure.is_empty() {
                 return purity;
             }
@@ -47,7 +64,11 @@ impl Purity {
 
     /// Whether an expression changes nothing. It may still panic.
     pub(crate) fn holds(&self, expr: &Expr) -> bool {
-        let mut effects = Effects { purity: self, owns_locals: false, found: false };
+        let mut effects = Effects {
+            purity: self,
+            owns_locals: false,
+            found: false,
+        };
         effects.visit_expr(expr);
         !effects.found
     }
@@ -68,13 +89,17 @@ pub(crate) fn has_temporaries(expr: &Expr) -> bool {
     impl Visit<'_> for Finder {
         fn visit_expr(&mut self, expr: &Expr) {
             self.0 |= match expr {
-                Expr::MethodCall(syn::ExprMethodCall { receiver: inner, .. })
+                Expr::MethodCall(syn::ExprMethodCall {
+                    receiver: inner, ..
+                })
                 | Expr::Field(syn::ExprField { base: inner, .. })
                 | Expr::Index(syn::ExprIndex { expr: inner, .. })
                 | Expr::Reference(syn::ExprReference { expr: inner, .. })
-                | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => {
-                    !syntax::is_place(inner)
-                }
+                | Expr::Unary(syn::ExprUnary {
+                    op: syn::UnOp::Deref(_),
+                    expr: inner,
+                    ..
+                }) => !syntax::is_place(inner),
                 Expr::Macro(_) => true,
                 _ => false,
             };
@@ -99,7 +124,9 @@ impl Visit<'_> for Effects<'_> {
         self.found |= match expr {
             Expr::Assign(assignment) => !is_local(&assignment.left),
             Expr::Binary(binary) => syntax::is_assignment(&binary.op) && !is_local(&binary.left),
-            Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Try(_) => !self.owns_locals,
+            Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Try(_) => {
+                !self.owns_locals
+            }
             Expr::Unsafe(_) | Expr::Await(_) => true,
             Expr::Reference(reference) => reference.mutability.is_some(),
             Expr::MethodCall(call) => {
@@ -127,7 +154,9 @@ impl Visit<'_> for Effects<'_> {
         let name = last_segment(&call.path);
         let is_quiet = name == "matches" || name.contains("assert") || syntax::is_panic(call);
         self.found |= !is_quiet || matches!(syntax::macro_input(call), MacroInput::Unknown);
-        syntax::macro_expressions(call).iter().for_each(|argument| self.visit_expr(argument));
+        syntax::macro_expressions(call)
+            .iter()
+            .for_each(|argument| self.visit_expr(argument));
     }
 }
 

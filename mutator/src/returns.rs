@@ -15,10 +15,19 @@ impl Seeder<'_, '_> {
             syn::ReturnType::Default => (Ty::Tuple(Vec::new()), false),
             syn::ReturnType::Type(_, ty) => {
                 let module = self.declared.module;
-                (self.krate.lower(module, ty, &Generics::new()), matches!(**ty, syn::Type::ImplTrait(_)))
+                (
+                    self.krate.lower(module, ty, &Generics::new()),
+                    matches!(**ty, syn::Type::ImplTrait(_)),
+                )
             }
         };
-        let as_body = |value: &String| if value == "()" { "{}".into() } else { format!("{{ {value} }}") };
+        let as_body = |value: &String| {
+            if value == "()" {
+                "{}".into()
+            } else {
+                format!("{{ {value} }}")
+            }
+        };
         let mut values = values(&ty);
         values.retain(|value| as_body(value) != squeezed(self.text(body)));
         values.truncate(MOST_VALUES);
@@ -26,9 +35,15 @@ impl Seeder<'_, '_> {
             .zip(&values)
             .map(|(arm, value)| Piece::Arm(arm, format!("{arm} => return {value},")))
             .collect();
-        let form =
-            [form![format!("match {RUNTIME}::switch::on({}) {{ ", self.number())], arms, form![" _ => {} }"]]
-                .concat();
+        let form = [
+            form![format!(
+                "match {RUNTIME}::switch::on({}) {{ ",
+                self.number()
+            )],
+            arms,
+            form![" _ => {} }"],
+        ]
+        .concat();
         // `impl Trait` stands for one type, so a value of another cannot share the build.
         let forms = if is_opaque { Vec::new() } else { vec![form] };
         self.add(
@@ -42,9 +57,17 @@ impl Seeder<'_, '_> {
 }
 
 fn values(ty: &Ty) -> Vec<String> {
-    let list = |values: &[&str]| values.iter().map(|value| value.to_string()).collect::<Vec<_>>();
+    let list = |values: &[&str]| {
+        values
+            .iter()
+            .map(|value| value.to_string())
+            .collect::<Vec<_>>()
+    };
     let around = |inner: &Ty, open: &str, close: &str| {
-        values(inner).iter().map(|value| format!("{open}{value}{close}")).collect::<Vec<_>>()
+        values(inner)
+            .iter()
+            .map(|value| format!("{open}{value}{close}"))
+            .collect::<Vec<_>>()
     };
     match ty {
         Ty::Scalar(name) => match (name.as_str(), integer_range(name)) {
@@ -57,12 +80,20 @@ fn values(ty: &Ty) -> Vec<String> {
         Ty::Tuple(items) => {
             let each: Vec<Vec<String>> = items.iter().map(values).collect();
             let nth = |n: usize| {
-                each.iter().map(|values| values.get(n).or(values.last()).cloned()).collect::<Option<Vec<_>>>()
+                each.iter()
+                    .map(|values| values.get(n).or(values.last()).cloned())
+                    .collect::<Option<Vec<_>>>()
             };
             let most = each.iter().map(Vec::len).max().unwrap_or(1);
             (0..most)
                 .filter_map(nth)
-                .map(|parts| format!("({}{})", parts.join(", "), if parts.len() == 1 { "," } else { "" }))
+                .map(|parts| {
+                    format!(
+                        "({}{})",
+                        parts.join(", "),
+                        if parts.len() == 1 { "," } else { "" }
+                    )
+                })
                 .collect()
         }
         Ty::Array(item, len) => match **len {
@@ -74,11 +105,12 @@ fn values(ty: &Ty) -> Vec<String> {
             Ty::Slice(_) => list(&[if *mutable { "&mut []" } else { "&[]" }]),
             target => around(target, "Box::leak(Box::new(", "))"),
         },
-        Ty::Foreign(path, arguments) => match (path[path.len() - 1].as_str(), arguments.as_slice()) {
+        Ty::Foreign(path, arguments) => match (path[path.len() - 1].as_str(), arguments.as_slice())
+        {
             ("String", _) => list(&["String::new()", "\"xyzzy\".into()"]),
-            ("Ordering", _) => {
-                ["Less", "Equal", "Greater"].map(|name| format!("{}::{name}", path.join("::"))).into()
-            }
+            ("Ordering", _) => ["Less", "Equal", "Greater"]
+                .map(|name| format!("{}::{name}", path.join("::")))
+                .into(),
             ("Option", [inner]) => [list(&["None"]), around(inner, "Some(", ")")].concat(),
             ("Result", []) => list(&["Ok(())"]),
             ("Result", [inner, ..]) => around(inner, "Ok(", ")"),
@@ -86,9 +118,11 @@ fn values(ty: &Ty) -> Vec<String> {
             ("Box", [inner]) => around(inner, "Box::new(", ")"),
             _ => list(&["Default::default()"]),
         },
-        Ty::Other(text) if text.starts_with("impl") => {
-            list(if text.contains("Iterator") { &["std::iter::empty()"] } else { &[] })
-        }
+        Ty::Other(text) if text.starts_with("impl") => list(if text.contains("Iterator") {
+            &["std::iter::empty()"]
+        } else {
+            &[]
+        }),
         Ty::Other(text) if text == "!" => Vec::new(),
         _ => list(&["Default::default()"]),
     }

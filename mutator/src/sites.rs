@@ -55,20 +55,44 @@ pub(crate) fn numbered(
     operator: &'static str,
     replacements: impl IntoIterator<Item = String>,
 ) -> Vec<Change> {
-    (1..=MAX_ARM).zip(replacements).map(|(arm, replacement)| Change { arm, operator, replacement }).collect()
+    (1..=MAX_ARM)
+        .zip(replacements)
+        .map(|(arm, replacement)| Change {
+            arm,
+            operator,
+            replacement,
+        })
+        .collect()
 }
 
 /// Code on one line, so that a copy of it moves no other line.
 pub(crate) fn flat(code: &str) -> String {
-    let tokens = code.contains('\n').then(|| code.parse::<proc_macro2::TokenStream>().ok()).flatten();
+    let tokens = code
+        .contains('\n')
+        .then(|| code.parse::<proc_macro2::TokenStream>().ok())
+        .flatten();
     tokens.map_or_else(|| code.to_string(), |tokens| tokens.to_string())
 }
 
 /// A `match` on the switch. It has the original first, so that the compiler blames the other arms.
-pub(crate) fn switch(selector: String, original: Form, arms: impl IntoIterator<Item = (u8, String)>) -> Form {
-    let arms = arms.into_iter().map(|(arm, code)| Piece::Arm(arm, format!("{arm} => {code},"))).collect();
+pub(crate) fn switch(
+    selector: String,
+    original: Form,
+    arms: impl IntoIterator<Item = (u8, String)>,
+) -> Form {
+    let arms = arms
+        .into_iter()
+        .map(|(arm, code)| Piece::Arm(arm, format!("{arm} => {code},")))
+        .collect();
     let last = format!(" _ => {RUNTIME}::switch::no_arm() }})");
-    [form![format!("(match {selector} {{ 0 => ")], original, form![","], arms, form![last]].concat()
+    [
+        form![format!("(match {selector} {{ 0 => ")],
+        original,
+        form![","],
+        arms,
+        form![last],
+    ]
+    .concat()
 }
 
 impl<'a, 'b> Seeder<'a, 'b> {
@@ -94,14 +118,24 @@ impl<'a, 'b> Seeder<'a, 'b> {
 
     pub(crate) fn function(&mut self, id: FunctionId) {
         let function = &self.krate[id];
-        if self.enter(&function.declared, function.parent, Some(id), range(&function.body)) {
+        if self.enter(
+            &function.declared,
+            function.parent,
+            Some(id),
+            range(&function.body),
+        ) {
             self.returned_values(&function.signature, &function.body);
             self.visit_block(&function.body);
         }
     }
 
     pub(crate) fn constant(&mut self, constant: &'b Constant) {
-        if self.enter(&constant.declared, constant.parent, None, range(&constant.value)) {
+        if self.enter(
+            &constant.declared,
+            constant.parent,
+            None,
+            range(&constant.value),
+        ) {
             self.at_compile_time(|seeder| seeder.visit_expr(&constant.value));
         }
     }
@@ -114,7 +148,8 @@ impl<'a, 'b> Seeder<'a, 'b> {
         function: Option<FunctionId>,
         extent: Range<usize>,
     ) -> bool {
-        (self.declared, self.parent, self.function, self.extent) = (declared, parent, function, extent);
+        (self.declared, self.parent, self.function, self.extent) =
+            (declared, parent, function, extent);
         self.is_active = declared.is_active;
         self.operands.clear();
         let krate = self.krate;
@@ -126,7 +161,10 @@ impl<'a, 'b> Seeder<'a, 'b> {
     }
 
     fn is_skipped(&mut self, file: FileId, line: u32) -> bool {
-        let skipped = self.skipped.entry(file).or_insert_with(|| skipped_lines(&self.krate[file].text));
+        let skipped = self
+            .skipped
+            .entry(file)
+            .or_insert_with(|| skipped_lines(&self.krate[file].text));
         skipped.iter().any(|lines| lines.contains(&line))
     }
 
@@ -140,7 +178,8 @@ impl<'a, 'b> Seeder<'a, 'b> {
     }
 
     pub(crate) fn finish(mut self) -> Vec<Seeded> {
-        self.seeded.sort_by(|a, b| a.mutant.location.cmp(&b.mutant.location));
+        self.seeded
+            .sort_by(|a, b| a.mutant.location.cmp(&b.mutant.location));
         self.seeded
     }
 
@@ -153,8 +192,17 @@ impl<'a, 'b> Seeder<'a, 'b> {
     }
 
     /// The text of `whole`, with that of `part` replaced.
-    pub(crate) fn spliced(&self, whole: Range<usize>, part: Range<usize>, replacement: &str) -> String {
-        format!("{}{replacement}{}", self.source(whole.start..part.start), self.source(part.end..whole.end))
+    pub(crate) fn spliced(
+        &self,
+        whole: Range<usize>,
+        part: Range<usize>,
+        replacement: &str,
+    ) -> String {
+        format!(
+            "{}{replacement}{}",
+            self.source(whole.start..part.start),
+            self.source(part.end..whole.end)
+        )
     }
 
     /// An expression's text, fit to be an operand of any operator.
@@ -169,12 +217,20 @@ impl<'a, 'b> Seeder<'a, 'b> {
                 | Expr::Block(_)
                 | Expr::Unsafe(_)
         );
-        if is_loose { format!("({})", self.text(expr)) } else { self.text(expr).into() }
+        if is_loose {
+            format!("({})", self.text(expr))
+        } else {
+            self.text(expr).into()
+        }
     }
 
     /// Loose code, fit to stand where `expr` does.
     pub(crate) fn fitted(&self, expr: &Expr, code: String) -> String {
-        if self.operands.contains(&range(expr)) { format!("({code})") } else { code }
+        if self.operands.contains(&range(expr)) {
+            format!("({code})")
+        } else {
+            code
+        }
     }
 
     /// The number that the next site has at run time.
@@ -185,25 +241,46 @@ impl<'a, 'b> Seeder<'a, 'b> {
     /// The form in which each arm repeats the untouched text with its change.
     pub(crate) fn plain_form(&self, at: &Range<usize>, changes: &[Change]) -> Form {
         let whole = self.host.clone().unwrap_or(at.clone());
-        let arms = changes
-            .iter()
-            .map(|change| (change.arm, flat(&self.spliced(whole.clone(), at.clone(), &change.replacement))));
-        switch(format!("{RUNTIME}::switch::on({})", self.number()), form![whole.clone()], arms)
+        let arms = changes.iter().map(|change| {
+            (
+                change.arm,
+                flat(&self.spliced(whole.clone(), at.clone(), &change.replacement)),
+            )
+        });
+        switch(
+            format!("{RUNTIME}::switch::on({})", self.number()),
+            form![whole.clone()],
+            arms,
+        )
     }
 
     /// Adds an expression's mutants. The `forms` are tried before the plain one, except inside a host.
-    pub(crate) fn expression(&mut self, at: Range<usize>, mut forms: Vec<Form>, changes: Vec<Change>) {
+    pub(crate) fn expression(
+        &mut self,
+        at: Range<usize>,
+        mut forms: Vec<Form>,
+        changes: Vec<Change>,
+    ) {
         if self.host.is_some() {
             forms.clear();
         }
         forms.push(self.plain_form(&at, &changes));
         // An arm of another type can settle an open type wrongly, and so make the original look at fault.
-        let same_type: Vec<Change> =
-            changes.iter().filter(|change| change.operator != "operand-deletion").cloned().collect();
+        let same_type: Vec<Change> = changes
+            .iter()
+            .filter(|change| change.operator != "operand-deletion")
+            .cloned()
+            .collect();
         if !same_type.is_empty() && same_type.len() < changes.len() {
             forms.push(self.plain_form(&at, &same_type));
         }
-        self.add(self.host.clone().unwrap_or(at.clone()), forms, Suspicion::Nearby, at, changes);
+        self.add(
+            self.host.clone().unwrap_or(at.clone()),
+            forms,
+            Suspicion::Nearby,
+            at,
+            changes,
+        );
     }
 
     /// Adds a site at `site`, whose changes replace the text in `at`.
@@ -226,14 +303,23 @@ impl<'a, 'b> Seeder<'a, 'b> {
         } else {
             let site = match self.function {
                 Some(function) => self.editor.site(function, site, forms),
-                None => {
-                    Site { scope: Some(self.extent.clone()), ..Site::new(self.declared.file, site, forms) }
-                }
+                None => Site {
+                    scope: Some(self.extent.clone()),
+                    ..Site::new(self.declared.file, site, forms)
+                },
             };
             Ok(self.editor.patch.add(Site { suspicion, ..site }))
         };
-        let (function, original) = (self.krate.full_name_of(self.declared, self.parent), self.source(at));
-        for Change { arm, operator, replacement } in changes {
+        let (function, original) = (
+            self.krate.full_name_of(self.declared, self.parent),
+            self.source(at),
+        );
+        for Change {
+            arm,
+            operator,
+            replacement,
+        } in changes
+        {
             let mut digest = Digest::of([
                 &location.file,
                 &function,
@@ -244,8 +330,10 @@ impl<'a, 'b> Seeder<'a, 'b> {
             let repeat = self.repeats.entry(digest.finish()).or_default();
             digest.add(repeat.to_le_bytes());
             *repeat += 1;
-            let (location, function) =
-                (location.clone(), self.krate.short_name_of(self.declared, self.parent));
+            let (location, function) = (
+                location.clone(),
+                self.krate.short_name_of(self.declared, self.parent),
+            );
             let mutant = Mutant {
                 id: digest.finish(),
                 location,

@@ -4,7 +4,11 @@ use repok_source::Crate;
 fn mutants(source: &str) -> Vec<Seeded> {
     let krate = Crate::parse(source).unwrap();
     let mut editor = Editor::new(&krate);
-    let seeded = seed(&mut editor, &krate.function_ids().collect(), &BTreeSet::new());
+    let seeded = seed(
+        &mut editor,
+        &krate.function_ids().collect(),
+        &BTreeSet::new(),
+    );
     let patched = &editor.patch.render(&krate)[0].text;
     syn::parse_file(patched).unwrap_or_else(|error| panic!("{error} in {patched}"));
     assert_eq!(patched.lines().count(), source.lines().count(), "{patched}");
@@ -25,16 +29,28 @@ fn check(operator: &str, body: &str, expected: &[&str]) {
 
 #[test]
 fn operators_are_replaced_within_their_family() {
-    check("relational", "a < b", &["a <= b", "a > b", "a >= b", "a == b", "a != b"]);
+    check(
+        "relational",
+        "a < b",
+        &["a <= b", "a > b", "a >= b", "a == b", "a != b"],
+    );
     check("logical", "a && b", &["a || b"]);
     check("bitwise", "a & b", &["a | b", "a ^ b"]);
     check("shift", "a << b", &["a >> b"]);
-    check("assignment", "a += b;", &["a -= b", "a *= b", "a /= b", "a %= b"]);
+    check(
+        "assignment",
+        "a += b;",
+        &["a -= b", "a *= b", "a /= b", "a %= b"],
+    );
 }
 
 #[test]
 fn a_replacement_keeps_the_shape_of_the_tree() {
-    check("bitwise", "a | b & c", &["a & (b & c)", "a ^ (b & c)", "(b | c)", "(b ^ c)"]);
+    check(
+        "bitwise",
+        "a | b & c",
+        &["a & (b & c)", "a ^ (b & c)", "(b | c)", "(b ^ c)"],
+    );
     check("shift", "a as u8 >> b", &["(a as u8) << b"]);
 }
 
@@ -45,7 +61,11 @@ fn operands_and_signs_are_deleted_and_inserted() {
     check("operand-deletion", "a + v.pop()", &["a", "v.pop()"]);
     check("operand-deletion", "a + m.lock().n", &["m.lock().n"]);
     check("unary-deletion", "(-a, !b, *c)", &["a", "b"]);
-    check("unary-insertion", "a * 2; b & 1; if c.ok() {}", &["-a", "!b", "!c.ok()"]);
+    check(
+        "unary-insertion",
+        "a * 2; b & 1; if c.ok() {}",
+        &["-a", "!b", "!c.ok()"],
+    );
 }
 
 #[test]
@@ -53,7 +73,9 @@ fn literals_stay_inside_their_type() {
     check(
         "literal",
         "(0, 5u8, 255, -128, true, \"a\")",
-        &["1", "0u8", "4u8", "6u8", "0", "254", "0", "-127", "false", "\"\""],
+        &[
+            "1", "0u8", "4u8", "6u8", "0", "254", "0", "-127", "false", "\"\"",
+        ],
     );
 }
 
@@ -65,10 +87,22 @@ fn control_flow_is_changed() {
         &["true", "false", "true", "false", "true", "false"],
     );
     check("condition", "if let Some(a) = b && a {}", &[]);
-    check("jump", "loop { if a { break; } continue; }", &["continue", "break"]);
+    check(
+        "jump",
+        "loop { if a { break; } continue; }",
+        &["continue", "break"],
+    );
     check("range", "a..=b", &["a + 1", "a - 1", "b + 1", "b - 1"]);
-    check("statement-deletion", "let a = 1; a = 2; g(); if a { return; } h()", &["", "", ""]);
-    check("arm-deletion", "match a { A => 1, B => 2, _ => 3 }; match b { A => 1, B => 2 }", &["", ""]);
+    check(
+        "statement-deletion",
+        "let a = 1; a = 2; g(); if a { return; } h()",
+        &["", "", ""],
+    );
+    check(
+        "arm-deletion",
+        "match a { A => 1, B => 2, _ => 3 }; match b { A => 1, B => 2 }",
+        &["", ""],
+    );
     check("field-deletion", "S { a: x, ..base }", &["S {  ..base }"]);
 }
 
@@ -77,15 +111,27 @@ fn names_are_swapped_for_their_opposites() {
     check(
         "swap",
         "(a.min(b), v.any(p), Some(a), None, Color::Red)",
-        &["a.max(b)", "v.all(p)", "None", "Some(Default::default())", "Color::Black"],
+        &[
+            "a.max(b)",
+            "v.all(p)",
+            "None",
+            "Some(Default::default())",
+            "Color::Black",
+        ],
     );
 }
 
 #[test]
 fn bodies_are_replaced_by_values_of_their_type() {
     let all = mutants("fn f() -> Option<(bool, u8)> { g() }");
-    let found: Vec<&str> = all.iter().map(|each| each.mutant.replacement.as_str()).collect();
-    assert_eq!(found, ["{ None }", "{ Some((true, 0)) }", "{ Some((false, 1)) }"]);
+    let found: Vec<&str> = all
+        .iter()
+        .map(|each| each.mutant.replacement.as_str())
+        .collect();
+    assert_eq!(
+        found,
+        ["{ None }", "{ Some((true, 0)) }", "{ Some((false, 1)) }"]
+    );
 }
 
 #[test]
@@ -99,7 +145,10 @@ fn tests_messages_and_debug_assertions_are_left_alone() {
 #[test]
 fn code_that_cfg_removes_is_inactive() {
     let all = mutants("fn f() -> ! {\n#[cfg(windows)]\ng(true);\n}");
-    assert_eq!(all.iter().map(|each| each.place.err()).collect::<Vec<_>>(), [Some(Status::Inactive); 2]);
+    assert_eq!(
+        all.iter().map(|each| each.place.err()).collect::<Vec<_>>(),
+        [Some(Status::Inactive); 2]
+    );
 }
 
 #[test]
@@ -113,28 +162,53 @@ fn ids_are_distinct_and_survive_unrelated_changes() {
     };
     let function = "fn f() { g(a <\n b); g(a < b); }";
     assert_eq!(ids(function).len(), mutants(function).len());
-    assert_eq!(ids(function), ids(&format!("fn e() {{ a < b; }}\n\n{function}")));
+    assert_eq!(
+        ids(function),
+        ids(&format!("fn e() {{ a < b; }}\n\n{function}"))
+    );
 }
 
 #[test]
 fn columns_count_characters_after_a_byte_order_mark_and_crlf() {
     let all = mutants("\u{feff}fn f() -> ! {\r\n(\"é\", a << b) }");
-    let shift = &all.iter().find(|each| each.mutant.operator == "shift").unwrap().mutant;
-    assert_eq!((shift.location.line, shift.location.column, shift.original.as_str()), (2, 7, "a << b"));
+    let shift = &all
+        .iter()
+        .find(|each| each.mutant.operator == "shift")
+        .unwrap()
+        .mutant;
+    assert_eq!(
+        (
+            shift.location.line,
+            shift.location.column,
+            shift.original.as_str()
+        ),
+        (2, 7, "a << b")
+    );
 }
 
 #[test]
 fn a_mark_skips_its_lines_and_the_files_of_its_module() {
     let root = "#[mutants::skip]\nmod gone;\nmod kept;\nfn f() -> ! {\nlet a = true; // repok: skip\nlet b = false;\n}";
-    let target = repok_source::Target { root: "lib.rs".into(), edition: 2021, cfg: Default::default() };
+    let target = repok_source::Target {
+        root: "lib.rs".into(),
+        edition: 2021,
+        cfg: Default::default(),
+    };
     let krate = Crate::load(&target, &|path| {
-        Ok(if path == target.root { root } else { "fn g() -> ! { true }" }.into())
+        Ok(if path == target.root {
+            root
+        } else {
+            "fn g() -> ! { true }"
+        }
+        .into())
     })
     .unwrap();
     let mut editor = Editor::for_own_tests(&krate, 0);
     let before = editor.patch.next_id().0;
     let places = Vec::from_iter(
-        seed_wherever(&mut editor, |_, _, _| true).iter().map(|own| own.mutant.location.to_string()),
+        seed_wherever(&mut editor, |_, _, _| true)
+            .iter()
+            .map(|own| own.mutant.location.to_string()),
     );
     assert_eq!(
         (places, editor.patch.next_id().0 - before),
@@ -148,28 +222,46 @@ fn sites_past_the_switchs_last_are_skipped() {
     let places = |first: usize| {
         let mut editor = Editor::for_own_tests(&krate, first as u32);
         let all = seed_wherever(&mut editor, |_, _, _| true);
-        Vec::from_iter(
-            all.iter().map(|own| own.place.ok().map(|(site, _)| editor.patch.site(site).scope.clone())),
-        )
+        Vec::from_iter(all.iter().map(|own| {
+            own.place
+                .ok()
+                .map(|(site, _)| editor.patch.site(site).scope.clone())
+        }))
     };
     let last = repok_model::switch::MAX_SITES - 1;
-    assert_eq!([places(last), places(last + 2)], [[Some(Some(17..32)), None], [None, None]]);
+    assert_eq!(
+        [places(last), places(last + 2)],
+        [[Some(Some(17..32)), None], [None, None]]
+    );
 }
 
 #[test]
 fn a_site_has_no_more_arms_than_the_switch() {
-    let last = sites::numbered("literal", std::iter::repeat(String::new())).pop().unwrap();
+    let last = sites::numbered("literal", std::iter::repeat(String::new()))
+        .pop()
+        .unwrap();
     assert_eq!(last.arm, repok_model::switch::MAX_ARM);
 }
 
 #[test]
 fn an_operand_in_one_file_puts_no_parentheses_in_another() {
-    let target = repok_source::Target { root: "lib.rs".into(), edition: 2021, cfg: Default::default() };
+    let target = repok_source::Target {
+        root: "lib.rs".into(),
+        edition: 2021,
+        cfg: Default::default(),
+    };
     let krate = Crate::load(&target, &|path| {
-        Ok(if path == target.root { "fn f() -> ! { a & b | c } mod m;" } else { "fn g() -> ! { a & b }" }
-            .into())
+        Ok(if path == target.root {
+            "fn f() -> ! { a & b | c } mod m;"
+        } else {
+            "fn g() -> ! { a & b }"
+        }
+        .into())
     })
     .unwrap();
     let all = seed_wherever(&mut Editor::for_own_tests(&krate, 0), |_, _, _| true);
-    assert!(all.iter().any(|own| own.mutant.function == "g" && own.mutant.replacement == "a | b"));
+    assert!(
+        all.iter()
+            .any(|own| own.mutant.function == "g" && own.mutant.replacement == "a | b")
+    );
 }

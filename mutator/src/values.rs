@@ -31,7 +31,13 @@ const OPPOSITES: [(&str, &str); 21] = [
 ];
 
 fn opposite(name: &str) -> Option<&'static str> {
-    OPPOSITES.iter().find_map(|&(a, b)| if name == a { Some(b) } else { (name == b).then_some(a) })
+    OPPOSITES.iter().find_map(|&(a, b)| {
+        if name == a {
+            Some(b)
+        } else {
+            (name == b).then_some(a)
+        }
+    })
 }
 
 pub(crate) fn negated_literal(unary: &syn::ExprUnary) -> Option<&Lit> {
@@ -43,7 +49,9 @@ pub(crate) fn negated_literal(unary: &syn::ExprUnary) -> Option<&Lit> {
 
 /// Whether a number is the largest or the least of some integer type, so that the next may not fit.
 fn is_extreme(n: i128) -> bool {
-    [7, 8, 15, 16, 31, 32, 63, 64].iter().any(|bits| n == (1 << bits) - 1 || n == -(1 << bits))
+    [7, 8, 15, 16, 31, 32, 63, 64]
+        .iter()
+        .any(|bits| n == (1 << bits) - 1 || n == -(1 << bits))
         || n == i128::MAX
 }
 
@@ -56,18 +64,36 @@ impl Seeder<'_, '_> {
         } else {
             format!("{RUNTIME}::switch::on({site})")
         };
-        let choice = switch(selector, form![original], (1..).zip(arms.iter().map(|arm| arm.to_string())));
-        [form!["(match (", range(value), ") { __v => "], choice, form![" })"]].concat()
+        let choice = switch(
+            selector,
+            form![original],
+            (1..).zip(arms.iter().map(|arm| arm.to_string())),
+        );
+        [
+            form!["(match (", range(value), ") { __v => "],
+            choice,
+            form![" })"],
+        ]
+        .concat()
     }
 
     pub(crate) fn literal(&mut self, expr: &Expr, literal: &Lit, is_negative: bool) {
-        let signed = |text: String| if text.starts_with('-') { self.fitted(expr, text) } else { text };
+        let signed = |text: String| {
+            if text.starts_with('-') {
+                self.fitted(expr, text)
+            } else {
+                text
+            }
+        };
         let replacements: Vec<String> = match literal {
             Lit::Bool(b) => vec![(!b.value).to_string()],
             Lit::Int(n) if !n.suffix().starts_with('f') => {
-                let Ok(size) = n.base10_parse::<i128>() else { return };
+                let Ok(size) = n.base10_parse::<i128>() else {
+                    return;
+                };
                 let value = if is_negative { -size } else { size };
-                let further = (!is_extreme(value)).then(|| value + if is_negative { -1 } else { 1 });
+                let further =
+                    (!is_extreme(value)).then(|| value + if is_negative { -1 } else { 1 });
                 let mut others: Vec<i128> = [0, value - value.signum()]
                     .into_iter()
                     .chain(further)
@@ -75,20 +101,34 @@ impl Seeder<'_, '_> {
                     .collect();
                 others.dedup();
                 others.extend((is_negative && !is_extreme(value)).then_some(size));
-                others.iter().map(|other| signed(format!("{other}{}", n.suffix()))).collect()
+                others
+                    .iter()
+                    .map(|other| signed(format!("{other}{}", n.suffix())))
+                    .collect()
             }
             Lit::Float(x) => {
-                let value =
-                    x.base10_parse::<f64>().unwrap_or_default() * if is_negative { -1.0 } else { 1.0 };
+                let value = x.base10_parse::<f64>().unwrap_or_default()
+                    * if is_negative { -1.0 } else { 1.0 };
                 let others = [0.0, if value == -1.0 { 1.0 } else { value + 1.0 }]
                     .into_iter()
                     .filter(|&other| other != value);
-                others.map(|other| signed(format!("{other:?}{}", x.suffix()))).collect()
+                others
+                    .map(|other| signed(format!("{other:?}{}", x.suffix())))
+                    .collect()
             }
-            Lit::Str(text) => vec![if text.value().is_empty() { "\"xyzzy\"" } else { "\"\"" }.into()],
-            Lit::Char(c) => {
-                (c.value()..=char::MAX).nth(1).map(|next| format!("{next:?}")).into_iter().collect()
-            }
+            Lit::Str(text) => vec![
+                if text.value().is_empty() {
+                    "\"xyzzy\""
+                } else {
+                    "\"\""
+                }
+                .into(),
+            ],
+            Lit::Char(c) => (c.value()..=char::MAX)
+                .nth(1)
+                .map(|next| format!("{next:?}"))
+                .into_iter()
+                .collect(),
             Lit::Byte(b) => vec![format!("b'{}'", b.value().wrapping_add(1).escape_ascii())],
             _ => Vec::new(),
         };
@@ -123,7 +163,10 @@ impl Seeder<'_, '_> {
 
     /// Negates an operand of `&&` or `||`, unless another operator gives the same mutant.
     pub(crate) fn negate_operand(&mut self, operand: &Expr) {
-        if !matches!(without_parentheses(operand), Expr::Binary(_) | Expr::Unary(_) | Expr::Lit(_)) {
+        if !matches!(
+            without_parentheses(operand),
+            Expr::Binary(_) | Expr::Unary(_) | Expr::Lit(_)
+        ) {
             let form = self.bound_value(operand, false, "__v", &["!__v"]);
             self.expression(
                 range(operand),
@@ -139,7 +182,10 @@ impl Seeder<'_, '_> {
             self.expression(
                 range(bound),
                 vec![form],
-                numbered("range", ["+", "-"].map(|sign| format!("{} {sign} 1", self.tight(bound)))),
+                numbered(
+                    "range",
+                    ["+", "-"].map(|sign| format!("{} {sign} 1", self.tight(bound))),
+                ),
             );
         }
     }
@@ -159,15 +205,26 @@ impl Seeder<'_, '_> {
                     .and_then(|last| renamed(&last.ident, opposite(&last.ident.to_string()))),
                 _ => None,
             },
-            Expr::Path(value) if value.path.is_ident("None") => Some("Some(Default::default())".into()),
+            Expr::Path(value) if value.path.is_ident("None") => {
+                Some("Some(Default::default())".into())
+            }
             Expr::Path(value) if last_segment(&value.path).starts_with(char::is_uppercase) => {
-                let other =
-                    self.next_variant(&value.path).or(opposite(&last_segment(&value.path)).map(String::from));
-                value.path.segments.last().and_then(|last| renamed(&last.ident, other.as_deref()))
+                let other = self
+                    .next_variant(&value.path)
+                    .or(opposite(&last_segment(&value.path)).map(String::from));
+                value
+                    .path
+                    .segments
+                    .last()
+                    .and_then(|last| renamed(&last.ident, other.as_deref()))
             }
             _ => None,
         };
-        let changes = replacement.map(|replacement| Change { arm: 1, operator: "swap", replacement });
+        let changes = replacement.map(|replacement| Change {
+            arm: 1,
+            operator: "swap",
+            replacement,
+        });
         self.expression(range(expr), Vec::new(), changes.into_iter().collect());
     }
 
@@ -176,7 +233,9 @@ impl Seeder<'_, '_> {
         let (krate, name) = (self.krate, last_segment(path));
         let owner = match krate.resolve(self.declared.module, path, Namespace::Value)? {
             Resolved::Member(owner, _) => owner,
-            _ => krate[self.parent?].owner.filter(|_| path.segments[0].ident == "Self")?,
+            _ => krate[self.parent?]
+                .owner
+                .filter(|_| path.segments[0].ident == "Self")?,
         };
         let plain: Vec<&String> = krate[owner]
             .variants()

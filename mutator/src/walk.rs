@@ -23,9 +23,11 @@ impl Seeder<'_, '_> {
             Expr::Binary(binary) => self.binary(expr, binary),
             Expr::Unary(unary) => self.unary(expr, unary),
             Expr::Lit(literal) => self.literal(expr, &literal.lit, false),
-            Expr::Range(bounds) => {
-                bounds.start.iter().chain(&bounds.end).for_each(|bound| self.range_bound(bound))
-            }
+            Expr::Range(bounds) => bounds
+                .start
+                .iter()
+                .chain(&bounds.end)
+                .for_each(|bound| self.range_bound(bound)),
             Expr::If(branch) => self.branch(branch),
             Expr::While(round) => self.condition(&round.cond),
             Expr::Match(choice) => self.arms(choice),
@@ -41,11 +43,15 @@ impl Visit<'_> for Seeder<'_, '_> {
     repok_source::skip_constant_code!();
 
     fn visit_stmt(&mut self, statement: &Stmt) {
-        let attributes =
-            if self.text(statement).starts_with('#') { syntax::attributes_of(statement) } else { Vec::new() };
+        let attributes = if self.text(statement).starts_with('#') {
+            syntax::attributes_of(statement)
+        } else {
+            Vec::new()
+        };
         self.under(&attributes, |seeder| {
-            if let Stmt::Item(Item::Const(ItemConst { expr, .. }) | Item::Static(ItemStatic { expr, .. })) =
-                statement
+            if let Stmt::Item(
+                Item::Const(ItemConst { expr, .. }) | Item::Static(ItemStatic { expr, .. }),
+            ) = statement
             {
                 seeder.at_compile_time(|seeder| seeder.visit_expr(expr));
             }
@@ -56,7 +62,9 @@ impl Visit<'_> for Seeder<'_, '_> {
 
     fn visit_arm(&mut self, arm: &syn::Arm) {
         self.under(&arm.attrs, |seeder| {
-            arm.guard.iter().for_each(|(_, guard)| seeder.condition(guard));
+            arm.guard
+                .iter()
+                .for_each(|(_, guard)| seeder.condition(guard));
             visit::visit_arm(seeder, arm);
         });
     }
@@ -72,7 +80,11 @@ impl Visit<'_> for Seeder<'_, '_> {
             seeder.returned_values(&nested.sig, &nested.block);
             seeder.visit_block(&nested.block);
         };
-        if nested.sig.constness.is_none() { visit(self) } else { self.at_compile_time(visit) }
+        if nested.sig.constness.is_none() {
+            visit(self)
+        } else {
+            self.at_compile_time(visit)
+        }
     }
 
     fn visit_expr(&mut self, expr: &Expr) {
@@ -88,11 +100,15 @@ impl Visit<'_> for Seeder<'_, '_> {
             self.host = Some(range(expr));
         }
         let operands: &[&Expr] = match expr {
-            Expr::Binary(binary) if !syntax::is_assignment(&binary.op) => &[&binary.left, &binary.right],
+            Expr::Binary(binary) if !syntax::is_assignment(&binary.op) => {
+                &[&binary.left, &binary.right]
+            }
             Expr::Unary(syn::ExprUnary { expr: operand, .. })
             | Expr::Cast(syn::ExprCast { expr: operand, .. })
             | Expr::Reference(syn::ExprReference { expr: operand, .. })
-            | Expr::MethodCall(syn::ExprMethodCall { receiver: operand, .. }) => &[operand],
+            | Expr::MethodCall(syn::ExprMethodCall {
+                receiver: operand, ..
+            }) => &[operand],
             _ => &[],
         };
         self.operands.extend(operands.iter().map(range));
@@ -103,9 +119,10 @@ impl Visit<'_> for Seeder<'_, '_> {
             Expr::MethodCall(call) if call.method == "expect" || call.method == "expect_err" => {
                 self.visit_expr(&call.receiver)
             }
-            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => {
-                call.args.iter().for_each(|argument| self.visit_expr(argument))
-            }
+            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => call
+                .args
+                .iter()
+                .for_each(|argument| self.visit_expr(argument)),
             Expr::Array(table) if self.is_constant && table.elems.len() > LONGEST_TABLE => {}
             Expr::Const(inline) => self.at_compile_time(|seeder| seeder.visit_block(&inline.block)),
             Expr::Closure(closure) if self.is_constant => {
@@ -145,16 +162,19 @@ fn is_constant(expr: &Expr) -> bool {
         Expr::Unary(syn::ExprUnary { expr, .. }) | Expr::Cast(syn::ExprCast { expr, .. }) => {
             is_constant(expr)
         }
-        Expr::Reference(syn::ExprReference { expr, .. }) | Expr::Repeat(syn::ExprRepeat { expr, .. }) => {
-            is_constant(expr)
-        }
+        Expr::Reference(syn::ExprReference { expr, .. })
+        | Expr::Repeat(syn::ExprRepeat { expr, .. }) => is_constant(expr),
         Expr::Binary(binary) => is_constant(&binary.left) && is_constant(&binary.right),
         Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
             elems.iter().all(is_constant)
         }
         Expr::Call(call) => is_constant(&call.func) && call.args.iter().all(is_constant),
         Expr::Struct(record) => record.fields.iter().all(|field| is_constant(&field.expr)),
-        Expr::Range(bounds) => bounds.start.iter().chain(&bounds.end).all(|bound| is_constant(bound)),
+        Expr::Range(bounds) => bounds
+            .start
+            .iter()
+            .chain(&bounds.end)
+            .all(|bound| is_constant(bound)),
         _ => false,
     }
 }

@@ -54,35 +54,50 @@ impl ParameterFacts<'_> {
     fn classes(&self, criterion: &Criterion) -> Vec<u32> {
         let Some((traces, outcomes)) = self.traces else {
             let is_own_class = criterion.0.contains(&Aspect::Args);
-            return (0..self.values).map(|value| if is_own_class { value as u32 } else { 0 }).collect();
+            return (0..self.values)
+                .map(|value| if is_own_class { value as u32 } else { 0 })
+                .collect();
         };
         let views = || {
-            criterion
-                .0
-                .iter()
-                .filter_map(|aspect| if let Aspect::Checker(view) = aspect { Some(*view) } else { None })
+            criterion.0.iter().filter_map(|aspect| {
+                if let Aspect::Checker(view) = aspect {
+                    Some(*view)
+                } else {
+                    None
+                }
+            })
         };
-        let of_trace = number(
+        let of_trace = number(traces.distinct.iter().map(|trace| {
+            views()
+                .map(|view| signature(view, trace, outcomes))
+                .collect::<Vec<_>>()
+        }));
+        number(
             traces
-                .distinct
+                .of_value
                 .iter()
-                .map(|trace| views().map(|view| signature(view, trace, outcomes)).collect::<Vec<_>>()),
-        );
-        number(traces.of_value.iter().map(|&trace| of_trace[trace as usize]))
+                .map(|&trace| of_trace[trace as usize]),
+        )
     }
 }
 
 impl Factor {
     fn new(class_of: &[u32], member: impl Fn(usize) -> u64, stride: u64) -> Factor {
         let mut starts = vec![0; class_of.iter().max().map_or(0, |&last| last as usize + 1) + 1];
-        class_of.iter().for_each(|&class| starts[class as usize + 1] += 1);
+        class_of
+            .iter()
+            .for_each(|&class| starts[class as usize + 1] += 1);
         (1..starts.len()).for_each(|class| starts[class] += starts[class - 1]);
         let (mut next, mut members) = (starts.clone(), vec![0; class_of.len()]);
         for (position, &class) in class_of.iter().enumerate() {
             members[next[class as usize]] = member(position);
             next[class as usize] += 1;
         }
-        Factor { members, starts, stride }
+        Factor {
+            members,
+            starts,
+            stride,
+        }
     }
 
     fn count(&self) -> u64 {
@@ -101,7 +116,8 @@ impl Classes {
         let criterion = &rule.criterion;
         if criterion.0 == [Aspect::Field] || rule.cover.is_some() {
             let listed = rule.cover.as_ref().map(|cover| Ok(cover.tests.clone()));
-            let tests = listed.unwrap_or_else(|| field_cover(&facts.contents, within, rule.pick))?;
+            let tests =
+                listed.unwrap_or_else(|| field_cover(&facts.contents, within, rule.pick))?;
             return Ok(Classes {
                 factors: vec![Factor::new(
                     &Vec::from_iter(0..tests.len() as u32),
@@ -111,45 +127,80 @@ impl Classes {
             });
         }
         let by_order = criterion.0.contains(&Aspect::Order);
-        let by_value: Vec<Vec<u32>> =
-            facts.parameters.iter().map(|parameter| parameter.classes(criterion)).collect();
+        let by_value: Vec<Vec<u32>> = facts
+            .parameters
+            .iter()
+            .map(|parameter| parameter.classes(criterion))
+            .collect();
         let stride = |position: usize| {
-            facts.parameters[position + 1..].iter().map(|parameter| parameter.values).product::<u64>()
+            facts.parameters[position + 1..]
+                .iter()
+                .map(|parameter| parameter.values)
+                .product::<u64>()
         };
-        let labelled =
-            criterion.0.iter().filter(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_)));
+        let labelled = criterion
+            .0
+            .iter()
+            .filter(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_)));
         let missing = |aspect| {
             Error::usage(format!("the tests have not been classified by `{aspect}`"))
                 .help("run `repok reduce` with it again")
         };
         let labels = labelled
-            .map(|aspect| facts.labels.get(&aspect.to_string()).ok_or_else(|| missing(aspect)))
+            .map(|aspect| {
+                facts
+                    .labels
+                    .get(&aspect.to_string())
+                    .ok_or_else(|| missing(aspect))
+            })
             .collect::<Result<Vec<_>>>()?;
         if labels.is_empty() && within.is_none() && !by_order {
             let factor = |(position, class_of): (usize, &Vec<u32>)| {
                 Factor::new(class_of, |value| value as u64, stride(position))
             };
-            return Ok(Classes { factors: by_value.iter().enumerate().map(factor).collect() });
+            return Ok(Classes {
+                factors: by_value.iter().enumerate().map(factor).collect(),
+            });
         }
 
-        let product = 0..facts.parameters.iter().map(|parameter| parameter.values).product();
+        let product = 0..facts
+            .parameters
+            .iter()
+            .map(|parameter| parameter.values)
+            .product();
         let within = within.unwrap_or(&product);
         check_listable(within.size(), "tests")?;
-        let mut tests: Vec<u64> = (0..within.size()).map(|position| within.test(position)).collect();
+        let mut tests: Vec<u64> = (0..within.size())
+            .map(|position| within.test(position))
+            .collect();
         tests.sort_unstable();
-        let mut class_of =
-            if by_order { order_classes(&facts.contents, &rule.keys, &tests)? } else { vec![0; tests.len()] };
-        let mut refine = |label: &dyn Fn(u64) -> u32| {
-            class_of = number(class_of.iter().zip(&tests).map(|(&class, &test)| (class, label(test))))
+        let mut class_of = if by_order {
+            order_classes(&facts.contents, &rule.keys, &tests)?
+        } else {
+            vec![0; tests.len()]
         };
-        for (position, of_value) in
-            by_value.iter().enumerate().filter(|(_, classes)| classes.iter().any(|&class| class > 0))
+        let mut refine = |label: &dyn Fn(u64) -> u32| {
+            class_of = number(
+                class_of
+                    .iter()
+                    .zip(&tests)
+                    .map(|(&class, &test)| (class, label(test))),
+            )
+        };
+        for (position, of_value) in by_value
+            .iter()
+            .enumerate()
+            .filter(|(_, classes)| classes.iter().any(|&class| class > 0))
         {
             let stride = stride(position);
             refine(&|test| of_value[(test / stride) as usize % of_value.len()]);
         }
-        labels.iter().for_each(|labels| refine(&|test| labels.of(test)));
-        Ok(Classes { factors: vec![Factor::new(&class_of, |position| tests[position], 1)] })
+        labels
+            .iter()
+            .for_each(|labels| refine(&|test| labels.of(test)));
+        Ok(Classes {
+            factors: vec![Factor::new(&class_of, |position| tests[position], 1)],
+        })
     }
 
     pub fn count(&self) -> u64 {
@@ -157,11 +208,16 @@ impl Classes {
     }
 
     pub fn tests(&self) -> u64 {
-        self.factors.iter().map(|factor| factor.members.len() as u64).product()
+        self.factors
+            .iter()
+            .map(|factor| factor.members.len() as u64)
+            .product()
     }
 
     pub fn size(&self, class: u64) -> u64 {
-        self.parts(class).map(|(_, members)| members.len() as u64).product()
+        self.parts(class)
+            .map(|(_, members)| members.len() as u64)
+            .product()
     }
 
     /// The test of this rank in a class.
@@ -176,17 +232,20 @@ impl Classes {
 
     /// How many classes there are of each size.
     pub(crate) fn sizes(&self) -> BTreeMap<u64, u64> {
-        self.factors.iter().fold(BTreeMap::from([(1, 1)]), |so_far, factor| {
-            let (mut own, mut sizes) = (BTreeMap::<u64, u64>::new(), BTreeMap::new());
-            (0..factor.count())
-                .for_each(|class| *own.entry(factor.class(class).len() as u64).or_default() += 1);
-            for (size, count) in so_far {
-                own.iter().for_each(|(own_size, own_count)| {
-                    *sizes.entry(size * own_size).or_default() += count * own_count
+        self.factors
+            .iter()
+            .fold(BTreeMap::from([(1, 1)]), |so_far, factor| {
+                let (mut own, mut sizes) = (BTreeMap::<u64, u64>::new(), BTreeMap::new());
+                (0..factor.count()).for_each(|class| {
+                    *own.entry(factor.class(class).len() as u64).or_default() += 1
                 });
-            }
-            sizes
-        })
+                for (size, count) in so_far {
+                    own.iter().for_each(|(own_size, own_count)| {
+                        *sizes.entry(size * own_size).or_default() += count * own_count
+                    });
+                }
+                sizes
+            })
     }
 
     /// Each factor's stride and members, from the last factor to the first.

@@ -16,7 +16,12 @@ pub struct Covered {
 
 /// Each of `sets` ascends and has a member. `costs` has one for each test, above 0. The search also ends once
 /// `is_late` says so.
-pub fn cover(sets: &[Vec<u32>], costs: &[u64], pinned: &[u32], is_late: &dyn Fn() -> bool) -> Covered {
+pub fn cover(
+    sets: &[Vec<u32>],
+    costs: &[u64],
+    pinned: &[u32],
+    is_late: &dyn Fn() -> bool,
+) -> Covered {
     let mut kept = BTreeSet::from_iter(pinned.iter().copied());
     let mut sets = sets.to_vec();
     loop {
@@ -29,20 +34,33 @@ pub fn cover(sets: &[Vec<u32>], costs: &[u64], pinned: &[u32], is_late: &dyn Fn(
             break;
         }
     }
-    let cost_of =
-        |tests: &mut dyn Iterator<Item = &u32>| tests.map(|&test| costs[test as usize]).sum::<u64>();
+    let cost_of = |tests: &mut dyn Iterator<Item = &u32>| {
+        tests.map(|&test| costs[test as usize]).sum::<u64>()
+    };
     let (fixed, best) = (cost_of(&mut kept.iter()), greedy(&sets, costs));
-    let mut search =
-        Search { costs, least: cost_of(&mut best.iter()), best, chosen: Vec::new(), effort: 0, is_late };
+    let mut search = Search {
+        costs,
+        least: cost_of(&mut best.iter()),
+        best,
+        chosen: Vec::new(),
+        effort: 0,
+        is_late,
+    };
     let bound = lower_bound(&sets, costs);
     let is_exact = search.branch(sets, 0);
     kept.extend(&search.best);
     let cost = fixed + search.least;
-    Covered { tests: Vec::from_iter(kept), cost, lower_bound: if is_exact { cost } else { fixed + bound } }
+    Covered {
+        tests: Vec::from_iter(kept),
+        cost,
+        lower_bound: if is_exact { cost } else { fixed + bound },
+    }
 }
 
 fn is_subset(small: &[u32], large: &[u32]) -> bool {
-    small.iter().all(|member| large.binary_search(member).is_ok())
+    small
+        .iter()
+        .all(|member| large.binary_search(member).is_ok())
 }
 
 /// The distinct sets that hold no other, the smallest first. Whatever meets those meets all.
@@ -60,41 +78,57 @@ pub(crate) fn minimal(mut sets: Vec<Vec<u32>>) -> Vec<Vec<u32>> {
 /// By test, the positions of the sets that it is in.
 fn memberships(sets: &[Vec<u32>], tests: usize) -> Vec<Vec<u32>> {
     let mut all = vec![Vec::new(); tests];
-    sets.iter()
-        .zip(0..)
-        .for_each(|(set, position)| set.iter().for_each(|&test| all[test as usize].push(position)));
+    sets.iter().zip(0..).for_each(|(set, position)| {
+        set.iter()
+            .for_each(|&test| all[test as usize].push(position))
+    });
     all
 }
 
 /// Drops each test that another can stand in for, at no more cost.
 fn drop_dominated_tests(sets: &mut [Vec<u32>], costs: &[u64]) {
     let memberships = memberships(sets, costs.len());
-    let mut order: Vec<usize> = (0..costs.len()).filter(|&test| !memberships[test].is_empty()).collect();
+    let mut order: Vec<usize> = (0..costs.len())
+        .filter(|&test| !memberships[test].is_empty())
+        .collect();
     order.sort_by_key(|&test| (std::cmp::Reverse(memberships[test].len()), costs[test]));
-    let (mut kept_in, mut is_kept) = (vec![Vec::<usize>::new(); sets.len()], vec![false; costs.len()]);
+    let (mut kept_in, mut is_kept) = (
+        vec![Vec::<usize>::new(); sets.len()],
+        vec![false; costs.len()],
+    );
     for test in order {
         let (own, stands_in) = (&memberships[test], |&other: &usize| {
             costs[other] <= costs[test] && is_subset(&memberships[test], &memberships[other])
         });
-        let rivals = own.iter().map(|&set| &kept_in[set as usize]).min_by_key(|rivals| rivals.len());
+        let rivals = own
+            .iter()
+            .map(|&set| &kept_in[set as usize])
+            .min_by_key(|rivals| rivals.len());
         if !rivals.is_some_and(|rivals| rivals.iter().any(stands_in)) {
             is_kept[test] = true;
             own.iter().for_each(|&set| kept_in[set as usize].push(test));
         }
     }
-    sets.iter_mut().for_each(|set| set.retain(|&test| is_kept[test as usize]));
+    sets.iter_mut()
+        .for_each(|set| set.retain(|&test| is_kept[test as usize]));
 }
 
 /// Takes the test that meets the most sets for its cost, again and again. Then drops those that became spare.
 fn greedy(sets: &[Vec<u32>], costs: &[u64]) -> Vec<u32> {
     let (mut left, mut chosen) = (sets.to_vec(), Vec::new());
-    while let Some(test) = by_worth(&left, costs, 0..costs.len() as u32).first().copied() {
+    while let Some(test) = by_worth(&left, costs, 0..costs.len() as u32)
+        .first()
+        .copied()
+    {
         left.retain(|set| set.binary_search(&test).is_err());
         chosen.push(test);
     }
     for position in (0..chosen.len()).rev() {
         let test = chosen.remove(position);
-        if !sets.iter().all(|set| chosen.iter().any(|other| set.binary_search(other).is_ok())) {
+        if !sets
+            .iter()
+            .all(|set| chosen.iter().any(|other| set.binary_search(other).is_ok()))
+        {
             chosen.insert(position, test);
         }
     }
@@ -104,7 +138,9 @@ fn greedy(sets: &[Vec<u32>], costs: &[u64]) -> Vec<u32> {
 /// Those of `tests` that are in any set, from the most sets for their cost down.
 fn by_worth(sets: &[Vec<u32>], costs: &[u64], tests: impl Iterator<Item = u32>) -> Vec<u32> {
     let mut counts = vec![0u128; costs.len()];
-    sets.iter().flatten().for_each(|&test| counts[test as usize] += 1);
+    sets.iter()
+        .flatten()
+        .for_each(|&test| counts[test as usize] += 1);
     let mut tests: Vec<u32> = tests.filter(|&test| counts[test as usize] > 0).collect();
     let times = |a: u32, b: u32| counts[a as usize] * u128::from(costs[b as usize]);
     tests.sort_by(|&a, &b| times(b, a).cmp(&times(a, b)));
@@ -115,7 +151,11 @@ fn by_worth(sets: &[Vec<u32>], costs: &[u64], tests: impl Iterator<Item = u32>) 
 fn lower_bound(sets: &[Vec<u32>], costs: &[u64]) -> u64 {
     let mut left = costs.to_vec();
     let charge = |set: &Vec<u32>| {
-        let price = set.iter().map(|&test| left[test as usize]).min().unwrap_or(0);
+        let price = set
+            .iter()
+            .map(|&test| left[test as usize])
+            .min()
+            .unwrap_or(0);
         set.iter().for_each(|&test| left[test as usize] -= price);
         price
     };
@@ -134,7 +174,8 @@ struct Search<'a> {
 impl Search<'_> {
     /// Tries each member of the smallest set. False if it gave up.
     fn branch(&mut self, mut sets: Vec<Vec<u32>>, cost: u64) -> bool {
-        self.effort += (self.costs.len() + sets.iter().map(|set| set.len() + 16).sum::<usize>()) as u64;
+        self.effort +=
+            (self.costs.len() + sets.iter().map(|set| set.len() + 16).sum::<usize>()) as u64;
         sets.sort_by_key(Vec::len);
         if cost + lower_bound(&sets, self.costs) >= self.least {
             return true;
@@ -145,7 +186,11 @@ impl Search<'_> {
         };
         for test in by_worth(&sets, self.costs, smallest.iter().copied()) {
             self.chosen.push(test);
-            let left = sets.iter().filter(|set| set.binary_search(&test).is_err()).cloned().collect();
+            let left = sets
+                .iter()
+                .filter(|set| set.binary_search(&test).is_err())
+                .cloned()
+                .collect();
             if self.effort > EFFORT
                 || (self.is_late)()
                 || !self.branch(left, cost + self.costs[test as usize])
@@ -154,7 +199,8 @@ impl Search<'_> {
             }
             self.chosen.pop();
             // Every cover with this test has now been seen.
-            sets.iter_mut().for_each(|set| set.retain(|&other| other != test));
+            sets.iter_mut()
+                .for_each(|set| set.retain(|&other| other != test));
         }
         true
     }
@@ -176,9 +222,18 @@ mod tests {
         let all = sets(&[&[0, 1], &[0, 2], &[0, 1], &[0, 2], &[1], &[2]]);
         assert_eq!(by_worth(&all, &[9, 2, 3, 1], 0..4), [1, 2, 0]);
         assert_eq!(greedy(&all, &[1; 3]), [1, 2]);
-        assert_eq!([by_worth(&all, &[7, 6, 30], 0..2), by_worth(&all, &[20, 18, 1], 0..2)], [[0, 1]; 2]);
+        assert_eq!(
+            [
+                by_worth(&all, &[7, 6, 30], 0..2),
+                by_worth(&all, &[20, 18, 1], 0..2)
+            ],
+            [[0, 1]; 2]
+        );
         assert_eq!(greedy(&all[..4], &[1; 3]), [0]);
-        assert_eq!(lower_bound(&sets(&[&[0, 1], &[1, 2], &[2, 0]]), &[2, 5, 7]), 5);
+        assert_eq!(
+            lower_bound(&sets(&[&[0, 1], &[1, 2], &[2, 0]]), &[2, 5, 7]),
+            5
+        );
     }
 
     #[test]
@@ -186,13 +241,30 @@ mod tests {
         let ring = |from: u32| {
             (0..5).map(move |at| Vec::from_iter(BTreeSet::from([from + at, from + (at + 1) % 5])))
         };
-        let stopped = cover(&Vec::from_iter(ring(1).chain([vec![0]])), &[7, 1, 1, 1, 1, 1], &[], &|| true);
+        let stopped = cover(
+            &Vec::from_iter(ring(1).chain([vec![0]])),
+            &[7, 1, 1, 1, 1, 1],
+            &[],
+            &|| true,
+        );
         assert_eq!((stopped.cost, stopped.lower_bound), (10, 9));
         // Dropping spare tests and sets in turn settles this one with no search.
-        let chain = sets(&[&[0, 1], &[1, 2], &[2, 3], &[3, 4], &[4, 5], &[5, 6], &[1, 3, 5]]);
+        let chain = sets(&[
+            &[0, 1],
+            &[1, 2],
+            &[2, 3],
+            &[3, 4],
+            &[4, 5],
+            &[5, 6],
+            &[1, 3, 5],
+        ]);
         assert_eq!(
             cover(&chain, &[1; 7], &[], &|| true),
-            Covered { tests: vec![1, 3, 5], cost: 3, lower_bound: 3 }
+            Covered {
+                tests: vec![1, 3, 5],
+                cost: 3,
+                lower_bound: 3
+            }
         );
     }
 
@@ -200,14 +272,18 @@ mod tests {
     fn the_search_alone_finds_the_cheapest_cover() {
         let mut rng = repok_model::rng::Rng(1);
         for _ in 0..300 {
-            let all = Vec::from_iter(
-                (0..9).map(|_| Vec::from_iter(BTreeSet::from([(); 3].map(|()| rng.below(8) as u32)))),
-            );
+            let all =
+                Vec::from_iter((0..9).map(|_| {
+                    Vec::from_iter(BTreeSet::from([(); 3].map(|()| rng.below(8) as u32)))
+                }));
             let costs = [(); 8].map(|()| 1 + rng.below(5));
-            let covers =
-                (0..256).filter(|bits| all.iter().all(|set| set.iter().any(|test| bits >> test & 1 == 1)));
-            let least =
-                covers.map(|bits: u64| (0..8).map(|test| costs[test] * (bits >> test & 1)).sum()).min();
+            let covers = (0..256).filter(|bits| {
+                all.iter()
+                    .all(|set| set.iter().any(|test| bits >> test & 1 == 1))
+            });
+            let least = covers
+                .map(|bits: u64| (0..8).map(|test| costs[test] * (bits >> test & 1)).sum())
+                .min();
             let mut search = Search {
                 costs: &costs,
                 best: Vec::new(),
@@ -232,7 +308,11 @@ mod tests {
                 effort,
                 is_late: &|| false,
             };
-            (search.branch(triangle.clone(), 0), search.least, search.effort - effort)
+            (
+                search.branch(triangle.clone(), 0),
+                search.least,
+                search.effort - effort,
+            )
         };
         assert_eq!(
             [search(0), search(EFFORT - 57), search(EFFORT - 56)],

@@ -20,19 +20,28 @@ pub fn held_out(killers: &[Vec<u32>], weights: &[u64], tests: u64) -> HeldOut {
         (1..order.len()).for_each(|at| order.swap(at, rng.below(at as u64 + 1) as usize));
         let (seen, unseen) = order.split_at(order.len() / 2);
         let killed = |rows: &[u32]| {
-            unseen.iter().filter(|own| rows.iter().any(|row| own.binary_search(row).is_ok())).count() as f64
+            unseen
+                .iter()
+                .filter(|own| rows.iter().any(|row| own.binary_search(row).is_ok()))
+                .count() as f64
         };
         // The greedy cover is near enough, and costs the same in every run.
-        let chosen =
-            cover(&Vec::from_iter(seen.iter().copied().cloned()), &vec![1; weights.len()], &[], &|| true)
-                .tests;
+        let chosen = cover(
+            &Vec::from_iter(seen.iter().copied().cloned()),
+            &vec![1; weights.len()],
+            &[],
+            &|| true,
+        )
+        .tests;
         for _ in 0..DRAWS {
             let mut drawn = std::collections::BTreeSet::new();
             while drawn.len() < chosen.len() {
                 drawn.insert(rng.below(tests));
             }
             sum.random += killed(&Vec::from_iter(
-                drawn.iter().map(|&test| ends.partition_point(|&end| end <= test) as u32),
+                drawn
+                    .iter()
+                    .map(|&test| ends.partition_point(|&end| end <= test) as u32),
             )) / f64::from(DRAWS);
         }
         (sum.tests, sum.mutants, sum.killed) = (
@@ -54,20 +63,30 @@ pub fn held_out(killers: &[Vec<u32>], weights: &[u64], tests: u64) -> HeldOut {
 fn a_cover_kills_unseen_mutants_only_as_far_as_they_share_killers() {
     let apart = held_out(&Vec::from_iter((0..10).map(|row| vec![row])), &[1; 10], 10);
     assert!(
-        (apart.tests, apart.mutants, apart.killed) == (5.0, 5.0, 0.0) && (2.0..3.0).contains(&apart.random),
+        (apart.tests, apart.mutants, apart.killed) == (5.0, 5.0, 0.0)
+            && (2.0..3.0).contains(&apart.random),
         "{apart:?}"
     );
     let together = held_out(&vec![vec![0]; 10], &[1], 1000);
-    assert!(together.killed == 5.0 && together.random < 0.5, "{together:?}");
+    assert!(
+        together.killed == 5.0 && together.random < 0.5,
+        "{together:?}"
+    );
 
     // Published tables must come out the same again.
     let mut rng = Rng(2);
-    let killers =
-        Vec::from_iter((0..61).map(|_| {
-            Vec::from_iter(std::collections::BTreeSet::from([(); 4].map(|()| rng.below(20) as u32)))
-        }));
+    let killers = Vec::from_iter((0..61).map(|_| {
+        Vec::from_iter(std::collections::BTreeSet::from(
+            [(); 4].map(|()| rng.below(20) as u32),
+        ))
+    }));
     assert_eq!(
         held_out(&killers, &Vec::from_iter(1..=20), 250),
-        HeldOut { tests: 6.35, mutants: 31.0, killed: 24.7, random: 20.37 }
+        HeldOut {
+            tests: 6.35,
+            mutants: 31.0,
+            killed: 24.7,
+            random: 20.37
+        }
     );
 }

@@ -28,9 +28,14 @@ fn check_listable(count: u64, what: &str) -> repok_model::Result<()> {
     if count <= MAX_LISTED {
         return Ok(());
     }
-    let (count, most) = (repok_model::grouped(count), repok_model::grouped(MAX_LISTED));
-    Err(repok_model::Error::usage(format!("this would list {count} {what}, and the limit is {most}"))
-        .help("use a smaller scope, or one of the checker's criteria on the full suite"))
+    let (count, most) = (
+        repok_model::grouped(count),
+        repok_model::grouped(MAX_LISTED),
+    );
+    Err(repok_model::Error::usage(format!(
+        "this would list {count} {what}, and the limit is {most}"
+    ))
+    .help("use a smaller scope, or one of the checker's criteria on the full suite"))
 }
 
 #[cfg(test)]

@@ -9,12 +9,17 @@ const ROUNDS: u64 = 6;
 ///
 /// A Feistel network permutes the numbers of some even width, and is applied until the result is in range.
 pub(crate) fn permute(mut index: u64, size: u64, key: u64) -> u64 {
-    let half = (u64::BITS - size.saturating_sub(1).leading_zeros()).div_ceil(2).max(2);
+    let half = (u64::BITS - size.saturating_sub(1).leading_zeros())
+        .div_ceil(2)
+        .max(2);
     let mask = (1 << half) - 1;
     loop {
         let (mut left, mut right) = (index >> half, index & mask);
         for round in 0..ROUNDS {
-            (left, right) = (right, left ^ (mix(key.wrapping_add(round << 32 | right)) & mask));
+            (left, right) = (
+                right,
+                left ^ (mix(key.wrapping_add(round << 32 | right)) & mask),
+            );
         }
         index = left << half | right;
         if index < size {
@@ -36,7 +41,10 @@ pub struct Shuffled<'a> {
 
 impl<'a> Shuffled<'a> {
     pub fn new(tests: &'a dyn Sequence, seed: u64) -> Shuffled<'a> {
-        Shuffled { tests, key: key(seed, u64::MAX) }
+        Shuffled {
+            tests,
+            key: key(seed, u64::MAX),
+        }
     }
 }
 
@@ -45,6 +53,7 @@ impl Sequence for Shuffled<'_> {
         self.tests.size()
     }
     fn test(&self, position: u64) -> u64 {
-        self.tests.test(permute(position, self.tests.size(), self.key))
+        self.tests
+            .test(permute(position, self.tests.size(), self.key))
     }
 }

@@ -24,13 +24,27 @@ impl Selection {
             Quota::PerClass(count) => count,
             Quota::Keep(share) => (share.of(classes.tests()) / classes.count().max(1)).max(1),
         };
-        let size = classes.sizes().into_iter().map(|(size, count)| size.min(quota) * count).sum();
-        Selection { classes, quota, pick, size, ends: OnceLock::new() }
+        let size = classes
+            .sizes()
+            .into_iter()
+            .map(|(size, count)| size.min(quota) * count)
+            .sum();
+        Selection {
+            classes,
+            quota,
+            pick,
+            size,
+            ends: OnceLock::new(),
+        }
     }
 
     /// Fails if there are too many classes to run the suite's tests.
     pub fn check_runnable(&self) -> Result<()> {
-        if self.quota == 1 { Ok(()) } else { check_listable(self.classes.count(), "classes") }
+        if self.quota == 1 {
+            Ok(())
+        } else {
+            check_listable(self.classes.count(), "classes")
+        }
     }
 
     /// The tests that are kept of one class.
@@ -51,7 +65,10 @@ impl Selection {
             (0..self.classes.count()).scan(0, add).collect()
         });
         let class = ends.partition_point(|&end| end <= position);
-        (class as u64, position - class.checked_sub(1).map_or(0, |before| ends[before]))
+        (
+            class as u64,
+            position - class.checked_sub(1).map_or(0, |before| ends[before]),
+        )
     }
 
     fn picked(&self, class: u64, rank: u64) -> u64 {

@@ -9,12 +9,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// Outcomes 0 to 2 are decisions, and 3 is an operand.
 fn outcomes() -> Vec<Outcome> {
-    let location = Location { file: String::new(), line: 1, column: 1 };
-    (0..4).map(|n| Outcome { location: location.clone(), text: String::new(), operand: n == 3 }).collect()
+    let location = Location {
+        file: String::new(),
+        line: 1,
+        column: 1,
+    };
+    (0..4)
+        .map(|n| Outcome {
+            location: location.clone(),
+            text: String::new(),
+            operand: n == 3,
+        })
+        .collect()
 }
 
 fn listed(tests: &dyn Sequence) -> Vec<u64> {
-    (0..tests.size()).map(|position| tests.test(position)).collect()
+    (0..tests.size())
+        .map(|position| tests.test(position))
+        .collect()
 }
 
 #[test]
@@ -31,33 +43,73 @@ fn each_view_keeps_its_part_of_a_trace() {
 fn the_first_test_of_a_shuffle_is_uniform_over_seeds() {
     let mut counts = [0; 5];
     (0..5000).for_each(|seed| counts[Shuffled::new(&(0..5), seed).test(0) as usize] += 1);
-    assert!(counts.iter().all(|count| (900..1100).contains(count)), "{counts:?}");
+    assert!(
+        counts.iter().all(|count| (900..1100).contains(count)),
+        "{counts:?}"
+    );
 }
 
 /// A database holds a reduced suite as its rule, so these picks are a part of its format.
 #[test]
 fn a_seed_always_picks_the_same_tests() {
-    let shuffled =
-        |size, seed| Vec::from_iter((0..3).map(|position| Shuffled::new(&(0..size), seed).test(position)));
+    let shuffled = |size, seed| {
+        Vec::from_iter((0..3).map(|position| Shuffled::new(&(0..size), seed).test(position)))
+    };
     assert_eq!(
-        [shuffled(4, 0), shuffled(16, 1), shuffled(17, 2), shuffled(1 << 40, 77)].concat(),
-        [2, 3, 1, 14, 1, 5, 4, 10, 5, 695_988_779_471, 482_603_224_095, 1_089_650_364_659]
+        [
+            shuffled(4, 0),
+            shuffled(16, 1),
+            shuffled(17, 2),
+            shuffled(1 << 40, 77)
+        ]
+        .concat(),
+        [
+            2,
+            3,
+            1,
+            14,
+            1,
+            5,
+            4,
+            10,
+            5,
+            695_988_779_471,
+            482_603_224_095,
+            1_089_650_364_659
+        ]
     );
-    let (labels, parameters) = (BTreeMap::new(), vec![ParameterFacts { values: 1000, traces: None }]);
+    let (labels, parameters) = (
+        BTreeMap::new(),
+        vec![ParameterFacts {
+            values: 1000,
+            traces: None,
+        }],
+    );
     let classes = Classes::of(
-        &Facts { parameters, contents: Vec::new(), labels: &labels },
+        &Facts {
+            parameters,
+            contents: Vec::new(),
+            labels: &labels,
+        },
         &Rule::new("random".parse().unwrap()),
         None,
     );
     assert_eq!(
-        listed(&Selection::new(classes.unwrap(), Quota::PerClass(3), Pick::Seeded(5))),
+        listed(&Selection::new(
+            classes.unwrap(),
+            Quota::PerClass(3),
+            Pick::Seeded(5)
+        )),
         [993, 68, 432]
     );
 }
 
 #[test]
 fn only_classes_that_can_be_listed_give_more_than_one_test_each() {
-    let (labels, parameter) = (BTreeMap::new(), |values| ParameterFacts { values, traces: None });
+    let (labels, parameter) = (BTreeMap::new(), |values| ParameterFacts {
+        values,
+        traces: None,
+    });
     let select = |criterion: &str, last, quota| {
         let facts = Facts {
             parameters: vec![parameter(8000), parameter(last)],
@@ -68,23 +120,42 @@ fn only_classes_that_can_be_listed_give_more_than_one_test_each() {
             .map(|classes| Selection::new(classes, Quota::PerClass(quota), Pick::First))
     };
     assert_eq!(
-        [(8000, 2), (8001, 1), (8001, 2)]
-            .map(|(last, quota)| select("args", last, quota).unwrap().check_runnable().is_ok()),
+        [(8000, 2), (8001, 1), (8001, 2)].map(|(last, quota)| select("args", last, quota)
+            .unwrap()
+            .check_runnable()
+            .is_ok()),
         [true, true, false]
     );
-    let error = select("args", 8001, 2).unwrap().check_runnable().unwrap_err();
-    assert!(error.message.contains("64,008,000 classes") && error.help.unwrap().contains("smaller scope"));
+    let error = select("args", 8001, 2)
+        .unwrap()
+        .check_runnable()
+        .unwrap_err();
+    assert!(
+        error.message.contains("64,008,000 classes")
+            && error.help.unwrap().contains("smaller scope")
+    );
     assert_eq!(select("args", 1 << 20, 1).unwrap().test(1 << 32), 1 << 32);
     let error = select("routine", 1, 1).err().unwrap();
-    assert!(error.message.contains("classified by `routine`") && error.help.unwrap().contains("again"));
-    assert!(select("order", 8001, 1).err().unwrap().message.contains("64,008,000 tests"));
+    assert!(
+        error.message.contains("classified by `routine`") && error.help.unwrap().contains("again")
+    );
+    assert!(
+        select("order", 8001, 1)
+            .err()
+            .unwrap()
+            .message
+            .contains("64,008,000 tests")
+    );
 }
 
 #[test]
 fn a_suite_is_reduced_in_the_order_of_its_tests_and_a_cover_is_kept_whole() {
     let labels = BTreeMap::new();
     let facts = Facts {
-        parameters: Vec::from([2, 2].map(|values| ParameterFacts { values, traces: None })),
+        parameters: Vec::from([2, 2].map(|values| ParameterFacts {
+            values,
+            traces: None,
+        })),
         contents: Vec::new(),
         labels: &labels,
     };
@@ -97,19 +168,45 @@ fn a_suite_is_reduced_in_the_order_of_its_tests_and_a_cover_is_kept_whole() {
     };
     let rule = |criterion: &str| Rule::new(criterion.parse().unwrap());
     assert_eq!(
-        [kept(rule("args"), &vec![3, 0, 1]), kept(rule("random"), &vec![3, 1])],
+        [
+            kept(rule("args"), &vec![3, 0, 1]),
+            kept(rule("random"), &vec![3, 1])
+        ],
         [vec![0, 1, 3], vec![1]]
     );
-    let cover = Some(repok_model::criterion::Cover { tests: vec![1, 3], ..Default::default() });
-    assert_eq!(kept(Rule { cover, ..rule("mutation") }, &vec![0]), [1, 3]);
+    let cover = Some(repok_model::criterion::Cover {
+        tests: vec![1, 3],
+        ..Default::default()
+    });
+    assert_eq!(
+        kept(
+            Rule {
+                cover,
+                ..rule("mutation")
+            },
+            &vec![0]
+        ),
+        [1, 3]
+    );
 }
 
 #[test]
 fn a_product_of_billions_is_reduced_without_listing_it() {
-    let (labels, parameter) = (BTreeMap::new(), || ParameterFacts { values: 100_000, traces: None });
-    let facts = Facts { parameters: vec![parameter(), parameter()], contents: Vec::new(), labels: &labels };
+    let (labels, parameter) = (BTreeMap::new(), || ParameterFacts {
+        values: 100_000,
+        traces: None,
+    });
+    let facts = Facts {
+        parameters: vec![parameter(), parameter()],
+        contents: Vec::new(),
+        labels: &labels,
+    };
     let classes = Classes::of(&facts, &Rule::new("random".parse().unwrap()), None).unwrap();
-    let suite = Selection::new(classes, Quota::Keep("10%".parse().unwrap()), Pick::Seeded(0));
+    let suite = Selection::new(
+        classes,
+        Quota::Keep("10%".parse().unwrap()),
+        Pick::Seeded(0),
+    );
     assert_eq!(suite.size(), 1_000_000_000);
     assert!(suite.test(999_999_999) < 10_000_000_000);
     assert!(Classes::of(&facts, &Rule::new("args".parse().unwrap()), Some(&suite)).is_err());
@@ -189,13 +286,29 @@ proptest! {
 
 #[test]
 fn no_tests_have_no_classes() {
-    let (labels, parameters) = (BTreeMap::new(), vec![ParameterFacts { values: 2, traces: None }]);
+    let (labels, parameters) = (
+        BTreeMap::new(),
+        vec![ParameterFacts {
+            values: 2,
+            traces: None,
+        }],
+    );
     let rule = Rule::new("args".parse().unwrap());
-    let classes =
-        Classes::of(&Facts { parameters, contents: Vec::new(), labels: &labels }, &rule, Some(&(0..0)))
-            .unwrap();
+    let classes = Classes::of(
+        &Facts {
+            parameters,
+            contents: Vec::new(),
+            labels: &labels,
+        },
+        &rule,
+        Some(&(0..0)),
+    )
+    .unwrap();
     assert_eq!(
-        (classes.count(), Selection::new(classes, Quota::Keep("10%".parse().unwrap()), Pick::First).size()),
+        (
+            classes.count(),
+            Selection::new(classes, Quota::Keep("10%".parse().unwrap()), Pick::First).size()
+        ),
         (0, 0)
     );
 }

@@ -7,7 +7,10 @@ use std::collections::BTreeSet;
 /// Two traces are in one class when their signatures are equal. A signature is a list of outcomes.
 pub fn signature(view: TraceView, trace: &[u32], outcomes: &[Outcome]) -> Vec<u32> {
     let is_seen = |outcome: &u32| {
-        view == TraceView::Condition || outcomes.get(*outcome as usize).is_none_or(|outcome| !outcome.operand)
+        view == TraceView::Condition
+            || outcomes
+                .get(*outcome as usize)
+                .is_none_or(|outcome| !outcome.operand)
     };
     let mut signature: Vec<u32> = trace.iter().copied().filter(is_seen).collect();
     match view {

@@ -49,19 +49,31 @@ pub struct Excerpt<'a> {
 
 /// Whether a table of scores has any of a crate's own tests.
 pub fn are_scored(scores: &Table) -> bool {
-    scores.rows.iter().any(|row| scores.text(row, "suite") == CARGO)
+    scores
+        .rows
+        .iter()
+        .any(|row| scores.text(row, "suite") == CARGO)
 }
 
 /// The statuses come from `verdicts`, since those in `files` count the kills of generated suites too.
 pub fn scores(scores: &Table, verdicts: &Table, files: &[JudgedFile]) -> Vec<CrateScore> {
     let mut crates = Vec::new();
-    for row in scores.rows.iter().filter(|row| scores.text(row, "suite") == CARGO) {
+    for row in scores
+        .rows
+        .iter()
+        .filter(|row| scores.text(row, "suite") == CARGO)
+    {
         let suite = scores.cell(row, "suite_id");
 
         let mut by_mutant = HashMap::new();
         let mut statuses = BTreeMap::new();
-        for verdict in verdicts.rows.iter().filter(|verdict| verdicts.cell(verdict, "suite_id") == suite) {
-            let status = Status::named(&verdicts.text(verdict, "status")).unwrap_or(Status::Skipped);
+        for verdict in verdicts
+            .rows
+            .iter()
+            .filter(|verdict| verdicts.cell(verdict, "suite_id") == suite)
+        {
+            let status =
+                Status::named(&verdicts.text(verdict, "status")).unwrap_or(Status::Skipped);
             by_mutant.insert(verdicts.text(verdict, "mutant"), status);
             *statuses.entry(status).or_default() += 1;
         }
@@ -71,27 +83,43 @@ pub fn scores(scores: &Table, verdicts: &Table, files: &[JudgedFile]) -> Vec<Cra
             narrowed_by: scores.text(row, "bounds"),
             tests: count(scores, row, "tests"),
             statuses,
-            functions: files.iter().flat_map(|file| functions_with_survivors(file, &by_mutant)).collect(),
+            functions: files
+                .iter()
+                .flat_map(|file| functions_with_survivors(file, &by_mutant))
+                .collect(),
         });
     }
     crates
 }
 
-fn functions_with_survivors(file: &JudgedFile, statuses: &HashMap<String, Status>) -> Vec<Function> {
+fn functions_with_survivors(
+    file: &JudgedFile,
+    statuses: &HashMap<String, Status>,
+) -> Vec<Function> {
     let mut functions = Vec::new();
     let mut positions = HashMap::new();
     for mutant in file.mutants.iter().map(|judged| &judged.mutant) {
-        let Some(&status) = statuses.get(&mutant.id.0) else { continue };
+        let Some(&status) = statuses.get(&mutant.id.0) else {
+            continue;
+        };
 
         let position = *positions.entry(&mutant.function).or_insert_with(|| {
             let name = mutant.function.clone();
-            functions.push(Function { file: file.path.clone(), name, killed: 0, survivors: Vec::new() });
+            functions.push(Function {
+                file: file.path.clone(),
+                name,
+                killed: 0,
+                survivors: Vec::new(),
+            });
             functions.len() - 1
         });
         if status.is_killed() {
             functions[position].killed += 1;
         } else if status.is_alive() {
-            functions[position].survivors.push(Survivor { mutant: mutant.clone(), status });
+            functions[position].survivors.push(Survivor {
+                mutant: mutant.clone(),
+                status,
+            });
         }
     }
 
@@ -121,9 +149,16 @@ impl CrateScore {
     /// Survivors on at most `lines` lines. A function that no test reaches takes one line for all of its own.
     pub fn excerpt(&self, lines: usize) -> Excerpt<'_> {
         let needed: usize = self.functions.iter().map(Function::lines).sum();
-        let share = if needed <= lines { lines } else { LINES_PER_FUNCTION };
+        let share = if needed <= lines {
+            lines
+        } else {
+            LINES_PER_FUNCTION
+        };
 
-        let mut excerpt = Excerpt { functions: Vec::new(), left_out: self.survived() };
+        let mut excerpt = Excerpt {
+            functions: Vec::new(),
+            left_out: self.survived(),
+        };
         let mut room = lines;
         for function in &self.functions {
             let taken = function.lines().min(share).min(room);
@@ -132,22 +167,37 @@ impl CrateScore {
             }
             room -= taken;
 
-            let count = if function.is_unreached() { function.survivors.len() } else { taken };
+            let count = if function.is_unreached() {
+                function.survivors.len()
+            } else {
+                taken
+            };
             excerpt.left_out -= count as u64;
-            excerpt.functions.push(Listed { function, survivors: function.most_telling(count) });
+            excerpt.functions.push(Listed {
+                function,
+                survivors: function.most_telling(count),
+            });
         }
         excerpt
     }
 
     fn count(&self, is_counted: fn(Status) -> bool) -> u64 {
-        self.statuses.iter().filter(|(status, _)| is_counted(**status)).map(|(_, count)| count).sum()
+        self.statuses
+            .iter()
+            .filter(|(status, _)| is_counted(**status))
+            .map(|(_, count)| count)
+            .sum()
     }
 }
 
 impl Function {
     /// Whether no test enters it.
     pub fn is_unreached(&self) -> bool {
-        self.killed == 0 && self.survivors.iter().all(|survivor| survivor.status == Status::Unreached)
+        self.killed == 0
+            && self
+                .survivors
+                .iter()
+                .all(|survivor| survivor.status == Status::Unreached)
     }
 
     pub fn survived(&self) -> u64 {
@@ -155,7 +205,11 @@ impl Function {
     }
 
     fn lines(&self) -> usize {
-        if self.is_unreached() { 1 } else { self.survivors.len() }
+        if self.is_unreached() {
+            1
+        } else {
+            self.survivors.len()
+        }
     }
 
     /// Some survivors, in the order of the source. Those that tests run through are preferred: coverage shows the others.

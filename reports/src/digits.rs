@@ -11,14 +11,20 @@ pub fn cell(table: &Table, row: &[Cell], column: usize) -> String {
     let text = row[column].to_string();
 
     let holds_amounts = match row[column] {
-        Cell::Integer(_) | Cell::Real(_) => !NAMING_COLUMNS.contains(&name) && !name.ends_with("_id"),
+        Cell::Integer(_) | Cell::Real(_) => {
+            !NAMING_COLUMNS.contains(&name) && !name.ends_with("_id")
+        }
         // The results of random suites are a mean and a range in one cell.
         Cell::Text(_) => {
             name == "random suites kill" || (table.name == "thesis-random" && name.contains('@'))
         }
         Cell::Empty => false,
     };
-    if holds_amounts { group_numbers(&text) } else { text }
+    if holds_amounts {
+        group_numbers(&text)
+    } else {
+        text
+    }
 }
 
 /// A share as in `98.6%`. It is never rounded to all or nothing.
@@ -36,7 +42,10 @@ pub fn percent(part: u64, whole: u64) -> String {
 /// Groups the whole part of each number in a text.
 fn group_numbers(text: &str) -> String {
     let mut grouped = String::new();
-    for run in text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+    for run in text
+        .as_bytes()
+        .chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit())
+    {
         let run = String::from_utf8_lossy(run);
         match run.parse() {
             Ok(number) if !grouped.ends_with('.') => grouped += &repok_model::grouped(number),
@@ -59,7 +68,10 @@ mod tests {
         assert_eq!(shown("tests", 999.into()), "999");
         assert_eq!(shown("tests", 2190.into()), "2,190");
         assert_eq!(shown("gain", Cell::Real(-1234.00567)), "-1,234.00567");
-        assert_eq!(shown("random suites kill", "1200.5 (998–1300)".into()), "1,200.5 (998–1,300)");
+        assert_eq!(
+            shown("random suites kill", "1200.5 (998–1300)".into()),
+            "1,200.5 (998–1,300)"
+        );
     }
 
     #[test]

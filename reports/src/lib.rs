@@ -31,18 +31,28 @@ const WIDEST_CODE: usize = 36;
 /// Aligned columns under a header, with numbers to the right.
 pub fn text(table: &Table) -> String {
     let mut grid = comfy_table::Table::new();
-    grid.load_preset(presets::NOTHING).set_header(&table.columns);
+    grid.load_preset(presets::NOTHING)
+        .set_header(&table.columns);
     let width = |column: usize| {
-        if WHOLE_COLUMNS.contains(&table.columns[column].as_str()) { usize::MAX } else { WIDEST_CELL }
+        if WHOLE_COLUMNS.contains(&table.columns[column].as_str()) {
+            usize::MAX
+        } else {
+            WIDEST_CELL
+        }
     };
     for row in &table.rows {
         grid.add_row(
-            (0..row.len()).map(|column| shortened(&digits::cell(table, row, column), width(column))),
+            (0..row.len())
+                .map(|column| shortened(&digits::cell(table, row, column), width(column))),
         );
     }
     for (index, column) in grid.column_iter_mut().enumerate() {
         column.set_padding((0, 2));
-        if table.rows.iter().any(|row| matches!(row[index], Cell::Integer(_) | Cell::Real(_))) {
+        if table
+            .rows
+            .iter()
+            .any(|row| matches!(row[index], Cell::Integer(_) | Cell::Real(_)))
+        {
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
@@ -52,13 +62,21 @@ pub fn text(table: &Table) -> String {
 /// Text on one line of at most `width` characters.
 pub fn shortened(text: &str, width: usize) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.chars().count() > width { line.chars().take(width - 1).chain(['…']).collect() } else { line }
+    if line.chars().count() > width {
+        line.chars().take(width - 1).chain(['…']).collect()
+    } else {
+        line
+    }
 }
 
 /// A mutant's change on one line.
 pub fn change(mutant: &Mutant) -> String {
     let Change { from, to } = Change::of(mutant, WIDEST_CODE);
-    if to.is_empty() { format!("`{from}` deleted") } else { format!("`{from}` to `{to}`") }
+    if to.is_empty() {
+        format!("`{from}` deleted")
+    } else {
+        format!("`{from}` to `{to}`")
+    }
 }
 
 /// The two sides of a mutant, each on one line.
@@ -76,36 +94,71 @@ impl Change {
 
         // Two of the words that both sides start with stay, to show where the change is.
         let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-        let skipped = if from.join(" ").len() > width { shared.saturating_sub(2) } else { 0 };
+        let skipped = if from.join(" ").len() > width {
+            shared.saturating_sub(2)
+        } else {
+            0
+        };
         let ellipsis = if skipped > 0 { "… " } else { "" };
 
-        let side = |words: &[&str]| shortened(&format!("{ellipsis}{}", words[skipped..].join(" ")), width);
-        Change { from: side(&from), to: side(&to) }
+        let side =
+            |words: &[&str]| shortened(&format!("{ellipsis}{}", words[skipped..].join(" ")), width);
+        Change {
+            from: side(&from),
+            to: side(&to),
+        }
     }
 }
 
 /// A text that a spreadsheet would take for a formula gets an apostrophe.
 pub fn csv(table: &Table) -> String {
     let mut writer = csv::Writer::from_writer(Vec::new());
-    let rows =
-        table.rows.iter().map(|row| row.iter().map(|cell| guarded(&cell.to_string()).into_owned()).collect());
-    for record in std::iter::once(Vec::from_iter(table.columns.iter().map(|name| guarded(name).into_owned())))
-        .chain(rows)
+    let rows = table.rows.iter().map(|row| {
+        row.iter()
+            .map(|cell| guarded(&cell.to_string()).into_owned())
+            .collect()
+    });
+    for record in std::iter::once(Vec::from_iter(
+        table.columns.iter().map(|name| guarded(name).into_owned()),
+    ))
+    .chain(rows)
     {
-        writer.write_record(record).expect("rows have one length, and memory takes them");
+        writer
+            .write_record(record)
+            .expect("rows have one length, and memory takes them");
     }
     String::from_utf8_lossy(&writer.into_inner().expect("memory takes the rows")).into()
 }
 
 /// A filterset that selects exactly these tests, which are in the order of their programs.
 pub fn nextest(tests: &[OwnTest]) -> String {
-    let escaped = |name: &str| name.replace('\\', "\\\\").replace(')', "\\)").replace(',', "\\,");
-    let of_program = |tests: &[OwnTest]| {
-        let names = Vec::from_iter(tests.iter().map(|test| format!("test(={})", escaped(&test.name))));
-        format!("(binary_id(={}) & ({}))", escaped(&tests[0].program), names.join(" | "))
+    let escaped = |name: &str| {
+        name.replace('\\', "\\\\")
+            .replace(')', "\\)")
+            .replace(',', "\\,")
     };
-    let programs = Vec::from_iter(tests.chunk_by(|a, b| a.program == b.program).map(of_program));
-    if programs.is_empty() { "none()\n".into() } else { programs.join(" | ") + "\n" }
+    let of_program = |tests: &[OwnTest]| {
+        let names = Vec::from_iter(
+            tests
+                .iter()
+                .map(|test| format!("test(={})", escaped(&test.name))),
+        );
+        format!(
+            "(binary_id(={}) & ({}))",
+            escaped(&tests[0].program),
+            names.join(" | ")
+        )
+    };
+    let programs = Vec::from_iter(
+        tests
+            .chunk_by(|a, b| a.program == b.program)
+            .map(of_program),
+    );
+    if programs.is_empty() {
+        "none()\n".into()
+    } else {
+        programs.join(" | ") + "\n"
+    }
 }
 
 /// An array with an object for each row.
@@ -119,17 +172,37 @@ pub fn json(table: &Table) -> Value {
     table
         .rows
         .iter()
-        .map(|row| Value::Object(table.columns.iter().cloned().zip(row.iter().map(value)).collect()))
+        .map(|row| {
+            Value::Object(
+                table
+                    .columns
+                    .iter()
+                    .cloned()
+                    .zip(row.iter().map(value))
+                    .collect(),
+            )
+        })
         .collect()
 }
 
 #[test]
 fn each_format_keeps_awkward_text_and_empty_cells() {
     let mut table = Table::new("t", &["code", "tests", "mean"]);
-    table.rows.push(vec!["f(a, \"b\")\n".into(), 12_345.into(), Cell::Empty]);
-    assert_eq!(csv(&table), "code,tests,mean\n\"f(a, \"\"b\"\")\n\",12345,\n");
-    assert_eq!(json(&table).to_string(), r#"[{"code":"f(a, \"b\")\n","tests":12345,"mean":null}]"#);
-    assert_eq!(text(&table), "code        tests  mean\nf(a, \"b\")  12,345\n");
+    table
+        .rows
+        .push(vec!["f(a, \"b\")\n".into(), 12_345.into(), Cell::Empty]);
+    assert_eq!(
+        csv(&table),
+        "code,tests,mean\n\"f(a, \"\"b\"\")\n\",12345,\n"
+    );
+    assert_eq!(
+        json(&table).to_string(),
+        r#"[{"code":"f(a, \"b\")\n","tests":12345,"mean":null}]"#
+    );
+    assert_eq!(
+        text(&table),
+        "code        tests  mean\nf(a, \"b\")  12,345\n"
+    );
 }
 
 #[test]

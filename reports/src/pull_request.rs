@@ -10,7 +10,11 @@ const LONGEST_NAME: usize = 120;
 
 pub fn summary(crates: &[CrateScore]) -> String {
     let lines = MOST_LINES.div_ceil(crates.len().max(1));
-    crates.iter().map(|score| section(score, lines)).collect::<Vec<_>>().join("\n")
+    crates
+        .iter()
+        .map(|score| section(score, lines))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn section(score: &CrateScore, lines: usize) -> String {
@@ -23,16 +27,25 @@ fn section(score: &CrateScore, lines: usize) -> String {
     if score.judged() > 0 {
         let tests = counted(score.tests, "test");
         let mutants = counted(score.judged(), "mutant");
-        paragraphs.push(format!("{tests} caught {} of {mutants}.", grouped(score.killed())));
+        paragraphs.push(format!(
+            "{tests} caught {} of {mutants}.",
+            grouped(score.killed())
+        ));
     }
     if !score.narrowed_by.is_empty() {
-        paragraphs.push(format!("The mutants were limited to {}.", code(&score.narrowed_by)));
+        paragraphs.push(format!(
+            "The mutants were limited to {}.",
+            code(&score.narrowed_by)
+        ));
     }
     if !score.statuses.is_empty() {
         paragraphs.push(status_table(score));
     }
     if score.survived() > 0 {
-        paragraphs.push(format!("#### {}", counted(score.survived(), "surviving mutant")));
+        paragraphs.push(format!(
+            "#### {}",
+            counted(score.survived(), "surviving mutant")
+        ));
         paragraphs.extend(survivors(score, lines));
     }
     paragraphs.join("\n\n") + "\n"
@@ -40,9 +53,17 @@ fn section(score: &CrateScore, lines: usize) -> String {
 
 fn status_table(score: &CrateScore) -> String {
     let row = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
-    let names = score.statuses.keys().map(|status| status.name().into()).collect();
+    let names = score
+        .statuses
+        .keys()
+        .map(|status| status.name().into())
+        .collect();
     let rule = vec!["---:".into(); score.statuses.len()];
-    let counts = score.statuses.values().map(|&count| grouped(count)).collect();
+    let counts = score
+        .statuses
+        .values()
+        .map(|&count| grouped(count))
+        .collect();
     [row(names), row(rule), row(counts)].join("\n")
 }
 
@@ -51,14 +72,19 @@ fn survivors(score: &CrateScore, lines: usize) -> Vec<String> {
     let excerpt = score.excerpt(lines);
 
     let mut paragraphs = Vec::new();
-    for of_file in excerpt.functions.chunk_by(|a, b| a.function.file == b.function.file) {
+    for of_file in excerpt
+        .functions
+        .chunk_by(|a, b| a.function.file == b.function.file)
+    {
         paragraphs.push(format!("In {}:", code(&of_file[0].function.file)));
         paragraphs.push(of_file.iter().map(list_item).collect::<Vec<_>>().join("\n"));
     }
 
     if excerpt.left_out > 0 {
         let more = grouped(excerpt.left_out);
-        paragraphs.push(format!("And {more} more. `repok report --table mutants` lists them all."));
+        paragraphs.push(format!(
+            "And {more} more. `repok report --table mutants` lists them all."
+        ));
     }
     paragraphs
 }
@@ -67,7 +93,10 @@ fn list_item(listed: &Listed) -> String {
     let function = listed.function;
     let name = code(&function.name);
     if function.is_unreached() {
-        return format!("- {name}: no test reaches it ({})", counted(function.survived(), "mutant"));
+        return format!(
+            "- {name}: no test reaches it ({})",
+            counted(function.survived(), "mutant")
+        );
     }
 
     let mut item = format!("- {name}");
@@ -76,7 +105,11 @@ fn list_item(listed: &Listed) -> String {
     }
     for survivor in &listed.survivors {
         let change = survivor.change();
-        item += &format!("\n  - line {}: {}", survivor.mutant.location.line, code(&change.from));
+        item += &format!(
+            "\n  - line {}: {}",
+            survivor.mutant.location.line,
+            code(&change.from)
+        );
         if change.to.is_empty() {
             item += " deleted";
         } else {
@@ -94,9 +127,17 @@ fn code(text: &str) -> String {
     let text = crate::shortened(&text.replace(char::is_control, " "), LONGEST_NAME);
 
     // Only a run of backticks as long as the opening one ends the span.
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let longest_run = text
+        .split(|c| c != '`')
+        .map(str::len)
+        .max()
+        .unwrap_or_default();
     let fence = "`".repeat(longest_run + 1);
-    let padding = if longest_run > 0 || text.is_empty() { " " } else { "" };
+    let padding = if longest_run > 0 || text.is_empty() {
+        " "
+    } else {
+        ""
+    };
     format!("{fence}{padding}{text}{padding}{fence}")
 }
 
@@ -139,7 +180,8 @@ In `src/lib.rs`:
 
     #[test]
     fn a_long_list_is_cut_and_says_how_many_are_left() {
-        let survivor = |line: u32| mutant(&format!("f{}", line / 100), line, "0", "1", Status::Alive);
+        let survivor =
+            |line: u32| mutant(&format!("f{}", line / 100), line, "0", "1", Status::Alive);
         let text = summary(&[crate_score((100..2100).map(survivor).collect())]);
 
         assert_eq!(text.matches("- line").count(), MOST_LINES);
@@ -149,7 +191,10 @@ In `src/lib.rs`:
 
     #[test]
     fn no_judged_mutant_gives_no_score() {
-        assert_eq!(summary(&[crate_score(Vec::new())]), "### No mutant of `demo` was judged\n");
+        assert_eq!(
+            summary(&[crate_score(Vec::new())]),
+            "### No mutant of `demo` was judged\n"
+        );
     }
 
     #[test]

@@ -28,12 +28,19 @@ pub fn largest(scores: &Table) -> Vec<Vec<&Vec<Cell>>> {
         .push(row);
     }
     let mut best = BTreeMap::<_, Vec<_>>::new();
-    for ([subject, routine, ..], rows) in
-        sets.into_iter().filter(|(_, rows)| is_whole(&scores.text(rows[0], "suite")))
+    for ([subject, routine, ..], rows) in sets
+        .into_iter()
+        .filter(|(_, rows)| is_whole(&scores.text(rows[0], "suite")))
     {
-        let (known, size) = (best.entry((subject, routine)).or_default(), |rows: &[&Vec<Cell>]| {
-            (rows.len() > 1, rows.first().and_then(|row| scores.number(row, "tests")))
-        });
+        let (known, size) = (
+            best.entry((subject, routine)).or_default(),
+            |rows: &[&Vec<Cell>]| {
+                (
+                    rows.len() > 1,
+                    rows.first().and_then(|row| scores.number(row, "tests")),
+                )
+            },
+        );
         if size(&rows) > size(known) {
             *known = rows;
         }
@@ -44,22 +51,30 @@ pub fn largest(scores: &Table) -> Vec<Vec<&Vec<Cell>>> {
 /// The suite that `run` picks keeps every kill by construction, and is judged on no other mutants.
 fn is_recommended(long: &Long, score: &[Cell]) -> bool {
     let Long { scores, sizes, .. } = long;
-    let size = sizes.rows.iter().find(|size| sizes.cell(size, "suite_id") == scores.cell(score, "suite_id"));
+    let size = sizes
+        .rows
+        .iter()
+        .find(|size| sizes.cell(size, "suite_id") == scores.cell(score, "suite_id"));
     let has_classes = size.is_some_and(|size| sizes.number(size, "classes").is_some());
     scores.text(score, "suite").starts_with(RECOMMENDED) && !has_classes
 }
 
 /// From the suites that gain most on chance. A suite that was chosen by its kills is judged on other mutants.
 pub fn ranking(long: &Long) -> Table {
-    let (scores, held_out, mut entries) =
-        (&long.scores, &long.held_out, BTreeMap::<String, Vec<Entry>>::new());
+    let (scores, held_out, mut entries) = (
+        &long.scores,
+        &long.held_out,
+        BTreeMap::<String, Vec<Entry>>::new(),
+    );
     for rows in largest(scores) {
         let number = |row: &[Cell], column| scores.number(row, column).unwrap_or_default();
-        for row in rows[1..]
-            .iter()
-            .filter(|row| number(rows[0], "killed") > 0.0 && scores.number(row, "random_mean").is_some())
-        {
-            let (share, killed) = (number(row, "tests") / number(rows[0], "tests"), number(row, "killed"));
+        for row in rows[1..].iter().filter(|row| {
+            number(rows[0], "killed") > 0.0 && scores.number(row, "random_mean").is_some()
+        }) {
+            let (share, killed) = (
+                number(row, "tests") / number(rows[0], "tests"),
+                number(row, "killed"),
+            );
             let (name, entry) = match held_out
                 .rows
                 .iter()
@@ -70,12 +85,21 @@ pub fn ranking(long: &Long) -> Table {
                         .map(|column| 2.0 * held_out.number(own, column).unwrap_or_default());
                     (
                         scores.text(row, "suite") + " (held out)",
-                        Entry { share, kills, is_above: false, is_below: false },
+                        Entry {
+                            share,
+                            kills,
+                            is_above: false,
+                            is_below: false,
+                        },
                     )
                 }
                 None if is_recommended(long, row) => continue,
                 None => {
-                    let kills = [number(rows[0], "killed"), killed, number(row, "random_mean")];
+                    let kills = [
+                        number(rows[0], "killed"),
+                        killed,
+                        number(row, "random_mean"),
+                    ];
                     (
                         scores.text(row, "suite"),
                         Entry {
@@ -115,19 +139,26 @@ pub fn ranking(long: &Long) -> Table {
             (all.len() as u64).into(),
             ((-mean(&|own| own.share.ln())).exp().round() as u64).into(),
         ];
-        let percents =
-            [kept, random, kept - random].map(|percent| Cell::Real((percent * 10.0).round() / 10.0 + 0.0));
+        let percents = [kept, random, kept - random]
+            .map(|percent| Cell::Real((percent * 10.0).round() / 10.0 + 0.0));
         table.rows.push(
             start
                 .into_iter()
                 .chain(percents)
-                .chain([count(|own| own.kills[1] >= own.kills[0]).into(), above, below])
+                .chain([
+                    count(|own| own.kills[1] >= own.kills[0]).into(),
+                    above,
+                    below,
+                ])
                 .collect(),
         );
     }
     let gains = table.clone();
     table.rows.sort_by(|a, b| {
-        gains.number(b, "gain").unwrap_or_default().total_cmp(&gains.number(a, "gain").unwrap_or_default())
+        gains
+            .number(b, "gain")
+            .unwrap_or_default()
+            .total_cmp(&gains.number(a, "gain").unwrap_or_default())
     });
     table
 }

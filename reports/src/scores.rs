@@ -42,7 +42,10 @@ pub fn experiments(scores: &Table) -> Vec<Experiment> {
         let experiment = experiments.entry(key).or_insert_with(|| Experiment {
             setting,
             routines: Vec::new(),
-            rows: Table { columns: scores.columns.clone(), ..Table::default() },
+            rows: Table {
+                columns: scores.columns.clone(),
+                ..Table::default()
+            },
         });
         experiment.rows.rows.push(row.clone());
         experiment.add(scores.text(row, "routine"), SuiteScore::read(scores, row));
@@ -58,7 +61,9 @@ pub fn leading(experiments: &[Experiment]) -> Vec<&Experiment> {
         (has_recommended, totals.len() > 1, experiment.tests_run())
     };
     let by_subject = experiments.chunk_by(|a, b| a.setting.subject == b.setting.subject);
-    by_subject.filter_map(|of_subject| of_subject.iter().max_by_key(weight)).collect()
+    by_subject
+        .filter_map(|of_subject| of_subject.iter().max_by_key(weight))
+        .collect()
 }
 
 /// The setting of a row of any table that has those columns.
@@ -83,7 +88,10 @@ impl Experiment {
     fn add(&mut self, routine: String, score: SuiteScore) {
         match self.routines.iter_mut().find(|known| known.name == routine) {
             Some(known) => known.suites.push(score),
-            None => self.routines.push(Routine { name: routine, suites: vec![score] }),
+            None => self.routines.push(Routine {
+                name: routine,
+                suites: vec![score],
+            }),
         }
     }
 
@@ -93,7 +101,12 @@ impl Experiment {
 
     /// The bounds in words, as in `scope 4, Node=3, by calls`. Empty for tests that have none.
     pub fn bounds(&self) -> String {
-        let Setting { scope, bounds, method, .. } = &self.setting;
+        let Setting {
+            scope,
+            bounds,
+            method,
+            ..
+        } = &self.setting;
 
         let mut words = Vec::new();
         if !self.is_cargo() && !method.contains(IMPORTED) {
@@ -111,13 +124,23 @@ impl Experiment {
     /// The tests of each routine's largest scored suite.
     pub fn tests_run(&self) -> u64 {
         let largest = |routine: &Routine| routine.suites.iter().map(|suite| suite.tests).max();
-        self.routines.iter().filter_map(largest).fold(0, u64::saturating_add)
+        self.routines
+            .iter()
+            .filter_map(largest)
+            .fold(0, u64::saturating_add)
     }
 
     /// The suites that every routine has, each summed over the routines.
     pub fn totals(&self) -> Vec<SuiteScore> {
-        let names: BTreeSet<&str> = self.routines[0].suites.iter().map(|suite| &*suite.name).collect();
-        names.into_iter().filter_map(|name| self.total(name)).collect()
+        let names: BTreeSet<&str> = self.routines[0]
+            .suites
+            .iter()
+            .map(|suite| &*suite.name)
+            .collect();
+        names
+            .into_iter()
+            .filter_map(|name| self.total(name))
+            .collect()
     }
 
     fn total(&self, name: &str) -> Option<SuiteScore> {
@@ -126,7 +149,10 @@ impl Experiment {
             let suite = routine.suite(name)?;
             total.tests = total.tests.saturating_add(suite.tests);
             total.killed = total.killed.saturating_add(suite.killed);
-            total.random_mean = total.random_mean.zip(suite.random_mean).map(|(sum, mean)| sum + mean);
+            total.random_mean = total
+                .random_mean
+                .zip(suite.random_mean)
+                .map(|(sum, mean)| sum + mean);
             total.random = None;
         }
         Some(total)

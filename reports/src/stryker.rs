@@ -4,7 +4,13 @@ use repok_model::mutant::{JudgedFile, JudgedMutant, Status};
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
-fn mutant(JudgedMutant { mutant, status, killer }: &JudgedMutant) -> Value {
+fn mutant(
+    JudgedMutant {
+        mutant,
+        status,
+        killer,
+    }: &JudgedMutant,
+) -> Value {
     let name = match status {
         Status::Killed | Status::Crashed => "Killed",
         Status::Timeout => "Timeout",
@@ -13,8 +19,16 @@ fn mutant(JudgedMutant { mutant, status, killer }: &JudgedMutant) -> Value {
         Status::Unviable => "CompileError",
         Status::Inactive | Status::Skipped => "Ignored",
     };
-    let (at, last) =
-        (&mutant.location, mutant.original.rsplit('\n').next().unwrap_or_default().chars().count() as u32);
+    let (at, last) = (
+        &mutant.location,
+        mutant
+            .original
+            .rsplit('\n')
+            .next()
+            .unwrap_or_default()
+            .chars()
+            .count() as u32,
+    );
     let end = json!({ "line": mutant.lines().end(), "column": last + if mutant.original.contains('\n') { 1 } else { at.column } });
     json!({
         "id": mutant.id, "mutatorName": mutant.operator, "replacement": mutant.replacement, "status": name, "statusReason": status.name(),
@@ -28,13 +42,22 @@ pub fn report(files: &[JudgedFile]) -> Value {
     for file in files.iter().filter(|file| !file.text.is_empty()) {
         // Two crates may have a file of one name.
         let free = (1..)
-            .map(|n| if n == 1 { file.path.clone() } else { format!("{} ({n})", file.path) })
+            .map(|n| {
+                if n == 1 {
+                    file.path.clone()
+                } else {
+                    format!("{} ({n})", file.path)
+                }
+            })
             .find(|path| !all.contains_key(path));
         let source = file.text.trim_start_matches('\u{feff}');
         all.insert(free.unwrap_or_default(), json!({ "language": "rust", "source": source, "mutants": Vec::from_iter(file.mutants.iter().map(mutant)) }));
     }
-    let killers: BTreeMap<_, _> =
-        files.iter().flat_map(|file| &file.mutants).filter_map(|own| own.killer.clone()).collect();
+    let killers: BTreeMap<_, _> = files
+        .iter()
+        .flat_map(|file| &file.mutants)
+        .filter_map(|own| own.killer.clone())
+        .collect();
     json!({
         "schemaVersion": "2", "thresholds": { "high": 80, "low": 60 }, "framework": { "name": "repok", "version": env!("CARGO_PKG_VERSION") },
         "files": all, "testFiles": { "": { "tests": Vec::from_iter(killers.iter().map(|(id, name)| json!({ "id": id, "name": name }))) } },

@@ -40,7 +40,9 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn text(&self) -> String {
-        let tables = [&self.by_routine, &self.totals].into_iter().filter(|table| !table.rows.is_empty());
+        let tables = [&self.by_routine, &self.totals]
+            .into_iter()
+            .filter(|table| !table.rows.is_empty());
         let mut paragraphs: Vec<String> = tables.map(crate::text).collect();
         paragraphs.extend(self.folded.iter().map(|line| format!("{line}\n")));
         paragraphs.extend(self.conclusion.clone());
@@ -99,19 +101,30 @@ impl Line {
 
     /// Adds the same suite of another routine.
     fn add(&mut self, other: &Line) {
-        self.classes = self.classes.zip(other.classes).map(|(own, more)| own + more);
+        self.classes = self
+            .classes
+            .zip(other.classes)
+            .map(|(own, more)| own + more);
         if self.kind == Kind::Recommended {
             self.kind = other.kind;
         }
         self.tests += other.tests;
         self.killed += other.killed;
         self.alive += other.alive;
-        self.random_mean = self.random_mean.zip(other.random_mean).map(|(own, more)| own + more);
+        self.random_mean = self
+            .random_mean
+            .zip(other.random_mean)
+            .map(|(own, more)| own + more);
     }
 
     /// Routine by routine: the full suite, and then the others from the smallest.
     fn order(&self) -> impl Ord + use<> {
-        (self.routine.clone(), self.kind != Kind::Whole, self.tests, self.suite.clone())
+        (
+            self.routine.clone(),
+            self.kind != Kind::Whole,
+            self.tests,
+            self.suite.clone(),
+        )
     }
 }
 
@@ -130,10 +143,17 @@ pub fn compare(scores: &Table, basis: &Basis) -> Vec<Comparison> {
         let line = Line::read(scores, row, basis);
         match groups.iter_mut().find(|group| group.title == title) {
             Some(group) => group.lines.push(line),
-            None => groups.push(Group { title, subject: scores.text(row, "subject"), lines: vec![line] }),
+            None => groups.push(Group {
+                title,
+                subject: scores.text(row, "subject"),
+                lines: vec![line],
+            }),
         }
     }
-    groups.into_iter().map(|group| comparison(group, basis)).collect()
+    groups
+        .into_iter()
+        .map(|group| comparison(group, basis))
+        .collect()
 }
 
 fn title(scores: &Table, row: &[Cell]) -> String {
@@ -149,7 +169,11 @@ fn title(scores: &Table, row: &[Cell]) -> String {
             text("subject"),
             format!("scope {}", text("scope")),
             text("bounds"),
-            if is_default_method { String::new() } else { format!("by {method}") },
+            if is_default_method {
+                String::new()
+            } else {
+                format!("by {method}")
+            },
             format!("{} oracle", text("oracle")),
         ]
     };
@@ -157,7 +181,14 @@ fn title(scores: &Table, row: &[Cell]) -> String {
     parts.join(", ")
 }
 
-fn comparison(Group { title, subject, mut lines }: Group, basis: &Basis) -> Comparison {
+fn comparison(
+    Group {
+        title,
+        subject,
+        mut lines,
+    }: Group,
+    basis: &Basis,
+) -> Comparison {
     lines.sort_by_key(Line::order);
     let routines = lines.chunk_by(|a, b| a.routine == b.routine).count();
     let mut totals = totals(&lines, routines);
@@ -194,7 +225,11 @@ fn totals(lines: &[Line], routines: usize) -> Vec<Line> {
 
     let mut totals = Vec::new();
     for parts in by_suite.values().filter(|parts| parts.len() == routines) {
-        let mut total = Line { routine: format!("all {routines}"), random_range: None, ..parts[0].clone() };
+        let mut total = Line {
+            routine: format!("all {routines}"),
+            random_range: None,
+            ..parts[0].clone()
+        };
         for part in &parts[1..] {
             total.add(part);
         }
@@ -205,13 +240,24 @@ fn totals(lines: &[Line], routines: usize) -> Vec<Line> {
 }
 
 fn table(lines: &[Line]) -> Table {
-    let columns = ["routine", "suite", "tests", "killed", "alive", "lost", "score", "random suites kill"];
+    let columns = [
+        "routine",
+        "suite",
+        "tests",
+        "killed",
+        "alive",
+        "lost",
+        "score",
+        "random suites kill",
+    ];
     let mut table = Table::new("scores", &columns);
     for of_routine in lines.chunk_by(|a, b| a.routine == b.routine) {
         let full = of_routine.first().filter(|first| first.kind == Kind::Whole);
         for (position, line) in of_routine.iter().enumerate() {
             let is_first = position == 0;
-            let lost = full.filter(|_| !is_first).map(|full| full.killed.saturating_sub(line.killed));
+            let lost = full
+                .filter(|_| !is_first)
+                .map(|full| full.killed.saturating_sub(line.killed));
             table.rows.push(vec![
                 is_first.then(|| line.routine.clone()).into(),
                 line.suite.clone().into(),

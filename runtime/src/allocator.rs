@@ -50,7 +50,11 @@ pub(crate) struct Drawing(Source);
 #[inline(always)]
 pub(crate) fn draw_from(source: Source) -> Drawing {
     // Valgrind can check only the blocks that the system hands out.
-    let source = if source == Source::Arena && valgrind::is_running() { Source::System } else { source };
+    let source = if source == Source::Arena && valgrind::is_running() {
+        Source::System
+    } else {
+        source
+    };
     STATE.with(|state| {
         if source == Source::Arena && state.live.get() == 0 {
             state.top.set(MARGIN);

@@ -23,7 +23,9 @@ pub fn at(conjunction: usize, turn: usize) -> usize {
 pub(crate) fn set(orders: &[Vec<u8>]) {
     let mut table = [[0; MAX_CLAUSES]; MAX_CONJUNCTIONS];
     for (row, order) in table.iter_mut().zip(orders) {
-        row.iter_mut().zip(order).for_each(|(slot, clause)| *slot = clause + 1);
+        row.iter_mut()
+            .zip(order)
+            .for_each(|(slot, clause)| *slot = clause + 1);
     }
     // SAFETY: no checker is running.
     unsafe { *ORDERS.get() = table };

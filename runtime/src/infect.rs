@@ -51,7 +51,11 @@ pub fn calculate<L, R>(site: u32, original: u8, left: &L, right: &R) -> u8 {
         return arm;
     }
     let operands = integer(left).zip(integer(right));
-    on_noting(site, move || operands.map_or(ALL, |(left, right)| calculation_changes(original, left, right)))
+    on_noting(site, move || {
+        operands.map_or(ALL, |(left, right)| {
+            calculation_changes(original, left, right)
+        })
+    })
 }
 
 #[cfg_attr(not(repok_suite), inline(always))]
@@ -62,13 +66,19 @@ pub fn compare<L: ?Sized, R: ?Sized>(site: u32, original: u8, left: &L, right: &
     let operands = integer(left).zip(integer(right));
     on_noting(site, move || {
         use relation::*;
-        let Some((left, right)) = operands else { return ALL };
+        let Some((left, right)) = operands else {
+            return ALL;
+        };
         let holds: Arms = match left.value.cmp(&right.value) {
             std::cmp::Ordering::Less => 1 << LT | 1 << LE | 1 << NE,
             std::cmp::Ordering::Equal => 1 << LE | 1 << GE | 1 << EQ,
             std::cmp::Ordering::Greater => 1 << GT | 1 << GE | 1 << NE,
         };
-        if holds & 1 << original == 0 { holds } else { !holds }
+        if holds & 1 << original == 0 {
+            holds
+        } else {
+            !holds
+        }
     })
 }
 
@@ -79,7 +89,13 @@ pub fn negate<T>(site: u32, operand: &T) -> u8 {
         return arm;
     }
     let operand = integer(operand);
-    on_noting(site, move || if operand.is_some_and(|n| n.value == 0) { 0 } else { ALL })
+    on_noting(site, move || {
+        if operand.is_some_and(|n| n.value == 0) {
+            0
+        } else {
+            ALL
+        }
+    })
 }
 
 /// The arm to take at a site that notes what it would change once its operands are known. Skipping an
@@ -95,7 +111,9 @@ pub fn begin(site: u32, pure: bool) -> u8 {
 pub fn decide(site: u32, value: bool) -> bool {
     use condition::*;
     pending(site, -1);
-    let arm = on_noting(site, move || 1 << NEGATE | 1 << if value { FALSE } else { TRUE });
+    let arm = on_noting(site, move || {
+        1 << NEGATE | 1 << if value { FALSE } else { TRUE }
+    });
     value != (arm == NEGATE)
 }
 
@@ -104,7 +122,13 @@ pub fn decide(site: u32, value: bool) -> bool {
 pub fn needs_right(site: u32, and: bool, left: bool) -> bool {
     use logical::*;
     pending(site, -i32::from(left != and));
-    match on_noting(site, move || if left == and { 0 } else { 1 << OTHER | 1 << RIGHT }) {
+    match on_noting(site, move || {
+        if left == and {
+            0
+        } else {
+            1 << OTHER | 1 << RIGHT
+        }
+    }) {
         OTHER => left != and,
         LEFT => false,
         _ => left == and,
@@ -115,7 +139,13 @@ pub fn needs_right(site: u32, and: bool, left: bool) -> bool {
 #[cfg_attr(not(repok_suite), inline(always))]
 pub fn right(site: u32, and: bool, right: bool) -> bool {
     pending(site, -1);
-    on_noting(site, move || if right == and { 0 } else { 1 << logical::OTHER | 1 << logical::LEFT });
+    on_noting(site, move || {
+        if right == and {
+            0
+        } else {
+            1 << logical::OTHER | 1 << logical::LEFT
+        }
+    });
     right
 }
 
@@ -167,8 +197,12 @@ fn calculation_changes(original: u8, left: Integer, right: Integer) -> Arms {
         LEFT => Some(l),
         _ => Some(r),
     };
-    let Some(expected) = result(original) else { return ALL };
-    (ADD..=RIGHT).filter(|&arm| result(arm) != Some(expected)).fold(0, |arms, arm| arms | 1 << arm)
+    let Some(expected) = result(original) else {
+        return ALL;
+    };
+    (ADD..=RIGHT)
+        .filter(|&arm| result(arm) != Some(expected))
+        .fold(0, |arms, arm| arms | 1 << arm)
 }
 
 #[cfg(test)]
@@ -195,11 +229,17 @@ mod tests {
         let mut skipped = 0;
         for (l, r) in (i8::MIN..=i8::MAX).flat_map(|l| (i8::MIN..=i8::MAX).map(move |r| (l, r))) {
             for original in (ADD..=SHR).filter(|&original| native(original, l, r).is_some()) {
-                let changes = calculation_changes(original, integer(&l).unwrap(), integer(&&r).unwrap());
+                let changes =
+                    calculation_changes(original, integer(&l).unwrap(), integer(&&r).unwrap());
                 // Shifts are only ever replaced by shifts, or by their left operand.
-                let family = |arm| arm == LEFT || matches!(arm, SHL | SHR) == matches!(original, SHL | SHR);
+                let family =
+                    |arm| arm == LEFT || matches!(arm, SHL | SHR) == matches!(original, SHL | SHR);
                 for arm in (ADD..=RIGHT).filter(|&arm| family(arm) && changes & 1 << arm == 0) {
-                    assert_eq!(native(arm, l, r), native(original, l, r), "{l} {original}->{arm} {r}");
+                    assert_eq!(
+                        native(arm, l, r),
+                        native(original, l, r),
+                        "{l} {original}->{arm} {r}"
+                    );
                     skipped += usize::from(arm != original);
                 }
             }

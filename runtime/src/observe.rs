@@ -94,7 +94,8 @@ impl Sink {
         self.tag(tag::TUPLE);
         for look in looks {
             let start = self.bytes.len();
-            if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| look(value, self))).is_err() {
+            if std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| look(value, self))).is_err()
+            {
                 self.bytes.truncate(start);
                 self.tag(tag::PANICKED);
             }
@@ -189,7 +190,11 @@ fn without_addresses(text: &str) -> String {
     for piece in pieces {
         let rest = piece.trim_start_matches(|c: char| c.is_ascii_hexdigit());
         out += "0x";
-        out += if piece.len() - rest.len() >= 9 { rest } else { piece };
+        out += if piece.len() - rest.len() >= 9 {
+            rest
+        } else {
+            piece
+        };
     }
     out
 }
@@ -301,7 +306,10 @@ mod tests {
 
     #[test]
     fn hashed_collections_do_not_depend_on_their_order() {
-        assert_eq!(bytes((0..50).collect::<HashSet<_>>()), bytes((0..50).rev().collect::<HashSet<_>>()));
+        assert_eq!(
+            bytes((0..50).collect::<HashSet<_>>()),
+            bytes((0..50).rev().collect::<HashSet<_>>())
+        );
         assert_ne!(bytes(HashSet::from([1, 2])), bytes(HashSet::from([1, 3])));
     }
 

@@ -13,10 +13,18 @@ pub(crate) fn install_hook() {
         if WANTED.load(Relaxed)
             && let Ok(mut last) = LAST.lock()
         {
-            let (file, line) = panic.location().map_or(("", 0), |place| (place.file(), place.line()));
-            let message = panic.payload_as_str().unwrap_or("a panic that is not a string");
+            let (file, line) = panic
+                .location()
+                .map_or(("", 0), |place| (place.file(), place.line()));
+            let message = panic
+                .payload_as_str()
+                .unwrap_or("a panic that is not a string");
             *last = allocator::outside(|| {
-                Some(Fault::Panic { message: message.chars().take(400).collect(), file: file.into(), line })
+                Some(Fault::Panic {
+                    message: message.chars().take(400).collect(),
+                    file: file.into(),
+                    line,
+                })
             });
         }
     }));
@@ -29,5 +37,9 @@ pub(crate) fn want_messages(wanted: bool) {
 
 pub(crate) fn take_last() -> Fault {
     let last = LAST.lock().ok().and_then(|mut last| last.take());
-    last.unwrap_or(Fault::Panic { message: String::new(), file: String::new(), line: 0 })
+    last.unwrap_or(Fault::Panic {
+        message: String::new(),
+        file: String::new(),
+        line: 0,
+    })
 }

@@ -48,9 +48,15 @@ fn spill(latest: &Latest, outcome: u32) {
     }
     let mut last = [u32::MAX; 64];
     let is_kept = |&outcome: &u32| {
-        !latest.is_set.get() || std::mem::replace(&mut last[outcome as usize % 64], outcome) != outcome
+        !latest.is_set.get()
+            || std::mem::replace(&mut last[outcome as usize % 64], outcome) != outcome
     };
-    let outcomes = latest.outcomes.iter().map(Cell::get).chain([outcome]).filter(is_kept);
+    let outcomes = latest
+        .outcomes
+        .iter()
+        .map(Cell::get)
+        .chain([outcome])
+        .filter(is_kept);
     crate::allocator::outside(|| EARLIER.with_borrow_mut(|earlier| earlier.extend(outcomes)));
     latest.count.set(0);
 }
@@ -61,7 +67,12 @@ pub(crate) fn set_recording(on: bool) -> bool {
     if crate::symbolic::IS_ON {
         return crate::symbolic::repok_record(on.into()) != 0;
     }
-    LATEST.with(|latest| latest.count.replace(latest.count.get() % OFF + if on { 0 } else { OFF }) < OFF)
+    LATEST.with(|latest| {
+        latest
+            .count
+            .replace(latest.count.get() % OFF + if on { 0 } else { OFF })
+            < OFF
+    })
 }
 
 /// How far the trace has come, and whether it is being recorded. A resumed run finds the start of its trace as
@@ -99,7 +110,11 @@ pub(crate) fn take(trace: &mut Vec<u32>) {
     trace.clear();
     EARLIER.with_borrow_mut(|earlier| trace.append(earlier));
     LATEST.with(|latest| {
-        trace.extend(latest.outcomes[..latest.count.replace(OFF) % OFF].iter().map(Cell::get))
+        trace.extend(
+            latest.outcomes[..latest.count.replace(OFF) % OFF]
+                .iter()
+                .map(Cell::get),
+        )
     });
 }
 

@@ -46,7 +46,9 @@ pub fn unresumable(function: u32) {
 
 #[inline(always)]
 fn note<T: ?Sized>(place: &T, depth: u8) {
-    let Some(offset) = shadow::offset((place as *const T).cast()) else { return };
+    let Some(offset) = shadow::offset((place as *const T).cast()) else {
+        return;
+    };
     if size_of::<&T>() != size_of::<usize>() {
         if depth != BASE {
             search::read_items(offset, size_of_val(place));

@@ -28,7 +28,11 @@ impl Script {
     }
 
     pub fn number(&self) -> Option<i128> {
-        if symbolic::IS_ON { Some(symbolic::number()) } else { self.read(Reader::signed) }
+        if symbolic::IS_ON {
+            Some(symbolic::number())
+        } else {
+            self.read(Reader::signed)
+        }
     }
 
     pub fn text(&self) -> Option<&'static str> {

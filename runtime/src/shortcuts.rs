@@ -100,13 +100,21 @@ impl Fact {
 impl TightBounds {
     /// The place below another, if it is bounded.
     pub(crate) fn below(&self, place: u32, key: u64) -> Option<u32> {
-        let step = self.places.get(place as usize)?.below.iter().find(|step| step.key == key)?;
+        let step = self
+            .places
+            .get(place as usize)?
+            .below
+            .iter()
+            .find(|step| step.key == key)?;
         Some(step.place).filter(|&place| !self.places[place as usize].is_free)
     }
 
     /// The same, added if it is new.
     pub(crate) fn enter(&mut self, place: u32, key: u64) -> u32 {
-        let (next, below) = (self.places.len() as u32, &mut self.places[place as usize].below);
+        let (next, below) = (
+            self.places.len() as u32,
+            &mut self.places[place as usize].below,
+        );
         if let Some(step) = below.iter().find(|step| step.key == key) {
             return step.place;
         }
@@ -117,19 +125,28 @@ impl TightBounds {
 
     /// Widens these bounds to hold the structures of the others too.
     pub fn add(&mut self, other: &TightBounds) {
-        self.places.resize(self.places.len().max(other.places.len().min(1)), Place::default());
+        self.places.resize(
+            self.places.len().max(other.places.len().min(1)),
+            Place::default(),
+        );
         let mut pairs = Vec::from_iter(other.places.first().map(|root| (0, root)));
         while let Some((own, theirs)) = pairs.pop() {
             self.places[own as usize].taken |= theirs.taken;
             self.places[own as usize].is_free |= theirs.is_free;
             for step in &theirs.below {
-                pairs.push((self.enter(own, step.key), &other.places[step.place as usize]));
+                pairs.push((
+                    self.enter(own, step.key),
+                    &other.places[step.place as usize],
+                ));
             }
         }
     }
 
     /// The number of choices that are bounded.
     pub fn count(&self) -> u64 {
-        self.places.iter().filter(|place| !place.is_free && place.taken != 0).count() as u64
+        self.places
+            .iter()
+            .filter(|place| !place.is_free && place.taken != 0)
+            .count() as u64
     }
 }

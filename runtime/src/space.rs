@@ -130,14 +130,23 @@ impl Node {
         match self {
             Node::Sequence { min, .. } => *min as usize + alternative as usize,
             Node::Keyed { value: Some(_), .. } => self.nth_keys(alternative).len(),
-            _ => self.parts(alternative).map_or(0, |parts| parts.fields.len()),
+            _ => self
+                .parts(alternative)
+                .map_or(0, |parts| parts.fields.len()),
         }
     }
 
     pub(crate) fn child(&self, alternative: u64, position: usize) -> NodeId {
         match self {
-            Node::Sequence { item, .. } | Node::Keyed { value: Some(item), .. } => *item,
-            _ => self.parts(alternative).expect("only nodes with parts have children").fields[position],
+            Node::Sequence { item, .. }
+            | Node::Keyed {
+                value: Some(item), ..
+            } => *item,
+            _ => {
+                self.parts(alternative)
+                    .expect("only nodes with parts have children")
+                    .fields[position]
+            }
         }
     }
 
@@ -153,9 +162,10 @@ impl Node {
     pub fn children(&self) -> Vec<NodeId> {
         match self {
             Node::Product { parts, .. } => parts.fields.clone(),
-            Node::Sum { variants, .. } => {
-                variants.iter().flat_map(|each| each.parts.fields.clone()).collect()
-            }
+            Node::Sum { variants, .. } => variants
+                .iter()
+                .flat_map(|each| each.parts.fields.clone())
+                .collect(),
             Node::Sequence { item, .. } | Node::Optional { item, .. } => vec![*item],
             Node::Keyed { value, .. } => value.iter().copied().collect(),
             _ => Vec::new(),
@@ -164,7 +174,16 @@ impl Node {
 
     /// The positions in `keys` of one alternative. Sets are numbered by size, then in dictionary order.
     fn nth_keys(&self, mut n: u64) -> Vec<usize> {
-        let &Node::Keyed { ref keys, repeats, min, max, .. } = self else { return Vec::new() };
+        let &Node::Keyed {
+            ref keys,
+            repeats,
+            min,
+            max,
+            ..
+        } = self
+        else {
+            return Vec::new();
+        };
         let (mut size, mut next, mut chosen) = (u64::from(min), 0, Vec::new());
         while n >= selections(keys.len() as u64, size, repeats) {
             n -= selections(keys.len() as u64, size, repeats);
@@ -190,11 +209,19 @@ impl Node {
 
 /// The ways to take `size` of `count` things.
 pub(crate) fn selections(count: u64, size: u64, repeats: bool) -> u64 {
-    let count = if repeats { (count + size).saturating_sub(1) } else { count };
-    let Some(rest) = count.checked_sub(size) else { return 0 };
+    let count = if repeats {
+        (count + size).saturating_sub(1)
+    } else {
+        count
+    };
+    let Some(rest) = count.checked_sub(size) else {
+        return 0;
+    };
     (0..size.min(rest))
         .try_fold(1, |ways: u64, n| {
-            (u128::from(ways) * u128::from(count - n) / u128::from(n + 1)).try_into().ok()
+            (u128::from(ways) * u128::from(count - n) / u128::from(n + 1))
+                .try_into()
+                .ok()
         })
         .unwrap_or(u64::MAX)
 }
@@ -220,8 +247,16 @@ impl Space {
             Node::Sequence { max, .. } => *max,
             array => array.children().len() as u32,
         });
-        let pools = self.pools.iter().chain(self.heaps.iter().map(|heap| &heap.count)).map(|pool| pool.max);
-        pools.chain(items).map(u64::from).reduce(|a, b| a + b).unwrap_or(u32::MAX.into())
+        let pools = self
+            .pools
+            .iter()
+            .chain(self.heaps.iter().map(|heap| &heap.count))
+            .map(|pool| pool.max);
+        pools
+            .chain(items)
+            .map(u64::from)
+            .reduce(|a, b| a + b)
+            .unwrap_or(u32::MAX.into())
     }
 
     /// The number of alternatives of a node, or `None` if it is no choice. Those of a link that is not null
@@ -244,11 +279,17 @@ impl Space {
     pub(crate) fn alternatives_up_to(&self, id: NodeId, longest: u32) -> u64 {
         let each = |len| match self.node(id) {
             Node::Text { chars, .. } => chars.size().saturating_pow(len),
-            Node::Keyed { keys, repeats, .. } => selections(keys.len() as u64, len.into(), *repeats),
+            Node::Keyed { keys, repeats, .. } => {
+                selections(keys.len() as u64, len.into(), *repeats)
+            }
             _ => 0,
         };
-        let (Node::Text { min, max, .. } | Node::Keyed { min, max, .. }) = *self.node(id) else { return 0 };
-        (min..=max.min(longest)).map(each).fold(0, u64::saturating_add)
+        let (Node::Text { min, max, .. } | Node::Keyed { min, max, .. }) = *self.node(id) else {
+            return 0;
+        };
+        (min..=max.min(longest))
+            .map(each)
+            .fold(0, u64::saturating_add)
     }
 
     /// Writes what an alternative puts on the tape ahead of its children. After its null, an index has one
@@ -261,16 +302,29 @@ impl Space {
             Node::Sum { variants, .. } => variants[alternative as usize].index.put(tape),
             node @ Node::Sequence { .. } => node.arity(alternative).put(tape),
             Node::Text { chars, min, .. } => nth_text(chars, *min, alternative).put(tape),
-            Node::Index { null: Some(null), .. } if alternative == 0 => wire::put_signed(tape, *null),
+            Node::Index {
+                null: Some(null), ..
+            } if alternative == 0 => wire::put_signed(tape, *null),
             Node::Index { base, null, .. } => {
-                wire::put_signed(tape, base + i128::from(alternative) - i128::from(null.is_some()));
+                wire::put_signed(
+                    tape,
+                    base + i128::from(alternative) - i128::from(null.is_some()),
+                );
             }
             Node::Pointer { is_nullable, .. } => {
-                (if *is_nullable { pointer::NULL } else { pointer::UNSET }).put(tape);
+                (if *is_nullable {
+                    pointer::NULL
+                } else {
+                    pointer::UNSET
+                })
+                .put(tape);
             }
             Node::Optional { item, .. } => {
                 (alternative > 0).put(tape);
-                alternative.checked_sub(1).into_iter().for_each(|inner| self.write_head(*item, inner, tape));
+                alternative
+                    .checked_sub(1)
+                    .into_iter()
+                    .for_each(|inner| self.write_head(*item, inner, tape));
             }
             node @ Node::Keyed { keys, .. } => {
                 let chosen = node.nth_keys(alternative);
@@ -297,13 +351,23 @@ impl Space {
     }
 
     /// Each of `starts`, which are tapes with their number of payloads, followed by each tape of a node.
-    fn continued(&self, starts: &[(Vec<u8>, u64)], id: NodeId, most: usize) -> Option<Vec<(Vec<u8>, u64)>> {
+    fn continued(
+        &self,
+        starts: &[(Vec<u8>, u64)],
+        id: NodeId,
+        most: usize,
+    ) -> Option<Vec<(Vec<u8>, u64)>> {
         let (node, mut all) = (self.node(id), Vec::new());
-        let alternatives = Some(self.alternatives(id).unwrap_or(1)).filter(|&count| count <= most as u64)?;
+        let alternatives =
+            Some(self.alternatives(id).unwrap_or(1)).filter(|&count| count <= most as u64)?;
         for (start, payloads) in starts {
             for alternative in 0..alternatives {
                 let (mut tape, is_payload) = (start.clone(), matches!(node, Node::Payload { .. }));
-                self.write_head(id, if is_payload { *payloads } else { alternative }, &mut tape);
+                self.write_head(
+                    id,
+                    if is_payload { *payloads } else { alternative },
+                    &mut tape,
+                );
                 let mut tapes = vec![(tape, payloads + u64::from(is_payload))];
                 for position in 0..node.arity(alternative) {
                     tapes = self.continued(&tapes, node.child(alternative, position), most)?;
@@ -338,7 +402,10 @@ mod tests {
 
     #[test]
     fn strings_come_by_length_then_in_order() {
-        let chars = Domain::Range { low: 'a' as i128, high: 'b' as i128 };
+        let chars = Domain::Range {
+            low: 'a' as i128,
+            high: 'b' as i128,
+        };
         let all: Vec<String> = (0..7).map(|n| nth_text(&chars, 0, n)).collect();
         assert_eq!(all, ["", "a", "b", "aa", "ab", "ba", "bb"]);
     }
@@ -346,9 +413,20 @@ mod tests {
     #[test]
     fn sets_and_multisets_come_by_size_then_in_order() {
         let first = |repeats, count| {
-            let node =
-                Node::Keyed { key: 0, keys: vec![Bytes::default(); 3], value: None, repeats, min: 1, max: 3 };
-            let written = |n| node.nth_keys(n).iter().map(usize::to_string).collect::<String>();
+            let node = Node::Keyed {
+                key: 0,
+                keys: vec![Bytes::default(); 3],
+                value: None,
+                repeats,
+                min: 1,
+                max: 3,
+            };
+            let written = |n| {
+                node.nth_keys(n)
+                    .iter()
+                    .map(usize::to_string)
+                    .collect::<String>()
+            };
             (0..count).map(written).collect::<Vec<_>>().join(" ")
         };
         assert_eq!(first(false, 7), "0 1 2 01 02 12 012");

@@ -37,7 +37,13 @@ pub fn step() {
 #[inline]
 pub(crate) fn start(budget: u64) {
     STACK_BASE.store(stack_position(), Relaxed);
-    go_on(Count { fuel: SLICE as i64, issued: SLICE }, budget);
+    go_on(
+        Count {
+            fuel: SLICE as i64,
+            issued: SLICE,
+        },
+        budget,
+    );
 }
 
 /// Notes that the run goes on from here, on another stack.
@@ -55,7 +61,10 @@ pub(crate) struct Count {
 
 #[inline]
 pub(crate) fn count() -> Count {
-    Count { fuel: FUEL.get(), issued: ISSUED.load(Relaxed) }
+    Count {
+        fuel: FUEL.get(),
+        issued: ISSUED.load(Relaxed),
+    }
 }
 
 /// Takes up a run again, on the stack that it started on.
@@ -76,7 +85,9 @@ pub(crate) fn watch_memory(is_exhausted: fn() -> bool) {
 /// The steps taken since [`start`], or `None` if the budget or the stack ran out.
 #[inline]
 pub(crate) fn stop() -> Option<u64> {
-    let taken = ISSUED.load(Relaxed).saturating_sub(FUEL.get().max(0) as u64);
+    let taken = ISSUED
+        .load(Relaxed)
+        .saturating_sub(FUEL.get().max(0) as u64);
     FUEL.set(i64::MAX);
     (!EXCEEDED.load(Relaxed)).then_some(taken)
 }

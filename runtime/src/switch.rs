@@ -5,7 +5,9 @@
 
 use crate::probe;
 use crate::protocol::Switch;
-use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{
+    AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicUsize, Ordering::Relaxed,
+};
 
 /// The most sites in one build.
 pub const MAX_SITES: usize = 1 << 18;
@@ -103,7 +105,10 @@ pub struct Unmutated {
 /// For `debug_assert!`.
 #[inline(always)]
 pub fn unwatched() -> Unmutated {
-    Unmutated { table: select(&ORIGINAL), recording: probe::set_recording(false) }
+    Unmutated {
+        table: select(&ORIGINAL),
+        recording: probe::set_recording(false),
+    }
 }
 
 impl Drop for Unmutated {

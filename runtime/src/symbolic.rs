@@ -20,8 +20,13 @@ pub enum Phase {
 }
 
 impl Phase {
-    pub const ALL: [Phase; 5] =
-        [Phase::Idle, Phase::Making, Phase::Admitting, Phase::Routine, Phase::Judging];
+    pub const ALL: [Phase; 5] = [
+        Phase::Idle,
+        Phase::Making,
+        Phase::Admitting,
+        Phase::Routine,
+        Phase::Judging,
+    ];
 
     #[inline(always)]
     pub(crate) fn enter(self) {
@@ -89,7 +94,10 @@ pub(crate) fn input<T: Shape<M>, M>(parameter: usize) -> T {
             // SAFETY: the place is one of the value's, which is still here.
             unsafe { (place.kind.parts)(place.address, &mut parts) };
             places.extend(
-                parts.into_iter().enumerate().map(|(position, part)| (repok_part(handle, position), part)),
+                parts
+                    .into_iter()
+                    .enumerate()
+                    .map(|(position, part)| (repok_part(handle, position), part)),
             );
         }
     }

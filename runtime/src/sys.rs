@@ -39,7 +39,11 @@ const SIGKILL: c_int = 9;
 const POLLIN: c_short = 1;
 const WNOHANG: c_int = 1;
 const READ_WRITE: c_int = 3;
-const SHARED_ANONYMOUS: c_int = if cfg!(target_os = "linux") { 0x21 } else { 0x1001 };
+const SHARED_ANONYMOUS: c_int = if cfg!(target_os = "linux") {
+    0x21
+} else {
+    0x1001
+};
 const PRIVATE_ANONYMOUS: c_int = SHARED_ANONYMOUS + 1;
 
 /// Takes standard input and output for the protocol, and leaves the user's code the null device.
@@ -71,7 +75,11 @@ pub(crate) fn guarded_memory(len: usize) -> io::Result<*mut u8> {
 fn map(len: usize, flags: c_int) -> io::Result<*mut u8> {
     // SAFETY: a new anonymous mapping overlaps nothing.
     let memory = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, flags, -1, 0) };
-    if memory as isize == -1 { Err(io::Error::last_os_error()) } else { Ok(memory.cast()) }
+    if memory as isize == -1 {
+        Err(io::Error::last_os_error())
+    } else {
+        Ok(memory.cast())
+    }
 }
 
 pub(crate) fn cpu_seconds() -> f64 {
@@ -116,7 +124,11 @@ impl Child {
 
     /// Waits up to this long for the child to end.
     pub(crate) fn wait(&self, milliseconds: c_int) -> Option<ExitStatus> {
-        let mut fd = PollFd { fd: self.alive.as_raw_fd(), events: POLLIN, returned: 0 };
+        let mut fd = PollFd {
+            fd: self.alive.as_raw_fd(),
+            events: POLLIN,
+            returned: 0,
+        };
         // SAFETY: `fd` is one valid entry.
         let closed = unsafe { poll(&mut fd, 1, milliseconds) } > 0;
         self.reap(if closed { 0 } else { WNOHANG })
@@ -131,6 +143,7 @@ impl Child {
     fn reap(&self, options: c_int) -> Option<ExitStatus> {
         let mut status = 0;
         // SAFETY: `status` can be written.
-        (unsafe { waitpid(self.pid, &mut status, options) } == self.pid).then(|| ExitStatus::from_raw(status))
+        (unsafe { waitpid(self.pid, &mut status, options) } == self.pid)
+            .then(|| ExitStatus::from_raw(status))
     }
 }

@@ -72,8 +72,12 @@ impl Trial<'_> {
     /// The same, for a routine that is known to change it.
     pub fn candidate_mut<T>(&self) -> &'static mut T {
         // SAFETY: as in `candidate`. Nothing else borrows it, its memory is never freed, and it is restored.
-        unsafe { crate::search::shadow::writable(self.candidate).cast::<T>().as_mut() }
-            .expect("the trial has a candidate")
+        unsafe {
+            crate::search::shadow::writable(self.candidate)
+                .cast::<T>()
+                .as_mut()
+        }
+        .expect("the trial has a candidate")
     }
 
     /// The routine's code is about to run.
@@ -115,7 +119,11 @@ impl Trial<'_> {
         if symbolic::IS_ON {
             return symbolic::require(Phase::Admitting, holds);
         }
-        self.sink.tag(if accepts(holds) { tag::TRUE } else { tag::FALSE });
+        self.sink.tag(if accepts(holds) {
+            tag::TRUE
+        } else {
+            tag::FALSE
+        });
     }
 
     #[inline]
@@ -141,11 +149,21 @@ impl Trial<'_> {
 
     /// A trial that records the routine's decisions on a candidate.
     pub(crate) fn on_candidate(candidate: *const u8) -> Self {
-        Trial { candidate, mode: Mode::Traced, ..Trial::new() }
+        Trial {
+            candidate,
+            mode: Mode::Traced,
+            ..Trial::new()
+        }
     }
 
     /// Runs generated code on the current inputs. If `may_panic`, a panic of the routine is its result.
-    pub(crate) fn run(&mut self, code: fn(&mut Trial), mode: Mode, budget: u64, may_panic: bool) -> Outcome {
+    pub(crate) fn run(
+        &mut self,
+        code: fn(&mut Trial),
+        mode: Mode,
+        budget: u64,
+        may_panic: bool,
+    ) -> Outcome {
         self.mode = mode;
         self.sink.clear();
         // Growing inside the arena would keep it from ever starting afresh.
@@ -163,7 +181,10 @@ impl Trial<'_> {
             self.fault.get_or_insert_with(panics::take_last);
         }
         self.leave();
-        Outcome { fault: self.fault.take(), steps }
+        Outcome {
+            fault: self.fault.take(),
+            steps,
+        }
     }
 
     pub(crate) fn panicked(&self) -> bool {

@@ -40,7 +40,11 @@ pub enum Head {
 impl Value {
     /// `None` if the tape does not fit the space's structure. Its numbers and lengths may be out of bounds.
     pub fn read(space: &Space, tape: &[u8]) -> Option<Value> {
-        let mut parser = Parser { space, input: Reader(tape), nodes: vec![Some(space.root)] };
+        let mut parser = Parser {
+            space,
+            input: Reader(tape),
+            nodes: vec![Some(space.root)],
+        };
         let mut objects = Vec::new();
         while let Some(&node) = parser.nodes.get(objects.len()) {
             objects.push(parser.term(node?, 0)?);
@@ -60,7 +64,10 @@ impl Value {
 
     /// The sum over all choices of how far each is from its first alternative. A link counts 1 unless it is null.
     pub fn size(&self, space: &Space) -> u64 {
-        self.objects.iter().map(|object| object.total_size(space)).fold(0, u64::saturating_add)
+        self.objects
+            .iter()
+            .map(|object| object.total_size(space))
+            .fold(0, u64::saturating_add)
     }
 
     /// The depth as SmallCheck counts it. The value must hold no links.
@@ -85,16 +92,27 @@ impl Value {
             }
         });
         self.for_each_term(|term| {
-            if let Some(arena) = space.arenas.iter().position(|arena| arena.node == term.node) {
+            if let Some(arena) = space
+                .arenas
+                .iter()
+                .position(|arena| arena.node == term.node)
+            {
                 arenas[arena] = std::mem::take(&mut term.parts);
             }
         });
         // Each item joins the objects when an index first leads to it.
-        let mut numbers: Vec<Vec<usize>> = arenas.iter().map(|items| vec![0; items.len()]).collect();
-        let pinned =
-            space.arenas.iter().zip(0..).filter(|(arena, at)| arena.is_pinned && !arenas[*at].is_empty());
+        let mut numbers: Vec<Vec<usize>> =
+            arenas.iter().map(|items| vec![0; items.len()]).collect();
+        let pinned = space
+            .arenas
+            .iter()
+            .zip(0..)
+            .filter(|(arena, at)| arena.is_pinned && !arenas[*at].is_empty());
         let mut items: Vec<(usize, usize)> = pinned.map(|(_, arena)| (arena, 0)).collect();
-        items.iter().zip(1..).for_each(|(&(arena, _), number)| numbers[arena][0] = number);
+        items
+            .iter()
+            .zip(1..)
+            .for_each(|(&(arena, _), number)| numbers[arena][0] = number);
         let (mut identity, mut next) = (Vec::new(), 0);
         loop {
             self.for_each_term(|term| {
@@ -111,12 +129,22 @@ impl Value {
                 }
             });
             identity.append(&mut self.tape(space));
-            let Some(&(arena, position)) = items.get(next) else { break };
-            (self, next) = (Value { objects: vec![arenas[arena][position].clone()] }, next + 1);
+            let Some(&(arena, position)) = items.get(next) else {
+                break;
+            };
+            (self, next) = (
+                Value {
+                    objects: vec![arenas[arena][position].clone()],
+                },
+                next + 1,
+            );
         }
         for (items, numbers) in arenas.iter().zip(&numbers) {
             items.len().put(&mut identity);
-            let unreached = items.iter().zip(numbers).filter(|(_, number)| **number == 0);
+            let unreached = items
+                .iter()
+                .zip(numbers)
+                .filter(|(_, number)| **number == 0);
             unreached.for_each(|(item, _)| item.write(space, &mut Vec::new(), &mut identity));
         }
         identity
@@ -126,11 +154,19 @@ impl Value {
 impl Term {
     /// A term that holds no pointer.
     pub(crate) fn read(space: &Space, node: NodeId, tape: &[u8]) -> Option<Term> {
-        Parser { space, input: Reader(tape), nodes: Vec::new() }.term(node, 0)
+        Parser {
+            space,
+            input: Reader(tape),
+            nodes: Vec::new(),
+        }
+        .term(node, 0)
     }
 
     pub(crate) fn total_size(&self, space: &Space) -> u64 {
-        self.parts.iter().map(|part| part.total_size(space)).fold(self.size(space), u64::saturating_add)
+        self.parts
+            .iter()
+            .map(|part| part.total_size(space))
+            .fold(self.size(space), u64::saturating_add)
     }
 
     /// Calls `visit` on this term, and then on all below it.
@@ -147,9 +183,10 @@ impl Term {
             }
             (Node::Index { null, .. }, Head::Number(index)) => (*null != Some(*index)).into(),
             (_, Head::Pointer(number)) => (*number > 0).into(),
-            (Node::Sum { variants, .. }, Head::Variant(index)) => {
-                variants.iter().take_while(|variant| variant.index != *index).count() as u64
-            }
+            (Node::Sum { variants, .. }, Head::Variant(index)) => variants
+                .iter()
+                .take_while(|variant| variant.index != *index)
+                .count() as u64,
             (Node::Optional { item, .. }, Head::Variant(index)) => {
                 u64::from(*index > 0 && matches!(space.node(*item), Node::Scalar { .. }))
             }
@@ -172,13 +209,19 @@ impl Term {
     pub(crate) fn depth(&self, space: &Space) -> u64 {
         let parts = self.parts.iter().map(|part| part.depth(space));
         let of_list = |items: &mut dyn Iterator<Item = u64>, len: usize| {
-            items.enumerate().map(|(position, depth)| depth.saturating_add(1 + (position % len) as u64)).max()
+            items
+                .enumerate()
+                .map(|(position, depth)| depth.saturating_add(1 + (position % len) as u64))
+                .max()
         };
         let deepest = match (space.node(self.node), &self.head) {
-            (Node::Text { chars, .. }, Head::Text(text)) => {
-                of_list(&mut text.chars().map(|c| chars.position(c as i128).unwrap_or(0)), usize::MAX)
+            (Node::Text { chars, .. }, Head::Text(text)) => of_list(
+                &mut text.chars().map(|c| chars.position(c as i128).unwrap_or(0)),
+                usize::MAX,
+            ),
+            (Node::Keyed { value: Some(_), .. }, _) => {
+                of_list(&mut { parts }, self.parts.len() / 2)
             }
-            (Node::Keyed { value: Some(_), .. }, _) => of_list(&mut { parts }, self.parts.len() / 2),
             (_, Head::Items) => of_list(&mut { parts }, usize::MAX),
             (_, Head::Variant(_)) => parts.max().map(|depth| depth.saturating_add(1)),
             (_, Head::Number(_)) => Some(self.size(space)),
@@ -205,7 +248,9 @@ impl Term {
             }
             Head::Made(bytes) => tape.extend(bytes),
         }
-        self.parts.iter().for_each(|part| part.write(space, order, tape));
+        self.parts
+            .iter()
+            .for_each(|part| part.write(space, order, tape));
         tape.extend((self.head == Head::Calls).then_some(0));
     }
 }
@@ -213,10 +258,13 @@ impl Term {
 impl Domain {
     pub fn position(&self, value: i128) -> Option<u64> {
         match self {
-            Domain::Range { low, high } => {
-                u64::try_from(value.abs_diff(*low)).ok().filter(|_| (low..=high).contains(&&value))
-            }
-            Domain::List { values } => values.iter().position(|&each| each == value).map(|at| at as u64),
+            Domain::Range { low, high } => u64::try_from(value.abs_diff(*low))
+                .ok()
+                .filter(|_| (low..=high).contains(&&value)),
+            Domain::List { values } => values
+                .iter()
+                .position(|&each| each == value)
+                .map(|at| at as u64),
         }
     }
 }
@@ -230,23 +278,40 @@ struct Parser<'a> {
 
 impl Parser<'_> {
     fn all(&mut self, nodes: impl IntoIterator<Item = NodeId>, depth: usize) -> Option<Vec<Term>> {
-        nodes.into_iter().map(|node| self.term(node, depth + 1)).collect()
+        nodes
+            .into_iter()
+            .map(|node| self.term(node, depth + 1))
+            .collect()
     }
 
     fn term(&mut self, node: NodeId, depth: usize) -> Option<Term> {
-        let (head, parts) = match self.space.nodes.get(node as usize).filter(|_| depth < MAX_DEPTH)? {
+        let (head, parts) = match self
+            .space
+            .nodes
+            .get(node as usize)
+            .filter(|_| depth < MAX_DEPTH)?
+        {
             Node::Scalar { .. } | Node::Payload { .. } | Node::Index { .. } => {
                 (Head::Number(self.input.signed()?), Vec::new())
             }
-            Node::Product { parts, .. } => (Head::Product, self.all(parts.fields.iter().copied(), depth)?),
+            Node::Product { parts, .. } => (
+                Head::Product,
+                self.all(parts.fields.iter().copied(), depth)?,
+            ),
             Node::Sum { variants, .. } => {
                 let index = u32::get(&mut self.input)?;
                 let variant = variants.iter().find(|variant| variant.index == index)?;
-                (Head::Variant(index), self.all(variant.parts.fields.iter().copied(), depth)?)
+                (
+                    Head::Variant(index),
+                    self.all(variant.parts.fields.iter().copied(), depth)?,
+                )
             }
             Node::Optional { item, .. } => {
                 let is_some = bool::get(&mut self.input)?;
-                (Head::Variant(is_some.into()), self.all(is_some.then_some(*item), depth)?)
+                (
+                    Head::Variant(is_some.into()),
+                    self.all(is_some.then_some(*item), depth)?,
+                )
             }
             Node::Sequence { item, .. } => {
                 let len = u16::get(&mut self.input)?;
@@ -255,7 +320,10 @@ impl Parser<'_> {
             Node::Keyed { key, value, .. } => {
                 let len = u16::get(&mut self.input)?;
                 let sides = [*key].into_iter().chain(*value);
-                (Head::Items, self.all(sides.flat_map(|side| (0..len).map(move |_| side)), depth)?)
+                (
+                    Head::Items,
+                    self.all(sides.flat_map(|side| (0..len).map(move |_| side)), depth)?,
+                )
             }
             Node::Text { .. } => (Head::Text(String::get(&mut self.input)?), Vec::new()),
             Node::Pointer { heap, .. } => {
@@ -265,7 +333,10 @@ impl Parser<'_> {
                 (Head::Pointer(number), Vec::new())
             }
             Node::Made { tapes, .. } => {
-                let tape = &tapes.iter().find(|tape| self.input.0.starts_with(&tape.0))?.0;
+                let tape = &tapes
+                    .iter()
+                    .find(|tape| self.input.0.starts_with(&tape.0))?
+                    .0;
                 self.input.0 = &self.input.0[tape.len()..];
                 (Head::Made(tape.clone()), Vec::new())
             }

@@ -45,7 +45,11 @@ impl<'a> Reader<'a> {
     #[inline]
     pub fn unsigned(&mut self) -> Option<u128> {
         let first = self.byte()?;
-        if first < 0x80 { Some(first.into()) } else { self.long(first) }
+        if first < 0x80 {
+            Some(first.into())
+        } else {
+            self.long(first)
+        }
     }
 
     fn long(&mut self, first: u8) -> Option<u128> {
@@ -195,7 +199,11 @@ impl<T: Wire> Wire for Option<T> {
         self.iter().for_each(|item| item.put(out));
     }
     fn get(input: &mut Reader) -> Option<Self> {
-        if bool::get(input)? { T::get(input).map(Some) } else { Some(None) }
+        if bool::get(input)? {
+            T::get(input).map(Some)
+        } else {
+            Some(None)
+        }
     }
 }
 
@@ -251,8 +259,9 @@ mod tests {
 
     #[test]
     fn integers_round_trip_at_every_width() {
-        for n in
-            (0..127).flat_map(|bit| [1i128 << bit, (1 << bit) - 1, -(1 << bit)]).chain([i128::MIN, i128::MAX])
+        for n in (0..127)
+            .flat_map(|bit| [1i128 << bit, (1 << bit) - 1, -(1 << bit)])
+            .chain([i128::MIN, i128::MAX])
         {
             assert_eq!(i128::from_bytes(&n.to_bytes()), Some(n));
         }

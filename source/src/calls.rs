@@ -21,7 +21,10 @@ impl Crate {
         let mut add = |name: &str, id: Option<FunctionId>, tokens| {
             let mut found = BTreeSet::new();
             syntax::identifiers(tokens, &mut found);
-            bodies.entry(name.to_string()).or_default().push((id, found));
+            bodies
+                .entry(name.to_string())
+                .or_default()
+                .push((id, found));
         };
         for id in self.function_ids() {
             let function = &self[id];
@@ -33,13 +36,34 @@ impl Crate {
             add(&function.declared.name, Some(id), tokens);
         }
         for ty in &self.types {
-            let fields = ty.variants().iter().flat_map(|variant| &variant.fields).map(|field| &field.ty);
-            let target = if let crate::TypeBody::Alias(target) = &ty.body { Some(&**target) } else { None };
-            add(&ty.declared.name, None, fields.chain(target).map(ToTokens::to_token_stream).collect());
+            let fields = ty
+                .variants()
+                .iter()
+                .flat_map(|variant| &variant.fields)
+                .map(|field| &field.ty);
+            let target = if let crate::TypeBody::Alias(target) = &ty.body {
+                Some(&**target)
+            } else {
+                None
+            };
+            add(
+                &ty.declared.name,
+                None,
+                fields
+                    .chain(target)
+                    .map(ToTokens::to_token_stream)
+                    .collect(),
+            );
         }
         for module in &self.modules {
             for (name, path) in &module.imports {
-                add(name, None, path.last().and_then(|last| last.parse().ok()).unwrap_or_default());
+                add(
+                    name,
+                    None,
+                    path.last()
+                        .and_then(|last| last.parse().ok())
+                        .unwrap_or_default(),
+                );
             }
             for (name, value) in &module.values {
                 if let Resolved::Constant(_, value) = value {
@@ -67,12 +91,21 @@ impl Crate {
 
     /// A function and those that it names, directly or through others, outside `debug_assert!` and without
     /// passing through `except`. It errs on the side of fewer.
-    pub fn named_by(&self, function: FunctionId, except: &BTreeSet<FunctionId>) -> BTreeSet<FunctionId> {
+    pub fn named_by(
+        &self,
+        function: FunctionId,
+        except: &BTreeSet<FunctionId>,
+    ) -> BTreeSet<FunctionId> {
         let mut found = BTreeSet::new();
         let mut queue = vec![function];
         while let Some(function) = queue.pop() {
             if !except.contains(&function) && found.insert(function) {
-                Callees { krate: self, function, found: &mut queue }.visit_block(&self[function].body);
+                Callees {
+                    krate: self,
+                    function,
+                    found: &mut queue,
+                }
+                .visit_block(&self[function].body);
             }
         }
         found
@@ -80,10 +113,16 @@ impl Crate {
 
     /// A type's methods of one name. Inherent ones hide those of traits.
     pub fn methods(&self, owner: TypeId, name: &str) -> Vec<FunctionId> {
-        let all =
-            self.function_ids().filter(|&id| self[id].declared.name == name && self.owner(id) == Some(owner));
-        let (of_traits, inherent): (Vec<_>, Vec<_>) = all.partition(|&id| self.trait_of(id).is_some());
-        if inherent.is_empty() { of_traits } else { inherent }
+        let all = self
+            .function_ids()
+            .filter(|&id| self[id].declared.name == name && self.owner(id) == Some(owner));
+        let (of_traits, inherent): (Vec<_>, Vec<_>) =
+            all.partition(|&id| self.trait_of(id).is_some());
+        if inherent.is_empty() {
+            of_traits
+        } else {
+            inherent
+        }
     }
 }
 
@@ -99,7 +138,9 @@ impl Visit<'_> for Callees<'_> {
             syn::Expr::Path(path) => self.path(&path.path),
             other => self.visit_expr(other),
         }
-        call.args.iter().for_each(|argument| self.visit_expr(argument));
+        call.args
+            .iter()
+            .for_each(|argument| self.visit_expr(argument));
     }
 
     fn visit_expr_path(&mut self, path: &syn::ExprPath) {
@@ -111,19 +152,29 @@ impl Visit<'_> for Callees<'_> {
 
     fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
         let (krate, name) = (self.krate, call.method.to_string());
-        let on_self = matches!(&*call.receiver, syn::Expr::Path(path) if path.path.is_ident("self"));
+        let on_self =
+            matches!(&*call.receiver, syn::Expr::Path(path) if path.path.is_ident("self"));
         if let (true, Some(owner)) = (on_self, krate.owner(self.function)) {
             self.found.extend(krate.methods(owner, &name));
-        } else if !COMMON_METHODS.split_whitespace().any(|common| common == name) {
+        } else if !COMMON_METHODS
+            .split_whitespace()
+            .any(|common| common == name)
+        {
             let is_candidate = |&id: &FunctionId| {
                 krate[id].declared.name == name && krate[id].signature.receiver().is_some()
             };
             let all: Vec<_> = krate.function_ids().filter(is_candidate).collect();
             let module = krate[self.function].declared.module;
-            let near: Vec<_> =
-                all.iter().copied().filter(|&id| krate[id].declared.module == module).collect();
+            let near: Vec<_> = all
+                .iter()
+                .copied()
+                .filter(|&id| krate[id].declared.module == module)
+                .collect();
             let candidates = if near.is_empty() { all } else { near };
-            if candidates.iter().all(|&id| krate.owner(id) == krate.owner(candidates[0])) {
+            if candidates
+                .iter()
+                .all(|&id| krate.owner(id) == krate.owner(candidates[0]))
+            {
                 self.found.extend(candidates);
             }
         }
@@ -132,7 +183,9 @@ impl Visit<'_> for Callees<'_> {
 
     fn visit_macro(&mut self, call: &syn::Macro) {
         if !syntax::is_debug_assertion(call) {
-            syntax::macro_expressions(call).iter().for_each(|argument| self.visit_expr(argument));
+            syntax::macro_expressions(call)
+                .iter()
+                .for_each(|argument| self.visit_expr(argument));
         }
     }
 }
@@ -144,7 +197,8 @@ impl Callees<'_> {
             .owner(self.function)
             .filter(|_| path.segments.len() == 2 && path.segments[0].ident == "Self");
         let resolved = member.map(|owner| Resolved::Member(owner, last_segment(path)));
-        match resolved.or_else(|| krate.resolve(krate[self.function].declared.module, path, Namespace::Value))
+        match resolved
+            .or_else(|| krate.resolve(krate[self.function].declared.module, path, Namespace::Value))
         {
             Some(Resolved::Member(owner, name)) => self.found.extend(krate.methods(owner, &name)),
             // Its twins under other `cfg` options count too.
@@ -166,8 +220,14 @@ fn a_std_method_is_not_taken_for_the_crates_own_of_that_name() {
          impl S { fn push(&mut self) { self.0.len(); self.grow(); debug_assert!(check()); } fn grow(&self) { helper() } fn len(&self) {} }",
     )
     .unwrap();
-    let names =
-        |ids: BTreeSet<FunctionId>| ids.into_iter().map(|id| krate.short_name(id)).collect::<Vec<_>>();
-    assert_eq!(names(krate.named_by(FunctionId(2), &BTreeSet::new())), ["helper", "S::push", "S::grow"]);
+    let names = |ids: BTreeSet<FunctionId>| {
+        ids.into_iter()
+            .map(|id| krate.short_name(id))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        names(krate.named_by(FunctionId(2), &BTreeSet::new())),
+        ["helper", "S::push", "S::grow"]
+    );
     assert_eq!(krate.mentioned(["push".to_string()].into()).len(), 5);
 }

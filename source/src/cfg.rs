@@ -20,18 +20,26 @@ impl Cfg {
 
     /// Whether code with these attributes exists only for tests.
     pub fn is_test_only(&self, attributes: &[Attribute]) -> bool {
-        let is_test =
-            |a: &Attribute| a.path().segments.last().is_some_and(|s| s.ident == "test" || s.ident == "bench");
+        let is_test = |a: &Attribute| {
+            a.path()
+                .segments
+                .last()
+                .is_some_and(|s| s.ident == "test" || s.ident == "bench")
+        };
         let is_for_test =
             |a: &Attribute| a.path().is_ident("cfg") && arguments(&a.meta).iter().any(needs_test);
-        attributes.iter().any(|own| is_test(own) || is_for_test(own))
+        attributes
+            .iter()
+            .any(|own| is_test(own) || is_for_test(own))
             || (self.keeps(attributes) && !self.keeps_if(attributes, false))
     }
 
     /// The attributes that apply, with each `cfg_attr` opened or dropped.
     pub fn effective(&self, attributes: &[Attribute]) -> Vec<Meta> {
         let mut metas = Vec::new();
-        attributes.iter().for_each(|attribute| self.open(attribute.meta.clone(), &mut metas));
+        attributes
+            .iter()
+            .for_each(|attribute| self.open(attribute.meta.clone(), &mut metas));
         metas
     }
 
@@ -40,28 +48,46 @@ impl Cfg {
             return metas.push(meta);
         }
         let mut parts = arguments(&meta).into_iter();
-        if parts.next().is_some_and(|condition| self.holds(&condition, true)) {
+        if parts
+            .next()
+            .is_some_and(|condition| self.holds(&condition, true))
+        {
             parts.for_each(|part| self.open(part, metas));
         }
     }
 
     fn keeps_if(&self, attributes: &[Attribute], test: bool) -> bool {
-        let conditions = self.effective(attributes).into_iter().filter(|meta| meta.path().is_ident("cfg"));
-        conditions.into_iter().all(|meta| match arguments(&meta).first() {
-            Some(condition) => self.holds(condition, test),
-            None => meta.require_list().is_ok_and(|list| list.tokens.to_string() == "true"),
-        })
+        let conditions = self
+            .effective(attributes)
+            .into_iter()
+            .filter(|meta| meta.path().is_ident("cfg"));
+        conditions
+            .into_iter()
+            .all(|meta| match arguments(&meta).first() {
+                Some(condition) => self.holds(condition, test),
+                None => meta
+                    .require_list()
+                    .is_ok_and(|list| list.tokens.to_string() == "true"),
+            })
     }
 
     fn holds(&self, condition: &Meta, test: bool) -> bool {
-        let name = condition.path().get_ident().map(ToString::to_string).unwrap_or_default();
-        let any = |wanted| arguments(condition).iter().any(|inner| self.holds(inner, test) == wanted);
+        let name = condition
+            .path()
+            .get_ident()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let any = |wanted| {
+            arguments(condition)
+                .iter()
+                .any(|inner| self.holds(inner, test) == wanted)
+        };
         match (condition, name.as_str()) {
             (Meta::Path(_), "test") => test,
             (Meta::Path(_), _) => self.0.contains(&name),
-            (Meta::NameValue(pair), _) => {
-                self.0.contains(&format!("{name}={}", crate::syntax::one_line(&pair.value)))
-            }
+            (Meta::NameValue(pair), _) => self
+                .0
+                .contains(&format!("{name}={}", crate::syntax::one_line(&pair.value))),
             (Meta::List(_), "any") => any(true),
             (Meta::List(_), "all") => !any(false),
             (Meta::List(_), "not") => !any(true),
@@ -83,7 +109,8 @@ pub fn arguments(meta: &Meta) -> Vec<Meta> {
     let list = meta
         .require_list()
         .and_then(|list| list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated));
-    list.map(|metas| metas.into_iter().collect()).unwrap_or_default()
+    list.map(|metas| metas.into_iter().collect())
+        .unwrap_or_default()
 }
 
 #[test]

@@ -160,7 +160,11 @@ impl File {
     pub fn location(&self, offset: usize) -> Location {
         let line = self.line_starts.partition_point(|&start| start <= offset);
         let before = self.text[self.line_starts[line - 1]..offset].trim_start_matches('\u{feff}');
-        Location { file: self.path.clone(), line: line as u32, column: before.chars().count() as u32 + 1 }
+        Location {
+            file: self.path.clone(),
+            line: line as u32,
+            column: before.chars().count() as u32 + 1,
+        }
     }
 
     /// A node's text as written, on one line.
@@ -180,13 +184,19 @@ impl TypeDef {
 
     /// Whether other crates can name all its fields.
     pub fn is_open(&self) -> bool {
-        self.variants().iter().flat_map(|variant| &variant.fields).all(|field| field.is_public)
+        self.variants()
+            .iter()
+            .flat_map(|variant| &variant.fields)
+            .all(|field| field.is_public)
     }
 
     /// As in `Node` or `Color::Red`.
     pub fn path_of(&self, variant: &VariantDef) -> String {
         let name = &self.declared.name;
-        variant.name.as_ref().map_or(name.clone(), |variant| format!("{name}::{variant}"))
+        variant
+            .name
+            .as_ref()
+            .map_or(name.clone(), |variant| format!("{name}::{variant}"))
     }
 }
 
@@ -205,16 +215,22 @@ impl Module {
 impl Function {
     /// Whether its documentation has a `# Panics` section.
     pub fn documents_panics(&self) -> bool {
-        self.attributes.iter().filter(|attribute| attribute.path().is_ident("doc")).any(|attribute| {
-            let Ok(syn::MetaNameValue { value: syn::Expr::Lit(doc), .. }) =
-                attribute.meta.require_name_value()
-            else {
-                return false;
-            };
-            let is_heading =
-                |line: &str| line.trim().starts_with('#') && line.trim_matches(['#', ' ', ':']) == "Panics";
-            matches!(&doc.lit, syn::Lit::Str(text) if text.value().lines().any(is_heading))
-        })
+        self.attributes
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("doc"))
+            .any(|attribute| {
+                let Ok(syn::MetaNameValue {
+                    value: syn::Expr::Lit(doc),
+                    ..
+                }) = attribute.meta.require_name_value()
+                else {
+                    return false;
+                };
+                let is_heading = |line: &str| {
+                    line.trim().starts_with('#') && line.trim_matches(['#', ' ', ':']) == "Panics"
+                };
+                matches!(&doc.lit, syn::Lit::Str(text) if text.value().lines().any(is_heading))
+            })
     }
 }
 
@@ -225,13 +241,19 @@ impl Crate {
 
     /// A module, its parent, and so on up to the root.
     pub fn ancestors(&self, module: ModuleId) -> impl Iterator<Item = ModuleId> {
-        std::iter::successors(Some(module), |&module| (module != ROOT).then(|| self[module].declared.module))
+        std::iter::successors(Some(module), |&module| {
+            (module != ROOT).then(|| self[module].declared.module)
+        })
     }
 
     /// The path from the crate's root, as in `tree::avl::Node`.
     pub fn path(&self, declared: &Declaration) -> String {
-        let modules = self.ancestors(declared.module).filter(|&module| module != ROOT);
-        modules.fold(declared.name.clone(), |path, module| format!("{}::{path}", self[module].declared.name))
+        let modules = self
+            .ancestors(declared.module)
+            .filter(|&module| module != ROOT);
+        modules.fold(declared.name.clone(), |path, module| {
+            format!("{}::{path}", self[module].declared.name)
+        })
     }
 
     pub fn owner(&self, function: FunctionId) -> Option<TypeId> {
@@ -249,7 +271,9 @@ impl Crate {
 
     pub fn short_name_of(&self, declared: &Declaration, parent: Option<ImplId>) -> String {
         let name = &declared.name;
-        let Some(parent) = parent else { return name.clone() };
+        let Some(parent) = parent else {
+            return name.clone();
+        };
         match (self[parent].owner, &self[parent].self_ty) {
             (Some(owner), _) => format!("{}::{name}", self[owner].declared.name),
             (None, syn::Type::Path(ty)) => format!("{}::{name}", last_segment(&ty.path)),
@@ -265,9 +289,10 @@ impl Crate {
     pub fn full_name_of(&self, declared: &Declaration, parent: Option<ImplId>) -> String {
         match parent.and_then(|parent| self[parent].owner) {
             Some(owner) => format!("{}::{}", self.path(&self[owner].declared), declared.name),
-            None => {
-                self.path(&Declaration { name: self.short_name_of(declared, parent), ..declared.clone() })
-            }
+            None => self.path(&Declaration {
+                name: self.short_name_of(declared, parent),
+                ..declared.clone()
+            }),
         }
     }
 
@@ -278,7 +303,10 @@ impl Crate {
             .effective(&self[ty].attributes)
             .into_iter()
             .filter(|meta| meta.path().is_ident("derive"));
-        lists.flat_map(|list| crate::cfg::arguments(&list)).map(|meta| meta.path().clone()).collect()
+        lists
+            .flat_map(|list| crate::cfg::arguments(&list))
+            .map(|meta| meta.path().clone())
+            .collect()
     }
 
     /// Whether a type has a trait of this name, derived or written out.
@@ -288,7 +316,9 @@ impl Crate {
             .iter()
             .filter(|block| block.owner == Some(ty))
             .filter_map(|block| block.trait_path.clone());
-        written.chain(self.derives(ty)).any(|path| last_segment(&path) == name)
+        written
+            .chain(self.derives(ty))
+            .any(|path| last_segment(&path) == name)
     }
 
     /// Whether a function belongs to the code under test, as opposed to tests and helpers.

@@ -15,17 +15,32 @@ pub(crate) enum Refusal {
 /// Parses a file so that spans are offsets into `text`.
 pub(crate) fn parse(text: &str, edition: u32) -> Result<syn::File, Refusal> {
     if text.len() > LONGEST_FILE {
-        return Err(Refusal::Limit(Span::call_site(), format!("{} MB for a file", LONGEST_FILE >> 20)));
+        return Err(Refusal::Limit(
+            Span::call_site(),
+            format!("{} MB for a file", LONGEST_FILE >> 20),
+        ));
     }
     let body = text.trim_start_matches('\u{feff}');
-    let is_shebang = body.strip_prefix("#!").is_some_and(|rest| !rest.trim_start().starts_with('['));
-    let body = if is_shebang { &body[body.find('\n').unwrap_or(body.len())..] } else { body };
+    let is_shebang = body
+        .strip_prefix("#!")
+        .is_some_and(|rest| !rest.trim_start().starts_with('['));
+    let body = if is_shebang {
+        &body[body.find('\n').unwrap_or(body.len())..]
+    } else {
+        body
+    };
     let tokens: TokenStream = (" ".repeat(text.len() - body.len()) + body)
         .parse()
         .map_err(|error: proc_macro2::LexError| Refusal::Syntax(error.into()))?;
     check_nesting(tokens.clone(), (0, 0), false)?;
     syn::parse2(tokens.clone())
-        .or_else(|error| if edition == 2015 { syn::parse2(escape_keywords(tokens)) } else { Err(error) })
+        .or_else(|error| {
+            if edition == 2015 {
+                syn::parse2(escape_keywords(tokens))
+            } else {
+                Err(error)
+            }
+        })
         .map_err(Refusal::Syntax)
 }
 
@@ -47,7 +62,11 @@ fn escape_keywords(tokens: TokenStream) -> TokenStream {
 
 /// `outer` counts the brackets around the tokens, and the tokens of the chains that those are in. The body of a macro
 /// is not parsed, so it has no chains.
-fn check_nesting(tokens: TokenStream, outer: (usize, usize), is_macro: bool) -> Result<(), Refusal> {
+fn check_nesting(
+    tokens: TokenStream,
+    outer: (usize, usize),
+    is_macro: bool,
+) -> Result<(), Refusal> {
     let mut chain = Chain::default();
     for token in tokens {
         let follows_bang = chain.mark == '!';
@@ -60,7 +79,10 @@ fn check_nesting(tokens: TokenStream, outer: (usize, usize), is_macro: bool) -> 
         }
         if let TokenTree::Group(group) = &token {
             if outer.0 == DEEPEST_BRACKETS {
-                return Err(Refusal::Limit(token.span(), format!("{DEEPEST_BRACKETS} nested brackets")));
+                return Err(Refusal::Limit(
+                    token.span(),
+                    format!("{DEEPEST_BRACKETS} nested brackets"),
+                ));
             }
             check_nesting(
                 group.stream(),
@@ -88,13 +110,27 @@ impl Chain {
         let mark = match token {
             TokenTree::Punct(mark) => mark.as_char(),
             TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => '}',
-            TokenTree::Ident(word) if ["as", "else", "move", "return"].iter().any(|link| word == link) => ' ',
+            TokenTree::Ident(word)
+                if ["as", "else", "move", "return"]
+                    .iter()
+                    .any(|link| word == link) =>
+            {
+                ' '
+            }
             _ => 'a',
         };
         match (self.mark, mark) {
             (_, ';' | '#') | ('=', '>') | ('}', 'a') => *self = Chain::default(),
-            (_, ',') if self.open_generics == 0 && !self.is_in_parameters => *self = Chain::default(),
-            (_, '<') => self.open_generics = if self.mark == '<' { 0 } else { self.open_generics + 1 },
+            (_, ',') if self.open_generics == 0 && !self.is_in_parameters => {
+                *self = Chain::default()
+            }
+            (_, '<') => {
+                self.open_generics = if self.mark == '<' {
+                    0
+                } else {
+                    self.open_generics + 1
+                }
+            }
             (_, '>') => self.open_generics = self.open_generics.saturating_sub(1),
             (before, '|') => self.is_in_parameters = !self.is_in_parameters && before != 'a',
             _ => {}

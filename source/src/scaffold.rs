@@ -33,16 +33,29 @@ impl<'a> Editor<'a> {
 
     fn start(krate: &'a Crate, is_for_own_tests: bool) -> Editor<'a> {
         let (patch, unconst, exposed) = Default::default();
-        let mut editor = Editor { krate, patch, is_for_own_tests, unconst, exposed };
+        let mut editor = Editor {
+            krate,
+            patch,
+            is_for_own_tests,
+            unconst,
+            exposed,
+        };
         // What tests do to themselves is not counted, so a loop in one is ended by the steps of what it calls.
         let is_edited = |&id: &FunctionId| {
-            if is_for_own_tests { krate.is_product(id) } else { krate[id].declared.is_active }
+            if is_for_own_tests {
+                krate.is_product(id)
+            } else {
+                krate[id].declared.is_active
+            }
         };
         for id in krate.function_ids().filter(is_edited) {
             let function = &krate[id];
             if let Some(keyword) = &function.signature.constness {
                 let site = Site::new(function.declared.file, range(keyword), vec![form![]]);
-                let site = Site { suspicion: Suspicion::Unconst(function.declared.name.clone()), ..site };
+                let site = Site {
+                    suspicion: Suspicion::Unconst(function.declared.name.clone()),
+                    ..site
+                };
                 editor.unconst.insert(id, editor.patch.add(site));
             }
             if !is_for_own_tests
@@ -56,7 +69,10 @@ impl<'a> Editor<'a> {
                     vec![form!["__repok_main"]],
                 ));
             }
-            let mut scaffold = Scaffold { editor: &mut editor, function: id };
+            let mut scaffold = Scaffold {
+                editor: &mut editor,
+                function: id,
+            };
             scaffold.count_step(&function.body);
             scaffold.visit_block(&function.body);
         }
@@ -77,7 +93,10 @@ impl<'a> Editor<'a> {
     /// Puts a statement first in a function. It stays when the function's other sites are removed.
     pub fn on_entry(&mut self, function: FunctionId, forms: Vec<Form>) -> SiteId {
         let site = self.site(function, block_start(&self.krate[function].body), forms);
-        self.patch.add(Site { scope: None, ..site })
+        self.patch.add(Site {
+            scope: None,
+            ..site
+        })
     }
 
     /// Adds items at the end of a module. Each form is one way to write them.
@@ -89,8 +108,16 @@ impl<'a> Editor<'a> {
     pub fn appended(&self, module: ModuleId, forms: impl IntoIterator<Item = String>) -> Site {
         let (file, end) = self.krate[module].end;
         // At the end of a file, the last line may be a comment.
-        let gap = if end == self.krate[file].text.len() { "\n" } else { " " };
-        Site::new(file, end..end, forms.into_iter().map(|items| form![gap, items]).collect())
+        let gap = if end == self.krate[file].text.len() {
+            "\n"
+        } else {
+            " "
+        };
+        Site::new(
+            file,
+            end..end,
+            forms.into_iter().map(|items| form![gap, items]).collect(),
+        )
     }
 
     /// Lets code in the module `from` name an item, by widening its visibility and that of its modules.
@@ -101,8 +128,10 @@ impl<'a> Editor<'a> {
             .filter(|&module| module != ROOT)
             .map(|module| &krate[module].declared);
         for declared in [declared].into_iter().chain(modules) {
-            let is_visible =
-                declared.is_public || krate.ancestors(from).any(|module| module == declared.module);
+            let is_visible = declared.is_public
+                || krate
+                    .ancestors(from)
+                    .any(|module| module == declared.module);
             if !is_visible && self.exposed.insert((declared.file, declared.offset)) {
                 // This goes before any other insertion at the same place, which is the start of the item.
                 self.patch.add(Site::new(
@@ -123,11 +152,17 @@ struct Scaffold<'a, 'b> {
 impl Scaffold<'_, '_> {
     fn add(&mut self, at: Range<usize>, form: Form) {
         let site = self.editor.site(self.function, at, vec![form]);
-        self.editor.patch.add(Site { scope: None, ..site });
+        self.editor.patch.add(Site {
+            scope: None,
+            ..site
+        });
     }
 
     fn count_step(&mut self, block: &syn::Block) {
-        self.add(block_start(block), form![format!("{RUNTIME}::steps::step();")]);
+        self.add(
+            block_start(block),
+            form![format!("{RUNTIME}::steps::step();")],
+        );
     }
 }
 
@@ -149,7 +184,10 @@ impl Visit<'_> for Scaffold<'_, '_> {
             // A closure can be the body of a loop in the standard library.
             syn::Expr::Closure(closure) => {
                 let body = range(&closure.body);
-                self.add(body.clone(), form![format!("{{ {RUNTIME}::steps::step(); ("), body, ") }"]);
+                self.add(
+                    body.clone(),
+                    form![format!("{{ {RUNTIME}::steps::step(); ("), body, ") }"],
+                );
             }
             _ => {}
         }
@@ -157,24 +195,37 @@ impl Visit<'_> for Scaffold<'_, '_> {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        let MacroInput::Expressions(arguments) = syntax::macro_input(call) else { return };
+        let MacroInput::Expressions(arguments) = syntax::macro_input(call) else {
+            return;
+        };
         let whole = range(call);
         // An assertion without a message prints its condition, which other sites are about to rewrite.
-        if let ([condition], "assert" | "debug_assert") =
-            (arguments.as_slice(), syntax::last_segment(&call.path).as_str())
-        {
+        if let ([condition], "assert" | "debug_assert") = (
+            arguments.as_slice(),
+            syntax::last_segment(&call.path).as_str(),
+        ) {
             let message = format!(
                 "assertion failed: {}",
-                self.editor.krate[self.editor.krate[self.function].declared.file].excerpt(condition)
+                self.editor.krate[self.editor.krate[self.function].declared.file]
+                    .excerpt(condition)
             );
-            self.add(range(condition), form![range(condition), format!(", \"{{}}\", {message:?}")]);
+            self.add(
+                range(condition),
+                form![range(condition), format!(", \"{{}}\", {message:?}")],
+            );
         }
         if syntax::is_debug_assertion(call) {
             self.add(
                 whole.clone(),
-                form![format!("{{ let _repok = {RUNTIME}::switch::unwatched(); "), whole, "; }"],
+                form![
+                    format!("{{ let _repok = {RUNTIME}::switch::unwatched(); "),
+                    whole,
+                    "; }"
+                ],
             );
         }
-        arguments.iter().for_each(|argument| self.visit_expr(argument));
+        arguments
+            .iter()
+            .for_each(|argument| self.visit_expr(argument));
     }
 }

@@ -28,7 +28,11 @@ pub fn formatted(tokens: &str) -> String {
     };
     match within("type T = ") {
         // A list that was too long for one line has had each item on its own.
-        Some(ty) => ty.replace("< ", "<").replace(", >", ">").replace("( ", "(").replace(", )", ")"),
+        Some(ty) => ty
+            .replace("< ", "<")
+            .replace(", >", ">")
+            .replace("( ", "(")
+            .replace(", )", ")"),
         None => within("const C: T = ").unwrap_or_else(|| tokens.into()),
     }
 }
@@ -43,12 +47,17 @@ pub fn block_start(block: &Block) -> Range<usize> {
     let at = block
         .stmts
         .first()
-        .map_or(block.brace_token.span.close().byte_range().start, |first| range(first).start);
+        .map_or(block.brace_token.span.close().byte_range().start, |first| {
+            range(first).start
+        });
     at..at
 }
 
 pub fn last_segment(path: &syn::Path) -> String {
-    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+    path.segments
+        .last()
+        .map(|segment| segment.ident.to_string())
+        .unwrap_or_default()
 }
 
 pub fn without_parentheses(mut expr: &Expr) -> &Expr {
@@ -71,8 +80,13 @@ pub fn holds_let(condition: &Expr) -> bool {
 
 pub fn is_assignment(op: &BinOp) -> bool {
     use BinOp::*;
-    matches!(op, AddAssign(_) | SubAssign(_) | MulAssign(_) | DivAssign(_) | RemAssign(_))
-        || matches!(op, BitAndAssign(_) | BitOrAssign(_) | BitXorAssign(_) | ShlAssign(_) | ShrAssign(_))
+    matches!(
+        op,
+        AddAssign(_) | SubAssign(_) | MulAssign(_) | DivAssign(_) | RemAssign(_)
+    ) || matches!(
+        op,
+        BitAndAssign(_) | BitOrAssign(_) | BitXorAssign(_) | ShlAssign(_) | ShrAssign(_)
+    )
 }
 
 /// Whether an expression names memory, as opposed to making a value.
@@ -86,8 +100,16 @@ pub fn is_place(expr: &Expr) -> bool {
 
 /// The outer attributes of a statement.
 pub fn attributes_of(statement: &syn::Stmt) -> Vec<Attribute> {
-    let outer = |input: ParseStream| Ok((Attribute::parse_outer(input)?, input.parse::<TokenStream>()?).0);
-    outer.parse2(statement.to_token_stream()).unwrap_or_default()
+    let outer = |input: ParseStream| {
+        Ok((
+            Attribute::parse_outer(input)?,
+            input.parse::<TokenStream>()?,
+        )
+            .0)
+    };
+    outer
+        .parse2(statement.to_token_stream())
+        .unwrap_or_default()
 }
 
 /// Every identifier among some tokens.
@@ -117,12 +139,18 @@ pub enum MacroInput {
 }
 
 pub fn is_debug_assertion(call: &Macro) -> bool {
-    matches!(last_segment(&call.path).as_str(), "debug_assert" | "debug_assert_eq" | "debug_assert_ne")
+    matches!(
+        last_segment(&call.path).as_str(),
+        "debug_assert" | "debug_assert_eq" | "debug_assert_ne"
+    )
 }
 
 /// Whether a macro always panics.
 pub fn is_panic(call: &Macro) -> bool {
-    matches!(last_segment(&call.path).as_str(), "panic" | "unreachable" | "todo" | "unimplemented")
+    matches!(
+        last_segment(&call.path).as_str(),
+        "panic" | "unreachable" | "todo" | "unimplemented"
+    )
 }
 
 pub fn macro_input(call: &Macro) -> MacroInput {
@@ -130,8 +158,8 @@ pub fn macro_input(call: &Macro) -> MacroInput {
         "matches" => call.parse_body_with(match_input),
         "stringify" | "concat" | "cfg" | "line" | "column" | "file" | "module_path" | "env"
         | "option_env" | "include_str" | "include_bytes" => Ok(MacroInput::Inert),
-        "assert" | "assert_eq" | "assert_ne" | "vec" | "format" | "format_args" | "write" | "writeln"
-        | "print" | "println" | "eprint" | "eprintln" | "dbg" | "try" | "r#try" => {
+        "assert" | "assert_eq" | "assert_ne" | "vec" | "format" | "format_args" | "write"
+        | "writeln" | "print" | "println" | "eprint" | "eprintln" | "dbg" | "try" | "r#try" => {
             call.parse_body_with(expressions)
         }
         _ if is_panic(call) || is_debug_assertion(call) => call.parse_body_with(expressions),
@@ -144,9 +172,9 @@ pub fn macro_input(call: &Macro) -> MacroInput {
 pub fn macro_expressions(call: &Macro) -> Vec<Expr> {
     match macro_input(call) {
         MacroInput::Expressions(expressions) => expressions,
-        MacroInput::Match { scrutinee, guard, .. } => {
-            [scrutinee].into_iter().chain(guard).map(|e| *e).collect()
-        }
+        MacroInput::Match {
+            scrutinee, guard, ..
+        } => [scrutinee].into_iter().chain(guard).map(|e| *e).collect(),
         MacroInput::Inert | MacroInput::Unknown => Vec::new(),
     }
 }
@@ -170,9 +198,16 @@ fn match_input(input: ParseStream) -> syn::Result<MacroInput> {
     let scrutinee = input.parse()?;
     input.parse::<Token![,]>()?;
     let pattern = Box::new(Pat::parse_multi_with_leading_vert(input)?);
-    let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse()).transpose()?;
+    let guard = input
+        .parse::<Option<Token![if]>>()?
+        .map(|_| input.parse())
+        .transpose()?;
     input.parse::<Option<Token![,]>>()?;
-    Ok(MacroInput::Match { scrutinee, pattern, guard })
+    Ok(MacroInput::Match {
+        scrutinee,
+        pattern,
+        guard,
+    })
 }
 
 /// Overrides the methods of a [`syn::visit::Visit`] impl that lead into code the compiler evaluates, where

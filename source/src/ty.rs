@@ -83,13 +83,22 @@ pub enum Style {
 impl Ty {
     /// The name and the arguments of a type of the standard library.
     pub fn as_std(&self) -> Option<(&str, &[Ty])> {
-        let Ty::Foreign(path, arguments) = self else { return None };
+        let Ty::Foreign(path, arguments) = self else {
+            return None;
+        };
         matches!(path[0].as_str(), "std" | "core" | "alloc")
             .then(|| (path[path.len() - 1].as_str(), &arguments[..]))
     }
 
     pub fn std(path: &[&str], arguments: Vec<Ty>) -> Ty {
-        Ty::Foreign(["std"].iter().chain(path).map(|segment| segment.to_string()).collect(), arguments)
+        Ty::Foreign(
+            ["std"]
+                .iter()
+                .chain(path)
+                .map(|segment| segment.to_string())
+                .collect(),
+            arguments,
+        )
     }
 
     pub fn arguments(&self) -> Vec<&Ty> {
@@ -106,7 +115,9 @@ impl Ty {
     /// Calls `visit` on this type and on all that it is written with.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Ty)) {
         visit(self);
-        self.arguments().into_iter().for_each(|argument| argument.walk(visit));
+        self.arguments()
+            .into_iter()
+            .for_each(|argument| argument.walk(visit));
     }
 
     /// The type without its generic arguments.
@@ -119,14 +130,24 @@ impl Ty {
     }
 
     pub fn dereferenced(&self) -> &Ty {
-        if let Ty::Reference { target, .. } = self { target.dereferenced() } else { self }
+        if let Ty::Reference { target, .. } = self {
+            target.dereferenced()
+        } else {
+            self
+        }
     }
 }
 
 impl Crate {
     /// The type that some syntax means in a module.
     pub fn lower(&self, module: ModuleId, ty: &syn::Type, generics: &Generics) -> Ty {
-        Lowering { krate: self, module, generics, depth: 0 }.ty(ty)
+        Lowering {
+            krate: self,
+            module,
+            generics,
+            depth: 0,
+        }
+        .ty(ty)
     }
 
     /// The generic arguments at the end of a path. Lifetimes are left out.
@@ -136,7 +157,13 @@ impl Crate {
         arguments: &syn::PathArguments,
         generics: &Generics,
     ) -> Vec<Ty> {
-        Lowering { krate: self, module, generics, depth: 0 }.arguments(arguments)
+        Lowering {
+            krate: self,
+            module,
+            generics,
+            depth: 0,
+        }
+        .arguments(arguments)
     }
 
     /// What a type's parameters stand for. Those past `arguments` take their default, or what `fill` gives.
@@ -146,12 +173,22 @@ impl Crate {
         arguments: &[Ty],
         fill: impl Fn(&GenericParam) -> Ty,
     ) -> (Vec<Ty>, Generics) {
-        Lowering { krate: self, module: self[id].declared.module, generics: &Generics::new(), depth: 0 }
-            .bind(id, arguments, fill)
+        Lowering {
+            krate: self,
+            module: self[id].declared.module,
+            generics: &Generics::new(),
+            depth: 0,
+        }
+        .bind(id, arguments, fill)
     }
 
     /// The type of each field of a variant of `User(id, arguments)`.
-    pub fn field_types(&self, id: TypeId, arguments: &[Ty], variant: &crate::VariantDef) -> Vec<Ty> {
+    pub fn field_types(
+        &self,
+        id: TypeId,
+        arguments: &[Ty],
+        variant: &crate::VariantDef,
+    ) -> Vec<Ty> {
         let (_, mut generics) = self.bind(id, arguments, unfilled);
         generics.insert("Self".into(), Ty::User(id, arguments.to_vec()));
         variant
@@ -162,9 +199,19 @@ impl Crate {
     }
 
     pub fn write(&self, ty: &Ty, style: Style) -> String {
-        let list = |types: &[Ty]| types.iter().map(|ty| self.write(ty, style)).collect::<Vec<_>>().join(", ");
+        let list = |types: &[Ty]| {
+            types
+                .iter()
+                .map(|ty| self.write(ty, style))
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let applied = |name: String, arguments: &[Ty]| {
-            if arguments.is_empty() { name } else { format!("{name}<{}>", list(arguments)) }
+            if arguments.is_empty() {
+                name
+            } else {
+                format!("{name}<{}>", list(arguments))
+            }
         };
         match ty {
             Ty::Other(tokens) if style == Style::Short => crate::syntax::formatted(tokens),
@@ -173,17 +220,32 @@ impl Crate {
             Ty::Str => "str".into(),
             Ty::Constant(n) => n.to_string(),
             Ty::Reference { mutable, target } => {
-                format!("&{}{}", if *mutable { "mut " } else { "" }, self.write(target, style))
+                format!(
+                    "&{}{}",
+                    if *mutable { "mut " } else { "" },
+                    self.write(target, style)
+                )
             }
             Ty::Pointer { mutable, target } => {
-                format!("*{} {}", if *mutable { "mut" } else { "const" }, self.write(target, style))
+                format!(
+                    "*{} {}",
+                    if *mutable { "mut" } else { "const" },
+                    self.write(target, style)
+                )
             }
             Ty::Slice(item) => format!("[{}]", self.write(item, style)),
-            Ty::Array(item, len) => format!("[{}; {}]", self.write(item, style), self.write(len, style)),
-            Ty::Tuple(items) => format!("({}{})", list(items), if items.len() == 1 { "," } else { "" }),
-            Ty::User(id, arguments) if style == Style::Generated => {
-                applied(format!("crate::{}", self.path(&self[*id].declared)), arguments)
+            Ty::Array(item, len) => {
+                format!("[{}; {}]", self.write(item, style), self.write(len, style))
             }
+            Ty::Tuple(items) => format!(
+                "({}{})",
+                list(items),
+                if items.len() == 1 { "," } else { "" }
+            ),
+            Ty::User(id, arguments) if style == Style::Generated => applied(
+                format!("crate::{}", self.path(&self[*id].declared)),
+                arguments,
+            ),
             Ty::User(id, arguments) => applied(self[*id].declared.name.clone(), arguments),
             Ty::Foreign(path, arguments) => {
                 let name = &path[path.len() - 1];
@@ -192,7 +254,9 @@ impl Crate {
                     (Style::Short, _) => name.clone(),
                     (Style::Exported, Some(_)) if prelude(name).is_some() => name.clone(),
                     (Style::Exported, Some(_)) => format!("std::{}", path[1..].join("::")),
-                    (Style::Generated, Some(_)) => format!("{RUNTIME}::std::{}", path[1..].join("::")),
+                    (Style::Generated, Some(_)) => {
+                        format!("{RUNTIME}::std::{}", path[1..].join("::"))
+                    }
                     (_, None) => path.join("::"),
                 };
                 applied(path, arguments)
@@ -217,9 +281,17 @@ pub fn parameter_name(parameter: &GenericParam) -> Option<String> {
 
 /// The module of a type in the prelude.
 fn prelude(name: &str) -> Option<&'static str> {
-    let modules =
-        [("Option", "option"), ("Result", "result"), ("Box", "boxed"), ("Vec", "vec"), ("String", "string")];
-    modules.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    let modules = [
+        ("Option", "option"),
+        ("Result", "result"),
+        ("Box", "boxed"),
+        ("Vec", "vec"),
+        ("String", "string"),
+    ];
+    modules
+        .iter()
+        .find(|entry| entry.0 == name)
+        .map(|entry| entry.1)
 }
 
 #[derive(Clone, Copy)]
@@ -235,19 +307,22 @@ impl Lowering<'_> {
         let lowered = match ty {
             _ if self.depth > MAX_DEPTH => None,
             syn::Type::Paren(inner) => Some(self.ty(&inner.elem)),
-            syn::Type::Reference(r) => {
-                Some(Ty::Reference { mutable: r.mutability.is_some(), target: self.ty(&r.elem).into() })
-            }
-            syn::Type::Ptr(p) => {
-                Some(Ty::Pointer { mutable: p.mutability.is_some(), target: self.ty(&p.elem).into() })
-            }
+            syn::Type::Reference(r) => Some(Ty::Reference {
+                mutable: r.mutability.is_some(),
+                target: self.ty(&r.elem).into(),
+            }),
+            syn::Type::Ptr(p) => Some(Ty::Pointer {
+                mutable: p.mutability.is_some(),
+                target: self.ty(&p.elem).into(),
+            }),
             syn::Type::Slice(slice) => Some(Ty::Slice(self.ty(&slice.elem).into())),
-            syn::Type::Array(array) => {
-                Some(Ty::Array(self.ty(&array.elem).into(), self.constant(&array.len).into()))
-            }
-            syn::Type::Tuple(tuple) => {
-                Some(Ty::Tuple(tuple.elems.iter().map(|item| self.ty(item)).collect()))
-            }
+            syn::Type::Array(array) => Some(Ty::Array(
+                self.ty(&array.elem).into(),
+                self.constant(&array.len).into(),
+            )),
+            syn::Type::Tuple(tuple) => Some(Ty::Tuple(
+                tuple.elems.iter().map(|item| self.ty(item)).collect(),
+            )),
             syn::Type::Path(path) if path.qself.is_none() => self.path(&path.path),
             _ => None,
         };
@@ -255,38 +330,52 @@ impl Lowering<'_> {
     }
 
     fn path(self, path: &syn::Path) -> Option<Ty> {
-        if self.generics.contains_key(&path.segments.first()?.ident.to_string()) {
+        if self
+            .generics
+            .contains_key(&path.segments.first()?.ident.to_string())
+        {
             // An associated type is known only if it was entered as, say, `Self::Item`.
             return self.generics.get(&one_line(path).replace(' ', "")).cloned();
         }
         let arguments = self.arguments(&path.segments.last()?.arguments);
         match self.krate.resolve(self.module, path, Namespace::Type)? {
             Resolved::Type(id) => {
-                let inside =
-                    Lowering { module: self.krate[id].declared.module, depth: self.depth + 1, ..self };
+                let inside = Lowering {
+                    module: self.krate[id].declared.module,
+                    depth: self.depth + 1,
+                    ..self
+                };
                 let (arguments, generics) = inside.bind(id, &arguments, unfilled);
                 Some(match &self.krate[id].body {
-                    TypeBody::Alias(target) => Lowering { generics: &generics, ..inside }.ty(target),
+                    TypeBody::Alias(target) => Lowering {
+                        generics: &generics,
+                        ..inside
+                    }
+                    .ty(target),
                     _ => Ty::User(id, arguments),
                 })
             }
-            Resolved::Foreign(segments) => Some(match (segments.as_slice(), prelude(&segments[0])) {
-                ([name], Some(module)) => Ty::std(&[module, name], arguments),
-                ([name], None) if name == "str" => Ty::Str,
-                ([name], None) if is_scalar(name) => Ty::Scalar(name.clone()),
-                ([_], None) => {
-                    self.named_constant(path).map_or(Ty::Foreign(segments, arguments), Ty::Constant)
-                }
-                // `use std::u8;` names a module, and leaves the primitive alone.
-                ([_, name], _) if is_scalar(name) => Ty::Scalar(name.clone()),
-                _ => Ty::Foreign(segments, arguments),
-            }),
+            Resolved::Foreign(segments) => {
+                Some(match (segments.as_slice(), prelude(&segments[0])) {
+                    ([name], Some(module)) => Ty::std(&[module, name], arguments),
+                    ([name], None) if name == "str" => Ty::Str,
+                    ([name], None) if is_scalar(name) => Ty::Scalar(name.clone()),
+                    ([_], None) => self
+                        .named_constant(path)
+                        .map_or(Ty::Foreign(segments, arguments), Ty::Constant),
+                    // `use std::u8;` names a module, and leaves the primitive alone.
+                    ([_, name], _) if is_scalar(name) => Ty::Scalar(name.clone()),
+                    _ => Ty::Foreign(segments, arguments),
+                })
+            }
             _ => None,
         }
     }
 
     fn arguments(self, arguments: &syn::PathArguments) -> Vec<Ty> {
-        let syn::PathArguments::AngleBracketed(arguments) = arguments else { return Vec::new() };
+        let syn::PathArguments::AngleBracketed(arguments) = arguments else {
+            return Vec::new();
+        };
         let lower = |argument: &GenericArgument| match argument {
             GenericArgument::Type(ty) => Some(self.ty(ty)),
             GenericArgument::Const(value) => Some(self.constant(value)),
@@ -295,19 +384,37 @@ impl Lowering<'_> {
         arguments.args.iter().filter_map(lower).collect()
     }
 
-    fn bind(self, id: TypeId, given: &[Ty], fill: impl Fn(&GenericParam) -> Ty) -> (Vec<Ty>, Generics) {
+    fn bind(
+        self,
+        id: TypeId,
+        given: &[Ty],
+        fill: impl Fn(&GenericParam) -> Ty,
+    ) -> (Vec<Ty>, Generics) {
         let (mut arguments, mut generics) = (Vec::new(), Generics::new());
         for parameter in &self.krate[id].generics.params {
-            let Some(name) = parameter_name(parameter) else { continue };
-            let inside = Lowering { generics: &generics, ..self };
+            let Some(name) = parameter_name(parameter) else {
+                continue;
+            };
+            let inside = Lowering {
+                generics: &generics,
+                ..self
+            };
             let argument = match (given.get(arguments.len()), parameter) {
                 (Some(given), _) => given.clone(),
-                (None, GenericParam::Type(syn::TypeParam { default: Some(default), .. })) => {
-                    inside.ty(default)
-                }
-                (None, GenericParam::Const(syn::ConstParam { default: Some(default), .. })) => {
-                    inside.constant(default)
-                }
+                (
+                    None,
+                    GenericParam::Type(syn::TypeParam {
+                        default: Some(default),
+                        ..
+                    }),
+                ) => inside.ty(default),
+                (
+                    None,
+                    GenericParam::Const(syn::ConstParam {
+                        default: Some(default),
+                        ..
+                    }),
+                ) => inside.constant(default),
                 (None, _) => fill(parameter),
             };
             arguments.push(argument.clone());
@@ -317,13 +424,17 @@ impl Lowering<'_> {
     }
 
     fn constant(self, value: &Expr) -> Ty {
-        self.evaluate(value).map_or_else(|| Ty::Other(one_line(value)), Ty::Constant)
+        self.evaluate(value)
+            .map_or_else(|| Ty::Other(one_line(value)), Ty::Constant)
     }
 
     fn evaluate(self, value: &Expr) -> Option<i128> {
         match value {
             _ if self.depth > MAX_DEPTH => None,
-            Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(n), .. }) => n.base10_parse().ok(),
+            Expr::Lit(syn::ExprLit {
+                lit: syn::Lit::Int(n),
+                ..
+            }) => n.base10_parse().ok(),
             Expr::Paren(inner) => self.evaluate(&inner.expr),
             Expr::Cast(cast) => self.evaluate(&cast.expr),
             Expr::Block(block) => match block.block.stmts.as_slice() {
@@ -350,16 +461,23 @@ impl Lowering<'_> {
     }
 
     fn named_constant(self, path: &syn::Path) -> Option<i128> {
-        let Resolved::Constant(module, value) = self.krate.resolve(self.module, path, Namespace::Value)?
+        let Resolved::Constant(module, value) =
+            self.krate.resolve(self.module, path, Namespace::Value)?
         else {
             return None;
         };
-        Lowering { module, depth: self.depth + 1, ..self }.evaluate(&value)
+        Lowering {
+            module,
+            depth: self.depth + 1,
+            ..self
+        }
+        .evaluate(&value)
     }
 }
 
 fn is_scalar(name: &str) -> bool {
-    matches!(name, "bool" | "char" | "f32" | "f64") || repok_model::schema::integer_range(name).is_some()
+    matches!(name, "bool" | "char" | "f32" | "f64")
+        || repok_model::schema::integer_range(name).is_some()
 }
 
 #[test]
@@ -368,8 +486,15 @@ fn aliases_defaults_and_constants_are_expanded() {
         "mod m { pub const N: usize = 2 * 2; pub type Link<T> = Option<Box<Node<T>>>; pub struct Node<T, U = [T; N]>(T, U); }",
     )
     .unwrap();
-    let ty = krate.lower(crate::ROOT, &syn::parse_str("&mut m::Link<u8>").unwrap(), &Generics::new());
-    assert_eq!(krate.write(&ty, Style::Short), "&mut Option<Box<Node<u8, [u8; 4]>>>");
+    let ty = krate.lower(
+        crate::ROOT,
+        &syn::parse_str("&mut m::Link<u8>").unwrap(),
+        &Generics::new(),
+    );
+    assert_eq!(
+        krate.write(&ty, Style::Short),
+        "&mut Option<Box<Node<u8, [u8; 4]>>>"
+    );
 }
 
 #[test]
@@ -384,7 +509,11 @@ fn a_type_that_cannot_be_built_is_still_shown_as_rustfmt_would() {
         "[u8; std::mem::size_of::<u16>() << 1]",
         long,
     ] {
-        let ty = krate.lower(crate::ROOT, &syn::parse_str(written).unwrap(), &Generics::new());
+        let ty = krate.lower(
+            crate::ROOT,
+            &syn::parse_str(written).unwrap(),
+            &Generics::new(),
+        );
         assert_eq!(krate.write(&ty, Style::Short), written);
     }
 }

@@ -28,8 +28,9 @@ pub fn run(context: &Context, Arguments { database, subject }: Arguments) -> Res
     let mut plans = Plan::from_flags(context, &subject)?;
     check_bounds(&plans)?;
     let is_alone = plans.len() == 1;
-    for plan in plans.extract_if(.., |plan| plan.subject.checkers.is_empty() || plan.subject.reach.is_none())
-    {
+    for plan in plans.extract_if(.., |plan| {
+        plan.subject.checkers.is_empty() || plan.subject.reach.is_none()
+    }) {
         let why = if plan.subject.ty.is_none() || plan.subject.inputs[0].checkers.is_empty() {
             "it has no checker"
         } else if plan.subject.calls.is_some() {
@@ -42,33 +43,65 @@ pub fn run(context: &Context, Arguments { database, subject }: Arguments) -> Res
                 "an audit needs a type with a checker, fields that can be built, and a public constructor",
             ));
         }
-        context.console.status("Skipping", &format!("`{}`: {why}", plan.name));
+        context
+            .console
+            .status("Skipping", &format!("`{}`: {why}", plan.name));
     }
     let path = subject.cargo.database_path(context, database.as_ref())?;
-    let mut table =
-        Table::new("audit", &["subject", "scope", "accepted", "not reached", "states", "rejected", "search"]);
+    let mut table = Table::new(
+        "audit",
+        &[
+            "subject",
+            "scope",
+            "accepted",
+            "not reached",
+            "states",
+            "rejected",
+            "search",
+        ],
+    );
     for plan in &mut plans {
         plan.drop_routines();
         audit(context, plan, context.write(&path)?, &mut table)?;
     }
-    context.console.heading("Values that the checker accepts, and states that calls reach");
+    context
+        .console
+        .heading("Values that the checker accepts, and states that calls reach");
     context.console.table(&table, &[]);
     Ok(())
 }
 
 fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table) -> Result<()> {
     let probed = Probed::build(context, plan, None)?;
-    let generation = Generator::new(context, &probed)?.store(database, u64::MAX)?.0.remove(0);
+    let generation = Generator::new(context, &probed)?
+        .store(database, u64::MAX)?
+        .0
+        .remove(0);
     if generation.valid > MAX_TARGETS {
-        let (values, most) = (counted(generation.valid, "value"), repok_model::grouped(MAX_TARGETS));
-        return Err(Error::usage(format!("`{}` has {values}, and an audit takes up to {most}", plan.name))
-            .help("lower --scope"));
+        let (values, most) = (
+            counted(generation.valid, "value"),
+            repok_model::grouped(MAX_TARGETS),
+        );
+        return Err(Error::usage(format!(
+            "`{}` has {values}, and an audit takes up to {most}",
+            plan.name
+        ))
+        .help("lower --scope"));
     }
     let tapes = database.tapes(&generation)?;
     let all = || (0..tapes.count()).map(|value| tapes.get(value));
-    let values = Values { generation: &generation, tapes: &tapes, bounds: &plan.settings.bounds };
-    let sequences =
-        Sequences::find(context, plan, &values, all().map(|tape| Bytes(tape.to_vec())).collect(), true)?;
+    let values = Values {
+        generation: &generation,
+        tapes: &tapes,
+        bounds: &plan.settings.bounds,
+    };
+    let sequences = Sequences::find(
+        context,
+        plan,
+        &values,
+        all().map(|tape| Bytes(tape.to_vec())).collect(),
+        true,
+    )?;
     let sequences = sequences.filter(|sequences| sequences.reached.states > 0).ok_or_else(|| {
         Error::usage(format!(
             "calls cannot make a `{}` within the bounds: they crash, hang, or have too many arguments",
@@ -76,15 +109,23 @@ fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table)
         ))
         .help("leave out methods with --skip-routine, or narrow their arguments with --bound")
     })?;
-    let (reached, unreached) =
-        (&sequences.reached, Vec::from_iter(all().filter(|tape| sequences.calls(tape).is_none())));
+    let (reached, unreached) = (
+        &sequences.reached,
+        Vec::from_iter(all().filter(|tape| sequences.calls(tape).is_none())),
+    );
     let space = Space::from_bytes(&generation.space);
-    let size = |tape| space.as_ref().and_then(|space| Some(Value::read(space, tape)?.size(space)));
+    let size = |tape| {
+        space
+            .as_ref()
+            .and_then(|space| Some(Value::read(space, tape)?.size(space)))
+    };
     let shown = |doc: Option<Doc>| doc.ok_or_else(|| Error::bug("a value does not fit its type"));
     if let Some(Rejected { calls, fields }) = &reached.first_rejected {
         context.raise(Exit::FailureFound);
-        let (calls, value) =
-            (shown(sequences.expression(&calls.0))?, shown(generation.schema.expression(&fields.0))?);
+        let (calls, value) = (
+            shown(sequences.expression(&calls.0))?,
+            shown(generation.schema.expression(&fields.0))?,
+        );
         context.console.heading(&format!(
             "failure: calls reach {} of `{}` that the checker rejects",
             counted(reached.rejected, "state"),
@@ -103,7 +144,10 @@ fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table)
     }
     if let Some(tape) = unreached.iter().min_by_key(|tape| (tape.len(), size(tape))) {
         let value = shown(generation.schema.expression(tape))?;
-        let ways = plan.subject.left_out(&plan.krate).map(|ways| format!(", or what was not tried: {ways}"));
+        let ways = plan
+            .subject
+            .left_out(&plan.krate)
+            .map(|ways| format!(", or what was not tried: {ways}"));
         let untried = format!("larger arguments or states{}", ways.unwrap_or_default());
         context.console.heading(&format!(
             "gap: the checker accepts {} of `{}` that calls do not reach",
@@ -114,7 +158,11 @@ fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table)
             "  the smallest is\n    {}\n  Either the checker is too weak, or that takes {untried}.",
             value.pretty(4, 100)
         );
-        context.console.result("unreached", &text, json!({ "subject": plan.name, "value": value.flat() }));
+        context.console.result(
+            "unreached",
+            &text,
+            json!({ "subject": plan.name, "value": value.flat() }),
+        );
     }
     if reached.is_cut && !unreached.is_empty() {
         context.raise(Exit::Incomplete);
@@ -135,7 +183,11 @@ fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table)
     ];
     let search = if reached.is_cut { "partial" } else { "whole" };
     table.rows.push(
-        [plan.name.clone().into()].into_iter().chain(counts.map(Into::into)).chain([search.into()]).collect(),
+        [plan.name.clone().into()]
+            .into_iter()
+            .chain(counts.map(Into::into))
+            .chain([search.into()])
+            .collect(),
     );
     Ok(())
 }

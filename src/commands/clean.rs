@@ -12,8 +12,13 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, Arguments { manifest_path }: Arguments) -> Result<()> {
-    let target =
-        repok_harness::target_directory(&Origin { manifest_path, ..Origin::default() }, &context.control)?;
+    let target = repok_harness::target_directory(
+        &Origin {
+            manifest_path,
+            ..Origin::default()
+        },
+        &context.control,
+    )?;
     let megabytes = repok_harness::clear_copies(&target)? as f64 / 1e6;
     context.console.say(&format!(
         "Removed {megabytes:.1} MB of working copies and builds below {}",

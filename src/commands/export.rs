@@ -52,7 +52,14 @@ enum Format {
 
 pub fn run(
     context: &Context,
-    Arguments { suite, format, output, style, verify, stored: flags }: Arguments,
+    Arguments {
+        suite,
+        format,
+        output,
+        style,
+        verify,
+        stored: flags,
+    }: Arguments,
 ) -> Result<()> {
     let database = flags.open(context)?;
     crate::engine::caveats::warn(context, &database, &flags)?;
@@ -64,13 +71,41 @@ pub fn run(
     match format {
         Format::Rust => {}
         Format::Nextest => return nextest(context, &database, &chosen, output.as_deref()),
-        Format::Jsonl => return rows(context, &database, &chosen, rows::Format::Jsonl, output.as_deref()),
-        Format::Csv => return rows(context, &database, &chosen, rows::Format::Csv, output.as_deref()),
+        Format::Jsonl => {
+            return rows(
+                context,
+                &database,
+                &chosen,
+                rows::Format::Jsonl,
+                output.as_deref(),
+            );
+        }
+        Format::Csv => {
+            return rows(
+                context,
+                &database,
+                &chosen,
+                rows::Format::Csv,
+                output.as_deref(),
+            );
+        }
     }
-    let chosen: Vec<(TestSet, Suite)> =
-        chosen.into_iter().map(|(set, mut suites)| (set, suites.remove(0))).collect();
-    let destination = Destination { output: output.as_deref(), style, verifies: verify };
-    write_rust(context, &database, &chosen, &flags.whereabouts(), &destination)
+    let chosen: Vec<(TestSet, Suite)> = chosen
+        .into_iter()
+        .map(|(set, mut suites)| (set, suites.remove(0)))
+        .collect();
+    let destination = Destination {
+        output: output.as_deref(),
+        style,
+        verifies: verify,
+    };
+    write_rust(
+        context,
+        &database,
+        &chosen,
+        &flags.whereabouts(),
+        &destination,
+    )
 }
 
 /// Where and how tests are written as Rust.
@@ -96,7 +131,9 @@ impl Destination<'_> {
         &self,
         plans: impl ExactSizeIterator<Item = &'a Plan>,
     ) -> Result<Vec<TestFile<'a>>> {
-        let folder = self.output.filter(|path| path.extension().is_none_or(|extension| extension != "rs"));
+        let folder = self
+            .output
+            .filter(|path| path.extension().is_none_or(|extension| extension != "rs"));
         if plans.len() > 1 && folder.is_none() {
             return Err(Error::usage(
                 "these tests come from several subjects or settings, and each needs a file",
@@ -109,7 +146,9 @@ impl Destination<'_> {
             let base = module_name(&plan.name);
             let numbered = (2..).map(|number| format!("{base}_{number}"));
             let mut names = std::iter::once(base.clone()).chain(numbered);
-            let module = names.find(|name| files.iter().all(|file| file.module != *name)).unwrap_or_default();
+            let module = names
+                .find(|name| files.iter().all(|file| file.module != *name))
+                .unwrap_or_default();
 
             let path = match folder {
                 Some(folder) => Some(folder.join(format!("{module}.rs"))),
@@ -119,7 +158,11 @@ impl Destination<'_> {
                 Some(path) => check_output(path).and_then(|()| library_seen_from(plan, path))?,
                 None => None,
             };
-            files.push(TestFile { module, path, library });
+            files.push(TestFile {
+                module,
+                path,
+                library,
+            });
         }
         Ok(files)
     }
@@ -134,11 +177,17 @@ pub(super) fn write_rust(
     destination: &Destination,
 ) -> Result<()> {
     check_size(chosen)?;
-    let plans = Plan::from_stored(context, chosen.iter().map(|(set, _)| set.clone()).collect(), whereabouts)?;
+    let plans = Plan::from_stored(
+        context,
+        chosen.iter().map(|(set, _)| set.clone()).collect(),
+        whereabouts,
+    )?;
     let files = destination.files(plans.iter().map(|(plan, _)| plan))?;
 
     for ((plan, sets), file) in plans.iter().zip(&files) {
-        let of_plan = chosen.iter().filter(|(set, _)| sets.iter().any(|other| other.id == set.id));
+        let of_plan = chosen
+            .iter()
+            .filter(|(set, _)| sets.iter().any(|other| other.id == set.id));
         let suites: Vec<(&TestSet, &Suite)> = of_plan.map(|(set, suite)| (set, suite)).collect();
         write_subject(context, database, plan, &suites, file, destination)?;
     }
@@ -153,31 +202,45 @@ fn write_subject(
     file: &TestFile,
     destination: &Destination,
 ) -> Result<()> {
-    let mut form = Form { style: destination.style, library: file.library, by_fields: BTreeSet::new() };
+    let mut form = Form {
+        style: destination.style,
+        library: file.library,
+        by_fields: BTreeSet::new(),
+    };
     let mut exported = exporting::export(context, database, plan, suites, &form)?;
 
     // The recommended suite is said to keep every kill, so its file is checked unasked.
-    let promises_kills = file.path.is_some() && suites.iter().all(|(_, suite)| suite.is_recommended());
+    let promises_kills =
+        file.path.is_some() && suites.iter().all(|(_, suite)| suite.is_recommended());
     if !destination.verifies && !promises_kills {
         return deliver(context, plan, file, &exported);
     }
-    let verify =
-        |exported: &Exported| Verification::run(context, database, plan, suites, exported, file.library);
+    let verify = |exported: &Exported| {
+        Verification::run(context, database, plan, suites, exported, file.library)
+    };
     let mut verification = verify(&exported);
 
     // Some kills show only in private fields, which a module of the crate can compare.
     if promises_kills && form.style == Style::Auto && file.library.is_none() {
-        form.by_fields = verification.iter().flat_map(Verification::routines_that_lose).collect();
+        form.by_fields = verification
+            .iter()
+            .flat_map(Verification::routines_that_lose)
+            .collect();
     }
     if !form.by_fields.is_empty() {
         let routines = counted(form.by_fields.len() as u64, "routine");
-        context.console.status("Writing", &format!("the tests of {routines} by fields, to keep their kills"));
+        context.console.status(
+            "Writing",
+            &format!("the tests of {routines} by fields, to keep their kills"),
+        );
         match exporting::export(context, database, plan, suites, &form) {
             Ok(stricter) => {
                 verification = verify(&stricter);
                 exported = stricter;
             }
-            Err(error) if error.kind == ErrorKind::Usage => context.console.warning(&error.message, None),
+            Err(error) if error.kind == ErrorKind::Usage => {
+                context.console.warning(&error.message, None)
+            }
             Err(error) => return Err(error),
         }
     }
@@ -189,14 +252,19 @@ fn write_subject(
 }
 
 fn check_size(chosen: &[(TestSet, Suite)]) -> Result<()> {
-    let tests = chosen.iter().fold(0, |sum: u64, (_, suite)| sum.saturating_add(suite.tests));
+    let tests = chosen
+        .iter()
+        .fold(0, |sum: u64, (_, suite)| sum.saturating_add(suite.tests));
     if tests <= MAX_TESTS {
         return Ok(());
     }
     let name = &chosen[0].1.name;
     let most = repok_model::grouped(MAX_TESTS);
-    Err(Error::usage(format!("`{name}` has {}, and at most {most} are exported", counted(tests, "test")))
-        .help("export a smaller suite, or one routine with --routine"))
+    Err(Error::usage(format!(
+        "`{name}` has {}, and at most {most} are exported",
+        counted(tests, "test")
+    ))
+    .help("export a smaller suite, or one routine with --routine"))
 }
 
 /// Writes or prints the tests, and says how to run them.
@@ -210,16 +278,25 @@ fn deliver(context: &Context, plan: &Plan, file: &TestFile, exported: &Exported)
     let tests = counted(exported.tests.len() as u64, "test");
     let advice = match (file.library, file.path.as_deref().and_then(Path::file_stem)) {
         (Some(_), Some(target)) => format!("use `cargo test --test {}`", target.display()),
-        _ => format!("add this to {}", mod_line(plan, &file.module, file.path.as_deref())),
+        _ => format!(
+            "add this to {}",
+            mod_line(plan, &file.module, file.path.as_deref())
+        ),
     };
     match &file.path {
         Some(path) => {
             write_output(path, text)?;
-            context.console.say(&format!("Wrote {tests} to {}. To run them, {advice}", shell_word(path)));
+            context.console.say(&format!(
+                "Wrote {tests} to {}. To run them, {advice}",
+                shell_word(path)
+            ));
         }
         None => {
             context.console.raw(text);
-            let words = format!("{tests}. Save them as {}.rs beside the type, and {advice}", file.module);
+            let words = format!(
+                "{tests}. Save them as {}.rs beside the type, and {advice}",
+                file.module
+            );
             context.console.status("Exported", &words);
         }
     }
@@ -245,14 +322,22 @@ fn library_seen_from<'a>(plan: &'a Plan, file: &Path) -> Result<Option<&'a str>>
 /// As in `search_tree_tests`.
 fn module_name(subject: &str) -> String {
     let mut name = String::new();
-    for (c, before) in subject.chars().zip(std::iter::once('_').chain(subject.chars())) {
-        if (!c.is_ascii_alphanumeric() || (c.is_uppercase() && before.is_lowercase())) && !name.ends_with('_')
+    for (c, before) in subject
+        .chars()
+        .zip(std::iter::once('_').chain(subject.chars()))
+    {
+        if (!c.is_ascii_alphanumeric() || (c.is_uppercase() && before.is_lowercase()))
+            && !name.ends_with('_')
         {
             name.push('_');
         }
         name.extend(c.is_ascii_alphanumeric().then(|| c.to_ascii_lowercase()));
     }
-    format!("{}_tests", name.trim_end_matches('_').trim_start_matches(|c: char| !c.is_alphabetic()))
+    format!(
+        "{}_tests",
+        name.trim_end_matches('_')
+            .trim_start_matches(|c: char| !c.is_alphabetic())
+    )
 }
 
 /// Where the `mod` line goes, and the line.
@@ -260,17 +345,28 @@ fn mod_line(plan: &Plan, name: &str, file: Option<&Path>) -> String {
     let (krate, home) = (&plan.krate, &plan.krate[plan.subject.home]);
     let source = plan.project.workspace_root.join(&krate[home.end.0].path);
     let is_inline = home.end.1 < krate[home.end.0].text.len();
-    let file = file.map_or(source.with_file_name(format!("{name}.rs")), super::output::resolved);
+    let file = file.map_or(
+        source.with_file_name(format!("{name}.rs")),
+        super::output::resolved,
+    );
     // Inside an inline module, a relative path would pass through a folder that need not exist.
     let shared = source
         .ancestors()
         .skip(1)
         .enumerate()
         .find_map(|(up, folder)| Some((up, folder, file.strip_prefix(folder).ok()?)));
-    let relative =
-        shared.filter(|(_, folder, _)| !is_inline && folder.starts_with(&plan.project.workspace_root));
-    let path = relative
-        .map_or(file.to_string_lossy().into(), |(up, _, rest)| "../".repeat(up) + &rest.to_string_lossy());
-    let place = if is_inline { format!("the module `{}` in ", home.declared.name) } else { String::new() };
-    format!("{place}{}:\n\n    #[cfg(test)] #[path = {path:?}] mod {name};", shell_word(&source))
+    let relative = shared
+        .filter(|(_, folder, _)| !is_inline && folder.starts_with(&plan.project.workspace_root));
+    let path = relative.map_or(file.to_string_lossy().into(), |(up, _, rest)| {
+        "../".repeat(up) + &rest.to_string_lossy()
+    });
+    let place = if is_inline {
+        format!("the module `{}` in ", home.declared.name)
+    } else {
+        String::new()
+    };
+    format!(
+        "{place}{}:\n\n    #[cfg(test)] #[path = {path:?}] mod {name};",
+        shell_word(&source)
+    )
 }

@@ -16,11 +16,17 @@ pub(super) fn rows(
     output: Option<&Path>,
 ) -> Result<()> {
     let Some(file) = output else {
-        return exchange::export(context, database, chosen, format, context.console.stdout()).map(drop);
+        return exchange::export(context, database, chosen, format, context.console.stdout())
+            .map(drop);
     };
-    let count =
-        super::output::write_with(file, |file| exchange::export(context, database, chosen, format, file))?;
-    context.console.say(&format!("Wrote {} to {}", counted(count, "row"), shell_word(file)));
+    let count = super::output::write_with(file, |file| {
+        exchange::export(context, database, chosen, format, file)
+    })?;
+    context.console.say(&format!(
+        "Wrote {} to {}",
+        counted(count, "row"),
+        shell_word(file)
+    ));
     Ok(())
 }
 
@@ -41,12 +47,17 @@ pub(super) fn nextest(
     for (set, suites) in chosen.iter().filter(|(set, _)| set.is_cargo()) {
         let tests = stored::Tests::load(database, set)?;
         let sequence = tests.sequence(&suites[0])?;
-        kept.extend((0..sequence.size()).map(|position| tests.own[sequence.test(position) as usize].clone()));
+        kept.extend(
+            (0..sequence.size())
+                .map(|position| tests.own[sequence.test(position) as usize].clone()),
+        );
     }
     kept.sort_by_key(|test| test.full_name());
     let (doctests, others): (Vec<_>, Vec<_>) = kept.into_iter().partition(|test| test.is_doctest);
-    let (filter, names) =
-        (repok_reports::nextest(&others), Vec::from_iter(doctests.iter().map(|test| test.full_name())));
+    let (filter, names) = (
+        repok_reports::nextest(&others),
+        Vec::from_iter(doctests.iter().map(|test| test.full_name())),
+    );
     let apart = format!(
         "{}, which nextest does not run:{}",
         counted(names.len() as u64, "doctest"),
@@ -55,7 +66,9 @@ pub(super) fn nextest(
     let Some(file) = output else {
         context.console.raw(&filter);
         if !names.is_empty() {
-            context.console.warning(&format!("the suite also has {apart}"), None);
+            context
+                .console
+                .warning(&format!("the suite also has {apart}"), None);
         }
         return Ok(());
     };
@@ -65,7 +78,13 @@ pub(super) fn nextest(
         "Wrote a filter for {} to {file}. To run them: cargo nextest run -E \"$(cat {file})\"",
         counted(others.len() as u64, "test")
     ));
-    let text = if names.is_empty() { String::new() } else { format!("The suite also has {apart}") };
-    context.console.result("doctests", &text, serde_json::json!({ "tests": names }));
+    let text = if names.is_empty() {
+        String::new()
+    } else {
+        format!("The suite also has {apart}")
+    };
+    context
+        .console
+        .result("doctests", &text, serde_json::json!({ "tests": names }));
     Ok(())
 }

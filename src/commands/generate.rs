@@ -25,17 +25,32 @@ pub struct Arguments {
     subject: SubjectFlags,
 }
 
-pub fn run(context: &Context, Arguments { database, count, subject, .. }: Arguments) -> Result<()> {
+pub fn run(
+    context: &Context,
+    Arguments {
+        database,
+        count,
+        subject,
+        ..
+    }: Arguments,
+) -> Result<()> {
     let mut plans = Plan::from_flags(context, &subject)?;
-    plans.iter_mut().filter(|_| subject.settings().wants_only_values()).for_each(Plan::drop_routines);
+    plans
+        .iter_mut()
+        .filter(|_| subject.settings().wants_only_values())
+        .for_each(Plan::drop_routines);
     check_bounds(&plans)?;
     if count {
         let mut counts = Table::new(
             "counts",
-            &["subject", "type", "scope", "explored", "valid", "diverged", "seconds", "search", "result"],
+            &[
+                "subject", "type", "scope", "explored", "valid", "diverged", "seconds", "search",
+                "result",
+            ],
         );
         for plan in &plans {
-            let outcome = Generator::new(context, &Probed::build(context, plan, None)?)?.count(&mut counts);
+            let outcome =
+                Generator::new(context, &Probed::build(context, plan, None)?)?.count(&mut counts);
             if outcome.is_err() && !counts.rows.is_empty() {
                 context.console.table(&counts, &[]);
             }
@@ -63,19 +78,29 @@ pub fn run(context: &Context, Arguments { database, count, subject, .. }: Argume
             continue;
         }
         generations.extend(values.into_iter().map(|values| values.id));
-        sets.extend(tests.iter().map(|set| Suite::new(&set.id, FULL, None, None, 0).id));
+        sets.extend(
+            tests
+                .iter()
+                .map(|set| Suite::new(&set.id, FULL, None, None, 0).id),
+        );
     }
     if generations.is_empty() && sets.is_empty() {
         return Ok(());
     }
     let database = context.write(&path)?;
-    let columns = ["subject", "type", "scope", "explored", "valid", "diverged", "seconds"];
-    context.console.table(&rows_with(database, "generation", "generation_id", generations)?, &columns);
+    let columns = [
+        "subject", "type", "scope", "explored", "valid", "diverged", "seconds",
+    ];
+    context.console.table(
+        &rows_with(database, "generation", "generation_id", generations)?,
+        &columns,
+    );
     if !sets.is_empty() {
         context.console.heading("Tests");
-        context
-            .console
-            .table(&rows_with(database, "sizes", "suite_id", sets)?, &["routine", "scope", "suite", "tests"]);
+        context.console.table(
+            &rows_with(database, "sizes", "suite_id", sets)?,
+            &["routine", "scope", "suite", "tests"],
+        );
     }
     Ok(())
 }

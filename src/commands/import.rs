@@ -26,23 +26,47 @@ pub struct Arguments {
 
 pub fn run(
     context: &Context,
-    Arguments { database: path, file, name, replace, subject }: Arguments,
+    Arguments {
+        database: path,
+        file,
+        name,
+        replace,
+        subject,
+    }: Arguments,
 ) -> Result<()> {
     let mut origin = subject.cargo.origin();
-    let sets =
-        if !path.exists() { Vec::new() } else { context.write(&path)?.test_sets(&Default::default())? };
+    let sets = if !path.exists() {
+        Vec::new()
+    } else {
+        context.write(&path)?.test_sets(&Default::default())?
+    };
     // A crate that the user has not named is taken from the database only if that was made there.
     let trust = Trust::of(origin.manifest_path.is_some(), false);
-    if let Some(set) = sets.iter().find(|set| set.has_routine() && trust::allowed(&set.recipe, trust).is_ok())
+    if let Some(set) = sets
+        .iter()
+        .find(|set| set.has_routine() && trust::allowed(&set.recipe, trust).is_ok())
     {
         let whereabouts = subject.cargo.whereabouts(Some(&path));
         origin = whereabouts.overriding(&set.recipe.origin);
         whereabouts.announce(context, &origin);
     }
-    let import =
-        Import { context, path: &file, origin, settings: subject.settings(), name, replaces: replace };
+    let import = Import {
+        context,
+        path: &file,
+        origin,
+        settings: subject.settings(),
+        name,
+        replaces: replace,
+    };
     let (database, suites) = import.run(|| context.write(&path))?;
-    let sizes = rows_with(database, "sizes", "suite_id", suites.iter().map(|suite| &suite.id))?;
-    context.console.table(&sizes, &["subject", "routine", "method", "suite", "tests"]);
+    let sizes = rows_with(
+        database,
+        "sizes",
+        "suite_id",
+        suites.iter().map(|suite| &suite.id),
+    )?;
+    context
+        .console
+        .table(&sizes, &["subject", "routine", "method", "suite", "tests"]);
     Ok(())
 }

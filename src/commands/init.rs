@@ -17,18 +17,25 @@ pub struct Arguments {
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let plans = Plan::from_flags(context, &arguments.subject)?;
-    let Some(path) = plans.first().map(|plan| plan.project.folder().join(config::FILE)) else {
+    let Some(path) = plans
+        .first()
+        .map(|plan| plan.project.folder().join(config::FILE))
+    else {
         return Ok(());
     };
     if path.exists() {
-        return Err(
-            Error::usage(format!("`{}` exists already", path.display())).help("edit it, or remove it first")
-        );
+        return Err(Error::usage(format!("`{}` exists already", path.display()))
+            .help("edit it, or remove it first"));
     }
     check_bounds(&plans)?;
-    let subjects =
-        plans.iter().map(|plan| Ok((plan.name.clone(), chosen(context, plan)?))).collect::<Result<_>>()?;
-    let text = format!("# Settings for repok. Flags win over them.\n{}", Config::new(subjects).to_text()?);
+    let subjects = plans
+        .iter()
+        .map(|plan| Ok((plan.name.clone(), chosen(context, plan)?)))
+        .collect::<Result<_>>()?;
+    let text = format!(
+        "# Settings for repok. Flags win over them.\n{}",
+        Config::new(subjects).to_text()?
+    );
     std::fs::File::create_new(&path)
         .and_then(|mut file| file.write_all(text.as_bytes()))
         .map_err(|error| Error::io("write", &path, error))?;
@@ -45,14 +52,18 @@ fn chosen(context: &Context, plan: &Plan) -> Result<Settings> {
         .iter()
         .flat_map(|_| &subject.inputs[0].checkers)
         .map(|&number| subject.checkers[number].name.clone());
-    let with = plan
-        .settings
-        .with
-        .as_ref()
-        .map(|file| file.strip_prefix(plan.project.folder()).unwrap_or(file).to_path_buf());
+    let with = plan.settings.with.as_ref().map(|file| {
+        file.strip_prefix(plan.project.folder())
+            .unwrap_or(file)
+            .to_path_buf()
+    });
     Ok(Settings {
         checkers: checkers.collect(),
-        routines: generator.routines.iter().map(|&number| subject.routines[number].name.clone()).collect(),
+        routines: generator
+            .routines
+            .iter()
+            .map(|&number| subject.routines[number].name.clone())
+            .collect(),
         scope: Some(generator.scope()?),
         with,
         ..plan.settings.clone()

@@ -26,7 +26,12 @@ pub struct Arguments {
 
 pub fn run(
     context: &Context,
-    Arguments { database: path, shards, min_score, replace }: Arguments,
+    Arguments {
+        database: path,
+        shards,
+        min_score,
+        replace,
+    }: Arguments,
 ) -> Result<()> {
     let (ends, shards): (Vec<_>, Vec<_>) = merging::open(&shards, &path)?.into_iter().unzip();
     if min_score.is_some() && !["mutate", "run"].contains(&ends[0].command.as_str()) {
@@ -44,20 +49,38 @@ pub fn run(
         )?;
     }
     for (set, findings) in database.atomically(|| merging::merge(context, database, &shards))? {
-        failures::show(context, &path, &Tests::load(database, &set)?, &failures::stored(&findings.failures));
+        failures::show(
+            context,
+            &path,
+            &Tests::load(database, &set)?,
+            &failures::stored(&findings.failures),
+        );
         scored.add_findings(Path::new(""), &set, &database.suites(&set.id)?, &findings);
     }
     let is_cut = ends.iter().any(|end| end.is_cut);
-    scored.print(context, database, if is_cut { Ending::Stopped } else { Ending::Complete })?;
+    scored.print(
+        context,
+        database,
+        if is_cut {
+            Ending::Stopped
+        } else {
+            Ending::Complete
+        },
+    )?;
     caveats::warn_within(context, database, &Default::default(), None)?;
     for end in ends.iter().filter(|end| end.is_cut) {
         context.console.warning(
-            &format!("shard {} met a limit; the tables `cells` and `generation` show where", end.shard),
+            &format!(
+                "shard {} met a limit; the tables `cells` and `generation` show where",
+                end.shard
+            ),
             None,
         );
         context.raise(Exit::Incomplete);
     }
-    min_score.iter().for_each(|&least| scored.gate(context, least));
+    min_score
+        .iter()
+        .for_each(|&least| scored.gate(context, least));
     context.console.say(&format!(
         "Merged {} into {}",
         counted(shards.len() as u64, "shard"),
@@ -66,7 +89,9 @@ pub fn run(
     if ends[0].command == "run" && !is_cut {
         // No shard has seen all the mutants, and a merge runs no code.
         let command = format!("repok mutate {} --suite {RECOMMENDED}", shell_word(&path));
-        context.console.say(&format!("Pick the suite to keep: {command}"));
+        context
+            .console
+            .say(&format!("Pick the suite to keep: {command}"));
     }
     Ok(())
 }

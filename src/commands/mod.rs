@@ -38,10 +38,15 @@ fn rows_with<T: ToString>(
     column: &str,
     ids: impl IntoIterator<Item = T>,
 ) -> Result<Table> {
-    let ids: std::collections::BTreeSet<String> = ids.into_iter().map(|id| id.to_string()).collect();
+    let ids: std::collections::BTreeSet<String> =
+        ids.into_iter().map(|id| id.to_string()).collect();
     let all = database.table(table, &Filter::default())?;
-    let rows =
-        all.rows.iter().filter(|row| ids.contains(&all.cell(row, column).to_string())).cloned().collect();
+    let rows = all
+        .rows
+        .iter()
+        .filter(|row| ids.contains(&all.cell(row, column).to_string()))
+        .cloned()
+        .collect();
     Ok(Table { rows, ..all })
 }
 
@@ -52,6 +57,12 @@ pub fn shell_word(path: &Path) -> String {
 }
 
 pub fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_alphanumeric() || "/._-+:@%=".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+    let is_plain = word
+        .chars()
+        .all(|c| c.is_alphanumeric() || "/._-+:@%=".contains(c));
+    if is_plain {
+        word.into()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
 }

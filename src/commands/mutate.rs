@@ -71,9 +71,13 @@ impl From<OracleFlag> for Oracle {
 type Chosen = Vec<(TestSet, Vec<Suite>)>;
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
+    context
+        .accepted
+        .replace(Accepted::read(&arguments.baseline, context.control.shard)?);
     let (flags, settings) = (&arguments.stored, arguments.mutation.settings());
-    let path = flags.cargo.database_path(context, flags.database.as_ref())?;
+    let path = flags
+        .cargo
+        .database_path(context, flags.database.as_ref())?;
     let known = path.exists().then(|| context.write(&path)).transpose()?;
     if let Some(database) = known {
         pick_recommended(context, database, &arguments)?;
@@ -103,7 +107,10 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
             .filter(|_| flags.database.is_some());
         // Only the place of the crate is remembered here, so that a flag which is left out is off.
         let manifest_path = flags.origin(remembered).manifest_path;
-        let origin = Origin { manifest_path, ..flags.cargo.origin() };
+        let origin = Origin {
+            manifest_path,
+            ..flags.cargo.origin()
+        };
         flags.whereabouts().announce(context, &origin);
         owns.push(Own::open(context, &origin, settings)?);
     } else {
@@ -120,47 +127,55 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         .help("leave it out"));
     }
     if arguments.list {
-        let mutants =
-            owns.iter().map(|own| Ok(Crates::read(context, own)?.list())).collect::<Result<Vec<_>>>()?;
-        context.console.table(&super::list::table_of(mutants.concat()), &[]);
+        let mutants = owns
+            .iter()
+            .map(|own| Ok(Crates::read(context, own)?.list()))
+            .collect::<Result<Vec<_>>>()?;
+        context
+            .console
+            .table(&super::list::table_of(mutants.concat()), &[]);
         return Ok(());
     }
     let database = context.write(&path)?;
     let (mut scored, mut summaries) = (Scored::default(), Vec::new());
     scored.is_matrix = arguments.matrix;
-    let outcome = score_generated(context, database, &generated, &arguments, &mut scored).and_then(|()| {
-        for own in &owns {
-            let has_parts = |(set, suites): &(TestSet, Vec<Suite>)| {
-                set.setting.subject == own.workspace.name && suites.iter().any(|suite| suite.rule.is_some())
-            };
-            let options = Options {
-                is_matrix: arguments.matrix || listed.iter().any(has_parts),
-                reuses: !arguments.no_reuse,
-                only: None,
-            };
-            let stored = own.score(context, database, options)?;
-            let mut suites = database.suites(&stored.set.id)?;
-            if let Some(gone) = listed
-                .iter()
-                .filter(|own| has_parts(own))
-                .flat_map(|own| &own.1)
-                .find(|old| suites.iter().all(|new| new.name != old.name))
-            {
-                let why = format!(
-                    "the suite `{}` is gone, because what it was reduced from has changed",
-                    gone.name
-                );
-                if arguments.suites.contains(&gone.name) {
-                    return Err(Error::usage(why).help("make it again with `repok reduce`"));
+    let outcome =
+        score_generated(context, database, &generated, &arguments, &mut scored).and_then(|()| {
+            for own in &owns {
+                let has_parts = |(set, suites): &(TestSet, Vec<Suite>)| {
+                    set.setting.subject == own.workspace.name
+                        && suites.iter().any(|suite| suite.rule.is_some())
+                };
+                let options = Options {
+                    is_matrix: arguments.matrix || listed.iter().any(has_parts),
+                    reuses: !arguments.no_reuse,
+                    only: None,
+                };
+                let stored = own.score(context, database, options)?;
+                let mut suites = database.suites(&stored.set.id)?;
+                if let Some(gone) = listed
+                    .iter()
+                    .filter(|own| has_parts(own))
+                    .flat_map(|own| &own.1)
+                    .find(|old| suites.iter().all(|new| new.name != old.name))
+                {
+                    let why = format!(
+                        "the suite `{}` is gone, because what it was reduced from has changed",
+                        gone.name
+                    );
+                    if arguments.suites.contains(&gone.name) {
+                        return Err(Error::usage(why).help("make it again with `repok reduce`"));
+                    }
+                    context.console.warning(&why, None);
                 }
-                context.console.warning(&why, None);
+                suites.retain(|suite| {
+                    names(&arguments).is_empty() || names(&arguments).contains(&suite.name)
+                });
+                scored.add_own(database, &own.workspace.root, &stored, &suites)?;
+                summaries.push(stored);
             }
-            suites.retain(|suite| names(&arguments).is_empty() || names(&arguments).contains(&suite.name));
-            scored.add_own(database, &own.workspace.root, &stored, &suites)?;
-            summaries.push(stored);
-        }
-        Ok(())
-    });
+            Ok(())
+        });
     if outcome.is_ok()
         && (!owns.is_empty()
             || context.accepted.borrow().path().is_some()
@@ -174,7 +189,10 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         .try_for_each(|stored| survivors::summarise(context, database, stored))?;
     scored.print(context, database, Ending::of(context, &outcome))?;
     outcome?;
-    arguments.min_score.iter().for_each(|&least| scored.gate(context, least));
+    arguments
+        .min_score
+        .iter()
+        .for_each(|&least| scored.gate(context, least));
     Ok(())
 }
 
@@ -204,14 +222,23 @@ fn names(arguments: &Arguments) -> Vec<String> {
     let is_for_cargo = arguments.min_score.is_some()
         || arguments.list
         || arguments.mutation.settings() != Mutation::default();
-    if arguments.suites.is_empty() && is_for_cargo { vec![CARGO.into()] } else { arguments.suites.clone() }
+    if arguments.suites.is_empty() && is_for_cargo {
+        vec![CARGO.into()]
+    } else {
+        arguments.suites.clone()
+    }
 }
 
 /// The stored suites to score: the generated ones, and those of the crate's own tests.
-fn choose(context: &Context, arguments: &Arguments, database: Option<&Database>) -> Result<(Chosen, Chosen)> {
+fn choose(
+    context: &Context,
+    arguments: &Arguments,
+    database: Option<&Database>,
+) -> Result<(Chosen, Chosen)> {
     let (filter, names) = (arguments.stored.filter(), names(arguments));
     let others = Vec::from_iter(names.iter().filter(|name| *name != CARGO).cloned());
-    let is_narrowed = !filter.subjects.is_empty() || !filter.routines.is_empty() || filter.scope.is_some();
+    let is_narrowed =
+        !filter.subjects.is_empty() || !filter.routines.is_empty() || filter.scope.is_some();
     if others.is_empty() && !is_narrowed && (!names.is_empty() || database.is_none()) {
         return Ok(Default::default());
     }
@@ -227,14 +254,22 @@ fn choose(context: &Context, arguments: &Arguments, database: Option<&Database>)
     } else {
         stored::test_sets(database, &filter)?
     };
-    let chosen = stored::named_suites(database, sets, if others.is_empty() { &names } else { &others })?;
+    let chosen = stored::named_suites(
+        database,
+        sets,
+        if others.is_empty() { &names } else { &others },
+    )?;
     // Imported tests with no routine are refused if they are asked for, and else left alone.
     let is_meant = |set: &TestSet| set.has_routine() || set.is_cargo() || is_narrowed;
-    let (any, meant) =
-        (!chosen.is_empty(), Vec::from_iter(chosen.into_iter().filter(|own| is_meant(&own.0))));
+    let (any, meant) = (
+        !chosen.is_empty(),
+        Vec::from_iter(chosen.into_iter().filter(|own| is_meant(&own.0))),
+    );
     if any && meant.is_empty() && !others.is_empty() {
-        return Err(Error::usage("that suite was imported, and has no routine to run")
-            .help("`repok report` shows what is known of it"));
+        return Err(
+            Error::usage("that suite was imported, and has no routine to run")
+                .help("`repok report` shows what is known of it"),
+        );
     }
     Ok(meant.into_iter().partition(|(set, _)| !set.is_cargo()))
 }
@@ -252,8 +287,18 @@ fn score_generated(
         &arguments.stored.whereabouts(),
     )? {
         let mutated = Mutated::build(context, &plan)?;
-        for (set, suites) in chosen.iter().filter(|each| sets.iter().any(|set| set.id == each.0.id)) {
-            scored.add(context, database, &mutated, set, suites, arguments.oracle.into())?;
+        for (set, suites) in chosen
+            .iter()
+            .filter(|each| sets.iter().any(|set| set.id == each.0.id))
+        {
+            scored.add(
+                context,
+                database,
+                &mutated,
+                set,
+                suites,
+                arguments.oracle.into(),
+            )?;
         }
     }
     Ok(())

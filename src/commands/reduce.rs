@@ -73,13 +73,15 @@ enum Weight {
 
 /// The rule that the flags give, for a whole suite unless they name another.
 fn rule(arguments: &Arguments) -> Result<Rule> {
-    if arguments.criterion.0.is_empty() && arguments.keep.is_none() && arguments.per_class.is_none() {
-        return Err(
-            Error::usage("`random` has no classes, so it needs a size").help("give one, as in --keep 1%")
-        );
+    if arguments.criterion.0.is_empty() && arguments.keep.is_none() && arguments.per_class.is_none()
+    {
+        return Err(Error::usage("`random` has no classes, so it needs a size")
+            .help("give one, as in --keep 1%"));
     }
-    if matches!(arguments.criterion.0[..], [Aspect::Field | Aspect::Mutation])
-        && (arguments.keep.is_some() || arguments.per_class.is_some())
+    if matches!(
+        arguments.criterion.0[..],
+        [Aspect::Field | Aspect::Mutation]
+    ) && (arguments.keep.is_some() || arguments.per_class.is_some())
     {
         return Err(Error::usage(format!(
             "`{}` has no classes, so its size cannot be set",
@@ -89,12 +91,16 @@ fn rule(arguments: &Arguments) -> Result<Rule> {
     }
     let by_order = arguments.criterion.0.contains(&Aspect::Order);
     if !by_order && !arguments.keys.is_empty() {
-        return Err(Error::usage("--keys means something only to `order`").help("use --criterion order"));
+        return Err(
+            Error::usage("--keys means something only to `order`").help("use --criterion order")
+        );
     }
     let by_mutation = arguments.criterion.0 == [Aspect::Mutation];
     if !by_mutation && (arguments.weigh.is_some() || !arguments.pins.is_empty()) {
-        return Err(Error::usage("--weigh and --pin mean something only to `mutation`")
-            .help("use --criterion mutation"));
+        return Err(
+            Error::usage("--weigh and --pin mean something only to `mutation`")
+                .help("use --criterion mutation"),
+        );
     }
     let pins = Vec::from_iter(BTreeSet::from_iter(arguments.pins.iter().cloned()));
     Ok(Rule {
@@ -103,20 +109,33 @@ fn rule(arguments: &Arguments) -> Result<Rule> {
             pins,
             ..Cover::default()
         }),
-        keys: Vec::from_iter(BTreeSet::from_iter(arguments.keys.iter().map(|name| name.trim().to_string()))),
+        keys: Vec::from_iter(BTreeSet::from_iter(
+            arguments.keys.iter().map(|name| name.trim().to_string()),
+        )),
         criterion: arguments.criterion.clone(),
-        quota: arguments.keep.map_or(Quota::PerClass(arguments.per_class.unwrap_or(1)), Quota::Keep),
-        pick: if arguments.pick == PickFlag::First { Pick::First } else { Pick::Seeded(arguments.seed) },
+        quota: arguments.keep.map_or(
+            Quota::PerClass(arguments.per_class.unwrap_or(1)),
+            Quota::Keep,
+        ),
+        pick: if arguments.pick == PickFlag::First {
+            Pick::First
+        } else {
+            Pick::Seeded(arguments.seed)
+        },
         from: arguments.from.clone().unwrap_or(FULL.into()),
     })
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let rule = rule(&arguments)?;
-    let name = arguments.name.clone().unwrap_or_else(|| rule.default_name());
+    let name = arguments
+        .name
+        .clone()
+        .unwrap_or_else(|| rule.default_name());
     if name.trim().is_empty() || is_whole(&name) {
         return Err(
-            Error::usage(format!("a reduced suite cannot be called `{name}`")).help("give another --name")
+            Error::usage(format!("a reduced suite cannot be called `{name}`"))
+                .help("give another --name"),
         );
     }
     let (database, flags) = (arguments.stored.open_to_write(context)?, &arguments.stored);
@@ -129,17 +148,27 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     };
     caveats::warn(context, database, flags)?;
     let (own, sets) = sources(database, &arguments, &rule)?;
-    let own_rule =
-        |set: &TestSet| Rule { from: arguments.from.clone().unwrap_or(set.whole().into()), ..rule.clone() };
-    sets.iter().try_for_each(|set| check_name(database, set, &rule, &name, arguments.replace))?;
-    own.iter().try_for_each(|set| check_name(database, set, &own_rule(set), &name, arguments.replace))?;
+    let own_rule = |set: &TestSet| Rule {
+        from: arguments.from.clone().unwrap_or(set.whole().into()),
+        ..rule.clone()
+    };
+    sets.iter()
+        .try_for_each(|set| check_name(database, set, &rule, &name, arguments.replace))?;
+    own.iter()
+        .try_for_each(|set| check_name(database, set, &own_rule(set), &name, arguments.replace))?;
     if rule.criterion.0.contains(&Aspect::Order) {
         check_keys(context, database, &sets, &rule.keys)?;
     }
-    let mut suites =
-        database.atomically(|| reducing::generated(context, database, &sets, (&rule, &name), access))?;
+    let mut suites = database
+        .atomically(|| reducing::generated(context, database, &sets, (&rule, &name), access))?;
     for set in own {
-        suites.push(reducing::named(context, database, set.clone(), (&own_rule(&set), &name), access)?);
+        suites.push(reducing::named(
+            context,
+            database,
+            set.clone(),
+            (&own_rule(&set), &name),
+            access,
+        )?);
     }
     context.console.table(
         &rows_with(database, "sizes", "suite_id", suites)?,
@@ -149,23 +178,30 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 }
 
 /// The test sets to reduce: those of the crate's own tests, and the generated ones.
-fn sources(database: &Database, arguments: &Arguments, rule: &Rule) -> Result<(Vec<TestSet>, Vec<TestSet>)> {
+fn sources(
+    database: &Database,
+    arguments: &Arguments,
+    rule: &Rule,
+) -> Result<(Vec<TestSet>, Vec<TestSet>)> {
     let all = stored::named_suites(
         database,
         stored::test_sets(database, &arguments.stored.filter())?,
         arguments.from.as_slice(),
     )?;
-    let (mut own, mut generated): (Vec<_>, Vec<_>) =
-        all.into_iter().map(|(set, _)| set).partition(|set| set.listed.is_some());
+    let (mut own, mut generated): (Vec<_>, Vec<_>) = all
+        .into_iter()
+        .map(|(set, _)| set)
+        .partition(|set| set.listed.is_some());
     own.retain(|set| {
         matches!(rule.criterion.0[..], [] | [Aspect::Mutation])
             || (rule.criterion.0 == [Aspect::Routine] && set.is_cargo())
     });
-    let runs_code = rule
-        .criterion
-        .0
-        .iter()
-        .any(|aspect| matches!(aspect, Aspect::Routine | Aspect::Function(_) | Aspect::Mutation));
+    let runs_code = rule.criterion.0.iter().any(|aspect| {
+        matches!(
+            aspect,
+            Aspect::Routine | Aspect::Function(_) | Aspect::Mutation
+        )
+    });
     generated.retain(|set| set.has_routine() || !runs_code);
     let is_by_time = rule.cover.as_ref().is_some_and(|cover| cover.is_by_time);
     let is_by_name = rule
@@ -187,30 +223,57 @@ fn sources(database: &Database, arguments: &Arguments, rule: &Rule) -> Result<(V
 }
 
 /// Fails if there are no keys to rename, and says what `order` can promise.
-fn check_keys(context: &Context, database: &Database, sets: &[TestSet], names: &[String]) -> Result<()> {
+fn check_keys(
+    context: &Context,
+    database: &Database,
+    sets: &[TestSet],
+    names: &[String],
+) -> Result<()> {
     let (mut unmatched, mut has_generic_keys) = (names.to_vec(), false);
     for set in sets {
         let tests = Tests::load(database, set)?;
-        has_generic_keys |= tests.generations.iter().any(|values| !values.schema.keys.is_empty());
-        unmatched = Vec::from_iter(repok_reducer::unmatched_keys(&tests.contents()?, &unmatched)?);
+        has_generic_keys |= tests
+            .generations
+            .iter()
+            .any(|values| !values.schema.keys.is_empty());
+        unmatched = Vec::from_iter(repok_reducer::unmatched_keys(
+            &tests.contents()?,
+            &unmatched,
+        )?);
     }
-    let help = "name the integers that are only compared, as in --keys Node.key,insert.key or --keys i32";
+    let help =
+        "name the integers that are only compared, as in --keys Node.key,insert.key or --keys i32";
     if let Some(name) = unmatched.first() {
         return Err(Error::usage(format!("`{name}` names no integer of these tests")).help(help));
     }
     if names.is_empty() && !has_generic_keys {
-        return Err(
-            Error::usage("no generic parameter of these tests is known to be only compared").help(help)
-        );
+        return Err(Error::usage(
+            "no generic parameter of these tests is known to be only compared",
+        )
+        .help(help));
     }
-    context.console.status("Ordering", stored::order_promise(names));
+    context
+        .console
+        .status("Ordering", stored::order_promise(names));
     Ok(())
 }
 
-fn check_name(database: &Database, set: &TestSet, rule: &Rule, name: &str, replace: bool) -> Result<()> {
-    if Tests::load(database, set)?.ancestors(rule)?.iter().any(|suite| suite.name == name) {
-        return Err(Error::usage(format!("`{name}` cannot replace a suite that it is reduced from"))
-            .help("give another --name"));
+fn check_name(
+    database: &Database,
+    set: &TestSet,
+    rule: &Rule,
+    name: &str,
+    replace: bool,
+) -> Result<()> {
+    if Tests::load(database, set)?
+        .ancestors(rule)?
+        .iter()
+        .any(|suite| suite.name == name)
+    {
+        return Err(Error::usage(format!(
+            "`{name}` cannot replace a suite that it is reduced from"
+        ))
+        .help("give another --name"));
     }
     let other = database
         .suites(&set.id)?
@@ -220,7 +283,10 @@ fn check_name(database: &Database, set: &TestSet, rule: &Rule, name: &str, repla
         .and_then(|suite| suite.rule)
         .filter(|other| other.default_name() != rule.default_name());
     other.filter(|_| !replace).map_or(Ok(()), |other| {
-        Err(Error::usage(format!("the name `{name}` is taken by the suite `{}`", other.default_name()))
-            .help("give another --name, or --replace"))
+        Err(Error::usage(format!(
+            "the name `{name}` is taken by the suite `{}`",
+            other.default_name()
+        ))
+        .help("give another --name, or --replace"))
     })
 }

@@ -49,7 +49,9 @@ enum Format {
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let database = arguments.stored.open(context)?;
-    let Some(text) = database.consistently(|| render(context, &database, &arguments))? else { return Ok(()) };
+    let Some(text) = database.consistently(|| render(context, &database, &arguments))? else {
+        return Ok(());
+    };
     match &arguments.output {
         Some(path) => write_output(path, &text)?,
         None => context.console.raw(&text),
@@ -60,7 +62,11 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 /// `None` for the format that has a file for each chart.
 fn render(context: &Context, database: &Database, arguments: &Arguments) -> Result<Option<String>> {
     let caveats = caveats::warn(context, database, &arguments.stored)?;
-    let report = Report { database, filter: arguments.stored.filter(), caveats };
+    let report = Report {
+        database,
+        filter: arguments.stored.filter(),
+        caveats,
+    };
     report.check_not_empty()?;
 
     let format = match arguments.format {
@@ -70,7 +76,8 @@ fn render(context: &Context, database: &Database, arguments: &Arguments) -> Resu
     let text = match (format, arguments.table.as_deref()) {
         (Format::Html | Format::Svg | Format::Stryker, Some(_)) => {
             return Err(
-                Error::usage("this format is a whole report, and no single table").help("leave out --table")
+                Error::usage("this format is a whole report, and no single table")
+                    .help("leave out --table"),
             );
         }
         (Format::Csv, None) => {
@@ -102,7 +109,9 @@ fn render(context: &Context, database: &Database, arguments: &Arguments) -> Resu
         Format::Latex => format!("% Warning: {}.\n", caveat.replace(char::is_control, " ")),
         _ => String::new(),
     };
-    Ok(Some(report.caveats.iter().map(warning).collect::<String>() + &text))
+    Ok(Some(
+        report.caveats.iter().map(warning).collect::<String>() + &text,
+    ))
 }
 
 /// The part of a database that a report is about.
@@ -167,20 +176,32 @@ impl Report<'_> {
     fn markdown(&self) -> Result<String> {
         let long = self.long()?;
         let crates = self.crate_scores(&long.scores)?;
-        let has_other_tests = long.sizes.rows.iter().any(|row| long.sizes.text(row, "method") != CARGO);
+        let has_other_tests = long
+            .sizes
+            .rows
+            .iter()
+            .any(|row| long.sizes.text(row, "method") != CARGO);
 
         let mut sections = Vec::new();
         if !crates.is_empty() {
             sections.push(pull_request::summary(&crates));
         }
         if crates.is_empty() || has_other_tests || !long.generation.rows.is_empty() {
-            sections.extend(thesis_tables(&long).iter().map(|table| paper::markdown(table, true)));
+            sections.extend(
+                thesis_tables(&long)
+                    .iter()
+                    .map(|table| paper::markdown(table, true)),
+            );
         }
         Ok(sections.join("\n"))
     }
 
     fn html(&self) -> Result<String> {
-        let Report { database, filter, caveats } = self;
+        let Report {
+            database,
+            filter,
+            caveats,
+        } = self;
         let long = self.long()?;
         let is_incomplete = !database.unfinished()?.is_empty()
             || database.shard()?.is_some()
@@ -215,31 +236,44 @@ impl Report<'_> {
             return Ok(Vec::new());
         }
         let files = self.database.judged_files(&self.filter)?;
-        Ok(crate_tests::scores(scores, &self.table("verdicts")?, &files))
+        Ok(crate_tests::scores(
+            scores,
+            &self.table("verdicts")?,
+            &files,
+        ))
     }
 }
 
 /// Those that have rows, and then the cells of a study that did not come to their end.
 fn thesis_tables(long: &Long) -> Vec<Table> {
     let mut undone = long.cells.clone();
-    undone.rows.retain(|row| long.cells.text(row, "status") != "done");
+    undone
+        .rows
+        .retain(|row| long.cells.text(row, "status") != "done");
 
     let wide = wide::NAMES.into_iter().filter_map(|name| long.wide(name));
-    wide.chain([undone]).filter(|table| !table.rows.is_empty()).collect()
+    wide.chain([undone])
+        .filter(|table| !table.rows.is_empty())
+        .collect()
 }
 
 fn text_table(table: &Table) -> String {
     let mut parts = Vec::new();
     for (title, part) in wide::parts(table) {
         let text = repok_reports::text(&part);
-        parts.push(if title.is_empty() { text } else { format!("{title}\n{text}") });
+        parts.push(if title.is_empty() {
+            text
+        } else {
+            format!("{title}\n{text}")
+        });
     }
     parts.join("\n")
 }
 
 fn write_charts(context: &Context, long: &Long, folder: Option<&Path>) -> Result<()> {
-    let folder = folder
-        .ok_or_else(|| Error::usage("each chart is a file of its own").help("name a folder with -o"))?;
+    let folder = folder.ok_or_else(|| {
+        Error::usage("each chart is a file of its own").help("name a folder with -o")
+    })?;
 
     let charts = charts::all(long);
     let mut uses: HashMap<String, u32> = HashMap::new();
@@ -249,14 +283,24 @@ fn write_charts(context: &Context, long: &Long, folder: Option<&Path>) -> Result
         let count = uses.entry(stem.clone()).or_default();
         *count += 1;
 
-        let name = if *count == 1 { format!("{stem}.svg") } else { format!("{stem}-{count}.svg") };
+        let name = if *count == 1 {
+            format!("{stem}.svg")
+        } else {
+            format!("{stem}-{count}.svg")
+        };
         write_output(&folder.join(name), &chart.svg())?;
     }
 
     let count = repok_model::counted(charts.len() as u64, "chart");
-    let lack =
-        if charts.is_empty() { ". A chart needs scored reduced suites, or several scopes" } else { "" };
-    context.console.say(&format!("Wrote {count} to {}{lack}", super::shell_word(folder)));
+    let lack = if charts.is_empty() {
+        ". A chart needs scored reduced suites, or several scopes"
+    } else {
+        ""
+    };
+    context.console.say(&format!(
+        "Wrote {count} to {}{lack}",
+        super::shell_word(folder)
+    ));
     Ok(())
 }
 
@@ -268,7 +312,15 @@ fn overview(table: &Table, basis: &Basis) -> String {
             .collect::<Vec<_>>()
             .join("\n");
     }
-    let columns: Vec<&str> =
-        table.columns.iter().map(String::as_str).filter(|column| !column.ends_with("_id")).collect();
-    format!("{}\n{}", table.name, repok_reports::text(&table.only(&columns)))
+    let columns: Vec<&str> = table
+        .columns
+        .iter()
+        .map(String::as_str)
+        .filter(|column| !column.ends_with("_id"))
+        .collect();
+    format!(
+        "{}\n{}",
+        table.name,
+        repok_reports::text(&table.only(&columns))
+    )
 }

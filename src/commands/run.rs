@@ -24,7 +24,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// The criteria that are compared with the full suite. `docs/reference/figures.md` has the ranking that chose the last two.
-const CRITERIA: [&str; 6] = ["decision", "counting", "path", "counting+args", "routine", "routine+counting"];
+const CRITERIA: [&str; 6] = [
+    "decision",
+    "counting",
+    "path",
+    "counting+args",
+    "routine",
+    "routine+counting",
+];
 /// The results of suites up to this size are recorded, for `repok test` to compare with.
 const RECORDED_TESTS: u64 = 1000;
 /// How often those are run again first.
@@ -61,23 +68,35 @@ struct Done {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
+    context
+        .accepted
+        .replace(Accepted::read(&arguments.baseline, context.control.shard)?);
     let plans = plans(context, &arguments.subject)?;
-    let path = arguments.subject.cargo.database_path(context, arguments.database.as_ref())?;
+    let path = arguments
+        .subject
+        .cargo
+        .database_path(context, arguments.database.as_ref())?;
 
     // A file that may not be overwritten is refused now, and not after minutes of work.
-    let destination =
-        Destination { output: arguments.output.as_deref(), style: Style::Auto, verifies: false };
+    let destination = Destination {
+        output: arguments.output.as_deref(),
+        style: Style::Auto,
+        verifies: false,
+    };
     if destination.output.is_some() {
         destination.files(plans.iter())?;
     }
 
     let mut done = Done::default();
     let oracle = arguments.oracle.into();
-    let outcome = plans.iter().try_for_each(|plan| run_subject(context, plan, &path, oracle, &mut done));
+    let outcome = plans
+        .iter()
+        .try_for_each(|plan| run_subject(context, plan, &path, oracle, &mut done));
 
     // What was scored before an error is shown too.
-    let Some(database) = context.written() else { return outcome };
+    let Some(database) = context.written() else {
+        return outcome;
+    };
     if outcome.is_ok() && context.accepted.borrow().path().is_some() {
         done.scored.show_survivors(context, Annotations::Auto)?;
     }
@@ -91,16 +110,32 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     if destination.output.is_none() {
         return advise(context, database, &done.recommended);
     }
-    let written =
-        export::write_rust(context, database, &done.recommended, &Whereabouts::just_stored(), &destination);
+    let written = export::write_rust(
+        context,
+        database,
+        &done.recommended,
+        &Whereabouts::just_stored(),
+        &destination,
+    );
     written.map_err(|error| pointing_to_export(error, &path))
 }
 
 /// Whether tests can stand in a file shows only once they are picked. The help for that is about `export`'s flags.
 fn pointing_to_export(error: Error, database: &Path) -> Error {
-    let Some(help) = error.help.clone().filter(|_| error.kind == ErrorKind::Usage) else { return error };
-    let command = format!("repok export {} --suite {RECOMMENDED}", shell_word(database));
-    error.help(format!("the suite is stored, so `{command}` can write it with no new run: {help}"))
+    let Some(help) = error
+        .help
+        .clone()
+        .filter(|_| error.kind == ErrorKind::Usage)
+    else {
+        return error;
+    };
+    let command = format!(
+        "repok export {} --suite {RECOMMENDED}",
+        shell_word(database)
+    );
+    error.help(format!(
+        "the suite is stored, so `{command}` can write it with no new run: {help}"
+    ))
 }
 
 /// The subjects that have routines to test.
@@ -112,12 +147,20 @@ fn plans(context: &Context, flags: &SubjectFlags) -> Result<Vec<Plan>> {
     check_bounds(&plans)?;
 
     for plan in plans.extract_if(.., |plan| plan.subject.routines.is_empty()) {
-        context.console.status("Skipping", &plan.subject.no_routine(&plan.krate).message);
+        context
+            .console
+            .status("Skipping", &plan.subject.no_routine(&plan.krate).message);
     }
     Ok(plans)
 }
 
-fn run_subject(context: &Context, plan: &Plan, path: &Path, oracle: Oracle, done: &mut Done) -> Result<()> {
+fn run_subject(
+    context: &Context,
+    plan: &Plan,
+    path: &Path,
+    oracle: Oracle,
+    done: &mut Done,
+) -> Result<()> {
     let probed = Probed::build(context, plan, None)?;
     let mut generator = Generator::new(context, &probed)?;
     if generator.routines.is_empty() {
@@ -136,11 +179,14 @@ fn run_subject(context: &Context, plan: &Plan, path: &Path, oracle: Oracle, done
         labels::classify(context, database, &probed, &set, &Aspect::Routine)?;
 
         let mut suites = reduce(context, database, &set)?;
-        done.scored.add(context, database, &mutated, &set, &suites, oracle)?;
+        done.scored
+            .add(context, database, &mutated, &set, &suites, oracle)?;
 
         // A shard has seen only some of the mutants.
         if context.control.shard.is_none() {
-            let suite = done.scored.recommend(context, database, &mutated, &set, oracle)?;
+            let suite = done
+                .scored
+                .recommend(context, database, &mutated, &set, oracle)?;
             suites.push(suite.clone());
             done.recommended.push((set.clone(), suite));
         }
@@ -154,7 +200,9 @@ fn reduce(context: &Context, database: &Database, set: &TestSet) -> Result<Vec<S
     let tests = Tests::load(database, set)?;
     let mut suites = vec![database.suites(&set.id)?.remove(0)];
     for criterion in CRITERIA {
-        let _step = context.console.step("Reducing", &format!("`{}` by {criterion}", set.routine));
+        let _step = context
+            .console
+            .step("Reducing", &format!("`{}` by {criterion}", set.routine));
         suites.push(tests.reduce_by_default(&Rule::new(criterion.parse()?), criterion)?);
     }
     Ok(suites)
@@ -176,7 +224,13 @@ fn record(
     }
 
     let write = replay::writer(&probed.program, &tests)?;
-    let passed = replay::passed(context, &probed.program, &tests, &Vec::from_iter(which), REPEATS)?;
+    let passed = replay::passed(
+        context,
+        &probed.program,
+        &tests,
+        &Vec::from_iter(which),
+        REPEATS,
+    )?;
     let stable = passed.results.iter().filter(|_| passed.is_stable);
     let mut results: Vec<_> = stable.map(|(test, gave)| (*test, write(gave))).collect();
 
@@ -192,8 +246,15 @@ fn advise(context: &Context, database: &Database, recommended: &[(TestSet, Suite
     let path = shell_word(database.path());
 
     // Each subject needs a file of its own, and any folder takes those.
-    let subjects: BTreeSet<&str> = recommended.iter().map(|(set, _)| set.setting.subject.as_str()).collect();
-    let output = if subjects.len() > 1 { "src" } else { "src/repok_tests.rs" };
+    let subjects: BTreeSet<&str> = recommended
+        .iter()
+        .map(|(set, _)| set.setting.subject.as_str())
+        .collect();
+    let output = if subjects.len() > 1 {
+        "src"
+    } else {
+        "src/repok_tests.rs"
+    };
 
     let write = if is_all_that_export_finds(database, recommended)? {
         format!("repok export {path} --suite {RECOMMENDED} -o {output}")
@@ -213,7 +274,16 @@ fn is_all_that_export_finds(database: &Database, recommended: &[(TestSet, Suite)
     let mut found = BTreeSet::new();
     for set in database.test_sets(&Filter::default())? {
         let suites = database.suites(&set.id)?;
-        found.extend(suites.into_iter().filter(|suite| suite.name == RECOMMENDED).map(|suite| suite.id));
+        found.extend(
+            suites
+                .into_iter()
+                .filter(|suite| suite.name == RECOMMENDED)
+                .map(|suite| suite.id),
+        );
     }
-    Ok(found == recommended.iter().map(|(_, suite)| suite.id.clone()).collect())
+    Ok(found
+        == recommended
+            .iter()
+            .map(|(_, suite)| suite.id.clone())
+            .collect())
 }

@@ -45,7 +45,11 @@ pub enum Ending {
 
 impl Ending {
     pub fn of(context: &Context, outcome: &Result<()>) -> Ending {
-        if outcome.is_ok() && !context.is_cut() { Ending::Complete } else { Ending::Stopped }
+        if outcome.is_ok() && !context.is_cut() {
+            Ending::Complete
+        } else {
+            Ending::Stopped
+        }
     }
 }
 
@@ -71,7 +75,12 @@ impl Scored {
         }
         let job = format!(
             "{:?}",
-            (&set.id, Vec::from_iter(suites.iter().map(|suite| &suite.id)), oracle, self.is_matrix)
+            (
+                &set.id,
+                Vec::from_iter(suites.iter().map(|suite| &suite.id)),
+                oracle,
+                self.is_matrix
+            )
         );
         context.works_on(&fingerprint.0, &job);
         let step = plan.step((job, &fingerprint, context.control.shard));
@@ -85,9 +94,17 @@ impl Scored {
             if source == fingerprint && findings.scores.len() == suites.len() {
                 context.console.status(
                     "Reusing",
-                    &format!("the scores of `{}`, from before the command was stopped", set.routine),
+                    &format!(
+                        "the scores of `{}`, from before the command was stopped",
+                        set.routine
+                    ),
                 );
-                failures::show(context, database.path(), &tests, &failures::stored(&findings.failures));
+                failures::show(
+                    context,
+                    database.path(),
+                    &tests,
+                    &failures::stored(&findings.failures),
+                );
                 self.add_findings(&plan.project.workspace_root, set, suites, &findings);
                 return Ok(());
             }
@@ -98,12 +115,26 @@ impl Scored {
             let failures = Vec::from_iter(shown.into_iter().map(|shown| shown.failure));
             // What all the tests no longer show came from outside the code, as a stall on a busy machine does.
             if suites.iter().any(|suite| suite.rule.is_none()) && context.control.check().is_ok() {
-                database.keep_failures(&set.id, &Vec::from_iter(failures.iter().map(|own| own.test)))?;
+                database.keep_failures(
+                    &set.id,
+                    &Vec::from_iter(failures.iter().map(|own| own.test)),
+                )?;
             }
-            database.put_findings(&set.id, &fingerprint, &Findings { failures, ..Findings::default() })
+            database.put_findings(
+                &set.id,
+                &fingerprint,
+                &Findings {
+                    failures,
+                    ..Findings::default()
+                },
+            )
         };
         let mut findings = scoring::score(context, mutated, &tests, suites, oracle, &found)?;
-        for (suite, (_, score)) in suites.iter().zip(&mut findings.scores).filter(|_| self.is_matrix) {
+        for (suite, (_, score)) in suites
+            .iter()
+            .zip(&mut findings.scores)
+            .filter(|_| self.is_matrix)
+        {
             scoring::add_matrix(context, mutated, &tests, suite, score)?;
         }
         let used = findings.scores.first().map_or(oracle, |own| own.1.oracle);
@@ -125,11 +156,21 @@ impl Scored {
         set: &TestSet,
         oracle: Oracle,
     ) -> Result<Suite> {
-        let Recommended { suite, full } = recommending::pick(context, database, mutated, set, oracle)?;
-        let score = scoring::score_beside(context, mutated, &Tests::load(database, set)?, &suite, &full)?;
+        let Recommended { suite, full } =
+            recommending::pick(context, database, mutated, set, oracle)?;
+        let score = scoring::score_beside(
+            context,
+            mutated,
+            &Tests::load(database, set)?,
+            &suite,
+            &full,
+        )?;
 
         // Its mutants are those of the full suite, which are stored and noted already.
-        let findings = Findings { scores: vec![(suite.id.clone(), score)], ..Findings::default() };
+        let findings = Findings {
+            scores: vec![(suite.id.clone(), score)],
+            ..Findings::default()
+        };
         database.put_findings(&set.id, &set.fingerprint, &findings)?;
         let root = &mutated.program.plan.project.workspace_root;
         self.add_findings(root, set, std::slice::from_ref(&suite), &findings);
@@ -137,15 +178,30 @@ impl Scored {
     }
 
     /// Adds scores that are stored. `root` is the folder that the mutants' files are below.
-    pub fn add_findings(&mut self, root: &Path, set: &TestSet, suites: &[Suite], findings: &Findings) {
+    pub fn add_findings(
+        &mut self,
+        root: &Path,
+        set: &TestSet,
+        suites: &[Suite],
+        findings: &Findings,
+    ) {
         for (id, score) in &findings.scores {
             suites
                 .iter()
                 .filter(|suite| suite.id == *id)
                 .for_each(|suite| self.note(root, suite, score, &findings.mutants));
         }
-        let whose = if set.is_cargo() { String::new() } else { format!("for `{}`, ", set.routine) };
-        self.notes.extend(findings.notes.iter().map(|note| format!("note: {whose}{note}")));
+        let whose = if set.is_cargo() {
+            String::new()
+        } else {
+            format!("for `{}`, ", set.routine)
+        };
+        self.notes.extend(
+            findings
+                .notes
+                .iter()
+                .map(|note| format!("note: {whose}{note}")),
+        );
     }
 
     /// Adds those of a crate's own suites.
@@ -162,10 +218,17 @@ impl Scored {
             } else {
                 Some(stored.score.clone())
             };
-            score.iter().for_each(|score| self.note(root, suite, score, &stored.mutants));
+            score
+                .iter()
+                .for_each(|score| self.note(root, suite, score, &stored.mutants));
         }
         if stored.set.setting.bounds.is_empty() && stored.score.shard.is_none() {
-            self.whole_files.extend(stored.mutants.iter().map(|mutant| mutant.location.file.clone()));
+            self.whole_files.extend(
+                stored
+                    .mutants
+                    .iter()
+                    .map(|mutant| mutant.location.file.clone()),
+            );
         }
         let filter = Filter {
             subjects: vec![stored.set.setting.subject.clone()],
@@ -173,7 +236,12 @@ impl Scored {
             scope: None,
         };
         let notes = database.table("notes", &filter)?;
-        self.notes.extend(notes.rows.iter().map(|row| format!("note: {}", notes.cell(row, "note"))));
+        self.notes.extend(
+            notes
+                .rows
+                .iter()
+                .map(|row| format!("note: {}", notes.cell(row, "note"))),
+        );
         Ok(())
     }
 
@@ -201,13 +269,21 @@ impl Scored {
     /// Shows the mutants that no suite kills and the baseline does not accept. Under a baseline, they fail the run.
     pub fn show_survivors(&self, context: &Context, annotations: Annotations) -> Result<()> {
         let mut accepted = context.accepted.borrow_mut();
-        let mut all = Vec::from_iter(self.mutants.values().map(|(mutant, status)| (mutant, *status)));
+        let mut all = Vec::from_iter(
+            self.mutants
+                .values()
+                .map(|(mutant, status)| (mutant, *status)),
+        );
         all.sort_by_key(|(mutant, _)| (&mutant.location, &mutant.operator, &mutant.replacement));
-        let (known, new): (Vec<_>, Vec<_>) =
-            all.iter().filter(|own| own.1.is_alive()).partition(|own| accepted.accepts(own.0));
+        let (known, new): (Vec<_>, Vec<_>) = all
+            .iter()
+            .filter(|own| own.1.is_alive())
+            .partition(|own| accepted.accepts(own.0));
         survivors::show(context, &self.root, &all, &new, annotations);
         let is_stale = |id: &MutantId, file: &str| {
-            self.mutants.get(id).map_or(self.whole_files.contains(file), |own| own.1.is_killed())
+            self.mutants
+                .get(id)
+                .map_or(self.whole_files.contains(file), |own| own.1.is_killed())
         };
         let stale = accepted.finish(is_stale)? as u64;
         if accepted.path().is_some() {
@@ -224,7 +300,11 @@ impl Scored {
                 counted(known.len() as u64, "live mutant"),
                 new.len()
             ));
-            context.raise(if new.is_empty() { Exit::Done } else { Exit::ScoreMissed });
+            context.raise(if new.is_empty() {
+                Exit::Done
+            } else {
+                Exit::ScoreMissed
+            });
         }
         Ok(())
     }
@@ -237,7 +317,10 @@ impl Scored {
             self.suites.get(&all.cell(row, "suite_id").to_string())
                 == Some(&all.cell(row, "oracle").to_string().as_str())
         };
-        let scores = Table { rows: all.rows.iter().filter(is_new).cloned().collect(), ..all.clone() };
+        let scores = Table {
+            rows: all.rows.iter().filter(is_new).cloned().collect(),
+            ..all.clone()
+        };
         if context.control.shard.is_some() {
             return Ok(());
         }
@@ -246,13 +329,18 @@ impl Scored {
         let mut basis = caveats::basis(database)?;
         basis.unfinished = match ending {
             Ending::Complete => BTreeSet::new(),
-            Ending::Stopped => scores.rows.iter().map(|row| scores.text(row, "subject")).collect(),
+            Ending::Stopped => scores
+                .rows
+                .iter()
+                .map(|row| scores.text(row, "subject"))
+                .collect(),
         };
         let comparisons = summary::compare(&scores, &basis);
         print_comparisons(context, &scores, &comparisons);
 
-        if let Some((_, killed, mutants)) =
-            self.totals().find(|total| total.0 == FULL && self.suites.len() > self.distinct.len())
+        if let Some((_, killed, mutants)) = self
+            .totals()
+            .find(|total| total.0 == FULL && self.suites.len() > self.distinct.len())
         {
             context.console.say(&format!(
                 "The tables count a mutant once for each routine that has it. Of the {}, `{FULL}` kills {killed}.",
@@ -277,13 +365,14 @@ impl Scored {
         if self.totals().all(|total| total.2 == 0)
             && self.mutants.values().any(|own| own.1 == Status::Skipped)
         {
-            context
-                .console
-                .say(&format!("No mutant was judged, so there is no score for --min-score {least}."));
+            context.console.say(&format!(
+                "No mutant was judged, so there is no score for --min-score {least}."
+            ));
             context.raise(Exit::ScoreMissed);
         }
-        for (suite, killed, mutants) in
-            self.totals().filter(|&(_, killed, mutants)| !least.is_met_by(killed, mutants))
+        for (suite, killed, mutants) in self
+            .totals()
+            .filter(|&(_, killed, mutants)| !least.is_met_by(killed, mutants))
         {
             context.console.say(&format!(
                 "`{suite}` kills {killed} of {mutants} mutants, which is less than --min-score {least}."
@@ -299,9 +388,17 @@ fn print_comparisons(context: &Context, scores: &Table, comparisons: &[Compariso
         context.console.table(scores, &[]);
     }
     for comparison in comparisons {
-        let Comparison { title, best, recommended, .. } = comparison;
-        let fields = serde_json::json!({ "title": title, "best": best, "recommended": recommended });
+        let Comparison {
+            title,
+            best,
+            recommended,
+            ..
+        } = comparison;
+        let fields =
+            serde_json::json!({ "title": title, "best": best, "recommended": recommended });
         context.console.heading(title);
-        context.console.result("comparison", &comparison.text(), fields);
+        context
+            .console
+            .result("comparison", &comparison.text(), fields);
     }
 }

@@ -42,10 +42,18 @@ struct What {
 pub fn run(context: &Context, Arguments { what, stored }: Arguments) -> Result<()> {
     let database = stored.open(context)?;
     crate::engine::caveats::warn(context, &database, &stored)?;
-    what.test.iter().try_for_each(|id| test(context, &database, id))?;
-    what.mutant.iter().try_for_each(|id| mutant(context, &database, id))?;
-    what.class.iter().try_for_each(|id| class(context, &database, id))?;
-    what.suite.iter().try_for_each(|name| suite(context, &database, &stored.filter(), name))
+    what.test
+        .iter()
+        .try_for_each(|id| test(context, &database, id))?;
+    what.mutant
+        .iter()
+        .try_for_each(|id| mutant(context, &database, id))?;
+    what.class
+        .iter()
+        .try_for_each(|id| class(context, &database, id))?;
+    what.suite
+        .iter()
+        .try_for_each(|name| suite(context, &database, &stored.filter(), name))
 }
 
 pub fn find_test(database: &Database, id: &TestId) -> Result<TestSet> {
@@ -58,30 +66,54 @@ pub fn find_test(database: &Database, id: &TestId) -> Result<TestSet> {
         .into_iter()
         .find(|set| set.id == id.set && set.product() > Some(id.index))
         .ok_or_else(unknown)?;
-    let is_rejected = database.labels(&set)?.get(PRECONDITION).is_some_and(|labels| labels.of(id.index) == 0)
-        || database.members(&set)?.is_some_and(|members| !members.contains(&id.index));
+    let is_rejected = database
+        .labels(&set)?
+        .get(PRECONDITION)
+        .is_some_and(|labels| labels.of(id.index) == 0)
+        || database
+            .members(&set)?
+            .is_some_and(|members| !members.contains(&id.index));
     if is_rejected { Err(unknown()) } else { Ok(set) }
 }
 
 fn test(context: &Context, database: &Database, id: &TestId) -> Result<()> {
     let tests = Tests::load(database, &find_test(database, id)?)?;
-    let (inputs, result) = (tests.inputs(id.index)?, database.results(&id.set)?.remove(&id.index));
+    let (inputs, result) = (
+        tests.inputs(id.index)?,
+        database.results(&id.set)?.remove(&id.index),
+    );
     let failures = rows_with(database, "failures", "test", [id])?;
-    let failure = failures.rows.first().map(|row| failures.cell(row, "failure").to_string());
+    let failure = failures
+        .rows
+        .first()
+        .map(|row| failures.cell(row, "failure").to_string());
     let conditions = rows_with(database, "conditions", "test", [id])?;
-    let condition = conditions.rows.first().map(|row| conditions.text(row, "condition"));
+    let condition = conditions
+        .rows
+        .first()
+        .map(|row| conditions.text(row, "condition"));
     let known: String = result
         .iter()
         .map(|text| format!("\ngave: {text}"))
-        .chain(condition.iter().map(|text| format!("\npath condition: {text}")))
+        .chain(
+            condition
+                .iter()
+                .map(|text| format!("\npath condition: {text}")),
+        )
         .chain(failure.iter().map(|text| format!("\nfails: it {text}")))
         .collect();
-    let values: serde_json::Map<_, _> =
-        inputs.iter().map(|(name, doc)| (name.to_string(), doc.flat().into())).collect();
+    let values: serde_json::Map<_, _> = inputs
+        .iter()
+        .map(|(name, doc)| (name.to_string(), doc.flat().into()))
+        .collect();
     let fields = json!({ "test": id.to_string(), "routine": tests.set.routine, "inputs": values, "result": result, "failure": failure, "condition": condition });
     context.console.result(
         "test",
-        &format!("test {id}: {}\n{}{known}", stored::describe(&tests.set), tests.listing(id.index)?),
+        &format!(
+            "test {id}: {}\n{}{known}",
+            stored::describe(&tests.set),
+            tests.listing(id.index)?
+        ),
         fields,
     );
     Ok(())
@@ -94,8 +126,12 @@ fn mutant(context: &Context, database: &Database, id: &str) -> Result<()> {
             .help("`repok report --table mutants` lists those that were scored")
     })?;
     let cell = |column| mutants.cell(row, column).to_string();
-    let marked =
-        |mark: char, column| cell(column).lines().map(|line| format!("\n{mark} {line}")).collect::<String>();
+    let marked = |mark: char, column| {
+        cell(column)
+            .lines()
+            .map(|line| format!("\n{mark} {line}"))
+            .collect::<String>()
+    };
     let (place, change) = (
         format!("{}:{}:{}", cell("file"), cell("line"), cell("column")),
         marked('-', "original") + &marked('+', "replacement"),
@@ -106,7 +142,9 @@ fn mutant(context: &Context, database: &Database, id: &str) -> Result<()> {
         cell("function"),
         cell("status")
     );
-    context.console.result("mutant", &text, repok_reports::json(&mutants)[0].take());
+    context
+        .console
+        .result("mutant", &text, repok_reports::json(&mutants)[0].take());
     context.console.table(
         &rows_with(database, "verdicts", "mutant", [id])?,
         &["routine", "scope", "suite", "oracle", "status", "test"],
@@ -129,10 +167,20 @@ fn class(context: &Context, database: &Database, id: &ClassId) -> Result<()> {
         .suites(&set.id)?
         .into_iter()
         .find(|suite| suite.id == id.suite && suite.classes > Some(id.index));
-    let Some(Suite { rule: Some(rule), name, .. }) = suite else { return Err(unknown()) };
+    let Some(Suite {
+        rule: Some(rule),
+        name,
+        ..
+    }) = suite
+    else {
+        return Err(unknown());
+    };
     let tests = Tests::load(database, &set)?;
     let selection = tests.select(&rule)?;
-    let (size, member) = (selection.classes.size(id.index), selection.classes.member(id.index, 0));
+    let (size, member) = (
+        selection.classes.size(id.index),
+        selection.classes.member(id.index, 0),
+    );
     let shared = rule
         .criterion
         .0
@@ -140,10 +188,19 @@ fn class(context: &Context, database: &Database, id: &ClassId) -> Result<()> {
         .map(|aspect| shared(database, &tests, aspect, member))
         .collect::<Result<Vec<_>>>()?
         .concat();
-    let kept: Vec<TestId> =
-        selection.kept(id.index).take(SHOWN).map(|index| TestId { set: set.id.clone(), index }).collect();
-    let mut text =
-        format!("class {id} of the suite `{name}` for {}: {}", stored::describe(&set), counted(size, "test"));
+    let kept: Vec<TestId> = selection
+        .kept(id.index)
+        .take(SHOWN)
+        .map(|index| TestId {
+            set: set.id.clone(),
+            index,
+        })
+        .collect();
+    let mut text = format!(
+        "class {id} of the suite `{name}` for {}: {}",
+        stored::describe(&set),
+        counted(size, "test")
+    );
     text.extend(shared.iter().map(|line| format!("\n  {line}")));
     for test in &kept {
         text += &format!("\nkept test {test}:\n{}", tests.listing(test.index)?);
@@ -157,14 +214,24 @@ fn class(context: &Context, database: &Database, id: &ClassId) -> Result<()> {
 fn shared(database: &Database, tests: &Tests, aspect: &Aspect, member: u64) -> Result<Vec<String>> {
     if let Some(labels) = tests.labels.get(&aspect.to_string()) {
         let meaning = labels.meanings.get(labels.of(member) as usize);
-        return Ok(meaning.iter().flat_map(|meaning| meaning.lines()).map(String::from).collect());
+        return Ok(meaning
+            .iter()
+            .flat_map(|meaning| meaning.lines())
+            .map(String::from)
+            .collect());
     }
     if *aspect == Aspect::Order {
-        return Ok(vec!["they are equal but for a renaming of keys that keeps their order".into()]);
+        return Ok(vec![
+            "they are equal but for a renaming of keys that keeps their order".into(),
+        ]);
     }
     let mut lines = Vec::new();
-    for ((value, values), (name, input)) in
-        tests.set.values_of(member).into_iter().zip(&tests.generations).zip(tests.inputs(member)?)
+    for ((value, values), (name, input)) in tests
+        .set
+        .values_of(member)
+        .into_iter()
+        .zip(&tests.generations)
+        .zip(tests.inputs(member)?)
     {
         match aspect {
             Aspect::Args if !values.checked => lines.push(format!("{name} = {}", input.flat())),
@@ -176,13 +243,14 @@ fn shared(database: &Database, tests: &Tests, aspect: &Aspect, member: u64) -> R
                     &values.outcomes,
                 );
                 for run in signature.chunk_by(|a, b| a == b) {
-                    let times = if run.len() > 1 { format!(", {} times", run.len()) } else { String::new() };
-                    lines.extend(
-                        values
-                            .outcomes
-                            .get(run[0] as usize)
-                            .map(|outcome| format!("{name}: {}: {}{times}", outcome.location, outcome.text)),
-                    );
+                    let times = if run.len() > 1 {
+                        format!(", {} times", run.len())
+                    } else {
+                        String::new()
+                    };
+                    lines.extend(values.outcomes.get(run[0] as usize).map(|outcome| {
+                        format!("{name}: {}: {}{times}", outcome.location, outcome.text)
+                    }));
                 }
             }
             _ => {}
@@ -193,26 +261,53 @@ fn shared(database: &Database, tests: &Tests, aspect: &Aspect, member: u64) -> R
 
 fn suite(context: &Context, database: &Database, filter: &Filter, name: &str) -> Result<()> {
     let mut table = Table::new("tests", &["routine", "scope", "class", "test", "input"]);
-    for (set, suites) in stored::named_suites(database, stored::test_sets(database, filter)?, &[name.into()])?
-    {
+    for (set, suites) in stored::named_suites(
+        database,
+        stored::test_sets(database, filter)?,
+        &[name.into()],
+    )? {
         let (tests, suite) = (Tests::load(database, &set)?, &suites[0]);
-        let (selection, all) = (suite.rule.as_ref().map(|rule| tests.select(rule)).transpose()?, tests.all());
-        selection.iter().try_for_each(|selection| selection.check_runnable())?;
+        let (selection, all) = (
+            suite
+                .rule
+                .as_ref()
+                .map(|rule| tests.select(rule))
+                .transpose()?,
+            tests.all(),
+        );
+        selection
+            .iter()
+            .try_for_each(|selection| selection.check_runnable())?;
         database.check(suite.tests == selection.as_ref().map_or(all.size(), Sequence::size))?;
         if suite.tests > LISTED {
             context.console.warning(
-                &format!("only the first {} of `{}` are listed", counted(LISTED, "test"), set.routine),
+                &format!(
+                    "only the first {} of `{}` are listed",
+                    counted(LISTED, "test"),
+                    set.routine
+                ),
                 None,
             );
         }
         for position in 0..suite.tests.min(LISTED) {
-            let index =
-                selection.as_ref().map_or_else(|| all.test(position), |selection| selection.test(position));
-            let class = selection.as_ref().zip(suite.classes).map(|(selection, _)| ClassId {
-                suite: suite.id.clone(),
-                index: selection.class_at(position).0,
-            });
-            let (test, input) = (TestId { set: set.id.clone(), index }.to_string(), tests.summary(index)?);
+            let index = selection
+                .as_ref()
+                .map_or_else(|| all.test(position), |selection| selection.test(position));
+            let class = selection
+                .as_ref()
+                .zip(suite.classes)
+                .map(|(selection, _)| ClassId {
+                    suite: suite.id.clone(),
+                    index: selection.class_at(position).0,
+                });
+            let (test, input) = (
+                TestId {
+                    set: set.id.clone(),
+                    index,
+                }
+                .to_string(),
+                tests.summary(index)?,
+            );
             table.rows.push(vec![
                 set.routine.clone().into(),
                 u64::from(set.setting.scope).into(),

@@ -28,17 +28,24 @@ fn rows_of(database: &Database, name: &str, set: &TestSet) -> Result<Table> {
     let rows = all
         .rows
         .iter()
-        .filter(|row| own.iter().all(|(column, text)| all.text(row, column) == **text))
+        .filter(|row| {
+            own.iter()
+                .all(|(column, text)| all.text(row, column) == **text)
+        })
         .cloned()
         .collect();
     Ok(Table { rows, ..all })
 }
 
 pub(super) fn show_paths(context: &Context, database: &Database, set: &TestSet) -> Result<()> {
-    let (console, conditions, branches) =
-        (&context.console, rows_of(database, "conditions", set)?, rows_of(database, "branches", set)?);
+    let (console, conditions, branches) = (
+        &context.console,
+        rows_of(database, "conditions", set)?,
+        rows_of(database, "branches", set)?,
+    );
     let list = |lines: Vec<String>, table: &str| {
-        let more = (lines.len() > SHOWN).then(|| format!("  …; `repok report --table {table}` has them all"));
+        let more = (lines.len() > SHOWN)
+            .then(|| format!("  …; `repok report --table {table}` has them all"));
         Vec::from_iter(lines.into_iter().take(SHOWN).chain(more)).join("\n")
     };
     let test = |row: &Vec<_>| {
@@ -48,22 +55,37 @@ pub(super) fn show_paths(context: &Context, database: &Database, set: &TestSet) 
             shortened(&conditions.text(row, "condition"), WIDEST)
         )
     };
-    console.heading(&format!("`{}`: {}", set.routine, counted(conditions.rows.len() as u64, "test")));
+    console.heading(&format!(
+        "`{}`: {}",
+        set.routine,
+        counted(conditions.rows.len() as u64, "test")
+    ));
     console.result(
         "conditions",
         &list(conditions.rows.iter().map(test).collect(), "conditions"),
         json!({ "rows": repok_reports::json(&conditions) }),
     );
-    let [covered, infeasible, given_up] = ["covered", "infeasible", "given up"]
-        .map(|status| branches.rows.iter().filter(|row| branches.text(row, "status") == status).count());
+    let [covered, infeasible, given_up] = ["covered", "infeasible", "given up"].map(|status| {
+        branches
+            .rows
+            .iter()
+            .filter(|row| branches.text(row, "status") == status)
+            .count()
+    });
     let branch = |row: &Vec<_>| {
         let [file, line, text, status, reason] =
             ["file", "line", "branch", "status", "reason"].map(|column| branches.text(row, column));
         (status != "covered").then(|| {
-            format!("  {file}:{line}: {text}: {status}{}{reason}", if reason.is_empty() { "" } else { ": " })
+            format!(
+                "  {file}:{line}: {text}: {status}{}{reason}",
+                if reason.is_empty() { "" } else { ": " }
+            )
         })
     };
-    let left = list(branches.rows.iter().filter_map(branch).collect(), "branches");
+    let left = list(
+        branches.rows.iter().filter_map(branch).collect(),
+        "branches",
+    );
     let text = format!(
         "Branches: {covered} covered, {infeasible} infeasible within the bounds, {given_up} given up\n{left}"
     );
@@ -84,13 +106,18 @@ pub(super) fn show_failures(
     let tests = Tests::load(database, set)?;
     let mut failed = Failures::new(&tests)?;
     replay::replay(context, program, &tests, &*tests.all(), |test, gave| {
-        gave.err().into_iter().for_each(|fault| failed.add(test, fault))
+        gave.err()
+            .into_iter()
+            .for_each(|fault| failed.add(test, fault))
     })?;
     let shown = failed.finish(context, program, &tests)?;
     failures::show(context, database.path(), &tests, &shown);
     database.put_findings(
         &set.id,
         &set.fingerprint,
-        &Findings { failures: shown.into_iter().map(|own| own.failure).collect(), ..Findings::default() },
+        &Findings {
+            failures: shown.into_iter().map(|own| own.failure).collect(),
+            ..Findings::default()
+        },
     )
 }

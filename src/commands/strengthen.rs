@@ -42,24 +42,42 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context.accepted.replace(Accepted::from_file(arguments.baseline.as_deref(), false)?);
+    context
+        .accepted
+        .replace(Accepted::from_file(arguments.baseline.as_deref(), false)?);
     let file = arguments.output.as_deref().map(super::output::resolved);
     file.iter().try_for_each(|file| check_output(file))?;
-    let (path, mut origin) =
-        (arguments.cargo.database_path(context, arguments.database.as_ref())?, arguments.cargo.origin());
+    let (path, mut origin) = (
+        arguments
+            .cargo
+            .database_path(context, arguments.database.as_ref())?,
+        arguments.cargo.origin(),
+    );
     if arguments.database.is_some() && path.exists() && origin.manifest_path.is_none() {
         let remembered = context.write(&path)?.test_sets(&Filter::default())?.pop();
         origin.manifest_path = remembered.and_then(|set| set.recipe.origin.manifest_path);
-        arguments.cargo.whereabouts(arguments.database.as_ref()).announce(context, &origin);
+        arguments
+            .cargo
+            .whereabouts(arguments.database.as_ref())
+            .announce(context, &origin);
     }
     let (project, mut own) = (
         Project::open(&origin, &context.control)?,
         Own::open(context, &origin, arguments.mutation.settings())?,
     );
-    if own.workspace.units.iter().any(|unit| unit.package != project.name) {
-        return Err(Error::usage("tests are written for one package at a time").help("choose it with -p"));
+    if own
+        .workspace
+        .units
+        .iter()
+        .any(|unit| unit.package != project.name)
+    {
+        return Err(
+            Error::usage("tests are written for one package at a time").help("choose it with -p")
+        );
     }
-    let is_inside = file.as_ref().is_some_and(|file| file.starts_with(project.folder().join("src")));
+    let is_inside = file
+        .as_ref()
+        .is_some_and(|file| file.starts_with(project.folder().join("src")));
     let library = project.library.as_deref().filter(|_| !is_inside);
     if library.is_none() && !is_inside && file.is_some() {
         return Err(Error::usage(format!(
@@ -69,23 +87,34 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         .help("write the tests below `src`, as in -o src/strengthened.rs"));
     }
     let (mutants, score) = score(context, &mut own, &path, file.as_deref())?;
-    let alive =
-        BTreeSet::from_iter(score.verdicts.iter().filter(|own| own.status.is_alive()).map(|own| &own.mutant));
-    let living = Vec::from_iter(
-        mutants
-            .into_iter()
-            .filter(|mutant| alive.contains(&mutant.id) && !context.accepted.borrow_mut().accepts(mutant)),
+    let alive = BTreeSet::from_iter(
+        score
+            .verdicts
+            .iter()
+            .filter(|own| own.status.is_alive())
+            .map(|own| &own.mutant),
     );
+    let living = Vec::from_iter(mutants.into_iter().filter(|mutant| {
+        alive.contains(&mutant.id) && !context.accepted.borrow_mut().accepts(mutant)
+    }));
     if living.is_empty() {
-        context.console.say("No mutant is left alive, so there is nothing to write.");
+        context
+            .console
+            .say("No mutant is left alive, so there is nothing to write.");
         return Ok(());
     }
-    let advice = file.as_deref().map(|file| advice(&own, &project, file, library.is_some()));
+    let advice = file
+        .as_deref()
+        .map(|file| advice(&own, &project, file, library.is_some()));
     let goal = Goal {
         project: &project,
         library,
         inputs: arguments.inputs,
-        budget: Budget { queries: arguments.max_queries, seed: arguments.seed, ..Budget::default() },
+        budget: Budget {
+            queries: arguments.max_queries,
+            seed: arguments.seed,
+            ..Budget::default()
+        },
     };
     let done = strengthening::strengthen(context, &mut own, &goal, &living)?;
     // Without a file, standard output is for the tests alone.
@@ -95,9 +124,16 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         context.console
     };
     report(&console, &living, &done);
-    let kills = format!("kill {} of the {}", done.killed.len(), counted(living.len() as u64, "live mutant"));
-    let kills =
-        if done.solved > 0 { format!("{kills}, {} of them through the solver", done.solved) } else { kills };
+    let kills = format!(
+        "kill {} of the {}",
+        done.killed.len(),
+        counted(living.len() as u64, "live mutant")
+    );
+    let kills = if done.solved > 0 {
+        format!("{kills}, {} of them through the solver", done.solved)
+    } else {
+        kills
+    };
     let (tests, fields) = (
         counted(done.tests, "test"),
         json!({ "tests": done.tests, "killed": done.killed.len(), "solved": done.solved, "alive": living.len(), "text": done.text }),
@@ -115,8 +151,12 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
             )
         }
         None => {
-            context.console.result("source", done.text.trim_end(), json!({ "text": done.text }));
-            format!("\nThe {tests} {kills}, and record what the code does today. -o writes them to a file.")
+            context
+                .console
+                .result("source", done.text.trim_end(), json!({ "text": done.text }));
+            format!(
+                "\nThe {tests} {kills}, and record what the code does today. -o writes them to a file."
+            )
         }
     };
     console.result("strengthened", &text, fields);
@@ -130,9 +170,14 @@ fn score(
     database: &Path,
     file: Option<&Path>,
 ) -> Result<(Vec<Mutant>, Score)> {
-    let options = Options { is_matrix: false, reuses: true, only: None };
-    let Some(old) =
-        file.filter(|file| file.is_file()).and_then(|file| file.strip_prefix(&own.workspace.root).ok())
+    let options = Options {
+        is_matrix: false,
+        reuses: true,
+        only: None,
+    };
+    let Some(old) = file
+        .filter(|file| file.is_file())
+        .and_then(|file| file.strip_prefix(&own.workspace.root).ok())
     else {
         return own
             .score(context, context.write(database)?, options)
@@ -164,15 +209,23 @@ fn report(console: &crate::console::Console, living: &[Mutant], done: &Strengthe
     for mutant in living {
         let fields = json!({ "id": mutant.id, "killed_by": done.killed.get(&mutant.id), "left": done.left.get(&mutant.id) });
         console.result("mutant", "", fields);
-        done.left
-            .get(&mutant.id)
-            .into_iter()
-            .for_each(|why| left.entry((&mutant.location.file, why)).or_default().push(mutant));
+        done.left.get(&mutant.id).into_iter().for_each(|why| {
+            left.entry((&mutant.location.file, why))
+                .or_default()
+                .push(mutant)
+        });
     }
     for ((_, why), mutants) in left.iter().filter(|_| !console.is_json()) {
-        console.heading(&format!("{} left: {why}", counted(mutants.len() as u64, "mutant")));
+        console.heading(&format!(
+            "{} left: {why}",
+            counted(mutants.len() as u64, "mutant")
+        ));
         mutants.iter().for_each(|mutant| {
-            console.say(&format!("  {}: {}", mutant.location, repok_reports::change(mutant)))
+            console.say(&format!(
+                "  {}: {}",
+                mutant.location,
+                repok_reports::change(mutant)
+            ))
         });
     }
     for (function, failure, code) in &done.failures {
@@ -181,6 +234,10 @@ fn report(console: &crate::console::Console, living: &[Mutant], done: &Strengthe
             "    {}\n  No test expects that, since the function's documentation has no `# Panics`.",
             code.replace('\n', "\n    ")
         );
-        console.result("panic", &text, json!({ "function": function, "failure": failure, "input": code }));
+        console.result(
+            "panic",
+            &text,
+            json!({ "function": function, "failure": failure, "input": code }),
+        );
     }
 }

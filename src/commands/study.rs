@@ -40,16 +40,20 @@ pub struct Arguments {
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let mut cells = grid::read(&arguments.file, arguments.quick)?;
-    if let Some(unknown) =
-        arguments.subjects.iter().find(|name| cells.iter().all(|cell| cell.subject != **name))
+    if let Some(unknown) = arguments
+        .subjects
+        .iter()
+        .find(|name| cells.iter().all(|cell| cell.subject != **name))
     {
-        return Err(Error::usage(format!("the study has no subject `{unknown}`")));
+        return Err(Error::usage(format!(
+            "the study has no subject `{unknown}`"
+        )));
     }
-    cells.retain(|cell| arguments.subjects.is_empty() || arguments.subjects.contains(&cell.subject));
+    cells
+        .retain(|cell| arguments.subjects.is_empty() || arguments.subjects.contains(&cell.subject));
     if cells.is_empty() {
-        return Err(
-            Error::usage("the study has no cells to run").help("--quick runs only the sizes under `quick`")
-        );
+        return Err(Error::usage("the study has no cells to run")
+            .help("--quick runs only the sizes under `quick`"));
     }
     // A mistake in the last cell should not wait for hours of the others.
     let mut projects = Vec::new();
@@ -60,16 +64,35 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         subjects.extend(plans.into_iter().map(|plan| plan.name));
     }
     let database = context.write(&arguments.database)?;
-    subjects.iter().for_each(|subject| database.take_up(subject));
-    fingerprints.iter().for_each(|[code, settings]| context.works_on(&code.0, &settings.0));
-    let is_own = |number: usize| context.control.shard.is_none_or(|shard| shard.has_position(number));
-    for (number, (cell, parts)) in cells.iter().zip(fingerprints).enumerate().filter(|own| is_own(own.0)) {
+    subjects
+        .iter()
+        .for_each(|subject| database.take_up(subject));
+    fingerprints
+        .iter()
+        .for_each(|[code, settings]| context.works_on(&code.0, &settings.0));
+    let is_own = |number: usize| {
+        context
+            .control
+            .shard
+            .is_none_or(|shard| shard.has_position(number))
+    };
+    for (number, (cell, parts)) in cells
+        .iter()
+        .zip(fingerprints)
+        .enumerate()
+        .filter(|own| is_own(own.0))
+    {
         let done: Fingerprint = Digest::of(parts.iter().map(|part| &part.0)).finish();
-        let limited: Fingerprint = Digest::of([done.0.clone(), format!("{:?}", cell.limit)]).finish();
+        let limited: Fingerprint =
+            Digest::of([done.0.clone(), format!("{:?}", cell.limit)]).finish();
         if database.has_cell(&cell.place, CellEnd::Limit, &limited)? {
             context.raise(Exit::Incomplete);
         } else if !database.has_cell(&cell.place, CellEnd::Done, &done)? {
-            let scope = cell.place.scope.map(|scope| format!(", scope {scope}")).unwrap_or_default();
+            let scope = cell
+                .place
+                .scope
+                .map(|scope| format!(", scope {scope}"))
+                .unwrap_or_default();
             context.console.status(
                 "Studying",
                 &format!(
@@ -94,13 +117,19 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
                 &cell.place,
                 (end, &note),
                 started.elapsed().as_secs_f64(),
-                if end == CellEnd::Done { &done } else { &limited },
+                if end == CellEnd::Done {
+                    &done
+                } else {
+                    &limited
+                },
             )?;
         }
     }
     let mut table = database.table("cells", &Filter::default())?;
     let (all, heading) = (table.rows.len() as u64, table.clone());
-    table.rows.retain(|row| context.console.is_json() || !heading.text(row, "note").is_empty());
+    table
+        .rows
+        .retain(|row| context.console.is_json() || !heading.text(row, "note").is_empty());
     if !table.rows.is_empty() {
         context.console.table(&table, &[]);
     }
@@ -115,9 +144,16 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
-fn plans(context: &Context, projects: &mut Vec<(Origin, Rc<Project>)>, cell: &Cell) -> Result<Vec<Plan>> {
+fn plans(
+    context: &Context,
+    projects: &mut Vec<(Origin, Rc<Project>)>,
+    cell: &Cell,
+) -> Result<Vec<Plan>> {
     let mut make = || {
-        let known = projects.iter().find(|own| own.0 == cell.origin).map(|own| own.1.clone());
+        let known = projects
+            .iter()
+            .find(|own| own.0 == cell.origin)
+            .map(|own| own.1.clone());
         let project = known.map_or_else(
             || {
                 Project::open(&cell.origin, &context.control)
@@ -133,7 +169,10 @@ fn plans(context: &Context, projects: &mut Vec<(Origin, Rc<Project>)>, cell: &Ce
             Some(&cell.place.subject),
             &cell.settings,
         )?;
-        plans.iter_mut().filter(|_| cell.settings.wants_only_values()).for_each(Plan::drop_routines);
+        plans
+            .iter_mut()
+            .filter(|_| cell.settings.wants_only_values())
+            .for_each(Plan::drop_routines);
         check_bounds(&plans).map(|()| plans)
     };
     make().map_err(|error: Error| Error {
@@ -144,33 +183,49 @@ fn plans(context: &Context, projects: &mut Vec<(Origin, Rc<Project>)>, cell: &Ce
 
 /// Of its code, and of its settings.
 fn fingerprint(cell: &Cell, plans: &[Plan]) -> [Fingerprint; 2] {
-    let settings = plans
-        .iter()
-        .map(Plan::described)
-        .chain([format!("{:?}", (&cell.rules, cell.most_scored, cell.most_covered))]);
-    [Digest::of(plans.iter().map(|plan| &plan.fingerprint.0)).finish(), Digest::of(settings).finish()]
+    let settings = plans.iter().map(Plan::described).chain([format!(
+        "{:?}",
+        (&cell.rules, cell.most_scored, cell.most_covered)
+    )]);
+    [
+        Digest::of(plans.iter().map(|plan| &plan.fingerprint.0)).finish(),
+        Digest::of(settings).finish(),
+    ]
 }
 
 /// How it ended, and what was left out.
-fn run_cell(outer: &Context, database: &Database, cell: &Cell, plans: &[Plan]) -> Result<(CellEnd, String)> {
+fn run_cell(
+    outer: &Context,
+    database: &Database,
+    cell: &Cell,
+    plans: &[Plan],
+) -> Result<(CellEnd, String)> {
     let deadline = cell
         .limit
         .and_then(|limit| Instant::now().checked_add(limit))
         .into_iter()
         .chain(outer.control.deadline)
         .min();
-    let context =
-        Context::new(outer.console.quieter(), Control { deadline, shard: None, ..outer.control.clone() });
+    let context = Context::new(
+        outer.console.quieter(),
+        Control {
+            deadline,
+            shard: None,
+            ..outer.control.clone()
+        },
+    );
     let mut notes = Vec::new();
-    let outcome = plans.iter().try_for_each(|plan| run_plan(&context, database, cell, plan, &mut notes));
+    let outcome = plans
+        .iter()
+        .try_for_each(|plan| run_plan(&context, database, cell, plan, &mut notes));
     outer.raise(context.exit.get());
-    outer
-        .control
-        .check()
-        .map_err(|error| error.help("the cells that have ended are kept, and the same command carries on"))?;
+    outer.control.check().map_err(|error| {
+        error.help("the cells that have ended are kept, and the same command carries on")
+    })?;
     match outcome {
         Err(error)
-            if error.kind == ErrorKind::Incomplete || crate::engine::generation::is_too_large(&error) =>
+            if error.kind == ErrorKind::Incomplete
+                || crate::engine::generation::is_too_large(&error) =>
         {
             outer.raise(Exit::Incomplete);
             Ok((CellEnd::Limit, error.message))
@@ -200,10 +255,19 @@ fn run_plan(
     for set in &sets {
         let mut suites = reduce(context, database, (&probed, &mutated), cell, set, notes)?;
         for large in suites.extract_if(.., |suite| suite.tests > cell.most_scored) {
-            notes.push(format!("`{}` of `{}` is too large to score", large.name, set.routine));
+            notes.push(format!(
+                "`{}` of `{}` is too large to score",
+                large.name, set.routine
+            ));
         }
         Scored::default().add(context, database, &mutated, set, &suites, Oracle::Result)?;
-        scoring::time(context, database, &mutated, &Tests::load(database, set)?, &suites)?;
+        scoring::time(
+            context,
+            database,
+            &mutated,
+            &Tests::load(database, set)?,
+            &suites,
+        )?;
     }
     Ok(())
 }
@@ -237,7 +301,9 @@ fn reduce(
         // Each suite is charged for the labels that it needs, as if it were the only one.
         database.put_costs(
             &suite.id,
-            labelling.filter(|_| by_routine).map(|labelling| labelling + own_cpu_seconds() - started),
+            labelling
+                .filter(|_| by_routine)
+                .map(|labelling| labelling + own_cpu_seconds() - started),
             None,
         )?;
         suites.push(suite);

@@ -41,10 +41,17 @@ fn diff(mutant: &Mutant, text: &str) -> String {
                 .filter(|line| !line.trim().is_empty())
                 .map(|line| line.strip_prefix(indent).unwrap_or(line)),
         );
-        let rest = (lines.len() > SHOWN_LINES)
-            .then(|| format!("… and {}", counted((lines.len() - SHOWN_LINES + 1) as u64, "more line")));
-        let shown =
-            lines.iter().copied().take(SHOWN_LINES - usize::from(rest.is_some())).chain(rest.as_deref());
+        let rest = (lines.len() > SHOWN_LINES).then(|| {
+            format!(
+                "… and {}",
+                counted((lines.len() - SHOWN_LINES + 1) as u64, "more line")
+            )
+        });
+        let shown = lines
+            .iter()
+            .copied()
+            .take(SHOWN_LINES - usize::from(rest.is_some()))
+            .chain(rest.as_deref());
         String::from_iter(shown.map(|line| format!("\n{mark} {line}")))
     };
     side('-', &mutant.original) + &side('+', &mutant.replacement)
@@ -65,23 +72,43 @@ pub fn show(
             && std::env::var_os("GITHUB_ACTIONS").is_some_and(|set| set == "true"));
     let mut unreached: BTreeMap<(&str, &str), Option<u64>> = BTreeMap::new();
     for (mutant, status) in all.iter().filter(|own| own.1 <= Status::Unreached) {
-        let count = unreached.entry((&mutant.location.file, &mutant.function)).or_insert(Some(0));
-        *count = count.filter(|_| *status == Status::Unreached).map(|count| count + 1);
+        let count = unreached
+            .entry((&mutant.location.file, &mutant.function))
+            .or_insert(Some(0));
+        *count = count
+            .filter(|_| *status == Status::Unreached)
+            .map(|count| count + 1);
     }
     for of_file in living.chunk_by(|a, b| a.0.location.file == b.0.location.file) {
         let path = root.join(&of_file[0].0.location.file);
         let text = std::fs::read_to_string(&path).unwrap_or_default();
-        for &&(mutant @ Mutant { id, location, function, operator, .. }, status) in of_file {
+        for &&(
+            mutant @ Mutant {
+                id,
+                location,
+                function,
+                operator,
+                ..
+            },
+            status,
+        ) in of_file
+        {
             let change = diff(mutant, &text);
             let words = match unreached
                 .get_mut(&(&*location.file, &**function))
                 .and_then(Option::as_mut)
                 .map(std::mem::take)
             {
-                None => format!("{location}: {} in `{function}`: {operator}, {id}{change}", status.name()),
+                None => format!(
+                    "{location}: {} in `{function}`: {operator}, {id}{change}",
+                    status.name()
+                ),
                 Some(0) => String::new(),
                 Some(count) => {
-                    format!("{location}: no test reaches `{function}`, with its {}", counted(count, "mutant"))
+                    format!(
+                        "{location}: no test reaches `{function}`, with its {}",
+                        counted(count, "mutant")
+                    )
                 }
             };
             let fields = json!({
@@ -98,11 +125,28 @@ pub fn show(
 
 /// GitHub wants a path below its checkout.
 fn annotation(path: &Path, root: &Path, mutant: &Mutant, message: &str) -> String {
-    let checkout = std::env::var_os("GITHUB_WORKSPACE").and_then(|folder| path.strip_prefix(folder).ok());
-    let repository = || path.strip_prefix(root.ancestors().find(|folder| folder.join(".git").exists())?).ok();
-    let file = checkout.or_else(repository).unwrap_or(Path::new(&mutant.location.file)).to_string_lossy();
-    let data = |text: &str| text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A");
-    let (file, at) = (data(&file).replace(':', "%3A").replace(',', "%2C"), &mutant.location);
+    let checkout =
+        std::env::var_os("GITHUB_WORKSPACE").and_then(|folder| path.strip_prefix(folder).ok());
+    let repository = || {
+        path.strip_prefix(
+            root.ancestors()
+                .find(|folder| folder.join(".git").exists())?,
+        )
+        .ok()
+    };
+    let file = checkout
+        .or_else(repository)
+        .unwrap_or(Path::new(&mutant.location.file))
+        .to_string_lossy();
+    let data = |text: &str| {
+        text.replace('%', "%25")
+            .replace('\r', "%0D")
+            .replace('\n', "%0A")
+    };
+    let (file, at) = (
+        data(&file).replace(':', "%3A").replace(',', "%2C"),
+        &mutant.location,
+    );
     format!(
         "::warning file={file},line={},col={},endLine={},title=Live mutant::{}\n",
         at.line,
@@ -113,24 +157,45 @@ fn annotation(path: &Path, root: &Path, mutant: &Mutant, message: &str) -> Strin
 }
 
 /// Counts the mutants by their status. With a matrix, it names the tests that add nothing.
-pub fn summarise(context: &Context, database: &Database, Stored { set, score, .. }: &Stored) -> Result<()> {
+pub fn summarise(
+    context: &Context,
+    database: &Database,
+    Stored { set, score, .. }: &Stored,
+) -> Result<()> {
     let mut counts: BTreeMap<Status, u64> = BTreeMap::new();
-    score.verdicts.iter().for_each(|verdict| *counts.entry(verdict.status).or_default() += 1);
-    let words =
-        Vec::from_iter(counts.iter().map(|(status, count)| format!("{count} {}", status.name()))).join(", ");
+    score
+        .verdicts
+        .iter()
+        .for_each(|verdict| *counts.entry(verdict.status).or_default() += 1);
+    let words = Vec::from_iter(
+        counts
+            .iter()
+            .map(|(status, count)| format!("{count} {}", status.name())),
+    )
+    .join(", ");
     let text = if words.is_empty() {
         words
     } else {
-        format!("\n{}: {words}", counted(score.verdicts.len() as u64, "mutant"))
+        format!(
+            "\n{}: {words}",
+            counted(score.verdicts.len() as u64, "mutant")
+        )
     };
     context.console.result(
         "statuses",
         &text,
-        counts.iter().map(|(status, count)| (status.name(), *count)).collect(),
+        counts
+            .iter()
+            .map(|(status, count)| (status.name(), *count))
+            .collect(),
     );
-    let Some(kills) = Kills::of(score).filter(|_| !counts.is_empty()) else { return Ok(()) };
-    let (dominators, alive) =
-        (kills.dominators(&Vec::from_iter(0..set.listed.unwrap_or(0))), score.count(Status::is_alive));
+    let Some(kills) = Kills::of(score).filter(|_| !counts.is_empty()) else {
+        return Ok(());
+    };
+    let (dominators, alive) = (
+        kills.dominators(&Vec::from_iter(0..set.listed.unwrap_or(0))),
+        score.count(Status::is_alive),
+    );
     let percent = (1000.0 * dominators as f64 / (dominators + alive).max(1) as f64).round() / 10.0;
     let text = format!(
         "Killing {} kills every other that dies. Without those easier ones, and with the {alive} that live, the score is {percent:.1}.",
@@ -141,10 +206,19 @@ pub fn summarise(context: &Context, database: &Database, Stored { set, score, ..
         &text,
         json!({ "dominators": dominators, "alive": alive, "score": percent }),
     );
-    let table = database
-        .table("tests", &Filter { subjects: vec![set.setting.subject.clone()], ..Filter::default() })?;
+    let table = database.table(
+        "tests",
+        &Filter {
+            subjects: vec![set.setting.subject.clone()],
+            ..Filter::default()
+        },
+    )?;
     let cell = |row: &[_], column| table.cell(row, column).to_string();
-    let idle = table.rows.iter().filter(|row| cell(row, "kills") == "0").map(|row| cell(row, "test"));
+    let idle = table
+        .rows
+        .iter()
+        .filter(|row| cell(row, "kills") == "0")
+        .map(|row| cell(row, "test"));
     let twins = table
         .rows
         .iter()
@@ -152,14 +226,25 @@ pub fn summarise(context: &Context, database: &Database, Stored { set, score, ..
         .map(|row| format!("{}, as {}", cell(row, "test"), cell(row, "same_as")));
     for (title, tests) in [
         ("Tests that kill nothing", Vec::from_iter(idle)),
-        ("Tests with the same kills as another", Vec::from_iter(twins)),
+        (
+            "Tests with the same kills as another",
+            Vec::from_iter(twins),
+        ),
     ] {
         let lines = String::from_iter(
-            tests.iter().take(SHOWN_TESTS).map(|test| format!("\n  {}", shortened(test, 200))),
+            tests
+                .iter()
+                .take(SHOWN_TESTS)
+                .map(|test| format!("\n  {}", shortened(test, 200))),
         );
-        let more =
-            if tests.len() > SHOWN_TESTS { "\n  …; `repok report --table tests` has them all" } else { "" };
-        context.console.say(&format!("{title}: {}{lines}{more}", tests.len()));
+        let more = if tests.len() > SHOWN_TESTS {
+            "\n  …; `repok report --table tests` has them all"
+        } else {
+            ""
+        };
+        context
+            .console
+            .say(&format!("{title}: {}{lines}{more}", tests.len()));
     }
     Ok(())
 }

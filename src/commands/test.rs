@@ -36,17 +36,28 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context.accepted.replace(Accepted::read(&arguments.baseline, context.control.shard)?);
+    context
+        .accepted
+        .replace(Accepted::read(&arguments.baseline, context.control.shard)?);
     let read = arguments.stored.open(context)?;
-    let database = if arguments.bless { context.write(read.path())? } else { &read };
+    let database = if arguments.bless {
+        context.write(read.path())?
+    } else {
+        &read
+    };
     let sets = match &arguments.test {
         Some(id) => vec![super::show::find_test(database, id)?],
         None => stored::test_sets(database, &arguments.stored.filter())?,
     };
     let chosen = stored::named_suites(database, sets, std::slice::from_ref(&arguments.suite))?;
-    let most = if arguments.bless { MAX_BLESSED } else { repok_reducer::MAX_LISTED };
-    if let Some((set, suites)) =
-        chosen.iter().find(|(_, suites)| arguments.test.is_none() && suites[0].tests > most)
+    let most = if arguments.bless {
+        MAX_BLESSED
+    } else {
+        repok_reducer::MAX_LISTED
+    };
+    if let Some((set, suites)) = chosen
+        .iter()
+        .find(|(_, suites)| arguments.test.is_none() && suites[0].tests > most)
     {
         return Err(Error::usage(format!(
             "`{}` has {}, and the limit here is {}",
@@ -56,31 +67,66 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         ))
         .help("name a reduced suite with --suite"));
     }
-    let mut table = Table::new("replay", &["routine", "scope", "tests", "failed", "changed", "not recorded"]);
+    let mut table = Table::new(
+        "replay",
+        &[
+            "routine",
+            "scope",
+            "tests",
+            "failed",
+            "changed",
+            "not recorded",
+        ],
+    );
     for (plan, sets) in Plan::from_stored(
         context,
         chosen.iter().map(|each| each.0.clone()).collect(),
         &arguments.stored.whereabouts(),
     )? {
         let probed = Probed::build(context, &plan, None)?;
-        for (set, suites) in chosen.iter().filter(|each| sets.iter().any(|set| set.id == each.0.id)) {
+        for (set, suites) in chosen
+            .iter()
+            .filter(|each| sets.iter().any(|set| set.id == each.0.id))
+        {
             let tests = Tests::load(database, set)?;
-            let which = arguments
-                .test
-                .as_ref()
-                .map_or_else(|| tests.sequence(&suites[0]), |id| Ok(Box::new(vec![id.index])))?;
-            let counts =
-                replay_routine(context, database, &probed.program, &tests, &*which, arguments.bless)?;
-            let start =
-                [set.routine.clone().into(), u64::from(set.setting.scope).into(), which.size().into()];
-            table.rows.push(start.into_iter().chain(counts.map(Into::into)).collect());
+            let which = arguments.test.as_ref().map_or_else(
+                || tests.sequence(&suites[0]),
+                |id| Ok(Box::new(vec![id.index])),
+            )?;
+            let counts = replay_routine(
+                context,
+                database,
+                &probed.program,
+                &tests,
+                &*which,
+                arguments.bless,
+            )?;
+            let start = [
+                set.routine.clone().into(),
+                u64::from(set.setting.scope).into(),
+                which.size().into(),
+            ];
+            table
+                .rows
+                .push(start.into_iter().chain(counts.map(Into::into)).collect());
         }
     }
     context.accepted.borrow_mut().finish(|_, _| false)?;
-    context.console.heading(if arguments.bless { "Replayed, and recorded as expected" } else { "Replayed" });
+    context.console.heading(if arguments.bless {
+        "Replayed, and recorded as expected"
+    } else {
+        "Replayed"
+    });
     context.console.table(&table, &[]);
-    if !arguments.bless && table.rows.iter().any(|row| row[4..].iter().any(|count| *count != 0.into())) {
-        context.console.say("With --bless, today's results become the expected ones.");
+    if !arguments.bless
+        && table
+            .rows
+            .iter()
+            .any(|row| row[4..].iter().any(|count| *count != 0.into()))
+    {
+        context
+            .console
+            .say("With --bless, today's results become the expected ones.");
     }
     Ok(())
 }
@@ -94,17 +140,24 @@ fn replay_routine(
     which: &dyn Sequence,
     bless: bool,
 ) -> Result<[u64; 3]> {
-    let (recorded, write) = (database.results(&tests.set.id)?, replay::writer(program, tests)?);
+    let (recorded, write) = (
+        database.results(&tests.set.id)?,
+        replay::writer(program, tests)?,
+    );
     let (mut failed, mut changed, mut fresh, mut unrecorded) =
         (Failures::new(tests)?, Vec::new(), Vec::new(), 0);
-    replay::replay(context, program, tests, which, |test, gave| match (gave, recorded.get(&test)) {
-        (Err(fault), _) => failed.add(test, fault),
-        (Ok(gave), Some(before)) => {
-            changed.extend(Some(write(&gave)).filter(|now| now != before).map(|now| (test, now)))
-        }
-        (Ok(gave), None) => {
-            unrecorded += 1;
-            fresh.extend(bless.then(|| (test, write(&gave))));
+    replay::replay(context, program, tests, which, |test, gave| {
+        match (gave, recorded.get(&test)) {
+            (Err(fault), _) => failed.add(test, fault),
+            (Ok(gave), Some(before)) => changed.extend(
+                Some(write(&gave))
+                    .filter(|now| now != before)
+                    .map(|now| (test, now)),
+            ),
+            (Ok(gave), None) => {
+                unrecorded += 1;
+                fresh.extend(bless.then(|| (test, write(&gave))));
+            }
         }
     })?;
     let failures = failed.finish(context, program, tests)?;
@@ -115,14 +168,30 @@ fn replay_routine(
     changed.sort_by_key(|(test, _)| (recorded[test].len(), *test));
     for (test, now) in changed.iter().take(SHOWN).filter(|_| !bless) {
         context.raise(Exit::FailureFound);
-        let (id, before) = (TestId { set: tests.set.id.clone(), index: *test }.to_string(), &recorded[test]);
-        context.console.heading(&format!("changed: `{}` on test {id}", tests.set.routine));
-        let text = format!("{}\n  was: {before}\n  now: {now}", written(&tests.inputs(*test)?, 4));
+        let (id, before) = (
+            TestId {
+                set: tests.set.id.clone(),
+                index: *test,
+            }
+            .to_string(),
+            &recorded[test],
+        );
+        context
+            .console
+            .heading(&format!("changed: `{}` on test {id}", tests.set.routine));
+        let text = format!(
+            "{}\n  was: {before}\n  now: {now}",
+            written(&tests.inputs(*test)?, 4)
+        );
         context.console.result(
             "changed",
             &text,
             json!({ "routine": tests.set.routine, "test": id, "was": before, "now": now }),
         );
     }
-    Ok([failures.iter().map(|shown| shown.failure.count).sum(), changed.len() as u64, unrecorded])
+    Ok([
+        failures.iter().map(|shown| shown.failure.count).sum(),
+        changed.len() as u64,
+        unrecorded,
+    ])
 }

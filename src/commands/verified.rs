@@ -32,24 +32,48 @@ impl Verification {
         let routines: Vec<&str> = suites.iter().map(|(set, _)| set.routine.as_str()).collect();
         let verified = verify::verify(context, plan, &routines, exported, library)?;
 
-        let verdicts =
-            rows_with(database, "verdicts", "suite_id", suites.iter().map(|(_, suite)| &suite.id))?;
+        let verdicts = rows_with(
+            database,
+            "verdicts",
+            "suite_id",
+            suites.iter().map(|(_, suite)| &suite.id),
+        )?;
         let mut kills: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
-        for row in verdicts.rows.iter().filter(|row| !verdicts.text(row, "test").is_empty()) {
-            kills.entry(verdicts.text(row, "mutant")).or_default().insert(verdicts.text(row, "routine"));
+        for row in verdicts
+            .rows
+            .iter()
+            .filter(|row| !verdicts.text(row, "test").is_empty())
+        {
+            kills
+                .entry(verdicts.text(row, "mutant"))
+                .or_default()
+                .insert(verdicts.text(row, "routine"));
         }
-        Ok(Verification { verified, stored_kills: (!verdicts.rows.is_empty()).then_some(kills) })
+        Ok(Verification {
+            verified,
+            stored_kills: (!verdicts.rows.is_empty()).then_some(kills),
+        })
     }
 
     /// The mutants that the stored suites kill and the written tests do not.
     pub fn lost(&self) -> Vec<&Mutant> {
-        let alive = self.verified.mutants.iter().filter(|(_, is_killed)| !is_killed);
-        alive.map(|(mutant, _)| mutant).filter(|mutant| self.killers(mutant).is_some()).collect()
+        let alive = self
+            .verified
+            .mutants
+            .iter()
+            .filter(|(_, is_killed)| !is_killed);
+        alive
+            .map(|(mutant, _)| mutant)
+            .filter(|mutant| self.killers(mutant).is_some())
+            .collect()
     }
 
     /// For each lost mutant, one routine whose stored tests kill it.
     pub fn routines_that_lose(&self) -> BTreeSet<String> {
-        self.lost().into_iter().filter_map(|mutant| self.killers(mutant)?.first().cloned()).collect()
+        self.lost()
+            .into_iter()
+            .filter_map(|mutant| self.killers(mutant)?.first().cloned())
+            .collect()
     }
 
     fn killers(&self, mutant: &Mutant) -> Option<&BTreeSet<String>> {
@@ -62,7 +86,11 @@ impl Verification {
             context.raise(Exit::FailureFound);
             let description = failures::describe(plan, fault);
             let text = format!("`{test}` fails where it was written: it {description}");
-            console.result("failure", &text, serde_json::json!({ "test": test, "failure": description }));
+            console.result(
+                "failure",
+                &text,
+                serde_json::json!({ "test": test, "failure": description }),
+            );
         }
 
         console.heading("The written tests, as they will be built");
@@ -81,10 +109,18 @@ impl Verification {
 
     fn counts(&self, subject: &str) -> Table {
         let mutants = self.verified.mutants.len() as u64;
-        let killed = self.verified.mutants.iter().filter(|(_, is_killed)| *is_killed).count() as u64;
+        let killed = self
+            .verified
+            .mutants
+            .iter()
+            .filter(|(_, is_killed)| *is_killed)
+            .count() as u64;
         let lost = self.stored_kills.as_ref().map(|_| self.lost().len() as u64);
 
-        let mut table = Table::new("verified", &["subject", "failed", "mutants", "killed", "alive", "lost"]);
+        let mut table = Table::new(
+            "verified",
+            &["subject", "failed", "mutants", "killed", "alive", "lost"],
+        );
         table.rows.push(vec![
             subject.into(),
             (self.verified.failed.len() as u64).into(),

@@ -50,11 +50,17 @@ impl Console {
 
     /// For one of many steps.
     pub fn quieter(self) -> Console {
-        Console { is_brief: true, ..self }
+        Console {
+            is_brief: true,
+            ..self
+        }
     }
 
     pub fn on_standard_error(self) -> Console {
-        Console { is_aside: true, ..self }
+        Console {
+            is_aside: true,
+            ..self
+        }
     }
 
     /// Keeps a command from being silent for long, for as long as the result lives.
@@ -134,14 +140,20 @@ impl Console {
     /// What is being done, or was chosen.
     pub fn status(&self, verb: &str, text: &str) {
         if !self.quiet && !self.is_brief {
-            self.diagnose(&status_text(verb, text), json!({ "kind": "status", "step": verb, "text": text }));
+            self.diagnose(
+                &status_text(verb, text),
+                json!({ "kind": "status", "step": verb, "text": text }),
+            );
         }
     }
 
     /// Something that is no fault, but that the user must not miss. `--quiet` leaves it.
     pub fn note(&self, text: &str) {
         let style = bold(AnsiColor::Cyan);
-        self.diagnose(&format!("{style}note{style:#}: {text}"), json!({ "kind": "note", "text": text }));
+        self.diagnose(
+            &format!("{style}note{style:#}: {text}"),
+            json!({ "kind": "note", "text": text }),
+        );
     }
 
     /// The line that stands in for the bar.
@@ -162,7 +174,9 @@ impl Console {
     pub fn warning(&self, text: &str, location: Option<&Location>) {
         let (style, place) = (
             bold(AnsiColor::Yellow),
-            location.map(|location| format!("\n  --> {location}")).unwrap_or_default(),
+            location
+                .map(|location| format!("\n  --> {location}"))
+                .unwrap_or_default(),
         );
         self.diagnose(
             &format!("{style}warning{style:#}: {text}{place}"),
@@ -173,8 +187,7 @@ impl Console {
     pub fn error(&self, error: &Error) {
         let style = bold(AnsiColor::Red);
         let mut text = format!("{style}error{style:#}: {error}");
-        let mut object =
-            json!({ "kind": "error", "text": error.message, "location": error.location, "help": error.help });
+        let mut object = json!({ "kind": "error", "text": error.message, "location": error.location, "help": error.help });
 
         let causes = self.causes(error);
         for cause in &causes {

@@ -16,8 +16,19 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub(super) fn begin(console: Console, verb: &'static str, text: &str, total: Option<u64>) -> Progress {
-        let step = Arc::new(Step { verb, text: text.into(), started: Instant::now(), done: 0.into(), total });
+    pub(super) fn begin(
+        console: Console,
+        verb: &'static str,
+        text: &str,
+        total: Option<u64>,
+    ) -> Progress {
+        let step = Arc::new(Step {
+            verb,
+            text: text.into(),
+            started: Instant::now(),
+            done: 0.into(),
+            total,
+        });
         screen().tracker.begin(step.clone());
         Progress { console, step }
     }
@@ -32,8 +43,16 @@ impl Drop for Progress {
     fn drop(&mut self) {
         screen().tracker.end(&self.step);
 
-        let Step { verb, text, started, .. } = &*self.step;
-        self.console.timing(&format!("{} {text}", verb.to_lowercase()), started.elapsed());
+        let Step {
+            verb,
+            text,
+            started,
+            ..
+        } = &*self.step;
+        self.console.timing(
+            &format!("{} {text}", verb.to_lowercase()),
+            started.elapsed(),
+        );
     }
 }
 
@@ -42,15 +61,24 @@ impl Observer for Console {
         match event {
             Event::Busy(activity) => {
                 // These delays are no part of an ordinary build, so they are explained at once.
-                if matches!(activity, Activity::CompilingRuntime | Activity::WaitingForFolder(_)) {
+                if matches!(
+                    activity,
+                    Activity::CompilingRuntime | Activity::WaitingForFolder(_)
+                ) {
                     let report = describe(&activity);
                     self.status(report.verb, &report.text);
                 }
-                screen().tracker.set_activity(Some(activity), Instant::now());
+                screen()
+                    .tracker
+                    .set_activity(Some(activity), Instant::now());
             }
             Event::Idle => screen().tracker.set_activity(None, Instant::now()),
             Event::Starting(command) => self.command_started(command),
-            Event::Ended { command, status, time } => self.command_ended(command, status, time),
+            Event::Ended {
+                command,
+                status,
+                time,
+            } => self.command_ended(command, status, time),
         }
     }
 }

@@ -16,8 +16,12 @@ const TICK: Duration = Duration::from_millis(100);
 /// The width of the gauge, in characters.
 const GAUGE: usize = 16;
 
-static SCREEN: LazyLock<Mutex<Screen>> =
-    LazyLock::new(|| Mutex::new(Screen { tracker: Tracker::new("", Instant::now()), bar: None }));
+static SCREEN: LazyLock<Mutex<Screen>> = LazyLock::new(|| {
+    Mutex::new(Screen {
+        tracker: Tracker::new("", Instant::now()),
+        bar: None,
+    })
+});
 static STDOUT_IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal());
 
 pub struct Screen {
@@ -60,7 +64,8 @@ impl Screen {
         // The line is set as one message, because each change of a bar draws it at once.
         let bar = self.bar.get_or_insert_with(|| {
             let style = ProgressStyle::with_template("{wide_msg}");
-            ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
+            ProgressBar::no_length()
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()))
         });
         bar.set_message(for_stderr(&bar_line(report)));
     }
@@ -69,7 +74,10 @@ impl Screen {
 fn bar_line(report: &Report) -> String {
     let style = bold(AnsiColor::Cyan);
     let gauge = match report.fraction {
-        Some(fraction) => format!(" [{:GAUGE$}]", "=".repeat((fraction * GAUGE as f64) as usize)),
+        Some(fraction) => format!(
+            " [{:GAUGE$}]",
+            "=".repeat((fraction * GAUGE as f64) as usize)
+        ),
         None => String::new(),
     };
     format!("{style}{:>12}{style:#}{gauge} {}", report.verb, report.text)
@@ -114,7 +122,10 @@ impl Clock {
                 tick(console, has_bar);
             }
         };
-        Clock { stop, thread: (!console.quiet).then(|| std::thread::spawn(keep_time)) }
+        Clock {
+            stop,
+            thread: (!console.quiet).then(|| std::thread::spawn(keep_time)),
+        }
     }
 }
 

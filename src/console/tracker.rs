@@ -97,7 +97,9 @@ impl Tracker {
         }
         match self.steps.last() {
             Some(step) => step.report(now),
-            None => Report::new("Running", format!("repok {}", self.command)).after(now - self.started),
+            None => {
+                Report::new("Running", format!("repok {}", self.command)).after(now - self.started)
+            }
         }
     }
 }
@@ -108,31 +110,52 @@ impl Step {
         let done = self.done.load(Relaxed);
         let report = Report::new(self.verb, &self.text);
 
-        let Some(total) = self.total else { return report.after(elapsed) };
+        let Some(total) = self.total else {
+            return report.after(elapsed);
+        };
         if done > total {
             // The pace says nothing of an unknown rest, so no time is promised.
-            let text =
-                format!("{}: {} done, past the estimate of {}", self.text, grouped(done), grouped(total));
+            let text = format!(
+                "{}: {} done, past the estimate of {}",
+                self.text,
+                grouped(done),
+                grouped(total)
+            );
             return Report::new(self.verb, text).after(elapsed);
         }
 
         let fraction = done as f64 / total.max(1) as f64;
-        let time_left = Duration::try_from_secs_f64(elapsed.as_secs_f64() * (1.0 - fraction) / fraction);
+        let time_left =
+            Duration::try_from_secs_f64(elapsed.as_secs_f64() * (1.0 - fraction) / fraction);
         match time_left {
             Ok(left) if done < total && elapsed >= FIRST_ESTIMATE => Report {
-                text: format!("{}: {}%, about {} left", self.text, (100.0 * fraction) as u32, rounded(left)),
+                text: format!(
+                    "{}: {}%, about {} left",
+                    self.text,
+                    (100.0 * fraction) as u32,
+                    rounded(left)
+                ),
                 fraction: Some(fraction),
                 time_left: Some(left),
                 ..report
             },
-            _ => Report { fraction: Some(fraction), ..report }.after(elapsed),
+            _ => Report {
+                fraction: Some(fraction),
+                ..report
+            }
+            .after(elapsed),
         }
     }
 }
 
 impl Report {
     fn new(verb: &'static str, text: impl Into<String>) -> Report {
-        Report { verb, text: text.into(), fraction: None, time_left: None }
+        Report {
+            verb,
+            text: text.into(),
+            fraction: None,
+            time_left: None,
+        }
     }
 
     /// Adds the time so far, which shows that the command is alive.
@@ -140,7 +163,10 @@ impl Report {
         if elapsed < Duration::from_secs(1) {
             return self;
         }
-        Report { text: format!("{}, {} so far", self.text, rounded(elapsed)), ..self }
+        Report {
+            text: format!("{}, {} so far", self.text, rounded(elapsed)),
+            ..self
+        }
     }
 }
 
@@ -148,15 +174,24 @@ pub fn describe(activity: &Activity) -> Report {
     match activity {
         Activity::ReadingWorkspace => Report::new("Reading", "the workspace"),
         Activity::CopyingWorkspace => Report::new("Copying", "the workspace"),
-        Activity::WaitingForFolder(folder) => {
-            Report::new("Waiting", format!("for another repok to finish in {}", folder.display()))
+        Activity::WaitingForFolder(folder) => Report::new(
+            "Waiting",
+            format!("for another repok to finish in {}", folder.display()),
+        ),
+        Activity::WaitingForCargo => {
+            Report::new("Waiting", "for another cargo to release its lock")
         }
-        Activity::WaitingForCargo => Report::new("Waiting", "for another cargo to release its lock"),
-        Activity::CompilingRuntime => Report::new("Compiling", "repok's runtime (once for each toolchain)"),
+        Activity::CompilingRuntime => {
+            Report::new("Compiling", "repok's runtime (once for each toolchain)")
+        }
         Activity::ResolvingDependencies => Report::new("Resolving", "dependencies"),
         Activity::DownloadingDependencies => Report::new("Downloading", "dependencies"),
         Activity::Building => Report::new("Building", "with cargo"),
-        Activity::Compiling { crates, done, total } => Report {
+        Activity::Compiling {
+            crates,
+            done,
+            total,
+        } => Report {
             fraction: Some(*done as f64 / (*total).max(1) as f64),
             ..Report::new("Compiling", format!("{crates}: {done} of {total} done"))
         },
@@ -180,7 +215,13 @@ mod tests {
     }
 
     fn step(started: Instant, done: u64, total: Option<u64>) -> Arc<Step> {
-        Arc::new(Step { verb: "Mutating", text: "insert".into(), started, done: done.into(), total })
+        Arc::new(Step {
+            verb: "Mutating",
+            text: "insert".into(),
+            started,
+            done: done.into(),
+            total,
+        })
     }
 
     fn words(tracker: &Tracker, now: Instant) -> String {
@@ -221,10 +262,17 @@ mod tests {
     #[test]
     fn a_counted_step_estimates_its_time_from_its_pace() {
         let start = Instant::now();
-        let after_30_seconds = |done, total| step(start, done, total).report(start + seconds(30)).text;
+        let after_30_seconds =
+            |done, total| step(start, done, total).report(start + seconds(30)).text;
 
-        assert_eq!(after_30_seconds(25, Some(100)), "insert: 25%, about 90 s left");
-        assert_eq!(after_30_seconds(1, Some(100)), "insert: 1%, about 50 min left");
+        assert_eq!(
+            after_30_seconds(25, Some(100)),
+            "insert: 25%, about 90 s left"
+        );
+        assert_eq!(
+            after_30_seconds(1, Some(100)),
+            "insert: 1%, about 50 min left"
+        );
         assert_eq!(
             after_30_seconds(101, Some(100)),
             "insert: 101 done, past the estimate of 100, 30 s so far"
@@ -245,8 +293,18 @@ mod tests {
         assert_eq!(words(&tracker, now), "Mutating insert, 5 s so far");
 
         tracker.set_activity(Some(Activity::Building), start + seconds(2));
-        tracker.set_activity(Some(Activity::Compiling { crates: "syn".into(), done: 3, total: 9 }), now);
-        assert_eq!(words(&tracker, now), "Compiling syn: 3 of 9 done, 3 s so far");
+        tracker.set_activity(
+            Some(Activity::Compiling {
+                crates: "syn".into(),
+                done: 3,
+                total: 9,
+            }),
+            now,
+        );
+        assert_eq!(
+            words(&tracker, now),
+            "Compiling syn: 3 of 9 done, 3 s so far"
+        );
 
         let counted = step(start, 1, Some(2));
         tracker.begin(counted.clone());

@@ -20,12 +20,24 @@ impl Console {
     pub(super) fn command_started(&self, command: &Command) {
         if self.verbose {
             let line = shell_line(command);
-            self.detail("Running", &format!("`{line}`"), json!({ "kind": "command", "text": line }));
+            self.detail(
+                "Running",
+                &format!("`{line}`"),
+                json!({ "kind": "command", "text": line }),
+            );
         }
     }
 
-    pub(super) fn command_ended(&self, command: &Command, status: Option<ExitStatus>, time: Duration) {
-        let program = Path::new(command.get_program()).file_name().unwrap_or_default().display();
+    pub(super) fn command_ended(
+        &self,
+        command: &Command,
+        status: Option<ExitStatus>,
+        time: Duration,
+    ) {
+        let program = Path::new(command.get_program())
+            .file_name()
+            .unwrap_or_default()
+            .display();
         let first_argument = command.get_args().next().unwrap_or_default().display();
         let outcome = match status {
             Some(status) if status.success() => String::new(),
@@ -38,7 +50,9 @@ impl Console {
     /// What led to an error, the nearest cause first. Without `--verbose` there is none.
     pub(super) fn causes(&self, error: &Error) -> Vec<String> {
         let first = error.source().filter(|_| self.verbose);
-        std::iter::successors(first, |&cause| cause.source()).map(ToString::to_string).collect()
+        std::iter::successors(first, |&cause| cause.source())
+            .map(ToString::to_string)
+            .collect()
     }
 
     fn detail(&self, verb: &str, text: &str, object: Value) {
@@ -51,7 +65,13 @@ impl Console {
 
 /// A line that has a shell do the same.
 fn shell_line(command: &Command) -> String {
-    let word = |text: &OsStr| if text.is_empty() { "''".into() } else { quoted(&text.to_string_lossy()) };
+    let word = |text: &OsStr| {
+        if text.is_empty() {
+            "''".into()
+        } else {
+            quoted(&text.to_string_lossy())
+        }
+    };
 
     let mut words = Vec::new();
     if let Some(folder) = command.get_current_dir() {
@@ -63,7 +83,9 @@ fn shell_line(command: &Command) -> String {
     for (name, value) in command.get_envs() {
         match value {
             Some(value) => assigned.push(format!("{}={}", name.display(), word(value))),
-            None if std::env::var_os(name).is_some() => removed.push(format!("-u {}", name.display())),
+            None if std::env::var_os(name).is_some() => {
+                removed.push(format!("-u {}", name.display()))
+            }
             None => {}
         }
     }
@@ -84,8 +106,13 @@ mod tests {
     #[test]
     fn a_command_is_written_as_a_shell_takes_it() {
         let mut command = Command::new("cargo");
-        command.current_dir("/my crate").args(["test", "it's", "", "$HOME"]);
-        command.env("FLAGS", "-a -b").env_remove("PATH").env_remove("NEVER_SET_ANYWHERE");
+        command
+            .current_dir("/my crate")
+            .args(["test", "it's", "", "$HOME"]);
+        command
+            .env("FLAGS", "-a -b")
+            .env_remove("PATH")
+            .env_remove("NEVER_SET_ANYWHERE");
 
         assert_eq!(
             shell_line(&command),

@@ -27,14 +27,19 @@ pub fn warn_within(
     here: Option<Origin>,
 ) -> Result<Vec<String>> {
     let (manifests, mut stale) = (
-        here.and_then(|origin| repok_harness::manifests(&origin, &context.control).ok()).unwrap_or_default(),
+        here.and_then(|origin| repok_harness::manifests(&origin, &context.control).ok())
+            .unwrap_or_default(),
         BTreeMap::new(),
     );
     for dated in database.dated(filter)? {
-        if let Some(file) =
-            snapshot::changed(&dated.snapshot, manifests.get(&dated.snapshot.package).map(AsRef::as_ref))
-        {
-            stale.entry(dated.subject).or_insert((file.display().to_string(), false)).1 |= dated.is_score;
+        if let Some(file) = snapshot::changed(
+            &dated.snapshot,
+            manifests.get(&dated.snapshot.package).map(AsRef::as_ref),
+        ) {
+            stale
+                .entry(dated.subject)
+                .or_insert((file.display().to_string(), false))
+                .1 |= dated.is_score;
         }
     }
     let stale = stale.into_iter().map(|(subject, (file, has_scores))| {
@@ -49,7 +54,9 @@ format!("the {what} of `{subject}` are out of date, since `{file}` has changed; 
             searches.text(row, "scope")
         )
     }));
-    let shard = database.shard()?.map(|end| format!("this is only shard {} of `{}`", end.shard, end.command));
+    let shard = database
+        .shard()?
+        .map(|end| format!("this is only shard {} of `{}`", end.shard, end.command));
     let shard = shard.or(database
         .partly_scored()?
         .map(|shard| format!("some scores have only the mutants of shard {shard}")));
@@ -57,13 +64,17 @@ format!("the {what} of `{subject}` are out of date, since `{file}` has changed; 
     let unfinished = database.unfinished()?.into_iter().map(|(command, subject)| {
 format!("`repok {command}` has not ended for `{subject}`, so some results are missing; if it was stopped, it carries on when it is run again") });
     let all = Vec::from_iter(stale.chain(cut).chain(shard).chain(unfinished));
-    all.iter().for_each(|text| context.console.warning(text, None));
+    all.iter()
+        .for_each(|text| context.console.warning(text, None));
     Ok(all)
 }
 
 /// What limits the conclusions that may be drawn from the scores.
 pub fn basis(database: &Database) -> Result<Basis> {
-    let mut basis = Basis { unfinished: database.unfinished_subjects()?, ..Basis::default() };
+    let mut basis = Basis {
+        unfinished: database.unfinished_subjects()?,
+        ..Basis::default()
+    };
     for set in database.test_sets(&Filter::default())? {
         let is_on_other_code = database.is_scored_on_other_code(&set)?;
         for mut suite in database.suites(&set.id)? {

@@ -37,17 +37,27 @@ pub fn of_own(
     let (numbers, pins) = (sorted(from), Patterns::new(&wanted.pins)?);
     let own = Vec::from_iter(numbers.iter().map(|&number| &tests.own[number as usize]));
     if let Some(glob) = pins.unused(&Vec::from_iter(own.iter().flat_map(|test| test.names()))) {
-        return Err(Error::usage(format!("--pin `{glob}` names no test of the suite"))
-            .help("`repok report --table tests` lists them"));
+        return Err(
+            Error::usage(format!("--pin `{glob}` names no test of the suite"))
+                .help("`repok report --table tests` lists them"),
+        );
     }
-    let killers =
-        Kills::of(&stored.score).ok_or_else(|| Error::bug("a score has no matrix"))?.killers(&numbers);
-    let costs = Vec::from_iter(
+    let killers = Kills::of(&stored.score)
+        .ok_or_else(|| Error::bug("a score has no matrix"))?
+        .killers(&numbers);
+    let costs = Vec::from_iter(own.iter().map(|test| {
+        if wanted.is_by_time {
+            ((test.seconds / TICK).round() as u64).max(1)
+        } else {
+            1
+        }
+    }));
+    let pinned = Vec::from_iter(
         own.iter()
-            .map(|test| if wanted.is_by_time { ((test.seconds / TICK).round() as u64).max(1) } else { 1 }),
+            .zip(0..)
+            .filter(|(test, _)| pins.fit(&test.names()))
+            .map(|own| own.1),
     );
-    let pinned =
-        Vec::from_iter(own.iter().zip(0..).filter(|(test, _)| pins.fit(&test.names())).map(|own| own.1));
     let kept = choose(
         context,
         &stored.set.setting.subject,
@@ -55,7 +65,10 @@ pub fn of_own(
         (&killers, &costs, &pinned),
         wanted.is_by_time,
     );
-    Ok((kept, held_out(context, &killers, &vec![1; numbers.len()], from.size())))
+    Ok((
+        kept,
+        held_out(context, &killers, &vec![1; numbers.len()], from.size()),
+    ))
 }
 
 /// Covers those of generated tests. Of the tests with the same kills, only the first is a candidate.
@@ -67,57 +80,112 @@ pub fn of_generated(
     wanted: &Cover,
 ) -> Result<Chosen> {
     let mutants = Vec::from_iter(
-        mutated.mutants.iter().filter_map(|mutant| mutant.switch(&mutated.program.patch).ok()),
+        mutated
+            .mutants
+            .iter()
+            .filter_map(|mutant| mutant.switch(&mutated.program.patch).ok()),
     );
-    let pins = wanted.pins.iter().map(|pin| pin.parse()).collect::<Result<Vec<TestId>>>()?;
-    let pins = Vec::from_iter(pins.into_iter().filter(|pin| pin.set == tests.set.id).map(|pin| pin.index));
-    if let Some(index) =
-        pins.iter().find(|&&pin| !(0..from.size()).any(|position| from.test(position) == pin))
+    let pins = wanted
+        .pins
+        .iter()
+        .map(|pin| pin.parse())
+        .collect::<Result<Vec<TestId>>>()?;
+    let pins = Vec::from_iter(
+        pins.into_iter()
+            .filter(|pin| pin.set == tests.set.id)
+            .map(|pin| pin.index),
+    );
+    if let Some(index) = pins
+        .iter()
+        .find(|&&pin| !(0..from.size()).any(|position| from.test(position) == pin))
     {
-        return Err(Error::usage(format!("--pin {}-{index} names no test of the suite", tests.set.id))
-            .help("`repok show --suite NAME` lists them"));
+        return Err(Error::usage(format!(
+            "--pin {}-{index} names no test of the suite",
+            tests.set.id
+        ))
+        .help("`repok show --suite NAME` lists them"));
     }
     let mut pool = mutated.program.load(context, tests)?.pool;
     // Each row has the number of tests that it stands for.
     let mut rows: BTreeMap<u64, (Vec<Switch>, u64)> = BTreeMap::new();
     // Results that differ from run to run kill nothing.
     for compare_results in [true, false] {
-        let (mut firsts, progress) =
-            (HashMap::new(), context.console.progress("Mutating", &tests.set.routine, from.size()));
+        let (mut firsts, progress) = (
+            HashMap::new(),
+            context
+                .console
+                .progress("Mutating", &tests.set.routine, from.size()),
+        );
         rows = pins.iter().map(|&pin| (pin, Default::default())).collect();
         let add = |test: u64, kills: &[(Switch, _)]| {
             let kills = Vec::from_iter(kills.iter().map(|kill| kill.0));
-            rows.get_mut(&test).into_iter().for_each(|pinned| pinned.0.clone_from(&kills));
+            rows.get_mut(&test)
+                .into_iter()
+                .for_each(|pinned| pinned.0.clone_from(&kills));
             let (first, count) = firsts.entry(kills).or_insert((test, 0));
             (*first, *count) = (test.min(*first), *count + 1);
         };
-        let job = Job { tests: from, count: from.size(), mutants: &mutants, exhaustive: true };
-        let is_stable = pool.matrix(&job, compare_results, add, |amount| progress.advance(amount))?;
-        rows.extend(firsts.into_iter().map(|(kills, (test, count))| (test, (kills, count))));
+        let job = Job {
+            tests: from,
+            count: from.size(),
+            mutants: &mutants,
+            exhaustive: true,
+        };
+        let is_stable = pool.matrix(&job, compare_results, add, |amount| {
+            progress.advance(amount)
+        })?;
+        rows.extend(
+            firsts
+                .into_iter()
+                .map(|(kills, (test, count))| (test, (kills, count))),
+        );
         if is_stable {
             break;
         }
     }
     let mut killers: BTreeMap<Switch, Vec<u32>> = BTreeMap::new();
     rows.values().zip(0..).for_each(|((kills, _), row)| {
-        kills.iter().for_each(|&mutant| killers.entry(mutant).or_default().push(row))
+        kills
+            .iter()
+            .for_each(|&mutant| killers.entry(mutant).or_default().push(row))
     });
-    let (numbers, weights): (Vec<u64>, Vec<u64>) = rows.into_iter().map(|(test, row)| (test, row.1)).unzip();
-    let pinned = Vec::from_iter(numbers.iter().zip(0..).filter(|own| pins.contains(own.0)).map(|own| own.1));
+    let (numbers, weights): (Vec<u64>, Vec<u64>) =
+        rows.into_iter().map(|(test, row)| (test, row.1)).unzip();
+    let pinned = Vec::from_iter(
+        numbers
+            .iter()
+            .zip(0..)
+            .filter(|own| pins.contains(own.0))
+            .map(|own| own.1),
+    );
     let killers = Vec::from_iter(killers.into_values());
-    let kept =
-        choose(context, &tests.set.routine, &numbers, (&killers, &vec![1; numbers.len()], &pinned), false);
+    let kept = choose(
+        context,
+        &tests.set.routine,
+        &numbers,
+        (&killers, &vec![1; numbers.len()], &pinned),
+        false,
+    );
     Ok((kept, held_out(context, &killers, &weights, from.size())))
 }
 
 fn held_out(context: &Context, killers: &[Vec<u32>], weights: &[u64], tests: u64) -> HeldOut {
-    let found @ HeldOut { mutants, killed, random, .. } = repok_reducer::held_out(killers, weights, tests);
+    let found @ HeldOut {
+        mutants,
+        killed,
+        random,
+        ..
+    } = repok_reducer::held_out(killers, weights, tests);
     let text = format!(
         "Chosen on half of the mutants, such a suite kills {killed:.1} of the other {mutants:.0}. Random ones of its size kill {random:.1}."
     );
     context.console.result(
         "held_out",
-        if killers.len() > 1 && !context.console.is_brief() { &text } else { "" },
+        if killers.len() > 1 && !context.console.is_brief() {
+            &text
+        } else {
+            ""
+        },
         json!({ "mutants": mutants, "killed": killed, "random_mean": random }),
     );
     found
@@ -131,23 +199,55 @@ fn choose(
     (killers, costs, pinned): (&[Vec<u32>], &[u64], &[u32]),
     is_by_time: bool,
 ) -> Vec<u64> {
-    let _step = context.console.step("Choosing", &format!("the fewest tests that keep every kill of {name}"));
-    let Covered { tests, cost, lower_bound } =
-        repok_reducer::cover(killers, costs, pinned, &|| context.control.check().is_err());
-    let amount =
-        |cost: u64| if is_by_time { format!("{:.4} s", cost as f64 * TICK) } else { counted(cost, "test") };
-    let (kept, kills) = (counted(tests.len() as u64, "test"), counted(killers.len() as u64, "kill"));
-    let time = if is_by_time { format!(", in {}", amount(cost)) } else { String::new() };
+    let _step = context.console.step(
+        "Choosing",
+        &format!("the fewest tests that keep every kill of {name}"),
+    );
+    let Covered {
+        tests,
+        cost,
+        lower_bound,
+    } = repok_reducer::cover(killers, costs, pinned, &|| context.control.check().is_err());
+    let amount = |cost: u64| {
+        if is_by_time {
+            format!("{:.4} s", cost as f64 * TICK)
+        } else {
+            counted(cost, "test")
+        }
+    };
+    let (kept, kills) = (
+        counted(tests.len() as u64, "test"),
+        counted(killers.len() as u64, "kill"),
+    );
+    let time = if is_by_time {
+        format!(", in {}", amount(cost))
+    } else {
+        String::new()
+    };
     let proof = match (lower_bound == cost, is_by_time) {
         (true, true) => "No such suite is quicker".into(),
         (true, false) => "No such suite is smaller".into(),
         (false, _) => {
-            format!("The search stopped at its limit; no such suite takes less than {}", amount(lower_bound))
+            format!(
+                "The search stopped at its limit; no such suite takes less than {}",
+                amount(lower_bound)
+            )
         }
     };
     let scale = if is_by_time { TICK } else { 1.0 };
     let fields = json!({ "of": name, "tests": tests.len(), "kills": killers.len(), "cost": cost as f64 * scale, "lower_bound": lower_bound as f64 * scale });
     let text = format!("`{name}` keeps all {kills} with {kept}{time}. {proof}.");
-    context.console.result("cover", if context.console.is_brief() { "" } else { &text }, fields);
-    tests.into_iter().map(|position| numbers[position as usize]).collect()
+    context.console.result(
+        "cover",
+        if context.console.is_brief() {
+            ""
+        } else {
+            &text
+        },
+        fields,
+    );
+    tests
+        .into_iter()
+        .map(|position| numbers[position as usize])
+        .collect()
 }

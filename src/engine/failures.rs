@@ -58,7 +58,11 @@ pub struct Shown {
 /// Panics at one line are one kind, whatever their messages hold, except that each check of arithmetic is its own.
 pub(super) fn kind_of(fault: &Fault) -> String {
     match fault {
-        Fault::Panic { file, line, message } if message.starts_with("attempt to ") => {
+        Fault::Panic {
+            file,
+            line,
+            message,
+        } if message.starts_with("attempt to ") => {
             format!("{file}:{line} {message}")
         }
         Fault::Panic { file, line, .. } => format!("{file}:{line}"),
@@ -68,9 +72,14 @@ pub(super) fn kind_of(fault: &Fault) -> String {
 
 impl<'a> Failures<'a> {
     pub fn new(tests: &'a Tests) -> Result<Failures<'a>> {
-        let values =
-            (0..tests.generations.len()).map(|parameter| tests.tapes(parameter)).collect::<Result<_>>()?;
-        Ok(Failures { set: &tests.set, values, kinds: BTreeMap::new() })
+        let values = (0..tests.generations.len())
+            .map(|parameter| tests.tapes(parameter))
+            .collect::<Result<_>>()?;
+        Ok(Failures {
+            set: &tests.set,
+            values,
+            kinds: BTreeMap::new(),
+        })
     }
 
     fn tapes(&self, test: u64) -> Vec<&'a [u8]> {
@@ -84,7 +93,11 @@ impl<'a> Failures<'a> {
 
     pub fn add(&mut self, test: u64, fault: Fault) {
         let bytes = self.tapes(test).into_iter().flatten();
-        let size = (bytes.clone().count(), bytes.map(|&byte| u64::from(byte)).sum(), test);
+        let size = (
+            bytes.clone().count(),
+            bytes.map(|&byte| u64::from(byte)).sum(),
+            test,
+        );
         let kind = self.kinds.entry(kind_of(&fault)).or_default();
         kind.count += 1;
         kind.smallest.insert(size, fault);
@@ -104,8 +117,10 @@ impl<'a> Failures<'a> {
             fault: fault.clone(),
             is_shrunk: false,
         };
-        let mut examples: Vec<Vec<Example>> =
-            kinds.iter().map(|kind| kind.smallest.iter().map(example).collect()).collect();
+        let mut examples: Vec<Vec<Example>> = kinds
+            .iter()
+            .map(|kind| kind.smallest.iter().map(example).collect())
+            .collect();
         // After the time limit, failures are still shown as they were found.
         let has_time = || !kinds.is_empty() && context.control.check().is_ok();
         if let Some(spaces) = shrinkable(plan, routine, tests).filter(|_| has_time()) {
@@ -113,12 +128,27 @@ impl<'a> Failures<'a> {
                 let start = (own[0].tapes.clone(), own[0].fault.clone());
                 let (tapes, fault) =
                     shrink(context, program, routine, &spaces, start.clone()).unwrap_or(start);
-                own.insert(0, Example { is_shrunk: tapes != own[0].tapes, tapes, fault, test: own[0].test });
+                own.insert(
+                    0,
+                    Example {
+                        is_shrunk: tapes != own[0].tapes,
+                        tapes,
+                        fault,
+                        test: own[0].test,
+                    },
+                );
             }
         }
-        let listed: Vec<_> = examples.iter().flatten().map(|example| example.tapes.clone()).collect();
+        let listed: Vec<_> = examples
+            .iter()
+            .flatten()
+            .map(|example| example.tapes.clone())
+            .collect();
         // Nothing is known of how users come by another parameter with private fields.
-        let others = plan.subject.routines[routine].parameters.iter().filter(|each| each.input != 0);
+        let others = plan.subject.routines[routine]
+            .parameters
+            .iter()
+            .filter(|each| each.input != 0);
         let is_open = others
             .map(|each| &plan.subject.inputs[each.input].ty)
             .all(|ty| closed_types(&plan.krate, ty).is_empty());
@@ -127,24 +157,32 @@ impl<'a> Failures<'a> {
             .flatten()
             .flatten();
         let own = own_parameters(plan, routine);
-        let doubted = sequences
-            .as_ref()
-            .and_then(|sequences| unconfirmed(context, plan, tests, sequences, &examples).transpose());
+        let doubted = sequences.as_ref().and_then(|sequences| {
+            unconfirmed(context, plan, tests, sequences, &examples).transpose()
+        });
         let doubted = doubted.unwrap_or(Ok(BTreeSet::new()));
         let by_calls = |example: &Example| {
-            doubted.as_ref().ok().filter(|doubted| !doubted.contains(&example.tapes))?;
+            doubted
+                .as_ref()
+                .ok()
+                .filter(|doubted| !doubted.contains(&example.tapes))?;
             let mut inputs = tests.written(&example.tapes).ok()?;
             for &position in own.iter().filter(|_| plan.subject.calls.is_none()) {
                 let sequences = sequences.as_ref()?;
-                inputs[position].1 = sequences.expression(&sequences.calls(&example.tapes[position])?)?;
+                inputs[position].1 =
+                    sequences.expression(&sequences.calls(&example.tapes[position])?)?;
             }
             Some(inputs).filter(|_| !own.is_empty() && is_open)
         };
         let shown = |(kind, examples): (&&Kind, &Vec<Example>)| {
-            let reached = examples.iter().find_map(|example| Some((example, by_calls(example)?)));
+            let reached = examples
+                .iter()
+                .find_map(|example| Some((example, by_calls(example)?)));
             let example = reached.as_ref().map_or(&examples[0], |reached| reached.0);
-            let (inputs, calls): (Vec<(&str, Doc)>, _) =
-                (tests.written(&example.tapes)?, reached.map(|reached| reached.1));
+            let (inputs, calls): (Vec<(&str, Doc)>, _) = (
+                tests.written(&example.tapes)?,
+                reached.map(|reached| reached.1),
+            );
             let (reach, words) = match (calls, &sequences) {
                 (Some(calls), None) => (Reach::By(on_one_line(&calls)), String::new()),
                 (Some(calls), _) => (
@@ -152,11 +190,13 @@ impl<'a> Failures<'a> {
                     format!("\n  public calls reach it:\n{}", written(&calls, 4)),
                 ),
                 (None, Some(sequences))
-                    if sequences.reached.is_cut || !doubted.as_ref().is_ok_and(BTreeSet::is_empty) =>
+                    if sequences.reached.is_cut
+                        || !doubted.as_ref().is_ok_and(BTreeSet::is_empty) =>
                 {
                     (
                         Reach::Unknown,
-                        "\n  no public calls were found that reach it, and not all could be tried".into(),
+                        "\n  no public calls were found that reach it, and not all could be tried"
+                            .into(),
                     )
                 }
                 (None, Some(_)) => {
@@ -173,8 +213,19 @@ impl<'a> Failures<'a> {
                 (None, None) => (Reach::Unknown, String::new()),
             };
             let (input, description) = (on_one_line(&inputs), describe(plan, &example.fault));
-            let failure = Failure { test: example.test, input, description, count: kind.count, reach };
-            Ok(Shown { failure, is_shrunk: example.is_shrunk, inputs: written(&inputs, 4), reach: words })
+            let failure = Failure {
+                test: example.test,
+                input,
+                description,
+                count: kind.count,
+                reach,
+            };
+            Ok(Shown {
+                failure,
+                is_shrunk: example.is_shrunk,
+                inputs: written(&inputs, 4),
+                reach: words,
+            })
         };
         kinds.iter().zip(&examples).map(shown).collect()
     }
@@ -201,13 +252,18 @@ fn unconfirmed(
         .flatten()
         .filter_map(|example| Some((example, sequences.test(&own, &example.tapes)?)));
     let (examples, listed): (Vec<&Example>, Vec<_>) = reached.unzip();
-    let ((mut pool, numbers), mut examples) =
-        (program.load_listed(context, routine, &listed)?, examples.into_iter());
+    let ((mut pool, numbers), mut examples) = (
+        program.load_listed(context, routine, &listed)?,
+        examples.into_iter(),
+    );
     let mut doubted = BTreeSet::new();
     pool.label(Task::Observe, &numbers, |_, answer| {
         let kind = answer.err().map(|fault| kind_of(&fault));
         doubted.extend(
-            examples.next().filter(|own| kind != Some(kind_of(&own.fault))).map(|own| own.tapes.clone()),
+            examples
+                .next()
+                .filter(|own| kind != Some(kind_of(&own.fault)))
+                .map(|own| own.tapes.clone()),
         );
     })?;
     Ok(Some(doubted))
@@ -215,31 +271,57 @@ fn unconfirmed(
 
 /// The spaces of a routine's parameters, if its tests are random and their types have not changed.
 fn shrinkable(plan: &Plan, routine: usize, tests: &Tests) -> Option<Vec<Space>> {
-    let parameters = plan.subject.routines[routine].parameters.iter().zip(&tests.generations);
+    let parameters = plan.subject.routines[routine]
+        .parameters
+        .iter()
+        .zip(&tests.generations);
     let spaces = parameters.map(|(parameter, values)| {
-        let today =
-            check_buildable(&plan.krate, &plan.subject.inputs[parameter.input].ty, &parameter.name).ok()?;
+        let today = check_buildable(
+            &plan.krate,
+            &plan.subject.inputs[parameter.input].ty,
+            &parameter.name,
+        )
+        .ok()?;
         Space::from_bytes(&values.space).filter(|_| today.schema == values.schema)
     });
-    tests.set.setting.is_random().then(|| spaces.collect()).flatten()
+    tests
+        .set
+        .setting
+        .is_random()
+        .then(|| spaces.collect())
+        .flatten()
 }
 
 pub fn describe(plan: &Plan, fault: &Fault) -> String {
     match fault {
-        Fault::Panic { message, file, .. } if file.is_empty() => format!("panics {message}").trim().into(),
-        Fault::Panic { message, file, line } => {
+        Fault::Panic { message, file, .. } if file.is_empty() => {
+            format!("panics {message}").trim().into()
+        }
+        Fault::Panic {
+            message,
+            file,
+            line,
+        } => {
             // The standard library's paths hold the compiler's hash.
             let file = file
                 .split_once("/library/")
                 .filter(|_| file.starts_with('/'))
                 .map_or(file.as_str(), |(_, inside)| inside);
-            let with =
-                plan.settings.with.as_deref().filter(|_| file.ends_with(&format!("{HELPER_FOLDER}/with.rs")));
-            let file = with.and_then(Path::file_name).map_or(file.into(), |name| name.to_string_lossy());
+            let with = plan
+                .settings
+                .with
+                .as_deref()
+                .filter(|_| file.ends_with(&format!("{HELPER_FOLDER}/with.rs")));
+            let file = with
+                .and_then(Path::file_name)
+                .map_or(file.into(), |name| name.to_string_lossy());
             format!("panics at {file}:{line}: {message}")
         }
         Fault::Checker { checker } => {
-            format!("breaks the checker `{}`", plan.subject.checkers[*checker as usize].name)
+            format!(
+                "breaks the checker `{}`",
+                plan.subject.checkers[*checker as usize].name
+            )
         }
         Fault::Postcondition => "breaks its postcondition".into(),
         Fault::Differs => "gives another result".into(),
@@ -264,11 +346,24 @@ pub fn stored(failures: &[Failure]) -> Vec<Shown> {
 
 /// Prints failures with their input and the command that replays them.
 pub fn show(context: &Context, database: &Path, tests: &Tests, failures: &[Shown]) {
-    for Shown { failure, is_shrunk, inputs, reach } in failures {
-        if context.accepted.borrow_mut().accepts_failure(&tests.set.routine, &failure.description) {
+    for Shown {
+        failure,
+        is_shrunk,
+        inputs,
+        reach,
+    } in failures
+    {
+        if context
+            .accepted
+            .borrow_mut()
+            .accepts_failure(&tests.set.routine, &failure.description)
+        {
             context.console.status(
                 "Accepted",
-                &format!("`{}` {}, as the baseline says", tests.set.routine, failure.description),
+                &format!(
+                    "`{}` {}, as the baseline says",
+                    tests.set.routine, failure.description
+                ),
             );
             continue;
         }
@@ -276,9 +371,20 @@ pub fn show(context: &Context, database: &Path, tests: &Tests, failures: &[Shown
         context
             .may_blame_checker
             .set(context.may_blame_checker.get() || !matches!(failure.reach, Reach::By(_)));
-        let (routine, test) = (&tests.set.routine, TestId { set: tests.set.id.clone(), index: failure.test });
-        let replay = format!("repok test {} --test {test}", crate::commands::shell_word(database));
-        context.console.heading(&format!("failure: `{routine}` {}", failure.description));
+        let (routine, test) = (
+            &tests.set.routine,
+            TestId {
+                set: tests.set.id.clone(),
+                index: failure.test,
+            },
+        );
+        let replay = format!(
+            "repok test {} --test {test}",
+            crate::commands::shell_word(database)
+        );
+        context
+            .console
+            .heading(&format!("failure: `{routine}` {}", failure.description));
         let which = match (failure.count, is_shrunk) {
             (1, false) => "on this test".into(),
             (count, false) => format!("on {}; the smallest is", counted(count, "test")),
@@ -293,7 +399,11 @@ pub fn show(context: &Context, database: &Path, tests: &Tests, failures: &[Shown
             "routine": routine, "test": test.to_string(), "input": failure.input, "failure": failure.description,
             "tests": failure.count, "replay": replay, "reachable": is_reachable, "calls": calls,
         });
-        context.console.result("failure", &format!("  {which}\n{inputs}{reach}\n  replay: {replay}"), fields);
+        context.console.result(
+            "failure",
+            &format!("  {which}\n{inputs}{reach}\n  replay: {replay}"),
+            fields,
+        );
     }
 }
 
@@ -302,8 +412,13 @@ pub fn advise(context: &Context) {
     if context.exit.get() == Exit::FailureFound {
         let weak = "If no sequence of public calls can build such an input, the checker is too weak: see `repok audit`, and add a --checker.\n";
         let refusal = "If a routine is meant to refuse its input, give a --pre, or --may-panic. Failing tests take no part in scoring.";
-        context
-            .console
-            .say(&format!("\n{}{refusal}", if context.may_blame_checker.get() { weak } else { "" }));
+        context.console.say(&format!(
+            "\n{}{refusal}",
+            if context.may_blame_checker.get() {
+                weak
+            } else {
+                ""
+            }
+        ));
     }
 }

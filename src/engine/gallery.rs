@@ -25,22 +25,42 @@ const PAGE_PICTURES: u64 = 1500;
 const MOST_TESTS: u64 = 1_000_000;
 
 fn links(values: &Generation) -> Links {
-    let Some(space) = Space::from_bytes(&values.space) else { return Links::new() };
+    let Some(space) = Space::from_bytes(&values.space) else {
+        return Links::new();
+    };
     let records = values.schema.nodes.iter().flat_map(|kind| match kind {
         Kind::Struct(only) => std::slice::from_ref(only),
         Kind::Enum(variants) => variants,
         _ => &[],
     });
-    let fields = Vec::from_iter(records.filter(|record| record.braces).flat_map(|record| &record.fields));
+    let fields = Vec::from_iter(
+        records
+            .filter(|record| record.braces)
+            .flat_map(|record| &record.fields),
+    );
     // An index may be inside an `Option`, a newtype or a list.
     let link = |(name, node): &&(String, u32)| {
         let inner = |node: &&Node| {
-            if let [only] = node.children()[..] { space.nodes.get(only as usize) } else { None }
+            if let [only] = node.children()[..] {
+                space.nodes.get(only as usize)
+            } else {
+                None
+            }
         };
-        let found = std::iter::successors(space.nodes.get(*node as usize), inner).take(4).last()?;
-        let Node::Index { arena, base, .. } = found else { return None };
+        let found = std::iter::successors(space.nodes.get(*node as usize), inner)
+            .take(4)
+            .last()?;
+        let Node::Index { arena, base, .. } = found else {
+            return None;
+        };
         let holder = space.arenas.get(*arena as usize)?.node;
-        Some((name.clone(), (fields.iter().find(|field| field.1 == holder)?.0.clone(), *base)))
+        Some((
+            name.clone(),
+            (
+                fields.iter().find(|field| field.1 == holder)?.0.clone(),
+                *base,
+            ),
+        ))
     };
     fields.iter().filter_map(link).collect()
 }
@@ -48,7 +68,11 @@ fn links(values: &Generation) -> Links {
 /// A picture of each input of a test. `links` has those of each parameter.
 fn pictures(tests: &Tests, links: &[Links], test: u64) -> Result<Vec<Picture>> {
     let inputs = tests.json(test)?;
-    Ok(inputs.iter().zip(links).map(|((name, value), links)| Picture::of(name, value, links)).collect())
+    Ok(inputs
+        .iter()
+        .zip(links)
+        .map(|((name, value), links)| Picture::of(name, value, links))
+        .collect())
 }
 
 fn links_of_parameters(tests: &Tests) -> Vec<Links> {
@@ -62,7 +86,9 @@ pub fn failures(database: &Database, filter: &Filter) -> Result<Vec<Failure>> {
     let mut failures = Vec::new();
     for row in &table.rows {
         let id: TestId = table.text(row, "test").parse()?;
-        let Some(set) = sets.iter().find(|set| set.id == id.set) else { continue };
+        let Some(set) = sets.iter().find(|set| set.id == id.set) else {
+            continue;
+        };
         let tests = Tests::load(database, set)?;
 
         let reach = match (table.cell(row, "reachable"), table.cell(row, "calls")) {
@@ -120,21 +146,39 @@ struct Classified {
 
 fn routines_with_classes(database: &Database, filter: &Filter) -> Result<Vec<Classified>> {
     let has_one_a_class = |suite: &Suite| {
-        suite.classes.is_some() && suite.rule.as_ref().is_some_and(|rule| rule.quota == Quota::PerClass(1))
+        suite.classes.is_some()
+            && suite
+                .rule
+                .as_ref()
+                .is_some_and(|rule| rule.quota == Quota::PerClass(1))
     };
     // The largest set within the limit is best, and then the smallest beyond it.
     let worth = |set: &TestSet| {
-        set.product().map(|tests| if tests <= MOST_TESTS { (true, tests) } else { (false, u64::MAX - tests) })
+        set.product().map(|tests| {
+            if tests <= MOST_TESTS {
+                (true, tests)
+            } else {
+                (false, u64::MAX - tests)
+            }
+        })
     };
 
     let mut chosen: BTreeMap<(String, String), Classified> = BTreeMap::new();
-    for set in database.test_sets(filter)?.into_iter().filter(|set| set.listed.is_none()) {
+    for set in database
+        .test_sets(filter)?
+        .into_iter()
+        .filter(|set| set.listed.is_none())
+    {
         let mut suites = database.suites(&set.id)?;
         suites.retain(has_one_a_class);
         suites.sort_by_key(|suite| suite.tests);
 
         let key = (set.setting.subject.clone(), set.routine.clone());
-        if !suites.is_empty() && chosen.get(&key).is_none_or(|known| worth(&known.set) < worth(&set)) {
+        if !suites.is_empty()
+            && chosen
+                .get(&key)
+                .is_none_or(|known| worth(&known.set) < worth(&set))
+        {
             chosen.insert(key, Classified { set, suites });
         }
     }
@@ -148,7 +192,10 @@ fn gallery(tests: &Tests, suite: &Suite, selection: &Selection, count: u64) -> R
     let mut classes = Vec::new();
     for class in 0..count {
         let pictures = pictures(tests, &links, selection.test(class))?;
-        classes.push(Class { size: selection.classes.size(class), pictures });
+        classes.push(Class {
+            size: selection.classes.size(class),
+            pictures,
+        });
     }
 
     Ok(Gallery {
@@ -165,10 +212,16 @@ fn gallery(tests: &Tests, suite: &Suite, selection: &Selection, count: u64) -> R
 /// The files of the mutants, with each generated killer written out as its inputs.
 pub fn files(database: &Database, filter: &Filter) -> Result<Vec<JudgedFile>> {
     let mut files = database.judged_files(filter)?;
-    for set in database.test_sets(filter)?.iter().filter(|set| set.has_routine()) {
+    for set in database
+        .test_sets(filter)?
+        .iter()
+        .filter(|set| set.has_routine())
+    {
         let tests = Tests::load(database, set)?;
-        for (id, words) in
-            files.iter_mut().flat_map(|file| &mut file.mutants).filter_map(|own| own.killer.as_mut())
+        for (id, words) in files
+            .iter_mut()
+            .flat_map(|file| &mut file.mutants)
+            .filter_map(|own| own.killer.as_mut())
         {
             if let Some(id) = id.parse::<TestId>().ok().filter(|id| id.set == set.id) {
                 *words = format!(

@@ -43,27 +43,56 @@ impl<'a> Generator<'a> {
     /// Says what was chosen and what is skipped.
     pub fn new(context: &'a Context, probed: &'a Probed<'a>) -> Result<Generator<'a>> {
         let (program, console) = (&probed.program, &context.console);
-        let super::plan::Plan { krate, subject, settings, name, .. } = program.plan;
-        if let Some(error) =
-            subject.ty.as_ref().and_then(|_| program.glue.input_error(krate, subject, 0, &program.patch))
+        let super::plan::Plan {
+            krate,
+            subject,
+            settings,
+            name,
+            ..
+        } = program.plan;
+        if let Some(error) = subject
+            .ty
+            .as_ref()
+            .and_then(|_| program.glue.input_error(krate, subject, 0, &program.patch))
         {
             return Err(error);
         }
-        let own = subject.inputs.iter().enumerate().filter(|(number, _)| !subject.shortcuts.owns(*number));
-        for input in own.map(|(_, input)| input).filter(|input| !input.checkers.is_empty()) {
-            let checkers: Vec<String> =
-                input.checkers.iter().map(|&number| format!("`{}`", subject.checkers[number].name)).collect();
+        let own = subject
+            .inputs
+            .iter()
+            .enumerate()
+            .filter(|(number, _)| !subject.shortcuts.owns(*number));
+        for input in own
+            .map(|(_, input)| input)
+            .filter(|input| !input.checkers.is_empty())
+        {
+            let checkers: Vec<String> = input
+                .checkers
+                .iter()
+                .map(|&number| format!("`{}`", subject.checkers[number].name))
+                .collect();
             console.status(
                 "Using",
-                &format!("{} to check `{}`", checkers.join(" and "), krate.write(&input.ty, Style::Short)),
+                &format!(
+                    "{} to check `{}`",
+                    checkers.join(" and "),
+                    krate.write(&input.ty, Style::Short)
+                ),
             );
         }
         if let Some(calls) = &subject.calls {
-            let why = calls.why.as_ref().map(|why| format!(", because {why}")).unwrap_or_default();
-            console.status("Using", &format!("calls of {} to make `{name}`{why}", calls.names.join(", ")));
-            subject
-                .left_out(krate)
-                .inspect(|ways| console.status("Skipping", &format!("other ways to make it: {ways}")));
+            let why = calls
+                .why
+                .as_ref()
+                .map(|why| format!(", because {why}"))
+                .unwrap_or_default();
+            console.status(
+                "Using",
+                &format!("calls of {} to make `{name}`{why}", calls.names.join(", ")),
+            );
+            subject.left_out(krate).inspect(|ways| {
+                console.status("Skipping", &format!("other ways to make it: {ways}"))
+            });
         }
         let (mut routines, mut skipped) = (Vec::new(), subject.skipped.clone());
         for (number, routine) in subject.routines.iter().enumerate() {
@@ -78,12 +107,19 @@ impl<'a> Generator<'a> {
                 Some(error) => skipped.push((routine.name.clone(), error.message)),
             }
         }
-        skipped.iter().for_each(|(routine, why)| console.status("Skipping", &format!("`{routine}`: {why}")));
-        for routine in
-            routines.iter().map(|&number| &subject.routines[number]).filter(|_| subject.shortcuts.by_branches)
+        skipped
+            .iter()
+            .for_each(|(routine, why)| console.status("Skipping", &format!("`{routine}`: {why}")));
+        for routine in routines
+            .iter()
+            .map(|&number| &subject.routines[number])
+            .filter(|_| subject.shortcuts.by_branches)
         {
             if let Err(why) = subject.watched_parameter(routine) {
-                console.status("Keeping", &format!("all values for `{}`, because {why}", routine.name));
+                console.status(
+                    "Keeping",
+                    &format!("all values for `{}`, because {why}", routine.name),
+                );
             }
         }
         if settings.is_pruned_by(BY_ORDER) {
@@ -95,8 +131,11 @@ impl<'a> Generator<'a> {
                 Some(location),
             );
         }
-        let sealed =
-            probed.tracking.as_ref().map(|tracking| tracking.sealed(&program.patch)).unwrap_or_default();
+        let sealed = probed
+            .tracking
+            .as_ref()
+            .map(|tracking| tracking.sealed(&program.patch))
+            .unwrap_or_default();
         Ok(Generator {
             context,
             probed,
@@ -112,7 +151,13 @@ impl<'a> Generator<'a> {
     /// The scope that the user gave, or else the largest that is cheap.
     pub fn scope(&mut self) -> Result<u32> {
         if self.probed.program.plan.settings.is_symbolic() {
-            return Ok(self.probed.program.plan.settings.scope.unwrap_or(super::solving::SCOPE));
+            return Ok(self
+                .probed
+                .program
+                .plan
+                .settings
+                .scope
+                .unwrap_or(super::solving::SCOPE));
         }
         Ok(self.needs()?.0)
     }
@@ -121,17 +166,32 @@ impl<'a> Generator<'a> {
     fn needs(&mut self) -> Result<(u32, Vec<Vec<Need>>)> {
         let (program, console) = (&self.probed.program, &self.context.console);
         let at = |scope| {
-            let limits =
-                Limits { scope, bounds: &self.bounds, sealed: &self.sealed, made: &program.glue.made };
+            let limits = Limits {
+                scope,
+                bounds: &self.bounds,
+                sealed: &self.sealed,
+                made: &program.glue.made,
+            };
             scope::needs(program.plan, &self.routines, &limits, &self.choices)
         };
-        let all: Vec<_> = at(1)?.into_iter().flatten().map(|need| need.layout.findings).collect();
+        let all: Vec<_> = at(1)?
+            .into_iter()
+            .flatten()
+            .map(|need| need.layout.findings)
+            .collect();
         let defaults = all.iter().flat_map(|findings| &findings.defaults);
-        let defaults = defaults
-            .map(|(place, _)| format!("the `Default` of another crate's type in `{}`", place.label()));
-        let assumed: BTreeSet<String> =
-            defaults.chain(all.iter().flat_map(|findings| findings.assumptions.clone())).collect();
-        assumed.iter().for_each(|assumption| console.status("Using", assumption));
+        let defaults = defaults.map(|(place, _)| {
+            format!(
+                "the `Default` of another crate's type in `{}`",
+                place.label()
+            )
+        });
+        let assumed: BTreeSet<String> = defaults
+            .chain(all.iter().flat_map(|findings| findings.assumptions.clone()))
+            .collect();
+        assumed
+            .iter()
+            .for_each(|assumption| console.status("Using", assumption));
         let links: BTreeSet<_> = all
             .iter()
             .flat_map(|findings| &findings.likely_links)
@@ -150,7 +210,10 @@ impl<'a> Generator<'a> {
             "the largest up to {CHOSEN_SCOPE} with at most {} tests a routine and a short search",
             grouped(CHOSEN.valid)
         );
-        console.status("Choosing", &format!("scope {scope} for `{}`, {why}", program.plan.name));
+        console.status(
+            "Choosing",
+            &format!("scope {scope} for `{}`, {why}", program.plan.name),
+        );
         Ok((scope, at(scope)?))
     }
 
@@ -160,7 +223,9 @@ impl<'a> Generator<'a> {
         database: Option<&Database>,
     ) -> Result<(u32, Vec<Vec<Need>>)> {
         let ((scope, all), has_deadline) = (self.needs()?, self.context.control.deadline.is_some());
-        all.iter().flatten().try_for_each(|need| self.searcher.prepare(need, database))?;
+        all.iter()
+            .flatten()
+            .try_for_each(|need| self.searcher.prepare(need, database))?;
         all.iter().try_for_each(|needs| {
             scope::refuse_hopeless(&mut self.searcher, needs, scope, max_tests, has_deadline)
         })?;
@@ -170,13 +235,18 @@ impl<'a> Generator<'a> {
     /// Adds a row to `counts` for each set of values, and stores nothing.
     pub fn count(&mut self, counts: &mut Table) -> Result<()> {
         if self.probed.program.plan.settings.is_symbolic() {
-            return Err(Error::usage("the solver finds tests, so it has no values to count")
-                .help("leave out --count"));
+            return Err(
+                Error::usage("the solver finds tests, so it has no values to count")
+                    .help("leave out --count"),
+            );
         }
         let (scope, all) = self.affordable_needs(u64::MAX, None)?;
         let all = all.concat();
         for (position, need) in all.iter().enumerate() {
-            if !all[..position].iter().any(|earlier| earlier.key() == need.key()) {
+            if !all[..position]
+                .iter()
+                .any(|earlier| earlier.key() == need.key())
+            {
                 let searched = values::count(
                     self.context,
                     &mut self.searcher,
@@ -184,15 +254,27 @@ impl<'a> Generator<'a> {
                     scope,
                     self.probed.program.plan.settings.seed.unwrap_or(0),
                 )?;
-                let mut row: Vec<Cell> =
-                    vec![self.probed.program.plan.name.clone().into(), self.searcher.type_name(need).into()];
+                let mut row: Vec<Cell> = vec![
+                    self.probed.program.plan.name.clone().into(),
+                    self.searcher.type_name(need).into(),
+                ];
                 row.extend(
-                    [scope.into(), searched.cost.explored, searched.valid, searched.diverged].map(Cell::from),
+                    [
+                        scope.into(),
+                        searched.cost.explored,
+                        searched.valid,
+                        searched.diverged,
+                    ]
+                    .map(Cell::from),
                 );
                 row.extend([
                     Cell::Real((searched.cost.cpu_seconds * 1e3).round() / 1e3),
                     searched.way.name().into(),
-                    Cell::from(if searched.stop.is_some() { "partial" } else { "whole" }),
+                    Cell::from(if searched.stop.is_some() {
+                        "partial"
+                    } else {
+                        "whole"
+                    }),
                 ]);
                 counts.rows.push(row);
             }
@@ -208,53 +290,90 @@ impl<'a> Generator<'a> {
 
     fn store_each(&mut self, database: &Database, max_tests: u64) -> Result<Stored> {
         let plan = self.probed.program.plan;
-        self.context.works_on(&plan.fingerprint.0, &plan.described());
+        self.context
+            .works_on(&plan.fingerprint.0, &plan.described());
         plan.note_source(database)?;
         if plan.settings.is_symbolic() {
             return super::solving::store(self.context, database, self.probed, &self.routines);
         }
         let (scope, needs) = self.affordable_needs(max_tests, Some(database))?;
-        let (setting, mut found, mut sets) =
-            (self.setting(database, scope, &needs.concat())?, Vec::new(), Vec::new());
+        let (setting, mut found, mut sets) = (
+            self.setting(database, scope, &needs.concat())?,
+            Vec::new(),
+            Vec::new(),
+        );
         for (position, needs) in needs.iter().enumerate() {
             let values = self.values(database, needs, &setting, &mut found)?;
             if let Some(&routine) = self.routines.get(position) {
-                sets.push(self.store_tests(database, routine, (needs, &values), &setting, max_tests)?);
+                sets.push(self.store_tests(
+                    database,
+                    routine,
+                    (needs, &values),
+                    &setting,
+                    max_tests,
+                )?);
             }
         }
-        Ok((found.into_iter().map(|(_, generation)| generation).collect(), sets))
+        Ok((
+            found
+                .into_iter()
+                .map(|(_, generation)| generation)
+                .collect(),
+            sets,
+        ))
     }
 
     /// Stores a shard's part of the subject: a slice of each search, or else some of the routines. It is given
     /// the subject's position among those of the command.
-    pub fn store_shard(&mut self, database: &Database, shard: Shard, subject: usize) -> Result<Stored> {
+    pub fn store_shard(
+        &mut self,
+        database: &Database,
+        shard: Shard,
+        subject: usize,
+    ) -> Result<Stored> {
         let (plan, settings) = (self.probed.program.plan, &self.probed.program.plan.settings);
         // Each of these needs all the values of a search at once, or finds them in another way.
         let is_whole = plan.subject.calls.is_some()
-            || settings.method.is_some_and(|method| method != Method::Fields)
+            || settings
+                .method
+                .is_some_and(|method| method != Method::Fields)
             || settings.prune_by.is_some()
             || !settings.choose.is_empty()
-            || self.routines.iter().any(|&routine| plan.subject.routines[routine].pre.is_some());
+            || self
+                .routines
+                .iter()
+                .any(|&routine| plan.subject.routines[routine].pre.is_some());
         if is_whole {
             let (mut positions, is_alone) = (subject.., self.routines.is_empty());
             // The scope that is chosen depends on all the routines.
             self.scope = Some(self.scope()?);
-            self.routines.retain(|_| positions.next().is_some_and(|position| shard.has_position(position)));
+            self.routines.retain(|_| {
+                positions
+                    .next()
+                    .is_some_and(|position| shard.has_position(position))
+            });
             if !self.routines.is_empty() || (is_alone && shard.has_position(subject)) {
                 return self.store(database, i64::MAX as u64);
             }
         }
-        self.context.works_on(&plan.fingerprint.0, &plan.described());
+        self.context
+            .works_on(&plan.fingerprint.0, &plan.described());
         if is_whole {
             return Ok(Stored::default());
         }
         plan.note_source(database)?;
         let (scope, mut needs) = self.affordable_needs(i64::MAX as u64, Some(database))?;
-        needs.iter_mut().flatten().for_each(|need| need.shard = Some(shard));
+        needs
+            .iter_mut()
+            .flatten()
+            .for_each(|need| need.shard = Some(shard));
         let (setting, mut found) = (self.setting(database, scope, &needs.concat())?, Vec::new());
         for (position, needs) in needs.iter().enumerate() {
             self.values(database, needs, &setting, &mut found)?;
-            if let Some(routine) = self.routines.get(position).map(|&routine| &plan.subject.routines[routine])
+            if let Some(routine) = self
+                .routines
+                .get(position)
+                .map(|&routine| &plan.subject.routines[routine])
             {
                 let parameters = routine
                     .parameters
@@ -276,7 +395,13 @@ impl<'a> Generator<'a> {
                 )?;
             }
         }
-        Ok((found.into_iter().map(|(_, generation)| generation).collect(), Vec::new()))
+        Ok((
+            found
+                .into_iter()
+                .map(|(_, generation)| generation)
+                .collect(),
+            Vec::new(),
+        ))
     }
 
     /// Those of each need. `found` has the ones that earlier routines needed.
@@ -289,7 +414,11 @@ impl<'a> Generator<'a> {
     ) -> Result<Vec<Generation>> {
         // The long searches come last, so that a limit which ends one leaves all that its tests need.
         let mut order = Vec::from_iter(needs);
-        order.sort_by_key(|need| !self.probed.program.plan.subject.inputs[need.input].checkers.is_empty());
+        order.sort_by_key(|need| {
+            !self.probed.program.plan.subject.inputs[need.input]
+                .checkers
+                .is_empty()
+        });
         for need in order {
             if found.iter().all(|known| known.0 != need.key()) {
                 let is_standalone = self.routines.is_empty();
@@ -317,13 +446,18 @@ impl<'a> Generator<'a> {
     /// Its method names each thing that changes which values are found, or what finding them costs.
     fn setting(&self, database: &Database, scope: u32, needs: &[Need]) -> Result<Setting> {
         let (plan, settings) = (self.probed.program.plan, &self.probed.program.plan.settings);
-        let is_random = needs.iter().any(|need| matches!(need.choice, Choice::Random(_)));
+        let is_random = needs
+            .iter()
+            .any(|need| matches!(need.choice, Choice::Random(_)));
         let words = [
             ("calls", plan.subject.calls.is_some()),
             ("fields", plan.subject.calls.is_none() && !is_random),
             ("random", is_random),
         ];
-        let seed = settings.seed.filter(|&seed| seed != 0 && is_random).map(|seed| format!("seed={seed}"));
+        let seed = settings
+            .seed
+            .filter(|&seed| seed != 0 && is_random)
+            .map(|seed| format!("seed={seed}"));
         let bounds = [self.bounds.describe()]
             .into_iter()
             .chain(self.choices.usage().map(|choice| choice.0.into()))
@@ -331,7 +465,10 @@ impl<'a> Generator<'a> {
         Ok(Setting {
             subject: plan.stored_name(database)?,
             scope,
-            bounds: bounds.filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" "),
+            bounds: bounds
+                .filter(|text| !text.is_empty())
+                .collect::<Vec<_>>()
+                .join(" "),
             method: words
                 .iter()
                 .filter(|word| word.1)
@@ -343,7 +480,12 @@ impl<'a> Generator<'a> {
     }
 
     /// Which tests of the product the precondition admits, or --prune-by order wants.
-    fn admitted(&self, database: &Database, set: &TestSet, needs: &[Need]) -> Result<Option<Labels>> {
+    fn admitted(
+        &self,
+        database: &Database,
+        set: &TestSet,
+        needs: &[Need],
+    ) -> Result<Option<Labels>> {
         if needs.iter().any(|need| need.keys.is_some()) {
             return labels::keep_least_keys(database, set, needs).map(Some);
         }
@@ -356,7 +498,11 @@ impl<'a> Generator<'a> {
             let inputs = counted(labels.of_test.len() as u64, "input");
             self.context.console.status(
                 "Admitted",
-                &format!("{} of the {inputs} of `{}` by its precondition", grouped(passed), set.routine),
+                &format!(
+                    "{} of the {inputs} of `{}` by its precondition",
+                    grouped(passed),
+                    set.routine
+                ),
             );
         }
         Ok(admitted)
@@ -370,9 +516,15 @@ impl<'a> Generator<'a> {
         setting: &Setting,
         max_tests: u64,
     ) -> Result<TestSet> {
-        let setting =
-            values.iter().map(|values| &values.setting).find(|own| own.is_partial()).unwrap_or(setting);
-        let (program, routine) = (&self.probed.program, &self.probed.program.plan.subject.routines[number]);
+        let setting = values
+            .iter()
+            .map(|values| &values.setting)
+            .find(|own| own.is_partial())
+            .unwrap_or(setting);
+        let (program, routine) = (
+            &self.probed.program,
+            &self.probed.program.plan.subject.routines[number],
+        );
         let parameter = |(name, values): (&String, &Generation)| Parameter {
             name: name.clone(),
             generation: values.id.clone(),
@@ -405,11 +557,13 @@ impl<'a> Generator<'a> {
         })?;
         let mut id = product_id(&set);
         let admitted = self.admitted(database, &set, needs)?;
-        admitted.iter().for_each(|labels| id.add(labels.of_test.to_bytes()));
+        admitted
+            .iter()
+            .for_each(|labels| id.add(labels.of_test.to_bytes()));
         set.id = id.finish();
-        let tests = admitted
-            .as_ref()
-            .map_or(product, |labels| labels.of_test.iter().filter(|&&label| label != 0).count() as u64);
+        let tests = admitted.as_ref().map_or(product, |labels| {
+            labels.of_test.iter().filter(|&&label| label != 0).count() as u64
+        });
         if tests == 0 {
             return Err(Error::usage(format!(
                 "the precondition of `{}` holds for none of its {}",
@@ -420,18 +574,32 @@ impl<'a> Generator<'a> {
         }
         database.atomically(|| {
             database.put_test_set(&set, tests)?;
-            admitted
-                .iter()
-                .try_for_each(|labels| database.put_labels(&set, PRECONDITION, labels, &set.fingerprint))
+            admitted.iter().try_for_each(|labels| {
+                database.put_labels(&set, PRECONDITION, labels, &set.fingerprint)
+            })
         })?;
         Ok(set)
     }
 }
 
 /// The id of tests that are a product of values, but for what filters them.
-pub(super) fn product_id(TestSet { setting, routine, parameters, .. }: &TestSet) -> Digest {
-    let mut id =
-        Digest::of([&setting.subject, &setting.scope.to_string(), &setting.bounds, routine, &setting.method]);
-    parameters.iter().for_each(|parameter| id.add(&parameter.generation.0));
+pub(super) fn product_id(
+    TestSet {
+        setting,
+        routine,
+        parameters,
+        ..
+    }: &TestSet,
+) -> Digest {
+    let mut id = Digest::of([
+        &setting.subject,
+        &setting.scope.to_string(),
+        &setting.bounds,
+        routine,
+        &setting.method,
+    ]);
+    parameters
+        .iter()
+        .for_each(|parameter| id.add(&parameter.generation.0));
     id
 }

@@ -31,45 +31,79 @@ fn listable(set: &TestSet) -> Result<u64> {
 }
 
 /// Labels the tests of the full suite. Equal answers get one number.
-fn label(context: &Context, program: &Program, tests: &Tests, task: Task) -> Result<(Labels, Vec<Answer>)> {
+fn label(
+    context: &Context,
+    program: &Program,
+    tests: &Tests,
+    task: Task,
+) -> Result<(Labels, Vec<Answer>)> {
     let mut members = tests.members.clone();
-    members.iter_mut().for_each(|members| members.sort_unstable());
+    members
+        .iter_mut()
+        .for_each(|members| members.sort_unstable());
     let (count, routine) = (
-        members.as_ref().map_or_else(|| listable(&tests.set), |own| Ok(own.len() as u64))?,
+        members
+            .as_ref()
+            .map_or_else(|| listable(&tests.set), |own| Ok(own.len() as u64))?,
         &tests.set.routine,
     );
     let all = tests.all();
     let progress = context.console.progress("Classifying", routine, all.size());
-    let (mut labels, mut numbers, mut done) =
-        (Labels { of_test: vec![0; count as usize], meanings: Vec::new(), members }, HashMap::new(), 0);
-    program.load(context, tests)?.pool.label(task, &*all, |test, answer| {
-        let (next, position) = (numbers.len() as u32, labels.position(test));
-        labels.of_test[position] = *numbers.entry(answer.ok()).or_insert(next);
-        done += 1;
-        if done % 4096 == 0 {
-            progress.advance(4096);
-        }
-    })?;
+    let (mut labels, mut numbers, mut done) = (
+        Labels {
+            of_test: vec![0; count as usize],
+            meanings: Vec::new(),
+            members,
+        },
+        HashMap::new(),
+        0,
+    );
+    program
+        .load(context, tests)?
+        .pool
+        .label(task, &*all, |test, answer| {
+            let (next, position) = (numbers.len() as u32, labels.position(test));
+            labels.of_test[position] = *numbers.entry(answer.ok()).or_insert(next);
+            done += 1;
+            if done % 4096 == 0 {
+                progress.advance(4096);
+            }
+        })?;
     let mut answers = vec![None; numbers.len()];
-    numbers.into_iter().for_each(|(answer, number)| answers[number as usize] = answer);
+    numbers
+        .into_iter()
+        .for_each(|(answer, number)| answers[number as usize] = answer);
     Ok((labels, answers))
 }
 
 /// 1 for each test that the precondition admits, and 0 for the others.
-pub fn admit(context: &Context, database: &Database, program: &Program, set: &TestSet) -> Result<Labels> {
+pub fn admit(
+    context: &Context,
+    database: &Database,
+    program: &Program,
+    set: &TestSet,
+) -> Result<Labels> {
     let (Labels { mut of_test, .. }, answers) =
         label(context, program, &Tests::load(database, set)?, Task::Admit)?;
     let holds = |answer: &Answer| {
-        answer.as_ref().and_then(|bytes| Observed::decode(bytes, &[]))
+        answer
+            .as_ref()
+            .and_then(|bytes| Observed::decode(bytes, &[]))
             == Some(vec![Observed::Literal("true".into())])
     };
     let admits: Vec<u32> = answers.iter().map(|answer| holds(answer).into()).collect();
-    of_test.iter_mut().for_each(|label| *label = admits[*label as usize]);
+    of_test
+        .iter_mut()
+        .for_each(|label| *label = admits[*label as usize]);
     Ok(admission(of_test))
 }
 
 fn admission(of_test: Vec<u32>) -> Labels {
-    Labels { of_test, meanings: vec!["rejected".into(), "admitted".into()], members: None }
+    Labels {
+        of_test,
+        meanings: vec!["rejected".into(), "admitted".into()],
+        members: None,
+    }
 }
 
 /// Admits one test of each order class: that whose keys are the first of their domain.
@@ -78,10 +112,18 @@ pub fn keep_least_keys(database: &Database, set: &TestSet, needs: &[Need]) -> Re
     let of_parameter = |(position, need): (usize, &Need)| {
         let tapes = tests.tapes(position)?;
         Ok((0..tapes.count())
-            .map(|value| need.keys.as_ref()?.positions(&need.layout.space, tapes.get(value)))
+            .map(|value| {
+                need.keys
+                    .as_ref()?
+                    .positions(&need.layout.space, tapes.get(value))
+            })
             .collect())
     };
-    let positions = needs.iter().enumerate().map(of_parameter).collect::<Result<Vec<Vec<Option<u128>>>>>()?;
+    let positions = needs
+        .iter()
+        .enumerate()
+        .map(of_parameter)
+        .collect::<Result<Vec<Vec<Option<u128>>>>>()?;
     let is_kept = |test: u64| {
         let used = set
             .values_of(test)
@@ -90,7 +132,9 @@ pub fn keep_least_keys(database: &Database, set: &TestSet, needs: &[Need]) -> Re
             .try_fold(0, |used, (value, all)| Some(used | all[value as usize]?));
         used.is_some_and(|used| used & used.wrapping_add(1) == 0)
     };
-    Ok(admission((0..product).map(|test| is_kept(test).into()).collect()))
+    Ok(admission(
+        (0..product).map(|test| is_kept(test).into()).collect(),
+    ))
 }
 
 /// Classifies the tests by `routine`, or by the function that the program was built with, and stores that.
@@ -106,10 +150,16 @@ pub fn classify(
         context,
         program,
         &tests,
-        if *aspect == Aspect::Routine { Task::Trace } else { Task::Classify },
+        if *aspect == Aspect::Routine {
+            Task::Trace
+        } else {
+            Task::Classify
+        },
     )?;
     let meaning = |answer: &Answer| {
-        let Some(bytes) = answer else { return Ok("the run does not end normally".to_string()) };
+        let Some(bytes) = answer else {
+            return Ok("the run does not end normally".to_string());
+        };
         if *aspect == Aspect::Routine {
             let outcomes = Vec::<u32>::from_bytes(bytes)
                 .unwrap_or_default()
@@ -124,17 +174,24 @@ pub fn classify(
                 .join("\n"));
         }
         match Observed::decode(bytes, &program.glue.records).as_deref() {
-            Some([result]) if *result != Observed::Opaque => {
-                Ok(format!("the function gives {}", result.doc(&program.glue.records, false).flat()))
-            }
-            _ => Err(Error::usage(format!("the results of `{aspect}` cannot be compared"))
-                .help("return numbers, tuples, collections, or a type with `Debug`")),
+            Some([result]) if *result != Observed::Opaque => Ok(format!(
+                "the function gives {}",
+                result.doc(&program.glue.records, false).flat()
+            )),
+            _ => Err(
+                Error::usage(format!("the results of `{aspect}` cannot be compared"))
+                    .help("return numbers, tuples, collections, or a type with `Debug`"),
+            ),
         }
     };
-    let labels = Labels { meanings: answers.iter().map(meaning).collect::<Result<_>>()?, ..labels };
+    let labels = Labels {
+        meanings: answers.iter().map(meaning).collect::<Result<_>>()?,
+        ..labels
+    };
     let fingerprint = program.fingerprint_of(set)?;
     if *aspect == Aspect::Routine && !set.setting.is_symbolic() {
-        let (mut firsts, mut takers) = (vec![None; answers.len()], std::collections::BTreeMap::new());
+        let (mut firsts, mut takers) =
+            (vec![None; answers.len()], std::collections::BTreeMap::new());
         let all = tests.all();
         (0..all.size())
             .map(|position| all.test(position))
@@ -144,7 +201,9 @@ pub fn classify(
             .zip(firsts)
             .filter_map(|(answer, first)| Vec::<u32>::from_bytes(answer.as_ref()?).zip(first))
         {
-            outcomes.into_iter().for_each(|outcome| _ = takers.entry(outcome).or_insert(test));
+            outcomes
+                .into_iter()
+                .for_each(|outcome| _ = takers.entry(outcome).or_insert(test));
         }
         database.put_branches(
             &set.id,

@@ -24,8 +24,11 @@ pub(super) fn store_values<'v>(
     values: impl Iterator<Item = (&'v [u8], Bytes)>,
     is_standalone: bool,
 ) -> Result<Generation> {
-    let (mut store, mut values, mut count) =
-        (Store::new(database, &described.outcomes)?, values.peekable(), 0);
+    let (mut store, mut values, mut count) = (
+        Store::new(database, &described.outcomes)?,
+        values.peekable(),
+        0,
+    );
     while values.peek().is_some() {
         let (mut packer, mut found) = (Packer::default(), Found::default());
         for (tape, trace) in values.by_ref().take(CHUNK) {
@@ -45,7 +48,10 @@ pub(super) fn store_values<'v>(
         explored: described.explored.max(count),
         ..described.clone()
     };
-    store.writer.finish(&generation, is_standalone).map(|()| generation)
+    store
+        .writer
+        .finish(&generation, is_standalone)
+        .map(|()| generation)
 }
 
 fn no_trace() -> Bytes {
@@ -62,10 +68,13 @@ pub(super) struct Names {
 impl Names {
     pub(super) fn number(&mut self, name: &[u8]) -> u32 {
         let hash = Digest::wide(name);
-        *self.numbers.entry([hash as u64, (hash >> 64) as u64]).or_insert_with(|| {
-            self.all.push(name);
-            self.all.count() as u32 - 1
-        })
+        *self
+            .numbers
+            .entry([hash as u64, (hash >> 64) as u64])
+            .or_insert_with(|| {
+                self.all.push(name);
+                self.all.count() as u32 - 1
+            })
     }
 
     pub(super) fn texts(&self) -> impl Iterator<Item = String> {
@@ -87,23 +96,39 @@ pub(super) struct Checked {
 }
 
 /// Runs the checkers of one of the subject's inputs.
-pub(super) fn check(context: &Context, program: &Program, input: usize, tapes: &Tapes) -> Result<Checked> {
+pub(super) fn check(
+    context: &Context,
+    program: &Program,
+    input: usize,
+    tapes: &Tapes,
+) -> Result<Checked> {
     let subject = &program.plan.subject;
-    program.glue.input_error(&program.plan.krate, subject, input, &program.patch).map_or(Ok(()), Err)?;
+    program
+        .glue
+        .input_error(&program.plan.krate, subject, input, &program.patch)
+        .map_or(Ok(()), Err)?;
     let (mut traces, mut trace_of) = (Names::default(), Vec::new());
     for first in (0..tapes.count()).step_by(CHECKED) {
         let mut part = Tapes::default();
-        (first..tapes.count()).take(CHECKED).for_each(|value| part.push(tapes.get(value)));
-        Pool::start(&program.executable, subject.routines.len() + input, &[&part], &context.control)?.label(
-            Task::Path,
-            &(0..part.count()),
-            |_, answer| {
-                let rejection = |fault| {
-                    if matches!(fault, Fault::Checker { .. }) { Rejection::Checker } else { Rejection::Fault }
-                };
-                trace_of.push(answer.map(|trace| traces.number(&trace)).map_err(rejection));
-            },
-        )?;
+        (first..tapes.count())
+            .take(CHECKED)
+            .for_each(|value| part.push(tapes.get(value)));
+        Pool::start(
+            &program.executable,
+            subject.routines.len() + input,
+            &[&part],
+            &context.control,
+        )?
+        .label(Task::Path, &(0..part.count()), |_, answer| {
+            let rejection = |fault| {
+                if matches!(fault, Fault::Checker { .. }) {
+                    Rejection::Checker
+                } else {
+                    Rejection::Fault
+                }
+            };
+            trace_of.push(answer.map(|trace| traces.number(&trace)).map_err(rejection));
+        })?;
     }
     Ok(Checked { traces, trace_of })
 }
@@ -111,7 +136,10 @@ pub(super) fn check(context: &Context, program: &Program, input: usize, tapes: &
 /// From each parameter's value, and its number of values.
 pub(super) fn product_index(mut values: impl Iterator<Item = (u64, u64)>) -> Result<u64> {
     let size = values.try_fold((0u64, 1i64), |(index, size), (value, count)| {
-        Some((index.checked_mul(count)? + value, size.checked_mul(count as i64)?))
+        Some((
+            index.checked_mul(count)? + value,
+            size.checked_mul(count as i64)?,
+        ))
     });
     size.map(|own| own.0).ok_or_else(|| {
         Error::usage("these tests have too many different values to be stored as one set")
@@ -121,7 +149,9 @@ pub(super) fn product_index(mut values: impl Iterator<Item = (u64, u64)>) -> Res
 
 impl Checked {
     pub(super) fn trace(&self, value: u32) -> Bytes {
-        self.trace_of[value as usize]
-            .map_or_else(|_| no_trace(), |trace| Bytes(self.traces.all.get(trace.into()).into()))
+        self.trace_of[value as usize].map_or_else(
+            |_| no_trace(),
+            |trace| Bytes(self.traces.all.get(trace.into()).into()),
+        )
     }
 }

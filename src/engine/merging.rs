@@ -14,7 +14,11 @@ const NAMED: usize = 20;
 
 /// All shards of one command, in their order.
 pub fn open(paths: &[PathBuf], target: &Path) -> Result<Vec<(ShardEnd, Database)>> {
-    if let Some(end) = Database::open(target).and_then(|own| own.shard()).ok().flatten() {
+    if let Some(end) = Database::open(target)
+        .and_then(|own| own.shard())
+        .ok()
+        .flatten()
+    {
         return Err(Error::usage(format!(
             "`{}` is shard {}, so nothing can be merged into it",
             target.display(),
@@ -22,7 +26,10 @@ pub fn open(paths: &[PathBuf], target: &Path) -> Result<Vec<(ShardEnd, Database)
         ))
         .help("name the database to write first, and then the shards"));
     }
-    let mut all = paths.iter().map(|path| open_one(path)).collect::<Result<Vec<_>>>()?;
+    let mut all = paths
+        .iter()
+        .map(|path| open_one(path))
+        .collect::<Result<Vec<_>>>()?;
     all.sort_by_key(|own| own.0.shard);
     for [(first, one), (second, other)] in all.array_windows() {
         let (why, help) = match () {
@@ -33,12 +40,14 @@ pub fn open(paths: &[PathBuf], target: &Path) -> Result<Vec<(ShardEnd, Database)
                 ),
                 "merge the shards of one command at a time",
             ),
-            () if first.shard == second.shard => {
-                (format!("are both shard {}", first.shard), "name each shard once")
-            }
-            () if first.code != second.code => {
-                ("come from different code".into(), "run every shard on the same source, with the same repok")
-            }
+            () if first.shard == second.shard => (
+                format!("are both shard {}", first.shard),
+                "name each shard once",
+            ),
+            () if first.code != second.code => (
+                "come from different code".into(),
+                "run every shard on the same source, with the same repok",
+            ),
             () if first.settings != second.settings => (
                 "come from different settings".into(),
                 "run every shard with the same flags, on the same tests",
@@ -52,28 +61,45 @@ pub fn open(paths: &[PathBuf], target: &Path) -> Result<Vec<(ShardEnd, Database)
         ))
         .help(help));
     }
-    let (count, present) =
-        (all[0].0.shard.count, BTreeSet::from_iter(all.iter().map(|own| own.0.shard.number)));
+    let (count, present) = (
+        all[0].0.shard.count,
+        BTreeSet::from_iter(all.iter().map(|own| own.0.shard.number)),
+    );
     let missing = Vec::from_iter(
-        (1..=count).filter(|number| !present.contains(number)).map(|number| format!("{number}/{count}")),
+        (1..=count)
+            .filter(|number| !present.contains(number))
+            .map(|number| format!("{number}/{count}")),
     );
     if !missing.is_empty() {
-        let more = if missing.len() > NAMED { ", and more" } else { "" };
+        let more = if missing.len() > NAMED {
+            ", and more"
+        } else {
+            ""
+        };
         return Err(Error::usage(format!(
             "shards are missing: {}{more}",
             missing[..missing.len().min(NAMED)].join(", ")
         ))
         .help("run them, and name them all"));
     }
-    check_agreement(all.iter().map(|own| &own.1), "run each shard again in a new database").map(|()| all)
+    check_agreement(
+        all.iter().map(|own| &own.1),
+        "run each shard again in a new database",
+    )
+    .map(|()| all)
 }
 
 /// Fails if two databases hold the same results from different code, since it is not known which are newer.
-pub fn check_agreement<'a>(databases: impl IntoIterator<Item = &'a Database>, help: &str) -> Result<()> {
+pub fn check_agreement<'a>(
+    databases: impl IntoIterator<Item = &'a Database>,
+    help: &str,
+) -> Result<()> {
     let mut known = BTreeMap::new();
     for shard in databases {
         for (place, source) in shard.sources()? {
-            let (first, other) = known.entry(place.clone()).or_insert((source.clone(), shard.path()));
+            let (first, other) = known
+                .entry(place.clone())
+                .or_insert((source.clone(), shard.path()));
             if *first != source {
                 return Err(Error::usage(format!(
                     "`{}` and `{}` hold results of different code for {place}",
@@ -90,12 +116,16 @@ pub fn check_agreement<'a>(databases: impl IntoIterator<Item = &'a Database>, he
 fn open_one(path: &Path) -> Result<(ShardEnd, Database)> {
     let database = Database::open(path)?;
     let unfinished = database.unfinished()?;
-    let end = database.shard()?.filter(|end| unfinished.iter().all(|own| own.0 != end.command)).ok_or_else(
-        || {
-            Error::usage(format!("`{}` is no shard, or its command has not ended", path.display()))
-                .help("run the command with --shard K/N to its end; it carries on where it stopped")
-        },
-    )?;
+    let end = database
+        .shard()?
+        .filter(|end| unfinished.iter().all(|own| own.0 != end.command))
+        .ok_or_else(|| {
+            Error::usage(format!(
+                "`{}` is no shard, or its command has not ended",
+                path.display()
+            ))
+            .help("run the command with --shard K/N to its end; it carries on where it stopped")
+        })?;
     Ok((end, database))
 }
 
@@ -106,26 +136,42 @@ pub fn merge(
     shards: &[Database],
 ) -> Result<Vec<(TestSet, Findings)>> {
     // The first shard's rows are written last, and so are the ones that stay.
-    shards
-        .iter()
-        .rev()
-        .try_for_each(|shard| context.control.check().and_then(|()| database.take_rows(shard)))?;
+    shards.iter().rev().try_for_each(|shard| {
+        context
+            .control
+            .check()
+            .and_then(|()| database.take_rows(shard))
+    })?;
     slices::join(database, shards)?;
     let mut holders = BTreeMap::new();
     for shard in shards {
         for set in shard.test_sets(&Filter::default())? {
-            holders.entry(set.id.clone()).or_insert((set, Vec::new())).1.push(shard);
+            holders
+                .entry(set.id.clone())
+                .or_insert((set, Vec::new()))
+                .1
+                .push(shard);
         }
     }
     let (kept, mut merged) = (database.test_sets(&Filter::default())?, Vec::new());
     for (set, holders) in kept.iter().filter_map(|set| holders.remove(&set.id)) {
         let (fingerprint, mut findings) = joined(&set, &holders, shards.len())?;
-        let is_joined =
-            Vec::from_iter(findings.scores.iter_mut().map(|(_, score)| score.shard.take().is_some()));
+        let is_joined = Vec::from_iter(
+            findings
+                .scores
+                .iter_mut()
+                .map(|(_, score)| score.shard.take().is_some()),
+        );
         database.put_findings(&set.id, &fingerprint, &findings)?;
         let mut is_joined = is_joined.into_iter();
         findings.scores.retain(|_| is_joined.next() == Some(true));
-        merged.push((set, Findings { sources: BTreeMap::new(), ..findings }));
+        merged.push((
+            set,
+            Findings {
+                sources: BTreeMap::new(),
+                ..findings
+            },
+        ));
     }
     Ok(merged)
 }
@@ -150,10 +196,9 @@ fn joined(set: &TestSet, holders: &[&Database], count: usize) -> Result<(Fingerp
     for holder in holders {
         let (shard, (_, own)) = (holder.shard()?.map(|end| end.shard), holder.findings(set)?);
         if parts(&own) != wanted
-            || own
-                .scores
-                .iter()
-                .any(|(_, score)| score.shard.is_some() && (score.shard != shard || holders.len() != count))
+            || own.scores.iter().any(|(_, score)| {
+                score.shard.is_some() && (score.shard != shard || holders.len() != count)
+            })
         {
             return Err(uneven());
         }
@@ -169,7 +214,11 @@ fn joined(set: &TestSet, holders: &[&Database], count: usize) -> Result<(Fingerp
             .for_each(|((_, whole), part)| whole.join(part));
         all.mutants.extend(own.mutants);
         all.sources.extend(own.sources);
-        all.notes.extend(Vec::from_iter(own.notes.into_iter().filter(|note| !all.notes.contains(note))));
+        all.notes.extend(Vec::from_iter(
+            own.notes
+                .into_iter()
+                .filter(|note| !all.notes.contains(note)),
+        ));
     }
     Ok((fingerprint, all))
 }

@@ -40,7 +40,8 @@ impl Plan {
     ) -> Result<Plan> {
         let resolve = |making| {
             let mut krate = project.read_crate()?;
-            let subject = Subject::resolve(&mut krate, &settings, read_helpers(&settings)?, making)?;
+            let subject =
+                Subject::resolve(&mut krate, &settings, read_helpers(&settings)?, making)?;
             if let Some((questions, mut patch)) = Questions::ask(&krate, &subject) {
                 match project.build(&krate, &mut patch, &context.control) {
                     Ok(_) => krate.makers.extend(questions.answers(&patch)),
@@ -58,7 +59,9 @@ impl Plan {
             (krate, subject) = resolve(Making::Hollow(why))?;
         }
         let settings = Settings {
-            method: settings.method.or(subject.calls.as_ref().map(|_| Method::Calls)),
+            method: settings
+                .method
+                .or(subject.calls.as_ref().map(|_| Method::Calls)),
             ..settings
         };
         super::solving::check_settings(&settings)?;
@@ -71,7 +74,11 @@ impl Plan {
             .chain(&settings.checkers)
             .for_each(|text| digest.add(text));
         let take = |paths: Vec<PathBuf>| {
-            snapshot::take(&project.workspace_root, &project.folder().join("Cargo.toml"), paths)
+            snapshot::take(
+                &project.workspace_root,
+                &project.folder().join("Cargo.toml"),
+                paths,
+            )
         };
         let mut snapshot = take(project.surroundings.clone());
         snapshot.files.values().for_each(|file| digest.add(file));
@@ -80,7 +87,9 @@ impl Plan {
             .iter()
             .filter(|file| !file.is_helper && !file.text.is_empty())
             .map(|file| PathBuf::from(&file.path));
-        snapshot.files.extend(take(own.chain(settings.with.clone()).collect()).files);
+        snapshot
+            .files
+            .extend(take(own.chain(settings.with.clone()).collect()).files);
         Ok(Plan {
             name,
             project: project.clone(),
@@ -103,19 +112,30 @@ impl Plan {
         let parts = subject::split(krate, settings, read_helpers(settings)?.as_deref())?;
         let is_split = parts.len() > 1;
         let plan = |(part, settings): (String, Settings)| {
-            let name = name
-                .map_or(part.clone(), |name| if is_split { format!("{name}::{part}") } else { name.into() });
+            let name = name.map_or(part.clone(), |name| {
+                if is_split {
+                    format!("{name}::{part}")
+                } else {
+                    name.into()
+                }
+            });
             Plan::new(context, project, name, settings, Making::AsSet)
         };
         parts.into_iter().map(plan).collect()
     }
 
     /// The subject of one routine or type of a file, under the crate's `repok.toml`.
-    pub fn for_import(context: &Context, project: &Rc<Project>, name: &str, given: Settings) -> Result<Plan> {
+    pub fn for_import(
+        context: &Context,
+        project: &Rc<Project>,
+        name: &str,
+        given: Settings,
+    ) -> Result<Plan> {
         let (krate, config) = (project.read_crate()?, Config::read(project.folder())?);
         let named = Vec::from_iter(config.subjects.contains_key(name).then(|| name.to_string()));
         let (_, settings) = requested(config, (&named, given), &krate)?.remove(0);
-        let plans = Plan::from_settings(context, project, &krate, None, &settings.without_search())?;
+        let plans =
+            Plan::from_settings(context, project, &krate, None, &settings.without_search())?;
         plans.into_iter().next().ok_or_else(|| {
             Error::usage("no subject fits these tests").help("name one with --routine or --type")
         })
@@ -126,17 +146,30 @@ impl Plan {
         let project = Rc::new(Project::open(&flags.cargo.origin(), &context.control)?);
         let krate = project.read_crate()?;
         for (location, why) in &krate.unread {
-            context.console.status("Skipping", &format!("{location}: {why}"));
+            context
+                .console
+                .status("Skipping", &format!("{location}: {why}"));
         }
         let mut plans = Vec::new();
-        for (name, settings) in
-            requested(Config::read(project.folder())?, (&flags.subjects, flags.settings()), &krate)?
-        {
-            plans.extend(Plan::from_settings(context, &project, &krate, name.as_deref(), &settings)?);
+        for (name, settings) in requested(
+            Config::read(project.folder())?,
+            (&flags.subjects, flags.settings()),
+            &krate,
+        )? {
+            plans.extend(Plan::from_settings(
+                context,
+                &project,
+                &krate,
+                name.as_deref(),
+                &settings,
+            )?);
         }
-        let keys = plans
-            .iter()
-            .flat_map(|plan| plan.settings.routine.keys().filter(|_| flags.settings().routines.is_empty()));
+        let keys = plans.iter().flat_map(|plan| {
+            plan.settings
+                .routine
+                .keys()
+                .filter(|_| flags.settings().routines.is_empty())
+        });
         let routines = || {
             plans.iter().flat_map(|plan| {
                 plan.subject
@@ -171,20 +204,33 @@ impl Plan {
                 return Err(Error::usage(format!("this takes generated tests, and not {}", super::stored::describe(&set)))
         .help(if set.is_cargo() { "`cargo test` runs those, and `repok export --format nextest` writes a suite of them as a filter" } else { "they have no routine to run; reduce them, or export them as jsonl or csv" }));
             }
-            let bounds =
-                set.recipe.settings.bounds.iter().filter(|bound| Bounds::is_via(bound)).cloned().collect();
-            let method = Some(if set.setting.is_by_calls() { Method::Calls } else { Method::Fields });
-            let settings = Settings { method, bounds, ..set.recipe.settings.clone().without_search() };
+            let bounds = set
+                .recipe
+                .settings
+                .bounds
+                .iter()
+                .filter(|bound| Bounds::is_via(bound))
+                .cloned()
+                .collect();
+            let method = Some(if set.setting.is_by_calls() {
+                Method::Calls
+            } else {
+                Method::Fields
+            });
+            let settings = Settings {
+                method,
+                bounds,
+                ..set.recipe.settings.clone().without_search()
+            };
             let recipe = Recipe {
                 origin: whereabouts.overriding(&set.recipe.origin),
                 settings,
                 seal: String::new(),
                 ..set.recipe.clone()
             };
-            match groups
-                .iter_mut()
-                .find(|group| group.0 == recipe && group.1[0].setting.subject == set.setting.subject)
-            {
+            match groups.iter_mut().find(|group| {
+                group.0 == recipe && group.1[0].setting.subject == set.setting.subject
+            }) {
                 Some(group) => group.1.push(set),
                 None => groups.push((recipe, vec![set])),
             }
@@ -193,11 +239,17 @@ impl Plan {
         let mut plans: Vec<(Plan, Vec<TestSet>)> = Vec::new();
         for (recipe, sets) in groups {
             let project = Rc::new(whereabouts.open(context, &recipe.package, &recipe.origin)?);
-            if plans.iter().all(|(plan, _)| plan.project.folder() != project.folder()) {
+            if plans
+                .iter()
+                .all(|(plan, _)| plan.project.folder() != project.folder())
+            {
                 whereabouts.announce(context, &project.origin);
             }
             let name = sets[0].setting.subject.clone();
-            plans.push((Plan::new(context, &project, name, recipe.settings, Making::AsSet)?, sets));
+            plans.push((
+                Plan::new(context, &project, name, recipe.settings, Making::AsSet)?,
+                sets,
+            ));
         }
         Ok(plans)
     }
@@ -210,8 +262,15 @@ impl Plan {
 
     /// The same subject, made by the calls that reach its values.
     pub fn by_calls(&self, context: &Context) -> Result<Plan> {
-        let settings = Settings { method: Some(Method::Calls), ..self.settings.clone().without_search() };
-        let making = if self.subject.calls.is_some() { Making::AsSet } else { Making::Reaching };
+        let settings = Settings {
+            method: Some(Method::Calls),
+            ..self.settings.clone().without_search()
+        };
+        let making = if self.subject.calls.is_some() {
+            Making::AsSet
+        } else {
+            Making::Reaching
+        };
         Plan::new(context, &self.project, self.name.clone(), settings, making)
     }
 
@@ -221,7 +280,11 @@ impl Plan {
         let is_taken = sets
             .iter()
             .any(|set| set.setting.subject == self.name && set.recipe.package != self.project.name);
-        Ok(if is_taken { format!("{}::{}", self.project.name, self.name) } else { self.name.clone() })
+        Ok(if is_taken {
+            format!("{}::{}", self.project.name, self.name)
+        } else {
+            self.name.clone()
+        })
     }
 
     pub fn recipe(&self) -> Recipe {
@@ -235,33 +298,61 @@ impl Plan {
 
     /// Its name and its settings, without what differs from machine to machine.
     pub fn described(&self) -> String {
-        format!("{} {:?}", self.name, Settings { with: None, ..self.settings.clone() })
+        format!(
+            "{} {:?}",
+            self.name,
+            Settings {
+                with: None,
+                ..self.settings.clone()
+            }
+        )
     }
 
     /// Stores which source its results come from.
     pub fn note_source(&self, database: &Database) -> Result<()> {
-        let routines = self.subject.routines.iter().map(|routine| self.routine_fingerprint(routine));
+        let routines = self
+            .subject
+            .routines
+            .iter()
+            .map(|routine| self.routine_fingerprint(routine));
         let all = std::collections::BTreeSet::from_iter(routines.chain([self.fingerprint.clone()]));
         database.atomically(|| {
-            all.iter().try_for_each(|fingerprint| database.put_snapshot(fingerprint, &self.snapshot))
+            all.iter()
+                .try_for_each(|fingerprint| database.put_snapshot(fingerprint, &self.snapshot))
         })
     }
 
     /// Names a step of a command on this subject, so that only the same command on the same code finds it.
     pub fn step(&self, what: impl std::fmt::Debug) -> String {
-        Digest::of([identity(), self.fingerprint.0.clone(), self.described(), format!("{what:?}")]).finish()
+        Digest::of([
+            identity(),
+            self.fingerprint.0.clone(),
+            self.described(),
+            format!("{what:?}"),
+        ])
+        .finish()
     }
 
     /// Of all that decides what a routine's tests give.
     pub fn routine_fingerprint(&self, routine: &Routine) -> Fingerprint {
-        let code =
-            [&routine.post, &self.subject.observe].map(|code| code.as_ref().map_or("", |code| &code.text));
-        Digest::of([&self.fingerprint.0, code[0], code[1], &routine.may_panic.to_string()]).finish()
+        let code = [&routine.post, &self.subject.observe]
+            .map(|code| code.as_ref().map_or("", |code| &code.text));
+        Digest::of([
+            &self.fingerprint.0,
+            code[0],
+            code[1],
+            &routine.may_panic.to_string(),
+        ])
+        .finish()
     }
 }
 
 /// Tells this build of repok from another, whose mutants may differ.
 pub(super) fn identity() -> String {
     let file = std::env::current_exe().and_then(std::fs::metadata).ok();
-    format!("{} {:?}", env!("CARGO_PKG_VERSION"), file.map(|file| (file.len(), file.modified().ok())))
+    format!(
+        "{} {:?}",
+        env!("CARGO_PKG_VERSION"),
+        file.map(|file| (file.len(), file.modified().ok()))
+    )
 }

@@ -50,11 +50,18 @@ pub struct Mutated<'a> {
 impl<'a> Probed<'a> {
     /// `class` is the function of the `fn:` criterion, if one is to be run.
     pub fn build(context: &Context, plan: &'a Plan, class: Option<&Code>) -> Result<Probed<'a>> {
-        context.console.status("Building", &format!("{} with probes for `{}`", plan.project.name, plan.name));
+        context.console.status(
+            "Building",
+            &format!("{} with probes for `{}`", plan.project.name, plan.name),
+        );
         let attempt = |is_tracked: bool| {
             let (krate, subject) = (&plan.krate, &plan.subject);
             let mut editor = Editor::new(krate);
-            let glue = Glue::add(&mut editor, subject, class.map_or(Extra::Nothing, Extra::Class))?;
+            let glue = Glue::add(
+                &mut editor,
+                subject,
+                class.map_or(Extra::Nothing, Extra::Class),
+            )?;
             let conjunctions = if subject.shortcuts.reorders {
                 Conjunctions::add(&mut editor, subject)
             } else {
@@ -90,9 +97,18 @@ impl<'a> Probed<'a> {
 impl Probed<'_> {
     /// Those of the decisions in the functions that a routine names, or that `takers` show it to enter.
     pub fn outcomes_of(&self, routine: usize, takers: &BTreeMap<u32, u64>) -> BTreeSet<u32> {
-        let (plan, Decisions { outcomes, functions, .. }) = (self.program.plan, &self.decisions);
-        let mut own =
-            plan.krate.named_by(plan.subject.routines[routine].function, &plan.subject.checker_functions());
+        let (
+            plan,
+            Decisions {
+                outcomes,
+                functions,
+                ..
+            },
+        ) = (self.program.plan, &self.decisions);
+        let mut own = plan.krate.named_by(
+            plan.subject.routines[routine].function,
+            &plan.subject.checker_functions(),
+        );
         own.extend(takers.keys().map(|&outcome| functions[outcome as usize]));
         (0..)
             .zip(outcomes.iter().zip(functions))
@@ -140,15 +156,25 @@ impl<'a> Mutated<'a> {
         );
         context.console.status(
             "Building",
-            &format!("{} with {}", plan.project.name, repok_model::counted(mutants.len() as u64, "mutant")),
+            &format!(
+                "{} with {}",
+                plan.project.name,
+                repok_model::counted(mutants.len() as u64, "mutant")
+            ),
         );
-        Ok(Mutated { program: Program::build(context, plan, editor.patch, glue).map_err(explain)?, mutants })
+        Ok(Mutated {
+            program: Program::build(context, plan, editor.patch, glue).map_err(explain)?,
+            mutants,
+        })
     }
 
     /// The switch of each mutant that a score has killed, with the test that killed it.
     pub fn killers(&self, score: &Score) -> BTreeMap<Switch, u64> {
-        let by_mutant: BTreeMap<_, u64> =
-            score.verdicts.iter().filter_map(|verdict| Some((&verdict.mutant, verdict.test?))).collect();
+        let by_mutant: BTreeMap<_, u64> = score
+            .verdicts
+            .iter()
+            .filter_map(|verdict| Some((&verdict.mutant, verdict.test?)))
+            .collect();
         let killer = |seeded: &Seeded| {
             let switch = seeded.switch(&self.program.patch).ok()?;
             Some((switch, *by_mutant.get(&seeded.mutant.id)?))
@@ -173,15 +199,30 @@ impl<'a> Program<'a> {
         mut patch: Patch,
         glue: Glue,
     ) -> Result<Program<'a>, BuildError> {
-        let executable = plan.project.build(&plan.krate, &mut patch, &context.control)?;
+        let executable = plan
+            .project
+            .build(&plan.krate, &mut patch, &context.control)?;
         glue.check_code(&patch)?;
-        Ok(Program { plan, executable, patch, glue, accepted: RefCell::default() })
+        Ok(Program {
+            plan,
+            executable,
+            patch,
+            glue,
+            accepted: RefCell::default(),
+        })
     }
 
     /// A build with neither probes nor mutants.
     pub fn plain(context: &Context, plan: &'a Plan, extra: Extra) -> Result<Program<'a>> {
-        let how = if matches!(extra, Extra::Reach) { "find the calls that make" } else { "run the tests of" };
-        context.console.status("Building", &format!("{} to {how} `{}`", plan.project.name, plan.name));
+        let how = if matches!(extra, Extra::Reach) {
+            "find the calls that make"
+        } else {
+            "run the tests of"
+        };
+        context.console.status(
+            "Building",
+            &format!("{} to {how} `{}`", plan.project.name, plan.name),
+        );
         let mut editor = Editor::new(&plan.krate);
         let glue = Glue::add(&mut editor, &plan.subject, extra)?;
         Program::build(context, plan, editor.patch, glue).map_err(explain)
@@ -189,7 +230,8 @@ impl<'a> Program<'a> {
 
     /// Why the compiler would not let a routine be called, if it would not.
     pub fn refusal(&self, routine: usize) -> Option<Error> {
-        self.glue.routine_error(&self.plan.krate, &self.plan.subject, routine, &self.patch)
+        self.glue
+            .routine_error(&self.plan.krate, &self.plan.subject, routine, &self.patch)
     }
 
     /// The position of a stored routine in the subject.
@@ -198,13 +240,17 @@ impl<'a> Program<'a> {
         let found = routines.iter().position(|routine| {
             routine.name == set.routine && routine.parameters.len() == set.parameters.len()
         });
-        let routine = found.ok_or_else(|| outdated(set, "the routine is gone, or takes other parameters"))?;
-        self.refusal(routine).map_or(Ok(routine), |error| Err(outdated(set, &error.message)))
+        let routine =
+            found.ok_or_else(|| outdated(set, "the routine is gone, or takes other parameters"))?;
+        self.refusal(routine)
+            .map_or(Ok(routine), |error| Err(outdated(set, &error.message)))
     }
 
     /// Of all that decides what a stored routine's tests give today.
     pub fn fingerprint_of(&self, set: &TestSet) -> Result<Fingerprint> {
-        Ok(self.plan.routine_fingerprint(&self.plan.subject.routines[self.find(set)?]))
+        Ok(self
+            .plan
+            .routine_fingerprint(&self.plan.subject.routines[self.find(set)?]))
     }
 
     /// Starts workers that hold a list of tests, each as its tapes, and gives the tests' numbers.
@@ -214,8 +260,10 @@ impl<'a> Program<'a> {
         routine: usize,
         tests: &[Vec<Vec<u8>>],
     ) -> Result<(Pool, Vec<u64>)> {
-        let mut values =
-            vec![(Tapes::default(), HashMap::new()); self.plan.subject.routines[routine].parameters.len()];
+        let mut values = vec![
+            (Tapes::default(), HashMap::new());
+            self.plan.subject.routines[routine].parameters.len()
+        ];
         for test in tests {
             for (tape, (tapes, numbers)) in test.iter().zip(&mut values) {
                 numbers.entry(tape).or_insert_with(|| {
@@ -227,14 +275,20 @@ impl<'a> Program<'a> {
         let number = |test: &Vec<Vec<u8>>| {
             let mut each = test.iter().zip(&values);
             each.try_fold(0u64, |number, (tape, (tapes, numbers))| {
-                number.checked_mul(tapes.count())?.checked_add(numbers[tape])
+                number
+                    .checked_mul(tapes.count())?
+                    .checked_add(numbers[tape])
             })
         };
         let numbers = tests.iter().map(number).collect::<Option<_>>();
-        let numbers = numbers
-            .ok_or_else(|| Error::usage("these tests have too many parameters to be run as one list"))?;
+        let numbers = numbers.ok_or_else(|| {
+            Error::usage("these tests have too many parameters to be run as one list")
+        })?;
         let tapes: Vec<&Tapes> = values.iter().map(|each| &each.0).collect();
-        Ok((Pool::start(&self.executable, routine, &tapes, &context.control)?, numbers))
+        Ok((
+            Pool::start(&self.executable, routine, &tapes, &context.control)?,
+            numbers,
+        ))
     }
 
     /// A routine would be blamed for a value that a stricter checker rejects. Values that calls make are its own doing.
@@ -282,10 +336,16 @@ impl<'a> Program<'a> {
         let (routine, subject) = (self.find(&tests.set)?, &self.plan.subject);
         let mut values = Vec::new();
         for (position, parameter) in subject.routines[routine].parameters.iter().enumerate() {
-            let today =
-                check_buildable(&self.plan.krate, &subject.inputs[parameter.input].ty, &parameter.name)?
-                    .schema;
-            let (stored, mut tapes) = (&tests.generations[position].schema, tests.tapes(position)?.clone());
+            let today = check_buildable(
+                &self.plan.krate,
+                &subject.inputs[parameter.input].ty,
+                &parameter.name,
+            )?
+            .schema;
+            let (stored, mut tapes) = (
+                &tests.generations[position].schema,
+                tests.tapes(position)?.clone(),
+            );
             if *stored != today {
                 let old = std::mem::take(&mut tapes);
                 for value in 0..old.count() {
@@ -305,28 +365,50 @@ impl<'a> Program<'a> {
             &values.iter().map(|each| &each.1).collect::<Vec<_>>(),
             &context.control,
         )?;
-        Ok(Loaded { routine, values, pool })
+        Ok(Loaded {
+            routine,
+            values,
+            pool,
+        })
     }
 }
 
 fn outdated(set: &TestSet, why: &str) -> Error {
-    Error::usage(format!("the stored tests of `{}` no longer fit the code: {why}", set.routine))
-        .help("make them again with `repok generate`")
+    Error::usage(format!(
+        "the stored tests of `{}` no longer fit the code: {why}",
+        set.routine
+    ))
+    .help("make them again with `repok generate`")
 }
 
 fn is_in_helpers(diagnostic: &Diagnostic) -> bool {
-    diagnostic.spans.iter().any(|span| span.file.contains(&format!("{HELPER_FOLDER}/")))
+    diagnostic
+        .spans
+        .iter()
+        .any(|span| span.file.contains(&format!("{HELPER_FOLDER}/")))
 }
 
 pub(super) fn explain(error: BuildError) -> Error {
     match error {
         BuildError::Other(error) => error,
         BuildError::Stuck(diagnostic) if is_in_helpers(&diagnostic) => {
-            let what = if diagnostic.spans.iter().any(|span| span.file.ends_with("with.rs")) {
+            let what = if diagnostic
+                .spans
+                .iter()
+                .any(|span| span.file.ends_with("with.rs"))
+            {
                 "the --with file"
-            } else if diagnostic.spans.iter().any(|span| span.file.ends_with("class.rs")) {
+            } else if diagnostic
+                .spans
+                .iter()
+                .any(|span| span.file.ends_with("class.rs"))
+            {
                 "--prune-by"
-            } else if diagnostic.spans.iter().any(|span| span.file.contains("/computed-")) {
+            } else if diagnostic
+                .spans
+                .iter()
+                .any(|span| span.file.contains("/computed-"))
+            {
                 "the code of a `computed` fact"
             } else {
                 "a --checker closure"

@@ -57,15 +57,22 @@ impl Sequences {
         targets: Vec<Bytes>,
         is_audit: bool,
     ) -> Result<Option<Sequences>> {
-        let (Some(ty), Some(calls)) = (&plan.subject.ty, &plan.subject.reach) else { return Ok(None) };
-        let (schema, fields) = (&values.generation.schema, Space::from_bytes(&values.generation.space));
-        let Some(fields) = fields
-            .filter(|_| check_buildable(&plan.krate, ty, "").is_ok_and(|today| today.schema == *schema))
-        else {
+        let (Some(ty), Some(calls)) = (&plan.subject.ty, &plan.subject.reach) else {
             return Ok(None);
         };
-        let (bounds, is_exact) =
-            (Bounds::parse(values.bounds)?, fields.arenas.is_empty() && !fields.is_mutable);
+        let (schema, fields) = (
+            &values.generation.schema,
+            Space::from_bytes(&values.generation.space),
+        );
+        let Some(fields) = fields.filter(|_| {
+            check_buildable(&plan.krate, ty, "").is_ok_and(|today| today.schema == *schema)
+        }) else {
+            return Ok(None);
+        };
+        let (bounds, is_exact) = (
+            Bounds::parse(values.bounds)?,
+            fields.arenas.is_empty() && !fields.is_mutable,
+        );
         let limits = Limits {
             scope: values.generation.setting.scope,
             bounds: &bounds,
@@ -76,7 +83,10 @@ impl Sequences {
             return Ok(None);
         };
         // Some values are reached only through larger ones, as when a removal rebalances a tree.
-        let longest = (0..values.tapes.count()).map(|value| values.tapes.get(value).len()).max().unwrap_or(0);
+        let longest = (0..values.tapes.count())
+            .map(|value| values.tapes.get(value).len())
+            .max()
+            .unwrap_or(0);
         let query = ReachQuery {
             ty: 0,
             fields,
@@ -86,12 +96,22 @@ impl Sequences {
             is_audit,
         };
         let program = Program::plain(context, plan, Extra::Reach)?;
-        let Some(mut reached) = repok_harness::reach(&program.executable, query, &context.control)? else {
+        let Some(mut reached) = repok_harness::reach(&program.executable, query, &context.control)?
+        else {
             return Ok(None);
         };
-        let sequences = targets.into_iter().zip(std::mem::take(&mut reached.sequences));
-        let found = sequences.filter_map(|(target, calls)| Some((target.0, calls?.0))).collect();
-        Ok(Some(Sequences { layout, found, is_exact, reached }))
+        let sequences = targets
+            .into_iter()
+            .zip(std::mem::take(&mut reached.sequences));
+        let found = sequences
+            .filter_map(|(target, calls)| Some((target.0, calls?.0)))
+            .collect();
+        Ok(Some(Sequences {
+            layout,
+            found,
+            is_exact,
+            reached,
+        }))
     }
 
     /// The same, for those of a routine's parameters that have the subject's type. Each test is given as its tapes.
@@ -103,11 +123,21 @@ impl Sequences {
         listed: &[Vec<Vec<u8>>],
     ) -> Result<Option<Sequences>> {
         let own = own_parameters(plan, routine);
-        let Some(&first) = own.first() else { return Ok(None) };
-        let targets: BTreeSet<&Vec<u8>> =
-            listed.iter().flat_map(|test| own.iter().map(|&position| &test[position])).collect();
+        let Some(&first) = own.first() else {
+            return Ok(None);
+        };
+        let targets: BTreeSet<&Vec<u8>> = listed
+            .iter()
+            .flat_map(|test| own.iter().map(|&position| &test[position]))
+            .collect();
         let values = Values::of(tests, first)?;
-        Sequences::find(context, plan, &values, targets.into_iter().cloned().map(Bytes).collect(), false)
+        Sequences::find(
+            context,
+            plan,
+            &values,
+            targets.into_iter().cloned().map(Bytes).collect(),
+            false,
+        )
     }
 
     /// The tape of the calls that build a value, with a payload of its own in each.
@@ -118,7 +148,11 @@ impl Sequences {
     /// A test with calls in place of the values at these positions.
     pub fn test(&self, positions: &[usize], tapes: &[Vec<u8>]) -> Option<Vec<Vec<u8>>> {
         let each = |(position, tape): (usize, &Vec<u8>)| {
-            if positions.contains(&position) { self.calls(tape) } else { Some(tape.clone()) }
+            if positions.contains(&position) {
+                self.calls(tape)
+            } else {
+                Some(tape.clone())
+            }
         };
         tapes.iter().enumerate().map(each).collect()
     }
@@ -129,7 +163,9 @@ impl Sequences {
 
     fn with_payloads(&self, calls: &[u8]) -> Vec<u8> {
         let (space, mut count) = (&self.layout.space, 0);
-        let Some(mut value) = Value::read(space, calls) else { return calls.to_vec() };
+        let Some(mut value) = Value::read(space, calls) else {
+            return calls.to_vec();
+        };
         value.for_each_term(|term| {
             if let Node::Payload { first } = space.nodes[term.node as usize] {
                 term.head = Head::Number(first + count);

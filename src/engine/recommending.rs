@@ -27,8 +27,12 @@ pub struct Recommended {
 /// Whether a routine has no such suite yet, but has the scores and the branches to pick one by.
 pub fn is_due(database: &Database, set: &TestSet) -> Result<bool> {
     let suites = database.suites(&set.id)?;
-    let has_one = suites.iter().any(|suite| suite.name == RECOMMENDED || suite.is_recommended());
-    let has_branches = database.label_names(&set.id)?.contains(&Aspect::Routine.to_string());
+    let has_one = suites
+        .iter()
+        .any(|suite| suite.name == RECOMMENDED || suite.is_recommended());
+    let has_branches = database
+        .label_names(&set.id)?
+        .contains(&Aspect::Routine.to_string());
     Ok(set.has_routine() && !has_one && has_branches && database.is_scored(&suites[0].id)?)
 }
 
@@ -44,10 +48,17 @@ pub fn pick(
     let tests = Tests::load(database, set)?;
     let findings = current_findings(database, mutated, set)?;
     let full = full_score(database, &findings, set, oracle)?;
-    let branches = tests.labels.get(&Aspect::Routine.to_string()).ok_or_else(|| not_ready(set))?;
+    let branches = tests
+        .labels
+        .get(&Aspect::Routine.to_string())
+        .ok_or_else(|| not_ready(set))?;
 
     // A suite that shows a bug of the routine must still show it.
-    let failing: BTreeSet<u64> = findings.failures.iter().map(|failure| failure.test).collect();
+    let failing: BTreeSet<u64> = findings
+        .failures
+        .iter()
+        .map(|failure| failure.test)
+        .collect();
     let killers = mutated.killers(&full);
     let mut candidates = first_takers(branches, &*tests.all());
     candidates.extend(killers.values());
@@ -55,9 +66,21 @@ pub fn pick(
     let candidates: Vec<u64> = candidates.into_iter().collect();
 
     let mut requirements = takers(branches, &candidates);
-    requirements.extend(all_killers(context, mutated, &tests, &candidates, &killers, full.oracle)?);
-    let _step = context.console.step("Choosing", &format!("the recommended tests of {}", set.routine));
-    let kept = smallest_cover(&candidates, &requirements, &failing, &|| context.control.check().is_err());
+    requirements.extend(all_killers(
+        context,
+        mutated,
+        &tests,
+        &candidates,
+        &killers,
+        full.oracle,
+    )?);
+    let _step = context.console.step(
+        "Choosing",
+        &format!("the recommended tests of {}", set.routine),
+    );
+    let kept = smallest_cover(&candidates, &requirements, &failing, &|| {
+        context.control.check().is_err()
+    });
     // A cover that was cut short would differ from run to run.
     context.control.check()?;
 
@@ -68,18 +91,32 @@ pub fn pick(
 
 fn current_findings(database: &Database, mutated: &Mutated, set: &TestSet) -> Result<Findings> {
     let (scored_on, findings) = database.findings(set)?;
-    let is_current = scored_on == set.fingerprint && scored_on == mutated.program.fingerprint_of(set)?;
-    if is_current { Ok(findings) } else { Err(not_ready(set)) }
+    let is_current =
+        scored_on == set.fingerprint && scored_on == mutated.program.fingerprint_of(set)?;
+    if is_current {
+        Ok(findings)
+    } else {
+        Err(not_ready(set))
+    }
 }
 
-fn full_score(database: &Database, findings: &Findings, set: &TestSet, oracle: Oracle) -> Result<Score> {
+fn full_score(
+    database: &Database,
+    findings: &Findings,
+    set: &TestSet,
+    oracle: Oracle,
+) -> Result<Score> {
     let full = database.suites(&set.id)?.remove(0);
     let under = |oracle: Oracle| {
         let mut scores = findings.scores.iter();
-        scores.find(|(suite, score)| *suite == full.id && score.oracle == oracle && score.shard.is_none())
+        scores.find(|(suite, score)| {
+            *suite == full.id && score.oracle == oracle && score.shard.is_none()
+        })
     };
     // A routine whose results differ from run to run is scored by its contract alone.
-    let (_, score) = under(oracle).or(under(Oracle::Contract)).ok_or_else(|| not_ready(set))?;
+    let (_, score) = under(oracle)
+        .or(under(Oracle::Contract))
+        .ok_or_else(|| not_ready(set))?;
     Ok(score.clone())
 }
 
@@ -137,18 +174,29 @@ fn all_killers(
     oracle: Oracle,
 ) -> Result<Vec<BTreeSet<u64>>> {
     let mutants: Vec<Switch> = killers.keys().copied().collect();
-    let mut by_mutant: BTreeMap<Switch, BTreeSet<u64>> =
-        killers.iter().map(|(&mutant, &test)| (mutant, BTreeSet::from([test]))).collect();
+    let mut by_mutant: BTreeMap<Switch, BTreeSet<u64>> = killers
+        .iter()
+        .map(|(&mutant, &test)| (mutant, BTreeSet::from([test])))
+        .collect();
 
-    let job = Job { tests: candidates, count: candidates.size(), mutants: &mutants, exhaustive: true };
-    let progress = context.console.progress("Picking", &tests.set.routine, job.count);
+    let job = Job {
+        tests: candidates,
+        count: candidates.size(),
+        mutants: &mutants,
+        exhaustive: true,
+    };
+    let progress = context
+        .console
+        .progress("Picking", &tests.set.routine, job.count);
     let note_kills = |test: u64, kills: &[(Switch, _)]| {
         for (mutant, _) in kills {
             by_mutant.entry(*mutant).or_default().insert(test);
         }
     };
     let mut pool = mutated.program.load(context, tests)?.pool;
-    pool.matrix(&job, oracle == Oracle::Result, note_kills, |amount| progress.advance(amount))?;
+    pool.matrix(&job, oracle == Oracle::Result, note_kills, |amount| {
+        progress.advance(amount)
+    })?;
     Ok(by_mutant.into_values().collect())
 }
 
@@ -160,11 +208,23 @@ fn smallest_cover(
     is_late: &dyn Fn() -> bool,
 ) -> Vec<u64> {
     let positions = |tests: &BTreeSet<u64>| -> Vec<u32> {
-        tests.iter().map(|&test| candidates.partition_point(|&other| other < test) as u32).collect()
+        tests
+            .iter()
+            .map(|&test| candidates.partition_point(|&other| other < test) as u32)
+            .collect()
     };
     let sets: Vec<Vec<u32>> = requirements.iter().map(positions).collect();
-    let cover = repok_reducer::cover(&sets, &vec![1; candidates.len()], &positions(pinned), is_late);
-    cover.tests.into_iter().map(|position| candidates[position as usize]).collect()
+    let cover = repok_reducer::cover(
+        &sets,
+        &vec![1; candidates.len()],
+        &positions(pinned),
+        is_late,
+    );
+    cover
+        .tests
+        .into_iter()
+        .map(|position| candidates[position as usize])
+        .collect()
 }
 
 #[cfg(test)]
@@ -173,7 +233,11 @@ mod tests {
 
     fn labels(of_test: &[u32], meanings: &[&str]) -> Labels {
         let meanings = meanings.iter().map(|meaning| meaning.to_string()).collect();
-        Labels { of_test: of_test.to_vec(), meanings, members: None }
+        Labels {
+            of_test: of_test.to_vec(),
+            meanings,
+            members: None,
+        }
     }
 
     #[test]
@@ -187,7 +251,10 @@ mod tests {
         let branches = labels(&[0, 0, 0], &[""]);
         let candidates: Vec<u64> = first_takers(&branches, &(0..3)).into_iter().collect();
         let requirements = takers(&branches, &candidates);
-        assert_eq!(smallest_cover(&candidates, &requirements, &BTreeSet::new(), &|| false), [0]);
+        assert_eq!(
+            smallest_cover(&candidates, &requirements, &BTreeSet::new(), &|| false),
+            [0]
+        );
     }
 
     #[test]
@@ -197,7 +264,13 @@ mod tests {
         let mut requirements = takers(&branches, &candidates);
         requirements.extend([BTreeSet::from([0, 2]), BTreeSet::from([2])]);
 
-        assert_eq!(smallest_cover(&candidates, &requirements, &BTreeSet::new(), &|| false), [1, 2]);
-        assert_eq!(smallest_cover(&candidates, &requirements, &BTreeSet::from([3]), &|| false), [1, 2, 3]);
+        assert_eq!(
+            smallest_cover(&candidates, &requirements, &BTreeSet::new(), &|| false),
+            [1, 2]
+        );
+        assert_eq!(
+            smallest_cover(&candidates, &requirements, &BTreeSet::from([3]), &|| false),
+            [1, 2, 3]
+        );
     }
 }

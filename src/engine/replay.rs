@@ -18,16 +18,25 @@ pub fn replay(
     mut each: impl FnMut(u64, Result<Vec<Observed>, Fault>) + Send,
 ) -> Result<Loaded> {
     let (mut loaded, records) = (program.load(context, tests)?, &program.glue.records);
-    let progress = context.console.progress("Testing", &tests.set.routine, which.size());
+    let progress = context
+        .console
+        .progress("Testing", &tests.set.routine, which.size());
     let mut is_readable = true;
     loaded.pool.label(Task::Observe, which, |test, answer| {
         progress.advance(1);
-        match answer.map(|bytes| Observed::decode(&bytes, records)).transpose() {
+        match answer
+            .map(|bytes| Observed::decode(&bytes, records))
+            .transpose()
+        {
             Some(answer) => each(test, answer),
             None => is_readable = false,
         }
     })?;
-    if is_readable { Ok(loaded) } else { Err(Error::bug("a worker's result cannot be read")) }
+    if is_readable {
+        Ok(loaded)
+    } else {
+        Err(Error::bug("a worker's result cannot be read"))
+    }
 }
 
 /// What the tests that do not fail gave.
@@ -53,8 +62,14 @@ pub fn passed(
         Ok((loaded, results))
     };
     let (loaded, results) = run()?;
-    let agrees = (0..repeats).map(|_| Ok(run()?.1 == results)).collect::<Result<Vec<bool>>>()?;
-    Ok(Passed { loaded, results, is_stable: !agrees.contains(&false) })
+    let agrees = (0..repeats)
+        .map(|_| Ok(run()?.1 == results))
+        .collect::<Result<Vec<bool>>>()?;
+    Ok(Passed {
+        loaded,
+        results,
+        is_stable: !agrees.contains(&false),
+    })
 }
 
 /// Writes what a routine gave, in a form that does not depend on the order of fields.
@@ -63,9 +78,15 @@ pub fn writer<'a>(
     tests: &Tests,
 ) -> Result<impl Fn(&[Observed]) -> String + Sync + use<'a>> {
     let routine = &program.plan.subject.routines[program.find(&tests.set)?];
-    let changed = routine.parameters.iter().filter(|parameter| parameter.can_change);
+    let changed = routine
+        .parameters
+        .iter()
+        .filter(|parameter| parameter.can_change);
     let (names, records): (Vec<&str>, _) = (
-        ["result"].into_iter().chain(changed.map(|parameter| parameter.name.as_str())).collect(),
+        ["result"]
+            .into_iter()
+            .chain(changed.map(|parameter| parameter.name.as_str()))
+            .collect(),
         &program.glue.records,
     );
     Ok(move |observed: &[Observed]| {
@@ -85,7 +106,9 @@ pub fn warn_of_changes(
     recorded: &BTreeMap<u64, String>,
     today: impl Iterator<Item = (u64, String)>,
 ) {
-    let changed = today.filter(|(test, now)| recorded.get(test).is_some_and(|before| before != now)).count();
+    let changed = today
+        .filter(|(test, now)| recorded.get(test).is_some_and(|before| before != now))
+        .count();
     if changed > 0 {
         let (routine, tests) = (&set.routine, repok_model::counted(changed as u64, "test"));
         let text = format!(

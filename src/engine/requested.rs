@@ -20,30 +20,49 @@ pub(super) fn requested(
     (names, given): (&[String], Settings),
     krate: &Crate,
 ) -> Result<Vec<(Option<String>, Settings)>> {
-    if let Some(unknown) = names.iter().find(|name| !config.subjects.contains_key(*name)) {
-        let known = config.subjects.keys().cloned().collect::<Vec<_>>().join(", ");
+    if let Some(unknown) = names
+        .iter()
+        .find(|name| !config.subjects.contains_key(*name))
+    {
+        let known = config
+            .subjects
+            .keys()
+            .cloned()
+            .collect::<Vec<_>>()
+            .join(", ");
         let help = if known.is_empty() {
             "name a type with --type, or write the file with `repok init`".into()
         } else {
             format!("its subjects are: {known}")
         };
-        return Err(Error::usage(format!("{} has no subject `{unknown}`", config::FILE)).help(help));
+        return Err(
+            Error::usage(format!("{} has no subject `{unknown}`", config::FILE)).help(help),
+        );
     }
 
     // Flags that name types or routines pick the configured subjects that are about the same types.
     let types = |settings: &Settings| {
-        let parts = subject::split(krate, settings, read_helpers(settings).ok().flatten().as_deref())
-            .unwrap_or_default();
+        let parts = subject::split(
+            krate,
+            settings,
+            read_helpers(settings).ok().flatten().as_deref(),
+        )
+        .unwrap_or_default();
         parts
             .into_iter()
             .map(|(name, part)| (name.split('<').next().map(String::from), part))
             .collect::<Vec<_>>()
     };
-    let mut named =
-        if given.types.is_empty() && given.routines.is_empty() { None } else { Some(types(&given)) };
+    let mut named = if given.types.is_empty() && given.routines.is_empty() {
+        None
+    } else {
+        Some(types(&given))
+    };
     let (mut chosen, mut covered) = (Vec::new(), Vec::new());
-    for (name, settings) in
-        config.subjects.into_iter().filter(|(name, _)| names.is_empty() || names.contains(name))
+    for (name, settings) in config
+        .subjects
+        .into_iter()
+        .filter(|(name, _)| names.is_empty() || names.contains(name))
     {
         let Some(named) = named.as_ref().filter(|_| names.is_empty()) else {
             chosen.push((Some(name), settings.overridden_by(&given)));
@@ -52,7 +71,11 @@ pub(super) fn requested(
         for (ty, own) in types(&settings) {
             if let Some((_, part)) = named.iter().find(|part| part.0 == ty) {
                 let part = Settings {
-                    types: if given.types.is_empty() { Vec::new() } else { part.types.clone() },
+                    types: if given.types.is_empty() {
+                        Vec::new()
+                    } else {
+                        part.types.clone()
+                    },
                     ..part.clone()
                 };
                 chosen.push((Some(name.clone()), own.overridden_by(&part)));
@@ -69,5 +92,8 @@ pub(super) fn requested(
         .into_iter()
         .flatten()
         .filter(|part| !covered.contains(&part.0));
-    Ok(chosen.into_iter().chain(rest.map(|(_, part)| (None, part))).collect())
+    Ok(chosen
+        .into_iter()
+        .chain(rest.map(|(_, part)| (None, part)))
+        .collect())
 }

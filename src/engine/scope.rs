@@ -14,7 +14,10 @@ use repok_source::ty::Style;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Without `--scope`, the largest scope is taken that stays within these.
-pub const CHOSEN: Caps = Caps { explored: 3_000_000, valid: 100_000 };
+pub const CHOSEN: Caps = Caps {
+    explored: 3_000_000,
+    valid: 100_000,
+};
 pub const CHOSEN_SCOPE: u32 = 12;
 /// A search that is expected to pass one of these is refused. A time limit lifts the first.
 pub const MAX_CANDIDATES: u64 = 20_000_000_000;
@@ -26,16 +29,30 @@ const RANDOM_TESTS: f64 = 10_000.0;
 
 /// Fails on bounds, choices and declarations that are malformed, do not fit or name nothing, before anything is built.
 pub fn check_bounds(plans: &[Plan]) -> Result<()> {
-    let (mut is_used, mut is_chosen): (BTreeMap<String, bool>, BTreeMap<String, bool>) = Default::default();
+    let (mut is_used, mut is_chosen): (BTreeMap<String, bool>, BTreeMap<String, bool>) =
+        Default::default();
     for plan in plans {
         if let Some(scope) = plan.settings.scope.filter(|&scope| scope > MAX_SCOPE) {
             return Err(too_large(format!("scope {scope} is far too large")));
         }
         let bounds = Bounds::parse(&plan.settings.bounds)?;
-        let limits = Limits { scope: 1, bounds: &bounds, sealed: &BTreeSet::new(), made: &[] };
-        let (choices, declared) = (Choices::parse(&plan.settings.choose)?, &plan.subject.shortcuts);
-        let all =
-            needs(plan, &(0..plan.subject.routines.len()).collect::<Vec<_>>(), &limits, &choices)?.concat();
+        let limits = Limits {
+            scope: 1,
+            bounds: &bounds,
+            sealed: &BTreeSet::new(),
+            made: &[],
+        };
+        let (choices, declared) = (
+            Choices::parse(&plan.settings.choose)?,
+            &plan.subject.shortcuts,
+        );
+        let all = needs(
+            plan,
+            &(0..plan.subject.routines.len()).collect::<Vec<_>>(),
+            &limits,
+            &choices,
+        )?
+        .concat();
         for own in needs(plan, &[], &limits, &choices)?.concat() {
             facts::resolve(&declared.facts, &own.layout)?;
             parts::resolve(&declared.parts, &own.layout)?;
@@ -43,12 +60,18 @@ pub fn check_bounds(plans: &[Plan]) -> Result<()> {
         if plan.settings.is_pruned_by(BY_ORDER) {
             check_keys(&all, &plan.settings.keys)?;
         }
-        bounds.usage().for_each(|(bound, used)| *is_used.entry(bound.into()).or_default() |= used);
-        choices.usage().for_each(|(choice, used)| *is_chosen.entry(choice.into()).or_default() |= used);
+        bounds
+            .usage()
+            .for_each(|(bound, used)| *is_used.entry(bound.into()).or_default() |= used);
+        choices
+            .usage()
+            .for_each(|(choice, used)| *is_chosen.entry(choice.into()).or_default() |= used);
     }
     if let Some((choice, _)) = is_chosen.iter().find(|(_, used)| !**used) {
-        return Err(Error::usage(format!("the choice `{choice}` names no parameter"))
-            .help("name one as `insert.key`, `key` or `self`; `repok list` shows them"));
+        return Err(
+            Error::usage(format!("the choice `{choice}` names no parameter"))
+                .help("name one as `insert.key`, `key` or `self`; `repok list` shows them"),
+        );
     }
     is_used.iter().find(|(_, used)| !**used).map_or(Ok(()), |(bound, _)| {
         Err(Error::usage(format!("the bound `{bound}` names nothing that is generated"))
@@ -58,31 +81,49 @@ pub fn check_bounds(plans: &[Plan]) -> Result<()> {
 
 fn check_keys(needs: &[Need], names: &[String]) -> Result<()> {
     let integers = || needs.iter().flat_map(|need| &need.layout.findings.integers);
-    let why =
-        match names.iter().find(|name| !integers().any(|(_, ty, place)| keys::is_named(name, ty, place))) {
-            Some(name) => format!("`{name}` names no integer of these tests"),
-            None if needs.iter().flat_map(|need| &need.keys).all(Keys::is_empty) => {
-                "no generic parameter of these tests is known to be only compared".into()
-            }
-            None => return Ok(()),
-        };
-    Err(Error::usage(why)
-        .help("name the integers that are only compared, as in --keys Node.key,insert.key or --keys i32"))
+    let why = match names
+        .iter()
+        .find(|name| !integers().any(|(_, ty, place)| keys::is_named(name, ty, place)))
+    {
+        Some(name) => format!("`{name}` names no integer of these tests"),
+        None if needs.iter().flat_map(|need| &need.keys).all(Keys::is_empty) => {
+            "no generic parameter of these tests is known to be only compared".into()
+        }
+        None => return Ok(()),
+    };
+    Err(Error::usage(why).help(
+        "name the integers that are only compared, as in --keys Node.key,insert.key or --keys i32",
+    ))
 }
 
 /// The needs of each routine's parameters. With no routines, one list with the subject's own type.
-pub fn needs(plan: &Plan, routines: &[usize], limits: &Limits, choices: &Choices) -> Result<Vec<Vec<Need>>> {
+pub fn needs(
+    plan: &Plan,
+    routines: &[usize],
+    limits: &Limits,
+    choices: &Choices,
+) -> Result<Vec<Vec<Need>>> {
     let (krate, subject, settings) = (&plan.krate, &plan.subject, &plan.settings);
     let of_places = |places: Vec<(usize, Place)>| {
         let count = RANDOM_VALUES.min(RANDOM_TESTS.powf(1.0 / places.len() as f64).round() as u64);
-        let default =
-            if settings.method == Some(Method::Random) { Choice::Random(count) } else { Choice::All };
+        let default = if settings.method == Some(Method::Random) {
+            Choice::Random(count)
+        } else {
+            Choice::All
+        };
         let need = |(input, place): &(usize, Place)| {
             let (layout, choice) = (
                 layout(krate, &subject.inputs[*input].ty, place, limits)?,
                 choices.of(place).unwrap_or(default),
             );
-            let need = Need { input: *input, layout, choice, keys: None, watcher: None, shard: None };
+            let need = Need {
+                input: *input,
+                layout,
+                choice,
+                keys: None,
+                watcher: None,
+                shard: None,
+            };
             check_choice(plan, &need).map(|()| need)
         };
         let mut needs = places.iter().map(need).collect::<Result<Vec<_>>>()?;
@@ -91,14 +132,20 @@ pub fn needs(plan: &Plan, routines: &[usize], limits: &Limits, choices: &Choices
                 &needs.iter().map(|need| &need.layout).collect::<Vec<_>>(),
                 &settings.keys,
             )?;
-            needs.iter_mut().zip(keys).for_each(|(need, keys)| need.keys = Some(keys));
+            needs
+                .iter_mut()
+                .zip(keys)
+                .for_each(|(need, keys)| need.keys = Some(keys));
         }
         Ok::<_, Error>(needs)
     };
     if let (Some(ty), []) = (&subject.ty, routines) {
         return Ok(vec![of_places(vec![(
             0,
-            Place { name: krate.write(ty, Style::Short), ..Place::default() },
+            Place {
+                name: krate.write(ty, Style::Short),
+                ..Place::default()
+            },
         )])?]);
     }
     let of_routine = |&number: &usize| {
@@ -114,13 +161,23 @@ pub fn needs(plan: &Plan, routines: &[usize], limits: &Limits, choices: &Choices
             ))
             .help("generate all tests, and use `repok reduce --criterion order`"));
         }
-        let place =
-            |name: &String| Place { owners: owners.clone(), name: name.clone(), location: location.clone() };
-        let mut needs =
-            of_places(routine.parameters.iter().map(|each| (each.input, place(&each.name))).collect())?;
+        let place = |name: &String| Place {
+            owners: owners.clone(),
+            name: name.clone(),
+            location: location.clone(),
+        };
+        let mut needs = of_places(
+            routine
+                .parameters
+                .iter()
+                .map(|each| (each.input, place(&each.name)))
+                .collect(),
+        )?;
         if let Ok(watched) = subject.watched_parameter(routine) {
-            let others =
-                needs.iter().enumerate().map(|(position, need)| (position != watched).then(|| need.clone()));
+            let others = needs
+                .iter()
+                .enumerate()
+                .map(|(position, need)| (position != watched).then(|| need.clone()));
             needs[watched].watcher = Some((number, others.collect()));
         }
         Ok(needs)
@@ -130,16 +187,21 @@ pub fn needs(plan: &Plan, routines: &[usize], limits: &Limits, choices: &Choices
 
 fn check_choice(plan: &Plan, need: &Need) -> Result<()> {
     let has_no_depth = |node: &Node| {
-        matches!(node, Node::Index { .. } | Node::Pointer { .. } | Node::Made { .. } | Node::Calls { .. })
+        matches!(
+            node,
+            Node::Index { .. } | Node::Pointer { .. } | Node::Made { .. } | Node::Calls { .. }
+        )
     };
     match need.choice {
         Choice::All => Ok(()),
-        _ if plan.settings.prune_by.is_some() => {
-            Err(Error::usage("--prune-by keeps every class, and a choice of some values would not")
-                .help("leave out one of the two"))
-        }
+        _ if plan.settings.prune_by.is_some() => Err(Error::usage(
+            "--prune-by keeps every class, and a choice of some values would not",
+        )
+        .help("leave out one of the two")),
         Choice::Depth(_) if need.layout.space.nodes.iter().any(has_no_depth) => {
-            let ty = plan.krate.write(&plan.subject.inputs[need.input].ty, Style::Short);
+            let ty = plan
+                .krate
+                .write(&plan.subject.inputs[need.input].ty, Style::Short);
             Err(Error::usage(format!(
                 "a `{ty}` has no depth, because it holds links or is made by functions"
             ))
@@ -150,12 +212,22 @@ fn check_choice(plan: &Plan, need: &Need) -> Result<()> {
 }
 
 /// The largest scope that is cheap. `needs` gives those of each routine at a scope.
-pub fn choose(searcher: &mut Searcher, needs: impl Fn(u32) -> Result<Vec<Vec<Need>>>) -> Result<u32> {
+pub fn choose(
+    searcher: &mut Searcher,
+    needs: impl Fn(u32) -> Result<Vec<Vec<Need>>>,
+) -> Result<u32> {
     // A stored length or height must be able to reach what the bounds allow.
-    let mut scope =
-        needs(1)?.iter().flatten().map(|need| need.layout.findings.largest_bound).fold(1, u32::max);
+    let mut scope = needs(1)?
+        .iter()
+        .flatten()
+        .map(|need| need.layout.findings.largest_bound)
+        .fold(1, u32::max);
     let spaces = |needs: &[Vec<Need>]| {
-        needs.iter().flatten().map(|need| need.layout.space.clone()).collect::<Vec<_>>()
+        needs
+            .iter()
+            .flatten()
+            .map(|need| need.layout.space.clone())
+            .collect::<Vec<_>>()
     };
     while scope < CHOSEN_SCOPE {
         // A larger scope can be too large even to lay out.
@@ -201,10 +273,14 @@ pub fn refuse_hopeless(
         if searcher.is_by_class(need) && explored.is_finite() {
             continue;
         }
-        let is_endless = explored > MAX_CANDIDATES as f64 && (!has_deadline || explored.is_infinite());
+        let is_endless =
+            explored > MAX_CANDIDATES as f64 && (!has_deadline || explored.is_infinite());
         if is_endless || valid > 10.0 * MAX_VALUES as f64 {
-            let size =
-                if explored < 1e16 { format!("about {explored:.0e}") } else { "more than 1e16".into() };
+            let size = if explored < 1e16 {
+                format!("about {explored:.0e}")
+            } else {
+                "more than 1e16".into()
+            };
             return Err(too_large(format!(
                 "scope {scope} is far too large: `{}` has {size} candidates to try",
                 searcher.type_name(need)
@@ -231,5 +307,8 @@ pub fn is_too_large(error: &Error) -> bool {
 
 /// The same as [`too_large`], of a search that had begun.
 pub fn past_limit(message: String) -> Error {
-    Error { kind: repok_model::ErrorKind::Incomplete, ..too_large(message) }
+    Error {
+        kind: repok_model::ErrorKind::Incomplete,
+        ..too_large(message)
+    }
 }

@@ -31,12 +31,23 @@ pub fn time(
     suites: &[Suite],
 ) -> Result<()> {
     const SAMPLE: u64 = 200_000;
-    let alone = Context::new(context.console, repok_harness::Control { jobs: 1, ..context.control.clone() });
+    let alone = Context::new(
+        context.console,
+        repok_harness::Control {
+            jobs: 1,
+            ..context.control.clone()
+        },
+    );
     let mut pool = mutated.program.load(&alone, tests)?.pool;
     let mut run = |tests: &Vec<u64>| {
         let started = std::time::Instant::now();
         pool.judge(
-            &[Job { tests, count: tests.size(), mutants: &[], exhaustive: true }],
+            &[Job {
+                tests,
+                count: tests.size(),
+                mutants: &[],
+                exhaustive: true,
+            }],
             true,
             |_, _, _| {},
             |_| {},
@@ -49,7 +60,11 @@ pub fn time(
         let sequence = tests.sequence(suite)?;
         let (shuffled, count) = (Shuffled::new(&*sequence, 0), suite.tests.min(SAMPLE));
         let seconds = run(&(0..count).map(|position| shuffled.test(position)).collect())?;
-        database.put_costs(&suite.id, None, Some(seconds * suite.tests as f64 / count as f64))?;
+        database.put_costs(
+            &suite.id,
+            None,
+            Some(seconds * suite.tests as f64 / count as f64),
+        )?;
     }
     Ok(())
 }
@@ -66,11 +81,19 @@ pub fn add_matrix(
     score: &mut Score,
 ) -> Result<()> {
     let killed = BTreeSet::from_iter(
-        score.verdicts.iter().filter(|own| own.status.is_killed()).map(|own| &own.mutant),
+        score
+            .verdicts
+            .iter()
+            .filter(|own| own.status.is_killed())
+            .map(|own| &own.mutant),
     );
-    let own = mutated.mutants.iter().filter(|own| killed.contains(&own.mutant.id));
-    let ids: BTreeMap<Switch, _> =
-        own.filter_map(|own| Some((own.switch(&mutated.program.patch).ok()?, &own.mutant.id))).collect();
+    let own = mutated
+        .mutants
+        .iter()
+        .filter(|own| killed.contains(&own.mutant.id));
+    let ids: BTreeMap<Switch, _> = own
+        .filter_map(|own| Some((own.switch(&mutated.program.patch).ok()?, &own.mutant.id)))
+        .collect();
     if suite.tests.saturating_mul(ids.len() as u64) > MAX_PAIRS {
         return Err(Error::usage(format!(
             "the matrix of `{}` for `{}` would have more than {} pairs",
@@ -96,7 +119,9 @@ pub fn add_matrix(
             test: Some(test),
         }));
     };
-    let progress = context.console.progress("Crossing", &tests.set.routine, suite.tests);
+    let progress = context
+        .console
+        .progress("Crossing", &tests.set.routine, suite.tests);
     mutated.program.load(context, tests)?.pool.matrix(
         &job,
         score.oracle == Oracle::Result,
@@ -126,80 +151,152 @@ pub fn score(
         .help("score reduced suites only, as in --suite counting"));
     }
     let mut loaded = program.load(context, tests)?;
-    let is_judged =
-        |mutant: &Seeded| context.control.shard.is_none_or(|shard| shard.has(&mutant.mutant.id.0));
+    let is_judged = |mutant: &Seeded| {
+        context
+            .control
+            .shard
+            .is_none_or(|shard| shard.has(&mutant.mutant.id.0))
+    };
     // Arm 0 is the original. It shows whether another shard's site is reached, and so which mutants the routine has.
     let switch = |mutant: &Seeded| {
-        mutant
-            .switch(&program.patch)
-            .ok()
-            .map(|own| if is_judged(mutant) { own } else { Switch { arm: 0, ..own } })
+        mutant.switch(&program.patch).ok().map(|own| {
+            if is_judged(mutant) {
+                own
+            } else {
+                Switch { arm: 0, ..own }
+            }
+        })
     };
-    let built = Vec::from_iter(BTreeSet::from_iter(mutated.mutants.iter().filter_map(switch)));
+    let built = Vec::from_iter(BTreeSet::from_iter(
+        mutated.mutants.iter().filter_map(switch),
+    ));
 
     // In a shuffled order, a mutant that few tests kill dies as early as it can be expected to.
     let all = tests.all();
     let shuffled = Shuffled::new(&*all, 0);
     let reduced = suites
         .iter()
-        .map(|suite| suite.rule.as_ref().map(|_| tests.sequence(suite)).transpose())
+        .map(|suite| {
+            suite
+                .rule
+                .as_ref()
+                .map(|_| tests.sequence(suite))
+                .transpose()
+        })
         .collect::<Result<Vec<_>>>()?;
-    let orders: Vec<&dyn Sequence> = reduced.iter().map(|own| own.as_deref().unwrap_or(&shuffled)).collect();
+    let orders: Vec<&dyn Sequence> = reduced
+        .iter()
+        .map(|own| own.as_deref().unwrap_or(&shuffled))
+        .collect();
     let jobs: Vec<Job> = orders
         .iter()
-        .map(|&tests| Job { tests, count: tests.size(), mutants: &built, exhaustive: true })
+        .map(|&tests| Job {
+            tests,
+            count: tests.size(),
+            mutants: &built,
+            exhaustive: true,
+        })
         .collect();
     let full = suites.iter().position(|suite| suite.rule.is_none());
     let (mut failures, mut failed) = (Failures::new(tests)?, BTreeSet::new());
-    let progress = context.console.progress("Mutating", name, jobs.iter().map(|job| job.count).sum());
+    let progress =
+        context
+            .console
+            .progress("Mutating", name, jobs.iter().map(|job| job.count).sum());
     let note_failure = |job, test, fault| {
         if full.map_or_else(|| failed.insert(test), |full| job == full) {
             failures.add(test, fault);
         }
     };
-    let judged =
-        loaded.pool.judge(&jobs, oracle == Oracle::Result, note_failure, |amount| progress.advance(amount));
+    let judged = loaded
+        .pool
+        .judge(&jobs, oracle == Oracle::Result, note_failure, |amount| {
+            progress.advance(amount)
+        });
     drop(progress);
     found(failures.finish(context, program, tests)?)?;
     let judged = judged?;
 
-    let mut functions = plan
-        .krate
-        .named_by(plan.subject.routines[loaded.routine].function, &plan.subject.checker_functions());
+    let mut functions = plan.krate.named_by(
+        plan.subject.routines[loaded.routine].function,
+        &plan.subject.checker_functions(),
+    );
     let site = |mutant: &Seeded| mutant.switch(&program.patch).ok().map(|switch| switch.site);
-    let mut reached: BTreeSet<u32> = judged.iter().flat_map(|suite| &suite.reached).copied().collect();
+    let mut reached: BTreeSet<u32> = judged
+        .iter()
+        .flat_map(|suite| &suite.reached)
+        .copied()
+        .collect();
     if full.is_none() {
         // A routine has the same mutants whichever of its suites are scored.
-        let unnamed = mutated.mutants.iter().filter(|mutant| !mutant.is_in(&functions));
-        reached.extend(loaded.pool.reach(&shuffled, REACH_TESTS, unnamed.filter_map(site).collect())?);
+        let unnamed = mutated
+            .mutants
+            .iter()
+            .filter(|mutant| !mutant.is_in(&functions));
+        reached.extend(loaded.pool.reach(
+            &shuffled,
+            REACH_TESTS,
+            unnamed.filter_map(site).collect(),
+        )?);
     }
     let is_reached = |mutant: &&Seeded| site(mutant).is_some_and(|site| reached.contains(&site));
-    functions.extend(mutated.mutants.iter().filter(is_reached).filter_map(|mutant| mutant.function));
-    let mut own: Vec<&Seeded> = mutated.mutants.iter().filter(|mutant| mutant.is_in(&functions)).collect();
-    let skipped =
-        own.iter().filter(|mutant| mutant.switch(&program.patch) == Err(Status::Skipped)).count() as u64;
+    functions.extend(
+        mutated
+            .mutants
+            .iter()
+            .filter(is_reached)
+            .filter_map(|mutant| mutant.function),
+    );
+    let mut own: Vec<&Seeded> = mutated
+        .mutants
+        .iter()
+        .filter(|mutant| mutant.is_in(&functions))
+        .collect();
+    let skipped = own
+        .iter()
+        .filter(|mutant| mutant.switch(&program.patch) == Err(Status::Skipped))
+        .count() as u64;
     own.retain(|mutant| is_judged(mutant));
-    let is_killable = |switch: &Switch| full.is_none_or(|full| judged[full].kills.contains_key(switch));
-    let killable: Vec<Switch> =
-        own.iter().filter_map(|mutant| mutant.switch(&program.patch).ok()).filter(is_killable).collect();
-    let largest =
-        suites.iter().filter(|suite| suite.rule.is_some()).map(|suite| suite.tests).max().unwrap_or(0);
+    let is_killable =
+        |switch: &Switch| full.is_none_or(|full| judged[full].kills.contains_key(switch));
+    let killable: Vec<Switch> = own
+        .iter()
+        .filter_map(|mutant| mutant.switch(&program.patch).ok())
+        .filter(is_killable)
+        .collect();
+    let largest = suites
+        .iter()
+        .filter(|suite| suite.rule.is_some())
+        .map(|suite| suite.tests)
+        .max()
+        .unwrap_or(0);
     let draws = draw(context, &mut loaded.pool, tests, largest, &killable, oracle)?;
 
     if judged.iter().chain(&draws).any(|judged| judged.unstable) {
-        let mut findings = score(context, mutated, tests, suites, Oracle::Contract, &|_| Ok(()))?;
-        findings
-            .notes
-            .push("its results differ from run to run, so only broken contracts count as kills".into());
+        let mut findings = score(context, mutated, tests, suites, Oracle::Contract, &|_| {
+            Ok(())
+        })?;
+        findings.notes.push(
+            "its results differ from run to run, so only broken contracts count as kills".into(),
+        );
         return Ok(findings);
     }
-    let scoring = Scoring { program, mutants: &own, draws: &draws, oracle, shard: context.control.shard };
+    let scoring = Scoring {
+        program,
+        mutants: &own,
+        draws: &draws,
+        oracle,
+        shard: context.control.shard,
+    };
     let mut scores = Vec::new();
     for ((suite, order), judged) in suites.iter().zip(&orders).zip(&judged) {
         scores.push((suite.id.clone(), scoring.score(suite, *order, judged)));
     }
-    let opaque: BTreeSet<&String> =
-        judged.iter().flat_map(|judged| &judged.opaque).filter(|_| oracle == Oracle::Result).collect();
+    let opaque: BTreeSet<&String> = judged
+        .iter()
+        .flat_map(|judged| &judged.opaque)
+        .filter(|_| oracle == Oracle::Result)
+        .collect();
     let notes = opaque.into_iter().map(|ty| {
         format!(
             "a `{ty}` in its result or state cannot be compared, so mutants that change only that stay alive"
@@ -211,8 +308,14 @@ pub fn score(
             counted(skipped, "mutant")
         )
     }));
-    let counted_mutants = own.iter().filter(|mutant| mutant.switch(&program.patch).is_ok()).count() as u64;
-    context.console.status("Scored", &format!("`{name}` against {}", counted(counted_mutants, "mutant")));
+    let counted_mutants = own
+        .iter()
+        .filter(|mutant| mutant.switch(&program.patch).is_ok())
+        .count() as u64;
+    context.console.status(
+        "Scored",
+        &format!("`{name}` against {}", counted(counted_mutants, "mutant")),
+    );
     Ok(Findings {
         mutants: own.iter().map(|mutant| mutant.mutant.clone()).collect(),
         sources: plan
@@ -237,22 +340,50 @@ pub fn score_beside(
     full: &Score,
 ) -> Result<Score> {
     let program = &mutated.program;
-    let judged_by_full: BTreeSet<_> = full.verdicts.iter().map(|verdict| &verdict.mutant).collect();
-    let mutants: Vec<&Seeded> =
-        mutated.mutants.iter().filter(|seeded| judged_by_full.contains(&seeded.mutant.id)).collect();
-    let switches: Vec<Switch> =
-        mutants.iter().filter_map(|seeded| seeded.switch(&program.patch).ok()).collect();
+    let judged_by_full: BTreeSet<_> = full
+        .verdicts
+        .iter()
+        .map(|verdict| &verdict.mutant)
+        .collect();
+    let mutants: Vec<&Seeded> = mutated
+        .mutants
+        .iter()
+        .filter(|seeded| judged_by_full.contains(&seeded.mutant.id))
+        .collect();
+    let switches: Vec<Switch> = mutants
+        .iter()
+        .filter_map(|seeded| seeded.switch(&program.patch).ok())
+        .collect();
 
     let mut pool = program.load(context, tests)?.pool;
     let order = tests.sequence(suite)?;
-    let job = Job { tests: &*order, count: suite.tests, mutants: &switches, exhaustive: true };
-    let judged = pool.judge(&[job], full.oracle == Oracle::Result, |_, _, _| {}, |_| {})?.remove(0);
+    let job = Job {
+        tests: &*order,
+        count: suite.tests,
+        mutants: &switches,
+        exhaustive: true,
+    };
+    let judged = pool
+        .judge(&[job], full.oracle == Oracle::Result, |_, _, _| {}, |_| {})?
+        .remove(0);
 
     let killable: Vec<Switch> = mutated.killers(full).into_keys().collect();
-    let draws = draw(context, &mut pool, tests, suite.tests, &killable, full.oracle)?;
+    let draws = draw(
+        context,
+        &mut pool,
+        tests,
+        suite.tests,
+        &killable,
+        full.oracle,
+    )?;
 
-    let scoring =
-        Scoring { program, mutants: &mutants, draws: &draws, oracle: full.oracle, shard: full.shard };
+    let scoring = Scoring {
+        program,
+        mutants: &mutants,
+        draws: &draws,
+        oracle: full.oracle,
+        shard: full.shard,
+    };
     Ok(scoring.score(suite, &*order, &judged))
 }
 
@@ -269,29 +400,59 @@ struct Scoring<'a> {
 impl Scoring<'_> {
     /// `judged` is what running the suite's tests in `order` gave.
     fn score(&self, suite: &Suite, order: &dyn Sequence, judged: &Judged) -> Score {
-        let verdicts = self.mutants.iter().map(|seeded| self.verdict(seeded, order, judged)).collect();
+        let verdicts = self
+            .mutants
+            .iter()
+            .map(|seeded| self.verdict(seeded, order, judged))
+            .collect();
 
         // The start of a random ordering is a random suite of any size.
-        let kills_within =
-            |draw: &Judged| draw.kills.values().filter(|kill| kill.0 < suite.tests).count() as u64;
+        let kills_within = |draw: &Judged| {
+            draw.kills
+                .values()
+                .filter(|kill| kill.0 < suite.tests)
+                .count() as u64
+        };
         let draws = match suite.rule {
             Some(_) => self.draws.iter().map(kills_within).collect(),
             None => Vec::new(),
         };
-        Score { draws, shard: self.shard, ..Score::new(self.oracle, verdicts, None) }
+        Score {
+            draws,
+            shard: self.shard,
+            ..Score::new(self.oracle, verdicts, None)
+        }
     }
 
     fn verdict(&self, seeded: &Seeded, order: &dyn Sequence, judged: &Judged) -> Verdict {
         let mutant = seeded.mutant.id.clone();
         let switch = match seeded.switch(&self.program.patch) {
             Ok(switch) => switch,
-            Err(status) => return Verdict { mutant, status, test: None },
+            Err(status) => {
+                return Verdict {
+                    mutant,
+                    status,
+                    test: None,
+                };
+            }
         };
         if let Some((position, fault)) = judged.kills.get(&switch) {
-            return Verdict { mutant, status: Status::of(fault), test: Some(order.test(*position)) };
+            return Verdict {
+                mutant,
+                status: Status::of(fault),
+                test: Some(order.test(*position)),
+            };
         }
-        let status = if judged.reached.contains(&switch.site) { Status::Alive } else { Status::Unreached };
-        Verdict { mutant, status, test: None }
+        let status = if judged.reached.contains(&switch.site) {
+            Status::Alive
+        } else {
+            Status::Unreached
+        };
+        Verdict {
+            mutant,
+            status,
+            test: None,
+        }
     }
 }
 
@@ -306,8 +467,22 @@ fn draw(
 ) -> Result<Vec<Judged>> {
     let all = tests.all();
     let orders: Vec<Shuffled> = (1..=DRAWS).map(|seed| Shuffled::new(&*all, seed)).collect();
-    let jobs: Vec<Job> =
-        orders.iter().map(|tests| Job { tests, count, mutants, exhaustive: false }).collect();
-    let progress = context.console.progress("Sampling", &tests.set.routine, count * DRAWS);
-    pool.judge(&jobs, oracle == Oracle::Result, |_, _, _| {}, |amount| progress.advance(amount))
+    let jobs: Vec<Job> = orders
+        .iter()
+        .map(|tests| Job {
+            tests,
+            count,
+            mutants,
+            exhaustive: false,
+        })
+        .collect();
+    let progress = context
+        .console
+        .progress("Sampling", &tests.set.routine, count * DRAWS);
+    pool.judge(
+        &jobs,
+        oracle == Oracle::Result,
+        |_, _, _| {},
+        |amount| progress.advance(amount),
+    )
 }

@@ -24,24 +24,40 @@ pub fn shrink(
     let _step = context.console.step("Shrinking", "a failing test");
     let kind = kind_of(&failing.1);
     // Each run of such a test takes as long as its limit.
-    let rounds = if matches!(failing.1, Fault::Wall) { 0 } else { MOST_ROUNDS };
+    let rounds = if matches!(failing.1, Fault::Wall) {
+        0
+    } else {
+        MOST_ROUNDS
+    };
     'rounds: for _ in 0..rounds {
         for batch in simpler(spaces, &failing.0).chunks(BATCH) {
-            let Ok((mut pool, numbers)) = program.load_listed(context, routine, batch) else { break };
+            let Ok((mut pool, numbers)) = program.load_listed(context, routine, batch) else {
+                break;
+            };
             let (mut valid, mut failed) = (Vec::new(), None);
             pool.label(Task::Accept, &numbers, |test, answer| {
-                let answers =
-                    answer.ok().and_then(|bytes| Observed::decode(&bytes, &[])).filter(|all| !all.is_empty());
+                let answers = answer
+                    .ok()
+                    .and_then(|bytes| Observed::decode(&bytes, &[]))
+                    .filter(|all| !all.is_empty());
                 let holds = |answer: &Observed| *answer == Observed::Literal("true".into());
-                valid.extend(answers.is_some_and(|all| all.iter().all(holds)).then_some(test));
+                valid.extend(
+                    answers
+                        .is_some_and(|all| all.iter().all(holds))
+                        .then_some(test),
+                );
             })?;
             pool.label(Task::Observe, &valid, |test, answer| {
-                failed = failed
-                    .take()
-                    .or(answer.err().filter(|fault| kind_of(fault) == kind).map(|fault| (test, fault)));
+                failed = failed.take().or(answer
+                    .err()
+                    .filter(|fault| kind_of(fault) == kind)
+                    .map(|fault| (test, fault)));
             })?;
             if let Some((test, fault)) = failed {
-                let position = numbers.iter().position(|&number| number == test).unwrap_or_default();
+                let position = numbers
+                    .iter()
+                    .position(|&number| number == test)
+                    .unwrap_or_default();
                 failing = (batch[position].clone(), fault);
                 continue 'rounds;
             }

@@ -26,7 +26,9 @@ pub(super) fn join(database: &Database, shards: &[Database]) -> Result<()> {
         .into_iter()
         .map(|(key, own)| Ok((key, values(database, &own, shards.len())?)))
         .collect::<Result<_>>()?;
-    drafts.into_values().try_for_each(|draft| tests(database, *draft, &whole))
+    drafts
+        .into_values()
+        .try_for_each(|draft| tests(database, *draft, &whole))
 }
 
 fn damaged() -> Error {
@@ -35,8 +37,10 @@ fn damaged() -> Error {
 
 /// The values in the order of one search: segment by segment.
 fn values(database: &Database, slices: &[(&Database, Slice)], count: usize) -> Result<Generation> {
-    let parts =
-        slices.iter().map(|(shard, slice)| shard.generation(&slice.values)).collect::<Result<Vec<_>>>()?;
+    let parts = slices
+        .iter()
+        .map(|(shard, slice)| shard.generation(&slice.values))
+        .collect::<Result<Vec<_>>>()?;
     let (first, ty) = (&parts[0], &parts[0].ty);
     if slices.len() != count || slices.iter().any(|own| own.1.cut != slices[0].1.cut) {
         return Err(Error::usage(format!("the shards have not searched for `{ty}` in the same way")).help(
@@ -44,7 +48,11 @@ fn values(database: &Database, slices: &[(&Database, Slice)], count: usize) -> R
         ));
     }
     let unused = Outcome {
-        location: Location { file: String::new(), line: 0, column: 0 },
+        location: Location {
+            file: String::new(),
+            line: 0,
+            column: 0,
+        },
         text: String::new(),
         operand: false,
     };
@@ -52,9 +60,12 @@ fn values(database: &Database, slices: &[(&Database, Slice)], count: usize) -> R
     for ((shard, slice), part) in slices.iter().zip(&parts) {
         for (&number, outcome) in slice.outcomes.iter().zip(&part.outcomes) {
             outcomes.resize(
-                outcomes
-                    .len()
-                    .max(Some(number).filter(|&own| own < MOST_OUTCOMES).ok_or_else(damaged)? as usize + 1),
+                outcomes.len().max(
+                    Some(number)
+                        .filter(|&own| own < MOST_OUTCOMES)
+                        .ok_or_else(damaged)? as usize
+                        + 1,
+                ),
                 unused.clone(),
             );
             outcomes[number as usize] = outcome.clone();
@@ -64,7 +75,11 @@ fn values(database: &Database, slices: &[(&Database, Slice)], count: usize) -> R
             trace
                 .iter()
                 .map(|&own| {
-                    slice.outcomes.get(own as usize).copied().filter(|&own| (own as usize) < outcomes.len())
+                    slice
+                        .outcomes
+                        .get(own as usize)
+                        .copied()
+                        .filter(|&own| (own as usize) < outcomes.len())
                 })
                 .collect::<Option<Vec<u32>>>()
         };
@@ -82,13 +97,21 @@ fn values(database: &Database, slices: &[(&Database, Slice)], count: usize) -> R
         contents.push((shard.tapes(part)?, traces.of_value, distinct));
     }
     if segments.is_empty() {
-        return Err(Error::usage(format!("no value of `{ty}` is valid at scope {}", first.setting.scope))
-            .help("raise --scope, or give a --bound with the values that the checker needs"));
+        return Err(Error::usage(format!(
+            "no value of `{ty}` is valid at scope {}",
+            first.setting.scope
+        ))
+        .help("raise --scope, or give a --bound with the values that the checker needs"));
     }
     segments.sort_by_key(|segment| segment.0);
     let all = segments.into_iter().flat_map(|(_, part, values)| {
         let (tapes, of_value, distinct) = &contents[part];
-        values.map(move |value| (tapes.get(value), distinct[of_value[value as usize] as usize].clone()))
+        values.map(move |value| {
+            (
+                tapes.get(value),
+                distinct[of_value[value as usize] as usize].clone(),
+            )
+        })
     });
     let sum = |of: fn(&Generation) -> u64| parts.iter().map(of).fold(0, u64::saturating_add);
     let described = Generation {
@@ -107,10 +130,24 @@ fn values(database: &Database, slices: &[(&Database, Slice)], count: usize) -> R
 
 fn tests(database: &Database, draft: Draft, values: &BTreeMap<String, Generation>) -> Result<()> {
     let parameter = |(name, key): (String, String)| {
-        values.get(&key).map(|own| Parameter { name, generation: own.id.clone(), values: own.valid })
+        values.get(&key).map(|own| Parameter {
+            name,
+            generation: own.id.clone(),
+            values: own.valid,
+        })
     };
-    let Draft { setting, routine, parameters, recipe, fingerprint } = draft;
-    let parameters = parameters.into_iter().map(parameter).collect::<Option<_>>().ok_or_else(damaged)?;
+    let Draft {
+        setting,
+        routine,
+        parameters,
+        recipe,
+        fingerprint,
+    } = draft;
+    let parameters = parameters
+        .into_iter()
+        .map(parameter)
+        .collect::<Option<_>>()
+        .ok_or_else(damaged)?;
     let set = TestSet {
         id: Default::default(),
         setting,
@@ -122,7 +159,16 @@ fn tests(database: &Database, draft: Draft, values: &BTreeMap<String, Generation
         fingerprint,
     };
     let tests = set.product().ok_or_else(|| {
-        super::scope::too_large(format!("`{}` has more tests than can be counted", set.routine))
+        super::scope::too_large(format!(
+            "`{}` has more tests than can be counted",
+            set.routine
+        ))
     })?;
-    database.put_test_set(&TestSet { id: product_id(&set).finish(), ..set }, tests)
+    database.put_test_set(
+        &TestSet {
+            id: product_id(&set).finish(),
+            ..set
+        },
+        tests,
+    )
 }

@@ -4,7 +4,9 @@ use repok_data::Database;
 use repok_model::cargo::OwnTest;
 use repok_model::criterion::Rule;
 use repok_model::doc::Doc;
-use repok_model::suite::{FULL, Filter, Labels, NO_ROUTINE, PRECONDITION, Sequence, Suite, TestSet};
+use repok_model::suite::{
+    FULL, Filter, Labels, NO_ROUTINE, PRECONDITION, Sequence, Suite, TestSet,
+};
 use repok_model::values::{Generation, Tapes};
 use repok_model::{Error, Result};
 use repok_reducer::{Classes, Contents, Facts, ParameterFacts, Selection};
@@ -33,14 +35,19 @@ pub fn test_sets(database: &Database, filter: &Filter) -> Result<Vec<TestSet>> {
     if !sets.is_empty() {
         return Ok(sets);
     }
-    let all: Vec<String> =
-        database.test_sets(&Filter::default())?.iter().map(|set| format!("\n  {}", describe(set))).collect();
+    let all: Vec<String> = database
+        .test_sets(&Filter::default())?
+        .iter()
+        .map(|set| format!("\n  {}", describe(set)))
+        .collect();
     Err(if all.is_empty() {
         Error::usage(format!("`{}` holds no tests", database.path().display()))
             .help("generate some with `repok generate --routine PATH`, or score the crate's own with `repok mutate`")
     } else {
-        Error::usage("no stored tests match --subject, --routine and --scope")
-            .help(format!("the database holds:{}", all[..all.len().min(20)].concat()))
+        Error::usage("no stored tests match --subject, --routine and --scope").help(format!(
+            "the database holds:{}",
+            all[..all.len().min(20)].concat()
+        ))
     })
 }
 
@@ -51,7 +58,10 @@ pub fn describe(set: &TestSet) -> String {
     if set.is_cargo() {
         return format!("the own tests of `{}`", set.setting.subject);
     }
-    format!("`{}` of subject `{}` at scope {}", set.routine, set.setting.subject, set.setting.scope)
+    format!(
+        "`{}` of subject `{}` at scope {}",
+        set.routine, set.setting.subject, set.setting.scope
+    )
 }
 
 /// For each test set, its suites of these names, or all its suites if no name is given.
@@ -61,18 +71,32 @@ pub fn named_suites(
     sets: Vec<TestSet>,
     names: &[String],
 ) -> Result<Vec<(TestSet, Vec<Suite>)>> {
-    let mut all =
-        sets.into_iter().map(|set| Ok((database.suites(&set.id)?, set))).collect::<Result<Vec<_>>>()?;
-    let known: std::collections::BTreeSet<String> =
-        all.iter().flat_map(|each| &each.0).map(|suite| suite.name.clone()).collect();
+    let mut all = sets
+        .into_iter()
+        .map(|set| Ok((database.suites(&set.id)?, set)))
+        .collect::<Result<Vec<_>>>()?;
+    let known: std::collections::BTreeSet<String> = all
+        .iter()
+        .flat_map(|each| &each.0)
+        .map(|suite| suite.name.clone())
+        .collect();
     if let Some(unknown) = names.iter().find(|name| !known.contains(*name)) {
-        return Err(Error::usage(format!("there is no suite `{unknown}`")).help(format!(
-            "the suites are: {}; `repok reduce` makes others",
-            Vec::from_iter(known).join(", ")
-        )));
+        return Err(
+            Error::usage(format!("there is no suite `{unknown}`")).help(format!(
+                "the suites are: {}; `repok reduce` makes others",
+                Vec::from_iter(known).join(", ")
+            )),
+        );
     }
-    all.iter_mut().for_each(|each| each.0.retain(|suite| names.is_empty() || names.contains(&suite.name)));
-    Ok(all.into_iter().filter(|each| !each.0.is_empty()).map(|(suites, set)| (set, suites)).collect())
+    all.iter_mut().for_each(|each| {
+        each.0
+            .retain(|suite| names.is_empty() || names.contains(&suite.name))
+    });
+    Ok(all
+        .into_iter()
+        .filter(|each| !each.0.is_empty())
+        .map(|(suites, set)| (set, suites))
+        .collect())
 }
 
 impl<'a> Tests<'a> {
@@ -104,7 +128,10 @@ impl<'a> Tests<'a> {
 
     pub fn contents(&self) -> Result<Vec<Contents<'_>>> {
         let contents = |position: usize| {
-            let parameter = (self.set.routine.as_str(), self.set.parameters[position].name.as_str());
+            let parameter = (
+                self.set.routine.as_str(),
+                self.set.parameters[position].name.as_str(),
+            );
             Ok(Contents {
                 parameter,
                 schema: &self.generations[position].schema,
@@ -121,15 +148,24 @@ impl<'a> Tests<'a> {
 
     pub fn tapes_of(&self, test: u64) -> Result<Vec<Vec<u8>>> {
         let values = self.set.values_of(test).into_iter().enumerate();
-        values.map(|(position, value)| Ok(self.tapes(position)?.get(value).to_vec())).collect()
+        values
+            .map(|(position, value)| Ok(self.tapes(position)?.get(value).to_vec()))
+            .collect()
     }
 
     /// Each parameter's name, with the value of its tape.
     pub fn written(&self, tapes: &[Vec<u8>]) -> Result<Vec<(&str, Doc)>> {
         let input = |(position, tape): (usize, &Vec<u8>)| {
-            let doc = self.generations[position].schema.expression(tape).ok_or_else(|| {
-                Error::io("use the database", self.database.path(), "a stored value does not fit its type")
-            })?;
+            let doc = self.generations[position]
+                .schema
+                .expression(tape)
+                .ok_or_else(|| {
+                    Error::io(
+                        "use the database",
+                        self.database.path(),
+                        "a stored value does not fit its type",
+                    )
+                })?;
             Ok((self.set.parameters[position].name.as_str(), doc))
         };
         tapes.iter().enumerate().map(input).collect()
@@ -140,14 +176,19 @@ impl<'a> Tests<'a> {
         if self.has_traces() {
             return Ok(repok_data::rows::text(&self.json(test)?[0].1));
         }
-        self.own
-            .get(test as usize)
-            .map_or_else(|| Ok(on_one_line(&self.inputs(test)?)), |own| Ok(own.full_name()))
+        self.own.get(test as usize).map_or_else(
+            || Ok(on_one_line(&self.inputs(test)?)),
+            |own| Ok(own.full_name()),
+        )
     }
 
     /// Whether they came from a table of traces. Their only parameter is then their name.
     pub fn has_traces(&self) -> bool {
-        self.set.routine == NO_ROUTINE && self.generations.first().is_some_and(|values| values.ty == TRACED)
+        self.set.routine == NO_ROUTINE
+            && self
+                .generations
+                .first()
+                .is_some_and(|values| values.ty == TRACED)
     }
 
     /// Each parameter's name, with its value in a test.
@@ -155,18 +196,27 @@ impl<'a> Tests<'a> {
         let input = |(position, tape): (usize, Vec<u8>)| {
             let value = self.generations[position].schema.json(&tape);
             let value = value.ok_or_else(|| {
-                Error::io("use the database", self.database.path(), "a stored value does not fit its type")
+                Error::io(
+                    "use the database",
+                    self.database.path(),
+                    "a stored value does not fit its type",
+                )
             })?;
             Ok((self.set.parameters[position].name.clone(), value))
         };
-        self.tapes_of(test)?.into_iter().enumerate().map(input).collect()
+        self.tapes_of(test)?
+            .into_iter()
+            .enumerate()
+            .map(input)
+            .collect()
     }
 
     /// The same as the summary, on indented lines.
     pub fn listing(&self, test: u64) -> Result<String> {
-        self.own
-            .get(test as usize)
-            .map_or_else(|| Ok(written(&self.inputs(test)?, 4)), |own| Ok(format!("    {}", own.full_name())))
+        self.own.get(test as usize).map_or_else(
+            || Ok(written(&self.inputs(test)?, 4)),
+            |own| Ok(format!("    {}", own.full_name())),
+        )
     }
 
     /// The tests of the full suite.
@@ -187,13 +237,20 @@ impl<'a> Tests<'a> {
     }
 
     pub fn sequence(&self, suite: &Suite) -> Result<Box<dyn Sequence>> {
-        let sequence = match suite.rule.as_ref().filter(|rule| **rule != Rule::everything()) {
+        let sequence = match suite
+            .rule
+            .as_ref()
+            .filter(|rule| **rule != Rule::everything())
+        {
             Some(rule) => Box::new(
-                self.select(rule).and_then(|selection| selection.check_runnable().map(|()| selection))?,
+                self.select(rule)
+                    .and_then(|selection| selection.check_runnable().map(|()| selection))?,
             ),
             None => self.all(),
         };
-        self.database.check(sequence.size() == suite.tests).map(|()| sequence)
+        self.database
+            .check(sequence.size() == suite.tests)
+            .map(|()| sequence)
     }
 
     /// The suites that a rule builds on, from the one that it reduces up to the full one.
@@ -201,7 +258,9 @@ impl<'a> Tests<'a> {
         let (suites, mut found) = (self.database.suites(&self.set.id)?, Vec::<Suite>::new());
         let mut next = Some(rule.from.clone());
         while let Some(name) = next {
-            let suite = suites.iter().find(|suite| suite.name == name && !found.contains(suite));
+            let suite = suites
+                .iter()
+                .find(|suite| suite.name == name && !found.contains(suite));
             let suite = suite.ok_or_else(|| {
                 Error::usage(format!("{} has no suite `{name}`", describe(&self.set)))
                     .help("`repok report --table sizes` lists the suites")
@@ -214,7 +273,10 @@ impl<'a> Tests<'a> {
 
     pub fn select(&self, rule: &Rule) -> Result<Selection> {
         self.database.check(
-            rule.cover.iter().flat_map(|cover| &cover.tests).all(|&test| Some(test) < self.set.product()),
+            rule.cover
+                .iter()
+                .flat_map(|cover| &cover.tests)
+                .all(|&test| Some(test) < self.set.product()),
         )?;
         let within = if rule.from == FULL && !self.set.filtered {
             None
@@ -224,7 +286,12 @@ impl<'a> Tests<'a> {
         let traces = self
             .generations
             .iter()
-            .map(|values| values.checked.then(|| self.database.traces(values)).transpose())
+            .map(|values| {
+                values
+                    .checked
+                    .then(|| self.database.traces(values))
+                    .transpose()
+            })
             .collect::<Result<Vec<_>>>()?;
         let parameters = (self.generations.iter().zip(&traces))
             .map(|(values, traces)| ParameterFacts {
@@ -232,16 +299,28 @@ impl<'a> Tests<'a> {
                 traces: traces.as_ref().map(|traces| (traces, &values.outcomes[..])),
             })
             .collect();
-        let contents = if rule.criterion.reads_values() { self.contents()? } else { Vec::new() };
-        let classes =
-            Classes::of(&Facts { parameters, contents, labels: &self.labels }, rule, within.as_deref())?;
+        let contents = if rule.criterion.reads_values() {
+            self.contents()?
+        } else {
+            Vec::new()
+        };
+        let classes = Classes::of(
+            &Facts {
+                parameters,
+                contents,
+                labels: &self.labels,
+            },
+            rule,
+            within.as_deref(),
+        )?;
         Ok(Selection::new(classes, rule.quota, rule.pick))
     }
 
     /// Stores a suite that repok has chosen to make. Where the user has given `name` to another suite, that stays.
     pub fn reduce_by_default(&self, rule: &Rule, name: &str) -> Result<Suite> {
         let is_the_users = |suite: &Suite| {
-            suite.name == name && suite.rule.as_ref().map(Rule::default_name) != Some(rule.default_name())
+            suite.name == name
+                && suite.rule.as_ref().map(Rule::default_name) != Some(rule.default_name())
         };
         if self.database.suites(&self.set.id)?.iter().any(is_the_users) {
             return self.reduce(rule, &format!("{name}/default"));
@@ -252,10 +331,23 @@ impl<'a> Tests<'a> {
     /// Stores the suite that a rule gives.
     pub fn reduce(&self, rule: &Rule, name: &str) -> Result<Suite> {
         let (started, selection) = (repok_harness::own_cpu_seconds(), self.select(rule)?);
-        let classes = rule.criterion.has_classes().then(|| selection.classes.count());
-        let suite = Suite::new(&self.set.id, name, Some(rule.clone()), classes, selection.size());
+        let classes = rule
+            .criterion
+            .has_classes()
+            .then(|| selection.classes.count());
+        let suite = Suite::new(
+            &self.set.id,
+            name,
+            Some(rule.clone()),
+            classes,
+            selection.size(),
+        );
         self.database.put_suite(&suite)?;
-        self.database.put_costs(&suite.id, Some(repok_harness::own_cpu_seconds() - started), None)?;
+        self.database.put_costs(
+            &suite.id,
+            Some(repok_harness::own_cpu_seconds() - started),
+            None,
+        )?;
         Ok(suite)
     }
 }
@@ -263,7 +355,13 @@ impl<'a> Tests<'a> {
 /// A test's inputs as Rust, one parameter to a statement.
 pub fn written(inputs: &[(&str, Doc)], indent: usize) -> String {
     let line = |(name, doc): &(&str, Doc)| {
-        format!("{:indent$}{}", "", doc.clone().prefixed(&format!("{name} = ")).pretty(indent, 100))
+        format!(
+            "{:indent$}{}",
+            "",
+            doc.clone()
+                .prefixed(&format!("{name} = "))
+                .pretty(indent, 100)
+        )
     };
     if inputs.is_empty() {
         format!("{:indent$}(no parameters)", "")
@@ -273,7 +371,11 @@ pub fn written(inputs: &[(&str, Doc)], indent: usize) -> String {
 }
 
 pub fn on_one_line(inputs: &[(&str, Doc)]) -> String {
-    inputs.iter().map(|(name, doc)| format!("{name} = {}", doc.flat())).collect::<Vec<_>>().join("; ")
+    inputs
+        .iter()
+        .map(|(name, doc)| format!("{name} = {}", doc.flat()))
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 /// What one test of each order class can promise, with the keys that the user named.

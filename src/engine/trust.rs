@@ -32,26 +32,45 @@ fn key() -> Option<[u8; 16]> {
     let folder = repok_harness::cache_folder()?;
     let mut key = [0; 16];
     if !folder.join("key").exists() {
-        File::open("/dev/urandom").and_then(|mut random| random.read_exact(&mut key)).ok()?;
-        let mut new =
-            fs::create_dir_all(&folder).and_then(|()| tempfile::NamedTempFile::new_in(&folder)).ok()?;
+        File::open("/dev/urandom")
+            .and_then(|mut random| random.read_exact(&mut key))
+            .ok()?;
+        let mut new = fs::create_dir_all(&folder)
+            .and_then(|()| tempfile::NamedTempFile::new_in(&folder))
+            .ok()?;
         // Another process may be first.
-        let _ = new.write_all(&key).map(|()| new.persist_noclobber(folder.join("key")));
+        let _ = new
+            .write_all(&key)
+            .map(|()| new.persist_noclobber(folder.join("key")));
     }
     fs::read(folder.join("key")).ok()?.try_into().ok()
 }
 
 fn seal(recipe: &Recipe) -> Option<String> {
-    let text = serde_json::to_vec(&Recipe { seal: String::new(), ..recipe.clone() }).ok()?;
-    Some(format!("{:016x}", SipHasher24::new_with_key(&key()?).hash(&text)))
+    let text = serde_json::to_vec(&Recipe {
+        seal: String::new(),
+        ..recipe.clone()
+    })
+    .ok()?;
+    Some(format!(
+        "{:016x}",
+        SipHasher24::new_with_key(&key()?).hash(&text)
+    ))
 }
 
 pub fn sealed(recipe: Recipe) -> Recipe {
-    Recipe { seal: seal(&recipe).unwrap_or_default(), ..recipe }
+    Recipe {
+        seal: seal(&recipe).unwrap_or_default(),
+        ..recipe
+    }
 }
 
 /// Whether it only names things in its crate. A closure, a block, a macro or a file would be code of its own.
-fn has_no_code(Recipe { settings, mutation, .. }: &Recipe) -> bool {
+fn has_no_code(
+    Recipe {
+        settings, mutation, ..
+    }: &Recipe,
+) -> bool {
     fn is_plain(value: &serde_json::Value) -> bool {
         match value {
             serde_json::Value::String(text) => !text.contains(['|', '{', '!', ';']),
@@ -61,7 +80,9 @@ fn has_no_code(Recipe { settings, mutation, .. }: &Recipe) -> bool {
         }
     }
     settings.with.is_none()
-        && mutation.as_ref().is_none_or(|own| own.test_arguments.is_empty())
+        && mutation
+            .as_ref()
+            .is_none_or(|own| own.test_arguments.is_empty())
         && serde_json::to_value(settings).is_ok_and(|settings| is_plain(&settings))
 }
 
@@ -80,8 +101,9 @@ pub fn allowed(recipe: &Recipe, trust: Trust) -> Result<Recipe> {
                 .help("if you trust whoever made it, add --trust"));
         }
         _ => {
-            return Err(refuse(&format!("to build `{}`", recipe.package))
-                .help("name the crate with --manifest-path; the criteria of the checker need none"));
+            return Err(refuse(&format!("to build `{}`", recipe.package)).help(
+                "name the crate with --manifest-path; the criteria of the checker need none",
+            ));
         }
     }
     Ok(own)

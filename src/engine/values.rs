@@ -35,18 +35,28 @@ fn search<T>(
         (None, Choice::First(..)) => FIRST_CANDIDATES,
         (None, _) => 2 * MAX_CANDIDATES,
     };
-    let caps = Caps { explored, valid: if take.is_some() { MAX_VALUES } else { u64::MAX } };
+    let caps = Caps {
+        explored,
+        valid: if take.is_some() { MAX_VALUES } else { u64::MAX },
+    };
     let mut sink = start(None)?;
     let (mut searched, is_drawn) = loop {
-        let (mut chooser, count) = (Chooser::new(searcher, need, seed, take.is_none())?, need.choice.count());
+        let (mut chooser, count) = (
+            Chooser::new(searcher, need, seed, take.is_none())?,
+            need.choice.count(),
+        );
         let total = count.map_or_else(|| searcher.forecast(need), Ok)?
             / need.shard.map_or(1, |shard| shard.count.into());
-        let (progress, goal, ready) =
-            (context.console.progress("Generating", &ty, total), chooser.goal.clone(), chooser.ready.take());
+        let (progress, goal, ready) = (
+            context.console.progress("Generating", &ty, total),
+            chooser.goal.clone(),
+            chooser.ready.take(),
+        );
         let mut each = |found: &mut Found| {
             let goes_on = chooser.sift(&need.layout.space, found)?;
             progress.advance(count.map_or(found.explored, |_| found.valid));
-            take.map_or(Ok(()), |take| take(&mut sink, found)).map(|()| goes_on)
+            take.map_or(Ok(()), |take| take(&mut sink, found))
+                .map(|()| goes_on)
         };
         if let Some((searched, mut all)) = ready {
             all.iter_mut().try_for_each(|found| each(found).map(drop))?;
@@ -57,16 +67,28 @@ fn search<T>(
         }
         sink = start(Some(sink))?;
         let has_deadline = context.control.deadline.is_some();
-        scope::refuse_hopeless(searcher, std::slice::from_ref(need), scope, u64::MAX, has_deadline)?;
+        scope::refuse_hopeless(
+            searcher,
+            std::slice::from_ref(need),
+            scope,
+            u64::MAX,
+            has_deadline,
+        )?;
     };
     let passed = match searched {
         Searched { valid, .. } if valid > caps.valid => Some(counted(caps.valid, "value")),
-        Searched { cost, .. } if cost.explored > caps.explored => Some(counted(caps.explored, "candidate")),
+        Searched { cost, .. } if cost.explored > caps.explored => {
+            Some(counted(caps.explored, "candidate"))
+        }
         _ => None,
     };
     // The first states of calls do not depend on how many more there are.
-    searched.stop.take_if(|_| matches!(need.choice, Choice::First(count, _) if count == searched.valid));
-    searched.stop = searched.stop.or(passed.map(|limit| past_limit(format!("`{ty}` has more than {limit}"))));
+    searched
+        .stop
+        .take_if(|_| matches!(need.choice, Choice::First(count, _) if count == searched.valid));
+    searched.stop = searched
+        .stop
+        .or(passed.map(|limit| past_limit(format!("`{ty}` has more than {limit}"))));
     if need.shard.is_none_or(|shard| shard.number == 1) {
         searched.cost += searcher.preparation(need);
     }
@@ -85,14 +107,20 @@ fn search<T>(
             let why = "either there are no more, or the checker accepts too few candidates; --fact and --reorder can help";
             context.console.status(
                 "Found",
-                &format!("only {} of `{ty}` at random: {why}", counted(searched.valid, "value")),
+                &format!(
+                    "only {} of `{ty}` at random: {why}",
+                    counted(searched.valid, "value")
+                ),
             );
         }
         None if need.shard.is_some() => {}
         None => searcher.suggest_parts(need, searched.cost.explored, searched.valid)?,
     }
     if searched.diverged > 0 {
-        let (checker, count) = (searcher.checker_name(need), counted(searched.diverged, "candidate"));
+        let (checker, count) = (
+            searcher.checker_name(need),
+            counted(searched.diverged, "candidate"),
+        );
         let example = searched
             .stuck_on
             .as_ref()
@@ -103,10 +131,14 @@ fn search<T>(
         );
         context.console.warning(&text, None);
     }
-    if searcher.is_by_class(need) && need.watcher.is_none() && searched.answers.len() <= MAX_CLASSES {
+    if searcher.is_by_class(need) && need.watcher.is_none() && searched.answers.len() <= MAX_CLASSES
+    {
         context.console.status(
             "Kept",
-            &format!("a value of each of {} of `{ty}`", counted(searched.answers.len() as u64, "class")),
+            &format!(
+                "a value of each of {} of `{ty}`",
+                counted(searched.answers.len() as u64, "class")
+            ),
         );
     }
     Ok((searched, sink))
@@ -145,19 +177,35 @@ pub fn generate(
     let (ty, plan) = (searcher.type_name(need), probed.program.plan);
     let (seed, key) = (plan.settings.seed.unwrap_or(0), key(need, setting));
     let step = plan.step((&key, need.shard, standalone));
-    if let Some(found) =
-        database.step((&plan.name, &step))?.and_then(|id| database.generation(&id.into()).ok())
+    if let Some(found) = database
+        .step((&plan.name, &step))?
+        .and_then(|id| database.generation(&id.into()).ok())
     {
         context.console.status(
             "Reusing",
-            &format!("the {} of `{ty}`, from before the command was stopped", counted(found.valid, "value")),
+            &format!(
+                "the {} of `{ty}`, from before the command was stopped",
+                counted(found.valid, "value")
+            ),
         );
         return Ok(found);
     }
-    let (searched, store) = search(context, searcher, need, (setting.scope, seed), start, Some(Store::add))?;
+    let (searched, store) = search(
+        context,
+        searcher,
+        need,
+        (setting.scope, seed),
+        start,
+        Some(Store::add),
+    )?;
     let is_partial = searched.stop.is_some();
     let setting = &Setting {
-        method: setting.method.clone() + if is_partial || need.shard.is_some() { PARTIAL } else { "" },
+        method: setting.method.clone()
+            + if is_partial || need.shard.is_some() {
+                PARTIAL
+            } else {
+                ""
+            },
         ..setting.clone()
     };
     if searched.valid == 0 && need.shard.is_none() {
@@ -189,7 +237,10 @@ pub fn generate(
         fingerprint: plan.fingerprint.clone(),
     };
     database.atomically(|| {
-        store.writer.finish(&generation, (standalone || is_partial) && need.shard.is_none())?;
+        store.writer.finish(
+            &generation,
+            (standalone || is_partial) && need.shard.is_none(),
+        )?;
         if let Some(shard) = need.shard {
             let slice = Slice {
                 values: generation.id.clone(),
@@ -198,7 +249,11 @@ pub fn generate(
                 outcomes: originals,
                 is_standalone: standalone,
             };
-            database.put_piece(&key, (shard, &setting.subject, &plan.fingerprint), &Piece::Slice(slice))?;
+            database.put_piece(
+                &key,
+                (shard, &setting.subject, &plan.fingerprint),
+                &Piece::Slice(slice),
+            )?;
         }
         if is_partial || !generation.checked {
             Ok(())
@@ -207,17 +262,20 @@ pub fn generate(
         }
     })?;
     if generation.checked {
-        let (values, candidates) =
-            (counted(generation.valid, "value"), counted(generation.explored, "candidate"));
+        let (values, candidates) = (
+            counted(generation.valid, "value"),
+            counted(generation.explored, "candidate"),
+        );
         let way = match searched.way {
             _ if matches!(need.choice, Choice::Random(_)) => "at random",
             Way::Resume => "resuming the checker",
             Way::Rerun => "rerunning the checker",
             Way::Unpruned => "without pruning",
         };
-        context
-            .console
-            .status("Generated", &format!("{values} of `{}` from {candidates}, {way}", generation.ty));
+        context.console.status(
+            "Generated",
+            &format!("{values} of `{}` from {candidates}, {way}", generation.ty),
+        );
     }
     Ok(generation)
 }
@@ -262,14 +320,25 @@ impl<'a> Store<'a> {
         [&self.tapes, &self.traces.0, &self.traces.1]
             .iter()
             .for_each(|digest| id.add(digest.finish::<String>()));
-        id.add(self.outcomes.iter().map(|outcome| u8::from(outcome.operand)).collect::<Vec<_>>());
+        id.add(
+            self.outcomes
+                .iter()
+                .map(|outcome| u8::from(outcome.operand))
+                .collect::<Vec<_>>(),
+        );
         id.finish()
     }
 
     /// The program's own number for each of `outcomes`.
     fn originals(&self) -> Vec<u32> {
-        let pairs = self.renumbered.iter().zip(0..).filter_map(|(own, original)| Some(((*own)?, original)));
-        std::collections::BTreeMap::from_iter(pairs).into_values().collect()
+        let pairs = self
+            .renumbered
+            .iter()
+            .zip(0..)
+            .filter_map(|(own, original)| Some(((*own)?, original)));
+        std::collections::BTreeMap::from_iter(pairs)
+            .into_values()
+            .collect()
     }
 
     pub(super) fn add(&mut self, found: &Found) -> Result<()> {
@@ -281,21 +350,35 @@ impl<'a> Store<'a> {
         self.renumbered.resize(self.all_outcomes.len(), None);
         for trace in &found.traces {
             let (hash, next) = (Digest::wide(&trace.0), self.numbers.len() as u32);
-            numbers.push(*self.numbers.entry([hash as u64, (hash >> 64) as u64]).or_insert(next));
+            numbers.push(
+                *self
+                    .numbers
+                    .entry([hash as u64, (hash >> 64) as u64])
+                    .or_insert(next),
+            );
             if self.numbers.len() > next as usize {
                 let mut trace = Vec::<u32>::from_bytes(&trace.0).ok_or_else(malformed)?;
                 for outcome in &mut trace {
                     *outcome = *self.renumbered[*outcome as usize].get_or_insert_with(|| {
-                        self.outcomes.push(self.all_outcomes[*outcome as usize].clone());
+                        self.outcomes
+                            .push(self.all_outcomes[*outcome as usize].clone());
                         self.outcomes.len() as u32 - 1
                     });
                 }
                 trace.put(&mut new_traces);
             }
         }
-        let of_value: Vec<u32> =
-            found.trace_of_value.iter().map(|&position| numbers[position as usize]).collect();
-        self.traces.0.extend(&of_value.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>());
+        let of_value: Vec<u32> = found
+            .trace_of_value
+            .iter()
+            .map(|&position| numbers[position as usize])
+            .collect();
+        self.traces.0.extend(
+            &of_value
+                .iter()
+                .flat_map(|number| number.to_le_bytes())
+                .collect::<Vec<_>>(),
+        );
         self.traces.1.extend(&new_traces);
         self.writer.add(&found.tapes.0, of_value, &new_traces)
     }

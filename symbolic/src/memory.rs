@@ -73,7 +73,9 @@ impl Memory {
             .for_each(|(at, old)| globals.bytes[at..][..old.len()].copy_from_slice(&old));
         (globals.shadows, globals.marks) = Default::default();
         self.has_saved.clear();
-        [Region::Stack, Region::Heap].into_iter().for_each(|region| self.release(region, 0));
+        [Region::Stack, Region::Heap]
+            .into_iter()
+            .for_each(|region| self.release(region, 0));
     }
 
     pub(crate) fn top(&self, region: Region) -> usize {
@@ -95,7 +97,9 @@ impl Memory {
             [LARGEST_GLOBALS, LARGEST_STACK, self.largest_heap][region as usize - 1],
         );
         let start = (segment.bytes.len() + GAP).checked_next_multiple_of(align.max(1))?;
-        segment.bytes.resize(start.checked_add(size).filter(|&end| end <= limit)?, 0);
+        segment
+            .bytes
+            .resize(start.checked_add(size).filter(|&end| end <= limit)?, 0);
         segment.blocks.push(start..start + size);
         Some(region.address(start))
     }
@@ -112,8 +116,10 @@ impl Memory {
 
     #[inline]
     fn locate(&self, address: u64, size: usize) -> Option<(usize, Range<usize>)> {
-        let (segment, start) =
-            (((address >> REGION_BITS) as usize).wrapping_sub(1), (address % (1 << REGION_BITS)) as usize);
+        let (segment, start) = (
+            ((address >> REGION_BITS) as usize).wrapping_sub(1),
+            (address % (1 << REGION_BITS)) as usize,
+        );
         let end = start.checked_add(size)?;
         (end <= self.segments.get(segment)?.bytes.len()).then_some((segment, start..end))
     }
@@ -122,7 +128,8 @@ impl Memory {
     fn writable(&mut self, address: u64, size: usize) -> Option<(&mut Segment, Range<usize>)> {
         let (segment, at) = self.locate(address, size)?;
         if segment == 0 && self.has_saved.insert((at.start, size)) {
-            self.undo.push((at.start, self.segments[0].bytes[at.clone()].to_vec()));
+            self.undo
+                .push((at.start, self.segments[0].bytes[at.clone()].to_vec()));
         }
         Some((&mut self.segments[segment], at))
     }
@@ -141,7 +148,11 @@ impl Memory {
 
     pub(crate) fn mark(&mut self, address: u64, size: usize, choice: u32) {
         if let Some((segment, at)) = self.locate(address, size) {
-            overwrite(&mut self.segments[segment].marks, &at, &vec![choice + 1; size]);
+            overwrite(
+                &mut self.segments[segment].marks,
+                &at,
+                &vec![choice + 1; size],
+            );
         }
     }
 
@@ -150,13 +161,21 @@ impl Memory {
         let (segment, at) = self.locate(address, width.div_ceil(8).into())?;
         let (segment, mut bytes) = (&self.segments[segment], [0; 16]);
         bytes[..at.len()].copy_from_slice(&segment.bytes[at.clone()]);
-        let (bits, shadows) =
-            (u128::from_le_bytes(bytes) & mask(width), &segment.shadows[existing(&segment.shadows, &at)]);
+        let (bits, shadows) = (
+            u128::from_le_bytes(bytes) & mask(width),
+            &segment.shadows[existing(&segment.shadows, &at)],
+        );
         if shadows.iter().all(|&shadow| shadow == 0) {
             return Some(Value::of(bits));
         }
-        if shadows.iter().any(|&shadow| Term(shadow >> 4) == Term::OPAQUE) {
-            return Some(Value { bits, term: Term::OPAQUE });
+        if shadows
+            .iter()
+            .any(|&shadow| Term(shadow >> 4) == Term::OPAQUE)
+        {
+            return Some(Value {
+                bits,
+                term: Term::OPAQUE,
+            });
         }
         let term = assemble(&bytes[..at.len()], shadows, terms);
         let term = terms.extract(term, 0, width);
@@ -164,7 +183,13 @@ impl Memory {
     }
 
     #[inline]
-    pub(crate) fn store(&mut self, address: u64, width: u8, value: Value, terms: &mut Terms) -> Option<()> {
+    pub(crate) fn store(
+        &mut self,
+        address: u64,
+        width: u8,
+        value: Value,
+        terms: &mut Terms,
+    ) -> Option<()> {
         let (segment, at) = self.writable(address, width.div_ceil(8).into())?;
         segment.bytes[at.clone()].copy_from_slice(&value.bits.to_le_bytes()[..at.len()]);
         let term = if value.term.is_symbolic() {
@@ -173,7 +198,11 @@ impl Memory {
             value.term
         };
         let shadows: [u32; 16] = std::array::from_fn(|byte| term.0 << 4 | byte as u32);
-        overwrite(&mut segment.shadows, &at, &shadows[..if term == Term::NONE { 0 } else { at.len() }]);
+        overwrite(
+            &mut segment.shadows,
+            &at,
+            &shadows[..if term == Term::NONE { 0 } else { at.len() }],
+        );
         overwrite(&mut segment.marks, &at, &[]);
         Some(())
     }
@@ -211,7 +240,8 @@ impl Memory {
 
 /// Joins the runs of bytes that belong together.
 fn assemble(bytes: &[u8], shadows: &[u32], terms: &mut Terms) -> Term {
-    let (shadow, mut whole, mut start) = (|at: usize| shadows.get(at).copied().unwrap_or(0), None, 0);
+    let (shadow, mut whole, mut start) =
+        (|at: usize| shadows.get(at).copied().unwrap_or(0), None, 0);
     while start < bytes.len() {
         let first = shadow(start);
         let goes_on = |&at: &usize| {
@@ -224,12 +254,18 @@ fn assemble(bytes: &[u8], shadows: &[u32], terms: &mut Terms) -> Term {
         let len = (start..bytes.len()).take_while(goes_on).count();
         let part = match first {
             0 => terms.constant(
-                bytes[start..][..len].iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte)),
+                bytes[start..][..len]
+                    .iter()
+                    .rev()
+                    .fold(0, |bits, &byte| bits << 8 | u128::from(byte)),
                 8 * len as u8,
             ),
             _ => terms.extract(Term(first >> 4), 8 * (first % 16) as u8, 8 * len as u8),
         };
-        (whole, start) = (Some(whole.map_or(part, |low| terms.concat(part, low))), start + len);
+        (whole, start) = (
+            Some(whole.map_or(part, |low| terms.concat(part, low))),
+            start + len,
+        );
     }
     whole.unwrap_or(Term::NONE)
 }

@@ -19,12 +19,23 @@ impl<V> Sorted<V> {
 #[test]
 fn the_smallest_value_on_each_side_of_the_difference_is_shown() {
     let sandbox = Sandbox::new(SORTED);
-    let audit =
-        |code, checker| sandbox.exits(code, &format!("audit --type Sorted --scope 3 --checker {checker}"));
+    let audit = |code, checker| {
+        sandbox.exits(
+            code,
+            &format!("audit --type Sorted --scope 3 --checker {checker}"),
+        )
+    };
     audit(0, "exact").never_says("gap").never_says("failure");
-    audit(0, "weak").says("Sorted { items: vec![(1, 10), (0, 11)] }").never_says("failure");
-    audit(1, "strong").says("value.add(2, 10);").says("Sorted { items: vec![(2, 10)] }").never_says("gap");
-    sandbox.exits(2, "audit --type Sorted").says("it has no checker");
+    audit(0, "weak")
+        .says("Sorted { items: vec![(1, 10), (0, 11)] }")
+        .never_says("failure");
+    audit(1, "strong")
+        .says("value.add(2, 10);")
+        .says("Sorted { items: vec![(2, 10)] }")
+        .never_says("gap");
+    sandbox
+        .exits(2, "audit --type Sorted")
+        .says("it has no checker");
 }
 
 #[test]
@@ -52,13 +63,20 @@ fn an_arena_is_reached_however_its_items_are_numbered() {
              fn rep_ok(&self) -> bool { std::iter::successors(self.top, |&at| self.cells[at].below).take(9).count() == self.cells.len() }
          }",
     );
-    sandbox.run("audit --scope 3 --bound usize=link(Stack.cells)").never_says("gap").never_says("failure");
+    sandbox
+        .run("audit --scope 3 --bound usize=link(Stack.cells)")
+        .never_says("gap")
+        .never_says("failure");
 }
 
 #[test]
 #[ignore = "slow"]
 fn calls_reach_every_heap_and_no_red_root() {
-    Sandbox::study("binomial-heap").shared().run("audit --scope 4").never_says("gap").never_says("failure");
+    Sandbox::study("binomial-heap")
+        .shared()
+        .run("audit --scope 4")
+        .never_says("gap")
+        .never_says("failure");
     Sandbox::study("red-black")
         .shared()
         .run("audit --scope 4")
@@ -81,7 +99,10 @@ fn a_failure_is_not_called_reached_or_unreached_without_proof() {
     );
     sandbox.run("generate --routine peek --scope 3 --bound usize=link(Stack.cells)");
     sandbox.run("generate --routine get --scope 100");
-    sandbox.exits(1, "test").never_says("public calls reach it").never_says("do not reach it");
+    sandbox
+        .exits(1, "test")
+        .never_says("public calls reach it")
+        .never_says("do not reach it");
 }
 
 #[test]
@@ -104,12 +125,21 @@ fn every_public_way_to_change_a_value_is_tried_or_named() {
          }
          impl std::ops::BitOrAssign<bool> for Flags { fn bitor_assign(&mut self, d: bool) { self.d |= d } }",
     );
+    sandbox.write(
+        "repok.toml",
+        "[subject.flags]\ntypes = [\"Flags\"]\nroutine.take.pre = \"|_, n| *n == 0\"",
+    );
     sandbox
-        .write("repok.toml", "[subject.flags]\ntypes = [\"Flags\"]\nroutine.take.pre = \"|_, n| *n == 0\"");
-    sandbox.run("audit --scope 1").never_says("gap").never_says("failure");
-    sandbox.run("audit --scope 1 --skip-routine touch").says("not tried: `touch`, `set`");
+        .run("audit --scope 1")
+        .never_says("gap")
+        .never_says("failure");
+    sandbox
+        .run("audit --scope 1 --skip-routine touch")
+        .says("not tried: `touch`, `set`");
     // By its fields, a `Step` could be 0.
     sandbox.run("run --method calls --scope 1 --routine set --routine touch");
     crate::export::check_exported(&sandbox, "--suite full");
-    sandbox.exits(1, "run --method fields --scope 1 --routine set").never_says("public calls reach it");
+    sandbox
+        .exits(1, "run --method fields --scope 1 --routine set")
+        .never_says("public calls reach it");
 }

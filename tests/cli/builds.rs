@@ -11,7 +11,10 @@ fn program(test: &str) -> Sandbox {
         "[package]\nname = 'week'\nversion = '0.1.0'\nedition = '2021'\n\
          [workspace]\n[profile.dev]\ndebug = 0\nincremental = false\n",
     );
-    sandbox.write("app/src/main.rs", "const DAYS: u8 = 7;\nfn main() { print!(\"{DAYS}\") }\n");
+    sandbox.write(
+        "app/src/main.rs",
+        "const DAYS: u8 = 7;\nfn main() { print!(\"{DAYS}\") }\n",
+    );
     sandbox.write("app/tests/days.rs", test);
     sandbox
 }
@@ -33,14 +36,20 @@ fn a_week_has_seven_days() {
 /// A command in the package's folder, with no target folder set by the environment.
 fn in_app(sandbox: &Sandbox, program: &str, line: &str) -> Command {
     let mut command = sandbox.command(program, line);
-    command.current_dir(sandbox.root.join("app")).env_remove("CARGO_TARGET_DIR");
+    command
+        .current_dir(sandbox.root.join("app"))
+        .env_remove("CARGO_TARGET_DIR");
     command
 }
 
 #[track_caller]
 fn output_of(command: &mut Command) -> String {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}\n{}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}\n{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     String::from_utf8(output.stdout).unwrap()
 }
 
@@ -48,8 +57,16 @@ fn output_of(command: &mut Command) -> String {
 #[track_caller]
 fn check_mutants_were_run(sandbox: &Sandbox) {
     let mutants = sandbox.table("mutants");
-    assert!(mutants.iter().any(|mutant| &mutant["status"] == "killed"), "{mutants:#?}");
-    assert!(mutants.iter().all(|mutant| &mutant["status"] != "unreached"), "{mutants:#?}");
+    assert!(
+        mutants.iter().any(|mutant| &mutant["status"] == "killed"),
+        "{mutants:#?}"
+    );
+    assert!(
+        mutants
+            .iter()
+            .all(|mutant| &mutant["status"] != "unreached"),
+        "{mutants:#?}"
+    );
 }
 
 #[test]
@@ -58,7 +75,11 @@ fn the_users_cargo_never_runs_a_mutant_from_a_shared_build_dir() {
     sandbox.write(".cargo/config.toml", "build.build-dir = 'everything'");
     assert_eq!(output_of(&mut in_app(&sandbox, "cargo", "run")), "7");
 
-    output_of(&mut in_app(&sandbox, REPOK, "mutate ../suite.db --suite cargo --jobs 1 --build-alone"));
+    output_of(&mut in_app(
+        &sandbox,
+        REPOK,
+        "mutate ../suite.db --suite cargo --jobs 1 --build-alone",
+    ));
 
     check_mutants_were_run(&sandbox);
     assert_eq!(output_of(&mut in_app(&sandbox, "cargo", "run")), "7");
@@ -66,11 +87,20 @@ fn the_users_cargo_never_runs_a_mutant_from_a_shared_build_dir() {
 
 #[test]
 fn the_users_build_is_never_scored_in_place_of_the_mutants() {
-    let sandbox =
-        Sandbox::new("pub fn next(n: u8) -> u8 { n + 1 }\n#[test] fn counts() { assert_eq!(next(2), 3) }");
-    sandbox.edit("Cargo.toml", "[workspace]", "[workspace]\n[profile.dev]\ndebug = 0\nincremental = false");
+    let sandbox = Sandbox::new(
+        "pub fn next(n: u8) -> u8 { n + 1 }\n#[test] fn counts() { assert_eq!(next(2), 3) }",
+    );
+    sandbox.edit(
+        "Cargo.toml",
+        "[workspace]",
+        "[workspace]\n[profile.dev]\ndebug = 0\nincremental = false",
+    );
     let run = |program: &str, line: &str| {
-        output_of(sandbox.command(program, line).env("CARGO_BUILD_BUILD_DIR", sandbox.root.join("target")))
+        output_of(
+            sandbox
+                .command(program, line)
+                .env("CARGO_BUILD_BUILD_DIR", sandbox.root.join("target")),
+        )
     };
     run(REPOK, "mutate suite.db --suite cargo");
 
@@ -85,9 +115,16 @@ fn the_users_build_is_never_scored_in_place_of_the_mutants() {
 #[test]
 fn a_cargo_that_a_test_starts_stays_out_of_the_users_folders() {
     let sandbox = program(RUNS_CARGO);
-    sandbox.write(".cargo/config.toml", "[build]\ntarget-dir = 'programs'\nbuild-dir = 'everything'");
+    sandbox.write(
+        ".cargo/config.toml",
+        "[build]\ntarget-dir = 'programs'\nbuild-dir = 'everything'",
+    );
 
-    output_of(&mut in_app(&sandbox, REPOK, "mutate ../suite.db --suite cargo --jobs 1"));
+    output_of(&mut in_app(
+        &sandbox,
+        REPOK,
+        "mutate ../suite.db --suite cargo --jobs 1",
+    ));
 
     check_mutants_were_run(&sandbox);
     assert!(!sandbox.root.join("everything").exists());
@@ -98,8 +135,14 @@ fn a_cargo_that_a_test_starts_stays_out_of_the_users_folders() {
 fn a_cargo_that_a_build_script_starts_neither_blocks_nor_reaches_the_users_folders() {
     let sandbox = Sandbox::new("pub fn next(n: bool) -> bool { !n }");
     let shared = sandbox.root.join("everything");
-    sandbox.write(".cargo/config.toml", &format!("build.build-dir = '{}'", shared.display()));
-    sandbox.write("guest/Cargo.toml", "[package]\nname = 'guest'\nedition = '2021'\n[workspace]");
+    sandbox.write(
+        ".cargo/config.toml",
+        &format!("build.build-dir = '{}'", shared.display()),
+    );
+    sandbox.write(
+        "guest/Cargo.toml",
+        "[package]\nname = 'guest'\nedition = '2021'\n[workspace]",
+    );
     sandbox.write("guest/src/lib.rs", "");
     sandbox.write(
         "build.rs",
@@ -140,7 +183,11 @@ fn a_dev_dependency_is_built_only_if_it_is_named_or_turns_on_a_feature() {
                 "[features]\nwide = []",
                 "pub const END: u8 = if cfg!(feature = \"wide\") { 3 } else { 1 };",
             ],
-            ["widener", "[dependencies]\nlimits = { path = '../limits', features = ['wide'] }", ""],
+            [
+                "widener",
+                "[dependencies]\nlimits = { path = '../limits', features = ['wide'] }",
+                "",
+            ],
             ["benchmarks", "", "compile_error!(\"nothing needs this\");"],
         ],
     );
@@ -157,7 +204,11 @@ fn a_dev_dependency_that_only_a_macro_names_is_still_built() {
         "pub struct Small(u8);
          #[cfg(test)] impl Small { fn rep_ok(&self) -> bool { self.0 < macros::end!() } }",
         &[
-            ["macros", "", "#[macro_export] macro_rules! end { () => { ::limits::END } }"],
+            [
+                "macros",
+                "",
+                "#[macro_export] macro_rules! end { () => { ::limits::END } }",
+            ],
             ["limits", "", "pub const END: u8 = 2;"],
         ],
     );
@@ -172,7 +223,10 @@ fn a_new_target_folder_gets_the_runtime_without_compiling_it() {
     let sandbox = Sandbox::new("pub fn flip(bit: bool) -> bool { !bit }");
     let generate_in = |target: &str| {
         let mut command = sandbox.command(REPOK, "generate --count --routine flip --verbose");
-        let output = command.env("CARGO_TARGET_DIR", sandbox.root.join(target)).output().unwrap();
+        let output = command
+            .env("CARGO_TARGET_DIR", sandbox.root.join(target))
+            .output()
+            .unwrap();
         assert!(output.status.success());
         String::from_utf8(output.stderr).unwrap()
     };

@@ -36,9 +36,16 @@ fn each_state_comes_once_by_a_shortest_sequence() {
         inputs[6],
         "self = { let mut value = Set::<i32>::new(); value.insert(1); value.insert(2); value }"
     );
-    assert_eq!(sandbox.row("sizes", &[("routine", "Set::absorb"), ("suite", "full")]).number("tests"), 49);
+    assert_eq!(
+        sandbox
+            .row("sizes", &[("routine", "Set::absorb"), ("suite", "full")])
+            .number("tests"),
+        49
+    );
     check_exported(&sandbox, "--suite routine");
-    sandbox.exits(2, "generate --type Set --method fields").says("no checker");
+    sandbox
+        .exits(2, "generate --type Set --method fields")
+        .says("no checker");
 }
 
 #[test]
@@ -48,11 +55,17 @@ fn stored_calls_survive_a_new_representation() {
     sandbox.run("run --type Set --routine len --scope 2");
     sandbox.write(
         "src/lib.rs",
-        &SET.replace("keys", "sorted")
-            .replace("pub fn new", "pub fn clear(&mut self) { self.sorted.clear() } pub fn new"),
+        &SET.replace("keys", "sorted").replace(
+            "pub fn new",
+            "pub fn clear(&mut self) { self.sorted.clear() } pub fn new",
+        ),
     );
     sandbox.run("test");
-    sandbox.write("src/lib.rs", &SET.replace("fn insert", "fn add").replace("self.insert", "self.add"));
+    sandbox.write(
+        "src/lib.rs",
+        &SET.replace("fn insert", "fn add")
+            .replace("self.insert", "self.add"),
+    );
     sandbox.exits(2, "test").says("`value.insert` is gone");
 }
 
@@ -62,7 +75,9 @@ fn a_failure_comes_with_the_calls_that_reach_it() {
         "#[derive(Default)] pub struct Counter { n: u8 }
          impl Counter { fn rep_ok(&self) -> bool { self.n < 2 } pub fn bump(&mut self) { self.n += 1 } }",
     );
-    sandbox.exits(1, "run --method calls --scope 4").says("breaks the checker");
+    sandbox
+        .exits(1, "run --method calls --scope 4")
+        .says("breaks the checker");
     assert_eq!(
         sandbox.table("failures")[0]["input"],
         *"self = { let mut value = <Counter>::default(); value.bump(); value }"
@@ -72,9 +87,17 @@ fn a_failure_comes_with_the_calls_that_reach_it() {
 #[test]
 fn calls_reach_the_trees_that_the_checker_accepts() {
     let sandbox = Sandbox::study("search-tree").shared();
-    let valid =
-        |method| sandbox.count(&format!("--type SearchTree --method {method} --scope 4 --bound i32=1..=4")).1;
-    assert_eq!([valid("calls"), valid("fields")], [1 + 4 + 6 * 2 + 4 * 5 + 14; 2]);
+    let valid = |method| {
+        sandbox
+            .count(&format!(
+                "--type SearchTree --method {method} --scope 4 --bound i32=1..=4"
+            ))
+            .1
+    };
+    assert_eq!(
+        [valid("calls"), valid("fields")],
+        [1 + 4 + 6 * 2 + 4 * 5 + 14; 2]
+    );
 }
 
 #[test]
@@ -83,7 +106,16 @@ fn too_many_states_end_with_exit_3() {
     let sandbox = Sandbox::new(
         "#[derive(Default)] pub struct Log(Vec<u8>); impl Log { pub fn add(&mut self, n: u8) { self.0.push(n) } }",
     );
-    sandbox.exits(3, "generate --type Log --scope 9").says("more than 200,000 states");
-    assert!(sandbox.row("generation", &[("method", "calls+partial")]).number("valid") > 200_000);
-    sandbox.exits(2, "generate --type u8 --method calls").says("no public constructor");
+    sandbox
+        .exits(3, "generate --type Log --scope 9")
+        .says("more than 200,000 states");
+    assert!(
+        sandbox
+            .row("generation", &[("method", "calls+partial")])
+            .number("valid")
+            > 200_000
+    );
+    sandbox
+        .exits(2, "generate --type u8 --method calls")
+        .says("no public constructor");
 }

@@ -17,9 +17,21 @@ fn generate(code: i32, body: &str, flags: &str) -> (Ran, [u64; 2]) {
          }}"
     ));
     let bounds = "--bound Node=3..=3 --bound usize=link(List.nodes) --bound bool=false";
-    let ran = sandbox.exits(code, &format!("generate --type List {bounds} --scope 3 {flags}"));
-    let rows = if code == 0 { sandbox.table("generation") } else { Vec::new() };
-    (ran, rows.first().map_or([0; 2], |row| ["valid", "diverged"].map(|column| row.number(column))))
+    let ran = sandbox.exits(
+        code,
+        &format!("generate --type List {bounds} --scope 3 {flags}"),
+    );
+    let rows = if code == 0 {
+        sandbox.table("generation")
+    } else {
+        Vec::new()
+    };
+    (
+        ran,
+        rows.first().map_or([0; 2], |row| {
+            ["valid", "diverged"].map(|column| row.number(column))
+        }),
+    )
 }
 
 #[test]
@@ -33,15 +45,22 @@ fn any_panic_rejects_quietly() {
     ];
     for body in bodies {
         let (ran, counts) = generate(0, body, "");
-        ran.says("resuming the checker").never_says("panicked").never_says("warning");
+        ran.says("resuming the checker")
+            .never_says("panicked")
+            .never_says("warning");
         assert_eq!(counts, [4, 0], "{body}");
     }
 }
 
 #[test]
 fn a_checker_that_changes_its_input_is_named_and_loses_nothing() {
-    let (ran, counts) = generate(0, "self.walk().all(|at| !self.nodes[at].seen.replace(true))", "");
-    ran.says("`List::rep_ok` changes its input").says("seen: Cell::new(true)");
+    let (ran, counts) = generate(
+        0,
+        "self.walk().all(|at| !self.nodes[at].seen.replace(true))",
+        "",
+    );
+    ran.says("`List::rep_ok` changes its input")
+        .says("seen: Cell::new(true)");
     assert_eq!(counts, [4, 0]);
 }
 
@@ -60,8 +79,14 @@ fn a_checker_that_is_not_deterministic_is_named() {
 #[ignore = "slow"]
 fn a_checker_with_state_outside_its_snapshot_is_rerun() {
     let cases = [
-        ("CALLS.fetch_add(1, Ordering::Relaxed);", "`List::rep_ok` uses `CALLS`"),
-        ("std::mem::forget(std::hint::black_box(Rc::new(1)));", "it keeps memory between runs"),
+        (
+            "CALLS.fetch_add(1, Ordering::Relaxed);",
+            "`List::rep_ok` uses `CALLS`",
+        ),
+        (
+            "std::mem::forget(std::hint::black_box(Rc::new(1)));",
+            "it keeps memory between runs",
+        ),
     ];
     for (statement, why) in cases {
         let (ran, counts) = generate(0, &format!("{statement} self.walk().nth(8).is_none()"), "");
@@ -76,7 +101,10 @@ fn a_crate_with_its_own_allocator_is_rerun() {
         "#[global_allocator] static OWN: std::alloc::System = std::alloc::System;
          pub struct S(Vec<u8>); impl S { fn rep_ok(&self) -> bool { self.0.is_sorted() } }",
     );
-    assert_eq!(sandbox.count("--type S --scope 2"), (13, 10, "rerun".into()));
+    assert_eq!(
+        sandbox.count("--type S --scope 2"),
+        (13, 10, "rerun".into())
+    );
 }
 
 mod long {
@@ -86,10 +114,15 @@ mod long {
     #[ignore = "long"]
     fn a_checker_that_forgets_cycles_is_stopped_and_reported() {
         let hoards = "self.walk().map(|at| vec![at; 99]).collect::<Vec<_>>().len() < 9";
-        for body in ["self.walk().count() < 9", "self.depth(self.first) < 9", hoards] {
+        for body in [
+            "self.walk().count() < 9",
+            "self.depth(self.first) < 9",
+            hoards,
+        ] {
             for flags in ["", "--rerun"] {
                 let (ran, counts) = generate(0, body, flags);
-                ran.says("likely a bug in it").says("Node { next: Some(0), seen: Cell::new(false) }");
+                ran.says("likely a bug in it")
+                    .says("Node { next: Some(0), seen: Cell::new(false) }");
                 assert_eq!(counts, [4, 1 + 2 + 3], "{body} {flags}");
             }
         }

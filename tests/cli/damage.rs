@@ -9,8 +9,16 @@ use std::fs;
 /// Whether it succeeds, under caps on memory and on CPU time. Any other end than a refusal fails the test.
 #[track_caller]
 fn succeeds(sandbox: &Sandbox, line: &str, damage: &str) -> bool {
-    let ran = sandbox.program("sh", &format!("-c 'ulimit -d 1000000; ulimit -t 60; exec {REPOK} {line}'"));
-    assert!([0, 2].contains(&ran.code), "`{line}` gives {} on {damage}\n{}", ran.code, ran.err);
+    let ran = sandbox.program(
+        "sh",
+        &format!("-c 'ulimit -d 1000000; ulimit -t 60; exec {REPOK} {line}'"),
+    );
+    assert!(
+        [0, 2].contains(&ran.code),
+        "`{line}` gives {} on {damage}\n{}",
+        ran.code,
+        ran.err
+    );
     ran.code == 0
 }
 
@@ -23,8 +31,10 @@ fn imported_files() {
         "{\"test\":\"a\",\"trace\":[\"x\",\"y\"]}\n{\"test\":\"b\",\"trace\":\"x z\"}\n",
     ] {
         check(40, sample.as_bytes(), |bytes| {
-            let _ =
-                (fs::remove_file(sandbox.root.join("suite.db")), fs::write(sandbox.root.join("rows"), bytes));
+            let _ = (
+                fs::remove_file(sandbox.root.join("suite.db")),
+                fs::write(sandbox.root.join("rows"), bytes),
+            );
             succeeds(&sandbox, "import suite.db rows", "")
                 && succeeds(&sandbox, "export suite.db --suite full --format csv", "")
         });
@@ -62,14 +72,27 @@ fn stored_cells() {
         "source.text",
     ];
     for (seed, cell) in (0..rounds(cells.len() as u64)).zip(cells.iter().cycle()) {
-        fs::copy(repository("tests/fixtures/format-1.db"), sandbox.root.join("suite.db")).unwrap();
-        let (database, mut rng) =
-            (rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap(), Rng(seed));
+        fs::copy(
+            repository("tests/fixtures/format-1.db"),
+            sandbox.root.join("suite.db"),
+        )
+        .unwrap();
+        let (database, mut rng) = (
+            rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap(),
+            Rng(seed),
+        );
         let (table, column) = cell.split_once('.').unwrap();
         let mut query = database
-            .prepare(&format!("SELECT DISTINCT [{column}] FROM {table} WHERE [{column}] IS NOT NULL"))
+            .prepare(&format!(
+                "SELECT DISTINCT [{column}] FROM {table} WHERE [{column}] IS NOT NULL"
+            ))
             .unwrap();
-        let all = Vec::from_iter(query.query_map([], |row| row.get::<_, Value>(0)).unwrap().flatten());
+        let all = Vec::from_iter(
+            query
+                .query_map([], |row| row.get::<_, Value>(0))
+                .unwrap()
+                .flatten(),
+        );
         let old = &all[rng.below(all.len() as u64) as usize];
         let new = match old {
             Value::Text(text) => {

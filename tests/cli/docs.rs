@@ -6,7 +6,12 @@ use std::path::Path;
 use std::process::Command;
 
 /// `.ci/run` and `.ci/install` run these, which build or test repok itself.
-const OF_CI: [&str; 4] = ["cargo install", "cargo test --workspace", "cargo package", ".ci/"];
+const OF_CI: [&str; 4] = [
+    "cargo install",
+    "cargo test --workspace",
+    "cargo package",
+    ".ci/",
+];
 
 /// The pages whose commands are about the crate that the first of them makes. Each takes the crate as the one
 /// before left it. All other pages are run among the studies.
@@ -38,8 +43,13 @@ fn pages() -> Vec<String> {
 /// The language and the text of each block of code.
 fn blocks(page: &str) -> Vec<(String, String)> {
     let text = fs::read_to_string(repository(page)).unwrap();
-    let all = text.split("\n```").skip(1).step_by(2).map(|block| block.split_once('\n').unwrap());
-    all.map(|(language, code)| (language.into(), format!("{code}\n"))).collect()
+    let all = text
+        .split("\n```")
+        .skip(1)
+        .step_by(2)
+        .map(|block| block.split_once('\n').unwrap());
+    all.map(|(language, code)| (language.into(), format!("{code}\n")))
+        .collect()
 }
 
 /// Does what a page of the manual says, with the programs that are under test.
@@ -53,7 +63,9 @@ fn follow(sandbox: &Sandbox, page: &str) {
 /// A line as bash runs it, with `programs` first on the path.
 pub fn shell(sandbox: &Sandbox, line: &str, programs: &Path) -> Command {
     let mut command = sandbox.command("bash", "-o pipefail -c");
-    command.arg(line).env("PATH", format!("{}:{}", programs.display(), env!("PATH")));
+    command
+        .arg(line)
+        .env("PATH", format!("{}:{}", programs.display(), env!("PATH")));
 
     // The pages name files in the crate's own target directory.
     command.env_remove("CARGO_TARGET_DIR");
@@ -77,7 +89,10 @@ pub fn follow_with(sandbox: &Sandbox, page: &str, interpreter: Interpreter) {
         } else if language == "text" && !printed.is_empty() {
             for shown in code.lines() {
                 let is_printed = printed.lines().any(|line| shows(shown, line));
-                assert!(is_printed, "{page} shows `{shown}`, and repok prints\n{printed}");
+                assert!(
+                    is_printed,
+                    "{page} shows `{shown}`, and repok prints\n{printed}"
+                );
             }
         }
     }
@@ -91,7 +106,9 @@ fn shows(shown: &str, printed: &str) -> bool {
 
     let mut rest = printed.as_str();
     for piece in shown.split('…') {
-        let Some((_, after)) = rest.split_once(&squeeze(piece)) else { return false };
+        let Some((_, after)) = rest.split_once(&squeeze(piece)) else {
+            return false;
+        };
         rest = after;
     }
     true
@@ -99,7 +116,9 @@ fn shows(shown: &str, printed: &str) -> bool {
 
 fn file_name(code: &str) -> Option<&str> {
     let first_line = code.lines().next()?;
-    let comment = first_line.strip_prefix("// ").or(first_line.strip_prefix("# "))?;
+    let comment = first_line
+        .strip_prefix("// ")
+        .or(first_line.strip_prefix("# "))?;
     (!comment.contains(' ')).then_some(comment)
 }
 
@@ -107,13 +126,21 @@ fn file_name(code: &str) -> Option<&str> {
 fn run(page: &str, commands: &str, interpreter: Interpreter) -> String {
     let mut printed = String::new();
     for line in commands.replace("\\\n", "").lines() {
-        let Some(mut command) = interpreter(line) else { continue };
+        let Some(mut command) = interpreter(line) else {
+            continue;
+        };
         let output = command.output().unwrap();
         let stdout = String::from_utf8_lossy(&output.stdout);
         let stderr = String::from_utf8_lossy(&output.stderr);
 
-        let expected = line.split_once("exits with ").map_or(0, |(_, rest)| rest[..1].parse().unwrap());
-        assert_eq!(output.status.code(), Some(expected), "{page}: {line}\n{stdout}{stderr}");
+        let expected = line
+            .split_once("exits with ")
+            .map_or(0, |(_, rest)| rest[..1].parse().unwrap());
+        assert_eq!(
+            output.status.code(),
+            Some(expected),
+            "{page}: {line}\n{stdout}{stderr}"
+        );
         printed += &stdout;
         printed += &stderr;
     }
@@ -123,18 +150,25 @@ fn run(page: &str, commands: &str, interpreter: Interpreter) -> String {
 /// The anchor that a heading gets when the page is rendered.
 fn anchor_of(heading: &str) -> String {
     let title = heading.trim_start_matches(['#', ' ']).to_lowercase();
-    title.replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && c != '-', "")
+    title
+        .replace(' ', "-")
+        .replace(|c: char| !c.is_alphanumeric() && c != '-', "")
 }
 
 fn leads_somewhere(page: &Path, link: &str) -> bool {
     let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
-    let target = if file.is_empty() { page.to_path_buf() } else { page.with_file_name(file) };
+    let target = if file.is_empty() {
+        page.to_path_buf()
+    } else {
+        page.with_file_name(file)
+    };
     if anchor.is_empty() {
         return target.exists();
     }
 
     let text = fs::read_to_string(target).unwrap_or_default();
-    text.lines().any(|line| line.starts_with('#') && anchor_of(line) == anchor)
+    text.lines()
+        .any(|line| line.starts_with('#') && anchor_of(line) == anchor)
 }
 
 #[test]
@@ -154,7 +188,10 @@ fn the_commands_about_the_tutorials_crate_work() {
 fn the_commands_about_the_studies_work() {
     let sandbox = Sandbox::empty("studies");
     sandbox.program("cp", &format!("-r '{}' .", repository("studies").display()));
-    sandbox.write("Cargo.toml", "[workspace]\nmembers = [\"studies/*\"]\nresolver = \"3\"\n");
+    sandbox.write(
+        "Cargo.toml",
+        "[workspace]\nmembers = [\"studies/*\"]\nresolver = \"3\"\n",
+    );
 
     for page in pages() {
         if !OF_TUTORIAL.contains(&page.as_str()) {
@@ -165,7 +202,10 @@ fn the_commands_about_the_studies_work() {
 
 #[test]
 fn every_link_leads_somewhere() {
-    for page in pages().into_iter().chain(["README.md".into(), "CONTRIBUTING.md".into()]) {
+    for page in pages()
+        .into_iter()
+        .chain(["README.md".into(), "CONTRIBUTING.md".into()])
+    {
         let path = repository(&page);
         let text = fs::read_to_string(&path).unwrap();
         for rest in text.split("](").skip(1) {

@@ -29,13 +29,19 @@ const GATED: &str = "pub struct Level(u8); pub struct Zone(bool); pub fn other(_
 /// Every process that it starts has the sandbox's path in its environment.
 fn start(sandbox: &Sandbox, line: &str) -> Child {
     let mut command = sandbox.command(REPOK, line);
-    command.env("STARTED_IN", &sandbox.root).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    command
+        .env("STARTED_IN", &sandbox.root)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap()
 }
 
 fn processes(sandbox: &Sandbox) -> Vec<String> {
     let mark = format!("STARTED_IN={}\0", sandbox.root.display());
     let is_own = |entry: &fs::DirEntry| {
-        fs::read(entry.path().join("environ")).is_ok_and(|all| String::from_utf8_lossy(&all).contains(&mark))
+        fs::read(entry.path().join("environ"))
+            .is_ok_and(|all| String::from_utf8_lossy(&all).contains(&mark))
     };
     fs::read_dir("/proc")
         .into_iter()
@@ -50,7 +56,10 @@ fn processes(sandbox: &Sandbox) -> Vec<String> {
 fn wait_until(what: &str, holds: impl Fn() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(300), "it never happened that {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(300),
+            "it never happened that {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -62,7 +71,10 @@ fn signal(sandbox: &Sandbox, name: &str, process: impl std::fmt::Display) {
 /// A `run` that has come to one of the gates.
 fn held(gate: &str) -> (Sandbox, Child) {
     let sandbox = Sandbox::new("");
-    sandbox.write("src/lib.rs", &GATED.replace("ROOT", &sandbox.root.to_string_lossy()));
+    sandbox.write(
+        "src/lib.rs",
+        &GATED.replace("ROOT", &sandbox.root.to_string_lossy()),
+    );
     let held = sandbox.outside("held");
     fs::write(sandbox.outside(gate), "").unwrap();
     let child = start(&sandbox, "run suite.db --scope 3");
@@ -78,7 +90,9 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
         .says("Level::down")
         .never_says("Zone")
         .says("`repok run` has not ended");
-    sandbox.exits(3, "reduce -c args --time-limit 1s").says("Waiting for another repok");
+    sandbox
+        .exits(3, "reduce -c args --time-limit 1s")
+        .says("Waiting for another repok");
 
     signal(&sandbox, "INT", child.id());
     // The failure of `down` outranks the interruption.
@@ -86,14 +100,22 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
     wait_until("its processes ended", || processes(&sandbox).is_empty());
     sandbox.outside("zone");
     sandbox.run("run --routine other --scope 1");
-    sandbox.run("report").says("has not ended for `Level`").says("No suite is advised");
+    sandbox
+        .run("report")
+        .says("has not ended for `Level`")
+        .says("No suite is advised");
     sandbox
         .exits(1, "run --scope 3")
         .says("Reusing the 3 values")
         .says("Reusing the scores of `Level::down`")
         .says("subtract with overflow");
-    sandbox.run("report").never_says("warning").never_says("No suite is advised");
-    sandbox.exits(1, "run whole.db --scope 3").never_says("Reusing");
+    sandbox
+        .run("report")
+        .never_says("warning")
+        .never_says("No suite is advised");
+    sandbox
+        .exits(1, "run whole.db --scope 3")
+        .never_says("Reusing");
     sandbox.run("run whole.db --routine other --scope 1");
     sandbox.check_same_tables("suite.db", &sandbox.tables("whole.db"));
 }
@@ -119,16 +141,27 @@ fn a_worker_that_dies_changes_no_verdict() {
 #[test]
 #[ignore = "slow"]
 fn a_full_disk_leaves_the_database_as_it_was() {
-    let (sandbox, generate) = (Sandbox::study("search-tree").shared(), "generate --routine insert --scope 8");
+    let (sandbox, generate) = (
+        Sandbox::study("search-tree").shared(),
+        "generate --routine insert --scope 8",
+    );
     sandbox.run(&format!("{generate} whole.db"));
     sandbox.run("generate --routine insert --scope 2");
-    let (before, blocks) =
-        (sandbox.tables("suite.db"), fs::metadata(sandbox.root.join("suite.db")).unwrap().len() / 512 + 128);
-    let ran = sandbox.program("sh", &format!("-c 'ulimit -f {blocks}; exec {REPOK} {generate} suite.db'"));
+    let (before, blocks) = (
+        sandbox.tables("suite.db"),
+        fs::metadata(sandbox.root.join("suite.db")).unwrap().len() / 512 + 128,
+    );
+    let ran = sandbox.program(
+        "sh",
+        &format!("-c 'ulimit -f {blocks}; exec {REPOK} {generate} suite.db'"),
+    );
     assert_eq!(ran.says("make room").code, 3);
     sandbox.check_same_tables("suite.db", &before);
     sandbox.run(generate);
-    assert_eq!(sandbox.table("sizes --scope 8"), sandbox.table("sizes whole.db"));
+    assert_eq!(
+        sandbox.table("sizes --scope 8"),
+        sandbox.table("sizes whole.db")
+    );
 }
 
 #[test]
@@ -136,8 +169,15 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
     let sandbox = Sandbox::new(
         "pub fn half(x: u8) -> u8 { x / by::BY } #[test] fn halves() { assert_eq!(half(9), 4) }",
     );
-    sandbox.edit("Cargo.toml", "[workspace]", "[dependencies]\nby = { path = \"by\" }\n[workspace]");
-    sandbox.write("by/Cargo.toml", "[package]\nname = \"by\"\nedition = \"2021\"\n");
+    sandbox.edit(
+        "Cargo.toml",
+        "[workspace]",
+        "[dependencies]\nby = { path = \"by\" }\n[workspace]",
+    );
+    sandbox.write(
+        "by/Cargo.toml",
+        "[package]\nname = \"by\"\nedition = \"2021\"\n",
+    );
     sandbox.write("by/src/lib.rs", "pub const BY: u8 = 2;");
     sandbox.run("run --routine half --scope 4");
     sandbox.run("mutate own.db");
@@ -146,16 +186,32 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
     sandbox.run("report own.db").never_says("warning");
 
     sandbox.write("tests/more.rs", "");
-    sandbox.run("report own.db").says("the scores of `subject` are out of date");
+    sandbox
+        .run("report own.db")
+        .says("the scores of `subject` are out of date");
     sandbox.edit("by/src/lib.rs", "2", "1 + 1");
-    for command in ["report", "show --suite full", "export --suite full --format csv", "reduce -c args"] {
-        sandbox.run(command).says("the scores of `half` are out of date, since `by/src/lib.rs` has changed");
+    for command in [
+        "report",
+        "show --suite full",
+        "export --suite full --format csv",
+        "reduce -c args",
+    ] {
+        sandbox
+            .run(command)
+            .says("the scores of `half` are out of date, since `by/src/lib.rs` has changed");
     }
     for format in ["html", "markdown", "latex"] {
-        assert!(sandbox.run(&format!("report --format {format}")).out.contains("are out of date"));
+        assert!(
+            sandbox
+                .run(&format!("report --format {format}"))
+                .out
+                .contains("are out of date")
+        );
     }
     sandbox.run("mutate");
-    sandbox.run("report").says("the tests of `half` are out of date");
+    sandbox
+        .run("report")
+        .says("the tests of `half` are out of date");
     sandbox.run("run --routine half --scope 4");
     sandbox.run("report").never_says("warning");
 }
@@ -164,17 +220,28 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
 #[ignore = "slow"]
 fn a_dependency_that_is_updated_outdates_results_and_shards() {
     let (sandbox, by) = (
-        Sandbox::new("pub fn half(x: u8) -> u8 { x / by::BY } #[test] fn halves() { assert!(half(9) < 5) }"),
+        Sandbox::new(
+            "pub fn half(x: u8) -> u8 { x / by::BY } #[test] fn halves() { assert!(half(9) < 5) }",
+        ),
         Sandbox::empty("by"),
     );
     let release = |value: u8| {
-        by.write("Cargo.toml", "[package]\nname = \"by\"\nedition = \"2021\"\n");
+        by.write(
+            "Cargo.toml",
+            "[package]\nname = \"by\"\nedition = \"2021\"\n",
+        );
         by.write("src/lib.rs", &format!("pub const BY: u8 = {value};"));
-        by.program("sh", "-c 'git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a'");
+        by.program(
+            "sh",
+            "-c 'git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a'",
+        );
     };
     let update = || assert_eq!(sandbox.program("cargo", "update").code, 0);
     release(2);
-    let dependency = format!("[dependencies]\nby.git = \"file://{}\"\n[workspace]", by.root.display());
+    let dependency = format!(
+        "[dependencies]\nby.git = \"file://{}\"\n[workspace]",
+        by.root.display()
+    );
     sandbox.edit("Cargo.toml", "[workspace]", &dependency);
     update();
     sandbox.run("run --routine half --scope 4");
@@ -187,23 +254,33 @@ fn a_dependency_that_is_updated_outdates_results_and_shards() {
     release(3);
     update();
     for command in ["report", "report own.db"] {
-        sandbox.run(command).says("are out of date, since `Cargo.lock` has changed");
+        sandbox
+            .run(command)
+            .says("are out of date, since `Cargo.lock` has changed");
     }
     sandbox.run("mutate second.db --shard 2/2");
-    sandbox.exits(2, "merge all.db first.db second.db").says("different code");
+    sandbox
+        .exits(2, "merge all.db first.db second.db")
+        .says("different code");
     sandbox.run("run --routine half --scope 4");
     sandbox.run("report").never_says("warning");
 }
 
 #[test]
 fn a_database_from_elsewhere_runs_none_of_its_code() {
-    let sandbox =
-        Sandbox::new("pub struct Level(u8); impl Level { pub fn is_low(&mut self) -> bool { self.0 < 1 } }");
+    let sandbox = Sandbox::new(
+        "pub struct Level(u8); impl Level { pub fn is_low(&mut self) -> bool { self.0 < 1 } }",
+    );
     let ran = sandbox.outside("ran");
     sandbox.run("generate --type Level --routine is_low --scope 2 --checker '|level| level.0 < 9'");
     let code = format!("std::fs::write(\\\"{}\\\", []).is_ok()", ran.display());
     let database = rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap();
-    database.execute("UPDATE test_set SET recipe = replace(recipe, 'level.0 < 9', ?)", [code]).unwrap();
+    database
+        .execute(
+            "UPDATE test_set SET recipe = replace(recipe, 'level.0 < 9', ?)",
+            [code],
+        )
+        .unwrap();
 
     for command in [
         "reduce -c decision",
@@ -215,8 +292,15 @@ fn a_database_from_elsewhere_runs_none_of_its_code() {
         sandbox.run(command).never_says("Building");
     }
     for criterion in ["routine", "mutation", "'fn:|level| level.0'"] {
-        sandbox.exits(2, &format!("reduce -c {criterion}")).says("--manifest-path");
-        sandbox.exits(2, &format!("reduce -c {criterion} --manifest-path Cargo.toml")).says("--trust");
+        sandbox
+            .exits(2, &format!("reduce -c {criterion}"))
+            .says("--manifest-path");
+        sandbox
+            .exits(
+                2,
+                &format!("reduce -c {criterion} --manifest-path Cargo.toml"),
+            )
+            .says("--trust");
     }
     assert!(!ran.exists());
     sandbox.run("reduce -c mutation --trust");
@@ -225,11 +309,14 @@ fn a_database_from_elsewhere_runs_none_of_its_code() {
 
 #[test]
 fn clean_removes_the_copies_and_keeps_the_database() {
-    let sandbox =
-        Sandbox::new("pub fn same(x: bool) -> bool { x } #[test] fn holds() { assert!(same(true)) }");
+    let sandbox = Sandbox::new(
+        "pub fn same(x: bool) -> bool { x } #[test] fn holds() { assert!(same(true)) }",
+    );
     let run = |line: &str| {
         assert_eq!(
-            sandbox.program("env", &format!("CARGO_TARGET_DIR=target {REPOK} {line}")).code,
+            sandbox
+                .program("env", &format!("CARGO_TARGET_DIR=target {REPOK} {line}"))
+                .code,
             0,
             "{line}"
         )
@@ -272,7 +359,10 @@ fn a_routine_is_not_blamed_for_values_that_a_stricter_checker_rejects() {
     sandbox.run("generate --scope 3");
     sandbox.edit("src/lib.rs", "< 3", "< 2");
     for command in ["test", "mutate"] {
-        sandbox.exits(2, command).says("now rejects 1 value of `self`").never_says("failure");
+        sandbox
+            .exits(2, command)
+            .says("now rejects 1 value of `self`")
+            .never_says("failure");
     }
 }
 
@@ -284,7 +374,10 @@ mod long {
     fn a_run_that_is_killed_at_any_moment_carries_on_to_the_same_tables() {
         let sandbox = Sandbox::study("search-tree");
         let timed = || {
-            let (_, started) = (fs::remove_file(sandbox.root.join("suite.db")), Instant::now());
+            let (_, started) = (
+                fs::remove_file(sandbox.root.join("suite.db")),
+                Instant::now(),
+            );
             sandbox.run(RUN);
             started.elapsed()
         };
@@ -299,7 +392,9 @@ mod long {
                 fs::remove_file(sandbox.root.join("suite.db")).unwrap();
             }
             let mut child = start(&sandbox, &format!("{RUN} suite.db"));
-            std::thread::sleep(if builds { cold } else { warm }.mul_f64((mix(seed) % 1000) as f64 / 1000.0));
+            std::thread::sleep(
+                if builds { cold } else { warm }.mul_f64((mix(seed) % 1000) as f64 / 1000.0),
+            );
             child.kill().unwrap();
             kills += u32::from(child.wait().unwrap().code().is_none());
             wait_until("its processes ended", || processes(&sandbox).is_empty());

@@ -9,9 +9,17 @@ const MATRIX: &str =
 #[track_caller]
 fn check_round_trip(sandbox: &Sandbox, suite: &str) {
     for format in ["jsonl", "csv"] {
-        sandbox.run(&format!("export --suite {suite} --format {format} -o first.{format}"));
-        sandbox.run(&format!("import {suite}-{format}.db first.{format}")).never_says("rejected");
-        let again = sandbox.run(&format!("export {suite}-{format}.db --suite {suite} --format {format}")).out;
+        sandbox.run(&format!(
+            "export --suite {suite} --format {format} -o first.{format}"
+        ));
+        sandbox
+            .run(&format!("import {suite}-{format}.db first.{format}"))
+            .never_says("rejected");
+        let again = sandbox
+            .run(&format!(
+                "export {suite}-{format}.db --suite {suite} --format {format}"
+            ))
+            .out;
         assert!(again.lines().count() > 1);
         assert_eq!(again, sandbox.read(&format!("first.{format}")));
     }
@@ -24,11 +32,25 @@ fn generated_suites_come_back_with_their_classes() {
     sandbox.run("reduce -c counting");
     check_round_trip(&sandbox, "full");
     check_round_trip(&sandbox, "counting");
-    assert!(sandbox.read("first.jsonl").contains(r#""inputs":{"self":{"root":null,"len":0},"key":"#));
+    assert!(
+        sandbox
+            .read("first.jsonl")
+            .contains(r#""inputs":{"self":{"root":null,"len":0},"key":"#)
+    );
     sandbox.run("reduce full-csv.db -c path");
-    assert_eq!(sandbox.row("sizes full-csv.db --routine insert", &[("suite", "path")]).number("classes"), 9);
+    assert_eq!(
+        sandbox
+            .row("sizes full-csv.db --routine insert", &[("suite", "path")])
+            .number("classes"),
+        9
+    );
     sandbox.run("mutate full-csv.db --routine insert");
-    assert!(sandbox.row("scores full-csv.db", &[("suite", "full")]).number("killed") > 15);
+    assert!(
+        sandbox
+            .row("scores full-csv.db", &[("suite", "full")])
+            .number("killed")
+            > 15
+    );
 }
 
 #[test]
@@ -50,10 +72,11 @@ fn every_kind_of_value_comes_back() {
 #[test]
 fn rejected_values_are_listed_and_a_bad_row_imports_nothing() {
     let sandbox = Sandbox::study("search-tree").shared();
-    let rows =
-        "{\"self\":{\"root\":null,\"len\":0},\"key\":7}\n\n{\"self\":{\"root\":null,\"len\":1},\"key\":7}\n";
+    let rows = "{\"self\":{\"root\":null,\"len\":0},\"key\":7}\n\n{\"self\":{\"root\":null,\"len\":1},\"key\":7}\n";
     sandbox.write("other.jsonl", rows);
-    sandbox.run("import other.jsonl --routine insert").says("line 3: the checker rejects `self`");
+    sandbox
+        .run("import other.jsonl --routine insert")
+        .says("line 3: the checker rejects `self`");
     let before = std::fs::read(sandbox.root.join("suite.db")).unwrap();
     for (from, to, words) in [
         ("\"len\":1", "\"len\":-1", "self.len"),
@@ -61,11 +84,19 @@ fn rejected_values_are_listed_and_a_bad_row_imports_nothing() {
         ("\"len\":1}", "", "no JSON object"),
     ] {
         sandbox.write("other.jsonl", &rows.replace(from, to));
-        sandbox.exits(2, "import other.jsonl --routine insert --name more").says("line 3").says(words);
+        sandbox
+            .exits(2, "import other.jsonl --routine insert --name more")
+            .says("line 3")
+            .says(words);
     }
     sandbox.write("other.jsonl", &rows.replace('7', "8"));
-    sandbox.exits(2, "import other.jsonl --routine insert").says("--replace");
-    assert_eq!(std::fs::read(sandbox.root.join("suite.db")).unwrap(), before);
+    sandbox
+        .exits(2, "import other.jsonl --routine insert")
+        .says("--replace");
+    assert_eq!(
+        std::fs::read(sandbox.root.join("suite.db")).unwrap(),
+        before
+    );
 }
 
 #[test]
@@ -75,7 +106,10 @@ fn a_matrix_and_traces_are_reduced_with_no_crate() {
     sandbox.run("import kills.csv");
     sandbox.run("reduce -c mutation");
     assert_eq!(sandbox.listed("--suite mutation", "input"), ["c"]);
-    assert_eq!(sandbox.row("scores", &[("suite", "mutation")])["score"], *"66.67");
+    assert_eq!(
+        sandbox.row("scores", &[("suite", "mutation")])["score"],
+        *"66.67"
+    );
     check_round_trip(&sandbox, "full");
 
     let sandbox = Sandbox::empty("traces");
@@ -83,7 +117,9 @@ fn a_matrix_and_traces_are_reduced_with_no_crate() {
     sandbox.run("import runs.csv");
     let classes = |criterion: &str| {
         sandbox.run(&format!("reduce -c {criterion}"));
-        sandbox.row("sizes", &[("suite", criterion)]).number("classes")
+        sandbox
+            .row("sizes", &[("suite", criterion)])
+            .number("classes")
     };
     assert_eq!(["decision", "counting", "path"].map(classes), [2, 3, 4]);
     check_round_trip(&sandbox, "full");
@@ -104,12 +140,25 @@ fn a_file_reads_the_same_however_it_was_saved() {
     let variants = [
         format!("\u{feff}{}", MATRIX.replace('\n', "\r\n")),
         MATRIX.replace(',', ";"),
-        MATRIX.replace(',', "\t").replace("test", "Test").replace("mutant", " MUTANT "),
-        format!("Kills of one test run, in May\n,,\n\n{}", MATRIX.replace("\nb", "\n\n,,\nb")),
+        MATRIX
+            .replace(',', "\t")
+            .replace("test", "Test")
+            .replace("mutant", " MUTANT "),
+        format!(
+            "Kills of one test run, in May\n,,\n\n{}",
+            MATRIX.replace("\nb", "\n\n,,\nb")
+        ),
         "test,m1,m2,m3\na,1,0,0\nb,,timeout,\nc,x,1,0\nd,0,0,0\n".into(),
     ];
-    variants.iter().for_each(|text| assert_eq!(read(text.as_bytes()), clean, "{text}"));
-    assert_eq!(read(&Vec::from_iter(variants[0].encode_utf16().flat_map(u16::to_le_bytes))), clean);
+    variants
+        .iter()
+        .for_each(|text| assert_eq!(read(text.as_bytes()), clean, "{text}"));
+    assert_eq!(
+        read(&Vec::from_iter(
+            variants[0].encode_utf16().flat_map(u16::to_le_bytes)
+        )),
+        clean
+    );
 
     for (row, words) in [
         ("e,m1,perhaps", "`perhaps` is no outcome"),
@@ -118,7 +167,10 @@ fn a_file_reads_the_same_however_it_was_saved() {
         ("e,m1", "ends before"),
     ] {
         sandbox.write("bad.csv", &format!("{MATRIX}\n{row}\n"));
-        sandbox.exits(2, "import new.db bad.csv").says("line 8").says(words);
+        sandbox
+            .exits(2, "import new.db bad.csv")
+            .says("line 8")
+            .says(words);
         assert!(!sandbox.root.join("new.db").exists());
     }
 }
@@ -129,10 +181,19 @@ fn what_could_be_misread_is_refused() {
     for (text, words) in [
         ("test,trace\nt1,\"a b\nt2,c d\nt3,e\n", "close its quote"),
         ("mutant,status\nm1,KILLED\n", "no test is named"),
-        ("test,decision,result\nt1,d1,true\nt2,d1,false\n", "`result` may tell tests apart"),
-        ("test,mutant,outcome,Outcome\nt1,m1,passed,killed\n", "two columns"),
+        (
+            "test,decision,result\nt1,d1,true\nt2,d1,false\n",
+            "`result` may tell tests apart",
+        ),
+        (
+            "test,mutant,outcome,Outcome\nt1,m1,passed,killed\n",
+            "two columns",
+        ),
         ("test,seconds,mutant\nt1,1,m1\nt1,30,m2\n", "another time"),
-        (&format!("test,trace\nt1,{}\n", "a".repeat(17 << 20)), "longer than 16 MB"),
+        (
+            &format!("test,trace\nt1,{}\n", "a".repeat(17 << 20)),
+            "longer than 16 MB",
+        ),
     ] {
         sandbox.write("bad.csv", text);
         sandbox.exits(2, "import bad.csv").says(words);
@@ -145,7 +206,15 @@ fn what_could_be_misread_is_refused() {
     let sandbox = Sandbox::new(
         "pub struct Mail { pub subject: String, pub to: u8 } impl Mail { fn rep_ok(&self) -> bool { true } }",
     );
-    sandbox.write("mails.jsonl", "{\"subject\":\"hi\",\"to\":1}\n{\"subject\":\"bye\",\"to\":2}\n");
+    sandbox.write(
+        "mails.jsonl",
+        "{\"subject\":\"hi\",\"to\":1}\n{\"subject\":\"bye\",\"to\":2}\n",
+    );
     sandbox.run("import mails.jsonl --type Mail");
-    assert_eq!(sandbox.row("sizes", &[("subject", "mails")]).number("tests"), 2);
+    assert_eq!(
+        sandbox
+            .row("sizes", &[("subject", "mails")])
+            .number("tests"),
+        2
+    );
 }

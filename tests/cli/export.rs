@@ -9,15 +9,26 @@ pub fn check_exported(sandbox: &Sandbox, flags: &str) {
 /// The same, with a change to the crate in between.
 #[track_caller]
 fn check_exported_after(sandbox: &Sandbox, flags: &str, change: impl FnOnce()) {
-    let said = sandbox.run(&format!("export --format rust -o src/exported.rs {flags}")).out;
+    let said = sandbox
+        .run(&format!("export --format rust -o src/exported.rs {flags}"))
+        .out;
     change();
     let (first, last) = (said.lines().next().unwrap(), said.lines().last().unwrap());
-    let (count, file) =
-        (first.split(' ').nth(1).unwrap(), first.rsplit(' ').next().unwrap().trim_end_matches(':'));
-    let (module, before) = (last.rsplit(' ').next().unwrap().trim_end_matches(';'), sandbox.read(file));
+    let (count, file) = (
+        first.split(' ').nth(1).unwrap(),
+        first.rsplit(' ').next().unwrap().trim_end_matches(':'),
+    );
+    let (module, before) = (
+        last.rsplit(' ').next().unwrap().trim_end_matches(';'),
+        sandbox.read(file),
+    );
     sandbox.write(file, &format!("{before}\n{last}\n"));
-    let ran = sandbox.program("cargo", &format!("test --lib --target-dir target {module}::"));
-    ran.says(&format!("ok. {count} passed; 0 failed")).never_says("--> src/exported.rs");
+    let ran = sandbox.program(
+        "cargo",
+        &format!("test --lib --target-dir target {module}::"),
+    );
+    ran.says(&format!("ok. {count} passed; 0 failed"))
+        .never_says("--> src/exported.rs");
     sandbox.write(file, &before);
 }
 
@@ -62,7 +73,10 @@ fn every_kind_of_result_is_asserted() {
     sandbox.run("run --scope 1");
     check_exported(&sandbox, "--suite full");
     let text = sandbox.read("src/exported.rs");
-    assert!(text.contains("#[should_panic]") && text.contains("assert_eq!(bag.get(&"), "{text}");
+    assert!(
+        text.contains("#[should_panic]") && text.contains("assert_eq!(bag.get(&"),
+        "{text}"
+    );
 }
 
 #[test]
@@ -72,7 +86,11 @@ fn the_visible_state_is_asserted_under_observe() {
     sandbox.write("helpers.rs", "fn keys(link: &Link) -> Vec<i32> { link.iter().flat_map(|n| [keys(&n.left), vec![n.key], keys(&n.right)].concat()).collect() }");
     sandbox.run("run --routine delete --scope 3 --with helpers.rs --observe '|t| keys(&t.root)'");
     check_exported(&sandbox, "--suite path");
-    assert!(sandbox.read("src/exported.rs").contains("assert!(SearchTree::rep_ok(&tree));"));
+    assert!(
+        sandbox
+            .read("src/exported.rs")
+            .contains("assert!(SearchTree::rep_ok(&tree));")
+    );
 }
 
 #[test]
@@ -81,11 +99,15 @@ fn the_users_source_is_not_overwritten() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.run("generate --routine search --scope 1");
     let before = sandbox.files();
-    sandbox.exits(2, "export --suite full -o src/lib.rs").says("will not overwrite");
+    sandbox
+        .exits(2, "export --suite full -o src/lib.rs")
+        .says("will not overwrite");
     sandbox
         .exits(2, "export --suite full --style fields -o tests/all.rs")
         .says("must be a module of the crate");
-    sandbox.exits(2, "report suite.db -o suite.db").says("will not overwrite");
+    sandbox
+        .exits(2, "report suite.db -o suite.db")
+        .says("will not overwrite");
     assert_eq!(sandbox.files(), before);
 }
 
@@ -111,7 +133,10 @@ fn a_result_that_differs_from_run_to_run_is_not_asserted() {
         "pub fn f(n: u8) -> Vec<u8> { (n..99).collect::<std::collections::HashSet<_>>().into_iter().collect() }",
     );
     sandbox.run("run --routine f --scope 2");
-    sandbox.run("export --suite full").says("differs from run to run").never_says("no longer gives");
+    sandbox
+        .run("export --suite full")
+        .says("differs from run to run")
+        .never_says("no longer gives");
     check_exported(&sandbox, "--suite full");
 }
 
@@ -145,9 +170,16 @@ fn a_file_in_tests_is_verified_without_cfg_test() {
          }",
     );
     let verified = |code, file: &str| {
-        let out =
-            sandbox.exits(code, &format!("export --suite full --verify --message-format json -o {file}")).out;
-        let line = out.lines().find(|line| line.contains("\"verified\"")).unwrap();
+        let out = sandbox
+            .exits(
+                code,
+                &format!("export --suite full --verify --message-format json -o {file}"),
+            )
+            .out;
+        let line = out
+            .lines()
+            .find(|line| line.contains("\"verified\""))
+            .unwrap();
         let row = &serde_json::from_str::<serde_json::Value>(line).unwrap()["rows"][0];
         ["failed", "killed", "lost"].map(|column| row[column].as_u64().unwrap())
     };
@@ -166,7 +198,8 @@ fn a_file_in_tests_is_verified_without_cfg_test() {
 #[test]
 #[ignore = "slow"]
 fn a_file_in_tests_names_nothing_private_and_asserts_no_hash_order() {
-    let sandbox = Sandbox::new("#![deny(warnings)]\nmod inner; pub use inner::{Full, RawBag as Bag};");
+    let sandbox =
+        Sandbox::new("#![deny(warnings)]\nmod inner; pub use inner::{Full, RawBag as Bag};");
     sandbox.write(
         "src/inner.rs",
         "pub struct RawBag { keys: std::collections::HashSet<u8> }
@@ -179,10 +212,15 @@ fn a_file_in_tests_names_nothing_private_and_asserts_no_hash_order() {
              #[deprecated] pub fn size(&self) -> usize { self.keys.len() }
          }",
     );
-    sandbox.run("generate --scope 2 --skip-routine keys").says("because it has no checker");
+    sandbox
+        .run("generate --scope 2 --skip-routine keys")
+        .says("because it has no checker");
     sandbox.run("export --suite full -o tests/bag.rs --verify");
     let text = sandbox.read("tests/bag.rs");
-    assert!(text.contains("assert_eq!(result.size(), 1);") && !text.contains("bag.keys()"), "{text}");
+    assert!(
+        text.contains("assert_eq!(result.size(), 1);") && !text.contains("bag.keys()"),
+        "{text}"
+    );
     sandbox
         .program("cargo", "test --test bag --target-dir target")
         .says("passed; 0 failed")
@@ -195,21 +233,38 @@ mod long {
     #[test]
     #[ignore = "long"]
     fn renaming_the_private_fields_of_a_study_breaks_none_of_its_exported_tests() {
-        for (study, style) in
-            [("search-tree", "auto"), ("binomial-heap", "auto"), ("graphs", "auto"), ("red-black", "calls")]
-        {
+        for (study, style) in [
+            ("search-tree", "auto"),
+            ("binomial-heap", "auto"),
+            ("graphs", "auto"),
+            ("red-black", "calls"),
+        ] {
             let sandbox = Sandbox::study(study);
             sandbox.run("generate --scope 3");
             sandbox.run("reduce --criterion routine+path");
-            let subject = if study == "graphs" { "--subject Weighted" } else { "" };
+            let subject = if study == "graphs" {
+                "--subject Weighted"
+            } else {
+                ""
+            };
             check_exported_after(
                 &sandbox,
                 &format!("--suite routine+path --style {style} {subject}"),
                 || {
                     let before = sandbox.read("src/lib.rs");
-                    let after = ["root", "key", "left", "children", "successors", "weights", "Node"]
-                        .iter()
-                        .fold(before.clone(), |text, name| text.replace(name, &format!("{name}2")));
+                    let after = [
+                        "root",
+                        "key",
+                        "left",
+                        "children",
+                        "successors",
+                        "weights",
+                        "Node",
+                    ]
+                    .iter()
+                    .fold(before.clone(), |text, name| {
+                        text.replace(name, &format!("{name}2"))
+                    });
                     assert_ne!(before, after);
                     sandbox.write("src/lib.rs", &after);
                 },

@@ -10,7 +10,11 @@ fn bodies(brackets: usize, links: usize) -> [String; 7] {
         format!("x{}", ".clone()".repeat(links / 3)),
         format!("let _ = {}x; x", "& ".repeat(links)),
         format!("let _ = {}x; x", "|a, b| ".repeat(links / 5)),
-        format!("let _: {}u8{}; x", "Option<".repeat(links / 3), " >".repeat(links / 3)),
+        format!(
+            "let _: {}u8{}; x",
+            "Option<".repeat(links / 3),
+            " >".repeat(links / 3)
+        ),
         format!("{}{{ x }}", "if let A = x { x } else ".repeat(links / 7)),
     ]
 }
@@ -23,7 +27,11 @@ fn deep_source_is_read_up_to_the_limits_and_refused_past_them() {
         for body in bodies {
             sandbox.write("src/lib.rs", &format!("pub fn f(x: u8) -> u8 {{ {body} }}"));
             let ran = sandbox.exits(code, "list --routine f");
-            ran.says(if code == 0 { "x: u8" } else { "past repok's limit" });
+            ran.says(if code == 0 {
+                "x: u8"
+            } else {
+                "past repok's limit"
+            });
         }
     }
     sandbox.write("src/lib.rs", &" ".repeat(17 << 20));
@@ -34,8 +42,13 @@ fn deep_source_is_read_up_to_the_limits_and_refused_past_them() {
 #[ignore = "slow"]
 fn long_flat_source_is_within_the_limits() {
     let items = String::from_iter((0..5000).map(|n| format!("/// One.\nfn g{n}() {{}}\n")));
-    let table = format!("static ALL: [(u8, u8); 20000] = [{}];", "(1 << 2, 2), ".repeat(20_000));
+    let table = format!(
+        "static ALL: [(u8, u8); 20000] = [{}];",
+        "(1 << 2, 2), ".repeat(20_000)
+    );
     let arms = String::from_iter((0..9000).map(|n| format!("{n} if x < 7 => 1,\n")));
-    Sandbox::new(&format!("{items}{table} pub fn f(x: u16) -> u8 {{ match x {{ {arms} _ => 0 }} }}"))
-        .run("list --routine f");
+    Sandbox::new(&format!(
+        "{items}{table} pub fn f(x: u16) -> u8 {{ match x {{ {arms} _ => 0 }} }}"
+    ))
+    .run("list --routine f");
 }

@@ -5,34 +5,51 @@ use std::collections::BTreeMap;
 #[track_caller]
 fn status(mutants: &[Row], function: &str, original: &str, replacement: &str) -> String {
     let is_it = |row: &&Row| {
-        row["function"] == *function && row["original"] == *original && row["replacement"] == *replacement
+        row["function"] == *function
+            && row["original"] == *original
+            && row["replacement"] == *replacement
     };
     let found: Vec<&Row> = mutants.iter().filter(is_it).collect();
     assert_eq!(
         found.len(),
         1,
         "{original} => {replacement} in {:#?}",
-        mutants.iter().filter(|row| row["function"] == *function).collect::<Vec<_>>()
+        mutants
+            .iter()
+            .filter(|row| row["function"] == *function)
+            .collect::<Vec<_>>()
     );
     found[0]["status"].to_string()
 }
 
 fn routines(names: &str) -> String {
-    names.split(' ').map(|name| format!("--routine {name} ")).collect()
+    names
+        .split(' ')
+        .map(|name| format!("--routine {name} "))
+        .collect()
 }
 
 #[test]
 fn mutants_that_run_away_get_verdicts() {
     let sandbox = Sandbox::new(include_str!("../fixtures/runaway.rs"));
-    sandbox.run(&format!("generate {} --scope 2", routines("spin recurse hoard wild nap")));
+    sandbox.run(&format!(
+        "generate {} --scope 2",
+        routines("spin recurse hoard wild nap")
+    ));
     sandbox.run("mutate");
     let mutants = sandbox.table("mutants");
     assert_eq!(status(&mutants, "spin", "n -= 1;", ""), "timeout");
     assert_eq!(status(&mutants, "recurse", "n == 0", "false"), "crashed");
-    assert_eq!(status(&mutants, "hoard", "blocks.len() < usize::from(n)", "true"), "crashed");
+    assert_eq!(
+        status(&mutants, "hoard", "blocks.len() < usize::from(n)", "true"),
+        "crashed"
+    );
     assert_eq!(status(&mutants, "wild", "n < 9", "false"), "crashed");
     assert_eq!(status(&mutants, "nap", "sleepy(n)", "true"), "timeout");
-    assert_eq!(status(&mutants, "nap", "std::thread::park();", ""), "unreached");
+    assert_eq!(
+        status(&mutants, "nap", "std::thread::park();", ""),
+        "unreached"
+    );
     assert_eq!(status(&mutants, "wild", "n < 9", "n <= 9"), "alive");
 }
 
@@ -44,16 +61,27 @@ fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
         "cast least temporaries operands message constants promoted chained deletions late_type configured",
     );
     sandbox.exits(1, &format!("run {all} --scope 2"));
-    let failures: Vec<String> =
-        sandbox.table("failures").iter().map(|row| row["failure"].to_string()).collect();
-    assert_eq!(failures, ["panics at src/lib.rs:47: assertion failed: n + 1 < 3"]);
+    let failures: Vec<String> = sandbox
+        .table("failures")
+        .iter()
+        .map(|row| row["failure"].to_string())
+        .collect();
+    assert_eq!(
+        failures,
+        ["panics at src/lib.rs:47: assertion failed: n + 1 < 3"]
+    );
 
     let mutants = sandbox.table("mutants");
     let expected = [
         ("cast", "0xFFFF_FFFF", "4294967294", "killed"),
         ("least", "-128", "-127", "killed"),
         ("operands", "s.n < s.next()", "s.n > s.next()", "killed"),
-        ("operands", "packed.large > 8", "packed.large >= 8", "killed"),
+        (
+            "operands",
+            "packed.large > 8",
+            "packed.large >= 8",
+            "killed",
+        ),
         (
             "operands",
             "packed.large += u32::from(packed.small)",
@@ -75,12 +103,22 @@ fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
         ("platform", "2 + 2", "2 - 2", "killed"),
     ];
     for (function, original, replacement, wanted) in expected {
-        assert_eq!(status(&mutants, function, original, replacement), wanted, "{original} => {replacement}");
+        assert_eq!(
+            status(&mutants, function, original, replacement),
+            wanted,
+            "{original} => {replacement}"
+        );
     }
-    let skipped: Vec<&Row> =
-        mutants.iter().filter(|row| row["status"] == *"skipped" && row["function"] != *"twice").collect();
+    let skipped: Vec<&Row> = mutants
+        .iter()
+        .filter(|row| row["status"] == *"skipped" && row["function"] != *"twice")
+        .collect();
     assert!(skipped.is_empty(), "{skipped:#?}");
-    assert!(!mutants.iter().any(|row| row["function"] == *"constants" && row["operator"] == *"literal"));
+    assert!(
+        !mutants
+            .iter()
+            .any(|row| row["function"] == *"constants" && row["operator"] == *"literal")
+    );
 }
 
 #[test]
@@ -98,9 +136,18 @@ fn a_checker_and_its_helpers_run_unmutated_and_the_oracles_differ() {
     let mutants = sandbox.table("mutants");
     assert!(mutants.iter().all(|row| row["function"] != *"Even::rep_ok"));
     // With the checker's `step` mutated too, a step of 1 would keep it true, and one of 0 would make it panic.
-    assert_eq!([status(&mutants, "step", "2", "1"), status(&mutants, "step", "2", "0")], ["killed", "alive"]);
+    assert_eq!(
+        [
+            status(&mutants, "step", "2", "1"),
+            status(&mutants, "step", "2", "0")
+        ],
+        ["killed", "alive"]
+    );
     sandbox.run("mutate --oracle result");
-    assert_eq!(status(&sandbox.table("mutants"), "step", "2", "0"), "killed");
+    assert_eq!(
+        status(&sandbox.table("mutants"), "step", "2", "0"),
+        "killed"
+    );
     sandbox.exits(5, "mutate --oracle contract --suite full --min-score 99");
     sandbox.run("mutate --suite full --min-score 99");
 }
@@ -117,7 +164,10 @@ fn results_are_compared_by_value_and_those_that_cannot_be_are_named() {
          pub fn unstable(n: u8) -> u128 { std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos() + u128::from(n) }",
     );
     sandbox
-        .run(&format!("run {} --scope 2", routines("lazy foreign only_equal closed address unstable")))
+        .run(&format!(
+            "run {} --scope 2",
+            routines("lazy foreign only_equal closed address unstable")
+        ))
         .says("cannot be compared");
     let mutants = sandbox.table("mutants");
     assert_eq!(status(&mutants, "lazy", "2", "3"), "killed");
@@ -126,10 +176,19 @@ fn results_are_compared_by_value_and_those_that_cannot_be_are_named() {
     assert_eq!(status(&mutants, "closed", "1", "2"), "alive");
     assert_eq!(status(&mutants, "address", "9", "8"), "alive");
     assert_eq!(
-        sandbox.table("notes").iter().map(|row| &row["routine"]).collect::<Vec<_>>(),
+        sandbox
+            .table("notes")
+            .iter()
+            .map(|row| &row["routine"])
+            .collect::<Vec<_>>(),
         ["closed", "lazy", "unstable"]
     );
-    assert!(sandbox.table("scores --routine unstable").iter().all(|row| row["oracle"] == *"contract"));
+    assert!(
+        sandbox
+            .table("scores --routine unstable")
+            .iter()
+            .all(|row| row["oracle"] == *"contract")
+    );
 }
 
 /// Builds every `every`th mutant alone, with plain rustc, and runs the exported tests of a suite on it.
@@ -140,19 +199,29 @@ fn check_against_building_alone(study: &str, every: usize) -> BTreeMap<&'static 
     let (source, verdicts) = (sandbox.read("src/lib.rs"), sandbox.table("verdicts"));
     let mut seen = BTreeMap::new();
     for mutant in sandbox.table("mutants").iter().step_by(every) {
-        let statuses =
-            || verdicts.iter().filter(|row| row["suite"] == *"routine" && row["mutant"] == mutant["id"]);
+        let statuses = || {
+            verdicts
+                .iter()
+                .filter(|row| row["suite"] == *"routine" && row["mutant"] == mutant["id"])
+        };
         let expected = match &mutant["status"] {
             "unviable" => "unviable",
             _ if statuses().any(|row| !row["test"].is_empty()) => "killed",
             _ => "alive",
         };
-        let line_start: usize =
-            source.split_inclusive('\n').take(mutant.number("line") as usize - 1).map(str::len).sum();
+        let line_start: usize = source
+            .split_inclusive('\n')
+            .take(mutant.number("line") as usize - 1)
+            .map(str::len)
+            .sum();
         let (before, rest) = source.split_at(line_start + mutant.number("column") as usize - 1);
-        let after =
-            rest.strip_prefix(&mutant["original"]).expect("the original stands at the mutant's place");
-        sandbox.write("src/alone.rs", &format!("{before}{}{after}\nmod exported;", &mutant["replacement"]));
+        let after = rest
+            .strip_prefix(&mutant["original"])
+            .expect("the original stands at the mutant's place");
+        sandbox.write(
+            "src/alone.rs",
+            &format!("{before}{}{after}\nmod exported;", &mutant["replacement"]),
+        );
         let found = match sandbox
             .program("rustc", "--edition=2024 --test --cap-lints=allow -o alone src/alone.rs")
             .code
@@ -180,7 +249,10 @@ fn check_against_building_alone(study: &str, every: usize) -> BTreeMap<&'static 
 #[ignore = "slow"]
 fn red_black_verdicts_equal_those_of_mutants_built_alone() {
     let seen = check_against_building_alone("red-black", 5);
-    assert!(seen.len() == 3 && seen["killed"] + seen["alive"] >= 30, "{seen:?}");
+    assert!(
+        seen.len() == 3 && seen["killed"] + seen["alive"] >= 30,
+        "{seen:?}"
+    );
 }
 
 #[test]
@@ -202,7 +274,10 @@ fn a_routine_has_the_same_mutants_whichever_suite_is_scored() {
 fn a_deleted_operand_is_not_evaluated() {
     let sandbox = Sandbox::new("/// # Panics\npub fn f(n: u8) -> u8 { n + 0 / n }");
     sandbox.run("run --routine f --scope 2");
-    assert_eq!(status(&sandbox.table("mutants"), "f", "n + 0 / n", "n"), "killed");
+    assert_eq!(
+        status(&sandbox.table("mutants"), "f", "n + 0 / n", "n"),
+        "killed"
+    );
 }
 
 #[test]

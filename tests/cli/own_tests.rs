@@ -24,8 +24,12 @@ pub fn sign(x: i8) -> i8 { if x < 0 { -1 } else { 1 } }
 fn kept(sandbox: &Sandbox, flags: &str, suite: &str) -> String {
     sandbox.run(&format!("reduce {flags}"));
     let names = sandbox.listed(&format!("--suite {suite}"), "input");
-    Vec::from_iter(names.iter().map(|name| name.split_once("tests::").map_or("doc", |(_, name)| name)))
-        .join(" ")
+    Vec::from_iter(
+        names
+            .iter()
+            .map(|name| name.split_once("tests::").map_or("doc", |(_, name)| name)),
+    )
+    .join(" ")
 }
 
 #[test]
@@ -41,8 +45,12 @@ fn live_mutants_are_shown_as_diffs_and_gate_the_run() {
         .says("src/lib.rs,line=6,col=5,endLine=6,title=Live mutant::alive in `is_adult`")
         .says("%0A+ age > 18");
     sandbox.run("mutate --min-score 50");
-    sandbox.run("mutate -- --include-ignored").never_says("+ age > 18");
-    sandbox.run("mutate --release --function is_adult -- idle").says("no test reaches `is_adult`");
+    sandbox
+        .run("mutate -- --include-ignored")
+        .never_says("+ age > 18");
+    sandbox
+        .run("mutate --release --function is_adult -- idle")
+        .says("no test reaches `is_adult`");
 }
 
 #[test]
@@ -53,28 +61,48 @@ fn a_matrix_names_redundant_tests_and_gives_covers() {
         .says("Tests that kill nothing: 1\n  subject tests::idle")
         .says("tests::adult_again, as subject tests::adult")
         .says("dominator");
-    assert_eq!(sandbox.table("matrix").len() as u64, 7 * sandbox.row("scores", &[]).number("mutants"));
+    assert_eq!(
+        sandbox.table("matrix").len() as u64,
+        7 * sandbox.row("scores", &[]).number("mutants")
+    );
     assert_eq!(
         kept(&sandbox, "-c routine --pick first", "routine/first"),
         "doc adult idle negative positive slow_signs"
     );
     // The matrix is all that a cover needs.
     std::fs::remove_dir_all(sandbox.root.join("src")).unwrap();
-    assert_eq!(kept(&sandbox, "-c mutation", "mutation"), "doc adult slow_signs");
     assert_eq!(
-        kept(&sandbox, "-c mutation --pin idle --pin '*again' --name pinned", "pinned"),
+        kept(&sandbox, "-c mutation", "mutation"),
+        "doc adult slow_signs"
+    );
+    assert_eq!(
+        kept(
+            &sandbox,
+            "-c mutation --pin idle --pin '*again' --name pinned",
+            "pinned"
+        ),
         "doc adult_again idle slow_signs"
     );
-    assert!(kept(&sandbox, "-c mutation --weigh time", "mutation/time").ends_with(" negative positive"));
-    let (all, cover) =
-        (sandbox.row("scores", &[("suite", "cargo")]), sandbox.row("scores", &[("suite", "mutation")]));
+    assert!(
+        kept(&sandbox, "-c mutation --weigh time", "mutation/time").ends_with(" negative positive")
+    );
+    let (all, cover) = (
+        sandbox.row("scores", &[("suite", "cargo")]),
+        sandbox.row("scores", &[("suite", "mutation")]),
+    );
     assert!(
         cover["killed"] == all["killed"]
             && cover["random_mean"].parse::<f64>().unwrap() < all.number("killed") as f64
     );
-    sandbox.exits(2, "reduce -c decision").says("needs generated tests");
-    sandbox.exits(2, "reduce -c mutation --pin nobody").says("names no test");
-    sandbox.exits(2, "export --suite mutation").says("--format nextest");
+    sandbox
+        .exits(2, "reduce -c decision")
+        .says("needs generated tests");
+    sandbox
+        .exits(2, "reduce -c mutation --pin nobody")
+        .says("names no test");
+    sandbox
+        .exits(2, "export --suite mutation")
+        .says("--format nextest");
 }
 
 #[test]
@@ -91,15 +119,30 @@ fn nextest_selects_exactly_the_kept_tests() {
     sandbox
         .run("export --suite mutation --format nextest -o filter")
         .says("1 doctest, which nextest does not run:\n  subject src/lib.rs - double (line 1)");
-    let ran = sandbox.program("cargo", &format!("nextest run --color never -E '{}'", sandbox.read("filter")));
-    let passed = ran.err.lines().filter(|line| line.trim_start().starts_with("PASS")).map(|line| {
-        let words = Vec::from_iter(line.split_whitespace());
-        words[words.len() - 2..].join(" ")
-    });
-    let kept = BTreeSet::from_iter(
-        sandbox.listed("--suite mutation", "input").into_iter().filter(|name| !name.contains("(line")),
+    let ran = sandbox.program(
+        "cargo",
+        &format!("nextest run --color never -E '{}'", sandbox.read("filter")),
     );
-    assert_eq!((BTreeSet::from_iter(passed), kept.len()), (kept, 4), "{}", ran.err);
+    let passed = ran
+        .err
+        .lines()
+        .filter(|line| line.trim_start().starts_with("PASS"))
+        .map(|line| {
+            let words = Vec::from_iter(line.split_whitespace());
+            words[words.len() - 2..].join(" ")
+        });
+    let kept = BTreeSet::from_iter(
+        sandbox
+            .listed("--suite mutation", "input")
+            .into_iter()
+            .filter(|name| !name.contains("(line")),
+    );
+    assert_eq!(
+        (BTreeSet::from_iter(passed), kept.len()),
+        (kept, 4),
+        "{}",
+        ran.err
+    );
 }
 
 #[test]
@@ -110,18 +153,35 @@ fn filters_and_marks_choose_the_mutants() {
     sandbox.write("src/far.rs", "pub struct T; impl T { fn c() -> u8 { 2 } }");
     sandbox.write("src/marked.rs", "fn d() -> u8 { 2 }");
     let listed = |flags: &str, column: &str| {
-        let table: serde_json::Value =
-            serde_json::from_str(&sandbox.run(&format!("mutate --list --message-format json {flags}")).out)
-                .unwrap();
-        let all = table["rows"].as_array().unwrap().iter().map(|row| row[column].as_str().unwrap());
+        let table: serde_json::Value = serde_json::from_str(
+            &sandbox
+                .run(&format!("mutate --list --message-format json {flags}"))
+                .out,
+        )
+        .unwrap();
+        let all = table["rows"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| row[column].as_str().unwrap());
         Vec::from_iter(BTreeSet::from_iter(all)).join(" ")
     };
-    let functions = ["", "--file far.rs", "--skip-file 'src/f*'", "--function 'far::*'", "--skip-function c"]
-        .map(|flags| listed(flags, "function"));
+    let functions = [
+        "",
+        "--file far.rs",
+        "--skip-file 'src/f*'",
+        "--function 'far::*'",
+        "--skip-function c",
+    ]
+    .map(|flags| listed(flags, "function"));
     assert_eq!(functions, ["T::c a", "T::c", "a", "T::c", "a"]);
-    sandbox.write("repok.toml", "[mutate]\noperators = [\"return\", \"literal\"]");
+    sandbox.write(
+        "repok.toml",
+        "[mutate]\noperators = [\"return\", \"literal\"]",
+    );
     assert_eq!(
-        ["", "--skip-operator literal", "--operator arithmetic"].map(|flags| listed(flags, "operator")),
+        ["", "--skip-operator literal", "--operator arithmetic"]
+            .map(|flags| listed(flags, "operator")),
         ["literal return", "return", "arithmetic"]
     );
     sandbox.run("list --mutants").says("T::c");
@@ -141,20 +201,32 @@ fn filters_and_marks_choose_the_mutants() {
 fn a_baseline_lets_only_new_mutants_fail() {
     let sandbox = Sandbox::new(CRATE);
     sandbox.run("mutate --baseline known.toml --update-baseline");
-    sandbox.edit("known.toml", "reason = \"\"", "reason = \"a matter of taste\"");
+    sandbox.edit(
+        "known.toml",
+        "reason = \"\"",
+        "reason = \"a matter of taste\"",
+    );
     sandbox.edit("src/lib.rs", "pub fn is_adult", "\n\npub fn is_adult");
-    sandbox.run("mutate --baseline known.toml").says("new ones: 0").never_says("age > 18");
+    sandbox
+        .run("mutate --baseline known.toml")
+        .says("new ones: 0")
+        .never_says("age > 18");
     sandbox.edit(
         "src/lib.rs",
         "pub fn sign",
         "pub fn new() -> u8 { 7 } #[test] fn broken() { panic!() } pub fn sign",
     );
-    sandbox.exits(4, "mutate --baseline known.toml").says("subject broken");
+    sandbox
+        .exits(4, "mutate --baseline known.toml")
+        .says("subject broken");
     sandbox.write(
         "known.toml",
-        &(sandbox.read("known.toml") + "[[failing-test]]\nname = \"broken\"\nreason = \"not yet\"\n"),
+        &(sandbox.read("known.toml")
+            + "[[failing-test]]\nname = \"broken\"\nreason = \"not yet\"\n"),
     );
-    sandbox.exits(5, "mutate --baseline known.toml").says("`new`");
+    sandbox
+        .exits(5, "mutate --baseline known.toml")
+        .says("`new`");
     sandbox.run("mutate --baseline known.toml --update-baseline");
     sandbox.run("mutate --baseline known.toml");
     assert!(
@@ -171,7 +243,9 @@ fn a_baseline_accepts_the_failures_of_generated_tests() {
     sandbox.exits(1, run);
     sandbox.run(&format!("{run} --baseline known.toml --update-baseline"));
     sandbox.edit("src/lib.rs", "pub", "\npub");
-    sandbox.run("test --baseline known.toml").says("as the baseline says");
+    sandbox
+        .run("test --baseline known.toml")
+        .says("as the baseline says");
     sandbox.edit("src/lib.rs", "x - 1", "2 / x");
     sandbox.exits(1, "test --baseline known.toml");
 }
@@ -200,9 +274,16 @@ fn a_rerun_repeats_only_what_an_edit_can_change() {
     assert!(runs("--no-reuse").0 > 10);
     assert_eq!(runs(""), (0, "alive".into(), "alive".into()));
     // No unmutated test enters this function, but a mutant does.
-    sandbox.edit("src/lib.rs", "fn rare() -> u8 { 1 }", "// Rare.\nfn rare() -> u8 { 7 }");
+    sandbox.edit(
+        "src/lib.rs",
+        "fn rare() -> u8 { 1 }",
+        "// Rare.\nfn rare() -> u8 { 7 }",
+    );
     assert_eq!(runs(""), (3, "killed".into(), "alive".into()));
-    sandbox.write("tests/new.rs", "use subject::a; #[test] fn exact() { assert_eq!(a(5), 7) }");
+    sandbox.write(
+        "tests/new.rs",
+        "use subject::a; #[test] fn exact() { assert_eq!(a(5), 7) }",
+    );
     assert_eq!(runs(""), (3, "killed".into(), "killed".into()));
     sandbox.edit("tests/new.rs", "assert_eq!(a(5), 7)", "a(5);");
     assert_eq!(runs(""), (3, "killed".into(), "alive".into()));
@@ -214,11 +295,18 @@ fn a_rerun_repeats_only_what_an_edit_can_change() {
 fn generated_suites_have_matrices_and_covers_too() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.run("generate --routine insert --scope 3");
-    sandbox.run("reduce -c mutation").says("No such suite is smaller");
+    sandbox
+        .run("reduce -c mutation")
+        .says("No such suite is smaller");
     sandbox.run("mutate --matrix");
-    let (full, cover) =
-        (sandbox.row("scores", &[("suite", "full")]), sandbox.row("scores", &[("suite", "mutation")]));
-    assert!(cover["killed"] == full["killed"] && cover.number("tests") < 10, "{cover:?}");
+    let (full, cover) = (
+        sandbox.row("scores", &[("suite", "full")]),
+        sandbox.row("scores", &[("suite", "mutation")]),
+    );
+    assert!(
+        cover["killed"] == full["killed"] && cover.number("tests") < 10,
+        "{cover:?}"
+    );
     let kills = sandbox.table("kills");
     assert_eq!(
         BTreeSet::from_iter(kills.iter().map(|row| &row["mutant"])).len() as u64,
@@ -226,18 +314,32 @@ fn generated_suites_have_matrices_and_covers_too() {
     );
     assert!(kills.len() as u64 > 10 * full.number("killed"));
     // Whatever the database holds, this gates the crate's own tests.
-    sandbox.exits(5, "mutate --min-score 100").says("`cargo` kills");
+    sandbox
+        .exits(5, "mutate --min-score 100")
+        .says("`cargo` kills");
 }
 
 #[test]
 fn a_diff_of_the_root_package_chooses_nothing_in_a_member() {
     let sandbox = Sandbox::new("pub fn root() -> u8 { 1 }\n");
-    sandbox.edit("Cargo.toml", "[workspace]", "[workspace]\nmembers = [\"member\"]");
-    sandbox.write("member/Cargo.toml", "[package]\nname = \"member\"\nversion = \"0.1.0\"");
+    sandbox.edit(
+        "Cargo.toml",
+        "[workspace]",
+        "[workspace]\nmembers = [\"member\"]",
+    );
+    sandbox.write(
+        "member/Cargo.toml",
+        "[package]\nname = \"member\"\nversion = \"0.1.0\"",
+    );
     sandbox.write("member/src/lib.rs", "pub fn other() -> u8 { 1 }\n");
+    sandbox.write(
+        "change",
+        "--- a/src/lib.rs\n+++ b/src/lib.rs\n@@ -0,0 +1 @@\n+pub fn root() -> u8 { 1 }\n",
+    );
     sandbox
-        .write("change", "--- a/src/lib.rs\n+++ b/src/lib.rs\n@@ -0,0 +1 @@\n+pub fn root() -> u8 { 1 }\n");
-    sandbox.run("mutate --list --workspace --in-diff change").says("root").never_says("other");
+        .run("mutate --list --workspace --in-diff change")
+        .says("root")
+        .never_says("other");
 }
 
 #[test]
@@ -246,7 +348,9 @@ fn no_score_is_met_by_skipping_every_mutant_and_no_test_finds_the_repository() {
         r#"pub const N: u8 = 1 + 2;
         #[test] fn git() { assert!(!std::process::Command::new("git").arg("status").output().is_ok_and(|git| git.status.success())) }"#,
     );
-    sandbox.exits(5, "mutate --min-score 10").says("No mutant was judged");
+    sandbox
+        .exits(5, "mutate --min-score 10")
+        .says("No mutant was judged");
 }
 
 mod long {

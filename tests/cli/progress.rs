@@ -9,19 +9,29 @@ use std::process::Stdio;
 const SOURCE: &str = "pub fn flip(bit: bool) -> bool { !bit }";
 
 fn objects(text: &str) -> Vec<Value> {
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    text.lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 #[test]
 fn a_command_that_is_held_up_says_what_it_is_doing() {
     let sandbox = Sandbox::new(SOURCE);
     // This cargo does not go on until the test has read a line.
-    sandbox.write("slow-cargo", "#!/bin/sh\nuntil [ -e go ]; do sleep 0.1; done\nexec cargo \"$@\"\n");
+    sandbox.write(
+        "slow-cargo",
+        "#!/bin/sh\nuntil [ -e go ]; do sleep 0.1; done\nexec cargo \"$@\"\n",
+    );
     let cargo = sandbox.root.join("slow-cargo");
     std::fs::set_permissions(&cargo, PermissionsExt::from_mode(0o755)).unwrap();
 
     let mut command = sandbox.command(REPOK, "list --routine flip --message-format json");
-    let mut repok = command.env("CARGO", cargo).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut repok = command
+        .env("CARGO", cargo)
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(repok.stderr.take().unwrap()).lines();
     let has_said = lines.any(|line| {
         let object: Value = serde_json::from_str(&line.unwrap()).unwrap();
@@ -44,14 +54,38 @@ fn verbose_shows_each_command_with_the_flags_for_cargo_and_quiet_shows_nothing()
 
     let said = objects(&ran.err);
     let commands = said.iter().filter(|object| object["kind"] == "command");
-    let mut calls_of_cargo: Vec<&str> = commands.map(|object| object["text"].as_str().unwrap()).collect();
+    let mut calls_of_cargo: Vec<&str> = commands
+        .map(|object| object["text"].as_str().unwrap())
+        .collect();
     calls_of_cargo.retain(|line| line.contains("cargo ") && line.contains("--color=never"));
-    assert!(calls_of_cargo.iter().any(|line| line.contains("cargo metadata ")), "{}", ran.err);
-    assert!(calls_of_cargo.iter().any(|line| line.contains("cargo rustc ")), "{}", ran.err);
-    assert!(calls_of_cargo.iter().all(|line| line.contains(" --frozen")), "{}", ran.err);
-    assert!(said.iter().any(|object| object["kind"] == "timing" && object["seconds"].is_number()));
+    assert!(
+        calls_of_cargo
+            .iter()
+            .any(|line| line.contains("cargo metadata ")),
+        "{}",
+        ran.err
+    );
+    assert!(
+        calls_of_cargo
+            .iter()
+            .any(|line| line.contains("cargo rustc ")),
+        "{}",
+        ran.err
+    );
+    assert!(
+        calls_of_cargo.iter().all(|line| line.contains(" --frozen")),
+        "{}",
+        ran.err
+    );
+    assert!(
+        said.iter()
+            .any(|object| object["kind"] == "timing" && object["seconds"].is_number())
+    );
 
-    assert_eq!(sandbox.run("generate --count --routine flip --quiet").err, "");
+    assert_eq!(
+        sandbox.run("generate --count --routine flip --quiet").err,
+        ""
+    );
 }
 
 #[test]
@@ -60,33 +94,53 @@ fn verbose_gives_the_causes_of_an_error() {
     let line = "list --routine flip --with missing.rs";
 
     sandbox.exits(2, line).never_says("caused by");
-    sandbox.exits(2, &format!("{line} --verbose")).says("caused by: No such file or directory");
+    sandbox
+        .exits(2, &format!("{line} --verbose"))
+        .says("caused by: No such file or directory");
 }
 
 #[test]
 fn locked_passes_and_fails_as_it_does_for_cargo() {
     let sandbox = Sandbox::new(SOURCE);
-    sandbox.exits(4, "generate --count --routine flip --locked").says("Cargo.lock").says("--locked");
+    sandbox
+        .exits(4, "generate --count --routine flip --locked")
+        .says("Cargo.lock")
+        .says("--locked");
     assert!(!sandbox.root.join("Cargo.lock").exists());
 
     sandbox.program("cargo", "generate-lockfile");
     sandbox.run("list --routine flip --locked");
 
     sandbox.edit("Cargo.toml", "0.1.0", "0.2.0");
-    sandbox.exits(4, "mutate --suite cargo --locked").says("Cargo.lock");
+    sandbox
+        .exits(4, "mutate --suite cargo --locked")
+        .says("Cargo.lock");
 }
 
 #[test]
 fn locked_holds_in_the_copy_of_a_package_that_is_no_workspace() {
     // Below this repository, a package without `[workspace]` would be taken for a member of it.
     let folder = tempfile::tempdir().unwrap();
-    let sandbox = Sandbox { root: folder.path().into() };
+    let sandbox = Sandbox {
+        root: folder.path().into(),
+    };
     let package = |path: &str, name: &str, more: &str| {
-        sandbox.write(&format!("{path}/Cargo.toml"), &format!("[package]\nname = '{name}'\n{more}"));
+        sandbox.write(
+            &format!("{path}/Cargo.toml"),
+            &format!("[package]\nname = '{name}'\n{more}"),
+        );
         sandbox.write(&format!("{path}/src/lib.rs"), SOURCE);
     };
-    package(".", "outer", "edition = '2021'\n[dependencies]\ninner.path = 'inner'");
-    package("inner", "inner", "[dev-dependencies]\nunlocked.path = '../unlocked'");
+    package(
+        ".",
+        "outer",
+        "edition = '2021'\n[dependencies]\ninner.path = 'inner'",
+    );
+    package(
+        "inner",
+        "inner",
+        "[dev-dependencies]\nunlocked.path = '../unlocked'",
+    );
     package("unlocked", "unlocked", "");
     sandbox.program("cargo", "generate-lockfile");
 

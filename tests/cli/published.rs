@@ -11,15 +11,31 @@ pub fn fetched(name: &str, version: &str) -> Sandbox {
     );
     let metadata: serde_json::Value =
         serde_json::from_str(&user.program("cargo", "metadata --format-version 1").out).unwrap();
-    let package =
-        metadata["packages"].as_array().unwrap().iter().find(|package| package["name"] == name).unwrap();
-    let source = std::path::Path::new(package["manifest_path"].as_str().unwrap()).parent().unwrap();
+    let package = metadata["packages"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|package| package["name"] == name)
+        .unwrap();
+    let source = std::path::Path::new(package["manifest_path"].as_str().unwrap())
+        .parent()
+        .unwrap();
     let sandbox = Sandbox::empty(name);
-    for (path, bytes) in (Sandbox { root: source.into() }).files() {
-        sandbox.write(path.strip_prefix(source).unwrap().to_str().unwrap(), &String::from_utf8_lossy(&bytes));
+    for (path, bytes) in (Sandbox {
+        root: source.into(),
+    })
+    .files()
+    {
+        sandbox.write(
+            path.strip_prefix(source).unwrap().to_str().unwrap(),
+            &String::from_utf8_lossy(&bytes),
+        );
     }
     // The sandboxes lie inside repok's own workspace, which the crate must not be taken for a member of.
-    sandbox.write("Cargo.toml", &(sandbox.read("Cargo.toml") + "\n[workspace]\n"));
+    sandbox.write(
+        "Cargo.toml",
+        &(sandbox.read("Cargo.toml") + "\n[workspace]\n"),
+    );
     sandbox
 }
 
@@ -31,7 +47,10 @@ mod long {
     fn interval_heap_needs_no_flags() {
         let sandbox = fetched("interval-heap", "0.0.5");
         sandbox.run("run").never_says("warning");
-        let score = sandbox.row("scores", &[("routine", "IntervalHeap::push"), ("suite", "full")]);
+        let score = sandbox.row(
+            "scores",
+            &[("routine", "IntervalHeap::push"), ("suite", "full")],
+        );
         assert!(
             score.number("killed") > 4 * score.number("alive") && score.number("tests") > 1000,
             "{score:?}"
@@ -65,10 +84,20 @@ mod long {
     #[ignore = "downloads a crate"]
     fn dary_heap_gives_the_vectors_that_its_checker_accepts() {
         let sandbox = fetched("dary_heap", "0.3.9");
-        assert_eq!(sandbox.count("--type DaryHeap<u8,2> --scope 4 --bound DaryHeap.data.len=5..=5").1, 875);
+        assert_eq!(
+            sandbox
+                .count("--type DaryHeap<u8,2> --scope 4 --bound DaryHeap.data.len=5..=5")
+                .1,
+            875
+        );
         // The checker skips each node's last child, so the routines meet vectors that are no heaps.
-        sandbox.exits(1, "run --scope 3").says("the checker is too weak").never_says("warning");
-        sandbox.run("audit --type DaryHeap<u8,2> --scope 3").says("DaryHeap { data: vec![0, 0, 1] }");
+        sandbox
+            .exits(1, "run --scope 3")
+            .says("the checker is too weak")
+            .never_says("warning");
+        sandbox
+            .run("audit --type DaryHeap<u8,2> --scope 3")
+            .says("DaryHeap { data: vec![0, 0, 1] }");
     }
 
     #[test]
@@ -79,7 +108,10 @@ mod long {
             .run("run --type AvlTreeMap --routine insert --routine remove --scope 3")
             .says("resuming the checker")
             .never_says("warning");
-        let score = sandbox.row("scores", &[("routine", "AvlTreeMap::insert"), ("suite", "full")]);
+        let score = sandbox.row(
+            "scores",
+            &[("routine", "AvlTreeMap::insert"), ("suite", "full")],
+        );
         assert!(score.number("killed") > score.number("alive"), "{score:?}");
         crate::export::check_exported(&sandbox, "--suite routine");
     }
@@ -89,7 +121,8 @@ mod long {
     fn the_audit_finds_that_avl_checks_order_only_between_parent_and_child() {
         // Of up to 4 keys out of 5, there are this many AVL trees.
         let trees = 1 + 5 + 10 * 2 + 10 + 5 * 4;
-        let ran = fetched("avl", "0.8.0").run("audit --type AvlTreeMap --scope 4 --message-format json");
+        let ran =
+            fetched("avl", "0.8.0").run("audit --type AvlTreeMap --scope 4 --message-format json");
         ran.says(&format!(r#""accepted":116,"not reached":{},"#, 116 - trees))
             .says(r#""rejected":0,"search":"whole""#);
         // Only a grandchild can be out of order, and a balanced tree has none until it has four nodes.
@@ -100,16 +133,21 @@ mod long {
     #[ignore = "downloads a crate"]
     fn btree_slab_is_scored_through_calls_that_split_its_nodes() {
         let sandbox = fetched("btree-slab", "0.6.1");
-        let flags =
-            "--routine map::BTreeMap::insert --scope 30 --choose self=random(200) --bound insert.value=0";
-        sandbox.run(&format!("run {flags}")).says("cannot be filled").never_says("warning");
+        let flags = "--routine map::BTreeMap::insert --scope 30 --choose self=random(200) --bound insert.value=0";
+        sandbox
+            .run(&format!("run {flags}"))
+            .says("cannot be filled")
+            .never_says("warning");
         let mutants = sandbox.table("mutants");
         assert!(
             mutants
                 .iter()
                 .any(|mutant| mutant["function"] == *"Leaf::split" && mutant["status"] == *"killed")
         );
-        assert_eq!(sandbox.row("scores", &[("suite", "full")])["method"], *"calls+random");
+        assert_eq!(
+            sandbox.row("scores", &[("suite", "full")])["method"],
+            *"calls+random"
+        );
     }
 
     #[test]
@@ -117,8 +155,14 @@ mod long {
     fn ropey_is_scored_through_calls() {
         let sandbox = fetched("ropey", "1.6.1");
         sandbox.run("run --type Rope --routine Rope::insert --routine Rope::len_chars --scope 2");
-        let score =
-            sandbox.row("scores", &[("routine", "Rope::insert"), ("suite", "full"), ("method", "calls")]);
+        let score = sandbox.row(
+            "scores",
+            &[
+                ("routine", "Rope::insert"),
+                ("suite", "full"),
+                ("method", "calls"),
+            ],
+        );
         assert!(score.number("killed") > 50, "{score:?}");
     }
 
@@ -132,7 +176,8 @@ mod long {
             score.number("tests") == 107 && score.number("killed") > 2 * score.number("alive"),
             "{score:?}"
         );
-        let (killed, left) = crate::strengthen::check(&sandbox, "--inputs 100000 -o tests/more.rs", || {});
+        let (killed, left) =
+            crate::strengthen::check(&sandbox, "--inputs 100000 -o tests/more.rs", || {});
         assert!(killed > left.len(), "{killed} against {}", left.len());
     }
 
@@ -140,7 +185,9 @@ mod long {
     #[ignore = "downloads a crate"]
     fn smallvec_is_scored_through_its_unsafe_code() {
         let sandbox = fetched("smallvec", "1.15.1");
-        sandbox.run("mutate --function insert_many --function retain --no-doctests").never_says("warning");
+        sandbox
+            .run("mutate --function insert_many --function retain --no-doctests")
+            .never_says("warning");
         let score = sandbox.row("scores", &[]);
         assert!(score.number("killed") > score.number("alive"), "{score:?}");
     }

@@ -19,7 +19,10 @@ fn typed(clone: &Sandbox, line: &str, programs: &Path) -> Command {
 fn the_readme_holds_for_the_programs_under_test() {
     let studies = Sandbox::empty("studies");
     studies.program("cp", &format!("-r '{}' .", repository("studies").display()));
-    studies.write("Cargo.toml", "[workspace]\nmembers = [\"studies/*\"]\nresolver = \"3\"\n");
+    studies.write(
+        "Cargo.toml",
+        "[workspace]\nmembers = [\"studies/*\"]\nresolver = \"3\"\n",
+    );
 
     // repok is built already, so the lines that build it are left to the test below.
     follow_with(&studies, "README.md", &|line| {

@@ -17,7 +17,10 @@ fn reported() -> Sandbox {
         "self.len += 1;",
         r#"self.len += "<img src=x onerror=window.broken=1> \\end{é中} 5% a|b".len().min(1);"#,
     );
-    sandbox.write("repok.toml", "[subject.'=a_b&<i>$#']\nroutines = ['insert', 'delete']");
+    sandbox.write(
+        "repok.toml",
+        "[subject.'=a_b&<i>$#']\nroutines = ['insert', 'delete']",
+    );
     sandbox.exits(1, "run --scope 2");
     sandbox.exits(1, "run --scope 3");
     sandbox
@@ -30,16 +33,25 @@ fn node(sandbox: &Sandbox, line: &str) {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("node");
     INSTALLED.call_once(|| {
         std::fs::create_dir_all(&folder).unwrap();
-        for file in std::fs::read_dir(repository("tests/node")).unwrap().flatten() {
+        for file in std::fs::read_dir(repository("tests/node"))
+            .unwrap()
+            .flatten()
+        {
             std::fs::copy(file.path(), folder.join(file.file_name())).unwrap();
         }
         let ran = sandbox.program(
             "npm",
-            &format!("install --no-audit --no-fund --ignore-scripts --prefix '{}'", folder.display()),
+            &format!(
+                "install --no-audit --no-fund --ignore-scripts --prefix '{}'",
+                folder.display()
+            ),
         );
         assert_eq!(ran.code, 0, "{}", ran.err);
     });
-    let ran = sandbox.program("node", &format!("'{}/{}", folder.display(), line.replacen(' ', "' ", 1)));
+    let ran = sandbox.program(
+        "node",
+        &format!("'{}/{}", folder.display(), line.replacen(' ', "' ", 1)),
+    );
     assert_eq!(ran.code, 0, "{}\n{}", ran.out, ran.err);
 }
 
@@ -47,23 +59,40 @@ fn node(sandbox: &Sandbox, line: &str) {
 fn users_text_stays_text_and_charts_are_files() {
     let sandbox = reported();
     let page = sandbox.run("report --format html");
-    page.never_says("<img").never_says("<i>").never_says("<script>window");
-    page.says("in the unmutated code").says(&format!("--test {}", &sandbox.table("failures")[0]["test"]));
-    page.says("The recommended suite").says("What the classes look like");
+    page.never_says("<img")
+        .never_says("<i>")
+        .never_says("<script>window");
+    page.says("in the unmutated code")
+        .says(&format!("--test {}", &sandbox.table("failures")[0]["test"]));
+    page.says("The recommended suite")
+        .says("What the classes look like");
 
-    sandbox.run("report --format markdown --table mutants").never_says("<img").says("a\\|b");
-    sandbox.run("report --format csv --table sizes").says(",'=a_b&<i>$#,");
-    sandbox.run("report --format svg -o charts").says("5 charts");
+    sandbox
+        .run("report --format markdown --table mutants")
+        .never_says("<img")
+        .says("a\\|b");
+    sandbox
+        .run("report --format csv --table sizes")
+        .says(",'=a_b&<i>$#,");
+    sandbox
+        .run("report --format svg -o charts")
+        .says("5 charts");
     let chart = sandbox.read("charts/kills-a_b-i-searchtree-insert.svg");
-    assert!(chart.contains("<polygon") && chart.contains("(logarithmic)"), "{chart}");
+    assert!(
+        chart.contains("<polygon") && chart.contains("(logarithmic)"),
+        "{chart}"
+    );
 }
 
 #[test]
 #[ignore = "needs pdflatex"]
 fn the_latex_compiles_and_fits_its_pages() {
     let sandbox = reported();
-    let tables = ["mutants", "failures", "verdicts"]
-        .map(|name| sandbox.run(&format!("report --format latex --table {name}")).out);
+    let tables = ["mutants", "failures", "verdicts"].map(|name| {
+        sandbox
+            .run(&format!("report --format latex --table {name}"))
+            .out
+    });
     sandbox.write(
         "all.tex",
         &sandbox
@@ -71,7 +100,10 @@ fn the_latex_compiles_and_fits_its_pages() {
             .out
             .replace("\\end{document}", &(tables.concat() + "\\end{document}")),
     );
-    let ran = sandbox.program("pdflatex", "-interaction=nonstopmode -halt-on-error all.tex");
+    let ran = sandbox.program(
+        "pdflatex",
+        "-interaction=nonstopmode -halt-on-error all.tex",
+    );
     assert_eq!(ran.code, 0, "{}", ran.out);
     ran.never_says("Overfull");
 }
@@ -81,7 +113,10 @@ fn the_latex_compiles_and_fits_its_pages() {
 fn the_stryker_report_fits_the_published_schema() {
     let sandbox = reported();
     sandbox.run("report --format stryker -o report.json");
-    node(&sandbox, &format!("stryker.js report.json {}", sandbox.table("mutants").len()));
+    node(
+        &sandbox,
+        &format!("stryker.js report.json {}", sandbox.table("mutants").len()),
+    );
 }
 
 #[test]
@@ -89,7 +124,10 @@ fn the_stryker_report_fits_the_published_schema() {
 fn the_page_works_offline_by_keyboard_and_on_a_phone() {
     let sandbox = reported();
     sandbox.run("report --format html -o report.html");
-    node(&sandbox, &format!("page.js report.html {}", sandbox.table("mutants").len()));
+    node(
+        &sandbox,
+        &format!("page.js report.html {}", sandbox.table("mutants").len()),
+    );
 }
 
 #[test]

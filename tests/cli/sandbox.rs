@@ -69,7 +69,11 @@ fn path_with_toolchain() -> OsString {
 /// Splits at spaces, except between single quotes.
 fn words(line: &str) -> Vec<String> {
     let split = |(n, part): (usize, &str)| {
-        if n % 2 == 1 { vec![part.into()] } else { part.split_whitespace().map(String::from).collect() }
+        if n % 2 == 1 {
+            vec![part.into()]
+        } else {
+            part.split_whitespace().map(String::from).collect()
+        }
     };
     line.split('\'').enumerate().flat_map(split).collect()
 }
@@ -102,7 +106,8 @@ impl Sandbox {
 
     pub fn study(name: &str) -> Sandbox {
         let sandbox = Sandbox::empty(name);
-        let read = |file: &str| fs::read_to_string(repository("studies").join(name).join(file)).unwrap();
+        let read =
+            |file: &str| fs::read_to_string(repository("studies").join(name).join(file)).unwrap();
         sandbox.write("Cargo.toml", &(read("Cargo.toml") + "[workspace]\n"));
         for file in fs::read_dir(repository("studies").join(name).join("src")).unwrap() {
             let path = format!("src/{}", file.unwrap().file_name().display());
@@ -140,7 +145,11 @@ impl Sandbox {
     /// It starts with the runtimes that other tests have compiled, since one takes longer to build than most tests do.
     pub fn private_target(&self) -> PathBuf {
         let target = self.root.join("target");
-        for entry in fs::read_dir(scratch("target/repok")).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(scratch("target/repok"))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
             let runtime = entry.path().join("librepok_runtime.rlib");
             if runtime.exists() {
                 let folder = target.join("repok").join(entry.file_name());
@@ -172,7 +181,9 @@ impl Sandbox {
             .into_iter()
             .flatten()
             .filter(|entry| entry.file_type().is_file());
-        files.map(|entry| (entry.path().into(), fs::read(entry.path()).unwrap())).collect()
+        files
+            .map(|entry| (entry.path().into(), fs::read(entry.path()).unwrap()))
+            .collect()
     }
 
     /// All sandboxes share one target directory, so that the runtime is compiled once.
@@ -190,7 +201,11 @@ impl Sandbox {
     pub fn program(&self, program: &str, line: &str) -> Ran {
         let output = self.command(program, line).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).to_string();
-        Ran { code: output.status.code().unwrap_or(-1), out: text(&output.stdout), err: text(&output.stderr) }
+        Ran {
+            code: output.status.code().unwrap_or(-1),
+            out: text(&output.stdout),
+            err: text(&output.stderr),
+        }
     }
 
     /// Runs a command of repok's on `suite.db`, and checks its exit code.
@@ -205,7 +220,10 @@ impl Sandbox {
         } else {
             "suite.db"
         };
-        let ran = self.program(env!("CARGO_BIN_EXE_repok"), &format!("{command} {database} {rest}"));
+        let ran = self.program(
+            env!("CARGO_BIN_EXE_repok"),
+            &format!("{command} {database} {rest}"),
+        );
         assert_eq!(ran.code, code, "repok {line}\n{}\n{}", ran.out, ran.err);
         ran
     }
@@ -234,7 +252,10 @@ impl Sandbox {
         let _ = fs::remove_dir_all(&logs);
         fs::create_dir(&logs).unwrap();
         let runner = format!("'REPOK_RUNNER=valgrind --log-file={}/%p'", logs.display());
-        let ran = self.program("env", &format!("{runner} '{}' {line} --jobs 1", env!("CARGO_BIN_EXE_repok")));
+        let ran = self.program(
+            "env",
+            &format!("{runner} '{}' {line} --jobs 1", env!("CARGO_BIN_EXE_repok")),
+        );
         assert_eq!(ran.code, 0, "{}", ran.err);
         let workers: Vec<_> = (Sandbox { root: logs })
             .files()
@@ -258,9 +279,14 @@ impl Sandbox {
     #[track_caller]
     pub fn tables(&self, database: &str) -> BTreeMap<String, String> {
         let all: serde_json::Map<_, _> =
-            serde_json::from_str(&self.run(&format!("report {database} --format json")).out).unwrap();
+            serde_json::from_str(&self.run(&format!("report {database} --format json")).out)
+                .unwrap();
         let line = |row: &serde_json::Value| {
-            let cells = row.as_object().unwrap().iter().filter(|cell| !cell.0.ends_with("seconds"));
+            let cells = row
+                .as_object()
+                .unwrap()
+                .iter()
+                .filter(|cell| !cell.0.ends_with("seconds"));
             String::from_iter(cells.map(|(column, cell)| format!("{column}={cell} "))) + "\n"
         };
         all.into_iter()
@@ -271,7 +297,10 @@ impl Sandbox {
     #[track_caller]
     pub fn check_same_tables(&self, database: &str, expected: &BTreeMap<String, String>) {
         for (name, text) in self.tables(database) {
-            let differing = text.lines().zip(expected[&name].lines()).find(|(own, other)| own != other);
+            let differing = text
+                .lines()
+                .zip(expected[&name].lines())
+                .find(|(own, other)| own != other);
             assert_eq!(
                 (differing, text.lines().count()),
                 (None, expected[&name].lines().count()),
@@ -296,14 +325,19 @@ impl Sandbox {
             .table("mutants")
             .into_iter()
             .filter(|row| row["function"] == *function && &row["status"] != "unviable");
-        Vec::from_iter(std::collections::BTreeSet::from_iter(rows.map(|row| row["status"].to_string())))
-            .join(" ")
+        Vec::from_iter(std::collections::BTreeSet::from_iter(
+            rows.map(|row| row["status"].to_string()),
+        ))
+        .join(" ")
     }
 
     /// The one mutant that makes this change.
     #[track_caller]
     pub fn mutant(&self, original: &str, replacement: &str) -> Row {
-        self.row("mutants", &[("original", original), ("replacement", replacement)])
+        self.row(
+            "mutants",
+            &[("original", original), ("replacement", replacement)],
+        )
     }
 
     /// A file outside the crate that does not exist yet, for its tests to write to.
@@ -316,7 +350,8 @@ impl Sandbox {
     /// One column of the listing of a suite's tests.
     pub fn listed(&self, flags: &str, column: &str) -> Vec<String> {
         let listing: serde_json::Value =
-            serde_json::from_str(&self.run(&format!("show --message-format json {flags}")).out).unwrap();
+            serde_json::from_str(&self.run(&format!("show --message-format json {flags}")).out)
+                .unwrap();
         listing["rows"]
             .as_array()
             .unwrap()

@@ -18,7 +18,10 @@ fn check(sandbox: &Sandbox, code: i32, line: impl Fn(&str) -> String) {
     }
     sandbox.exits(code, &line("whole.db"));
     for shard in 1..=3 {
-        let ran = sandbox.program(REPOK, &line(&format!("{shard}.db --shard {shard}/3 --jobs {shard}")));
+        let ran = sandbox.program(
+            REPOK,
+            &line(&format!("{shard}.db --shard {shard}/3 --jobs {shard}")),
+        );
         assert!([0, code].contains(&ran.says(&format!("holds shard {shard}/3")).code));
     }
     let merged = sandbox.exits(code, "merge merged.db 3.db 1.db 2.db");
@@ -34,15 +37,32 @@ fn check(sandbox: &Sandbox, code: i32, line: impl Fn(&str) -> String) {
 #[test]
 fn a_search_is_split_evenly_and_its_values_keep_their_order_and_classes() {
     let sandbox = Sandbox::study("red-black").shared();
-    check(&sandbox, 0, |database| format!("generate {database} --routine remove --scope 7"));
+    check(&sandbox, 0, |database| {
+        format!("generate {database} --routine remove --scope 7")
+    });
     let explored = |name: &str| {
-        sandbox.table(&format!("generation {name}.db")).iter().map(|row| row.number("explored")).sum::<u64>()
+        sandbox
+            .table(&format!("generation {name}.db"))
+            .iter()
+            .map(|row| row.number("explored"))
+            .sum::<u64>()
     };
-    assert!(["1", "2", "3"].iter().all(|shard| explored(shard) < explored("whole") / 2));
-    assert!(sandbox.table("generation 1.db").iter().all(|row| row["method"].ends_with("+partial")));
+    assert!(
+        ["1", "2", "3"]
+            .iter()
+            .all(|shard| explored(shard) < explored("whole") / 2)
+    );
+    assert!(
+        sandbox
+            .table("generation 1.db")
+            .iter()
+            .all(|row| row["method"].ends_with("+partial"))
+    );
     let kept = |database: &str| {
         sandbox.run(&format!("reduce {database} -c path"));
-        sandbox.run(&format!("export {database} --suite path --format csv")).out
+        sandbox
+            .run(&format!("export {database} --suite path --format csv"))
+            .out
     };
     assert_eq!(kept("merged.db"), kept("whole.db"));
 }
@@ -56,7 +76,9 @@ fn other_ways_of_generating_are_split_too() {
         "--method calls --scope 3",
         "--routine insert --routine delete --scope 3 --pre '|_, key| *key > 1'",
     ] {
-        check(&sandbox, 0, |database| format!("generate {database} {flags}"));
+        check(&sandbox, 0, |database| {
+            format!("generate {database} {flags}")
+        });
     }
 }
 
@@ -72,12 +94,19 @@ fn mutants_are_split_with_their_random_baselines_and_failures() {
     check(&sandbox, 1, |database| format!("run {database} --scope 2"));
     sandbox.run("generate --scope 3");
     sandbox.run("reduce -c counting");
-    check(&sandbox, 1, |database| format!("mutate {database} --matrix"));
-    assert_eq!(sandbox.row("scores 2.db --routine insert", &[("suite", "full")])["shard"], *"2/3");
+    check(&sandbox, 1, |database| {
+        format!("mutate {database} --matrix")
+    });
+    assert_eq!(
+        sandbox.row("scores 2.db --routine insert", &[("suite", "full")])["shard"],
+        *"2/3"
+    );
     sandbox.run("report 2.db").says("only shard 2/3");
     sandbox.exits(2, "reduce 2.db -c path").says("only a part");
     sandbox.exits(0, "mutate 2.db --routine insert --suite counting");
-    sandbox.run("report 2.db").says("only the mutants of shard 2/3");
+    sandbox
+        .run("report 2.db")
+        .says("only the mutants of shard 2/3");
 }
 
 #[test]
@@ -89,9 +118,13 @@ fn the_mutants_of_own_tests_are_split() {
         #[test] fn low() { assert_eq!(clamp(0), 2) }
         #[test] fn middle() { assert_eq!(clamp(5), 5) }",
     );
-    check(&sandbox, 0, |database| format!("mutate {database} --matrix --no-reuse"));
+    check(&sandbox, 0, |database| {
+        format!("mutate {database} --matrix --no-reuse")
+    });
     sandbox.exits(5, &format!("merge gated.db {SHARDS} --min-score 90"));
-    sandbox.run("reduce merged.db -c mutation").never_says("Building");
+    sandbox
+        .run("reduce merged.db -c mutation")
+        .never_says("Building");
 }
 
 #[test]
@@ -99,19 +132,30 @@ fn the_mutants_of_own_tests_are_split() {
 fn the_cells_of_a_study_are_split() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.write("study.toml", "criteria = ['path', 'routine', 'mutation']\n[subject.tree]\nsettings = { routines = ['insert'] }\nsizes = [{ scope = 1 }, { scope = 2 }, { scope = 3 }, { scope = 4 }]\n");
-    check(&sandbox, 0, |database| format!("study {database} study.toml"));
-    sandbox.exits(2, &format!("merge gated.db {SHARDS} --min-score 1")).says("these are of `study`");
+    check(&sandbox, 0, |database| {
+        format!("study {database} study.toml")
+    });
+    sandbox
+        .exits(2, &format!("merge gated.db {SHARDS} --min-score 1"))
+        .says("these are of `study`");
 
     sandbox.edit("study.toml", "sizes = [", "sizes = [{ scope = 0 }, ");
     sandbox.edit("src/lib.rs", "pub fn search", " pub fn search");
     sandbox.edit("study.toml", "criteria", "limit = '1ms'\ncriteria");
     for name in ["", "new"] {
         (1..=3).for_each(|shard| {
-            drop(sandbox.exits(3, &format!("study {name}{shard}.db study.toml --shard {shard}/3")))
+            drop(sandbox.exits(
+                3,
+                &format!("study {name}{shard}.db study.toml --shard {shard}/3"),
+            ))
         });
     }
-    sandbox.exits(2, &format!("merge mixed.db {SHARDS}")).says("results of different code");
-    sandbox.exits(3, "merge cut.db new1.db new2.db new3.db").says("met a limit");
+    sandbox
+        .exits(2, &format!("merge mixed.db {SHARDS}"))
+        .says("results of different code");
+    sandbox
+        .exits(3, "merge cut.db new1.db new2.db new3.db")
+        .says("met a limit");
 }
 
 #[test]
@@ -119,7 +163,12 @@ fn the_cells_of_a_study_are_split() {
 fn shards_that_do_not_make_one_run_are_refused() {
     let sandbox = Sandbox::study("search-tree");
     let generate = |flags: &str| sandbox.run(&format!("generate --routine insert {flags}"));
-    for flags in ["1.db --shard 1/3", "2.db --shard 2/3", "half.db --shard 1/2", "whole.db"] {
+    for flags in [
+        "1.db --shard 1/3",
+        "2.db --shard 2/3",
+        "half.db --shard 1/2",
+        "whole.db",
+    ] {
         generate(&format!("{flags} --scope 2"));
     }
     generate("wider.db --shard 3/3 --scope 3");
@@ -134,7 +183,9 @@ fn shards_that_do_not_make_one_run_are_refused() {
         ("whole.db", "is no shard"),
         ("gone.db", "no database"),
     ] {
-        sandbox.exits(2, &format!("merge new.db {shards}")).says(words);
+        sandbox
+            .exits(2, &format!("merge new.db {shards}"))
+            .says(words);
         assert!(!sandbox.root.join("new.db").exists());
     }
     sandbox.exits(2, "merge 1.db 1.db").says("into it");
@@ -144,6 +195,8 @@ fn shards_that_do_not_make_one_run_are_refused() {
     sandbox.edit("src/lib.rs", "pub fn search", " pub fn search");
     generate("whole.db --scope 2");
     sandbox.exits(2, "merge whole.db old.db").says("--replace");
-    sandbox.run("merge whole.db old.db --replace").says("out of date");
+    sandbox
+        .run("merge whole.db old.db --replace")
+        .says("out of date");
     sandbox.exits(2, "generate --shard 0/3").says("from 1");
 }

@@ -12,9 +12,13 @@ const PARENT: &str = "--fact Node.parent=inverse(Node.left,Node.right)";
 #[track_caller]
 fn values(sandbox: &Sandbox, flags: &str) -> (u64, Vec<Vec<u8>>) {
     let _ = std::fs::remove_file(sandbox.root.join("suite.db"));
-    sandbox.run(&format!("generate {flags}")).never_says("warning");
-    let (database, mut tapes) =
-        (rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap(), Vec::new());
+    sandbox
+        .run(&format!("generate {flags}"))
+        .never_says("warning");
+    let (database, mut tapes) = (
+        rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap(),
+        Vec::new(),
+    );
     for chunk in database
         .prepare("SELECT tapes FROM value_chunk")
         .unwrap()
@@ -30,7 +34,10 @@ fn values(sandbox: &Sandbox, flags: &str) -> (u64, Vec<Vec<u8>>) {
 /// Gives the candidates without the shortcuts, and with them.
 #[track_caller]
 fn check_same(sandbox: &Sandbox, flags: &str, shortcuts: &str) -> (u64, u64) {
-    let (plain, short) = (values(sandbox, flags), values(sandbox, &format!("{flags} {shortcuts}")));
+    let (plain, short) = (
+        values(sandbox, flags),
+        values(sandbox, &format!("{flags} {shortcuts}")),
+    );
     assert!(
         plain.1.len() > 1 && plain.1 == short.1,
         "{} and {} values: {flags} {shortcuts}",
@@ -75,8 +82,7 @@ fn facts_leave_the_values_of_korats_subjects_as_they_are() {
 #[ignore = "slow"]
 fn shortcuts_leave_the_values_of_the_other_studies_as_they_are() {
     let count = "computed(|tree| tree.root.as_ref().map_or(0, |root| root.count()))'";
-    let shape =
-        "--structure '|tree| tree.root.as_ref().is_none_or(|root| root.black_height(false).is_some())'";
+    let shape = "--structure '|tree| tree.root.as_ref().is_none_or(|root| root.black_height(false).is_some())'";
     let cases = [
         (
             "search-tree",
@@ -101,7 +107,10 @@ fn shortcuts_leave_the_values_of_the_other_studies_as_they_are() {
     ];
     for (study, flags, shortcuts) in cases {
         let (plain, short) = check_same(&Sandbox::study(study).shared(), flags, &shortcuts);
-        assert!(short < plain || study == "graphs", "{study}: {short} of {plain}");
+        assert!(
+            short < plain || study == "graphs",
+            "{study}: {short} of {plain}"
+        );
     }
     check_same(
         &Sandbox::study("binomial-heap").shared(),
@@ -113,8 +122,12 @@ fn shortcuts_leave_the_values_of_the_other_studies_as_they_are() {
 #[test]
 #[ignore = "slow"]
 fn the_tree_fact_leaves_one_candidate_for_each_binary_tree() {
-    let catalan = [1, 1, 2, 5, 14, 42, 132, 429, 1430, 4862, 16_796, 58_786, 208_012, 742_900];
-    let counted = Sandbox::study("korat").shared().count(&format!("{} {TREE}", flags("BinaryTree", 13)));
+    let catalan = [
+        1, 1, 2, 5, 14, 42, 132, 429, 1430, 4862, 16_796, 58_786, 208_012, 742_900,
+    ];
+    let counted = Sandbox::study("korat")
+        .shared()
+        .count(&format!("{} {TREE}", flags("BinaryTree", 13)));
     assert_eq!((counted.0, counted.1), (catalan.iter().sum(), 742_900));
 }
 
@@ -123,10 +136,16 @@ fn the_tree_fact_leaves_one_candidate_for_each_binary_tree() {
 fn shortcuts_give_the_same_by_every_way_of_searching() {
     let sandbox = Sandbox::study("korat").shared();
     let count = "--fact 'RedBlackTree.size=computed(|tree| tree.root.map_or(0, |root| tree.count(root).unwrap_or(0)))'";
-    check_ways(&sandbox, &format!("--type RedBlackTree --scope 7 {TREE} {PARENT} {KEYS} {count} --reorder"));
     check_ways(
         &sandbox,
-        &format!("{} {TREE} --checker in_one_pass --structure has_its_shape", flags("RedBlackTree", 8)),
+        &format!("--type RedBlackTree --scope 7 {TREE} {PARENT} {KEYS} {count} --reorder"),
+    );
+    check_ways(
+        &sandbox,
+        &format!(
+            "{} {TREE} --checker in_one_pass --structure has_its_shape",
+            flags("RedBlackTree", 8)
+        ),
     );
     check_ways(&sandbox, &caching_list([8, 3, 4]).join(" "));
 }
@@ -138,16 +157,28 @@ fn tight_bounds_are_stored_and_serve_other_keys_too() {
     let plain = format!("{} {TREE} --checker in_one_pass", flags("RedBlackTree", 9));
     let (whole, tight) = check_same(&sandbox, &plain, "--structure has_its_shape");
     assert!(tight < whole / 2, "{tight} of {whole}");
-    sandbox.run(&format!("generate {plain} --structure has_its_shape")).says("Reusing tight bounds");
+    sandbox
+        .run(&format!("generate {plain} --structure has_its_shape"))
+        .says("Reusing tight bounds");
     assert_eq!(sandbox.table("generation")[0].number("explored"), tight);
     sandbox
-        .run(&format!("generate {plain} --structure has_its_shape --bound Node.key=0..=9"))
+        .run(&format!(
+            "generate {plain} --structure has_its_shape --bound Node.key=0..=9"
+        ))
         .says("Reusing tight bounds");
     sandbox
-        .run(&format!("generate {plain} --structure has_its_shape --bound RedBlackTree.size=8"))
+        .run(&format!(
+            "generate {plain} --structure has_its_shape --bound RedBlackTree.size=8"
+        ))
         .says("Computed tight bounds");
-    sandbox.edit("src/red_black_tree.rs", "left.0 == right.0", "right.0 == left.0");
-    sandbox.run(&format!("generate {plain} --structure has_its_shape")).says("Computed tight bounds");
+    sandbox.edit(
+        "src/red_black_tree.rs",
+        "left.0 == right.0",
+        "right.0 == left.0",
+    );
+    sandbox
+        .run(&format!("generate {plain} --structure has_its_shape"))
+        .says("Computed tight bounds");
 }
 
 const CLAUSES: &str = "
@@ -185,7 +216,11 @@ fn the_order_of_clauses_changes_no_class() {
         sandbox.run(&format!("generate --routine contains --scope 6 {reorder}"));
     }
     sandbox.run("reduce --criterion path");
-    let classes = |method| sandbox.row("sizes", &[("method", method), ("suite", "path")]).number("classes");
+    let classes = |method| {
+        sandbox
+            .row("sizes", &[("method", method), ("suite", "path")])
+            .number("classes")
+    };
     assert_eq!(classes("fields+reordered"), classes("fields"));
 }
 
@@ -245,9 +280,15 @@ fn parts_can_share_an_arena_and_parts_that_depend_on_each_other_are_not_suggeste
          impl Twins { fn rep_ok(&self) -> bool { self.a.is_sorted() && self.b.is_sorted() && self.a.len() == self.b.len() } }",
     );
     let parts = "--part 'up=|t| t.chain(t.up, 1).is_some()' --part 'down=|t| t.chain(t.down, -1).is_some()'";
-    let (whole, split) = check_same(&sandbox, "--type Two --scope 5 --bound u8=link(Two.cells)", parts);
+    let (whole, split) = check_same(
+        &sandbox,
+        "--type Two --scope 5 --bound u8=link(Two.cells)",
+        parts,
+    );
     assert!(split < whole / 2, "{split} of {whole}");
-    sandbox.run("generate --type Twins --scope 5").never_says("--part");
+    sandbox
+        .run("generate --type Twins --scope 5")
+        .never_says("--part");
 }
 
 #[test]
@@ -260,7 +301,10 @@ fn a_declaration_that_is_wrong_or_names_nothing_is_an_error_that_says_which() {
             "--fact tree(Node.left,Node.parent)",
             "the fact `tree(Node.left,Node.parent)` contradicts `RedBlackTree::rep_ok`",
         ),
-        ("--fact Node.parent=inverse(Node.left)", "the fact `Node.parent=inverse(Node.left)` contradicts"),
+        (
+            "--fact Node.parent=inverse(Node.left)",
+            "the fact `Node.parent=inverse(Node.left)` contradicts",
+        ),
         (
             "--fact tree(Node.left,Node.right) --fact ascending(Node.right,Node.key,Node.left)",
             "the fact `ascending(Node.right,Node.key,Node.left)` contradicts",
@@ -269,23 +313,43 @@ fn a_declaration_that_is_wrong_or_names_nothing_is_an_error_that_says_which() {
             "--fact 'RedBlackTree.size=computed(|_| 1)'",
             "the fact `RedBlackTree.size=computed(|_| 1)` contradicts",
         ),
-        ("--fact 'RedBlackTree.size=computed(|tree| tree.size)'", "computed from itself"),
+        (
+            "--fact 'RedBlackTree.size=computed(|tree| tree.size)'",
+            "computed from itself",
+        ),
         (
             "--structure '|tree| tree.root.is_none_or(|root| tree.node(root).left.is_none())'",
             "left.is_none())` contradicts",
         ),
-        ("--fact tree(Node.lft)", "names nothing: no value of `RedBlackTree` has a field `Node.lft`"),
-        ("--fact 'Node.key=computed(|node| node.nothing)'", "`computed` fact does not compile"),
-        ("--part roots=rep_ok", "names nothing: the type has no field `roots`"),
+        (
+            "--fact tree(Node.lft)",
+            "names nothing: no value of `RedBlackTree` has a field `Node.lft`",
+        ),
+        (
+            "--fact 'Node.key=computed(|node| node.nothing)'",
+            "`computed` fact does not compile",
+        ),
+        (
+            "--part roots=rep_ok",
+            "names nothing: the type has no field `roots`",
+        ),
     ];
     for (declaration, words) in cases {
         sandbox
-            .exits(2, &format!("generate --count --type RedBlackTree --scope 4 {declaration}"))
+            .exits(
+                2,
+                &format!("generate --count --type RedBlackTree --scope 4 {declaration}"),
+            )
             .says(words);
     }
-    sandbox.exits(2, &format!("generate {list} --part header[2]=list_ok")).says("more than 2 objects");
     sandbox
-        .exits(2, &format!("generate {list} --part 'size=|list| list.size > 0'"))
+        .exits(2, &format!("generate {list} --part header[2]=list_ok"))
+        .says("more than 2 objects");
+    sandbox
+        .exits(
+            2,
+            &format!("generate {list} --part 'size=|list| list.size > 0'"),
+        )
         .says("the part `size=|list| list.size > 0`");
 }
 
@@ -299,7 +363,9 @@ fn a_false_fact_is_caught_where_the_first_keys_give_no_values() {
         let flags = format!(
             "--type List --scope {scope} --bound Node.key=-80..=3 --fact ascending(Node.key,Node.next)"
         );
-        sandbox.exits(2, &format!("generate --count {flags}")).says("contradicts");
+        sandbox
+            .exits(2, &format!("generate --count {flags}"))
+            .says("contradicts");
     }
 }
 
@@ -308,13 +374,19 @@ fn tight_bounds_are_not_reused_after_a_dependency_has_changed() {
     let sandbox = Sandbox::new(
         "pub struct Bag(Vec<bool>); impl Bag { fn rep_ok(&self) -> bool { self.0.len() <= limits::MOST } }",
     );
-    sandbox.write("Cargo.toml", &(sandbox.read("Cargo.toml") + "[dependencies]\nlimits.path = \"limits\"\n"));
+    sandbox.write(
+        "Cargo.toml",
+        &(sandbox.read("Cargo.toml") + "[dependencies]\nlimits.path = \"limits\"\n"),
+    );
     sandbox.write(
         "limits/Cargo.toml",
         "[package]\nname = \"limits\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
     );
     for (most, valid) in [(1, 3), (3, 15)] {
-        sandbox.write("limits/src/lib.rs", &format!("pub const MOST: usize = {most};"));
+        sandbox.write(
+            "limits/src/lib.rs",
+            &format!("pub const MOST: usize = {most};"),
+        );
         sandbox.run("generate --type Bag --scope 4 --structure rep_ok");
         assert_eq!(sandbox.table("generation")[0].number("valid"), valid);
     }

@@ -8,9 +8,13 @@ use serde_json::Value;
 #[track_caller]
 pub fn check(sandbox: &Sandbox, flags: &str, hook_up: impl FnOnce()) -> (usize, Vec<String>) {
     let ran = sandbox.run(&format!("strengthen --message-format json {flags}"));
-    let lines = ran.out.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let (killed, left): (Vec<_>, Vec<_>) =
-        lines.filter(|line| line["kind"] == "mutant").partition(|line| line["left"].is_null());
+    let lines = ran
+        .out
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let (killed, left): (Vec<_>, Vec<_>) = lines
+        .filter(|line| line["kind"] == "mutant")
+        .partition(|line| line["left"].is_null());
     hook_up();
     let tested = sandbox.program("cargo", "test --tests");
     assert_eq!(tested.code, 0, "{}\n{}", tested.out, tested.err);
@@ -18,9 +22,17 @@ pub fn check(sandbox: &Sandbox, flags: &str, hook_up: impl FnOnce()) -> (usize, 
     let mutants = sandbox.table("mutants");
     for claim in &killed {
         let mutant = mutants.iter().find(|row| claim["id"] == row["id"]).unwrap();
-        assert!(["killed", "timeout", "crashed"].contains(&&mutant["status"]), "{mutant:?}");
+        assert!(
+            ["killed", "timeout", "crashed"].contains(&&mutant["status"]),
+            "{mutant:?}"
+        );
     }
-    (killed.len(), left.iter().map(|line| line["left"].as_str().unwrap().into()).collect())
+    (
+        killed.len(),
+        left.iter()
+            .map(|line| line["left"].as_str().unwrap().into())
+            .collect(),
+    )
 }
 
 const WEAKLY_TESTED: &str = r#"
@@ -49,7 +61,10 @@ fn strengthened(edition: u32) -> Sandbox {
 
     let text = sandbox.read("tests/more.rs");
     assert!(killed > 30 && left.is_empty(), "{left:?}\n{text}");
-    assert!(text.contains("assert_eq!(fee(73519), 0);") && text.contains("need not be right"), "{text}");
+    assert!(
+        text.contains("assert_eq!(fee(73519), 0);") && text.contains("need not be right"),
+        "{text}"
+    );
     assert!(text.matches("#[test]").count() < 14, "{text}");
     sandbox
 }
@@ -65,7 +80,9 @@ fn boundaries_constants_and_private_state_are_reached_through_public_calls() {
     assert_eq!(sandbox.read("tests/more.rs"), text);
 
     sandbox.edit("tests/more.rs", "#[test]", "#[test] fn mine() {}\n#[test]");
-    sandbox.exits(2, "strengthen -o src/../tests/more.rs").says("holds edits");
+    sandbox
+        .exits(2, "strengthen -o src/../tests/more.rs")
+        .says("holds edits");
 }
 
 #[test]
@@ -95,31 +112,48 @@ fn each_mutant_that_is_left_has_its_reason() {
         "it may touch files",
         "differ from run to run",
     ] {
-        assert!(left.iter().any(|why| why.contains(words)), "{words}: {left:#?}");
+        assert!(
+            left.iter().any(|why| why.contains(words)),
+            "{words}: {left:#?}"
+        );
     }
     assert!(victim.exists());
     std::fs::remove_file(sandbox.root.join("tests/more.rs")).unwrap();
     let ran = sandbox.run("strengthen --inputs 5000");
     assert!(
-        ran.out.starts_with("// Written by repok") && ran.says("`less` panics at").err.contains("less(0)")
+        ran.out.starts_with("// Written by repok")
+            && ran.says("`less` panics at").err.contains("less(0)")
     );
-    sandbox
-        .write("src/lib.rs", "pub fn outer(n: u8) -> u8 { launch(n) + 1 } fn launch(n: u8) -> u8 { n / 2 }");
+    sandbox.write(
+        "src/lib.rs",
+        "pub fn outer(n: u8) -> u8 { launch(n) + 1 } fn launch(n: u8) -> u8 { n / 2 }",
+    );
     sandbox
         .run("strengthen --inputs 500 --skip-function launch")
         .says("call what is skipped")
         .never_says("#[test]");
-    sandbox.exits(2, "strengthen -o src/lib.rs").says("will not overwrite");
+    sandbox
+        .exits(2, "strengthen -o src/lib.rs")
+        .says("will not overwrite");
 }
 
 #[test]
 fn below_src_the_tests_may_call_the_private_functions_of_a_program() {
     let sandbox = Sandbox::new("");
     std::fs::remove_file(sandbox.root.join("src/lib.rs")).unwrap();
+    sandbox.write(
+        "src/main.rs",
+        "fn main() {} mod a { pub(crate) fn twice(n: i8) -> i16 { n as i16 * 2 } }\n",
+    );
     sandbox
-        .write("src/main.rs", "fn main() {} mod a { pub(crate) fn twice(n: i8) -> i16 { n as i16 * 2 } }\n");
-    sandbox.exits(2, "strengthen -o tests/more.rs").says("has no library");
-    let hook_up = || sandbox.write("src/main.rs", &(sandbox.read("src/main.rs") + "#[cfg(test)] mod more;"));
+        .exits(2, "strengthen -o tests/more.rs")
+        .says("has no library");
+    let hook_up = || {
+        sandbox.write(
+            "src/main.rs",
+            &(sandbox.read("src/main.rs") + "#[cfg(test)] mod more;"),
+        )
+    };
     let (killed, left) = check(&sandbox, "--inputs 2000 -o src/more.rs", hook_up);
     assert!(killed > 8 && left.is_empty(), "{left:?}");
 }

@@ -5,7 +5,9 @@ use crate::sandbox::Sandbox;
 #[track_caller]
 fn valid(sandbox: &Sandbox, flags: &str) -> u64 {
     let _ = std::fs::remove_file(sandbox.root.join("suite.db"));
-    sandbox.run(&format!("generate {flags}")).never_says("pruning is off");
+    sandbox
+        .run(&format!("generate {flags}"))
+        .never_says("pruning is off");
     sandbox.table("generation")[0].number("valid")
 }
 
@@ -30,7 +32,11 @@ fn every_edition_runs_and_exports() {
         sandbox.run("run --scope 3").never_says("warning");
         let score = sandbox.row("scores", &[("suite", "full")]);
         // The items are never compared, so there is one stack of each length and one item to push.
-        assert_eq!((score.number("tests"), score.number("alive")), (4, 0), "edition {edition}");
+        assert_eq!(
+            (score.number("tests"), score.number("alive")),
+            (4, 0),
+            "edition {edition}"
+        );
         assert!(score.number("killed") >= 9);
         crate::export::check_exported(&sandbox, "--suite full");
     }
@@ -54,7 +60,9 @@ fn types_are_built_across_modules_with_private_fields() {
     let all = |flags: &str| valid(&sandbox, &format!("--checker '|_| true' {flags}"));
     assert_eq!(all("--type All --scope 1"), 3 * (2 * 3 * 3) * 2);
     assert_eq!(
-        all("--type 'All<u8>' --scope 2 --bound u8=[7] --bound All.text.len=2..=2 --bound State.0=0..=3"),
+        all(
+            "--type 'All<u8>' --scope 2 --bound u8=[7] --bound All.text.len=2..=2 --bound State.0=0..=3"
+        ),
         5 * 4 * 4
     );
     assert_eq!(all("--type Numbers --scope 2"), 3 * 2 * 3 * 3 * 7);
@@ -91,7 +99,11 @@ fn every_form_of_checker_is_accepted() {
         ("--checker small --with more.rs", 5),
     ];
     for (flags, expected) in cases {
-        assert_eq!(valid(&sandbox, &format!("--type N --scope 9 {flags}")), expected, "{flags}");
+        assert_eq!(
+            valid(&sandbox, &format!("--type N --scope 9 {flags}")),
+            expected,
+            "{flags}"
+        );
     }
 }
 
@@ -114,15 +126,21 @@ fn parameters_come_by_value_by_reference_and_through_generics() {
         .says("Skipping `Set::retain`: it takes a closure")
         .says("Skipping `Set::span`: calling it does not compile");
     sandbox.run("generate --scope 1 --routine 'Set::convert::<u16>' --bound u16=0..=9");
-    let sizes: Vec<(String, u64)> =
-        sandbox.table("sizes").iter().map(|row| (row["routine"].to_string(), row.number("tests"))).collect();
+    let sizes: Vec<(String, u64)> = sandbox
+        .table("sizes")
+        .iter()
+        .map(|row| (row["routine"].to_string(), row.number("tests")))
+        .collect();
     let expected = [
         ("Set::convert", 4 * 2 - 2),
         ("Set::has", 3 * 2),
         ("Set::text", 3 * 2 * 3),
         ("Set::convert::<u16>", 3 * 10),
     ];
-    assert_eq!(sizes, expected.map(|(name, tests)| (name.to_string(), tests)));
+    assert_eq!(
+        sizes,
+        expected.map(|(name, tests)| (name.to_string(), tests))
+    );
 }
 
 const ACCOUNT: &str = "
@@ -136,16 +154,24 @@ const ACCOUNT: &str = "
 #[ignore = "slow"]
 fn conditions_filter_tests_and_find_failures() {
     let sandbox = Sandbox::new(ACCOUNT);
-    sandbox.exits(1, "run --scope 3").says("attempt to subtract with overflow");
+    sandbox
+        .exits(1, "run --scope 3")
+        .says("attempt to subtract with overflow");
     sandbox.run("run --scope 3 --may-panic 'Account::t*'");
     let pre = "--scope 3 --pre '|account, cents| *cents <= account.cents'";
     sandbox.run(&format!("run {pre} --oracle contract --post '|old, cents, new, result| new.cents + cents == old.cents && *result == new.cents'"));
     let score = sandbox.row("scores", &[("suite", "full"), ("oracle", "contract")]);
     assert_eq!((score.number("tests"), score.number("alive")), (10, 0));
     sandbox
-        .exits(1, &format!("run {pre} --post '|old, _, new, _| new.cents < old.cents'"))
+        .exits(
+            1,
+            &format!("run {pre} --post '|old, _, new, _| new.cents < old.cents'"),
+        )
         .says("breaks its postcondition");
-    assert_eq!(sandbox.table("failures")[0]["input"], *"self = Account { cents: 0, log: vec![] }; cents = 0");
+    assert_eq!(
+        sandbox.table("failures")[0]["input"],
+        *"self = Account { cents: 0, log: vec![] }; cents = 0"
+    );
 }
 
 #[test]
@@ -158,7 +184,10 @@ fn observe_decides_which_changes_of_state_kill() {
         sandbox.run(&format!("run --scope 1 {flags}"));
         sandbox.row("mutants", &[("original", "self.calls += 2;")])["status"].to_string()
     };
-    assert_eq!([status(""), status("--observe '|c| c.n'")], ["killed", "alive"]);
+    assert_eq!(
+        [status(""), status("--observe '|c| c.n'")],
+        ["killed", "alive"]
+    );
 }
 
 #[test]
@@ -175,7 +204,12 @@ fn the_config_holds_named_subjects_and_flags_win() {
     sandbox.run("run");
     sandbox.run("run --routine take --scope 3");
     let tests = |scope| {
-        sandbox.row("sizes", &[("subject", "bank"), ("suite", "full"), ("scope", scope)]).number("tests")
+        sandbox
+            .row(
+                "sizes",
+                &[("subject", "bank"), ("suite", "full"), ("scope", scope)],
+            )
+            .number("tests")
     };
     assert_eq!([tests("2"), tests("3")], [6, 10]);
 }
@@ -183,14 +217,19 @@ fn the_config_holds_named_subjects_and_flags_win() {
 #[test]
 fn a_program_with_a_feature_a_build_script_and_a_dependency_outside_its_folder_runs() {
     let sandbox = Sandbox::empty("both");
-    let package = |name| format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
+    let package =
+        |name| format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2021\"\n");
     sandbox.write("limit/Cargo.toml", &(package("limit") + "[workspace]\n"));
     sandbox.write("limit/src/lib.rs", "pub const LIMIT: u8 = 3;");
     sandbox.write(
         "app/Cargo.toml",
-        &(package("app") + "[workspace]\n[features]\nwide = []\n[dependencies]\nlimit.path = \"../limit\"\n"),
+        &(package("app")
+            + "[workspace]\n[features]\nwide = []\n[dependencies]\nlimit.path = \"../limit\"\n"),
     );
-    sandbox.write("app/build.rs", "fn main() { println!(\"cargo::rustc-cfg=scripted\"); }");
+    sandbox.write(
+        "app/build.rs",
+        "fn main() { println!(\"cargo::rustc-cfg=scripted\"); }",
+    );
     sandbox.write(
         "app/src/main.rs",
         "\u{feff}pub struct S { n: u8, #[cfg(all(scripted, feature = \"wide\"))] extra: bool }\r\n\
@@ -198,7 +237,10 @@ fn a_program_with_a_feature_a_build_script_and_a_dependency_outside_its_folder_r
     );
     let before = sandbox.files();
     sandbox.run("run --manifest-path app/Cargo.toml --features wide --scope 5");
-    assert_eq!(sandbox.row("scores", &[("suite", "full")]).number("tests"), 6);
+    assert_eq!(
+        sandbox.row("scores", &[("suite", "full")]).number("tests"),
+        6
+    );
     std::fs::remove_file(sandbox.root.join("suite.db")).unwrap();
     assert_eq!(sandbox.files(), before);
 }
@@ -224,7 +266,13 @@ fn a_closure_may_start_with_a_block() {
     let sandbox = Sandbox::new(
         "pub struct S(u8); impl S { fn small(&self) -> bool { [1].iter().all(|n| unsafe { self.0 } <= *n) } }",
     );
-    assert_eq!(valid(&sandbox, "--type S --scope 3 --checker '|s| unsafe { s.0 } > 0 && s.small()'"), 1);
+    assert_eq!(
+        valid(
+            &sandbox,
+            "--type S --scope 3 --checker '|s| unsafe { s.0 } > 0 && s.small()'"
+        ),
+        1
+    );
 }
 
 #[test]
@@ -235,7 +283,10 @@ fn a_change_through_a_shared_reference_is_checked_and_compared() {
          impl Sorted { fn rep_ok(&self) -> bool { self.0.borrow().is_sorted() } pub fn add(&self, n: u8) { self.0.borrow_mut().push(n); } }",
     );
     sandbox.exits(1, "run --scope 2").says("breaks the checker");
-    assert_eq!(sandbox.row("scores", &[("suite", "full")]).number("alive"), 0);
+    assert_eq!(
+        sandbox.row("scores", &[("suite", "full")]).number("alive"),
+        0
+    );
     crate::export::check_exported(&sandbox, "--suite full");
     assert!(sandbox.read("src/exported.rs").contains("Sorted([0])"));
 }

@@ -3,7 +3,12 @@
 use crate::sandbox::Sandbox;
 
 fn column(sandbox: &Sandbox, table: &str, column: &str) -> Vec<String> {
-    let mut cells = Vec::from_iter(sandbox.table(table).iter().map(|row| row[column].to_string()));
+    let mut cells = Vec::from_iter(
+        sandbox
+            .table(table)
+            .iter()
+            .map(|row| row[column].to_string()),
+    );
     cells.sort();
     cells
 }
@@ -14,8 +19,12 @@ fn left(sandbox: &Sandbox, routine: &str) -> Vec<String> {
         .table(&format!("branches --routine {routine}"))
         .into_iter()
         .filter(|row| row["status"] != *"covered");
-    rows.map(|row| format!("{}: {} {}", &row["branch"], &row["status"], &row["reason"]).trim().into())
-        .collect()
+    rows.map(|row| {
+        format!("{}: {} {}", &row["branch"], &row["status"], &row["reason"])
+            .trim()
+            .into()
+    })
+    .collect()
 }
 
 #[test]
@@ -25,12 +34,23 @@ fn the_examples_of_pex_give_their_paths_and_failures() {
     sandbox.run("generate paths.db --method symbolic --routine three_branches --every-path");
     assert_eq!(
         column(&sandbox, "conditions paths.db", "condition"),
-        ["x < 1 && y <= 0", "x < 1 && y > 0", "x >= 1 && y <= 0", "x >= 1 && y > 0"]
+        [
+            "x < 1 && y <= 0",
+            "x < 1 && y > 0",
+            "x >= 1 && y <= 0",
+            "x >= 1 && y > 0"
+        ]
     );
 
     sandbox.exits(1, "generate --method symbolic --routine raise --routine swap_by_sums --routine division --max-queries 40");
-    assert_eq!(column(&sandbox, "conditions --routine raise", "input"), ["x = 0", "x = 11"]);
-    assert_eq!(left(&sandbox, "swap_by_sums"), ["`x > y` holds: infeasible"]);
+    assert_eq!(
+        column(&sandbox, "conditions --routine raise", "input"),
+        ["x = 0", "x = 11"]
+    );
+    assert_eq!(
+        left(&sandbox, "swap_by_sums"),
+        ["`x > y` holds: infeasible"]
+    );
     let failures = column(&sandbox, "failures", "failure");
     let messages = Vec::from_iter(failures.iter().map(|own| own.split_once(": ").unwrap().1));
     assert_eq!(
@@ -43,8 +63,12 @@ fn the_examples_of_pex_give_their_paths_and_failures() {
         ]
     );
     let test = &sandbox.row("failures", &[("input", "dividend = -128; divisor = -1")])["test"];
-    sandbox.run(&format!("show --test {test}")).says("path condition: dividend == -128 && divisor == -1");
-    sandbox.run("generate pre.db --method symbolic --routine division --pre '|_, divisor| *divisor > 0'");
+    sandbox
+        .run(&format!("show --test {test}"))
+        .says("path condition: dividend == -128 && divisor == -1");
+    sandbox.run(
+        "generate pre.db --method symbolic --routine division --pre '|_, divisor| *divisor > 0'",
+    );
 }
 
 #[test]
@@ -52,7 +76,9 @@ fn the_examples_of_pex_give_their_paths_and_failures() {
 fn a_list_is_initialised_as_it_is_read_with_and_without_cycles() {
     let sandbox = Sandbox::study("pex");
     let generate = |checkers: &str| {
-        format!("generate --method symbolic --routine swap_node --every-path --checker has_a_node {checkers}")
+        format!(
+            "generate --method symbolic --routine swap_node --every-path --checker has_a_node {checkers}"
+        )
     };
     sandbox.run(&generate(""));
     let shapes = |flags: &str| {
@@ -66,14 +92,23 @@ fn a_list_is_initialised_as_it_is_read_with_and_without_cycles() {
         }))
     };
     // The seven structures of Khurshid, Păsăreanu and Visser.
-    let swapped = ["a", "b", "new", "null"].map(|third| format!("b is new && b < a && c is {third}"));
+    let swapped =
+        ["a", "b", "new", "null"].map(|third| format!("b is new && b < a && c is {third}"));
     assert_eq!(
         Vec::from_iter(shapes("")),
-        [&["b is a".into()], &swapped[..], &["b is new && b >= a".into(), "b is null".into()]].concat()
+        [
+            &["b is a".into()],
+            &swapped[..],
+            &["b is new && b >= a".into(), "b is null".into()]
+        ]
+        .concat()
     );
     sandbox.run(&generate("--checker is_acyclic --scope 3"));
     let acyclic = shapes("--scope 3");
-    assert!(acyclic.len() == 5 && acyclic.iter().all(|own| own.contains("is null")), "{acyclic:#?}");
+    assert!(
+        acyclic.len() == 5 && acyclic.iter().all(|own| own.contains("is null")),
+        "{acyclic:#?}"
+    );
 }
 
 #[test]
@@ -88,7 +123,10 @@ fn sequences_of_calls_get_their_arguments_solved_and_feed_the_reducer_and_the_mu
             .any(|own| own.contains("self#2 is insert") && own.contains("self#1.insert.0"))
     );
     let score = sandbox.row("scores", &[("suite", "full"), ("method", "calls+symbolic")]);
-    assert!(score.number("killed") > 3 * score.number("alive") && score.number("tests") < 20, "{score:?}");
+    assert!(
+        score.number("killed") > 3 * score.number("alive") && score.number("tests") < 20,
+        "{score:?}"
+    );
     crate::export::check_exported(&sandbox, "--suite full");
 
     // By its fields, the checker is the precondition, and a planted bug needs one key.
@@ -114,8 +152,14 @@ fn guards_are_passed_and_the_same_seed_gives_the_same_suite() {
             routines.join(" --routine ")
         ));
     }
-    assert_eq!(routines.map(|routine| left(&sandbox, routine)).concat(), [""; 0]);
-    assert_eq!(sandbox.table("conditions"), sandbox.table("conditions again.db"));
+    assert_eq!(
+        routines.map(|routine| left(&sandbox, routine)).concat(),
+        [""; 0]
+    );
+    assert_eq!(
+        sandbox.table("conditions"),
+        sandbox.table("conditions again.db")
+    );
     assert!(column(&sandbox, "conditions", "input").contains(&"cents = 987654".into()));
 }
 
@@ -137,13 +181,21 @@ fn bounds_fix_or_narrow_parameters_and_std_is_solved_through() {
     );
     assert_eq!(
         left(&sandbox, "narrow"),
-        ["`mode == 7` does not hold: infeasible", "`n < -500` holds: infeasible"]
+        [
+            "`mode == 7` does not hold: infeasible",
+            "`n < -500` holds: infeasible"
+        ]
     );
     sandbox
-        .exits(1, "generate --method symbolic --routine spread --routine initial --scope 3")
+        .exits(
+            1,
+            "generate --method symbolic --routine spread --routine initial --scope 3",
+        )
         .says("index out of bounds")
         .says("char boundary");
-    sandbox.exits(2, "generate --routine narrow --every-path").says("--method symbolic");
+    sandbox
+        .exits(2, "generate --routine narrow --every-path")
+        .says("--method symbolic");
 }
 
 #[test]
@@ -167,12 +219,18 @@ fn what_cannot_be_followed_ends_its_path_with_a_reason() {
     ];
     let routines = String::from_iter(reasons.map(|own| format!(" --routine {}", own.0)));
     sandbox
-        .exits(1, &format!("generate --method symbolic --routine endless {routines}"))
+        .exits(
+            1,
+            &format!("generate --method symbolic --routine endless {routines}"),
+        )
         .says("n = 4321")
         .says("step budget");
     for (routine, reason) in reasons {
         let left = left(&sandbox, routine);
-        assert!(left.len() == 1 && left[0].contains("given up") && left[0].contains(reason), "{left:?}");
+        assert!(
+            left.len() == 1 && left[0].contains("given up") && left[0].contains(reason),
+            "{left:?}"
+        );
     }
 }
 
@@ -184,9 +242,14 @@ fn strengthen_solves_for_what_invented_inputs_miss() {
         pub fn exact(n: u32) -> u8 { if n.rotate_left(7) ^ 0x5bd1_e995 == 0x1234_5678 { 8 } else { 9 } }",
     );
     let run = |flags: &str| sandbox.run(&format!("strengthen --inputs 20000 {flags}"));
-    run("--max-queries 0").says("did not reach it").never_says("solver");
-    run("").says("through the solver").never_says("did not reach it");
-    let (killed, left) = crate::strengthen::check(&sandbox, "--inputs 20000 -o tests/more.rs", || {});
+    run("--max-queries 0")
+        .says("did not reach it")
+        .never_says("solver");
+    run("")
+        .says("through the solver")
+        .never_says("did not reach it");
+    let (killed, left) =
+        crate::strengthen::check(&sandbox, "--inputs 20000 -o tests/more.rs", || {});
     assert!(killed > 5 * left.len(), "{left:?}");
 }
 
@@ -211,10 +274,17 @@ fn what_a_caller_can_reach_is_never_called_infeasible() {
         pub fn back(i: usize) -> u8 { if i < 4 && BYTES[9usize.wrapping_add(i.wrapping_mul(!2))] == 7 { 1 } else { 0 } }
         pub fn dead(x: u8) -> u8 { if x / 2 > 200 { 1 } else { 0 } }",
     );
-    let routines = ["owners", "state", "float", "spare", "wide", "fixed", "slots", "back", "dead"];
+    let routines = [
+        "owners", "state", "float", "spare", "wide", "fixed", "slots", "back", "dead",
+    ];
     let flags = routines.map(|name| format!("--routine {name}")).join(" ");
-    sandbox.run(&format!("generate --method symbolic --max-queries 60 --bound Item=0..=1 {flags}"));
-    assert_eq!(sandbox.row("branches", &[("status", "infeasible")])["routine"], *"dead");
+    sandbox.run(&format!(
+        "generate --method symbolic --max-queries 60 --bound Item=0..=1 {flags}"
+    ));
+    assert_eq!(
+        sandbox.row("branches", &[("status", "infeasible")])["routine"],
+        *"dead"
+    );
     assert_eq!(left(&sandbox, "back"), [""; 0]);
 }
 

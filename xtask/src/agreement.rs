@@ -46,19 +46,31 @@ pub fn compare(folder: &Path, mutants: &[Row], outcomes: &Value) -> Result {
             replacement: unguarded(&row["replacement"]).into(),
         };
         let text = mutant.applied(&std::fs::read_to_string(folder.join(&row["file"]))?);
-        ours.extend(text.and_then(|text| program(&text)).map(|program| (program, row["status"].as_str())));
+        ours.extend(
+            text.and_then(|text| program(&text))
+                .map(|program| (program, row["status"].as_str())),
+        );
     }
     let (mut all, mut same, mut agreed) = (0, 0, 0);
-    for outcome in
-        outcomes["outcomes"].as_array().into_iter().flatten().filter(|own| own["scenario"].is_object())
+    for outcome in outcomes["outcomes"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter(|own| own["scenario"].is_object())
     {
         let mutant = &outcome["scenario"]["Mutant"];
-        let text = std::fs::read_to_string(folder.join(mutant["file"].as_str().unwrap_or_default()))?;
+        let text =
+            std::fs::read_to_string(folder.join(mutant["file"].as_str().unwrap_or_default()))?;
         let offset = |end: &str| {
-            let [line, column] =
-                ["line", "column"].map(|key| mutant["span"][end][key].as_u64().unwrap_or(1) as usize - 1);
+            let [line, column] = ["line", "column"]
+                .map(|key| mutant["span"][end][key].as_u64().unwrap_or(1) as usize - 1);
             let start: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
-            start + text[start..].chars().take(column).map(char::len_utf8).sum::<usize>()
+            start
+                + text[start..]
+                    .chars()
+                    .take(column)
+                    .map(char::len_utf8)
+                    .sum::<usize>()
         };
         let theirs = [
             &text[..offset("start")],
@@ -67,7 +79,9 @@ pub fn compare(folder: &Path, mutants: &[Row], outcomes: &Value) -> Result {
         ]
         .concat();
         all += 1;
-        let Some(&status) = program(&theirs).and_then(|program| ours.get(&program)) else { continue };
+        let Some(&status) = program(&theirs).and_then(|program| ours.get(&program)) else {
+            continue;
+        };
         same += 1;
         match (outcome["summary"].as_str().unwrap_or_default(), status) {
             ("CaughtMutant" | "Timeout", "killed" | "timeout" | "crashed")

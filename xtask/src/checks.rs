@@ -14,20 +14,36 @@ const CHECKS: [&str; 3] = [
 ];
 
 /// What the ignored tests start, beside the toolchain.
-const PROGRAMS: [&str; 7] =
-    ["cargo-nextest", "chromium", "npm", "parallel", "pdflatex", "sqlite3", "valgrind"];
+const PROGRAMS: [&str; 7] = [
+    "cargo-nextest",
+    "chromium",
+    "npm",
+    "parallel",
+    "pdflatex",
+    "sqlite3",
+    "valgrind",
+];
 
 /// Runs every check, even after one has failed, since a second try would take long.
 pub fn run_all(root: &Path) -> Result {
-    let missing: Vec<&str> = PROGRAMS.into_iter().filter(|program| !is_on_path(program)).collect();
+    let missing: Vec<&str> = PROGRAMS
+        .into_iter()
+        .filter(|program| !is_on_path(program))
+        .collect();
     if !missing.is_empty() {
-        eprintln!("warning: some tests will fail, because these are not on the PATH: {}", missing.join(", "));
+        eprintln!(
+            "warning: some tests will fail, because these are not on the PATH: {}",
+            missing.join(", ")
+        );
     }
 
     let mut failed = Vec::new();
     for check in CHECKS {
         eprintln!("$ {check}");
-        let status = Command::new("sh").args(["-c", check]).current_dir(root).status()?;
+        let status = Command::new("sh")
+            .args(["-c", check])
+            .current_dir(root)
+            .status()?;
         if !status.success() {
             failed.push(check);
         }

@@ -74,7 +74,10 @@ fn run_benchmarks(root: PathBuf, names: &[String]) -> Result {
             .current_dir(&root),
     )?;
 
-    let bench = Bench { root, scratch: tempfile::tempdir()? };
+    let bench = Bench {
+        root,
+        scratch: tempfile::tempdir()?,
+    };
     for (name, benchmark) in BENCHMARKS {
         if names.is_empty() || names.iter().any(|wanted| wanted == name) {
             benchmark(&bench)?;
@@ -108,7 +111,10 @@ impl Bench {
 
     fn command(&self, study: &Path, arguments: &str) -> Command {
         let mut command = Command::new(self.root.join("target/release/repok"));
-        command.args(arguments.split_whitespace()).arg("--quiet").current_dir(study);
+        command
+            .args(arguments.split_whitespace())
+            .arg("--quiet")
+            .current_dir(study);
         command
     }
 }
@@ -116,5 +122,7 @@ impl Bench {
 type Row = std::collections::HashMap<String, String>;
 
 fn rows(text: &str) -> Result<Vec<Row>> {
-    Ok(csv::Reader::from_reader(text.as_bytes()).into_deserialize().collect::<std::result::Result<_, _>>()?)
+    Ok(csv::Reader::from_reader(text.as_bytes())
+        .into_deserialize()
+        .collect::<std::result::Result<_, _>>()?)
 }

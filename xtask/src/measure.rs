@@ -27,15 +27,25 @@ pub fn measure(command: &mut Command) -> Result<Usage> {
 pub fn measure_allowing(command: &mut Command, codes: &[i32]) -> Result<Usage> {
     let (before, started) = (children_seconds()?, Instant::now());
     let child = command.stdout(Stdio::piped()).spawn()?;
-    let (id, waiting) = (child.id(), std::thread::spawn(move || child.wait_with_output()));
+    let (id, waiting) = (
+        child.id(),
+        std::thread::spawn(move || child.wait_with_output()),
+    );
     let (mut peak, mut own) = (0, 0);
     while !waiting.is_finished() {
         peak = peak.max(resident_kilobytes(&id.to_string()));
         own = own.max(kilobytes(&id.to_string(), "VmHWM:"));
         std::thread::sleep(Duration::from_millis(20));
     }
-    let output = waiting.join().map_err(|_| "the waiting thread panicked")??;
-    if !output.status.success() && !output.status.code().is_some_and(|code| codes.contains(&code)) {
+    let output = waiting
+        .join()
+        .map_err(|_| "the waiting thread panicked")??;
+    if !output.status.success()
+        && !output
+            .status
+            .code()
+            .is_some_and(|code| codes.contains(&code))
+    {
         return Err(format!("{command:?} ended with {}", output.status).into());
     }
     Ok(Usage {
@@ -57,13 +67,27 @@ fn kilobytes(process: &str, field: &str) -> u64 {
     let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap_or_default();
     status
         .lines()
-        .find_map(|line| line.strip_prefix(field)?.trim_end_matches("kB").trim().parse().ok())
+        .find_map(|line| {
+            line.strip_prefix(field)?
+                .trim_end_matches("kB")
+                .trim()
+                .parse()
+                .ok()
+        })
         .unwrap_or(0)
 }
 
 fn resident_kilobytes(process: &str) -> u64 {
-    let threads = fs::read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten();
-    let children: String =
-        threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
-    kilobytes(process, "VmRSS:") + children.split_whitespace().map(resident_kilobytes).sum::<u64>()
+    let threads = fs::read_dir(format!("/proc/{process}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let children: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
+    kilobytes(process, "VmRSS:")
+        + children
+            .split_whitespace()
+            .map(resident_kilobytes)
+            .sum::<u64>()
 }

@@ -26,24 +26,40 @@ pub fn rows(bench: &Bench) -> Result {
             &format!("export {first}"),
             format!("export {database} --suite full --format {format} -o {first}"),
         )?;
-        step(&format!("import {first}"), format!("import {first}.db {first}"))?;
-        bench.repok(&study, &format!("export {first}.db --suite full --format {format} -o {again}"))?;
+        step(
+            &format!("import {first}"),
+            format!("import {first}.db {first}"),
+        )?;
+        bench.repok(
+            &study,
+            &format!("export {first}.db --suite full --format {format} -o {again}"),
+        )?;
         let bytes = std::fs::read(study.join(first))?;
-        println!("  {} lines", bytes.iter().filter(|&&byte| byte == b'\n').count());
+        println!(
+            "  {} lines",
+            bytes.iter().filter(|&&byte| byte == b'\n').count()
+        );
         if bytes == std::fs::read(study.join(again))? {
             Result::Ok(())
         } else {
             Err("the second export differs".into())
         }
     };
-    ["jsonl", "csv"].into_iter().try_for_each(|format| round_trip("tests", "suite.db", format))?;
+    ["jsonl", "csv"]
+        .into_iter()
+        .try_for_each(|format| round_trip("tests", "suite.db", format))?;
 
     let write = |name: &str, header: &str, row: &dyn Fn(u64) -> String| {
         let mut file = std::io::BufWriter::new(std::fs::File::create(study.join(name))?);
-        writeln!(file, "{header}").and_then(|()| (0..ROWS).try_for_each(|n| writeln!(file, "{}", row(n))))
+        writeln!(file, "{header}")
+            .and_then(|()| (0..ROWS).try_for_each(|n| writeln!(file, "{}", row(n))))
     };
-    write("m.csv", "test,mutant", &|n| format!("test_{},mutant_{}", n / 200, n * 7919 % 20_011))?;
-    write("t.csv", "test,trace", &|n| format!("test_{n},a{} b{} c{} a{}", n % 7, n % 101, n % 13, n % 2))?;
+    write("m.csv", "test,mutant", &|n| {
+        format!("test_{},mutant_{}", n / 200, n * 7919 % 20_011)
+    })?;
+    write("t.csv", "test,trace", &|n| {
+        format!("test_{n},a{} b{} c{} a{}", n % 7, n % 101, n % 13, n % 2)
+    })?;
     for (kind, file) in [("matrix", "m.csv"), ("traces", "t.csv")] {
         bench.repok(&study, &format!("import {file}.db {file}"))?;
         round_trip(kind, &format!("{file}.db"), "csv")?;

@@ -37,8 +37,10 @@ const OF_FUNCTIONS: [&str; 5] = [
 pub fn scale(bench: &Bench) -> Result {
     println!("CPU seconds and megabytes of repok's own process, at 100,000 tests and at 1,000,000");
     compare(&OF_TESTS, |factor| {
-        let subject =
-            format!("--scope 9 --bound Pair.low=0..=9 --bound Pair.high=10..{}", 10 + 1000 * factor);
+        let subject = format!(
+            "--scope 9 --bound Pair.low=0..=9 --bound Pair.high=10..{}",
+            10 + 1000 * factor
+        );
         let (folder, lines) = (
             write(bench, &format!("pair-{factor}"), PAIR)?,
             OF_TESTS.map(|line| line.replace("SUBJECT", &subject)),
@@ -59,14 +61,21 @@ pub fn scale(bench: &Bench) -> Result {
             )
         };
         let source = String::from_iter((2..2 + 50 * factor).map(function));
-        run(bench, &write(bench, &format!("many-{factor}"), &source)?, &OF_FUNCTIONS.map(String::from))
+        run(
+            bench,
+            &write(bench, &format!("many-{factor}"), &source)?,
+            &OF_FUNCTIONS.map(String::from),
+        )
     })
 }
 
 fn write(bench: &Bench, name: &str, source: &str) -> Result<std::path::PathBuf> {
     let folder = bench.scratch.path().join(name);
     fs::create_dir_all(folder.join("src"))?;
-    fs::write(folder.join("Cargo.toml"), "[package]\nname = \"subject\"\nedition = \"2024\"\n")?;
+    fs::write(
+        folder.join("Cargo.toml"),
+        "[package]\nname = \"subject\"\nedition = \"2024\"\n",
+    )?;
     fs::write(folder.join("src/lib.rs"), source)?;
     Ok(folder)
 }
@@ -77,9 +86,14 @@ fn run(bench: &Bench, folder: &Path, lines: &[String]) -> Result<Vec<Usage>> {
 
 fn compare(lines: &[&str], at: impl Fn(u32) -> Result<Vec<Usage>>) -> Result {
     for ((line, usual), large) in lines.iter().zip(at(1)?).zip(at(10)?) {
-        let (seconds, megabytes) =
-            ([usual.cpu_seconds, large.cpu_seconds], [usual.own_megabytes, large.own_megabytes]);
-        println!("  {line:58.58} {seconds:6.2?} {:4.1} times {megabytes:4.0?}", seconds[1] / seconds[0]);
+        let (seconds, megabytes) = (
+            [usual.cpu_seconds, large.cpu_seconds],
+            [usual.own_megabytes, large.own_megabytes],
+        );
+        println!(
+            "  {line:58.58} {seconds:6.2?} {:4.1} times {megabytes:4.0?}",
+            seconds[1] / seconds[0]
+        );
     }
     Ok(())
 }

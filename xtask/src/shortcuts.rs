@@ -23,13 +23,25 @@ pub fn shortcuts(bench: &Bench) -> Result {
         ("tree, ascending", format!("{TREE} {KEYS}")),
         ("tree, tight bounds", format!("{TREE} {SHAPE}")),
         ("clause order", "--reorder".into()),
-        ("tree, inverse, tight bounds, clause order", format!("{TREE} {PARENT} {SHAPE} --reorder")),
+        (
+            "tree, inverse, tight bounds, clause order",
+            format!("{TREE} {PARENT} {SHAPE} --reorder"),
+        ),
         ("all facts, tight bounds", format!("{facts} {SHAPE}")),
-        ("all facts, tight bounds, clause order", format!("{facts} {SHAPE} --reorder")),
+        (
+            "all facts, tight bounds, clause order",
+            format!("{facts} {SHAPE} --reorder"),
+        ),
     ];
     let subjects = [
-        (case("BinaryTree", 13)?, &[("none", String::new()), ("tree", TREE.into())][..]),
-        (case("RedBlackTree", 10)?.at(12, [205_512_574, 1296]), &red_black[..]),
+        (
+            case("BinaryTree", 13)?,
+            &[("none", String::new()), ("tree", TREE.into())][..],
+        ),
+        (
+            case("RedBlackTree", 10)?.at(12, [205_512_574, 1296]),
+            &red_black[..],
+        ),
     ];
     for (case, rows) in subjects {
         let theirs = case.peer(bench, &study)?;
@@ -48,8 +60,9 @@ pub fn shortcuts(bench: &Bench) -> Result {
 
 /// The candidates, and the CPU time of the whole command once its build is cached. A long one is timed once.
 fn count(bench: &Bench, study: &Path, case: &Case, flags: &str) -> Result<(u64, f64)> {
-    let command =
-        |case_flags: &str| format!("generate --count --message-format json --jobs 1 {case_flags} {flags}");
+    let command = |case_flags: &str| {
+        format!("generate --count --message-format json --jobs 1 {case_flags} {flags}")
+    };
     bench.repok(study, &command(&case.clone().at(3, [0; 2]).flags()))?;
     let (mut explored, mut seconds) = (0, f64::MAX);
     for round in 0..ROUNDS {
@@ -59,9 +72,16 @@ fn count(bench: &Bench, study: &Path, case: &Case, flags: &str) -> Result<(u64, 
         let usage = bench.repok(study, &command(&case.flags()))?;
         let row = &serde_json::from_str::<serde_json::Value>(&usage.output)?["rows"][0];
         if row["valid"].as_u64() != case.counts[1].parse().ok() {
-            return Err(format!("repok gives {row} where {} values are listed", case.counts[1]).into());
+            return Err(format!(
+                "repok gives {row} where {} values are listed",
+                case.counts[1]
+            )
+            .into());
         }
-        (explored, seconds) = (row["explored"].as_u64().unwrap_or_default(), seconds.min(usage.cpu_seconds));
+        (explored, seconds) = (
+            row["explored"].as_u64().unwrap_or_default(),
+            seconds.min(usage.cpu_seconds),
+        );
     }
     Ok((explored, seconds))
 }
@@ -83,11 +103,22 @@ pub fn methods(bench: &Bench) -> Result {
     ];
     for (name, study, command) in cases {
         let study = bench.study(study)?;
-        let [_, usage] = [0, 1]
-            .map(|_| measure_allowing(&mut bench.command(&study, &format!("{command} --jobs 2")), &[3]));
+        let [_, usage] = [0, 1].map(|_| {
+            measure_allowing(
+                &mut bench.command(&study, &format!("{command} --jobs 2")),
+                &[3],
+            )
+        });
         let usage = usage?;
-        let end = if usage.is_partial { ", stopped at its limit" } else { "" };
-        println!("{name:13} {:6.2} CPU s {:5.0} MB{end}", usage.cpu_seconds, usage.peak_megabytes);
+        let end = if usage.is_partial {
+            ", stopped at its limit"
+        } else {
+            ""
+        };
+        println!(
+            "{name:13} {:6.2} CPU s {:5.0} MB{end}",
+            usage.cpu_seconds, usage.peak_megabytes
+        );
     }
     Ok(())
 }

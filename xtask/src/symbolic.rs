@@ -34,7 +34,13 @@ struct Subject<'a> {
 impl Subject<'_> {
     fn table(&self, database: &str, name: &str) -> Result<Vec<Row>> {
         rows(
-            &self.bench.repok(self.folder, &format!("report {database} --format csv --table {name}"))?.output,
+            &self
+                .bench
+                .repok(
+                    self.folder,
+                    &format!("report {database} --format csv --table {name}"),
+                )?
+                .output,
         )
     }
 
@@ -43,16 +49,25 @@ impl Subject<'_> {
         let _ = std::fs::remove_file(self.folder.join(database));
         let run = |line: String| {
             measure_allowing(
-                self.bench.command(self.folder, &line).stderr(std::process::Stdio::null()),
+                self.bench
+                    .command(self.folder, &line)
+                    .stderr(std::process::Stdio::null()),
                 &[1, 2, 3],
             )
         };
-        let made = run(format!("generate {database} --routine {} {flags}", self.routine))?;
+        let made = run(format!(
+            "generate {database} --routine {} {flags}",
+            self.routine
+        ))?;
         let tests = self
             .folder
             .join(database)
             .exists()
-            .then(|| self.table(database, "sizes").ok()?.first()?["tests"].parse::<u64>().ok())
+            .then(|| {
+                self.table(database, "sizes").ok()?.first()?["tests"]
+                    .parse::<u64>()
+                    .ok()
+            })
             .flatten();
         if made.is_partial || tests.is_none_or(|tests| tests > MOST_TESTS) {
             return Ok(None);
@@ -72,7 +87,10 @@ impl Subject<'_> {
             if taken.is_none_or(|taken| taken.0 > seconds && best.is_some()) {
                 break;
             }
-            best = Some(std::fs::rename(self.folder.join("trial.db"), self.folder.join(database))?);
+            best = Some(std::fs::rename(
+                self.folder.join("trial.db"),
+                self.folder.join(database),
+            )?);
         }
         Ok(best.ok_or("no suite could be made")?)
     }
@@ -80,21 +98,34 @@ impl Subject<'_> {
     /// The tests, the branches that they cover, and the mutants that they kill, of all.
     fn score(&self, database: &str) -> Result<[u64; 4]> {
         measure_allowing(
-            &mut self.bench.command(self.folder, &format!("mutate {database} --suite full")),
+            &mut self
+                .bench
+                .command(self.folder, &format!("mutate {database} --suite full")),
             &[1],
         )?;
-        let (score, branches) =
-            (self.table(database, "scores")?.remove(0), self.table(database, "branches")?);
-        let covered = branches.iter().filter(|row| row["status"] == "covered").count() as u64;
-        Ok([score["tests"].parse()?, covered, score["killed"].parse()?, score["mutants"].parse()?])
+        let (score, branches) = (
+            self.table(database, "scores")?.remove(0),
+            self.table(database, "branches")?,
+        );
+        let covered = branches
+            .iter()
+            .filter(|row| row["status"] == "covered")
+            .count() as u64;
+        Ok([
+            score["tests"].parse()?,
+            covered,
+            score["killed"].parse()?,
+            score["mutants"].parse()?,
+        ])
     }
 
     /// Prints a row, and gives the feasible branches, and those that each method covers.
     fn compare(&self, bounds: &str) -> Result<[u64; 4]> {
         // The first run builds the crate.
         self.generate("symbolic.db", "--method symbolic --max-queries 0")?;
-        let (seconds, megabytes) =
-            self.generate("symbolic.db", "--method symbolic")?.ok_or("the solver found nothing")?;
+        let (seconds, megabytes) = self
+            .generate("symbolic.db", "--method symbolic")?
+            .ok_or("the solver found nothing")?;
         let bounds = String::from_iter(bounds.split(' ').map(|bound| format!(" --bound {bound}")));
         let scopes = (1..8).chain((3..17).map(|power| 1 << power));
         self.within(
@@ -107,12 +138,17 @@ impl Subject<'_> {
             "random.db",
             seconds.max(LEAST_SECONDS),
             (3..11).map(|power| {
-                format!("--method random --scope {longest} {bounds} --choose random({})", 1 << (2 * power))
+                format!(
+                    "--method random --scope {longest} {bounds} --choose random({})",
+                    1 << (2 * power)
+                )
             }),
         )?;
-        let feasible =
-            self.table("symbolic.db", "branches")?.iter().filter(|row| row["status"] != "infeasible").count()
-                as u64;
+        let feasible = self
+            .table("symbolic.db", "branches")?
+            .iter()
+            .filter(|row| row["status"] != "infeasible")
+            .count() as u64;
         let scores = ["symbolic.db", "exhaustive.db", "random.db"]
             .map(|database| self.score(database))
             .into_iter()
@@ -120,7 +156,10 @@ impl Subject<'_> {
         let cells = String::from_iter(scores.iter().map(|[tests, covered, killed, mutants]| {
             format!(" | {covered:3} {:3}% {tests:7}", 100 * killed / mutants)
         }));
-        println!("{:16} {seconds:5.1} s {megabytes:4.0} MB {feasible:3}{cells}", self.routine);
+        println!(
+            "{:16} {seconds:5.1} s {megabytes:4.0} MB {feasible:3}{cells}",
+            self.routine
+        );
         Ok([feasible, scores[0][1], scores[1][1], scores[2][1]])
     }
 }
@@ -131,14 +170,22 @@ pub fn symbolic(bench: &Bench) -> Result {
     );
     let (guards, mut totals) = (bench.study("guards")?, [0; 4]);
     let mut add = |folder: &Path, routine, bounds| {
-        Subject { bench, folder, routine }
-            .compare(bounds)
-            .map(|row| totals = std::array::from_fn(|at| totals[at] + row[at]))
+        Subject {
+            bench,
+            folder,
+            routine,
+        }
+        .compare(bounds)
+        .map(|row| totals = std::array::from_fn(|at| totals[at] + row[at]))
     };
-    GUARDS.into_iter().try_for_each(|(routine, bounds)| add(&guards, routine, bounds))?;
-    PUBLISHED.into_iter().try_for_each(|(name, version, routine, bounds)| {
-        add(&peers::fetch(bench, name, version)?, routine, bounds)
-    })?;
+    GUARDS
+        .into_iter()
+        .try_for_each(|(routine, bounds)| add(&guards, routine, bounds))?;
+    PUBLISHED
+        .into_iter()
+        .try_for_each(|(name, version, routine, bounds)| {
+            add(&peers::fetch(bench, name, version)?, routine, bounds)
+        })?;
     println!("of {} branches: {:?}", totals[0], &totals[1..]);
     Ok(())
 }

@@ -27,13 +27,30 @@ impl Writer<'_> {
     pub(super) fn imports(&self, tests: &str) -> Result<String> {
         let (krate, home) = (self.krate, self.subject.home);
         let is_above = |id: TypeId| {
-            self.library.is_none() && krate.ancestors(home).any(|module| module == krate[id].declared.module)
+            self.library.is_none()
+                && krate
+                    .ancestors(home)
+                    .any(|module| module == krate[id].declared.module)
         };
-        let is_hidden =
-            |field: &FieldDef| if self.library.is_some() { !field.is_public } else { field.is_private };
-        let has_private =
-            |id: TypeId| krate[id].variants().iter().flat_map(|variant| &variant.fields).any(is_hidden);
-        if let Some(&id) = self.built.iter().find(|&&id| !is_above(id) && has_private(id)) {
+        let is_hidden = |field: &FieldDef| {
+            if self.library.is_some() {
+                !field.is_public
+            } else {
+                field.is_private
+            }
+        };
+        let has_private = |id: TypeId| {
+            krate[id]
+                .variants()
+                .iter()
+                .flat_map(|variant| &variant.fields)
+                .any(is_hidden)
+        };
+        if let Some(&id) = self
+            .built
+            .iter()
+            .find(|&&id| !is_above(id) && has_private(id))
+        {
             let name = &krate[id].declared.name;
             let error = match self.library {
                 Some(_) => {
@@ -53,8 +70,13 @@ impl Writer<'_> {
             };
             return Err(error.at(krate.location(&krate[id].declared)));
         }
-        let all = self.built.iter().map(|&id| &krate[id].declared).chain(self.named.iter().copied());
-        let path = |declared: &Declaration| match self.library {
+        let all = self
+            .built
+            .iter()
+            .map(|&id| &krate[id].declared)
+            .chain(self.named.iter().copied());
+        let path = |declared: &Declaration| {
+            match self.library {
             Some(_) if krate[declared.file].is_helper => Ok(String::new()),
             Some(library) => public_path(krate, declared)
                 .map(|path| format!("use {library}::{path};\n"))
@@ -68,11 +90,14 @@ impl Writer<'_> {
                 }),
             None if declared.module == home => Ok(String::new()),
             None => Ok(format!("use crate::{};\n", krate.path(declared))),
+        }
         };
         let mut text = match self.library {
             Some(library) if krate.edition < 2018 => format!("extern crate {library};\n"),
             Some(_) => String::new(),
-            None if krate.files[0].text.contains("no_std") => format!("{STD_PRELUDE}use super::*;\n"),
+            None if krate.files[0].text.contains("no_std") => {
+                format!("{STD_PRELUDE}use super::*;\n")
+            }
             None => "use super::*;\n".into(),
         };
         text.extend(all.map(path).collect::<Result<BTreeSet<_>>>()?);
@@ -98,8 +123,11 @@ pub(crate) const STD_PRELUDE: &str =
 
 /// The path by which other crates name a type or a free function: its own, or else that of a `pub use`.
 pub(crate) fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
-    let is_open =
-        |module: ModuleId| krate.ancestors(module).all(|each| each == ROOT || krate[each].declared.is_public);
+    let is_open = |module: ModuleId| {
+        krate
+            .ancestors(module)
+            .all(|each| each == ROOT || krate[each].declared.is_public)
+    };
     let has_it = |&(module, name): &(ModuleId, &str)| {
         let found = [Namespace::Type, Namespace::Value].map(|namespace| {
             match krate.resolve(module, &syn::parse_str(name).ok()?, namespace) {
@@ -108,21 +136,35 @@ pub(crate) fn public_path(krate: &Crate, declared: &Declaration) -> Option<Strin
                 _ => None,
             }
         });
-        let is_exported = module == declared.module || krate[krate[module].end.0].text.contains("pub use");
+        let is_exported =
+            module == declared.module || krate[krate[module].end.0].text.contains("pub use");
         is_exported
             && found
                 .into_iter()
                 .flatten()
                 .any(|found| (found.file, found.offset) == (declared.file, declared.offset))
     };
-    let modules = [declared.module].into_iter().chain(krate.module_ids()).filter(|&module| is_open(module));
+    let modules = [declared.module]
+        .into_iter()
+        .chain(krate.module_ids())
+        .filter(|&module| is_open(module));
     let mut names = modules.flat_map(|module| {
         [declared.name.as_str()]
             .into_iter()
             .chain(krate[module].imported_names())
             .map(move |name| (module, name))
     });
-    let (module, name) = names.find(has_it).filter(|_| declared.is_public && !declared.is_test_only)?;
-    let path = krate.path(&Declaration { module, name: name.into(), ..declared.clone() });
-    Some(if name == declared.name { path } else { format!("{path} as {}", declared.name) })
+    let (module, name) = names
+        .find(has_it)
+        .filter(|_| declared.is_public && !declared.is_test_only)?;
+    let path = krate.path(&Declaration {
+        module,
+        name: name.into(),
+        ..declared.clone()
+    });
+    Some(if name == declared.name {
+        path
+    } else {
+        format!("{path} as {}", declared.name)
+    })
 }

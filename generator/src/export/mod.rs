@@ -49,7 +49,13 @@ pub struct Exported {
 
 /// `suite` is the name of the suite that the cases are from.
 pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported> {
-    let Setting { krate, subject, glue, observers, library } = setting;
+    let Setting {
+        krate,
+        subject,
+        glue,
+        observers,
+        library,
+    } = setting;
     let (shown, shown_types, built, named, names) = Default::default();
     let mut writer = Writer {
         krate,
@@ -67,8 +73,14 @@ pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported>
     let mut numbers: BTreeMap<&str, u32> = BTreeMap::new();
     let mut tests = String::new();
     for case in cases {
-        let name = krate[subject.routines[case.routine].function].declared.name.trim_start_matches("r#");
-        let number = numbers.entry(name).and_modify(|number| *number += 1).or_insert(1);
+        let name = krate[subject.routines[case.routine].function]
+            .declared
+            .name
+            .trim_start_matches("r#");
+        let number = numbers
+            .entry(name)
+            .and_modify(|number| *number += 1)
+            .or_insert(1);
         tests += &writer.test(&format!("{name}_{number}"), case)?;
     }
     let (helpers, types) = show::helpers(setting, &writer.shown, &writer.shown_types);
@@ -78,21 +90,33 @@ pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported>
     }
     let imports = writer.imports(&tests)?;
     let uses_helpers = subject.observe.is_some()
-        || krate.makers.values().any(|maker| matches!(maker, Maker::Function(id) if !krate.is_product(*id)))
-        || subject.routines.iter().any(|routine| !krate.is_product(routine.function));
+        || krate
+            .makers
+            .values()
+            .any(|maker| matches!(maker, Maker::Function(id) if !krate.is_product(*id)))
+        || subject
+            .routines
+            .iter()
+            .any(|routine| !krate.is_product(routine.function));
     let with = subject
         .with
         .filter(|_| uses_helpers)
         .map(|file| format!("\n{}", krate[file].text))
         .unwrap_or_default();
-    let unsafety =
-        if tests.contains("unsafe {") || helpers.contains("unsafe {") { ", unsafe_code" } else { "" };
+    let unsafety = if tests.contains("unsafe {") || helpers.contains("unsafe {") {
+        ", unsafe_code"
+    } else {
+        ""
+    };
     let suite = repok_source::syntax::squeezed(suite);
     let text = format!(
         "{EXPORT_MARK} from the suite `{suite}`. Each test asserts what the code gave when it was written.\n\
          #![allow(unused, deprecated, clippy::all{unsafety})]\n\n{imports}{tests}{helpers}{with}"
     );
-    Ok(Exported { text, tests: writer.names })
+    Ok(Exported {
+        text,
+        tests: writer.names,
+    })
 }
 
 struct Writer<'a> {
@@ -127,15 +151,25 @@ impl<'a> Writer<'a> {
                 .as_ref()
                 .filter(|_| case.is_public && self.subject.ty.as_ref() == Some(ty));
             let findings = calls
-                .map_or_else(|| check_buildable(krate, ty, ""), |calls| check_callable(krate, ty, calls))?
+                .map_or_else(
+                    || check_buildable(krate, ty, ""),
+                    |calls| check_callable(krate, ty, calls),
+                )?
                 .findings;
             self.name_types(ty);
             self.built.extend(findings.types);
             for made in &findings.made {
-                self.named.extend(if let Ty::User(id, _) = made { Some(&krate[*id].declared) } else { None });
+                self.named.extend(if let Ty::User(id, _) = made {
+                    Some(&krate[*id].declared)
+                } else {
+                    None
+                });
                 if let Some(Maker::Function(id)) = krate.makers.get(&made.head()) {
-                    self.named
-                        .push(krate.owner(*id).map_or(&krate[*id].declared, |owner| &krate[owner].declared));
+                    self.named.push(
+                        krate
+                            .owner(*id)
+                            .map_or(&krate[*id].declared, |owner| &krate[owner].declared),
+                    );
                 }
             }
             let variable = if parameter.name == "self" {
@@ -152,13 +186,20 @@ impl<'a> Writer<'a> {
                 let (written, (input, calls)) =
                     (krate.write(ty, Style::Exported), unrolled(input, &variable));
                 let is_mutable = parameter.passing == Passing::Mutable || !calls.is_empty();
-                let annotation =
-                    if input.flat().replace("::<", "<").trim_start_matches('<').starts_with(&written) {
-                        String::new()
-                    } else {
-                        format!(": {written}")
-                    };
-                let start = format!("let {}{variable}{annotation} = ", if is_mutable { "mut " } else { "" });
+                let annotation = if input
+                    .flat()
+                    .replace("::<", "<")
+                    .trim_start_matches('<')
+                    .starts_with(&written)
+                {
+                    String::new()
+                } else {
+                    format!(": {written}")
+                };
+                let start = format!(
+                    "let {}{variable}{annotation} = ",
+                    if is_mutable { "mut " } else { "" }
+                );
                 lines.push(input.prefixed(&start).pretty(4, WIDTH) + ";");
                 lines.extend(calls);
                 arguments.push(format!("{}{variable}", parameter.passing.prefix()));
@@ -179,8 +220,11 @@ impl<'a> Writer<'a> {
             }
             [result, states @ ..] => {
                 lines.extend(self.assert_result(&routine.call.output, &call, result));
-                let changed =
-                    routine.parameters.iter().zip(&variables).filter(|(parameter, _)| parameter.can_change);
+                let changed = routine
+                    .parameters
+                    .iter()
+                    .zip(&variables)
+                    .filter(|(parameter, _)| parameter.can_change);
                 for ((parameter, variable), state) in changed.zip(states) {
                     lines.extend(self.assert_state(
                         &self.subject.inputs[parameter.input].ty,
@@ -190,61 +234,91 @@ impl<'a> Writer<'a> {
                 }
             }
         }
-        self.names.push((name.into(), attributes.contains("should_panic")));
+        self.names
+            .push((name.into(), attributes.contains("should_panic")));
         Ok(format!(
             "\n{attributes}\nfn {name}() {{\n{}}}\n",
-            lines.iter().map(|line| format!("    {line}\n")).collect::<String>()
+            lines
+                .iter()
+                .map(|line| format!("    {line}\n"))
+                .collect::<String>()
         ))
     }
 
     fn name_types(&mut self, ty: &Ty) {
         let krate = self.krate;
         ty.walk(&mut |part| {
-            self.named.extend(if let Ty::User(id, _) = part { Some(&krate[*id].declared) } else { None })
+            self.named.extend(if let Ty::User(id, _) = part {
+                Some(&krate[*id].declared)
+            } else {
+                None
+            })
         });
     }
 
     /// `first` is the variable behind the first argument.
     fn call(&mut self, id: FunctionId, call: &Call, first: &str, arguments: &[String]) -> String {
         let krate = self.krate;
-        self.named.push(krate.owner(id).map_or(&krate[id].declared, |owner| &krate[owner].declared));
+        self.named.push(
+            krate
+                .owner(id)
+                .map_or(&krate[id].declared, |owner| &krate[owner].declared),
+        );
         // These traits have methods that take `self` by value, and would win over the type's own.
-        let is_shadowed = krate
-            .owner(id)
-            .is_some_and(|owner| krate.implements(owner, "Ord") || krate.implements(owner, "Iterator"));
+        let is_shadowed = krate.owner(id).is_some_and(|owner| {
+            krate.implements(owner, "Ord") || krate.implements(owner, "Iterator")
+        });
         if krate[id].signature.receiver().is_some() && call.trait_ty.is_none() && !is_shadowed {
             let turbofish = call.turbofish(krate, Style::Exported);
-            format!("{first}.{}{turbofish}({})", krate[id].declared.name, arguments[1..].join(", "))
+            format!(
+                "{first}.{}{turbofish}({})",
+                krate[id].declared.name,
+                arguments[1..].join(", ")
+            )
         } else {
-            format!("{}({})", call.path(krate, id, Style::Exported), arguments.join(", "))
+            format!(
+                "{}({})",
+                call.path(krate, id, Style::Exported),
+                arguments.join(", ")
+            )
         }
     }
 }
 
 /// Takes a sequence of calls apart, into its constructor and the statements that change a variable of this name.
 fn unrolled(input: &Doc, variable: &str) -> (Doc, Vec<String>) {
-    let Doc::Block { lines, .. } = input else { return (input.clone(), Vec::new()) };
+    let Doc::Block { lines, .. } = input else {
+        return (input.clone(), Vec::new());
+    };
     let lines: Vec<String> = lines.iter().map(Doc::flat).collect();
-    let Some(first) = lines[0].strip_prefix("let mut value = ") else { return (input.clone(), Vec::new()) };
+    let Some(first) = lines[0].strip_prefix("let mut value = ") else {
+        return (input.clone(), Vec::new());
+    };
     let renamed = |line: &String| match line.strip_prefix("value = value") {
         Some(rest) => format!("{variable} = {variable}{rest}"),
         None if line.starts_with("value.") => line.replacen("value", variable, 1),
         None => line.replacen("(&mut value", &format!("(&mut {variable}"), 1),
     };
-    (Doc::atom(first.trim_end_matches(';')), lines[1..lines.len() - 1].iter().map(renamed).collect())
+    (
+        Doc::atom(first.trim_end_matches(';')),
+        lines[1..lines.len() - 1].iter().map(renamed).collect(),
+    )
 }
 
 /// A name for `self`: the last word of its type, unless a parameter has that name.
 fn variable_for(krate: &Crate, ty: &Ty, routine: &Routine) -> String {
     let written = krate.write(ty, Style::Short);
     let name = written.split('<').next().unwrap_or_default();
-    let start = name
-        .char_indices()
-        .rfind(|&(at, c)| c.is_uppercase() && name[at + c.len_utf8()..].starts_with(char::is_lowercase));
+    let start = name.char_indices().rfind(|&(at, c)| {
+        c.is_uppercase() && name[at + c.len_utf8()..].starts_with(char::is_lowercase)
+    });
     let word = name[start.map_or(0, |(at, _)| at)..].to_lowercase();
     let is_free = syn::parse_str::<syn::Ident>(&word).is_ok()
         && word != "state"
         && word != "result"
-        && routine.parameters.iter().all(|parameter| parameter.name != word);
+        && routine
+            .parameters
+            .iter()
+            .all(|parameter| parameter.name != word);
     if is_free { word } else { "subject".into() }
 }

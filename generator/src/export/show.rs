@@ -51,27 +51,112 @@ const OTHERS: [(&str, &str, &str, &str); 22] = [
         "std::result::Result<T, E>",
         r#"x.as_ref().map_or_else(|e| format!("Err({})", e.show()), |x| format!("Ok({})", x.show()))"#,
     ),
-    ("Ordering", "", "std::cmp::Ordering", r#"format!("{:?}", x)"#),
-    ("PhantomData", "T: ?Sized", "std::marker::PhantomData<T>", r#""_".into()"#),
-    ("Rc", "T: Show + ?Sized", "std::rc::Rc<T>", "shared(&**x, T::show)"),
-    ("rc::Weak", "T: Show", "std::rc::Weak<T>", "x.upgrade().show()"),
-    ("sync::Weak", "T: Show", "std::sync::Weak<T>", "x.upgrade().show()"),
-    ("Mutex", "T: Show", "std::sync::Mutex<T>", "x.try_lock().ok().as_deref().show()"),
-    ("RwLock", "T: Show", "std::sync::RwLock<T>", "x.try_read().ok().as_deref().show()"),
-    ("*", "T: Show", "std::ptr::NonNull<T>", "T::show(unsafe { x.as_ref() })"),
+    (
+        "Ordering",
+        "",
+        "std::cmp::Ordering",
+        r#"format!("{:?}", x)"#,
+    ),
+    (
+        "PhantomData",
+        "T: ?Sized",
+        "std::marker::PhantomData<T>",
+        r#""_".into()"#,
+    ),
+    (
+        "Rc",
+        "T: Show + ?Sized",
+        "std::rc::Rc<T>",
+        "shared(&**x, T::show)",
+    ),
+    (
+        "rc::Weak",
+        "T: Show",
+        "std::rc::Weak<T>",
+        "x.upgrade().show()",
+    ),
+    (
+        "sync::Weak",
+        "T: Show",
+        "std::sync::Weak<T>",
+        "x.upgrade().show()",
+    ),
+    (
+        "Mutex",
+        "T: Show",
+        "std::sync::Mutex<T>",
+        "x.try_lock().ok().as_deref().show()",
+    ),
+    (
+        "RwLock",
+        "T: Show",
+        "std::sync::RwLock<T>",
+        "x.try_read().ok().as_deref().show()",
+    ),
+    (
+        "*",
+        "T: Show",
+        "std::ptr::NonNull<T>",
+        "T::show(unsafe { x.as_ref() })",
+    ),
     ("*", "T: Show", "*const T", "unsafe { x.as_ref() }.show()"),
     ("*", "T: Show", "*mut T", "unsafe { x.as_ref() }.show()"),
-    ("Arc", "T: Show + ?Sized", "std::sync::Arc<T>", "shared(&**x, T::show)"),
-    ("Cow", "T: Show + std::borrow::ToOwned + ?Sized", "std::borrow::Cow<'_, T>", "T::show(x)"),
-    ("Cell", "T: Show + Copy", "std::cell::Cell<T>", "x.get().show()"),
-    ("RefCell", "T: Show", "std::cell::RefCell<T>", "T::show(&x.borrow())"),
+    (
+        "Arc",
+        "T: Show + ?Sized",
+        "std::sync::Arc<T>",
+        "shared(&**x, T::show)",
+    ),
+    (
+        "Cow",
+        "T: Show + std::borrow::ToOwned + ?Sized",
+        "std::borrow::Cow<'_, T>",
+        "T::show(x)",
+    ),
+    (
+        "Cell",
+        "T: Show + Copy",
+        "std::cell::Cell<T>",
+        "x.get().show()",
+    ),
+    (
+        "RefCell",
+        "T: Show",
+        "std::cell::RefCell<T>",
+        "T::show(&x.borrow())",
+    ),
     ("VecDeque", "T: Show", "std::collections::VecDeque<T>", LIST),
-    ("LinkedList", "T: Show", "std::collections::LinkedList<T>", LIST),
+    (
+        "LinkedList",
+        "T: Show",
+        "std::collections::LinkedList<T>",
+        LIST,
+    ),
     ("BTreeSet", "T: Show", "std::collections::BTreeSet<T>", SET),
-    ("BinaryHeap", "T: Show", "std::collections::BinaryHeap<T>", SET),
-    ("HashSet", "T: Show, S", "std::collections::HashSet<T, S>", SET),
-    ("BTreeMap", "K: Show, V: Show", "std::collections::BTreeMap<K, V>", SET),
-    ("HashMap", "K: Show, V: Show, S", "std::collections::HashMap<K, V, S>", SET),
+    (
+        "BinaryHeap",
+        "T: Show",
+        "std::collections::BinaryHeap<T>",
+        SET,
+    ),
+    (
+        "HashSet",
+        "T: Show, S",
+        "std::collections::HashSet<T, S>",
+        SET,
+    ),
+    (
+        "BTreeMap",
+        "K: Show, V: Show",
+        "std::collections::BTreeMap<K, V>",
+        SET,
+    ),
+    (
+        "HashMap",
+        "K: Show, V: Show, S",
+        "std::collections::HashMap<K, V, S>",
+        SET,
+    ),
 ];
 const SHARED: &str = r#"
 /// Writes an object that a cycle of pointers may lead back to.
@@ -98,7 +183,8 @@ fn without_addresses(text: String) -> String {
 }
 "#;
 const LIST: &str = r#"format!("[{}]", list(x).join(", "))"#;
-const SET: &str = r#"{ let mut items = list(x); items.sort(); format!("{{{}}}", items.join(", ")) }"#;
+const SET: &str =
+    r#"{ let mut items = list(x); items.sort(); format!("{{{}}}", items.join(", ")) }"#;
 
 /// An expression for the text of the value behind a reference, by the route that `seen` took.
 pub(super) fn expression(reference: &str, seen: &Observed) -> String {
@@ -109,7 +195,9 @@ pub(super) fn expression(reference: &str, seen: &Observed) -> String {
         }
         Observed::Debug(_) => format!("format!(\"{{:?}}\", {reference})"),
         Observed::Deref(_) => format!("std::ops::Deref::deref({reference}).show()"),
-        Observed::List(Source::Borrowed, _) => format!("format!(\"[{{}}]\", list({reference}).join(\", \"))"),
+        Observed::List(Source::Borrowed, _) => {
+            format!("format!(\"[{{}}]\", list({reference}).join(\", \"))")
+        }
         _ => format!("{}.show()", reference.trim_start_matches('&')),
     }
 }
@@ -120,7 +208,13 @@ pub(super) fn helpers(
     shown: &[&Observed],
     shown_types: &[Ty],
 ) -> (String, Vec<(TypeId, bool)>) {
-    let Setting { krate, subject, glue, observers, .. } = setting;
+    let Setting {
+        krate,
+        subject,
+        glue,
+        observers,
+        ..
+    } = setting;
     if shown.is_empty() {
         return Default::default();
     }
@@ -128,7 +222,9 @@ pub(super) fn helpers(
     let mut has_address = false;
     for value in shown {
         value.walk(&mut |part| match part {
-            Observed::Record(number, fields) => drop(samples.insert(glue.variants[*number], fields)),
+            Observed::Record(number, fields) => {
+                drop(samples.insert(glue.variants[*number], fields))
+            }
             Observed::Tuple(items) if !items.is_empty() => drop(arities.insert(items.len())),
             Observed::Debug(text) => has_address |= text.contains("0x"),
             Observed::List(Source::Drained, items) => {
@@ -150,21 +246,44 @@ pub(super) fn helpers(
                 if name == "Weak" {
                     let is_sync = path.iter().any(|module| module == "sync");
                     words.extend(
-                        if is_sync { ["sync::Weak", "Arc"] } else { ["rc::Weak", "Rc"] }.map(String::from),
+                        if is_sync {
+                            ["sync::Weak", "Arc"]
+                        } else {
+                            ["rc::Weak", "Rc"]
+                        }
+                        .map(String::from),
                     );
                 } else if let ("NonZero", [Ty::Scalar(integer)]) = (name.as_str(), &arguments[..]) {
-                    words.insert(format!("NonZero{}{}", integer[..1].to_uppercase(), &integer[1..]));
+                    words.insert(format!(
+                        "NonZero{}{}",
+                        integer[..1].to_uppercase(),
+                        &integer[1..]
+                    ));
                 }
             }
             _ => {}
         });
     };
     // The type of what the user's code gives is not known, and may hold any of those in the inputs.
-    let inputs = subject.inputs.iter().map(|input| &input.ty).filter(|_| subject.observe.is_some());
-    inputs.chain(shown_types).flat_map(Ty::arguments).for_each(|ty| add(ty, &mut queue));
-    shown_types.iter().filter(|ty| !matches!(ty, Ty::User(..))).for_each(|ty| add(ty, &mut queue));
+    let inputs = subject
+        .inputs
+        .iter()
+        .map(|input| &input.ty)
+        .filter(|_| subject.observe.is_some());
+    inputs
+        .chain(shown_types)
+        .flat_map(Ty::arguments)
+        .for_each(|ty| add(ty, &mut queue));
+    shown_types
+        .iter()
+        .filter(|ty| !matches!(ty, Ty::User(..)))
+        .for_each(|ty| add(ty, &mut queue));
     let calls = || {
-        subject.routines.iter().map(|each| each.function).chain(observers.iter().map(|each| each.function))
+        subject
+            .routines
+            .iter()
+            .map(|each| each.function)
+            .chain(observers.iter().map(|each| each.function))
     };
     while let Some(id) = queue.pop() {
         let seen = krate[id]
@@ -172,18 +291,27 @@ pub(super) fn helpers(
             .iter()
             .enumerate()
             .filter(|(position, _)| samples.contains_key(&(id, *position)));
-        seen.flat_map(|(_, variant)| krate.field_types(id, &[], variant)).for_each(|ty| add(&ty, &mut queue));
+        seen.flat_map(|(_, variant)| krate.field_types(id, &[], variant))
+            .for_each(|ty| add(&ty, &mut queue));
     }
     let code = subject.observe.iter().map(|code| code.text.clone());
-    let signatures = calls().map(|function| repok_source::syntax::one_line(&krate[function].signature));
-    code.chain(signatures).for_each(|text| identifiers(text.parse().unwrap_or_default(), &mut words));
+    let signatures =
+        calls().map(|function| repok_source::syntax::one_line(&krate[function].signature));
+    code.chain(signatures)
+        .for_each(|text| identifiers(text.parse().unwrap_or_default(), &mut words));
 
     let mut text = BASICS.to_string();
     words.extend((!glue.linked.is_empty()).then(|| "*".into()));
-    if ["Rc", "Arc", "*"].into_iter().any(|word| words.contains(word)) {
+    if ["Rc", "Arc", "*"]
+        .into_iter()
+        .any(|word| words.contains(word))
+    {
         text += SHARED;
     }
-    for name in words.iter().filter(|word| word.starts_with("NonZeroU") || word.starts_with("NonZeroI")) {
+    for name in words
+        .iter()
+        .filter(|word| word.starts_with("NonZeroU") || word.starts_with("NonZeroI"))
+    {
         text += &format!("show!(std::num::{name});\n");
     }
     for (_, generics, ty, body) in OTHERS.iter().filter(|other| words.contains(other.0)) {
@@ -191,9 +319,13 @@ pub(super) fn helpers(
         arities.extend(ty.contains("Map").then_some(2));
     }
     for arity in arities {
-        let each = |write: &dyn Fn(usize) -> String| (0..arity).map(write).collect::<Vec<_>>().join(", ");
-        let (generics, ty, comma) =
-            (each(&|n| format!("T{n}: Show")), each(&|n| format!("T{n}")), if arity == 1 { "," } else { "" });
+        let each =
+            |write: &dyn Fn(usize) -> String| (0..arity).map(write).collect::<Vec<_>>().join(", ");
+        let (generics, ty, comma) = (
+            each(&|n| format!("T{n}: Show")),
+            each(&|n| format!("T{n}")),
+            if arity == 1 { "," } else { "" },
+        );
         text += &format!(
             "show!([{generics}] ({ty}{comma}), |x| format!(\"({}{comma})\", {}));\n",
             each(&|_| "{}".into()),
@@ -210,7 +342,13 @@ pub(super) fn helpers(
     for &id in &types {
         text += &user_impl(krate, subject, id, &samples, glue.linked.contains(&id));
     }
-    (text, types.into_iter().map(|id| (id, samples.keys().any(|sample| sample.0 == id))).collect())
+    (
+        text,
+        types
+            .into_iter()
+            .map(|id| (id, samples.keys().any(|sample| sample.0 == id)))
+            .collect(),
+    )
 }
 
 fn user_impl(
@@ -224,13 +362,17 @@ fn user_impl(
     for (position, variant) in krate[id].variants().iter().enumerate() {
         let path = krate[id].path_of(variant);
         // The name alone tells a variant that no test expects from all that one does.
-        let Some(sample) = samples.get(&(id, position)).filter(|fields| !fields.is_empty() || variant.braces)
+        let Some(sample) = samples
+            .get(&(id, position))
+            .filter(|fields| !fields.is_empty() || variant.braces)
         else {
             arms += &format!("            {path} {{ .. }} => {path:?}.into(),\n");
             continue;
         };
-        let holes =
-            variant.fields.iter().map(|field| (field.name.as_str(), repok_model::doc::Doc::atom('\0')));
+        let holes = variant
+            .fields
+            .iter()
+            .map(|field| (field.name.as_str(), repok_model::doc::Doc::atom('\0')));
         let template = repok_model::doc::Doc::record(&path, variant.braces, holes)
             .flat()
             .replace('{', "{{")
@@ -246,15 +388,24 @@ fn user_impl(
             with_fields(krate, id, variant, |n| format!("f{n}"))
         );
     }
-    let predicates: Vec<String> =
-        observed_parameters(krate, subject, id).iter().map(|name| format!("{name}: Show")).collect();
+    let predicates: Vec<String> = observed_parameters(krate, subject, id)
+        .iter()
+        .map(|name| format!("{name}: Show"))
+        .collect();
     let header = impl_header(krate, id, "Show", &[], &predicates)
         .replace("impl<>", "impl")
         .replace(" :: ", "::")
         .replace(" :", ":")
         .replace(" ,", ",");
-    let header = header.replace(" < ", "<").replace("< ", "<").replace(" >", ">");
-    let (open, close) = if is_linked { ("shared(self, |_| ", ")") } else { ("", "") };
+    let header = header
+        .replace(" < ", "<")
+        .replace("< ", "<")
+        .replace(" >", ">");
+    let (open, close) = if is_linked {
+        ("shared(self, |_| ", ")")
+    } else {
+        ("", "")
+    };
     format!(
         "\n{} {{\n    fn show(&self) -> String {{\n        {open}match self {{\n{arms}        }}{close}\n    }}\n}}\n",
         header.trim_end_matches(" where ")

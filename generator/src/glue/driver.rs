@@ -15,9 +15,14 @@ pub(super) struct Driver<'a> {
 }
 
 fn on_trial(name: &str, bodies: impl IntoIterator<Item = String>) -> Vec<String> {
-    let function =
-        |body: String| format!("fn __repok_{name}(__trial: &mut {RUNTIME}::trial::Trial) {{ {body} }}");
-    bodies.into_iter().chain([String::new()]).map(function).collect()
+    let function = |body: String| {
+        format!("fn __repok_{name}(__trial: &mut {RUNTIME}::trial::Trial) {{ {body} }}")
+    };
+    bodies
+        .into_iter()
+        .chain([String::new()])
+        .map(function)
+        .collect()
 }
 
 fn accepts(answer: String) -> String {
@@ -36,8 +41,12 @@ impl Driver<'_> {
 
     pub(super) fn checker(&self, number: usize) -> Vec<String> {
         let checker = &self.subject.checkers[number];
-        let input =
-            self.subject.inputs.iter().position(|input| input.checkers.contains(&number)).unwrap_or_default();
+        let input = self
+            .subject
+            .inputs
+            .iter()
+            .position(|input| input.checkers.contains(&number))
+            .unwrap_or_default();
         let argument = match checker.passing {
             Passing::Shared => "value".into(),
             passing => format!(
@@ -60,33 +69,47 @@ impl Driver<'_> {
 
     /// With `has_calls`, the first input can be made by calls too.
     pub(super) fn input(&self, number: usize, has_calls: bool) -> Vec<String> {
-        let (checkers, shortcuts) = (&self.subject.inputs[number].checkers, &self.subject.shortcuts);
-        let checks = checkers.iter().map(|checker| format!("__repok_check_{checker}(value)"));
+        let (checkers, shortcuts) = (
+            &self.subject.inputs[number].checkers,
+            &self.subject.shortcuts,
+        );
+        let checks = checkers
+            .iter()
+            .map(|checker| format!("__repok_check_{checker}(value)"));
         let checks = if number == 0 && shortcuts.reorders && checkers.len() <= MAX_CLAUSES {
-            let arms: String =
-                checks.zip(0..).map(|(check, clause)| format!("{clause} => {check},")).collect();
+            let arms: String = checks
+                .zip(0..)
+                .map(|(check, clause)| format!("{clause} => {check},"))
+                .collect();
             format!(
                 "(0..{}).all(|turn| match {RUNTIME}::clauses::at(0, turn) {{ {arms} _ => true }})",
                 checkers.len()
             )
         } else {
-            checks.chain(["true".into()]).collect::<Vec<_>>().join(" && ")
+            checks
+                .chain(["true".into()])
+                .collect::<Vec<_>>()
+                .join(" && ")
         };
         let mut more = String::new();
         if number == 0 || shortcuts.owns(number) {
             more.extend(
-                (0..shortcuts.computed.len()).map(|n| format!(".with_computed(__repok_computed_{n})")),
+                (0..shortcuts.computed.len())
+                    .map(|n| format!(".with_computed(__repok_computed_{n})")),
             );
         }
         if number == 0 {
             more.extend(shortcuts.class.iter().map(|_| ".with_class(__repok_class)"));
             more.extend(
-                has_calls.then(|| format!(".with_calls::<{}, crate::{VIA}>()", self.type_and_mirror(0))),
+                has_calls
+                    .then(|| format!(".with_calls::<{}, crate::{VIA}>()", self.type_and_mirror(0))),
             );
         }
         let option = format!("{RUNTIME}::std::option::Option");
         let function = |body| {
-            format!("fn __repok_type_{number}() -> {option}<{RUNTIME}::worker::Type> {{ {option}::{body} }}")
+            format!(
+                "fn __repok_type_{number}() -> {option}<{RUNTIME}::worker::Type> {{ {option}::{body} }}"
+            )
         };
         vec![
             function(format!(
@@ -100,14 +123,18 @@ impl Driver<'_> {
     /// Writes the visible state of a value of the subject's type.
     pub(super) fn observe(&self) -> Vec<String> {
         let stub = format!("fn __repok_observe<T>(_: &T, _: &mut {RUNTIME}::observe::Sink) {{}}");
-        let Some(ty) = self.subject.ty.as_ref().filter(|_| self.has_observer(0)) else { return vec![stub] };
+        let Some(ty) = self.subject.ty.as_ref().filter(|_| self.has_observer(0)) else {
+            return vec![stub];
+        };
         let body = match &self.subject.observe {
             Some(code) => format!(
                 "{RUNTIME}::consume!(borrows {}, __sink);",
                 code.call(self.krate, &["__value".into()])
             ),
             None => {
-                let looks: String = (0..self.looks().len()).map(|n| format!("__repok_look_{n},")).collect();
+                let looks: String = (0..self.looks().len())
+                    .map(|n| format!("__repok_look_{n},"))
+                    .collect();
                 format!("__sink.looks(__value, &[{looks}]);")
             }
         };
@@ -141,7 +168,10 @@ impl Driver<'_> {
                     "fn __repok_look_{number}(__value: &{ty}, __sink: &mut {RUNTIME}::observe::Sink) {{ {RUNTIME}::consume!(borrows {seen}, __sink); }}"
                 )
             };
-            vec![function(format!("{callee}(__value, {argument})")), function("|| ()".into())]
+            vec![
+                function(format!("{callee}(__value, {argument})")),
+                function("|| ()".into()),
+            ]
         };
         calls.zip(0..).map(forms).collect()
     }
@@ -159,8 +189,11 @@ impl Driver<'_> {
                     .map(|own| format!("__repok_check_{own}(&*__p{n}) && ")),
             );
         }
-        let pre =
-            if routine.pre.is_some() { format!("__repok_pre_{number}(__trial);") } else { String::new() };
+        let pre = if routine.pre.is_some() {
+            format!("__repok_pre_{number}(__trial);")
+        } else {
+            String::new()
+        };
         let body = format!(
             "{} {kept} __trial.precondition(|| {checks} true); {pre}",
             self.build_inputs(routine, "__p")
@@ -196,10 +229,14 @@ impl Driver<'_> {
             let (mut inputs, mut arguments) = (String::new(), String::new());
             for (n, parameter) in routine.parameters.iter().enumerate() {
                 let (input, prefix) = match n == watched {
-                    true if parameter.can_change => {
-                        (format!("candidate_mut::<{}>()", self.ty(&self.subject.inputs[0].ty)), "")
-                    }
-                    true => (format!("candidate::<{}>()", self.ty(&self.subject.inputs[0].ty)), ""),
+                    true if parameter.can_change => (
+                        format!("candidate_mut::<{}>()", self.ty(&self.subject.inputs[0].ty)),
+                        "",
+                    ),
+                    true => (
+                        format!("candidate::<{}>()", self.ty(&self.subject.inputs[0].ty)),
+                        "",
+                    ),
                     false => (
                         format!("input::<{}>({n})", self.type_and_mirror(parameter.input)),
                         parameter.passing.prefix(),
@@ -217,13 +254,20 @@ impl Driver<'_> {
         let stub = format!("{RUNTIME}::reject::now();");
         on_trial(
             &format!("candidate_{number}"),
-            self.subject.watched_parameter(routine).map(body).into_iter().chain([stub]),
+            self.subject
+                .watched_parameter(routine)
+                .map(body)
+                .into_iter()
+                .chain([stub]),
         )
     }
 
     fn build_inputs(&self, routine: &Routine, prefix: &str) -> String {
         let build = |(n, parameter): (usize, &crate::subject::Parameter)| {
-            format!("let mut {prefix}{n} = __trial.input::<{}>({n});", self.type_and_mirror(parameter.input))
+            format!(
+                "let mut {prefix}{n} = __trial.input::<{}>({n});",
+                self.type_and_mirror(parameter.input)
+            )
         };
         routine.parameters.iter().enumerate().map(build).collect()
     }
@@ -231,7 +275,13 @@ impl Driver<'_> {
     /// The ways to hand the parameters to the user's code: all by reference, or as the routine takes them.
     fn argument_lists(routine: &Routine, prefix: &str) -> [Vec<String>; 2] {
         let list = |by_value: bool| {
-            let pass = |passing| if by_value && passing == Passing::Value { "" } else { "&" };
+            let pass = |passing| {
+                if by_value && passing == Passing::Value {
+                    ""
+                } else {
+                    "&"
+                }
+            };
             routine
                 .parameters
                 .iter()
@@ -283,19 +333,26 @@ impl Driver<'_> {
                 .flat_map(|old| self.postconditions(routine, code, old))
                 .collect(),
         };
-        let bodies = ["", "borrows"]
-            .into_iter()
-            .flat_map(|mode| posts.iter().map(move |post| self.run_body(routine, post, mode)));
+        let bodies = ["", "borrows"].into_iter().flat_map(|mode| {
+            posts
+                .iter()
+                .map(move |post| self.run_body(routine, post, mode))
+        });
         on_trial(&format!("run_{number}"), bodies)
     }
 
     /// With the result by reference, and copied.
     fn postconditions(&self, routine: &Routine, code: &Code, old: Vec<String>) -> [String; 2] {
         ["&__result", "*&__result"].map(|result| {
-            let mutable =
-                changed(routine).filter(|&(n, _)| routine.parameters[n].passing == Passing::Mutable);
+            let mutable = changed(routine)
+                .filter(|&(n, _)| routine.parameters[n].passing == Passing::Mutable);
             let new = mutable.map(|(n, _)| format!("&__p{n}"));
-            let arguments: Vec<String> = old.iter().cloned().chain(new).chain([result.into()]).collect();
+            let arguments: Vec<String> = old
+                .iter()
+                .cloned()
+                .chain(new)
+                .chain([result.into()])
+                .collect();
             format!(
                 "{} __trial.postcondition(|| {});",
                 self.build_inputs(routine, "__old"),
@@ -305,12 +362,19 @@ impl Driver<'_> {
     }
 
     fn input_of(&self, ty: &Ty) -> Option<usize> {
-        self.subject.inputs.iter().position(|input| input.ty == *ty && matches!(ty, Ty::User(..)))
+        self.subject
+            .inputs
+            .iter()
+            .position(|input| input.ty == *ty && matches!(ty, Ty::User(..)))
     }
 
     fn checks(&self, input: usize, reference: &str) -> String {
         let check = |n| format!("__trial.checker({n}, || __repok_check_{n}({reference}));");
-        self.subject.inputs[input].checkers.iter().map(check).collect()
+        self.subject.inputs[input]
+            .checkers
+            .iter()
+            .map(check)
+            .collect()
     }
 
     /// Checks each value of a checked type in a result, however the standard library's types wrap it.
@@ -330,7 +394,9 @@ impl Driver<'_> {
             }
             (_, _, Some(("Option" | "Vec" | "VecDeque", [item]))) => each(item, reference.into()),
             (_, _, Some(("Result", [ok, rest @ ..]))) => {
-                let errors = rest.iter().map(|error| each(error, format!("({reference}).as_ref().err()")));
+                let errors = rest
+                    .iter()
+                    .map(|error| each(error, format!("({reference}).as_ref().err()")));
                 errors.chain([each(ok, reference.into())]).collect()
             }
             _ => String::new(),
@@ -344,8 +410,11 @@ impl Driver<'_> {
         let arguments: Vec<String> = routine.parameters.iter().enumerate().map(pass).collect();
         let has_observer = |input: usize| self.has_observer(input);
         let look = |input: usize, value: &str| {
-            let observer =
-                if has_observer(input) { "__repok_observe".into() } else { format!("{RUNTIME}::look!") };
+            let observer = if has_observer(input) {
+                "__repok_observe".into()
+            } else {
+                format!("{RUNTIME}::look!")
+            };
             format!("if __trial.is_sound() {{ {observer}({value}, &mut __trial.sink); }}")
         };
         let output = &routine.call.output;
@@ -354,12 +423,23 @@ impl Driver<'_> {
         let consume = match self.input_of(output).filter(|&input| has_observer(input)) {
             Some(input) => look(input, "&__result"),
             None if self.subject.observers.is_some()
-                && self.subject.ty.as_ref().is_some_and(|ty| gives(&routine.call, ty)) =>
+                && self
+                    .subject
+                    .ty
+                    .as_ref()
+                    .is_some_and(|ty| gives(&routine.call, ty)) =>
             {
-                let (sink, is_option) = ("&mut __trial.sink", matches!(output.as_std(), Some(("Option", _))));
+                let (sink, is_option) = (
+                    "&mut __trial.sink",
+                    matches!(output.as_std(), Some(("Option", _))),
+                );
                 let (variant, path) = (
                     if is_option { "Some" } else { "Ok" },
-                    if is_option { "option::Option" } else { "result::Result" },
+                    if is_option {
+                        "option::Option"
+                    } else {
+                        "result::Result"
+                    },
                 );
                 format!(
                     "match __result {{ {RUNTIME}::std::{path}::{variant}(__value) => __repok_observe(&__value, __trial.sink.wrapped({is_option})), \
@@ -370,11 +450,17 @@ impl Driver<'_> {
                 "__trial.enter(); {RUNTIME}::consume!({mode} __result, &mut __trial.sink); __trial.leave();"
             ),
         };
-        let state_checks: String =
-            changed(routine).map(|(n, input)| self.checks(input, &format!("&__p{n}"))).collect();
-        let states: String = changed(routine).map(|(n, input)| look(input, &format!("&__p{n}"))).collect();
-        let (inputs, callee, arguments) =
-            (self.build_inputs(routine, "__p"), &routine.call.callee, arguments.join(", "));
+        let state_checks: String = changed(routine)
+            .map(|(n, input)| self.checks(input, &format!("&__p{n}")))
+            .collect();
+        let states: String = changed(routine)
+            .map(|(n, input)| look(input, &format!("&__p{n}")))
+            .collect();
+        let (inputs, callee, arguments) = (
+            self.build_inputs(routine, "__p"),
+            &routine.call.callee,
+            arguments.join(", "),
+        );
         format!(
             "{inputs} {{ __trial.enter(); let __result = {callee}({arguments}); __trial.leave(); {result_checks} {post} \
              if !__trial.is_sound() {{ return; }} {consume} }} {state_checks} {states}"
@@ -388,14 +474,24 @@ impl Driver<'_> {
                 "fn __repok_dedup_key_{number}(__tape: &[u8], __sink: &mut {RUNTIME}::observe::Sink) {{ {body} }}"
             )
         };
-        let value =
-            format!("{RUNTIME}::worker::sample::<{}, {}>(__tape)", self.ty(ty), mirror(self.krate, ty));
-        vec![function(format!("{RUNTIME}::identify!(&{value}, __sink);")), function(String::new())]
+        let value = format!(
+            "{RUNTIME}::worker::sample::<{}, {}>(__tape)",
+            self.ty(ty),
+            mirror(self.krate, ty)
+        );
+        vec![
+            function(format!("{RUNTIME}::identify!(&{value}, __sink);")),
+            function(String::new()),
+        ]
     }
 
     pub(super) fn serve(&self, dedup_keys: usize) -> String {
-        let dedup_keys: String = (0..dedup_keys).map(|n| format!("__repok_dedup_key_{n},")).collect();
-        let types: String = (0..self.subject.inputs.len()).map(|n| format!("__repok_type_{n}(),")).collect();
+        let dedup_keys: String = (0..dedup_keys)
+            .map(|n| format!("__repok_dedup_key_{n},"))
+            .collect();
+        let types: String = (0..self.subject.inputs.len())
+            .map(|n| format!("__repok_type_{n}(),"))
+            .collect();
         let routine = |(n, routine): (usize, &Routine)| {
             let (may_panic, changes) = (routine.may_panic, self.subject.changes_candidate(routine));
             format!(
@@ -406,7 +502,14 @@ impl Driver<'_> {
         };
         let values = (0..self.subject.inputs.len())
             .map(|n| super::lone_routine(&format!("__repok_value_{n}"), false) + ",");
-        let routines: String = self.subject.routines.iter().enumerate().map(routine).chain(values).collect();
+        let routines: String = self
+            .subject
+            .routines
+            .iter()
+            .enumerate()
+            .map(routine)
+            .chain(values)
+            .collect();
         format!(
             "pub(crate) fn __repok_serve() {{ {RUNTIME}::worker::serve(&[{types}], &[{dedup_keys}], &[{routines}]) }}"
         )
@@ -416,5 +519,6 @@ impl Driver<'_> {
 /// The position and the input of each parameter that the routine can change.
 fn changed(routine: &Routine) -> impl Iterator<Item = (usize, usize)> {
     let all = routine.parameters.iter().enumerate();
-    all.filter(|(_, parameter)| parameter.can_change).map(|(n, parameter)| (n, parameter.input))
+    all.filter(|(_, parameter)| parameter.can_change)
+        .map(|(n, parameter)| (n, parameter.input))
 }

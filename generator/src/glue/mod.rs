@@ -50,13 +50,22 @@ pub enum Extra<'a> {
 impl Glue {
     pub fn add(editor: &mut Editor, subject: &Subject, extra: Extra) -> Result<Glue> {
         let krate = editor.krate;
-        let class = if let Extra::Class(code) = extra { Some(code) } else { None };
-        let reach = subject.ty.as_ref().zip(subject.reach.as_ref()).filter(|_| matches!(extra, Extra::Reach));
+        let class = if let Extra::Class(code) = extra {
+            Some(code)
+        } else {
+            None
+        };
+        let reach = subject
+            .ty
+            .as_ref()
+            .zip(subject.reach.as_ref())
+            .filter(|_| matches!(extra, Extra::Reach));
         let (mut types, mut linked, mut made, mut is_shared) =
             (BTreeSet::new(), BTreeSet::new(), BTreeSet::new(), false);
         for input in &subject.inputs {
-            let Layout { findings, space, .. } =
-                check_buildable(krate, &input.ty, &krate.write(&input.ty, Style::Short))?;
+            let Layout {
+                findings, space, ..
+            } = check_buildable(krate, &input.ty, &krate.write(&input.ty, Style::Short))?;
             let copies = input
                 .checkers
                 .iter()
@@ -98,13 +107,26 @@ impl Glue {
             routines: Vec::new(),
             code: Vec::new(),
         };
-        for id in krate.type_ids().filter(|&id| !krate[id].variants().is_empty()) {
+        for id in krate
+            .type_ids()
+            .filter(|&id| !krate[id].variants().is_empty())
+        {
             editor.append(
                 krate[id].declared.module,
-                [impls::observe(krate, subject, id, glue.records.len(), glue.linked.contains(&id))],
+                [impls::observe(
+                    krate,
+                    subject,
+                    id,
+                    glue.records.len(),
+                    glue.linked.contains(&id),
+                )],
             );
             for (position, variant) in krate[id].variants().iter().enumerate() {
-                let fields = variant.fields.iter().map(|field| field.name.clone()).collect();
+                let fields = variant
+                    .fields
+                    .iter()
+                    .map(|field| field.name.clone())
+                    .collect();
                 glue.records.push(Record {
                     path: krate[id].path_of(variant),
                     braces: variant.braces,
@@ -115,16 +137,23 @@ impl Glue {
         }
 
         let home = subject.home;
-        let depth = Path::new(&krate[krate[home].end.0].path).components().count() - 1;
+        let depth = Path::new(&krate[krate[home].end.0].path)
+            .components()
+            .count()
+            - 1;
         for file in krate.files.iter().filter(|file| file.is_helper) {
-            editor.append(home, [format!("include!({:?});", "../".repeat(depth) + &file.path)]);
+            editor.append(
+                home,
+                [format!("include!({:?});", "../".repeat(depth) + &file.path)],
+            );
         }
         let driver = driver::Driver { krate, subject };
         editor.append(ROOT, [format!("pub struct {};", impls::VIA)]);
         for (number, ty) in glue.made.iter().enumerate() {
             if let Build::Via(function) = build_of(krate, ty) {
                 let call = Call::making(krate, function, ty).map_err(Error::usage)?;
-                glue.shapes.push(editor.append(home, [made::via(krate, ty, &call)]));
+                glue.shapes
+                    .push(editor.append(home, [made::via(krate, ty, &call)]));
             }
             if let Build::Calls(calls) = build_of(krate, ty) {
                 for forms in made::calls(krate, ty, &calls, &subject.guards) {
@@ -154,7 +183,8 @@ impl Glue {
         }
         let mut add_code = |editor: &mut Editor, code: Option<&Code>, forms: Vec<String>| {
             let site = editor.append(home, forms);
-            glue.code.extend(code.map(|code| (site, format!("{} `{}`", code.flag, code.text))));
+            glue.code
+                .extend(code.map(|code| (site, format!("{} `{}`", code.flag, code.text))));
         };
         add_code(editor, subject.observe.as_ref(), driver.observe());
         for (number, routine) in subject.routines.iter().enumerate() {
@@ -171,8 +201,13 @@ impl Glue {
 
     /// Fails if some code of the user's did not compile.
     pub fn check_code(&self, patch: &Patch) -> Result<()> {
-        let failed = self.code.iter().find(|(site, _)| patch.is_at_last_form(*site));
-        failed.map_or(Ok(()), |(site, what)| Err(bad_code(what, patch.error(*site).unwrap_or_default())))
+        let failed = self
+            .code
+            .iter()
+            .find(|(site, _)| patch.is_at_last_form(*site));
+        failed.map_or(Ok(()), |(site, what)| {
+            Err(bad_code(what, patch.error(*site).unwrap_or_default()))
+        })
     }
 
     /// Why values of an input cannot be built, if the compiler found that they cannot.
@@ -184,10 +219,17 @@ impl Glue {
         patch: &Patch,
     ) -> Option<Error> {
         let site = Some(self.inputs[input]).filter(|&site| patch.is_at_last_form(site))?;
-        let errors: Vec<&str> =
-            self.shapes.iter().chain([&site]).filter_map(|&site| patch.error(site)).collect();
+        let errors: Vec<&str> = self
+            .shapes
+            .iter()
+            .chain([&site])
+            .filter_map(|&site| patch.error(site))
+            .collect();
         let name = krate.write(&subject.inputs[input].ty, Style::Short);
-        let defaults = check_buildable(krate, &subject.inputs[input].ty, &name).ok()?.findings.defaults;
+        let defaults = check_buildable(krate, &subject.inputs[input].ty, &name)
+            .ok()?
+            .findings
+            .defaults;
         let is_named = |ty: &Ty| matches!(ty, Ty::Foreign(path, _) if errors.iter().any(|error| error.contains(&path[path.len() - 1])));
         Some(match defaults.iter().find(|(_, ty)| is_named(ty)).or(defaults.first()) {
             Some((place, ty)) => place.unbuildable(format!(
@@ -234,7 +276,9 @@ pub(crate) fn lone_routine(run: &str, may_panic: bool) -> String {
     let fields = ["run", "precondition", "accepts", "class", "on_candidate"]
         .map(|field| format!("{field}: {run},"))
         .concat();
-    format!("{RUNTIME}::worker::Routine {{ {fields} changes_candidate: false, may_panic: {may_panic} }}")
+    format!(
+        "{RUNTIME}::worker::Routine {{ {fields} changes_candidate: false, may_panic: {may_panic} }}"
+    )
 }
 
 /// Makes the crate a program that calls `__repok_serve` in a module.
@@ -243,13 +287,26 @@ pub(crate) fn add_main(editor: &mut Editor, home: ModuleId) {
     if home != ROOT {
         editor.expose(&krate[home].declared, ROOT);
     }
-    let path = if home == ROOT { String::new() } else { format!("{}::", krate.path(&krate[home].declared)) };
-    editor.append(ROOT, [format!("fn main() {{ crate::{path}__repok_serve() }}")]);
-    if !krate.files.iter().any(|file| file.text.contains("global_allocator")) {
+    let path = if home == ROOT {
+        String::new()
+    } else {
+        format!("{}::", krate.path(&krate[home].declared))
+    };
+    editor.append(
+        ROOT,
+        [format!("fn main() {{ crate::{path}__repok_serve() }}")],
+    );
+    if !krate
+        .files
+        .iter()
+        .any(|file| file.text.contains("global_allocator"))
+    {
         let allocator = format!("{RUNTIME}::allocator::Allocator");
         editor.append(
             ROOT,
-            [format!("#[global_allocator] static __REPOK_ALLOCATOR: {allocator} = {allocator};")],
+            [format!(
+                "#[global_allocator] static __REPOK_ALLOCATOR: {allocator} = {allocator};"
+            )],
         );
     }
 }
@@ -262,7 +319,10 @@ fn bad_code(what: &str, error: &str) -> Error {
 /// Lets the subject's module name every type and function that the generated code does.
 fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>, made: &[Ty]) {
     let (krate, home) = (editor.krate, subject.home);
-    let conditions = subject.routines.iter().flat_map(|routine| routine.pre.iter().chain(&routine.post));
+    let conditions = subject
+        .routines
+        .iter()
+        .flat_map(|routine| routine.pre.iter().chain(&routine.post));
     let code = conditions
         .chain(subject.guards.values())
         .chain(&subject.observe)
@@ -271,27 +331,53 @@ fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>, made: &[
         .chain(subject.checkers.iter().flat_map(|checker| &checker.closure));
     let functions: BTreeSet<FunctionId> = (code.flat_map(|code| code.functions.iter().copied()))
         .chain(subject.checker_functions())
-        .chain(
-            krate
-                .makers
-                .values()
-                .filter_map(|maker| if let Maker::Function(id) = maker { Some(*id) } else { None }),
-        )
+        .chain(krate.makers.values().filter_map(|maker| {
+            if let Maker::Function(id) = maker {
+                Some(*id)
+            } else {
+                None
+            }
+        }))
         .chain(subject.routines.iter().map(|routine| routine.function))
         .collect();
-    for &function in functions.iter().filter(|&&function| krate.trait_of(function).is_none()) {
+    for &function in functions
+        .iter()
+        .filter(|&&function| krate.trait_of(function).is_none())
+    {
         editor.expose(&krate[function].declared, home);
     }
-    let mut types: Vec<TypeId> = functions.iter().filter_map(|&function| krate.owner(function)).collect();
+    let mut types: Vec<TypeId> = functions
+        .iter()
+        .filter_map(|&function| krate.owner(function))
+        .collect();
     for ty in subject
         .inputs
         .iter()
         .map(|input| &input.ty)
         .chain(made)
-        .chain(subject.shortcuts.computed.iter().map(|computed| &computed.1))
-        .chain(subject.routines.iter().flat_map(|routine| &routine.call.arguments))
+        .chain(
+            subject
+                .shortcuts
+                .computed
+                .iter()
+                .map(|computed| &computed.1),
+        )
+        .chain(
+            subject
+                .routines
+                .iter()
+                .flat_map(|routine| &routine.call.arguments),
+        )
     {
-        ty.walk(&mut |part| types.extend(if let Ty::User(id, _) = part { Some(*id) } else { None }));
+        ty.walk(&mut |part| {
+            types.extend(if let Ty::User(id, _) = part {
+                Some(*id)
+            } else {
+                None
+            })
+        });
     }
-    types.into_iter().for_each(|id| editor.expose(&krate[id].declared, home));
+    types
+        .into_iter()
+        .for_each(|id| editor.expose(&krate[id].declared, home));
 }

@@ -10,8 +10,17 @@ use repok_source::Crate;
 use std::collections::BTreeSet;
 
 /// What crates call the index that leads nowhere.
-const NULL_NAMES: [&str; 9] =
-    ["NIL", "NULL", "NONE", "INVALID", "SENTINEL", "END", "EMPTY", "NO_NODE", "NULL_INDEX"];
+const NULL_NAMES: [&str; 9] = [
+    "NIL",
+    "NULL",
+    "NONE",
+    "INVALID",
+    "SENTINEL",
+    "END",
+    "EMPTY",
+    "NO_NODE",
+    "NULL_INDEX",
+];
 /// What they call the fields that hold links.
 const LINK_NAMES: &str =
     "child children first free head last left next parent prev previous right root sibling tail";
@@ -21,18 +30,35 @@ impl Builder<'_> {
         let integers = std::mem::take(&mut self.integers);
         let mut bounds: Vec<&Bound> = Vec::new();
         for integer in &integers {
-            let Some((bound, link)) = integer.at.link.and_then(|bound| Some((bound, bound.link()?))) else {
+            let Some((bound, link)) = integer
+                .at
+                .link
+                .and_then(|bound| Some((bound, bound.link()?)))
+            else {
                 continue;
             };
             // A parameter that is a link has no arena beside it, and stays an integer.
             let is_named = |place: &super::Place| {
-                place.name == link.arena.1 && place.owners.iter().any(|owner| is_called(owner, &link.arena.0))
+                place.name == link.arena.1
+                    && place
+                        .owners
+                        .iter()
+                        .any(|owner| is_called(owner, &link.arena.0))
             };
-            let Some(&(_, node, _)) = self.containers.iter().find(|container| is_named(&container.0)) else {
+            let Some(&(_, node, _)) = self
+                .containers
+                .iter()
+                .find(|container| is_named(&container.0))
+            else {
                 continue;
             };
             bound.mark_used();
-            let arena = self.space.arenas.iter().position(|arena| arena.node == node).unwrap_or(bounds.len());
+            let arena = self
+                .space
+                .arenas
+                .iter()
+                .position(|arena| arena.node == node)
+                .unwrap_or(bounds.len());
             if arena == bounds.len() {
                 self.add_arena(node, bound)?;
                 bounds.push(bound);
@@ -41,7 +67,10 @@ impl Builder<'_> {
         }
         while let Some(number) = self.unentered_arena() {
             self.space.arenas[number].is_pinned = true;
-            let (owner, field) = bounds[number].link().map(|link| link.arena.clone()).unwrap_or_default();
+            let (owner, field) = bounds[number]
+                .link()
+                .map(|link| link.arena.clone())
+                .unwrap_or_default();
             self.findings.assumptions.push(format!(
                 "the first item of `{owner}.{field}` as its root, because no link leads into it from outside"
             ));
@@ -51,27 +80,54 @@ impl Builder<'_> {
     }
 
     fn add_arena(&mut self, node: u32, bound: &Bound) -> Result<()> {
-        let (place, _, item) =
-            self.containers.iter().find(|container| container.1 == node).cloned().unwrap_or_default();
+        let (place, _, item) = self
+            .containers
+            .iter()
+            .find(|container| container.1 == node)
+            .cloned()
+            .unwrap_or_default();
         let holders = (0..self.kinds.len() as u32)
             .filter(|&holder| holder != node && self.below(&[holder]).contains(&node));
         let is_once = |holder: u32| {
-            let Node::Product { parts, .. } = &self.space.nodes[holder as usize] else { return false };
-            parts.fields.iter().filter(|&&field| self.below(&[field]).contains(&node)).count() == 1
+            let Node::Product { parts, .. } = &self.space.nodes[holder as usize] else {
+                return false;
+            };
+            parts
+                .fields
+                .iter()
+                .filter(|&&field| self.below(&[field]).contains(&node))
+                .count()
+                == 1
         };
-        let is_shared = self.space.heaps.iter().any(|heap| self.below(&[heap.item]).contains(&node));
+        let is_shared = self
+            .space
+            .heaps
+            .iter()
+            .any(|heap| self.below(&[heap.item]).contains(&node));
         if is_shared || !holders.into_iter().all(is_once) {
-            return Err(bound.refuse("a value must hold its arena exactly once, and not behind a pointer"));
+            return Err(
+                bound.refuse("a value must hold its arena exactly once, and not behind a pointer")
+            );
         }
         if self
             .below(&[item])
             .iter()
             .any(|&part| matches!(self.space.nodes[part as usize], Node::Pointer { .. }))
         {
-            return Err(bound.refuse("the items of an arena must not hold `Rc`, `Arc` or raw pointers"));
+            return Err(
+                bound.refuse("the items of an arena must not hold `Rc`, `Arc` or raw pointers")
+            );
         }
-        let has_length = self.limits.bounds.find(&place.owners, &[&place.name, "len"]).is_some();
-        let item = self.users.iter().find(|user| *user.1 == item).map(|user| user.0.clone());
+        let has_length = self
+            .limits
+            .bounds
+            .find(&place.owners, &[&place.name, "len"])
+            .is_some();
+        let item = self
+            .users
+            .iter()
+            .find(|user| *user.1 == item)
+            .map(|user| user.0.clone());
         if let (Some(item), Node::Sequence { .. }, false) =
             (item, &self.space.nodes[node as usize], has_length)
             && let Some(count) = self.take_count(&item)?
@@ -79,22 +135,29 @@ impl Builder<'_> {
         {
             (*min, *max) = count;
         }
-        self.space.arenas.push(Arena { node, is_pinned: false });
+        self.space.arenas.push(Arena {
+            node,
+            is_pinned: false,
+        });
         Ok(())
     }
 
     fn link(&mut self, integer: &Integer, arena: usize, bound: &Bound, link: &Link) -> Result<()> {
-        let ((low, high), label) = (integer_range(&integer.ty).unwrap_or_default(), integer.at.place.label());
-        let guess = null_constant(self.krate).filter(|_| link.null.is_none() && !integer.at.is_optional);
+        let ((low, high), label) = (
+            integer_range(&integer.ty).unwrap_or_default(),
+            integer.at.place.label(),
+        );
+        let guess =
+            null_constant(self.krate).filter(|_| link.null.is_none() && !integer.at.is_optional);
         let mut null = match link.null.or(guess.map(|guess| guess.1)) {
             Some(Null::Max) => Some(high),
             Some(Null::Value(null)) => Some(null),
             Some(Null::Never) | None => None,
         };
         if let Some((name, _)) = guess {
-            self.findings
-                .assumptions
-                .push(format!("`{name}` as the null of `{label}`; `null=` in its link overrides that"));
+            self.findings.assumptions.push(format!(
+                "`{name}` as the null of `{label}`; `null=` in its link overrides that"
+            ));
         }
         let subtracts = || {
             self.krate
@@ -102,11 +165,13 @@ impl Builder<'_> {
                 .iter()
                 .any(|file| file.text.contains("- 1]") || file.text.contains("- 1) as usize]"))
         };
-        let base = link.base.unwrap_or(i128::from(integer.is_non_zero || (null == Some(0) && subtracts())));
+        let base = link.base.unwrap_or(i128::from(
+            integer.is_non_zero || (null == Some(0) && subtracts()),
+        ));
         if link.base.is_none() && base == 1 {
-            self.findings
-                .assumptions
-                .push(format!("1 as the first index of `{label}`; `base=` in its link overrides that"));
+            self.findings.assumptions.push(format!(
+                "1 as the first index of `{label}`; `base=` in its link overrides that"
+            ));
         }
         // The null is then the first item, which stands for all missing ones.
         if null.take_if(|null| *null == base).is_some() {
@@ -116,7 +181,8 @@ impl Builder<'_> {
             Node::Sequence { max, .. } => i128::from(*max),
             array => array.children().len() as i128,
         };
-        let is_held = |value: i128| (low..=high).contains(&value) && !(integer.is_non_zero && value == 0);
+        let is_held =
+            |value: i128| (low..=high).contains(&value) && !(integer.is_non_zero && value == 0);
         if !(base..base + len).chain(null).all(is_held)
             || null.is_some_and(|null| (base..base + len).contains(&null))
         {
@@ -124,15 +190,25 @@ impl Builder<'_> {
                 "`{label}` cannot hold a different value for its null and for each of {len} items"
             )));
         }
-        self.space.nodes[integer.node as usize] = Node::Index { arena: arena as u32, base, null };
+        self.space.nodes[integer.node as usize] = Node::Index {
+            arena: arena as u32,
+            base,
+            null,
+        };
         Ok(())
     }
 
     /// The first arena that no chain of links leads into, from outside the arenas or from a pinned item.
     fn unentered_arena(&self) -> Option<usize> {
         let arenas = &self.space.arenas;
-        let pinned = arenas.iter().filter(|arena| arena.is_pinned).map(|arena| arena.node);
-        let (mut queue, mut seen) = (Vec::from_iter(pinned.chain([self.space.root])), BTreeSet::new());
+        let pinned = arenas
+            .iter()
+            .filter(|arena| arena.is_pinned)
+            .map(|arena| arena.node);
+        let (mut queue, mut seen) = (
+            Vec::from_iter(pinned.chain([self.space.root])),
+            BTreeSet::new(),
+        );
         while let Some(part) = queue.pop() {
             if seen.insert(part) {
                 match &self.space.nodes[part as usize] {
@@ -156,16 +232,27 @@ impl Builder<'_> {
         let is_open = |integer: &&Integer| {
             let place = &integer.at.place;
             integer.at.link.is_none()
-                && self.limits.bounds.find(&place.owners, &[&place.name]).is_none()
-                && place.name.split('_').any(|word| LINK_NAMES.split(' ').any(|name| name == word))
+                && self
+                    .limits
+                    .bounds
+                    .find(&place.owners, &[&place.name])
+                    .is_none()
+                && place
+                    .name
+                    .split('_')
+                    .any(|word| LINK_NAMES.split(' ').any(|name| name == word))
         };
         let open: Vec<&Integer> = integers.iter().filter(is_open).collect();
         let holds_links = |&&(_, _, item): &&(super::Place, u32, u32)| {
             matches!(self.kinds[item as usize], Kind::Struct(_) | Kind::Enum(_))
-                && open.iter().any(|integer| self.below(&[item]).contains(&integer.node))
+                && open
+                    .iter()
+                    .any(|integer| self.below(&[item]).contains(&integer.node))
         };
         if let Some((arena, ..)) = self.containers.iter().find(holds_links) {
-            let bound = |integer: &&Integer| format!("{}=link({})", integer.at.place.label(), arena.label());
+            let bound = |integer: &&Integer| {
+                format!("{}=link({})", integer.at.place.label(), arena.label())
+            };
             self.findings.likely_links = open.iter().map(bound).collect();
         }
     }
@@ -174,9 +261,17 @@ impl Builder<'_> {
 /// The crate's constant for a link that leads nowhere, if it has one by a usual name.
 fn null_constant(krate: &Crate) -> Option<(&'static str, Null)> {
     NULL_NAMES.into_iter().find_map(|name| {
-        let declared =
-            krate.files.iter().find_map(|file| Some(file.text.split_once(&format!("const {name}:"))?.1))?;
-        let value = declared.split_once(';')?.0.split_once('=')?.1.trim().trim_end_matches(')');
+        let declared = krate
+            .files
+            .iter()
+            .find_map(|file| Some(file.text.split_once(&format!("const {name}:"))?.1))?;
+        let value = declared
+            .split_once(';')?
+            .0
+            .split_once('=')?
+            .1
+            .trim()
+            .trim_end_matches(')');
         let is_max = value.contains("MAX") || value.contains("max_value") || value.ends_with("!0");
         let number = || value.rsplit('(').next()?.parse().ok().map(Null::Value);
         Some((name, if is_max { Null::Max } else { number()? }))

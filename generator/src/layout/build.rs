@@ -72,12 +72,16 @@ pub(crate) fn build_of<'a>(krate: &Crate, ty: &'a Ty) -> Build<'a> {
     let made = match krate.makers.get(&ty.head()) {
         Some(Maker::Function(function)) => Some(Build::Via(*function)),
         Some(Maker::Calls(calls)) => Some(Build::Calls(calls.clone())),
-        Some(Maker::Items) => {
-            first().map(|item| Build::Collected(if let Ty::Array(item, _) = item { *item } else { item }))
-        }
-        Some(Maker::Entries) => {
-            Some(Build::Collected(Ty::Tuple(ty.arguments().into_iter().take(2).cloned().collect())))
-        }
+        Some(Maker::Items) => first().map(|item| {
+            Build::Collected(if let Ty::Array(item, _) = item {
+                *item
+            } else {
+                item
+            })
+        }),
+        Some(Maker::Entries) => Some(Build::Collected(Ty::Tuple(
+            ty.arguments().into_iter().take(2).cloned().collect(),
+        ))),
         Some(Maker::Inner) => first().map(Build::Converted),
         Some(Maker::From(source)) => Some(Build::Converted(source.clone())),
         None => None,
@@ -87,28 +91,54 @@ pub(crate) fn build_of<'a>(krate: &Crate, ty: &'a Ty) -> Build<'a> {
         Ty::Tuple(items) => Build::Tuple(items),
         Ty::Array(item, len) => Build::Array(item, len),
         Ty::User(id, arguments) => Build::User(*id, arguments),
-        Ty::Pointer { mutable, target } => raw(if *mutable { Pointer::Mut } else { Pointer::Const }, target),
-        Ty::Foreign(path, _) => {
-            ty.as_std().map_or(Build::Default, |(name, arguments)| of_std(krate, path, name, arguments))
-        }
+        Ty::Pointer { mutable, target } => raw(
+            if *mutable {
+                Pointer::Mut
+            } else {
+                Pointer::Const
+            },
+            target,
+        ),
+        Ty::Foreign(path, _) => ty.as_std().map_or(Build::Default, |(name, arguments)| {
+            of_std(krate, path, name, arguments)
+        }),
         _ => Build::Impossible,
     })
 }
 
 /// A raw pointer to anything but the crate's own type is most likely a buffer, which one object cannot stand for.
 fn raw(form: Pointer, target: &Ty) -> Build<'_> {
-    if let Ty::User(..) = target { Build::Pointer { form, counter: None, target } } else { Build::Impossible }
+    if let Ty::User(..) = target {
+        Build::Pointer {
+            form,
+            counter: None,
+            target,
+        }
+    } else {
+        Build::Impossible
+    }
 }
 
 fn of_std<'a>(krate: &Crate, path: &[String], name: &str, arguments: &'a [Ty]) -> Build<'a> {
-    let counter =
-        Some(if name == "Arc" || path.iter().any(|module| module == "sync") { "Arc" } else { "Rc" });
-    let integer =
-        name.strip_prefix("NonZero").map(str::to_lowercase).filter(|name| integer_range(name).is_some());
+    let counter = Some(
+        if name == "Arc" || path.iter().any(|module| module == "sync") {
+            "Arc"
+        } else {
+            "Rc"
+        },
+    );
+    let integer = name
+        .strip_prefix("NonZero")
+        .map(str::to_lowercase)
+        .filter(|name| integer_range(name).is_some());
     let wrapper = WRAPPERS.iter().find(|wrapper| wrapper.0 == name);
     match (name, arguments, integer, wrapper) {
         (_, _, Some(integer), _) => Build::NonZero(integer),
-        (_, [item], _, Some(&(_, function, is_cell))) => Build::Wrapper { item, function, is_cell },
+        (_, [item], _, Some(&(_, function, is_cell))) => Build::Wrapper {
+            item,
+            function,
+            is_cell,
+        },
         ("NonZero", [Ty::Scalar(integer)], ..) => Build::NonZero(integer.clone()),
         ("String", ..) => Build::Text,
         ("PathBuf" | "OsString", ..) | ("Box" | "Rc" | "Arc" | "Cow", [Ty::Str], ..) => {
@@ -116,26 +146,51 @@ fn of_std<'a>(krate: &Crate, path: &[String], name: &str, arguments: &'a [Ty]) -
         }
         ("Rc" | "Arc" | "Cow", [Ty::Slice(item)], ..) => Build::Collected((**item).clone()),
         ("Box", [Ty::Slice(item)], ..) => Build::Sequence { item, vec: false },
-        ("Box", [target @ Ty::User(id, _)], ..) if is_pointed_to(krate, *id) => {
-            Build::Pointer { form: Pointer::Box, counter: None, target }
-        }
+        ("Box", [target @ Ty::User(id, _)], ..) if is_pointed_to(krate, *id) => Build::Pointer {
+            form: Pointer::Box,
+            counter: None,
+            target,
+        },
         ("Box", [item], ..) => Build::Boxed(item),
-        ("Rc" | "Arc", [target], ..) => Build::Pointer { form: Pointer::Strong, counter, target },
-        ("Weak", [target], ..) => Build::Pointer { form: Pointer::Weak, counter, target },
+        ("Rc" | "Arc", [target], ..) => Build::Pointer {
+            form: Pointer::Strong,
+            counter,
+            target,
+        },
+        ("Weak", [target], ..) => Build::Pointer {
+            form: Pointer::Weak,
+            counter,
+            target,
+        },
         ("NonNull", [target], ..) => raw(Pointer::NonNull, target),
-        ("Vec" | "VecDeque" | "LinkedList", [item], ..) => Build::Sequence { item, vec: name == "Vec" },
-        ("BTreeSet" | "BinaryHeap", [key], ..) => {
-            Build::Keyed { key, value: None, repeats: name == "BinaryHeap", hasher: None }
-        }
-        ("BTreeMap", [key, value], ..) => {
-            Build::Keyed { key, value: Some(value), repeats: false, hasher: None }
-        }
-        ("HashSet", [key, rest @ ..], ..) => {
-            Build::Keyed { key, value: None, repeats: false, hasher: Some(rest.first()) }
-        }
-        ("HashMap", [key, value, rest @ ..], ..) => {
-            Build::Keyed { key, value: Some(value), repeats: false, hasher: Some(rest.first()) }
-        }
+        ("Vec" | "VecDeque" | "LinkedList", [item], ..) => Build::Sequence {
+            item,
+            vec: name == "Vec",
+        },
+        ("BTreeSet" | "BinaryHeap", [key], ..) => Build::Keyed {
+            key,
+            value: None,
+            repeats: name == "BinaryHeap",
+            hasher: None,
+        },
+        ("BTreeMap", [key, value], ..) => Build::Keyed {
+            key,
+            value: Some(value),
+            repeats: false,
+            hasher: None,
+        },
+        ("HashSet", [key, rest @ ..], ..) => Build::Keyed {
+            key,
+            value: None,
+            repeats: false,
+            hasher: Some(rest.first()),
+        },
+        ("HashMap", [key, value, rest @ ..], ..) => Build::Keyed {
+            key,
+            value: Some(value),
+            repeats: false,
+            hasher: Some(rest.first()),
+        },
         ("Range" | "RangeInclusive" | "RangeFrom" | "RangeTo" | "RangeToInclusive", [item], ..) => {
             Build::Range {
                 item,
@@ -158,7 +213,10 @@ pub(crate) fn string() -> Ty {
 /// Whether a type is declared with a cell, a lock or an atomic anywhere inside it.
 pub(crate) fn holds_cell(krate: &Crate, ty: &Ty) -> bool {
     let is_cell = |name: &str| {
-        ["Cell", "Mutex", "RwLock"].iter().any(|end| name.ends_with(end)) || name.starts_with("Atomic")
+        ["Cell", "Mutex", "RwLock"]
+            .iter()
+            .any(|end| name.ends_with(end))
+            || name.starts_with("Atomic")
     };
     let (mut queue, mut seen, mut found) = (vec![ty.clone()], Vec::new(), false);
     while let Some(ty) = queue.pop() {
@@ -167,7 +225,10 @@ pub(crate) fn holds_cell(krate: &Crate, ty: &Ty) -> bool {
             Ty::User(id, _) if !seen.contains(id) => {
                 seen.push(*id);
                 queue.extend(
-                    krate[*id].variants().iter().flat_map(|variant| krate.field_types(*id, &[], variant)),
+                    krate[*id]
+                        .variants()
+                        .iter()
+                        .flat_map(|variant| krate.field_types(*id, &[], variant)),
                 );
             }
             _ => {}
@@ -180,8 +241,10 @@ pub(crate) fn holds_cell(krate: &Crate, ty: &Ty) -> bool {
 fn is_pointed_to(krate: &Crate, target: TypeId) -> bool {
     krate.type_ids().any(|holder| {
         let (mut has_pointer, mut has_box) = (false, holder == target);
-        for field in
-            krate[holder].variants().iter().flat_map(|variant| krate.field_types(holder, &[], variant))
+        for field in krate[holder]
+            .variants()
+            .iter()
+            .flat_map(|variant| krate.field_types(holder, &[], variant))
         {
             field.walk(&mut |part| {
                 if matches!(part.arguments()[..], [Ty::User(id, _)] if *id == target) {

@@ -94,59 +94,94 @@ pub fn of_calls(
 /// The same, for what depends neither on the bounds nor on the fields.
 pub fn check_callable(krate: &Crate, ty: &Ty, calls: &Calls) -> Result<Layout> {
     let Layout { schema, space, .. } = check_buildable(krate, ty, "")?;
-    let limits = Limits { scope: 1, bounds: &Bounds::default(), sealed: &BTreeSet::new(), made: &[] };
+    let limits = Limits {
+        scope: 1,
+        bounds: &Bounds::default(),
+        sealed: &BTreeSet::new(),
+        made: &[],
+    };
     of_calls(krate, ty, calls, (&schema, &space), &limits)
 }
 
 /// The type and the domain of each scalar.
 pub fn scalars(schema: &Schema, space: &Space) -> impl Iterator<Item = (String, Domain)> {
-    schema.nodes.iter().zip(&space.nodes).filter_map(|node| match node {
-        (Kind::Scalar(ty), Node::Scalar { domain }) => Some((ty.clone(), domain.clone())),
-        _ => None,
-    })
+    schema
+        .nodes
+        .iter()
+        .zip(&space.nodes)
+        .filter_map(|node| match node {
+            (Kind::Scalar(ty), Node::Scalar { domain }) => Some((ty.clone(), domain.clone())),
+            _ => None,
+        })
 }
 
 fn finish(mut builder: nodes::Builder, ty: &Ty, place: &Place) -> Result<Layout> {
-    let integers =
-        builder.integers.iter().map(|integer| (integer.node, integer.ty.clone(), integer.at.place.clone()));
+    let integers = builder
+        .integers
+        .iter()
+        .map(|integer| (integer.node, integer.ty.clone(), integer.at.place.clone()));
     builder.findings.integers = integers.collect();
     builder.link_arenas()?;
     builder.finish_heaps()?;
     builder.assign_pools()?;
     builder.put_finite_variants_first(ty, place)?;
     builder.list_tapes()?;
-    let schema = Schema { nodes: builder.kinds, root: builder.space.root, keys: builder.keys };
+    let schema = Schema {
+        nodes: builder.kinds,
+        root: builder.space.root,
+        keys: builder.keys,
+    };
     Ok(Layout {
         schema,
         space: builder.space,
-        findings: Findings { users: builder.users, ..builder.findings },
+        findings: Findings {
+            users: builder.users,
+            ..builder.findings
+        },
     })
 }
 
 /// A layout for what does not depend on the bounds. The error says why the type cannot be built.
 pub fn check_buildable(krate: &Crate, ty: &Ty, name: &str) -> Result<Layout> {
-    let place = Place { name: name.into(), ..Place::default() };
+    let place = Place {
+        name: name.into(),
+        ..Place::default()
+    };
     layout(
         krate,
         ty,
         &place,
-        &Limits { scope: 1, bounds: &Bounds::default(), sealed: &BTreeSet::new(), made: &[] },
+        &Limits {
+            scope: 1,
+            bounds: &Bounds::default(),
+            sealed: &BTreeSet::new(),
+            made: &[],
+        },
     )
 }
 
 /// Whether all the values of a type can be listed beforehand, as arguments for making an `outer`.
 pub(crate) fn is_listable(krate: &Crate, ty: &Ty, outer: &Ty) -> bool {
-    check_buildable(krate, ty, "").is_ok_and(|Layout { space, findings, .. }| {
-        let parts = findings.defaults.iter().map(|(_, part)| part.head());
-        let mut parts = parts.chain(findings.types.iter().map(|&id| Ty::User(id, Vec::new())));
-        space.pools.is_empty() && space.heaps.is_empty() && parts.all(|part| part != outer.head())
-    })
+    check_buildable(krate, ty, "").is_ok_and(
+        |Layout {
+             space, findings, ..
+         }| {
+            let parts = findings.defaults.iter().map(|(_, part)| part.head());
+            let mut parts = parts.chain(findings.types.iter().map(|&id| Ty::User(id, Vec::new())));
+            space.pools.is_empty()
+                && space.heaps.is_empty()
+                && parts.all(|part| part != outer.head())
+        },
+    )
 }
 
 impl Place {
     /// As in `Node.key`.
     pub fn label(&self) -> String {
-        let owner = self.owners.first().and_then(|owner| owner.rsplit("::").next());
+        let owner = self
+            .owners
+            .first()
+            .and_then(|owner| owner.rsplit("::").next());
         owner
             .into_iter()
             .chain([self.name.as_str()])
@@ -158,6 +193,9 @@ impl Place {
     pub fn unbuildable(&self, why: String) -> Error {
         let error = Error::usage(format!("cannot build values of `{}`: {why}", self.label()))
             .help("name a function that builds the type, as in --bound 'Type=via(Type::new)'; or use --method calls");
-        Error { location: self.location.clone(), ..error }
+        Error {
+            location: self.location.clone(),
+            ..error
+        }
     }
 }

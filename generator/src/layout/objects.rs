@@ -18,27 +18,34 @@ impl<'a> Builder<'a> {
         target: &Ty,
         at: &At<'a>,
     ) -> Result<(Kind, Node)> {
-        let known = self.heaps.iter().position(|heap| heap.0 == counter && heap.1 == *target);
+        let known = self
+            .heaps
+            .iter()
+            .position(|heap| heap.0 == counter && heap.1 == *target);
         let heap = known.unwrap_or(self.heaps.len());
         let (owners, name) = (&at.place.owners, at.place.name.as_str());
-        let bounds =
-            [self.limits.bounds.find(owners, &[name]), self.limits.bounds.find(owners, &[name, "len"])];
+        let bounds = [
+            self.limits.bounds.find(owners, &[name]),
+            self.limits.bounds.find(owners, &[name, "len"]),
+        ];
         let bounds = bounds.map(|bound| bound.map(Bound::values));
         if *self.heap_bounds.entry(heap).or_insert(bounds) != bounds {
             let why = format!(
                 "it may share its `{}` with a pointer that has another bound",
                 self.krate.write(target, Style::Short)
             );
-            return Err(at
-                .place
-                .unbuildable(why)
-                .help("give all pointers to that type the same bound, and narrow them in the checker"));
+            return Err(at.place.unbuildable(why).help(
+                "give all pointers to that type the same bound, and narrow them in the checker",
+            ));
         }
         if known.is_none() {
             self.heaps.push((counter, target.clone()));
             self.space.heaps.push(Heap {
                 item: 0,
-                count: Pool { min: 0, max: self.limits.scope },
+                count: Pool {
+                    min: 0,
+                    max: self.limits.scope,
+                },
                 is_acyclic: false,
             });
             self.space.heaps[heap].item = self.node(target, at)?;
@@ -57,7 +64,14 @@ impl<'a> Builder<'a> {
             ty: self.krate.write(target, Style::Exported),
             counter: counter.map(String::from),
         };
-        Ok((Kind::Pointer { form, target }, Node::Pointer { heap: heap as u32, hold, is_nullable }))
+        Ok((
+            Kind::Pointer { form, target },
+            Node::Pointer {
+                heap: heap as u32,
+                hold,
+                is_nullable,
+            },
+        ))
     }
 
     pub(super) fn finish_heaps(&mut self) -> Result<()> {
@@ -71,7 +85,8 @@ impl<'a> Builder<'a> {
             self.space.heaps[number].is_acyclic =
                 has_box || (counter.is_some() && self.beyond(item).is_disjoint(&self.cells));
             for (kind, node) in self.kinds.iter_mut().zip(&mut self.space.nodes) {
-                if let (Kind::Pointer { target, .. }, Node::Pointer { heap, hold, .. }) = (kind, node)
+                if let (Kind::Pointer { target, .. }, Node::Pointer { heap, hold, .. }) =
+                    (kind, node)
                     && *heap as usize == number
                 {
                     target.node = item;
@@ -95,7 +110,9 @@ impl<'a> Builder<'a> {
         while let super::Build::Wrapper { item, .. } = super::build_of(self.krate, ty) {
             ty = item;
         }
-        let Some(bound) = self.count_bound(ty) else { return Ok(None) };
+        let Some(bound) = self.count_bound(ty) else {
+            return Ok(None);
+        };
         self.counted.extend(self.users.get(ty));
         self.count(bound).map(Some)
     }
@@ -124,14 +141,17 @@ impl<'a> Builder<'a> {
         let mut counts = BTreeMap::new();
         for (ty, &node) in &self.users {
             let Ty::User(id, _) = ty else { continue };
-            let bound = self.count_bound(ty).filter(|_| !self.counted.contains(&node));
+            let bound = self
+                .count_bound(ty)
+                .filter(|_| !self.counted.contains(&node));
             counts.insert(node, (*id, bound.map(|bound| bound.count()).transpose()?));
         }
         let (mut pools, mut pool_of) = (Vec::new(), BTreeMap::new());
         for (&node, &(id, count)) in &counts {
             let is_recursive = self.reaches(&self.space.nodes[node as usize].children(), node);
             // A bound on one type of a cycle must not be undercut by the scope on another.
-            let in_cycle = |other: u32| self.reaches(&[node], other) && self.reaches(&[other], node);
+            let in_cycle =
+                |other: u32| self.reaches(&[node], other) && self.reaches(&[other], node);
             let neighbours = counts
                 .iter()
                 .filter(|(other, _)| in_cycle(**other))
@@ -141,7 +161,10 @@ impl<'a> Builder<'a> {
             else {
                 continue;
             };
-            self.findings.largest_bound = self.findings.largest_bound.max(count.map_or(0, |count| count.1));
+            self.findings.largest_bound = self
+                .findings
+                .largest_bound
+                .max(count.map_or(0, |count| count.1));
             let pool = Some(*pool_of.entry(id).or_insert_with(|| {
                 pools.push(Pool { min, max });
                 pools.len() as u32 - 1
@@ -150,9 +173,9 @@ impl<'a> Builder<'a> {
             match &mut changed {
                 Node::Product { parts, .. } => parts.pool = pool,
                 Node::Sum { variants, .. } => {
-                    let counted = variants
-                        .iter_mut()
-                        .filter(|variant| !is_recursive || self.reaches(&variant.parts.fields, node));
+                    let counted = variants.iter_mut().filter(|variant| {
+                        !is_recursive || self.reaches(&variant.parts.fields, node)
+                    });
                     counted.for_each(|variant| variant.parts.pool = pool);
                 }
                 _ => {}
@@ -169,13 +192,21 @@ impl<'a> Builder<'a> {
         while finite.contains(&false) {
             let known = finite.clone();
             let ends = |parts: &Parts| parts.fields.iter().all(|&field| known[field as usize]);
-            for (node, finite) in self.space.nodes.iter_mut().zip(&mut finite).filter(|(_, finite)| !**finite)
+            for (node, finite) in self
+                .space
+                .nodes
+                .iter_mut()
+                .zip(&mut finite)
+                .filter(|(_, finite)| !**finite)
             {
                 *finite = match node {
                     Node::Product { parts, .. } => ends(parts),
-                    Node::Sequence { item, min, .. } | Node::Keyed { value: Some(item), min, .. } => {
-                        *min == 0 || known[*item as usize]
-                    }
+                    Node::Sequence { item, min, .. }
+                    | Node::Keyed {
+                        value: Some(item),
+                        min,
+                        ..
+                    } => *min == 0 || known[*item as usize],
                     Node::Sum { variants, .. } if variants.is_empty() => true,
                     Node::Sum { variants, .. } => variants
                         .iter()

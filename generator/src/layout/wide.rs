@@ -18,23 +18,48 @@ pub fn widened(
 ) -> Result<(Layout, Space)> {
     let at = |scope| layout(krate, ty, place, &Limits { scope, ..*limits });
     let (own, first, second) = (at(limits.scope)?, at(1)?.space, at(2)?.space);
-    let (mut space, kinds, chars) =
-        (own.space.clone(), &own.schema.nodes, Domain::Range { low: 0, high: char::MAX as i128 });
-    for ((node, kind), pair) in space.nodes.iter_mut().zip(kinds).zip(first.nodes.iter().zip(&second.nodes)) {
+    let (mut space, kinds, chars) = (
+        own.space.clone(),
+        &own.schema.nodes,
+        Domain::Range {
+            low: 0,
+            high: char::MAX as i128,
+        },
+    );
+    for ((node, kind), pair) in space
+        .nodes
+        .iter_mut()
+        .zip(kinds)
+        .zip(first.nodes.iter().zip(&second.nodes))
+    {
         // A `NonZero` names its integer by its argument.
         let kind = if let Kind::Call(step) = kind {
-            step.arguments.first().map_or(kind, |own| &kinds[own.1 as usize])
+            step.arguments
+                .first()
+                .map_or(kind, |own| &kinds[own.1 as usize])
         } else {
             kind
         };
         match (node, kind, pair) {
-            (Node::Scalar { domain }, Kind::Scalar(ty), _) if pair.0 != pair.1 && !ty.starts_with('f') => {
-                *domain = integer_range(ty).map_or(chars.clone(), |(low, high)| Domain::Range { low, high });
+            (Node::Scalar { domain }, Kind::Scalar(ty), _)
+                if pair.0 != pair.1 && !ty.starts_with('f') =>
+            {
+                *domain = integer_range(ty)
+                    .map_or(chars.clone(), |(low, high)| Domain::Range { low, high });
             }
             (
-                Node::Text { chars: own, max, .. },
+                Node::Text {
+                    chars: own, max, ..
+                },
                 _,
-                (Node::Text { chars: a, max: x, .. }, Node::Text { chars: b, max: y, .. }),
+                (
+                    Node::Text {
+                        chars: a, max: x, ..
+                    },
+                    Node::Text {
+                        chars: b, max: y, ..
+                    },
+                ),
             ) => {
                 *own = if a == b { own.clone() } else { chars.clone() };
                 *max = flat.filter(|_| x != y).unwrap_or(*max);

@@ -15,11 +15,21 @@ const WORLDLY: &str = "fs File OpenOptions DirBuilder Command process TcpStream 
     set_var set_current_dir stdin libc nix reqwest hyper ureq curl tempfile";
 const MAX_SHAPES: usize = 2000;
 const LONGEST_ARRAY: i128 = 32;
-const COLLECTIONS: [&str; 7] =
-    ["VecDeque", "LinkedList", "BinaryHeap", "BTreeSet", "HashSet", "BTreeMap", "HashMap"];
+const COLLECTIONS: [&str; 7] = [
+    "VecDeque",
+    "LinkedList",
+    "BinaryHeap",
+    "BTreeSet",
+    "HashSet",
+    "BTreeMap",
+    "HashMap",
+];
 /// The format strings that each formatting trait is tried with.
 const FORMATS: [(&str, &[&str]); 6] = [
-    ("Display", &["{}", "{:>30}", "{:-^31}", "{:<30}", "{:#}", "{:.1}"]),
+    (
+        "Display",
+        &["{}", "{:>30}", "{:-^31}", "{:<30}", "{:#}", "{:.1}"],
+    ),
     ("Debug", &["{:?}", "{:#?}"]),
     ("LowerHex", &["{:x}", "{:#010x}"]),
     ("UpperHex", &["{:X}", "{:#010X}"]),
@@ -44,7 +54,11 @@ pub struct Api<'a> {
 
 impl<'a> Api<'a> {
     /// Only the functions that `may_call` are called, for their results or to make values.
-    pub fn new(krate: &'a Crate, library: Option<&'a str>, may_call: impl Fn(FunctionId) -> bool) -> Api<'a> {
+    pub fn new(
+        krate: &'a Crate,
+        library: Option<&'a str>,
+        may_call: impl Fn(FunctionId) -> bool,
+    ) -> Api<'a> {
         let (shapes, makers, callables, refusals, paths, known) = Default::default();
         let mut api = Api {
             krate,
@@ -58,10 +72,16 @@ impl<'a> Api<'a> {
             worldly: worldly(krate, &may_call),
         };
         let functions = Vec::from_iter(
-            krate.function_ids().filter(|&id| krate.is_product(id) && krate[id].declared.is_active),
+            krate
+                .function_ids()
+                .filter(|&id| krate.is_product(id) && krate[id].declared.is_active),
         );
-        api.refusals
-            .extend(functions.iter().filter(|&&id| !may_call(id)).map(|&id| (id, "it is skipped".into())));
+        api.refusals.extend(
+            functions
+                .iter()
+                .filter(|&&id| !may_call(id))
+                .map(|&id| (id, "it is skipped".into())),
+        );
         for id in functions.into_iter().filter(|&id| may_call(id)) {
             match api.callables_of(id) {
                 Ok(callables) => api.callables.extend(callables),
@@ -81,7 +101,10 @@ impl<'a> Api<'a> {
             Some(library) => {
                 let path = public_path(self.krate, declared)
                     .ok_or_else(|| format!("`{}` is private", declared.name))?;
-                format!("{library}::{}", path.split(" as ").next().unwrap_or_default())
+                format!(
+                    "{library}::{}",
+                    path.split(" as ").next().unwrap_or_default()
+                )
             }
             None => format!("crate::{}", self.krate.path(declared)),
         };
@@ -91,7 +114,12 @@ impl<'a> Api<'a> {
 
     /// The type, with each of the crate's own under the path that the tests know it by.
     fn outside(&mut self, ty: &Ty) -> Result<Ty, String> {
-        let mut all = |types: &[Ty]| types.iter().map(|ty| self.outside(ty)).collect::<Result<Vec<_>, _>>();
+        let mut all = |types: &[Ty]| {
+            types
+                .iter()
+                .map(|ty| self.outside(ty))
+                .collect::<Result<Vec<_>, _>>()
+        };
         Ok(match ty {
             Ty::User(id, arguments) => {
                 let arguments = all(arguments)?;
@@ -105,9 +133,10 @@ impl<'a> Api<'a> {
                 Ty::Foreign(path, arguments)
             }
             Ty::Tuple(items) => Ty::Tuple(all(items)?),
-            Ty::Reference { mutable, target } => {
-                Ty::Reference { mutable: *mutable, target: self.outside(target)?.into() }
-            }
+            Ty::Reference { mutable, target } => Ty::Reference {
+                mutable: *mutable,
+                target: self.outside(target)?.into(),
+            },
             Ty::Slice(item) => Ty::Slice(self.outside(item)?.into()),
             Ty::Array(item, len) => Ty::Array(self.outside(item)?.into(), len.clone()),
             other => other.clone(),
@@ -117,10 +146,15 @@ impl<'a> Api<'a> {
     /// A trait of the crate goes by its name alone if the root has that.
     fn trait_path(&self, path: &str) -> String {
         let name = path.rsplit("::").next().unwrap_or(path);
-        let at_root = syn::parse_str(name)
-            .ok()
-            .and_then(|name| self.krate.resolve(repok_source::ROOT, &name, repok_source::Namespace::Type));
-        if matches!(at_root, Some(Resolved::Trait(own)) if own == path) { name.into() } else { path.into() }
+        let at_root = syn::parse_str(name).ok().and_then(|name| {
+            self.krate
+                .resolve(repok_source::ROOT, &name, repok_source::Namespace::Type)
+        });
+        if matches!(at_root, Some(Resolved::Trait(own)) if own == path) {
+            name.into()
+        } else {
+            path.into()
+        }
     }
 
     fn written(&mut self, ty: &Ty) -> Result<String, String> {
@@ -128,7 +162,11 @@ impl<'a> Api<'a> {
     }
 
     fn own_type(&self, function: FunctionId) -> Option<Ty> {
-        fill_type(self.krate, &type_name(self.krate, self.krate.owner(function)?)).ok()
+        fill_type(
+            self.krate,
+            &type_name(self.krate, self.krate.owner(function)?),
+        )
+        .ok()
     }
 
     /// How a function is called, as a method of `own` if it is one.
@@ -141,13 +179,18 @@ impl<'a> Api<'a> {
             return Err("it is private".into());
         }
         if self.worldly.contains(&id) {
-            return Err("it may touch files, processes or the network, or call what is skipped".into());
+            return Err(
+                "it may touch files, processes or the network, or call what is skipped".into(),
+            );
         }
         let call = Call::of(krate, id, own, &[]).or_else(|_| Call::of(krate, id, None, &[]))?;
         let mut arguments = Vec::new();
         for ((name, passing, ty), input) in call.parameters.iter().zip(&function.signature.inputs) {
             let is_str = matches!(input, syn::FnArg::Typed(typed) if *passing == Passing::Shared && one_line(&typed.ty).ends_with(" str"));
-            let literal = Ty::Reference { mutable: false, target: Ty::Str.into() };
+            let literal = Ty::Reference {
+                mutable: false,
+                target: Ty::Str.into(),
+            };
             let shape = self
                 .shape(if is_str { &literal } else { ty })
                 .map_err(|why| format!("`{name}` cannot be made: {why}"))?;
@@ -159,7 +202,11 @@ impl<'a> Api<'a> {
         }
         let mut outside = |ty: &Option<Ty>| ty.as_ref().map(|ty| self.outside(ty)).transpose();
         let (self_ty, trait_ty) = (outside(&call.self_ty)?, outside(&call.trait_ty)?);
-        let generics = call.arguments.iter().map(|ty| self.outside(ty)).collect::<Result<_, _>>()?;
+        let generics = call
+            .arguments
+            .iter()
+            .map(|ty| self.outside(ty))
+            .collect::<Result<_, _>>()?;
         let named = Call {
             self_ty,
             trait_ty,
@@ -169,10 +216,15 @@ impl<'a> Api<'a> {
             output: call.output.clone(),
         };
         let list = |from: usize| {
-            Vec::from_iter((from..arguments.len()).map(|n| format!("{}{}", arguments[n].passing, hole(n))))
-                .join(", ")
+            Vec::from_iter(
+                (from..arguments.len()).map(|n| format!("{}{}", arguments[n].passing, hole(n))),
+            )
+            .join(", ")
         };
-        let (name, turbofish) = (&function.declared.name, named.turbofish(krate, Style::Exported));
+        let (name, turbofish) = (
+            &function.declared.name,
+            named.turbofish(krate, Style::Exported),
+        );
         // The methods of these traits take `self` by value, and would win over the type's own.
         let is_shadowed = krate.owner(id).is_some_and(|owner| {
             (krate.implements(owner, "Ord") && ["min", "max", "clamp"].contains(&&**name))
@@ -184,7 +236,11 @@ impl<'a> Api<'a> {
                 format!("{}.{name}{turbofish}({})", hole(0), list(1))
             }
             (Some(ty), Some(_)) if name == "from_str" => {
-                format!("{}.parse::<{}>()", hole(0), krate.write(ty, Style::Exported))
+                format!(
+                    "{}.parse::<{}>()",
+                    hole(0),
+                    krate.write(ty, Style::Exported)
+                )
             }
             _ => format!("{}({})", named.path(krate, id, Style::Exported), list(0)),
         };
@@ -192,9 +248,13 @@ impl<'a> Api<'a> {
     }
 
     fn callables_of(&mut self, id: FunctionId) -> Result<Vec<Callable>, String> {
-        let (function, own, implemented) =
-            (&self.krate[id], self.own_type(id), self.krate.trait_of(id).map(last_segment));
-        let is_public = self.library.is_some() || function.declared.is_public || implemented.is_some();
+        let (function, own, implemented) = (
+            &self.krate[id],
+            self.own_type(id),
+            self.krate.trait_of(id).map(last_segment),
+        );
+        let is_public =
+            self.library.is_some() || function.declared.is_public || implemented.is_some();
         let callable = |template, adapter, is_literal| Callable {
             function: id,
             is_public,
@@ -203,15 +263,24 @@ impl<'a> Api<'a> {
             adapter,
             is_literal,
         };
-        if let Some(((_, formats), ty)) =
-            FORMATS.iter().find(|format| implemented.as_deref() == Some(format.0)).zip(own.as_ref())
+        if let Some(((_, formats), ty)) = FORMATS
+            .iter()
+            .find(|format| implemented.as_deref() == Some(format.0))
+            .zip(own.as_ref())
         {
-            let arguments = vec![Argument { name: "self".into(), shape: self.shape(ty)?, passing: "&" }];
+            let arguments = vec![Argument {
+                name: "self".into(),
+                shape: self.shape(ty)?,
+                passing: "&",
+            }];
             let template = |format| Template {
                 code: format!("format!({format:?}, {})", hole(0)),
                 arguments: arguments.clone(),
             };
-            return Ok(formats.iter().map(|format| callable(template(format), "\0", true)).collect());
+            return Ok(formats
+                .iter()
+                .map(|format| callable(template(format), "\0", true))
+                .collect());
         }
         if implemented.as_deref() == Some("Drop") {
             return Err("it is called by no one but the compiler".into());
@@ -224,7 +293,8 @@ impl<'a> Api<'a> {
             }
         };
         let is_float = |ty: &Ty| matches!(ty, Ty::Scalar(name) if name.starts_with('f'));
-        let shows_error = |ty: &Ty| matches!(ty, Ty::User(id, _) if self.krate.implements(*id, "Display"));
+        let shows_error =
+            |ty: &Ty| matches!(ty, Ty::User(id, _) if self.krate.implements(*id, "Display"));
         Ok(vec![match output.as_std() {
             _ if is_iterator => callable(template, "\0.take(100).collect::<Vec<_>>()", false),
             // The last digits depend on the order of the operations, which no test should pin.
@@ -244,9 +314,15 @@ impl<'a> Api<'a> {
         if id > MAX_SHAPES || written.len() > MAX_SHAPES {
             return Err("it has too many parts".into());
         }
-        self.shapes.push(Shape { ty: written, kind: Kind::Made(Vec::new()) });
+        self.shapes.push(Shape {
+            ty: written,
+            kind: Kind::Made(Vec::new()),
+        });
         self.known.insert(ty.clone(), Ok(id));
-        let made = self.kind(ty).map(|kind| self.shapes[id].kind = kind).map(|()| id);
+        let made = self
+            .kind(ty)
+            .map(|kind| self.shapes[id].kind = kind)
+            .map(|()| id);
         self.known.insert(ty.clone(), made.clone());
         made
     }
@@ -264,29 +340,50 @@ impl<'a> Api<'a> {
                 }));
             }
             (Ty::Payload, _) => return self.kind(&Ty::Scalar(SMALL_INTEGER.into())),
-            (Ty::Reference { mutable: false, target }, _) if **target == Ty::Str => {
+            (
+                Ty::Reference {
+                    mutable: false,
+                    target,
+                },
+                _,
+            ) if **target == Ty::Str => {
                 return Ok(Kind::Text { is_owned: false });
             }
             (_, Some(("String", _))) => return Ok(Kind::Text { is_owned: true }),
             (_, Some(("Vec", [item]))) => return Ok(Kind::List(self.shape(item)?)),
             (Ty::User(id, arguments), _) => return self.made(ty, *id, arguments),
             (Ty::Tuple(items), _) => vec![(
-                format!("({}{})", holes(items.len()), if items.len() == 1 { "," } else { "" }),
+                format!(
+                    "({}{})",
+                    holes(items.len()),
+                    if items.len() == 1 { "," } else { "" }
+                ),
                 items.clone(),
             )],
             (Ty::Array(item, len), _) => match **len {
                 Ty::Constant(len @ 0..=LONGEST_ARRAY) => {
-                    vec![(format!("[{}]", holes(len as usize)), vec![(**item).clone(); len as usize])]
+                    vec![(
+                        format!("[{}]", holes(len as usize)),
+                        vec![(**item).clone(); len as usize],
+                    )]
                 }
                 _ => Vec::new(),
             },
             (_, Some(("Option", [item]))) => {
-                vec![("None".into(), vec![]), (format!("Some({one})"), vec![item.clone()])]
+                vec![
+                    ("None".into(), vec![]),
+                    (format!("Some({one})"), vec![item.clone()]),
+                ]
             }
             (_, Some(("Result", [ok, error]))) => {
-                vec![(format!("Ok({one})"), vec![ok.clone()]), (format!("Err({one})"), vec![error.clone()])]
+                vec![
+                    (format!("Ok({one})"), vec![ok.clone()]),
+                    (format!("Err({one})"), vec![error.clone()]),
+                ]
             }
-            (_, Some(("Range", [item]))) => vec![(format!("({one}..{})", hole(1)), vec![item.clone(); 2])],
+            (_, Some(("Range", [item]))) => {
+                vec![(format!("({one}..{})", hole(1)), vec![item.clone(); 2])]
+            }
             (_, Some(("RangeInclusive", [item]))) => {
                 vec![(format!("({one}..={})", hole(1)), vec![item.clone(); 2])]
             }
@@ -304,7 +401,10 @@ impl<'a> Api<'a> {
                 vec![Ty::std(&["time", "Duration"], vec![])],
             )],
             (_, Some(("Box" | "Rc" | "Arc" | "Cell" | "RefCell" | "Mutex", [item]))) => {
-                vec![(format!("{}::new({one})", self.written(&ty.head())?), vec![item.clone()])]
+                vec![(
+                    format!("{}::new({one})", self.written(&ty.head())?),
+                    vec![item.clone()],
+                )]
             }
             (_, Some((name, [first, rest @ ..]))) if COLLECTIONS.contains(&name) => {
                 let item = if name.ends_with("Map") {
@@ -312,13 +412,23 @@ impl<'a> Api<'a> {
                 } else {
                     first.clone()
                 };
-                vec![(format!("{one}.into_iter().collect::<{}>()", self.written(ty)?), vec![vec(item)])]
+                vec![(
+                    format!("{one}.into_iter().collect::<{}>()", self.written(ty)?),
+                    vec![vec(item)],
+                )]
             }
             _ => Vec::new(),
         };
-        let makers = Vec::from_iter(forms.into_iter().filter_map(|(code, parts)| self.form(code, &parts)));
+        let makers = Vec::from_iter(
+            forms
+                .into_iter()
+                .filter_map(|(code, parts)| self.form(code, &parts)),
+        );
         if makers.is_empty() {
-            Err(format!("repok cannot make a `{}`", self.krate.write(ty, Style::Short)))
+            Err(format!(
+                "repok cannot make a `{}`",
+                self.krate.write(ty, Style::Short)
+            ))
         } else {
             Ok(Kind::Made(makers))
         }
@@ -326,7 +436,13 @@ impl<'a> Api<'a> {
 
     /// Adds a maker that takes values of these types, unless one of them cannot be made.
     fn form(&mut self, code: String, parts: &[Ty]) -> Option<usize> {
-        let argument = |ty| Some(Argument { name: String::new(), shape: self.shape(ty).ok()?, passing: "" });
+        let argument = |ty| {
+            Some(Argument {
+                name: String::new(),
+                shape: self.shape(ty).ok()?,
+                passing: "",
+            })
+        };
         let arguments = parts.iter().map(argument).collect::<Option<_>>()?;
         Some(self.add(Template { code, arguments }, Yields::Value))
     }
@@ -339,15 +455,24 @@ impl<'a> Api<'a> {
     /// One of the crate's types is made as its users would make it, so no value breaks an invariant.
     fn made(&mut self, ty: &Ty, id: TypeId, arguments: &[Ty]) -> Result<Kind, String> {
         let (krate, mut makers) = (self.krate, Vec::new());
-        let (path, full) = (self.path(&krate[id].declared)?, self.written(ty)?.replacen('<', "::<", 1));
+        let (path, full) = (
+            self.path(&krate[id].declared)?,
+            self.written(ty)?.replacen('<', "::<", 1),
+        );
         let is_closed = |attributes: &[syn::Attribute]| {
-            attributes.iter().any(|own| own.path().is_ident("non_exhaustive"))
+            attributes
+                .iter()
+                .any(|own| own.path().is_ident("non_exhaustive"))
         };
         for variant in krate[id].variants().iter().filter(|_| krate[id].is_open()) {
-            if variant.name.is_none() && self.library.is_some() && is_closed(&krate[id].attributes) {
+            if variant.name.is_none() && self.library.is_some() && is_closed(&krate[id].attributes)
+            {
                 continue;
             }
-            let name = variant.name.as_ref().map_or(path.clone(), |name| format!("{path}::{name}"));
+            let name = variant
+                .name
+                .as_ref()
+                .map_or(path.clone(), |name| format!("{path}::{name}"));
             let fields = variant
                 .fields
                 .iter()
@@ -358,21 +483,35 @@ impl<'a> Api<'a> {
                 &krate.field_types(id, arguments, variant),
             ));
         }
-        if krate.derives(id).iter().any(|derived| last_segment(derived) == "Default") {
+        if krate
+            .derives(id)
+            .iter()
+            .any(|derived| last_segment(derived) == "Default")
+        {
             makers.extend(self.form(format!("{full}::default()"), &[]));
         }
         let is_own = |parent: Option<repok_source::ImplId>| {
-            parent.is_some_and(|parent| krate[parent].owner == Some(id) && krate[parent].trait_path.is_none())
+            parent.is_some_and(|parent| {
+                krate[parent].owner == Some(id) && krate[parent].trait_path.is_none()
+            })
         };
-        for constant in krate.constants.iter().filter(|own| is_own(own.parent) && own.declared.is_public) {
+        for constant in krate
+            .constants
+            .iter()
+            .filter(|own| is_own(own.parent) && own.declared.is_public)
+        {
             makers.extend(self.form(format!("{full}::{}", constant.declared.name), &[]));
         }
-        for function in
-            krate.function_ids().filter(|&own| krate.is_product(own) && krate[own].declared.is_active)
+        for function in krate
+            .function_ids()
+            .filter(|&own| krate.is_product(own) && krate[own].declared.is_active)
         {
             let is_open = krate[function].declared.is_public || krate.trait_of(function).is_some();
-            let own =
-                if krate.owner(function) == Some(id) { Some(ty.clone()) } else { self.own_type(function) };
+            let own = if krate.owner(function) == Some(id) {
+                Some(ty.clone())
+            } else {
+                self.own_type(function)
+            };
             let Some(call) = Call::of(krate, function, own.as_ref(), &[])
                 .ok()
                 .filter(|_| is_open && krate[function].declared.name != "clone")
@@ -380,11 +519,17 @@ impl<'a> Api<'a> {
                 continue;
             };
             let changes = krate[function].signature.receiver().is_some()
-                && call.parameters.first().is_some_and(|first| first.1 == Passing::Mutable && first.2 == *ty);
+                && call
+                    .parameters
+                    .first()
+                    .is_some_and(|first| first.1 == Passing::Mutable && first.2 == *ty);
             let yields = match call.output.as_std() {
                 _ if changes && krate[function].declared.name != "drop" => Yields::Receiver,
                 Some(("Result", [_, error])) if error == ty && !gives(&call, ty) => {
-                    Yields::Result { is_ok: false, unwrap: ".err().unwrap()" }
+                    Yields::Result {
+                        is_ok: false,
+                        unwrap: ".err().unwrap()",
+                    }
                 }
                 _ if !gives(&call, ty) => continue,
                 _ if call.output == *ty => Yields::Value,
@@ -392,15 +537,26 @@ impl<'a> Api<'a> {
                 Some((_, [_, Ty::User(error, arguments)]))
                     if arguments.is_empty() && krate.implements(*error, "Debug") =>
                 {
-                    Yields::Result { is_ok: true, unwrap: ".unwrap()" }
+                    Yields::Result {
+                        is_ok: true,
+                        unwrap: ".unwrap()",
+                    }
                 }
-                _ => Yields::Result { is_ok: true, unwrap: ".ok().unwrap()" },
+                _ => Yields::Result {
+                    is_ok: true,
+                    unwrap: ".ok().unwrap()",
+                },
             };
             makers.extend(
-                self.call(function, own.as_ref()).ok().map(|(template, _)| self.add(template, yields)),
+                self.call(function, own.as_ref())
+                    .ok()
+                    .map(|(template, _)| self.add(template, yields)),
             );
         }
-        if makers.iter().all(|&maker| self.makers[maker].yields == Yields::Receiver) {
+        if makers
+            .iter()
+            .all(|&maker| self.makers[maker].yields == Yields::Receiver)
+        {
             return Err(format!(
                 "no function that can be called gives values of `{}`",
                 krate[id].declared.name
@@ -419,8 +575,16 @@ fn is_literal(ty: &Ty, is_top: bool) -> bool {
     match (ty, ty.as_std()) {
         (Ty::Scalar(name), _) => !name.starts_with('f'),
         (Ty::Key(_) | Ty::Payload, _) => true,
-        (Ty::Reference { target, mutable: false }, _) => **target == Ty::Str,
-        (Ty::Tuple(items), _) => items.len() <= 12 && items.iter().all(|item| is_literal(item, false)),
+        (
+            Ty::Reference {
+                target,
+                mutable: false,
+            },
+            _,
+        ) => **target == Ty::Str,
+        (Ty::Tuple(items), _) => {
+            items.len() <= 12 && items.iter().all(|item| is_literal(item, false))
+        }
         (_, Some(("Option", [item]))) => is_literal(item, false),
         (_, std) => is_top && matches!(std, Some(("String", _))),
     }
@@ -443,22 +607,41 @@ fn worldly(krate: &Crate, may_call: &impl Fn(FunctionId) -> bool) -> BTreeSet<Fu
         identifiers(krate[id].signature.inputs.to_token_stream(), &mut words);
         (id, words)
     };
-    let (mut rest, mut found) =
-        (Vec::from_iter(krate.function_ids().filter(|&id| krate.is_product(id)).map(words)), BTreeSet::new());
+    let (mut rest, mut found) = (
+        Vec::from_iter(
+            krate
+                .function_ids()
+                .filter(|&id| krate.is_product(id))
+                .map(words),
+        ),
+        BTreeSet::new(),
+    );
     loop {
         let more = Vec::from_iter(
-            rest.extract_if(.., |(id, words)| !may_call(*id) || !words.is_disjoint(&tainted))
-                .map(|own| own.0),
+            rest.extract_if(.., |(id, words)| {
+                !may_call(*id) || !words.is_disjoint(&tainted)
+            })
+            .map(|own| own.0),
         );
         if more.is_empty() {
             return found;
         }
         for &id in &more {
-            let owner =
-                krate.owner(id).filter(|_| krate.trait_of(id).is_some() || krate[id].declared.name == "new");
-            tainted.insert(owner.map_or(&krate[id].declared, |owner| &krate[owner].declared).name.clone());
+            let owner = krate
+                .owner(id)
+                .filter(|_| krate.trait_of(id).is_some() || krate[id].declared.name == "new");
+            tainted.insert(
+                owner
+                    .map_or(&krate[id].declared, |owner| &krate[owner].declared)
+                    .name
+                    .clone(),
+            );
             // A value of the type may do it when it is dropped or printed.
-            found.extend(krate.function_ids().filter(|&own| owner.is_some() && krate.owner(own) == owner));
+            found.extend(
+                krate
+                    .function_ids()
+                    .filter(|&own| owner.is_some() && krate.owner(own) == owner),
+            );
         }
         found.extend(more);
     }

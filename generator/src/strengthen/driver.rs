@@ -18,10 +18,16 @@ pub struct Driver {
 /// The statements that make a template's arguments, and its code on those.
 fn applied(template: &Template) -> (String, String) {
     let make = |(n, argument): (usize, &super::Argument)| {
-        format!("let mut a{n} = crate::__repok_shape_{}::run(script)?;", argument.shape)
+        format!(
+            "let mut a{n} = crate::__repok_shape_{}::run(script)?;",
+            argument.shape
+        )
     };
     let names = Vec::from_iter((0..template.arguments.len()).map(|n| format!("a{n}")));
-    (template.arguments.iter().enumerate().map(make).collect(), template.filled(&names))
+    (
+        template.arguments.iter().enumerate().map(make).collect(),
+        template.filled(&names),
+    )
 }
 
 impl Driver {
@@ -68,15 +74,17 @@ impl Driver {
                         let end = match api.makers[maker].yields {
                             Yields::Value => format!("Some({code})"),
                             Yields::Option => code,
-                            Yields::Result { is_ok, .. } => code + if is_ok { ".ok()" } else { ".err()" },
+                            Yields::Result { is_ok, .. } => {
+                                code + if is_ok { ".ok()" } else { ".err()" }
+                            }
                             Yields::Receiver => format!("let _ = {code}; Some(a0)"),
                         };
-                        makers[maker] = Some(making(format!("maker_{maker}"), &shape.ty, start + &end));
+                        makers[maker] =
+                            Some(making(format!("maker_{maker}"), &shape.ty, start + &end));
                     }
-                    let arms = String::from_iter(
-                        all.iter()
-                            .map(|maker| format!("{maker} => crate::__repok_maker_{maker}::run(script),")),
-                    );
+                    let arms = String::from_iter(all.iter().map(|maker| {
+                        format!("{maker} => crate::__repok_maker_{maker}::run(script),")
+                    }));
                     format!("match script.number()? {{ {arms} _ => None }}")
                 }
             };
@@ -87,8 +95,12 @@ impl Driver {
             let ((start, code), view) = (applied(&callable.template), |value: &str| {
                 format!("write(trial, (&&&&View(&{value})).view());")
             });
-            let changed =
-                callable.template.arguments.iter().enumerate().filter(|(_, own)| own.passing.contains("mut"));
+            let changed = callable
+                .template
+                .arguments
+                .iter()
+                .enumerate()
+                .filter(|(_, own)| own.passing.contains("mut"));
             let (result, states) = (
                 view(&callable.adapter.replace('\0', &code)),
                 String::from_iter(changed.map(|(n, _)| view(&format!("a{n}")))),
@@ -114,16 +126,25 @@ impl Driver {
             .join(", ");
         editor.append(
             ROOT,
-            [format!("fn __repok_serve() {{ {RUNTIME}::worker::serve(&[], &[], &[{routines}]) }}")],
+            [format!(
+                "fn __repok_serve() {{ {RUNTIME}::worker::serve(&[], &[], &[{routines}]) }}"
+            )],
         );
         crate::glue::add_main(editor, ROOT);
-        Driver { shapes, makers, callables }
+        Driver {
+            shapes,
+            makers,
+            callables,
+        }
     }
 
     /// For each maker, whether it compiled, and for each callable, why it did not.
     pub fn outcome(&self, api: &Api, patch: &Patch) -> (Vec<bool>, Vec<Option<String>>) {
         let is_whole = |template: &Template| {
-            template.arguments.iter().all(|own| patch.is_intact(self.shapes[own.shape]))
+            template
+                .arguments
+                .iter()
+                .all(|own| patch.is_intact(self.shapes[own.shape]))
         };
         let makers = self.makers.iter().zip(&api.makers).map(|(&site, maker)| {
             site.is_some_and(|site| patch.is_intact(site)) && is_whole(&maker.template)
@@ -136,6 +157,9 @@ impl Driver {
                 )
             })
         };
-        (makers.collect(), self.callables.iter().zip(&api.callables).map(why).collect())
+        (
+            makers.collect(),
+            self.callables.iter().zip(&api.callables).map(why).collect(),
+        )
     }
 }

@@ -12,8 +12,9 @@ const USUAL_LENGTH: usize = 20;
 const DEPTH: u32 = 4;
 /// The most values of one shape that are kept for reuse.
 const POOL: usize = 1024;
-const FLOATS: [&str; 12] =
-    ["0.0", "1.0", "-1.0", "0.5", "2.0", "-0.5", "10.0", "0.1", "1e9", "inf", "-inf", "NaN"];
+const FLOATS: [&str; 12] = [
+    "0.0", "1.0", "-1.0", "0.5", "2.0", "-0.5", "10.0", "0.1", "1e9", "inf", "-inf", "NaN",
+];
 /// Letters, the edges of the ranges of ASCII, and characters of each length in UTF-8.
 const CHARS: &str = "abcdzAZ019 -_.,/:@[`{\n\0\u{7f}\u{80}éÿĀāƀȀ中😀";
 
@@ -46,7 +47,9 @@ impl Value {
 
 impl Input {
     fn walk(&self, mut visit: impl FnMut(&Value)) {
-        self.arguments.iter().for_each(|value| value.walk(&mut visit));
+        self.arguments
+            .iter()
+            .for_each(|value| value.walk(&mut visit));
     }
 
     pub fn tape(&self) -> Vec<u8> {
@@ -66,7 +69,9 @@ impl Input {
         let mut size = 0;
         self.walk(|value| {
             size += match value {
-                Value::Number(n) => 1 + u64::from(128 - n.unsigned_abs().leading_zeros()) + u64::from(*n < 0),
+                Value::Number(n) => {
+                    1 + u64::from(128 - n.unsigned_abs().leading_zeros()) + u64::from(*n < 0)
+                }
                 Value::Text(text) => text
                     .chars()
                     .map(|c| {
@@ -102,10 +107,13 @@ impl Api<'_> {
     fn first_text<'v>(&self, shape: ShapeId, value: &'v mut Value) -> Option<&'v mut String> {
         let shapes = self.parts(shape, value);
         match value {
-            Value::Text(text) => matches!(self.shapes[shape].kind, Kind::Text { .. }).then_some(text),
-            Value::List(parts) | Value::Made(_, parts) => {
-                shapes.into_iter().zip(parts).find_map(|(shape, part)| self.first_text(shape, part))
+            Value::Text(text) => {
+                matches!(self.shapes[shape].kind, Kind::Text { .. }).then_some(text)
             }
+            Value::List(parts) | Value::Made(_, parts) => shapes
+                .into_iter()
+                .zip(parts)
+                .find_map(|(shape, part)| self.first_text(shape, part)),
             Value::Number(_) => None,
         }
     }
@@ -114,9 +122,12 @@ impl Api<'_> {
     pub(super) fn parts(&self, shape: ShapeId, value: &Value) -> Vec<ShapeId> {
         match (&self.shapes[shape].kind, value) {
             (Kind::List(item), Value::List(items)) => vec![*item; items.len()],
-            (_, Value::Made(maker, _)) => {
-                self.makers[*maker].template.arguments.iter().map(|own| own.shape).collect()
-            }
+            (_, Value::Made(maker, _)) => self.makers[*maker]
+                .template
+                .arguments
+                .iter()
+                .map(|own| own.shape)
+                .collect(),
             _ => Vec::new(),
         }
     }
@@ -148,17 +159,35 @@ impl<'a> Fuzzer<'a> {
         let mut fuzzer = Fuzzer {
             api,
             rng: Rng(seed),
-            numbers: near.numbers.iter().chain(&[0, 1]).flat_map(around).collect(),
-            floats: FLOATS.map(String::from).into_iter().chain(near.floats).collect(),
+            numbers: near
+                .numbers
+                .iter()
+                .chain(&[0, 1])
+                .flat_map(around)
+                .collect(),
+            floats: FLOATS
+                .map(String::from)
+                .into_iter()
+                .chain(near.floats)
+                .collect(),
             chars: CHARS.chars().chain(near.chars).collect(),
-            texts: all.texts.into_iter().chain(near.texts).chain([String::new()]).collect(),
+            texts: all
+                .texts
+                .into_iter()
+                .chain(near.texts)
+                .chain([String::new()])
+                .collect(),
             depths: vec![None; api.makers.len()],
             pools: HashMap::new(),
             kept: HashMap::new(),
         };
         loop {
             let depth = |(maker, is_built): (&super::Maker, &bool)| {
-                Some(1 + fuzzer.depth_of(&maker.template.arguments).filter(|_| *is_built)?)
+                Some(
+                    1 + fuzzer
+                        .depth_of(&maker.template.arguments)
+                        .filter(|_| *is_built)?,
+                )
             };
             let depths = Vec::from_iter(api.makers.iter().zip(is_built).map(depth));
             if depths == fuzzer.depths {
@@ -169,16 +198,21 @@ impl<'a> Fuzzer<'a> {
     }
 
     fn depth(&self, shape: ShapeId) -> Option<u32> {
-        let Kind::Made(makers) = &self.api.shapes[shape].kind else { return Some(0) };
+        let Kind::Made(makers) = &self.api.shapes[shape].kind else {
+            return Some(0);
+        };
         makers.iter().filter_map(|&maker| self.depths[maker]).min()
     }
 
     fn depth_of(&self, arguments: &[Argument]) -> Option<u32> {
-        arguments.iter().try_fold(0, |most, own| Some(most.max(self.depth(own.shape)?)))
+        arguments
+            .iter()
+            .try_fold(0, |most, own| Some(most.max(self.depth(own.shape)?)))
     }
 
     pub fn can_call(&self, callable: usize) -> bool {
-        self.depth_of(&self.api.callables[callable].template.arguments).is_some()
+        self.depth_of(&self.api.callables[callable].template.arguments)
+            .is_some()
     }
 
     fn below(&mut self, bound: usize) -> usize {
@@ -187,7 +221,11 @@ impl<'a> Fuzzer<'a> {
 
     /// Builds on a test that did something new.
     pub fn keep(&mut self, input: &Input) {
-        let shapes = self.api.callables[input.callable].template.arguments.iter().map(|own| own.shape);
+        let shapes = self.api.callables[input.callable]
+            .template
+            .arguments
+            .iter()
+            .map(|own| own.shape);
         let mut queue = Vec::from_iter(shapes.zip(&input.arguments));
         while let Some((shape, value)) = queue.pop() {
             let (at, pool) = (self.below(POOL), self.pools.entry(shape).or_default());
@@ -200,18 +238,33 @@ impl<'a> Fuzzer<'a> {
                 queue.extend(self.api.parts(shape, value).into_iter().zip(parts));
             }
         }
-        let (at, kept) = (self.below(POOL), self.kept.entry(input.callable).or_default());
-        if kept.len() < POOL { kept.push(input.clone()) } else { kept[at] = input.clone() }
+        let (at, kept) = (
+            self.below(POOL),
+            self.kept.entry(input.callable).or_default(),
+        );
+        if kept.len() < POOL {
+            kept.push(input.clone())
+        } else {
+            kept[at] = input.clone()
+        }
     }
 
     /// `None` if it came out too large.
     pub fn invent(&mut self, callable: usize) -> Option<Input> {
-        let shapes =
-            Vec::from_iter(self.api.callables[callable].template.arguments.iter().map(|own| own.shape));
+        let shapes = Vec::from_iter(
+            self.api.callables[callable]
+                .template
+                .arguments
+                .iter()
+                .map(|own| own.shape),
+        );
         let at = self.below(self.kept.get(&callable).map_or(0, Vec::len) * 3 / 2);
         let mut arguments = match self.kept.get(&callable).and_then(|kept| kept.get(at)) {
             Some(known) => known.arguments.clone(),
-            None => shapes.iter().map(|&shape| self.fresh(shape, DEPTH)).collect(),
+            None => shapes
+                .iter()
+                .map(|&shape| self.fresh(shape, DEPTH))
+                .collect(),
         };
         for _ in 0..self.below(4) {
             self.change_one(&shapes, &mut arguments);
@@ -226,17 +279,23 @@ impl<'a> Fuzzer<'a> {
                 self.api.first_text(shapes[from], &mut { source }).cloned(),
                 self.api.first_text(shapes[to], &mut arguments[to]),
             ) {
-                *own = text.trim_start_matches(|c: char| !c.is_alphanumeric()).into();
+                *own = text
+                    .trim_start_matches(|c: char| !c.is_alphanumeric())
+                    .into();
             }
             let side = if self.below(2) == 0 { from } else { to };
             for _ in 0..self.below(3) {
                 self.change(shapes[side], &mut arguments[side]);
             }
         }
-        let input = Input { callable, arguments };
+        let input = Input {
+            callable,
+            arguments,
+        };
         // The time that an input takes may grow with the square of its length, so long ones are as much rarer.
         let is_lucky = self.below(input.longest().pow(2)) < USUAL_LENGTH.pow(2);
-        (is_lucky && input.longest() <= LONGEST && input.size() <= 10 * LONGEST as u64).then_some(input)
+        (is_lucky && input.longest() <= LONGEST && input.size() <= 10 * LONGEST as u64)
+            .then_some(input)
     }
 
     fn pooled(&mut self, shape: ShapeId) -> Option<Value> {
@@ -284,7 +343,11 @@ impl<'a> Fuzzer<'a> {
 
     fn fresh(&mut self, shape: ShapeId, depth: u32) -> Value {
         // Most fresh arguments of a constructor are refused.
-        let reuses = if matches!(self.api.shapes[shape].kind, Kind::Made(_)) { 3 } else { 1 };
+        let reuses = if matches!(self.api.shapes[shape].kind, Kind::Made(_)) {
+            3
+        } else {
+            1
+        };
         if let Some(known) = self.pooled(shape).filter(|_| self.below(4) < reuses) {
             return known;
         }
@@ -303,17 +366,31 @@ impl<'a> Fuzzer<'a> {
             }
             Kind::Text { .. } => Value::Text(self.text()),
             Kind::List(item) if self.api.shapes[*item].ty == "u8" && self.below(2) == 0 => {
-                Value::List(self.text().bytes().map(|byte| Value::Number(byte.into())).collect())
+                Value::List(
+                    self.text()
+                        .bytes()
+                        .map(|byte| Value::Number(byte.into()))
+                        .collect(),
+                )
             }
             Kind::List(item) => {
-                let count =
-                    if self.depth(*item).is_some_and(|own| own < depth.max(1)) { self.below(5) } else { 0 };
-                Value::List((0..count).map(|_| self.fresh(*item, depth.saturating_sub(1))).collect())
+                let count = if self.depth(*item).is_some_and(|own| own < depth.max(1)) {
+                    self.below(5)
+                } else {
+                    0
+                };
+                Value::List(
+                    (0..count)
+                        .map(|_| self.fresh(*item, depth.saturating_sub(1)))
+                        .collect(),
+                )
             }
             Kind::Made(makers) => {
                 let depth = depth.max(self.depth(shape).unwrap_or(0));
                 let fitting = Vec::from_iter(
-                    makers.iter().filter(|&&maker| self.depths[maker].is_some_and(|own| own <= depth)),
+                    makers
+                        .iter()
+                        .filter(|&&maker| self.depths[maker].is_some_and(|own| own <= depth)),
                 );
                 let maker = *fitting[self.below(fitting.len())];
                 Value::Made(
@@ -331,7 +408,10 @@ impl<'a> Fuzzer<'a> {
 
     fn change_one(&mut self, shapes: &[ShapeId], values: &mut [Value]) {
         let at = self.below(values.len());
-        values.get_mut(at).into_iter().for_each(|value| self.change(shapes[at], value));
+        values
+            .get_mut(at)
+            .into_iter()
+            .for_each(|value| self.change(shapes[at], value));
     }
 
     fn change(&mut self, shape: ShapeId, value: &mut Value) {
@@ -342,7 +422,11 @@ impl<'a> Fuzzer<'a> {
             }
             (Kind::Text { .. }, Value::Text(text), 1..) => {
                 let mut chars = Vec::from_iter(text.chars());
-                let other = if choice < 4 { vec![self.char()] } else { Vec::from_iter(self.text().chars()) };
+                let other = if choice < 4 {
+                    vec![self.char()]
+                } else {
+                    Vec::from_iter(self.text().chars())
+                };
                 self.edit(&mut chars, other);
                 *text = String::from_iter(chars);
             }
@@ -355,11 +439,21 @@ impl<'a> Fuzzer<'a> {
                 let maker = makers[self.below(makers.len())];
                 let (arguments, times) = (
                     &self.api.makers[maker].template.arguments,
-                    if self.below(8) == 0 { self.below(12) } else { 1 },
+                    if self.below(8) == 0 {
+                        self.below(12)
+                    } else {
+                        1
+                    },
                 );
-                for _ in (0..times).filter(|_| self.depths[maker].is_some()).collect::<Vec<_>>() {
-                    let Some(at) = arguments.iter().position(|own| own.shape == shape) else { break };
-                    let mut parts = Vec::from_iter(arguments.iter().map(|own| self.fresh(own.shape, 1)));
+                for _ in (0..times)
+                    .filter(|_| self.depths[maker].is_some())
+                    .collect::<Vec<_>>()
+                {
+                    let Some(at) = arguments.iter().position(|own| own.shape == shape) else {
+                        break;
+                    };
+                    let mut parts =
+                        Vec::from_iter(arguments.iter().map(|own| self.fresh(own.shape, 1)));
                     std::mem::swap(&mut parts[at], value);
                     *value = Value::Made(maker, parts);
                 }
@@ -374,9 +468,19 @@ impl<'a> Fuzzer<'a> {
     /// Puts some of `other` into a sequence, or removes, swaps or repeats some of its own items.
     fn edit<T: Clone>(&mut self, items: &mut Vec<T>, other: Vec<T>) {
         let start = self.below(items.len() + 1);
-        let longest = if self.below(4) == 0 { items.len() - start } else { 2.min(items.len() - start) };
-        let (end, from) =
-            (start + self.below(longest + 1), if self.below(2) == 0 { 0 } else { self.below(other.len()) });
+        let longest = if self.below(4) == 0 {
+            items.len() - start
+        } else {
+            2.min(items.len() - start)
+        };
+        let (end, from) = (
+            start + self.below(longest + 1),
+            if self.below(2) == 0 {
+                0
+            } else {
+                self.below(other.len())
+            },
+        );
         match self.below(10) {
             0 | 1 => drop(items.splice(start..start, other[from..].iter().cloned())),
             2 | 3 => drop(items.splice(start..end, other[from..].iter().cloned())),
@@ -385,10 +489,17 @@ impl<'a> Fuzzer<'a> {
             7 => items[start..end].reverse(),
             8 => {
                 // A limit in the code is met by that many of something.
-                let (times, stretch) = (self.number(1, LONGEST as i128) as usize, items[start..end].to_vec());
+                let (times, stretch) = (
+                    self.number(1, LONGEST as i128) as usize,
+                    items[start..end].to_vec(),
+                );
                 items.splice(
                     start..end,
-                    stretch.iter().cycle().take((stretch.len() * times).min(LONGEST)).cloned(),
+                    stretch
+                        .iter()
+                        .cycle()
+                        .take((stretch.len() * times).min(LONGEST))
+                        .cloned(),
                 );
             }
 

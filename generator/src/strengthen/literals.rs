@@ -16,7 +16,11 @@ pub struct Literals {
 
 impl Literals {
     pub fn add(&mut self, code: &str) {
-        self.add_tokens(code.trim_start_matches('\u{feff}').parse().unwrap_or_default());
+        self.add_tokens(
+            code.trim_start_matches('\u{feff}')
+                .parse()
+                .unwrap_or_default(),
+        );
     }
 
     fn add_tokens(&mut self, tokens: TokenStream) {
@@ -27,9 +31,12 @@ impl Literals {
                 TokenTree::Ident(name) => is_doc = name == "doc",
                 TokenTree::Literal(literal) => match Lit::new(literal) {
                     // Of documentation, only what it quotes is an input.
-                    Lit::Str(line) if is_doc => {
-                        line.value().split('"').skip(1).step_by(2).for_each(|text| self.add_text(text))
-                    }
+                    Lit::Str(line) if is_doc => line
+                        .value()
+                        .split('"')
+                        .skip(1)
+                        .step_by(2)
+                        .for_each(|text| self.add_text(text)),
                     Lit::Str(text) => self.add_text(&text.value()),
                     Lit::ByteStr(bytes) => self.add_text(&String::from_utf8_lossy(&bytes.value())),
                     Lit::Char(c) => drop(self.chars.insert(c.value())),
@@ -52,6 +59,7 @@ impl Literals {
     }
 
     fn add_text(&mut self, text: &str) {
-        self.texts.extend((text.len() <= LONGEST_TEXT).then(|| text.to_string()));
+        self.texts
+            .extend((text.len() <= LONGEST_TEXT).then(|| text.to_string()));
     }
 }

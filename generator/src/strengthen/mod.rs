@@ -67,7 +67,11 @@ impl Template {
         let pieces = self.code.split('\0').enumerate();
         pieces
             .map(|(n, piece)| {
-                piece.parse::<usize>().ok().filter(|_| n % 2 == 1).map_or(piece, |at| &arguments[at])
+                piece
+                    .parse::<usize>()
+                    .ok()
+                    .filter(|_| n % 2 == 1)
+                    .map_or(piece, |at| &arguments[at])
             })
             .collect()
     }

@@ -5,7 +5,13 @@ use super::{Api, Input, Kind, ShapeId};
 
 /// The smallest first.
 pub fn simpler(api: &Api, input: &Input) -> Vec<Input> {
-    let shapes = Vec::from_iter(api.callables[input.callable].template.arguments.iter().map(|own| own.shape));
+    let shapes = Vec::from_iter(
+        api.callables[input.callable]
+            .template
+            .arguments
+            .iter()
+            .map(|own| own.shape),
+    );
     let mut all = with_one_simpler(api, &shapes, &input.arguments);
     // What two arguments share has to go from both at once.
     if let [Value::Text(first), Value::Text(second)] = &input.arguments[..]
@@ -14,7 +20,9 @@ pub fn simpler(api: &Api, input: &Input) -> Vec<Input> {
     {
         let both = |c: char, new: &str| {
             [first, second]
-                .map(|text| Value::Text(text.replacen(c, new, if new.is_empty() { 1 } else { usize::MAX })))
+                .map(|text| {
+                    Value::Text(text.replacen(c, new, if new.is_empty() { 1 } else { usize::MAX }))
+                })
                 .to_vec()
         };
         let unused = ('a'..='z')
@@ -26,17 +34,27 @@ pub fn simpler(api: &Api, input: &Input) -> Vec<Input> {
     let size = input.size();
     let mut all = Vec::from_iter(
         all.into_iter()
-            .map(|arguments| Input { callable: input.callable, arguments })
+            .map(|arguments| Input {
+                callable: input.callable,
+                arguments,
+            })
             .filter(|own| own.size() < size),
     );
     all.sort_by_cached_key(|own| (own.size(), own.clone()));
     all.dedup();
     // Of the ways to call one function, such as its format strings, the first is the plainest.
-    let plainest =
-        api.callables.iter().position(|own| own.function == api.callables[input.callable].function);
+    let plainest = api
+        .callables
+        .iter()
+        .position(|own| own.function == api.callables[input.callable].function);
     all.splice(
         ..0,
-        plainest.filter(|&own| own < input.callable).map(|callable| Input { callable, ..input.clone() }),
+        plainest
+            .filter(|&own| own < input.callable)
+            .map(|callable| Input {
+                callable,
+                ..input.clone()
+            }),
     );
     all
 }
@@ -67,30 +85,43 @@ fn steps(api: &Api, shape: ShapeId, value: &Value) -> Vec<Value> {
     match (&api.shapes[shape].kind, value) {
         (Kind::Char, _) => vec![Value::Number('a' as i128)],
         (Kind::Float, _) => vec![Value::Text("0.0".into()), Value::Text("1.0".into())],
-        (_, Value::Number(n)) => [0, n.signum(), n / 2, n - n.signum()].map(Value::Number).into(),
+        (_, Value::Number(n)) => [0, n.signum(), n / 2, n - n.signum()]
+            .map(Value::Number)
+            .into(),
         (_, Value::Text(text)) => {
             let chars = Vec::from_iter(text.chars());
-            let plainer =
-                |at: usize| ['a', '1', 'x'].map(|c| [&chars[..at], &[c], &chars[at + 1..]].concat());
+            let plainer = |at: usize| {
+                ['a', '1', 'x'].map(|c| [&chars[..at], &[c], &chars[at + 1..]].concat())
+            };
             shorter(&chars)
                 .chain((0..chars.len()).flat_map(plainer))
                 .map(|chars| Value::Text(String::from_iter(chars)))
                 .collect()
         }
-        (_, Value::List(items)) => {
-            shorter(items).chain(with_one_simpler(api, &shapes, items)).map(Value::List).collect()
-        }
+        (_, Value::List(items)) => shorter(items)
+            .chain(with_one_simpler(api, &shapes, items))
+            .map(Value::List)
+            .collect(),
         (kind, Value::Made(maker, parts)) => {
-            let makers = if let Kind::Made(makers) = kind { &makers[..] } else { &[] };
+            let makers = if let Kind::Made(makers) = kind {
+                &makers[..]
+            } else {
+                &[]
+            };
             let bare = makers
                 .iter()
                 .filter(|&&own| api.makers[own].template.arguments.is_empty())
                 .map(|&own| Value::Made(own, Vec::new()));
-            let inner =
-                parts.iter().zip(&shapes).filter(|(_, own)| **own == shape).map(|(part, _)| part.clone());
+            let inner = parts
+                .iter()
+                .zip(&shapes)
+                .filter(|(_, own)| **own == shape)
+                .map(|(part, _)| part.clone());
             bare.chain(inner)
                 .chain(
-                    with_one_simpler(api, &shapes, parts).into_iter().map(|parts| Value::Made(*maker, parts)),
+                    with_one_simpler(api, &shapes, parts)
+                        .into_iter()
+                        .map(|parts| Value::Made(*maker, parts)),
                 )
                 .collect()
         }

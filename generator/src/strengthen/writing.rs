@@ -13,8 +13,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 const WIDTH: usize = 100;
 /// Names that an import must not hide.
-const PRELUDE: [&str; 12] =
-    ["Result", "Option", "Some", "None", "Ok", "Err", "Vec", "String", "Box", "Default", "Iterator", "std"];
+const PRELUDE: [&str; 12] = [
+    "Result", "Option", "Some", "None", "Ok", "Err", "Vec", "String", "Box", "Default", "Iterator",
+    "std",
+];
 
 pub struct Written<'a> {
     pub input: &'a Input,
@@ -36,10 +38,18 @@ fn last_name(path: &str) -> &str {
 
 /// The text, and the name of each test.
 pub fn file(api: &Api, tests: &[Written]) -> (String, Vec<String>) {
-    let (writer, mut numbers) = (Writer { api, imported: RefCell::default() }, BTreeMap::new());
+    let (writer, mut numbers) = (
+        Writer {
+            api,
+            imported: RefCell::default(),
+        },
+        BTreeMap::new(),
+    );
     let (mut text, mut names) = (String::new(), Vec::new());
     for test in tests {
-        let function = api.krate.short_name(api.callables[test.input.callable].function);
+        let function = api
+            .krate
+            .short_name(api.callables[test.input.callable].function);
         let stem = function
             .replace("r#", "")
             .split(|c: char| !c.is_ascii_alphanumeric())
@@ -47,11 +57,18 @@ pub fn file(api: &Api, tests: &[Written]) -> (String, Vec<String>) {
             .collect::<Vec<_>>()
             .join("_")
             .to_lowercase();
-        let number = *numbers.entry(stem.clone()).and_modify(|number| *number += 1).or_insert(1);
+        let number = *numbers
+            .entry(stem.clone())
+            .and_modify(|number| *number += 1)
+            .or_insert(1);
         let (name, (lines, should_panic)) = (
             format!(
                 "{}_{number}",
-                if stem.starts_with(char::is_alphabetic) { stem } else { format!("test{stem}") }
+                if stem.starts_with(char::is_alphabetic) {
+                    stem
+                } else {
+                    format!("test{stem}")
+                }
             ),
             writer.body(test),
         );
@@ -59,7 +76,11 @@ pub fn file(api: &Api, tests: &[Written]) -> (String, Vec<String>) {
         let body = String::from_iter(lines.iter().map(|line| format!("    {line}\n")));
         text += &format!(
             "\n{comment}#[test]\n{}fn {name}() {{\n{body}}}\n",
-            if should_panic { "#[should_panic]\n" } else { "" }
+            if should_panic {
+                "#[should_panic]\n"
+            } else {
+                ""
+            }
         );
         names.push(name);
     }
@@ -81,8 +102,12 @@ pub fn file(api: &Api, tests: &[Written]) -> (String, Vec<String>) {
     let import = |(module, names): (&str, Vec<&str>)| match names[..] {
         [only] => format!("use {module}::{only};\n"),
         _ => {
-            Doc::group(format!("use {module}::{{"), names.into_iter().map(Doc::atom).collect(), "};")
-                .pretty(0, WIDTH)
+            Doc::group(
+                format!("use {module}::{{"),
+                names.into_iter().map(Doc::atom).collect(),
+                "};",
+            )
+            .pretty(0, WIDTH)
                 + "\n"
         }
     };
@@ -98,10 +123,17 @@ pub fn file(api: &Api, tests: &[Written]) -> (String, Vec<String>) {
 
 /// The statements that run a test, and assert nothing.
 pub fn statements(api: &Api, input: &Input) -> String {
-    Writer { api, imported: RefCell::default() }
-        .body(&Written { input, seen: &[tag::PANICKED], comment: Vec::new() })
-        .0
-        .join("\n")
+    Writer {
+        api,
+        imported: RefCell::default(),
+    }
+    .body(&Written {
+        input,
+        seen: &[tag::PANICKED],
+        comment: Vec::new(),
+    })
+    .0
+    .join("\n")
 }
 
 impl<'a> Writer<'a> {
@@ -110,11 +142,20 @@ impl<'a> Writer<'a> {
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
         let is_unique = |path: &&String| {
             !PRELUDE.contains(&last_name(path))
-                && self.api.paths.iter().filter(|own| last_name(own) == last_name(path)).count() == 1
+                && self
+                    .api
+                    .paths
+                    .iter()
+                    .filter(|own| last_name(own) == last_name(path))
+                    .count()
+                    == 1
         };
-        self.api.paths.iter().filter(|path| code.contains(*path)).filter(is_unique).fold(
-            code.into(),
-            |code: String, path| {
+        self.api
+            .paths
+            .iter()
+            .filter(|path| code.contains(*path))
+            .filter(is_unique)
+            .fold(code.into(), |code: String, path| {
                 let mut pieces = code.split(path.as_str());
                 let first = pieces.next().unwrap_or_default().to_string();
                 pieces.fold(first, |text, rest| {
@@ -123,15 +164,20 @@ impl<'a> Writer<'a> {
                         && (last_name(path).starts_with(char::is_uppercase)
                             || rest.starts_with('(')
                             || rest.starts_with("::<"));
-                    self.imported.borrow_mut().extend(is_whole.then_some(path.as_str()));
+                    self.imported
+                        .borrow_mut()
+                        .extend(is_whole.then_some(path.as_str()));
                     text + if is_whole { last_name(path) } else { path } + rest
                 })
-            },
-        )
+            })
     }
 
     fn filled(&self, template: &Template, arguments: &[String]) -> String {
-        Template { code: self.short(&template.code), arguments: Vec::new() }.filled(arguments)
+        Template {
+            code: self.short(&template.code),
+            arguments: Vec::new(),
+        }
+        .filled(arguments)
     }
 
     /// An expression for a value. The statements that it needs go to `lines`, with variables named after `name`.
@@ -142,7 +188,11 @@ impl<'a> Writer<'a> {
                 self.value(
                     shape,
                     part,
-                    &if n == 0 { first.into() } else { format!("{name}_{}", lines.len() + n) },
+                    &if n == 0 {
+                        first.into()
+                    } else {
+                        format!("{name}_{}", lines.len() + n)
+                    },
                     lines,
                 )
             };
@@ -150,11 +200,15 @@ impl<'a> Writer<'a> {
         };
         match (&self.api.shapes[shape].kind, value) {
             (Kind::Bool, Value::Number(n)) => (*n != 0).to_string(),
-            (Kind::Char, Value::Number(n)) => format!("{:?}", char::from_u32(*n as u32).unwrap_or_default()),
+            (Kind::Char, Value::Number(n)) => {
+                format!("{:?}", char::from_u32(*n as u32).unwrap_or_default())
+            }
             (Kind::Integer(_, high), Value::Number(n)) if n == high && *n > 255 && ty != "u128" => {
                 format!("{ty}::MAX")
             }
-            (Kind::Integer(low, _), Value::Number(n)) if n == low && *n < -128 => format!("{ty}::MIN"),
+            (Kind::Integer(low, _), Value::Number(n)) if n == low && *n < -128 => {
+                format!("{ty}::MIN")
+            }
             (_, Value::Number(n)) => n.to_string(),
             (Kind::Text { is_owned }, Value::Text(text)) => {
                 if *is_owned {
@@ -169,12 +223,18 @@ impl<'a> Writer<'a> {
                 "NaN" => format!("{ty}::NAN"),
                 digits => digits.into(),
             },
-            (_, Value::List(items)) => format!("vec![{}]", each(items, &format!("{name}_0")).join(", ")),
+            (_, Value::List(items)) => {
+                format!("vec![{}]", each(items, &format!("{name}_0")).join(", "))
+            }
             (_, Value::Made(maker, parts)) => {
                 let maker = &self.api.makers[*maker];
                 let mut arguments = each(
                     parts,
-                    &if maker.yields == Yields::Receiver { name.into() } else { format!("{name}_0") },
+                    &if maker.yields == Yields::Receiver {
+                        name.into()
+                    } else {
+                        format!("{name}_0")
+                    },
                 );
                 if maker.yields == Yields::Receiver && arguments[0] != name {
                     lines.push(self.binding(
@@ -200,26 +260,50 @@ impl<'a> Writer<'a> {
     fn binding(&self, shape: ShapeId, variable: &str, code: &str) -> String {
         let ty = &self.api.shapes[shape].ty;
         let is_clear = !ty.contains(['<', '(', '['])
-            && matches!(self.api.shapes[shape].kind, Kind::Made(_) | Kind::Text { .. });
+            && matches!(
+                self.api.shapes[shape].kind,
+                Kind::Made(_) | Kind::Text { .. }
+            );
         format!(
             "let {variable}{} = {code};",
-            if is_clear { String::new() } else { format!(": {}", self.short(ty)) }
+            if is_clear {
+                String::new()
+            } else {
+                format!(": {}", self.short(ty))
+            }
         )
     }
 
     /// The statements of a test, and whether it should panic.
     fn body(&self, test: &Written) -> (Vec<String>, bool) {
-        let (callable, mut lines, mut arguments) =
-            (&self.api.callables[test.input.callable], Vec::new(), Vec::<String>::new());
+        let (callable, mut lines, mut arguments) = (
+            &self.api.callables[test.input.callable],
+            Vec::new(),
+            Vec::<String>::new(),
+        );
         let signature = &self.api.krate[callable.function].signature;
         let has_open_types = repok_source::syntax::one_line(&signature.inputs).contains("impl ");
-        for (argument, value) in callable.template.arguments.iter().zip(&test.input.arguments) {
-            let name = if argument.name == "self" { "this".to_string() } else { argument.name.clone() };
+        for (argument, value) in callable
+            .template
+            .arguments
+            .iter()
+            .zip(&test.input.arguments)
+        {
+            let name = if argument.name == "self" {
+                "this".to_string()
+            } else {
+                argument.name.clone()
+            };
             // A variable would hide a function of its name.
-            let name =
-                if self.api.paths.iter().any(|path| last_name(path) == name) { name + "_" } else { name };
-            let (code, is_changed) =
-                (self.value(argument.shape, value, &name, &mut lines), argument.passing.contains("mut"));
+            let name = if self.api.paths.iter().any(|path| last_name(path) == name) {
+                name + "_"
+            } else {
+                name
+            };
+            let (code, is_changed) = (
+                self.value(argument.shape, value, &name, &mut lines),
+                argument.passing.contains("mut"),
+            );
             let is_plain = !matches!(value, Value::Made(..) | Value::List(_))
                 && !is_changed
                 && !has_open_types
@@ -233,7 +317,9 @@ impl<'a> Writer<'a> {
             }
             arguments.push(if is_plain { code } else { name });
         }
-        let call = callable.adapter.replace('\0', &self.filled(&callable.template, &arguments));
+        let call = callable
+            .adapter
+            .replace('\0', &self.filled(&callable.template, &arguments));
         if test.seen == [tag::PANICKED] {
             lines.push(format!("let _ = {call};"));
             return (lines, true);
@@ -247,15 +333,21 @@ impl<'a> Writer<'a> {
             .map(|(_, name)| (name, false));
         let mut seen = Reader(test.seen);
         for (code, is_literal) in [(&call, callable.is_literal)].into_iter().chain(changed) {
-            let (way, text) =
-                (seen.byte().unwrap_or(way::NOT), String::from_utf8_lossy(seen.bytes().unwrap_or_default()));
+            let (way, text) = (
+                seen.byte().unwrap_or(way::NOT),
+                String::from_utf8_lossy(seen.bytes().unwrap_or_default()),
+            );
             let equal = |left: String, right: String| {
-                Doc::call("assert_eq!", vec![Doc::atom(left), Doc::atom(right)]).pretty(4, WIDTH) + ";"
+                Doc::call("assert_eq!", vec![Doc::atom(left), Doc::atom(right)]).pretty(4, WIDTH)
+                    + ";"
             };
-            let holds = |code: String| format!("assert!({}{code});", if text == "true" { "" } else { "!" });
+            let holds =
+                |code: String| format!("assert!({}{code});", if text == "true" { "" } else { "!" });
             lines.push(match way {
                 way::DEBUG if is_literal && text == "()" => format!("{code};"),
-                way::DEBUG if is_literal && (text == "true" || text == "false") => holds(code.clone()),
+                way::DEBUG if is_literal && (text == "true" || text == "false") => {
+                    holds(code.clone())
+                }
                 way::DEBUG if is_literal => equal(code.clone(), text.to_string()),
                 way::DEBUG => equal(format!("format!(\"{{:?}}\", {code})"), quoted(&text)),
                 way::DISPLAY => equal(format!("{code}.to_string()"), quoted(&text)),
@@ -271,7 +363,9 @@ impl<'a> Writer<'a> {
 
 /// A raw string where that is easier to read.
 fn quoted(text: &str) -> String {
-    let is_plain = text.chars().all(|c| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric());
+    let is_plain = text
+        .chars()
+        .all(|c| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric());
     if is_plain && text.contains(['"', '\\']) && !text.contains("\"#") {
         format!("r#\"{text}\"#")
     } else {

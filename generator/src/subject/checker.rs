@@ -47,9 +47,12 @@ pub(super) fn looks_like_one(krate: &Crate, id: FunctionId) -> bool {
 }
 
 pub(super) fn by_name(krate: &Crate, ty: &Ty) -> Vec<Checker> {
-    let candidates =
-        krate.function_ids().filter(|&id| matches!(ty, Ty::User(..)) && looks_like_one(krate, id));
-    candidates.filter_map(|id| of_function(krate, ty, id, krate.short_name(id)).ok()).collect()
+    let candidates = krate
+        .function_ids()
+        .filter(|&id| matches!(ty, Ty::User(..)) && looks_like_one(krate, id));
+    candidates
+        .filter_map(|id| of_function(krate, ty, id, krate.short_name(id)).ok())
+        .collect()
 }
 
 /// `first` is the position that the first will have among the subject's checkers.
@@ -66,8 +69,17 @@ pub(super) fn resolve(
     let mut checkers = Vec::new();
     for (number, text) in (first..).zip(given) {
         if !Code::is_closure(text) {
-            let owner = if let Ty::User(id, _) = ty { Some(*id) } else { None };
-            checkers.push(of_function(krate, ty, names::function(krate, text, owner)?.0, text.clone())?);
+            let owner = if let Ty::User(id, _) = ty {
+                Some(*id)
+            } else {
+                None
+            };
+            checkers.push(of_function(
+                krate,
+                ty,
+                names::function(krate, text, owner)?.0,
+                text.clone(),
+            )?);
             continue;
         }
         // As a function of the crate, the closure has its reads tracked and its decisions probed.
@@ -79,7 +91,10 @@ pub(super) fn resolve(
         } else {
             code.output().into()
         };
-        let (ty, body) = (krate.write(ty, Style::Generated), code.inlined(krate, &["value".into()]));
+        let (ty, body) = (
+            krate.write(ty, Style::Generated),
+            code.inlined(krate, &["value".into()]),
+        );
         let text = format!("fn {callee}(value: &{ty}) {output} {{\n    {body}\n}}\n");
         krate.add_helpers(
             home,
@@ -101,8 +116,16 @@ pub(super) fn resolve(
 fn of_function(krate: &Crate, ty: &Ty, function: FunctionId, name: String) -> Result<Checker> {
     let call = routine::Call::of(krate, function, Some(ty), &[]).ok();
     match call.as_ref().map(|call| (call, call.parameters.as_slice())) {
-        Some((call, [(_, passing, taken)])) if crate::generics::unify(taken, ty, &mut Default::default()) => {
-            Ok(Checker { name, function, callee: call.callee.clone(), passing: *passing, closure: None })
+        Some((call, [(_, passing, taken)]))
+            if crate::generics::unify(taken, ty, &mut Default::default()) =>
+        {
+            Ok(Checker {
+                name,
+                function,
+                callee: call.callee.clone(),
+                passing: *passing,
+                closure: None,
+            })
         }
         _ => Err(Error::usage(format!(
             "the checker `{name}` does not take one `{}`",
@@ -120,5 +143,9 @@ pub(super) fn missing(krate: &Crate, ty: &Ty) -> Error {
     let error = Error::usage(format!("`{}` has no checker", krate.write(ty, Style::Short))).help(
         "name its invariant with --checker PATH or a closure; --checker '|_| true' accepts every value",
     );
-    if let Ty::User(id, _) = ty { error.at(krate.location(&krate[*id].declared)) } else { error }
+    if let Ty::User(id, _) = ty {
+        error.at(krate.location(&krate[*id].declared))
+    } else {
+        error
+    }
 }

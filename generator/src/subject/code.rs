@@ -20,8 +20,15 @@ pub struct Code {
 
 #[derive(Clone)]
 enum Form {
-    Path { callee: String, parameters: usize },
-    Closure { patterns: Vec<String>, output: String, body: String },
+    Path {
+        callee: String,
+        parameters: usize,
+    },
+    Closure {
+        patterns: Vec<String>,
+        output: String,
+        body: String,
+    },
 }
 
 impl Code {
@@ -31,13 +38,25 @@ impl Code {
             text: text.into(),
             imports: Vec::new(),
             functions: Vec::new(),
-            form: Form::Path { callee: String::new(), parameters: 0 },
+            form: Form::Path {
+                callee: String::new(),
+                parameters: 0,
+            },
         };
         code.form = match syn::parse_str::<syn::Expr>(text) {
             Ok(syn::Expr::Closure(closure)) => {
-                Names { krate, home, code: &mut code }.visit_expr(&closure.body);
+                Names {
+                    krate,
+                    home,
+                    code: &mut code,
+                }
+                .visit_expr(&closure.body);
                 let written = |range| text.get(range).map_or_else(String::new, str::to_string);
-                let patterns = closure.inputs.iter().map(|input| written(syntax::range(input))).collect();
+                let patterns = closure
+                    .inputs
+                    .iter()
+                    .map(|input| written(syntax::range(input)))
+                    .collect();
                 Form::Closure {
                     patterns,
                     output: one_line(&closure.output),
@@ -45,7 +64,9 @@ impl Code {
                 }
             }
             Ok(syn::Expr::Path(_)) => {
-                let near = krate.type_ids().find(|&id| krate[id].declared.module == home);
+                let near = krate
+                    .type_ids()
+                    .find(|&id| krate[id].declared.module == home);
                 let (function, _) = names::function(krate, text, near)?;
                 code.functions.push(function);
                 Form::Path {
@@ -54,9 +75,16 @@ impl Code {
                 }
             }
             other => {
-                let cause = other.err().map(|error| format!(": {error}")).unwrap_or_default();
-                return Err(Error::usage(format!("{flag} `{text}` is neither a path nor a closure{cause}"))
-                    .help("write a path such as `Tree::rep_ok`, or a closure such as '|t| t.len() < 3'"));
+                let cause = other
+                    .err()
+                    .map(|error| format!(": {error}"))
+                    .unwrap_or_default();
+                return Err(Error::usage(format!(
+                    "{flag} `{text}` is neither a path nor a closure{cause}"
+                ))
+                .help(
+                    "write a path such as `Tree::rep_ok`, or a closure such as '|t| t.len() < 3'",
+                ));
             }
         };
         Ok(code)
@@ -81,13 +109,19 @@ impl Code {
             repok_model::counted(count as u64, "parameter"),
             names.len()
         ))
-        .help(format!("write it as '|{}| …'; each is a reference", names.join(", "))))
+        .help(format!(
+            "write it as '|{}| …'; each is a reference",
+            names.join(", ")
+        )))
     }
 
     /// Statements that bind the arguments, then the expression that the code gives.
     pub fn inlined(&self, krate: &Crate, arguments: &[String]) -> String {
-        let imports: String =
-            self.imports.iter().map(|&id| format!("use crate::{}; ", krate.full_name(id))).collect();
+        let imports: String = self
+            .imports
+            .iter()
+            .map(|&id| format!("use crate::{}; ", krate.full_name(id)))
+            .collect();
         match &self.form {
             Form::Path { callee, .. } => format!("{callee}({})", arguments.join(", ")),
             Form::Closure { patterns, body, .. } => {
@@ -107,12 +141,20 @@ impl Code {
 
     /// The declared `-> Type`, or nothing.
     pub(super) fn output(&self) -> &str {
-        if let Form::Closure { output, .. } = &self.form { output } else { "" }
+        if let Form::Closure { output, .. } = &self.form {
+            output
+        } else {
+            ""
+        }
     }
 
     /// An expression that applies the code. The closure around it gives `return` and `?` their meaning.
     pub fn call(&self, krate: &Crate, arguments: &[String]) -> String {
-        format!("(|| {} {{ {} }})()", self.output(), self.inlined(krate, arguments))
+        format!(
+            "(|| {} {{ {} }})()",
+            self.output(),
+            self.inlined(krate, arguments)
+        )
     }
 }
 
@@ -138,7 +180,9 @@ impl Visit<'_> for Names<'_> {
                             && krate[id].declared.name == name[0]
                     };
                     let is_below = |&id: &FunctionId| {
-                        krate.ancestors(krate[id].declared.module).any(|module| module == self.home)
+                        krate
+                            .ancestors(krate[id].declared.module)
+                            .any(|module| module == self.home)
                     };
                     let all: Vec<FunctionId> = krate.function_ids().filter(is_named).collect();
                     let below: Vec<FunctionId> = all.iter().copied().filter(is_below).collect();
@@ -156,6 +200,8 @@ impl Visit<'_> for Names<'_> {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        syntax::macro_expressions(call).iter().for_each(|argument| self.visit_expr(argument));
+        syntax::macro_expressions(call)
+            .iter()
+            .for_each(|argument| self.visit_expr(argument));
     }
 }

@@ -13,9 +13,18 @@ pub const NO_SUBJECT: &str = "no type of this crate has a checker with a known n
 
 /// One subject for each type that the settings name or lead to, and one for each routine that has no type.
 /// Each comes with its name. `with` is the text of the helper file.
-pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<Vec<(String, Settings)>> {
+pub fn split(
+    krate: &Crate,
+    settings: &Settings,
+    with: Option<&str>,
+) -> Result<Vec<(String, Settings)>> {
     let mut types = settings.types.clone();
-    let paths = || settings.checkers.iter().filter(|text| !Code::is_closure(text));
+    let paths = || {
+        settings
+            .checkers
+            .iter()
+            .filter(|text| !Code::is_closure(text))
+    };
     if types.is_empty() {
         let owners = settings
             .routines
@@ -33,40 +42,59 @@ pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<V
         types = checked_types(krate, settings)?;
     }
     let mut subjects: Vec<(Option<Ty>, String, Settings)> = Vec::new();
-    let alone = |types: Vec<String>| Settings { types, routines: Vec::new(), ..settings.clone() };
-    let add_type = |subjects: &mut Vec<(Option<Ty>, String, Settings)>, text: String| -> Result<usize> {
-        let ty = Some(names::fill_type(krate, &text)?);
-        Ok(subjects.iter().position(|subject| subject.0 == ty).unwrap_or_else(|| {
-            subjects.push((ty, text.trim_start_matches("crate::").replace(' ', ""), alone(vec![text])));
-            subjects.len() - 1
-        }))
+    let alone = |types: Vec<String>| Settings {
+        types,
+        routines: Vec::new(),
+        ..settings.clone()
     };
+    let add_type =
+        |subjects: &mut Vec<(Option<Ty>, String, Settings)>, text: String| -> Result<usize> {
+            let ty = Some(names::fill_type(krate, &text)?);
+            Ok(subjects
+                .iter()
+                .position(|subject| subject.0 == ty)
+                .unwrap_or_else(|| {
+                    subjects.push((
+                        ty,
+                        text.trim_start_matches("crate::").replace(' ', ""),
+                        alone(vec![text]),
+                    ));
+                    subjects.len() - 1
+                }))
+        };
     for text in types {
         add_type(&mut subjects, text)?;
     }
 
     for name in &settings.routines {
-        let prefer = subjects.iter().find_map(|subject| definition(subject.0.as_ref()?));
+        let prefer = subjects
+            .iter()
+            .find_map(|subject| definition(subject.0.as_ref()?));
         let (function, given) = match names::function(krate, name, prefer) {
-            Ok((function, path)) => (Some(function), names::given_generics(krate, function, &path)),
+            Ok((function, path)) => (
+                Some(function),
+                names::given_generics(krate, function, &path),
+            ),
             // It may be one of the helpers, which join the crate once their module is known.
             Err(_) if with.is_some() => (None, Vec::new()),
             Err(error) => return Err(error),
         };
         let mut takers: Vec<usize> = (0..subjects.len())
             .filter(|&index| {
-                subjects[index]
-                    .0
-                    .as_ref()
-                    .is_some_and(|ty| function.is_none_or(|function| takes(krate, function, &given, ty)))
+                subjects[index].0.as_ref().is_some_and(|ty| {
+                    function.is_none_or(|function| takes(krate, function, &given, ty))
+                })
             })
             .collect();
         if takers.is_empty() {
             let wanted = |id: &TypeId| !settings.checkers.is_empty() || has_checker(krate, *id);
             let taken = function.and_then(|id| {
-                krate
-                    .owner(id)
-                    .or_else(|| parameter_types(krate, id, &given).iter().filter_map(definition).find(wanted))
+                krate.owner(id).or_else(|| {
+                    parameter_types(krate, id, &given)
+                        .iter()
+                        .filter_map(definition)
+                        .find(wanted)
+                })
             });
             let first = function
                 .and_then(|id| parameter_types(krate, id, &given).into_iter().next())
@@ -82,14 +110,18 @@ pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<V
                 }
             }
         }
-        takers.into_iter().for_each(|index| subjects[index].2.routines.push(name.clone()));
+        takers
+            .into_iter()
+            .for_each(|index| subjects[index].2.routines.push(name.clone()));
     }
     subjects.retain(|subject| settings.routines.is_empty() || !subject.2.routines.is_empty());
 
     if subjects.len() > 1 {
         if let Some(closure) = settings.checkers.iter().find(|text| Code::is_closure(text)) {
-            return Err(Error::usage(format!("--checker `{closure}` could be meant for more than one type"))
-                .help("test one type at a time, or name each as a subject in repok.toml"));
+            return Err(Error::usage(format!(
+                "--checker `{closure}` could be meant for more than one type"
+            ))
+            .help("test one type at a time, or name each as a subject in repok.toml"));
         }
         for (ty, _, settings) in &mut subjects {
             let is_for = |path: &String| {
@@ -97,19 +129,33 @@ pub fn split(krate: &Crate, settings: &Settings, with: Option<&str>) -> Result<V
                     .ok()
                     .map(|checked| Some(definition(&checked)) == ty.as_ref().map(definition))
             };
-            settings.checkers.retain(|path| is_for(path).unwrap_or(true));
+            settings
+                .checkers
+                .retain(|path| is_for(path).unwrap_or(true));
         }
     }
-    Ok(subjects.into_iter().map(|(_, name, settings)| (name, settings)).collect())
+    Ok(subjects
+        .into_iter()
+        .map(|(_, name, settings)| (name, settings))
+        .collect())
 }
 
 fn definition(ty: &Ty) -> Option<TypeId> {
-    if let Ty::User(id, _) = ty { Some(*id) } else { None }
+    if let Ty::User(id, _) = ty {
+        Some(*id)
+    } else {
+        None
+    }
 }
 
 fn parameter_types(krate: &Crate, function: FunctionId, given: &[Ty]) -> Vec<Ty> {
     Call::of(krate, function, None, given)
-        .map(|call| call.parameters.into_iter().map(|parameter| parameter.2).collect())
+        .map(|call| {
+            call.parameters
+                .into_iter()
+                .map(|parameter| parameter.2)
+                .collect()
+        })
         .unwrap_or_default()
 }
 
@@ -123,7 +169,9 @@ fn takes(krate: &Crate, function: FunctionId, given: &[Ty], ty: &Ty) -> bool {
 
 /// The type that a checker takes, by its path.
 fn checked_type(krate: &Crate, path: &str, with: Option<&str>) -> Option<String> {
-    let Ok((function, _)) = names::function(krate, path, None) else { return helper_type(path, with?) };
+    let Ok((function, _)) = names::function(krate, path, None) else {
+        return helper_type(path, with?);
+    };
     let ty = parameter_types(krate, function, &[]).into_iter().next();
     match krate.owner(function).or(ty.as_ref().and_then(definition)) {
         Some(id) => Some(names::type_name(krate, id)),
@@ -137,8 +185,9 @@ fn helper_type(path: &str, helpers: &str) -> Option<String> {
         return Some(owner.into());
     }
     let helpers = Crate::parse(helpers).ok()?;
-    let ty =
-        parameter_types(&helpers, names::function(&helpers, path, None).ok()?.0, &[]).into_iter().next()?;
+    let ty = parameter_types(&helpers, names::function(&helpers, path, None).ok()?.0, &[])
+        .into_iter()
+        .next()?;
     Some(match &ty {
         Ty::Foreign(path, _) if ty.as_std().is_none() => path[path.len() - 1].clone(),
         _ => helpers.write(&ty, Style::Exported),
@@ -148,29 +197,46 @@ fn helper_type(path: &str, helpers: &str) -> Option<String> {
 fn has_checker(krate: &Crate, id: TypeId) -> bool {
     let is_its = |function| {
         krate.owner(function) == Some(id)
-            || parameter_types(krate, function, &[]).iter().any(|ty| definition(ty) == Some(id))
+            || parameter_types(krate, function, &[])
+                .iter()
+                .any(|ty| definition(ty) == Some(id))
     };
-    krate.function_ids().any(|function| checker::looks_like_one(krate, function) && is_its(function))
+    krate
+        .function_ids()
+        .any(|function| checker::looks_like_one(krate, function) && is_its(function))
 }
 
 /// The types to test when the user names none.
 fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
     let has_methods = |id: TypeId| {
         krate.function_ids().any(|function| {
-            super::routine::is_default(krate, function, id) && !checker::looks_like_one(krate, function)
+            super::routine::is_default(krate, function, id)
+                && !checker::looks_like_one(krate, function)
         })
     };
-    let candidates: Vec<TypeId> =
-        krate.type_ids().filter(|&id| !krate[id].declared.is_test_only && has_methods(id)).collect();
-    let mut found: Vec<TypeId> = candidates.iter().copied().filter(|&id| has_checker(krate, id)).collect();
+    let candidates: Vec<TypeId> = krate
+        .type_ids()
+        .filter(|&id| !krate[id].declared.is_test_only && has_methods(id))
+        .collect();
+    let mut found: Vec<TypeId> = candidates
+        .iter()
+        .copied()
+        .filter(|&id| has_checker(krate, id))
+        .collect();
     if found.is_empty() {
-        found = krate.type_ids().filter(|&id| has_checker(krate, id)).collect();
+        found = krate
+            .type_ids()
+            .filter(|&id| has_checker(krate, id))
+            .collect();
     }
     if found.is_empty() && !settings.checkers.is_empty() && candidates.len() == 1 {
         found.clone_from(&candidates);
     }
     let methods = |&&id: &&TypeId| {
-        krate.function_ids().filter(|&function| super::routine::is_default(krate, function, id)).count()
+        krate
+            .function_ids()
+            .filter(|&function| super::routine::is_default(krate, function, id))
+            .count()
     };
     let largest = candidates.iter().rev().max_by_key(methods).copied();
     let has_constructor = |id: TypeId| {
@@ -189,13 +255,22 @@ fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
             && (krate.implements(id, "Default") || krate.function_ids().any(is_constructor))
     };
     if found.is_empty() && settings.checkers.is_empty() && settings.method != Some(Method::Fields) {
-        found.extend(candidates.iter().rev().filter(|&&id| has_constructor(id)).max_by_key(methods));
+        found.extend(
+            candidates
+                .iter()
+                .rev()
+                .filter(|&&id| has_constructor(id))
+                .max_by_key(methods),
+        );
     }
     if found.is_empty() && settings.method == Some(Method::Calls) {
         found.extend(largest);
     }
     if !found.is_empty() {
-        return Ok(found.into_iter().map(|id| names::type_name(krate, id)).collect());
+        return Ok(found
+            .into_iter()
+            .map(|id| names::type_name(krate, id))
+            .collect());
     }
     let example = largest.map_or("TYPE".into(), |id| names::type_name(krate, id));
     Err(if settings.checkers.is_empty() {

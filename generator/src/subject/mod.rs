@@ -74,7 +74,11 @@ impl Subject {
         with: Option<String>,
         making: Making,
     ) -> Result<Subject> {
-        let ty = settings.types.first().map(|name| names::fill_type(krate, name)).transpose()?;
+        let ty = settings
+            .types
+            .first()
+            .map(|name| names::fill_type(krate, name))
+            .transpose()?;
         let named = settings.routines.iter().chain(&settings.checkers);
         let home = match &ty {
             Some(Ty::User(id, _)) => krate[*id].declared.module,
@@ -110,7 +114,10 @@ impl Subject {
         };
         if let Some(ty) = ty {
             // The helpers may be the first code that compares a parameter.
-            let ty = settings.types.first().map_or(Ok(ty), |name| names::fill_type(krate, name))?;
+            let ty = settings
+                .types
+                .first()
+                .map_or(Ok(ty), |name| names::fill_type(krate, name))?;
             subject.checkers = checker::resolve(krate, home, &ty, &settings.checkers, 0)?;
             let has_precondition =
                 settings.pre.is_some() || settings.routine.values().any(|each| each.pre.is_some());
@@ -119,7 +126,10 @@ impl Subject {
             if !is_checked && subject.calls.is_none() {
                 return Err(checker::missing(krate, &ty));
             }
-            subject.inputs.push(Input { ty: ty.clone(), checkers: (0..subject.checkers.len()).collect() });
+            subject.inputs.push(Input {
+                ty: ty.clone(),
+                checkers: (0..subject.checkers.len()).collect(),
+            });
             if subject.calls.is_none() {
                 subject.reach = calls::reaching(krate, &ty, settings)?;
             }
@@ -130,40 +140,70 @@ impl Subject {
             observe.expect_parameters(&["value".into()])?;
         }
         routine::resolve_all(krate, &mut subject, settings)?;
-        let owner = if let Some(Ty::User(id, _)) = subject.ty { Some(id) } else { None };
-        for (name, text) in
-            settings.routine.iter().filter_map(|(name, conditions)| Some((name, conditions.pre.as_ref()?)))
+        let owner = if let Some(Ty::User(id, _)) = subject.ty {
+            Some(id)
+        } else {
+            None
+        };
+        for (name, text) in settings
+            .routine
+            .iter()
+            .filter_map(|(name, conditions)| Some((name, conditions.pre.as_ref()?)))
         {
             if let Ok((function, _)) = names::function(krate, name, owner) {
-                subject.guards.insert(function, Code::parse(krate, home, "--pre", text)?);
+                subject
+                    .guards
+                    .insert(function, Code::parse(krate, home, "--pre", text)?);
             }
         }
         subject.guards.extend(
-            subject.routines.iter().filter_map(|routine| Some((routine.function, routine.pre.clone()?))),
+            subject
+                .routines
+                .iter()
+                .filter_map(|routine| Some((routine.function, routine.pre.clone()?))),
         );
         Ok(subject)
     }
 
     /// The position in [`Subject::inputs`] of a type, which is added with the checkers that its name finds.
     fn input(&mut self, krate: &Crate, ty: &Ty) -> usize {
-        self.inputs.iter().position(|input| input.ty == *ty).unwrap_or_else(|| {
-            let first = self.checkers.len();
-            self.checkers.extend(checker::by_name(krate, ty));
-            self.inputs.push(Input { ty: ty.clone(), checkers: (first..self.checkers.len()).collect() });
-            self.inputs.len() - 1
-        })
+        self.inputs
+            .iter()
+            .position(|input| input.ty == *ty)
+            .unwrap_or_else(|| {
+                let first = self.checkers.len();
+                self.checkers.extend(checker::by_name(krate, ty));
+                self.inputs.push(Input {
+                    ty: ty.clone(),
+                    checkers: (first..self.checkers.len()).collect(),
+                });
+                self.inputs.len() - 1
+            })
     }
 
     pub fn checker_functions(&self) -> BTreeSet<FunctionId> {
-        self.checkers.iter().map(|checker| checker.function).collect()
+        self.checkers
+            .iter()
+            .map(|checker| checker.function)
+            .collect()
     }
 
     /// The functions that may run on a search's candidate.
     pub fn reached_by_checkers(&self, krate: &Crate) -> BTreeSet<FunctionId> {
         let helpers = self.shortcuts.functions().map(|function| function.1);
-        let routines = self.routines.iter().filter(|routine| self.watched_parameter(routine).is_ok());
+        let routines = self
+            .routines
+            .iter()
+            .filter(|routine| self.watched_parameter(routine).is_ok());
         let routines = routines.map(|routine| routine.function);
-        reached(krate, self.checker_functions().into_iter().chain(helpers).chain(routines).collect())
+        reached(
+            krate,
+            self.checker_functions()
+                .into_iter()
+                .chain(helpers)
+                .chain(routines)
+                .collect(),
+        )
     }
 
     /// Those of them that a routine may enter while it changes the candidate.
@@ -174,18 +214,32 @@ impl Subject {
             .filter(|routine| self.changes_candidate(routine))
             .map(|routine| routine.function)
             .collect();
-        if routines.is_empty() { routines } else { reached(krate, routines) }
+        if routines.is_empty() {
+            routines
+        } else {
+            reached(krate, routines)
+        }
     }
 
     /// The functions that the routines may enter.
     pub fn reached_by_routines(&self, krate: &Crate) -> BTreeSet<FunctionId> {
-        reached(krate, self.routines.iter().map(|routine| routine.function).collect())
+        reached(
+            krate,
+            self.routines
+                .iter()
+                .map(|routine| routine.function)
+                .collect(),
+        )
     }
 
     /// The ways to make or change the type that its calls do not try, in words.
     pub fn left_out(&self, krate: &Crate) -> Option<String> {
         let own = self.ty.as_ref().and_then(|ty| krate.makers.get(&ty.head()));
-        let calls = if let Some(Maker::Calls(calls)) = own { calls } else { self.reach.as_ref()? };
+        let calls = if let Some(Maker::Calls(calls)) = own {
+            calls
+        } else {
+            self.reach.as_ref()?
+        };
         (!calls.left_out.is_empty()).then(|| calls.left_out.join(", "))
     }
 
@@ -197,19 +251,35 @@ impl Subject {
 
     /// The error for a subject that has nothing to run.
     pub fn no_routine(&self, krate: &Crate) -> Error {
-        let name = self.ty.as_ref().map(|ty| krate.write(ty, Style::Short)).unwrap_or_default();
-        let reasons: String =
-            self.skipped.iter().map(|(routine, why)| format!("\n  {routine}: {why}")).collect();
-        Error::usage(format!("`{name}` has no public method that can be tested{reasons}"))
-            .help("name a function with --routine; private and free functions will do")
+        let name = self
+            .ty
+            .as_ref()
+            .map(|ty| krate.write(ty, Style::Short))
+            .unwrap_or_default();
+        let reasons: String = self
+            .skipped
+            .iter()
+            .map(|(routine, why)| format!("\n  {routine}: {why}"))
+            .collect();
+        Error::usage(format!(
+            "`{name}` has no public method that can be tested{reasons}"
+        ))
+        .help("name a function with --routine; private and free functions will do")
     }
 }
 
 fn reached(krate: &Crate, roots: BTreeSet<FunctionId>) -> BTreeSet<FunctionId> {
     let mut names = BTreeSet::new();
     for &root in &roots {
-        syntax::identifiers(quote::ToTokens::to_token_stream(&krate[root].signature), &mut names);
-        names.extend(krate.owner(root).map(|owner| krate[owner].declared.name.clone()));
+        syntax::identifiers(
+            quote::ToTokens::to_token_stream(&krate[root].signature),
+            &mut names,
+        );
+        names.extend(
+            krate
+                .owner(root)
+                .map(|owner| krate[owner].declared.name.clone()),
+        );
     }
     krate.mentioned(names)
 }

@@ -12,7 +12,11 @@ use syn::GenericParam;
 const SMALL_CONSTANT: i128 = 2;
 
 fn joined(path: &syn::Path) -> String {
-    let names = path.segments.iter().map(|segment| segment.ident.to_string()).filter(|name| name != "crate");
+    let names = path
+        .segments
+        .iter()
+        .map(|segment| segment.ident.to_string())
+        .filter(|name| name != "crate");
     names.collect::<Vec<_>>().join("::")
 }
 
@@ -28,11 +32,18 @@ fn matching<T: Copy>(path: &syn::Path, all: &[(T, String)]) -> Vec<(T, String)> 
 }
 
 fn only<T>(noun: &str, text: &str, mut found: Vec<(T, String)>, all: &[(T, String)]) -> Result<T> {
-    let list = |names: Vec<&str>| names.iter().map(|name| format!("\n  crate::{name}")).collect::<String>();
+    let list = |names: Vec<&str>| {
+        names
+            .iter()
+            .map(|name| format!("\n  crate::{name}"))
+            .collect::<String>()
+    };
     if found.len() > 1 {
         let names = list(found.iter().map(|each| each.1.as_str()).collect());
-        return Err(Error::usage(format!("`{text}` names more than one {noun}:{names}"))
-            .help("give more of its path"));
+        return Err(
+            Error::usage(format!("`{text}` names more than one {noun}:{names}"))
+                .help("give more of its path"),
+        );
     }
     found.pop().map(|only| only.0).ok_or_else(|| {
         let last = text
@@ -44,9 +55,17 @@ fn only<T>(noun: &str, text: &str, mut found: Vec<(T, String)>, all: &[(T, Strin
             .next()
             .unwrap_or(text)
             .to_lowercase();
-        let is_close =
-            |name: &&str| name.rsplit("::").next().is_some_and(|name| name.to_lowercase().contains(&last));
-        let close: Vec<&str> = all.iter().map(|each| each.1.as_str()).filter(is_close).take(5).collect();
+        let is_close = |name: &&str| {
+            name.rsplit("::")
+                .next()
+                .is_some_and(|name| name.to_lowercase().contains(&last))
+        };
+        let close: Vec<&str> = all
+            .iter()
+            .map(|each| each.1.as_str())
+            .filter(is_close)
+            .take(5)
+            .collect();
         let help = if close.is_empty() {
             "`repok list` shows what it finds".into()
         } else {
@@ -57,7 +76,11 @@ fn only<T>(noun: &str, text: &str, mut found: Vec<(T, String)>, all: &[(T, Strin
 }
 
 /// The function that a path names, with the path. The methods of `prefer` win where it is ambiguous.
-pub(super) fn function(krate: &Crate, text: &str, prefer: Option<TypeId>) -> Result<(FunctionId, syn::Path)> {
+pub(super) fn function(
+    krate: &Crate,
+    text: &str,
+    prefer: Option<TypeId>,
+) -> Result<(FunctionId, syn::Path)> {
     let path = syn::parse_str::<syn::ExprPath>(text)
         .map_err(|_| {
             Error::usage(format!("`{text}` is not the path of a function"))
@@ -78,7 +101,9 @@ pub(super) fn function(krate: &Crate, text: &str, prefer: Option<TypeId>) -> Res
     if let Some(ty) = prefer {
         narrow(&|id| krate.owner(id) == Some(ty));
         narrow(&|id| {
-            krate.ancestors(krate[id].declared.module).any(|module| module == krate[ty].declared.module)
+            krate
+                .ancestors(krate[id].declared.module)
+                .any(|module| module == krate[ty].declared.module)
         });
     }
     narrow(&|id| krate.trait_of(id).is_none());
@@ -94,8 +119,17 @@ pub(super) fn given_generics(krate: &Crate, id: FunctionId, path: &syn::Path) ->
 /// The shortest name that finds a type again.
 pub(crate) fn type_name(krate: &Crate, id: TypeId) -> String {
     let declared = &krate[id].declared;
-    let is_unique = krate.types.iter().filter(|other| other.declared.name == declared.name).count() == 1;
-    if is_unique { declared.name.clone() } else { format!("crate::{}", krate.path(declared)) }
+    let is_unique = krate
+        .types
+        .iter()
+        .filter(|other| other.declared.name == declared.name)
+        .count()
+        == 1;
+    if is_unique {
+        declared.name.clone()
+    } else {
+        format!("crate::{}", krate.path(declared))
+    }
 }
 
 /// The type that the user wrote, with the generics that they left out filled in.
@@ -104,9 +138,14 @@ pub(crate) fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
         Error::usage(format!("`{text}` is not a type"))
             .help("write it as `Tree`, or with generics as `Tree<u8>`")
     })?;
-    let all: Vec<_> = krate.type_ids().map(|id| (id, krate.path(&krate[id].declared))).collect();
+    let all: Vec<_> = krate
+        .type_ids()
+        .map(|id| (id, krate.path(&krate[id].declared)))
+        .collect();
     let lowered = lower_anywhere(krate, ROOT, &written);
-    let syn::Type::Path(syn::TypePath { path, .. }) = &written else { return Ok(lowered) };
+    let syn::Type::Path(syn::TypePath { path, .. }) = &written else {
+        return Ok(lowered);
+    };
     let found = matching(path, &all);
     if found.is_empty() && (lowered.as_std().is_some() || matches!(lowered, Ty::Scalar(_))) {
         return Ok(lowered);
@@ -140,18 +179,24 @@ pub(crate) fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
 
 /// The type as an alias of its own name has it. Crates use such an alias to fill in a backend or an allocator.
 fn as_aliased(krate: &Crate, id: TypeId, arguments: &[Ty]) -> Option<Ty> {
-    krate.types.iter().filter(|alias| alias.declared.name == krate[id].declared.name).find_map(|alias| {
-        let TypeBody::Alias(target) = &alias.body else { return None };
-        let (module, mut generics) = (alias.declared.module, symbolic(&alias.generics));
-        let pattern = Some(krate.lower(module, target, &generics))
-            .filter(|ty| matches!(ty, Ty::User(own, _) if *own == id))?;
-        for (open, argument) in pattern.arguments().into_iter().zip(arguments) {
-            if let Ty::Other(name) = open {
-                generics.insert(name.clone(), argument.clone());
+    krate
+        .types
+        .iter()
+        .filter(|alias| alias.declared.name == krate[id].declared.name)
+        .find_map(|alias| {
+            let TypeBody::Alias(target) = &alias.body else {
+                return None;
+            };
+            let (module, mut generics) = (alias.declared.module, symbolic(&alias.generics));
+            let pattern = Some(krate.lower(module, target, &generics))
+                .filter(|ty| matches!(ty, Ty::User(own, _) if *own == id))?;
+            for (open, argument) in pattern.arguments().into_iter().zip(arguments) {
+                if let Ty::Other(name) = open {
+                    generics.insert(name.clone(), argument.clone());
+                }
             }
-        }
-        Some(krate.lower(module, target, &generics))
-    })
+            Some(krate.lower(module, target, &generics))
+        })
 }
 
 fn lower_anywhere(krate: &Crate, module: ModuleId, ty: &syn::Type) -> Ty {
@@ -160,8 +205,13 @@ fn lower_anywhere(krate: &Crate, module: ModuleId, ty: &syn::Type) -> Ty {
 
 /// Lets the user name, from anywhere, the types that have no generics and no namesake.
 pub(super) fn unique_types(krate: &Crate) -> Generics {
-    let is_plain = |id: &TypeId| krate[*id].generics.params.is_empty() && !krate[*id].variants().is_empty();
-    krate.type_ids().filter(is_plain).map(|id| (type_name(krate, id), Ty::User(id, Vec::new()))).collect()
+    let is_plain =
+        |id: &TypeId| krate[*id].generics.params.is_empty() && !krate[*id].variants().is_empty();
+    krate
+        .type_ids()
+        .filter(is_plain)
+        .map(|id| (type_name(krate, id), Ty::User(id, Vec::new())))
+        .collect()
 }
 
 pub(super) fn small(parameter: &GenericParam) -> Ty {
@@ -173,13 +223,20 @@ pub(super) fn small(parameter: &GenericParam) -> Ty {
 
 /// A small integer, or a payload if nothing can look at it.
 fn fill(krate: &Crate, id: TypeId, parameter: &GenericParam) -> Ty {
-    if is_inspected(krate, id, parameter, MAKING) { small(parameter) } else { Ty::Payload }
+    if is_inspected(krate, id, parameter, MAKING) {
+        small(parameter)
+    } else {
+        Ty::Payload
+    }
 }
 
 /// Marks the integers that fill parameters which are compared, and put to no other use.
 fn with_keys(krate: &Crate, id: TypeId, arguments: Vec<Ty>) -> Vec<Ty> {
-    let parameters =
-        krate[id].generics.params.iter().filter(|each| !matches!(each, GenericParam::Lifetime(_)));
+    let parameters = krate[id]
+        .generics
+        .params
+        .iter()
+        .filter(|each| !matches!(each, GenericParam::Lifetime(_)));
     let is_key = |parameter| {
         is_inspected(krate, id, parameter, MAKING) && !is_inspected(krate, id, parameter, COMPARING)
     };
@@ -192,7 +249,9 @@ fn with_keys(krate: &Crate, id: TypeId, arguments: Vec<Ty>) -> Vec<Ty> {
 
 /// Whether an inherent method or a function on a type can do more with a parameter than the `allowed` traits do.
 fn is_inspected(krate: &Crate, id: TypeId, parameter: &GenericParam, allowed: &str) -> bool {
-    let GenericParam::Type(syn::TypeParam { ident, .. }) = parameter else { return true };
+    let GenericParam::Type(syn::TypeParam { ident, .. }) = parameter else {
+        return true;
+    };
     let position = krate[id]
         .generics
         .params
@@ -200,33 +259,45 @@ fn is_inspected(krate: &Crate, id: TypeId, parameter: &GenericParam, allowed: &s
         .filter(|each| !matches!(each, GenericParam::Lifetime(_)))
         .position(|each| each == parameter);
     let inspects = |function: FunctionId| {
-        let (signature, block) =
-            (&krate[function].signature, krate[function].parent.map(|parent| &krate[parent]));
+        let (signature, block) = (
+            &krate[function].signature,
+            krate[function].parent.map(|parent| &krate[parent]),
+        );
         let mut generics = symbolic(&signature.generics);
         generics.extend(block.iter().flat_map(|block| symbolic(&block.generics)));
-        let parameters = signature
-            .inputs
+        let parameters = signature.inputs.iter().filter_map(|input| {
+            if let syn::FnArg::Typed(typed) = input {
+                Some(&*typed.ty)
+            } else {
+                None
+            }
+        });
+        block
             .iter()
-            .filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None });
-        block.iter().map(|block| &block.self_ty).chain(parameters).any(|ty| {
-            let ty = krate.lower(krate[function].declared.module, ty, &generics);
-            let Ty::User(owner, arguments) = ty.dereferenced() else { return false };
-            *owner == id
-                && match position.and_then(|position| arguments.get(position)) {
-                    Some(Ty::Other(name)) => block
-                        .iter()
-                        .map(|block| &block.generics)
-                        .chain([&signature.generics])
-                        .any(|all| can_inspect(all, name, allowed)),
-                    _ => {
-                        !krate[function].declared.is_test_only
-                            || krate[krate[function].declared.file].is_helper
+            .map(|block| &block.self_ty)
+            .chain(parameters)
+            .any(|ty| {
+                let ty = krate.lower(krate[function].declared.module, ty, &generics);
+                let Ty::User(owner, arguments) = ty.dereferenced() else {
+                    return false;
+                };
+                *owner == id
+                    && match position.and_then(|position| arguments.get(position)) {
+                        Some(Ty::Other(name)) => block
+                            .iter()
+                            .map(|block| &block.generics)
+                            .chain([&signature.generics])
+                            .any(|all| can_inspect(all, name, allowed)),
+                        _ => {
+                            !krate[function].declared.is_test_only
+                                || krate[krate[function].declared.file].is_helper
+                        }
                     }
-                }
-        })
+            })
     };
     let counts = |&function: &FunctionId| {
-        krate.trait_of(function).is_none() || super::checker::has_checker_name(&krate[function].declared.name)
+        krate.trait_of(function).is_none()
+            || super::checker::has_checker_name(&krate[function].declared.name)
     };
     can_inspect(&krate[id].generics, &ident.to_string(), allowed)
         || krate.function_ids().filter(counts).any(inspects)

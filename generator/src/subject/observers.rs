@@ -16,14 +16,24 @@ pub struct Observer {
 impl Observer {
     /// The text of its argument in each call.
     pub(crate) fn calls(&self) -> Vec<String> {
-        let prefix = self.call.parameters.last().map_or("", |last| last.1.prefix());
-        let written = |all: &Vec<i128>| all.iter().map(|argument| format!("{prefix}{argument}")).collect();
+        let prefix = self
+            .call
+            .parameters
+            .last()
+            .map_or("", |last| last.1.prefix());
+        let written = |all: &Vec<i128>| {
+            all.iter()
+                .map(|argument| format!("{prefix}{argument}"))
+                .collect()
+        };
         self.arguments.as_ref().map_or(vec![String::new()], written)
     }
 }
 
 pub(super) fn find(krate: &Crate, ty: &Ty, arguments: impl Fn(&str) -> Vec<i128>) -> Vec<Observer> {
-    let Ty::User(owner, _) = *ty else { return Vec::new() };
+    let Ty::User(owner, _) = *ty else {
+        return Vec::new();
+    };
     let observer = |function: FunctionId| {
         let call = Call::of(krate, function, Some(ty), &[])
             .ok()
@@ -40,10 +50,18 @@ pub(super) fn find(krate: &Crate, ty: &Ty, arguments: impl Fn(&str) -> Vec<i128>
         let is_telling = call.output != Ty::Tuple(Vec::new())
             && call.output != *ty
             && !krate[function].declared.name.contains("capacity");
-        is_telling.then_some(Observer { function, call, arguments })
+        is_telling.then_some(Observer {
+            function,
+            call,
+            arguments,
+        })
     };
     let is_public = |&id: &FunctionId| {
         routine::is_default(krate, id, owner) && !super::checker::looks_like_one(krate, id)
     };
-    krate.function_ids().filter(is_public).filter_map(observer).collect()
+    krate
+        .function_ids()
+        .filter(is_public)
+        .filter_map(observer)
+        .collect()
 }

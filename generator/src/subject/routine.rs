@@ -74,44 +74,86 @@ impl Call {
             return Err("it is unsafe or async".into());
         }
         let block = function.parent.map(|parent| &krate[parent]);
-        let declared: Vec<&syn::Generics> =
-            block.iter().map(|block| &block.generics).chain([&signature.generics]).collect();
-        let open: Generics = declared.iter().flat_map(|generics| symbolic(generics)).collect();
-        let own: Vec<String> = signature.generics.params.iter().filter_map(parameter_name).collect();
+        let declared: Vec<&syn::Generics> = block
+            .iter()
+            .map(|block| &block.generics)
+            .chain([&signature.generics])
+            .collect();
+        let open: Generics = declared
+            .iter()
+            .flat_map(|generics| symbolic(generics))
+            .collect();
+        let own: Vec<String> = signature
+            .generics
+            .params
+            .iter()
+            .filter_map(parameter_name)
+            .collect();
         if given.len() > own.len() {
-            return Err(format!("it takes {} generic arguments, not {}", own.len(), given.len()));
+            return Err(format!(
+                "it takes {} generic arguments, not {}",
+                own.len(),
+                given.len()
+            ));
         }
         let mut generics: Generics = own.iter().cloned().zip(given.iter().cloned()).collect();
-        let typed = signature
-            .inputs
+        let typed = signature.inputs.iter().filter_map(|input| {
+            if let syn::FnArg::Typed(typed) = input {
+                Some(&*typed.ty)
+            } else {
+                None
+            }
+        });
+        for (position, written) in block
             .iter()
-            .filter_map(|input| if let syn::FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None });
-        for (position, written) in block.iter().map(|block| &block.self_ty).chain(typed).enumerate() {
-            let (pattern, mut attempt) = (owned(krate.lower(module, written, &open)).1, generics.clone());
+            .map(|block| &block.self_ty)
+            .chain(typed)
+            .enumerate()
+        {
+            let (pattern, mut attempt) = (
+                owned(krate.lower(module, written, &open)).1,
+                generics.clone(),
+            );
             let is_self = position == 0 && block.is_some_and(|block| block.owner.is_some());
             match subject {
-                Some(ty) if !matches!(pattern, Ty::Other(_)) && unify(&pattern, ty, &mut attempt) => {
+                Some(ty)
+                    if !matches!(pattern, Ty::Other(_)) && unify(&pattern, ty, &mut attempt) =>
+                {
                     generics = attempt
                 }
                 Some(ty) if is_self => {
-                    return Err(format!("it is not a method of `{}`", krate.write(ty, Style::Short)));
+                    return Err(format!(
+                        "it is not a method of `{}`",
+                        krate.write(ty, Style::Short)
+                    ));
                 }
                 _ => {}
             }
         }
-        let all_bounds: Vec<_> = declared.iter().flat_map(|generics| bounds(generics)).collect();
+        let all_bounds: Vec<_> = declared
+            .iter()
+            .flat_map(|generics| bounds(generics))
+            .collect();
         for parameter in declared.iter().flat_map(|generics| &generics.params) {
-            let Some(name) = parameter_name(parameter).filter(|name| !generics.contains_key(name)) else {
+            let Some(name) = parameter_name(parameter).filter(|name| !generics.contains_key(name))
+            else {
                 continue;
             };
             let borrowed_from = all_bounds.iter().find(|(_, path)| {
                 last_segment(path) == "Borrow" && one_line(path).ends_with(&format!("< {name} >"))
             });
-            let own_bounds = all_bounds.iter().filter(|(ty, _)| *ty == name).map(|(_, path)| *path);
+            let own_bounds = all_bounds
+                .iter()
+                .filter(|(ty, _)| *ty == name)
+                .map(|(_, path)| *path);
             let ty = match borrowed_from.and_then(|(ty, _)| generics.get(ty)) {
                 Some(ty) => ty.clone(),
                 None => satisfying(krate, module, own_bounds, &generics)?.unwrap_or_else(|| {
-                    let can = |allowed| declared.iter().any(|generics| can_inspect(generics, &name, allowed));
+                    let can = |allowed| {
+                        declared
+                            .iter()
+                            .any(|generics| can_inspect(generics, &name, allowed))
+                    };
                     match names::small(parameter) {
                         Ty::Scalar(integer) if can(MAKING) && !can(COMPARING) => Ty::Key(integer),
                         other => other,
@@ -134,7 +176,11 @@ impl Call {
             };
             Ty::Foreign(
                 segments,
-                krate.lower_arguments(module, &path.segments[path.segments.len() - 1].arguments, &generics),
+                krate.lower_arguments(
+                    module,
+                    &path.segments[path.segments.len() - 1].arguments,
+                    &generics,
+                ),
             )
         });
         let mut parameters = Vec::new();
@@ -147,10 +193,13 @@ impl Call {
                 },
             };
             let ty = match written {
-                syn::Type::ImplTrait(bounds) => satisfying(krate, module, traits(&bounds.bounds), &generics)?,
+                syn::Type::ImplTrait(bounds) => {
+                    satisfying(krate, module, traits(&bounds.bounds), &generics)?
+                }
                 _ => None,
             };
-            let (passing, ty) = owned(ty.unwrap_or_else(|| krate.lower(module, written, &generics)));
+            let (passing, ty) =
+                owned(ty.unwrap_or_else(|| krate.lower(module, written, &generics)));
             parameters.push((name, passing, ty));
         }
         let output = match &signature.output {
@@ -158,7 +207,14 @@ impl Call {
             syn::ReturnType::Type(_, ty) => krate.lower(module, ty, &generics),
         };
         let arguments = own.iter().map(|name| generics[name].clone()).collect();
-        let mut call = Call { callee: String::new(), self_ty, trait_ty, arguments, parameters, output };
+        let mut call = Call {
+            callee: String::new(),
+            self_ty,
+            trait_ty,
+            arguments,
+            parameters,
+            output,
+        };
         call.callee = call.path(krate, id, Style::Generated);
         Ok(call)
     }
@@ -168,11 +224,16 @@ impl Call {
         let is_own = matches!(ty, Ty::User(owner, _) if krate.owner(id) == Some(*owner));
         let call = Call::of(krate, id, is_own.then_some(ty), &[])?;
         let mut is_recursive = false;
-        call.parameters
-            .iter()
-            .for_each(|parameter| parameter.2.walk(&mut |part| is_recursive |= part.head() == ty.head()));
+        call.parameters.iter().for_each(|parameter| {
+            parameter
+                .2
+                .walk(&mut |part| is_recursive |= part.head() == ty.head())
+        });
         if is_recursive {
-            Err(format!("`{}` takes the type that it is to make", krate.short_name(id)))
+            Err(format!(
+                "`{}` takes the type that it is to make",
+                krate.short_name(id)
+            ))
         } else {
             Ok(call)
         }
@@ -181,7 +242,9 @@ impl Call {
     pub fn path(&self, krate: &Crate, id: FunctionId, style: Style) -> String {
         let (name, write) = (&krate[id].declared.name, |ty| krate.write(ty, style));
         let path = match (&self.self_ty, &self.trait_ty) {
-            (Some(ty), Some(implemented)) => format!("<{} as {}>::{name}", write(ty), write(implemented)),
+            (Some(ty), Some(implemented)) => {
+                format!("<{} as {}>::{name}", write(ty), write(implemented))
+            }
             (Some(ty), None) => format!("{}::{name}", write(ty).replacen('<', "::<", 1)),
             (None, _) if style == Style::Generated => format!("crate::{}", krate.full_name(id)),
             (None, _) => name.clone(),
@@ -190,20 +253,37 @@ impl Call {
     }
 
     pub fn turbofish(&self, krate: &Crate, style: Style) -> String {
-        let arguments: Vec<String> = self.arguments.iter().map(|ty| krate.write(ty, style)).collect();
-        if arguments.is_empty() { String::new() } else { format!("::<{}>", arguments.join(", ")) }
+        let arguments: Vec<String> = self
+            .arguments
+            .iter()
+            .map(|ty| krate.write(ty, style))
+            .collect();
+        if arguments.is_empty() {
+            String::new()
+        } else {
+            format!("::<{}>", arguments.join(", "))
+        }
     }
 }
 
 /// How a parameter of this type is passed, and the owned type that it is made from.
 fn owned(ty: Ty) -> (Passing, Ty) {
-    let Ty::Reference { mutable, target } = ty else { return (Passing::Value, ty) };
+    let Ty::Reference { mutable, target } = ty else {
+        return (Passing::Value, ty);
+    };
     let owned = match *target {
         Ty::Str => Ty::std(&["string", "String"], Vec::new()),
         Ty::Slice(item) => Ty::std(&["vec", "Vec"], vec![*item]),
         other => other,
     };
-    (if mutable { Passing::Mutable } else { Passing::Shared }, owned)
+    (
+        if mutable {
+            Passing::Mutable
+        } else {
+            Passing::Shared
+        },
+        owned,
+    )
 }
 
 /// The obvious type for a parameter with these bounds, if one of them suggests one.
@@ -219,8 +299,10 @@ fn satisfying<'a>(
             syn::PathArguments::AngleBracketed(arguments) => arguments.args.first(),
             syn::PathArguments::None => None,
         };
-        let Some(syn::GenericArgument::Type(ty) | syn::GenericArgument::AssocType(syn::AssocType { ty, .. })) =
-            first
+        let Some(
+            syn::GenericArgument::Type(ty)
+            | syn::GenericArgument::AssocType(syn::AssocType { ty, .. }),
+        ) = first
         else {
             continue;
         };
@@ -229,7 +311,13 @@ fn satisfying<'a>(
             "IntoIterator" => return Ok(Some(Ty::std(&["vec", "Vec"], vec![ty]))),
             "Into" => return Ok(Some(ty)),
             "AsRef" | "Borrow" => {
-                return Ok(Some(owned(Ty::Reference { mutable: false, target: ty.into() }).1));
+                return Ok(Some(
+                    owned(Ty::Reference {
+                        mutable: false,
+                        target: ty.into(),
+                    })
+                    .1,
+                ));
             }
             _ => {}
         }
@@ -244,23 +332,38 @@ pub(super) fn is_default(krate: &Crate, id: FunctionId, ty: TypeId) -> bool {
 }
 
 pub(super) fn resolve_all(krate: &Crate, subject: &mut Subject, settings: &Settings) -> Result<()> {
-    let owner = if let Some(Ty::User(id, _)) = subject.ty { Some(id) } else { None };
+    let owner = if let Some(Ty::User(id, _)) = subject.ty {
+        Some(id)
+    } else {
+        None
+    };
     let mut wanted = Vec::new();
     for text in &settings.routines {
         let (id, path) = names::function(krate, text, owner)?;
         let written = &path.segments[path.segments.len() - 1].arguments;
         let given = names::given_generics(krate, id, &path);
-        let is_unique = names::function(krate, &krate.short_name(id), owner).is_ok_and(|found| found.0 == id);
-        let name = if is_unique { krate.short_name(id) } else { format!("crate::{}", krate.full_name(id)) };
+        let is_unique =
+            names::function(krate, &krate.short_name(id), owner).is_ok_and(|found| found.0 == id);
+        let name = if is_unique {
+            krate.short_name(id)
+        } else {
+            format!("crate::{}", krate.full_name(id))
+        };
         wanted.push((id, name + &one_line(written).replace(' ', ""), given));
     }
     if let Some(owner) = owner.filter(|_| !subject.named_routines) {
         let checkers = subject.checker_functions();
         let is_routine = |id: &FunctionId| {
-            is_default(krate, *id, owner) && !checkers.contains(id) && !checker::looks_like_one(krate, *id)
+            is_default(krate, *id, owner)
+                && !checkers.contains(id)
+                && !checker::looks_like_one(krate, *id)
         };
-        wanted
-            .extend(krate.function_ids().filter(is_routine).map(|id| (id, krate.short_name(id), Vec::new())));
+        wanted.extend(
+            krate
+                .function_ids()
+                .filter(is_routine)
+                .map(|id| (id, krate.short_name(id), Vec::new())),
+        );
     }
     let mut misfit = None;
     for (id, name, given) in wanted {
@@ -270,13 +373,20 @@ pub(super) fn resolve_all(krate: &Crate, subject: &mut Subject, settings: &Setti
             continue;
         }
         let call = Call::of(krate, id, subject.ty.as_ref(), &given);
-        let own =
-            settings.routine.iter().find(|(key, _)| is_called(&name, key)).map(|(_, conditions)| conditions);
-        let pre = own.and_then(|own| own.pre.as_ref()).or(settings.pre.as_ref());
-        let post = own.and_then(|own| own.post.as_ref()).or(settings.post.as_ref());
-        let call = match call
-            .and_then(|call| refuse_unbuildable(krate, subject, &call, pre.is_some()).map(|()| call))
-        {
+        let own = settings
+            .routine
+            .iter()
+            .find(|(key, _)| is_called(&name, key))
+            .map(|(_, conditions)| conditions);
+        let pre = own
+            .and_then(|own| own.pre.as_ref())
+            .or(settings.pre.as_ref());
+        let post = own
+            .and_then(|own| own.post.as_ref())
+            .or(settings.post.as_ref());
+        let call = match call.and_then(|call| {
+            refuse_unbuildable(krate, subject, &call, pre.is_some()).map(|()| call)
+        }) {
             Ok(call) => call,
             Err(why) if subject.named_routines => {
                 return Err(Error::usage(format!("cannot test `{name}`: {why}"))
@@ -298,8 +408,12 @@ pub(super) fn resolve_all(krate: &Crate, subject: &mut Subject, settings: &Setti
         let routine = Routine {
             parameters: call.parameters.iter().map(parameter).collect(),
             may_panic: krate[id].documents_panics() || matches_any(krate, id, &settings.may_panic)?,
-            pre: pre.map(|code| Code::parse(krate, subject.home, "--pre", code)).transpose()?,
-            post: post.map(|code| Code::parse(krate, subject.home, "--post", code)).transpose()?,
+            pre: pre
+                .map(|code| Code::parse(krate, subject.home, "--pre", code))
+                .transpose()?,
+            post: post
+                .map(|code| Code::parse(krate, subject.home, "--post", code))
+                .transpose()?,
             name,
             function: id,
             call,
@@ -318,13 +432,19 @@ pub(super) fn resolve_all(krate: &Crate, subject: &mut Subject, settings: &Setti
 impl Routine {
     /// The names that the user's code would give the parameters.
     pub fn parameter_names(&self) -> Vec<String> {
-        self.parameters.iter().map(|parameter| parameter.name.replace("self", "this")).collect()
+        self.parameters
+            .iter()
+            .map(|parameter| parameter.name.replace("self", "this"))
+            .collect()
     }
 
     fn check_conditions(&self) -> Result<()> {
         let old = self.parameter_names();
-        let changed =
-            self.parameters.iter().zip(&old).filter(|(parameter, _)| parameter.passing == Passing::Mutable);
+        let changed = self
+            .parameters
+            .iter()
+            .zip(&old)
+            .filter(|(parameter, _)| parameter.passing == Passing::Mutable);
         let all: Vec<String> = old
             .iter()
             .cloned()
@@ -336,9 +456,10 @@ impl Routine {
             .iter()
             .map(|pre| pre.expect_parameters(&old))
             .chain(self.post.iter().map(|post| post.expect_parameters(&all)));
-        checked
-            .collect::<Result<()>>()
-            .map_err(|error| Error { message: format!("for `{}`, {}", self.name, error.message), ..error })
+        checked.collect::<Result<()>>().map_err(|error| Error {
+            message: format!("for `{}`, {}", self.name, error.message),
+            ..error
+        })
     }
 }
 
@@ -359,7 +480,8 @@ fn refuse_unbuildable(
                 inside = Some(part);
             }
         });
-        if let Some(part) = inside.filter(|_| !has_precondition && Some(ty) != subject.ty.as_ref()) {
+        if let Some(part) = inside.filter(|_| !has_precondition && Some(ty) != subject.ty.as_ref())
+        {
             return Err(format!(
                 "`{name}` holds `{}` values that no checker would see; give a --pre",
                 krate.write(part, Style::Short)
@@ -370,7 +492,11 @@ fn refuse_unbuildable(
 }
 
 pub(super) fn matches_any(krate: &Crate, id: FunctionId, globs: &[String]) -> Result<bool> {
-    let names = [krate[id].declared.name.clone(), krate.short_name(id), krate.full_name(id)];
+    let names = [
+        krate[id].declared.name.clone(),
+        krate.short_name(id),
+        krate.full_name(id),
+    ];
     globs.iter().try_fold(false, |found, glob| {
         let pattern = glob::Pattern::new(glob).map_err(|error| {
             Error::usage(format!("`{glob}` is not a pattern: {}", error.msg))

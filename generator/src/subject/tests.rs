@@ -55,7 +55,12 @@ fn prepare(source: &str, flags: &[(&str, &str)]) -> Result<Layout> {
     let (krate, subject) = resolve(source, &settings)?;
 
     let bounds = Bounds::parse(&settings.bounds)?;
-    let limits = Limits { scope: 1, bounds: &bounds, sealed: &Default::default(), made: &[] };
+    let limits = Limits {
+        scope: 1,
+        bounds: &bounds,
+        sealed: &Default::default(),
+        made: &[],
+    };
     let layout = layout(&krate, &subject.inputs[0].ty, &Place::default(), &limits)?;
 
     facts::resolve(&subject.shortcuts.facts, &layout)?;
@@ -66,10 +71,15 @@ fn prepare(source: &str, flags: &[(&str, &str)]) -> Result<Layout> {
 /// Checks that the flags are refused in these words, and with a next step.
 #[track_caller]
 fn check_refused(source: &str, flags: &[(&str, &str)], words: &str) {
-    let Err(error) = prepare(source, flags) else { panic!("{flags:?} is accepted") };
+    let Err(error) = prepare(source, flags) else {
+        panic!("{flags:?} is accepted")
+    };
 
     assert_eq!(error.kind, repok_model::ErrorKind::Usage, "{error}");
-    assert!(error.to_string().contains(words), "`{words}` is not in\n{error}");
+    assert!(
+        error.to_string().contains(words),
+        "`{words}` is not in\n{error}"
+    );
     assert!(error.help.is_some(), "{error}");
 }
 
@@ -104,20 +114,39 @@ fn with_no_flags_each_type_that_has_a_checker_is_a_subject() {
 fn a_routine_or_a_checker_leads_to_its_type() {
     assert_eq!(subject_names(SEVERAL, &[("--routine", "len")]), ["Sorted"]);
     assert_eq!(subject_names(SEVERAL, &[("--routine", "lower")]), ["Level"]);
-    assert_eq!(subject_names(SEVERAL, &[("--checker", "is_valid")]), ["Level"]);
+    assert_eq!(
+        subject_names(SEVERAL, &[("--checker", "is_valid")]),
+        ["Level"]
+    );
 }
 
 #[test]
 fn a_routine_that_takes_no_checked_type_is_a_subject_by_itself() {
-    assert_eq!(subject_names(SEVERAL, &[("--routine", "half"), ("--routine", "len")]), ["Sorted", "half"]);
+    assert_eq!(
+        subject_names(SEVERAL, &[("--routine", "half"), ("--routine", "len")]),
+        ["Sorted", "half"]
+    );
 }
 
 #[test]
 fn the_routines_are_the_public_methods_unless_others_are_named() {
-    let routines = |flags| Vec::from_iter(subject(SEVERAL, flags).routines.into_iter().map(|each| each.name));
+    let routines = |flags| {
+        Vec::from_iter(
+            subject(SEVERAL, flags)
+                .routines
+                .into_iter()
+                .map(|each| each.name),
+        )
+    };
 
-    assert_eq!(routines(&[("--type", "Sorted")]), ["Sorted::len", "Sorted::clear"]);
-    assert_eq!(routines(&[("--type", "Sorted"), ("--skip-routine", "len")]), ["Sorted::clear"]);
+    assert_eq!(
+        routines(&[("--type", "Sorted")]),
+        ["Sorted::len", "Sorted::clear"]
+    );
+    assert_eq!(
+        routines(&[("--type", "Sorted"), ("--skip-routine", "len")]),
+        ["Sorted::clear"]
+    );
     assert_eq!(routines(&[("--routine", "hidden")]), ["Sorted::hidden"]);
 }
 
@@ -136,8 +165,21 @@ fn a_checker_is_found_by_its_name_if_it_takes_one_value_and_answers() {
         }
         fn well_formed(_: &N) -> bool { true }";
 
-    let checkers = Vec::from_iter(subject(source, &[]).checkers.into_iter().map(|checker| checker.name));
-    assert_eq!(checkers, ["N::repOk", "N::check_invariants", "N::assert_valid", "well_formed"]);
+    let checkers = Vec::from_iter(
+        subject(source, &[])
+            .checkers
+            .into_iter()
+            .map(|checker| checker.name),
+    );
+    assert_eq!(
+        checkers,
+        [
+            "N::repOk",
+            "N::check_invariants",
+            "N::assert_valid",
+            "well_formed"
+        ]
+    );
 }
 
 #[test]
@@ -146,7 +188,9 @@ fn a_parameter_is_generated_as_the_owned_type_behind_its_reference() {
     let (krate, subject) = resolve(source, &settings(&[("--routine", "fill")])).unwrap();
     let parameters = &subject.routines[0].parameters;
 
-    let types = parameters.iter().map(|each| krate.write(&subject.inputs[each.input].ty, Style::Short));
+    let types = parameters
+        .iter()
+        .map(|each| krate.write(&subject.inputs[each.input].ty, Style::Short));
     assert_eq!(Vec::from_iter(types), ["u8", "String", "Vec<bool>"]);
 
     let passing = parameters.iter().map(|each| each.passing);
@@ -190,7 +234,10 @@ fn a_type_with_no_checker_is_made_by_its_public_calls() {
 
 #[test]
 fn calls_cannot_make_a_type_that_has_no_constructor() {
-    let settings = Settings { method: Some(Method::Calls), ..settings(&[("--type", "Level")]) };
+    let settings = Settings {
+        method: Some(Method::Calls),
+        ..settings(&[("--type", "Level")])
+    };
 
     let error = resolve(SEVERAL, &settings).err().unwrap();
     assert!(error.message.contains("no public constructor"), "{error}");
@@ -199,22 +246,46 @@ fn calls_cannot_make_a_type_that_has_no_constructor() {
 #[test]
 fn a_name_that_finds_nothing_or_too_much_is_refused() {
     check_refused(SEVERAL, &[("--type", "Sortd")], "no type `Sortd`");
-    check_refused(SEVERAL, &[("--routine", "Sorted::size")], "no function `Sorted::size`");
-    check_refused(SEVERAL, &[("--type", "Twin")], "crate::a::Twin\n  crate::b::Twin");
+    check_refused(
+        SEVERAL,
+        &[("--routine", "Sorted::size")],
+        "no function `Sorted::size`",
+    );
+    check_refused(
+        SEVERAL,
+        &[("--type", "Twin")],
+        "crate::a::Twin\n  crate::b::Twin",
+    );
 }
 
 #[test]
 fn a_type_that_has_no_finite_value_is_refused() {
-    check_refused(SEVERAL, &[("--type", "Endless"), ANY_VALUE], "no finite value");
+    check_refused(
+        SEVERAL,
+        &[("--type", "Endless"), ANY_VALUE],
+        "no finite value",
+    );
 }
 
 #[test]
 fn code_in_a_flag_must_parse_and_fit_its_subject() {
     let sorted = ("--type", "Sorted");
 
-    check_refused(SEVERAL, &[sorted, ("--checker", "|s")], "neither a path nor a closure");
-    check_refused(SEVERAL, &[("--routine", "len"), ("--post", "|s| true")], "'|this, result| …'");
-    check_refused(SEVERAL, &[sorted, ("--type", "Level"), ANY_VALUE], "more than one type");
+    check_refused(
+        SEVERAL,
+        &[sorted, ("--checker", "|s")],
+        "neither a path nor a closure",
+    );
+    check_refused(
+        SEVERAL,
+        &[("--routine", "len"), ("--post", "|s| true")],
+        "'|this, result| …'",
+    );
+    check_refused(
+        SEVERAL,
+        &[sorted, ("--type", "Level"), ANY_VALUE],
+        "more than one type",
+    );
 }
 
 const TREE: &str = "
@@ -226,9 +297,15 @@ const TREE: &str = "
 #[test]
 fn a_fact_must_name_fields_of_the_right_kind() {
     let cases = [
-        ("tree(Node.lft)", "no value of `Tree` has a field `Node.lft`"),
+        (
+            "tree(Node.lft)",
+            "no value of `Tree` has a field `Node.lft`",
+        ),
         ("tree(Node.key)", "`Node.key` is no pointer and no link"),
-        ("ascending(Node.left,Node.key)", "must be in a `tree` fact too"),
+        (
+            "ascending(Node.left,Node.key)",
+            "must be in a `tree` fact too",
+        ),
         ("Node.left=computed(|_| 1)", "not a plain integer"),
         ("forest(Node.left)", "malformed fact"),
     ];
@@ -245,7 +322,11 @@ fn a_part_or_a_structure_must_name_what_exists_and_no_field_twice() {
     assert!(prepare(TREE, &[part]).is_ok());
 
     check_refused(TREE, &[part, part], "a second time");
-    check_refused(TREE, &[("--part", "roots=rep_ok")], "the type has no field `roots`");
+    check_refused(
+        TREE,
+        &[("--part", "roots=rep_ok")],
+        "the type has no field `roots`",
+    );
     check_refused(TREE, &[("--structure", "nothing")], "no function `nothing`");
 }
 
@@ -257,6 +338,14 @@ fn a_link_needs_one_arena_and_a_null_that_is_no_index() {
     assert!(prepare(source, &[chain, ANY_VALUE, link]).is_ok());
 
     let null_is_an_index = ("--bound", "i8=link(Chain.cells, null=1)");
-    check_refused(source, &[chain, ANY_VALUE, null_is_an_index], "cannot hold a different value");
-    check_refused(source, &[("--type", "Vec<Chain>"), ANY_VALUE, link], "exactly once");
+    check_refused(
+        source,
+        &[chain, ANY_VALUE, null_is_an_index],
+        "cannot hold a different value",
+    );
+    check_refused(
+        source,
+        &[("--type", "Vec<Chain>"), ANY_VALUE, link],
+        "exactly once",
+    );
 }

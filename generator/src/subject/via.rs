@@ -8,17 +8,20 @@ use repok_source::{Crate, ModuleId};
 
 pub(super) fn declare(krate: &mut Crate, home: ModuleId, bounds: &[String]) -> Result<()> {
     for (name, code) in Bounds::parse(bounds)?.functions() {
-        let near = krate.type_ids().find(|&id| krate[id].declared.module == home);
+        let near = krate
+            .type_ids()
+            .find(|&id| krate[id].declared.module == home);
         let (function, _) = names::function(krate, code, near).map_err(|error| {
             error.help("via takes a function of the crate, or of a --with file; wrap another crate's in one of those")
         })?;
         let (definition, mut generics) = (&krate[function], Generics::new());
         let module = definition.declared.module;
-        generics.extend(
-            definition
-                .parent
-                .map(|block| ("Self".into(), krate.lower(module, &krate[block].self_ty, &Generics::new()))),
-        );
+        generics.extend(definition.parent.map(|block| {
+            (
+                "Self".into(),
+                krate.lower(module, &krate[block].self_ty, &Generics::new()),
+            )
+        }));
         let output = match &definition.signature.output {
             syn::ReturnType::Type(_, output) => krate.lower(module, output, &generics),
             syn::ReturnType::Default => Ty::Tuple(Vec::new()),

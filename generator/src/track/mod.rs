@@ -52,28 +52,41 @@ impl Tracking {
             functions: BTreeMap::new(),
             stateful: BTreeMap::new(),
         };
-        for &id in
-            types.iter().filter(|&&id| krate[id].variants().iter().any(|variant| !variant.fields.is_empty()))
-        {
+        for &id in types.iter().filter(|&&id| {
+            krate[id]
+                .variants()
+                .iter()
+                .any(|variant| !variant.fields.is_empty())
+        }) {
             match leak(krate, id) {
                 // A newtype has no fields to tell apart.
                 Some(_) if matches!(krate[id].variants(), [only] if only.fields.len() == 1) => {}
                 Some(untracked) => tracking.open.push(untracked),
-                None => drop(tracking.sealed.insert(id, derives::replace(editor, id, !changing.is_empty()))),
+                None => drop(
+                    tracking
+                        .sealed
+                        .insert(id, derives::replace(editor, id, !changing.is_empty())),
+                ),
             }
         }
         let names = reads::Names::of(krate, glue);
         let state = resuming::State::of(krate);
         let reached = subject.reached_by_checkers(krate);
-        for function in krate.function_ids().filter(|&id| krate[id].declared.is_active) {
+        for function in krate
+            .function_ids()
+            .filter(|&id| krate[id].declared.is_active)
+        {
             let site = editor.on_entry(
                 function,
-                vec![form![], form![format!("{RUNTIME}::read::everything({});", function.0)]],
+                vec![
+                    form![],
+                    form![format!("{RUNTIME}::read::everything({});", function.0)],
+                ],
             );
             if reached.contains(&function) {
-                tracking
-                    .stateful
-                    .extend(resuming::prepare(editor, function, &state).map(|name| (function, name)));
+                tracking.stateful.extend(
+                    resuming::prepare(editor, function, &state).map(|name| (function, name)),
+                );
             }
             let first = editor.patch.next_id();
             let cause = if reached.contains(&function) {
@@ -87,8 +100,11 @@ impl Tracking {
             if cause.is_some() {
                 editor.patch.demote(site);
             }
-            let reads = reached.contains(&function) && (cause.is_some() || editor.patch.next_id() != first);
-            tracking.functions.insert(function, Guard { site, reads, cause });
+            let reads =
+                reached.contains(&function) && (cause.is_some() || editor.patch.next_id() != first);
+            tracking
+                .functions
+                .insert(function, Guard { site, reads, cause });
         }
         tracking
     }
@@ -114,17 +130,28 @@ impl Tracking {
 
     /// A function that could be neither tracked nor guarded. With one, nothing may be pruned.
     pub fn blind_spot(&self, krate: &Crate, patch: &Patch) -> Option<Untracked> {
-        let (&function, _) =
-            self.functions.iter().find(|(_, guard)| guard.reads && !patch.is_present(guard.site))?;
-        let why =
-            format!("`{}` has to stay a `const fn`, so its reads cannot be seen", krate.short_name(function));
-        Some(Untracked { location: krate.location(&krate[function].declared), why })
+        let (&function, _) = self
+            .functions
+            .iter()
+            .find(|(_, guard)| guard.reads && !patch.is_present(guard.site))?;
+        let why = format!(
+            "`{}` has to stay a `const fn`, so its reads cannot be seen",
+            krate.short_name(function)
+        );
+        Some(Untracked {
+            location: krate.location(&krate[function].declared),
+            why,
+        })
     }
 
     /// Why a function that a search reported cannot be resumed.
     pub fn explain_state(&self, krate: &Crate, function: u32) -> Option<String> {
         let function = FunctionId(function as usize);
-        Some(format!("`{}` uses `{}`", krate.short_name(function), self.stateful.get(&function)?))
+        Some(format!(
+            "`{}` uses `{}`",
+            krate.short_name(function),
+            self.stateful.get(&function)?
+        ))
     }
 
     /// Why a function that a search reported as entered is not tracked.
@@ -140,7 +167,10 @@ impl Tracking {
         });
         Some(Untracked {
             location,
-            why: format!("`{}` counts as reading everything: {why}", krate.short_name(function)),
+            why: format!(
+                "`{}` counts as reading everything: {why}",
+                krate.short_name(function)
+            ),
         })
     }
 }
@@ -149,39 +179,78 @@ fn open(krate: &Crate, id: TypeId, why: &str) -> Untracked {
     let declared = &krate[id].declared;
     Untracked {
         location: krate.location(declared),
-        why: format!("the fields of `{}` count as read together: {why}", declared.name),
+        why: format!(
+            "the fields of `{}` count as read together: {why}",
+            declared.name
+        ),
     }
 }
 
 /// Why code other than the crate's tracked functions may see a type's fields, if it may.
 fn leak(krate: &Crate, id: TypeId) -> Option<Untracked> {
     if krate.implements(id, "Copy") {
-        return Some(open(krate, id, "it is `Copy`, and a copy is read at another address"));
+        return Some(open(
+            krate,
+            id,
+            "it is `Copy`, and a copy is read at another address",
+        ));
     }
     if let Some(name) = derives::unknown(krate, id) {
-        return Some(open(krate, id, &format!("`#[derive({name})]` may read them")));
+        return Some(open(
+            krate,
+            id,
+            &format!("`#[derive({name})]` may read them"),
+        ));
     }
-    if let Some((location, why)) =
-        krate.unread.iter().find(|(_, why)| !why.contains("!`") || why.contains("`include!`"))
+    if let Some((location, why)) = krate
+        .unread
+        .iter()
+        .find(|(_, why)| !why.contains("!`") || why.contains("`include!`"))
     {
-        return Some(Untracked { location: location.clone(), ..open(krate, id, why) });
+        return Some(Untracked {
+            location: location.clone(),
+            ..open(krate, id, why)
+        });
     }
     let definition = &krate[id];
-    let fields = definition.variants().iter().flat_map(|variant| &variant.fields).map(|field| &field.name);
-    let names: Vec<&String> =
-        fields.chain(definition.variants().iter().flat_map(|variant| &variant.name)).collect();
-    krate.macros.iter().filter(|call| call.defines.is_none()).find_map(|call| {
-        let mut words = call.identifiers.clone();
-        words.insert(call.calls.clone());
-        let mut definitions: Vec<_> = krate.macros.iter().filter(|each| each.defines.is_some()).collect();
-        while let Some(used) =
-            definitions.iter().position(|each| each.defines.as_ref().is_some_and(|name| words.contains(name)))
-        {
-            words.extend(definitions.swap_remove(used).identifiers.iter().cloned());
-        }
-        let may_read = words.contains(&definition.declared.name)
-            || (words.contains("fn") && names.iter().any(|name| words.contains(*name)));
-        let why = format!("the code in `{}` may read them", call.calls);
-        may_read.then(|| Untracked { location: call.location.clone(), ..open(krate, id, &why) })
-    })
+    let fields = definition
+        .variants()
+        .iter()
+        .flat_map(|variant| &variant.fields)
+        .map(|field| &field.name);
+    let names: Vec<&String> = fields
+        .chain(
+            definition
+                .variants()
+                .iter()
+                .flat_map(|variant| &variant.name),
+        )
+        .collect();
+    krate
+        .macros
+        .iter()
+        .filter(|call| call.defines.is_none())
+        .find_map(|call| {
+            let mut words = call.identifiers.clone();
+            words.insert(call.calls.clone());
+            let mut definitions: Vec<_> = krate
+                .macros
+                .iter()
+                .filter(|each| each.defines.is_some())
+                .collect();
+            while let Some(used) = definitions.iter().position(|each| {
+                each.defines
+                    .as_ref()
+                    .is_some_and(|name| words.contains(name))
+            }) {
+                words.extend(definitions.swap_remove(used).identifiers.iter().cloned());
+            }
+            let may_read = words.contains(&definition.declared.name)
+                || (words.contains("fn") && names.iter().any(|name| words.contains(*name)));
+            let why = format!("the code in `{}` may read them", call.calls);
+            may_read.then(|| Untracked {
+                location: call.location.clone(),
+                ..open(krate, id, &why)
+            })
+        })
 }

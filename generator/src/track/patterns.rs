@@ -21,7 +21,11 @@ pub(super) struct Reads {
 impl Reads {
     /// `by_value` says that plain bindings may copy. `variants` are the names of the user's own.
     pub(super) fn add(&mut self, pattern: &Pat, by_value: bool, variants: &BTreeSet<String>) {
-        Walk { reads: self, variants }.pattern(pattern, by_value, &|hole| hole);
+        Walk {
+            reads: self,
+            variants,
+        }
+        .pattern(pattern, by_value, &|hole| hole);
     }
 }
 
@@ -46,7 +50,8 @@ impl Walk<'_> {
             }
             Pat::TupleStruct(record) => {
                 let name = last_segment(&record.path);
-                let is_std = matches!(name.as_str(), "Some" | "Ok" | "Err") && !self.variants.contains(&name);
+                let is_std = matches!(name.as_str(), "Some" | "Ok" | "Err")
+                    && !self.variants.contains(&name);
                 for (position, item) in record.elems.iter().enumerate() {
                     let context = |hole| {
                         context(format!(
@@ -63,7 +68,11 @@ impl Walk<'_> {
                 }
             }
             Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::Slice(syn::PatSlice { elems, .. }) => {
-                let (open, close) = if matches!(pattern, Pat::Tuple(_)) { ("(", ")") } else { ("[", "]") };
+                let (open, close) = if matches!(pattern, Pat::Tuple(_)) {
+                    ("(", ")")
+                } else {
+                    ("[", "]")
+                };
                 for (position, item) in elems.iter().enumerate() {
                     self.pattern(item, by_value, &|hole| {
                         context(format!("{open}{}{close}", only(elems, position, hole)))
@@ -75,12 +84,16 @@ impl Walk<'_> {
                     context(format!("&{} ({hole})", one_line(&behind.mutability)))
                 });
             }
-            Pat::Or(any) => any.cases.iter().for_each(|case| self.pattern(case, by_value, context)),
+            Pat::Or(any) => any
+                .cases
+                .iter()
+                .for_each(|case| self.pattern(case, by_value, context)),
             Pat::Paren(inner) => self.pattern(&inner.pat, by_value, context),
             Pat::Type(typed) => self.pattern(&typed.pat, by_value, context),
-            Pat::Ident(syn::PatIdent { subpat: Some((_, inner)), .. }) => {
-                self.pattern(inner, by_value, context)
-            }
+            Pat::Ident(syn::PatIdent {
+                subpat: Some((_, inner)),
+                ..
+            }) => self.pattern(inner, by_value, context),
             _ => {}
         }
     }
@@ -111,21 +124,39 @@ impl Walk<'_> {
 /// A list of patterns that match anything, but for the one at `position`.
 fn only<'a>(items: impl IntoIterator<Item = &'a Pat>, position: usize, hole: String) -> String {
     let blank = |item: &Pat| {
-        if one_line(item).ends_with("..") && !matches!(item, Pat::Range(_)) { "..," } else { "_," }
+        if one_line(item).ends_with("..") && !matches!(item, Pat::Range(_)) {
+            "..,"
+        } else {
+            "_,"
+        }
     };
     items
         .into_iter()
         .enumerate()
-        .map(|(n, item)| if n == position { format!("{hole},") } else { blank(item).into() })
+        .map(|(n, item)| {
+            if n == position {
+                format!("{hole},")
+            } else {
+                blank(item).into()
+            }
+        })
         .collect()
 }
 
 #[test]
 fn refutable_fields_are_probed_and_plain_bindings_wait_for_their_use() {
     use syn::parse::Parser;
-    let pattern = Pat::parse_single.parse_str("Some(Node { left: None, key, color: Red, .. })").unwrap();
+    let pattern = Pat::parse_single
+        .parse_str("Some(Node { left: None, key, color: Red, .. })")
+        .unwrap();
     let mut reads = Reads::default();
     reads.add(&pattern, false, &BTreeSet::new());
     assert_eq!(reads.lazy, ["key"]);
-    assert_eq!(reads.probes, ["Some(Node { left: \0, .. },)", "Some(Node { color: \0, .. },)"]);
+    assert_eq!(
+        reads.probes,
+        [
+            "Some(Node { left: \0, .. },)",
+            "Some(Node { color: \0, .. },)"
+        ]
+    );
 }

@@ -22,7 +22,13 @@ const NOT_A_REFERENCE: &[&str] = &["E0308", "E0507", "E0508", "E0594", "E0596"];
 const RAW_READS: &str = "read read_unaligned read_volatile transmute transmute_copy from_raw_parts copy \
     copy_nonoverlapping copy_to copy_from copy_to_nonoverlapping copy_from_nonoverlapping cast align_to add offset memcmp";
 /// These see that a candidate is no ordinary value, or run where its reads cannot be followed.
-const NEEDS_VALUE: [&str; 5] = ["strong_count", "weak_count", "catch_unwind", "spawn", "par_iter"];
+const NEEDS_VALUE: [&str; 5] = [
+    "strong_count",
+    "weak_count",
+    "catch_unwind",
+    "spawn",
+    "par_iter",
+];
 
 /// The names that the generated types use.
 pub(super) struct Names {
@@ -47,8 +53,13 @@ impl Names {
                 .collect(),
             has_bases: glue.is_shared || !glue.made.is_empty(),
             is_shared: glue.is_shared,
-            fields: variants().flat_map(|variant| &variant.fields).map(|field| field.name.clone()).collect(),
-            variants: variants().filter_map(|variant| variant.name.clone()).collect(),
+            fields: variants()
+                .flat_map(|variant| &variant.fields)
+                .map(|field| field.name.clone())
+                .collect(),
+            variants: variants()
+                .filter_map(|variant| variant.name.clone())
+                .collect(),
         }
     }
 }
@@ -75,15 +86,26 @@ pub(super) fn track(
         may_change,
     };
     let mut words = BTreeSet::new();
-    syntax::identifiers(quote::ToTokens::to_token_stream(&definition.body), &mut words);
+    syntax::identifiers(
+        quote::ToTokens::to_token_stream(&definition.body),
+        &mut words,
+    );
     let is_unsafe = definition.signature.unsafety.is_some() || words.contains("unsafe");
     tracker.is_unsafe = is_unsafe;
-    if let Some(name) = RAW_READS.split_whitespace().find(|&name| is_unsafe && words.contains(name)) {
-        tracker
-            .give_up(definition.declared.offset, format!("`{name}` can read memory without naming a field"));
+    if let Some(name) = RAW_READS
+        .split_whitespace()
+        .find(|&name| is_unsafe && words.contains(name))
+    {
+        tracker.give_up(
+            definition.declared.offset,
+            format!("`{name}` can read memory without naming a field"),
+        );
     }
     if let Some(name) = NEEDS_VALUE.into_iter().find(|&name| words.contains(name)) {
-        tracker.give_up(definition.declared.offset, format!("`{name}` needs an ordinary value"));
+        tracker.give_up(
+            definition.declared.offset,
+            format!("`{name}` needs an ordinary value"),
+        );
     }
     tracker.visit_signature(&definition.signature);
     tracker.visit_block(&definition.body);
@@ -127,8 +149,10 @@ impl Tracker<'_, '_> {
     }
 
     fn add(&mut self, at: Range<usize>, forms: Vec<Form>, harmless: &'static [&'static str]) {
-        let (site, harmless) =
-            (self.editor.site(self.function, at, forms), if self.may_change { &[] } else { harmless });
+        let (site, harmless) = (
+            self.editor.site(self.function, at, forms),
+            if self.may_change { &[] } else { harmless },
+        );
         self.editor.patch.add(Site {
             fallback: Some(self.guard),
             harmless,
@@ -160,9 +184,16 @@ impl Tracker<'_, '_> {
     /// The text around a place that reads it to this depth and is the same place.
     fn read(&self, place: &Expr, depth: &str) -> (String, &'static str) {
         // The `*` keeps the type that is expected of the place from reaching the call, whose errors are harmless.
-        let (star, behind) = if self.is_lazy(place) { ("&*", "_behind") } else { ("*", "") };
+        let (star, behind) = if self.is_lazy(place) {
+            ("&*", "_behind")
+        } else {
+            ("*", "")
+        };
         let module = if self.may_change { "changing" } else { "read" };
-        (format!("({star}{RUNTIME}::{module}::{depth}{behind}(&"), "))")
+        (
+            format!("({star}{RUNTIME}::{module}::{depth}{behind}(&"),
+            "))",
+        )
     }
 
     /// The forms of a use that may change the place: as a shared one, and then as a mutable one.
@@ -172,9 +203,15 @@ impl Tracker<'_, '_> {
             Use::Shape => "shape",
             Use::Base | Use::WriteBase => return,
         };
-        let forms = [("", ""), ("_mut", "mut ")].into_iter().skip(usize::from(usage == Use::Write));
+        let forms = [("", ""), ("_mut", "mut ")]
+            .into_iter()
+            .skip(usize::from(usage == Use::Write));
         let form = |(suffix, keyword)| {
-            form![format!("(*{RUNTIME}::changing::{depth}{suffix}(&{keyword}"), range(place), "))"]
+            form![
+                format!("(*{RUNTIME}::changing::{depth}{suffix}(&{keyword}"),
+                range(place),
+                "))"
+            ]
         };
         self.add(range(place), forms.map(form).collect(), &[]);
     }
@@ -183,13 +220,21 @@ impl Tracker<'_, '_> {
     fn note_overwriting(&mut self, expr: &Expr, usage: Use) {
         let overwritten = format!("{RUNTIME}::changing::overwritten(&mut ");
         match expr {
-            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. }) if usage == Use::Write => {
-                self.add(range(expr), vec![form![format!("(*{overwritten}"), range(expr), "))"]], &[]);
+            Expr::Unary(syn::ExprUnary {
+                op: syn::UnOp::Deref(_),
+                ..
+            }) if usage == Use::Write => {
+                self.add(
+                    range(expr),
+                    vec![form![format!("(*{overwritten}"), range(expr), "))"]],
+                    &[],
+                );
             }
             Expr::Call(call) if matches!(&*call.func, Expr::Path(_)) => {
                 let name = one_line(&call.func);
-                let count =
-                    [("swap", 2), ("replace", 1), ("take", 1)].into_iter().find(|own| name.ends_with(own.0));
+                let count = [("swap", 2), ("replace", 1), ("take", 1)]
+                    .into_iter()
+                    .find(|own| name.ends_with(own.0));
                 for argument in call.args.iter().take(count.map_or(0, |own| own.1)) {
                     self.add(
                         range(argument),
@@ -218,7 +263,11 @@ impl Tracker<'_, '_> {
             self.add(
                 range(place),
                 vec![form![open, range(place), close]],
-                if self.is_lazy(place) { NOT_A_REFERENCE } else { MOVED_OR_CHANGED },
+                if self.is_lazy(place) {
+                    NOT_A_REFERENCE
+                } else {
+                    MOVED_OR_CHANGED
+                },
             );
         }
     }
@@ -232,10 +281,20 @@ impl Tracker<'_, '_> {
         call: Form,
         plain: (&str, Form),
     ) {
-        let ((shape, close), (contents, _)) = (self.read(sequence, "shape"), self.read(sequence, "contents"));
-        let lazily =
-            [form![format!("{RUNTIME}::read::{wrapper}({shape}"), range(sequence), close], call, form![")"]]
-                .concat();
+        let ((shape, close), (contents, _)) = (
+            self.read(sequence, "shape"),
+            self.read(sequence, "contents"),
+        );
+        let lazily = [
+            form![
+                format!("{RUNTIME}::read::{wrapper}({shape}"),
+                range(sequence),
+                close
+            ],
+            call,
+            form![")"],
+        ]
+        .concat();
         let eagerly = [form![plain.0, contents, range(sequence), close], plain.1].concat();
         self.add(whole, vec![lazily, eagerly], &[]);
         self.set_use(sequence, Use::Base);
@@ -243,7 +302,9 @@ impl Tracker<'_, '_> {
 
     /// Whether a cast may give a pointer to anything but what its operand leads to, or a generated type.
     fn changes_pointee(&self, cast: &syn::ExprCast) -> bool {
-        let syn::Type::Ptr(pointer) = &*cast.ty else { return false };
+        let syn::Type::Ptr(pointer) = &*cast.ty else {
+            return false;
+        };
         match &*pointer.elem {
             syn::Type::Infer(_) => matches!(syntax::without_parentheses(&cast.expr), Expr::Cast(_)),
             syn::Type::Path(path) => !self.names.types.contains(&syntax::last_segment(&path.path)),
@@ -273,7 +334,9 @@ impl Tracker<'_, '_> {
         let is_place = syntax::is_place(scrutinee);
         let by_value = is_place && !matches!(syntax::without_parentheses(scrutinee), Expr::Path(_));
         let mut reads = Reads::default();
-        patterns.into_iter().for_each(|pattern| reads.add(pattern, by_value, &self.names.variants));
+        patterns
+            .into_iter()
+            .for_each(|pattern| reads.add(pattern, by_value, &self.names.variants));
         self.lazy.extend(reads.lazy);
         if reads.probes.is_empty() {
             return;
@@ -309,10 +372,21 @@ impl Tracker<'_, '_> {
             form![
                 "(match (",
                 at.clone(),
-                format!(") {{ __whole => {{ {} __whole }} }})", probes("__whole", binding))
+                format!(
+                    ") {{ __whole => {{ {} __whole }} }})",
+                    probes("__whole", binding)
+                )
             ]
         });
-        self.add(at, in_place.into_iter().filter(|_| is_place).chain(moved).collect(), &[]);
+        self.add(
+            at,
+            in_place
+                .into_iter()
+                .filter(|_| is_place)
+                .chain(moved)
+                .collect(),
+            &[],
+        );
     }
 
     /// A pattern whose value cannot be probed: a parameter, or the item of a loop.
@@ -321,7 +395,10 @@ impl Tracker<'_, '_> {
         reads.add(pattern, false, &self.names.variants);
         self.lazy.extend(reads.lazy);
         if !reads.probes.is_empty() {
-            self.give_up(range(pattern).start, "this pattern copies fields out of a reference".into());
+            self.give_up(
+                range(pattern).start,
+                "this pattern copies fields out of a reference".into(),
+            );
         }
     }
 }
@@ -343,13 +420,20 @@ impl Visit<'_> for Tracker<'_, '_> {
             Expr::Cast(cast) if self.is_unsafe && self.changes_pointee(cast) => {
                 self.give_up(range(cast).start, "it casts a pointer".into());
             }
-            Expr::Field(syn::ExprField { member: syn::Member::Named(_), .. })
-                if is_write && is_tracked && self.names.is_shared =>
-            {
-                self.give_up(range(expr).start, "it may assign to a field of its value".into());
+            Expr::Field(syn::ExprField {
+                member: syn::Member::Named(_),
+                ..
+            }) if is_write && is_tracked && self.names.is_shared => {
+                self.give_up(
+                    range(expr).start,
+                    "it may assign to a field of its value".into(),
+                );
             }
-            Expr::Index(index) if is_write && self.may_change => self.set_use(&index.expr, Use::Shape),
-            Expr::Field(syn::ExprField { base, .. }) | Expr::Index(syn::ExprIndex { expr: base, .. })
+            Expr::Index(index) if is_write && self.may_change => {
+                self.set_use(&index.expr, Use::Shape)
+            }
+            Expr::Field(syn::ExprField { base, .. })
+            | Expr::Index(syn::ExprIndex { expr: base, .. })
                 if is_write =>
             {
                 self.set_use(base, Use::WriteBase)
@@ -357,16 +441,28 @@ impl Visit<'_> for Tracker<'_, '_> {
             Expr::Field(field) if is_tracked => self.set_use(&field.base, Use::Base),
             Expr::Index(index) if is_tracked => self.set_use(&index.expr, Use::Shape),
             Expr::Paren(syn::ExprParen { expr: inner, .. })
-            | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr: inner, .. }) => {
+            | Expr::Unary(syn::ExprUnary {
+                op: syn::UnOp::Deref(_),
+                expr: inner,
+                ..
+            }) => {
                 self.set_use(inner, usage);
             }
-            Expr::Struct(syn::ExprStruct { rest: Some(rest), .. }) if syntax::is_place(rest) => {
-                self.give_up(range(rest).start, "`..` copies fields without naming them".into());
+            Expr::Struct(syn::ExprStruct {
+                rest: Some(rest), ..
+            }) if syntax::is_place(rest) => {
+                self.give_up(
+                    range(rest).start,
+                    "`..` copies fields without naming them".into(),
+                );
             }
             Expr::Assign(assignment)
                 if !syntax::is_place(&assignment.left) && syntax::is_place(&assignment.right) =>
             {
-                self.give_up(range(expr).start, "this assignment copies fields out of a reference".into());
+                self.give_up(
+                    range(expr).start,
+                    "this assignment copies fields out of a reference".into(),
+                );
             }
             Expr::Assign(assignment) => self.set_use(&assignment.left, Use::Write),
             Expr::Binary(binary) if syntax::is_assignment(&binary.op) => {
@@ -376,15 +472,26 @@ impl Visit<'_> for Tracker<'_, '_> {
                 self.set_use(&reference.expr, Use::Write)
             }
             Expr::MethodCall(call) if self.is_tracked(&call.receiver) => self.method_call(call),
-            Expr::Match(choice) => self.matching(&choice.expr, choice.arms.iter().map(|arm| &arm.pat)),
+            Expr::Match(choice) => {
+                self.matching(&choice.expr, choice.arms.iter().map(|arm| &arm.pat))
+            }
             Expr::Let(test) => self.matching(&test.expr, [&*test.pat]),
             Expr::Closure(closure) => closure.inputs.iter().for_each(|input| self.binding(input)),
             Expr::ForLoop(round) => {
-                if let Expr::Reference(syn::ExprReference { mutability: None, expr: items, .. }) =
-                    &*round.expr
+                if let Expr::Reference(syn::ExprReference {
+                    mutability: None,
+                    expr: items,
+                    ..
+                }) = &*round.expr
                     && self.is_tracked(items)
                 {
-                    self.read_items(range(&round.expr), items, "each", form![".iter()"], ("&", form![]));
+                    self.read_items(
+                        range(&round.expr),
+                        items,
+                        "each",
+                        form![".iter()"],
+                        ("&", form![]),
+                    );
                 }
                 self.binding(&round.pat);
             }
@@ -396,12 +503,18 @@ impl Visit<'_> for Tracker<'_, '_> {
     fn visit_local(&mut self, local: &syn::Local) {
         let Some(init) = &local.init else { return };
         match (&local.pat, &*init.expr) {
-            (Pat::Ident(name), Expr::Reference(syn::ExprReference { mutability: None, expr: place, .. }))
-                if name.mutability.is_none()
-                    && name.by_ref.is_none()
-                    && name.subpat.is_none()
-                    && self.is_tracked(place)
-                    && !self.is_lazy(place) =>
+            (
+                Pat::Ident(name),
+                Expr::Reference(syn::ExprReference {
+                    mutability: None,
+                    expr: place,
+                    ..
+                }),
+            ) if name.mutability.is_none()
+                && name.by_ref.is_none()
+                && name.subpat.is_none()
+                && self.is_tracked(place)
+                && !self.is_lazy(place) =>
             {
                 self.set_use(place, Use::Base);
                 self.visit_expr(&init.expr);
@@ -410,8 +523,17 @@ impl Visit<'_> for Tracker<'_, '_> {
             _ => {
                 self.matching(&init.expr, [&local.pat]);
                 self.visit_local_init(init);
-                let name = if let Pat::Type(typed) = &local.pat { &*typed.pat } else { &local.pat };
-                if let Pat::Ident(syn::PatIdent { ident, subpat: None, .. }) = name {
+                let name = if let Pat::Type(typed) = &local.pat {
+                    &*typed.pat
+                } else {
+                    &local.pat
+                };
+                if let Pat::Ident(syn::PatIdent {
+                    ident,
+                    subpat: None,
+                    ..
+                }) = name
+                {
                     self.lazy.remove(&ident.to_string());
                 }
             }
@@ -438,7 +560,10 @@ impl Visit<'_> for Tracker<'_, '_> {
                 at.clone(),
                 vec![form![format!("{}: ", one_line(&field.member)), at]],
             );
-            self.editor.patch.add(Site { scope: None, ..site });
+            self.editor.patch.add(Site {
+                scope: None,
+                ..site
+            });
         }
         self.visit_expr(&field.expr);
     }
@@ -446,18 +571,28 @@ impl Visit<'_> for Tracker<'_, '_> {
     fn visit_macro(&mut self, call: &syn::Macro) {
         let name = syntax::last_segment(&call.path);
         match syntax::macro_input(call) {
-            MacroInput::Unknown if name != "macro_rules" => {
-                self.give_up(range(call).start, format!("what `{name}!` reads is not known"))
-            }
-            MacroInput::Match { scrutinee, pattern, .. } => self.matching(&scrutinee, [&*pattern]),
+            MacroInput::Unknown if name != "macro_rules" => self.give_up(
+                range(call).start,
+                format!("what `{name}!` reads is not known"),
+            ),
+            MacroInput::Match {
+                scrutinee, pattern, ..
+            } => self.matching(&scrutinee, [&*pattern]),
             _ => {}
         }
         let text = call.tokens.to_string();
-        if matches!(name.as_str(), "format" | "format_args" | "write" | "writeln")
-            && self.lazy.iter().any(|name| text.contains(&format!("{{{name}")))
+        if matches!(
+            name.as_str(),
+            "format" | "format_args" | "write" | "writeln"
+        ) && self
+            .lazy
+            .iter()
+            .any(|name| text.contains(&format!("{{{name}")))
         {
             self.give_up(range(call).start, "a format string captures a field".into());
         }
-        syntax::macro_expressions(call).iter().for_each(|argument| self.visit_expr(argument));
+        syntax::macro_expressions(call)
+            .iter()
+            .for_each(|argument| self.visit_expr(argument));
     }
 }

@@ -10,9 +10,13 @@ use std::ops::Range;
 use syn::visit::Visit;
 
 /// These take a lock, or buffer what they are given.
-const OUTPUT: [&str; 7] = ["print", "println", "eprint", "eprintln", "dbg", "stdout", "stderr"];
+const OUTPUT: [&str; 7] = [
+    "print", "println", "eprint", "eprintln", "dbg", "stdout", "stderr",
+];
 /// A static whose declaration holds one of these can change.
-const CHANGING: [&str; 8] = ["mut ", "ref ", "Atomic", "Cell", "Lazy", "Lock", "Mutex", "Once"];
+const CHANGING: [&str; 8] = [
+    "mut ", "ref ", "Atomic", "Cell", "Lazy", "Lock", "Mutex", "Once",
+];
 
 /// The names that stand for state which no snapshot holds.
 pub(super) struct State(BTreeSet<String>);
@@ -20,12 +24,21 @@ pub(super) struct State(BTreeSet<String>);
 impl State {
     pub(super) fn of(krate: &Crate) -> State {
         // Statics stand inside macros and functions too, so this goes by the text.
-        let statics = krate.files.iter().flat_map(|file| file.text.split("static ").skip(1));
+        let statics = krate
+            .files
+            .iter()
+            .flat_map(|file| file.text.split("static ").skip(1));
         let declarations = statics.filter_map(|rest| Some(rest.split_once('=')?.0));
         let changing = declarations.filter(|text| CHANGING.iter().any(|word| text.contains(word)));
         let names = changing.filter_map(|text| text.split_once(':')?.0.split_whitespace().last());
         let is_constant_case = |name: &&str| !name.contains(char::is_lowercase);
-        State(names.filter(is_constant_case).chain(OUTPUT).map(String::from).collect())
+        State(
+            names
+                .filter(is_constant_case)
+                .chain(OUTPUT)
+                .map(String::from)
+                .collect(),
+        )
     }
 }
 
@@ -35,7 +48,13 @@ pub(super) fn prepare(editor: &mut Editor, function: FunctionId, state: &State) 
     syntax::identifiers(quote::ToTokens::to_token_stream(body), &mut words);
     let used = words.intersection(&state.0).next().cloned();
     if used.is_some() {
-        editor.on_entry(function, vec![form![format!("{RUNTIME}::read::unresumable({});", function.0)]]);
+        editor.on_entry(
+            function,
+            vec![form![format!(
+                "{RUNTIME}::read::unresumable({});",
+                function.0
+            )]],
+        );
     }
     Assertions { editor, function }.visit_block(body);
     used
@@ -57,8 +76,16 @@ impl Visit<'_> for Assertions<'_, '_> {
     repok_source::skip_constant_code!();
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        let (name, arguments) = (syntax::last_segment(&call.path), syntax::macro_expressions(call));
-        let is_own = self.editor.krate.macros.iter().any(|each| each.defines.as_ref() == Some(&name));
+        let (name, arguments) = (
+            syntax::last_segment(&call.path),
+            syntax::macro_expressions(call),
+        );
+        let is_own = self
+            .editor
+            .krate
+            .macros
+            .iter()
+            .any(|each| each.defines.as_ref() == Some(&name));
         match (name.trim_start_matches("debug_"), arguments.first()) {
             _ if is_own => {}
             ("assert", Some(condition)) => {
@@ -72,14 +99,27 @@ impl Visit<'_> for Assertions<'_, '_> {
                 let operator = if name == "assert_eq" { "==" } else { "!=" };
                 self.add(
                     path.start..open.end,
-                    form![format!("{RUNTIME}::assert_by"), path.end..open.end, format!("{name} {operator} ")],
+                    form![
+                        format!("{RUNTIME}::assert_by"),
+                        path.end..open.end,
+                        format!("{name} {operator} ")
+                    ],
                 );
             }
             _ if syntax::is_panic(call) => {
-                self.add(range(call), form![format!("({{ {RUNTIME}::reject::now(); "), range(call), " })"]);
+                self.add(
+                    range(call),
+                    form![
+                        format!("({{ {RUNTIME}::reject::now(); "),
+                        range(call),
+                        " })"
+                    ],
+                );
             }
             _ => {}
         }
-        arguments.iter().for_each(|argument| self.visit_expr(argument));
+        arguments
+            .iter()
+            .for_each(|argument| self.visit_expr(argument));
     }
 }

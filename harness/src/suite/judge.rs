@@ -42,7 +42,9 @@ pub struct Verdicts {
 
 impl Verdicts {
     pub fn kills(&self) -> impl Iterator<Item = (u32, Status)> {
-        self.cells.iter().filter_map(|(&test, &status)| Some((test, status?)))
+        self.cells
+            .iter()
+            .filter_map(|(&test, &status)| Some((test, status?)))
     }
 }
 
@@ -66,14 +68,36 @@ impl TestRunner<'_> {
         done: impl Fn(usize, Verdicts) + Sync,
     ) -> Result<()> {
         self.spread(count, false, |slot, number| {
-            let Case { switch, mut tests, mut known } = case(number);
-            known.cells.retain(|test, _| tests.binary_search(test).is_ok());
+            let Case {
+                switch,
+                mut tests,
+                mut known,
+            } = case(number);
+            known
+                .cells
+                .retain(|test, _| tests.binary_search(test).is_ok());
             tests.retain(|test| !known.cells.contains_key(test));
-            let slowness = |own: &Surveyed| (own.time.0.as_millis() / QUICK.as_millis()).checked_ilog(4);
-            tests.sort_by_key(|&test| (slowness(&survey[test as usize]), survey[test as usize].steps, test));
-            let mut judge = Judge { runner: self, slot, survey, functions, switch, verdicts: known };
+            let slowness =
+                |own: &Surveyed| (own.time.0.as_millis() / QUICK.as_millis()).checked_ilog(4);
+            tests.sort_by_key(|&test| {
+                (
+                    slowness(&survey[test as usize]),
+                    survey[test as usize].steps,
+                    test,
+                )
+            });
+            let mut judge = Judge {
+                runner: self,
+                slot,
+                survey,
+                functions,
+                switch,
+                verdicts: known,
+            };
             if is_matrix {
-                tests.iter().try_for_each(|&test| judge.single(test, false))?
+                tests
+                    .iter()
+                    .try_for_each(|&test| judge.single(test, false))?
             } else {
                 judge.until_killed(&tests)?
             }
@@ -109,13 +133,19 @@ impl Judge<'_> {
                     let failure;
                     (failure, was_late) = self.run(batch)?;
                     if failure.is_none() {
-                        self.verdicts.cells.extend(batch.iter().map(|&test| (test, None)));
+                        self.verdicts
+                            .cells
+                            .extend(batch.iter().map(|&test| (test, None)));
                         continue;
                     }
                 }
                 // Only a test that fails by itself kills.
                 batch.iter().try_for_each(|&test| {
-                    if self.is_killed() { Ok(()) } else { self.single(test, was_late) }
+                    if self.is_killed() {
+                        Ok(())
+                    } else {
+                        self.single(test, was_late)
+                    }
                 })?;
             }
             size = LARGEST_BATCH.min(size * 4);
@@ -129,7 +159,8 @@ impl Judge<'_> {
         if if is_late {
             !was_late
         } else {
-            failure == Some(Status::Crashed) || (failure.is_some() && self.survey[test as usize].is_unsteady)
+            failure == Some(Status::Crashed)
+                || (failure.is_some() && self.survey[test as usize].is_unsteady)
         } {
             failure = self.run(&[test])?.0;
             if failure.is_none() && !is_late {
@@ -144,10 +175,12 @@ impl Judge<'_> {
     fn run(&mut self, tests: &[u32]) -> Result<(Option<Status>, bool)> {
         let all = || tests.iter().map(|&test| &self.survey[test as usize]);
         let steps = |own: &Surveyed| {
-            (own.steps * STEP_FACTOR + SPARE_STEPS) * if own.is_unsteady { UNSTEADY_FACTOR } else { 1 }
+            (own.steps * STEP_FACTOR + SPARE_STEPS)
+                * if own.is_unsteady { UNSTEADY_FACTOR } else { 1 }
         };
         // A batch that is cut short is run again one by one, so it needs no more than its hungriest test.
-        let budget = all().map(steps).max().unwrap_or(0) + all().skip(1).map(|own| own.steps).sum::<u64>();
+        let budget =
+            all().map(steps).max().unwrap_or(0) + all().skip(1).map(|own| own.steps).sum::<u64>();
         let crowding = self
             .runner
             .builder
@@ -159,15 +192,23 @@ impl Judge<'_> {
                 + own.time.1.min(SLOW_STEP.mul_f64(own.steps as f64)) * STEP_FACTOR as u32
         };
         let limit = (all().map(time).sum::<Duration>() + SPARE_TIME) * crowding as u32;
-        let mutant = self.switch.map_or(0, |switch| u64::from(switch.site) << 8 | u64::from(switch.arm));
+        let mutant = self.switch.map_or(0, |switch| {
+            u64::from(switch.site) << 8 | u64::from(switch.arm)
+        });
         let run = Run {
             tests,
             orders: self.runner.orders(self.functions, mutant, budget),
             limit,
             keeps_output: false,
         };
-        let ran = self.runner.run_isolated(self.slot, &run, all().any(|own| own.health != Health::Sound))?;
-        self.verdicts.entered.extend(ran.reached.iter().map(|site| site.0));
+        let ran = self.runner.run_isolated(
+            self.slot,
+            &run,
+            all().any(|own| own.health != Health::Sound),
+        )?;
+        self.verdicts
+            .entered
+            .extend(ran.reached.iter().map(|site| site.0));
         Ok((ran.failure, ran.is_late))
     }
 }

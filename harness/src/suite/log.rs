@@ -31,7 +31,10 @@ pub(super) struct Log {
 
 impl Log {
     pub(super) fn unfinished() -> Log {
-        Log { is_unfinished: true, ..Log::default() }
+        Log {
+            is_unfinished: true,
+            ..Log::default()
+        }
     }
 
     pub(super) fn read(&mut self, stage: Stage, output: &str, stderr: String) {
@@ -40,17 +43,25 @@ impl Log {
         while let Some(line) = lines.next() {
             let (before, record) = line
                 .split_once(MARK)
-                .map_or((line, None), |(before, json)| (before, serde_json::from_str(json).ok()));
-            match (before.strip_prefix("test ").and_then(|rest| rest.rsplit_once(" ... ")), record) {
+                .map_or((line, None), |(before, json)| {
+                    (before, serde_json::from_str(json).ok())
+                });
+            match (
+                before
+                    .strip_prefix("test ")
+                    .and_then(|rest| rest.rsplit_once(" ... ")),
+                record,
+            ) {
                 // The runner always succeeds, which fails a doctest that should panic.
                 (Some((name, _)), Some(record)) => {
-                    self.doctests.push((name.into(), record, lines.next() != Some("ok")))
+                    self.doctests
+                        .push((name.into(), record, lines.next() != Some("ok")))
                 }
                 (Some((name, "FAILED")), None) => self.broken.push(name.into()),
                 (None, Some(record)) => self.programs.push(record),
-                _ if line.starts_with("{\"reason\"") => {
-                    serde_json::from_str(line).into_iter().for_each(|message| self.note(message))
-                }
+                _ if line.starts_with("{\"reason\"") => serde_json::from_str(line)
+                    .into_iter()
+                    .for_each(|message| self.note(message)),
                 _ => self.report += &format!("{line}\n"),
             }
             has_run |= line.starts_with("test result:");
@@ -74,10 +85,17 @@ impl Log {
     /// The name and the root file of each target that does not compile.
     pub(super) fn refused_programs(&self, builder: &Builder) -> Vec<(String, PathBuf)> {
         let program = |target: &Target| {
-            let package = builder
-                .workspace
-                .package_of(target.src_path.as_std_path().strip_prefix(&builder.copy).ok()?)?;
-            Some((program_name(package, target), target.src_path.clone().into()))
+            let package = builder.workspace.package_of(
+                target
+                    .src_path
+                    .as_std_path()
+                    .strip_prefix(&builder.copy)
+                    .ok()?,
+            )?;
+            Some((
+                program_name(package, target),
+                target.src_path.clone().into(),
+            ))
         };
         self.refused.iter().filter_map(program).collect()
     }
@@ -85,8 +103,11 @@ impl Log {
     /// The calls in doctests that need a function at compile time.
     pub(super) fn doctest_diagnostics(&self) -> Vec<Diagnostic> {
         let reports = self.broken.iter().map(|name| self.report_on(name));
-        let messages =
-            reports.flat_map(|report| report.lines().filter_map(|line| line.strip_prefix("error[E0015]: ")));
+        let messages = reports.flat_map(|report| {
+            report
+                .lines()
+                .filter_map(|line| line.strip_prefix("error[E0015]: "))
+        });
         messages
             .map(|message| Diagnostic {
                 code: "E0015".into(),
@@ -99,7 +120,9 @@ impl Log {
     pub(super) fn report_on(&self, doctest: &str) -> &str {
         let start = format!(
             "---- {} stdout ----\n",
-            doctest.trim_end_matches(" - compile fail").trim_end_matches(" - compile")
+            doctest
+                .trim_end_matches(" - compile fail")
+                .trim_end_matches(" - compile")
         );
         let rest = self.report.split_once(&start).map_or("", |(_, rest)| rest);
         ["\n---- ", "\nfailures:"]

@@ -34,8 +34,15 @@ pub(super) enum Kind {
 impl Program {
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.record.path);
-        command.env_clear().envs(self.record.variables.iter().map(|(name, value)| (name, value)));
-        command.current_dir(&self.record.folder).stdin(Stdio::null());
+        command.env_clear().envs(
+            self.record
+                .variables
+                .iter()
+                .map(|(name, value)| (name, value)),
+        );
+        command
+            .current_dir(&self.record.folder)
+            .stdin(Stdio::null());
         command
     }
 }
@@ -62,28 +69,50 @@ impl Built {
             seconds: 0.0,
         };
         let package = |record: &Record| {
-            let name = record.variables.iter().find(|own| own.0 == "CARGO_PKG_NAME")?.1.to_str()?;
+            let name = record
+                .variables
+                .iter()
+                .find(|own| own.0 == "CARGO_PKG_NAME")?
+                .1
+                .to_str()?;
             workspace.judges.get(name)
         };
         for record in std::mem::take(&mut log.programs) {
-            let artifact = log
-                .artifacts
-                .iter()
-                .find(|own| own.executable.as_ref().is_some_and(|path| *path == record.path));
-            let (Some(package), Some(artifact)) = (package(&record), artifact) else { continue };
-            let (name, program) =
-                (program_name(package, &artifact.target), Program { record, kind: kind(artifact) });
+            let artifact = log.artifacts.iter().find(|own| {
+                own.executable
+                    .as_ref()
+                    .is_some_and(|path| *path == record.path)
+            });
+            let (Some(package), Some(artifact)) = (package(&record), artifact) else {
+                continue;
+            };
+            let (name, program) = (
+                program_name(package, &artifact.target),
+                Program {
+                    record,
+                    kind: kind(artifact),
+                },
+            );
             let names = if program.kind == Kind::Harness {
                 list(builder, &program, &name)?
             } else {
                 vec!["main".into()]
             };
-            tests.extend(names.iter().map(|own| (test(&name, own, false), programs.len())));
+            tests.extend(
+                names
+                    .iter()
+                    .map(|own| (test(&name, own, false), programs.len())),
+            );
             programs.push(program);
         }
         for (name, record, should_panic) in std::mem::take(&mut log.doctests) {
-            tests.extend(package(&record).map(|package| (test(package, &name, true), programs.len())));
-            programs.push(Program { record, kind: Kind::Doctest { should_panic } });
+            tests.extend(
+                package(&record).map(|package| (test(package, &name, true), programs.len())),
+            );
+            programs.push(Program {
+                record,
+                kind: Kind::Doctest { should_panic },
+            });
         }
         tests.sort_by_key(|(test, _)| test.full_name());
         // The name of a doctest starts with its file.
@@ -95,7 +124,11 @@ impl Built {
         let (tests, program_of) = tests.into_iter().unzip();
         Ok(Built {
             broken: broken.collect(),
-            options: workspace.units.iter().map(|unit| options(builder, &log, unit)).collect(),
+            options: workspace
+                .units
+                .iter()
+                .map(|unit| options(builder, &log, unit))
+                .collect(),
             tests,
             programs,
             program_of,
@@ -103,7 +136,9 @@ impl Built {
     }
 
     pub fn retain(&mut self, is_kept: impl Fn(&OwnTest) -> bool) {
-        let all = std::mem::take(&mut self.tests).into_iter().zip(std::mem::take(&mut self.program_of));
+        let all = std::mem::take(&mut self.tests)
+            .into_iter()
+            .zip(std::mem::take(&mut self.program_of));
         (self.tests, self.program_of) = all.filter(|(test, _)| is_kept(test)).unzip();
         self.broken.retain(|(test, _)| is_kept(test));
     }
@@ -120,15 +155,30 @@ pub(super) fn program_name(package: &str, target: &Target) -> String {
     }
 }
 
-fn kind(Artifact { target, manifest_path, .. }: &Artifact) -> Kind {
+fn kind(
+    Artifact {
+        target,
+        manifest_path,
+        ..
+    }: &Artifact,
+) -> Kind {
     let manifest = read_manifest(manifest_path.as_std_path()).unwrap_or_default();
-    let own = match manifest.get(&target.kind[0].to_string()).and_then(toml::Value::as_array) {
-        Some(all) => {
-            all.iter().find(|own| own.get("name").and_then(toml::Value::as_str) == Some(&target.name))
-        }
-        None => manifest.get("lib").filter(|_| crate::project::is_library(target)),
+    let own = match manifest
+        .get(&target.kind[0].to_string())
+        .and_then(toml::Value::as_array)
+    {
+        Some(all) => all
+            .iter()
+            .find(|own| own.get("name").and_then(toml::Value::as_str) == Some(&target.name)),
+        None => manifest
+            .get("lib")
+            .filter(|_| crate::project::is_library(target)),
     };
-    if own.and_then(|own| own.get("harness")?.as_bool()) == Some(false) { Kind::Whole } else { Kind::Harness }
+    if own.and_then(|own| own.get("harness")?.as_bool()) == Some(false) {
+        Kind::Whole
+    } else {
+        Kind::Harness
+    }
 }
 
 /// The user's arguments, without those that say how tests are run and reported.
@@ -154,24 +204,42 @@ fn list(builder: &Builder, program: &Program, name: &str) -> Result<Vec<String>>
     let listed = |more: &[&str]| {
         let failed = |error| Error::io("list the tests of", name, error);
         let (file, mut command) = (tempfile::tempfile().map_err(failed)?, program.command());
-        command.args(["--list", "--format=terse"]).args(&arguments).args(more);
-        command.stdout(file.try_clone().map_err(failed)?).stderr(file.try_clone().map_err(failed)?);
+        command
+            .args(["--list", "--format=terse"])
+            .args(&arguments)
+            .args(more);
+        command
+            .stdout(file.try_clone().map_err(failed)?)
+            .stderr(file.try_clone().map_err(failed)?);
         let status = process::run(&mut command, builder.control, Some(LISTING_TIME))?;
         let text = process::read_back(file).map_err(failed)?;
         let text = String::from_utf8_lossy(&text);
         if !status.is_some_and(|status| status.success()) {
-            let kind = if arguments.is_empty() { ErrorKind::Build } else { ErrorKind::Usage };
-            return Err(Error::new(kind, format!("`{name}` does not list its tests: {}", text.trim()))
-                .help("after `--`, give only what `cargo test --` takes"));
+            let kind = if arguments.is_empty() {
+                ErrorKind::Build
+            } else {
+                ErrorKind::Usage
+            };
+            return Err(Error::new(
+                kind,
+                format!("`{name}` does not list its tests: {}", text.trim()),
+            )
+            .help("after `--`, give only what `cargo test --` takes"));
         }
         Ok(Vec::from_iter(
             text.lines()
-                .filter_map(|line| line.strip_suffix(": test").or(line.strip_suffix(": benchmark")))
+                .filter_map(|line| {
+                    line.strip_suffix(": test")
+                        .or(line.strip_suffix(": benchmark"))
+                })
                 .map(String::from),
         ))
     };
     let mut names = listed(&[])?;
-    if !arguments.iter().any(|own| ["--ignored", "--include-ignored"].contains(own)) {
+    if !arguments
+        .iter()
+        .any(|own| ["--ignored", "--include-ignored"].contains(own))
+    {
         let ignored = listed(&["--ignored"])?;
         names.retain(|name| !ignored.contains(name));
     }
@@ -180,13 +248,30 @@ fn list(builder: &Builder, program: &Program, name: &str) -> Result<Vec<String>>
 
 fn options(builder: &Builder, log: &Log, unit: &Unit) -> Option<Cfg> {
     let root = builder.copy.join(&unit.target.root);
-    let builds = Vec::from_iter(log.artifacts.iter().filter(|own| own.target.src_path == root));
-    let (first, mut options) = (builds.first()?, builder.workspace.options.clone());
-    options.extend(builds.iter().flat_map(|own| &own.features).map(|name| format!("feature={name:?}")));
-    options.extend(
-        log.scripts.iter().filter(|own| own.package_id == first.package_id).flat_map(|own| own.cfgs.clone()),
+    let builds = Vec::from_iter(
+        log.artifacts
+            .iter()
+            .filter(|own| own.target.src_path == root),
     );
-    options.extend(builds.iter().any(|own| !own.profile.test).then(|| ALSO_WITHOUT_TEST.into()));
+    let (first, mut options) = (builds.first()?, builder.workspace.options.clone());
+    options.extend(
+        builds
+            .iter()
+            .flat_map(|own| &own.features)
+            .map(|name| format!("feature={name:?}")),
+    );
+    options.extend(
+        log.scripts
+            .iter()
+            .filter(|own| own.package_id == first.package_id)
+            .flat_map(|own| own.cfgs.clone()),
+    );
+    options.extend(
+        builds
+            .iter()
+            .any(|own| !own.profile.test)
+            .then(|| ALSO_WITHOUT_TEST.into()),
+    );
     options.retain(|option| {
         option != "debug_assertions" || builds.iter().any(|own| own.profile.debug_assertions)
     });

@@ -67,13 +67,28 @@ impl<'a> TestRunner<'a> {
             .prefix("repok")
             .tempdir()
             .map_err(|error| Error::io("write in", std::env::temp_dir(), error))?;
-        Ok(TestRunner { stamps: RwLock::new(stamps(&builder.copy)), builder, built, scratch })
+        Ok(TestRunner {
+            stamps: RwLock::new(stamps(&builder.copy)),
+            builder,
+            built,
+            scratch,
+        })
     }
 
     pub(super) fn orders(&self, watched: u32, mutant: u64, budget: u64) -> Orders {
-        let memory =
-            self.builder.workspace.settings.memory_limit.unwrap_or(DEFAULT_MEGABYTES).saturating_mul(1 << 20);
-        Orders { watched: watched.into(), mutant, budget, memory }
+        let memory = self
+            .builder
+            .workspace
+            .settings
+            .memory_limit
+            .unwrap_or(DEFAULT_MEGABYTES)
+            .saturating_mul(1 << 20);
+        Orders {
+            watched: watched.into(),
+            mutant,
+            budget,
+            memory,
+        }
     }
 
     /// With `shares_files`, all slots have one `TMPDIR`.
@@ -81,12 +96,25 @@ impl<'a> TestRunner<'a> {
         let folder = self.scratch.path();
         let (path, temporary) = (
             folder.join(format!("channel-{number}")),
-            folder.join(if shares_files { "all".into() } else { number.to_string() }),
+            folder.join(if shares_files {
+                "all".into()
+            } else {
+                number.to_string()
+            }),
         );
-        let file = fs::create_dir_all(&temporary)
-            .and_then(|()| File::options().read(true).write(true).create(true).truncate(false).open(&path));
+        let file = fs::create_dir_all(&temporary).and_then(|()| {
+            File::options()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(&path)
+        });
         Ok(Slot {
-            channel: (path.clone(), file.map_err(|error| Error::io("create", path, error))?),
+            channel: (
+                path.clone(),
+                file.map_err(|error| Error::io("create", path, error))?,
+            ),
             temporary,
         })
     }
@@ -101,17 +129,21 @@ impl<'a> TestRunner<'a> {
         let (next, work) = (&AtomicUsize::new(0), &work);
         let thread = |number| {
             let slot = self.slot(number, shares_files)?;
-            let mut jobs =
-                std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&job| job < count);
-            jobs.try_for_each(|job| work(&slot, job)).inspect_err(|_| next.store(count, Relaxed))
+            let mut jobs = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
+                .take_while(|&job| job < count);
+            jobs.try_for_each(|job| work(&slot, job))
+                .inspect_err(|_| next.store(count, Relaxed))
         };
         std::thread::scope(|scope| {
             let threads = Vec::from_iter(
-                (0..self.builder.control.jobs.min(count)).map(|number| scope.spawn(move || thread(number))),
+                (0..self.builder.control.jobs.min(count))
+                    .map(|number| scope.spawn(move || thread(number))),
             );
-            threads
-                .into_iter()
-                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            threads.into_iter().try_for_each(|thread| {
+                thread
+                    .join()
+                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })
         })
     }
 
@@ -120,8 +152,13 @@ impl<'a> TestRunner<'a> {
     pub(super) fn run_isolated(&self, slot: &Slot, run: &Run, is_alone: bool) -> Result<Ran> {
         let run_clean = || self.run(slot, run).inspect(|_| slot.clear());
         if !is_alone {
-            let (known, ran) = (self.stamps.read().unwrap_or_else(PoisonError::into_inner), run_clean()?);
-            if (ran.failure.is_none() && known.len() > SMALL_COPY) || *known == stamps(&self.builder.copy) {
+            let (known, ran) = (
+                self.stamps.read().unwrap_or_else(PoisonError::into_inner),
+                run_clean()?,
+            );
+            if (ran.failure.is_none() && known.len() > SMALL_COPY)
+                || *known == stamps(&self.builder.copy)
+            {
                 return Ok(ran);
             }
         }
@@ -141,38 +178,61 @@ impl<'a> TestRunner<'a> {
         if found == *known {
             return Ok(false);
         }
-        let mut changed =
-            found.keys().chain(known.keys()).filter(|path| found.get(*path) != known.get(*path));
+        let mut changed = found
+            .keys()
+            .chain(known.keys())
+            .filter(|path| found.get(*path) != known.get(*path));
         changed.try_for_each(|path| self.builder.listing.restore(copy, path))?;
         *known = stamps(copy);
         Ok(true)
     }
 
     pub(super) fn run(&self, slot: &Slot, run: &Run) -> Result<Ran> {
-        let (program, (path, file)) =
-            (&self.built.programs[self.built.program_of[run.tests[0] as usize]], &slot.channel);
-        let (mut command, mut bytes, output) =
-            (program.command(), run.orders.to_file(), path.with_extension("txt"));
+        let (program, (path, file)) = (
+            &self.built.programs[self.built.program_of[run.tests[0] as usize]],
+            &slot.channel,
+        );
+        let (mut command, mut bytes, output) = (
+            program.command(),
+            run.orders.to_file(),
+            path.with_extension("txt"),
+        );
         let failed = |error| Error::io("use", path, error);
         file.write_all_at(&bytes, 0).map_err(failed)?;
         match program.kind {
             Kind::Harness => {
-                let names = run.tests.iter().map(|&test| &self.built.tests[test as usize].name);
+                let names = run
+                    .tests
+                    .iter()
+                    .map(|&test| &self.built.tests[test as usize].name);
                 command
-                    .args(["--exact", "--include-ignored", "--test-threads=1", "--color=never"])
+                    .args([
+                        "--exact",
+                        "--include-ignored",
+                        "--test-threads=1",
+                        "--color=never",
+                    ])
                     .args(names)
             }
             Kind::Whole => command.args(&self.builder.workspace.settings.test_arguments),
             Kind::Doctest { .. } => &mut command,
         };
-        command.env(channel::VARIABLE, path).env(channel::PARENT, std::process::id().to_string());
-        command.env("TMPDIR", &slot.temporary).env_remove("RUST_BACKTRACE");
+        command
+            .env(channel::VARIABLE, path)
+            .env(channel::PARENT, std::process::id().to_string());
+        command
+            .env("TMPDIR", &slot.temporary)
+            .env_remove("RUST_BACKTRACE");
         command.envs(
-            std::env::var_os("RUST_MIN_STACK").is_none().then(|| ("RUST_MIN_STACK", STACK.to_string())),
+            std::env::var_os("RUST_MIN_STACK")
+                .is_none()
+                .then(|| ("RUST_MIN_STACK", STACK.to_string())),
         );
         if run.keeps_output {
             let kept = File::create(&output).map_err(failed)?;
-            command.stdout(kept.try_clone().map_err(failed)?).stderr(kept);
+            command
+                .stdout(kept.try_clone().map_err(failed)?)
+                .stderr(kept);
         } else {
             command.stdout(Stdio::null()).stderr(Stdio::null());
         }
@@ -181,21 +241,33 @@ impl<'a> TestRunner<'a> {
             process::cap_memory(&mut command, run.orders.memory);
         }
         let started = Instant::now();
-        let (status, time) =
-            (process::run(&mut command, self.builder.control, Some(run.limit))?, started.elapsed());
+        let (status, time) = (
+            process::run(&mut command, self.builder.control, Some(run.limit))?,
+            started.elapsed(),
+        );
         file.read_exact_at(&mut bytes, 0).map_err(failed)?;
         let (steps, reached) = channel::read(&bytes);
-        let failure =
-            match (status.filter(|_| steps <= run.orders.budget).map(|status| status.code()), program.kind) {
-                (None, _) => Some(Status::Timeout),
-                (Some(code), Kind::Doctest { should_panic: true }) => {
-                    (code == Some(0)).then_some(Status::Killed)
-                }
-                (Some(Some(0)), _) => None,
-                (Some(Some(code)), kind) if code == FAILED || kind != Kind::Harness => Some(Status::Killed),
-                _ => Some(Status::Crashed),
-            };
-        let output = if run.keeps_output { fs::read(&output).unwrap_or_default() } else { Vec::new() };
+        let failure = match (
+            status
+                .filter(|_| steps <= run.orders.budget)
+                .map(|status| status.code()),
+            program.kind,
+        ) {
+            (None, _) => Some(Status::Timeout),
+            (Some(code), Kind::Doctest { should_panic: true }) => {
+                (code == Some(0)).then_some(Status::Killed)
+            }
+            (Some(Some(0)), _) => None,
+            (Some(Some(code)), kind) if code == FAILED || kind != Kind::Harness => {
+                Some(Status::Killed)
+            }
+            _ => Some(Status::Crashed),
+        };
+        let output = if run.keeps_output {
+            fs::read(&output).unwrap_or_default()
+        } else {
+            Vec::new()
+        };
         Ok(Ran {
             failure,
             is_late: status.is_none(),
@@ -211,7 +283,10 @@ impl Slot {
     /// Removes what a test has left in its `TMPDIR`.
     fn clear(&self) {
         if !fs::read_dir(&self.temporary).is_ok_and(|mut entries| entries.next().is_none()) {
-            let _ = (fs::remove_dir_all(&self.temporary), fs::create_dir(&self.temporary));
+            let _ = (
+                fs::remove_dir_all(&self.temporary),
+                fs::create_dir(&self.temporary),
+            );
         }
     }
 }
@@ -219,6 +294,8 @@ impl Slot {
 /// A folder's time changes with any file that comes and goes in it.
 fn stamps(copy: &Path) -> Stamps {
     let stamp = |file: fs::Metadata| (file.mode(), file.len(), file.ctime(), file.ctime_nsec());
-    let all = listing::contents(copy).filter_map(|(path, entry)| Some((path, stamp(entry.metadata().ok()?))));
-    all.chain(fs::metadata(copy).map(|root| (PathBuf::new(), stamp(root)))).collect()
+    let all = listing::contents(copy)
+        .filter_map(|(path, entry)| Some((path, stamp(entry.metadata().ok()?))));
+    all.chain(fs::metadata(copy).map(|root| (PathBuf::new(), stamp(root))))
+        .collect()
 }

@@ -48,8 +48,8 @@ impl Surveyed {
             (self.failures, self.is_endless) = (self.failures + 1, self.is_endless || ran.is_late);
             return;
         }
-        self.is_unsteady |=
-            self.passes > 0 && (ran.steps != self.steps || (is_watched && ran.reached != self.reached));
+        self.is_unsteady |= self.passes > 0
+            && (ran.steps != self.steps || (is_watched && ran.reached != self.reached));
         self.time = if self.passes == 0 {
             (ran.time, ran.time)
         } else {
@@ -61,7 +61,10 @@ impl Surveyed {
         self.reached.dedup_by_key(|site| site.0);
         self.reached.shrink_to_fit();
         // Its next run may bring other values to each site.
-        self.reached.iter_mut().filter(|_| self.is_unsteady).for_each(|site| site.1 = u16::MAX);
+        self.reached
+            .iter_mut()
+            .filter(|_| self.is_unsteady)
+            .for_each(|site| site.1 = u16::MAX);
     }
 }
 
@@ -71,11 +74,28 @@ impl TestRunner<'_> {
         let count = self.built.tests.len();
         let all = Mutex::new(vec![Surveyed::default(); count]);
         let run = |slot: &Slot, test: usize, is_watched: bool, keeps_output| {
-            let orders =
-                if is_watched { self.orders(sites, WATCHING, u64::MAX) } else { self.orders(1, 0, u64::MAX) };
-            let ran =
-                self.run(slot, &Run { tests: &[test as u32], orders, limit: LONGEST_TEST, keeps_output })?;
-            Ok(if is_watched { ran } else { Ran { reached: Vec::new(), ..ran } })
+            let orders = if is_watched {
+                self.orders(sites, WATCHING, u64::MAX)
+            } else {
+                self.orders(1, 0, u64::MAX)
+            };
+            let ran = self.run(
+                slot,
+                &Run {
+                    tests: &[test as u32],
+                    orders,
+                    limit: LONGEST_TEST,
+                    keeps_output,
+                },
+            )?;
+            Ok(if is_watched {
+                ran
+            } else {
+                Ran {
+                    reached: Vec::new(),
+                    ..ran
+                }
+            })
         };
         let locked = || all.lock().unwrap_or_else(PoisonError::into_inner);
         let note = |slot: &Slot, test: usize, is_watched| {
@@ -89,12 +109,17 @@ impl TestRunner<'_> {
         // Files are not cleaned up between these runs, so that a test which remembers its last run shows. The
         // second pass runs each test beside itself.
         self.spread(count, true, |slot, test| note(slot, test, true))?;
-        self.spread(2 * count, true, |slot, job| note(slot, job / 2, job % 2 == 0))?;
+        self.spread(2 * count, true, |slot, job| {
+            note(slot, job / 2, job % 2 == 0)
+        })?;
         let (mut all, slot) = (std::mem::take(&mut *locked()), self.slot(0, true)?);
         let has_written = self.restore()?;
         for (test, own) in all.iter_mut().enumerate() {
             if own.is_endless {
-                own.health = Health::Failing(format!("it did not end in {} seconds", LONGEST_TEST.as_secs()));
+                own.health = Health::Failing(format!(
+                    "it did not end in {} seconds",
+                    LONGEST_TEST.as_secs()
+                ));
             } else if own.failures > 0 {
                 let (before, mut output) = (own.failures, String::new());
                 for _ in 0..RETRIES {
@@ -110,7 +135,11 @@ impl TestRunner<'_> {
                 self.restore()?;
             } else if has_written {
                 run(&slot, test, false, false)?;
-                own.health = if self.restore()? { Health::SoundAlone } else { Health::Sound };
+                own.health = if self.restore()? {
+                    Health::SoundAlone
+                } else {
+                    Health::Sound
+                };
             }
         }
         Ok(all)

@@ -49,9 +49,16 @@ impl Setup {
             linked.map_err(|error| Error::io("create", &tool, error))?;
         }
         let runner = toml::Value::from(vec![folder.join(RECORD).to_string_lossy().to_string()]);
-        cargo.arg("--config").arg(format!("target.{host}.runner={runner}"));
-        cargo.env("RUSTC_WRAPPER", folder.join(RUSTC)).env("RUSTDOC", folder.join(RUSTDOC));
-        cargo.env(SETUP, serde_json::to_string(self).map_err(|error| Error::io("use", folder, error))?);
+        cargo
+            .arg("--config")
+            .arg(format!("target.{host}.runner={runner}"));
+        cargo
+            .env("RUSTC_WRAPPER", folder.join(RUSTC))
+            .env("RUSTDOC", folder.join(RUSTDOC));
+        cargo.env(
+            SETUP,
+            serde_json::to_string(self).map_err(|error| Error::io("use", folder, error))?,
+        );
         Ok(())
     }
 
@@ -63,12 +70,18 @@ impl Setup {
         caps_lints: bool,
     ) -> io::Error {
         let mut command = Command::new(tool);
-        command.arg(format!("-Ldependency={}", self.runtime.with_file_name("").display()));
-        if env::var_os("CARGO_MANIFEST_DIR").is_some_and(|folder| Path::new(&folder).starts_with(&self.copy))
+        command.arg(format!(
+            "-Ldependency={}",
+            self.runtime.with_file_name("").display()
+        ));
+        if env::var_os("CARGO_MANIFEST_DIR")
+            .is_some_and(|folder| Path::new(&folder).starts_with(&self.copy))
         {
             command.arg(format!("--extern={RUNTIME}={}", self.runtime.display()));
             let arguments = Vec::from_iter(arguments);
-            let is_capped = arguments.iter().any(|own| own.as_encoded_bytes().starts_with(b"--cap-lints"));
+            let is_capped = arguments
+                .iter()
+                .any(|own| own.as_encoded_bytes().starts_with(b"--cap-lints"));
             return command
                 .args(arguments)
                 .args((caps_lints && !is_capped).then_some("--cap-lints=allow"))
@@ -83,9 +96,16 @@ impl Setup {
             fs::hard_link(&path, &kept).or_else(|_| fs::copy(&path, &kept).map(drop))?;
             path = kept;
         }
-        let record = Record { path, folder: env::current_dir()?, variables: env::vars_os().collect() };
+        let record = Record {
+            path,
+            folder: env::current_dir()?,
+            variables: env::vars_os().collect(),
+        };
         let line = format!("{MARK}{}\n", serde_json::to_string(&record)?);
-        fs::File::options().append(true).open(&self.log)?.write_all(line.as_bytes())
+        fs::File::options()
+            .append(true)
+            .open(&self.log)?
+            .write_all(line.as_bytes())
     }
 }
 
@@ -97,8 +117,12 @@ pub fn act_as_tool() -> Option<ExitCode> {
         crate::reaper::keep();
         return Some(ExitCode::SUCCESS);
     }
-    let name = [RUSTC, RUSTDOC, RECORD].into_iter().find(|tool| name.ends_with(tool))?;
-    let setup: Option<Setup> = env::var(SETUP).ok().and_then(|text| serde_json::from_str(&text).ok());
+    let name = [RUSTC, RUSTDOC, RECORD]
+        .into_iter()
+        .find(|tool| name.ends_with(tool))?;
+    let setup: Option<Setup> = env::var(SETUP)
+        .ok()
+        .and_then(|text| serde_json::from_str(&text).ok());
     let done = match (name, setup) {
         (RUSTC, Some(setup)) => Err(setup.compile(arguments.next()?, arguments, setup.caps_lints)),
         (RUSTDOC, Some(setup)) => Err(setup.compile(setup.rustdoc.clone(), arguments, true)),

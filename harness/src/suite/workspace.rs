@@ -61,12 +61,26 @@ impl Workspace {
     ) -> Result<Workspace> {
         let metadata = metadata(origin, control)?;
         let root = metadata.workspace_root.as_std_path().to_path_buf();
-        let here = choose_package(&metadata, &Origin { package: None, ..origin.clone() }).ok();
-        let named = origin.package.as_ref().map(|names| by_names(&metadata, names.split(','))).transpose()?;
-        let nearest =
-            named.as_ref().map_or(here, |named| named.first().copied().filter(|_| named.len() == 1));
-        let folders =
-            nearest.and_then(|own| own.manifest_path.as_std_path().parent()).into_iter().chain([&*root]);
+        let here = choose_package(
+            &metadata,
+            &Origin {
+                package: None,
+                ..origin.clone()
+            },
+        )
+        .ok();
+        let named = origin
+            .package
+            .as_ref()
+            .map(|names| by_names(&metadata, names.split(',')))
+            .transpose()?;
+        let nearest = named.as_ref().map_or(here, |named| {
+            named.first().copied().filter(|_| named.len() == 1)
+        });
+        let folders = nearest
+            .and_then(|own| own.manifest_path.as_std_path().parent())
+            .into_iter()
+            .chain([&*root]);
         let settings = configure(&Vec::from_iter(folders))?;
         let mutated = match (named, here) {
             (Some(named), _) => named,
@@ -81,12 +95,14 @@ impl Workspace {
         };
         let mut options = toolchain_options(&root, control)?;
         let flags = std::env::var("RUSTFLAGS").unwrap_or_default();
-        options.extend(
-            flags
-                .split("--cfg")
-                .skip(1)
-                .filter_map(|rest| Some(rest.trim_start_matches('=').split_whitespace().next()?.into())),
-        );
+        options.extend(flags.split("--cfg").skip(1).filter_map(|rest| {
+            Some(
+                rest.trim_start_matches('=')
+                    .split_whitespace()
+                    .next()?
+                    .into(),
+            )
+        }));
         let mut units = Vec::new();
         for package in &mutated {
             // Among several packages, a feature need not be each one's. Cargo refuses one that is nobody's.
@@ -105,25 +121,44 @@ impl Workspace {
             units.extend(units_of(package, &root, &Cfg(cfg.collect()))?);
         }
         let below_root = |path: &Path| path.strip_prefix(&root).unwrap_or(path).to_path_buf();
-        let names =
-            |packages: &[&Package]| BTreeSet::from_iter(packages.iter().map(|own| own.name.to_string()));
+        let names = |packages: &[&Package]| {
+            BTreeSet::from_iter(packages.iter().map(|own| own.name.to_string()))
+        };
         let tests = judges.iter().flat_map(|own| {
-            own.targets.iter().filter(|target| target.is_test()).map(move |target| (own, target))
+            own.targets
+                .iter()
+                .filter(|target| target.is_test())
+                .map(move |target| (own, target))
         });
-        let manifest = here.map_or(root.join("Cargo.toml"), |own| own.manifest_path.clone().into());
+        let manifest = here.map_or(root.join("Cargo.toml"), |own| {
+            own.manifest_path.clone().into()
+        });
         cargo::check_lock_file(&manifest, control)?;
 
         Ok(Workspace {
-            origin: Origin { manifest_path: Some(manifest), ..origin.clone() },
-            name: if let [only] = mutated[..] { only.name.to_string() } else { "workspace".into() },
+            origin: Origin {
+                manifest_path: Some(manifest),
+                ..origin.clone()
+            },
+            name: if let [only] = mutated[..] {
+                only.name.to_string()
+            } else {
+                "workspace".into()
+            },
             units,
             test_roots: tests
                 .map(|(own, target)| {
-                    (format!("{}::{}", own.name, target.name), below_root(target.src_path.as_std_path()))
+                    (
+                        format!("{}::{}", own.name, target.name),
+                        below_root(target.src_path.as_std_path()),
+                    )
                 })
                 .collect(),
             has_doctests: !settings.no_doctests
-                && judges.iter().flat_map(|own| &own.targets).any(|target| target.doctest),
+                && judges
+                    .iter()
+                    .flat_map(|own| &own.targets)
+                    .any(|target| target.doctest),
             has_examples: judges.iter().any(|own| {
                 own.targets.iter().any(|target| target.is_example())
                     && own.targets.iter().any(|target| target.is_test())
@@ -133,7 +168,12 @@ impl Workspace {
             members: metadata
                 .workspace_packages()
                 .iter()
-                .map(|own| (below_root(own.manifest_path.as_std_path()), own.name.to_string()))
+                .map(|own| {
+                    (
+                        below_root(own.manifest_path.as_std_path()),
+                        own.name.to_string(),
+                    )
+                })
                 .collect(),
             toolchain: cargo::ask_rustc(&root, &["-vV"], control)?,
             listing: Listing::read(&root, metadata.target_directory.as_std_path(), |_, _| {}),
@@ -154,24 +194,37 @@ impl Workspace {
 
     /// Adds a file to the copy, or replaces one, by its path below the root.
     pub fn add_file(&mut self, path: &Path, text: &str) {
-        self.listing.digests.insert(path.into(), Digest::wide(text.as_bytes()));
+        self.listing
+            .digests
+            .insert(path.into(), Digest::wide(text.as_bytes()));
         self.listing.set(path, text.into());
     }
 
     /// Adds tests to a package, as a module of the file `root` or else as a crate of their own. Only that package's
     /// tests then judge, and no doctests.
-    pub fn add_tests(&mut self, package: &str, root: Option<&Path>, name: &str, text: &str) -> Result<()> {
+    pub fn add_tests(
+        &mut self,
+        package: &str,
+        root: Option<&Path>,
+        name: &str,
+        text: &str,
+    ) -> Result<()> {
         let manifest = self
             .members
             .iter()
             .find(|member| member.1 == package)
             .map(|member| member.0.clone())
             .unwrap_or_default();
-        let (owner, path) = root
-            .map_or((&*manifest, manifest.with_file_name(format!("tests/{name}.rs"))), |root| {
-                (root, root.with_file_name(format!("{name}.rs")))
-            });
-        let old = self.text(owner).ok_or_else(|| Error::io("read", owner, "it is gone"))?;
+        let (owner, path) = root.map_or(
+            (
+                &*manifest,
+                manifest.with_file_name(format!("tests/{name}.rs")),
+            ),
+            |root| (root, root.with_file_name(format!("{name}.rs"))),
+        );
+        let old = self
+            .text(owner)
+            .ok_or_else(|| Error::io("read", owner, "it is gone"))?;
         let new = if root.is_some() {
             format!("{old}\n#[cfg(test)]\nmod {name};\n")
         } else {
@@ -179,10 +232,13 @@ impl Workspace {
                 .trim_start_matches('\u{feff}')
                 .parse()
                 .map_err(|error| Error::io("read", owner, error))?;
-            let tests = table.entry("test").or_insert(toml::Value::Array(Vec::new())).as_array_mut();
-            tests
-                .into_iter()
-                .for_each(|all| all.push(toml::Table::from_iter([("name".into(), name.into())]).into()));
+            let tests = table
+                .entry("test")
+                .or_insert(toml::Value::Array(Vec::new()))
+                .as_array_mut();
+            tests.into_iter().for_each(|all| {
+                all.push(toml::Table::from_iter([("name".into(), name.into())]).into())
+            });
             table.to_string()
         };
         self.add_file(owner, &new);
@@ -202,7 +258,11 @@ impl Workspace {
             .and_then(|member| read_manifest(&self.root.join(member.0)));
         let finds_tests =
             manifest.and_then(|own| own.get("package")?.get("autotests")?.as_bool()) != Some(false);
-        finds_tests || self.test_roots.values().any(|root| self.root.join(root) == file)
+        finds_tests
+            || self
+                .test_roots
+                .values()
+                .any(|root| self.root.join(root) == file)
     }
 
     /// The text of a file, as the copy gets it before any edit.
@@ -217,16 +277,31 @@ impl Workspace {
 
     /// All else that decides what a test does.
     pub fn surroundings(&self) -> String {
-        let (Origin { features, all_features, no_default_features, .. }, settings) =
-            (&self.origin, &self.settings);
+        let (
+            Origin {
+                features,
+                all_features,
+                no_default_features,
+                ..
+            },
+            settings,
+        ) = (&self.origin, &self.settings);
         let is_flag = |name: &str| {
             name.ends_with("RUSTFLAGS")
                 || name.ends_with("RUSTDOCFLAGS")
                 || name.starts_with("CARGO_PROFILE_")
         };
-        let flags =
-            BTreeMap::from_iter(std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_flag)));
-        let build = (features, all_features, no_default_features, &self.packages, &settings.profile, flags);
+        let flags = BTreeMap::from_iter(
+            std::env::vars_os().filter(|(name, _)| name.to_str().is_some_and(is_flag)),
+        );
+        let build = (
+            features,
+            all_features,
+            no_default_features,
+            &self.packages,
+            &settings.profile,
+            flags,
+        );
         format!(
             "{} {build:?} {:?}",
             runtime::id(Runtime::Suite, &self.toolchain),
@@ -236,21 +311,31 @@ impl Workspace {
 
     /// The folder of each package.
     pub fn folders(&self) -> impl Iterator<Item = PathBuf> {
-        self.members.keys().map(|manifest| self.root.join(manifest).with_file_name(""))
+        self.members
+            .keys()
+            .map(|manifest| self.root.join(manifest).with_file_name(""))
     }
 
     /// The innermost package around a path below the root.
     pub(super) fn package_of(&self, path: &Path) -> Option<&String> {
-        let around =
-            self.members.iter().filter(|(manifest, _)| path.starts_with(manifest.with_file_name("")));
-        around.max_by_key(|(manifest, _)| manifest.components().count()).map(|member| member.1)
+        let around = self
+            .members
+            .iter()
+            .filter(|(manifest, _)| path.starts_with(manifest.with_file_name("")));
+        around
+            .max_by_key(|(manifest, _)| manifest.components().count())
+            .map(|member| member.1)
     }
 
     /// Cargo does not know of the runtime, so each has a folder of its own.
     pub(super) fn folder(&self) -> PathBuf {
         let runtime = runtime::id(Runtime::Suite, &self.toolchain);
-        let id: String = Digest::of([self.root.as_os_str().as_encoded_bytes(), runtime.as_bytes()]).finish();
-        self.target_directory.join("repok").join("work").join(format!("tests-{id}"))
+        let id: String =
+            Digest::of([self.root.as_os_str().as_encoded_bytes(), runtime.as_bytes()]).finish();
+        self.target_directory
+            .join("repok")
+            .join("work")
+            .join(format!("tests-{id}"))
     }
 
     /// A text that an earlier run kept.
@@ -267,20 +352,33 @@ fn by_names<'a, 'b>(
     metadata: &'a Metadata,
     names: impl Iterator<Item = &'b str>,
 ) -> Result<Vec<&'a Package>> {
-    let find =
-        |name: &str| choose_package(metadata, &Origin { package: Some(name.into()), ..Origin::default() });
+    let find = |name: &str| {
+        choose_package(
+            metadata,
+            &Origin {
+                package: Some(name.into()),
+                ..Origin::default()
+            },
+        )
+    };
     BTreeSet::from_iter(names).into_iter().map(find).collect()
 }
 
 /// The library comes first, so that it owns any file that a program shares with it.
 fn units_of(package: &Package, root: &Path, cfg: &Cfg) -> Result<Vec<Unit>> {
-    let mut targets: Vec<_> =
-        package.targets.iter().filter(|own| is_library(own) || own.is_proc_macro() || own.is_bin()).collect();
+    let mut targets: Vec<_> = package
+        .targets
+        .iter()
+        .filter(|own| is_library(own) || own.is_proc_macro() || own.is_bin())
+        .collect();
     targets.sort_by_key(|target| target.is_bin());
     let unit = |target: &cargo_metadata::Target| {
         let path = target.src_path.strip_prefix(root).map_err(|_| {
-            Error::usage(format!("`{}` is outside its workspace's folder", target.src_path))
-                .help("move the package below the workspace's root")
+            Error::usage(format!(
+                "`{}` is outside its workspace's folder",
+                target.src_path
+            ))
+            .help("move the package below the workspace's root")
         })?;
         Ok(Unit {
             package: package.name.to_string(),

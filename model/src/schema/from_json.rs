@@ -7,12 +7,22 @@ use serde_json::Value;
 impl Schema {
     /// The value's tape. The error names the place that does not fit, starting from `name`.
     pub fn tape(&self, value: &Value, name: &str) -> Result<Vec<u8>, String> {
-        let (value, objects) = match (value.get("value"), value.get("objects").and_then(Value::as_array)) {
+        let (value, objects) = match (
+            value.get("value"),
+            value.get("objects").and_then(Value::as_array),
+        ) {
             (Some(value), Some(objects)) if self.has_pointers() => (value, &objects[..]),
             _ => (value, &[][..]),
         };
-        let mut reader = Reader { schema: self, out: Vec::new(), objects, mentioned: Vec::new() };
-        reader.node(self.root, value).map_err(|misfit| format!("`{name}{misfit}"))?;
+        let mut reader = Reader {
+            schema: self,
+            out: Vec::new(),
+            objects,
+            mentioned: Vec::new(),
+        };
+        reader
+            .node(self.root, value)
+            .map_err(|misfit| format!("`{name}{misfit}"))?;
         let mut done = 0;
         while let Some(&(number, node)) = reader.mentioned.get(done) {
             reader
@@ -36,16 +46,25 @@ struct Reader<'a> {
 }
 
 fn expected(what: &str, found: &Value) -> Misfit {
-    format!("` should be {what}, and is {}", String::from_iter(found.to_string().chars().take(60)))
+    format!(
+        "` should be {what}, and is {}",
+        String::from_iter(found.to_string().chars().take(60))
+    )
 }
 
 impl Reader<'_> {
-    fn items(&mut self, nodes: impl IntoIterator<Item = u32>, items: &[Value]) -> Result<(), Misfit> {
+    fn items(
+        &mut self,
+        nodes: impl IntoIterator<Item = u32>,
+        items: &[Value],
+    ) -> Result<(), Misfit> {
         nodes
             .into_iter()
             .zip(items)
             .enumerate()
-            .try_for_each(|(n, (node, item))| self.node(node, item).map_err(|rest| format!("[{n}]{rest}")))
+            .try_for_each(|(n, (node, item))| {
+                self.node(node, item).map_err(|rest| format!("[{n}]{rest}"))
+            })
     }
 
     fn exactly(&mut self, nodes: Vec<u32>, value: &Value) -> Result<(), Misfit> {
@@ -59,13 +78,23 @@ impl Reader<'_> {
         mut fields: impl Iterator<Item = (&'f str, u32)> + Clone,
         value: &Value,
     ) -> Result<(), Misfit> {
-        let object = value.as_object().ok_or_else(|| expected("an object", value))?;
-        if let Some(unknown) = object.keys().find(|key| fields.clone().all(|field| field.0 != *key)) {
+        let object = value
+            .as_object()
+            .ok_or_else(|| expected("an object", value))?;
+        if let Some(unknown) = object
+            .keys()
+            .find(|key| fields.clone().all(|field| field.0 != *key))
+        {
             return Err(format!("` has no field `{unknown}`"));
         }
         fields.try_for_each(|(name, node)| {
-            self.node(node, object.get(name).ok_or_else(|| format!("` lacks the field `{name}`"))?)
-                .map_err(|rest| format!(".{name}{rest}"))
+            self.node(
+                node,
+                object
+                    .get(name)
+                    .ok_or_else(|| format!("` lacks the field `{name}`"))?,
+            )
+            .map_err(|rest| format!(".{name}{rest}"))
         })
     }
 
@@ -85,13 +114,21 @@ impl Reader<'_> {
         let position = steps.iter().position(|step| value["call"] == step.name());
         let position = position.ok_or_else(|| {
             expected(
-                &format!("a call of {}", Vec::from_iter(steps.iter().map(Step::name)).join(" or ")),
+                &format!(
+                    "a call of {}",
+                    Vec::from_iter(steps.iter().map(Step::name)).join(" or ")
+                ),
                 value,
             )
         })?;
-        offset.into_iter().for_each(|offset| (position + offset).put(&mut self.out));
-        self.exactly(steps[position].arguments.iter().map(|own| own.1).collect(), &value["arguments"])
-            .map_err(|rest| format!(".arguments{rest}"))
+        offset
+            .into_iter()
+            .for_each(|offset| (position + offset).put(&mut self.out));
+        self.exactly(
+            steps[position].arguments.iter().map(|own| own.1).collect(),
+            &value["arguments"],
+        )
+        .map_err(|rest| format!(".arguments{rest}"))
     }
 
     fn list<'v>(&mut self, value: &'v Value) -> Result<&'v [Value], Misfit> {
@@ -105,19 +142,29 @@ impl Reader<'_> {
             Kind::Scalar(ty) => scalar(ty, value)
                 .ok_or_else(|| expected(&format!("of the type `{ty}`"), value))?
                 .put(&mut self.out),
-            Kind::Text => {
-                value.as_str().ok_or_else(|| expected("a string", value))?.to_string().put(&mut self.out)
-            }
+            Kind::Text => value
+                .as_str()
+                .ok_or_else(|| expected("a string", value))?
+                .to_string()
+                .put(&mut self.out),
             Kind::Fixed(_) => value.as_null().ok_or_else(|| expected("null", value))?,
             Kind::Tuple(items) => self.exactly(items.clone(), value)?,
             Kind::Array { item, len } => self.exactly(vec![*item; *len as usize], value)?,
             Kind::Boxed(item) => self.node(*item, value)?,
-            Kind::Sequence { item, .. } | Kind::Keyed { key: item, value: None } => {
-                self.list(value).and_then(|items| self.items(std::iter::repeat(*item), items))?
-            }
+            Kind::Sequence { item, .. }
+            | Kind::Keyed {
+                key: item,
+                value: None,
+            } => self
+                .list(value)
+                .and_then(|items| self.items(std::iter::repeat(*item), items))?,
             Kind::Struct(variant) => self.fields(variant, value)?,
             Kind::Enum(variants) => {
-                if let Some(inner) = self.schema.bare_option(variants).filter(|_| !value.is_null()) {
+                if let Some(inner) = self
+                    .schema
+                    .bare_option(variants)
+                    .filter(|_| !value.is_null())
+                {
                     1usize.put(&mut self.out);
                     return self.node(inner, value);
                 }
@@ -130,25 +177,37 @@ impl Reader<'_> {
                         .unwrap_or_default(),
                     other => (other.as_str().unwrap_or_default(), None),
                 };
-                let position = variants
-                    .iter()
-                    .position(|own| own.name() == name && (fields.is_some() || own.fields.is_empty()));
+                let position = variants.iter().position(|own| {
+                    own.name() == name && (fields.is_some() || own.fields.is_empty())
+                });
                 let position = position.ok_or_else(|| {
-                    expected(&Vec::from_iter(variants.iter().map(Variant::name)).join(" or "), value)
+                    expected(
+                        &Vec::from_iter(variants.iter().map(Variant::name)).join(" or "),
+                        value,
+                    )
                 })?;
                 position.put(&mut self.out);
                 fields.map_or(Ok(()), |fields| self.fields(&variants[position], fields))?;
             }
-            Kind::Call(Step { arguments, .. }) if arguments.len() == 1 => self.node(arguments[0].1, value)?,
+            Kind::Call(Step { arguments, .. }) if arguments.len() == 1 => {
+                self.node(arguments[0].1, value)?
+            }
             Kind::Call(step) => self.call(std::slice::from_ref(step), None, value)?,
-            Kind::Calls { constructors, methods } => {
+            Kind::Calls {
+                constructors,
+                methods,
+            } => {
                 let calls = value
                     .as_array()
                     .filter(|calls| !calls.is_empty())
                     .ok_or_else(|| expected("a list of calls", value))?;
                 for (n, call) in calls.iter().enumerate() {
-                    self.call(if n == 0 { constructors } else { methods }, Some(n.min(1)), call)
-                        .map_err(|rest| format!("[{n}]{rest}"))?;
+                    self.call(
+                        if n == 0 { constructors } else { methods },
+                        Some(n.min(1)),
+                        call,
+                    )
+                    .map_err(|rest| format!("[{n}]{rest}"))?;
                 }
                 0usize.put(&mut self.out);
             }
@@ -158,7 +217,10 @@ impl Reader<'_> {
                     .filter_map(|(name, node)| Some((name, (*node)?))),
                 value,
             )?,
-            Kind::Keyed { key, value: Some(held) } => {
+            Kind::Keyed {
+                key,
+                value: Some(held),
+            } => {
                 let entries = self.list(value)?;
                 let entries = entries.iter().map(|entry| {
                     entry
@@ -167,23 +229,34 @@ impl Reader<'_> {
                         .ok_or_else(|| expected("a list of pairs", value))
                 });
                 let entries = entries.collect::<Result<Vec<_>, _>>()?;
-                [*key, *held].into_iter().enumerate().try_for_each(|(side, node)| {
-                    entries.iter().try_for_each(|entry| self.node(node, &entry[side]))
-                })?;
+                [*key, *held]
+                    .into_iter()
+                    .enumerate()
+                    .try_for_each(|(side, node)| {
+                        entries
+                            .iter()
+                            .try_for_each(|entry| self.node(node, &entry[side]))
+                    })?;
             }
-            Kind::Pointer { form: Pointer::Weak | Pointer::Mut | Pointer::Const, .. } if value.is_null() => {
-                0usize.put(&mut self.out)
-            }
+            Kind::Pointer {
+                form: Pointer::Weak | Pointer::Mut | Pointer::Const,
+                ..
+            } if value.is_null() => 0usize.put(&mut self.out),
             Kind::Pointer { target, .. } => {
                 let number = value["ref"]
                     .as_u64()
                     .map(|number| number as usize)
                     .filter(|number| (1..=self.objects.len()).contains(number));
-                let number = number.ok_or_else(|| expected("the `ref` of one of its objects", value))?;
-                let position = self.mentioned.iter().position(|own| own.0 == number).unwrap_or_else(|| {
-                    self.mentioned.push((number, target.node));
-                    self.mentioned.len() - 1
-                });
+                let number =
+                    number.ok_or_else(|| expected("the `ref` of one of its objects", value))?;
+                let position = self
+                    .mentioned
+                    .iter()
+                    .position(|own| own.0 == number)
+                    .unwrap_or_else(|| {
+                        self.mentioned.push((number, target.node));
+                        self.mentioned.len() - 1
+                    });
                 if self.mentioned[position].1 != target.node {
                     return Err(expected(&format!("the `ref` of a `{}`", target.ty), value));
                 }
@@ -195,12 +268,15 @@ impl Reader<'_> {
 }
 
 fn scalar(ty: &str, value: &Value) -> Option<i128> {
-    let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+    let text = value
+        .as_str()
+        .map_or_else(|| value.to_string(), String::from);
     match ty {
         "bool" => text.to_lowercase().parse::<bool>().ok().map(i128::from),
         "char" => text.parse::<char>().ok().map(|c| c as i128),
         "f32" => text.parse::<f32>().ok().map(|x| x.to_bits().into()),
         "f64" => text.parse::<f64>().ok().map(|x| x.to_bits().into()),
-        _ => integer_range(ty).and_then(|(low, high)| text.parse().ok().filter(|n| (low..=high).contains(n))),
+        _ => integer_range(ty)
+            .and_then(|(low, high)| text.parse().ok().filter(|n| (low..=high).contains(n))),
     }
 }

@@ -112,13 +112,20 @@ impl Schema {
         let parts = |kind: &Kind| match kind {
             Kind::Scalar(_) | Kind::Text | Kind::Fixed(_) => Vec::new(),
             Kind::Tuple(all) => all.clone(),
-            Kind::Array { item, .. } | Kind::Boxed(item) | Kind::Sequence { item, .. } => vec![*item],
+            Kind::Array { item, .. } | Kind::Boxed(item) | Kind::Sequence { item, .. } => {
+                vec![*item]
+            }
             Kind::Struct(only) => of(&only.fields),
             Kind::Enum(all) => all.iter().flat_map(|own| of(&own.fields)).collect(),
             Kind::Call(step) => of(&step.arguments),
-            Kind::Calls { constructors, methods } => {
-                constructors.iter().chain(methods).flat_map(|step| of(&step.arguments)).collect()
-            }
+            Kind::Calls {
+                constructors,
+                methods,
+            } => constructors
+                .iter()
+                .chain(methods)
+                .flat_map(|step| of(&step.arguments))
+                .collect(),
             Kind::Range { start, end, .. } => start.iter().chain(end).copied().collect(),
             Kind::Keyed { key, value } => value.iter().chain([key]).copied().collect(),
             Kind::Pointer { target, .. } => vec![target.node],
@@ -136,7 +143,10 @@ impl Schema {
 pub fn integer_range(ty: &str) -> Option<(i128, i128)> {
     let bits = match ty.get(1..)? {
         "size" => usize::BITS,
-        width => width.parse().ok().filter(|bits| [8, 16, 32, 64, 128].contains(bits))?,
+        width => width
+            .parse()
+            .ok()
+            .filter(|bits| [8, 16, 32, 64, 128].contains(bits))?,
     };
     match &ty[..1] {
         "i" => Some((i128::MIN >> (128 - bits), i128::MAX >> (128 - bits))),
@@ -150,19 +160,39 @@ mod tests {
     use super::*;
 
     fn pair(fields: &[(&str, &str)]) -> Schema {
-        let mut nodes: Vec<Kind> = fields.iter().map(|field| Kind::Scalar(field.1.into())).collect();
-        let fields: Vec<_> =
-            fields.iter().zip(0..).map(|(field, node)| (field.0.to_string(), node)).collect();
+        let mut nodes: Vec<Kind> = fields
+            .iter()
+            .map(|field| Kind::Scalar(field.1.into()))
+            .collect();
+        let fields: Vec<_> = fields
+            .iter()
+            .zip(0..)
+            .map(|(field, node)| (field.0.to_string(), node))
+            .collect();
         let root = fields.len() as u32;
-        nodes.push(Kind::Struct(Variant { path: "Pair".into(), braces: true, fields }));
-        Schema { nodes, root, keys: Vec::new() }
+        nodes.push(Kind::Struct(Variant {
+            path: "Pair".into(),
+            braces: true,
+            fields,
+        }));
+        Schema {
+            nodes,
+            root,
+            keys: Vec::new(),
+        }
     }
 
     #[test]
     fn a_value_survives_reordered_fields() {
-        let (old, new) = (pair(&[("a", "u8"), ("b", "bool")]), pair(&[("b", "bool"), ("a", "i64")]));
+        let (old, new) = (
+            pair(&[("a", "u8"), ("b", "bool")]),
+            pair(&[("b", "bool"), ("a", "i64")]),
+        );
         let tape = old.translate(&[14, 2], &new).unwrap();
-        assert_eq!(new.expression(&tape).unwrap().flat(), "Pair { b: true, a: 7 }");
+        assert_eq!(
+            new.expression(&tape).unwrap().flat(),
+            "Pair { b: true, a: 7 }"
+        );
     }
 
     #[test]
@@ -170,8 +200,14 @@ mod tests {
         let old = pair(&[("a", "u8")]);
         let error = |new: &[(&str, &str)]| old.translate(&[14], &pair(new)).unwrap_err();
         assert_eq!(error(&[("z", "u8")]), "the field `Pair.a` is gone");
-        assert_eq!(error(&[("a", "u8"), ("z", "u8")]), "the field `Pair.z` is new");
-        assert_eq!(error(&[("a", "char")]), "the field `Pair.a` was `u8` and is now `char`");
+        assert_eq!(
+            error(&[("a", "u8"), ("z", "u8")]),
+            "the field `Pair.z` is new"
+        );
+        assert_eq!(
+            error(&[("a", "char")]),
+            "the field `Pair.a` was `u8` and is now `char`"
+        );
     }
 
     #[test]

@@ -7,25 +7,38 @@ use serde_json::{Value, json};
 impl Schema {
     /// `None` if the tape does not fit.
     pub fn json(&self, tape: &[u8]) -> Option<Value> {
-        let mut writer = Writer { schema: self, input: Reader(tape), targets: Vec::new() };
+        let mut writer = Writer {
+            schema: self,
+            input: Reader(tape),
+            targets: Vec::new(),
+        };
         let (value, mut objects) = (writer.read(self.root, 0)?, Vec::new());
         while let Some(&node) = writer.targets.get(objects.len()) {
             objects.push(writer.read(node, 0)?);
         }
-        writer
-            .input
-            .is_empty()
-            .then(|| if self.has_pointers() { json!({ "value": value, "objects": objects }) } else { value })
+        writer.input.is_empty().then(|| {
+            if self.has_pointers() {
+                json!({ "value": value, "objects": objects })
+            } else {
+                value
+            }
+        })
     }
 
     pub(super) fn has_pointers(&self) -> bool {
-        self.nodes.iter().any(|node| matches!(node, Kind::Pointer { .. }))
+        self.nodes
+            .iter()
+            .any(|node| matches!(node, Kind::Pointer { .. }))
     }
 
     /// What an `Option` holds, if it can stand for the `Some`. It cannot if it may be `null` itself.
     pub(super) fn bare_option(&self, variants: &[Variant]) -> Option<u32> {
         let [none, some] = variants else { return None };
-        let inner = some.fields.first().filter(|_| none.path == "None" && some.path == "Some")?.1;
+        let inner = some
+            .fields
+            .first()
+            .filter(|_| none.path == "None" && some.path == "Some")?
+            .1;
         let mut node = inner;
         for _ in 0..MAX_DEPTH {
             node = match self.nodes.get(node as usize)? {
@@ -36,7 +49,9 @@ impl Schema {
                     form: super::Pointer::Weak | super::Pointer::Mut | super::Pointer::Const,
                     ..
                 } => return None,
-                Kind::Enum(variants) if variants.first().is_some_and(|first| first.path == "None") => {
+                Kind::Enum(variants)
+                    if variants.first().is_some_and(|first| first.path == "None") =>
+                {
                     return None;
                 }
                 _ => return Some(inner),
@@ -67,7 +82,10 @@ struct Writer<'a> {
 
 impl Writer<'_> {
     fn all(&mut self, nodes: impl IntoIterator<Item = u32>, depth: usize) -> Option<Vec<Value>> {
-        nodes.into_iter().map(|node| self.read(node, depth + 1)).collect()
+        nodes
+            .into_iter()
+            .map(|node| self.read(node, depth + 1))
+            .collect()
     }
 
     fn fields(&mut self, variant: &Variant, depth: usize) -> Option<Value> {
@@ -86,64 +104,77 @@ impl Writer<'_> {
     }
 
     fn read(&mut self, node: u32, depth: usize) -> Option<Value> {
-        Some(match self.schema.nodes.get(node as usize).filter(|_| depth < MAX_DEPTH)? {
-            Kind::Scalar(name) => scalar(name, self.input.signed()?)?,
-            Kind::Text => String::get(&mut self.input)?.into(),
-            Kind::Fixed(_) => Value::Null,
-            Kind::Tuple(items) => self.all(items.iter().copied(), depth)?.into(),
-            Kind::Array { item, len } => self.all((0..*len).map(|_| *item), depth)?.into(),
-            Kind::Boxed(item) => self.read(*item, depth + 1)?,
-            Kind::Sequence { item, .. } => {
-                let len = u32::get(&mut self.input)?;
-                self.all((0..len).map(|_| *item), depth)?.into()
-            }
-            Kind::Struct(variant) => self.fields(variant, depth)?,
-            Kind::Enum(variants) => {
-                let variant = variants.get(usize::get(&mut self.input)?)?;
-                match (&variant.fields[..], self.schema.bare_option(variants)) {
-                    ([], _) if variant.path == "None" => Value::Null,
-                    ([], _) => variant.name().into(),
-                    (_, Some(inner)) => self.read(inner, depth + 1)?,
-                    _ => json!({ variant.name(): self.fields(variant, depth)? }),
+        Some(
+            match self
+                .schema
+                .nodes
+                .get(node as usize)
+                .filter(|_| depth < MAX_DEPTH)?
+            {
+                Kind::Scalar(name) => scalar(name, self.input.signed()?)?,
+                Kind::Text => String::get(&mut self.input)?.into(),
+                Kind::Fixed(_) => Value::Null,
+                Kind::Tuple(items) => self.all(items.iter().copied(), depth)?.into(),
+                Kind::Array { item, len } => self.all((0..*len).map(|_| *item), depth)?.into(),
+                Kind::Boxed(item) => self.read(*item, depth + 1)?,
+                Kind::Sequence { item, .. } => {
+                    let len = u32::get(&mut self.input)?;
+                    self.all((0..len).map(|_| *item), depth)?.into()
                 }
-            }
-            Kind::Call(Step { arguments, .. }) if arguments.len() == 1 => {
-                self.read(arguments[0].1, depth + 1)?
-            }
-            Kind::Call(step) => self.call(step, depth)?,
-            Kind::Calls { constructors, methods } => {
-                let constructor = constructors.get(usize::get(&mut self.input)?)?;
-                let mut calls = vec![self.call(constructor, depth)?];
-                while let Some(method) = usize::get(&mut self.input)?.checked_sub(1) {
-                    calls.push(self.call(methods.get(method)?, depth)?);
+                Kind::Struct(variant) => self.fields(variant, depth)?,
+                Kind::Enum(variants) => {
+                    let variant = variants.get(usize::get(&mut self.input)?)?;
+                    match (&variant.fields[..], self.schema.bare_option(variants)) {
+                        ([], _) if variant.path == "None" => Value::Null,
+                        ([], _) => variant.name().into(),
+                        (_, Some(inner)) => self.read(inner, depth + 1)?,
+                        _ => json!({ variant.name(): self.fields(variant, depth)? }),
+                    }
                 }
-                calls.into()
-            }
-            Kind::Range { start, end, .. } => {
-                let ends = [("start", start), ("end", end)]
-                    .into_iter()
-                    .filter_map(|(name, node)| Some((name, (*node)?)));
-                Value::Object(
-                    ends.map(|(name, node)| Some((name.into(), self.read(node, depth + 1)?)))
-                        .collect::<Option<_>>()?,
-                )
-            }
-            Kind::Keyed { key, value } => {
-                let len = u32::get(&mut self.input)?;
-                let keys = self.all((0..len).map(|_| *key), depth)?;
-                let Some(value) = value else { return Some(keys.into()) };
-                keys.into_iter()
-                    .map(|key| Some(json!([key, self.read(*value, depth + 1)?])))
-                    .collect::<Option<_>>()?
-            }
-            Kind::Pointer { target, .. } => match usize::get(&mut self.input)? {
-                0 => Value::Null,
-                number => {
-                    self.targets.extend((number > self.targets.len()).then_some(target.node));
-                    json!({ "ref": number })
+                Kind::Call(Step { arguments, .. }) if arguments.len() == 1 => {
+                    self.read(arguments[0].1, depth + 1)?
                 }
+                Kind::Call(step) => self.call(step, depth)?,
+                Kind::Calls {
+                    constructors,
+                    methods,
+                } => {
+                    let constructor = constructors.get(usize::get(&mut self.input)?)?;
+                    let mut calls = vec![self.call(constructor, depth)?];
+                    while let Some(method) = usize::get(&mut self.input)?.checked_sub(1) {
+                        calls.push(self.call(methods.get(method)?, depth)?);
+                    }
+                    calls.into()
+                }
+                Kind::Range { start, end, .. } => {
+                    let ends = [("start", start), ("end", end)]
+                        .into_iter()
+                        .filter_map(|(name, node)| Some((name, (*node)?)));
+                    Value::Object(
+                        ends.map(|(name, node)| Some((name.into(), self.read(node, depth + 1)?)))
+                            .collect::<Option<_>>()?,
+                    )
+                }
+                Kind::Keyed { key, value } => {
+                    let len = u32::get(&mut self.input)?;
+                    let keys = self.all((0..len).map(|_| *key), depth)?;
+                    let Some(value) = value else {
+                        return Some(keys.into());
+                    };
+                    keys.into_iter()
+                        .map(|key| Some(json!([key, self.read(*value, depth + 1)?])))
+                        .collect::<Option<_>>()?
+                }
+                Kind::Pointer { target, .. } => match usize::get(&mut self.input)? {
+                    0 => Value::Null,
+                    number => {
+                        self.targets
+                            .extend((number > self.targets.len()).then_some(target.node));
+                        json!({ "ref": number })
+                    }
+                },
             },
-        })
+        )
     }
 }
 
@@ -155,6 +186,7 @@ fn scalar(ty: &str, code: i128) -> Option<Value> {
         "char" => char::from_u32(code as u32)?.to_string().into(),
         "f32" => number(format!("{:?}", f32::from_bits(code as u32))),
         "f64" => number(format!("{:?}", f64::from_bits(code as u64))),
-        _ => serde_json::Number::from_i128(code).map_or_else(|| code.to_string().into(), Value::Number),
+        _ => serde_json::Number::from_i128(code)
+            .map_or_else(|| code.to_string().into(), Value::Number),
     })
 }

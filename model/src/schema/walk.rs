@@ -48,32 +48,73 @@ struct Walk<'a, F> {
 impl<'a, F: FnMut(Choice)> Walk<'a, F> {
     fn count(&mut self, field: Field) -> Option<u32> {
         let count = u32::try_from(self.input.unsigned()?).ok()?;
-        (self.visit)(Choice { path: &self.path, field, scalar: None, is_key: false, value: count.into() });
+        (self.visit)(Choice {
+            path: &self.path,
+            field,
+            scalar: None,
+            is_key: false,
+            value: count.into(),
+        });
         Some(count)
     }
 
     fn parts(&mut self, nodes: impl IntoIterator<Item = u32>, field: Field<'a>) -> Option<()> {
-        nodes.into_iter().zip(0..).try_for_each(|(node, position)| self.part(position, node, field))
+        nodes
+            .into_iter()
+            .zip(0..)
+            .try_for_each(|(node, position)| self.part(position, node, field))
     }
 
     fn record(&mut self, variant: &'a Variant, outer: Field<'a>) -> Option<()> {
         let is_std = matches!(variant.path.as_str(), "Some" | "Ok" | "Err");
-        variant.fields.iter().zip(0..).try_for_each(|((name, node), position)| {
-            self.part(position, *node, if is_std { outer } else { Some((&variant.path, name)) })
-        })
+        variant
+            .fields
+            .iter()
+            .zip(0..)
+            .try_for_each(|((name, node), position)| {
+                self.part(
+                    position,
+                    *node,
+                    if is_std {
+                        outer
+                    } else {
+                        Some((&variant.path, name))
+                    },
+                )
+            })
     }
 
     fn part(&mut self, position: u32, node: u32, field: Field<'a>) -> Option<()> {
         self.path.push(position);
-        match self.schema.nodes.get(node as usize).filter(|_| self.path.len() < MAX_DEPTH)? {
+        match self
+            .schema
+            .nodes
+            .get(node as usize)
+            .filter(|_| self.path.len() < MAX_DEPTH)?
+        {
             Kind::Scalar(name) => {
                 let (value, is_key) = (self.input.signed()?, self.schema.keys.contains(&node));
-                (self.visit)(Choice { path: &self.path, field, scalar: Some(name), is_key, value });
+                (self.visit)(Choice {
+                    path: &self.path,
+                    field,
+                    scalar: Some(name),
+                    is_key,
+                    value,
+                });
             }
             Kind::Text => {
                 for position in 0..self.count(field)? {
-                    let (path, value) = ([&self.path[..], &[position]].concat(), self.input.byte()?.into());
-                    (self.visit)(Choice { path: &path, field, scalar: None, is_key: false, value });
+                    let (path, value) = (
+                        [&self.path[..], &[position]].concat(),
+                        self.input.byte()?.into(),
+                    );
+                    (self.visit)(Choice {
+                        path: &path,
+                        field,
+                        scalar: None,
+                        is_key: false,
+                        value,
+                    });
                 }
             }
             Kind::Fixed(_) => {}
@@ -91,13 +132,21 @@ impl<'a, F: FnMut(Choice)> Walk<'a, F> {
                 self.record(variants.get(index as usize)?, field)?;
                 self.path.pop();
             }
-            Kind::Call(step) => self.parts(step.arguments.iter().map(|argument| argument.1), field)?,
-            Kind::Calls { constructors, methods } => {
+            Kind::Call(step) => {
+                self.parts(step.arguments.iter().map(|argument| argument.1), field)?
+            }
+            Kind::Calls {
+                constructors,
+                methods,
+            } => {
                 for position in 0.. {
                     self.path.push(position);
                     let number = self.count(field)? as usize;
-                    let Some(step) = (if position == 0 { Some(number) } else { number.checked_sub(1) })
-                    else {
+                    let Some(step) = (if position == 0 {
+                        Some(number)
+                    } else {
+                        number.checked_sub(1)
+                    }) else {
                         break;
                     };
                     let step = if position == 0 { constructors } else { methods }.get(step)?;
@@ -107,7 +156,9 @@ impl<'a, F: FnMut(Choice)> Walk<'a, F> {
                 }
                 self.path.pop();
             }
-            Kind::Range { start, end, .. } => self.parts(start.iter().chain(end).copied(), field)?,
+            Kind::Range { start, end, .. } => {
+                self.parts(start.iter().chain(end).copied(), field)?
+            }
             Kind::Keyed { key, value } => {
                 let len = self.count(field)?;
                 for (side, node) in [*key].into_iter().chain(*value).enumerate() {
@@ -118,7 +169,8 @@ impl<'a, F: FnMut(Choice)> Walk<'a, F> {
             }
             Kind::Pointer { target, .. } => {
                 let number = self.count(field)?;
-                self.objects.extend((number > 0).then_some((number, target.node)));
+                self.objects
+                    .extend((number > 0).then_some((number, target.node)));
             }
         }
         self.path.pop();

@@ -52,7 +52,9 @@ impl Axis {
         match (self.scale, self.ticks[0]) {
             (Scale::Logarithmic, _) => format!("{} (logarithmic)", self.name),
             (Scale::Linear, 0) => self.name.into(),
-            (Scale::Linear, first) => format!("{} (starts at {}, not 0)", self.name, grouped(first)),
+            (Scale::Linear, first) => {
+                format!("{} (starts at {}, not 0)", self.name, grouped(first))
+            }
         }
     }
 
@@ -79,7 +81,10 @@ impl Axis {
         let spacing = (span.end - span.start).abs() / (self.ticks.len() - 1) as f64;
         let stride = (room / spacing).ceil().max(1.0) as usize;
 
-        let label = |&tick: &u64| Label { pixel: self.pixel(tick as f64, span), text: grouped(tick) };
+        let label = |&tick: &u64| Label {
+            pixel: self.pixel(tick as f64, span),
+            text: grouped(tick),
+        };
         self.ticks.iter().step_by(stride).map(label).collect()
     }
 
@@ -91,17 +96,23 @@ impl Axis {
 /// Multiples of 1, 2 or 5 times a power of ten.
 fn round_steps(low: u64, high: u64) -> Vec<u64> {
     let mut steps = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
-    let step = steps.find(|&step| (high - low).div_ceil(step) <= MOST_STEPS).unwrap_or(u64::MAX);
+    let step = steps
+        .find(|&step| (high - low).div_ceil(step) <= MOST_STEPS)
+        .unwrap_or(u64::MAX);
 
     let first = low / step;
     let last = high.div_ceil(step).max(first + 1);
-    (first..=last).map(|multiple| multiple.saturating_mul(step)).collect()
+    (first..=last)
+        .map(|multiple| multiple.saturating_mul(step))
+        .collect()
 }
 
 fn powers_of_ten(low: u64, high: u64) -> Vec<u64> {
     let first = low.max(1).ilog10();
     let last = (high.max(2) - 1).ilog10() + 1;
-    (first..=last.max(first + 1)).map(|power| 10u64.saturating_pow(power)).collect()
+    (first..=last.max(first + 1))
+        .map(|power| 10u64.saturating_pow(power))
+        .collect()
 }
 
 #[cfg(test)]
@@ -109,8 +120,14 @@ mod tests {
     use super::*;
 
     fn labels(axis: &Axis, room: f64) -> Vec<String> {
-        let span = Span { start: 0.0, end: 300.0 };
-        axis.labels(span, room).into_iter().map(|label| label.text).collect()
+        let span = Span {
+            start: 0.0,
+            end: 300.0,
+        };
+        axis.labels(span, room)
+            .into_iter()
+            .map(|label| label.text)
+            .collect()
     }
 
     #[test]
@@ -120,7 +137,10 @@ mod tests {
             Axis::new("kills", Scale::Linear, &[1205, 1250]).title(),
             "kills (starts at 1,200, not 0)"
         );
-        assert_eq!(Axis::new("tests", Scale::Logarithmic, &[1, 50]).title(), "tests (logarithmic)");
+        assert_eq!(
+            Axis::new("tests", Scale::Logarithmic, &[1, 50]).title(),
+            "tests (logarithmic)"
+        );
     }
 
     #[test]
@@ -132,7 +152,13 @@ mod tests {
 
     #[test]
     fn one_value_still_gives_two_ticks() {
-        assert_eq!(labels(&Axis::new("kills", Scale::Linear, &[0]), 1.0), ["0", "1"]);
-        assert_eq!(labels(&Axis::new("tests", Scale::Logarithmic, &[10]), 1.0), ["10", "100"]);
+        assert_eq!(
+            labels(&Axis::new("kills", Scale::Linear, &[0]), 1.0),
+            ["0", "1"]
+        );
+        assert_eq!(
+            labels(&Axis::new("tests", Scale::Logarithmic, &[10]), 1.0),
+            ["10", "100"]
+        );
     }
 }

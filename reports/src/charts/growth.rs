@@ -27,10 +27,19 @@ pub fn growth(sizes: &Table) -> Vec<Chart> {
         let place = format!("scope {} {}", setting.scope, setting.bounds);
         let words = format!("{name} at {}: {}", place.trim_end(), counted(tests, "test"));
 
-        let series = routines.entry(title(&setting.subject, &sizes.text(row, "routine"))).or_default();
-        series.entry(name).or_default().push(Point { x: setting.scope.into(), y: tests as f64, words });
+        let series = routines
+            .entry(title(&setting.subject, &sizes.text(row, "routine")))
+            .or_default();
+        series.entry(name).or_default().push(Point {
+            x: setting.scope.into(),
+            y: tests as f64,
+            words,
+        });
     }
-    routines.into_iter().filter_map(|(title, series)| chart(title, series)).collect()
+    routines
+        .into_iter()
+        .filter_map(|(title, series)| chart(title, series))
+        .collect()
 }
 
 /// `None` if all points are at one scope.
@@ -39,8 +48,16 @@ fn chart(title: String, mut series: Series) -> Option<Chart> {
         points.sort_by(|a, b| a.x.total_cmp(&b.x).then(a.y.total_cmp(&b.y)));
     }
 
-    let scopes: Vec<u64> = series.values().flatten().map(|point| point.x as u64).collect();
-    let sizes: Vec<u64> = series.values().flatten().map(|point| point.y as u64).collect();
+    let scopes: Vec<u64> = series
+        .values()
+        .flatten()
+        .map(|point| point.x as u64)
+        .collect();
+    let sizes: Vec<u64> = series
+        .values()
+        .flatten()
+        .map(|point| point.y as u64)
+        .collect();
     if scopes.iter().all(|&scope| scope == scopes[0]) {
         return None;
     }

@@ -12,8 +12,14 @@ use std::collections::BTreeMap;
 pub fn kills(scores: &Table) -> Vec<Chart> {
     let mut charts = Vec::new();
     for rows in largest(scores).into_iter().filter(|rows| rows.len() > 1) {
-        let title = title(&scores.text(rows[0], "subject"), &scores.text(rows[0], "routine"));
-        let suites = rows.iter().map(|row| SuiteScore::read(scores, row)).collect();
+        let title = title(
+            &scores.text(rows[0], "subject"),
+            &scores.text(rows[0], "routine"),
+        );
+        let suites = rows
+            .iter()
+            .map(|row| SuiteScore::read(scores, row))
+            .collect();
         charts.push(chart(title, suites));
     }
     charts
@@ -24,13 +30,18 @@ pub fn overview(scores: &Table) -> Option<Chart> {
     let experiments = scores::experiments(scores);
     let mut compared = scores::leading(&experiments);
     compared.retain(|experiment| experiment.totals().len() > 1);
-    let experiment = compared.into_iter().max_by_key(|experiment| experiment.tests_run())?;
+    let experiment = compared
+        .into_iter()
+        .max_by_key(|experiment| experiment.tests_run())?;
 
     let routines = match &experiment.routines[..] {
         [only] => only.name.clone(),
         all => format!("all {}", counted(all.len() as u64, "routine")),
     };
-    Some(chart(title(&experiment.setting.subject, &routines), experiment.totals()))
+    Some(chart(
+        title(&experiment.setting.subject, &routines),
+        experiment.totals(),
+    ))
 }
 
 fn chart(title: String, mut suites: Vec<SuiteScore>) -> Chart {
@@ -42,17 +53,31 @@ fn chart(title: String, mut suites: Vec<SuiteScore>) -> Chart {
     for suite in &suites {
         sizes.push(suite.tests);
         kills.push(suite.killed);
-        kills.extend(suite.random.iter().flat_map(|random| [random.low, random.high]));
-        kills.extend(suite.random_mean.iter().flat_map(|mean| [mean.floor() as u64, mean.ceil() as u64]));
+        kills.extend(
+            suite
+                .random
+                .iter()
+                .flat_map(|random| [random.low, random.high]),
+        );
+        kills.extend(
+            suite
+                .random_mean
+                .iter()
+                .flat_map(|mean| [mean.floor() as u64, mean.ceil() as u64]),
+        );
 
         // The quotas of one criterion, such as `path@10%`, make one line.
         let criterion = suite.name.split('@').next().unwrap_or_default();
-        let words =
-            format!("{}: {}, {} killed", suite.name, counted(suite.tests, "test"), grouped(suite.killed));
-        series
-            .entry(criterion.into())
-            .or_default()
-            .push(Point { words, ..point(suite, suite.killed as f64) });
+        let words = format!(
+            "{}: {}, {} killed",
+            suite.name,
+            counted(suite.tests, "test"),
+            grouped(suite.killed)
+        );
+        series.entry(criterion.into()).or_default().push(Point {
+            words,
+            ..point(suite, suite.killed as f64)
+        });
     }
 
     Chart {
@@ -93,5 +118,9 @@ fn chance(suites: &[SuiteScore]) -> Chance {
 }
 
 fn point(suite: &SuiteScore, kills: f64) -> Point {
-    Point { x: suite.tests as f64, y: kills, words: String::new() }
+    Point {
+        x: suite.tests as f64,
+        y: kills,
+        words: String::new(),
+    }
 }

@@ -17,15 +17,27 @@ use std::collections::BTreeMap;
 
 const WIDTH: f64 = 440.0;
 /// The pixels of the vertical axis, which runs upwards.
-const VERTICAL: Span = Span { start: 236.0, end: 40.0 };
+const VERTICAL: Span = Span {
+    start: 236.0,
+    end: 40.0,
+};
 const CHAR_WIDTH: f64 = 7.0;
 const LINE_HEIGHT: f64 = 17.0;
 
 /// The first five are Okabe and Ito's, which most colour-blind readers can tell apart. Each also gets a shape.
-const COLOURS: [&str; 7] = ["#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#8e6bd6", "#a07d4c"];
-const SHAPES: [&str; 4] =
-    ["m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "m-3.5-3.5h7v7h-7z", "m0-5l4.5 8h-9z", "m0-5l5 5l-5 5l-5-5z"];
-const FULL_MARKER: Marker = Marker { colour: "#7a828c", shape: "m-5-2h3v-3h4v3h3v4h-3v3h-4v-3h-3z" };
+const COLOURS: [&str; 7] = [
+    "#0072b2", "#d55e00", "#cc79a7", "#e69f00", "#56b4e9", "#8e6bd6", "#a07d4c",
+];
+const SHAPES: [&str; 4] = [
+    "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
+    "m-3.5-3.5h7v7h-7z",
+    "m0-5l4.5 8h-9z",
+    "m0-5l5 5l-5 5l-5-5z",
+];
+const FULL_MARKER: Marker = Marker {
+    colour: "#7a828c",
+    shape: "m-5-2h3v-3h4v3h3v4h-3v3h-4v-3h-3z",
+};
 const RECOMMENDED_MARKER: Marker = Marker {
     colour: "#009e73",
     shape: "m0-8l2.2 5.2l5.6.4l-4.3 3.7l1.3 5.5l-4.8-3l-4.8 3l1.3-5.5l-4.3-3.7l5.6-.4z",
@@ -38,9 +50,11 @@ pub fn all(long: &Long) -> Vec<Chart> {
 
     // With one routine, the overview is that routine's chart.
     let overview = overview(&long.scores);
-    charts.extend(
-        overview.filter(|new| !charts.iter().any(|old| old.kind == new.kind && old.title == new.title)),
-    );
+    charts.extend(overview.filter(|new| {
+        !charts
+            .iter()
+            .any(|old| old.kind == new.kind && old.title == new.title)
+    }));
     charts
 }
 
@@ -96,7 +110,9 @@ impl Chart {
 
     /// A name for its file, as in `kills-searchtree-searchtree-insert`.
     pub fn file_stem(&self) -> String {
-        let words = self.title.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let words = self
+            .title
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
         format!("{}-{}", self.kind, words.join("-").to_lowercase())
     }
@@ -110,7 +126,10 @@ impl Chart {
     }
 
     fn x_labels(&self) -> Vec<Label> {
-        self.x.labels(self.horizontal(), CHAR_WIDTH * (self.x.label_length() + 1) as f64)
+        self.x.labels(
+            self.horizontal(),
+            CHAR_WIDTH * (self.x.label_length() + 1) as f64,
+        )
     }
 
     fn y_labels(&self) -> Vec<Label> {
@@ -119,11 +138,19 @@ impl Chart {
 
     /// A point's pixels, as `x,y`.
     fn place(&self, point: &Point) -> String {
-        format!("{},{}", self.x.pixel(point.x, self.horizontal()), self.y.pixel(point.y, VERTICAL))
+        format!(
+            "{},{}",
+            self.x.pixel(point.x, self.horizontal()),
+            self.y.pixel(point.y, VERTICAL)
+        )
     }
 
     fn line(&self, points: &[Point]) -> String {
-        points.iter().map(|point| self.place(point)).collect::<Vec<_>>().join(" ")
+        points
+            .iter()
+            .map(|point| self.place(point))
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     fn entries(&self) -> Vec<Entry<'_>> {
@@ -187,5 +214,9 @@ fn legend_row(row: usize) -> f64 {
 
 /// Tests that belong to no routine have only their subject as a title.
 fn title(subject: &str, routine: &str) -> String {
-    if ["", "*", NO_ROUTINE].contains(&routine) { subject.into() } else { format!("{subject}, {routine}") }
+    if ["", "*", NO_ROUTINE].contains(&routine) {
+        subject.into()
+    } else {
+        format!("{subject}, {routine}")
+    }
 }

@@ -41,7 +41,9 @@ impl Advice {
         let mut without_pick = Vec::new();
         for experiment in scores::leading(experiments) {
             let totals = experiment.totals();
-            let Some(whole) = totals.iter().find(|suite| suite.is_whole()) else { continue };
+            let Some(whole) = totals.iter().find(|suite| suite.is_whole()) else {
+                continue;
+            };
             if totals.len() == 1 || whole.killed == 0 {
                 continue;
             }
@@ -66,7 +68,13 @@ impl Advice {
         breakdown.rows.truncate(MOST_ROWS);
 
         let export = export_command(database, &picks, &picked, experiments);
-        Some(Advice { picks, without_pick, breakdown, rows_left_out, export })
+        Some(Advice {
+            picks,
+            without_pick,
+            breakdown,
+            rows_left_out,
+            export,
+        })
     }
 
     fn is_recommended(&self) -> bool {
@@ -78,15 +86,24 @@ impl Advice {
     }
 
     fn tests(&self) -> u64 {
-        self.picks.iter().map(|pick| pick.suite.tests).fold(0, u64::saturating_add)
+        self.picks
+            .iter()
+            .map(|pick| pick.suite.tests)
+            .fold(0, u64::saturating_add)
     }
 
     fn whole_tests(&self) -> u64 {
-        self.picks.iter().map(|pick| pick.whole.tests).fold(0, u64::saturating_add)
+        self.picks
+            .iter()
+            .map(|pick| pick.whole.tests)
+            .fold(0, u64::saturating_add)
     }
 
     fn kills(&self) -> u64 {
-        self.picks.iter().map(|pick| pick.suite.killed).fold(0, u64::saturating_add)
+        self.picks
+            .iter()
+            .map(|pick| pick.suite.killed)
+            .fold(0, u64::saturating_add)
     }
 }
 
@@ -96,23 +113,40 @@ fn pick(experiment: &Experiment, whole: &SuiteScore, basis: &Basis) -> Option<Pi
     let is_recommended = comparison.recommended.is_some();
     let name = comparison.recommended.or(comparison.best)?;
 
-    let suite = experiment.totals().into_iter().find(|suite| suite.name == name)?;
+    let suite = experiment
+        .totals()
+        .into_iter()
+        .find(|suite| suite.name == name)?;
     if !is_recommended && suite.tests >= whole.tests {
         return None;
     }
 
-    let is_picked_by_kills =
-        basis.suites.values().any(|known| known.name == name && known.is_picked_by_kills());
-    Some(Pick { suite, whole: whole.clone(), is_recommended, is_picked_by_kills })
+    let is_picked_by_kills = basis
+        .suites
+        .values()
+        .any(|known| known.name == name && known.is_picked_by_kills());
+    Some(Pick {
+        suite,
+        whole: whole.clone(),
+        is_recommended,
+        is_picked_by_kills,
+    })
 }
 
 fn by_routine(experiment: &Experiment, pick: &Pick) -> Table {
     let mut table = Table::new("advice", &["routine", "tests", "out of", "kills"]);
     for routine in &experiment.routines {
-        if let (Some(suite), Some(whole)) = (routine.suite(&pick.suite.name), routine.suite(&pick.whole.name))
-        {
+        if let (Some(suite), Some(whole)) = (
+            routine.suite(&pick.suite.name),
+            routine.suite(&pick.whole.name),
+        ) {
             let name = routine.name.as_str();
-            table.rows.push(vec![name.into(), suite.tests.into(), whole.tests.into(), suite.killed.into()]);
+            table.rows.push(vec![
+                name.into(),
+                suite.tests.into(),
+                whole.tests.into(),
+                suite.killed.into(),
+            ]);
         }
     }
     table
@@ -143,7 +177,10 @@ fn export_command(
         return None;
     }
     // Names that need quotes are those that a user gave, who knows how to export them.
-    if !suite.chars().all(|c| c.is_alphanumeric() || "+-_@%/=".contains(c)) {
+    if !suite
+        .chars()
+        .all(|c| c.is_alphanumeric() || "+-_@%/=".contains(c))
+    {
         return None;
     }
 

@@ -61,23 +61,37 @@ impl<'a> Catalogue<'a> {
         let mut drawings = Interner::new();
         let mut numbered = Vec::new();
         for gallery in galleries {
-            let classes = gallery.classes.iter().map(|class| class_json(class, &mut drawings));
+            let classes = gallery
+                .classes
+                .iter()
+                .map(|class| class_json(class, &mut drawings));
             numbered.push(classes.collect::<Value>());
         }
 
         let mut parts = Interner::new();
-        let pictures: Value =
-            drawings.values.iter().map(|drawing| drawing_json(drawing, &mut parts)).collect();
+        let pictures: Value = drawings
+            .values
+            .iter()
+            .map(|drawing| drawing_json(drawing, &mut parts))
+            .collect();
 
         let json = script_data(&json!({ "pictures": pictures, "galleries": numbered }));
-        Catalogue { parts: parts.values, json }
+        Catalogue {
+            parts: parts.values,
+            json,
+        }
     }
 }
 
 /// `[size, picture, …]`
 fn class_json<'a>(class: &'a Class, drawings: &mut Interner<&'a Drawing>) -> Value {
     let mut numbers = vec![class.size];
-    numbers.extend(class.pictures.iter().map(|picture| drawings.number(&picture.drawing) as u64));
+    numbers.extend(
+        class
+            .pictures
+            .iter()
+            .map(|picture| drawings.number(&picture.drawing) as u64),
+    );
     numbers.into()
 }
 

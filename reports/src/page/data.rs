@@ -17,7 +17,10 @@ pub struct Interner<T> {
 
 impl<T: Copy + Eq + Hash> Interner<T> {
     pub fn new() -> Interner<T> {
-        Interner { numbers: HashMap::new(), values: Vec::new() }
+        Interner {
+            numbers: HashMap::new(),
+            values: Vec::new(),
+        }
     }
 
     pub fn number(&mut self, value: T) -> usize {

@@ -61,15 +61,24 @@ impl Search {
         }
 
         let mut largest = BTreeMap::new();
-        for experiment in experiments.iter().filter(|experiment| is_routine(&experiment.routines[0].name)) {
+        for experiment in experiments
+            .iter()
+            .filter(|experiment| is_routine(&experiment.routines[0].name))
+        {
             let setting = &experiment.setting;
             for routine in &experiment.routines {
                 not_run.remove(&(setting.subject.clone(), routine.name.clone()));
             }
 
             // A smaller run of the same routines adds nothing to what a larger one says.
-            let routines: Vec<&str> = experiment.routines.iter().map(|routine| &*routine.name).collect();
-            let known = largest.entry((&setting.subject, &setting.method, routines)).or_insert(experiment);
+            let routines: Vec<&str> = experiment
+                .routines
+                .iter()
+                .map(|routine| &*routine.name)
+                .collect();
+            let known = largest
+                .entry((&setting.subject, &setting.method, routines))
+                .or_insert(experiment);
             if experiment.tests_run() > known.tests_run() {
                 *known = experiment;
             }
@@ -81,8 +90,15 @@ impl Search {
             routines: experiment.routines.len() as u64,
             tests: experiment.tests_run(),
         };
-        let runs = largest.into_values().map(run).filter(|run| run.tests > 0).collect();
-        Search { runs, routines_not_run: not_run.len() as u64 }
+        let runs = largest
+            .into_values()
+            .map(run)
+            .filter(|run| run.tests > 0)
+            .collect();
+        Search {
+            runs,
+            routines_not_run: not_run.len() as u64,
+        }
     }
 }
 

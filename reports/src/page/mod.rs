@@ -77,7 +77,11 @@ pub fn page(contents: &Contents) -> Result<String> {
     // A sum over the routines that happen to be done would pass for the result.
     let overview = charts::overview(&long.scores).filter(|_| !contents.is_incomplete);
     let mut kills = charts::kills(&long.scores);
-    kills.retain(|chart| overview.as_ref().is_none_or(|overview| overview.title != chart.title));
+    kills.retain(|chart| {
+        overview
+            .as_ref()
+            .is_none_or(|overview| overview.title != chart.title)
+    });
 
     let page = Page {
         contents,
@@ -109,7 +113,9 @@ impl Page<'_> {
 
     /// Whether a gallery is the first of its routine.
     fn starts_routine(&self, position: usize) -> bool {
-        let Some(before) = self.contents.galleries[..position].last() else { return true };
+        let Some(before) = self.contents.galleries[..position].last() else {
+            return true;
+        };
         let gallery = &self.contents.galleries[position];
         before.subject != gallery.subject || before.routine != gallery.routine
     }
@@ -134,8 +140,16 @@ fn title(long: &Long) -> String {
 
 /// The costs of the suites that have been run.
 fn costs(all: &Table) -> Table {
-    let columns =
-        ["subject", "routine", "scope", "method", "suite", "tests", "reduce_seconds", "run_seconds"];
+    let columns = [
+        "subject",
+        "routine",
+        "scope",
+        "method",
+        "suite",
+        "tests",
+        "reduce_seconds",
+        "run_seconds",
+    ];
     let mut costs = all.only(&columns);
     costs.rows.retain(|row| row.last() != Some(&Cell::Empty));
     costs

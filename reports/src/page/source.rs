@@ -10,7 +10,11 @@ pub fn json(files: &[JudgedFile]) -> String {
 
     let mut entries = Vec::new();
     for file in files {
-        let mutants: Vec<Value> = file.mutants.iter().map(|judged| mutant(judged, &mut killers)).collect();
+        let mutants: Vec<Value> = file
+            .mutants
+            .iter()
+            .map(|judged| mutant(judged, &mut killers))
+            .collect();
         let text = file.text.trim_start_matches('\u{feff}');
         entries.push(json!({ "path": file.path, "text": text, "mutants": mutants }));
     }
@@ -19,7 +23,11 @@ pub fn json(files: &[JudgedFile]) -> String {
 
 /// An array, since the names of an object's fields would be repeated for each mutant.
 fn mutant<'a>(judged: &'a JudgedMutant, killers: &mut Interner<&'a str>) -> Value {
-    let JudgedMutant { mutant, status, killer } = judged;
+    let JudgedMutant {
+        mutant,
+        status,
+        killer,
+    } = judged;
     let killer = killer.as_ref().map(|(_, words)| killers.number(words));
     json!([
         mutant.id,

@@ -22,7 +22,11 @@ const SCORES: &str = "
 fn long(scores: &str) -> Long {
     let mut scores = table("scores", scores);
     scores.columns.push("suite_id".into());
-    let suite = scores.columns.iter().position(|column| column == "suite").unwrap();
+    let suite = scores
+        .columns
+        .iter()
+        .position(|column| column == "suite")
+        .unwrap();
     for row in &mut scores.rows {
         row.push(row[suite].clone());
     }
@@ -39,7 +43,11 @@ fn long(scores: &str) -> Long {
 
 /// `SCORES` without the rows that have a word.
 fn scores_without(word: &str) -> String {
-    SCORES.lines().filter(|line| !line.contains(word)).collect::<Vec<_>>().join("\n")
+    SCORES
+        .lines()
+        .filter(|line| !line.contains(word))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 fn contents(long: &Long) -> Contents<'_> {
@@ -48,7 +56,10 @@ fn contents(long: &Long) -> Contents<'_> {
 
     Contents {
         long,
-        basis: Basis { suites: [("recommended".into(), recommended)].into(), ..Basis::default() },
+        basis: Basis {
+            suites: [("recommended".into(), recommended)].into(),
+            ..Basis::default()
+        },
         database: "suite.db".into(),
         caveats: Vec::new(),
         is_incomplete: false,
@@ -67,7 +78,11 @@ fn failure(text: &str) -> Failure {
         tests: 1200,
         scope: 4,
         input: format!("key = {text}"),
-        pictures: vec![Picture::of(text, &json!({ text: { "key": text } }), &Links::new())],
+        pictures: vec![Picture::of(
+            text,
+            &json!({ text: { "key": text } }),
+            &Links::new(),
+        )],
         is_random: false,
         reach: Reach::By(format!("build({text})")),
         replay: format!("repok test {text}"),
@@ -77,7 +92,10 @@ fn failure(text: &str) -> Failure {
 /// A gallery whose classes all have the same picture.
 fn gallery(name: &str, classes: usize) -> Gallery {
     let value = json!({ "left": { "key": name }, "right": { "key": 2 } });
-    let class = |_| Class { size: 1000, pictures: vec![Picture::of("self", &value, &Links::new())] };
+    let class = |_| Class {
+        size: 1000,
+        pictures: vec![Picture::of("self", &value, &Links::new())],
+    };
     Gallery {
         subject: name.into(),
         routine: name.into(),
@@ -95,7 +113,10 @@ fn summary(contents: &Contents) -> String {
     let (_, rest) = html.split_once("<section id=\"summary\"").unwrap();
     let (section, _) = rest.split_once("</section>").unwrap();
 
-    let text: String = section.split('<').filter_map(|piece| Some(piece.split_once('>')?.1)).collect();
+    let text: String = section
+        .split('<')
+        .filter_map(|piece| Some(piece.split_once('>')?.1))
+        .collect();
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
@@ -103,15 +124,20 @@ fn summary(contents: &Contents) -> String {
 fn assert_says_in_order(text: &str, phrases: &[&str]) {
     let mut rest = text;
     for phrase in phrases {
-        rest = rest.split_once(phrase).unwrap_or_else(|| panic!("no `{phrase}` in its place in: {text}")).1;
+        rest = rest
+            .split_once(phrase)
+            .unwrap_or_else(|| panic!("no `{phrase}` in its place in: {text}"))
+            .1;
     }
 }
 
 #[test]
 fn a_clean_run_opens_on_its_bounds_the_recommended_suite_a_chart_and_classes() {
     let long = long(SCORES);
-    let contents =
-        Contents { galleries: vec![gallery("path", 40), gallery("decision", 5)], ..contents(&long) };
+    let contents = Contents {
+        galleries: vec![gallery("path", 40), gallery("decision", 5)],
+        ..contents(&long)
+    };
     assert_says_in_order(
         &summary(&contents),
         &[
@@ -130,9 +156,19 @@ fn a_clean_run_opens_on_its_bounds_the_recommended_suite_a_chart_and_classes() {
 #[test]
 fn failures_come_first_with_their_input_and_replay_command() {
     let long = long(SCORES);
-    let text = summary(&Contents { failures: vec![failure("x")], ..contents(&long) });
+    let text = summary(&Contents {
+        failures: vec![failure("x")],
+        ..contents(&long)
+    });
 
-    let expected = ["1 failure", "On 1,200 tests", "key = x", "build(x)", "repok test x", "recommended"];
+    let expected = [
+        "1 failure",
+        "On 1,200 tests",
+        "key = x",
+        "build(x)",
+        "repok test x",
+        "recommended",
+    ];
     assert_says_in_order(&text, &expected);
     assert!(!text.contains("No failure"));
 }
@@ -151,15 +187,25 @@ fn a_suite_that_loses_a_kill_or_keeps_every_test_is_not_advised() {
         Tree,    add,     full,  90,    9
         Tree,    add,     args,  90,    9
         Tree,    add,     path,  5,     8";
-    assert_says_in_order(&summary(&contents(&long(scores))), &["No smaller suite keeps every kill of Tree"]);
+    assert_says_in_order(
+        &summary(&contents(&long(scores))),
+        &["No smaller suite keeps every kill of Tree"],
+    );
 }
 
 #[test]
 fn an_interrupted_run_advises_nothing() {
     let long = long(SCORES);
-    let html = page(&Contents { is_incomplete: true, ..contents(&long) }).unwrap();
+    let html = page(&Contents {
+        is_incomplete: true,
+        ..contents(&long)
+    })
+    .unwrap();
 
-    assert_says_in_order(&html, &["No failure found so far", "No suite is advised yet"]);
+    assert_says_in_order(
+        &html,
+        &["No failure found so far", "No suite is advised yet"],
+    );
     for claim in ["every kill", "Smallest suite", "repok export"] {
         assert!(!html.contains(claim), "{claim}");
     }
@@ -167,10 +213,16 @@ fn an_interrupted_run_advises_nothing() {
 
 #[test]
 fn tests_that_were_not_run_are_not_said_to_pass() {
-    let none = Long { scores: Table::default(), ..long(SCORES) };
+    let none = Long {
+        scores: Table::default(),
+        ..long(SCORES)
+    };
     assert!(summary(&contents(&none)).starts_with("No suite has been scored"));
 
-    let some = Long { scores: table("scores", &scores_without("remove")), ..long(SCORES) };
+    let some = Long {
+        scores: table("scores", &scores_without("remove")),
+        ..long(SCORES)
+    };
     assert_says_in_order(
         &summary(&contents(&some)),
         &["2,000 tests of 1 routine", "1 other routine have not"],
@@ -179,12 +231,27 @@ fn tests_that_were_not_run_are_not_said_to_pass() {
 
 #[test]
 fn a_crates_own_tests_open_on_their_score_and_survivors() {
-    let long = long("subject, routine, method, suite, tests, killed\n demo, *, cargo, cargo, 1200, 1");
-    let mutants =
-        vec![mutant("parse", 3, "0", "1", Status::Killed), mutant("parse", 1500, "a", "!a", Status::Alive)];
-    let text = summary(&Contents { crates: vec![crate_score(mutants)], ..contents(&long) });
+    let long =
+        long("subject, routine, method, suite, tests, killed\n demo, *, cargo, cargo, 1200, 1");
+    let mutants = vec![
+        mutant("parse", 3, "0", "1", Status::Killed),
+        mutant("parse", 1500, "a", "!a", Status::Alive),
+    ];
+    let text = summary(&Contents {
+        crates: vec![crate_score(mutants)],
+        ..contents(&long)
+    });
 
-    assert_says_in_order(&text, &["The tests of demo", "50.0%", "1,200 tests", "parse", "line 1500 a → !a"]);
+    assert_says_in_order(
+        &text,
+        &[
+            "The tests of demo",
+            "50.0%",
+            "1,200 tests",
+            "parse",
+            "line 1500 a → !a",
+        ],
+    );
     assert!(!text.contains("No failure"));
 }
 
@@ -192,7 +259,11 @@ fn a_crates_own_tests_open_on_their_score_and_survivors() {
 fn users_text_is_escaped_everywhere() {
     let text = "</script><img>";
     let survivor = || vec![mutant(text, 1, text, text, Status::Alive)];
-    let long = long(&scores_without("recommended").replace("Tree", text).replace("path", text));
+    let long = long(
+        &scores_without("recommended")
+            .replace("Tree", text)
+            .replace("path", text),
+    );
 
     let html = page(&Contents {
         database: text.into(),
@@ -214,7 +285,12 @@ fn users_text_is_escaped_everywhere() {
 fn a_repeated_picture_costs_a_few_bytes() {
     let long = long(SCORES);
     let size = |classes| {
-        page(&Contents { galleries: vec![gallery("path", classes)], ..contents(&long) }).unwrap().len()
+        page(&Contents {
+            galleries: vec![gallery("path", classes)],
+            ..contents(&long)
+        })
+        .unwrap()
+        .len()
     };
     assert!(size(110) - size(10) < 100 * 12);
 }

@@ -22,14 +22,21 @@ impl<'a> Grid<'a> {
             let cells = || table.rows.iter().map(|row| &row[position]);
             if cells().any(|cell| !cell.to_string().is_empty()) {
                 columns.push(name.as_str());
-                is_numeric.push(cells().any(|cell| matches!(cell, Cell::Integer(_) | Cell::Real(_))));
+                is_numeric
+                    .push(cells().any(|cell| matches!(cell, Cell::Integer(_) | Cell::Real(_))));
             }
         }
-        Grid { table: table.only(&columns), label, is_numeric }
+        Grid {
+            table: table.only(&columns),
+            label,
+            is_numeric,
+        }
     }
 
     fn cells(&self, row: &[Cell]) -> Vec<String> {
-        (0..row.len()).map(|column| crate::digits::cell(&self.table, row, column)).collect()
+        (0..row.len())
+            .map(|column| crate::digits::cell(&self.table, row, column))
+            .collect()
     }
 }
 
@@ -47,6 +54,12 @@ pub struct Prose<'a> {
 impl<'a> Prose<'a> {
     pub fn new(text: &'a str) -> Prose<'a> {
         let is_paired = text.matches('`').count().is_multiple_of(2);
-        Prose { pieces: if is_paired { text.split('`').collect() } else { vec![text] } }
+        Prose {
+            pieces: if is_paired {
+                text.split('`').collect()
+            } else {
+                vec![text]
+            },
+        }
     }
 }

@@ -32,13 +32,24 @@ pub struct Arrow {
 
 impl Graph {
     pub fn of(name: &str, value: &Value, links: &Links) -> Graph {
-        let (root, objects) = match (value.get("value"), value.get("objects").and_then(Value::as_array)) {
+        let (root, objects) = match (
+            value.get("value"),
+            value.get("objects").and_then(Value::as_array),
+        ) {
             (Some(root), Some(objects)) => (root, &objects[..]),
             _ => (value, &[][..]),
         };
-        let mut builder =
-            Builder { graph: Graph::default(), objects, links, values: vec![root], known: HashMap::new() };
-        builder.graph.records.push(Record { lines: vec![name.into()], children: Vec::new() });
+        let mut builder = Builder {
+            graph: Graph::default(),
+            objects,
+            links,
+            values: vec![root],
+            known: HashMap::new(),
+        };
+        builder.graph.records.push(Record {
+            lines: vec![name.into()],
+            children: Vec::new(),
+        });
 
         // Breadth first, so that a record hangs under its nearest link.
         let mut record = 0;
@@ -64,7 +75,10 @@ struct Builder<'a> {
 impl<'a> Builder<'a> {
     fn add_fields(&mut self, record: usize) {
         let fields = match self.values[record] {
-            Value::Object(fields) => fields.iter().map(|(name, value)| (name.as_str(), value)).collect(),
+            Value::Object(fields) => fields
+                .iter()
+                .map(|(name, value)| (name.as_str(), value))
+                .collect(),
             other => vec![("", other)],
         };
 
@@ -75,7 +89,10 @@ impl<'a> Builder<'a> {
             }
 
             let is_spread = holds_records(value) || self.links.contains_key(field);
-            match value.as_array().filter(|items| is_spread && !items.is_empty()) {
+            match value
+                .as_array()
+                .filter(|items| is_spread && !items.is_empty())
+            {
                 Some(items) => {
                     for (position, item) in items.iter().enumerate() {
                         self.add_value(record, field, format!("{field}[{position}]"), item);
@@ -99,12 +116,19 @@ impl<'a> Builder<'a> {
     }
 
     fn add_line(&mut self, record: usize, line: &str) {
-        self.graph.records[record].lines.push(crate::shortened(line, LONGEST_LINE));
+        self.graph.records[record]
+            .lines
+            .push(crate::shortened(line, LONGEST_LINE));
     }
 
     fn add_arrow(&mut self, from: usize, label: String, target: &'a Value) {
         if let Some(&to) = self.known.get(&std::ptr::from_ref(target)) {
-            self.graph.arrows.push(Arrow { from, to, label, is_extra: true });
+            self.graph.arrows.push(Arrow {
+                from,
+                to,
+                label,
+                is_extra: true,
+            });
             return;
         }
         if self.values.len() == MOST_RECORDS {
@@ -117,7 +141,12 @@ impl<'a> Builder<'a> {
         self.known.insert(target, to);
         self.graph.records.push(Record::default());
         self.graph.records[from].children.push(to);
-        self.graph.arrows.push(Arrow { from, to, label, is_extra: false });
+        self.graph.arrows.push(Arrow {
+            from,
+            to,
+            label,
+            is_extra: false,
+        });
     }
 
     /// What a pointer or an index leads to.
@@ -133,11 +162,19 @@ impl<'a> Builder<'a> {
 }
 
 fn holds_records(value: &Value) -> bool {
-    value.is_object() || value.as_array().is_some_and(|items| items.iter().any(holds_records))
+    value.is_object()
+        || value
+            .as_array()
+            .is_some_and(|items| items.iter().any(holds_records))
 }
 
 fn find_field<'a>(value: &'a Value, field: &str) -> Option<&'a Value> {
-    value.get(field).or_else(|| value.as_object()?.values().find_map(|inner| find_field(inner, field)))
+    value.get(field).or_else(|| {
+        value
+            .as_object()?
+            .values()
+            .find_map(|inner| find_field(inner, field))
+    })
 }
 
 /// The name of a variant goes without quotes.
@@ -154,7 +191,11 @@ fn pointers_and_indices_become_arrows() {
 
     let arrows = |value: &Value, links: &Links| {
         let graph = Graph::of("list", value, links);
-        graph.arrows.iter().map(|arrow| (arrow.from, arrow.to, arrow.is_extra)).collect::<Vec<_>>()
+        graph
+            .arrows
+            .iter()
+            .map(|arrow| (arrow.from, arrow.to, arrow.is_extra))
+            .collect::<Vec<_>>()
     };
     let expected = [(0, 1, false), (1, 2, false), (2, 1, true)];
 

@@ -21,24 +21,47 @@ struct Frame {
 }
 
 pub fn draw(graph: &Graph) -> Drawing {
-    let mut layout = Layout { graph, frames: graph.records.iter().map(unplaced_frame).collect() };
+    let mut layout = Layout {
+        graph,
+        frames: graph.records.iter().map(unplaced_frame).collect(),
+    };
     let right = layout.place(0, MARGIN, MARGIN);
     let frames = layout.frames;
 
     let mut parts = Vec::new();
     for (number, (record, frame)) in graph.records.iter().zip(&frames).enumerate() {
-        let part = Part::Record { lines: record.lines.clone(), width: frame.width, height: frame.height };
-        parts.push(Placed { x: frame.middle, y: frame.top, part });
+        let part = Part::Record {
+            lines: record.lines.clone(),
+            width: frame.width,
+            height: frame.height,
+        };
+        parts.push(Placed {
+            x: frame.middle,
+            y: frame.top,
+            part,
+        });
 
         for arrow in graph.arrows.iter().filter(|arrow| arrow.from == number) {
-            let route = if arrow.is_extra { curved_arrow } else { straight_arrow };
+            let route = if arrow.is_extra {
+                curved_arrow
+            } else {
+                straight_arrow
+            };
             parts.push(route(arrow, *frame, frames[arrow.to]));
         }
     }
 
     let has_curves = graph.arrows.iter().any(|arrow| arrow.is_extra);
-    let bottom = frames.iter().map(|frame| frame.top + frame.height).max().unwrap_or_default();
-    Drawing { width: right + if has_curves { CURVE_MARGIN } else { MARGIN }, height: bottom + MARGIN, parts }
+    let bottom = frames
+        .iter()
+        .map(|frame| frame.top + frame.height)
+        .max()
+        .unwrap_or_default();
+    Drawing {
+        width: right + if has_curves { CURVE_MARGIN } else { MARGIN },
+        height: bottom + MARGIN,
+        parts,
+    }
 }
 
 struct Layout<'a> {
@@ -65,12 +88,19 @@ impl Layout<'_> {
     fn breadth(&self, record: usize) -> i64 {
         let arrow = self.graph.arrows.iter().find(|arrow| arrow.to == record);
         let label = arrow.map_or(0, |arrow| text_width(&arrow.label));
-        self.frames[record].width.max(label).max(self.breadth_of_children(record))
+        self.frames[record]
+            .width
+            .max(label)
+            .max(self.breadth_of_children(record))
     }
 
     fn breadth_of_children(&self, record: usize) -> i64 {
         let children = &self.graph.records[record].children;
-        children.iter().map(|&child| self.breadth(child) + NEIGHBOUR_GAP).sum::<i64>() - NEIGHBOUR_GAP
+        children
+            .iter()
+            .map(|&child| self.breadth(child) + NEIGHBOUR_GAP)
+            .sum::<i64>()
+            - NEIGHBOUR_GAP
     }
 }
 
@@ -79,9 +109,18 @@ fn text_width(text: &str) -> i64 {
 }
 
 fn unplaced_frame(record: &Record) -> Frame {
-    let text = record.lines.iter().map(|line| text_width(line)).fold(text_width("  "), i64::max);
+    let text = record
+        .lines
+        .iter()
+        .map(|line| text_width(line))
+        .fold(text_width("  "), i64::max);
     let lines = record.lines.len().max(1) as i64;
-    Frame { middle: 0, top: 0, width: text + 12, height: lines * LINE_HEIGHT + 8 }
+    Frame {
+        middle: 0,
+        top: 0,
+        width: text + 12,
+        height: lines * LINE_HEIGHT + 8,
+    }
 }
 
 /// From the bottom of a record to the top of its child.
@@ -97,7 +136,11 @@ fn straight_arrow(arrow: &Arrow, from: Frame, to: Frame) -> Placed {
         label_y: down - 11,
         is_extra: false,
     };
-    Placed { x: from.middle, y: bottom, part }
+    Placed {
+        x: from.middle,
+        y: bottom,
+        part,
+    }
 }
 
 /// From the right side of one record round to that of another.

@@ -39,9 +39,19 @@ pub(crate) struct Placed {
 #[template(path = "part.svg", escape = "html")]
 pub(crate) enum Part {
     /// Its origin is the middle of its top.
-    Record { lines: Vec<String>, width: i64, height: i64 },
+    Record {
+        lines: Vec<String>,
+        width: i64,
+        height: i64,
+    },
     /// Its origin is its tail.
-    Arrow { path: String, label: String, label_x: i64, label_y: i64, is_extra: bool },
+    Arrow {
+        path: String,
+        label: String,
+        label_x: i64,
+        label_y: i64,
+        is_extra: bool,
+    },
 }
 
 impl Picture {

@@ -5,7 +5,8 @@
 use super::{Kind, Line};
 use repok_model::{counted, grouped};
 
-const CAVEAT: &str = "It was picked with the mutants in view, so its score says little about other faults.";
+const CAVEAT: &str =
+    "It was picked with the mutants in view, so its score says little about other faults.";
 
 /// The full suite and the reduced ones, from the smallest. `None` unless both kinds were scored.
 fn split(totals: &[Line]) -> Option<(&Line, &[Line])> {
@@ -27,7 +28,9 @@ pub(super) struct Folded {
 impl Folded {
     pub(super) fn find(totals: &[Line], routines: usize) -> Folded {
         let mut folded = Folded::default();
-        let Some((full, reduced)) = split(totals) else { return folded };
+        let Some((full, reduced)) = split(totals) else {
+            return folded;
+        };
 
         // Only `run` tries criteria unasked. Whoever has chosen one wants to see its row.
         if reduced.iter().all(|suite| suite.kind != Kind::Recommended) {
@@ -35,7 +38,9 @@ impl Folded {
         }
 
         for suite in reduced {
-            let Some(classes) = suite.classes else { continue };
+            let Some(classes) = suite.classes else {
+                continue;
+            };
             if classes <= routines as u64 && suite.tests == classes {
                 folded.blind.push(suite.suite.clone());
             } else if suite.tests == full.tests {
@@ -48,7 +53,11 @@ impl Folded {
     }
 
     pub(super) fn has(&self, suite: &str) -> bool {
-        self.blind.iter().chain(&self.idle).chain(&self.repeating).any(|name| name == suite)
+        self.blind
+            .iter()
+            .chain(&self.idle)
+            .chain(&self.repeating)
+            .any(|name| name == suite)
     }
 
     pub(super) fn sentence(&self) -> Option<String> {
@@ -64,8 +73,12 @@ impl Folded {
 
 /// Joining only splits classes, so with as many of them as a part has, they are the part's.
 fn repeats(joined: &Line, part: &Line) -> bool {
-    let is_part = joined.suite != part.suite && joined.suite.split('+').any(|name| name == part.suite);
-    is_part && joined.classes == part.classes && joined.tests == part.tests && joined.killed == part.killed
+    let is_part =
+        joined.suite != part.suite && joined.suite.split('+').any(|name| name == part.suite);
+    is_part
+        && joined.classes == part.classes
+        && joined.tests == part.tests
+        && joined.killed == part.killed
 }
 
 /// As in "`a`, `b` and `c` keep every test".
@@ -86,22 +99,30 @@ pub(super) struct Concluded {
 
 impl Concluded {
     pub(super) fn unfinished(totals: &[Line]) -> Concluded {
-        let text = "These scores are only a part, since the command has not ended. No suite is advised.";
-        Concluded { text: split(totals).map(|_| text.into()), ..Concluded::default() }
+        let text =
+            "These scores are only a part, since the command has not ended. No suite is advised.";
+        Concluded {
+            text: split(totals).map(|_| text.into()),
+            ..Concluded::default()
+        }
     }
 
     pub(super) fn draw(totals: &[Line], folded: &Folded) -> Concluded {
-        let Some((full, reduced)) = split(totals) else { return Concluded::default() };
+        let Some((full, reduced)) = split(totals) else {
+            return Concluded::default();
+        };
         let lossless = || reduced.iter().filter(|suite| suite.killed == full.killed);
 
         // A suite that was picked by its kills loses nothing by construction, so it wins only if no smaller
         // one than the full suite does.
-        let best = lossless().min_by_key(|suite| (suite.tests == full.tests, suite.kind != Kind::Criterion));
+        let best = lossless()
+            .min_by_key(|suite| (suite.tests == full.tests, suite.kind != Kind::Criterion));
         let recommended = lossless().find(|suite| suite.kind == Kind::Recommended);
 
         let text = match (recommended, best) {
             (Some(recommended), _) => {
-                let rival = best.filter(|best| best.kind == Kind::Criterion && !folded.has(&best.suite));
+                let rival =
+                    best.filter(|best| best.kind == Kind::Criterion && !folded.has(&best.suite));
                 recommendation(full, recommended, rival)
             }
             _ if full.killed == 0 => {
@@ -113,7 +134,11 @@ impl Concluded {
                     best.suite,
                     share(best, full)
                 );
-                if best.kind == Kind::Criterion { text } else { format!("{text}\n{CAVEAT}") }
+                if best.kind == Kind::Criterion {
+                    text
+                } else {
+                    format!("{text}\n{CAVEAT}")
+                }
             }
             (None, None) => closest(full, reduced),
         };
@@ -136,8 +161,10 @@ fn recommendation(full: &Line, recommended: &Line, rival: Option<&Line>) -> Stri
         );
     }
 
-    let mut text =
-        format!("`{name}` keeps every kill and every branch of `{}` with {share}.\n{CAVEAT}", full.suite);
+    let mut text = format!(
+        "`{name}` keeps every kill and every branch of `{}` with {share}.\n{CAVEAT}",
+        full.suite
+    );
     if let Some(rival) = rival {
         let tests = counted(rival.tests, "test");
         text += &format!(
@@ -150,7 +177,10 @@ fn recommendation(full: &Line, recommended: &Line, rival: Option<&Line>) -> Stri
 
 fn closest(full: &Line, reduced: &[Line]) -> String {
     let lost_by = |suite: &Line| full.killed.abs_diff(suite.killed);
-    let closest = reduced.iter().min_by_key(|suite| lost_by(suite)).unwrap_or(full);
+    let closest = reduced
+        .iter()
+        .min_by_key(|suite| lost_by(suite))
+        .unwrap_or(full);
     format!(
         "Smallest suite that lost nothing: `{}`. The closest other is `{}`, with {} and {} lost.",
         full.suite,
@@ -162,5 +192,9 @@ fn closest(full: &Line, reduced: &[Line]) -> String {
 
 /// As in "12 of 465 tests".
 fn share(suite: &Line, full: &Line) -> String {
-    format!("{} of {}", grouped(suite.tests), counted(full.tests, "test"))
+    format!(
+        "{} of {}",
+        grouped(suite.tests),
+        counted(full.tests, "test")
+    )
 }

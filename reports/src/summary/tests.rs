@@ -7,15 +7,22 @@ type Row = (&'static str, &'static str, u64, u64);
 
 /// A suite that is named after a criterion has a class for each test.
 fn stored(rows: &[Row]) -> (Table, Basis) {
-    let mut scores = Table::new("scores", &["suite_id", "subject", "routine", "suite", "tests", "killed"]);
+    let mut scores = Table::new(
+        "scores",
+        &["suite_id", "subject", "routine", "suite", "tests", "killed"],
+    );
     let mut basis = Basis::default();
     for &(routine, name, tests, killed) in rows {
         let (rule, classes) = match name {
             "full" => (None, None),
             "recommended" => (Some(Rule::recommended(Vec::new())), None),
-            "mutation" => {
-                (Some(Rule { cover: Some(Cover::default()), ..Rule::recommended(Vec::new()) }), None)
-            }
+            "mutation" => (
+                Some(Rule {
+                    cover: Some(Cover::default()),
+                    ..Rule::recommended(Vec::new())
+                }),
+                None,
+            ),
             criterion => (Some(Rule::new(criterion.parse().unwrap())), Some(tests)),
         };
         let suite = Suite::new(&TestSetId(routine.into()), name, rule, classes, tests);
@@ -39,7 +46,11 @@ fn compared(rows: &[Row]) -> Comparison {
 }
 
 fn suites(table: &Table) -> Vec<String> {
-    table.rows.iter().map(|row| table.text(row, "suite")).collect()
+    table
+        .rows
+        .iter()
+        .map(|row| table.text(row, "suite"))
+        .collect()
 }
 
 #[test]
@@ -60,7 +71,11 @@ fn the_best_suite_loses_nothing_in_any_routine() {
 
 #[test]
 fn the_recommended_suite_is_advised_with_its_caveat_and_beside_the_best_criterion() {
-    let comparison = compared(&[("a", "full", 2000, 9), ("a", "path", 80, 9), ("a", "recommended", 3, 9)]);
+    let comparison = compared(&[
+        ("a", "full", 2000, 9),
+        ("a", "path", 80, 9),
+        ("a", "recommended", 3, 9),
+    ]);
     assert_eq!(
         comparison.conclusion.unwrap(),
         "`recommended` keeps every kill and every branch of `full` with 3 of 2,000 tests.\n\
@@ -75,13 +90,22 @@ fn the_recommended_suite_is_advised_with_its_caveat_and_beside_the_best_criterio
 fn a_recommended_suite_that_has_since_lost_a_kill_is_not_advised() {
     let comparison = compared(&[("a", "full", 90, 9), ("a", "recommended", 3, 8)]);
     assert_eq!(comparison.recommended, None);
-    assert!(comparison.conclusion.unwrap().ends_with("`recommended`, with 3 tests and 1 kill lost."));
+    assert!(
+        comparison
+            .conclusion
+            .unwrap()
+            .ends_with("`recommended`, with 3 tests and 1 kill lost.")
+    );
 }
 
 #[test]
 fn a_suite_that_the_user_has_called_recommended_promises_no_branches() {
     let (scores, mut basis) = stored(&[("a", "full", 90, 9), ("a", "recommended", 3, 9)]);
-    for suite in basis.suites.values_mut().filter(|suite| suite.rule.is_some()) {
+    for suite in basis
+        .suites
+        .values_mut()
+        .filter(|suite| suite.rule.is_some())
+    {
         suite.rule = Some(Rule::new("decision".parse().unwrap()));
     }
     let comparison = compare(&scores, &basis).remove(0);
@@ -100,7 +124,10 @@ fn criteria_that_keep_one_test_or_all_are_folded_into_a_line() {
         ("a", "routine+path", 4, 8),
         ("a", "recommended", 1, 9),
     ]);
-    assert_eq!(suites(&comparison.by_routine), ["full", "recommended", "routine"]);
+    assert_eq!(
+        suites(&comparison.by_routine),
+        ["full", "recommended", "routine"]
+    );
     assert_eq!(
         comparison.folded.unwrap(),
         "Not shown: `decision` and `path` tell no tests apart; `args` keeps every test; \
@@ -111,27 +138,45 @@ fn criteria_that_keep_one_test_or_all_are_folded_into_a_line() {
 
 #[test]
 fn a_criterion_that_the_user_chose_keeps_its_row() {
-    let comparison = compared(&[("a", "full", 90, 9), ("a", "decision", 1, 2), ("a", "routine", 4, 8)]);
-    assert_eq!(suites(&comparison.by_routine), ["full", "decision", "routine"]);
+    let comparison = compared(&[
+        ("a", "full", 90, 9),
+        ("a", "decision", 1, 2),
+        ("a", "routine", 4, 8),
+    ]);
+    assert_eq!(
+        suites(&comparison.by_routine),
+        ["full", "decision", "routine"]
+    );
     assert_eq!(comparison.folded, None);
 }
 
 #[test]
 fn a_suite_picked_by_kills_beats_a_criterion_that_keeps_every_test() {
-    let comparison = compared(&[("a", "full", 21, 9), ("a", "args", 21, 9), ("a", "mutation", 2, 9)]);
+    let comparison = compared(&[
+        ("a", "full", 21, 9),
+        ("a", "args", 21, 9),
+        ("a", "mutation", 2, 9),
+    ]);
     let conclusion = comparison.conclusion.unwrap();
-    assert!(
-        conclusion
-            .starts_with("Smallest suite that lost nothing: `mutation`, with 2 of 21 tests.\nIt was picked")
-    );
+    assert!(conclusion.starts_with(
+        "Smallest suite that lost nothing: `mutation`, with 2 of 21 tests.\nIt was picked"
+    ));
 }
 
 #[test]
 fn nothing_is_concluded_from_a_command_that_was_stopped() {
-    let (scores, mut basis) =
-        stored(&[("a", "full", 90, 9), ("a", "path", 8, 9), ("a", "recommended", 3, 9)]);
+    let (scores, mut basis) = stored(&[
+        ("a", "full", 90, 9),
+        ("a", "path", 8, 9),
+        ("a", "recommended", 3, 9),
+    ]);
     basis.unfinished.insert("S".into());
     let comparison = compare(&scores, &basis).remove(0);
     assert_eq!((&comparison.best, &comparison.recommended), (&None, &None));
-    assert!(comparison.conclusion.unwrap().ends_with("No suite is advised."));
+    assert!(
+        comparison
+            .conclusion
+            .unwrap()
+            .ends_with("No suite is advised.")
+    );
 }

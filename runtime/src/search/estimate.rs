@@ -44,7 +44,10 @@ pub(crate) fn estimate(search: &mut Search, width: u32) -> Estimate {
             descend(search, width as usize, &mut rng, &mut total);
         }
     }
-    Estimate { explored: total.explored / f64::from(descents), valid: total.valid / f64::from(descents) }
+    Estimate {
+        explored: total.explored / f64::from(descents),
+        valid: total.valid / f64::from(descents),
+    }
 }
 
 fn descend(search: &mut Search, width: usize, rng: &mut Rng, total: &mut Estimate) {
@@ -54,7 +57,10 @@ fn descend(search: &mut Search, width: usize, rng: &mut Rng, total: &mut Estimat
         return total.count(answer, 1.0);
     }
 
-    let mut level = vec![Branch { path: Vec::new(), weight: 1.0 }];
+    let mut level = vec![Branch {
+        path: Vec::new(),
+        weight: 1.0,
+    }];
     let mut taken = Vec::new();
     let deadline = (width > 1).then(|| cpu_seconds() + WIDE_SECONDS);
     while !level.is_empty() {
@@ -79,7 +85,11 @@ fn descend(search: &mut Search, width: usize, rng: &mut Rng, total: &mut Estimat
 
 /// Makes the choices of `path`, from where it parts from those that are `taken`. False if no choice follows them.
 fn go_to(search: &mut Search, taken: &mut Vec<u64>, path: &[u64]) -> bool {
-    let shared = taken.iter().zip(path).take_while(|(old, new)| old == new).count();
+    let shared = taken
+        .iter()
+        .zip(path)
+        .take_while(|(old, new)| old == new)
+        .count();
     taken.truncate(shared);
     for (depth, &alternative) in path.iter().enumerate().skip(shared) {
         search.take(depth, alternative);
@@ -106,10 +116,18 @@ fn expand(
     let weight = branch.weight * (alternatives as f64 / tried as f64);
 
     for n in 0..tried {
-        let alternative = first + if tried == alternatives { n } else { rng.below(alternatives) };
+        let alternative = first
+            + if tried == alternatives {
+                n
+            } else {
+                rng.below(alternatives)
+            };
         match search.take(depth, alternative) {
             Some(_) if search.candidate.depth() > depth + 1 => {
-                below.push(Branch { path: [&branch.path[..], &[alternative]].concat(), weight });
+                below.push(Branch {
+                    path: [&branch.path[..], &[alternative]].concat(),
+                    weight,
+                });
             }
             Some(answer) => total.count(answer, weight),
             None => {}
@@ -122,7 +140,10 @@ fn thinned(mut branches: Vec<Branch>, width: usize, rng: &mut Rng) -> Vec<Branch
     let count = branches.len();
     let kept = count.min(width);
     for position in 0..kept {
-        branches.swap(position, position + rng.below((count - position) as u64) as usize);
+        branches.swap(
+            position,
+            position + rng.below((count - position) as u64) as usize,
+        );
         branches[position].weight *= count as f64 / kept as f64;
     }
     branches.truncate(kept);
@@ -134,15 +155,28 @@ fn thinned(mut branches: Vec<Branch>, width: usize, rng: &mut Rng) -> Vec<Branch
 
 impl Estimate {
     fn count(&mut self, answer: Answer, weight: f64) {
-        self.explored += if answer == Answer::Impossible { 0.0 } else { weight };
-        self.valid += if answer == Answer::Accepted { weight } else { 0.0 };
+        self.explored += if answer == Answer::Impossible {
+            0.0
+        } else {
+            weight
+        };
+        self.valid += if answer == Answer::Accepted {
+            weight
+        } else {
+            0.0
+        };
     }
 }
 
 #[test]
 fn the_branches_that_stay_take_on_the_weight_of_all() {
     for width in [1, 5, 20, 64] {
-        let branches = (0..20).map(|alternative| Branch { path: vec![alternative], weight: 3.0 }).collect();
+        let branches = (0..20)
+            .map(|alternative| Branch {
+                path: vec![alternative],
+                weight: 3.0,
+            })
+            .collect();
         let kept = thinned(branches, width, &mut Rng(1));
 
         assert_eq!(kept.len(), width.min(20));

@@ -45,7 +45,10 @@ pub(crate) fn allocate(layout: Layout) -> Option<*mut u8> {
     let heap = get();
     let start = (heap.usage.top + layout.align() - 1) & !(layout.align() - 1);
     (layout.align() <= 4096 && start + layout.size() <= heap.capacity).then(|| {
-        heap.usage = Usage { top: start + layout.size(), live: heap.usage.live + 1 };
+        heap.usage = Usage {
+            top: start + layout.size(),
+            live: heap.usage.live + 1,
+        };
         heap.base.wrapping_add(start)
     })
 }

@@ -10,8 +10,8 @@ pub(crate) mod shadow;
 mod switch;
 
 pub(crate) use run::{
-    Check, Compute, Ending, end_run, is_resuming, is_running, lose_sight, note_overwritten, on_value,
-    read_at, read_items, set_limits, while_changing,
+    Check, Compute, Ending, end_run, is_resuming, is_running, lose_sight, note_overwritten,
+    on_value, read_at, read_items, set_limits, while_changing,
 };
 
 use crate::observe::Sink;
@@ -102,10 +102,17 @@ pub(crate) struct Search<'a> {
 impl<'a> Search<'a> {
     /// `None` if the unit has no candidate.
     pub(crate) fn start(task: &'a Task, unit: &Unit) -> Result<Option<Self>, Trouble> {
-        let Task { checker, request, shortcuts, .. } = task;
+        let Task {
+            checker,
+            request,
+            shortcuts,
+            ..
+        } = task;
         let (space, is_resumed) = (&request.space, request.resumed && !request.goal.jumps());
-        let has_maps =
-            space.nodes.iter().any(|node| matches!(node, crate::space::Node::Keyed { value: Some(_), .. }));
+        let has_maps = space
+            .nodes
+            .iter()
+            .any(|node| matches!(node, crate::space::Node::Keyed { value: Some(_), .. }));
         // Another allocator would put a map's values where their reads cannot be seen.
         let is_pruned = request.pruned && (!has_maps || allocator::is_installed());
         if is_resumed && !resume::set_up() {
@@ -113,13 +120,30 @@ impl<'a> Search<'a> {
         }
         clauses::set(&shortcuts.orders);
         run::set_computed(&checker.computed);
-        let Shortcuts { facts, bounds, orders, parts, keys, limit } = &**shortcuts;
-        let narrows =
-            !facts.is_empty() || !parts.is_empty() || bounds.is_some() || keys.is_some() || limit.is_some();
+        let Shortcuts {
+            facts,
+            bounds,
+            orders,
+            parts,
+            keys,
+            limit,
+        } = &**shortcuts;
+        let narrows = !facts.is_empty()
+            || !parts.is_empty()
+            || bounds.is_some()
+            || keys.is_some()
+            || limit.is_some();
         let narrowing = (narrows || request.goal == Goal::Bounds)
             .then(|| (shortcuts.clone(), request.goal != Goal::Facts));
-        let candidate = Candidate::new(space, checker.kind, is_resumed && space.is_mutable, narrowing);
-        let Some(candidate) = candidate else { return Ok(None) };
+        let candidate = Candidate::new(
+            space,
+            checker.kind,
+            is_resumed && space.is_mutable,
+            narrowing,
+        );
+        let Some(candidate) = candidate else {
+            return Ok(None);
+        };
         let mut patience = unit.patience;
         if request.goal == Goal::Trial {
             patience.diverged = FIRST_DIVERGED;
@@ -141,7 +165,10 @@ impl<'a> Search<'a> {
             untracked: Vec::new(),
             changed: None,
         };
-        let is_there = unit.path.iter().all(|choice| search.candidate.replay(choice).is_ok());
+        let is_there = unit
+            .path
+            .iter()
+            .all(|choice| search.candidate.replay(choice).is_ok());
         Ok((is_there || search.advance()).then_some(search))
     }
 
@@ -163,7 +190,9 @@ impl<'a> Search<'a> {
                     }
                     Ending::Accepted | Ending::Blind | Ending::Untracked(_) => {}
                 }
-                self.settled.insert((self.candidate.depth(), ending != Ending::Accepted)).1
+                self.settled
+                    .insert((self.candidate.depth(), ending != Ending::Accepted))
+                    .1
             }
         };
         if self.is_partial && !is_blind {
@@ -181,7 +210,10 @@ impl<'a> Search<'a> {
     #[inline(always)]
     pub(crate) fn advance(&mut self) -> bool {
         let more = self.candidate.advance(self.floor);
-        if self.settled.is_some_and(|(depth, _)| self.candidate.depth() <= depth) {
+        if self
+            .settled
+            .is_some_and(|(depth, _)| self.candidate.depth() <= depth)
+        {
             self.settled = None;
         }
         more
@@ -243,30 +275,42 @@ impl<'a> Search<'a> {
     fn judge_afresh(&mut self) -> Answer {
         self.settled = None;
         // The only trouble that a rerun can meet is a candidate too large for its memory.
-        self.judge().unwrap_or_else(|_| std::panic::resume_unwind(Box::new(shadow::TooLarge)))
+        self.judge()
+            .unwrap_or_else(|_| std::panic::resume_unwind(Box::new(shadow::TooLarge)))
     }
 
     /// Gives the choice at a depth another alternative, forgets the later ones, and judges that.
     fn take(&mut self, depth: usize, alternative: u64) -> Option<Answer> {
         self.candidate.truncate(depth + 1);
-        self.candidate.choose(alternative).then(|| self.judge_afresh())
+        self.candidate
+            .choose(alternative)
+            .then(|| self.judge_afresh())
     }
 
     /// The tape of one value that agrees with the choices read so far.
     pub(crate) fn example(&mut self) -> Option<Vec<u8>> {
         let depth = self.candidate.depth();
-        let tape = self.candidate.read_everything().ok().map(|()| self.candidate.encode().to_vec());
+        let tape = self
+            .candidate
+            .read_everything()
+            .ok()
+            .map(|()| self.candidate.encode().to_vec());
         self.candidate.truncate(depth);
         tape
     }
 
     /// Builds the candidate as an ordinary value, and runs the checker on that. All of it must have been read.
     pub(crate) fn inspect(&mut self, is_traced: bool, is_thorough: bool) -> Answer {
-        let (budget, has_pointers, mut after) = (self.budget(), self.candidate.has_pointers(), Vec::new());
+        let (budget, has_pointers, mut after) =
+            (self.budget(), self.candidate.has_pointers(), Vec::new());
         let (tape, memory) = (self.candidate.encode(), shadow::top());
         let is_watched = is_thorough && self.is_watchful && self.changed.is_none();
-        let mut inspection =
-            Inspection { tape, has_pointers, is_traced, after: is_watched.then_some(&mut after) };
+        let mut inspection = Inspection {
+            tape,
+            has_pointers,
+            is_traced,
+            after: is_watched.then_some(&mut after),
+        };
         let answer = run::on_value(budget, || (self.checker.on_tape)(&mut inspection));
         probe::set_recording(false);
         shadow::release(memory);
@@ -274,10 +318,13 @@ impl<'a> Search<'a> {
             self.changed = Some((tape.to_vec(), after));
         }
         self.patience.note(answer.map(|(_, steps)| steps));
-        answer.map_or(
-            Answer::Diverged,
-            |(accepted, _)| if accepted { Answer::Accepted } else { Answer::Rejected },
-        )
+        answer.map_or(Answer::Diverged, |(accepted, _)| {
+            if accepted {
+                Answer::Accepted
+            } else {
+                Answer::Rejected
+            }
+        })
     }
 
     /// The rest of the unit, from the current candidate on, as several units in order.
@@ -289,7 +336,8 @@ impl<'a> Search<'a> {
             patience: self.patience,
             is_dense,
         };
-        let has_more = |&depth: &usize| path[depth].alternative + 1 < self.candidate.alternatives(depth);
+        let has_more =
+            |&depth: &usize| path[depth].alternative + 1 < self.candidate.alternatives(depth);
         let cuts: Vec<usize> = (self.floor..path.len())
             .filter(has_more)
             .take(if self.is_by_class { 0 } else { PIECES })
@@ -299,15 +347,26 @@ impl<'a> Search<'a> {
             path[depth].alternative += 1;
             unit(path, depth)
         };
-        let first = unit(path.clone(), cuts.last().map_or(self.floor, |depth| depth + 1));
-        [first].into_iter().chain(cuts.iter().rev().map(later)).collect()
+        let first = unit(
+            path.clone(),
+            cuts.last().map_or(self.floor, |depth| depth + 1),
+        );
+        [first]
+            .into_iter()
+            .chain(cuts.iter().rev().map(later))
+            .collect()
     }
 
     #[inline(always)]
     fn run_checker(&mut self) -> Ending {
         let way = match self.is_resumed {
             true if self.candidate.has_snapshot() => Way::Resume,
-            _ if self.has_parts && self.candidate.read_parts(&self.task.shortcuts.parts).is_err() => {
+            _ if self.has_parts
+                && self
+                    .candidate
+                    .read_parts(&self.task.shortcuts.parts)
+                    .is_err() =>
+            {
                 return Ending::Impossible;
             }
             _ if !self.is_pruned => return Ending::Blind,
@@ -319,9 +378,14 @@ impl<'a> Search<'a> {
             false => Way::Rerun,
         };
         let budget = self.budget();
-        let (ending, steps) =
-            run::on_candidate(&mut self.candidate, &*self.checker.on_candidate, way, budget);
-        self.patience.note((ending != Ending::Diverged).then_some(steps));
+        let (ending, steps) = run::on_candidate(
+            &mut self.candidate,
+            &*self.checker.on_candidate,
+            way,
+            budget,
+        );
+        self.patience
+            .note((ending != Ending::Diverged).then_some(steps));
         if let Some(trace) = &mut self.trace {
             match ending {
                 Ending::Accepted => probe::take(trace),
@@ -336,7 +400,11 @@ impl<'a> Search<'a> {
 
     #[inline(always)]
     fn budget(&self) -> u64 {
-        let least = if self.patience.diverged < FIRST_DIVERGED { FIRST_STEPS } else { MIN_STEPS };
+        let least = if self.patience.diverged < FIRST_DIVERGED {
+            FIRST_STEPS
+        } else {
+            MIN_STEPS
+        };
         least.max(self.patience.longest * STEP_FACTOR)
     }
 }

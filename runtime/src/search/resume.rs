@@ -50,8 +50,10 @@ fn machine() -> &'static mut Machine {
 /// Gets ready for a search. False if this system cannot resume.
 pub(super) fn set_up() -> bool {
     if machine().top.is_null() && switch::IS_SUPPORTED && allocator::is_installed() {
-        let (Ok(stack), Ok(memory)) = (sys::guarded_memory(STACK), sys::guarded_memory(heap::CAPACITY))
-        else {
+        let (Ok(stack), Ok(memory)) = (
+            sys::guarded_memory(STACK),
+            sys::guarded_memory(heap::CAPACITY),
+        ) else {
             return false;
         };
         machine().top = stack.wrapping_add(STACK);
@@ -84,7 +86,12 @@ pub(super) fn start(entry: extern "C" fn() -> !) {
     valgrind::reopen(machine().top.wrapping_sub(2 * RED_ZONE), 2 * RED_ZONE);
     let _source = allocator::draw_from(Source::Checker);
     // SAFETY: the stack is mapped, and nothing runs on it.
-    unsafe { switch::enter(switch::prepare(machine().top, entry), &raw mut (*MACHINE.get()).home) };
+    unsafe {
+        switch::enter(
+            switch::prepare(machine().top, entry),
+            &raw mut (*MACHINE.get()).home,
+        )
+    };
 }
 
 /// Adds a snapshot. This returns now, and again whenever that snapshot is resumed.
@@ -110,7 +117,8 @@ extern "C" fn save(stack: *mut u8) {
     unsafe {
         let copy = machine.bytes.as_mut_ptr().add(start).cast::<u8>();
         copy.copy_from_nonoverlapping(stack, stack_len);
-        copy.add(stack_len).copy_from_nonoverlapping(base, usage.top);
+        copy.add(stack_len)
+            .copy_from_nonoverlapping(base, usage.top);
         machine.bytes.set_len(start + stack_len + usage.top);
     }
 }
@@ -132,7 +140,8 @@ pub(super) fn resume(budget: u64) {
         let copy = machine.bytes.as_ptr().add(snapshot.start).cast::<u8>();
         stack.copy_from_nonoverlapping(copy, snapshot.stack);
         if snapshot.heap.top > 0 {
-            heap.base.copy_from_nonoverlapping(copy.add(snapshot.stack), snapshot.heap.top);
+            heap.base
+                .copy_from_nonoverlapping(copy.add(snapshot.stack), snapshot.heap.top);
         }
         switch::enter(stack, &raw mut (*MACHINE.get()).home);
     }

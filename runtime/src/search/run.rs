@@ -114,7 +114,11 @@ pub(super) fn paused<R>(action: impl FnOnce() -> R) -> R {
 pub(crate) fn end_run(ending: Ending) {
     if running().mode != Mode::Idle && !std::thread::panicking() {
         running().ending.get_or_insert(ending);
-        if is_resuming() { resume::leave() } else { resume_unwind(Box::new(())) }
+        if is_resuming() {
+            resume::leave()
+        } else {
+            resume_unwind(Box::new(()))
+        }
     }
 }
 
@@ -150,12 +154,23 @@ fn reading(read: impl Fn(&mut Candidate) -> Flow) {
 fn compute_and_read(read: &dyn Fn(&mut Candidate) -> Flow) {
     // SAFETY: as in `reading`. No result is kept while the user's function runs.
     let candidate = || unsafe { &mut *running().candidate };
-    while let Some(Wanted { cell, function, owner }) = candidate().take_wanted() {
+    while let Some(Wanted {
+        cell,
+        function,
+        owner,
+    }) = candidate().take_wanted()
+    {
         let unrecorded = crate::switch::unwatched();
         // SAFETY: the functions outlive the search.
         let value = unsafe { &*running().computed }[function as usize](candidate().root(), owner);
         drop(unrecorded);
-        if allocator::outside(|| candidate().settle(cell, value).and_then(|()| read(candidate()))).is_ok() {
+        if allocator::outside(|| {
+            candidate()
+                .settle(cell, value)
+                .and_then(|()| read(candidate()))
+        })
+        .is_ok()
+        {
             return;
         }
     }
@@ -231,10 +246,18 @@ pub(super) enum Way {
 
 /// Runs the checker on the candidate, and gives its steps.
 #[inline(always)]
-pub(super) fn on_candidate(candidate: &mut Candidate, check: &Check, way: Way, budget: u64) -> (Ending, u64) {
+pub(super) fn on_candidate(
+    candidate: &mut Candidate,
+    check: &Check,
+    way: Way,
+    budget: u64,
+) -> (Ending, u64) {
     let state = running();
-    (state.candidate, state.check, state.mode) =
-        (&raw mut *candidate, Some(check as *const Check), Mode::Resuming);
+    (state.candidate, state.check, state.mode) = (
+        &raw mut *candidate,
+        Some(check as *const Check),
+        Mode::Resuming,
+    );
     match way {
         Way::Resume => resume::resume(budget),
         Way::Start => {
@@ -268,8 +291,12 @@ pub(super) fn on_candidate(candidate: &mut Candidate, check: &Check, way: Way, b
 #[inline(always)]
 fn call() {
     // SAFETY: `on_candidate` set both, and is still borrowing them.
-    let (check, root) =
-        unsafe { (&*running().check.expect("a run has a checker"), (*running().candidate).root()) };
+    let (check, root) = unsafe {
+        (
+            &*running().check.expect("a run has a checker"),
+            (*running().candidate).root(),
+        )
+    };
     let answer = catch_unwind(AssertUnwindSafe(|| check(root)));
     running().has_unwound = answer.is_err();
     let ending = match answer {

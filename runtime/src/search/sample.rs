@@ -23,7 +23,11 @@ pub(crate) fn attempt(
     let greed = rng.below(200);
     // Past this many, it adds an object only where it must. Eager attempts would else all fill their pools.
     let room = rng.below(search.task.request.space.most_objects() + 1);
-    let mut runs = if number % PATIENT == PATIENT - 1 { RUNS * PATIENT } else { RUNS };
+    let mut runs = if number % PATIENT == PATIENT - 1 {
+        RUNS * PATIENT
+    } else {
+        RUNS
+    };
     let mut orders: Vec<Order> = Vec::new();
     search.candidate.truncate(0);
     let mut answer = Some(search.judge_afresh());
@@ -33,8 +37,10 @@ pub(crate) fn attempt(
         if answer.is_some() && search.candidate.depth() > depth {
             // The objects are counted as they stand when this choice is made.
             search.candidate.truncate(depth + 1);
-            let (first, end) =
-                (search.candidate.first_alternative(depth), search.candidate.alternatives(depth));
+            let (first, end) = (
+                search.candidate.first_alternative(depth),
+                search.candidate.alternatives(depth),
+            );
             let start = match search.candidate.grows(depth) {
                 true if search.candidate.objects() >= room => Some(0),
                 true if rng.below(256) < greed => Some(end - first - 1),
@@ -45,7 +51,9 @@ pub(crate) fn attempt(
             return true;
         }
         let alternative = loop {
-            let Some(order) = orders.last_mut().filter(|_| runs > 0) else { return false };
+            let Some(order) = orders.last_mut().filter(|_| runs > 0) else {
+                return false;
+            };
             match order.next() {
                 Some(alternative) => break alternative,
                 None => drop(orders.pop()),
@@ -77,7 +85,13 @@ impl Order {
         };
         let stride = (1 + rng.below(count)..).find(is_coprime).unwrap_or(1);
         let at = start.unwrap_or_else(|| rng.below(count));
-        Order { first, count, at, stride, left: count.min(MOST_TRIES) }
+        Order {
+            first,
+            count,
+            at,
+            stride,
+            left: count.min(MOST_TRIES),
+        }
     }
 }
 

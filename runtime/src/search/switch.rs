@@ -50,7 +50,9 @@ mod native {
     #[inline(always)]
     pub(in crate::search) unsafe fn fork(save: extern "C" fn(*mut u8)) {
         // SAFETY: with the fourth push the stack is aligned for the call.
-        unsafe { suspended!("mov rdi, rsp", "push rax", "call rsi", "add rsp, 16"; in("rsi") save,) }
+        unsafe {
+            suspended!("mov rdi, rsp", "push rax", "call rsi", "add rsp, 16"; in("rsi") save,)
+        }
     }
 }
 

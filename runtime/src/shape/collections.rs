@@ -61,7 +61,9 @@ impl Tape<'_> {
     fn note_values<K: Shape<M>, M>(keys: Reader, find: impl Fn(&K) -> Option<Place>) {
         allocator::outside(|| {
             let mut tape = Tape::new(keys.0, Purpose::Check);
-            let values = (0..tape.index()).filter_map(|_| find(&K::build(&mut tape))).collect();
+            let values = (0..tape.index())
+                .filter_map(|_| find(&K::build(&mut tape)))
+                .collect();
             LAST_VALUES.set(values);
         });
     }
@@ -79,7 +81,9 @@ impl Tape<'_> {
 }
 
 /// The entries in the order of their keys' tapes, which is the order that the search gives them in.
-fn in_order<'a, K: Shape<M> + 'a, M, V>(entries: impl Iterator<Item = (&'a K, V)>) -> Vec<(Vec<u8>, V)> {
+fn in_order<'a, K: Shape<M> + 'a, M, V>(
+    entries: impl Iterator<Item = (&'a K, V)>,
+) -> Vec<(Vec<u8>, V)> {
     let mut entries: Vec<_> = entries.map(|(key, value)| (written(key), value)).collect();
     entries.sort_by(|a, b| a.0.cmp(&b.0));
     entries

@@ -37,7 +37,11 @@ impl<T, E> Made<T> for Result<T, E> {
 pub fn made<T>(tape: &mut Tape, make: impl FnOnce(&mut Tape) -> T) -> T {
     tape.in_place(|tape| {
         let purpose = tape.purpose;
-        tape.purpose = if tape.is_candidate() { Purpose::Check } else { purpose };
+        tape.purpose = if tape.is_candidate() {
+            Purpose::Check
+        } else {
+            purpose
+        };
         let value = make(tape);
         tape.purpose = purpose;
         value
@@ -46,7 +50,13 @@ pub fn made<T>(tape: &mut Tape, make: impl FnOnce(&mut Tape) -> T) -> T {
 
 impl<C: FromIterator<T>, T: Shape<M>, M> Shape<Collected<T, M>> for C {
     fn build(tape: &mut Tape) -> C {
-        made(tape, |tape| (0..tape.index()).map(|_| T::build(tape)).collect::<Vec<T>>().into_iter().collect())
+        made(tape, |tape| {
+            (0..tape.index())
+                .map(|_| T::build(tape))
+                .collect::<Vec<T>>()
+                .into_iter()
+                .collect()
+        })
     }
     fn write(&self, _: &mut Writer) {}
 }

@@ -89,7 +89,12 @@ pub struct Tape<'a> {
 impl<'a> Tape<'a> {
     #[inline]
     fn new(tape: &'a [u8], purpose: Purpose) -> Self {
-        Tape { input: Reader(tape), purpose, objects: Vec::new(), is_spoiled: false }
+        Tape {
+            input: Reader(tape),
+            purpose,
+            objects: Vec::new(),
+            is_spoiled: false,
+        }
     }
 
     #[inline]
@@ -103,13 +108,18 @@ impl<'a> Tape<'a> {
         if crate::symbolic::IS_ON {
             return crate::symbolic::number() as usize;
         }
-        self.short().map_or_else(|| self.long() as usize, usize::from)
+        self.short()
+            .map_or_else(|| self.long() as usize, usize::from)
     }
 
     /// Takes the next number if it is one byte, as nearly all are.
     #[inline(always)]
     fn short(&mut self) -> Option<u8> {
-        let (&byte, rest) = self.input.0.split_first().filter(|(byte, _)| **byte < 0x80)?;
+        let (&byte, rest) = self
+            .input
+            .0
+            .split_first()
+            .filter(|(byte, _)| **byte < 0x80)?;
         self.input.0 = rest;
         Some(byte)
     }
@@ -182,7 +192,10 @@ pub(crate) struct Kind {
 impl Place {
     #[inline]
     pub fn of<T: Shape<M>, M>(part: &T) -> Place {
-        Place { address: shadow::writable((part as *const T).cast()), kind: Kind::of::<T, M>() }
+        Place {
+            address: shadow::writable((part as *const T).cast()),
+            kind: Kind::of::<T, M>(),
+        }
     }
 }
 

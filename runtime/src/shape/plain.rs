@@ -54,7 +54,10 @@ impl Shape<Leaf> for String {
         if crate::symbolic::IS_ON {
             return crate::symbolic::text().into();
         }
-        let text = tape.input.bytes().and_then(|bytes| str::from_utf8(bytes).ok());
+        let text = tape
+            .input
+            .bytes()
+            .and_then(|bytes| str::from_utf8(bytes).ok());
         let mut bytes = text.expect("the tape fits the type").bytes();
         let bytes = tape.vec(bytes.len(), |_| bytes.next().unwrap_or_default());
         // SAFETY: these are the bytes of a `str`.
@@ -68,7 +71,11 @@ impl Shape<Leaf> for String {
 impl<T: Shape<M>, M> Shape<Of<M>> for Option<T> {
     #[inline]
     fn build(tape: &mut Tape) -> Self {
-        if tape.index() == 0 { None } else { Some(T::build(tape)) }
+        if tape.index() == 0 {
+            None
+        } else {
+            Some(T::build(tape))
+        }
     }
     fn write(&self, out: &mut Writer) {
         self.is_some().put(&mut out.bytes);
@@ -81,7 +88,11 @@ impl<T: Shape<M>, M> Shape<Of<M>> for Option<T> {
 
 impl<T: Shape<M>, M, E: Shape<N>, N> Shape<Of<(M, N)>> for Result<T, E> {
     fn build(tape: &mut Tape) -> Self {
-        if tape.index() == 0 { Ok(T::build(tape)) } else { Err(E::build(tape)) }
+        if tape.index() == 0 {
+            Ok(T::build(tape))
+        } else {
+            Err(E::build(tape))
+        }
     }
     fn write(&self, out: &mut Writer) {
         self.is_err().put(&mut out.bytes);
@@ -91,7 +102,10 @@ impl<T: Shape<M>, M, E: Shape<N>, N> Shape<Of<(M, N)>> for Result<T, E> {
         }
     }
     fn parts(&self, parts: &mut Vec<Place>) {
-        parts.push(self.as_ref().map_or_else(Place::of::<E, N>, Place::of::<T, M>));
+        parts.push(
+            self.as_ref()
+                .map_or_else(Place::of::<E, N>, Place::of::<T, M>),
+        );
     }
 }
 
@@ -168,7 +182,9 @@ macro_rules! non_zero {
     )*};
 }
 
-non_zero!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+non_zero!(
+    u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize
+);
 
 /// Types that hold one or two `T`s: how each is made of them, and where they are.
 macro_rules! wrappers {

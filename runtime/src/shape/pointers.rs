@@ -37,7 +37,11 @@ struct Page([u8; 4096]);
 static NOWHERE: Global<[Page; 2]> = Global::new([Page([0; 4096]), Page([0; 4096])]);
 
 impl Tape<'_> {
-    fn link<T: Shape<M>, M>(&mut self, allocate: fn() -> *mut T, release: unsafe fn(*mut ())) -> *mut T {
+    fn link<T: Shape<M>, M>(
+        &mut self,
+        allocate: fn() -> *mut T,
+        release: unsafe fn(*mut ()),
+    ) -> *mut T {
         let number = self.index();
         if number == NULL {
             return std::ptr::null_mut();
@@ -47,9 +51,15 @@ impl Tape<'_> {
         }
         self.objects.resize(self.objects.len().max(number), None);
         // SAFETY: the caller of `fill` passes the address that `allocate` gave.
-        let fill = |address: *mut (), tape: &mut Tape| unsafe { address.cast::<T>().write(T::build(tape)) };
+        let fill = |address: *mut (), tape: &mut Tape| unsafe {
+            address.cast::<T>().write(T::build(tape))
+        };
         self.objects[number - 1]
-            .get_or_insert_with(|| Object { address: allocate().cast(), fill, release })
+            .get_or_insert_with(|| Object {
+                address: allocate().cast(),
+                fill,
+                release,
+            })
             .address
             .cast()
     }
@@ -65,8 +75,9 @@ impl Tape<'_> {
                 shadow::writable(std::ptr::without_provenance(code)).cast()
             };
         }
-        let (layout, offset) =
-            Layout::new::<[usize; 2]>().extend(Layout::new::<T>()).expect("the type has a size");
+        let (layout, offset) = Layout::new::<[usize; 2]>()
+            .extend(Layout::new::<T>())
+            .expect("the type has a size");
         let block = shadow::allocate(layout);
         // SAFETY: the block fits the counters, and a `T` at that offset.
         unsafe {
@@ -84,13 +95,17 @@ impl Tape<'_> {
     pub(super) fn finish_objects(&mut self) {
         let mut next = 0;
         while let Some(object) = self.objects.get(next) {
-            let Object { address, fill, .. } = object.expect("an object is mentioned before its turn");
+            let Object { address, fill, .. } =
+                object.expect("an object is mentioned before its turn");
             // SAFETY: the address is the one that was allocated for this function.
             unsafe { fill(address, self) };
             next += 1;
         }
         // SAFETY: each object is whole now, and is released once.
-        self.objects.iter().flatten().for_each(|object| unsafe { (object.release)(object.address) });
+        self.objects
+            .iter()
+            .flatten()
+            .for_each(|object| unsafe { (object.release)(object.address) });
     }
 }
 
@@ -105,9 +120,14 @@ impl Writer {
             .position(|known| known.address == object.cast() && known.size == size_of::<T>())
             .unwrap_or_else(|| {
                 // SAFETY: the caller passes this address, and the value that points there is still borrowed.
-                let write =
-                    |address: *const (), out: &mut Writer| unsafe { &*address.cast::<T>() }.write(out);
-                self.objects.push(Unwritten { address: object.cast(), size: size_of::<T>(), write });
+                let write = |address: *const (), out: &mut Writer| {
+                    unsafe { &*address.cast::<T>() }.write(out)
+                };
+                self.objects.push(Unwritten {
+                    address: object.cast(),
+                    size: size_of::<T>(),
+                    write,
+                });
                 self.objects.len() - 1
             });
         self.index(position + 1);

@@ -45,7 +45,9 @@ pub(super) struct Site {
 impl Orders {
     /// A whole file, in which nothing has happened yet.
     pub fn to_file(self) -> Vec<u8> {
-        let mut bytes = [self.watched, self.mutant, self.budget, self.memory].map(u64::to_ne_bytes).concat();
+        let mut bytes = [self.watched, self.mutant, self.budget, self.memory]
+            .map(u64::to_ne_bytes)
+            .concat();
         bytes.resize(HEADER_LEN + self.watched as usize * SITE_LEN, 0);
         bytes
     }
@@ -54,13 +56,28 @@ impl Orders {
 /// The steps that a file records, and each site that was reached, with its arms. A site whose evaluation a panic
 /// cut short has not said what its mutants would change, and so has them all.
 pub fn read(file: &[u8]) -> (u64, Vec<(u32, u16)>) {
-    let steps = file[size_of::<Orders>()..].first_chunk().map_or(0, |bytes| u64::from_ne_bytes(*bytes));
-    let sites = file[HEADER_LEN..].as_chunks::<4>().0.as_chunks::<2>().0.iter().zip(0..);
+    let steps = file[size_of::<Orders>()..]
+        .first_chunk()
+        .map_or(0, |bytes| u64::from_ne_bytes(*bytes));
+    let sites = file[HEADER_LEN..]
+        .as_chunks::<4>()
+        .0
+        .as_chunks::<2>()
+        .0
+        .iter()
+        .zip(0..);
     let reached = sites.filter(|([arms, _], _)| *arms != [0; 4]);
     let arms = |&[arms, pending]: &[[u8; 4]; 2]| {
-        if pending == [0; 4] { u32::from_ne_bytes(arms) as u16 } else { u16::MAX }
+        if pending == [0; 4] {
+            u32::from_ne_bytes(arms) as u16
+        } else {
+            u16::MAX
+        }
     };
-    (steps, reached.map(|(words, site)| (site, arms(words))).collect())
+    (
+        steps,
+        reached.map(|(words, site)| (site, arms(words))).collect(),
+    )
 }
 
 static MAPPING: AtomicPtr<Header> = AtomicPtr::new(std::ptr::null_mut());
@@ -87,23 +104,53 @@ pub extern "C" fn open() {
     const SHARED: c_int = 1;
     const RLIMIT_DATA: c_int = 2;
     const RLIMIT_CORE: c_int = 4;
-    let open = |path| std::fs::File::options().read(true).write(true).open(path).ok();
-    let Some(file) = std::env::var_os(VARIABLE).and_then(open) else { return };
-    let Some(len) = file.metadata().ok().map(|file| file.len() as usize).filter(|&len| len >= HEADER_LEN)
+    let open = |path| {
+        std::fs::File::options()
+            .read(true)
+            .write(true)
+            .open(path)
+            .ok()
+    };
+    let Some(file) = std::env::var_os(VARIABLE).and_then(open) else {
+        return;
+    };
+    let Some(len) = file
+        .metadata()
+        .ok()
+        .map(|file| file.len() as usize)
+        .filter(|&len| len >= HEADER_LEN)
     else {
         return;
     };
     // SAFETY: a new mapping overlaps nothing.
-    let mapping = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, SHARED, file.as_raw_fd(), 0) };
+    let mapping = unsafe {
+        mmap(
+            std::ptr::null_mut(),
+            len,
+            READ_WRITE,
+            SHARED,
+            file.as_raw_fd(),
+            0,
+        )
+    };
     if mapping as isize == -1 {
         return;
     }
     MAPPING.store(mapping.cast(), Relaxed);
-    let Some(Header { orders, .. }) = header() else { return };
+    let Some(Header { orders, .. }) = header() else {
+        return;
+    };
     // SAFETY: each call takes two numbers. Either fails only where a lower limit is in force already.
-    unsafe { (setrlimit(RLIMIT_DATA, &[orders.memory; 2]), setrlimit(RLIMIT_CORE, &[0; 2])) };
+    unsafe {
+        (
+            setrlimit(RLIMIT_DATA, &[orders.memory; 2]),
+            setrlimit(RLIMIT_CORE, &[0; 2]),
+        )
+    };
     #[cfg(target_os = "linux")]
-    if std::env::var(PARENT).is_ok_and(|parent| parent == std::os::unix::process::parent_id().to_string()) {
+    if std::env::var(PARENT)
+        .is_ok_and(|parent| parent == std::os::unix::process::parent_id().to_string())
+    {
         const PR_SET_PDEATHSIG: c_int = 1;
         // SAFETY: this option takes the number of a signal, which here is SIGKILL.
         unsafe { prctl(PR_SET_PDEATHSIG, 9 as c_long) };
@@ -121,5 +168,11 @@ pub(super) fn header() -> Option<&'static Header> {
 pub(super) fn site(number: u32) -> Option<&'static Site> {
     header().filter(|header| u64::from(number) < header.orders.watched)?;
     // SAFETY: the file has that many sites after its header.
-    Some(unsafe { &*MAPPING.load(Relaxed).add(1).cast::<Site>().add(number as usize) })
+    Some(unsafe {
+        &*MAPPING
+            .load(Relaxed)
+            .add(1)
+            .cast::<Site>()
+            .add(number as usize)
+    })
 }

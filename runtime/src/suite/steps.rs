@@ -16,7 +16,9 @@ pub fn step() {
 
 #[cold]
 fn refuel() -> u32 {
-    let Some(header) = channel::header() else { return u32::MAX };
+    let Some(header) = channel::header() else {
+        return u32::MAX;
+    };
     if header.steps.fetch_add(SLICE.into(), Relaxed) + u64::from(SLICE) > header.orders.budget {
         channel::_exit(1);
     }

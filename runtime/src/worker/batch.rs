@@ -37,9 +37,21 @@ pub(super) struct Resume {
     pub(super) hung: HashMap<u64, Fault>,
 }
 
-pub(super) fn run(routine: Routine, values: &[Values], batch: &Batch, resume: &Resume, progress: &Progress) {
-    let mut runner =
-        Runner { routine, progress, trial: Trial::new(), at: 0, hung: resume.hangs >= HANGS, opaque: 0 };
+pub(super) fn run(
+    routine: Routine,
+    values: &[Values],
+    batch: &Batch,
+    resume: &Resume,
+    progress: &Progress,
+) {
+    let mut runner = Runner {
+        routine,
+        progress,
+        trial: Trial::new(),
+        at: 0,
+        hung: resume.hangs >= HANGS,
+        opaque: 0,
+    };
     let mut judge = Judge::new(&batch.task, resume);
     let mut trace = Vec::new();
     for (at, &test) in batch.tests.iter().enumerate().skip(resume.at as usize) {
@@ -49,7 +61,10 @@ pub(super) fn run(routine: Routine, values: &[Values], batch: &Batch, resume: &R
             return;
         }
         if let Some(fault) = resume.hung.get(&test) {
-            progress.log(Event::Failure { at: runner.at, fault: fault.clone() });
+            progress.log(Event::Failure {
+                at: runner.at,
+                fault: fault.clone(),
+            });
             continue;
         }
         select(values, test, &mut runner.trial.inputs);
@@ -64,19 +79,32 @@ pub(super) fn run(routine: Routine, values: &[Values], batch: &Batch, resume: &R
                 probe::take(&mut trace);
                 trace.sort_unstable();
                 trace.dedup();
-                progress.log(Event::Label { at: runner.at, label: Bytes(trace.to_bytes()) });
+                progress.log(Event::Label {
+                    at: runner.at,
+                    label: Bytes(trace.to_bytes()),
+                });
             }
             Task::Path => {
                 let has_ended = runner.original(routine.accepts, Mode::Traced).is_some();
                 probe::take(&mut trace);
                 if has_ended {
-                    progress.log(match runner.trial.sink.bytes == [crate::observe::tag::TRUE] {
-                        true => Event::Label { at: runner.at, label: Bytes(trace.to_bytes()) },
-                        false => Event::Failure { at: runner.at, fault: Fault::Checker { checker: 0 } },
-                    });
+                    progress.log(
+                        match runner.trial.sink.bytes == [crate::observe::tag::TRUE] {
+                            true => Event::Label {
+                                at: runner.at,
+                                label: Bytes(trace.to_bytes()),
+                            },
+                            false => Event::Failure {
+                                at: runner.at,
+                                fault: Fault::Checker { checker: 0 },
+                            },
+                        },
+                    );
                 }
             }
-            Task::Judge { compare_results, .. } => judge.test(&mut runner, compare_results),
+            Task::Judge {
+                compare_results, ..
+            } => judge.test(&mut runner, compare_results),
         }
     }
     progress.at.store(batch.tests.len() as u32, Relaxed);
@@ -104,14 +132,21 @@ struct Runner<'a> {
 impl Runner<'_> {
     fn label(&mut self, code: fn(&mut Trial)) {
         if self.original(code, Mode::Original).is_some() {
-            self.progress.log(Event::Label { at: self.at, label: Bytes(self.trial.sink.bytes.clone()) });
+            self.progress.log(Event::Label {
+                at: self.at,
+                label: Bytes(self.trial.sink.bytes.clone()),
+            });
         }
     }
 
     /// Runs unmutated code, and returns its steps unless it failed.
     fn original(&mut self, code: fn(&mut Trial), mode: Mode) -> Option<u64> {
         let longest = self.progress.longest.load(Relaxed);
-        let budget = if self.hung { longest * HUNG_FACTOR + HUNG_STEPS } else { ORIGINAL_STEPS };
+        let budget = if self.hung {
+            longest * HUNG_FACTOR + HUNG_STEPS
+        } else {
+            ORIGINAL_STEPS
+        };
         self.progress.starting(None);
         self.trial.sink.kept = None;
         let Outcome { fault, steps } = self.trial.run(code, mode, budget, self.routine.may_panic);
@@ -120,16 +155,22 @@ impl Runner<'_> {
             self.progress.log(Event::Opaque { ty: ty.to_string() });
         }
         self.opaque = self.trial.sink.opaque.len();
-        let Some(fault) = fault else { return Some(steps) };
+        let Some(fault) = fault else {
+            return Some(steps);
+        };
         self.progress.log(Event::Failure { at: self.at, fault });
         None
     }
 
     fn again(&mut self, mutant: Option<Switch>, steps: u64) -> Option<Fault> {
         self.progress.starting(mutant);
-        let (mode, budget) =
-            (mutant.map_or(Mode::Original, Mode::Mutant), steps * MUTANT_FACTOR + SPARE_STEPS);
-        self.trial.run(self.routine.run, mode, budget, self.routine.may_panic).fault
+        let (mode, budget) = (
+            mutant.map_or(Mode::Original, Mode::Mutant),
+            steps * MUTANT_FACTOR + SPARE_STEPS,
+        );
+        self.trial
+            .run(self.routine.run, mode, budget, self.routine.may_panic)
+            .fault
     }
 }
 
@@ -147,17 +188,34 @@ struct Judge {
 
 impl Judge {
     fn new(task: &Task, resume: &Resume) -> Judge {
-        let mut judge = Judge { first: resume.first, ..Judge::default() };
-        if let Task::Judge { mutants, is_matrix, .. } = task {
+        let mut judge = Judge {
+            first: resume.first,
+            ..Judge::default()
+        };
+        if let Task::Judge {
+            mutants, is_matrix, ..
+        } = task
+        {
             judge.is_matrix = *is_matrix;
             for mutant in mutants {
-                judge.live.resize(judge.live.len().max(mutant.site as usize + 1), 0);
+                judge
+                    .live
+                    .resize(judge.live.len().max(mutant.site as usize + 1), 0);
                 judge.live[mutant.site as usize] |= 1 << mutant.arm | 1;
                 switch::watch(mutant.site, true);
             }
         }
-        resume.killed.iter().for_each(|&(_, mutant)| judge.retire(mutant));
-        judge.known.extend(resume.killed.iter().filter(|kill| kill.0 == resume.at).map(|kill| kill.1));
+        resume
+            .killed
+            .iter()
+            .for_each(|&(_, mutant)| judge.retire(mutant));
+        judge.known.extend(
+            resume
+                .killed
+                .iter()
+                .filter(|kill| kill.0 == resume.at)
+                .map(|kill| kill.1),
+        );
         judge
     }
 
@@ -196,7 +254,10 @@ impl Judge {
             while arms != 0 {
                 self.attempt(
                     runner,
-                    Switch { site, arm: arms.trailing_zeros() as u8 },
+                    Switch {
+                        site,
+                        arm: arms.trailing_zeros() as u8,
+                    },
                     steps,
                     panicked,
                     compare_results,
@@ -220,11 +281,16 @@ impl Judge {
             None if !compare_results || runner.trial.sink.bytes == self.expected => return,
             None => Fault::Differs,
         };
-        let stable = |_| runner.again(None, steps).is_none() && runner.trial.sink.bytes == self.expected;
+        let stable =
+            |_| runner.again(None, steps).is_none() && runner.trial.sink.bytes == self.expected;
         if fault == Fault::Differs && !(0..STABILITY_RUNS).all(stable) {
             runner.progress.log(Event::Unstable { at: runner.at });
         }
-        runner.progress.log(Event::Kill { at: runner.at, mutant, fault });
+        runner.progress.log(Event::Kill {
+            at: runner.at,
+            mutant,
+            fault,
+        });
         self.retire(mutant);
     }
 }

@@ -19,8 +19,11 @@ pub(super) fn class(routine: Routine, arguments: Vec<Vec<Bytes>>) -> Class {
     let (sink, can_change, held) = (result.clone(), allocator::is_installed(), allocator::held());
     let on_candidate = move |address: *const u8| {
         let _source = allocator::draw_from(allocator::Source::System);
-        let (mut trial, mut trace, mut hasher) =
-            (Trial::on_candidate(address), Vec::new(), DefaultHasher::new());
+        let (mut trial, mut trace, mut hasher) = (
+            Trial::on_candidate(address),
+            Vec::new(),
+            DefaultHasher::new(),
+        );
         for mut test in 0..arguments.iter().map(Vec::len).product() {
             trial.inputs.clear();
             for tapes in &arguments {

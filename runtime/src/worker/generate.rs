@@ -26,43 +26,79 @@ const DENSE_SAMPLE: u64 = 16;
 const ATTEMPTS: u32 = 16;
 
 pub(super) fn estimate(task: &Task, width: u32) -> Reply {
-    let request = protocol::Search { resumed: false, ..task.request.clone() };
-    let task = Task { request: &request, shortcuts: task.shortcuts.clone(), ..*task };
+    let request = protocol::Search {
+        resumed: false,
+        ..task.request.clone()
+    };
+    let task = Task {
+        request: &request,
+        shortcuts: task.shortcuts.clone(),
+        ..*task
+    };
     let found = within_memory(|| {
         let search = Search::start(&task, &Unit::default())?;
-        Ok(search.map(|mut search| search::estimate::estimate(&mut search, width)).unwrap_or_default())
+        Ok(search
+            .map(|mut search| search::estimate::estimate(&mut search, width))
+            .unwrap_or_default())
     });
-    let (explored, valid) = found.map_or((f64::INFINITY, 0.0), |found| (found.explored, found.valid));
+    let (explored, valid) =
+        found.map_or((f64::INFINITY, 0.0), |found| (found.explored, found.valid));
     Reply::Estimate { explored, valid }
 }
 
 pub(super) fn explore(task: &Task, unit: &Unit, quota: u64) -> (Found, Vec<Unit>) {
     let (started, mut values) = (sys::cpu_seconds(), Values::default());
     let rest = within_memory(|| {
-        let Some(mut search) = Search::start(task, unit)? else { return Ok(Vec::new()) };
+        let Some(mut search) = Search::start(task, unit)? else {
+            return Ok(Vec::new());
+        };
         let rest = match task.request.goal {
             Goal::Sample { seed } => values.sample(&mut search, seed, unit),
             _ => values.find(&mut search, task, quota),
         };
         if task.request.goal == Goal::Bounds {
             values.answers.insert(Bytes(values.bounds.to_bytes()));
-            values.found.read_nodes.extend(search.candidate.read_nodes());
+            values
+                .found
+                .read_nodes
+                .extend(search.candidate.read_nodes());
         }
         let remarks = &mut values.found.remarks;
-        remarks.extend(search.candidate.has_read_unreached.then_some(Remark::Unreached));
-        remarks.extend(search.candidate.has_cut().then_some(Remark::Limited));
-        remarks.extend(search.untracked.iter().map(|&function| Remark::Untracked { function }));
         remarks.extend(
             search
-                .changed
-                .map(|(before, after)| Remark::Changed { before: Bytes(before), after: Bytes(after) }),
+                .candidate
+                .has_read_unreached
+                .then_some(Remark::Unreached),
         );
+        remarks.extend(search.candidate.has_cut().then_some(Remark::Limited));
+        remarks.extend(
+            search
+                .untracked
+                .iter()
+                .map(|&function| Remark::Untracked { function }),
+        );
+        remarks.extend(search.changed.map(|(before, after)| Remark::Changed {
+            before: Bytes(before),
+            after: Bytes(after),
+        }));
         rest
     });
-    let (tapes, trouble, cpu_seconds) =
-        (Bytes(values.tapes.bytes), rest.clone().err(), sys::cpu_seconds() - started);
+    let (tapes, trouble, cpu_seconds) = (
+        Bytes(values.tapes.bytes),
+        rest.clone().err(),
+        sys::cpu_seconds() - started,
+    );
     let answers = Vec::from_iter(values.answers);
-    (Found { tapes, answers, trouble, cpu_seconds, ..values.found }, rest.unwrap_or_default())
+    (
+        Found {
+            tapes,
+            answers,
+            trouble,
+            cpu_seconds,
+            ..values.found
+        },
+        rest.unwrap_or_default(),
+    )
 }
 
 #[derive(Default)]
@@ -113,16 +149,21 @@ impl Values {
                 let is_full = self.found.trace_of_value.len() as u64 >= MOST_VALUES
                     || self.tapes.bytes.len() + self.trace_bytes >= MOST_BYTES;
                 if is_full || tried >= quota || started.elapsed() > LONGEST_GO {
-                    return Ok(
-                        search.rest(self.found.trace_of_value.len() as u64 >= DENSE_VALUES.max(tried / 8))
-                    );
+                    return Ok(search.rest(
+                        self.found.trace_of_value.len() as u64 >= DENSE_VALUES.max(tried / 8),
+                    ));
                 }
                 next_look += tried.min(1024);
             }
         }
     }
 
-    fn sample(&mut self, search: &mut Search, seed: u64, unit: &Unit) -> Result<Vec<Unit>, Trouble> {
+    fn sample(
+        &mut self,
+        search: &mut Search,
+        seed: u64,
+        unit: &Unit,
+    ) -> Result<Vec<Unit>, Trouble> {
         for number in unit.floor..unit.floor + ATTEMPTS {
             let count = |search: &mut Search, answer| {
                 self.found.explored += u64::from(answer != Answer::Impossible);
@@ -134,7 +175,11 @@ impl Values {
                 self.add(search)?;
             }
         }
-        Ok(vec![Unit { floor: unit.floor + ATTEMPTS, patience: search.patience, ..Unit::default() }])
+        Ok(vec![Unit {
+            floor: unit.floor + ATTEMPTS,
+            patience: search.patience,
+            ..Unit::default()
+        }])
     }
 
     /// Notes what a goal other than the values asks of an accepted candidate.
@@ -143,18 +188,34 @@ impl Values {
         self.found.valid += 1;
         match goal {
             Goal::Bounds => search.candidate.widen(&mut self.bounds),
-            Goal::Part { fields } => self
-                .answers
-                .extend(search.candidate.script(fields).ok().map(|script| Bytes(script.to_bytes()))),
-            Goal::Fields => {
-                self.answers.insert(Bytes(search.candidate.describe_fields(search.read_depth()).to_bytes()));
-            }
-            _ if self.found.remarks.iter().any(|remark| matches!(remark, Remark::Contradiction { .. })) => {}
-            _ => self.found.remarks.extend(
+            Goal::Part { fields } => self.answers.extend(
                 search
-                    .broken_fact()
-                    .map(|fact| Remark::Contradiction { fact, tape: Bytes(search.tape().to_vec()) }),
+                    .candidate
+                    .script(fields)
+                    .ok()
+                    .map(|script| Bytes(script.to_bytes())),
             ),
+            Goal::Fields => {
+                self.answers.insert(Bytes(
+                    search
+                        .candidate
+                        .describe_fields(search.read_depth())
+                        .to_bytes(),
+                ));
+            }
+            _ if self
+                .found
+                .remarks
+                .iter()
+                .any(|remark| matches!(remark, Remark::Contradiction { .. })) => {}
+            _ => {
+                self.found
+                    .remarks
+                    .extend(search.broken_fact().map(|fact| Remark::Contradiction {
+                        fact,
+                        tape: Bytes(search.tape().to_vec()),
+                    }))
+            }
         }
     }
 
@@ -162,7 +223,11 @@ impl Values {
     fn add_diverged(&mut self, search: &mut Search) {
         self.found.diverged += 1;
         if self.found.diverged == 1 {
-            self.found.remarks.extend(search.example().map(|tape| Remark::Diverged { tape: Bytes(tape) }));
+            self.found.remarks.extend(
+                search
+                    .example()
+                    .map(|tape| Remark::Diverged { tape: Bytes(tape) }),
+            );
         }
     }
 
@@ -181,9 +246,12 @@ impl Values {
         self.found.trace_of_value.push(number);
         if self.found.valid < SAMPLE / 8 || self.found.valid.is_multiple_of(SAMPLE) {
             self.confirm(search, true)?;
-            if self.trace != self.last && !matches!(self.found.remarks.last(), Some(Remark::Unsteady { .. }))
+            if self.trace != self.last
+                && !matches!(self.found.remarks.last(), Some(Remark::Unsteady { .. }))
             {
-                self.found.remarks.push(Remark::Unsteady { tape: Bytes(search.tape().to_vec()) });
+                self.found.remarks.push(Remark::Unsteady {
+                    tape: Bytes(search.tape().to_vec()),
+                });
             }
         }
         self.found.valid += 1;
@@ -198,17 +266,22 @@ impl Values {
         if answer == Answer::Accepted {
             Ok(())
         } else {
-            Err(Trouble::Unconfirmed { tape: Bytes(search.tape().to_vec()) })
+            Err(Trouble::Unconfirmed {
+                tape: Bytes(search.tape().to_vec()),
+            })
         }
     }
 
     fn number_trace(&mut self) -> u32 {
         std::mem::swap(&mut self.trace, &mut self.last);
-        *self.numbers.entry(Bytes(self.last.to_bytes())).or_insert_with_key(|trace| {
-            self.trace_bytes += trace.0.len();
-            self.found.traces.push(trace.clone());
-            self.found.traces.len() as u32 - 1
-        })
+        *self
+            .numbers
+            .entry(Bytes(self.last.to_bytes()))
+            .or_insert_with_key(|trace| {
+                self.trace_bytes += trace.0.len();
+                self.found.traces.push(trace.clone());
+                self.found.traces.len() as u32 - 1
+            })
     }
 }
 

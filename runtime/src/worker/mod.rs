@@ -32,7 +32,9 @@ pub struct Type {
 impl Type {
     pub fn new<T: Shape<M> + 'static, M>(check: impl Fn(&T) -> bool + Copy + 'static) -> Type {
         let on_tape = move |inspection: &mut Inspection| {
-            let source = inspection.has_pointers.then(|| allocator::draw_from(Source::Candidate));
+            let source = inspection
+                .has_pointers
+                .then(|| allocator::draw_from(Source::Candidate));
             let value = shape::build::<T, M>(inspection.tape, Purpose::Check);
             drop(source);
             let (mut owned, mut kept) = (None, None);
@@ -56,7 +58,11 @@ impl Type {
             on_tape: Box::new(on_tape),
             computed: Vec::new(),
         };
-        Type { checker, class: None, by_calls: None }
+        Type {
+            checker,
+            class: None,
+            by_calls: None,
+        }
     }
 
     /// Adds the function that gives a value's class. `T` must be the type that this was made for.
@@ -77,7 +83,9 @@ impl Type {
         // SAFETY: the search passes the addresses of the `T` that it built, and of the owner of the fact's field.
         self.checker
             .computed
-            .push(Box::new(move |root, owner| unsafe { compute(&*root.cast(), &*owner.cast()) }));
+            .push(Box::new(move |root, owner| unsafe {
+                compute(&*root.cast(), &*owner.cast())
+            }));
         self
     }
 
@@ -145,16 +153,37 @@ struct Open {
 }
 
 impl Open {
-    fn new(mut search: Search, sifter: &mut sift::Sifter, routines: &[Routine]) -> Result<Open, Trouble> {
+    fn new(
+        mut search: Search,
+        sifter: &mut sift::Sifter,
+        routines: &[Routine],
+    ) -> Result<Open, Trouble> {
         let remarks = sifter.sift(&mut search.space, &search.goal)?;
-        let branches = search.branches.take().map(|by| branches::class(routines[by.routine], by.arguments));
-        Ok(Open { shortcuts: std::mem::take(&mut search.shortcuts).into(), search, branches, remarks })
+        let branches = search
+            .branches
+            .take()
+            .map(|by| branches::class(routines[by.routine], by.arguments));
+        Ok(Open {
+            shortcuts: std::mem::take(&mut search.shortcuts).into(),
+            search,
+            branches,
+            remarks,
+        })
     }
 
     fn task<'a>(&'a self, ty: &'a Type) -> Task<'a> {
         let has_class = matches!(self.search.goal, Goal::Values | Goal::Count);
-        let class = self.branches.as_ref().or(ty.class.as_ref()).filter(|_| has_class);
-        Task { checker: &ty.checker, class, request: &self.search, shortcuts: self.shortcuts.clone() }
+        let class = self
+            .branches
+            .as_ref()
+            .or(ty.class.as_ref())
+            .filter(|_| has_class);
+        Task {
+            checker: &ty.checker,
+            class,
+            request: &self.search,
+            shortcuts: self.shortcuts.clone(),
+        }
     }
 }
 
@@ -162,7 +191,9 @@ impl Open {
 pub fn serve(types: &[Option<Type>], dedup_keys: &[DedupKey], routines: &[Routine]) {
     if crate::symbolic::IS_ON {
         let (routine, mut trial) = (routines[crate::symbolic::repok_routine()], Trial::new());
-        return [routine.accepts, routine.run].into_iter().for_each(|code| code(&mut trial));
+        return [routine.accepts, routine.run]
+            .into_iter()
+            .for_each(|code| code(&mut trial));
     }
     sys::die_with_parent();
     panics::install_hook();
@@ -175,45 +206,67 @@ pub fn serve(types: &[Option<Type>], dedup_keys: &[DedupKey], routines: &[Routin
     }
 }
 
-fn answer_requests(types: &[Option<Type>], dedup_keys: &[DedupKey], routines: &[Routine]) -> io::Result<()> {
+fn answer_requests(
+    types: &[Option<Type>],
+    dedup_keys: &[DedupKey],
+    routines: &[Routine],
+) -> io::Result<()> {
     let (input, mut output) = sys::take_standard_streams()?;
     let mut input = BufReader::new(input);
     let mut supervisor = Supervisor::new()?;
     let mut parameters: Vec<Values> = Vec::new();
-    let ty =
-        |index: usize| types[index].as_ref().ok_or_else(|| io::Error::other("this type cannot be built"));
+    let ty = |index: usize| {
+        types[index]
+            .as_ref()
+            .ok_or_else(|| io::Error::other("this type cannot be built"))
+    };
     let mut sifter = sift::Sifter::new(dedup_keys);
     let mut open = None;
     loop {
         let reply = match wire::receive(&mut input)? {
             Request::Estimate { search, width } => match Open::new(search, &mut sifter, routines) {
                 Ok(open) => generate::estimate(&open.task(ty(open.search.ty)?), width),
-                Err(_) => Reply::Estimate { explored: 0.0, valid: 0.0 },
+                Err(_) => Reply::Estimate {
+                    explored: 0.0,
+                    valid: 0.0,
+                },
             },
             Request::Open { search } => {
                 open = Some(Open::new(search, &mut sifter, routines));
                 continue;
             }
-            Request::Explore { unit, quota } => match open.as_ref().ok_or(io::ErrorKind::InvalidInput)? {
-                Ok(open) => {
-                    let (mut found, rest) = generate::explore(&open.task(ty(open.search.ty)?), &unit, quota);
-                    found.remarks.extend_from_slice(&open.remarks);
-                    Reply::Explored { found: found.into(), rest }
+            Request::Explore { unit, quota } => {
+                match open.as_ref().ok_or(io::ErrorKind::InvalidInput)? {
+                    Ok(open) => {
+                        let (mut found, rest) =
+                            generate::explore(&open.task(ty(open.search.ty)?), &unit, quota);
+                        found.remarks.extend_from_slice(&open.remarks);
+                        Reply::Explored {
+                            found: found.into(),
+                            rest,
+                        }
+                    }
+                    Err(trouble) => Reply::Explored {
+                        found: Found {
+                            trouble: Some(trouble.clone()),
+                            ..Found::default()
+                        }
+                        .into(),
+                        rest: Vec::new(),
+                    },
                 }
-                Err(trouble) => Reply::Explored {
-                    found: Found { trouble: Some(trouble.clone()), ..Found::default() }.into(),
-                    rest: Vec::new(),
-                },
+            }
+            Request::Reach { query } => Reply::Reached {
+                reached: reach::reach(ty(query.ty)?, &query),
             },
-            Request::Reach { query } => Reply::Reached { reached: reach::reach(ty(query.ty)?, &query) },
             Request::Load { parameter, tapes } => {
                 parameters.resize_with(parameters.len().max(parameter + 1), Values::default);
                 parameters[parameter].add(&tapes.0);
                 continue;
             }
-            Request::Run { batch } => {
-                Reply::Ran { events: supervisor.run(routines[batch.routine], &parameters, &batch)? }
-            }
+            Request::Run { batch } => Reply::Ran {
+                events: supervisor.run(routines[batch.routine], &parameters, &batch)?,
+            },
         };
         wire::send(&reply, &mut output)?;
     }

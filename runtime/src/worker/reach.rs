@@ -18,7 +18,13 @@ pub(super) type Make = fn(&[u8]) -> Vec<u8>;
 
 /// `None` if the type cannot be made by calls.
 pub(super) fn reach(ty: &Type, query: &ReachQuery) -> Option<Reached> {
-    let Node::Calls { constructors, methods, depth, .. } = query.calls.node(query.calls.root) else {
+    let Node::Calls {
+        constructors,
+        methods,
+        depth,
+        ..
+    } = query.calls.node(query.calls.root)
+    else {
         return None;
     };
     let mut walk = Walk {
@@ -26,16 +32,28 @@ pub(super) fn reach(ty: &Type, query: &ReachQuery) -> Option<Reached> {
         query,
         make: ty.by_calls?,
         is_canonical: query.fields.arenas.is_empty()
-            && !query.fields.nodes.iter().any(|node| matches!(node, Node::Payload { .. })),
+            && !query
+                .fields
+                .nodes
+                .iter()
+                .any(|node| matches!(node, Node::Payload { .. })),
         wanted: HashMap::new(),
         seen: HashSet::new(),
         frontier: Vec::new(),
-        reached: Reached { sequences: vec![None; query.targets.len()], ..Reached::default() },
+        reached: Reached {
+            sequences: vec![None; query.targets.len()],
+            ..Reached::default()
+        },
     };
     for (position, target) in query.targets.iter().enumerate() {
-        walk.wanted.entry(walk.identity(&target.0)?).or_default().push(position);
+        walk.wanted
+            .entry(walk.identity(&target.0)?)
+            .or_default()
+            .push(position);
     }
-    constructors.iter().for_each(|constructor| walk.add((&[], usize::MAX), constructor));
+    constructors
+        .iter()
+        .for_each(|constructor| walk.add((&[], usize::MAX), constructor));
     let mut tried = 0;
     'search: for _ in 0..*depth {
         for (parent, len) in std::mem::take(&mut walk.frontier) {
@@ -44,7 +62,9 @@ pub(super) fn reach(ty: &Type, query: &ReachQuery) -> Option<Reached> {
             if walk.reached.is_cut || (walk.wanted.is_empty() && !query.is_audit) {
                 break 'search;
             }
-            methods.iter().for_each(|method| walk.add((&parent, len), method));
+            methods
+                .iter()
+                .for_each(|method| walk.add((&parent, len), method));
         }
         walk.reached.is_cut = !walk.frontier.is_empty();
     }
@@ -77,8 +97,11 @@ impl Walk<'_> {
 
     fn add(&mut self, (parent, parents_len): (&[u8], usize), call: &Bytes) {
         let (calls, mut fields) = ([parent, &call.0, &[0]].concat(), None);
-        search::on_value(MAKING_STEPS, || fields.replace((self.make)(&calls)).is_none());
-        let Some((identity, fields)) = fields.and_then(|fields| Some((self.identity(&fields)?, fields)))
+        search::on_value(MAKING_STEPS, || {
+            fields.replace((self.make)(&calls)).is_none()
+        });
+        let Some((identity, fields)) =
+            fields.and_then(|fields| Some((self.identity(&fields)?, fields)))
         else {
             return;
         };
@@ -91,20 +114,29 @@ impl Walk<'_> {
         }
         if self.query.is_audit && !self.is_accepted(&fields) {
             self.reached.rejected += 1;
-            self.reached
-                .first_rejected
-                .get_or_insert(Rejected { calls: Bytes(calls), fields: Bytes(fields) });
+            self.reached.first_rejected.get_or_insert(Rejected {
+                calls: Bytes(calls),
+                fields: Bytes(fields),
+            });
         } else if fields.len() <= self.query.longest || fields.len() < parents_len {
-            self.frontier.push((calls[..calls.len() - 1].into(), fields.len()));
+            self.frontier
+                .push((calls[..calls.len() - 1].into(), fields.len()));
         }
     }
 
     fn is_accepted(&self, tape: &[u8]) -> bool {
         let has_pointers = !self.query.fields.heaps.is_empty();
-        let mut inspection = Inspection { tape, has_pointers, is_traced: false, after: None };
+        let mut inspection = Inspection {
+            tape,
+            has_pointers,
+            is_traced: false,
+            after: None,
+        };
         shadow::release(0);
         matches!(
-            search::on_value(CHECKING_STEPS, || (self.ty.checker.on_tape)(&mut inspection)),
+            search::on_value(CHECKING_STEPS, || (self.ty.checker.on_tape)(
+                &mut inspection
+            )),
             Some((true, _))
         )
     }

@@ -31,44 +31,64 @@ pub(super) struct Sifter<'a> {
 
 impl<'a> Sifter<'a> {
     pub(super) fn new(dedup_keys: &'a [DedupKey]) -> Self {
-        Sifter { dedup_keys, known: Vec::new(), seed: None }
+        Sifter {
+            dedup_keys,
+            known: Vec::new(),
+            seed: None,
+        }
     }
 
     /// Leaves each made node the tapes that give a value, and of those that give equal values the first.
     pub(super) fn sift(&mut self, space: &mut Space, goal: &Goal) -> Result<Vec<Remark>, Trouble> {
-        let seed = if let Goal::Sample { seed } = *goal { Some(seed) } else { None };
+        let seed = if let Goal::Sample { seed } = *goal {
+            Some(seed)
+        } else {
+            None
+        };
         if std::mem::replace(&mut self.seed, seed) != seed {
             self.known.clear();
         }
         let mut remarks = Vec::new();
         for node in &mut space.nodes {
-            let (Node::Made { dedup_key, .. } | Node::Calls { dedup_key, .. }) = *node else { continue };
-            let position = self.known.iter().position(|known| known.0 == *node).unwrap_or_else(|| {
-                let mut values = Values {
-                    dedup_key: self.dedup_keys[dedup_key as usize],
-                    sink: Sink::default(),
-                    seen: HashSet::new(),
-                    steps: 0,
-                    is_unmerged: false,
-                    tapes: Vec::new(),
-                };
-                let cut = (!values.add_all(node, seed))
-                    .then_some(Remark::TooManyStates { most: MOST_STATES as u64 });
-                let is_unmerged = values.is_unmerged && matches!(node, Node::Calls { .. });
-                let own = cut.into_iter().chain(is_unmerged.then_some(Remark::Unmerged)).collect();
-                let sifted = match values.tapes {
-                    tapes if tapes.is_empty() => Err(Trouble::NothingMade { dedup_key }),
-                    tapes => Ok(Node::Made { tapes, dedup_key }),
-                };
-                self.known.push((node.clone(), sifted, own));
-                self.known.len() - 1
-            });
+            let (Node::Made { dedup_key, .. } | Node::Calls { dedup_key, .. }) = *node else {
+                continue;
+            };
+            let position = self
+                .known
+                .iter()
+                .position(|known| known.0 == *node)
+                .unwrap_or_else(|| {
+                    let mut values = Values {
+                        dedup_key: self.dedup_keys[dedup_key as usize],
+                        sink: Sink::default(),
+                        seen: HashSet::new(),
+                        steps: 0,
+                        is_unmerged: false,
+                        tapes: Vec::new(),
+                    };
+                    let cut = (!values.add_all(node, seed)).then_some(Remark::TooManyStates {
+                        most: MOST_STATES as u64,
+                    });
+                    let is_unmerged = values.is_unmerged && matches!(node, Node::Calls { .. });
+                    let own = cut
+                        .into_iter()
+                        .chain(is_unmerged.then_some(Remark::Unmerged))
+                        .collect();
+                    let sifted = match values.tapes {
+                        tapes if tapes.is_empty() => Err(Trouble::NothingMade { dedup_key }),
+                        tapes => Ok(Node::Made { tapes, dedup_key }),
+                    };
+                    self.known.push((node.clone(), sifted, own));
+                    self.known.len() - 1
+                });
             *node = self.known[position].1.clone()?;
             remarks.extend_from_slice(&self.known[position].2);
         }
         // A key that holds a made value has fewer tapes now.
         for id in (0..space.nodes.len()).filter(|_| !self.known.is_empty()) {
-            let Node::Keyed { key, .. } = space.nodes[id] else { continue };
+            let Node::Keyed { key, .. } = space.nodes[id] else {
+                continue;
+            };
             if let (Some(mut sifted), Node::Keyed { keys, .. }) =
                 (space.tapes(key, MOST_STATES), &mut space.nodes[id])
             {
@@ -94,14 +114,22 @@ struct Values {
 impl Values {
     /// False if it stopped at a limit.
     fn add_all(&mut self, node: &Node, seed: Option<u64>) -> bool {
-        let Node::Calls { constructors, methods, depth, .. } = node else {
+        let Node::Calls {
+            constructors,
+            methods,
+            depth,
+            ..
+        } = node
+        else {
             if let Node::Made { tapes, .. } = node {
                 tapes.iter().for_each(|tape| _ = self.add(tape.0.clone()));
             }
             return true;
         };
         // Breadth first, so that each state gets one of its shortest sequences.
-        constructors.iter().for_each(|constructor| _ = self.add([&constructor.0[..], &[0]].concat()));
+        constructors
+            .iter()
+            .for_each(|constructor| _ = self.add([&constructor.0[..], &[0]].concat()));
         if let Some(seed) = seed {
             self.walk(methods, *depth, Rng(seed));
             return true;
@@ -111,7 +139,8 @@ impl Values {
             let parents = std::mem::replace(&mut first_new, self.tapes.len())..self.tapes.len();
 
             for parent in parents {
-                let is_full = self.tapes.len() > MOST_STATES || parent * methods.len() > MOST_SEQUENCES;
+                let is_full =
+                    self.tapes.len() > MOST_STATES || parent * methods.len() > MOST_SEQUENCES;
                 if is_full || started.elapsed() > LONGEST {
                     return false;
                 }
@@ -135,13 +164,17 @@ impl Values {
             }
             let mut tape = self.tapes[rng.below(starts) as usize].0.clone();
             let (count, most) = (by_method.len() as u64, 1 << rng.below(5));
-            let used: Vec<_> =
-                (0..most.min(2 * count)).map(|_| by_method[rng.below(count) as usize]).collect();
+            let used: Vec<_> = (0..most.min(2 * count))
+                .map(|_| by_method[rng.below(count) as usize])
+                .collect();
             for _ in (0..depth).take_while(|_| !used.is_empty()) {
                 let calls = used[rng.below(used.len() as u64) as usize];
-                let longer =
-                    [&tape[..tape.len() - 1], &calls[rng.below(calls.len() as u64) as usize].0, &[0]]
-                        .concat();
+                let longer = [
+                    &tape[..tape.len() - 1],
+                    &calls[rng.below(calls.len() as u64) as usize].0,
+                    &[0],
+                ]
+                .concat();
                 if self.add(longer.clone()) {
                     tape = longer;
                 }

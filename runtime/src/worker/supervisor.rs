@@ -45,16 +45,26 @@ static PROGRESS: OnceLock<&'static Progress> = OnceLock::new();
 impl Progress {
     #[inline]
     pub(super) fn starting(&self, mutant: Option<Switch>) {
-        self.mutant.store(mutant.map_or(0, |mutant| mutant.site << 8 | u32::from(mutant.arm)), Relaxed);
+        self.mutant.store(
+            mutant.map_or(0, |mutant| mutant.site << 8 | u32::from(mutant.arm)),
+            Relaxed,
+        );
         self.runs.store(self.runs.load(Relaxed) + 1, Relaxed);
     }
 
     pub(super) fn log(&self, event: Event) {
         let bytes = event.to_bytes();
         let start = self.log_len.load(Relaxed);
-        assert!(start + bytes.len() <= LOG_CAPACITY, "one result is too large");
+        assert!(
+            start + bytes.len() <= LOG_CAPACITY,
+            "one result is too large"
+        );
         // SAFETY: the range is inside the mapping, and only the child writes to it.
-        unsafe { self.log_start().add(start).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) };
+        unsafe {
+            self.log_start()
+                .add(start)
+                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
+        };
         self.log_len.store(start + bytes.len(), Relaxed);
     }
 
@@ -77,7 +87,10 @@ impl Progress {
 
     fn mutant(&self) -> Option<Switch> {
         let packed = self.mutant.load(Relaxed);
-        (packed != 0).then_some(Switch { site: packed >> 8, arm: packed as u8 })
+        (packed != 0).then_some(Switch {
+            site: packed >> 8,
+            arm: packed as u8,
+        })
     }
 }
 
@@ -112,7 +125,10 @@ impl Supervisor {
         let progress = self.progress;
         progress.longest.store(0, Relaxed);
         let mut events = Vec::new();
-        let mut resume = Resume { hung: std::mem::take(&mut self.hung), ..Resume::default() };
+        let mut resume = Resume {
+            hung: std::mem::take(&mut self.hung),
+            ..Resume::default()
+        };
         let mut retried = None;
         while (resume.at as usize) < batch.tests.len() {
             progress.at.store(resume.at, Relaxed);
@@ -140,7 +156,8 @@ impl Supervisor {
                     resume.first = mutant;
                 }
                 (Some(fault), Some(mutant)) => {
-                    self.stalled.extend((fault == Fault::Wall).then_some(mutant));
+                    self.stalled
+                        .extend((fault == Fault::Wall).then_some(mutant));
                     events.push(Event::Kill { at, mutant, fault });
                 }
                 (Some(fault), None) => {
@@ -152,11 +169,16 @@ impl Supervisor {
                     events.push(Event::Failure { at, fault });
                 }
             }
-            resume.killed.extend(events[known..].iter().filter_map(|event| match event {
-                Event::Kill { at, mutant, .. } => Some((*at, *mutant)),
-                _ => None,
-            }));
-            if let Task::Judge { is_matrix: true, .. } = batch.task {
+            resume
+                .killed
+                .extend(events[known..].iter().filter_map(|event| match event {
+                    Event::Kill { at, mutant, .. } => Some((*at, *mutant)),
+                    _ => None,
+                }));
+            if let Task::Judge {
+                is_matrix: true, ..
+            } = batch.task
+            {
                 resume.killed.retain(|kill| kill.0 == resume.at);
             }
         }
@@ -199,7 +221,9 @@ impl Supervisor {
         } else if progress.out_of_stack.swap(false, Relaxed) {
             Some(Fault::Stack)
         } else {
-            Some(Fault::Crash { signal: status.signal().unwrap_or(0) as u32 })
+            Some(Fault::Crash {
+                signal: status.signal().unwrap_or(0) as u32,
+            })
         }
     }
 }
@@ -207,7 +231,11 @@ impl Supervisor {
 /// Ends the child. That is quicker than unwinding a deep stack, and the user's code cannot catch it.
 fn give_up(fault: Fault) {
     if let Some(progress) = PROGRESS.get() {
-        let flag = if fault == Fault::Stack { &progress.out_of_stack } else { &progress.out_of_steps };
+        let flag = if fault == Fault::Stack {
+            &progress.out_of_stack
+        } else {
+            &progress.out_of_steps
+        };
         flag.store(true, Relaxed);
     }
     sys::exit_now()

@@ -77,7 +77,10 @@ pub enum Suspicion {
     /// Those in the code that it wraps, or just around it.
     Nearby,
     /// It skips code. That can leave `place` moved or unset, or let control run out of `block`.
-    Skips { place: Option<String>, block: Option<Range<usize>> },
+    Skips {
+        place: Option<String>,
+        block: Option<Range<usize>>,
+    },
     /// It takes `const` from the function of this name.
     Unconst(String),
 }
@@ -184,9 +187,13 @@ impl Patch {
     pub fn fate(&self, id: SiteId, arm: u8) -> Fate {
         // A site that has no arms of its own, such as a deletion, stands or falls as one.
         let has_arm = |form: &Form| {
-            let mut arms = form
-                .iter()
-                .filter_map(|piece| if let Piece::Arm(arm, _) = piece { Some(*arm) } else { None });
+            let mut arms = form.iter().filter_map(|piece| {
+                if let Piece::Arm(arm, _) = piece {
+                    Some(*arm)
+                } else {
+                    None
+                }
+            });
             arms.clone().next().is_none() || arms.any(|present| present == arm)
         };
         match self.form(id) {

@@ -38,8 +38,18 @@ impl Patch {
             .for_each(|id| by_file[self.sites[id.0 as usize].file.0].push(id));
         let render = |(file, mut ids): (FileId, Vec<SiteId>)| {
             let range = |id: SiteId| self.sites[id.0 as usize].range.clone();
-            ids.sort_by_key(|&id| (range(id).start, !range(id).is_empty(), Reverse(range(id).end), id));
-            let trees = nest(&mut ids.into_iter().map(|id| (id, range(id))).peekable(), usize::MAX);
+            ids.sort_by_key(|&id| {
+                (
+                    range(id).start,
+                    !range(id).is_empty(),
+                    Reverse(range(id).end),
+                    id,
+                )
+            });
+            let trees = nest(
+                &mut ids.into_iter().map(|id| (id, range(id))).peekable(),
+                usize::MAX,
+            );
             let source = &krate[file];
             let out = Rendered {
                 file,
@@ -48,7 +58,12 @@ impl Patch {
                 sites: Vec::new(),
                 stretches: Vec::new(),
             };
-            let mut writer = Writer { patch: self, source, out, line: 1 };
+            let mut writer = Writer {
+                patch: self,
+                source,
+                out,
+                line: 1,
+            };
             writer.source(0..source.text.len(), &trees);
             writer.out
         };
@@ -62,7 +77,11 @@ fn nest(
 ) -> Vec<Tree> {
     let mut trees = Vec::new();
     while let Some((id, range)) = sites.next_if(|(_, range)| range.start < end) {
-        trees.push(Tree { id, children: nest(sites, range.end), range });
+        trees.push(Tree {
+            id,
+            children: nest(sites, range.end),
+            range,
+        });
     }
     trees
 }
@@ -77,7 +96,9 @@ struct Writer<'a> {
 impl Writer<'_> {
     fn source(&mut self, range: Range<usize>, trees: &[Tree]) {
         let mut at = range.start;
-        for tree in trees.iter().filter(|tree| range.start <= tree.range.start && tree.range.end <= range.end)
+        for tree in trees
+            .iter()
+            .filter(|tree| range.start <= tree.range.start && tree.range.end <= range.end)
         {
             self.copy(at..tree.range.start);
             self.site(tree);
@@ -93,7 +114,9 @@ impl Writer<'_> {
         for piece in self.patch.form(tree.id).into_iter().flatten() {
             match piece {
                 Piece::Text(text) => self.push(text, Origin::Text(tree.id)),
-                Piece::Arm(arm, text) if dead & 1 << arm == 0 => self.push(text, Origin::Arm(tree.id, *arm)),
+                Piece::Arm(arm, text) if dead & 1 << arm == 0 => {
+                    self.push(text, Origin::Arm(tree.id, *arm))
+                }
                 Piece::Arm(..) => {}
                 Piece::Source(range) => {
                     self.catch_up(range.start);
@@ -107,13 +130,19 @@ impl Writer<'_> {
 
     /// Adds the line breaks that a site left out before this offset of the original.
     fn catch_up(&mut self, offset: usize) {
-        let line = self.source.line_starts.partition_point(|&start| start <= offset);
+        let line = self
+            .source
+            .line_starts
+            .partition_point(|&start| start <= offset);
         self.out.text += &"\n".repeat(line.saturating_sub(self.line));
         self.line = self.line.max(line);
     }
 
     fn copy(&mut self, range: Range<usize>) {
-        self.push(&self.source.text[range.clone()], Origin::Source(range.start));
+        self.push(
+            &self.source.text[range.clone()],
+            Origin::Source(range.start),
+        );
     }
 
     fn push(&mut self, text: &str, origin: Origin) {
@@ -128,9 +157,15 @@ impl Writer<'_> {
 impl Rendered {
     /// Where a byte of the output came from.
     pub(super) fn origin(&self, offset: usize) -> Option<Origin> {
-        let (start, origin) =
-            self.stretches[self.stretches.partition_point(|stretch| stretch.0 <= offset).checked_sub(1)?];
-        Some(if let Origin::Source(from) = origin { Origin::Source(from + offset - start) } else { origin })
+        let (start, origin) = self.stretches[self
+            .stretches
+            .partition_point(|stretch| stretch.0 <= offset)
+            .checked_sub(1)?];
+        Some(if let Origin::Source(from) = origin {
+            Origin::Source(from + offset - start)
+        } else {
+            origin
+        })
     }
 }
 
@@ -143,5 +178,8 @@ fn sites_nest_and_lines_keep_their_numbers() {
     add(13..14, crate::form!["[", 13..14, "]"]);
     add(9..14, crate::form!["sum(", 9..10, ", ", 13..14, ")"]);
     add(9..9, crate::form!["first; "]);
-    assert_eq!(patch.render(&krate)[0].text, "fn f() { first; sum(a, \n[b]) }\nfn g() {}");
+    assert_eq!(
+        patch.render(&krate)[0].text,
+        "fn f() { first; sum(a, \n[b]) }\nfn g() {}"
+    );
 }

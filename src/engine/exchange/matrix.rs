@@ -15,7 +15,9 @@ use std::collections::BTreeMap;
 /// The columns that may say what became of a pair.
 const OUTCOME_COLUMNS: [&str; 4] = ["outcome", "status", "result", "killed"];
 /// Those that say nothing of it.
-const OTHER_COLUMNS: [&str; 7] = ["subject", "suite", "test", "seconds", "mutant", "routine", "scope"];
+const OTHER_COLUMNS: [&str; 7] = [
+    "subject", "suite", "test", "seconds", "mutant", "routine", "scope",
+];
 
 /// By subject and suite.
 #[derive(Default)]
@@ -33,23 +35,26 @@ struct Group {
 }
 
 fn outcome(word: &str) -> Option<Status> {
-    Some(match word.to_lowercase().replace(['_', ' ', '-'], "").as_str() {
-        "1" | "1.0" | "true" | "yes" | "x" | "kill" | "caught" | "caughtmutant" | "fail" | "failed" => {
-            Status::Killed
-        }
-        "" | "0" | "0.0" | "false" | "no" | "pass" | "passed" | "survived" | "missed" | "missedmutant"
-        | "live" => Status::Alive,
-        "timedout" => Status::Timeout,
-        "crash" | "memoryerror" => Status::Crashed,
-        "nocoverage" => Status::Unreached,
-        "compileerror" | "nonviable" => Status::Unviable,
-        other => Status::named(other)?,
-    })
+    Some(
+        match word.to_lowercase().replace(['_', ' ', '-'], "").as_str() {
+            "1" | "1.0" | "true" | "yes" | "x" | "kill" | "caught" | "caughtmutant" | "fail"
+            | "failed" => Status::Killed,
+            "" | "0" | "0.0" | "false" | "no" | "pass" | "passed" | "survived" | "missed"
+            | "missedmutant" | "live" => Status::Alive,
+            "timedout" => Status::Timeout,
+            "crash" | "memoryerror" => Status::Crashed,
+            "nocoverage" => Status::Unreached,
+            "compileerror" | "nonviable" => Status::Unviable,
+            other => Status::named(other)?,
+        },
+    )
 }
 
 /// A decimal comma will do, unless it could separate thousands.
 fn seconds(text: &str) -> Option<f64> {
-    let is_unclear = text.split_once(',').is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0");
+    let is_unclear = text
+        .split_once(',')
+        .is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0");
     text.replace(',', ".")
         .parse()
         .ok()
@@ -66,10 +71,12 @@ impl Group {
 
 impl Gathering for Crossed {
     fn add(&mut self, import: &Import, row: Row) -> Result<()> {
-        let (group, refuse) =
-            (self.0.entry(import.names(|name| row.text(name))).or_default(), |why: String| {
-                import.refuse(row.line, why)
-            });
+        let (group, refuse) = (
+            self.0
+                .entry(import.names(|name| row.text(name)))
+                .or_default(),
+            |why: String| import.refuse(row.line, why),
+        );
         let status = |word: &str| {
             outcome(word).ok_or_else(|| {
                 refuse(format!(
@@ -79,11 +86,14 @@ impl Gathering for Crossed {
         };
         let (test, mutant) = (
             row.text("test").map(|name| group.test(&name)),
-            row.text("mutant").map(|name| group.mutants.number(name.as_bytes())),
+            row.text("mutant")
+                .map(|name| group.mutants.number(name.as_bytes())),
         );
         if let (Some(test), Some(time)) = (test, row.text("seconds")) {
             let time = seconds(&time).ok_or_else(|| {
-                refuse(format!("`{time}` is not clearly a number of seconds; write it as 1.25"))
+                refuse(format!(
+                    "`{time}` is not clearly a number of seconds; write it as 1.25"
+                ))
             })?;
             if ![0.0, time].contains(&std::mem::replace(&mut group.seconds[test as usize], time)) {
                 return Err(refuse(
@@ -92,10 +102,15 @@ impl Gathering for Crossed {
                 ));
             }
         }
-        let mut others =
-            row.cells.iter().filter(|cell| !OTHER_COLUMNS.contains(&cell.0.to_lowercase().as_str()));
+        let mut others = row
+            .cells
+            .iter()
+            .filter(|cell| !OTHER_COLUMNS.contains(&cell.0.to_lowercase().as_str()));
         let line = row.line as u32;
-        let said = OUTCOME_COLUMNS.iter().find_map(|name| row.get(name)).map(text);
+        let said = OUTCOME_COLUMNS
+            .iter()
+            .find_map(|name| row.get(name))
+            .map(text);
         if said.is_some() || (row.get("test").is_some() && row.get("mutant").is_some()) {
             if let (None, Some((unknown, _))) = (&said, others.next()) {
                 return Err(refuse(format!(
@@ -107,19 +122,25 @@ impl Gathering for Crossed {
                     return Err(refuse("its outcome is empty".into()));
                 }
                 (Some(test), Some(mutant), status) => {
-                    group.cells.push((mutant, test, status.unwrap_or(Status::Killed), line))
+                    group
+                        .cells
+                        .push((mutant, test, status.unwrap_or(Status::Killed), line))
                 }
                 (None, Some(_), Some(status)) if status.is_killed() => {
                     return Err(refuse("a mutant is killed, and no test is named".into()));
                 }
                 (None, Some(mutant), status) => {
-                    group.statuses.insert(mutant, status.unwrap_or(Status::Alive));
+                    group
+                        .statuses
+                        .insert(mutant, status.unwrap_or(Status::Alive));
                 }
                 (Some(_), None, Some(status)) if status.is_killed() => {
                     return Err(refuse("a test kills, and no mutant is named".into()));
                 }
                 (Some(_), None, _) => {}
-                (None, None, _) => return Err(refuse("the row names neither a test nor a mutant".into())),
+                (None, None, _) => {
+                    return Err(refuse("the row names neither a test nor a mutant".into()));
+                }
             }
             return Ok(());
         }
@@ -127,7 +148,11 @@ impl Gathering for Crossed {
             let (mutant, test) = match (mutant, test) {
                 (Some(mutant), _) => (mutant, group.test(name)),
                 (_, Some(test)) => (group.mutants.number(name.as_bytes()), test),
-                _ => return Err(refuse("the row has no name in its column `test` or `mutant`".into())),
+                _ => {
+                    return Err(refuse(
+                        "the row has no name in its column `test` or `mutant`".into(),
+                    ));
+                }
             };
             group.cells.push((mutant, test, status(&text(cell))?, line));
         }
@@ -149,47 +174,88 @@ fn store(
     suite: &str,
     mut group: Group,
 ) -> Result<Suite> {
-    group.cells.sort_unstable_by_key(|cell| (cell.0, cell.1, cell.3));
-    if let Some([first, second]) =
-        group.cells.array_windows().find(|[a, b]| (a.0, a.1) == (b.0, b.1) && a.2 != b.2)
+    group
+        .cells
+        .sort_unstable_by_key(|cell| (cell.0, cell.1, cell.3));
+    if let Some([first, second]) = group
+        .cells
+        .array_windows()
+        .find(|[a, b]| (a.0, a.1) == (b.0, b.1) && a.2 != b.2)
     {
         return Err(import.refuse(
             second.3.into(),
-            format!("line {} gives this test another outcome on this mutant", first.3),
+            format!(
+                "line {} gives this test another outcome on this mutant",
+                first.3
+            ),
         ));
     }
     let is_sum = |name: &String| ["total", "totals", "sum"].contains(&name.to_lowercase().as_str());
-    if let Some(name) = group.tests.texts().chain(group.mutants.texts()).find(is_sum) {
+    if let Some(name) = group
+        .tests
+        .texts()
+        .chain(group.mutants.texts())
+        .find(is_sum)
+    {
         import.context.console.warning(&format!("`{name}` is read as a test or a mutant; if it is a spreadsheet's sum, remove it and import with --replace"), None);
     }
     let ids = Vec::from_iter(group.mutants.texts().map(MutantId));
     let unkilled = |(id, number): (&MutantId, u32)| Verdict {
         mutant: id.clone(),
-        status: group.statuses.get(&number).copied().unwrap_or(Status::Alive),
+        status: group
+            .statuses
+            .get(&number)
+            .copied()
+            .unwrap_or(Status::Alive),
         test: None,
     };
-    let (mut verdicts, mut matrix) = (Vec::from_iter(ids.iter().zip(0..).map(unkilled)), Vec::new());
+    let (mut verdicts, mut matrix) = (
+        Vec::from_iter(ids.iter().zip(0..).map(unkilled)),
+        Vec::new(),
+    );
     let mut content = Digest::of(group.tests.texts().chain(group.mutants.texts()));
     for pair in group.cells.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
         let (mutant, test, status, _) = pair[0];
         let (verdict, own) = (
             &mut verdicts[mutant as usize],
-            Verdict { mutant: ids[mutant as usize].clone(), status, test: Some(test.into()) },
+            Verdict {
+                mutant: ids[mutant as usize].clone(),
+                status,
+                test: Some(test.into()),
+            },
         );
         if status.is_killed() {
             content.add(format!("{mutant} {test} {status:?}"));
-            *verdict = if status < verdict.status { own.clone() } else { verdict.clone() };
+            *verdict = if status < verdict.status {
+                own.clone()
+            } else {
+                verdict.clone()
+            };
             matrix.push(own);
         } else if !status.is_alive() && !verdict.status.is_killed() {
             verdict.status = status;
         }
     }
     group.cells = Vec::new();
-    verdicts.iter().for_each(|verdict| content.add(verdict.status.name()));
-    group.seconds.iter().for_each(|seconds| content.add(seconds.to_le_bytes()));
-    let test = |(name, &seconds)| OwnTest { program: String::new(), name, is_doctest: false, seconds };
+    verdicts
+        .iter()
+        .for_each(|verdict| content.add(verdict.status.name()));
+    group
+        .seconds
+        .iter()
+        .for_each(|seconds| content.add(seconds.to_le_bytes()));
+    let test = |(name, &seconds)| OwnTest {
+        program: String::new(),
+        name,
+        is_doctest: false,
+        seconds,
+    };
     let tests = Vec::from_iter(group.tests.texts().zip(&group.seconds).map(test));
-    let nowhere = || Location { file: String::new(), line: 0, column: 0 };
+    let nowhere = || Location {
+        file: String::new(),
+        line: 0,
+        column: 0,
+    };
     let mutant = |id| Mutant {
         id,
         location: nowhere(),
@@ -199,7 +265,12 @@ fn store(
         replacement: String::new(),
     };
     let set = foreign_set(
-        Setting { subject, scope: 0, bounds: String::new(), method: imported("matrix", suite) },
+        Setting {
+            subject,
+            scope: 0,
+            bounds: String::new(),
+            method: imported("matrix", suite),
+        },
         Vec::new(),
         Some(tests.len() as u64),
     );
@@ -213,8 +284,11 @@ fn store(
             ..Findings::default()
         };
         database.put_findings(&set.id, &set.fingerprint, &findings)?;
-        whole =
-            findings.scores.pop().map(|(_, score)| Stored { set: set.clone(), mutants: Vec::new(), score });
+        whole = findings.scores.pop().map(|(_, score)| Stored {
+            set: set.clone(),
+            mutants: Vec::new(),
+            score,
+        });
         Ok(())
     })?;
     whole

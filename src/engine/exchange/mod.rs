@@ -43,11 +43,15 @@ trait Gathering {
 
 impl Import<'_> {
     /// Reads all of the file before `open` is called, and stores all of it or nothing.
-    pub fn run<'d>(&self, open: impl FnOnce() -> Result<&'d Database>) -> Result<(&'d Database, Vec<Suite>)> {
+    pub fn run<'d>(
+        &self,
+        open: impl FnOnce() -> Result<&'d Database>,
+    ) -> Result<(&'d Database, Vec<Suite>)> {
         let mut gathering: Option<Box<dyn Gathering>> = None;
         let has_subject = !self.settings.routines.is_empty() || !self.settings.types.is_empty();
         let is_header = |cells: &[String]| {
-            let is_known = |cell: &String| ["test", "mutant", "routine", "self"].contains(&cell.as_str());
+            let is_known =
+                |cell: &String| ["test", "mutant", "routine", "self"].contains(&cell.as_str());
             cells.iter().any(|cell| cell.starts_with("input."))
                 || (cells.len() > 1 && (has_subject || cells.iter().any(is_known)))
         };
@@ -55,7 +59,9 @@ impl Import<'_> {
             self.context.control.check()?;
             let has = |name| row.get(name).is_some();
             let gathering = gathering.get_or_insert_with(|| match () {
-                () if has("test") && (has("trace") || has("decision")) => Box::new(traces::Traced::default()),
+                () if has("test") && (has("trace") || has("decision")) => {
+                    Box::new(traces::Traced::default())
+                }
                 () if has_subject
                     || has(rows::INPUTS)
                     || (has("routine") && !has("mutant"))
@@ -70,7 +76,9 @@ impl Import<'_> {
         let gathering = gathering.ok_or_else(|| self.refuse(1, "the file has no rows"))?;
         let database = open()?;
         let suites = database.atomically(|| {
-            gathering.store(self, database).and_then(|suites| database.drop_unused_values().map(|()| suites))
+            gathering
+                .store(self, database)
+                .and_then(|suites| database.drop_unused_values().map(|()| suites))
         })?;
         Ok((database, suites))
     }
@@ -81,9 +89,17 @@ impl Import<'_> {
 
     /// The subject and the suite of a row. The first is the file's name unless the row has one.
     fn names(&self, cell: impl Fn(&'static str) -> Option<String>) -> (String, String) {
-        let subject = cell("subject")
-            .unwrap_or_else(|| self.path.file_stem().unwrap_or_default().to_string_lossy().into());
-        (subject, self.name.clone().or(cell("suite")).unwrap_or(FULL.into()))
+        let subject = cell("subject").unwrap_or_else(|| {
+            self.path
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into()
+        });
+        (
+            subject,
+            self.name.clone().or(cell("suite")).unwrap_or(FULL.into()),
+        )
     }
 
     /// Stores a set whose id is yet to be made from its `content`, and gives its suite the name that it had.
@@ -104,8 +120,9 @@ impl Import<'_> {
             &content.finish(),
         ])
         .finish();
-        let is_rival =
-            |own: &TestSet| own.id != set.id && own.setting == set.setting && own.routine == set.routine;
+        let is_rival = |own: &TestSet| {
+            own.id != set.id && own.setting == set.setting && own.routine == set.routine
+        };
         if !self.replaces && database.test_sets(&Filter::default())?.iter().any(is_rival) {
             return Err(Error::usage(format!(
                 "other tests of `{}` have been imported as `{suite}`",
@@ -131,8 +148,16 @@ impl Import<'_> {
 
 /// The method of imported tests. It has the name of their suite, so that several can stand side by side.
 fn imported(method: &str, suite: &str) -> String {
-    let own = if suite == FULL { IMPORTED.into() } else { format!("{IMPORTED}:{suite}") };
-    if method.is_empty() { own } else { format!("{method}+{own}") }
+    let own = if suite == FULL {
+        IMPORTED.into()
+    } else {
+        format!("{IMPORTED}:{suite}")
+    };
+    if method.is_empty() {
+        own
+    } else {
+        format!("{method}+{own}")
+    }
 }
 
 /// Tests that come with no crate.

@@ -62,20 +62,41 @@ impl Gathering for Valued {
         let cell = |name| row.text(name).filter(|_| !is_bare);
         let (subject, suite) = import.names(cell);
         let scope = cell("scope")
-            .map(|text| text.parse().map_err(|_| import.refuse(row.line, format!("`{text}` is no scope"))))
+            .map(|text| {
+                text.parse()
+                    .map_err(|_| import.refuse(row.line, format!("`{text}` is no scope")))
+            })
             .transpose()?;
-        let (bounds, method) =
-            (cell("bounds").unwrap_or_default(), imported(&cell("method").unwrap_or_default(), &suite));
-        let setting =
-            Setting { subject, scope: scope.or(import.settings.scope).unwrap_or(0), bounds, method };
-        let routine =
-            cell("routine").or(import.settings.routines.first().cloned()).unwrap_or(NO_ROUTINE.into());
-        let known = self.groups.iter().rposition(|own| own.setting == setting && own.routine == routine);
+        let (bounds, method) = (
+            cell("bounds").unwrap_or_default(),
+            imported(&cell("method").unwrap_or_default(), &suite),
+        );
+        let setting = Setting {
+            subject,
+            scope: scope.or(import.settings.scope).unwrap_or(0),
+            bounds,
+            method,
+        };
+        let routine = cell("routine")
+            .or(import.settings.routines.first().cloned())
+            .unwrap_or(NO_ROUTINE.into());
+        let known = self
+            .groups
+            .iter()
+            .rposition(|own| own.setting == setting && own.routine == routine);
         if known.is_none() {
-            let group = Group::new(import, self.project(import)?, (setting, routine, suite), row.line)?;
+            let group = Group::new(
+                import,
+                self.project(import)?,
+                (setting, routine, suite),
+                row.line,
+            )?;
             self.groups.push(group);
         }
-        let (last, inputs) = (self.groups.len() - 1, row.inputs(if is_bare { &[] } else { TEST_COLUMNS }));
+        let (last, inputs) = (
+            self.groups.len() - 1,
+            row.inputs(if is_bare { &[] } else { TEST_COLUMNS }),
+        );
         self.groups[known.unwrap_or(last)]
             .add(inputs, is_bare, row.line)
             .map_err(|why| import.refuse(row.line, why))
@@ -83,7 +104,10 @@ impl Gathering for Valued {
 
     fn store(self: Box<Self>, import: &Import, database: &Database) -> Result<Vec<Suite>> {
         let store = |mut group: Group| {
-            group.columns.iter_mut().for_each(|column| column.values.numbers = Default::default());
+            group
+                .columns
+                .iter_mut()
+                .for_each(|column| column.values.numbers = Default::default());
             if let Some(plan) = group.plan.take() {
                 group.store(import, database, &plan)
             } else {
@@ -97,18 +121,24 @@ impl Gathering for Valued {
 impl Valued {
     fn project(&mut self, import: &Import) -> Result<Option<Rc<Project>>> {
         if self.project.is_none() {
-            let is_named = import.origin.manifest_path.is_some() || import.settings != Settings::default();
-            self.project = Some(match Project::open(&import.origin, &import.context.control) {
-                Err(_)
-                    if !is_named
-                        && repok_harness::target_directory(&import.origin, &import.context.control)
+            let is_named =
+                import.origin.manifest_path.is_some() || import.settings != Settings::default();
+            self.project = Some(
+                match Project::open(&import.origin, &import.context.control) {
+                    Err(_)
+                        if !is_named
+                            && repok_harness::target_directory(
+                                &import.origin,
+                                &import.context.control,
+                            )
                             .is_err() =>
-                {
-                    import.context.console.warning("there is no crate here, so the tests are stored unchecked and with no classes; --manifest-path names one", None);
-                    None
-                }
-                project => Some(Rc::new(project?)),
-            });
+                    {
+                        import.context.console.warning("there is no crate here, so the tests are stored unchecked and with no classes; --manifest-path names one", None);
+                        None
+                    }
+                    project => Some(Rc::new(project?)),
+                },
+            );
         }
         Ok(self.project.clone().flatten())
     }
@@ -121,7 +151,11 @@ impl Group {
         (setting, routine, suite): (Setting, String, String),
         line: u64,
     ) -> Result<Group> {
-        let column = |name: &str, input| Column { name: name.into(), input, values: Names::default() };
+        let column = |name: &str, input| Column {
+            name: name.into(),
+            input,
+            values: Names::default(),
+        };
         let mut group = Group {
             setting,
             routine,
@@ -131,16 +165,23 @@ impl Group {
             numbers: Vec::new(),
             lines: Vec::new(),
         };
-        let Some(project) = project else { return Ok(group) };
+        let Some(project) = project else {
+            return Ok(group);
+        };
         let (mut settings, has_routine) = (import.settings.clone(), group.routine != NO_ROUTINE);
         settings.routines = Vec::from_iter(has_routine.then(|| group.routine.clone()));
         settings.method = settings
             .method
             .or(group.setting.is_by_calls().then_some(Method::Calls))
             .or(group.setting.has_word("fields").then_some(Method::Fields));
-        settings
-            .bounds
-            .extend(group.setting.bounds.split(' ').filter(|bound| Bounds::is_via(bound)).map(String::from));
+        settings.bounds.extend(
+            group
+                .setting
+                .bounds
+                .split(' ')
+                .filter(|bound| Bounds::is_via(bound))
+                .map(String::from),
+        );
         if settings.types.is_empty()
             && (group.setting.subject.contains('<')
                 || (!has_routine && group.setting.method != imported("", &group.suite)))
@@ -148,41 +189,71 @@ impl Group {
             settings.types.push(group.setting.subject.clone());
         }
         let plan = Plan::for_import(import.context, &project, &group.setting.subject, settings);
-        let plan =
-            plan.map_err(|error| Error { message: import.refuse(line, &error.message).message, ..error })?;
+        let plan = plan.map_err(|error| Error {
+            message: import.refuse(line, &error.message).message,
+            ..error
+        })?;
         let parameters = match plan.subject.routines.first().filter(|_| has_routine) {
-            Some(routine) => {
-                Vec::from_iter(routine.parameters.iter().map(|own| (own.name.as_str(), own.input)))
-            }
+            Some(routine) => Vec::from_iter(
+                routine
+                    .parameters
+                    .iter()
+                    .map(|own| (own.name.as_str(), own.input)),
+            ),
             None if plan.subject.ty.is_some() => vec![(VALUE, 0)],
             None => {
-                return Err(
-                    import.refuse(line, "the row names no routine, and no --routine or --type is given")
-                );
+                return Err(import.refuse(
+                    line,
+                    "the row names no routine, and no --routine or --type is given",
+                ));
             }
         };
         let laid_out = |(name, input): (&str, usize)| {
             Ok(column(
                 name,
-                Some((input, check_buildable(&plan.krate, &plan.subject.inputs[input].ty, name)?)),
+                Some((
+                    input,
+                    check_buildable(&plan.krate, &plan.subject.inputs[input].ty, name)?,
+                )),
             ))
         };
-        group.columns = parameters.into_iter().map(laid_out).collect::<Result<_>>()?;
-        Ok(Group { plan: Some(plan), ..group })
+        group.columns = parameters
+            .into_iter()
+            .map(laid_out)
+            .collect::<Result<_>>()?;
+        Ok(Group {
+            plan: Some(plan),
+            ..group
+        })
     }
 
-    fn add(&mut self, mut inputs: Map<String, Value>, is_bare: bool, line: u64) -> Result<(), String> {
+    fn add(
+        &mut self,
+        mut inputs: Map<String, Value>,
+        is_bare: bool,
+        line: u64,
+    ) -> Result<(), String> {
         self.lines.push(line as u32);
         if self.plan.is_none() || (is_bare && !(inputs.len() == 1 && inputs.contains_key(VALUE))) {
             inputs = Map::from_iter([(VALUE.into(), inputs.into())]);
         }
-        if let Some(unknown) =
-            inputs.keys().find(|name| self.columns.iter().all(|own| !own.name.eq_ignore_ascii_case(name)))
-        {
+        if let Some(unknown) = inputs.keys().find(|name| {
+            self.columns
+                .iter()
+                .all(|own| !own.name.eq_ignore_ascii_case(name))
+        }) {
             let names = Vec::from_iter(self.columns.iter().map(|own| own.name.as_str())).join(", ");
-            return Err(format!("`{}` has no parameter `{unknown}`; it takes {names}", self.routine));
+            return Err(format!(
+                "`{}` has no parameter `{unknown}`; it takes {names}",
+                self.routine
+            ));
         }
-        for Column { name, input, values } in &mut self.columns {
+        for Column {
+            name,
+            input,
+            values,
+        } in &mut self.columns
+        {
             let value = inputs
                 .iter()
                 .find(|own| own.0.eq_ignore_ascii_case(name))
@@ -208,14 +279,20 @@ impl Group {
             routine: self.routine,
             ..foreign_set(self.setting, Vec::new(), Some(tests.len() as u64))
         };
-        import.put(database, set, (&self.suite, Digest::of(tests.iter().map(|test| &test.name))), |set| {
-            database.put_own_tests(set, &tests)
-        })
+        import.put(
+            database,
+            set,
+            (&self.suite, Digest::of(tests.iter().map(|test| &test.name))),
+            |set| database.put_own_tests(set, &tests),
+        )
     }
 
     fn store(self, import: &Import, database: &Database, plan: &Plan) -> Result<Suite> {
-        let (context, probed, width) =
-            (import.context, Probed::build(import.context, plan, None)?, self.columns.len());
+        let (context, probed, width) = (
+            import.context,
+            Probed::build(import.context, plan, None)?,
+            self.columns.len(),
+        );
         plan.note_source(database)?;
         let checked = self
             .columns
@@ -231,9 +308,13 @@ impl Group {
             .collect::<Result<Vec<_>>>()?;
         let row = |at: usize| &self.numbers[at * width..][..width];
         let mut reasons = Vec::from_iter((0..self.lines.len()).map(|at| {
-            row(at).iter().zip(&checked).zip(0u8..).find_map(|((&value, own), column)| {
-                own.trace_of[value as usize].err().map(|why| (column, why))
-            })
+            row(at)
+                .iter()
+                .zip(&checked)
+                .zip(0u8..)
+                .find_map(|((&value, own), column)| {
+                    own.trace_of[value as usize].err().map(|why| (column, why))
+                })
         }));
         if self.routine != NO_ROUTINE && plan.subject.routines[0].pre.is_some() {
             let number = |at: usize| {
@@ -245,8 +326,12 @@ impl Group {
                 )
             };
             let open = Vec::from_iter((0..reasons.len()).filter(|&at| reasons[at].is_none()));
-            let (tests, mut open) =
-                (open.iter().map(|&at| number(at)).collect::<Result<Vec<_>>>()?, open.into_iter());
+            let (tests, mut open) = (
+                open.iter()
+                    .map(|&at| number(at))
+                    .collect::<Result<Vec<_>>>()?,
+                open.into_iter(),
+            );
             let tapes = Vec::from_iter(self.columns.iter().map(|own| &own.values.all));
             Pool::start(&probed.program.executable, 0, &tapes, &context.control)?.label(
                 Task::Admit,
@@ -260,12 +345,20 @@ impl Group {
             )?;
         }
         self.list_rejected(import, &reasons);
-        let accepted = || (0..reasons.len()).filter(|&at| reasons[at].is_none()).map(row);
+        let accepted = || {
+            (0..reasons.len())
+                .filter(|&at| reasons[at].is_none())
+                .map(row)
+        };
         if accepted().next().is_none() {
-            return Err(import.refuse(self.lines[0].into(), "the checker accepts none of these tests"));
+            return Err(import.refuse(
+                self.lines[0].into(),
+                "the checker accepts none of these tests",
+            ));
         }
         // Only the values of accepted rows are stored, in the order in which they first appear there.
-        let (mut parameters, mut renumbered, mut content) = (Vec::new(), Vec::new(), Digest::default());
+        let (mut parameters, mut renumbered, mut content) =
+            (Vec::new(), Vec::new(), Digest::default());
         for (position, (column, checked)) in self.columns.iter().zip(&checked).enumerate() {
             let (mut numbers, mut kept) = (vec![u32::MAX; checked.trace_of.len()], Vec::new());
             for value in accepted().map(|row| row[position] as usize) {
@@ -277,7 +370,8 @@ impl Group {
             let values = store_values(
                 database,
                 self.described(&probed, column)?,
-                kept.iter().map(|&value| (column.values.all.get(value.into()), checked.trace(value))),
+                kept.iter()
+                    .map(|&value| (column.values.all.get(value.into()), checked.trace(value))),
                 false,
             )?;
             content.add(&values.id.0);
@@ -296,21 +390,30 @@ impl Group {
                     .map(|((&value, numbers), own)| (numbers[value as usize].into(), own.values)),
             )
         };
-        let (mut members, mut seen) = (accepted().map(number).collect::<Result<Vec<u64>>>()?, HashSet::new());
+        let (mut members, mut seen) = (
+            accepted().map(number).collect::<Result<Vec<u64>>>()?,
+            HashSet::new(),
+        );
         members.retain(|&test| seen.insert(test));
         if let repeats @ 1.. = accepted().count() - members.len() {
-            context
-                .console
-                .status("Skipping", &format!("{} that an earlier one has", counted(repeats as u64, "row")));
+            context.console.status(
+                "Skipping",
+                &format!("{} that an earlier one has", counted(repeats as u64, "row")),
+            );
         }
         content.add(members.to_bytes());
-        let routine = plan.subject.routines.first().filter(|_| self.routine != NO_ROUTINE);
+        let routine = plan
+            .subject
+            .routines
+            .first()
+            .filter(|_| self.routine != NO_ROUTINE);
         let set = TestSet {
             routine: routine.map_or(NO_ROUTINE.into(), |routine| routine.name.clone()),
             filtered: true,
             recipe: plan.recipe(),
-            fingerprint: routine
-                .map_or(plan.fingerprint.clone(), |routine| plan.routine_fingerprint(routine)),
+            fingerprint: routine.map_or(plan.fingerprint.clone(), |routine| {
+                plan.routine_fingerprint(routine)
+            }),
             ..foreign_set(self.setting.clone(), parameters, None)
         };
         import.put(database, set, (&self.suite, content), |set| {
@@ -321,10 +424,20 @@ impl Group {
     }
 
     fn described(&self, probed: &Probed, column: &Column) -> Result<Generation> {
-        let (plan, (input, small)) =
-            (probed.program.plan, column.input.as_ref().ok_or_else(|| Error::bug("a column has no type"))?);
-        let (input, place) =
-            (&plan.subject.inputs[*input], Place { name: column.name.clone(), ..Place::default() });
+        let (plan, (input, small)) = (
+            probed.program.plan,
+            column
+                .input
+                .as_ref()
+                .ok_or_else(|| Error::bug("a column has no type"))?,
+        );
+        let (input, place) = (
+            &plan.subject.inputs[*input],
+            Place {
+                name: column.name.clone(),
+                ..Place::default()
+            },
+        );
         // Calls that reach a value are looked for within the space of its scope.
         let limits = Limits {
             scope: self.setting.scope.max(1),
@@ -352,23 +465,39 @@ impl Group {
 
     fn list_rejected(&self, import: &Import, reasons: &[Option<(u8, Rejection)>]) {
         let (console, mut count) = (&import.context.console, 0);
-        for (line, (column, why)) in
-            self.lines.iter().zip(reasons).filter_map(|(line, reason)| Some((line, (*reason)?)))
+        for (line, (column, why)) in self
+            .lines
+            .iter()
+            .zip(reasons)
+            .filter_map(|(line, reason)| Some((line, (*reason)?)))
         {
-            let name = self.columns.get(usize::from(column)).map_or("", |own| &own.name);
+            let name = self
+                .columns
+                .get(usize::from(column))
+                .map_or("", |own| &own.name);
             let why = match why {
                 Rejection::Checker => format!("the checker rejects `{name}`"),
-                Rejection::Fault => format!("`{name}` cannot be built, or its checker does not return"),
+                Rejection::Fault => {
+                    format!("`{name}` cannot be built, or its checker does not return")
+                }
                 Rejection::Precondition => "the precondition does not hold".into(),
             };
             count += 1;
             console.result(
                 "rejected",
-                &if count <= SHOWN { format!("line {line}: {why}") } else { String::new() },
+                &if count <= SHOWN {
+                    format!("line {line}: {why}")
+                } else {
+                    String::new()
+                },
                 json!({ "line": line, "reason": why }),
             );
         }
-        let more = if count > SHOWN { "; --message-format json lists them all" } else { "" };
+        let more = if count > SHOWN {
+            "; --message-format json lists them all"
+        } else {
+            ""
+        };
         (count > 0).then(|| {
             console.say(&format!(
                 "Left out {} of {}{more}.",

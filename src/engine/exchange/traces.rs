@@ -43,28 +43,36 @@ fn outcomes(trace: &Value) -> Option<Vec<String>> {
 
 impl Gathering for Traced {
     fn add(&mut self, import: &Import, row: Row) -> Result<()> {
-        let (group, refuse) =
-            (self.0.entry(import.names(|name| row.text(name))).or_default(), |why: &str| {
-                import.refuse(row.line, why)
-            });
-        let name = row.text("test").ok_or_else(|| refuse("the row names no test"))?;
-        let (test, is_whole) = (group.tests.number(&name.to_bytes()) as usize, row.get("trace").is_some());
-        let is_known =
-            |name: &&String| ["subject", "suite", "test", "decision"].contains(&name.to_lowercase().as_str());
+        let (group, refuse) = (
+            self.0
+                .entry(import.names(|name| row.text(name)))
+                .or_default(),
+            |why: &str| import.refuse(row.line, why),
+        );
+        let name = row
+            .text("test")
+            .ok_or_else(|| refuse("the row names no test"))?;
+        let (test, is_whole) = (
+            group.tests.number(&name.to_bytes()) as usize,
+            row.get("trace").is_some(),
+        );
+        let is_known = |name: &&String| {
+            ["subject", "suite", "test", "decision"].contains(&name.to_lowercase().as_str())
+        };
         let unknown = row.cells.keys().find(|name| !is_known(name));
-        if let Some(name) =
-            unknown.filter(|_| !is_whole && (row.get("outcome").is_none() || row.get("decision").is_none()))
-        {
+        if let Some(name) = unknown.filter(|_| {
+            !is_whole && (row.get("outcome").is_none() || row.get("decision").is_none())
+        }) {
             return Err(refuse(&format!(
                 "`{name}` may tell tests apart; a row has `trace`, or `decision` and perhaps `outcome`"
             )));
         }
         let taken = match row.get("trace") {
-            Some(trace) => {
-                outcomes(trace).ok_or_else(|| refuse("its trace starts as a JSON list, and is none"))?
-            }
+            Some(trace) => outcomes(trace)
+                .ok_or_else(|| refuse("its trace starts as a JSON list, and is none"))?,
             None => Vec::from_iter(row.text("decision").map(|decision| {
-                row.text("outcome").map_or(decision.clone(), |outcome| format!("{decision}={outcome}"))
+                row.text("outcome")
+                    .map_or(decision.clone(), |outcome| format!("{decision}={outcome}"))
             })),
         };
         if test == group.traces.len() {
@@ -72,18 +80,30 @@ impl Gathering for Traced {
         } else if is_whole {
             return Err(refuse(&format!("the test `{name}` has a trace already")));
         }
-        taken
-            .iter()
-            .for_each(|outcome| group.outcomes.number(outcome.as_bytes()).put(&mut group.traces[test]));
+        taken.iter().for_each(|outcome| {
+            group
+                .outcomes
+                .number(outcome.as_bytes())
+                .put(&mut group.traces[test])
+        });
         Ok(())
     }
 
     fn store(self: Box<Self>, import: &Import, database: &Database) -> Result<Vec<Suite>> {
         let store = |((subject, suite), group): ((String, String), Group)| {
-            let setting =
-                Setting { subject, scope: 0, bounds: String::new(), method: imported("traces", &suite) };
+            let setting = Setting {
+                subject,
+                scope: 0,
+                bounds: String::new(),
+                method: imported("traces", &suite),
+            };
             let location = Location {
-                file: import.path.file_name().unwrap_or_default().to_string_lossy().into(),
+                file: import
+                    .path
+                    .file_name()
+                    .unwrap_or_default()
+                    .to_string_lossy()
+                    .into(),
                 line: 1,
                 column: 1,
             };
@@ -91,13 +111,21 @@ impl Gathering for Traced {
                 id: Default::default(),
                 setting: setting.clone(),
                 ty: TRACED.into(),
-                schema: Schema { nodes: vec![Kind::Text], root: 0, keys: Vec::new() },
+                schema: Schema {
+                    nodes: vec![Kind::Text],
+                    root: 0,
+                    keys: Vec::new(),
+                },
                 space: Vec::new(),
                 checked: true,
                 outcomes: group
                     .outcomes
                     .texts()
-                    .map(|text| Outcome { location: location.clone(), text, operand: false })
+                    .map(|text| Outcome {
+                        location: location.clone(),
+                        text,
+                        operand: false,
+                    })
                     .collect(),
                 explored: 0,
                 valid: 0,
@@ -112,14 +140,25 @@ impl Gathering for Traced {
                     Bytes(Vec::from_iter(std::iter::from_fn(|| u32::get(&mut input))).to_bytes()),
                 )
             };
-            let values = store_values(database, described, group.traces.iter().zip(0..).map(value), false)?;
+            let values = store_values(
+                database,
+                described,
+                group.traces.iter().zip(0..).map(value),
+                false,
+            )?;
             let content = Digest::of(group.outcomes.texts().chain([values.id.0.clone()]));
             let set = foreign_set(
                 setting,
-                vec![Parameter { name: "test".into(), generation: values.id, values: values.valid }],
+                vec![Parameter {
+                    name: "test".into(),
+                    generation: values.id,
+                    values: values.valid,
+                }],
                 None,
             );
-            import.put(database, set, (&suite, content), |set| database.put_test_set(set, values.valid))
+            import.put(database, set, (&suite, content), |set| {
+                database.put_test_set(set, values.valid)
+            })
         };
         self.0.into_iter().map(store).collect()
     }

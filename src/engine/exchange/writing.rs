@@ -53,7 +53,9 @@ pub fn export(
             } else {
                 Vec::from_iter(set.parameters.iter().map(|own| own.name.clone()))
             };
-            parameters.extend(Vec::from_iter(names.into_iter().filter(|name| !parameters.contains(name))));
+            parameters.extend(Vec::from_iter(
+                names.into_iter().filter(|name| !parameters.contains(name)),
+            ));
         }
     }
     let (Some(&columns), 1) = (kinds.first(), kinds.len()) else {
@@ -61,8 +63,11 @@ pub fn export(
             .help("choose some with --subject or --routine"));
     };
     let failed = |error| Error::usage(format!("cannot write the rows: {error}"));
-    let (mut writer, mut count, mut is_unread) =
-        (Writer::new(format, output, columns, parameters).map_err(failed)?, 0, false);
+    let (mut writer, mut count, mut is_unread) = (
+        Writer::new(format, output, columns, parameters).map_err(failed)?,
+        0,
+        false,
+    );
     let mut write = |cells, inputs| {
         count += 1;
         context.control.check()?;
@@ -79,7 +84,13 @@ pub fn export(
             values(database, &tests, &suites[0], &mut write)
         }
     });
-    if is_unread { Ok(count) } else { written.and_then(|()| writer.finish().map_err(failed)).map(|()| count) }
+    if is_unread {
+        Ok(count)
+    } else {
+        written
+            .and_then(|()| writer.finish().map_err(failed))
+            .map(|()| count)
+    }
 }
 
 type Sink<'a> = &'a mut dyn FnMut(Vec<Value>, Option<Map<String, Value>>) -> Result<()>;
@@ -88,7 +99,10 @@ fn values(database: &Database, tests: &Tests, suite: &Suite, write: Sink) -> Res
     let (at, sequence) = (&tests.set.setting, tests.sequence(suite)?);
     let mut all = (0..sequence.size()).map(|position| sequence.test(position));
     if tests.has_traces() {
-        let (traces, outcomes) = (database.traces(&tests.generations[0])?, &tests.generations[0].outcomes);
+        let (traces, outcomes) = (
+            database.traces(&tests.generations[0])?,
+            &tests.generations[0].outcomes,
+        );
         return all.try_for_each(|test| {
             let trace = traces.distinct[traces.of_value[test as usize] as usize]
                 .iter()
@@ -104,7 +118,12 @@ fn values(database: &Database, tests: &Tests, suite: &Suite, write: Sink) -> Res
             )
         });
     }
-    let method = at.method.split(IMPORTED).next().unwrap_or_default().trim_end_matches('+');
+    let method = at
+        .method
+        .split(IMPORTED)
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches('+');
     let cells = vec![
         json!(at.subject),
         json!(tests.set.routine),
@@ -118,33 +137,69 @@ fn values(database: &Database, tests: &Tests, suite: &Suite, write: Sink) -> Res
 
 /// A row for each kill, for each test that kills nothing, and for each mutant that none of them kills.
 fn matrix(database: &Database, tests: &Tests, suite: &Suite, write: Sink) -> Result<()> {
-    let score =
-        Stored::load(database, tests.set.clone())?.ok_or_else(|| Error::bug("a score is gone"))?.score;
+    let score = Stored::load(database, tests.set.clone())?
+        .ok_or_else(|| Error::bug("a score is gone"))?
+        .score;
     let Some(matrix) = &score.matrix else {
-        return Err(Error::usage("these tests are exported as their kill matrix, which is not stored")
-            .help("run `repok mutate --matrix` first"));
+        return Err(Error::usage(
+            "these tests are exported as their kill matrix, which is not stored",
+        )
+        .help("run `repok mutate --matrix` first"));
     };
-    let (mut by_test, mut killed, sequence) =
-        (HashMap::<_, Vec<&Verdict>>::new(), BTreeSet::new(), tests.sequence(suite)?);
-    matrix.iter().for_each(|kill| by_test.entry(kill.test).or_default().push(kill));
+    let (mut by_test, mut killed, sequence) = (
+        HashMap::<_, Vec<&Verdict>>::new(),
+        BTreeSet::new(),
+        tests.sequence(suite)?,
+    );
+    matrix
+        .iter()
+        .for_each(|kill| by_test.entry(kill.test).or_default().push(kill));
     let mut row = |test: [Value; 2], verdict: [Value; 2]| {
-        write([[json!(tests.set.setting.subject), json!(suite.name)], test, verdict].concat(), None)
+        write(
+            [
+                [json!(tests.set.setting.subject), json!(suite.name)],
+                test,
+                verdict,
+            ]
+            .concat(),
+            None,
+        )
     };
     for test in (0..sequence.size()).map(|position| sequence.test(position)) {
-        let (own, kills) = (&tests.own[test as usize], by_test.remove(&Some(test)).unwrap_or_default());
-        let cells = [json!(own.full_name()), json!(Some(own.seconds).filter(|&seconds| seconds > 0.0))];
-        kills
-            .iter()
-            .try_for_each(|kill| row(cells.clone(), [json!(kill.mutant), json!(kill.status.name())]))?;
+        let (own, kills) = (
+            &tests.own[test as usize],
+            by_test.remove(&Some(test)).unwrap_or_default(),
+        );
+        let cells = [
+            json!(own.full_name()),
+            json!(Some(own.seconds).filter(|&seconds| seconds > 0.0)),
+        ];
+        kills.iter().try_for_each(|kill| {
+            row(
+                cells.clone(),
+                [json!(kill.mutant), json!(kill.status.name())],
+            )
+        })?;
         if kills.is_empty() {
             row(cells, Default::default())?;
         }
         killed.extend(kills.iter().map(|kill| &kill.mutant));
     }
-    let status = |own: &Verdict| if own.status.is_killed() { Status::Alive } else { own.status };
+    let status = |own: &Verdict| {
+        if own.status.is_killed() {
+            Status::Alive
+        } else {
+            own.status
+        }
+    };
     score
         .verdicts
         .iter()
         .filter(|own| !killed.contains(&own.mutant))
-        .try_for_each(|own| row(Default::default(), [json!(own.mutant), json!(status(own).name())]))
+        .try_for_each(|own| {
+            row(
+                Default::default(),
+                [json!(own.mutant), json!(status(own).name())],
+            )
+        })
 }

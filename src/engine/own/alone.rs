@@ -18,27 +18,47 @@ pub(super) fn judge(
     ledger: &mut Ledger,
     is_matrix: bool,
 ) -> Result<()> {
-    let judges = tests.iter().zip(0u32..).filter(|(_, number)| survey[*number as usize].can_judge());
-    let numbers: HashMap<String, u32> =
-        judges.clone().map(|(test, number)| (test.full_name(), number)).collect();
-    context.console.status("Building", &format!("{} alone", counted(mutants.len() as u64, "mutant")));
-    let progress = context.console.progress("Mutating", "one build each", mutants.len() as u64);
+    let judges = tests
+        .iter()
+        .zip(0u32..)
+        .filter(|(_, number)| survey[*number as usize].can_judge());
+    let numbers: HashMap<String, u32> = judges
+        .clone()
+        .map(|(test, number)| (test.full_name(), number))
+        .collect();
+    context.console.status(
+        "Building",
+        &format!("{} alone", counted(mutants.len() as u64, "mutant")),
+    );
+    let progress = context
+        .console
+        .progress("Mutating", "one build each", mutants.len() as u64);
     for (unit, mutant, outcome) in mutants {
         let path = &mutant.location.file;
-        let text = ledger.own.workspace.text(Path::new(path)).and_then(|text| mutant.applied(&text));
+        let text = ledger
+            .own
+            .workspace
+            .text(Path::new(path))
+            .and_then(|text| mutant.applied(&text));
         let text = text.ok_or_else(|| {
-            Error::usage(format!("`{path}` has changed during the run")).help("run the command again")
+            Error::usage(format!("`{path}` has changed during the run"))
+                .help("run the command again")
         })?;
-        let mut verdicts =
-            Verdicts { entered: ledger.memory.all_functions(), ..ledger.memory.get(&mutant.id) };
-        verdicts.cells.retain(|&test, _| survey[test as usize].can_judge());
+        let mut verdicts = Verdicts {
+            entered: ledger.memory.all_functions(),
+            ..ledger.memory.get(&mutant.id)
+        };
+        verdicts
+            .cells
+            .retain(|&test, _| survey[test as usize].can_judge());
         let mut unjudged = None;
         for stage in builder.stages() {
             let is_open = |(test, number): (&OwnTest, u32)| {
-                test.is_doctest == (stage == Stage::Doctests) && !verdicts.cells.contains_key(&number)
+                test.is_doctest == (stage == Stage::Doctests)
+                    && !verdicts.cells.contains_key(&number)
             };
-            let is_needed =
-                judges.clone().any(is_open) || (verdicts.cells.is_empty() && stage == Stage::Programs);
+            let is_needed = judges.clone().any(is_open)
+                || (verdicts.cells.is_empty() && stage == Stage::Programs);
             if !is_needed || (!is_matrix && verdicts.kills().next().is_some()) {
                 continue;
             }
@@ -47,9 +67,9 @@ pub(super) fn judge(
                 Alone::Breaks(programs) => {
                     // A library that does not compile takes all the tests of its package with it.
                     let is_broken = |test: &OwnTest| {
-                        programs
-                            .iter()
-                            .any(|own| test.program == *own || test.program.starts_with(&format!("{own}::")))
+                        programs.iter().any(|own| {
+                            test.program == *own || test.program.starts_with(&format!("{own}::"))
+                        })
                     };
                     verdicts.cells.extend(
                         judges
@@ -57,7 +77,11 @@ pub(super) fn judge(
                             .filter(|own| is_broken(own.0))
                             .map(|own| (own.1, Some(Status::Killed))),
                     );
-                    unjudged = verdicts.kills().next().is_none().then_some(Status::Unviable);
+                    unjudged = verdicts
+                        .kills()
+                        .next()
+                        .is_none()
+                        .then_some(Status::Unviable);
                     break;
                 }
                 other => {
@@ -72,7 +96,12 @@ pub(super) fn judge(
             built.retain(|test| numbers.contains_key(&test.full_name()));
             let number = |test: &OwnTest| numbers[&test.full_name()];
             let (own, done) = (
-                Vec::from_iter(built.tests.iter().map(|test| survey[number(test) as usize].clone())),
+                Vec::from_iter(
+                    built
+                        .tests
+                        .iter()
+                        .map(|test| survey[number(test) as usize].clone()),
+                ),
                 OnceLock::new(),
             );
             let case = |_| Case {
@@ -80,11 +109,22 @@ pub(super) fn judge(
                 tests: Vec::from_iter(0..own.len() as u32),
                 known: Verdicts::default(),
             };
-            TestRunner::new(builder, &built)?
-                .judge((&own, 0), (1, case), is_matrix, |_, verdicts| drop(done.set(verdicts)))?;
+            TestRunner::new(builder, &built)?.judge(
+                (&own, 0),
+                (1, case),
+                is_matrix,
+                |_, verdicts| drop(done.set(verdicts)),
+            )?;
             let cells = done.into_inner().unwrap_or_default().cells.into_iter();
-            verdicts.cells.extend(cells.map(|(test, status)| (number(&built.tests[test as usize]), status)));
-            verdicts.cells.extend(built.broken.iter().map(|(test, _)| (number(test), Some(Status::Killed))));
+            verdicts
+                .cells
+                .extend(cells.map(|(test, status)| (number(&built.tests[test as usize]), status)));
+            verdicts.cells.extend(
+                built
+                    .broken
+                    .iter()
+                    .map(|(test, _)| (number(test), Some(Status::Killed))),
+            );
         }
         if unjudged.is_none() {
             ledger.put(&mutant.id, &verdicts);

@@ -37,17 +37,26 @@ pub(super) struct Seeding<'a> {
 
 impl<'a> Crates<'a> {
     pub fn read(context: &Context, own: &'a Own) -> Result<Crates<'a>> {
-        let mut crates = Crates { own, all: Vec::new() };
+        let mut crates = Crates {
+            own,
+            all: Vec::new(),
+        };
         for unit in &own.workspace.units {
             let (krate, is_shared) = crates.load(crates.all.len(), &unit.target)?;
-            for (location, why) in
-                krate.unread.iter().filter(|(_, why)| !is_shared || !why.contains("used twice"))
+            for (location, why) in krate
+                .unread
+                .iter()
+                .filter(|(_, why)| !is_shared || !why.contains("used twice"))
             {
-                context.console.status("Skipping", &format!("{location}: {why}"));
+                context
+                    .console
+                    .status("Skipping", &format!("{location}: {why}"));
             }
             crates.all.push(krate);
         }
-        own.selection.check(&own.workspace.root, &crates.all).map(|()| crates)
+        own.selection
+            .check(&own.workspace.root, &crates.all)
+            .map(|()| crates)
     }
 
     /// A file belongs to the first unit that has it. True if this one has had to leave one.
@@ -60,15 +69,23 @@ impl<'a> Crates<'a> {
                 .any(|file| Path::new(&file.path) == path)
             {
                 is_shared.set(true);
-                return if path == target.root { Ok(String::new()) } else { Err(ErrorKind::NotFound.into()) };
+                return if path == target.root {
+                    Ok(String::new())
+                } else {
+                    Err(ErrorKind::NotFound.into())
+                };
             }
-            self.own.workspace.text(path).ok_or(ErrorKind::NotFound.into())
+            self.own
+                .workspace
+                .text(path)
+                .ok_or(ErrorKind::NotFound.into())
         };
         Ok((Crate::load(target, &read)?, is_shared.get()))
     }
 
     fn seed_one(&self, editor: &mut Editor) -> Vec<Seeded> {
-        let (krate, root, selection) = (editor.krate, &self.own.workspace.root, &self.own.selection);
+        let (krate, root, selection) =
+            (editor.krate, &self.own.workspace.root, &self.own.selection);
         let mut mutants = repok_mutator::seed_wherever(editor, |declared, parent, code| {
             selection.wants_item(root, krate, declared, parent, code)
         });
@@ -85,27 +102,49 @@ impl<'a> Crates<'a> {
     }
 
     pub(super) fn seed(&self) -> Seeding<'_> {
-        let functions = self.all.iter().map(|krate| krate.functions.len() as u32).sum();
-        let mut seeding = Seeding { numbers: functions, ..Seeding::default() };
+        let functions = self
+            .all
+            .iter()
+            .map(|krate| krate.functions.len() as u32)
+            .sum();
+        let mut seeding = Seeding {
+            numbers: functions,
+            ..Seeding::default()
+        };
         for (unit, krate) in self.all.iter().enumerate() {
-            let (mut editor, edit, first) =
-                (Editor::for_own_tests(krate, seeding.numbers), seeding.edits.len(), seeding.entries.len());
+            let (mut editor, edit, first) = (
+                Editor::for_own_tests(krate, seeding.numbers),
+                seeding.edits.len(),
+                seeding.entries.len(),
+            );
             let entry = |(function, number)| {
                 (
                     edit,
                     function,
-                    editor.on_entry(function, vec![form![format!("{RUNTIME}::probe::took({number});")]]),
+                    editor.on_entry(
+                        function,
+                        vec![form![format!("{RUNTIME}::probe::took({number});")]],
+                    ),
                 )
             };
             let entries = Vec::from_iter(
-                krate.function_ids().filter(|&id| krate.is_product(id)).zip(first..).map(entry),
+                krate
+                    .function_ids()
+                    .filter(|&id| krate.is_product(id))
+                    .zip(first..)
+                    .map(entry),
             );
             let mutants = self.seed_one(&mut editor);
             if !mutants.is_empty() {
                 seeding.numbers = editor.patch.number(editor.patch.next_id());
-                seeding.mutants.extend(mutants.into_iter().map(|mutant| (edit, mutant)));
+                seeding
+                    .mutants
+                    .extend(mutants.into_iter().map(|mutant| (edit, mutant)));
                 seeding.entries.extend(entries);
-                seeding.edits.push(Edit { krate, patch: editor.patch });
+                seeding.edits.push(Edit {
+                    krate,
+                    patch: editor.patch,
+                });
                 seeding.units.push(unit);
             }
         }
@@ -113,21 +152,37 @@ impl<'a> Crates<'a> {
     }
 
     /// The mutants that `cfg` removes, given the options that each unit was really built with.
-    pub(super) fn inactive(&self, seeding: &Seeding, options: &[Option<Cfg>]) -> Result<BTreeSet<MutantId>> {
+    pub(super) fn inactive(
+        &self,
+        seeding: &Seeding,
+        options: &[Option<Cfg>],
+    ) -> Result<BTreeSet<MutantId>> {
         let mut inactive = BTreeSet::new();
         for (edit, &unit) in seeding.units.iter().enumerate() {
-            let own = seeding.mutants.iter().filter(|mutant| mutant.0 == edit).map(|mutant| &mutant.1);
-            let (target, id) =
-                (&self.own.workspace.units[unit].target, |seeded: &Seeded| seeded.mutant.id.clone());
+            let own = seeding
+                .mutants
+                .iter()
+                .filter(|mutant| mutant.0 == edit)
+                .map(|mutant| &mutant.1);
+            let (target, id) = (&self.own.workspace.units[unit].target, |seeded: &Seeded| {
+                seeded.mutant.id.clone()
+            });
             match &options[unit] {
                 None => inactive.extend(own.map(id)),
                 Some(cfg) if *cfg == target.cfg => {
                     inactive.extend(own.filter(|seeded| !seeded.is_active).map(id))
                 }
                 Some(cfg) => {
-                    let (krate, _) = self.load(unit, &Target { cfg: cfg.clone(), ..target.clone() })?;
+                    let (krate, _) = self.load(
+                        unit,
+                        &Target {
+                            cfg: cfg.clone(),
+                            ..target.clone()
+                        },
+                    )?;
                     let again = self.seed_one(&mut Editor::for_own_tests(&krate, 0));
-                    let active = BTreeSet::from_iter(again.iter().filter(|seeded| seeded.is_active).map(id));
+                    let active =
+                        BTreeSet::from_iter(again.iter().filter(|seeded| seeded.is_active).map(id));
                     inactive.extend(own.map(id).filter(|id| !active.contains(id)));
                 }
             }

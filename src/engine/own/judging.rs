@@ -44,9 +44,11 @@ type Outcome = Result<Verdicts, Status>;
 pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     let (workspace, crates) = (&own.workspace, Crates::read(context, own)?);
     let mut seeding = crates.seed();
-    seeding
-        .mutants
-        .retain(|(_, seeded)| options.only.is_none_or(|only| only.mutants.contains(&seeded.mutant.id)));
+    seeding.mutants.retain(|(_, seeded)| {
+        options
+            .only
+            .is_none_or(|only| only.mutants.contains(&seeded.mutant.id))
+    });
     if seeding.mutants.is_empty() {
         let score = Score::new(Oracle::Result, Vec::new(), Some(Vec::new()));
         return Ok(Judged {
@@ -58,14 +60,25 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     }
     context.console.status(
         "Building",
-        &format!("the tests of {} with {}", workspace.name, counted(seeding.mutants.len() as u64, "mutant")),
+        &format!(
+            "the tests of {} with {}",
+            workspace.name,
+            counted(seeding.mutants.len() as u64, "mutant")
+        ),
     );
-    seeding
-        .mutants
-        .retain(|(_, seeded)| context.control.shard.is_none_or(|shard| shard.has(&seeded.mutant.id.0)));
+    seeding.mutants.retain(|(_, seeded)| {
+        context
+            .control
+            .shard
+            .is_none_or(|shard| shard.has(&seeded.mutant.id.0))
+    });
     let mut builder = Builder::new(workspace, &context.control)?;
     let mut built = builder.build(&mut seeding.edits)?;
-    built.retain(|test| options.only.is_none_or(|only| test.full_name().contains(only.tests)));
+    built.retain(|test| {
+        options
+            .only
+            .is_none_or(|only| test.full_name().contains(only.tests))
+    });
     let survey = match options.only {
         Some(_) => TestRunner::new(&builder, &built)?.survey(seeding.numbers, || {})?,
         None => survey(context, own, &builder, &mut built, seeding.numbers)?,
@@ -76,18 +89,30 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     }
     let mut ledger = Ledger::new(own, memory, options.only.is_none());
     let outcomes = (|| {
-        let mut outcomes =
-            shared(context, &TestRunner::new(&builder, &built)?, &seeding, &survey, &mut ledger, options)?;
+        let mut outcomes = shared(
+            context,
+            &TestRunner::new(&builder, &built)?,
+            &seeding,
+            &survey,
+            &mut ledger,
+            options,
+        )?;
         let inactive = crates.inactive(&seeding, &built.options)?;
         for ((edit, seeded), outcome) in seeding.mutants.iter().zip(&mut outcomes) {
-            let is_killed = outcome.as_ref().is_ok_and(|verdicts| verdicts.kills().next().is_some());
+            let is_killed = outcome
+                .as_ref()
+                .is_ok_and(|verdicts| verdicts.kills().next().is_some());
             *outcome = match std::mem::replace(outcome, Err(Status::Skipped)) {
-                Err(Status::Unreached | Status::Skipped) if inactive.contains(&seeded.mutant.id) => {
+                Err(Status::Unreached | Status::Skipped)
+                    if inactive.contains(&seeded.mutant.id) =>
+                {
                     Err(Status::Inactive)
                 }
                 Err(Status::Unviable) => Err(Status::Unviable),
                 // What a macro writes into the tests is fixed when they are built.
-                _ if workspace.units[seeding.units[*edit]].is_macro && (!is_killed || options.is_matrix) => {
+                _ if workspace.units[seeding.units[*edit]].is_macro
+                    && (!is_killed || options.is_matrix) =>
+                {
                     Err(Status::Skipped)
                 }
                 other => other,
@@ -100,7 +125,11 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
                 .zip(&mut outcomes)
                 .filter(|(_, outcome)| matches!(outcome, Err(Status::Skipped)));
             let skipped = Vec::from_iter(skipped.map(|((edit, seeded), outcome)| {
-                (&workspace.units[seeding.units[*edit]], &seeded.mutant, outcome)
+                (
+                    &workspace.units[seeding.units[*edit]],
+                    &seeded.mutant,
+                    outcome,
+                )
             }));
             alone::judge(
                 context,
@@ -123,10 +152,19 @@ pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
     if ledger.reused > 0 {
         context.console.status(
             "Reused",
-            &format!("{} whose code and tests have not changed", counted(ledger.reused, "verdict")),
+            &format!(
+                "{} whose code and tests have not changed",
+                counted(ledger.reused, "verdict")
+            ),
         );
     }
-    Ok(conclude(seeding, built, &survey, &outcomes, options.is_matrix))
+    Ok(conclude(
+        seeding,
+        built,
+        &survey,
+        &outcomes,
+        options.is_matrix,
+    ))
 }
 
 /// Judges the mutants that are in the one build.
@@ -141,22 +179,32 @@ fn shared(
     let (workspace, mutants) = (&ledger.own.workspace, &seeding.mutants);
     let mut reaching = vec![Vec::new(); seeding.numbers as usize];
     for (own, test) in survey.iter().zip(0u32..).filter(|(own, _)| own.can_judge()) {
-        own.reached.iter().for_each(|&(site, arms)| reaching[site as usize].push((test, arms)));
+        own.reached
+            .iter()
+            .for_each(|&(site, arms)| reaching[site as usize].push((test, arms)));
     }
     let (mut outcomes, mut cases) = (Vec::new(), Vec::<(usize, Switch)>::new());
     for (edit, seeded) in &seeding.mutants {
-        let switch = seeded.switch(&seeding.edits[*edit].patch).and_then(|switch| match () {
-            () if workspace.units[seeding.units[*edit]].is_macro && !workspace.settings.build_alone => {
-                Err(Status::Skipped)
-            }
-            () if reaching[switch.site as usize].is_empty() => Err(Status::Unreached),
-            () => Ok(switch),
-        });
+        let switch = seeded
+            .switch(&seeding.edits[*edit].patch)
+            .and_then(|switch| match () {
+                () if workspace.units[seeding.units[*edit]].is_macro
+                    && !workspace.settings.build_alone =>
+                {
+                    Err(Status::Skipped)
+                }
+                () if reaching[switch.site as usize].is_empty() => Err(Status::Unreached),
+                () => Ok(switch),
+            });
         cases.extend(switch.map(|switch| (outcomes.len(), switch)));
         outcomes.push(switch.map(|_| Verdicts::default()));
     }
-    let progress = context.console.progress("Mutating", &workspace.name, cases.len() as u64);
-    let (state, id) = (Mutex::new((ledger, outcomes)), |case: usize| &mutants[cases[case].0].1.mutant.id);
+    let progress = context
+        .console
+        .progress("Mutating", &workspace.name, cases.len() as u64);
+    let (state, id) = (Mutex::new((ledger, outcomes)), |case: usize| {
+        &mutants[cases[case].0].1.mutant.id
+    });
     let locked = || state.lock().unwrap_or_else(PoisonError::into_inner);
     let case = |number: usize| {
         let switch = cases[number].1;
@@ -164,7 +212,11 @@ fn shared(
             .iter()
             .filter(|(_, arms)| arms >> switch.arm & 1 == 1)
             .map(|own| own.0);
-        Case { switch: Some(switch), tests: tests.collect(), known: locked().0.memory.get(id(number)) }
+        Case {
+            switch: Some(switch),
+            tests: tests.collect(),
+            known: locked().0.memory.get(id(number)),
+        }
     };
     runner.judge(
         (survey, seeding.entries.len() as u32),
@@ -174,7 +226,10 @@ fn shared(
             let (ledger, outcomes) = &mut *locked();
             ledger.put(id(number), &verdicts);
             let kills = verdicts.kills().map(|(test, status)| (test, Some(status)));
-            outcomes[cases[number].0] = Ok(Verdicts { cells: kills.collect(), ..Verdicts::default() });
+            outcomes[cases[number].0] = Ok(Verdicts {
+                cells: kills.collect(),
+                ..Verdicts::default()
+            });
             progress.advance(1);
         },
     )?;
@@ -191,22 +246,45 @@ fn conclude(
     let mutants = Vec::from_iter(seeding.mutants.into_iter().map(|(_, seeded)| seeded.mutant));
     let (mut verdicts, mut matrix) = (Vec::new(), Vec::new());
     for (Mutant { id, .. }, outcome) in mutants.iter().zip(outcomes) {
-        let kills = outcome.iter().flat_map(Verdicts::kills).map(|(test, status)| Verdict {
+        let kills = outcome
+            .iter()
+            .flat_map(Verdicts::kills)
+            .map(|(test, status)| Verdict {
+                mutant: id.clone(),
+                status,
+                test: Some(test.into()),
+            });
+        let (kills, status) = (
+            Vec::from_iter(kills),
+            outcome.as_ref().err().copied().unwrap_or(Status::Alive),
+        );
+        let plainest = kills
+            .iter()
+            .min_by_key(|kill| kill.status != Status::Killed)
+            .cloned();
+        verdicts.push(plainest.unwrap_or(Verdict {
             mutant: id.clone(),
             status,
-            test: Some(test.into()),
-        });
-        let (kills, status) =
-            (Vec::from_iter(kills), outcome.as_ref().err().copied().unwrap_or(Status::Alive));
-        let plainest = kills.iter().min_by_key(|kill| kill.status != Status::Killed).cloned();
-        verdicts.push(plainest.unwrap_or(Verdict { mutant: id.clone(), status, test: None }));
+            test: None,
+        }));
         matrix.extend(kills);
     }
     let score = Score::new(Oracle::Result, verdicts, is_matrix.then_some(matrix));
-    built.tests.iter_mut().zip(survey).for_each(|(test, own)| test.seconds = own.time.0.as_secs_f64());
-    let flaky = built.tests.iter().zip(survey).filter(|(_, own)| own.health == Health::Flaky);
+    built
+        .tests
+        .iter_mut()
+        .zip(survey)
+        .for_each(|(test, own)| test.seconds = own.time.0.as_secs_f64());
+    let flaky = built
+        .tests
+        .iter()
+        .zip(survey)
+        .filter(|(_, own)| own.health == Health::Flaky);
     let mut notes = Vec::from_iter(flaky.map(|(test, _)| {
-        format!("`{}` is flaky: unmutated, it both passes and fails. So it kills nothing", test.full_name())
+        format!(
+            "`{}` is flaky: unmutated, it both passes and fails. So it kills nothing",
+            test.full_name()
+        )
     }));
     let skipped = score.count(|status| status == Status::Skipped);
     notes.extend((skipped > 0).then(|| {
@@ -215,5 +293,10 @@ fn conclude(
     notes.extend(built.tests.is_empty().then(|| {
         "there is no test; --test-package or --test-workspace lets those of other packages judge".into()
     }));
-    Judged { tests: built.tests, mutants, score, notes }
+    Judged {
+        tests: built.tests,
+        mutants,
+        score,
+        notes,
+    }
 }

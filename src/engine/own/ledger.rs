@@ -20,7 +20,13 @@ pub(super) struct Ledger<'a> {
 
 impl<'a> Ledger<'a> {
     pub(super) fn new(own: &'a Own, memory: Memory, is_kept: bool) -> Ledger<'a> {
-        Ledger { own, memory, saved: Instant::now(), is_kept, reused: 0 }
+        Ledger {
+            own,
+            memory,
+            saved: Instant::now(),
+            is_kept,
+            reused: 0,
+        }
     }
 
     pub(super) fn put(&mut self, mutant: &MutantId, verdicts: &Verdicts) {
@@ -38,6 +44,10 @@ impl<'a> Ledger<'a> {
 
     pub(super) fn save(&mut self) -> Result<()> {
         self.saved = Instant::now();
-        if self.is_kept { self.memory.save(&self.own.workspace) } else { Ok(()) }
+        if self.is_kept {
+            self.memory.save(&self.own.workspace)
+        } else {
+            Ok(())
+        }
     }
 }

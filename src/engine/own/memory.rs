@@ -39,50 +39,84 @@ struct Known {
 impl Memory {
     /// With nothing known.
     pub(super) fn new(workspace: &Workspace, seeding: &Seeding, tests: &[OwnTest]) -> Memory {
-        let (mut memory, mut bodies) = (Memory::default(), HashMap::<&Path, Vec<Range<usize>>>::new());
+        let (mut memory, mut bodies) = (
+            Memory::default(),
+            HashMap::<&Path, Vec<Range<usize>>>::new(),
+        );
         for &(edit, function, site) in &seeding.entries {
             let (krate, patch) = (seeding.edits[edit].krate, &seeding.edits[edit].patch);
-            let (file, body) = (&krate[krate[function].declared.file], range(&krate[function].body));
+            let (file, body) = (
+                &krate[krate[function].declared.file],
+                range(&krate[function].body),
+            );
             memory.functions.push(
-                Digest::of([&file.path, &krate.full_name(function), &tokens(&file.text[body.clone()])])
-                    .finish(),
+                Digest::of([
+                    &file.path,
+                    &krate.full_name(function),
+                    &tokens(&file.text[body.clone()]),
+                ])
+                .finish(),
             );
             let is_noted = patch.is_present(site) && !workspace.units[seeding.units[edit]].is_macro;
-            bodies.entry(Path::new(&file.path)).or_default().extend(is_noted.then_some(body));
+            bodies
+                .entry(Path::new(&file.path))
+                .or_default()
+                .extend(is_noted.then_some(body));
         }
         let read = |path: &Path| {
             Some(path)
                 .filter(|path| path.extension().is_some_and(|own| own == "rs"))
                 .and_then(|path| workspace.text(path))
         };
-        let sources: BTreeMap<&Path, String> =
-            workspace.files().keys().filter_map(|path| Some((&**path, read(path)?))).collect();
+        let sources: BTreeMap<&Path, String> = workspace
+            .files()
+            .keys()
+            .filter_map(|path| Some((&**path, read(path)?)))
+            .collect();
         // An integration test's file matters to its own tests only, unless another file has it as a module.
         let is_apart = |path: &Path| {
-            let name = if path.ends_with("main.rs") { path.parent().unwrap_or(path) } else { path }
-                .file_stem()
-                .unwrap_or_default()
-                .display();
+            let name = if path.ends_with("main.rs") {
+                path.parent().unwrap_or(path)
+            } else {
+                path
+            }
+            .file_stem()
+            .unwrap_or_default()
+            .display();
             let uses = [format!("mod {name};"), format!("{name}.rs\"")];
-            !sources.values().any(|text| uses.iter().any(|own| text.contains(own)))
+            !sources
+                .values()
+                .any(|text| uses.iter().any(|own| text.contains(own)))
         };
-        let (mut context, mut texts) =
-            (Digest::of([identity(), workspace.surroundings()]), HashMap::<String, Digest>::new());
+        let (mut context, mut texts) = (
+            Digest::of([identity(), workspace.surroundings()]),
+            HashMap::<String, Digest>::new(),
+        );
         for (path, digest) in workspace.files() {
             let Some(text) = sources.get(&**path) else {
                 context.add(format!("{path:?} {digest}"));
                 continue;
             };
             let outline = outline(text, bodies.get(&**path).map_or(&[], Vec::as_slice));
-            outline.tests.into_iter().for_each(|(name, text)| texts.entry(name).or_default().add(text));
-            let program = workspace.test_roots.iter().find(|root| root.1 == path && is_apart(path));
+            outline
+                .tests
+                .into_iter()
+                .for_each(|(name, text)| texts.entry(name).or_default().add(text));
+            let program = workspace
+                .test_roots
+                .iter()
+                .find(|root| root.1 == path && is_apart(path));
             program
-                .map_or(&mut context, |(name, _)| texts.entry(format!("{name} ")).or_default())
+                .map_or(&mut context, |(name, _)| {
+                    texts.entry(format!("{name} ")).or_default()
+                })
                 .add(format!("{path:?} {}", outline.rest));
         }
         for test in tests {
-            let (mut digest, program) =
-                (Digest::of([&test.program, test.lasting_name()]), format!("{} ", test.program));
+            let (mut digest, program) = (
+                Digest::of([&test.program, test.lasting_name()]),
+                format!("{} ", test.program),
+            );
             // Doctests of one item are told apart by their order in the file.
             let place = |own: &OwnTest| (own.name.len(), own.name.clone());
             let is_earlier = |own: &&OwnTest| {
@@ -90,8 +124,14 @@ impl Memory {
                     && own.lasting_name() == test.lasting_name()
                     && place(own) < place(test)
             };
-            digest
-                .add(if test.is_doctest { tests.iter().filter(is_earlier).count() } else { 0 }.to_le_bytes());
+            digest.add(
+                if test.is_doctest {
+                    tests.iter().filter(is_earlier).count()
+                } else {
+                    0
+                }
+                .to_le_bytes(),
+            );
             test.name
                 .split("::")
                 .chain([&*program])
@@ -99,29 +139,45 @@ impl Memory {
                 .for_each(|own| digest.add(own.finish::<String>()));
             memory.tests.push(digest.finish());
         }
-        Memory { context: context.finish(), ..memory }
+        Memory {
+            context: context.finish(),
+            ..memory
+        }
     }
 
     /// Takes over what an earlier run knew and still holds.
     pub(super) fn recall(&mut self, workspace: &Workspace) {
-        let old = workspace.recall(FILE).and_then(|text| serde_json::from_str::<Memory>(&text).ok());
-        let Some(old) = old.filter(|old| old.context == self.context) else { return };
+        let old = workspace
+            .recall(FILE)
+            .and_then(|text| serde_json::from_str::<Memory>(&text).ok());
+        let Some(old) = old.filter(|old| old.context == self.context) else {
+            return;
+        };
         let renumbering = |old: &[String], new: &[String]| {
             let numbers: HashMap<&String, u32> = new.iter().zip(0..).collect();
             let all = Vec::from_iter(old.iter().map(|digest| numbers.get(digest).copied()));
             move |number: &u32| all.get(*number as usize).copied().flatten()
         };
-        let (function, test) =
-            (renumbering(&old.functions, &self.functions), renumbering(&old.tests, &self.tests));
+        let (function, test) = (
+            renumbering(&old.functions, &self.functions),
+            renumbering(&old.tests, &self.tests),
+        );
         let renumbered = |known: Known| {
             Some(Known {
                 entered: known.entered.iter().map(&function).collect::<Option<_>>()?,
                 passed: known.passed.iter().filter_map(&test).collect(),
-                failed: known.failed.iter().filter_map(|(own, status)| Some((test(own)?, *status))).collect(),
+                failed: known
+                    .failed
+                    .iter()
+                    .filter_map(|(own, status)| Some((test(own)?, *status)))
+                    .collect(),
             })
         };
-        self.mutants =
-            old.mutants.into_iter().filter_map(|(id, known)| Some((id, renumbered(known)?))).collect();
+        self.mutants = old
+            .mutants
+            .into_iter()
+            .filter_map(|(id, known)| Some((id, renumbered(known)?)))
+            .collect();
     }
 
     pub(super) fn all_functions(&self) -> std::collections::BTreeSet<u32> {
@@ -129,19 +185,31 @@ impl Memory {
     }
 
     pub(super) fn get(&self, mutant: &MutantId) -> Verdicts {
-        self.mutants.get(mutant).map_or_else(Verdicts::default, |known| Verdicts {
-            cells: known
-                .passed
-                .iter()
-                .map(|&test| (test, None))
-                .chain(known.failed.iter().map(|&(test, status)| (test, Some(status))))
-                .collect(),
-            entered: known.entered.iter().copied().collect(),
-        })
+        self.mutants
+            .get(mutant)
+            .map_or_else(Verdicts::default, |known| Verdicts {
+                cells: known
+                    .passed
+                    .iter()
+                    .map(|&test| (test, None))
+                    .chain(
+                        known
+                            .failed
+                            .iter()
+                            .map(|&(test, status)| (test, Some(status))),
+                    )
+                    .collect(),
+                entered: known.entered.iter().copied().collect(),
+            })
     }
 
     pub(super) fn put(&mut self, mutant: &MutantId, verdicts: &Verdicts) {
-        let passed = verdicts.cells.iter().filter(|cell| cell.1.is_none()).map(|cell| *cell.0).collect();
+        let passed = verdicts
+            .cells
+            .iter()
+            .filter(|cell| cell.1.is_none())
+            .map(|cell| *cell.0)
+            .collect();
         let known = Known {
             entered: verdicts.entered.iter().copied().collect(),
             passed,
@@ -151,6 +219,9 @@ impl Memory {
     }
 
     pub(super) fn save(&self, workspace: &Workspace) -> Result<()> {
-        workspace.remember(FILE, &serde_json::to_string(self).map_err(|error| Error::bug(error.to_string()))?)
+        workspace.remember(
+            FILE,
+            &serde_json::to_string(self).map_err(|error| Error::bug(error.to_string()))?,
+        )
     }
 }

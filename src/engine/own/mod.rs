@@ -54,20 +54,33 @@ impl Own {
     /// With the settings of `repok.toml` under those of the flags.
     pub fn open(context: &Context, origin: &Origin, flags: Mutation) -> Result<Own> {
         Own::configured(context, origin, |folders| {
-            let configs = folders.iter().map(|folder| Config::read(folder)).collect::<Result<Vec<_>>>()?;
-            Ok(configs.into_iter().find_map(|config| config.mutate).unwrap_or_default().overridden_by(flags))
+            let configs = folders
+                .iter()
+                .map(|folder| Config::read(folder))
+                .collect::<Result<Vec<_>>>()?;
+            Ok(configs
+                .into_iter()
+                .find_map(|config| config.mutate)
+                .unwrap_or_default()
+                .overridden_by(flags))
         })
     }
 
     /// With the settings that these tests were last scored under.
     pub fn reopen(context: &Context, origin: &Origin, set: &TestSet) -> Result<Own> {
         let settings = set.recipe.mutation.clone().unwrap_or_default();
-        if settings.in_diff.as_ref().is_some_and(|diff| !diff.is_file() || diff.starts_with("/dev")) {
+        if settings
+            .in_diff
+            .as_ref()
+            .is_some_and(|diff| !diff.is_file() || diff.starts_with("/dev"))
+        {
             return Err(Error::usage(format!(
                 "the tests of `{}` were scored on a diff that is gone",
                 set.setting.subject
             ))
-            .help("run `repok mutate --suite cargo --matrix`, with --in-diff again or without it"));
+            .help(
+                "run `repok mutate --suite cargo --matrix`, with --in-diff again or without it",
+            ));
         }
         Own::configured(context, origin, |_| Ok(settings))
     }
@@ -82,9 +95,16 @@ impl Own {
             files.extend(folders.iter().map(|folder| folder.join(config::FILE)));
             configure(folders)
         })?;
-        files.iter().chain(&workspace.settings.in_diff.clone()).for_each(|file| workspace.disregard(file));
+        files
+            .iter()
+            .chain(&workspace.settings.in_diff.clone())
+            .for_each(|file| workspace.disregard(file));
         let selection = Selection::new(&workspace, context.accepted.borrow().failing())?;
-        Ok(Own { snapshot: snapshot(&workspace), workspace, selection })
+        Ok(Own {
+            snapshot: snapshot(&workspace),
+            workspace,
+            selection,
+        })
     }
 
     /// False for a function that the user has asked to skip.
@@ -93,23 +113,53 @@ impl Own {
     }
 
     fn fingerprint(&self) -> Fingerprint {
-        let mut digest = Digest::of(self.workspace.files().iter().map(|file| format!("{file:?}")));
-        digest.add(format!("{:?} {:?}", self.workspace.settings, self.workspace.origin.package));
-        [super::plan::identity(), self.workspace.surroundings(), self.selection.digest()]
-            .into_iter()
-            .for_each(|part| digest.add(part));
+        let mut digest = Digest::of(
+            self.workspace
+                .files()
+                .iter()
+                .map(|file| format!("{file:?}")),
+        );
+        digest.add(format!(
+            "{:?} {:?}",
+            self.workspace.settings, self.workspace.origin.package
+        ));
+        [
+            super::plan::identity(),
+            self.workspace.surroundings(),
+            self.selection.digest(),
+        ]
+        .into_iter()
+        .for_each(|part| digest.add(part));
         digest.finish()
     }
 
     /// Scores all the tests, unless the database has that score of the same files.
-    pub fn score(&self, context: &Context, database: &Database, options: Options) -> Result<Stored> {
+    pub fn score(
+        &self,
+        context: &Context,
+        database: &Database,
+        options: Options,
+    ) -> Result<Stored> {
         let (workspace, fingerprint) = (&self.workspace, self.fingerprint());
         if context.control.shard.is_some() {
-            let Origin { package, features, all_features, no_default_features, .. } = &workspace.origin;
-            let mutants =
-                Vec::from_iter(Crates::read(context, self)?.list().into_iter().map(|mutant| mutant.id));
+            let Origin {
+                package,
+                features,
+                all_features,
+                no_default_features,
+                ..
+            } = &workspace.origin;
+            let mutants = Vec::from_iter(
+                Crates::read(context, self)?
+                    .list()
+                    .into_iter()
+                    .map(|mutant| mutant.id),
+            );
             let settings = (
-                Mutation { in_diff: None, ..workspace.settings.clone() },
+                Mutation {
+                    in_diff: None,
+                    ..workspace.settings.clone()
+                },
                 package,
                 features,
                 all_features,
@@ -124,18 +174,30 @@ impl Own {
         }
         let sets = database.test_sets(&Filter::default())?;
         let known = sets.into_iter().find(|set| {
-            set.is_cargo() && set.fingerprint == fingerprint && set.setting.subject == workspace.name
+            set.is_cargo()
+                && set.fingerprint == fingerprint
+                && set.setting.subject == workspace.name
         });
-        let known =
-            known.filter(|_| options.reuses).map(|set| Stored::load(database, set)).transpose()?.flatten();
+        let known = known
+            .filter(|_| options.reuses)
+            .map(|set| Stored::load(database, set))
+            .transpose()?
+            .flatten();
         if let Some(stored) = known.filter(|stored| {
             (stored.score.matrix.is_some() || !options.is_matrix)
                 && stored.score.shard == context.control.shard
         }) {
-            context.console.status("Reusing", "every verdict, since no file has changed");
+            context
+                .console
+                .status("Reusing", "every verdict, since no file has changed");
             return Ok(stored);
         }
-        let Judged { tests, mutants, score, notes } = judge(context, self, options)?;
+        let Judged {
+            tests,
+            mutants,
+            score,
+            notes,
+        } = judge(context, self, options)?;
         let setting = Setting {
             subject: workspace.name.clone(),
             scope: 0,
@@ -145,7 +207,13 @@ impl Own {
         let names = tests.iter().map(|test| test.full_name());
         let set = TestSet {
             id: Digest::of(
-                [CARGO.into(), setting.subject.clone(), setting.bounds.clone()].into_iter().chain(names),
+                [
+                    CARGO.into(),
+                    setting.subject.clone(),
+                    setting.bounds.clone(),
+                ]
+                .into_iter()
+                .chain(names),
             )
             .finish(),
             setting,
@@ -161,8 +229,9 @@ impl Own {
             }),
             fingerprint,
         };
-        let files =
-            std::collections::BTreeSet::from_iter(mutants.iter().map(|mutant| mutant.location.file.clone()));
+        let files = std::collections::BTreeSet::from_iter(
+            mutants.iter().map(|mutant| mutant.location.file.clone()),
+        );
         let sources = files
             .into_iter()
             .filter_map(|file| workspace.text(Path::new(&file)).map(|text| (file, text)))
@@ -171,15 +240,28 @@ impl Own {
             database.put_own_tests(&set, &tests)?;
             let scores = vec![(
                 database.suites(&set.id)?.remove(0).id,
-                Score { shard: context.control.shard, ..score },
+                Score {
+                    shard: context.control.shard,
+                    ..score
+                },
             )];
             database.put_snapshot(&set.fingerprint, &self.snapshot)?;
             database.drop_findings(&set.id)?;
-            database.put_costs(&scores[0].0, None, Some(tests.iter().map(|test| test.seconds).sum()))?;
+            database.put_costs(
+                &scores[0].0,
+                None,
+                Some(tests.iter().map(|test| test.seconds).sum()),
+            )?;
             database.put_findings(
                 &set.id,
                 &set.fingerprint,
-                &Findings { mutants, sources, scores, notes, failures: Vec::new() },
+                &Findings {
+                    mutants,
+                    sources,
+                    scores,
+                    notes,
+                    failures: Vec::new(),
+                },
             )
         })?;
         Stored::load(database, set)?.ok_or_else(|| Error::bug("a score was not stored"))
@@ -190,28 +272,47 @@ impl Stored {
     /// `None` if the tests have no score.
     pub fn load(database: &Database, set: TestSet) -> Result<Option<Stored>> {
         let suite = database.suites(&set.id)?.remove(0);
-        let Some(score) = database.score(&suite.id, Oracle::Result)? else { return Ok(None) };
-        Ok(Some(Stored { mutants: database.mutants(&suite.id)?, set, score }))
+        let Some(score) = database.score(&suite.id, Oracle::Result)? else {
+            return Ok(None);
+        };
+        Ok(Some(Stored {
+            mutants: database.mutants(&suite.id)?,
+            set,
+            score,
+        }))
     }
 
     /// Stores the score of a reduced suite, which follows from the matrix. `None` if there is no matrix.
     pub fn score_part(&self, database: &Database, suite: &Suite) -> Result<Option<Score>> {
-        let (Some(kills), tests) = (Kills::of(&self.score), Tests::load(database, &self.set)?) else {
+        let (Some(kills), tests) = (Kills::of(&self.score), Tests::load(database, &self.set)?)
+        else {
             return Ok(None);
         };
         let kept = tests.sequence(suite)?;
-        let seconds = (0..kept.size()).map(|position| tests.own[kept.test(position) as usize].seconds).sum();
-        database.put_costs(&suite.id, None, Some(seconds).filter(|&seconds| seconds > 0.0))?;
+        let seconds = (0..kept.size())
+            .map(|position| tests.own[kept.test(position) as usize].seconds)
+            .sum();
+        database.put_costs(
+            &suite.id,
+            None,
+            Some(seconds).filter(|&seconds| seconds > 0.0),
+        )?;
         let score = kills.score(&*kept, &*tests.all(), DRAWS);
-        let findings = Findings { scores: vec![(suite.id.clone(), score.clone())], ..Findings::default() };
-        database.put_findings(&self.set.id, &self.set.fingerprint, &findings).map(|()| Some(score))
+        let findings = Findings {
+            scores: vec![(suite.id.clone(), score.clone())],
+            ..Findings::default()
+        };
+        database
+            .put_findings(&self.set.id, &self.set.fingerprint, &findings)
+            .map(|()| Some(score))
     }
 }
 
 /// Its Rust files and its manifests, and the folders in which cargo finds tests by itself.
 fn snapshot(workspace: &Workspace) -> Snapshot {
-    let is_source =
-        |path: &&PathBuf| path.ends_with("Cargo.toml") || path.extension().is_some_and(|own| own == "rs");
+    let is_source = |path: &&PathBuf| {
+        path.ends_with("Cargo.toml") || path.extension().is_some_and(|own| own == "rs")
+    };
     let paths = workspace
         .files()
         .keys()
@@ -220,7 +321,11 @@ fn snapshot(workspace: &Workspace) -> Snapshot {
         .chain(workspace.folders().map(|folder| folder.join("tests")));
     repok_harness::snapshot::take(
         &workspace.root,
-        workspace.origin.manifest_path.as_deref().unwrap_or(&workspace.root),
+        workspace
+            .origin
+            .manifest_path
+            .as_deref()
+            .unwrap_or(&workspace.root),
         paths,
     )
 }

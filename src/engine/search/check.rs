@@ -26,7 +26,10 @@ impl Need {
     pub(super) fn reduced(&self, reduce: fn(&Space, u32) -> Space, size: u32) -> Need {
         let small = |need: &Option<Need>| need.as_ref().map(|need| need.reduced(reduce, size));
         Need {
-            layout: Layout { space: reduce(&self.layout.space, size), ..self.layout.clone() },
+            layout: Layout {
+                space: reduce(&self.layout.space, size),
+                ..self.layout.clone()
+            },
             choice: repok_generator::choices::Choice::All,
             shard: None,
             watcher: self
@@ -50,15 +53,22 @@ impl Need {
 
 impl Searcher<'_> {
     pub(super) fn self_check(&mut self, need: &Need) -> Result<()> {
-        if self.probed.program.plan.subject.inputs[need.input].checkers.is_empty() {
+        if self.probed.program.plan.subject.inputs[need.input]
+            .checkers
+            .is_empty()
+        {
             return Ok(());
         }
-        let _step =
-            self.context.console.step("Checking", &format!("the search for `{}`", self.type_name(need)));
+        let _step = self.context.console.step(
+            "Checking",
+            &format!("the search for `{}`", self.type_name(need)),
+        );
         self.check_pruning(need)?;
         let declared = &self.probed.program.plan.subject.shortcuts;
         let has_declarations = need.input == 0
-            && (!declared.facts.is_empty() || declared.structure.is_some() || !declared.parts.is_empty());
+            && (!declared.facts.is_empty()
+                || declared.structure.is_some()
+                || !declared.parts.is_empty());
         if !has_declarations && !self.is_by_class(need) && need.keys.is_none() {
             return Ok(());
         }
@@ -69,20 +79,32 @@ impl Searcher<'_> {
                     let checked = self.check_shortcuts(&small)?;
                     self.trusted.insert(small.key(), checked);
                 }
-                let Some(count) = self.trusted[&small.key()] else { break };
-                (values, is_whole) = (values.max(count), is_whole || small.layout.space == need.layout.space);
+                let Some(count) = self.trusted[&small.key()] else {
+                    break;
+                };
+                (values, is_whole) = (
+                    values.max(count),
+                    is_whole || small.layout.space == need.layout.space,
+                );
             }
         }
-        let text = format!("the shortcuts of `{}` against the plain search", self.type_name(need));
+        let text = format!(
+            "the shortcuts of `{}` against the plain search",
+            self.type_name(need)
+        );
         if values < FEW_VALUES && !is_whole {
             self.warn_once(
                 format!("small scopes have too few values to check {text}"),
                 "; a wrong one would lose values unnoticed",
             );
         } else if has_declarations && !is_whole && self.said.insert(text.clone()) {
-            self.context
-                .console
-                .status("Checked", &format!("{text} at small scopes, of up to {}", counted(values, "value")));
+            self.context.console.status(
+                "Checked",
+                &format!(
+                    "{text} at small scopes, of up to {}",
+                    counted(values, "value")
+                ),
+            );
         }
         Ok(())
     }
@@ -95,11 +117,24 @@ impl Searcher<'_> {
                     shortcuts: self.declared(&small)?,
                     ..plain(&small, &small.layout.space, Way::Resume, Goal::Values)
                 };
-                let shortcuts = Shortcuts { orders: orders.to_vec(), ..written.shortcuts.clone() };
-                let caps = Caps { explored: CANDIDATES / 4, ..Caps::NONE };
+                let shortcuts = Shortcuts {
+                    orders: orders.to_vec(),
+                    ..written.shortcuts.clone()
+                };
+                let caps = Caps {
+                    explored: CANDIDATES / 4,
+                    ..Caps::NONE
+                };
                 let (own, other) = (
                     self.finish(&small, written.clone(), caps)?,
-                    self.finish(&small, Search { shortcuts, ..written }, caps)?,
+                    self.finish(
+                        &small,
+                        Search {
+                            shortcuts,
+                            ..written
+                        },
+                        caps,
+                    )?,
                 );
                 if !own.0.is_complete || !other.0.is_complete {
                     break;
@@ -121,12 +156,16 @@ impl Searcher<'_> {
                 self.checked.insert(key.clone(), is_affordable);
             }
             if self.checked.get(&key) == Some(&false) {
-                let text =
-                    format!("the pruning of `{}` against trying every candidate", self.type_name(need));
+                let text = format!(
+                    "the pruning of `{}` against trying every candidate",
+                    self.type_name(need)
+                );
                 if size == 1 {
                     self.warn_once(format!("no scope is small enough to check {text}"), "");
                 } else if size <= USUAL_SIZE && self.said.insert(text.clone()) {
-                    self.context.console.status("Checked", &format!("{text} only up to scope {}", size - 1));
+                    self.context
+                        .console
+                        .status("Checked", &format!("{text} only up to scope {}", size - 1));
                 }
                 break;
             }
@@ -143,7 +182,9 @@ impl Searcher<'_> {
             Ok(_) => return Ok(false),
             Err(trouble) => self.fall_back(need, &every, trouble)?,
         }
-        let Some(expected) = self.all_values(need, space, Way::Unpruned)? else { return Ok(false) };
+        let Some(expected) = self.all_values(need, space, Way::Unpruned)? else {
+            return Ok(false);
+        };
         while self.ways[need.input] != Way::Unpruned {
             let way = self.ways[need.input];
             match self.all_values(need, space, way)? {
@@ -161,33 +202,52 @@ impl Searcher<'_> {
 
     /// Sorted, so that a value which is found twice shows.
     fn all_values(&mut self, need: &Need, space: &Space, way: Way) -> Result<Option<Vec<Vec<u8>>>> {
-        let caps = Caps { explored: 2 * CANDIDATES, ..Caps::NONE };
+        let caps = Caps {
+            explored: 2 * CANDIDATES,
+            ..Caps::NONE
+        };
         let found = self.collect(need, &plain(need, space, way, Goal::Values), caps)?;
-        Ok(found.filter(|(searched, _)| searched.is_complete).map(|(_, mut tapes)| {
-            tapes.sort_unstable();
-            tapes
-        }))
+        Ok(found
+            .filter(|(searched, _)| searched.is_complete)
+            .map(|(_, mut tapes)| {
+                tapes.sort_unstable();
+                tapes
+            }))
     }
 
     /// Tries each shortcut by itself on a small need. Gives its values, unless their search takes too long.
     fn check_shortcuts(&mut self, small: &Need) -> Result<Option<u64>> {
-        let search =
-            |goal, shortcuts| Search { shortcuts, ..plain(small, &small.layout.space, Way::Resume, goal) };
-        let caps = Caps { explored: CANDIDATES, ..Caps::NONE };
-        let (reference, expected) = self.finish(small, search(Goal::Values, Shortcuts::default()), caps)?;
+        let search = |goal, shortcuts| Search {
+            shortcuts,
+            ..plain(small, &small.layout.space, Way::Resume, goal)
+        };
+        let caps = Caps {
+            explored: CANDIDATES,
+            ..Caps::NONE
+        };
+        let (reference, expected) =
+            self.finish(small, search(Goal::Values, Shortcuts::default()), caps)?;
         if !reference.is_complete {
             return Ok(None);
         }
-        let (checker, declared) = (self.checker_name(small), &self.probed.program.plan.subject.shortcuts);
+        let (checker, declared) = (
+            self.checker_name(small),
+            &self.probed.program.plan.subject.shortcuts,
+        );
         let contradiction = |what: &str, value: &str| {
             Error::usage(format!("{what} contradicts {checker}, which accepts\n    {value}"))
                 .help("a declaration may only say what the checker implies, and a field cannot be computed from itself, even through another")
         };
         let (facts, origins) = self.facts(small)?;
-        let with_facts = Shortcuts { facts, ..Shortcuts::default() };
+        let with_facts = Shortcuts {
+            facts,
+            ..Shortcuts::default()
+        };
         let mut trials = Vec::new();
         if !origins.is_empty() {
-            let verified = self.finish(small, search(Goal::Facts, with_facts.clone()), Caps::NONE)?.0;
+            let verified = self
+                .finish(small, search(Goal::Facts, with_facts.clone()), Caps::NONE)?
+                .0;
             if let Some((fact, value)) = verified.contradiction {
                 return Err(contradiction(
                     &format!("the fact `{}`", declared.facts[origins[fact]].text),
@@ -201,38 +261,72 @@ impl Searcher<'_> {
                     "the fact `{}` holds of whole values, but computing it when the checker reads it",
                     declared.facts[origin].text
                 );
-                trials.push((what, Shortcuts { facts: facts.clone(), ..Shortcuts::default() }));
+                trials.push((
+                    what,
+                    Shortcuts {
+                        facts: facts.clone(),
+                        ..Shortcuts::default()
+                    },
+                ));
             }
         }
         if small.input == 0 {
-            let caps = Caps { explored: 20 * CANDIDATES, ..Caps::NONE };
+            let caps = Caps {
+                explored: 20 * CANDIDATES,
+                ..Caps::NONE
+            };
             if let Some(text) = &self.probed.program.plan.settings.structure {
-                let Some((stored, _)) = self.survey(small, caps)? else { return Ok(None) };
+                let Some((stored, _)) = self.survey(small, caps)? else {
+                    return Ok(None);
+                };
                 trials.push((
                     format!("--structure `{text}`"),
-                    Shortcuts { bounds: Some(stored.bounds), ..with_facts.clone() },
+                    Shortcuts {
+                        bounds: Some(stored.bounds),
+                        ..with_facts.clone()
+                    },
                 ));
             }
-            let Some((parts, _)) = self.parts(small, caps)? else { return Ok(None) };
+            let Some((parts, _)) = self.parts(small, caps)? else {
+                return Ok(None);
+            };
             for (count, part) in (1..).zip(&declared.parts) {
-                let what = format!("the part `{}`, or that it shares no object with the others,", part.text);
-                trials.push((what, Shortcuts { parts: parts[..count].to_vec(), ..with_facts.clone() }));
+                let what = format!(
+                    "the part `{}`, or that it shares no object with the others,",
+                    part.text
+                );
+                trials.push((
+                    what,
+                    Shortcuts {
+                        parts: parts[..count].to_vec(),
+                        ..with_facts.clone()
+                    },
+                ));
             }
         }
         for (what, shortcuts) in trials {
-            let found =
-                BTreeSet::from_iter(self.finish(small, search(Goal::Values, shortcuts), Caps::NONE)?.1);
-            if let Some(lost) =
-                expected.iter().filter(|tape| !found.contains(*tape)).min_by_key(|tape| tape.len())
+            let found = BTreeSet::from_iter(
+                self.finish(small, search(Goal::Values, shortcuts), Caps::NONE)?
+                    .1,
+            );
+            if let Some(lost) = expected
+                .iter()
+                .filter(|tape| !found.contains(*tape))
+                .min_by_key(|tape| tape.len())
             {
                 return Err(contradiction(&what, &shown(small, &Bytes(lost.clone()))));
             }
         }
         self.check_keys(small, &expected)?;
         if self.is_by_class(small) && self.ways[small.input] != Way::Unpruned {
-            let whole =
-                Search { branches: self.branches(small)?, ..search(Goal::Count, Shortcuts::default()) };
-            let pruned = Search { by_class: true, ..whole.clone() };
+            let whole = Search {
+                branches: self.branches(small)?,
+                ..search(Goal::Count, Shortcuts::default())
+            };
+            let pruned = Search {
+                by_class: true,
+                ..whole.clone()
+            };
             if self.finish(small, whole, Caps::NONE)?.0.answers
                 != self.finish(small, pruned, Caps::NONE)?.0.answers
             {
@@ -246,11 +340,20 @@ impl Searcher<'_> {
 
     /// A checker that only compares keys accepts all the values of an order class, or none.
     fn check_keys(&self, small: &Need, values: &[Vec<u8>]) -> Result<()> {
-        let (Some(keys), space) = (&small.keys, &small.layout.space) else { return Ok(()) };
+        let (Some(keys), space) = (&small.keys, &small.layout.space) else {
+            return Ok(());
+        };
         let mut classes = BTreeMap::new();
-        values.iter().for_each(|tape| classes.entry(keys.ranked(space, tape)).or_insert((tape, 0)).1 += 1);
-        let is_partly_rejected =
-            |(tape, count): &(&Vec<u8>, u128)| keys.class_size(space, tape).is_some_and(|size| *count < size);
+        values.iter().for_each(|tape| {
+            classes
+                .entry(keys.ranked(space, tape))
+                .or_insert((tape, 0))
+                .1 += 1
+        });
+        let is_partly_rejected = |(tape, count): &(&Vec<u8>, u128)| {
+            keys.class_size(space, tape)
+                .is_some_and(|size| *count < size)
+        };
         classes.into_values().find(is_partly_rejected).map_or(Ok(()), |(tape, _)| {
         Err(Error::usage(format!(
             "--prune-by order contradicts {}, which does more with keys than compare them: it accepts\n    {}\n  \

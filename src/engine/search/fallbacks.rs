@@ -6,8 +6,7 @@ use repok_model::protocol::{Remark, Search, Trouble};
 use repok_model::{Error, ErrorKind, Result};
 use repok_source::ty::Style;
 
-const FEWER_STATES: &str =
-    "lower --scope, bound the arguments, leave out methods with --skip-routine, or use --choose 'random(N)'";
+const FEWER_STATES: &str = "lower --scope, bound the arguments, leave out methods with --skip-routine, or use --choose 'random(N)'";
 
 impl Searcher<'_> {
     pub(super) fn note(&mut self, need: &Need, remark: Remark, searched: &mut Searched) {
@@ -45,7 +44,12 @@ impl Searcher<'_> {
     }
 
     /// Moves an input on from a way that met trouble, or fails if no way is left.
-    pub(super) fn fall_back(&mut self, need: &Need, request: &Search, trouble: Trouble) -> Result<()> {
+    pub(super) fn fall_back(
+        &mut self,
+        need: &Need,
+        request: &Search,
+        trouble: Trouble,
+    ) -> Result<()> {
         let (program, checker) = (&self.probed.program, self.checker_name(need));
         // The checker may have left anything behind in the workers.
         self.explorers = Explorers::start(&program.executable, &self.context.control)?;
@@ -62,9 +66,14 @@ impl Searcher<'_> {
                 )));
             }
             (Trouble::NothingMade { dedup_key }, _) => {
-                let ty = program.plan.krate.write(&program.glue.made[dedup_key as usize], Style::Short);
-                return Err(Error::usage(format!("no call within the bounds makes a `{ty}`"))
-                    .help("bound the function's parameters, as in --bound new.start=1..=3"));
+                let ty = program
+                    .plan
+                    .krate
+                    .write(&program.glue.made[dedup_key as usize], Style::Short);
+                return Err(
+                    Error::usage(format!("no call within the bounds makes a `{ty}`"))
+                        .help("bound the function's parameters, as in --bound new.start=1..=3"),
+                );
             }
             (Trouble::Died { status }, Way::Unpruned) => return Err(death(&status)),
             (Trouble::Unconfirmed { tape }, Way::Unpruned) => {
@@ -85,7 +94,10 @@ impl Searcher<'_> {
             }
             (Trouble::Unresumable { function }, _) => function
                 .and_then(|function| {
-                    self.probed.tracking.as_ref()?.explain_state(&program.plan.krate, function)
+                    self.probed
+                        .tracking
+                        .as_ref()?
+                        .explain_state(&program.plan.krate, function)
                 })
                 .unwrap_or("it keeps memory between runs, or holds too much to copy".into()),
         };
@@ -96,7 +108,10 @@ impl Searcher<'_> {
     pub(super) fn slow_down(&mut self, need: &Need, from: Way, why: &str) {
         if from == Way::Resume {
             self.ways[need.input] = Way::Rerun;
-            if !self.probed.program.plan.subject.inputs[need.input].checkers.is_empty() {
+            if !self.probed.program.plan.subject.inputs[need.input]
+                .checkers
+                .is_empty()
+            {
                 self.context.console.status(
                     "Rerunning",
                     &format!("{} in place of resuming it: {why}", self.checker_name(need)),
@@ -110,7 +125,13 @@ impl Searcher<'_> {
         } else {
             ", or depends on how an arena's items are numbered"
         };
-        let text = format!("pruning is off for `{}`, because {why}", self.type_name(need));
-        self.warn_once(text, &format!("; the checker reads something that is not tracked{numbering}"));
+        let text = format!(
+            "pruning is off for `{}`, because {why}",
+            self.type_name(need)
+        );
+        self.warn_once(
+            text,
+            &format!("; the checker reads something that is not tracked{numbering}"),
+        );
     }
 }

@@ -55,7 +55,11 @@ impl Need {
             self.keys.as_ref().map(|keys| (&keys.shortcut, keys.gaps)),
             self.watcher.as_ref().map(|by| by.0),
         );
-        (self.input, self.layout.space.to_bytes(), format!("{:?} {keys:?} {watcher:?}", self.choice))
+        (
+            self.input,
+            self.layout.space.to_bytes(),
+            format!("{:?} {keys:?} {watcher:?}", self.choice),
+        )
     }
 }
 
@@ -83,7 +87,10 @@ pub struct Caps {
 }
 
 impl Caps {
-    pub const NONE: Caps = Caps { explored: u64::MAX, valid: u64::MAX };
+    pub const NONE: Caps = Caps {
+        explored: u64::MAX,
+        valid: u64::MAX,
+    };
 }
 
 /// What has been spent on a set of values.
@@ -147,8 +154,10 @@ pub struct Searcher<'a> {
 impl<'a> Searcher<'a> {
     pub fn start(context: &'a Context, probed: &'a Probed<'a>) -> Result<Searcher<'a>> {
         let (program, krate) = (&probed.program, &probed.program.plan.krate);
-        let blind_spot =
-            probed.tracking.as_ref().and_then(|tracking| tracking.blind_spot(krate, &program.patch));
+        let blind_spot = probed
+            .tracking
+            .as_ref()
+            .and_then(|tracking| tracking.blind_spot(krate, &program.patch));
         let way = match context.control.rerun {
             _ if probed.tracking.is_none() || blind_spot.is_some() => Way::Unpruned,
             true => Way::Rerun,
@@ -172,14 +181,19 @@ impl<'a> Searcher<'a> {
             counts,
             said,
         };
-        let open = probed.tracking.iter().flat_map(|tracking| tracking.open_types(krate, &program.patch));
-        open.chain(blind_spot).for_each(|untracked| searcher.warn_untracked(untracked));
+        let open = probed
+            .tracking
+            .iter()
+            .flat_map(|tracking| tracking.open_types(krate, &program.patch));
+        open.chain(blind_spot)
+            .for_each(|untracked| searcher.warn_untracked(untracked));
         Ok(searcher)
     }
 
     pub fn type_name(&self, need: &Need) -> String {
         let plan = self.probed.program.plan;
-        plan.krate.write(&plan.subject.inputs[need.input].ty, Style::Short)
+        plan.krate
+            .write(&plan.subject.inputs[need.input].ty, Style::Short)
     }
 
     /// Checks the search for a need, and works out its shortcuts. Tight bounds are kept in the database.
@@ -194,7 +208,10 @@ impl<'a> Searcher<'a> {
 
     /// What working out a need's shortcuts has cost.
     pub fn preparation(&self, need: &Need) -> Cost {
-        self.prepared.get(&need.key()).map(|prepared| prepared.cost).unwrap_or_default()
+        self.prepared
+            .get(&need.key())
+            .map(|prepared| prepared.cost)
+            .unwrap_or_default()
     }
 
     /// The search for a need, with its shortcuts if it has been prepared, and else with those that cost nothing.
@@ -226,8 +243,10 @@ impl<'a> Searcher<'a> {
 
     /// The candidates, nearly enough to tell the user how long the search will take.
     pub fn forecast(&mut self, need: &Need) -> Result<u64> {
-        let _step =
-            self.context.console.step("Estimating", &format!("the search for {}", self.type_name(need)));
+        let _step = self.context.console.step(
+            "Estimating",
+            &format!("the search for {}", self.type_name(need)),
+        );
         let (rough, _) = self.estimate(need)?;
         if rough < SHORT_SEARCH {
             return Ok(rough as u64);
@@ -240,7 +259,10 @@ impl<'a> Searcher<'a> {
 
     fn estimate_at(&mut self, need: &Need, width: u32) -> Result<(f64, f64)> {
         loop {
-            let request = Search { resumed: false, ..self.request(need, Goal::Count)? };
+            let request = Search {
+                resumed: false,
+                ..self.request(need, Goal::Count)?
+            };
             match self.explorers.estimate(&request, width)? {
                 Ok(estimate) => return Ok(estimate),
                 Err(trouble) => self.fall_back(need, &request, trouble)?,
@@ -261,7 +283,8 @@ impl<'a> Searcher<'a> {
             let count = |searched: Searched| {
                 (searched.is_complete && searched.stop.is_none()).then_some(searched.valid)
             };
-            self.counts.extend(searched.map(|searched| (key.clone(), count(searched))));
+            self.counts
+                .extend(searched.map(|searched| (key.clone(), count(searched))));
         }
         Ok(self.counts[&key])
     }
@@ -283,12 +306,18 @@ impl<'a> Searcher<'a> {
     }
 
     pub fn is_by_class(&self, need: &Need) -> bool {
-        let has_function = need.input == 0 && self.probed.program.plan.subject.shortcuts.class.is_some();
+        let has_function =
+            need.input == 0 && self.probed.program.plan.subject.shortcuts.class.is_some();
         (has_function || need.watcher.is_some()) && self.trusts_class
     }
 
     /// Runs a search on the way in force, until one works. Gives its tapes too, if the goal is the values.
-    fn finish(&mut self, need: &Need, mut request: Search, caps: Caps) -> Result<(Searched, Vec<Vec<u8>>)> {
+    fn finish(
+        &mut self,
+        need: &Need,
+        mut request: Search,
+        caps: Caps,
+    ) -> Result<(Searched, Vec<Vec<u8>>)> {
         loop {
             let way = self.ways[need.input];
             (request.pruned, request.resumed) = (way != Way::Unpruned, way == Way::Resume);
@@ -322,7 +351,11 @@ impl<'a> Searcher<'a> {
     ) -> Result<Option<Searched>> {
         let (way, started) = (way_of(request), own_cpu_seconds());
         let cut = self.explorers.cut(request, shard)?;
-        let mut searched = Searched { way, cut: cut.digest.clone(), ..Searched::default() };
+        let mut searched = Searched {
+            way,
+            cut: cut.digest.clone(),
+            ..Searched::default()
+        };
         let mut remarks: Vec<Remark> = Vec::new();
         let end = self.explorers.explore(request, cut, |segment, mut found| {
             for remark in found.remarks.drain(..) {
@@ -338,21 +371,32 @@ impl<'a> Searcher<'a> {
                 return Ok(ControlFlow::Break(Some(trouble)));
             }
             let goes_on = take(&mut found)?;
-            searched.cost += Cost { explored: found.explored, cpu_seconds: found.cpu_seconds };
+            searched.cost += Cost {
+                explored: found.explored,
+                cpu_seconds: found.cpu_seconds,
+            };
             searched.valid += found.valid;
             if found.valid > 0 {
                 *searched.segments.entry(segment).or_default() += found.valid;
             }
             searched.diverged += found.diverged;
-            if !matches!(request.goal, Goal::Values | Goal::Count) || searched.answers.len() <= MAX_CLASSES {
+            if !matches!(request.goal, Goal::Values | Goal::Count)
+                || searched.answers.len() <= MAX_CLASSES
+            {
                 searched.answers.extend(found.answers);
             }
             searched.read_nodes.extend(found.read_nodes);
             let is_past = searched.cost.explored > caps.explored || searched.valid > caps.valid;
-            Ok(if is_past || !goes_on { ControlFlow::Break(None) } else { ControlFlow::Continue(()) })
+            Ok(if is_past || !goes_on {
+                ControlFlow::Break(None)
+            } else {
+                ControlFlow::Continue(())
+            })
         });
         searched.cost.cpu_seconds += own_cpu_seconds() - started;
-        remarks.into_iter().for_each(|remark| self.note(need, remark, &mut searched));
+        remarks
+            .into_iter()
+            .for_each(|remark| self.note(need, remark, &mut searched));
         match end {
             Err(error) if error.kind == ErrorKind::Incomplete => searched.stop = Some(error),
             Err(error) => return Err(error),
@@ -378,7 +422,9 @@ impl<'a> Searcher<'a> {
 
     fn warn_untracked(&mut self, Untracked { location, why }: Untracked) {
         if !self.probed.program.plan.subject.checkers.is_empty() && self.said.insert(why.clone()) {
-            self.context.console.warning(&format!("less is pruned, because {why}"), Some(&location));
+            self.context
+                .console
+                .warning(&format!("less is pruned, because {why}"), Some(&location));
         }
     }
 
@@ -429,5 +475,7 @@ fn shown(need: &Need, tape: &Bytes) -> String {
     need.layout
         .schema
         .expression(&tape.0)
-        .map_or("a value that cannot be shown".into(), |value| value.pretty(4, 100))
+        .map_or("a value that cannot be shown".into(), |value| {
+            value.pretty(4, 100)
+        })
 }

@@ -38,11 +38,22 @@ impl Searcher<'_> {
     /// The shortcuts that need no search of their own.
     pub(super) fn declared(&self, need: &Need) -> Result<Shortcuts> {
         let keys = need.keys.as_ref().and_then(|keys| keys.shortcut.clone());
-        Ok(Shortcuts { facts: self.facts(need)?.0, keys, ..Shortcuts::default() })
+        Ok(Shortcuts {
+            facts: self.facts(need)?.0,
+            keys,
+            ..Shortcuts::default()
+        })
     }
 
-    pub(super) fn prepare_shortcuts(&mut self, need: &Need, database: Option<&Database>) -> Result<Prepared> {
-        let mut prepared = Prepared { shortcuts: self.declared(need)?, cost: Cost::default() };
+    pub(super) fn prepare_shortcuts(
+        &mut self,
+        need: &Need,
+        database: Option<&Database>,
+    ) -> Result<Prepared> {
+        let mut prepared = Prepared {
+            shortcuts: self.declared(need)?,
+            cost: Cost::default(),
+        };
         if need.input != 0 || self.probed.program.plan.subject.ty.is_none() {
             return Ok(prepared);
         }
@@ -64,8 +75,10 @@ impl Searcher<'_> {
         };
         let (parts, cost) = found.ok_or_else(too_many)?;
         if !parts.is_empty() {
-            let counts: Vec<String> =
-                parts.iter().map(|part| repok_model::grouped(part.scripts.len() as u64)).collect();
+            let counts: Vec<String> = parts
+                .iter()
+                .map(|part| repok_model::grouped(part.scripts.len() as u64))
+                .collect();
             let text = format!(
                 "the parts of `{}`: {} values from {}",
                 self.type_name(need),
@@ -80,14 +93,30 @@ impl Searcher<'_> {
     }
 
     fn caps(&self) -> Caps {
-        Caps { explored: self.context.control.deadline.map_or(MAX_EXPLORED, |_| u64::MAX), ..Caps::NONE }
+        Caps {
+            explored: self
+                .context
+                .control
+                .deadline
+                .map_or(MAX_EXPLORED, |_| u64::MAX),
+            ..Caps::NONE
+        }
     }
 
     /// A search of a need's space by another input's checker, with the facts.
     fn aside(&self, need: &Need, input: usize, goal: Goal) -> Result<(Need, Search)> {
-        let own = Need { input, ..need.clone() };
-        let shortcuts = Shortcuts { facts: self.facts(need)?.0, ..Shortcuts::default() };
-        let search = Search { shortcuts, ..plain(&own, &own.layout.space, Way::Resume, goal) };
+        let own = Need {
+            input,
+            ..need.clone()
+        };
+        let shortcuts = Shortcuts {
+            facts: self.facts(need)?.0,
+            ..Shortcuts::default()
+        };
+        let search = Search {
+            shortcuts,
+            ..plain(&own, &own.layout.space, Way::Resume, goal)
+        };
         Ok((own, search))
     }
 
@@ -99,16 +128,30 @@ impl Searcher<'_> {
         database: Option<&Database>,
     ) -> Result<(TightBounds, Cost)> {
         let plan = self.probed.program.plan;
-        let facts = plan.subject.shortcuts.facts.iter().map(|fact| fact.text.as_str());
+        let facts = plan
+            .subject
+            .shortcuts
+            .facts
+            .iter()
+            .map(|fact| fact.text.as_str());
         let fingerprint = Digest::of(
-            [&plan.fingerprint.0, &self.probed.program.executable.inputs, structure, &self.type_name(need)]
-                .into_iter()
-                .chain(facts),
+            [
+                &plan.fingerprint.0,
+                &self.probed.program.executable.inputs,
+                structure,
+                &self.type_name(need),
+            ]
+            .into_iter()
+            .chain(facts),
         )
         .finish();
-        let known =
-            database.map(|database| database.tight_bounds(&fingerprint)).transpose()?.unwrap_or_default();
-        let (verb, stored, cpu_seconds) = match known.into_iter().find(|known| known.fits(&need.layout.space))
+        let known = database
+            .map(|database| database.tight_bounds(&fingerprint))
+            .transpose()?
+            .unwrap_or_default();
+        let (verb, stored, cpu_seconds) = match known
+            .into_iter()
+            .find(|known| known.fits(&need.layout.space))
         {
             Some(stored) => ("Reusing", stored, 0.0),
             None => {
@@ -123,18 +166,35 @@ impl Searcher<'_> {
                 ("Computed", stored, cost.cpu_seconds)
             }
         };
-        let (places, candidates) =
-            (counted(stored.bounds.count(), "field"), counted(stored.explored, "candidate"));
+        let (places, candidates) = (
+            counted(stored.bounds.count(), "field"),
+            counted(stored.explored, "candidate"),
+        );
         self.say_once(
             verb,
-            format!("tight bounds on {places} of `{}`, from {candidates}", self.type_name(need)),
+            format!(
+                "tight bounds on {places} of `{}`, from {candidates}",
+                self.type_name(need)
+            ),
         );
-        Ok((stored.bounds, Cost { explored: stored.explored, cpu_seconds }))
+        Ok((
+            stored.bounds,
+            Cost {
+                explored: stored.explored,
+                cpu_seconds,
+            },
+        ))
     }
 
     /// The tight bounds of a need, unless their search passes the caps.
-    pub(super) fn survey(&mut self, need: &Need, caps: Caps) -> Result<Option<(StoredBounds, Cost)>> {
-        let Some(input) = self.probed.program.plan.subject.shortcuts.structure else { return Ok(None) };
+    pub(super) fn survey(
+        &mut self,
+        need: &Need,
+        caps: Caps,
+    ) -> Result<Option<(StoredBounds, Cost)>> {
+        let Some(input) = self.probed.program.plan.subject.shortcuts.structure else {
+            return Ok(None);
+        };
         let (own, search) = self.aside(need, input, Goal::Bounds)?;
         let searched = self.finish(&own, search, caps)?.0;
         let mut bounds = TightBounds::default();
@@ -142,8 +202,12 @@ impl Searcher<'_> {
             bounds.add(&TightBounds::from_bytes(&answer.0).ok_or_else(malformed)?);
         }
         let (space, explored) = (own.layout.space, searched.cost.explored);
-        let stored =
-            StoredBounds { bounds, space, read_nodes: Vec::from_iter(searched.read_nodes), explored };
+        let stored = StoredBounds {
+            bounds,
+            space,
+            read_nodes: Vec::from_iter(searched.read_nodes),
+            explored,
+        };
         Ok(searched.is_complete.then_some((stored, searched.cost)))
     }
 
@@ -153,10 +217,26 @@ impl Searcher<'_> {
         let (mut all, mut cost) = (Vec::new(), Cost::default());
         for (part, fields) in declared.iter().zip(parts::resolve(declared, &need.layout)?) {
             let mut search = |objects: Option<u32>| {
-                let (own, mut search) =
-                    self.aside(need, part.input, Goal::Part { fields: fields.clone() })?;
-                search.space = objects.map_or(search.space, |most| with_objects(&own.layout.space, most));
-                Ok::<_, Error>(self.finish(&own, search, Caps { valid: MAX_PART, ..caps })?.0)
+                let (own, mut search) = self.aside(
+                    need,
+                    part.input,
+                    Goal::Part {
+                        fields: fields.clone(),
+                    },
+                )?;
+                search.space =
+                    objects.map_or(search.space, |most| with_objects(&own.layout.space, most));
+                Ok::<_, Error>(
+                    self.finish(
+                        &own,
+                        search,
+                        Caps {
+                            valid: MAX_PART,
+                            ..caps
+                        },
+                    )?
+                    .0,
+                )
             };
             let searched = search(part.objects)?;
             if !searched.is_complete {
@@ -171,12 +251,13 @@ impl Searcher<'_> {
                     part.text,
                     counted(most.into(), "object")
                 );
-                return Err(
-                    Error::usage(why).help("raise that number, or narrow the part's fields with --bound")
-                );
+                return Err(Error::usage(why)
+                    .help("raise that number, or narrow the part's fields with --bound"));
             }
-            let scripts =
-                searched.answers.iter().map(|script| Vec::from_bytes(&script.0).ok_or_else(malformed));
+            let scripts = searched
+                .answers
+                .iter()
+                .map(|script| Vec::from_bytes(&script.0).ok_or_else(malformed));
             let mut scripts = scripts.collect::<Result<Vec<Vec<u32>>>>()?;
             scripts.sort_unstable();
             all.push(Part { fields, scripts });
@@ -187,23 +268,44 @@ impl Searcher<'_> {
 
     /// Says so if a search that was long could be made in parts.
     pub fn suggest_parts(&mut self, need: &Need, explored: u64, valid: u64) -> Result<()> {
-        let is_worth_it =
-            explored >= WORTH_SPLITTING.max(3 * valid) && parts::structured_fields(&need.layout).len() > 1;
-        if need.input != 0 || !is_worth_it || !self.probed.program.plan.subject.shortcuts.parts.is_empty() {
+        let is_worth_it = explored >= WORTH_SPLITTING.max(3 * valid)
+            && parts::structured_fields(&need.layout).len() > 1;
+        if need.input != 0
+            || !is_worth_it
+            || !self.probed.program.plan.subject.shortcuts.parts.is_empty()
+        {
             return Ok(());
         }
         let small = need.reduced(shrunk, SPLIT_SIZE);
         let search = plain(&small, &small.layout.space, Way::Resume, Goal::Fields);
-        let searched = self.finish(&small, search, Caps { explored: SPLIT_CANDIDATES, ..Caps::NONE })?.0;
-        let values: Vec<_> = searched.answers.iter().filter_map(|value| Vec::from_bytes(&value.0)).collect();
+        let searched = self
+            .finish(
+                &small,
+                search,
+                Caps {
+                    explored: SPLIT_CANDIDATES,
+                    ..Caps::NONE
+                },
+            )?
+            .0;
+        let values: Vec<_> = searched
+            .answers
+            .iter()
+            .filter_map(|value| Vec::from_bytes(&value.0))
+            .collect();
         let groups = parts::suggest(&small.layout, &values);
         if searched.is_complete && groups.len() > 1 {
-            let flags: String =
-                groups.iter().map(|fields| format!(" --part '{}=CHECKER'", fields.join(","))).collect();
+            let flags: String = groups
+                .iter()
+                .map(|fields| format!(" --part '{}=CHECKER'", fields.join(",")))
+                .collect();
             let why = "has parts that share no objects and vary by themselves. With a checker for each, fewer candidates are tried";
             self.say_once(
                 "Suggesting",
-                format!("a split: `{}` {why}:\n            {flags}", self.type_name(need)),
+                format!(
+                    "a split: `{}` {why}:\n            {flags}",
+                    self.type_name(need)
+                ),
             );
         }
         Ok(())
@@ -221,7 +323,14 @@ impl Searcher<'_> {
                 continue;
             };
             let search = plain(other, &other.layout.space, Way::Resume, Goal::Values);
-            let (searched, tapes) = self.finish(other, search, Caps { valid: room, ..Caps::NONE })?;
+            let (searched, tapes) = self.finish(
+                other,
+                search,
+                Caps {
+                    valid: room,
+                    ..Caps::NONE
+                },
+            )?;
             if !searched.is_complete {
                 let name = &self.probed.program.plan.subject.routines[*routine].name;
                 return Err(too_large(format!(
@@ -232,6 +341,9 @@ impl Searcher<'_> {
             room /= searched.valid.max(1);
             arguments.push(tapes.into_iter().map(Bytes).collect());
         }
-        Ok(Some(Branches { routine: *routine, arguments }))
+        Ok(Some(Branches {
+            routine: *routine,
+            arguments,
+        }))
     }
 }

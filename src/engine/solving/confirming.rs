@@ -25,7 +25,8 @@ pub(super) fn confirm(
     paths: &[Path],
 ) -> Result<Confirmed> {
     let (plan, mut confirmed) = (program.plan, Confirmed::default());
-    let (mut outcomes, mut endings, mut inputs) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    let (mut outcomes, mut endings, mut inputs) =
+        (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
     // A test is known by its position in a product, which must fit 63 bits.
     let at_a_time = 1 << (62 / plan.subject.routines[routine].parameters.len().max(1)).min(20);
     for (chunk, first) in paths.chunks(at_a_time).zip((0..).step_by(at_a_time)) {
@@ -36,7 +37,8 @@ pub(super) fn confirm(
         )?;
         let mut answers = |task, tests: &Vec<u64>| {
             let mut all = Vec::new();
-            pool.label(task, tests, |_, answer| all.push(answer)).map(|()| all)
+            pool.label(task, tests, |_, answer| all.push(answer))
+                .map(|()| all)
         };
         let accepted = answers(Task::Accept, &numbers)?
             .into_iter()
@@ -44,17 +46,25 @@ pub(super) fn confirm(
         let accepted = Vec::from_iter(accepted.enumerate().filter(|own| own.1).map(|own| own.0));
         confirmed.has_surprise |= accepted.len() < chunk.len();
         let tests = Vec::from_iter(accepted.iter().map(|&position| numbers[position]));
-        for ((position, trace), result) in
-            accepted.into_iter().zip(answers(Task::Trace, &tests)?).zip(answers(Task::Observe, &tests)?)
+        for ((position, trace), result) in accepted
+            .into_iter()
+            .zip(answers(Task::Trace, &tests)?)
+            .zip(answers(Task::Observe, &tests)?)
         {
             let (path, taken) = (
                 &chunk[position],
-                trace.ok().and_then(|bytes| Vec::<u32>::from_bytes(&bytes)).unwrap_or_default(),
+                trace
+                    .ok()
+                    .and_then(|bytes| Vec::<u32>::from_bytes(&bytes))
+                    .unwrap_or_default(),
             );
-            let has_failed = result.as_ref().map_or(true, |seen| *seen == [tag::PANICKED]);
+            let has_failed = result
+                .as_ref()
+                .map_or(true, |seen| *seen == [tag::PANICKED]);
             confirmed.has_surprise |=
                 taken != path.outcomes || has_failed != matches!(path.ending, Ending::Failed(_));
-            let place = (matches!(path.ending, Ending::Failed(_)) && has_failed).then_some(&path.ending);
+            let place =
+                (matches!(path.ending, Ending::Failed(_)) && has_failed).then_some(&path.ending);
             let known = (outcomes.len(), endings.len());
             outcomes.extend(taken.iter().copied());
             endings.insert((result.as_ref().err().map(kind_of), place));

@@ -31,15 +31,21 @@ pub(super) fn check_settings(settings: &Settings) -> Result<()> {
         || settings.structure.is_some()
         || settings.reorder
         || !(settings.facts.is_empty() && settings.parts.is_empty() && settings.choose.is_empty());
-    let has_budget =
-        settings.every_path || settings.max_queries.or(settings.max_steps).or(settings.max_memory).is_some();
+    let has_budget = settings.every_path
+        || settings
+            .max_queries
+            .or(settings.max_steps)
+            .or(settings.max_memory)
+            .is_some();
     match settings.is_symbolic() {
-        true if has_shortcut => {
-            Err(Error::usage("the solver takes no --choose, and none of the shorter searches")
-                .help("leave those out"))
-        }
-        false if has_budget => Err(Error::usage("--every-path and the --max- budgets are for the solver")
-            .help("add --method symbolic")),
+        true if has_shortcut => Err(Error::usage(
+            "the solver takes no --choose, and none of the shorter searches",
+        )
+        .help("leave those out")),
+        false if has_budget => Err(Error::usage(
+            "--every-path and the --max- budgets are for the solver",
+        )
+        .help("add --method symbolic")),
         _ => Ok(()),
     }
 }
@@ -60,10 +66,14 @@ pub(super) fn store(
 ) -> Result<(Vec<Generation>, Vec<TestSet>)> {
     let (program, plan) = (&probed.program, probed.program.plan);
     if routines.is_empty() {
-        return Err(Error::usage("the solver follows the branches of a routine, and there is none")
-            .help("name one with --routine"));
+        return Err(Error::usage(
+            "the solver follows the branches of a routine, and there is none",
+        )
+        .help("name one with --routine"));
     }
-    context.console.status("Building", &format!("{} for the solver", plan.project.name));
+    context
+        .console
+        .status("Building", &format!("{} for the solver", plan.project.name));
     let ir = plan.project.ir(
         &plan.krate,
         (&program.patch, &program.executable),
@@ -72,22 +82,33 @@ pub(super) fn store(
     )?;
     let (mut interpreted, solving) = (
         Program::new(&ir)?,
-        Solving { context, database, probed, bounds: Bounds::parse(&plan.settings.bounds)? },
+        Solving {
+            context,
+            database,
+            probed,
+            bounds: Bounds::parse(&plan.settings.bounds)?,
+        },
     );
     let (mut generations, mut sets) = (Vec::new(), Vec::new());
     for &routine in routines {
         let step = plan.step(&plan.subject.routines[routine].name);
         let done = database.step((&plan.name, &step))?;
-        if let Some(set) =
-            database.test_sets(&Filter::default())?.into_iter().find(|set| done.as_ref() == Some(&set.id.0))
+        if let Some(set) = database
+            .test_sets(&Filter::default())?
+            .into_iter()
+            .find(|set| done.as_ref() == Some(&set.id.0))
         {
             generations.extend(Tests::load(database, &set)?.generations);
             sets.push(set);
             continue;
         }
-        let (values, set) =
-            context.control.check().and_then(|()| solving.solve(&mut interpreted, routine))?;
-        (!set.setting.is_partial()).then(|| database.put_step((&plan.name, &step), &set.id.0)).transpose()?;
+        let (values, set) = context
+            .control
+            .check()
+            .and_then(|()| solving.solve(&mut interpreted, routine))?;
+        (!set.setting.is_partial())
+            .then(|| database.put_step((&plan.name, &step), &set.id.0))
+            .transpose()?;
         generations.extend(values);
         sets.push(set);
     }
@@ -97,8 +118,11 @@ pub(super) fn store(
 impl Solving<'_> {
     fn solve(&self, program: &mut Program, number: usize) -> Result<(Vec<Generation>, TestSet)> {
         let (context, plan) = (self.context, self.probed.program.plan);
-        let (routine, settings, started) =
-            (&plan.subject.routines[number], &plan.settings, own_cpu_seconds());
+        let (routine, settings, started) = (
+            &plan.subject.routines[number],
+            &plan.settings,
+            own_cpu_seconds(),
+        );
         let limits = Limits {
             scope: settings.scope.unwrap_or(SCOPE),
             bounds: &self.bounds,
@@ -128,7 +152,9 @@ impl Solving<'_> {
         }
         let (budget, progress) = (
             settings.budget(),
-            context.console.progress("Solving", &routine.name, settings.budget().queries),
+            context
+                .console
+                .progress("Solving", &routine.name, settings.budget().queries),
         );
         let is_stopped = || {
             progress.advance(1);
@@ -146,9 +172,13 @@ impl Solving<'_> {
         let is_partial = found.doubts().contains_key(&Imprecision::Stopped);
         let unhurried = Context::new(
             context.console,
-            repok_harness::Control { deadline: None, ..context.control.clone() },
+            repok_harness::Control {
+                deadline: None,
+                ..context.control.clone()
+            },
         );
-        let confirmed = confirming::confirm(&unhurried, &self.probed.program, number, &found.paths)?;
+        let confirmed =
+            confirming::confirm(&unhurried, &self.probed.program, number, &found.paths)?;
         let reasons = String::from_iter(found.doubts().keys().map(|doubt| format!("; {doubt}")));
         if confirmed.kept.is_empty() {
             return Err(Error::usage(format!(
@@ -167,17 +197,27 @@ impl Solving<'_> {
             );
             context.raise(Exit::Incomplete);
         }
-        let (tests, paths) =
-            (counted(confirmed.kept.len() as u64, "test"), counted(found.paths.len() as u64, "path"));
+        let (tests, paths) = (
+            counted(confirmed.kept.len() as u64, "test"),
+            counted(found.paths.len() as u64, "path"),
+        );
         context.console.status(
             "Solved",
-            &format!("`{}`: {tests} from {paths} and {} queries{reasons}", routine.name, found.queries()),
+            &format!(
+                "`{}`: {tests} from {paths} and {} queries{reasons}",
+                routine.name,
+                found.queries()
+            ),
         );
         let setting = self.setting(limits.scope, is_partial)?;
         let seconds = own_cpu_seconds() - started;
         self.database.atomically(|| {
-            let stored =
-                self.put(&unhurried, (number, &layouts), (&found, &confirmed), (setting, seconds))?;
+            let stored = self.put(
+                &unhurried,
+                (number, &layouts),
+                (&found, &confirmed),
+                (setting, seconds),
+            )?;
             self.database.drop_unused_values().map(|()| stored)
         })
     }
@@ -196,7 +236,11 @@ impl Solving<'_> {
             .filter(|&seed| seed != 0)
             .map(|seed| format!(" seed={seed}"))
             .unwrap_or_default();
-        let method = words.iter().filter(|word| word.1).map(|word| word.0).collect();
+        let method = words
+            .iter()
+            .filter(|word| word.1)
+            .map(|word| word.0)
+            .collect();
         Ok(Setting {
             subject: plan.stored_name(self.database)?,
             scope,
@@ -221,8 +265,11 @@ impl Solving<'_> {
             (Vec::new(), Vec::new(), vec![Vec::new(); paths.len()]);
         for (position, (own, layout)) in routine.parameters.iter().zip(layouts).enumerate() {
             let (mut names, input) = (Names::default(), &plan.subject.inputs[own.input]);
-            let numbers = Vec::from_iter(paths.iter().map(|path| names.number(&path.tapes[position])));
-            rows.iter_mut().zip(numbers).for_each(|(row, value)| row.push((value.into(), names.all.count())));
+            let numbers =
+                Vec::from_iter(paths.iter().map(|path| names.number(&path.tapes[position])));
+            rows.iter_mut()
+                .zip(numbers)
+                .for_each(|(row, value)| row.push((value.into(), names.all.count())));
             let described = Generation {
                 id: Default::default(),
                 setting: setting.clone(),
@@ -232,7 +279,11 @@ impl Solving<'_> {
                 checked: !input.checkers.is_empty(),
                 outcomes: self.probed.decisions.outcomes.clone(),
                 // The one search is charged to the first parameter.
-                explored: if position == 0 { found.queries() + 1 } else { 0 },
+                explored: if position == 0 {
+                    found.queries() + 1
+                } else {
+                    0
+                },
                 valid: 0,
                 diverged: 0,
                 seconds: if position == 0 { seconds } else { 0.0 },
@@ -242,7 +293,8 @@ impl Solving<'_> {
             let values = listed::store_values(
                 database,
                 described,
-                (0..names.all.count()).map(|value| (names.all.get(value), checked.trace(value as u32))),
+                (0..names.all.count())
+                    .map(|value| (names.all.get(value), checked.trace(value as u32))),
                 false,
             )?;
             parameters.push(Parameter {
@@ -279,11 +331,19 @@ impl Solving<'_> {
         database.put_members(&set.id, &members)?;
         let tests = Tests::load(database, &set)?;
         let condition = |(&test, path)| {
-            Ok(PathCondition { test, input: tests.summary(test)?, text: found.condition(path) })
+            Ok(PathCondition {
+                test,
+                input: tests.summary(test)?,
+                text: found.condition(path),
+            })
         };
         database.put_conditions(
             &set.id,
-            &members.iter().zip(paths).map(condition).collect::<Result<Vec<_>>>()?,
+            &members
+                .iter()
+                .zip(paths)
+                .map(condition)
+                .collect::<Result<Vec<_>>>()?,
         )?;
         let takers = confirmed
             .kept
@@ -292,19 +352,30 @@ impl Solving<'_> {
             .rev()
             .flat_map(|(own, &test)| own.1.iter().map(move |&outcome| (outcome, test)));
         let untried = repok_generator::untried::untried(&plan.krate, routine.function, layouts);
-        let excuse = |outcome| self.doubt(found, confirmed, outcome).or_else(|| untried.clone());
-        let branches = self.probed.branches(number, &BTreeMap::from_iter(takers), |outcome| {
-            excuse(outcome).map_or(Reached::Infeasible, Reached::GivenUp)
-        });
-        database.put_branches(&set.id, &set.fingerprint, &branches).map(|()| (generations, set))
+        let excuse = |outcome| {
+            self.doubt(found, confirmed, outcome)
+                .or_else(|| untried.clone())
+        };
+        let branches = self
+            .probed
+            .branches(number, &BTreeMap::from_iter(takers), |outcome| {
+                excuse(outcome).map_or(Reached::Infeasible, Reached::GivenUp)
+            });
+        database
+            .put_branches(&set.id, &set.fingerprint, &branches)
+            .map(|()| (generations, set))
     }
 
     /// The doubt that arose nearest to an outcome, if there is any.
     fn doubt(&self, found: &Exploration, confirmed: &Confirmed, outcome: u32) -> Option<String> {
         let decisions = &self.probed.decisions;
         let nearness = |&other: &u32| {
-            let [a, b] = [outcome, other]
-                .map(|own| (decisions.functions[own as usize], &decisions.outcomes[own as usize].location));
+            let [a, b] = [outcome, other].map(|own| {
+                (
+                    decisions.functions[own as usize],
+                    &decisions.outcomes[own as usize].location,
+                )
+            });
             u8::from(a.0 == b.0) + u8::from(a == b)
         };
         let nearest = found
@@ -313,6 +384,8 @@ impl Solving<'_> {
             .rev()
             .max_by_key(|(_, near)| near.iter().map(nearness).max().unwrap_or(0))
             .map(|own| own.0);
-        nearest.or(confirmed.has_surprise.then_some(&Imprecision::Diverged)).map(Imprecision::to_string)
+        nearest
+            .or(confirmed.has_surprise.then_some(&Imprecision::Diverged))
+            .map(Imprecision::to_string)
     }
 }

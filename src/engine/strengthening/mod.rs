@@ -55,51 +55,117 @@ pub struct Strengthened {
     pub failures: Vec<(String, String, String)>,
 }
 
-pub fn strengthen(context: &Context, own: &mut Own, goal: &Goal, living: &[Mutant]) -> Result<Strengthened> {
-    let project = goal.library.map_or_else(|| goal.project.clone(), |_| goal.project.as_dependency());
+pub fn strengthen(
+    context: &Context,
+    own: &mut Own,
+    goal: &Goal,
+    living: &[Mutant],
+) -> Result<Strengthened> {
+    let project = goal
+        .library
+        .map_or_else(|| goal.project.clone(), |_| goal.project.as_dependency());
     let krate = project.read_crate()?;
-    let api = Api::new(&krate, goal.library, |function| own.may_call(&krate, function));
+    let api = Api::new(&krate, goal.library, |function| {
+        own.may_call(&krate, function)
+    });
     let mut editor = Editor::new(&krate);
     let product = BTreeSet::from_iter(krate.function_ids().filter(|&id| krate.is_product(id)));
     Decisions::probe(&mut editor, &product);
     let names = BTreeSet::from_iter(living.iter().map(|mutant| &mutant.function));
-    let functions = product.iter().copied().filter(|&id| names.contains(&krate.short_name(id))).collect();
+    let functions = product
+        .iter()
+        .copied()
+        .filter(|&id| names.contains(&krate.short_name(id)))
+        .collect();
     let mut seeded = repok_mutator::seed(&mut editor, &functions, &BTreeSet::new());
     seeded.retain(|own| living.iter().any(|mutant| mutant.id == own.mutant.id));
     let (driver, mut patch) = (Driver::add(&mut editor, &api), editor.patch);
     context.console.status(
         "Building",
-        &format!("{} to try {}", project.name, counted(api.callables.len() as u64, "call")),
+        &format!(
+            "{} to try {}",
+            project.name,
+            counted(api.callables.len() as u64, "call")
+        ),
     );
-    let executable = project.build(&krate, &mut patch, &context.control).map_err(explain)?;
+    let executable = project
+        .build(&krate, &mut patch, &context.control)
+        .map_err(explain)?;
     let (is_built, refusals) = driver.outcome(&api, &patch);
-    let fuzzer = Fuzzer::new(&api, &is_built, literals(own, &krate, &functions), goal.budget.seed);
-    let mutants: BTreeMap<Switch, &Seeded> =
-        seeded.iter().filter_map(|own| Some((own.switch(&patch).ok()?, own))).collect();
-    let runner = Runner { context, api: &api, executable: &executable };
-    let mut search = Search::run(&runner, fuzzer, &refusals, mutants.keys().copied().collect(), goal.inputs)?;
+    let fuzzer = Fuzzer::new(
+        &api,
+        &is_built,
+        literals(own, &krate, &functions),
+        goal.budget.seed,
+    );
+    let mutants: BTreeMap<Switch, &Seeded> = seeded
+        .iter()
+        .filter_map(|own| Some((own.switch(&patch).ok()?, own)))
+        .collect();
+    let runner = Runner {
+        context,
+        api: &api,
+        executable: &executable,
+    };
+    let mut search = Search::run(
+        &runner,
+        fuzzer,
+        &refusals,
+        mutants.keys().copied().collect(),
+        goal.inputs,
+    )?;
     let (unsolved, mut tried) = (search.live.clone(), BTreeSet::new());
     if goal.budget.queries > 0 && !unsolved.is_empty() && !search.corpus.is_empty() {
-        context.console.status("Building", &format!("{} for the solver", project.name));
-        match project.ir(&krate, (&patch, &executable), repok_symbolic::LONGEST_IR, &context.control) {
+        context
+            .console
+            .status("Building", &format!("{} for the solver", project.name));
+        match project.ir(
+            &krate,
+            (&patch, &executable),
+            repok_symbolic::LONGEST_IR,
+            &context.control,
+        ) {
             Ok(ir) => tried = solving::solve(&runner, &mut search, &ir, &goal.budget)?,
-            Err(error) if error.kind == ErrorKind::Usage => context.console.warning(&error.message, None),
+            Err(error) if error.kind == ErrorKind::Usage => {
+                context.console.warning(&error.message, None)
+            }
             Err(error) => return Err(error),
         }
     }
-    let chosen = selection::choose(&runner, &search.killers, &Vec::from_iter(mutants.keys().copied()))?;
+    let chosen = selection::choose(
+        &runner,
+        &search.killers,
+        &Vec::from_iter(mutants.keys().copied()),
+    )?;
 
-    let claims = |test: &Chosen| Vec::from_iter(test.kills.iter().map(|switch| &mutants[switch].mutant));
-    let tests =
-        confirmed(context, own, goal, &api, Vec::from_iter(chosen.iter().map(|test| (test, claims(test)))))?;
+    let claims =
+        |test: &Chosen| Vec::from_iter(test.kills.iter().map(|switch| &mutants[switch].mutant));
+    let tests = confirmed(
+        context,
+        own,
+        goal,
+        &api,
+        Vec::from_iter(chosen.iter().map(|test| (test, claims(test)))),
+    )?;
     let (text, names) = write(&api, &tests);
-    let mut outcome = Strengthened { text, tests: tests.len() as u64, ..Strengthened::default() };
+    let mut outcome = Strengthened {
+        text,
+        tests: tests.len() as u64,
+        ..Strengthened::default()
+    };
     for ((_, kills), name) in tests.iter().zip(names) {
-        outcome.killed.extend(kills.iter().map(|mutant| (mutant.id.clone(), name.clone())));
+        outcome
+            .killed
+            .extend(kills.iter().map(|mutant| (mutant.id.clone(), name.clone())));
     }
-    outcome.solved =
-        unsolved.iter().filter(|switch| outcome.killed.contains_key(&mutants[switch].mutant.id)).count();
-    for mutant in living.iter().filter(|mutant| !outcome.killed.contains_key(&mutant.id)) {
+    outcome.solved = unsolved
+        .iter()
+        .filter(|switch| outcome.killed.contains_key(&mutants[switch].mutant.id))
+        .count();
+    for mutant in living
+        .iter()
+        .filter(|mutant| !outcome.killed.contains_key(&mutant.id))
+    {
         let found = mutants.iter().find(|own| own.1.mutant.id == mutant.id);
         let why = found.map_or(
             "it is in a constant, or in code that is not built with the functions that a test can call"
@@ -112,7 +178,11 @@ pub fn strengthen(context: &Context, own: &mut Own, goal: &Goal, living: &[Mutan
     }
     for (input, failure) in selection::failures(&runner, &search.failures)? {
         let text = strengthen::statements(&api, &input);
-        outcome.failures.push((krate.short_name(api.callables[input.callable].function), failure, text));
+        outcome.failures.push((
+            krate.short_name(api.callables[input.callable].function),
+            failure,
+            text,
+        ));
     }
     Ok(outcome)
 }
@@ -120,8 +190,13 @@ pub fn strengthen(context: &Context, own: &mut Own, goal: &Goal, living: &[Mutan
 /// Those of the functions with live mutants and of the constants, and those of all the package's code.
 fn literals(own: &Own, krate: &Crate, functions: &BTreeSet<FunctionId>) -> (Literals, Literals) {
     let (mut near, mut all) = (Literals::default(), Literals::default());
-    functions.iter().for_each(|&id| near.add(&krate[krate[id].declared.file].text[range(&krate[id].body)]));
-    krate.constants.iter().for_each(|own| near.add(&krate[own.declared.file].text[range(&own.value)]));
+    functions
+        .iter()
+        .for_each(|&id| near.add(&krate[krate[id].declared.file].text[range(&krate[id].body)]));
+    krate
+        .constants
+        .iter()
+        .for_each(|own| near.add(&krate[own.declared.file].text[range(&own.value)]));
     krate.files.iter().for_each(|file| all.add(&file.text));
     own.workspace
         .test_roots
@@ -137,10 +212,23 @@ type Claim<'a> = (&'a Chosen, Vec<&'a Mutant>);
 fn write(api: &Api, tests: &[Claim]) -> (String, Vec<String>) {
     let comment = |kills: &[&Mutant]| {
         let line = |mutant: &&Mutant| {
-            format!("{}:{}: {}", mutant.location.file, mutant.location.line, repok_reports::change(mutant))
+            format!(
+                "{}:{}: {}",
+                mutant.location.file,
+                mutant.location.line,
+                repok_reports::change(mutant)
+            )
         };
-        let more = kills.len().checked_sub(NAMED_MUTANTS + 1).map(|more| format!("and {} more", more + 1));
-        kills.iter().take(NAMED_MUTANTS).map(line).chain(more).collect()
+        let more = kills
+            .len()
+            .checked_sub(NAMED_MUTANTS + 1)
+            .map(|more| format!("and {} more", more + 1));
+        kills
+            .iter()
+            .take(NAMED_MUTANTS)
+            .map(line)
+            .chain(more)
+            .collect()
     };
     strengthen::file(
         api,
@@ -165,27 +253,55 @@ fn confirmed<'a>(
     }
     let (text, names) = write(api, &tests);
     let root = Path::new(api.root());
-    own.workspace.add_tests(&goal.project.name, goal.library.is_none().then_some(root), TRIAL_NAME, &text)?;
-    let ids = BTreeSet::from_iter(tests.iter().flat_map(|test| &test.1).map(|mutant| mutant.id.clone()));
-    context.console.status("Confirming", &format!("{} under cargo", counted(ids.len() as u64, "kill")));
+    own.workspace.add_tests(
+        &goal.project.name,
+        goal.library.is_none().then_some(root),
+        TRIAL_NAME,
+        &text,
+    )?;
+    let ids = BTreeSet::from_iter(
+        tests
+            .iter()
+            .flat_map(|test| &test.1)
+            .map(|mutant| mutant.id.clone()),
+    );
+    context.console.status(
+        "Confirming",
+        &format!("{} under cargo", counted(ids.len() as u64, "kill")),
+    );
     let judged = own::judge(
         context,
         own,
         Options {
             is_matrix: true,
             reuses: false,
-            only: Some(own::Trial { mutants: &ids, tests: TRIAL_NAME }),
+            only: Some(own::Trial {
+                mutants: &ids,
+                tests: TRIAL_NAME,
+            }),
         },
     )
     .map_err(|error| match error.kind {
-        ErrorKind::Build => {
-            Error::bug(format!("the tests that were written do not build: {}", error.message))
-        }
+        ErrorKind::Build => Error::bug(format!(
+            "the tests that were written do not build: {}",
+            error.message
+        )),
         _ => error,
     })?;
-    let name_of = |test: u64| judged.tests[test as usize].name.rsplit("::").next().unwrap_or_default();
+    let name_of = |test: u64| {
+        judged.tests[test as usize]
+            .name
+            .rsplit("::")
+            .next()
+            .unwrap_or_default()
+    };
     let kills = BTreeSet::from_iter(
-        judged.score.matrix.iter().flatten().filter_map(|kill| Some((name_of(kill.test?), &kill.mutant))),
+        judged
+            .score
+            .matrix
+            .iter()
+            .flatten()
+            .filter_map(|kill| Some((name_of(kill.test?), &kill.mutant))),
     );
     let mut covered = BTreeSet::new();
     for ((_, claims), name) in tests.iter_mut().zip(&names) {

@@ -35,7 +35,12 @@ impl Runner<'_> {
             );
             if !own.is_empty() {
                 work(
-                    &mut Pool::start(self.executable, may_panic.into(), &[&tapes], &self.context.control)?,
+                    &mut Pool::start(
+                        self.executable,
+                        may_panic.into(),
+                        &[&tapes],
+                        &self.context.control,
+                    )?,
                     own,
                 )?;
             }
@@ -47,7 +52,9 @@ impl Runner<'_> {
     pub(super) fn observe(&self, inputs: &[Input]) -> Result<Vec<Answer>> {
         let mut seen = vec![Ok(Vec::new()); inputs.len()];
         self.with_pools(inputs, |pool, tests| {
-            pool.label(Task::Observe, &tests, |test, answer| seen[test as usize] = answer)
+            pool.label(Task::Observe, &tests, |test, answer| {
+                seen[test as usize] = answer
+            })
         })?;
         Ok(seen)
     }
@@ -57,7 +64,12 @@ impl Runner<'_> {
         let (seen, mut rows) = (self.observe(inputs)?, vec![Vec::new(); inputs.len()]);
         self.with_pools(inputs, |pool, mut tests| {
             tests.retain(|&test| is_test(&seen[test as usize]));
-            let job = Job { tests: &tests, count: tests.len() as u64, mutants, exhaustive: true };
+            let job = Job {
+                tests: &tests,
+                count: tests.len() as u64,
+                mutants,
+                exhaustive: true,
+            };
             pool.matrix(
                 &job,
                 true,
@@ -74,5 +86,6 @@ impl Runner<'_> {
 const LONGEST_RESULT: usize = 1000;
 
 pub(super) fn is_test(seen: &Answer) -> bool {
-    seen.as_ref().is_ok_and(|seen| (1..=LONGEST_RESULT).contains(&seen.len()))
+    seen.as_ref()
+        .is_ok_and(|seen| (1..=LONGEST_RESULT).contains(&seen.len()))
 }

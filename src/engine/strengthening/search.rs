@@ -47,9 +47,9 @@ impl Search {
         budget: u64,
     ) -> Result<Search> {
         let refusal = |(callable, known): (usize, &Option<String>)| Tried {
-            refusal: known
-                .clone()
-                .or_else(|| (!fuzzer.can_call(callable)).then(|| "its arguments cannot be made".into())),
+            refusal: known.clone().or_else(|| {
+                (!fuzzer.can_call(callable)).then(|| "its arguments cannot be made".into())
+            }),
             ..Tried::default()
         };
         let mut search = Search {
@@ -60,22 +60,29 @@ impl Search {
             failures: BTreeMap::new(),
         };
         let (mut known, mut traces) = (HashSet::new(), HashSet::new());
-        let progress = runner.context.console.progress("Inventing", &counted(budget, "input"), ROUNDS);
+        let progress =
+            runner
+                .context
+                .console
+                .progress("Inventing", &counted(budget, "input"), ROUNDS);
         for round in 0..ROUNDS {
             let shares = search.shares(round, budget.div_ceil(ROUNDS));
             let invented = shares
                 .into_iter()
                 .flat_map(|(callable, count)| std::iter::repeat_n(callable, count))
                 .filter_map(|callable| fuzzer.invent(callable));
-            let mut inputs =
-                Vec::from_iter(invented.filter(|input| known.insert(Digest::wide(&input.tape()) as u64)));
+            let mut inputs = Vec::from_iter(
+                invented.filter(|input| known.insert(Digest::wide(&input.tape()) as u64)),
+            );
             inputs.sort_by_cached_key(|input| (input.callable, input.size()));
             let before = search.killers.len();
             for position in search.try_all(runner, &inputs, &mut traces)? {
                 fuzzer.keep(&inputs[position as usize]);
                 search.corpus.push(inputs[position as usize].clone());
             }
-            search.killers[before..].iter().for_each(|input| fuzzer.keep(input));
+            search.killers[before..]
+                .iter()
+                .for_each(|input| fuzzer.keep(input));
             progress.advance(1);
         }
         Ok(search)
@@ -88,7 +95,11 @@ impl Search {
     /// How many inputs each callable gets: an even part, and a part by the live mutants that it reaches.
     fn shares(&self, round: u64, inputs: u64) -> Vec<(usize, usize)> {
         let weight = |(callable, own): (usize, &Tried)| {
-            let reached = self.live.iter().filter(|mutant| own.sites.contains(&mutant.site)).count();
+            let reached = self
+                .live
+                .iter()
+                .filter(|mutant| own.sites.contains(&mutant.site))
+                .count();
             let is_open = round < OPEN_ROUNDS || round.is_multiple_of(OPEN_ROUNDS);
             (own.refusal.is_none() && !self.live.is_empty() && (is_open || reached > 0))
                 .then_some((callable, 4 + reached.isqrt()))
@@ -118,30 +129,47 @@ impl Search {
             let callable = |test: u64| inputs[test as usize].callable;
             pool.label(Task::Trace, &tests, |test, trace| {
                 novel.extend(
-                    traces.insert((callable(test), Digest::wide(&trace.unwrap_or_default()))).then_some(test),
+                    traces
+                        .insert((callable(test), Digest::wide(&trace.unwrap_or_default())))
+                        .then_some(test),
                 );
             })?;
-            let groups =
-                Vec::from_iter(tests.chunk_by(|&a, &b| callable(a) == callable(b)).map(<[u64]>::to_vec));
+            let groups = Vec::from_iter(
+                tests
+                    .chunk_by(|&a, &b| callable(a) == callable(b))
+                    .map(<[u64]>::to_vec),
+            );
             let jobs = Vec::from_iter(groups.iter().map(|tests| Job {
                 tests,
                 count: tests.len() as u64,
                 mutants: &mutants,
                 exhaustive: false,
             }));
-            for (group, judged) in groups.iter().zip(pool.judge(&jobs, true, |_, _, _| {}, |_| {})?) {
+            for (group, judged) in
+                groups
+                    .iter()
+                    .zip(pool.judge(&jobs, true, |_, _, _| {}, |_| {})?)
+            {
                 let tried = &mut self.tried[callable(group[0])];
                 if judged.unstable {
                     tried.refusal = Some("its results differ from run to run".into());
                     continue;
                 }
                 tried.inputs += group.len() as u64;
-                tried.longest =
-                    group.iter().map(|&test| inputs[test as usize].longest()).fold(tried.longest, usize::max);
+                tried.longest = group
+                    .iter()
+                    .map(|&test| inputs[test as usize].longest())
+                    .fold(tried.longest, usize::max);
                 tried.sites.extend(judged.reached);
-                let killers = BTreeSet::from_iter(judged.kills.values().map(|kill| group[kill.0 as usize]));
-                self.killers.extend(killers.into_iter().map(|test| inputs[test as usize].clone()));
-                self.live.retain(|mutant| !judged.kills.contains_key(mutant));
+                let killers =
+                    BTreeSet::from_iter(judged.kills.values().map(|kill| group[kill.0 as usize]));
+                self.killers.extend(
+                    killers
+                        .into_iter()
+                        .map(|test| inputs[test as usize].clone()),
+                );
+                self.live
+                    .retain(|mutant| !judged.kills.contains_key(mutant));
             }
             Ok(())
         })?;
@@ -151,16 +179,18 @@ impl Search {
     fn note_failure(&mut self, input: &Input, fault: Fault) {
         let tried = &mut self.tried[input.callable];
         if let Fault::Panic { file, line, .. } = fault {
-            let known = self.failures.entry((file, line)).or_insert_with(|| input.clone());
+            let known = self
+                .failures
+                .entry((file, line))
+                .or_insert_with(|| input.clone());
             if input.size() < known.size() {
                 known.clone_from(input);
             }
         } else {
             tried.crashes += 1;
-            tried.refusal = tried
-                .refusal
-                .take()
-                .or((tried.crashes > MOST_CRASHES).then(|| "it hangs or crashes on many inputs".into()));
+            tried.refusal =
+                tried.refusal.take().or((tried.crashes > MOST_CRASHES)
+                    .then(|| "it hangs or crashes on many inputs".into()));
         }
     }
 
@@ -178,19 +208,27 @@ impl Search {
         }
         let (all, solver) = (
             || self.tried.iter().zip(&api.callables),
-            if was_solved { ", and nor did the solver" } else { "" },
+            if was_solved {
+                ", and nor did the solver"
+            } else {
+                ""
+            },
         );
         let summary = |tried: Vec<(&Tried, &repok_generator::strengthen::Callable)>| {
             let names = BTreeSet::from_iter(
-                tried.iter().map(|own| format!("`{}`", krate.short_name(own.1.function))),
+                tried
+                    .iter()
+                    .map(|own| format!("`{}`", krate.short_name(own.1.function))),
             );
             let more = if names.len() > NAMED_FUNCTIONS {
                 format!(" and {} more", names.len() - NAMED_FUNCTIONS)
             } else {
                 String::new()
             };
-            let (inputs, longest) =
-                (tried.iter().map(|own| own.0.inputs).sum(), tried.iter().map(|own| own.0.longest).max()?);
+            let (inputs, longest) = (
+                tried.iter().map(|own| own.0.inputs).sum(),
+                tried.iter().map(|own| own.0.longest).max()?,
+            );
             let names = Vec::from_iter(names.into_iter().take(NAMED_FUNCTIONS)).join(", ");
             Some(format!(
                 "{} of {names}{more}, with texts and lists of up to {}",
@@ -198,26 +236,42 @@ impl Search {
                 counted(longest as u64, "item")
             ))
         };
-        if let Some(tried) = summary(all().filter(|own| own.0.sites.contains(&mutant.site)).collect()) {
+        if let Some(tried) = summary(
+            all()
+                .filter(|own| own.0.sites.contains(&mutant.site))
+                .collect(),
+        ) {
             return format!("{tried}, did not tell it from the original{solver}");
         }
-        let leads_to_it =
-            |id: FunctionId| function.is_some_and(|own| krate.named_by(id, &BTreeSet::new()).contains(&own));
-        if let Some(tried) =
-            summary(all().filter(|own| own.0.inputs > 0 && leads_to_it(own.1.function)).collect())
-        {
+        let leads_to_it = |id: FunctionId| {
+            function.is_some_and(|own| krate.named_by(id, &BTreeSet::new()).contains(&own))
+        };
+        if let Some(tried) = summary(
+            all()
+                .filter(|own| own.0.inputs > 0 && leads_to_it(own.1.function))
+                .collect(),
+        ) {
             return format!("{tried}, did not reach it{solver}");
         }
         let refused = all().map(|(own, callable)| {
-            (callable.function, own.refusal.as_deref().unwrap_or("it failed on every input that was tried"))
+            (
+                callable.function,
+                own.refusal
+                    .as_deref()
+                    .unwrap_or("it failed on every input that was tried"),
+            )
         });
         let refused = refused
             .chain(api.refusals.iter().map(|(id, why)| (*id, why.as_str())))
             .filter(|own| leads_to_it(own.0));
         // That a function is private says less than what is wrong with its public callers.
-        let best = refused.min_by_key(|(id, why)| (why.ends_with("private"), Some(*id) != function));
+        let best =
+            refused.min_by_key(|(id, why)| (why.ends_with("private"), Some(*id) != function));
         best.map_or("no input could be built".into(), |(id, why)| {
-            format!("no input could be built for `{}`: {why}", krate.short_name(id))
+            format!(
+                "no input could be built for `{}`: {why}",
+                krate.short_name(id)
+            )
         })
     }
 }

@@ -22,10 +22,17 @@ pub(super) struct Chosen {
 }
 
 /// In the order of the functions that they call.
-pub(super) fn choose(runner: &Runner, killers: &[Input], mutants: &[Switch]) -> Result<Vec<Chosen>> {
+pub(super) fn choose(
+    runner: &Runner,
+    killers: &[Input],
+    mutants: &[Switch],
+) -> Result<Vec<Chosen>> {
     let first = cover(runner, killers.to_vec(), mutants)?;
     let (mut shrunk, mut covered) = (Vec::new(), BTreeSet::new());
-    let progress = runner.context.console.progress("Shrinking", "the tests", first.len() as u64);
+    let progress = runner
+        .context
+        .console
+        .progress("Shrinking", "the tests", first.len() as u64);
     for test in &first {
         // A test has to keep only the kills that no shrunk one has, and no later one.
         let later = &first[shrunk.len() + 1..];
@@ -34,13 +41,27 @@ pub(super) fn choose(runner: &Runner, killers: &[Input], mutants: &[Switch]) -> 
             !covered.contains(mutant) && later.iter().all(|other| !other.kills.contains(mutant))
         });
         let small = shrink(runner, &test.input, |inputs| {
-            Ok(runner.kills(inputs, &duty)?.iter().position(|kills| *kills == duty))
+            Ok(runner
+                .kills(inputs, &duty)?
+                .iter()
+                .position(|kills| *kills == duty))
         })?;
-        covered.extend(runner.kills(std::slice::from_ref(&small), mutants)?.concat());
+        covered.extend(
+            runner
+                .kills(std::slice::from_ref(&small), mutants)?
+                .concat(),
+        );
         shrunk.push(small);
         progress.advance(1);
     }
-    cover(runner, shrunk.into_iter().chain(first.into_iter().map(|test| test.input)).collect(), mutants)
+    cover(
+        runner,
+        shrunk
+            .into_iter()
+            .chain(first.into_iter().map(|test| test.input))
+            .collect(),
+        mutants,
+    )
 }
 
 /// `first_good` gives the position of the first of some inputs that will do.
@@ -54,7 +75,9 @@ fn shrink(
         let candidates = simpler(runner.api, &best);
         let mut chunks = candidates.chunks(CANDIDATES).zip(&mut steps);
         match chunks.find_map(|(chunk, _)| {
-            first_good(chunk).map(|found| found.map(|at| chunk[at].clone())).transpose()
+            first_good(chunk)
+                .map(|found| found.map(|at| chunk[at].clone()))
+                .transpose()
         }) {
             Some(better) => best = better?,
             None => return Ok(best),
@@ -75,11 +98,14 @@ fn cover(runner: &Runner, mut inputs: Vec<Input>, mutants: &[Switch]) -> Result<
     }
     let is_public = |at: u32| runner.api.callables[inputs[at as usize].callable].is_public;
     let mut killers: BTreeMap<Switch, Vec<u32>> = BTreeMap::new();
-    kills
-        .iter()
-        .zip(0..)
-        .for_each(|(row, at)| row.iter().for_each(|&mutant| killers.entry(mutant).or_default().push(at)));
-    for own in killers.values_mut().filter(|own| own.iter().any(|&at| is_public(at))) {
+    kills.iter().zip(0..).for_each(|(row, at)| {
+        row.iter()
+            .for_each(|&mutant| killers.entry(mutant).or_default().push(at))
+    });
+    for own in killers
+        .values_mut()
+        .filter(|own| own.iter().any(|&at| is_public(at)))
+    {
         own.retain(|&at| is_public(at));
     }
     let costs = Vec::from_iter(inputs.iter().map(|input| TEST_COST + input.size()));
@@ -108,13 +134,18 @@ pub(super) fn failures(
         .take(SHOWN_FAILURES)
     {
         let message = |seen: &super::runner::Answer| match seen {
-            Err(Fault::Panic { message, file: own, line: at }) if (own, at) == (file, line) => {
-                Some(message.clone())
-            }
+            Err(Fault::Panic {
+                message,
+                file: own,
+                line: at,
+            }) if (own, at) == (file, line) => Some(message.clone()),
             _ => None,
         };
         let small = shrink(runner, input, |inputs| {
-            Ok(runner.observe(inputs)?.iter().position(|seen| message(seen).is_some()))
+            Ok(runner
+                .observe(inputs)?
+                .iter()
+                .position(|seen| message(seen).is_some()))
         })?;
         let message = message(&runner.observe(std::slice::from_ref(&small))?[0]);
         all.extend(message.map(|message| (small, format!("panics at {file}:{line}: {message}"))));

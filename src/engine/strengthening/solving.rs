@@ -26,16 +26,24 @@ pub(super) fn solve(
     ir: &str,
     budget: &Budget,
 ) -> Result<BTreeSet<Switch>> {
-    let (context, mut program, mut corpus) =
-        (runner.context, Program::new(ir)?, std::mem::take(&mut search.corpus));
+    let (context, mut program, mut corpus) = (
+        runner.context,
+        Program::new(ir)?,
+        std::mem::take(&mut search.corpus),
+    );
     corpus.retain(|input| !search.is_refused(input.callable));
     corpus.sort_by_cached_key(|input| (input.callable, input.size()));
     let mut corpus = Vec::from_iter(
-        corpus.chunk_by(|a, b| a.callable == b.callable).flat_map(|own| spread(own, CANDIDATES)).cloned(),
+        corpus
+            .chunk_by(|a, b| a.callable == b.callable)
+            .flat_map(|own| spread(own, CANDIDATES))
+            .cloned(),
     );
     corpus.sort_by_cached_key(Input::size);
-    let (mutants, mut reaching) =
-        (Vec::from_iter(search.live.iter().copied()), BTreeMap::<u32, Vec<&Input>>::new());
+    let (mutants, mut reaching) = (
+        Vec::from_iter(search.live.iter().copied()),
+        BTreeMap::<u32, Vec<&Input>>::new(),
+    );
     runner.with_pools(&corpus, |pool, all| {
         let alone = Vec::from_iter(all.iter().map(|&test| vec![test]));
         let jobs = Vec::from_iter(alone.iter().map(|tests| Job {
@@ -44,23 +52,34 @@ pub(super) fn solve(
             mutants: &mutants,
             exhaustive: false,
         }));
-        for (test, judged) in all.into_iter().zip(pool.judge(&jobs, false, |_, _, _| {}, |_| {})?) {
-            judged
-                .reached
-                .into_iter()
-                .for_each(|site| reaching.entry(site).or_default().push(&corpus[test as usize]));
+        for (test, judged) in all
+            .into_iter()
+            .zip(pool.judge(&jobs, false, |_, _, _| {}, |_| {})?)
+        {
+            judged.reached.into_iter().for_each(|site| {
+                reaching
+                    .entry(site)
+                    .or_default()
+                    .push(&corpus[test as usize])
+            });
         }
         Ok(())
     })?;
     let (progress, mut tried) = (
-        context.console.progress("Solving", &counted(mutants.len() as u64, "mutant"), mutants.len() as u64),
+        context.console.progress(
+            "Solving",
+            &counted(mutants.len() as u64, "mutant"),
+            mutants.len() as u64,
+        ),
         BTreeSet::new(),
     );
     for mutant in mutants {
         progress.advance(1);
         // Sites are numbered in the order of the source, so the way to one that nothing reaches is likely to pass an earlier one.
-        let Some((_, inputs)) =
-            reaching.range(..=mutant.site).next_back().filter(|_| search.live.contains(&mutant))
+        let Some((_, inputs)) = reaching
+            .range(..=mutant.site)
+            .next_back()
+            .filter(|_| search.live.contains(&mutant))
         else {
             continue;
         };
@@ -69,10 +88,14 @@ pub(super) fn solve(
         let tapes = repok_symbolic::separate(&mut program, mutant, &pieces, budget, &|| {
             context.control.check().is_err()
         });
-        let found =
-            Vec::from_iter(tapes.iter().filter_map(|tape| seeds.iter().find_map(|seed| seed.refilled(tape))));
-        for (input, kills) in
-            found.iter().zip(runner.kills(&found, &Vec::from_iter(search.live.iter().copied()))?)
+        let found = Vec::from_iter(
+            tapes
+                .iter()
+                .filter_map(|tape| seeds.iter().find_map(|seed| seed.refilled(tape))),
+        );
+        for (input, kills) in found
+            .iter()
+            .zip(runner.kills(&found, &Vec::from_iter(search.live.iter().copied()))?)
         {
             if kills.iter().filter(|&own| search.live.remove(own)).count() > 0 {
                 search.killers.push(input.clone());

@@ -10,8 +10,10 @@ use repok_model::space::{Domain, Hold, Node, Space};
 pub(super) const NULL: i128 = 0;
 pub(super) const OWN: i128 = 1;
 /// The bytes of a character that is not ASCII. Any that lie in these ranges are valid UTF-8.
-pub(super) const WIDE_BYTES: [&[(i128, i128)]; 2] =
-    [&[(0xc2, 0xdf), (0x80, 0xbf)], &[(0xe1, 0xec), (0x80, 0xbf), (0x80, 0xbf)]];
+pub(super) const WIDE_BYTES: [&[(i128, i128)]; 2] = [
+    &[(0xc2, 0xdf), (0x80, 0xbf)],
+    &[(0xe1, 0xec), (0x80, 0xbf), (0x80, 0xbf)],
+];
 const MOST_PLACES: usize = 100_000;
 
 pub(super) fn alias(owner: Slot) -> i128 {
@@ -89,12 +91,20 @@ impl<'a, 'b> Feeder<'a, 'b> {
             current,
             arenas,
         };
-        let root = feeder.slot(None, parameter as u64, (space.root, Role::Whole), |_| own.name.clone());
+        let root = feeder.slot(None, parameter as u64, (space.root, Role::Whole), |_| {
+            own.name.clone()
+        });
         feeder.reads.place = feeder.value(root, Within::default())?;
         let mut places = Vec::new();
         while let Some(&Object { owner, heap, .. }) = feeder.objects.get(places.len()) {
             feeder.current = Some(places.len());
-            places.push(feeder.part(owner, 0, space.heaps[heap as usize].item, "", Within::default())?);
+            places.push(feeder.part(
+                owner,
+                0,
+                space.heaps[heap as usize].item,
+                "",
+                Within::default(),
+            )?);
         }
         for (object, place) in feeder.objects.iter().zip(places) {
             feeder.feed.places[object.place?].parts = vec![place];
@@ -106,9 +116,18 @@ impl<'a, 'b> Feeder<'a, 'b> {
 
     fn check_bounds(&mut self) -> Option<()> {
         let heaps = self.space.heaps.iter().zip(0..).map(|(heap, number)| {
-            (&heap.count, self.objects.iter().filter(|own| own.heap == number).count() as u32)
+            (
+                &heap.count,
+                self.objects.iter().filter(|own| own.heap == number).count() as u32,
+            )
         });
-        for (pool, count) in self.space.pools.iter().zip(self.pools.iter().copied()).chain(heaps) {
+        for (pool, count) in self
+            .space
+            .pools
+            .iter()
+            .zip(self.pools.iter().copied())
+            .chain(heaps)
+        {
             self.feed.is_lacking |= Some(count).filter(|&count| count <= pool.max)? < pool.min;
         }
         self.feed.is_lacking |= self.arenas.iter().any(|(len, needed)| len < needed);
@@ -117,9 +136,12 @@ impl<'a, 'b> Feeder<'a, 'b> {
             (0..self.objects.len())
                 .filter(|&own| self.space.heaps[self.objects[own].heap as usize].is_acyclic),
         );
-        while let Some(free) =
-            rest.iter().position(|&own| self.objects[own].holds.iter().all(|held| !rest.contains(held)))
-        {
+        while let Some(free) = rest.iter().position(|&own| {
+            self.objects[own]
+                .holds
+                .iter()
+                .all(|held| !rest.contains(held))
+        }) {
             rest.swap_remove(free);
         }
         rest.is_empty().then_some(())
@@ -133,11 +155,19 @@ impl<'a, 'b> Feeder<'a, 'b> {
         name: impl FnOnce(&str) -> String,
     ) -> Slot {
         let Typed { slots, numbers, .. } = &mut *self.typed;
-        *numbers.entry((parent, position << 2 | role as u64)).or_insert_with(|| {
-            let name = name(parent.map_or("", |parent| &slots[parent.0 as usize].name));
-            slots.push(About { parent, name, parameter: self.parameter, node, role });
-            Slot(slots.len() as u32 - 1)
-        })
+        *numbers
+            .entry((parent, position << 2 | role as u64))
+            .or_insert_with(|| {
+                let name = name(parent.map_or("", |parent| &slots[parent.0 as usize].name));
+                slots.push(About {
+                    parent,
+                    name,
+                    parameter: self.parameter,
+                    node,
+                    role,
+                });
+                Slot(slots.len() as u32 - 1)
+            })
     }
 
     /// Gives its place. `suffix` follows the name of the whole.
@@ -149,7 +179,9 @@ impl<'a, 'b> Feeder<'a, 'b> {
         suffix: impl std::fmt::Display,
         within: Within,
     ) -> Option<usize> {
-        let slot = self.slot(Some(whole), position, (node, Role::Whole), |name| format!("{name}{suffix}"));
+        let slot = self.slot(Some(whole), position, (node, Role::Whole), |name| {
+            format!("{name}{suffix}")
+        });
         self.value(slot, within)
     }
 
@@ -157,8 +189,8 @@ impl<'a, 'b> Feeder<'a, 'b> {
     fn choose(&mut self, slot: Slot, least: i128, within: &mut Within) -> (i128, Option<usize>) {
         let chosen = self.assignment.choices.get(&slot).copied();
         let value = chosen.unwrap_or(least);
-        within.is_guessed |=
-            chosen.is_none() && matches!(self.typed.about(slot).1, Kind::Enum(all) if all.len() > 1);
+        within.is_guessed |= chosen.is_none()
+            && matches!(self.typed.about(slot).1, Kind::Enum(all) if all.len() > 1);
         self.feed.choices.push(Choice {
             slot,
             value,
@@ -167,7 +199,8 @@ impl<'a, 'b> Feeder<'a, 'b> {
         (
             value,
             within.choice.filter(|_| {
-                within.is_eager || self.typed.is_eager[self.parameter][self.typed.about(slot).0.node as usize]
+                within.is_eager
+                    || self.typed.is_eager[self.parameter][self.typed.about(slot).0.node as usize]
             }),
         )
     }
@@ -184,14 +217,17 @@ impl<'a, 'b> Feeder<'a, 'b> {
         let (id, choices) = (about.node, self.feed.choices.len());
         self.typed.may_fit_otherwise |= place >= MOST_PLACES;
         (place < MOST_PLACES).then(|| self.feed.places.push(Place::default()))?;
-        let eager = |within| Within { is_eager: true, ..within };
+        let eager = |within| Within {
+            is_eager: true,
+            ..within
+        };
         let parts = match (kind, node) {
             (Kind::Scalar(_), _) | (Kind::Call(_), Node::Scalar { .. }) => {
                 self.scalar(slot, &mut within).map(|()| Vec::new())?
             }
-            (_, Node::Text { chars, min, .. }) => {
-                self.text(slot, chars, *min, &mut within).map(|()| Vec::new())?
-            }
+            (_, Node::Text { chars, min, .. }) => self
+                .text(slot, chars, *min, &mut within)
+                .map(|()| Vec::new())?,
             (Kind::Struct(only), Node::Product { parts, .. }) => {
                 self.fields(slot, 0, only, parts.pool, within)?
             }
@@ -214,40 +250,73 @@ impl<'a, 'b> Feeder<'a, 'b> {
                 let len = self.index(slot, min, &mut within);
                 self.items((slot, id), item, len, within)?
             }
-            (_, &Node::Keyed { key, value, min, .. }) => {
+            (
+                _,
+                &Node::Keyed {
+                    key, value, min, ..
+                },
+            ) => {
                 let len = self.index(slot, min, &mut within);
-                for (side, (name, node)) in [(".keys", Some(key)), (".values", value)].into_iter().enumerate()
+                for (side, (name, node)) in [(".keys", Some(key)), (".values", value)]
+                    .into_iter()
+                    .enumerate()
                 {
-                    let own = self
-                        .slot(Some(slot), side as u64, (id, Role::Whole), |whole| format!("{whole}{name}"));
-                    node.into_iter()
-                        .try_for_each(|node| self.items((own, id), node, len, eager(within)).map(drop))?;
+                    let own = self.slot(Some(slot), side as u64, (id, Role::Whole), |whole| {
+                        format!("{whole}{name}")
+                    });
+                    node.into_iter().try_for_each(|node| {
+                        self.items((own, id), node, len, eager(within)).map(drop)
+                    })?;
                 }
                 Vec::new()
             }
-            (Kind::Call(step), Node::Made { .. }) => {
-                self.arguments(slot, 0, step, eager(within)).map(|()| Vec::new())?
-            }
-            (Kind::Calls { constructors, methods }, Node::Calls { depth, .. }) => {
+            (Kind::Call(step), Node::Made { .. }) => self
+                .arguments(slot, 0, step, eager(within))
+                .map(|()| Vec::new())?,
+            (
+                Kind::Calls {
+                    constructors,
+                    methods,
+                },
+                Node::Calls { depth, .. },
+            ) => {
                 let first = self.index(slot, 0, &mut within);
-                self.arguments(slot, first, constructors.get(first as usize)?, eager(within))?;
-                self.methods((slot, id), methods, *depth, eager(within)).map(|()| Vec::new())?
+                self.arguments(
+                    slot,
+                    first,
+                    constructors.get(first as usize)?,
+                    eager(within),
+                )?;
+                self.methods((slot, id), methods, *depth, eager(within))
+                    .map(|()| Vec::new())?
             }
-            (_, &Node::Pointer { heap, hold, is_nullable }) => {
-                self.pointer((slot, place), heap, (hold, is_nullable), &mut within).map(|()| Vec::new())?
-            }
+            (
+                _,
+                &Node::Pointer {
+                    heap,
+                    hold,
+                    is_nullable,
+                },
+            ) => self
+                .pointer((slot, place), heap, (hold, is_nullable), &mut within)
+                .map(|()| Vec::new())?,
             (_, node) => {
                 let name = |position: usize| match kind {
                     Kind::Tuple(_) => format!(".{position}"),
-                    Kind::Range { start, .. } => {
-                        if position == 0 && start.is_some() { ".start" } else { ".end" }.into()
+                    Kind::Range { start, .. } => if position == 0 && start.is_some() {
+                        ".start"
+                    } else {
+                        ".end"
                     }
+                    .into(),
                     _ => String::new(),
                 };
                 node.children()
                     .into_iter()
                     .enumerate()
-                    .map(|(position, part)| self.part(slot, position as u64, part, name(position), within))
+                    .map(|(position, part)| {
+                        self.part(slot, position as u64, part, name(position), within)
+                    })
                     .collect::<Option<_>>()?
             }
         };
@@ -273,13 +342,29 @@ impl<'a, 'b> Feeder<'a, 'b> {
             (self.pools[pool] <= self.space.pools[pool].max).then_some(())?;
         }
         let field = |((name, node), position): (&(String, u32), u64)| {
-            let suffix = if variant.path == "Some" { String::new() } else { format!(".{name}") };
-            self.part(slot, u64::from(index) << 16 | position, *node, suffix, within)
+            let suffix = if variant.path == "Some" {
+                String::new()
+            } else {
+                format!(".{name}")
+            };
+            self.part(
+                slot,
+                u64::from(index) << 16 | position,
+                *node,
+                suffix,
+                within,
+            )
         };
         variant.fields.iter().zip(0..).map(field).collect()
     }
 
-    fn items(&mut self, (slot, id): (Slot, u32), item: u32, len: i128, within: Within) -> Option<Vec<usize>> {
+    fn items(
+        &mut self,
+        (slot, id): (Slot, u32),
+        item: u32,
+        len: i128,
+        within: Within,
+    ) -> Option<Vec<usize>> {
         self.space
             .arenas
             .iter()
@@ -292,14 +377,24 @@ impl<'a, 'b> Feeder<'a, 'b> {
     }
 
     fn arguments(&mut self, slot: Slot, index: i128, step: &Step, within: Within) -> Option<()> {
-        step.arguments.iter().zip(0..).try_for_each(|(argument, position)| {
-            let name = if step.function.is_empty() {
-                String::new()
-            } else {
-                format!(".{}.{position}", called(step))
-            };
-            self.part(slot, (index as u64) << 16 | position, argument.1, name, within).map(drop)
-        })
+        step.arguments
+            .iter()
+            .zip(0..)
+            .try_for_each(|(argument, position)| {
+                let name = if step.function.is_empty() {
+                    String::new()
+                } else {
+                    format!(".{}.{position}", called(step))
+                };
+                self.part(
+                    slot,
+                    (index as u64) << 16 | position,
+                    argument.1,
+                    name,
+                    within,
+                )
+                .map(drop)
+            })
     }
 
     fn methods(
@@ -310,8 +405,9 @@ impl<'a, 'b> Feeder<'a, 'b> {
         mut within: Within,
     ) -> Option<()> {
         for position in 1..=depth {
-            let call = self
-                .slot(Some(slot), position.into(), (id, Role::Method), |name| format!("{name}#{position}"));
+            let call = self.slot(Some(slot), position.into(), (id, Role::Method), |name| {
+                format!("{name}#{position}")
+            });
             let Some(method) = (self.index(call, 0, &mut within) as usize).checked_sub(1) else {
                 return Some(());
             };
@@ -323,10 +419,15 @@ impl<'a, 'b> Feeder<'a, 'b> {
 
     fn scalar(&mut self, slot: Slot, within: &mut Within) -> Option<()> {
         let (about, kind, node) = self.typed.about(slot);
-        let (name, kinds) = (about.name.clone(), &self.typed.parameters[self.parameter].schema.nodes);
-        let Kind::Scalar(ty) =
-            (if let Kind::Call(step) = kind { &kinds[step.arguments.first()?.1 as usize] } else { kind })
-        else {
+        let (name, kinds) = (
+            about.name.clone(),
+            &self.typed.parameters[self.parameter].schema.nodes,
+        );
+        let Kind::Scalar(ty) = (if let Kind::Call(step) = kind {
+            &kinds[step.arguments.first()?.1 as usize]
+        } else {
+            kind
+        }) else {
             return None;
         };
         let (fixed, choice) = match node {
@@ -337,11 +438,17 @@ impl<'a, 'b> Feeder<'a, 'b> {
             &Node::Index { arena, base, null } => {
                 let (index, choice) = self.choose(slot, null.unwrap_or(base), within);
                 let needed = &mut self.arenas[arena as usize].1;
-                *needed = if null == Some(index) { *needed } else { (index - base + 1).max(*needed) };
+                *needed = if null == Some(index) {
+                    *needed
+                } else {
+                    (index - base + 1).max(*needed)
+                };
                 (index, choice)
             }
             Node::Scalar { domain } if domain.size() == 1 => (domain.nth(0), None),
-            Node::Scalar { domain } if ty.starts_with('f') => self.choose(slot, domain.nth(0), within),
+            Node::Scalar { domain } if ty.starts_with('f') => {
+                self.choose(slot, domain.nth(0), within)
+            }
             Node::Scalar { domain } => {
                 let describe = || {
                     variable(
@@ -370,10 +477,15 @@ impl<'a, 'b> Feeder<'a, 'b> {
     }
 
     fn text(&mut self, slot: Slot, chars: &Domain, min: u32, within: &mut Within) -> Option<()> {
-        let ((len, mut at_once), id, mut bytes) =
-            (self.choose(slot, min.into(), within), self.typed.about(slot).0.node, Vec::new());
-        let (is_free, is_ascii) =
-            (chars.size() > char::MAX as u64, ranges(chars).iter().all(|own| own.1 < 128));
+        let ((len, mut at_once), id, mut bytes) = (
+            self.choose(slot, min.into(), within),
+            self.typed.about(slot).0.node,
+            Vec::new(),
+        );
+        let (is_free, is_ascii) = (
+            chars.size() > char::MAX as u64,
+            ranges(chars).iter().all(|own| own.1 < 128),
+        );
         let mut wide = 0;
         if is_free {
             let own = self.slot(Some(slot), 0, (id, Role::Wide), |name| name.into());
@@ -388,18 +500,31 @@ impl<'a, 'b> Feeder<'a, 'b> {
                 let letter;
                 (letter, at_once) = self.choose(own, chars.nth(0), within);
                 bytes.extend(
-                    char::from_u32(letter as u32)?.to_string().bytes().map(|byte| Value::of(byte.into())),
+                    char::from_u32(letter as u32)?
+                        .to_string()
+                        .bytes()
+                        .map(|byte| Value::of(byte.into())),
                 );
                 continue;
             }
             let form = (wide > 0 && (wide - 1) / kinds == position).then(|| (wide - 1) % kinds);
-            let all = form.map_or(vec![without(ranges(chars), (128, char::MAX as i128))], |form| {
-                WIDE_BYTES[form as usize].iter().map(|&own| vec![own]).collect()
-            });
+            let all = form.map_or(
+                vec![without(ranges(chars), (128, char::MAX as i128))],
+                |form| {
+                    WIDE_BYTES[form as usize]
+                        .iter()
+                        .map(|&own| vec![own])
+                        .collect()
+                },
+            );
             for (ranges, number) in all.into_iter().zip(0..) {
-                let (at, kind) = (bytes.len() as u64, form.map_or(0, |form| 4 * (form as u64 + 1) + number));
-                let own =
-                    self.slot(Some(slot), at << 4 | kind, (id, Role::Whole), |name| format!("{name}[{at}]"));
+                let (at, kind) = (
+                    bytes.len() as u64,
+                    form.map_or(0, |form| 4 * (form as u64 + 1) + number),
+                );
+                let own = self.slot(Some(slot), at << 4 | kind, (id, Role::Whole), |name| {
+                    format!("{name}[{at}]")
+                });
                 let name = self.typed.about(own).0.name.clone();
                 bytes.push(self.typed.variables.value(
                     own,
@@ -422,28 +547,42 @@ impl<'a, 'b> Feeder<'a, 'b> {
     ) -> Option<()> {
         // One that cannot be null shares an object wherever new ones would have no end.
         let peers = || self.objects.iter().filter(|own| own.heap == heap);
-        let mut ancestors =
-            std::iter::successors(self.typed.about(slot).0.parent, |&own| self.typed.about(own).0.parent);
+        let mut ancestors = std::iter::successors(self.typed.about(slot).0.parent, |&own| {
+            self.typed.about(own).0.parent
+        });
         let around = ancestors.find(|&above| peers().any(|own| own.owner == above));
         let shared = around.or(peers()
             .next()
             .filter(|_| peers().count() as u32 >= self.space.heaps[heap as usize].count.max)
             .map(|own| own.owner));
-        let (value, choice) =
-            self.choose(slot, if is_nullable { NULL } else { shared.map_or(OWN, alias) }, within);
+        let (value, choice) = self.choose(
+            slot,
+            if is_nullable {
+                NULL
+            } else {
+                shared.map_or(OWN, alias)
+            },
+            within,
+        );
         let mut number = 0;
         if value != NULL {
             self.typed.may_fit_otherwise |= within.is_guessed;
             let owner = if value == OWN { slot } else { owner(value) };
-            let position =
-                self.objects.iter().position(|own| own.owner == owner).unwrap_or(self.objects.len());
-            self.objects.extend((position == self.objects.len()).then(|| Object {
-                owner,
-                heap,
-                place: None,
-                holds: Vec::new(),
-            }));
-            self.objects[position].place = self.objects[position].place.or((value == OWN).then_some(place));
+            let position = self
+                .objects
+                .iter()
+                .position(|own| own.owner == owner)
+                .unwrap_or(self.objects.len());
+            self.objects
+                .extend((position == self.objects.len()).then(|| Object {
+                    owner,
+                    heap,
+                    place: None,
+                    holds: Vec::new(),
+                }));
+            self.objects[position].place = self.objects[position]
+                .place
+                .or((value == OWN).then_some(place));
             self.current
                 .into_iter()
                 .filter(|_| hold != Hold::Weak)

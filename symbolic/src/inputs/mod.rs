@@ -78,7 +78,11 @@ pub(crate) trait Inputs {
     fn feed(&mut self, assignment: &mut Assignment, terms: &mut Terms) -> Option<Feed>;
 
     /// All that a choice can be after the `earlier` ones, and why there may be more.
-    fn alternatives(&self, slot: Slot, earlier: &[(Slot, i128)]) -> (Vec<Alternative>, Option<Imprecision>);
+    fn alternatives(
+        &self,
+        slot: Slot,
+        earlier: &[(Slot, i128)],
+    ) -> (Vec<Alternative>, Option<Imprecision>);
 
     /// As a condition. `None` if it says nothing to a reader.
     fn written(&self, slot: Slot, value: i128) -> Option<String>;
@@ -93,11 +97,15 @@ impl Reads {
     /// A length, a variant or an object.
     fn index(&mut self, index: i128, choice: Option<usize>) {
         put_unsigned(&mut self.tape, index as u128);
-        self.reads.push((Read::Number(Value::of(index as u128)), choice));
+        self.reads
+            .push((Read::Number(Value::of(index as u128)), choice));
     }
 
     fn text(&mut self, bytes: Vec<Value>, choice: Option<usize>) {
-        put_bytes(&mut self.tape, &Vec::from_iter(bytes.iter().map(|byte| byte.bits as u8)));
+        put_bytes(
+            &mut self.tape,
+            &Vec::from_iter(bytes.iter().map(|byte| byte.bits as u8)),
+        );
         self.reads.push((Read::Text(bytes), choice));
     }
 }
@@ -115,7 +123,10 @@ impl Variables {
         (assignment, terms): (&mut Assignment, &mut Terms),
         describe: impl FnOnce() -> Variable,
     ) -> Value {
-        let (number, term) = *self.0.entry(slot).or_insert_with(|| terms.variable(describe()));
+        let (number, term) = *self
+            .0
+            .entry(slot)
+            .or_insert_with(|| terms.variable(describe()));
         let variable = &terms.variables[number as usize];
         let nearest = || {
             variable
@@ -144,7 +155,10 @@ impl Variables {
         let value = self.value(slot, wanted, (assignment, terms), describe);
         let (number, term) = self.0[&slot];
         let variable = &terms.variables[number as usize];
-        let (bits, is_signed) = (variable.number(value.bits) as u128, variable.style == Style::Signed);
+        let (bits, is_signed) = (
+            variable.number(value.bits) as u128,
+            variable.style == Style::Signed,
+        );
         let wide = terms.extend(term, 128, is_signed);
         terms.value(bits, wide)
     }
@@ -155,7 +169,11 @@ fn variable(name: String, ty: &str, ranges: Vec<(i128, i128)>) -> Variable {
     let (width, style) = match (ty, repok_model::schema::integer_range(ty)) {
         (_, Some((low, high))) => (
             (129 - high.leading_zeros() - u32::from(low == 0)).next_multiple_of(8) as u8,
-            if low < 0 { Style::Signed } else { Style::Unsigned },
+            if low < 0 {
+                Style::Signed
+            } else {
+                Style::Unsigned
+            },
         ),
         ("bool", _) => (1, Style::Unsigned),
         ("char", _) => (32, Style::Char),
@@ -165,7 +183,11 @@ fn variable(name: String, ty: &str, ranges: Vec<(i128, i128)>) -> Variable {
         name,
         width,
         style,
-        ranges: if style == Style::Char { without(ranges, (0xd800, 0xdfff)) } else { ranges },
+        ranges: if style == Style::Char {
+            without(ranges, (0xd800, 0xdfff))
+        } else {
+            ranges
+        },
     }
 }
 

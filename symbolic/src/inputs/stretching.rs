@@ -34,16 +34,26 @@ impl Typed<'_> {
             longest.choices.insert(choice.slot, most.into());
             // Feeding it makes the variables of the new items.
             let items = self.feed(&mut longest, terms).and_then(|_| {
-                (0..most).map(|at| self.variable_at(choice.slot, at * step)).collect::<Option<Vec<u32>>>()
+                (0..most)
+                    .map(|at| self.variable_at(choice.slot, at * step))
+                    .collect::<Option<Vec<u32>>>()
             });
-            let Some(items) = items.filter(|_| len < most) else { continue };
+            let Some(items) = items.filter(|_| len < most) else {
+                continue;
+            };
             let value = |at: u64| longest.variables.get(&items[at as usize]).copied();
             for repeated in (0..len).filter(|&at| at == 0 || value(at) != value(at - 1)) {
-                let source =
-                    |at: u64| if at <= repeated { at } else { repeated.max(at.saturating_sub(most - len)) };
+                let source = |at: u64| {
+                    if at <= repeated {
+                        at
+                    } else {
+                        repeated.max(at.saturating_sub(most - len))
+                    }
+                };
                 let mut own = longest.clone();
-                own.variables
-                    .extend((0..most).filter_map(|at| Some((items[at as usize], value(source(at))?))));
+                own.variables.extend(
+                    (0..most).filter_map(|at| Some((items[at as usize], value(source(at))?))),
+                );
                 all.push(Stretched {
                     assignment: own,
                     run: items[repeated as usize..=(repeated + most - len) as usize].to_vec(),
@@ -54,7 +64,9 @@ impl Typed<'_> {
     }
 
     fn variable_at(&self, whole: Slot, position: u64) -> Option<u32> {
-        let slot = self.numbers.get(&(Some(whole), position << 2 | Role::Whole as u64))?;
+        let slot = self
+            .numbers
+            .get(&(Some(whole), position << 2 | Role::Whole as u64))?;
         self.variables.0.get(slot).map(|variable| variable.0)
     }
 }

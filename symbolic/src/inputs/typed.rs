@@ -63,7 +63,11 @@ impl<'a> Typed<'a> {
     pub(super) fn about(&self, slot: Slot) -> (&About, &'a Kind, &'a Node) {
         let about = &self.slots[slot.0 as usize];
         let Parameter { schema, space, .. } = &self.parameters[about.parameter];
-        (about, &schema.nodes[about.node as usize], &space.nodes[about.node as usize])
+        (
+            about,
+            &schema.nodes[about.node as usize],
+            &space.nodes[about.node as usize],
+        )
     }
 }
 
@@ -81,22 +85,31 @@ fn eager_nodes(Parameter { schema, space, .. }: &Parameter) -> Vec<bool> {
             node.children()
         }
     };
-    while let Some(holder) = (0..is_eager.len())
-        .find(|&own| !is_eager[own] && parts(&space.nodes[own]).iter().any(|&part| is_eager[part as usize]))
-    {
+    while let Some(holder) = (0..is_eager.len()).find(|&own| {
+        !is_eager[own]
+            && parts(&space.nodes[own])
+                .iter()
+                .any(|&part| is_eager[part as usize])
+    }) {
         is_eager[holder] = true;
     }
     is_eager
 }
 
 fn values(domain: &Domain) -> Vec<i128> {
-    (0..domain.size().min(MOST_ALTERNATIVES as u64 + 1)).map(|n| domain.nth(n)).collect()
+    (0..domain.size().min(MOST_ALTERNATIVES as u64 + 1))
+        .map(|n| domain.nth(n))
+        .collect()
 }
 
 /// The name of the function of a call.
 pub(super) fn called(step: &Step) -> &str {
     let path = step.function.trim_start_matches("value = ");
-    let path = if path.ends_with('>') { path.rsplit_once("::<").map_or(path, |own| own.0) } else { path };
+    let path = if path.ends_with('>') {
+        path.rsplit_once("::<").map_or(path, |own| own.0)
+    } else {
+        path
+    };
     path.rsplit([':', '.']).next().unwrap_or(path)
 }
 
@@ -104,12 +117,17 @@ impl Inputs for Typed<'_> {
     fn feed(&mut self, assignment: &mut Assignment, terms: &mut Terms) -> Option<Feed> {
         let mut feed = Feed::default();
         self.may_fit_otherwise = false;
-        (0..self.parameters.len())
-            .try_for_each(|parameter| Feeder::add(self, &mut feed, parameter, (assignment, terms)))?;
+        (0..self.parameters.len()).try_for_each(|parameter| {
+            Feeder::add(self, &mut feed, parameter, (assignment, terms))
+        })?;
         Some(feed)
     }
 
-    fn alternatives(&self, slot: Slot, earlier: &[(Slot, i128)]) -> (Vec<Alternative>, Option<Imprecision>) {
+    fn alternatives(
+        &self,
+        slot: Slot,
+        earlier: &[(Slot, i128)],
+    ) -> (Vec<Alternative>, Option<Imprecision>) {
         let ((about, kind, node), mut doubt) = (self.about(slot), None);
         let peers = earlier
             .iter()
@@ -117,38 +135,69 @@ impl Inputs for Typed<'_> {
             .map(|&(slot, value)| (slot, self.about(slot).2, value));
         let mut values: Vec<i128> = match (about.role, kind, node) {
             (Role::Wide, ..) => {
-                let len = earlier.iter().find(|own| Some(own.0) == about.parent).map_or(0, |own| own.1);
+                let len = earlier
+                    .iter()
+                    .find(|own| Some(own.0) == about.parent)
+                    .map_or(0, |own| own.1);
                 doubt = (len > 0).then_some(Imprecision::Text);
                 (0..=len * WIDE_BYTES.len() as i128).collect()
             }
             (Role::Method, Kind::Calls { methods, .. }, _) => (0..=methods.len() as i128).collect(),
             (_, Kind::Calls { constructors, .. }, _) => (0..constructors.len() as i128).collect(),
-            (Role::Letter, _, Node::Text { chars: domain, .. }) | (_, _, Node::Scalar { domain }) => {
-                values(domain)
+            (Role::Letter, _, Node::Text { chars: domain, .. })
+            | (_, _, Node::Scalar { domain }) => values(domain),
+            (_, _, Node::Sum { variants, .. }) => {
+                variants.iter().map(|own| own.index.into()).collect()
             }
-            (_, _, Node::Sum { variants, .. }) => variants.iter().map(|own| own.index.into()).collect(),
             (
                 _,
                 _,
                 &(Node::Sequence { min, max, .. }
                 | Node::Text { min, max, .. }
                 | Node::Keyed { min, max, .. }),
-            ) => values(&Domain::Range { low: min.into(), high: max.into() }),
+            ) => values(&Domain::Range {
+                low: min.into(),
+                high: max.into(),
+            }),
             // As in the exhaustive search, a link takes an item that an earlier one has, or the next.
             (_, _, &Node::Index { arena, base, null }) => {
                 let taken = peers.filter_map(|own| {
-                    if let (_, &Node::Index { arena: same, base, null }, value) = own {
+                    if let (
+                        _,
+                        &Node::Index {
+                            arena: same,
+                            base,
+                            null,
+                        },
+                        value,
+                    ) = own
+                    {
                         (same == arena && null != Some(value)).then(|| value - base)
                     } else {
                         None
                     }
                 });
-                let is_pinned = self.parameters[about.parameter].space.arenas[arena as usize].is_pinned;
+                let is_pinned =
+                    self.parameters[about.parameter].space.arenas[arena as usize].is_pinned;
                 null.into_iter()
-                    .chain(base..=base + taken.chain(is_pinned.then_some(0)).max().map_or(0, |last| last + 1))
+                    .chain(
+                        base..=base
+                            + taken
+                                .chain(is_pinned.then_some(0))
+                                .max()
+                                .map_or(0, |last| last + 1),
+                    )
                     .collect()
             }
-            (_, _, &Node::Pointer { heap, hold, is_nullable }) => {
+            (
+                _,
+                _,
+                &Node::Pointer {
+                    heap,
+                    hold,
+                    is_nullable,
+                },
+            ) => {
                 let owners = peers.filter(|own| {
                     own.2 == OWN
                         && matches!(*own.1, Node::Pointer { heap: same, .. } if same == heap)
@@ -197,13 +246,22 @@ impl Inputs for Typed<'_> {
             (Role::Wide, ..) => return (value > 0).then(|| format!("!{name}.is_ascii()")),
             (Role::Letter, ..) => format!("{name} == {:?}", char::from_u32(value as u32)?),
             (Role::Method, Kind::Calls { methods, .. }, _) => {
-                format!("{name} is {}", called(methods.get((value as usize).checked_sub(1)?)?))
+                format!(
+                    "{name} is {}",
+                    called(methods.get((value as usize).checked_sub(1)?)?)
+                )
             }
             (_, Kind::Calls { constructors, .. }, _) => format!(
                 "{name} starts as {}",
-                called(constructors.get(value as usize).filter(|_| constructors.len() > 1)?)
+                called(
+                    constructors
+                        .get(value as usize)
+                        .filter(|_| constructors.len() > 1)?
+                )
             ),
-            (_, Kind::Enum(variants), _) => format!("{name} is {}", variants.get(value as usize)?.path),
+            (_, Kind::Enum(variants), _) => {
+                format!("{name} is {}", variants.get(value as usize)?.path)
+            }
             (_, Kind::Scalar(ty), _) if ty == "f32" => {
                 format!("{name} == {:?}", f32::from_bits(value as u32))
             }
@@ -214,7 +272,10 @@ impl Inputs for Typed<'_> {
             (_, _, Node::Pointer { .. }) if value == NULL => format!("{name} is null"),
             (_, _, Node::Pointer { .. }) if value == OWN => format!("{name} is new"),
             (_, _, Node::Pointer { .. }) => {
-                format!("{name} is {}", self.about(super::feeder::owner(value)).0.name)
+                format!(
+                    "{name} is {}",
+                    self.about(super::feeder::owner(value)).0.name
+                )
             }
             (_, _, Node::Index { .. }) => format!("{name} == {value}"),
             (_, _, Node::Keyed { .. }) => format!("{name} has had {value} keys put in"),

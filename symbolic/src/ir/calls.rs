@@ -26,17 +26,26 @@ impl<'a> Compiler<'a, '_> {
             tokens.skip_until(|token| token.starts_with('"'));
             // `black_box` has no code.
             let is_empty = tokens.take() == "\"\"" && result.size() == 0;
-            return if is_empty { Ok(Vec::new()) } else { Err("asm!".into()) };
+            return if is_empty {
+                Ok(Vec::new())
+            } else {
+                Err("asm!".into())
+            };
         }
         let intrinsic = tokens.peek().strip_prefix("@llvm.");
         if intrinsic.is_some_and(|name| HINTS.iter().any(|hint| name.starts_with(hint))) {
             return Ok(Vec::new());
         }
-        let (name, callee) = (tokens.peek().trim_start_matches('@'), self.value(&Type::Pointer, tokens)?[0]);
+        let (name, callee) = (
+            tokens.peek().trim_start_matches('@'),
+            self.value(&Type::Pointer, tokens)?[0],
+        );
         tokens.expect("(")?;
         let arguments = tokens.list(")", |tokens| self.typed(tokens))?;
         if let Some(intrinsic) = intrinsic.filter(|name| !name.starts_with("mem")) {
-            return self.intrinsic(intrinsic, &result, &arguments).ok_or(name.into());
+            return self
+                .intrinsic(intrinsic, &result, &arguments)
+                .ok_or(name.into());
         }
         if let Some(value) = self.mathematics(name, &result, &arguments) {
             return Ok(value);

@@ -35,7 +35,12 @@ pub(super) fn starts_value(token: &str) -> bool {
 
 impl<'a> Module<'a> {
     /// Of a function or a global, which is laid out if it has not been.
-    pub(super) fn address(&mut self, name: &'a str, memory: &mut Memory, depth: u32) -> Parsed<u64> {
+    pub(super) fn address(
+        &mut self,
+        name: &'a str,
+        memory: &mut Memory,
+        depth: u32,
+    ) -> Parsed<u64> {
         if let Some(&number) = self.numbers.get(name) {
             return Ok(Region::Functions.address(16 * number));
         }
@@ -63,13 +68,19 @@ impl<'a> Module<'a> {
             };
         }
         let ty = self.ty(&mut tokens, 0)?;
-        let align = text.rsplit_once(", align ").and_then(|(_, rest)| Tokens::new(rest).number().ok());
-        let address =
-            memory.allocate(Region::Globals, ty.size(), align.unwrap_or(16)).ok_or("a very large global")?;
+        let align = text
+            .rsplit_once(", align ")
+            .and_then(|(_, rest)| Tokens::new(rest).number().ok());
+        let address = memory
+            .allocate(Region::Globals, ty.size(), align.unwrap_or(16))
+            .ok_or("a very large global")?;
         self.addresses.insert(name, Ok(address));
         let mut bytes = vec![0; ty.size()];
         self.write(&ty, &mut tokens, &mut bytes, memory, depth + 1)?;
-        Ok(memory.initialise(address, &bytes).map(|()| address).ok_or(name)?)
+        Ok(memory
+            .initialise(address, &bytes)
+            .map(|()| address)
+            .ok_or(name)?)
     }
 
     /// Writes a constant as it lies in memory, over zeros.
@@ -89,7 +100,10 @@ impl<'a> Module<'a> {
         let (token, mut position) = (tokens.take(), 0);
         let mut part = |tokens: &mut Tokens<'a>| {
             let (own, offset) = (self.ty(tokens, 0)?, ty.offset(position));
-            let own = ty.part(position).filter(|part| **part == own).ok_or("a constant of another type")?;
+            let own = ty
+                .part(position)
+                .filter(|part| **part == own)
+                .ok_or("a constant of another type")?;
             position += 1;
             self.write(own, tokens, &mut out[offset..], memory, depth + 1)
         };
@@ -100,15 +114,19 @@ impl<'a> Module<'a> {
                 (1..*len).try_for_each(|_| part(&mut tokens.clone()))?;
                 tokens.list(")", part).map(drop)
             }
-            ("<", Type::Struct { .. }) => {
-                tokens.expect("{").and_then(|()| tokens.list("}", part)).and_then(|_| tokens.expect(">"))
-            }
+            ("<", Type::Struct { .. }) => tokens
+                .expect("{")
+                .and_then(|()| tokens.list("}", part))
+                .and_then(|_| tokens.expect(">")),
             ("{", _) => tokens.list("}", part).map(drop),
             ("[", _) => tokens.list("]", part).map(drop),
             ("<", _) => tokens.list(">", part).map(drop),
             _ => {
                 let bytes = unescaped(
-                    token.strip_prefix("c\"").and_then(|rest| rest.strip_suffix('"')).ok_or(token)?,
+                    token
+                        .strip_prefix("c\"")
+                        .and_then(|rest| rest.strip_suffix('"'))
+                        .ok_or(token)?,
                 );
                 out.get_mut(..bytes.len())
                     .map(|out| out.copy_from_slice(&bytes))
@@ -134,40 +152,56 @@ impl<'a> Module<'a> {
             _ if depth > LONGEST_CHAIN => return Err("a deeply nested constant".into()),
             "true" => 1,
             "false" | "null" | "undef" | "poison" | "zeroinitializer" => 0,
-            "getelementptr" | "inttoptr" | "ptrtoint" | "bitcast" | "trunc" | "add" | "sub" | "xor" => {
+            "getelementptr" | "inttoptr" | "ptrtoint" | "bitcast" | "trunc" | "add" | "sub"
+            | "xor" => {
                 while !starts_type(tokens.peek()) && !tokens.take().is_empty() {}
-                let item = if token == "getelementptr" { Some(self.ty(tokens, 0)?) } else { None };
+                let item = if token == "getelementptr" {
+                    Some(self.ty(tokens, 0)?)
+                } else {
+                    None
+                };
                 let (first, _) = typed(self, tokens)?;
                 let bits = match (token, item) {
                     (_, Some(item)) => {
                         let (index, width) = typed(self, tokens)?;
                         let (mut address, mut ty) = (
-                            first
-                                .wrapping_add(signed(index, width).wrapping_mul(item.size() as i128) as u128),
+                            first.wrapping_add(
+                                signed(index, width).wrapping_mul(item.size() as i128) as u128,
+                            ),
                             &item,
                         );
                         while tokens.peek() == "," {
                             let position = typed(self, tokens)?.0 as usize;
                             let part = ty.part(position).ok_or(token)?;
-                            (address, ty) = (address.wrapping_add(ty.offset(position) as u128), part);
+                            (address, ty) =
+                                (address.wrapping_add(ty.offset(position) as u128), part);
                         }
                         address
                     }
                     ("add", _) => Op::Add.apply(width, first, typed(self, tokens)?.0),
                     ("sub", _) => Op::Sub.apply(width, first, typed(self, tokens)?.0),
                     ("xor", _) => first ^ typed(self, tokens)?.0,
-                    _ => tokens.expect("to").and_then(|()| self.ty(tokens, 0)).map(|_| first)?,
+                    _ => tokens
+                        .expect("to")
+                        .and_then(|()| self.ty(tokens, 0))
+                        .map(|_| first)?,
                 };
                 tokens.expect(")").map(|()| bits)?
             }
-            _ if let Some(name) = token.strip_prefix('@') => self.address(name, memory, depth + 1)?.into(),
+            _ if let Some(name) = token.strip_prefix('@') => {
+                self.address(name, memory, depth + 1)?.into()
+            }
             _ if let Type::Float(_) = ty => {
                 let exact = token
                     .strip_prefix("0x")
                     .and_then(|digits| u64::from_str_radix(digits, 16).ok())
                     .map(f64::from_bits);
                 let value = exact.or(token.parse().ok()).ok_or(token)?;
-                if width == 32 { (value as f32).to_bits().into() } else { value.to_bits().into() }
+                if width == 32 {
+                    (value as f32).to_bits().into()
+                } else {
+                    value.to_bits().into()
+                }
             }
             _ => token.parse::<i128>().map_err(|_| token)? as u128,
         };

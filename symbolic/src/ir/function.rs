@@ -35,7 +35,14 @@ fn blocks(body: &str) -> Vec<(&str, Vec<&str>)> {
             continue;
         }
         if text.len() == line.len() || blocks.is_empty() {
-            blocks.push((if text.len() == line.len() { Tokens::new(line).take() } else { "" }, Vec::new()));
+            blocks.push((
+                if text.len() == line.len() {
+                    Tokens::new(line).take()
+                } else {
+                    ""
+                },
+                Vec::new(),
+            ));
         }
         if let Some((_, instructions)) = blocks.last_mut().filter(|_| text.len() < line.len()) {
             if !(line.starts_with("   ") || text.starts_with(']')) || instructions.pop().is_none() {
@@ -49,25 +56,44 @@ fn blocks(body: &str) -> Vec<(&str, Vec<&str>)> {
 
 pub(super) fn compile<'a>(module: &mut Module<'a>, memory: &mut Memory, text: &'a str) -> Code {
     let (code, registers, labels, arriving) = Default::default();
-    let mut compiler = Compiler { module, memory, code, registers, labels, arriving, block: 0 };
+    let mut compiler = Compiler {
+        module,
+        memory,
+        code,
+        registers,
+        labels,
+        arriving,
+        block: 0,
+    };
     let (head, body) = text.split_once('\n').unwrap_or((text, ""));
     let blocks = blocks(body);
-    compiler.labels.extend(blocks.iter().zip(0..).map(|(block, number)| (block.0, number)));
+    compiler.labels.extend(
+        blocks
+            .iter()
+            .zip(0..)
+            .map(|(block, number)| (block.0, number)),
+    );
     compiler.guarded(|compiler| compiler.parameters(head));
     let mut phis = Vec::new();
     for ((_, instructions), block) in blocks.iter().zip(0..) {
         phis.push(Vec::from_iter(
-            instructions.iter().map_while(|line| compiler.phi(line, block).transpose()),
+            instructions
+                .iter()
+                .map_while(|line| compiler.phi(line, block).transpose()),
         ));
     }
     for (((_, instructions), phis), block) in blocks.iter().zip(phis).zip(0..) {
         compiler.block = block;
-        compiler.code.blocks.push(compiler.code.instructions.len() as u32);
+        compiler
+            .code
+            .blocks
+            .push(compiler.code.instructions.len() as u32);
         let rest = &instructions[phis.len()..];
         phis.into_iter().for_each(|moves| {
             compiler.guarded(|compiler| moves.map(|moves| compiler.code.instructions.extend(moves)))
         });
-        rest.iter().for_each(|line| compiler.guarded(|compiler| compiler.line(line)));
+        rest.iter()
+            .for_each(|line| compiler.guarded(|compiler| compiler.line(line)));
         compiler.emit(Instruction::Trap);
     }
     compiler.emit(Instruction::Trap);
@@ -86,7 +112,11 @@ impl<'a> Compiler<'a, '_> {
         tokens.take();
         tokens.expect("(")?;
         let parameter = |tokens: &mut Tokens<'a>| {
-            if head.contains(" byval(") { Err("byval".into()) } else { self.typed(tokens) }
+            if head.contains(" byval(") {
+                Err("byval".into())
+            } else {
+                self.typed(tokens)
+            }
         };
         tokens.list(")", parameter).map(drop)
     }
@@ -94,7 +124,10 @@ impl<'a> Compiler<'a, '_> {
     /// The moves that start the block. `None` if the line is no `phi`.
     fn phi(&mut self, line: &'a str, block: u32) -> Parsed<Option<Vec<Instruction>>> {
         let mut tokens = Tokens::new(line);
-        let Some(name) = tokens.name('%').filter(|_| tokens.eat("=") && tokens.eat("phi")) else {
+        let Some(name) = tokens
+            .name('%')
+            .filter(|_| tokens.eat("=") && tokens.eat("phi"))
+        else {
             return Ok(None);
         };
         let ty = self.ty(&mut tokens)?;
@@ -103,13 +136,23 @@ impl<'a> Compiler<'a, '_> {
         while tokens.eat("[") {
             let (value, ()) = (self.value(&ty, &mut tokens)?, tokens.expect(",")?);
             // Only the first block can lack a label.
-            let from = tokens.name('%').and_then(|label| self.labels.get(label)).copied().unwrap_or(0);
-            self.arriving.entry((from, block)).or_default().extend((spare..).zip(value));
+            let from = tokens
+                .name('%')
+                .and_then(|label| self.labels.get(label))
+                .copied()
+                .unwrap_or(0);
+            self.arriving
+                .entry((from, block))
+                .or_default()
+                .extend((spare..).zip(value));
             let _ = tokens.eat("]") && tokens.eat(",");
         }
         Ok(Some(
             (0..count)
-                .map(|leaf| Instruction::Move { to: own + leaf, from: Operand(spare + leaf) })
+                .map(|leaf| Instruction::Move {
+                    to: own + leaf,
+                    from: Operand(spare + leaf),
+                })
                 .collect(),
         ))
     }
@@ -131,11 +174,18 @@ impl<'a> Compiler<'a, '_> {
             let is_own = start >= first
                 && start < Operand::CONSTANT
                 && result.iter().zip(start..).all(|(own, next)| own.0 == next);
-            if is_own && !self.registers.contains_key(name) && result.len() == 1 && self.wrote_last(start) {
+            if is_own
+                && !self.registers.contains_key(name)
+                && result.len() == 1
+                && self.wrote_last(start)
+            {
                 self.registers.insert(name, (start, count));
             } else {
                 let to = self.named(name, count)?;
-                result.into_iter().zip(to..).for_each(|(from, to)| self.emit(Instruction::Move { to, from }));
+                result
+                    .into_iter()
+                    .zip(to..)
+                    .for_each(|(from, to)| self.emit(Instruction::Move { to, from }));
             }
         }
         if opcode == "invoke" {
@@ -158,13 +208,19 @@ impl<'a> Compiler<'a, '_> {
             let (value, width) = self.one(tokens)?;
             let first = self.target(tokens)?;
             if opcode == "br" {
-                self.emit(Instruction::JumpIf { condition: value, block: first });
+                self.emit(Instruction::JumpIf {
+                    condition: value,
+                    block: first,
+                });
                 self.target(tokens)?
             } else {
                 tokens.expect("[")?;
                 while !tokens.eat("]") {
                     let (case, _) = self.one(tokens)?;
-                    let (condition, block) = (self.binary(Op::Eq, width, value, case), self.target(tokens)?);
+                    let (condition, block) = (
+                        self.binary(Op::Eq, width, value, case),
+                        self.target(tokens)?,
+                    );
                     self.emit(Instruction::JumpIf { condition, block });
                 }
                 first
@@ -178,8 +234,15 @@ impl<'a> Compiler<'a, '_> {
     fn target(&mut self, tokens: &mut Tokens<'a>) -> Parsed<u32> {
         tokens.eat(",");
         tokens.expect("label")?;
-        let block = *tokens.name('%').and_then(|label| self.labels.get(label)).ok_or("an unknown label")?;
-        for (to, from) in self.arriving.remove(&(self.block, block)).unwrap_or_default() {
+        let block = *tokens
+            .name('%')
+            .and_then(|label| self.labels.get(label))
+            .ok_or("an unknown label")?;
+        for (to, from) in self
+            .arriving
+            .remove(&(self.block, block))
+            .unwrap_or_default()
+        {
             self.emit(Instruction::Move { to, from });
         }
         Ok(block)
@@ -202,9 +265,17 @@ impl<'a> Compiler<'a, '_> {
     }
 
     fn named(&mut self, name: &'a str, count: u32) -> Parsed<u32> {
-        let known = self.registers.get(name).copied().unwrap_or_else(|| (self.fresh(count), count));
+        let known = self
+            .registers
+            .get(name)
+            .copied()
+            .unwrap_or_else(|| (self.fresh(count), count));
         self.registers.insert(name, known);
-        if known.1 == count { Ok(known.0) } else { Err("a value of two types".into()) }
+        if known.1 == count {
+            Ok(known.0)
+        } else {
+            Err("a value of two types".into())
+        }
     }
 
     pub(super) fn constant(&mut self, bits: u128, width: u8) -> Operand {
@@ -213,7 +284,10 @@ impl<'a> Compiler<'a, '_> {
     }
 
     pub(super) fn as_constant(&self, operand: Operand) -> Option<u128> {
-        operand.0.checked_sub(Operand::CONSTANT).map(|at| self.code.constants[at as usize])
+        operand
+            .0
+            .checked_sub(Operand::CONSTANT)
+            .map(|at| self.code.constants[at as usize])
     }
 
     /// After any flags.
@@ -227,7 +301,10 @@ impl<'a> Compiler<'a, '_> {
         tokens.skip_until(starts_value);
         let leaves = ty.leaves()?;
         if let Some(name) = tokens.name('%') {
-            return Ok((self.named(name, leaves.len() as u32)?..).take(leaves.len()).map(Operand).collect());
+            return Ok((self.named(name, leaves.len() as u32)?..)
+                .take(leaves.len())
+                .map(Operand)
+                .collect());
         }
         let mut bytes = vec![0; ty.size() + 16];
         self.module.write(ty, tokens, &mut bytes, self.memory, 0)?;
@@ -250,6 +327,10 @@ impl<'a> Compiler<'a, '_> {
     /// A scalar, and its width.
     pub(super) fn one(&mut self, tokens: &mut Tokens<'a>) -> Parsed<(Operand, u8)> {
         let (ty, value) = self.typed(tokens)?;
-        if let [only] = value[..] { Ok((only, ty.width()?)) } else { Err("a vector of addresses".into()) }
+        if let [only] = value[..] {
+            Ok((only, ty.width()?))
+        } else {
+            Err("a vector of addresses".into())
+        }
     }
 }

@@ -21,11 +21,13 @@ const INTEGER: [(&str, Op); 13] = [
     ("lshr", Op::LShr),
     ("ashr", Op::AShr),
 ];
-const PREDICATES: [&str; 10] = ["eq", "ne", "ult", "uge", "ugt", "ule", "slt", "sge", "sgt", "sle"];
+const PREDICATES: [&str; 10] = [
+    "eq", "ne", "ult", "uge", "ugt", "ule", "slt", "sge", "sgt", "sle",
+];
 /// Each at the position whose bits say when it holds.
 const FLOAT_PREDICATES: [&str; 16] = [
-    "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult", "ule",
-    "une", "true",
+    "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge", "ult",
+    "ule", "une", "true",
 ];
 
 fn integer(name: &str) -> Option<Op> {
@@ -33,9 +35,15 @@ fn integer(name: &str) -> Option<Op> {
 }
 
 impl<'a> Compiler<'a, '_> {
-    pub(super) fn instruction(&mut self, opcode: &str, tokens: &mut Tokens<'a>) -> Parsed<Operands> {
+    pub(super) fn instruction(
+        &mut self,
+        opcode: &str,
+        tokens: &mut Tokens<'a>,
+    ) -> Parsed<Operands> {
         let arithmetic = |own: &mut Self, tokens: &mut Tokens<'a>, op| {
-            own.lanes(tokens, |own, width, a, b| own.float(Float::Arithmetic(op), (width, width), a, b))
+            own.lanes(tokens, |own, width, a, b| {
+                own.float(Float::Arithmetic(op), (width, width), a, b)
+            })
         };
         match opcode {
             _ if let Some(op) = integer(opcode) => {
@@ -43,13 +51,22 @@ impl<'a> Compiler<'a, '_> {
             }
             "icmp" => {
                 tokens.eat("samesign");
-                let predicate = Some(tokens.take()).filter(|own| PREDICATES.contains(own)).ok_or(opcode)?;
-                self.lanes(tokens, |own, width, a, b| own.compare(predicate, width, a, b))
+                let predicate = Some(tokens.take())
+                    .filter(|own| PREDICATES.contains(own))
+                    .ok_or(opcode)?;
+                self.lanes(tokens, |own, width, a, b| {
+                    own.compare(predicate, width, a, b)
+                })
             }
             "fcmp" => {
                 tokens.skip_until(|token| FLOAT_PREDICATES.contains(&token));
-                let when = FLOAT_PREDICATES.iter().position(|own| tokens.eat(own)).ok_or(opcode)?;
-                self.lanes(tokens, |own, width, a, b| own.float(Float::Compare(when as u8), (width, 1), a, b))
+                let when = FLOAT_PREDICATES
+                    .iter()
+                    .position(|own| tokens.eat(own))
+                    .ok_or(opcode)?;
+                self.lanes(tokens, |own, width, a, b| {
+                    own.float(Float::Compare(when as u8), (width, 1), a, b)
+                })
             }
             "fadd" => arithmetic(self, tokens, |a, b| a + b),
             "fsub" => arithmetic(self, tokens, |a, b| a - b),
@@ -65,10 +82,16 @@ impl<'a> Compiler<'a, '_> {
             }
             "freeze" => Ok(self.typed(tokens)?.1),
             "select" => {
-                let ((_, conditions), (ty, a), (_, b)) =
-                    (self.typed(tokens)?, self.typed(tokens)?, self.typed(tokens)?);
-                let all =
-                    ty.leaves()?.into_iter().zip(conditions.into_iter().cycle()).zip(a.into_iter().zip(b));
+                let ((_, conditions), (ty, a), (_, b)) = (
+                    self.typed(tokens)?,
+                    self.typed(tokens)?,
+                    self.typed(tokens)?,
+                );
+                let all = ty
+                    .leaves()?
+                    .into_iter()
+                    .zip(conditions.into_iter().cycle())
+                    .zip(a.into_iter().zip(b));
                 Ok(all
                     .map(|((leaf, condition), (a, b))| {
                         self.made(|to| Instruction::Select {
@@ -82,14 +105,20 @@ impl<'a> Compiler<'a, '_> {
                     })
                     .collect())
             }
-            "zext" | "sext" | "trunc" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast" | "fpext"
-            | "fptrunc" | "fptosi" | "fptoui" | "sitofp" | "uitofp" => self.cast(opcode, tokens),
+            "zext" | "sext" | "trunc" | "ptrtoint" | "ptrtoaddr" | "inttoptr" | "bitcast"
+            | "fpext" | "fptrunc" | "fptosi" | "fptoui" | "sitofp" | "uitofp" => {
+                self.cast(opcode, tokens)
+            }
             "extractvalue" | "insertvalue" => self.member(opcode == "insertvalue", tokens),
             "extractelement" | "insertelement" | "shufflevector" => self.shuffle(opcode, tokens),
             "alloca" | "load" | "store" | "getelementptr" => self.access(opcode, tokens),
             "atomicrmw" | "cmpxchg" => self.exchange(opcode, tokens),
             "ret" => {
-                let result = if tokens.eat("void") { Vec::new() } else { self.typed(tokens)?.1 };
+                let result = if tokens.eat("void") {
+                    Vec::new()
+                } else {
+                    self.typed(tokens)?.1
+                };
                 self.emit(Instruction::Return(result.into()));
                 Ok(Vec::new())
             }
@@ -105,11 +134,20 @@ impl<'a> Compiler<'a, '_> {
     ) -> Parsed<Operands> {
         let (ty, a) = self.typed(tokens)?;
         let (b, width) = (self.value(&ty, tokens)?, ty.width()?);
-        Ok(a.into_iter().zip(b).map(|(a, b)| each(self, width, a, b)).collect())
+        Ok(a.into_iter()
+            .zip(b)
+            .map(|(a, b)| each(self, width, a, b))
+            .collect())
     }
 
     pub(super) fn binary(&mut self, op: Op, width: u8, a: Operand, b: Operand) -> Operand {
-        self.made(|to| Instruction::Binary { to, op, width, a, b })
+        self.made(|to| Instruction::Binary {
+            to,
+            op,
+            width,
+            a,
+            b,
+        })
     }
 
     pub(super) fn with(&mut self, op: Op, width: u8, a: Operand, constant: u128) -> Operand {
@@ -117,23 +155,66 @@ impl<'a> Compiler<'a, '_> {
         self.binary(op, width, a, constant)
     }
 
-    pub(super) fn select(&mut self, width: u8, condition: Operand, a: Operand, b: Operand) -> Operand {
-        self.made(|to| Instruction::Select { to, width, is_pointer: false, condition, a, b })
+    pub(super) fn select(
+        &mut self,
+        width: u8,
+        condition: Operand,
+        a: Operand,
+        b: Operand,
+    ) -> Operand {
+        self.made(|to| Instruction::Select {
+            to,
+            width,
+            is_pointer: false,
+            condition,
+            a,
+            b,
+        })
     }
 
-    pub(super) fn resize(&mut self, (width, result): (u8, u8), is_signed: bool, a: Operand) -> Operand {
+    pub(super) fn resize(
+        &mut self,
+        (width, result): (u8, u8),
+        is_signed: bool,
+        a: Operand,
+    ) -> Operand {
         if width == result {
             a
         } else {
-            self.made(|to| Instruction::Resize { to, width, result, is_signed, a })
+            self.made(|to| Instruction::Resize {
+                to,
+                width,
+                result,
+                is_signed,
+                a,
+            })
         }
     }
 
-    pub(super) fn float(&mut self, op: Float, (width, result): (u8, u8), a: Operand, b: Operand) -> Operand {
-        self.made(|to| Instruction::Float { to, op, width, result, a, b })
+    pub(super) fn float(
+        &mut self,
+        op: Float,
+        (width, result): (u8, u8),
+        a: Operand,
+        b: Operand,
+    ) -> Operand {
+        self.made(|to| Instruction::Float {
+            to,
+            op,
+            width,
+            result,
+            a,
+            b,
+        })
     }
 
-    pub(super) fn compare(&mut self, predicate: &str, width: u8, a: Operand, b: Operand) -> Operand {
+    pub(super) fn compare(
+        &mut self,
+        predicate: &str,
+        width: u8,
+        a: Operand,
+        b: Operand,
+    ) -> Operand {
         let op = if predicate.starts_with('u') {
             Op::ULt
         } else if predicate.starts_with('s') {
@@ -146,13 +227,19 @@ impl<'a> Compiler<'a, '_> {
         } else {
             self.binary(op, width, a, b)
         };
-        if predicate.ends_with('e') { self.with(Op::Xor, 1, holds, 1) } else { holds }
+        if predicate.ends_with('e') {
+            self.with(Op::Xor, 1, holds, 1)
+        } else {
+            holds
+        }
     }
 
     fn cast(&mut self, opcode: &str, tokens: &mut Tokens<'a>) -> Parsed<Operands> {
         let ((from, lanes), to) = (self.typed(tokens)?, self.ty(tokens)?);
-        let (widths, is_signed) =
-            ((from.width()?, to.width()?), matches!(opcode, "sext" | "fptosi" | "sitofp"));
+        let (widths, is_signed) = (
+            (from.width()?, to.width()?),
+            matches!(opcode, "sext" | "fptosi" | "sitofp"),
+        );
         if opcode == "bitcast" && widths.0 != widths.1 {
             return self.repack(&lanes, widths);
         }
@@ -191,7 +278,11 @@ impl<'a> Compiler<'a, '_> {
 
     fn member(&mut self, inserts: bool, tokens: &mut Tokens<'a>) -> Parsed<Operands> {
         let (whole, mut leaves) = self.typed(tokens)?;
-        let new = if inserts { Some(self.typed(tokens)?.1) } else { None };
+        let new = if inserts {
+            Some(self.typed(tokens)?.1)
+        } else {
+            None
+        };
         let (mut ty, mut start) = (&whole, 0);
         while tokens.eat(",")
             && let Ok(position) = tokens.number()
@@ -203,7 +294,9 @@ impl<'a> Compiler<'a, '_> {
                 .sum::<usize>();
             ty = part;
         }
-        let old = Vec::from_iter(leaves.splice(start..start + ty.leaves()?.len(), new.unwrap_or_default()));
+        let old = Vec::from_iter(
+            leaves.splice(start..start + ty.leaves()?.len(), new.unwrap_or_default()),
+        );
         Ok(if inserts { leaves } else { old })
     }
 
@@ -214,7 +307,10 @@ impl<'a> Compiler<'a, '_> {
         }
         let chosen = self.typed(tokens)?.1;
         let positions = chosen.iter().map(|&own| {
-            self.as_constant(own).map(|at| at as usize).filter(|&at| at < lanes.len()).ok_or(opcode)
+            self.as_constant(own)
+                .map(|at| at as usize)
+                .filter(|&at| at < lanes.len())
+                .ok_or(opcode)
         });
         let positions = positions.collect::<Result<Vec<_>, _>>()?;
         if let ("insertelement", &[position]) = (opcode, &positions[..]) {
@@ -225,14 +321,21 @@ impl<'a> Compiler<'a, '_> {
     }
 
     fn offset(&mut self, address: Operand, by: i128) -> Operand {
-        if by == 0 { address } else { self.with(Op::Add, 64, address, by as u128) }
+        if by == 0 {
+            address
+        } else {
+            self.with(Op::Add, 64, address, by as u128)
+        }
     }
 
     fn access(&mut self, opcode: &str, tokens: &mut Tokens<'a>) -> Parsed<Operands> {
         let ty = self.ty(tokens)?;
         if opcode == "alloca" {
             let align = if tokens.eat(",") {
-                tokens.expect("align").map_err(|_| opcode).and(tokens.number().map_err(|_| opcode))?
+                tokens
+                    .expect("align")
+                    .map_err(|_| opcode)
+                    .and(tokens.number().map_err(|_| opcode))?
             } else {
                 ty.align()
             };
@@ -242,7 +345,11 @@ impl<'a> Compiler<'a, '_> {
                 align: align as u32,
             })]);
         }
-        let values = if opcode == "store" { self.value(&ty, tokens)? } else { Vec::new() };
+        let values = if opcode == "store" {
+            self.value(&ty, tokens)?
+        } else {
+            Vec::new()
+        };
         let (base, _) = self.one(tokens)?;
         if opcode == "getelementptr" {
             return self.element(ty, base, tokens);
@@ -254,7 +361,11 @@ impl<'a> Compiler<'a, '_> {
         for (position, leaf) in ty.leaves()?.into_iter().enumerate() {
             let (address, width) = (self.offset(base, leaf.offset as i128), leaf.width);
             match values.get(position) {
-                Some(&value) => self.emit(Instruction::Store { width, value, address }),
+                Some(&value) => self.emit(Instruction::Store {
+                    width,
+                    value,
+                    address,
+                }),
                 None => loaded.push(self.made(|to| Instruction::Load {
                     to,
                     width,
@@ -266,14 +377,27 @@ impl<'a> Compiler<'a, '_> {
         Ok(loaded)
     }
 
-    fn element(&mut self, item: Type, mut address: Operand, tokens: &mut Tokens<'a>) -> Parsed<Operands> {
-        let mut ty = &Type::Array { item: item.into(), len: 0, is_vector: false };
+    fn element(
+        &mut self,
+        item: Type,
+        mut address: Operand,
+        tokens: &mut Tokens<'a>,
+    ) -> Parsed<Operands> {
+        let mut ty = &Type::Array {
+            item: item.into(),
+            len: 0,
+            is_vector: false,
+        };
         while tokens.eat(",") && !tokens.peek().starts_with('!') {
             let (index, width) = self.one(tokens)?;
             (address, ty) = match (ty, self.as_constant(index)) {
-                (Type::Array { item, .. }, Some(index)) => {
-                    (self.offset(address, signed(index, width).wrapping_mul(item.size() as i128)), &**item)
-                }
+                (Type::Array { item, .. }, Some(index)) => (
+                    self.offset(
+                        address,
+                        signed(index, width).wrapping_mul(item.size() as i128),
+                    ),
+                    &**item,
+                ),
                 (Type::Array { item, .. }, None) => {
                     let index = self.resize((width, 64), true, index);
                     let scaled = if item.size() == 1 {
@@ -299,7 +423,12 @@ impl<'a> Compiler<'a, '_> {
         tokens.eat("volatile");
         let operation = tokens.peek();
         let ((address, _), (given, width)) = (self.one(tokens)?, self.one(tokens)?);
-        let mut results = vec![self.made(|to| Instruction::Load { to, width, is_pointer: false, address })];
+        let mut results = vec![self.made(|to| Instruction::Load {
+            to,
+            width,
+            is_pointer: false,
+            address,
+        })];
         let value = match integer(operation) {
             _ if opcode == "cmpxchg" => {
                 let (new, _) = self.one(tokens)?;
@@ -310,7 +439,11 @@ impl<'a> Compiler<'a, '_> {
             None if operation == "xchg" => given,
             None => return Err(format!("atomicrmw {operation}")),
         };
-        self.emit(Instruction::Store { width, value, address });
+        self.emit(Instruction::Store {
+            width,
+            value,
+            address,
+        });
         Ok(results)
     }
 }

@@ -44,17 +44,28 @@ impl Compiler<'_, '_> {
         result: &Type,
         arguments: &[(Type, Operands)],
     ) -> Option<Operands> {
-        let (&Type::Float(width), (_, function)) = (result, MATHEMATICS.iter().find(|own| own.0 == name)?)
+        let (&Type::Float(width), (_, function)) =
+            (result, MATHEMATICS.iter().find(|own| own.0 == name)?)
         else {
             return None;
         };
         let (a, (ty, b)) = (*arguments.first()?.1.first()?, arguments.last()?);
         let b = if let Type::Integer(own) = *ty {
-            self.float(Float::FromInteger { is_signed: true }, (own, width), b[0], b[0])
+            self.float(
+                Float::FromInteger { is_signed: true },
+                (own, width),
+                b[0],
+                b[0],
+            )
         } else {
             *b.first()?
         };
-        Some(vec![self.float(Float::Arithmetic(*function), (width, width), a, b)])
+        Some(vec![self.float(
+            Float::Arithmetic(*function),
+            (width, width),
+            a,
+            b,
+        )])
     }
 
     /// `name` lacks `llvm.`. `None` if it is not supported.
@@ -73,14 +84,27 @@ impl Compiler<'_, '_> {
         match words[..] {
             ["vector", "reduce", operation, _] => {
                 let mut lanes = first.iter().copied();
-                let op = [("add", Op::Add), ("or", Op::Or), ("and", Op::And), ("xor", Op::Xor)]
-                    .into_iter()
-                    .find(|own| own.0 == operation)?
-                    .1;
-                Some(vec![lanes.next().map(|start| lanes.fold(start, |a, b| self.binary(op, width, a, b)))?])
+                let op = [
+                    ("add", Op::Add),
+                    ("or", Op::Or),
+                    ("and", Op::And),
+                    ("xor", Op::Xor),
+                ]
+                .into_iter()
+                .find(|own| own.0 == operation)?
+                .1;
+                Some(vec![lanes.next().map(|start| {
+                    lanes.fold(start, |a, b| self.binary(op, width, a, b))
+                })?])
             }
             [operation, "with", "overflow", _] => Some(
-                self.overflowing(operation, width, *first.first()?, *arguments.get(1)?.1.first()?)?.into(),
+                self.overflowing(
+                    operation,
+                    width,
+                    *first.first()?,
+                    *arguments.get(1)?.1.first()?,
+                )?
+                .into(),
             ),
             _ if let Some(value) = self.mathematics(words[0], result, arguments) => Some(value),
             _ => (0..first.len())
@@ -96,7 +120,13 @@ impl Compiler<'_, '_> {
     }
 
     /// The wrapped result, and whether that is not the exact one.
-    fn overflowing(&mut self, operation: &str, width: u8, a: Operand, b: Operand) -> Option<[Operand; 2]> {
+    fn overflowing(
+        &mut self,
+        operation: &str,
+        width: u8,
+        a: Operand,
+        b: Operand,
+    ) -> Option<[Operand; 2]> {
         let ops = match operation {
             "uadd" => [Op::Add, Op::UAddOverflows],
             "sadd" => [Op::Add, Op::SAddOverflows],
@@ -109,17 +139,36 @@ impl Compiler<'_, '_> {
         Some(ops.map(|op| self.binary(op, width, a, b)))
     }
 
-    fn lane(&mut self, words: &[&str], (width, result): (u8, u8), operands: &[Operand]) -> Option<Operand> {
+    fn lane(
+        &mut self,
+        words: &[&str],
+        (width, result): (u8, u8),
+        operands: &[Operand],
+    ) -> Option<Operand> {
         let (zero, all) = (self.constant(0, width), u128::from(width));
         Some(match (words, operands) {
             (["expect" | "threadlocal" | "launder" | "strip", ..], &[a, ..]) => a,
             (["is", "constant", ..], _) => self.constant(0, 1),
             (["ptrmask", ..], &[a, b]) => self.binary(Op::And, width, a, b),
-            ([name @ ("fptosi" | "fptoui"), "sat", ..], &[a]) => {
-                self.float(Float::ToInteger { is_signed: *name == "fptosi" }, (width, result), a, a)
-            }
+            ([name @ ("fptosi" | "fptoui"), "sat", ..], &[a]) => self.float(
+                Float::ToInteger {
+                    is_signed: *name == "fptosi",
+                },
+                (width, result),
+                a,
+                a,
+            ),
             ([name @ ("umin" | "umax" | "smin" | "smax"), _], &[a, b]) => {
-                let less = self.binary(if name.starts_with('u') { Op::ULt } else { Op::SLt }, width, a, b);
+                let less = self.binary(
+                    if name.starts_with('u') {
+                        Op::ULt
+                    } else {
+                        Op::SLt
+                    },
+                    width,
+                    a,
+                    b,
+                );
                 if name.ends_with("min") {
                     self.select(width, less, a, b)
                 } else {
@@ -128,14 +177,20 @@ impl Compiler<'_, '_> {
             }
             ([name @ ("ucmp" | "scmp"), ..], &[a, b]) => {
                 let op = if *name == "ucmp" { Op::ULt } else { Op::SLt };
-                let [below, same, above] = [u128::MAX, 0, 1].map(|bits| self.constant(bits, result));
-                let (less, equal) = (self.binary(op, width, a, b), self.binary(Op::Eq, width, a, b));
+                let [below, same, above] =
+                    [u128::MAX, 0, 1].map(|bits| self.constant(bits, result));
+                let (less, equal) = (
+                    self.binary(op, width, a, b),
+                    self.binary(Op::Eq, width, a, b),
+                );
                 let unequal = self.select(result, less, below, above);
                 self.select(result, equal, same, unequal)
             }
             (["abs", _], &[a, _]) => {
-                let (is_negative, opposite) =
-                    (self.binary(Op::SLt, width, a, zero), self.binary(Op::Sub, width, zero, a));
+                let (is_negative, opposite) = (
+                    self.binary(Op::SLt, width, a, zero),
+                    self.binary(Op::Sub, width, zero, a),
+                );
                 self.select(width, is_negative, opposite, a)
             }
             ([name, "sat", _], &[a, b]) => {
@@ -156,35 +211,51 @@ impl Compiler<'_, '_> {
                     self.binary(Op::URem, width, by, whole)
                 };
                 let rest = self.binary(Op::Sub, width, whole, by);
-                let (up, down) = if *name == "fshl" { (by, rest) } else { (rest, by) };
-                let (high, low) =
-                    (self.binary(Op::Shl, width, high, up), self.binary(Op::LShr, width, low, down));
+                let (up, down) = if *name == "fshl" {
+                    (by, rest)
+                } else {
+                    (rest, by)
+                };
+                let (high, low) = (
+                    self.binary(Op::Shl, width, high, up),
+                    self.binary(Op::LShr, width, low, down),
+                );
                 self.binary(Op::Or, width, high, low)
             }
             ([name @ ("ctlz" | "cttz"), _], &[a, _]) => {
-                (0..all).rev().fold(self.constant(all, width), |count, zeros| {
-                    let bit = self.with(
-                        Op::And,
-                        width,
-                        a,
-                        1 << if *name == "cttz" { zeros } else { all - 1 - zeros },
-                    );
-                    let (is_clear, zeros) =
-                        (self.binary(Op::Eq, width, bit, zero), self.constant(zeros, width));
-                    self.select(width, is_clear, count, zeros)
-                })
+                (0..all)
+                    .rev()
+                    .fold(self.constant(all, width), |count, zeros| {
+                        let bit = self.with(
+                            Op::And,
+                            width,
+                            a,
+                            1 << if *name == "cttz" {
+                                zeros
+                            } else {
+                                all - 1 - zeros
+                            },
+                        );
+                        let (is_clear, zeros) = (
+                            self.binary(Op::Eq, width, bit, zero),
+                            self.constant(zeros, width),
+                        );
+                        self.select(width, is_clear, count, zeros)
+                    })
             }
             ([name @ ("ctpop" | "bswap" | "bitreverse"), _], &[a]) => {
                 let step = if *name == "bswap" { width.min(8) } else { 1 };
-                (0..=width - step).step_by(step.into()).fold(zero, |whole, at| {
-                    let shifted = self.with(Op::LShr, width, a, at.into());
-                    let part = self.with(Op::And, width, shifted, mask(step));
-                    if *name == "ctpop" {
-                        return self.binary(Op::Add, width, whole, part);
-                    }
-                    let moved = self.with(Op::Shl, width, part, (width - step - at).into());
-                    self.binary(Op::Or, width, whole, moved)
-                })
+                (0..=width - step)
+                    .step_by(step.into())
+                    .fold(zero, |whole, at| {
+                        let shifted = self.with(Op::LShr, width, a, at.into());
+                        let part = self.with(Op::And, width, shifted, mask(step));
+                        if *name == "ctpop" {
+                            return self.binary(Op::Add, width, whole, part);
+                        }
+                        let moved = self.with(Op::Shl, width, part, (width - step - at).into());
+                        self.binary(Op::Or, width, whole, moved)
+                    })
             }
             _ => return None,
         })

@@ -41,31 +41,56 @@ pub(crate) struct Function<'a> {
 impl<'a> Module<'a> {
     pub(crate) fn index(text: &'a str) -> Module<'a> {
         let (types, globals, addresses, numbers, functions) = Default::default();
-        let mut module = Module { types, globals, addresses, numbers, functions };
+        let mut module = Module {
+            types,
+            globals,
+            addresses,
+            numbers,
+            functions,
+        };
         let (mut rest, mut attributes) = (text, "");
         while !rest.is_empty() {
             let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
-            let (body, after) = match line.starts_with("define ").then(|| rest.find("\n}\n")).flatten() {
+            let (body, after) = match line
+                .starts_with("define ")
+                .then(|| rest.find("\n}\n"))
+                .flatten()
+            {
                 Some(end) => (&rest[..end], &rest[end + 3..]),
                 None => ("", after),
             };
-            let name = |sigil| line.find(sigil).and_then(|at| tokens::Tokens::new(&line[at..]).name(sigil));
+            let name = |sigil| {
+                line.find(sigil)
+                    .and_then(|at| tokens::Tokens::new(&line[at..]).name(sigil))
+            };
             match (line.split_once(" = "), line.bytes().next()) {
-                (Some((_, definition)), Some(b'%')) => {
-                    module.types.extend(name('%').zip(definition.strip_prefix("type ")))
-                }
-                (Some((_, definition)), Some(b'@')) => {
-                    module.globals.extend(name('@').map(|name| (name, definition)))
-                }
+                (Some((_, definition)), Some(b'%')) => module
+                    .types
+                    .extend(name('%').zip(definition.strip_prefix("type "))),
+                (Some((_, definition)), Some(b'@')) => module
+                    .globals
+                    .extend(name('@').map(|name| (name, definition))),
                 (_, Some(b'd')) if let Some(name) = name('@') => {
-                    let panics =
-                        attributes.contains(" noreturn") && is_panic(name, attributes.contains(" cold"));
+                    let panics = attributes.contains(" noreturn")
+                        && is_panic(name, attributes.contains(" cold"));
                     module.numbers.insert(name, module.functions.len());
-                    module.functions.push(Function { name, text: body, panics, code: None });
+                    module.functions.push(Function {
+                        name,
+                        text: body,
+                        panics,
+                        code: None,
+                    });
                 }
                 _ => {}
             }
-            (rest, attributes) = (after, if line.starts_with("; Function Attrs:") { line } else { "" });
+            (rest, attributes) = (
+                after,
+                if line.starts_with("; Function Attrs:") {
+                    line
+                } else {
+                    ""
+                },
+            );
         }
         module
     }
@@ -74,7 +99,12 @@ impl<'a> Module<'a> {
     pub(crate) fn caller_of(&self, name: &str) -> Option<usize> {
         let call = format!("@{name}(");
         self.functions.iter().position(|own| {
-            own.text.contains(&call) && own.text.lines().next().is_some_and(|head| head.contains("()"))
+            own.text.contains(&call)
+                && own
+                    .text
+                    .lines()
+                    .next()
+                    .is_some_and(|head| head.contains("()"))
         })
     }
 
@@ -92,6 +122,8 @@ impl<'a> Module<'a> {
 /// Of a function that never returns.
 fn is_panic(name: &str, is_cold: bool) -> bool {
     let path = format!("{:#}", rustc_demangle::demangle(name));
-    ["core::", "std::", "alloc::"].iter().any(|start| path.trim_start_matches('<').starts_with(start))
+    ["core::", "std::", "alloc::"]
+        .iter()
+        .any(|start| path.trim_start_matches('<').starts_with(start))
         && (is_cold || path.contains("panic"))
 }

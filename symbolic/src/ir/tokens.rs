@@ -19,10 +19,12 @@ impl<'a> Tokens<'a> {
         let start = usize::from(text.starts_with(['%', '@', '!', '#']) || text.starts_with("c\""));
         let len = match text[start..].chars().next() {
             None | Some(';') => start,
-            Some('"') => text[start + 1..].find('"').map_or(text.len(), |end| start + end + 2),
-            Some(c) if is_plain(c) => {
-                text[start..].find(|c| !is_plain(c)).map_or(text.len(), |end| start + end)
-            }
+            Some('"') => text[start + 1..]
+                .find('"')
+                .map_or(text.len(), |end| start + end + 2),
+            Some(c) if is_plain(c) => text[start..]
+                .find(|c| !is_plain(c))
+                .map_or(text.len(), |end| start + end),
             Some(c) => {
                 if start == 1 {
                     1
@@ -44,7 +46,11 @@ impl<'a> Tokens<'a> {
     }
 
     pub(super) fn expect(&mut self, token: &str) -> Parsed<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.peek().into()) }
+        if self.eat(token) {
+            Ok(())
+        } else {
+            Err(self.peek().into())
+        }
     }
 
     pub(super) fn number(&mut self) -> Parsed<usize> {

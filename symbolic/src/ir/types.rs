@@ -34,11 +34,16 @@ pub(super) struct Leaf {
 }
 
 pub(super) fn starts_type(token: &str) -> bool {
-    let is_integer = token.strip_prefix('i').is_some_and(|bits| bits.parse::<u32>().is_ok());
+    let is_integer = token
+        .strip_prefix('i')
+        .is_some_and(|bits| bits.parse::<u32>().is_ok());
     is_integer
         || token.starts_with('%')
-        || ["ptr", "void", "half", "float", "double", "fp128", "x86_fp80", "metadata", "{", "[", "<"]
-            .contains(&token)
+        || [
+            "ptr", "void", "half", "float", "double", "fp128", "x86_fp80", "metadata", "{", "[",
+            "<",
+        ]
+        .contains(&token)
 }
 
 impl Module<'_> {
@@ -50,21 +55,41 @@ impl Module<'_> {
             "ptr" => Type::Pointer,
             "float" => Type::Float(32),
             "double" => Type::Float(64),
-            "void" => Type::Struct { fields: Vec::new(), is_packed: false },
-            "{" => Type::Struct { fields: fields(tokens)?, is_packed: false },
-            "<" if tokens.eat("{") => {
-                Type::Struct { fields: fields(tokens)?, is_packed: tokens.expect(">").map(|()| true)? }
-            }
+            "void" => Type::Struct {
+                fields: Vec::new(),
+                is_packed: false,
+            },
+            "{" => Type::Struct {
+                fields: fields(tokens)?,
+                is_packed: false,
+            },
+            "<" if tokens.eat("{") => Type::Struct {
+                fields: fields(tokens)?,
+                is_packed: tokens.expect(">").map(|()| true)?,
+            },
             "[" | "<" => {
-                let (len, (), item) = (tokens.number()?, tokens.expect("x")?, self.ty(tokens, depth + 1)?);
-                if len.checked_mul(item.size().max(1)).is_none_or(|size| size > LARGEST)
+                let (len, (), item) = (
+                    tokens.number()?,
+                    tokens.expect("x")?,
+                    self.ty(tokens, depth + 1)?,
+                );
+                if len
+                    .checked_mul(item.size().max(1))
+                    .is_none_or(|size| size > LARGEST)
                     || (token == "<" && item.scalar_width().is_none())
                 {
                     return Err("a very large array".into());
                 }
-                Type::Array { item: item.into(), len, is_vector: tokens.take() == ">" }
+                Type::Array {
+                    item: item.into(),
+                    len,
+                    is_vector: tokens.take() == ">",
+                }
             }
-            _ if let Some(text) = token.strip_prefix('%').and_then(|name| self.types.get(name)) => {
+            _ if let Some(text) = token
+                .strip_prefix('%')
+                .and_then(|name| self.types.get(name)) =>
+            {
                 self.ty(&mut Tokens::new(text), depth + 8)?
             }
             _ => Type::Integer(
@@ -90,14 +115,24 @@ impl Type {
 
     /// That of a scalar, or of a vector's lanes.
     pub(super) fn width(&self) -> Parsed<u8> {
-        if let Type::Array { item, .. } = self { item.scalar_width() } else { self.scalar_width() }
-            .ok_or("an operation on a struct".into())
+        if let Type::Array { item, .. } = self {
+            item.scalar_width()
+        } else {
+            self.scalar_width()
+        }
+        .ok_or("an operation on a struct".into())
     }
 
     pub(super) fn align(&self) -> usize {
         match self {
-            Type::Array { item, is_vector: false, .. } => item.align(),
-            Type::Struct { is_packed: true, .. } => 1,
+            Type::Array {
+                item,
+                is_vector: false,
+                ..
+            } => item.align(),
+            Type::Struct {
+                is_packed: true, ..
+            } => 1,
             Type::Struct { fields, .. } => fields.iter().map(Type::align).max().unwrap_or(1),
             _ => self.size().next_power_of_two(),
         }
@@ -116,9 +151,16 @@ impl Type {
         match self {
             Type::Struct { fields, is_packed } => {
                 let start = |end: usize, field: &Type| {
-                    if *is_packed { end } else { end.next_multiple_of(field.align()) }
+                    if *is_packed {
+                        end
+                    } else {
+                        end.next_multiple_of(field.align())
+                    }
                 };
-                let end = fields.iter().take(position).fold(0, |end, field| start(end, field) + field.size());
+                let end = fields
+                    .iter()
+                    .take(position)
+                    .fold(0, |end, field| start(end, field) + field.size());
                 fields.get(position).map_or(end, |field| start(end, field))
             }
             Type::Array { item, .. } => item.size() * position,
@@ -136,15 +178,18 @@ impl Type {
 
     pub(super) fn leaves(&self) -> Parsed<Vec<Leaf>> {
         if let Some(width) = self.scalar_width() {
-            return Ok(vec![Leaf { offset: 0, width, is_pointer: *self == Type::Pointer }]);
+            return Ok(vec![Leaf {
+                offset: 0,
+                width,
+                is_pointer: *self == Type::Pointer,
+            }]);
         }
         let mut leaves = Vec::new();
         for (position, part) in (0..).map_while(|position| Some((position, self.part(position)?))) {
-            leaves.extend(
-                part.leaves()?
-                    .into_iter()
-                    .map(|leaf| Leaf { offset: self.offset(position) + leaf.offset, ..leaf }),
-            );
+            leaves.extend(part.leaves()?.into_iter().map(|leaf| Leaf {
+                offset: self.offset(position) + leaf.offset,
+                ..leaf
+            }));
             if leaves.len().max(position) > MOST_LEAVES {
                 return Err("a very large value in registers".into());
             }

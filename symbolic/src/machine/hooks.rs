@@ -24,7 +24,13 @@ pub(super) struct State {
 
 impl State {
     pub(super) fn new(mutant: Option<Switch>) -> State {
-        State { phase: Phase::Idle, undecided: None, is_recording: false, mutant, reading: (0, 0) }
+        State {
+            phase: Phase::Idle,
+            undecided: None,
+            is_recording: false,
+            mutant,
+            reading: (0, 0),
+        }
     }
 }
 
@@ -35,17 +41,26 @@ impl<'b> Machine<'_, 'b> {
             ("routine", []) => self.routine as u128,
             ("open", [parameter]) => {
                 self.state.reading = (parameter.bits as usize, 0);
-                self.feed.parameters.get(parameter.bits as usize).map_or(0, |own| own.place as u128 + 1)
+                self.feed
+                    .parameters
+                    .get(parameter.bits as usize)
+                    .map_or(0, |own| own.place as u128 + 1)
             }
             ("phase", [phase]) => {
-                self.state.phase = *Phase::ALL.get(phase.bits as usize).ok_or(Ending::Rejected)?;
+                self.state.phase = *Phase::ALL
+                    .get(phase.bits as usize)
+                    .ok_or(Ending::Rejected)?;
                 self.state.is_recording = self.state.phase == Phase::Routine;
                 0
             }
-            ("record", [is_on]) => std::mem::replace(&mut self.state.is_recording, is_on.bits != 0).into(),
+            ("record", [is_on]) => {
+                std::mem::replace(&mut self.state.is_recording, is_on.bits != 0).into()
+            }
             ("require", &[holds]) => {
                 let holds = self.resize((32, 1), false, holds);
-                self.branch(holds).then_some(0).ok_or_else(|| self.failure(0))?
+                self.branch(holds)
+                    .then_some(0)
+                    .ok_or_else(|| self.failure(0))?
             }
             ("took", &[outcome]) => {
                 let outcome = self.pin(outcome, 32) as u32;
@@ -65,19 +80,27 @@ impl<'b> Machine<'_, 'b> {
                 Read::Text(_) => return Err(Ending::Rejected),
             },
             ("text", &[out]) => {
-                let Read::Text(bytes) = self.read()? else { return Err(Ending::Rejected) };
+                let Read::Text(bytes) = self.read()? else {
+                    return Err(Ending::Rejected);
+                };
                 let start = self.allocate(Region::Heap, bytes.len(), 1)?.bits;
                 bytes
                     .iter()
                     .zip(start..)
                     .try_for_each(|(&byte, address)| self.store(Value::of(address), 8, byte))?;
-                self.store(out, 64, Value::of(bytes.len() as u128)).map(|()| start)?
+                self.store(out, 64, Value::of(bytes.len() as u128))
+                    .map(|()| start)?
             }
             ("place", [place, address, size]) => {
-                let choice =
-                    self.feed.places.get((place.bits as usize).wrapping_sub(1)).and_then(|own| own.choice);
+                let choice = self
+                    .feed
+                    .places
+                    .get((place.bits as usize).wrapping_sub(1))
+                    .and_then(|own| own.choice);
                 choice.into_iter().for_each(|choice| {
-                    self.program.memory.mark(address.bits as u64, size.bits as usize, choice as u32)
+                    self.program
+                        .memory
+                        .mark(address.bits as u64, size.bits as usize, choice as u32)
                 });
                 self.feed
                     .places
@@ -85,8 +108,14 @@ impl<'b> Machine<'_, 'b> {
                     .map_or(0, |own| own.parts.len() as u128)
             }
             ("part", [place, position]) => {
-                let parts = self.feed.places.get((place.bits as usize).wrapping_sub(1)).map(|own| &own.parts);
-                parts.and_then(|parts| parts.get(position.bits as usize)).map_or(0, |&part| part as u128 + 1)
+                let parts = self
+                    .feed
+                    .places
+                    .get((place.bits as usize).wrapping_sub(1))
+                    .map(|own| &own.parts);
+                parts
+                    .and_then(|parts| parts.get(position.bits as usize))
+                    .map_or(0, |&part| part as u128 + 1)
             }
             ("seen", [address, size]) => {
                 self.see(address.bits as u64, size.bits as u64);
@@ -112,7 +141,11 @@ impl<'b> Machine<'_, 'b> {
 
     fn took(&mut self, outcome: u32) {
         let run = &mut self.run;
-        self.state.undecided.take().into_iter().for_each(|step| run.steps[step].outcome = Some(outcome));
+        self.state
+            .undecided
+            .take()
+            .into_iter()
+            .for_each(|step| run.steps[step].outcome = Some(outcome));
         run.last_outcome = Some(outcome);
         if self.state.is_recording && run.trace.len() < LONGEST_TRACE {
             run.trace.push(outcome);
@@ -123,7 +156,10 @@ impl<'b> Machine<'_, 'b> {
 
     /// Notes the bytes of a result, and of the blocks that it points to.
     fn see(&mut self, address: u64, size: u64) {
-        let (mut blocks, mut next) = (Vec::from_iter(Some(address..address.saturating_add(size))), 0);
+        let (mut blocks, mut next) = (
+            Vec::from_iter(Some(address..address.saturating_add(size))),
+            0,
+        );
         while let Some(block) = blocks.get(next).cloned() {
             for at in block.take(LARGEST_RESULT.saturating_sub(self.run.seen.len())) {
                 let memory = &self.program.memory;

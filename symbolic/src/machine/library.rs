@@ -15,7 +15,10 @@ impl Machine<'_, '_> {
         {
             return Ok(result);
         }
-        let stem = name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next()).unwrap_or(name);
+        let stem = name
+            .strip_prefix("llvm.")
+            .and_then(|rest| rest.split('.').next())
+            .unwrap_or(name);
         let zero = Value::of(0);
         Ok(match (stem, arguments) {
             ("malloc", &[size]) => {
@@ -35,7 +38,10 @@ impl Machine<'_, '_> {
                 let (old, size) = (self.pin(old, 64) as u64, self.size(size));
                 let (new, kept) = (
                     self.allocate(Region::Heap, size, ALIGN)?,
-                    self.program.memory.block(old).map_or(0, |own| own.end - old),
+                    self.program
+                        .memory
+                        .block(old)
+                        .map_or(0, |own| own.end - old),
                 );
                 self.program
                     .memory
@@ -44,18 +50,32 @@ impl Machine<'_, '_> {
                     .ok_or_else(|| self.failure(0))?
             }
             ("memcpy" | "memmove", &[to, from, size, ..]) => {
-                let (size, target, source) =
-                    (self.size(size), self.pin(to, 64) as u64, self.pin(from, 64) as u64);
-                self.program.memory.copy(target, source, size).map(|()| to).ok_or_else(|| self.failure(0))?
+                let (size, target, source) = (
+                    self.size(size),
+                    self.pin(to, 64) as u64,
+                    self.pin(from, 64) as u64,
+                );
+                self.program
+                    .memory
+                    .copy(target, source, size)
+                    .map(|()| to)
+                    .ok_or_else(|| self.failure(0))?
             }
             ("memset", &[to, byte, size, ..]) if name != stem => {
                 let (size, target) = (self.size(size), self.pin(to, 64) as u64);
-                self.program.memory.fill(target, size, byte).map(|()| to).ok_or_else(|| self.failure(0))?
+                self.program
+                    .memory
+                    .fill(target, size, byte)
+                    .map(|()| to)
+                    .ok_or_else(|| self.failure(0))?
             }
             ("memcmp" | "bcmp", &[a, b, size]) => self.order(a, b, size)?,
             ("memchr" | "memrchr", &[start, byte, size]) => {
-                let (start, size, byte) =
-                    (self.pin(start, 64), self.size(size) as u128, self.resize((32, 8), false, byte));
+                let (start, size, byte) = (
+                    self.pin(start, 64),
+                    self.size(size) as u128,
+                    self.resize((32, 8), false, byte),
+                );
                 self.find(
                     (0..size).map(|at| start + if stem == "memchr" { at } else { size - 1 - at }),
                     byte,
@@ -65,7 +85,14 @@ impl Machine<'_, '_> {
             ("getrandom", &[out, size, _]) => self
                 .program
                 .memory
-                .fill(out.bits as u64, size.bits as usize, Value { bits: 0x5a, term: Term::OPAQUE })
+                .fill(
+                    out.bits as u64,
+                    size.bits as usize,
+                    Value {
+                        bits: 0x5a,
+                        term: Term::OPAQUE,
+                    },
+                )
                 .map(|()| size)
                 .ok_or_else(|| self.failure(0))?,
             // What is printed goes nowhere.
@@ -78,7 +105,9 @@ impl Machine<'_, '_> {
                 | "pthread_key_delete",
                 _,
             ) => zero,
-            ("abort" | "exit" | "_exit" | "_Unwind_RaiseException", _) => return Err(self.failure(0)),
+            ("abort" | "exit" | "_exit" | "_Unwind_RaiseException", _) => {
+                return Err(self.failure(0));
+            }
             _ => return Err(Ending::Abandoned(Imprecision::Foreign(name.into()))),
         })
     }
@@ -103,9 +132,17 @@ impl Machine<'_, '_> {
 
     /// One term for all the bytes, so that one query can make two texts equal.
     fn order(&mut self, a: Value, b: Value, size: Value) -> Flow<Value> {
-        let (size, a, b, mut pairs) = (self.size(size) as u128, self.pin(a, 64), self.pin(b, 64), Vec::new());
+        let (size, a, b, mut pairs) = (
+            self.size(size) as u128,
+            self.pin(a, 64),
+            self.pin(b, 64),
+            Vec::new(),
+        );
         for at in 0..size {
-            let (x, y) = (self.load(Value::of(a + at), 8, false)?, self.load(Value::of(b + at), 8, false)?);
+            let (x, y) = (
+                self.load(Value::of(a + at), 8, false)?,
+                self.load(Value::of(b + at), 8, false)?,
+            );
             let is_open = x.term.is_symbolic() || y.term.is_symbolic();
             pairs.extend((is_open || x.bits != y.bits).then_some((x, y)));
             if !is_open && x.bits != y.bits {

@@ -71,7 +71,12 @@ impl<'a> Program<'a> {
         let entry = module
             .caller_of("repok_routine")
             .ok_or_else(|| Error::bug("the compiled program has no entry that repok can find"))?;
-        Ok(Program { module, memory: Memory::default(), registers: Vec::new(), entry })
+        Ok(Program {
+            module,
+            memory: Memory::default(),
+            registers: Vec::new(),
+            entry,
+        })
     }
 }
 
@@ -138,15 +143,29 @@ impl<'a, 'b> Machine<'a, 'b> {
         to: (u32, u32),
         arguments: &[Value],
     ) -> Flow<Option<Frame>> {
-        let Program { module, memory, registers, .. } = &mut *self.program;
-        let Some(code) = module.code(function, memory) else { return Ok(None) };
+        let Program {
+            module,
+            memory,
+            registers,
+            ..
+        } = &mut *self.program;
+        let Some(code) = module.code(function, memory) else {
+            return Ok(None);
+        };
         let end = base + arguments.len().max(code.registers as usize);
         if end > MOST_REGISTERS {
             return Err(Ending::Abandoned(Imprecision::Memory));
         }
         registers.resize(registers.len().max(end), Value::of(0));
         registers[base..][..arguments.len()].copy_from_slice(arguments);
-        Ok(Some(Frame { function, code, next: 0, base, stack: memory.top(Region::Stack), to }))
+        Ok(Some(Frame {
+            function,
+            code,
+            next: 0,
+            base,
+            stack: memory.top(Region::Stack),
+            to,
+        }))
     }
 
     /// The frame of the callee, unless the call is over already.
@@ -166,52 +185,113 @@ impl<'a, 'b> Machine<'a, 'b> {
                     .map_or(0, |own| own.bits as u64),
             ));
         }
-        let callee = self.frame(function, frame.base + frame.code.registers as usize, call.to, arguments)?;
+        let callee = self.frame(
+            function,
+            frame.base + frame.code.registers as usize,
+            call.to,
+            arguments,
+        )?;
         if callee.is_none() {
             let result = self.outside(self.program.module.functions[function].name, arguments)?;
-            (0..call.to.1)
-                .for_each(|leaf| self.program.registers[frame.base + (call.to.0 + leaf) as usize] = result);
+            (0..call.to.1).for_each(|leaf| {
+                self.program.registers[frame.base + (call.to.0 + leaf) as usize] = result
+            });
         }
         Ok(callee)
     }
 
     fn interpret(&mut self) -> Flow {
-        let mut frame = self.frame(self.program.entry, 0, (0, 0), &[])?.ok_or(Ending::Rejected)?;
+        let mut frame = self
+            .frame(self.program.entry, 0, (0, 0), &[])?
+            .ok_or(Ending::Rejected)?;
         let (mut code, mut callers, mut values) = (frame.code.clone(), Vec::new(), Vec::new());
         loop {
-            (self.steps, self.site, frame.next) =
-                (self.steps + 1, (frame.function as u64) << 32 | frame.next as u64, frame.next + 1);
+            (self.steps, self.site, frame.next) = (
+                self.steps + 1,
+                (frame.function as u64) << 32 | frame.next as u64,
+                frame.next + 1,
+            );
             if self.steps > self.budget.steps {
                 return Err(Ending::Abandoned(Imprecision::Steps));
             }
             let (to, value) = match code.instructions[frame.next - 1] {
                 Instruction::Move { to, from } => (to, self.get(&frame, from)),
-                Instruction::Binary { to, op, width, a, b } => {
-                    (to, self.binary(op, width, self.get(&frame, a), self.get(&frame, b)))
-                }
-                Instruction::Select { to, width, is_pointer, condition, a, b } => {
+                Instruction::Binary {
+                    to,
+                    op,
+                    width,
+                    a,
+                    b,
+                } => (
+                    to,
+                    self.binary(op, width, self.get(&frame, a), self.get(&frame, b)),
+                ),
+                Instruction::Select {
+                    to,
+                    width,
+                    is_pointer,
+                    condition,
+                    a,
+                    b,
+                } => {
                     let condition = self.get(&frame, condition);
-                    let condition =
-                        if is_pointer { Value::of(self.branch(condition).into()) } else { condition };
-                    (to, self.select(width, condition, self.get(&frame, a), self.get(&frame, b)))
+                    let condition = if is_pointer {
+                        Value::of(self.branch(condition).into())
+                    } else {
+                        condition
+                    };
+                    (
+                        to,
+                        self.select(width, condition, self.get(&frame, a), self.get(&frame, b)),
+                    )
                 }
-                Instruction::Resize { to, width, result, is_signed, a } => {
-                    (to, self.resize((width, result), is_signed, self.get(&frame, a)))
-                }
-                Instruction::Float { to, op, width, result, a, b } => {
-                    (to, self.float(op, (width, result), self.get(&frame, a), self.get(&frame, b)))
-                }
-                Instruction::Allocate { to, size, align } => {
-                    (to, self.allocate(Region::Stack, size as usize, align as usize)?)
-                }
-                Instruction::Load { to, width, is_pointer, address } => {
-                    (to, self.load(self.get(&frame, address), width, is_pointer)?)
-                }
-                Instruction::Store { width, value, address } => {
+                Instruction::Resize {
+                    to,
+                    width,
+                    result,
+                    is_signed,
+                    a,
+                } => (
+                    to,
+                    self.resize((width, result), is_signed, self.get(&frame, a)),
+                ),
+                Instruction::Float {
+                    to,
+                    op,
+                    width,
+                    result,
+                    a,
+                    b,
+                } => (
+                    to,
+                    self.float(
+                        op,
+                        (width, result),
+                        self.get(&frame, a),
+                        self.get(&frame, b),
+                    ),
+                ),
+                Instruction::Allocate { to, size, align } => (
+                    to,
+                    self.allocate(Region::Stack, size as usize, align as usize)?,
+                ),
+                Instruction::Load {
+                    to,
+                    width,
+                    is_pointer,
+                    address,
+                } => (to, self.load(self.get(&frame, address), width, is_pointer)?),
+                Instruction::Store {
+                    width,
+                    value,
+                    address,
+                } => {
                     self.store(self.get(&frame, address), width, self.get(&frame, value))?;
                     continue;
                 }
-                Instruction::JumpIf { condition, .. } if !self.branch(self.get(&frame, condition)) => {
+                Instruction::JumpIf { condition, .. }
+                    if !self.branch(self.get(&frame, condition)) =>
+                {
                     continue;
                 }
                 Instruction::Jump { block } | Instruction::JumpIf { block, .. } => {
@@ -231,7 +311,9 @@ impl<'a, 'b> Machine<'a, 'b> {
                     continue;
                 }
                 Instruction::Return(ref result) => {
-                    let Some(caller) = callers.pop() else { return Ok(()) };
+                    let Some(caller) = callers.pop() else {
+                        return Ok(());
+                    };
                     for (&own, to) in result.iter().zip(frame.to.0..frame.to.0 + frame.to.1) {
                         self.program.registers[caller.base + to as usize] = self.get(&frame, own);
                     }
@@ -241,11 +323,15 @@ impl<'a, 'b> Machine<'a, 'b> {
                 }
                 Instruction::Trap => return Err(self.failure(0)),
                 Instruction::Unsupported(ref what) => {
-                    return Err(Ending::Abandoned(Imprecision::Unsupported(what.to_string())));
+                    return Err(Ending::Abandoned(Imprecision::Unsupported(
+                        what.to_string(),
+                    )));
                 }
             };
             #[cfg(test)]
-            self.run.results.extend(value.term.is_symbolic().then_some(value));
+            self.run
+                .results
+                .extend(value.term.is_symbolic().then_some(value));
             self.program.registers[frame.base + to as usize] = value;
         }
     }

@@ -54,7 +54,10 @@ pub(crate) struct Run {
 
 impl Run {
     pub(super) fn new(feed: &Feed) -> Run {
-        Run { is_read: vec![false; feed.choices.len()], ..Run::default() }
+        Run {
+            is_read: vec![false; feed.choices.len()],
+            ..Run::default()
+        }
     }
 
     pub(crate) fn doubt(&mut self, doubt: Imprecision) {
@@ -75,7 +78,9 @@ impl Machine<'_, '_> {
                 run.followed = run.followed.max(position + 1)
             }
             Some(_) => {}
-            None if run.steps.len() >= run.first_steps + LONGEST_PATH => run.doubt(Imprecision::LongPath),
+            None if run.steps.len() >= run.first_steps + LONGEST_PATH => {
+                run.doubt(Imprecision::LongPath)
+            }
             None => {
                 run.positions.insert(term, run.steps.len());
                 run.steps.push(Step {
@@ -96,7 +101,9 @@ impl Machine<'_, '_> {
         let holds = condition.bits == 1;
         if condition.term.is_symbolic() {
             let (term, is_opposite) = match self.terms.node(condition.term) {
-                Node::Binary(Op::Xor, inner, one) if self.terms.as_constant(one).is_some() => (inner, true),
+                Node::Binary(Op::Xor, inner, one) if self.terms.as_constant(one).is_some() => {
+                    (inner, true)
+                }
                 _ => (condition.term, false),
             };
             self.note(term, Literal::Holds(term, holds != is_opposite));
@@ -124,8 +131,12 @@ impl Machine<'_, '_> {
     #[inline]
     pub(super) fn look_at(&mut self, address: u64, size: usize) {
         while self.state.phase != Phase::Idle
-            && let Some(&mark) =
-                self.program.memory.marks(address, size).iter().find(|&&mark| !self.run.has_seen(mark))
+            && let Some(&mark) = self
+                .program
+                .memory
+                .marks(address, size)
+                .iter()
+                .find(|&&mark| !self.run.has_seen(mark))
         {
             self.read_choice(mark as usize - 1);
         }
@@ -134,7 +145,10 @@ impl Machine<'_, '_> {
     pub(super) fn read_choice(&mut self, number: usize) {
         if !std::mem::replace(&mut self.run.is_read[number], true) {
             let choice = &self.feed.choices[number];
-            choice.parent.into_iter().for_each(|parent| self.read_choice(parent));
+            choice
+                .parent
+                .into_iter()
+                .for_each(|parent| self.read_choice(parent));
             self.run.steps.push(Step {
                 literal: Literal::Chose(choice.slot, choice.value),
                 site: 0,

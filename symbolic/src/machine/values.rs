@@ -27,7 +27,10 @@ impl Machine<'_, '_> {
                 .iter()
                 .filter(|own| own.0.term.is_symbolic())
                 .for_each(|_| self.run.doubt(Imprecision::Hash));
-            return Value { bits, term: Term::OPAQUE };
+            return Value {
+                bits,
+                term: Term::OPAQUE,
+            };
         }
         let operands = operands.map(|(value, width)| self.terms.of(value, width));
         let term = make(self.terms, operands);
@@ -42,9 +45,11 @@ impl Machine<'_, '_> {
 
     #[inline]
     pub(crate) fn binary(&mut self, op: Op, width: u8, a: Value, b: Value) -> Value {
-        self.derived(op.apply(width, a.bits, b.bits), [(a, width), (b, width)], |terms, [a, b]| {
-            terms.binary(op, a, b)
-        })
+        self.derived(
+            op.apply(width, a.bits, b.bits),
+            [(a, width), (b, width)],
+            |terms, [a, b]| terms.binary(op, a, b),
+        )
     }
 
     pub(super) fn select(&mut self, width: u8, condition: Value, a: Value, b: Value) -> Value {
@@ -52,15 +57,26 @@ impl Machine<'_, '_> {
         if !condition.term.is_symbolic() {
             return chosen;
         }
-        self.derived(chosen.bits, [(condition, 1), (a, width), (b, width)], |terms, [condition, a, b]| {
-            terms.choose(condition, a, b)
-        })
+        self.derived(
+            chosen.bits,
+            [(condition, 1), (a, width), (b, width)],
+            |terms, [condition, a, b]| terms.choose(condition, a, b),
+        )
     }
 
     pub(super) fn resize(&mut self, (width, result): (u8, u8), is_signed: bool, a: Value) -> Value {
-        let bits = mask(result) & if is_signed { signed(a.bits, width) as u128 } else { a.bits };
+        let bits = mask(result)
+            & if is_signed {
+                signed(a.bits, width) as u128
+            } else {
+                a.bits
+            };
         self.derived(bits, [(a, width)], |terms, [a]| {
-            if result < width { terms.extract(a, 0, result) } else { terms.extend(a, result, is_signed) }
+            if result < width {
+                terms.extract(a, 0, result)
+            } else {
+                terms.extend(a, result, is_signed)
+            }
         })
     }
 
@@ -83,15 +99,20 @@ impl Machine<'_, '_> {
         {
             let mut value = self.load(Value::of(places[0].into()), width, false)?;
             for place in places[1..].iter().map(|&place| Value::of(place.into())) {
-                let (is_here, own) =
-                    (self.binary(Op::Eq, 64, address, place), self.load(place, width, false)?);
+                let (is_here, own) = (
+                    self.binary(Op::Eq, 64, address, place),
+                    self.load(place, width, false)?,
+                );
                 value = self.select(width, is_here, own, value);
             }
             return Ok(value);
         }
         let address = self.pin(address, 64) as u64;
         self.look_at(address, width.div_ceil(8).into());
-        self.program.memory.load(address, width, self.terms).ok_or_else(|| self.failure(0))
+        self.program
+            .memory
+            .load(address, width, self.terms)
+            .ok_or_else(|| self.failure(0))
     }
 
     /// The places that a symbolic address may stand for. Safe code stays within the block that it is in now.
@@ -104,7 +125,11 @@ impl Machine<'_, '_> {
         );
         let first = low + now.checked_sub(low)? % stride;
         let is_unmarked = || {
-            self.program.memory.marks(low, (high - low) as usize).iter().all(|&mark| self.run.has_seen(mark))
+            self.program
+                .memory
+                .marks(low, (high - low) as usize)
+                .iter()
+                .all(|&mark| self.run.has_seen(mark))
         };
         (now <= high && (high - first) / stride < LARGEST_TABLE && is_unmarked())
             .then(|| (first..=high).step_by(stride as usize).collect())
@@ -113,6 +138,9 @@ impl Machine<'_, '_> {
     #[inline]
     pub(super) fn store(&mut self, address: Value, width: u8, value: Value) -> Flow {
         let address = self.pin(address, 64) as u64;
-        self.program.memory.store(address, width, value, self.terms).ok_or_else(|| self.failure(0))
+        self.program
+            .memory
+            .store(address, width, value, self.terms)
+            .ok_or_else(|| self.failure(0))
     }
 }

@@ -55,13 +55,31 @@ impl<I: Inputs> Flipper<I> {
         let (number, mut node, mut choices) = (self.assignments.len() as u32, ROOT, Vec::new());
         self.assigned += assignment.variables.len() as u64;
         self.assignments.push(assignment);
-        run.doubts.iter().for_each(|(doubt, &near)| self.doubt(doubt.clone(), near));
-        let first_open = run.at_mutant.map_or(0, |at| at.saturating_sub(BEFORE_MUTANT));
-        for (position, &Step { literal, site, outcome }) in run.steps.iter().enumerate() {
+        run.doubts
+            .iter()
+            .for_each(|(doubt, &near)| self.doubt(doubt.clone(), near));
+        let first_open = run
+            .at_mutant
+            .map_or(0, |at| at.saturating_sub(BEFORE_MUTANT));
+        for (
+            position,
+            &Step {
+                literal,
+                site,
+                outcome,
+            },
+        ) in run.steps.iter().enumerate()
+        {
             let branch = |tree: &mut Tree, node, term, holds: bool| {
                 let way = |holds| mix(site) ^ u64::from(holds);
                 if position >= first_open {
-                    tree.offer(node, Literal::Holds(term, !holds), (way(!holds), false), number, outcome);
+                    tree.offer(
+                        node,
+                        Literal::Holds(term, !holds),
+                        (way(!holds), false),
+                        number,
+                        outcome,
+                    );
                 }
                 tree.take(node, Literal::Holds(term, holds), way(holds))
             };
@@ -88,7 +106,10 @@ impl<I: Inputs> Flipper<I> {
                     {
                         let (alternatives, doubt) = self.inputs.alternatives(slot, &choices);
                         doubt.into_iter().for_each(|doubt| self.doubt(doubt, None));
-                        way = alternatives.iter().find(|own| own.value == value).map_or(0, |own| own.kind);
+                        way = alternatives
+                            .iter()
+                            .find(|own| own.value == value)
+                            .map_or(0, |own| own.kind);
                         for other in alternatives.iter().filter(|own| own.value != value) {
                             self.tree.offer(
                                 node,
@@ -153,11 +174,15 @@ impl<I: Inputs> Flipper<I> {
         wanted: &[Literal],
     ) -> Result<Assignment, Answer> {
         let choices = path.iter().chain(wanted).filter_map(|own| {
-            if let Literal::Chose(slot, value) = *own { Some((slot, value)) } else { None }
+            if let Literal::Chose(slot, value) = *own {
+                Some((slot, value))
+            } else {
+                None
+            }
         });
         (base.choices, self.queries) = (choices.collect(), self.queries + 1);
-        let [path, wanted] =
-            [path, wanted].map(|all| Vec::from_iter(all.iter().filter_map(|&own| self.condition(own))));
+        let [path, wanted] = [path, wanted]
+            .map(|all| Vec::from_iter(all.iter().filter_map(|&own| self.condition(own))));
         if !wanted.is_empty() {
             match self.solver.solve(&self.terms, &path, &wanted, |number| {
                 base.variables.get(&number).copied().unwrap_or(0)
@@ -175,22 +200,49 @@ impl<I: Inputs> Flipper<I> {
     }
 
     /// Gives the repeated item the greatest value that takes it the way which it went on the path to a node.
-    pub(super) fn raised(&mut self, Stretched { mut assignment, run }: Stretched, node: u32) -> Assignment {
-        let (variable, mut value) = (self.terms.of_variable(run[0]), assignment.variables[&run[0]]);
-        let (only, width) = (self.terms.facts(variable).variables, self.terms.width(variable));
-        let mut path = Vec::from_iter(self.tree.path(node).into_iter().filter_map(|own| self.condition(own)));
+    pub(super) fn raised(
+        &mut self,
+        Stretched {
+            mut assignment,
+            run,
+        }: Stretched,
+        node: u32,
+    ) -> Assignment {
+        let (variable, mut value) = (
+            self.terms.of_variable(run[0]),
+            assignment.variables[&run[0]],
+        );
+        let (only, width) = (
+            self.terms.facts(variable).variables,
+            self.terms.width(variable),
+        );
+        let mut path = Vec::from_iter(
+            self.tree
+                .path(node)
+                .into_iter()
+                .filter_map(|own| self.condition(own)),
+        );
         path.retain(|condition| self.terms.facts(condition.0).variables == only);
-        let (signs, known) = (u8::from(self.terms.variables[run[0] as usize].style == Style::Signed), value);
+        let (signs, known) = (
+            u8::from(self.terms.variables[run[0] as usize].style == Style::Signed),
+            value,
+        );
         for bit in (0..width - signs).rev() {
             let least = self.terms.constant((value >> bit | 1) << bit, width);
             let wanted = [(self.terms.binary(Op::ULt, variable, least), false)];
             if value >> bit & 1 == 0
-                && let Answer::Found(values) = self.solver.solve(&self.terms, &path, &wanted, |_| known)
+                && let Answer::Found(values) =
+                    self.solver.solve(&self.terms, &path, &wanted, |_| known)
             {
-                value = values.into_iter().find(|own| own.0 == run[0]).map_or(value, |own| own.1);
+                value = values
+                    .into_iter()
+                    .find(|own| own.0 == run[0])
+                    .map_or(value, |own| own.1);
             }
         }
-        assignment.variables.extend(run.into_iter().map(|number| (number, value)));
+        assignment
+            .variables
+            .extend(run.into_iter().map(|number| (number, value)));
         self.queries += 1;
         assignment
     }

@@ -43,8 +43,11 @@ pub fn explore<'a>(
     mut enough: Option<BTreeSet<u32>>,
     is_stopped: &dyn Fn() -> bool,
 ) -> Exploration<'a> {
-    let (mut flipper, mut paths, mut known) =
-        (Flipper::new(Typed::new(parameters), budget.seed), Vec::new(), HashSet::new());
+    let (mut flipper, mut paths, mut known) = (
+        Flipper::new(Typed::new(parameters), budget.seed),
+        Vec::new(),
+        HashSet::new(),
+    );
     let (mut next, mut progress) = (Some(Assignment::default()), 0);
     let mut stretched = VecDeque::new();
     while let Some(mut assignment) = next {
@@ -52,19 +55,33 @@ pub fn explore<'a>(
             let mut machine = Machine::new(program, &mut flipper.terms, &feed, routine, budget);
             let (ending, mut run) = (machine.execute(None), machine.run);
             let missing = enough.as_ref().map(BTreeSet::len);
-            enough
-                .iter_mut()
-                .for_each(|missing| run.trace.iter().for_each(|outcome| _ = missing.remove(outcome)));
-            let longer = (enough.as_ref().map(BTreeSet::len) < missing)
-                .then(|| flipper.inputs.stretched(&feed, &assignment, &mut flipper.terms));
+            enough.iter_mut().for_each(|missing| {
+                run.trace
+                    .iter()
+                    .for_each(|outcome| _ = missing.remove(outcome))
+            });
+            let longer = (enough.as_ref().map(BTreeSet::len) < missing).then(|| {
+                flipper
+                    .inputs
+                    .stretched(&feed, &assignment, &mut flipper.terms)
+            });
             let (taken, node) = (flipper.tree.taken, flipper.add(assignment, &run));
             stretched.extend(longer.into_iter().flatten().map(|own| (own, node)));
-            progress = if flipper.tree.taken > taken { flipper.queries } else { progress };
+            progress = if flipper.tree.taken > taken {
+                flipper.queries
+            } else {
+                progress
+            };
             let choices = Vec::from_iter(
-                run.steps.iter().map(|step| step.literal).filter(|own| matches!(own, Literal::Chose(..))),
+                run.steps
+                    .iter()
+                    .map(|step| step.literal)
+                    .filter(|own| matches!(own, Literal::Chose(..))),
             );
             let mut path = Digest::of([format!("{ending:?} {choices:?} {}", run.making)]);
-            run.trace.iter().for_each(|outcome| path.extend(&outcome.to_le_bytes()));
+            run.trace
+                .iter()
+                .for_each(|outcome| path.extend(&outcome.to_le_bytes()));
             if feed.is_lacking {
                 flipper.doubt(Imprecision::Lacking, None);
             } else if ending != Ending::Rejected && known.insert(path.finish::<String>()) {
@@ -97,7 +114,11 @@ pub fn explore<'a>(
             .flatten()
             .map(|(own, node)| flipper.raised(own, node))
             .or_else(|| {
-                flipper.next(budget.queries.min(progress.saturating_add(patience)), budget, is_stopped)
+                flipper.next(
+                    budget.queries.min(progress.saturating_add(patience)),
+                    budget,
+                    is_stopped,
+                )
             });
     }
     Exploration { paths, flipper }
@@ -125,24 +146,36 @@ impl Exploration<'_> {
         let (terms, mut literals) = (&self.flipper.terms, Vec::new());
         for literal in self.flipper.tree.path(path.node) {
             match literal {
-                Literal::Holds(term, true) => {
-                    literals.extend(terms.conjuncts(term).into_iter().map(|own| Literal::Holds(own, true)))
-                }
+                Literal::Holds(term, true) => literals.extend(
+                    terms
+                        .conjuncts(term)
+                        .into_iter()
+                        .map(|own| Literal::Holds(own, true)),
+                ),
                 other => literals.push(other),
             }
         }
         // Once a variable is known to have one value, nothing else needs saying of it alone.
         let fixes = |literal: &Literal| match *literal {
-            Literal::Holds(term, true) if terms.variables.len() <= 128 => terms.fixed_variable(term),
+            Literal::Holds(term, true) if terms.variables.len() <= 128 => {
+                terms.fixed_variable(term)
+            }
             _ => None,
         };
-        let fixed = literals.iter().filter_map(fixes).fold(0, |all, own| all | terms.facts(own).variables);
+        let fixed = literals
+            .iter()
+            .filter_map(fixes)
+            .fold(0, |all, own| all | terms.facts(own).variables);
         literals.retain(|own| !matches!(*own, Literal::Holds(term, _) if fixes(own).is_none() && terms.facts(term).variables & !fixed == 0));
         for part in literals.into_iter().filter_map(written) {
             if text.len() > LONGEST_CONDITION {
                 return text + " && …";
             }
-            text += &if text.is_empty() { part } else { format!(" && {part}") };
+            text += &if text.is_empty() {
+                part
+            } else {
+                format!(" && {part}")
+            };
         }
         if text.is_empty() { "true".into() } else { text }
     }

@@ -82,12 +82,23 @@ impl Tree {
         let rank = |way: &Way| (way.tries + u32::from(way.is_taken), !way.is_the_crates, key);
         self.ranking.remove(&rank(way));
         let result = change(way, &mut self.rng);
-        self.ranking.extend(way.open.iter().any(|open| !open.is_empty()).then(|| rank(way)));
+        self.ranking.extend(
+            way.open
+                .iter()
+                .any(|open| !open.is_empty())
+                .then(|| rank(way)),
+        );
         result
     }
 
     /// The child, and whether it is new.
-    fn child(&mut self, parent: u32, literal: Literal, run: u32, beside: Option<u32>) -> (u32, bool) {
+    fn child(
+        &mut self,
+        parent: u32,
+        literal: Literal,
+        run: u32,
+        beside: Option<u32>,
+    ) -> (u32, bool) {
         let next = self.nodes.len() as u32;
         let child = *self.children.entry((parent, literal)).or_insert(next);
         let depth = self.nodes[parent as usize].depth + 1;
@@ -136,7 +147,8 @@ impl Tree {
                 way.is_the_crates |= is_the_crates;
                 way.open[usize::from(is_rare)].push(child);
             });
-            self.shallowest.push(Reverse((self.nodes[child as usize].depth, child)));
+            self.shallowest
+                .push(Reverse((self.nodes[child as usize].depth, child)));
         }
     }
 
@@ -161,7 +173,8 @@ impl Tree {
                 (self.change(way, pick), Some(way))
             };
             if std::mem::take(&mut self.nodes[node as usize].is_open) {
-                way.into_iter().for_each(|way| self.change(way, |way, _| way.tries += 1));
+                way.into_iter()
+                    .for_each(|way| self.change(way, |way, _| way.tries += 1));
                 return Some(node);
             }
         }

@@ -13,7 +13,9 @@ pub(super) struct Patience {
 
 impl Callbacks for Patience {
     fn on_new_clause(&mut self, _: &[Lit], kind: ClauseKind) {
-        self.left = self.left.saturating_sub(matches!(kind, ClauseKind::Learnt).into());
+        self.left = self
+            .left
+            .saturating_sub(matches!(kind, ClauseKind::Learnt).into());
     }
 
     fn stop(&self) -> bool {
@@ -32,7 +34,12 @@ impl Circuit {
     pub(super) fn new() -> Circuit {
         let mut sat = Solver::new(SolverOpts::default(), Patience::default());
         let yes = Lit::new(sat.new_var_default(), true);
-        let mut circuit = Circuit { sat, yes, gates: FxHashMap::default(), clause: Vec::new() };
+        let mut circuit = Circuit {
+            sat,
+            yes,
+            gates: FxHashMap::default(),
+            clause: Vec::new(),
+        };
         circuit.require(&[yes]);
         circuit
     }
@@ -47,7 +54,9 @@ impl Circuit {
 
     /// In the last solution.
     pub(super) fn read(&self, word: &[Lit]) -> u128 {
-        word.iter().rev().fold(0, |bits, &bit| bits << 1 | u128::from(self.sat.value_lit(bit) == lbool::TRUE))
+        word.iter().rev().fold(0, |bits, &bit| {
+            bits << 1 | u128::from(self.sat.value_lit(bit) == lbool::TRUE)
+        })
     }
 
     pub(super) fn require(&mut self, any: &[Lit]) {
@@ -60,7 +69,15 @@ impl Circuit {
     }
 
     pub(super) fn constant(&self, bits: u128, width: usize) -> Word {
-        (0..width).map(|at| if bits >> at & 1 == 1 { self.yes } else { !self.yes }).collect()
+        (0..width)
+            .map(|at| {
+                if bits >> at & 1 == 1 {
+                    self.yes
+                } else {
+                    !self.yes
+                }
+            })
+            .collect()
     }
 
     /// The one kind of gate: the others are this with constants or opposites.
@@ -160,7 +177,15 @@ impl Circuit {
     pub(super) fn less(&mut self, a: &[Lit], b: &[Lit], is_signed: bool) -> Lit {
         (0..a.len()).fold(!self.yes, |less, at| {
             let differ = self.xor(a[at], b[at]);
-            self.choose(differ, if is_signed && at + 1 == a.len() { a[at] } else { b[at] }, less)
+            self.choose(
+                differ,
+                if is_signed && at + 1 == a.len() {
+                    a[at]
+                } else {
+                    b[at]
+                },
+                less,
+            )
         })
     }
 
@@ -179,12 +204,17 @@ impl Circuit {
     pub(super) fn divide(&mut self, a: &[Lit], b: &[Lit]) -> (Word, Word) {
         let no = !self.yes;
         let kept = if b.contains(&self.yes) {
-            b.iter().rposition(|&bit| bit != no).map_or(0, |last| last + 1)
+            b.iter()
+                .rposition(|&bit| bit != no)
+                .map_or(0, |last| last + 1)
         } else {
             b.len()
         };
-        let (divisor, mut rest, mut quotient) =
-            ([&b[..kept], &[no]].concat(), vec![no; kept], vec![no; a.len()]);
+        let (divisor, mut rest, mut quotient) = (
+            [&b[..kept], &[no]].concat(),
+            vec![no; kept],
+            vec![no; a.len()],
+        );
         for at in (0..a.len()).rev() {
             let grown = [&[a[at]], &rest[..]].concat();
             let (less, fits) = self.subtract(&grown, &divisor);
@@ -195,10 +225,13 @@ impl Circuit {
     }
 
     pub(super) fn shift_right(&mut self, a: &[Lit], by: &[Lit], fill: Lit) -> Word {
-        by.iter().enumerate().fold(a.to_vec(), |word, (power, &bit)| {
-            let shifted =
-                Word::from_iter((0..a.len()).map(|at| *word.get(at + (1 << power.min(8))).unwrap_or(&fill)));
-            self.select(bit, &shifted, &word)
-        })
+        by.iter()
+            .enumerate()
+            .fold(a.to_vec(), |word, (power, &bit)| {
+                let shifted = Word::from_iter(
+                    (0..a.len()).map(|at| *word.get(at + (1 << power.min(8))).unwrap_or(&fill)),
+                );
+                self.select(bit, &shifted, &word)
+            })
     }
 }

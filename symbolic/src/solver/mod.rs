@@ -42,7 +42,9 @@ impl Solver {
     ) -> Answer {
         let conditions = related(terms, path, wanted);
         let bytes = Vec::from_iter(
-            conditions.iter().flat_map(|&(term, holds)| (term.0 << 1 | u32::from(holds)).to_le_bytes()),
+            conditions
+                .iter()
+                .flat_map(|&(term, holds)| (term.0 << 1 | u32::from(holds)).to_le_bytes()),
         );
         let solve = || {
             let mut blaster = Blaster::new(terms);
@@ -65,7 +67,10 @@ impl Solver {
 
 /// The wanted conditions, and those of the path that share variables with them, directly or through others.
 fn related(terms: &Terms, path: &[Condition], wanted: &[Condition]) -> Vec<Condition> {
-    let variables = |all: &[Condition]| all.iter().fold(0, |all, own| all | terms.facts(own.0).variables);
+    let variables = |all: &[Condition]| {
+        all.iter()
+            .fold(0, |all, own| all | terms.facts(own.0).variables)
+    };
     let (mut found, mut rest) = (wanted.to_vec(), path.to_vec());
     loop {
         let (known, count) = (variables(&found), found.len());
@@ -87,19 +92,32 @@ struct Tidying<'a> {
 
 impl Tidying<'_> {
     fn read(&mut self) {
-        self.values = self.blaster.variables.values().map(|word| self.blaster.circuit.read(word)).collect();
+        self.values = self
+            .blaster
+            .variables
+            .values()
+            .map(|word| self.blaster.circuit.read(word))
+            .collect();
     }
 
     /// Gives the bits of a variable that are in `which` those of `bits`, if the conditions allow that.
     fn prefer(&mut self, (position, word): (usize, &[Lit]), which: u128, bits: u128) -> bool {
-        let (before, chosen) =
-            (self.assumed.len(), word.iter().enumerate().filter(|(at, _)| which >> at & 1 == 1));
-        self.assumed.extend(chosen.map(|(at, &bit)| if bits >> at & 1 == 1 { bit } else { !bit }));
+        let (before, chosen) = (
+            self.assumed.len(),
+            word.iter()
+                .enumerate()
+                .filter(|(at, _)| which >> at & 1 == 1),
+        );
+        self.assumed
+            .extend(chosen.map(|(at, &bit)| if bits >> at & 1 == 1 { bit } else { !bit }));
         if (self.values[position] ^ bits) & which == 0 {
             return true;
         }
-        let answer =
-            if self.is_stuck { None } else { self.blaster.circuit.solve(&self.assumed, TIDYING_CONFLICTS) };
+        let answer = if self.is_stuck {
+            None
+        } else {
+            self.blaster.circuit.solve(&self.assumed, TIDYING_CONFLICTS)
+        };
         self.is_stuck = answer.is_none();
         if answer == Some(true) {
             self.read()
@@ -112,19 +130,28 @@ impl Tidying<'_> {
 
 fn tidy(blaster: Blaster, old: impl Fn(u32) -> u128) -> Vec<(u32, u128)> {
     let (terms, words) = (blaster.terms, blaster.variables.clone());
-    let mut tidying = Tidying { blaster, values: Vec::new(), assumed: Vec::new(), is_stuck: false };
+    let mut tidying = Tidying {
+        blaster,
+        values: Vec::new(),
+        assumed: Vec::new(),
+        is_stuck: false,
+    };
     tidying.read();
-    let all = words.iter().enumerate().map(|(position, (&number, word))| (number, (position, &word[..])));
-    let changed =
-        Vec::from_iter(all.filter(|&(number, own)| {
-            !tidying.prefer(own, crate::term::mask(own.1.len() as u8), old(number))
-        }));
+    let all = words
+        .iter()
+        .enumerate()
+        .map(|(position, (&number, word))| (number, (position, &word[..])));
+    let changed = Vec::from_iter(all.filter(|&(number, own)| {
+        !tidying.prefer(own, crate::term::mask(own.1.len() as u8), old(number))
+    }));
     for (number, own) in changed {
         let (style, top) = (terms.variables[number as usize].style, own.1.len() - 1);
         let is_negative = style == Style::Signed && !tidying.prefer(own, 1 << top, 0);
         if matches!(style, Style::Byte | Style::Char) {
             // Letters, and then digits and signs, are the easiest to read.
-            let _ = [0x60, 0x20, 0x40].into_iter().any(|bits| tidying.prefer(own, 0x1f_ffe0, bits));
+            let _ = [0x60, 0x20, 0x40]
+                .into_iter()
+                .any(|bits| tidying.prefer(own, 0x1f_ffe0, bits));
         }
         for at in (0..=top).rev() {
             tidying.prefer(own, 1 << at, u128::from(is_negative) << at);

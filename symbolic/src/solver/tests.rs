@@ -32,12 +32,19 @@ const OPS: [Op; 21] = {
 fn bits(rng: &mut Rng, width: u8) -> u128 {
     let wide = u128::from(rng.bits()) << 64 | u128::from(rng.bits());
     mask(width)
-        & [wide, wide >> rng.below(128), wide % 4, !(wide % 3), 1 << (width - 1), (1 << (width - 1)) - 1]
-            [rng.below(6) as usize]
+        & [
+            wide,
+            wide >> rng.below(128),
+            wide % 4,
+            !(wide % 3),
+            1 << (width - 1),
+            (1 << (width - 1)) - 1,
+        ][rng.below(6) as usize]
 }
 
 fn variable(terms: &mut Terms, width: u8, ranges: Option<(i128, i128)>) -> Term {
-    let ranges = vec![ranges.unwrap_or((signed(1 << (width - 1), width), (mask(width) >> 1) as i128))];
+    let ranges =
+        vec![ranges.unwrap_or((signed(1 << (width - 1), width), (mask(width) >> 1) as i128))];
     terms
         .variable(Variable {
             name: format!("v{}", terms.variables.len()),
@@ -53,18 +60,22 @@ fn blasted(terms: &Terms, term: Term, values: &[u128]) -> u128 {
     let mut blaster = Blaster::new(terms);
     let word = blaster.word(term).unwrap();
     let fixed = |(&number, word): (&u32, &Vec<Lit>)| {
-        Vec::from_iter(
-            word.iter()
-                .enumerate()
-                .map(|(at, &bit)| if values[number as usize] >> at & 1 == 1 { bit } else { !bit }),
-        )
+        Vec::from_iter(word.iter().enumerate().map(|(at, &bit)| {
+            if values[number as usize] >> at & 1 == 1 {
+                bit
+            } else {
+                !bit
+            }
+        }))
     };
     let assumed = Vec::from_iter(blaster.variables.iter().flat_map(fixed));
     assert_eq!(blaster.circuit.solve(&assumed, 1000), Some(true));
     let found = blaster.circuit.read(&word);
     // No other output is possible.
     blaster.circuit.require(&Vec::from_iter(
-        word.iter().enumerate().map(|(at, &bit)| if found >> at & 1 == 1 { !bit } else { bit }),
+        word.iter()
+            .enumerate()
+            .map(|(at, &bit)| if found >> at & 1 == 1 { !bit } else { bit }),
     ));
     assert_eq!(blaster.circuit.solve(&assumed, 1000), Some(false));
     found
@@ -113,18 +124,32 @@ type Native = (u8, fn(Op, u128, u128) -> Option<u128>);
 
 #[test]
 fn circuits_give_what_native_arithmetic_does() {
-    let (mut rng, natives): (_, [Native; 4]) =
-        (Rng(1), [native!(u8, i8), native!(u32, i32), native!(u64, i64), native!(u128, i128)]);
-    for ((width, native), op) in natives.into_iter().flat_map(|native| OPS.map(|op| (native, op))) {
+    let (mut rng, natives): (_, [Native; 4]) = (
+        Rng(1),
+        [
+            native!(u8, i8),
+            native!(u32, i32),
+            native!(u64, i64),
+            native!(u128, i128),
+        ],
+    );
+    for ((width, native), op) in natives
+        .into_iter()
+        .flat_map(|native| OPS.map(|op| (native, op)))
+    {
         for round in 0..512 / u32::from(width) {
-            let (mut terms, values) = (Terms::new(), [bits(&mut rng, width), bits(&mut rng, width)]);
+            let (mut terms, values) =
+                (Terms::new(), [bits(&mut rng, width), bits(&mut rng, width)]);
             let a = variable(&mut terms, width, None);
             let b = if round % 2 == 0 {
                 variable(&mut terms, width, None)
             } else {
                 terms.constant(values[1], width)
             };
-            let (term, concrete) = (terms.binary(op, a, b), op.apply(width, values[0], values[1]));
+            let (term, concrete) = (
+                terms.binary(op, a, b),
+                op.apply(width, values[0], values[1]),
+            );
             let expected = native(op, values[0], values[1]).unwrap_or(concrete);
             assert_eq!(
                 [blasted(&terms, term, &values), concrete],
@@ -138,8 +163,14 @@ fn circuits_give_what_native_arithmetic_does() {
 #[test]
 fn simplifying_keeps_the_value_of_random_terms() {
     for mut rng in (0..400).map(Rng) {
-        let (mut terms, values) =
-            (Terms::new(), [bits(&mut rng, 8), bits(&mut rng, 16), 3 + u128::from(rng.below(97))]);
+        let (mut terms, values) = (
+            Terms::new(),
+            [
+                bits(&mut rng, 8),
+                bits(&mut rng, 16),
+                3 + u128::from(rng.below(97)),
+            ],
+        );
         let mut pool = Vec::from_iter(
             [(8, None), (16, None), (8, Some((3, 99)))]
                 .into_iter()
@@ -158,12 +189,16 @@ fn simplifying_keeps_the_value_of_random_terms() {
                     (terms.constant(constant, width), constant)
                 }
             };
-            let ((other, w), (one, v), low) =
-                (like(&mut rng, b, y), like(&mut rng, a, x), rng.below(width.into()) as u8);
+            let ((other, w), (one, v), low) = (
+                like(&mut rng, b, y),
+                like(&mut rng, a, x),
+                rng.below(width.into()) as u8,
+            );
             let (term, expected) = match rng.below(9) {
-                0 if width <= 24 => {
-                    (terms.extend(a, width + 8, true), signed(x, width) as u128 & mask(width + 8))
-                }
+                0 if width <= 24 => (
+                    terms.extend(a, width + 8, true),
+                    signed(x, width) as u128 & mask(width + 8),
+                ),
                 1 if width <= 24 => (terms.extend(a, width + 8, false), x),
                 2 => {
                     let kept = [1, width - low, (width - low).min(8)][rng.below(3) as usize];
@@ -172,7 +207,10 @@ fn simplifying_keeps_the_value_of_random_terms() {
                 3 if width + terms.width(b) <= 32 => (terms.concat(a, b), x << terms.width(b) | y),
                 4 => {
                     let condition = terms.extract(c, 0, 1);
-                    (terms.choose(condition, one, other), if z & 1 == 1 { v } else { w })
+                    (
+                        terms.choose(condition, one, other),
+                        if z & 1 == 1 { v } else { w },
+                    )
                 }
                 _ => {
                     let op = OPS[rng.below(21) as usize];
@@ -180,13 +218,22 @@ fn simplifying_keeps_the_value_of_random_terms() {
                 }
             };
             assert_eq!(
-                terms.evaluate(term, &|number| values[number as usize], &mut Default::default()),
+                terms.evaluate(
+                    term,
+                    &|number| values[number as usize],
+                    &mut Default::default()
+                ),
                 expected,
                 "{:?}",
                 terms.node(term)
             );
             assert!(terms.facts(term).allow(expected));
-            pool.extend(terms.as_constant(term).is_none().then_some((term, expected)));
+            pool.extend(
+                terms
+                    .as_constant(term)
+                    .is_none()
+                    .then_some((term, expected)),
+            );
         }
         let (term, expected) = pool[pool.len() - 1];
         assert_eq!(blasted(&terms, term, &values), expected);
@@ -203,7 +250,10 @@ fn an_answer_is_the_smallest_and_leaves_other_variables_alone() {
         Solver::default().solve(&terms, &[(unrelated, false)], &[(low, true)], |_| 0),
         Answer::Found(vec![(0, (-1001i32 as u32).into())])
     );
-    assert_eq!(Solver::default().solve(&terms, &[(low, false)], &[(low, true)], |_| 0), Answer::Impossible);
+    assert_eq!(
+        Solver::default().solve(&terms, &[(low, false)], &[(low, true)], |_| 0),
+        Answer::Impossible
+    );
     assert_eq!(terms.written(low, false), "v0 >= -1000");
 }
 
@@ -217,13 +267,19 @@ fn two_comparisons_of_one_pair_keep_their_value_when_they_are_joined() {
             .flat_map(|op| [terms.binary(op, x, y), terms.binary(op, y, x)]),
     );
     all.extend(all.clone().into_iter().map(|own| terms.not(own)));
-    for (op, a, b) in
-        all.iter().flat_map(|&a| all.iter().flat_map(move |&b| [(Op::And, a, b), (Op::Or, a, b)]))
-    {
+    for (op, a, b) in all.iter().flat_map(|&a| {
+        all.iter()
+            .flat_map(move |&b| [(Op::And, a, b), (Op::Or, a, b)])
+    }) {
         let joined = terms.binary(op, a, b);
         for values in [[1, 1], [1, 2], [2, 1], [1, 200], [200, 1]] {
-            let [a, b, joined] = [a, b, joined]
-                .map(|own| terms.evaluate(own, &|number| values[number as usize], &mut Default::default()));
+            let [a, b, joined] = [a, b, joined].map(|own| {
+                terms.evaluate(
+                    own,
+                    &|number| values[number as usize],
+                    &mut Default::default(),
+                )
+            });
             assert_eq!(joined, op.apply(1, a, b));
         }
     }

@@ -50,20 +50,29 @@ impl Facts {
             Node::Variable(number) => {
                 variables = 1 << (number % 128);
                 let ranges = &terms.variables[number as usize].ranges;
-                let (low, high) = ranges
-                    .iter()
-                    .fold((i128::MAX, i128::MIN), |ends, own| (ends.0.min(own.0), ends.1.max(own.1)));
+                let (low, high) = ranges.iter().fold((i128::MAX, i128::MIN), |ends, own| {
+                    (ends.0.min(own.0), ends.1.max(own.1))
+                });
                 ((low >= 0).then_some((low as u128, high as u128)), (0, 0))
             }
             Node::Binary(op, a, b) => binary(op, width, of(a), of(b)),
             Node::If(condition, a, b) => {
                 let (_, a, b) = (of(condition), of(a), of(b));
                 leaves = a.leaves.saturating_add(b.leaves);
-                (Some((a.least.min(b.least), a.most.max(b.most))), (a.zeros & b.zeros, a.ones & b.ones))
+                (
+                    Some((a.least.min(b.least), a.most.max(b.most))),
+                    (a.zeros & b.zeros, a.ones & b.ones),
+                )
             }
-            Node::Extend { of: inner, is_signed } => {
+            Node::Extend {
+                of: inner,
+                is_signed,
+            } => {
                 let a = of(inner);
-                (Some((a.least, a.most)).filter(|_| !is_signed), (a.zeros, a.ones))
+                (
+                    Some((a.least, a.most)).filter(|_| !is_signed),
+                    (a.zeros, a.ones),
+                )
             }
             Node::Extract { of: inner, low } => {
                 let a = of(inner);
@@ -78,8 +87,12 @@ impl Facts {
             }
         };
         let (least, most) = range.filter(|own| own.1 <= all).unwrap_or((0, all));
-        let (zeros, ones) = ((zeros | !u128::MAX.unbounded_shr(most.leading_zeros())) & all, ones & all);
-        let stride = stride(terms, node, width).unwrap_or(1 << (zeros | ones).trailing_ones().min(63));
+        let (zeros, ones) = (
+            (zeros | !u128::MAX.unbounded_shr(most.leading_zeros())) & all,
+            ones & all,
+        );
+        let stride =
+            stride(terms, node, width).unwrap_or(1 << (zeros | ones).trailing_ones().min(63));
         Facts {
             least: least.max(ones),
             most: most.min(!zeros & all),
@@ -102,9 +115,10 @@ fn stride(terms: &Terms, node: Node, width: u8) -> Option<u64> {
             }
             Some(a)
         }
-        Node::Binary(Op::Mul, _, factor) => {
-            signed(terms.as_constant(factor)?, width).unsigned_abs().try_into().ok()
-        }
+        Node::Binary(Op::Mul, _, factor) => signed(terms.as_constant(factor)?, width)
+            .unsigned_abs()
+            .try_into()
+            .ok(),
         _ => None,
     }
 }
@@ -126,27 +140,58 @@ fn binary(op: Op, width: u8, a: Facts, b: Facts) -> (Option<(u128, u128)>, (u128
                 .or_else(|| {
                     // It takes a constant away from something that is no less.
                     let taken = b.least.wrapping_neg() & mask(width);
-                    a.least.checked_sub(taken).zip(a.most.checked_sub(taken)).filter(|_| b.least == b.most)
+                    a.least
+                        .checked_sub(taken)
+                        .zip(a.most.checked_sub(taken))
+                        .filter(|_| b.least == b.most)
                 }),
             low_zeros(ends.0.min(ends.1)),
         ),
-        (Op::Sub, _) => {
-            (a.least.checked_sub(b.most).zip(a.most.checked_sub(b.least)), low_zeros(ends.0.min(ends.1)))
-        }
-        (Op::Mul, _) => {
-            (a.least.checked_mul(b.least).zip(a.most.checked_mul(b.most)), low_zeros(ends.0 + ends.1))
-        }
-        (Op::UDiv, _) => (a.least.checked_div(b.most).zip(a.most.checked_div(b.least)), (0, 0)),
-        (Op::URem, _) => (Some((0, if b.least > 0 { a.most.min(b.most - 1) } else { a.most })), (0, 0)),
-        (Op::And, _) => (Some((0, a.most.min(b.most))), (a.zeros | b.zeros, a.ones & b.ones)),
+        (Op::Sub, _) => (
+            a.least.checked_sub(b.most).zip(a.most.checked_sub(b.least)),
+            low_zeros(ends.0.min(ends.1)),
+        ),
+        (Op::Mul, _) => (
+            a.least.checked_mul(b.least).zip(a.most.checked_mul(b.most)),
+            low_zeros(ends.0 + ends.1),
+        ),
+        (Op::UDiv, _) => (
+            a.least.checked_div(b.most).zip(a.most.checked_div(b.least)),
+            (0, 0),
+        ),
+        (Op::URem, _) => (
+            Some((
+                0,
+                if b.least > 0 {
+                    a.most.min(b.most - 1)
+                } else {
+                    a.most
+                },
+            )),
+            (0, 0),
+        ),
+        (Op::And, _) => (
+            Some((0, a.most.min(b.most))),
+            (a.zeros | b.zeros, a.ones & b.ones),
+        ),
         (Op::Or, _) => (None, (a.zeros & b.zeros, a.ones | b.ones)),
-        (Op::Xor, _) => (None, (a.zeros & b.zeros | a.ones & b.ones, a.zeros & b.ones | a.ones & b.zeros)),
+        (Op::Xor, _) => (
+            None,
+            (
+                a.zeros & b.zeros | a.ones & b.ones,
+                a.zeros & b.ones | a.ones & b.zeros,
+            ),
+        ),
         (Op::Shl, Some(by)) => (None, (a.zeros << by | low_zeros(by as u32).0, a.ones << by)),
-        (Op::LShr, Some(by)) => (Some((a.least >> by, a.most >> by)), (a.zeros >> by, a.ones >> by)),
+        (Op::LShr, Some(by)) => (
+            Some((a.least >> by, a.most >> by)),
+            (a.zeros >> by, a.ones >> by),
+        ),
         (Op::LShr, None) => (Some((0, a.most)), (0, 0)),
-        (Op::Eq, _) => {
-            decided(false, a.most < b.least || b.most < a.least || (a.zeros & b.ones | a.ones & b.zeros) != 0)
-        }
+        (Op::Eq, _) => decided(
+            false,
+            a.most < b.least || b.most < a.least || (a.zeros & b.ones | a.ones & b.zeros) != 0,
+        ),
         (Op::ULt, _) => decided(a.most < b.least, a.least >= b.most),
         _ => (None, (0, 0)),
     }

@@ -80,13 +80,20 @@ impl Term {
 impl Value {
     #[inline]
     pub(crate) const fn of(bits: u128) -> Value {
-        Value { bits, term: Term::NONE }
+        Value {
+            bits,
+            term: Term::NONE,
+        }
     }
 }
 
 impl Variable {
     pub(crate) fn number(&self, bits: u128) -> i128 {
-        if self.style == Style::Signed { signed(bits, self.width) } else { bits as i128 }
+        if self.style == Style::Signed {
+            signed(bits, self.width)
+        } else {
+            bits as i128
+        }
     }
 }
 
@@ -119,7 +126,11 @@ impl Terms {
     }
 
     pub(crate) fn as_constant(&self, term: Term) -> Option<u128> {
-        if let Node::Constant(bits) = self.node(term) { Some(bits) } else { None }
+        if let Node::Constant(bits) = self.node(term) {
+            Some(bits)
+        } else {
+            None
+        }
     }
 
     /// The parts of a condition that must all hold.
@@ -136,8 +147,12 @@ impl Terms {
 
     /// The variable that a condition gives one value.
     pub(crate) fn fixed_variable(&self, condition: Term) -> Option<Term> {
-        let Node::Binary(Op::Eq, variable, value) = self.node(condition) else { return None };
-        self.as_constant(value).and(Some(variable)).filter(|&own| matches!(self.node(own), Node::Variable(_)))
+        let Node::Binary(Op::Eq, variable, value) = self.node(condition) else {
+            return None;
+        };
+        self.as_constant(value)
+            .and(Some(variable))
+            .filter(|&own| matches!(self.node(own), Node::Variable(_)))
     }
 
     pub(crate) fn constant(&mut self, bits: u128, width: u8) -> Term {
@@ -151,17 +166,35 @@ impl Terms {
     }
 
     pub(crate) fn of_variable(&mut self, number: u32) -> Term {
-        self.intern(Node::Variable(number), self.variables[number as usize].width)
+        self.intern(
+            Node::Variable(number),
+            self.variables[number as usize].width,
+        )
     }
 
     /// The term of a value that is not opaque.
     pub(crate) fn of(&mut self, value: Value, width: u8) -> Term {
-        if value.term.is_symbolic() { value.term } else { self.constant(value.bits, width) }
+        if value.term.is_symbolic() {
+            value.term
+        } else {
+            self.constant(value.bits, width)
+        }
     }
 
     pub(crate) fn value(&self, bits: u128, term: Term) -> Value {
-        debug_assert!(self.facts(term).allow(bits), "{bits} as {:?}", self.node(term));
-        Value { bits, term: if self.as_constant(term).is_some() { Term::NONE } else { term } }
+        debug_assert!(
+            self.facts(term).allow(bits),
+            "{bits} as {:?}",
+            self.node(term)
+        );
+        Value {
+            bits,
+            term: if self.as_constant(term).is_some() {
+                Term::NONE
+            } else {
+                term
+            },
+        }
     }
 
     fn intern(&mut self, node: Node, width: u8) -> Term {
@@ -202,7 +235,10 @@ impl Terms {
                         of(b)
                     }
                 }
-                Node::Extend { of: inner, is_signed: true } => signed(of(inner), self.width(inner)) as u128,
+                Node::Extend {
+                    of: inner,
+                    is_signed: true,
+                } => signed(of(inner), self.width(inner)) as u128,
                 Node::Extend { of: inner, .. } => of(inner),
                 Node::Extract { of: inner, low } => of(inner) >> low,
                 Node::Concat(high, low) => of(high) << self.width(low) | of(low),

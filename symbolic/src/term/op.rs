@@ -45,7 +45,15 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            Add | Mul | And | Or | Xor | Eq | UAddOverflows | SAddOverflows | UMulOverflows | SMulOverflows
+            Add | Mul
+                | And
+                | Or
+                | Xor
+                | Eq
+                | UAddOverflows
+                | SAddOverflows
+                | UMulOverflows
+                | SMulOverflows
         )
     }
 
@@ -53,8 +61,11 @@ impl Op {
     #[inline]
     pub(crate) fn apply(self, width: u8, a: u128, b: u128) -> u128 {
         let (x, y, all) = (|| signed(a, width), || signed(b, width), mask(width));
-        let leaves_signed =
-            |exact: Option<i128>| exact.is_none_or(|exact| signed(exact as u128, width) != exact).into();
+        let leaves_signed = |exact: Option<i128>| {
+            exact
+                .is_none_or(|exact| signed(exact as u128, width) != exact)
+                .into()
+        };
         let leaves_unsigned = |exact: Option<u128>| exact.is_none_or(|exact| exact > all).into();
         all & match self {
             Op::Add => a.wrapping_add(b),

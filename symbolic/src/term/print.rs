@@ -22,12 +22,23 @@ struct Printer<'a> {
 impl Terms {
     /// It can stand between two `&&`.
     pub(crate) fn written(&self, condition: Term, holds: bool) -> String {
-        bound(Printer { terms: self, room: Cell::new(MOST_PARTS) }.condition(condition, holds), AND)
+        bound(
+            Printer {
+                terms: self,
+                room: Cell::new(MOST_PARTS),
+            }
+            .condition(condition, holds),
+            AND,
+        )
     }
 }
 
 fn bound((text, binding): (String, u8), least: u8) -> String {
-    if binding < least { format!("({text})") } else { text }
+    if binding < least {
+        format!("({text})")
+    } else {
+        text
+    }
 }
 
 fn literal(bits: u128, width: u8, style: Style) -> String {
@@ -42,14 +53,25 @@ fn literal(bits: u128, width: u8, style: Style) -> String {
 impl Printer<'_> {
     /// That of its first variable, unless an operation has made it a plain number.
     fn style(&self, term: Term) -> Option<Style> {
-        let plain = |style| if style == Style::Signed { style } else { Style::Unsigned };
+        let plain = |style| {
+            if style == Style::Signed {
+                style
+            } else {
+                Style::Unsigned
+            }
+        };
         match self.terms.node(term) {
             Node::Constant(_) => None,
             Node::Variable(number) => Some(self.terms.variables[number as usize].style),
-            Node::Extend { is_signed: true, .. } | Node::Binary(Op::SDiv | Op::SRem | Op::AShr, ..) => {
-                Some(Style::Signed)
+            Node::Extend {
+                is_signed: true, ..
             }
-            Node::Binary(Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Shl, a, b)
+            | Node::Binary(Op::SDiv | Op::SRem | Op::AShr, ..) => Some(Style::Signed),
+            Node::Binary(
+                Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Shl,
+                a,
+                b,
+            )
             | Node::If(_, a, b) => self.style(a).or_else(|| self.style(b)).map(plain),
             _ => Some(Style::Unsigned),
         }
@@ -58,7 +80,9 @@ impl Printer<'_> {
     /// With a cast where the term's own signedness is another.
     fn operand(&self, term: Term, style: Style, least: u8) -> String {
         let (width, is_signed) = (self.terms.width(term), style == Style::Signed);
-        let is_other = self.style(term).is_some_and(|own| (own == Style::Signed) != is_signed)
+        let is_other = self
+            .style(term)
+            .is_some_and(|own| (own == Style::Signed) != is_signed)
             && self.terms.facts(term).most > mask(width) >> 1;
         match self.terms.as_constant(term) {
             Some(bits) => literal(bits, width, style),
@@ -79,7 +103,10 @@ impl Printer<'_> {
         let Node::Binary(op, a, b) = self.terms.node(term) else {
             return (format!("{sign}{}", bound(self.number(term), ATOM)), ATOM);
         };
-        let (width, own) = (self.terms.width(a), self.style(a).or(self.style(b)).unwrap_or(Style::Unsigned));
+        let (width, own) = (
+            self.terms.width(a),
+            self.style(a).or(self.style(b)).unwrap_or(Style::Unsigned),
+        );
         let style = match op {
             Op::SLt | Op::SAddOverflows | Op::SSubOverflows | Op::SMulOverflows => Style::Signed,
             Op::Eq => own,
@@ -111,7 +138,11 @@ impl Printer<'_> {
         match (op, self.terms.node(a), self.terms.as_constant(b)) {
             (Op::Xor, _, Some(1)) => self.condition(a, !holds),
             (Op::And | Op::Or, ..) => {
-                let (symbol, binding) = if (op == Op::And) == holds { ("&&", AND) } else { ("||", OR) };
+                let (symbol, binding) = if (op == Op::And) == holds {
+                    ("&&", AND)
+                } else {
+                    ("||", OR)
+                };
                 (
                     format!(
                         "{} {symbol} {}",
@@ -124,9 +155,12 @@ impl Printer<'_> {
             (Op::Eq, ..) => between(a, ["==", "!="], b),
             // The compiler tests both ends of a range with one subtraction.
             (Op::ULt, Node::Binary(Op::Add, inner, by), Some(count @ 1..))
-                if let (Some(by), Some(style)) = (self.terms.as_constant(by), self.style(inner))
-                    && let (first, last) =
-                        (by.wrapping_neg() & mask(width), (count - 1).wrapping_sub(by) & mask(width))
+                if let (Some(by), Some(style)) =
+                    (self.terms.as_constant(by), self.style(inner))
+                    && let (first, last) = (
+                        by.wrapping_neg() & mask(width),
+                        (count - 1).wrapping_sub(by) & mask(width),
+                    )
                     && (if style == Style::Signed {
                         signed(first, width) <= signed(last, width)
                     } else {
@@ -153,7 +187,10 @@ impl Printer<'_> {
     }
 
     fn number(&self, term: Term) -> (String, u8) {
-        let (width, style) = (self.terms.width(term), self.style(term).unwrap_or(Style::Unsigned));
+        let (width, style) = (
+            self.terms.width(term),
+            self.style(term).unwrap_or(Style::Unsigned),
+        );
         if self.room.replace(self.room.get().saturating_sub(1)) == 0 {
             return ("…".into(), ATOM);
         }
@@ -162,9 +199,13 @@ impl Printer<'_> {
             Node::Variable(number) => (self.terms.variables[number as usize].name.clone(), ATOM),
             Node::Binary(..) if width == 1 => self.condition(term, true),
             Node::Binary(Op::Add, a, b)
-                if let Some(taken @ ..0) = self.terms.as_constant(b).map(|bits| signed(bits, width)) =>
+                if let Some(taken @ ..0) =
+                    self.terms.as_constant(b).map(|bits| signed(bits, width)) =>
             {
-                (format!("{} - {}", self.operand(a, style, SUM), taken.unsigned_abs()), SUM)
+                (
+                    format!("{} - {}", self.operand(a, style, SUM), taken.unsigned_abs()),
+                    SUM,
+                )
             }
             Node::Binary(op, a, b) => {
                 let (symbol, binding) = match op {

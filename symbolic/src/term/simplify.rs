@@ -14,12 +14,14 @@ impl Terms {
     pub(crate) fn binary(&mut self, op: Op, a: Term, b: Term) -> Term {
         let width = self.width(a);
         let simpler = match (self.as_constant(a), self.as_constant(b)) {
-            (Some(a), Some(b)) => Some(self.constant(op.apply(width, a, b), op.result_width(width))),
+            (Some(a), Some(b)) => {
+                Some(self.constant(op.apply(width, a, b), op.result_width(width)))
+            }
             (Some(_), None) if op.commutes() => Some(self.binary(op, b, a)),
             (Some(constant), None) => self.compared(op, b, constant, true),
-            (None, Some(constant)) => {
-                self.with_constant(op, a, constant).or_else(|| self.compared(op, a, constant, false))
-            }
+            (None, Some(constant)) => self
+                .with_constant(op, a, constant)
+                .or_else(|| self.compared(op, a, constant, false)),
             (None, None) if a != b => match (op, self.node(a)) {
                 (Op::Sub, Node::Binary(Op::Add, x, y)) if x == b || y == b => {
                     Some(if x == b { y } else { x })
@@ -58,7 +60,9 @@ impl Terms {
             (Op::Mul | Op::UDiv, _) if b == 1 => a,
             (Op::And, _) if b | facts.zeros == mask(width) => a,
             (Op::Sub, _) => self.and_constant(Op::Add, a, b.wrapping_neg()),
-            (Op::Add | Op::Mul | Op::Xor | Op::And | Op::Or, Some((own, inner, first))) if own == op => {
+            (Op::Add | Op::Mul | Op::Xor | Op::And | Op::Or, Some((own, inner, first)))
+                if own == op =>
+            {
                 self.and_constant(op, inner, op.apply(width, first, b))
             }
             (Op::Eq, _) if width == 1 => {
@@ -68,7 +72,9 @@ impl Terms {
                     self.not(a)
                 }
             }
-            (Op::Eq, Some((Op::Add, inner, first))) => self.and_constant(op, inner, b.wrapping_sub(first)),
+            (Op::Eq, Some((Op::Add, inner, first))) => {
+                self.and_constant(op, inner, b.wrapping_sub(first))
+            }
             (Op::Eq, Some((Op::Xor, inner, first))) => self.and_constant(op, inner, b ^ first),
             (Op::LShr, _) if b < width.into() => {
                 let high = self.extract(a, b as u8, width - b as u8);
@@ -83,7 +89,11 @@ impl Terms {
         let width = self.width(term);
         let compare = |terms: &mut Terms, op, term| {
             let constant = terms.constant(constant, terms.width(term));
-            if is_first { terms.binary(op, constant, term) } else { terms.binary(op, term, constant) }
+            if is_first {
+                terms.binary(op, constant, term)
+            } else {
+                terms.binary(op, term, constant)
+            }
         };
         match (op, self.node(term)) {
             (Op::Eq | Op::ULt | Op::SLt, Node::If(condition, a, b))
@@ -92,17 +102,28 @@ impl Terms {
                 let (a, b) = (compare(self, op, a), compare(self, op, b));
                 Some(self.choose(condition, a, b))
             }
-            (Op::Eq | Op::ULt, Node::Extend { of, is_signed: false }) if constant <= mask(self.width(of)) => {
-                Some(compare(self, op, of))
-            }
-            (Op::Eq | Op::SLt, Node::Extend { of, is_signed: true }) => {
-                Some(match signed(constant, self.width(of)) == signed(constant, width) {
+            (
+                Op::Eq | Op::ULt,
+                Node::Extend {
+                    of,
+                    is_signed: false,
+                },
+            ) if constant <= mask(self.width(of)) => Some(compare(self, op, of)),
+            (
+                Op::Eq | Op::SLt,
+                Node::Extend {
+                    of,
+                    is_signed: true,
+                },
+            ) => Some(
+                match signed(constant, self.width(of)) == signed(constant, width) {
                     true => compare(self, op, of),
-                    false => {
-                        self.constant((op == Op::SLt && is_first == (signed(constant, width) < 0)).into(), 1)
-                    }
-                })
-            }
+                    false => self.constant(
+                        (op == Op::SLt && is_first == (signed(constant, width) < 0)).into(),
+                        1,
+                    ),
+                },
+            ),
             _ => None,
         }
     }
@@ -110,9 +131,9 @@ impl Terms {
     /// A comparison as its operands in order, and a bit for each of less, equal and greater under which it holds.
     fn relation(&self, term: Term) -> Option<(Op, [Term; 2], u8)> {
         match self.node(term) {
-            Node::Binary(Op::Xor, inner, one) if self.as_constant(one).is_some() => {
-                self.relation(inner).map(|own| (own.0, own.1, own.2 ^ 0b111))
-            }
+            Node::Binary(Op::Xor, inner, one) if self.as_constant(one).is_some() => self
+                .relation(inner)
+                .map(|own| (own.0, own.1, own.2 ^ 0b111)),
             Node::Binary(op @ (Op::Eq | Op::ULt | Op::SLt), a, b) => Some((
                 op,
                 [a.min(b), a.max(b)],
@@ -130,7 +151,8 @@ impl Terms {
 
     /// Two comparisons of the same operands are one, as when code matches on an `Ordering`.
     fn joined(&mut self, op: Op, first: Term, second: Term) -> Option<Term> {
-        let ((one, [a, b], x), (other, operands, y)) = (self.relation(first)?, self.relation(second)?);
+        let ((one, [a, b], x), (other, operands, y)) =
+            (self.relation(first)?, self.relation(second)?);
         let less = Some(if one == Op::Eq { other } else { one })
             .filter(|&less| operands == [a, b] && (other == less || other == Op::Eq))?;
         let when = if op == Op::And { x & y } else { x | y };
@@ -149,7 +171,9 @@ impl Terms {
         let (width, x, y) = (self.width(a), self.facts(a).most, self.facts(b).most);
         let is_positive = x.max(y) <= mask(width) >> 1;
         Some(match op {
-            Op::UAddOverflows | Op::UMulOverflows if op.apply(width, x, y) == 0 => self.constant(0, 1),
+            Op::UAddOverflows | Op::UMulOverflows if op.apply(width, x, y) == 0 => {
+                self.constant(0, 1)
+            }
             Op::SAddOverflows | Op::SSubOverflows | Op::SMulOverflows
                 if is_positive && op.apply(width, x, y) == 0 =>
             {
@@ -163,7 +187,11 @@ impl Terms {
     }
 
     pub(crate) fn choose(&mut self, condition: Term, a: Term, b: Term) -> Term {
-        match (self.as_constant(condition), self.as_constant(a), self.as_constant(b)) {
+        match (
+            self.as_constant(condition),
+            self.as_constant(a),
+            self.as_constant(b),
+        ) {
             (Some(holds), ..) => {
                 if holds == 1 {
                     a
@@ -188,26 +216,39 @@ impl Terms {
         let is_signed = is_signed && self.facts(of).most > mask(own) >> 1;
         match node {
             _ if own == width => of,
-            Node::Constant(bits) => {
-                self.constant(if is_signed { signed(bits, own) as u128 } else { bits }, width)
-            }
-            Node::Extend { of, is_signed: inner } if inner == is_signed => self.extend(of, width, is_signed),
+            Node::Constant(bits) => self.constant(
+                if is_signed {
+                    signed(bits, own) as u128
+                } else {
+                    bits
+                },
+                width,
+            ),
+            Node::Extend {
+                of,
+                is_signed: inner,
+            } if inner == is_signed => self.extend(of, width, is_signed),
             _ => self.intern(Node::Extend { of, is_signed }, width),
         }
     }
 
     pub(crate) fn extract(&mut self, of: Term, low: u8, width: u8) -> Term {
-        let is_blank = |terms: &Terms, part| terms.facts(part).zeros >> low & mask(width) == mask(width);
+        let is_blank =
+            |terms: &Terms, part| terms.facts(part).zeros >> low & mask(width) == mask(width);
         match self.node(of) {
             _ if width == self.width(of) => of,
             Node::Constant(bits) => self.constant(bits >> low, width),
             Node::Extract { of, low: first } => self.extract(of, first + low, width),
-            Node::Extend { of, .. } if low + width <= self.width(of) => self.extract(of, low, width),
+            Node::Extend { of, .. } if low + width <= self.width(of) => {
+                self.extract(of, low, width)
+            }
             Node::Extend { of, is_signed } if low < self.width(of) => {
                 let rest = self.extract(of, low, self.width(of) - low);
                 self.extend(rest, width, is_signed)
             }
-            Node::Concat(_, part) if low + width <= self.width(part) => self.extract(part, low, width),
+            Node::Concat(_, part) if low + width <= self.width(part) => {
+                self.extract(part, low, width)
+            }
             Node::Concat(part, below) if low >= self.width(below) => {
                 self.extract(part, low - self.width(below), width)
             }
@@ -219,7 +260,8 @@ impl Terms {
                 self.extract(a, low - by as u8, width)
             }
             Node::If(condition, a, b)
-                if self.as_constant(a).or(self.as_constant(b)).is_some() && self.facts(of).depth < 8 =>
+                if self.as_constant(a).or(self.as_constant(b)).is_some()
+                    && self.facts(of).depth < 8 =>
             {
                 let (a, b) = (self.extract(a, low, width), self.extract(b, low, width));
                 self.choose(condition, a, b)
@@ -231,13 +273,17 @@ impl Terms {
     pub(crate) fn concat(&mut self, high: Term, low: Term) -> Term {
         let (below, width) = (self.width(low), self.width(high) + self.width(low));
         match (self.node(high), self.node(low)) {
-            (Node::Constant(high), Node::Constant(low)) => self.constant(high << below | low, width),
-            (Node::Constant(0), _) => self.extend(low, width, false),
-            (Node::Extract { of, low: upper }, Node::Extract { of: same, low: lower })
-                if of == same && upper == lower + below =>
-            {
-                self.extract(of, lower, width)
+            (Node::Constant(high), Node::Constant(low)) => {
+                self.constant(high << below | low, width)
             }
+            (Node::Constant(0), _) => self.extend(low, width, false),
+            (
+                Node::Extract { of, low: upper },
+                Node::Extract {
+                    of: same,
+                    low: lower,
+                },
+            ) if of == same && upper == lower + below => self.extract(of, lower, width),
             _ => self.intern(Node::Concat(high, low), width),
         }
     }

@@ -100,12 +100,25 @@ impl Candidate {
     }
 
     pub(super) fn add_children(&mut self, id: u32) {
-        let Cell { place, node, alternative, object, .. } = self.cells[id as usize];
-        let (first, arity) = (self.cells.len() as u32, self.space.node(node).arity(alternative));
+        let Cell {
+            place,
+            node,
+            alternative,
+            object,
+            ..
+        } = self.cells[id as usize];
+        let (first, arity) = (
+            self.cells.len() as u32,
+            self.space.node(node).arity(alternative),
+        );
         if arity > 0 {
             self.list_parts(place);
             for position in 0..arity {
-                self.add(self.places[position], self.space.node(node).child(alternative, position), object);
+                self.add(
+                    self.places[position],
+                    self.space.node(node).child(alternative, position),
+                    object,
+                );
             }
         }
         let children = first..self.cells.len() as u32;
@@ -145,9 +158,19 @@ impl Candidate {
     }
 
     pub(super) fn enliven_children(&mut self, id: u32) -> bool {
-        let Cell { node, alternative, ref children, .. } = self.cells[id as usize];
+        let Cell {
+            node,
+            alternative,
+            ref children,
+            ..
+        } = self.cells[id as usize];
         let mut children = children.clone();
-        if let Some(pool) = self.space.node(node).parts(alternative).and_then(|parts| parts.pool) {
+        if let Some(pool) = self
+            .space
+            .node(node)
+            .parts(alternative)
+            .and_then(|parts| parts.pool)
+        {
             self.trail.push(Undo::Pool(pool));
             self.counts[pool as usize] += 1;
             if self.counts[pool as usize] > self.space.pools[pool as usize].max {
@@ -156,7 +179,9 @@ impl Candidate {
         }
         match self.plans[node as usize].arena {
             Some(arena) => {
-                children.is_empty() || !self.space.arenas[arena as usize].is_pinned || self.draw_item(arena)
+                children.is_empty()
+                    || !self.space.arenas[arena as usize].is_pinned
+                    || self.draw_item(arena)
             }
             None => children.all(|child| self.enliven(child)),
         }
@@ -166,7 +191,8 @@ impl Candidate {
     pub(super) fn write(&mut self, id: u32) -> bool {
         let cell = &self.cells[id as usize];
         self.tape.clear();
-        self.space.write_least(cell.node, cell.alternative, &mut self.tape);
+        self.space
+            .write_least(cell.node, cell.alternative, &mut self.tape);
         self.write_tape(id)
     }
 
@@ -174,7 +200,9 @@ impl Candidate {
         let Cell { place, node, .. } = self.cells[id as usize];
         // SAFETY: the place has this kind, and the checker has not looked at it yet.
         let is_written = run::paused(|| unsafe { (place.kind.write)(place.address, &self.tape) });
-        if let Node::Keyed { .. } | Node::Made { .. } | Node::Sequence { .. } = self.space.node(node) {
+        if let Node::Keyed { .. } | Node::Made { .. } | Node::Sequence { .. } =
+            self.space.node(node)
+        {
             // These may have asked the allocator, which cannot unwind when the memory is full.
             shadow::allocate(std::alloc::Layout::new::<()>());
         }
@@ -186,10 +214,17 @@ impl Candidate {
     #[inline(always)]
     pub(super) fn write_plain(&mut self, id: u32) -> bool {
         let cell = &self.cells[id as usize];
-        match self.plans[cell.node as usize].images.get(cell.alternative as usize) {
+        match self.plans[cell.node as usize]
+            .images
+            .get(cell.alternative as usize)
+        {
             // SAFETY: the image was copied from a place of this kind.
             Some(image) => unsafe {
-                copy_small(image.as_ptr().cast(), cell.place.address, cell.size as usize)
+                copy_small(
+                    image.as_ptr().cast(),
+                    cell.place.address,
+                    cell.size as usize,
+                )
             },
             None => self.learn_images(id),
         }
@@ -198,7 +233,13 @@ impl Candidate {
 
     #[inline(never)]
     fn learn_images(&mut self, id: u32) {
-        let Cell { place, node, alternative, size, .. } = self.cells[id as usize];
+        let Cell {
+            place,
+            node,
+            alternative,
+            size,
+            ..
+        } = self.cells[id as usize];
         if alternative >= KEPT_IMAGES || size as usize > size_of::<Image>() {
             self.write(id);
             return;

@@ -36,7 +36,9 @@ impl Encoder {
 impl Candidate {
     #[inline]
     pub(crate) fn has_same_shape(&self) -> bool {
-        self.encoder.bytes_from.is_some_and(|depth| depth <= self.encoder.changed)
+        self.encoder
+            .bytes_from
+            .is_some_and(|depth| depth <= self.encoder.changed)
     }
 
     /// Everything must have been read.
@@ -69,14 +71,26 @@ impl Candidate {
             encoder.items.iter_mut().for_each(Vec::clear);
             self.traverse(encoder, Self::number_items);
             // Pointers' objects were numbered only to be visited once.
-            for &cell in encoder.queue.iter().filter(|&&cell| self.cells[cell as usize].object == cell) {
+            for &cell in encoder
+                .queue
+                .iter()
+                .filter(|&&cell| self.cells[cell as usize].object == cell)
+            {
                 encoder.numbers[cell as usize] = NONE;
             }
         }
         self.traverse(encoder, Self::encode_cell);
-        let is_longer =
-            |frame: &super::Frame| self.plans[self.cells[frame.cell as usize].node as usize].bytes.is_empty();
-        encoder.bytes_from = Some(self.frames.iter().rposition(is_longer).map_or(0, |depth| depth + 1));
+        let is_longer = |frame: &super::Frame| {
+            self.plans[self.cells[frame.cell as usize].node as usize]
+                .bytes
+                .is_empty()
+        };
+        encoder.bytes_from = Some(
+            self.frames
+                .iter()
+                .rposition(is_longer)
+                .map_or(0, |depth| depth + 1),
+        );
     }
 
     /// Visits the root, and then each cell that a visit adds to the queue.
@@ -93,8 +107,14 @@ impl Candidate {
     fn number_items(&self, id: u32, encoder: &mut Encoder) {
         let cell = &self.cells[id as usize];
         let mut number = |arena: u32, item: u32| {
-            let first = self.cells[self.links.arenas[arena as usize].cell as usize].children.start;
-            for item in self.space.arenas[arena as usize].is_pinned.then_some(first).into_iter().chain([item])
+            let first = self.cells[self.links.arenas[arena as usize].cell as usize]
+                .children
+                .start;
+            for item in self.space.arenas[arena as usize]
+                .is_pinned
+                .then_some(first)
+                .into_iter()
+                .chain([item])
             {
                 if encoder.numbers[item as usize] == NONE {
                     encoder.numbers[item as usize] = encoder.items[arena as usize].len() as u32;
@@ -111,7 +131,10 @@ impl Candidate {
             }
             (_, Some(_)) => {}
             (Class::Pointer { .. }, _) => drop(encoder.object_number(cell.children.start)),
-            _ => cell.children.clone().for_each(|child| self.number_items(child, encoder)),
+            _ => cell
+                .children
+                .clone()
+                .for_each(|child| self.number_items(child, encoder)),
         }
     }
 
@@ -125,25 +148,38 @@ impl Candidate {
         match (cell.class, cell.children.clone().next()) {
             (Class::Index { .. }, Some(item)) => {
                 let alternative = plan.alternatives + u64::from(encoder.numbers[item as usize]);
-                return self.space.write_head(cell.node, alternative, &mut encoder.tape);
+                return self
+                    .space
+                    .write_head(cell.node, alternative, &mut encoder.tape);
             }
             (Class::Pointer { .. }, Some(object)) => {
-                encoder.tape.extend(matches!(node, Node::Optional { .. }).then_some(1));
+                encoder
+                    .tape
+                    .extend(matches!(node, Node::Optional { .. }).then_some(1));
                 return encoder.object_number(object).put(&mut encoder.tape);
             }
             _ if matches!(node, Node::Payload { .. }) => {
-                self.space.write_head(cell.node, encoder.payloads, &mut encoder.tape);
+                self.space
+                    .write_head(cell.node, encoder.payloads, &mut encoder.tape);
                 encoder.payloads += 1;
             }
-            _ => self.space.write_head(cell.node, cell.alternative, &mut encoder.tape),
+            _ => self
+                .space
+                .write_head(cell.node, cell.alternative, &mut encoder.tape),
         }
         let Some(arena) = plan.arena else {
-            return cell.children.clone().for_each(|child| self.encode_cell(child, encoder));
+            return cell
+                .children
+                .clone()
+                .for_each(|child| self.encode_cell(child, encoder));
         };
         for (position, item) in cell.children.clone().enumerate() {
             match encoder.items[arena as usize].get(position) {
                 Some(&item) => self.encode_cell(item, encoder),
-                None => self.space.write_least(self.cells[item as usize].node, 0, &mut encoder.tape),
+                None => {
+                    self.space
+                        .write_least(self.cells[item as usize].node, 0, &mut encoder.tape)
+                }
             }
         }
     }

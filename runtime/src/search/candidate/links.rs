@@ -33,10 +33,24 @@ pub(super) enum Undo {
 impl Links {
     pub(super) fn new(space: &Space) -> Links {
         Links {
-            arenas: vec![Arena { cell: NONE, drawn: 0 }; space.arenas.len()],
+            arenas: vec![
+                Arena {
+                    cell: NONE,
+                    drawn: 0
+                };
+                space.arenas.len()
+            ],
             heaps: vec![Vec::new(); space.heaps.len()],
             owners: Vec::new(),
-            has_weak: space.nodes.iter().any(|node| matches!(node, Node::Pointer { hold: Hold::Weak, .. })),
+            has_weak: space.nodes.iter().any(|node| {
+                matches!(
+                    node,
+                    Node::Pointer {
+                        hold: Hold::Weak,
+                        ..
+                    }
+                )
+            }),
             found: Vec::new(),
         }
     }
@@ -52,7 +66,11 @@ impl Links {
 
     #[inline]
     pub(super) fn are_whole(&mut self, space: &Space) -> bool {
-        space.heaps.iter().zip(&self.heaps).all(|(heap, objects)| objects.len() >= heap.count.min as usize)
+        space
+            .heaps
+            .iter()
+            .zip(&self.heaps)
+            .all(|(heap, objects)| objects.len() >= heap.count.min as usize)
             && (!self.has_weak
                 || self.owned_by(NONE).len() == 1 + self.heaps.iter().map(Vec::len).sum::<usize>())
     }
@@ -114,12 +132,14 @@ impl Candidate {
         let position = match cell.class {
             Class::Index { arena } => {
                 let items = &self.cells[self.links.arenas[arena as usize].cell as usize].children;
-                items.contains(&object).then(|| u64::from(object - items.start))?
+                items
+                    .contains(&object)
+                    .then(|| u64::from(object - items.start))?
             }
             // Objects are drawn in the order of their cells.
-            Class::Pointer { heap, .. } => {
-                self.links.heaps[heap as usize].binary_search(&object).ok()? as u64
-            }
+            Class::Pointer { heap, .. } => self.links.heaps[heap as usize]
+                .binary_search(&object)
+                .ok()? as u64,
             _ => return None,
         };
         Some(self.plans[cell.node as usize].alternatives + position)
@@ -175,7 +195,9 @@ impl Candidate {
     #[inline(always)]
     pub(super) fn link_index(&mut self, id: u32, number: u32) -> bool {
         self.write_plain(id);
-        let Some(position) = self.position(id) else { return true };
+        let Some(position) = self.position(id) else {
+            return true;
+        };
         let Arena { cell, drawn } = self.links.arenas[number as usize];
         let item = self.cells[cell as usize].children.start + position;
         self.cells[id as usize].children = item..item + 1;
@@ -184,15 +206,21 @@ impl Candidate {
 
     #[inline(always)]
     pub(super) fn link_pointer(&mut self, id: u32, heap: u32, hold: Hold) -> bool {
-        let Some(position) = self.position(id) else { return self.write_plain(id) };
-        let (holder, is_acyclic) =
-            (self.cells[id as usize].object, self.space.heaps[heap as usize].is_acyclic);
+        let Some(position) = self.position(id) else {
+            return self.write_plain(id);
+        };
+        let (holder, is_acyclic) = (
+            self.cells[id as usize].object,
+            self.space.heaps[heap as usize].is_acyclic,
+        );
         let object = match self.links.heaps[heap as usize].get(position as usize) {
             Some(&object) => {
                 let is_taken =
                     hold == Hold::Unique && self.links.owners.iter().any(|owner| owner.1 == object);
                 if is_taken
-                    || (is_acyclic && hold != Hold::Weak && self.links.owned_by(object).contains(&holder))
+                    || (is_acyclic
+                        && hold != Hold::Weak
+                        && self.links.owned_by(object).contains(&holder))
                 {
                     return false;
                 }
@@ -227,24 +255,31 @@ impl Candidate {
     #[inline(always)]
     fn point(&mut self, id: u32, address: usize) {
         let cell = &self.cells[id as usize];
-        let (word, node, size) =
-            (cell.place.address.cast::<*mut u8>(), cell.node as usize, cell.size as usize);
+        let (word, node, size) = (
+            cell.place.address.cast::<*mut u8>(),
+            cell.node as usize,
+            cell.size as usize,
+        );
         if let Some(offset) = self.plans[node].offset {
-            let pointer =
-                crate::search::shadow::writable(std::ptr::without_provenance(address.wrapping_add(offset)));
+            let pointer = crate::search::shadow::writable(std::ptr::without_provenance(
+                address.wrapping_add(offset),
+            ));
             // SAFETY: the place is one pointer, and lies this far from its object.
             return unsafe { word.write(pointer) };
         }
         self.begin_pointer(id, address);
         self.write_tape(id);
         // SAFETY: a place of this size that holds a pointer holds nothing else.
-        self.plans[node].offset =
-            (size == size_of::<usize>()).then(|| unsafe { word.read() }.addr().wrapping_sub(address));
+        self.plans[node].offset = (size == size_of::<usize>())
+            .then(|| unsafe { word.read() }.addr().wrapping_sub(address));
     }
 
     #[inline(never)]
     fn new_object(&mut self, id: u32, heap: u32) -> Option<u32> {
-        let (levels, item) = (self.begin_pointer(id, pointer::NEW), self.space.heaps[heap as usize].item);
+        let (levels, item) = (
+            self.begin_pointer(id, pointer::NEW),
+            self.space.heaps[heap as usize].item,
+        );
         self.space.write_least(item, 0, &mut self.tape);
         let (is_written, mut place) = (self.write_tape(id), self.cells[id as usize].place);
         for _ in 0..levels {
@@ -252,7 +287,9 @@ impl Candidate {
             place = self.places[0];
         }
         let object = self.add(place, item, self.cells.len() as u32);
-        self.narrowing.iter_mut().for_each(|narrowing| narrowing.note_object(object));
+        self.narrowing
+            .iter_mut()
+            .for_each(|narrowing| narrowing.note_object(object));
         self.links.heaps[heap as usize].push(object);
         self.trail.push(super::Undo::Link(Undo::Object(heap)));
         self.grow(object);

@@ -101,14 +101,22 @@ impl Candidate {
             is_restored,
             has_read_unreached: false,
             watched: None,
-            narrowing: shortcuts
-                .map(|(shortcuts, is_enforced)| narrow::Narrowing::new(space, shortcuts, is_enforced).into()),
+            narrowing: shortcuts.map(|(shortcuts, is_enforced)| {
+                narrow::Narrowing::new(space, shortcuts, is_enforced).into()
+            }),
             encoder: encode::Encoder::default(),
             places: Vec::new(),
             tape: Vec::new(),
             space: space.clone(),
         };
-        candidate.add(Place { address: shadow::allocate(kind.layout), kind }, space.root, NONE);
+        candidate.add(
+            Place {
+                address: shadow::allocate(kind.layout),
+                kind,
+            },
+            space.root,
+            NONE,
+        );
         let is_written = candidate.write(0);
         candidate.grow(0);
         (is_written && candidate.enliven(0)).then_some(candidate)
@@ -140,25 +148,36 @@ impl Candidate {
 
     /// Makes a choice of a path again.
     pub(crate) fn replay(&mut self, choice: &Choice) -> Flow {
-        self.narrowing.iter_mut().for_each(|narrowing| narrowing.end_at(choice.end));
+        self.narrowing
+            .iter_mut()
+            .for_each(|narrowing| narrowing.end_at(choice.end));
         self.push(choice.cell, choice.alternative)
     }
 
     /// The nodes whose domains have played a part.
     pub(crate) fn read_nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.plans.iter().zip(0..).filter(|(plan, _)| plan.is_read).map(|(_, node)| node)
+        self.plans
+            .iter()
+            .zip(0..)
+            .filter(|(plan, _)| plan.is_read)
+            .map(|(_, node)| node)
     }
 
     /// Whether the last alternative of the choice at a depth tends to make the value larger than the others do.
     pub(crate) fn grows(&self, depth: usize) -> bool {
         let cell = &self.cells[self.frames[depth].cell as usize];
         cell.class.is_link()
-            || (cell.class == Class::Other && matches!(self.space.node(cell.node), Node::Sum { .. }))
+            || (cell.class == Class::Other
+                && matches!(self.space.node(cell.node), Node::Sum { .. }))
     }
 
     /// The objects that are in use.
     pub(crate) fn objects(&self) -> u64 {
-        self.counts.iter().map(|&count| u64::from(count)).sum::<u64>() + self.links.objects()
+        self.counts
+            .iter()
+            .map(|&count| u64::from(count))
+            .sum::<u64>()
+            + self.links.objects()
     }
 
     /// Whether the checker can go on from the last choice.
@@ -175,13 +194,21 @@ impl Candidate {
     /// Whether a checker could change a value, and its tape would show that.
     pub(crate) fn can_change(&self) -> bool {
         (self.space.is_mutable || self.has_pointers())
-            && !self.space.nodes.iter().any(|node| matches!(node, Node::Made { .. }))
+            && !self
+                .space
+                .nodes
+                .iter()
+                .any(|node| matches!(node, Node::Made { .. }))
     }
 
     /// Whether there are as many objects as the bounds ask for, each with an owner. Everything must have been read.
     #[inline]
     pub(crate) fn is_whole(&mut self) -> bool {
-        self.space.pools.iter().zip(&self.counts).all(|(pool, &count)| count >= pool.min)
+        self.space
+            .pools
+            .iter()
+            .zip(&self.counts)
+            .all(|(pool, &count)| count >= pool.min)
             && self.links.are_whole(&self.space)
     }
 
@@ -232,7 +259,8 @@ impl Candidate {
             if size <= size_of::<Image>() {
                 copy_small(address, frame.first.as_mut_ptr().cast(), size);
             } else {
-                self.saved.extend_from_slice(std::slice::from_raw_parts(address.cast(), size));
+                self.saved
+                    .extend_from_slice(std::slice::from_raw_parts(address.cast(), size));
             }
             if self.is_restored && alternatives > 1 {
                 self.saved.extend_from_slice(&*shadow::used());
@@ -245,7 +273,10 @@ impl Candidate {
             return Err(Impossible);
         }
         if self.cells[id as usize].alternative + 1 < alternatives && run::can_checkpoint() {
-            self.frames.last_mut().expect("the frame was pushed").has_snapshot = true;
+            self.frames
+                .last_mut()
+                .expect("the frame was pushed")
+                .has_snapshot = true;
             // The candidate changes before this returns again, so nothing read from it may be kept.
             std::hint::black_box(&mut *self);
             resume::checkpoint();
@@ -283,7 +314,9 @@ impl Candidate {
     /// The first alternative from this one on that the shortcuts leave the last choice.
     #[inline(always)]
     fn next_allowed(&self, first: u64) -> Option<u64> {
-        self.narrowing.as_ref().map_or(Some(first), |narrowing| narrowing.next(self.frames.len() - 1, first))
+        self.narrowing.as_ref().map_or(Some(first), |narrowing| {
+            narrowing.next(self.frames.len() - 1, first)
+        })
     }
 
     /// Forgets all but the first `depth` choices, and gives the others their first alternative again.
@@ -310,10 +343,13 @@ impl Candidate {
 
     #[inline(always)]
     fn take_from(&mut self, first: u64) -> bool {
-        let &Frame { cell, alternatives, .. } = self.frames.last().expect("a choice was read");
+        let &Frame {
+            cell, alternatives, ..
+        } = self.frames.last().expect("a choice was read");
         let mut next = first;
-        while let Some(alternative) =
-            self.next_allowed(next).filter(|&alternative| alternative < alternatives)
+        while let Some(alternative) = self
+            .next_allowed(next)
+            .filter(|&alternative| alternative < alternatives)
         {
             next = alternative + 1;
             if self.apply(cell, alternative) {
@@ -359,7 +395,10 @@ impl Candidate {
             if size <= size_of::<Image>() {
                 copy_small(frame.first.as_ptr().cast(), address, size);
             } else {
-                address.copy_from_nonoverlapping(self.saved[frame.saved as usize..].as_ptr().cast(), size);
+                address.copy_from_nonoverlapping(
+                    self.saved[frame.saved as usize..].as_ptr().cast(),
+                    size,
+                );
             }
         }
         self.saved.truncate(frame.saved as usize);
@@ -377,8 +416,14 @@ impl Candidate {
     /// Undoes all that followed the reading of the last choice, and returns its cell.
     #[inline(always)]
     fn rewind(&mut self) -> u32 {
-        let &Frame { cell, cells, trail, cursor, memory, .. } =
-            self.frames.last().expect("a choice was read");
+        let &Frame {
+            cell,
+            cells,
+            trail,
+            cursor,
+            memory,
+            ..
+        } = self.frames.last().expect("a choice was read");
         if self.trail.len() > trail as usize {
             self.undo(trail as usize);
         }
@@ -394,7 +439,9 @@ impl Candidate {
         while self.trail.len() > keep {
             match self.trail.pop().expect("the trail is not empty") {
                 Undo::Marks { cell, unread } => self.set_marks(cell, unread),
-                Undo::Live => self.cells[self.live.pop().expect("a cell is live") as usize].is_dormant = true,
+                Undo::Live => {
+                    self.cells[self.live.pop().expect("a cell is live") as usize].is_dormant = true
+                }
                 Undo::Pool(pool) => self.counts[pool as usize] -= 1,
                 Undo::Link(undo) => self.links.undo(undo),
             }

@@ -63,10 +63,14 @@ pub(super) struct Plan {
 }
 
 pub(super) fn plans(space: &Space) -> Vec<Plan> {
-    let mut plans: Vec<Plan> = (0..space.nodes.len() as NodeId).map(|id| plan(space, id)).collect();
+    let mut plans: Vec<Plan> = (0..space.nodes.len() as NodeId)
+        .map(|id| plan(space, id))
+        .collect();
     while let Some(holder) = (0..plans.len()).find(|&id| {
         !plans[id].has_index
-            && below(space, id as NodeId).iter().any(|&child| plans[child as usize].has_index)
+            && below(space, id as NodeId)
+                .iter()
+                .any(|&child| plans[child as usize].has_index)
     }) {
         plans[holder].has_index = true;
     }
@@ -82,24 +86,36 @@ fn below(space: &Space, id: NodeId) -> Vec<NodeId> {
 
 fn plan(space: &Space, id: NodeId) -> Plan {
     let (class, alternatives) = (class(space, id), space.alternatives(id).unwrap_or(1));
-    let heads =
-        (0..alternatives).take_while(|_| class == Class::Plain && alternatives <= 128).map(|alternative| {
+    let heads = (0..alternatives)
+        .take_while(|_| class == Class::Plain && alternatives <= 128)
+        .map(|alternative| {
             let mut tape = Vec::new();
             space.write_head(id, alternative, &mut tape);
-            if let [byte] = tape[..] { Some(byte) } else { None }
+            if let [byte] = tape[..] {
+                Some(byte)
+            } else {
+                None
+            }
         });
     Plan {
         class,
         alternatives,
-        marks: if is_inert(space, id) { 0 } else { SHAPE | CONTENTS }
-            | if is_base(space, id) { BASE } else { 0 },
+        marks: if is_inert(space, id) {
+            0
+        } else {
+            SHAPE | CONTENTS
+        } | if is_base(space, id) { BASE } else { 0 },
         is_leaf: match class {
             Class::Pointer { heap, .. } => is_inert(space, space.heaps[heap as usize].item),
             Class::Other => space.node(id).children().is_empty(),
             _ => class != Class::Product,
         },
         has_index: matches!(class, Class::Index { .. }),
-        arena: space.arenas.iter().position(|arena| arena.node == id).map(|arena| arena as u32),
+        arena: space
+            .arenas
+            .iter()
+            .position(|arena| arena.node == id)
+            .map(|arena| arena as u32),
         bytes: heads.collect::<Option<_>>().unwrap_or_default(),
         is_read: false,
         images: Vec::new(),
@@ -112,7 +128,9 @@ fn class(space: &Space, id: NodeId) -> Class {
         Node::Product { .. } | Node::Payload { .. } => Class::Product,
         Node::Scalar { .. } => Class::Plain,
         Node::Sum { ref variants, .. }
-            if variants.iter().all(|each| each.parts.fields.is_empty() && each.parts.pool.is_none()) =>
+            if variants
+                .iter()
+                .all(|each| each.parts.fields.is_empty() && each.parts.pool.is_none()) =>
         {
             Class::Plain
         }
@@ -126,7 +144,11 @@ fn class(space: &Space, id: NodeId) -> Class {
 /// Whether reading a node's contents makes no choice.
 fn is_inert(space: &Space, id: NodeId) -> bool {
     match space.node(id) {
-        Node::Payload { .. } | Node::Product { exposure: Exposure::Sealed, .. } => true,
+        Node::Payload { .. }
+        | Node::Product {
+            exposure: Exposure::Sealed,
+            ..
+        } => true,
         Node::Product { parts, .. } => parts.fields.iter().all(|&field| is_inert(space, field)),
         _ => false,
     }
@@ -136,7 +158,10 @@ fn is_inert(space: &Space, id: NodeId) -> bool {
 fn is_base(space: &Space, id: NodeId) -> bool {
     match space.node(id) {
         Node::Pointer { .. } | Node::Made { .. } => true,
-        Node::Product { parts, exposure: Exposure::Open } => {
+        Node::Product {
+            parts,
+            exposure: Exposure::Open,
+        } => {
             matches!(parts.fields[..], [only] if is_base(space, only))
         }
         _ => false,

@@ -78,11 +78,22 @@ impl Candidate {
             // The length of a sequence, the keys of a map, or the variant of an `Option`.
             (
                 SHAPE,
-                Node::Sequence { .. } | Node::Keyed { .. } | Node::Sum { exposure: Exposure::Container, .. },
+                Node::Sequence { .. }
+                | Node::Keyed { .. }
+                | Node::Sum {
+                    exposure: Exposure::Container,
+                    ..
+                },
             ) => {
                 self.decide_apart(id)?;
             }
-            (SHAPE, Node::Product { exposure: Exposure::Container, .. }) => {}
+            (
+                SHAPE,
+                Node::Product {
+                    exposure: Exposure::Container,
+                    ..
+                },
+            ) => {}
             _ => self.read_contents(id, None)?,
         }
         self.mark(id, depth);
@@ -91,19 +102,35 @@ impl Candidate {
 
     /// Reads all that can be seen without the user's tracked code: everything down to the next sealed type.
     fn read_contents(&mut self, id: u32, following: Option<&Following>) -> Flow {
-        let is_followed = || std::iter::successors(following, |each| each.outer).any(|each| each.cell == id);
+        let is_followed =
+            || std::iter::successors(following, |each| each.outer).any(|each| each.cell == id);
         if self.cells[id as usize].unread & CONTENTS == 0 || is_followed() {
             return Ok(());
         }
         self.decide_apart(id)?;
         let cell = &self.cells[id as usize];
-        let inner = Following { cell: id, outer: following };
+        let inner = Following {
+            cell: id,
+            outer: following,
+        };
         match (cell.class, self.space.node(cell.node)) {
-            (Class::Index { .. }, _) | (_, Node::Sum { exposure: Exposure::Sealed, .. }) => {}
+            (Class::Index { .. }, _)
+            | (
+                _,
+                Node::Sum {
+                    exposure: Exposure::Sealed,
+                    ..
+                },
+            ) => {}
             (Class::Pointer { .. }, _) => {
-                cell.children.clone().try_for_each(|object| self.read_contents(object, Some(&inner)))?;
+                cell.children
+                    .clone()
+                    .try_for_each(|object| self.read_contents(object, Some(&inner)))?;
             }
-            _ => cell.children.clone().try_for_each(|child| self.read_contents(child, following))?,
+            _ => cell
+                .children
+                .clone()
+                .try_for_each(|child| self.read_contents(child, following))?,
         }
         // A rerun may stop at any choice above, so the cell counts as read only now.
         self.mark(id, SHAPE | CONTENTS | BASE);
@@ -120,15 +147,28 @@ impl Candidate {
         let is_unknown = stack.is_empty() && size > 0;
         while let Some(cell) = stack.pop() {
             let node = self.space.node(cell.node);
-            if let Node::Product { exposure: Exposure::Sealed, .. }
-            | Node::Sum { exposure: Exposure::Sealed, .. } = node
+            if let Node::Product {
+                exposure: Exposure::Sealed,
+                ..
+            }
+            | Node::Sum {
+                exposure: Exposure::Sealed,
+                ..
+            } = node
             {
                 return true;
             }
             let is_inside = |part: &&super::Cell| {
-                part.place.address.addr().wrapping_sub(cell.place.address.addr()) < cell.size as usize
+                part.place
+                    .address
+                    .addr()
+                    .wrapping_sub(cell.place.address.addr())
+                    < cell.size as usize
             };
-            let parts = cell.children.clone().map(|child| &self.cells[child as usize]);
+            let parts = cell
+                .children
+                .clone()
+                .map(|child| &self.cells[child as usize]);
             stack.extend(parts.filter(|part| {
                 is_inside(part) || matches!(node, Node::Sequence { .. } | Node::Keyed { .. })
             }));
@@ -140,7 +180,10 @@ impl Candidate {
     pub(crate) fn watch(&mut self) -> usize {
         let height = self.trail.len();
         for cell in 0..self.cells.len() as u32 {
-            self.trail.push(Undo::Marks { cell, unread: self.cells[cell as usize].unread });
+            self.trail.push(Undo::Marks {
+                cell,
+                unread: self.cells[cell as usize].unread,
+            });
             self.set_marks(cell, self.cells[cell as usize].marks);
         }
         self.watched = Some(0);
@@ -151,8 +194,17 @@ impl Candidate {
     pub(super) fn note_watched(&mut self, id: u32) {
         let cell = &self.cells[id as usize];
         // That an item is out of use follows from all the links.
-        let own = || self.frames.iter().position(|frame| frame.cell == id).map(|depth| depth + 1);
-        self.watched = self.watched.max(if cell.is_undecided { Some(self.frames.len()) } else { own() });
+        let own = || {
+            self.frames
+                .iter()
+                .position(|frame| frame.cell == id)
+                .map(|depth| depth + 1)
+        };
+        self.watched = self.watched.max(if cell.is_undecided {
+            Some(self.frames.len())
+        } else {
+            own()
+        });
     }
 
     /// The number of choices up to the last one that was read.

@@ -19,9 +19,12 @@ impl Candidate {
     /// What the limit leaves for a choice.
     pub(super) fn left(&self, narrowing: &Narrowing, id: u32) -> Option<u64> {
         Some(match narrowing.shortcuts.limit? {
-            Limit::Size { most } => {
-                most.saturating_sub(self.frames.iter().map(|frame| self.size(narrowing, frame.cell)).sum())
-            }
+            Limit::Size { most } => most.saturating_sub(
+                self.frames
+                    .iter()
+                    .map(|frame| self.size(narrowing, frame.cell))
+                    .sum(),
+            ),
             Limit::Depth { most } => most.saturating_sub(narrowing.spot(id).depth).into(),
         })
     }
@@ -35,7 +38,10 @@ impl Candidate {
             _ if cell.class.is_link() && left == 0 => Window::range(0, self.nulls(id)),
             _ if cell.class.is_link() => Window::ALL,
             Node::Sum { variants, .. } if is_depth => {
-                let deep = variants.iter().zip(0..).filter(|(variant, _)| !variant.parts.fields.is_empty());
+                let deep = variants
+                    .iter()
+                    .zip(0..)
+                    .filter(|(variant, _)| !variant.parts.fields.is_empty());
                 deep.filter(|_| left == 0)
                     .map(|(_, alternative)| alternative)
                     .fold(Window::ALL, Window::without)
@@ -52,11 +58,14 @@ impl Candidate {
     /// No more than a choice adds to the size of the value.
     fn size(&self, narrowing: &Narrowing, id: u32) -> u64 {
         let cell = &self.cells[id as usize];
-        match (&narrowing.lists[cell.node as usize], self.space.node(cell.node)) {
+        match (
+            &narrowing.lists[cell.node as usize],
+            self.space.node(cell.node),
+        ) {
             _ if cell.class.is_link() => (!cell.children.is_empty()).into(),
-            (Some(all), _) => {
-                all.binary_search_by_key(&cell.alternative, |each| each.0).map_or(0, |at| all[at].1)
-            }
+            (Some(all), _) => all
+                .binary_search_by_key(&cell.alternative, |each| each.0)
+                .map_or(0, |at| all[at].1),
             (_, Node::Made { .. }) => cell.alternative.min(1),
             _ => cell.alternative,
         }
@@ -64,14 +73,20 @@ impl Candidate {
 
     /// Leaves out the keys that would open more gaps below them than can still be closed.
     pub(super) fn key_window(&self, narrowing: &Narrowing, id: u32) -> Window {
-        let Some(keys) = &narrowing.shortcuts.keys else { return Window::ALL };
+        let Some(keys) = &narrowing.shortcuts.keys else {
+            return Window::ALL;
+        };
         let is_key = |id: u32| keys.nodes.contains(&self.cells[id as usize].node);
         let end = u64::from(keys.most) + u64::from(keys.gaps);
         if !is_key(id) || end.min(self.nulls(id)) > 64 {
             return Window::range(0, if is_key(id) { end } else { u64::MAX });
         }
         let (mut used, mut decided, mut waiting, mut may_grow) = (0, 0, 0, false);
-        for (other, cell) in self.live.iter().map(|&other| (other, &self.cells[other as usize])) {
+        for (other, cell) in self
+            .live
+            .iter()
+            .map(|&other| (other, &self.cells[other as usize]))
+        {
             match (cell.is_undecided, is_key(other)) {
                 _ if other == id => {}
                 (false, true) => (used, decided) = (used | bit(cell.alternative), decided + 1),
@@ -80,9 +95,15 @@ impl Candidate {
                 (false, false) => {}
             }
         }
-        let later = if may_grow { keys.most.saturating_sub(decided + 1) } else { waiting };
+        let later = if may_grow {
+            keys.most.saturating_sub(decided + 1)
+        } else {
+            waiting
+        };
         let gaps = |used: u64| used.count_zeros() - used.leading_zeros();
-        let allowed = (0..end.min(64)).map(bit).filter(|key| gaps(used | key) <= later + keys.gaps);
+        let allowed = (0..end.min(64))
+            .map(bit)
+            .filter(|key| gaps(used | key) <= later + keys.gaps);
         Window::range(0, end).and(Window::masked(allowed.sum()))
     }
 }

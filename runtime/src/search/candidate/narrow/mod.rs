@@ -63,11 +63,19 @@ impl Window {
     const ALL: Window = Window::masked(u64::MAX);
 
     const fn masked(mask: u64) -> Window {
-        Window { first: 0, end: u64::MAX, mask }
+        Window {
+            first: 0,
+            end: u64::MAX,
+            mask,
+        }
     }
 
     fn range(first: u64, end: u64) -> Window {
-        Window { first, end, mask: u64::MAX }
+        Window {
+            first,
+            end,
+            mask: u64::MAX,
+        }
     }
 
     fn only(alternative: Option<u64>) -> Window {
@@ -83,13 +91,20 @@ impl Window {
     }
 
     fn without(self, alternative: u64) -> Window {
-        Window { mask: self.mask & !bit(alternative), ..self }
+        Window {
+            mask: self.mask & !bit(alternative),
+            ..self
+        }
     }
 
     #[inline(always)]
     fn from(&self, first: u64) -> Option<u64> {
         let first = first.max(self.first);
-        let next = if first < 64 { (self.mask & u64::MAX << first).trailing_zeros().into() } else { first };
+        let next = if first < 64 {
+            (self.mask & u64::MAX << first).trailing_zeros().into()
+        } else {
+            first
+        };
         (next < self.end).then_some(next)
     }
 
@@ -111,7 +126,11 @@ impl Window {
 }
 
 fn bit(alternative: u64) -> u64 {
-    if alternative < 64 { 1 << alternative } else { 0 }
+    if alternative < 64 {
+        1 << alternative
+    } else {
+        0
+    }
 }
 
 impl Narrowing {
@@ -143,7 +162,10 @@ impl Narrowing {
             return window.from(first);
         };
         let later = list[list.partition_point(|each| each.0 < first)..].iter();
-        later.filter(|each| each.1 <= left).map(|each| each.0).find(|&alternative| window.has(alternative))
+        later
+            .filter(|each| each.1 <= left)
+            .map(|each| each.0)
+            .find(|&alternative| window.has(alternative))
     }
 
     /// The next choice has no alternative from `end` on.
@@ -168,7 +190,15 @@ impl Narrowing {
 
 impl Spot {
     fn alone(object: u32) -> Spot {
-        Spot { parent: NONE, position: 0, object, field: None, owner: NONE, place: NONE, depth: 0 }
+        Spot {
+            parent: NONE,
+            position: 0,
+            object,
+            field: None,
+            owner: NONE,
+            place: NONE,
+            depth: 0,
+        }
     }
 }
 
@@ -176,7 +206,9 @@ impl Candidate {
     /// Notes where the children that a cell has just been given stand.
     #[inline(never)]
     pub(super) fn note_children(&mut self, parent: u32) {
-        let Some(narrowing) = &mut self.narrowing else { return };
+        let Some(narrowing) = &mut self.narrowing else {
+            return;
+        };
         let (cell, above) = (&self.cells[parent as usize], *narrowing.spot(parent));
         let node = self.space.node(cell.node);
         let variant = match node {
@@ -185,11 +217,24 @@ impl Candidate {
         };
         for (id, position) in cell.children.clone().zip(0..) {
             let depth = above.depth + limits::cost(node, position);
-            let mut spot = Spot { parent, position, place: NONE, depth, ..above };
+            let mut spot = Spot {
+                parent,
+                position,
+                place: NONE,
+                depth,
+                ..above
+            };
             if self.plans[cell.node as usize].arena.is_some() {
                 (spot.object, spot.field) = (id, None);
             } else if narrowing.is_owner[cell.node as usize] {
-                (spot.field, spot.owner) = (Some(Field { owner: cell.node, variant, position }), parent);
+                (spot.field, spot.owner) = (
+                    Some(Field {
+                        owner: cell.node,
+                        variant,
+                        position,
+                    }),
+                    parent,
+                );
             }
             narrowing.note(id, spot);
         }
@@ -197,10 +242,20 @@ impl Candidate {
 
     /// The first alternative of a new choice from `first` on, and the end of its alternatives.
     #[inline(never)]
-    pub(super) fn open_window(&mut self, id: u32, first: u64, end: u64) -> Result<(u64, u64), Impossible> {
-        let Some(mut narrowing) = self.narrowing.take() else { return Ok((first, end)) };
+    pub(super) fn open_window(
+        &mut self,
+        id: u32,
+        first: u64,
+        end: u64,
+    ) -> Result<(u64, u64), Impossible> {
+        let Some(mut narrowing) = self.narrowing.take() else {
+            return Ok((first, end));
+        };
         let given = narrowing.given.take();
-        narrowing.wanted = given.is_none().then(|| self.wanted_for(&narrowing, id)).flatten();
+        narrowing.wanted = given
+            .is_none()
+            .then(|| self.wanted_for(&narrowing, id))
+            .flatten();
         let mut window = Window::range(0, if narrowing.wanted.is_some() { 0 } else { end });
         window = window.and(given.unwrap_or(Window::ALL));
         let mut list = None;
@@ -208,13 +263,16 @@ impl Candidate {
             for fact in &narrowing.shortcuts.facts {
                 window = window.and(self.fact_window(&narrowing, fact, id, false));
             }
-            window = window.and(self.tight_window(&mut narrowing, id)).and(self.key_window(&narrowing, id));
+            window = window
+                .and(self.tight_window(&mut narrowing, id))
+                .and(self.key_window(&narrowing, id));
             let limited = window.and(self.limit_window(&narrowing, id));
             narrowing.has_cut |= limited.end < window.end;
             window = limited.trimmed();
             let node = self.cells[id as usize].node as usize;
             if let (Some(all), Some(left)) = (&narrowing.lists[node], self.left(&narrowing, id)) {
-                narrowing.has_cut |= (all.iter().filter(|each| each.1 <= left).count() as u64) < end;
+                narrowing.has_cut |=
+                    (all.iter().filter(|each| each.1 <= left).count() as u64) < end;
                 list = Some((node, left));
             }
         }
@@ -227,17 +285,23 @@ impl Candidate {
 
     fn decide_within(&mut self, id: u32, window: Window) -> Flow {
         self.prepare(id)?;
-        self.narrowing.iter_mut().for_each(|narrowing| narrowing.given = Some(window));
+        self.narrowing
+            .iter_mut()
+            .for_each(|narrowing| narrowing.given = Some(window));
         self.push(id, 0)
     }
 
     pub(crate) fn has_cut(&self) -> bool {
-        self.narrowing.as_ref().is_some_and(|narrowing| narrowing.has_cut)
+        self.narrowing
+            .as_ref()
+            .is_some_and(|narrowing| narrowing.has_cut)
     }
 
     /// The first alternative that the choice at a depth may take.
     pub(crate) fn first_alternative(&self, depth: usize) -> u64 {
-        self.narrowing.as_ref().map_or(0, |narrowing| narrowing.windows[depth].0.first)
+        self.narrowing
+            .as_ref()
+            .map_or(0, |narrowing| narrowing.windows[depth].0.first)
     }
 
     /// The number of a link's alternatives that are null.
@@ -247,8 +311,13 @@ impl Candidate {
 
     /// The links that have been decided, each with the object that it leads to.
     fn links(&self) -> impl Iterator<Item = (u32, Option<u32>)> {
-        let decided = self.frames.iter().map(|frame| (frame.cell, &self.cells[frame.cell as usize]));
-        decided.filter(|(_, cell)| cell.class.is_link()).map(|(id, cell)| (id, cell.children.clone().next()))
+        let decided = self
+            .frames
+            .iter()
+            .map(|frame| (frame.cell, &self.cells[frame.cell as usize]));
+        decided
+            .filter(|(_, cell)| cell.class.is_link())
+            .map(|(id, cell)| (id, cell.children.clone().next()))
     }
 }
 
@@ -256,9 +325,13 @@ impl Candidate {
 fn a_trimmed_window_has_the_same_members_and_ends_at_them() {
     let mut rng = crate::rng::Rng(1);
     for _ in 0..2000 {
-        let window =
-            Window { first: rng.below(70), end: rng.below(70), mask: rng.bits() & rng.bits() & rng.bits() };
-        let members = |window: Window| Vec::from_iter((0..80).filter(|&alternative| window.has(alternative)));
+        let window = Window {
+            first: rng.below(70),
+            end: rng.below(70),
+            mask: rng.bits() & rng.bits() & rng.bits(),
+        };
+        let members =
+            |window: Window| Vec::from_iter((0..80).filter(|&alternative| window.has(alternative)));
         let (all, trimmed) = (members(window), window.trimmed());
         assert_eq!(members(trimmed), all);
         assert!(all.is_empty() || (trimmed.first, trimmed.end) == (all[0], all[all.len() - 1] + 1));
