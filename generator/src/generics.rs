@@ -95,7 +95,7 @@ pub(crate) fn unify(pattern: &Ty, ty: &Ty, bound: &mut Generics) -> bool {
 }
 
 /// `impl<…> Trait for Type<…> where …`, with more parameters and more predicates than the type declares.
-pub(crate) fn impl_header(
+pub fn impl_header(
     krate: &Crate,
     id: TypeId,
     implemented: &str,
@@ -137,7 +137,7 @@ pub(crate) fn impl_header(
 }
 
 /// A pattern or an expression for a variant, with each field's text given by its position.
-pub(crate) fn with_fields(
+pub fn with_fields(
     krate: &Crate,
     id: TypeId,
     variant: &repok_source::VariantDef,

@@ -7,9 +7,10 @@ pub mod bounds;
 pub mod choices;
 pub mod clauses;
 pub mod decisions;
-pub mod export;
 pub mod facts;
+pub mod generics;
 pub mod glue;
+pub mod imports;
 pub mod keys;
 pub mod layout;
 pub mod opaque;
@@ -19,6 +20,5 @@ pub mod subject;
 pub mod track;
 pub mod untried;
 
-mod generics;
 #[cfg(test)]
 mod tests;

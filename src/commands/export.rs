@@ -8,7 +8,7 @@ use crate::engine::plan::Plan;
 use crate::engine::stored;
 use crate::engine::whereabouts::Whereabouts;
 use repok_data::{Database, rows};
-use repok_generator::export::Exported;
+use repok_emit::Exported;
 use repok_model::suite::{Suite, TestSet};
 use repok_model::{Error, ErrorKind, Result, counted};
 use std::collections::BTreeSet;

@@ -6,7 +6,7 @@ use crate::engine::plan::Plan;
 use crate::engine::verify::{self, Verified};
 use crate::{Context, Exit};
 use repok_data::Database;
-use repok_generator::export::Exported;
+use repok_emit::Exported;
 use repok_model::Result;
 use repok_model::mutant::Mutant;
 use repok_model::suite::{Suite, TestSet};

@@ -7,7 +7,7 @@ use super::replay::{self, Passed, warn_of_changes, writer};
 use super::stored::Tests;
 use crate::Context;
 use repok_data::Database;
-use repok_generator::export::{self, Case, Exported, Setting};
+use repok_emit::{Case, Exported, Setting};
 use repok_generator::glue::Extra;
 use repok_generator::layout::{check_buildable, scalars};
 use repok_model::id::GenerationId;
@@ -129,7 +129,7 @@ pub fn export(
         observers: observers.unwrap_or_default(),
         library,
     };
-    export::module(setting, &suites[0].1.name, &cases)
+    repok_emit::module(setting, &suites[0].1.name, &cases)
 }
 
 fn by_fields<'a>(

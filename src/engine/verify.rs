@@ -3,7 +3,7 @@
 use super::plan::Plan;
 use super::program::explain;
 use crate::Context;
-use repok_generator::export::{Exported, add_runner};
+use repok_emit::{Exported, add_runner};
 use repok_harness::{Job, Pool};
 use repok_model::mutant::Mutant;
 use repok_model::protocol::Fault;

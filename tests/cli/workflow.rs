@@ -207,11 +207,9 @@ fn list_and_show_explain_what_is_found_and_stored() {
         serde_json::from_str(&sandbox.run("report --format json").out).unwrap();
     assert_eq!(report["sizes"][0]["tests"], 30);
     let ran = sandbox.run("mutate --message-format json");
-    assert!(
-        ran.out.lines().chain(ran.err.lines()).all(|line| {
-            serde_json::from_str::<serde_json::Value>(line).unwrap()["kind"].is_string()
-        })
-    );
+    assert!(ran.out.lines().chain(ran.err.lines()).all(|line| {
+        serde_json::from_str::<serde_json::Value>(line).unwrap()["kind"].is_string()
+    }));
 }
 
 #[test]

@@ -272,7 +272,7 @@ impl Glue {
 }
 
 /// A routine that only runs, by the function at this path.
-pub(crate) fn lone_routine(run: &str, may_panic: bool) -> String {
+pub fn lone_routine(run: &str, may_panic: bool) -> String {
     let fields = ["run", "precondition", "accepts", "class", "on_candidate"]
         .map(|field| format!("{field}: {run},"))
         .concat();
@@ -282,7 +282,7 @@ pub(crate) fn lone_routine(run: &str, may_panic: bool) -> String {
 }
 
 /// Makes the crate a program that calls `__repok_serve` in a module.
-pub(crate) fn add_main(editor: &mut Editor, home: ModuleId) {
+pub fn add_main(editor: &mut Editor, home: ModuleId) {
     let krate = editor.krate;
     if home != ROOT {
         editor.expose(&krate[home].declared, ROOT);

@@ -1,7 +1,7 @@
 //! Finds the functions that a test can call, and the ways to make their arguments.
 
 use super::{Argument, Callable, Kind, Maker, Shape, ShapeId, Template, Yields, hole};
-use crate::export::public_path;
+use crate::imports::public_path;
 use crate::subject::{Call, Passing, fill_type, gives, type_name};
 use quote::ToTokens;
 use repok_model::schema::integer_range;

@@ -3,7 +3,7 @@
 //! Each template is a function of its own, so that one which does not compile takes no other with it.
 
 use super::{Api, Kind, Template, Yields};
-use crate::export::STD_PRELUDE;
+use crate::imports::STD_PRELUDE;
 use repok_source::patch::{Patch, SiteId};
 use repok_source::scaffold::Editor;
 use repok_source::{ROOT, RUNTIME};

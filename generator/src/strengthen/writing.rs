@@ -2,7 +2,7 @@
 
 use super::inputs::Value;
 use super::{Api, Input, Kind, ShapeId, Template, Yields};
-use crate::export::STD_PRELUDE;
+use crate::imports::STD_PRELUDE;
 use repok_model::EXPORT_MARK;
 use repok_model::doc::Doc;
 use repok_model::observed::tag;

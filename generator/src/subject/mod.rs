@@ -19,7 +19,7 @@ pub use code::Code;
 pub use discover::{NO_SUBJECT, split};
 pub(crate) use names::{fill_type, type_name};
 pub use observers::Observer;
-pub(crate) use routine::Call;
+pub use routine::Call;
 pub use routine::{Parameter, Passing, Routine};
 pub use shortcuts::Shortcuts;
 

@@ -8,14 +8,14 @@ use repok_source::{Crate, FunctionId};
 /// A method that takes `&self`, and at most one integer.
 pub struct Observer {
     pub function: FunctionId,
-    pub(crate) call: Call,
+    pub call: Call,
     /// What it is called on, if it takes an integer.
-    pub(crate) arguments: Option<Vec<i128>>,
+    pub arguments: Option<Vec<i128>>,
 }
 
 impl Observer {
     /// The text of its argument in each call.
-    pub(crate) fn calls(&self) -> Vec<String> {
+    pub fn calls(&self) -> Vec<String> {
         let prefix = self
             .call
             .parameters

@@ -1,7 +1,7 @@
 //! Writes the assertions on what a routine gave, and on the state that it left.
 
 use super::{WIDTH, Writer, show};
-use crate::subject::{Observer, Passing};
+use repok_generator::subject::{Observer, Passing};
 use repok_model::doc::Doc;
 use repok_model::observed::{DRAIN_LIMIT, Observed, Source};
 use repok_source::ty::Ty;

@@ -1,7 +1,7 @@
 //! Makes a worker whose one routine runs an exported test, given by its number.
 
 use super::Exported;
-use super::imports::STD_PRELUDE;
+use repok_generator::imports::STD_PRELUDE;
 use repok_source::patch::SiteId;
 use repok_source::scaffold::Editor;
 use repok_source::{ModuleId, ROOT, RUNTIME};
@@ -40,11 +40,11 @@ pub fn add_runner(
     );
     let serve = format!(
         "{RUNTIME}::worker::serve(&[], &[], &[{}])",
-        crate::glue::lone_routine("__repok_run", false)
+        repok_generator::glue::lone_routine("__repok_run", false)
     );
     let module = format!(
         "mod __repok_exported {{\n{text}\n{run} pub(crate) fn serve() {{ {serve} }} }} pub(crate) fn __repok_serve() {{ __repok_exported::serve() }}"
     );
-    crate::glue::add_main(editor, home);
+    repok_generator::glue::add_main(editor, home);
     editor.append(home, [module, "pub(crate) fn __repok_serve() {}".into()])
 }

@@ -2,9 +2,9 @@
 //! and writes each value as [`Observed::doc`] does.
 
 use super::Setting;
-use crate::generics::{impl_header, with_fields};
-use crate::glue::observed_parameters;
-use crate::subject::Subject;
+use repok_generator::generics::{impl_header, with_fields};
+use repok_generator::glue::observed_parameters;
+use repok_generator::subject::Subject;
 use repok_model::observed::{Observed, Source};
 use repok_source::syntax::identifiers;
 use repok_source::ty::Ty;
@@ -223,7 +223,7 @@ pub(super) fn helpers(
     for value in shown {
         value.walk(&mut |part| match part {
             Observed::Record(number, fields) => {
-                drop(samples.insert(glue.variants[*number], fields))
+                samples.insert(glue.variants[*number], fields);
             }
             Observed::Tuple(items) if !items.is_empty() => drop(arities.insert(items.len())),
             Observed::Debug(text) => has_address |= text.contains("0x"),

@@ -5,12 +5,11 @@ mod imports;
 mod runner;
 mod show;
 
-pub(crate) use imports::{STD_PRELUDE, public_path};
 pub use runner::add_runner;
 
-use crate::glue::Glue;
-use crate::layout::{check_buildable, check_callable};
-use crate::subject::{Call, Observer, Passing, Routine, Subject};
+use repok_generator::glue::Glue;
+use repok_generator::layout::{check_buildable, check_callable};
+use repok_generator::subject::{Call, Observer, Passing, Routine, Subject};
 use repok_model::doc::Doc;
 use repok_model::observed::Observed;
 use repok_model::{EXPORT_MARK, Result};
