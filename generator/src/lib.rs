@@ -8,7 +8,6 @@ pub mod choices;
 pub mod clauses;
 pub mod decisions;
 pub mod facts;
-pub mod generics;
 pub mod glue;
 pub mod imports;
 pub mod keys;
@@ -22,3 +21,5 @@ pub mod untried;
 
 #[cfg(test)]
 mod tests;
+
+pub use repok_api::generics;

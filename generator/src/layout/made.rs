@@ -2,7 +2,7 @@
 
 use super::Place;
 use super::nodes::{Builder, product};
-use crate::subject::{Call, Passing, gives};
+use repok_api::call::{Call, Passing, gives};
 use repok_model::Result;
 use repok_model::schema::{Kind, Step};
 use repok_model::space::{Domain, Exposure, Node, Parts, Variant};

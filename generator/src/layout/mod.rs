@@ -1,14 +1,13 @@
 //! Lays out a type for the search: its stored description, and its candidates within the bounds.
 
 mod arenas;
-mod build;
 mod made;
 mod nodes;
 mod objects;
 mod small;
 mod wide;
 
-pub(crate) use build::{Build, build_of, holds_cell, string};
+pub use repok_api::build::{Build, build_of, holds_cell, string};
 
 pub use small::{scaled, shrunk, with_objects, with_scalars};
 pub use wide::widened;

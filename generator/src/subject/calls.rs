@@ -1,7 +1,9 @@
 //! Decides whether a subject's values are made by calls, and finds the functions to call.
 
-use super::routine::{self, Call, Passing};
-use crate::layout::{check_buildable, holds_cell, is_listable};
+use crate::layout::{check_buildable, is_listable};
+use repok_api::build::holds_cell;
+use repok_api::call::{Call, Passing, gives};
+use repok_api::functions::{matches_any, public_functions};
 use repok_model::settings::{Method, Settings};
 use repok_model::{Error, Result};
 use repok_source::syntax::{last_segment, one_line};
@@ -133,24 +135,6 @@ pub fn closed_types(krate: &Crate, ty: &Ty) -> Vec<Ty> {
     users.into_keys().filter(|ty| matches!(ty, Ty::User(id, _) if !krate[*id].is_open() && !krate[krate[*id].declared.file].is_helper)).collect()
 }
 
-fn public_functions(krate: &Crate, owner: TypeId) -> impl Iterator<Item = FunctionId> {
-    krate.function_ids().filter(move |&id| {
-        let (declared, is_own) = (&krate[id].declared, krate.owner(id) == Some(owner));
-        let is_helper = krate[declared.file].is_helper && declared.is_public && is_own;
-        let is_of_trait =
-            is_own && krate.trait_of(id).is_some() && declared.is_active && krate.is_product(id);
-        is_helper
-            || ((is_of_trait || routine::is_default(krate, id, owner))
-                && !super::checker::looks_like_one(krate, id))
-    })
-}
-
-/// Whether a call gives a `ty`, or an `Option` or a `Result` of one.
-pub(crate) fn gives(call: &Call, ty: &Ty) -> bool {
-    call.output == *ty
-        || matches!(call.output.as_std(), Some(("Option" | "Result", [inner, ..])) if inner == ty)
-}
-
 /// Whether users could write each value of a type, and those can all be listed.
 fn is_plain(krate: &Crate, argument: &Ty, outer: &Ty) -> bool {
     is_listable(krate, argument, outer) && closed_types(krate, argument).is_empty()
@@ -248,7 +232,7 @@ fn find(krate: &Crate, ty: &Ty, settings: &Settings) -> Result<Calls> {
         };
         let arguments = &call.parameters[usize::from(receiver.is_some())..];
         let is_called = implemented.is_none_or(|own| own.ends_with("Assign"))
-            && !routine::matches_any(krate, id, &settings.skip_routines)?
+            && !matches_any(krate, id, &settings.skip_routines)?
             && arguments
                 .iter()
                 .all(|argument| is_plain(krate, &argument.2, ty));

@@ -1,7 +1,10 @@
 //! Works out which subjects some settings ask for.
 
-use super::routine::Call;
-use super::{Code, checker, names};
+use repok_api::call::Call;
+use repok_api::code::Code;
+use repok_api::functions::is_default;
+use repok_api::types::fill_type;
+use repok_api::{checker, names};
 use repok_model::settings::{Method, Settings};
 use repok_model::{Error, Result};
 use repok_source::syntax::one_line;
@@ -49,7 +52,7 @@ pub fn split(
     };
     let add_type =
         |subjects: &mut Vec<(Option<Ty>, String, Settings)>, text: String| -> Result<usize> {
-            let ty = Some(names::fill_type(krate, &text)?);
+            let ty = Some(fill_type(krate, &text)?);
             Ok(subjects
                 .iter()
                 .position(|subject| subject.0 == ty)
@@ -125,7 +128,7 @@ pub fn split(
         }
         for (ty, _, settings) in &mut subjects {
             let is_for = |path: &String| {
-                names::fill_type(krate, &checked_type(krate, path, with)?)
+                fill_type(krate, &checked_type(krate, path, with)?)
                     .ok()
                     .map(|checked| Some(definition(&checked)) == ty.as_ref().map(definition))
             };
@@ -210,8 +213,7 @@ fn has_checker(krate: &Crate, id: TypeId) -> bool {
 fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
     let has_methods = |id: TypeId| {
         krate.function_ids().any(|function| {
-            super::routine::is_default(krate, function, id)
-                && !checker::looks_like_one(krate, function)
+            is_default(krate, function, id) && !checker::looks_like_one(krate, function)
         })
     };
     let candidates: Vec<TypeId> = krate
@@ -235,7 +237,7 @@ fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
     let methods = |&&id: &&TypeId| {
         krate
             .function_ids()
-            .filter(|&function| super::routine::is_default(krate, function, id))
+            .filter(|&function| is_default(krate, function, id))
             .count()
     };
     let largest = candidates.iter().rev().max_by_key(methods).copied();
@@ -247,7 +249,7 @@ fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
                     .split(|c: char| !c.is_alphanumeric() && c != '_')
                     .any(|own| own == word)
             };
-            super::routine::is_default(krate, function, id)
+            is_default(krate, function, id)
                 && signature.receiver().is_none()
                 && (gives("Self") || gives(&krate[id].declared.name))
         };

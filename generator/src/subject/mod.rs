@@ -1,37 +1,32 @@
 //! What is under test: one type with its checkers, and the routines that are run on it.
 
 mod calls;
-mod checker;
-mod code;
 mod discover;
-mod names;
-mod observers;
 mod routine;
 mod shortcuts;
 #[cfg(test)]
 mod tests;
-mod via;
 
-pub(crate) use calls::gives;
 pub use calls::{ByCalls, Making, closed_types, hollow};
-pub use checker::Checker;
-pub use code::Code;
 pub use discover::{NO_SUBJECT, split};
-pub(crate) use names::{fill_type, type_name};
-pub use observers::Observer;
-pub use routine::Call;
-pub use routine::{Parameter, Passing, Routine};
+pub use routine::{Parameter, Routine};
 pub use shortcuts::Shortcuts;
 
+pub use repok_api::call::{Call, Passing, gives};
+pub use repok_api::checker::Checker;
+pub use repok_api::code::{Code, HELPER_FOLDER};
+pub use repok_api::names::type_name;
+pub use repok_api::observers::Observer;
+pub use repok_api::types::fill_type;
+
+use crate::bounds::Bounds;
+use repok_api::{checker, names, observers, via};
 use repok_model::settings::Settings;
 use repok_model::{Error, Result};
 use repok_source::ty::{Calls, Maker, Style, Ty};
 use repok_source::{Crate, FileId, FunctionId, ModuleId, ROOT, syntax};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-
-/// The folder of the working copy that holds the user's code from flags.
-pub const HELPER_FOLDER: &str = ".repok";
 
 pub struct Subject {
     /// The type under test. A subject of free functions may have none.
@@ -77,7 +72,7 @@ impl Subject {
         let ty = settings
             .types
             .first()
-            .map(|name| names::fill_type(krate, name))
+            .map(|name| fill_type(krate, name))
             .transpose()?;
         let named = settings.routines.iter().chain(&settings.checkers);
         let home = match &ty {
@@ -91,7 +86,9 @@ impl Subject {
         let with = with
             .map(|text| krate.add_helpers(home, &Path::new(HELPER_FOLDER).join("with.rs"), text))
             .transpose()?;
-        via::declare(krate, home, &settings.bounds)?;
+        for (name, code) in Bounds::parse(&settings.bounds)?.functions() {
+            via::declare(krate, home, &name, code)?;
+        }
         let mut subject = Subject {
             ty: None,
             home,
@@ -117,7 +114,7 @@ impl Subject {
             let ty = settings
                 .types
                 .first()
-                .map_or(Ok(ty), |name| names::fill_type(krate, name))?;
+                .map_or(Ok(ty), |name| fill_type(krate, name))?;
             subject.checkers = checker::resolve(krate, home, &ty, &settings.checkers, 0)?;
             let has_precondition =
                 settings.pre.is_some() || settings.routine.values().any(|each| each.pre.is_some());

@@ -1,9 +1,12 @@
 //! Adds the user's code for shortening a search to the crate, where its reads are tracked like a checker's.
 
-use super::{Code, HELPER_FOLDER, Input, Passing, Routine, Subject, checker};
+use super::{Input, Routine, Subject};
 use crate::facts::{Declared, Form};
 use crate::layout::check_buildable;
 use crate::parts::Part;
+use repok_api::call::Passing;
+use repok_api::checker;
+use repok_api::code::{Code, HELPER_FOLDER};
 use repok_model::settings::{BY_ORDER, BY_ROUTINE, Settings};
 use repok_model::space::Node;
 use repok_model::{Error, Result};

@@ -1,12 +1,12 @@
 //! Reads generic parameters and their bounds, and writes impls that repeat them.
 
 use repok_source::syntax::{last_segment, one_line};
-use repok_source::ty::{Generics, Ty, parameter_name};
+use repok_source::ty::{Generics, SMALL_INTEGER, Ty, parameter_name};
 use repok_source::{Crate, TypeId};
 use syn::{GenericParam, TypeParamBound, WherePredicate};
 
 /// Each trait bound, with the text of the type that it constrains.
-pub(crate) fn bounds(generics: &syn::Generics) -> Vec<(String, &syn::Path)> {
+pub fn bounds(generics: &syn::Generics) -> Vec<(String, &syn::Path)> {
     let inline = generics
         .type_params()
         .map(|parameter| (parameter.ident.to_string(), &parameter.bounds));
@@ -26,7 +26,7 @@ pub(crate) fn bounds(generics: &syn::Generics) -> Vec<(String, &syn::Path)> {
         .collect()
 }
 
-pub(crate) fn traits<'a>(
+pub fn traits<'a>(
     bounds: impl IntoIterator<Item = &'a TypeParamBound>,
 ) -> impl Iterator<Item = &'a syn::Path> {
     bounds.into_iter().filter_map(|bound| {
@@ -42,12 +42,12 @@ pub(crate) fn traits<'a>(
 const BLIND: &str =
     "Clone Copy Debug Display Fn FnMut FnOnce IntoIterator Iterator Send Sync Sized Unpin";
 /// With these too it can make a value, but still not tell two apart.
-pub(crate) const MAKING: &str = "Default";
+pub const MAKING: &str = "Default";
 /// With these it can learn nothing but the order of values.
-pub(crate) const COMPARING: &str = "Borrow Eq Ord PartialEq PartialOrd";
+pub const COMPARING: &str = "Borrow Eq Ord PartialEq PartialOrd";
 
 /// Whether these bounds let code do more with a parameter than the `allowed` traits and the blind ones do.
-pub(crate) fn can_inspect(generics: &syn::Generics, parameter: &str, allowed: &str) -> bool {
+pub fn can_inspect(generics: &syn::Generics, parameter: &str, allowed: &str) -> bool {
     let mentions = |text: &str| {
         text.split(|c: char| !c.is_alphanumeric() && c != '_')
             .any(|word| word == parameter)
@@ -62,7 +62,7 @@ pub(crate) fn can_inspect(generics: &syn::Generics, parameter: &str, allowed: &s
 }
 
 /// Makes each parameter stand for itself.
-pub(crate) fn symbolic(generics: &syn::Generics) -> Generics {
+pub fn symbolic(generics: &syn::Generics) -> Generics {
     generics
         .params
         .iter()
@@ -72,7 +72,7 @@ pub(crate) fn symbolic(generics: &syn::Generics) -> Generics {
 }
 
 /// Binds the symbolic parameters of `pattern` so that it is `ty`. False if it cannot be.
-pub(crate) fn unify(pattern: &Ty, ty: &Ty, bound: &mut Generics) -> bool {
+pub fn unify(pattern: &Ty, ty: &Ty, bound: &mut Generics) -> bool {
     let same_head = match (pattern, ty) {
         (Ty::Other(name), _) => {
             return bound.entry(name.clone()).or_insert_with(|| ty.clone()) == ty;
@@ -150,4 +150,14 @@ pub fn with_fields(
         .map(|(n, field)| format!("{}: {}", field.name, text(n)))
         .collect();
     format!("{} {{ {} }}", krate[id].path_of(variant), fields.join(", "))
+}
+
+/// The value of a const parameter that has no default.
+const SMALL_CONSTANT: i128 = 2;
+
+pub fn small(parameter: &GenericParam) -> Ty {
+    match parameter {
+        GenericParam::Const(_) => Ty::Constant(SMALL_CONSTANT),
+        _ => Ty::Scalar(SMALL_INTEGER.into()),
+    }
 }

@@ -18,7 +18,7 @@ const WRAPPERS: [(&str, &str, bool); 9] = [
     ("Reverse", "Reverse", false),
 ];
 
-pub(crate) enum Build<'a> {
+pub enum Build<'a> {
     Scalar,
     /// Of this integer type.
     NonZero(String),
@@ -67,7 +67,7 @@ pub(crate) enum Build<'a> {
     Impossible,
 }
 
-pub(crate) fn build_of<'a>(krate: &Crate, ty: &'a Ty) -> Build<'a> {
+pub fn build_of<'a>(krate: &Crate, ty: &'a Ty) -> Build<'a> {
     let first = || ty.arguments().first().map(|&first| first.clone());
     let made = match krate.makers.get(&ty.head()) {
         Some(Maker::Function(function)) => Some(Build::Via(*function)),
@@ -206,12 +206,12 @@ fn of_std<'a>(krate: &Crate, path: &[String], name: &str, arguments: &'a [Ty]) -
     }
 }
 
-pub(crate) fn string() -> Ty {
+pub fn string() -> Ty {
     Ty::std(&["string", "String"], Vec::new())
 }
 
 /// Whether a type is declared with a cell, a lock or an atomic anywhere inside it.
-pub(crate) fn holds_cell(krate: &Crate, ty: &Ty) -> bool {
+pub fn holds_cell(krate: &Crate, ty: &Ty) -> bool {
     let is_cell = |name: &str| {
         ["Cell", "Mutex", "RwLock"]
             .iter()

@@ -1,6 +1,7 @@
 //! Finds the public methods by which a test can look at a value without naming its fields.
 
-use super::routine::{self, Call, Passing};
+use crate::call::{Call, Passing};
+use crate::functions;
 use repok_model::schema::integer_range;
 use repok_source::ty::Ty;
 use repok_source::{Crate, FunctionId};
@@ -30,7 +31,7 @@ impl Observer {
     }
 }
 
-pub(super) fn find(krate: &Crate, ty: &Ty, arguments: impl Fn(&str) -> Vec<i128>) -> Vec<Observer> {
+pub fn find(krate: &Crate, ty: &Ty, arguments: impl Fn(&str) -> Vec<i128>) -> Vec<Observer> {
     let Ty::User(owner, _) = *ty else {
         return Vec::new();
     };
@@ -57,7 +58,7 @@ pub(super) fn find(krate: &Crate, ty: &Ty, arguments: impl Fn(&str) -> Vec<i128>
         })
     };
     let is_public = |&id: &FunctionId| {
-        routine::is_default(krate, id, owner) && !super::checker::looks_like_one(krate, id)
+        functions::is_default(krate, id, owner) && !crate::checker::looks_like_one(krate, id)
     };
     krate
         .function_ids()

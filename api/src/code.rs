@@ -1,10 +1,13 @@
 //! The user's `CODE`: the path of a function, or a closure.
 
-use super::names;
+use crate::names;
 use repok_model::{Error, Result};
 use repok_source::syntax::{self, one_line};
 use repok_source::{Crate, FunctionId, ModuleId, Namespace, Resolved};
 use syn::visit::{self, Visit};
+
+/// The folder of the working copy that holds the user's code from flags.
+pub const HELPER_FOLDER: &str = ".repok";
 
 #[derive(Clone)]
 pub struct Code {
@@ -90,7 +93,7 @@ impl Code {
         Ok(code)
     }
 
-    pub(super) fn is_closure(text: &str) -> bool {
+    pub fn is_closure(text: &str) -> bool {
         !matches!(syn::parse_str(text), Ok(syn::Expr::Path(_)))
     }
 
@@ -140,7 +143,7 @@ impl Code {
     }
 
     /// The declared `-> Type`, or nothing.
-    pub(super) fn output(&self) -> &str {
+    pub fn output(&self) -> &str {
         if let Form::Closure { output, .. } = &self.form {
             output
         } else {

@@ -1,7 +1,8 @@
 //! Finds a type's checkers, by the user's word or by their names.
 
-use super::routine::{self, Passing};
-use super::{Code, HELPER_FOLDER, names};
+use crate::call::{Call, Passing};
+use crate::code::{Code, HELPER_FOLDER};
+use crate::names;
 use repok_model::{Error, Result};
 use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, FunctionId, ModuleId, RUNTIME};
@@ -24,13 +25,13 @@ pub struct Checker {
     pub closure: Option<Code>,
 }
 
-pub(super) fn has_checker_name(name: &str) -> bool {
+pub fn has_checker_name(name: &str) -> bool {
     let name = name.replace('_', "").to_lowercase();
     NAMES.split_whitespace().any(|known| known == name)
 }
 
 /// Whether a function is taken for a checker without being named: one parameter, and an answer.
-pub(super) fn looks_like_one(krate: &Crate, id: FunctionId) -> bool {
+pub fn looks_like_one(krate: &Crate, id: FunctionId) -> bool {
     let function = &krate[id];
     let answers = match &function.signature.output {
         syn::ReturnType::Default => true,
@@ -46,7 +47,7 @@ pub(super) fn looks_like_one(krate: &Crate, id: FunctionId) -> bool {
         && answers
 }
 
-pub(super) fn by_name(krate: &Crate, ty: &Ty) -> Vec<Checker> {
+pub fn by_name(krate: &Crate, ty: &Ty) -> Vec<Checker> {
     let candidates = krate
         .function_ids()
         .filter(|&id| matches!(ty, Ty::User(..)) && looks_like_one(krate, id));
@@ -56,7 +57,7 @@ pub(super) fn by_name(krate: &Crate, ty: &Ty) -> Vec<Checker> {
 }
 
 /// `first` is the position that the first will have among the subject's checkers.
-pub(super) fn resolve(
+pub fn resolve(
     krate: &mut Crate,
     home: ModuleId,
     ty: &Ty,
@@ -114,7 +115,7 @@ pub(super) fn resolve(
 }
 
 fn of_function(krate: &Crate, ty: &Ty, function: FunctionId, name: String) -> Result<Checker> {
-    let call = routine::Call::of(krate, function, Some(ty), &[]).ok();
+    let call = Call::of(krate, function, Some(ty), &[]).ok();
     match call.as_ref().map(|call| (call, call.parameters.as_slice())) {
         Some((call, [(_, passing, taken)]))
             if crate::generics::unify(taken, ty, &mut Default::default()) =>
@@ -139,7 +140,7 @@ fn of_function(krate: &Crate, ty: &Ty, function: FunctionId, name: String) -> Re
     }
 }
 
-pub(super) fn missing(krate: &Crate, ty: &Ty) -> Error {
+pub fn missing(krate: &Crate, ty: &Ty) -> Error {
     let error = Error::usage(format!("`{}` has no checker", krate.write(ty, Style::Short))).help(
         "name its invariant with --checker PATH or a closure; --checker '|_| true' accepts every value",
     );
