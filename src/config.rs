@@ -73,7 +73,7 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
         .filter(|text| !text.contains('\0'));
     let text =
         text.ok_or_else(|| Error::io("read", path, "it is not in UTF-8").help("save it as UTF-8"))?;
-    Ok(Some(text.trim_start_matches('\u{feff}').into()))
+    Ok(Some(repok_model::without_bom(&text).into()))
 }
 
 /// Reads a TOML file of repok's, unless its format is a later one.
@@ -122,7 +122,7 @@ mod tests {
     #[test]
     fn no_damage_to_a_config_makes_it_panic() {
         let sample = "format = 1\n[subject.a]\nscope = 3\nbounds = [\"u8=0..=2\"] # é\n[subject.a.routine.f]\npre = '|x| true'\n[mutate]\nmemory-limit = 64\n";
-        repok_model::fuzz::check(3000, sample.as_bytes(), |text| {
+        repok_fuzz::check(3000, sample.as_bytes(), |text| {
             Config::parse(&String::from_utf8_lossy(text)).is_ok()
         });
     }

@@ -4,8 +4,8 @@ use crate::bounds::Bounds;
 use crate::choices::Choices;
 use crate::facts::{self, Declared};
 use crate::layout::{Layout, Limits, Place, layout};
+use repok_fuzz::check;
 use repok_model::Result;
-use repok_model::fuzz::check;
 use repok_source::ty::Ty;
 use repok_source::{Crate, TypeId};
 

@@ -99,7 +99,7 @@ impl Moved {
     /// Adds what one configuration file moves.
     fn read(&mut self, text: &str, place: Place) {
         // Cargo refuses a file that does not parse, and then builds nothing.
-        let Ok(config) = text.trim_start_matches('\u{feff}').parse::<Table>() else {
+        let Ok(config) = text.parse::<Table>() else {
             return;
         };
         if config.contains_key("include") {

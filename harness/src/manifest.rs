@@ -6,13 +6,7 @@ use toml::{Table, Value};
 
 pub(crate) fn read_manifest(path: &Path) -> Option<Table> {
     path.ends_with("Cargo.toml")
-        .then(|| {
-            fs::read_to_string(path)
-                .ok()?
-                .trim_start_matches('\u{feff}')
-                .parse()
-                .ok()
-        })
+        .then(|| fs::read_to_string(path).ok()?.parse().ok())
         .flatten()
 }
 

@@ -97,11 +97,8 @@ pub(crate) fn library(
 
 /// Where repok keeps what belongs to the user and to no one crate.
 pub fn cache_folder() -> Option<PathBuf> {
-    let named = std::env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    let cache = named.or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
-    Some(cache.join("repok"))
+    let folders = etcetera::base_strategy::Xdg::new().ok()?;
+    Some(etcetera::BaseStrategy::cache_dir(&folders).join("repok"))
 }
 
 fn compile_in_cache(

@@ -2,10 +2,8 @@
 
 pub mod cargo;
 pub mod criterion;
-pub mod diff;
 pub mod doc;
 pub mod error;
-pub mod fuzz;
 pub mod id;
 pub mod mutant;
 pub mod observed;
@@ -50,4 +48,11 @@ pub fn counted(count: u64, noun: &str) -> String {
         (_, false) => "s",
     };
     format!("{} {noun}{ending}", grouped(count))
+}
+
+/// The text after its byte-order mark, which some editors put first and which takes up no column.
+///
+/// The parsers of `toml` and `proc_macro2` skip the mark themselves.
+pub fn without_bom(text: &str) -> &str {
+    text.trim_start_matches('\u{feff}')
 }

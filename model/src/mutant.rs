@@ -82,7 +82,7 @@ impl Mutant {
             .take((self.location.line as usize).checked_sub(1)?)
             .map(str::len)
             .sum();
-        let line = text[before..].trim_start_matches('\u{feff}');
+        let line = crate::without_bom(&text[before..]);
         let start = text.len() - line.len()
             + line
                 .char_indices()

@@ -50,7 +50,7 @@ pub fn report(files: &[JudgedFile]) -> Value {
                 }
             })
             .find(|path| !all.contains_key(path));
-        let source = file.text.trim_start_matches('\u{feff}');
+        let source = repok_model::without_bom(&file.text);
         all.insert(free.unwrap_or_default(), json!({ "language": "rust", "source": source, "mutants": Vec::from_iter(file.mutants.iter().map(mutant)) }));
     }
     let killers: BTreeMap<_, _> = files

@@ -159,7 +159,7 @@ pub struct MacroItem {
 impl File {
     pub fn location(&self, offset: usize) -> Location {
         let line = self.line_starts.partition_point(|&start| start <= offset);
-        let before = self.text[self.line_starts[line - 1]..offset].trim_start_matches('\u{feff}');
+        let before = repok_model::without_bom(&self.text[self.line_starts[line - 1]..offset]);
         Location {
             file: self.path.clone(),
             line: line as u32,

@@ -20,7 +20,7 @@ pub(crate) fn parse(text: &str, edition: u32) -> Result<syn::File, Refusal> {
             format!("{} MB for a file", LONGEST_FILE >> 20),
         ));
     }
-    let body = text.trim_start_matches('\u{feff}');
+    let body = repok_model::without_bom(text);
     let is_shebang = body
         .strip_prefix("#!")
         .is_some_and(|rest| !rest.trim_start().starts_with('['));

@@ -3,8 +3,8 @@
 use repok_model::settings::Recipe;
 use repok_model::{Error, Result};
 use siphasher::sip::SipHasher24;
-use std::fs::{self, File};
-use std::io::{Read, Write};
+use std::fs;
+use std::io::Write;
 
 /// What the user has said of the crate of a database.
 #[derive(Clone, Copy, PartialEq)]
@@ -32,9 +32,7 @@ fn key() -> Option<[u8; 16]> {
     let folder = repok_harness::cache_folder()?;
     let mut key = [0; 16];
     if !folder.join("key").exists() {
-        File::open("/dev/urandom")
-            .and_then(|mut random| random.read_exact(&mut key))
-            .ok()?;
+        getrandom::fill(&mut key).ok()?;
         let mut new = fs::create_dir_all(&folder)
             .and_then(|()| tempfile::NamedTempFile::new_in(&folder))
             .ok()?;

@@ -135,7 +135,7 @@ fn the_interpreter_gives_what_native_runs_do_and_each_term_its_value() {
 
 #[test]
 fn no_damage_to_the_ir_makes_it_panic_or_run_on() {
-    let rounds = repok_model::fuzz::rounds(60);
+    let rounds = repok_fuzz::rounds(60);
     let kept = BUILT
         .0
         .lines()

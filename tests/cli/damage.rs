@@ -1,7 +1,7 @@
 //! No damage to a file makes repok panic, hang or fill the memory.
 
 use crate::sandbox::{REPOK, Sandbox, repository};
-use repok_model::fuzz::{check, garbled, rounds};
+use repok_fuzz::{check, garbled, rounds};
 use repok_model::rng::Rng;
 use rusqlite::types::Value;
 use std::fs;

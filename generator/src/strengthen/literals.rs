@@ -16,11 +16,7 @@ pub struct Literals {
 
 impl Literals {
     pub fn add(&mut self, code: &str) {
-        self.add_tokens(
-            code.trim_start_matches('\u{feff}')
-                .parse()
-                .unwrap_or_default(),
-        );
+        self.add_tokens(code.parse().unwrap_or_default());
     }
 
     fn add_tokens(&mut self, tokens: TokenStream) {

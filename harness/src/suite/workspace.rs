@@ -229,7 +229,6 @@ impl Workspace {
             format!("{old}\n#[cfg(test)]\nmod {name};\n")
         } else {
             let mut table: toml::Table = old
-                .trim_start_matches('\u{feff}')
                 .parse()
                 .map_err(|error| Error::io("read", owner, error))?;
             let tests = table

@@ -15,7 +15,7 @@ pub fn json(files: &[JudgedFile]) -> String {
             .iter()
             .map(|judged| mutant(judged, &mut killers))
             .collect();
-        let text = file.text.trim_start_matches('\u{feff}');
+        let text = repok_model::without_bom(&file.text);
         entries.push(json!({ "path": file.path, "text": text, "mutants": mutants }));
     }
     script_data(&json!({ "files": entries, "killers": killers.values }))

@@ -3,6 +3,7 @@
 mod alone;
 mod classes;
 mod crates;
+mod diff;
 mod judging;
 mod ledger;
 mod memory;

@@ -1,9 +1,9 @@
 //! Which mutants and which tests the user's filters leave.
 
+use super::diff::Diff;
 use glob::Pattern;
 use repok_harness::suite::Workspace;
 use repok_model::cargo::OwnTest;
-use repok_model::diff::Diff;
 use repok_model::id::Digest;
 use repok_model::mutant::Mutant;
 use repok_model::{Error, Result};
