@@ -4,9 +4,11 @@ use crate::commands::{
     audit, clean, completions, export, generate, import, init, list, merge, mutate, reduce, report,
     run, show, strengthen, study, test,
 };
-use crate::engine::whereabouts::Whereabouts;
 use clap::{Args, ColorChoice, Parser, Subcommand, ValueEnum, value_parser};
 use repok_data::Database;
+use repok_engine::baseline::BaselineOptions;
+use repok_engine::options::{self, StoredOptions, SubjectOptions};
+use repok_engine::whereabouts::Whereabouts;
 use repok_model::Result;
 use repok_model::cargo::Mutation;
 use repok_model::settings::{Method, Origin, Settings};
@@ -166,17 +168,10 @@ impl CargoFlags {
     /// The database that was named, or the one under cargo's target directory.
     pub fn database_path(
         &self,
-        context: &crate::Context,
+        context: &repok_engine::Context,
         named: Option<&PathBuf>,
     ) -> Result<PathBuf> {
-        let default = || {
-            Ok(
-                repok_harness::target_directory(&self.origin(), &context.control)?
-                    .join("repok")
-                    .join("suite.db"),
-            )
-        };
-        named.cloned().map_or_else(default, Ok)
+        options::database_path(context, named, &self.origin())
     }
 }
 
@@ -303,6 +298,14 @@ struct SolvingFlags {
 }
 
 impl SubjectFlags {
+    pub fn options(&self) -> SubjectOptions {
+        SubjectOptions {
+            origin: self.cargo.origin(),
+            names: self.subjects.clone(),
+            settings: self.settings(),
+        }
+    }
+
     pub fn settings(&self) -> Settings {
         Settings {
             types: self.types.clone(),
@@ -455,29 +458,24 @@ pub struct StoredFlags {
 }
 
 impl StoredFlags {
-    pub fn open(&self, context: &crate::Context) -> Result<Database> {
-        Database::open(&self.cargo.database_path(context, self.database.as_ref())?)
-    }
-
-    pub fn open_to_write<'a>(&self, context: &'a crate::Context) -> Result<&'a Database> {
-        context.write(self.open(context)?.path())
-    }
-
-    /// The crate whose own tests are meant: by the flags, and else as a database that was named remembers it.
-    pub fn origin(&self, remembered: Option<&TestSet>) -> Origin {
-        let given = self.cargo.origin();
-        let Some(set) = remembered else { return given };
-        let stored = self.whereabouts().overriding(&set.recipe.origin);
-        let manifest_path = if self.database.is_some() {
-            stored.manifest_path
-        } else {
-            given.manifest_path
-        };
-        Origin {
-            manifest_path,
-            package: given.package.or(stored.package),
-            ..stored
+    pub fn options(&self) -> StoredOptions {
+        StoredOptions {
+            database: self.database.clone(),
+            origin: self.cargo.origin(),
+            filter: self.filter(),
         }
+    }
+
+    pub fn open(&self, context: &repok_engine::Context) -> Result<Database> {
+        self.options().open(context)
+    }
+
+    pub fn open_to_write<'a>(&self, context: &'a repok_engine::Context) -> Result<&'a Database> {
+        self.options().open_to_write(context)
+    }
+
+    pub fn origin(&self, remembered: Option<&TestSet>) -> Origin {
+        self.options().origin(remembered)
     }
 
     pub fn whereabouts(&self) -> Whereabouts {
@@ -489,6 +487,25 @@ impl StoredFlags {
             subjects: self.subjects.clone(),
             routines: self.routines.clone(),
             scope: self.scope,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct BaselineFlags {
+    /// A file of accepted live mutants and failures. Only others then fail the run
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Accept all that this run finds, and keep the reasons that the file has
+    #[arg(long, requires = "baseline")]
+    update_baseline: bool,
+}
+
+impl BaselineFlags {
+    pub fn options(&self) -> BaselineOptions {
+        BaselineOptions {
+            path: self.baseline.clone(),
+            update: self.update_baseline,
         }
     }
 }

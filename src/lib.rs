@@ -1,25 +1,22 @@
 //! The command line that repok's three programs share. This library is internal: the public interface is the
 //! commands, `repok.toml`, the exported files and the database's views.
 
-mod accepted;
 mod cli;
 mod commands;
-mod config;
 mod console;
-mod context;
-mod engine;
-mod grid;
+mod exit;
 mod help;
+mod session;
 
 use clap::{CommandFactory, FromArgMatches};
 use cli::{Cli, Command};
 use console::Console;
-use context::{Context, Exit};
+use exit::Exit;
 use repok_harness::{CargoOptions, Control};
-use repok_model::{Error, ErrorKind, Result};
+use repok_model::{Error, Result};
+use session::Session;
 use std::ffi::OsString;
 use std::process::ExitCode;
-use std::sync::Arc;
 use std::time::Instant;
 
 /// Syntax trees are walked recursively, and generated code can nest deeply.
@@ -52,15 +49,7 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
             );
             Exit::Bug
         });
-    ExitCode::from(match exit {
-        Exit::Done => 0,
-        Exit::FailureFound => 1,
-        Exit::BadInput => 2,
-        Exit::Incomplete => 3,
-        Exit::DoesNotBuild => 4,
-        Exit::ScoreMissed => 5,
-        Exit::Bug => 70,
-    })
+    exit.into()
 }
 
 fn run(name: String, Cli { command, global }: Cli) -> Exit {
@@ -84,9 +73,9 @@ fn run(name: String, Cli { command, global }: Cli) -> Exit {
             offline: global.offline,
             frozen: global.frozen,
         },
-        observer: Some(Arc::new(console)),
+        observer: None,
     };
-    let context = Context::for_command(name.clone(), console, control);
+    let context = Session::new(&name, console, control);
 
     if let Err(error) = context.end(dispatch(&context, command)) {
         // A signal reaches the programs that repok has started too, and their end is no fault of the crate.
@@ -97,19 +86,14 @@ fn run(name: String, Cli { command, global }: Cli) -> Exit {
             .filter(|_| repok_harness::is_interrupted())
             .unwrap_or(error);
         context.console.error(&error);
-        context.raise(match error.kind {
-            ErrorKind::Usage => Exit::BadInput,
-            ErrorKind::Build => Exit::DoesNotBuild,
-            ErrorKind::Incomplete | ErrorKind::Storage => Exit::Incomplete,
-            ErrorKind::Bug => Exit::Bug,
-        });
+        context.reporter.raise(error.kind.into());
     }
 
     console.timing(&format!("`repok {name}`"), started.elapsed());
-    context.exit.get()
+    context.reporter.exit()
 }
 
-fn dispatch(context: &Context, command: Command) -> Result<()> {
+fn dispatch(context: &Session, command: Command) -> Result<()> {
     match command {
         Command::Run(arguments) => commands::run::run(context, arguments),
         Command::List(arguments) => commands::list::run(context, arguments),

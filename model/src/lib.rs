@@ -1,6 +1,7 @@
 //! The words of repok as plain types. Internal to repok, with no stable interface.
 
 pub mod cargo;
+pub mod change;
 pub mod criterion;
 pub mod doc;
 pub mod error;

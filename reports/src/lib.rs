@@ -16,9 +16,10 @@ pub mod stryker;
 pub mod summary;
 pub mod wide;
 
+pub use repok_model::change::{Change, change, shortened};
+
 use comfy_table::{CellAlignment, presets};
 use repok_model::cargo::OwnTest;
-use repok_model::mutant::Mutant;
 use repok_model::table::{Cell, Table, guarded};
 use serde_json::Value;
 
@@ -26,7 +27,6 @@ use serde_json::Value;
 const WIDEST_CELL: usize = 60;
 /// Text in these columns is never cut: half of a name cannot be typed, and half of a reason explains nothing.
 const WHOLE_COLUMNS: [&str; 6] = ["name", "routine", "detail", "reason", "note", "failure"];
-const WIDEST_CODE: usize = 36;
 
 /// Aligned columns under a header, with numbers to the right.
 pub fn text(table: &Table) -> String {
@@ -57,57 +57,6 @@ pub fn text(table: &Table) -> String {
         }
     }
     grid.trim_fmt() + "\n"
-}
-
-/// Text on one line of at most `width` characters.
-pub fn shortened(text: &str, width: usize) -> String {
-    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if line.chars().count() > width {
-        line.chars().take(width - 1).chain(['…']).collect()
-    } else {
-        line
-    }
-}
-
-/// A mutant's change on one line.
-pub fn change(mutant: &Mutant) -> String {
-    let Change { from, to } = Change::of(mutant, WIDEST_CODE);
-    if to.is_empty() {
-        format!("`{from}` deleted")
-    } else {
-        format!("`{from}` to `{to}`")
-    }
-}
-
-/// The two sides of a mutant, each on one line.
-pub struct Change {
-    pub from: String,
-    /// Empty if the code is deleted.
-    pub to: String,
-}
-
-impl Change {
-    /// Code that is longer than `width` is cut to where the sides differ.
-    fn of(mutant: &Mutant, width: usize) -> Change {
-        let from: Vec<&str> = mutant.original.split_whitespace().collect();
-        let to: Vec<&str> = mutant.replacement.split_whitespace().collect();
-
-        // Two of the words that both sides start with stay, to show where the change is.
-        let shared = from.iter().zip(&to).take_while(|(a, b)| a == b).count();
-        let skipped = if from.join(" ").len() > width {
-            shared.saturating_sub(2)
-        } else {
-            0
-        };
-        let ellipsis = if skipped > 0 { "… " } else { "" };
-
-        let side =
-            |words: &[&str]| shortened(&format!("{ellipsis}{}", words[skipped..].join(" ")), width);
-        Change {
-            from: side(&from),
-            to: side(&to),
-        }
-    }
 }
 
 /// A text that a spreadsheet would take for a formula gets an apostrophe.

@@ -1,10 +1,10 @@
 use crate::cli::SubjectFlags;
-use crate::engine::generation::{Generator, check_bounds};
-use crate::engine::plan::Plan;
-use crate::engine::program::Probed;
-use crate::engine::reach::{MAX_TARGETS, Sequences, Values};
-use crate::{Context, Exit};
+use crate::{Exit, Session};
 use repok_data::Database;
+use repok_engine::generation::{Generator, check_bounds};
+use repok_engine::plan::Plan;
+use repok_engine::program::Probed;
+use repok_engine::reach::{MAX_TARGETS, Sequences, Values};
 use repok_model::doc::Doc;
 use repok_model::protocol::Rejected;
 use repok_model::space::Space;
@@ -24,8 +24,8 @@ pub struct Arguments {
     subject: SubjectFlags,
 }
 
-pub fn run(context: &Context, Arguments { database, subject }: Arguments) -> Result<()> {
-    let mut plans = Plan::from_flags(context, &subject)?;
+pub fn run(context: &Session, Arguments { database, subject }: Arguments) -> Result<()> {
+    let mut plans = Plan::from_flags(context, &subject.options())?;
     check_bounds(&plans)?;
     let is_alone = plans.len() == 1;
     for plan in plans.extract_if(.., |plan| {
@@ -71,7 +71,7 @@ pub fn run(context: &Context, Arguments { database, subject }: Arguments) -> Res
     Ok(())
 }
 
-fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table) -> Result<()> {
+fn audit(context: &Session, plan: &Plan, database: &Database, table: &mut Table) -> Result<()> {
     let probed = Probed::build(context, plan, None)?;
     let generation = Generator::new(context, &probed)?
         .store(database, u64::MAX)?
@@ -121,7 +121,7 @@ fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table)
     };
     let shown = |doc: Option<Doc>| doc.ok_or_else(|| Error::bug("a value does not fit its type"));
     if let Some(Rejected { calls, fields }) = &reached.first_rejected {
-        context.raise(Exit::FailureFound);
+        context.reporter.raise(Exit::FailureFound);
         let (calls, value) = (
             shown(sequences.expression(&calls.0))?,
             shown(generation.schema.expression(&fields.0))?,
@@ -165,7 +165,7 @@ fn audit(context: &Context, plan: &Plan, database: &Database, table: &mut Table)
         );
     }
     if reached.is_cut && !unreached.is_empty() {
-        context.raise(Exit::Incomplete);
+        context.leave_incomplete();
         context.console.warning(
             &format!(
                 "the calls on `{}` stopped at their limit, so more values may be reachable; lower --scope",

@@ -1,5 +1,5 @@
 use super::shell_word;
-use crate::Context;
+use crate::Session;
 use repok_model::Result;
 use repok_model::settings::Origin;
 use std::path::PathBuf;
@@ -11,7 +11,7 @@ pub struct Arguments {
     manifest_path: Option<PathBuf>,
 }
 
-pub fn run(context: &Context, Arguments { manifest_path }: Arguments) -> Result<()> {
+pub fn run(context: &Session, Arguments { manifest_path }: Arguments) -> Result<()> {
     let target = repok_harness::target_directory(
         &Origin {
             manifest_path,

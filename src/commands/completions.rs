@@ -1,4 +1,4 @@
-use crate::Context;
+use crate::Session;
 use crate::cli::Cli;
 use clap::CommandFactory;
 use repok_model::Result;
@@ -9,7 +9,7 @@ pub struct Arguments {
     shell: clap_complete::Shell,
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut Cli::command(), "repok", &mut script);
     context.console.raw(&String::from_utf8_lossy(&script));

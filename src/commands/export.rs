@@ -1,14 +1,14 @@
 use super::export_data::{nextest, rows};
 use super::verified::Verification;
 use super::{check_output, shell_word, write_output};
-use crate::Context;
+use crate::Session;
 use crate::cli::StoredFlags;
-use crate::engine::exporting::{self, Form, Style};
-use crate::engine::plan::Plan;
-use crate::engine::stored;
-use crate::engine::whereabouts::Whereabouts;
 use repok_data::{Database, rows};
 use repok_emit::Exported;
+use repok_engine::exporting::{self, Form, Style};
+use repok_engine::plan::Plan;
+use repok_engine::stored;
+use repok_engine::whereabouts::Whereabouts;
 use repok_model::suite::{Suite, TestSet};
 use repok_model::{Error, ErrorKind, Result, counted};
 use std::collections::BTreeSet;
@@ -30,7 +30,7 @@ pub struct Arguments {
     output: Option<PathBuf>,
     /// How values are built and states compared
     #[arg(long, default_value = "auto")]
-    style: Style,
+    style: StyleFlag,
     /// Then run the written tests as they will be built, against the routines' mutants
     #[arg(long, requires = "output")]
     verify: bool,
@@ -51,7 +51,7 @@ enum Format {
 }
 
 pub fn run(
-    context: &Context,
+    context: &Session,
     Arguments {
         suite,
         format,
@@ -62,7 +62,7 @@ pub fn run(
     }: Arguments,
 ) -> Result<()> {
     let database = flags.open(context)?;
-    crate::engine::caveats::warn(context, &database, &flags)?;
+    repok_engine::caveats::warn(context, &database, &flags.options())?;
     let chosen = stored::named_suites(
         &database,
         stored::test_sets(&database, &flags.filter())?,
@@ -96,7 +96,7 @@ pub fn run(
         .collect();
     let destination = Destination {
         output: output.as_deref(),
-        style,
+        style: style.into(),
         verifies: verify,
     };
     write_rust(
@@ -170,7 +170,7 @@ impl Destination<'_> {
 
 /// Writes one suite of each routine as `#[test]` functions.
 pub(super) fn write_rust(
-    context: &Context,
+    context: &Session,
     database: &Database,
     chosen: &[(TestSet, Suite)],
     whereabouts: &Whereabouts,
@@ -195,7 +195,7 @@ pub(super) fn write_rust(
 }
 
 fn write_subject(
-    context: &Context,
+    context: &Session,
     database: &Database,
     plan: &Plan,
     suites: &[(&TestSet, &Suite)],
@@ -268,7 +268,7 @@ fn check_size(chosen: &[(TestSet, Suite)]) -> Result<()> {
 }
 
 /// Writes or prints the tests, and says how to run them.
-fn deliver(context: &Context, plan: &Plan, file: &TestFile, exported: &Exported) -> Result<()> {
+fn deliver(context: &Session, plan: &Plan, file: &TestFile, exported: &Exported) -> Result<()> {
     let text = &exported.text;
     if text.contains("unsafe {") && plan.krate.files[0].text.contains("forbid(unsafe_code)") {
         let why = "these tests need `unsafe` to build cyclic values, and the crate forbids that; try --method calls";
@@ -369,4 +369,24 @@ fn mod_line(plan: &Plan, name: &str, file: Option<&Path>) -> String {
         "{place}{}:\n\n    #[cfg(test)] #[path = {path:?}] mod {name};",
         shell_word(&source)
     )
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum StyleFlag {
+    /// By public calls wherever those reach a test's values, and else by fields
+    Auto,
+    /// Only the tests that public calls reach
+    Calls,
+    /// Build values and compare states by their fields
+    Fields,
+}
+
+impl From<StyleFlag> for Style {
+    fn from(flag: StyleFlag) -> Style {
+        match flag {
+            StyleFlag::Auto => Style::Auto,
+            StyleFlag::Calls => Style::Calls,
+            StyleFlag::Fields => Style::Fields,
+        }
+    }
 }

@@ -1,15 +1,15 @@
 //! The formats of `export` that need no crate.
 
 use super::{shell_word, write_output};
-use crate::Context;
-use crate::engine::{exchange, stored};
+use crate::Session;
 use repok_data::{Database, rows};
+use repok_engine::{exchange, stored};
 use repok_model::suite::{Suite, TestSet};
 use repok_model::{Error, Result, counted};
 use std::path::Path;
 
 pub(super) fn rows(
-    context: &Context,
+    context: &Session,
     database: &Database,
     chosen: &[(TestSet, Vec<Suite>)],
     format: rows::Format,
@@ -32,7 +32,7 @@ pub(super) fn rows(
 
 /// nextest runs no doctests, so those are listed apart.
 pub(super) fn nextest(
-    context: &Context,
+    context: &Session,
     database: &Database,
     chosen: &[(TestSet, Vec<Suite>)],
     output: Option<&Path>,

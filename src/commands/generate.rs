@@ -1,10 +1,10 @@
 use super::rows_with;
-use crate::Context;
+use crate::Session;
 use crate::cli::{ShardFlag, SubjectFlags};
-use crate::engine::generation::{Generator, check_bounds};
-use crate::engine::plan::Plan;
-use crate::engine::program::Probed;
-use crate::engine::whereabouts;
+use repok_engine::generation::{Generator, check_bounds};
+use repok_engine::plan::Plan;
+use repok_engine::program::Probed;
+use repok_engine::whereabouts;
 
 use repok_model::Result;
 use repok_model::suite::{FULL, Suite};
@@ -26,7 +26,7 @@ pub struct Arguments {
 }
 
 pub fn run(
-    context: &Context,
+    context: &Session,
     Arguments {
         database,
         count,
@@ -34,7 +34,7 @@ pub fn run(
         ..
     }: Arguments,
 ) -> Result<()> {
-    let mut plans = Plan::from_flags(context, &subject)?;
+    let mut plans = Plan::from_flags(context, &subject.options())?;
     plans
         .iter_mut()
         .filter(|_| subject.settings().wants_only_values())

@@ -1,8 +1,8 @@
 use super::rows_with;
-use crate::Context;
+use crate::Session;
 use crate::cli::SubjectFlags;
-use crate::engine::exchange::Import;
-use crate::engine::trust::{self, Trust};
+use repok_engine::exchange::Import;
+use repok_engine::trust::{self, Trust};
 use repok_model::Result;
 use std::path::PathBuf;
 
@@ -25,7 +25,7 @@ pub struct Arguments {
 }
 
 pub fn run(
-    context: &Context,
+    context: &Session,
     Arguments {
         database: path,
         file,

@@ -1,10 +1,10 @@
 use super::shell_word;
-use crate::Context;
+use crate::Session;
 use crate::cli::SubjectFlags;
-use crate::config::{self, Config};
-use crate::engine::generation::{Generator, check_bounds};
-use crate::engine::plan::Plan;
-use crate::engine::program::Probed;
+use repok_engine::config::{self, Config};
+use repok_engine::generation::{Generator, check_bounds};
+use repok_engine::plan::Plan;
+use repok_engine::program::Probed;
 use repok_model::settings::Settings;
 use repok_model::{Error, Result};
 use std::io::Write;
@@ -15,8 +15,8 @@ pub struct Arguments {
     subject: SubjectFlags,
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    let plans = Plan::from_flags(context, &arguments.subject)?;
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
+    let plans = Plan::from_flags(context, &arguments.subject.options())?;
     let Some(path) = plans
         .first()
         .map(|plan| plan.project.folder().join(config::FILE))
@@ -44,7 +44,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 }
 
 /// A subject's settings, with every choice written out.
-fn chosen(context: &Context, plan: &Plan) -> Result<Settings> {
+fn chosen(context: &Session, plan: &Plan) -> Result<Settings> {
     let (probed, subject) = (Probed::build(context, plan, None)?, &plan.subject);
     let mut generator = Generator::new(context, &probed)?;
     let checkers = subject

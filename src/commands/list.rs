@@ -1,7 +1,7 @@
-use crate::Context;
+use crate::Session;
 use crate::cli::SubjectFlags;
-use crate::engine::own::{Crates, Own};
-use crate::engine::plan::Plan;
+use repok_engine::own::{Crates, Own};
+use repok_engine::plan::Plan;
 use repok_generator::subject::NO_SUBJECT;
 use repok_model::Result;
 use repok_model::mutant::Mutant;
@@ -19,8 +19,8 @@ pub struct Arguments {
     subject: SubjectFlags,
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    let plans = match Plan::from_flags(context, &arguments.subject) {
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
+    let plans = match Plan::from_flags(context, &arguments.subject.options()) {
         // A crate with no subject still has the mutants that its own tests judge.
         Err(error) if arguments.mutants && error.message.starts_with(NO_SUBJECT) => {
             let own = Own::open(

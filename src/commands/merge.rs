@@ -1,8 +1,8 @@
 use super::scored::{Ending, Scored};
 use super::shell_word;
-use crate::engine::stored::Tests;
-use crate::engine::{caveats, failures, merging};
-use crate::{Context, Exit};
+use crate::Session;
+use repok_engine::stored::Tests;
+use repok_engine::{caveats, failures, merging};
 use repok_model::criterion::Percent;
 use repok_model::suite::RECOMMENDED;
 use repok_model::{Error, Result, counted};
@@ -25,7 +25,7 @@ pub struct Arguments {
 }
 
 pub fn run(
-    context: &Context,
+    context: &Session,
     Arguments {
         database: path,
         shards,
@@ -76,7 +76,7 @@ pub fn run(
             ),
             None,
         );
-        context.raise(Exit::Incomplete);
+        context.leave_incomplete();
     }
     min_score
         .iter()

@@ -1,10 +1,12 @@
 //! One file for each command: its flags, and what it prints.
 
 pub mod audit;
+mod basis;
 pub mod clean;
 pub mod completions;
 pub mod export;
 mod export_data;
+mod gallery;
 pub mod generate;
 pub mod import;
 pub mod init;
@@ -26,10 +28,10 @@ mod verified;
 
 use output::{check_output, write_output};
 use repok_data::Database;
+use repok_engine::shell::shell_word;
 use repok_model::Result;
 use repok_model::suite::Filter;
 use repok_model::table::Table;
-use std::path::Path;
 
 /// The rows of a report table that have one of these ids in a column.
 fn rows_with<T: ToString>(
@@ -48,21 +50,4 @@ fn rows_with<T: ToString>(
         .cloned()
         .collect();
     Ok(Table { rows, ..all })
-}
-
-/// A path as it would be typed here, for a command that is shown to the user.
-pub fn shell_word(path: &Path) -> String {
-    let here = std::env::current_dir().unwrap_or_default();
-    quoted(&path.strip_prefix(here).unwrap_or(path).to_string_lossy())
-}
-
-pub fn quoted(word: &str) -> String {
-    let is_plain = word
-        .chars()
-        .all(|c| c.is_alphanumeric() || "/._-+:@%=".contains(c));
-    if is_plain {
-        word.into()
-    } else {
-        format!("'{}'", word.replace('\'', r"'\''"))
-    }
 }

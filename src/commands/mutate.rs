@@ -1,13 +1,14 @@
 use super::scored::{Ending, Scored};
 use super::survivors::{self, Annotations};
-use crate::Context;
-use crate::accepted::{Accepted, BaselineFlags};
+use crate::Session;
+use crate::cli::BaselineFlags;
 use crate::cli::{MutationFlags, ShardFlag, StoredFlags};
-use crate::engine::own::{Crates, Options, Own};
-use crate::engine::plan::Plan;
-use crate::engine::program::Mutated;
-use crate::engine::{recommending, stored};
 use repok_data::Database;
+use repok_engine::baseline::Baseline;
+use repok_engine::own::{Crates, Options, Own};
+use repok_engine::plan::Plan;
+use repok_engine::program::Mutated;
+use repok_engine::{recommending, stored};
 use repok_model::cargo::{CARGO, Mutation};
 use repok_model::criterion::Percent;
 use repok_model::mutant::Oracle;
@@ -70,10 +71,11 @@ impl From<OracleFlag> for Oracle {
 /// Test sets, each with some of its suites.
 type Chosen = Vec<(TestSet, Vec<Suite>)>;
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context
-        .accepted
-        .replace(Accepted::read(&arguments.baseline, context.control.shard)?);
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
+    context.baseline.replace(Baseline::read(
+        &arguments.baseline.options(),
+        context.control.shard,
+    )?);
     let (flags, settings) = (&arguments.stored, arguments.mutation.settings());
     let path = flags
         .cargo
@@ -178,7 +180,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         });
     if outcome.is_ok()
         && (!owns.is_empty()
-            || context.accepted.borrow().path().is_some()
+            || context.baseline.borrow().path().is_some()
             || arguments.annotations == Annotations::Github)
     {
         scored.show_survivors(context, arguments.annotations)?;
@@ -197,7 +199,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 }
 
 /// Picks the recommended suite if it is asked for, wherever it is missing, as after a merge of the shards of `run`.
-fn pick_recommended(context: &Context, database: &Database, arguments: &Arguments) -> Result<()> {
+fn pick_recommended(context: &Session, database: &Database, arguments: &Arguments) -> Result<()> {
     if !arguments.suites.iter().any(|name| name == RECOMMENDED) {
         return Ok(());
     }
@@ -231,7 +233,7 @@ fn names(arguments: &Arguments) -> Vec<String> {
 
 /// The stored suites to score: the generated ones, and those of the crate's own tests.
 fn choose(
-    context: &Context,
+    context: &Session,
     arguments: &Arguments,
     database: Option<&Database>,
 ) -> Result<(Chosen, Chosen)> {
@@ -275,7 +277,7 @@ fn choose(
 }
 
 fn score_generated(
-    context: &Context,
+    context: &Session,
     database: &Database,
     chosen: &Chosen,
     arguments: &Arguments,

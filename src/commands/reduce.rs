@@ -1,12 +1,12 @@
 use super::rows_with;
-use crate::Context;
+use crate::Session;
 use crate::cli::StoredFlags;
-use crate::engine::caveats;
-use crate::engine::reducing::{self, Access};
-use crate::engine::stored::{self, Tests};
-use crate::engine::trust::Trust;
 use clap::value_parser;
 use repok_data::Database;
+use repok_engine::caveats;
+use repok_engine::reducing::{self, Access};
+use repok_engine::stored::{self, Tests};
+use repok_engine::trust::Trust;
 
 use repok_model::criterion::{Aspect, Cover, Criterion, Percent, Pick, Quota, Rule};
 use repok_model::suite::{FULL, TestSet, is_whole};
@@ -126,7 +126,7 @@ fn rule(arguments: &Arguments) -> Result<Rule> {
     })
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
     let rule = rule(&arguments)?;
     let name = arguments
         .name
@@ -140,13 +140,13 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     }
     let (database, flags) = (arguments.stored.open_to_write(context)?, &arguments.stored);
     let access = Access {
-        flags,
+        flags: &flags.options(),
         trust: Trust::of(
             arguments.trust,
             flags.database.is_none() || flags.cargo.origin().manifest_path.is_some(),
         ),
     };
-    caveats::warn(context, database, flags)?;
+    caveats::warn(context, database, &flags.options())?;
     let (own, sets) = sources(database, &arguments, &rule)?;
     let own_rule = |set: &TestSet| Rule {
         from: arguments.from.clone().unwrap_or(set.whole().into()),
@@ -224,7 +224,7 @@ fn sources(
 
 /// Fails if there are no keys to rename, and says what `order` can promise.
 fn check_keys(
-    context: &Context,
+    context: &Session,
     database: &Database,
     sets: &[TestSet],
     names: &[String],

@@ -1,8 +1,9 @@
+use super::gallery;
 use super::write_output;
-use crate::Context;
+use crate::Session;
 use crate::cli::StoredFlags;
-use crate::engine::{caveats, gallery};
 use repok_data::Database;
+use repok_engine::caveats;
 use repok_model::cargo::CARGO;
 use repok_model::suite::Filter;
 use repok_model::table::{TABLES, Table};
@@ -47,7 +48,7 @@ enum Format {
     Stryker,
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
     let database = arguments.stored.open(context)?;
     let Some(text) = database.consistently(|| render(context, &database, &arguments))? else {
         return Ok(());
@@ -60,8 +61,8 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 }
 
 /// `None` for the format that has a file for each chart.
-fn render(context: &Context, database: &Database, arguments: &Arguments) -> Result<Option<String>> {
-    let caveats = caveats::warn(context, database, &arguments.stored)?;
+fn render(context: &Session, database: &Database, arguments: &Arguments) -> Result<Option<String>> {
+    let caveats = caveats::warn(context, database, &arguments.stored.options())?;
     let report = Report {
         database,
         filter: arguments.stored.filter(),
@@ -127,7 +128,7 @@ impl Report<'_> {
         let has_only_tests =
             self.table("generation")?.rows.is_empty() && self.table("cells")?.rows.is_empty();
         if has_only_tests || !self.filter.routines.is_empty() {
-            crate::engine::stored::test_sets(self.database, &self.filter)?;
+            repok_engine::stored::test_sets(self.database, &self.filter)?;
         }
         Ok(())
     }
@@ -152,7 +153,7 @@ impl Report<'_> {
     }
 
     fn text(&self) -> Result<String> {
-        let basis = caveats::basis(self.database)?;
+        let basis = super::basis::basis(self.database)?;
 
         let mut sections = Vec::new();
         for name in OVERVIEW {
@@ -209,7 +210,7 @@ impl Report<'_> {
 
         page::page(&page::Contents {
             long: &long,
-            basis: caveats::basis(database)?,
+            basis: super::basis::basis(database)?,
             database: super::shell_word(database.path()),
             caveats: caveats.clone(),
             is_incomplete,
@@ -270,7 +271,7 @@ fn text_table(table: &Table) -> String {
     parts.join("\n")
 }
 
-fn write_charts(context: &Context, long: &Long, folder: Option<&Path>) -> Result<()> {
+fn write_charts(context: &Session, long: &Long, folder: Option<&Path>) -> Result<()> {
     let folder = folder.ok_or_else(|| {
         Error::usage("each chart is a file of its own").help("name a folder with -o")
     })?;

@@ -5,17 +5,18 @@ use super::mutate::OracleFlag;
 use super::scored::{Ending, Scored};
 use super::shell_word;
 use super::survivors::Annotations;
-use crate::Context;
-use crate::accepted::{Accepted, BaselineFlags};
+use crate::Session;
+use crate::cli::BaselineFlags;
 use crate::cli::{ShardFlag, SubjectFlags};
-use crate::engine::exporting::Style;
-use crate::engine::generation::{Generator, check_bounds};
-use crate::engine::plan::Plan;
-use crate::engine::program::{Mutated, Probed};
-use crate::engine::stored::Tests;
-use crate::engine::whereabouts::{self, Whereabouts};
-use crate::engine::{labels, replay};
 use repok_data::Database;
+use repok_engine::baseline::Baseline;
+use repok_engine::exporting::Style;
+use repok_engine::generation::{Generator, check_bounds};
+use repok_engine::plan::Plan;
+use repok_engine::program::{Mutated, Probed};
+use repok_engine::stored::Tests;
+use repok_engine::whereabouts::{self, Whereabouts};
+use repok_engine::{labels, replay};
 use repok_model::criterion::{Aspect, Rule};
 use repok_model::mutant::Oracle;
 use repok_model::suite::{Filter, RECOMMENDED, Suite, TestSet};
@@ -67,10 +68,11 @@ struct Done {
     recommended: Vec<(TestSet, Suite)>,
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context
-        .accepted
-        .replace(Accepted::read(&arguments.baseline, context.control.shard)?);
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
+    context.baseline.replace(Baseline::read(
+        &arguments.baseline.options(),
+        context.control.shard,
+    )?);
     let plans = plans(context, &arguments.subject)?;
     let path = arguments
         .subject
@@ -97,7 +99,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
     let Some(database) = context.written() else {
         return outcome;
     };
-    if outcome.is_ok() && context.accepted.borrow().path().is_some() {
+    if outcome.is_ok() && context.baseline.borrow().path().is_some() {
         done.scored.show_survivors(context, Annotations::Auto)?;
     }
     let ending = Ending::of(context, &outcome);
@@ -139,8 +141,8 @@ fn pointing_to_export(error: Error, database: &Path) -> Error {
 }
 
 /// The subjects that have routines to test.
-fn plans(context: &Context, flags: &SubjectFlags) -> Result<Vec<Plan>> {
-    let mut plans = Plan::from_flags(context, flags)?;
+fn plans(context: &Session, flags: &SubjectFlags) -> Result<Vec<Plan>> {
+    let mut plans = Plan::from_flags(context, &flags.options())?;
     if plans.iter().all(|plan| plan.subject.routines.is_empty()) {
         return Err(plans[0].subject.no_routine(&plans[0].krate));
     }
@@ -155,7 +157,7 @@ fn plans(context: &Context, flags: &SubjectFlags) -> Result<Vec<Plan>> {
 }
 
 fn run_subject(
-    context: &Context,
+    context: &Session,
     plan: &Plan,
     path: &Path,
     oracle: Oracle,
@@ -196,13 +198,11 @@ fn run_subject(
 }
 
 /// The full suite, and one for each of the criteria.
-fn reduce(context: &Context, database: &Database, set: &TestSet) -> Result<Vec<Suite>> {
+fn reduce(context: &Session, database: &Database, set: &TestSet) -> Result<Vec<Suite>> {
     let tests = Tests::load(database, set)?;
     let mut suites = vec![database.suites(&set.id)?.remove(0)];
     for criterion in CRITERIA {
-        let _step = context
-            .console
-            .step("Reducing", &format!("`{}` by {criterion}", set.routine));
+        let _step = context.step("Reducing", &format!("`{}` by {criterion}", set.routine));
         suites.push(tests.reduce_by_default(&Rule::new(criterion.parse()?), criterion)?);
     }
     Ok(suites)
@@ -210,7 +210,7 @@ fn reduce(context: &Context, database: &Database, set: &TestSet) -> Result<Vec<S
 
 /// Stores what the tests of the small suites give, where nothing is recorded yet.
 fn record(
-    context: &Context,
+    context: &Session,
     database: &Database,
     probed: &Probed,
     set: &TestSet,
@@ -242,7 +242,7 @@ fn record(
 }
 
 /// Ends with the commands that are likely to come next.
-fn advise(context: &Context, database: &Database, recommended: &[(TestSet, Suite)]) -> Result<()> {
+fn advise(context: &Session, database: &Database, recommended: &[(TestSet, Suite)]) -> Result<()> {
     let path = shell_word(database.path());
 
     // Each subject needs a file of its own, and any folder takes those.

@@ -2,13 +2,13 @@
 
 use super::rows_with;
 use super::survivors::{self, Annotations};
-use crate::engine::own::Stored;
-use crate::engine::program::Mutated;
-use crate::engine::recommending::{self, Recommended};
-use crate::engine::stored::Tests;
-use crate::engine::{caveats, failures, scoring};
-use crate::{Context, Exit};
+use crate::{Exit, Session};
 use repok_data::{Database, Findings};
+use repok_engine::own::Stored;
+use repok_engine::program::Mutated;
+use repok_engine::recommending::{self, Recommended};
+use repok_engine::stored::Tests;
+use repok_engine::{failures, scoring};
 use repok_model::criterion::Percent;
 use repok_model::id::MutantId;
 use repok_model::mutant::{Mutant, Oracle, Score, Status};
@@ -44,8 +44,8 @@ pub enum Ending {
 }
 
 impl Ending {
-    pub fn of(context: &Context, outcome: &Result<()>) -> Ending {
-        if outcome.is_ok() && !context.is_cut() {
+    pub fn of(context: &Session, outcome: &Result<()>) -> Ending {
+        if outcome.is_ok() && !context.is_incomplete() {
             Ending::Complete
         } else {
             Ending::Stopped
@@ -57,7 +57,7 @@ impl Scored {
     /// Scores some suites of a routine, stores the findings, and shows its failures at once.
     pub fn add(
         &mut self,
-        context: &Context,
+        context: &repok_engine::Context,
         database: &Database,
         mutated: &Mutated,
         set: &TestSet,
@@ -71,7 +71,7 @@ impl Scored {
                 "the code has changed since the tests of `{}` were generated and reduced, so a new `repok run` may choose others",
                 set.routine
             );
-            context.console.warning(&text, None);
+            context.warning(&text, None);
         }
         let job = format!(
             "{:?}",
@@ -92,7 +92,7 @@ impl Scored {
                     && suites.iter().any(|suite| suite.id == *id)
             });
             if source == fingerprint && findings.scores.len() == suites.len() {
-                context.console.status(
+                context.status(
                     "Reusing",
                     &format!(
                         "the scores of `{}`, from before the command was stopped",
@@ -150,7 +150,7 @@ impl Scored {
     /// Picks and scores the recommended suite of a routine whose full suite has just been scored.
     pub fn recommend(
         &mut self,
-        context: &Context,
+        context: &Session,
         database: &Database,
         mutated: &Mutated,
         set: &TestSet,
@@ -267,8 +267,8 @@ impl Scored {
     }
 
     /// Shows the mutants that no suite kills and the baseline does not accept. Under a baseline, they fail the run.
-    pub fn show_survivors(&self, context: &Context, annotations: Annotations) -> Result<()> {
-        let mut accepted = context.accepted.borrow_mut();
+    pub fn show_survivors(&self, context: &Session, annotations: Annotations) -> Result<()> {
+        let mut accepted = context.baseline.borrow_mut();
         let mut all = Vec::from_iter(
             self.mutants
                 .values()
@@ -300,7 +300,7 @@ impl Scored {
                 counted(known.len() as u64, "live mutant"),
                 new.len()
             ));
-            context.raise(if new.is_empty() {
+            context.reporter.raise(if new.is_empty() {
                 Exit::Done
             } else {
                 Exit::ScoreMissed
@@ -310,8 +310,8 @@ impl Scored {
     }
 
     /// Prints the comparison of the suites.
-    pub fn print(&self, context: &Context, database: &Database, ending: Ending) -> Result<()> {
-        failures::advise(context);
+    pub fn print(&self, context: &Session, database: &Database, ending: Ending) -> Result<()> {
+        context.reporter.advise_on_failures();
         let all = rows_with(database, "scores", "suite_id", self.suites.keys())?;
         let is_new = |row: &&Vec<_>| {
             self.suites.get(&all.cell(row, "suite_id").to_string())
@@ -326,7 +326,7 @@ impl Scored {
         }
 
         // The database counts this very command as one that has not ended.
-        let mut basis = caveats::basis(database)?;
+        let mut basis = super::basis::basis(database)?;
         basis.unfinished = match ending {
             Ending::Complete => BTreeSet::new(),
             Ending::Stopped => scores
@@ -361,14 +361,14 @@ impl Scored {
             .map(move |(suite, mutants)| (suite.as_str(), killed(mutants), mutants.len() as u64))
     }
 
-    pub fn gate(&self, context: &Context, least: Percent) {
+    pub fn gate(&self, context: &Session, least: Percent) {
         if self.totals().all(|total| total.2 == 0)
             && self.mutants.values().any(|own| own.1 == Status::Skipped)
         {
             context.console.say(&format!(
                 "No mutant was judged, so there is no score for --min-score {least}."
             ));
-            context.raise(Exit::ScoreMissed);
+            context.reporter.raise(Exit::ScoreMissed);
         }
         for (suite, killed, mutants) in self
             .totals()
@@ -377,13 +377,13 @@ impl Scored {
             context.console.say(&format!(
                 "`{suite}` kills {killed} of {mutants} mutants, which is less than --min-score {least}."
             ));
-            context.raise(Exit::ScoreMissed);
+            context.reporter.raise(Exit::ScoreMissed);
         }
     }
 }
 
 /// Prints rows of the `scores` table: as they are for programs, and as comparisons for people.
-fn print_comparisons(context: &Context, scores: &Table, comparisons: &[Comparison]) {
+fn print_comparisons(context: &Session, scores: &Table, comparisons: &[Comparison]) {
     if context.console.is_json() {
         context.console.table(scores, &[]);
     }

@@ -1,8 +1,8 @@
 use super::rows_with;
-use crate::Context;
+use crate::Session;
 use crate::cli::StoredFlags;
-use crate::engine::stored::{self, Tests};
 use repok_data::Database;
+use repok_engine::stored::{self, Tests};
 use repok_model::criterion::Aspect;
 use repok_model::id::{ClassId, TestId};
 use repok_model::suite::{Filter, PRECONDITION, Sequence, Suite, TestSet};
@@ -39,9 +39,9 @@ struct What {
     suite: Option<String>,
 }
 
-pub fn run(context: &Context, Arguments { what, stored }: Arguments) -> Result<()> {
+pub fn run(context: &Session, Arguments { what, stored }: Arguments) -> Result<()> {
     let database = stored.open(context)?;
-    crate::engine::caveats::warn(context, &database, &stored)?;
+    repok_engine::caveats::warn(context, &database, &stored.options())?;
     what.test
         .iter()
         .try_for_each(|id| test(context, &database, id))?;
@@ -76,7 +76,7 @@ pub fn find_test(database: &Database, id: &TestId) -> Result<TestSet> {
     if is_rejected { Err(unknown()) } else { Ok(set) }
 }
 
-fn test(context: &Context, database: &Database, id: &TestId) -> Result<()> {
+fn test(context: &Session, database: &Database, id: &TestId) -> Result<()> {
     let tests = Tests::load(database, &find_test(database, id)?)?;
     let (inputs, result) = (
         tests.inputs(id.index)?,
@@ -119,7 +119,7 @@ fn test(context: &Context, database: &Database, id: &TestId) -> Result<()> {
     Ok(())
 }
 
-fn mutant(context: &Context, database: &Database, id: &str) -> Result<()> {
+fn mutant(context: &Session, database: &Database, id: &str) -> Result<()> {
     let mutants = rows_with(database, "mutants", "id", [id])?;
     let row = mutants.rows.first().ok_or_else(|| {
         Error::usage(format!("there is no mutant `{id}`"))
@@ -152,7 +152,7 @@ fn mutant(context: &Context, database: &Database, id: &str) -> Result<()> {
     Ok(())
 }
 
-fn class(context: &Context, database: &Database, id: &ClassId) -> Result<()> {
+fn class(context: &Session, database: &Database, id: &ClassId) -> Result<()> {
     let unknown = || {
         Error::usage(format!("there is no class {id}"))
             .help("`repok show --suite NAME` lists the ids of a suite's classes")
@@ -259,7 +259,7 @@ fn shared(database: &Database, tests: &Tests, aspect: &Aspect, member: u64) -> R
     Ok(lines)
 }
 
-fn suite(context: &Context, database: &Database, filter: &Filter, name: &str) -> Result<()> {
+fn suite(context: &Session, database: &Database, filter: &Filter, name: &str) -> Result<()> {
     let mut table = Table::new("tests", &["routine", "scope", "class", "test", "input"]);
     for (set, suites) in stored::named_suites(
         database,

@@ -1,11 +1,11 @@
 //! Shows what the solver has found: each test with its path condition, the failures, and the branches that are left.
 
-use crate::Context;
-use crate::engine::failures::{self, Failures};
-use crate::engine::program::Program;
-use crate::engine::replay;
-use crate::engine::stored::Tests;
+use crate::Session;
 use repok_data::{Database, Findings};
+use repok_engine::failures::{self, Failures};
+use repok_engine::program::Program;
+use repok_engine::replay;
+use repok_engine::stored::Tests;
 use repok_model::suite::{Filter, TestSet};
 use repok_model::table::Table;
 use repok_model::{Result, counted};
@@ -37,7 +37,7 @@ fn rows_of(database: &Database, name: &str, set: &TestSet) -> Result<Table> {
     Ok(Table { rows, ..all })
 }
 
-pub(super) fn show_paths(context: &Context, database: &Database, set: &TestSet) -> Result<()> {
+pub(super) fn show_paths(context: &Session, database: &Database, set: &TestSet) -> Result<()> {
     let (console, conditions, branches) = (
         &context.console,
         rows_of(database, "conditions", set)?,
@@ -98,7 +98,7 @@ pub(super) fn show_paths(context: &Context, database: &Database, set: &TestSet) 
 }
 
 pub(super) fn show_failures(
-    context: &Context,
+    context: &Session,
     database: &Database,
     program: &Program,
     set: &TestSet,

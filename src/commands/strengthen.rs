@@ -1,9 +1,9 @@
 use super::{check_output, shell_word, write_output};
-use crate::Context;
-use crate::accepted::Accepted;
+use crate::Session;
 use crate::cli::{CargoFlags, MutationFlags};
-use crate::engine::own::{self, Options, Own};
-use crate::engine::strengthening::{self, Goal, Strengthened};
+use repok_engine::baseline::Baseline;
+use repok_engine::own::{self, Options, Own};
+use repok_engine::strengthening::{self, Goal, Strengthened};
 
 use repok_harness::Project;
 use repok_model::mutant::{Mutant, Score};
@@ -41,10 +41,10 @@ pub struct Arguments {
     mutation: MutationFlags,
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
     context
-        .accepted
-        .replace(Accepted::from_file(arguments.baseline.as_deref(), false)?);
+        .baseline
+        .replace(Baseline::from_file(arguments.baseline.as_deref(), false)?);
     let file = arguments.output.as_deref().map(super::output::resolved);
     file.iter().try_for_each(|file| check_output(file))?;
     let (path, mut origin) = (
@@ -95,7 +95,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
             .map(|own| &own.mutant),
     );
     let living = Vec::from_iter(mutants.into_iter().filter(|mutant| {
-        alive.contains(&mutant.id) && !context.accepted.borrow_mut().accepts(mutant)
+        alive.contains(&mutant.id) && !context.baseline.borrow_mut().accepts(mutant)
     }));
     if living.is_empty() {
         context
@@ -165,7 +165,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 
 /// An earlier file of that name is about to be replaced, so its kills must not count.
 fn score(
-    context: &Context,
+    context: &Session,
     own: &mut Own,
     database: &Path,
     file: Option<&Path>,

@@ -1,14 +1,15 @@
 use super::scored::Scored;
 use super::shell_word;
+use crate::Session;
 use crate::cli::ShardFlag;
-use crate::engine::generation::{Generator, check_bounds};
-use crate::engine::plan::Plan;
-use crate::engine::program::{Mutated, Probed};
-use crate::engine::stored::Tests;
-use crate::engine::{labels, reducing, scoring};
-use crate::grid::{self, Cell};
-use crate::{Context, Exit};
 use repok_data::{CellEnd, Database};
+use repok_engine::events::Event;
+use repok_engine::generation::{Generator, check_bounds};
+use repok_engine::grid::{self, Cell};
+use repok_engine::plan::Plan;
+use repok_engine::program::{Mutated, Probed};
+use repok_engine::stored::Tests;
+use repok_engine::{labels, reducing, scoring};
 use repok_harness::{Control, Project, all_cpu_seconds, own_cpu_seconds};
 use repok_model::criterion::Aspect;
 use repok_model::id::{Digest, Fingerprint};
@@ -38,7 +39,7 @@ pub struct Arguments {
     pub shard: ShardFlag,
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
     let mut cells = grid::read(&arguments.file, arguments.quick)?;
     if let Some(unknown) = arguments
         .subjects
@@ -86,7 +87,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
         let limited: Fingerprint =
             Digest::of([done.0.clone(), format!("{:?}", cell.limit)]).finish();
         if database.has_cell(&cell.place, CellEnd::Limit, &limited)? {
-            context.raise(Exit::Incomplete);
+            context.leave_incomplete();
         } else if !database.has_cell(&cell.place, CellEnd::Done, &done)? {
             let scope = cell
                 .place
@@ -145,7 +146,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 }
 
 fn plans(
-    context: &Context,
+    context: &repok_engine::Context,
     projects: &mut Vec<(Origin, Rc<Project>)>,
     cell: &Cell,
 ) -> Result<Vec<Plan>> {
@@ -195,7 +196,7 @@ fn fingerprint(cell: &Cell, plans: &[Plan]) -> [Fingerprint; 2] {
 
 /// How it ended, and what was left out.
 fn run_cell(
-    outer: &Context,
+    outer: &repok_engine::Context,
     database: &Database,
     cell: &Cell,
     plans: &[Plan],
@@ -206,33 +207,31 @@ fn run_cell(
         .into_iter()
         .chain(outer.control.deadline)
         .min();
-    let context = Context::new(
-        outer.console.quieter(),
-        Control {
-            deadline,
-            shard: None,
-            ..outer.control.clone()
-        },
-    );
+    let context = outer.with_control(Control {
+        deadline,
+        shard: None,
+        ..outer.control.clone()
+    });
+    outer.emit(Event::CellBegan);
     let mut notes = Vec::new();
     let outcome = plans
         .iter()
         .try_for_each(|plan| run_plan(&context, database, cell, plan, &mut notes));
-    outer.raise(context.exit.get());
+    outer.emit(Event::CellEnded);
     outer.control.check().map_err(|error| {
         error.help("the cells that have ended are kept, and the same command carries on")
     })?;
     match outcome {
         Err(error)
             if error.kind == ErrorKind::Incomplete
-                || crate::engine::generation::is_too_large(&error) =>
+                || repok_engine::generation::is_too_large(&error) =>
         {
-            outer.raise(Exit::Incomplete);
+            outer.leave_incomplete();
             Ok((CellEnd::Limit, error.message))
         }
         Err(error) => Err(error),
-        Ok(()) if context.is_cut() => {
-            outer.raise(Exit::Incomplete);
+        Ok(()) if context.is_incomplete() => {
+            outer.leave_incomplete();
             Ok((CellEnd::Limit, "the search stopped at a limit".into()))
         }
         Ok(()) => Ok((CellEnd::Done, notes.join("; "))),
@@ -240,7 +239,7 @@ fn run_cell(
 }
 
 fn run_plan(
-    context: &Context,
+    context: &repok_engine::Context,
     database: &Database,
     cell: &Cell,
     plan: &Plan,
@@ -274,7 +273,7 @@ fn run_plan(
 
 /// The full suite, and those of the rules that can be applied to so many tests.
 fn reduce(
-    context: &Context,
+    context: &repok_engine::Context,
     database: &Database,
     (probed, mutated): (&Probed, &Mutated),
     cell: &Cell,

@@ -1,8 +1,8 @@
 //! Shows live mutants as changes to the source, and what a matrix says of the tests.
 
-use crate::Context;
-use crate::engine::own::Stored;
+use crate::Session;
 use repok_data::Database;
+use repok_engine::own::Stored;
 use repok_model::mutant::{Mutant, Status};
 use repok_model::suite::Filter;
 use repok_model::{Result, counted};
@@ -59,7 +59,7 @@ fn diff(mutant: &Mutant, text: &str) -> String {
 
 /// For people, a function that no test enters is named once, in place of its mutants.
 pub fn show(
-    context: &Context,
+    context: &Session,
     root: &Path,
     all: &[(&Mutant, Status)],
     living: &[&(&Mutant, Status)],
@@ -158,7 +158,7 @@ fn annotation(path: &Path, root: &Path, mutant: &Mutant, message: &str) -> Strin
 
 /// Counts the mutants by their status. With a matrix, it names the tests that add nothing.
 pub fn summarise(
-    context: &Context,
+    context: &Session,
     database: &Database,
     Stored { set, score, .. }: &Stored,
 ) -> Result<()> {

@@ -1,12 +1,13 @@
-use crate::accepted::{Accepted, BaselineFlags};
+use crate::cli::BaselineFlags;
 use crate::cli::StoredFlags;
-use crate::engine::failures::{self, Failures};
-use crate::engine::plan::Plan;
-use crate::engine::program::{Probed, Program};
-use crate::engine::replay;
-use crate::engine::stored::{self, Tests, written};
-use crate::{Context, Exit};
+use crate::{Exit, Session};
 use repok_data::Database;
+use repok_engine::baseline::Baseline;
+use repok_engine::failures::{self, Failures};
+use repok_engine::plan::Plan;
+use repok_engine::program::{Probed, Program};
+use repok_engine::replay;
+use repok_engine::stored::{self, Tests, written};
 use repok_model::id::TestId;
 use repok_model::suite::{FULL, Sequence};
 use repok_model::table::Table;
@@ -35,10 +36,11 @@ pub struct Arguments {
     stored: StoredFlags,
 }
 
-pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
-    context
-        .accepted
-        .replace(Accepted::read(&arguments.baseline, context.control.shard)?);
+pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
+    context.baseline.replace(Baseline::read(
+        &arguments.baseline.options(),
+        context.control.shard,
+    )?);
     let read = arguments.stored.open(context)?;
     let database = if arguments.bless {
         context.write(read.path())?
@@ -111,7 +113,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
                 .push(start.into_iter().chain(counts.map(Into::into)).collect());
         }
     }
-    context.accepted.borrow_mut().finish(|_, _| false)?;
+    context.baseline.borrow_mut().finish(|_, _| false)?;
     context.console.heading(if arguments.bless {
         "Replayed, and recorded as expected"
     } else {
@@ -133,7 +135,7 @@ pub fn run(context: &Context, arguments: Arguments) -> Result<()> {
 
 /// The numbers of tests that failed, that changed, and that have no recorded result.
 fn replay_routine(
-    context: &Context,
+    context: &Session,
     database: &Database,
     program: &Program,
     tests: &Tests,
@@ -167,7 +169,7 @@ fn replay_routine(
     }
     changed.sort_by_key(|(test, _)| (recorded[test].len(), *test));
     for (test, now) in changed.iter().take(SHOWN).filter(|_| !bless) {
-        context.raise(Exit::FailureFound);
+        context.reporter.raise(Exit::FailureFound);
         let (id, before) = (
             TestId {
                 set: tests.set.id.clone(),

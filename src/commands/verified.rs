@@ -1,12 +1,12 @@
 //! Sets a file of written tests beside the stored suites that it came from.
 
 use super::rows_with;
-use crate::engine::failures;
-use crate::engine::plan::Plan;
-use crate::engine::verify::{self, Verified};
-use crate::{Context, Exit};
+use crate::{Exit, Session};
 use repok_data::Database;
 use repok_emit::Exported;
+use repok_engine::failures;
+use repok_engine::plan::Plan;
+use repok_engine::verify::{self, Verified};
 use repok_model::Result;
 use repok_model::mutant::Mutant;
 use repok_model::suite::{Suite, TestSet};
@@ -22,7 +22,7 @@ pub struct Verification {
 impl Verification {
     /// Builds the file as cargo will, and runs it against the mutants.
     pub fn run(
-        context: &Context,
+        context: &Session,
         database: &Database,
         plan: &Plan,
         suites: &[(&TestSet, &Suite)],
@@ -80,10 +80,10 @@ impl Verification {
         self.stored_kills.as_ref()?.get(&mutant.id.0)
     }
 
-    pub fn print(&self, context: &Context, plan: &Plan) {
+    pub fn print(&self, context: &Session, plan: &Plan) {
         let console = &context.console;
         for (test, fault) in &self.verified.failed {
-            context.raise(Exit::FailureFound);
+            context.reporter.raise(Exit::FailureFound);
             let description = failures::describe(plan, fault);
             let text = format!("`{test}` fails where it was written: it {description}");
             console.result(

@@ -1,11 +1,11 @@
 //! All printing. Results go to standard output; progress, warnings and errors to standard error.
 
-mod progress;
+mod reporter;
 mod screen;
 mod tracker;
 mod verbose;
 
-pub use progress::Progress;
+pub use reporter::Reporter;
 pub use screen::Clock;
 
 use crate::cli::{Global, MessageFormat};
@@ -24,8 +24,6 @@ pub struct Console {
     json: bool,
     /// Whether results make way for something else on standard output.
     is_aside: bool,
-    /// Whether only progress, warnings and errors are shown of each step.
-    is_brief: bool,
 }
 
 fn bold(color: AnsiColor) -> Style {
@@ -44,15 +42,6 @@ impl Console {
             verbose: global.verbose,
             json: global.message_format == MessageFormat::Json,
             is_aside: false,
-            is_brief: false,
-        }
-    }
-
-    /// For one of many steps.
-    pub fn quieter(self) -> Console {
-        Console {
-            is_brief: true,
-            ..self
         }
     }
 
@@ -129,17 +118,13 @@ impl Console {
         );
     }
 
-    pub fn is_brief(&self) -> bool {
-        self.is_brief
-    }
-
     pub fn is_json(&self) -> bool {
         self.json
     }
 
     /// What is being done, or was chosen.
     pub fn status(&self, verb: &str, text: &str) {
-        if !self.quiet && !self.is_brief {
+        if !self.quiet {
             self.diagnose(
                 &status_text(verb, text),
                 json!({ "kind": "status", "step": verb, "text": text }),
@@ -205,16 +190,6 @@ impl Console {
         } else {
             screen().write_stderr(text);
         }
-    }
-
-    /// Shows how far a step has come and how long it will take, until the result is dropped.
-    pub fn progress(&self, verb: &'static str, text: &str, total: u64) -> Progress {
-        Progress::begin(*self, verb, text, Some(total))
-    }
-
-    /// Names a step whose work cannot be counted, until the result is dropped. It is shown only if it takes long.
-    pub fn step(&self, verb: &'static str, text: &str) -> Progress {
-        Progress::begin(*self, verb, text, None)
     }
 }
 

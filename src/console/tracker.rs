@@ -1,9 +1,10 @@
 //! Knows what a command is doing, and when it is time to say so. It reads no clock and prints nothing.
 
+use repok_engine::events::Step;
 use repok_harness::Activity;
 use repok_model::grouped;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// A command that has said nothing says what it is doing after this long. A shorter one stays quiet.
@@ -24,16 +25,6 @@ pub struct Tracker {
     steps: Vec<Arc<Step>>,
     /// What the harness is doing, and since when it has been busy.
     activity: Option<(Activity, Instant)>,
-}
-
-/// A part of a command that may take long.
-pub struct Step {
-    pub verb: &'static str,
-    pub text: String,
-    pub started: Instant,
-    pub done: AtomicU64,
-    /// `None` if its work cannot be counted. It may be only an estimate.
-    pub total: Option<u64>,
 }
 
 /// What is going on, in words.
@@ -90,13 +81,13 @@ impl Tracker {
     pub fn report(&self, now: Instant) -> Report {
         // An estimate is worth more than any detail, so a step that has one comes first.
         if let Some(step) = self.steps.iter().rfind(|step| step.total.is_some()) {
-            return step.report(now);
+            return step_report(step, now);
         }
         if let Some((activity, since)) = &self.activity {
             return describe(activity).after(now - *since);
         }
         match self.steps.last() {
-            Some(step) => step.report(now),
+            Some(step) => step_report(step, now),
             None => {
                 Report::new("Running", format!("repok {}", self.command)).after(now - self.started)
             }
@@ -104,47 +95,45 @@ impl Tracker {
     }
 }
 
-impl Step {
-    fn report(&self, now: Instant) -> Report {
-        let elapsed = now - self.started;
-        let done = self.done.load(Relaxed);
-        let report = Report::new(self.verb, &self.text);
+fn step_report(step: &Step, now: Instant) -> Report {
+    let elapsed = now - step.started;
+    let done = step.done.load(Relaxed);
+    let report = Report::new(step.verb, &step.text);
 
-        let Some(total) = self.total else {
-            return report.after(elapsed);
-        };
-        if done > total {
-            // The pace says nothing of an unknown rest, so no time is promised.
-            let text = format!(
-                "{}: {} done, past the estimate of {}",
-                self.text,
-                grouped(done),
-                grouped(total)
-            );
-            return Report::new(self.verb, text).after(elapsed);
-        }
+    let Some(total) = step.total else {
+        return report.after(elapsed);
+    };
+    if done > total {
+        // The pace says nothing of an unknown rest, so no time is promised.
+        let text = format!(
+            "{}: {} done, past the estimate of {}",
+            step.text,
+            grouped(done),
+            grouped(total)
+        );
+        return Report::new(step.verb, text).after(elapsed);
+    }
 
-        let fraction = done as f64 / total.max(1) as f64;
-        let time_left =
-            Duration::try_from_secs_f64(elapsed.as_secs_f64() * (1.0 - fraction) / fraction);
-        match time_left {
-            Ok(left) if done < total && elapsed >= FIRST_ESTIMATE => Report {
-                text: format!(
-                    "{}: {}%, about {} left",
-                    self.text,
-                    (100.0 * fraction) as u32,
-                    rounded(left)
-                ),
-                fraction: Some(fraction),
-                time_left: Some(left),
-                ..report
-            },
-            _ => Report {
-                fraction: Some(fraction),
-                ..report
-            }
-            .after(elapsed),
+    let fraction = done as f64 / total.max(1) as f64;
+    let time_left =
+        Duration::try_from_secs_f64(elapsed.as_secs_f64() * (1.0 - fraction) / fraction);
+    match time_left {
+        Ok(left) if done < total && elapsed >= FIRST_ESTIMATE => Report {
+            text: format!(
+                "{}: {}%, about {} left",
+                step.text,
+                (100.0 * fraction) as u32,
+                rounded(left)
+            ),
+            fraction: Some(fraction),
+            time_left: Some(left),
+            ..report
+        },
+        _ => Report {
+            fraction: Some(fraction),
+            ..report
         }
+        .after(elapsed),
     }
 }
 
@@ -263,7 +252,7 @@ mod tests {
     fn a_counted_step_estimates_its_time_from_its_pace() {
         let start = Instant::now();
         let after_30_seconds =
-            |done, total| step(start, done, total).report(start + seconds(30)).text;
+            |done, total| step_report(&step(start, done, total), start + seconds(30)).text;
 
         assert_eq!(
             after_30_seconds(25, Some(100)),

@@ -1,7 +1,7 @@
 //! What `--verbose` adds: the commands that are run, timings, and the causes of an error.
 
 use super::Console;
-use crate::commands::quoted;
+use repok_engine::shell::quoted;
 use repok_model::Error;
 use serde_json::{Value, json};
 use std::error::Error as _;

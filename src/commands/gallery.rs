@@ -1,0 +1,236 @@
+//! Gathers what a page shows of single tests: failing inputs, the tests of classes, and killers.
+
+use crate::commands::shell_word;
+use repok_data::Database;
+use repok_engine::stored::Tests;
+use repok_model::Result;
+use repok_model::criterion::Quota;
+use repok_model::id::TestId;
+use repok_model::mutant::JudgedFile;
+use repok_model::schema::Kind;
+use repok_model::space::{Node, Space};
+use repok_model::suite::{Filter, Reach, Sequence, Suite, TestSet};
+use repok_model::table::Cell;
+use repok_model::values::Generation;
+use repok_model::wire::Wire;
+use repok_reducer::Selection;
+use repok_reports::page::{Class, Failure, Gallery};
+use repok_reports::picture::{Links, Picture};
+use std::collections::BTreeMap;
+
+/// The most tests that are drawn of one suite, and on one page.
+const SUITE_PICTURES: u64 = 100;
+const PAGE_PICTURES: u64 = 1500;
+/// Listing the classes of more tests would take seconds, so a routine's pictures are of its largest scope below this.
+const MOST_TESTS: u64 = 1_000_000;
+
+fn links(values: &Generation) -> Links {
+    let Some(space) = Space::from_bytes(&values.space) else {
+        return Links::new();
+    };
+    let records = values.schema.nodes.iter().flat_map(|kind| match kind {
+        Kind::Struct(only) => std::slice::from_ref(only),
+        Kind::Enum(variants) => variants,
+        _ => &[],
+    });
+    let fields = Vec::from_iter(
+        records
+            .filter(|record| record.braces)
+            .flat_map(|record| &record.fields),
+    );
+    // An index may be inside an `Option`, a newtype or a list.
+    let link = |(name, node): &&(String, u32)| {
+        let inner = |node: &&Node| {
+            if let [only] = node.children()[..] {
+                space.nodes.get(only as usize)
+            } else {
+                None
+            }
+        };
+        let found = std::iter::successors(space.nodes.get(*node as usize), inner)
+            .take(4)
+            .last()?;
+        let Node::Index { arena, base, .. } = found else {
+            return None;
+        };
+        let holder = space.arenas.get(*arena as usize)?.node;
+        Some((
+            name.clone(),
+            (
+                fields.iter().find(|field| field.1 == holder)?.0.clone(),
+                *base,
+            ),
+        ))
+    };
+    fields.iter().filter_map(link).collect()
+}
+
+/// A picture of each input of a test. `links` has those of each parameter.
+fn pictures(tests: &Tests, links: &[Links], test: u64) -> Result<Vec<Picture>> {
+    let inputs = tests.json(test)?;
+    Ok(inputs
+        .iter()
+        .zip(links)
+        .map(|((name, value), links)| Picture::of(name, value, links))
+        .collect())
+}
+
+fn links_of_parameters(tests: &Tests) -> Vec<Links> {
+    tests.generations.iter().map(links).collect()
+}
+
+pub fn failures(database: &Database, filter: &Filter) -> Result<Vec<Failure>> {
+    let table = database.table("failures", filter)?;
+    let sets = database.test_sets(filter)?;
+
+    let mut failures = Vec::new();
+    for row in &table.rows {
+        let id: TestId = table.text(row, "test").parse()?;
+        let Some(set) = sets.iter().find(|set| set.id == id.set) else {
+            continue;
+        };
+        let tests = Tests::load(database, set)?;
+
+        let reach = match (table.cell(row, "reachable"), table.cell(row, "calls")) {
+            (Cell::Empty, _) => Reach::Unknown,
+            (_, Cell::Empty) => Reach::NotWithinBounds,
+            (_, calls) => Reach::By(calls.to_string()),
+        };
+        failures.push(Failure {
+            routine: set.routine.clone(),
+            description: table.text(row, "failure"),
+            tests: table.number(row, "tests").unwrap_or_default() as u64,
+            scope: set.setting.scope,
+            input: table.text(row, "input"),
+            pictures: pictures(&tests, &links_of_parameters(&tests), id.index)?,
+            is_random: set.setting.is_random(),
+            reach,
+            replay: format!("repok test {} --test {id}", shell_word(database.path())),
+        });
+    }
+    Ok(failures)
+}
+
+/// For each routine, the suites with one test a class. The smallest are drawn first.
+pub fn classes(database: &Database, filter: &Filter) -> Result<Vec<Gallery>> {
+    let routines = routines_with_classes(database, filter)?;
+    let share = (PAGE_PICTURES / routines.len().max(1) as u64).max(1);
+
+    let mut galleries = Vec::new();
+    for Classified { set, suites } in routines {
+        let tests = Tests::load(database, &set)?;
+        if tests.has_traces() {
+            continue;
+        }
+
+        let mut room = share;
+        for suite in &suites {
+            let count = suite.tests.min(SUITE_PICTURES).min(room);
+            room -= count;
+            if let Some(rule) = suite.rule.as_ref().filter(|_| count > 0) {
+                let selection = tests.select(rule)?;
+                selection.check_runnable()?;
+                database.check(selection.size() == suite.tests)?;
+                galleries.push(gallery(&tests, suite, &selection, count)?);
+            }
+        }
+    }
+    Ok(galleries)
+}
+
+/// The tests of a routine, with its suites that have one test a class, from the smallest.
+struct Classified {
+    set: TestSet,
+    suites: Vec<Suite>,
+}
+
+fn routines_with_classes(database: &Database, filter: &Filter) -> Result<Vec<Classified>> {
+    let has_one_a_class = |suite: &Suite| {
+        suite.classes.is_some()
+            && suite
+                .rule
+                .as_ref()
+                .is_some_and(|rule| rule.quota == Quota::PerClass(1))
+    };
+    // The largest set within the limit is best, and then the smallest beyond it.
+    let worth = |set: &TestSet| {
+        set.product().map(|tests| {
+            if tests <= MOST_TESTS {
+                (true, tests)
+            } else {
+                (false, u64::MAX - tests)
+            }
+        })
+    };
+
+    let mut chosen: BTreeMap<(String, String), Classified> = BTreeMap::new();
+    for set in database
+        .test_sets(filter)?
+        .into_iter()
+        .filter(|set| set.listed.is_none())
+    {
+        let mut suites = database.suites(&set.id)?;
+        suites.retain(has_one_a_class);
+        suites.sort_by_key(|suite| suite.tests);
+
+        let key = (set.setting.subject.clone(), set.routine.clone());
+        if !suites.is_empty()
+            && chosen
+                .get(&key)
+                .is_none_or(|known| worth(&known.set) < worth(&set))
+        {
+            chosen.insert(key, Classified { set, suites });
+        }
+    }
+    Ok(chosen.into_values().collect())
+}
+
+/// The first `count` classes of a suite.
+fn gallery(tests: &Tests, suite: &Suite, selection: &Selection, count: u64) -> Result<Gallery> {
+    let links = links_of_parameters(tests);
+
+    let mut classes = Vec::new();
+    for class in 0..count {
+        let pictures = pictures(tests, &links, selection.test(class))?;
+        classes.push(Class {
+            size: selection.classes.size(class),
+            pictures,
+        });
+    }
+
+    Ok(Gallery {
+        subject: tests.set.setting.subject.clone(),
+        routine: tests.set.routine.clone(),
+        scope: tests.set.setting.scope,
+        suite: suite.name.clone(),
+        suite_id: suite.id.to_string(),
+        classes,
+        left_out: suite.tests - count,
+    })
+}
+
+/// The files of the mutants, with each generated killer written out as its inputs.
+pub fn files(database: &Database, filter: &Filter) -> Result<Vec<JudgedFile>> {
+    let mut files = database.judged_files(filter)?;
+    for set in database
+        .test_sets(filter)?
+        .iter()
+        .filter(|set| set.has_routine())
+    {
+        let tests = Tests::load(database, set)?;
+        for (id, words) in files
+            .iter_mut()
+            .flat_map(|file| &mut file.mutants)
+            .filter_map(|own| own.killer.as_mut())
+        {
+            if let Some(id) = id.parse::<TestId>().ok().filter(|id| id.set == set.id) {
+                *words = format!(
+                    "{}, with {} (test {id})",
+                    set.routine,
+                    repok_reports::shortened(&tests.summary(id.index)?, 600)
+                );
+            }
+        }
+    }
+    Ok(files)
+}

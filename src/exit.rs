@@ -1,0 +1,42 @@
+//! The exit codes.
+
+use repok_model::ErrorKind;
+use std::process::ExitCode;
+
+/// Why a command ended as it did. Where several apply, the last in this list wins.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    #[default]
+    Done,
+    ScoreMissed,
+    Incomplete,
+    FailureFound,
+    DoesNotBuild,
+    BadInput,
+    Bug,
+}
+
+impl From<ErrorKind> for Exit {
+    fn from(kind: ErrorKind) -> Exit {
+        match kind {
+            ErrorKind::Usage => Exit::BadInput,
+            ErrorKind::Build => Exit::DoesNotBuild,
+            ErrorKind::Incomplete | ErrorKind::Storage => Exit::Incomplete,
+            ErrorKind::Bug => Exit::Bug,
+        }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> ExitCode {
+        ExitCode::from(match exit {
+            Exit::Done => 0,
+            Exit::FailureFound => 1,
+            Exit::BadInput => 2,
+            Exit::Incomplete => 3,
+            Exit::DoesNotBuild => 4,
+            Exit::ScoreMissed => 5,
+            Exit::Bug => 70,
+        })
+    }
+}
