@@ -1,10 +1,11 @@
-//! Stores which cells of a study have ended, and how.
+//! Stores which cells of a study have ended, and how, so that the next run can skip them.
 
 use crate::Database;
 use repok_model::Result;
 use repok_model::id::Fingerprint;
 use rusqlite::params;
 
+/// A place in a study's grid.
 pub struct StudyCell {
     pub id: String,
     pub subject: String,
@@ -13,19 +14,19 @@ pub struct StudyCell {
     pub variant: String,
 }
 
+/// How a cell ended.
 #[derive(Clone, Copy, PartialEq)]
 pub enum CellEnd {
     Done,
-    /// It passed its time limit, or one of repok's own.
+    /// It passed the study's time limit, or one of repok's limits.
     Limit,
 }
 
 impl CellEnd {
     fn name(self) -> &'static str {
-        if self == CellEnd::Done {
-            "done"
-        } else {
-            "limit"
+        match self {
+            CellEnd::Done => "done",
+            CellEnd::Limit => "limit",
         }
     }
 }
@@ -38,25 +39,22 @@ impl Database {
         seconds: f64,
         fingerprint: &Fingerprint,
     ) -> Result<()> {
-        let row = params![
-            cell.id,
-            cell.subject,
-            cell.scope,
-            cell.bounds,
-            cell.variant,
-            end.name(),
-            note,
-            seconds,
-            fingerprint.0
-        ];
-        self.write(|sql| {
-            Ok(sql
-                .execute(
-                    "REPLACE INTO study_cell VALUES (?, ?, ?, ?, ?, ?, ?, round(?, 1), ?)",
-                    row,
-                )
-                .map(drop)?)
-        })
+        self.execute(
+            "REPLACE INTO study_cell
+                 (id, subject, scope, bounds, variant, status, note, seconds, fingerprint)
+             VALUES (?, ?, ?, ?, ?, ?, ?, round(?, 1), ?)",
+            params![
+                cell.id,
+                cell.subject,
+                cell.scope,
+                cell.bounds,
+                cell.variant,
+                end.name(),
+                note,
+                seconds,
+                fingerprint.0,
+            ],
+        )
     }
 
     /// Whether a cell has ended in this way, with this fingerprint.
@@ -66,9 +64,9 @@ impl Database {
         end: CellEnd,
         fingerprint: &Fingerprint,
     ) -> Result<bool> {
-        let query = "SELECT 1 FROM study_cell WHERE id = ? AND status = ? AND fingerprint = ?";
-        Ok(!self
-            .rows(query, [&cell.id, end.name(), &fingerprint.0], |_| Ok(()))?
-            .is_empty())
+        self.exists(
+            "SELECT 1 FROM study_cell WHERE id = ? AND status = ? AND fingerprint = ?",
+            [&cell.id, end.name(), &fingerprint.0],
+        )
     }
 }

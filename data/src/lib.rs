@@ -1,107 +1,153 @@
-//! The suite database: its schema, its migrations and every query. Internal to repok, with no stable
-//! interface. The views in `format-1.sql` are public.
+//! The suite database: its schema, its migrations and every query.
+//!
+//! [`Database`] is one SQLite file. Each module adds the methods for one group of its tables. The
+//! crate is internal to repok and has no stable interface, but the views in `format-1.sql` are
+//! public. [`rows`] is apart from the rest: it streams the files that are imported and exported.
+
+#![forbid(unsafe_code)]
 
 mod branches;
 mod cells;
+mod column;
+mod findings;
+mod labels;
+mod lock;
+mod merging;
+mod mutants;
 mod opening;
 mod results;
 pub mod rows;
+mod scores;
 mod shards;
 mod snapshots;
 mod steps;
 mod suites;
 mod tables;
+mod test_sets;
+mod tight_bounds;
 mod transactions;
 mod values;
 
 pub use branches::PathCondition;
 pub use cells::{CellEnd, StudyCell};
-pub use results::Findings;
+pub use findings::Findings;
 pub use shards::{Draft, Piece, ShardEnd, Slice};
 pub use snapshots::Dated;
 pub use values::ValueWriter;
 
 use repok_model::{Error, ErrorKind, Result};
-use rusqlite::{Connection, ErrorCode, Row};
+use rusqlite::{Connection, ErrorCode, Params, Row};
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
+/// An open database, from [`Database::open`] or [`Database::open_to_write`].
 pub struct Database {
     connection: Connection,
     path: PathBuf,
-    /// `None` if it was opened for reading. It is dropped after the connection.
+    /// `None` if the file was opened for reading. This field follows `connection`, so that the lock
+    /// is held until the file is closed.
     writer: Option<opening::Writer>,
-    /// When the last commit of [`Database::gradually`] was, unless a transaction inside that is open.
-    committed: std::cell::Cell<Option<std::time::Instant>>,
+    /// When [`Database::gradually`] last committed. It is `None` whenever it may not commit:
+    /// outside that call, and while a transaction inside it is open.
+    last_commit: Cell<Option<Instant>>,
 }
 
-/// The cause of a failed query. [`Database::attempt`] adds the file's name.
-type Failed = Box<dyn std::error::Error + Send + Sync>;
+/// The result of a query, whose error does not name the file yet. [`Database::attempt`] adds that.
+type QueryResult<T> = Result<T, Cause>;
+
+type Cause = Box<dyn std::error::Error + Send + Sync>;
+
+/// The file holds something that repok never writes.
+#[derive(Debug)]
+struct Damaged;
+
+impl std::fmt::Display for Damaged {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("some of its stored values are damaged")
+    }
+}
+
+impl std::error::Error for Damaged {}
 
 impl Database {
     pub fn path(&self) -> &Path {
         &self.path
     }
 
-    fn attempt<T>(&self, queries: impl FnOnce(&Connection) -> Result<T, Failed>) -> Result<T> {
-        queries(&self.connection).map_err(|cause| failure("use the database", &self.path, cause))
-    }
-
-    /// Fails unless something holds that holds of every database which repok has written.
+    /// Reports the file as damaged unless `holds`, which must be true of all that repok writes.
     pub fn check(&self, holds: bool) -> Result<()> {
-        self.attempt(|_| Ok(holds.then_some(()).ok_or(DAMAGED)?))
+        if holds { Ok(()) } else { Err(self.damaged()) }
     }
 
-    fn write<T>(&self, queries: impl FnOnce(&Connection) -> Result<T, Failed>) -> Result<T> {
-        self.atomically(|| self.attempt(queries))
+    fn damaged(&self) -> Error {
+        self.failed(Damaged.into())
     }
 
+    fn failed(&self, cause: Cause) -> Error {
+        failure("use the database", &self.path, cause)
+    }
+
+    /// Runs queries, and names the file if they fail.
+    fn attempt<T>(&self, queries: impl FnOnce(&Connection) -> QueryResult<T>) -> Result<T> {
+        queries(&self.connection).map_err(|cause| self.failed(cause))
+    }
+
+    /// Runs statements as one transaction.
+    fn write<T>(&self, statements: impl FnOnce(&Connection) -> QueryResult<T>) -> Result<T> {
+        self.atomically(|| self.attempt(statements))
+    }
+
+    /// Runs one statement as a transaction.
+    fn execute(&self, statement: &str, parameters: impl Params) -> Result<()> {
+        self.write(|sql| {
+            sql.execute(statement, parameters)?;
+            Ok(())
+        })
+    }
+
+    /// What `read` makes of each row of a query.
     fn rows<T>(
         &self,
         query: &str,
-        parameters: impl rusqlite::Params,
-        mut read: impl FnMut(&Row) -> Result<T, Failed>,
+        parameters: impl Params,
+        read: impl FnMut(&Row) -> QueryResult<T>,
     ) -> Result<Vec<T>> {
         self.attempt(|sql| {
-            sql.prepare_cached(query)?
-                .query(parameters)?
-                .and_then(|row| read(row))
-                .collect()
+            let mut statement = sql.prepare_cached(query)?;
+            statement.query(parameters)?.and_then(read).collect()
         })
+    }
+
+    /// What `read` makes of the row of a query that gives at most one.
+    fn row<T>(
+        &self,
+        query: &str,
+        parameters: impl Params,
+        read: impl FnMut(&Row) -> QueryResult<T>,
+    ) -> Result<Option<T>> {
+        Ok(self.rows(query, parameters, read)?.pop())
+    }
+
+    /// Whether a query gives any row.
+    fn exists(&self, query: &str, parameters: impl Params) -> Result<bool> {
+        self.attempt(|sql| Ok(sql.prepare_cached(query)?.exists(parameters)?))
     }
 }
 
-fn failure(action: &str, path: &Path, cause: Failed) -> Error {
+/// The error for an `action` on the file that failed. A full or failing disk has a kind of its own.
+fn failure(action: &str, path: &Path, cause: Cause) -> Error {
     let code = cause
         .downcast_ref()
         .and_then(rusqlite::Error::sqlite_error_code);
-    let error = Error::io(action, path, cause);
-    match code {
-        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => Error { kind: ErrorKind::Storage, ..error }
-            .help("what was stored before is whole; make room on the disk, and the same command carries on"),
-        _ => error,
+
+    let mut error = Error::io(action, path, cause);
+    if matches!(code, Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure)) {
+        error.kind = ErrorKind::Storage;
+        error = error.help(
+            "what was stored before is whole; \
+             make room on the disk, and the same command carries on",
+        );
     }
+    error
 }
-
-/// A column that holds a count. SQLite's integers are signed.
-fn count(row: &Row, column: &str) -> Result<u64, Failed> {
-    Ok(row.get::<_, i64>(column)?.try_into()?)
-}
-
-fn json<T: serde::de::DeserializeOwned>(row: &Row, column: &str) -> Result<T, Failed> {
-    Ok(serde_json::from_str(row.get_ref(column)?.as_str()?)?)
-}
-
-fn id<Id: From<String>>(row: &Row, column: &str) -> Result<Id, Failed> {
-    Ok(row.get::<_, String>(column)?.into())
-}
-
-fn setting(row: &Row) -> Result<repok_model::values::Setting, Failed> {
-    Ok(repok_model::values::Setting {
-        subject: row.get("subject")?,
-        scope: row.get("scope")?,
-        bounds: row.get("bounds")?,
-        method: row.get("method")?,
-    })
-}
-
-const DAMAGED: &str = "some of its stored values are damaged";

@@ -1,116 +1,83 @@
-//! Opens a database, refuses any other file, and lets one command write at a time.
+//! Opens a database and brings it to the latest format. Any other file is refused and left alone.
 
+use crate::lock::Lock;
 use crate::{Database, failure};
 use repok_model::{APPLICATION_ID, Error, Result};
-use rusqlite::{Connection, OpenFlags, TransactionBehavior};
+use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
-/// Step `n` takes a database from format `n` to format `n + 1`. A released step never changes.
-const STEPS: [&str; 1] = [include_str!("format-1.sql")];
+/// Migration `n` takes a database from format `n` to format `n + 1`. A released one never changes.
+const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
+const LATEST_FORMAT: usize = MIGRATIONS.len();
+
 /// How long a commit waits for a reader, or a reader for a commit.
-const PATIENCE: Duration = Duration::from_secs(600);
-const POLL: Duration = Duration::from_millis(100);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(600);
+
 /// The length of every SQLite file is a multiple of this.
 const SMALLEST_PAGE: u64 = 512;
-/// A transaction shuts readers out once it spills to the file, so up to 32 MB of it stay in memory.
-const PRAGMAS: &str =
-    "PRAGMA foreign_keys = ON; PRAGMA trusted_schema = OFF; PRAGMA cache_spill = 8192";
 
-/// Holds a lock file beside the database, and removes it at the end. The lock does not outlive a killed process.
+/// A transaction shuts readers out once it spills to the file, so up to 32 MB of it stay in memory.
+const PRAGMAS: &str = "
+    PRAGMA foreign_keys = ON;
+    PRAGMA trusted_schema = OFF;
+    PRAGMA cache_spill = 8192";
+
+/// The one command that may write the database.
 pub(crate) struct Writer {
     pub(crate) command: String,
-    /// Those whose steps the command has looked for.
+    /// The subjects that the command has worked on. Their steps are forgotten when it ends.
     pub(crate) subjects: RefCell<BTreeSet<String>>,
-    is_new: bool,
-    path: PathBuf,
-    _lock: File,
-}
-
-impl Writer {
-    fn lock(
-        database: &Path,
-        command: &str,
-        mut wait: impl FnMut() -> Result<()>,
-    ) -> Result<Writer> {
-        let mut path = database
-            .canonicalize()
-            .unwrap_or(database.into())
-            .into_os_string();
-        path.push("-lock");
-        let failed = |error| Error::io("write", database, error);
-        loop {
-            let file = File::options()
-                .append(true)
-                .create(true)
-                .open(&path)
-                .map_err(failed)?;
-            let is_there = || {
-                fs::metadata(&path)
-                    .is_ok_and(|now| file.metadata().is_ok_and(|own| own.ino() == now.ino()))
-            };
-            match file.try_lock() {
-                Ok(()) if is_there() => {
-                    return Ok(Writer {
-                        command: command.into(),
-                        subjects: RefCell::default(),
-                        is_new: !database.exists(),
-                        path: path.into(),
-                        _lock: file,
-                    });
-                }
-                // The last writer has removed it in the meantime.
-                Ok(()) => {}
-                Err(TryLockError::WouldBlock) => wait().map(|()| std::thread::sleep(POLL))?,
-                Err(TryLockError::Error(error)) => return Err(failed(error)),
-            }
-        }
-    }
-}
-
-impl Drop for Writer {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-    }
+    created_the_file: bool,
+    _lock: Lock,
 }
 
 impl Database {
     /// Opens a database that exists, for reading.
     pub fn open(path: &Path) -> Result<Database> {
         if !path.is_file() {
-            return Err(
-                Error::usage(format!("there is no database at `{}`", path.display()))
-                    .help("`repok generate` or `repok run` creates one"),
-            );
+            let error = Error::usage(format!("there is no database at `{}`", path.display()));
+            return Err(error.help("`repok generate` or `repok run` creates one"));
         }
         Database::connect(path, None)
     }
 
-    /// Creates it if it is missing. `wait` is called over and over while another command writes.
+    /// Opens a database for `command` to write, and creates it if it is missing. `wait` is called
+    /// over and over while another command writes it.
     pub fn open_to_write(
         path: &Path,
         command: &str,
         wait: impl FnMut() -> Result<()>,
     ) -> Result<Database> {
-        let folder = path
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty());
-        folder
-            .map_or(Ok(()), fs::create_dir_all)
-            .map_err(|error| Error::io("create", path, error))?;
-        Database::connect(path, Some(Writer::lock(path, command, wait)?))
+        if let Some(folder) = path.parent()
+            && !folder.as_os_str().is_empty()
+        {
+            fs::create_dir_all(folder).map_err(|error| Error::io("create", path, error))?;
+        }
+
+        let lock = Lock::acquire(path, wait)?;
+        let writer = Writer {
+            command: command.into(),
+            subjects: RefCell::default(),
+            created_the_file: !path.exists(),
+            _lock: lock,
+        };
+        Database::connect(path, Some(writer))
     }
 
-    /// Removes the file if this command has made it and stored nothing.
+    /// Removes the file if this command has created it and stored nothing.
     pub fn discard_if_new(&self) -> Result<()> {
-        let used = "SELECT 1 FROM value_set UNION ALL SELECT 1 FROM test_set UNION ALL SELECT 1 FROM study_cell LIMIT 1";
-        if self.writer.as_ref().is_some_and(|writer| writer.is_new)
-            && self.rows(used, [], |_| Ok(()))?.is_empty()
+        let contents = "
+            SELECT 1 FROM value_set
+            UNION ALL SELECT 1 FROM test_set
+            UNION ALL SELECT 1 FROM study_cell";
+        if let Some(writer) = &self.writer
+            && writer.created_the_file
+            && !self.exists(contents, [])?
         {
             fs::remove_file(&self.path).map_err(|error| Error::io("remove", &self.path, error))?;
         }
@@ -118,75 +85,116 @@ impl Database {
     }
 
     fn connect(path: &Path, writer: Option<Writer>) -> Result<Database> {
-        // A reader may have to undo what a killed writer left half done.
-        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
-            | writer
-                .as_ref()
-                .map_or(OpenFlags::empty(), |_| OpenFlags::SQLITE_OPEN_CREATE);
+        // Even a reader needs to write, since it may have to undo what a killed writer left.
+        let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE;
+        flags.set(OpenFlags::SQLITE_OPEN_CREATE, writer.is_some());
         let mut connection = Connection::open_with_flags(path, flags)
             .map_err(|error| Error::io("open", path, error))?;
-        if format_of(&connection, path, writer.is_some())? < STEPS.len() {
-            let mark = |transaction: &rusqlite::Transaction| {
-                Ok(transaction.pragma_update(None, "application_id", APPLICATION_ID)?)
-            };
-            let steps = Migrations::new(
-                STEPS
-                    .iter()
-                    .map(|step| M::up_with_hook(step, mark))
-                    .collect(),
-            );
-            steps
-                .to_latest(&mut connection)
-                .map_err(|error| match error {
-                    rusqlite_migration::Error::RusqliteError { err, .. } => {
-                        failure("set up", path, err.into())
-                    }
-                    other => failure("set up", path, other.into()),
-                })?;
+
+        let header = Header::read(&connection, path)?;
+        let is_fresh = header.is_blank() && writer.is_some();
+        if is_fresh || header.known_format(path)? < LATEST_FORMAT {
+            migrate(&mut connection, path)?;
         }
+
         connection.set_transaction_behavior(TransactionBehavior::Immediate);
         let database = Database {
             connection,
             path: path.into(),
             writer,
-            committed: Default::default(),
+            last_commit: Cell::new(None),
         };
-        database
-            .attempt(|sql| Ok(sql.execute_batch(PRAGMAS)?))
-            .map(|()| database)
+        database.run_batch(PRAGMAS)?;
+        Ok(database)
     }
 }
 
-/// 0 for an empty file, if that is allowed.
-fn format_of(connection: &Connection, path: &Path, may_be_empty: bool) -> Result<usize> {
-    let foreign = |why: &str| {
-        Error::usage(format!("`{}` is not a repok database{why}", path.display()))
-            .help("name another file; this one was left as it is")
-    };
-    let marks = "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-    let (mark, format, objects): (i64, i64, i64) = (connection.busy_timeout(PATIENCE))
-        .and_then(|()| connection.query_row(marks, [], |row| row.try_into()))
-        .map_err(|error| foreign(&format!(" that can be read: {error}")))?;
-    // SQLite notices only a missing page, and takes a file of one byte for an empty one.
-    let page = connection
-        .pragma_query_value(None, "page_size", |row| row.get::<_, u32>(0))
-        .map_or(SMALLEST_PAGE, u64::from);
-    if fs::metadata(path).is_ok_and(|file| !file.len().is_multiple_of(page)) {
-        return Err(foreign(" that can be read: it is cut short"));
-    }
-    match usize::try_from(format) {
-        Ok(0) if (mark, objects) == (0, 0) && may_be_empty => Ok(0),
-        Ok(format @ 1..) if mark == i64::from(APPLICATION_ID) && format <= STEPS.len() => {
-            Ok(format)
+/// What an SQLite file says about itself.
+struct Header {
+    application_id: i64,
+    format: i64,
+    /// The number of its tables, indexes and views.
+    objects: i64,
+}
+
+impl Header {
+    /// Fails unless the file is a whole SQLite database, or empty.
+    fn read(connection: &Connection, path: &Path) -> Result<Header> {
+        let header = Header::query(connection).map_err(|error| {
+            not_a_database(path, &format!(" that can be read: {error}")).caused_by(error)
+        })?;
+
+        // SQLite notices only a missing page, and takes a file of one byte for an empty one.
+        let page_size = connection
+            .pragma_query_value(None, "page_size", |row| row.get::<_, u32>(0))
+            .map_or(SMALLEST_PAGE, u64::from);
+        if fs::metadata(path).is_ok_and(|file| !file.len().is_multiple_of(page_size)) {
+            return Err(not_a_database(path, " that can be read: it is cut short"));
         }
-        Ok(1..) if mark == i64::from(APPLICATION_ID) => Err(Error::usage(format!(
-            "`{}` has format {format}, and this repok knows formats up to {}",
-            path.display(),
-            STEPS.len()
-        ))
-        .help("upgrade repok")),
-        _ => Err(foreign("")),
+        Ok(header)
     }
+
+    fn query(connection: &Connection) -> rusqlite::Result<Header> {
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.query_row(
+            "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) AS objects
+             FROM pragma_application_id, pragma_user_version",
+            [],
+            |row| {
+                Ok(Header {
+                    application_id: row.get("application_id")?,
+                    format: row.get("user_version")?,
+                    objects: row.get("objects")?,
+                })
+            },
+        )
+    }
+
+    /// Whether no program has put anything into the file.
+    fn is_blank(&self) -> bool {
+        self.application_id == 0 && self.format == 0 && self.objects == 0
+    }
+
+    /// The format, if the file is repok's and this version can read it.
+    fn known_format(&self, path: &Path) -> Result<usize> {
+        if self.application_id != i64::from(APPLICATION_ID) || self.format < 1 {
+            return Err(not_a_database(path, ""));
+        }
+
+        let format = self.format as usize;
+        if format > LATEST_FORMAT {
+            let error = Error::usage(format!(
+                "`{}` has format {format}, and this repok knows formats up to {LATEST_FORMAT}",
+                path.display(),
+            ));
+            return Err(error.help("upgrade repok"));
+        }
+        Ok(format)
+    }
+}
+
+fn not_a_database(path: &Path, detail: &str) -> Error {
+    let path = path.display();
+    Error::usage(format!("`{path}` is not a repok database{detail}"))
+        .help("name another file; this one was left as it is")
+}
+
+fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
+    // The mark is set in the same transaction, so no file has repok's tables without it.
+    let mark = |transaction: &Transaction| {
+        Ok(transaction.pragma_update(None, "application_id", APPLICATION_ID)?)
+    };
+    let migrations = MIGRATIONS.iter().map(|sql| M::up_with_hook(sql, mark));
+
+    Migrations::new(migrations.collect())
+        .to_latest(connection)
+        .map_err(|error| match error {
+            // The library's wrapper quotes the whole migration, and hides the code of a full disk.
+            rusqlite_migration::Error::RusqliteError { err, .. } => {
+                failure("set up", path, err.into())
+            }
+            other => failure("set up", path, other.into()),
+        })
 }
 
 #[cfg(test)]
@@ -204,48 +212,51 @@ mod tests {
         let path = folder.path().join("suite.db");
         prepare(&path);
         let before = fs::read(&path).unwrap();
-        for error in
-            [write(&path), Database::open(&path)].map(|opened| opened.err().expect("it is refused"))
-        {
+
+        for opened in [write(&path), Database::open(&path)] {
+            let error = opened.err().expect("it is refused");
             assert!(error.message.contains(words), "{error}");
         }
+
         assert_eq!(fs::read(&path).unwrap(), before);
         assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 
     #[test]
-    fn other_files_are_refused_and_left_alone() {
-        check_refused(
-            |path| fs::write(path, "some notes of mine, long enough to be looked at").unwrap(),
-            "not a repok database",
-        );
-        check_refused(|path| fs::write(path, "x").unwrap(), "not a repok database");
-        check_refused(
-            |path| {
-                Connection::open(path)
-                    .unwrap()
-                    .execute_batch("CREATE TABLE mine (x)")
-                    .unwrap()
-            },
-            "not a repok database",
-        );
-        check_refused(
-            |path| {
-                write(path)
-                    .unwrap()
-                    .connection
-                    .pragma_update(None, "user_version", 99)
-                    .unwrap()
-            },
-            "has format 99",
-        );
+    fn a_text_file_is_refused_and_left_alone() {
+        for text in ["some notes of mine, long enough to be looked at", "x"] {
+            let prepare = |path: &Path| fs::write(path, text).unwrap();
+            check_refused(prepare, "not a repok database");
+        }
+    }
+
+    #[test]
+    fn the_database_of_another_program_is_refused_and_left_alone() {
+        let prepare = |path: &Path| {
+            let connection = Connection::open(path).unwrap();
+            connection.execute_batch("CREATE TABLE mine (x)").unwrap();
+        };
+        check_refused(prepare, "not a repok database");
+    }
+
+    #[test]
+    fn a_future_format_is_refused_and_left_alone() {
+        let prepare = |path: &Path| {
+            let database = write(path).unwrap();
+            database.run_batch("PRAGMA user_version = 99").unwrap();
+        };
+        check_refused(prepare, "has format 99");
+    }
+
+    #[test]
+    fn a_file_that_is_cut_short_is_refused_and_left_alone() {
         for lost in [1, 512, 4096, 40_960] {
-            let cut = |path: &Path| {
+            let prepare = |path: &Path| {
                 drop(write(path));
                 let bytes = fs::read(path).unwrap();
                 fs::write(path, &bytes[..bytes.len() - lost]).unwrap();
             };
-            check_refused(cut, "that can be read");
+            check_refused(prepare, "that can be read");
         }
     }
 
@@ -262,16 +273,17 @@ mod tests {
         let path = folder.path().join("suite.db");
         let first = write(&path).unwrap();
         assert_eq!(write(&path).err().unwrap().message, "it is held");
-        let read = || Database::open(&path)?.unfinished();
-        assert_eq!(
-            first
-                .atomically(|| first.put_step(("Tree", "a"), "b").and_then(|()| read()))
-                .unwrap(),
-            []
-        );
+
+        let read_before_the_commit = first.atomically(|| {
+            first.put_step(("Tree", "a"), "b")?;
+            Database::open(&path)?.unfinished()
+        });
+        assert_eq!(read_before_the_commit.unwrap(), []);
+
         drop(first);
+        let second = write(&path).unwrap();
         assert_eq!(
-            write(&path).unwrap().unfinished().unwrap(),
+            second.unfinished().unwrap(),
             [("run".into(), "Tree".into())]
         );
     }
