@@ -16,6 +16,7 @@ pub mod opaque;
 pub mod parts;
 pub mod strengthen;
 pub mod subject;
+pub mod tokens;
 pub mod track;
 pub mod untried;
 

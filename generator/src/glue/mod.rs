@@ -1,26 +1,55 @@
-//! The code that turns the working copy into a worker: it builds inputs, calls routines and checks results.
+//! The code that turns the working copy into a worker, which builds inputs, calls routines and
+//! checks their results.
+//!
+//! The runtime knows nothing of the user's crate, so the glue joins the two. It has three layers:
+//!
+//! - Beside each type stand the impls that build it from a tape (`shape`, `made`) and that write
+//!   down a value (`observing`).
+//! - In the subject's module stand the functions that the worker calls: a few for each input
+//!   (`inputs`) and for each routine (`routines`).
+//! - A `main` hands the table of those functions to the runtime (`serving`).
+//!
+//! Without the compiler's knowledge of types, it is not certain how a call must be written, or that
+//! it can be. So most items are sites with several forms, best first. The last form is a stub that
+//! always compiles. A routine that cannot be called then costs only its own tests and not the
+//! build, and `refusals` explains what went wrong.
 
-mod driver;
-mod impls;
+mod exposing;
+mod inputs;
 mod made;
+mod mirror;
+mod observing;
+mod refusals;
+mod routines;
+mod serving;
+mod shape;
+mod trial;
 
-pub use impls::observed_parameters;
+pub use observing::observed_parameters;
+pub use serving::{add_main, lone_routine};
 
-use crate::layout::{Build, Layout, build_of, check_buildable, check_callable};
-use crate::subject::{Call, Code, Passing, Routine, Subject};
+use crate::layout::{check_buildable, check_callable};
+use crate::subject::{Input, Subject};
+use crate::tokens::append;
+use quote::quote;
+use repok_api::build::{Build, build_of};
+use repok_api::call::{Call, Passing};
+use repok_api::code::Code;
 use repok_model::observed::Record;
 use repok_model::{Error, Result};
-use repok_source::patch::{Patch, SiteId};
+use repok_source::patch::SiteId;
 use repok_source::scaffold::Editor;
-use repok_source::ty::{Maker, Style, Ty};
-use repok_source::{Crate, FunctionId, ModuleId, ROOT, RUNTIME, TypeId};
+use repok_source::ty::{Calls, Style, Ty};
+use repok_source::{Crate, ROOT, TypeId};
+use routines::RoutineGlue;
 use std::collections::BTreeSet;
 use std::path::Path;
 
+/// What was added to a working copy, as far as is needed to understand its worker and its errors.
 pub struct Glue {
     /// What the numbers in observations stand for.
     pub records: Vec<Record>,
-    /// The variant behind each record.
+    /// The type behind each record, and the position of its variant.
     pub variants: Vec<(TypeId, usize)>,
     /// The crate's own types that values are built of.
     pub types: BTreeSet<TypeId>,
@@ -30,11 +59,7 @@ pub struct Glue {
     pub made: Vec<Ty>,
     /// Whether values hold pointers or cells.
     pub is_shared: bool,
-    shapes: Vec<SiteId>,
-    inputs: Vec<SiteId>,
-    routines: Vec<SiteId>,
-    /// The sites that hold the user's code, each with its flag and its text.
-    code: Vec<(SiteId, String)>,
+    sites: Sites,
 }
 
 /// What a worker is to do beside searching and running tests.
@@ -47,337 +72,249 @@ pub enum Extra<'a> {
     Reach,
 }
 
+/// The sites whose failure to compile is reported to the user.
+#[derive(Default)]
+struct Sites {
+    /// The impls that build the types.
+    shapes: Vec<SiteId>,
+    /// For each input, the function that describes it to the search.
+    inputs: Vec<SiteId>,
+    /// For each routine, the function that runs it.
+    routines: Vec<SiteId>,
+    user_code: Vec<UserCode>,
+}
+
+/// A site that holds a checker, or code from a flag.
+struct UserCode {
+    site: SiteId,
+    /// What a message calls it, as in ``--pre `|t| t.len() > 0` ``.
+    description: String,
+}
+
+/// The subject's type, with the public calls that can make it.
+#[derive(Clone, Copy)]
+struct Reach<'a> {
+    ty: &'a Ty,
+    calls: &'a Calls,
+}
+
 impl Glue {
+    /// Adds all that a worker for this subject needs.
     pub fn add(editor: &mut Editor, subject: &Subject, extra: Extra) -> Result<Glue> {
-        let krate = editor.krate;
-        let class = if let Extra::Class(code) = extra {
-            Some(code)
-        } else {
-            None
+        let class = match extra {
+            Extra::Class(code) => Some(code),
+            Extra::Nothing | Extra::Reach => None,
         };
-        let reach = subject
-            .ty
-            .as_ref()
-            .zip(subject.reach.as_ref())
-            .filter(|_| matches!(extra, Extra::Reach));
-        let (mut types, mut linked, mut made, mut is_shared) =
-            (BTreeSet::new(), BTreeSet::new(), BTreeSet::new(), false);
+        let reach = match (extra, &subject.ty, &subject.reach) {
+            (Extra::Reach, Some(ty), Some(calls)) => Some(Reach { ty, calls }),
+            _ => None,
+        };
+
+        let mut glue = Glue::survey(editor.krate, subject, reach)?;
+        exposing::expose_named_items(editor, subject, class, &glue.made);
+        glue.add_shapes(editor);
+        glue.add_observe_impls(editor, subject);
+        include_helpers(editor, subject);
+        glue.add_makers(editor, subject, reach)?;
+        glue.add_inputs(editor, subject, reach);
+        glue.add_routines(editor, subject, class);
+
+        let serve = serving::serve(subject, glue.made.len());
+        append(editor, subject.home, [serve]);
+        add_main(editor, subject.home);
+        Ok(glue)
+    }
+
+    /// Finds the types that the subject's inputs are built of.
+    fn survey(krate: &Crate, subject: &Subject, reach: Option<Reach>) -> Result<Glue> {
+        let mut types = BTreeSet::new();
+        let mut linked = BTreeSet::new();
+        let mut made = BTreeSet::new();
+        let mut is_shared = false;
         for input in &subject.inputs {
-            let Layout {
-                findings, space, ..
-            } = check_buildable(krate, &input.ty, &krate.write(&input.ty, Style::Short))?;
-            let copies = input
-                .checkers
-                .iter()
-                .map(|&number| &subject.checkers[number])
-                .find(|checker| checker.passing != Passing::Shared);
-            if let Some((checker, ty)) = copies.zip(findings.made.first()) {
-                let (name, ty) = (&checker.name, krate.write(ty, Style::Short));
-                return Err(Error::usage(format!(
-                    "`{name}` needs a copy of its value, and a `{ty}` cannot be copied field by field"
-                ))
-                .help("call it on a clone, as in --checker '|t| t.clone().check()'"));
+            let layout = check_buildable(krate, &input.ty, &krate.write(&input.ty, Style::Short))?;
+            if let Some(made) = layout.findings.made.first() {
+                check_needs_no_copy(krate, subject, input, made)?;
             }
-            types.extend(findings.types);
-            linked.extend(findings.linked);
-            made.extend(findings.made);
-            is_shared |= findings.has_cells || !space.heaps.is_empty();
+
+            types.extend(layout.findings.types);
+            linked.extend(layout.findings.linked);
+            made.extend(layout.findings.made);
+            is_shared |= layout.findings.has_cells || !layout.space.heaps.is_empty();
         }
-        linked.extend(subject.calls.iter().flat_map(|calls| &calls.linked));
-        if let Some((ty, calls)) = reach {
+
+        if let Some(calls) = &subject.calls {
+            linked.extend(&calls.linked);
+        }
+        if let Some(Reach { ty, calls }) = reach {
             let findings = check_callable(krate, ty, calls)?.findings;
             types.extend(findings.types);
             made.extend(findings.made.into_iter().filter(|made| made != ty));
         }
-        let made = Vec::from_iter(made);
-        expose(editor, subject, class, &made);
-        let shapes = types
-            .iter()
-            .map(|&id| editor.append(krate[id].declared.module, [impls::shape(krate, id)]))
-            .collect();
-        let mut glue = Glue {
+
+        Ok(Glue {
             records: Vec::new(),
             variants: Vec::new(),
             types,
             linked,
-            made,
+            made: made.into_iter().collect(),
             is_shared,
-            shapes,
-            inputs: Vec::new(),
-            routines: Vec::new(),
-            code: Vec::new(),
-        };
-        for id in krate
-            .type_ids()
-            .filter(|&id| !krate[id].variants().is_empty())
-        {
-            editor.append(
-                krate[id].declared.module,
-                [impls::observe(
-                    krate,
-                    subject,
-                    id,
-                    glue.records.len(),
-                    glue.linked.contains(&id),
-                )],
-            );
-            for (position, variant) in krate[id].variants().iter().enumerate() {
-                let fields = variant
-                    .fields
-                    .iter()
-                    .map(|field| field.name.clone())
-                    .collect();
-                glue.records.push(Record {
-                    path: krate[id].path_of(variant),
+            sites: Sites::default(),
+        })
+    }
+
+    fn add_shapes(&mut self, editor: &mut Editor) {
+        let krate = editor.krate;
+        for &id in &self.types {
+            let shape = shape::shape_impl(krate, id);
+            let site = append(editor, krate[id].declared.module, [shape]);
+            self.sites.shapes.push(site);
+        }
+    }
+
+    /// Lets every type of the crate be observed, since a routine may return any of them.
+    fn add_observe_impls(&mut self, editor: &mut Editor, subject: &Subject) {
+        let krate = editor.krate;
+        for id in krate.type_ids() {
+            let definition = &krate[id];
+            if definition.variants().is_empty() {
+                continue;
+            }
+
+            let first_record = self.records.len();
+            let impls = observing::observe_impl(krate, subject, id, first_record, &self.linked);
+            append(editor, definition.declared.module, [impls]);
+
+            for (position, variant) in definition.variants().iter().enumerate() {
+                let fields = variant.fields.iter().map(|field| field.name.clone());
+                self.records.push(Record {
+                    path: definition.path_of(variant),
                     braces: variant.braces,
-                    fields,
+                    fields: fields.collect(),
                 });
-                glue.variants.push((id, position));
+                self.variants.push((id, position));
             }
         }
+    }
 
+    /// Adds the code for the types that are made by the user's functions.
+    fn add_makers(
+        &mut self,
+        editor: &mut Editor,
+        subject: &Subject,
+        reach: Option<Reach>,
+    ) -> Result<()> {
+        let krate = editor.krate;
         let home = subject.home;
-        let depth = Path::new(&krate[krate[home].end.0].path)
-            .components()
-            .count()
-            - 1;
-        for file in krate.files.iter().filter(|file| file.is_helper) {
-            editor.append(
-                home,
-                [format!("include!({:?});", "../".repeat(depth) + &file.path)],
-            );
-        }
-        let driver = driver::Driver { krate, subject };
-        editor.append(ROOT, [format!("pub struct {};", impls::VIA)]);
-        for (number, ty) in glue.made.iter().enumerate() {
-            if let Build::Via(function) = build_of(krate, ty) {
-                let call = Call::making(krate, function, ty).map_err(Error::usage)?;
-                glue.shapes
-                    .push(editor.append(home, [made::via(krate, ty, &call)]));
-            }
-            if let Build::Calls(calls) = build_of(krate, ty) {
-                for forms in made::calls(krate, ty, &calls, &subject.guards) {
-                    editor.append(home, forms);
+        let via_mirror = quote! { pub struct __RepokVia; };
+        append(editor, ROOT, [via_mirror]);
+
+        for (number, ty) in self.made.iter().enumerate() {
+            match build_of(krate, ty) {
+                Build::Via(function) => {
+                    let call = Call::making(krate, function, ty).map_err(Error::usage)?;
+                    let site = append(editor, home, [made::via(krate, ty, &call)]);
+                    self.sites.shapes.push(site);
                 }
+                Build::Calls(calls) => made::add_calls(editor, subject, ty, &calls),
+                _ => {}
             }
-            editor.append(home, driver.dedup_key(number, ty));
+            append(editor, home, made::dedup_key(krate, number, ty));
         }
-        for forms in reach
-            .into_iter()
-            .flat_map(|(ty, calls)| made::calls(krate, ty, calls, &subject.guards))
-            .chain(driver.looks())
-        {
-            editor.append(home, forms);
+
+        if let Some(Reach { ty, calls }) = reach {
+            made::add_calls(editor, subject, ty, calls);
         }
+        Ok(())
+    }
+
+    /// Adds the functions that search for, check and observe the values of each input.
+    fn add_inputs(&mut self, editor: &mut Editor, subject: &Subject, reach: Option<Reach>) {
+        let krate = editor.krate;
+        let home = subject.home;
+        for forms in observing::looks(krate, subject) {
+            append(editor, home, forms);
+        }
+
         for (number, checker) in subject.checkers.iter().enumerate() {
-            glue.code.push((
-                editor.append(home, driver.checker(number)),
-                format!("the checker `{}`", checker.name),
-            ));
+            self.sites.user_code.push(UserCode {
+                site: append(editor, home, inputs::checker(krate, subject, number)),
+                description: format!("the checker `{}`", checker.name),
+            });
         }
-        glue.inputs = (0..subject.inputs.len())
-            .map(|number| editor.append(home, driver.input(number, reach.is_some())))
-            .collect();
         for input in 0..subject.inputs.len() {
-            editor.append(home, driver.checks_value(input));
+            let forms = inputs::searched_type(krate, subject, input, reach);
+            self.sites.inputs.push(append(editor, home, forms));
         }
-        let mut add_code = |editor: &mut Editor, code: Option<&Code>, forms: Vec<String>| {
-            let site = editor.append(home, forms);
-            glue.code
-                .extend(code.map(|code| (site, format!("{} `{}`", code.flag, code.text))));
-        };
-        add_code(editor, subject.observe.as_ref(), driver.observe());
+        for input in 0..subject.inputs.len() {
+            append(editor, home, inputs::accepts_value(krate, subject, input));
+        }
+
+        let site = append(editor, home, observing::observe_state(krate, subject));
+        self.sites.note_code(site, subject.observe.as_ref());
+    }
+
+    fn add_routines(&mut self, editor: &mut Editor, subject: &Subject, class: Option<&Code>) {
+        let home = subject.home;
         for (number, routine) in subject.routines.iter().enumerate() {
-            add_code(editor, routine.pre.as_ref(), driver.precondition(number));
-            add_code(editor, class, driver.class(number, class));
-            editor.append(home, driver.accepts(number));
-            editor.append(home, driver.on_candidate(number));
-            glue.routines.push(editor.append(home, driver.run(number)));
+            let functions = RoutineGlue::new(editor.krate, subject, number);
+
+            let site = append(editor, home, functions.precondition());
+            self.sites.note_code(site, routine.pre.as_ref());
+
+            let site = append(editor, home, functions.class(class));
+            self.sites.note_code(site, class);
+
+            append(editor, home, functions.accepts());
+            append(editor, home, functions.on_candidate());
+
+            let site = append(editor, home, functions.run());
+            self.sites.routines.push(site);
         }
-        editor.append(home, [driver.serve(glue.made.len())]);
-        add_main(editor, home);
-        Ok(glue)
-    }
-
-    /// Fails if some code of the user's did not compile.
-    pub fn check_code(&self, patch: &Patch) -> Result<()> {
-        let failed = self
-            .code
-            .iter()
-            .find(|(site, _)| patch.is_at_last_form(*site));
-        failed.map_or(Ok(()), |(site, what)| {
-            Err(bad_code(what, patch.error(*site).unwrap_or_default()))
-        })
-    }
-
-    /// Why values of an input cannot be built, if the compiler found that they cannot.
-    pub fn input_error(
-        &self,
-        krate: &Crate,
-        subject: &Subject,
-        input: usize,
-        patch: &Patch,
-    ) -> Option<Error> {
-        let site = Some(self.inputs[input]).filter(|&site| patch.is_at_last_form(site))?;
-        let errors: Vec<&str> = self
-            .shapes
-            .iter()
-            .chain([&site])
-            .filter_map(|&site| patch.error(site))
-            .collect();
-        let name = krate.write(&subject.inputs[input].ty, Style::Short);
-        let defaults = check_buildable(krate, &subject.inputs[input].ty, &name)
-            .ok()?
-            .findings
-            .defaults;
-        let is_named = |ty: &Ty| matches!(ty, Ty::Foreign(path, _) if errors.iter().any(|error| error.contains(&path[path.len() - 1])));
-        Some(match defaults.iter().find(|(_, ty)| is_named(ty)).or(defaults.first()) {
-            Some((place, ty)) => place.unbuildable(format!(
-                "`{}` is another crate's type and has no `Default`",
-                krate.write(ty, Style::Short)
-            )),
-            None => {
-                Error::usage(format!("cannot build values of `{name}`: {}", errors.first().unwrap_or(&"")))
-                    .help("fill its generics with types that meet their bounds, as in --type 'Tree<u8>'; a packed struct cannot be built")
-            }
-        })
-    }
-
-    /// Why a routine cannot be run, if the compiler found that it cannot.
-    pub fn routine_error(
-        &self,
-        krate: &Crate,
-        subject: &Subject,
-        number: usize,
-        patch: &Patch,
-    ) -> Option<Error> {
-        let (routine, site): (&Routine, _) = (&subject.routines[number], self.routines[number]);
-        let mut inputs = routine
-            .parameters
-            .iter()
-            .filter_map(|parameter| self.input_error(krate, subject, parameter.input, patch));
-        inputs.next().or_else(|| {
-            let error = patch.error(site).filter(|_| patch.is_at_last_form(site))?;
-            Some(match &routine.post {
-                Some(post) => bad_code(&format!("--post `{}` for `{}`", post.text, routine.name), error),
-                None => Error::usage(format!("calling it does not compile: {error}"))
-                    .at(krate.location(&krate[routine.function].declared))
-                    .help(format!(
-                        "fill its generics, as in --routine '{}::<u8>', or those of its type with --type",
-                        routine.name
-                    )),
-            })
-        })
     }
 }
 
-/// A routine that only runs, by the function at this path.
-pub fn lone_routine(run: &str, may_panic: bool) -> String {
-    let fields = ["run", "precondition", "accepts", "class", "on_candidate"]
-        .map(|field| format!("{field}: {run},"))
-        .concat();
-    format!(
-        "{RUNTIME}::worker::Routine {{ {fields} changes_candidate: false, may_panic: {may_panic} }}"
-    )
+impl Sites {
+    /// Notes that a site holds the code of a flag, if that flag was given.
+    fn note_code(&mut self, site: SiteId, code: Option<&Code>) {
+        if let Some(code) = code {
+            let description = format!("{} `{}`", code.flag, code.text);
+            self.user_code.push(UserCode { site, description });
+        }
+    }
 }
 
-/// Makes the crate a program that calls `__repok_serve` in a module.
-pub fn add_main(editor: &mut Editor, home: ModuleId) {
+/// Refuses a checker that takes or changes an input which holds a `made` type.
+///
+/// Such a checker gets a copy of the candidate. A copy is made by writing the value's tape, and a
+/// value that a function has made does not say which arguments it came from.
+fn check_needs_no_copy(krate: &Crate, subject: &Subject, input: &Input, made: &Ty) -> Result<()> {
+    for &number in &input.checkers {
+        let checker = &subject.checkers[number];
+        if checker.passing != Passing::Shared {
+            let message = format!(
+                "`{}` needs a copy of its value, and a `{}` cannot be copied field by field",
+                checker.name,
+                krate.write(made, Style::Short)
+            );
+            let help = "call it on a clone, as in --checker '|t| t.clone().check()'";
+            return Err(Error::usage(message).help(help));
+        }
+    }
+    Ok(())
+}
+
+/// Includes the files that hold the user's code from flags in the subject's module.
+fn include_helpers(editor: &mut Editor, subject: &Subject) {
     let krate = editor.krate;
-    if home != ROOT {
-        editor.expose(&krate[home].declared, ROOT);
-    }
-    let path = if home == ROOT {
-        String::new()
-    } else {
-        format!("{}::", krate.path(&krate[home].declared))
-    };
-    editor.append(
-        ROOT,
-        [format!("fn main() {{ crate::{path}__repok_serve() }}")],
-    );
-    if !krate
-        .files
-        .iter()
-        .any(|file| file.text.contains("global_allocator"))
-    {
-        let allocator = format!("{RUNTIME}::allocator::Allocator");
-        editor.append(
-            ROOT,
-            [format!(
-                "#[global_allocator] static __REPOK_ALLOCATOR: {allocator} = {allocator};"
-            )],
-        );
-    }
-}
 
-fn bad_code(what: &str, error: &str) -> Error {
-    Error::usage(format!("{what} does not compile: {error}"))
-        .help("it is compiled in the type's module and takes references; a checker or a condition returns `bool`, `()` or a `Result`")
-}
+    // `include!` takes a path from the folder of the file that it stands in.
+    let (home_file, _) = krate[subject.home].end;
+    let depth = Path::new(&krate[home_file].path).components().count() - 1;
+    let to_root = "../".repeat(depth);
 
-/// Lets the subject's module name every type and function that the generated code does.
-fn expose(editor: &mut Editor, subject: &Subject, class: Option<&Code>, made: &[Ty]) {
-    let (krate, home) = (editor.krate, subject.home);
-    let conditions = subject
-        .routines
-        .iter()
-        .flat_map(|routine| routine.pre.iter().chain(&routine.post));
-    let code = conditions
-        .chain(subject.guards.values())
-        .chain(&subject.observe)
-        .chain(subject.shortcuts.functions().map(|function| &function.0))
-        .chain(class)
-        .chain(subject.checkers.iter().flat_map(|checker| &checker.closure));
-    let functions: BTreeSet<FunctionId> = (code.flat_map(|code| code.functions.iter().copied()))
-        .chain(subject.checker_functions())
-        .chain(krate.makers.values().filter_map(|maker| {
-            if let Maker::Function(id) = maker {
-                Some(*id)
-            } else {
-                None
-            }
-        }))
-        .chain(subject.routines.iter().map(|routine| routine.function))
-        .collect();
-    for &function in functions
-        .iter()
-        .filter(|&&function| krate.trait_of(function).is_none())
-    {
-        editor.expose(&krate[function].declared, home);
+    for file in krate.files.iter().filter(|file| file.is_helper) {
+        let path = format!("{to_root}{}", file.path);
+        append(editor, subject.home, [quote! { include!(#path); }]);
     }
-    let mut types: Vec<TypeId> = functions
-        .iter()
-        .filter_map(|&function| krate.owner(function))
-        .collect();
-    for ty in subject
-        .inputs
-        .iter()
-        .map(|input| &input.ty)
-        .chain(made)
-        .chain(
-            subject
-                .shortcuts
-                .computed
-                .iter()
-                .map(|computed| &computed.1),
-        )
-        .chain(
-            subject
-                .routines
-                .iter()
-                .flat_map(|routine| &routine.call.arguments),
-        )
-    {
-        ty.walk(&mut |part| {
-            types.extend(if let Ty::User(id, _) = part {
-                Some(*id)
-            } else {
-                None
-            })
-        });
-    }
-    types
-        .into_iter()
-        .for_each(|id| editor.expose(&krate[id].declared, home));
 }

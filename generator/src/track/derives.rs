@@ -1,214 +1,267 @@
-//! Replaces the derived impls that read a type's fields by ones that do the same and say so.
+//! Replaces the derived impls that read a type's fields by impls that do the same and say so.
+//!
+//! The code of `#[derive(PartialEq)]` is not in the source, so its reads cannot be wrapped. If a
+//! checker compared two nodes by it, the search would not learn that their keys were read. So the
+//! derive is taken out of the attribute, and an impl is written in its place.
 
-use crate::generics::{impl_header, with_fields};
+use super::wrappers::Mode;
+use crate::tokens::{append, impl_header, verbatim, with_fields};
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
 use repok_source::patch::{Site, SiteId};
 use repok_source::scaffold::Editor;
 use repok_source::syntax::{last_segment, one_line, range};
-use repok_source::{Crate, RUNTIME, TypeId, VariantDef, cfg, form};
+use repok_source::{Crate, TypeId, VariantDef, cfg, form};
 
-/// The derives that read fields, each with its module in the standard library.
-const READING: [(&str, &str); 6] = [
-    ("Clone", "clone"),
-    ("PartialEq", "cmp"),
-    ("PartialOrd", "cmp"),
-    ("Ord", "cmp"),
-    ("Hash", "hash"),
-    ("Debug", "fmt"),
-];
-const BLIND: [&str; 4] = ["Default", "Eq", "Copy", "Deserialize"];
+/// The derives whose code looks at no field of an existing value.
+const READING_NOTHING: [&str; 4] = ["Default", "Eq", "Copy", "Deserialize"];
 
-fn reading(path: &syn::Path) -> Option<(&'static str, &'static str)> {
-    let is_std = path.segments.len() == 1
-        || path.segments[0].ident == "std"
-        || path.segments[0].ident == "core";
-    READING
-        .into_iter()
-        .find(|(name, _)| is_std && last_segment(path) == *name)
-}
+/// The name of a derive of this type that may read its fields and cannot be replaced.
+pub(super) fn irreplaceable(krate: &Crate, id: TypeId) -> Option<String> {
+    // The replacements order variants as they are declared. The derives go by their discriminants,
+    // which an enum with fields can set only if it has a `repr`.
+    let definition = &krate[id];
+    let mut attributes = definition.attributes.iter();
+    let may_set_discriminants = definition.variants().len() > 1
+        && attributes.any(|attribute| attribute.path().is_ident("repr"));
 
-/// A derive of this type that may read its fields and cannot be replaced.
-pub(super) fn unknown(krate: &Crate, id: TypeId) -> Option<String> {
-    // With explicit discriminants, the order of variants is not that of the declaration.
-    let has_repr = krate[id].variants().len() > 1
-        && krate[id]
-            .attributes
-            .iter()
-            .any(|attribute| attribute.path().is_ident("repr"));
-    let is_known = |path: &syn::Path| {
-        reading(path).is_some_and(|(name, _)| !(has_repr && name.ends_with("Ord")))
-            || BLIND.contains(&last_segment(path).as_str())
+    let is_harmless = |path: &syn::Path| match Derive::of(path) {
+        Some(Derive::PartialOrd | Derive::Ord) => !may_set_discriminants,
+        Some(_) => true,
+        None => READING_NOTHING.contains(&last_segment(path).as_str()),
     };
-    krate
-        .derives(id)
-        .iter()
-        .find(|path| !is_known(path))
-        .map(last_segment)
+    let derives = krate.derives(id);
+    let irreplaceable = derives.iter().find(|path| !is_harmless(path))?;
+    Some(last_segment(irreplaceable))
 }
 
-/// The site of the new impls, if the type needs any. If it is rolled back, the derives return.
-pub(super) fn replace(editor: &mut Editor, id: TypeId, may_change: bool) -> Option<SiteId> {
+/// Gives the site of the new impls, if the type needs any. If it is rolled back, the derives return.
+pub(super) fn replace(editor: &mut Editor, id: TypeId, mode: Mode) -> Option<SiteId> {
     let krate = editor.krate;
-    let impls: String = krate
+    let definition = &krate[id];
+    let writer = ImplWriter { krate, id, mode };
+    let impls: TokenStream = krate
         .derives(id)
         .iter()
-        .filter_map(reading)
-        .map(|(name, module)| tracked_impl(krate, id, (name, module), may_change))
+        .filter_map(Derive::of)
+        .map(|derive| writer.tracked_impl(derive))
         .collect();
-    let site = (!impls.is_empty()).then(|| editor.append(krate[id].declared.module, [impls]))?;
-    for list in krate
-        .cfg
-        .effective(&krate[id].attributes)
-        .iter()
-        .filter(|meta| meta.path().is_ident("derive"))
-    {
-        let kept: Vec<String> = cfg::arguments(list)
+    if impls.is_empty() {
+        return None;
+    }
+    let impls_site = append(editor, definition.declared.module, [impls]);
+
+    for attribute in krate.cfg.effective(&definition.attributes) {
+        if !attribute.path().is_ident("derive") {
+            continue;
+        }
+        let kept: Vec<String> = cfg::arguments(&attribute)
             .iter()
-            .filter(|meta| reading(meta.path()).is_none())
+            .filter(|derived| Derive::of(derived.path()).is_none())
             .map(one_line)
             .collect();
-        let shorter = Site::new(
-            krate[id].declared.file,
-            range(list),
-            vec![form![format!("derive({})", kept.join(", "))]],
-        );
+        let shorter = form![format!("derive({})", kept.join(", "))];
         editor.patch.add(Site {
-            requires: Some(site),
-            ..shorter
+            requires: Some(impls_site),
+            ..Site::new(definition.declared.file, range(&attribute), vec![shorter])
         });
     }
-    Some(site)
+    Some(impls_site)
 }
 
-fn tracked_impl(
-    krate: &Crate,
+/// A derive of the standard library that reads fields.
+#[derive(Clone, Copy)]
+enum Derive {
+    Clone,
+    PartialEq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Debug,
+}
+
+impl Derive {
+    fn of(path: &syn::Path) -> Option<Derive> {
+        let first = &path.segments[0].ident;
+        let is_std = path.segments.len() == 1 || first == "std" || first == "core";
+        if !is_std {
+            return None;
+        }
+
+        match last_segment(path).as_str() {
+            "Clone" => Some(Derive::Clone),
+            "PartialEq" => Some(Derive::PartialEq),
+            "PartialOrd" => Some(Derive::PartialOrd),
+            "Ord" => Some(Derive::Ord),
+            "Hash" => Some(Derive::Hash),
+            "Debug" => Some(Derive::Debug),
+            _ => None,
+        }
+    }
+
+    fn trait_path(self) -> TokenStream {
+        match self {
+            Derive::Clone => quote!(__repok::std::clone::Clone),
+            Derive::PartialEq => quote!(__repok::std::cmp::PartialEq),
+            Derive::PartialOrd => quote!(__repok::std::cmp::PartialOrd),
+            Derive::Ord => quote!(__repok::std::cmp::Ord),
+            Derive::Hash => quote!(__repok::std::hash::Hash),
+            Derive::Debug => quote!(__repok::std::fmt::Debug),
+        }
+    }
+}
+
+struct ImplWriter<'a> {
+    krate: &'a Crate,
     id: TypeId,
-    (name, module): (&str, &str),
-    may_change: bool,
-) -> String {
-    let std = format!("{RUNTIME}::std");
-    let implemented = format!("{std}::{module}::{name}");
-    let variants = krate[id].variants();
-    let pattern = |variant: &VariantDef, side: &str| {
-        with_fields(krate, id, variant, |n| format!("{side}{n}"))
-    };
-    let reads = if may_change { "changing" } else { "read" };
-    let read = |side: &str, n: usize| format!("{RUNTIME}::{reads}::contents({side}{n})");
-    let each = |variant: &VariantDef, text: &dyn Fn(usize) -> String| {
-        (0..variant.fields.len()).map(text).collect::<String>()
-    };
-    let on_self = |body: &dyn Fn(&VariantDef) -> String| {
-        let arms: String = variants
-            .iter()
-            .map(|variant| format!("{} => {{ {} }}", pattern(variant, "a"), body(variant)))
-            .collect();
-        format!("match self {{ {arms} }}")
-    };
-    // Compares field by field until one differs from `equal`, or else compares the variants' positions.
-    let pairwise = |method: &str, equal: &str| {
-        let step = |n| {
-            format!(
-                "match {implemented}::{method}({}, {}) {{ {equal} => {{}} other => return other }}",
-                read("a", n),
-                read("b", n)
-            )
+    mode: Mode,
+}
+
+impl ImplWriter<'_> {
+    fn tracked_impl(&self, derive: Derive) -> TokenStream {
+        let method = match derive {
+            Derive::Clone => self.clone_method(),
+            Derive::PartialEq => self.eq_method(),
+            Derive::PartialOrd => self.partial_cmp_method(),
+            Derive::Ord => self.cmp_method(),
+            Derive::Hash => self.hash_method(),
+            Derive::Debug => self.fmt_method(),
         };
-        let arms: String = variants
-            .iter()
-            .map(|v| {
-                format!(
-                    "({}, {}) => {{ {} }}",
-                    pattern(v, "a"),
-                    pattern(v, "b"),
-                    each(v, &step)
-                )
+
+        // Like a derive, the impl asks for its trait of every type parameter.
+        let implemented = derive.trait_path();
+        let parameters = self.krate[self.id].generics.type_params();
+        let predicates: Vec<TokenStream> = parameters
+            .map(|syn::TypeParam { ident, .. }| quote!(#ident: #implemented))
+            .collect();
+        let header = impl_header(self.krate, self.id, &implemented, &[], &predicates);
+        quote!(#header { #method })
+    }
+
+    fn clone_method(&self) -> TokenStream {
+        let body = self.match_self(|variant| {
+            with_fields(self.krate, self.id, variant, |position| {
+                let field = self.read(self_field(position));
+                quote!(__repok::std::clone::Clone::clone(#field))
             })
-            .collect();
-        let positions: String = variants
-            .iter()
-            .enumerate()
-            .map(|(n, v)| format!("{} {{ .. }} => {n}usize,", krate[id].path_of(v)))
-            .collect();
-        format!(
-            "match (self, other) {{ {arms} _ => {{}} }} \
-             {implemented}::{method}(&match self {{ {positions} }}, &match other {{ {positions} }})"
-        )
-    };
-    let method = match name {
-        "Clone" => {
-            let body = on_self(&|variant| {
-                with_fields(krate, id, variant, |n| {
-                    format!("{implemented}::clone({})", read("a", n))
-                })
-            });
-            format!("fn clone(&self) -> Self {{ {body} }}")
+        });
+        quote!(fn clone(&self) -> Self { #body })
+    }
+
+    fn eq_method(&self) -> TokenStream {
+        let body = self.compare(quote!(__repok::std::cmp::PartialEq::eq), quote!(true));
+        quote!(fn eq(&self, other: &Self) -> bool { #body })
+    }
+
+    fn partial_cmp_method(&self) -> TokenStream {
+        let function = quote!(__repok::std::cmp::PartialOrd::partial_cmp);
+        let some = quote!(__repok::std::option::Option::Some);
+        let body = self.compare(function, quote!(#some(__repok::std::cmp::Ordering::Equal)));
+        let output = quote!(__repok::std::option::Option<__repok::std::cmp::Ordering>);
+        quote!(fn partial_cmp(&self, other: &Self) -> #output { #body })
+    }
+
+    fn cmp_method(&self) -> TokenStream {
+        let function = quote!(__repok::std::cmp::Ord::cmp);
+        let body = self.compare(function, quote!(__repok::std::cmp::Ordering::Equal));
+        quote!(fn cmp(&self, other: &Self) -> __repok::std::cmp::Ordering { #body })
+    }
+
+    fn hash_method(&self) -> TokenStream {
+        let hash = quote!(__repok::std::hash::Hash::hash);
+        let hash_variant = (self.variants().len() > 1)
+            .then(|| quote!(#hash(&__repok::std::mem::discriminant(self), state);));
+        let hash_fields = self.match_self(|variant| {
+            let fields = self.read_all(variant, self_field);
+            quote!(#(#hash(#fields, state);)*)
+        });
+        quote! {
+            fn hash<__H: __repok::std::hash::Hasher>(&self, state: &mut __H) {
+                #hash_variant
+                #hash_fields
+            }
         }
-        "PartialEq" => format!(
-            "fn eq(&self, other: &Self) -> bool {{ {} }}",
-            pairwise("eq", "true")
-        ),
-        "Ord" => format!(
-            "fn cmp(&self, other: &Self) -> {std}::cmp::Ordering {{ {} }}",
-            pairwise("cmp", &format!("{std}::cmp::Ordering::Equal"))
-        ),
-        "PartialOrd" => {
-            let body = pairwise(
-                "partial_cmp",
-                &format!("{std}::option::Option::Some({std}::cmp::Ordering::Equal)"),
-            );
-            format!(
-                "fn partial_cmp(&self, other: &Self) -> {std}::option::Option<{std}::cmp::Ordering> {{ {body} }}"
-            )
-        }
-        "Hash" => {
-            let tag = if variants.len() > 1 {
-                format!("{implemented}::hash(&{std}::mem::discriminant(self), state);")
+    }
+
+    fn fmt_method(&self) -> TokenStream {
+        let type_name = &self.krate[self.id].declared.name;
+        let body = self.match_self(|variant| {
+            let name = variant.name.as_ref().unwrap_or(type_name);
+            let fields = self.read_all(variant, self_field);
+            if variant.braces {
+                let names = variant.fields.iter().map(|field| &field.name);
+                let labels = names.map(|name| name.trim_start_matches("r#"));
+                quote!(f.debug_struct(#name) #(.field(#labels, &#fields))* .finish())
             } else {
-                String::new()
-            };
-            let body = on_self(&|variant| {
-                each(variant, &|n| {
-                    format!("{implemented}::hash({}, state);", read("a", n))
-                })
-            });
-            format!("fn hash<__H: {std}::hash::Hasher>(&self, state: &mut __H) {{ {tag} {body} }}")
+                quote!(f.debug_tuple(#name) #(.field(&#fields))* .finish())
+            }
+        });
+        quote! {
+            fn fmt(&self, f: &mut __repok::std::fmt::Formatter) -> __repok::std::fmt::Result {
+                #body
+            }
         }
-        _ => {
-            let body = on_self(&|variant| {
-                let label = |n: usize| {
-                    if variant.braces {
-                        format!("{:?}, ", variant.fields[n].name.trim_start_matches("r#"))
-                    } else {
-                        String::new()
-                    }
-                };
-                let fields = each(variant, &|n| {
-                    format!(".field({}&{})", label(n), read("a", n))
-                });
-                let (builder, name) = (
-                    if variant.braces {
-                        "debug_struct"
-                    } else {
-                        "debug_tuple"
-                    },
-                    variant.name.as_ref(),
-                );
-                format!(
-                    "f.{builder}({:?}){fields}.finish()",
-                    name.unwrap_or(&krate[id].declared.name)
-                )
+    }
+
+    /// Compares `self` with `other` by `function`, field by field, until that gives something other
+    /// than `equal`. The later fields then stay unread. If none differs, the variants decide.
+    fn compare(&self, function: TokenStream, equal: TokenStream) -> TokenStream {
+        let mut same_variant_arms = TokenStream::new();
+        let mut position_arms = TokenStream::new();
+        for (position, variant) in self.variants().iter().enumerate() {
+            let self_pattern = with_fields(self.krate, self.id, variant, self_field);
+            let other_pattern = with_fields(self.krate, self.id, variant, other_field);
+            let self_fields = self.read_all(variant, self_field);
+            let other_fields = self.read_all(variant, other_field);
+            same_variant_arms.extend(quote! {
+                (#self_pattern, #other_pattern) => {
+                    #(match #function(#self_fields, #other_fields) {
+                        #equal => {}
+                        other => return other
+                    })*
+                }
             });
-            format!(
-                "fn fmt(&self, f: &mut {std}::fmt::Formatter) -> {std}::fmt::Result {{ {body} }}"
-            )
+
+            let path = verbatim(self.krate[self.id].path_of(variant));
+            position_arms.extend(quote!(#path { .. } => #position,));
         }
-    };
-    let predicates: Vec<String> = krate[id]
-        .generics
-        .type_params()
-        .map(|parameter| format!("{}: {implemented}", parameter.ident))
-        .collect();
-    format!(
-        "{} {{ {method} }} ",
-        impl_header(krate, id, &implemented, &[], &predicates)
-    )
+
+        quote! {
+            match (self, other) { #same_variant_arms _ => {} }
+            #function(&match self { #position_arms }, &match other { #position_arms })
+        }
+    }
+
+    /// Matches `self`, with the fields of each variant bound for its `body`.
+    fn match_self(&self, body: impl Fn(&VariantDef) -> TokenStream) -> TokenStream {
+        let arms = self.variants().iter().map(|variant| {
+            let pattern = with_fields(self.krate, self.id, variant, self_field);
+            let body = body(variant);
+            quote!(#pattern => { #body })
+        });
+        quote!(match self { #(#arms)* })
+    }
+
+    fn variants(&self) -> &[VariantDef] {
+        self.krate[self.id].variants()
+    }
+
+    /// Tells the search that the field behind a binding is read, and gives the same reference.
+    fn read(&self, binding: Ident) -> TokenStream {
+        let module = format_ident!("{}", self.mode.module());
+        quote!(__repok::#module::contents(#binding))
+    }
+
+    fn read_all(&self, variant: &VariantDef, binding: fn(usize) -> Ident) -> Vec<TokenStream> {
+        let bindings = (0..variant.fields.len()).map(binding);
+        bindings.map(|binding| self.read(binding)).collect()
+    }
+}
+
+fn self_field(position: usize) -> Ident {
+    format_ident!("a{position}")
+}
+
+fn other_field(position: usize) -> Ident {
+    format_ident!("b{position}")
 }

@@ -1,13 +1,55 @@
-//! Tracks what a checker reads, so that the search can skip the candidates that it could not tell apart.
+//! Tracks what a checker reads, so that the search can skip the candidates that it could not tell
+//! apart.
 //!
-//! The fields of a *sealed* type can be seen only by the crate's own code, so each use of a field is a site
-//! that reads it, down to the next sealed type. Whatever cannot be tracked reads more, never less: a type
-//! that is not sealed is read with what holds it, and an untracked function reads the whole candidate.
+//! # Why
+//!
+//! Suppose that a checker looks at `tree.size`, then at `tree.root`, and rejects the tree. It would
+//! reject every tree that agrees in those two fields, whatever its keys and its other nodes are. A
+//! search that knows which fields were read skips all of those at once.
+//!
+//! # How
+//!
+//! Each use of a field in the working copy is wrapped in a call that gives back the same place:
+//!
+//! ```text
+//! self.size == 0     becomes     (*__repok::read::contents(&self.size)) == 0
+//! ```
+//!
+//! The runtime looks up the address, and so learns which part of the candidate is read. An address
+//! outside the candidate is ignored. So no types need be known here: whatever has the name of a
+//! field is wrapped, and a namesake in another type does no harm.
+//!
+//! A read covers its place down to the next *sealed* type, and stops there. A type is sealed if
+//! only tracked code can see its fields, so that each of them is sure to be reported where it is
+//! used. Reading `self.root`, an `Option<Box<Node>>`, reads whether there is a node, but not the
+//! node's key. A type that is not sealed is *open*: it is read whole, with whatever holds it.
+//!
+//! # When that fails
+//!
+//! A read that goes unreported makes the search skip valid values, and nobody would notice. A read
+//! too many only makes it slower. So whatever cannot be tracked counts as reading more:
+//!
+//! 1. A wrapper that does not compile moves on to a coarser form, if it has one.
+//! 2. If none is left, or the function does something that cannot be followed, then the function's
+//!    *guard* is switched on. That is a statement at its start which reports that everything is
+//!    read. Candidates on which the function is not called are still pruned.
+//! 3. If not even the guard can be added, there is a *blind spot*, and nothing may be pruned.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `sealing` | Decides which types are sealed |
+//! | `derives` | Replaces the derived impls, whose reads are not in the source |
+//! | `reads` | Finds the reads in a function |
+//! | `patterns` | Finds those that a pattern makes |
+//! | `wrappers` | Writes the text around a read |
+//! | `resuming` | Prepares a checker to be left and continued in the middle |
 
 mod derives;
 mod patterns;
 mod reads;
 mod resuming;
+mod sealing;
+mod wrappers;
 
 use crate::glue::Glue;
 use crate::subject::Subject;
@@ -16,22 +58,18 @@ use repok_source::patch::{Patch, SiteId};
 use repok_source::scaffold::Editor;
 use repok_source::{Crate, FunctionId, RUNTIME, TypeId, form};
 use std::collections::{BTreeMap, BTreeSet};
+use wrappers::Mode;
 
+/// How a crate's reads were tracked. What came of it depends on which sites compiled, so the
+/// methods take the patch as the build left it.
 pub struct Tracking {
     /// The types that may be sealed, each with the site of its tracked impls if it needs them.
     sealed: BTreeMap<TypeId, Option<SiteId>>,
+    /// Why the other types are open.
     open: Vec<Untracked>,
-    functions: BTreeMap<FunctionId, Guard>,
-    /// The functions that cannot be resumed, each with what it names.
+    guards: BTreeMap<FunctionId, Guard>,
+    /// The functions that cannot be resumed, each with the name of the state that it uses.
     stateful: BTreeMap<FunctionId, String>,
-}
-
-/// The site that makes a function read everything on entry, once it has left its first form.
-struct Guard {
-    site: SiteId,
-    /// Whether the function has reads that matter.
-    reads: bool,
-    cause: Option<Untracked>,
 }
 
 /// A place where the search has to assume that more is read than may be.
@@ -41,74 +79,41 @@ pub struct Untracked {
     pub why: String,
 }
 
+/// The site at the start of a function. Its first form is empty, and its second reads everything.
+struct Guard {
+    site: SiteId,
+    /// Whether a checker may call the function, and the function may read the candidate.
+    is_needed: bool,
+    /// Why the guard was on before anything was compiled, if it was.
+    cause: Option<Untracked>,
+}
+
 impl Tracking {
     /// Tracks the reads of the glue's types in all that the subject's checkers may call.
     pub fn add(editor: &mut Editor, subject: &Subject, glue: &Glue) -> Tracking {
-        let (krate, types) = (editor.krate, &glue.types);
-        let changing = subject.reached_while_changing(krate);
         let mut tracking = Tracking {
             sealed: BTreeMap::new(),
             open: Vec::new(),
-            functions: BTreeMap::new(),
+            guards: BTreeMap::new(),
             stateful: BTreeMap::new(),
         };
-        for &id in types.iter().filter(|&&id| {
-            krate[id]
-                .variants()
-                .iter()
-                .any(|variant| !variant.fields.is_empty())
-        }) {
-            match leak(krate, id) {
-                // A newtype has no fields to tell apart.
-                Some(_) if matches!(krate[id].variants(), [only] if only.fields.len() == 1) => {}
-                Some(untracked) => tracking.open.push(untracked),
-                None => drop(
-                    tracking
-                        .sealed
-                        .insert(id, derives::replace(editor, id, !changing.is_empty())),
-                ),
-            }
+
+        // It is not known which functions call a derived impl, so any that changes may.
+        let changing = subject.reached_while_changing(editor.krate);
+        let derive_mode = if changing.is_empty() {
+            Mode::Reading
+        } else {
+            Mode::Changing
+        };
+        for &id in &glue.types {
+            tracking.seal(editor, id, derive_mode);
         }
-        let names = reads::Names::of(krate, glue);
-        let state = resuming::State::of(krate);
-        let reached = subject.reached_by_checkers(krate);
-        for function in krate
-            .function_ids()
-            .filter(|&id| krate[id].declared.is_active)
-        {
-            let site = editor.on_entry(
-                function,
-                vec![
-                    form![],
-                    form![format!("{RUNTIME}::read::everything({});", function.0)],
-                ],
-            );
-            if reached.contains(&function) {
-                tracking.stateful.extend(
-                    resuming::prepare(editor, function, &state).map(|name| (function, name)),
-                );
-            }
-            let first = editor.patch.next_id();
-            let cause = if reached.contains(&function) {
-                reads::track(editor, function, site, &names, changing.contains(&function))
-            } else {
-                Some(Untracked {
-                    location: krate.location(&krate[function].declared),
-                    why: "no checker names it".into(),
-                })
-            };
-            if cause.is_some() {
-                editor.patch.demote(site);
-            }
-            let reads =
-                reached.contains(&function) && (cause.is_some() || editor.patch.next_id() != first);
-            tracking
-                .functions
-                .insert(function, Guard { site, reads, cause });
-        }
+
+        tracking.add_functions(editor, subject, glue, &changing);
         tracking
     }
 
+    /// The types whose fields are read one by one.
     pub fn sealed(&self, patch: &Patch) -> BTreeSet<TypeId> {
         self.sealed
             .iter()
@@ -119,138 +124,129 @@ impl Tracking {
 
     /// The types whose fields are all read together.
     pub fn open_types(&self, krate: &Crate, patch: &Patch) -> Vec<Untracked> {
-        let sealed = self.sealed(patch);
-        let lost = self
-            .sealed
-            .keys()
-            .filter(|id| !sealed.contains(id))
-            .map(|&id| open(krate, id, "its derived impls cannot be replaced"));
-        self.open.iter().cloned().chain(lost).collect()
+        let still_sealed = self.sealed(patch);
+        let mut open = self.open.clone();
+        for &id in self.sealed.keys() {
+            if !still_sealed.contains(&id) {
+                let why = "its derived impls cannot be replaced";
+                open.push(sealing::open_type(krate, id, why));
+            }
+        }
+        open
     }
 
     /// A function that could be neither tracked nor guarded. With one, nothing may be pruned.
     pub fn blind_spot(&self, krate: &Crate, patch: &Patch) -> Option<Untracked> {
         let (&function, _) = self
-            .functions
+            .guards
             .iter()
-            .find(|(_, guard)| guard.reads && !patch.is_present(guard.site))?;
+            .find(|(_, guard)| guard.is_needed && !patch.is_present(guard.site))?;
         let why = format!(
             "`{}` has to stay a `const fn`, so its reads cannot be seen",
             krate.short_name(function)
         );
-        Some(Untracked {
-            location: krate.location(&krate[function].declared),
-            why,
-        })
+        Some(Untracked::in_function(krate, function, why))
     }
 
     /// Why a function that a search reported cannot be resumed.
     pub fn explain_state(&self, krate: &Crate, function: u32) -> Option<String> {
         let function = FunctionId(function as usize);
-        Some(format!(
-            "`{}` uses `{}`",
-            krate.short_name(function),
-            self.stateful.get(&function)?
-        ))
+        let state = self.stateful.get(&function)?;
+        Some(format!("`{}` uses `{state}`", krate.short_name(function)))
     }
 
     /// Why a function that a search reported as entered is not tracked.
     pub fn explain(&self, krate: &Crate, patch: &Patch, function: u32) -> Option<Untracked> {
         let function = FunctionId(function as usize);
-        let guard = self.functions.get(&function)?;
-        let Untracked { location, why } = guard.cause.clone().unwrap_or_else(|| Untracked {
-            location: krate.location(&krate[function].declared),
-            why: format!(
-                "tracking one of its reads gave the error \"{}\"",
-                patch.error(guard.site).unwrap_or_default()
-            ),
+        let guard = self.guards.get(&function)?;
+        let cause = guard.cause.clone().unwrap_or_else(|| {
+            let error = patch.error(guard.site).unwrap_or_default();
+            let why = format!("tracking one of its reads gave the error \"{error}\"");
+            Untracked::in_function(krate, function, why)
         });
+
+        let name = krate.short_name(function);
         Some(Untracked {
-            location,
-            why: format!(
-                "`{}` counts as reading everything: {why}",
-                krate.short_name(function)
-            ),
+            location: cause.location,
+            why: format!("`{name}` counts as reading everything: {}", cause.why),
         })
     }
-}
 
-fn open(krate: &Crate, id: TypeId, why: &str) -> Untracked {
-    let declared = &krate[id].declared;
-    Untracked {
-        location: krate.location(declared),
-        why: format!(
-            "the fields of `{}` count as read together: {why}",
-            declared.name
-        ),
-    }
-}
+    fn seal(&mut self, editor: &mut Editor, id: TypeId, mode: Mode) {
+        let krate = editor.krate;
+        let variants = krate[id].variants();
+        if variants.iter().all(|variant| variant.fields.is_empty()) {
+            return;
+        }
 
-/// Why code other than the crate's tracked functions may see a type's fields, if it may.
-fn leak(krate: &Crate, id: TypeId) -> Option<Untracked> {
-    if krate.implements(id, "Copy") {
-        return Some(open(
-            krate,
-            id,
-            "it is `Copy`, and a copy is read at another address",
-        ));
-    }
-    if let Some(name) = derives::unknown(krate, id) {
-        return Some(open(
-            krate,
-            id,
-            &format!("`#[derive({name})]` may read them"),
-        ));
-    }
-    if let Some((location, why)) = krate
-        .unread
-        .iter()
-        .find(|(_, why)| !why.contains("!`") || why.contains("`include!`"))
-    {
-        return Some(Untracked {
-            location: location.clone(),
-            ..open(krate, id, why)
-        });
-    }
-    let definition = &krate[id];
-    let fields = definition
-        .variants()
-        .iter()
-        .flat_map(|variant| &variant.fields)
-        .map(|field| &field.name);
-    let names: Vec<&String> = fields
-        .chain(
-            definition
-                .variants()
-                .iter()
-                .flat_map(|variant| &variant.name),
-        )
-        .collect();
-    krate
-        .macros
-        .iter()
-        .filter(|call| call.defines.is_none())
-        .find_map(|call| {
-            let mut words = call.identifiers.clone();
-            words.insert(call.calls.clone());
-            let mut definitions: Vec<_> = krate
-                .macros
-                .iter()
-                .filter(|each| each.defines.is_some())
-                .collect();
-            while let Some(used) = definitions.iter().position(|each| {
-                each.defines
-                    .as_ref()
-                    .is_some_and(|name| words.contains(name))
-            }) {
-                words.extend(definitions.swap_remove(used).identifiers.iter().cloned());
+        let is_newtype = matches!(variants, [only] if only.fields.len() == 1);
+        match sealing::why_open(krate, id) {
+            None => {
+                self.sealed.insert(id, derives::replace(editor, id, mode));
             }
-            let may_read = words.contains(&definition.declared.name)
-                || (words.contains("fn") && names.iter().any(|name| words.contains(*name)));
-            let why = format!("the code in `{}` may read them", call.calls);
-            may_read.then(|| Untracked {
-                location: call.location.clone(),
-                ..open(krate, id, &why)
-            })
-        })
+            // A newtype has no fields to tell apart, so there is nothing to warn of.
+            Some(_) if is_newtype => {}
+            Some(untracked) => self.open.push(untracked),
+        }
+    }
+
+    /// Guards every function, and tracks those that a checker may call. `changing` are the
+    /// functions that may run while a routine changes the candidate.
+    fn add_functions(
+        &mut self,
+        editor: &mut Editor,
+        subject: &Subject,
+        glue: &Glue,
+        changing: &BTreeSet<FunctionId>,
+    ) {
+        let krate = editor.krate;
+        let types = reads::CandidateTypes::of(krate, glue);
+        let state = resuming::OutsideState::of(krate);
+        let reached = subject.reached_by_checkers(krate);
+        for function in krate.function_ids() {
+            if !krate[function].declared.is_active {
+                continue;
+            }
+
+            let everything = format!("{RUNTIME}::read::everything({});", function.0);
+            let site = editor.on_entry(function, vec![form![], form![everything]]);
+
+            // Calls are found by name, so some are missed. The guard of a function that no checker
+            // seems to call is therefore on.
+            let mut guard = Guard {
+                site,
+                is_needed: false,
+                cause: None,
+            };
+            if reached.contains(&function) {
+                if let Some(name) = resuming::prepare(editor, function, &state) {
+                    self.stateful.insert(function, name);
+                }
+
+                let mode = if changing.contains(&function) {
+                    Mode::Changing
+                } else {
+                    Mode::Reading
+                };
+                let first_read = editor.patch.next_id();
+                guard.cause = reads::track(editor, function, site, &types, mode);
+                guard.is_needed = guard.cause.is_some() || editor.patch.next_id() != first_read;
+            } else {
+                let why = "no checker names it".into();
+                guard.cause = Some(Untracked::in_function(krate, function, why));
+            }
+
+            if guard.cause.is_some() {
+                editor.patch.demote(site);
+            }
+            self.guards.insert(function, guard);
+        }
+    }
+}
+
+impl Untracked {
+    fn in_function(krate: &Crate, function: FunctionId, why: String) -> Untracked {
+        let location = krate.location(&krate[function].declared);
+        Untracked { location, why }
+    }
 }

@@ -1,31 +1,50 @@
 //! Finds the fields that a pattern reads.
 //!
-//! A field that is only bound by reference is read where the binding is used. Any other field is read before
-//! the match, by a *probe*: the same pattern, cut down to that one field.
+//! No call can be put inside a pattern, so its reads are reported elsewhere. Take this one:
+//!
+//! ```text
+//! Some(Node { left: None, key, .. })
+//! ```
+//!
+//! It looks at `left`, which is therefore read before the match by a *probe*: the same pattern, cut
+//! down to bind that one field, as in `Some(Node { left: __part, .. })`.
+//!
+//! It only makes `key` a reference to a field, which may never be looked at. Such a binding is
+//! *lazy*, and the field is read where the variable is used.
 
 use repok_source::syntax::{last_segment, one_line};
 use std::collections::BTreeSet;
 use syn::Pat;
 
-/// What a probe binds, to be replaced by a binding with or without `ref`.
+/// Stands for the binding in a probe, which may be written with or without `ref`.
 pub(super) const HOLE: &str = "\u{0}";
 
-#[derive(Default, Debug, PartialEq)]
+/// What the patterns of one match read.
+#[derive(Default)]
 pub(super) struct Reads {
-    /// The bindings that are references to fields not yet read.
+    /// The names of the lazy bindings.
     pub(super) lazy: Vec<String>,
     /// Outer fields come before the fields inside them.
     pub(super) probes: Vec<String>,
 }
 
+/// What a plain name in a pattern does with its field.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Binding {
+    /// It refers to the field, since the pattern is matched through a reference.
+    ByReference,
+    /// It may copy the field, which is a read.
+    ByValue,
+}
+
 impl Reads {
-    /// `by_value` says that plain bindings may copy. `variants` are the names of the user's own.
-    pub(super) fn add(&mut self, pattern: &Pat, by_value: bool, variants: &BTreeSet<String>) {
-        Walk {
+    /// `variants` are the names of the variants of the user's own enums.
+    pub(super) fn add(&mut self, pattern: &Pat, binding: Binding, variants: &BTreeSet<String>) {
+        let mut walk = Walk {
             reads: self,
             variants,
-        }
-        .pattern(pattern, by_value, &|hole| hole);
+        };
+        walk.pattern(pattern, binding, &|whole| whole);
     }
 }
 
@@ -34,80 +53,79 @@ struct Walk<'a> {
     variants: &'a BTreeSet<String>,
 }
 
-/// Puts a pattern where the current one stands in the whole.
+/// Given the text for the part of a pattern that is being walked, gives that of a whole probe.
 type Context<'a> = &'a dyn Fn(String) -> String;
 
 impl Walk<'_> {
-    fn pattern(&mut self, pattern: &Pat, by_value: bool, context: Context) {
+    /// Looks for fields in a pattern. Tuples, slices and options are read with the field that holds
+    /// them, so they are only passed through.
+    fn pattern(&mut self, pattern: &Pat, binding: Binding, context: Context) {
         match pattern {
             Pat::Struct(record) => {
+                let path = one_line(&record.path);
                 for field in &record.fields {
-                    let (path, member) = (one_line(&record.path), one_line(&field.member));
-                    self.field(&field.pat, by_value, &|hole| {
-                        context(format!("{path} {{ {member}: {hole}, .. }}"))
-                    });
+                    let member = one_line(&field.member);
+                    let context = |part| context(format!("{path} {{ {member}: {part}, .. }}"));
+                    self.field(&field.pat, binding, &context);
                 }
             }
-            Pat::TupleStruct(record) => {
-                let name = last_segment(&record.path);
-                let is_std = matches!(name.as_str(), "Some" | "Ok" | "Err")
-                    && !self.variants.contains(&name);
-                for (position, item) in record.elems.iter().enumerate() {
-                    let context = |hole| {
-                        context(format!(
-                            "{}({})",
-                            one_line(&record.path),
-                            only(&record.elems, position, hole)
-                        ))
-                    };
-                    if is_std {
-                        self.pattern(item, by_value, &context)
-                    } else {
-                        self.field(item, by_value, &context)
-                    }
-                }
-            }
-            Pat::Tuple(syn::PatTuple { elems, .. }) | Pat::Slice(syn::PatSlice { elems, .. }) => {
-                let (open, close) = if matches!(pattern, Pat::Tuple(_)) {
-                    ("(", ")")
-                } else {
-                    ("[", "]")
-                };
+            Pat::TupleStruct(record) => self.tuple_struct(record, binding, context),
+            Pat::Tuple(syn::PatTuple { elems, .. }) => {
                 for (position, item) in elems.iter().enumerate() {
-                    self.pattern(item, by_value, &|hole| {
-                        context(format!("{open}{}{close}", only(elems, position, hole)))
-                    });
+                    let context = |part| context(format!("({})", only(elems, position, part)));
+                    self.pattern(item, binding, &context);
                 }
             }
-            Pat::Reference(behind) => {
-                self.pattern(&behind.pat, true, &|hole| {
-                    context(format!("&{} ({hole})", one_line(&behind.mutability)))
-                });
+            Pat::Slice(syn::PatSlice { elems, .. }) => {
+                for (position, item) in elems.iter().enumerate() {
+                    let context = |part| context(format!("[{}]", only(elems, position, part)));
+                    self.pattern(item, binding, &context);
+                }
             }
-            Pat::Or(any) => any
-                .cases
-                .iter()
-                .for_each(|case| self.pattern(case, by_value, context)),
-            Pat::Paren(inner) => self.pattern(&inner.pat, by_value, context),
-            Pat::Type(typed) => self.pattern(&typed.pat, by_value, context),
-            Pat::Ident(syn::PatIdent {
+            Pat::Reference(reference) => {
+                let mutability = one_line(&reference.mutability);
+                let context = |part| context(format!("&{mutability} ({part})"));
+                self.pattern(&reference.pat, Binding::ByValue, &context);
+            }
+            Pat::Or(alternatives) => {
+                for case in &alternatives.cases {
+                    self.pattern(case, binding, context);
+                }
+            }
+            Pat::Paren(syn::PatParen { pat: inner, .. })
+            | Pat::Type(syn::PatType { pat: inner, .. })
+            | Pat::Ident(syn::PatIdent {
                 subpat: Some((_, inner)),
                 ..
-            }) => self.pattern(inner, by_value, context),
+            }) => self.pattern(inner, binding, context),
             _ => {}
         }
     }
 
-    fn field(&mut self, pattern: &Pat, by_value: bool, context: Context) {
+    fn tuple_struct(&mut self, record: &syn::PatTupleStruct, binding: Binding, context: Context) {
+        let name = last_segment(&record.path);
+        let is_std =
+            matches!(name.as_str(), "Some" | "Ok" | "Err") && !self.variants.contains(&name);
+
+        let path = one_line(&record.path);
+        for (position, item) in record.elems.iter().enumerate() {
+            let context = |part| {
+                let items = only(&record.elems, position, part);
+                context(format!("{path}({items})"))
+            };
+            if is_std {
+                self.pattern(item, binding, &context);
+            } else {
+                self.field(item, binding, &context);
+            }
+        }
+    }
+
+    /// Notes what the pattern for one field of a struct or a variant does with it.
+    fn field(&mut self, pattern: &Pat, binding: Binding, context: Context) {
         match pattern {
             Pat::Wild(_) | Pat::Rest(_) => {}
-            // A name in upper case is a constant or a variant, and is compared.
-            Pat::Ident(name)
-                if name.subpat.is_none()
-                    && name.mutability.is_none()
-                    && (name.by_ref.is_some() || !by_value)
-                    && !name.ident.to_string().starts_with(char::is_uppercase) =>
-            {
+            Pat::Ident(name) if is_lazy(name, binding) => {
                 self.reads.lazy.push(name.ident.to_string());
             }
             _ => {
@@ -115,32 +133,40 @@ impl Walk<'_> {
                 if !self.reads.probes.contains(&probe) {
                     self.reads.probes.push(probe);
                 }
-                self.pattern(pattern, by_value, context);
+                self.pattern(pattern, binding, context);
             }
         }
     }
 }
 
-/// A list of patterns that match anything, but for the one at `position`.
-fn only<'a>(items: impl IntoIterator<Item = &'a Pat>, position: usize, hole: String) -> String {
-    let blank = |item: &Pat| {
-        if one_line(item).ends_with("..") && !matches!(item, Pat::Range(_)) {
-            "..,"
+fn is_lazy(name: &syn::PatIdent, binding: Binding) -> bool {
+    let is_plain = name.subpat.is_none() && name.mutability.is_none();
+    let is_reference = name.by_ref.is_some() || binding == Binding::ByReference;
+
+    // A name in upper case is a constant or a variant, and the field is compared with it.
+    let is_constant = name.ident.to_string().starts_with(char::is_uppercase);
+    is_plain && is_reference && !is_constant
+}
+
+/// A list of patterns that match anything, but for `part` at the position `wanted`.
+fn only<'a>(items: impl IntoIterator<Item = &'a Pat>, wanted: usize, part: String) -> String {
+    let mut list = String::new();
+    for (position, item) in items.into_iter().enumerate() {
+        list += if position == wanted {
+            &part
+        } else if is_rest(item) {
+            ".."
         } else {
-            "_,"
-        }
-    };
-    items
-        .into_iter()
-        .enumerate()
-        .map(|(n, item)| {
-            if n == position {
-                format!("{hole},")
-            } else {
-                blank(item).into()
-            }
-        })
-        .collect()
+            "_"
+        };
+        list += ",";
+    }
+    list
+}
+
+/// Whether a pattern stands for any number of items, as `..` and `tail @ ..` do.
+fn is_rest(pattern: &Pat) -> bool {
+    one_line(pattern).ends_with("..") && !matches!(pattern, Pat::Range(_))
 }
 
 #[test]
@@ -149,8 +175,10 @@ fn refutable_fields_are_probed_and_plain_bindings_wait_for_their_use() {
     let pattern = Pat::parse_single
         .parse_str("Some(Node { left: None, key, color: Red, .. })")
         .unwrap();
+
     let mut reads = Reads::default();
-    reads.add(&pattern, false, &BTreeSet::new());
+    reads.add(&pattern, Binding::ByReference, &BTreeSet::new());
+
     assert_eq!(reads.lazy, ["key"]);
     assert_eq!(
         reads.probes,

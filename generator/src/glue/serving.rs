@@ -1,0 +1,97 @@
+//! The `main` of a worker, which hands the table of its functions to the runtime.
+
+use crate::subject::Subject;
+use crate::tokens::{append, print, verbatim};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use repok_source::scaffold::Editor;
+use repok_source::{ModuleId, ROOT};
+
+/// Makes the crate a program that calls the function `__repok_serve` of the module `home`.
+pub fn add_main(editor: &mut Editor, home: ModuleId) {
+    let krate = editor.krate;
+    let mut module = quote!(crate);
+    if home != ROOT {
+        editor.expose(&krate[home].declared, ROOT);
+        let path = verbatim(krate.path(&krate[home].declared));
+        module.extend(quote!(::#path));
+    }
+    let main = quote!(fn main() { #module::__repok_serve() });
+    append(editor, ROOT, [main]);
+
+    // A program can have only one allocator, and the user's stays.
+    let mut texts = krate.files.iter().map(|file| &file.text);
+    if !texts.any(|text| text.contains("global_allocator")) {
+        let allocator = quote! {
+            #[global_allocator]
+            static __REPOK_ALLOCATOR: __repok::allocator::Allocator = __repok::allocator::Allocator;
+        };
+        append(editor, ROOT, [allocator]);
+    }
+}
+
+/// The text of a table entry for a routine that only runs, by the function at the path `run`.
+pub fn lone_routine(run: &str, may_panic: bool) -> String {
+    print(&entry_that_only_runs(verbatim(run), may_panic))
+}
+
+/// The function `__repok_serve` for a subject with this many types that functions make.
+pub(super) fn serve(subject: &Subject, made_types: usize) -> TokenStream {
+    let inputs = 0..subject.inputs.len();
+    let types = inputs.clone().map(|n| format_ident!("__repok_type_{n}"));
+    let dedup_keys = (0..made_types).map(|n| format_ident!("__repok_dedup_key_{n}"));
+    let routines = (0..subject.routines.len()).map(|number| entry(subject, number));
+
+    // After the real routines comes one for each input, which runs its checkers on a given value.
+    let value_checks = inputs.map(|n| {
+        let run = format_ident!("__repok_value_{n}");
+        entry_that_only_runs(run, false)
+    });
+
+    quote! {
+        pub(crate) fn __repok_serve() {
+            __repok::worker::serve(
+                &[#(#types()),*],
+                &[#(#dedup_keys),*],
+                &[#(#routines,)* #(#value_checks,)*],
+            )
+        }
+    }
+}
+
+fn entry(subject: &Subject, number: usize) -> TokenStream {
+    let run = format_ident!("__repok_run_{number}");
+    let precondition = format_ident!("__repok_pre_{number}");
+    let accepts = format_ident!("__repok_accepts_{number}");
+    let class = format_ident!("__repok_class_{number}");
+    let on_candidate = format_ident!("__repok_candidate_{number}");
+
+    let routine = &subject.routines[number];
+    let changes_candidate = subject.changes_candidate(routine);
+    let may_panic = routine.may_panic;
+    quote! {
+        __repok::worker::Routine {
+            run: #run,
+            precondition: #precondition,
+            accepts: #accepts,
+            class: #class,
+            on_candidate: #on_candidate,
+            changes_candidate: #changes_candidate,
+            may_panic: #may_panic,
+        }
+    }
+}
+
+fn entry_that_only_runs(run: impl ToTokens, may_panic: bool) -> TokenStream {
+    quote! {
+        __repok::worker::Routine {
+            run: #run,
+            precondition: #run,
+            accepts: #run,
+            class: #run,
+            on_candidate: #run,
+            changes_candidate: false,
+            may_panic: #may_panic,
+        }
+    }
+}
