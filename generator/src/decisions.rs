@@ -1,4 +1,14 @@
 //! Puts a probe on every decision, and lists the outcomes that the probes can report.
+//!
+//! Outcomes are numbered in the order in which they are met, and a probe reports that number:
+//!
+//! ```text
+//! if a < b { x }     becomes     if a < b { took(4); { x } } else { took(5); }
+//! ```
+//!
+//! Where the way that is taken has no block of its own, as with `?`, the value passes through a
+//! function of the runtime. That is given the number of the first outcome, and reports it or the
+//! next one.
 
 use repok_model::Location;
 use repok_model::values::Outcome;
@@ -11,12 +21,20 @@ use std::ops::Range;
 use syn::visit::{self, Visit};
 use syn::{BinOp, Expr};
 
+/// The outcomes of the condition of an `if` or a `while`.
+const CONDITION: [&str; 2] = ["holds", "does not hold"];
+
 #[derive(Default)]
 pub struct Decisions {
     pub outcomes: Vec<Outcome>,
-    /// That of each outcome.
+    /// The function that each outcome is in.
     pub functions: Vec<FunctionId>,
-    sites: Vec<(SiteId, Location)>,
+    probes: Vec<Probe>,
+}
+
+struct Probe {
+    site: SiteId,
+    location: Location,
 }
 
 impl Decisions {
@@ -29,20 +47,19 @@ impl Decisions {
     /// Probes more functions, which may be another crate's.
     pub fn add(&mut self, editor: &mut Editor, functions: &BTreeSet<FunctionId>) {
         let krate = editor.krate;
-        let takes_all = editor.is_for_own_tests;
-        for &function in functions
-            .iter()
-            .filter(|&&id| takes_all || krate[id].declared.is_active)
-        {
-            let file = &krate[krate[function].declared.file];
-            Prober {
+        for &function in functions {
+            let definition = &krate[function];
+            if !definition.declared.is_active && !editor.is_for_own_tests {
+                continue;
+            }
+
+            let mut prober = Prober {
                 editor,
                 decisions: self,
                 function,
-                file,
-            }
-            .visit_block(&krate[function].body);
-            self.functions.resize(self.outcomes.len(), function);
+                file: &krate[definition.declared.file],
+            };
+            prober.visit_block(&definition.body);
         }
     }
 
@@ -50,30 +67,32 @@ impl Decisions {
     pub fn add_entries(&mut self, editor: &mut Editor, functions: &BTreeSet<FunctionId>) {
         let krate = editor.krate;
         for &function in functions {
-            editor.on_entry(function, vec![form![took(self.outcomes.len())]]);
-            let (location, text) = (
-                krate.location(&krate[function].declared),
-                format!("`{}` is called", krate.short_name(function)),
-            );
-            self.outcomes.push(Outcome {
-                location,
-                text,
+            let outcome = Outcome {
+                location: krate.location(&krate[function].declared),
+                text: format!("`{}` is called", krate.short_name(function)),
                 operand: false,
-            });
-            self.functions.push(function);
+            };
+            editor.on_entry(function, vec![form![took(self.outcomes.len())]]);
+            self.push(function, outcome);
         }
     }
 
     /// Where a probe had to be rolled back, so that its decision tells no tests apart.
     pub fn lost(&self, patch: &Patch) -> Vec<Location> {
-        self.sites
+        self.probes
             .iter()
-            .filter(|(site, _)| !patch.is_present(*site))
-            .map(|(_, location)| location.clone())
+            .filter(|probe| !patch.is_present(probe.site))
+            .map(|probe| probe.location.clone())
             .collect()
+    }
+
+    fn push(&mut self, function: FunctionId, outcome: Outcome) {
+        self.outcomes.push(outcome);
+        self.functions.push(function);
     }
 }
 
+/// Probes the decisions of one function.
 struct Prober<'a, 'b> {
     editor: &'a mut Editor<'b>,
     decisions: &'a mut Decisions,
@@ -81,59 +100,128 @@ struct Prober<'a, 'b> {
     file: &'a File,
 }
 
-fn took(outcome: usize) -> String {
-    format!("{RUNTIME}::probe::took({outcome});")
-}
-
 impl Prober<'_, '_> {
-    /// Adds outcomes for the code in `at`, and returns the number of the first.
-    fn outcomes(&mut self, at: Range<usize>, operand: bool, texts: &[&str]) -> usize {
-        let (location, code) = (
-            self.file.location(at.start),
-            syntax::squeezed(&self.file.text[at]),
-        );
-        let code: String = if code.len() > 72 {
-            code.chars().take(70).chain(['…']).collect()
+    fn probe_if(&mut self, branch: &syn::ExprIf) {
+        let holds = self.add_outcomes(range(&branch.cond), &CONDITION);
+        let fails = holds + 1;
+
+        let then = range(&branch.then_branch);
+        if let Some((_, otherwise)) = &branch.else_branch {
+            self.on_entering(then, holds);
+            self.on_entering(range(otherwise), fails);
         } else {
-            code
-        };
-        let outcome = |text: &&str| Outcome {
-            location: location.clone(),
-            text: format!("`{code}` {text}"),
-            operand,
-        };
-        self.decisions.outcomes.extend(texts.iter().map(outcome));
-        self.decisions.outcomes.len() - texts.len()
+            let open = format!("{{ {} ", took(holds));
+            let close = format!(" }} else {{ {} }}", took(fails));
+            self.wrap(then, &open, &close);
+        }
+    }
+
+    /// A `while` has no place for code that runs when its condition fails, and the condition may be
+    /// a `let`, which cannot be wrapped. So it becomes a `loop` around an `if`.
+    fn probe_while(&mut self, while_loop: &syn::ExprWhile) {
+        let condition = range(&while_loop.cond);
+        let holds = self.add_outcomes(condition.clone(), &CONDITION);
+        let fails = holds + 1;
+
+        let body = range(&while_loop.body);
+        let whole = range(&while_loop.while_token).start..body.end;
+        let enter = format!(" {{ {} ", took(holds));
+        let leave = format!(" }} else {{ {} break; }} }}", took(fails));
+        self.add(whole, form!["loop { if ", condition, enter, body, leave]);
+    }
+
+    fn probe_for(&mut self, for_loop: &syn::ExprForLoop) {
+        let items = range(&for_loop.expr);
+        let first = self.add_outcomes(items.clone(), &["gives another item", "is used up"]);
+        self.pass_through("rounds", items, first);
+    }
+
+    fn probe_loop(&mut self, endless: &syn::ExprLoop) {
+        let outcome = self.add_outcomes(range(&endless.loop_token), &["goes round"]);
+        self.on_entering(range(&endless.body), outcome);
+    }
+
+    fn probe_match(&mut self, choice: &syn::ExprMatch) {
+        for arm in &choice.arms {
+            let head = range(&arm.pat).start..range(&arm.fat_arrow_token).end;
+            let outcome = self.add_outcomes(head, &["is taken"]);
+            self.on_entering(range(&arm.body), outcome);
+        }
+    }
+
+    /// Probes `attempted?` or `try!(attempted)`, which stands at `whole`.
+    fn probe_try(&mut self, whole: Range<usize>, attempted: &Expr) {
+        let first = self.add_outcomes(whole, &["goes on", "returns"]);
+        self.pass_through("attempt", range(attempted), first);
+    }
+
+    fn probe_closure(&mut self, closure: &syn::ExprClosure) {
+        let outcome = self.add_outcomes(range(closure), &["is called"]);
+
+        // Without the parentheses, a body that starts with a block would end with that block.
+        let open = format!("{{ {} (", took(outcome));
+        self.wrap(range(&closure.body), &open, ") }");
+    }
+
+    /// Probes one side of `&&` or `||`. A side that is such an expression itself gets no probe,
+    /// since its own sides do.
+    fn probe_operand(&mut self, operand: &Expr) {
+        if is_logical(syntax::without_parentheses(operand)) || matches!(operand, Expr::Let(_)) {
+            return;
+        }
+
+        let first = self.add_outcomes(range(operand), &["is true", "is false"]);
+        for outcome in &mut self.decisions.outcomes[first..] {
+            outcome.operand = true;
+        }
+        self.pass_through("branch", range(operand), first);
+    }
+
+    /// Probes `let pattern = value else { otherwise };`.
+    fn probe_let_else(&mut self, local: &syn::Local, value: &Expr, otherwise: &Expr) {
+        let head = range(&local.let_token).start..range(value).end;
+        let matches = self.add_outcomes(head, &["matches", "does not match"]);
+        self.on_entering(range(otherwise), matches + 1);
+
+        let semicolon = range(&local.semi_token);
+        self.add(semicolon.clone(), form![semicolon, took(matches)]);
+    }
+
+    /// Adds an outcome for each thing that the code `at` can do, and gives the first one's number.
+    fn add_outcomes(&mut self, at: Range<usize>, descriptions: &[&str]) -> usize {
+        let first = self.decisions.outcomes.len();
+        let location = self.file.location(at.start);
+        let code = shortened(&self.file.text[at]);
+        for description in descriptions {
+            let outcome = Outcome {
+                location: location.clone(),
+                text: format!("`{code}` {description}"),
+                operand: false,
+            };
+            self.decisions.push(self.function, outcome);
+        }
+        first
+    }
+
+    /// Reports an outcome before the code `at` runs.
+    fn on_entering(&mut self, at: Range<usize>, outcome: usize) {
+        self.wrap(at, &format!("{{ {} ", took(outcome)), " }");
+    }
+
+    /// Hands the value `at` to a function of the runtime's module `probe`, which gives it back.
+    fn pass_through(&mut self, function: &str, at: Range<usize>, first: usize) {
+        self.wrap(at, &format!("{RUNTIME}::probe::{function}({first}, "), ")");
+    }
+
+    fn wrap(&mut self, at: Range<usize>, open: &str, close: &str) {
+        self.add(at.clone(), form![open, at, close]);
     }
 
     fn add(&mut self, at: Range<usize>, form: Form) {
         let location = self.file.location(at.start);
         let site = self.editor.site(self.function, at, vec![form]);
-        self.decisions
-            .sites
-            .push((self.editor.patch.add(site), location));
-    }
-
-    fn on_entering(&mut self, at: Range<usize>, outcome: usize, after: String) {
-        self.add(
-            at.clone(),
-            form![format!("{{ {} ", took(outcome)), at, format!(" }}{after}")],
-        );
-    }
-
-    fn through(&mut self, probe: &str, at: Range<usize>, first: usize) {
-        self.add(
-            at.clone(),
-            form![format!("{RUNTIME}::probe::{probe}({first}, "), at, ")"],
-        );
-    }
-
-    fn operand(&mut self, operand: &Expr) {
-        let is_logical = matches!(syntax::without_parentheses(operand), Expr::Binary(inner) if matches!(inner.op, BinOp::And(_) | BinOp::Or(_)));
-        if !is_logical && !matches!(operand, Expr::Let(_)) {
-            let first = self.outcomes(range(operand), true, &["is true", "is false"]);
-            self.through("branch", range(operand), first);
-        }
+        let site = self.editor.patch.add(site);
+        self.decisions.probes.push(Probe { site, location });
     }
 }
 
@@ -141,77 +229,17 @@ impl Visit<'_> for Prober<'_, '_> {
     repok_source::skip_constant_code!();
 
     fn visit_expr(&mut self, expr: &Expr) {
-        const BRANCHES: [&str; 2] = ["holds", "does not hold"];
         match expr {
-            Expr::If(branch) => {
-                let first = self.outcomes(range(&branch.cond), false, &BRANCHES);
-                let missing_else = format!(" else {{ {} }}", took(first + 1));
-                self.on_entering(
-                    range(&branch.then_branch),
-                    first,
-                    if branch.else_branch.is_none() {
-                        missing_else
-                    } else {
-                        String::new()
-                    },
-                );
-                if let Some((_, otherwise)) = &branch.else_branch {
-                    self.on_entering(range(otherwise), first + 1, String::new());
-                }
-            }
-            Expr::While(round) => {
-                let (condition, body) = (range(&round.cond), range(&round.body));
-                let first = self.outcomes(condition.clone(), false, &BRANCHES);
-                let (enter, leave) = (
-                    format!(" {{ {} ", took(first)),
-                    format!(" }} else {{ {} break; }} }}", took(first + 1)),
-                );
-                self.add(
-                    range(&round.while_token).start..body.end,
-                    form!["loop { if ", condition, enter, body, leave],
-                );
-            }
-            Expr::ForLoop(round) => {
-                let first = self.outcomes(
-                    range(&round.expr),
-                    false,
-                    &["gives another item", "is used up"],
-                );
-                self.through("rounds", range(&round.expr), first);
-            }
-            Expr::Loop(round) => {
-                let outcome = self.outcomes(range(&round.loop_token), false, &["goes round"]);
-                self.on_entering(range(&round.body), outcome, String::new());
-            }
-            Expr::Match(choice) => {
-                for arm in &choice.arms {
-                    let outcome = self.outcomes(
-                        range(&arm.pat).start..range(&arm.fat_arrow_token).end,
-                        false,
-                        &["is taken"],
-                    );
-                    self.on_entering(range(&arm.body), outcome, String::new());
-                }
-            }
-            Expr::Try(attempt) => {
-                let first = self.outcomes(range(attempt), false, &["goes on", "returns"]);
-                self.through("attempt", range(&attempt.expr), first);
-            }
-            Expr::Closure(closure) => {
-                let outcome = self.outcomes(range(closure), false, &["is called"]);
-                // As a statement, a body that starts with a block would end there.
-                self.add(
-                    range(&closure.body),
-                    form![
-                        format!("{{ {} (", took(outcome)),
-                        range(&closure.body),
-                        ") }"
-                    ],
-                );
-            }
-            Expr::Binary(both) if matches!(both.op, BinOp::And(_) | BinOp::Or(_)) => {
-                self.operand(&both.left);
-                self.operand(&both.right);
+            Expr::If(branch) => self.probe_if(branch),
+            Expr::While(while_loop) => self.probe_while(while_loop),
+            Expr::ForLoop(for_loop) => self.probe_for(for_loop),
+            Expr::Loop(endless) => self.probe_loop(endless),
+            Expr::Match(choice) => self.probe_match(choice),
+            Expr::Try(attempt) => self.probe_try(range(attempt), &attempt.expr),
+            Expr::Closure(closure) => self.probe_closure(closure),
+            Expr::Binary(binary) if is_logical(expr) => {
+                self.probe_operand(&binary.left);
+                self.probe_operand(&binary.right);
             }
             _ => {}
         }
@@ -219,38 +247,45 @@ impl Visit<'_> for Prober<'_, '_> {
     }
 
     fn visit_local(&mut self, local: &syn::Local) {
-        if let Some(syn::LocalInit {
-            expr,
-            diverge: Some((_, otherwise)),
-            ..
-        }) = &local.init
+        if let Some(init) = &local.init
+            && let Some((_, otherwise)) = &init.diverge
         {
-            let first = self.outcomes(
-                range(&local.let_token).start..range(expr).end,
-                false,
-                &["matches", "does not match"],
-            );
-            self.on_entering(range(otherwise), first + 1, String::new());
-            let end = range(&local.semi_token);
-            self.add(end.clone(), form![end, took(first)]);
+            self.probe_let_else(local, &init.expr, otherwise);
         }
         visit::visit_local(self, local);
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
+        // A debug assertion checks the code around it, and is no part of what that code decides.
         if syntax::is_debug_assertion(call) {
             return;
         }
+
         let arguments = syntax::macro_expressions(call);
-        if let ([attempted], "try" | "r#try") = (
-            arguments.as_slice(),
-            syntax::last_segment(&call.path).as_str(),
-        ) {
-            let first = self.outcomes(range(call), false, &["goes on", "returns"]);
-            self.through("attempt", range(attempted), first);
+        let name = syntax::last_segment(&call.path);
+        if let ("try" | "r#try", [attempted]) = (name.as_str(), arguments.as_slice()) {
+            self.probe_try(range(call), attempted);
         }
-        arguments
-            .iter()
-            .for_each(|argument| self.visit_expr(argument));
+        for argument in &arguments {
+            self.visit_expr(argument);
+        }
     }
+}
+
+/// The statement that reports an outcome.
+fn took(outcome: usize) -> String {
+    format!("{RUNTIME}::probe::took({outcome});")
+}
+
+fn is_logical(expr: &Expr) -> bool {
+    matches!(expr, Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)))
+}
+
+/// Code on one line, cut to a length that suits a message.
+fn shortened(code: &str) -> String {
+    let code = syntax::squeezed(code);
+    if code.len() <= 72 {
+        return code;
+    }
+    code.chars().take(70).chain(['…']).collect()
 }
