@@ -4,21 +4,33 @@ use repok_model::criterion::TraceView;
 use repok_model::values::Outcome;
 use std::collections::BTreeSet;
 
-/// Two traces are in one class when their signatures are equal. A signature is a list of outcomes.
+/// The outcomes of a trace that matter under a view. Two traces are in one class when their
+/// signatures are equal.
+///
+/// A trace and its signature are both lists of positions in `outcomes`.
 pub fn signature(view: TraceView, trace: &[u32], outcomes: &[Outcome]) -> Vec<u32> {
-    let is_seen = |outcome: &u32| {
-        view == TraceView::Condition
-            || outcomes
-                .get(*outcome as usize)
-                .is_none_or(|outcome| !outcome.operand)
+    // A trace also has the outcomes of the operands of `&&` and `||`. Only `condition` sees those.
+    let is_operand = |at: u32| {
+        outcomes
+            .get(at as usize)
+            .is_some_and(|outcome| outcome.operand)
     };
-    let mut signature: Vec<u32> = trace.iter().copied().filter(is_seen).collect();
+    let mut signature = trace.to_vec();
+    if view != TraceView::Condition {
+        signature.retain(|&outcome| !is_operand(outcome));
+    }
+
     match view {
+        // Which outcomes were taken.
         TraceView::Decision | TraceView::Condition => {
-            signature = BTreeSet::from_iter(signature).into_iter().collect()
+            let taken: BTreeSet<u32> = signature.into_iter().collect();
+            signature = taken.into_iter().collect();
         }
+        // How often each was taken.
         TraceView::Counting => signature.sort_unstable(),
+        // In what order they were taken.
         TraceView::Path => {}
+        // In what order each was first taken.
         TraceView::SimplePath => {
             let mut seen = BTreeSet::new();
             signature.retain(|&outcome| seen.insert(outcome));
