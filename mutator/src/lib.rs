@@ -1,129 +1,106 @@
-//! Mutation operators and their sites. Source goes in; mutants and edits come out. Internal to repok, with no
-//! stable interface.
+//! Mutation operators and their sites. Source goes in; mutants and edits come out. Internal to
+//! repok, with no stable interface.
 //!
-//! All mutants share one build: a site becomes a `match` on the runtime's switch, with the original code in
-//! the first arm. Each mutant's `replacement`, put in place of its `original`, is the same mutant on its own.
+//! # All mutants in one build
+//!
+//! To compile a mutant takes most of a second, and to run it a few milliseconds. So all mutants are
+//! compiled together, and one is turned on at run time. A place that can be mutated is a *site*. It
+//! becomes a `match` on the runtime's switch, with one *arm* for each of its mutants. As site 7,
+//! `a.min(b)` becomes:
+//!
+//! ```text
+//! (match switch::on(7) { 0 => a.min(b), 1 => a.max(b), _ => switch::no_arm() })
+//! ```
+//!
+//! The switch gives 0 at every site but that of the mutant which is on. Arm 0 is the original code,
+//! with any sites that are inside it. The other arms repeat the untouched text, since only one
+//! mutant is ever on.
+//!
+//! Nothing here knows types, so some arms will not compile, such as `a - b` on strings. A site may
+//! also be written in several *forms*, best first. The compiler's errors drop arms and move sites
+//! on to their next form: see [`repok_source::patch`]. [`Seeded::switch`] then says what became of
+//! each mutant.
+//!
+//! Each mutant's `replacement`, put in place of its `original`, is the same mutant by itself. That
+//! is what reports show, and how a mutant is built that cannot share the build.
+//!
+//! # Where things are
+//!
+//! `walk` visits the code, and offers each part to the `operators`. Those hand their changes to the
+//! `seeder`, which makes sites and mutants of them. To add an operator, start in
+//! `operators/mod.rs`.
 
-mod binary;
-mod control;
+#![forbid(unsafe_code)]
+
+mod change;
+mod forms;
+mod operators;
 mod purity;
-mod returns;
-mod sites;
+mod seeded;
+mod seeder;
 mod skips;
-mod values;
 mod walk;
 
-use repok_model::mutant::{Mutant, Status};
-use repok_model::protocol::Switch;
-use repok_source::patch::{Fate, Patch, SiteId};
+pub use change::OPERATORS;
+pub use seeded::Seeded;
+
 use repok_source::scaffold::Editor;
 use repok_source::syntax::range;
 use repok_source::{Declaration, FunctionId, ImplId, RUNTIME, form};
+use seeder::Seeding;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-/// The name of each operator.
-pub const OPERATORS: [&str; 18] = [
-    "arithmetic",
-    "relational",
-    "logical",
-    "bitwise",
-    "shift",
-    "assignment",
-    "unary-insertion",
-    "unary-deletion",
-    "operand-deletion",
-    "literal",
-    "condition",
-    "range",
-    "statement-deletion",
-    "arm-deletion",
-    "field-deletion",
-    "jump",
-    "return",
-    "swap",
-];
-
-/// A mutant, and its place in the shared build.
-pub struct Seeded {
-    pub mutant: Mutant,
-    /// `None` in a constant.
-    pub function: Option<FunctionId>,
-    /// Whether `cfg` keeps its code.
-    pub is_active: bool,
-    place: Result<(SiteId, u8), Status>,
-}
-
-impl Seeded {
-    pub fn is_in(&self, functions: &BTreeSet<FunctionId>) -> bool {
-        self.function
-            .is_some_and(|function| functions.contains(&function))
-    }
-
-    /// How to turn it on in the build that the patch settled on, or why it is not in there.
-    pub fn switch(&self, patch: &Patch) -> Result<Switch, Status> {
-        let (site, arm) = self.place?;
-        match patch.fate(site, arm) {
-            Fate::Built => Ok(Switch {
-                site: patch.number(site),
-                arm,
-            }),
-            Fate::Refused => Err(Status::Unviable),
-            Fate::Lost => Err(Status::Skipped),
-        }
-    }
-}
-
-/// Seeds mutants in `functions`. The `checkers`, and all that they call, run unmutated.
+/// Seeds mutants in `functions`, and returns them in the order of their locations.
+///
+/// The `checkers` judge what a mutant did, so they and all that they call run unmutated.
 pub fn seed(
     editor: &mut Editor,
     functions: &BTreeSet<FunctionId>,
     checkers: &BTreeSet<FunctionId>,
 ) -> Vec<Seeded> {
-    let krate = editor.krate;
     for &checker in checkers {
-        editor.on_entry(
-            checker,
-            vec![form![format!(
-                "let _repok = {RUNTIME}::switch::unwatched();"
-            )]],
-        );
+        let turn_off_switch = format!("let _repok = {RUNTIME}::switch::unwatched();");
+        editor.on_entry(checker, vec![form![turn_off_switch]]);
     }
-    let purity = purity::Purity::of(krate);
-    let mut seeder = sites::Seeder::new(editor, &purity);
-    for &function in functions
-        .difference(checkers)
-        .filter(|&&function| krate.is_product(function))
-    {
-        seeder.function(function);
+
+    let krate = editor.krate;
+    let mut seeding = Seeding::new(krate);
+    for &function in functions.difference(checkers) {
+        if krate.is_product(function) {
+            walk::function(&mut seeding, editor, function);
+        }
     }
-    seeder.finish()
+    seeding.finish()
 }
 
-/// Seeds mutants in the functions and the constants that `is_wanted`, which gets each with its code.
+/// Seeds mutants in the functions and the constants that are wanted, and returns them in the order
+/// of their locations.
+///
+/// `is_wanted` gets an item's declaration, the `impl` that it is in, and the bytes of its code.
 pub fn seed_wherever(
     editor: &mut Editor,
     is_wanted: impl Fn(&Declaration, Option<ImplId>, Range<usize>) -> bool,
 ) -> Vec<Seeded> {
-    let (krate, purity) = (editor.krate, purity::Purity::of(editor.krate));
-    let mut seeder = sites::Seeder::new(editor, &purity);
+    let krate = editor.krate;
+    let mut seeding = Seeding::new(krate);
+
     for id in krate.function_ids().filter(|&id| krate.is_product(id)) {
-        if is_wanted(
-            &krate[id].declared,
-            krate[id].parent,
-            range(&krate[id].body),
-        ) {
-            seeder.function(id);
+        let function = &krate[id];
+        if is_wanted(&function.declared, function.parent, range(&function.body)) {
+            walk::function(&mut seeding, editor, id);
         }
     }
-    let constants = krate
-        .constants
-        .iter()
-        .filter(|own| !own.declared.is_test_only && own.declared.name != "_");
-    constants
-        .filter(|own| is_wanted(&own.declared, own.parent, range(&own.value)))
-        .for_each(|own| seeder.constant(own));
-    seeder.finish()
+
+    for constant in &krate.constants {
+        let declared = &constant.declared;
+        // Nothing can read a `const _`. It is there to be checked by the compiler.
+        let is_product = !declared.is_test_only && declared.name != "_";
+        if is_product && is_wanted(declared, constant.parent, range(&constant.value)) {
+            walk::constant(&mut seeding, editor, constant);
+        }
+    }
+    seeding.finish()
 }
 
 #[cfg(test)]

@@ -1,218 +1,269 @@
-//! Tells whether skipping an expression can be noticed, other than by its value.
+//! Tells whether an expression does anything besides giving a value.
 //!
-//! It goes by names, and says no when in doubt. A wrong no only costs time.
+//! If it does not, it is *pure*: a site may evaluate it in another order, and a mutant that skips
+//! it differs from the original only if the value does. No types are known, so a call is judged by
+//! its name, and any doubt counts as an effect. To call a pure expression impure only costs time.
 
-use repok_source::Crate;
 use repok_source::syntax::{self, MacroInput, last_segment};
+use repok_source::{Crate, Function};
 use std::collections::BTreeSet;
-use syn::Expr;
 use syn::visit::{self, Visit};
+use syn::{Expr, ExprCall, ExprMethodCall, UnOp};
 
 /// Functions of the standard library that change nothing.
-const READERS: &str = "abs and_then as_deref as_ref as_slice as_str as_bytes checked_add checked_sub cmp contains \
-    contains_key copied count_ones ends_with eq expect first ge get gt is_empty is_err is_none is_none_or is_ok is_some \
-    is_some_and iter le len lt map map_or max min ne partial_cmp pow saturating_add saturating_sub starts_with \
-    unwrap unwrap_or windows wrapping_add wrapping_sub";
-/// These advance an iterator, which matters only if it is kept.
+const READERS: &str = "abs and_then as_deref as_ref as_slice as_str as_bytes checked_add \
+    checked_sub cmp contains contains_key copied count_ones ends_with eq expect first ge get gt \
+    is_empty is_err is_none is_none_or is_ok is_some is_some_and iter le len lt map map_or max min \
+    ne partial_cmp pow saturating_add saturating_sub starts_with unwrap unwrap_or windows \
+    wrapping_add wrapping_sub";
+
+/// Methods of the standard library that change something. The crate's own method of such a name may
+/// be pure, but a call could be to either.
+const WRITERS: &str = "insert remove push pop take replace swap next next_back set borrow_mut lock \
+    read write clear append drain retain extend truncate sort reverse send recv store peek find \
+    position nth entry get_or_insert_with";
+
+/// Methods that advance an iterator, which matters only if the iterator is kept.
 const CONSUMERS: [&str; 5] = ["all", "any", "last", "count", "sum"];
 
+/// What is known of the effects of a crate's functions.
 pub(crate) struct Purity {
-    /// The names that only functions without effects have.
-    names: BTreeSet<String>,
+    /// The names that only pure functions have.
+    pure_names: BTreeSet<String>,
 }
 
 impl Purity {
+    /// Starts by trusting every function of the crate, and strikes out those with effects until
+    /// none is left. So functions that only call each other, or themselves, stay pure.
     pub(crate) fn of(krate: &Crate) -> Purity {
-        let own = krate
-            .functions
-            .iter()
-            .map(|function| function.declared.name.clone());
-        let mut purity = Purity {
-            names: READERS
-                .split_whitespace()
-                .map(String::from)
-                .chain(own)
-                .collect(),
-        };
-        purity.names.retain(|name| !is_mutator(name));
+        let mut pure_names: BTreeSet<_> = READERS.split_whitespace().map(String::from).collect();
+        for function in &krate.functions {
+            pure_names.insert(function.declared.name.clone());
+        }
+        for name in WRITERS.split_whitespace() {
+            pure_names.remove(name);
+        }
+
+        let mut purity = Purity { pure_names };
         loop {
-            let has_effects = |function: &&repok_source::Function| {
-                let mut effects = Effects {
-                    purity: &purity,
-                    owns_locals: true,
-                    found: false,
-                };
-                effects.visit_block(&function.body);
-                effects.found
-                    || function.signature.unsafety.is_some()
-                    || syntax::one_line(&function.signature.inputs).contains("mut ")
-            };
-            let suspects = krate
-                .functions
-                .iter()
-                .filter(|function| purity.names.contains(&function.declared.name));
-            let impure: Vec<&String> = suspects
-                .filter(has_effects)
-                .map(|function| &function.declared.name)
-                .collect();
-            if impure.is_empty() {
+            let mut impure_names = Vec::new();
+            for function in &krate.functions {
+                let name = &function.declared.name;
+                if purity.pure_names.contains(name) && purity.has_effects(function) {
+                    impure_names.push(name);
+                }
+            }
+
+            if impure_names.is_empty() {
                 return purity;
             }
-            purity.names.retain(|name| !impure.contains(&name));
+            for name in impure_names {
+                purity.pure_names.remove(name);
+            }
         }
     }
 
-    /// Whether an expression changes nothing. It may still panic.
-    pub(crate) fn holds(&self, expr: &Expr) -> bool {
-        let mut effects = Effects {
-            purity: self,
-            owns_locals: false,
-            found: false,
-        };
+    /// Whether an expression is known to change nothing. It may still panic.
+    pub(crate) fn is_pure(&self, expr: &Expr) -> bool {
+        let mut effects = Effects::new(self, Extent::Expression);
         effects.visit_expr(expr);
         !effects.found
     }
-}
 
-/// Names of the standard library's changing methods. The crate's own method of such a name may be pure, but a
-/// call could be to either.
-fn is_mutator(name: &str) -> bool {
-    "insert remove push pop take replace swap next next_back set borrow_mut lock read write clear append drain retain \
-     extend truncate sort reverse send recv store peek find position nth entry get_or_insert_with"
-        .split_whitespace()
-        .any(|known| known == name)
-}
+    fn has_effects(&self, function: &Function) -> bool {
+        let mut effects = Effects::new(self, Extent::Function);
+        effects.visit_block(&function.body);
 
-/// Whether an expression may borrow a value that it makes, which then lives to the end of the statement.
-pub(crate) fn has_temporaries(expr: &Expr) -> bool {
-    struct Finder(bool);
-    impl Visit<'_> for Finder {
-        fn visit_expr(&mut self, expr: &Expr) {
-            self.0 |= match expr {
-                Expr::MethodCall(syn::ExprMethodCall {
-                    receiver: inner, ..
-                })
-                | Expr::Field(syn::ExprField { base: inner, .. })
-                | Expr::Index(syn::ExprIndex { expr: inner, .. })
-                | Expr::Reference(syn::ExprReference { expr: inner, .. })
-                | Expr::Unary(syn::ExprUnary {
-                    op: syn::UnOp::Deref(_),
-                    expr: inner,
-                    ..
-                }) => !syntax::is_place(inner),
-                Expr::Macro(_) => true,
-                _ => false,
-            };
-            visit::visit_expr(self, expr);
-        }
+        let signature = &function.signature;
+        effects.found
+            || signature.unsafety.is_some()
+            || syntax::one_line(&signature.inputs).contains("mut ")
     }
-    let mut finder = Finder(false);
-    finder.visit_expr(expr);
-    finder.0
 }
 
+/// Whether an expression may borrow a value that it makes, as `m.lock().n` does. Such a temporary
+/// lives to the end of the statement.
+pub(crate) fn has_temporaries(expr: &Expr) -> bool {
+    let mut temporaries = Temporaries { found: false };
+    temporaries.visit_expr(expr);
+    temporaries.found
+}
+
+/// How much code is searched for effects.
+#[derive(PartialEq)]
+enum Extent {
+    Expression,
+    /// To its callers, a function's jumps and its assignments to variables are no effects.
+    Function,
+}
+
+/// A search for effects.
 struct Effects<'a> {
     purity: &'a Purity,
-    /// In a whole function, returning and assigning to a variable stay inside.
-    owns_locals: bool,
+    extent: Extent,
     found: bool,
+}
+
+impl Effects<'_> {
+    fn new(purity: &Purity, extent: Extent) -> Effects<'_> {
+        Effects {
+            purity,
+            extent,
+            found: false,
+        }
+    }
+
+    /// Whether an expression has an effect besides those of its parts.
+    fn is_effect(&self, expr: &Expr) -> bool {
+        match expr {
+            Expr::Assign(assignment) => !self.is_local(&assignment.left),
+            Expr::Binary(binary) => {
+                syntax::is_assignment(&binary.op) && !self.is_local(&binary.left)
+            }
+            Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Try(_) => {
+                self.extent == Extent::Expression
+            }
+            Expr::Unsafe(_) | Expr::Await(_) => true,
+            Expr::Reference(reference) => reference.mutability.is_some(),
+            Expr::MethodCall(call) => !self.is_pure_method(call),
+            Expr::Call(call) => !self.is_pure_function(call),
+            _ => false,
+        }
+    }
+
+    fn is_local(&self, place: &Expr) -> bool {
+        self.extent == Extent::Function && matches!(place, Expr::Path(_))
+    }
+
+    fn is_pure_method(&self, call: &ExprMethodCall) -> bool {
+        let name = call.method.to_string();
+        if CONSUMERS.contains(&name.as_str()) {
+            // The iterators of `v.iter().any(…)` and `(a..b).any(…)` are made on the spot.
+            return matches!(*call.receiver, Expr::MethodCall(_) | Expr::Paren(_));
+        }
+        self.purity.pure_names.contains(&name)
+    }
+
+    fn is_pure_function(&self, call: &ExprCall) -> bool {
+        let Expr::Path(function) = &*call.func else {
+            return false;
+        };
+        let name = last_segment(&function.path);
+        let is_constructor = name.starts_with(char::is_uppercase);
+        is_constructor || self.purity.pure_names.contains(&name)
+    }
 }
 
 impl Visit<'_> for Effects<'_> {
     fn visit_expr(&mut self, expr: &Expr) {
-        let is_local = |place: &Expr| self.owns_locals && matches!(place, Expr::Path(_));
-        self.found |= match expr {
-            Expr::Assign(assignment) => !is_local(&assignment.left),
-            Expr::Binary(binary) => syntax::is_assignment(&binary.op) && !is_local(&binary.left),
-            Expr::Return(_) | Expr::Break(_) | Expr::Continue(_) | Expr::Try(_) => {
-                !self.owns_locals
-            }
-            Expr::Unsafe(_) | Expr::Await(_) => true,
-            Expr::Reference(reference) => reference.mutability.is_some(),
-            Expr::MethodCall(call) => {
-                let name = call.method.to_string();
-                let is_fresh = matches!(*call.receiver, Expr::MethodCall(_) | Expr::Paren(_));
-                if CONSUMERS.contains(&name.as_str()) {
-                    !is_fresh
-                } else {
-                    !self.purity.names.contains(&name)
-                }
-            }
-            Expr::Call(call) => match &*call.func {
-                Expr::Path(function) => {
-                    let name = last_segment(&function.path);
-                    !name.starts_with(char::is_uppercase) && !self.purity.names.contains(&name)
-                }
-                _ => true,
-            },
-            _ => false,
-        };
+        self.found |= self.is_effect(expr);
         visit::visit_expr(self, expr);
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
         let name = last_segment(&call.path);
-        let is_quiet = name == "matches" || name.contains("assert") || syntax::is_panic(call);
-        self.found |= !is_quiet || matches!(syntax::macro_input(call), MacroInput::Unknown);
-        syntax::macro_expressions(call)
-            .iter()
-            .for_each(|argument| self.visit_expr(argument));
+        let is_pure = name == "matches" || name.contains("assert") || syntax::is_panic(call);
+        let is_understood = !matches!(syntax::macro_input(call), MacroInput::Unknown);
+        self.found |= !(is_pure && is_understood);
+
+        for argument in syntax::macro_expressions(call) {
+            self.visit_expr(&argument);
+        }
     }
 }
 
-#[test]
-fn effects_are_followed_through_calls() {
-    let krate = Crate::parse(
-        "fn red(n: &N) -> bool { n.c.is_some() } fn bump(c: &C) -> bool { c.set(1); true } fn outer(c: &C) -> bool { bump(c) }
-        fn local() -> u8 { let mut a; a = 1; a += 1; loop { break } a?; return a } fn field() { a.b = 1 } fn adds() { *a += 1 }
-        unsafe fn raw() {} fn changes(a: &mut u8) {} fn pop() {}",
-    )
-    .unwrap();
-    let holds = |code| Purity::of(&krate).holds(&syn::parse_str(code).unwrap());
-    for code in [
-        "red(&n) && v.iter().all(|x| *x > 0)",
-        "local()",
-        "Some(a + b)",
-        "(a..b).any(f) | v.iter().last() | v.iter().count() | v.iter().sum()",
-        "matches!(a, B)",
-        "assert!(a)",
-        "panic!()",
-    ] {
-        assert!(holds(code), "{code}");
-    }
-    for code in [
-        "outer(&c)",
-        "seen.insert(n)",
-        "it.all(|x| x)",
-        "len()?",
-        "{ n += 1; true }",
-        "n = 1",
-        "field()",
-        "adds()",
-        "raw()",
-        "changes(a)",
-        "pop()",
-        "unsafe { a }",
-        "a.await",
-        "&mut a",
-        "(a.b)()",
-        "println!()",
-        "assert!(g())",
-        "assert!(a b)",
-        "(g(), a)",
-        "g(h())",
-        "(g(), println!())",
-        "(g(), assert!(a))",
-    ] {
-        assert!(!holds(code), "{code}");
+/// A search for values that are made and then borrowed.
+struct Temporaries {
+    found: bool,
+}
+
+impl Visit<'_> for Temporaries {
+    fn visit_expr(&mut self, expr: &Expr) {
+        let is_made = |borrowed: &Expr| !syntax::is_place(borrowed);
+        self.found |= match expr {
+            Expr::MethodCall(call) => is_made(&call.receiver),
+            Expr::Field(field) => is_made(&field.base),
+            Expr::Index(index) => is_made(&index.expr),
+            Expr::Reference(reference) => is_made(&reference.expr),
+            Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)) && is_made(&unary.expr),
+            Expr::Macro(_) => true,
+            _ => false,
+        };
+        visit::visit_expr(self, expr);
     }
 }
 
-#[test]
-fn a_temporary_is_what_is_borrowed_and_is_no_place() {
-    let has = |code| has_temporaries(&syn::parse_str(code).unwrap());
-    assert_eq!(
-        ["g().a + h().b", "&g() + a", "a + m!()", "a.b() + g(&c)"].map(has),
-        [true, true, true, false]
-    );
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FUNCTIONS: &str = "
+        fn red(n: &N) -> bool { n.c.is_some() }
+        fn bump(c: &C) -> bool { c.set(1); true }
+        fn outer(c: &C) -> bool { bump(c) }
+        fn local() -> u8 { let mut a; a = 1; a += 1; loop { break } a?; return a }
+        fn field() { a.b = 1 }
+        fn adds() { *a += 1 }
+        unsafe fn raw() {}
+        fn changes(a: &mut u8) {}
+        fn pop() {}";
+
+    fn is_pure(code: &str) -> bool {
+        let krate = Crate::parse(FUNCTIONS).unwrap();
+        Purity::of(&krate).is_pure(&syn::parse_str(code).unwrap())
+    }
+
+    #[test]
+    fn code_that_only_reads_is_pure() {
+        for code in [
+            "red(&n) && v.iter().all(|x| *x > 0)",
+            "local()",
+            "Some(a + b)",
+            "(a..b).any(f) | v.iter().last() | v.iter().count() | v.iter().sum()",
+            "matches!(a, B)",
+            "assert!(a)",
+            "panic!()",
+        ] {
+            assert!(is_pure(code), "{code}");
+        }
+    }
+
+    #[test]
+    fn effects_are_followed_through_calls() {
+        for code in [
+            "outer(&c)",
+            "seen.insert(n)",
+            "it.all(|x| x)",
+            "len()?",
+            "{ n += 1; true }",
+            "n = 1",
+            "field()",
+            "adds()",
+            "raw()",
+            "changes(a)",
+            "pop()",
+            "unsafe { a }",
+            "a.await",
+            "&mut a",
+            "(a.b)()",
+            "println!()",
+            "assert!(g())",
+            "assert!(a b)",
+            "(g(), a)",
+            "g(h())",
+            "(g(), println!())",
+            "(g(), assert!(a))",
+        ] {
+            assert!(!is_pure(code), "{code}");
+        }
+    }
+
+    #[test]
+    fn a_temporary_is_what_is_borrowed_and_is_no_place() {
+        let has = |code| has_temporaries(&syn::parse_str(code).unwrap());
+        for code in ["g().a + h().b", "&g() + a", "a + m!()", "g()[0]", "*g()"] {
+            assert!(has(code), "{code}");
+        }
+        assert!(!has("a.b() + g(&c) + -g() + *a"));
+    }
 }

@@ -1,30 +1,55 @@
-use super::*;
-use repok_source::Crate;
+//! Tests of each operator, and of what all mutants have in common.
 
-fn mutants(source: &str) -> Vec<Seeded> {
-    let krate = Crate::parse(source).unwrap();
-    let mut editor = Editor::new(&krate);
-    let seeded = seed(
-        &mut editor,
-        &krate.function_ids().collect(),
-        &BTreeSet::new(),
-    );
-    let patched = &editor.patch.render(&krate)[0].text;
-    syn::parse_file(patched).unwrap_or_else(|error| panic!("{error} in {patched}"));
-    assert_eq!(patched.lines().count(), source.lines().count(), "{patched}");
-    seeded
-}
+use super::*;
+use repok_model::mutant::Status;
+use repok_model::switch::MAX_SITES;
+use repok_source::{Crate, Target};
 
 /// Checks the replacements that one operator makes in a function's body.
 #[track_caller]
 fn check(operator: &str, body: &str, expected: &[&str]) {
-    let all = mutants(&format!("enum Color {{ Red, Black }}\nfn f() {{ {body} }}"));
-    let found: Vec<&str> = all
+    let source = format!("enum Color {{ Red, Black }}\nfn f() {{ {body} }}");
+    let mut mutants = mutants(&source);
+    mutants.retain(|seeded| seeded.mutant.operator == operator);
+    assert_eq!(replacements(&mutants), expected);
+}
+
+/// The mutants of a file. With their sites in it, the file must still parse and keep its lines.
+fn mutants(source: &str) -> Vec<Seeded> {
+    let krate = Crate::parse(source).unwrap();
+    let functions = krate.function_ids().collect();
+    let mut editor = Editor::new(&krate);
+    let mutants = seed(&mut editor, &functions, &BTreeSet::new());
+
+    let patched = &editor.patch.render(&krate)[0].text;
+    syn::parse_file(patched).unwrap_or_else(|error| panic!("{error} in {patched}"));
+    assert_eq!(patched.lines().count(), source.lines().count(), "{patched}");
+    mutants
+}
+
+fn replacements(mutants: &[Seeded]) -> Vec<&str> {
+    mutants
         .iter()
-        .filter(|each| each.mutant.operator == operator)
-        .map(|each| each.mutant.replacement.as_str())
-        .collect();
-    assert_eq!(found, expected);
+        .map(|seeded| seeded.mutant.replacement.as_str())
+        .collect()
+}
+
+fn seed_everywhere(editor: &mut Editor) -> Vec<Seeded> {
+    seed_wherever(editor, |_, _, _| true)
+}
+
+/// A crate with this root, in which the file of every other module has the text `module`.
+fn crate_with_modules(root: &str, module: &str) -> Crate {
+    let target = Target {
+        root: "lib.rs".into(),
+        edition: 2021,
+        cfg: Default::default(),
+    };
+    Crate::load(&target, &|path| {
+        let text = if path == target.root { root } else { module };
+        Ok(text.into())
+    })
+    .unwrap()
 }
 
 #[test]
@@ -123,145 +148,91 @@ fn names_are_swapped_for_their_opposites() {
 
 #[test]
 fn bodies_are_replaced_by_values_of_their_type() {
-    let all = mutants("fn f() -> Option<(bool, u8)> { g() }");
-    let found: Vec<&str> = all
-        .iter()
-        .map(|each| each.mutant.replacement.as_str())
-        .collect();
+    let mutants = mutants("fn f() -> Option<(bool, u8)> { g() }");
     assert_eq!(
-        found,
+        replacements(&mutants),
         ["{ None }", "{ Some((true, 0)) }", "{ Some((false, 1)) }"]
     );
 }
 
 #[test]
 fn tests_messages_and_debug_assertions_are_left_alone() {
-    let all = mutants(
-        "#[cfg(test)] fn t() { 1 + 1; }\nfn f() -> ! { debug_assert!(a < 1); x.expect(\"y\").0; panic!(\"{}\", 2) }",
-    );
-    assert!(all.is_empty());
+    let source = r#"
+        #[cfg(test)] fn t() { 1 + 1; }
+        fn f() -> ! { debug_assert!(a < 1); x.expect("y").0; panic!("{}", 2) }"#;
+    assert!(mutants(source).is_empty());
 }
 
 #[test]
 fn code_that_cfg_removes_is_inactive() {
-    let all = mutants("fn f() -> ! {\n#[cfg(windows)]\ng(true);\n}");
-    assert_eq!(
-        all.iter().map(|each| each.place.err()).collect::<Vec<_>>(),
-        [Some(Status::Inactive); 2]
-    );
+    let mutants = mutants("fn f() -> ! {\n#[cfg(windows)]\ng(true);\n}");
+    let sites: Vec<_> = mutants.iter().map(|seeded| seeded.site).collect();
+    assert_eq!(sites, [Err(Status::Inactive); 2]);
 }
 
 #[test]
 fn ids_are_distinct_and_survive_unrelated_changes() {
-    let ids = |source: &str| {
+    let ids_in_f = |source: &str| -> BTreeSet<_> {
         mutants(source)
             .into_iter()
-            .filter(|each| each.mutant.function == "f")
-            .map(|each| each.mutant.id)
-            .collect::<BTreeSet<_>>()
+            .filter(|seeded| seeded.mutant.function == "f")
+            .map(|seeded| seeded.mutant.id)
+            .collect()
     };
-    let function = "fn f() { g(a <\n b); g(a < b); }";
-    assert_eq!(ids(function).len(), mutants(function).len());
-    assert_eq!(
-        ids(function),
-        ids(&format!("fn e() {{ a < b; }}\n\n{function}"))
-    );
+    let alone = "fn f() { g(a <\n b); g(a < b); }";
+    let after_another = format!("fn e() {{ a < b; }}\n\n{alone}");
+
+    assert_eq!(ids_in_f(alone).len(), mutants(alone).len());
+    assert_eq!(ids_in_f(alone), ids_in_f(&after_another));
 }
 
 #[test]
 fn columns_count_characters_after_a_byte_order_mark_and_crlf() {
-    let all = mutants("\u{feff}fn f() -> ! {\r\n(\"é\", a << b) }");
-    let shift = &all
-        .iter()
-        .find(|each| each.mutant.operator == "shift")
-        .unwrap()
-        .mutant;
-    assert_eq!(
-        (
-            shift.location.line,
-            shift.location.column,
-            shift.original.as_str()
-        ),
-        (2, 7, "a << b")
-    );
+    let mut mutants = mutants("\u{feff}fn f() -> ! {\r\n(\"é\", a << b) }");
+    mutants.retain(|seeded| seeded.mutant.operator == "shift");
+
+    let shift = &mutants[0].mutant;
+    assert_eq!(shift.original, "a << b");
+    assert_eq!([shift.location.line, shift.location.column], [2, 7]);
 }
 
 #[test]
 fn a_mark_skips_its_lines_and_the_files_of_its_module() {
-    let root = "#[mutants::skip]\nmod gone;\nmod kept;\nfn f() -> ! {\nlet a = true; // repok: skip\nlet b = false;\n}";
-    let target = repok_source::Target {
-        root: "lib.rs".into(),
-        edition: 2021,
-        cfg: Default::default(),
-    };
-    let krate = Crate::load(&target, &|path| {
-        Ok(if path == target.root {
-            root
-        } else {
-            "fn g() -> ! { true }"
-        }
-        .into())
-    })
-    .unwrap();
+    let root = "#[mutants::skip]\nmod gone;\nmod kept;\n\
+        fn f() -> ! {\nlet a = true; // repok: skip\nlet b = false;\n}";
+    let krate = crate_with_modules(root, "fn g() -> ! { true }");
     let mut editor = Editor::for_own_tests(&krate, 0);
-    let before = editor.patch.next_id().0;
-    let places = Vec::from_iter(
-        seed_wherever(&mut editor, |_, _, _| true)
-            .iter()
-            .map(|own| own.mutant.location.to_string()),
-    );
-    assert_eq!(
-        (places, editor.patch.next_id().0 - before),
-        (vec!["kept.rs:1:15".to_string(), "lib.rs:6:9".into()], 2)
-    );
+    let sites_before = editor.patch.next_id().0;
+
+    let locations: Vec<String> = seed_everywhere(&mut editor)
+        .iter()
+        .map(|seeded| seeded.mutant.location.to_string())
+        .collect();
+    assert_eq!(locations, ["kept.rs:1:15", "lib.rs:6:9"]);
+    assert_eq!(editor.patch.next_id().0, sites_before + 2);
 }
 
 #[test]
 fn sites_past_the_switchs_last_are_skipped() {
     let krate = Crate::parse("static A: fn() = || [true, true];").unwrap();
-    let places = |first: usize| {
-        let mut editor = Editor::for_own_tests(&krate, first as u32);
-        let all = seed_wherever(&mut editor, |_, _, _| true);
-        Vec::from_iter(all.iter().map(|own| {
-            own.place
-                .ok()
-                .map(|(site, _)| editor.patch.site(site).scope.clone())
-        }))
+    let scopes = |first_site: usize| -> Vec<_> {
+        let mut editor = Editor::for_own_tests(&krate, first_site as u32);
+        seed_everywhere(&mut editor)
+            .iter()
+            .map(|seeded| seeded.site.map(|id| editor.patch.site(id).scope.clone()))
+            .collect()
     };
-    let last = repok_model::switch::MAX_SITES - 1;
-    assert_eq!(
-        [places(last), places(last + 2)],
-        [[Some(Some(17..32)), None], [None, None]]
-    );
-}
 
-#[test]
-fn a_site_has_no_more_arms_than_the_switch() {
-    let last = sites::numbered("literal", std::iter::repeat(String::new()))
-        .pop()
-        .unwrap();
-    assert_eq!(last.arm, repok_model::switch::MAX_ARM);
+    const SKIPPED: Result<Option<Range<usize>>, Status> = Err(Status::Skipped);
+    assert_eq!(scopes(MAX_SITES - 1), [Ok(Some(17..32)), SKIPPED]);
+    assert_eq!(scopes(MAX_SITES + 1), [SKIPPED, SKIPPED]);
 }
 
 #[test]
 fn an_operand_in_one_file_puts_no_parentheses_in_another() {
-    let target = repok_source::Target {
-        root: "lib.rs".into(),
-        edition: 2021,
-        cfg: Default::default(),
-    };
-    let krate = Crate::load(&target, &|path| {
-        Ok(if path == target.root {
-            "fn f() -> ! { a & b | c } mod m;"
-        } else {
-            "fn g() -> ! { a & b }"
-        }
-        .into())
-    })
-    .unwrap();
-    let all = seed_wherever(&mut Editor::for_own_tests(&krate, 0), |_, _, _| true);
-    assert!(
-        all.iter()
-            .any(|own| own.mutant.function == "g" && own.mutant.replacement == "a | b")
-    );
+    // `a & b` has the same bytes in both files, and is an operand only in the first.
+    let krate = crate_with_modules("fn f() -> ! { a & b | c } mod m;", "fn g() -> ! { a & b }");
+    let mut mutants = seed_everywhere(&mut Editor::for_own_tests(&krate, 0));
+    mutants.retain(|seeded| seeded.mutant.function == "g");
+    assert!(replacements(&mutants).contains(&"a | b"));
 }

@@ -1,191 +1,256 @@
-//! Visits a function's body, and offers each part to the operators.
+//! Visits the code of an item, and offers each part that may be mutated to the operators.
+//!
+//! The walk decides what is left alone, such as messages and test code, and keeps the seeder's
+//! [`Context`](crate::seeder::Context) up to date. So an operator only has to look at its own node.
 
-use crate::sites::Seeder;
+use crate::operators;
+use crate::seeder::{Item, Seeder, Seeding};
+use repok_source::scaffold::Editor;
 use repok_source::syntax::{self, range, without_parentheses};
+use repok_source::{Constant, FunctionId};
 use syn::visit::{self, Visit};
-use syn::{Expr, Item, ItemConst, ItemStatic, Stmt};
+use syn::{Attribute, Block, Expr, Signature, Stmt};
 
 /// A longer array in a constant is data, and is not mutated.
 const LONGEST_TABLE: usize = 32;
 
-impl Seeder<'_, '_> {
-    fn under(&mut self, attributes: &[syn::Attribute], visit: impl FnOnce(&mut Self)) {
-        if !self.krate.cfg.is_test_only(attributes) {
-            let was_active = self.is_active;
-            self.is_active &= self.krate.cfg.keeps(attributes);
+/// Seeds the mutants of a function.
+pub(crate) fn function(seeding: &mut Seeding, editor: &mut Editor, id: FunctionId) {
+    let function = &editor.krate[id];
+    let item = Item {
+        declared: &function.declared,
+        parent: function.parent,
+        function: Some(id),
+        code: range(&function.body),
+    };
+    if let Some(seeder) = seeding.enter(editor, item) {
+        Walk { seeder }.function(&function.signature, &function.body);
+    }
+}
+
+/// Seeds the mutants of a `const` or a `static`.
+pub(crate) fn constant<'k>(seeding: &mut Seeding, editor: &mut Editor<'k>, constant: &'k Constant) {
+    let item = Item {
+        declared: &constant.declared,
+        parent: constant.parent,
+        function: None,
+        code: range(&constant.value),
+    };
+    if let Some(seeder) = seeding.enter(editor, item) {
+        Walk { seeder }.constant(&constant.value);
+    }
+}
+
+struct Walk<'a, 'k> {
+    seeder: Seeder<'a, 'k>,
+}
+
+impl Walk<'_, '_> {
+    fn function(&mut self, signature: &Signature, body: &Block) {
+        operators::mutate_function(&mut self.seeder, signature, body);
+        self.visit_block(body);
+    }
+
+    fn constant(&mut self, value: &Expr) {
+        self.at_compile_time(|walk| walk.visit_expr(value));
+    }
+
+    /// Visits code that the compiler evaluates. Each of its mutants needs a build of its own, which
+    /// only a run of the crate's own tests makes.
+    fn at_compile_time(&mut self, visit: impl FnOnce(&mut Self)) {
+        if self.seeder.is_for_own_tests() {
+            let was_constant = std::mem::replace(&mut self.seeder.context.is_constant, true);
             visit(self);
-            self.is_active = was_active;
+            self.seeder.context.is_constant = was_constant;
         }
     }
 
-    fn offer(&mut self, expr: &Expr) {
+    /// Visits code that has these attributes, unless they keep it for tests.
+    fn under(&mut self, attributes: &[Attribute], visit: impl FnOnce(&mut Self)) {
+        let cfg = &self.seeder.krate.cfg;
+        if cfg.is_test_only(attributes) {
+            return;
+        }
+
+        let was_active = self.seeder.context.is_active;
+        self.seeder.context.is_active &= cfg.keeps(attributes);
+        visit(self);
+        self.seeder.context.is_active = was_active;
+    }
+
+    fn visit_parts(&mut self, expr: &Expr) {
+        let is_constant = self.seeder.context.is_constant;
         match expr {
-            Expr::Binary(binary) => self.binary(expr, binary),
-            Expr::Unary(unary) => self.unary(expr, unary),
-            Expr::Lit(literal) => self.literal(expr, &literal.lit, false),
-            Expr::Range(bounds) => bounds
-                .start
-                .iter()
-                .chain(&bounds.end)
-                .for_each(|bound| self.range_bound(bound)),
-            Expr::If(branch) => self.branch(branch),
-            Expr::While(round) => self.condition(&round.cond),
-            Expr::Match(choice) => self.arms(choice),
-            Expr::Break(_) | Expr::Continue(_) => self.jump(expr),
-            Expr::Struct(record) => self.fields(record),
-            Expr::MethodCall(_) | Expr::Call(_) | Expr::Path(_) => self.swap(expr),
-            _ => {}
+            // The sign and the literal are one value: `128` alone does not fit an `i8`.
+            Expr::Unary(unary) if operators::negated_literal(unary).is_some() => {}
+            // The argument is a message.
+            Expr::MethodCall(call) if call.method == "expect" || call.method == "expect_err" => {
+                self.visit_expr(&call.receiver);
+            }
+            // The function's name has been offered as a part of the call.
+            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => {
+                for argument in &call.args {
+                    self.visit_expr(argument);
+                }
+            }
+            Expr::Array(table) if is_constant && table.elems.len() > LONGEST_TABLE => {}
+            Expr::Const(inline) => self.at_compile_time(|walk| walk.visit_block(&inline.block)),
+            // A closure in a constant is called at run time.
+            Expr::Closure(closure) if is_constant => {
+                self.seeder.context.is_constant = false;
+                self.visit_expr(&closure.body);
+                self.seeder.context.is_constant = true;
+            }
+            _ => visit::visit_expr(self, expr),
         }
     }
 }
 
-impl Visit<'_> for Seeder<'_, '_> {
+impl Visit<'_> for Walk<'_, '_> {
     repok_source::skip_constant_code!();
 
     fn visit_stmt(&mut self, statement: &Stmt) {
-        let attributes = if self.text(statement).starts_with('#') {
+        // To find a statement's attributes is slow, and few have any.
+        let attributes = if self.seeder.text(statement).starts_with('#') {
             syntax::attributes_of(statement)
         } else {
             Vec::new()
         };
-        self.under(&attributes, |seeder| {
-            if let Stmt::Item(
-                Item::Const(ItemConst { expr, .. }) | Item::Static(ItemStatic { expr, .. }),
-            ) = statement
-            {
-                seeder.at_compile_time(|seeder| seeder.visit_expr(expr));
+
+        self.under(&attributes, |walk| match statement {
+            Stmt::Item(syn::Item::Const(item)) => walk.constant(&item.expr),
+            Stmt::Item(syn::Item::Static(item)) => walk.constant(&item.expr),
+            _ => {
+                operators::mutate_statement(&mut walk.seeder, statement);
+                visit::visit_stmt(walk, statement);
             }
-            seeder.statement(statement);
-            visit::visit_stmt(seeder, statement);
         });
     }
 
     fn visit_arm(&mut self, arm: &syn::Arm) {
-        self.under(&arm.attrs, |seeder| {
-            arm.guard
-                .iter()
-                .for_each(|(_, guard)| seeder.condition(guard));
-            visit::visit_arm(seeder, arm);
+        self.under(&arm.attrs, |walk| {
+            operators::mutate_arm(&mut walk.seeder, arm);
+            visit::visit_arm(walk, arm);
         });
     }
 
     fn visit_field_value(&mut self, field: &syn::FieldValue) {
+        // In `S { a }`, the expression is also the name of the field.
         if field.colon_token.is_some() {
-            self.under(&field.attrs, |seeder| seeder.visit_expr(&field.expr));
+            self.under(&field.attrs, |walk| walk.visit_expr(&field.expr));
         }
     }
 
     fn visit_item_fn(&mut self, nested: &syn::ItemFn) {
-        let visit = |seeder: &mut Self| {
-            seeder.returned_values(&nested.sig, &nested.block);
-            seeder.visit_block(&nested.block);
-        };
-        if nested.sig.constness.is_none() {
-            visit(self)
+        if nested.sig.constness.is_some() {
+            self.at_compile_time(|walk| walk.function(&nested.sig, &nested.block));
         } else {
-            self.at_compile_time(visit)
+            self.function(&nested.sig, &nested.block);
         }
     }
 
     fn visit_expr(&mut self, expr: &Expr) {
-        let starts_host = self.host.is_none()
-            && match expr {
-                // A constant behind `&` lives for ever, and a `match` is not a constant.
-                Expr::Reference(reference) => is_constant(&reference.expr),
-                // A literal takes its type from a cast only if nothing stands between them.
-                Expr::Cast(cast) => is_bare_literal(&cast.expr),
-                _ => false,
-            };
+        let context = &mut self.seeder.context;
+        let starts_host = context.host.is_none() && must_stay_whole(expr);
         if starts_host {
-            self.host = Some(range(expr));
+            context.host = Some(range(expr));
         }
-        let operands: &[&Expr] = match expr {
-            Expr::Binary(binary) if !syntax::is_assignment(&binary.op) => {
-                &[&binary.left, &binary.right]
-            }
-            Expr::Unary(syn::ExprUnary { expr: operand, .. })
-            | Expr::Cast(syn::ExprCast { expr: operand, .. })
-            | Expr::Reference(syn::ExprReference { expr: operand, .. })
-            | Expr::MethodCall(syn::ExprMethodCall {
-                receiver: operand, ..
-            }) => &[operand],
-            _ => &[],
-        };
-        self.operands.extend(operands.iter().map(range));
-        self.offer(expr);
-        match expr {
-            // The sign and the literal are one value: `128` alone does not fit an `i8`.
-            Expr::Unary(unary) if crate::values::negated_literal(unary).is_some() => {}
-            Expr::MethodCall(call) if call.method == "expect" || call.method == "expect_err" => {
-                self.visit_expr(&call.receiver)
-            }
-            Expr::Call(call) if matches!(*call.func, Expr::Path(_)) => call
-                .args
-                .iter()
-                .for_each(|argument| self.visit_expr(argument)),
-            Expr::Array(table) if self.is_constant && table.elems.len() > LONGEST_TABLE => {}
-            Expr::Const(inline) => self.at_compile_time(|seeder| seeder.visit_block(&inline.block)),
-            Expr::Closure(closure) if self.is_constant => {
-                self.is_constant = false;
-                self.visit_expr(&closure.body);
-                self.is_constant = true;
-            }
-            _ => visit::visit_expr(self, expr),
-        }
+        context
+            .operands
+            .extend(operands(expr).into_iter().map(range));
+
+        operators::mutate_expression(&mut self.seeder, expr);
+        self.visit_parts(expr);
+
         if starts_host {
-            self.host = None;
+            self.seeder.context.host = None;
         }
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        // The text of messages is left alone.
-        let mutated = match syntax::last_segment(&call.path).as_str() {
-            _ if syntax::is_debug_assertion(call) || syntax::is_panic(call) => 0..0,
-            "assert" => 0..1,
-            "assert_eq" | "assert_ne" => 0..2,
-            "write" | "writeln" => 2..usize::MAX,
-            "format" | "format_args" | "print" | "println" | "eprint" | "eprintln" => 1..usize::MAX,
-            _ => 0..usize::MAX,
-        };
-        syntax::macro_expressions(call)
-            .iter()
-            .take(mutated.end)
-            .skip(mutated.start)
-            .for_each(|argument| self.visit_expr(argument));
+        // A panic's arguments are its message. A debug assertion checks the code, as a checker
+        // does.
+        if syntax::is_debug_assertion(call) || syntax::is_panic(call) {
+            return;
+        }
+
+        // Messages, format strings and the targets of `write!` are left alone.
+        let arguments = syntax::macro_expressions(call);
+        let name = syntax::last_segment(&call.path);
+        for (position, argument) in arguments.iter().enumerate() {
+            let is_mutated = match name.as_str() {
+                "assert" => position < 1,
+                "assert_eq" | "assert_ne" => position < 2,
+                "write" | "writeln" => position >= 2,
+                "format" | "format_args" => position >= 1,
+                "print" | "println" | "eprint" | "eprintln" => position >= 1,
+                _ => true,
+            };
+            if is_mutated {
+                self.visit_expr(argument);
+            }
+        }
     }
 }
 
-fn is_constant(expr: &Expr) -> bool {
-    match without_parentheses(expr) {
-        Expr::Lit(_) => true,
-        Expr::Path(path) => syntax::last_segment(&path.path).starts_with(char::is_uppercase),
-        Expr::Unary(syn::ExprUnary { expr, .. }) | Expr::Cast(syn::ExprCast { expr, .. }) => {
-            is_constant(expr)
+/// The parts of an expression that an operator, a cast or a method call holds on to.
+fn operands(expr: &Expr) -> Vec<&Expr> {
+    match expr {
+        Expr::Binary(binary) if !syntax::is_assignment(&binary.op) => {
+            vec![&binary.left, &binary.right]
         }
-        Expr::Reference(syn::ExprReference { expr, .. })
-        | Expr::Repeat(syn::ExprRepeat { expr, .. }) => is_constant(expr),
-        Expr::Binary(binary) => is_constant(&binary.left) && is_constant(&binary.right),
-        Expr::Array(syn::ExprArray { elems, .. }) | Expr::Tuple(syn::ExprTuple { elems, .. }) => {
-            elems.iter().all(is_constant)
-        }
-        Expr::Call(call) => is_constant(&call.func) && call.args.iter().all(is_constant),
-        Expr::Struct(record) => record.fields.iter().all(|field| is_constant(&field.expr)),
-        Expr::Range(bounds) => bounds
-            .start
-            .iter()
-            .chain(&bounds.end)
-            .all(|bound| is_constant(bound)),
+        Expr::Unary(unary) => vec![&unary.expr],
+        Expr::Cast(cast) => vec![&cast.expr],
+        Expr::Reference(reference) => vec![&reference.expr],
+        Expr::MethodCall(call) => vec![&call.receiver],
+        _ => Vec::new(),
+    }
+}
+
+/// Whether a `match` in place of a part of the expression would change the unmutated program.
+fn must_stay_whole(expr: &Expr) -> bool {
+    match expr {
+        // `&[1, 2]` lives for ever, because it is a constant. With a `match` in it, it would not
+        // be.
+        Expr::Reference(reference) => is_constant(&reference.expr),
+        // The literal in `0xFFFF_FFFF as u64` is a `u64`. In a `match`, it would be an `i32`.
+        Expr::Cast(cast) => is_bare_literal(&cast.expr),
         _ => false,
     }
 }
 
+/// Whether an expression looks like a constant. A name is taken for one if it starts with a
+/// capital.
+fn is_constant(expr: &Expr) -> bool {
+    match without_parentheses(expr) {
+        Expr::Lit(_) => true,
+        Expr::Path(path) => syntax::last_segment(&path.path).starts_with(char::is_uppercase),
+        Expr::Unary(unary) => is_constant(&unary.expr),
+        Expr::Cast(cast) => is_constant(&cast.expr),
+        Expr::Reference(reference) => is_constant(&reference.expr),
+        Expr::Repeat(repeat) => is_constant(&repeat.expr),
+        Expr::Binary(binary) => is_constant(&binary.left) && is_constant(&binary.right),
+        Expr::Array(array) => array.elems.iter().all(is_constant),
+        Expr::Tuple(tuple) => tuple.elems.iter().all(is_constant),
+        Expr::Call(call) => is_constant(&call.func) && call.args.iter().all(is_constant),
+        Expr::Struct(record) => record.fields.iter().all(|field| is_constant(&field.expr)),
+        Expr::Range(bounds) => {
+            bounds.start.as_deref().is_none_or(is_constant)
+                && bounds.end.as_deref().is_none_or(is_constant)
+        }
+        _ => false,
+    }
+}
+
+/// Whether an expression is a literal with only signs, parentheses and braces around it.
 fn is_bare_literal(expr: &Expr) -> bool {
     match without_parentheses(expr) {
         Expr::Lit(_) => true,
         Expr::Unary(unary) => is_bare_literal(&unary.expr),
-        Expr::Block(block) => {
-            matches!(block.block.stmts.as_slice(), [Stmt::Expr(only, None)] if is_bare_literal(only))
-        }
+        Expr::Block(block) => match block.block.stmts.as_slice() {
+            [Stmt::Expr(only, None)] => is_bare_literal(only),
+            _ => false,
+        },
         _ => false,
     }
 }

@@ -1,0 +1,39 @@
+//! A mutant, with its place in the shared build.
+
+use repok_model::mutant::{Mutant, Status};
+use repok_model::protocol::Switch;
+use repok_source::FunctionId;
+use repok_source::patch::{Fate, Patch, SiteId};
+use std::collections::BTreeSet;
+
+/// A mutant, with its place in the shared build.
+pub struct Seeded {
+    pub mutant: Mutant,
+    /// The function that it is in, or `None` in a constant.
+    pub function: Option<FunctionId>,
+    /// Whether `cfg` keeps its code.
+    pub is_active: bool,
+    /// Its site, or why it was given none.
+    pub(crate) site: Result<SiteId, Status>,
+    pub(crate) arm: u8,
+}
+
+impl Seeded {
+    pub fn is_in(&self, functions: &BTreeSet<FunctionId>) -> bool {
+        self.function
+            .is_some_and(|function| functions.contains(&function))
+    }
+
+    /// How to turn it on in the build that the patch settled on, or why it is not in that build.
+    pub fn switch(&self, patch: &Patch) -> Result<Switch, Status> {
+        let site = self.site?;
+        match patch.fate(site, self.arm) {
+            Fate::Built => Ok(Switch {
+                site: patch.number(site),
+                arm: self.arm,
+            }),
+            Fate::Refused => Err(Status::Unviable),
+            Fate::Lost => Err(Status::Skipped),
+        }
+    }
+}
