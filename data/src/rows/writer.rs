@@ -34,7 +34,8 @@ impl<W: Write> Writer<W> {
                     .map(|name| format!("{INPUT_COLUMN}{name}"));
 
                 let mut csv = csv::Writer::from_writer(output);
-                csv.write_record(names.chain(input_names))?;
+                csv.write_record(names.chain(input_names))
+                    .map_err(into_io)?;
                 Output::Csv(Box::new(csv))
             }
         };
@@ -69,7 +70,7 @@ impl<W: Write> Writer<W> {
                     .parameters
                     .iter()
                     .map(|name| inputs.get(name).map(Value::to_string).unwrap_or_default());
-                Ok(output.write_record(texts.chain(values))?)
+                output.write_record(texts.chain(values)).map_err(into_io)
             }
         }
     }
@@ -79,6 +80,33 @@ impl<W: Write> Writer<W> {
         match self.output {
             Output::Jsonl(mut output) => output.flush(),
             Output::Csv(mut output) => output.flush(),
+        }
+    }
+}
+
+/// Unwraps an error of the output. The library's own conversion would hide its kind, by which a
+/// caller tells that a pipe was closed.
+fn into_io(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => io::Error::other(error),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_closed_pipe_can_be_told_by_the_kind_of_its_error() {
+        for format in [Format::Jsonl, Format::Csv] {
+            let (reader, output) = io::pipe().unwrap();
+            drop(reader);
+            let mut writer = Writer::new(format, output, &["test"], Vec::new()).unwrap();
+
+            let larger_than_the_buffer = "x".repeat(100_000);
+            let error = writer.write(vec![larger_than_the_buffer.into()], None);
+            assert_eq!(error.unwrap_err().kind(), io::ErrorKind::BrokenPipe);
         }
     }
 }
