@@ -19,7 +19,7 @@ pub enum Exit {
 impl From<ErrorKind> for Exit {
     fn from(kind: ErrorKind) -> Exit {
         match kind {
-            ErrorKind::Usage => Exit::BadInput,
+            ErrorKind::Usage | ErrorKind::TooLarge => Exit::BadInput,
             ErrorKind::Build => Exit::DoesNotBuild,
             ErrorKind::Incomplete | ErrorKind::Storage => Exit::Incomplete,
             ErrorKind::Bug => Exit::Bug,

@@ -23,6 +23,8 @@ pub struct Error {
 pub enum ErrorKind {
     /// Bad usage or bad input.
     Usage,
+    /// The scope or the bounds ask for more than can be done. Nothing was begun.
+    TooLarge,
     /// The user's crate does not build.
     Build,
     /// A limit was reached. What was done is kept.

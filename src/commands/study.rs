@@ -222,10 +222,7 @@ fn run_cell(
         error.help("the cells that have ended are kept, and the same command carries on")
     })?;
     match outcome {
-        Err(error)
-            if error.kind == ErrorKind::Incomplete
-                || repok_engine::generation::is_too_large(&error) =>
-        {
+        Err(error) if matches!(error.kind, ErrorKind::Incomplete | ErrorKind::TooLarge) => {
             outer.leave_incomplete();
             Ok((CellEnd::Limit, error.message))
         }

@@ -1,168 +1,31 @@
-//! Imports which tests kill which mutants, from any tool.
+//! Imports which tests kill which mutants, from any tool, as a score with a matrix.
 
-use super::{Gathering, Import, Names, foreign_set, imported};
+use super::matrix_rows::{Matrix, Pair};
+use super::{Destination, Gathering, Import, foreign_set, named_suite, named_test};
 use crate::own::Stored;
-use repok_data::rows::{Row, text};
+use repok_data::rows::Row;
 use repok_data::{Database, Findings};
 use repok_model::cargo::OwnTest;
 use repok_model::id::{Digest, MutantId};
 use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
-use repok_model::suite::Suite;
-use repok_model::values::Setting;
+use repok_model::suite::{Suite, TestSet};
 use repok_model::{Location, Result};
 use std::collections::BTreeMap;
 
-/// The columns that may say what became of a pair.
-const OUTCOME_COLUMNS: [&str; 4] = ["outcome", "status", "result", "killed"];
-/// Those that say nothing of it.
-const OTHER_COLUMNS: [&str; 7] = [
-    "subject", "suite", "test", "seconds", "mutant", "routine", "scope",
-];
-
-/// By subject and suite.
 #[derive(Default)]
-pub(super) struct Crossed(BTreeMap<(String, String), Group>);
+pub struct Matrices(BTreeMap<Destination, Matrix>);
 
-#[derive(Default)]
-struct Group {
-    tests: Names,
-    seconds: Vec<f64>,
-    mutants: Names,
-    /// What a row with no test says of a mutant.
-    statuses: BTreeMap<u32, Status>,
-    /// Each pair by its mutant and its test, with its outcome and its line.
-    cells: Vec<(u32, u32, Status, u32)>,
-}
-
-fn outcome(word: &str) -> Option<Status> {
-    Some(
-        match word.to_lowercase().replace(['_', ' ', '-'], "").as_str() {
-            "1" | "1.0" | "true" | "yes" | "x" | "kill" | "caught" | "caughtmutant" | "fail"
-            | "failed" => Status::Killed,
-            "" | "0" | "0.0" | "false" | "no" | "pass" | "passed" | "survived" | "missed"
-            | "missedmutant" | "live" => Status::Alive,
-            "timedout" => Status::Timeout,
-            "crash" | "memoryerror" => Status::Crashed,
-            "nocoverage" => Status::Unreached,
-            "compileerror" | "nonviable" => Status::Unviable,
-            other => Status::named(other)?,
-        },
-    )
-}
-
-/// A decimal comma will do, unless it could separate thousands.
-fn seconds(text: &str) -> Option<f64> {
-    let is_unclear = text
-        .split_once(',')
-        .is_some_and(|(whole, rest)| rest.len() == 3 && whole != "0");
-    text.replace(',', ".")
-        .parse()
-        .ok()
-        .filter(|seconds: &f64| !is_unclear && seconds.is_finite() && *seconds >= 0.0)
-}
-
-impl Group {
-    fn test(&mut self, name: &str) -> u32 {
-        let number = self.tests.number(name.as_bytes());
-        self.seconds.resize(self.tests.all.count() as usize, 0.0);
-        number
-    }
-}
-
-impl Gathering for Crossed {
+impl Gathering for Matrices {
     fn add(&mut self, import: &Import, row: Row) -> Result<()> {
-        let (group, refuse) = (
-            self.0
-                .entry(import.names(|name| row.text(name)))
-                .or_default(),
-            |why: String| import.refuse(row.line, why),
-        );
-        let status = |word: &str| {
-            outcome(word).ok_or_else(|| {
-                refuse(format!(
-                    "`{word}` is no outcome; write killed, timeout, crashed or passed, or 1 and 0"
-                ))
-            })
-        };
-        let (test, mutant) = (
-            row.text("test").map(|name| group.test(&name)),
-            row.text("mutant")
-                .map(|name| group.mutants.number(name.as_bytes())),
-        );
-        if let (Some(test), Some(time)) = (test, row.text("seconds")) {
-            let time = seconds(&time).ok_or_else(|| {
-                refuse(format!(
-                    "`{time}` is not clearly a number of seconds; write it as 1.25"
-                ))
-            })?;
-            if ![0.0, time].contains(&std::mem::replace(&mut group.seconds[test as usize], time)) {
-                return Err(refuse(
-                    "an earlier row gives this test another time; `seconds` is that of one unmutated run"
-                        .into(),
-                ));
-            }
-        }
-        let mut others = row
-            .cells
-            .iter()
-            .filter(|cell| !OTHER_COLUMNS.contains(&cell.0.to_lowercase().as_str()));
-        let line = row.line as u32;
-        let said = OUTCOME_COLUMNS
-            .iter()
-            .find_map(|name| row.get(name))
-            .map(text);
-        if said.is_some() || (row.get("test").is_some() && row.get("mutant").is_some()) {
-            if let (None, Some((unknown, _))) = (&said, others.next()) {
-                return Err(refuse(format!(
-                    "the column `{unknown}` may say which pairs are kills; call it `outcome`, or remove it"
-                )));
-            }
-            match (test, mutant, said.as_deref().map(status).transpose()?) {
-                (Some(_), Some(_), _) if said.as_deref() == Some("") => {
-                    return Err(refuse("its outcome is empty".into()));
-                }
-                (Some(test), Some(mutant), status) => {
-                    group
-                        .cells
-                        .push((mutant, test, status.unwrap_or(Status::Killed), line))
-                }
-                (None, Some(_), Some(status)) if status.is_killed() => {
-                    return Err(refuse("a mutant is killed, and no test is named".into()));
-                }
-                (None, Some(mutant), status) => {
-                    group
-                        .statuses
-                        .insert(mutant, status.unwrap_or(Status::Alive));
-                }
-                (Some(_), None, Some(status)) if status.is_killed() => {
-                    return Err(refuse("a test kills, and no mutant is named".into()));
-                }
-                (Some(_), None, _) => {}
-                (None, None, _) => {
-                    return Err(refuse("the row names neither a test nor a mutant".into()));
-                }
-            }
-            return Ok(());
-        }
-        for (name, cell) in others {
-            let (mutant, test) = match (mutant, test) {
-                (Some(mutant), _) => (mutant, group.test(name)),
-                (_, Some(test)) => (group.mutants.number(name.as_bytes()), test),
-                _ => {
-                    return Err(refuse(
-                        "the row has no name in its column `test` or `mutant`".into(),
-                    ));
-                }
-            };
-            group.cells.push((mutant, test, status(&text(cell))?, line));
-        }
-        Ok(())
+        let destination = import.destination(|column| row.text(column));
+        let matrix = self.0.entry(destination).or_default();
+        matrix.add(&row).map_err(|why| import.refuse(row.line, why))
     }
 
     fn store(self: Box<Self>, import: &Import, database: &Database) -> Result<Vec<Suite>> {
         self.0
             .into_iter()
-            .map(|((subject, suite), group)| store(import, database, subject, &suite, group))
+            .map(|(destination, matrix)| store(import, database, &destination, matrix))
             .collect()
     }
 }
@@ -170,130 +33,131 @@ impl Gathering for Crossed {
 fn store(
     import: &Import,
     database: &Database,
-    subject: String,
-    suite: &str,
-    mut group: Group,
+    destination: &Destination,
+    mut matrix: Matrix,
 ) -> Result<Suite> {
-    group
-        .cells
-        .sort_unstable_by_key(|cell| (cell.0, cell.1, cell.3));
-    if let Some([first, second]) = group
-        .cells
-        .array_windows()
-        .find(|[a, b]| (a.0, a.1) == (b.0, b.1) && a.2 != b.2)
-    {
-        return Err(import.refuse(
-            second.3.into(),
-            format!(
-                "line {} gives this test another outcome on this mutant",
-                first.3
-            ),
-        ));
+    let pairs = distinct_pairs(import, std::mem::take(&mut matrix.pairs))?;
+    warn_of_sums(import, &matrix);
+
+    let mut content = Digest::of(matrix.tests.texts().chain(matrix.mutants.texts()));
+    let score = score(&matrix, pairs, &mut content);
+    for seconds in &matrix.seconds {
+        content.add(seconds.to_le_bytes());
     }
-    let is_sum = |name: &String| ["total", "totals", "sum"].contains(&name.to_lowercase().as_str());
-    if let Some(name) = group
-        .tests
-        .texts()
-        .chain(group.mutants.texts())
-        .find(is_sum)
-    {
-        import.context.warning(&format!("`{name}` is read as a test or a mutant; if it is a spreadsheet's sum, remove it and import with --replace"), None);
-    }
-    let ids = Vec::from_iter(group.mutants.texts().map(MutantId));
-    let unkilled = |(id, number): (&MutantId, u32)| Verdict {
-        mutant: id.clone(),
-        status: group
-            .statuses
-            .get(&number)
-            .copied()
-            .unwrap_or(Status::Alive),
-        test: None,
+
+    let timed = matrix.tests.texts().zip(&matrix.seconds);
+    let tests: Vec<OwnTest> = timed
+        .map(|(name, &seconds)| named_test(name, seconds))
+        .collect();
+    let mut set = TestSet {
+        listed: Some(tests.len() as u64),
+        ..foreign_set(destination.setting("matrix"))
     };
-    let (mut verdicts, mut matrix) = (
-        Vec::from_iter(ids.iter().zip(0..).map(unkilled)),
-        Vec::new(),
-    );
-    let mut content = Digest::of(group.tests.texts().chain(group.mutants.texts()));
-    for pair in group.cells.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
-        let (mutant, test, status, _) = pair[0];
-        let (verdict, own) = (
-            &mut verdicts[mutant as usize],
-            Verdict {
-                mutant: ids[mutant as usize].clone(),
-                status,
-                test: Some(test.into()),
-            },
-        );
-        if status.is_killed() {
-            content.add(format!("{mutant} {test} {status:?}"));
-            *verdict = if status < verdict.status {
-                own.clone()
-            } else {
-                verdict.clone()
-            };
-            matrix.push(own);
-        } else if !status.is_alive() && !verdict.status.is_killed() {
-            verdict.status = status;
+    import.identify(database, &mut set, &destination.suite, content)?;
+    database.put_own_tests(&set, &tests)?;
+
+    let full = database.suites(&set.id)?.remove(0);
+    let mut findings = Findings {
+        mutants: matrix.mutants.texts().map(placeless_mutant).collect(),
+        scores: vec![(full.id, score)],
+        ..Findings::default()
+    };
+    database.put_findings(&set.id, &set.fingerprint, &findings)?;
+
+    // A suite with a name of its own is stored as a part of the full one, and needs its own score.
+    let suite = named_suite(database, &set, &destination.suite)?;
+    if suite.rule.is_some() {
+        let (_, score) = findings.scores.remove(0);
+        let mutants = findings.mutants;
+        let stored = Stored {
+            set,
+            mutants,
+            score,
+        };
+        stored.score_part(database, &suite)?;
+    }
+    Ok(suite)
+}
+
+/// Each pair once, by mutant and then by test. Fails if two rows disagree on one.
+fn distinct_pairs(import: &Import, mut pairs: Vec<Pair>) -> Result<Vec<Pair>> {
+    let key = |pair: &Pair| (pair.mutant, pair.test);
+    pairs.sort_unstable_by_key(|pair| (key(pair), pair.line));
+
+    for [first, second] in pairs.array_windows() {
+        if key(first) == key(second) && first.status != second.status {
+            let line = first.line;
+            let why = format!("line {line} gives this test another outcome on this mutant");
+            return Err(import.refuse(second.line.into(), why));
         }
     }
-    group.cells = Vec::new();
-    verdicts
-        .iter()
-        .for_each(|verdict| content.add(verdict.status.name()));
-    group
-        .seconds
-        .iter()
-        .for_each(|seconds| content.add(seconds.to_le_bytes()));
-    let test = |(name, &seconds)| OwnTest {
-        program: String::new(),
-        name,
-        is_doctest: false,
-        seconds,
-    };
-    let tests = Vec::from_iter(group.tests.texts().zip(&group.seconds).map(test));
-    let nowhere = || Location {
-        file: String::new(),
-        line: 0,
-        column: 0,
-    };
-    let mutant = |id| Mutant {
-        id,
-        location: nowhere(),
+
+    pairs.dedup_by_key(|pair| key(pair));
+    Ok(pairs)
+}
+
+fn warn_of_sums(import: &Import, matrix: &Matrix) {
+    let is_sum = |name: &String| matches!(&name.to_lowercase()[..], "total" | "totals" | "sum");
+    let mut names = matrix.tests.texts().chain(matrix.mutants.texts());
+    if let Some(name) = names.find(is_sum) {
+        let text = format!(
+            "`{name}` is read as a test or a mutant; if it is a spreadsheet's sum, remove it and \
+             import with --replace"
+        );
+        import.context.warning(&text, None);
+    }
+}
+
+/// Gives each mutant its best verdict. The kills and the verdicts are added to `content`.
+fn score(matrix: &Matrix, pairs: Vec<Pair>, content: &mut Digest) -> Score {
+    let mut verdicts: Vec<Verdict> = (0..)
+        .zip(matrix.mutants.texts())
+        .map(|(number, name)| Verdict {
+            mutant: MutantId(name),
+            status: *matrix.statuses.get(&number).unwrap_or(&Status::Alive),
+            test: None,
+        })
+        .collect();
+
+    let mut kills = Vec::new();
+    for pair in pairs {
+        let verdict = &mut verdicts[pair.mutant as usize];
+        if pair.status.is_killed() {
+            content.add(format!("{} {} {:?}", pair.mutant, pair.test, pair.status));
+            let kill = Verdict {
+                mutant: verdict.mutant.clone(),
+                status: pair.status,
+                test: Some(pair.test.into()),
+            };
+            // Statuses are ordered from the plainest kill on.
+            if kill.status < verdict.status {
+                *verdict = kill.clone();
+            }
+            kills.push(kill);
+        } else if !pair.status.is_alive() && !verdict.status.is_killed() {
+            // A status such as `unviable` is the mutant's, whichever test it is written beside.
+            verdict.status = pair.status;
+        }
+    }
+
+    for verdict in &verdicts {
+        content.add(verdict.status.name());
+    }
+    Score::new(Oracle::Result, verdicts, Some(kills))
+}
+
+/// A mutant of which only the name is known.
+fn placeless_mutant(name: String) -> Mutant {
+    Mutant {
+        id: MutantId(name),
+        location: Location {
+            file: String::new(),
+            line: 0,
+            column: 0,
+        },
         function: String::new(),
         operator: String::new(),
         original: String::new(),
         replacement: String::new(),
-    };
-    let set = foreign_set(
-        Setting {
-            subject,
-            scope: 0,
-            bounds: String::new(),
-            method: imported("matrix", suite),
-        },
-        Vec::new(),
-        Some(tests.len() as u64),
-    );
-    let mut whole = None;
-    let suite = import.put(database, set, (suite, content), |set| {
-        database.put_own_tests(set, &tests)?;
-        let score = Score::new(Oracle::Result, verdicts, Some(matrix));
-        let mut findings = Findings {
-            mutants: ids.into_iter().map(mutant).collect(),
-            scores: vec![(database.suites(&set.id)?.remove(0).id, score)],
-            ..Findings::default()
-        };
-        database.put_findings(&set.id, &set.fingerprint, &findings)?;
-        whole = findings.scores.pop().map(|(_, score)| Stored {
-            set: set.clone(),
-            mutants: Vec::new(),
-            score,
-        });
-        Ok(())
-    })?;
-    whole
-        .filter(|_| suite.rule.is_some())
-        .map(|whole| whole.score_part(database, &suite))
-        .transpose()
-        .map(|_| suite)
+    }
 }

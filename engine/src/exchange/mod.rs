@@ -1,175 +1,224 @@
-//! Suites as JSON Lines and CSV, out and in. `docs/reference/formats.md` describes the three kinds of file.
+//! Imports and exports suites as JSON Lines and CSV.
+//!
+//! `docs/reference/formats.md` describes the three kinds of file: tests as their values, the trace
+//! of each test, and a kill matrix. The columns of a file's first row tell which it is.
 
 mod matrix;
-mod tests;
+mod matrix_rows;
 mod traces;
+mod typed;
+mod valued;
 mod writing;
 
 pub use writing::export;
 
-use super::listed::{Names, store_values};
-use super::stored::Tests;
 use crate::Context;
+use crate::stored::Tests;
 use repok_data::Database;
 use repok_data::rows::{self, Row};
+use repok_model::cargo::OwnTest;
 use repok_model::criterion::Rule;
 use repok_model::id::{Digest, Fingerprint};
 use repok_model::settings::{Origin, Recipe, Settings};
-use repok_model::suite::{FULL, Filter, IMPORTED, NO_ROUTINE, Parameter, Suite, TestSet};
+use repok_model::suite::{FULL, Filter, IMPORTED, NO_ROUTINE, Suite, TestSet};
 use repok_model::values::Setting;
 use repok_model::{Error, Result};
+use std::fmt::Display;
 use std::path::Path;
 
 const TEST_COLUMNS: &[&str] = &["subject", "routine", "scope", "bounds", "method", "suite"];
 const TRACE_COLUMNS: &[&str] = &["subject", "suite", "test", "trace"];
 const MATRIX_COLUMNS: &[&str] = &["subject", "suite", "test", "seconds", "mutant", "outcome"];
-/// A file, and what the user says of it.
+
+/// A file to import, and what the user says of it.
 pub struct Import<'a> {
     pub context: &'a Context,
     pub path: &'a Path,
     pub origin: Origin,
     pub settings: Settings,
-    /// The suite's name, in place of the file's own.
+    /// The name of the suite, in place of the one in the file.
     pub name: Option<String>,
+    /// Whether other tests that were imported under that name may be replaced.
     pub replaces: bool,
 }
 
-/// The rows of one kind of file, as they are read.
+/// Gathers the rows of one kind of file in memory, and then stores them.
 trait Gathering {
     fn add(&mut self, import: &Import, row: Row) -> Result<()>;
 
     fn store(self: Box<Self>, import: &Import, database: &Database) -> Result<Vec<Suite>>;
 }
 
+/// The suite that a row belongs to. One file may hold several.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Destination {
+    subject: String,
+    suite: String,
+}
+
 impl Import<'_> {
-    /// Reads all of the file before `open` is called, and stores all of it or nothing.
+    /// Stores all of the file or nothing. `open` is called only when all of it has been read, so a
+    /// bad file creates no database.
     pub fn run<'d>(
         &self,
         open: impl FnOnce() -> Result<&'d Database>,
     ) -> Result<(&'d Database, Vec<Suite>)> {
-        let mut gathering: Option<Box<dyn Gathering>> = None;
-        let has_subject = !self.settings.routines.is_empty() || !self.settings.types.is_empty();
-        let is_header = |cells: &[String]| {
-            let is_known =
-                |cell: &String| ["test", "mutant", "routine", "self"].contains(&cell.as_str());
-            cells.iter().any(|cell| cell.starts_with("input."))
-                || (cells.len() > 1 && (has_subject || cells.iter().any(is_known)))
-        };
-        rows::read(self.path, is_header, |row| {
+        let mut gathering = None;
+        let add = |row: Row| {
             self.context.control.check()?;
-            let has = |name| row.get(name).is_some();
-            let gathering = gathering.get_or_insert_with(|| match () {
-                () if has("test") && (has("trace") || has("decision")) => {
-                    Box::new(traces::Traced::default())
-                }
-                () if has_subject
-                    || has(rows::INPUTS)
-                    || (has("routine") && !has("mutant"))
-                    || !(has("test") || has("mutant")) =>
-                {
-                    Box::new(tests::Valued::default())
-                }
-                () => Box::new(matrix::Crossed::default()),
-            });
+            let gathering = gathering.get_or_insert_with(|| self.gathering_for(&row));
             gathering.add(self, row)
-        })?;
+        };
+        rows::read(self.path, |cells| self.is_header(cells), add)?;
         let gathering = gathering.ok_or_else(|| self.refuse(1, "the file has no rows"))?;
+
         let database = open()?;
         let suites = database.atomically(|| {
-            gathering
-                .store(self, database)
-                .and_then(|suites| database.drop_unused_values().map(|()| suites))
+            let suites = gathering.store(self, database)?;
+            database.drop_unused_values()?;
+            Ok(suites)
         })?;
         Ok((database, suites))
     }
 
-    fn refuse(&self, line: u64, why: impl std::fmt::Display) -> Error {
+    /// If the flags name a routine or a type, the file holds its values, under any column names.
+    fn names_a_subject(&self) -> bool {
+        !self.settings.routines.is_empty() || !self.settings.types.is_empty()
+    }
+
+    /// Tells the header of a CSV file from a title above it.
+    fn is_header(&self, cells: &[String]) -> bool {
+        if cells.iter().any(|cell| cell.starts_with("input.")) {
+            return true;
+        }
+        let is_column = |cell: &String| matches!(&cell[..], "test" | "mutant" | "routine" | "self");
+        cells.len() > 1 && (self.names_a_subject() || cells.iter().any(is_column))
+    }
+
+    fn gathering_for(&self, first: &Row) -> Box<dyn Gathering> {
+        let has = |column| first.get(column).is_some();
+        if has("test") && (has("trace") || has("decision")) {
+            return Box::new(traces::Traces::default());
+        }
+
+        let looks_like_matrix = has("mutant") || (has("test") && !has("routine"));
+        if looks_like_matrix && !has(rows::INPUTS) && !self.names_a_subject() {
+            Box::new(matrix::Matrices::default())
+        } else {
+            Box::new(valued::Valued::default())
+        }
+    }
+
+    fn refuse(&self, line: u64, why: impl Display) -> Error {
         rows::at_line(self.path, line, why)
     }
 
-    /// The subject and the suite of a row. The first is the file's name unless the row has one.
-    fn names(&self, cell: impl Fn(&'static str) -> Option<String>) -> (String, String) {
-        let subject = cell("subject").unwrap_or_else(|| {
-            self.path
-                .file_stem()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into()
-        });
-        (
-            subject,
-            self.name.clone().or(cell("suite")).unwrap_or(FULL.into()),
-        )
+    /// Where a row goes, given the text of each of its cells. The subject defaults to the file's
+    /// name.
+    fn destination(&self, cell: impl Fn(&'static str) -> Option<String>) -> Destination {
+        let file_name = || self.path.file_stem().unwrap_or_default().to_string_lossy();
+        Destination {
+            subject: cell("subject").unwrap_or_else(|| file_name().into()),
+            suite: self.name.clone().or(cell("suite")).unwrap_or(FULL.into()),
+        }
     }
 
-    /// Stores a set whose id is yet to be made from its `content`, and gives its suite the name that it had.
-    fn put(
+    /// Gives a set its id, from a digest of its `content`. Fails if it would replace other tests
+    /// without the user's leave.
+    fn identify(
         &self,
         database: &Database,
-        mut set: TestSet,
-        (suite, content): (&str, Digest),
-        put: impl FnOnce(&TestSet) -> Result<()>,
-    ) -> Result<Suite> {
-        let at = &set.setting;
-        set.id = Digest::of([
-            &at.subject,
+        set: &mut TestSet,
+        suite: &str,
+        content: Digest,
+    ) -> Result<()> {
+        let setting = &set.setting;
+        let id = Digest::of([
+            &setting.subject,
             &set.routine,
-            &at.scope.to_string(),
-            &at.bounds,
-            &at.method,
+            &setting.scope.to_string(),
+            &setting.bounds,
+            &setting.method,
             &content.finish(),
-        ])
-        .finish();
-        let is_rival = |own: &TestSet| {
-            own.id != set.id && own.setting == set.setting && own.routine == set.routine
+        ]);
+        set.id = id.finish();
+
+        let would_be_replaced = |other: &TestSet| {
+            other.id != set.id && other.setting == set.setting && other.routine == set.routine
         };
-        if !self.replaces && database.test_sets(&Filter::default())?.iter().any(is_rival) {
-            return Err(Error::usage(format!(
-                "other tests of `{}` have been imported as `{suite}`",
-                set.setting.subject
-            ))
-            .help("give another --name, or --replace"));
+        if !self.replaces
+            && database
+                .test_sets(&Filter::default())?
+                .iter()
+                .any(would_be_replaced)
+        {
+            let subject = &set.setting.subject;
+            let message = format!("other tests of `{subject}` have been imported as `{suite}`");
+            return Err(Error::usage(message).help("give another --name, or --replace"));
         }
-        put(&set)?;
-        let whole = database.suites(&set.id)?.remove(0);
-        if suite == FULL {
-            return Ok(whole);
-        }
-        let named = Suite::new(
-            &set.id,
-            suite,
-            Some(Rule::everything()),
-            None,
-            Tests::load(database, &set)?.all().size(),
-        );
-        database.put_suite(&named).map(|()| named)
+        Ok(())
     }
 }
 
-/// The method of imported tests. It has the name of their suite, so that several can stand side by side.
+impl Destination {
+    /// The setting of tests that have no scope and no bounds.
+    fn setting(&self, method: &str) -> Setting {
+        Setting {
+            subject: self.subject.clone(),
+            scope: 0,
+            bounds: String::new(),
+            method: imported(method, &self.suite),
+        }
+    }
+}
+
+/// The suite of all the tests of a stored set, under the name that it has in the file.
+fn named_suite(database: &Database, set: &TestSet, name: &str) -> Result<Suite> {
+    let full = database.suites(&set.id)?.remove(0);
+    if name == FULL {
+        return Ok(full);
+    }
+
+    let tests = Tests::load(database, set)?.all().size();
+    let named = Suite::new(&set.id, name, Some(Rule::everything()), None, tests);
+    database.put_suite(&named)?;
+    Ok(named)
+}
+
+/// The method of imported tests, such as `fields+imported:mine`. It holds the name of their suite,
+/// so that several can stand side by side.
 fn imported(method: &str, suite: &str) -> String {
-    let own = if suite == FULL {
-        IMPORTED.into()
-    } else {
-        format!("{IMPORTED}:{suite}")
-    };
-    if method.is_empty() {
-        own
-    } else {
-        format!("{method}+{own}")
+    let mut text = String::from(method);
+    if !method.is_empty() {
+        text += "+";
     }
+    text += IMPORTED;
+    if suite != FULL {
+        text += &format!(":{suite}");
+    }
+    text
 }
 
-/// Tests that come with no crate.
-fn foreign_set(setting: Setting, parameters: Vec<Parameter>, listed: Option<u64>) -> TestSet {
+/// A set that comes with no crate. It has no id and no tests yet.
+fn foreign_set(setting: Setting) -> TestSet {
     TestSet {
         id: Default::default(),
         setting,
         routine: NO_ROUTINE.into(),
-        parameters,
-        listed,
+        parameters: Vec::new(),
+        listed: None,
         filtered: false,
         recipe: Recipe::default(),
         fingerprint: Fingerprint::default(),
+    }
+}
+
+/// A test of which only the name is known, and perhaps the time.
+fn named_test(name: String, seconds: f64) -> OwnTest {
+    OwnTest {
+        program: String::new(),
+        name,
+        is_doctest: false,
+        seconds,
     }
 }

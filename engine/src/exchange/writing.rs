@@ -1,4 +1,4 @@
-//! Writes suites row by row.
+//! Exports suites row by row, in the form that an import reads.
 
 use super::{MATRIX_COLUMNS, TEST_COLUMNS, TRACE_COLUMNS};
 use crate::Context;
@@ -11,31 +11,10 @@ use repok_model::suite::{IMPORTED, Suite, TestSet};
 use repok_model::{Error, Result};
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeSet, HashMap};
-use std::io::Write;
+use std::io::{self, Write};
 
-/// The columns that a set's rows have.
-fn columns(database: &Database, tests: &Tests) -> Result<&'static [&'static str]> {
-    let is_scored =
-        tests.set.listed.is_some() && database.is_scored(&database.suites(&tests.set.id)?[0].id)?;
-    Ok(if is_scored {
-        MATRIX_COLUMNS
-    } else if tests.has_traces() {
-        TRACE_COLUMNS
-    } else {
-        TEST_COLUMNS
-    })
-}
-
-/// A test that was imported without its crate has its values as its name.
-fn inputs(tests: &Tests, test: u64) -> Result<Map<String, Value>> {
-    match tests.own.get(test as usize) {
-        Some(own) => serde_json::from_str(&own.name)
-            .map_err(|error| Error::usage(format!("a stored test is damaged: {error}"))),
-        None => Ok(tests.json(test)?.into_iter().collect()),
-    }
-}
-
-/// Gives the number of rows. A reader that has gone away is no error.
+/// Writes the first suite of each chosen set, and gives the number of rows. A reader that goes away
+/// early, as `head` does, is no error.
 pub fn export(
     context: &Context,
     database: &Database,
@@ -43,163 +22,227 @@ pub fn export(
     format: Format,
     output: impl Write,
 ) -> Result<u64> {
-    let (mut kinds, mut parameters) = (BTreeSet::new(), Vec::new());
+    let Header { kind, parameters } = header(database, chosen)?;
+    let mut rows = Rows {
+        context,
+        writer: Writer::new(format, output, kind.columns(), parameters).map_err(cannot_write)?,
+        count: 0,
+        reader_has_left: false,
+    };
+
     for (set, suites) in chosen {
         let tests = Tests::load(database, set)?;
-        kinds.insert(columns(database, &tests)?);
-        if kinds.contains(TEST_COLUMNS) && suites[0].tests > 0 {
-            let names = if set.listed.is_some() {
-                inputs(&tests, 0)?.into_iter().map(|own| own.0).collect()
-            } else {
-                Vec::from_iter(set.parameters.iter().map(|own| own.name.clone()))
-            };
-            parameters.extend(Vec::from_iter(
-                names.into_iter().filter(|name| !parameters.contains(name)),
-            ));
+        let written = match kind {
+            Kind::Values => rows.write_values(&tests, &suites[0]),
+            Kind::Traces => rows.write_traces(database, &tests, &suites[0]),
+            Kind::Matrix => rows.write_matrix(database, &tests, &suites[0]),
+        };
+        if rows.reader_has_left {
+            return Ok(rows.count);
+        }
+        written?;
+    }
+
+    rows.writer.finish().map_err(cannot_write)?;
+    Ok(rows.count)
+}
+
+/// What the rows of a file are.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Values,
+    Traces,
+    Matrix,
+}
+
+impl Kind {
+    fn of(database: &Database, tests: &Tests) -> Result<Kind> {
+        let set = &tests.set;
+        if set.listed.is_some() && database.is_scored(&database.suites(&set.id)?[0].id)? {
+            Ok(Kind::Matrix)
+        } else if tests.has_traces() {
+            Ok(Kind::Traces)
+        } else {
+            Ok(Kind::Values)
         }
     }
-    let (Some(&columns), 1) = (kinds.first(), kinds.len()) else {
-        return Err(Error::usage("one file cannot hold tests of several kinds")
-            .help("choose some with --subject or --routine"));
-    };
-    let failed = |error| Error::usage(format!("cannot write the rows: {error}"));
-    let (mut writer, mut count, mut is_unread) = (
-        Writer::new(format, output, columns, parameters).map_err(failed)?,
-        0,
-        false,
-    );
-    let mut write = |cells, inputs| {
-        count += 1;
-        context.control.check()?;
-        writer
-            .write(cells, inputs)
-            .inspect_err(|error| is_unread = error.to_string().contains("Broken pipe"))
-            .map_err(failed)
-    };
-    let written = chosen.iter().try_for_each(|(set, suites)| {
-        let tests = Tests::load(database, set)?;
-        if columns == MATRIX_COLUMNS {
-            matrix(database, &tests, &suites[0], &mut write)
-        } else {
-            values(database, &tests, &suites[0], &mut write)
+
+    fn columns(self) -> &'static [&'static str] {
+        match self {
+            Kind::Values => TEST_COLUMNS,
+            Kind::Traces => TRACE_COLUMNS,
+            Kind::Matrix => MATRIX_COLUMNS,
         }
-    });
-    if is_unread {
-        Ok(count)
-    } else {
-        written
-            .and_then(|()| writer.finish().map_err(failed))
-            .map(|()| count)
     }
 }
 
-type Sink<'a> = &'a mut dyn FnMut(Vec<Value>, Option<Map<String, Value>>) -> Result<()>;
+struct Header {
+    kind: Kind,
+    /// Those of all the routines, each name once.
+    parameters: Vec<String>,
+}
 
-fn values(database: &Database, tests: &Tests, suite: &Suite, write: Sink) -> Result<()> {
-    let (at, sequence) = (&tests.set.setting, tests.sequence(suite)?);
-    let mut all = (0..sequence.size()).map(|position| sequence.test(position));
-    if tests.has_traces() {
-        let (traces, outcomes) = (
-            database.traces(&tests.generations[0])?,
-            &tests.generations[0].outcomes,
-        );
-        return all.try_for_each(|test| {
+fn header(database: &Database, chosen: &[(TestSet, Vec<Suite>)]) -> Result<Header> {
+    let mut kinds = BTreeSet::new();
+    let mut parameters = Vec::new();
+    for (set, suites) in chosen {
+        let tests = Tests::load(database, set)?;
+        let kind = Kind::of(database, &tests)?;
+        kinds.insert(kind);
+
+        if kind == Kind::Values && suites[0].tests > 0 {
+            let mut names = parameter_names(&tests)?;
+            names.retain(|name| !parameters.contains(name));
+            parameters.extend(names);
+        }
+    }
+
+    match kinds.first() {
+        Some(&kind) if kinds.len() == 1 => Ok(Header { kind, parameters }),
+        _ => Err(Error::usage("one file cannot hold tests of several kinds")
+            .help("choose some with --subject or --routine")),
+    }
+}
+
+fn parameter_names(tests: &Tests) -> Result<Vec<String>> {
+    if tests.set.listed.is_some() {
+        return Ok(inputs(tests, 0)?.keys().cloned().collect());
+    }
+    let parameters = tests.set.parameters.iter();
+    Ok(parameters.map(|parameter| parameter.name.clone()).collect())
+}
+
+/// The values of a test, by parameter. One that was imported without its crate has them as its
+/// name.
+fn inputs(tests: &Tests, test: u64) -> Result<Map<String, Value>> {
+    match tests.own.get(test as usize) {
+        Some(named) => serde_json::from_str(&named.name).map_err(|error| {
+            Error::usage(format!("a stored test is damaged: {error}")).caused_by(error)
+        }),
+        None => Ok(tests.json(test)?.into_iter().collect()),
+    }
+}
+
+/// The file that is being written.
+struct Rows<'a, W: Write> {
+    context: &'a Context,
+    writer: Writer<W>,
+    count: u64,
+    reader_has_left: bool,
+}
+
+impl<W: Write> Rows<'_, W> {
+    fn write_values(&mut self, tests: &Tests, suite: &Suite) -> Result<()> {
+        let setting = &tests.set.setting;
+        // An import marks the method, and the next import would mark it again.
+        let unmarked = setting.method.split(IMPORTED).next().unwrap_or_default();
+        let cells = vec![
+            json!(setting.subject),
+            json!(tests.set.routine),
+            json!(setting.scope),
+            json!(setting.bounds),
+            json!(unmarked.trim_end_matches('+')),
+            json!(suite.name),
+        ];
+
+        let sequence = tests.sequence(suite)?;
+        for position in 0..sequence.size() {
+            let inputs = inputs(tests, sequence.test(position))?;
+            self.write(cells.clone(), Some(inputs))?;
+        }
+        Ok(())
+    }
+
+    fn write_traces(&mut self, database: &Database, tests: &Tests, suite: &Suite) -> Result<()> {
+        let sequence = tests.sequence(suite)?;
+        let generation = &tests.generations[0];
+        let traces = database.traces(generation)?;
+
+        for position in 0..sequence.size() {
+            let test = sequence.test(position);
             let trace = traces.distinct[traces.of_value[test as usize] as usize]
                 .iter()
-                .filter_map(|&outcome| outcomes.get(outcome as usize));
-            write(
-                vec![
-                    json!(at.subject),
-                    json!(suite.name),
-                    tests.summary(test)?.into(),
-                    trace.map(|outcome| outcome.text.as_str()).collect(),
-                ],
+                .filter_map(|&outcome| generation.outcomes.get(outcome as usize))
+                .map(|outcome| outcome.text.as_str());
+            let cells = vec![
+                json!(tests.set.setting.subject),
+                json!(suite.name),
+                tests.summary(test)?.into(),
+                trace.collect(),
+            ];
+            self.write(cells, None)?;
+        }
+        Ok(())
+    }
+
+    /// A row for each kill, for each test that kills nothing, and for each mutant that no test of
+    /// the suite kills.
+    fn write_matrix(&mut self, database: &Database, tests: &Tests, suite: &Suite) -> Result<()> {
+        let stored = Stored::load(database, tests.set.clone())?;
+        let score = stored.ok_or_else(|| Error::bug("a score is gone"))?.score;
+        let Some(matrix) = &score.matrix else {
+            let message = "these tests are exported as their kill matrix, which is not stored";
+            return Err(Error::usage(message).help("run `repok mutate --matrix` first"));
+        };
+        let mut kills_by_test: HashMap<Option<u64>, Vec<&Verdict>> = HashMap::new();
+        for kill in matrix {
+            kills_by_test.entry(kill.test).or_default().push(kill);
+        }
+
+        const EMPTY: [Value; 2] = [Value::Null, Value::Null];
+        let suite_cells = [json!(tests.set.setting.subject), json!(suite.name)];
+        let mut write = |test_cells: [Value; 2], mutant_cells: [Value; 2]| {
+            self.write(
+                [suite_cells.clone(), test_cells, mutant_cells].concat(),
                 None,
             )
-        });
+        };
+
+        let mut killed = BTreeSet::new();
+        let sequence = tests.sequence(suite)?;
+        for position in 0..sequence.size() {
+            let number = sequence.test(position);
+            let test = &tests.own[number as usize];
+            let seconds = (test.seconds > 0.0).then_some(test.seconds);
+            let test_cells = [json!(test.full_name()), json!(seconds)];
+
+            let Some(kills) = kills_by_test.remove(&Some(number)) else {
+                write(test_cells, EMPTY)?;
+                continue;
+            };
+            for kill in kills {
+                write(
+                    test_cells.clone(),
+                    [json!(kill.mutant), json!(kill.status.name())],
+                )?;
+                killed.insert(&kill.mutant);
+            }
+        }
+
+        for verdict in &score.verdicts {
+            if !killed.contains(&verdict.mutant) {
+                // The verdict is that of all the tests. If one outside the suite kills, it lives
+                // here.
+                let status = match verdict.status {
+                    status if status.is_killed() => Status::Alive,
+                    status => status,
+                };
+                write(EMPTY, [json!(verdict.mutant), json!(status.name())])?;
+            }
+        }
+        Ok(())
     }
-    let method = at
-        .method
-        .split(IMPORTED)
-        .next()
-        .unwrap_or_default()
-        .trim_end_matches('+');
-    let cells = vec![
-        json!(at.subject),
-        json!(tests.set.routine),
-        json!(at.scope),
-        json!(at.bounds),
-        json!(method),
-        json!(suite.name),
-    ];
-    all.try_for_each(|test| write(cells.clone(), Some(inputs(tests, test)?)))
+
+    fn write(&mut self, cells: Vec<Value>, inputs: Option<Map<String, Value>>) -> Result<()> {
+        self.count += 1;
+        self.context.control.check()?;
+        self.writer.write(cells, inputs).map_err(|error| {
+            self.reader_has_left = error.kind() == io::ErrorKind::BrokenPipe;
+            cannot_write(error)
+        })
+    }
 }
 
-/// A row for each kill, for each test that kills nothing, and for each mutant that none of them kills.
-fn matrix(database: &Database, tests: &Tests, suite: &Suite, write: Sink) -> Result<()> {
-    let score = Stored::load(database, tests.set.clone())?
-        .ok_or_else(|| Error::bug("a score is gone"))?
-        .score;
-    let Some(matrix) = &score.matrix else {
-        return Err(Error::usage(
-            "these tests are exported as their kill matrix, which is not stored",
-        )
-        .help("run `repok mutate --matrix` first"));
-    };
-    let (mut by_test, mut killed, sequence) = (
-        HashMap::<_, Vec<&Verdict>>::new(),
-        BTreeSet::new(),
-        tests.sequence(suite)?,
-    );
-    matrix
-        .iter()
-        .for_each(|kill| by_test.entry(kill.test).or_default().push(kill));
-    let mut row = |test: [Value; 2], verdict: [Value; 2]| {
-        write(
-            [
-                [json!(tests.set.setting.subject), json!(suite.name)],
-                test,
-                verdict,
-            ]
-            .concat(),
-            None,
-        )
-    };
-    for test in (0..sequence.size()).map(|position| sequence.test(position)) {
-        let (own, kills) = (
-            &tests.own[test as usize],
-            by_test.remove(&Some(test)).unwrap_or_default(),
-        );
-        let cells = [
-            json!(own.full_name()),
-            json!(Some(own.seconds).filter(|&seconds| seconds > 0.0)),
-        ];
-        kills.iter().try_for_each(|kill| {
-            row(
-                cells.clone(),
-                [json!(kill.mutant), json!(kill.status.name())],
-            )
-        })?;
-        if kills.is_empty() {
-            row(cells, Default::default())?;
-        }
-        killed.extend(kills.iter().map(|kill| &kill.mutant));
-    }
-    let status = |own: &Verdict| {
-        if own.status.is_killed() {
-            Status::Alive
-        } else {
-            own.status
-        }
-    };
-    score
-        .verdicts
-        .iter()
-        .filter(|own| !killed.contains(&own.mutant))
-        .try_for_each(|own| {
-            row(
-                Default::default(),
-                [json!(own.mutant), json!(status(own).name())],
-            )
-        })
+fn cannot_write(error: io::Error) -> Error {
+    Error::usage(format!("cannot write the rows: {error}")).caused_by(error)
 }

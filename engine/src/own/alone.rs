@@ -1,8 +1,12 @@
-//! Judges the mutants that cannot share the build, each in a build of its own.
+//! Judges the mutants that cannot share the one build, each in a build of its own.
+//!
+//! Such a build is made in stages, the test programs and then the doctests, and a stage is built
+//! only if the verdict still depends on it. It numbers its tests anew, so they are matched by name.
 
+use super::crates::Placed;
 use super::ledger::Ledger;
-use crate::Context;
-use repok_harness::suite::{Alone, Builder, Case, Stage, Surveyed, TestRunner, Unit, Verdicts};
+use super::testbed::{Outcome, Testbed};
+use repok_harness::suite::{Alone, Builder, Built, Case, Stage, Surveyed, TestRunner, Verdicts};
 use repok_model::cargo::OwnTest;
 use repok_model::mutant::{Mutant, Status};
 use repok_model::{Error, Result, counted};
@@ -10,125 +14,157 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
-pub(super) fn judge(
-    context: &Context,
+/// Replaces the outcome of each mutant that was skipped.
+pub fn judge_skipped(
+    testbed: &Testbed,
     builder: &mut Builder,
-    (tests, survey): (&[OwnTest], &[Surveyed]),
-    mutants: Vec<(&Unit, &Mutant, &mut Result<Verdicts, Status>)>,
     ledger: &mut Ledger,
-    is_matrix: bool,
+    outcomes: &mut [Outcome],
 ) -> Result<()> {
-    let judges = tests
-        .iter()
-        .zip(0u32..)
-        .filter(|(_, number)| survey[*number as usize].can_judge());
-    let numbers: HashMap<String, u32> = judges
-        .clone()
-        .map(|(test, number)| (test.full_name(), number))
-        .collect();
-    context.status(
-        "Building",
-        &format!("{} alone", counted(mutants.len() as u64, "mutant")),
-    );
-    let progress = context.progress("Mutating", "one build each", mutants.len() as u64);
-    for (unit, mutant, outcome) in mutants {
-        let path = &mutant.location.file;
-        let text = ledger
-            .own
-            .workspace
-            .text(Path::new(path))
-            .and_then(|text| mutant.applied(&text));
-        let text = text.ok_or_else(|| {
-            Error::usage(format!("`{path}` has changed during the run"))
-                .help("run the command again")
-        })?;
-        let mut verdicts = Verdicts {
-            entered: ledger.memory.all_functions(),
-            ..ledger.memory.get(&mutant.id)
-        };
-        verdicts
-            .cells
-            .retain(|&test, _| survey[test as usize].can_judge());
-        let mut unjudged = None;
-        for stage in builder.stages() {
-            let is_open = |(test, number): (&OwnTest, u32)| {
-                test.is_doctest == (stage == Stage::Doctests)
-                    && !verdicts.cells.contains_key(&number)
-            };
-            let is_needed = judges.clone().any(is_open)
-                || (verdicts.cells.is_empty() && stage == Stage::Programs);
-            if !is_needed || (!is_matrix && verdicts.kills().next().is_some()) {
-                continue;
-            }
-            let mut built = match builder.build_alone(unit, (path, text.clone()), stage)? {
-                Alone::Built(built) => built,
-                Alone::Breaks(programs) => {
-                    // A library that does not compile takes all the tests of its package with it.
-                    let is_broken = |test: &OwnTest| {
-                        programs.iter().any(|own| {
-                            test.program == *own || test.program.starts_with(&format!("{own}::"))
-                        })
-                    };
-                    verdicts.cells.extend(
-                        judges
-                            .clone()
-                            .filter(|own| is_broken(own.0))
-                            .map(|own| (own.1, Some(Status::Killed))),
-                    );
-                    unjudged = verdicts
-                        .kills()
-                        .next()
-                        .is_none()
-                        .then_some(Status::Unviable);
-                    break;
-                }
-                other => {
-                    unjudged = Some(if matches!(other, Alone::Unviable) {
-                        Status::Unviable
-                    } else {
-                        Status::Skipped
-                    });
-                    break;
-                }
-            };
-            built.retain(|test| numbers.contains_key(&test.full_name()));
-            let number = |test: &OwnTest| numbers[&test.full_name()];
-            let (own, done) = (
-                Vec::from_iter(
-                    built
-                        .tests
-                        .iter()
-                        .map(|test| survey[number(test) as usize].clone()),
-                ),
-                OnceLock::new(),
-            );
-            let case = |_| Case {
-                switch: None,
-                tests: Vec::from_iter(0..own.len() as u32),
-                known: Verdicts::default(),
-            };
-            TestRunner::new(builder, &built)?.judge(
-                (&own, 0),
-                (1, case),
-                is_matrix,
-                |_, verdicts| drop(done.set(verdicts)),
-            )?;
-            let cells = done.into_inner().unwrap_or_default().cells.into_iter();
-            verdicts
-                .cells
-                .extend(cells.map(|(test, status)| (number(&built.tests[test as usize]), status)));
-            verdicts.cells.extend(
-                built
-                    .broken
-                    .iter()
-                    .map(|(test, _)| (number(test), Some(Status::Killed))),
-            );
+    let mut skipped: Vec<_> = testbed.seeding.mutants.iter().zip(outcomes).collect();
+    skipped.retain(|(_, outcome)| matches!(outcome, Outcome::Untested(Status::Skipped)));
+
+    let context = testbed.context;
+    let count = skipped.len() as u64;
+    context.status("Building", &format!("{} alone", counted(count, "mutant")));
+    let progress = context.progress("Mutating", "one build each", count);
+
+    let judges = Judges::new(testbed);
+    for (placed, outcome) in skipped {
+        *outcome = judges.judge(builder, ledger, placed)?;
+        if let Outcome::Tested(verdicts) = outcome {
+            ledger.put(&placed.seeded.mutant.id, verdicts);
         }
-        if unjudged.is_none() {
-            ledger.put(&mutant.id, &verdicts);
-        }
-        *outcome = unjudged.map_or(Ok(verdicts), Err);
         progress.advance(1);
     }
     Ok(())
+}
+
+/// The tests that pass unmutated, and so can judge.
+struct Judges<'a> {
+    testbed: &'a Testbed<'a>,
+    /// Each with its number in the one build.
+    tests: Vec<(u32, &'a OwnTest)>,
+    /// That number, by full name.
+    numbers: HashMap<String, u32>,
+}
+
+impl<'a> Judges<'a> {
+    fn new(testbed: &'a Testbed<'a>) -> Judges<'a> {
+        let mut tests: Vec<(u32, &OwnTest)> = (0..).zip(&testbed.built.tests).collect();
+        tests.retain(|&(number, _)| testbed.survey[number as usize].can_judge());
+
+        let numbers = tests
+            .iter()
+            .map(|(number, test)| (test.full_name(), *number));
+        Judges {
+            testbed,
+            numbers: numbers.collect(),
+            tests,
+        }
+    }
+
+    fn judge(&self, builder: &mut Builder, ledger: &Ledger, placed: &Placed) -> Result<Outcome> {
+        let testbed = self.testbed;
+        let mutant = &placed.seeded.mutant;
+        let unit = testbed.seeding.unit(testbed.workspace, placed.edit);
+        let text = self.mutated_text(mutant)?;
+
+        // This build has no probes, so the verdicts must be taken to depend on every function.
+        let mut verdicts = ledger.get(&mutant.id);
+        verdicts.entered = ledger.all_functions();
+        verdicts
+            .cells
+            .retain(|&test, _| testbed.survey[test as usize].can_judge());
+
+        for stage in builder.stages() {
+            if !self.needs(stage, &verdicts) {
+                continue;
+            }
+            match builder.build_alone(unit, (&mutant.location.file, text.clone()), stage)? {
+                Alone::Built(built) => self.run(builder, built, &mut verdicts)?,
+                Alone::Breaks(programs) => return Ok(self.kill_by_breaking(&programs, verdicts)),
+                Alone::Unviable => return Ok(Outcome::Untested(Status::Unviable)),
+                Alone::Unfinished => return Ok(Outcome::Untested(Status::Skipped)),
+            }
+        }
+        Ok(Outcome::Tested(verdicts))
+    }
+
+    fn mutated_text(&self, mutant: &Mutant) -> Result<String> {
+        let path = &mutant.location.file;
+        let original = self.testbed.workspace.text(Path::new(path));
+        original
+            .and_then(|text| mutant.applied(&text))
+            .ok_or_else(|| {
+                Error::usage(format!("`{path}` has changed during the run"))
+                    .help("run the command again")
+            })
+    }
+
+    /// Whether a stage could add to what is known of a mutant.
+    fn needs(&self, stage: Stage, verdicts: &Verdicts) -> bool {
+        if !self.testbed.is_matrix && verdicts.kills().next().is_some() {
+            return false;
+        }
+
+        // Even with no test to run, the first stage shows whether the mutant compiles.
+        let may_be_unviable = verdicts.cells.is_empty() && stage == Stage::Programs;
+        let has_test_to_run = self.tests.iter().any(|(number, test)| {
+            test.is_doctest == (stage == Stage::Doctests) && !verdicts.cells.contains_key(number)
+        });
+        may_be_unviable || has_test_to_run
+    }
+
+    /// Runs the tests of one stage, and adds what they did to `verdicts`.
+    fn run(&self, builder: &Builder, mut built: Built, verdicts: &mut Verdicts) -> Result<()> {
+        built.retain(|test| self.numbers.contains_key(&test.full_name()));
+        let number = |test: &OwnTest| self.numbers[&test.full_name()];
+        let survey: Vec<Surveyed> = built
+            .tests
+            .iter()
+            .map(|test| self.testbed.survey[number(test) as usize].clone())
+            .collect();
+
+        let every_test = |_| Case {
+            switch: None,
+            tests: (0..survey.len() as u32).collect(),
+            known: Verdicts::default(),
+        };
+        let result = OnceLock::new();
+        TestRunner::new(builder, &built)?.judge(
+            (&survey, 0),
+            (1, every_test),
+            self.testbed.is_matrix,
+            |_, verdicts| drop(result.set(verdicts)),
+        )?;
+
+        for (test, status) in result.into_inner().unwrap_or_default().cells {
+            verdicts
+                .cells
+                .insert(number(&built.tests[test as usize]), status);
+        }
+        for (test, _) in &built.broken {
+            verdicts.cells.insert(number(test), Some(Status::Killed));
+        }
+        Ok(())
+    }
+
+    /// The mutant compiles, but these test `programs` do not. Each of their tests kills it.
+    fn kill_by_breaking(&self, programs: &[String], mut verdicts: Verdicts) -> Outcome {
+        for &(number, test) in &self.tests {
+            // A library that does not compile takes all the tests of its package with it.
+            let is_broken = programs.iter().any(|program| {
+                test.program == *program || test.program.starts_with(&format!("{program}::"))
+            });
+            if is_broken {
+                verdicts.cells.insert(number, Some(Status::Killed));
+            }
+        }
+
+        if verdicts.kills().next().is_none() {
+            return Outcome::Untested(Status::Unviable);
+        }
+        Outcome::Tested(verdicts)
+    }
 }

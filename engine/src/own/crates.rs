@@ -1,8 +1,11 @@
 //! Reads the crates of a workspace, and seeds their mutants.
+//!
+//! All crates of a build note what they reach in one table, so their probes share one range of
+//! numbers. The entries of functions come first, and then the sites of each crate in turn.
 
 use super::Own;
 use crate::Context;
-use repok_harness::suite::Edit;
+use repok_harness::suite::{Edit, Unit, Workspace};
 use repok_model::Result;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
@@ -11,145 +14,114 @@ use repok_source::cfg::Cfg;
 use repok_source::patch::SiteId;
 use repok_source::scaffold::Editor;
 use repok_source::{Crate, FunctionId, RUNTIME, Target, form};
+use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::io::ErrorKind;
+use std::io;
 use std::path::Path;
 
-/// One for each of the workspace's units.
 pub struct Crates<'a> {
-    own: &'a Own,
+    own_tests: &'a Own,
+    /// One for each of the workspace's units.
     pub all: Vec<Crate>,
 }
 
-/// The crates that have mutants, with their edits.
+/// The edits that put all mutants into one build.
 #[derive(Default)]
 pub(super) struct Seeding<'a> {
-    pub(super) edits: Vec<Edit<'a>>,
-    /// For each edit, its position among the units.
-    pub(super) units: Vec<usize>,
-    /// Each with the position of its edit.
-    pub(super) mutants: Vec<(usize, Seeded)>,
-    /// The site that notes each function's entry, in the order of their numbers.
-    pub(super) entries: Vec<(usize, FunctionId, SiteId)>,
-    /// The numbers that are in use, for entries and sites.
-    pub(super) numbers: u32,
+    /// One for each crate that has mutants.
+    pub edits: Vec<Edit<'a>>,
+    /// For each edit, the position of its crate among the workspace's units.
+    units: Vec<usize>,
+    pub mutants: Vec<Placed>,
+    /// In the order of their numbers.
+    pub entries: Vec<Entry>,
+    /// How many numbers are in use, for entries and sites together.
+    pub numbers: u32,
+}
+
+/// A mutant, with the position of the edit that holds it.
+pub(super) struct Placed {
+    pub edit: usize,
+    pub seeded: Seeded,
+}
+
+/// The probe that notes when a function is entered.
+pub(super) struct Entry {
+    pub edit: usize,
+    pub function: FunctionId,
+    pub site: SiteId,
+}
+
+struct Loaded {
+    krate: Crate,
+    /// Whether it has had to leave a file to an earlier unit.
+    shares_files: bool,
 }
 
 impl<'a> Crates<'a> {
-    pub fn read(context: &Context, own: &'a Own) -> Result<Crates<'a>> {
+    /// Parses every unit, and checks the user's filters against them.
+    pub fn read(context: &Context, own_tests: &'a Own) -> Result<Crates<'a>> {
+        let workspace = &own_tests.workspace;
         let mut crates = Crates {
-            own,
+            own_tests,
             all: Vec::new(),
         };
-        for unit in &own.workspace.units {
-            let (krate, is_shared) = crates.load(crates.all.len(), &unit.target)?;
-            for (location, why) in krate
-                .unread
-                .iter()
-                .filter(|(_, why)| !is_shared || !why.contains("used twice"))
-            {
-                context.status("Skipping", &format!("{location}: {why}"));
+
+        for (position, unit) in workspace.units.iter().enumerate() {
+            let loaded = crates.load(position, &unit.target)?;
+            for (location, why) in &loaded.krate.unread {
+                // A file that an earlier unit has is mutated there, and so is not skipped.
+                if !(loaded.shares_files && why.contains("used twice")) {
+                    context.status("Skipping", &format!("{location}: {why}"));
+                }
             }
-            crates.all.push(krate);
+            crates.all.push(loaded.krate);
         }
-        own.selection
-            .check(&own.workspace.root, &crates.all)
-            .map(|()| crates)
+
+        own_tests.selection.check(&workspace.root, &crates.all)?;
+        Ok(crates)
     }
 
-    /// A file belongs to the first unit that has it. True if this one has had to leave one.
-    fn load(&self, unit: usize, target: &Target) -> Result<(Crate, bool)> {
-        let is_shared = std::cell::Cell::new(false);
-        let read = |path: &Path| {
-            if self.all[..unit]
-                .iter()
-                .flat_map(|krate| &krate.files)
-                .any(|file| Path::new(&file.path) == path)
-            {
-                is_shared.set(true);
-                return if path == target.root {
-                    Ok(String::new())
-                } else {
-                    Err(ErrorKind::NotFound.into())
-                };
-            }
-            self.own
-                .workspace
-                .text(path)
-                .ok_or(ErrorKind::NotFound.into())
-        };
-        Ok((Crate::load(target, &read)?, is_shared.get()))
-    }
-
-    fn seed_one(&self, editor: &mut Editor) -> Vec<Seeded> {
-        let (krate, root, selection) =
-            (editor.krate, &self.own.workspace.root, &self.own.selection);
-        let mut mutants = repok_mutator::seed_wherever(editor, |declared, parent, code| {
-            selection.wants_item(root, krate, declared, parent, code)
-        });
-        mutants.retain(|seeded| selection.wants(root, &seeded.mutant));
-        mutants
-    }
-
+    /// The mutants that the user's filters leave.
     pub fn list(&self) -> Vec<Mutant> {
         self.all
             .iter()
-            .flat_map(|krate| self.seed_one(&mut Editor::for_own_tests(krate, 0)))
+            .flat_map(|krate| self.seed_crate(&mut Editor::for_own_tests(krate, 0)))
             .map(|seeded| seeded.mutant)
             .collect()
     }
 
     pub(super) fn seed(&self) -> Seeding<'_> {
-        let functions = self
-            .all
-            .iter()
-            .map(|krate| krate.functions.len() as u32)
-            .sum();
+        let functions = self.all.iter().map(|krate| krate.functions.len() as u32);
         let mut seeding = Seeding {
-            numbers: functions,
+            numbers: functions.sum(),
             ..Seeding::default()
         };
+
         for (unit, krate) in self.all.iter().enumerate() {
-            let (mut editor, edit, first) = (
-                Editor::for_own_tests(krate, seeding.numbers),
-                seeding.edits.len(),
-                seeding.entries.len(),
-            );
-            let entry = |(function, number)| {
-                (
-                    edit,
-                    function,
-                    editor.on_entry(
-                        function,
-                        vec![form![format!("{RUNTIME}::probe::took({number});")]],
-                    ),
-                )
-            };
-            let entries = Vec::from_iter(
-                krate
-                    .function_ids()
-                    .filter(|&id| krate.is_product(id))
-                    .zip(first..)
-                    .map(entry),
-            );
-            let mutants = self.seed_one(&mut editor);
-            if !mutants.is_empty() {
-                seeding.numbers = editor.patch.number(editor.patch.next_id());
-                seeding
-                    .mutants
-                    .extend(mutants.into_iter().map(|mutant| (edit, mutant)));
-                seeding.entries.extend(entries);
-                seeding.edits.push(Edit {
-                    krate,
-                    patch: editor.patch,
-                });
-                seeding.units.push(unit);
+            let edit = seeding.edits.len();
+            let mut editor = Editor::for_own_tests(krate, seeding.numbers);
+            let entries = probe_entries(&mut editor, edit, seeding.entries.len());
+            let mutants = self.seed_crate(&mut editor);
+            if mutants.is_empty() {
+                continue;
             }
+
+            seeding.numbers = editor.patch.number(editor.patch.next_id());
+            seeding
+                .mutants
+                .extend(mutants.into_iter().map(|seeded| Placed { edit, seeded }));
+            seeding.entries.extend(entries);
+            seeding.units.push(unit);
+            seeding.edits.push(Edit {
+                krate,
+                patch: editor.patch,
+            });
         }
         seeding
     }
 
-    /// The mutants that `cfg` removes, given the options that each unit was really built with.
+    /// The mutants that `cfg` removes, given the `options` that each unit was really built with.
     pub(super) fn inactive(
         &self,
         seeding: &Seeding,
@@ -157,34 +129,109 @@ impl<'a> Crates<'a> {
     ) -> Result<BTreeSet<MutantId>> {
         let mut inactive = BTreeSet::new();
         for (edit, &unit) in seeding.units.iter().enumerate() {
-            let own = seeding
-                .mutants
-                .iter()
-                .filter(|mutant| mutant.0 == edit)
-                .map(|mutant| &mutant.1);
-            let (target, id) = (&self.own.workspace.units[unit].target, |seeded: &Seeded| {
-                seeded.mutant.id.clone()
-            });
+            let of_unit = seeding.mutants.iter().filter(|placed| placed.edit == edit);
+            let of_unit = of_unit.map(|placed| &placed.seeded);
+            let id = |seeded: &Seeded| seeded.mutant.id.clone();
+
+            let target = &self.own_tests.workspace.units[unit].target;
             match &options[unit] {
-                None => inactive.extend(own.map(id)),
+                // The unit was not built at all.
+                None => inactive.extend(of_unit.map(id)),
                 Some(cfg) if *cfg == target.cfg => {
-                    inactive.extend(own.filter(|seeded| !seeded.is_active).map(id))
+                    inactive.extend(of_unit.filter(|seeded| !seeded.is_active).map(id));
                 }
                 Some(cfg) => {
-                    let (krate, _) = self.load(
-                        unit,
-                        &Target {
-                            cfg: cfg.clone(),
-                            ..target.clone()
-                        },
-                    )?;
-                    let again = self.seed_one(&mut Editor::for_own_tests(&krate, 0));
-                    let active =
-                        BTreeSet::from_iter(again.iter().filter(|seeded| seeded.is_active).map(id));
-                    inactive.extend(own.map(id).filter(|id| !active.contains(id)));
+                    let active = self.active_under(unit, cfg)?;
+                    inactive.extend(of_unit.map(id).filter(|id| !active.contains(id)));
                 }
             }
         }
         Ok(inactive)
     }
+
+    /// Reads a unit once more, with options that were not foreseen, such as a build script's.
+    fn active_under(&self, unit: usize, cfg: &Cfg) -> Result<BTreeSet<MutantId>> {
+        let target = Target {
+            cfg: cfg.clone(),
+            ..self.own_tests.workspace.units[unit].target.clone()
+        };
+        let krate = self.load(unit, &target)?.krate;
+
+        let mutants = self.seed_crate(&mut Editor::for_own_tests(&krate, 0));
+        let active = mutants.into_iter().filter(|seeded| seeded.is_active);
+        Ok(active.map(|seeded| seeded.mutant.id).collect())
+    }
+
+    /// Parses a unit. A file can be edited only once, so it belongs to the first unit that has it.
+    fn load(&self, unit: usize, target: &Target) -> Result<Loaded> {
+        let shares_files = Cell::new(false);
+        let read = |path: &Path| {
+            let not_found = || io::Error::from(io::ErrorKind::NotFound);
+            let mut earlier_files = self.all[..unit].iter().flat_map(|krate| &krate.files);
+            if !earlier_files.any(|file| Path::new(&file.path) == path) {
+                return self.own_tests.workspace.text(path).ok_or_else(not_found);
+            }
+
+            shares_files.set(true);
+            // A crate cannot do without its root, so that reads as empty.
+            if path == target.root {
+                Ok(String::new())
+            } else {
+                Err(not_found())
+            }
+        };
+
+        let krate = Crate::load(target, &read)?;
+        Ok(Loaded {
+            krate,
+            shares_files: shares_files.get(),
+        })
+    }
+
+    fn seed_crate(&self, editor: &mut Editor) -> Vec<Seeded> {
+        let krate = editor.krate;
+        let root = &self.own_tests.workspace.root;
+        let selection = &self.own_tests.selection;
+
+        let mut mutants = repok_mutator::seed_wherever(editor, |declared, parent, code| {
+            selection.wants_item(root, krate, declared, parent, code)
+        });
+        mutants.retain(|seeded| selection.wants(root, &seeded.mutant));
+        mutants
+    }
+}
+
+impl Seeding<'_> {
+    /// The unit that an edit is of.
+    pub fn unit<'w>(&self, workspace: &'w Workspace, edit: usize) -> &'w Unit {
+        &workspace.units[self.units[edit]]
+    }
+
+    /// Narrows the mutants that are judged. The others stay in the build.
+    pub fn retain(&mut self, is_wanted: impl Fn(&Mutant) -> bool) {
+        self.mutants
+            .retain(|placed| is_wanted(&placed.seeded.mutant));
+    }
+
+    pub fn into_mutants(self) -> Vec<Mutant> {
+        let mutants = self.mutants.into_iter();
+        mutants.map(|placed| placed.seeded.mutant).collect()
+    }
+}
+
+/// Adds a probe at the start of each function that is not test code, numbered from `first` on.
+fn probe_entries(editor: &mut Editor, edit: usize, first: usize) -> Vec<Entry> {
+    let krate = editor.krate;
+    let functions = krate.function_ids().filter(|&id| krate.is_product(id));
+
+    let mut entries = Vec::new();
+    for (number, function) in (first..).zip(functions) {
+        let probe = form![format!("{RUNTIME}::probe::took({number});")];
+        entries.push(Entry {
+            edit,
+            function,
+            site: editor.on_entry(function, vec![probe]),
+        });
+    }
+    entries
 }

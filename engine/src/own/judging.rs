@@ -4,30 +4,31 @@ use super::crates::{Crates, Seeding};
 use super::ledger::Ledger;
 use super::memory::Memory;
 use super::survey::survey;
-use super::{Own, alone};
+use super::testbed::{Outcome, Testbed};
+use super::{Own, alone, shared};
 use crate::Context;
-use repok_harness::suite::{Builder, Built, Case, Health, Surveyed, TestRunner, Verdicts};
+use repok_harness::suite::{Builder, Health, TestRunner};
 use repok_model::cargo::OwnTest;
 use repok_model::id::MutantId;
 use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
-use repok_model::protocol::Switch;
 use repok_model::{Error, ErrorKind, Result, counted};
 use std::collections::BTreeSet;
-use std::sync::{Mutex, PoisonError};
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
+    /// Whether every test is run on every mutant, and not only until one kills it.
     pub is_matrix: bool,
     /// Whether earlier verdicts stand where nothing has changed.
     pub reuses: bool,
     pub only: Option<Trial<'a>>,
 }
 
-/// Judges only some mutants, and remembers nothing. A test that fails unmutated then only kills nothing.
+/// Narrows a run to some mutants and some tests. Such a run remembers nothing, and a test that
+/// fails unmutated is no error in it: that test just kills nothing.
 #[derive(Clone, Copy)]
 pub struct Trial<'a> {
     pub mutants: &'a BTreeSet<MutantId>,
-    /// What the tests have in their names.
+    /// A text that the tests have in their names.
     pub tests: &'a str,
 }
 
@@ -35,266 +36,192 @@ pub struct Judged {
     pub tests: Vec<OwnTest>,
     pub mutants: Vec<Mutant>,
     pub score: Score,
+    /// What limits the meaning of the score.
     pub notes: Vec<String>,
 }
 
-/// What the tests made of a mutant, or why none has run.
-type Outcome = Result<Verdicts, Status>;
-
-pub fn judge(context: &Context, own: &Own, options: Options) -> Result<Judged> {
-    let (workspace, crates) = (&own.workspace, Crates::read(context, own)?);
+pub fn judge(context: &Context, own_tests: &Own, options: Options) -> Result<Judged> {
+    let workspace = &own_tests.workspace;
+    let crates = Crates::read(context, own_tests)?;
     let mut seeding = crates.seed();
-    seeding.mutants.retain(|(_, seeded)| {
-        options
-            .only
-            .is_none_or(|only| only.mutants.contains(&seeded.mutant.id))
-    });
-    if seeding.mutants.is_empty() {
-        let score = Score::new(Oracle::Result, Vec::new(), Some(Vec::new()));
-        return Ok(Judged {
-            tests: Vec::new(),
-            mutants: Vec::new(),
-            score,
-            notes: vec!["there is nothing to mutate, so no test was run".into()],
-        });
+    if let Some(trial) = options.only {
+        seeding.retain(|mutant| trial.mutants.contains(&mutant.id));
     }
-    context.status(
-        "Building",
-        &format!(
-            "the tests of {} with {}",
-            workspace.name,
-            counted(seeding.mutants.len() as u64, "mutant")
-        ),
-    );
-    seeding.mutants.retain(|(_, seeded)| {
-        context
-            .control
-            .shard
-            .is_none_or(|shard| shard.has(&seeded.mutant.id.0))
-    });
+    if seeding.mutants.is_empty() {
+        return Ok(nothing_to_mutate());
+    }
+
+    // Every shard builds all the mutants, and judges only its share.
+    let mutants = counted(seeding.mutants.len() as u64, "mutant");
+    let text = format!("the tests of {} with {mutants}", workspace.name);
+    context.status("Building", &text);
+    if let Some(shard) = context.control.shard {
+        seeding.retain(|mutant| shard.has(&mutant.id.0));
+    }
     let mut builder = Builder::new(workspace, &context.control)?;
     let mut built = builder.build(&mut seeding.edits)?;
-    built.retain(|test| {
-        options
-            .only
-            .is_none_or(|only| test.full_name().contains(only.tests))
-    });
+
     let survey = match options.only {
-        Some(_) => TestRunner::new(&builder, &built)?.survey(seeding.numbers, || {})?,
-        None => survey(context, own, &builder, &mut built, seeding.numbers)?,
+        Some(trial) => {
+            built.retain(|test| test.full_name().contains(trial.tests));
+            TestRunner::new(&builder, &built)?.survey(seeding.numbers, || {})?
+        }
+        None => survey(context, own_tests, &builder, &mut built, seeding.numbers)?,
     };
-    let mut memory = Memory::new(workspace, &seeding, &built.tests);
-    if options.reuses {
-        memory.recall(workspace);
-    }
-    let mut ledger = Ledger::new(own, memory, options.only.is_none());
-    let outcomes = (|| {
-        let mut outcomes = shared(
-            context,
-            &TestRunner::new(&builder, &built)?,
-            &seeding,
-            &survey,
-            &mut ledger,
-            options,
-        )?;
-        let inactive = crates.inactive(&seeding, &built.options)?;
-        for ((edit, seeded), outcome) in seeding.mutants.iter().zip(&mut outcomes) {
-            let is_killed = outcome
-                .as_ref()
-                .is_ok_and(|verdicts| verdicts.kills().next().is_some());
-            *outcome = match std::mem::replace(outcome, Err(Status::Skipped)) {
-                Err(Status::Unreached | Status::Skipped)
-                    if inactive.contains(&seeded.mutant.id) =>
-                {
-                    Err(Status::Inactive)
-                }
-                Err(Status::Unviable) => Err(Status::Unviable),
-                // What a macro writes into the tests is fixed when they are built.
-                _ if workspace.units[seeding.units[*edit]].is_macro
-                    && (!is_killed || options.is_matrix) =>
-                {
-                    Err(Status::Skipped)
-                }
-                other => other,
-            };
-        }
-        if workspace.settings.build_alone {
-            let skipped = seeding
-                .mutants
-                .iter()
-                .zip(&mut outcomes)
-                .filter(|(_, outcome)| matches!(outcome, Err(Status::Skipped)));
-            let skipped = Vec::from_iter(skipped.map(|((edit, seeded), outcome)| {
-                (
-                    &workspace.units[seeding.units[*edit]],
-                    &seeded.mutant,
-                    outcome,
-                )
-            }));
-            alone::judge(
-                context,
-                &mut builder,
-                (&built.tests, &survey),
-                skipped,
-                &mut ledger,
-                options.is_matrix,
-            )?;
-        }
-        Ok(outcomes)
-    })();
+    let testbed = Testbed {
+        context,
+        workspace,
+        seeding: &seeding,
+        built: &built,
+        survey: &survey,
+        is_matrix: options.is_matrix,
+    };
+
+    // The verdicts are saved even if a limit or an error ends the run.
+    let mut ledger = open_ledger(&testbed, options);
+    let outcomes = judge_all(&testbed, &crates, &mut builder, &mut ledger);
     ledger.save()?;
-    let outcomes = outcomes.map_err(|error: Error| match error.kind {
-        ErrorKind::Incomplete => error.help(
-            "no score is stored, but the verdicts so far are kept: the same command carries on from them",
-        ),
-        _ => error,
-    })?;
+    let outcomes = outcomes.map_err(explain_stop)?;
+
     if ledger.reused > 0 {
-        context.status(
-            "Reused",
-            &format!(
-                "{} whose code and tests have not changed",
-                counted(ledger.reused, "verdict")
-            ),
-        );
+        let verdicts = counted(ledger.reused, "verdict");
+        let text = format!("{verdicts} whose code and tests have not changed");
+        context.status("Reused", &text);
     }
-    Ok(conclude(
-        seeding,
-        built,
-        &survey,
-        &outcomes,
-        options.is_matrix,
-    ))
-}
 
-/// Judges the mutants that are in the one build.
-fn shared(
-    context: &Context,
-    runner: &TestRunner,
-    seeding: &Seeding,
-    survey: &[Surveyed],
-    ledger: &mut Ledger,
-    options: Options,
-) -> Result<Vec<Outcome>> {
-    let (workspace, mutants) = (&ledger.own.workspace, &seeding.mutants);
-    let mut reaching = vec![Vec::new(); seeding.numbers as usize];
-    for (own, test) in survey.iter().zip(0u32..).filter(|(own, _)| own.can_judge()) {
-        own.reached
-            .iter()
-            .for_each(|&(site, arms)| reaching[site as usize].push((test, arms)));
+    let score = score(&testbed, &outcomes);
+    let notes = notes(&testbed, &score);
+    for (test, surveyed) in built.tests.iter_mut().zip(&survey) {
+        test.seconds = surveyed.time.0.as_secs_f64();
     }
-    let (mut outcomes, mut cases) = (Vec::new(), Vec::<(usize, Switch)>::new());
-    for (edit, seeded) in &seeding.mutants {
-        let switch = seeded
-            .switch(&seeding.edits[*edit].patch)
-            .and_then(|switch| match () {
-                () if workspace.units[seeding.units[*edit]].is_macro
-                    && !workspace.settings.build_alone =>
-                {
-                    Err(Status::Skipped)
-                }
-                () if reaching[switch.site as usize].is_empty() => Err(Status::Unreached),
-                () => Ok(switch),
-            });
-        cases.extend(switch.map(|switch| (outcomes.len(), switch)));
-        outcomes.push(switch.map(|_| Verdicts::default()));
-    }
-    let progress = context.progress("Mutating", &workspace.name, cases.len() as u64);
-    let (state, id) = (Mutex::new((ledger, outcomes)), |case: usize| {
-        &mutants[cases[case].0].1.mutant.id
-    });
-    let locked = || state.lock().unwrap_or_else(PoisonError::into_inner);
-    let case = |number: usize| {
-        let switch = cases[number].1;
-        let tests = reaching[switch.site as usize]
-            .iter()
-            .filter(|(_, arms)| arms >> switch.arm & 1 == 1)
-            .map(|own| own.0);
-        Case {
-            switch: Some(switch),
-            tests: tests.collect(),
-            known: locked().0.memory.get(id(number)),
-        }
-    };
-    runner.judge(
-        (survey, seeding.entries.len() as u32),
-        (cases.len(), case),
-        options.is_matrix,
-        |number, verdicts| {
-            let (ledger, outcomes) = &mut *locked();
-            ledger.put(id(number), &verdicts);
-            let kills = verdicts.kills().map(|(test, status)| (test, Some(status)));
-            outcomes[cases[number].0] = Ok(Verdicts {
-                cells: kills.collect(),
-                ..Verdicts::default()
-            });
-            progress.advance(1);
-        },
-    )?;
-    Ok(std::mem::take(&mut locked().1))
-}
-
-fn conclude(
-    seeding: Seeding,
-    mut built: Built,
-    survey: &[Surveyed],
-    outcomes: &[Outcome],
-    is_matrix: bool,
-) -> Judged {
-    let mutants = Vec::from_iter(seeding.mutants.into_iter().map(|(_, seeded)| seeded.mutant));
-    let (mut verdicts, mut matrix) = (Vec::new(), Vec::new());
-    for (Mutant { id, .. }, outcome) in mutants.iter().zip(outcomes) {
-        let kills = outcome
-            .iter()
-            .flat_map(Verdicts::kills)
-            .map(|(test, status)| Verdict {
-                mutant: id.clone(),
-                status,
-                test: Some(test.into()),
-            });
-        let (kills, status) = (
-            Vec::from_iter(kills),
-            outcome.as_ref().err().copied().unwrap_or(Status::Alive),
-        );
-        let plainest = kills
-            .iter()
-            .min_by_key(|kill| kill.status != Status::Killed)
-            .cloned();
-        verdicts.push(plainest.unwrap_or(Verdict {
-            mutant: id.clone(),
-            status,
-            test: None,
-        }));
-        matrix.extend(kills);
-    }
-    let score = Score::new(Oracle::Result, verdicts, is_matrix.then_some(matrix));
-    built
-        .tests
-        .iter_mut()
-        .zip(survey)
-        .for_each(|(test, own)| test.seconds = own.time.0.as_secs_f64());
-    let flaky = built
-        .tests
-        .iter()
-        .zip(survey)
-        .filter(|(_, own)| own.health == Health::Flaky);
-    let mut notes = Vec::from_iter(flaky.map(|(test, _)| {
-        format!(
-            "`{}` is flaky: unmutated, it both passes and fails. So it kills nothing",
-            test.full_name()
-        )
-    }));
-    let skipped = score.count(|status| status == Status::Skipped);
-    notes.extend((skipped > 0).then(|| {
-        "the score leaves out the mutants that cannot share the one build, with the status `skipped`; --build-alone judges them".into()
-    }));
-    notes.extend(built.tests.is_empty().then(|| {
-        "there is no test; --test-package or --test-workspace lets those of other packages judge".into()
-    }));
-    Judged {
+    Ok(Judged {
         tests: built.tests,
-        mutants,
+        mutants: seeding.into_mutants(),
         score,
         notes,
+    })
+}
+
+fn nothing_to_mutate() -> Judged {
+    Judged {
+        tests: Vec::new(),
+        mutants: Vec::new(),
+        score: Score::new(Oracle::Result, Vec::new(), Some(Vec::new())),
+        notes: vec!["there is nothing to mutate, so no test was run".into()],
     }
+}
+
+fn open_ledger<'a>(testbed: &Testbed<'a>, options: Options) -> Ledger<'a> {
+    let mut memory = Memory::new(testbed.workspace, testbed.seeding, &testbed.built.tests);
+    if options.reuses {
+        memory.recall(testbed.workspace);
+    }
+
+    let home = options.only.is_none().then_some(testbed.workspace);
+    Ledger::new(memory, home)
+}
+
+/// The outcome of each mutant: from the one build if possible, and else from a build of its own.
+fn judge_all(
+    testbed: &Testbed,
+    crates: &Crates,
+    builder: &mut Builder,
+    ledger: &mut Ledger,
+) -> Result<Vec<Outcome>> {
+    let mut outcomes = shared::judge(testbed, builder, ledger)?;
+
+    let inactive = crates.inactive(testbed.seeding, &testbed.built.options)?;
+    correct(testbed, &inactive, &mut outcomes);
+
+    if testbed.workspace.settings.build_alone {
+        alone::judge_skipped(testbed, builder, ledger, &mut outcomes)?;
+    }
+    Ok(outcomes)
+}
+
+/// Corrects the outcomes that the one build cannot be right about.
+fn correct(testbed: &Testbed, inactive: &BTreeSet<MutantId>, outcomes: &mut [Outcome]) {
+    let seeding: &Seeding = testbed.seeding;
+    for (placed, outcome) in seeding.mutants.iter().zip(outcomes) {
+        let is_in_macro = seeding.unit(testbed.workspace, placed.edit).is_macro;
+        let is_settled = outcome.kills().next().is_some() && !testbed.is_matrix;
+        match outcome {
+            Outcome::Untested(Status::Unreached | Status::Skipped)
+                if inactive.contains(&placed.seeded.mutant.id) =>
+            {
+                *outcome = Outcome::Untested(Status::Inactive);
+            }
+            Outcome::Untested(Status::Unviable) => {}
+            // What a procedural macro writes into the tests is fixed when they are built, so
+            // switching its mutant on afterwards misses kills.
+            _ if is_in_macro && !is_settled => *outcome = Outcome::Untested(Status::Skipped),
+            _ => {}
+        }
+    }
+}
+
+fn explain_stop(error: Error) -> Error {
+    if error.kind != ErrorKind::Incomplete {
+        return error;
+    }
+    error.help(
+        "no score is stored, but the verdicts so far are kept: the same command carries on from \
+         them",
+    )
+}
+
+fn score(testbed: &Testbed, outcomes: &[Outcome]) -> Score {
+    let mut verdicts = Vec::new();
+    let mut matrix = Vec::new();
+    for (placed, outcome) in testbed.seeding.mutants.iter().zip(outcomes) {
+        let verdict = |status, test: Option<u32>| Verdict {
+            mutant: placed.seeded.mutant.id.clone(),
+            status,
+            test: test.map(u64::from),
+        };
+        matrix.extend(
+            outcome
+                .kills()
+                .map(|(test, status)| verdict(status, Some(test))),
+        );
+
+        // A failed assertion is a plainer kill than a timeout or a crash.
+        let plainest = outcome
+            .kills()
+            .min_by_key(|&(_, status)| status != Status::Killed);
+        verdicts.push(match (plainest, outcome) {
+            (Some((test, status)), _) => verdict(status, Some(test)),
+            (None, Outcome::Tested(_)) => verdict(Status::Alive, None),
+            (None, Outcome::Untested(status)) => verdict(*status, None),
+        });
+    }
+    Score::new(
+        Oracle::Result,
+        verdicts,
+        testbed.is_matrix.then_some(matrix),
+    )
+}
+
+fn notes(testbed: &Testbed, score: &Score) -> Vec<String> {
+    let mut notes = Vec::new();
+    for (test, surveyed) in testbed.built.tests.iter().zip(testbed.survey) {
+        if surveyed.health == Health::Flaky {
+            notes.push(format!(
+                "`{}` is flaky: unmutated, it both passes and fails. So it kills nothing",
+                test.full_name()
+            ));
+        }
+    }
+
+    if score.count(|status| status == Status::Skipped) > 0 {
+        let note = "the score leaves out the mutants that cannot share the one build, with the \
+                    status `skipped`; --build-alone judges them";
+        notes.push(note.into());
+    }
+    if testbed.built.tests.is_empty() {
+        let note = "there is no test; --test-package or --test-workspace lets those of other \
+                    packages judge";
+        notes.push(note.into());
+    }
+    notes
 }

@@ -1,53 +1,68 @@
-//! Adds verdicts to the memory as they come, and writes it down.
+//! Adds verdicts to the memory as they come, and saves it from time to time.
 
-use super::Own;
 use super::memory::Memory;
-use repok_harness::suite::Verdicts;
+use repok_harness::suite::{Verdicts, Workspace};
 use repok_model::Result;
 use repok_model::id::MutantId;
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-/// What is known is written down this often, so that a run which is killed loses little.
+/// The memory is saved this often, so that a run which is killed loses little.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);
 
-pub(super) struct Ledger<'a> {
-    pub(super) own: &'a Own,
-    pub(super) memory: Memory,
-    saved: Instant,
-    is_kept: bool,
-    pub(super) reused: u64,
+pub struct Ledger<'a> {
+    memory: Memory,
+    /// Where the memory is saved, if anywhere.
+    home: Option<&'a Workspace>,
+    last_save: Instant,
+    /// How many mutants were judged from memory alone.
+    pub reused: u64,
 }
 
 impl<'a> Ledger<'a> {
-    pub(super) fn new(own: &'a Own, memory: Memory, is_kept: bool) -> Ledger<'a> {
+    pub fn new(memory: Memory, home: Option<&'a Workspace>) -> Ledger<'a> {
         Ledger {
-            own,
             memory,
-            saved: Instant::now(),
-            is_kept,
+            home,
+            last_save: Instant::now(),
             reused: 0,
         }
     }
 
-    pub(super) fn put(&mut self, mutant: &MutantId, verdicts: &Verdicts) {
-        let known = self.memory.get(mutant).cells;
-        if verdicts.cells.keys().all(|test| known.contains_key(test)) {
+    /// What is known of a mutant, from this run or an earlier one.
+    pub fn get(&self, mutant: &MutantId) -> Verdicts {
+        self.memory.get(mutant)
+    }
+
+    /// Notes all verdicts on a mutant, including those that were known.
+    pub fn put(&mut self, mutant: &MutantId, verdicts: &Verdicts) {
+        let remembered = self.memory.get(mutant).cells;
+        let has_news = verdicts
+            .cells
+            .keys()
+            .any(|test| !remembered.contains_key(test));
+        if !has_news {
             self.reused += u64::from(!verdicts.cells.is_empty());
             return;
         }
+
         self.memory.put(mutant, verdicts);
-        if self.saved.elapsed() > SAVE_INTERVAL {
-            // If this fails, so does the save at the end.
+        if self.last_save.elapsed() > SAVE_INTERVAL {
+            // If this fails, so does the save at the end, which reports it.
             let _ = self.save();
         }
     }
 
-    pub(super) fn save(&mut self) -> Result<()> {
-        self.saved = Instant::now();
-        if self.is_kept {
-            self.memory.save(&self.own.workspace)
-        } else {
-            Ok(())
+    /// The numbers of all functions that a verdict can depend on.
+    pub fn all_functions(&self) -> BTreeSet<u32> {
+        self.memory.all_functions()
+    }
+
+    pub fn save(&mut self) -> Result<()> {
+        self.last_save = Instant::now();
+        match self.home {
+            Some(workspace) => self.memory.save(workspace),
+            None => Ok(()),
         }
     }
 }

@@ -1,227 +1,137 @@
-//! Keeps what each test did with each mutant, for as long as neither has changed.
+//! Keeps what each test did with each mutant, for as long as that must still be true.
 //!
-//! That holds while the test's own text is the same, and the body of each function that its run entered, and all
-//! that is neither a test nor such a body. Comments and layout do not count.
+//! Tests and functions are remembered by the digests of `dependencies`, and not by their numbers or
+//! places. So when `insert` is edited, the verdicts on a mutant go only if some run on it entered
+//! `insert`, and when one test is edited, only that test runs again.
 
 use super::crates::Seeding;
-use crate::plan::identity;
+use super::dependencies::Dependencies;
 use repok_harness::suite::{Verdicts, Workspace};
 use repok_model::cargo::OwnTest;
-use repok_model::id::{Digest, MutantId};
+use repok_model::id::MutantId;
 use repok_model::mutant::Status;
 use repok_model::{Error, Result};
-use repok_source::outline::{outline, tokens};
-use repok_source::syntax::range;
 use serde::{Deserialize, Serialize};
-use std::collections::{BTreeMap, HashMap};
-use std::ops::Range;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 const FILE: &str = "verdicts.json";
 
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Memory {
-    /// A digest of all that any test may depend on.
+/// The first three fields are those of [`Dependencies`].
+#[derive(Serialize, Deserialize)]
+pub struct Memory {
     context: String,
-    /// One of each function and of each test, in the order of their numbers.
     functions: Vec<String>,
     tests: Vec<String>,
-    mutants: BTreeMap<MutantId, Known>,
+    mutants: BTreeMap<MutantId, Remembered>,
 }
 
+/// What tests did with one mutant. Functions and tests are given by their numbers.
 #[derive(Serialize, Deserialize)]
-struct Known {
+struct Remembered {
+    /// The functions that any of the runs entered.
     entered: Vec<u32>,
     passed: Vec<u32>,
     failed: Vec<(u32, Status)>,
 }
 
 impl Memory {
-    /// With nothing known.
-    pub(super) fn new(workspace: &Workspace, seeding: &Seeding, tests: &[OwnTest]) -> Memory {
-        let (mut memory, mut bodies) = (
-            Memory::default(),
-            HashMap::<&Path, Vec<Range<usize>>>::new(),
-        );
-        for &(edit, function, site) in &seeding.entries {
-            let (krate, patch) = (seeding.edits[edit].krate, &seeding.edits[edit].patch);
-            let (file, body) = (
-                &krate[krate[function].declared.file],
-                range(&krate[function].body),
-            );
-            memory.functions.push(
-                Digest::of([
-                    &file.path,
-                    &krate.full_name(function),
-                    &tokens(&file.text[body.clone()]),
-                ])
-                .finish(),
-            );
-            let is_noted = patch.is_present(site) && !workspace.units[seeding.units[edit]].is_macro;
-            bodies
-                .entry(Path::new(&file.path))
-                .or_default()
-                .extend(is_noted.then_some(body));
-        }
-        let read = |path: &Path| {
-            Some(path)
-                .filter(|path| path.extension().is_some_and(|own| own == "rs"))
-                .and_then(|path| workspace.text(path))
-        };
-        let sources: BTreeMap<&Path, String> = workspace
-            .files()
-            .keys()
-            .filter_map(|path| Some((&**path, read(path)?)))
-            .collect();
-        // An integration test's file matters to its own tests only, unless another file has it as a module.
-        let is_apart = |path: &Path| {
-            let name = if path.ends_with("main.rs") {
-                path.parent().unwrap_or(path)
-            } else {
-                path
-            }
-            .file_stem()
-            .unwrap_or_default()
-            .display();
-            let uses = [format!("mod {name};"), format!("{name}.rs\"")];
-            !sources
-                .values()
-                .any(|text| uses.iter().any(|own| text.contains(own)))
-        };
-        let (mut context, mut texts) = (
-            Digest::of([identity(), workspace.surroundings()]),
-            HashMap::<String, Digest>::new(),
-        );
-        for (path, digest) in workspace.files() {
-            let Some(text) = sources.get(&**path) else {
-                context.add(format!("{path:?} {digest}"));
-                continue;
-            };
-            let outline = outline(text, bodies.get(&**path).map_or(&[], Vec::as_slice));
-            outline
-                .tests
-                .into_iter()
-                .for_each(|(name, text)| texts.entry(name).or_default().add(text));
-            let program = workspace
-                .test_roots
-                .iter()
-                .find(|root| root.1 == path && is_apart(path));
-            program
-                .map_or(&mut context, |(name, _)| {
-                    texts.entry(format!("{name} ")).or_default()
-                })
-                .add(format!("{path:?} {}", outline.rest));
-        }
-        for test in tests {
-            let (mut digest, program) = (
-                Digest::of([&test.program, test.lasting_name()]),
-                format!("{} ", test.program),
-            );
-            // Doctests of one item are told apart by their order in the file.
-            let place = |own: &OwnTest| (own.name.len(), own.name.clone());
-            let is_earlier = |own: &&OwnTest| {
-                own.program == test.program
-                    && own.lasting_name() == test.lasting_name()
-                    && place(own) < place(test)
-            };
-            digest.add(
-                if test.is_doctest {
-                    tests.iter().filter(is_earlier).count()
-                } else {
-                    0
-                }
-                .to_le_bytes(),
-            );
-            test.name
-                .split("::")
-                .chain([&*program])
-                .filter_map(|name| texts.get(name))
-                .for_each(|own| digest.add(own.finish::<String>()));
-            memory.tests.push(digest.finish());
-        }
+    /// A memory of today's code that holds no verdict.
+    pub fn new(workspace: &Workspace, seeding: &Seeding, tests: &[OwnTest]) -> Memory {
+        let dependencies = Dependencies::of(workspace, seeding, tests);
         Memory {
-            context: context.finish(),
-            ..memory
+            context: dependencies.context,
+            functions: dependencies.functions,
+            tests: dependencies.tests,
+            mutants: BTreeMap::new(),
         }
     }
 
-    /// Takes over what an earlier run knew and still holds.
-    pub(super) fn recall(&mut self, workspace: &Workspace) {
-        let old = workspace
-            .recall(FILE)
-            .and_then(|text| serde_json::from_str::<Memory>(&text).ok());
-        let Some(old) = old.filter(|old| old.context == self.context) else {
+    /// Takes over the verdicts of an earlier run that still hold.
+    pub fn recall(&mut self, workspace: &Workspace) {
+        let saved = workspace.recall(FILE);
+        let Some(Ok(old)) = saved.map(|text| serde_json::from_str::<Memory>(&text)) else {
             return;
         };
-        let renumbering = |old: &[String], new: &[String]| {
-            let numbers: HashMap<&String, u32> = new.iter().zip(0..).collect();
-            let all = Vec::from_iter(old.iter().map(|digest| numbers.get(digest).copied()));
-            move |number: &u32| all.get(*number as usize).copied().flatten()
-        };
-        let (function, test) = (
-            renumbering(&old.functions, &self.functions),
-            renumbering(&old.tests, &self.tests),
-        );
-        let renumbered = |known: Known| {
-            Some(Known {
-                entered: known.entered.iter().map(&function).collect::<Option<_>>()?,
-                passed: known.passed.iter().filter_map(&test).collect(),
-                failed: known
-                    .failed
-                    .iter()
-                    .filter_map(|(own, status)| Some((test(own)?, *status)))
-                    .collect(),
-            })
-        };
-        self.mutants = old
-            .mutants
-            .into_iter()
-            .filter_map(|(id, known)| Some((id, renumbered(known)?)))
-            .collect();
+        if old.context != self.context {
+            return;
+        }
+
+        let functions = Renumbering::between(&old.functions, &self.functions);
+        let tests = Renumbering::between(&old.tests, &self.tests);
+        for (mutant, remembered) in old.mutants {
+            if let Some(remembered) = remembered.renumbered(&functions, &tests) {
+                self.mutants.insert(mutant, remembered);
+            }
+        }
     }
 
-    pub(super) fn all_functions(&self) -> std::collections::BTreeSet<u32> {
+    pub fn get(&self, mutant: &MutantId) -> Verdicts {
+        let Some(remembered) = self.mutants.get(mutant) else {
+            return Verdicts::default();
+        };
+
+        let passed = remembered.passed.iter().map(|&test| (test, None));
+        let failed = remembered
+            .failed
+            .iter()
+            .map(|&(test, status)| (test, Some(status)));
+        Verdicts {
+            cells: passed.chain(failed).collect(),
+            entered: remembered.entered.iter().copied().collect(),
+        }
+    }
+
+    pub fn put(&mut self, mutant: &MutantId, verdicts: &Verdicts) {
+        let passed = verdicts.cells.iter().filter(|(_, kill)| kill.is_none());
+        let remembered = Remembered {
+            entered: verdicts.entered.iter().copied().collect(),
+            passed: passed.map(|(&test, _)| test).collect(),
+            failed: verdicts.kills().collect(),
+        };
+        self.mutants.insert(mutant.clone(), remembered);
+    }
+
+    pub fn all_functions(&self) -> BTreeSet<u32> {
         (0..self.functions.len() as u32).collect()
     }
 
-    pub(super) fn get(&self, mutant: &MutantId) -> Verdicts {
-        self.mutants
-            .get(mutant)
-            .map_or_else(Verdicts::default, |known| Verdicts {
-                cells: known
-                    .passed
-                    .iter()
-                    .map(|&test| (test, None))
-                    .chain(
-                        known
-                            .failed
-                            .iter()
-                            .map(|&(test, status)| (test, Some(status))),
-                    )
-                    .collect(),
-                entered: known.entered.iter().copied().collect(),
-            })
+    pub fn save(&self, workspace: &Workspace) -> Result<()> {
+        let text = serde_json::to_string(self)
+            .map_err(|error| Error::bug(error.to_string()).caused_by(error))?;
+        workspace.remember(FILE, &text)
     }
+}
 
-    pub(super) fn put(&mut self, mutant: &MutantId, verdicts: &Verdicts) {
-        let passed = verdicts
-            .cells
-            .iter()
-            .filter(|cell| cell.1.is_none())
-            .map(|cell| *cell.0)
-            .collect();
-        let known = Known {
-            entered: verdicts.entered.iter().copied().collect(),
-            passed,
-            failed: verdicts.kills().collect(),
-        };
-        self.mutants.insert(mutant.clone(), known);
+impl Remembered {
+    /// The verdicts of the tests that are unchanged, or `None` if an entered function has changed.
+    fn renumbered(&self, functions: &Renumbering, tests: &Renumbering) -> Option<Remembered> {
+        let entered = self.entered.iter().map(|&function| functions.of(function));
+        let passed = self.passed.iter().filter_map(|&test| tests.of(test));
+        let failed = self.failed.iter();
+        let failed = failed.filter_map(|&(test, status)| Some((tests.of(test)?, status)));
+        Some(Remembered {
+            entered: entered.collect::<Option<_>>()?,
+            passed: passed.collect(),
+            failed: failed.collect(),
+        })
     }
+}
 
-    pub(super) fn save(&self, workspace: &Workspace) -> Result<()> {
-        workspace.remember(
-            FILE,
-            &serde_json::to_string(self).map_err(|error| Error::bug(error.to_string()))?,
+/// For each old number, the new number of the item that has the same digest.
+struct Renumbering(Vec<Option<u32>>);
+
+impl Renumbering {
+    fn between(old: &[String], new: &[String]) -> Renumbering {
+        let numbers: HashMap<&String, u32> = new.iter().zip(0..).collect();
+        Renumbering(
+            old.iter()
+                .map(|digest| numbers.get(digest).copied())
+                .collect(),
         )
+    }
+
+    /// `None` if the item has changed or is gone.
+    fn of(&self, old: u32) -> Option<u32> {
+        *self.0.get(old as usize)?
     }
 }

@@ -1,7 +1,7 @@
 //! Which mutants and which tests the user's filters leave.
 
 use super::diff::Diff;
-use glob::Pattern;
+use super::patterns::Patterns;
 use repok_harness::suite::Workspace;
 use repok_model::cargo::OwnTest;
 use repok_model::id::Digest;
@@ -12,194 +12,70 @@ use repok_source::{Crate, Declaration, File, FunctionId, ImplId};
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
-pub struct Patterns(Vec<Pattern>);
-
-impl Patterns {
-    pub fn new(globs: &[String]) -> Result<Patterns> {
-        let parse = |glob: &String| {
-            Pattern::new(glob.trim_start_matches("./").trim_end_matches('/')).map_err(|error| {
-                Error::usage(format!("`{glob}` is not a pattern: {}", error.msg))
-                    .help("`*` stands for any text, as in 'src/parse*' or 'Tree::*'")
-            })
-        };
-        globs.iter().map(parse).collect::<Result<_>>().map(Patterns)
-    }
-
-    pub fn fit(&self, names: &[String]) -> bool {
-        self.0.iter().any(|pattern| fits(pattern, names))
-    }
-
-    /// The first that fits none of the names.
-    pub fn unused(&self, names: &[String]) -> Option<&str> {
-        self.0
-            .iter()
-            .find(|pattern| !fits(pattern, names))
-            .map(Pattern::as_str)
-    }
-}
-
-fn fits(pattern: &Pattern, names: &[String]) -> bool {
-    names
-        .iter()
-        .any(|name| pattern.as_str() == name || pattern.matches(name))
-}
-
-/// A file goes by any stretch of its path, so by its name and by its folders.
-fn file_names(file: &File) -> Vec<String> {
-    let parts = &Vec::from_iter(file.path.split('/'));
-    (0..parts.len())
-        .flat_map(|start| (start..parts.len()).map(move |end| parts[start..=end].join("/")))
-        .collect()
-}
-
-fn function_names(krate: &Crate, declared: &Declaration, parent: Option<ImplId>) -> Vec<String> {
-    vec![
-        declared.name.clone(),
-        krate.short_name_of(declared, parent),
-        krate.full_name_of(declared, parent),
-    ]
-}
-
-struct Filter {
-    only: Patterns,
-    skipped: Patterns,
-}
-
-impl Filter {
-    fn allows(&self, names: &[String]) -> bool {
-        (self.only.0.is_empty() || self.only.fit(names)) && !self.skipped.fit(names)
-    }
-}
-
-pub(super) struct Selection {
+pub struct Selection {
     files: Filter,
     functions: Filter,
     operators: Filter,
+    /// If there is one, only the lines that it has changed are mutated.
     diff: Option<Diff>,
-    pub(super) skipped_tests: Patterns,
-    /// The tests that are known to fail.
-    failing: Vec<String>,
+    pub skipped_tests: Patterns,
+    /// The tests that the baseline knows to fail.
+    failing_tests: Vec<String>,
 }
 
 impl Selection {
-    pub(super) fn new(workspace: &Workspace, failing: Vec<String>) -> Result<Selection> {
+    pub fn new(workspace: &Workspace, failing_tests: Vec<String>) -> Result<Selection> {
         let settings = &workspace.settings;
-        let filter = |only, skipped| {
-            Ok::<_, Error>(Filter {
-                only: Patterns::new(only)?,
-                skipped: Patterns::new(skipped)?,
-            })
-        };
-        let (operators, known) = (
-            filter(&settings.operators, &settings.skip_operators)?,
-            OPERATORS.map(String::from),
-        );
-        if let Some(name) = operators
-            .only
-            .unused(&known)
-            .or(operators.skipped.unused(&known))
-        {
-            return Err(Error::usage(format!("there is no operator `{name}`"))
-                .help(format!("the operators are: {}", known.join(", "))));
-        }
-        let read = |path: &PathBuf| {
-            let diff =
-                Diff::parse(&std::fs::read(path).map_err(|error| Error::io("read", path, error))?)?;
-            let repository = workspace
-                .root
-                .ancestors()
-                .find(|folder| folder.join(".git").exists());
-            let mut bases = Vec::from_iter(
-                repository
-                    .map(Path::to_path_buf)
-                    .into_iter()
-                    .chain(std::env::current_dir()),
-            );
-            bases.extend(
-                workspace
-                    .root
-                    .ancestors()
-                    .map(Path::to_path_buf)
-                    .chain(workspace.folders()),
-            );
-            Ok(diff.anchored(&bases, &workspace.root, |file| {
-                file.is_file().then(|| std::fs::read_to_string(file).ok())?
-            }))
-        };
+        let operators = Filter::new(&settings.operators, &settings.skip_operators)?;
+        check_operators(&operators)?;
+
         Ok(Selection {
-            files: filter(&settings.files, &settings.skip_files)?,
-            functions: filter(&settings.functions, &settings.skip_functions)?,
+            files: Filter::new(&settings.files, &settings.skip_files)?,
+            functions: Filter::new(&settings.functions, &settings.skip_functions)?,
             operators,
-            diff: settings.in_diff.as_ref().map(read).transpose()?,
+            diff: match &settings.in_diff {
+                Some(path) => Some(read_diff(path, workspace)?),
+                None => None,
+            },
             skipped_tests: Patterns::new(&settings.skip_tests)?,
-            failing,
+            failing_tests,
         })
     }
 
-    /// Of what the settings do not say.
-    pub(super) fn digest(&self) -> String {
-        Digest::of([format!("{:?} {:?}", self.diff, self.failing)]).finish()
+    /// A digest of what the selection depends on besides the settings.
+    pub fn digest(&self) -> String {
+        Digest::of([format!("{:?} {:?}", self.diff, self.failing_tests)]).finish()
     }
 
     /// Fails on a filter that names nothing, and on a diff that is not of these files.
-    pub(super) fn check(&self, root: &Path, crates: &[Crate]) -> Result<()> {
+    pub fn check(&self, root: &Path, crates: &[Crate]) -> Result<()> {
         let files = || crates.iter().flat_map(|krate| &krate.files);
-        if let Some(glob) = self
-            .files
-            .only
-            .unused(&Vec::from_iter(files().flat_map(file_names)))
-        {
-            return Err(Error::usage(format!(
-                "`{glob}` names no source file of the mutated packages"
-            ))
-            .help(
+
+        let names: Vec<String> = files().flat_map(file_names).collect();
+        if let Some(glob) = self.files.only.unused(&names) {
+            let message = format!("`{glob}` names no source file of the mutated packages");
+            return Err(Error::usage(message).help(
                 "give a path, a file's name or a folder; -p and --workspace choose the packages",
             ));
         }
-        let names = crates.iter().flat_map(|krate| {
-            let items = krate
-                .functions
-                .iter()
-                .map(|own| (&own.declared, own.parent))
-                .chain(
-                    krate
-                        .constants
-                        .iter()
-                        .map(|own| (&own.declared, own.parent)),
-                );
-            items.flat_map(|(declared, parent)| function_names(krate, declared, parent))
-        });
-        if let Some(glob) = self.functions.only.unused(&Vec::from_iter(names)) {
-            return Err(Error::usage(format!(
-                "`{glob}` names no function of the mutated packages"
-            ))
-            .help("write it as `insert`, `Tree::insert` or 'tree::*'"));
+
+        let names: Vec<String> = crates.iter().flat_map(all_item_names).collect();
+        if let Some(glob) = self.functions.only.unused(&names) {
+            let message = format!("`{glob}` names no function of the mutated packages");
+            let help = "write it as `insert`, `Tree::insert` or 'tree::*'";
+            return Err(Error::usage(message).help(help));
         }
-        let mismatch = |file: &File| {
-            Some((
-                self.diff
-                    .as_ref()?
-                    .of(&root.join(&file.path))?
-                    .mismatch(&file.text)?,
-                file.path.clone(),
-            ))
-        };
-        files().find_map(mismatch).map_or(Ok(()), |(line, path)| {
-            Err(Error::usage(format!(
-                "the diff does not lead to `{path}` as it is now: line {line} differs"
-            ))
-            .help("write the diff again, with today's files on its new side"))
-        })
+
+        if let Some(diff) = &self.diff {
+            for file in files() {
+                check_diff_leads_to(diff, root, file)?;
+            }
+        }
+        Ok(())
     }
 
-    fn is_changed(&self, root: &Path, file: &str, lines: RangeInclusive<u32>) -> bool {
-        self.diff.as_ref().is_none_or(|diff| {
-            diff.of(&root.join(file))
-                .is_some_and(|changes| changes.touch(lines))
-        })
-    }
-
-    pub(super) fn wants_item(
+    /// Whether a function or a constant, whose `code` is at these bytes, may have wanted mutants.
+    pub fn wants_item(
         &self,
         root: &Path,
         krate: &Crate,
@@ -208,36 +84,133 @@ impl Selection {
         code: Range<usize>,
     ) -> bool {
         let file = &krate[declared.file];
+        let lines = || file.location(code.start).line..=file.location(code.end).line;
         self.files.allows(&file_names(file))
-            && self
-                .functions
-                .allows(&function_names(krate, declared, parent))
-            && self.is_changed(
-                root,
-                &file.path,
-                file.location(code.start).line..=file.location(code.end).line,
-            )
+            && self.functions.allows(&item_names(krate, declared, parent))
+            && self.is_changed(root, &file.path, lines())
     }
 
-    pub(super) fn skips(&self, krate: &Crate, function: FunctionId) -> bool {
-        let function = &krate[function];
-        self.functions
-            .skipped
-            .fit(&function_names(krate, &function.declared, function.parent))
-            || self
-                .files
-                .skipped
-                .fit(&file_names(&krate[function.declared.file]))
-    }
-
-    pub(super) fn wants(&self, root: &Path, mutant: &Mutant) -> bool {
+    /// Whether a mutant of an item that is wanted is wanted itself.
+    pub fn wants(&self, root: &Path, mutant: &Mutant) -> bool {
         self.operators
             .allows(std::slice::from_ref(&mutant.operator))
             && self.is_changed(root, &mutant.location.file, mutant.lines())
     }
 
-    pub(super) fn runs(&self, test: &OwnTest) -> bool {
-        let names = test.names();
-        !self.skipped_tests.fit(&names) && !self.failing.iter().any(|name| names.contains(name))
+    /// Whether the user has asked to skip a function, by its name or by its file.
+    pub fn skips(&self, krate: &Crate, function: FunctionId) -> bool {
+        let function = &krate[function];
+        let names = item_names(krate, &function.declared, function.parent);
+        let file = &krate[function.declared.file];
+        self.functions.skipped.fit(&names) || self.files.skipped.fit(&file_names(file))
     }
+
+    pub fn runs(&self, test: &OwnTest) -> bool {
+        let names = test.names();
+        let is_known_to_fail = self.failing_tests.iter().any(|name| names.contains(name));
+        !self.skipped_tests.fit(&names) && !is_known_to_fail
+    }
+
+    /// Without a diff, every line counts as changed.
+    fn is_changed(&self, root: &Path, file: &str, lines: RangeInclusive<u32>) -> bool {
+        let Some(diff) = &self.diff else {
+            return true;
+        };
+        let changes = diff.of(&root.join(file));
+        changes.is_some_and(|changes| changes.touch(lines))
+    }
+}
+
+/// A pair of flags, such as `--file` and `--skip-file`.
+struct Filter {
+    /// If it is empty, everything is wanted.
+    only: Patterns,
+    skipped: Patterns,
+}
+
+impl Filter {
+    fn new(only: &[String], skipped: &[String]) -> Result<Filter> {
+        Ok(Filter {
+            only: Patterns::new(only)?,
+            skipped: Patterns::new(skipped)?,
+        })
+    }
+
+    fn allows(&self, names: &[String]) -> bool {
+        (self.only.is_empty() || self.only.fit(names)) && !self.skipped.fit(names)
+    }
+}
+
+fn check_operators(filter: &Filter) -> Result<()> {
+    let operators = OPERATORS.map(String::from);
+    for patterns in [&filter.only, &filter.skipped] {
+        if let Some(name) = patterns.unused(&operators) {
+            return Err(Error::usage(format!("there is no operator `{name}`"))
+                .help(format!("the operators are: {}", operators.join(", "))));
+        }
+    }
+    Ok(())
+}
+
+fn read_diff(path: &Path, workspace: &Workspace) -> Result<Diff> {
+    let bytes = std::fs::read(path).map_err(|error| Error::io("read", path, error))?;
+    let diff = Diff::parse(&bytes)?;
+
+    // A diff does not say which folder its paths start from. These are tried, the likeliest first.
+    let root = &workspace.root;
+    let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+    let mut bases: Vec<PathBuf> = Vec::new();
+    bases.extend(repository.map(Path::to_path_buf));
+    bases.extend(std::env::current_dir());
+    bases.extend(root.ancestors().map(Path::to_path_buf));
+    bases.extend(workspace.folders());
+
+    Ok(diff.anchored(&bases, root, |file| {
+        file.is_file().then(|| std::fs::read_to_string(file).ok())?
+    }))
+}
+
+fn check_diff_leads_to(diff: &Diff, root: &Path, file: &File) -> Result<()> {
+    if let Some(changes) = diff.of(&root.join(&file.path))
+        && let Some(line) = changes.mismatch(&file.text)
+    {
+        let path = &file.path;
+        let message =
+            format!("the diff does not lead to `{path}` as it is now: line {line} differs");
+        let help = "write the diff again, with today's files on its new side";
+        return Err(Error::usage(message).help(help));
+    }
+    Ok(())
+}
+
+/// A file goes by any stretch of its path: `src/a/b.rs` also by `src`, `a`, `a/b.rs` and so on.
+fn file_names(file: &File) -> Vec<String> {
+    let parts: Vec<&str> = file.path.split('/').collect();
+    let mut names = Vec::new();
+    for start in 0..parts.len() {
+        for end in start..parts.len() {
+            names.push(parts[start..=end].join("/"));
+        }
+    }
+    names
+}
+
+/// A function or a constant goes by its name alone, with its type, and with its whole path.
+fn item_names(krate: &Crate, declared: &Declaration, parent: Option<ImplId>) -> Vec<String> {
+    vec![
+        declared.name.clone(),
+        krate.short_name_of(declared, parent),
+        krate.full_name_of(declared, parent),
+    ]
+}
+
+fn all_item_names(krate: &Crate) -> Vec<String> {
+    let mut names = Vec::new();
+    for function in &krate.functions {
+        names.extend(item_names(krate, &function.declared, function.parent));
+    }
+    for constant in &krate.constants {
+        names.extend(item_names(krate, &constant.declared, constant.parent));
+    }
+    names
 }

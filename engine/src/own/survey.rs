@@ -1,4 +1,4 @@
-//! Runs a crate's own tests unmutated.
+//! Runs a crate's own tests unmutated, to learn that they pass and what each one reaches.
 
 use super::Own;
 use crate::Context;
@@ -6,62 +6,86 @@ use repok_harness::suite::{Builder, Built, Health, Surveyed, TestRunner};
 use repok_model::cargo::OwnTest;
 use repok_model::{Error, ErrorKind, Result, counted};
 
-/// The last lines of a failing test's output that are shown.
+/// Each test is run this many times, so that a flaky one shows.
+const RUNS: u64 = 3;
+
+/// How many of the last lines of a failing test's output are shown.
 const SHOWN_LINES: usize = 20;
 
-/// Leaves the tests that the user wants, and runs them unmutated. It is an error if any fails.
-pub(super) fn survey(
+struct Failing<'a> {
+    test: &'a OwnTest,
+    output: &'a str,
+}
+
+/// Leaves in `built` the tests that the user wants, and runs them. It is an error if any fails.
+pub fn survey(
     context: &Context,
-    own: &Own,
+    own_tests: &Own,
     builder: &Builder,
     built: &mut Built,
     sites: u32,
 ) -> Result<Vec<Surveyed>> {
-    let names = Vec::from_iter(
-        built
-            .tests
-            .iter()
-            .chain(built.broken.iter().map(|own| &own.0))
-            .flat_map(OwnTest::names),
-    );
-    if let Some(glob) = own.selection.skipped_tests.unused(&names) {
+    let selection = &own_tests.selection;
+    let broken = built.broken.iter().map(|(test, _)| test);
+    let names: Vec<String> = built
+        .tests
+        .iter()
+        .chain(broken)
+        .flat_map(OwnTest::names)
+        .collect();
+    if let Some(glob) = selection.skipped_tests.unused(&names) {
         context.warning(&format!("--skip-test `{glob}` names no test"), None);
     }
-    built.retain(|test| own.selection.runs(test));
-    context.status(
-        "Testing",
-        &format!(
-            "the unmutated code with {}",
-            counted(built.tests.len() as u64, "test")
-        ),
-    );
-    let progress = context.progress("Testing", &own.workspace.name, 3 * built.tests.len() as u64);
+    built.retain(|test| selection.runs(test));
+
+    let count = built.tests.len() as u64;
+    let text = format!("the unmutated code with {}", counted(count, "test"));
+    context.status("Testing", &text);
+    let progress = context.progress("Testing", &own_tests.workspace.name, RUNS * count);
     let survey = TestRunner::new(builder, built)?.survey(sites, || progress.advance(1))?;
-    let failing = built.tests.iter().zip(&survey).filter_map(|(test, own)| {
-        if let Health::Failing(said) = &own.health {
-            Some((test, said))
-        } else {
-            None
+
+    let failing = failing_tests(built, &survey);
+    if !failing.is_empty() {
+        return Err(fails_unmutated(&failing));
+    }
+    Ok(survey)
+}
+
+/// The tests that fail, and then those that do not even compile.
+fn failing_tests<'a>(built: &'a Built, survey: &'a [Surveyed]) -> Vec<Failing<'a>> {
+    let mut failing = Vec::new();
+    for (test, surveyed) in built.tests.iter().zip(survey) {
+        if let Health::Failing(output) = &surveyed.health {
+            failing.push(Failing { test, output });
         }
-    });
-    let failing =
-        Vec::from_iter(failing.chain(built.broken.iter().map(|(test, said)| (test, said))));
-    let Some((first, said)) = failing.first() else {
-        return Ok(survey);
-    };
-    let names = String::from_iter(
-        failing
-            .iter()
-            .map(|(test, _)| format!("\n  {}", test.full_name())),
-    );
-    let lines = Vec::from_iter(said.lines().filter(|line| !line.trim().is_empty()));
-    let said = String::from_iter(
-        lines[lines.len().saturating_sub(SHOWN_LINES)..]
-            .iter()
-            .map(|line| format!("\n  | {line}")),
-    );
-    Err(Error::new(ErrorKind::Build, format!("the unmutated code fails {}:{names}\nthe first says:{said}", counted(failing.len() as u64, "test"))).help(format!(
-        "fix them, or leave them out with --skip-test '{}'. Each runs alone, in a copy of the workspace, within --memory-limit",
-        first.name
-    )))
+    }
+    for (test, output) in &built.broken {
+        failing.push(Failing { test, output });
+    }
+    failing
+}
+
+fn fails_unmutated(failing: &[Failing]) -> Error {
+    let tests = counted(failing.len() as u64, "test");
+    let mut message = format!("the unmutated code fails {tests}:");
+    for Failing { test, .. } in failing {
+        message += &format!("\n  {}", test.full_name());
+    }
+
+    let first = &failing[0];
+    let lines: Vec<&str> = first
+        .output
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .collect();
+    message += "\nthe first says:";
+    for line in &lines[lines.len().saturating_sub(SHOWN_LINES)..] {
+        message += &format!("\n  | {line}");
+    }
+
+    Error::new(ErrorKind::Build, message).help(format!(
+        "fix them, or leave them out with --skip-test '{}'. Each runs alone, in a copy of the \
+         workspace, within --memory-limit",
+        first.test.name
+    ))
 }

@@ -1,202 +1,101 @@
 //! Runs searches on the workers.
+//!
+//! A search starts in the fastest [`Way`] that the build allows. Before it is trusted,
+//! `check_pruning` and `check_shortcuts` compare it with slower ones on small spaces. If it fails
+//! there or later, `fallbacks` moves its input on to the next way, and the caller runs the search
+//! again. So an attempt that gives `None` is no error: it means that what was found is void.
 
-mod check;
+mod attempt;
+mod check_pruning;
+mod check_shortcuts;
+mod estimating;
 mod fallbacks;
+mod need;
 mod ordering;
+mod parts;
+mod searched;
 mod shortcuts;
+mod tight_bounds;
 
-use super::program::Probed;
+pub use need::{Key, Need, Watcher};
+pub use searched::{Caps, Cost, MAX_CLASSES, Searched, Way};
+
 use crate::Context;
+use crate::plan::Plan;
+use crate::program::Probed;
 use repok_data::Database;
 use repok_generator::choices::Choice;
-use repok_generator::keys::Keys;
-use repok_generator::layout::Layout;
 use repok_generator::track::Untracked;
-use repok_harness::{Explorers, own_cpu_seconds};
-use repok_model::packing::unpack;
-use repok_model::protocol::{Found, Goal, Remark, Search};
-use repok_model::shard::Shard;
-use repok_model::shortcuts::{Limit, Shortcuts};
-use repok_model::space::Space;
-use repok_model::wire::{Bytes, Wire};
-use repok_model::{Error, ErrorKind, Result};
-use repok_source::ty::Style;
+use repok_harness::Explorers;
+use repok_model::Result;
+use repok_model::protocol::{Found, Goal, Search};
+use repok_model::shortcuts::Limit;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
 
-/// The widths of the descents that estimate a search. The first decides scopes and refusals, the second only progress.
-const NARROW: u32 = 1;
-const WIDE: u32 = 512;
-/// A search of fewer candidates, by the narrow estimate, ends before a wide one would be of use.
-const SHORT_SEARCH: f64 = 50_000.0;
-
-/// Classes are kept only to be counted and checked, and no more than about this many.
-pub const MAX_CLASSES: usize = 200_000;
-
-/// One set of values that is needed.
-#[derive(Clone)]
-pub struct Need {
-    /// A position in the subject's inputs.
-    pub input: usize,
-    pub layout: Layout,
-    pub choice: Choice,
-    /// Under `--prune-by order`.
-    pub keys: Option<Keys>,
-    /// Under `--prune-by routine`: the routine's position, and the needs of its parameters other than this one.
-    pub watcher: Option<(usize, Vec<Option<Need>>)>,
-    /// If only its slice of the values is wanted.
-    pub shard: Option<Shard>,
-}
-
-impl Need {
-    /// Equal for two needs of the same values.
-    pub fn key(&self) -> Key {
-        let (keys, watcher) = (
-            self.keys.as_ref().map(|keys| (&keys.shortcut, keys.gaps)),
-            self.watcher.as_ref().map(|by| by.0),
-        );
-        (
-            self.input,
-            self.layout.space.to_bytes(),
-            format!("{:?} {keys:?} {watcher:?}", self.choice),
-        )
-    }
-}
-
-pub type Key = (usize, Vec<u8>, String);
-
-/// The ways to search, from the fastest down.
-#[derive(Clone, Copy, Default, PartialEq, PartialOrd)]
-pub enum Way {
-    #[default]
-    Resume,
-    Rerun,
-    Unpruned,
-}
-
-impl Way {
-    pub fn name(self) -> &'static str {
-        ["resume", "rerun", "unpruned"][self as usize]
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Caps {
-    pub explored: u64,
-    pub valid: u64,
-}
-
-impl Caps {
-    pub const NONE: Caps = Caps {
-        explored: u64::MAX,
-        valid: u64::MAX,
-    };
-}
-
-/// What has been spent on a set of values.
-#[derive(Clone, Copy, Default)]
-pub struct Cost {
-    pub explored: u64,
-    /// Of the workers and of this process.
-    pub cpu_seconds: f64,
-}
-
-impl std::ops::AddAssign for Cost {
-    fn add_assign(&mut self, other: Cost) {
-        self.explored += other.explored;
-        self.cpu_seconds += other.cpu_seconds;
-    }
-}
-
-#[derive(Default)]
-pub struct Searched {
-    pub cost: Cost,
-    pub valid: u64,
-    pub diverged: u64,
-    pub way: Way,
-    /// False if it stopped at one of its caps.
-    pub is_complete: bool,
-    /// The limit that ended it early, or that left out some of the values which calls make.
-    pub stop: Option<Error>,
-    /// Whether a limit on size or depth left something out.
-    pub is_limited: bool,
-    /// The position of a fact that does not hold, and the value that shows it.
-    pub contradiction: Option<(usize, String)>,
-    pub read_nodes: BTreeSet<u32>,
-    /// A candidate on which the checker did not return.
-    pub stuck_on: Option<String>,
-    /// What the goal asks for, or else the classes of `--prune-by`.
-    pub answers: BTreeSet<Bytes>,
-    /// The digest of its segments, and the number of values in each that has some.
-    pub cut: String,
-    pub segments: BTreeMap<u32, u64>,
-}
-
+/// The workers that search for one subject's values, and what has been learnt about its checkers.
 pub struct Searcher<'a> {
     context: &'a Context,
     probed: &'a Probed<'a>,
     explorers: Explorers,
-    /// For each input.
+    /// For each of the subject's inputs, the fastest way that has not failed.
     ways: Vec<Way>,
     /// Whether `--prune-by` has lost no class so far.
-    trusts_class: bool,
+    trusts_classes: bool,
     /// Whether there is a `--reorder`, and no other order has gone wrong so far.
     reorders: bool,
-    /// The spaces whose pruning has been checked, with their input, and whether that could be afforded.
-    checked: BTreeMap<(usize, Vec<u8>), bool>,
-    /// The spaces whose shortcuts have been checked, with their number of values if that could be afforded.
-    trusted: BTreeMap<Key, Option<u64>>,
+    /// By input and small space: whether checking the pruning there could be afforded.
+    pruning_checks: BTreeMap<(usize, Vec<u8>), bool>,
+    /// By small need: how many values its shortcuts were checked on, if that could be afforded.
+    shortcut_checks: BTreeMap<Key, Option<u64>>,
     prepared: BTreeMap<Key, shortcuts::Prepared>,
+    /// The answers of [`Searcher::count`].
     counts: BTreeMap<(Key, Caps), Option<u64>>,
+    /// What the user has been told, since many searches meet the same thing.
     said: BTreeSet<String>,
 }
 
 impl<'a> Searcher<'a> {
+    /// Starts the workers, and warns of reads that cannot be tracked.
     pub fn start(context: &'a Context, probed: &'a Probed<'a>) -> Result<Searcher<'a>> {
-        let (program, krate) = (&probed.program, &probed.program.plan.krate);
-        let blind_spot = probed
-            .tracking
-            .as_ref()
-            .and_then(|tracking| tracking.blind_spot(krate, &program.patch));
-        let way = match context.control.rerun {
-            _ if probed.tracking.is_none() || blind_spot.is_some() => Way::Unpruned,
-            true => Way::Rerun,
-            false => Way::Resume,
+        let program = &probed.program;
+        let plan = program.plan;
+        let tracking = probed.tracking.as_ref();
+        let blind_spot =
+            tracking.and_then(|tracking| tracking.blind_spot(&plan.krate, &program.patch));
+        let way = if tracking.is_none() || blind_spot.is_some() {
+            Way::Unpruned
+        } else if context.control.rerun {
+            Way::Rerun
+        } else {
+            Way::Resume
         };
-        let (explorers, ways) = (
-            Explorers::start(&program.executable, &context.control)?,
-            vec![way; program.plan.subject.inputs.len()],
-        );
-        let (checked, trusted, prepared, counts, said) = Default::default();
+
         let mut searcher = Searcher {
             context,
             probed,
-            explorers,
-            ways,
-            trusts_class: true,
-            reorders: program.plan.subject.shortcuts.reorders,
-            checked,
-            trusted,
-            prepared,
-            counts,
-            said,
+            explorers: Explorers::start(&program.executable, &context.control)?,
+            ways: vec![way; plan.subject.inputs.len()],
+            trusts_classes: true,
+            reorders: plan.subject.shortcuts.reorders,
+            pruning_checks: BTreeMap::new(),
+            shortcut_checks: BTreeMap::new(),
+            prepared: BTreeMap::new(),
+            counts: BTreeMap::new(),
+            said: BTreeSet::new(),
         };
-        let open = probed
-            .tracking
-            .iter()
-            .flat_map(|tracking| tracking.open_types(krate, &program.patch));
-        open.chain(blind_spot)
-            .for_each(|untracked| searcher.warn_untracked(untracked));
+
+        if let Some(tracking) = tracking {
+            let open_types = tracking.open_types(&plan.krate, &program.patch);
+            for untracked in open_types.into_iter().chain(blind_spot) {
+                searcher.warn_untracked(untracked);
+            }
+        }
         Ok(searcher)
     }
 
-    pub fn type_name(&self, need: &Need) -> String {
-        let plan = self.probed.program.plan;
-        plan.krate
-            .write(&plan.subject.inputs[need.input].ty, Style::Short)
-    }
-
-    /// Checks the search for a need, and works out its shortcuts. Tight bounds are kept in the database.
+    /// Checks the search for a need, and works out its shortcuts. Tight bounds are kept in the
+    /// database, if there is one.
     pub fn prepare(&mut self, need: &Need, database: Option<&Database>) -> Result<()> {
         self.self_check(need)?;
         if !self.prepared.contains_key(&need.key()) {
@@ -208,273 +107,159 @@ impl<'a> Searcher<'a> {
 
     /// What working out a need's shortcuts has cost.
     pub fn preparation(&self, need: &Need) -> Cost {
-        self.prepared
-            .get(&need.key())
-            .map(|prepared| prepared.cost)
-            .unwrap_or_default()
-    }
-
-    /// The search for a need, with its shortcuts if it has been prepared, and else with those that cost nothing.
-    fn request(&mut self, need: &Need, goal: Goal) -> Result<Search> {
-        self.self_check(need)?;
-        let mut shortcuts = match self.prepared.get(&need.key()) {
-            Some(prepared) => prepared.shortcuts.clone(),
-            None => self.declared(need)?,
-        };
-        shortcuts.orders.retain(|_| self.reorders);
-        shortcuts.limit = match need.choice {
-            Choice::Depth(most) => Some(Limit::Depth { most }),
-            Choice::First(_, Some(most)) => Some(Limit::Size { most }),
-            _ => None,
-        };
-        let (branches, by_class) = (self.branches(need)?, self.is_by_class(need));
-        Ok(Search {
-            shortcuts,
-            branches,
-            by_class,
-            ..plain(need, &need.layout.space, self.ways[need.input], goal)
-        })
-    }
-
-    /// The candidates and the values that a search is expected to give.
-    pub fn estimate(&mut self, need: &Need) -> Result<(f64, f64)> {
-        self.estimate_at(need, NARROW)
-    }
-
-    /// The candidates, nearly enough to tell the user how long the search will take.
-    pub fn forecast(&mut self, need: &Need) -> Result<u64> {
-        let _step = self.context.step(
-            "Estimating",
-            &format!("the search for {}", self.type_name(need)),
-        );
-        let (rough, _) = self.estimate(need)?;
-        if rough < SHORT_SEARCH {
-            return Ok(rough as u64);
-        }
-
-        // With a slow checker, the wide descent gives up.
-        let (near, _) = self.estimate_at(need, WIDE)?;
-        Ok(if near > 0.0 { near } else { rough } as u64)
-    }
-
-    fn estimate_at(&mut self, need: &Need, width: u32) -> Result<(f64, f64)> {
-        loop {
-            let request = Search {
-                resumed: false,
-                ..self.request(need, Goal::Count)?
-            };
-            match self.explorers.estimate(&request, width)? {
-                Ok(estimate) => return Ok(estimate),
-                Err(trouble) => self.fall_back(need, &request, trouble)?,
-            }
+        match self.prepared.get(&need.key()) {
+            Some(prepared) => prepared.cost,
+            None => Cost::default(),
         }
     }
 
-    /// The number of values, unless the search passes one of the caps.
-    pub fn count(&mut self, need: &Need, caps: Caps) -> Result<Option<u64>> {
-        let key = (need.key(), caps);
-        while !self.counts.contains_key(&key) {
-            // The estimate saves running a search that is far past the cap.
-            if self.estimate(need)?.0 > 10.0 * caps.explored as f64 {
-                return Ok(None);
-            }
-            let searched = self.run(need, Goal::Count, None, caps, |_| Ok(true))?;
-            self.context.control.check()?;
-            let count = |searched: Searched| {
-                (searched.is_complete && searched.stop.is_none()).then_some(searched.valid)
-            };
-            self.counts
-                .extend(searched.map(|searched| (key.clone(), count(searched))));
-        }
-        Ok(self.counts[&key])
-    }
-
-    /// Runs a search, until `take` gives false. It may drop some of the values that it is given.
-    /// `None` if the search's way failed: what was found is void, and the next run takes a slower way.
+    /// Runs a search, until `take` breaks off. `take` gets each batch of values, and may drop some.
+    ///
+    /// `None` means that the search's way has failed: what was found is void, and the next run
+    /// takes a slower way.
     pub fn run(
         &mut self,
         need: &Need,
         goal: Goal,
         limit: Option<Limit>,
         caps: Caps,
-        take: impl FnMut(&mut Found) -> Result<bool>,
+        take: impl FnMut(&mut Found) -> Result<ControlFlow<()>>,
     ) -> Result<Option<Searched>> {
         let mut request = self.request(need, goal)?;
         request.shortcuts.limit = limit.or(request.shortcuts.limit);
-        let shard = need.shard.filter(|_| request.goal == Goal::Values);
-        self.attempt(need, (&request, shard), caps, take)
-    }
 
-    pub fn is_by_class(&self, need: &Need) -> bool {
-        let has_function =
-            need.input == 0 && self.probed.program.plan.subject.shortcuts.class.is_some();
-        (has_function || need.watcher.is_some()) && self.trusts_class
-    }
-
-    /// Runs a search on the way in force, until one works. Gives its tapes too, if the goal is the values.
-    fn finish(
-        &mut self,
-        need: &Need,
-        mut request: Search,
-        caps: Caps,
-    ) -> Result<(Searched, Vec<Vec<u8>>)> {
-        loop {
-            let way = self.ways[need.input];
-            (request.pruned, request.resumed) = (way != Way::Unpruned, way == Way::Resume);
-            request.shortcuts.orders.retain(|_| self.reorders);
-            if let Some(found) = self.collect(need, &request, caps)? {
-                return Ok(found);
-            }
-        }
-    }
-
-    fn collect(
-        &mut self,
-        need: &Need,
-        request: &Search,
-        caps: Caps,
-    ) -> Result<Option<(Searched, Vec<Vec<u8>>)>> {
-        let mut tapes = Vec::new();
-        let searched = self.attempt(need, (request, None), caps, |found| {
-            each_tape(found, |tape| tapes.push(tape.to_vec())).map(|()| true)
-        })?;
-        self.context.control.check()?;
-        Ok(searched.map(|searched| (searched, tapes)))
-    }
-
-    fn attempt(
-        &mut self,
-        need: &Need,
-        (request, shard): (&Search, Option<Shard>),
-        caps: Caps,
-        mut take: impl FnMut(&mut Found) -> Result<bool>,
-    ) -> Result<Option<Searched>> {
-        let (way, started) = (way_of(request), own_cpu_seconds());
-        let cut = self.explorers.cut(request, shard)?;
-        let mut searched = Searched {
-            way,
-            cut: cut.digest.clone(),
-            ..Searched::default()
+        // Counts decide scopes, which all shards must agree on. So only values are shared out.
+        let shard = match request.goal {
+            Goal::Values => need.shard,
+            _ => None,
         };
-        let mut remarks: Vec<Remark> = Vec::new();
-        let end = self.explorers.explore(request, cut, |segment, mut found| {
-            for remark in found.remarks.drain(..) {
-                let is_alike = |known: &Remark| match known {
-                    Remark::Untracked { .. } => *known == remark,
-                    _ => std::mem::discriminant(known) == std::mem::discriminant(&remark),
-                };
-                if !remarks.iter().any(is_alike) {
-                    remarks.push(remark);
-                }
-            }
-            if let Some(trouble) = found.trouble.take() {
-                return Ok(ControlFlow::Break(Some(trouble)));
-            }
-            let goes_on = take(&mut found)?;
-            searched.cost += Cost {
-                explored: found.explored,
-                cpu_seconds: found.cpu_seconds,
-            };
-            searched.valid += found.valid;
-            if found.valid > 0 {
-                *searched.segments.entry(segment).or_default() += found.valid;
-            }
-            searched.diverged += found.diverged;
-            if !matches!(request.goal, Goal::Values | Goal::Count)
-                || searched.answers.len() <= MAX_CLASSES
-            {
-                searched.answers.extend(found.answers);
-            }
-            searched.read_nodes.extend(found.read_nodes);
-            let is_past = searched.cost.explored > caps.explored || searched.valid > caps.valid;
-            Ok(if is_past || !goes_on {
-                ControlFlow::Break(None)
-            } else {
-                ControlFlow::Continue(())
-            })
-        });
-        searched.cost.cpu_seconds += own_cpu_seconds() - started;
-        remarks
-            .into_iter()
-            .for_each(|remark| self.note(need, remark, &mut searched));
-        match end {
-            Err(error) if error.kind == ErrorKind::Incomplete => searched.stop = Some(error),
-            Err(error) => return Err(error),
-            Ok(ControlFlow::Break(Some(trouble))) => {
-                return self.fall_back(need, request, trouble).map(|()| None);
-            }
-            Ok(end) => searched.is_complete = end.is_continue(),
-        }
-        if searched.diverged > 0 && !request.shortcuts.orders.is_empty() {
-            self.stop_reordering(need, "it did not always return");
-            return Ok(None);
-        }
-        Ok((self.ways[need.input] <= way).then_some(searched))
+        self.attempt(need, &request, shard, caps, take)
     }
 
+    /// The number of values, unless the search passes one of the caps.
+    pub fn count(&mut self, need: &Need, caps: Caps) -> Result<Option<u64>> {
+        let key = (need.key(), caps);
+        if let Some(&count) = self.counts.get(&key) {
+            return Ok(count);
+        }
+
+        loop {
+            // The estimate saves running a search that is far past the cap.
+            if self.estimate(need)?.explored > 10.0 * caps.explored as f64 {
+                return Ok(None);
+            }
+
+            let go_on = |_: &mut Found| Ok(ControlFlow::Continue(()));
+            let searched = self.run(need, Goal::Count, None, caps, go_on)?;
+            self.context.control.check()?;
+            if let Some(searched) = searched {
+                let is_whole = searched.is_complete && searched.stop.is_none();
+                let count = is_whole.then_some(searched.valid);
+                self.counts.insert(key, count);
+                return Ok(count);
+            }
+        }
+    }
+
+    /// Whether `--prune-by` leaves out all but some values of each class.
+    pub fn is_by_class(&self, need: &Need) -> bool {
+        let has_class_function =
+            need.is_of_subject() && self.plan().subject.shortcuts.class.is_some();
+        (has_class_function || need.watcher.is_some()) && self.trusts_classes
+    }
+
+    pub fn has_deadline(&self) -> bool {
+        self.context.control.deadline.is_some()
+    }
+
+    pub fn type_name(&self, need: &Need) -> String {
+        need.type_name(self.plan())
+    }
+
+    /// How a message refers to the checkers of a need.
     pub fn checker_name(&self, need: &Need) -> String {
-        let subject = &self.probed.program.plan.subject;
+        let subject = &self.plan().subject;
         match subject.inputs[need.input].checkers[..] {
             [only] => format!("`{}`", subject.checkers[only].name),
             _ => format!("the checker of `{}`", self.type_name(need)),
         }
     }
 
-    fn warn_untracked(&mut self, Untracked { location, why }: Untracked) {
-        if !self.probed.program.plan.subject.checkers.is_empty() && self.said.insert(why.clone()) {
-            self.context
-                .warning(&format!("less is pruned, because {why}"), Some(&location));
+    /// The search for a need. It has all its shortcuts if it has been prepared, and else those that
+    /// cost nothing to work out.
+    fn request(&mut self, need: &Need, goal: Goal) -> Result<Search> {
+        self.self_check(need)?;
+
+        let mut shortcuts = match self.prepared.get(&need.key()) {
+            Some(prepared) => prepared.shortcuts.clone(),
+            None => self.free_shortcuts(need)?,
+        };
+        if !self.reorders {
+            shortcuts.orders.clear();
         }
-    }
+        shortcuts.limit = match need.choice {
+            Choice::Depth(most) => Some(Limit::Depth { most }),
+            Choice::First(_, Some(most)) => Some(Limit::Size { most }),
+            _ => None,
+        };
 
-    fn say_once(&mut self, verb: &str, text: String) {
-        if self.said.insert(text.clone()) {
-            self.context.status(verb, &text);
-        }
-    }
-
-    fn warn_once(&mut self, text: String, details: &str) {
-        if self.said.insert(text.clone()) {
-            self.context.warning(&(text + details), None);
-        }
-    }
-}
-
-/// A search with no shortcuts.
-fn plain(need: &Need, space: &Space, way: Way, goal: Goal) -> Search {
-    Search {
-        ty: need.input,
-        space: space.clone(),
-        pruned: way != Way::Unpruned,
-        resumed: way == Way::Resume,
-        goal,
-        shortcuts: Shortcuts::default(),
-        branches: None,
-        by_class: false,
-    }
-}
-
-fn way_of(request: &Search) -> Way {
-    match request {
-        Search { resumed: true, .. } => Way::Resume,
-        Search { pruned: true, .. } => Way::Rerun,
-        _ => Way::Unpruned,
-    }
-}
-
-pub fn each_tape(found: &Found, each: impl FnMut(&[u8])) -> Result<()> {
-    unpack(&found.tapes.0, each).ok_or_else(malformed)
-}
-
-pub fn malformed() -> Error {
-    Error::bug("a worker sent malformed values")
-}
-
-fn shown(need: &Need, tape: &Bytes) -> String {
-    need.layout
-        .schema
-        .expression(&tape.0)
-        .map_or("a value that cannot be shown".into(), |value| {
-            value.pretty(4, 100)
+        let branches = self.branches(need)?;
+        Ok(Search {
+            shortcuts,
+            branches,
+            by_class: self.is_by_class(need),
+            ..need.plain_search(self.way(need), goal)
         })
+    }
+
+    /// Compares the search for a need with slower ones, on small spaces. Each is done only once.
+    fn self_check(&mut self, need: &Need) -> Result<()> {
+        if !need.has_checker(self.plan()) {
+            return Ok(());
+        }
+
+        let text = format!("the search for `{}`", self.type_name(need));
+        let _step = self.context.step("Checking", &text);
+        self.check_pruning(need)?;
+        self.check_shortcuts(need)
+    }
+
+    /// Replaces the workers, in which a failed search may have left anything behind.
+    fn restart_workers(&mut self) -> Result<()> {
+        self.explorers = Explorers::start(&self.probed.program.executable, &self.context.control)?;
+        Ok(())
+    }
+
+    fn plan(&self) -> &'a Plan {
+        self.probed.program.plan
+    }
+
+    fn way(&self, need: &Need) -> Way {
+        self.ways[need.input]
+    }
+
+    fn warn_untracked(&mut self, Untracked { location, why }: Untracked) {
+        if !self.plan().subject.checkers.is_empty() && self.is_news(&why) {
+            let text = format!("less is pruned, because {why}");
+            self.context.warning(&text, Some(&location));
+        }
+    }
+
+    fn say_once(&mut self, verb: &str, text: &str) {
+        if self.is_news(text) {
+            self.context.status(verb, text);
+        }
+    }
+
+    /// Warns once of `text`, with the `details` of its first occurrence appended.
+    fn warn_once(&mut self, text: &str, details: &str) {
+        if self.is_news(text) {
+            self.context.warning(&format!("{text}{details}"), None);
+        }
+    }
+
+    /// True the first time that it is asked about a topic.
+    fn is_news(&mut self, topic: &str) -> bool {
+        self.said.insert(topic.into())
+    }
 }
