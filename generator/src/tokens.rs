@@ -45,6 +45,17 @@ pub fn integer(value: usize) -> Literal {
     Literal::usize_unsuffixed(value)
 }
 
+/// A parameter as an impl must repeat it.
+pub fn without_default(parameter: &GenericParam) -> GenericParam {
+    let mut parameter = parameter.clone();
+    match &mut parameter {
+        GenericParam::Type(parameter) => parameter.default = None,
+        GenericParam::Const(parameter) => parameter.default = None,
+        GenericParam::Lifetime(_) => {}
+    }
+    parameter
+}
+
 /// A type, by a path that is valid in any module of the working copy.
 pub(crate) fn type_path(krate: &Crate, ty: &Ty) -> TokenStream {
     verbatim(krate.write(ty, Style::Generated))
@@ -92,16 +103,6 @@ pub(crate) fn with_fields<T: ToTokens>(
     let names = variant.fields.iter().map(|field| verbatim(&field.name));
     let parts = (0..variant.fields.len()).map(part);
     quote!(#path { #(#names: #parts),* })
-}
-
-fn without_default(parameter: &GenericParam) -> GenericParam {
-    let mut parameter = parameter.clone();
-    match &mut parameter {
-        GenericParam::Type(parameter) => parameter.default = None,
-        GenericParam::Const(parameter) => parameter.default = None,
-        GenericParam::Lifetime(_) => {}
-    }
-    parameter
 }
 
 fn print_into(tokens: TokenStream, text: &mut String) {

@@ -1,0 +1,57 @@
+//! Writes an observed value as a Rust literal, so that a test can compare with it by `assert_eq!`.
+
+use repok_model::doc::Doc;
+use repok_model::observed::Observed;
+use repok_source::ty::Ty;
+
+/// The literal for a value, if its type is plain enough to compare with one.
+pub(crate) fn literal(ty: &Ty, value: &Observed) -> Option<String> {
+    if !is_plain(ty) {
+        return None;
+    }
+
+    match (ty, value) {
+        // The literal of a string is a reference already.
+        (Ty::Reference { target, .. }, _) if **target == Ty::Str => literal(target, value),
+        (Ty::Reference { target, mutable }, _) => {
+            let borrow = if *mutable { "&mut " } else { "&" };
+            Some(format!("{borrow}{}", literal(target, value)?))
+        }
+        (_, Observed::Literal(text)) => Some(text.clone()),
+        (_, Observed::None) => Some("None".into()),
+        (_, Observed::Wrapped(variant, inner)) => {
+            let inner = literal(ty.arguments()[0], inner)?;
+            Some(format!("{variant}({inner})"))
+        }
+        (Ty::Tuple(types), Observed::Tuple(items)) => {
+            Some(Doc::tuple(literals(types, items)?).flat())
+        }
+        // The compiler could not infer the type of an empty `vec![]`.
+        (_, Observed::List(_, items)) if !items.is_empty() => {
+            let items = literals(std::iter::repeat(ty.arguments()[0]), items)?;
+            Some(Doc::group("vec![", items, "]").flat())
+        }
+        _ => None,
+    }
+}
+
+/// The literals for several values, each of its own type, if all of them have one.
+pub(crate) fn literals<'a>(
+    types: impl IntoIterator<Item = &'a Ty>,
+    values: &[Observed],
+) -> Option<Vec<Doc>> {
+    let typed = types.into_iter().zip(values);
+    typed
+        .map(|(ty, value)| literal(ty, value).map(Doc::Atom))
+        .collect()
+}
+
+/// Whether a type is sure to have `Debug`, and a `PartialEq` by which each value equals itself.
+fn is_plain(ty: &Ty) -> bool {
+    match ty {
+        Ty::Scalar(name) => !name.starts_with('f'),
+        Ty::Key(_) | Ty::Payload | Ty::Str => true,
+        Ty::Reference { .. } | Ty::Tuple(_) => ty.arguments().into_iter().all(is_plain),
+        _ => matches!(ty.as_std(), Some(("Option" | "Vec", [item])) if is_plain(item)),
+    }
+}
