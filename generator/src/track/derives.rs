@@ -35,7 +35,8 @@ pub(super) fn irreplaceable(krate: &Crate, id: TypeId) -> Option<String> {
     Some(last_segment(irreplaceable))
 }
 
-/// Gives the site of the new impls, if the type needs any. If it is rolled back, the derives return.
+/// Gives the site of the new impls, if the type needs any. If that site is rolled back, the derives
+/// come back.
 pub(super) fn replace(editor: &mut Editor, id: TypeId, mode: Mode) -> Option<SiteId> {
     let krate = editor.krate;
     let definition = &krate[id];

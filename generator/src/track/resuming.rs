@@ -3,10 +3,10 @@
 //! To try the next value of a field, the search does not run the checker from the top. It restores
 //! the stack and the heap as they were when that field was first read. Two things are in the way:
 //!
-//! - State outside the stack and the heap, such as a `static mut`, would not be restored. A function
-//!   that uses any says so on entry, and the search then reruns the checker instead.
-//! - A checker that rejects by a panic would unwind, which is many times slower than the rest of its
-//!   run. So its assertions end the run just before they would panic.
+//! - State outside the stack and the heap, such as a `static mut`, would not be restored. A
+//!   function that uses any says so on entry, and the search then reruns the checker instead.
+//! - A checker that rejects by a panic would unwind, which is many times slower than the rest of
+//!   its run. So its assertions end the run just before they would panic.
 
 use repok_source::patch::Form;
 use repok_source::scaffold::Editor;

@@ -2,9 +2,11 @@
 //!
 //! How much of a place is read depends on the code around it. In `self.nodes[i].key`, the key's
 //! contents are read, but of `self.nodes` only the length. The visitor meets the outer expression
-//! first, so it notes there how each operand is used, and looks that up when it gets to the operand.
+//! first, so it notes there how each operand is used, and looks that up on reaching the operand.
 
+mod changes;
 mod obstacles;
+mod sequences;
 
 use super::Untracked;
 use super::patterns::{Binding, Reads};
@@ -207,42 +209,6 @@ impl Tracker<'_, '_> {
         self.add(range(place), vec![self.reading(place, depth)], harmless);
     }
 
-    /// The syntax does not say whether `self.items.pop()` changes its place. So a place is tried as
-    /// a shared one first, and then as a mutable one.
-    fn track_changing_place(&mut self, place: &Expr, usage: Use) {
-        let depth = match usage {
-            Use::Contents | Use::Write => Depth::Contents,
-            Use::Shape => Depth::Shape,
-            Use::Base | Use::WriteBase => return,
-        };
-
-        let mut forms = Vec::new();
-        if usage != Use::Write {
-            forms.push(wrappers::read_place(Mode::Changing, depth, range(place)));
-        }
-        forms.push(wrappers::change_place(depth, range(place)));
-        self.add(range(place), forms, &[]);
-    }
-
-    /// Reports the ways to give a struct another value without naming a field that holds it:
-    /// `*node = other`, and the functions of `std::mem`.
-    fn track_overwriting(&mut self, expr: &Expr, usage: Use) {
-        match expr {
-            Expr::Unary(unary) if is_dereference(unary) && usage == Use::Write => {
-                let form = wrappers::overwrite_place(range(expr));
-                self.add(range(expr), vec![form], &[]);
-            }
-            Expr::Call(call) if matches!(&*call.func, Expr::Path(_)) => {
-                let count = overwritten_arguments(&one_line(&call.func));
-                for argument in call.args.iter().take(count) {
-                    let form = wrappers::overwrite_behind(range(argument));
-                    self.add(range(argument), vec![form], &[]);
-                }
-            }
-            _ => {}
-        }
-    }
-
     /// Notes how an expression uses its operands, given how it is used itself.
     fn note_uses_of_operands(&mut self, expr: &Expr, usage: Use) {
         let is_write = usage.is_write();
@@ -287,51 +253,6 @@ impl Tracker<'_, '_> {
             }
             _ => {}
         }
-    }
-
-    /// Narrows the read of a receiver, if the method has the name of one that sees only part of it.
-    fn track_method(&mut self, call: &syn::ExprMethodCall) {
-        let read_items = match call.method.to_string().as_str() {
-            "len" | "is_empty" | "is_some" | "is_none" => {
-                return self.set_use(&call.receiver, Use::Shape);
-            }
-            "iter" | "windows" | "chunks" => wrappers::read_each,
-            // `Cell::get` takes no argument.
-            "get" if call.args.is_empty() => return,
-            "get" | "first" | "last" | "front" | "back" => wrappers::read_found,
-            _ => return,
-        };
-
-        // The items are read as they are handed out. If the method is not the standard library's,
-        // that does not compile, and they are read all at once.
-        let receiver = range(&call.receiver);
-        let end = range(call).end;
-        let call_after = |depth| {
-            let method = form![receiver.end..end];
-            [self.reading(&call.receiver, depth), method].concat()
-        };
-        let one_by_one = read_items(call_after(Depth::Shape));
-        let all_at_once = call_after(Depth::Contents);
-
-        self.add(receiver.start..end, vec![one_by_one, all_at_once], &[]);
-        self.set_use(&call.receiver, Use::Base);
-    }
-
-    /// Treats `for item in &self.items` as it does `self.items.iter()`.
-    fn track_loop_items(&mut self, iterated: &Expr) {
-        let Some(items) = shared_borrow_of(iterated) else {
-            return;
-        };
-        if !self.is_tracked(items) {
-            return;
-        }
-
-        let iterator = [self.reading(items, Depth::Shape), form![".iter()"]].concat();
-        let one_by_one = wrappers::read_each(iterator);
-        let all_at_once = [form!["&"], self.reading(items, Depth::Contents)].concat();
-
-        self.add(range(iterated), vec![one_by_one, all_at_once], &[]);
-        self.set_use(items, Use::Base);
     }
 
     /// Reads what some patterns will look at in the scrutinee, before they do.
@@ -483,16 +404,5 @@ fn shared_borrow_of(expr: &Expr) -> Option<&Expr> {
     match expr {
         Expr::Reference(reference) if reference.mutability.is_none() => Some(&reference.expr),
         _ => None,
-    }
-}
-
-/// How many of its first arguments a function overwrites, if its path is like one of `std::mem`'s.
-fn overwritten_arguments(path: &str) -> usize {
-    if path.ends_with("swap") {
-        2
-    } else if path.ends_with("replace") || path.ends_with("take") {
-        1
-    } else {
-        0
     }
 }
