@@ -1,9 +1,15 @@
-//! The user's `CODE`: the path of a function, or a closure.
+//! The Rust code that the user gives in a flag: the path of a function, or a closure.
+//!
+//! Such code is compiled in one module of the working copy, its *home*, where it sees private
+//! items. A closure is not pasted in as it stands, since the compiler could not infer the types of
+//! its parameters. They become `let` statements, so `|t| t.len() < 3` applied to `value` is
+//! `let t = value; t.len() < 3`.
 
 use crate::names;
-use repok_model::{Error, Result};
+use repok_model::{Error, Result, counted};
 use repok_source::syntax::{self, one_line};
 use repok_source::{Crate, FunctionId, ModuleId, Namespace, Resolved};
+use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// The folder of the working copy that holds the user's code from flags.
@@ -14,7 +20,7 @@ pub struct Code {
     /// The flag that it came by.
     pub flag: &'static str,
     pub text: String,
-    /// The free functions that it names and that are not in scope where it is compiled.
+    /// The free functions that it names and that are not in scope in its home.
     pub imports: Vec<FunctionId>,
     /// All functions that it names by a path.
     pub functions: Vec<FunctionId>,
@@ -25,10 +31,12 @@ pub struct Code {
 enum Form {
     Path {
         callee: String,
-        parameters: usize,
+        parameter_count: usize,
     },
     Closure {
+        /// The text of each parameter.
         patterns: Vec<String>,
+        /// The declared `-> Type`, or nothing.
         output: String,
         body: String,
     },
@@ -36,175 +44,198 @@ enum Form {
 
 impl Code {
     pub fn parse(krate: &Crate, home: ModuleId, flag: &'static str, text: &str) -> Result<Code> {
-        let mut code = Code {
-            flag,
-            text: text.into(),
-            imports: Vec::new(),
+        let mut callees = Callees {
+            krate,
+            home,
             functions: Vec::new(),
-            form: Form::Path {
-                callee: String::new(),
-                parameters: 0,
-            },
+            imports: Vec::new(),
         };
-        code.form = match syn::parse_str::<syn::Expr>(text) {
+
+        let form = match syn::parse_str(text) {
             Ok(syn::Expr::Closure(closure)) => {
-                Names {
-                    krate,
-                    home,
-                    code: &mut code,
-                }
-                .visit_expr(&closure.body);
-                let written = |range| text.get(range).map_or_else(String::new, str::to_string);
-                let patterns = closure
-                    .inputs
-                    .iter()
-                    .map(|input| written(syntax::range(input)))
-                    .collect();
-                Form::Closure {
-                    patterns,
-                    output: one_line(&closure.output),
-                    body: written(syntax::range(&closure.body)),
-                }
+                callees.visit_expr(&closure.body);
+                Form::of_closure(&closure, text)
             }
             Ok(syn::Expr::Path(_)) => {
-                let near = krate
-                    .type_ids()
-                    .find(|&id| krate[id].declared.module == home);
-                let (function, _) = names::function(krate, text, near)?;
-                code.functions.push(function);
+                let function = names::function_near(krate, text, home)?;
+                callees.functions.push(function);
                 Form::Path {
                     callee: format!("crate::{}", krate.full_name(function)),
-                    parameters: krate[function].signature.inputs.len(),
+                    parameter_count: krate[function].signature.inputs.len(),
                 }
             }
-            other => {
-                let cause = other
-                    .err()
-                    .map(|error| format!(": {error}"))
-                    .unwrap_or_default();
-                return Err(Error::usage(format!(
-                    "{flag} `{text}` is neither a path nor a closure{cause}"
-                ))
-                .help(
-                    "write a path such as `Tree::rep_ok`, or a closure such as '|t| t.len() < 3'",
-                ));
-            }
+            Ok(_) => return Err(not_code(flag, text, "")),
+            Err(cause) => return Err(not_code(flag, text, &format!(": {cause}")).caused_by(cause)),
         };
-        Ok(code)
+
+        Ok(Code {
+            flag,
+            text: text.into(),
+            imports: callees.imports,
+            functions: callees.functions,
+            form,
+        })
     }
 
+    /// Whatever is no path is taken for a closure, and [`Code::parse`] says what is wrong with it.
     pub fn is_closure(text: &str) -> bool {
         !matches!(syn::parse_str(text), Ok(syn::Expr::Path(_)))
     }
 
-    /// Refuses code that does not take exactly these parameters.
+    /// Refuses code that does not take as many parameters as there are `names`.
     pub fn expect_parameters(&self, names: &[String]) -> Result<()> {
         let count = match &self.form {
-            Form::Path { parameters, .. } => *parameters,
+            Form::Path {
+                parameter_count, ..
+            } => *parameter_count,
             Form::Closure { patterns, .. } => patterns.len(),
         };
         if count == names.len() {
             return Ok(());
         }
-        let (flag, text) = (self.flag, &self.text);
-        Err(Error::usage(format!(
-            "{flag} `{text}` takes {}, and must take {}",
-            repok_model::counted(count as u64, "parameter"),
+
+        let message = format!(
+            "{} `{}` takes {}, and must take {}",
+            self.flag,
+            self.text,
+            counted(count as u64, "parameter"),
             names.len()
-        ))
-        .help(format!(
-            "write it as '|{}| …'; each is a reference",
-            names.join(", ")
-        )))
+        );
+        let names = names.join(", ");
+        Err(Error::usage(message).help(format!("write it as '|{names}| …'; each is a reference")))
     }
 
-    /// Statements that bind the arguments, then the expression that the code gives.
+    /// An expression that applies the code. It is wrapped in a closure that is called at once,
+    /// so that a `return` or a `?` in it leaves only the user's code.
+    pub fn call(&self, krate: &Crate, arguments: &[String]) -> String {
+        let body = self.inlined(krate, arguments);
+        format!("(|| {} {{ {body} }})()", self.output())
+    }
+
+    /// Statements that bind the arguments, followed by the expression that the code gives.
     pub fn inlined(&self, krate: &Crate, arguments: &[String]) -> String {
-        let imports: String = self
-            .imports
-            .iter()
-            .map(|&id| format!("use crate::{}; ", krate.full_name(id)))
-            .collect();
-        match &self.form {
-            Form::Path { callee, .. } => format!("{callee}({})", arguments.join(", ")),
-            Form::Closure { patterns, body, .. } => {
-                let bindings: String = patterns
-                    .iter()
-                    .zip(arguments)
-                    .map(|(pattern, value)| format!("let {pattern} = {value}; "))
-                    .collect();
-                // As a statement, a body that starts with a block would end there.
-                let is_whole = syn::parse_str::<syn::Block>(&format!("{{ {body} }}"))
-                    .is_ok_and(|block| block.stmts.len() == 1);
-                let (open, close) = if is_whole { ("", "") } else { ("(", ")") };
-                format!("{imports}{bindings}{open}{body}{close}")
-            }
+        let (patterns, body) = match &self.form {
+            Form::Path { callee, .. } => return format!("{callee}({})", arguments.join(", ")),
+            Form::Closure { patterns, body, .. } => (patterns, body),
+        };
+
+        let mut statements = String::new();
+        for &function in &self.imports {
+            statements += &format!("use crate::{}; ", krate.full_name(function));
+        }
+        for (pattern, argument) in patterns.iter().zip(arguments) {
+            statements += &format!("let {pattern} = {argument}; ");
+        }
+
+        // At the start of a statement, `if a { b } else { c } && d` would end after its last block.
+        let is_one_statement = syn::parse_str::<syn::Block>(&format!("{{ {body} }}"))
+            .is_ok_and(|block| block.stmts.len() == 1);
+        if is_one_statement {
+            format!("{statements}{body}")
+        } else {
+            format!("{statements}({body})")
         }
     }
 
     /// The declared `-> Type`, or nothing.
-    pub fn output(&self) -> &str {
-        if let Form::Closure { output, .. } = &self.form {
-            output
-        } else {
-            ""
+    pub(crate) fn output(&self) -> &str {
+        match &self.form {
+            Form::Closure { output, .. } => output,
+            Form::Path { .. } => "",
+        }
+    }
+}
+
+/// Adds the `source` of one function to the module `home`, in a file of the [`HELPER_FOLDER`].
+pub fn add_helper(
+    krate: &mut Crate,
+    home: ModuleId,
+    file_name: &str,
+    source: String,
+) -> Result<FunctionId> {
+    krate.add_helpers(home, &Path::new(HELPER_FOLDER).join(file_name), source)?;
+    Ok(FunctionId(krate.functions.len() - 1))
+}
+
+impl Form {
+    /// The parts are cut from `text`, so that they keep the user's spacing in an exported test.
+    fn of_closure(closure: &syn::ExprClosure, text: &str) -> Form {
+        let written = |range| text.get(range).map_or_else(String::new, str::to_string);
+        let inputs = closure.inputs.iter();
+
+        Form::Closure {
+            patterns: inputs.map(|input| written(syntax::range(input))).collect(),
+            output: one_line(&closure.output),
+            body: written(syntax::range(&closure.body)),
+        }
+    }
+}
+
+fn not_code(flag: &str, text: &str, detail: &str) -> Error {
+    let message = format!("{flag} `{text}` is neither a path nor a closure{detail}");
+    Error::usage(message)
+        .help("write a path such as `Tree::rep_ok`, or a closure such as '|t| t.len() < 3'")
+}
+
+/// Collects the crate's functions that a closure calls by a path.
+struct Callees<'a> {
+    krate: &'a Crate,
+    home: ModuleId,
+    functions: Vec<FunctionId>,
+    imports: Vec<FunctionId>,
+}
+
+impl Callees<'_> {
+    fn add(&mut self, path: &syn::Path) {
+        match self.krate.resolve(self.home, path, Namespace::Value) {
+            Some(Resolved::Function(id)) => self.functions.push(id),
+            Some(Resolved::Member(owner, name)) => {
+                self.functions.extend(self.krate.methods(owner, &name));
+            }
+            // The user cannot write imports in a flag, so a bare name is looked for everywhere.
+            Some(Resolved::Foreign(path)) => {
+                if let [name] = &path[..]
+                    && let Some(id) = self.free_function(name)
+                    && !self.imports.contains(&id)
+                {
+                    self.imports.push(id);
+                    self.functions.push(id);
+                }
+            }
+            _ => {}
         }
     }
 
-    /// An expression that applies the code. The closure around it gives `return` and `?` their meaning.
-    pub fn call(&self, krate: &Crate, arguments: &[String]) -> String {
-        format!(
-            "(|| {} {{ {} }})()",
-            self.output(),
-            self.inlined(krate, arguments)
-        )
+    /// The only free function of this name below the home, or else the only one in the crate.
+    fn free_function(&self, name: &str) -> Option<FunctionId> {
+        let krate = self.krate;
+        let has_the_name = |&id: &FunctionId| {
+            let declared = &krate[id].declared;
+            krate[id].parent.is_none() && declared.is_active && declared.name == name
+        };
+
+        let (below_home, elsewhere): (Vec<_>, Vec<_>) = krate
+            .function_ids()
+            .filter(has_the_name)
+            .partition(|&id| names::is_within(krate, id, self.home));
+        match (&below_home[..], &elsewhere[..]) {
+            ([only], _) | ([], [only]) => Some(*only),
+            _ => None,
+        }
     }
 }
 
-struct Names<'a> {
-    krate: &'a Crate,
-    home: ModuleId,
-    code: &'a mut Code,
-}
-
-impl Visit<'_> for Names<'_> {
+impl Visit<'_> for Callees<'_> {
     fn visit_expr_call(&mut self, call: &syn::ExprCall) {
-        let krate = self.krate;
-        if let syn::Expr::Path(syn::ExprPath { path, .. }) = &*call.func {
-            match krate.resolve(self.home, path, Namespace::Value) {
-                Some(Resolved::Function(id)) => self.code.functions.push(id),
-                Some(Resolved::Member(owner, name)) => {
-                    self.code.functions.extend(krate.methods(owner, &name))
-                }
-                Some(Resolved::Foreign(name)) if name.len() == 1 => {
-                    let is_named = |&id: &FunctionId| {
-                        krate[id].parent.is_none()
-                            && krate[id].declared.is_active
-                            && krate[id].declared.name == name[0]
-                    };
-                    let is_below = |&id: &FunctionId| {
-                        krate
-                            .ancestors(krate[id].declared.module)
-                            .any(|module| module == self.home)
-                    };
-                    let all: Vec<FunctionId> = krate.function_ids().filter(is_named).collect();
-                    let below: Vec<FunctionId> = all.iter().copied().filter(is_below).collect();
-                    if let ([id], _) | ([], [id]) = (below.as_slice(), all.as_slice())
-                        && !self.code.imports.contains(id)
-                    {
-                        self.code.imports.push(*id);
-                        self.code.functions.push(*id);
-                    }
-                }
-                _ => {}
-            }
+        if let syn::Expr::Path(callee) = &*call.func {
+            self.add(&callee.path);
         }
         visit::visit_expr_call(self, call);
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
-        syntax::macro_expressions(call)
-            .iter()
-            .for_each(|argument| self.visit_expr(argument));
+        for argument in &syntax::macro_expressions(call) {
+            self.visit_expr(argument);
+        }
     }
 }

@@ -1,37 +1,81 @@
 //! Finds the functions that a type offers to its users.
 
+use crate::checker::looks_like_checker;
+use crate::generics::has_word;
 use repok_model::{Error, Result};
+use repok_source::syntax::one_line;
 use repok_source::{Crate, FunctionId, TypeId};
 
-/// Whether a function is tested when the user names no routine.
-pub fn is_default(krate: &Crate, id: FunctionId, ty: TypeId) -> bool {
+/// Whether a function is a `pub fn` of a type, in the crate as its users get it.
+pub fn is_public_method(krate: &Crate, id: FunctionId, owner: TypeId) -> bool {
     let declared = &krate[id].declared;
-    krate.owner(id) == Some(ty) && declared.is_public && declared.is_active && krate.is_product(id)
+    krate.owner(id) == Some(owner)
+        && declared.is_public
+        && declared.is_active
+        && krate.is_product(id)
 }
 
+/// A type's public methods, apart from its checkers. They are tested if the user names no routine.
+pub fn operations(krate: &Crate, owner: TypeId) -> impl Iterator<Item = FunctionId> {
+    krate
+        .function_ids()
+        .filter(move |&id| is_public_method(krate, id, owner) && !looks_like_checker(krate, id))
+}
+
+/// All that may make or change a value of a type: its [`operations`], the methods of its trait
+/// impls, and the public methods that the user's helpers add to it.
 pub fn public_functions(krate: &Crate, owner: TypeId) -> impl Iterator<Item = FunctionId> {
     krate.function_ids().filter(move |&id| {
-        let (declared, is_own) = (&krate[id].declared, krate.owner(id) == Some(owner));
-        let is_helper = krate[declared.file].is_helper && declared.is_public && is_own;
+        let declared = &krate[id].declared;
+        if krate.owner(id) != Some(owner) {
+            return false;
+        }
+        if krate[declared.file].is_helper && declared.is_public {
+            return true;
+        }
+
         let is_of_trait =
-            is_own && krate.trait_of(id).is_some() && declared.is_active && krate.is_product(id);
-        is_helper
-            || ((is_of_trait || is_default(krate, id, owner))
-                && !crate::checker::looks_like_one(krate, id))
+            krate.trait_of(id).is_some() && declared.is_active && krate.is_product(id);
+        (is_of_trait || is_public_method(krate, id, owner)) && !looks_like_checker(krate, id)
     })
 }
 
+/// Whether users seem able to make a value of a type that borrows nothing, by its signatures alone.
+pub fn has_constructor(krate: &Crate, owner: TypeId) -> bool {
+    let is_constructor = |id: FunctionId| {
+        let signature = &krate[id].signature;
+        let returns = |name| has_word(&one_line(&signature.output), name);
+        is_public_method(krate, id, owner)
+            && signature.receiver().is_none()
+            && (returns("Self") || returns(&krate[owner].declared.name))
+    };
+
+    !borrows(krate, owner)
+        && (krate.implements(owner, "Default") || krate.function_ids().any(is_constructor))
+}
+
+/// Whether a type has a lifetime parameter.
+pub fn borrows(krate: &Crate, ty: TypeId) -> bool {
+    krate[ty].generics.lifetimes().next().is_some()
+}
+
+/// Whether a glob such as `Tree::*` matches a function by its bare, its short or its full name.
 pub fn matches_any(krate: &Crate, id: FunctionId, globs: &[String]) -> Result<bool> {
     let names = [
         krate[id].declared.name.clone(),
         krate.short_name(id),
         krate.full_name(id),
     ];
-    globs.iter().try_fold(false, |found, glob| {
-        let pattern = glob::Pattern::new(glob).map_err(|error| {
-            Error::usage(format!("`{glob}` is not a pattern: {}", error.msg))
+
+    // The globs after a match are read too, so that a malformed one is always refused.
+    let mut is_matched = false;
+    for glob in globs {
+        let pattern = glob::Pattern::new(glob).map_err(|cause| {
+            Error::usage(format!("`{glob}` is not a pattern: {}", cause.msg))
                 .help("write it as `Tree::insert` or 'Tree::*'")
+                .caused_by(cause)
         })?;
-        Ok(found || names.iter().any(|name| pattern.matches(name)))
-    })
+        is_matched |= names.iter().any(|name| pattern.matches(name));
+    }
+    Ok(is_matched)
 }

@@ -1,161 +1,202 @@
 //! Reads generic parameters and their bounds, and writes impls that repeat them.
+//!
+//! A parameter that is still open is written as `Ty::Other(name)`, so that `Vec<T>` is a pattern
+//! which [`unify`] can match against `Vec<u8>`.
 
 use repok_source::syntax::{last_segment, one_line};
 use repok_source::ty::{Generics, SMALL_INTEGER, Ty, parameter_name};
-use repok_source::{Crate, TypeId};
+use repok_source::{Crate, TypeId, VariantDef};
 use syn::{GenericParam, TypeParamBound, WherePredicate};
 
-/// Each trait bound, with the text of the type that it constrains.
-pub fn bounds(generics: &syn::Generics) -> Vec<(String, &syn::Path)> {
-    let inline = generics
-        .type_params()
-        .map(|parameter| (parameter.ident.to_string(), &parameter.bounds));
-    let clauses = generics
-        .where_clause
-        .iter()
-        .flat_map(|clause| &clause.predicates)
-        .filter_map(|predicate| match predicate {
-            WherePredicate::Type(predicate) => {
-                Some((one_line(&predicate.bounded_ty), &predicate.bounds))
-            }
-            _ => None,
-        });
-    inline
-        .chain(clauses)
-        .flat_map(|(ty, bounds)| traits(bounds).map(move |path| (ty.clone(), path)))
-        .collect()
-}
-
-pub fn traits<'a>(
-    bounds: impl IntoIterator<Item = &'a TypeParamBound>,
-) -> impl Iterator<Item = &'a syn::Path> {
-    bounds.into_iter().filter_map(|bound| {
-        if let TypeParamBound::Trait(bound) = bound {
-            Some(&bound.path)
-        } else {
-            None
-        }
-    })
-}
+/// The value of a const parameter that has no default.
+const SMALL_CONSTANT: i128 = 2;
 
 /// The traits that let code do no more with a value than move, copy and print it.
-const BLIND: &str =
-    "Clone Copy Debug Display Fn FnMut FnOnce IntoIterator Iterator Send Sync Sized Unpin";
-/// With these too it can make a value, but still not tell two apart.
-pub const MAKING: &str = "Default";
-/// With these it can learn nothing but the order of values.
-pub const COMPARING: &str = "Borrow Eq Ord PartialEq PartialOrd";
+const BLIND_TRAITS: [&str; 13] = [
+    "Clone",
+    "Copy",
+    "Debug",
+    "Display",
+    "Fn",
+    "FnMut",
+    "FnOnce",
+    "IntoIterator",
+    "Iterator",
+    "Send",
+    "Sync",
+    "Sized",
+    "Unpin",
+];
 
-/// Whether these bounds let code do more with a parameter than the `allowed` traits and the blind ones do.
-pub fn can_inspect(generics: &syn::Generics, parameter: &str, allowed: &str) -> bool {
-    let mentions = |text: &str| {
-        text.split(|c: char| !c.is_alphanumeric() && c != '_')
-            .any(|word| word == parameter)
-    };
-    bounds(generics).iter().any(|(ty, path)| {
-        (mentions(ty) || mentions(&one_line(path)))
-            && BLIND
-                .split(' ')
-                .chain(allowed.split(' '))
-                .all(|name| name != last_segment(path))
-    })
-}
-
-/// Makes each parameter stand for itself.
-pub fn symbolic(generics: &syn::Generics) -> Generics {
-    generics
-        .params
-        .iter()
-        .filter_map(parameter_name)
-        .map(|name| (name.clone(), Ty::Other(name)))
-        .collect()
-}
-
-/// Binds the symbolic parameters of `pattern` so that it is `ty`. False if it cannot be.
-pub fn unify(pattern: &Ty, ty: &Ty, bound: &mut Generics) -> bool {
-    let same_head = match (pattern, ty) {
+/// Binds the open parameters of `pattern` so that it is `ty`, and says whether that is possible.
+/// If it is not, `bindings` may be left with some of them bound.
+pub fn unify(pattern: &Ty, ty: &Ty, bindings: &mut Generics) -> bool {
+    let has_same_head = match (pattern, ty) {
         (Ty::Other(name), _) => {
-            return bound.entry(name.clone()).or_insert_with(|| ty.clone()) == ty;
+            let bound_to = bindings.entry(name.clone()).or_insert_with(|| ty.clone());
+            return bound_to == ty;
         }
-        (Ty::Scalar(name), Ty::Payload) => name == repok_source::ty::SMALL_INTEGER,
+        (Ty::Scalar(name), Ty::Payload) => name == SMALL_INTEGER,
         (Ty::Scalar(name), Ty::Key(key)) => name == key,
         (Ty::User(a, _), Ty::User(b, _)) => a == b,
         (Ty::Foreign(a, _), Ty::Foreign(b, _)) => a.last() == b.last(),
-        (Ty::Array(_, a), Ty::Array(_, b)) => unify(a, b, bound),
+        (Ty::Array(_, a), Ty::Array(_, b)) => unify(a, b, bindings),
         (Ty::Pointer { mutable: a, .. }, Ty::Pointer { mutable: b, .. }) => a == b,
         (Ty::Tuple(a), Ty::Tuple(b)) => a.len() == b.len(),
         _ => pattern == ty,
     };
-    same_head
-        && pattern
-            .arguments()
-            .into_iter()
-            .zip(ty.arguments())
-            .all(|(pattern, ty)| unify(pattern, ty, bound))
+
+    let mut arguments = pattern.arguments().into_iter().zip(ty.arguments());
+    has_same_head && arguments.all(|(pattern, ty)| unify(pattern, ty, bindings))
 }
 
-/// `impl<…> Trait for Type<…> where …`, with more parameters and more predicates than the type declares.
+/// `impl<…> Trait for Type<…> where …`, with the type's generics followed by these.
 pub fn impl_header(
     krate: &Crate,
     id: TypeId,
     implemented: &str,
-    parameters: &[String],
-    predicates: &[String],
+    more_parameters: &[String],
+    more_predicates: &[String],
 ) -> String {
     let definition = &krate[id];
-    let (_, arguments, clause) = definition.generics.split_for_impl();
-    let own = definition
-        .generics
-        .params
-        .iter()
-        .cloned()
-        .map(|mut parameter| {
-            match &mut parameter {
-                GenericParam::Type(parameter) => {
-                    (parameter.eq_token, parameter.default) = (None, None)
-                }
-                GenericParam::Const(parameter) => {
-                    (parameter.eq_token, parameter.default) = (None, None)
-                }
-                GenericParam::Lifetime(_) => {}
-            }
-            one_line(&parameter)
-        });
-    let parameters: Vec<String> = own.chain(parameters.iter().cloned()).collect();
-    let predicates: Vec<String> = clause
-        .iter()
-        .flat_map(|clause| &clause.predicates)
-        .map(one_line)
-        .chain(predicates.iter().cloned())
-        .collect();
-    let (name, arguments) = (&definition.declared.name, one_line(&arguments));
+    let (_, arguments, where_clause) = definition.generics.split_for_impl();
+
+    let declared = definition.generics.params.iter();
+    let mut parameters: Vec<String> = declared.map(without_default).collect();
+    parameters.extend_from_slice(more_parameters);
+
+    let declared = where_clause.iter().flat_map(|clause| &clause.predicates);
+    let mut predicates: Vec<String> = declared.map(one_line).collect();
+    predicates.extend_from_slice(more_predicates);
+
     format!(
-        "impl<{}> {implemented} for {name}{arguments} where {}",
+        "impl<{}> {implemented} for {}{} where {}",
         parameters.join(", "),
+        definition.declared.name,
+        one_line(&arguments),
         predicates.join(", ")
     )
 }
 
 /// A pattern or an expression for a variant, with each field's text given by its position.
+/// It has braces even for a tuple struct, as in `Pair { 0: a, 1: b }`.
 pub fn with_fields(
     krate: &Crate,
     id: TypeId,
-    variant: &repok_source::VariantDef,
+    variant: &VariantDef,
     text: impl Fn(usize) -> String,
 ) -> String {
     let fields: Vec<String> = variant
         .fields
         .iter()
         .enumerate()
-        .map(|(n, field)| format!("{}: {}", field.name, text(n)))
+        .map(|(position, field)| format!("{}: {}", field.name, text(position)))
         .collect();
     format!("{} {{ {} }}", krate[id].path_of(variant), fields.join(", "))
 }
 
-/// The value of a const parameter that has no default.
-const SMALL_CONSTANT: i128 = 2;
+/// A parameter as an impl declares it, which must not repeat its default.
+fn without_default(parameter: &GenericParam) -> String {
+    let mut parameter = parameter.clone();
+    match &mut parameter {
+        GenericParam::Type(parameter) => {
+            parameter.eq_token = None;
+            parameter.default = None;
+        }
+        GenericParam::Const(parameter) => {
+            parameter.eq_token = None;
+            parameter.default = None;
+        }
+        GenericParam::Lifetime(_) => {}
+    }
+    one_line(&parameter)
+}
 
-pub fn small(parameter: &GenericParam) -> Ty {
+/// One trait that a type must implement, as in `T: Ord`.
+pub(crate) struct TraitBound<'a> {
+    /// The text of the type.
+    pub ty: String,
+    pub path: &'a syn::Path,
+}
+
+/// The bounds beside the parameters, and then those of the `where` clause.
+pub(crate) fn trait_bounds(generics: &syn::Generics) -> Vec<TraitBound<'_>> {
+    let mut found = Vec::new();
+    for parameter in generics.type_params() {
+        found.extend(traits(&parameter.bounds).map(|path| TraitBound {
+            ty: parameter.ident.to_string(),
+            path,
+        }));
+    }
+
+    let where_clause = generics.where_clause.iter();
+    for predicate in where_clause.flat_map(|clause| &clause.predicates) {
+        if let WherePredicate::Type(predicate) = predicate {
+            found.extend(traits(&predicate.bounds).map(|path| TraitBound {
+                ty: one_line(&predicate.bounded_ty),
+                path,
+            }));
+        }
+    }
+    found
+}
+
+/// The traits in a list such as `Ord + Clone + 'a`.
+pub(crate) fn traits<'a>(
+    bounds: impl IntoIterator<Item = &'a TypeParamBound>,
+) -> impl Iterator<Item = &'a syn::Path> {
+    bounds.into_iter().filter_map(|bound| match bound {
+        TypeParamBound::Trait(bound) => Some(&bound.path),
+        _ => None,
+    })
+}
+
+/// What code may do with the values of a type parameter, besides moving, copying and printing them.
+#[derive(Clone, Copy)]
+pub(crate) enum Ability {
+    /// It can make a value, but cannot tell two apart.
+    Making,
+    /// It can learn the order of values, and nothing else.
+    Comparing,
+}
+
+impl Ability {
+    fn traits(self) -> &'static [&'static str] {
+        match self {
+            Ability::Making => &["Default"],
+            Ability::Comparing => &["Borrow", "Eq", "Ord", "PartialEq", "PartialOrd"],
+        }
+    }
+}
+
+/// Whether these bounds let code do more with a parameter than `ability` covers.
+///
+/// `T: Ord + Clone` goes beyond making, but not beyond comparing. `T: Hash` goes beyond both.
+pub(crate) fn goes_beyond(generics: &syn::Generics, parameter: &str, ability: Ability) -> bool {
+    trait_bounds(generics).iter().any(|bound| {
+        let is_about_it =
+            has_word(&bound.ty, parameter) || has_word(&one_line(bound.path), parameter);
+
+        let name = last_segment(bound.path);
+        let mut covered = BLIND_TRAITS.iter().chain(ability.traits());
+        is_about_it && !covered.any(|covered| *covered == name)
+    })
+}
+
+/// Whether some code has this identifier, and not just a longer one that contains it.
+pub(crate) fn has_word(code: &str, identifier: &str) -> bool {
+    code.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .any(|word| word == identifier)
+}
+
+/// Leaves each parameter open, so that it stands for itself.
+pub(crate) fn left_open(generics: &syn::Generics) -> Generics {
+    let names = generics.params.iter().filter_map(parameter_name);
+    names.map(|name| (name.clone(), Ty::Other(name))).collect()
+}
+
+/// What fills a parameter when nothing says otherwise: a small integer type, or a small constant.
+pub(crate) fn small_argument(parameter: &GenericParam) -> Ty {
     match parameter {
         GenericParam::Const(_) => Ty::Constant(SMALL_CONSTANT),
         _ => Ty::Scalar(SMALL_INTEGER.into()),

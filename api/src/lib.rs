@@ -1,5 +1,16 @@
-//! What a crate offers: its types, functions and checkers, and how each value can be made.
+//! What a crate offers: its types, functions and checkers, and how each of its values can be made.
 //! Internal to repok, with no stable interface.
+//!
+//! Every answer here follows from the crate's source alone. How many values are wanted, and which,
+//! is no concern of this crate: it knows no scope, no bound and no search.
+//!
+//! | Question | Module |
+//! |---|---|
+//! | Which function or type does the user mean? | [`names`], [`types`] |
+//! | Which functions does a type offer? | [`functions`], [`checker`], [`observers`] |
+//! | How is a function called? | [`call`], [`generics`] |
+//! | How is a value of a type made? | [`build`], [`makers`], [`via`] |
+//! | What does the code in a flag do? | [`code`] |
 
 #![forbid(unsafe_code)]
 
@@ -9,7 +20,11 @@ pub mod checker;
 pub mod code;
 pub mod functions;
 pub mod generics;
+pub mod makers;
 pub mod names;
 pub mod observers;
 pub mod types;
 pub mod via;
+
+#[cfg(test)]
+mod tests;

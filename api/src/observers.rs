@@ -1,68 +1,72 @@
 //! Finds the public methods by which a test can look at a value without naming its fields.
 
 use crate::call::{Call, Passing};
-use crate::functions;
+use crate::functions::operations;
 use repok_model::schema::integer_range;
 use repok_source::ty::Ty;
 use repok_source::{Crate, FunctionId};
 
-/// A method that takes `&self`, and at most one integer.
+/// A method that takes `&self` and at most one integer, such as `len` or `contains`.
 pub struct Observer {
     pub function: FunctionId,
     pub call: Call,
-    /// What it is called on, if it takes an integer.
+    /// The integers that it is called on, if it takes one.
     pub arguments: Option<Vec<i128>>,
 }
 
 impl Observer {
-    /// The text of its argument in each call.
+    /// The text of its argument in each call. With no parameter, that is one empty text.
     pub fn calls(&self) -> Vec<String> {
-        let prefix = self
-            .call
-            .parameters
-            .last()
-            .map_or("", |last| last.1.prefix());
-        let written = |all: &Vec<i128>| {
-            all.iter()
-                .map(|argument| format!("{prefix}{argument}"))
-                .collect()
+        let (Some(arguments), Some((_, passing, _))) =
+            (&self.arguments, self.call.parameters.last())
+        else {
+            return vec![String::new()];
         };
-        self.arguments.as_ref().map_or(vec![String::new()], written)
+
+        let prefix = passing.prefix();
+        arguments
+            .iter()
+            .map(|argument| format!("{prefix}{argument}"))
+            .collect()
     }
 }
 
-pub fn find(krate: &Crate, ty: &Ty, arguments: impl Fn(&str) -> Vec<i128>) -> Vec<Observer> {
+/// The observers of a type. `integers` gives the arguments to try for an integer type.
+pub fn find(krate: &Crate, ty: &Ty, integers: impl Fn(&str) -> Vec<i128>) -> Vec<Observer> {
     let Ty::User(owner, _) = *ty else {
         return Vec::new();
     };
-    let observer = |function: FunctionId| {
-        let call = Call::of(krate, function, Some(ty), &[])
-            .ok()
-            .filter(|_| krate[function].signature.receiver().is_some())?;
-        let arguments = match &call.parameters[..] {
-            [(_, Passing::Shared, _)] => None,
-            [
-                (_, Passing::Shared, _),
-                (_, Passing::Shared | Passing::Value, Ty::Scalar(name) | Ty::Key(name)),
-            ] => Some(integer_range(name).map(|_| arguments(name))?),
-            _ => return None,
-        };
-        // Spare room is no part of a value's meaning.
-        let is_telling = call.output != Ty::Tuple(Vec::new())
-            && call.output != *ty
-            && !krate[function].declared.name.contains("capacity");
-        is_telling.then_some(Observer {
-            function,
-            call,
-            arguments,
-        })
-    };
-    let is_public = |&id: &FunctionId| {
-        functions::is_default(krate, id, owner) && !crate::checker::looks_like_one(krate, id)
-    };
-    krate
-        .function_ids()
-        .filter(is_public)
-        .filter_map(observer)
+    operations(krate, owner)
+        .filter_map(|function| as_observer(krate, ty, function, &integers))
         .collect()
+}
+
+fn as_observer(
+    krate: &Crate,
+    ty: &Ty,
+    function: FunctionId,
+    integers: impl Fn(&str) -> Vec<i128>,
+) -> Option<Observer> {
+    krate[function].signature.receiver()?;
+    let call = Call::of(krate, function, Some(ty), &[]).ok()?;
+
+    let arguments = match &call.parameters[..] {
+        [(_, Passing::Shared, _)] => None,
+        [
+            (_, Passing::Shared, _),
+            (_, Passing::Shared | Passing::Value, Ty::Scalar(name) | Ty::Key(name)),
+        ] if integer_range(name).is_some() => Some(integers(name)),
+        _ => return None,
+    };
+
+    // Another value of the type would need observing in its turn, and spare room is no part of
+    // what a value means.
+    let is_telling = call.output != Ty::Tuple(Vec::new())
+        && call.output != *ty
+        && !krate[function].declared.name.contains("capacity");
+    is_telling.then_some(Observer {
+        function,
+        call,
+        arguments,
+    })
 }

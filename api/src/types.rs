@@ -1,164 +1,185 @@
-//! Fills the generics of a type that the user names.
+//! Fills in the generics that the user leaves out when they name a type.
+//!
+//! A type parameter becomes a small integer. The less the crate's code can learn about its values,
+//! the fewer of them a search has to try, so the integer is marked in one of three ways:
+//!
+//! | The code can | Example | The parameter is |
+//! |---|---|---|
+//! | not tell two values apart | `Stack<T: Clone>` | a payload, with one number for each position |
+//! | only compare them | `Tree<T: Ord>` | a key, of which only the order matters |
+//! | do more | `Table<T: Hash>` | a plain integer |
 
-use crate::generics::{COMPARING, MAKING, can_inspect, small, symbolic};
-use crate::names::{matching, only, unique_types};
+use crate::call::{declared_generics, written_types};
+use crate::checker::has_checker_name;
+use crate::generics::{Ability, goes_beyond, left_open, small_argument};
+use crate::names::{Lookup, last_arguments, unique_types};
 use repok_model::schema::integer_range;
 use repok_model::{Error, Result};
 use repok_source::syntax::last_segment;
-use repok_source::ty::Ty;
-use repok_source::{Crate, FunctionId, ModuleId, ROOT, TypeBody, TypeId};
+use repok_source::ty::{Generics, Ty};
+use repok_source::{Crate, FunctionId, ROOT, TypeBody, TypeId};
 use syn::GenericParam;
 
 /// The type that the user wrote, with the generics that they left out filled in.
 pub fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
-    let written: syn::Type = syn::parse_str(text).map_err(|_| {
+    let written: syn::Type = syn::parse_str(text).map_err(|cause| {
         Error::usage(format!("`{text}` is not a type"))
             .help("write it as `Tree`, or with generics as `Tree<u8>`")
+            .caused_by(cause)
     })?;
-    let all: Vec<_> = krate
-        .type_ids()
-        .map(|id| (id, krate.path(&krate[id].declared)))
-        .collect();
-    let lowered = lower_anywhere(krate, ROOT, &written);
+
+    let lowered = krate.lower(ROOT, &written, &unique_types(krate));
     let syn::Type::Path(syn::TypePath { path, .. }) = &written else {
         return Ok(lowered);
     };
-    let found = matching(path, &all);
-    if found.is_empty() && (lowered.as_std().is_some() || matches!(lowered, Ty::Scalar(_))) {
+
+    let lookup = Lookup::of_types(krate, path);
+    let is_standard = lowered.as_std().is_some() || matches!(lowered, Ty::Scalar(_));
+    if is_standard && !lookup.has_match() {
         return Ok(lowered);
     }
-    let id = only("type", text, found, &all)?;
-    let module = krate[id].declared.module;
-    let given = krate.lower_arguments(
-        module,
-        &path.segments[path.segments.len() - 1].arguments,
-        &unique_types(krate),
-    );
-    let (arguments, generics) = krate.bind(id, &given, |parameter| fill(krate, id, parameter));
+    fill_generics(krate, lookup.only_match(text)?, path)
+}
+
+/// The declaration of a type, if it is one of the crate's.
+pub fn definition(ty: &Ty) -> Option<TypeId> {
+    match ty {
+        Ty::User(id, _) => Some(*id),
+        _ => None,
+    }
+}
+
+/// One of the crate's types, with the arguments at the end of `path` and a choice for the others.
+fn fill_generics(krate: &Crate, id: TypeId, path: &syn::Path) -> Result<Ty> {
+    let declared = &krate[id].declared;
+    let given = krate.lower_arguments(declared.module, last_arguments(path), &unique_types(krate));
+
+    let (arguments, generics) = krate.bind(id, &given, |parameter| {
+        if is_used_beyond(krate, id, parameter, Ability::Making) {
+            small_argument(parameter)
+        } else {
+            Ty::Payload
+        }
+    });
     if given.len() > arguments.len() {
-        return Err(Error::usage(format!(
+        let message = format!(
             "`{}` takes {} generic arguments, not {}",
             last_segment(path),
             arguments.len(),
             given.len()
-        ))
-        .at(krate.location(&krate[id].declared)));
+        );
+        return Err(Error::usage(message).at(krate.location(declared)));
     }
-    Ok(match &krate[id].body {
-        TypeBody::Alias(target) => krate.lower(module, target, &generics),
-        _ if given.is_empty() => {
-            let arguments = with_keys(krate, id, arguments);
-            as_aliased(krate, id, &arguments).unwrap_or(Ty::User(id, arguments))
-        }
-        _ => Ty::User(id, with_keys(krate, id, arguments)),
-    })
+
+    if let TypeBody::Alias(target) = &krate[id].body {
+        return Ok(krate.lower(declared.module, target, &generics));
+    }
+
+    let arguments = mark_keys(krate, id, arguments);
+    if given.is_empty()
+        && let Some(aliased) = as_aliased(krate, id, &arguments)
+    {
+        return Ok(aliased);
+    }
+    Ok(Ty::User(id, arguments))
 }
 
-/// The type as an alias of its own name has it. Crates use such an alias to fill in a backend or an allocator.
+/// The type as an alias of the same name has it. Crates use such an alias to fill in a backend or
+/// an allocator, as in `type Map<K> = raw::Map<K, DefaultBackend>`.
 fn as_aliased(krate: &Crate, id: TypeId, arguments: &[Ty]) -> Option<Ty> {
-    krate
-        .types
-        .iter()
-        .filter(|alias| alias.declared.name == krate[id].declared.name)
-        .find_map(|alias| {
-            let TypeBody::Alias(target) = &alias.body else {
-                return None;
-            };
-            let (module, mut generics) = (alias.declared.module, symbolic(&alias.generics));
-            let pattern = Some(krate.lower(module, target, &generics))
-                .filter(|ty| matches!(ty, Ty::User(own, _) if *own == id))?;
-            for (open, argument) in pattern.arguments().into_iter().zip(arguments) {
-                if let Ty::Other(name) = open {
-                    generics.insert(name.clone(), argument.clone());
-                }
+    for alias in &krate.types {
+        let TypeBody::Alias(target) = &alias.body else {
+            continue;
+        };
+        if alias.declared.name != krate[id].declared.name {
+            continue;
+        }
+
+        let mut generics = left_open(&alias.generics);
+        let pattern = krate.lower(alias.declared.module, target, &generics);
+        if definition(&pattern) != Some(id) {
+            continue;
+        }
+
+        for (written, argument) in pattern.arguments().into_iter().zip(arguments) {
+            if let Ty::Other(open) = written {
+                generics.insert(open.clone(), argument.clone());
             }
-            Some(krate.lower(module, target, &generics))
-        })
-}
-
-fn lower_anywhere(krate: &Crate, module: ModuleId, ty: &syn::Type) -> Ty {
-    krate.lower(module, ty, &unique_types(krate))
-}
-
-/// A small integer, or a payload if nothing can look at it.
-fn fill(krate: &Crate, id: TypeId, parameter: &GenericParam) -> Ty {
-    if is_inspected(krate, id, parameter, MAKING) {
-        small(parameter)
-    } else {
-        Ty::Payload
+        }
+        return Some(krate.lower(alias.declared.module, target, &generics));
     }
+    None
 }
 
 /// Marks the integers that fill parameters which are compared, and put to no other use.
-fn with_keys(krate: &Crate, id: TypeId, arguments: Vec<Ty>) -> Vec<Ty> {
-    let parameters = krate[id]
-        .generics
-        .params
-        .iter()
-        .filter(|each| !matches!(each, GenericParam::Lifetime(_)));
+fn mark_keys(krate: &Crate, id: TypeId, arguments: Vec<Ty>) -> Vec<Ty> {
     let is_key = |parameter| {
-        is_inspected(krate, id, parameter, MAKING) && !is_inspected(krate, id, parameter, COMPARING)
+        is_used_beyond(krate, id, parameter, Ability::Making)
+            && !is_used_beyond(krate, id, parameter, Ability::Comparing)
     };
-    let marked = |(argument, parameter)| match argument {
-        Ty::Scalar(name) if integer_range(&name).is_some() && is_key(parameter) => Ty::Key(name),
-        other => other,
-    };
-    arguments.into_iter().zip(parameters).map(marked).collect()
+
+    let pairs = arguments.into_iter().zip(parameters(krate, id));
+    pairs
+        .map(|(argument, parameter)| match argument {
+            Ty::Scalar(name) if integer_range(&name).is_some() && is_key(parameter) => {
+                Ty::Key(name)
+            }
+            unmarked => unmarked,
+        })
+        .collect()
 }
 
-/// Whether an inherent method or a function on a type can do more with a parameter than the `allowed` traits do.
-fn is_inspected(krate: &Crate, id: TypeId, parameter: &GenericParam, allowed: &str) -> bool {
+/// The generic parameters of a type that take arguments here, which lifetimes do not.
+fn parameters(krate: &Crate, id: TypeId) -> impl Iterator<Item = &GenericParam> {
+    let declared = krate[id].generics.params.iter();
+    declared.filter(|parameter| !matches!(parameter, GenericParam::Lifetime(_)))
+}
+
+/// Whether the crate's code may do more with a parameter of a type than `ability` covers.
+///
+/// Trait impls are left out, unless they hold a checker: `impl<T: Hash> Hash for Stack<T>` says
+/// nothing of what the methods of `Stack` do.
+fn is_used_beyond(krate: &Crate, id: TypeId, parameter: &GenericParam, ability: Ability) -> bool {
     let GenericParam::Type(syn::TypeParam { ident, .. }) = parameter else {
         return true;
     };
-    let position = krate[id]
-        .generics
-        .params
-        .iter()
-        .filter(|each| !matches!(each, GenericParam::Lifetime(_)))
-        .position(|each| each == parameter);
-    let inspects = |function: FunctionId| {
-        let (signature, block) = (
-            &krate[function].signature,
-            krate[function].parent.map(|parent| &krate[parent]),
-        );
-        let mut generics = symbolic(&signature.generics);
-        generics.extend(block.iter().flat_map(|block| symbolic(&block.generics)));
-        let parameters = signature.inputs.iter().filter_map(|input| {
-            if let syn::FnArg::Typed(typed) = input {
-                Some(&*typed.ty)
-            } else {
-                None
-            }
-        });
-        block
-            .iter()
-            .map(|block| &block.self_ty)
-            .chain(parameters)
-            .any(|ty| {
-                let ty = krate.lower(krate[function].declared.module, ty, &generics);
-                let Ty::User(owner, arguments) = ty.dereferenced() else {
-                    return false;
-                };
-                *owner == id
-                    && match position.and_then(|position| arguments.get(position)) {
-                        Some(Ty::Other(name)) => block
-                            .iter()
-                            .map(|block| &block.generics)
-                            .chain([&signature.generics])
-                            .any(|all| can_inspect(all, name, allowed)),
-                        _ => {
-                            !krate[function].declared.is_test_only
-                                || krate[krate[function].declared.file].is_helper
-                        }
-                    }
-            })
-    };
-    let counts = |&function: &FunctionId| {
-        krate.trait_of(function).is_none()
-            || crate::checker::has_checker_name(&krate[function].declared.name)
-    };
-    can_inspect(&krate[id].generics, &ident.to_string(), allowed)
-        || krate.function_ids().filter(counts).any(inspects)
+    let position = parameters(krate, id).position(|other| other == parameter);
+
+    let mut functions = krate.function_ids().filter(|&function| {
+        krate.trait_of(function).is_none() || has_checker_name(&krate[function].declared.name)
+    });
+    goes_beyond(&krate[id].generics, &ident.to_string(), ability)
+        || functions.any(|function| function_goes_beyond(krate, function, id, position, ability))
         || krate[id].variants().is_empty()
+}
+
+/// Whether a function takes the type `id`, and may do more than `ability` covers with the argument
+/// at `position`.
+fn function_goes_beyond(
+    krate: &Crate,
+    function: FunctionId,
+    id: TypeId,
+    position: Option<usize>,
+    ability: Ability,
+) -> bool {
+    let declared = &krate[function].declared;
+    let in_scope = declared_generics(krate, function);
+    let open: Generics = in_scope.iter().copied().flat_map(left_open).collect();
+
+    written_types(krate, function).any(|written| {
+        let ty = krate.lower(declared.module, written, &open);
+        let arguments = match ty.dereferenced() {
+            Ty::User(taken, arguments) if *taken == id => arguments,
+            _ => return false,
+        };
+
+        match position.and_then(|position| arguments.get(position)) {
+            Some(Ty::Other(name)) => in_scope
+                .iter()
+                .any(|generics| goes_beyond(generics, name, ability)),
+            // A function that takes a `Tree<u8>` can do anything with the items. That does not
+            // matter if it only serves the crate's own tests.
+            _ => !declared.is_test_only || krate[declared.file].is_helper,
+        }
+    })
 }

@@ -1,33 +1,34 @@
 //! Lays out a type for the search: its stored description, and its candidates within the bounds.
+//!
+//! A layout is two lists of equal length, with one entry in each for every part of the type. The
+//! [`Schema`] says what that part is in Rust, so that a value can be shown and stored. The
+//! [`Space`] says which choices a search has there. At scope 2, `struct Stack { items: Vec<u8> }` is
+//!
+//! | Node | Schema | Space |
+//! |---|---|---|
+//! | 0 | the struct `Stack`, whose `items` is node 2 | a product of node 2 |
+//! | 1 | a `u8` | one of `0..=2` |
+//! | 2 | a `Vec` of node 1 | a sequence of up to 2 of node 1 |
 
-mod arenas;
-mod made;
-mod nodes;
-mod objects;
+mod builder;
+mod place;
 mod small;
 mod wide;
 
-pub use repok_api::build::{Build, build_of, holds_cell, string};
-
+pub use place::Place;
 pub use small::{scaled, shrunk, with_objects, with_scalars};
 pub use wide::widened;
 
+pub use repok_api::build::{Build, build_of};
+
 use crate::bounds::Bounds;
+use builder::Builder;
+use repok_model::Result;
 use repok_model::schema::{Kind, Schema};
 use repok_model::space::{Domain, Node, Space};
-use repok_model::{Error, Location, Result};
 use repok_source::ty::{Calls, Ty};
 use repok_source::{Crate, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
-
-/// A field or a parameter.
-#[derive(Clone, Default)]
-pub struct Place {
-    /// The names by which a bound may call its type, its variant or its routine.
-    pub owners: Vec<String>,
-    pub name: String,
-    pub location: Option<Location>,
-}
 
 #[derive(Clone)]
 pub struct Layout {
@@ -51,6 +52,7 @@ pub struct Findings {
     pub users: BTreeMap<Ty, u32>,
     /// Each integer's node, with its type and its place.
     pub integers: Vec<(u32, String, Place)>,
+    /// Whether any part lets a shared reference write.
     pub has_cells: bool,
     /// The most objects or items that a bound asks for.
     pub largest_bound: u32,
@@ -60,6 +62,15 @@ pub struct Findings {
     pub likely_links: Vec<String>,
 }
 
+impl Findings {
+    /// The crate's type that a node stands for, if it stands for one.
+    pub(crate) fn user_at(&self, node: u32) -> Option<&Ty> {
+        let mut users = self.users.iter();
+        users.find_map(|(ty, &its_node)| (its_node == node).then_some(ty))
+    }
+}
+
+/// What a layout depends on, beside the type.
 pub struct Limits<'a> {
     pub scope: u32,
     pub bounds: &'a Bounds,
@@ -69,13 +80,13 @@ pub struct Limits<'a> {
     pub made: &'a [Ty],
 }
 
+/// Lays out a type that stands at `place`, which is usually a routine's parameter.
 pub fn layout(krate: &Crate, ty: &Ty, place: &Place, limits: &Limits) -> Result<Layout> {
-    let mut builder = nodes::Builder::new(krate, limits);
-    builder.root(ty, place)?;
-    finish(builder, ty, place)
+    Builder::new(krate, limits).lay_out(ty, place)
 }
 
-/// The calls that may lead to the values of `fields`. An argument with no bound takes the scalars of those too.
+/// Lays out the calls that may lead to the values of `fields`, which is the layout of the same
+/// type by its fields. An argument with no bound takes the scalars that those values hold.
 pub fn of_calls(
     krate: &Crate,
     ty: &Ty,
@@ -83,118 +94,59 @@ pub fn of_calls(
     fields: (&Schema, &Space),
     limits: &Limits,
 ) -> Result<Layout> {
-    let mut builder = nodes::Builder::new(krate, limits);
-    builder.held = Some(scalars(fields.0, fields.1).collect());
-    let root = builder.calls(ty, calls, &Place::default())?;
-    builder.space.root = builder.push(root);
-    finish(builder, ty, &Place::default())
+    let (schema, space) = fields;
+    let held = scalars(schema, space).collect();
+    Builder::new(krate, limits).lay_out_reaching_calls(ty, calls, held)
 }
 
-/// The same, for what depends neither on the bounds nor on the fields.
-pub fn check_callable(krate: &Crate, ty: &Ty, calls: &Calls) -> Result<Layout> {
-    let Layout { schema, space, .. } = check_buildable(krate, ty, "")?;
-    let limits = Limits {
-        scope: 1,
-        bounds: &Bounds::default(),
-        sealed: &BTreeSet::new(),
-        made: &[],
-    };
-    of_calls(krate, ty, calls, (&schema, &space), &limits)
-}
-
-/// The type and the domain of each scalar.
-pub fn scalars(schema: &Schema, space: &Space) -> impl Iterator<Item = (String, Domain)> {
-    schema
-        .nodes
-        .iter()
-        .zip(&space.nodes)
-        .filter_map(|node| match node {
-            (Kind::Scalar(ty), Node::Scalar { domain }) => Some((ty.clone(), domain.clone())),
-            _ => None,
-        })
-}
-
-fn finish(mut builder: nodes::Builder, ty: &Ty, place: &Place) -> Result<Layout> {
-    let integers = builder
-        .integers
-        .iter()
-        .map(|integer| (integer.node, integer.ty.clone(), integer.at.place.clone()));
-    builder.findings.integers = integers.collect();
-    builder.link_arenas()?;
-    builder.finish_heaps()?;
-    builder.assign_pools()?;
-    builder.put_finite_variants_first(ty, place)?;
-    builder.list_tapes()?;
-    let schema = Schema {
-        nodes: builder.kinds,
-        root: builder.space.root,
-        keys: builder.keys,
-    };
-    Ok(Layout {
-        schema,
-        space: builder.space,
-        findings: Findings {
-            users: builder.users,
-            ..builder.findings
-        },
-    })
-}
-
-/// A layout for what does not depend on the bounds. The error says why the type cannot be built.
+/// A layout for what does not depend on the bounds. The error says why the type cannot be built,
+/// and calls the value `name`.
 pub fn check_buildable(krate: &Crate, ty: &Ty, name: &str) -> Result<Layout> {
     let place = Place {
         name: name.into(),
         ..Place::default()
     };
-    layout(
-        krate,
-        ty,
-        &place,
-        &Limits {
-            scope: 1,
-            bounds: &Bounds::default(),
-            sealed: &BTreeSet::new(),
-            made: &[],
-        },
-    )
+    with_smallest_limits(|limits| layout(krate, ty, &place, limits))
+}
+
+/// The same for the calls that reach the values of a type's fields.
+pub fn check_callable(krate: &Crate, ty: &Ty, calls: &Calls) -> Result<Layout> {
+    let Layout { schema, space, .. } = check_buildable(krate, ty, "")?;
+    with_smallest_limits(|limits| of_calls(krate, ty, calls, (&schema, &space), limits))
+}
+
+/// The type and the domain of each scalar.
+pub fn scalars(schema: &Schema, space: &Space) -> impl Iterator<Item = (String, Domain)> {
+    let nodes = schema.nodes.iter().zip(&space.nodes);
+    nodes.filter_map(|node| match node {
+        (Kind::Scalar(ty), Node::Scalar { domain }) => Some((ty.clone(), domain.clone())),
+        _ => None,
+    })
 }
 
 /// Whether all the values of a type can be listed beforehand, as arguments for making an `outer`.
+/// They cannot if the type recurses, holds pointers, or holds an `outer` itself.
 pub(crate) fn is_listable(krate: &Crate, ty: &Ty, outer: &Ty) -> bool {
-    check_buildable(krate, ty, "").is_ok_and(
-        |Layout {
-             space, findings, ..
-         }| {
-            let parts = findings.defaults.iter().map(|(_, part)| part.head());
-            let mut parts = parts.chain(findings.types.iter().map(|&id| Ty::User(id, Vec::new())));
-            space.pools.is_empty()
-                && space.heaps.is_empty()
-                && parts.all(|part| part != outer.head())
-        },
-    )
+    let Ok(layout) = check_buildable(krate, ty, "") else {
+        return false;
+    };
+
+    let findings = &layout.findings;
+    let holds_outer = match outer {
+        Ty::User(id, _) => findings.types.contains(id),
+        _ => {
+            let mut foreign = findings.defaults.iter();
+            foreign.any(|(_, part)| part.head() == outer.head())
+        }
+    };
+    layout.space.pools.is_empty() && layout.space.heaps.is_empty() && !holds_outer
 }
 
-impl Place {
-    /// As in `Node.key`.
-    pub fn label(&self) -> String {
-        let owner = self
-            .owners
-            .first()
-            .and_then(|owner| owner.rsplit("::").next());
-        owner
-            .into_iter()
-            .chain([self.name.as_str()])
-            .filter(|part| !part.is_empty())
-            .collect::<Vec<_>>()
-            .join(".")
-    }
-
-    pub fn unbuildable(&self, why: String) -> Error {
-        let error = Error::usage(format!("cannot build values of `{}`: {why}", self.label()))
-            .help("name a function that builds the type, as in --bound 'Type=via(Type::new)'; or use --method calls");
-        Error {
-            location: self.location.clone(),
-            ..error
-        }
-    }
+fn with_smallest_limits(lay_out: impl FnOnce(&Limits) -> Result<Layout>) -> Result<Layout> {
+    lay_out(&Limits {
+        scope: 1,
+        bounds: &Bounds::default(),
+        sealed: &BTreeSet::new(),
+        made: &[],
+    })
 }

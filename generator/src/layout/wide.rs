@@ -1,76 +1,110 @@
-//! The space of a symbolic search, in which the scope bounds no integer and no character.
+//! Makes the space of a symbolic search, in which the scope bounds no integer and no character.
+//!
+//! The solver does not try values one by one, so they can have their whole range. The user's
+//! bounds must still hold, though, and a layout does not say where a domain came from. So the type
+//! is laid out at scopes 1 and 2: what differs between those is what the scope bounds.
 
 use super::{Layout, Limits, Place, layout};
+use crate::bounds::is_float;
 use repok_model::Result;
-use repok_model::schema::{Kind, integer_range};
+use repok_model::schema::{Kind, Schema, integer_range};
 use repok_model::space::{Domain, Node, Space};
 use repok_source::Crate;
 use repok_source::ty::Ty;
 
-/// What the scope bounds is what differs between two scopes. `flat` is the length of the texts and of the lists of
-/// scalars that have no bound, if that is not the scope.
+const ANY_CHAR: Domain = Domain::Range {
+    low: 0,
+    high: char::MAX as i128,
+};
+
+/// A type's usual layout, and its wide space. `flat_length` is the greatest length of the texts and
+/// of the lists of scalars that have no bound, if that is not to be the scope.
 pub fn widened(
     krate: &Crate,
     ty: &Ty,
     place: &Place,
     limits: &Limits,
-    flat: Option<u32>,
+    flat_length: Option<u32>,
 ) -> Result<(Layout, Space)> {
-    let at = |scope| layout(krate, ty, place, &Limits { scope, ..*limits });
-    let (own, first, second) = (at(limits.scope)?, at(1)?.space, at(2)?.space);
-    let (mut space, kinds, chars) = (
-        own.space.clone(),
-        &own.schema.nodes,
-        Domain::Range {
-            low: 0,
-            high: char::MAX as i128,
-        },
-    );
-    for ((node, kind), pair) in space
-        .nodes
-        .iter_mut()
-        .zip(kinds)
-        .zip(first.nodes.iter().zip(&second.nodes))
-    {
-        // A `NonZero` names its integer by its argument.
-        let kind = if let Kind::Call(step) = kind {
-            step.arguments
-                .first()
-                .map_or(kind, |own| &kinds[own.1 as usize])
-        } else {
-            kind
-        };
-        match (node, kind, pair) {
-            (Node::Scalar { domain }, Kind::Scalar(ty), _)
-                if pair.0 != pair.1 && !ty.starts_with('f') =>
-            {
-                *domain = integer_range(ty)
-                    .map_or(chars.clone(), |(low, high)| Domain::Range { low, high });
+    let at_scope = |scope| layout(krate, ty, place, &Limits { scope, ..*limits });
+    let usual = at_scope(limits.scope)?;
+    let at_one = at_scope(1)?.space;
+    let at_two = at_scope(2)?.space;
+
+    let mut wide = usual.space.clone();
+    let probes = at_one.nodes.iter().zip(&at_two.nodes);
+    for (id, (node, (one, two))) in wide.nodes.iter_mut().zip(probes).enumerate() {
+        let by_scope = ByScope::between(one, two);
+        let flat_length = flat_length.filter(|_| by_scope.length);
+
+        match node {
+            Node::Scalar { domain } if by_scope.values => {
+                if let Some(whole) = whole_range(&usual.schema, id) {
+                    *domain = whole;
+                }
             }
-            (
-                Node::Text {
-                    chars: own, max, ..
-                },
-                _,
-                (
-                    Node::Text {
-                        chars: a, max: x, ..
-                    },
-                    Node::Text {
-                        chars: b, max: y, ..
-                    },
-                ),
-            ) => {
-                *own = if a == b { own.clone() } else { chars.clone() };
-                *max = flat.filter(|_| x != y).unwrap_or(*max);
+            Node::Text { chars, max, .. } => {
+                if by_scope.values {
+                    *chars = ANY_CHAR;
+                }
+                *max = flat_length.unwrap_or(*max);
             }
-            (Node::Sequence { item, max, .. }, _, (a, b))
-                if a != b && matches!(own.space.nodes[*item as usize], Node::Scalar { .. }) =>
+            Node::Sequence { item, max, .. }
+                if matches!(usual.space.nodes[*item as usize], Node::Scalar { .. }) =>
             {
-                *max = flat.unwrap_or(*max);
+                *max = flat_length.unwrap_or(*max);
             }
             _ => {}
         }
     }
-    Ok((own, space))
+    Ok((usual, wide))
+}
+
+/// What the scope bounds of one node.
+struct ByScope {
+    values: bool,
+    length: bool,
+}
+
+impl ByScope {
+    /// Compares the node as it is at two scopes.
+    fn between(one: &Node, two: &Node) -> ByScope {
+        match (one, two) {
+            (
+                Node::Text { chars, max, .. },
+                Node::Text {
+                    chars: other_chars,
+                    max: other_max,
+                    ..
+                },
+            ) => ByScope {
+                values: chars != other_chars,
+                length: max != other_max,
+            },
+            // Any other node has values or a length, and not both.
+            _ => ByScope {
+                values: one != two,
+                length: one != two,
+            },
+        }
+    }
+}
+
+/// All the values of a scalar's type. `None` for a float, which keeps the few values of its scope.
+fn whole_range(schema: &Schema, node: usize) -> Option<Domain> {
+    let mut kind = &schema.nodes[node];
+    // A `NonZero` names its integer type by its argument.
+    if let Kind::Call(step) = kind
+        && let Some(&(_, argument)) = step.arguments.first()
+    {
+        kind = &schema.nodes[argument as usize];
+    }
+
+    match kind {
+        Kind::Scalar(ty) if !is_float(ty) => Some(match integer_range(ty) {
+            Some((low, high)) => Domain::Range { low, high },
+            None => ANY_CHAR,
+        }),
+        _ => None,
+    }
 }

@@ -1,14 +1,19 @@
-//! Decides whether a subject's values are made by calls, and finds the functions to call.
+//! Decides whether a subject's values are made by its fields, or by public calls.
+//!
+//! Fields come first, since they give every valid value within the bounds. Calls take over if the
+//! user asks for them, if some field cannot be built, or if nothing can tell the valid values.
 
-use crate::layout::{check_buildable, is_listable};
-use repok_api::build::holds_cell;
-use repok_api::call::{Call, Passing, gives};
-use repok_api::functions::{matches_any, public_functions};
+use super::Subject;
+use crate::layout::{Layout, check_buildable, is_listable};
+use repok_api::call::Call;
+use repok_api::checker::Checker;
+use repok_api::functions::{borrows, public_functions};
+use repok_api::makers;
+use repok_api::types::definition;
 use repok_model::settings::{Method, Settings};
 use repok_model::{Error, Result};
-use repok_source::syntax::{last_segment, one_line};
 use repok_source::ty::{Calls, Maker, Style, Ty};
-use repok_source::{Crate, FunctionId, TypeId};
+use repok_source::{Crate, TypeId};
 use std::collections::BTreeSet;
 
 /// A subject's type is made by calls.
@@ -24,6 +29,7 @@ pub struct ByCalls {
 /// What is known, beside the settings, of how a subject's values are to be made.
 #[derive(Clone, PartialEq)]
 pub enum Making {
+    /// As the settings and the source suggest.
     AsSet,
     /// By calls, for the reason that [`hollow`] gave.
     Hollow(String),
@@ -31,221 +37,193 @@ pub enum Making {
     Reaching,
 }
 
-/// Why values that are built by their fields would hold next to nothing, if they would. That is known only once
-/// the compiler has said which of other crates' types can be made.
-pub fn hollow(krate: &Crate, subject: &super::Subject) -> Option<String> {
-    let ty = subject.ty.as_ref().filter(|_| subject.reach.is_some())?;
-    let holds_own = |ty: &Ty| {
-        let mut found = false;
-        ty.walk(&mut |part| found |= matches!(part, Ty::User(id, _) if krate[*id].variants().iter().any(|each| !each.fields.is_empty())));
-        found
-    };
-    let (place, store) = check_buildable(krate, ty, "")
-        .ok()?
-        .findings
-        .defaults
-        .into_iter()
-        .find(|(_, ty)| holds_own(ty))?;
-    Some(format!(
-        "the `{}` in `{}` cannot be filled",
-        krate.write(&store, Style::Short),
-        place.label()
-    ))
-}
+/// Why values that are built by their fields would hold next to nothing, if they would.
+///
+/// That is so for a graph whose nodes are in another crate's `Slab<Node>` which cannot be filled.
+/// It is known only once the compiler has said which of other crates' types can be made.
+pub fn hollow(krate: &Crate, subject: &Subject) -> Option<String> {
+    // Without calls to turn to, the fields are the best that there is.
+    subject.reach.as_ref()?;
 
-/// `is_checked` says that a checker or a precondition can tell the valid values.
-pub(super) fn choose(
-    krate: &mut Crate,
-    ty: &Ty,
-    settings: &Settings,
-    making: Making,
-    is_checked: bool,
-) -> Result<Option<ByCalls>> {
-    let written = krate.write(ty, Style::Short);
-    let by_fields = check_buildable(krate, ty, &written);
-    let why = match (&making, settings.method, &by_fields) {
-        (Making::Reaching, ..) | (_, Some(Method::Calls | Method::SymbolicCalls), _) => None,
-        (Making::Hollow(why), ..) => Some(why.clone()),
-        (_, None | Some(Method::Random | Method::Symbolic), Err(error)) => {
-            Some(error.message.clone())
-        }
-        (_, None | Some(Method::Random | Method::Symbolic), Ok(_)) if !is_checked => {
-            Some("it has no checker".into())
-        }
-        _ => return Ok(None),
-    };
-    if making != Making::Reaching {
-        construct_arguments(krate, ty);
-    }
-    let calls = find(krate, ty, settings)?;
-    let refusal = match ty {
-        Ty::User(id, _) if krate[*id].generics.lifetimes().next().is_some() => Some(
-            Error::usage(format!(
-                "calls cannot make a `{written}`, because it borrows"
-            ))
-            .help("test a function in a --with file that takes what it borrows, and makes one"),
-        ),
-        _ if calls.constructors.is_empty() && !calls.has_default => Some(
-            Error::usage(format!(
-                "`{written}` has no public constructor that can be called"
-            ))
-            .help("write one in a --with file, as `pub fn` in an `impl` of the type"),
-        ),
-        _ => None,
-    };
-    if let Some(error) = refusal {
-        return if why.is_some() { Ok(None) } else { Err(error) };
-    }
-    let names = calls
-        .constructors
-        .iter()
-        .chain(&calls.methods)
-        .map(|&id| krate[id].declared.name.as_str());
-    let names = calls
-        .has_default
-        .then_some("default")
-        .into_iter()
-        .chain(names)
-        .map(|name| format!("`{name}`"))
-        .collect();
-    krate.makers.insert(ty.head(), Maker::Calls(calls));
-    Ok(Some(ByCalls {
-        names,
-        why,
-        linked: by_fields
-            .map(|layout| layout.findings.linked)
-            .unwrap_or_default(),
-    }))
-}
+    let layout = check_buildable(krate, subject.ty.as_ref()?, "").ok()?;
+    let mut unfilled = layout.findings.defaults.iter();
+    let (place, store) = unfilled.find(|(_, ty)| holds_crates_data(krate, ty))?;
 
-/// The functions that may make the values of a type which is generated by its fields. `None` if it has no
-/// constructor, or holds what cannot be read back from a value.
-pub(super) fn reaching(krate: &Crate, ty: &Ty, settings: &Settings) -> Result<Option<Calls>> {
-    let is_readable =
-        check_buildable(krate, ty, "").is_ok_and(|layout| layout.findings.made.is_empty());
-    let calls = find(krate, ty, settings)?;
-    Ok((is_readable && (calls.has_default || !calls.constructors.is_empty())).then_some(calls))
+    let store = krate.write(store, Style::Short);
+    let place = place.label();
+    Some(format!("the `{store}` in `{place}` cannot be filled"))
 }
 
 /// The crate's types in a value whose fields its users cannot set.
 pub fn closed_types(krate: &Crate, ty: &Ty) -> Vec<Ty> {
-    let users = check_buildable(krate, ty, "")
-        .map(|layout| layout.findings.users)
-        .unwrap_or_default();
-    users.into_keys().filter(|ty| matches!(ty, Ty::User(id, _) if !krate[*id].is_open() && !krate[krate[*id].declared.file].is_helper)).collect()
+    let Ok(layout) = check_buildable(krate, ty, "") else {
+        return Vec::new();
+    };
+
+    let is_closed = |id: TypeId| !krate[id].is_open() && !krate[krate[id].declared.file].is_helper;
+    let parts = layout.findings.users.into_keys();
+    parts
+        .filter(|part| definition(part).is_some_and(is_closed))
+        .collect()
 }
 
-/// Whether users could write each value of a type, and those can all be listed.
+/// Whether a checker or a precondition can tell the valid values from the others.
+pub(super) fn can_tell_valid_values(checkers: &[Checker], settings: &Settings) -> bool {
+    let mut per_routine = settings.routine.values();
+    !checkers.is_empty()
+        || settings.pre.is_some()
+        || per_routine.any(|conditions| conditions.pre.is_some())
+}
+
+/// `None` if the type is to be made by its fields. Otherwise the calls are recorded in the crate.
+pub(super) fn choose(
+    krate: &mut Crate,
+    ty: &Ty,
+    checkers: &[Checker],
+    settings: &Settings,
+    making: Making,
+) -> Result<Option<ByCalls>> {
+    let by_fields = check_buildable(krate, ty, &krate.write(ty, Style::Short));
+    let why = match preference(&making, &by_fields, checkers, settings) {
+        Preference::Fields => return Ok(None),
+        Preference::CallsAsAsked => None,
+        Preference::CallsBecause(reason) => Some(reason),
+    };
+
+    if making != Making::Reaching {
+        construct_closed_arguments(krate, ty);
+    }
+    let calls = find(krate, ty, settings)?;
+    if let Err(error) = check_usable(krate, ty, &calls) {
+        // If calls were only a way out, the user should hear what is wrong with the fields.
+        return if why.is_some() { Ok(None) } else { Err(error) };
+    }
+
+    let by_calls = ByCalls {
+        names: quoted_names(krate, &calls),
+        why,
+        linked: by_fields
+            .map(|layout| layout.findings.linked)
+            .unwrap_or_default(),
+    };
+    krate.makers.insert(ty.head(), Maker::Calls(calls));
+    Ok(Some(by_calls))
+}
+
+/// The functions that may make the values of a type which is generated by its fields. `None` if it
+/// has no constructor, or holds what cannot be read back from a value.
+pub(super) fn reaching(krate: &Crate, ty: &Ty, settings: &Settings) -> Result<Option<Calls>> {
+    let layout = check_buildable(krate, ty, "");
+    let is_readable = layout.is_ok_and(|layout| layout.findings.made.is_empty());
+
+    let calls = find(krate, ty, settings)?;
+    Ok((is_readable && can_start(&calls)).then_some(calls))
+}
+
+enum Preference {
+    Fields,
+    CallsAsAsked,
+    CallsBecause(String),
+}
+
+fn preference(
+    making: &Making,
+    by_fields: &Result<Layout>,
+    checkers: &[Checker],
+    settings: &Settings,
+) -> Preference {
+    match (making, settings.method) {
+        (Making::Reaching, _) | (_, Some(Method::Calls | Method::SymbolicCalls)) => {
+            Preference::CallsAsAsked
+        }
+        (Making::Hollow(reason), _) => Preference::CallsBecause(reason.clone()),
+        (Making::AsSet, None | Some(Method::Random | Method::Symbolic)) => match by_fields {
+            Err(error) => Preference::CallsBecause(error.message.clone()),
+            Ok(_) if can_tell_valid_values(checkers, settings) => Preference::Fields,
+            Ok(_) => Preference::CallsBecause("it has no checker".into()),
+        },
+        (Making::AsSet, Some(_)) => Preference::Fields,
+    }
+}
+
+fn find(krate: &Crate, ty: &Ty, settings: &Settings) -> Result<Calls> {
+    makers::calls(krate, ty, &settings.skip_routines, |argument| {
+        is_plain(krate, argument, ty)
+    })
+}
+
+fn can_start(calls: &Calls) -> bool {
+    calls.has_default || !calls.constructors.is_empty()
+}
+
+fn check_usable(krate: &Crate, ty: &Ty, calls: &Calls) -> Result<()> {
+    let name = krate.write(ty, Style::Short);
+
+    if definition(ty).is_some_and(|id| borrows(krate, id)) {
+        let message = format!("calls cannot make a `{name}`, because it borrows");
+        return Err(Error::usage(message)
+            .help("test a function in a --with file that takes what it borrows, and makes one"));
+    }
+    if !can_start(calls) {
+        let message = format!("`{name}` has no public constructor that can be called");
+        return Err(Error::usage(message)
+            .help("write one in a --with file, as `pub fn` in an `impl` of the type"));
+    }
+    Ok(())
+}
+
+fn quoted_names(krate: &Crate, calls: &Calls) -> Vec<String> {
+    let mut names = Vec::new();
+    if calls.has_default {
+        names.push("`default`".to_string());
+    }
+    for &id in calls.constructors.iter().chain(&calls.methods) {
+        names.push(format!("`{}`", krate[id].declared.name));
+    }
+    names
+}
+
+/// Has each argument with private fields made by a constructor of its own, as users would make it.
+/// Otherwise a call could be given a value that no user can come by.
+fn construct_closed_arguments(krate: &mut Crate, ty: &Ty) {
+    let Some(owner) = definition(ty) else { return };
+
+    let mut closed = Vec::new();
+    for id in public_functions(krate, owner) {
+        let Ok(call) = Call::of(krate, id, Some(ty), &[]) else {
+            continue;
+        };
+        for argument in call.parameter_types() {
+            if is_listable(krate, argument, ty) {
+                closed.extend(closed_types(krate, argument));
+            }
+        }
+    }
+
+    // A maker changes which types are plain, so all are found before the first is recorded.
+    let mut found = Vec::new();
+    for closed in closed {
+        let can_supply = |argument: &Ty| is_plain(krate, argument, ty);
+        if let Some(constructor) = makers::best_constructor(krate, &closed, can_supply) {
+            found.push((closed.head(), Maker::Function(constructor)));
+        }
+    }
+    krate.makers.extend(found);
+}
+
+/// Whether users could write each value of an argument for making `outer`, and all can be listed.
 fn is_plain(krate: &Crate, argument: &Ty, outer: &Ty) -> bool {
     is_listable(krate, argument, outer) && closed_types(krate, argument).is_empty()
 }
 
-/// Has the arguments with private fields made by a constructor of their own, as users would make them.
-fn construct_arguments(krate: &mut Crate, ty: &Ty) {
-    let Ty::User(owner, _) = *ty else { return };
-    let calls =
-        public_functions(krate, owner).filter_map(|id| Call::of(krate, id, Some(ty), &[]).ok());
-    let arguments = calls
-        .flat_map(|call| call.parameters)
-        .map(|parameter| parameter.2)
-        .filter(|own| is_listable(krate, own, ty));
-    let constructor = |closed: Ty| {
-        let Ty::User(id, _) = closed else { return None };
-        let makes = |&function: &FunctionId| {
-            let call = Call::making(krate, function, &closed)
-                .ok()
-                .filter(|_| krate.trait_of(function).is_none());
-            call.is_some_and(|call| {
-                gives(&call, &closed)
-                    && call
-                        .parameters
-                        .iter()
-                        .all(|each| is_plain(krate, &each.2, ty))
-            })
-        };
-        let best = public_functions(krate, id)
-            .filter(makes)
-            .min_by_key(|&function| {
-                (
-                    krate[function].signature.inputs.is_empty(),
-                    krate[function].declared.name != "new",
-                )
-            });
-        Some((closed.head(), Maker::Function(best?)))
+/// Whether a type is written with one of the crate's own that has fields.
+fn holds_crates_data(krate: &Crate, ty: &Ty) -> bool {
+    let has_fields = |id: TypeId| {
+        let mut variants = krate[id].variants().iter();
+        variants.any(|variant| !variant.fields.is_empty())
     };
-    let makers: Vec<_> = arguments
-        .flat_map(|argument| closed_types(krate, &argument))
-        .filter_map(constructor)
-        .collect();
-    krate.makers.extend(makers);
-}
 
-fn find(krate: &Crate, ty: &Ty, settings: &Settings) -> Result<Calls> {
-    let mut calls = Calls {
-        has_default: false,
-        constructors: Vec::new(),
-        methods: Vec::new(),
-        left_out: Vec::new(),
-    };
-    let Ty::User(owner, _) = *ty else {
-        return Ok(calls);
-    };
-    calls.has_default = krate.implements(owner, "Default");
-    let fields = krate[owner]
-        .variants()
-        .iter()
-        .flat_map(|variant| &variant.fields)
-        .filter(|field| field.is_public);
-    calls
-        .left_out
-        .extend(fields.map(|field| format!("setting `{}`", field.name)));
-    for id in public_functions(krate, owner) {
-        let (signature, name) = (&krate[id].signature, &krate[id].declared.name);
-        let implemented = krate.trait_of(id).map(last_segment);
-        if signature.unsafety.is_some()
-            || matches!(implemented.as_deref(), Some("Default" | "Clone" | "Drop"))
-        {
-            continue;
-        }
-        let Ok(call) = Call::of(krate, id, Some(ty), &[]) else {
-            let may_change = signature
-                .receiver()
-                .is_some_and(|receiver| receiver.mutability.is_some());
-            calls
-                .left_out
-                .extend(may_change.then(|| format!("`{name}`")));
-            continue;
-        };
-        let receiver = call
-            .parameters
-            .first()
-            .filter(|first| signature.receiver().is_some() && first.2 == *ty)
-            .map(|first| first.1);
-        let list = match receiver {
-            None if signature.receiver().is_none() && gives(&call, ty) => &mut calls.constructors,
-            Some(Passing::Mutable) => &mut calls.methods,
-            Some(_) if gives(&call, ty) => &mut calls.methods,
-            Some(Passing::Shared) if implemented.is_none() && holds_cell(krate, ty) => {
-                &mut calls.methods
-            }
-            _ => continue,
-        };
-        let arguments = &call.parameters[usize::from(receiver.is_some())..];
-        let is_called = implemented.is_none_or(|own| own.ends_with("Assign"))
-            && !matches_any(krate, id, &settings.skip_routines)?
-            && arguments
-                .iter()
-                .all(|argument| is_plain(krate, &argument.2, ty));
-        list.extend(is_called.then_some(id));
-        let output = one_line(&signature.output);
-        if !is_called {
-            calls.left_out.push(format!("`{name}`"));
-        } else if (output.contains("mut ") || output.contains("Mut") || output.contains("Entry"))
-            && !output.contains("Self")
-        {
-            calls.left_out.push(format!("writing through `{name}`"));
-        }
-    }
-    calls.left_out.dedup();
-    Ok(calls)
+    let mut is_found = false;
+    ty.walk(&mut |part| is_found |= definition(part).is_some_and(has_fields));
+    is_found
 }

@@ -1,285 +1,243 @@
-//! Works out which subjects some settings ask for.
+//! Splits the user's settings into subjects, each of which has at most one type.
+//!
+//! The user may name any mix of types, routines and checkers. Whatever is left out follows from
+//! the rest: a method leads to its type, and so does a checker.
 
+use super::unnamed::{default_types, has_checker, parameter_types};
 use repok_api::call::Call;
 use repok_api::code::Code;
-use repok_api::functions::is_default;
-use repok_api::types::fill_type;
-use repok_api::{checker, names};
-use repok_model::settings::{Method, Settings};
+use repok_api::names::{self, NamedFunction, type_name};
+use repok_api::types::{definition, fill_type};
+use repok_model::settings::Settings;
 use repok_model::{Error, Result};
-use repok_source::syntax::one_line;
+use repok_source::Crate;
 use repok_source::ty::{Style, Ty};
-use repok_source::{Crate, FunctionId, TypeId};
 
-/// How the error starts for a crate in which nothing is found to test.
-pub const NO_SUBJECT: &str = "no type of this crate has a checker with a known name";
-
-/// One subject for each type that the settings name or lead to, and one for each routine that has no type.
-/// Each comes with its name. `with` is the text of the helper file.
+/// One subject for each type that the settings name or lead to, and one for each routine that has
+/// no type. Each comes with its name. `with` is the text of the helper file.
 pub fn split(
     krate: &Crate,
     settings: &Settings,
     with: Option<&str>,
 ) -> Result<Vec<(String, Settings)>> {
-    let mut types = settings.types.clone();
-    let paths = || {
-        settings
-            .checkers
-            .iter()
-            .filter(|text| !Code::is_closure(text))
+    let mut split = Split {
+        krate,
+        settings,
+        with,
+        drafts: Vec::new(),
     };
-    if types.is_empty() {
-        let owners = settings
+
+    for text in split.starting_types()? {
+        split.add_type(text)?;
+    }
+    for name in &settings.routines {
+        split.add_routine(name)?;
+    }
+    if !settings.routines.is_empty() {
+        let drafts = &mut split.drafts;
+        drafts.retain(|draft| !draft.settings.routines.is_empty());
+    }
+    if split.drafts.len() > 1 {
+        split.share_out_checkers()?;
+    }
+
+    let drafts = split.drafts.into_iter();
+    Ok(drafts.map(|draft| (draft.name, draft.settings)).collect())
+}
+
+struct Split<'a> {
+    krate: &'a Crate,
+    settings: &'a Settings,
+    /// The user's helpers. They join the crate only once a subject's module is known, so a name
+    /// that finds nothing here may still be one of them.
+    with: Option<&'a str>,
+    drafts: Vec<Draft>,
+}
+
+/// A subject that is being put together.
+struct Draft {
+    name: String,
+    ty: Option<Ty>,
+    settings: Settings,
+}
+
+impl Split<'_> {
+    /// The names of the types that are subjects before any routine is placed.
+    fn starting_types(&self) -> Result<Vec<String>> {
+        let krate = self.krate;
+        let settings = self.settings;
+        if !settings.types.is_empty() {
+            return Ok(settings.types.clone());
+        }
+
+        let owners: Vec<String> = settings
             .routines
             .iter()
-            .filter_map(|name| krate.owner(names::function(krate, name, None).ok()?.0));
-        types.extend(owners.map(|id| names::type_name(krate, id)));
-        if types.is_empty() {
-            types.extend(paths().filter_map(|path| checked_type(krate, path, with)));
-        }
-    }
-    if types.is_empty() && settings.routines.is_empty() {
-        paths()
-            .filter(|_| with.is_none())
-            .try_for_each(|path| names::function(krate, path, None).map(drop))?;
-        types = checked_types(krate, settings)?;
-    }
-    let mut subjects: Vec<(Option<Ty>, String, Settings)> = Vec::new();
-    let alone = |types: Vec<String>| Settings {
-        types,
-        routines: Vec::new(),
-        ..settings.clone()
-    };
-    let add_type =
-        |subjects: &mut Vec<(Option<Ty>, String, Settings)>, text: String| -> Result<usize> {
-            let ty = Some(fill_type(krate, &text)?);
-            Ok(subjects
-                .iter()
-                .position(|subject| subject.0 == ty)
-                .unwrap_or_else(|| {
-                    subjects.push((
-                        ty,
-                        text.trim_start_matches("crate::").replace(' ', ""),
-                        alone(vec![text]),
-                    ));
-                    subjects.len() - 1
-                }))
-        };
-    for text in types {
-        add_type(&mut subjects, text)?;
-    }
-
-    for name in &settings.routines {
-        let prefer = subjects
-            .iter()
-            .find_map(|subject| definition(subject.0.as_ref()?));
-        let (function, given) = match names::function(krate, name, prefer) {
-            Ok((function, path)) => (
-                Some(function),
-                names::given_generics(krate, function, &path),
-            ),
-            // It may be one of the helpers, which join the crate once their module is known.
-            Err(_) if with.is_some() => (None, Vec::new()),
-            Err(error) => return Err(error),
-        };
-        let mut takers: Vec<usize> = (0..subjects.len())
-            .filter(|&index| {
-                subjects[index].0.as_ref().is_some_and(|ty| {
-                    function.is_none_or(|function| takes(krate, function, &given, ty))
-                })
-            })
+            .filter_map(|name| names::function(krate, name, None).ok())
+            .filter_map(|routine| krate.owner(routine.id))
+            .map(|owner| type_name(krate, owner))
             .collect();
-        if takers.is_empty() {
-            let wanted = |id: &TypeId| !settings.checkers.is_empty() || has_checker(krate, *id);
-            let taken = function.and_then(|id| {
-                krate.owner(id).or_else(|| {
-                    parameter_types(krate, id, &given)
-                        .iter()
-                        .filter_map(definition)
-                        .find(wanted)
-                })
-            });
-            let first = function
-                .and_then(|id| parameter_types(krate, id, &given).into_iter().next())
-                .filter(|_| !settings.checkers.is_empty());
-            match taken
-                .map(|id| names::type_name(krate, id))
-                .or(first.map(|ty| krate.write(&ty, Style::Exported)))
-            {
-                Some(text) => takers.push(add_type(&mut subjects, text)?),
-                None => {
-                    takers.push(subjects.len());
-                    subjects.push((None, name.clone(), alone(Vec::new())));
-                }
+        if !owners.is_empty() {
+            return Ok(owners);
+        }
+
+        let checkers = settings.checkers.iter();
+        let paths: Vec<&String> = checkers.filter(|text| !Code::is_closure(text)).collect();
+        let checked: Vec<String> = paths
+            .iter()
+            .filter_map(|path| checked_type(krate, path, self.with))
+            .collect();
+        if !checked.is_empty() || !settings.routines.is_empty() {
+            return Ok(checked);
+        }
+
+        // A misspelt checker must be reported as that, and not as a type that cannot be told.
+        if self.with.is_none() {
+            for path in paths {
+                names::function(krate, path, None)?;
             }
         }
-        takers
-            .into_iter()
-            .for_each(|index| subjects[index].2.routines.push(name.clone()));
+        default_types(krate, settings)
     }
-    subjects.retain(|subject| settings.routines.is_empty() || !subject.2.routines.is_empty());
 
-    if subjects.len() > 1 {
-        if let Some(closure) = settings.checkers.iter().find(|text| Code::is_closure(text)) {
-            return Err(Error::usage(format!(
-                "--checker `{closure}` could be meant for more than one type"
-            ))
-            .help("test one type at a time, or name each as a subject in repok.toml"));
+    /// The position of the subject for a type, which is added if there is none.
+    fn add_type(&mut self, text: String) -> Result<usize> {
+        let ty = Some(fill_type(self.krate, &text)?);
+        if let Some(position) = self.drafts.iter().position(|draft| draft.ty == ty) {
+            return Ok(position);
         }
-        for (ty, _, settings) in &mut subjects {
-            let is_for = |path: &String| {
-                fill_type(krate, &checked_type(krate, path, with)?)
-                    .ok()
-                    .map(|checked| Some(definition(&checked)) == ty.as_ref().map(definition))
-            };
-            settings
-                .checkers
-                .retain(|path| is_for(path).unwrap_or(true));
-        }
+
+        let name = text.trim_start_matches("crate::").replace(' ', "");
+        Ok(self.add_draft(name, ty, vec![text]))
     }
-    Ok(subjects
-        .into_iter()
-        .map(|(_, name, settings)| (name, settings))
-        .collect())
-}
 
-fn definition(ty: &Ty) -> Option<TypeId> {
-    if let Ty::User(id, _) = ty {
-        Some(*id)
-    } else {
+    fn add_draft(&mut self, name: String, ty: Option<Ty>, types: Vec<String>) -> usize {
+        let settings = Settings {
+            types,
+            routines: Vec::new(),
+            ..self.settings.clone()
+        };
+        self.drafts.push(Draft { name, ty, settings });
+        self.drafts.len() - 1
+    }
+
+    /// Gives a routine to every subject whose type it takes, or else to a new one.
+    fn add_routine(&mut self, name: &str) -> Result<()> {
+        let krate = self.krate;
+        let mut types = self.drafts.iter().filter_map(|draft| draft.ty.as_ref());
+        let routine = match names::function(krate, name, types.find_map(definition)) {
+            Ok(routine) => Some(routine),
+            Err(_) if self.with.is_some() => None,
+            Err(error) => return Err(error),
+        };
+
+        let mut is_placed = false;
+        for draft in &mut self.drafts {
+            let Some(ty) = &draft.ty else { continue };
+
+            // Nothing is known of a helper, so it is taken to be meant for every type.
+            if routine.as_ref().is_none_or(|found| takes(krate, found, ty)) {
+                draft.settings.routines.push(name.into());
+                is_placed = true;
+            }
+        }
+        if is_placed {
+            return Ok(());
+        }
+
+        let position = match routine.and_then(|routine| self.type_for(&routine)) {
+            Some(text) => self.add_type(text)?,
+            None => self.add_draft(name.into(), None, Vec::new()),
+        };
+        self.drafts[position].settings.routines.push(name.into());
+        Ok(())
+    }
+
+    /// The name of the type that a routine is best tested as part of, if there is one.
+    fn type_for(&self, routine: &NamedFunction) -> Option<String> {
+        let krate = self.krate;
+        if let Some(owner) = krate.owner(routine.id) {
+            return Some(type_name(krate, owner));
+        }
+
+        let is_checker_given = !self.settings.checkers.is_empty();
+        let parameters = parameter_types(krate, routine.id, &routine.given_generics(krate));
+        let mut of_the_crate = parameters.iter().filter_map(definition);
+        if let Some(id) = of_the_crate.find(|&id| is_checker_given || has_checker(krate, id)) {
+            return Some(type_name(krate, id));
+        }
+
+        // The user's checker has to be for something, even if that is only a `Vec<u8>`.
+        if is_checker_given {
+            return Some(krate.write(parameters.first()?, Style::Exported));
+        }
         None
     }
-}
 
-fn parameter_types(krate: &Crate, function: FunctionId, given: &[Ty]) -> Vec<Ty> {
-    Call::of(krate, function, None, given)
-        .map(|call| {
-            call.parameters
-                .into_iter()
-                .map(|parameter| parameter.2)
-                .collect()
-        })
-        .unwrap_or_default()
-}
+    /// Takes from each subject the checkers that are for another's type.
+    fn share_out_checkers(&mut self) -> Result<()> {
+        let mut checkers = self.settings.checkers.iter();
+        if let Some(closure) = checkers.find(|text| Code::is_closure(text)) {
+            let message = format!("--checker `{closure}` could be meant for more than one type");
+            return Err(Error::usage(message)
+                .help("test one type at a time, or name each as a subject in repok.toml"));
+        }
 
-fn takes(krate: &Crate, function: FunctionId, given: &[Ty], ty: &Ty) -> bool {
-    if krate.owner(function).is_some() {
-        return krate.owner(function) == definition(ty);
+        for draft in &mut self.drafts {
+            draft.settings.checkers.retain(|path| {
+                let name = checked_type(self.krate, path, self.with);
+                let Some(checked) = name.and_then(|name| fill_type(self.krate, &name).ok()) else {
+                    // It stays, so that resolving the subject says what is wrong with it.
+                    return true;
+                };
+                let ty = draft.ty.as_ref();
+                ty.is_some_and(|ty| definition(ty) == definition(&checked))
+            });
+        }
+        Ok(())
     }
-    Call::of(krate, function, Some(ty), given)
-        .is_ok_and(|call| call.parameters.iter().any(|parameter| parameter.2 == *ty))
 }
 
-/// The type that a checker takes, by its path.
+/// Whether a routine is a method of a type, or a free function with a parameter of it.
+fn takes(krate: &Crate, routine: &NamedFunction, ty: &Ty) -> bool {
+    if let Some(owner) = krate.owner(routine.id) {
+        return definition(ty) == Some(owner);
+    }
+
+    let call = Call::of(krate, routine.id, Some(ty), &routine.given_generics(krate));
+    call.is_ok_and(|call| call.parameter_types().any(|parameter| parameter == ty))
+}
+
+/// The name of the type that the checker at this path takes.
 fn checked_type(krate: &Crate, path: &str, with: Option<&str>) -> Option<String> {
-    let Ok((function, _)) = names::function(krate, path, None) else {
-        return helper_type(path, with?);
+    let Ok(checker) = names::function(krate, path, None) else {
+        return checked_by_helper(path, with?);
     };
-    let ty = parameter_types(krate, function, &[]).into_iter().next();
-    match krate.owner(function).or(ty.as_ref().and_then(definition)) {
-        Some(id) => Some(names::type_name(krate, id)),
-        None => ty.map(|ty| krate.write(&ty, Style::Exported)),
+    if let Some(owner) = krate.owner(checker.id) {
+        return Some(type_name(krate, owner));
     }
+
+    let parameters = parameter_types(krate, checker.id, &[]);
+    Some(match parameters.first()? {
+        Ty::User(id, _) => type_name(krate, *id),
+        foreign => krate.write(foreign, Style::Exported),
+    })
 }
 
-/// The name of the type that a helper takes first.
-fn helper_type(path: &str, helpers: &str) -> Option<String> {
+/// The same for a checker in the helper file, which is read as a crate by itself.
+fn checked_by_helper(path: &str, with: &str) -> Option<String> {
     if let Some((owner, _)) = path.rsplit_once("::") {
         return Some(owner.into());
     }
-    let helpers = Crate::parse(helpers).ok()?;
-    let ty = parameter_types(&helpers, names::function(&helpers, path, None).ok()?.0, &[])
-        .into_iter()
-        .next()?;
-    Some(match &ty {
-        Ty::Foreign(path, _) if ty.as_std().is_none() => path[path.len() - 1].clone(),
-        _ => helpers.write(&ty, Style::Exported),
-    })
-}
 
-fn has_checker(krate: &Crate, id: TypeId) -> bool {
-    let is_its = |function| {
-        krate.owner(function) == Some(id)
-            || parameter_types(krate, function, &[])
-                .iter()
-                .any(|ty| definition(ty) == Some(id))
-    };
-    krate
-        .function_ids()
-        .any(|function| checker::looks_like_one(krate, function) && is_its(function))
-}
+    let helpers = Crate::parse(with).ok()?;
+    let checker = names::function(&helpers, path, None).ok()?;
+    let parameters = parameter_types(&helpers, checker.id, &[]);
 
-/// The types to test when the user names none.
-fn checked_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
-    let has_methods = |id: TypeId| {
-        krate.function_ids().any(|function| {
-            is_default(krate, function, id) && !checker::looks_like_one(krate, function)
-        })
-    };
-    let candidates: Vec<TypeId> = krate
-        .type_ids()
-        .filter(|&id| !krate[id].declared.is_test_only && has_methods(id))
-        .collect();
-    let mut found: Vec<TypeId> = candidates
-        .iter()
-        .copied()
-        .filter(|&id| has_checker(krate, id))
-        .collect();
-    if found.is_empty() {
-        found = krate
-            .type_ids()
-            .filter(|&id| has_checker(krate, id))
-            .collect();
+    let ty = parameters.first()?;
+    match ty {
+        // Seen from the helper file alone, the crate's own types are foreign too.
+        Ty::Foreign(path, _) if ty.as_std().is_none() => path.last().cloned(),
+        _ => Some(helpers.write(ty, Style::Exported)),
     }
-    if found.is_empty() && !settings.checkers.is_empty() && candidates.len() == 1 {
-        found.clone_from(&candidates);
-    }
-    let methods = |&&id: &&TypeId| {
-        krate
-            .function_ids()
-            .filter(|&function| is_default(krate, function, id))
-            .count()
-    };
-    let largest = candidates.iter().rev().max_by_key(methods).copied();
-    let has_constructor = |id: TypeId| {
-        let is_constructor = |function: FunctionId| {
-            let signature = &krate[function].signature;
-            let gives = |word: &str| {
-                one_line(&signature.output)
-                    .split(|c: char| !c.is_alphanumeric() && c != '_')
-                    .any(|own| own == word)
-            };
-            is_default(krate, function, id)
-                && signature.receiver().is_none()
-                && (gives("Self") || gives(&krate[id].declared.name))
-        };
-        krate[id].generics.lifetimes().next().is_none()
-            && (krate.implements(id, "Default") || krate.function_ids().any(is_constructor))
-    };
-    if found.is_empty() && settings.checkers.is_empty() && settings.method != Some(Method::Fields) {
-        found.extend(
-            candidates
-                .iter()
-                .rev()
-                .filter(|&&id| has_constructor(id))
-                .max_by_key(methods),
-        );
-    }
-    if found.is_empty() && settings.method == Some(Method::Calls) {
-        found.extend(largest);
-    }
-    if !found.is_empty() {
-        return Ok(found
-            .into_iter()
-            .map(|id| names::type_name(krate, id))
-            .collect());
-    }
-    let example = largest.map_or("TYPE".into(), |id| names::type_name(krate, id));
-    Err(if settings.checkers.is_empty() {
-        Error::usage(format!("{NO_SUBJECT}, such as `rep_ok`, `is_valid` or `check_invariants`"))
-            .help(format!("name one, as in --type {example} --checker '|t| …'; test a function with --routine; or score the crate's own tests with `repok mutate`"))
-    } else {
-        Error::usage("cannot tell which type the checker is for")
-            .help(format!("name it, as in --type {example}"))
-    })
 }

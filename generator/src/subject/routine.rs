@@ -1,10 +1,11 @@
-//! Picks a subject's routines, and works out their parameters and conditions.
+//! Picks a subject's routines, and gives each its inputs and its conditions.
 
 use super::Subject;
+use crate::layout::check_buildable;
 use repok_api::build::holds_cell;
 use repok_api::call::{Call, Passing};
 use repok_api::code::Code;
-use repok_api::functions::{is_default, matches_any};
+use repok_api::functions::{matches_any, operations};
 use repok_api::{checker, names};
 use repok_model::settings::Settings;
 use repok_model::suite::is_called;
@@ -13,12 +14,14 @@ use repok_source::syntax::one_line;
 use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, FunctionId};
 
+/// A function under test.
 pub struct Routine {
     /// A name that finds it again.
     pub name: String,
     pub function: FunctionId,
     pub call: Call,
     pub parameters: Vec<Parameter>,
+    /// Whether a panic is part of its contract, by its documentation or by the user's word.
     pub may_panic: bool,
     pub pre: Option<Code>,
     pub post: Option<Code>,
@@ -33,104 +36,6 @@ pub struct Parameter {
     pub input: usize,
 }
 
-pub(super) fn resolve_all(krate: &Crate, subject: &mut Subject, settings: &Settings) -> Result<()> {
-    let owner = if let Some(Ty::User(id, _)) = subject.ty {
-        Some(id)
-    } else {
-        None
-    };
-    let mut wanted = Vec::new();
-    for text in &settings.routines {
-        let (id, path) = names::function(krate, text, owner)?;
-        let written = &path.segments[path.segments.len() - 1].arguments;
-        let given = names::given_generics(krate, id, &path);
-        let is_unique =
-            names::function(krate, &krate.short_name(id), owner).is_ok_and(|found| found.0 == id);
-        let name = if is_unique {
-            krate.short_name(id)
-        } else {
-            format!("crate::{}", krate.full_name(id))
-        };
-        wanted.push((id, name + &one_line(written).replace(' ', ""), given));
-    }
-    if let Some(owner) = owner.filter(|_| !subject.named_routines) {
-        let checkers = subject.checker_functions();
-        let is_routine = |id: &FunctionId| {
-            is_default(krate, *id, owner)
-                && !checkers.contains(id)
-                && !checker::looks_like_one(krate, *id)
-        };
-        wanted.extend(
-            krate
-                .function_ids()
-                .filter(is_routine)
-                .map(|id| (id, krate.short_name(id), Vec::new())),
-        );
-    }
-    let mut misfit = None;
-    for (id, name, given) in wanted {
-        if matches_any(krate, id, &settings.skip_routines)?
-            || subject.routines.iter().any(|known| known.name == name)
-        {
-            continue;
-        }
-        let call = Call::of(krate, id, subject.ty.as_ref(), &given);
-        let own = settings
-            .routine
-            .iter()
-            .find(|(key, _)| is_called(&name, key))
-            .map(|(_, conditions)| conditions);
-        let pre = own
-            .and_then(|own| own.pre.as_ref())
-            .or(settings.pre.as_ref());
-        let post = own
-            .and_then(|own| own.post.as_ref())
-            .or(settings.post.as_ref());
-        let call = match call.and_then(|call| {
-            refuse_unbuildable(krate, subject, &call, pre.is_some()).map(|()| call)
-        }) {
-            Ok(call) => call,
-            Err(why) if subject.named_routines => {
-                return Err(Error::usage(format!("cannot test `{name}`: {why}"))
-                    .at(krate.location(&krate[id].declared))
-                    .help("put a function that calls it with simpler parameters in a --with file, and name that as the --routine"));
-            }
-            Err(why) => {
-                subject.skipped.push((name, why));
-                continue;
-            }
-        };
-        let parameter = |(name, passing, ty): &(String, Passing, Ty)| Parameter {
-            name: name.clone(),
-            passing: *passing,
-            can_change: *passing == Passing::Mutable
-                || (*passing == Passing::Shared && holds_cell(krate, ty)),
-            input: subject.input(krate, ty),
-        };
-        let routine = Routine {
-            parameters: call.parameters.iter().map(parameter).collect(),
-            may_panic: krate[id].documents_panics() || matches_any(krate, id, &settings.may_panic)?,
-            pre: pre
-                .map(|code| Code::parse(krate, subject.home, "--pre", code))
-                .transpose()?,
-            post: post
-                .map(|code| Code::parse(krate, subject.home, "--post", code))
-                .transpose()?,
-            name,
-            function: id,
-            call,
-        };
-        misfit = misfit.or(routine.check_conditions().err());
-        subject.routines.push(routine);
-    }
-    match misfit {
-        Some(error) if subject.routines.len() > 1 => {
-            Err(error.help("a condition from a flag applies to every routine; name one with --routine, or set conditions for each in repok.toml"))
-        }
-        other => other.map_or(Ok(()), Err),
-    }
-}
-
 impl Routine {
     /// The names that the user's code would give the parameters.
     pub fn parameter_names(&self) -> Vec<String> {
@@ -140,55 +45,233 @@ impl Routine {
             .collect()
     }
 
+    /// A precondition takes the parameters. A postcondition takes them as they were, then the
+    /// mutable ones as they have become, and then the result.
     fn check_conditions(&self) -> Result<()> {
-        let old = self.parameter_names();
-        let changed = self
-            .parameters
-            .iter()
-            .zip(&old)
-            .filter(|(parameter, _)| parameter.passing == Passing::Mutable);
-        let all: Vec<String> = old
-            .iter()
-            .cloned()
-            .chain(changed.map(|(_, name)| format!("new_{name}")))
-            .chain(["result".into()])
-            .collect();
-        let checked = self
-            .pre
-            .iter()
-            .map(|pre| pre.expect_parameters(&old))
-            .chain(self.post.iter().map(|post| post.expect_parameters(&all)));
-        checked.collect::<Result<()>>().map_err(|error| Error {
-            message: format!("for `{}`, {}", self.name, error.message),
-            ..error
-        })
+        let before = self.parameter_names();
+        if let Some(pre) = &self.pre {
+            pre.expect_parameters(&before)?;
+        }
+
+        if let Some(post) = &self.post {
+            let mut names = before.clone();
+            for (parameter, name) in self.parameters.iter().zip(&before) {
+                if parameter.passing == Passing::Mutable {
+                    names.push(format!("new_{name}"));
+                }
+            }
+            names.push("result".into());
+            post.expect_parameters(&names)?;
+        }
+        Ok(())
     }
 }
 
-fn refuse_unbuildable(
-    krate: &Crate,
-    subject: &Subject,
-    call: &Call,
-    has_precondition: bool,
-) -> Result<(), String> {
-    for (name, _, ty) in &call.parameters {
-        crate::layout::check_buildable(krate, ty, name).map_err(|error| error.message)?;
-        let mut inside = None;
-        ty.walk(&mut |part| {
-            if part != ty
-                && (Some(part) == subject.ty.as_ref() || !checker::by_name(krate, part).is_empty())
-                && matches!(part, Ty::User(..))
+/// A function that is to be a routine, if it can be tested.
+struct Wanted {
+    function: FunctionId,
+    name: String,
+    /// The types in the turbofish of its name.
+    given_generics: Vec<Ty>,
+}
+
+/// The text of a routine's conditions.
+struct ConditionTexts<'a> {
+    pre: Option<&'a String>,
+    post: Option<&'a String>,
+}
+
+impl<'a> ConditionTexts<'a> {
+    /// A condition that is set for the routine itself wins over one that is set for all.
+    fn of(name: &str, settings: &'a Settings) -> Self {
+        let mut texts = ConditionTexts {
+            pre: settings.pre.as_ref(),
+            post: settings.post.as_ref(),
+        };
+
+        let mut per_routine = settings.routine.iter();
+        if let Some((_, conditions)) = per_routine.find(|(key, _)| is_called(name, key)) {
+            texts.pre = conditions.pre.as_ref().or(texts.pre);
+            texts.post = conditions.post.as_ref().or(texts.post);
+        }
+        texts
+    }
+}
+
+impl Subject {
+    /// Adds the routines that the user names, or else the public methods of the type.
+    pub(super) fn add_routines(&mut self, krate: &Crate, settings: &Settings) -> Result<()> {
+        let wanted = if self.named_routines {
+            self.named(krate, settings)?
+        } else {
+            self.public_methods(krate)
+        };
+
+        for wanted in wanted {
+            let is_added = self.routines.iter().any(|added| added.name == wanted.name);
+            if !matches_any(krate, wanted.function, &settings.skip_routines)? && !is_added {
+                self.add_routine(krate, wanted, settings)?;
+            }
+        }
+        self.check_conditions()
+    }
+
+    fn named(&self, krate: &Crate, settings: &Settings) -> Result<Vec<Wanted>> {
+        let mut wanted = Vec::new();
+        for text in &settings.routines {
+            let function = names::function(krate, text, self.definition())?;
+            let name = names::function_name(krate, function.id, self.definition());
+            let turbofish = one_line(&function.turbofish).replace(' ', "");
+
+            wanted.push(Wanted {
+                function: function.id,
+                name: name + &turbofish,
+                given_generics: function.given_generics(krate),
+            });
+        }
+        Ok(wanted)
+    }
+
+    fn public_methods(&self, krate: &Crate) -> Vec<Wanted> {
+        let Some(owner) = self.definition() else {
+            return Vec::new();
+        };
+
+        let checkers = self.checker_functions();
+        operations(krate, owner)
+            .filter(|function| !checkers.contains(function))
+            .map(|function| Wanted {
+                function,
+                name: krate.short_name(function),
+                given_generics: Vec::new(),
+            })
+            .collect()
+    }
+
+    /// A routine that cannot be tested is skipped, unless the user named it.
+    fn add_routine(&mut self, krate: &Crate, wanted: Wanted, settings: &Settings) -> Result<()> {
+        let conditions = ConditionTexts::of(&wanted.name, settings);
+        let call = match self.testable_call(krate, &wanted, &conditions) {
+            Ok(call) => call,
+            Err(reason) if self.named_routines => return Err(untestable(krate, &wanted, &reason)),
+            Err(reason) => {
+                self.skipped.push((wanted.name, reason));
+                return Ok(());
+            }
+        };
+
+        let parameters = self.parameters_of(krate, &call);
+        let may_panic = krate[wanted.function].documents_panics()
+            || matches_any(krate, wanted.function, &settings.may_panic)?;
+        let parse = |flag, text: Option<&String>| {
+            text.map(|text| Code::parse(krate, self.home, flag, text))
+                .transpose()
+        };
+        let pre = parse("--pre", conditions.pre)?;
+        let post = parse("--post", conditions.post)?;
+
+        self.routines.push(Routine {
+            name: wanted.name,
+            function: wanted.function,
+            call,
+            parameters,
+            may_panic,
+            pre,
+            post,
+        });
+        Ok(())
+    }
+
+    /// The error says why the function cannot be called on valid values.
+    fn testable_call(
+        &self,
+        krate: &Crate,
+        wanted: &Wanted,
+        conditions: &ConditionTexts,
+    ) -> Result<Call, String> {
+        let subject = self.ty.as_ref();
+        let call = Call::of(krate, wanted.function, subject, &wanted.given_generics)?;
+
+        for (name, _, ty) in &call.parameters {
+            check_buildable(krate, ty, name).map_err(|error| error.message)?;
+
+            if conditions.pre.is_none()
+                && Some(ty) != subject
+                && let Some(unchecked) = self.unchecked_part(krate, ty)
             {
-                inside = Some(part);
+                let unchecked = krate.write(unchecked, Style::Short);
+                return Err(format!(
+                    "`{name}` holds `{unchecked}` values that no checker would see; give a --pre"
+                ));
+            }
+        }
+        Ok(call)
+    }
+
+    /// A part of a type that has an invariant. A checker is run only on whole values, so the
+    /// trees in a `Vec<Tree>` could be invalid.
+    fn unchecked_part<'t>(&self, krate: &Crate, ty: &'t Ty) -> Option<&'t Ty> {
+        let has_invariant =
+            |part: &Ty| Some(part) == self.ty.as_ref() || !checker::by_name(krate, part).is_empty();
+
+        let mut last = None;
+        ty.walk(&mut |part| {
+            if part != ty && matches!(part, Ty::User(..)) && has_invariant(part) {
+                last = Some(part);
             }
         });
-        if let Some(part) = inside.filter(|_| !has_precondition && Some(ty) != subject.ty.as_ref())
-        {
-            return Err(format!(
-                "`{name}` holds `{}` values that no checker would see; give a --pre",
-                krate.write(part, Style::Short)
-            ));
-        }
+        last
     }
-    Ok(())
+
+    /// Parameters of one type share an input. A new input has the checkers that their names show.
+    fn parameters_of(&mut self, krate: &Crate, call: &Call) -> Vec<Parameter> {
+        let mut parameters = Vec::new();
+        for (name, passing, ty) in &call.parameters {
+            let input = match self.inputs.iter().position(|input| input.ty == *ty) {
+                Some(position) => position,
+                None => self.add_input(ty, checker::by_name(krate, ty)),
+            };
+            let can_change = match passing {
+                Passing::Mutable => true,
+                Passing::Shared => holds_cell(krate, ty),
+                Passing::Value => false,
+            };
+
+            parameters.push(Parameter {
+                name: name.clone(),
+                passing: *passing,
+                can_change,
+                input,
+            });
+        }
+        parameters
+    }
+
+    /// Refuses the first condition that does not take its routine's parameters.
+    fn check_conditions(&self) -> Result<()> {
+        for routine in &self.routines {
+            let Err(mut error) = routine.check_conditions() else {
+                continue;
+            };
+
+            error.message = format!("for `{}`, {}", routine.name, error.message);
+            if self.routines.len() > 1 {
+                error = error.help(
+                    "a condition from a flag applies to every routine; name one with --routine, \
+                     or set conditions for each in repok.toml",
+                );
+            }
+            return Err(error);
+        }
+        Ok(())
+    }
+}
+
+fn untestable(krate: &Crate, wanted: &Wanted, reason: &str) -> Error {
+    Error::usage(format!("cannot test `{}`: {reason}", wanted.name))
+        .at(krate.location(&krate[wanted.function].declared))
+        .help(
+            "put a function that calls it with simpler parameters in a --with file, and name \
+             that as the --routine",
+        )
 }

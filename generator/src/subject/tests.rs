@@ -1,9 +1,10 @@
 //! What is found in a crate and what is refused, from its source alone.
 
-use super::{Making, Passing, Subject, split};
+use super::{Making, Subject, split};
 use crate::bounds::Bounds;
 use crate::layout::{Layout, Limits, Place, layout};
 use crate::{facts, parts};
+use repok_api::call::Passing;
 use repok_model::Result;
 use repok_model::settings::{Method, Settings};
 use repok_source::Crate;
@@ -130,13 +131,9 @@ fn a_routine_that_takes_no_checked_type_is_a_subject_by_itself() {
 
 #[test]
 fn the_routines_are_the_public_methods_unless_others_are_named() {
-    let routines = |flags| {
-        Vec::from_iter(
-            subject(SEVERAL, flags)
-                .routines
-                .into_iter()
-                .map(|each| each.name),
-        )
+    let routines = |flags| -> Vec<String> {
+        let routines = subject(SEVERAL, flags).routines.into_iter();
+        routines.map(|routine| routine.name).collect()
     };
 
     assert_eq!(
@@ -165,12 +162,8 @@ fn a_checker_is_found_by_its_name_if_it_takes_one_value_and_answers() {
         }
         fn well_formed(_: &N) -> bool { true }";
 
-    let checkers = Vec::from_iter(
-        subject(source, &[])
-            .checkers
-            .into_iter()
-            .map(|checker| checker.name),
-    );
+    let checkers = subject(source, &[]).checkers.into_iter();
+    let checkers: Vec<String> = checkers.map(|checker| checker.name).collect();
     assert_eq!(
         checkers,
         [
@@ -190,10 +183,10 @@ fn a_parameter_is_generated_as_the_owned_type_behind_its_reference() {
 
     let types = parameters
         .iter()
-        .map(|each| krate.write(&subject.inputs[each.input].ty, Style::Short));
-    assert_eq!(Vec::from_iter(types), ["u8", "String", "Vec<bool>"]);
+        .map(|parameter| krate.write(&subject.inputs[parameter.input].ty, Style::Short));
+    assert_eq!(types.collect::<Vec<_>>(), ["u8", "String", "Vec<bool>"]);
 
-    let passing = parameters.iter().map(|each| each.passing);
+    let passing = parameters.iter().map(|parameter| parameter.passing);
     assert!(passing.eq([Passing::Value, Passing::Shared, Passing::Mutable]));
 }
 
