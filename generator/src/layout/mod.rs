@@ -132,13 +132,14 @@ pub(crate) fn is_listable(krate: &Crate, ty: &Ty, outer: &Ty) -> bool {
     };
 
     let findings = &layout.findings;
-    let holds_outer = match outer {
-        Ty::User(id, _) => findings.types.contains(id),
-        _ => {
-            let mut foreign = findings.defaults.iter();
-            foreign.any(|(_, part)| part.head() == outer.head())
-        }
-    };
+    let by_default = findings.defaults.iter().map(|(_, part)| part);
+    let mut parts = findings
+        .users
+        .keys()
+        .chain(&findings.made)
+        .chain(by_default);
+    let holds_outer = parts.any(|part| part.head() == outer.head());
+
     layout.space.pools.is_empty() && layout.space.heaps.is_empty() && !holds_outer
 }
 

@@ -237,6 +237,36 @@ fn calls_cannot_make_a_type_that_has_no_constructor() {
 }
 
 #[test]
+fn a_method_that_takes_its_own_type_is_not_called_even_if_a_function_makes_that() {
+    let source = "
+        pub struct Span(u8);
+        impl Span {
+            pub fn new(end: u8) -> Span { Span(end) }
+            pub fn join(&mut self, other: Span) { self.0 += other.0 }
+        }";
+
+    let subject = subject(source, &[("--bound", "Span=via(Span::new)")]);
+    assert_eq!(subject.calls.unwrap().names, ["`new`"]);
+}
+
+#[test]
+fn two_types_cannot_be_made_from_each_other() {
+    let source = "
+        pub struct Even(u8);
+        pub struct Odd(u8);
+        fn even(before: Odd) -> Even { Even(before.0 + 1) }
+        fn odd(before: Even) -> Odd { Odd(before.0 + 1) }";
+
+    let flags = [
+        ("--type", "Even"),
+        ANY_VALUE,
+        ("--bound", "Even=via(even)"),
+        ("--bound", "Odd=via(odd)"),
+    ];
+    check_refused(source, &flags, "must not hold links or recurse");
+}
+
+#[test]
 fn a_name_that_finds_nothing_or_too_much_is_refused() {
     check_refused(SEVERAL, &[("--type", "Sortd")], "no type `Sortd`");
     check_refused(

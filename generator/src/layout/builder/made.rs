@@ -3,7 +3,7 @@
 //! A search cannot look into such a value, so the whole of it is one choice. The arguments have
 //! nodes too, but only so that all their values can be listed beforehand.
 
-use super::{At, Builder, Listing, alternative, call_on, nodes_of};
+use super::{At, Builder, Listing, alternative, call_on, nodes_of, not_listable};
 use crate::bounds::Count;
 use crate::layout::Place;
 use repok_api::call::{Call, Passing, gives};
@@ -171,6 +171,11 @@ impl<'a> Builder<'a> {
             without_receiver => (None, without_receiver),
         };
 
+        // An argument may be made from the very type that it is to make, by way of other functions.
+        if self.being_made.contains(ty) {
+            return Err(not_listable(place));
+        }
+        self.being_made.push(ty.clone());
         let mut arguments = Vec::new();
         for (name, passing, parameter) in parameters {
             let at = self.at(Place {
@@ -180,6 +185,7 @@ impl<'a> Builder<'a> {
             });
             arguments.push((passing.prefix().to_string(), self.add(parameter, &at)?));
         }
+        self.being_made.pop();
 
         let gives_value = match receiver {
             None => true,

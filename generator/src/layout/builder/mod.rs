@@ -20,9 +20,9 @@ mod users;
 use super::{Findings, Layout, Limits, Place};
 use crate::bounds::{Bound, Count};
 use repok_api::build::{Build, build_of};
-use repok_model::Result;
 use repok_model::schema::{self, Kind, Schema};
 use repok_model::space::{Domain, Exposure, Node, Parts, Space, Variant};
+use repok_model::{Error, Result};
 use repok_source::Crate;
 use repok_source::ty::{Calls, Style, Ty};
 use std::collections::BTreeSet;
@@ -39,6 +39,8 @@ pub(super) struct Builder<'a> {
     limits: &'a Limits<'a>,
     /// When calls are laid out to reach values of the fields: the scalars in those, by type.
     held: Option<Vec<(String, Domain)>>,
+    /// The made types whose arguments the walk is inside.
+    being_made: Vec<Ty>,
 
     // The layout so far.
     kinds: Vec<Kind>,
@@ -110,6 +112,7 @@ impl<'a> Builder<'a> {
             krate,
             limits,
             held: None,
+            being_made: Vec::new(),
             kinds: Vec::new(),
             keys: Vec::new(),
             space: Space {
@@ -383,6 +386,12 @@ impl<'a> At<'a> {
             ..self.clone()
         }
     }
+}
+
+/// The error for a set or a made value whose keys or arguments cannot be listed beforehand.
+fn not_listable(place: &Place) -> Error {
+    let why = "the keys of a set and the arguments of a function must not hold links or recurse";
+    place.unbuildable(why.into())
 }
 
 /// The bound, if it declares a link.

@@ -1,7 +1,7 @@
 //! Lists the keys of each set and the arguments of each function, as tapes for a search to choose
 //! among.
 
-use super::{Builder, Listing, MAX_TAPES};
+use super::{Builder, Listing, MAX_TAPES, not_listable};
 use repok_model::space::Node;
 use repok_model::{Error, Result, grouped};
 
@@ -44,9 +44,7 @@ impl Builder<'_> {
 
         let parts = self.below(&[listing.source]);
         if parts.into_iter().any(cannot_be_listed) {
-            let why =
-                "the keys of a set and the arguments of a function must not hold links or recurse";
-            return Err(listing.place.unbuildable(why.into()));
+            return Err(not_listable(&listing.place));
         }
         Ok(())
     }
