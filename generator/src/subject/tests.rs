@@ -7,6 +7,7 @@ use crate::{facts, parts};
 use repok_api::call::Passing;
 use repok_model::Result;
 use repok_model::settings::{Method, Settings};
+use repok_model::shortcuts::Fact;
 use repok_source::Crate;
 use repok_source::ty::Style;
 
@@ -337,6 +338,34 @@ fn a_fact_must_name_fields_of_the_right_kind() {
     }
 
     assert!(prepare(TREE, &[("--fact", "tree(Node.left,Node.right)")]).is_ok());
+}
+
+#[test]
+fn the_key_of_an_ascending_fact_may_have_a_link_on_either_side() {
+    let tree = "tree(Node.left,Node.right)";
+    let layout = prepare(TREE, &[]).unwrap();
+    let sides = |fact: &str| {
+        let declared = facts::Declared::parse_all(&[tree.into(), fact.into()]).unwrap();
+        let (facts, _) = facts::resolve(&declared, &layout).unwrap();
+        let Fact::Ascending { before, after, .. } = facts[1] else {
+            panic!("`{fact}` is not ascending")
+        };
+        [before, after].map(|side| side.map(|field| field.position))
+    };
+
+    assert_eq!(sides("ascending(Node.left,Node.key)"), [Some(0), None]);
+    assert_eq!(sides("ascending(Node.key,Node.right)"), [None, Some(1)]);
+    assert_eq!(
+        sides("ascending(Node.left,Node.key,Node.right)"),
+        [Some(0), Some(1)]
+    );
+
+    let key_first = ("--fact", "ascending(Node.key,Node.left,Node.right)");
+    check_refused(
+        TREE,
+        &[("--fact", tree), key_first],
+        "at most one link after the key",
+    );
 }
 
 #[test]
