@@ -1,7 +1,9 @@
-//! Subjects, bounds, and the code that lets a search build and watch a user's types. Internal to repok, with
-//! no stable interface.
+//! Subjects, bounds, and the code that lets a search build and watch a user's types.
+//! Internal to repok, with no stable interface.
 //!
 //! All of it is text in and text out. Nothing here builds or runs anything.
+
+#![forbid(unsafe_code)]
 
 pub mod bounds;
 pub mod choices;

@@ -1,8 +1,8 @@
 //! Asks the compiler how to make the types of other crates that a subject holds.
 //!
 //! The source of those types is not read, so it is not known which traits they have. Each type
-//! gets a site in a patch, with one form for each way that might make it. For a `SmallVec<[u8; 4]>`,
-//! one form is in effect
+//! gets a site in a patch, with one form for each way that might make it. For a
+//! `SmallVec<[u8; 4]>`, one form is in effect
 //!
 //! ```text
 //! fn __repok_ask_0() { fn is<T: FromIterator<u8>>() {} is::<SmallVec<[u8; 4]>>() }

@@ -181,7 +181,8 @@ impl Sample<'_> {
     }
 
     /// Whether some value of `field` comes with every value of `other`. Not all need to: a shared
-    /// pool may keep two large structures apart, but the smallest of one goes with any of the other.
+    /// pool may keep two large structures apart, but the smallest of one goes with any of the
+    /// other.
     fn leaves_free(&self, field: usize, other: usize) -> bool {
         let every_value = self.distinct_values(other);
         let partners = self.partners(field, other);

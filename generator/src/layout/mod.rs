@@ -2,7 +2,8 @@
 //!
 //! A layout is two lists of equal length, with one entry in each for every part of the type. The
 //! [`Schema`] says what that part is in Rust, so that a value can be shown and stored. The
-//! [`Space`] says which choices a search has there. At scope 2, `struct Stack { items: Vec<u8> }` is
+//! [`Space`] says which choices a search has there. This is the layout of
+//! `struct Stack { items: Vec<u8> }` at scope 2:
 //!
 //! | Node | Schema | Space |
 //! |---|---|---|

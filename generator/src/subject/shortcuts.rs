@@ -49,7 +49,8 @@ impl Shortcuts {
 }
 
 impl Subject {
-    /// The parameter whose search a routine's own branches prune. The error says why they prune none.
+    /// The parameter whose search a routine's own branches prune. The error says why they prune
+    /// none.
     pub fn watched_parameter(&self, routine: &Routine) -> Result<usize, &'static str> {
         let mut parameters = routine.parameters.iter();
         let position = match parameters.position(|parameter| parameter.input == 0) {

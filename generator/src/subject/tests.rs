@@ -51,7 +51,8 @@ fn subject(source: &str, flags: &[(&str, &str)]) -> Subject {
     subject
 }
 
-/// Takes every step that comes before a build: resolves the subject, lays its type out, and places its shortcuts.
+/// Takes every step that comes before a build: resolves the subject, lays its type out, and places
+/// its shortcuts.
 fn prepare(source: &str, flags: &[(&str, &str)]) -> Result<Layout> {
     let settings = settings(flags);
     let (krate, subject) = resolve(source, &settings)?;

@@ -14,7 +14,8 @@ use std::cmp::Reverse;
 /// How the error starts for a crate in which nothing is found to test.
 pub const NO_SUBJECT: &str = "no type of this crate has a checker with a known name";
 
-/// The names of the types that have a checker, or failing those, of the likeliest one that has none.
+/// The names of the types that have a checker, or failing those, of the likeliest one that has
+/// none.
 pub(super) fn default_types(krate: &Crate, settings: &Settings) -> Result<Vec<String>> {
     let testable: Vec<TypeId> = krate
         .type_ids()

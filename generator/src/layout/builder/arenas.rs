@@ -243,7 +243,8 @@ impl Builder<'_> {
             .min_by_key(|&arena| arenas[arena].node)
     }
 
-    /// The bounds to suggest, if a container's items hold unbounded integers with the names of links.
+    /// The bounds to suggest, if a container's items hold unbounded integers with the names of
+    /// links.
     fn likely_links(&self, integers: &[Integer]) -> Vec<String> {
         let is_likely = |integer: &&Integer| {
             let At { place, link, .. } = &integer.at;

@@ -9,7 +9,7 @@ use repok_model::space::{Domain, Node};
 use repok_source::ty::{SMALL_INTEGER, Ty};
 use std::collections::BTreeSet;
 
-/// The first payload inside a value. It is high enough not to be taken for a length or an index.
+/// The first payload inside a value. Each further position gets the next number.
 const FIRST_PAYLOAD: i128 = 10;
 /// The most values that an argument takes over from one field.
 const MAX_HELD: u64 = 64;
@@ -79,7 +79,8 @@ impl<'a> Builder<'a> {
 
     /// A bound on the place wins over one on the type, and that over the scope.
     fn domain(&self, ty: &str, place: &Place) -> Result<Domain> {
-        // Both are looked up, so that a bound on the type counts as used even where it is overridden.
+        // Both are looked up, so that a bound on the type counts as used even where it is
+        // overridden.
         let on_type = self.bound_on_type(ty);
         if let Some(bound) = self.bound_on(place).or(on_type)
             && bound.link().is_none()

@@ -104,8 +104,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Where the integer in a newtype stands. For `left: NodeId`, a bound may be on the `outer`
-    /// place `Node.left`, on the `inner` place `NodeId.0`, or on the type `NodeId`, and the first of
-    /// those wins. With no bound, the outer place is the one that the user knows the integer by.
+    /// place `Node.left`, on the `inner` place `NodeId.0`, or on the type `NodeId`, and the first
+    /// of those wins. With no bound, the outer place is the one that the user knows the integer by.
     fn through_newtype(&self, outer: &At<'a>, inner: At<'a>) -> At<'a> {
         let on_type = as_link(self.limits.bounds.find(&inner.place.owners, &[]));
         let link = outer.link.or(inner.link).or(on_type);
