@@ -1,5 +1,6 @@
-//! The exit codes.
+//! The exit codes, and the events and errors that call for each.
 
+use repok_engine::events::Event;
 use repok_model::ErrorKind;
 use std::process::ExitCode;
 
@@ -14,6 +15,21 @@ pub enum Exit {
     DoesNotBuild,
     BadInput,
     Bug,
+}
+
+impl Exit {
+    pub fn called_for_by(event: &Event) -> Exit {
+        match event {
+            Event::FailureFound(_) | Event::ResultChanged(_) | Event::RejectedStates(_) => {
+                Exit::FailureFound
+            }
+            Event::TestsVerified(verified) if !verified.failed.is_empty() => Exit::FailureFound,
+            Event::LeftIncomplete => Exit::Incomplete,
+            Event::ScoreMissed(_) => Exit::ScoreMissed,
+            Event::BaselineChecked(checked) if checked.new > 0 => Exit::ScoreMissed,
+            _ => Exit::Done,
+        }
+    }
 }
 
 impl From<ErrorKind> for Exit {

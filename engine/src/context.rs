@@ -1,6 +1,6 @@
 //! What every job works with: its limits, its observer, and the one database that it writes.
 
-use crate::baseline::Baseline;
+use crate::baseline::{Baseline, BaselineOptions};
 use crate::events::{Event, Observer, Progress, Relay};
 use crate::shell::shell_word;
 use repok_data::{Database, ShardEnd};
@@ -50,6 +50,17 @@ impl Context {
     /// A context for one step of the job, under other limits. It shares only the observer.
     pub fn with_control(&self, control: Control) -> Context {
         Context::new("", control, self.observer.clone())
+    }
+
+    /// Reads the baseline that the job is to go by.
+    pub(crate) fn read_baseline(&self, options: &BaselineOptions) -> Result<()> {
+        self.baseline
+            .replace(Baseline::read(options, self.control.shard)?);
+        Ok(())
+    }
+
+    pub(crate) fn has_baseline(&self) -> bool {
+        self.baseline.borrow().path().is_some()
     }
 
     pub fn emit(&self, event: Event) {

@@ -1,77 +1,68 @@
 //! The criterion `mutation`: the fewest or the quickest tests that kill all that a suite kills.
 
-use super::own::{Patterns, Stored};
-use super::program::Mutated;
-use super::stored::Tests;
 use crate::Context;
 use crate::events::{Cost, CoverChosen, Event};
+use crate::own::{Patterns, Stored};
+use crate::program::Mutated;
+use crate::stored::Tests;
 use repok_harness::Job;
+use repok_model::cargo::OwnTest;
 use repok_model::criterion::Cover;
 use repok_model::id::TestId;
 use repok_model::protocol::Switch;
-use repok_model::suite::{HeldOut, Sequence};
+use repok_model::suite::{HeldOut, Sequence, TestSet};
 use repok_model::{Error, Result};
-use repok_reducer::{Covered, Kills};
+use repok_reducer::Kills;
 use std::collections::{BTreeMap, HashMap};
 
 /// Times are weighed in units of this many seconds.
 const TICK: f64 = 1e-4;
 
-/// The tests of a cover, and how such covers do on other mutants.
-pub type Chosen = (Vec<u64>, HeldOut);
-
-fn sorted(tests: &dyn Sequence) -> Vec<u64> {
-    let mut all = Vec::from_iter((0..tests.size()).map(|position| tests.test(position)));
-    all.sort_unstable();
-    all
+pub struct Chosen {
+    pub tests: Vec<u64>,
+    /// How such covers do on mutants that they were not chosen for.
+    pub held_out: HeldOut,
 }
 
-/// Covers the kills of the tests `from` of a crate's own.
-pub fn of_own(
+/// Covers the kills of the tests `from`, which are known by name and have a stored kill matrix.
+pub fn of_named(
     context: &Context,
     stored: &Stored,
     tests: &Tests,
     from: &dyn Sequence,
     wanted: &Cover,
 ) -> Result<Chosen> {
-    let (numbers, pins) = (sorted(from), Patterns::new(&wanted.pins)?);
-    let own = Vec::from_iter(numbers.iter().map(|&number| &tests.own[number as usize]));
-    if let Some(glob) = pins.unused(&Vec::from_iter(own.iter().flat_map(|test| test.names()))) {
+    let mut numbers: Vec<u64> = (0..from.size())
+        .map(|position| from.test(position))
+        .collect();
+    numbers.sort_unstable();
+    let named: Vec<&OwnTest> = numbers
+        .iter()
+        .map(|&test| &tests.own[test as usize])
+        .collect();
+
+    let pins = Patterns::new(&wanted.pins)?;
+    let names: Vec<_> = named.iter().flat_map(|test| test.names()).collect();
+    if let Some(glob) = pins.unused(&names) {
         return Err(
             Error::usage(format!("--pin `{glob}` names no test of the suite"))
                 .help("`repok report --table tests` lists them"),
         );
     }
-    let killers = Kills::of(&stored.score)
-        .ok_or_else(|| Error::bug("a score has no matrix"))?
-        .killers(&numbers);
-    let costs = Vec::from_iter(own.iter().map(|test| {
-        if wanted.is_by_time {
-            ((test.seconds / TICK).round() as u64).max(1)
-        } else {
-            1
-        }
-    }));
-    let pinned = Vec::from_iter(
-        own.iter()
-            .zip(0..)
-            .filter(|(test, _)| pins.fit(&test.names()))
-            .map(|own| own.1),
-    );
-    let kept = choose(
-        context,
-        &stored.set.setting.subject,
-        &numbers,
-        (&killers, &costs, &pinned),
-        wanted.is_by_time,
-    );
-    Ok((
-        kept,
-        held_out(context, &killers, &vec![1; numbers.len()], from.size()),
-    ))
+
+    let kills = Kills::of(&stored.score).ok_or_else(|| Error::bug("a score has no matrix"))?;
+    let ticks = |test: &&OwnTest| ((test.seconds / TICK).round() as u64).max(1);
+    let candidates = Candidates {
+        killers: kills.killers(&numbers),
+        weights: vec![1; numbers.len()],
+        ticks: wanted.is_by_time.then(|| named.iter().map(ticks).collect()),
+        pinned: positions(&named, |test| pins.fit(&test.names())),
+        tests: numbers,
+    };
+    Ok(candidates.choose(context, &stored.set.setting.subject, from))
 }
 
-/// Covers those of generated tests. Of the tests with the same kills, only the first is a candidate.
+/// Covers the kills of generated tests, by running every mutant on each.
 pub fn of_generated(
     context: &Context,
     mutated: &Mutated,
@@ -79,136 +70,166 @@ pub fn of_generated(
     from: &dyn Sequence,
     wanted: &Cover,
 ) -> Result<Chosen> {
-    let mutants = Vec::from_iter(
-        mutated
-            .mutants
-            .iter()
-            .filter_map(|mutant| mutant.switch(&mutated.program.patch).ok()),
-    );
-    let pins = wanted
-        .pins
-        .iter()
-        .map(|pin| pin.parse())
-        .collect::<Result<Vec<TestId>>>()?;
-    let pins = Vec::from_iter(
-        pins.into_iter()
-            .filter(|pin| pin.set == tests.set.id)
-            .map(|pin| pin.index),
-    );
-    if let Some(index) = pins
-        .iter()
-        .find(|&&pin| !(0..from.size()).any(|position| from.test(position) == pin))
-    {
-        return Err(Error::usage(format!(
-            "--pin {}-{index} names no test of the suite",
-            tests.set.id
-        ))
-        .help("`repok show --suite NAME` lists them"));
+    let pins = pinned_tests(&tests.set, from, &wanted.pins)?;
+    let rows = distinct_rows(context, mutated, tests, from, &pins)?;
+
+    let mut killers: BTreeMap<Switch, Vec<u32>> = BTreeMap::new();
+    for (position, row) in (0..).zip(rows.values()) {
+        for &mutant in &row.kills {
+            killers.entry(mutant).or_default().push(position);
+        }
     }
+
+    let numbers: Vec<u64> = rows.keys().copied().collect();
+    let candidates = Candidates {
+        killers: killers.into_values().collect(),
+        weights: rows.values().map(|row| row.tests).collect(),
+        ticks: None,
+        pinned: positions(&numbers, |test| pins.contains(test)),
+        tests: numbers,
+    };
+    Ok(candidates.choose(context, &tests.set.routine, from))
+}
+
+/// The tests that a cover is chosen from. The other fields go by positions among these.
+struct Candidates {
+    tests: Vec<u64>,
+    /// For each mutant, the candidates that kill it.
+    killers: Vec<Vec<u32>>,
+    /// How many tests of the suite each stands for.
+    weights: Vec<u64>,
+    /// The run time of each, if that is to be made least in place of their number.
+    ticks: Option<Vec<u64>>,
+    /// Those that are kept whatever they kill.
+    pinned: Vec<u32>,
+}
+
+impl Candidates {
+    /// Also reports how good the choice is known to be.
+    fn choose(&self, context: &Context, name: &str, suite: &dyn Sequence) -> Chosen {
+        let tests = self.cover(context, name);
+
+        let held_out = repok_reducer::held_out(&self.killers, &self.weights, suite.size());
+        context.emit(Event::HeldOut {
+            score: held_out,
+            kills: self.killers.len(),
+        });
+        Chosen { tests, held_out }
+    }
+
+    fn cover(&self, context: &Context, name: &str) -> Vec<u64> {
+        let text = format!("the fewest tests that keep every kill of {name}");
+        let _step = context.step("Choosing", &text);
+
+        let costs = self
+            .ticks
+            .clone()
+            .unwrap_or_else(|| vec![1; self.tests.len()]);
+        let is_late = || context.control.check().is_err();
+        let cover = repok_reducer::cover(&self.killers, &costs, &self.pinned, &is_late);
+
+        let in_units = |cost: u64| match self.ticks {
+            Some(_) => Cost::Seconds(cost as f64 * TICK),
+            None => Cost::Tests(cost),
+        };
+        context.emit(Event::CoverChosen(CoverChosen {
+            of: name,
+            tests: cover.tests.len(),
+            kills: self.killers.len(),
+            cost: in_units(cover.cost),
+            lower_bound: in_units(cover.lower_bound),
+        }));
+        cover
+            .tests
+            .iter()
+            .map(|&position| self.tests[position as usize])
+            .collect()
+    }
+}
+
+/// One row of a kill matrix, with the number of tests that it stands for.
+#[derive(Default)]
+struct Row {
+    kills: Vec<Switch>,
+    tests: u64,
+}
+
+/// The rows of the kill matrix by their test. Of the tests with the same kills, only the first and
+/// those that are pinned have a row.
+fn distinct_rows(
+    context: &Context,
+    mutated: &Mutated,
+    tests: &Tests,
+    from: &dyn Sequence,
+    pins: &[u64],
+) -> Result<BTreeMap<u64, Row>> {
+    let patch = &mutated.program.patch;
+    let mutants: Vec<Switch> = mutated
+        .mutants
+        .iter()
+        .filter_map(|mutant| mutant.switch(patch).ok())
+        .collect();
+    let job = Job {
+        tests: from,
+        count: from.size(),
+        mutants: &mutants,
+        exhaustive: true,
+    };
     let mut pool = mutated.program.load(context, tests)?.pool;
-    // Each row has the number of tests that it stands for.
-    let mut rows: BTreeMap<u64, (Vec<Switch>, u64)> = BTreeMap::new();
-    // Results that differ from run to run kill nothing.
+
+    // Results that differ from run to run kill nothing. If any do, a second pass leaves them aside.
+    let mut rows = BTreeMap::new();
     for compare_results in [true, false] {
-        let (mut firsts, progress) = (
-            HashMap::new(),
-            context.progress("Mutating", &tests.set.routine, from.size()),
-        );
-        rows = pins.iter().map(|&pin| (pin, Default::default())).collect();
+        rows = pins.iter().map(|&pin| (pin, Row::default())).collect();
+        let mut by_kills = HashMap::new();
         let add = |test: u64, kills: &[(Switch, _)]| {
-            let kills = Vec::from_iter(kills.iter().map(|kill| kill.0));
-            rows.get_mut(&test)
-                .into_iter()
-                .for_each(|pinned| pinned.0.clone_from(&kills));
-            let (first, count) = firsts.entry(kills).or_insert((test, 0));
-            (*first, *count) = (test.min(*first), *count + 1);
+            let kills: Vec<Switch> = kills.iter().map(|&(mutant, _)| mutant).collect();
+            if let Some(pinned) = rows.get_mut(&test) {
+                pinned.kills.clone_from(&kills);
+            }
+            let (first, count) = by_kills.entry(kills).or_insert((test, 0));
+            *first = test.min(*first);
+            *count += 1;
         };
-        let job = Job {
-            tests: from,
-            count: from.size(),
-            mutants: &mutants,
-            exhaustive: true,
-        };
-        let is_stable = pool.matrix(&job, compare_results, add, |amount| {
-            progress.advance(amount)
-        })?;
-        rows.extend(
-            firsts
-                .into_iter()
-                .map(|(kills, (test, count))| (test, (kills, count))),
-        );
+
+        let progress = context.progress("Mutating", &tests.set.routine, from.size());
+        let is_stable = pool.matrix(&job, compare_results, add, |done| progress.advance(done))?;
+        for (kills, (first, count)) in by_kills {
+            rows.insert(
+                first,
+                Row {
+                    kills,
+                    tests: count,
+                },
+            );
+        }
         if is_stable {
             break;
         }
     }
-    let mut killers: BTreeMap<Switch, Vec<u32>> = BTreeMap::new();
-    rows.values().zip(0..).for_each(|((kills, _), row)| {
-        kills
-            .iter()
-            .for_each(|&mutant| killers.entry(mutant).or_default().push(row))
-    });
-    let (numbers, weights): (Vec<u64>, Vec<u64>) =
-        rows.into_iter().map(|(test, row)| (test, row.1)).unzip();
-    let pinned = Vec::from_iter(
-        numbers
-            .iter()
-            .zip(0..)
-            .filter(|own| pins.contains(own.0))
-            .map(|own| own.1),
-    );
-    let killers = Vec::from_iter(killers.into_values());
-    let kept = choose(
-        context,
-        &tests.set.routine,
-        &numbers,
-        (&killers, &vec![1; numbers.len()], &pinned),
-        false,
-    );
-    Ok((kept, held_out(context, &killers, &weights, from.size())))
+    Ok(rows)
 }
 
-fn held_out(context: &Context, killers: &[Vec<u32>], weights: &[u64], tests: u64) -> HeldOut {
-    let score = repok_reducer::held_out(killers, weights, tests);
-    context.emit(Event::HeldOut {
-        score,
-        kills: killers.len(),
-    });
-    score
-}
+/// The pins that are ids of this set's tests. Each must be in the suite.
+fn pinned_tests(set: &TestSet, suite: &dyn Sequence, pins: &[String]) -> Result<Vec<u64>> {
+    let mut ids: Vec<TestId> = pins.iter().map(|pin| pin.parse()).collect::<Result<_>>()?;
+    ids.retain(|id| id.set == set.id);
 
-/// Says how good the choice is known to be.
-fn choose(
-    context: &Context,
-    name: &str,
-    numbers: &[u64],
-    (killers, costs, pinned): (&[Vec<u32>], &[u64], &[u32]),
-    is_by_time: bool,
-) -> Vec<u64> {
-    let _step = context.step(
-        "Choosing",
-        &format!("the fewest tests that keep every kill of {name}"),
-    );
-    let Covered {
-        tests,
-        cost,
-        lower_bound,
-    } = repok_reducer::cover(killers, costs, pinned, &|| context.control.check().is_err());
-    let amount = |cost: u64| {
-        if is_by_time {
-            Cost::Seconds(cost as f64 * TICK)
-        } else {
-            Cost::Tests(cost)
+    for TestId { set, index } in &ids {
+        if !(0..suite.size()).any(|position| suite.test(position) == *index) {
+            return Err(
+                Error::usage(format!("--pin {set}-{index} names no test of the suite"))
+                    .help("`repok show --suite NAME` lists them"),
+            );
         }
-    };
-    context.emit(Event::CoverChosen(CoverChosen {
-        of: name,
-        tests: tests.len(),
-        kills: killers.len(),
-        cost: amount(cost),
-        lower_bound: amount(lower_bound),
-    }));
-    tests
-        .into_iter()
-        .map(|position| numbers[position as usize])
+    }
+    Ok(ids.iter().map(|id| id.index).collect())
+}
+
+fn positions<T>(items: &[T], is_wanted: impl Fn(&T) -> bool) -> Vec<u32> {
+    (0..)
+        .zip(items)
+        .filter(|(_, item)| is_wanted(item))
+        .map(|(position, _)| position)
         .collect()
 }

@@ -2,7 +2,7 @@
 
 use super::plan::Plan;
 use super::program::Program;
-use super::reach::{Sequences, Values, own_parameters};
+use super::reach::{Aim, Sequences, Values, subject_parameters};
 use super::replay::{self, Passed, warn_of_changes, writer};
 use super::stored::Tests;
 use crate::Context;
@@ -76,7 +76,7 @@ pub fn export(
         make_public(context, plan, public.insert(by_calls), &mut routines, form)?;
     }
     let is_kept = |routine: &Routine, case: &Case| {
-        case.is_public || own_parameters(plan, routine.position).is_empty()
+        case.is_public || subject_parameters(plan, routine.position).is_empty()
     };
     let unreached: usize = routines
         .iter()
@@ -268,7 +268,7 @@ fn make_public(
         let Ok(position) = program.find(&routine.tests.set) else {
             continue;
         };
-        let own = own_parameters(plan, routine.position);
+        let own = subject_parameters(plan, routine.position);
         let found = own
             .first()
             .and_then(|&first| sequences.get(&routine.tests.generations[first].id));
@@ -324,7 +324,7 @@ fn sequences(
 ) -> Result<BTreeMap<GenerationId, Sequences>> {
     let mut wanted = BTreeMap::new();
     for routine in routines {
-        let own = own_parameters(plan, routine.position);
+        let own = subject_parameters(plan, routine.position);
         if let Some(&first) = own.first() {
             let (.., targets) = wanted
                 .entry(&routine.tests.generations[first].id)
@@ -344,7 +344,7 @@ fn sequences(
             plan,
             &Values::of(tests, parameter)?,
             Vec::from_iter(targets),
-            false,
+            Aim::Targets,
         )?;
         all.extend(found.map(|found| (id.clone(), found)));
     }

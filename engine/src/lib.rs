@@ -1,49 +1,56 @@
 //! The jobs that repok does: options in, results and events out. This is the only place where the
 //! other crates meet. Internal to repok, with no stable interface.
+//!
+//! Start at [`jobs`]. A caller makes a [`Context`] with an [`events::Observer`], calls one job, and
+//! hands its outcome to [`Context::end`]. The engine prints nothing and picks no exit code.
 
 #![forbid(unsafe_code)]
 
 pub mod baseline;
 pub mod caveats;
-mod choosing;
 pub mod config;
-mod context;
-pub mod covering;
 pub mod events;
-pub mod exchange;
-pub mod exporting;
-pub mod failures;
-mod found;
-pub mod generation;
-pub mod grid;
-pub mod labels;
-mod listed;
-pub mod merging;
-mod names;
-mod needs;
+pub mod jobs;
 pub mod options;
-pub mod own;
-pub mod plan;
-pub mod program;
-pub mod reach;
-pub mod recommending;
-pub mod reducing;
-pub mod replay;
-mod requested;
-mod scope;
-pub mod scoring;
-mod search;
+pub mod output;
 pub mod shell;
-mod shrink;
-mod slices;
-pub mod solving;
 pub mod stored;
-pub mod strengthening;
-mod too_large;
-pub mod trust;
-mod value_store;
-mod values;
-pub mod verify;
-pub mod whereabouts;
+pub mod tables;
 
 pub use context::Context;
+
+mod choosing;
+mod context;
+mod covering;
+mod exchange;
+mod exporting;
+mod failures;
+mod found;
+mod generation;
+mod labels;
+mod listed;
+mod merging;
+mod names;
+mod needs;
+mod own;
+mod plan;
+mod program;
+mod reach;
+mod recommending;
+mod reducing;
+mod replay;
+mod requested;
+mod scope;
+mod scoreboard;
+mod scorer;
+mod scoring;
+mod search;
+mod slices;
+mod solving;
+mod strengthening;
+mod too_large;
+mod trust;
+mod value_store;
+mod values;
+mod verify;
+mod whereabouts;

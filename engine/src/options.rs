@@ -5,8 +5,8 @@ use crate::whereabouts::Whereabouts;
 use repok_data::Database;
 use repok_model::Result;
 use repok_model::settings::{Origin, Settings};
-use repok_model::suite::{Filter, TestSet};
-use std::path::PathBuf;
+use repok_model::suite::Filter;
+use std::path::{Path, PathBuf};
 
 /// What to test.
 #[derive(Clone, Default)]
@@ -29,52 +29,32 @@ pub struct StoredOptions {
 }
 
 impl StoredOptions {
-    pub fn open(&self, context: &Context) -> Result<Database> {
-        Database::open(&database_path(
-            context,
-            self.database.as_ref(),
-            &self.origin,
-        )?)
+    pub fn path(&self, context: &Context) -> Result<PathBuf> {
+        database_path(context, self.database.as_deref(), &self.origin)
     }
 
-    pub fn open_to_write<'a>(&self, context: &'a Context) -> Result<&'a Database> {
+    pub fn open(&self, context: &Context) -> Result<Database> {
+        Database::open(&self.path(context)?)
+    }
+
+    /// Unlike [`Context::write`], this creates no database.
+    pub(crate) fn open_to_write<'a>(&self, context: &'a Context) -> Result<&'a Database> {
         context.write(self.open(context)?.path())
     }
 
-    /// The crate whose own tests are meant: by the flags, and else as a database that was named remembers it.
-    pub fn origin(&self, remembered: Option<&TestSet>) -> Origin {
-        let given = self.origin.clone();
-        let Some(set) = remembered else { return given };
-        let stored = self.whereabouts().overriding(&set.recipe.origin);
-        let manifest_path = if self.database.is_some() {
-            stored.manifest_path
-        } else {
-            given.manifest_path
-        };
-        Origin {
-            manifest_path,
-            package: given.package.or(stored.package),
-            ..stored
-        }
-    }
-
-    pub fn whereabouts(&self) -> Whereabouts {
-        Whereabouts {
-            given: self.origin.clone(),
-            is_default_database: self.database.is_none(),
-            is_just_stored: false,
-        }
+    pub(crate) fn whereabouts(&self) -> Whereabouts {
+        Whereabouts::new(&self.origin, self.database.as_deref())
     }
 }
 
 /// The database that was named, or else the one under cargo's target directory.
-pub fn database_path(
+pub(crate) fn database_path(
     context: &Context,
-    named: Option<&PathBuf>,
+    named: Option<&Path>,
     origin: &Origin,
 ) -> Result<PathBuf> {
     if let Some(path) = named {
-        return Ok(path.clone());
+        return Ok(path.into());
     }
     let target = repok_harness::target_directory(origin, &context.control)?;
     Ok(target.join("repok").join("suite.db"))

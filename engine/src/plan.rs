@@ -1,10 +1,10 @@
-//! From flags, `repok.toml` or a database to resolved subjects.
+//! Finds the subjects that options, `repok.toml` or a database ask for, in the crate as it is today.
 
-use super::requested::{read_helpers, requested};
-use super::whereabouts::Whereabouts;
-use crate::Context;
 use crate::config::{self, Config};
 use crate::options::SubjectOptions;
+use crate::requested::{Request, read_helpers, requested};
+use crate::whereabouts::{Purpose, Whereabouts};
+use crate::{Context, stored, trust};
 use repok_data::Database;
 use repok_generator::bounds::Bounds;
 use repok_generator::opaque::Questions;
@@ -15,6 +15,7 @@ use repok_model::settings::{Method, Recipe, Settings, Snapshot};
 use repok_model::suite::{Filter, TestSet, is_called};
 use repok_model::{Error, Result};
 use repok_source::Crate;
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -30,78 +31,51 @@ pub struct Plan {
     snapshot: Snapshot,
 }
 
+/// The subject of some stored tests, as the crate has it today.
+pub struct StoredPlan {
+    pub plan: Plan,
+    pub sets: Vec<TestSet>,
+}
+
+impl StoredPlan {
+    pub fn has(&self, set: &TestSet) -> bool {
+        self.sets.iter().any(|other| other.id == set.id)
+    }
+}
+
+/// Where plans come from.
 impl Plan {
-    fn new(
-        context: &Context,
-        project: &Rc<Project>,
-        name: String,
-        settings: Settings,
-        making: Making,
-    ) -> Result<Plan> {
-        let resolve = |making| {
-            let mut krate = project.read_crate()?;
-            let subject =
-                Subject::resolve(&mut krate, &settings, read_helpers(&settings)?, making)?;
-            if let Some((questions, mut patch)) = Questions::ask(&krate, &subject) {
-                match project.build(&krate, &mut patch, &context.control) {
-                    Ok(_) => krate.makers.extend(questions.answers(&patch)),
-                    Err(BuildError::Other(error)) => return Err(error),
-                    // The build with probes meets the same error, and explains it.
-                    Err(BuildError::Stuck(_)) => {}
-                }
-            }
-            Ok((krate, subject))
-        };
-        let (mut krate, mut subject) = resolve(making)?;
-        if let Some(why) =
-            subject::hollow(&krate, &subject).filter(|_| settings.method != Some(Method::Fields))
-        {
-            (krate, subject) = resolve(Making::Hollow(why))?;
+    /// The subjects that the options and the crate's `repok.toml` ask for.
+    pub fn from_options(context: &Context, options: &SubjectOptions) -> Result<Vec<Plan>> {
+        let project = Rc::new(Project::open(&options.origin, &context.control)?);
+        let krate = project.read_crate()?;
+        for (location, why) in &krate.unread {
+            context.status("Skipping", &format!("{location}: {why}"));
         }
-        let settings = Settings {
-            method: settings
-                .method
-                .or(subject.calls.as_ref().map(|_| Method::Calls)),
-            ..settings
-        };
-        super::solving::check_settings(&settings)?;
-        let mut digest = Digest::of(krate.files.iter().map(|file| &file.text));
-        krate
-            .cfg
-            .0
-            .iter()
-            .filter(|option| option.starts_with("feature"))
-            .chain(&settings.checkers)
-            .for_each(|text| digest.add(text));
-        let take = |paths: Vec<PathBuf>| {
-            snapshot::take(
-                &project.workspace_root,
-                &project.folder().join("Cargo.toml"),
-                paths,
-            )
-        };
-        let mut snapshot = take(project.surroundings.clone());
-        snapshot.files.values().for_each(|file| digest.add(file));
-        let own = krate
-            .files
-            .iter()
-            .filter(|file| !file.is_helper && !file.text.is_empty())
-            .map(|file| PathBuf::from(&file.path));
-        snapshot
-            .files
-            .extend(take(own.chain(settings.with.clone()).collect()).files);
-        Ok(Plan {
-            name,
-            project: project.clone(),
-            settings,
-            krate,
-            subject,
-            fingerprint: digest.finish(),
-            snapshot,
-        })
+
+        let config = Config::read(project.folder())?;
+        let mut plans = Vec::new();
+        for Request { name, settings } in
+            requested(config, &options.names, &options.settings, &krate)?
+        {
+            plans.extend(Plan::from_settings(
+                context,
+                &project,
+                &krate,
+                name.as_deref(),
+                &settings,
+            )?);
+        }
+
+        // Options that choose among the routines may well leave out one that has conditions.
+        if options.settings.routines.is_empty() && options.settings.skip_routines.is_empty() {
+            check_conditions_are_used(&plans)?;
+        }
+        Ok(plans)
     }
 
-    /// One for each subject that some settings ask for. Without a `name`, each is called after its type or its routine.
+    /// One for each subject that some settings ask for. Without a `name`, each is called after its
+    /// type or its routine.
     pub fn from_settings(
         context: &Context,
         project: &Rc<Project>,
@@ -111,151 +85,65 @@ impl Plan {
     ) -> Result<Vec<Plan>> {
         let parts = subject::split(krate, settings, read_helpers(settings)?.as_deref())?;
         let is_split = parts.len() > 1;
-        let plan = |(part, settings): (String, Settings)| {
-            let name = name.map_or(part.clone(), |name| {
-                if is_split {
-                    format!("{name}::{part}")
-                } else {
-                    name.into()
-                }
-            });
-            Plan::new(context, project, name, settings, Making::AsSet)
-        };
-        parts.into_iter().map(plan).collect()
+
+        let mut plans = Vec::new();
+        for (part, settings) in parts {
+            let name = match name {
+                Some(name) if is_split => format!("{name}::{part}"),
+                Some(name) => name.into(),
+                None => part,
+            };
+            plans.push(Plan::new(context, project, name, settings, Making::AsSet)?);
+        }
+        Ok(plans)
     }
 
-    /// The subject of one routine or type of a file, under the crate's `repok.toml`.
+    /// The subject of one routine or type of an imported file, under the crate's `repok.toml`.
     pub fn for_import(
         context: &Context,
         project: &Rc<Project>,
         name: &str,
         given: Settings,
     ) -> Result<Plan> {
-        let (krate, config) = (project.read_crate()?, Config::read(project.folder())?);
-        let named = Vec::from_iter(config.subjects.contains_key(name).then(|| name.to_string()));
-        let (_, settings) = requested(config, (&named, given), &krate)?.remove(0);
-        let plans =
-            Plan::from_settings(context, project, &krate, None, &settings.without_search())?;
+        let krate = project.read_crate()?;
+        let config = Config::read(project.folder())?;
+        let configured = config.subjects.contains_key(name).then(|| name.to_string());
+        let request = requested(config, configured.as_slice(), &given, &krate)?.remove(0);
+
+        let settings = request.settings.without_search();
+        let plans = Plan::from_settings(context, project, &krate, None, &settings)?;
         plans.into_iter().next().ok_or_else(|| {
             Error::usage("no subject fits these tests").help("name one with --routine or --type")
         })
     }
 
-    /// The subjects that the flags and the crate's `repok.toml` ask for.
-    pub fn from_flags(context: &Context, flags: &SubjectOptions) -> Result<Vec<Plan>> {
-        let project = Rc::new(Project::open(&flags.origin, &context.control)?);
-        let krate = project.read_crate()?;
-        for (location, why) in &krate.unread {
-            context.status("Skipping", &format!("{location}: {why}"));
-        }
-        let mut plans = Vec::new();
-        for (name, settings) in requested(
-            Config::read(project.folder())?,
-            (&flags.names, flags.settings.clone()),
-            &krate,
-        )? {
-            plans.extend(Plan::from_settings(
-                context,
-                &project,
-                &krate,
-                name.as_deref(),
-                &settings,
-            )?);
-        }
-        let keys = plans.iter().flat_map(|plan| {
-            plan.settings
-                .routine
-                .keys()
-                .filter(|_| flags.settings.routines.is_empty())
-        });
-        let routines = || {
-            plans.iter().flat_map(|plan| {
-                plan.subject
-                    .routines
-                    .iter()
-                    .map(|routine| &routine.name)
-                    .chain(plan.subject.skipped.iter().map(|skip| &skip.0))
-            })
-        };
-        if let Some(key) = keys
-            .filter(|_| flags.settings.skip_routines.is_empty())
-            .find(|key| !routines().any(|name| is_called(name, key)))
-        {
-            return Err(Error::usage(format!(
-                "{} has conditions for `{key}`, which is not a routine of its subject",
-                config::FILE
-            ))
-            .help("`repok list` shows the routines"));
-        }
-        Ok(plans)
-    }
-
-    /// The subjects of stored tests, as the crate has them today, each with its tests.
-    pub fn from_stored(
+    /// The subjects of stored tests. Sets that one build can run share a plan.
+    pub fn from_stored<'a>(
         context: &Context,
-        sets: Vec<TestSet>,
-        whereabouts: &Whereabouts,
-    ) -> Result<Vec<(Plan, Vec<TestSet>)>> {
+        sets: impl IntoIterator<Item = &'a TestSet>,
+        mut whereabouts: Whereabouts,
+    ) -> Result<Vec<StoredPlan>> {
         let mut groups: Vec<(Recipe, Vec<TestSet>)> = Vec::new();
         for set in sets {
-            if !set.has_routine() {
-                return Err(Error::usage(format!("this takes generated tests, and not {}", super::stored::describe(&set)))
-        .help(if set.is_cargo() { "`cargo test` runs those, and `repok export --format nextest` writes a suite of them as a filter" } else { "they have no routine to run; reduce them, or export them as jsonl or csv" }));
-            }
-            let bounds = set
-                .recipe
-                .settings
-                .bounds
-                .iter()
-                .filter(|bound| Bounds::is_via(bound))
-                .cloned()
-                .collect();
-            let method = Some(if set.setting.is_by_calls() {
-                Method::Calls
-            } else {
-                Method::Fields
+            let recipe = recipe_to_run(set, &whereabouts)?;
+            let group = groups.iter_mut().find(|(other, sets)| {
+                *other == recipe && sets[0].setting.subject == set.setting.subject
             });
-            let settings = Settings {
-                method,
-                bounds,
-                ..set.recipe.settings.clone().without_search()
-            };
-            let recipe = Recipe {
-                origin: whereabouts.overriding(&set.recipe.origin),
-                settings,
-                seal: String::new(),
-                ..set.recipe.clone()
-            };
-            match groups.iter_mut().find(|group| {
-                group.0 == recipe && group.1[0].setting.subject == set.setting.subject
-            }) {
-                Some(group) => group.1.push(set),
-                None => groups.push((recipe, vec![set])),
+            match group {
+                Some((_, sets)) => sets.push(set.clone()),
+                None => groups.push((recipe, vec![set.clone()])),
             }
         }
 
-        let mut plans: Vec<(Plan, Vec<TestSet>)> = Vec::new();
+        let mut plans = Vec::new();
         for (recipe, sets) in groups {
-            let project = Rc::new(whereabouts.open(context, &recipe.package, &recipe.origin)?);
-            if plans
-                .iter()
-                .all(|(plan, _)| plan.project.folder() != project.folder())
-            {
-                whereabouts.announce(context, &project.origin);
-            }
+            let located = whereabouts.locate(context, Some(&recipe), Purpose::GeneratedTests)?;
+            let project = Rc::new(located.into_project(context)?);
             let name = sets[0].setting.subject.clone();
-            plans.push((
-                Plan::new(context, &project, name, recipe.settings, Making::AsSet)?,
-                sets,
-            ));
+            let plan = Plan::new(context, &project, name, recipe.settings, Making::AsSet)?;
+            plans.push(StoredPlan { plan, sets });
         }
         Ok(plans)
-    }
-
-    /// Leaves only the type, for its values.
-    pub fn drop_routines(&mut self) {
-        self.subject.routines.clear();
-        self.subject.skipped.clear();
     }
 
     /// The same subject, made by the calls that reach its values.
@@ -264,15 +152,55 @@ impl Plan {
             method: Some(Method::Calls),
             ..self.settings.clone().without_search()
         };
-        let making = if self.subject.calls.is_some() {
-            Making::AsSet
-        } else {
-            Making::Reaching
+        let making = match self.subject.calls {
+            Some(_) => Making::AsSet,
+            None => Making::Reaching,
         };
         Plan::new(context, &self.project, self.name.clone(), settings, making)
     }
 
-    /// The subject's name in a database: with its package, if another package's subject has taken the plain one.
+    fn new(
+        context: &Context,
+        project: &Rc<Project>,
+        name: String,
+        mut settings: Settings,
+        making: Making,
+    ) -> Result<Plan> {
+        let (mut krate, mut subject) = resolve(context, project, &settings, making)?;
+
+        // Where fields would make only hollow values, calls make them, unless the user insists.
+        if settings.method != Some(Method::Fields)
+            && let Some(why) = subject::hollow(&krate, &subject)
+        {
+            (krate, subject) = resolve(context, project, &settings, Making::Hollow(why))?;
+        }
+        if subject.calls.is_some() {
+            settings.method.get_or_insert(Method::Calls);
+        }
+        check_fit_method(&settings)?;
+
+        let (fingerprint, snapshot) = identify_source(project, &krate, &settings);
+        Ok(Plan {
+            name,
+            project: project.clone(),
+            settings,
+            krate,
+            subject,
+            fingerprint,
+            snapshot,
+        })
+    }
+}
+
+impl Plan {
+    /// Leaves only the type, for its values.
+    pub fn drop_routines(&mut self) {
+        self.subject.routines.clear();
+        self.subject.skipped.clear();
+    }
+
+    /// The subject's name in a database. It has that of its package in front, if another package's
+    /// subject has taken the plain one.
     pub fn stored_name(&self, database: &Database) -> Result<String> {
         let sets = database.test_sets(&Filter::default())?;
         let is_taken = sets
@@ -285,8 +213,9 @@ impl Plan {
         })
     }
 
+    /// What a database keeps, to make this plan again.
     pub fn recipe(&self) -> Recipe {
-        super::trust::sealed(Recipe {
+        trust::sealed(Recipe {
             package: self.project.name.clone(),
             origin: self.project.origin.clone(),
             settings: self.settings.clone(),
@@ -296,49 +225,47 @@ impl Plan {
 
     /// Its name and its settings, without what differs from machine to machine.
     pub fn described(&self) -> String {
-        format!(
-            "{} {:?}",
-            self.name,
-            Settings {
-                with: None,
-                ..self.settings.clone()
-            }
-        )
+        let settings = Settings {
+            with: None,
+            ..self.settings.clone()
+        };
+        format!("{} {settings:?}", self.name)
     }
 
     /// Stores which source its results come from.
     pub fn note_source(&self, database: &Database) -> Result<()> {
-        let routines = self
-            .subject
-            .routines
-            .iter()
-            .map(|routine| self.routine_fingerprint(routine));
-        let all = std::collections::BTreeSet::from_iter(routines.chain([self.fingerprint.clone()]));
+        let mut fingerprints = BTreeSet::from([self.fingerprint.clone()]);
+        for routine in &self.subject.routines {
+            fingerprints.insert(self.routine_fingerprint(routine));
+        }
+
         database.atomically(|| {
-            all.iter()
-                .try_for_each(|fingerprint| database.put_snapshot(fingerprint, &self.snapshot))
+            for fingerprint in &fingerprints {
+                database.put_snapshot(fingerprint, &self.snapshot)?;
+            }
+            Ok(())
         })
     }
 
-    /// Names a step of a command on this subject, so that only the same command on the same code finds it.
+    /// Names a step of a job on this subject, so that only the same job on the same code finds it.
     pub fn step(&self, what: impl std::fmt::Debug) -> String {
-        Digest::of([
+        let parts = [
             identity(),
             self.fingerprint.0.clone(),
             self.described(),
             format!("{what:?}"),
-        ])
-        .finish()
+        ];
+        Digest::of(parts).finish()
     }
 
     /// Of all that decides what a routine's tests give.
     pub fn routine_fingerprint(&self, routine: &Routine) -> Fingerprint {
-        let code = [&routine.post, &self.subject.observe]
+        let [post, observe] = [&routine.post, &self.subject.observe]
             .map(|code| code.as_ref().map_or("", |code| &code.text));
         Digest::of([
             &self.fingerprint.0,
-            code[0],
-            code[1],
+            post,
+            observe,
             &routine.may_panic.to_string(),
         ])
         .finish()
@@ -347,10 +274,147 @@ impl Plan {
 
 /// Tells this build of repok from another, whose mutants may differ.
 pub(super) fn identity() -> String {
-    let file = std::env::current_exe().and_then(std::fs::metadata).ok();
-    format!(
-        "{} {:?}",
-        env!("CARGO_PKG_VERSION"),
-        file.map(|file| (file.len(), file.modified().ok()))
-    )
+    let program = std::env::current_exe().and_then(std::fs::metadata).ok();
+    let stamp = program.map(|file| (file.len(), file.modified().ok()));
+    format!("{} {stamp:?}", env!("CARGO_PKG_VERSION"))
+}
+
+/// Reads the crate, and finds the subject in it.
+fn resolve(
+    context: &Context,
+    project: &Project,
+    settings: &Settings,
+    making: Making,
+) -> Result<(Crate, Subject)> {
+    let mut krate = project.read_crate()?;
+    let subject = Subject::resolve(&mut krate, settings, read_helpers(settings)?, making)?;
+
+    // Only the compiler knows how another crate's types can be made, so a trial build asks it.
+    if let Some((questions, mut patch)) = Questions::ask(&krate, &subject) {
+        match project.build(&krate, &mut patch, &context.control) {
+            Ok(_) => krate.makers.extend(questions.answers(&patch)),
+            Err(BuildError::Other(error)) => return Err(error),
+            // The build with probes meets the same error, and explains it.
+            Err(BuildError::Stuck(_)) => {}
+        }
+    }
+    Ok((krate, subject))
+}
+
+/// The fingerprint tells whether stored results are of this code. The snapshot tells which file has
+/// changed since, without the crate being read.
+fn identify_source(
+    project: &Project,
+    krate: &Crate,
+    settings: &Settings,
+) -> (Fingerprint, Snapshot) {
+    let manifest = project.folder().join("Cargo.toml");
+    let take = |paths: Vec<PathBuf>| snapshot::take(&project.workspace_root, &manifest, paths);
+    let mut snapshot = take(project.surroundings.clone());
+
+    let mut digest = Digest::of(krate.files.iter().map(|file| &file.text));
+    let features = krate
+        .cfg
+        .0
+        .iter()
+        .filter(|option| option.starts_with("feature"));
+    for text in features.chain(&settings.checkers) {
+        digest.add(text);
+    }
+    for file in snapshot.files.values() {
+        digest.add(file);
+    }
+
+    let sources = krate
+        .files
+        .iter()
+        .filter(|file| !file.is_helper && !file.text.is_empty())
+        .map(|file| PathBuf::from(&file.path))
+        .chain(settings.with.clone());
+    snapshot.files.extend(take(sources.collect()).files);
+    (digest.finish(), snapshot)
+}
+
+/// The recipe of stored tests, with only what it takes to run them: how they were found is left out.
+fn recipe_to_run(set: &TestSet, whereabouts: &Whereabouts) -> Result<Recipe> {
+    if !set.has_routine() {
+        let help = if set.is_cargo() {
+            "`cargo test` runs those, and `repok export --format nextest` writes a suite of them \
+             as a filter"
+        } else {
+            "they have no routine to run; reduce them, or export them as jsonl or csv"
+        };
+        let message = format!(
+            "this takes generated tests, and not {}",
+            stored::describe(set)
+        );
+        return Err(Error::usage(message).help(help));
+    }
+
+    // A `via` bound says how a value is built. The others only limited the search.
+    let searched = &set.recipe.settings;
+    let settings = Settings {
+        method: Some(if set.setting.is_by_calls() {
+            Method::Calls
+        } else {
+            Method::Fields
+        }),
+        bounds: searched
+            .bounds
+            .iter()
+            .filter(|bound| Bounds::is_via(bound))
+            .cloned()
+            .collect(),
+        ..searched.clone().without_search()
+    };
+    Ok(Recipe {
+        origin: whereabouts.overriding(&set.recipe.origin),
+        settings,
+        seal: String::new(),
+        ..set.recipe.clone()
+    })
+}
+
+/// Rejects conditions in `repok.toml` for a routine that no subject has, which is usually a typo.
+fn check_conditions_are_used(plans: &[Plan]) -> Result<()> {
+    let mut routines = Vec::new();
+    for Plan { subject, .. } in plans {
+        routines.extend(subject.routines.iter().map(|routine| &routine.name));
+        routines.extend(subject.skipped.iter().map(|(name, _)| name));
+    }
+
+    for key in plans.iter().flat_map(|plan| plan.settings.routine.keys()) {
+        if !routines.iter().any(|name| is_called(name, key)) {
+            let message = format!(
+                "{} has conditions for `{key}`, which is not a routine of its subject",
+                config::FILE
+            );
+            return Err(Error::usage(message).help("`repok list` shows the routines"));
+        }
+    }
+    Ok(())
+}
+
+/// Rejects flags that are only for the solver without it, and those only for a search with it.
+fn check_fit_method(settings: &Settings) -> Result<()> {
+    let shapes_a_search = settings.prune_by.is_some()
+        || settings.structure.is_some()
+        || settings.reorder
+        || !settings.facts.is_empty()
+        || !settings.parts.is_empty()
+        || !settings.choose.is_empty();
+    if shapes_a_search && settings.is_symbolic() {
+        let message = "the solver takes no --choose, and none of the shorter searches";
+        return Err(Error::usage(message).help("leave those out"));
+    }
+
+    let steers_the_solver = settings.every_path
+        || settings.max_queries.is_some()
+        || settings.max_steps.is_some()
+        || settings.max_memory.is_some();
+    if steers_the_solver && !settings.is_symbolic() {
+        let message = "--every-path and the --max- budgets are for the solver";
+        return Err(Error::usage(message).help("add --method symbolic"));
+    }
+    Ok(())
 }

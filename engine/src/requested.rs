@@ -1,4 +1,4 @@
-//! Joins the flags with the subjects of `repok.toml`.
+//! Joins the options with the subjects of `repok.toml`.
 
 use crate::config::{self, Config};
 use repok_generator::subject;
@@ -6,94 +6,128 @@ use repok_model::settings::Settings;
 use repok_model::{Error, Result};
 use repok_source::Crate;
 
-pub(super) fn read_helpers(settings: &Settings) -> Result<Option<String>> {
-    settings
-        .with
-        .as_ref()
-        .map(|path| std::fs::read_to_string(path).map_err(|error| Error::io("read", path, error)))
-        .transpose()
+/// The settings of one subject that is asked for.
+pub struct Request {
+    /// Its name in `repok.toml`, if it is there.
+    pub name: Option<String>,
+    pub settings: Settings,
 }
 
-/// The settings of each subject asked for, with the name that the config gives it.
-pub(super) fn requested(
-    config: Config,
-    (names, given): (&[String], Settings),
+/// The subjects that `names` or the `given` settings ask for, or else all that are configured.
+///
+/// The given settings override those of the file.
+pub fn requested(
+    mut config: Config,
+    names: &[String],
+    given: &Settings,
     krate: &Crate,
-) -> Result<Vec<(Option<String>, Settings)>> {
-    if let Some(unknown) = names
+) -> Result<Vec<Request>> {
+    check_names(&config, names)?;
+    config
+        .subjects
+        .retain(|name, _| names.is_empty() || names.contains(name));
+
+    let names_code = !given.types.is_empty() || !given.routines.is_empty();
+    let mut requests = if names.is_empty() && names_code {
+        about_the_same_types(config, given, krate)
+    } else {
+        let request = |(name, settings): (String, Settings)| Request {
+            name: Some(name),
+            settings: settings.overridden_by(given),
+        };
+        config.subjects.into_iter().map(request).collect()
+    };
+
+    if requests.is_empty() {
+        requests.push(Request {
+            name: None,
+            settings: given.clone(),
+        });
+    }
+    Ok(requests)
+}
+
+/// The text of the file of helper functions, if there is one.
+pub fn read_helpers(settings: &Settings) -> Result<Option<String>> {
+    let read = |path| std::fs::read_to_string(path).map_err(|error| Error::io("read", path, error));
+    settings.with.as_ref().map(read).transpose()
+}
+
+fn check_names(config: &Config, names: &[String]) -> Result<()> {
+    let Some(unknown) = names
         .iter()
         .find(|name| !config.subjects.contains_key(*name))
-    {
-        let known = config
-            .subjects
-            .keys()
-            .cloned()
-            .collect::<Vec<_>>()
-            .join(", ");
-        let help = if known.is_empty() {
-            "name a type with --type, or write the file with `repok init`".into()
-        } else {
-            format!("its subjects are: {known}")
-        };
-        return Err(
-            Error::usage(format!("{} has no subject `{unknown}`", config::FILE)).help(help),
-        );
-    }
+    else {
+        return Ok(());
+    };
 
-    // Flags that name types or routines pick the configured subjects that are about the same types.
-    let types = |settings: &Settings| {
-        let parts = subject::split(
-            krate,
-            settings,
-            read_helpers(settings).ok().flatten().as_deref(),
-        )
-        .unwrap_or_default();
-        parts
-            .into_iter()
-            .map(|(name, part)| (name.split('<').next().map(String::from), part))
-            .collect::<Vec<_>>()
+    let configured: Vec<&str> = config.subjects.keys().map(String::as_str).collect();
+    let help = match configured.join(", ") {
+        list if list.is_empty() => {
+            "name a type with --type, or write the file with `repok init`".into()
+        }
+        list => format!("its subjects are: {list}"),
     };
-    let mut named = if given.types.is_empty() && given.routines.is_empty() {
-        None
-    } else {
-        Some(types(&given))
-    };
-    let (mut chosen, mut covered) = (Vec::new(), Vec::new());
-    for (name, settings) in config
-        .subjects
-        .into_iter()
-        .filter(|(name, _)| names.is_empty() || names.contains(name))
-    {
-        let Some(named) = named.as_ref().filter(|_| names.is_empty()) else {
-            chosen.push((Some(name), settings.overridden_by(&given)));
-            continue;
-        };
-        for (ty, own) in types(&settings) {
-            if let Some((_, part)) = named.iter().find(|part| part.0 == ty) {
-                let part = Settings {
-                    types: if given.types.is_empty() {
-                        Vec::new()
-                    } else {
-                        part.types.clone()
-                    },
-                    ..part.clone()
-                };
-                chosen.push((Some(name.clone()), own.overridden_by(&part)));
-                covered.push(ty);
+    Err(Error::usage(format!("{} has no subject `{unknown}`", config::FILE)).help(help))
+}
+
+/// Settings that name types or routines pick the configured subjects that are about the same types.
+///
+/// So `--routine Tree::insert` keeps the checker that the file gives `Tree`. The types that the file
+/// does not have come last. If it has none of them, there are no requests.
+fn about_the_same_types(config: Config, given: &Settings, krate: &Crate) -> Vec<Request> {
+    let wanted = split_by_type(given, krate);
+
+    let mut requests = Vec::new();
+    let mut covered = Vec::new();
+    for (name, settings) in config.subjects {
+        for configured in split_by_type(&settings, krate) {
+            let Some(part) = wanted.iter().find(|part| part.ty == configured.ty) else {
+                continue;
+            };
+
+            // A type that only follows from a routine must not replace the file's, with its generics.
+            let mut overriding = part.settings.clone();
+            if given.types.is_empty() {
+                overriding.types.clear();
             }
+            requests.push(Request {
+                name: Some(name.clone()),
+                settings: configured.settings.overridden_by(&overriding),
+            });
+            covered.push(configured.ty);
         }
     }
-    if chosen.is_empty() {
-        return Ok(vec![(None, given)]);
+
+    if !requests.is_empty() {
+        for Part { settings, .. } in wanted
+            .into_iter()
+            .filter(|part| !covered.contains(&part.ty))
+        {
+            requests.push(Request {
+                name: None,
+                settings,
+            });
+        }
     }
-    let rest = named
-        .take()
-        .filter(|_| names.is_empty())
-        .into_iter()
-        .flatten()
-        .filter(|part| !covered.contains(&part.0));
-    Ok(chosen
-        .into_iter()
-        .chain(rest.map(|(_, part)| (None, part)))
-        .collect())
+    requests
+}
+
+/// The share of some settings that is about one type.
+struct Part {
+    /// Its name, without generics.
+    ty: String,
+    settings: Settings,
+}
+
+/// Settings with an error have no parts. The error shows when their plan is made.
+fn split_by_type(settings: &Settings, krate: &Crate) -> Vec<Part> {
+    let helpers = read_helpers(settings).unwrap_or(None);
+    let parts = subject::split(krate, settings, helpers.as_deref()).unwrap_or_default();
+
+    let part = |(name, settings): (String, Settings)| Part {
+        ty: name.split('<').next().unwrap_or_default().into(),
+        settings,
+    };
+    parts.into_iter().map(part).collect()
 }

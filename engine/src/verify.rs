@@ -1,23 +1,25 @@
 //! Runs a file of exported tests as it will be built, against the routines' mutants.
 
-use super::plan::Plan;
-use super::program::explain;
 use crate::Context;
+use crate::plan::Plan;
+use crate::program::explain;
 use repok_emit::{Exported, add_runner};
-use repok_harness::{Job, Pool};
+use repok_harness::{Executable, Job, Judged, Pool};
 use repok_model::mutant::Mutant;
-use repok_model::protocol::Fault;
+use repok_model::protocol::{Fault, Switch};
 use repok_model::values::Tapes;
 use repok_model::wire::Wire;
 use repok_model::{Error, ErrorKind, Result, counted};
+use repok_mutator::Seeded;
 use repok_source::scaffold::Editor;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct Verified {
     /// The tests that fail unmutated, by name.
     pub failed: BTreeMap<String, Fault>,
-    /// Each mutant of the routines, and whether a test kills it.
-    pub mutants: Vec<(Mutant, bool)>,
+    /// The mutants of the routines, by whether a test kills them.
+    pub killed: Vec<Mutant>,
+    pub alive: Vec<Mutant>,
 }
 
 /// With a `library`, the file stands in `tests`, where the crate is built without `cfg(test)`.
@@ -28,99 +30,145 @@ pub fn verify(
     exported: &Exported,
     library: Option<&str>,
 ) -> Result<Verified> {
-    let (krate, subject) = (&plan.krate, &plan.subject);
-    let refusal = |said: &str| {
-        Error::new(
-            ErrorKind::Build,
-            format!("the written tests do not compile:\n{}", said.trim_end()),
-        )
-        .help("try another --style, or a file below `src`")
-    };
-    if let Some(said) = library
-        .map(|_| {
-            plan.project
-                .check_test_file(&exported.text, &context.control)
-        })
-        .transpose()?
-        .flatten()
+    if library.is_some()
+        && let Some(errors) = plan
+            .project
+            .check_test_file(&exported.text, &context.control)?
     {
-        return Err(refusal(&said));
+        return Err(does_not_compile(&errors));
     }
-    let mut editor = Editor::new(krate);
-    let site = add_runner(&mut editor, subject.home, library, exported);
-    let mutants = repok_mutator::seed(
-        &mut editor,
-        &subject.reached_by_routines(krate),
-        &subject.checker_functions(),
-    );
-    context.status(
-        "Building",
-        &format!(
-            "{} with the written tests and {}",
-            plan.project.name,
-            counted(mutants.len() as u64, "mutant")
-        ),
-    );
-    let (project, mut patch) = (
-        library.map_or_else(|| (*plan.project).clone(), |_| plan.project.as_dependency()),
-        editor.patch,
-    );
-    let executable = project
-        .build(krate, &mut patch, &context.control)
-        .map_err(explain)?;
-    if !patch.is_intact(site) {
-        return Err(refusal(patch.error(site).unwrap_or_default()));
+    let build = Build::new(context, plan, exported, library)?;
+
+    let mut failed = BTreeMap::new();
+    let judged = build.judge(context, exported.tests.len() as u64, |test, fault| {
+        let (name, _) = &exported.tests[test as usize];
+        failed.insert(name.clone(), without_place(fault));
+    })?;
+
+    // As in scoring, the mutants that count are in the functions that the routines name or enter.
+    let checkers = plan.subject.checker_functions();
+    let mut functions = BTreeSet::new();
+    for routine in &plan.subject.routines {
+        if routines.contains(&routine.name.as_str()) {
+            functions.extend(plan.krate.named_by(routine.function, &checkers));
+        }
     }
-    let (tests, mut numbers) = (0..exported.tests.len() as u64, Tapes::default());
-    tests
-        .clone()
-        .for_each(|test| numbers.push(&i128::from(test).to_bytes()));
-    let built: Vec<_> = mutants
-        .iter()
-        .filter_map(|mutant| Some((mutant, mutant.switch(&patch).ok()?)))
-        .collect();
-    let (switches, mut failed) = (
-        Vec::from_iter(built.iter().map(|each| each.1)),
-        BTreeMap::new(),
-    );
-    let job = Job {
-        tests: &tests,
-        count: tests.end,
-        mutants: &switches,
-        exhaustive: true,
+    for (seeded, switch) in &build.mutants {
+        if judged.reached.contains(&switch.site) {
+            functions.extend(seeded.function);
+        }
+    }
+
+    let mut verified = Verified {
+        failed,
+        killed: Vec::new(),
+        alive: Vec::new(),
     };
-    let note = |_, test: u64, fault| {
-        // The written file has other lines in this build.
-        let fault = if let Fault::Panic { message, .. } = fault {
-            Fault::Panic {
-                message: format!("with: {message}"),
-                file: String::new(),
-                line: 0,
-            }
+    for (seeded, switch) in build.mutants {
+        if !seeded.is_in(&functions) {
+            continue;
+        }
+        if judged.kills.contains_key(&switch) {
+            verified.killed.push(seeded.mutant);
         } else {
-            fault
+            verified.alive.push(seeded.mutant);
+        }
+    }
+    Ok(verified)
+}
+
+/// A worker with one routine, which takes the number of a written test and runs that.
+struct Build {
+    executable: Executable,
+    /// Those that compile.
+    mutants: Vec<(Seeded, Switch)>,
+}
+
+impl Build {
+    fn new(
+        context: &Context,
+        plan: &Plan,
+        exported: &Exported,
+        library: Option<&str>,
+    ) -> Result<Build> {
+        let Plan { krate, subject, .. } = plan;
+        let mut editor = Editor::new(krate);
+        let runner = add_runner(&mut editor, subject.home, library, exported);
+        let seeded = repok_mutator::seed(
+            &mut editor,
+            &subject.reached_by_routines(krate),
+            &subject.checker_functions(),
+        );
+
+        let count = counted(seeded.len() as u64, "mutant");
+        let text = format!("{} with the written tests and {count}", plan.project.name);
+        context.status("Building", &text);
+        let project = match library {
+            Some(_) => &plan.project.as_dependency(),
+            None => &*plan.project,
         };
-        failed.insert(exported.tests[test as usize].0.clone(), fault);
-    };
-    let judged = Pool::start(&executable, 0, &[&numbers], &context.control)?
-        .judge(&[job], false, note, |_| {})?
-        .remove(0);
-    let written = subject
-        .routines
-        .iter()
-        .filter(|routine| routines.contains(&routine.name.as_str()));
-    let mut own: BTreeSet<_> = written
-        .flat_map(|routine| krate.named_by(routine.function, &subject.checker_functions()))
-        .collect();
-    own.extend(
-        built
-            .iter()
-            .filter(|(_, switch)| judged.reached.contains(&switch.site))
-            .filter_map(|(mutant, _)| mutant.function),
-    );
-    let counted = built.iter().filter(|(mutant, _)| mutant.is_in(&own));
-    let mutants = counted
-        .map(|(seeded, switch)| (seeded.mutant.clone(), judged.kills.contains_key(switch)))
-        .collect();
-    Ok(Verified { failed, mutants })
+        let mut patch = editor.patch;
+        let executable = project
+            .build(krate, &mut patch, &context.control)
+            .map_err(explain)?;
+        if !patch.is_intact(runner) {
+            return Err(does_not_compile(patch.error(runner).unwrap_or_default()));
+        }
+
+        let with_switch = |seeded: Seeded| {
+            let switch = seeded.switch(&patch).ok()?;
+            Some((seeded, switch))
+        };
+        let mutants = seeded.into_iter().filter_map(with_switch).collect();
+        Ok(Build {
+            executable,
+            mutants,
+        })
+    }
+
+    /// Runs all `count` tests. They assert their own results, so only a failure kills.
+    fn judge(
+        &self,
+        context: &Context,
+        count: u64,
+        mut on_failure: impl FnMut(u64, Fault) + Send,
+    ) -> Result<Judged> {
+        let mut numbers = Tapes::default();
+        for test in 0..count {
+            numbers.push(&i128::from(test).to_bytes());
+        }
+        let switches: Vec<Switch> = self.mutants.iter().map(|&(_, switch)| switch).collect();
+        let job = Job {
+            tests: &(0..count),
+            count,
+            mutants: &switches,
+            exhaustive: true,
+        };
+
+        let mut pool = Pool::start(&self.executable, 0, &[&numbers], &context.control)?;
+        let mut judged = pool.judge(
+            &[job],
+            false,
+            |_, test, fault| on_failure(test, fault),
+            |_| {},
+        )?;
+        Ok(judged.remove(0))
+    }
+}
+
+/// The written file has other lines in this build, so the place of a panic would mislead.
+fn without_place(fault: Fault) -> Fault {
+    match fault {
+        Fault::Panic { message, .. } => Fault::Panic {
+            message: format!("with: {message}"),
+            file: String::new(),
+            line: 0,
+        },
+        other => other,
+    }
+}
+
+fn does_not_compile(errors: &str) -> Error {
+    let message = format!("the written tests do not compile:\n{}", errors.trim_end());
+    Error::new(ErrorKind::Build, message).help("try another --style, or a file below `src`")
 }

@@ -1,28 +1,72 @@
-//! Decides which crate a stored suite is run on, and says so whenever that is not the crate here.
+//! Decides which crate a database means, and says so whenever that is not the crate here.
 //!
-//! A database remembers its crate, so a command works from any folder. That must never look like a result for the
-//! crate in which it was typed.
+//! A database remembers its crate, so a command works from any folder. That must never look like a
+//! result for the crate in which it was typed. So every job that follows a database to a crate goes
+//! through [`Whereabouts::locate`].
 
 use crate::Context;
 use crate::shell::shell_word;
 use repok_data::Database;
 use repok_harness::{Project, snapshot};
 use repok_model::Result;
-use repok_model::settings::Origin;
+use repok_model::settings::{Origin, Recipe};
 use repok_model::suite::Filter;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-/// What the command line says of the crate of a database.
-#[derive(Clone, Default)]
+/// What the user has said of the crate of a database.
+#[derive(Default)]
 pub struct Whereabouts {
-    pub given: Origin,
-    /// The default database goes with the workspace that it is found in, even if that was copied from elsewhere.
-    pub is_default_database: bool,
-    /// Whether the same command has stored the suites, so that the user has chosen their crate already.
-    pub is_just_stored: bool,
+    given: Origin,
+    /// The default database goes with the workspace that it is found in, even if that was copied
+    /// from elsewhere.
+    is_default_database: bool,
+    /// Whether the same job has stored the tests, so that the user has chosen their crate already.
+    is_just_stored: bool,
+    /// Several subjects of one crate get one note.
+    announced: BTreeSet<String>,
+}
+
+/// What a job wants the crate for. That decides how much of a remembered origin counts.
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    /// To run generated tests on the package that they came from, with its features.
+    GeneratedTests,
+    /// To run the crate's own tests again, with the features that they had.
+    OwnTests,
+    /// To run the crate's own tests under new options. Only the place is remembered, so that an
+    /// option which is left out is off.
+    NewOwnTests,
+    /// To check imported tests against the crate of those that are stored.
+    Import,
+}
+
+/// The crate that a database has led to.
+pub struct Located {
+    pub origin: Origin,
+    /// The package, if it had to be opened to be found.
+    project: Option<Project>,
+}
+
+impl Located {
+    pub fn into_project(self, context: &Context) -> Result<Project> {
+        match self.project {
+            Some(project) => Ok(project),
+            None => Project::open(&self.origin, &context.control),
+        }
+    }
 }
 
 impl Whereabouts {
+    /// `database` is the one that was named, if any was.
+    pub fn new(given: &Origin, database: Option<&Path>) -> Whereabouts {
+        Whereabouts {
+            given: given.clone(),
+            is_default_database: database.is_none(),
+            ..Whereabouts::default()
+        }
+    }
+
     pub fn just_stored() -> Whereabouts {
         Whereabouts {
             is_just_stored: true,
@@ -30,34 +74,94 @@ impl Whereabouts {
         }
     }
 
-    /// The crate that a database remembers, with what the command line says in its place.
+    /// Finds the crate that is meant, from the recipe that the database has `remembered`.
+    ///
+    /// A note names it, unless it is the one that the user has named or stands in.
+    pub fn locate(
+        &mut self,
+        context: &Context,
+        remembered: Option<&Recipe>,
+        purpose: Purpose,
+    ) -> Result<Located> {
+        let Some(recipe) = remembered else {
+            return Ok(Located {
+                origin: self.given.clone(),
+                project: None,
+            });
+        };
+
+        let mut origin = self.resolve(&recipe.origin, purpose);
+        let mut project = None;
+        if let Purpose::GeneratedTests = purpose {
+            let package = self.open_package(context, &recipe.package, &origin)?;
+            origin = package.origin.clone();
+            project = Some(package);
+        }
+
+        let folder = std::env::current_dir().ok();
+        let here = folder.and_then(|folder| nearest_manifest(&folder));
+        if let Some(text) = self.notice(&origin, here.as_deref())
+            && self.announced.insert(text.clone())
+        {
+            context.note(&text);
+        }
+        Ok(Located { origin, project })
+    }
+
+    /// The crate that the user has chosen without the database's help, if they have.
+    pub fn chosen_by_user(&self) -> Option<&Origin> {
+        let is_chosen = self.is_default_database || self.given.manifest_path.is_some();
+        is_chosen.then_some(&self.given)
+    }
+
+    /// The crate that a database remembers, with what the user says in its place.
     pub fn overriding(&self, stored: &Origin) -> Origin {
         let given = &self.given;
         let has_features =
             !given.features.is_empty() || given.all_features || given.no_default_features;
-        let mut origin = if has_features {
-            given.clone()
-        } else {
-            stored.clone()
-        };
-
+        let features = if has_features { given } else { stored };
         let place = if given.manifest_path.is_some() {
             given
         } else {
             stored
         };
-        origin.manifest_path = place.manifest_path.clone();
-        origin.package = place.package.clone().or(stored.package.clone());
-        origin
+
+        Origin {
+            manifest_path: place.manifest_path.clone(),
+            package: place.package.clone().or(stored.package.clone()),
+            ..features.clone()
+        }
     }
 
-    /// Opens the package that stored tests came from. `origin` is what [`Whereabouts::overriding`] gave for them.
-    pub fn open(&self, context: &Context, package: &str, origin: &Origin) -> Result<Project> {
-        if self.is_default_database {
-            let manifest_path = self.given.manifest_path.clone();
-            let in_this_workspace = Origin {
+    fn resolve(&self, stored: &Origin, purpose: Purpose) -> Origin {
+        let overridden = self.overriding(stored);
+        let workspace = if self.is_default_database {
+            &self.given
+        } else {
+            &overridden
+        };
+        let manifest_path = workspace.manifest_path.clone();
+
+        match purpose {
+            Purpose::GeneratedTests | Purpose::Import => overridden,
+            Purpose::OwnTests => Origin {
                 manifest_path,
-                package: Some(package.into()),
+                package: self.given.package.clone().or(overridden.package),
+                ..overridden
+            },
+            Purpose::NewOwnTests => Origin {
+                manifest_path,
+                ..self.given.clone()
+            },
+        }
+    }
+
+    /// For the default database, a package of that name in its workspace comes before `origin`.
+    fn open_package(&self, context: &Context, name: &str, origin: &Origin) -> Result<Project> {
+        if self.is_default_database {
+            let in_this_workspace = Origin {
+                manifest_path: self.given.manifest_path.clone(),
+                package: Some(name.into()),
                 ..origin.clone()
             };
             if let Ok(project) = Project::open(&in_this_workspace, &context.control) {
@@ -67,21 +171,12 @@ impl Whereabouts {
         Project::open(origin, &context.control)
     }
 
-    /// Names the crate that a database has led to, unless it is the one that the user has named or stands in.
-    pub fn announce(&self, context: &Context, origin: &Origin) {
-        let here = std::env::current_dir()
-            .ok()
-            .and_then(|folder| nearest_manifest(&folder));
-        if let Some(text) = self.notice(origin, here.as_deref()) {
-            context.note(&text);
-        }
-    }
-
+    /// What to say of the crate that is `used`, when the nearest manifest is `here`.
     fn notice(&self, used: &Origin, here: Option<&Path>) -> Option<String> {
-        let manifest = used
-            .manifest_path
-            .as_deref()
-            .filter(|_| !self.is_just_stored)?;
+        if self.is_just_stored {
+            return None;
+        }
+        let manifest = used.manifest_path.as_deref()?;
         let package = used
             .package
             .clone()
@@ -90,9 +185,13 @@ impl Whereabouts {
             return None;
         }
 
-        let name = package.map_or("the workspace".into(), |package| format!("`{package}`"));
+        let name = match package {
+            Some(package) => format!("`{package}`"),
+            None => "the workspace".into(),
+        };
         let folder = shell_word(manifest.parent().unwrap_or(manifest));
-        let other_way = match here.filter(|here| snapshot::package_name(here).is_some()) {
+        let package_here = here.filter(|here| snapshot::package_name(here).is_some());
+        let other_way = match package_here {
             // The default database is shared by a workspace, and each suite stays with its member.
             _ if self.is_default_database => {
                 "for another, use `repok run` or `repok mutate --suite cargo`".into()
@@ -110,12 +209,12 @@ impl Whereabouts {
         ))
     }
 
-    /// Whether the flags, or else the current folder, lead to this package without any database.
+    /// Whether the options, or else the current folder, lead to this package without any database.
     fn is_expected(&self, manifest: &Path, package: Option<&str>, here: Option<&Path>) -> bool {
         let Some(start) = self.given.manifest_path.as_deref().or(here) else {
             return false;
         };
-        let is_in_its_workspace = self.is_default_database || self.given.manifest_path.is_some();
+        let is_in_its_workspace = self.chosen_by_user().is_some();
         match self.given.package.as_deref() {
             Some(wanted) => {
                 package == Some(wanted) && (is_in_its_workspace || is_same_file(start, manifest))
@@ -125,7 +224,8 @@ impl Whereabouts {
     }
 }
 
-/// Says so if new tests of a subject are about to be stored beside, or in place of, those of its namesake elsewhere.
+/// Says so if new tests of a subject are about to be stored beside, or in place of, those of its
+/// namesake elsewhere.
 pub fn announce_takeover(
     context: &Context,
     database: &Database,
@@ -134,14 +234,16 @@ pub fn announce_takeover(
 ) -> Result<()> {
     let here = package.folder().join("Cargo.toml");
     let sets = database.test_sets(&Filter::default())?;
-    let namesakes = sets
+    let elsewhere = sets
         .iter()
-        .filter(|set| set.setting.subject == subject && set.recipe.package == package.name);
-    let mut manifests = namesakes.filter_map(|set| set.recipe.origin.manifest_path.as_deref());
+        .filter(|set| set.setting.subject == subject && set.recipe.package == package.name)
+        .filter_map(|set| set.recipe.origin.manifest_path.as_deref())
+        .find(|manifest| !is_same_file(manifest, &here));
 
-    if let Some(other) = manifests.find(|manifest| !is_same_file(manifest, &here)) {
+    if let Some(other) = elsewhere {
         context.note(&format!(
-            "the database has tests of `{subject}` from {}; those at the same bounds now belong to the crate in {}",
+            "the database has tests of `{subject}` from {}; those at the same bounds now belong \
+             to the crate in {}",
             other.parent().unwrap_or(other).display(),
             package.folder().display()
         ));
@@ -179,7 +281,7 @@ mod tests {
         let whereabouts = Whereabouts {
             given,
             is_default_database,
-            is_just_stored: false,
+            ..Whereabouts::default()
         };
         let used = origin(Some("/all/a/Cargo.toml"), Some("a"));
         whereabouts

@@ -1,5 +1,9 @@
-use super::shell_word;
-use crate::Session;
+//! `repok clean`: removes the working copies and their builds.
+
+use crate::console::Console;
+use repok_engine::Context;
+use repok_engine::jobs::clean::clean;
+use repok_engine::shell::shell_word;
 use repok_model::Result;
 use repok_model::settings::Origin;
 use std::path::PathBuf;
@@ -11,18 +15,17 @@ pub struct Arguments {
     manifest_path: Option<PathBuf>,
 }
 
-pub fn run(context: &Session, Arguments { manifest_path }: Arguments) -> Result<()> {
-    let target = repok_harness::target_directory(
-        &Origin {
-            manifest_path,
-            ..Origin::default()
-        },
-        &context.control,
-    )?;
-    let megabytes = repok_harness::clear_copies(&target)? as f64 / 1e6;
-    context.console.say(&format!(
-        "Removed {megabytes:.1} MB of working copies and builds below {}",
-        shell_word(&target)
+pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
+    let origin = Origin {
+        manifest_path: arguments.manifest_path,
+        ..Origin::default()
+    };
+    let cleaned = clean(context, &origin)?;
+
+    console.say(&format!(
+        "Removed {:.1} MB of working copies and builds below {}",
+        cleaned.bytes as f64 / 1e6,
+        shell_word(&cleaned.target)
     ));
     Ok(())
 }

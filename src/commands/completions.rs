@@ -1,7 +1,6 @@
-use crate::Session;
-use crate::cli::Cli;
-use clap::CommandFactory;
-use repok_model::Result;
+//! `repok completions`: prints a script that completes repok's commands in a shell.
+
+use crate::console::Console;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -9,9 +8,8 @@ pub struct Arguments {
     shell: clap_complete::Shell,
 }
 
-pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
+pub fn run(mut repok: clap::Command, console: Console, arguments: Arguments) {
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut Cli::command(), "repok", &mut script);
-    context.console.raw(&String::from_utf8_lossy(&script));
-    Ok(())
+    clap_complete::generate(arguments.shell, &mut repok, "repok", &mut script);
+    console.raw(&String::from_utf8_lossy(&script));
 }

@@ -1,14 +1,12 @@
-use super::rows_with;
-use crate::Session;
-use crate::cli::{ShardFlag, SubjectFlags};
-use repok_engine::generation::{Generator, check_bounds};
-use repok_engine::plan::Plan;
-use repok_engine::program::Probed;
-use repok_engine::whereabouts;
+//! `repok generate`: stores every valid input within the bounds, or counts them.
 
+use crate::console::Console;
+use crate::flags::{ShardFlag, SubjectFlags};
+use repok_engine::Context;
+use repok_engine::jobs::generate::{self, Generated, Options};
+use repok_engine::tables::rows_with;
 use repok_model::Result;
 use repok_model::suite::{FULL, Suite};
-use repok_model::table::Table;
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -25,82 +23,40 @@ pub struct Arguments {
     subject: SubjectFlags,
 }
 
-pub fn run(
-    context: &Session,
-    Arguments {
-        database,
-        count,
-        subject,
-        ..
-    }: Arguments,
-) -> Result<()> {
-    let mut plans = Plan::from_flags(context, &subject.options())?;
-    plans
-        .iter_mut()
-        .filter(|_| subject.settings().wants_only_values())
-        .for_each(Plan::drop_routines);
-    check_bounds(&plans)?;
-    if count {
-        let mut counts = Table::new(
-            "counts",
-            &[
-                "subject", "type", "scope", "explored", "valid", "diverged", "seconds", "search",
-                "result",
-            ],
-        );
-        for plan in &plans {
-            let outcome =
-                Generator::new(context, &Probed::build(context, plan, None)?)?.count(&mut counts);
-            if outcome.is_err() && !counts.rows.is_empty() {
-                context.console.table(&counts, &[]);
-            }
-            outcome?;
-        }
-        context.console.table(&counts, &[]);
+pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
+    let subject = arguments.subject.options();
+    if arguments.count {
+        generate::count(context, &subject)?;
         return Ok(());
     }
-    let path = subject.cargo.database_path(context, database.as_ref())?;
-    let (mut generations, mut sets) = (Vec::new(), Vec::new());
-    for (position, plan) in plans.iter().enumerate() {
-        let probed = Probed::build(context, plan, None)?;
-        let mut generator = Generator::new(context, &probed)?;
-        let database = context.write(&path)?;
-        whereabouts::announce_takeover(context, database, &plan.project, &plan.name)?;
-        let (values, tests) = match context.control.shard {
-            Some(shard) => generator.store_shard(database, shard, position)?,
-            None => generator.store(database, i64::MAX as u64)?,
-        };
-        for set in tests.iter().filter(|set| set.setting.is_symbolic()) {
-            super::solved::show_paths(context, database, set)?;
-            super::solved::show_failures(context, database, &probed.program, set)?;
-        }
-        if plan.settings.is_symbolic() {
-            continue;
-        }
-        generations.extend(values.into_iter().map(|values| values.id));
-        sets.extend(
-            tests
-                .iter()
-                .map(|set| Suite::new(&set.id, FULL, None, None, 0).id),
-        );
-    }
+
+    let options = Options {
+        database: arguments.database,
+        subject,
+    };
+    let Generated {
+        database,
+        generations,
+        sets,
+    } = generate::generate(context, &options)?;
     if generations.is_empty() && sets.is_empty() {
         return Ok(());
     }
-    let database = context.write(&path)?;
+
+    let ids = generations.iter().map(|values| &values.id);
+    let searches = rows_with(database, "generation", "generation_id", ids)?;
     let columns = [
         "subject", "type", "scope", "explored", "valid", "diverged", "seconds",
     ];
-    context.console.table(
-        &rows_with(database, "generation", "generation_id", generations)?,
-        &columns,
-    );
+    console.narrow_table(&searches, &columns);
+
     if !sets.is_empty() {
-        context.console.heading("Tests");
-        context.console.table(
-            &rows_with(database, "sizes", "suite_id", sets)?,
-            &["routine", "scope", "suite", "tests"],
-        );
+        console.heading("Tests");
+        let ids = sets
+            .iter()
+            .map(|set| Suite::new(&set.id, FULL, None, None, 0).id);
+        let sizes = rows_with(database, "sizes", "suite_id", ids)?;
+        console.narrow_table(&sizes, &["routine", "scope", "suite", "tests"]);
     }
     Ok(())
 }

@@ -1,8 +1,10 @@
-use super::rows_with;
-use crate::Session;
-use crate::cli::SubjectFlags;
-use repok_engine::exchange::Import;
-use repok_engine::trust::{self, Trust};
+//! `repok import`: reads tests, traces or a kill matrix from JSON Lines or CSV.
+
+use crate::console::Console;
+use crate::flags::SubjectFlags;
+use repok_engine::Context;
+use repok_engine::jobs::import::{Options, import};
+use repok_engine::tables::rows_with;
 use repok_model::Result;
 use std::path::PathBuf;
 
@@ -24,49 +26,18 @@ pub struct Arguments {
     subject: SubjectFlags,
 }
 
-pub fn run(
-    context: &Session,
-    Arguments {
-        database: path,
-        file,
-        name,
-        replace,
-        subject,
-    }: Arguments,
-) -> Result<()> {
-    let mut origin = subject.cargo.origin();
-    let sets = if !path.exists() {
-        Vec::new()
-    } else {
-        context.write(&path)?.test_sets(&Default::default())?
+pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
+    let options = Options {
+        database: arguments.database,
+        file: arguments.file,
+        name: arguments.name,
+        replace: arguments.replace,
+        subject: arguments.subject.options(),
     };
-    // A crate that the user has not named is taken from the database only if that was made there.
-    let trust = Trust::of(origin.manifest_path.is_some(), false);
-    if let Some(set) = sets
-        .iter()
-        .find(|set| set.has_routine() && trust::allowed(&set.recipe, trust).is_ok())
-    {
-        let whereabouts = subject.cargo.whereabouts(Some(&path));
-        origin = whereabouts.overriding(&set.recipe.origin);
-        whereabouts.announce(context, &origin);
-    }
-    let import = Import {
-        context,
-        path: &file,
-        origin,
-        settings: subject.settings(),
-        name,
-        replaces: replace,
-    };
-    let (database, suites) = import.run(|| context.write(&path))?;
-    let sizes = rows_with(
-        database,
-        "sizes",
-        "suite_id",
-        suites.iter().map(|suite| &suite.id),
-    )?;
-    context
-        .console
-        .table(&sizes, &["subject", "routine", "method", "suite", "tests"]);
+    let imported = import(context, &options)?;
+
+    let ids = imported.suites.iter().map(|suite| &suite.id);
+    let sizes = rows_with(imported.database, "sizes", "suite_id", ids)?;
+    console.narrow_table(&sizes, &["subject", "routine", "method", "suite", "tests"]);
     Ok(())
 }

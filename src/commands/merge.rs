@@ -1,12 +1,13 @@
-use super::scored::{Ending, Scored};
-use super::shell_word;
-use crate::Session;
-use repok_engine::stored::Tests;
-use repok_engine::{caveats, failures, merging};
+//! `repok merge`: joins the databases of all shards of a command.
+
+use crate::console::Console;
+use repok_engine::Context;
+use repok_engine::jobs::merge::{Options, merge};
+use repok_engine::shell::shell_word;
 use repok_model::criterion::Percent;
 use repok_model::suite::RECOMMENDED;
-use repok_model::{Error, Result, counted};
-use std::path::{Path, PathBuf};
+use repok_model::{Result, counted};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -24,74 +25,22 @@ pub struct Arguments {
     replace: bool,
 }
 
-pub fn run(
-    context: &Session,
-    Arguments {
-        database: path,
-        shards,
-        min_score,
-        replace,
-    }: Arguments,
-) -> Result<()> {
-    let (ends, shards): (Vec<_>, Vec<_>) = merging::open(&shards, &path)?.into_iter().unzip();
-    if min_score.is_some() && !["mutate", "run"].contains(&ends[0].command.as_str()) {
-        return Err(Error::usage(format!(
-            "--min-score is for shards of `mutate` or `run`, and these are of `{}`",
-            ends[0].command
-        ))
-        .help("leave it out"));
-    }
-    let (database, mut scored) = (context.write(&path)?, Scored::default());
-    if !replace {
-        merging::check_agreement(
-            [database].into_iter().chain(&shards),
-            "merge into a new database, or add --replace if the shards are the newer",
-        )?;
-    }
-    for (set, findings) in database.atomically(|| merging::merge(context, database, &shards))? {
-        failures::show(
-            context,
-            &path,
-            &Tests::load(database, &set)?,
-            &failures::stored(&findings.failures),
-        );
-        scored.add_findings(Path::new(""), &set, &database.suites(&set.id)?, &findings);
-    }
-    let is_cut = ends.iter().any(|end| end.is_cut);
-    scored.print(
-        context,
-        database,
-        if is_cut {
-            Ending::Stopped
-        } else {
-            Ending::Complete
-        },
-    )?;
-    caveats::warn_within(context, database, &Default::default(), None)?;
-    for end in ends.iter().filter(|end| end.is_cut) {
-        context.console.warning(
-            &format!(
-                "shard {} met a limit; the tables `cells` and `generation` show where",
-                end.shard
-            ),
-            None,
-        );
-        context.leave_incomplete();
-    }
-    min_score
-        .iter()
-        .for_each(|&least| scored.gate(context, least));
-    context.console.say(&format!(
-        "Merged {} into {}",
-        counted(shards.len() as u64, "shard"),
-        shell_word(&path)
-    ));
-    if ends[0].command == "run" && !is_cut {
-        // No shard has seen all the mutants, and a merge runs no code.
-        let command = format!("repok mutate {} --suite {RECOMMENDED}", shell_word(&path));
-        context
-            .console
-            .say(&format!("Pick the suite to keep: {command}"));
+pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
+    let options = Options {
+        database: arguments.database,
+        shards: arguments.shards,
+        min_score: arguments.min_score,
+        replace: arguments.replace,
+    };
+    let merged = merge(context, &options)?;
+
+    let path = shell_word(&options.database);
+    let shards = counted(merged.shards as u64, "shard");
+    console.say(&format!("Merged {shards} into {path}"));
+    if merged.can_recommend {
+        console.say(&format!(
+            "Pick the suite to keep: repok mutate {path} --suite {RECOMMENDED}"
+        ));
     }
     Ok(())
 }

@@ -1,19 +1,19 @@
-use super::{check_output, shell_word, write_output};
-use crate::Session;
-use crate::cli::{CargoFlags, MutationFlags};
-use repok_engine::baseline::Baseline;
-use repok_engine::own::{self, Options, Own};
-use repok_engine::strengthening::{self, Goal, Strengthened};
+//! `repok strengthen`: writes tests for the mutants that the crate's own tests miss.
 
-use repok_harness::Project;
-use repok_model::mutant::{Mutant, Score};
-use repok_model::suite::Filter;
+use crate::console::Console;
+use crate::flags::{CargoFlags, MutationFlags};
+use repok_engine::Context;
+use repok_engine::jobs::strengthen::{
+    NewTests, Options, Standing, Strengthened, TestFile, strengthen,
+};
+use repok_engine::output::write_output;
+use repok_engine::shell::shell_word;
+use repok_model::mutant::Mutant;
 use repok_model::symbolic::Budget;
-use repok_model::{Error, Result, counted};
-
+use repok_model::{Result, counted};
 use serde_json::json;
-use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -41,203 +41,131 @@ pub struct Arguments {
     mutation: MutationFlags,
 }
 
-pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
-    context
-        .baseline
-        .replace(Baseline::from_file(arguments.baseline.as_deref(), false)?);
-    let file = arguments.output.as_deref().map(super::output::resolved);
-    file.iter().try_for_each(|file| check_output(file))?;
-    let (path, mut origin) = (
-        arguments
-            .cargo
-            .database_path(context, arguments.database.as_ref())?,
-        arguments.cargo.origin(),
-    );
-    if arguments.database.is_some() && path.exists() && origin.manifest_path.is_none() {
-        let remembered = context.write(&path)?.test_sets(&Filter::default())?.pop();
-        origin.manifest_path = remembered.and_then(|set| set.recipe.origin.manifest_path);
-        arguments
-            .cargo
-            .whereabouts(arguments.database.as_ref())
-            .announce(context, &origin);
-    }
-    let (project, mut own) = (
-        Project::open(&origin, &context.control)?,
-        Own::open(context, &origin, arguments.mutation.settings())?,
-    );
-    if own
-        .workspace
-        .units
-        .iter()
-        .any(|unit| unit.package != project.name)
-    {
-        return Err(
-            Error::usage("tests are written for one package at a time").help("choose it with -p")
-        );
-    }
-    let is_inside = file
-        .as_ref()
-        .is_some_and(|file| file.starts_with(project.folder().join("src")));
-    let library = project.library.as_deref().filter(|_| !is_inside);
-    if library.is_none() && !is_inside && file.is_some() {
-        return Err(Error::usage(format!(
-            "`{}` has no library, so a file outside it can call nothing",
-            project.name
-        ))
-        .help("write the tests below `src`, as in -o src/strengthened.rs"));
-    }
-    let (mutants, score) = score(context, &mut own, &path, file.as_deref())?;
-    let alive = BTreeSet::from_iter(
-        score
-            .verdicts
-            .iter()
-            .filter(|own| own.status.is_alive())
-            .map(|own| &own.mutant),
-    );
-    let living = Vec::from_iter(mutants.into_iter().filter(|mutant| {
-        alive.contains(&mutant.id) && !context.baseline.borrow_mut().accepts(mutant)
-    }));
-    if living.is_empty() {
-        context
-            .console
-            .say("No mutant is left alive, so there is nothing to write.");
-        return Ok(());
-    }
-    let advice = file
-        .as_deref()
-        .map(|file| advice(&own, &project, file, library.is_some()));
-    let goal = Goal {
-        project: &project,
-        library,
+pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
+    let options = Options {
+        database: arguments.database,
+        output: arguments.output,
         inputs: arguments.inputs,
         budget: Budget {
             queries: arguments.max_queries,
             seed: arguments.seed,
             ..Budget::default()
         },
+        baseline: arguments.baseline,
+        origin: arguments.cargo.origin(),
+        mutation: arguments.mutation.settings(),
     };
-    let done = strengthening::strengthen(context, &mut own, &goal, &living)?;
+    let Some(NewTests {
+        survivors,
+        strengthened: done,
+        file,
+    }) = strengthen(context, &options)?
+    else {
+        console.say("No mutant is left alive, so there is nothing to write.");
+        return Ok(());
+    };
+
     // Without a file, standard output is for the tests alone.
-    let console = if file.is_none() && !context.console.is_json() {
-        context.console.on_standard_error()
+    let aside = if file.is_none() && !console.is_json() {
+        console.on_standard_error()
     } else {
-        context.console
+        console
     };
-    report(&console, &living, &done);
-    let kills = format!(
-        "kill {} of the {}",
-        done.killed.len(),
-        counted(living.len() as u64, "live mutant")
-    );
-    let kills = if done.solved > 0 {
-        format!("{kills}, {} of them through the solver", done.solved)
+    print_left(aside, &survivors, &done);
+    print_panics(aside, &done);
+
+    let tests = counted(done.tests, "test");
+    let alive = counted(survivors.len() as u64, "live mutant");
+    let mut effect = format!("kill {} of the {alive}", done.killed.len());
+    if done.solved > 0 {
+        effect += &format!(", {} of them through the solver", done.solved);
+    }
+    effect += ", and record what the code does today";
+
+    let text = if done.tests == 0 {
+        format!("\nNo input killed any of the {alive}, so nothing was written.")
+    } else if let Some(file) = &file {
+        write_output(&file.path, &done.text)?;
+        let path = shell_word(&file.path);
+        format!(
+            "\nWrote {tests} to {path}. They {effect}.\n{}",
+            how_to_run(file)
+        )
     } else {
-        kills
+        console.result("source", done.text.trim_end(), json!({ "text": done.text }));
+        format!("\nThe {tests} {effect}. -o writes them to a file.")
     };
-    let (tests, fields) = (
-        counted(done.tests, "test"),
-        json!({ "tests": done.tests, "killed": done.killed.len(), "solved": done.solved, "alive": living.len(), "text": done.text }),
-    );
-    let text = match file.zip(advice) {
-        _ if done.tests == 0 => format!(
-            "\nNo input killed any of the {}, so nothing was written.",
-            counted(living.len() as u64, "live mutant")
-        ),
-        Some((file, advice)) => {
-            write_output(&file, &done.text)?;
-            format!(
-                "\nWrote {tests} to {}. They {kills}, and record what the code does today.\n{advice}",
-                shell_word(&file)
-            )
-        }
-        None => {
-            context
-                .console
-                .result("source", done.text.trim_end(), json!({ "text": done.text }));
-            format!(
-                "\nThe {tests} {kills}, and record what the code does today. -o writes them to a file."
-            )
-        }
-    };
-    console.result("strengthened", &text, fields);
+    let fields = json!({
+        "tests": done.tests,
+        "killed": done.killed.len(),
+        "solved": done.solved,
+        "alive": survivors.len(),
+        "text": done.text,
+    });
+    aside.result("strengthened", &text, fields);
     Ok(())
 }
 
-/// An earlier file of that name is about to be replaced, so its kills must not count.
-fn score(
-    context: &Session,
-    own: &mut Own,
-    database: &Path,
-    file: Option<&Path>,
-) -> Result<(Vec<Mutant>, Score)> {
-    let options = Options {
-        is_matrix: false,
-        reuses: true,
-        only: None,
-    };
-    let Some(old) = file
-        .filter(|file| file.is_file())
-        .and_then(|file| file.strip_prefix(&own.workspace.root).ok())
-    else {
-        return own
-            .score(context, context.write(database)?, options)
-            .map(|stored| (stored.mutants, stored.score));
-    };
-    own.workspace.add_file(old, "");
-    own::judge(context, own, options).map(|judged| (judged.mutants, judged.score))
-}
-
-fn advice(own: &Own, project: &Project, file: &Path, is_crate: bool) -> String {
-    let name = file.file_stem().unwrap_or_default().display();
-    match () {
-        () if !is_crate => format!("To run them, the crate's root needs: #[cfg(test)] mod {name};"),
-        () if file.parent() != Some(&project.folder().join("tests")) => {
-            "To run them, move the file to the package's `tests`.".into()
+fn how_to_run(file: &TestFile) -> String {
+    let name = file.path.file_stem().unwrap_or_default().display();
+    match file.standing {
+        Standing::Module => {
+            format!("To run them, the crate's root needs: #[cfg(test)] mod {name};")
         }
-        () if own.workspace.would_build(&project.name, file) => {
-            format!("To run them: cargo test --test {name}")
-        }
-        () => format!(
-            "The manifest has `autotests = false`, so add this to it:\n\n    [[test]]\n    name = \"{name}\""
+        Standing::Misplaced => "To run them, move the file to the package's `tests`.".into(),
+        Standing::Target => format!("To run them: cargo test --test {name}"),
+        Standing::Undeclared => format!(
+            "The manifest has `autotests = false`, so add this to it:\n\n    \
+             [[test]]\n    name = \"{name}\""
         ),
     }
 }
 
-/// Each mutant that is left, under what was tried on it, and then each panic.
-fn report(console: &crate::console::Console, living: &[Mutant], done: &Strengthened) {
-    let mut left: BTreeMap<(&str, &str), Vec<&Mutant>> = BTreeMap::new();
-    for mutant in living {
-        let fields = json!({ "id": mutant.id, "killed_by": done.killed.get(&mutant.id), "left": done.left.get(&mutant.id) });
-        console.result("mutant", "", fields);
-        done.left.get(&mutant.id).into_iter().for_each(|why| {
-            left.entry((&mutant.location.file, why))
+/// Each mutant that is left, under what was tried on it.
+fn print_left(console: Console, survivors: &[Mutant], done: &Strengthened) {
+    let mut by_file_and_reason: BTreeMap<(&str, &str), Vec<&Mutant>> = BTreeMap::new();
+    for mutant in survivors {
+        let reason = done.left.get(&mutant.id);
+        let killer = done.killed.get(&mutant.id);
+        console.data(
+            "mutant",
+            json!({ "id": mutant.id, "killed_by": killer, "left": reason }),
+        );
+
+        if let Some(reason) = reason {
+            by_file_and_reason
+                .entry((&mutant.location.file, reason))
                 .or_default()
-                .push(mutant)
-        });
+                .push(mutant);
+        }
     }
-    for ((_, why), mutants) in left.iter().filter(|_| !console.is_json()) {
+    if console.is_json() {
+        return;
+    }
+
+    for ((_, reason), mutants) in by_file_and_reason {
         console.heading(&format!(
-            "{} left: {why}",
+            "{} left: {reason}",
             counted(mutants.len() as u64, "mutant")
         ));
-        mutants.iter().for_each(|mutant| {
+        for mutant in mutants {
             console.say(&format!(
                 "  {}: {}",
                 mutant.location,
                 repok_reports::change(mutant)
-            ))
-        });
+            ));
+        }
     }
+}
+
+fn print_panics(console: Console, done: &Strengthened) {
     for (function, failure, code) in &done.failures {
         console.heading(&format!("note: `{function}` {failure}"));
         let text = format!(
             "    {}\n  No test expects that, since the function's documentation has no `# Panics`.",
             code.replace('\n', "\n    ")
         );
-        console.result(
-            "panic",
-            &text,
-            json!({ "function": function, "failure": failure, "input": code }),
-        );
+        let fields = json!({ "function": function, "failure": failure, "input": code });
+        console.result("panic", &text, fields);
     }
 }

@@ -1,22 +1,22 @@
 //! All printing. Results go to standard output; progress, warnings and errors to standard error.
 
-mod reporter;
+mod progress;
 mod screen;
 mod tracker;
 mod verbose;
 
-pub use reporter::Reporter;
 pub use screen::Clock;
 
-use crate::cli::{Global, MessageFormat};
+use crate::flags::{Global, MessageFormat};
 use anstyle::{AnsiColor, Style};
 use repok_model::table::Table;
 use repok_model::{Error, Location};
 use screen::screen;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use std::io::Write;
 use tracker::Report;
 
+/// How the user wants things printed. All copies write to the one screen.
 #[derive(Clone, Copy)]
 pub struct Console {
     quiet: bool,
@@ -24,10 +24,6 @@ pub struct Console {
     json: bool,
     /// Whether results make way for something else on standard output.
     is_aside: bool,
-}
-
-fn bold(color: AnsiColor) -> Style {
-    color.on_default().bold()
 }
 
 impl Console {
@@ -45,6 +41,7 @@ impl Console {
         }
     }
 
+    /// A console whose results leave standard output free.
     pub fn on_standard_error(self) -> Console {
         Console {
             is_aside: true,
@@ -55,14 +52,6 @@ impl Console {
     /// Keeps a command from being silent for long, for as long as the result lives.
     pub fn start_clock(self, command: &str) -> Clock {
         Clock::start(self, command)
-    }
-
-    fn line(&self, text: &str) {
-        if self.is_aside {
-            screen().write_stderr(text);
-        } else {
-            let _ = screen().with_stdout(|| writeln!(anstream::stdout(), "{text}"));
-        }
     }
 
     /// Writes to standard output as it is. A reader that has gone away is no error.
@@ -78,16 +67,23 @@ impl Console {
     /// A result: `text` for people, or for programs the fields of an object of this kind.
     pub fn result(&self, kind: &str, text: &str, fields: Value) {
         if self.json {
-            let mut object = json!({ "kind": kind });
-            object
-                .as_object_mut()
-                .into_iter()
-                .zip(fields.as_object())
-                .for_each(|(object, fields)| object.extend(fields.clone()));
-            self.raw(&format!("{object}\n"));
+            self.data(kind, fields);
         } else if !text.is_empty() {
             self.line(text);
         }
+    }
+
+    /// A result that only programs get.
+    pub fn data(&self, kind: &str, fields: Value) {
+        if !self.json {
+            return;
+        }
+        let mut object = Map::new();
+        object.insert("kind".into(), kind.into());
+        if let Value::Object(fields) = fields {
+            object.extend(fields);
+        }
+        self.raw(&format!("{}\n", Value::Object(object)));
     }
 
     /// A result that is only words.
@@ -103,19 +99,22 @@ impl Console {
         }
     }
 
-    /// Prints a table. People see only the `columns`, if any are given.
-    pub fn table(&self, table: &Table, columns: &[&str]) {
-        let narrow = table.only(columns);
-        let text = if self.json {
-            String::new()
+    pub fn table(&self, table: &Table) {
+        if self.json {
+            let fields = json!({ "table": table.name, "rows": repok_reports::json(table) });
+            self.data("table", fields);
         } else {
-            repok_reports::text(if columns.is_empty() { table } else { &narrow })
-        };
-        self.result(
-            "table",
-            text.trim_end(),
-            json!({ "table": table.name, "rows": repok_reports::json(table) }),
-        );
+            self.say(repok_reports::text(table).trim_end());
+        }
+    }
+
+    /// The same, but people see only these columns.
+    pub fn narrow_table(&self, table: &Table, columns: &[&str]) {
+        if self.json {
+            self.table(table);
+        } else {
+            self.table(&table.only(columns));
+        }
     }
 
     pub fn is_json(&self) -> bool {
@@ -141,6 +140,46 @@ impl Console {
         );
     }
 
+    pub fn warning(&self, text: &str, location: Option<&Location>) {
+        let style = bold(AnsiColor::Yellow);
+        let place = match location {
+            Some(location) => format!("\n  --> {location}"),
+            None => String::new(),
+        };
+        self.diagnose(
+            &format!("{style}warning{style:#}: {text}{place}"),
+            json!({ "kind": "warning", "text": text, "location": location }),
+        );
+    }
+
+    pub fn error(&self, error: &Error) {
+        let style = bold(AnsiColor::Red);
+        let mut text = format!("{style}error{style:#}: {error}");
+        let mut object = json!({
+            "kind": "error",
+            "text": error.message,
+            "location": error.location,
+            "help": error.help,
+        });
+
+        let causes = self.causes(error);
+        for cause in &causes {
+            text += &format!("\ncaused by: {cause}");
+        }
+        if !causes.is_empty() {
+            object["causes"] = causes.into();
+        }
+        self.diagnose(&text, object);
+    }
+
+    fn line(&self, text: &str) {
+        if self.is_aside {
+            screen().write_stderr(text);
+        } else {
+            let _ = screen().with_stdout(|| writeln!(anstream::stdout(), "{text}"));
+        }
+    }
+
     /// The line that stands in for the bar.
     fn progress_line(&self, report: &Report) -> String {
         if !self.json {
@@ -156,34 +195,7 @@ impl Console {
         object.to_string()
     }
 
-    pub fn warning(&self, text: &str, location: Option<&Location>) {
-        let (style, place) = (
-            bold(AnsiColor::Yellow),
-            location
-                .map(|location| format!("\n  --> {location}"))
-                .unwrap_or_default(),
-        );
-        self.diagnose(
-            &format!("{style}warning{style:#}: {text}{place}"),
-            json!({ "kind": "warning", "text": text, "location": location }),
-        );
-    }
-
-    pub fn error(&self, error: &Error) {
-        let style = bold(AnsiColor::Red);
-        let mut text = format!("{style}error{style:#}: {error}");
-        let mut object = json!({ "kind": "error", "text": error.message, "location": error.location, "help": error.help });
-
-        let causes = self.causes(error);
-        for cause in &causes {
-            text += &format!("\ncaused by: {cause}");
-        }
-        if !causes.is_empty() {
-            object["causes"] = causes.into();
-        }
-        self.diagnose(&text, object);
-    }
-
+    /// Writes to standard error: `text` for people, or `object` for programs.
     fn diagnose(&self, text: &str, object: Value) {
         if self.json {
             screen().write_stderr(&object.to_string());
@@ -196,4 +208,8 @@ impl Console {
 fn status_text(verb: &str, text: &str) -> String {
     let style = bold(AnsiColor::Green);
     format!("{style}{verb:>12}{style:#} {text}")
+}
+
+fn bold(color: AnsiColor) -> Style {
+    color.on_default().bold()
 }

@@ -21,7 +21,7 @@ mod testbed;
 
 pub use classes::classify;
 pub use crates::Crates;
-pub use judging::{Judged, Options, Trial, judge};
+pub use judging::{Options, Trial, judge};
 pub use patterns::Patterns;
 pub use scoring::Stored;
 

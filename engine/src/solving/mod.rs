@@ -15,7 +15,6 @@ use repok_data::Database;
 use repok_generator::bounds::Bounds;
 use repok_generator::layout::{Layout, Limits, Place, widened};
 use repok_harness::{Control, own_cpu_seconds};
-use repok_model::settings::Settings;
 use repok_model::suite::{Filter, TestSet};
 use repok_model::values::{Generation, PARTIAL, Setting};
 use repok_model::{Error, Result, counted};
@@ -27,30 +26,6 @@ use storing::Solution;
 pub const SCOPE: u32 = 4;
 /// Without `--scope`, a text or a list of scalars has up to this length.
 const FLAT_LENGTH: u32 = 20;
-
-/// Rejects flags that are only for the solver without it, and those only for a search with it.
-pub(super) fn check_settings(settings: &Settings) -> Result<()> {
-    let shapes_a_search = settings.prune_by.is_some()
-        || settings.structure.is_some()
-        || settings.reorder
-        || !settings.facts.is_empty()
-        || !settings.parts.is_empty()
-        || !settings.choose.is_empty();
-    if shapes_a_search && settings.is_symbolic() {
-        let message = "the solver takes no --choose, and none of the shorter searches";
-        return Err(Error::usage(message).help("leave those out"));
-    }
-
-    let steers_the_solver = settings.every_path
-        || settings.max_queries.is_some()
-        || settings.max_steps.is_some()
-        || settings.max_memory.is_some();
-    if steers_the_solver && !settings.is_symbolic() {
-        let message = "--every-path and the --max- budgets are for the solver";
-        return Err(Error::usage(message).help("add --method symbolic"));
-    }
-    Ok(())
-}
 
 /// Solves for the tests of these routines, and stores those of each as soon as it is done.
 pub(super) fn store(

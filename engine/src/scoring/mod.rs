@@ -1,9 +1,10 @@
 //! Scores a routine's suites against its mutants, each reduced suite beside random ones of its size.
 
-use super::failures::{Failures, Shown};
 use super::program::{Mutated, Program};
 use super::stored::Tests;
 use crate::Context;
+use crate::events::FailureExample;
+use crate::failures::Failures;
 use repok_data::{Database, Findings};
 use repok_harness::{Job, Judged, Pool};
 use repok_model::mutant::{Oracle, Score, Status, Verdict};
@@ -134,7 +135,7 @@ pub fn score(
     tests: &Tests,
     suites: &[Suite],
     oracle: Oracle,
-    found: &dyn Fn(Vec<Shown>) -> Result<()>,
+    found: &dyn Fn(Vec<FailureExample>) -> Result<()>,
 ) -> Result<Findings> {
     let (program, plan, name) = (&mutated.program, mutated.program.plan, &tests.set.routine);
     if let Some(suite) = suites.iter().find(|suite| suite.tests > MAX_TESTS) {

@@ -1,7 +1,7 @@
 //! Gathers what a page shows of single tests: failing inputs, the tests of classes, and killers.
 
-use crate::commands::shell_word;
 use repok_data::Database;
+use repok_engine::shell::shell_word;
 use repok_engine::stored::Tests;
 use repok_model::Result;
 use repok_model::criterion::Quota;
@@ -23,47 +23,6 @@ const SUITE_PICTURES: u64 = 100;
 const PAGE_PICTURES: u64 = 1500;
 /// Listing the classes of more tests would take seconds, so a routine's pictures are of its largest scope below this.
 const MOST_TESTS: u64 = 1_000_000;
-
-fn links(values: &Generation) -> Links {
-    let Some(space) = Space::from_bytes(&values.space) else {
-        return Links::new();
-    };
-    let records = values.schema.nodes.iter().flat_map(|kind| match kind {
-        Kind::Struct(only) => std::slice::from_ref(only),
-        Kind::Enum(variants) => variants,
-        _ => &[],
-    });
-    let fields = Vec::from_iter(
-        records
-            .filter(|record| record.braces)
-            .flat_map(|record| &record.fields),
-    );
-    // An index may be inside an `Option`, a newtype or a list.
-    let link = |(name, node): &&(String, u32)| {
-        let inner = |node: &&Node| {
-            if let [only] = node.children()[..] {
-                space.nodes.get(only as usize)
-            } else {
-                None
-            }
-        };
-        let found = std::iter::successors(space.nodes.get(*node as usize), inner)
-            .take(4)
-            .last()?;
-        let Node::Index { arena, base, .. } = found else {
-            return None;
-        };
-        let holder = space.arenas.get(*arena as usize)?.node;
-        Some((
-            name.clone(),
-            (
-                fields.iter().find(|field| field.1 == holder)?.0.clone(),
-                *base,
-            ),
-        ))
-    };
-    fields.iter().filter_map(link).collect()
-}
 
 /// A picture of each input of a test. `links` has those of each parameter.
 fn pictures(tests: &Tests, links: &[Links], test: u64) -> Result<Vec<Picture>> {
@@ -177,7 +136,7 @@ fn routines_with_classes(database: &Database, filter: &Filter) -> Result<Vec<Cla
         if !suites.is_empty()
             && chosen
                 .get(&key)
-                .is_none_or(|known| worth(&known.set) < worth(&set))
+                .is_none_or(|best| worth(&best.set) < worth(&set))
         {
             chosen.insert(key, Classified { set, suites });
         }
@@ -221,7 +180,7 @@ pub fn files(database: &Database, filter: &Filter) -> Result<Vec<JudgedFile>> {
         for (id, words) in files
             .iter_mut()
             .flat_map(|file| &mut file.mutants)
-            .filter_map(|own| own.killer.as_mut())
+            .filter_map(|mutant| mutant.killer.as_mut())
         {
             if let Some(id) = id.parse::<TestId>().ok().filter(|id| id.set == set.id) {
                 *words = format!(
@@ -233,4 +192,41 @@ pub fn files(database: &Database, filter: &Filter) -> Result<Vec<JudgedFile>> {
         }
     }
     Ok(files)
+}
+
+/// The fields that hold an index into an arena, so that a picture can draw them as arrows.
+fn links(values: &Generation) -> Links {
+    let Some(space) = Space::from_bytes(&values.space) else {
+        return Links::new();
+    };
+    let records = values.schema.nodes.iter().flat_map(|kind| match kind {
+        Kind::Struct(only) => std::slice::from_ref(only),
+        Kind::Enum(variants) => variants,
+        _ => &[],
+    });
+    let fields: Vec<&(String, u32)> = records
+        .filter(|record| record.braces)
+        .flat_map(|record| &record.fields)
+        .collect();
+
+    let link = |(name, node): &&(String, u32)| {
+        let Node::Index { arena, base, .. } = innermost(&space, *node)? else {
+            return None;
+        };
+        let holder = space.arenas.get(*arena as usize)?.node;
+        let (arena_field, _) = fields.iter().find(|(_, node)| *node == holder)?;
+        Some((name.clone(), (arena_field.clone(), *base)))
+    };
+    fields.iter().filter_map(link).collect()
+}
+
+/// Looks through a few wrappers, since an index may be inside an `Option`, a newtype or a list.
+fn innermost(space: &Space, node: u32) -> Option<&Node> {
+    let inner = |node: &&Node| match node.children()[..] {
+        [only] => space.nodes.get(only as usize),
+        _ => None,
+    };
+    std::iter::successors(space.nodes.get(node as usize), inner)
+        .take(4)
+        .last()
 }

@@ -1,9 +1,15 @@
-use super::gallery;
-use super::write_output;
-use crate::Session;
-use crate::cli::StoredFlags;
+//! `repok report`: prints the tables of a database, or a whole report.
+
+mod gallery;
+
+use crate::console::Console;
+use crate::flags::StoredFlags;
 use repok_data::Database;
-use repok_engine::caveats;
+use repok_engine::options::StoredOptions;
+use repok_engine::output::write_output;
+use repok_engine::shell::shell_word;
+use repok_engine::tables::rows_where;
+use repok_engine::{Context, caveats};
 use repok_model::cargo::CARGO;
 use repok_model::suite::Filter;
 use repok_model::table::{TABLES, Table};
@@ -48,33 +54,37 @@ enum Format {
     Stryker,
 }
 
-pub fn run(context: &Session, arguments: Arguments) -> Result<()> {
-    let database = arguments.stored.open(context)?;
-    let Some(text) = database.consistently(|| render(context, &database, &arguments))? else {
-        return Ok(());
+pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
+    let options = arguments.stored.options();
+    let database = options.open(context)?;
+    let output = arguments.output.as_deref();
+    let format = match arguments.format {
+        Format::Text if console.is_json() => Format::Json,
+        format => format,
     };
-    match &arguments.output {
-        Some(path) => write_output(path, &text)?,
-        None => context.console.raw(&text),
+
+    // Another repok may be writing, and the tables of one report must agree.
+    let rendered = database.consistently(|| {
+        let report = Report::new(context, &database, &options)?;
+        render(&report, format, arguments.table.as_deref())
+    })?;
+
+    match (rendered, output) {
+        (Rendered::Charts(long), folder) => write_charts(console, &long, folder)?,
+        (Rendered::Text(text), Some(file)) => write_output(file, &text)?,
+        (Rendered::Text(text), None) => console.raw(&text),
     }
     Ok(())
 }
 
-/// `None` for the format that has a file for each chart.
-fn render(context: &Session, database: &Database, arguments: &Arguments) -> Result<Option<String>> {
-    let caveats = caveats::warn(context, database, &arguments.stored.options())?;
-    let report = Report {
-        database,
-        filter: arguments.stored.filter(),
-        caveats,
-    };
-    report.check_not_empty()?;
+enum Rendered {
+    Text(String),
+    /// The tables to draw, with a file for each chart.
+    Charts(Box<Long>),
+}
 
-    let format = match arguments.format {
-        Format::Text if context.console.is_json() => Format::Json,
-        format => format,
-    };
-    let text = match (format, arguments.table.as_deref()) {
+fn render(report: &Report, format: Format, table: Option<&str>) -> Result<Rendered> {
+    let text = match (format, table) {
         (Format::Html | Format::Svg | Format::Stryker, Some(_)) => {
             return Err(
                 Error::usage("this format is a whole report, and no single table")
@@ -85,10 +95,7 @@ fn render(context: &Session, database: &Database, arguments: &Arguments) -> Resu
             return Err(Error::usage("a CSV file holds one table")
                 .help(format!("name it with --table: {}", TABLES.join(", "))));
         }
-        (Format::Svg, None) => {
-            write_charts(context, &report.long()?, arguments.output.as_deref())?;
-            return Ok(None);
-        }
+        (Format::Svg, None) => return Ok(Rendered::Charts(Box::new(report.long()?))),
 
         (Format::Text, None) => report.text()?,
         (Format::Json, None) => report.json()?,
@@ -110,9 +117,8 @@ fn render(context: &Session, database: &Database, arguments: &Arguments) -> Resu
         Format::Latex => format!("% Warning: {}.\n", caveat.replace(char::is_control, " ")),
         _ => String::new(),
     };
-    Ok(Some(
-        report.caveats.iter().map(warning).collect::<String>() + &text,
-    ))
+    let warnings: String = report.caveats.iter().map(warning).collect();
+    Ok(Rendered::Text(warnings + &text))
 }
 
 /// The part of a database that a report is about.
@@ -122,7 +128,21 @@ struct Report<'a> {
     caveats: Vec<String>,
 }
 
-impl Report<'_> {
+impl<'a> Report<'a> {
+    fn new(
+        context: &Context,
+        database: &'a Database,
+        options: &StoredOptions,
+    ) -> Result<Report<'a>> {
+        let report = Report {
+            database,
+            filter: options.filter.clone(),
+            caveats: caveats::warn(context, database, options)?,
+        };
+        report.check_not_empty()?;
+        Ok(report)
+    }
+
     /// Values or a study's cells are worth a report without any tests, unless a routine was asked for.
     fn check_not_empty(&self) -> Result<()> {
         let has_only_tests =
@@ -152,8 +172,16 @@ impl Report<'_> {
         })
     }
 
+    /// What limits the conclusions that may be drawn from the scores.
+    fn basis(&self) -> Result<Basis> {
+        Ok(Basis {
+            unfinished: self.database.unfinished_subjects()?,
+            suites: caveats::suites_as_they_stand(self.database)?,
+        })
+    }
+
     fn text(&self) -> Result<String> {
-        let basis = super::basis::basis(self.database)?;
+        let basis = self.basis()?;
 
         let mut sections = Vec::new();
         for name in OVERVIEW {
@@ -210,8 +238,8 @@ impl Report<'_> {
 
         page::page(&page::Contents {
             long: &long,
-            basis: super::basis::basis(database)?,
-            database: super::shell_word(database.path()),
+            basis: self.basis()?,
+            database: shell_word(database.path()),
             caveats: caveats.clone(),
             is_incomplete,
             notes: self.table("notes")?,
@@ -247,10 +275,7 @@ impl Report<'_> {
 
 /// Those that have rows, and then the cells of a study that did not come to their end.
 fn thesis_tables(long: &Long) -> Vec<Table> {
-    let mut undone = long.cells.clone();
-    undone
-        .rows
-        .retain(|row| long.cells.text(row, "status") != "done");
+    let undone = rows_where(&long.cells, |row| long.cells.text(row, "status") != "done");
 
     let wide = wide::NAMES.into_iter().filter_map(|name| long.wide(name));
     wide.chain([undone])
@@ -271,7 +296,7 @@ fn text_table(table: &Table) -> String {
     parts.join("\n")
 }
 
-fn write_charts(context: &Session, long: &Long, folder: Option<&Path>) -> Result<()> {
+fn write_charts(console: Console, long: &Long, folder: Option<&Path>) -> Result<()> {
     let folder = folder.ok_or_else(|| {
         Error::usage("each chart is a file of its own").help("name a folder with -o")
     })?;
@@ -298,10 +323,7 @@ fn write_charts(context: &Session, long: &Long, folder: Option<&Path>) -> Result
     } else {
         ""
     };
-    context.console.say(&format!(
-        "Wrote {count} to {}{lack}",
-        super::shell_word(folder)
-    ));
+    console.say(&format!("Wrote {count} to {}{lack}", shell_word(folder)));
     Ok(())
 }
 

@@ -1,0 +1,270 @@
+//! Generates, reduces and scores the tests of each subject, and picks a suite to keep.
+
+use super::export::{self, Destination, Style};
+use super::generate::report_paths;
+use crate::baseline::BaselineOptions;
+use crate::events::Scores;
+use crate::generation::{Generator, check_bounds};
+use crate::options::{SubjectOptions, database_path};
+use crate::plan::Plan;
+use crate::program::{Mutated, Probed};
+use crate::scoreboard::{Ending, Scoreboard};
+use crate::scorer::Scorer;
+use crate::shell::shell_word;
+use crate::stored::Tests;
+use crate::whereabouts::{self, Whereabouts};
+use crate::{Context, labels, replay};
+use repok_data::Database;
+use repok_model::criterion::{Aspect, Rule};
+use repok_model::mutant::Oracle;
+use repok_model::suite::{Filter, RECOMMENDED, Suite, TestSet};
+use repok_model::{Error, ErrorKind, Result};
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+/// The criteria that are compared with the full suite. `docs/reference/figures.md` has the ranking
+/// that chose the last two.
+const CRITERIA: [&str; 6] = [
+    "decision",
+    "counting",
+    "path",
+    "counting+args",
+    "routine",
+    "routine+counting",
+];
+/// The results of suites up to this size are recorded, for `repok test` to compare with.
+const RECORDED_TESTS: u64 = 1000;
+/// How often those are run again first.
+const REPEATS: u32 = 3;
+
+pub struct Options {
+    /// `None` for the one under cargo's target directory.
+    pub database: Option<PathBuf>,
+    /// Where to write the recommended suite as tests: a `.rs` file, or else a folder.
+    pub output: Option<PathBuf>,
+    pub oracle: Oracle,
+    pub baseline: BaselineOptions,
+    pub subject: SubjectOptions,
+}
+
+#[derive(Default)]
+pub struct Ran {
+    /// They are also reported, so that those before an error are not lost.
+    pub scores: Scores,
+    /// Set if the recommended suite is whole, and has not been written as tests.
+    pub unwritten: Option<Unwritten>,
+}
+
+/// What it takes to write the recommended suite later.
+pub struct Unwritten {
+    pub database: PathBuf,
+    /// Each needs a file of its own.
+    pub subjects: usize,
+    /// False if earlier runs have left other suites of that name, which an export would take too.
+    pub is_only_one: bool,
+}
+
+/// What a run has stored so far.
+#[derive(Default)]
+struct Done {
+    scoreboard: Scoreboard,
+    /// Each routine's tests, with its recommended suite.
+    recommended: Vec<(TestSet, Suite)>,
+}
+
+pub fn run(context: &Context, options: &Options) -> Result<Ran> {
+    context.read_baseline(&options.baseline)?;
+    let plans = plans(context, &options.subject)?;
+    let path = database_path(
+        context,
+        options.database.as_deref(),
+        &options.subject.origin,
+    )?;
+
+    // A file that may not be overwritten is refused now, and not after minutes of work.
+    let destination = Destination {
+        output: options.output.clone(),
+        style: Style::Auto,
+        verifies: false,
+    };
+    if destination.output.is_some() {
+        destination.files(plans.iter())?;
+    }
+
+    let mut done = Done::default();
+    let outcome = plans
+        .iter()
+        .try_for_each(|plan| run_subject(context, plan, &path, options.oracle, &mut done));
+
+    let Some(database) = context.written() else {
+        return outcome.map(|()| Ran::default());
+    };
+    if outcome.is_ok() && context.has_baseline() {
+        done.scoreboard.report_survivors(context)?;
+    }
+    let ending = Ending::of(context, &outcome);
+    let scores = done.scoreboard.report(context, database, ending)?;
+    outcome?;
+
+    let mut ran = Ran {
+        scores,
+        unwritten: None,
+    };
+    if ending == Ending::Stopped || context.control.shard.is_some() {
+        return Ok(ran);
+    }
+    if destination.output.is_some() {
+        let whereabouts = Whereabouts::just_stored();
+        export::write_suites(
+            context,
+            database,
+            &done.recommended,
+            whereabouts,
+            &destination,
+        )
+        .map_err(|error| pointing_to_export(error, &path))?;
+    } else {
+        ran.unwritten = Some(unwritten(database, &done.recommended)?);
+    }
+    Ok(ran)
+}
+
+/// The subjects that have routines to test.
+fn plans(context: &Context, options: &SubjectOptions) -> Result<Vec<Plan>> {
+    let mut plans = Plan::from_options(context, options)?;
+    if plans.iter().all(|plan| plan.subject.routines.is_empty()) {
+        return Err(plans[0].subject.no_routine(&plans[0].krate));
+    }
+    check_bounds(&plans)?;
+
+    for plan in plans.extract_if(.., |plan| plan.subject.routines.is_empty()) {
+        context.status("Skipping", &plan.subject.no_routine(&plan.krate).message);
+    }
+    Ok(plans)
+}
+
+fn run_subject(
+    context: &Context,
+    plan: &Plan,
+    path: &Path,
+    oracle: Oracle,
+    done: &mut Done,
+) -> Result<()> {
+    let probed = Probed::build(context, plan, None)?;
+    let mut generator = Generator::new(context, &probed)?;
+    if generator.routines.is_empty() {
+        return Err(plan.subject.no_routine(&plan.krate));
+    }
+    let database = context.write(path)?;
+    whereabouts::announce_takeover(context, database, &plan.project, &plan.name)?;
+    let (_, sets) = generator.store(database, repok_reducer::MAX_LISTED)?;
+    drop(generator);
+
+    let scorer = Scorer {
+        context,
+        database,
+        mutated: &Mutated::build(context, plan)?,
+        oracle,
+        wants_matrix: false,
+    };
+    let root = &plan.project.workspace_root;
+    for set in sets {
+        if set.setting.is_symbolic() {
+            report_paths(context, database, &set)?;
+        }
+        labels::classify(context, database, &probed, &set, &Aspect::Routine)?;
+
+        let mut suites = reduce(context, database, &set)?;
+        let findings = scorer.score(&set, &suites)?;
+        done.scoreboard.add(root, &set, &suites, &findings);
+
+        // A shard has seen only some of the mutants.
+        if context.control.shard.is_none() {
+            let (suite, findings) = scorer.recommend(&set)?;
+            done.scoreboard
+                .add(root, &set, std::slice::from_ref(&suite), &findings);
+            suites.push(suite.clone());
+            done.recommended.push((set.clone(), suite));
+        }
+        record(context, database, &probed, &set, &suites)?;
+    }
+    Ok(())
+}
+
+/// The full suite, and one for each of the criteria.
+fn reduce(context: &Context, database: &Database, set: &TestSet) -> Result<Vec<Suite>> {
+    let tests = Tests::load(database, set)?;
+    let mut suites = vec![database.suites(&set.id)?.remove(0)];
+    for criterion in CRITERIA {
+        let _step = context.step("Reducing", &format!("`{}` by {criterion}", set.routine));
+        suites.push(tests.reduce_by_default(&Rule::new(criterion.parse()?), criterion)?);
+    }
+    Ok(suites)
+}
+
+/// Stores what the tests of the small suites give, where nothing is recorded yet.
+fn record(
+    context: &Context,
+    database: &Database,
+    probed: &Probed,
+    set: &TestSet,
+    suites: &[Suite],
+) -> Result<()> {
+    let tests = Tests::load(database, set)?;
+    let mut which = BTreeSet::new();
+    for suite in suites.iter().filter(|suite| suite.tests <= RECORDED_TESTS) {
+        let sequence = tests.sequence(suite)?;
+        which.extend((0..sequence.size()).map(|position| sequence.test(position)));
+    }
+    let which: Vec<u64> = which.into_iter().collect();
+
+    let write = replay::writer(&probed.program, &tests)?;
+    let passed = replay::passed(context, &probed.program, &tests, &which, REPEATS)?;
+    let mut results: Vec<_> = passed.stable_results(write).collect();
+
+    // Only `repok test --bless` changes a result that is recorded.
+    let recorded = database.results(&set.id)?;
+    replay::warn_of_changes(context, set, &recorded, results.iter().cloned());
+    results.retain(|(test, _)| !recorded.contains_key(test));
+    database.put_results(&set.id, &results)
+}
+
+fn unwritten(database: &Database, recommended: &[(TestSet, Suite)]) -> Result<Unwritten> {
+    let mut namesakes = BTreeSet::new();
+    for set in database.test_sets(&Filter::default())? {
+        let suites = database.suites(&set.id)?.into_iter();
+        namesakes.extend(
+            suites
+                .filter(|suite| suite.name == RECOMMENDED)
+                .map(|suite| suite.id),
+        );
+    }
+
+    let picked: BTreeSet<_> = recommended
+        .iter()
+        .map(|(_, suite)| suite.id.clone())
+        .collect();
+    let subjects: BTreeSet<_> = recommended
+        .iter()
+        .map(|(set, _)| &set.setting.subject)
+        .collect();
+    Ok(Unwritten {
+        database: database.path().into(),
+        subjects: subjects.len(),
+        is_only_one: namesakes == picked,
+    })
+}
+
+/// Whether tests can stand in a file shows only once they are picked. The help for that is about
+/// the flags of `export`.
+fn pointing_to_export(error: Error, database: &Path) -> Error {
+    let (ErrorKind::Usage, Some(help)) = (error.kind, &error.help) else {
+        return error;
+    };
+    let command = format!(
+        "repok export {} --suite {RECOMMENDED}",
+        shell_word(database)
+    );
+    let help = format!("the suite is stored, so `{command}` can write it with no new run: {help}");
+    error.help(help)
+}

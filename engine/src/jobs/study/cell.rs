@@ -1,0 +1,180 @@
+//! Runs one cell of a study: its search, its reductions, their scores and their costs.
+
+use super::grid::Cell;
+use crate::events::Event;
+use crate::generation::Generator;
+use crate::jobs::generate::MAX_STORED;
+use crate::plan::Plan;
+use crate::program::{Mutated, Probed};
+use crate::reducing::Reduction;
+use crate::scorer::Scorer;
+use crate::stored::Tests;
+use crate::{Context, labels, scoring};
+use repok_data::{CellEnd, Database};
+use repok_harness::{Control, all_cpu_seconds, own_cpu_seconds};
+use repok_model::criterion::{Aspect, Rule};
+use repok_model::mutant::Oracle;
+use repok_model::suite::{Suite, TestSet};
+use repok_model::{ErrorKind, Result};
+use std::time::Instant;
+
+pub struct Ended {
+    pub end: CellEnd,
+    /// What was left out.
+    pub note: String,
+}
+
+/// A limit of the cell only ends the cell. One of the whole `study` is an error.
+pub fn run(study: &Context, database: &Database, cell: &Cell, plans: &[Plan]) -> Result<Ended> {
+    let cell_deadline = cell
+        .limit
+        .and_then(|limit| Instant::now().checked_add(limit));
+    let context = study.with_control(Control {
+        deadline: cell_deadline
+            .into_iter()
+            .chain(study.control.deadline)
+            .min(),
+        // The shards of a study share out whole cells.
+        shard: None,
+        ..study.control.clone()
+    });
+
+    let mut running = Running {
+        context: &context,
+        database,
+        cell,
+        notes: Vec::new(),
+    };
+    study.emit(Event::CellBegan);
+    let outcome = plans.iter().try_for_each(|plan| running.run_subject(plan));
+    study.emit(Event::CellEnded);
+    study.control.check().map_err(|error| {
+        error.help("the cells that have ended are kept, and the same command carries on")
+    })?;
+
+    let note = match outcome {
+        Ok(()) if !context.is_incomplete() => {
+            return Ok(Ended {
+                end: CellEnd::Done,
+                note: running.notes.join("; "),
+            });
+        }
+        Ok(()) => "the search stopped at a limit".into(),
+        Err(error) if matches!(error.kind, ErrorKind::Incomplete | ErrorKind::TooLarge) => {
+            error.message
+        }
+        Err(error) => return Err(error),
+    };
+    study.leave_incomplete();
+    Ok(Ended {
+        end: CellEnd::Limit,
+        note,
+    })
+}
+
+struct Running<'a> {
+    context: &'a Context,
+    database: &'a Database,
+    cell: &'a Cell,
+    notes: Vec<String>,
+}
+
+impl Running<'_> {
+    fn run_subject(&mut self, plan: &Plan) -> Result<()> {
+        let Running {
+            context,
+            database,
+            cell,
+            ..
+        } = *self;
+        let probed = Probed::build(context, plan, None)?;
+        let (_, sets) = Generator::new(context, &probed)?.store(database, MAX_STORED)?;
+        if sets.is_empty() || sets.iter().any(|set| set.setting.is_partial()) {
+            return Ok(());
+        }
+
+        let mutated = &Mutated::build(context, plan)?;
+        let scorer = Scorer {
+            context,
+            database,
+            mutated,
+            oracle: Oracle::Result,
+            wants_matrix: false,
+        };
+        for set in &sets {
+            let mut suites = self.reduce(&probed, mutated, set)?;
+            for large in suites.extract_if(.., |suite| suite.tests > cell.most_scored) {
+                let note = format!(
+                    "`{}` of `{}` is too large to score",
+                    large.name, set.routine
+                );
+                self.notes.push(note);
+            }
+
+            scorer.score(set, &suites)?;
+            scoring::time(
+                context,
+                database,
+                mutated,
+                &Tests::load(database, set)?,
+                &suites,
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The full suite, and those of the rules that can be applied to so many tests.
+    fn reduce(&mut self, probed: &Probed, mutated: &Mutated, set: &TestSet) -> Result<Vec<Suite>> {
+        let Running {
+            context,
+            database,
+            cell,
+            ..
+        } = *self;
+        let mut suites = vec![database.suites(&set.id)?.remove(0)];
+        let mut labelling_seconds = None;
+
+        for (rule, name) in &cell.rules {
+            if self.has_too_many_tests(rule, set, &suites[0]) {
+                self.notes
+                    .push(format!("`{}` has too many tests for `{name}`", set.routine));
+                continue;
+            }
+
+            let needs_labels = rule.criterion.0.contains(&Aspect::Routine);
+            if needs_labels && labelling_seconds.is_none() {
+                let started = all_cpu_seconds();
+                labels::classify(context, database, probed, set, &Aspect::Routine)?;
+                labelling_seconds = Some(all_cpu_seconds() - started);
+            }
+
+            let started = own_cpu_seconds();
+            let suite = Reduction {
+                context,
+                database,
+                rule,
+                name,
+            }
+            .of_classified(mutated, set)?;
+
+            // Each suite is charged for the labels that it needs, as if it were the only one.
+            let seconds = match labelling_seconds {
+                Some(labelling) if needs_labels => Some(labelling + own_cpu_seconds() - started),
+                _ => None,
+            };
+            database.put_costs(&suite.id, seconds, None)?;
+            suites.push(suite);
+        }
+        Ok(suites)
+    }
+
+    fn has_too_many_tests(&self, rule: &Rule, set: &TestSet, full: &Suite) -> bool {
+        let is_cover = rule.cover.is_some();
+        let looks_at_each_test = is_cover
+            || rule.criterion.0.contains(&Aspect::Routine)
+            || rule.criterion.reads_values();
+
+        (looks_at_each_test && set.product() > Some(repok_reducer::MAX_LISTED))
+            || (is_cover && full.tests > self.cell.most_covered)
+    }
+}

@@ -1,0 +1,343 @@
+//! A study file: a grid of subjects, checkers, sizes, methods, criteria and keep levels.
+
+use crate::config;
+use repok_data::StudyCell;
+use repok_model::criterion::{Aspect, Cover, Criterion, Percent, Quota, Rule};
+use repok_model::id::Digest;
+use repok_model::settings::{Origin, Settings};
+use repok_model::{Error, Result};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+const DEFAULT_CRITERIA: [&str; 3] = ["decision", "counting", "path"];
+const DEFAULT_SCORED: u64 = 100_000_000;
+const DEFAULT_COVERED: u64 = 30_000;
+/// The name of a subject's own settings, among its methods.
+const PLAIN: &str = "plain";
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct File {
+    #[serde(rename = "format")]
+    _format: Option<u32>,
+    criteria: Option<Vec<Criterion>>,
+    keep: Option<Vec<String>>,
+    limit: Option<String>,
+    score_up_to: Option<u64>,
+    cover_up_to: Option<u64>,
+    subject: BTreeMap<String, Subject>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Subject {
+    manifest_path: Option<PathBuf>,
+    package: Option<String>,
+    #[serde(default)]
+    features: Vec<String>,
+    settings: Settings,
+    #[serde(default)]
+    quick: Vec<Settings>,
+    #[serde(default)]
+    sizes: Vec<Settings>,
+    #[serde(default)]
+    checkers: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    methods: BTreeMap<String, Settings>,
+    /// For `order`.
+    #[serde(default)]
+    keys: Vec<String>,
+    criteria: Option<Vec<Criterion>>,
+    keep: Option<Vec<String>>,
+    limit: Option<String>,
+}
+
+/// One search, with all that is done with its tests.
+pub struct Cell {
+    /// As the file names it, without its checker.
+    pub subject: String,
+    pub place: StudyCell,
+    pub origin: Origin,
+    pub settings: Settings,
+    /// Each with its suite's name.
+    pub rules: Vec<(Rule, String)>,
+    pub limit: Option<Duration>,
+    /// Larger suites are not scored.
+    pub most_scored: u64,
+    /// Nor are larger ones reduced by `mutation`, which runs every test on every mutant.
+    pub most_covered: u64,
+}
+
+/// Which of each subject's sizes are wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sizes {
+    Quick,
+    All,
+}
+
+/// The cells of a study, subject by subject.
+pub fn read(path: &Path, sizes: Sizes) -> Result<Vec<Cell>> {
+    let text = config::read_text(path)?
+        .ok_or_else(|| Error::usage(format!("there is no study at `{}`", path.display())))?;
+    let file: File = config::parse(
+        &path.to_string_lossy(),
+        &text,
+        "each subject stands under [subject.NAME]; docs/guides/experiments.md has an example",
+    )?;
+
+    let absolute = std::path::absolute(path).unwrap_or(path.into());
+    let mut grid = Grid {
+        file: &file,
+        folder: absolute.with_file_name(""),
+        sizes,
+        cells: Vec::new(),
+    };
+    for (name, subject) in &file.subject {
+        grid.add_subject(name, subject)
+            .map_err(|error| in_subject(name, error))?;
+    }
+    Ok(grid.cells)
+}
+
+/// Says which subject of the study an error is about.
+pub fn in_subject(name: &str, error: Error) -> Error {
+    Error {
+        message: format!("in the subject `{name}`, {}", error.message),
+        ..error
+    }
+}
+
+impl Cell {
+    /// As in "tree, scope 4, plain".
+    pub fn title(&self) -> String {
+        let StudyCell {
+            subject, variant, ..
+        } = &self.place;
+        match self.place.scope {
+            Some(scope) => format!("{subject}, scope {scope}, {variant}"),
+            None => format!("{subject}, {variant}"),
+        }
+    }
+}
+
+/// The cells that have been read so far.
+struct Grid<'a> {
+    file: &'a File,
+    /// Paths in the file start here.
+    folder: PathBuf,
+    sizes: Sizes,
+    cells: Vec<Cell>,
+}
+
+impl Grid<'_> {
+    /// Adds a cell for each checker, size and method.
+    fn add_subject(&mut self, name: &str, subject: &Subject) -> Result<()> {
+        let limit = subject.limit.as_ref().or(self.file.limit.as_ref());
+        let limit = limit.map(|text| parse_limit(text)).transpose()?;
+        let rules = rules(self.file, subject)?;
+        let origin = self.origin(subject);
+
+        let sizes = subject.sizes(self.sizes);
+        let methods = subject.methods();
+        for (full_name, checkers) in subject.checkers(name) {
+            for size in &sizes {
+                for &(variant, ref method) in &methods {
+                    let base = Settings {
+                        checkers: checkers.to_vec(),
+                        ..subject.settings.clone()
+                    };
+                    let mut settings = base.overridden_by(size).overridden_by(method);
+                    settings.with = settings.with.map(|with| self.folder.join(with));
+
+                    self.add(Cell {
+                        subject: name.into(),
+                        place: place(&full_name, settings.scope, size, variant),
+                        origin: origin.clone(),
+                        settings,
+                        rules: if variant == PLAIN {
+                            rules.clone()
+                        } else {
+                            Vec::new()
+                        },
+                        limit,
+                        most_scored: self.file.score_up_to.unwrap_or(DEFAULT_SCORED),
+                        most_covered: self.file.cover_up_to.unwrap_or(DEFAULT_COVERED),
+                    })?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails if the cell would overwrite the results of another.
+    fn add(&mut self, cell: Cell) -> Result<()> {
+        if self
+            .cells
+            .iter()
+            .any(|other| other.place.id == cell.place.id)
+        {
+            return Err(Error::usage("two sizes have the same scope and bounds")
+                .help("join them, or make one a subject of its own"));
+        }
+
+        let is_twin = |other: &&Cell| {
+            other.place.subject == cell.place.subject
+                && stored_as(&other.settings) == stored_as(&cell.settings)
+        };
+        if let Some(twin) = self.cells.iter().find(is_twin) {
+            let message = format!(
+                "the methods `{}` and `{}` would store their results in one place",
+                twin.place.variant, cell.place.variant
+            );
+            return Err(Error::usage(message).help("make one of them a subject of its own"));
+        }
+
+        self.cells.push(cell);
+        Ok(())
+    }
+
+    /// A subject that names no manifest has the nearest one above the study.
+    fn origin(&self, subject: &Subject) -> Origin {
+        let manifest_path = match &subject.manifest_path {
+            Some(path) => Some(self.folder.join(path)),
+            None => self
+                .folder
+                .ancestors()
+                .map(|folder| folder.join("Cargo.toml"))
+                .find(|manifest| manifest.exists()),
+        };
+        Origin {
+            manifest_path,
+            package: subject.package.clone(),
+            features: subject.features.clone(),
+            ..Origin::default()
+        }
+    }
+}
+
+impl Subject {
+    /// Each choice of checkers, with the name under which its results are stored.
+    fn checkers(&self, name: &str) -> Vec<(String, &[String])> {
+        let mut choices = vec![(name.to_string(), &self.settings.checkers[..])];
+        for (label, checkers) in &self.checkers {
+            choices.push((format!("{name} ({label})"), checkers));
+        }
+        choices
+    }
+
+    /// A subject that lists no size has the one of its settings.
+    fn sizes(&self, wanted: Sizes) -> Vec<Settings> {
+        if self.quick.is_empty() && self.sizes.is_empty() {
+            return vec![Settings::default()];
+        }
+        match wanted {
+            Sizes::Quick => self.quick.clone(),
+            Sizes::All => [&self.quick[..], &self.sizes].concat(),
+        }
+    }
+
+    /// Each with its name. There is always a plain one.
+    fn methods(&self) -> Vec<(&str, Settings)> {
+        let mut methods = Vec::new();
+        if !self.methods.contains_key(PLAIN) {
+            methods.push((PLAIN, Settings::default()));
+        }
+        for (name, settings) in &self.methods {
+            methods.push((name.as_str(), settings.clone()));
+        }
+        methods
+    }
+}
+
+fn place(subject: &str, scope: Option<u32>, size: &Settings, variant: &str) -> StudyCell {
+    let bounds = size.bounds.join(" ");
+    StudyCell {
+        id: Digest::of([subject, &format!("{scope:?}"), &bounds, variant]).finish(),
+        subject: subject.into(),
+        scope,
+        bounds,
+        variant: variant.into(),
+    }
+}
+
+fn parse_limit(text: &str) -> Result<Duration> {
+    humantime::parse_duration(text).map_err(|_| {
+        Error::usage(format!("`{text}` is no time limit")).help("write it as 90s or 10m")
+    })
+}
+
+/// All that tells the results of one subject apart in a database.
+fn stored_as(settings: &Settings) -> impl PartialEq {
+    (
+        settings.scope,
+        &settings.bounds,
+        &settings.choose,
+        settings.seed,
+        settings.method,
+        settings.every_path,
+        settings.shortcuts(),
+        &settings.routines,
+    )
+}
+
+/// For each criterion, a rule for one test of each class and one for each keep level.
+fn rules(file: &File, subject: &Subject) -> Result<Vec<(Rule, String)>> {
+    let criteria: Vec<Criterion> = match subject.criteria.as_ref().or(file.criteria.as_ref()) {
+        Some(criteria) => criteria.clone(),
+        None => DEFAULT_CRITERIA
+            .iter()
+            .map(|name| name.parse())
+            .collect::<Result<_>>()?,
+    };
+    let keep = subject.keep.as_ref().or(file.keep.as_ref());
+    let levels: Vec<Percent> = keep
+        .into_iter()
+        .flatten()
+        .map(|text| text.parse())
+        .collect::<Result<_>>()?;
+
+    let mut rules = Vec::new();
+    for criterion in criteria {
+        let aspects = &criterion.0;
+        if aspects
+            .iter()
+            .any(|aspect| matches!(aspect, Aspect::Function(_)))
+        {
+            return Err(Error::usage("a study cannot use `fn:`").help(
+                "run the study, and then `repok reduce` and `repok mutate` on its database",
+            ));
+        }
+
+        for quota in quotas(&criterion, &levels) {
+            let mut rule = Rule {
+                quota,
+                cover: (*aspects == [Aspect::Mutation]).then(Cover::default),
+                ..Rule::new(criterion.clone())
+            };
+
+            // The name leaves out the keys, so that one column holds `order` for all subjects.
+            let name = rule.default_name();
+            if aspects.contains(&Aspect::Order) {
+                rule.keys = subject.keys.clone();
+            }
+            rules.push((rule, name));
+        }
+    }
+    Ok(rules)
+}
+
+/// `random` has only keep levels, and any other criterion without classes has none.
+fn quotas(criterion: &Criterion, levels: &[Percent]) -> Vec<Quota> {
+    let is_random = criterion.0.is_empty();
+
+    let mut quotas = Vec::new();
+    if !is_random {
+        quotas.push(Quota::PerClass(1));
+    }
+    if is_random || criterion.has_classes() {
+        quotas.extend(levels.iter().copied().map(Quota::Keep));
+    }
+    quotas
+}

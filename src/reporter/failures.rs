@@ -1,0 +1,134 @@
+//! Prints what is wrong with the code under test.
+
+use crate::console::Console;
+use repok_engine::events::{
+    CallSearch, FailureFound, RejectedStates, ResultChanged, UnreachedValues,
+};
+use repok_engine::shell::shell_word;
+use repok_engine::stored::written;
+use repok_model::counted;
+use repok_model::suite::Reach;
+use serde_json::json;
+
+/// Values are wrapped to this many columns.
+const WIDTH: usize = 100;
+
+/// Prints a failure with its input and the command that replays it.
+pub fn failure(console: Console, found: &FailureFound) {
+    let FailureFound {
+        routine,
+        test,
+        database,
+        example,
+    } = found;
+    let failure = &example.failure;
+
+    let tests = counted(failure.count, "test");
+    let which = match failure.count {
+        _ if example.is_shrunk => format!("on {tests}; shrunk, the smallest is"),
+        1 => "on this test".into(),
+        _ => format!("on {tests}; the smallest is"),
+    };
+    let replay = format!("repok test {} --test {test}", shell_word(database));
+    let calls_text = calls_text(&example.calls);
+    let text = format!(
+        "  {which}\n{}{calls_text}\n  replay: {replay}",
+        example.inputs
+    );
+
+    let (is_reachable, calls) = match &failure.reach {
+        Reach::Unknown => (None, None),
+        Reach::By(calls) => (Some(true), Some(calls)),
+        Reach::NotWithinBounds => (Some(false), None),
+    };
+    let fields = json!({
+        "routine": routine,
+        "test": test.to_string(),
+        "input": failure.input,
+        "failure": failure.description,
+        "tests": failure.count,
+        "replay": replay,
+        "reachable": is_reachable,
+        "calls": calls,
+    });
+
+    console.heading(&format!("failure: `{routine}` {}", failure.description));
+    console.result("failure", &text, fields);
+}
+
+pub fn changed(console: Console, change: &ResultChanged) {
+    let ResultChanged {
+        routine,
+        test,
+        inputs,
+        was,
+        now,
+    } = change;
+    let text = format!("{}\n  was: {was}\n  now: {now}", written(inputs, 4));
+    let fields = json!({ "routine": routine, "test": test.to_string(), "was": was, "now": now });
+
+    console.heading(&format!("changed: `{routine}` on test {test}"));
+    console.result("changed", &text, fields);
+}
+
+pub fn rejected_states(console: Console, states: &RejectedStates) {
+    let RejectedStates {
+        subject,
+        count,
+        calls,
+        value,
+    } = states;
+    let text = format!(
+        "  the shortest sequence is\n    {}\n  which gives\n    {}\n  \
+         Either a method has a bug, or the checker is too strong.",
+        calls.pretty(4, WIDTH),
+        value.pretty(4, WIDTH)
+    );
+    let fields = json!({ "subject": subject, "calls": calls.flat(), "value": value.flat() });
+
+    let states = counted(*count, "state");
+    console.heading(&format!(
+        "failure: calls reach {states} of `{subject}` that the checker rejects"
+    ));
+    console.result("rejected", &text, fields);
+}
+
+pub fn unreached_values(console: Console, values: &UnreachedValues) {
+    let UnreachedValues {
+        subject,
+        count,
+        smallest,
+        untried,
+    } = values;
+    let untried = match untried {
+        Some(ways) => format!(", or what was not tried: {ways}"),
+        None => String::new(),
+    };
+    let text = format!(
+        "  the smallest is\n    {}\n  \
+         Either the checker is too weak, or that takes larger arguments or states{untried}.",
+        smallest.pretty(4, WIDTH)
+    );
+    let fields = json!({ "subject": subject, "value": smallest.flat() });
+
+    let values = counted(*count, "value");
+    console.heading(&format!(
+        "gap: the checker accepts {values} of `{subject}` that calls do not reach"
+    ));
+    console.result("unreached", &text, fields);
+}
+
+fn calls_text(search: &CallSearch) -> String {
+    let not_found = "\n  public calls do not reach it within the bounds";
+    match search {
+        CallSearch::NotRun => String::new(),
+        CallSearch::Found(calls) => format!("\n  public calls reach it:\n{calls}"),
+        CallSearch::Inconclusive => {
+            "\n  no public calls were found that reach it, and not all could be tried".into()
+        }
+        CallSearch::NotFound { untried: None } => not_found.into(),
+        CallSearch::NotFound {
+            untried: Some(ways),
+        } => format!("{not_found}; not tried: {ways}"),
+    }
+}
