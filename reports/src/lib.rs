@@ -1,9 +1,12 @@
 //! Writes tables as text, CSV, JSON, Markdown and LaTeX, and whole reports as HTML and for Stryker.
 //! Internal to repok, with no stable interface.
 
+#![forbid(unsafe_code)]
+
 pub mod charts;
 pub mod crate_tests;
 mod digits;
+mod long;
 pub mod page;
 pub mod paper;
 pub mod picture;
@@ -25,7 +28,8 @@ use serde_json::Value;
 
 /// Longer text is cut in a text table.
 const WIDEST_CELL: usize = 60;
-/// Text in these columns is never cut: half of a name cannot be typed, and half of a reason explains nothing.
+/// Text in these columns is never cut: half of a name cannot be typed, and half of a reason
+/// explains nothing.
 const WHOLE_COLUMNS: [&str; 6] = ["name", "routine", "detail", "reason", "note", "failure"];
 
 /// Aligned columns under a header, with numbers to the right.

@@ -1,65 +1,90 @@
-//! The report format of Stryker's mutation-testing-elements, version 2.
+//! Writes the report format of Stryker's mutation-testing-elements, version 2.
 
-use repok_model::mutant::{JudgedFile, JudgedMutant, Status};
+use repok_model::mutant::{JudgedFile, JudgedMutant, Mutant, Status};
+use repok_model::without_bom;
 use serde_json::{Map, Value, json};
 use std::collections::BTreeMap;
 
-fn mutant(
-    JudgedMutant {
-        mutant,
-        status,
-        killer,
-    }: &JudgedMutant,
-) -> Value {
-    let name = match status {
+/// Mutants with no source, such as those of an imported matrix, have no place in the report.
+pub fn report(files: &[JudgedFile]) -> Value {
+    let mut by_path = Map::new();
+    for file in files.iter().filter(|file| !file.text.is_empty()) {
+        let mutants: Vec<Value> = file.mutants.iter().map(mutant).collect();
+        let entry = json!({
+            "language": "rust",
+            "source": without_bom(&file.text),
+            "mutants": mutants,
+        });
+        by_path.insert(free_key(&by_path, &file.path), entry);
+    }
+
+    json!({
+        "schemaVersion": "2",
+        "thresholds": { "high": 80, "low": 60 },
+        "framework": { "name": "repok", "version": env!("CARGO_PKG_VERSION") },
+        "files": by_path,
+        "testFiles": { "": { "tests": killers(files) } },
+    })
+}
+
+/// Two crates may have a file of one name. The second is then `src/lib.rs (2)`.
+fn free_key(files: &Map<String, Value>, path: &str) -> String {
+    let mut key = path.to_string();
+    let mut copy = 1;
+    while files.contains_key(&key) {
+        copy += 1;
+        key = format!("{path} ({copy})");
+    }
+    key
+}
+
+/// Each test that kills a mutant, once.
+fn killers(files: &[JudgedFile]) -> Vec<Value> {
+    let names_by_id: BTreeMap<String, String> = files
+        .iter()
+        .flat_map(|file| &file.mutants)
+        .filter_map(|judged| judged.killer.clone())
+        .collect();
+    names_by_id
+        .into_iter()
+        .map(|(id, name)| json!({ "id": id, "name": name }))
+        .collect()
+}
+
+fn mutant(judged: &JudgedMutant) -> Value {
+    let mutant = &judged.mutant;
+    let killed_by: Vec<&String> = judged.killer.iter().map(|(id, _)| id).collect();
+    json!({
+        "id": mutant.id,
+        "mutatorName": mutant.operator,
+        "replacement": mutant.replacement,
+        "status": status_name(judged.status),
+        "statusReason": judged.status.name(),
+        "location": location(mutant),
+        "killedBy": killed_by,
+    })
+}
+
+fn status_name(status: Status) -> &'static str {
+    match status {
         Status::Killed | Status::Crashed => "Killed",
         Status::Timeout => "Timeout",
         Status::Alive => "Survived",
         Status::Unreached => "NoCoverage",
         Status::Unviable => "CompileError",
         Status::Inactive | Status::Skipped => "Ignored",
-    };
-    let (at, last) = (
-        &mutant.location,
-        mutant
-            .original
-            .rsplit('\n')
-            .next()
-            .unwrap_or_default()
-            .chars()
-            .count() as u32,
-    );
-    let end = json!({ "line": mutant.lines().end(), "column": last + if mutant.original.contains('\n') { 1 } else { at.column } });
-    json!({
-        "id": mutant.id, "mutatorName": mutant.operator, "replacement": mutant.replacement, "status": name, "statusReason": status.name(),
-        "location": { "start": { "line": at.line, "column": at.column }, "end": end }, "killedBy": Vec::from_iter(killer.iter().map(|own| &own.0)),
-    })
+    }
 }
 
-/// Mutants with no source, such as those of an imported matrix, have no place in it.
-pub fn report(files: &[JudgedFile]) -> Value {
-    let mut all = Map::new();
-    for file in files.iter().filter(|file| !file.text.is_empty()) {
-        // Two crates may have a file of one name.
-        let free = (1..)
-            .map(|n| {
-                if n == 1 {
-                    file.path.clone()
-                } else {
-                    format!("{} ({n})", file.path)
-                }
-            })
-            .find(|path| !all.contains_key(path));
-        let source = repok_model::without_bom(&file.text);
-        all.insert(free.unwrap_or_default(), json!({ "language": "rust", "source": source, "mutants": Vec::from_iter(file.mutants.iter().map(mutant)) }));
-    }
-    let killers: BTreeMap<_, _> = files
-        .iter()
-        .flat_map(|file| &file.mutants)
-        .filter_map(|own| own.killer.clone())
-        .collect();
+/// The end is the column after the last character of the original code.
+fn location(mutant: &Mutant) -> Value {
+    let start = &mutant.location;
+    let end_column = match mutant.original.rsplit_once('\n') {
+        Some((_, last_line)) => 1 + last_line.chars().count() as u32,
+        None => start.column + mutant.original.chars().count() as u32,
+    };
     json!({
-        "schemaVersion": "2", "thresholds": { "high": 80, "low": 60 }, "framework": { "name": "repok", "version": env!("CARGO_PKG_VERSION") },
-        "files": all, "testFiles": { "": { "tests": Vec::from_iter(killers.iter().map(|(id, name)| json!({ "id": id, "name": name }))) } },
+        "start": { "line": start.line, "column": start.column },
+        "end": { "line": mutant.lines().end(), "column": end_column },
     })
 }
