@@ -1,5 +1,6 @@
 //! Evaluates `#[cfg]` and `#[cfg_attr]`.
 
+use crate::syntax::{last_segment, one_line};
 use std::collections::BTreeSet;
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Meta, Token};
@@ -11,118 +12,128 @@ pub struct Cfg(pub BTreeSet<String>);
 /// The option which says that a crate is built without `cfg(test)` too.
 pub const ALSO_WITHOUT_TEST: &str = "not(test)";
 
+/// Whether `cfg(test)` is set.
+#[derive(Clone, Copy, PartialEq)]
+enum Build {
+    Test,
+    Normal,
+}
+
 impl Cfg {
     /// Whether code with these attributes is compiled. Subjects are built with `cfg(test)`.
     pub fn keeps(&self, attributes: &[Attribute]) -> bool {
-        self.keeps_if(attributes, true)
-            || (self.0.contains(ALSO_WITHOUT_TEST) && self.keeps_if(attributes, false))
+        self.keeps_in(Build::Test, attributes)
+            || (self.is_set(ALSO_WITHOUT_TEST) && self.keeps_in(Build::Normal, attributes))
     }
 
     /// Whether code with these attributes exists only for tests.
     pub fn is_test_only(&self, attributes: &[Attribute]) -> bool {
-        let is_test = |a: &Attribute| {
-            a.path()
-                .segments
-                .last()
-                .is_some_and(|s| s.ident == "test" || s.ident == "bench")
+        // This also finds test code that is not compiled here, as under `cfg(all(test, windows))`.
+        let requires_test = |attribute: &Attribute| {
+            attribute.path().is_ident("cfg") && arguments(&attribute.meta).iter().any(needs_test)
         };
-        let is_for_test =
-            |a: &Attribute| a.path().is_ident("cfg") && arguments(&a.meta).iter().any(needs_test);
-        attributes
-            .iter()
-            .any(|own| is_test(own) || is_for_test(own))
-            || (self.keeps(attributes) && !self.keeps_if(attributes, false))
+
+        attributes.iter().any(is_test_attribute)
+            || attributes.iter().any(requires_test)
+            || (self.keeps(attributes) && !self.keeps_in(Build::Normal, attributes))
     }
 
-    /// The attributes that apply, with each `cfg_attr` opened or dropped.
+    /// The attributes that apply: each `cfg_attr` is replaced by what it holds, or is dropped.
     pub fn effective(&self, attributes: &[Attribute]) -> Vec<Meta> {
-        let mut metas = Vec::new();
-        attributes
-            .iter()
-            .for_each(|attribute| self.open(attribute.meta.clone(), &mut metas));
-        metas
+        let mut effective = Vec::new();
+        for attribute in attributes {
+            self.expand(attribute.meta.clone(), &mut effective);
+        }
+        effective
     }
 
-    fn open(&self, meta: Meta, metas: &mut Vec<Meta>) {
-        if !meta.path().is_ident("cfg_attr") {
-            return metas.push(meta);
+    fn expand(&self, attribute: Meta, effective: &mut Vec<Meta>) {
+        if !attribute.path().is_ident("cfg_attr") {
+            effective.push(attribute);
+            return;
         }
-        let mut parts = arguments(&meta).into_iter();
-        if parts
-            .next()
-            .is_some_and(|condition| self.holds(&condition, true))
+
+        let mut parts = arguments(&attribute).into_iter();
+        if let Some(condition) = parts.next()
+            && self.holds(Build::Test, &condition)
         {
-            parts.for_each(|part| self.open(part, metas));
+            for part in parts {
+                self.expand(part, effective);
+            }
         }
     }
 
-    fn keeps_if(&self, attributes: &[Attribute], test: bool) -> bool {
-        let conditions = self
-            .effective(attributes)
-            .into_iter()
-            .filter(|meta| meta.path().is_ident("cfg"));
-        conditions
-            .into_iter()
-            .all(|meta| match arguments(&meta).first() {
-                Some(condition) => self.holds(condition, test),
-                None => meta
-                    .require_list()
-                    .is_ok_and(|list| list.tokens.to_string() == "true"),
-            })
+    fn keeps_in(&self, build: Build, attributes: &[Attribute]) -> bool {
+        let is_met = |cfg: &Meta| match arguments(cfg).first() {
+            Some(condition) => self.holds(build, condition),
+            // To syn, `cfg(true)` and `cfg(false)` have no arguments.
+            None => cfg
+                .require_list()
+                .is_ok_and(|list| list.tokens.to_string() == "true"),
+        };
+        self.effective(attributes)
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("cfg"))
+            .all(is_met)
     }
 
-    fn holds(&self, condition: &Meta, test: bool) -> bool {
-        let name = condition
-            .path()
-            .get_ident()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        let any = |wanted| {
-            arguments(condition)
-                .iter()
-                .any(|inner| self.holds(inner, test) == wanted)
-        };
+    fn holds(&self, build: Build, condition: &Meta) -> bool {
+        let name = condition.path().get_ident().map(ToString::to_string);
+        let name = name.unwrap_or_default();
+        let holds = |inner: &Meta| self.holds(build, inner);
+
         match (condition, name.as_str()) {
-            (Meta::Path(_), "test") => test,
-            (Meta::Path(_), _) => self.0.contains(&name),
-            (Meta::NameValue(pair), _) => self
-                .0
-                .contains(&format!("{name}={}", crate::syntax::one_line(&pair.value))),
-            (Meta::List(_), "any") => any(true),
-            (Meta::List(_), "all") => !any(false),
-            (Meta::List(_), "not") => !any(true),
+            (Meta::Path(_), "test") => build == Build::Test,
+            (Meta::Path(_), _) => self.is_set(&name),
+            (Meta::NameValue(pair), _) => self.is_set(&format!("{name}={}", one_line(&pair.value))),
+            (Meta::List(_), "any") => arguments(condition).iter().any(holds),
+            (Meta::List(_), "all") => arguments(condition).iter().all(holds),
+            (Meta::List(_), "not") => !arguments(condition).iter().any(holds),
             (Meta::List(_), _) => false,
         }
     }
+
+    fn is_set(&self, option: &str) -> bool {
+        self.0.contains(option)
+    }
+}
+
+/// What stands between an attribute's parentheses, or nothing if that is no list of attributes.
+pub fn arguments(meta: &Meta) -> Vec<Meta> {
+    let Meta::List(list) = meta else {
+        return Vec::new();
+    };
+    let parsed = list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated);
+    parsed.unwrap_or_default().into_iter().collect()
+}
+
+/// Whether an attribute is `#[test]` or `#[bench]`, under any path, such as `#[tokio::test]`.
+pub(crate) fn is_test_attribute(attribute: &Attribute) -> bool {
+    matches!(last_segment(attribute.path()).as_str(), "test" | "bench")
 }
 
 /// Whether a condition cannot hold without `test`, whatever else is set.
 fn needs_test(condition: &Meta) -> bool {
-    let (path, inner) = (condition.path(), arguments(condition));
+    let path = condition.path();
+    let inner = arguments(condition);
     path.is_ident("test")
         || (path.is_ident("all") && inner.iter().any(needs_test))
         || (path.is_ident("any") && !inner.is_empty() && inner.iter().all(needs_test))
 }
 
-/// What stands between an attribute's parentheses.
-pub fn arguments(meta: &Meta) -> Vec<Meta> {
-    let list = meta
-        .require_list()
-        .and_then(|list| list.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated));
-    list.map(|metas| metas.into_iter().collect())
-        .unwrap_or_default()
-}
-
 #[test]
 fn conditions_are_evaluated_with_and_without_test() {
-    let cfg = Cfg(["unix", "feature=\"std\""].map(String::from).into());
-    let check = |attributes: &str| {
-        let item: syn::ItemMod = syn::parse_str(&format!("{attributes} mod m;")).unwrap();
-        (cfg.keeps(&item.attrs), cfg.is_test_only(&item.attrs))
-    };
-    assert_eq!(check("#[cfg(all(test, unix))]"), (true, true));
-    assert_eq!(check("#[cfg(all(test, windows))]"), (false, true));
-    assert_eq!(check("#[cfg(any(test, feature = \"std\"))]"), (true, false));
-    assert_eq!(check("#[cfg(not(feature = \"std\"))]"), (false, false));
-    assert_eq!(check("#[cfg_attr(unix, cfg(windows))]"), (false, false));
+    let cfg = Cfg(["unix", r#"feature="std""#].map(String::from).into());
+
+    for (attribute, is_kept, is_test_only) in [
+        ("#[cfg(all(test, unix))]", true, true),
+        ("#[cfg(all(test, windows))]", false, true),
+        (r#"#[cfg(any(test, feature = "std"))]"#, true, false),
+        (r#"#[cfg(not(feature = "std"))]"#, false, false),
+        ("#[cfg_attr(unix, cfg(windows))]", false, false),
+    ] {
+        let item: syn::ItemMod = syn::parse_str(&format!("{attribute} mod m;")).unwrap();
+        assert_eq!(cfg.keeps(&item.attrs), is_kept, "{attribute}");
+        assert_eq!(cfg.is_test_only(&item.attrs), is_test_only, "{attribute}");
+    }
 }

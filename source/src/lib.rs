@@ -1,7 +1,16 @@
-//! Reads a crate with syn, and edits its text by spans. Internal to repok, with no stable interface.
+//! Reads a crate with syn, and edits its text by spans. Internal to repok, with no stable
+//! interface.
 //!
-//! Nothing here has the compiler's knowledge of types. Where an edit turns out not to compile, the
-//! compiler's errors roll it back: see [`patch`].
+//! - To read: [`Crate::load`] lists a crate's items. [`Crate::resolve`] finds the item that a path
+//!   names, [`Crate::lower`] the type that some syntax means, and [`calls`] who may call whom.
+//! - To edit: a [`scaffold::Editor`] collects edits in a [`patch::Patch`], which gives the new
+//!   text.
+//!
+//! The crate opens no file itself, expands no macro, and has none of the compiler's knowledge of
+//! types. So an edit may turn out not to compile. The compiler's errors then roll it back: see
+//! [`patch`].
+
+#![forbid(unsafe_code)]
 
 pub mod calls;
 pub mod cfg;
@@ -11,14 +20,25 @@ pub mod scaffold;
 pub mod syntax;
 pub mod ty;
 
+mod file;
+mod ids;
 mod items;
+mod krate;
 mod load;
+mod lowering;
 mod parse;
 mod resolve;
+mod type_names;
 
-pub use items::*;
+pub use file::File;
+pub use ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
+pub use items::{
+    Constant, Declaration, FieldDef, Function, Impl, MacroItem, Module, Resolved, TypeBody,
+    TypeDef, VariantDef,
+};
+pub use krate::Crate;
 pub use load::{Files, Target};
-pub use resolve::{Namespace, Resolved};
+pub use resolve::Namespace;
 
 /// The name by which generated code refers to the runtime.
 pub const RUNTIME: &str = "__repok";

@@ -1,102 +1,80 @@
-//! The edits that every build needs: step counting, and room for calls into the runtime.
+//! Starts a patch with the edits that every build needs, and helps to add others.
+//!
+//! - Every function, loop and closure counts a *step*. A hang is told by too many steps, which
+//!   unlike a clock does not depend on the machine's load.
+//! - A `const fn` loses its `const`, since it could not call the runtime otherwise. If the compiler
+//!   turns out to need it at compile time, it gets its `const` back and loses its other sites.
+//! - `assert!` keeps its message, and `debug_assert!` runs with the mutants turned off.
 
+use crate::ids::{FileId, FunctionId, ModuleId, ROOT};
+use crate::items::Declaration;
+use crate::krate::Crate;
 use crate::patch::{Form, Patch, Site, SiteId, Suspicion};
 use crate::syntax::{self, MacroInput, block_start, range};
-use crate::{Crate, Declaration, FunctionId, ModuleId, ROOT, RUNTIME, form};
+use crate::{RUNTIME, form};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use syn::Expr;
 use syn::visit::{self, Visit};
 
 /// A patch under construction, with the crate that it edits.
 pub struct Editor<'a> {
     pub krate: &'a Crate,
     pub patch: Patch,
-    /// Whether the crate is built for its own tests. Code that `cfg` seems to remove is then edited too, since cargo
-    /// may build it in several ways.
+    /// Whether the crate is built for its own tests. Code that `cfg` seems to remove is then edited
+    /// too, since cargo may build it in several ways.
     pub is_for_own_tests: bool,
-    unconst: BTreeMap<FunctionId, SiteId>,
-    exposed: BTreeSet<(crate::FileId, usize)>,
+    /// For each `const fn`, the site that removes its `const`.
+    const_removals: BTreeMap<FunctionId, SiteId>,
+    /// The items whose visibility has been widened, by the place of their names.
+    exposed: BTreeSet<(FileId, usize)>,
 }
 
 impl<'a> Editor<'a> {
-    /// Starts a patch in which every function counts its steps.
+    /// Starts the patch of a worker, which has a `main` of repok's.
     pub fn new(krate: &'a Crate) -> Editor<'a> {
-        Editor::start(krate, false)
-    }
-
-    /// The same, for a crate that keeps its `main`. `first` is the number of its first site at run time.
-    pub fn for_own_tests(krate: &'a Crate, first: u32) -> Editor<'a> {
-        let mut editor = Editor::start(krate, true);
-        editor.patch.first = first;
-        editor
-    }
-
-    fn start(krate: &'a Crate, is_for_own_tests: bool) -> Editor<'a> {
-        let (patch, unconst, exposed) = Default::default();
-        let mut editor = Editor {
-            krate,
-            patch,
-            is_for_own_tests,
-            unconst,
-            exposed,
-        };
-        // What tests do to themselves is not counted, so a loop in one is ended by the steps of what it calls.
-        let is_edited = |&id: &FunctionId| {
-            if is_for_own_tests {
-                krate.is_product(id)
-            } else {
-                krate[id].declared.is_active
-            }
-        };
-        for id in krate.function_ids().filter(is_edited) {
-            let function = &krate[id];
-            if let Some(keyword) = &function.signature.constness {
-                let site = Site::new(function.declared.file, range(keyword), vec![form![]]);
-                let site = Site {
-                    suspicion: Suspicion::Unconst(function.declared.name.clone()),
-                    ..site
-                };
-                editor.unconst.insert(id, editor.patch.add(site));
-            }
-            if !is_for_own_tests
-                && function.parent.is_none()
-                && function.declared.module == ROOT
-                && function.declared.name == "main"
-            {
-                editor.patch.add(Site::new(
-                    function.declared.file,
-                    range(&function.signature.ident),
-                    vec![form!["__repok_main"]],
-                ));
-            }
-            let mut scaffold = Scaffold {
-                editor: &mut editor,
-                function: id,
-            };
-            scaffold.count_step(&function.body);
-            scaffold.visit_block(&function.body);
+        let mut editor = Editor::empty(krate);
+        for id in krate
+            .function_ids()
+            .filter(|&id| krate[id].declared.is_active)
+        {
+            editor.remove_const(id);
+            editor.rename_if_main(id);
+            editor.edit_body(id);
         }
         editor
     }
 
-    /// A site in a function's body. It goes if the function has to stay `const`.
+    /// Starts the patch of a crate that runs its own tests. `first` is the number of its first site
+    /// at run time.
+    pub fn for_own_tests(krate: &'a Crate, first: u32) -> Editor<'a> {
+        let mut editor = Editor::empty(krate);
+        editor.is_for_own_tests = true;
+        editor.patch.first = first;
+
+        // Test code counts no steps. A loop in a test is ended by the steps of what it calls.
+        for id in krate.function_ids().filter(|&id| krate.is_product(id)) {
+            editor.remove_const(id);
+            editor.edit_body(id);
+        }
+        editor
+    }
+
+    /// A site in a function's body, which is still to be added to the patch. It goes if the
+    /// function has to stay `const`, and may be blamed for any error in the function.
     pub fn site(&self, function: FunctionId, at: Range<usize>, forms: Vec<Form>) -> Site {
-        let crate::Function { declared, body, .. } = &self.krate[function];
-        let scope = declared.offset..body.brace_token.span.close().byte_range().end;
+        let declared = &self.krate[function].declared;
+        let closing_brace = self.krate[function].body.brace_token.span.close();
         Site {
-            scope: Some(scope),
-            requires: self.unconst.get(&function).copied(),
+            scope: Some(declared.offset..closing_brace.byte_range().end),
+            requires: self.const_removals.get(&function).copied(),
             ..Site::new(declared.file, at, forms)
         }
     }
 
     /// Puts a statement first in a function. It stays when the function's other sites are removed.
     pub fn on_entry(&mut self, function: FunctionId, forms: Vec<Form>) -> SiteId {
-        let site = self.site(function, block_start(&self.krate[function].body), forms);
-        self.patch.add(Site {
-            scope: None,
-            ..site
-        })
+        self.add_lasting(function, block_start(&self.krate[function].body), forms)
     }
 
     /// Adds items at the end of a module. Each form is one way to write them.
@@ -105,64 +83,121 @@ impl<'a> Editor<'a> {
         self.patch.add(site)
     }
 
+    /// The site that [`append`](Self::append) would add.
     pub fn appended(&self, module: ModuleId, forms: impl IntoIterator<Item = String>) -> Site {
         let (file, end) = self.krate[module].end;
-        // At the end of a file, the last line may be a comment.
-        let gap = if end == self.krate[file].text.len() {
-            "\n"
-        } else {
-            " "
-        };
-        Site::new(
-            file,
-            end..end,
-            forms.into_iter().map(|items| form![gap, items]).collect(),
-        )
+        // The last line of a file may be a comment. Anywhere else, a new line would move the rest.
+        let is_end_of_file = end == self.krate[file].text.len();
+        let gap = if is_end_of_file { "\n" } else { " " };
+
+        let forms = forms.into_iter().map(|items| form![gap, items]).collect();
+        Site::new(file, end..end, forms)
     }
 
-    /// Lets code in the module `from` name an item, by widening its visibility and that of its modules.
-    pub fn expose(&mut self, declared: &Declaration, from: ModuleId) {
+    /// Lets code in the module `from` name an item, by widening its visibility and that of its
+    /// modules.
+    pub fn expose(&mut self, item: &Declaration, from: ModuleId) {
         let krate = self.krate;
-        let modules = krate
-            .ancestors(declared.module)
-            .filter(|&module| module != ROOT)
-            .map(|module| &krate[module].declared);
-        for declared in [declared].into_iter().chain(modules) {
+        for declared in std::iter::once(item).chain(krate.modules_around(item)) {
             let is_visible = declared.is_public
                 || krate
                     .ancestors(from)
                     .any(|module| module == declared.module);
             if !is_visible && self.exposed.insert((declared.file, declared.offset)) {
-                // This goes before any other insertion at the same place, which is the start of the item.
-                self.patch.add(Site::new(
-                    declared.file,
-                    declared.visibility.clone(),
-                    vec![form!["pub(crate) "]],
-                ));
+                let visibility = declared.visibility.clone();
+                let forms = vec![form!["pub(crate) "]];
+                self.patch.add(Site::new(declared.file, visibility, forms));
             }
         }
     }
+
+    fn empty(krate: &'a Crate) -> Editor<'a> {
+        Editor {
+            krate,
+            patch: Patch::default(),
+            is_for_own_tests: false,
+            const_removals: BTreeMap::new(),
+            exposed: BTreeSet::new(),
+        }
+    }
+
+    fn remove_const(&mut self, id: FunctionId) {
+        let declared = &self.krate[id].declared;
+        if let Some(keyword) = &self.krate[id].signature.constness {
+            let site = Site {
+                suspicion: Suspicion::Unconst(declared.name.clone()),
+                ..Site::new(declared.file, range(keyword), vec![form![]])
+            };
+            self.const_removals.insert(id, self.patch.add(site));
+        }
+    }
+
+    /// Makes room for the worker's `main`.
+    fn rename_if_main(&mut self, id: FunctionId) {
+        let function = &self.krate[id];
+        let declared = &function.declared;
+        if function.parent.is_none() && declared.module == ROOT && declared.name == "main" {
+            let name = range(&function.signature.ident);
+            let forms = vec![form!["__repok_main"]];
+            self.patch.add(Site::new(declared.file, name, forms));
+        }
+    }
+
+    fn edit_body(&mut self, function: FunctionId) {
+        let body = &self.krate[function].body;
+        let mut scaffold = Scaffold {
+            editor: self,
+            function,
+        };
+        scaffold.count_step(body);
+        scaffold.visit_block(body);
+    }
+
+    /// Adds a site that has no scope, and so is not removed for errors that no site explains.
+    fn add_lasting(&mut self, function: FunctionId, at: Range<usize>, forms: Vec<Form>) -> SiteId {
+        let mut site = self.site(function, at, forms);
+        site.scope = None;
+        self.patch.add(site)
+    }
 }
 
+/// Adds the scaffolding inside one function.
 struct Scaffold<'a, 'b> {
     editor: &'a mut Editor<'b>,
     function: FunctionId,
 }
 
 impl Scaffold<'_, '_> {
-    fn add(&mut self, at: Range<usize>, form: Form) {
-        let site = self.editor.site(self.function, at, vec![form]);
-        self.editor.patch.add(Site {
-            scope: None,
-            ..site
-        });
+    fn count_step(&mut self, block: &syn::Block) {
+        let step = format!("{RUNTIME}::steps::step();");
+        self.add(block_start(block), form![step]);
     }
 
-    fn count_step(&mut self, block: &syn::Block) {
-        self.add(
-            block_start(block),
-            form![format!("{RUNTIME}::steps::step();")],
-        );
+    /// A closure can be the body of a loop in the standard library.
+    fn count_closure_step(&mut self, closure: &syn::ExprClosure) {
+        let body = range(&closure.body);
+        let opening = format!("{{ {RUNTIME}::steps::step(); (");
+        self.add(body.clone(), form![opening, body, ") }"]);
+    }
+
+    /// An assertion without a message prints its condition, which other sites are about to rewrite.
+    /// That would fail a test with `#[should_panic(expected = …)]`, so the message is spelt out.
+    fn keep_message(&mut self, condition: &Expr) {
+        let krate = self.editor.krate;
+        let file = &krate[krate[self.function].declared.file];
+        let message = format!("assertion failed: {}", file.excerpt(condition));
+
+        let arguments = format!(", \"{{}}\", {message:?}");
+        self.add(range(condition), form![range(condition), arguments]);
+    }
+
+    fn run_unmutated(&mut self, call: &syn::Macro) {
+        let opening = format!("{{ let _repok = {RUNTIME}::switch::unwatched(); ");
+        self.add(range(call), form![opening, range(call), "; }"]);
+    }
+
+    fn add(&mut self, at: Range<usize>, form: Form) {
+        self.editor.add_lasting(self.function, at, vec![form]);
     }
 }
 
@@ -176,19 +211,12 @@ impl Visit<'_> for Scaffold<'_, '_> {
         }
     }
 
-    fn visit_expr(&mut self, expr: &syn::Expr) {
+    fn visit_expr(&mut self, expr: &Expr) {
         match expr {
-            syn::Expr::Loop(syn::ExprLoop { body, .. })
-            | syn::Expr::While(syn::ExprWhile { body, .. })
-            | syn::Expr::ForLoop(syn::ExprForLoop { body, .. }) => self.count_step(body),
-            // A closure can be the body of a loop in the standard library.
-            syn::Expr::Closure(closure) => {
-                let body = range(&closure.body);
-                self.add(
-                    body.clone(),
-                    form![format!("{{ {RUNTIME}::steps::step(); ("), body, ") }"],
-                );
-            }
+            Expr::Loop(syn::ExprLoop { body, .. })
+            | Expr::While(syn::ExprWhile { body, .. })
+            | Expr::ForLoop(syn::ExprForLoop { body, .. }) => self.count_step(body),
+            Expr::Closure(closure) => self.count_closure_step(closure),
             _ => {}
         }
         visit::visit_expr(self, expr);
@@ -198,34 +226,19 @@ impl Visit<'_> for Scaffold<'_, '_> {
         let MacroInput::Expressions(arguments) = syntax::macro_input(call) else {
             return;
         };
-        let whole = range(call);
-        // An assertion without a message prints its condition, which other sites are about to rewrite.
-        if let ([condition], "assert" | "debug_assert") = (
-            arguments.as_slice(),
-            syntax::last_segment(&call.path).as_str(),
-        ) {
-            let message = format!(
-                "assertion failed: {}",
-                self.editor.krate[self.editor.krate[self.function].declared.file]
-                    .excerpt(condition)
-            );
-            self.add(
-                range(condition),
-                form![range(condition), format!(", \"{{}}\", {message:?}")],
-            );
+
+        let name = syntax::last_segment(&call.path);
+        if matches!(name.as_str(), "assert" | "debug_assert")
+            && let [condition] = arguments.as_slice()
+        {
+            self.keep_message(condition);
         }
         if syntax::is_debug_assertion(call) {
-            self.add(
-                whole.clone(),
-                form![
-                    format!("{{ let _repok = {RUNTIME}::switch::unwatched(); "),
-                    whole,
-                    "; }"
-                ],
-            );
+            self.run_unmutated(call);
         }
-        arguments
-            .iter()
-            .for_each(|argument| self.visit_expr(argument));
+
+        for argument in &arguments {
+            self.visit_expr(argument);
+        }
     }
 }

@@ -1,326 +1,234 @@
-//! Finds the sites that the compiler's errors are due to, and rolls them back.
+//! Finds the arm or the sites that one of the compiler's errors is due to.
+//!
+//! The easy case is an error inside text that a site wrote. But an edit can also cause an error in
+//! untouched code: if `x = 1;` may be skipped, the compiler objects to a later use of `x`. So the
+//! evidence is weighed from the most certain to the least, and the first that fits decides:
+//!
+//! 1. The error points into an arm.
+//! 2. It is about a function that a site took `const` from.
+//! 3. It is about a variable, and skipped code explains it.
+//! 4. One of its other spans points into an arm.
+//! 5. It points at or into a site.
+//! 6. One of its other spans points at a site.
+//! 7. Nothing explains it, so sites of its function are removed until it goes away.
+//!
+//! A wrong guess costs some sites, and another build. It never lets wrong code through.
 
-use super::render::{Origin, Rendered};
-use super::{Patch, SiteId, Suspicion};
-use std::collections::BTreeSet;
+use super::Patch;
+use super::diagnostic::{Diagnostic, Span};
+use super::rendered::{Origin, Rendered, RenderedSite};
+use super::site::{SiteId, Suspicion};
+use super::skipped_code::VariableError;
 use std::ops::Range;
 use std::path::Path;
 
-/// One error from the compiler.
-#[derive(Clone, Debug, Default)]
-pub struct Diagnostic {
-    pub code: String,
-    pub message: String,
-    /// The error as the compiler would print it.
-    pub rendered: String,
-    /// Primary spans come first.
-    pub spans: Vec<Span>,
-}
+/// The code of the error "cannot call non-const function in constants".
+const NON_CONST_CALL: &str = "E0015";
 
-#[derive(Clone, Debug)]
-pub struct Span {
-    pub file: String,
-    pub range: Range<usize>,
-    pub label: String,
-}
-
-impl Span {
-    pub fn is_in(&self, file: &Rendered) -> bool {
-        Path::new(&file.path) == crate::load::normalized(Path::new(&self.file))
-    }
-}
-
-enum Blame {
+/// What an error is due to.
+pub(super) enum Blame {
     Arm(SiteId, u8),
-    /// Deletions that cannot compile.
-    Skips(Vec<SiteId>),
-    Demote {
-        sites: Vec<SiteId>,
-        harmless: bool,
-    },
-    /// No site explains the error, so these go, all of one function.
-    Remove(Vec<SiteId>),
+    Sites(Vec<SiteId>, Remedy),
+}
+
+/// What is done to a site that is blamed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Remedy {
+    NextForm,
+    Remove,
+    /// Its change itself cannot compile, so its arms count as refused.
+    RemoveAsUnviable,
+    /// The error is one of its harmless ones, so no fallback has to make up for it.
+    RemoveAsNeedless,
 }
 
 impl Patch {
-    /// Rolls back what these errors are due to. False if no site could be blamed.
-    pub fn roll_back(&mut self, files: &[Rendered], diagnostics: &[Diagnostic]) -> bool {
-        let blames: Vec<_> = diagnostics
-            .iter()
-            .filter_map(|diagnostic| Some((self.blame(files, diagnostic)?, diagnostic)))
-            .collect();
-        // An arm that does not compile can upset inference all through its function. Other errors there
-        // count only if they are still there without it.
-        let scope = |patch: &Patch, id: SiteId| {
-            let site = &patch.sites[id.0 as usize];
-            site.scope.as_ref().map(|scope| (site.file, scope.start))
+    pub(super) fn blame(&self, files: &[Rendered], diagnostic: &Diagnostic) -> Option<Blame> {
+        // An error in a macro may point into another crate first.
+        let (span, file) = diagnostic.spans.iter().find_map(|span| {
+            let file = files.iter().find(|file| span.is_in(file))?;
+            Some((span, file))
+        })?;
+        let error = PlacedError {
+            patch: self,
+            diagnostic,
+            file,
+            span,
+            position: self.original_position(file, span)?,
         };
-        let arm_scope = |(blame, _): &(Blame, _)| {
-            if let Blame::Arm(id, _) = blame {
-                scope(self, *id)
-            } else {
-                None
-            }
-        };
-        let upset: BTreeSet<_> = blames.iter().filter_map(arm_scope).collect();
-        let mut moved = BTreeSet::new();
-        for (blame, diagnostic) in &blames {
-            let (sites, gone, harmless) = match blame {
-                Blame::Arm(id, arm) => {
-                    self.states[id.0 as usize].dead |= 1 << arm;
-                    continue;
-                }
-                Blame::Demote { sites, harmless } => (sites, *harmless, *harmless),
-                Blame::Skips(sites) | Blame::Remove(sites) => (sites, true, false),
-            };
-            for &id in sites {
-                if scope(self, id).is_some_and(|scope| upset.contains(&scope)) || !moved.insert(id)
-                {
-                    continue;
-                }
-                let (site, state) = (&self.sites[id.0 as usize], &mut self.states[id.0 as usize]);
-                state
-                    .error
-                    .get_or_insert_with(|| diagnostic.message.clone());
-                state.form = if gone {
-                    site.forms.len()
-                } else {
-                    state.form + 1
-                };
-                if let Blame::Skips(_) = blame {
-                    state.dead = u16::MAX;
-                }
-                if let Some(fallback) = site
-                    .fallback
-                    .filter(|_| state.form == site.forms.len() && !harmless)
-                {
-                    let state = &mut self.states[fallback.0 as usize];
-                    state.form = state.form.max(1);
-                    state
-                        .error
-                        .get_or_insert_with(|| diagnostic.message.clone());
-                }
-            }
-        }
-        !blames.is_empty()
-    }
 
-    /// Gives `const` back to the functions that an error, in any crate, needs at compile time. False if there are none.
-    pub fn keep_const(&mut self, diagnostic: &Diagnostic) -> bool {
-        let sites = self.needed_const(diagnostic);
-        sites.iter().for_each(|&id| self.demote(id));
-        !sites.is_empty()
-    }
-
-    fn blame(&self, files: &[Rendered], diagnostic: &Diagnostic) -> Option<Blame> {
-        let find = |span: &Span| files.iter().find(|file| span.is_in(file));
-        let (file, span) = diagnostic
-            .spans
-            .iter()
-            .find_map(|span| Some((find(span)?, span)))?;
-        let others = || {
-            diagnostic
-                .spans
-                .iter()
-                .filter(|other| other.file == span.file)
-        };
-        let origin = file.origin(span.range.start)?;
-        let arm_at = |span: &Span| match file.origin(span.range.start) {
-            Some(Origin::Arm(id, arm)) => Some(Blame::Arm(id, arm)),
-            _ => None,
-        };
-        if let Some(arm) = arm_at(span) {
-            return Some(arm);
-        }
-        let demote = |sites: Vec<SiteId>| {
-            (!sites.is_empty()).then_some(Blame::Demote {
-                sites,
-                harmless: false,
-            })
-        };
-        if let Some(blame) = demote(self.needed_const(diagnostic)) {
-            return Some(blame);
-        }
-
-        let position = self.original_position(origin);
-        let in_scope: Vec<SiteId> = (file.sites.iter().map(|site| site.0))
-            .filter(|id| {
-                self.sites[id.0 as usize]
-                    .scope
-                    .as_ref()
-                    .is_some_and(|scope| scope.contains(&position))
-            })
-            .collect();
-        let skips: Vec<SiteId> = in_scope
-            .iter()
-            .copied()
-            .filter(|&id| self.skip_explains(id, file, diagnostic))
-            .collect();
-        if !skips.is_empty() {
-            return Some(Blame::Skips(skips));
-        }
-        // A value that an arm moved or borrowed is missed somewhere else.
-        if let Some(arm) = others().find_map(arm_at) {
-            return Some(arm);
-        }
-        if let Some((id, exact)) = self.nearest(file, &span.range, origin) {
-            let harmless = exact
-                && self.sites[id.0 as usize]
-                    .harmless
-                    .contains(&diagnostic.code.as_str());
-            return Some(Blame::Demote {
-                sites: vec![id],
-                harmless,
-            });
-        }
-        let wraps_related = |span: &Span| {
-            self.nearest(file, &span.range, file.origin(span.range.start)?)
-                .filter(|site| site.1)
-        };
-        if let Some((id, _)) = others().find_map(wraps_related) {
-            return demote(vec![id]);
-        }
-        // Widen by steps: deletions, then the other sites that can act at a distance, then all.
-        let those = |is: fn(&Suspicion) -> bool| {
-            let sites: Vec<SiteId> = in_scope
-                .iter()
-                .copied()
-                .filter(|id| is(&self.sites[id.0 as usize].suspicion))
-                .collect();
-            (!sites.is_empty()).then_some(Blame::Remove(sites))
-        };
-        those(|s| matches!(s, Suspicion::Skips { .. }))
-            .or_else(|| those(|s| matches!(s, Suspicion::Nearby)))
-            .or_else(|| those(|_| true))
-    }
-
-    fn original_position(&self, origin: Origin) -> usize {
-        match origin {
-            Origin::Source(offset) => offset,
-            Origin::Text(id) | Origin::Arm(id, _) => self.sites[id.0 as usize].range.start,
-        }
+        error
+            .arm_at(span)
+            .or_else(|| blame_sites(self.needed_const(diagnostic), Remedy::NextForm))
+            .or_else(|| error.skipping_sites())
+            .or_else(|| error.related_arm())
+            .or_else(|| error.nearest_site())
+            .or_else(|| error.related_site())
+            .or_else(|| error.sites_of_function())
     }
 
     /// The sites that took `const` from a function which this error says is called at compile time.
-    fn needed_const(&self, diagnostic: &Diagnostic) -> Vec<SiteId> {
-        let names = |name: &str| {
-            ["`", "::"].iter().any(|before| {
-                ["`", "::<"].iter().any(|after| {
-                    diagnostic
-                        .message
-                        .contains(&format!("{before}{name}{after}"))
-                })
-            })
+    pub(super) fn needed_const(&self, diagnostic: &Diagnostic) -> Vec<SiteId> {
+        if diagnostic.code != NON_CONST_CALL {
+            return Vec::new();
+        }
+
+        let is_needed = |&id: &SiteId| match &self.site(id).suspicion {
+            Suspicion::Unconst(name) => names_function(&diagnostic.message, name),
+            _ => false,
         };
-        let is_needed = |id: &SiteId| matches!(&self.sites[id.0 as usize].suspicion, Suspicion::Unconst(name) if names(name));
-        if diagnostic.code == "E0015" {
-            self.ids()
-                .filter(|&id| self.is_present(id))
-                .filter(is_needed)
-                .collect()
-        } else {
-            Vec::new()
+        self.present_ids().filter(is_needed).collect()
+    }
+
+    /// The byte of the original at which a span starts. New text counts as the start of its site.
+    fn original_position(&self, file: &Rendered, span: &Span) -> Option<usize> {
+        Some(match file.origin(span.range.start)? {
+            Origin::Source(offset) => offset,
+            Origin::Text(id) | Origin::Arm(id, _) => self.site(id).range.start,
+        })
+    }
+}
+
+/// An error, with the place in the patched text that it points at.
+struct PlacedError<'a> {
+    patch: &'a Patch,
+    diagnostic: &'a Diagnostic,
+    file: &'a Rendered,
+    /// The first of its spans that is in a patched file.
+    span: &'a Span,
+    /// Where that span starts in the original.
+    position: usize,
+}
+
+impl PlacedError<'_> {
+    fn arm_at(&self, span: &Span) -> Option<Blame> {
+        match self.file.origin(span.range.start)? {
+            Origin::Arm(id, arm) => Some(Blame::Arm(id, arm)),
+            _ => None,
         }
     }
 
-    /// Whether an error about a moved or unset variable follows from skipping a site's code.
-    fn skip_explains(&self, id: SiteId, file: &Rendered, diagnostic: &Diagnostic) -> bool {
-        let site = &self.sites[id.0 as usize];
-        let Suspicion::Skips { place, block } = &site.suspicion else {
-            return false;
-        };
-        if ![
-            "E0381", "E0382", "E0384", "E0499", "E0502", "E0505", "E0506",
-        ]
-        .contains(&diagnostic.code.as_str())
-        {
-            return false;
-        }
-        let spans = diagnostic
-            .spans
-            .iter()
-            .filter(|span| Path::new(&span.file).file_name() == Path::new(&file.path).file_name());
-        let positions: Vec<_> = spans
-            .filter_map(|span| Some((span, self.original_position(file.origin(span.range.start)?))))
-            .collect();
-        let Some(&(_, used)) = positions.first() else {
-            return false;
-        };
-        let names = |text: &str| {
-            place
-                .as_ref()
-                .is_some_and(|place| text.contains(&format!("`{place}`")))
-        };
-        let causes = || {
-            positions[1..]
-                .iter()
-                .filter(|(span, _)| span.label.contains("moved") || span.label.contains("borrow"))
-        };
-        let refills = match diagnostic.code.as_str() {
-            "E0381" => names(&diagnostic.message),
-            // Without its `drop`, a variable lives on with what it borrows.
-            _ if causes()
-                .any(|(span, _)| names(&span.label) && span.label.contains("is dropped")) =>
-            {
-                true
-            }
-            "E0505" | "E0506" | "E0499" | "E0502"
-                if !causes().any(|(span, _)| names(&span.label)) =>
-            {
-                false
-            }
-            _ => causes().any(|&(span, cause)| {
-                let is_moved = names(&span.label)
-                    || names(&diagnostic.message)
-                    || place.as_deref() == file.text.get(span.range.clone());
-                let in_loop = span.label.contains("loop");
-                is_moved && cause < site.range.start && (in_loop || site.range.end <= used)
-            }),
-        };
-        let leaves = |block: &Range<usize>| {
-            let inside = positions[1..]
-                .iter()
-                .any(|(_, cause)| block.contains(cause));
-            inside
-                && (!block.contains(&used)
-                    || positions[1..]
-                        .iter()
-                        .any(|(span, _)| span.label.contains("loop")))
-        };
-        refills || block.as_ref().is_some_and(leaves)
+    fn skipping_sites(&self) -> Option<Blame> {
+        let file_name = Path::new(&self.file.path).file_name();
+        let spans = self.diagnostic.spans.iter();
+        let placed_spans = spans
+            .filter(|span| Path::new(&span.file).file_name() == file_name)
+            .filter_map(|span| Some((span, self.patch.original_position(self.file, span)?)));
+        let error = VariableError::of(self.diagnostic, &self.file.text, placed_spans)?;
+
+        let mut sites = self.sites_in_scope();
+        sites.retain(|&id| error.follows_from(self.patch.site(id)));
+        blame_sites(sites, Remedy::RemoveAsUnviable)
     }
 
-    /// The site that an error's span points at, and whether the span starts where that site does.
-    fn nearest(
-        &self,
-        file: &Rendered,
-        span: &Range<usize>,
-        origin: Origin,
-    ) -> Option<(SiteId, bool)> {
-        let is_nearby =
-            |id: SiteId| matches!(self.sites[id.0 as usize].suspicion, Suspicion::Nearby);
-        let leads = |out: &Range<usize>| {
-            span.start <= out.start
-                && out.end <= span.end + 1
-                && file.text[span.start..out.start]
-                    .replace("mut", "")
-                    .chars()
-                    .all(|c| "&*( ".contains(c))
-        };
-        let leading = file
-            .sites
-            .iter()
-            .find(|(id, out)| is_nearby(*id) && !out.is_empty() && leads(out));
-        if let Some((id, _)) = leading {
-            return Some((*id, true));
-        }
-        if let Origin::Text(id) = origin {
-            return Some((id, true));
-        }
-        let around = file
-            .sites
-            .iter()
-            .rfind(|(id, out)| is_nearby(*id) && out.start <= span.start && span.end <= out.end);
-        around.map(|(id, _)| (*id, false))
+    /// A value that an arm moved or borrowed is missed somewhere else.
+    fn related_arm(&self) -> Option<Blame> {
+        self.spans_in_file().find_map(|span| self.arm_at(span))
     }
+
+    fn nearest_site(&self) -> Option<Blame> {
+        if let Some(id) = self.site_at(self.span) {
+            let harmless = self.patch.site(id).harmless;
+            let remedy = if harmless.contains(&self.diagnostic.code.as_str()) {
+                Remedy::RemoveAsNeedless
+            } else {
+                Remedy::NextForm
+            };
+            return blame_sites(vec![id], remedy);
+        }
+
+        // Inner sites come later, so the last one around the span is the innermost.
+        let bytes = &self.span.range;
+        let around = self
+            .wrapping_sites()
+            .rfind(|site| site.output.start <= bytes.start && bytes.end <= site.output.end)?;
+        blame_sites(vec![around.id], Remedy::NextForm)
+    }
+
+    fn related_site(&self) -> Option<Blame> {
+        let id = self.spans_in_file().find_map(|span| self.site_at(span))?;
+        blame_sites(vec![id], Remedy::NextForm)
+    }
+
+    /// Removes as little as may help. If the error comes back, the next group goes: first the sites
+    /// that skip code, then those that wrap code, and then all.
+    fn sites_of_function(&self) -> Option<Blame> {
+        let remove = |is_suspect: fn(&Suspicion) -> bool| {
+            let mut sites = self.sites_in_scope();
+            sites.retain(|&id| is_suspect(&self.patch.site(id).suspicion));
+            blame_sites(sites, Remedy::Remove)
+        };
+        remove(|suspicion| matches!(suspicion, Suspicion::Skips { .. }))
+            .or_else(|| remove(|suspicion| matches!(suspicion, Suspicion::Nearby)))
+            .or_else(|| remove(|_| true))
+    }
+
+    /// The site that a span starts with, or else the one that wrote the span's first byte.
+    fn site_at(&self, span: &Span) -> Option<SiteId> {
+        let origin = self.file.origin(span.range.start)?;
+        let mut sites = self.wrapping_sites();
+        if let Some(site) = sites.find(|site| self.starts_with(&span.range, &site.output)) {
+            return Some(site.id);
+        }
+
+        match origin {
+            Origin::Text(id) => Some(id),
+            _ => None,
+        }
+    }
+
+    /// Whether a span starts with a site's output, perhaps after a borrow or a dereference, as in
+    /// `&mut *(site).field`. The span may stop short of the site's closing parenthesis.
+    fn starts_with(&self, span: &Range<usize>, output: &Range<usize>) -> bool {
+        let is_covered = span.start <= output.start && output.end <= span.end + 1;
+        if output.is_empty() || !is_covered {
+            return false;
+        }
+
+        let before = &self.file.text[span.start..output.start];
+        before
+            .replace("mut", "")
+            .chars()
+            .all(|c| "&*( ".contains(c))
+    }
+
+    fn spans_in_file(&self) -> impl Iterator<Item = &Span> {
+        let spans = self.diagnostic.spans.iter();
+        spans.filter(|span| span.file == self.span.file)
+    }
+
+    /// The sites of the file that can cause errors in the code which they wrap, or just around it.
+    fn wrapping_sites(&self) -> impl DoubleEndedIterator<Item = &RenderedSite> {
+        let sites = self.file.sites.iter();
+        sites.filter(|site| matches!(self.patch.site(site.id).suspicion, Suspicion::Nearby))
+    }
+
+    /// The sites of the function that the error is in.
+    fn sites_in_scope(&self) -> Vec<SiteId> {
+        let is_in_scope = |&id: &SiteId| match &self.patch.site(id).scope {
+            Some(scope) => scope.contains(&self.position),
+            None => false,
+        };
+        let ids = self.file.sites.iter().map(|site| site.id);
+        ids.filter(is_in_scope).collect()
+    }
+}
+
+/// `None` if there are no sites to blame.
+fn blame_sites(sites: Vec<SiteId>, remedy: Remedy) -> Option<Blame> {
+    if sites.is_empty() {
+        return None;
+    }
+    Some(Blame::Sites(sites, remedy))
+}
+
+/// Whether a message has a function's name in backticks, perhaps with a path or generic arguments.
+fn names_function(message: &str, name: &str) -> bool {
+    let spellings = [
+        format!("`{name}`"),
+        format!("`{name}::<"),
+        format!("::{name}`"),
+        format!("::{name}::<"),
+    ];
+    spellings.iter().any(|spelling| message.contains(spelling))
 }

@@ -1,108 +1,64 @@
 //! The one mechanism for changing source: edit by span, compile, and roll back what fails.
 //!
-//! A [`Site`] replaces a range of a file by one of its forms. It starts at the first form. Each compiler
-//! error that is blamed on it drops one of its arms or moves it to the next form, and past the last form the
-//! site is gone. Sites nest, and lines keep their numbers.
+//! Probes, glue and mutants are all written without knowing types, so some will not compile. To
+//! find out which, one at a time, would take a build each. Instead all go into one [`Patch`], and
+//! each of the compiler's errors is traced back to the edit that caused it. A few builds usually
+//! settle a whole crate.
+//!
+//! # Sites, forms and arms
+//!
+//! A [`Site`] replaces a range of a file. It has a *ladder* of [`Form`]s, which are ways to write
+//! it, best first. It starts at the top, and past the last form it is gone and the original text is
+//! back. A form may have *arms*, which are parts that can be dropped alone. Take a site on `a + b`:
+//!
+//! ```text
+//! form 0:  match (a, b) { (l, r) => match on(7) { 0 => l + r, 1 => l - r, 2 => l * r } }
+//! form 1:  match on(7) { 0 => a + b, 1 => a - b, 2 => a * b }
+//! ```
+//!
+//! If these are durations, the compiler objects to `l * r`, and arm 2 is dropped from every form.
+//! If it objects to the code around the arms, the site moves down to form 1.
+//!
+//! # The loop
+//!
+//! The caller repeats three steps until the build succeeds, or no error can be blamed on a site:
+//!
+//! 1. [`Patch::render`] writes each file, and notes where each byte came from.
+//! 2. The compiler runs, and its errors are turned into [`Diagnostic`]s.
+//! 3. [`Patch::roll_back`] blames each error on an arm or on some sites, and moves those down.
+//!
+//! Sites only ever move down, so the loop ends.
 
 mod blame;
+mod diagnostic;
 mod render;
+mod rendered;
+mod rollback;
+mod site;
+mod skipped_code;
 
-pub use blame::{Diagnostic, Span};
-pub use render::Rendered;
+pub use diagnostic::{Diagnostic, Span};
+pub use rendered::Rendered;
+pub use site::{Form, Piece, Site, SiteId, Suspicion};
 
-use crate::FileId;
+use repok_model::id::Digest;
 use serde::{Deserialize, Serialize};
-use std::ops::Range;
 
-#[derive(Clone, Debug)]
-pub enum Piece {
-    Text(String),
-    /// Original text, with the sites inside it.
-    Source(Range<usize>),
-    /// Text that can be dropped alone.
-    Arm(u8, String),
-}
-
-pub type Form = Vec<Piece>;
-
-/// Builds a [`Form`] from strings, ranges and pieces.
-#[macro_export]
-macro_rules! form {
-    ($($piece:expr),* $(,)?) => { vec![$($crate::patch::Piece::from($piece)),*] };
-}
-
-impl From<String> for Piece {
-    fn from(text: String) -> Piece {
-        Piece::Text(text)
-    }
-}
-
-impl From<&str> for Piece {
-    fn from(text: &str) -> Piece {
-        Piece::Text(text.into())
-    }
-}
-
-impl From<Range<usize>> for Piece {
-    fn from(range: Range<usize>) -> Piece {
-        Piece::Source(range)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct SiteId(pub u32);
-
-#[derive(Clone, Debug)]
-pub struct Site {
-    pub file: FileId,
-    /// Of two sites with the same range, the one added first is the outer.
-    pub range: Range<usize>,
-    pub forms: Vec<Form>,
-    /// The function that it is in. An error there that no site explains removes all its sites.
-    pub scope: Option<Range<usize>>,
-    /// It is left out unless that site is at its first form.
-    pub requires: Option<SiteId>,
-    /// Moves to its next form when this site is gone.
-    pub fallback: Option<SiteId>,
-    /// Error codes that remove the site without calling on the fallback.
-    pub harmless: &'static [&'static str],
-    pub suspicion: Suspicion,
-}
-
-/// Which errors outside its own text a site can cause.
-#[derive(Clone, Debug)]
-pub enum Suspicion {
-    /// None.
-    Never,
-    /// Those in the code that it wraps, or just around it.
-    Nearby,
-    /// It skips code. That can leave `place` moved or unset, or let control run out of `block`.
-    Skips {
-        place: Option<String>,
-        block: Option<Range<usize>>,
-    },
-    /// It takes `const` from the function of this name.
-    Unconst(String),
-}
-
-impl Site {
-    pub fn new(file: FileId, range: Range<usize>, forms: Vec<Form>) -> Site {
-        Site {
-            file,
-            range,
-            forms,
-            scope: None,
-            requires: None,
-            fallback: None,
-            harmless: &[],
-            suspicion: Suspicion::Never,
-        }
-    }
+/// All the edits to one crate, and how far each has been rolled back.
+#[derive(Clone, Debug, Default)]
+pub struct Patch {
+    /// The number of its first site at run time. The patches of several crates can share a build if
+    /// their numbers do not overlap.
+    pub first: u32,
+    sites: Vec<Site>,
+    /// One for each site. They can be stored, so that a later build need not meet the same errors.
+    pub states: Vec<State>,
 }
 
 /// How far the compiler has pushed a site.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct State {
+    /// Its position on its ladder of forms.
     form: usize,
     /// The arms that do not compile, one bit each.
     dead: u16,
@@ -116,101 +72,120 @@ pub enum Fate {
     Built,
     /// The compiler refused the arm itself.
     Refused,
-    /// It went with its site, through no fault of its own that is known.
+    /// It went with its form or its site, through no known fault of its own.
     Lost,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Patch {
-    /// What its first site is called at run time, so that the patches of several crates can share a build.
-    pub first: u32,
-    sites: Vec<Site>,
-    pub states: Vec<State>,
 }
 
 impl Patch {
     pub fn add(&mut self, site: Site) -> SiteId {
+        let id = self.next_id();
         self.sites.push(site);
         self.states.push(State::default());
-        SiteId(self.sites.len() as u32 - 1)
+        id
+    }
+
+    pub fn site(&self, id: SiteId) -> &Site {
+        &self.sites[id.index()]
     }
 
     /// The id that the next site will get.
-    pub fn site(&self, id: SiteId) -> &Site {
-        &self.sites[id.0 as usize]
-    }
-
     pub fn next_id(&self) -> SiteId {
         SiteId(self.sites.len() as u32)
     }
 
-    /// Of its sites, whatever their states.
-    pub fn digest(&self) -> String {
-        repok_model::id::Digest::of(self.sites.iter().map(|site| format!("{site:?}"))).finish()
-    }
-
-    /// What a site is called at run time.
+    /// The number of a site at run time.
     pub fn number(&self, id: SiteId) -> u32 {
         self.first + id.0
     }
 
-    /// Whether a site stands at its first form.
-    pub fn is_intact(&self, id: SiteId) -> bool {
-        self.states[id.0 as usize].form == 0 && self.form(id).is_some()
+    /// A digest of the sites, whatever their states.
+    pub fn digest(&self) -> String {
+        Digest::of(self.sites.iter().map(|site| format!("{site:?}"))).finish()
     }
 
-    /// The position of the form that a site stands at.
-    pub fn position(&self, id: SiteId) -> usize {
-        self.states[id.0 as usize].form
-    }
-
+    /// Whether a site is in the text, at any of its forms.
     pub fn is_present(&self, id: SiteId) -> bool {
         self.form(id).is_some()
     }
 
+    /// Whether a site is in the text, at its first form.
+    pub fn is_intact(&self, id: SiteId) -> bool {
+        self.position(id) == 0 && self.is_present(id)
+    }
+
+    /// The position of the form that a site stands at.
+    pub fn position(&self, id: SiteId) -> usize {
+        self.state(id).form
+    }
+
     /// Whether errors have pushed a site to the last of its forms, or beyond.
     pub fn is_at_last_form(&self, id: SiteId) -> bool {
-        let form = self.states[id.0 as usize].form;
-        form > 0 && form + 1 >= self.sites[id.0 as usize].forms.len()
+        let position = self.position(id);
+        position > 0 && position + 1 >= self.site(id).forms.len()
     }
 
     /// The compiler's message that first moved a site.
     pub fn error(&self, id: SiteId) -> Option<&str> {
-        self.states[id.0 as usize].error.as_deref()
+        self.state(id).error.as_deref()
     }
 
     /// Moves a site to its next form.
     pub fn demote(&mut self, id: SiteId) {
-        self.states[id.0 as usize].form += 1;
+        self.state_mut(id).form += 1;
     }
 
     pub fn fate(&self, id: SiteId, arm: u8) -> Fate {
-        // A site that has no arms of its own, such as a deletion, stands or falls as one.
-        let has_arm = |form: &Form| {
-            let mut arms = form.iter().filter_map(|piece| {
-                if let Piece::Arm(arm, _) = piece {
-                    Some(*arm)
-                } else {
-                    None
-                }
-            });
-            arms.clone().next().is_none() || arms.any(|present| present == arm)
-        };
+        if self.state(id).is_dead(arm) {
+            return Fate::Refused;
+        }
         match self.form(id) {
-            _ if self.states[id.0 as usize].dead & 1 << arm != 0 => Fate::Refused,
-            Some(form) if has_arm(form) => Fate::Built,
+            Some(form) if provides(form, arm) => Fate::Built,
             _ => Fate::Lost,
         }
     }
 
+    /// The form that a site is written in, unless it is gone.
     fn form(&self, id: SiteId) -> Option<&Form> {
-        let site = &self.sites[id.0 as usize];
-        site.forms
-            .get(self.states[id.0 as usize].form)
-            .filter(|_| site.requires.is_none_or(|other| self.is_intact(other)))
+        let site = self.site(id);
+        if site.requires.is_some_and(|other| !self.is_intact(other)) {
+            return None;
+        }
+        site.forms.get(self.position(id))
     }
 
-    fn ids(&self) -> impl Iterator<Item = SiteId> + use<> {
-        (0..self.sites.len() as u32).map(SiteId)
+    fn present_ids(&self) -> impl Iterator<Item = SiteId> {
+        (0..self.sites.len() as u32)
+            .map(SiteId)
+            .filter(|&id| self.is_present(id))
+    }
+
+    fn state(&self, id: SiteId) -> &State {
+        &self.states[id.index()]
+    }
+
+    fn state_mut(&mut self, id: SiteId) -> &mut State {
+        &mut self.states[id.index()]
     }
 }
+
+impl State {
+    fn is_dead(&self, arm: u8) -> bool {
+        self.dead & (1 << arm) != 0
+    }
+}
+
+/// Whether a form has an arm. One without any arms, such as a deletion, stands or falls as a whole.
+fn provides(form: &Form, wanted: u8) -> bool {
+    let mut has_arms = false;
+    for piece in form {
+        match piece {
+            Piece::Arm(arm, _) if *arm == wanted => return true,
+            Piece::Arm(..) => has_arms = true,
+            _ => {}
+        }
+    }
+    !has_arms
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,176 @@
+//! A crate as flat lists of items, and the simple questions about them.
+
+use crate::cfg::{self, Cfg};
+use crate::file::File;
+use crate::ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
+use crate::items::{Constant, Declaration, Function, Impl, MacroItem, Module, TypeDef};
+use crate::syntax::last_segment;
+use crate::ty::{Maker, Ty};
+use repok_model::Location;
+use std::collections::BTreeMap;
+use std::ops::Index;
+
+/// The items of one crate, in the order in which they were read.
+pub struct Crate {
+    pub edition: u32,
+    pub cfg: Cfg,
+    pub files: Vec<File>,
+    /// The first is the root.
+    pub modules: Vec<Module>,
+    pub types: Vec<TypeDef>,
+    pub impls: Vec<Impl>,
+    pub functions: Vec<Function>,
+    pub constants: Vec<Constant>,
+    pub macros: Vec<MacroItem>,
+    /// Code that could not be read, and why.
+    pub unread: Vec<(Location, String)>,
+    /// What has been learnt or declared about making values, by the [head](Ty::head) of their type.
+    pub makers: BTreeMap<Ty, Maker>,
+}
+
+/// Makes `krate[id]` work for one of the lists, and adds a method that gives all of its ids.
+macro_rules! index {
+    ($list:ident[$id:ident] -> $item:ident, $all_ids:ident) => {
+        impl Index<$id> for Crate {
+            type Output = $item;
+
+            fn index(&self, id: $id) -> &$item {
+                &self.$list[id.0]
+            }
+        }
+
+        impl Crate {
+            pub fn $all_ids(&self) -> impl Iterator<Item = $id> + use<> {
+                (0..self.$list.len()).map($id)
+            }
+        }
+    };
+}
+
+index!(files[FileId] -> File, file_ids);
+index!(modules[ModuleId] -> Module, module_ids);
+index!(types[TypeId] -> TypeDef, type_ids);
+index!(impls[ImplId] -> Impl, impl_ids);
+index!(functions[FunctionId] -> Function, function_ids);
+
+impl Crate {
+    /// Where an item's name stands.
+    pub fn location(&self, declared: &Declaration) -> Location {
+        self[declared.file].location(declared.offset)
+    }
+
+    /// A module, its parent, and so on up to the root.
+    pub fn ancestors(&self, module: ModuleId) -> impl Iterator<Item = ModuleId> {
+        std::iter::successors(Some(module), |&module| {
+            (module != ROOT).then(|| self[module].declared.module)
+        })
+    }
+
+    /// The declarations of the modules around an item, from the innermost out. The root has none.
+    pub fn modules_around(&self, declared: &Declaration) -> impl Iterator<Item = &Declaration> {
+        self.ancestors(declared.module)
+            .filter(|&module| module != ROOT)
+            .map(|module| &self[module].declared)
+    }
+
+    /// The path from the crate's root, as in `tree::avl::Node`.
+    pub fn path(&self, declared: &Declaration) -> String {
+        self.qualified(declared.name.clone(), declared)
+    }
+
+    /// The crate's own type that a function is a method of.
+    pub fn owner(&self, function: FunctionId) -> Option<TypeId> {
+        self[self[function].parent?].owner
+    }
+
+    /// The trait that a function is a method of, as written.
+    pub fn trait_of(&self, function: FunctionId) -> Option<&syn::Path> {
+        self[self[function].parent?].trait_path.as_ref()
+    }
+
+    /// As in `Tree::insert`, or `rotate` for a free function.
+    pub fn short_name(&self, function: FunctionId) -> String {
+        self.short_name_of(&self[function].declared, self[function].parent)
+    }
+
+    /// The [short name](Self::short_name) of a function or a constant.
+    pub fn short_name_of(&self, declared: &Declaration, parent: Option<ImplId>) -> String {
+        let name = &declared.name;
+        let Some(parent) = parent else {
+            return name.clone();
+        };
+
+        match (self[parent].owner, &self[parent].self_ty) {
+            (Some(owner), _) => format!("{}::{name}", self[owner].declared.name),
+            (None, syn::Type::Path(ty)) => format!("{}::{name}", last_segment(&ty.path)),
+            (None, ty) => format!("<{}>::{name}", self[declared.file].excerpt(ty)),
+        }
+    }
+
+    /// As in `tree::Tree::insert`. A method has the module of its type, wherever its `impl` is.
+    pub fn full_name(&self, function: FunctionId) -> String {
+        self.full_name_of(&self[function].declared, self[function].parent)
+    }
+
+    /// The [full name](Self::full_name) of a function or a constant.
+    pub fn full_name_of(&self, declared: &Declaration, parent: Option<ImplId>) -> String {
+        match parent.and_then(|parent| self[parent].owner) {
+            Some(owner) => format!("{}::{}", self.path(&self[owner].declared), declared.name),
+            None => self.qualified(self.short_name_of(declared, parent), declared),
+        }
+    }
+
+    /// The traits that a type derives, each with its path as written.
+    pub fn derives(&self, ty: TypeId) -> Vec<syn::Path> {
+        self.cfg
+            .effective(&self[ty].attributes)
+            .iter()
+            .filter(|attribute| attribute.path().is_ident("derive"))
+            .flat_map(cfg::arguments)
+            .map(|derived| derived.path().clone())
+            .collect()
+    }
+
+    /// Whether a type has a trait of this name, derived or written out.
+    pub fn implements(&self, ty: TypeId, name: &str) -> bool {
+        let derived = self.derives(ty);
+        self.impls
+            .iter()
+            .filter(|block| block.owner == Some(ty))
+            .filter_map(|block| block.trait_path.as_ref())
+            .chain(&derived)
+            .any(|path| last_segment(path) == name)
+    }
+
+    /// Whether a function belongs to the code under test, as opposed to tests and helpers.
+    pub fn is_product(&self, function: FunctionId) -> bool {
+        let declared = &self[function].declared;
+        !declared.is_test_only && !self[declared.file].is_helper
+    }
+
+    /// A crate with no items, and not yet a root.
+    pub(crate) fn empty(edition: u32, cfg: Cfg) -> Crate {
+        Crate {
+            edition,
+            cfg,
+            files: Vec::new(),
+            modules: Vec::new(),
+            types: Vec::new(),
+            impls: Vec::new(),
+            functions: Vec::new(),
+            constants: Vec::new(),
+            macros: Vec::new(),
+            unread: Vec::new(),
+            makers: BTreeMap::new(),
+        }
+    }
+
+    /// Puts the modules around an item before `name`.
+    fn qualified(&self, name: String, declared: &Declaration) -> String {
+        let mut path = name;
+        for module in self.modules_around(declared) {
+            path = format!("{}::{path}", module.name);
+        }
+        path
+    }
+}

@@ -1,0 +1,109 @@
+//! One edit: the text that it replaces, the ways to write it, and the errors that it may cause.
+//!
+//! The `Debug` form of a site is hashed into the keys of cached builds.
+
+use crate::ids::FileId;
+use std::ops::Range;
+
+/// The position of a site in its patch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SiteId(pub u32);
+
+#[derive(Clone, Debug)]
+pub struct Site {
+    pub file: FileId,
+    /// The bytes that it replaces. Sites may nest. Of two with the same range, the one that was
+    /// added first is the outer.
+    pub range: Range<usize>,
+    /// The ways to write it, best first.
+    pub forms: Vec<Form>,
+    /// The bytes of the function that it is in. An error there that no site explains may remove it.
+    pub scope: Option<Range<usize>>,
+    /// It is left out unless that site is at its first form.
+    pub requires: Option<SiteId>,
+    /// A site that leaves its first form when this one is gone, to make up for it. For example, a
+    /// function in which one read cannot be tracked counts as reading everything.
+    pub fallback: Option<SiteId>,
+    /// The codes of errors which show that the site is not needed. Those remove it without calling
+    /// on the fallback.
+    pub harmless: &'static [&'static str],
+    pub suspicion: Suspicion,
+}
+
+/// One way to write a site.
+pub type Form = Vec<Piece>;
+
+#[derive(Clone, Debug)]
+pub enum Piece {
+    /// New text.
+    Text(String),
+    /// These bytes of the original, with the sites inside them.
+    Source(Range<usize>),
+    /// New text that can be dropped alone, with its number. That must be below 16.
+    Arm(u8, String),
+}
+
+/// Which errors outside its own text a site can cause.
+#[derive(Clone, Debug)]
+pub enum Suspicion {
+    /// None.
+    Never,
+    /// Those in the code that it wraps, or just around it.
+    Nearby,
+    /// It may skip code, which can cause errors anywhere in its function.
+    Skips {
+        /// What the skipped code assigns or drops. That may be left unset, moved or borrowed.
+        place: Option<String>,
+        /// The block that the skipped code jumps out of. Control may now run on past its end.
+        block: Option<Range<usize>>,
+    },
+    /// It takes `const` from the function of this name, which fails where that is called at compile
+    /// time.
+    Unconst(String),
+}
+
+/// Builds a [`Form`] from strings, ranges and pieces: `form!["f(", 10..15, ")"]`.
+#[macro_export]
+macro_rules! form {
+    ($($piece:expr),* $(,)?) => { vec![$($crate::patch::Piece::from($piece)),*] };
+}
+
+impl SiteId {
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Site {
+    /// A site that is blamed only for errors in its own text.
+    pub fn new(file: FileId, range: Range<usize>, forms: Vec<Form>) -> Site {
+        Site {
+            file,
+            range,
+            forms,
+            scope: None,
+            requires: None,
+            fallback: None,
+            harmless: &[],
+            suspicion: Suspicion::Never,
+        }
+    }
+}
+
+impl From<String> for Piece {
+    fn from(text: String) -> Piece {
+        Piece::Text(text)
+    }
+}
+
+impl From<&str> for Piece {
+    fn from(text: &str) -> Piece {
+        Piece::Text(text.into())
+    }
+}
+
+impl From<Range<usize>> for Piece {
+    fn from(range: Range<usize>) -> Piece {
+        Piece::Source(range)
+    }
+}
