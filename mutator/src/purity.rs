@@ -264,6 +264,7 @@ mod tests {
         for code in ["g().a + h().b", "&g() + a", "a + m!()", "g()[0]", "*g()"] {
             assert!(has(code), "{code}");
         }
+        assert!(has("g().h()"));
         assert!(!has("a.b() + g(&c) + -g() + *a"));
     }
 }

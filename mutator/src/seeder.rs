@@ -270,7 +270,7 @@ impl Seeding {
         item: Item<'k>,
     ) -> Option<Seeder<'a, 'k>> {
         let krate = editor.krate;
-        if self.skips.has_module(krate, item.declared.module) {
+        if self.skips.has_module_around(krate, item.declared) {
             return None;
         }
 

@@ -6,7 +6,7 @@
 
 use quote::ToTokens;
 use repok_source::syntax::one_line;
-use repok_source::{Crate, FileId, ModuleId, ROOT};
+use repok_source::{Crate, Declaration, FileId};
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use syn::spanned::Spanned;
@@ -32,15 +32,11 @@ impl Skips {
         skipped.iter().any(|lines| lines.contains(&line))
     }
 
-    /// Whether the `mod` item of this module, or of one around it, is skipped.
-    pub(crate) fn has_module(&mut self, krate: &Crate, module: ModuleId) -> bool {
+    /// Whether the `mod` item of any module around an item is skipped.
+    pub(crate) fn has_module_around(&mut self, krate: &Crate, item: &Declaration) -> bool {
         krate
-            .ancestors(module)
-            .filter(|&module| module != ROOT)
-            .any(|module| {
-                let declared = &krate[module].declared;
-                self.has_line(krate, declared.file, krate.location(declared).line)
-            })
+            .modules_around(item)
+            .any(|module| self.has_line(krate, module.file, krate.location(module).line))
     }
 }
 

@@ -132,6 +132,21 @@ fn control_flow_is_changed() {
 }
 
 #[test]
+fn a_chain_with_let_is_not_replaced() {
+    check("logical", "if let Some(a) = b && a {}", &[]);
+}
+
+#[test]
+fn a_part_that_is_passed_over_does_not_hide_the_next() {
+    check("range", "1..b", &["b + 1", "b - 1"]);
+    check(
+        "arm-deletion",
+        "match a { A if b => 1, B => 2, _ => 3 }",
+        &[""],
+    );
+}
+
+#[test]
 fn names_are_swapped_for_their_opposites() {
     check(
         "swap",
@@ -153,6 +168,12 @@ fn bodies_are_replaced_by_values_of_their_type() {
         replacements(&mutants),
         ["{ None }", "{ Some((true, 0)) }", "{ Some((false, 1)) }"]
     );
+}
+
+#[test]
+fn an_empty_iterator_is_no_trait_object() {
+    let mutants = mutants("fn f() -> Box<dyn Iterator<Item = u8>> { g() }");
+    assert_eq!(replacements(&mutants), ["{ Box::new(Default::default()) }"]);
 }
 
 #[test]
