@@ -9,12 +9,14 @@ pub trait Observer: Send + Sync {
     fn notify(&self, event: Event);
 }
 
+/// A change in what the harness is doing.
 pub enum Event<'a> {
     /// This has begun, and the activity before it has ended.
     Busy(Activity),
     /// The last activity has ended.
     Idle,
-    /// Cargo, the compiler or a worker is being started. The runs of a crate's own tests are too many to report.
+    /// Cargo, the compiler or a worker is being started. The runs of a crate's own tests are too
+    /// many to report.
     Starting(&'a Command),
     /// Cargo or the compiler has ended. It has no status if it was stopped at a limit.
     Ended {

@@ -1,41 +1,37 @@
-//! The working copy, cargo, rollback, worker processes and their limits. Internal to repok, with no stable
-//! interface.
+//! The working copy, cargo, rollback, worker processes and their limits. Internal to repok, with no
+//! stable interface.
 //!
-//! Every process that repok starts is started here, and every file that it writes for a build is below
-//! cargo's target directory, but for a copy of the compiled runtime in the user's cache. It prints nothing: what it
-//! is doing goes to the [`Observer`] in [`Control`].
+//! Every process that repok starts is started here. Every file that it writes for a build is below
+//! cargo's target directory, but for a copy of the compiled runtime in the user's cache. Nothing is
+//! printed: what is going on goes to the [`Observer`] in [`Control`].
+//!
+//! The user's code is run in two ways, and both build it in the one kind of `working_copy`:
+//!
+//! - For generated tests, a [`Project`] builds one package as a *worker*, a program that answers
+//!   requests. [`Explorers`] search for values with workers, and a [`Pool`] runs tests on them.
+//! - For the tests that a crate already has, [`suite`] builds what `cargo test` would, and runs the
+//!   tests one by one.
 
-mod build;
+#![deny(unsafe_code)]
+
 mod cargo;
 mod clock;
 mod control;
-mod copy;
-mod dev_dependencies;
 mod events;
-mod explore;
-mod isolation;
-mod judge;
-mod listing;
-mod locked;
-mod manifest;
-mod pool;
+mod files;
 mod process;
 mod project;
-mod reaper;
 mod runtime;
 pub mod snapshot;
 pub mod suite;
-mod watch;
-mod worker;
+mod workers;
+mod working_copy;
 
-pub use build::{BuildError, Executable};
+pub use cargo::metadata::{manifests, target_directory};
 pub use clock::{all_cpu_seconds, own_cpu_seconds};
 pub use control::{CargoOptions, Control, catch_interrupts, is_interrupted};
-pub use copy::clear_copies;
 pub use events::{Activity, Event, Observer};
-pub use explore::{Explorers, reach};
-pub use judge::{Job, Judged};
-pub use pool::Pool;
-pub use project::{Project, manifests, target_directory};
+pub use project::{BuildError, Project};
 pub use runtime::cache_folder;
-pub use worker::death;
+pub use workers::{Executable, Explorers, Job, Judged, Pool, death, reach};
+pub use working_copy::clear_copies;

@@ -1,7 +1,13 @@
 //! Compiles the runtime with the user's toolchain.
+//!
+//! The user's crate never depends on repok. The runtime's source travels inside this program, is
+//! compiled here by rustc alone, and is handed to the crate's build with `--extern`.
 
+use crate::cargo::toolchain;
+use crate::control::Control;
 use crate::events::Activity;
-use crate::{Control, cargo, copy};
+use crate::files;
+use etcetera::base_strategy::{BaseStrategy, Xdg};
 use repok_model::id::Digest;
 use repok_model::{Error, Result};
 use std::fs;
@@ -21,8 +27,15 @@ const FLAGS: [&str; 5] = [
     "--cap-lints=allow",
 ];
 
+/// Where repok keeps what belongs to the user and to no one crate.
+pub fn cache_folder() -> Option<PathBuf> {
+    Some(Xdg::new().ok()?.cache_dir().join("repok"))
+}
+
+/// The libraries that are built from the runtime's source.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Runtime {
+    /// The whole one, with the search and the worker's `main`.
     Worker,
     /// The small one, for a crate's own tests.
     Suite,
@@ -55,13 +68,8 @@ impl Runtime {
 /// Changes with the runtime's source, its flags and the toolchain.
 pub(crate) fn id(runtime: Runtime, toolchain: &str) -> String {
     let sources = repok_runtime::SOURCES.iter().map(|(_, text)| text);
-    Digest::of(
-        sources
-            .chain(&FLAGS)
-            .chain(runtime.flags())
-            .chain([&toolchain]),
-    )
-    .finish()
+    let flags = FLAGS.iter().chain(runtime.flags());
+    Digest::of(sources.chain(flags).chain([&toolchain])).finish()
 }
 
 /// The path of the library below the target directory. It is put there if it is missing.
@@ -75,12 +83,13 @@ pub(crate) fn library(
     let name = format!("runtime-{}", id(runtime, toolchain));
     let folder = target_directory.join("repok").join(&name);
     let library = folder.join(LIBRARY);
-    let _lock = copy::lock(&folder, control)?;
+    let _lock = files::lock(&folder, control)?;
     if library.exists() {
         return Ok(library);
     }
 
-    // Compiling it takes far longer than building a small crate, so all of a user's crates share the result.
+    // Compiling it takes far longer than building a small crate, so all of a user's crates share
+    // the result.
     let cached = cache_folder().map(|cache| cache.join(&name));
     if let Some(cached) = cached.filter(|cached| *cached != folder) {
         let fetched = compile_in_cache(runtime, &cached, workspace, control)
@@ -95,49 +104,46 @@ pub(crate) fn library(
     Ok(library)
 }
 
-/// Where repok keeps what belongs to the user and to no one crate.
-pub fn cache_folder() -> Option<PathBuf> {
-    let folders = etcetera::base_strategy::Xdg::new().ok()?;
-    Some(etcetera::BaseStrategy::cache_dir(&folders).join("repok"))
-}
-
 fn compile_in_cache(
     runtime: Runtime,
     folder: &Path,
     workspace: &Path,
     control: &Control,
 ) -> Result<()> {
-    let _lock = copy::lock(folder, control)?;
+    let _lock = files::lock(folder, control)?;
 
-    // No `clean` reaches the cache, so a library that a crash has damaged would otherwise break every crate for good.
-    let checksum = || {
-        fs::read(folder.join(LIBRARY))
-            .ok()
-            .map(|bytes| Digest::of([bytes]).finish::<String>())
-    };
-    if checksum().is_some_and(|sum| {
-        fs::read_to_string(folder.join(CHECKSUM)).is_ok_and(|known| known == sum)
-    }) {
+    // No `clean` reaches the cache. Unchecked, a library that a crash has damaged would break every
+    // crate for good.
+    if let Some(actual) = checksum(folder)
+        && fs::read_to_string(folder.join(CHECKSUM)).is_ok_and(|expected| expected == actual)
+    {
         return Ok(());
     }
 
     compile(runtime, folder, workspace, control)?;
-    copy::write(&folder.join(CHECKSUM), &checksum().unwrap_or_default())
+    files::write(
+        &folder.join(CHECKSUM),
+        &checksum(folder).unwrap_or_default(),
+    )
+}
+
+fn checksum(folder: &Path) -> Option<String> {
+    let library = fs::read(folder.join(LIBRARY)).ok()?;
+    Some(Digest::of([library]).finish())
 }
 
 fn compile(runtime: Runtime, folder: &Path, workspace: &Path, control: &Control) -> Result<()> {
     for (path, text) in repok_runtime::SOURCES {
-        copy::write(&folder.join("src").join(path), text)?;
+        files::write(&folder.join("src").join(path), text)?;
     }
 
-    // The workspace's folder decides which toolchain rustup picks.
-    let mut rustc = cargo::rustc_command(workspace);
+    let mut rustc = toolchain::rustc_command(workspace);
     rustc.args(FLAGS).args(runtime.flags());
     rustc
         .arg("-o")
         .arg(folder.join(UNFINISHED))
         .arg(folder.join(runtime.root()));
-    cargo::run_rustc(&mut rustc, Activity::CompilingRuntime, control)?;
+    toolchain::run(&mut rustc, Activity::CompilingRuntime, control)?;
     publish(folder)
 }
 
@@ -147,6 +153,7 @@ fn copy_library(from: &Path, to: &Path) -> Result<()> {
     publish(to)
 }
 
+/// Gives a whole library its name in one step, so that half of one is never taken for it.
 fn publish(folder: &Path) -> Result<()> {
     let library = folder.join(LIBRARY);
     fs::rename(folder.join(UNFINISHED), &library)

@@ -1,54 +1,44 @@
-//! Has cargo build the tests of the copy, rolling back the edits that the compiler refuses.
+//! Has cargo build a workspace's tests: once with all the mutants that can share a build, and once
+//! more for each mutant that cannot.
 
+use super::Stage;
+use super::built::Built;
 use super::log::Log;
-use super::programs::Built;
-use super::tools::Setup;
-use super::{Unit, Workspace};
-use crate::build::MAX_ROUNDS;
+use super::program::{filters_among, program_name};
+use super::tools::{Lints, Setup};
+use super::workspace::{Unit, Workspace};
+use crate::cargo::{self, Attempt, toolchain, watch};
+use crate::control::Control;
 use crate::events::Activity;
-use crate::isolation::Isolation;
-use crate::listing::{Listing, TARGET};
 use crate::runtime::{self, Runtime};
-use crate::{Control, cargo, copy, process, watch};
+use crate::working_copy::{Artifacts, Edit, WorkingCopy};
+use crate::{files, process};
 use repok_model::id::Digest;
-use repok_model::{Error, ErrorKind, Result};
-use repok_source::Crate;
-use repok_source::patch::{Diagnostic, Patch, Rendered};
+use repok_model::{Error, Result, channel};
+use repok_source::patch::{Diagnostic, State};
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
-/// A mutant's own build may take this many times as long as the shared one, and `SPARE_TIME`.
+/// A mutant's own build may take this many times as long as the shared one, plus `SPARE_TIME`.
 const TIME_FACTOR: u32 = 5;
 const SPARE_TIME: Duration = Duration::from_secs(120);
-/// The memory of each of its processes, which may run mutated macros.
+/// The memory of each process of a mutant's own build, which may run mutated macros.
 const COMPILER_MEMORY: u64 = 4 << 30;
 
-/// Holds the copy against other processes for as long as it lives.
+/// The file that remembers how far the patches of the last shared build were rolled back.
+const STATES: &str = "states.json";
+
+/// Holds the working copy against other processes for as long as it lives.
 pub struct Builder<'a> {
     pub(super) workspace: &'a Workspace,
-    pub(super) control: &'a Control,
-
-    pub(super) copy: PathBuf,
-    /// With the edits of the last build.
-    pub(super) listing: Listing,
-    folder: PathBuf,
-    isolation: Isolation,
+    /// It has the edits of the last build.
+    pub(super) copy: WorkingCopy<'a>,
     runtime: PathBuf,
+    /// How long the shared build took.
     shared_time: Duration,
-    _lock: File,
-}
-
-pub struct Edit<'a> {
-    pub krate: &'a Crate,
-    pub patch: Patch,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Stage {
-    Examples,
-    Programs,
-    Doctests,
 }
 
 /// What became of a mutant's own build.
@@ -61,312 +51,329 @@ pub enum Alone {
     Unfinished,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Mode {
-    Shared,
-    Alone { caps_lints: bool },
-}
-
 impl<'a> Builder<'a> {
     pub fn new(workspace: &'a Workspace, control: &'a Control) -> Result<Builder<'a>> {
         let folder = workspace.folder();
-        let _lock = copy::lock(&folder, control)?;
-        let folder = folder
-            .canonicalize()
-            .map_err(|error| Error::io("use", &folder, error))?;
-        let copy = folder.join("copy");
-        Ok(Builder {
-            isolation: Isolation::new(&copy, &workspace.listing, copy.join(TARGET)),
-            runtime: runtime::library(
-                Runtime::Suite,
-                &workspace.root,
-                &workspace.target_directory,
-                &workspace.toolchain,
-                control,
-            )?,
-
-            listing: workspace.listing.clone(),
-            copy,
-            shared_time: Duration::ZERO,
-            workspace,
+        let listing = workspace.listing.clone();
+        let copy = WorkingCopy::open(&folder, listing, Artifacts::InsideCopy, control)?;
+        let runtime = runtime::library(
+            Runtime::Suite,
+            &workspace.root,
+            &workspace.target_directory,
+            &workspace.toolchain,
             control,
-            folder,
-            _lock,
+        )?;
+
+        Ok(Builder {
+            workspace,
+            copy,
+            runtime,
+            shared_time: Duration::ZERO,
         })
     }
 
+    /// The stages that have tests in them.
     pub fn stages(&self) -> Vec<Stage> {
-        [Stage::Programs]
-            .into_iter()
-            .chain(self.workspace.has_doctests.then_some(Stage::Doctests))
-            .collect()
+        let mut stages = vec![Stage::Programs];
+        if self.workspace.has_doctests {
+            stages.push(Stage::Doctests);
+        }
+        stages
     }
 
     /// Builds every test. The patches are left as they stood when all compiled.
     pub fn build(&mut self, edits: &mut [Edit]) -> Result<Built> {
-        let (started, key) = (Instant::now(), self.key(edits));
-        let known = self
-            .workspace
-            .recall("states.json")
-            .and_then(|text| serde_json::from_str::<(String, Vec<_>)>(&text).ok());
-        let known = known
-            .filter(|known| known.0 == key)
-            .into_iter()
-            .flat_map(|known| known.1);
-        edits
-            .iter_mut()
-            .zip(known)
-            .for_each(|(edit, states)| edit.patch.states = states);
-        self.listing = self.workspace.listing.clone();
-        let mut refused = Log::default();
-        for _ in 0..MAX_ROUNDS as usize * edits.len().max(1) {
-            let files: Vec<Vec<Rendered>> = edits
-                .iter()
-                .map(|edit| edit.patch.render(edit.krate))
-                .collect();
-            files
-                .iter()
-                .flatten()
-                .for_each(|file| self.listing.set(&file.path, file.text.clone()));
-            let log = self.attempt(&self.stages(), Mode::Shared)?;
-            // A doctest that needs a function at compile time shows only as one that fails.
-            if keep_const(edits, &log.doctest_diagnostics()) {
-                continue;
-            }
-            if log.is_built {
-                let states = Vec::from_iter(edits.iter().map(|edit| &edit.patch.states));
-                self.workspace
-                    .remember("states.json", &serde_json::json!([key, states]).to_string())?;
-                self.shared_time = started.elapsed();
-                return Built::new(self, log);
-            }
-            let has_moved = roll_back(edits, &files, &log.diagnostics);
-            refused = log;
-            if !has_moved {
-                break;
-            }
+        let started = Instant::now();
+        let key = self.key(edits);
+        self.recall_states(&key, edits);
+
+        let stages = self.stages();
+        let cargo_test = self.cargo_test(Mode::Shared);
+        self.copy.reset();
+        let attempt = |copy: &mut WorkingCopy| cargo_test.run(copy, &stages);
+        let log = self.copy.build_with_rollback(edits, attempt, Log::errors)?;
+        if !log.attempt.is_built {
+            return Err(self.explain(&log.attempt)?);
         }
-        Err(self.explain(&refused)?)
+
+        self.remember_states(&key, edits)?;
+        self.shared_time = started.elapsed();
+        Built::new(self.workspace, &self.copy, log)
     }
 
-    /// Builds one stage of the tests with one file changed and no other edit.
+    /// Builds one stage of the tests with one file of a unit changed, and no other edit.
     pub fn build_alone(
         &mut self,
         unit: &Unit,
         (path, text): (&str, String),
         stage: Stage,
     ) -> Result<Alone> {
-        self.listing = self.workspace.listing.clone();
-        self.listing.set(path, text);
-        // With lints capped, the compiler would go on for ever with a constant that loops.
-        let mut log = self.attempt(&[stage], Mode::Alone { caps_lints: false })?;
-        let is_lint = |own: &Diagnostic| {
-            own.code.starts_with(char::is_lowercase) && own.code != "long_running_const_eval"
-        };
-        if !log.is_built
-            && log.diagnostics.iter().any(is_lint)
-            && log
-                .diagnostics
-                .iter()
-                .all(|own| is_lint(own) || own.spans.is_empty())
-        {
-            log = self.attempt(&[stage], Mode::Alone { caps_lints: true })?;
+        self.copy.reset();
+        self.copy.edit(path, text);
+
+        // Lints stay on at first, since one of them is all that stops a constant that loops.
+        let mut log = self.attempt_alone(stage, Lints::AsWritten)?;
+        if fails_only_by_lints(&log.attempt) {
+            log = self.attempt_alone(stage, Lints::Allowed)?;
         }
-        if log.is_built {
-            return Built::new(self, log).map(Alone::Built);
+
+        if log.attempt.is_built {
+            return Built::new(self.workspace, &self.copy, log).map(Alone::Built);
         }
         if log.is_unfinished {
             return Ok(Alone::Unfinished);
         }
-        // What a macro writes, or the value of a constant, may compile in one crate and not in the next.
-        let programs = log.refused_programs(self);
-        let is_own = |(_, root): &(String, PathBuf)| *root == self.copy.join(&unit.target.root);
-        Ok(if programs.is_empty() || programs.iter().any(is_own) {
-            Alone::Unviable
-        } else {
-            Alone::Breaks(programs.into_iter().map(|own| own.0).collect())
-        })
+        Ok(self.classify_refusal(unit, &log.attempt))
     }
 
-    /// Of all that decides how far the compiler pushes each site.
+    fn cargo_test(&self, mode: Mode) -> CargoTest<'a> {
+        CargoTest {
+            workspace: self.workspace,
+            runtime: self.runtime.clone(),
+            mode,
+        }
+    }
+
+    fn attempt_alone(&mut self, stage: Stage, lints: Lints) -> Result<Log> {
+        let limit = self.shared_time * TIME_FACTOR + SPARE_TIME;
+        self.cargo_test(Mode::Alone { lints, limit })
+            .run(&mut self.copy, &[stage])
+    }
+
+    /// What a macro writes, or the value of a constant, may compile in one crate and not in the
+    /// next. Such a mutant is viable, and the tests that it breaks have noticed it.
+    fn classify_refusal(&self, mutated: &Unit, attempt: &Attempt) -> Alone {
+        let mut broken = Vec::new();
+        for target in &attempt.refused {
+            let root_file = target.src_path.as_std_path();
+            let Ok(root_file) = root_file.strip_prefix(self.copy.root()) else {
+                continue;
+            };
+            let Some(package) = self.workspace.package_of(root_file) else {
+                continue;
+            };
+
+            if root_file == mutated.target.root {
+                return Alone::Unviable;
+            }
+            broken.push(program_name(package, target));
+        }
+
+        if broken.is_empty() {
+            return Alone::Unviable;
+        }
+        Alone::Breaks(broken)
+    }
+
+    /// The error for edits that no rollback could mend. It blames the crate if that does not build
+    /// untouched, and else repok.
+    fn explain(&mut self, refused: &Attempt) -> Result<Error> {
+        let stages = self.stages();
+        self.copy.reset();
+        let untouched = self.cargo_test(Mode::Shared).run(&mut self.copy, &stages)?;
+        if !untouched.attempt.is_built {
+            return Ok(untouched.attempt.blame_user(&self.workspace.name));
+        }
+
+        Ok(Error::bug(format!(
+            "the crate builds, but not with repok's edits:\n{}",
+            refused.first_error().trim_end()
+        )))
+    }
+
+    /// The digest of all that decides how far the compiler pushes each site.
     fn key(&self, edits: &[Edit]) -> String {
-        let mut key = Digest::of([
-            self.workspace.surroundings(),
-            format!("{:?}", self.stages().len()),
-        ]);
-        let is_source = |path: &Path| {
-            path.extension()
-                .is_some_and(|own| own == "rs" || own == "toml" || own == "lock")
-        };
-        self.workspace
-            .files()
-            .iter()
-            .filter(|file| is_source(file.0))
-            .for_each(|file| key.add(file.1.to_le_bytes()));
-        edits.iter().for_each(|edit| key.add(edit.patch.digest()));
+        let stages = self.stages().len().to_string();
+        let mut key = Digest::of([self.workspace.surroundings(), stages]);
+        for (path, digest) in self.workspace.files() {
+            if let Some("rs" | "toml" | "lock") = path.extension().and_then(OsStr::to_str) {
+                key.add(digest.to_le_bytes());
+            }
+        }
+        for edit in edits {
+            key.add(edit.patch.digest());
+        }
         key.finish()
     }
 
-    /// Blames the crate if it does not build untouched, and else repok.
-    fn explain(&mut self, refused: &Log) -> Result<Error> {
-        let said = |log: &Log| {
-            log.diagnostics.first().map_or_else(
-                || cargo::first_error_in(&log.stderr),
-                |first| first.rendered.clone(),
-            )
-        };
-        self.listing = self.workspace.listing.clone();
-        let untouched = self.attempt(&self.stages(), Mode::Shared)?;
-        Ok(if untouched.is_built {
-            Error::bug(format!(
-                "the crate builds, but not with repok's edits:\n{}",
-                said(refused).trim_end()
-            ))
-        } else {
-            Error::new(
-                ErrorKind::Build,
-                format!(
-                    "`{}` does not build:\n{}",
-                    self.workspace.name,
-                    said(&untouched).trim_end()
-                ),
-            )
-            .help("fix it, so that `cargo test --no-run` passes")
-        })
+    /// Starts the patches where the last build with this key has left them. They then give the
+    /// files that cargo has built already.
+    fn recall_states(&self, key: &str, edits: &mut [Edit]) {
+        let text = self.workspace.recall(STATES).unwrap_or_default();
+        if let Ok((last_key, states)) = serde_json::from_str::<(String, Vec<Vec<State>>)>(&text)
+            && last_key == key
+        {
+            for (edit, states) in edits.iter_mut().zip(states) {
+                edit.patch.states = states;
+            }
+        }
     }
 
-    fn attempt(&self, stages: &[Stage], mode: Mode) -> Result<Log> {
-        self.listing.copy_to(&self.copy)?;
+    fn remember_states(&self, key: &str, edits: &[Edit]) -> Result<()> {
+        let states: Vec<_> = edits.iter().map(|edit| &edit.patch.states).collect();
+        let text = serde_json::json!([key, states]).to_string();
+        self.workspace.remember(STATES, &text)
+    }
+}
+
+/// Whether a build might pass with lints allowed. A mutant often leaves a variable unused, which
+/// `#![deny(warnings)]` refuses.
+fn fails_only_by_lints(attempt: &Attempt) -> bool {
+    // A lint has a name where an error has a code such as `E0308`.
+    let is_lint = |error: &Diagnostic| {
+        error.code.starts_with(char::is_lowercase) && error.code != "long_running_const_eval"
+    };
+    // "aborting due to 2 previous errors" is such a one.
+    let is_summary = |error: &Diagnostic| error.spans.is_empty();
+
+    let errors = || attempt.diagnostics.iter();
+    !attempt.is_built
+        && errors().any(is_lint)
+        && errors().all(|error| is_lint(error) || is_summary(error))
+}
+
+/// The calls of `cargo test` that make one build.
+struct CargoTest<'a> {
+    workspace: &'a Workspace,
+    runtime: PathBuf,
+    mode: Mode,
+}
+
+#[derive(Clone, Copy)]
+enum Mode {
+    Shared,
+    /// The mutant may run in the compiler, so the build is under limits.
+    Alone {
+        lints: Lints,
+        limit: Duration,
+    },
+}
+
+impl CargoTest<'_> {
+    /// Builds the stages in order, up to the first that fails.
+    fn run(&self, copy: &mut WorkingCopy, stages: &[Stage]) -> Result<Log> {
+        let mut stages = stages.to_vec();
+        if self.workspace.has_examples && stages.contains(&Stage::Programs) {
+            stages.insert(0, Stage::Examples);
+        }
+        let limit = match self.mode {
+            Mode::Shared => None,
+            Mode::Alone { limit, .. } => Some(limit),
+        };
+
+        let control = copy.control();
+        let log_file = copy.folder().join("log");
         let mut log = Log::default();
-        let examples = (self.workspace.has_examples && stages.contains(&Stage::Programs))
-            .then_some(&Stage::Examples);
-        for &stage in examples.into_iter().chain(stages) {
-            self.control.check()?;
-            let Some((output, stderr)) = self.cargo(stage, mode)? else {
+        for stage in stages {
+            control.check()?;
+            let mut command = self.command(copy, stage, &log_file)?;
+            let Some(finished) = watch::run(&mut command, Activity::Building, limit, control)?
+            else {
                 return Ok(Log::unfinished());
             };
-            log.read(stage, &output, stderr);
-            if !log.is_built {
+
+            let output =
+                fs::read(&log_file).map_err(|error| Error::io("read", &log_file, error))?;
+            log.read(stage, &String::from_utf8_lossy(&output), finished.stderr);
+            if !log.attempt.is_built {
                 break;
             }
         }
         Ok(log)
     }
 
-    /// The standard output with the records, and the standard error. `None` if it took too long.
-    fn cargo(&self, stage: Stage, mode: Mode) -> Result<Option<(String, String)>> {
-        let (workspace, settings) = (self.workspace, &self.workspace.settings);
-        let [log, doctests] = ["log", "doctests"].map(|name| self.folder.join(name));
-        let mut command = cargo::build_command("test", &self.copy, &self.isolation, self.control);
-        let setup = Setup {
-            copy: self.copy.clone(),
-            runtime: self.runtime.clone(),
-            rustdoc: std::env::var_os("RUSTDOC").unwrap_or("rustdoc".into()),
-            caps_lints: mode != Mode::Alone { caps_lints: false },
-            log: log.clone(),
-            keep_in: (stage == Stage::Doctests).then(|| doctests.clone()),
-        };
-        let host = workspace
-            .toolchain
-            .lines()
-            .find_map(|line| line.strip_prefix("host: "))
-            .unwrap_or_default();
-        setup.install(&self.folder.join("tools"), host, &mut command)?;
-        command.arg("--no-fail-fast");
-        command
-            .args(
-                workspace
-                    .packages
-                    .iter()
-                    .flat_map(|name| ["--package", name]),
-            )
-            .args(cargo::feature_flags(&workspace.origin));
-        let profile = settings.profile.as_deref().unwrap_or("test");
-        command.args(["--profile", profile]).env(
-            format!(
-                "CARGO_PROFILE_{}_DEBUG",
-                profile.to_uppercase().replace('-', "_")
-            ),
-            "0",
-        );
-        command.env(
-            "CARGO_INCREMENTAL",
-            if mode == Mode::Shared { "0" } else { "1" },
-        );
-        command
-            .env_remove("RUST_TEST_NOCAPTURE")
-            .env_remove(repok_model::channel::VARIABLE);
-        // The copy lies inside the user's repository, which a test that runs git must not find.
-        command.env("GIT_CEILING_DIRECTORIES", &self.folder);
-        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-            command.env_remove(variable);
-        }
-        if stage == Stage::Doctests {
-            let _ = fs::remove_dir_all(&doctests);
-            fs::create_dir(&doctests).map_err(|error| Error::io("create", &doctests, error))?;
-            // With --show-output, rustdoc builds each doctest as a program of its own.
-            command
-                .args(["--doc", "--", "--test-threads=1", "--show-output"])
-                .args(super::programs::choosing(&settings.test_arguments));
-        } else {
-            command.arg(if stage == Stage::Examples {
-                "--no-run"
-            } else {
-                "--tests"
-            });
-        }
-        let opened = copy::make_way(&log)
-            .and_then(|()| File::options().create(true).append(true).open(&log));
-        command.stdout(opened.map_err(|error| Error::io("write", &log, error))?);
-        if mode != Mode::Shared {
+    fn command(&self, copy: &mut WorkingCopy, stage: Stage, log_file: &Path) -> Result<Command> {
+        let mut command = copy.build_command("test", Path::new(""))?;
+        self.install_tools(&mut command, copy, stage, log_file)?;
+        self.choose_packages_and_profile(&mut command);
+        self.choose_stage(&mut command, stage);
+        clean_environment(&mut command, copy);
+
+        if let Mode::Alone { .. } = self.mode {
             process::cap_memory(&mut command, COMPILER_MEMORY);
         }
-        let limit = (mode != Mode::Shared).then(|| self.shared_time * TIME_FACTOR + SPARE_TIME);
-        let Some(finished) = watch::run(&mut command, Activity::Building, limit, self.control)?
-        else {
-            return Ok(None);
-        };
 
-        let output = fs::read(&log).map_err(|error| Error::io("read", &log, error))?;
-        Ok(Some((
-            String::from_utf8_lossy(&output).into(),
-            finished.stderr,
-        )))
+        // The runner adds its records to this file too, so both must append.
+        let log = files::make_way(log_file)
+            .and_then(|()| File::options().create(true).append(true).open(log_file))
+            .map_err(|error| Error::io("write", log_file, error))?;
+        command.stdout(log);
+        Ok(command)
+    }
+
+    fn install_tools(
+        &self,
+        command: &mut Command,
+        copy: &WorkingCopy,
+        stage: Stage,
+        log_file: &Path,
+    ) -> Result<()> {
+        let mut keep_in = None;
+        if stage == Stage::Doctests {
+            let folder = copy.folder().join("doctests");
+            let _ = fs::remove_dir_all(&folder);
+            fs::create_dir(&folder).map_err(|error| Error::io("create", &folder, error))?;
+            keep_in = Some(folder);
+        }
+
+        let setup = Setup {
+            copy: copy.root().into(),
+            runtime: self.runtime.clone(),
+            rustdoc: std::env::var_os("RUSTDOC").unwrap_or("rustdoc".into()),
+            lints: match self.mode {
+                Mode::Shared => Lints::Allowed,
+                Mode::Alone { lints, .. } => lints,
+            },
+            log: log_file.into(),
+            keep_in,
+        };
+        let host = toolchain::host(&self.workspace.toolchain);
+        setup.install(&copy.folder().join("tools"), host, command)
+    }
+
+    fn choose_packages_and_profile(&self, command: &mut Command) {
+        let workspace = self.workspace;
+        command.arg("--no-fail-fast");
+        for package in &workspace.packages {
+            command.args(["--package", package]);
+        }
+        command.args(cargo::feature_flags(&workspace.origin));
+
+        let profile = workspace.settings.profile.as_deref().unwrap_or("test");
+        let in_variable = profile.to_uppercase().replace('-', "_");
+        command.args(["--profile", profile]);
+        command.env(format!("CARGO_PROFILE_{in_variable}_DEBUG"), "0");
+
+        // The builds of single mutants differ little from each other.
+        let incremental = match self.mode {
+            Mode::Shared => "0",
+            Mode::Alone { .. } => "1",
+        };
+        command.env("CARGO_INCREMENTAL", incremental);
+    }
+
+    fn choose_stage(&self, command: &mut Command, stage: Stage) {
+        match stage {
+            Stage::Examples => command.arg("--no-run"),
+            Stage::Programs => command.arg("--tests"),
+            // On one thread, each record follows the name of its doctest. With `--show-output`,
+            // rustdoc builds each doctest as a program of its own.
+            Stage::Doctests => command
+                .args(["--doc", "--", "--test-threads=1", "--show-output"])
+                .args(filters_among(&self.workspace.settings.test_arguments)),
+        };
     }
 }
 
-/// False if no function got its `const` back.
-fn keep_const(edits: &mut [Edit], diagnostics: &[Diagnostic]) -> bool {
-    let each = edits.iter_mut().map(|edit| {
-        diagnostics
-            .iter()
-            .filter(|own| edit.patch.keep_const(own))
-            .count()
-    });
-    each.sum::<usize>() > 0
-}
+/// Cargo's environment is recorded, and every run of a test gets it.
+fn clean_environment(command: &mut Command, copy: &WorkingCopy) {
+    command
+        .env_remove("RUST_TEST_NOCAPTURE")
+        .env_remove(channel::VARIABLE);
 
-/// Gives each error to the patch of the first file that it points into.
-fn roll_back(edits: &mut [Edit], files: &[Vec<Rendered>], diagnostics: &[Diagnostic]) -> bool {
-    let (at_compile_time, others): (Vec<_>, Vec<_>) = diagnostics
-        .iter()
-        .cloned()
-        .partition(|own| own.code == "E0015");
-    let has_moved = keep_const(edits, &at_compile_time);
-    let diagnostics = if has_moved { &others } else { diagnostics };
-    let owner = |own: &Diagnostic| {
-        own.spans.iter().find_map(|span| {
-            files
-                .iter()
-                .position(|files| files.iter().any(|file| span.is_in(file)))
-        })
-    };
-    let moved = edits.iter_mut().enumerate().map(|(number, edit)| {
-        let own = diagnostics
-            .iter()
-            .filter(|own| owner(own) == Some(number))
-            .cloned();
-        edit.patch.roll_back(&files[number], &Vec::from_iter(own))
-    });
-    moved.fold(has_moved, |any, moved| any | moved)
+    // The copy lies inside the user's repository, which a test that runs git must not find.
+    command.env("GIT_CEILING_DIRECTORIES", copy.folder());
+    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+        command.env_remove(variable);
+    }
 }

@@ -1,37 +1,50 @@
-//! Runs tests against mutants, the cheapest first.
+//! Runs tests against mutants, the cheapest tests first.
+//!
+//! Starting a program costs more than most tests do, so tests of one program are run in *batches*.
+//! A batch that passes clears all its tests. One that fails is run again test by test, since only
+//! a test that fails by itself kills.
+//!
+//! A mutant that hangs is stopped by a budget of steps, which is the same on every machine. The
+//! clock is only a backstop, for code that takes no steps.
 
-use super::programs::Kind;
-use super::runner::{Run, Slot};
-use super::{Health, Surveyed, TestRunner};
+use super::program::Kind;
+use super::runner::{Company, Ran, Run, Slot, TemporaryFiles, TestRunner};
+use super::survey::{Health, Surveyed};
 use repok_model::Result;
+use repok_model::channel::Orders;
 use repok_model::mutant::Status;
 use repok_model::protocol::Switch;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-/// A test gets this many times the steps that it took unmutated, and `SPARE_STEPS`.
+/// A test gets this many times the steps that it took unmutated, plus `SPARE_STEPS`.
 const STEP_FACTOR: u64 = 20;
 const SPARE_STEPS: u64 = 1_000_000;
-/// The steps of a test whose runs differ may depend on how long it waits.
+/// A test whose runs differ gets this many times more. Its steps may depend on how long it waits.
 const UNSTEADY_FACTOR: u64 = 10;
-/// The backstop for code that takes no steps is this many times a test's time, and `SPARE_TIME`. Enough is added for
-/// the steps that it may take, and all grows where there are more jobs than cores.
+
+/// A test gets this many times the time that it took unmutated, and a run `SPARE_TIME` on top.
 const TIME_FACTOR: u32 = 3;
-const SLOW_STEP: Duration = Duration::from_micros(1);
 const SPARE_TIME: Duration = Duration::from_secs(2);
-/// Tests that are quicker than this are ordered by their steps alone, which do not depend on the machine.
+/// No step is taken to need more time than this.
+const SLOW_STEP: Duration = Duration::from_micros(1);
+
+/// Tests that are quicker than this are ordered by their steps alone, which do not depend on the
+/// machine. Slower ones are never batched.
 const QUICK: Duration = Duration::from_millis(250);
 const LARGEST_BATCH: usize = 256;
 
 /// One mutant.
 pub struct Case {
-    /// `None` if the build has no other.
+    /// `None` if the mutant was built alone, and so is always on.
     pub switch: Option<Switch>,
-    /// The tests that might kill it, in order.
+    /// The tests that might kill it, in ascending order.
     pub tests: Vec<u32>,
+    /// What earlier runs have shown, which need not be shown again.
     pub known: Verdicts,
 }
 
+/// What tests have made of one mutant.
 #[derive(Clone, Default)]
 pub struct Verdicts {
     /// For each test that has run, how it failed, if it did.
@@ -48,6 +61,61 @@ impl Verdicts {
     }
 }
 
+impl TestRunner<'_> {
+    /// Judges the `case` of each number below `count`, and calls `done` with that number.
+    ///
+    /// A case's tests are run until one fails, or with `is_matrix` all of them. The build's first
+    /// `functions` sites are the entries of its functions.
+    pub fn judge(
+        &self,
+        (survey, functions): (&[Surveyed], u32),
+        (count, case): (usize, impl Fn(usize) -> Case + Sync),
+        is_matrix: bool,
+        done: impl Fn(usize, Verdicts) + Sync,
+    ) -> Result<()> {
+        self.spread(count, TemporaryFiles::Separate, |slot, number| {
+            let mut case = case(number);
+            let tests = case.take_open_tests(survey);
+            let mut judge = Judge {
+                runner: self,
+                slot,
+                survey,
+                functions,
+                switch: case.switch,
+                verdicts: case.known,
+            };
+
+            if is_matrix {
+                for test in tests {
+                    judge.run_single(test, Lateness::NotSeen)?;
+                }
+            } else {
+                judge.run_until_killed(&tests)?;
+            }
+            done(number, judge.verdicts);
+            Ok(())
+        })
+    }
+}
+
+impl Case {
+    /// The tests that have no verdict yet, the cheapest first. Verdicts of any tests that are not
+    /// the case's are dropped.
+    fn take_open_tests(&mut self, survey: &[Surveyed]) -> Vec<u32> {
+        let mut tests = std::mem::take(&mut self.tests);
+        let cells = &mut self.known.cells;
+        cells.retain(|test, _| tests.binary_search(test).is_ok());
+        tests.retain(|test| !cells.contains_key(test));
+
+        tests.sort_by_key(|&test| {
+            let surveyed = &survey[test as usize];
+            (slowness(surveyed), surveyed.steps, test)
+        });
+        tests
+    }
+}
+
+/// The judging of one mutant.
 struct Judge<'a> {
     runner: &'a TestRunner<'a>,
     slot: &'a Slot,
@@ -57,158 +125,170 @@ struct Judge<'a> {
     verdicts: Verdicts,
 }
 
-impl TestRunner<'_> {
-    /// Runs the tests of each case until one fails, or with `is_matrix` all of them, and calls `done`.
-    /// The build's first `functions` sites are the entries of its functions.
-    pub fn judge(
-        &self,
-        (survey, functions): (&[Surveyed], u32),
-        (count, case): (usize, impl Fn(usize) -> Case + Sync),
-        is_matrix: bool,
-        done: impl Fn(usize, Verdicts) + Sync,
-    ) -> Result<()> {
-        self.spread(count, false, |slot, number| {
-            let Case {
-                switch,
-                mut tests,
-                mut known,
-            } = case(number);
-            known
-                .cells
-                .retain(|test, _| tests.binary_search(test).is_ok());
-            tests.retain(|test| !known.cells.contains_key(test));
-            let slowness =
-                |own: &Surveyed| (own.time.0.as_millis() / QUICK.as_millis()).checked_ilog(4);
-            tests.sort_by_key(|&test| {
-                (
-                    slowness(&survey[test as usize]),
-                    survey[test as usize].steps,
-                    test,
-                )
-            });
-            let mut judge = Judge {
-                runner: self,
-                slot,
-                survey,
-                functions,
-                switch,
-                verdicts: known,
-            };
-            if is_matrix {
-                tests
-                    .iter()
-                    .try_for_each(|&test| judge.single(test, false))?
-            } else {
-                judge.until_killed(&tests)?
-            }
-            done(number, judge.verdicts);
-            Ok(())
-        })
-    }
+/// Tests with the same key share a batch. Batches are run in the order of their keys.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct BatchKey {
+    is_slow: bool,
+    program: usize,
+    /// The test itself, if it shares a batch with no other.
+    apart: Option<u32>,
+}
+
+/// Whether the clock has already ended a batch that a test was in.
+#[derive(Clone, Copy, PartialEq)]
+enum Lateness {
+    NotSeen,
+    Seen,
 }
 
 impl Judge<'_> {
-    fn is_killed(&self) -> bool {
-        self.verdicts.kills().next().is_some()
-    }
-
-    /// Most mutants die at once, and the others are likely to pass every test. So batches start at one, and grow.
-    fn until_killed(&mut self, mut tests: &[u32]) -> Result<()> {
-        let (built, mut size) = (self.runner.built, 1);
+    /// Most mutants die at once, and the others are likely to pass every test. So the tests are
+    /// taken in rounds, which start at one test and grow.
+    fn run_until_killed(&mut self, mut tests: &[u32]) -> Result<()> {
+        let mut size = 1;
         while !tests.is_empty() && !self.is_killed() {
-            let mut batches: BTreeMap<_, Vec<u32>> = BTreeMap::new();
-            for &test in tests.split_off(..size.min(tests.len())).unwrap_or_default() {
-                let (own, program) = (&self.survey[test as usize], built.program_of[test as usize]);
-                let is_apart = own.health != Health::Sound
-                    || own.time.0 > QUICK
-                    || built.programs[program].kind != Kind::Harness;
-                batches
-                    .entry((own.time.0 > QUICK, program, is_apart.then_some(test)))
-                    .or_default()
-                    .push(test);
+            let (round, later) = tests.split_at(size.min(tests.len()));
+            for batch in self.batches(round).values() {
+                self.run_batch(batch)?;
             }
-            for batch in batches.values() {
-                let mut was_late = false;
-                if batch.len() > 1 && !self.is_killed() {
-                    let failure;
-                    (failure, was_late) = self.run(batch)?;
-                    if failure.is_none() {
-                        self.verdicts
-                            .cells
-                            .extend(batch.iter().map(|&test| (test, None)));
-                        continue;
-                    }
-                }
-                // Only a test that fails by itself kills.
-                batch.iter().try_for_each(|&test| {
-                    if self.is_killed() {
-                        Ok(())
-                    } else {
-                        self.single(test, was_late)
-                    }
-                })?;
-            }
+
+            tests = later;
             size = LARGEST_BATCH.min(size * 4);
         }
         Ok(())
     }
 
-    /// What the clock, chance or another program may have caused has to happen twice.
-    fn single(&mut self, test: u32, was_late: bool) -> Result<()> {
-        let (mut failure, is_late) = self.run(&[test])?;
-        if if is_late {
-            !was_late
-        } else {
-            failure == Some(Status::Crashed)
-                || (failure.is_some() && self.survey[test as usize].is_unsteady)
-        } {
-            failure = self.run(&[test])?.0;
-            if failure.is_none() && !is_late {
-                failure = self.run(&[test])?.0;
+    fn batches(&self, tests: &[u32]) -> BTreeMap<BatchKey, Vec<u32>> {
+        let built = self.runner.built;
+        let mut batches: BTreeMap<BatchKey, Vec<u32>> = BTreeMap::new();
+        for &test in tests {
+            let surveyed = &self.survey[test as usize];
+            let is_slow = surveyed.shortest_time() > QUICK;
+            let can_share = !is_slow
+                && surveyed.health == Health::Sound
+                && built.program_of(test).kind == Kind::Harness;
+
+            let key = BatchKey {
+                is_slow,
+                program: built.program_of[test as usize],
+                apart: (!can_share).then_some(test),
+            };
+            batches.entry(key).or_default().push(test);
+        }
+        batches
+    }
+
+    /// It does nothing more once the mutant is dead.
+    fn run_batch(&mut self, batch: &[u32]) -> Result<()> {
+        let mut lateness = Lateness::NotSeen;
+        if batch.len() > 1 && !self.is_killed() {
+            let ran = self.run(batch)?;
+            if ran.failure.is_none() {
+                let passes = batch.iter().map(|&test| (test, None));
+                self.verdicts.cells.extend(passes);
+                return Ok(());
+            }
+            if ran.is_late {
+                lateness = Lateness::Seen;
+            }
+        }
+
+        for &test in batch {
+            if self.is_killed() {
+                break;
+            }
+            self.run_single(test, lateness)?;
+        }
+        Ok(())
+    }
+
+    /// Gives one test its verdict. A failure that the clock, chance or another program may have
+    /// caused has to happen twice.
+    fn run_single(&mut self, test: u32, lateness: Lateness) -> Result<()> {
+        let first = self.run(&[test])?;
+        let is_doubtful = match first.failure {
+            _ if first.is_late => lateness == Lateness::NotSeen,
+            Some(Status::Crashed) => true,
+            Some(_) => self.survey[test as usize].is_unsteady,
+            None => false,
+        };
+
+        let mut failure = first.failure;
+        if is_doubtful {
+            failure = self.run(&[test])?.failure;
+            // A pass clears a test that was only late. After another failure, a third run decides.
+            if failure.is_none() && !first.is_late {
+                failure = self.run(&[test])?.failure;
             }
         }
         self.verdicts.cells.insert(test, failure);
         Ok(())
     }
 
-    /// How the tests failed, and whether that was by the clock.
-    fn run(&mut self, tests: &[u32]) -> Result<(Option<Status>, bool)> {
-        let all = || tests.iter().map(|&test| &self.survey[test as usize]);
-        let steps = |own: &Surveyed| {
-            (own.steps * STEP_FACTOR + SPARE_STEPS)
-                * if own.is_unsteady { UNSTEADY_FACTOR } else { 1 }
+    fn run(&mut self, tests: &[u32]) -> Result<Ran> {
+        let survey = self.survey;
+        let surveyed: Vec<&Surveyed> = tests.iter().map(|&test| &survey[test as usize]).collect();
+        let mutant = match self.switch {
+            Some(Switch { site, arm }) => u64::from(site) << 8 | u64::from(arm),
+            None => 0,
         };
-        // A batch that is cut short is run again one by one, so it needs no more than its hungriest test.
-        let budget =
-            all().map(steps).max().unwrap_or(0) + all().skip(1).map(|own| own.steps).sum::<u64>();
-        let crowding = self
-            .runner
-            .builder
-            .control
-            .jobs
-            .div_ceil(std::thread::available_parallelism().map_or(1, usize::from));
-        let time = |own: &Surveyed| {
-            own.time.1 * TIME_FACTOR
-                + own.time.1.min(SLOW_STEP.mul_f64(own.steps as f64)) * STEP_FACTOR as u32
-        };
-        let limit = (all().map(time).sum::<Duration>() + SPARE_TIME) * crowding as u32;
-        let mutant = self.switch.map_or(0, |switch| {
-            u64::from(switch.site) << 8 | u64::from(switch.arm)
-        });
         let run = Run {
             tests,
-            orders: self.runner.orders(self.functions, mutant, budget),
-            limit,
+            orders: Orders {
+                watched: self.functions.into(),
+                mutant,
+                budget: step_budget(&surveyed),
+                memory: self.runner.memory(),
+            },
+            limit: time_limit(&surveyed, self.runner.control().jobs),
             keeps_output: false,
         };
-        let ran = self.runner.run_isolated(
-            self.slot,
-            &run,
-            all().any(|own| own.health != Health::Sound),
-        )?;
-        self.verdicts
-            .entered
-            .extend(ran.reached.iter().map(|site| site.0));
-        Ok((ran.failure, ran.is_late))
+
+        let company = if surveyed.iter().all(|test| test.health == Health::Sound) {
+            Company::Any
+        } else {
+            Company::Alone
+        };
+        let ran = self.runner.run_isolated(self.slot, &run, company)?;
+
+        let entered = ran.reached.iter().map(|(function, _)| *function);
+        self.verdicts.entered.extend(entered);
+        Ok(ran)
     }
+
+    fn is_killed(&self) -> bool {
+        self.verdicts.kills().next().is_some()
+    }
+}
+
+/// A test's time in classes so coarse that it seldom changes its class from run to run: `None` if
+/// it is quick, and then one class for each factor of four.
+fn slowness(test: &Surveyed) -> Option<u32> {
+    (test.shortest_time().as_millis() / QUICK.as_millis()).checked_ilog(4)
+}
+
+/// A batch that is cut short is run again one by one. So it needs room only for its hungriest test,
+/// and for the usual steps of the rest.
+fn step_budget(tests: &[&Surveyed]) -> u64 {
+    let budget = |test: &&Surveyed| {
+        let factor = if test.is_unsteady { UNSTEADY_FACTOR } else { 1 };
+        (test.steps * STEP_FACTOR + SPARE_STEPS) * factor
+    };
+    let hungriest = tests.iter().map(budget).max().unwrap_or(0);
+    let rest: u64 = tests.iter().skip(1).map(|test| test.steps).sum();
+    hungriest + rest
+}
+
+fn time_limit(tests: &[&Surveyed], jobs: usize) -> Duration {
+    let mut limit = SPARE_TIME;
+    for test in tests {
+        // The clock must not end a run that is still within its budget of steps.
+        let usual = test.longest_time();
+        let in_steps = usual.min(SLOW_STEP.mul_f64(test.steps as f64));
+        limit += usual * TIME_FACTOR + in_steps * STEP_FACTOR as u32;
+    }
+
+    // With more jobs than cores, every run takes longer.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    limit * jobs.div_ceil(cores) as u32
 }

@@ -1,32 +1,39 @@
-//! Reads what cargo and rustdoc say while they build the tests.
+//! Reads what cargo, rustdoc and the recording runner print while the tests are built.
+//!
+//! All three append to one file. Rustdoc prints a doctest's name, calls the runner, and then ends
+//! the line with its verdict. So a doctest's record lands right after its name:
+//!
+//! ```text
+//! {"reason":"compiler-artifact",…}                     a message of cargo's
+//! <repok-record>{"path":…}                             a program of tests
+//! test src/lib.rs - add (line 3) ... <repok-record>{"path":…}
+//! ok                                                   the verdict on that doctest
+//! test src/lib.rs - sub (line 9) ... FAILED            a doctest that never got to run
+//! ```
 
-use super::programs::program_name;
+use super::Stage;
 use super::tools::{MARK, Record};
-use super::{Builder, Stage};
-use crate::cargo;
-use cargo_metadata::diagnostic::DiagnosticLevel;
-use cargo_metadata::{Artifact, BuildScript, Message, Target};
+use crate::cargo::Attempt;
 use repok_source::patch::Diagnostic;
-use std::path::PathBuf;
 
-/// What the calls of cargo gave.
+/// What the calls of cargo for one build have given.
 #[derive(Default)]
 pub(super) struct Log {
-    pub(super) is_built: bool,
+    pub(super) attempt: Attempt,
+    /// Whether a call was ended at its time limit.
     pub(super) is_unfinished: bool,
-    pub(super) diagnostics: Vec<Diagnostic>,
-    pub(super) stderr: String,
-    /// The target of each diagnostic.
-    refused: Vec<Target>,
-    pub(super) artifacts: Vec<Artifact>,
-    pub(super) scripts: Vec<BuildScript>,
     pub(super) programs: Vec<Record>,
-    /// Each with its name, and whether it should panic.
-    pub(super) doctests: Vec<(String, Record, bool)>,
-    /// The names of those that do not compile, or that do and should not.
+    pub(super) doctests: Vec<Doctest>,
+    /// The names of the doctests that do not compile, or that do and should not.
     pub(super) broken: Vec<String>,
-    /// What rustdoc said of them.
+    /// All other lines, among them what rustdoc says of the broken doctests.
     report: String,
+}
+
+pub(super) struct Doctest {
+    pub(super) name: String,
+    pub(super) record: Record,
+    pub(super) should_panic: bool,
 }
 
 impl Log {
@@ -37,96 +44,128 @@ impl Log {
         }
     }
 
+    /// Adds the output of one call of cargo. Whether all is built is then up to that call.
     pub(super) fn read(&mut self, stage: Stage, output: &str, stderr: String) {
-        (self.is_built, self.stderr) = (false, stderr);
-        let (mut lines, mut has_run) = (output.lines(), false);
-        while let Some(line) = lines.next() {
-            let (before, record) = line
-                .split_once(MARK)
-                .map_or((line, None), |(before, json)| {
-                    (before, serde_json::from_str(json).ok())
-                });
-            match (
-                before
-                    .strip_prefix("test ")
-                    .and_then(|rest| rest.rsplit_once(" ... ")),
-                record,
-            ) {
-                // The runner always succeeds, which fails a doctest that should panic.
-                (Some((name, _)), Some(record)) => {
-                    self.doctests
-                        .push((name.into(), record, lines.next() != Some("ok")))
-                }
-                (Some((name, "FAILED")), None) => self.broken.push(name.into()),
+        self.attempt.is_built = false;
+        self.attempt.stderr = stderr;
+
+        let mut lines = output.lines();
+        while let Some(text) = lines.next() {
+            let line = Line::parse(text);
+            match (line.doctest, line.record) {
+                (Some(name), Some(record)) => self.doctests.push(Doctest {
+                    name: name.into(),
+                    record,
+                    // The runner always succeeds, which fails just those that should panic.
+                    should_panic: lines.next() != Some("ok"),
+                }),
+                (Some(name), None) if line.has_failed => self.broken.push(name.into()),
                 (None, Some(record)) => self.programs.push(record),
-                _ if line.starts_with("{\"reason\"") => serde_json::from_str(line)
-                    .into_iter()
-                    .for_each(|message| self.note(message)),
-                _ => self.report += &format!("{line}\n"),
+                (_, None) => self.read_other(text),
             }
-            has_run |= line.starts_with("test result:");
         }
-        self.is_built &= stage != Stage::Doctests || has_run;
-    }
 
-    fn note(&mut self, message: Message) {
-        match message {
-            Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
-                self.refused.push(said.target);
-                self.diagnostics.push(cargo::diagnostic(said.message))
-            }
-            Message::CompilerArtifact(artifact) => self.artifacts.push(artifact),
-            Message::BuildScriptExecuted(script) => self.scripts.push(script),
-            Message::BuildFinished(end) => self.is_built = end.success,
-            _ => {}
+        // Cargo reports its build as finished before rustdoc starts, which may yet fail.
+        if stage == Stage::Doctests {
+            self.attempt.is_built &= output.lines().any(|line| line.starts_with("test result:"));
         }
     }
 
-    /// The name and the root file of each target that does not compile.
-    pub(super) fn refused_programs(&self, builder: &Builder) -> Vec<(String, PathBuf)> {
-        let program = |target: &Target| {
-            let package = builder.workspace.package_of(
-                target
-                    .src_path
-                    .as_std_path()
-                    .strip_prefix(&builder.copy)
-                    .ok()?,
-            )?;
-            Some((
-                program_name(package, target),
-                target.src_path.clone().into(),
-            ))
-        };
-        self.refused.iter().filter_map(program).collect()
+    /// The errors that a rollback might mend.
+    ///
+    /// Cargo reports none of those in doctests. The only one there that an edit can cause is a call
+    /// at compile time of a function that has lost its `const`, which rustdoc's text tells.
+    pub(super) fn errors(&self) -> Vec<Diagnostic> {
+        let mut errors = self.attempt.diagnostics.clone();
+        for doctest in &self.broken {
+            for line in self.report_on(doctest).lines() {
+                if let Some(message) = line.strip_prefix("error[E0015]: ") {
+                    errors.push(Diagnostic {
+                        code: "E0015".into(),
+                        message: message.into(),
+                        ..Diagnostic::default()
+                    });
+                }
+            }
+        }
+        errors
     }
 
-    /// The calls in doctests that need a function at compile time.
-    pub(super) fn doctest_diagnostics(&self) -> Vec<Diagnostic> {
-        let reports = self.broken.iter().map(|name| self.report_on(name));
-        let messages = reports.flat_map(|report| {
-            report
-                .lines()
-                .filter_map(|line| line.strip_prefix("error[E0015]: "))
-        });
-        messages
-            .map(|message| Diagnostic {
-                code: "E0015".into(),
-                message: message.into(),
-                ..Diagnostic::default()
-            })
-            .collect()
-    }
-
+    /// What rustdoc has said of a broken doctest.
     pub(super) fn report_on(&self, doctest: &str) -> &str {
-        let start = format!(
-            "---- {} stdout ----\n",
-            doctest
-                .trim_end_matches(" - compile fail")
-                .trim_end_matches(" - compile")
+        let name = doctest
+            .trim_end_matches(" - compile fail")
+            .trim_end_matches(" - compile");
+        let heading = format!("---- {name} stdout ----\n");
+        let Some((_, mut report)) = self.report.split_once(&heading) else {
+            return "";
+        };
+
+        for next_heading in ["\n---- ", "\nfailures:"] {
+            if let Some(end) = report.find(next_heading) {
+                report = &report[..end];
+            }
+        }
+        report
+    }
+
+    fn read_other(&mut self, line: &str) {
+        if !line.starts_with("{\"reason\"") {
+            self.report += line;
+            self.report += "\n";
+        } else if let Ok(message) = serde_json::from_str(line) {
+            self.attempt.note(message);
+        }
+    }
+}
+
+/// What rustdoc and the runner have put on one line.
+struct Line<'a> {
+    doctest: Option<&'a str>,
+    has_failed: bool,
+    record: Option<Record>,
+}
+
+impl Line<'_> {
+    fn parse(text: &str) -> Line<'_> {
+        let (start, record) = match text.split_once(MARK) {
+            Some((start, json)) => (start, serde_json::from_str(json).ok()),
+            None => (text, None),
+        };
+        let announced = start.strip_prefix("test ");
+        let name_and_verdict = announced.and_then(|rest| rest.rsplit_once(" ... "));
+
+        Line {
+            doctest: name_and_verdict.map(|(name, _)| name),
+            has_failed: matches!(name_and_verdict, Some((_, "FAILED"))),
+            record,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_doctest_is_recorded_after_its_name_or_else_is_broken() {
+        let record = format!(r#"{MARK}{{"path":"/p","folder":"/","variables":[]}}"#);
+        let output = format!(
+            "{{\"reason\":\"build-finished\",\"success\":true}}\n\
+             test a.rs - calm (line 1) ... {record}\nok\n\
+             test a.rs - panics (line 2) ... {record}\nFAILED\n\
+             test a.rs - early (line 3) - compile ... FAILED\n\
+             ---- a.rs - early (line 3) stdout ----\nerror[E0015]: cannot call `f`\n\
+             failures:\ntest result: FAILED\n"
         );
-        let rest = self.report.split_once(&start).map_or("", |(_, rest)| rest);
-        ["\n---- ", "\nfailures:"]
-            .into_iter()
-            .fold(rest, |rest, end| rest.split(end).next().unwrap_or_default())
+        let mut log = Log::default();
+        log.read(Stage::Doctests, &output, String::new());
+
+        let doctests = log.doctests.iter();
+        let panics: Vec<bool> = doctests.map(|doctest| doctest.should_panic).collect();
+        assert!(log.attempt.is_built);
+        assert_eq!(panics, [false, true]);
+        assert_eq!(log.broken, ["a.rs - early (line 3) - compile"]);
+        assert_eq!(log.errors()[0].message, "cannot call `f`");
     }
 }

@@ -1,61 +1,94 @@
 //! Runs some tests of one program, and keeps them from upsetting any other run.
+//!
+//! Runs on several threads share the one working copy. Nearly all tests only read it, but a mutant
+//! can make any test write there. So the copy's files are looked at after a run. If they have
+//! changed, no one can tell which of the runs at that time did it, or which saw it. Each of those
+//! is then repeated alone, on restored files.
 
-use super::programs::Kind;
-use super::{Builder, Built};
-use crate::{listing, process};
+use super::build::Builder;
+use super::built::Built;
+use super::program::{Kind, Program};
+use crate::control::Control;
+use crate::process;
+use crate::working_copy::Stamps;
 use repok_model::channel::{self, Orders};
 use repok_model::mutant::Status;
 use repok_model::{Error, Result};
-use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::os::unix::fs::{FileExt, MetadataExt};
-use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{PoisonError, RwLock};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
+/// The memory of each process of a test, unless the user says otherwise.
 const DEFAULT_MEGABYTES: u64 = 2048;
 /// Instrumented functions have larger frames, so a test's thread gets more than the usual 2 MB.
 const STACK: u64 = 8 << 20;
-/// A copy with more files is looked at only after a run that failed.
+/// A copy with more files is looked at only after a run that failed, since looking takes too long.
 const SMALL_COPY: usize = 256;
-/// How a test program ends when one of its tests has failed.
+/// How a program with Rust's test harness ends when one of its tests has failed.
 const FAILED: i32 = 101;
 
-/// What is known of each file of the copy without reading it.
-type Stamps = BTreeMap<PathBuf, (u32, u64, i64, i64)>;
+/// The flags with which the harness runs just the tests that are named after them.
+const HARNESS_FLAGS: [&str; 4] = [
+    "--exact",
+    "--include-ignored",
+    "--test-threads=1",
+    "--color=never",
+];
 
+/// Runs the tests of one build.
 pub struct TestRunner<'a> {
-    pub(super) builder: &'a Builder<'a>,
     pub(super) built: &'a Built,
-    /// A run that must be alone takes this for writing.
-    stamps: RwLock<Stamps>,
+    builder: &'a Builder<'a>,
+    /// The copy's files as they should be. A run that must be alone takes this for writing, and
+    /// any other for reading.
+    clean: RwLock<Stamps>,
     scratch: TempDir,
 }
 
 /// What one thread needs to run tests.
 pub(super) struct Slot {
-    channel: (PathBuf, File),
+    channel_path: PathBuf,
+    channel: File,
     /// The tests' `TMPDIR`.
     temporary: PathBuf,
 }
 
+/// Whether the tests on different threads have the same `TMPDIR`.
+#[derive(Clone, Copy)]
+pub(super) enum TemporaryFiles {
+    Shared,
+    Separate,
+}
+
+/// Whether other tests may run at the same time.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Company {
+    Any,
+    Alone,
+}
+
+/// One start of a program.
 pub(super) struct Run<'a> {
-    /// Of one program.
+    /// Tests of that one program.
     pub(super) tests: &'a [u32],
     pub(super) orders: Orders,
     pub(super) limit: Duration,
     pub(super) keeps_output: bool,
 }
 
+/// What came of a [`Run`].
 pub(super) struct Ran {
-    /// `None` if all passed.
+    /// `None` if all its tests passed.
     pub(super) failure: Option<Status>,
-    /// Whether it was ended by the clock.
+    /// Whether it was ended by the clock, and not by its budget of steps.
     pub(super) is_late: bool,
     pub(super) steps: u64,
+    /// The watched sites that it reached, each with the arms that would have changed a value.
     pub(super) reached: Vec<(u32, u16)>,
     pub(super) time: Duration,
     pub(super) output: String,
@@ -68,206 +101,145 @@ impl<'a> TestRunner<'a> {
             .tempdir()
             .map_err(|error| Error::io("write in", std::env::temp_dir(), error))?;
         Ok(TestRunner {
-            stamps: RwLock::new(stamps(&builder.copy)),
-            builder,
             built,
+            builder,
+            clean: RwLock::new(builder.copy.stamps()),
             scratch,
         })
     }
 
-    pub(super) fn orders(&self, watched: u32, mutant: u64, budget: u64) -> Orders {
-        let memory = self
-            .builder
-            .workspace
-            .settings
-            .memory_limit
-            .unwrap_or(DEFAULT_MEGABYTES)
-            .saturating_mul(1 << 20);
-        Orders {
-            watched: watched.into(),
-            mutant,
-            budget,
-            memory,
-        }
+    pub(super) fn control(&self) -> &Control {
+        self.builder.copy.control()
     }
 
-    /// With `shares_files`, all slots have one `TMPDIR`.
-    pub(super) fn slot(&self, number: usize, shares_files: bool) -> Result<Slot> {
+    /// The bytes that each process of a test may use.
+    pub(super) fn memory(&self) -> u64 {
+        let megabytes = self.builder.workspace.settings.memory_limit;
+        let megabytes = megabytes.unwrap_or(DEFAULT_MEGABYTES);
+        megabytes.saturating_mul(1 << 20)
+    }
+
+    pub(super) fn slot(&self, number: usize, files: TemporaryFiles) -> Result<Slot> {
         let folder = self.scratch.path();
-        let (path, temporary) = (
-            folder.join(format!("channel-{number}")),
-            folder.join(if shares_files {
-                "all".into()
-            } else {
-                number.to_string()
-            }),
-        );
-        let file = fs::create_dir_all(&temporary).and_then(|()| {
-            File::options()
-                .read(true)
-                .write(true)
-                .create(true)
-                .truncate(false)
-                .open(&path)
-        });
+        let channel_path = folder.join(format!("channel-{number}"));
+        let temporary = match files {
+            TemporaryFiles::Shared => folder.join("all"),
+            TemporaryFiles::Separate => folder.join(number.to_string()),
+        };
+
+        let failed = |error| Error::io("create", &channel_path, error);
+        fs::create_dir_all(&temporary).map_err(failed)?;
+        let channel = File::options()
+            .read(true)
+            .write(true)
+            .create(true)
+            .truncate(false)
+            .open(&channel_path)
+            .map_err(failed)?;
+
         Ok(Slot {
-            channel: (
-                path.clone(),
-                file.map_err(|error| Error::io("create", path, error))?,
-            ),
+            channel_path,
+            channel,
             temporary,
         })
     }
 
-    /// Does `work` on each of `0..count`, on as many threads as the user allows. It stops at the first error.
+    /// Does `work` on each of `0..count`, on as many threads as the user allows. It stops at the
+    /// first error.
     pub(super) fn spread(
         &self,
         count: usize,
-        shares_files: bool,
+        files: TemporaryFiles,
         work: impl Fn(&Slot, usize) -> Result<()> + Sync,
     ) -> Result<()> {
-        let (next, work) = (&AtomicUsize::new(0), &work);
-        let thread = |number| {
-            let slot = self.slot(number, shares_files)?;
-            let mut jobs = std::iter::repeat_with(|| next.fetch_add(1, Relaxed))
-                .take_while(|&job| job < count);
-            jobs.try_for_each(|job| work(&slot, job))
-                .inspect_err(|_| next.store(count, Relaxed))
+        let next_job = AtomicUsize::new(0);
+        let take_jobs = &|number: usize| -> Result<()> {
+            let slot = self.slot(number, files)?;
+            loop {
+                let job = next_job.fetch_add(1, Relaxed);
+                if job >= count {
+                    return Ok(());
+                }
+                if let Err(error) = work(&slot, job) {
+                    next_job.store(count, Relaxed);
+                    return Err(error);
+                }
+            }
         };
+
         std::thread::scope(|scope| {
-            let threads = Vec::from_iter(
-                (0..self.builder.control.jobs.min(count))
-                    .map(|number| scope.spawn(move || thread(number))),
-            );
-            threads.into_iter().try_for_each(|thread| {
-                thread
-                    .join()
-                    .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })
+            let threads: Vec<_> = (0..self.control().jobs.min(count))
+                .map(|number| scope.spawn(move || take_jobs(number)))
+                .collect();
+            for thread in threads {
+                match thread.join() {
+                    Ok(result) => result?,
+                    Err(panic) => std::panic::resume_unwind(panic),
+                }
+            }
+            Ok(())
         })
     }
 
-    /// Runs with clean files. If the copy has changed afterwards, no one can tell who changed it, so the run is
-    /// repeated alone.
-    pub(super) fn run_isolated(&self, slot: &Slot, run: &Run, is_alone: bool) -> Result<Ran> {
-        let run_clean = || self.run(slot, run).inspect(|_| slot.clear());
-        if !is_alone {
-            let (known, ran) = (
-                self.stamps.read().unwrap_or_else(PoisonError::into_inner),
-                run_clean()?,
-            );
-            if (ran.failure.is_none() && known.len() > SMALL_COPY)
-                || *known == stamps(&self.builder.copy)
-            {
+    /// Runs on clean files, and leaves them clean.
+    pub(super) fn run_isolated(&self, slot: &Slot, run: &Run, company: Company) -> Result<Ran> {
+        let copy = &self.builder.copy;
+        if company == Company::Any {
+            let clean = self.clean.read().unwrap_or_else(PoisonError::into_inner);
+            let ran = self.run(slot, run)?;
+            slot.clear();
+
+            let is_trusted = ran.failure.is_none() && clean.count() > SMALL_COPY;
+            if is_trusted || *clean == copy.stamps() {
                 return Ok(ran);
             }
         }
-        let mut known = self.stamps.write().unwrap_or_else(PoisonError::into_inner);
-        self.restore_to(&mut known)?;
-        let ran = run_clean()?;
-        self.restore_to(&mut known).map(|_| ran)
+
+        let mut clean = self.clean.write().unwrap_or_else(PoisonError::into_inner);
+        copy.undo_changes(&mut clean)?;
+        let ran = self.run(slot, run)?;
+        slot.clear();
+        copy.undo_changes(&mut clean)?;
+        Ok(ran)
     }
 
     /// Undoes what tests have done to the copy. False if they have done nothing.
     pub(super) fn restore(&self) -> Result<bool> {
-        self.restore_to(&mut self.stamps.write().unwrap_or_else(PoisonError::into_inner))
+        let mut clean = self.clean.write().unwrap_or_else(PoisonError::into_inner);
+        self.builder.copy.undo_changes(&mut clean)
     }
 
-    fn restore_to(&self, known: &mut Stamps) -> Result<bool> {
-        let (copy, found) = (&self.builder.copy, stamps(&self.builder.copy));
-        if found == *known {
-            return Ok(false);
-        }
-        let mut changed = found
-            .keys()
-            .chain(known.keys())
-            .filter(|path| found.get(*path) != known.get(*path));
-        changed.try_for_each(|path| self.builder.listing.restore(copy, path))?;
-        *known = stamps(copy);
-        Ok(true)
-    }
-
+    /// Runs on the files as they are.
     pub(super) fn run(&self, slot: &Slot, run: &Run) -> Result<Ran> {
-        let (program, (path, file)) = (
-            &self.built.programs[self.built.program_of[run.tests[0] as usize]],
-            &slot.channel,
-        );
-        let (mut command, mut bytes, output) = (
-            program.command(),
-            run.orders.to_file(),
-            path.with_extension("txt"),
-        );
-        let failed = |error| Error::io("use", path, error);
-        file.write_all_at(&bytes, 0).map_err(failed)?;
-        match program.kind {
-            Kind::Harness => {
-                let names = run
-                    .tests
-                    .iter()
-                    .map(|&test| &self.built.tests[test as usize].name);
-                command
-                    .args([
-                        "--exact",
-                        "--include-ignored",
-                        "--test-threads=1",
-                        "--color=never",
-                    ])
-                    .args(names)
-            }
-            Kind::Whole => command.args(&self.builder.workspace.settings.test_arguments),
-            Kind::Doctest { .. } => &mut command,
-        };
-        command
-            .env(channel::VARIABLE, path)
-            .env(channel::PARENT, std::process::id().to_string());
-        command
-            .env("TMPDIR", &slot.temporary)
-            .env_remove("RUST_BACKTRACE");
-        command.envs(
-            std::env::var_os("RUST_MIN_STACK")
-                .is_none()
-                .then(|| ("RUST_MIN_STACK", STACK.to_string())),
-        );
+        let failed = |error| Error::io("use", &slot.channel_path, error);
+        let mut contents = run.orders.to_file();
+        slot.channel.write_all_at(&contents, 0).map_err(failed)?;
+
+        let program = self.built.program_of(run.tests[0]);
+        let mut command = self.command(program, slot, run);
+        let output_path = slot.channel_path.with_extension("txt");
         if run.keeps_output {
-            let kept = File::create(&output).map_err(failed)?;
-            command
-                .stdout(kept.try_clone().map_err(failed)?)
-                .stderr(kept);
-        } else {
-            command.stdout(Stdio::null()).stderr(Stdio::null());
+            let output = File::create(&output_path).map_err(failed)?;
+            command.stdout(output.try_clone().map_err(failed)?);
+            command.stderr(output);
         }
-        // A program with no instrumented code does not cap itself.
-        if run.orders.mutant == 0 && run.orders.watched == 0 {
-            process::cap_memory(&mut command, run.orders.memory);
-        }
+
         let started = Instant::now();
-        let (status, time) = (
-            process::run(&mut command, self.builder.control, Some(run.limit))?,
-            started.elapsed(),
-        );
-        file.read_exact_at(&mut bytes, 0).map_err(failed)?;
-        let (steps, reached) = channel::read(&bytes);
-        let failure = match (
-            status
-                .filter(|_| steps <= run.orders.budget)
-                .map(|status| status.code()),
-            program.kind,
-        ) {
-            (None, _) => Some(Status::Timeout),
-            (Some(code), Kind::Doctest { should_panic: true }) => {
-                (code == Some(0)).then_some(Status::Killed)
-            }
-            (Some(Some(0)), _) => None,
-            (Some(Some(code)), kind) if code == FAILED || kind != Kind::Harness => {
-                Some(Status::Killed)
-            }
-            _ => Some(Status::Crashed),
+        let status = process::run(&mut command, self.control(), Some(run.limit))?;
+        let time = started.elapsed();
+
+        let channel = &slot.channel;
+        channel.read_exact_at(&mut contents, 0).map_err(failed)?;
+        let (steps, reached) = channel::read(&contents);
+        let failure = match status {
+            Some(status) if steps <= run.orders.budget => failure_in(status, program.kind),
+            _ => Some(Status::Timeout),
         };
-        let output = if run.keeps_output {
-            fs::read(&output).unwrap_or_default()
-        } else {
-            Vec::new()
-        };
+
+        let mut output = Vec::new();
+        if run.keeps_output {
+            output = fs::read(&output_path).unwrap_or_default();
+        }
         Ok(Ran {
             failure,
             is_late: status.is_none(),
@@ -277,25 +249,62 @@ impl<'a> TestRunner<'a> {
             output: String::from_utf8_lossy(&output).into(),
         })
     }
+
+    fn command(&self, program: &Program, slot: &Slot, run: &Run) -> Command {
+        let mut command = program.command();
+        match program.kind {
+            Kind::Harness => {
+                let name = |&test: &u32| &self.built.tests[test as usize].name;
+                command.args(HARNESS_FLAGS).args(run.tests.iter().map(name));
+            }
+            Kind::Whole => {
+                command.args(&self.builder.workspace.settings.test_arguments);
+            }
+            Kind::Doctest { .. } => {}
+        }
+
+        command
+            .env(channel::VARIABLE, &slot.channel_path)
+            .env(channel::PARENT, std::process::id().to_string())
+            .env("TMPDIR", &slot.temporary)
+            .env_remove("RUST_BACKTRACE")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        if std::env::var_os("RUST_MIN_STACK").is_none() {
+            command.env("RUST_MIN_STACK", STACK.to_string());
+        }
+
+        // The runtime caps the memory of its own process. A mutant that was built alone has no
+        // switch and no watched site, and so never calls the runtime.
+        if run.orders.mutant == 0 && run.orders.watched == 0 {
+            process::cap_memory(&mut command, run.orders.memory);
+        }
+        command
+    }
 }
 
 impl Slot {
     /// Removes what a test has left in its `TMPDIR`.
     fn clear(&self) {
-        if !fs::read_dir(&self.temporary).is_ok_and(|mut entries| entries.next().is_none()) {
-            let _ = (
-                fs::remove_dir_all(&self.temporary),
-                fs::create_dir(&self.temporary),
-            );
+        let is_empty = fs::read_dir(&self.temporary).is_ok_and(|mut files| files.next().is_none());
+        if !is_empty {
+            let _ = fs::remove_dir_all(&self.temporary);
+            let _ = fs::create_dir(&self.temporary);
         }
     }
 }
 
-/// A folder's time changes with any file that comes and goes in it.
-fn stamps(copy: &Path) -> Stamps {
-    let stamp = |file: fs::Metadata| (file.mode(), file.len(), file.ctime(), file.ctime_nsec());
-    let all = listing::contents(copy)
-        .filter_map(|(path, entry)| Some((path, stamp(entry.metadata().ok()?))));
-    all.chain(fs::metadata(copy).map(|root| (PathBuf::new(), stamp(root))))
-        .collect()
+/// How the tests of a program failed, by how it ended. `None` if they passed.
+fn failure_in(status: ExitStatus, kind: Kind) -> Option<Status> {
+    if let Kind::Doctest { should_panic: true } = kind {
+        return status.success().then_some(Status::Killed);
+    }
+
+    match status.code() {
+        Some(0) => None,
+        Some(FAILED) => Some(Status::Killed),
+        // Only the harness has a code of its own for failed tests.
+        Some(_) if kind != Kind::Harness => Some(Status::Killed),
+        _ => Some(Status::Crashed),
+    }
 }

@@ -1,9 +1,13 @@
-//! Runs each test on the unmutated code, to learn whether it can judge, what it costs and what it reaches.
+//! Runs each test on the unmutated code, to learn whether it can judge, what it costs and what it
+//! reaches.
+//!
+//! Each test runs three times, and nothing is cleaned up in between. That shows up a test which
+//! remembers its last run, or which cannot run beside itself. Any test that has failed is then
+//! tried alone, to tell whether it is broken, flaky, or only needs to be alone.
 
-use super::TestRunner;
-use super::runner::{Ran, Run, Slot};
+use super::runner::{Ran, Run, Slot, TemporaryFiles, TestRunner};
 use repok_model::Result;
-use repok_model::channel::WATCHING;
+use repok_model::channel::{Orders, WATCHING};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -23,13 +27,16 @@ pub enum Health {
     Failing(String),
 }
 
+/// What the survey has found of one test.
 #[derive(Clone, Default)]
 pub struct Surveyed {
     pub health: Health,
-    /// The sites that it reaches in order, each with the arms that may change what it does.
+    /// The sites that it reaches in order, each with a bit for every arm that may change what it
+    /// does.
     pub reached: Vec<(u32, u16)>,
-    /// The least and the most of its runs.
+    /// The times of its quickest and its slowest run.
     pub time: (Duration, Duration),
+    /// The most steps that a run took.
     pub(super) steps: u64,
     /// Whether its runs differ, as with threads, clocks or random numbers.
     pub(super) is_unsteady: bool,
@@ -38,110 +45,169 @@ pub struct Surveyed {
     is_endless: bool,
 }
 
+/// What a run of the survey takes note of.
+#[derive(Clone, Copy, PartialEq)]
+enum Notes {
+    /// Only its steps and its time. Watching sites slows a test down, and this run shows its pace.
+    Pace,
+    Sites,
+    SitesAndOutput,
+}
+
 impl Surveyed {
     pub fn can_judge(&self) -> bool {
         matches!(self.health, Health::Sound | Health::SoundAlone)
     }
 
-    fn add(&mut self, ran: Ran, is_watched: bool) {
+    pub(super) fn shortest_time(&self) -> Duration {
+        self.time.0
+    }
+
+    pub(super) fn longest_time(&self) -> Duration {
+        self.time.1
+    }
+
+    fn add(&mut self, ran: Ran, notes: Notes) {
         if ran.failure.is_some() {
-            (self.failures, self.is_endless) = (self.failures + 1, self.is_endless || ran.is_late);
+            self.failures += 1;
+            self.is_endless |= ran.is_late;
             return;
         }
-        self.is_unsteady |= self.passes > 0
-            && (ran.steps != self.steps || (is_watched && ran.reached != self.reached));
-        self.time = if self.passes == 0 {
-            (ran.time, ran.time)
+
+        let has_sites = notes != Notes::Pace;
+        if self.passes == 0 {
+            self.time = (ran.time, ran.time);
         } else {
-            (self.time.0.min(ran.time), self.time.1.max(ran.time))
-        };
-        (self.steps, self.passes) = (self.steps.max(ran.steps), self.passes + 1);
-        self.reached.extend(ran.reached);
-        self.reached.sort_unstable();
-        self.reached.dedup_by_key(|site| site.0);
-        self.reached.shrink_to_fit();
-        // Its next run may bring other values to each site.
-        self.reached
-            .iter_mut()
-            .filter(|_| self.is_unsteady)
-            .for_each(|site| site.1 = u16::MAX);
+            let shortest = self.shortest_time().min(ran.time);
+            let longest = self.longest_time().max(ran.time);
+            self.time = (shortest, longest);
+            self.is_unsteady |= ran.steps != self.steps;
+            self.is_unsteady |= has_sites && ran.reached != self.reached;
+        }
+        self.steps = self.steps.max(ran.steps);
+        self.passes += 1;
+
+        if has_sites {
+            self.reached.extend(ran.reached);
+            self.reached.sort_unstable();
+            self.reached.dedup_by_key(|(site, _)| *site);
+            self.reached.shrink_to_fit();
+        }
+        if self.is_unsteady {
+            // Its next run may bring other values to each site, so any arm may matter.
+            for (_, arms) in &mut self.reached {
+                *arms = u16::MAX;
+            }
+        }
     }
 }
 
 impl TestRunner<'_> {
     /// `sites` is the number of the build's sites. `advanced` is called three times for each test.
     pub fn survey(&self, sites: u32, advanced: impl Fn() + Sync) -> Result<Vec<Surveyed>> {
-        let count = self.built.tests.len();
-        let all = Mutex::new(vec![Surveyed::default(); count]);
-        let run = |slot: &Slot, test: usize, is_watched: bool, keeps_output| {
-            let orders = if is_watched {
-                self.orders(sites, WATCHING, u64::MAX)
-            } else {
-                self.orders(1, 0, u64::MAX)
-            };
-            let ran = self.run(
-                slot,
-                &Run {
-                    tests: &[test as u32],
-                    orders,
-                    limit: LONGEST_TEST,
-                    keeps_output,
-                },
-            )?;
-            Ok(if is_watched {
-                ran
-            } else {
-                Ran {
-                    reached: Vec::new(),
-                    ..ran
-                }
-            })
+        let surveyor = Surveyor {
+            runner: self,
+            sites,
         };
-        let locked = || all.lock().unwrap_or_else(PoisonError::into_inner);
-        let note = |slot: &Slot, test: usize, is_watched| {
-            if !locked()[test].is_endless {
-                let ran = run(slot, test, is_watched, false)?;
-                locked()[test].add(ran, is_watched);
+        let mut survey = surveyor.run_together(advanced)?;
+
+        let slot = self.slot(0, TemporaryFiles::Shared)?;
+        let has_any_written = self.restore()?;
+        for (test, surveyed) in survey.iter_mut().enumerate() {
+            surveyed.health = if surveyed.is_endless {
+                let seconds = LONGEST_TEST.as_secs();
+                Health::Failing(format!("it did not end in {seconds} seconds"))
+            } else if surveyed.failures > 0 {
+                surveyor.retry_alone(&slot, test, surveyed)?
+            } else if has_any_written && surveyor.writes_to_copy(&slot, test)? {
+                Health::SoundAlone
+            } else {
+                Health::Sound
+            };
+        }
+        Ok(survey)
+    }
+}
+
+struct Surveyor<'a> {
+    runner: &'a TestRunner<'a>,
+    sites: u32,
+}
+
+impl Surveyor<'_> {
+    /// Runs each test three times, among the others.
+    fn run_together(&self, advanced: impl Fn() + Sync) -> Result<Vec<Surveyed>> {
+        let count = self.runner.built.tests.len();
+        let survey = Mutex::new(vec![Surveyed::default(); count]);
+        let locked = || survey.lock().unwrap_or_else(PoisonError::into_inner);
+        let run_and_add = |slot: &Slot, test: usize, notes: Notes| {
+            let is_endless = locked()[test].is_endless;
+            if !is_endless {
+                let ran = self.run(slot, test, notes)?;
+                locked()[test].add(ran, notes);
             }
             advanced();
             Ok(())
         };
-        // Files are not cleaned up between these runs, so that a test which remembers its last run shows. The
-        // second pass runs each test beside itself.
-        self.spread(count, true, |slot, test| note(slot, test, true))?;
-        self.spread(2 * count, true, |slot, job| {
-            note(slot, job / 2, job % 2 == 0)
+
+        let files = TemporaryFiles::Shared;
+        self.runner.spread(count, files, |slot, test| {
+            run_and_add(slot, test, Notes::Sites)
         })?;
-        let (mut all, slot) = (std::mem::take(&mut *locked()), self.slot(0, true)?);
-        let has_written = self.restore()?;
-        for (test, own) in all.iter_mut().enumerate() {
-            if own.is_endless {
-                own.health = Health::Failing(format!(
-                    "it did not end in {} seconds",
-                    LONGEST_TEST.as_secs()
-                ));
-            } else if own.failures > 0 {
-                let (before, mut output) = (own.failures, String::new());
-                for _ in 0..RETRIES {
-                    let mut ran = run(&slot, test, true, true)?;
-                    output = std::mem::take(&mut ran.output);
-                    own.add(ran, true);
-                }
-                own.health = match (own.passes, own.failures - before) {
-                    (0, _) => Health::Failing(output),
-                    (_, 0) => Health::SoundAlone,
-                    _ => Health::Flaky,
-                };
-                self.restore()?;
-            } else if has_written {
-                run(&slot, test, false, false)?;
-                own.health = if self.restore()? {
-                    Health::SoundAlone
-                } else {
-                    Health::Sound
-                };
-            }
+
+        // Neighbouring jobs go to different threads, so here each test runs beside itself.
+        self.runner.spread(2 * count, files, |slot, job| {
+            let notes = [Notes::Sites, Notes::Pace][job % 2];
+            run_and_add(slot, job / 2, notes)
+        })?;
+
+        Ok(survey.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    /// Finds out what is wrong with a test that has failed among the others.
+    fn retry_alone(&self, slot: &Slot, test: usize, surveyed: &mut Surveyed) -> Result<Health> {
+        let failures_together = surveyed.failures;
+        let mut output = String::new();
+        for _ in 0..RETRIES {
+            let mut ran = self.run(slot, test, Notes::SitesAndOutput)?;
+            output = std::mem::take(&mut ran.output);
+            surveyed.add(ran, Notes::SitesAndOutput);
         }
-        Ok(all)
+        self.runner.restore()?;
+
+        Ok(if surveyed.passes == 0 {
+            Health::Failing(output)
+        } else if surveyed.failures == failures_together {
+            Health::SoundAlone
+        } else {
+            Health::Flaky
+        })
+    }
+
+    fn writes_to_copy(&self, slot: &Slot, test: usize) -> Result<bool> {
+        self.run(slot, test, Notes::Pace)?;
+        self.runner.restore()
+    }
+
+    fn run(&self, slot: &Slot, test: usize, notes: Notes) -> Result<Ran> {
+        let mut orders = Orders {
+            watched: self.sites.into(),
+            mutant: WATCHING,
+            budget: u64::MAX,
+            memory: self.runner.memory(),
+        };
+        if notes == Notes::Pace {
+            // With no site watched at all, the runner would take this for a build with no runtime.
+            orders.watched = 1;
+            orders.mutant = 0;
+        }
+
+        let run = Run {
+            tests: &[test as u32],
+            orders,
+            limit: LONGEST_TEST,
+            keeps_output: notes == Notes::SitesAndOutput,
+        };
+        self.runner.run(slot, &run)
     }
 }

@@ -1,10 +1,14 @@
 //! Keeps what is built in a working copy apart from the user's own builds.
 //!
-//! Cargo names an artifact by its package's path *below the workspace's root*, so it cannot tell a copy from the
-//! original. If the two shared a folder, the user's `cargo run` could start a mutant, and repok could score a
-//! program that has none.
+//! Cargo names an artifact by its package's path *below the workspace's root*, so it cannot tell a
+//! copy from the original. If the two shared a folder, the user's `cargo run` could start a mutant,
+//! and repok could score a program that has none.
+//!
+//! Our own calls of cargo get flags that name our folder. But a build script or a test may start a
+//! cargo too, which can only be steered through the environment. Left alone, that one writes inside
+//! the copy, so it is steered only if the user's configuration would lead it elsewhere.
 
-use crate::listing::Listing;
+use super::listing::Listing;
 use std::env;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
@@ -31,17 +35,16 @@ struct Moved {
 }
 
 impl Isolation {
-    /// `copy` holds `listing`, or is about to, and its artifacts go to `target`. Its parent must exist.
-    pub(crate) fn new(copy: &Path, listing: &Listing, target: PathBuf) -> Isolation {
+    /// `copy` holds `listing`, or is about to, and its artifacts go to `target`. Its path must be
+    /// canonical.
+    pub(super) fn new(copy: &Path, listing: &Listing, target: PathBuf) -> Isolation {
         let mut moved = Moved::default();
         for path in listing.paths().filter(|path| is_config(path)) {
             moved.read(&listing.text(path).unwrap_or_default(), Place::InCopy);
         }
         for path in configs_around(copy) {
-            moved.read(
-                &std::fs::read_to_string(path).unwrap_or_default(),
-                Place::Outside,
-            );
+            let text = std::fs::read_to_string(path).unwrap_or_default();
+            moved.read(&text, Place::Outside);
         }
 
         // A relative home is another folder for each cargo, so its configuration is not known.
@@ -52,27 +55,28 @@ impl Isolation {
     }
 
     /// Has a cargo that builds write only to our folder. Flags outrank both variables and files.
-    pub(crate) fn confine_cargo(&self, cargo: &mut Command) {
+    pub(super) fn confine_cargo(&self, cargo: &mut Command) {
         cargo.arg("--target-dir").arg(&self.target);
 
         // Cargo takes braces in this path for a template, and has no way to escape them.
         let target = self.target.to_string_lossy();
         if !target.contains(['{', '}']) {
-            cargo
-                .arg("--config")
-                .arg(format!("build.build-dir={}", Value::from(&*target)));
+            let setting = format!("build.build-dir={}", Value::from(&*target));
+            cargo.arg("--config").arg(setting);
         }
         self.confine_descendants(cargo);
     }
 
-    /// Does the same for any cargo that a build script, a test or a routine starts below this program.
+    /// Keeps any cargo that this program starts out of the user's folders.
     pub(crate) fn confine_descendants(&self, program: &mut Command) {
-        // Cargo's defaults lie inside the copy, and the user's code may rely on them, so they stay if they can.
+        // Cargo's defaults lie inside the copy, and the user's code may rely on them, so they stay
+        // if they can.
         for variable in TARGET_VARIABLES.into_iter().chain([BUILD_VARIABLE]) {
             program.env_remove(variable);
         }
 
-        // Not our own folder: a build script would wait for ever for the lock that its parent holds there.
+        // It cannot be our own folder. A build script's cargo would wait for ever for the lock that
+        // our cargo holds there.
         let nested = self.target.join("nested");
         if self.moved.target_dir {
             program.env(TARGET_VARIABLES[0], &nested);
@@ -102,18 +106,21 @@ impl Moved {
         let Ok(config) = text.parse::<Table>() else {
             return;
         };
+
+        // The files that it includes are not read here, and may move anything.
         if config.contains_key("include") {
             *self = Moved::BOTH;
         }
 
         let setting = |table: &str, key: &str| config.get(table)?.get(key);
         if let Some(path) = setting("build", "target-dir") {
-            self.target_dir |=
-                place == Place::Outside || !path.as_str().is_some_and(leads_downwards);
+            let stays_in_copy =
+                place == Place::InCopy && path.as_str().is_some_and(leads_downwards);
+            self.target_dir |= !stays_in_copy;
         }
         self.build_dir |= setting("build", "build-dir").is_some();
 
-        // Cargo hands the variables of `[env]` to build scripts and tests, unless they are set already.
+        // Cargo hands the variables of `[env]` to build scripts and tests, unless they are set.
         self.target_dir |= TARGET_VARIABLES
             .iter()
             .any(|variable| setting("env", variable).is_some());
@@ -134,19 +141,17 @@ fn is_config(path: &Path) -> bool {
 }
 
 fn cargo_home() -> Option<PathBuf> {
-    let named = env::var_os("CARGO_HOME").filter(|home| !home.is_empty());
-    named
-        .map(PathBuf::from)
-        .or_else(|| Some(env::home_dir()?.join(".cargo")))
+    match env::var_os("CARGO_HOME") {
+        Some(home) if !home.is_empty() => Some(home.into()),
+        _ => Some(env::home_dir()?.join(".cargo")),
+    }
 }
 
 /// The files outside a copy that cargo reads when it runs there, whether or not they exist.
 fn configs_around(copy: &Path) -> Vec<PathBuf> {
-    let parent = copy.parent().unwrap_or(copy);
-    let parent = parent.canonicalize().unwrap_or_else(|_| parent.into());
-
-    let folders = parent
+    let folders = copy
         .ancestors()
+        .skip(1)
         .map(|folder| folder.join(".cargo"))
         .chain(cargo_home());
     folders

@@ -1,13 +1,14 @@
 //! Spares a build the dev-dependencies that its code never names.
 //!
-//! A worker is built with `cfg(test)`, where checkers often live. Cargo then compiles every dev-dependency, also
-//! those that only benchmarks, examples and integration tests use, and they can take minutes.
+//! A worker is built with `cfg(test)`, where checkers often live. Cargo then compiles every
+//! dev-dependency, also those that only benchmarks, examples and integration tests use, and they
+//! can take minutes.
 
-use crate::cargo::{self, Attempt};
-use crate::copy::{self, WorkingCopy};
+use super::Project;
+use super::compile::Compiled;
+use crate::cargo::{self, watch};
 use crate::events::Activity;
-use crate::manifest::read_manifest;
-use crate::{Control, Project, watch};
+use crate::working_copy::WorkingCopy;
 use repok_model::Result;
 use std::collections::{BTreeMap, BTreeSet};
 use toml::{Table, Value};
@@ -16,10 +17,43 @@ const SECTION: &str = "dev-dependencies";
 
 /// Which dev-dependencies an attempt has.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum DevDependencies {
+pub(super) enum DevDependencies {
     All,
     /// If the attempt fails, it is repeated with all.
     Fewer,
+}
+
+/// Calls `build` with only the dev-dependencies that `sources` seem to need.
+///
+/// A macro can name a crate that the text does not, so a build that fails is made again with them
+/// all.
+pub(super) fn build_with_fewest(
+    project: &Project,
+    copy: &mut WorkingCopy,
+    sources: &[&str],
+    mut build: impl FnMut(&mut WorkingCopy, DevDependencies) -> Result<Compiled>,
+) -> Result<Compiled> {
+    let path = project.manifest_below_root();
+    let manifest = copy.manifest(path).unwrap_or_default();
+
+    let is_named = |name: &str| sources.iter().any(|source| names_crate(source, name));
+    let mut unnamed = entries(&manifest);
+    unnamed.retain(|entry| !is_named(&entry.name));
+    if unnamed.is_empty() || !project.is_test {
+        return build(copy, DevDependencies::All);
+    }
+
+    let dispensable = dispensable(project, copy, &manifest, unnamed)?;
+    if !dispensable.is_empty() {
+        copy.edit(path, without(&manifest, &dispensable).to_string());
+        let compiled = build(copy, DevDependencies::Fewer)?;
+        if compiled.attempt.is_built {
+            return Ok(compiled);
+        }
+    }
+
+    copy.edit(path, manifest.to_string());
+    build(copy, DevDependencies::All)
 }
 
 /// A dev-dependency's place in a manifest.
@@ -30,109 +64,73 @@ struct Entry {
     name: String,
 }
 
-/// The sets of features that each package is compiled with. One that the host needs too may have two.
+/// The sets of features that each package is compiled with. A package that build scripts or macros
+/// need too may have two.
 type Features = BTreeMap<String, BTreeSet<String>>;
 
-/// Calls `build` with only the dev-dependencies that `sources` seem to need.
-///
-/// A macro can name a crate that the text does not, so a build that fails is made again with them all.
-pub(crate) fn build_with_fewest(
-    project: &Project,
-    copy: &WorkingCopy,
-    sources: &[&str],
-    control: &Control,
-    mut build: impl FnMut(DevDependencies) -> Result<Attempt>,
-) -> Result<Attempt> {
-    let manifest = read_manifest(&copy.manifest).unwrap_or_default();
-    let mut unnamed = entries(&manifest);
-    unnamed.retain(|entry| {
-        !sources
-            .iter()
-            .any(|source| names_crate(source, &entry.name))
-    });
-    if unnamed.is_empty() || !project.is_test {
-        return build(DevDependencies::All);
-    }
-
-    let dispensable = dispensable(project, copy, &manifest, unnamed, control)?;
-    if !dispensable.is_empty() {
-        copy::write(
-            &copy.manifest,
-            &without(&manifest, &dispensable).to_string(),
-        )?;
-        let attempt = build(DevDependencies::Fewer)?;
-        if attempt.is_built {
-            return Ok(attempt);
-        }
-    }
-    copy::write(&copy.manifest, &manifest.to_string())?;
-    build(DevDependencies::All)
-}
-
-/// Those of `unnamed` that turn on no feature of a package that is built anyway.
+/// Those of `unnamed` that turn on no feature of a package that is built anyway. To leave out any
+/// other could change what the crate does.
 fn dispensable(
     project: &Project,
-    copy: &WorkingCopy,
+    copy: &mut WorkingCopy,
     manifest: &Table,
     unnamed: Vec<Entry>,
-    control: &Control,
 ) -> Result<Vec<Entry>> {
     // If cargo cannot resolve the dependencies, the build says why.
-    let Some(before) = resolve_features(project, copy, control)? else {
+    let Some(before) = resolve_features(project, copy)? else {
         return Ok(Vec::new());
     };
-    let changes_nothing = |left_out: &[Entry]| -> Result<bool> {
-        copy::write(&copy.manifest, &without(manifest, left_out).to_string())?;
-        let after = resolve_features(project, copy, control)?;
-        Ok(after.is_some_and(|after| {
-            after
-                .iter()
-                .all(|(package, sets)| before.get(package) == Some(sets))
-        }))
+    let mut changes_nothing = |left_out: &[Entry]| -> Result<bool> {
+        let smaller = without(manifest, left_out);
+        copy.edit(project.manifest_below_root(), smaller.to_string());
+        let Some(after) = resolve_features(project, copy)? else {
+            return Ok(false);
+        };
+
+        let mut packages = after.iter();
+        Ok(packages.all(|(package, sets)| before.get(package) == Some(sets)))
     };
+
     if changes_nothing(&unnamed)? {
         return Ok(unnamed);
     }
+    if unnamed.len() == 1 {
+        return Ok(Vec::new());
+    }
 
     let mut left_out = Vec::new();
-    if unnamed.len() > 1 {
-        for entry in unnamed {
-            left_out.push(entry);
-            if !changes_nothing(&left_out)? {
-                left_out.pop();
-            }
+    for entry in unnamed {
+        left_out.push(entry);
+        if !changes_nothing(&left_out)? {
+            left_out.pop();
         }
     }
     Ok(left_out)
 }
 
-fn resolve_features(
-    project: &Project,
-    copy: &WorkingCopy,
-    control: &Control,
-) -> Result<Option<Features>> {
-    let mut tree = cargo::query_command("tree", control);
-    tree.current_dir(copy.package_folder());
+/// `None` if cargo cannot resolve the dependencies.
+fn resolve_features(project: &Project, copy: &mut WorkingCopy) -> Result<Option<Features>> {
+    let mut tree = copy.query_command("tree", project.folder_below_root())?;
     tree.args(["--prefix=none", "--format={p}|{f}", "--manifest-path"])
-        .arg(&copy.manifest);
-    tree.args(cargo::feature_flags(&project.origin));
+        .arg(copy.place_of(project.manifest_below_root()))
+        .args(cargo::feature_flags(&project.origin));
 
-    let output = watch::output(&mut tree, Activity::ResolvingDependencies, control)?;
-    Ok(output
-        .status
-        .success()
-        .then(|| parse_features(&String::from_utf8_lossy(&output.stdout))))
+    let output = watch::output(&mut tree, Activity::ResolvingDependencies, copy.control())?;
+    if !output.status.success() {
+        return Ok(None);
+    }
+    let printed = String::from_utf8_lossy(&output.stdout);
+    Ok(Some(parse_features(&printed)))
 }
 
+/// Each line is like `serde v1.0.0|derive,std`.
 fn parse_features(tree: &str) -> Features {
     let mut features = Features::new();
     for line in tree.lines() {
         // Cargo marks a package that it has listed before.
         if let Some((package, set)) = line.trim_end_matches(" (*)").rsplit_once('|') {
-            features
-                .entry(package.into())
-                .or_default()
-                .insert(set.into());
+            let sets = features.entry(package.into()).or_default();
+            sets.insert(set.into());
         }
     }
     features
@@ -140,33 +138,26 @@ fn parse_features(tree: &str) -> Features {
 
 fn entries(manifest: &Table) -> Vec<Entry> {
     let mut sections = vec![(None, manifest.get(SECTION))];
-    for (platform, table) in manifest
-        .get("target")
-        .and_then(Value::as_table)
-        .into_iter()
-        .flatten()
-    {
-        sections.push((Some(platform), table.get(SECTION)));
+    if let Some(Value::Table(platforms)) = manifest.get("target") {
+        for (platform, table) in platforms {
+            sections.push((Some(platform), table.get(SECTION)));
+        }
     }
 
     let mut entries = Vec::new();
     for (platform, section) in sections {
-        for name in section
-            .and_then(Value::as_table)
-            .into_iter()
-            .flat_map(Table::keys)
-        {
-            entries.push(Entry {
+        if let Some(Value::Table(section)) = section {
+            entries.extend(section.keys().map(|name| Entry {
                 platform: platform.cloned(),
                 name: name.clone(),
-            });
+            }));
         }
     }
     entries
 }
 
-/// Moves the entries to platforms that do not exist. Unlike removing them, that leaves `Cargo.lock` as it is, and
-/// any feature that mentions them valid.
+/// Moves the entries to platforms that do not exist. Unlike removing them, that leaves `Cargo.lock`
+/// as it is, and any feature that mentions them valid.
 fn without(manifest: &Table, left_out: &[Entry]) -> Table {
     let mut manifest = manifest.clone();
     for (number, entry) in left_out.iter().enumerate() {
@@ -250,7 +241,8 @@ mod tests {
             dev-dependencies = { kept = '2' }
             target.'cfg(unix)'.dev-dependencies = {}
             target.'cfg(repok_left_out_0)'.dev-dependencies.dice = '1'
-            target.'cfg(repok_left_out_1)'.dev-dependencies.dice = { version = '1', features = ['loaded'] }"
+            [target.'cfg(repok_left_out_1)'.dev-dependencies]
+            dice = { version = '1', features = ['loaded'] }"
             .parse()
             .unwrap();
         assert_eq!(without(&manifest, &left_out), expected);

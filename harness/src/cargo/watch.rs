@@ -1,23 +1,28 @@
 //! Runs cargo or the compiler, and reports how far it is while it runs.
+//!
+//! The tool's standard error goes to a temporary file. A second thread reads what is added there,
+//! and turns cargo's status lines and its progress bar into an [`Activity`].
 
+use crate::control::Control;
 use crate::events::{Activity, Event};
-use crate::{Control, process};
-use repok_model::{Error, Result};
+use crate::{files, process};
+use repok_model::{Error, ErrorKind, Result};
 use std::fs::File;
 use std::os::unix::fs::FileExt;
-use std::process::{Command, ExitStatus, Output};
+use std::process::{Command, ExitStatus};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-const POLL: Duration = Duration::from_millis(100);
-
-/// Has cargo draw its progress bar without a terminal. Nothing else tells how many units a build has.
+/// Has cargo draw its progress bar without a terminal. Nothing else tells how many units a build
+/// has.
 pub(crate) const PROGRESS_FLAGS: [&str; 4] = [
     "--config",
     "term.progress.when=\"always\"",
     "--config",
     "term.progress.width=160",
 ];
+
+const POLL: Duration = Duration::from_millis(100);
 
 /// What cargo writes to wipe its bar.
 const ERASE_LINE: &str = "\x1b[K";
@@ -26,6 +31,32 @@ pub(crate) struct Finished {
     pub(crate) status: ExitStatus,
     /// Without cargo's progress bar.
     pub(crate) stderr: String,
+}
+
+pub(crate) struct Output {
+    pub(crate) status: ExitStatus,
+    pub(crate) stdout: Vec<u8>,
+    /// Without cargo's progress bar.
+    pub(crate) stderr: String,
+}
+
+/// Runs a tool to its end, or to the user's limit, and gives all that it wrote.
+pub(crate) fn output(
+    command: &mut Command,
+    activity: Activity,
+    control: &Control,
+) -> Result<Output> {
+    let stdout = tempfile::tempfile().map_err(temporary_file_error)?;
+    command.stdout(stdout.try_clone().map_err(temporary_file_error)?);
+
+    let Some(Finished { status, stderr }) = run(command, activity, None, control)? else {
+        return Err(Error::bug("a program with no limit was ended"));
+    };
+    Ok(Output {
+        status,
+        stdout: files::read_back(stdout).map_err(temporary_file_error)?,
+        stderr,
+    })
 }
 
 /// Runs a tool whose standard output the caller has directed. `None` if it passed `limit`.
@@ -46,9 +77,9 @@ pub(crate) fn run(
         scope.spawn(|| follow(&stderr, ended, control));
         process::run(command, control, limit)
     });
-    let status = status.map_err(|error| match error.help {
-        None => error.help("repok needs a Rust toolchain on the PATH"),
-        Some(_) => error,
+    let status = status.map_err(|error| match error.kind {
+        ErrorKind::Incomplete => error,
+        _ => error.help("repok needs a Rust toolchain on the PATH"),
     })?;
     control.notify(Event::Ended {
         command,
@@ -56,29 +87,9 @@ pub(crate) fn run(
         time: started.elapsed(),
     });
 
-    let stderr = process::read_back(stderr).map_err(temporary_file_error)?;
+    let stderr = files::read_back(stderr).map_err(temporary_file_error)?;
     let stderr = without_bar(&String::from_utf8_lossy(&stderr));
     Ok(status.map(|status| Finished { status, stderr }))
-}
-
-/// Runs a tool to its end, or to the user's limit, and gives all that it wrote.
-pub(crate) fn output(
-    command: &mut Command,
-    activity: Activity,
-    control: &Control,
-) -> Result<Output> {
-    let stdout = tempfile::tempfile().map_err(temporary_file_error)?;
-    command.stdout(stdout.try_clone().map_err(temporary_file_error)?);
-
-    let Some(Finished { status, stderr }) = run(command, activity, None, control)? else {
-        return Err(Error::bug("a program with no limit was ended"));
-    };
-    let stdout = process::read_back(stdout).map_err(temporary_file_error)?;
-    Ok(Output {
-        status,
-        stdout,
-        stderr: stderr.into_bytes(),
-    })
 }
 
 fn temporary_file_error(error: std::io::Error) -> Error {
@@ -92,19 +103,19 @@ fn follow(stderr: &File, ended: Receiver<()>, control: &Control) {
     while ended.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
         // The tool shares the file's cursor, so this must not move it.
         let length = stderr.read_at(&mut buffer, offset).unwrap_or(0);
-        let whole_lines = match buffer[..length]
-            .iter()
-            .rposition(|byte| b"\r\n".contains(byte))
-        {
+
+        // Half a line is left for the next round, unless it alone fills the buffer.
+        let is_line_end = |byte| b"\r\n".contains(byte);
+        let taken = match buffer[..length].iter().rposition(is_line_end) {
             Some(last) => last + 1,
             None if length == buffer.len() => length,
             None => continue,
         };
-        offset += whole_lines as u64;
+        offset += taken as u64;
 
-        let text = String::from_utf8_lossy(&buffer[..whole_lines]);
-        if let Some(activity) = text.rsplit(['\r', '\n']).find_map(activity_in) {
-            control.notify(Event::Busy(activity));
+        let text = String::from_utf8_lossy(&buffer[..taken]);
+        if let Some(latest) = text.rsplit(['\r', '\n']).find_map(activity_in) {
+            control.notify(Event::Busy(latest));
         }
     }
 }
@@ -117,8 +128,10 @@ fn activity_in(line: &str) -> Option<Activity> {
         "Updating" | "Locking" => Some(Activity::ResolvingDependencies),
         "Downloading" | "Downloaded" => Some(Activity::DownloadingDependencies),
         "Finished" => Some(Activity::Building),
+        // The rest is like `[=====>      ] 12/45: syn, serde(build)`.
         "Building" => {
-            let (counts, crates) = rest.split_once("] ")?.1.split_once(": ")?;
+            let (_bar, progress) = rest.split_once("] ")?;
+            let (counts, crates) = progress.split_once(": ")?;
             let (done, total) = counts.trim().split_once('/')?;
             Some(Activity::Compiling {
                 crates: crates.into(),
@@ -130,7 +143,8 @@ fn activity_in(line: &str) -> Option<Activity> {
     }
 }
 
-/// The text as a terminal would be left showing it. Each drawing of the bar ends with a carriage return.
+/// The text as a terminal would be left showing it. Each drawing of the bar ends with a carriage
+/// return.
 fn without_bar(stderr: &str) -> String {
     let visible = stderr.lines().filter_map(|line| line.rsplit('\r').next());
     visible
@@ -166,7 +180,8 @@ mod tests {
 
     #[test]
     fn an_error_that_follows_the_bar_starts_its_line() {
-        let stderr = "   Compiling a\n    Building [ ] 0/2: a  \r    Building [>] 1/2: b  \r\x1b[Kerror: no\n";
+        let stderr = "   Compiling a\n    Building [ ] 0/2: a  \r    \
+            Building [>] 1/2: b  \r\x1b[Kerror: no\n";
         assert_eq!(without_bar(stderr), "   Compiling a\nerror: no\n");
     }
 }

@@ -1,0 +1,71 @@
+//! The few ways in which the harness reads, writes and locks files.
+
+use crate::control::Control;
+use crate::events::Activity;
+use repok_model::{Error, Result};
+use std::fs::{self, File, TryLockError};
+use std::io::{self, Read, Seek};
+use std::path::Path;
+use std::time::Duration;
+
+/// The file whose lock stands for the folder that it is in.
+pub(crate) const LOCK: &str = "lock";
+const LOCK_POLL: Duration = Duration::from_millis(20);
+
+/// Waits until no other process holds a folder, and holds it for as long as the result lives.
+pub(crate) fn lock(folder: &Path, control: &Control) -> Result<File> {
+    let failed = |error| Error::io("lock", folder, error);
+    fs::create_dir_all(folder).map_err(failed)?;
+    let lock = File::create(folder.join(LOCK)).map_err(failed)?;
+
+    let mut waiting = None;
+    loop {
+        match lock.try_lock() {
+            Ok(()) => return Ok(lock),
+            Err(TryLockError::Error(error)) => return Err(failed(error)),
+            Err(TryLockError::WouldBlock) => control.check()?,
+        }
+        waiting.get_or_insert_with(|| control.busy(Activity::WaitingForFolder(folder.into())));
+        std::thread::sleep(LOCK_POLL);
+    }
+}
+
+/// Writes a file unless it has this text already. Cargo rebuilds whatever has a new time.
+pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
+    if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
+        return Ok(());
+    }
+    make_way(path)
+        .and_then(|()| fs::write(path, text))
+        .map_err(|error| Error::io("write", path, error))
+}
+
+/// Lets a new file be made at a path. An old one is removed, since it may be read-only, as the
+/// files of a registry are.
+pub(crate) fn make_way(path: &Path) -> io::Result<()> {
+    let _ = fs::remove_file(path);
+    match path.parent() {
+        Some(folder) => fs::create_dir_all(folder),
+        None => Ok(()),
+    }
+}
+
+/// All that a program has written to a file that it shared with us.
+pub(crate) fn read_back(mut file: File) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.rewind()?;
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// `None` unless the file is a `Cargo.toml` that parses.
+pub(crate) fn read_manifest(path: &Path) -> Option<toml::Table> {
+    if !path.ends_with("Cargo.toml") {
+        return None;
+    }
+    fs::read_to_string(path).ok()?.parse().ok()
+}
+
+pub(crate) fn is_rust(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "rs")
+}

@@ -1,0 +1,331 @@
+//! The builds of a package: a worker, a worker's IR, and an exported test file.
+//!
+//! A finished worker is kept under a digest of all that it was built from, together with how far
+//! each site of its patch was rolled back. The same build then needs no call of cargo.
+
+use super::Project;
+use super::compile::Compiled;
+use super::dev_dependencies::{DevDependencies, build_with_fewest};
+use crate::control::Control;
+use crate::files;
+use crate::runtime::{self, Runtime};
+use crate::workers::Executable;
+use crate::working_copy::{Edit, WorkingCopy};
+use repok_model::id::Digest;
+use repok_model::{Error, Result};
+use repok_source::patch::{Diagnostic, Patch, Rendered, State};
+use repok_source::{Crate, ROOT, RUNTIME};
+use std::cmp::Reverse;
+use std::fs::{self, DirEntry, File};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use toml::Table;
+
+/// A worker is optimised, and still panics wherever a test would. The first flag is the optimising.
+const FLAGS: [&str; 4] = [
+    "-Copt-level=3",
+    "-Cdebuginfo=0",
+    "-Cdebug-assertions=on",
+    "-Coverflow-checks=on",
+];
+
+/// These merge a crate with all that it calls. It is never run, so `true` will do for a linker.
+const ONE_MODULE_FLAGS: [&str; 3] = ["-Clto=fat", "-Cembed-bitcode=yes", "-Clinker=true"];
+
+/// Up to this many bytes of source, a crate is optimised in one piece. Splitting it up, and then
+/// optimising across the pieces, takes half as long again, which only a larger crate wins back on
+/// more cores.
+const SMALL_CRATE: usize = 16 << 10;
+
+/// How many workers of one package are kept for reuse.
+const KEPT_BUILDS: usize = 24;
+/// The file beside a kept worker that has the states of its patch. It is written last.
+const STATES: &str = "states.json";
+
+pub enum BuildError {
+    /// The crate builds as it is, and no rollback makes it build with the patch.
+    Stuck(Diagnostic),
+    Other(Error),
+}
+
+impl From<Error> for BuildError {
+    fn from(error: Error) -> BuildError {
+        BuildError::Other(error)
+    }
+}
+
+impl Project {
+    /// Builds the crate as a worker. The patch is left as it stood when it compiled.
+    pub fn build(
+        &self,
+        krate: &Crate,
+        patch: &mut Patch,
+        control: &Control,
+    ) -> Result<Executable, BuildError> {
+        let mut copy = self.working_copy(control)?;
+        let runtime = self.runtime(Runtime::Worker, control)?;
+
+        let inputs = self.digest_inputs(&copy, &runtime);
+        let kept = folder_of_build(&copy, &inputs, krate, patch);
+        let executable = Executable {
+            path: kept.join("worker"),
+            folder: copy.place_of(self.manifest_below_root()).with_file_name(""),
+            isolation: copy.isolation().clone(),
+            inputs: inputs.finish(),
+        };
+        if let Some(states) = reuse(&kept) {
+            patch.states = states;
+            return Ok(executable);
+        }
+
+        let flags = worker_flags(krate, &runtime);
+        let compiled = self.compile_patched(&mut copy, krate, patch, &flags)?;
+        let Some(built) = compiled.executable else {
+            self.check_untouched(&mut copy, krate)?;
+            let first = compiled.attempt.diagnostics.into_iter().next();
+            return Err(BuildError::Stuck(first.unwrap_or_default()));
+        };
+
+        keep(&built, &executable.path, patch)?;
+        drop_least_used(&kept.join(".."));
+        Ok(executable)
+    }
+
+    /// The LLVM IR of a worker that has been built, with all that it calls, for the interpreter. It
+    /// is refused past `longest` bytes.
+    pub fn ir(
+        &self,
+        krate: &Crate,
+        (patch, executable): (&Patch, &Executable),
+        longest: u64,
+        control: &Control,
+    ) -> Result<String> {
+        let mut copy = self.working_copy(control)?;
+        let path = executable.path.with_extension("ll");
+        if !path.exists() {
+            self.emit_ir(&mut copy, &patch.render(krate), &path)?;
+        }
+
+        if fs::metadata(&path).is_ok_and(|file| file.len() > longest) {
+            let message = format!(
+                "`{}` compiles to more than {} MB of IR, which is too much to solve in",
+                self.name,
+                longest >> 20
+            );
+            return Err(Error::usage(message).help("name fewer routines with --routine"));
+        }
+        fs::read_to_string(&path).map_err(|error| Error::io("read", &path, error))
+    }
+
+    /// What the compiler says against a file in `tests`, beside the crate as it is.
+    pub fn check_test_file(&self, text: &str, control: &Control) -> Result<Option<String>> {
+        const NAME: &str = "repok_exported";
+        let mut copy = self.working_copy(control)?;
+        let file = self.folder_below_root().join(format!("tests/{NAME}.rs"));
+        copy.edit(file, text.into());
+
+        // The test is declared, since the package may have told cargo not to look for tests.
+        let mut manifest = copy.manifest(self.manifest_below_root())?;
+        let test = Table::from_iter([("name".into(), NAME.into())]);
+        manifest.insert("test".into(), vec![test].into());
+        copy.edit(self.manifest_below_root(), manifest.to_string());
+
+        let target = ["--profile=test", &format!("--test={NAME}")];
+        let compiled = build_with_fewest(self, &mut copy, &[text], |copy, _| {
+            self.compile(copy, &target, &[])
+        })?;
+        match compiled.executable {
+            Some(_) => Ok(None),
+            None => Ok(Some(compiled.attempt.first_error())),
+        }
+    }
+
+    /// The `cfg` options that the package's build script sets.
+    pub(super) fn build_script_options(&self, control: &Control) -> Result<Vec<String>> {
+        let mut copy = self.working_copy(control)?;
+
+        // Only the script's output is wanted. With this flag the crate's own build ends at once,
+        // and reads no source.
+        let flags = ["--print=crate-name".into()];
+        let compiled = build_with_fewest(self, &mut copy, &[], |copy, _| {
+            self.compile_worker(copy, &flags)
+        })?;
+        Ok(compiled.options)
+    }
+
+    fn runtime(&self, runtime: Runtime, control: &Control) -> Result<PathBuf> {
+        runtime::library(
+            runtime,
+            &self.workspace_root,
+            &self.target_directory,
+            &self.toolchain,
+            control,
+        )
+    }
+
+    /// See [`Executable::inputs`]. The runtime's path stands for its source and the toolchain.
+    fn digest_inputs(&self, copy: &WorkingCopy, runtime: &Path) -> Digest {
+        let choices = (&self.origin, self.is_test);
+        let rustflags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].map(std::env::var_os);
+
+        let mut digest = copy.original().digest();
+        digest.add(format!("{choices:?} {runtime:?} {rustflags:?} {FLAGS:?}"));
+        digest
+    }
+
+    /// Gives the last attempt, which has failed if no rollback helps.
+    fn compile_patched(
+        &self,
+        copy: &mut WorkingCopy,
+        krate: &Crate,
+        patch: &mut Patch,
+        flags: &[String],
+    ) -> Result<Compiled> {
+        let files = patch.render(krate);
+        let first_states = patch.states.clone();
+
+        build_with_fewest(self, copy, &texts(&files), |copy, dev_dependencies| {
+            let errors = |Compiled { attempt, .. }: &Compiled| {
+                // No site may be blamed for a crate that was left out.
+                if dev_dependencies == DevDependencies::Fewer && attempt.has_unresolved_path() {
+                    return Vec::new();
+                }
+                attempt.diagnostics.clone()
+            };
+
+            // What was rolled back with fewer dev-dependencies may well compile with all of them.
+            patch.states.clone_from(&first_states);
+            let mut edit = Edit {
+                krate,
+                patch: std::mem::take(patch),
+            };
+            let compiled = copy.build_with_rollback(
+                std::slice::from_mut(&mut edit),
+                |copy| self.compile_worker(copy, flags),
+                errors,
+            );
+            *patch = edit.patch;
+            compiled
+        })
+    }
+
+    /// Fails with the compiler's words if the crate does not build without any edit.
+    fn check_untouched(&self, copy: &mut WorkingCopy, krate: &Crate) -> Result<()> {
+        let has_main = krate.functions.iter().any(|function| {
+            let declared = &function.declared;
+            function.parent.is_none() && declared.module == ROOT && declared.name == "main"
+        });
+        for (position, file) in krate.files.iter().enumerate() {
+            let mut text = file.text.clone();
+            // It is still built as a program, with no test harness to give it a `main`.
+            if position == 0 && !has_main {
+                text += "\nfn main() {}\n";
+            }
+            copy.edit(&file.path, text);
+        }
+
+        let compiled = self.compile_worker(copy, &[])?;
+        match compiled.executable {
+            Some(_) => Ok(()),
+            None => Err(compiled.attempt.blame_user(&self.name)),
+        }
+    }
+
+    /// Compiles the patched `files` to one module of IR at `path`.
+    fn emit_ir(&self, copy: &mut WorkingCopy, files: &[Rendered], path: &Path) -> Result<()> {
+        let runtime = self.runtime(Runtime::Symbolic, copy.control())?;
+        let unfinished = path.with_extension("unfinished");
+
+        // The interpreter's flags say how far the code is optimised.
+        let fixed = [
+            &FLAGS[1..],
+            &repok_model::symbolic::FLAGS,
+            &ONE_MODULE_FLAGS,
+        ]
+        .concat();
+        let mut flags: Vec<String> = fixed.into_iter().map(String::from).collect();
+        flags.push(extern_flag(&runtime));
+        flags.push(format!("--emit=llvm-ir={}", unfinished.display()));
+
+        for file in files {
+            copy.edit(&file.path, file.text.clone());
+        }
+        let Compiled { attempt, .. } = build_with_fewest(self, copy, &texts(files), |copy, _| {
+            self.compile_worker(copy, &flags)
+        })?;
+        if !attempt.is_built {
+            let message = format!(
+                "`{}` does not build as one module for the solver:\n{}",
+                self.name,
+                attempt.first_error().trim_end()
+            );
+            return Err(Error::usage(message).help("use another --method"));
+        }
+
+        fs::rename(&unfinished, path).map_err(|error| Error::io("write", path, error))
+    }
+}
+
+fn worker_flags(krate: &Crate, runtime: &Path) -> Vec<String> {
+    let mut flags = Vec::from(FLAGS.map(String::from));
+    flags.push(extern_flag(runtime));
+
+    let size: usize = krate.files.iter().map(|file| file.text.len()).sum();
+    if size <= SMALL_CRATE {
+        flags.push("-Ccodegen-units=1".into());
+    }
+    flags
+}
+
+fn extern_flag(runtime: &Path) -> String {
+    format!("--extern={RUNTIME}={}", runtime.display())
+}
+
+fn texts(files: &[Rendered]) -> Vec<&str> {
+    files.iter().map(|file| file.text.as_str()).collect()
+}
+
+/// Where the worker for this source and this patch is kept.
+fn folder_of_build(copy: &WorkingCopy, inputs: &Digest, krate: &Crate, patch: &Patch) -> PathBuf {
+    let mut key = inputs.clone();
+    key.add(format!("{patch:?}"));
+    for file in &krate.files {
+        key.add(&file.text);
+    }
+    copy.folder().join("builds").join(key.finish::<String>())
+}
+
+/// The states of the patch that a kept worker was built with, if the folder has one.
+fn reuse(folder: &Path) -> Option<Vec<State>> {
+    let bytes = fs::read(folder.join(STATES)).ok()?;
+    let states = serde_json::from_slice(&bytes).ok()?;
+
+    // The folder's time says when it was last used.
+    let _ = File::open(folder).and_then(|folder| folder.set_modified(SystemTime::now()));
+    Some(states)
+}
+
+fn keep(built: &Path, destination: &Path, patch: &Patch) -> Result<()> {
+    let folder = destination.with_file_name("");
+    fs::create_dir_all(&folder)
+        .and_then(|()| fs::rename(built, destination))
+        .map_err(|error| Error::io("write", destination, error))?;
+
+    let states = serde_json::to_string(&patch.states)
+        .map_err(|error| Error::bug(error.to_string()).caused_by(error))?;
+    files::write(&folder.join(STATES), &states)
+}
+
+fn drop_least_used(folder: &Path) {
+    let last_use = |build: &DirEntry| build.metadata().ok()?.modified().ok();
+    let mut builds: Vec<DirEntry> = fs::read_dir(folder)
+        .into_iter()
+        .flatten()
+        .flatten()
+        .collect();
+    builds.sort_by_cached_key(|build| Reverse(last_use(build)));
+
+    for build in builds.iter().skip(KEPT_BUILDS) {
+        let _ = fs::remove_dir_all(build.path());
+    }
+}

@@ -1,0 +1,165 @@
+//! The one package that generated tests are about: what cargo says of it, and how it is built.
+
+mod build;
+mod compile;
+mod dev_dependencies;
+
+pub use build::BuildError;
+
+use crate::cargo::{self, metadata, toolchain};
+use crate::control::Control;
+use crate::files::is_rust;
+use cargo_metadata::{Metadata, Package};
+use repok_model::settings::Origin;
+use repok_model::{EXPORT_MARK, Error, Result};
+use repok_source::cfg::Cfg;
+use repok_source::{Crate, Target};
+use std::path::{Path, PathBuf};
+use walkdir::WalkDir;
+
+/// A package, and the one target of it that is tested: its library, or else its first program.
+#[derive(Clone)]
+pub struct Project {
+    /// The flags that lead to this package from anywhere. They name its manifest, by its absolute
+    /// path.
+    pub origin: Origin,
+    pub name: String,
+    pub workspace_root: PathBuf,
+    pub target_directory: PathBuf,
+    /// The name by which other crates know the library.
+    pub library: Option<String>,
+    /// The files beside the crate's source that decide what it does: its manifest and its build
+    /// script, and those and the source of its path dependencies.
+    pub surroundings: Vec<PathBuf>,
+    manifest: PathBuf,
+    /// The name of the program that is tested, if the package has no library.
+    binary: Option<String>,
+    /// Whether it is built with `cfg(test)`.
+    is_test: bool,
+    target: Target,
+    /// What `rustc -vV` prints.
+    toolchain: String,
+}
+
+impl Project {
+    /// Asks cargo about the package that the flags lead to. If it has a build script, that is run.
+    pub fn open(origin: &Origin, control: &Control) -> Result<Project> {
+        let workspace = metadata::read(origin, control)?;
+        let workspace_root: PathBuf = workspace.workspace_root.clone().into();
+        let package = metadata::choose_package(&workspace, origin)?;
+        let target = tested_target(package)?;
+        let root_file = metadata::root_file(target, &workspace_root)?;
+
+        let manifest: PathBuf = package.manifest_path.clone().into();
+        cargo::check_lock_file(&manifest, control)?;
+
+        let mut options = toolchain::options(&workspace_root, control)?;
+        let features = metadata::features(package, origin)?;
+        options.extend(features.iter().map(metadata::feature_option));
+
+        let library = metadata::library_name(target);
+        let mut project = Project {
+            origin: Origin {
+                manifest_path: Some(manifest.clone()),
+                package: None,
+                ..origin.clone()
+            },
+            name: package.name.to_string(),
+            target_directory: workspace.target_directory.clone().into(),
+            surroundings: surroundings(&workspace, package),
+            manifest,
+            binary: library.is_none().then(|| target.name.clone()),
+            library,
+            is_test: true,
+            target: Target {
+                root: root_file,
+                edition: metadata::edition(target),
+                cfg: Cfg(options),
+            },
+            toolchain: toolchain::version(&workspace_root, control)?,
+            workspace_root,
+        };
+
+        let mut targets = package.targets.iter();
+        if targets.any(|target| target.is_custom_build()) {
+            let options = project.build_script_options(control)?;
+            project.target.cfg.0.extend(options);
+        }
+        Ok(project)
+    }
+
+    pub fn read_crate(&self) -> Result<Crate> {
+        Crate::load(&self.target, &|path| {
+            let text = std::fs::read_to_string(self.workspace_root.join(path))?;
+            // Exported tests are left out, so that ones which do not compile can be written again.
+            if text.starts_with(EXPORT_MARK) {
+                return Ok(String::new());
+            }
+            Ok(text)
+        })
+    }
+
+    /// The library as the files in `tests` get it: without `cfg(test)`.
+    pub fn as_dependency(&self) -> Project {
+        Project {
+            is_test: false,
+            ..self.clone()
+        }
+    }
+
+    /// The folder of the package's manifest.
+    pub fn folder(&self) -> &Path {
+        self.manifest.parent().unwrap_or(&self.workspace_root)
+    }
+}
+
+fn tested_target(package: &Package) -> Result<&cargo_metadata::Target> {
+    let targets = || package.targets.iter();
+    let library = targets().find(|target| metadata::is_library(target));
+    let program = targets().find(|target| target.is_bin());
+
+    library.or(program).ok_or_else(|| {
+        let name = &package.name;
+        Error::usage(format!("`{name}` has no library and no program to test"))
+            .help("choose another package with -p")
+    })
+}
+
+/// See [`Project::surroundings`].
+fn surroundings(workspace: &Metadata, package: &Package) -> Vec<PathBuf> {
+    // The list of folders grows while it is gone through. The package's own is the first.
+    let mut folders = vec![package.manifest_path.with_file_name("")];
+    let mut files = Vec::new();
+    let mut position = 0;
+    while let Some(folder) = folders.get(position).cloned() {
+        let manifest = folder.join("Cargo.toml");
+        files.push(manifest.clone().into());
+        files.push(folder.join("build.rs").into());
+        if position > 0 {
+            files.extend(rust_files(folder.join("src").as_std_path()));
+        }
+
+        // Cargo has described only the workspace's members, so the search ends at any other.
+        let mut members = workspace.packages.iter();
+        if let Some(member) = members.find(|member| member.manifest_path == manifest) {
+            for dependency in &member.dependencies {
+                if let Some(path) = &dependency.path
+                    && !folders.contains(path)
+                {
+                    folders.push(path.clone());
+                }
+            }
+        }
+        position += 1;
+    }
+    files
+}
+
+fn rust_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter();
+    entries
+        .flatten()
+        .map(|entry| entry.into_path())
+        .filter(|path| is_rust(path))
+        .collect()
+}

@@ -1,0 +1,175 @@
+//! The tests that a build has given, found from the programs that were recorded in it.
+
+use super::log::Log;
+use super::program::{Kind, Program, program_name};
+use super::tools::Record;
+use super::workspace::{Unit, Workspace};
+use crate::cargo::{Attempt, metadata};
+use crate::working_copy::WorkingCopy;
+use cargo_metadata::Artifact;
+use repok_model::Result;
+use repok_model::cargo::OwnTest;
+use repok_source::cfg::{ALSO_WITHOUT_TEST, Cfg};
+use std::path::Path;
+
+/// The tests of one build. A test's number is its position in `tests`.
+pub struct Built {
+    /// In the order of their full names.
+    pub tests: Vec<OwnTest>,
+    /// The doctests that fail before they run, each with what the compiler said.
+    pub broken: Vec<(OwnTest, String)>,
+    /// For each of the workspace's units, the options that it was built with, if it was built.
+    pub options: Vec<Option<Cfg>>,
+    pub(super) programs: Vec<Program>,
+    /// For each test, a position in `programs`.
+    pub(super) program_of: Vec<usize>,
+}
+
+impl Built {
+    /// Drops the other tests, and numbers those that are kept anew.
+    pub fn retain(&mut self, is_kept: impl Fn(&OwnTest) -> bool) {
+        let tests = std::mem::take(&mut self.tests);
+        let programs = std::mem::take(&mut self.program_of);
+        for (test, program) in tests.into_iter().zip(programs) {
+            if is_kept(&test) {
+                self.tests.push(test);
+                self.program_of.push(program);
+            }
+        }
+        self.broken.retain(|(test, _)| is_kept(test));
+    }
+
+    /// Lists the tests of the judging packages. Those of a package that is only mutated are left
+    /// out.
+    pub(super) fn new(workspace: &Workspace, copy: &WorkingCopy, log: Log) -> Result<Built> {
+        let broken = broken_doctests(workspace, &log);
+        let units = workspace.units.iter();
+        let options = units
+            .map(|unit| options_of(unit, workspace, copy, &log.attempt))
+            .collect();
+
+        // Each test is paired with the position of its program.
+        let mut tests = Vec::new();
+        let mut programs = Vec::new();
+        for record in log.programs {
+            let Some(package) = judging_package(workspace, &record) else {
+                continue;
+            };
+            let Some(artifact) = artifact_at(&log.attempt, &record.path) else {
+                continue;
+            };
+
+            let name = program_name(package, &artifact.target);
+            let kind = Kind::of(artifact);
+            let program = Program { record, kind };
+            let arguments = &workspace.settings.test_arguments;
+            for test_name in program.tests(&name, arguments, copy.control())? {
+                tests.push((test(&name, &test_name), programs.len()));
+            }
+            programs.push(program);
+        }
+
+        for recorded in log.doctests {
+            if let Some(package) = judging_package(workspace, &recorded.record) {
+                tests.push((doctest(package, &recorded.name), programs.len()));
+            }
+            programs.push(Program {
+                record: recorded.record,
+                kind: Kind::Doctest {
+                    should_panic: recorded.should_panic,
+                },
+            });
+        }
+
+        tests.sort_by_key(|(test, _)| test.full_name());
+        let (tests, program_of) = tests.into_iter().unzip();
+        Ok(Built {
+            tests,
+            broken,
+            options,
+            programs,
+            program_of,
+        })
+    }
+
+    pub(super) fn program_of(&self, test: u32) -> &Program {
+        &self.programs[self.program_of[test as usize]]
+    }
+}
+
+fn test(program: &str, name: &str) -> OwnTest {
+    OwnTest {
+        program: program.into(),
+        name: name.into(),
+        is_doctest: false,
+        seconds: 0.0,
+    }
+}
+
+fn doctest(package: &str, name: &str) -> OwnTest {
+    OwnTest {
+        is_doctest: true,
+        ..test(package, name)
+    }
+}
+
+/// The package of a recorded program, if its tests judge.
+fn judging_package<'a>(workspace: &'a Workspace, record: &Record) -> Option<&'a String> {
+    workspace.judges.get(record.package()?)
+}
+
+fn artifact_at<'a>(attempt: &'a Attempt, program: &Path) -> Option<&'a Artifact> {
+    let mut artifacts = attempt.artifacts.iter();
+    artifacts.find(|artifact| {
+        artifact
+            .executable
+            .as_ref()
+            .is_some_and(|path| path == program)
+    })
+}
+
+fn broken_doctests(workspace: &Workspace, log: &Log) -> Vec<(OwnTest, String)> {
+    let mut broken = Vec::new();
+    for name in &log.broken {
+        // It has no record to name its package, but its name starts with the path of its file.
+        if let Some(package) = workspace.package_of(Path::new(name))
+            && workspace.judges.contains(package)
+        {
+            broken.push((doctest(package, name), log.report_on(name).into()));
+        }
+    }
+    broken
+}
+
+/// The `cfg` options that hold in some build of a unit. `None` if it was not built at all.
+fn options_of(
+    unit: &Unit,
+    workspace: &Workspace,
+    copy: &WorkingCopy,
+    attempt: &Attempt,
+) -> Option<Cfg> {
+    // A library is built once for its own tests, and once for those that link it.
+    let root_file = copy.place_of(&unit.target.root);
+    let artifacts = attempt.artifacts.iter();
+    let builds: Vec<&Artifact> = artifacts
+        .filter(|artifact| artifact.target.src_path == root_file)
+        .collect();
+    let package = &builds.first()?.package_id;
+
+    let mut options = workspace.options.clone();
+    for build in &builds {
+        options.extend(build.features.iter().map(metadata::feature_option));
+        if !build.profile.test {
+            options.insert(ALSO_WITHOUT_TEST.into());
+        }
+    }
+    for script in &attempt.scripts {
+        if script.package_id == *package {
+            options.extend(script.cfgs.iter().cloned());
+        }
+    }
+    if !builds.iter().any(|build| build.profile.debug_assertions) {
+        options.remove("debug_assertions");
+    }
+    Some(Cfg(options))
+}

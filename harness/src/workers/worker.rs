@@ -1,0 +1,267 @@
+//! One worker process, under a memory cap: its start, its requests and replies, and its end.
+
+use crate::control::Control;
+use crate::working_copy::Isolation;
+use crate::{events, process};
+use repok_model::protocol::{
+    Batch, Event, Found, ReachQuery, Reached, Reply, Request, Search, Trouble, Unit,
+};
+use repok_model::{Error, Result, wire};
+use std::ffi::OsStr;
+use std::io::BufReader;
+use std::path::PathBuf;
+use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
+use std::time::{Duration, Instant};
+
+/// The memory that a worker may use beyond the values that it is given.
+const MEMORY_CAP: u64 = 400 << 20;
+/// A search that reports nothing for this long is stuck in code that takes no steps.
+const SEARCH_SILENCE: Duration = Duration::from_secs(60);
+const REACH_SILENCE: Duration = Duration::from_secs(300);
+
+/// The variable that names a *runner*: a program such as valgrind, under which workers are run.
+const RUNNER: &str = "REPOK_RUNNER";
+/// How long a runner has to write its report, once the worker has been told to end.
+const RUNNER_GRACE: Duration = Duration::from_secs(10);
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// A worker's program.
+#[derive(Clone)]
+pub struct Executable {
+    pub(crate) path: PathBuf,
+    /// The package's folder in the working copy, where the program is run.
+    pub(crate) folder: PathBuf,
+    pub(crate) isolation: Isolation,
+    /// Changes with any file, dependency, feature or toolchain that the crate's own code is built
+    /// from.
+    pub inputs: String,
+}
+
+/// The error for a worker that ended with this status.
+pub fn death(status: &str) -> Error {
+    let message = format!("the process that runs the crate's code ended early ({status})");
+    Error::usage(message).help(format!(
+        "a checker must not exit, crash or use more than {} MB on any value within the bounds, \
+         valid or not",
+        MEMORY_CAP >> 20
+    ))
+}
+
+pub(super) struct Worker {
+    child: Child,
+    /// `None` once the worker has been told to end.
+    requests: Option<ChildStdin>,
+    replies: Receiver<Reply>,
+    has_runner: bool,
+    /// How it ended, once that is known.
+    status: Option<String>,
+    control: Control,
+}
+
+/// What a worker made of a unit within its quota.
+pub(super) struct Explored {
+    pub(super) found: Found,
+    /// What is left of the unit, in the order of the search.
+    pub(super) rest: Vec<Unit>,
+}
+
+enum Answer {
+    Reply(Reply),
+    Died { status: String },
+}
+
+impl Worker {
+    /// Starts as many workers as the user allows.
+    pub(super) fn start_many(
+        executable: &Executable,
+        loaded: u64,
+        control: &Control,
+    ) -> Result<Vec<Worker>> {
+        (0..control.jobs)
+            .map(|_| Worker::start(executable, loaded, control))
+            .collect()
+    }
+
+    /// `loaded` is the number of bytes that the worker will be given to keep.
+    pub(super) fn start(executable: &Executable, loaded: u64, control: &Control) -> Result<Worker> {
+        let runner = std::env::var(RUNNER).unwrap_or_default();
+        let mut command = command(executable, &runner);
+        process::cap_memory(&mut command, MEMORY_CAP + loaded);
+
+        control.notify(events::Event::Starting(&command));
+        let mut child = process::start(&mut command)?;
+        let (Some(requests), Some(output)) = (child.stdin.take(), child.stdout.take()) else {
+            return Err(Error::bug("a worker has no pipes"));
+        };
+
+        Ok(Worker {
+            child,
+            requests: Some(requests),
+            replies: read_replies(output),
+            has_runner: !runner.trim().is_empty(),
+            status: None,
+            control: control.clone(),
+        })
+    }
+
+    /// Sends a request without waiting. If the worker has died, the next that waits finds out.
+    pub(super) fn send(&mut self, request: &Request) {
+        if let Some(requests) = &mut self.requests {
+            let _ = wire::send(request, requests);
+        }
+    }
+
+    /// Makes this the search that later units belong to.
+    pub(super) fn open(&mut self, search: &Search) {
+        let search = search.clone();
+        self.send(&Request::Open { search });
+    }
+
+    /// See [`super::Explorers::estimate`].
+    pub(super) fn estimate(
+        &mut self,
+        search: &Search,
+        width: u32,
+    ) -> Result<Result<(f64, f64), Trouble>> {
+        let search = search.clone();
+        match self.ask(&Request::Estimate { search, width }, Some(SEARCH_SILENCE))? {
+            Answer::Reply(Reply::Estimate { explored, valid }) => Ok(Ok((explored, valid))),
+            Answer::Reply(_) => Err(out_of_turn()),
+            Answer::Died { status } => Ok(Err(Trouble::Died { status })),
+        }
+    }
+
+    /// Tries up to `quota` candidates of a unit of the open search.
+    pub(super) fn explore(&mut self, unit: Unit, quota: u64) -> Result<Explored> {
+        match self.ask(&Request::Explore { unit, quota }, Some(SEARCH_SILENCE))? {
+            Answer::Reply(Reply::Explored { found, rest }) => Ok(Explored {
+                found: *found,
+                rest,
+            }),
+            Answer::Reply(_) => Err(out_of_turn()),
+            Answer::Died { status } => Ok(Explored {
+                found: Found {
+                    trouble: Some(Trouble::Died { status }),
+                    ..Found::default()
+                },
+                rest: Vec::new(),
+            }),
+        }
+    }
+
+    /// See [`super::reach`].
+    pub(super) fn reach(&mut self, query: ReachQuery) -> Result<Option<Reached>> {
+        match self.ask(&Request::Reach { query }, Some(REACH_SILENCE)) {
+            Ok(Answer::Reply(Reply::Reached { reached })) => Ok(reached),
+            Ok(Answer::Reply(_)) => Err(out_of_turn()),
+            // Of the errors, only the user's own limit or interrupt is passed on.
+            Ok(Answer::Died { .. }) | Err(_) => {
+                self.control.check()?;
+                Ok(None)
+            }
+        }
+    }
+
+    /// The worker itself ends a test that hangs, so this waits for as long as it takes.
+    pub(super) fn run(&mut self, batch: Batch) -> Result<Vec<Event>> {
+        match self.ask(&Request::Run { batch }, None)? {
+            Answer::Reply(Reply::Ran { events }) => Ok(events),
+            Answer::Reply(_) => Err(out_of_turn()),
+            Answer::Died { status } => Err(death(&status)),
+        }
+    }
+
+    fn ask(&mut self, request: &Request, patience: Option<Duration>) -> Result<Answer> {
+        self.send(request);
+
+        let asked = Instant::now();
+        loop {
+            self.control.check()?;
+            match self.replies.recv_timeout(POLL) {
+                Ok(reply) => return Ok(Answer::Reply(reply)),
+                Err(RecvTimeoutError::Disconnected) => {
+                    // A dying process closes its pipes first. To end its group at once would put
+                    // our signal in the place of its own status.
+                    if self.status.is_none() {
+                        process::wait_for_end(&self.child);
+                    }
+                    let status = self.finish();
+                    return Ok(Answer::Died { status });
+                }
+                Err(RecvTimeoutError::Timeout) => {
+                    if patience.is_some_and(|patience| asked.elapsed() > patience) {
+                        return Err(silence());
+                    }
+                }
+            }
+        }
+    }
+
+    /// Ends its process group, and with it whatever the user's code started. Gives its status.
+    fn finish(&mut self) -> String {
+        let finish = || match process::finish(&mut self.child) {
+            Ok(status) => status.to_string(),
+            Err(error) => error.to_string(),
+        };
+        self.status.get_or_insert_with(finish).clone()
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        // A worker ends by itself at the end of its input.
+        self.requests = None;
+
+        if self.has_runner && self.status.is_none() {
+            let asked = Instant::now();
+            while asked.elapsed() < RUNNER_GRACE && !process::has_ended(&self.child) {
+                std::thread::sleep(POLL);
+            }
+        }
+        self.finish();
+    }
+}
+
+/// `runner` is the words that go before the program, of which there are usually none.
+fn command(executable: &Executable, runner: &str) -> Command {
+    let runner = runner.split_whitespace().map(OsStr::new);
+    let mut words = runner.chain([executable.path.as_os_str()]);
+
+    let mut command = Command::new(words.next().unwrap_or_default());
+    command
+        .args(words)
+        .current_dir(&executable.folder)
+        .env("CARGO_MANIFEST_DIR", &executable.folder)
+        .env_remove("RUST_BACKTRACE")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    executable.isolation.confine_descendants(&mut command);
+    command
+}
+
+/// Reads replies on a thread of their own, so that a wait for one can be cut short.
+fn read_replies(output: ChildStdout) -> Receiver<Reply> {
+    let (sender, replies) = sync_channel(4);
+    std::thread::spawn(move || {
+        let mut output = BufReader::new(output);
+        while let Ok(reply) = wire::receive(&mut output) {
+            if sender.send(reply).is_err() {
+                break;
+            }
+        }
+    });
+    replies
+}
+
+fn silence() -> Error {
+    let seconds = SEARCH_SILENCE.as_secs();
+    Error::usage(format!("the checker gave no answer in {seconds} seconds"))
+        .help("make it return on every value within the bounds, valid or not")
+}
+
+fn out_of_turn() -> Error {
+    Error::bug("a worker answered out of turn")
+}

@@ -1,0 +1,234 @@
+//! The copy of the user's workspace in which every edit is made and every build is run.
+//!
+//! Edits go in, by their paths below the workspace's root. Calls of cargo that see those edits come
+//! out, and [`WorkingCopy::build_with_rollback`] feeds the compiler's errors back into the edits.
+//! How cargo comes to see an edit is known only here: the whole workspace is copied to a folder
+//! below the target directory, and the edit is written over its file.
+//!
+//! ```text
+//! target/repok/work/NAME/lock     held for as long as a `WorkingCopy` lives
+//!                        copy/    the workspace, with the edits
+//!                        …        whatever its owner keeps beside it
+//! ```
+//!
+//! A package's workers and a workspace's own tests use different names. They differ in their edits,
+//! flags and manifests, so in one folder each would make the other compile again.
+
+mod isolation;
+mod listing;
+mod manifests;
+mod rollback;
+mod sync;
+
+pub(crate) use isolation::Isolation;
+pub(crate) use listing::Listing;
+pub use rollback::Edit;
+pub(crate) use sync::Stamps;
+
+use crate::cargo::{self, watch};
+use crate::control::Control;
+use crate::events::Activity;
+use crate::files;
+use listing::Entry;
+use repok_model::{Error, Result};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use walkdir::WalkDir;
+
+/// The usual name of the folder for cargo's output.
+const TARGET: &str = "target";
+
+/// Removes the working copies and their builds, and gives the bytes that they took. It is refused
+/// while one of them is in use.
+pub fn clear_copies(target_directory: &Path) -> Result<u64> {
+    let work = work_folder(target_directory);
+
+    // The locks are held until all is removed.
+    let folders = fs::read_dir(&work).into_iter().flatten().flatten();
+    let locks: Vec<File> = folders
+        .flat_map(|folder| File::open(folder.path().join(files::LOCK)))
+        .collect();
+    if locks.iter().any(|lock| lock.try_lock().is_err()) {
+        let error = Error::usage(format!("another repok is working in `{}`", work.display()));
+        return Err(error.help("wait until it has ended"));
+    }
+
+    let entries = WalkDir::new(&work).into_iter().flatten();
+    let bytes = entries
+        .flat_map(|entry| entry.metadata())
+        .filter(fs::Metadata::is_file)
+        .map(|file| file.len())
+        .sum();
+    if work.exists() {
+        fs::remove_dir_all(&work).map_err(|error| Error::io("remove", &work, error))?;
+    }
+    Ok(bytes)
+}
+
+/// The folder that holds the folder of each working copy.
+pub(crate) fn work_folder(target_directory: &Path) -> PathBuf {
+    target_directory.join("repok").join("work")
+}
+
+/// A workspace with edits, held against other processes for as long as this lives.
+///
+/// Nothing is written until cargo is called. So an edit that is taken back and made again leaves
+/// its file's time alone, and costs no build.
+pub(crate) struct WorkingCopy<'a> {
+    folder: PathBuf,
+    root: PathBuf,
+    original: Listing,
+    /// These stand in for the entries of `original`, or add to them.
+    edits: BTreeMap<PathBuf, Entry>,
+    outdated: Outdated,
+    isolation: Isolation,
+    control: &'a Control,
+    _lock: File,
+}
+
+/// Where cargo puts what it builds.
+pub(crate) enum Artifacts {
+    BesideCopy,
+    /// In `target` at the copy's root, where a crate's own tests may look for its programs.
+    InsideCopy,
+}
+
+/// Which paths on disk may differ from what the copy should hold.
+enum Outdated {
+    Any,
+    Only(BTreeSet<PathBuf>),
+}
+
+impl<'a> WorkingCopy<'a> {
+    /// Takes a folder, once no other process has it, for a copy of `original`.
+    pub(crate) fn open(
+        folder: &Path,
+        original: Listing,
+        artifacts: Artifacts,
+        control: &'a Control,
+    ) -> Result<WorkingCopy<'a>> {
+        let lock = files::lock(folder, control)?;
+
+        // Paths in cargo's messages are compared with ours, and have no links or `..` in them.
+        let folder = folder
+            .canonicalize()
+            .map_err(|error| Error::io("use", folder, error))?;
+        let root = folder.join("copy");
+        let target = match artifacts {
+            Artifacts::BesideCopy => folder.join(TARGET),
+            Artifacts::InsideCopy => root.join(TARGET),
+        };
+
+        Ok(WorkingCopy {
+            isolation: Isolation::new(&root, &original, target),
+            folder,
+            root,
+            original,
+            edits: BTreeMap::new(),
+            outdated: Outdated::Any,
+            control,
+            _lock: lock,
+        })
+    }
+
+    /// Gives a file this text, whether or not the workspace has such a file.
+    pub(crate) fn edit(&mut self, path: impl Into<PathBuf>, text: String) {
+        let path = path.into();
+        if let Outdated::Only(paths) = &mut self.outdated {
+            paths.insert(path.clone());
+        }
+        self.edits.insert(path, Entry::Text(text));
+    }
+
+    /// Takes back every edit, and whatever builds and tests have done to the files.
+    pub(crate) fn reset(&mut self) {
+        self.edits.clear();
+        self.outdated = Outdated::Any;
+    }
+
+    /// A manifest as it stands, with any edit.
+    pub(crate) fn manifest(&self, path: &Path) -> Result<toml::Table> {
+        let text = match self.edits.get(path) {
+            Some(Entry::Text(text)) => Some(text.clone()),
+            _ => self.original.text(path),
+        };
+        let text = text.ok_or_else(|| Error::io("read", self.place_of(path), "it is gone"))?;
+        text.parse()
+            .map_err(|error| Error::io("read", self.place_of(path), error))
+    }
+
+    /// A call of cargo that compiles, to be run in `folder`, which is below the workspace's root.
+    ///
+    /// Every such call is made here, so that none shares an artifact with the user's builds. It
+    /// prints JSON messages, which a [`cargo::Attempt`] reads.
+    pub(crate) fn build_command(&mut self, subcommand: &str, folder: &Path) -> Result<Command> {
+        self.sync()?;
+
+        let mut command = cargo::command(subcommand, self.control);
+        command
+            .current_dir(self.place_of(folder))
+            .arg("--message-format=json")
+            .args(watch::PROGRESS_FLAGS);
+        self.isolation.confine_cargo(&mut command);
+        Ok(command)
+    }
+
+    /// As [`WorkingCopy::build_command`], for a call that compiles nothing.
+    pub(crate) fn query_command(&mut self, subcommand: &str, folder: &Path) -> Result<Command> {
+        self.sync()?;
+
+        let mut command = cargo::query_command(subcommand, self.control);
+        command.current_dir(self.place_of(folder));
+        Ok(command)
+    }
+
+    /// Brings the files on disk up to date.
+    pub(crate) fn sync(&mut self) -> Result<()> {
+        match &self.outdated {
+            Outdated::Any => {
+                let _busy = self.control.busy(Activity::CopyingWorkspace);
+                self.restore_all()?;
+            }
+            Outdated::Only(paths) => {
+                for path in paths {
+                    self.restore(path)?;
+                }
+            }
+        }
+        self.outdated = Outdated::Only(BTreeSet::new());
+        Ok(())
+    }
+
+    /// Where cargo sees the workspace's root.
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Where cargo sees a path that is below the workspace's root.
+    pub(crate) fn place_of(&self, path: &Path) -> PathBuf {
+        if path.as_os_str().is_empty() {
+            // `join` would add a slash.
+            return self.root.clone();
+        }
+        self.root.join(path)
+    }
+
+    /// The locked folder, in which the copy's owner may keep files of its own.
+    pub(crate) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(crate) fn original(&self) -> &Listing {
+        &self.original
+    }
+
+    pub(crate) fn isolation(&self) -> &Isolation {
+        &self.isolation
+    }
+
+    pub(crate) fn control(&self) -> &'a Control {
+        self.control
+    }
+}
