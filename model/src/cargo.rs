@@ -1,26 +1,26 @@
 //! A crate's own tests, and what the user says about mutating under them.
 
+pub use crate::names::CARGO;
+
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
-
-/// The name of the suite of a crate's own tests, and their method.
-pub const CARGO: &str = "cargo";
 
 /// A unit test, an integration test or a doctest.
 #[derive(Clone, Debug, PartialEq)]
 pub struct OwnTest {
-    /// Its program as nextest names it, such as `semver::test_version`. A doctest has its package.
+    /// Its program as nextest names it, such as `semver::test_version`. For a doctest it is the
+    /// package.
     pub program: String,
     pub name: String,
     pub is_doctest: bool,
-    /// Of one unmutated run, with the start of its process.
+    /// The time of one unmutated run, including the start of its process.
     pub seconds: f64,
 }
 
 impl OwnTest {
     /// All that a pattern may call it by.
     pub fn names(&self) -> Vec<String> {
-        let last = if self.is_doctest {
+        let short_name = if self.is_doctest {
             self.lasting_name()
         } else {
             self.name.rsplit("::").next().unwrap_or_default()
@@ -28,22 +28,23 @@ impl OwnTest {
         vec![
             self.full_name(),
             self.name.clone(),
-            last.into(),
+            short_name.into(),
             self.program.clone(),
         ]
     }
 
-    /// Its name without the line of a doctest.
+    /// Its name without the line of a doctest, which changes with any edit above it.
     pub fn lasting_name(&self) -> &str {
-        self.name
-            .rsplit_once(" (line ")
-            .map_or(&self.name, |(name, _)| name)
+        match self.name.rsplit_once(" (line ") {
+            Some((name, _line)) => name,
+            None => &self.name,
+        }
     }
 
+    /// Its program, if it has one, and its name.
     pub fn full_name(&self) -> String {
-        format!("{} {}", self.program, self.name)
-            .trim_start()
-            .into()
+        let full_name = format!("{} {}", self.program, self.name);
+        full_name.trim_start().into()
     }
 }
 
@@ -51,6 +52,7 @@ impl OwnTest {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Mutation {
+    /// Whether every member of the workspace is mutated.
     pub workspace: bool,
     pub files: Vec<String>,
     pub skip_files: Vec<String>,
@@ -65,6 +67,7 @@ pub struct Mutation {
     pub test_workspace: bool,
     pub skip_tests: Vec<String>,
     pub no_doctests: bool,
+    /// What stands after `--`, for the programs of tests.
     pub test_arguments: Vec<String>,
     pub profile: Option<String>,
     /// Whether the mutants that cannot share the build are each built alone.
@@ -76,7 +79,7 @@ pub struct Mutation {
 impl Mutation {
     /// These settings, with `flags` winning wherever they say something. What is skipped adds up.
     pub fn overridden_by(self, flags: Mutation) -> Mutation {
-        let list = |own: Vec<String>, flag: Vec<String>| if flag.is_empty() { own } else { flag };
+        let list = |set: Vec<String>, flag: Vec<String>| if flag.is_empty() { set } else { flag };
         Mutation {
             workspace: self.workspace || flags.workspace,
             files: list(self.files, flags.files),
@@ -107,12 +110,14 @@ impl Mutation {
             ("operator", &self.operators),
             ("skip-operator", &self.skip_operators),
         ];
-        let words = lists
-            .into_iter()
-            .flat_map(|(flag, all)| all.iter().map(move |own| format!("{flag}={own}")));
-        words
-            .chain(self.in_diff.iter().map(|_| "in-diff".into()))
-            .collect::<Vec<_>>()
-            .join(" ")
+
+        let mut words = Vec::new();
+        for (flag, patterns) in lists {
+            words.extend(patterns.iter().map(|pattern| format!("{flag}={pattern}")));
+        }
+        if self.in_diff.is_some() {
+            words.push("in-diff".into());
+        }
+        words.join(" ")
     }
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use std::fmt;
+use std::path::Path;
 use std::sync::Arc;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,6 +20,7 @@ pub struct Error {
     pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
+/// Whose fault an error is. The command line picks its exit code by this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// Bad usage or bad input.
@@ -63,14 +65,11 @@ impl Error {
             .help("this is a bug in repok; please report it with the command")
     }
 
-    /// A file or a program that could not be used.
-    pub fn io(action: &str, path: impl AsRef<std::path::Path>, cause: impl Into<Cause>) -> Error {
+    /// A file or a program that could not be used. `action` is a verb, as in "cannot read `x`".
+    pub fn io(action: &str, path: impl AsRef<Path>, cause: impl Into<Cause>) -> Error {
         let cause = cause.into();
-        Error::usage(format!(
-            "cannot {action} `{}`: {cause}",
-            path.as_ref().display()
-        ))
-        .caused_by(cause)
+        let message = format!("cannot {action} `{}`: {cause}", path.as_ref().display());
+        Error::usage(message).caused_by(cause)
     }
 
     pub fn caused_by(self, cause: impl Into<Cause>) -> Error {
@@ -98,12 +97,13 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(&self.message)?;
-        self.location
-            .iter()
-            .try_for_each(|location| write!(f, "\n  --> {location}"))?;
-        self.help
-            .iter()
-            .try_for_each(|help| write!(f, "\nhelp: {help}"))
+        if let Some(location) = &self.location {
+            write!(f, "\n  --> {location}")?;
+        }
+        if let Some(help) = &self.help {
+            write!(f, "\nhelp: {help}")?;
+        }
+        Ok(())
     }
 }
 

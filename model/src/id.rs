@@ -1,25 +1,29 @@
 //! Ids that come from content, so that they agree across runs and machines.
 
-use crate::Error;
+use crate::error::Error;
 use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::str::FromStr;
 use xxhash_rust::xxh3::Xxh3;
 
-/// A hash of a sequence of parts.
+/// A hash of a sequence of parts. It is quick, and no defence against a forger.
 #[derive(Clone, Default)]
 pub struct Digest(Xxh3);
 
 impl Digest {
     pub fn of<T: AsRef<[u8]>>(parts: impl IntoIterator<Item = T>) -> Digest {
         let mut digest = Digest::default();
-        parts.into_iter().for_each(|part| digest.add(part));
+        for part in parts {
+            digest.add(part);
+        }
         digest
     }
 
+    /// Adds a part with its length, so that `ab`, `c` differs from `a`, `bc`.
     pub fn add(&mut self, part: impl AsRef<[u8]>) {
-        self.0.update(&(part.as_ref().len() as u64).to_le_bytes());
-        self.0.update(part.as_ref());
+        let part = part.as_ref();
+        self.0.update(&(part.len() as u64).to_le_bytes());
+        self.0.update(part);
     }
 
     /// Adds bytes to a stream, so that how it was cut into pieces does not matter.
@@ -32,15 +36,18 @@ impl Digest {
         xxhash_rust::xxh3::xxh3_128(bytes)
     }
 
+    /// The hash so far, as twelve hexadecimal digits.
     pub fn finish<Id: From<String>>(&self) -> Id {
         format!("{:012x}", self.0.digest() >> 16).into()
     }
 }
 
+/// Declares types that each wrap the text of a [`Digest`].
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[derive(Serialize, Deserialize)]
         pub struct $name(pub String);
 
         impl From<String> for $name {
@@ -80,29 +87,44 @@ pub struct ClassId {
     pub index: u64,
 }
 
-macro_rules! positions {
-    ($($name:ident $owner:ident $separator:literal $noun:literal;)*) => {$(
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                write!(f, "{}{}{}", self.$owner, $separator, self.index)
-            }
-        }
-
-        impl FromStr for $name {
-            type Err = Error;
-
-            fn from_str(text: &str) -> Result<Self, Error> {
-                let parts = text.split_once($separator).and_then(|(owner, index)| Some((owner, index.parse().ok()?)));
-                let (owner, index) = parts.ok_or_else(|| {
-                    Error::usage(format!("the id of a {} looks like `3fa9c01b77e2{}12`", $noun, $separator))
-                })?;
-                Ok($name { $owner: owner.to_string().into(), index })
-            }
-        }
-    )*};
+impl fmt::Display for TestId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}-{}", self.set, self.index)
+    }
 }
 
-positions! {
-    TestId set '-' "test";
-    ClassId suite '.' "class";
+impl FromStr for TestId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<TestId, Error> {
+        let (set, index) = split_id(text, '-', "test")?;
+        Ok(TestId { set, index })
+    }
+}
+
+impl fmt::Display for ClassId {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}.{}", self.suite, self.index)
+    }
+}
+
+impl FromStr for ClassId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<ClassId, Error> {
+        let (suite, index) = split_id(text, '.', "class")?;
+        Ok(ClassId { suite, index })
+    }
+}
+
+/// The id before the separator, and the position after it.
+fn split_id<Id: From<String>>(text: &str, separator: char, noun: &str) -> Result<(Id, u64), Error> {
+    if let Some((owner, index)) = text.split_once(separator)
+        && let Ok(index) = index.parse()
+    {
+        return Ok((owner.to_string().into(), index));
+    }
+    Err(Error::usage(format!(
+        "the id of a {noun} looks like `3fa9c01b77e2{separator}12`"
+    )))
 }

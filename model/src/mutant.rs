@@ -1,9 +1,14 @@
 //! Mutants, and what suites make of them.
 
-use crate::Location;
+use crate::error::Location;
 use crate::id::MutantId;
 use crate::protocol::Fault;
+use crate::shard::Shard;
+use crate::text::without_bom;
+use serde::{Deserialize, Serialize};
+use std::ops::{Range, RangeInclusive};
 
+/// The code with one small change: at `location`, `replacement` stands for the text `original`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mutant {
     pub id: MutantId,
@@ -14,15 +19,54 @@ pub struct Mutant {
     pub replacement: String,
 }
 
-/// The best for a suite comes first.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize,
-)]
+impl Mutant {
+    /// Where its original stands in the text of its file. `None` if the text has changed.
+    pub fn range_in(&self, text: &str) -> Option<Range<usize>> {
+        let lines_before = (self.location.line as usize).checked_sub(1)?;
+        let chars_before = (self.location.column as usize).checked_sub(1)?;
+
+        let lines = text.split_inclusive('\n');
+        let line_start: usize = lines.take(lines_before).map(str::len).sum();
+        let rest = without_bom(&text[line_start..]);
+        let (offset, _) = rest.char_indices().nth(chars_before)?;
+
+        let start = text.len() - rest.len() + offset;
+        let is_there = text[start..].starts_with(&self.original);
+        is_there.then(|| start..start + self.original.len())
+    }
+
+    /// The text of its file with the change made. Other lines keep their numbers.
+    pub fn applied(&self, text: &str) -> Option<String> {
+        let range = self.range_in(text)?;
+        let lost_lines = line_breaks(&self.original).saturating_sub(line_breaks(&self.replacement));
+        let padding = "\n".repeat(lost_lines);
+
+        let before = &text[..range.start];
+        let after = &text[range.end..];
+        Some([before, &self.replacement, &padding, after].concat())
+    }
+
+    /// The lines of its original.
+    pub fn lines(&self) -> RangeInclusive<u32> {
+        let first = self.location.line;
+        first..=first + line_breaks(&self.original) as u32
+    }
+}
+
+fn line_breaks(code: &str) -> usize {
+    code.matches('\n').count()
+}
+
+/// What became of a mutant. The best for a suite comes first, so the least of several statuses is
+/// what their suites achieve together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Status {
     Killed,
     Timeout,
     Crashed,
+    /// Tests ran its code, and none noticed.
     Alive,
+    /// No test ran its code.
     Unreached,
     /// It does not compile.
     Unviable,
@@ -33,6 +77,18 @@ pub enum Status {
 }
 
 impl Status {
+    const ALL: [Status; 8] = [
+        Status::Killed,
+        Status::Timeout,
+        Status::Crashed,
+        Status::Alive,
+        Status::Unreached,
+        Status::Unviable,
+        Status::Inactive,
+        Status::Skipped,
+    ];
+
+    /// The status of a mutant that makes a test fail in this way.
     pub fn of(fault: &Fault) -> Status {
         match fault {
             Fault::Steps | Fault::Wall => Status::Timeout,
@@ -44,12 +100,7 @@ impl Status {
     }
 
     pub fn named(name: &str) -> Option<Status> {
-        use Status::*;
-        [
-            Killed, Timeout, Crashed, Alive, Unreached, Unviable, Inactive, Skipped,
-        ]
-        .into_iter()
-        .find(|own| own.name() == name)
+        Status::ALL.into_iter().find(|status| status.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -71,48 +122,6 @@ impl Status {
 
     pub fn is_alive(self) -> bool {
         matches!(self, Status::Alive | Status::Unreached)
-    }
-}
-
-impl Mutant {
-    /// Where its original stands in the text of its file. `None` if the text has changed.
-    pub fn range_in(&self, text: &str) -> Option<std::ops::Range<usize>> {
-        let before: usize = text
-            .split_inclusive('\n')
-            .take((self.location.line as usize).checked_sub(1)?)
-            .map(str::len)
-            .sum();
-        let line = crate::without_bom(&text[before..]);
-        let start = text.len() - line.len()
-            + line
-                .char_indices()
-                .nth((self.location.column as usize).checked_sub(1)?)?
-                .0;
-        text[start..]
-            .starts_with(&self.original)
-            .then(|| start..start + self.original.len())
-    }
-
-    /// The text of its file with the change made. Other lines keep their numbers.
-    pub fn applied(&self, text: &str) -> Option<String> {
-        let (at, lines) = (self.range_in(text)?, |code: &str| {
-            code.matches('\n').count()
-        });
-        let padding = "\n".repeat(lines(&self.original).saturating_sub(lines(&self.replacement)));
-        Some(
-            [
-                &text[..at.start],
-                &self.replacement,
-                &padding,
-                &text[at.end..],
-            ]
-            .concat(),
-        )
-    }
-
-    /// The lines of its original.
-    pub fn lines(&self) -> std::ops::RangeInclusive<u32> {
-        self.location.line..=self.location.line + self.original.matches('\n').count() as u32
     }
 }
 
@@ -144,7 +153,7 @@ impl Oracle {
     pub fn named(name: &str) -> Option<Oracle> {
         [Oracle::Result, Oracle::Contract]
             .into_iter()
-            .find(|own| own.name() == name)
+            .find(|oracle| oracle.name() == name)
     }
 
     pub fn name(self) -> &'static str {
@@ -155,6 +164,7 @@ impl Oracle {
     }
 }
 
+/// What one suite made of one mutant.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     pub mutant: MutantId,
@@ -170,8 +180,8 @@ pub struct Score {
     pub verdicts: Vec<Verdict>,
     /// For a reduced suite: the kills of each random suite of its size.
     pub draws: Vec<u64>,
-    /// If it has only the mutants of one shard.
-    pub shard: Option<crate::shard::Shard>,
+    /// The shard whose mutants it has, if it does not have all.
+    pub shard: Option<Shard>,
     /// Every kill by every test, if those are known. Any other pair passes.
     pub matrix: Option<Vec<Verdict>>,
 }
@@ -190,26 +200,25 @@ impl Score {
     /// Adds the mutants of another shard.
     pub fn join(&mut self, other: Score) {
         self.verdicts.extend(other.verdicts);
-        self.draws
-            .iter_mut()
-            .zip(other.draws)
-            .for_each(|(own, more)| *own = own.saturating_add(more));
-        self.matrix = self
-            .matrix
-            .take()
-            .zip(other.matrix)
-            .map(|(own, more)| [own, more].concat());
+        for (kills, more) in self.draws.iter_mut().zip(other.draws) {
+            *kills = kills.saturating_add(more);
+        }
+
+        // Half a matrix would pass for a whole one in which the other mutants survive.
+        match (&mut self.matrix, other.matrix) {
+            (Some(matrix), Some(more)) => matrix.extend(more),
+            _ => self.matrix = None,
+        }
     }
 
-    pub fn count(&self, is: impl Fn(Status) -> bool) -> u64 {
-        self.verdicts
-            .iter()
-            .filter(|verdict| is(verdict.status))
-            .count() as u64
+    /// The number of mutants whose status is a wanted one.
+    pub fn count(&self, is_wanted: impl Fn(Status) -> bool) -> u64 {
+        let verdicts = self.verdicts.iter();
+        verdicts.filter(|verdict| is_wanted(verdict.status)).count() as u64
     }
 }
 
-/// The mutants killed by random suites of one size: their mean, and the range that holds 95% of the draws.
+/// The kills of random suites of one size: their mean, and the range that holds 95% of the draws.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Baseline {
     pub mean: f64,
@@ -218,27 +227,30 @@ pub struct Baseline {
 }
 
 impl Baseline {
+    /// `kills` has those of each draw. `None` if there are no draws.
     pub fn of(mut kills: Vec<u64>) -> Option<Baseline> {
         kills.sort_unstable();
-        let outside = kills.len() / 40;
-        let (&low, &high) = (kills.get(outside)?, kills.iter().nth_back(outside)?);
+        let outside_each_end = kills.len() / 40;
         Some(Baseline {
+            low: *kills.get(outside_each_end)?,
+            high: *kills.iter().nth_back(outside_each_end)?,
             mean: kills.iter().sum::<u64>() as f64 / kills.len() as f64,
-            low,
-            high,
         })
     }
 }
 
-#[test]
-fn the_range_leaves_out_one_draw_in_forty_at_each_end() {
-    assert_eq!(
-        Baseline::of((1..=40).rev().collect()),
-        Some(Baseline {
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_range_leaves_out_one_draw_in_forty_at_each_end() {
+        let expected = Baseline {
             mean: 20.5,
             low: 2,
-            high: 39
-        })
-    );
-    assert_eq!(Baseline::of(Vec::new()), None);
+            high: 39,
+        };
+        assert_eq!(Baseline::of((1..=40).rev().collect()), Some(expected));
+        assert_eq!(Baseline::of(Vec::new()), None);
+    }
 }

@@ -1,18 +1,23 @@
 //! What a routine returned and the state that it left, decoded from a worker's bytes.
+//!
+//! Each value starts with a [`tag`]. The items of a tuple or a list follow it up to [`tag::END`],
+//! so `Some([1])` is `SOME LIST SMALL+1 END`.
+
+pub use repok_runtime::observe::{DRAIN_LIMIT, tag};
 
 use crate::doc::Doc;
 use crate::wire::{Reader, Wire};
-pub use repok_runtime::observe::DRAIN_LIMIT;
-pub use repok_runtime::observe::tag;
 
 /// One of the user's structs or variants. Observations refer to it by its position in a list.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Record {
     pub path: String,
+    /// Whether its fields have names.
     pub braces: bool,
     pub fields: Vec<String>,
 }
 
+/// A value, as far as a worker could see into it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Observed {
     /// A scalar or a string, as a literal.
@@ -22,8 +27,11 @@ pub enum Observed {
     Wrapped(&'static str, Box<Observed>),
     Tuple(Vec<Observed>),
     List(Source, Vec<Observed>),
+    /// The position of a [`Record`], and the values of its fields.
     Record(usize, Vec<Observed>),
+    /// What a pointer leads to.
     Deref(Box<Observed>),
+    /// A value that is known only by what its `Debug` writes.
     Debug(String),
     /// A value that has no text: it can be compared by `PartialEq` only, or not at all.
     Opaque,
@@ -42,84 +50,42 @@ pub enum Source {
 }
 
 impl Observed {
-    /// The result, then the state of each parameter that the routine could change.
+    /// The result, then the state of each parameter that the routine could change. `None` if the
+    /// bytes do not fit the records.
     pub fn decode(bytes: &[u8], records: &[Record]) -> Option<Vec<Observed>> {
-        let mut input = Reader(bytes);
-        std::iter::from_fn(|| (!input.is_empty()).then(|| Observed::read(&mut input, records)))
-            .collect()
-    }
-
-    fn read(input: &mut Reader, records: &[Record]) -> Option<Observed> {
-        let inner = |input: &mut Reader| Observed::read(input, records).map(Box::new);
-        let items = |input: &mut Reader| {
-            let mut items = Vec::new();
-            while *input.0.first()? != tag::END {
-                items.push(Observed::read(input, records)?);
-            }
-            input.byte().and(Some(items))
+        let mut decoder = Decoder {
+            input: Reader(bytes),
+            records,
         };
-        Some(match input.byte()? {
-            small @ tag::SMALL.. => Observed::Literal((small - tag::SMALL).to_string()),
-            tag::SIGNED => Observed::Literal(input.signed()?.to_string()),
-            tag::UNSIGNED => Observed::Literal(input.unsigned()?.to_string()),
-            tag @ (tag::FALSE | tag::TRUE) => Observed::Literal((tag == tag::TRUE).to_string()),
-            tag::CHAR => Observed::Literal(format!("{:?}", char::from_u32(u32::get(input)?)?)),
-            tag::FLOAT => Observed::Literal(String::get(input)?),
-            tag::TEXT => Observed::Literal(format!("{:?}", String::get(input)?)),
-            tag::NONE => Observed::None,
-            tag::SOME => Observed::Wrapped("Some", inner(input)?),
-            tag::OK => Observed::Wrapped("Ok", inner(input)?),
-            tag::ERR => Observed::Wrapped("Err", inner(input)?),
-            tag::TUPLE => Observed::Tuple(items(input)?),
-            tag::LIST => Observed::List(Source::Sequence, items(input)?),
-            tag::SET => Observed::List(Source::Set, items(input)?),
-            tag::ITEMS => Observed::List(Source::Borrowed, items(input)?),
-            tag::DRAINED => Observed::List(Source::Drained, items(input)?),
-            tag::RECORD => {
-                let number = usize::get(input)?;
-                let fields = records
-                    .get(number)?
-                    .fields
-                    .iter()
-                    .map(|_| Observed::read(input, records));
-                Observed::Record(number, fields.collect::<Option<_>>()?)
-            }
-            tag::DEREF => Observed::Deref(inner(input)?),
-            tag::DEBUG => Observed::Debug(String::get(input)?),
-            tag::OPAQUE | tag::EQUAL | tag::UNEQUAL => Observed::Opaque,
-            tag::SEEN => input.unsigned().map(|_| Observed::Cycle)?,
-            tag::PANICKED => Observed::Panicked,
-            _ => return None,
-        })
+        let mut values = Vec::new();
+        while !decoder.input.is_empty() {
+            values.push(decoder.value()?);
+        }
+        Some(values)
     }
 
-    /// The value much as `Debug` would write it. With `sorted`, the order of named fields does not show.
+    /// The value much as `Debug` would write it. With `sorted`, the order of named fields does not
+    /// show.
     pub fn doc(&self, records: &[Record], sorted: bool) -> Doc {
-        let all = |items: &[Observed]| {
-            items
-                .iter()
-                .map(|item| item.doc(records, sorted))
-                .collect::<Vec<_>>()
+        let docs = |items: &[Observed]| -> Vec<Doc> {
+            items.iter().map(|item| item.doc(records, sorted)).collect()
         };
+
         match self {
             Observed::Literal(text) | Observed::Debug(text) => Doc::atom(text),
             Observed::None => Doc::atom("None"),
             Observed::Wrapped(name, inner) => Doc::call(name, vec![inner.doc(records, sorted)]),
-            Observed::Tuple(items) => Doc::tuple(all(items)),
+            Observed::Tuple(items) => Doc::tuple(docs(items)),
             Observed::List(Source::Set, items) => {
-                let mut items = all(items);
+                let mut items = docs(items);
                 items.sort_by_cached_key(Doc::flat);
                 Doc::group("{", items, "}")
             }
-            Observed::List(_, items) => Doc::group("[", all(items), "]"),
+            Observed::List(_, items) => Doc::group("[", docs(items), "]"),
             Observed::Record(number, values) => {
                 let record = &records[*number];
-                let mut fields: Vec<_> = record
-                    .fields
-                    .iter()
-                    .map(String::as_str)
-                    .zip(all(values))
-                    .collect();
+                let names = record.fields.iter().map(String::as_str);
+                let mut fields: Vec<_> = names.zip(docs(values)).collect();
                 if sorted && record.braces {
                     fields.sort();
                 }
@@ -138,9 +104,75 @@ impl Observed {
         match self {
             Observed::Wrapped(_, inner) | Observed::Deref(inner) => inner.walk(visit),
             Observed::Tuple(items) | Observed::List(_, items) | Observed::Record(_, items) => {
-                items.iter().for_each(|item| item.walk(visit));
+                for item in items {
+                    item.walk(visit);
+                }
             }
             _ => {}
         }
+    }
+}
+
+struct Decoder<'a> {
+    input: Reader<'a>,
+    records: &'a [Record],
+}
+
+impl Decoder<'_> {
+    fn value(&mut self) -> Option<Observed> {
+        let input = &mut self.input;
+        Some(match input.byte()? {
+            small @ tag::SMALL.. => Observed::Literal((small - tag::SMALL).to_string()),
+            tag::SIGNED => Observed::Literal(input.signed()?.to_string()),
+            tag::UNSIGNED => Observed::Literal(input.unsigned()?.to_string()),
+            tag::FALSE => Observed::Literal("false".into()),
+            tag::TRUE => Observed::Literal("true".into()),
+            tag::CHAR => Observed::Literal(format!("{:?}", char::from_u32(u32::get(input)?)?)),
+            tag::FLOAT => Observed::Literal(String::get(input)?),
+            tag::TEXT => Observed::Literal(format!("{:?}", String::get(input)?)),
+
+            tag::NONE => Observed::None,
+            tag::SOME => Observed::Wrapped("Some", self.boxed()?),
+            tag::OK => Observed::Wrapped("Ok", self.boxed()?),
+            tag::ERR => Observed::Wrapped("Err", self.boxed()?),
+            tag::DEREF => Observed::Deref(self.boxed()?),
+
+            tag::TUPLE => Observed::Tuple(self.items()?),
+            tag::LIST => Observed::List(Source::Sequence, self.items()?),
+            tag::SET => Observed::List(Source::Set, self.items()?),
+            tag::ITEMS => Observed::List(Source::Borrowed, self.items()?),
+            tag::DRAINED => Observed::List(Source::Drained, self.items()?),
+            tag::RECORD => self.record()?,
+
+            tag::DEBUG => Observed::Debug(String::get(input)?),
+            tag::OPAQUE | tag::EQUAL | tag::UNEQUAL => Observed::Opaque,
+            tag::SEEN => {
+                let _which_object = input.unsigned()?;
+                Observed::Cycle
+            }
+            tag::PANICKED => Observed::Panicked,
+            _ => return None,
+        })
+    }
+
+    fn boxed(&mut self) -> Option<Box<Observed>> {
+        self.value().map(Box::new)
+    }
+
+    fn items(&mut self) -> Option<Vec<Observed>> {
+        let mut items = Vec::new();
+        while *self.input.0.first()? != tag::END {
+            items.push(self.value()?);
+        }
+        let _end = self.input.byte()?;
+        Some(items)
+    }
+
+    /// A record has no end mark, since its fields are known.
+    fn record(&mut self) -> Option<Observed> {
+        let number = usize::get(&mut self.input)?;
+        let count = self.records.get(number)?.fields.len();
+        let values = (0..count).map(|_| self.value()).collect::<Option<_>>()?;
+        Some(Observed::Record(number, values))
     }
 }

@@ -1,10 +1,14 @@
 //! What the user says about a crate and a subject, by flags or in `repok.toml`.
 
+use crate::cargo::Mutation;
+use crate::symbolic::Budget;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+/// The value of [`Settings::prune_by`] that means the branches of the routine.
 pub const BY_ROUTINE: &str = "routine";
+/// The value of [`Settings::prune_by`] that means the order of the keys.
 pub const BY_ORDER: &str = "order";
 
 /// Which crate, built how.
@@ -18,6 +22,7 @@ pub struct Origin {
     pub no_default_features: bool,
 }
 
+/// One subject, and how its tests are made. Each field is the flag of much the same name.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {
@@ -34,8 +39,8 @@ pub struct Settings {
     pub pre: Option<String>,
     pub post: Option<String>,
     pub observe: Option<String>,
-    /// What gives a value's class: [`BY_ROUTINE`], [`BY_ORDER`] or a function. The search then skips values that
-    /// cannot have a new one.
+    /// What gives a value's class: [`BY_ROUTINE`], [`BY_ORDER`] or a function. The search then
+    /// skips values that cannot have a new one.
     pub prune_by: Option<String>,
     /// The integers that are keys, under [`BY_ORDER`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -72,6 +77,7 @@ pub struct Settings {
     pub routine: BTreeMap<String, Conditions>,
 }
 
+/// One routine's precondition and postcondition.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Conditions {
@@ -96,15 +102,14 @@ impl Settings {
         matches!(self.method, Some(Method::Symbolic | Method::SymbolicCalls))
     }
 
-    pub fn budget(&self) -> crate::symbolic::Budget {
-        let usual = crate::symbolic::Budget::default();
-        crate::symbolic::Budget {
+    /// The limits of a symbolic search.
+    pub fn budget(&self) -> Budget {
+        let usual = Budget::default();
+        let megabytes = self.max_memory.unwrap_or(usual.megabytes);
+        Budget {
             queries: self.max_queries.unwrap_or(usual.queries),
             steps: self.max_steps.unwrap_or(usual.steps),
-            megabytes: self
-                .max_memory
-                .unwrap_or(usual.megabytes)
-                .clamp(16, 1 << 16),
+            megabytes: megabytes.clamp(16, 1 << 16),
             seed: self.seed.unwrap_or(usual.seed),
         }
     }
@@ -116,24 +121,20 @@ impl Settings {
 
     /// The words for the shortcuts that it takes, as they stand in the `method` of its results.
     pub fn shortcuts(&self) -> Vec<&'static str> {
-        let (by_order, by_branches) = (self.is_pruned_by(BY_ORDER), self.is_pruned_by(BY_ROUTINE));
+        let pruning = match self.prune_by.as_deref() {
+            None => None,
+            Some(BY_ROUTINE) => Some("branches"),
+            Some(BY_ORDER) => Some("order"),
+            Some(_) => Some("classes"),
+        };
         let words = [
-            (
-                "classes",
-                self.prune_by.is_some() && !by_order && !by_branches,
-            ),
-            ("branches", by_branches),
-            ("order", by_order),
-            ("facts", !self.facts.is_empty()),
-            ("tight", self.structure.is_some()),
-            ("parts", !self.parts.is_empty()),
-            ("reordered", self.reorder),
+            pruning,
+            (!self.facts.is_empty()).then_some("facts"),
+            self.structure.is_some().then_some("tight"),
+            (!self.parts.is_empty()).then_some("parts"),
+            self.reorder.then_some("reordered"),
         ];
-        words
-            .into_iter()
-            .filter(|word| word.1)
-            .map(|word| word.0)
-            .collect()
+        words.into_iter().flatten().collect()
     }
 
     pub fn is_pruned_by(&self, what: &str) -> bool {
@@ -142,46 +143,40 @@ impl Settings {
 
     /// Without what only says which values are searched for, and how.
     pub fn without_search(self) -> Settings {
-        let Settings {
-            types,
-            checkers,
-            routines,
-            skip_routines,
-            may_panic,
-            pre,
-            post,
-            observe,
-            with,
-            method,
-            bounds,
-            routine,
-            ..
-        } = self;
         Settings {
-            types,
-            checkers,
-            routines,
-            skip_routines,
-            may_panic,
-            pre,
-            post,
-            observe,
-            with,
-            method,
-            bounds,
-            routine,
+            types: self.types,
+            checkers: self.checkers,
+            routines: self.routines,
+            skip_routines: self.skip_routines,
+            may_panic: self.may_panic,
+            pre: self.pre,
+            post: self.post,
+            observe: self.observe,
+            with: self.with,
+            method: self.method,
+            bounds: self.bounds,
+            routine: self.routine,
             ..Settings::default()
         }
     }
 
-    /// These settings, with `flags` winning wherever they say something. Bounds add up, and later ones win.
+    /// These settings, with `flags` winning wherever they say something. Facts, choices and bounds
+    /// add up, and later ones win.
     pub fn overridden_by(mut self, flags: &Settings) -> Settings {
-        let list =
-            |own: Vec<String>, flag: &Vec<String>| if flag.is_empty() { own } else { flag.clone() };
+        // A routine's own condition would win over the flag.
         for conditions in self.routine.values_mut() {
-            conditions.pre.take_if(|_| flags.pre.is_some());
-            conditions.post.take_if(|_| flags.post.is_some());
+            if flags.pre.is_some() {
+                conditions.pre = None;
+            }
+            if flags.post.is_some() {
+                conditions.post = None;
+            }
         }
+
+        let list = |set: Vec<String>, flag: &[String]| match flag {
+            [] => set,
+            _ => flag.to_vec(),
+        };
         Settings {
             types: list(self.types, &flags.types),
             checkers: list(self.checkers, &flags.checkers),
@@ -220,7 +215,7 @@ pub struct Recipe {
     pub origin: Origin,
     pub settings: Settings,
     /// For a crate's own tests.
-    pub mutation: Option<crate::cargo::Mutation>,
+    pub mutation: Option<Mutation>,
     /// Shows that it was written where the crate is, and not by someone who sent the database.
     #[serde(default)]
     pub seal: String,
@@ -229,11 +224,11 @@ pub struct Recipe {
 /// The source files that a result came from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Snapshot {
-    /// That of the crate's manifest.
+    /// The folder of the crate's manifest.
     pub folder: PathBuf,
     /// Empty for a workspace whose root is no package.
     #[serde(default)]
     pub package: String,
-    /// A digest of each, by its path from there.
+    /// A digest of each file, by its path from that folder.
     pub files: BTreeMap<PathBuf, String>,
 }

@@ -1,27 +1,24 @@
 //! A routine's tests, and the suites drawn from them.
+//!
+//! No test is stored. A test is a number: its position in the product of its parameters' values.
+//! With 5 trees and 3 keys, test 7 of `insert(tree, key)` is tree 2 with key 1.
+
+pub use crate::names::{FULL, RECOMMENDED, is_whole};
 
 use crate::criterion::{Cover, Rule};
 use crate::id::{Digest, Fingerprint, GenerationId, SuiteId, TestSetId};
+use crate::names::CARGO;
 use crate::settings::Recipe;
 use crate::values::Setting;
-
-/// The name of the suite of all generated tests.
-pub const FULL: &str = "full";
-
-/// The name of the suite that `run` advises keeping.
-pub const RECOMMENDED: &str = "recommended";
-
-/// Whether a suite has all the tests of its set.
-pub fn is_whole(name: &str) -> bool {
-    name == FULL || name == crate::cargo::CARGO
-}
+use std::ops::Range;
 
 /// What stands for the routine of tests that repok cannot run.
 pub const NO_ROUTINE: &str = "-";
 /// Starts the last word of the method of tests that came from a file.
 pub const IMPORTED: &str = "imported";
 
-/// All tests of one routine: the product of its parameters' values. The last parameter varies fastest.
+/// All tests of one routine: the product of its parameters' values. The last parameter varies
+/// fastest.
 #[derive(Clone, Debug)]
 pub struct TestSet {
     pub id: TestSetId,
@@ -36,16 +33,19 @@ pub struct TestSet {
     pub fingerprint: Fingerprint,
 }
 
+/// A parameter of a routine, and the values that it is tested on.
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: String,
     pub generation: GenerationId,
+    /// How many values the generation has.
     pub values: u64,
 }
 
 impl TestSet {
+    /// Whether these are a crate's own tests.
     pub fn is_cargo(&self) -> bool {
-        self.setting.method == crate::cargo::CARGO
+        self.setting.method == CARGO
     }
 
     /// Whether a worker can run its tests.
@@ -55,11 +55,7 @@ impl TestSet {
 
     /// The name of the suite of all its tests.
     pub fn whole(&self) -> &'static str {
-        if self.is_cargo() {
-            crate::cargo::CARGO
-        } else {
-            FULL
-        }
+        if self.is_cargo() { CARGO } else { FULL }
     }
 
     /// The size of the product, if it can be counted in a database.
@@ -67,22 +63,28 @@ impl TestSet {
         if self.listed.is_some() {
             return self.listed;
         }
-        let product = self.parameters.iter().try_fold(1u64, |product, parameter| {
-            product.checked_mul(parameter.values)
-        });
-        product.filter(|&product| i64::try_from(product).is_ok())
+
+        let mut product: u64 = 1;
+        for parameter in &self.parameters {
+            product = product.checked_mul(parameter.values)?;
+        }
+
+        // SQLite's integers are signed.
+        i64::try_from(product).is_ok().then_some(product)
     }
 
     /// The position of each of a test's values.
     pub fn values_of(&self, mut test: u64) -> Vec<u64> {
         let mut values = vec![0; self.parameters.len()];
         for (value, parameter) in values.iter_mut().zip(&self.parameters).rev() {
-            (test, *value) = (test / parameter.values, test % parameter.values);
+            *value = test % parameter.values;
+            test /= parameter.values;
         }
         values
     }
 }
 
+/// Some or all of the tests of a [`TestSet`], under a name.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Suite {
     pub id: SuiteId,
@@ -90,7 +92,9 @@ pub struct Suite {
     pub name: String,
     /// `None` for the full suite.
     pub rule: Option<Rule>,
+    /// How many classes its criterion has found, if that has classes.
     pub classes: Option<u64>,
+    /// How many tests it has.
     pub tests: u64,
 }
 
@@ -104,13 +108,17 @@ impl Suite {
     ) -> Suite {
         let described = rule.as_ref().map(Rule::default_name).unwrap_or_default();
         let mut id = Digest::of([&set.0, name, &described]);
-        rule.iter()
-            .flat_map(|rule| &rule.cover)
-            .flat_map(|cover| &cover.tests)
-            .for_each(|test| id.add(test.to_le_bytes()));
-        let id = id.finish();
+        if let Some(rule) = &rule
+            && let Some(cover) = &rule.cover
+        {
+            // The tests of a cover do not follow from its description.
+            for test in &cover.tests {
+                id.add(test.to_le_bytes());
+            }
+        }
+
         Suite {
-            id,
+            id: id.finish(),
             set: set.clone(),
             name: name.into(),
             rule,
@@ -119,12 +127,13 @@ impl Suite {
         }
     }
 
-    /// Whether it was picked by the mutants that it kills. Its score then says little about other faults.
+    /// Whether it was picked by the mutants that it kills. Its score then says little about other
+    /// faults.
     pub fn is_picked_by_kills(&self) -> bool {
         self.cover().is_some()
     }
 
-    /// Whether `run` picked it. Its name does not tell, since a user may give any name to a suite.
+    /// Whether `run` picked it. Its name does not tell, since a user may give a suite any name.
     pub fn is_recommended(&self) -> bool {
         self.cover().is_some_and(|cover| cover.keeps_branches)
     }
@@ -134,13 +143,14 @@ impl Suite {
     }
 }
 
-/// How suites that are chosen on half of the mutants do on the other half. Each is a mean over the splits.
+/// How suites that are chosen on half of the mutants do on the other half. Each number is a mean
+/// over the splits.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct HeldOut {
     pub tests: f64,
     pub mutants: f64,
     pub killed: f64,
-    /// By random suites of the same size.
+    /// The kills of random suites of the same size.
     pub random: f64,
 }
 
@@ -156,36 +166,41 @@ impl Sequence for Vec<u64> {
     fn size(&self) -> u64 {
         self.len() as u64
     }
+
     fn test(&self, position: u64) -> u64 {
         self[position as usize]
     }
 }
 
-impl Sequence for std::ops::Range<u64> {
+impl Sequence for Range<u64> {
     fn size(&self) -> u64 {
         self.end - self.start
     }
+
     fn test(&self, position: u64) -> u64 {
         self.start + position
     }
 }
 
-/// A number for each test of a product, where only running code can tell it: the answer of the precondition,
-/// or a class under `routine` or `fn:`.
+/// A number for each test of a product, where only running code can tell it: the answer of the
+/// precondition, or a class under `routine` or `fn:`.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labels {
     pub of_test: Vec<u32>,
     /// What each number means.
     pub meanings: Vec<String>,
-    /// Where a set has only some tests of its product: those, in order. `of_test` then goes by their positions.
+    /// Where a set has only some tests of its product: those, in order. `of_test` then goes by
+    /// their positions.
     pub members: Option<Vec<u64>>,
 }
 
 impl Labels {
+    /// Where a test's label is in `of_test`.
     pub fn position(&self, test: u64) -> usize {
-        self.members.as_ref().map_or(test as usize, |members| {
-            members.partition_point(|&own| own < test)
-        })
+        match &self.members {
+            Some(members) => members.partition_point(|&member| member < test),
+            None => test as usize,
+        }
     }
 
     pub fn of(&self, test: u64) -> u32 {
@@ -193,7 +208,8 @@ impl Labels {
     }
 }
 
-/// The name under which the precondition's labels are stored. A test that it rejects has the label 0.
+/// The name under which the precondition's labels are stored. A test that it rejects has the
+/// label 0.
 pub const PRECONDITION: &str = "precondition";
 
 /// The tests of one routine that fail in one way.
@@ -227,23 +243,26 @@ pub struct Filter {
 
 impl Filter {
     pub fn allows(&self, subject: &str, routine: Option<&str>, scope: u32) -> bool {
-        let any = |wanted: &[String], name| {
+        let is_among = |name: &str, wanted: &[String]| {
             wanted.is_empty() || wanted.iter().any(|wanted| is_called(name, wanted))
         };
-        any(&self.subjects, subject)
-            && routine.is_none_or(|routine| any(&self.routines, routine))
+        is_among(subject, &self.subjects)
+            && routine.is_none_or(|routine| is_among(routine, &self.routines))
             && self.scope.is_none_or(|wanted| wanted == scope)
     }
 }
 
-/// Whether `wanted` is the name, or its last segments, with or without generic arguments.
+/// Whether `wanted` may mean `name`. Either may have more segments in front than the other, and
+/// `wanted` may leave out the generic arguments: `Tree` and `trees::Tree` both mean `Tree<u8>`.
 pub fn is_called(name: &str, wanted: &str) -> bool {
-    let bare = name.split('<').next().unwrap_or(name).trim_end_matches(':');
-    let ends_with = |long: &str, short: &str| {
+    let ends_with_segments = |long: &str, short: &str| {
         long.strip_suffix(short)
-            .is_some_and(|rest| rest.ends_with("::"))
+            .is_some_and(|front| front.ends_with("::"))
     };
-    [name, bare]
-        .iter()
-        .any(|&name| name == wanted || ends_with(name, wanted) || ends_with(wanted, name))
+    let fits = |name: &str| {
+        name == wanted || ends_with_segments(name, wanted) || ends_with_segments(wanted, name)
+    };
+
+    let without_arguments = name.split('<').next().unwrap_or(name).trim_end_matches(':');
+    fits(name) || fits(without_arguments)
 }

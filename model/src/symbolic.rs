@@ -1,8 +1,8 @@
 //! What goes into concolic execution, and what comes of it.
 
-use crate::Location;
-
 pub use repok_runtime::symbolic::Phase;
+
+use crate::error::Location;
 
 /// How the interpreted program is compiled. Vectors would only make it longer.
 pub const FLAGS: [&str; 5] = [
@@ -16,9 +16,9 @@ pub const FLAGS: [&str; 5] = [
 /// The limits of one search. None depends on a clock.
 #[derive(Clone, Debug)]
 pub struct Budget {
-    /// The branches that are flipped.
+    /// How many branches the solver is asked to flip.
     pub queries: u64,
-    /// The instructions of one run.
+    /// How many instructions one run may take.
     pub steps: u64,
     pub megabytes: u64,
     pub seed: u64,
@@ -43,16 +43,16 @@ impl Budget {
 
 /// A part of a test's tape, with what the solver may make of it.
 pub enum Piece {
+    /// A number that must stay as it is.
     Fixed(i128),
+    /// A scalar of the type `ty`, which may become any value in `range`, both ends included.
     Number {
         value: i128,
         ty: String,
         range: (i128, i128),
     },
-    Text {
-        text: String,
-        is_free: bool,
-    },
+    /// A string, which may change if it `is_free`.
+    Text { text: String, is_free: bool },
 }
 
 /// One outcome of one decision, as a routine's tests take it or not.
@@ -63,14 +63,16 @@ pub struct Branch {
     pub reached: Reached,
 }
 
+/// Whether tests take a branch, and if not, why.
 #[derive(Clone, PartialEq)]
 pub enum Reached {
-    /// By this test.
+    /// This test takes it.
     Covered(u64),
     /// No input within the bounds takes it.
     Infeasible,
+    /// The solver stopped short of an answer, for this reason.
     GivenUp(String),
-    /// By tests that were not solved for.
+    /// No test takes it, and the tests were not solved for.
     Missed,
 }
 

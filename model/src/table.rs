@@ -1,5 +1,8 @@
 //! A report table, between the database and the formats.
 
+use std::borrow::Cow;
+use std::fmt;
+
 /// The report tables. Each is a view of the same name in the database.
 pub const TABLES: [&str; 16] = [
     "generation",
@@ -48,6 +51,7 @@ impl Table {
         self.cell(row, column).to_string()
     }
 
+    /// A row's cell in a column, if it is a number.
     pub fn number(&self, row: &[Cell], column: &str) -> Option<f64> {
         match self.cell(row, column) {
             Cell::Integer(n) => Some(*n as f64),
@@ -58,29 +62,25 @@ impl Table {
 
     /// The table with only these columns.
     pub fn only(&self, columns: &[&str]) -> Table {
-        let rows = self.rows.iter().map(|row| {
-            columns
-                .iter()
-                .map(|column| self.cell(row, column).clone())
-                .collect()
-        });
-        Table {
-            rows: rows.collect(),
-            ..Table::new(&self.name, columns)
+        let mut table = Table::new(&self.name, columns);
+        for row in &self.rows {
+            let cells = columns.iter().map(|column| self.cell(row, column).clone());
+            table.rows.push(cells.collect());
         }
+        table
     }
 
     /// A row's cell in the column of this name. Empty if there is no such column.
     pub fn cell<'a>(&self, row: &'a [Cell], column: &str) -> &'a Cell {
-        self.columns
-            .iter()
-            .position(|name| name == column)
-            .map_or(&Cell::Empty, |index| &row[index])
+        match self.columns.iter().position(|name| name == column) {
+            Some(position) => &row[position],
+            None => &Cell::Empty,
+        }
     }
 }
 
-impl std::fmt::Display for Cell {
-    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+impl fmt::Display for Cell {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Cell::Empty => Ok(()),
             Cell::Integer(n) => write!(f, "{n}"),
@@ -114,16 +114,9 @@ impl<T: Into<Cell>> From<Option<T>> for Cell {
     }
 }
 
-/// Whether a spreadsheet would take a text for a formula, once any leading apostrophes are gone.
-fn is_formula(text: &str) -> bool {
-    let text = text.trim_start_matches('\'');
-    text.starts_with(['=', '+', '-', '@', '\t', '\r'])
-        && text.parse::<f64>().is_err()
-        && text != "-"
-}
-
-/// A text as a CSV cell that spreadsheets leave alone.
-pub fn guarded(text: &str) -> std::borrow::Cow<'_, str> {
+/// A text as a CSV cell that spreadsheets leave alone. They would run `=1+1` as a formula, and show
+/// `'=1+1` as text.
+pub fn guarded(text: &str) -> Cow<'_, str> {
     if is_formula(text) {
         format!("'{text}").into()
     } else {
@@ -131,21 +124,35 @@ pub fn guarded(text: &str) -> std::borrow::Cow<'_, str> {
     }
 }
 
+/// Undoes [`guarded`].
 pub fn unguarded(cell: &str) -> &str {
-    cell.strip_prefix('\'')
-        .filter(|_| is_formula(cell))
-        .unwrap_or(cell)
+    match cell.strip_prefix('\'') {
+        Some(text) if is_formula(text) => text,
+        _ => cell,
+    }
 }
 
-#[test]
-fn formulas_are_guarded_and_come_back() {
-    assert_eq!(
-        ["=1+1", "-x", "-1", "'a'", "'=x"].map(guarded),
-        ["'=1+1", "'-x", "-1", "'a'", "''=x"]
-    );
-    assert!(
-        ["=1+1", "-x", "-1", "'a'", "'=x", "'"]
-            .iter()
-            .all(|text| unguarded(&guarded(text)) == *text)
-    );
+/// Whether a spreadsheet would take a text for a formula, once any leading apostrophes are gone. A
+/// text that only looks guarded is thus guarded too, and comes back as it was.
+fn is_formula(text: &str) -> bool {
+    let text = text.trim_start_matches('\'');
+    text.starts_with(['=', '+', '-', '@', '\t', '\r'])
+        && text.parse::<f64>().is_err()
+        && text != "-"
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formulas_are_guarded_and_come_back() {
+        assert_eq!(
+            ["=1+1", "-x", "-1", "'a'", "'=x"].map(guarded),
+            ["'=1+1", "'-x", "-1", "'a'", "''=x"]
+        );
+        for text in ["=1+1", "-x", "-1", "'a'", "'=x", "'"] {
+            assert_eq!(unguarded(&guarded(text)), text);
+        }
+    }
 }

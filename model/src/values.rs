@@ -1,9 +1,14 @@
 //! The values of one type within bounds, and the decisions that the checker took on each.
+//!
+//! A value is stored as a *tape*: its scalars, lengths and variants, in the order of its fields.
+//! A [`Schema`] says how to read one.
 
-use crate::Location;
+use crate::error::Location;
 use crate::id::{Fingerprint, GenerationId};
 use crate::schema::Schema;
-use crate::wire::Reader;
+use crate::shortcuts::TightBounds;
+use crate::space::{Node, Space};
+use crate::wire::{Reader, put_bytes};
 use serde::{Deserialize, Serialize};
 
 /// The subject and the bounds that a result belongs to.
@@ -11,9 +16,9 @@ use serde::{Deserialize, Serialize};
 pub struct Setting {
     pub subject: String,
     pub scope: u32,
-    /// The `--bound` arguments in sorted order, and then those of `--choose`, separated by spaces.
+    /// The `--bound` arguments in sorted order, then those of `--choose`, with spaces between.
     pub bounds: String,
-    /// Words joined by `+`.
+    /// Words joined by `+`, as in `fields+facts+partial`.
     pub method: String,
 }
 
@@ -37,25 +42,30 @@ impl Setting {
         self.has_word("calls")
     }
 
+    /// Whether this is one of the words of the method.
     pub fn has_word(&self, word: &str) -> bool {
-        self.method.split('+').any(|own| own == word)
+        self.method.split('+').any(|part| part == word)
     }
 }
 
+/// One search for the values of a type, and what came of it.
 #[derive(Clone, Debug)]
 pub struct Generation {
     pub id: GenerationId,
     pub setting: Setting,
     pub ty: String,
     pub schema: Schema,
-    /// The encoded [`crate::space::Space`] that was searched.
+    /// The encoded [`Space`] that was searched.
     pub space: Vec<u8>,
     /// Whether a checker read these values.
     pub checked: bool,
     /// The outcomes that traces refer to.
     pub outcomes: Vec<Outcome>,
+    /// How many candidates were tried.
     pub explored: u64,
+    /// How many values were found.
     pub valid: u64,
+    /// On how many candidates the checker hung, or ran out of stack or memory.
     pub diverged: u64,
     pub seconds: f64,
     pub fingerprint: Fingerprint,
@@ -85,26 +95,26 @@ pub struct Traces {
 pub struct Tapes {
     /// Each tape, preceded by its length.
     bytes: Vec<u8>,
+    /// Where each tape's length is in `bytes`.
     starts: Vec<usize>,
 }
 
 impl Tapes {
     pub fn push(&mut self, tape: &[u8]) {
         self.starts.push(self.bytes.len());
-        crate::wire::put_bytes(&mut self.bytes, tape);
+        put_bytes(&mut self.bytes, tape);
     }
 
     pub fn get(&self, index: u64) -> &[u8] {
-        Reader(&self.bytes[self.starts[index as usize]..])
-            .bytes()
-            .unwrap_or_default()
+        let start = self.starts[index as usize];
+        Reader(&self.bytes[start..]).bytes().unwrap_or_default()
     }
 
     pub fn count(&self) -> u64 {
         self.starts.len() as u64
     }
 
-    /// The tapes in pieces, each tape preceded by its length.
+    /// The tapes in pieces of `tapes_each`, each tape preceded by its length.
     pub fn chunks(&self, tapes_each: usize) -> impl Iterator<Item = &[u8]> {
         let start = |index: usize| self.starts.get(index).copied().unwrap_or(self.bytes.len());
         (0..self.starts.len())
@@ -115,30 +125,35 @@ impl Tapes {
 
 /// Tight bounds, with what they depend on.
 pub struct StoredBounds {
-    pub bounds: crate::shortcuts::TightBounds,
-    /// The space that was searched, and the nodes of it whose domains played a part.
-    pub space: crate::space::Space,
+    pub bounds: TightBounds,
+    /// The space that was searched.
+    pub space: Space,
+    /// The nodes of that space whose domains played a part.
     pub read_nodes: Vec<u32>,
     pub explored: u64,
 }
 
 impl StoredBounds {
-    /// Whether a search of another space would find the same structures.
-    pub fn fits(&self, other: &crate::space::Space) -> bool {
-        let mut own = self.space.clone();
-        for ((node, theirs), id) in own.nodes.iter_mut().zip(&other.nodes).zip(0..) {
-            if matches!(node, crate::space::Node::Scalar { .. }) && !self.is_read(id) {
-                node.clone_from(theirs);
+    /// Whether a search of another space would find the same structures. It would if the two differ
+    /// only in scalars that were never read.
+    pub fn fits(&self, other: &Space) -> bool {
+        let mut space = self.space.clone();
+        for (id, (node, other_node)) in (0..).zip(space.nodes.iter_mut().zip(&other.nodes)) {
+            if matches!(node, Node::Scalar { .. }) && !self.is_read(id) {
+                node.clone_from(other_node);
             }
         }
-        own == *other
+        space == *other
     }
 
-    /// An optional scalar is one choice, so it is the `Option` that is read.
-    fn is_read(&self, id: u32) -> bool {
-        let holds = |node: &crate::space::Node| matches!(*node, crate::space::Node::Optional { item, .. } if item == id);
+    fn is_read(&self, scalar: u32) -> bool {
+        // An optional scalar is one choice, so it is the `Option` that is read.
+        let is_its_option = |id: u32| {
+            let node = self.space.nodes.get(id as usize);
+            matches!(node, Some(Node::Optional { item, .. }) if *item == scalar)
+        };
         self.read_nodes
             .iter()
-            .any(|&read| read == id || self.space.nodes.get(read as usize).is_some_and(holds))
+            .any(|&id| id == scalar || is_its_option(id))
     }
 }

@@ -1,8 +1,14 @@
 //! Writes a stored value as the Rust expression that builds it.
+//!
+//! A value with pointers becomes a block, which first binds each object to `n1`, `n2` and so on.
 
 use super::{Kind, MAX_DEPTH, Pointer, Schema, Step, Target, Variant};
 use crate::doc::Doc;
 use crate::wire::{Reader, Wire};
+use std::iter::repeat_n;
+
+/// Ends a `vec![` whose items are for another container.
+const COLLECTED: &str = "].into_iter().collect()";
 
 impl Schema {
     /// A value as a Rust expression, or `None` if the tape does not fit.
@@ -13,31 +19,26 @@ impl Schema {
             targets: Vec::new(),
             mentions: Vec::new(),
         };
-        let (value, mut objects) = (printer.read(self.root, 0)?, Vec::new());
-        while let Some(&target) = printer.targets.get(objects.len()) {
-            printer.mentions.clear();
-            let value = printer.read(target?.node, 0)?;
-            objects.push(Object {
-                target: target?,
-                value,
-                mentions: printer.mentions.clone(),
-            });
+        let value = printer.value(self.root, 0)?;
+        let objects = printer.objects()?;
+        if !printer.input.is_empty() {
+            return None;
         }
-        printer.input.is_empty().then(|| {
-            if objects.is_empty() {
-                value
-            } else {
-                with_objects(value, &objects)
-            }
-        })
+
+        if objects.is_empty() {
+            return Some(value);
+        }
+        Some(with_objects(value, &objects))
     }
 }
 
+/// Reads a tape. Each of its methods gives `None` if the tape does not fit.
 struct Printer<'a> {
     schema: &'a Schema,
     input: Reader<'a>,
-    /// The objects that pointers have led to, by position.
+    /// The type of each object that a pointer has led to, by the object's position.
     targets: Vec<Option<&'a Target>>,
+    /// The positions of the objects that the one being read points to.
     mentions: Vec<usize>,
 }
 
@@ -49,219 +50,251 @@ struct Object<'a> {
 }
 
 impl<'a> Printer<'a> {
-    fn all(&mut self, nodes: impl IntoIterator<Item = u32>, depth: usize) -> Option<Vec<Doc>> {
-        nodes
-            .into_iter()
-            .map(|node| self.read(node, depth + 1))
-            .collect()
+    /// Reads the objects that follow the value. Each may lead to further ones.
+    fn objects(&mut self) -> Option<Vec<Object<'a>>> {
+        let mut objects = Vec::new();
+        while let Some(&target) = self.targets.get(objects.len()) {
+            let target = target?;
+            self.mentions.clear();
+            let value = self.value(target.node, 0)?;
+            objects.push(Object {
+                target,
+                value,
+                mentions: self.mentions.clone(),
+            });
+        }
+        Some(objects)
+    }
+
+    fn value(&mut self, node: u32, depth: usize) -> Option<Doc> {
+        let kind = self.schema.kind_at(node, depth)?;
+        let depth = depth + 1;
+
+        Some(match kind {
+            Kind::Scalar(ty) => Doc::Atom(literal(ty, self.input.signed()?)?),
+            Kind::Text => Doc::atom(format!("String::from({:?})", String::get(&mut self.input)?)),
+            Kind::Fixed(expression) => Doc::atom(expression),
+            Kind::Tuple(items) => Doc::tuple(self.values(items.iter().copied(), depth)?),
+            Kind::Array { item, len } => Doc::group("[", self.items(*item, *len, depth)?, "]"),
+            Kind::Boxed(item) => Doc::call("Box::new", vec![self.value(*item, depth)?]),
+            Kind::Sequence { item, vec } => {
+                let len = u32::get(&mut self.input)?;
+                let end = if *vec { "]" } else { COLLECTED };
+                Doc::group("vec![", self.items(*item, len, depth)?, end)
+            }
+            Kind::Struct(variant) => self.record(variant, depth)?,
+            Kind::Enum(variants) => {
+                let variant = variants.get(usize::get(&mut self.input)?)?;
+                self.record(variant, depth)?
+            }
+            Kind::Call(step) => self.call(step, depth)?,
+            Kind::Calls {
+                constructors,
+                methods,
+            } => self.calls(constructors, methods, depth)?,
+            Kind::Range {
+                start,
+                end,
+                inclusive,
+            } => {
+                let start = self.end_of_range(*start, depth)?;
+                let end = self.end_of_range(*end, depth)?;
+                let dots = if *inclusive { "..=" } else { ".." };
+                Doc::atom(format!("{start}{dots}{end}"))
+            }
+            Kind::Keyed { key, value } => self.keyed(*key, *value, depth)?,
+            Kind::Pointer { form, target } => Doc::Atom(self.pointer(*form, target)?),
+        })
+    }
+
+    fn values(&mut self, nodes: impl Iterator<Item = u32>, depth: usize) -> Option<Vec<Doc>> {
+        nodes.map(|node| self.value(node, depth)).collect()
+    }
+
+    fn items(&mut self, item: u32, len: u32, depth: usize) -> Option<Vec<Doc>> {
+        self.values(repeat_n(item, len as usize), depth)
     }
 
     fn record(&mut self, variant: &Variant, depth: usize) -> Option<Doc> {
-        let values = self.all(variant.fields.iter().map(|field| field.1), depth)?;
-        Some(Doc::record(
-            &variant.path,
-            variant.braces,
-            variant.fields.iter().map(|f| f.0.as_str()).zip(values),
-        ))
+        let names = variant.fields.iter().map(|(name, _)| name.as_str());
+        let fields = names.zip(self.values(variant.nodes(), depth)?);
+        Some(Doc::record(&variant.path, variant.braces, fields))
     }
 
-    fn read(&mut self, node: u32, depth: usize) -> Option<Doc> {
-        Some(
-            match self
-                .schema
-                .nodes
-                .get(node as usize)
-                .filter(|_| depth < MAX_DEPTH)?
-            {
-                Kind::Scalar(name) => Doc::Atom(literal(name, self.input.signed()?)?),
-                Kind::Text => {
-                    Doc::atom(format!("String::from({:?})", String::get(&mut self.input)?))
-                }
-                Kind::Fixed(expression) => Doc::atom(expression),
-                Kind::Tuple(items) => Doc::tuple(self.all(items.iter().copied(), depth)?),
-                Kind::Array { item, len } => {
-                    Doc::group("[", self.all((0..*len).map(|_| *item), depth)?, "]")
-                }
-                Kind::Boxed(item) => Doc::call("Box::new", self.all([*item], depth)?),
-                Kind::Sequence { item, vec } => {
-                    let len = u32::get(&mut self.input)?;
-                    Doc::group(
-                        "vec![",
-                        self.all((0..len).map(|_| *item), depth)?,
-                        if *vec { "]" } else { COLLECTED },
-                    )
-                }
-                Kind::Struct(variant) => self.record(variant, depth)?,
-                Kind::Enum(variants) => {
-                    let variant = variants.get(usize::get(&mut self.input)?)?;
-                    self.record(variant, depth)?
-                }
-                Kind::Call(step) => self.call(step, depth)?,
-                Kind::Calls {
-                    constructors,
-                    methods,
-                } => {
-                    let constructor = constructors.get(usize::get(&mut self.input)?)?;
-                    let (made, mut lines) = (self.call(constructor, depth)?, Vec::new());
-                    while let Some(method) = usize::get(&mut self.input)?.checked_sub(1) {
-                        lines.push(self.call(methods.get(method)?, depth)?.suffixed(";"));
-                    }
-                    if lines.is_empty() {
-                        return Some(made);
-                    }
-                    let first = made.prefixed("let mut value = ").suffixed(";");
-                    Doc::Block {
-                        open: String::new(),
-                        lines: [vec![first], lines, vec![Doc::atom("value")]].concat(),
-                    }
-                }
-                Kind::Range {
-                    start,
-                    end,
-                    inclusive,
-                } => {
-                    let [start, end] = [start, end].map(|node| {
-                        Some(
-                            self.all(*node, depth)?
-                                .first()
-                                .map(Doc::flat)
-                                .unwrap_or_default(),
-                        )
-                    });
-                    Doc::atom(format!(
-                        "{}{}{}",
-                        start?,
-                        if *inclusive { "..=" } else { ".." },
-                        end?
-                    ))
-                }
-                Kind::Keyed { key, value } => {
-                    let len = u32::get(&mut self.input)?;
-                    let mut entries = self.all((0..len).map(|_| *key), depth)?;
-                    if let Some(value) = value {
-                        let entry =
-                            |key| Some(Doc::tuple(vec![key, self.read(*value, depth + 1)?]));
-                        entries = entries.into_iter().map(entry).collect::<Option<_>>()?;
-                    }
-                    if len == 0 {
-                        Doc::atom("Default::default()")
-                    } else {
-                        Doc::group("vec![", entries, COLLECTED)
-                    }
-                }
-                Kind::Pointer { form, target } => Doc::Atom(self.pointer(*form, target)?),
-            },
-        )
+    fn call(&mut self, step: &Step, depth: usize) -> Option<Doc> {
+        let mut arguments = Vec::new();
+        for (prefix, node) in &step.arguments {
+            arguments.push(self.value(*node, depth)?.prefixed(prefix));
+        }
+
+        let call = if step.function.is_empty() {
+            arguments.into_iter().next()?
+        } else {
+            Doc::call(&step.function, arguments)
+        };
+        Some(call.suffixed(&step.suffix))
     }
 
-    fn call(
-        &mut self,
-        Step {
-            function,
-            arguments,
-            suffix,
-        }: &Step,
-        depth: usize,
-    ) -> Option<Doc> {
-        let values = self.all(arguments.iter().map(|argument| argument.1), depth)?;
-        let mut values = values
-            .into_iter()
-            .zip(arguments)
-            .map(|(value, (prefix, _))| value.prefixed(prefix));
-        Some(
-            if function.is_empty() {
-                values.next()?
-            } else {
-                Doc::call(function, values.collect())
-            }
-            .suffixed(suffix),
-        )
+    fn calls(&mut self, constructors: &[Step], methods: &[Step], depth: usize) -> Option<Doc> {
+        let constructor = constructors.get(usize::get(&mut self.input)?)?;
+        let made = self.call(constructor, depth)?;
+
+        let mut lines = Vec::new();
+        while let Some(method) = usize::get(&mut self.input)?.checked_sub(1) {
+            lines.push(self.call(methods.get(method)?, depth)?.suffixed(";"));
+        }
+        if lines.is_empty() {
+            return Some(made);
+        }
+
+        lines.insert(0, made.prefixed("let mut value = ").suffixed(";"));
+        lines.push(Doc::atom("value"));
+        Some(Doc::Block {
+            open: String::new(),
+            lines,
+        })
+    }
+
+    /// An open end is empty.
+    fn end_of_range(&mut self, node: Option<u32>, depth: usize) -> Option<String> {
+        match node {
+            Some(node) => Some(self.value(node, depth)?.flat()),
+            None => Some(String::new()),
+        }
+    }
+
+    fn keyed(&mut self, key: u32, value: Option<u32>, depth: usize) -> Option<Doc> {
+        let len = u32::get(&mut self.input)?;
+        if len == 0 {
+            return Some(Doc::atom("Default::default()"));
+        }
+
+        let mut entries = self.items(key, len, depth)?;
+        if let Some(value) = value {
+            let pairs = entries.into_iter().zip(self.items(value, len, depth)?);
+            entries = pairs
+                .map(|(key, value)| Doc::tuple(vec![key, value]))
+                .collect();
+        }
+        Some(Doc::group("vec![", entries, COLLECTED))
     }
 
     fn pointer(&mut self, form: Pointer, target: &'a Target) -> Option<String> {
-        let (number, counter) = (
-            usize::get(&mut self.input)?,
-            target.counter.as_deref().unwrap_or_default(),
-        );
+        let counter = target.counter.as_deref().unwrap_or_default();
+        let number = usize::get(&mut self.input)?;
         let Some(position) = number.checked_sub(1) else {
-            return match form {
-                Pointer::Weak => Some(format!(
-                    "std::{}::Weak::new()",
-                    if counter == "Arc" { "sync" } else { "rc" }
-                )),
-                Pointer::Mut => Some("std::ptr::null_mut()".into()),
-                Pointer::Const => Some("std::ptr::null()".into()),
-                _ => None,
-            };
+            return null(form, counter).map(String::from);
         };
-        // An object that is yet to come takes at least a byte, or else it has just been mentioned.
+
+        // A damaged number must not make us allocate without end. An object that is yet to come
+        // takes at least a byte of the tape, unless it has just been mentioned.
         if position > self.targets.len() + self.input.0.len() + MAX_DEPTH {
             return None;
         }
         self.targets.resize(self.targets.len().max(number), None);
         self.targets[position] = Some(target);
         self.mentions.push(position);
+
+        let name = name_of(position);
         Some(match form {
-            Pointer::Strong => format!("n{number}.clone()"),
-            Pointer::Weak => format!("{counter}::downgrade(&n{number})"),
-            Pointer::Box => format!("unsafe {{ Box::from_raw(n{number}) }}"),
-            Pointer::NonNull => format!("NonNull::new(n{number}).unwrap()"),
-            Pointer::Mut | Pointer::Const => format!("n{number}"),
+            Pointer::Strong => format!("{name}.clone()"),
+            Pointer::Weak => format!("{counter}::downgrade(&{name})"),
+            Pointer::Box => format!("unsafe {{ Box::from_raw({name}) }}"),
+            Pointer::NonNull => format!("NonNull::new({name}).unwrap()"),
+            Pointer::Mut | Pointer::Const => name,
         })
     }
 }
 
-const COLLECTED: &str = "].into_iter().collect()";
-
-/// A block that makes the objects and then the value. Only a cycle needs objects that are filled later.
+/// A block that makes the objects and then the value.
+///
+/// An object is made after those that it points to. No such order exists for those that are in a
+/// cycle or lead to one. They are all allocated first, and filled afterwards, which is unsafe.
 fn with_objects(value: Doc, objects: &[Object]) -> Doc {
-    let mut order = Vec::new();
-    while let Some(next) = (0..objects.len()).find(|next| {
-        !order.contains(next)
-            && objects[*next]
-                .mentions
-                .iter()
-                .all(|other| order.contains(other))
-    }) {
-        order.push(next);
+    let binding = |position: usize, made: Doc| {
+        let start = format!("let {} = ", name_of(position));
+        made.prefixed(&start).suffixed(";")
+    };
+
+    let ordered = pointees_first(objects);
+    let mut lines = Vec::new();
+    for &position in &ordered {
+        lines.push(binding(position, objects[position].made()));
     }
-    let (mut lines, mut fills) = (Vec::new(), Vec::new());
-    let late = (0..objects.len()).filter(|position| !order.contains(position));
-    for (position, is_late) in order
-        .iter()
-        .map(|&position| (position, false))
-        .chain(late.map(|position| (position, true)))
-    {
-        let (
-            Object {
-                target: Target { ty, counter, .. },
-                value,
-                ..
-            },
-            name,
-        ) = (&objects[position], format!("n{}", position + 1));
-        let call = |function: String| Doc::call(&function, vec![value.clone()]);
-        let made = match (counter, is_late) {
-            (Some(counter), false) => call(format!("{counter}::new")),
-            (None, false) => Doc::call("Box::into_raw", vec![call("Box::new".into())]),
-            (Some(counter), true) => {
-                fills.push(
-                    call(format!("{counter}::as_ptr(&{name}).cast_mut().write")).suffixed(";"),
-                );
-                Doc::atom(format!("{counter}::<{ty}>::new_uninit().assume_init()"))
-            }
-            (None, true) => {
-                fills.push(call(format!("{name}.write")).suffixed(";"));
-                Doc::atom(format!(
-                    "Box::into_raw(Box::<{ty}>::new_uninit()) as *mut {ty}"
-                ))
-            }
-        };
-        lines.push(made.prefixed(&format!("let {name} = ")).suffixed(";"));
+
+    let mut fillings = Vec::new();
+    for (position, object) in objects.iter().enumerate() {
+        if !ordered.contains(&position) {
+            lines.push(binding(position, object.allocated()));
+            fillings.push(object.filling(&name_of(position)));
+        }
     }
+
+    let open = if fillings.is_empty() { "" } else { "unsafe " };
+    lines.extend(fillings);
+    lines.push(value);
     Doc::Block {
-        open: if fills.is_empty() { "" } else { "unsafe " }.into(),
-        lines: [lines, fills, vec![value]].concat(),
+        open: open.into(),
+        lines,
+    }
+}
+
+/// The positions of as many objects as can be put after all those that they point to.
+fn pointees_first(objects: &[Object]) -> Vec<usize> {
+    let mut ordered = Vec::new();
+    loop {
+        let is_placed = |position: &usize| ordered.contains(position);
+        let is_ready = |position: &usize| {
+            !is_placed(position) && objects[*position].mentions.iter().all(is_placed)
+        };
+        match (0..objects.len()).find(is_ready) {
+            Some(next) => ordered.push(next),
+            None => return ordered,
+        }
+    }
+}
+
+impl Object<'_> {
+    /// A pointer to its value.
+    fn made(&self) -> Doc {
+        let value = vec![self.value.clone()];
+        match &self.target.counter {
+            Some(counter) => Doc::call(&format!("{counter}::new"), value),
+            None => Doc::call("Box::into_raw", vec![Doc::call("Box::new", value)]),
+        }
+    }
+
+    /// A pointer to room for its value.
+    fn allocated(&self) -> Doc {
+        let ty = &self.target.ty;
+        Doc::atom(match &self.target.counter {
+            Some(counter) => format!("{counter}::<{ty}>::new_uninit().assume_init()"),
+            None => format!("Box::into_raw(Box::<{ty}>::new_uninit()) as *mut {ty}"),
+        })
+    }
+
+    /// The statement that puts its value where the pointer `name` leads.
+    fn filling(&self, name: &str) -> Doc {
+        let write = match &self.target.counter {
+            Some(counter) => format!("{counter}::as_ptr(&{name}).cast_mut().write"),
+            None => format!("{name}.write"),
+        };
+        Doc::call(&write, vec![self.value.clone()]).suffixed(";")
+    }
+}
+
+fn name_of(position: usize) -> String {
+    format!("n{}", position + 1)
+}
+
+/// `None` for a pointer that cannot be null.
+fn null(form: Pointer, counter: &str) -> Option<&'static str> {
+    match form {
+        Pointer::Weak if counter == "Arc" => Some("std::sync::Weak::new()"),
+        Pointer::Weak => Some("std::rc::Weak::new()"),
+        Pointer::Mut => Some("std::ptr::null_mut()"),
+        Pointer::Const => Some("std::ptr::null()"),
+        Pointer::Strong | Pointer::Box | Pointer::NonNull => None,
     }
 }
 

@@ -1,282 +1,350 @@
-//! Reads a value from JSON.
+//! Reads a value from JSON, and writes its tape. `docs/reference/formats.md` has the mapping.
 
-use super::{Kind, Pointer, Schema, Step, Variant, integer_range};
+use super::{Kind, Schema, Step, Target, Variant, integer_range};
 use crate::wire::Wire;
 use serde_json::Value;
+use std::fmt::Display;
+use std::iter::repeat;
+
+/// The most characters of a wrong value that an error repeats.
+const QUOTED: usize = 60;
 
 impl Schema {
     /// The value's tape. The error names the place that does not fit, starting from `name`.
-    pub fn tape(&self, value: &Value, name: &str) -> Result<Vec<u8>, String> {
-        let (value, objects) = match (
-            value.get("value"),
-            value.get("objects").and_then(Value::as_array),
-        ) {
-            (Some(value), Some(objects)) if self.has_pointers() => (value, &objects[..]),
-            _ => (value, &[][..]),
+    pub fn tape(&self, json: &Value, name: &str) -> Result<Vec<u8>, String> {
+        let (value, objects) = match (json.get("value"), json.get("objects")) {
+            (Some(value), Some(Value::Array(objects))) if self.has_pointers() => {
+                (value, objects.as_slice())
+            }
+            _ => (json, [].as_slice()),
         };
         let mut reader = Reader {
             schema: self,
-            out: Vec::new(),
-            objects,
+            tape: Vec::new(),
+            object_count: objects.len(),
             mentioned: Vec::new(),
         };
-        reader
-            .node(self.root, value)
-            .map_err(|misfit| format!("`{name}{misfit}"))?;
+        if let Err(Misfit { path, problem }) = reader.value(self.root, value) {
+            return Err(format!("`{name}{path}` {problem}"));
+        }
+
+        // Each object may mention further ones.
         let mut done = 0;
-        while let Some(&(number, node)) = reader.mentioned.get(done) {
-            reader
-                .node(node, &objects[number - 1])
-                .map_err(|misfit| format!("in object {number} of `{name}`, `{misfit}"))?;
+        while let Some(&Mention { number, node }) = reader.mentioned.get(done) {
+            if let Err(Misfit { path, problem }) = reader.value(node, &objects[number - 1]) {
+                return Err(format!(
+                    "in object {number} of `{name}`, `{path}` {problem}"
+                ));
+            }
             done += 1;
         }
-        Ok(reader.out)
+        Ok(reader.tape)
     }
 }
 
-/// The rest of a path, its closing quote, and what is wrong there.
-type Misfit = String;
+/// A part of the JSON that does not fit its type.
+struct Misfit {
+    /// The way to that part, such as `.items[2]`. It grows at its front as the error is passed up.
+    path: String,
+    problem: String,
+}
+
+impl Misfit {
+    fn new(problem: String) -> Misfit {
+        Misfit {
+            path: String::new(),
+            problem,
+        }
+    }
+
+    fn expected(what: impl Display, found: &Value) -> Misfit {
+        let found: String = found.to_string().chars().take(QUOTED).collect();
+        Misfit::new(format!("should be {what}, and is {found}"))
+    }
+
+    fn in_field(mut self, name: &str) -> Misfit {
+        self.path = format!(".{name}{}", self.path);
+        self
+    }
+
+    fn in_item(mut self, position: usize) -> Misfit {
+        self.path = format!("[{position}]{}", self.path);
+        self
+    }
+}
 
 struct Reader<'a> {
     schema: &'a Schema,
-    out: Vec<u8>,
-    objects: &'a [Value],
-    /// The number and the node of each object, in the order of their first mention.
-    mentioned: Vec<(usize, u32)>,
+    tape: Vec<u8>,
+    object_count: usize,
+    /// The objects in the order of their first mention, which gives their numbers on the tape.
+    mentioned: Vec<Mention>,
 }
 
-fn expected(what: &str, found: &Value) -> Misfit {
-    format!(
-        "` should be {what}, and is {}",
-        String::from_iter(found.to_string().chars().take(60))
-    )
+struct Mention {
+    /// The object's number in the JSON, from 1.
+    number: usize,
+    node: u32,
 }
 
 impl Reader<'_> {
-    fn items(
-        &mut self,
-        nodes: impl IntoIterator<Item = u32>,
-        items: &[Value],
-    ) -> Result<(), Misfit> {
-        nodes
-            .into_iter()
-            .zip(items)
-            .enumerate()
-            .try_for_each(|(n, (node, item))| {
-                self.node(node, item).map_err(|rest| format!("[{n}]{rest}"))
-            })
-    }
-
-    fn exactly(&mut self, nodes: Vec<u32>, value: &Value) -> Result<(), Misfit> {
-        let items = value.as_array().filter(|items| items.len() == nodes.len());
-        let items = items.ok_or_else(|| expected(&format!("a list of {}", nodes.len()), value))?;
-        self.items(nodes, items)
-    }
-
-    fn named<'f>(
-        &mut self,
-        mut fields: impl Iterator<Item = (&'f str, u32)> + Clone,
-        value: &Value,
-    ) -> Result<(), Misfit> {
-        let object = value
-            .as_object()
-            .ok_or_else(|| expected("an object", value))?;
-        if let Some(unknown) = object
-            .keys()
-            .find(|key| fields.clone().all(|field| field.0 != *key))
-        {
-            return Err(format!("` has no field `{unknown}`"));
-        }
-        fields.try_for_each(|(name, node)| {
-            self.node(
-                node,
-                object
-                    .get(name)
-                    .ok_or_else(|| format!("` lacks the field `{name}`"))?,
-            )
-            .map_err(|rest| format!(".{name}{rest}"))
-        })
-    }
-
-    /// Fields without names may also be a list, or the only one by itself.
-    fn fields(&mut self, variant: &Variant, value: &Value) -> Result<(), Misfit> {
-        match &variant.fields[..] {
-            [(_, only)] if !variant.braces && value.get("0").is_none() => self.node(*only, value),
-            all if !variant.braces && value.is_array() => {
-                self.exactly(all.iter().map(|own| own.1).collect(), value)
-            }
-            all => self.named(all.iter().map(|(name, node)| (name.as_str(), *node)), value),
-        }
-    }
-
-    /// Writes the position of the step that it names, plus `offset`, unless there is no choice.
-    fn call(&mut self, steps: &[Step], offset: Option<usize>, value: &Value) -> Result<(), Misfit> {
-        let position = steps.iter().position(|step| value["call"] == step.name());
-        let position = position.ok_or_else(|| {
-            expected(
-                &format!(
-                    "a call of {}",
-                    Vec::from_iter(steps.iter().map(Step::name)).join(" or ")
-                ),
-                value,
-            )
-        })?;
-        offset
-            .into_iter()
-            .for_each(|offset| (position + offset).put(&mut self.out));
-        self.exactly(
-            steps[position].arguments.iter().map(|own| own.1).collect(),
-            &value["arguments"],
-        )
-        .map_err(|rest| format!(".arguments{rest}"))
-    }
-
-    fn list<'v>(&mut self, value: &'v Value) -> Result<&'v [Value], Misfit> {
-        let items = value.as_array().ok_or_else(|| expected("a list", value))?;
-        items.len().put(&mut self.out);
-        Ok(items)
-    }
-
-    fn node(&mut self, node: u32, value: &Value) -> Result<(), Misfit> {
+    fn value(&mut self, node: u32, json: &Value) -> Result<(), Misfit> {
         match &self.schema.nodes[node as usize] {
-            Kind::Scalar(ty) => scalar(ty, value)
-                .ok_or_else(|| expected(&format!("of the type `{ty}`"), value))?
-                .put(&mut self.out),
-            Kind::Text => value
-                .as_str()
-                .ok_or_else(|| expected("a string", value))?
-                .to_string()
-                .put(&mut self.out),
-            Kind::Fixed(_) => value.as_null().ok_or_else(|| expected("null", value))?,
-            Kind::Tuple(items) => self.exactly(items.clone(), value)?,
-            Kind::Array { item, len } => self.exactly(vec![*item; *len as usize], value)?,
-            Kind::Boxed(item) => self.node(*item, value)?,
-            Kind::Sequence { item, .. }
-            | Kind::Keyed {
-                key: item,
-                value: None,
-            } => self
-                .list(value)
-                .and_then(|items| self.items(std::iter::repeat(*item), items))?,
-            Kind::Struct(variant) => self.fields(variant, value)?,
-            Kind::Enum(variants) => {
-                if let Some(inner) = self
-                    .schema
-                    .bare_option(variants)
-                    .filter(|_| !value.is_null())
-                {
-                    1usize.put(&mut self.out);
-                    return self.node(inner, value);
+            Kind::Scalar(ty) => match scalar(ty, json) {
+                Some(code) => self.put(code),
+                None => return Err(Misfit::expected(format!("of the type `{ty}`"), json)),
+            },
+            Kind::Text => match json {
+                Value::String(text) => text.put(&mut self.tape),
+                _ => return Err(Misfit::expected("a string", json)),
+            },
+            Kind::Fixed(_) if json.is_null() => {}
+            Kind::Fixed(_) => return Err(Misfit::expected("null", json)),
+            Kind::Tuple(items) => self.exact_list(items.clone(), json)?,
+            Kind::Array { item, len } => self.exact_list(vec![*item; *len as usize], json)?,
+            Kind::Boxed(item) => self.value(*item, json)?,
+            Kind::Sequence { item, .. } => self.sequence(*item, json)?,
+            Kind::Struct(variant) => self.fields(variant, json)?,
+            Kind::Enum(variants) => self.variant(variants, json)?,
+            Kind::Call(step) => match step.only_argument() {
+                Some(argument) => self.value(argument, json)?,
+                None => {
+                    step_named(std::slice::from_ref(step), json)?;
+                    self.arguments(step, json)?;
                 }
-                let (name, fields) = match value {
-                    Value::Null => ("None", None),
-                    Value::Object(only) if only.len() == 1 => only
-                        .iter()
-                        .map(|(name, fields)| (name.as_str(), Some(fields)))
-                        .next()
-                        .unwrap_or_default(),
-                    other => (other.as_str().unwrap_or_default(), None),
-                };
-                let position = variants.iter().position(|own| {
-                    own.name() == name && (fields.is_some() || own.fields.is_empty())
-                });
-                let position = position.ok_or_else(|| {
-                    expected(
-                        &Vec::from_iter(variants.iter().map(Variant::name)).join(" or "),
-                        value,
-                    )
-                })?;
-                position.put(&mut self.out);
-                fields.map_or(Ok(()), |fields| self.fields(&variants[position], fields))?;
-            }
-            Kind::Call(Step { arguments, .. }) if arguments.len() == 1 => {
-                self.node(arguments[0].1, value)?
-            }
-            Kind::Call(step) => self.call(std::slice::from_ref(step), None, value)?,
+            },
             Kind::Calls {
                 constructors,
                 methods,
-            } => {
-                let calls = value
-                    .as_array()
-                    .filter(|calls| !calls.is_empty())
-                    .ok_or_else(|| expected("a list of calls", value))?;
-                for (n, call) in calls.iter().enumerate() {
-                    self.call(
-                        if n == 0 { constructors } else { methods },
-                        Some(n.min(1)),
-                        call,
-                    )
-                    .map_err(|rest| format!("[{n}]{rest}"))?;
-                }
-                0usize.put(&mut self.out);
+            } => self.calls(constructors, methods, json)?,
+            Kind::Range { start, end, .. } => {
+                let ends = [
+                    start.map(|node| ("start", node)),
+                    end.map(|node| ("end", node)),
+                ];
+                self.object(ends.into_iter().flatten(), json)?;
             }
-            Kind::Range { start, end, .. } => self.named(
-                [("start", start), ("end", end)]
-                    .into_iter()
-                    .filter_map(|(name, node)| Some((name, (*node)?))),
-                value,
-            )?,
-            Kind::Keyed {
-                key,
-                value: Some(held),
-            } => {
-                let entries = self.list(value)?;
-                let entries = entries.iter().map(|entry| {
-                    entry
-                        .as_array()
-                        .filter(|pair| pair.len() == 2)
-                        .ok_or_else(|| expected("a list of pairs", value))
-                });
-                let entries = entries.collect::<Result<Vec<_>, _>>()?;
-                [*key, *held]
-                    .into_iter()
-                    .enumerate()
-                    .try_for_each(|(side, node)| {
-                        entries
-                            .iter()
-                            .try_for_each(|entry| self.node(node, &entry[side]))
-                    })?;
+            Kind::Keyed { key, value } => match value {
+                Some(value) => self.map(*key, *value, json)?,
+                None => self.sequence(*key, json)?,
+            },
+            Kind::Pointer { form, .. } if form.may_be_null() && json.is_null() => self.put(0usize),
+            Kind::Pointer { target, .. } => self.pointer(target, json)?,
+        }
+        Ok(())
+    }
+
+    fn put(&mut self, number: impl Wire) {
+        number.put(&mut self.tape);
+    }
+
+    fn items(&mut self, nodes: impl Iterator<Item = u32>, items: &[Value]) -> Result<(), Misfit> {
+        for (position, (node, item)) in nodes.zip(items).enumerate() {
+            self.value(node, item)
+                .map_err(|misfit| misfit.in_item(position))?;
+        }
+        Ok(())
+    }
+
+    /// A list with one item for each of the nodes. Its length is not on the tape.
+    fn exact_list(&mut self, nodes: Vec<u32>, json: &Value) -> Result<(), Misfit> {
+        match json {
+            Value::Array(items) if items.len() == nodes.len() => {
+                self.items(nodes.into_iter(), items)
             }
-            Kind::Pointer {
-                form: Pointer::Weak | Pointer::Mut | Pointer::Const,
-                ..
-            } if value.is_null() => 0usize.put(&mut self.out),
-            Kind::Pointer { target, .. } => {
-                let number = value["ref"]
-                    .as_u64()
-                    .map(|number| number as usize)
-                    .filter(|number| (1..=self.objects.len()).contains(number));
-                let number =
-                    number.ok_or_else(|| expected("the `ref` of one of its objects", value))?;
-                let position = self
-                    .mentioned
-                    .iter()
-                    .position(|own| own.0 == number)
-                    .unwrap_or_else(|| {
-                        self.mentioned.push((number, target.node));
-                        self.mentioned.len() - 1
-                    });
-                if self.mentioned[position].1 != target.node {
-                    return Err(expected(&format!("the `ref` of a `{}`", target.ty), value));
-                }
-                (position + 1).put(&mut self.out);
+            _ => Err(Misfit::expected(format!("a list of {}", nodes.len()), json)),
+        }
+    }
+
+    fn sequence(&mut self, item: u32, json: &Value) -> Result<(), Misfit> {
+        let items = list(json)?;
+        self.put(items.len());
+        self.items(repeat(item), items)
+    }
+
+    fn map(&mut self, key: u32, value: u32, json: &Value) -> Result<(), Misfit> {
+        let pairs = list(json)?;
+        let is_pair = |entry: &Value| entry.as_array().is_some_and(|sides| sides.len() == 2);
+        if !pairs.iter().all(is_pair) {
+            return Err(Misfit::expected("a list of pairs", json));
+        }
+
+        self.put(pairs.len());
+        for pair in pairs {
+            self.value(key, &pair[0])?;
+        }
+        for pair in pairs {
+            self.value(value, &pair[1])?;
+        }
+        Ok(())
+    }
+
+    /// An object with just these fields, each given by its name and its node.
+    fn object<'f>(
+        &mut self,
+        fields: impl Iterator<Item = (&'f str, u32)> + Clone,
+        json: &Value,
+    ) -> Result<(), Misfit> {
+        let Value::Object(object) = json else {
+            return Err(Misfit::expected("an object", json));
+        };
+        for key in object.keys() {
+            if !fields.clone().any(|(name, _)| name == key) {
+                return Err(Misfit::new(format!("has no field `{key}`")));
             }
         }
+
+        for (name, node) in fields {
+            let Some(field) = object.get(name) else {
+                return Err(Misfit::new(format!("lacks the field `{name}`")));
+            };
+            self.value(node, field)
+                .map_err(|misfit| misfit.in_field(name))?;
+        }
+        Ok(())
+    }
+
+    /// Fields without names may also be given as a list, or the only one by itself.
+    fn fields(&mut self, variant: &Variant, json: &Value) -> Result<(), Misfit> {
+        if !variant.braces {
+            if let [(_, only)] = variant.fields[..]
+                && json.get("0").is_none()
+            {
+                return self.value(only, json);
+            }
+            if json.is_array() {
+                return self.exact_list(variant.nodes().collect(), json);
+            }
+        }
+
+        let fields = variant.fields.iter();
+        self.object(fields.map(|(name, node)| (name.as_str(), *node)), json)
+    }
+
+    /// A variant is its name, or an object with its fields under its name. `None` is `null`.
+    fn variant(&mut self, variants: &[Variant], json: &Value) -> Result<(), Misfit> {
+        if !json.is_null()
+            && let Some(inner) = self.schema.bare_option(variants)
+        {
+            self.put(1usize);
+            return self.value(inner, json);
+        }
+
+        let (name, fields) = match json {
+            Value::Null => ("None", None),
+            Value::String(name) => (name.as_str(), None),
+            Value::Object(object)
+                if object.len() == 1
+                    && let Some((name, fields)) = object.iter().next() =>
+            {
+                (name.as_str(), Some(fields))
+            }
+            _ => ("", None),
+        };
+        let fits = |variant: &Variant| {
+            variant.name() == name && (fields.is_some() || variant.fields.is_empty())
+        };
+        let Some(position) = variants.iter().position(fits) else {
+            let names: Vec<&str> = variants.iter().map(Variant::name).collect();
+            return Err(Misfit::expected(names.join(" or "), json));
+        };
+
+        self.put(position);
+        match fields {
+            Some(fields) => self.fields(&variants[position], fields),
+            None => Ok(()),
+        }
+    }
+
+    fn calls(
+        &mut self,
+        constructors: &[Step],
+        methods: &[Step],
+        json: &Value,
+    ) -> Result<(), Misfit> {
+        let calls = json.as_array().map(Vec::as_slice);
+        let Some([first, rest @ ..]) = calls else {
+            return Err(Misfit::expected("a list of calls", json));
+        };
+
+        self.call(constructors, 0, first)
+            .map_err(|misfit| misfit.in_item(0))?;
+        for (position, call) in (1..).zip(rest) {
+            self.call(methods, 1, call)
+                .map_err(|misfit| misfit.in_item(position))?;
+        }
+        self.put(0usize);
+        Ok(())
+    }
+
+    /// A call of one of the steps, which are numbered on the tape from `first_number`.
+    fn call(&mut self, steps: &[Step], first_number: usize, json: &Value) -> Result<(), Misfit> {
+        let position = step_named(steps, json)?;
+        self.put(first_number + position);
+        self.arguments(&steps[position], json)
+    }
+
+    fn arguments(&mut self, step: &Step, call: &Value) -> Result<(), Misfit> {
+        self.exact_list(step.nodes().collect(), &call["arguments"])
+            .map_err(|misfit| misfit.in_field("arguments"))
+    }
+
+    fn pointer(&mut self, target: &Target, json: &Value) -> Result<(), Misfit> {
+        let number = json["ref"].as_u64().unwrap_or(0) as usize;
+        if !(1..=self.object_count).contains(&number) {
+            return Err(Misfit::expected("the `ref` of one of its objects", json));
+        }
+
+        let node = target.node;
+        let mut mentioned = self.mentioned.iter();
+        let position = match mentioned.position(|mention| mention.number == number) {
+            Some(position) => position,
+            None => {
+                self.mentioned.push(Mention { number, node });
+                self.mentioned.len() - 1
+            }
+        };
+        if self.mentioned[position].node != node {
+            let what = format!("the `ref` of a `{}`", target.ty);
+            return Err(Misfit::expected(what, json));
+        }
+
+        self.put(position + 1);
         Ok(())
     }
 }
 
-fn scalar(ty: &str, value: &Value) -> Option<i128> {
-    let text = value
-        .as_str()
-        .map_or_else(|| value.to_string(), String::from);
+fn list(json: &Value) -> Result<&[Value], Misfit> {
+    match json {
+        Value::Array(items) => Ok(items),
+        _ => Err(Misfit::expected("a list", json)),
+    }
+}
+
+/// The position of the step that a call names.
+fn step_named(steps: &[Step], call: &Value) -> Result<usize, Misfit> {
+    let position = steps.iter().position(|step| call["call"] == step.name());
+    position.ok_or_else(|| {
+        let names: Vec<String> = steps.iter().map(Step::name).collect();
+        Misfit::expected(format!("a call of {}", names.join(" or ")), call)
+    })
+}
+
+/// A scalar's code on the tape. Any scalar may be given as a string.
+fn scalar(ty: &str, json: &Value) -> Option<i128> {
+    let text = match json {
+        Value::String(text) => text.clone(),
+        _ => json.to_string(),
+    };
     match ty {
-        "bool" => text.to_lowercase().parse::<bool>().ok().map(i128::from),
-        "char" => text.parse::<char>().ok().map(|c| c as i128),
-        "f32" => text.parse::<f32>().ok().map(|x| x.to_bits().into()),
-        "f64" => text.parse::<f64>().ok().map(|x| x.to_bits().into()),
-        _ => integer_range(ty)
-            .and_then(|(low, high)| text.parse().ok().filter(|n| (low..=high).contains(n))),
+        "bool" => Some(text.to_lowercase().parse::<bool>().ok()?.into()),
+        "char" => Some(text.parse::<char>().ok()? as i128),
+        "f32" => Some(text.parse::<f32>().ok()?.to_bits().into()),
+        "f64" => Some(text.parse::<f64>().ok()?.to_bits().into()),
+        _ => {
+            let (least, greatest) = integer_range(ty)?;
+            let number = text.parse().ok()?;
+            (least..=greatest).contains(&number).then_some(number)
+        }
     }
 }

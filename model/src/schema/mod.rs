@@ -1,5 +1,24 @@
-//! The description of a type that is stored with its values, so that they can be printed without the crate
-//! and replayed after it has changed.
+//! The description of a type that is stored with its values, so that they can be printed without
+//! the crate and replayed after it has changed.
+//!
+//! A value's *tape* is a run of numbers with no names or tags in it. The schema says what they are:
+//!
+//! | Kind | On the tape |
+//! |---|---|
+//! | `Scalar` | Its value, signed. A `bool` or a `char` has its code, and a float its bits |
+//! | `Text` | Its length and its bytes |
+//! | `Fixed` | Nothing |
+//! | `Tuple`, `Array`, `Boxed`, `Struct`, `Call`, `Range` | Its parts in order |
+//! | `Sequence` | Its length, then its items |
+//! | `Keyed` | Its length, then all its keys, then all its values |
+//! | `Enum` | The position of its variant, then the fields |
+//! | `Calls` | Each call's position and arguments, then 0. Methods count from 1 |
+//! | `Pointer` | 0 for null, or else the number of its object |
+//!
+//! So `(vec![7, 9], Some(true))` is `2 7 9 1 1`. Objects are numbered from 1 as pointers first
+//! mention them, and follow the whole value in that order. That is how a tape holds a cycle.
+//!
+//! Each child of this module reads tapes for one purpose, or writes them.
 
 mod expression;
 mod from_json;
@@ -14,6 +33,7 @@ use serde::{Deserialize, Serialize};
 /// Tapes that nest deeper than this are taken to be damaged.
 const MAX_DEPTH: usize = 1000;
 
+/// A type and all the types in it. They refer to each other by position, so they may be recursive.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Schema {
     pub nodes: Vec<Kind>,
@@ -22,7 +42,7 @@ pub struct Schema {
     pub keys: Vec<u32>,
 }
 
-/// Numbers are indices into [`Schema::nodes`].
+/// One type of a schema. Its numbers, but for `len`, are positions in [`Schema::nodes`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
@@ -45,6 +65,7 @@ pub enum Kind {
     Struct(Variant),
     /// An enum, `Option` and `Result` included.
     Enum(Vec<Variant>),
+    /// The result of one function.
     Call(Step),
     /// One of the constructors, and then any number of the methods, which name the value `value`.
     Calls {
@@ -67,19 +88,23 @@ pub enum Kind {
     },
 }
 
+/// A struct, or one variant of an enum.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variant {
     /// As in `Node`, `Color::Red` or `Some`.
     pub path: String,
+    /// Whether its fields have names. If not, they are called `0`, `1` and so on.
     pub braces: bool,
+    /// The name and the node of each.
     pub fields: Vec<(String, u32)>,
 }
 
-/// The arguments in brackets after `function`, each with its `&` if it has one, and then `suffix`. Without a
-/// function there are no brackets.
+/// One call, written `function(arguments)suffix`. Without a function, it is its one argument and
+/// the suffix.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub function: String,
+    /// What is written before each, such as `&`, and its node.
     pub arguments: Vec<(String, u32)>,
     pub suffix: String,
 }
@@ -108,47 +133,142 @@ pub enum Pointer {
 impl Schema {
     /// Whether each node that it refers to is there.
     pub fn is_sound(&self) -> bool {
-        let of = |parts: &[(String, u32)]| Vec::from_iter(parts.iter().map(|part| part.1));
-        let parts = |kind: &Kind| match kind {
-            Kind::Scalar(_) | Kind::Text | Kind::Fixed(_) => Vec::new(),
-            Kind::Tuple(all) => all.clone(),
-            Kind::Array { item, .. } | Kind::Boxed(item) | Kind::Sequence { item, .. } => {
-                vec![*item]
-            }
-            Kind::Struct(only) => of(&only.fields),
-            Kind::Enum(all) => all.iter().flat_map(|own| of(&own.fields)).collect(),
-            Kind::Call(step) => of(&step.arguments),
-            Kind::Calls {
-                constructors,
-                methods,
-            } => constructors
-                .iter()
-                .chain(methods)
-                .flat_map(|step| of(&step.arguments))
-                .collect(),
-            Kind::Range { start, end, .. } => start.iter().chain(end).copied().collect(),
-            Kind::Keyed { key, value } => value.iter().chain([key]).copied().collect(),
-            Kind::Pointer { target, .. } => vec![target.node],
-        };
-        self.nodes
-            .iter()
-            .flat_map(parts)
-            .chain(self.keys.iter().copied())
-            .chain([self.root])
-            .all(|node| (node as usize) < self.nodes.len())
+        let mut mentioned = vec![self.root];
+        mentioned.extend(&self.keys);
+        mentioned.extend(self.nodes.iter().flat_map(Kind::parts));
+        mentioned.iter().all(|&node| self.kind(node).is_some())
+    }
+
+    fn kind(&self, node: u32) -> Option<&Kind> {
+        self.nodes.get(node as usize)
+    }
+
+    /// As [`Schema::kind`], but `None` too for a node that is nested too deep.
+    fn kind_at(&self, node: u32, depth: usize) -> Option<&Kind> {
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        self.kind(node)
+    }
+
+    fn has_pointers(&self) -> bool {
+        let mut kinds = self.nodes.iter();
+        kinds.any(|kind| matches!(kind, Kind::Pointer { .. }))
+    }
+
+    /// If these are the variants of an `Option` whose `Some(x)` is just `x` in JSON, the node of
+    /// `x`. That cannot be done where `x` may be `null` itself, as `None` is.
+    fn bare_option(&self, variants: &[Variant]) -> Option<u32> {
+        let [none, some] = variants else { return None };
+        if none.path != "None" || some.path != "Some" {
+            return None;
+        }
+
+        let inner = some.nodes().next()?;
+        let mut node = inner;
+        for _ in 0..MAX_DEPTH {
+            node = match self.kind(node)? {
+                // In JSON these are just what they hold.
+                Kind::Boxed(item) => *item,
+                Kind::Call(step) if let Some(argument) = step.only_argument() => argument,
+                kind if kind.may_be_null() => return None,
+                _ => return Some(inner),
+            };
+        }
+        None
     }
 }
 
-/// The least and the greatest value of a primitive integer type that a tape can hold.
+impl Kind {
+    /// The nodes that it refers to.
+    fn parts(&self) -> Vec<u32> {
+        match self {
+            Kind::Scalar(_) | Kind::Text | Kind::Fixed(_) => Vec::new(),
+            Kind::Tuple(items) => items.clone(),
+            Kind::Array { item, .. } | Kind::Boxed(item) | Kind::Sequence { item, .. } => {
+                vec![*item]
+            }
+            Kind::Struct(variant) => variant.nodes().collect(),
+            Kind::Enum(variants) => variants.iter().flat_map(Variant::nodes).collect(),
+            Kind::Call(step) => step.nodes().collect(),
+            Kind::Calls {
+                constructors,
+                methods,
+            } => {
+                let steps = constructors.iter().chain(methods);
+                steps.flat_map(Step::nodes).collect()
+            }
+            Kind::Range { start, end, .. } => start.iter().chain(end).copied().collect(),
+            Kind::Keyed { key, value } => value.iter().chain([key]).copied().collect(),
+            Kind::Pointer { target, .. } => vec![target.node],
+        }
+    }
+
+    /// Whether some value of it is `null` in JSON.
+    fn may_be_null(&self) -> bool {
+        match self {
+            Kind::Fixed(_) => true,
+            Kind::Pointer { form, .. } => form.may_be_null(),
+            Kind::Enum(variants) => variants.first().is_some_and(|first| first.path == "None"),
+            _ => false,
+        }
+    }
+}
+
+impl Variant {
+    /// The last segment of its path.
+    fn name(&self) -> &str {
+        self.path.rsplit("::").next().unwrap_or_default()
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = u32> {
+        self.fields.iter().map(|(_, node)| *node)
+    }
+
+    /// Whether it only wraps a value. The user thinks of that value by the field that holds the
+    /// `Option` or the `Result`.
+    fn is_wrapper(&self) -> bool {
+        matches!(self.path.as_str(), "Some" | "Ok" | "Err")
+    }
+}
+
+impl Step {
+    fn name(&self) -> String {
+        format!("{}{}", self.function, self.suffix)
+    }
+
+    fn nodes(&self) -> impl Iterator<Item = u32> {
+        self.arguments.iter().map(|(_, node)| *node)
+    }
+
+    /// The node of its argument, if it has just one.
+    fn only_argument(&self) -> Option<u32> {
+        match self.arguments[..] {
+            [(_, node)] => Some(node),
+            _ => None,
+        }
+    }
+}
+
+impl Pointer {
+    fn may_be_null(self) -> bool {
+        matches!(self, Pointer::Weak | Pointer::Mut | Pointer::Const)
+    }
+}
+
+/// The least and the greatest value of a primitive integer type that a tape can hold. A tape's
+/// numbers are `i128`, so it lacks the upper half of `u128`.
 pub fn integer_range(ty: &str) -> Option<(i128, i128)> {
-    let bits = match ty.get(1..)? {
+    let (sign, width) = ty.split_at_checked(1)?;
+    let bits = match width {
         "size" => usize::BITS,
-        width => width
-            .parse()
-            .ok()
-            .filter(|bits| [8, 16, 32, 64, 128].contains(bits))?,
+        _ => width.parse().ok()?,
     };
-    match &ty[..1] {
+    if ![8, 16, 32, 64, 128].contains(&bits) {
+        return None;
+    }
+
+    match sign {
         "i" => Some((i128::MIN >> (128 - bits), i128::MAX >> (128 - bits))),
         "u" => Some((0, i128::MAX >> 127u32.saturating_sub(bits))),
         _ => None,
@@ -159,17 +279,16 @@ pub fn integer_range(ty: &str) -> Option<(i128, i128)> {
 mod tests {
     use super::*;
 
-    fn pair(fields: &[(&str, &str)]) -> Schema {
-        let mut nodes: Vec<Kind> = fields
-            .iter()
-            .map(|field| Kind::Scalar(field.1.into()))
-            .collect();
-        let fields: Vec<_> = fields
-            .iter()
-            .zip(0..)
-            .map(|(field, node)| (field.0.to_string(), node))
-            .collect();
-        let root = fields.len() as u32;
+    /// A struct with scalar fields of these names and types.
+    fn pair(declared: &[(&str, &str)]) -> Schema {
+        let mut nodes = Vec::new();
+        let mut fields = Vec::new();
+        for &(name, ty) in declared {
+            fields.push((name.to_string(), nodes.len() as u32));
+            nodes.push(Kind::Scalar(ty.into()));
+        }
+
+        let root = nodes.len() as u32;
         nodes.push(Kind::Struct(Variant {
             path: "Pair".into(),
             braces: true,
@@ -184,10 +303,8 @@ mod tests {
 
     #[test]
     fn a_value_survives_reordered_fields() {
-        let (old, new) = (
-            pair(&[("a", "u8"), ("b", "bool")]),
-            pair(&[("b", "bool"), ("a", "i64")]),
-        );
+        let old = pair(&[("a", "u8"), ("b", "bool")]);
+        let new = pair(&[("b", "bool"), ("a", "i64")]);
         let tape = old.translate(&[14, 2], &new).unwrap();
         assert_eq!(
             new.expression(&tape).unwrap().flat(),

@@ -1,4 +1,7 @@
-//! Rewrites stored values for a type that has changed.
+//! Rewrites stored values for a type that has changed, so that old tests can run on new code.
+//!
+//! The old and the new schema are gone through side by side. Fields, variants and calls may have
+//! moved, a `Box` may have come or gone, and an integer may have another type that holds its value.
 
 use super::{Kind, Schema, Step, Variant, integer_range};
 use crate::wire::{Reader, Wire};
@@ -6,86 +9,57 @@ use std::collections::BTreeMap;
 
 impl Schema {
     /// Rewrites a tape for another description of the type, matching fields and variants by name.
-    /// The error says what no longer fits.
+    /// The error says what does not fit any more.
     pub fn translate(&self, tape: &[u8], to: &Schema) -> Result<Vec<u8>, String> {
-        let (mut translation, mut out) = (
-            Translation {
-                from: self,
-                to,
-                input: Reader(tape),
-                objects: BTreeMap::new(),
-            },
-            Vec::new(),
-        );
-        translation.node(self.root, to.root, "the value", &mut out)?;
+        let mut translation = Translation {
+            old: self,
+            new: to,
+            input: Reader(tape),
+            output: Vec::new(),
+            objects: BTreeMap::new(),
+        };
+        translation.value(self.root, to.root, "the value")?;
+
         let mut number = 1;
-        while let Some(&(from, to)) = translation.objects.get(&number) {
-            translation.node(from, to, "the object of a pointer", &mut out)?;
+        while let Some(&Nodes { old, new }) = translation.objects.get(&number) {
+            translation.value(old, new, "the object of a pointer")?;
             number += 1;
         }
-        Ok(out)
+        Ok(translation.output)
     }
 }
 
+/// In its methods, `place` is the words by which an error names the part that is being read.
 struct Translation<'a> {
-    from: &'a Schema,
-    to: &'a Schema,
+    old: &'a Schema,
+    new: &'a Schema,
     input: Reader<'a>,
-    /// The old and the new node of each object that pointers have led to, by its number.
-    objects: BTreeMap<usize, (u32, u32)>,
+    output: Vec<u8>,
+    /// The type of each object that pointers have led to, by its number.
+    objects: BTreeMap<usize, Nodes>,
+}
+
+/// One type in both schemas.
+struct Nodes {
+    old: u32,
+    new: u32,
 }
 
 impl Translation<'_> {
-    fn node(&mut self, from: u32, to: u32, place: &str, out: &mut Vec<u8>) -> Result<(), String> {
-        let damaged = || format!("the stored bytes of {place} are damaged");
-        match (
-            self.from.nodes.get(from as usize).ok_or_else(damaged)?,
-            &self.to.nodes[to as usize],
-        ) {
-            (Kind::Scalar(old), Kind::Scalar(new)) => {
-                let code = self.input.signed().ok_or_else(damaged)?;
-                let ranges = integer_range(old).and(integer_range(new));
-                if old != new && !ranges.is_some_and(|(low, high)| (low..=high).contains(&code)) {
-                    return Err(format!("{place} was `{old}` and is now `{new}`"));
-                }
-                code.put(out);
-            }
-            (Kind::Text, Kind::Text) => String::get(&mut self.input).ok_or_else(damaged)?.put(out),
-            (Kind::Fixed(_), Kind::Fixed(_)) => {}
-            (Kind::Tuple(old), Kind::Tuple(new)) if old.len() == new.len() => {
-                old.iter()
-                    .zip(new)
-                    .try_for_each(|(&old, &new)| self.node(old, new, place, out))?;
-            }
-            (
-                Kind::Array { item: old, len },
-                Kind::Array {
-                    item: new,
-                    len: new_len,
-                },
-            ) if len == new_len => {
-                (0..*len).try_for_each(|_| self.node(*old, *new, place, out))?;
-            }
-            (Kind::Boxed(old), _) => self.node(*old, to, place, out)?,
-            (_, Kind::Boxed(new)) => self.node(from, *new, place, out)?,
-            (Kind::Sequence { item: old, .. }, Kind::Sequence { item: new, .. }) => {
-                let len = u32::get(&mut self.input).ok_or_else(damaged)?;
-                len.put(out);
-                (0..len).try_for_each(|_| self.node(*old, *new, place, out))?;
-            }
-            (Kind::Struct(old), Kind::Struct(new)) => self.fields(old, new, place, out)?,
-            (Kind::Enum(old), Kind::Enum(new)) => {
-                let old = usize::get(&mut self.input)
-                    .and_then(|index| old.get(index))
-                    .ok_or_else(damaged)?;
-                let name = |variant: &Variant| variant.path.rsplit("::").next().map(str::to_string);
-                let index = new.iter().position(|new| name(new) == name(old));
-                let index = index.ok_or_else(|| format!("the variant `{}` is gone", old.path))?;
-                index.put(out);
-                self.fields(old, &new[index], place, out)?;
-            }
-            (Kind::Call(old), Kind::Call(new)) if fits(old, new) => {
-                self.arguments(old, new, out)?
+    fn value(&mut self, old_node: u32, new_node: u32, place: &str) -> Result<(), String> {
+        let old_kind = self.old.kind(old_node).ok_or_else(|| damaged(place))?;
+        let new_kind = &self.new.nodes[new_node as usize];
+
+        match (old_kind, new_kind) {
+            (Kind::Boxed(old), _) => self.value(*old, new_node, place),
+            (_, Kind::Boxed(new)) => self.value(old_node, *new, place),
+            (Kind::Scalar(old), Kind::Scalar(new)) => self.scalar(old, new, place),
+            (Kind::Text, Kind::Text) => self.copy::<String>(place).map(drop),
+            (Kind::Fixed(_), Kind::Fixed(_)) => Ok(()),
+            (Kind::Struct(old), Kind::Struct(new)) => self.fields(old, new, place),
+            (Kind::Enum(old), Kind::Enum(new)) => self.variant(old, new, place),
+            (Kind::Call(old), Kind::Call(new)) if is_same_call(old, new) => {
+                self.arguments(old, new)
             }
             (
                 Kind::Calls {
@@ -93,44 +67,51 @@ impl Translation<'_> {
                     methods,
                 },
                 Kind::Calls {
-                    constructors: makers,
-                    methods: changers,
+                    constructors: new_constructors,
+                    methods: new_methods,
                 },
             ) => {
-                let (mut old, mut new, mut first) = (constructors, makers, 0);
-                while let Some(position) = usize::get(&mut self.input)
-                    .ok_or_else(damaged)?
-                    .checked_sub(first)
-                {
-                    let step = old.get(position).ok_or_else(damaged)?;
-                    let now = new.iter().position(|now| fits(step, now));
-                    let now = now.ok_or_else(|| {
-                        format!("`{}` is gone, or takes other parameters", step.function)
-                    })?;
-                    (now + first).put(out);
-                    self.arguments(step, &new[now], out)?;
-                    (old, new, first) = (methods, changers, 1);
-                }
-                out.push(0);
+                let constructor = self.read(place)?;
+                self.call(constructors, new_constructors, constructor, 0, place)?;
+                self.method_calls(methods, new_methods, place)
             }
             (
-                Kind::Range {
-                    start,
-                    end,
-                    inclusive,
+                Kind::Pointer { form, target },
+                Kind::Pointer {
+                    form: new_form,
+                    target: new_target,
                 },
-                Kind::Range {
-                    start: new_start,
-                    end: new_end,
-                    inclusive: now,
+            ) if form == new_form && target.counter.is_some() == new_target.counter.is_some() => {
+                let nodes = Nodes {
+                    old: target.node,
+                    new: new_target.node,
+                };
+                let number = self.copy(place)?;
+                self.objects.insert(number, nodes);
+                Ok(())
+            }
+            _ => self.collection(old_kind, new_kind, place),
+        }
+    }
+
+    /// Translates the kinds whose parts have no names, and so must keep their order.
+    fn collection(&mut self, old_kind: &Kind, new_kind: &Kind, place: &str) -> Result<(), String> {
+        match (old_kind, new_kind) {
+            (Kind::Tuple(old), Kind::Tuple(new)) if old.len() == new.len() => {
+                for (&old, &new) in old.iter().zip(new) {
+                    self.value(old, new, place)?;
+                }
+            }
+            (
+                Kind::Array { item, len },
+                Kind::Array {
+                    item: new_item,
+                    len: new_len,
                 },
-            ) if (start.is_some(), end.is_some(), inclusive)
-                == (new_start.is_some(), new_end.is_some(), now) =>
-            {
-                let ends = [start.zip(*new_start), end.zip(*new_end)];
-                ends.into_iter()
-                    .flatten()
-                    .try_for_each(|(old, new)| self.node(old, new, place, out))?;
+            ) if len == new_len => self.items(*item, *new_item, *len, place)?,
+            (Kind::Sequence { item, .. }, Kind::Sequence { item: new_item, .. }) => {
+                let len = self.copy(place)?;
+                self.items(*item, *new_item, len, place)?;
             }
             (
                 Kind::Keyed { key, value },
@@ -139,72 +120,152 @@ impl Translation<'_> {
                     value: new_value,
                 },
             ) if value.is_some() == new_value.is_some() => {
-                let len = u32::get(&mut self.input).ok_or_else(damaged)?;
-                len.put(out);
-                for (old, new) in [(*key, *new_key)].into_iter().chain(value.zip(*new_value)) {
-                    (0..len).try_for_each(|_| self.node(old, new, place, out))?;
+                let len = self.copy(place)?;
+                self.items(*key, *new_key, len, place)?;
+                if let Some((value, new_value)) = value.zip(*new_value) {
+                    self.items(value, new_value, len, place)?;
                 }
             }
-            (
-                Kind::Pointer { form, target },
-                Kind::Pointer {
-                    form: now,
-                    target: new,
-                },
-            ) if form == now && target.counter.is_some() == new.counter.is_some() => {
-                let number = usize::get(&mut self.input).ok_or_else(damaged)?;
-                number.put(out);
-                self.objects.insert(number, (target.node, new.node));
+            (Kind::Range { .. }, Kind::Range { .. }) if is_same_range(old_kind, new_kind) => {
+                for (old, new) in old_kind.parts().into_iter().zip(new_kind.parts()) {
+                    self.value(old, new, place)?;
+                }
             }
             _ => return Err(format!("{place} has another type now")),
         }
         Ok(())
     }
 
-    fn arguments(&mut self, old: &Step, new: &Step, out: &mut Vec<u8>) -> Result<(), String> {
-        let place = format!("an argument of `{}`", old.function);
-        old.arguments
-            .iter()
-            .zip(&new.arguments)
-            .try_for_each(|(old, new)| self.node(old.1, new.1, &place, out))
+    fn read<T: Wire>(&mut self, place: &str) -> Result<T, String> {
+        T::get(&mut self.input).ok_or_else(|| damaged(place))
     }
 
-    fn fields(
-        &mut self,
-        old: &Variant,
-        new: &Variant,
-        place: &str,
-        out: &mut Vec<u8>,
-    ) -> Result<(), String> {
-        let mut written = vec![None; new.fields.len()];
-        for (name, from) in &old.fields {
-            let is_std = matches!(old.path.as_str(), "Some" | "Ok" | "Err");
-            let place = if is_std {
+    /// Reads something that the new tape has just as the old one does.
+    fn copy<T: Wire>(&mut self, place: &str) -> Result<T, String> {
+        let value: T = self.read(place)?;
+        value.put(&mut self.output);
+        Ok(value)
+    }
+
+    fn scalar(&mut self, old: &str, new: &str, place: &str) -> Result<(), String> {
+        let code = self.input.signed().ok_or_else(|| damaged(place))?;
+        let fits_new_integer = || {
+            let range = integer_range(old).and(integer_range(new));
+            range.is_some_and(|(least, greatest)| (least..=greatest).contains(&code))
+        };
+        if old != new && !fits_new_integer() {
+            return Err(format!("{place} was `{old}` and is now `{new}`"));
+        }
+
+        code.put(&mut self.output);
+        Ok(())
+    }
+
+    fn items(&mut self, old: u32, new: u32, len: u32, place: &str) -> Result<(), String> {
+        for _ in 0..len {
+            self.value(old, new, place)?;
+        }
+        Ok(())
+    }
+
+    fn variant(&mut self, old: &[Variant], new: &[Variant], place: &str) -> Result<(), String> {
+        let old_position: usize = self.read(place)?;
+        let variant = old.get(old_position).ok_or_else(|| damaged(place))?;
+        let Some(position) = new.iter().position(|new| new.name() == variant.name()) else {
+            return Err(format!("the variant `{}` is gone", variant.path));
+        };
+
+        position.put(&mut self.output);
+        self.fields(variant, &new[position], place)
+    }
+
+    /// Fields are read in their old order and written in the new one, so each gets a tape of its
+    /// own in between.
+    fn fields(&mut self, old: &Variant, new: &Variant, place: &str) -> Result<(), String> {
+        let so_far = std::mem::take(&mut self.output);
+        let mut tapes = vec![None; new.fields.len()];
+        for (name, old_node) in &old.fields {
+            let place = if old.is_wrapper() {
                 place.to_string()
             } else {
                 format!("the field `{}.{name}`", old.path)
             };
-            let position = new.fields.iter().position(|field| field.0 == *name);
-            let position = position.ok_or_else(|| format!("{place} is gone"))?;
-            self.node(
-                *from,
-                new.fields[position].1,
-                &place,
-                written[position].insert(Vec::new()),
-            )?;
+            let mut new_fields = new.fields.iter();
+            let Some(position) = new_fields.position(|(new_name, _)| new_name == name) else {
+                return Err(format!("{place} is gone"));
+            };
+
+            let (_, new_node) = new.fields[position];
+            self.value(*old_node, new_node, &place)?;
+            tapes[position] = Some(std::mem::take(&mut self.output));
         }
-        for (bytes, (name, node)) in written.into_iter().zip(&new.fields) {
-            let fixed = matches!(self.to.nodes[*node as usize], Kind::Fixed(_)).then(Vec::new);
-            out.extend(
-                bytes
-                    .or(fixed)
-                    .ok_or_else(|| format!("the field `{}.{name}` is new", new.path))?,
-            );
+
+        self.output = so_far;
+        for (tape, (name, node)) in tapes.into_iter().zip(&new.fields) {
+            match tape {
+                Some(tape) => self.output.extend(tape),
+                // A new field with only one value needs nothing on the tape.
+                None if matches!(self.new.nodes[*node as usize], Kind::Fixed(_)) => {}
+                None => return Err(format!("the field `{}.{name}` is new", new.path)),
+            }
+        }
+        Ok(())
+    }
+
+    fn method_calls(&mut self, old: &[Step], new: &[Step], place: &str) -> Result<(), String> {
+        while let Some(position) = self.read::<usize>(place)?.checked_sub(1) {
+            self.call(old, new, position, 1, place)?;
+        }
+        0usize.put(&mut self.output);
+        Ok(())
+    }
+
+    /// Translates a call of the old step at `position`. On the tape, steps count from
+    /// `first_number`.
+    fn call(
+        &mut self,
+        old: &[Step],
+        new: &[Step],
+        position: usize,
+        first_number: usize,
+        place: &str,
+    ) -> Result<(), String> {
+        let step = old.get(position).ok_or_else(|| damaged(place))?;
+        let Some(new_position) = new.iter().position(|new| is_same_call(step, new)) else {
+            let function = &step.function;
+            return Err(format!("`{function}` is gone, or takes other parameters"));
+        };
+
+        (first_number + new_position).put(&mut self.output);
+        self.arguments(step, &new[new_position])
+    }
+
+    fn arguments(&mut self, old: &Step, new: &Step) -> Result<(), String> {
+        let place = format!("an argument of `{}`", old.function);
+        for (old, new) in old.nodes().zip(new.nodes()) {
+            self.value(old, new, &place)?;
         }
         Ok(())
     }
 }
 
-fn fits(old: &Step, new: &Step) -> bool {
+fn damaged(place: &str) -> String {
+    format!("the stored bytes of {place} are damaged")
+}
+
+fn is_same_call(old: &Step, new: &Step) -> bool {
     old.function == new.function && old.arguments.len() == new.arguments.len()
+}
+
+/// Whether both are the same one of `a..b`, `a..=b`, `a..` and so on.
+fn is_same_range(old: &Kind, new: &Kind) -> bool {
+    let form = |kind: &Kind| match *kind {
+        Kind::Range {
+            start,
+            end,
+            inclusive,
+        } => Some([start.is_some(), end.is_some(), inclusive]),
+        _ => None,
+    };
+    form(old) == form(new)
 }
