@@ -11,7 +11,8 @@ use repok_engine::Context;
 use repok_model::Result;
 use repok_model::shard::Shard;
 
-/// Tests Rust code on every valid input up to a bound, keeps a few strong tests, and scores suites by mutation.
+/// Tests Rust code on every valid input up to a bound, keeps a few strong tests, and scores suites
+/// by mutation.
 #[derive(Parser)]
 #[command(name = "repok", bin_name = "repok", version, max_term_width = 110)]
 pub struct Cli {

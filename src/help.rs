@@ -1,4 +1,5 @@
-//! Shapes the help: `-h` teaches a command in one screen, and `--help` has every flag under its heading.
+//! Shapes the help: `-h` teaches a command in one screen, and `--help` has every flag under its
+//! heading.
 
 use clap::{Arg, Command};
 

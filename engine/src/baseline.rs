@@ -1,11 +1,12 @@
-//! The `--baseline` file: the live mutants and the failures that a project has accepted, with its reasons.
+//! The `--baseline` file: the live mutants and the failures that a project has accepted, with its
+//! reasons.
 
 use crate::config::{self, FORMAT};
+use repok_model::change::change;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
 use repok_model::shard::Shard;
 use repok_model::{Error, Result};
-
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 
@@ -19,6 +20,7 @@ pub struct BaselineOptions {
     pub update: bool,
 }
 
+/// The default one has no file, and accepts nothing.
 #[derive(Default)]
 pub struct Baseline {
     path: Option<PathBuf>,
@@ -31,16 +33,16 @@ pub struct Baseline {
 struct File {
     format: Option<u32>,
     #[serde(rename = "mutant", skip_serializing_if = "Vec::is_empty")]
-    mutants: Vec<Living>,
+    mutants: Vec<LiveMutant>,
     #[serde(rename = "failure", skip_serializing_if = "Vec::is_empty")]
-    failures: Vec<Failing>,
+    failures: Vec<Failure>,
     #[serde(rename = "failing-test", skip_serializing_if = "Vec::is_empty")]
     tests: Vec<FailingTest>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Living {
+struct LiveMutant {
     id: MutantId,
     #[serde(default)]
     file: String,
@@ -53,7 +55,7 @@ struct Living {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Failing {
+struct Failure {
     routine: String,
     failure: String,
     #[serde(default)]
@@ -69,33 +71,29 @@ struct FailingTest {
 }
 
 impl Baseline {
-    pub fn read(flags: &BaselineOptions, shard: Option<Shard>) -> Result<Baseline> {
-        if flags.update && shard.is_some() {
-            return Err(Error::usage(
-                "a shard has only some of the mutants, so it cannot update a baseline",
-            )
-            .help("leave out --shard"));
+    pub fn read(options: &BaselineOptions, shard: Option<Shard>) -> Result<Baseline> {
+        if options.update && shard.is_some() {
+            let message = "a shard has only some of the mutants, so it cannot update a baseline";
+            return Err(Error::usage(message).help("leave out --shard"));
         }
-        Baseline::from_file(flags.path.as_deref(), flags.update)
-    }
-
-    pub fn from_file(path: Option<&Path>, is_updating: bool) -> Result<Baseline> {
-        let Some(path) = path else {
+        let Some(path) = &options.path else {
             return Ok(Baseline::default());
         };
-        let text = config::read_text(path)?.or(is_updating.then(String::new));
-        let text = text.ok_or_else(|| {
-            Error::usage(format!("there is no baseline at `{}`", path.display()))
-                .help("--update-baseline writes one")
-        })?;
-        let file = config::parse(
-            &path.to_string_lossy(),
-            &text,
-            "a baseline holds [[mutant]], [[failure]] and [[failing-test]] entries",
-        )?;
+
+        let help = "a baseline holds [[mutant]], [[failure]] and [[failing-test]] entries";
+        let file = match config::read_text(path)? {
+            Some(text) => config::parse(&path.to_string_lossy(), &text, help)?,
+            None if options.update => File::default(),
+            None => {
+                return Err(
+                    Error::usage(format!("there is no baseline at `{}`", path.display()))
+                        .help("--update-baseline writes one"),
+                );
+            }
+        };
         Ok(Baseline {
-            path: Some(path.into()),
-            is_updating,
+            path: Some(path.clone()),
+            is_updating: options.update,
             file,
         })
     }
@@ -113,76 +111,83 @@ impl Baseline {
             .collect()
     }
 
+    /// A baseline that is being updated accepts every failure, and adds those that are new.
     pub fn accepts_failure(&mut self, routine: &str, description: &str) -> bool {
         let failure = without_lines(description);
-        let is_known = self
-            .file
-            .failures
-            .iter()
-            .any(|own| own.routine == routine && without_lines(&own.failure) == failure);
-        if !is_known && self.is_updating {
-            self.file.failures.push(Failing {
+        let is_same =
+            |entry: &Failure| entry.routine == routine && without_lines(&entry.failure) == failure;
+        if self.file.failures.iter().any(is_same) {
+            return true;
+        }
+
+        if self.is_updating {
+            self.file.failures.push(Failure {
                 routine: routine.into(),
                 failure,
                 reason: String::new(),
             });
         }
-        is_known || self.is_updating
+        self.is_updating
     }
 
+    /// The same for a live mutant.
     pub fn accepts(&mut self, mutant: &Mutant) -> bool {
-        let is_known = self.file.mutants.iter().any(|own| own.id == mutant.id);
-        if !is_known && self.is_updating {
-            let change = format!(
-                "in `{}`, {}",
-                mutant.function,
-                repok_model::change::change(mutant)
-            );
-            self.file.mutants.push(Living {
+        if self.file.mutants.iter().any(|entry| entry.id == mutant.id) {
+            return true;
+        }
+
+        if self.is_updating {
+            self.file.mutants.push(LiveMutant {
                 id: mutant.id.clone(),
                 file: mutant.location.file.clone(),
-                change,
+                change: format!("in `{}`, {}", mutant.function, change(mutant)),
                 reason: String::new(),
             });
         }
-        is_known || self.is_updating
+        self.is_updating
     }
 
-    /// Drops the mutants that `is_stale`, by their id and their file, and counts them. If the user asked for it,
-    /// the file is then written.
+    /// Drops each mutant that `is_stale` by its id and its file, and writes the file if it is being
+    /// updated. Gives the number of stale mutants that the file still lists.
     pub fn finish(&mut self, is_stale: impl Fn(&MutantId, &str) -> bool) -> Result<usize> {
-        let stale = self
-            .file
-            .mutants
-            .extract_if(.., |own| is_stale(&own.id, &own.file))
+        let mutants = &mut self.file.mutants;
+        let stale = mutants
+            .extract_if(.., |entry| is_stale(&entry.id, &entry.file))
             .count();
-        let Some(path) = self.path.as_ref().filter(|_| self.is_updating) else {
-            return Ok(stale);
-        };
-        self.file.format = Some(FORMAT);
-        self.file
-            .mutants
+
+        match &self.path {
+            Some(path) if self.is_updating => {
+                self.file.write(path)?;
+                Ok(0)
+            }
+            _ => Ok(stale),
+        }
+    }
+}
+
+impl File {
+    fn write(&mut self, path: &Path) -> Result<()> {
+        self.format = Some(FORMAT);
+        self.mutants
             .sort_by(|a, b| (&a.file, &a.change, &a.id).cmp(&(&b.file, &b.change, &b.id)));
-        let text =
-            toml::to_string_pretty(&self.file).map_err(|error| Error::bug(error.to_string()))?;
+        let text = toml::to_string_pretty(self).map_err(|error| Error::bug(error.to_string()))?;
+
         // The reasons are the user's work, so the old file stays until the new one is whole.
         let unfinished = path.with_added_extension("new");
-        let written = std::fs::write(&unfinished, format!("{HEADER}{text}"))
-            .and_then(|()| std::fs::rename(&unfinished, path));
-        written
-            .map(|()| 0)
+        std::fs::write(&unfinished, format!("{HEADER}{text}"))
+            .and_then(|()| std::fs::rename(&unfinished, path))
             .map_err(|error| Error::io("write", path, error))
     }
 }
 
-/// A failure stays the same when its code moves.
+/// Drops the line and the column after each `.rs:`, so that a failure stays the same when its code
+/// moves.
 fn without_lines(description: &str) -> String {
     let mut pieces = description.split(".rs:");
-    let first = pieces.next().unwrap_or_default().to_string();
-    pieces.fold(first, |text, piece| {
-        format!(
-            "{text}.rs:{}",
-            piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':')
-        )
-    })
+    let mut text = pieces.next().unwrap_or_default().to_string();
+    for piece in pieces {
+        text += ".rs:";
+        text += piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ':');
+    }
+    text
 }

@@ -3,11 +3,13 @@
 use repok_model::cargo::Mutation;
 use repok_model::settings::Settings;
 use repok_model::{Error, Location, Result};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::Path;
 
 pub const FILE: &str = "repok.toml";
+/// The latest format of the TOML files that repok reads: this one, baselines and studies.
 pub const FORMAT: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -36,16 +38,22 @@ impl Config {
             return Ok(Config::default());
         };
         let mut config = Config::parse(&text)?;
-        config
+
+        // Paths in the file start at its folder.
+        if let Some(diff) = config
             .mutate
-            .iter_mut()
-            .flat_map(|own| &mut own.in_diff)
-            .for_each(|diff| *diff = folder.join(&*diff));
-        config
+            .as_mut()
+            .and_then(|mutation| mutation.in_diff.as_mut())
+        {
+            *diff = folder.join(&*diff);
+        }
+        for with in config
             .subjects
             .values_mut()
-            .flat_map(|settings| &mut settings.with)
-            .for_each(|with| *with = folder.join(&*with));
+            .filter_map(|settings| settings.with.as_mut())
+        {
+            *with = folder.join(&*with);
+        }
         Ok(config)
     }
 
@@ -76,34 +84,34 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(Some(repok_model::without_bom(&text).into()))
 }
 
-/// Reads a TOML file of repok's, unless its format is a later one.
-pub fn parse<T: serde::de::DeserializeOwned>(file: &str, text: &str, help: &str) -> Result<T> {
-    let format = text
-        .parse::<toml::Table>()
-        .ok()
-        .and_then(|table| table.get("format")?.as_integer());
-    if let Some(format) = format.filter(|&format| format > FORMAT.into()) {
-        return Err(Error::usage(format!(
-            "{file} has format {format}, and this repok knows formats up to {FORMAT}"
-        ))
-        .help("upgrade repok"));
+/// Reads a TOML file of repok's. The `help` is for one that is not valid.
+pub fn parse<T: DeserializeOwned>(file: &str, text: &str, help: &str) -> Result<T> {
+    // A later format may have keys that are unknown here, so it is looked at before they are.
+    let table = text.parse::<toml::Table>().unwrap_or_default();
+    if let Some(format) = table.get("format").and_then(toml::Value::as_integer)
+        && format > FORMAT.into()
+    {
+        let message =
+            format!("{file} has format {format}, and this repok knows formats up to {FORMAT}");
+        return Err(Error::usage(message).help("upgrade repok"));
     }
+
     toml::from_str(text).map_err(|error| {
-        let before = text
-            .get(..error.span().map_or(0, |span| span.start))
-            .unwrap_or_default();
-        let (line, column) = (
-            before.split('\n').count() as u32,
-            before.chars().rev().take_while(|&c| c != '\n').count() as u32 + 1,
-        );
+        let offset = error.span().map_or(0, |span| span.start);
         Error::usage(format!("{file} is not valid: {}", error.message().trim()))
-            .at(Location {
-                file: file.into(),
-                line,
-                column,
-            })
+            .at(location(file, text, offset))
             .help(help)
     })
+}
+
+fn location(file: &str, text: &str, offset: usize) -> Location {
+    let before = text.get(..offset).unwrap_or_default();
+    let on_its_line = before.rsplit('\n').next().unwrap_or_default();
+    Location {
+        file: file.into(),
+        line: before.split('\n').count() as u32,
+        column: on_its_line.chars().count() as u32 + 1,
+    }
 }
 
 #[cfg(test)]
@@ -121,7 +129,8 @@ mod tests {
 
     #[test]
     fn no_damage_to_a_config_makes_it_panic() {
-        let sample = "format = 1\n[subject.a]\nscope = 3\nbounds = [\"u8=0..=2\"] # é\n[subject.a.routine.f]\npre = '|x| true'\n[mutate]\nmemory-limit = 64\n";
+        let sample = "format = 1\n[subject.a]\nscope = 3\nbounds = [\"u8=0..=2\"] # é\n\
+                      [subject.a.routine.f]\npre = '|x| true'\n[mutate]\nmemory-limit = 64\n";
         repok_fuzz::check(3000, sample.as_bytes(), |text| {
             Config::parse(&String::from_utf8_lossy(text)).is_ok()
         });

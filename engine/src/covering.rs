@@ -163,11 +163,10 @@ fn distinct_rows(
     from: &dyn Sequence,
     pins: &[u64],
 ) -> Result<BTreeMap<u64, Row>> {
-    let patch = &mutated.program.patch;
     let mutants: Vec<Switch> = mutated
         .mutants
         .iter()
-        .filter_map(|mutant| mutant.switch(patch).ok())
+        .filter_map(|mutant| mutated.switch(mutant))
         .collect();
     let job = Job {
         tests: from,

@@ -8,7 +8,6 @@
 
 pub mod baseline;
 pub mod caveats;
-pub mod config;
 pub mod events;
 pub mod jobs;
 pub mod options;
@@ -20,6 +19,7 @@ pub mod tables;
 pub use context::Context;
 
 mod choosing;
+mod config;
 mod context;
 mod covering;
 mod exchange;
@@ -29,6 +29,7 @@ mod found;
 mod generation;
 mod labels;
 mod listed;
+mod loading;
 mod merging;
 mod names;
 mod needs;

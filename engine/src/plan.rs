@@ -1,4 +1,5 @@
-//! Finds the subjects that options, `repok.toml` or a database ask for, in the crate as it is today.
+//! Finds the subjects that options, `repok.toml` or a database ask for, in the crate as it is
+//! today.
 
 use crate::config::{self, Config};
 use crate::options::SubjectOptions;
@@ -335,7 +336,8 @@ fn identify_source(
     (digest.finish(), snapshot)
 }
 
-/// The recipe of stored tests, with only what it takes to run them: how they were found is left out.
+/// The recipe of stored tests, with only what it takes to run them: how they were found is left
+/// out.
 fn recipe_to_run(set: &TestSet, whereabouts: &Whereabouts) -> Result<Recipe> {
     if !set.has_routine() {
         let help = if set.is_cargo() {

@@ -1,13 +1,14 @@
-//! Picks the suite that `run` advises keeping: a few tests with every kill and every branch of the full suite.
+//! Picks the suite that `run` advises keeping: a few tests with every kill and every branch of the
+//! full suite.
 //!
-//! The criterion `mutation` runs every mutant on every test, which costs many times the scoring. Here the
-//! candidates are only the tests that scoring and classifying have already singled out: the killer of each mutant,
-//! and the first test to take each branch. Between them they lose nothing, and their smallest cover is nearly as
-//! small as that of the whole suite.
+//! The criterion `mutation` runs every mutant on every test, which costs many times the scoring.
+//! Here the candidates are only the tests that scoring and classifying have already singled out:
+//! the killer of each mutant, and the first test to take each branch. Between them they lose
+//! nothing, and their smallest cover is nearly as small as that of the whole suite.
 
-use super::program::Mutated;
-use super::stored::Tests;
 use crate::Context;
+use crate::program::Mutated;
+use crate::stored::Tests;
 use repok_data::{Database, Findings};
 use repok_harness::{Job, all_cpu_seconds};
 use repok_model::criterion::{Aspect, Rule};
@@ -36,7 +37,8 @@ pub fn is_due(database: &Database, set: &TestSet) -> Result<bool> {
     Ok(set.has_routine() && !has_one && has_branches && database.is_scored(&suites[0].id)?)
 }
 
-/// Picks and stores the suite, from the stored score of the full suite under `oracle` and its stored branches.
+/// Picks and stores the suite, from the stored score of the full suite under `oracle` and its
+/// stored branches.
 pub fn pick(
     context: &Context,
     database: &Database,
@@ -123,7 +125,8 @@ fn full_score(
 fn not_ready(set: &TestSet) -> Error {
     let routine = &set.routine;
     Error::usage(format!(
-        "`{RECOMMENDED}` is picked by the kills and the branches of all tests of `{routine}`, and those of today's code are not stored"
+        "`{RECOMMENDED}` is picked by the kills and the branches of all tests of `{routine}`, and \
+         those of today's code are not stored"
     ))
     .help("`repok run` stores them, and picks the suite")
 }
@@ -153,7 +156,8 @@ fn first_takers(branches: &Labels, all: &dyn Sequence) -> BTreeSet<u64> {
     takers
 }
 
-/// For each branch, the candidates that take it. Entering the routine counts as one, so no suite is empty.
+/// For each branch, the candidates that take it. Entering the routine counts as one, so no suite is
+/// empty.
 fn takers(branches: &Labels, candidates: &[u64]) -> Vec<BTreeSet<u64>> {
     let mut by_branch: BTreeMap<&str, BTreeSet<u64>> = BTreeMap::new();
     for &test in candidates {
@@ -198,7 +202,8 @@ fn all_killers(
     Ok(by_mutant.into_values().collect())
 }
 
-/// The fewest of the ascending `candidates` that hold the `pinned` tests and a test of each requirement.
+/// The fewest of the ascending `candidates` that hold the `pinned` tests and a test of each
+/// requirement.
 fn smallest_cover(
     candidates: &[u64],
     requirements: &[BTreeSet<u64>],

@@ -1,7 +1,8 @@
 //! Runs tests on the unmutated code, and says what each gave.
 
 use crate::Context;
-use crate::program::{Loaded, Program};
+use crate::loading::Loaded;
+use crate::program::Program;
 use crate::stored::Tests;
 use repok_model::observed::Observed;
 use repok_model::protocol::{Fault, Task};

@@ -73,8 +73,8 @@ fn check_names(config: &Config, names: &[String]) -> Result<()> {
 
 /// Settings that name types or routines pick the configured subjects that are about the same types.
 ///
-/// So `--routine Tree::insert` keeps the checker that the file gives `Tree`. The types that the file
-/// does not have come last. If it has none of them, there are no requests.
+/// So `--routine Tree::insert` keeps the checker that the file gives `Tree`. The types that the
+/// file does not have come last. If it has none of them, there are no requests.
 fn about_the_same_types(config: Config, given: &Settings, krate: &Crate) -> Vec<Request> {
     let wanted = split_by_type(given, krate);
 
@@ -86,7 +86,8 @@ fn about_the_same_types(config: Config, given: &Settings, krate: &Crate) -> Vec<
                 continue;
             };
 
-            // A type that only follows from a routine must not replace the file's, with its generics.
+            // A type that only follows from a routine must not replace the file's, with its
+            // generics.
             let mut overriding = part.settings.clone();
             if given.types.is_empty() {
                 overriding.types.clear();

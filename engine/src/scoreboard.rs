@@ -109,7 +109,8 @@ impl Scoreboard {
         Ok(())
     }
 
-    /// Reports the live mutants that the baseline does not accept, and updates that if it was asked.
+    /// Reports the live mutants that the baseline does not accept, and updates that if it was
+    /// asked.
     pub fn report_survivors(&self, context: &Context) -> Result<()> {
         let mut all: Vec<&BestStatus> = self.mutants.values().collect();
         all.sort_by_key(|BestStatus { mutant, .. }| {

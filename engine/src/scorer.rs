@@ -3,8 +3,9 @@
 use crate::events::FailureExample;
 use crate::program::Mutated;
 use crate::recommending::{self, Recommended};
+use crate::scoring::{self, Scoring};
 use crate::stored::Tests;
-use crate::{Context, failures, scoring};
+use crate::{Context, failures};
 use repok_data::{Database, Findings};
 use repok_model::Result;
 use repok_model::id::Fingerprint;
@@ -64,7 +65,13 @@ impl Scorer<'_> {
 
         plan.note_source(database)?;
         let on_failures = |examples| self.store_failures(set, suites, &fingerprint, examples);
-        let mut findings = scoring::score(context, mutated, &tests, suites, oracle, &on_failures)?;
+        let scoring = Scoring {
+            context,
+            mutated,
+            tests: &tests,
+            oracle,
+        };
+        let mut findings = scoring.score(suites, &on_failures)?;
         if self.wants_matrix {
             for (suite, (_, score)) in suites.iter().zip(&mut findings.scores) {
                 scoring::add_matrix(context, mutated, &tests, suite, score)?;
@@ -94,8 +101,13 @@ impl Scorer<'_> {
         } = *self;
         let Recommended { suite, full } =
             recommending::pick(context, database, mutated, set, oracle)?;
-        let tests = Tests::load(database, set)?;
-        let score = scoring::score_beside(context, mutated, &tests, &suite, &full)?;
+        let scoring = Scoring {
+            context,
+            mutated,
+            tests: &Tests::load(database, set)?,
+            oracle: full.oracle,
+        };
+        let score = scoring.score_beside(&suite, &full)?;
 
         // Its mutants are those of the full suite, which are stored already.
         let findings = Findings {

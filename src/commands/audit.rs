@@ -10,7 +10,8 @@ use std::path::PathBuf;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The database, which gets the accepted values [default: repok/suite.db under cargo's target directory]
+    /// The database, which gets the accepted values [default: repok/suite.db under cargo's target
+    /// directory]
     #[arg(value_name = "DB")]
     database: Option<PathBuf>,
     #[command(flatten)]

@@ -20,7 +20,8 @@ pub struct Arguments {
     /// What to write it as
     #[arg(long, default_value = "rust")]
     format: Format,
-    /// The file to write; for Rust, also a folder that gets a file for each subject [default: standard output]
+    /// The file to write; for Rust, also a folder that gets a file for each subject [default:
+    /// standard output]
     #[arg(long, short, value_name = "PATH")]
     output: Option<PathBuf>,
     /// How values are built and states compared

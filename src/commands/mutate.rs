@@ -10,7 +10,8 @@ use repok_model::criterion::Percent;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A suite to score; `cargo` is the crate's own tests [default: every stored suite, or `cargo` if there is none]
+    /// A suite to score; `cargo` is the crate's own tests [default: every stored suite, or `cargo`
+    /// if there is none]
     #[arg(long = "suite", value_name = "NAME")]
     suites: Vec<String>,
     /// What counts as a kill
@@ -18,7 +19,8 @@ pub struct Arguments {
     oracle: OracleFlag,
     /// Exit with 5 if a smaller share of the mutants is killed
     ///
-    /// This judges each suite that is named, or else `cargo`. A mutant counts once over all routines.
+    /// This judges each suite that is named, or else `cargo`. A mutant counts once over all
+    /// routines.
     #[arg(long, value_name = "PERCENT", conflicts_with = "shard")]
     min_score: Option<Percent>,
     /// Find every test that kills each mutant, and not only one

@@ -12,13 +12,16 @@ use std::collections::BTreeSet;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// decision, condition, counting, path, simple-path, args, order, routine, fn:CODE, several joined by +, field, mutation or random
+    /// decision, condition, counting, path, simple-path, args, order, routine, fn:CODE, several
+    /// joined by +, field, mutation or random
     #[arg(long, short, value_name = "C")]
     criterion: Criterion,
-    /// For order: the integers that are keys, as in Node.key, insert.key or i32 [default: those of a generic Ord parameter]
+    /// For order: the integers that are keys, as in Node.key, insert.key or i32 [default: those of
+    /// a generic Ord parameter]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     keys: Vec<String>,
-    /// The suite to reduce [default: `full`, and `cargo` where the criterion suits the crate's own tests]
+    /// The suite to reduce [default: `full`, and `cargo` where the criterion suits the crate's own
+    /// tests]
     #[arg(long, value_name = "SUITE")]
     from: Option<String>,
     /// For mutation: what is made least

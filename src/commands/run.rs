@@ -16,8 +16,8 @@ pub struct Arguments {
     database: Option<PathBuf>,
     /// Write the recommended suite as tests; several types need a folder
     ///
-    /// A path that does not end in .rs is a folder, which gets a file for each subject. The written tests are run
-    /// against the mutants, to show that they keep the kills.
+    /// A path that does not end in .rs is a folder, which gets a file for each subject. The written
+    /// tests are run against the mutants, to show that they keep the kills.
     #[arg(long, short, value_name = "FILE", conflicts_with = "shard")]
     output: Option<PathBuf>,
     /// What counts as a kill

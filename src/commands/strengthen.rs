@@ -20,11 +20,13 @@ pub struct Arguments {
     /// The database [default: repok/suite.db under cargo's target directory]
     #[arg(value_name = "DB")]
     database: Option<PathBuf>,
-    /// The file to write. Below `src` it is a module of the crate, and may call private functions [default: standard output]
+    /// The file to write. Below `src` it is a module of the crate, and may call private functions
+    /// [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// How many inputs to try
-    #[arg(long, value_name = "N", default_value = "1000000", value_parser = clap::value_parser!(u64).range(1..=100_000_000))]
+    #[arg(long, value_name = "N", default_value = "1000000")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=100_000_000))]
     inputs: u64,
     /// The seed of the inputs
     #[arg(long, value_name = "N", default_value = "0")]

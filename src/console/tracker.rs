@@ -1,4 +1,5 @@
-//! Knows what a command is doing, and when it is time to say so. It reads no clock and prints nothing.
+//! Knows what a command is doing, and when it is time to say so. It reads no clock and prints
+//! nothing.
 
 use repok_engine::events::Step;
 use repok_harness::Activity;
@@ -7,11 +8,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-/// A command that has said nothing says what it is doing after this long. A shorter one stays quiet.
+/// A command that has said nothing says what it is doing after this long. A shorter one stays
+/// quiet.
 const FIRST_LINE: Duration = Duration::from_millis(600);
 /// Without a terminal, no silence after that is longer than this.
 const LINE_INTERVAL: Duration = Duration::from_secs(10);
-/// On a terminal, the bar comes back after this much silence. Sooner, it would flicker between lines.
+/// On a terminal, the bar comes back after this much silence. Sooner, it would flicker between
+/// lines.
 const BAR_DELAY: Duration = Duration::from_millis(400);
 /// The pace of a step's first moments says little about the rest.
 const FIRST_ESTIMATE: Duration = Duration::from_secs(1);

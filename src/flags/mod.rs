@@ -20,7 +20,8 @@ use std::time::Duration;
 #[command(next_help_heading = "Running")]
 pub struct Global {
     /// Worker processes [default: one for each core]
-    #[arg(long, short, global = true, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    #[arg(long, short, global = true, value_name = "N")]
+    #[arg(value_parser = value_parser!(u16).range(1..=1024))]
     pub jobs: Option<u16>,
     /// Stop after this long, as in 90s or 10m, and keep what is finished
     #[arg(long, global = true, value_name = "TIME", value_parser = humantime::parse_duration)]

@@ -51,7 +51,8 @@ pub struct MutationFlags {
     /// The same as --profile release
     #[arg(long, conflicts_with = "profile")]
     release: bool,
-    /// Judge each mutant that cannot share the build, such as one in a constant or a procedural macro, in a build of its own
+    /// Judge each mutant that cannot share the build, such as one in a constant or a procedural
+    /// macro, in a build of its own
     #[arg(long)]
     build_alone: bool,
     /// The megabytes that each process of a test may use [default: 2048]

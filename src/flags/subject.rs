@@ -21,13 +21,15 @@ pub struct SubjectFlags {
     types: Vec<String>,
     /// The invariant that valid values keep [default: found by its name]
     ///
-    /// It is a path such as Tree::rep_ok, or a closure that sees private items. If several are given, all must hold.
+    /// It is a path such as Tree::rep_ok, or a closure that sees private items. If several are
+    /// given, all must hold.
     #[arg(long = "checker", value_name = "CODE")]
     checkers: Vec<String>,
     /// A precondition on the parameters: '|tree, key| *key > 0'
     #[arg(long, value_name = "CODE")]
     pre: Option<String>,
-    /// A postcondition on the old parameters, each &mut one afterwards, and the result: '|old, key, new, result| …'
+    /// A postcondition on the old parameters, each &mut one afterwards, and the result: '|old, key,
+    /// new, result| …'
     #[arg(long, value_name = "CODE")]
     post: Option<String>,
     /// What counts as a value's visible state [default: all its fields]
@@ -44,21 +46,21 @@ pub struct SubjectFlags {
     method: Option<MethodFlag>,
     /// How large inputs may be [default: the largest that is cheap]
     ///
-    /// At most N objects of each recursive type or calls after the constructor, with lengths and integers in 0..=N.
-    /// By default, no routine gets more than 100,000 tests.
+    /// At most N objects of each recursive type or calls after the constructor, with lengths and
+    /// integers in 0..=N. By default, no routine gets more than 100,000 tests.
     #[arg(long, value_name = "N")]
     scope: Option<u32>,
     /// Overrides the scope for one thing, as in Node.key=1..=3
     ///
-    /// The other forms: Node=5, Node=5..=5, Node.key=[1,5,9], Heap.data.len=0..=4, insert.key=0..=3, u8=0..=2,
-    /// Node.left=link(Tree.nodes) and Span=via(Span::new).
+    /// The other forms: Node=5, Node=5..=5, Node.key=[1,5,9], Heap.data.len=0..=4,
+    /// insert.key=0..=3, u8=0..=2, Node.left=link(Tree.nodes) and Span=via(Span::new).
     #[arg(long = "bound", value_name = "SPEC")]
     bounds: Vec<String>,
     /// Only this subject of repok.toml
     #[arg(long = "subject", value_name = "NAME")]
     subjects: Vec<String>,
-    /// Which values of a parameter to take: random(N), smallest(N), first(N), first(N, SIZE), depth(D) or all;
-    /// for one parameter, as in insert.key=smallest(5)
+    /// Which values of a parameter to take: random(N), smallest(N), first(N), first(N, SIZE),
+    /// depth(D) or all; for one parameter, as in insert.key=smallest(5)
     #[arg(long, value_name = "CHOICE")]
     choose: Vec<String>,
     /// The seed of random values and of the solver's search [default: 0]
@@ -75,21 +77,24 @@ pub struct SubjectFlags {
 #[derive(Args)]
 #[command(next_help_heading = "Shorter searches")]
 struct ShortcutFlags {
-    /// Skip the values that cannot have a new class. That is given by a function, by `routine` for the
-    /// routine's own branches, or by `order` for the order of the keys
+    /// Skip the values that cannot have a new class. That is given by a function, by `routine` for
+    /// the routine's own branches, or by `order` for the order of the keys
     #[arg(long, value_name = "CODE")]
     prune_by: Option<String>,
-    /// For --prune-by order: the integers that are keys, as in Node.key, insert.key or i32 [default: those of a generic Ord parameter]
+    /// For --prune-by order: the integers that are keys, as in Node.key, insert.key or i32
+    /// [default: those of a generic Ord parameter]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     keys: Vec<String>,
-    /// Something that the checker implies: 'tree(Node.left, Node.right)', 'Node.parent=inverse(Node.left, Node.right)',
-    /// 'ascending(Node.left, Node.key, Node.right)' or 'Tree.len=computed(Tree::count)'
+    /// Something that the checker implies: 'tree(Node.left, Node.right)',
+    /// 'Node.parent=inverse(Node.left, Node.right)', 'ascending(Node.left, Node.key, Node.right)'
+    /// or 'Tree.len=computed(Tree::count)'
     #[arg(long = "fact", value_name = "FACT")]
     facts: Vec<String>,
     /// The structural part of the checker, from which tight bounds are computed and stored
     #[arg(long, value_name = "CODE")]
     structure: Option<String>,
-    /// Fields that share no objects with the others, and their own checker: 'header,size=List::ring_ok'
+    /// Fields that share no objects with the others, and their own checker:
+    /// 'header,size=List::ring_ok'
     #[arg(long = "part", value_name = "FIELDS=CODE")]
     parts: Vec<String>,
     /// Run the checker's clauses in the order that tries the fewest candidates

@@ -1,4 +1,5 @@
-//! Collects the tests on which the unmutated routine fails, and finds the best example of each kind.
+//! Collects the tests on which the unmutated routine fails, and finds the best example of each
+//! kind.
 //!
 //! The best example is the smallest that public calls can build, since it shows a bug that a user
 //! can meet. If calls build none, the checker may only be too weak.

@@ -13,7 +13,8 @@ use repok_model::{Error, Result};
 pub struct Options {
     /// The suite that it reduces is taken from `from`, and not from here.
     pub rule: Rule,
-    /// `None` for all the tests of each routine, and of the crate itself where the rule suits those.
+    /// `None` for all the tests of each routine, and of the crate itself where the rule suits
+    /// those.
     pub from: Option<String>,
     /// `None` for a name that tells the rule.
     pub name: Option<String>,

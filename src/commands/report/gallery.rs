@@ -21,7 +21,8 @@ use std::collections::BTreeMap;
 /// The most tests that are drawn of one suite, and on one page.
 const SUITE_PICTURES: u64 = 100;
 const PAGE_PICTURES: u64 = 1500;
-/// Listing the classes of more tests would take seconds, so a routine's pictures are of its largest scope below this.
+/// Listing the classes of more tests would take seconds, so a routine's pictures are of its largest
+/// scope below this.
 const MOST_TESTS: u64 = 1_000_000;
 
 /// A picture of each input of a test. `links` has those of each parameter.

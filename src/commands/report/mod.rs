@@ -4,6 +4,7 @@ mod gallery;
 
 use crate::console::Console;
 use crate::flags::StoredFlags;
+use clap::builder::PossibleValuesParser;
 use repok_data::Database;
 use repok_engine::options::StoredOptions;
 use repok_engine::output::write_output;
@@ -26,8 +27,9 @@ const OVERVIEW: [&str; 5] = ["failures", "generation", "sizes", "scores", "notes
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// One table [default: an overview as text, all tables as JSON, and the thesis's as LaTeX and Markdown]
-    #[arg(long, value_name = "T", value_parser = clap::builder::PossibleValuesParser::new(TABLES.into_iter().chain(wide::NAMES)))]
+    /// One table [default: an overview as text, all tables as JSON, and the thesis's as LaTeX and
+    /// Markdown]
+    #[arg(long, value_name = "T", value_parser = table_names())]
     table: Option<String>,
     /// What to write it as
     #[arg(long, default_value = "text")]
@@ -75,6 +77,10 @@ pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<
         (Rendered::Text(text), None) => console.raw(&text),
     }
     Ok(())
+}
+
+fn table_names() -> PossibleValuesParser {
+    PossibleValuesParser::new(TABLES.into_iter().chain(wide::NAMES))
 }
 
 enum Rendered {
@@ -143,7 +149,8 @@ impl<'a> Report<'a> {
         Ok(report)
     }
 
-    /// Values or a study's cells are worth a report without any tests, unless a routine was asked for.
+    /// Values or a study's cells are worth a report without any tests, unless a routine was asked
+    /// for.
     fn check_not_empty(&self) -> Result<()> {
         let has_only_tests =
             self.table("generation")?.rows.is_empty() && self.table("cells")?.rows.is_empty();
@@ -201,7 +208,8 @@ impl<'a> Report<'a> {
         Ok(format!("{}\n", serde_json::Value::Object(tables)))
     }
 
-    /// A summary of a crate's own tests if they were scored, and the thesis's tables if there is anything else.
+    /// A summary of a crate's own tests if they were scored, and the thesis's tables if there is
+    /// anything else.
     fn markdown(&self) -> Result<String> {
         let long = self.long()?;
         let crates = self.crate_scores(&long.scores)?;
