@@ -1,27 +1,32 @@
-//! The worker's allocator. Each thread draws from one [`Source`] at a time.
+//! The worker's global allocator.
+//!
+//! The user's code allocates as it always does, but where a block should lie depends on what the
+//! code is being run for. So each thread draws from one `Source` at a time, which the runtime
+//! sets around its calls. A source that is full falls back on the system. A block that is freed is
+//! told by its address, so it may outlive the choice of its source.
 
 use crate::global::Global;
-use crate::search::{heap, shadow};
+use crate::memory::{heap, shadow};
 use crate::valgrind;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::Cell;
 
-const CAPACITY: usize = 1 << 20;
+const ARENA_SIZE: usize = 1 << 20;
 /// Unused bytes at both ends of the arena, for writes that miss their block.
 const MARGIN: usize = 4096;
 
 #[repr(C, align(4096))]
-struct Memory([u8; CAPACITY]);
+struct Arena([u8; ARENA_SIZE]);
 
-static MEMORY: Global<Memory> = Global::new(Memory([0; CAPACITY]));
+static ARENA: Global<Arena> = Global::new(Arena([0; ARENA_SIZE]));
 
-/// Only one thread may draw from any but the first.
+/// Only the worker's main thread may draw from any but the first.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Source {
     System,
-    /// A bump arena that starts afresh whenever nothing in it is live. Tests allocate a little and free it all,
-    /// millions of times over. The arena makes that cheap, and keeps what a faulty mutant writes out of bounds
-    /// away from the worker's own data.
+    /// A bump arena that starts afresh whenever nothing in it is live. Tests allocate a little and
+    /// free it all, millions of times over. The arena makes that cheap, and keeps what a faulty
+    /// mutant writes out of bounds away from the worker's own data.
     Arena,
     /// The search's memory, which is freed all at once.
     Candidate,
@@ -31,22 +36,35 @@ pub(crate) enum Source {
 
 struct State {
     source: Cell<Source>,
+    /// The offset of the arena's first free byte.
     top: Cell<usize>,
-    /// A block freed by another thread stays counted, so the arena is then never reused.
+    /// The arena's blocks that have not been freed. One that another thread frees stays counted, so
+    /// the arena is then never reused.
     live: Cell<isize>,
     /// The bytes held from the system.
     held: Cell<isize>,
 }
 
-thread_local!(static STATE: State = const {
-    State { source: Cell::new(Source::System), top: Cell::new(MARGIN), live: Cell::new(0), held: Cell::new(0) }
-});
+thread_local! {
+    static STATE: State = const {
+        State {
+            source: Cell::new(Source::System),
+            top: Cell::new(MARGIN),
+            live: Cell::new(0),
+            held: Cell::new(0),
+        }
+    };
+}
 
+/// What the working copy declares as its `#[global_allocator]`.
 pub struct Allocator;
 
 /// Goes back to the earlier source when it is dropped.
-pub(crate) struct Drawing(Source);
+pub(crate) struct Drawing {
+    earlier: Source,
+}
 
+/// Makes this thread draw from a source for as long as the result lives.
 #[inline(always)]
 pub(crate) fn draw_from(source: Source) -> Drawing {
     // Valgrind can check only the blocks that the system hands out.
@@ -55,18 +73,21 @@ pub(crate) fn draw_from(source: Source) -> Drawing {
     } else {
         source
     };
+
     STATE.with(|state| {
         if source == Source::Arena && state.live.get() == 0 {
             state.top.set(MARGIN);
         }
-        Drawing(state.source.replace(source))
+        Drawing {
+            earlier: state.source.replace(source),
+        }
     })
 }
 
 impl Drop for Drawing {
     #[inline(always)]
     fn drop(&mut self) {
-        STATE.with(|state| state.source.set(self.0));
+        STATE.with(|state| state.source.set(self.earlier));
     }
 }
 
@@ -92,19 +113,20 @@ pub(crate) fn is_installed() -> bool {
 
 #[inline(always)]
 fn in_arena(block: *mut u8) -> bool {
-    block.addr().wrapping_sub(MEMORY.get().addr()) < CAPACITY
+    block.addr().wrapping_sub(ARENA.get().addr()) < ARENA_SIZE
 }
 
 impl State {
     #[inline]
     fn bump(&self, layout: Layout) -> Option<*mut u8> {
         let start = (self.top.get() + layout.align() - 1) & !(layout.align() - 1);
-        if layout.align() > MARGIN || start + layout.size() > CAPACITY - MARGIN {
+        if layout.align() > MARGIN || start + layout.size() > ARENA_SIZE - MARGIN {
             return None;
         }
+
         self.top.set(start + layout.size());
         self.live.set(self.live.get() + 1);
-        Some(MEMORY.get().cast::<u8>().wrapping_add(start))
+        Some(ARENA.get().cast::<u8>().wrapping_add(start))
     }
 
     /// Notes a change to the system's blocks, which no snapshot can undo.
@@ -112,12 +134,13 @@ impl State {
     fn hold(&self, bytes: isize) {
         self.held.set(self.held.get().wrapping_add(bytes));
         if self.source.get() == Source::Checker {
-            heap::escape();
+            heap::note_escape();
         }
     }
 }
 
-// SAFETY: each source hands out aligned, disjoint blocks, and reuses memory only when its owner is done with it.
+// SAFETY: each source hands out aligned, disjoint blocks. It reuses memory only when that has been
+// freed, or belongs to a candidate or a run that the search has abandoned.
 unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
@@ -125,6 +148,7 @@ unsafe impl GlobalAlloc for Allocator {
             // SAFETY: the caller's contract is the same.
             return unsafe { System.alloc(layout) };
         }
+
         STATE.with(|state| {
             let block = match state.source.get() {
                 Source::Checker => heap::allocate(layout),
@@ -145,7 +169,8 @@ unsafe impl GlobalAlloc for Allocator {
         if crate::symbolic::IS_ON {
             // The interpreter never uses a block twice.
         } else if heap::holds(block) {
-            heap::free(block, layout.size());
+            // SAFETY: the block is the heap's, and the caller gives it up.
+            unsafe { heap::free(block, layout.size()) };
         } else if in_arena(block) {
             STATE.with(|state| state.live.set(state.live.get() - 1));
         } else if shadow::offset(block).is_none() {
@@ -169,6 +194,8 @@ unsafe impl GlobalAlloc for Allocator {
                 STATE.with(|state| state.hold(size as isize - layout.size() as isize));
                 return System.realloc(block, layout, size);
             }
+
+            // The block cannot grow where it lies.
             let grown = self.alloc(Layout::from_size_align_unchecked(size, layout.align()));
             if !grown.is_null() {
                 grown.copy_from_nonoverlapping(block, layout.size().min(size));

@@ -1,11 +1,17 @@
-//! The reads of a routine that changes a search's candidate, to learn which fields its branches depend on.
+//! The reads of a routine that changes a search's candidate, to learn which fields its branches
+//! depend on.
 //!
-//! A read is known by its address, so it means nothing once a struct has been moved. Whatever could move one, or
-//! looks at a field outside the candidate, therefore counts as reading everything. Pointers may be moved freely.
+//! A read is known by its address, so it means nothing once a struct has been moved: after
+//! `mem::swap(a, b)`, a read of `a.key` sees what was chosen for `b.key`. Whatever could move a
+//! struct, or looks at a field outside the candidate, therefore counts as reading everything.
+//! Pointers may be moved freely, since their objects stay where they are.
 
-use crate::read;
-use crate::search::{self, shadow};
+#![forbid(unsafe_code)]
 
+use crate::memory::shadow;
+use crate::{read, search};
+
+/// Declares the counterparts of two functions of [`read`], and a third for a mutable place.
 macro_rules! reads {
     ($($shared:ident, $behind:ident, $mutable:ident, $may_move:literal;)*) => {$(
         #[inline(always)]

@@ -2,7 +2,10 @@
 
 use std::cell::UnsafeCell;
 
-/// A static that belongs to the worker's one thread.
+/// A static that belongs to the search's thread.
+///
+/// It serves where an atomic would not do: for a large or compound value, and for a table whose
+/// loads the optimiser should be free to merge.
 #[repr(transparent)]
 pub(crate) struct Global<T>(UnsafeCell<T>);
 

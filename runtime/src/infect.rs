@@ -1,9 +1,19 @@
 //! Sites that can tell, while the original runs, which of their mutants would change a value.
 //!
-//! These functions put no bounds on their operands, so they cannot disturb type inference. They recognise
-//! the primitive integers once the type is known. With any other type, every mutant counts as a change.
+//! At `a + b` with `b = 0`, the mutants `a - b`, `a | b` and plain `a` all give what the original
+//! gives, so this evaluation does not *infect* them. A test is run only against the mutants that it
+//! infects at least once. To call a mutant infected when it is not only costs a run, so every doubt
+//! is settled that way.
+//!
+//! These functions put no bounds on their operands, so they cannot disturb type inference. They
+//! recognise the primitive integers once the type is known. With any other type, every mutant
+//! counts as infected.
+//!
+//! A worker and a crate's own tests share this file, and each has a `switch` of its own. Those
+//! tests are mostly built without optimisation, where inlining would only make them slow to build.
 
 use crate::switch::{ALL, Arms, on_noting, pending, settled};
+use std::cmp::Ordering;
 
 /// The arms of an arithmetic, bitwise or shift site.
 pub mod arithmetic {
@@ -17,6 +27,7 @@ pub mod arithmetic {
     pub const XOR: u8 = 8;
     pub const SHL: u8 = 9;
     pub const SHR: u8 = 10;
+    /// The left operand alone.
     pub const LEFT: u8 = 11;
     pub const RIGHT: u8 = 12;
 }
@@ -40,79 +51,72 @@ pub mod condition {
 
 /// The arms of `&&` and `||`.
 pub mod logical {
+    /// `||` for `&&`, or the other way round.
     pub const OTHER: u8 = 1;
     pub const LEFT: u8 = 2;
     pub const RIGHT: u8 = 3;
 }
 
+/// The arm to take at an arithmetic site. `original` is the arm of the operator as it is written.
 #[cfg_attr(not(repok_suite), inline(always))]
 pub fn calculate<L, R>(site: u32, original: u8, left: &L, right: &R) -> u8 {
     if let Some(arm) = settled(site) {
         return arm;
     }
+
     let operands = integer(left).zip(integer(right));
-    on_noting(site, move || {
-        operands.map_or(ALL, |(left, right)| {
-            calculation_changes(original, left, right)
-        })
+    on_noting(site, move || match operands {
+        Some((left, right)) => calculation_changes(original, left, right),
+        None => ALL,
     })
 }
 
+/// The arm to take at a comparison. `original` is the arm of the operator as it is written.
 #[cfg_attr(not(repok_suite), inline(always))]
 pub fn compare<L: ?Sized, R: ?Sized>(site: u32, original: u8, left: &L, right: &R) -> u8 {
     if let Some(arm) = settled(site) {
         return arm;
     }
+
     let operands = integer(left).zip(integer(right));
-    on_noting(site, move || {
-        use relation::*;
-        let Some((left, right)) = operands else {
-            return ALL;
-        };
-        let holds: Arms = match left.value.cmp(&right.value) {
-            std::cmp::Ordering::Less => 1 << LT | 1 << LE | 1 << NE,
-            std::cmp::Ordering::Equal => 1 << LE | 1 << GE | 1 << EQ,
-            std::cmp::Ordering::Greater => 1 << GT | 1 << GE | 1 << NE,
-        };
-        if holds & 1 << original == 0 {
-            holds
-        } else {
-            !holds
-        }
+    on_noting(site, move || match operands {
+        Some((left, right)) => comparison_changes(original, left, right),
+        None => ALL,
     })
 }
 
-/// For a site that inserts or deletes a minus sign.
+/// The arm to take at a site that inserts or deletes a minus sign.
 #[cfg_attr(not(repok_suite), inline(always))]
 pub fn negate<T>(site: u32, operand: &T) -> u8 {
     if let Some(arm) = settled(site) {
         return arm;
     }
+
     let operand = integer(operand);
     on_noting(site, move || {
-        if operand.is_some_and(|n| n.value == 0) {
-            0
-        } else {
-            ALL
-        }
+        let is_zero = operand.is_some_and(|operand| operand.value == 0);
+        if is_zero { 0 } else { ALL }
     })
 }
 
-/// The arm to take at a site that notes what it would change once its operands are known. Skipping an
-/// operand that is not `pure` is itself a change.
+/// The arm to take at a condition or a logical operator, before any operand is evaluated. What is
+/// infected is noted later, by [`decide`], or by [`needs_right`] and [`right`].
+///
+/// Some of these mutants skip an operand. Unless that is `pure`, skipping it is itself a change.
 #[cfg_attr(not(repok_suite), inline(always))]
 pub fn begin(site: u32, pure: bool) -> u8 {
     pending(site, 1);
     on_noting(site, move || if pure { 0 } else { ALL })
 }
 
-/// The value of a condition that was not forced.
+/// The value of a condition that no mutant has replaced with a constant.
 #[cfg_attr(not(repok_suite), inline(always))]
 pub fn decide(site: u32, value: bool) -> bool {
     use condition::*;
     pending(site, -1);
     let arm = on_noting(site, move || {
-        1 << NEGATE | 1 << if value { FALSE } else { TRUE }
+        let opposite = if value { FALSE } else { TRUE };
+        1 << NEGATE | 1 << opposite
     });
     value != (arm == NEGATE)
 }
@@ -121,17 +125,21 @@ pub fn decide(site: u32, value: bool) -> bool {
 #[cfg_attr(not(repok_suite), inline(always))]
 pub fn needs_right(site: u32, and: bool, left: bool) -> bool {
     use logical::*;
-    pending(site, -i32::from(left != and));
-    match on_noting(site, move || {
-        if left == and {
-            0
-        } else {
+    // `false && _` and `true || _` are decided already, which ends the site's evaluation.
+    let is_decided = left != and;
+    pending(site, -i32::from(is_decided));
+
+    let arm = on_noting(site, move || {
+        if is_decided {
             1 << OTHER | 1 << RIGHT
+        } else {
+            0
         }
-    }) {
-        OTHER => left != and,
+    });
+    match arm {
+        OTHER => is_decided,
         LEFT => false,
-        _ => left == and,
+        _ => !is_decided,
     }
 }
 
@@ -140,6 +148,7 @@ pub fn needs_right(site: u32, and: bool, left: bool) -> bool {
 pub fn right(site: u32, and: bool, right: bool) -> bool {
     pending(site, -1);
     on_noting(site, move || {
+        // `true && true` and `false || false` are the same under every arm.
         if right == and {
             0
         } else {
@@ -156,6 +165,9 @@ struct Integer {
 }
 
 /// The value of a primitive integer of up to 64 bits, or of a reference to one.
+///
+/// The type is told by its name, since `TypeId` would need a `'static` bound. The names are
+/// constants, so the optimiser leaves only the one load.
 #[cfg_attr(not(repok_suite), inline(always))]
 fn integer<T: ?Sized>(operand: &T) -> Option<Integer> {
     let name = std::any::type_name::<T>();
@@ -165,11 +177,13 @@ fn integer<T: ?Sized>(operand: &T) -> Option<Integer> {
             // A user's type has its crate in its name, so it cannot pass for a primitive.
             if name == stringify!($ty) {
                 // SAFETY: `T` is this type.
-                return Some(Integer { value: unsafe { *address.cast::<$ty>() } as i128, bits: $ty::BITS });
+                let value = unsafe { *address.cast::<$ty>() };
+                return Some(Integer { value: value as i128, bits: $ty::BITS });
             }
             if name == concat!("&", stringify!($ty)) {
                 // SAFETY: `T` is a reference to this type.
-                return Some(Integer { value: unsafe { **address.cast::<&$ty>() } as i128, bits: $ty::BITS });
+                let value = unsafe { **address.cast::<&$ty>() };
+                return Some(Integer { value: value as i128, bits: $ty::BITS });
             }
         )*};
     }
@@ -177,10 +191,26 @@ fn integer<T: ?Sized>(operand: &T) -> Option<Integer> {
     None
 }
 
-/// An arm changes nothing if its exact result is the original's, since neither can then overflow alone.
+/// The arms whose answer is not the original's.
+#[inline]
+fn comparison_changes(original: u8, left: Integer, right: Integer) -> Arms {
+    use relation::*;
+    let holding: Arms = match left.value.cmp(&right.value) {
+        Ordering::Less => 1 << LT | 1 << LE | 1 << NE,
+        Ordering::Equal => 1 << LE | 1 << GE | 1 << EQ,
+        Ordering::Greater => 1 << GT | 1 << GE | 1 << NE,
+    };
+
+    let original_holds = holding & 1 << original != 0;
+    if original_holds { !holding } else { holding }
+}
+
+/// The arms whose exact result is not the original's. Where the two are equal, either both overflow
+/// the operands' type or neither does.
 fn calculation_changes(original: u8, left: Integer, right: Integer) -> Arms {
     use arithmetic::*;
-    let (l, r) = (left.value, right.value);
+    let l = left.value;
+    let r = right.value;
     let shift = u32::try_from(r).ok().filter(|&by| by < left.bits);
     let result = |arm| match arm {
         ADD => Some(l + r),
@@ -188,7 +218,8 @@ fn calculation_changes(original: u8, left: Integer, right: Integer) -> Arms {
         MUL => l.checked_mul(r),
         DIV => l.checked_div(r),
         // The least signed value overflows in `% -1`, although the remainder fits.
-        REM => l.checked_rem(r).filter(|_| r != -1),
+        REM if r == -1 => None,
+        REM => l.checked_rem(r),
         AND => Some(l & r),
         OR => Some(l | r),
         XOR => Some(l ^ r),
@@ -197,6 +228,7 @@ fn calculation_changes(original: u8, left: Integer, right: Integer) -> Arms {
         LEFT => Some(l),
         _ => Some(r),
     };
+
     let Some(expected) = result(original) else {
         return ALL;
     };

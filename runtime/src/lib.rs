@@ -1,8 +1,48 @@
-//! The code that is linked into the working copy of a user's crate: the search, the probes and the mutant
-//! switch. Internal to repok, with no stable interface.
+//! The code that is linked into the working copy of a user's crate: the search, the probes and the
+//! mutant switch. Internal to repok, with no stable interface.
 //!
-//! It has no dependencies, because their trait impls could change type inference in the user's code. The
-//! rest of repok links it too, for the [`protocol`] that both sides speak.
+//! It has no dependencies, because their trait impls could change type inference in the user's
+//! code. Its source travels inside repok and is compiled with the user's toolchain, in three ways:
+//!
+//! | `cfg` | Root | Used by |
+//! |---|---|---|
+//! | `repok_working_copy` | this file | A [`worker`], which searches and runs generated tests |
+//! | that and `repok_symbolic` | this file | The solver's interpreter: see [`symbolic`] |
+//! | `repok_suite` | `suite/root.rs` | A crate's own tests |
+//!
+//! The rest of repok links it too, for the [`protocol`] that both sides speak.
+//!
+//! # Where things are
+//!
+//! Imports run down this table.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | [`worker`] | Answers requests, and survives the crashes of tests |
+//! | [`read`], [`changing`], `search` | Finds the values that a checker accepts |
+//! | [`script`], [`trial`], [`route`], [`observe`] | Runs a routine, and writes down its result |
+//! | [`shape`] | Builds the user's values from tapes |
+//! | [`reject`], `ending`, `resume` | Stops a checker, and goes back into it |
+//! | [`infect`], [`switch`], [`probe`], [`steps`], [`clauses`] | What instrumented code calls |
+//! | [`allocator`], `memory`, `running`, `sys` | Memory, and the state of the process |
+//! | [`protocol`], [`shortcuts`], [`value`], [`space`], [`wire`] | Data that repok shares |
+//!
+//! Most public items are named only by generated code, which is compiled with the user's crate. A
+//! renamed one therefore fails in the end-to-end tests, and not when this workspace is built.
+//!
+//! # What the `unsafe` code trusts
+//!
+//! Generated code may stand in a crate that forbids `unsafe`, so all that it calls is safe, and
+//! checks what it can. Three things cannot be checked here, and are the generator's to get right:
+//!
+//! - An impl of [`shape::Shape`] lists as parts only memory that its value owns.
+//! - A request's [`space::Space`] and facts describe the type that they are sent for.
+//! - Tracked code looks at no part of a candidate before it has passed that part to [`read`].
+//!
+//! The search also writes to a candidate that the checker has borrowed, which Rust's rules do not
+//! allow. [`read`] explains how the optimiser is kept from noticing. As a last guard, each value
+//! that is stored was first built the ordinary way and checked again, or differs from such a value
+//! only in small scalars.
 
 pub mod allocator;
 pub mod changing;
@@ -28,9 +68,12 @@ pub mod value;
 pub mod wire;
 pub mod worker;
 
-mod decision;
+mod ending;
 mod global;
+mod memory;
 mod panics;
+mod resume;
+mod running;
 mod search;
 mod sys;
 mod valgrind;

@@ -1,5 +1,10 @@
-//! Packs a run of tapes. Neighbours mostly differ in a few bytes, so each is written as the lengths of the
-//! start and the end that it shares with the one before, and then the bytes between.
+//! Packs a run of tapes.
+//!
+//! Neighbours mostly differ in a few bytes. So each tape is written as the lengths of the start and
+//! of the end that it shares with the one before, and then the bytes between. After `abcdef`,
+//! `abXYef` is written as 2, 2, `XY`.
+
+#![forbid(unsafe_code)]
 
 use crate::wire::{self, Reader, Wire};
 
@@ -11,52 +16,63 @@ pub struct Packer {
 
 impl Packer {
     pub fn push(&mut self, tape: &[u8]) {
-        let (ours, theirs) = (tape.as_chunks::<8>().0, self.last.as_chunks::<8>().0);
-        let mut start = 8 * ours.iter().zip(theirs).take_while(|(a, b)| a == b).count();
-        start += tape[start..]
-            .iter()
-            .zip(&self.last[start..])
-            .take_while(|(a, b)| a == b)
-            .count();
-        let (rest, old) = (&tape[start..], &self.last[start..]);
-        let (ours, theirs) = (
-            rest.as_rchunks::<8>().1.iter().rev(),
-            old.as_rchunks::<8>().1.iter().rev(),
-        );
-        let mut end = 8 * ours.zip(theirs).take_while(|(a, b)| a == b).count();
-        end += rest
-            .iter()
-            .rev()
-            .zip(old.iter().rev())
-            .skip(end)
-            .take_while(|(a, b)| a == b)
-            .count();
+        let start = shared_start(tape, &self.last);
+        let rest = &tape[start..];
+        let end = shared_end(rest, &self.last[start..]);
+
         start.put(&mut self.bytes);
         end.put(&mut self.bytes);
         wire::put_bytes(&mut self.bytes, &rest[..rest.len() - end]);
+
         self.last.clear();
         self.last.extend_from_slice(tape);
     }
 }
 
-/// Calls `each` with every tape. `None` if the bytes are malformed.
-pub fn unpack(bytes: &[u8], mut each: impl FnMut(&[u8])) -> Option<()> {
-    let (mut input, mut tape) = (Reader(bytes), Vec::new());
+/// Calls `visit` with every tape. `None` if the bytes are malformed.
+pub fn unpack(bytes: &[u8], mut visit: impl FnMut(&[u8])) -> Option<()> {
+    let mut input = Reader(bytes);
+    let mut tape = Vec::new();
     while !input.is_empty() {
-        let (start, end, middle) = (
-            usize::get(&mut input)?,
-            usize::get(&mut input)?,
-            input.bytes()?,
-        );
-        let changed = start..tape.len().checked_sub(end).filter(|&end| start <= end)?;
-        if changed.len() == middle.len() {
-            tape[changed].copy_from_slice(middle);
-        } else {
-            tape.splice(changed, middle.iter().copied());
+        let start = usize::get(&mut input)?;
+        let shared_end = usize::get(&mut input)?;
+        let middle = input.bytes()?;
+        let end = tape.len().checked_sub(shared_end)?;
+        if start > end {
+            return None;
         }
-        each(&tape);
+
+        if end - start == middle.len() {
+            tape[start..end].copy_from_slice(middle);
+        } else {
+            tape.splice(start..end, middle.iter().copied());
+        }
+        visit(&tape);
     }
     Some(())
+}
+
+/// Compares eight bytes at a time, and then one at a time.
+#[inline]
+fn shared_start(a: &[u8], b: &[u8]) -> usize {
+    let (a_words, _) = a.as_chunks::<8>();
+    let (b_words, _) = b.as_chunks::<8>();
+    let in_words = 8 * count_equal(a_words.iter().zip(b_words));
+    in_words + count_equal(a[in_words..].iter().zip(&b[in_words..]))
+}
+
+#[inline]
+fn shared_end(a: &[u8], b: &[u8]) -> usize {
+    let (_, a_words) = a.as_rchunks::<8>();
+    let (_, b_words) = b.as_rchunks::<8>();
+    let in_words = 8 * count_equal(a_words.iter().rev().zip(b_words.iter().rev()));
+    in_words + count_equal(a.iter().rev().zip(b.iter().rev()).skip(in_words))
+}
+
+/// The number of pairs before the first whose two sides differ.
+#[inline]
+fn count_equal<T: PartialEq>(pairs: impl Iterator<Item = (T, T)>) -> usize {
+    pairs.take_while(|(a, b)| a == b).count()
 }
 
 #[test]
@@ -68,8 +84,13 @@ fn seeded_tapes_come_back_as_they_were() {
             .collect()
     };
     let tapes: Vec<Vec<u8>> = (0..2000).map(|_| tape()).collect();
-    let (mut packer, mut found) = (Packer::default(), Vec::new());
-    tapes.iter().for_each(|tape| packer.push(tape));
+
+    let mut packer = Packer::default();
+    for tape in &tapes {
+        packer.push(tape);
+    }
+
+    let mut found = Vec::new();
     unpack(&packer.bytes, |tape| found.push(tape.to_vec())).unwrap();
     assert_eq!(found, tapes);
     assert_eq!(unpack(&[1, 0, 0], |_| {}), None);

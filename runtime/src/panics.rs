@@ -1,40 +1,38 @@
 //! Keeps panics quiet, and remembers the last one when its message is wanted.
+//!
+//! Panics are routine in a worker: checkers reject by them, and mutants are killed by them.
+//! Printing each one would cost far more than the run that it ends.
+
+#![forbid(unsafe_code)]
 
 use crate::allocator;
 use crate::protocol::Fault;
+use std::panic::PanicHookInfo;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-static WANTED: AtomicBool = AtomicBool::new(false);
+/// In characters.
+const LONGEST_MESSAGE: usize = 400;
+
+static IS_WANTED: AtomicBool = AtomicBool::new(false);
 static LAST: Mutex<Option<Fault>> = Mutex::new(None);
 
 pub(crate) fn install_hook() {
     std::panic::set_hook(Box::new(|panic| {
-        if WANTED.load(Relaxed)
+        if IS_WANTED.load(Relaxed)
             && let Ok(mut last) = LAST.lock()
         {
-            let (file, line) = panic
-                .location()
-                .map_or(("", 0), |place| (place.file(), place.line()));
-            let message = panic
-                .payload_as_str()
-                .unwrap_or("a panic that is not a string");
-            *last = allocator::outside(|| {
-                Some(Fault::Panic {
-                    message: message.chars().take(400).collect(),
-                    file: file.into(),
-                    line,
-                })
-            });
+            *last = Some(allocator::outside(|| describe(panic)));
         }
     }));
 }
 
 #[inline]
-pub(crate) fn want_messages(wanted: bool) {
-    WANTED.store(wanted, Relaxed);
+pub(crate) fn want_messages(is_wanted: bool) {
+    IS_WANTED.store(is_wanted, Relaxed);
 }
 
+/// The last panic that was remembered, or else one with no message and no place.
 pub(crate) fn take_last() -> Fault {
     let last = LAST.lock().ok().and_then(|mut last| last.take());
     last.unwrap_or(Fault::Panic {
@@ -42,4 +40,16 @@ pub(crate) fn take_last() -> Fault {
         file: String::new(),
         line: 0,
     })
+}
+
+fn describe(panic: &PanicHookInfo) -> Fault {
+    let message = panic
+        .payload_as_str()
+        .unwrap_or("a panic that is not a string");
+    let location = panic.location();
+    Fault::Panic {
+        message: message.chars().take(LONGEST_MESSAGE).collect(),
+        file: location.map_or("", |location| location.file()).into(),
+        line: location.map_or(0, |location| location.line()),
+    }
 }

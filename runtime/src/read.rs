@@ -1,10 +1,24 @@
-//! The calls that tell the search what a checker reads. Outside a candidate's memory they do nothing.
+//! The calls that tell the search what a checker reads.
 //!
-//! A read may change the place, and a resumed checker finds it changed again. So each call returns a reference
-//! that the optimiser cannot trace to the one that it was given, and no load can be moved ahead of the call.
+//! In tracked code, each use of a field is wrapped in one of these, by how much the use can learn:
+//!
+//! ```text
+//! self.size == 0        *contents(&self.size) == 0
+//! self.keys.len()       shape(&self.keys).len()
+//! self.root.key         *contents(&base(&self.root).key)
+//! ```
+//!
+//! Each looks the address up in the shadow table (`memory/shadow.rs`), and calls the search only if
+//! something there is unread. Outside a candidate's memory they do nothing.
+//!
+//! A first read may change the place, and a resumed checker comes out of the same call again with
+//! yet another value there. The optimiser assumes that nothing changes behind a shared reference,
+//! and would gladly load the field before the call, or only once. So each call returns a reference
+//! that the optimiser cannot trace to the one that it was given, and the code goes on with that.
 
-use crate::search::shadow::{self, BASE, CONTENTS, SHAPE};
-use crate::search::{self, Ending};
+use crate::ending::{Ending, end_run};
+use crate::memory::shadow::{self, BASE, CONTENTS, SHAPE};
+use crate::{running, search};
 
 macro_rules! reads {
     ($($(#[$doc:meta])* $name:ident, $behind:ident, $depth:ident;)*) => {$(
@@ -34,13 +48,13 @@ reads! {
 
 /// Stands on entry to a function whose reads cannot be tracked.
 pub fn everything(function: u32) {
-    search::end_run(Ending::Untracked(function));
+    end_run(Ending::Untracked(function));
 }
 
 /// Stands on entry to a function that uses state which no snapshot holds.
 pub fn unresumable(function: u32) {
-    if search::is_resuming() {
-        search::end_run(Ending::Unresumable(Some(function)));
+    if running::is_resuming() {
+        end_run(Ending::Unresumable(Some(function)));
     }
 }
 
@@ -49,7 +63,10 @@ fn note<T: ?Sized>(place: &T, depth: u8) {
     let Some(offset) = shadow::offset((place as *const T).cast()) else {
         return;
     };
-    if size_of::<&T>() != size_of::<usize>() {
+
+    // A slice has no cell of its own, so it is read as its items.
+    let is_slice = size_of::<&T>() != size_of::<usize>();
+    if is_slice {
         if depth != BASE {
             search::read_items(offset, size_of_val(place));
         }
@@ -58,6 +75,7 @@ fn note<T: ?Sized>(place: &T, depth: u8) {
     }
 }
 
+/// The same reference, passed through an empty `asm!`. That costs no instruction.
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #[inline(always)]
 fn disguised<T: ?Sized>(place: &T) -> &T {
@@ -76,7 +94,7 @@ fn disguised<T: ?Sized>(place: &T) -> &T {
     std::hint::black_box(place)
 }
 
-/// Hides the references in a value from the optimiser, after a pattern's probe has read through them.
+/// Hides the references in a value from the optimiser, once a pattern's probe has read them.
 #[inline(always)]
 pub fn afresh<T>(value: T) -> T {
     std::hint::black_box(value)
@@ -94,7 +112,10 @@ pub fn each<I: Items>(items: I) -> I::Each {
     items.each()
 }
 
-/// For any other iterator the wrapper has no type, so the compiler's only error is at the call.
+/// The iterators that [`each`] can wrap.
+///
+/// For any other, the result has no type at all. So the compiler's only error is at the call, and
+/// repok knows which probe to replace.
 pub trait Items {
     type Each;
 
@@ -123,6 +144,7 @@ items! {
     [K, V] std::collections::hash_map::Iter<'_, K, V>,
 }
 
+/// What those iterators yield.
 pub trait Item {
     fn read(self) -> Self;
 }
@@ -137,10 +159,13 @@ impl<T: ?Sized> Item for &T {
 impl<K, V> Item for (&K, &V) {
     #[inline(always)]
     fn read(self) -> Self {
-        (self.0, contents(self.1))
+        // The keys were read with the map's shape.
+        let (key, value) = self;
+        (key, contents(value))
     }
 }
 
+/// An iterator that reads each item as it yields it.
 #[derive(Clone)]
 pub struct Each<I>(I);
 
@@ -151,10 +176,12 @@ impl<I: Iterator<Item: Item>> Iterator for Each<I> {
     fn next(&mut self) -> Option<I::Item> {
         self.0.next().map(Item::read)
     }
+
     #[inline(always)]
     fn nth(&mut self, n: usize) -> Option<I::Item> {
         self.0.nth(n).map(Item::read)
     }
+
     fn size_hint(&self) -> (usize, Option<usize>) {
         self.0.size_hint()
     }

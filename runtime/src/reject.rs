@@ -1,11 +1,16 @@
 //! Lets a checker's assertions reject a candidate without the cost of a panic.
+//!
+//! Unwinding takes microseconds, which is as long as dozens of candidates take. So a call of
+//! [`now`] is put before each panic in tracked code, and a resumed run is simply abandoned there.
 
-use crate::search::{self, Ending};
+#![forbid(unsafe_code)]
+
+use crate::ending::{Ending, end_run};
 
 /// Stands before a panic. Outside a search it does nothing.
 #[cold]
 pub fn now() {
-    search::end_run(Ending::Rejected);
+    end_run(Ending::Rejected);
 }
 
 /// Stands around the condition of an `assert!`.

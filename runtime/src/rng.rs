@@ -1,5 +1,7 @@
 //! Seeded randomness that is the same on every platform and in every release.
 
+#![forbid(unsafe_code)]
+
 /// Scrambles the bits of `x` (the SplitMix64 finaliser).
 #[inline]
 pub fn mix(mut x: u64) -> u64 {

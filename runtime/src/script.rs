@@ -1,4 +1,8 @@
-//! Runs a test that is given as the calls which make it up, and writes what a `#[test]` could assert of it.
+//! Runs a test that is given as the calls which make it up, and writes what a `#[test]` could
+//! assert of it.
+//!
+//! Such a test has one parameter, whose tape is its *script*: the number of each function to call,
+//! and the numbers and texts to pass. Generated code reads those in turn.
 
 use crate::symbolic;
 use crate::trial::Trial;
@@ -6,25 +10,34 @@ use crate::wire::{Reader, put_bytes};
 use std::cell::Cell;
 use std::fmt::{Debug, Display};
 
-thread_local!(static REST: Cell<&'static [u8]> = const { Cell::new(&[]) });
+thread_local! {
+    /// What is unread of the running test's script.
+    static REST: Cell<&'static [u8]> = const { Cell::new(&[]) };
+}
 
 /// Reads the choices, numbers and texts of the running test.
 pub struct Script(());
 
 impl Script {
+    /// Panics in a trial on a search's candidate, whose tapes do not live long enough.
     pub fn start(trial: &Trial) -> &'static Script {
         if symbolic::IS_ON {
             symbolic::repok_open(0);
             return &Script(());
         }
-        // SAFETY: a worker never frees or moves its tapes once tests run.
+
+        assert!(!trial.is_on_candidate(), "a script runs only in a batch");
+        // SAFETY: every other trial runs in a batch's child, which exits without freeing or moving
+        // its tapes.
         REST.set(unsafe { &*std::ptr::from_ref(trial.inputs[0]) });
         &Script(())
     }
 
     fn read<T>(&self, read: impl FnOnce(&mut Reader<'static>) -> Option<T>) -> Option<T> {
         let mut reader = Reader(REST.get());
-        read(&mut reader).inspect(|_| REST.set(reader.0))
+        let item = read(&mut reader)?;
+        REST.set(reader.0);
+        Some(item)
     }
 
     pub fn number(&self) -> Option<i128> {
@@ -53,37 +66,52 @@ pub mod way {
     pub const NOT: u8 = 5;
 }
 
-pub fn write(trial: &mut Trial, (way, text): (u8, String)) {
-    put_bytes(&mut trial.sink.tag(way).bytes, text.as_bytes());
+/// A value as text.
+pub struct Viewed {
+    /// One of [`way`].
+    way: u8,
+    text: String,
 }
 
-/// A method call on `&&&&View` takes the first of these traits that its value allows.
+/// Adds a value's text to the trial's observation.
+pub fn write(trial: &mut Trial, viewed: Viewed) {
+    put_bytes(
+        &mut trial.sink.tag(viewed.way).bytes,
+        viewed.text.as_bytes(),
+    );
+}
+
+/// A method call on `&&&&View` takes the first of the traits below that its value allows.
+/// [`crate::route`] explains how.
 pub struct View<'a, T>(pub &'a T);
 
 macro_rules! ways {
-    ($($name:ident { $([$($generics:tt)*] $ty:ty, |$value:ident| $text:expr;)* })*) => {$(
+    ($(
+        $name:ident { $([$($generics:tt)*] $ty:ty, $way:ident, |$value:ident| $text:expr;)* }
+    )*) => {$(
         pub trait $name {
-            fn view(&self) -> (u8, String);
+            fn view(&self) -> Viewed;
         }
+
         $(impl<$($generics)*> $name for $ty {
-            fn view(&self) -> (u8, String) {
+            fn view(&self) -> Viewed {
                 if symbolic::IS_ON {
                     symbolic::seen(self.0);
-                    return (way::NOT, String::new());
+                    return Viewed { way: way::NOT, text: String::new() };
                 }
                 let $value = self.0;
-                $text
+                Viewed { way: way::$way, text: $text }
             }
         })*
     )*};
 }
 
 ways! {
-    ByDebug { [T: Debug] &&&View<'_, T>, |value| (way::DEBUG, format!("{value:?}")); }
-    ByDisplay { [T: Display] &&View<'_, T>, |value| (way::DISPLAY, value.to_string()); }
+    ByDebug { [T: Debug] &&&View<'_, T>, DEBUG, |value| format!("{value:?}"); }
+    ByDisplay { [T: Display] &&View<'_, T>, DISPLAY, |value| value.to_string(); }
     ByVariant {
-        [T] &View<'_, Option<T>>, |value| (way::IS_SOME, value.is_some().to_string());
-        [T, E] &View<'_, Result<T, E>>, |value| (way::IS_OK, value.is_ok().to_string());
+        [T] &View<'_, Option<T>>, IS_SOME, |value| value.is_some().to_string();
+        [T, E] &View<'_, Result<T, E>>, IS_OK, |value| value.is_ok().to_string();
     }
-    ByNothing { [T] View<'_, T>, |_value| (way::NOT, String::new()); }
+    ByNothing { [T] View<'_, T>, NOT, |_value| String::new(); }
 }

@@ -1,32 +1,54 @@
-//! The step budget. Every function entry and loop round is a step, so a hang is found without a clock.
+//! The step budget, which finds a hang without a clock.
 //!
-//! Each thread has its own fuel, which the optimiser can keep in a register. Threads that a routine starts have
-//! no budget, and are left to the time limit.
+//! Instrumented code calls [`step`] on entry to each function and in each round of a loop. A run
+//! that takes more steps than its budget counts as hanging. Unlike a timeout, that does not depend
+//! on how busy the machine is, and a mutant's budget can be a small multiple of what the original
+//! took on the same test.
+//!
+//! A step must be cheap, so it only counts down a thread-local *fuel*, which the optimiser can keep
+//! in a register. The budget is handed out as fuel in slices, and the dearer questions are asked
+//! between two slices: is the budget spent, is the stack too deep, is too much memory held?
+//!
+//! ```text
+//!          start                  refuel                 stop
+//! issued   512                    1024                   1024
+//! fuel     512, 511, .. 0, -1     512, 511, .. 424              steps = 1024 - 424
+//! ```
+//!
+//! Threads that a routine starts have endless fuel, and are left to the supervisor's time limit.
 
-use crate::global::Global;
+#![forbid(unsafe_code)]
+
 use crate::protocol::Fault;
+use crate::symbolic;
+use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-/// The budget is handed out in slices, and the depth of the stack is looked at between them.
 const SLICE: u64 = 512;
+/// The most stack that a run may use. Stacks are twice as large, since a slice may add to it.
 const STACK_LIMIT: usize = 4 << 20;
 
 static ISSUED: AtomicU64 = AtomicU64::new(0);
 static BUDGET: AtomicU64 = AtomicU64::new(0);
-static STACK_BASE: AtomicUsize = AtomicUsize::new(0);
-/// The base of the stack that a resumed checker runs on.
-static OWN_STACK_BASE: AtomicUsize = AtomicUsize::new(0);
 static EXCEEDED: AtomicBool = AtomicBool::new(false);
-static IS_EXHAUSTED: Global<fn() -> bool> = Global::new(|| false);
-static ON_EXCEEDED: Global<fn(Fault)> = Global::new(unwind);
+/// Where the stack stood when the run started.
+static STACK_BASE: AtomicUsize = AtomicUsize::new(0);
+/// The same, for the stack that a resumed checker runs on.
+static CHECKER_STACK_BASE: AtomicUsize = AtomicUsize::new(0);
 
-thread_local!(static FUEL: std::cell::Cell<i64> = const { std::cell::Cell::new(i64::MAX) });
+thread_local! {
+    static FUEL: Cell<i64> = const { Cell::new(i64::MAX) };
+    static POLICY: Cell<Policy> = const {
+        Cell::new(Policy { is_out_of_memory: || false, on_exceeded: unwind })
+    };
+}
 
 #[inline(always)]
 pub fn step() {
-    if crate::symbolic::IS_ON {
+    if symbolic::IS_ON {
         return;
     }
+
     let fuel = FUEL.get() - 1;
     FUEL.set(fuel);
     if fuel < 0 {
@@ -34,22 +56,34 @@ pub fn step() {
     }
 }
 
+/// What a search and a batch of tests do differently about their limits.
+#[derive(Clone, Copy)]
+pub(crate) struct Policy {
+    /// Asked between two slices. A run that holds too much memory counts as out of steps.
+    pub(crate) is_out_of_memory: fn() -> bool,
+    /// Stops a run that has passed a limit.
+    pub(crate) on_exceeded: fn(Fault),
+}
+
+pub(crate) fn set_policy(policy: Policy) {
+    POLICY.set(policy);
+}
+
+/// Starts a run on this thread.
 #[inline]
 pub(crate) fn start(budget: u64) {
     STACK_BASE.store(stack_position(), Relaxed);
-    go_on(
-        Count {
-            fuel: SLICE as i64,
-            issued: SLICE,
-        },
-        budget,
-    );
+    let first_slice = Count {
+        fuel: SLICE as i64,
+        issued: SLICE,
+    };
+    go_on(first_slice, budget);
 }
 
-/// Notes that the run goes on from here, on another stack.
+/// Notes that the run goes on from here, on the checker's stack.
 #[inline]
 pub(crate) fn move_stack() {
-    OWN_STACK_BASE.store(stack_position(), Relaxed);
+    CHECKER_STACK_BASE.store(stack_position(), Relaxed);
 }
 
 /// How far a run has come.
@@ -76,26 +110,20 @@ pub(crate) fn go_on(count: Count, budget: u64) {
     EXCEEDED.store(false, Relaxed);
 }
 
-/// Makes a run pass its limits as soon as `is_exhausted` says so.
-pub(crate) fn watch_memory(is_exhausted: fn() -> bool) {
-    // SAFETY: called only while no user code runs.
-    unsafe { *IS_EXHAUSTED.get() = is_exhausted };
-}
-
-/// The steps taken since [`start`], or `None` if the budget or the stack ran out.
+/// Ends a run. Gives the steps taken since [`start`], or `None` if it passed a limit.
 #[inline]
 pub(crate) fn stop() -> Option<u64> {
-    let taken = ISSUED
-        .load(Relaxed)
-        .saturating_sub(FUEL.get().max(0) as u64);
+    let unspent = FUEL.get().max(0) as u64;
+    let taken = ISSUED.load(Relaxed).saturating_sub(unspent);
     FUEL.set(i64::MAX);
     (!EXCEEDED.load(Relaxed)).then_some(taken)
 }
 
-/// Replaces what happens when a limit is passed. The default is to unwind.
-pub(crate) fn on_exceeded(action: fn(Fault)) {
-    // SAFETY: called only while no user code runs.
-    unsafe { *ON_EXCEEDED.get() = action };
+/// Stops a run by unwinding it, unless it is unwinding already: a second panic would abort.
+pub(crate) fn unwind(fault: Fault) {
+    if !std::thread::panicking() {
+        std::panic::resume_unwind(Box::new(fault));
+    }
 }
 
 #[cold]
@@ -104,20 +132,20 @@ fn refuel() {
     FUEL.set(SLICE as i64);
     let issued = ISSUED.load(Relaxed);
     ISSUED.store(issued + SLICE, Relaxed);
-    let is_far = |base: &AtomicUsize| base.load(Relaxed).abs_diff(stack_position()) > STACK_LIMIT;
-    let too_deep = is_far(&STACK_BASE) && is_far(&OWN_STACK_BASE);
-    // SAFETY: as in `watch_memory`.
-    if too_deep || issued >= BUDGET.load(Relaxed) || unsafe { (*IS_EXHAUSTED.get())() } {
-        EXCEEDED.store(true, Relaxed);
-        // SAFETY: as in `on_exceeded`.
-        let action = unsafe { *ON_EXCEEDED.get() };
-        action(if too_deep { Fault::Stack } else { Fault::Steps });
-    }
-}
 
-pub(crate) fn unwind(fault: Fault) {
-    if !std::thread::panicking() {
-        std::panic::resume_unwind(Box::new(fault));
+    // The run is on one of two stacks, and is always far from the base of the other.
+    let is_far = |base: &AtomicUsize| base.load(Relaxed).abs_diff(stack_position()) > STACK_LIMIT;
+    let is_too_deep = is_far(&STACK_BASE) && is_far(&CHECKER_STACK_BASE);
+
+    let policy = POLICY.get();
+    if is_too_deep || issued >= BUDGET.load(Relaxed) || (policy.is_out_of_memory)() {
+        EXCEEDED.store(true, Relaxed);
+        let fault = if is_too_deep {
+            Fault::Stack
+        } else {
+            Fault::Steps
+        };
+        (policy.on_exceeded)(fault);
     }
 }
 

@@ -1,10 +1,36 @@
-//! The mutant switch. Each site asks which arm to take: 0 is the original code.
+//! The mutant switch, by which all the mutants of a crate live in one build.
 //!
-//! While the original runs, a site with live mutants is *watched*: it notes which of its arms would have
-//! changed a value. A test is then run against those mutants only.
+//! Each place that has mutants is a numbered *site*, and is rewritten to ask which *arm* to take.
+//! Arm 0 is the original code. In outline, `a < b` at site 7 becomes:
+//!
+//! ```text
+//! match infect::compare(7, LT, &a, &b) {
+//!     0 => a < b,
+//!     LE => a <= b,
+//!     NE => a != b,
+//!     _ => switch::no_arm(),
+//! }
+//! ```
+//!
+//! The answer is one byte of a table with a byte for each site. There are three tables, so that
+//! changing between the original and a mutant is one store of a pointer:
+//!
+//! | Table | Holds |
+//! |---|---|
+//! | `ORIGINAL` | 0 everywhere. Checkers and conditions always run under it |
+//! | `WATCHING` | `WATCHED` at each site that still has live mutants |
+//! | `MUTATING` | One mutant's arm at its site |
+//!
+//! # Infection
+//!
+//! Running every mutant on every test would waste most runs. So each test first runs the original,
+//! and a watched site notes which of its arms *would have* given another value: those are
+//! *infected*. With `a = 1` and `b = 2` above, `<=` and `!=` both agree with `<`. If that is so
+//! each time that the site is reached, they would run exactly as the original did, and the test is
+//! not run against them. [`crate::infect`] works this out for each kind of site.
 
-use crate::probe;
 use crate::protocol::Switch;
+use crate::{probe, symbolic};
 use std::sync::atomic::{
     AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicUsize, Ordering::Relaxed,
 };
@@ -18,6 +44,7 @@ pub const MAX_ARM: u8 = 15;
 pub(crate) type Arms = u16;
 pub(crate) const ALL: Arms = Arms::MAX;
 
+/// In a table, in place of an arm: take arm 0, and note which arms are infected.
 const WATCHED: u8 = u8::MAX;
 
 type Table = [AtomicU8; MAX_SITES];
@@ -27,7 +54,9 @@ static WATCHING: Table = [const { AtomicU8::new(0) }; MAX_SITES];
 static MUTATING: Table = [const { AtomicU8::new(0) }; MAX_SITES];
 static CURRENT: AtomicPtr<Table> = AtomicPtr::new((&raw const ORIGINAL).cast_mut());
 
+/// By site, the arms that the current run has infected.
 static INFECTED: [AtomicU16; MAX_SITES] = [const { AtomicU16::new(0) }; MAX_SITES];
+/// The sites that have an entry in `INFECTED`, so that it need not be scanned after each run.
 static TOUCHED: [AtomicU32; MAX_SITES] = [const { AtomicU32::new(0) }; MAX_SITES];
 static TOUCHED_COUNT: AtomicUsize = AtomicUsize::new(0);
 
@@ -49,13 +78,15 @@ pub fn no_arm() -> ! {
     unreachable!("the switch chose an arm that was not built")
 }
 
-/// The suite's runtime and the interpreter know an arm before they have the operands. In a worker those cost nothing to look at.
+/// The arm to take, if it is better not to look at the site's operands. That is so under the
+/// interpreter. In a worker the look is optimised away unless the site is watched.
 #[inline(always)]
 pub(crate) fn settled(site: u32) -> Option<u8> {
-    crate::symbolic::IS_ON.then(|| state(site))
+    symbolic::IS_ON.then(|| state(site))
 }
 
-/// The suite's runtime counts evaluations. Here a run that panics has all its sites' mutants tried.
+/// The runtime of a crate's own tests counts here the evaluations that a panic cuts short. A worker
+/// has no need to: after a panic, it tries all the mutants of each site that was reached.
 #[inline(always)]
 pub(crate) fn pending(_site: u32, _change: i32) {}
 
@@ -74,9 +105,10 @@ pub(crate) fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {
 
 #[inline(always)]
 fn state(site: u32) -> u8 {
-    if crate::symbolic::IS_ON {
-        return crate::symbolic::repok_arm(site);
+    if symbolic::IS_ON {
+        return symbolic::repok_arm(site);
     }
+
     // SAFETY: the pointer is always to one of the three static tables.
     let table = unsafe { &*CURRENT.load(Relaxed) };
     table[site as usize].load(Relaxed)
@@ -89,10 +121,12 @@ fn note(site: u32, infected: impl FnOnce() -> Arms) {
 }
 
 fn add_infected(site: u32, arms: Arms) {
-    let known = INFECTED[site as usize].load(Relaxed);
-    INFECTED[site as usize].store(known | arms | 1, Relaxed);
-    if known == 0 {
-        TOUCHED[TOUCHED_COUNT.fetch_add(1, Relaxed) % MAX_SITES].store(site, Relaxed);
+    let earlier = INFECTED[site as usize].load(Relaxed);
+    INFECTED[site as usize].store(earlier | arms | 1, Relaxed);
+    if earlier == 0 {
+        // Threads that race here can list a site twice, so the count may pass the table's end.
+        let slot = TOUCHED_COUNT.fetch_add(1, Relaxed) % MAX_SITES;
+        TOUCHED[slot].store(site, Relaxed);
     }
 }
 
@@ -102,7 +136,7 @@ pub struct Unmutated {
     recording: bool,
 }
 
-/// For `debug_assert!`.
+/// Stands before code that is no part of what is being tested, such as a `debug_assert!`.
 #[inline(always)]
 pub fn unwatched() -> Unmutated {
     Unmutated {
@@ -119,6 +153,7 @@ impl Drop for Unmutated {
     }
 }
 
+/// Makes a table the current one, and returns the one before.
 #[inline(always)]
 fn select(table: &'static Table) -> *mut Table {
     let previous = CURRENT.load(Relaxed);
@@ -161,16 +196,28 @@ impl Mode {
     }
 }
 
-pub(crate) fn watch(site: u32, on: bool) {
-    WATCHING[site as usize].store(if on { WATCHED } else { 0 }, Relaxed);
+/// Sets whether a site notes its infected arms under [`Mode::Watched`].
+pub(crate) fn set_watched(site: u32, is_watched: bool) {
+    let state = if is_watched { WATCHED } else { 0 };
+    WATCHING[site as usize].store(state, Relaxed);
 }
 
-/// Moves the sites reached since the last call into `reached`, each with the arms that would change a value.
-pub(crate) fn take_reached(reached: &mut Vec<(u32, Arms)>) {
-    reached.clear();
-    for slot in &TOUCHED[..TOUCHED_COUNT.load(Relaxed).min(MAX_SITES)] {
+/// A watched site that a run has reached.
+#[derive(Clone, Copy)]
+pub(crate) struct Visit {
+    pub(crate) site: u32,
+    /// The arms that would have changed a value.
+    pub(crate) infected: Arms,
+}
+
+/// Moves the sites that were reached since the last call into `visits`.
+pub(crate) fn take_visits(visits: &mut Vec<Visit>) {
+    visits.clear();
+    let count = TOUCHED_COUNT.load(Relaxed).min(MAX_SITES);
+    for slot in &TOUCHED[..count] {
         let site = slot.load(Relaxed);
-        reached.push((site, INFECTED[site as usize].load(Relaxed)));
+        let infected = INFECTED[site as usize].load(Relaxed);
+        visits.push(Visit { site, infected });
         INFECTED[site as usize].store(0, Relaxed);
     }
     TOUCHED_COUNT.store(0, Relaxed);

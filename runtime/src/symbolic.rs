@@ -1,8 +1,9 @@
 //! The hooks by which a program that is being interpreted takes its inputs and tells what it does.
 //!
-//! Only the interpreter defines them. A build with `cfg(repok_symbolic)` is never linked, and any other never calls them.
-
-use crate::shape::{Place, Shape};
+//! For the solver, a worker is compiled to LLVM IR with `cfg(repok_symbolic)`. Its tapes, probes
+//! and switch then call the functions that are declared here. Nothing defines them: the interpreter
+//! knows them by name, and such a build is never linked. Any other build has `IS_ON` false, and
+//! never calls them.
 
 pub(crate) const IS_ON: bool = cfg!(repok_symbolic);
 
@@ -11,6 +12,7 @@ pub(crate) const IS_ON: bool = cfg!(repok_symbolic);
 pub enum Phase {
     /// Nothing that depends on the input matters, as when it is dropped.
     Idle,
+    /// An input is being built.
     Making,
     /// A checker or the precondition runs on the input.
     Admitting,
@@ -20,6 +22,7 @@ pub enum Phase {
 }
 
 impl Phase {
+    /// By the number that the hook is given.
     pub const ALL: [Phase; 5] = [
         Phase::Idle,
         Phase::Making,
@@ -42,18 +45,22 @@ unsafe extern "C" {
     pub(crate) safe fn repok_open(parameter: usize) -> usize;
     /// Whether decisions count and mutants are on. It gives what that was.
     pub(crate) safe fn repok_record(is_on: u32) -> u32;
+    /// A decision has had this outcome.
     pub(crate) safe fn repok_took(outcome: u32);
+    /// The arm to take at a mutation site.
     pub(crate) safe fn repok_arm(site: u32) -> u8;
     safe fn repok_phase(phase: u32);
     safe fn repok_require(holds: u32);
     safe fn repok_number(out: &mut i128);
     safe fn repok_text(len: &mut usize) -> *const u8;
     /// Says where a place is, and gives the number of its parts that matter.
-    safe fn repok_place(place: usize, address: *mut u8, size: usize) -> usize;
-    safe fn repok_part(place: usize, position: usize) -> usize;
+    pub(crate) safe fn repok_place(place: usize, address: *mut u8, size: usize) -> usize;
+    /// The handle of one of those parts.
+    pub(crate) safe fn repok_part(place: usize, position: usize) -> usize;
     safe fn repok_seen(address: *const u8, size: usize);
 }
 
+/// The next number of the parameter that is being read.
 #[inline(always)]
 pub(crate) fn number() -> i128 {
     let mut number = 0;
@@ -61,11 +68,13 @@ pub(crate) fn number() -> i128 {
     number
 }
 
+/// The next text of the parameter that is being read.
 #[inline(always)]
 pub(crate) fn text() -> &'static str {
     let mut len = 0;
+    let start = repok_text(&mut len);
     // SAFETY: the interpreter gives UTF-8 in a block that is never freed.
-    unsafe { str::from_utf8_unchecked(std::slice::from_raw_parts(repok_text(&mut len), len)) }
+    unsafe { str::from_utf8_unchecked(std::slice::from_raw_parts(start, len)) }
 }
 
 /// The path ends here unless a check holds.
@@ -76,33 +85,8 @@ pub(crate) fn require(phase: Phase, holds: impl FnOnce() -> bool) {
     Phase::Idle.enter();
 }
 
+/// Shows the interpreter a result that a test could assert on.
 #[inline(always)]
 pub(crate) fn seen<T: ?Sized>(result: &T) {
     repok_seen(std::ptr::from_ref(result).cast(), size_of_val(result));
-}
-
-/// Builds a parameter, and shows the interpreter where its lengths, variants and pointers lie.
-pub(crate) fn input<T: Shape<M>, M>(parameter: usize) -> T {
-    let root = repok_open(parameter);
-    Phase::Making.enter();
-    let mut value = crate::shape::build::<T, M>(&[], crate::shape::Purpose::Test);
-    Phase::Idle.enter();
-    let mut places = vec![(root, Place::of::<T, M>(&value))];
-    while let Some((handle, place)) = places.pop() {
-        if repok_place(handle, place.address, place.kind.layout.size()) > 0 {
-            let mut parts = Vec::new();
-            // SAFETY: the place is one of the value's, which is still here.
-            unsafe { (place.kind.parts)(place.address, &mut parts) };
-            places.extend(
-                parts
-                    .into_iter()
-                    .enumerate()
-                    .map(|(position, part)| (repok_part(handle, position), part)),
-            );
-        }
-    }
-    Phase::Making.enter();
-    // Otherwise the optimiser could use what it knows of the value, and never read it.
-    std::hint::black_box(&mut value);
-    value
 }

@@ -1,4 +1,5 @@
-//! The few Unix calls that the standard library does not offer.
+//! The few Unix calls that the standard library does not offer. They are declared here because this
+//! crate can have no dependencies.
 
 use std::ffi::{c_int, c_long, c_short, c_ulong, c_void};
 use std::fs::File;
@@ -45,17 +46,29 @@ const SHARED_ANONYMOUS: c_int = if cfg!(target_os = "linux") {
     0x1001
 };
 const PRIVATE_ANONYMOUS: c_int = SHARED_ANONYMOUS + 1;
+const NO_ACCESS: c_int = 0;
+const CLOCKS_PER_SECOND: f64 = 1e6;
+
+/// The process's original standard input and output.
+pub(crate) struct Streams {
+    pub(crate) input: File,
+    pub(crate) output: File,
+}
 
 /// Takes standard input and output for the protocol, and leaves the user's code the null device.
-pub(crate) fn take_standard_streams() -> io::Result<(File, File)> {
+pub(crate) fn take_standard_streams() -> io::Result<Streams> {
     let input = io::stdin().as_fd().try_clone_to_owned()?;
     let output = io::stdout().as_fd().try_clone_to_owned()?;
+
     let null = File::options().read(true).write(true).open("/dev/null")?;
     for stream in [0, 1] {
-        // SAFETY: both descriptors are open.
+        // SAFETY: both descriptors are open, and stay so.
         unsafe { dup2(null.as_raw_fd(), stream) };
     }
-    Ok((input.into(), output.into()))
+    Ok(Streams {
+        input: input.into(),
+        output: output.into(),
+    })
 }
 
 /// Zeroed memory that stays shared with forked children, and is never unmapped.
@@ -63,12 +76,13 @@ pub(crate) fn shared_memory(len: usize) -> io::Result<*mut u8> {
     map(len, SHARED_ANONYMOUS)
 }
 
-/// Zeroed memory with an inaccessible block below it. It is never unmapped.
+/// Zeroed memory with an inaccessible block below it, so that a stack there cannot overflow into
+/// other data. It is never unmapped.
 pub(crate) fn guarded_memory(len: usize) -> io::Result<*mut u8> {
     const GUARD: usize = 1 << 16;
     let memory = map(GUARD + len, PRIVATE_ANONYMOUS)?;
     // SAFETY: nothing uses the new mapping yet.
-    unsafe { mprotect(memory.cast(), GUARD, 0) };
+    unsafe { mprotect(memory.cast(), GUARD, NO_ACCESS) };
     Ok(memory.wrapping_add(GUARD))
 }
 
@@ -83,9 +97,10 @@ fn map(len: usize, flags: c_int) -> io::Result<*mut u8> {
 }
 
 pub(crate) fn cpu_seconds() -> f64 {
-    clock() as f64 / 1e6
+    clock() as f64 / CLOCKS_PER_SECOND
 }
 
+/// Ends the process with no destructor run and no buffer flushed, as a forked child must.
 pub(crate) fn exit_now() -> ! {
     _exit(0)
 }
@@ -103,14 +118,17 @@ pub(crate) fn die_with_parent() {
 /// A forked copy of this process.
 pub(crate) struct Child {
     pid: c_int,
-    /// Reads as closed once the child has ended.
+    /// Only the child has the other end, so this reads as closed once that has ended. Unlike
+    /// `waitpid`, a pipe can be waited for with a timeout.
     alive: io::PipeReader,
 }
 
 impl Child {
+    /// Runs `work` in the copy, which then exits.
     pub(crate) fn spawn(work: impl FnOnce()) -> io::Result<Child> {
         let (alive, _held_by_child) = io::pipe()?;
-        // SAFETY: the worker has one thread, so the copy holds no lock that another would release.
+        // SAFETY: the worker starts no thread, and the user's routines run only in its children. So
+        // the copy holds no lock that another thread would have to release.
         match unsafe { fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {
@@ -134,8 +152,9 @@ impl Child {
         self.reap(if closed { 0 } else { WNOHANG })
     }
 
-    pub(crate) fn kill(&self) {
-        // SAFETY: the child has not been reaped, so the id is still its own.
+    /// Kills a child that [`Child::wait`] has not seen end. Until then, its id is still its own.
+    pub(crate) fn kill(self) {
+        // SAFETY: the call takes two numbers.
         unsafe { kill(self.pid, SIGKILL) };
         self.reap(0);
     }
@@ -143,7 +162,7 @@ impl Child {
     fn reap(&self, options: c_int) -> Option<ExitStatus> {
         let mut status = 0;
         // SAFETY: `status` can be written.
-        (unsafe { waitpid(self.pid, &mut status, options) } == self.pid)
-            .then(|| ExitStatus::from_raw(status))
+        let reaped = unsafe { waitpid(self.pid, &mut status, options) };
+        (reaped == self.pid).then(|| ExitStatus::from_raw(status))
     }
 }

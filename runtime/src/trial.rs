@@ -1,12 +1,35 @@
 //! One run of one routine on one test, as the generated code sees it.
+//!
+//! For each routine, repok generates a function of this outline:
+//!
+//! ```text
+//! fn run(trial: &mut Trial) {
+//!     let mut set = trial.input::<Set, _>(0);
+//!     let key = trial.input::<u8, _>(1);
+//!
+//!     trial.enter();                  // Mutants and probes are on only from here ..
+//!     consume!(set.insert(key), &mut trial.sink);
+//!     trial.leave();                  // .. to here.
+//!
+//!     trial.checker(0, || set.rep_ok());
+//!     if trial.is_sound() {
+//!         look!(&set, &mut trial.sink);
+//!     }
+//! }
+//! ```
+//!
+//! The same function serves to trace the routine, to record its result and to judge each mutant.
+//! The solver interprets it too, and each method then calls a hook of [`crate::symbolic`] instead.
 
 use crate::allocator::{self, Source};
+use crate::memory::shadow;
 use crate::observe::{Sink, tag};
 use crate::protocol::Fault;
 use crate::shape::{self, Purpose, Shape};
 use crate::switch::Mode;
 use crate::symbolic::{self, Phase};
 use crate::{panics, steps};
+use std::any::{Any, TypeId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// What a checker or a condition may return. One that returns nothing rejects by panicking.
@@ -32,19 +55,45 @@ impl<T: 'static, E> Answer for Result<T, E> {
     /// `Ok(false)` rejects too.
     #[inline(always)]
     fn accepts(self) -> bool {
-        self.is_ok_and(|value| (&value as &dyn std::any::Any).downcast_ref() != Some(&false))
+        self.is_ok_and(|value| (&value as &dyn Any).downcast_ref() != Some(&false))
     }
 }
 
+/// Generated code. It must work for every lifetime of the trial, so it can keep nothing that it
+/// borrows from one.
+pub(crate) type Code = fn(&mut Trial);
+
 pub struct Trial<'a> {
+    /// Gets the observation: what the routine returned, and the state that it left.
     pub sink: Sink,
+    /// The tape of each parameter.
     pub(crate) inputs: Vec<&'a [u8]>,
-    /// The address of the search's candidate, if that is one of the inputs.
-    candidate: *const u8,
+    candidate: Loan,
     mode: Mode,
     /// Whether the routine's own code is running, as opposed to the code that judges it.
     in_routine: bool,
+    /// The first thing that went wrong.
     fault: Option<Fault>,
+}
+
+/// The search's candidate, as one of the inputs.
+enum Loan {
+    /// The trial is of an ordinary test.
+    None,
+    Offered {
+        address: *const u8,
+        ty: TypeId,
+    },
+    /// The generated code has its one reference.
+    Taken,
+}
+
+/// What a panic of the routine itself counts as.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OnPanic {
+    Fault,
+    /// The routine may panic, so that is its result.
+    Result,
 }
 
 /// How a run ended. Its observation is in the trial's sink.
@@ -53,34 +102,36 @@ pub(crate) struct Outcome {
     pub(crate) steps: u64,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    /// Builds a new value for a parameter.
     #[inline]
     pub fn input<T: Shape<M>, M>(&self, parameter: usize) -> T {
         if symbolic::IS_ON {
-            symbolic::input(parameter)
+            shape::interpreted_input(parameter)
         } else {
             shape::build(self.inputs[parameter], Purpose::Test)
         }
     }
 
-    /// `T` must be the type that is being searched.
-    pub fn candidate<T>(&self) -> &'static T {
-        // SAFETY: the search passes the address of the `T` that it built, and changes nothing during the run.
-        unsafe { self.candidate.cast::<T>().as_ref() }.expect("the trial has a candidate")
+    /// Borrows the search's candidate.
+    ///
+    /// # Panics
+    ///
+    /// If the run has no candidate, has taken it already, or if it is no `T`.
+    pub fn candidate<T: 'static>(&mut self) -> &'a T {
+        // SAFETY: `run_on_candidate` was promised a `T` there for as long as the code runs. The
+        // code cannot keep the reference for longer, and gets no other.
+        unsafe { &*self.take_candidate::<T>() }
     }
 
-    /// The same, for a routine that is known to change it.
-    pub fn candidate_mut<T>(&self) -> &'static mut T {
-        // SAFETY: as in `candidate`. Nothing else borrows it, its memory is never freed, and it is restored.
-        unsafe {
-            crate::search::shadow::writable(self.candidate)
-                .cast::<T>()
-                .as_mut()
-        }
-        .expect("the trial has a candidate")
+    /// As [`Trial::candidate`], for a routine that is known to change it.
+    pub fn candidate_mut<T: 'static>(&mut self) -> &'a mut T {
+        let address = self.take_candidate::<T>();
+        // SAFETY: as in `candidate`, so this is the only reference.
+        unsafe { &mut *shadow::writable(address.cast()).cast::<T>() }
     }
 
-    /// The routine's code is about to run.
+    /// Says that the routine's code is about to run.
     #[inline]
     pub fn enter(&mut self) {
         if symbolic::IS_ON {
@@ -90,6 +141,7 @@ impl Trial<'_> {
         self.mode.enter();
     }
 
+    /// Says that the routine's code has returned.
     #[inline]
     pub fn leave(&mut self) {
         if symbolic::IS_ON {
@@ -99,6 +151,7 @@ impl Trial<'_> {
         self.in_routine = false;
     }
 
+    /// Runs the checker at a position on what the routine left.
     #[inline]
     pub fn checker(&mut self, checker: u32, accepts: impl FnOnce() -> bool) {
         self.require(accepts, Fault::Checker { checker });
@@ -115,24 +168,13 @@ impl Trial<'_> {
         self.fault.is_none()
     }
 
+    /// Writes to the sink whether a condition on the inputs holds.
     pub fn precondition(&mut self, holds: impl FnOnce() -> bool) {
         if symbolic::IS_ON {
             return symbolic::require(Phase::Admitting, holds);
         }
-        self.sink.tag(if accepts(holds) {
-            tag::TRUE
-        } else {
-            tag::FALSE
-        });
-    }
-
-    #[inline]
-    fn require(&mut self, holds: impl FnOnce() -> bool, fault: Fault) {
-        if symbolic::IS_ON {
-            symbolic::require(Phase::Judging, holds);
-        } else if self.fault.is_none() && !accepts(holds) {
-            self.fault = Some(fault);
-        }
+        let answer = if passes(holds) { tag::TRUE } else { tag::FALSE };
+        self.sink.tag(answer);
     }
 
     #[inline]
@@ -140,46 +182,40 @@ impl Trial<'_> {
         Trial {
             sink: Sink::default(),
             inputs: Vec::new(),
-            candidate: std::ptr::null(),
+            candidate: Loan::None,
             mode: Mode::Original,
             in_routine: false,
             fault: None,
         }
     }
 
-    /// A trial that records the routine's decisions on a candidate.
-    pub(crate) fn on_candidate(candidate: *const u8) -> Self {
-        Trial {
-            candidate,
-            mode: Mode::Traced,
-            ..Trial::new()
-        }
-    }
-
-    /// Runs generated code on the current inputs. If `may_panic`, a panic of the routine is its result.
+    /// Runs generated code on the current inputs, within a budget of steps.
     pub(crate) fn run(
         &mut self,
-        code: fn(&mut Trial),
+        code: Code,
         mode: Mode,
         budget: u64,
-        may_panic: bool,
+        on_panic: OnPanic,
     ) -> Outcome {
         self.mode = mode;
         self.sink.clear();
-        // Growing inside the arena would keep it from ever starting afresh.
+        // A sink that grew inside the arena would keep that from ever starting afresh.
         self.sink.bytes.reserve(256);
         panics::want_messages(!matches!(mode, Mode::Mutant(_)));
+
         steps::start(budget);
         let source = allocator::draw_from(Source::Arena);
-        let panicked = catch_unwind(AssertUnwindSafe(|| code(self))).is_err();
+        let has_panicked = catch_unwind(AssertUnwindSafe(|| code(self))).is_err();
         drop(source);
         let steps = steps::stop().unwrap_or(budget);
-        if panicked && may_panic && self.in_routine {
+
+        if has_panicked && on_panic == OnPanic::Result && self.in_routine {
             self.sink.clear();
             self.sink.tag(tag::PANICKED);
-        } else if panicked {
+        } else if has_panicked {
             self.fault.get_or_insert_with(panics::take_last);
         }
+
         self.leave();
         Outcome {
             fault: self.fault.take(),
@@ -187,12 +223,83 @@ impl Trial<'_> {
         }
     }
 
+    /// Runs generated code that may borrow the search's candidate, and records its decisions.
+    ///
+    /// # Safety
+    ///
+    /// `address` must hold a value of the type `ty`, which nothing else borrows during the call.
+    pub(crate) unsafe fn run_on_candidate(&mut self, code: Code, address: *const u8, ty: TypeId) {
+        self.mode = Mode::Traced;
+        self.sink.clear();
+        self.candidate = Loan::Offered { address, ty };
+        code(self);
+        self.candidate = Loan::Taken;
+    }
+
+    pub(crate) fn is_on_candidate(&self) -> bool {
+        !matches!(self.candidate, Loan::None)
+    }
+
+    /// Whether the result of the last run was a panic.
     pub(crate) fn panicked(&self) -> bool {
         self.sink.bytes == [tag::PANICKED]
     }
+
+    fn take_candidate<T: 'static>(&mut self) -> *const T {
+        let Loan::Offered { address, ty } = self.candidate else {
+            panic!("the trial has no candidate to lend");
+        };
+        assert!(ty == TypeId::of::<T>(), "the candidate has another type");
+
+        self.candidate = Loan::Taken;
+        address.cast()
+    }
+
+    /// Later checks are skipped after a fault, since they may not be safe on a broken value.
+    #[inline]
+    fn require(&mut self, holds: impl FnOnce() -> bool, fault: Fault) {
+        if symbolic::IS_ON {
+            symbolic::require(Phase::Judging, holds);
+        } else if self.fault.is_none() && !passes(holds) {
+            self.fault = Some(fault);
+        }
+    }
 }
 
+/// A check that panics has failed.
 #[inline]
-fn accepts(check: impl FnOnce() -> bool) -> bool {
+fn passes(check: impl FnOnce() -> bool) -> bool {
     catch_unwind(AssertUnwindSafe(check)).unwrap_or(false)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn runs_on_a_number(code: Code) -> bool {
+        let number = 7u32;
+        let address = (&raw const number).cast();
+        // SAFETY: the number is a `u32` that nothing else borrows. No test writes to it.
+        let run = || unsafe { Trial::new().run_on_candidate(code, address, TypeId::of::<u32>()) };
+        catch_unwind(run).is_ok()
+    }
+
+    #[test]
+    fn a_run_borrows_its_candidate_only_once() {
+        assert!(runs_on_a_number(|trial| assert_eq!(
+            *trial.candidate::<u32>(),
+            7
+        )));
+        assert!(!runs_on_a_number(|trial| {
+            trial.candidate::<u32>();
+            trial.candidate_mut::<u32>();
+        }));
+    }
+
+    #[test]
+    fn a_candidate_is_not_lent_as_another_type() {
+        assert!(!runs_on_a_number(
+            |trial| _ = trial.candidate_mut::<String>()
+        ));
+    }
 }

@@ -1,4 +1,7 @@
-//! Tells valgrind about the checker's own stack, through its client requests. Elsewhere they do nothing.
+//! Tells valgrind about the checker's own stack, so that resuming is not reported as a fault.
+//!
+//! A *client request* is a sequence of instructions that does nothing on a real processor, and that
+//! valgrind recognises.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -32,8 +35,10 @@ pub(crate) fn reopen(start: *mut u8, len: usize) {
 #[cfg(target_arch = "x86_64")]
 #[cold]
 fn request(code: usize, first: usize, second: usize) -> usize {
-    let (arguments, mut answer) = ([code, first, second, 0, 0, 0], 0);
-    // SAFETY: the rotations add up to two whole turns, so on a real processor this changes only the flags.
+    let arguments = [code, first, second, 0, 0, 0];
+    let mut answer = 0;
+    // SAFETY: the rotations add up to two whole turns, so on a real processor this changes only the
+    // flags. Valgrind only reads the arguments, and writes the answer.
     unsafe {
         std::arch::asm!(
             "rol rdi, 3", "rol rdi, 13", "rol rdi, 61", "rol rdi, 51", "xchg rbx, rbx",

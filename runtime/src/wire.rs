@@ -1,8 +1,14 @@
-//! The byte encoding of stored values and of messages: variable-length integers, and sequences of them.
+//! The byte encoding of stored values and of messages.
+//!
+//! Everything is made of integers of variable length, and nothing says what type it is. A struct is
+//! its fields in order, an enum a tag and then its fields, and a list its length and then its
+//! items. Databases hold these bytes, so the encoding must never change.
+
+#![forbid(unsafe_code)]
 
 use std::io::{self, Read, Write};
 
-/// Appends `n` seven bits at a time, lowest first.
+/// Appends `n` seven bits at a time, lowest first. The eighth bit says that more follow.
 #[inline]
 pub fn put_unsigned(out: &mut Vec<u8>, mut n: u128) {
     while n >= 0x80 {
@@ -24,13 +30,15 @@ pub(crate) fn with_sign(n: u128) -> i128 {
     (n >> 1) as i128 ^ -((n & 1) as i128)
 }
 
+/// Appends the length of some bytes, and then those.
 #[inline]
 pub fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     put_unsigned(out, bytes.len() as u128);
     out.extend_from_slice(bytes);
 }
 
-/// Reads what the `put_` functions wrote. Each method gives `None` on input that is cut short or malformed.
+/// Reads what the `put_` functions wrote, and holds what is still unread. Each method gives `None`
+/// on input that is cut short or malformed.
 #[derive(Clone)]
 pub struct Reader<'a>(pub &'a [u8]);
 
@@ -52,6 +60,7 @@ impl<'a> Reader<'a> {
         }
     }
 
+    /// Reads the rest of a number of several bytes.
     fn long(&mut self, first: u8) -> Option<u128> {
         let mut n = u128::from(first & 0x7f);
         for shift in (7..128).step_by(7) {
@@ -92,9 +101,11 @@ pub trait Wire: Sized {
         out
     }
 
+    /// `None` also if bytes are left over.
     fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let mut input = Reader(bytes);
-        Self::get(&mut input).filter(|_| input.is_empty())
+        let value = Self::get(&mut input)?;
+        input.is_empty().then_some(value)
     }
 }
 
@@ -102,6 +113,7 @@ pub trait Wire: Sized {
 pub fn send(message: &impl Wire, to: &mut impl Write) -> io::Result<()> {
     let mut frame = vec![0; 8];
     message.put(&mut frame);
+
     let len = frame.len() as u64 - 8;
     frame[..8].copy_from_slice(&len.to_le_bytes());
     to.write_all(&frame)
@@ -111,6 +123,8 @@ pub fn send(message: &impl Wire, to: &mut impl Write) -> io::Result<()> {
 pub fn receive<T: Wire>(from: &mut impl Read) -> io::Result<T> {
     let mut len = [0; 8];
     from.read_exact(&mut len)?;
+
+    // The frame grows as its bytes come, so a damaged length cannot exhaust the memory.
     let mut frame = Vec::new();
     from.take(u64::from_le_bytes(len)).read_to_end(&mut frame)?;
     T::from_bytes(&frame).ok_or_else(|| io::ErrorKind::InvalidData.into())
@@ -177,7 +191,9 @@ impl Wire for String {
 impl<T: Wire> Wire for Vec<T> {
     fn put(&self, out: &mut Vec<u8>) {
         self.len().put(out);
-        self.iter().for_each(|item| item.put(out));
+        for item in self {
+            item.put(out);
+        }
     }
     fn get(input: &mut Reader) -> Option<Self> {
         (0..usize::get(input)?).map(|_| T::get(input)).collect()
@@ -196,7 +212,9 @@ impl<T: Wire> Wire for Box<T> {
 impl<T: Wire> Wire for Option<T> {
     fn put(&self, out: &mut Vec<u8>) {
         self.is_some().put(out);
-        self.iter().for_each(|item| item.put(out));
+        if let Some(item) = self {
+            item.put(out);
+        }
     }
     fn get(input: &mut Reader) -> Option<Self> {
         if bool::get(input)? {
@@ -208,9 +226,17 @@ impl<T: Wire> Wire for Option<T> {
 }
 
 /// Declares structs, and enums with named fields, together with their [`Wire`] encoding.
+///
+/// Each variant is followed by `= tag`. All the types derive `Clone`, `Debug` and `PartialEq`.
 macro_rules! messages {
     () => {};
-    ($(#[$meta:meta])* pub struct $name:ident { $($(#[$doc:meta])* pub $field:ident: $ty:ty,)* } $($rest:tt)*) => {
+    (
+        $(#[$meta:meta])*
+        pub struct $name:ident {
+            $($(#[$doc:meta])* pub $field:ident: $ty:ty,)*
+        }
+        $($rest:tt)*
+    ) => {
         $(#[$meta])*
         #[derive(Clone, Debug, PartialEq)]
         pub struct $name { $($(#[$doc])* pub $field: $ty,)* }
@@ -225,12 +251,21 @@ macro_rules! messages {
         }
         $crate::wire::messages!($($rest)*);
     };
-    ($(#[$meta:meta])* pub enum $name:ident {
-        $($(#[$doc:meta])* $variant:ident $({ $($field:ident: $ty:ty),* })? = $tag:literal,)*
-    } $($rest:tt)*) => {
+    (
+        $(#[$meta:meta])*
+        pub enum $name:ident {$(
+            $(#[$doc:meta])*
+            $variant:ident
+            $({ $($(#[$field_doc:meta])* $field:ident: $ty:ty),* $(,)? })?
+            = $tag:literal,
+        )*}
+        $($rest:tt)*
+    ) => {
         $(#[$meta])*
         #[derive(Clone, Debug, PartialEq)]
-        pub enum $name { $($(#[$doc])* $variant $({ $($field: $ty),* })?,)* }
+        pub enum $name {
+            $($(#[$doc])* $variant $({ $($(#[$field_doc])* $field: $ty),* })?,)*
+        }
 
         impl $crate::wire::Wire for $name {
             fn put(&self, out: &mut Vec<u8>) {
@@ -243,7 +278,9 @@ macro_rules! messages {
             }
             fn get(input: &mut $crate::wire::Reader) -> Option<Self> {
                 match input.byte()? {
-                    $($tag => Some($name::$variant $({ $($field: $crate::wire::Wire::get(input)?),* })?),)*
+                    $($tag => Some(
+                        $name::$variant $({ $($field: $crate::wire::Wire::get(input)?),* })?
+                    ),)*
                     _ => None,
                 }
             }

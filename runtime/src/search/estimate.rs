@@ -1,12 +1,14 @@
 //! Estimates the size of a search from random descents of its tree, after Knuth.
 //!
-//! A plain descent nearly always ends at an early rejection. This one tries several alternatives at each
-//! choice, counts those that end there, and goes on through some that do not. Each of those then stands for the
-//! ones that were dropped.
+//! A plain descent nearly always ends at an early rejection. This one tries several alternatives at
+//! each choice, counts those that end there, and goes on through some that do not. Each of those
+//! then stands for the ones that were dropped.
 //!
-//! A descent's *width* is how many it goes on through. Narrow descents are cheap and tell a hopeless search from
-//! a small one, but they seldom reach the few deep branches that hold most of a red-black tree's candidates. A wide
-//! one does, and so can say how long a search will take.
+//! A descent's *width* is how many it goes on through. Narrow descents are cheap and tell a
+//! hopeless search from a small one, but they seldom reach the few deep branches that hold most of
+//! a red-black tree's candidates. A wide one does, and so can say how long a search will take.
+
+#![forbid(unsafe_code)]
 
 use super::{Answer, Search};
 use crate::rng::Rng;
@@ -18,7 +20,8 @@ const NARROW_DESCENTS: u32 = 48;
 const SAMPLE: u64 = 24;
 /// No search this large can finish, so a descent stops on reaching it.
 const HOPELESS: f64 = 1e18;
-/// A wide descent gives up after this long, and estimates nothing. Only progress depends on it, so a clock may decide.
+/// A wide descent gives up after this long, and estimates nothing. Only progress depends on it, so
+/// a clock may decide.
 const WIDE_SECONDS: f64 = 1.0;
 
 #[derive(Default)]
@@ -83,7 +86,8 @@ fn descend(search: &mut Search, width: usize, rng: &mut Rng, total: &mut Estimat
     }
 }
 
-/// Makes the choices of `path`, from where it parts from those that are `taken`. False if no choice follows them.
+/// Makes the choices of `path`, from where it parts from those that are `taken`. False if no choice
+/// follows them.
 fn go_to(search: &mut Search, taken: &mut Vec<u64>, path: &[u64]) -> bool {
     let shared = taken
         .iter()
@@ -101,7 +105,8 @@ fn go_to(search: &mut Search, taken: &mut Vec<u64>, path: &[u64]) -> bool {
     true
 }
 
-/// Tries the alternatives of a branch's choice. Those that end there are counted, and the others go `below`.
+/// Tries the alternatives of a branch's choice. Those that end there are counted, and the others go
+/// `below`.
 fn expand(
     search: &mut Search,
     branch: &Branch,
@@ -116,12 +121,12 @@ fn expand(
     let weight = branch.weight * (alternatives as f64 / tried as f64);
 
     for n in 0..tried {
-        let alternative = first
-            + if tried == alternatives {
-                n
-            } else {
-                rng.below(alternatives)
-            };
+        let offset = if tried == alternatives {
+            n
+        } else {
+            rng.below(alternatives)
+        };
+        let alternative = first + offset;
         match search.take(depth, alternative) {
             Some(_) if search.candidate.depth() > depth + 1 => {
                 below.push(Branch {
@@ -155,16 +160,12 @@ fn thinned(mut branches: Vec<Branch>, width: usize, rng: &mut Rng) -> Vec<Branch
 
 impl Estimate {
     fn count(&mut self, answer: Answer, weight: f64) {
-        self.explored += if answer == Answer::Impossible {
-            0.0
-        } else {
-            weight
-        };
-        self.valid += if answer == Answer::Accepted {
-            weight
-        } else {
-            0.0
-        };
+        if answer != Answer::Impossible {
+            self.explored += weight;
+        }
+        if answer == Answer::Accepted {
+            self.valid += weight;
+        }
     }
 }
 

@@ -1,69 +1,49 @@
 //! Korat's search: run the checker on a candidate, then change the last choice that it read.
+//!
+//! A *choice* is a part of a value that could be otherwise: a number, a length, a variant, a link.
+//! The search notes which choices the checker reads, and in what order. If the checker rejects, it
+//! would reject every candidate that agrees on those, so the others need never be varied:
+//!
+//! ```text
+//! fn rep_ok(&self) -> bool { self.a != 0 && self.b == self.c }       each field is 0 or 1
+//!
+//! a b c   choices read   answer
+//! 0 . .   a              rejected, and with it all four candidates that have a = 0
+//! 1 0 0   a b c          accepted
+//! 1 0 1   a b c          rejected; c has no alternative left, so b changes and c is unread again
+//! 1 1 0   a b c          rejected
+//! 1 1 1   a b c          accepted
+//! ```
+//!
+//! When the checker accepts, the choices that it did not read are enumerated too, without running
+//! it again. The caller drives all this by turns of [`Search::judge`] and [`Search::advance`].
+//!
+//! [`candidate`] keeps the value and its stack of choices, and [`run`] runs the checker on it.
+//! [`estimate`] and [`sample`] walk the same tree at random.
 
 mod candidate;
 pub(crate) mod estimate;
-pub(crate) mod heap;
-mod resume;
+mod patience;
 mod run;
 pub(crate) mod sample;
-pub(crate) mod shadow;
-mod switch;
+mod task;
+mod units;
 
 pub(crate) use run::{
-    Check, Compute, Ending, end_run, is_resuming, is_running, lose_sight, note_overwritten,
-    on_value, read_at, read_items, set_limits, while_changing,
+    lose_sight, note_overwritten, on_value, read_at, read_items, set_limits, while_changing,
 };
+pub(crate) use task::{Check, Checker, Classifier, Compute, Inspection, Task};
 
-use crate::observe::Sink;
+use crate::ending::Ending;
+use crate::memory::shadow;
 use crate::probe::{self, Position};
-use crate::protocol::{self, Choice, Goal, Patience, Trouble, Unit};
-use crate::shape::Kind;
-use crate::shortcuts::Shortcuts;
-use crate::{allocator, clauses};
-use candidate::Candidate;
-use run::Way;
-use std::cell::RefCell;
-use std::rc::Rc;
-
-/// A checker gets this many times the steps of its longest finished run, and at least `MIN_STEPS`.
-const STEP_FACTOR: u64 = 100;
-const MIN_STEPS: u64 = 20_000;
-/// Until this many candidates have diverged, it gets `FIRST_STEPS` too.
-const FIRST_DIVERGED: u32 = 8;
-const FIRST_STEPS: u64 = 50_000_000;
-/// A unit that is cut short gives up this many of its outermost choices as units of their own.
-const PIECES: usize = 4;
-
-/// The checkers of one type.
-pub(crate) struct Checker {
-    pub(crate) kind: &'static Kind,
-    /// Runs them on the candidate at an address.
-    pub(crate) on_candidate: Box<Check>,
-    pub(crate) on_tape: Box<dyn Fn(&mut Inspection) -> bool>,
-    pub(crate) computed: Vec<Compute>,
-}
-
-/// Writes the class of the candidate at an address to the sink beside it.
-pub(crate) type Class = (Box<Check>, Rc<RefCell<Sink>>);
-
-/// A search that a worker has been asked for.
-pub(crate) struct Task<'a> {
-    pub(crate) checker: &'a Checker,
-    pub(crate) class: Option<&'a Class>,
-    pub(crate) request: &'a protocol::Search,
-    /// Those of the request, which has given them up.
-    pub(crate) shortcuts: Rc<Shortcuts>,
-}
-
-/// A run of the checkers on an ordinary value.
-pub(crate) struct Inspection<'a> {
-    pub(crate) tape: &'a [u8],
-    /// The user's `Drop` may not be safe on any graph of pointers, so those are never dropped.
-    pub(crate) has_pointers: bool,
-    pub(crate) is_traced: bool,
-    /// Gets the value's tape as the checkers left it.
-    pub(crate) after: Option<&'a mut Vec<u8>>,
-}
+use crate::protocol::{Goal, Patience, Remark, Trouble, Unit};
+use crate::space::{Node, Space};
+use crate::wire::Bytes;
+use crate::{allocator, clauses, resume};
+use candidate::{Candidate, Narrowing, Setup};
+use patience::GENEROUS_STEPS;
+use run::{Ran, Way};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Answer {
@@ -74,33 +54,61 @@ pub(crate) enum Answer {
     Impossible,
 }
 
+/// What [`Search::inspect`] looks for, beside the checker's answer.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scrutiny {
+    /// The checker's decisions, which are left with the probes.
+    Trace,
+    /// Whether the checker changes the value.
+    Changes,
+    TraceAndChanges,
+}
+
+/// One unit of a search, as it is being explored.
 pub(crate) struct Search<'a> {
     checker: &'a Checker,
     task: &'a Task<'a>,
     pub(crate) candidate: Candidate,
-    /// Whether an accepted candidate is left with the fields that the checker did not read undecided.
+    /// The first choices, up to this depth, are fixed: their alternatives belong to other units.
+    floor: usize,
+    pub(crate) patience: Patience,
+    /// The last run of the checker, as long as the choices that it read have not changed.
+    settled: Option<Settled>,
+
+    /// Whether the choices that the checker did not read stay open in an accepted candidate.
     is_partial: bool,
     has_parts: bool,
     is_pruned: bool,
     is_resumed: bool,
     is_by_class: bool,
-    /// The depth below which no change can alter the checker's run, and whether that accepted or went blind.
-    settled: Option<(usize, bool)>,
-    /// The choices above this depth belong to other units.
-    floor: usize,
-    pub(crate) patience: Patience,
-    /// Whether to see that the checker leaves values as they were.
-    is_watchful: bool,
-    /// While resumed runs record their decisions: those of the last run that accepted.
+    /// Whether the checker could change a value, so that this is worth looking for.
+    looks_for_changes: bool,
+
+    /// The decisions of the last run that accepted. `None` unless resumed runs are being traced.
     pub(crate) trace: Option<Vec<u32>>,
     /// The untracked functions that the checker entered.
-    pub(crate) untracked: Vec<u32>,
-    /// A value that the checker changed, before and after.
-    pub(crate) changed: Option<(Vec<u8>, Vec<u8>)>,
+    untracked: Vec<u32>,
+    /// The first value that the checker changed.
+    change: Option<Change>,
+}
+
+/// A run that did not reject. It stands for every candidate that agrees on the choices it read.
+#[derive(Clone, Copy)]
+struct Settled {
+    /// The number of those choices.
+    depth: usize,
+    /// Whether it ended with no answer, so that each of those candidates has to be judged whole.
+    is_blind: bool,
+}
+
+/// The tapes of one value.
+struct Change {
+    before: Vec<u8>,
+    after: Vec<u8>,
 }
 
 impl<'a> Search<'a> {
-    /// `None` if the unit has no candidate.
+    /// Goes to the unit's first candidate. `None` if it has none.
     pub(crate) fn start(task: &'a Task, unit: &Unit) -> Result<Option<Self>, Trouble> {
         let Task {
             checker,
@@ -108,75 +116,65 @@ impl<'a> Search<'a> {
             shortcuts,
             ..
         } = task;
-        let (space, is_resumed) = (&request.space, request.resumed && !request.goal.jumps());
-        let has_maps = space
-            .nodes
-            .iter()
-            .any(|node| matches!(node, crate::space::Node::Keyed { value: Some(_), .. }));
+        let space = &request.space;
         // Another allocator would put a map's values where their reads cannot be seen.
-        let is_pruned = request.pruned && (!has_maps || allocator::is_installed());
+        let is_pruned = request.pruned && (!has_maps(space) || allocator::is_installed());
+        let is_resumed = request.resumed && !request.goal.jumps();
         if is_resumed && !resume::set_up() {
             return Err(Trouble::Unsupported);
         }
+
         clauses::set(&shortcuts.orders);
-        run::set_computed(&checker.computed);
-        let Shortcuts {
-            facts,
-            bounds,
-            orders,
-            parts,
-            keys,
-            limit,
-        } = &**shortcuts;
-        let narrows = !facts.is_empty()
-            || !parts.is_empty()
-            || bounds.is_some()
-            || keys.is_some()
-            || limit.is_some();
-        let narrowing = (narrows || request.goal == Goal::Bounds)
-            .then(|| (shortcuts.clone(), request.goal != Goal::Facts));
-        let candidate = Candidate::new(
+        // SAFETY: the search borrows the task, and so its checker, for as long as it makes runs.
+        unsafe { run::set_computed(&checker.computed) };
+
+        let setup = Setup {
             space,
-            checker.kind,
-            is_resumed && space.is_mutable,
-            narrowing,
-        );
-        let Some(candidate) = candidate else {
+            kind: checker.kind,
+            is_restored: is_resumed && space.is_mutable,
+            narrowing: Narrowing::if_needed(space, shortcuts, &request.goal),
+        };
+        let Some(candidate) = Candidate::new(setup) else {
             return Ok(None);
         };
-        let mut patience = unit.patience;
-        if request.goal == Goal::Trial {
-            patience.diverged = FIRST_DIVERGED;
-        }
+
+        let patience = match request.goal {
+            Goal::Trial => unit.patience.exhausted(),
+            _ => unit.patience,
+        };
+        // With its clauses in another order, a run does not have the trace of an ordinary one.
+        let is_traced = is_resumed && unit.is_dense && shortcuts.orders.is_empty();
         let mut search = Search {
             checker,
             task,
-            is_partial: matches!(request.goal, Goal::Bounds | Goal::Part { .. }),
-            has_parts: !parts.is_empty(),
-            is_watchful: candidate.can_change(),
+            looks_for_changes: candidate.can_change(),
             candidate,
+            floor: unit.floor as usize,
+            patience,
+            settled: None,
+            is_partial: matches!(request.goal, Goal::Bounds | Goal::Part { .. }),
+            has_parts: !shortcuts.parts.is_empty(),
             is_pruned,
             is_resumed,
             is_by_class: request.by_class && is_pruned,
-            settled: None,
-            floor: unit.floor as usize,
-            patience,
-            trace: (is_resumed && unit.is_dense && orders.is_empty()).then(Vec::new),
+            trace: is_traced.then(Vec::new),
             untracked: Vec::new(),
-            changed: None,
+            change: None,
         };
-        let is_there = unit
+
+        // The path's last alternative may not fit the bounds. The unit then starts after it.
+        let is_on_path = unit
             .path
             .iter()
             .all(|choice| search.candidate.replay(choice).is_ok());
-        Ok((is_there || search.advance()).then_some(search))
+        Ok((is_on_path || search.advance()).then_some(search))
     }
 
-    /// Judges the current candidate. If it is accepted, all of it that the goal needs has been read.
+    /// Judges the current candidate. If it is accepted, all that the goal needs has been read.
     #[inline(always)]
     pub(crate) fn judge(&mut self) -> Result<Answer, Trouble> {
         let is_blind = match self.settled {
-            Some((_, is_blind)) => is_blind,
+            Some(settled) => settled.is_blind,
             None => {
                 let ending = self.run_checker();
                 match ending {
@@ -190,18 +188,23 @@ impl<'a> Search<'a> {
                     }
                     Ending::Accepted | Ending::Blind | Ending::Untracked(_) => {}
                 }
-                self.settled
-                    .insert((self.candidate.depth(), ending != Ending::Accepted))
-                    .1
+
+                let is_blind = ending != Ending::Accepted;
+                self.settled = Some(Settled {
+                    depth: self.candidate.depth(),
+                    is_blind,
+                });
+                is_blind
             }
         };
         if self.is_partial && !is_blind {
             return Ok(Answer::Accepted);
         }
+
         Ok(match self.candidate.read_everything() {
             Err(_) => Answer::Impossible,
             Ok(()) if !self.candidate.is_whole() => Answer::Rejected,
-            Ok(()) if is_blind => self.inspect(false, true),
+            Ok(()) if is_blind => self.inspect(Scrutiny::Changes),
             Ok(()) => Answer::Accepted,
         })
     }
@@ -209,14 +212,13 @@ impl<'a> Search<'a> {
     /// Moves to the next candidate. False when the unit has none.
     #[inline(always)]
     pub(crate) fn advance(&mut self) -> bool {
-        let more = self.candidate.advance(self.floor);
-        if self
-            .settled
-            .is_some_and(|(depth, _)| self.candidate.depth() <= depth)
+        let has_next = self.candidate.advance(self.floor);
+        if let Some(settled) = self.settled
+            && self.candidate.depth() <= settled.depth
         {
             self.settled = None;
         }
-        more
+        has_next
     }
 
     /// The tape of a candidate that has been accepted.
@@ -231,44 +233,136 @@ impl<'a> Search<'a> {
         self.candidate.has_same_shape()
     }
 
-    /// Gives the class of a candidate that has been accepted, unless the function that gives it does not finish.
-    /// When pruning by class, this also forgets the choices after the last one that the function read: changing
-    /// those cannot change its result.
+    /// The number of choices that the checker read of a candidate that has been accepted.
+    pub(crate) fn read_depth(&self) -> usize {
+        self.settled.map_or(0, |settled| settled.depth)
+    }
+
+    /// The class of a candidate that has been accepted, unless the classifier does not finish.
+    ///
+    /// When pruning by class, this also forgets the choices after the last one that the classifier
+    /// read: changing those cannot give another class.
     #[cold]
     pub(crate) fn classify(&mut self) -> Option<Vec<u8>> {
-        let (class, sink) = self.task.class?;
-        sink.borrow_mut().clear();
-        let height = self.candidate.watch();
-        let ending = run::on_candidate(&mut self.candidate, &**class, Way::Watch, FIRST_STEPS).0;
-        let depth = self.candidate.unwatch(height);
+        let classifier = self.task.classifier?;
+        classifier.result.borrow_mut().clear();
+
+        let trail_height = self.candidate.watch();
+        // SAFETY: a task's classifier is for the type that it searches.
+        let Ran { ending, .. } = unsafe {
+            run::on_candidate(
+                &mut self.candidate,
+                &classifier.run,
+                Way::Watch,
+                GENEROUS_STEPS,
+            )
+        };
+        let read_depth = self.candidate.unwatch(trail_height);
+        // A run that was cut short leaves its decisions behind.
         probe::take(&mut Vec::new());
+
         match ending {
-            Ending::Accepted if self.is_by_class => self.candidate.truncate(depth),
+            Ending::Accepted if self.is_by_class => self.candidate.truncate(read_depth),
             Ending::Accepted => {}
             Ending::Untracked(function) if !self.untracked.contains(&function) => {
                 self.untracked.push(function)
             }
             _ => self.candidate.renew(),
         }
-        (ending == Ending::Accepted).then(|| sink.borrow().bytes.clone())
+        (ending == Ending::Accepted).then(|| classifier.result.borrow().bytes.clone())
     }
 
     /// The position of the first fact that does not hold of a candidate that has been accepted.
     pub(crate) fn broken_fact(&mut self) -> Option<u32> {
-        let (root, computed) = (self.candidate.root(), &self.checker.computed);
+        let root = self.candidate.root();
         self.candidate.broken_fact(|wanted| {
             let mut value = None;
-            run::on_value(FIRST_STEPS, || {
-                value = Some(computed[wanted.function as usize](root, wanted.owner));
+            run::on_value(GENEROUS_STEPS, || {
+                let compute = &self.checker.computed[wanted.function as usize];
+                // SAFETY: these are the candidate, and the owner of the field that the fact names.
+                value = Some(unsafe { compute.call(root, wanted.owner) });
                 true
             });
             value
         })
     }
 
-    /// The number of choices that the checker read of a candidate that has been accepted.
-    pub(crate) fn read_depth(&self) -> usize {
-        self.settled.map_or(0, |(depth, _)| depth)
+    /// The tape of one value that agrees with the choices read so far.
+    pub(crate) fn example(&mut self) -> Option<Vec<u8>> {
+        let depth = self.candidate.depth();
+        let is_possible = self.candidate.read_everything().is_ok();
+        let tape = is_possible.then(|| self.candidate.encode().to_vec());
+        self.candidate.truncate(depth);
+        tape
+    }
+
+    /// Builds the candidate as an ordinary value, and runs the checker on that. All of the
+    /// candidate must have been read.
+    pub(crate) fn inspect(&mut self, scrutiny: Scrutiny) -> Answer {
+        let budget = self.patience.budget();
+        let has_pointers = self.candidate.has_pointers();
+        let looks_for_changes =
+            scrutiny != Scrutiny::Trace && self.looks_for_changes && self.change.is_none();
+
+        let tape = self.candidate.encode();
+        let mut after = Vec::new();
+        let mut inspection = Inspection {
+            tape,
+            has_pointers,
+            is_traced: scrutiny != Scrutiny::Changes,
+            after: looks_for_changes.then_some(&mut after),
+        };
+
+        let memory = shadow::top();
+        let finished = run::on_value(budget, || (self.checker.on_tape)(&mut inspection));
+        // A checker that panics has left recording on.
+        probe::set_recording(false);
+        // SAFETY: only the value that was just inspected lies above the candidate.
+        unsafe { shadow::release(memory) };
+
+        if !after.is_empty() && after != tape {
+            self.change = Some(Change {
+                before: tape.to_vec(),
+                after,
+            });
+        }
+
+        self.patience.note(finished.map(|run| run.steps));
+        match finished {
+            Some(run) if run.is_accepted => Answer::Accepted,
+            Some(_) => Answer::Rejected,
+            None => Answer::Diverged,
+        }
+    }
+
+    /// What the user should know of how the search has gone.
+    pub(crate) fn into_remarks(self) -> Vec<Remark> {
+        let mut remarks = Vec::new();
+        if self.candidate.has_read_unreached {
+            remarks.push(Remark::Unreached);
+        }
+        if self.candidate.has_cut() {
+            remarks.push(Remark::Limited);
+        }
+        for function in self.untracked {
+            remarks.push(Remark::Untracked { function });
+        }
+        if let Some(Change { before, after }) = self.change {
+            remarks.push(Remark::Changed {
+                before: Bytes(before),
+                after: Bytes(after),
+            });
+        }
+        remarks
+    }
+
+    /// Gives the choice at a depth another alternative, forgets the later choices, and judges that.
+    /// `None` if the alternative does not fit the bounds.
+    fn take(&mut self, depth: usize, alternative: u64) -> Option<Answer> {
+        self.candidate.truncate(depth + 1);
+        self.candidate
+            .choose(alternative)
+            .then(|| self.judge_afresh())
     }
 
     /// Runs the checker from its start, after the choices have been changed at will.
@@ -279,142 +373,68 @@ impl<'a> Search<'a> {
             .unwrap_or_else(|_| std::panic::resume_unwind(Box::new(shadow::TooLarge)))
     }
 
-    /// Gives the choice at a depth another alternative, forgets the later ones, and judges that.
-    fn take(&mut self, depth: usize, alternative: u64) -> Option<Answer> {
-        self.candidate.truncate(depth + 1);
-        self.candidate
-            .choose(alternative)
-            .then(|| self.judge_afresh())
-    }
-
-    /// The tape of one value that agrees with the choices read so far.
-    pub(crate) fn example(&mut self) -> Option<Vec<u8>> {
-        let depth = self.candidate.depth();
-        let tape = self
-            .candidate
-            .read_everything()
-            .ok()
-            .map(|()| self.candidate.encode().to_vec());
-        self.candidate.truncate(depth);
-        tape
-    }
-
-    /// Builds the candidate as an ordinary value, and runs the checker on that. All of it must have been read.
-    pub(crate) fn inspect(&mut self, is_traced: bool, is_thorough: bool) -> Answer {
-        let (budget, has_pointers, mut after) =
-            (self.budget(), self.candidate.has_pointers(), Vec::new());
-        let (tape, memory) = (self.candidate.encode(), shadow::top());
-        let is_watched = is_thorough && self.is_watchful && self.changed.is_none();
-        let mut inspection = Inspection {
-            tape,
-            has_pointers,
-            is_traced,
-            after: is_watched.then_some(&mut after),
-        };
-        let answer = run::on_value(budget, || (self.checker.on_tape)(&mut inspection));
-        probe::set_recording(false);
-        shadow::release(memory);
-        if !after.is_empty() && after != tape {
-            self.changed = Some((tape.to_vec(), after));
-        }
-        self.patience.note(answer.map(|(_, steps)| steps));
-        answer.map_or(Answer::Diverged, |(accepted, _)| {
-            if accepted {
-                Answer::Accepted
-            } else {
-                Answer::Rejected
-            }
-        })
-    }
-
-    /// The rest of the unit, from the current candidate on, as several units in order.
-    pub(crate) fn rest(&self, is_dense: bool) -> Vec<Unit> {
-        let path = self.candidate.path();
-        let unit = |path: Vec<Choice>, floor: usize| Unit {
-            path,
-            floor: floor as u32,
-            patience: self.patience,
-            is_dense,
-        };
-        let has_more =
-            |&depth: &usize| path[depth].alternative + 1 < self.candidate.alternatives(depth);
-        let cuts: Vec<usize> = (self.floor..path.len())
-            .filter(has_more)
-            .take(if self.is_by_class { 0 } else { PIECES })
-            .collect();
-        let later = |&depth: &usize| {
-            let mut path = path[..=depth].to_vec();
-            path[depth].alternative += 1;
-            unit(path, depth)
-        };
-        let first = unit(
-            path.clone(),
-            cuts.last().map_or(self.floor, |depth| depth + 1),
-        );
-        [first]
-            .into_iter()
-            .chain(cuts.iter().rev().map(later))
-            .collect()
-    }
-
     #[inline(always)]
     fn run_checker(&mut self) -> Ending {
-        let way = match self.is_resumed {
-            true if self.candidate.has_snapshot() => Way::Resume,
-            _ if self.has_parts
-                && self
-                    .candidate
-                    .read_parts(&self.task.shortcuts.parts)
-                    .is_err() =>
-            {
-                return Ending::Impossible;
+        let way = if self.is_resumed && self.candidate.has_snapshot() {
+            Way::Resume
+        } else {
+            match self.prepare_start() {
+                Ok(way) => way,
+                Err(ending) => return ending,
             }
-            _ if !self.is_pruned => return Ending::Blind,
-            _ if self.candidate.read_root().is_err() => return Ending::Impossible,
-            true => {
-                self.trace.iter().for_each(|_| Position::START.set());
-                Way::Start
-            }
-            false => Way::Rerun,
         };
-        let budget = self.budget();
-        let (ending, steps) = run::on_candidate(
-            &mut self.candidate,
-            &*self.checker.on_candidate,
-            way,
-            budget,
-        );
+
+        let budget = self.patience.budget();
+        // SAFETY: the candidate was made from this checker's kind. A resumed search has been set
+        // up, and goes back only to the snapshots of its own choices.
+        let Ran { ending, steps } = unsafe {
+            run::on_candidate(&mut self.candidate, &self.checker.on_candidate, way, budget)
+        };
         self.patience
             .note((ending != Ending::Diverged).then_some(steps));
+
         if let Some(trace) = &mut self.trace {
             match ending {
                 Ending::Accepted => probe::take(trace),
                 Ending::Rejected | Ending::Impossible => {}
                 _ => self.trace = None,
             }
-            self.trace.take_if(|_| probe::has_overflowed());
+            if self.trace.is_some() && probe::has_overflowed() {
+                self.trace = None;
+            }
         }
         Position::OFF.set();
         ending
     }
 
+    /// Makes the choices that come before the checker's own. An error is how the run would end.
     #[inline(always)]
-    fn budget(&self) -> u64 {
-        let least = if self.patience.diverged < FIRST_DIVERGED {
-            FIRST_STEPS
-        } else {
-            MIN_STEPS
-        };
-        least.max(self.patience.longest * STEP_FACTOR)
+    fn prepare_start(&mut self) -> Result<Way, Ending> {
+        if self.has_parts
+            && self
+                .candidate
+                .read_parts(&self.task.shortcuts.parts)
+                .is_err()
+        {
+            return Err(Ending::Impossible);
+        }
+        if !self.is_pruned {
+            return Err(Ending::Blind);
+        }
+        if self.candidate.read_root().is_err() {
+            return Err(Ending::Impossible);
+        }
+
+        if !self.is_resumed {
+            return Ok(Way::Rerun);
+        }
+        if self.trace.is_some() {
+            Position::START.set();
+        }
+        Ok(Way::Start)
     }
 }
 
-impl Patience {
-    #[inline(always)]
-    fn note(&mut self, steps: Option<u64>) {
-        match steps {
-            Some(steps) => self.longest = self.longest.max(steps),
-            None => self.diverged = self.diverged.saturating_add(1),
-        }
-    }
+fn has_maps(space: &Space) -> bool {
+    space.nodes.iter().any(Node::is_map)
 }

@@ -1,133 +1,228 @@
-//! One run of the checker on the candidate: the reads that it makes, and the ways in which it can end.
+//! One run of the user's code: on the candidate, whose reads it reports, or on an ordinary value.
+//!
+//! The functions between a tracked read and the checkpoint that it takes have their frames on the
+//! checker's stack. Those frames are copied with each snapshot, and return once for each
+//! alternative. So they must be few and small, and may own nothing that needs to be dropped.
 
 use super::candidate::{Candidate, Flow, Wanted};
-use super::shadow::{self, TooLarge};
-use super::{heap, resume};
+use super::task::{Check, Compute};
 use crate::allocator::{self, Source};
+use crate::ending::{self, Ending, end_run};
 use crate::global::Global;
-use crate::steps;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use crate::memory::heap;
+use crate::memory::shadow::{self, TooLarge};
+use crate::running::{self, Mode};
+use crate::steps::{self, Policy};
+use crate::{resume, switch};
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// A run that holds more memory than this counts as diverged.
 const MEMORY_BUDGET: usize = 32 << 20;
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Ending {
-    Accepted,
-    Rejected,
-    Diverged,
-    /// No value within the bounds agrees with the choices made.
-    Impossible,
-    /// The checker needs the whole value.
-    Blind,
-    /// The same, because it entered this function.
-    Untracked(u32),
-    /// The checker has state that no snapshot holds, in this function if that is known.
-    Unresumable(Option<u32>),
-    TooLarge,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Mode {
-    Idle,
-    Rerunning,
-    Resuming,
-}
-
-pub(crate) type Check = dyn Fn(*const u8) -> bool;
-/// Computes a field, from the addresses of the candidate and of the field's owner.
-pub(crate) type Compute = Box<dyn Fn(*const u8, *const u8) -> i128>;
-
 /// What the checker's calls into the runtime need, and cannot be handed.
-struct Running {
-    mode: Mode,
-    candidate: *mut Candidate,
-    check: Option<*const Check>,
-    computed: *const [Compute],
-    ending: Option<Ending>,
-    /// The depth before the first read that was made during a panic. Those cannot change the answer.
-    panicked_at: Option<usize>,
-    held_before: isize,
-    has_unwound: bool,
+struct Current {
+    candidate: Cell<*mut Candidate>,
+    check: Cell<*const Check>,
+    computed: Cell<*const [Compute]>,
+    /// The bytes that were held from the system when the run began.
+    held_before: Cell<isize>,
+    /// Whether the last run ended by unwinding.
+    has_unwound: Cell<bool>,
     /// Whether a routine is changing the candidate.
-    is_changing: bool,
+    is_changing: Cell<bool>,
 }
 
-static RUNNING: Global<Running> = Global::new(Running {
-    mode: Mode::Idle,
-    candidate: std::ptr::null_mut(),
-    check: None,
-    computed: &[],
-    ending: None,
-    panicked_at: None,
-    held_before: 0,
-    has_unwound: false,
-    is_changing: false,
+static CURRENT: Global<Current> = Global::new(Current {
+    candidate: Cell::new(std::ptr::null_mut()),
+    check: Cell::new(std::ptr::null()),
+    computed: Cell::new(&[]),
+    held_before: Cell::new(0),
+    has_unwound: Cell::new(false),
+    is_changing: Cell::new(false),
 });
 
 #[inline(always)]
-fn running() -> &'static mut Running {
-    // SAFETY: a checker that starts threads is not tracked, and no caller keeps the result across user code.
-    unsafe { &mut *RUNNING.get() }
+fn current() -> &'static Current {
+    // SAFETY: only shared references are made. Only the search's thread writes to the cells, and no
+    // other is running then, since code that starts threads is not run on a candidate.
+    unsafe { &*CURRENT.get() }
 }
 
+/// Sets the limits that every run of a checker is under.
+pub(crate) fn set_limits() {
+    steps::set_policy(Policy {
+        is_out_of_memory: || {
+            let used = if running::is_resuming() {
+                heap::usage().top as isize
+            } else {
+                allocator::held() - current().held_before.get()
+            };
+            used > MEMORY_BUDGET as isize
+        },
+        on_exceeded: |fault| {
+            end_run(Ending::Diverged);
+            // The run is on an ordinary value, if that has returned.
+            steps::unwind(fault);
+        },
+    });
+}
+
+/// Sets the functions of the computed fields.
+///
+/// # Safety
+///
+/// They must outlive every run on a candidate that is made before the next call.
+pub(super) unsafe fn set_computed(computed: &[Compute]) {
+    current().computed.set(computed);
+}
+
+/// A run on an ordinary value that did not diverge.
+#[derive(Clone, Copy)]
+pub(crate) struct Finished {
+    /// A panic counts as a rejection.
+    pub(crate) is_accepted: bool,
+    pub(crate) steps: u64,
+}
+
+/// Runs the user's code on an ordinary value. `None` if it diverges.
+pub(crate) fn on_value(budget: u64, check: impl FnOnce() -> bool) -> Option<Finished> {
+    current().held_before.set(allocator::held());
+    steps::start(budget);
+
+    let source = allocator::draw_from(Source::Arena);
+    let is_accepted = catch_unwind(AssertUnwindSafe(check)).unwrap_or(false);
+    drop(source);
+
+    let steps = steps::stop()?;
+    Some(Finished { is_accepted, steps })
+}
+
+/// How to run on the candidate.
+#[derive(Clone, Copy)]
+pub(super) enum Way {
+    /// From the start, on the search's own stack.
+    Rerun,
+    /// The same, on a candidate that is decided already and whose reads are only watched.
+    Watch,
+    /// From the start, on the checker's stack, taking snapshots.
+    Start,
+    /// From the last snapshot.
+    Resume,
+}
+
+pub(super) struct Ran {
+    pub(super) ending: Ending,
+    /// 0 if it diverged, or could not be resumed.
+    pub(super) steps: u64,
+}
+
+/// Runs a check on the candidate.
+///
+/// # Safety
+///
+/// The check must be for the candidate's type. To start or to resume, [`resume::set_up`] must have
+/// succeeded, and neither the candidate nor the check may have moved since the last start.
 #[inline(always)]
-pub(crate) fn is_resuming() -> bool {
-    running().mode == Mode::Resuming
-}
-
-/// Whether code is running on a candidate.
-#[inline(always)]
-pub(crate) fn is_running() -> bool {
-    running().mode != Mode::Idle
-}
-
-pub(super) fn can_compute() -> bool {
-    is_running() && !std::thread::panicking()
-}
-
-/// Sets the functions of the computed fields. They must outlive the search.
-pub(super) fn set_computed(computed: &[Compute]) {
-    running().computed = computed;
-}
-
-/// Whether a choice that is read now can be gone back to.
-#[inline(always)]
-pub(super) fn can_checkpoint() -> bool {
-    is_resuming() && running().panicked_at.is_none()
-}
-
-/// Runs code of the user's that is no part of the checker's run, such as a key's `cmp`.
-pub(super) fn paused<R>(action: impl FnOnce() -> R) -> R {
-    struct Restore(Mode);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            running().mode = self.0;
+pub(super) unsafe fn on_candidate(
+    candidate: &mut Candidate,
+    check: &Check,
+    way: Way,
+    budget: u64,
+) -> Ran {
+    current().candidate.set(&raw mut *candidate);
+    current().check.set(check);
+    running::set(Mode::Resuming);
+    match way {
+        // SAFETY: the caller's contract covers this.
+        Way::Resume => unsafe { resume::resume(budget) },
+        Way::Start => {
+            steps::start(budget);
+            // SAFETY: the caller's contract covers this.
+            unsafe { resume::start(entry) };
+        }
+        Way::Rerun | Way::Watch => {
+            running::set(Mode::Rerunning);
+            current().held_before.set(allocator::held());
+            steps::start(budget);
+            let _source = allocator::draw_from(Source::Arena);
+            // SAFETY: the candidate and the check were set above.
+            unsafe { call() };
         }
     }
-    let _unrecorded = crate::switch::unwatched();
-    let _restore = Restore(std::mem::replace(&mut running().mode, Mode::Idle));
-    action()
-}
+    let steps = steps::stop();
+    running::set(Mode::Idle);
+    let ending = ending::take();
 
-/// Ends the checker's run, if one is under way and is not ending already.
-pub(crate) fn end_run(ending: Ending) {
-    if running().mode != Mode::Idle && !std::thread::panicking() {
-        running().ending.get_or_insert(ending);
-        if is_resuming() {
-            resume::leave()
-        } else {
-            resume_unwind(Box::new(()))
-        }
+    // What was read on the way out of a panic cannot change the answer, and so is not varied.
+    if let Some(depth) = running::take_depth_at_panic() {
+        candidate.truncate(depth);
+    }
+    if matches!(way, Way::Rerun) && current().has_unwound.get() && ending != Some(Ending::TooLarge)
+    {
+        candidate.renew();
+    }
+
+    if matches!(way, Way::Start | Way::Resume) && heap::has_escaped() {
+        return Ran {
+            ending: Ending::Unresumable(None),
+            steps: 0,
+        };
+    }
+    match (ending, steps) {
+        (Some(ending), Some(steps)) => Ran { ending, steps },
+        _ => Ran {
+            ending: Ending::Diverged,
+            steps: 0,
+        },
     }
 }
 
+/// The first function on the checker's stack.
+extern "C" fn entry() -> ! {
+    steps::move_stack();
+    // SAFETY: only `on_candidate` starts a run here.
+    unsafe { call() };
+
+    // A block that outlives the run is held by a static.
+    if heap::usage().live != 0 {
+        heap::note_escape();
+    }
+    // SAFETY: this is the checker's stack.
+    unsafe { resume::leave() }
+}
+
+/// Calls the current check, and notes its answer.
+///
+/// # Safety
+///
+/// [`on_candidate`] must be under way.
+#[inline(always)]
+unsafe fn call() {
+    // SAFETY: `on_candidate` set both, is still borrowing them, and was promised that they match.
+    let answer = unsafe {
+        let check = &*current().check.get();
+        let root = (*current().candidate.get()).root();
+        catch_unwind(AssertUnwindSafe(|| check.call(root)))
+    };
+
+    current().has_unwound.set(answer.is_err());
+    ending::note(match answer {
+        Ok(true) => Ending::Accepted,
+        Err(payload) if payload.is::<TooLarge>() => Ending::TooLarge,
+        _ => Ending::Rejected,
+    });
+}
+
+/// Reads the part of this size at an offset of the candidate's memory, to a depth.
 #[cold]
 #[inline(never)]
 pub(crate) fn read_at(offset: usize, size: usize, depth: u8) {
     reading(|candidate| candidate.read_at(offset, size, depth));
 }
 
+/// Reads the items of a slice of this size.
 #[inline(never)]
 pub(crate) fn read_items(offset: usize, size: usize) {
     reading(|candidate| candidate.read_items(offset..offset + size));
@@ -135,182 +230,90 @@ pub(crate) fn read_items(offset: usize, size: usize) {
 
 #[inline(always)]
 fn reading(read: impl Fn(&mut Candidate) -> Flow) {
-    if running().mode == Mode::Idle {
+    if !running::is_on_candidate() {
         return;
     }
-    // SAFETY: the search lends its candidate for the run, and a read runs no checker.
-    let candidate = unsafe { &mut *running().candidate };
+
+    // SAFETY: `on_candidate` lends the candidate for the run. No other read is under way, since the
+    // user's code that a read runs is paused.
+    let candidate = unsafe { &mut *current().candidate.get() };
     if std::thread::panicking() {
-        running().panicked_at.get_or_insert(candidate.depth());
+        running::note_read_in_panic(candidate.depth());
     }
     if allocator::outside(|| read(candidate)).is_err() {
         compute_and_read(&read);
     }
 }
 
-/// Goes on with a read that stopped at a computed field. One that stopped for another reason ends the run.
+/// Goes on with a read that stopped at a computed field. If it stopped for another reason, no value
+/// fits the choices made, and the run ends.
 #[cold]
 #[inline(never)]
 fn compute_and_read(read: &dyn Fn(&mut Candidate) -> Flow) {
-    // SAFETY: as in `reading`. No result is kept while the user's function runs.
-    let candidate = || unsafe { &mut *running().candidate };
+    // SAFETY: as in `reading`. The user's function makes reads of its own, so no borrow is kept
+    // while it runs.
+    let candidate = || unsafe { &mut *current().candidate.get() };
+
     while let Some(Wanted {
         cell,
         function,
         owner,
     }) = candidate().take_wanted()
     {
-        let unrecorded = crate::switch::unwatched();
-        // SAFETY: the functions outlive the search.
-        let value = unsafe { &*running().computed }[function as usize](candidate().root(), owner);
+        let unrecorded = switch::unwatched();
+        // SAFETY: the functions outlive the run, and `owner` has the field that the fact names.
+        let value = unsafe {
+            let compute = &(&*current().computed.get())[function as usize];
+            compute.call(candidate().root(), owner)
+        };
         drop(unrecorded);
-        if allocator::outside(|| {
-            candidate()
-                .settle(cell, value)
-                .and_then(|()| read(candidate()))
-        })
-        .is_ok()
-        {
+
+        let flow = allocator::outside(|| {
+            candidate().settle(cell, value)?;
+            read(candidate())
+        });
+        if flow.is_ok() {
             return;
         }
     }
     end_run(Ending::Impossible);
 }
 
-/// Runs code that may change the candidate, and then puts that back as it was.
+/// Runs code that may change the candidate, and then puts that back as it was, even after a panic.
 pub(crate) fn while_changing(change: impl FnOnce()) {
-    struct Restore(Vec<std::mem::MaybeUninit<u8>>);
+    struct Restore(Vec<MaybeUninit<u8>>);
+
     impl Drop for Restore {
         fn drop(&mut self) {
-            running().is_changing = false;
-            // SAFETY: the copy is of this range, and the code that borrowed the candidate has ended.
+            current().is_changing.set(false);
+            // SAFETY: the copy is of this range, and the code that borrowed the candidate is over.
             unsafe { (*shadow::used()).copy_from_slice(&self.0) };
         }
     }
-    // SAFETY: the memory in use is mapped, and any byte of it may be uninitialised.
+
+    // SAFETY: the memory in use is mapped, and any byte of the copy may be uninitialised.
     let _restore = Restore(unsafe { &*shadow::used() }.to_vec());
-    running().is_changing = true;
+    current().is_changing.set(true);
     change();
 }
 
-/// A routine that is changing the candidate has done what its reads cannot account for.
+/// Says that a routine which is changing the candidate has done what its reads cannot account for.
 #[inline(always)]
 pub(crate) fn lose_sight() {
-    if running().is_changing {
+    if current().is_changing.get() {
         end_run(Ending::Blind);
     }
 }
 
+/// Says that a routine may overwrite a place, or move what lies there.
 pub(crate) fn note_overwritten(offset: usize, size: usize) {
-    // SAFETY: as in `reading`.
-    if running().is_changing && unsafe { &*running().candidate }.holds_struct(offset, size) {
+    if !current().is_changing.get() {
+        return;
+    }
+
+    // SAFETY: a routine changes the candidate only within a run, and no read is under way.
+    let candidate = unsafe { &*current().candidate.get() };
+    if candidate.holds_struct(offset, size) {
         end_run(Ending::Blind);
     }
-}
-
-/// Sets the limits that every run of a checker is under.
-pub(crate) fn set_limits() {
-    steps::on_exceeded(|fault| {
-        end_run(Ending::Diverged);
-        steps::unwind(fault);
-    });
-    steps::watch_memory(|| {
-        let used = if is_resuming() {
-            heap::get().usage.top as isize
-        } else {
-            allocator::held() - running().held_before
-        };
-        used > MEMORY_BUDGET as isize
-    });
-}
-
-/// Runs a checker on an ordinary value. `None` if it diverges.
-pub(crate) fn on_value(budget: u64, check: impl FnOnce() -> bool) -> Option<(bool, u64)> {
-    running().held_before = allocator::held();
-    steps::start(budget);
-    let source = allocator::draw_from(Source::Arena);
-    let accepted = catch_unwind(AssertUnwindSafe(check)).unwrap_or(false);
-    drop(source);
-    steps::stop().map(|steps| (accepted, steps))
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Way {
-    Rerun,
-    /// The same, on a candidate whose reads are only watched.
-    Watch,
-    /// From the start, taking snapshots.
-    Start,
-    Resume,
-}
-
-/// Runs the checker on the candidate, and gives its steps.
-#[inline(always)]
-pub(super) fn on_candidate(
-    candidate: &mut Candidate,
-    check: &Check,
-    way: Way,
-    budget: u64,
-) -> (Ending, u64) {
-    let state = running();
-    (state.candidate, state.check, state.mode) = (
-        &raw mut *candidate,
-        Some(check as *const Check),
-        Mode::Resuming,
-    );
-    match way {
-        Way::Resume => resume::resume(budget),
-        Way::Start => {
-            steps::start(budget);
-            resume::start(entry);
-        }
-        Way::Rerun | Way::Watch => {
-            (state.mode, state.held_before) = (Mode::Rerunning, allocator::held());
-            steps::start(budget);
-            let _source = allocator::draw_from(Source::Arena);
-            call();
-        }
-    }
-    let (state, steps) = (running(), steps::stop());
-    state.mode = Mode::Idle;
-    if let Some(depth) = state.panicked_at.take() {
-        candidate.truncate(depth);
-    }
-    if matches!(way, Way::Rerun) && state.has_unwound && state.ending != Some(Ending::TooLarge) {
-        candidate.renew();
-    }
-    match running().ending.take() {
-        _ if matches!(way, Way::Start | Way::Resume) && heap::get().has_escaped => {
-            (Ending::Unresumable(None), 0)
-        }
-        Some(ending) if steps.is_some() => (ending, steps.unwrap_or(0)),
-        _ => (Ending::Diverged, 0),
-    }
-}
-
-#[inline(always)]
-fn call() {
-    // SAFETY: `on_candidate` set both, and is still borrowing them.
-    let (check, root) = unsafe {
-        (
-            &*running().check.expect("a run has a checker"),
-            (*running().candidate).root(),
-        )
-    };
-    let answer = catch_unwind(AssertUnwindSafe(|| check(root)));
-    running().has_unwound = answer.is_err();
-    let ending = match answer {
-        Ok(true) => Ending::Accepted,
-        Err(payload) if payload.is::<TooLarge>() => Ending::TooLarge,
-        _ => Ending::Rejected,
-    };
-    running().ending.get_or_insert(ending);
-}
-
-extern "C" fn entry() -> ! {
-    steps::move_stack();
-    call();
-    // A block that outlives the run is held by a static.
-    heap::get().has_escaped |= heap::get().usage.live != 0;
-    resume::leave()
 }

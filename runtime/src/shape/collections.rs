@@ -1,4 +1,7 @@
 //! The shapes of the standard library's collections.
+//!
+//! A sequence's items are its parts. The keys of a set or a map are not, since changing one in
+//! place would break the collection: they are one choice, and the whole is built anew for each.
 
 use super::{Of, Place, Purpose, Shape, Tape, Writer, written};
 use crate::allocator;
@@ -9,8 +12,9 @@ use std::collections::{BTreeMap, BTreeSet, BinaryHeap, HashMap, HashSet, LinkedL
 use std::hash::{BuildHasher, Hash, RandomState};
 
 thread_local! {
-    /// The values of the map that was last built for a candidate, in the order of its tape. A map has no such order
-    /// of its own, and the search asks for its parts only straight after it has written it.
+    /// The values of the map that was last built for a candidate, in the order of its tape. The map
+    /// itself does not know that order. One list is enough, since the search asks for a map's parts
+    /// only straight after it has written that map.
     static LAST_VALUES: RefCell<Vec<Place>> = const { RefCell::new(Vec::new()) };
 }
 
@@ -22,10 +26,14 @@ macro_rules! sequences {
                 let len = tape.index();
                 $make(tape, len)
             }
+
             fn write(&self, out: &mut Writer) {
                 self.len().put(&mut out.bytes);
-                self.iter().for_each(|item| item.write(out));
+                for item in self.iter() {
+                    item.write(out);
+                }
             }
+
             fn parts(&self, parts: &mut Vec<Place>) {
                 parts.extend(self.iter().map(Place::of::<T, M>));
             }
@@ -37,7 +45,9 @@ sequences! {
     Vec<T>: |tape: &mut Tape, len| tape.vec(len, T::build);
     Box<[T]>: |tape: &mut Tape, len| tape.vec(len, T::build).into();
     VecDeque<T>: |tape: &mut Tape, len| tape.vec(len, T::build).into();
-    LinkedList<T>: |tape: &mut Tape, len| tape.in_place(|tape| (0..len).map(|_| T::build(tape)).collect());
+    LinkedList<T>: |tape: &mut Tape, len| {
+        tape.in_place(|tape| (0..len).map(|_| T::build(tape)).collect())
+    };
 }
 
 impl Tape<'_> {
@@ -57,7 +67,7 @@ impl Tape<'_> {
         })
     }
 
-    /// Looks up each key of a map's tape, which starts at `keys`.
+    /// Fills [`LAST_VALUES`], by looking up each key of a map's tape, which starts at `keys`.
     fn note_values<K: Shape<M>, M>(keys: Reader, find: impl Fn(&K) -> Option<Place>) {
         allocator::outside(|| {
             let mut tape = Tape::new(keys.0, Purpose::Check);
@@ -68,24 +78,36 @@ impl Tape<'_> {
         });
     }
 
+    /// A hasher that gives the same order in every run, unless the value is for a test.
     fn hasher<S: Default + 'static>(&self) -> S {
         let mut hasher = allocator::outside(S::default);
         if let Some(state) = (&mut hasher as &mut dyn Any).downcast_mut::<RandomState>()
             && self.purpose != Purpose::Test
         {
-            // SAFETY: it holds nothing but the integers that key the hash.
+            // SAFETY: a `RandomState` holds nothing but the two integers that key the hash.
             *state = unsafe { std::mem::zeroed() };
         }
         hasher
     }
 }
 
+/// A key of a set or a map, as its tape.
+struct Entry<V> {
+    key: Vec<u8>,
+    value: V,
+}
+
 /// The entries in the order of their keys' tapes, which is the order that the search gives them in.
 fn in_order<'a, K: Shape<M> + 'a, M, V>(
     entries: impl Iterator<Item = (&'a K, V)>,
-) -> Vec<(Vec<u8>, V)> {
-    let mut entries: Vec<_> = entries.map(|(key, value)| (written(key), value)).collect();
-    entries.sort_by(|a, b| a.0.cmp(&b.0));
+) -> Vec<Entry<V>> {
+    let mut entries: Vec<_> = entries
+        .map(|(key, value)| Entry {
+            key: written(key),
+            value,
+        })
+        .collect();
+    entries.sort_by(|a, b| a.key.cmp(&b.key));
     entries
 }
 
@@ -95,9 +117,12 @@ macro_rules! sets {
             fn build($tape: &mut Tape) -> Self {
                 $tape.keyed::<K, M, _, _>($empty, |key, _| key, Self::len)
             }
+
             fn write(&self, out: &mut Writer) {
                 out.index(self.len());
-                in_order(self.iter().map(|key| (key, ()))).into_iter().for_each(|(key, ())| out.bytes.extend(key));
+                for entry in in_order(self.iter().map(|key| (key, ()))) {
+                    out.bytes.extend(entry.key);
+                }
             }
         }
     )*};
@@ -106,7 +131,8 @@ macro_rules! sets {
 sets! {
     [K: Ord] BTreeSet<K>: |tape| BTreeSet::new();
     [K: Ord] BinaryHeap<K>: |tape| BinaryHeap::new();
-    [K: Hash + Eq, S: BuildHasher + Default + 'static] HashSet<K, S>: |tape| HashSet::with_hasher(tape.hasher());
+    [K: Hash + Eq, S: BuildHasher + Default + 'static] HashSet<K, S>:
+        |tape| HashSet::with_hasher(tape.hasher());
 }
 
 macro_rules! maps {
@@ -114,18 +140,25 @@ macro_rules! maps {
         impl<M, N, V: Shape<N>, $($generics)*> Shape<Of<(M, N)>> for $ty where K: Shape<M> {
             fn build($tape: &mut Tape) -> Self {
                 let keys = $tape.input.clone();
-                let map = $tape.keyed::<K, M, _, _>($empty, |key, tape| (key, V::build(tape)), Self::len);
+                let entry = |key, tape: &mut Tape| (key, V::build(tape));
+                let map = $tape.keyed::<K, M, _, _>($empty, entry, Self::len);
                 if $tape.is_candidate() {
                     Tape::note_values::<K, M>(keys, |key| map.get(key).map(Place::of::<V, N>));
                 }
                 map
             }
+
             fn write(&self, out: &mut Writer) {
                 let entries = in_order(self.iter());
                 out.index(self.len());
-                entries.iter().for_each(|(key, _)| out.bytes.extend(key));
-                entries.iter().for_each(|(_, value)| V::write(value, out));
+                for entry in &entries {
+                    out.bytes.extend(&entry.key);
+                }
+                for entry in &entries {
+                    V::write(entry.value, out);
+                }
             }
+
             fn parts(&self, parts: &mut Vec<Place>) {
                 LAST_VALUES.with_borrow(|values| parts.extend(values));
             }
@@ -135,5 +168,6 @@ macro_rules! maps {
 
 maps! {
     [K: Ord] BTreeMap<K, V>: |tape| BTreeMap::new();
-    [K: Hash + Eq, S: BuildHasher + Default + 'static] HashMap<K, V, S>: |tape| HashMap::with_hasher(tape.hasher());
+    [K: Hash + Eq, S: BuildHasher + Default + 'static] HashMap<K, V, S>:
+        |tape| HashMap::with_hasher(tape.hasher());
 }

@@ -1,4 +1,4 @@
-//! The shapes of types that a function makes, because their fields cannot be named or should not be.
+//! The shapes of types that a function makes, because their fields cannot or should not be named.
 //!
 //! The arguments cannot be told from the value, so such a type writes no tape.
 
@@ -37,11 +37,10 @@ impl<T, E> Made<T> for Result<T, E> {
 pub fn made<T>(tape: &mut Tape, make: impl FnOnce(&mut Tape) -> T) -> T {
     tape.in_place(|tape| {
         let purpose = tape.purpose;
-        tape.purpose = if tape.is_candidate() {
-            Purpose::Check
-        } else {
-            purpose
-        };
+        if tape.is_candidate() {
+            tape.purpose = Purpose::Check;
+        }
+
         let value = make(tape);
         tape.purpose = purpose;
         value
@@ -51,13 +50,11 @@ pub fn made<T>(tape: &mut Tape, make: impl FnOnce(&mut Tape) -> T) -> T {
 impl<C: FromIterator<T>, T: Shape<M>, M> Shape<Collected<T, M>> for C {
     fn build(tape: &mut Tape) -> C {
         made(tape, |tape| {
-            (0..tape.index())
-                .map(|_| T::build(tape))
-                .collect::<Vec<T>>()
-                .into_iter()
-                .collect()
+            let items: Vec<T> = (0..tape.index()).map(|_| T::build(tape)).collect();
+            items.into_iter().collect()
         })
     }
+
     fn write(&self, _: &mut Writer) {}
 }
 
@@ -65,5 +62,6 @@ impl<C: From<T>, T: Shape<M>, M> Shape<Converted<T, M>> for C {
     fn build(tape: &mut Tape) -> C {
         made(tape, |tape| T::build(tape).into())
     }
+
     fn write(&self, _: &mut Writer) {}
 }

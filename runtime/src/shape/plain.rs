@@ -1,9 +1,9 @@
-//! The shapes of scalars, and of the standard library's types that hold a fixed number of parts.
+//! The shapes of scalars, and of the standard library's types that have a fixed number of parts.
 
 use super::{Fixed, Leaf, Of, Place, Shape, Tape, Writer};
-use crate::allocator;
-use crate::search::shadow;
+use crate::memory::shadow;
 use crate::wire::Wire;
+use crate::{allocator, symbolic};
 use std::alloc::Layout;
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::mem::ManuallyDrop;
@@ -16,9 +16,11 @@ impl<T: Default> Shape<Fixed> for T {
         // It may set up a static, which must outlive the memory that the value is built in.
         allocator::outside(T::default)
     }
+
     fn write(&self, _: &mut Writer) {}
 }
 
+/// Each row has some types, the value of a tape's number `n`, and the number of a value `x`.
 macro_rules! scalars {
     ($($($ty:ty),+: $n:ident => $value:expr, $x:ident => $code:expr;)*) => {$($(
         impl Shape<Leaf> for $ty {
@@ -27,6 +29,7 @@ macro_rules! scalars {
                 let $n = tape.scalar();
                 $value
             }
+
             fn write(&self, out: &mut Writer) {
                 let $x = *self;
                 i128::put(&$code, &mut out.bytes);
@@ -51,9 +54,10 @@ impl Shape<Leaf> for () {
 
 impl Shape<Leaf> for String {
     fn build(tape: &mut Tape) -> String {
-        if crate::symbolic::IS_ON {
-            return crate::symbolic::text().into();
+        if symbolic::IS_ON {
+            return symbolic::text().into();
         }
+
         let text = tape
             .input
             .bytes()
@@ -63,6 +67,7 @@ impl Shape<Leaf> for String {
         // SAFETY: these are the bytes of a `str`.
         unsafe { String::from_utf8_unchecked(bytes) }
     }
+
     fn write(&self, out: &mut Writer) {
         self.put(&mut out.bytes);
     }
@@ -77,10 +82,14 @@ impl<T: Shape<M>, M> Shape<Of<M>> for Option<T> {
             Some(T::build(tape))
         }
     }
+
     fn write(&self, out: &mut Writer) {
         self.is_some().put(&mut out.bytes);
-        self.iter().for_each(|item| item.write(out));
+        if let Some(item) = self {
+            item.write(out);
+        }
     }
+
     fn parts(&self, parts: &mut Vec<Place>) {
         parts.extend(self.iter().map(Place::of::<T, M>));
     }
@@ -94,6 +103,7 @@ impl<T: Shape<M>, M, E: Shape<N>, N> Shape<Of<(M, N)>> for Result<T, E> {
             Err(E::build(tape))
         }
     }
+
     fn write(&self, out: &mut Writer) {
         self.is_err().put(&mut out.bytes);
         match self {
@@ -101,11 +111,12 @@ impl<T: Shape<M>, M, E: Shape<N>, N> Shape<Of<(M, N)>> for Result<T, E> {
             Err(error) => error.write(out),
         }
     }
+
     fn parts(&self, parts: &mut Vec<Place>) {
-        parts.push(
-            self.as_ref()
-                .map_or_else(Place::of::<E, N>, Place::of::<T, M>),
-        );
+        parts.push(match self {
+            Ok(value) => Place::of::<T, M>(value),
+            Err(error) => Place::of::<E, N>(error),
+        });
     }
 }
 
@@ -115,16 +126,19 @@ impl<T: Shape<M>, M> Shape<Of<M>> for Box<T> {
         if !tape.is_candidate() || size_of::<T>() == 0 {
             return Box::new(T::build(tape));
         }
+
         let memory = shadow::allocate(Layout::new::<T>()).cast::<T>();
-        // SAFETY: the memory fits a `T`, and the box is never dropped.
+        // SAFETY: the memory fits a `T`. As for `Tape::vec`, it is never handed to the system.
         unsafe {
             memory.write(T::build(tape));
             Box::from_raw(memory)
         }
     }
+
     fn write(&self, out: &mut Writer) {
         T::write(self, out);
     }
+
     fn parts(&self, parts: &mut Vec<Place>) {
         parts.push(Place::of::<T, M>(self));
     }
@@ -134,9 +148,13 @@ impl<T: Shape<M>, M, const N: usize> Shape<Of<M>> for [T; N] {
     fn build(tape: &mut Tape) -> Self {
         std::array::from_fn(|_| T::build(tape))
     }
+
     fn write(&self, out: &mut Writer) {
-        self.iter().for_each(|item| item.write(out));
+        for item in self {
+            item.write(out);
+        }
     }
+
     fn parts(&self, parts: &mut Vec<Place>) {
         parts.extend(self.iter().map(Place::of::<T, M>));
     }
@@ -154,10 +172,12 @@ macro_rules! tuples {
             fn build(tape: &mut Tape) -> Self {
                 ($($ty::build(tape),)+)
             }
+
             fn write(&self, out: &mut Writer) {
                 let ($($ty,)+) = self;
                 $($ty.write(out);)+
             }
+
             fn parts(&self, parts: &mut Vec<Place>) {
                 let ($($ty,)+) = self;
                 parts.extend([$(Place::of::<$ty, $mirror>($ty)),+]);
@@ -175,6 +195,7 @@ macro_rules! non_zero {
             fn build(tape: &mut Tape) -> Self {
                 NonZero::new(tape.scalar() as $ty).expect("the tape fits the type")
             }
+
             fn write(&self, out: &mut Writer) {
                 Shape::<Leaf>::write(&self.get(), out);
             }
@@ -195,17 +216,23 @@ macro_rules! wrappers {
                 $(let $part = T::build(tape);)+
                 $make
             }
+
             fn write(&self, out: &mut Writer) {
                 let $this = self;
                 let places: &[*const T] = &$places;
-                // SAFETY: the parts live as long as `self`, and no code that could change them is running.
-                places.iter().for_each(|&part| unsafe { &*part }.write(out));
+                for &part in places {
+                    // SAFETY: the part lives as long as `self`, and nothing is changing it.
+                    unsafe { &*part }.write(out);
+                }
             }
+
             fn parts(&self, parts: &mut Vec<Place>) {
                 let $this = self;
                 let places: &[*const T] = &$places;
-                // SAFETY: as in `write`.
-                parts.extend(places.iter().map(|&part| Place::of::<T, M>(unsafe { &*part })));
+                for &part in places {
+                    // SAFETY: as in `write`.
+                    parts.push(Place::of::<T, M>(unsafe { &*part }));
+                }
             }
         }
     )*};
@@ -215,8 +242,10 @@ wrappers! {
     Cell<T>: |inner| Cell::new(inner), |cell| [cell.as_ptr()];
     RefCell<T>: |inner| RefCell::new(inner), |cell| [cell.as_ptr()];
     UnsafeCell<T>: |inner| UnsafeCell::new(inner), |cell| [cell.get()];
-    Mutex<T>: |inner| Mutex::new(inner), |lock| [&*lock.lock().unwrap_or_else(PoisonError::into_inner)];
-    RwLock<T>: |inner| RwLock::new(inner), |lock| [&*lock.read().unwrap_or_else(PoisonError::into_inner)];
+    Mutex<T>: |inner| Mutex::new(inner),
+        |lock| [&*lock.lock().unwrap_or_else(PoisonError::into_inner)];
+    RwLock<T>: |inner| RwLock::new(inner),
+        |lock| [&*lock.read().unwrap_or_else(PoisonError::into_inner)];
     ManuallyDrop<T>: |inner| ManuallyDrop::new(inner), |kept| [&**kept];
     Wrapping<T>: |inner| Wrapping(inner), |number| [&number.0];
     Saturating<T>: |inner| Saturating(inner), |number| [&number.0];

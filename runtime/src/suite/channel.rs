@@ -1,8 +1,15 @@
-//! A file that repok shares with a test and its child processes. It holds their orders, and what they have done.
+//! A file that repok shares with a test and its child processes. It holds their orders, and what
+//! they have done.
 //!
-//! It is mapped, so that nothing is lost when a test crashes.
+//! ```text
+//! | orders: watched, mutant, budget, memory | steps | site 0: arms, pending | site 1: .. |
+//!   repok writes these                        the test writes these
+//! ```
+//!
+//! The test maps it, so that nothing is lost when the test crashes.
 
 use std::ffi::{c_int, c_long, c_void};
+use std::fs::File;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed};
 
@@ -23,6 +30,7 @@ pub struct Orders {
     pub watched: u64,
     /// The mutant that is on, as `site << 8 | arm`. 0 for none, or [`WATCHING`].
     pub mutant: u64,
+    /// In steps, for all threads and processes together.
     pub budget: u64,
     /// In bytes, for each process.
     pub memory: u64,
@@ -53,33 +61,29 @@ impl Orders {
     }
 }
 
-/// The steps that a file records, and each site that was reached, with its arms. A site whose evaluation a panic
-/// cut short has not said what its mutants would change, and so has them all.
+/// The steps that a file records, and the number of each site that was reached, with its arms.
 pub fn read(file: &[u8]) -> (u64, Vec<(u32, u16)>) {
     let steps = file[size_of::<Orders>()..]
         .first_chunk()
         .map_or(0, |bytes| u64::from_ne_bytes(*bytes));
-    let sites = file[HEADER_LEN..]
-        .as_chunks::<4>()
-        .0
-        .as_chunks::<2>()
-        .0
-        .iter()
-        .zip(0..);
-    let reached = sites.filter(|([arms, _], _)| *arms != [0; 4]);
-    let arms = |&[arms, pending]: &[[u8; 4]; 2]| {
-        if pending == [0; 4] {
-            u32::from_ne_bytes(arms) as u16
-        } else {
-            u16::MAX
+    let (words, _) = file[HEADER_LEN..].as_chunks::<4>();
+    let (sites, _) = words.as_chunks::<2>();
+
+    let mut reached = Vec::new();
+    for (&[arms, pending], site) in sites.iter().zip(0..) {
+        let arms = u32::from_ne_bytes(arms);
+        if arms == 0 {
+            continue;
         }
-    };
-    (
-        steps,
-        reached.map(|(words, site)| (site, arms(words))).collect(),
-    )
+
+        // An evaluation that a panic cut short has not said what its mutants would change.
+        let was_cut_short = i32::from_ne_bytes(pending) != 0;
+        reached.push((site, if was_cut_short { u16::MAX } else { arms as u16 }));
+    }
+    (steps, reached)
 }
 
+/// Null in a process that has no orders.
 static MAPPING: AtomicPtr<Header> = AtomicPtr::new(std::ptr::null_mut());
 
 unsafe extern "C" {
@@ -98,30 +102,26 @@ unsafe extern "C" {
     pub(super) safe fn _exit(code: c_int) -> !;
 }
 
-/// Takes up the orders, if this process has any.
-pub extern "C" fn open() {
+/// Maps the file, if this process was given one, and puts the process under its limits.
+pub fn open() -> Option<&'static Orders> {
+    let path = std::env::var_os(VARIABLE)?;
+    let file = File::options().read(true).write(true).open(path).ok()?;
+    MAPPING.store(map(&file)?, Relaxed);
+
+    let orders = &header()?.orders;
+    limit_memory(orders.memory);
+    die_with_repok();
+    Some(orders)
+}
+
+/// `None` also if the file is shorter than its header says.
+fn map(file: &File) -> Option<*mut Header> {
     const READ_WRITE: c_int = 3;
     const SHARED: c_int = 1;
-    const RLIMIT_DATA: c_int = 2;
-    const RLIMIT_CORE: c_int = 4;
-    let open = |path| {
-        std::fs::File::options()
-            .read(true)
-            .write(true)
-            .open(path)
-            .ok()
-    };
-    let Some(file) = std::env::var_os(VARIABLE).and_then(open) else {
-        return;
-    };
-    let Some(len) = file
-        .metadata()
-        .ok()
-        .map(|file| file.len() as usize)
-        .filter(|&len| len >= HEADER_LEN)
-    else {
-        return;
-    };
+
+    let len = file.metadata().ok()?.len() as usize;
+    let room_for_sites = len.checked_sub(HEADER_LEN)? / SITE_LEN;
+
     // SAFETY: a new mapping overlaps nothing.
     let mapping = unsafe {
         mmap(
@@ -134,28 +134,40 @@ pub extern "C" fn open() {
         )
     };
     if mapping as isize == -1 {
-        return;
+        return None;
     }
-    MAPPING.store(mapping.cast(), Relaxed);
-    let Some(Header { orders, .. }) = header() else {
-        return;
-    };
-    // SAFETY: each call takes two numbers. Either fails only where a lower limit is in force already.
+
+    let header = mapping.cast::<Header>();
+    // SAFETY: the mapping starts at a page and has room for a header, which any bytes make.
+    let watched = unsafe { (*header).orders.watched };
+    (watched <= room_for_sites as u64).then_some(header)
+}
+
+/// Also turns off core dumps, since crashes are routine.
+fn limit_memory(bytes: u64) {
+    const RLIMIT_DATA: c_int = 2;
+    const RLIMIT_CORE: c_int = 4;
+
+    // SAFETY: each call reads two numbers. It fails only where a lower limit is in force already.
     unsafe {
-        (
-            setrlimit(RLIMIT_DATA, &[orders.memory; 2]),
-            setrlimit(RLIMIT_CORE, &[0; 2]),
-        )
-    };
+        setrlimit(RLIMIT_DATA, &[bytes; 2]);
+        setrlimit(RLIMIT_CORE, &[0; 2]);
+    }
+}
+
+/// Has the process killed when repok ends, if repok itself started it and the system can do that.
+fn die_with_repok() {
     #[cfg(target_os = "linux")]
-    if std::env::var(PARENT)
-        .is_ok_and(|parent| parent == std::os::unix::process::parent_id().to_string())
     {
         const PR_SET_PDEATHSIG: c_int = 1;
-        // SAFETY: this option takes the number of a signal, which here is SIGKILL.
-        unsafe { prctl(PR_SET_PDEATHSIG, 9 as c_long) };
+        const SIGKILL: c_long = 9;
+
+        let parent = std::os::unix::process::parent_id().to_string();
+        if std::env::var(PARENT).is_ok_and(|repok| repok == parent) {
+            // SAFETY: this option takes the number of a signal.
+            unsafe { prctl(PR_SET_PDEATHSIG, SIGKILL) };
+        }
     }
-    super::switch::set(orders);
 }
 
 #[inline(always)]
@@ -164,15 +176,16 @@ pub(super) fn header() -> Option<&'static Header> {
     unsafe { MAPPING.load(Relaxed).as_ref() }
 }
 
+/// `None` if the site is not watched.
 #[inline(always)]
 pub(super) fn site(number: u32) -> Option<&'static Site> {
-    header().filter(|header| u64::from(number) < header.orders.watched)?;
-    // SAFETY: the file has that many sites after its header.
-    Some(unsafe {
-        &*MAPPING
-            .load(Relaxed)
-            .add(1)
-            .cast::<Site>()
-            .add(number as usize)
-    })
+    if u64::from(number) >= header()?.orders.watched {
+        return None;
+    }
+
+    // SAFETY: `map` has seen that the file has that many sites after its header.
+    unsafe {
+        let sites = MAPPING.load(Relaxed).add(1).cast::<Site>();
+        Some(&*sites.add(number as usize))
+    }
 }

@@ -1,6 +1,11 @@
 //! Notes which outcomes of decisions a test takes. In such a build, each is a site of the channel.
 
-pub use crate::decision::*;
+// The same text as in a worker, where it calls that one's `took`.
+#[allow(clippy::duplicate_mod)]
+#[path = "../probe/decision.rs"]
+mod decision;
+
+pub use decision::*;
 
 #[inline(never)]
 pub fn took(outcome: u32) {

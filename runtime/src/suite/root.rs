@@ -1,11 +1,9 @@
-//! The root of the small runtime that a crate's own tests are linked with. It has the modules that instrumented
-//! code names, and no search.
+//! The root of the small runtime that a crate's own tests are linked with. It has the modules that
+//! instrumented code names, and no search.
 
 #![allow(dead_code)]
 
 pub mod channel;
-#[path = "../decision.rs"]
-mod decision;
 #[path = "../infect.rs"]
 pub mod infect;
 pub mod probe;
@@ -18,4 +16,10 @@ pub extern crate std;
 #[used]
 #[cfg_attr(target_os = "macos", unsafe(link_section = "__DATA,__mod_init_func"))]
 #[cfg_attr(not(target_os = "macos"), unsafe(link_section = ".init_array"))]
-static OPEN: extern "C" fn() = channel::open;
+static START: extern "C" fn() = start;
+
+extern "C" fn start() {
+    if let Some(orders) = channel::open() {
+        switch::obey(orders);
+    }
+}

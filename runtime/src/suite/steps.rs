@@ -1,4 +1,6 @@
 //! The step budget, which all threads and processes of a test share.
+//!
+//! A process that finds it spent exits, and repok sees why from the count in the channel.
 
 use super::channel;
 use std::cell::Cell;
@@ -14,12 +16,15 @@ pub fn step() {
     FUEL.set(FUEL.get().checked_sub(1).unwrap_or_else(refuel));
 }
 
+/// Draws a slice, and gives what is left of it after this step.
 #[cold]
 fn refuel() -> u32 {
     let Some(header) = channel::header() else {
         return u32::MAX;
     };
-    if header.steps.fetch_add(SLICE.into(), Relaxed) + u64::from(SLICE) > header.orders.budget {
+
+    let drawn = header.steps.fetch_add(SLICE.into(), Relaxed) + u64::from(SLICE);
+    if drawn > header.orders.budget {
         channel::_exit(1);
     }
     SLICE - 1

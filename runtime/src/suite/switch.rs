@@ -1,6 +1,7 @@
 //! The mutant switch, which stays as it is for the life of a process.
 //!
-//! Tests are mostly built without optimisation, so nothing here is inlined into them.
+//! It has the functions of the worker's switch, which explains them. Tests are mostly built without
+//! optimisation, so next to nothing here is inlined into them.
 
 use super::channel::{self, Orders, WATCHING};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -11,7 +12,8 @@ pub const ALL: Arms = Arms::MAX;
 /// The mutant, as in the orders, or `WATCHING`.
 static STATE: AtomicU64 = AtomicU64::new(0);
 
-pub(super) fn set(orders: &Orders) {
+/// Turns on the mutant that the orders name.
+pub fn obey(orders: &Orders) {
     STATE.store(orders.mutant, Relaxed);
 }
 
@@ -46,10 +48,14 @@ pub fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {
     0
 }
 
+/// Notes that a site was reached, and that these arms would have changed a value.
 #[inline(never)]
 pub(super) fn note(site: u32, arms: Arms) {
     let arms = u32::from(arms | 1);
-    if let Some(site) = channel::site(site).filter(|site| site.arms.load(Relaxed) & arms != arms) {
+    // A load is far cheaper than a locked write, and nearly always shows that there is nothing new.
+    if let Some(site) = channel::site(site)
+        && site.arms.load(Relaxed) & arms != arms
+    {
         site.arms.fetch_or(arms, Relaxed);
     }
 }

@@ -1,242 +1,208 @@
 //! Runs a batch of tests in a forked child, and carries on in a new one whenever the child dies.
 //!
-//! The child keeps its position and its events in shared memory, so its death names the run that caused it.
+//! Tests take well under a microsecond, so a process for each is out of the question. Yet any of
+//! them may crash or hang. One child therefore runs as many as it can, and keeps its position in
+//! shared memory. When it dies, that position names the run that is to blame:
+//!
+//! ```text
+//! child 1   test 0 .. test 41, mutant A: crash
+//!                     The damage may be an earlier mutant's, so nothing is recorded yet.
+//! child 2   test 41, mutant A first: crash
+//!                     A is killed by test 41.
+//! child 3   test 41 without A .. test 97, mutant B: out of steps
+//!                     Steps are exact, so B is killed at once.
+//! child 4   test 97 without A and B .. the end
+//! ```
+//!
+//! A child inherits the loaded values from the worker, so starting one costs only the fork.
 
-use super::batch::{self, Resume};
-use super::{Routine, Values};
+use super::batch;
+use super::glue::Routine;
+use super::parameters::Parameters;
+use super::progress::{self, Farewell, Kill, Progress, Restart};
 use crate::protocol::{Batch, Event, Fault, Switch, Task};
-use crate::sys::{self, Child};
-use crate::wire::{Reader, Wire};
+use crate::steps::{self, Policy};
+use crate::sys::Child;
 use std::collections::{HashMap, HashSet};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-const LOG_CAPACITY: usize = 64 << 20;
 const POLL_MILLISECONDS: i32 = 50;
-/// The backstop for code that hangs without taking steps. A mutant also gets `WALL_FACTOR` times the
-/// longest that the original was seen to take.
+
+// The time limits on one run. They are the backstop for code that hangs without taking steps, as in
+// a deadlock.
 const ORIGINAL_WALL: Duration = Duration::from_secs(10);
 const MUTANT_WALL: Duration = Duration::from_secs(3);
-const WALL_FACTOR: u32 = 20;
-/// The limit for a mutant that has already run into the backstop.
+/// In place of `MUTANT_WALL`, for a mutant that has already run into that.
 const REPEAT_WALL: Duration = Duration::from_millis(300);
-
-/// The head of the shared memory. The log of events follows it.
-#[repr(C)]
-pub(super) struct Progress {
-    pub(super) at: AtomicU32,
-    /// The running mutant as `site << 8 | arm`, or 0 for the original.
-    mutant: AtomicU32,
-    /// The runs that this child has started.
-    runs: AtomicU64,
-    /// The most steps that the original has taken in this batch.
-    pub(super) longest: AtomicU64,
-    finished: AtomicBool,
-    out_of_steps: AtomicBool,
-    out_of_stack: AtomicBool,
-    log_len: AtomicUsize,
-}
-
-static PROGRESS: OnceLock<&'static Progress> = OnceLock::new();
-
-impl Progress {
-    #[inline]
-    pub(super) fn starting(&self, mutant: Option<Switch>) {
-        self.mutant.store(
-            mutant.map_or(0, |mutant| mutant.site << 8 | u32::from(mutant.arm)),
-            Relaxed,
-        );
-        self.runs.store(self.runs.load(Relaxed) + 1, Relaxed);
-    }
-
-    pub(super) fn log(&self, event: Event) {
-        let bytes = event.to_bytes();
-        let start = self.log_len.load(Relaxed);
-        assert!(
-            start + bytes.len() <= LOG_CAPACITY,
-            "one result is too large"
-        );
-        // SAFETY: the range is inside the mapping, and only the child writes to it.
-        unsafe {
-            self.log_start()
-                .add(start)
-                .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len())
-        };
-        self.log_len.store(start + bytes.len(), Relaxed);
-    }
-
-    /// Whether the child should stop between tests, so that the log can be emptied.
-    #[inline]
-    pub(super) fn is_log_crowded(&self) -> bool {
-        self.log_len.load(Relaxed) > LOG_CAPACITY / 2
-    }
-
-    fn log_start(&self) -> *mut u8 {
-        std::ptr::with_exposed_provenance_mut((&raw const *self).addr() + size_of::<Progress>())
-    }
-
-    fn take_events(&self, events: &mut Vec<Event>) {
-        let len = self.log_len.swap(0, Relaxed).min(LOG_CAPACITY);
-        // SAFETY: the range is inside the mapping, and no child is running.
-        let mut log = Reader(unsafe { std::slice::from_raw_parts(self.log_start(), len) });
-        events.extend(std::iter::from_fn(|| Event::get(&mut log)));
-    }
-
-    fn mutant(&self) -> Option<Switch> {
-        let packed = self.mutant.load(Relaxed);
-        (packed != 0).then_some(Switch {
-            site: packed >> 8,
-            arm: packed as u8,
-        })
-    }
-}
+/// A mutant also gets this many times the longest that the original was seen to take.
+const WALL_FACTOR: u32 = 20;
 
 pub(super) struct Supervisor {
     progress: &'static Progress,
     slowest_original: Duration,
+    /// The mutants that have run into their time limit.
     stalled: HashSet<Switch>,
     /// A worker runs one routine, so a test that has hung need not be waited for again.
-    hung: HashMap<u64, Fault>,
+    hung_tests: HashMap<u64, Fault>,
+}
+
+/// One run of the routine: on the test at a position, as a mutant or else as the original.
+#[derive(Clone, Copy, PartialEq)]
+struct Run {
+    at: u32,
+    mutant: Option<Switch>,
 }
 
 impl Supervisor {
     pub(super) fn new() -> io::Result<Supervisor> {
-        let memory = sys::shared_memory(size_of::<Progress>() + LOG_CAPACITY)?;
-        memory.expose_provenance();
-        // SAFETY: the mapping is aligned, zeroed and never unmapped, and all the fields are atomics.
-        let progress = *PROGRESS.get_or_init(|| unsafe { &*memory.cast::<Progress>() });
         Ok(Supervisor {
-            progress,
+            progress: Progress::map()?,
             slowest_original: Duration::ZERO,
             stalled: HashSet::new(),
-            hung: HashMap::new(),
+            hung_tests: HashMap::new(),
         })
     }
 
     pub(super) fn run(
         &mut self,
         routine: Routine,
-        values: &[Values],
+        parameters: &Parameters,
         batch: &Batch,
     ) -> io::Result<Vec<Event>> {
         let progress = self.progress;
-        progress.longest.store(0, Relaxed);
+        progress.set_longest(0);
         let mut events = Vec::new();
-        let mut resume = Resume {
-            hung: std::mem::take(&mut self.hung),
-            ..Resume::default()
+        let mut restart = Restart {
+            hung_tests: std::mem::take(&mut self.hung_tests),
+            ..Restart::default()
         };
-        let mut retried = None;
-        while (resume.at as usize) < batch.tests.len() {
-            progress.at.store(resume.at, Relaxed);
-            progress.mutant.store(0, Relaxed);
-            progress.runs.store(0, Relaxed);
+        let mut last_repeated = None;
+
+        while (restart.at as usize) < batch.tests.len() {
+            progress.reset(restart.at);
             let child = Child::spawn(|| {
-                crate::steps::on_exceeded(give_up);
-                crate::steps::watch_memory(|| false);
-                batch::run(routine, values, batch, &resume, progress);
-                progress.finished.store(true, Relaxed);
+                steps::set_policy(Policy {
+                    is_out_of_memory: || false,
+                    on_exceeded: progress::give_up,
+                });
+                batch::run(routine, parameters, batch, &restart, progress);
+                progress.finish();
             })?;
-            let fault = self.watch(&child);
-            let known = events.len();
-            progress.take_events(&mut events);
-            resume.at = progress.at.load(Relaxed);
-            let (at, mutant) = (resume.at, progress.mutant());
-            resume.first = None;
-            match (fault, mutant) {
-                (None, _) => {}
-                // An earlier mutant may have damaged the process, or the machine may have been busy. So these
-                // count once a new process repeats them.
-                (Some(Fault::Crash { .. } | Fault::Wall), _)
-                    if retried.replace((at, mutant)) != Some((at, mutant)) =>
-                {
-                    resume.first = mutant;
-                }
-                (Some(fault), Some(mutant)) => {
-                    self.stalled
-                        .extend((fault == Fault::Wall).then_some(mutant));
-                    events.push(Event::Kill { at, mutant, fault });
-                }
-                (Some(fault), None) => {
-                    resume.hangs += u32::from(fault == Fault::Steps);
-                    if matches!(fault, Fault::Steps | Fault::Wall | Fault::Stack) {
-                        resume.hung.insert(batch.tests[at as usize], fault.clone());
-                    }
-                    resume.at += 1;
-                    events.push(Event::Failure { at, fault });
+            let fault = self.watch(child);
+
+            let first_new = events.len();
+            // SAFETY: `watch` returns only when the child has ended.
+            unsafe { progress.take_events(&mut events) };
+            let last_run = Run {
+                at: progress.at(),
+                mutant: progress.mutant(),
+            };
+            restart.at = last_run.at;
+            restart.suspect = None;
+
+            if let Some(fault) = fault {
+                // An earlier mutant may have damaged the process, or the machine may have been
+                // busy. So these count only once a new process repeats them.
+                let is_doubtful = matches!(fault, Fault::Crash { .. } | Fault::Wall);
+                if is_doubtful && last_repeated != Some(last_run) {
+                    last_repeated = Some(last_run);
+                    restart.suspect = last_run.mutant;
+                } else {
+                    events.push(self.blame(last_run, fault, batch, &mut restart));
                 }
             }
-            resume
-                .killed
-                .extend(events[known..].iter().filter_map(|event| match event {
-                    Event::Kill { at, mutant, .. } => Some((*at, *mutant)),
-                    _ => None,
-                }));
-            if let Task::Judge {
-                is_matrix: true, ..
-            } = batch.task
-            {
-                resume.killed.retain(|kill| kill.0 == resume.at);
-            }
+            note_kills(&events[first_new..], &batch.task, &mut restart);
         }
-        self.hung = resume.hung;
+
+        self.hung_tests = restart.hung_tests;
         Ok(events)
     }
 
-    /// Waits for the child, and says what ended it early.
-    fn watch(&mut self, child: &Child) -> Option<Fault> {
+    /// Makes an event of the fault that ended a child. If the original failed, the next child skips
+    /// that test.
+    fn blame(&mut self, run: Run, fault: Fault, batch: &Batch, restart: &mut Restart) -> Event {
+        let Run { at, mutant } = run;
+        if let Some(mutant) = mutant {
+            if fault == Fault::Wall {
+                self.stalled.insert(mutant);
+            }
+            return Event::Kill { at, mutant, fault };
+        }
+
+        if fault == Fault::Steps {
+            restart.hangs += 1;
+        }
+        if matches!(fault, Fault::Steps | Fault::Wall | Fault::Stack) {
+            restart
+                .hung_tests
+                .insert(batch.tests[at as usize], fault.clone());
+        }
+        restart.at += 1;
+        Event::Failure { at, fault }
+    }
+
+    /// Waits for the child to end, and says what ended it early.
+    fn watch(&mut self, child: Child) -> Option<Fault> {
         let progress = self.progress;
-        let (mut runs, mut since) = (0, Instant::now());
+        let mut runs = 0;
+        let mut last_change = Instant::now();
+
         let status = loop {
             if let Some(status) = child.wait(POLL_MILLISECONDS) {
                 break status;
             }
-            if progress.runs.load(Relaxed) != runs {
-                (runs, since) = (progress.runs.load(Relaxed), Instant::now());
+            if progress.runs() != runs {
+                runs = progress.runs();
+                last_change = Instant::now();
                 continue;
             }
+
+            // The child is still in the run that it was in at the last look.
             let mutant = progress.mutant();
-            let limit = match mutant {
-                Some(mutant) if self.stalled.contains(&mutant) => {
-                    REPEAT_WALL + self.slowest_original * WALL_FACTOR
-                }
-                Some(_) => MUTANT_WALL + self.slowest_original * WALL_FACTOR,
-                None => ORIGINAL_WALL,
-            };
-            if since.elapsed() > limit {
+            let elapsed = last_change.elapsed();
+            if elapsed > self.time_limit(mutant) {
                 child.kill();
                 return Some(Fault::Wall);
             }
             if mutant.is_none() {
-                self.slowest_original = self.slowest_original.max(since.elapsed().min(REPEAT_WALL));
+                self.slowest_original = self.slowest_original.max(elapsed.min(REPEAT_WALL));
             }
         };
-        if progress.finished.swap(false, Relaxed) {
-            None
-        } else if progress.out_of_steps.swap(false, Relaxed) {
-            Some(Fault::Steps)
-        } else if progress.out_of_stack.swap(false, Relaxed) {
-            Some(Fault::Stack)
-        } else {
-            Some(Fault::Crash {
+
+        match progress.take_farewell() {
+            Farewell::Finished => None,
+            Farewell::GaveUp(fault) => Some(fault),
+            Farewell::Nothing => Some(Fault::Crash {
                 signal: status.signal().unwrap_or(0) as u32,
-            })
+            }),
+        }
+    }
+
+    fn time_limit(&self, mutant: Option<Switch>) -> Duration {
+        let allowance = self.slowest_original * WALL_FACTOR;
+        match mutant {
+            Some(mutant) if self.stalled.contains(&mutant) => REPEAT_WALL + allowance,
+            Some(_) => MUTANT_WALL + allowance,
+            None => ORIGINAL_WALL,
         }
     }
 }
 
-/// Ends the child. That is quicker than unwinding a deep stack, and the user's code cannot catch it.
-fn give_up(fault: Fault) {
-    if let Some(progress) = PROGRESS.get() {
-        let flag = if fault == Fault::Stack {
-            &progress.out_of_stack
-        } else {
-            &progress.out_of_steps
-        };
-        flag.store(true, Relaxed);
+/// Tells the next child of the kills among these events, so that it does not run them again.
+fn note_kills(events: &[Event], task: &Task, restart: &mut Restart) {
+    for event in events {
+        if let Event::Kill { at, mutant, .. } = *event {
+            restart.kills.push(Kill { at, mutant });
+        }
     }
-    sys::exit_now()
+
+    // In a matrix every mutant meets every test, so only the unfinished test's kills matter.
+    if let Task::Judge {
+        is_matrix: true, ..
+    } = task
+    {
+        restart.kills.retain(|kill| kill.at == restart.at);
+    }
 }

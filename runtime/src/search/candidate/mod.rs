@@ -1,29 +1,60 @@
-//! The one candidate of a search, changed in place, with the stack of choices that the checker has read.
+//! The one candidate of a search: a real value of the user's type, which is changed in place.
 //!
-//! Every part of the candidate has a cell. A choice that has not been read holds its first alternative, and
-//! has no cells below it. Reading it pushes a frame and adds those cells. All of this is undone last in,
-//! first out, so cells, memory and marks are plain stacks.
+//! Every part of the value has a *cell*, which knows the part's address and its node in the space.
+//! A choice that has not been read holds its first alternative, and has no cells below it. Reading
+//! it pushes a *frame*, and each alternative that it then takes adds the cells of its own parts.
+//!
+//! Choices are undone last in, first out. So cells and memory are plain stacks, and a frame only
+//! has to remember how high they were. Any other change that follows from a choice is written on
+//! the *trail*, with what it takes to undo it. Here a list's checker has read `head`, `head.next`
+//! and `head.key`:
+//!
+//! ```text
+//! frames              cells                        trail
+//!                     List, head                   head is live
+//! head = Some ------> Box, Node, key, next ------> a Node is drawn; key and next are live
+//! next = Some ------> Box, Node, key, next ------> a Node is drawn; key and next are live
+//! key  = 0 ---------> (none)
+//! ```
+//!
+//! The next candidate has `key = 1`, which costs one write. When `key` has no alternative left, its
+//! frame is popped. `next` has none either, so the stacks are cut back to its frame's heights, and
+//! the second node is gone.
+//!
+//! | File | Job |
+//! |---|---|
+//! | [`plan`] | What is known of each node before the search starts |
+//! | [`cells`] | Adds cells, writes their values, and finds them by address |
+//! | [`reads`] | Turns a read of memory into the choices that it makes |
+//! | [`choices`] | Pushes, advances and pops frames |
+//! | [`links`] | The choices of indices and pointers |
+//! | [`narrow`] | Leaves out the alternatives that shortcuts forbid |
+//! | [`encode`] | Writes the value's tape |
 
 mod cells;
+mod choices;
 mod encode;
 mod links;
 mod narrow;
 mod plan;
 mod reads;
 
-use super::{resume, run, shadow};
+pub(super) use narrow::{Narrowing, Wanted};
+
+use crate::memory::shadow;
 use crate::protocol::Choice;
 use crate::shape::{Kind, Place};
-use crate::shortcuts::Shortcuts;
 use crate::space::{Node, NodeId, Space};
-use cells::{Cell, copy_small};
-use plan::{Class, Image, Plan};
+use cells::Cell;
+use plan::{Image, Plan, Role};
 use std::mem::MaybeUninit;
-use std::rc::Rc;
 
-pub(crate) use narrow::Wanted;
+/// A position in [`Candidate::cells`].
+type CellId = u32;
 
-const NONE: u32 = u32::MAX;
+const ROOT: CellId = 0;
+/// No cell. Looking it up with `get` gives `None`, so hot loops need no second test.
+const NONE: CellId = CellId::MAX;
 
 /// A choice has no alternative that fits the bounds.
 pub(crate) struct Impossible;
@@ -31,64 +62,89 @@ pub(crate) type Flow = Result<(), Impossible>;
 
 pub(crate) struct Candidate {
     space: Space,
+    /// By node.
     plans: Vec<Plan>,
     cells: Vec<Cell>,
     frames: Vec<Frame>,
     trail: Vec<Undo>,
     /// The choices that are part of the value, in the order in which they became so.
-    live: Vec<u32>,
-    /// All of `live` before this has been decided.
+    live: Vec<CellId>,
+    /// All of `live` before this position has been decided.
     cursor: usize,
     /// The objects drawn from each pool.
     counts: Vec<u32>,
     links: links::Links,
-    /// For the frames that need it: the bytes of the first alternative, then those of the whole candidate.
+    /// For each frame that needs them: the bytes of its first alternative, if the frame has no room
+    /// for those, and then the bytes of the whole candidate, if that is restored.
     saved: Vec<MaybeUninit<u8>>,
-    /// Whether going back to a choice restores the candidate's memory, because the checker writes to it.
     is_restored: bool,
     /// Whether the checker has looked at an arena's item that no link leads to.
-    pub(crate) has_read_unreached: bool,
+    pub(super) has_read_unreached: bool,
     /// While reads are watched: the number of choices up to the last one that has been read.
     watched: Option<usize>,
-    narrowing: Option<Box<narrow::Narrowing>>,
+    narrowing: Option<Box<Narrowing>>,
     encoder: encode::Encoder,
+
+    // Buffers, which are kept only so that they need not be allocated again.
     places: Vec<Place>,
     tape: Vec<u8>,
 }
 
-/// A choice that has been read, with the heights of the other stacks at that moment.
+pub(super) struct Setup<'a> {
+    pub(super) space: &'a Space,
+    /// The type that the space describes.
+    pub(super) kind: &'static Kind,
+    /// Whether going back to a choice restores the candidate's memory. A resumed checker needs that
+    /// if it can write there, as it does to count the borrows of a `RefCell`.
+    pub(super) is_restored: bool,
+    pub(super) narrowing: Option<Narrowing>,
+}
+
+/// A choice that has been read.
 struct Frame {
-    cell: u32,
+    cell: CellId,
     has_snapshot: bool,
+    /// It has no alternative from this one on. The current one is in its cell.
     alternatives: u64,
+
+    // The heights of the other stacks when it was read.
     cells: u32,
     trail: u32,
     cursor: u32,
     memory: u32,
     saved: u32,
-    /// The bytes of the first alternative, if they are few.
+
+    /// The bytes of its first alternative, if they fit.
     first: Image,
 }
 
+/// An entry of the trail.
 #[derive(Clone, Copy)]
 enum Undo {
-    Marks { cell: u32, unread: u8 },
+    /// Some of a cell was marked as read. These were its marks before.
+    Marks {
+        cell: CellId,
+        unread: u8,
+    },
+    /// A choice became part of the value.
     Live,
+    /// An object was drawn from this pool.
     Pool(u32),
     Link(links::Undo),
 }
 
 impl Candidate {
-    /// The least candidate, unless that is outside the bounds. Only one may exist at a time, because they
-    /// share their memory. Shortcuts come with whether they are enforced.
-    pub(crate) fn new(
-        space: &Space,
-        kind: &'static Kind,
-        is_restored: bool,
-        shortcuts: Option<(Rc<Shortcuts>, bool)>,
-    ) -> Option<Candidate> {
-        shadow::release(0);
+    /// The least candidate, unless that is outside the bounds. Only one may exist at a time,
+    /// because they share their memory.
+    pub(super) fn new(setup: Setup) -> Option<Candidate> {
+        let Setup {
+            space,
+            kind,
+            is_restored,
+            narrowing,
+        } = setup;
         let mut candidate = Candidate {
+            space: space.clone(),
             plans: plan::plans(space),
             cells: Vec::new(),
             frames: Vec::new(),
@@ -101,43 +157,41 @@ impl Candidate {
             is_restored,
             has_read_unreached: false,
             watched: None,
-            narrowing: shortcuts.map(|(shortcuts, is_enforced)| {
-                narrow::Narrowing::new(space, shortcuts, is_enforced).into()
-            }),
+            narrowing: narrowing.map(Box::new),
             encoder: encode::Encoder::default(),
             places: Vec::new(),
             tape: Vec::new(),
-            space: space.clone(),
         };
-        candidate.add(
-            Place {
-                address: shadow::allocate(kind.layout),
-                kind,
-            },
-            space.root,
-            NONE,
-        );
-        let is_written = candidate.write(0);
-        candidate.grow(0);
-        (is_written && candidate.enliven(0)).then_some(candidate)
+
+        // SAFETY: a worker makes one search at a time, so the last candidate is gone.
+        unsafe { shadow::release(0) };
+        let address = shadow::allocate(kind.layout);
+        candidate.add(Place { address, kind }, space.root, NONE);
+
+        let is_written = candidate.write(ROOT);
+        candidate.grow(ROOT);
+        (is_written && candidate.enliven(ROOT)).then_some(candidate)
     }
 
+    /// The address of the value.
     #[inline]
-    pub(crate) fn root(&self) -> *const u8 {
-        self.cells[0].place.address
+    pub(super) fn root(&self) -> *const u8 {
+        self.cells[ROOT as usize].place.address
     }
 
     /// The number of choices that have been read.
     #[inline]
-    pub(crate) fn depth(&self) -> usize {
+    pub(super) fn depth(&self) -> usize {
         self.frames.len()
     }
 
-    pub(crate) fn alternatives(&self, depth: usize) -> u64 {
+    /// The choice at a depth has no alternative from this one on.
+    pub(super) fn alternatives(&self, depth: usize) -> u64 {
         self.frames[depth].alternatives
     }
 
-    pub(crate) fn path(&self) -> Vec<Choice> {
+    /// The choices that have been read, from which another worker can make this candidate.
+    pub(super) fn path(&self) -> Vec<Choice> {
         let choice = |frame: &Frame| Choice {
             cell: frame.cell,
             alternative: self.cells[frame.cell as usize].alternative,
@@ -146,317 +200,55 @@ impl Candidate {
         self.frames.iter().map(choice).collect()
     }
 
-    /// Makes a choice of a path again.
-    pub(crate) fn replay(&mut self, choice: &Choice) -> Flow {
-        self.narrowing
-            .iter_mut()
-            .for_each(|narrowing| narrowing.end_at(choice.end));
-        self.push(choice.cell, choice.alternative)
-    }
-
     /// The nodes whose domains have played a part.
     pub(crate) fn read_nodes(&self) -> impl Iterator<Item = NodeId> {
-        self.plans
-            .iter()
-            .zip(0..)
-            .filter(|(plan, _)| plan.is_read)
-            .map(|(_, node)| node)
+        let nodes = 0..self.plans.len() as NodeId;
+        nodes.filter(|&node| self.plans[node as usize].is_read)
     }
 
-    /// Whether the last alternative of the choice at a depth tends to make the value larger than the others do.
-    pub(crate) fn grows(&self, depth: usize) -> bool {
+    /// Whether the last alternative of the choice at a depth tends to make the value larger than
+    /// the others do, as a new object or a `Some` does.
+    pub(super) fn grows(&self, depth: usize) -> bool {
         let cell = &self.cells[self.frames[depth].cell as usize];
-        cell.class.is_link()
-            || (cell.class == Class::Other
-                && matches!(self.space.node(cell.node), Node::Sum { .. }))
+        let is_sum = matches!(self.space.node(cell.node), Node::Sum { .. });
+        cell.role.is_link() || (cell.role == Role::Other && is_sum)
     }
 
-    /// The objects that are in use.
-    pub(crate) fn objects(&self) -> u64 {
-        self.counts
-            .iter()
-            .map(|&count| u64::from(count))
-            .sum::<u64>()
-            + self.links.objects()
+    /// The number of objects that are in use.
+    pub(super) fn objects(&self) -> u64 {
+        let in_pools: u64 = self.counts.iter().map(|&count| u64::from(count)).sum();
+        in_pools + self.links.objects()
     }
 
     /// Whether the checker can go on from the last choice.
     #[inline]
-    pub(crate) fn has_snapshot(&self) -> bool {
+    pub(super) fn has_snapshot(&self) -> bool {
         self.frames.last().is_some_and(|frame| frame.has_snapshot)
     }
 
     #[inline]
-    pub(crate) fn has_pointers(&self) -> bool {
+    pub(super) fn has_pointers(&self) -> bool {
         !self.space.heaps.is_empty()
     }
 
-    /// Whether a checker could change a value, and its tape would show that.
-    pub(crate) fn can_change(&self) -> bool {
-        (self.space.is_mutable || self.has_pointers())
-            && !self
-                .space
-                .nodes
-                .iter()
-                .any(|node| matches!(node, Node::Made { .. }))
+    /// Whether a checker could change a value, and its tape would show that. A made value writes no
+    /// tape.
+    pub(super) fn can_change(&self) -> bool {
+        let is_made = |node: &Node| matches!(node, Node::Made { .. });
+        (self.space.is_mutable || self.has_pointers()) && !self.space.nodes.iter().any(is_made)
     }
 
-    /// Whether there are as many objects as the bounds ask for, each with an owner. Everything must have been read.
+    /// Whether there are as many objects as the bounds ask for, each with an owner. Everything must
+    /// have been read.
     #[inline]
-    pub(crate) fn is_whole(&mut self) -> bool {
-        self.space
-            .pools
-            .iter()
-            .zip(&self.counts)
-            .all(|(pool, &count)| count >= pool.min)
-            && self.links.are_whole(&self.space)
-    }
-
-    /// Makes the choice of a cell, unless it is made already or the cell is no part of the value.
-    #[inline(always)]
-    fn decide(&mut self, id: u32) -> Flow {
-        let cell = &self.cells[id as usize];
-        if cell.is_undecided && (cell.is_dormant || matches!(cell.class, Class::Index { .. })) {
-            self.prepare(id)?;
-        }
-        let cell = &self.cells[id as usize];
-        if cell.is_undecided && !cell.is_dormant {
-            return self.push(id, 0);
-        }
-        if self.watched.is_some() {
-            self.note_watched(id);
-        }
-        Ok(())
-    }
-
-    /// Adds a choice, with its first alternative from `first` on that fits.
-    #[inline(always)]
-    fn push(&mut self, id: u32, mut first: u64) -> Flow {
-        let mut alternatives = self.count_alternatives(id);
-        if self.narrowing.is_some() {
-            self.plans[self.cells[id as usize].node as usize].is_read = true;
-            (first, alternatives) = self.open_window(id, first, alternatives)?;
-        }
-        let cell = &mut self.cells[id as usize];
-        cell.is_undecided = false;
-        let (address, size, class) = (cell.place.address, cell.size as usize, cell.class);
-        if cell.is_leaf {
-            self.set_marks(id, 0);
-        }
-        let mut frame = Frame {
-            cell: id,
-            has_snapshot: false,
-            alternatives,
-            cells: self.cells.len() as u32,
-            trail: self.trail.len() as u32,
-            cursor: self.cursor as u32,
-            memory: shadow::top() as u32,
-            saved: self.saved.len() as u32,
-            first: [MaybeUninit::uninit(); _],
-        };
-        // SAFETY: the place is that large, the memory in use is mapped, and any byte may be uninitialised.
-        unsafe {
-            if size <= size_of::<Image>() {
-                copy_small(address, frame.first.as_mut_ptr().cast(), size);
-            } else {
-                self.saved
-                    .extend_from_slice(std::slice::from_raw_parts(address.cast(), size));
-            }
-            if self.is_restored && alternatives > 1 {
-                self.saved.extend_from_slice(&*shadow::used());
-            }
-        }
-        self.frames.push(frame);
-        let is_set = first == 0 && alternatives > 0 && class == Class::Plain;
-        if !is_set && !self.take_from(first) {
-            self.pop();
-            return Err(Impossible);
-        }
-        if self.cells[id as usize].alternative + 1 < alternatives && run::can_checkpoint() {
-            self.frames
-                .last_mut()
-                .expect("the frame was pushed")
-                .has_snapshot = true;
-            // The candidate changes before this returns again, so nothing read from it may be kept.
-            std::hint::black_box(&mut *self);
-            resume::checkpoint();
-        }
-        Ok(())
-    }
-
-    /// Moves to the next candidate that differs in a choice from `floor` on. False when there is none.
-    #[inline(always)]
-    pub(crate) fn advance(&mut self, floor: usize) -> bool {
-        while let Some(frame) = self.frames.last().filter(|_| self.frames.len() > floor) {
-            let next = self.cells[frame.cell as usize].alternative + 1;
-            if next < frame.alternatives {
-                self.rewind();
-                if self.is_restored {
-                    self.restore();
-                }
-                if self.take_from(next) {
-                    self.encoder.note_change(self.frames.len() - 1);
-                    return true;
-                }
-            }
-            self.pop();
-        }
-        false
-    }
-
-    /// Gives the last choice read another alternative. False if that does not fit the bounds.
-    pub(crate) fn choose(&mut self, alternative: u64) -> bool {
-        self.encoder.forget();
-        let id = self.rewind();
-        self.next_allowed(alternative) == Some(alternative) && self.apply(id, alternative)
-    }
-
-    /// The first alternative from this one on that the shortcuts leave the last choice.
-    #[inline(always)]
-    fn next_allowed(&self, first: u64) -> Option<u64> {
-        self.narrowing.as_ref().map_or(Some(first), |narrowing| {
-            narrowing.next(self.frames.len() - 1, first)
-        })
-    }
-
-    /// Forgets all but the first `depth` choices, and gives the others their first alternative again.
-    pub(crate) fn truncate(&mut self, depth: usize) {
-        self.encoder.forget();
-        while self.frames.len() > depth {
-            self.pop();
-        }
-    }
-
-    /// Builds the candidate again with the same choices, if a panic could have poisoned a lock in it.
-    #[cold]
-    pub(crate) fn renew(&mut self) {
-        if self.space.is_mutable {
-            let path = self.path();
-            self.truncate(0);
-            // The same allocations follow in the same order, so every cell keeps its address.
-            shadow::release(self.cells[0].size as usize);
-            self.write(0);
-            let is_same = path.iter().all(|choice| self.replay(choice).is_ok());
-            assert!(is_same, "the choices were made before");
-        }
-    }
-
-    #[inline(always)]
-    fn take_from(&mut self, first: u64) -> bool {
-        let &Frame {
-            cell, alternatives, ..
-        } = self.frames.last().expect("a choice was read");
-        let mut next = first;
-        while let Some(alternative) = self
-            .next_allowed(next)
-            .filter(|&alternative| alternative < alternatives)
-        {
-            next = alternative + 1;
-            if self.apply(cell, alternative) {
-                return true;
-            }
-            self.rewind();
-            // A longer sequence draws no fewer objects than a shorter one.
-            if let Node::Sequence { .. } = self.space.node(self.cells[cell as usize].node) {
-                break;
-            }
-        }
-        false
-    }
-
-    #[inline(always)]
-    fn apply(&mut self, id: u32, alternative: u64) -> bool {
-        let cell = &mut self.cells[id as usize];
-        cell.alternative = alternative;
-        match cell.class {
-            Class::Plain => self.write_plain(id),
-            Class::Index { arena } => self.link_index(id, arena),
-            Class::Pointer { heap, hold } => self.link_pointer(id, heap, hold),
-            Class::Product | Class::Other => self.rebuild(id),
-        }
-    }
-
-    #[inline(never)]
-    fn rebuild(&mut self, id: u32) -> bool {
-        self.write(id) && {
-            self.add_children(id);
-            self.enliven_children(id)
-        }
-    }
-
-    #[inline(always)]
-    fn pop(&mut self) {
-        let id = self.rewind();
-        let frame = self.frames.last().expect("a choice was read");
-        let cell = &mut self.cells[id as usize];
-        let (address, size) = (cell.place.address, cell.size as usize);
-        // SAFETY: these bytes were copied from this place, and nothing borrows the candidate.
-        unsafe {
-            if size <= size_of::<Image>() {
-                copy_small(frame.first.as_ptr().cast(), address, size);
-            } else {
-                address.copy_from_nonoverlapping(
-                    self.saved[frame.saved as usize..].as_ptr().cast(),
-                    size,
-                );
-            }
-        }
-        self.saved.truncate(frame.saved as usize);
-        if frame.has_snapshot {
-            resume::keep(resume::count() - 1);
-        }
-        (cell.alternative, cell.is_undecided, cell.children) = (0, true, 0..0);
-        if cell.is_leaf {
-            let marks = cell.marks;
-            self.set_marks(id, marks);
-        }
-        self.frames.truncate(self.frames.len() - 1);
-    }
-
-    /// Undoes all that followed the reading of the last choice, and returns its cell.
-    #[inline(always)]
-    fn rewind(&mut self) -> u32 {
-        let &Frame {
-            cell,
-            cells,
-            trail,
-            cursor,
-            memory,
-            ..
-        } = self.frames.last().expect("a choice was read");
-        if self.trail.len() > trail as usize {
-            self.undo(trail as usize);
-        }
-        if self.cells.len() > cells as usize {
-            self.remove_cells(cells as usize);
-        }
-        shadow::release(memory as usize);
-        self.cursor = cursor as usize;
-        cell
-    }
-
-    fn undo(&mut self, keep: usize) {
-        while self.trail.len() > keep {
-            match self.trail.pop().expect("the trail is not empty") {
-                Undo::Marks { cell, unread } => self.set_marks(cell, unread),
-                Undo::Live => {
-                    self.cells[self.live.pop().expect("a cell is live") as usize].is_dormant = true
-                }
-                Undo::Pool(pool) => self.counts[pool as usize] -= 1,
-                Undo::Link(undo) => self.links.undo(undo),
-            }
-        }
-    }
-
-    /// Puts the memory back as it was when the last choice was read.
-    fn restore(&mut self) {
-        let memory = shadow::used();
-        // SAFETY: the frame's copy of this range ends `saved`, and nothing borrows the candidate.
-        unsafe { (*memory).copy_from_slice(&self.saved[self.saved.len() - memory.len()..]) };
+    pub(super) fn is_whole(&mut self) -> bool {
+        let mut pools = self.space.pools.iter().zip(&self.counts);
+        pools.all(|(pool, &count)| count >= pool.min) && self.links.are_whole(&self.space)
     }
 }
 
 impl Drop for Candidate {
+    /// Leaves the shadow table clear for the next candidate. The value itself is never dropped.
     fn drop(&mut self) {
         self.remove_cells(0);
     }

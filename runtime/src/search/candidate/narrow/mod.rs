@@ -1,195 +1,170 @@
 //! Narrows each choice to the alternatives that the search's shortcuts and limits leave it.
 //!
-//! A choice's window is worked out once, when it is read, from the choices made before it.
+//! When a choice is read, each shortcut gives a [`Window`] of the alternatives that it allows in
+//! view of the choices made so far, and the choice takes only those that are in all of them. If
+//! `left` and `right` are declared to form a tree, for instance, each may be null or lead to a new
+//! node, and the checker never sees the many candidates in which two of them share one.
+//!
+//! A search with no shortcuts has no [`Narrowing`], and pays nothing for all this.
+
+#![forbid(unsafe_code)]
 
 mod facts;
 mod limits;
 mod listed;
 mod parts;
 mod tight;
-
-use super::{Candidate, Flow, Impossible, NONE};
-use crate::shortcuts::{Field, Shortcuts};
-use crate::space::{Node, Space};
-use std::rc::Rc;
+mod window;
 
 pub(crate) use facts::Wanted;
 
-pub(super) struct Narrowing {
+use super::{Candidate, CellId, Flow, Impossible, NONE};
+use crate::protocol::Goal;
+use crate::shortcuts::{Field, Shortcuts};
+use crate::space::{Node, NodeId, Space};
+use listed::Measured;
+use std::ops::Range;
+use std::rc::Rc;
+use window::Window;
+
+pub(crate) struct Narrowing {
     shortcuts: Rc<Shortcuts>,
     /// False while the facts are only being verified.
     is_enforced: bool,
     /// By node: whether a fact names one of its fields.
     is_owner: Vec<bool>,
+    /// By node: the strings or the sets within the limit.
+    lists: Vec<Option<Vec<Measured>>>,
     /// By cell.
     spots: Vec<Spot>,
-    /// By depth, each with its node and what is left of the limit if it has a list.
-    windows: Vec<(Window, Option<(usize, u64)>)>,
-    /// By node: the strings or the sets within the limit.
-    lists: Vec<Option<Vec<(u64, u64)>>>,
-    /// What the caller knows of the next choice.
+    /// By depth.
+    allowed: Vec<Allowed>,
+    /// What is known in advance of the next choice, as when a path is replayed.
     given: Option<Window>,
+    /// The computed field at which the last read stopped.
     wanted: Option<Wanted>,
     /// Whether a limit has left out an alternative.
     has_cut: bool,
 }
 
+/// The alternatives of a choice that has been read.
+struct Allowed {
+    window: Window,
+    /// If its node has a list, it takes only the alternatives in that which fit.
+    list: Option<ListBudget>,
+}
+
+#[derive(Clone, Copy)]
+struct ListBudget {
+    node: NodeId,
+    /// What is left of the limit.
+    left: u64,
+}
+
 /// Where a cell stands in the value.
 #[derive(Clone, Copy)]
 struct Spot {
-    /// `NONE` for the root and for a pointer's object.
-    parent: u32,
+    /// [`NONE`] for the root and for a pointer's object.
+    parent: CellId,
+    /// Among the parent's children.
     position: u32,
-    /// The pointers' object or the arena's item that it lies in.
-    object: u32,
-    /// The nearest field around it in that object whose type a fact names, and the cell that has the field.
+    /// The pointer's object or the arena's item that it lies in.
+    object: CellId,
+    /// The nearest field around it in that object, of a type that a fact names.
     field: Option<Field>,
-    owner: u32,
+    /// The cell that has that field.
+    owner: CellId,
     /// Its place in the tight bounds, once it has been read.
     place: u32,
-    /// The depth that has been spent above it.
+    /// How much of a limit on depth is spent above it.
     depth: u32,
 }
 
-/// A set of alternatives. `mask` has a bit for each of the first 64.
+/// A link that has been decided.
 #[derive(Clone, Copy)]
-struct Window {
-    first: u64,
-    end: u64,
-    mask: u64,
-}
-
-impl Window {
-    const ALL: Window = Window::masked(u64::MAX);
-
-    const fn masked(mask: u64) -> Window {
-        Window {
-            first: 0,
-            end: u64::MAX,
-            mask,
-        }
-    }
-
-    fn range(first: u64, end: u64) -> Window {
-        Window {
-            first,
-            end,
-            mask: u64::MAX,
-        }
-    }
-
-    fn only(alternative: Option<u64>) -> Window {
-        alternative.map_or(Window::range(0, 0), |only| Window::range(only, only + 1))
-    }
-
-    fn and(self, other: Window) -> Window {
-        Window {
-            first: self.first.max(other.first),
-            end: self.end.min(other.end),
-            mask: self.mask & other.mask,
-        }
-    }
-
-    fn without(self, alternative: u64) -> Window {
-        Window {
-            mask: self.mask & !bit(alternative),
-            ..self
-        }
-    }
-
-    #[inline(always)]
-    fn from(&self, first: u64) -> Option<u64> {
-        let first = first.max(self.first);
-        let next = if first < 64 {
-            (self.mask & u64::MAX << first).trailing_zeros().into()
-        } else {
-            first
-        };
-        (next < self.end).then_some(next)
-    }
-
-    fn has(&self, alternative: u64) -> bool {
-        self.from(alternative) == Some(alternative)
-    }
-
-    /// The same set, starting and ending at members.
-    fn trimmed(mut self) -> Window {
-        let low = self.mask & bit(self.first).wrapping_neg() & bit(self.end).wrapping_sub(1);
-        if self.first < 64 {
-            self.first = low.trailing_zeros().into();
-        }
-        if self.end <= 64 {
-            self.end = (64 - low.leading_zeros()).into();
-        }
-        self
-    }
-}
-
-fn bit(alternative: u64) -> u64 {
-    if alternative < 64 {
-        1 << alternative
-    } else {
-        0
-    }
+struct Link {
+    cell: CellId,
+    /// `None` if it is null.
+    target: Option<CellId>,
 }
 
 impl Narrowing {
-    pub(super) fn new(space: &Space, shortcuts: Rc<Shortcuts>, is_enforced: bool) -> Narrowing {
+    /// `None` if the search can do without one.
+    pub(crate) fn if_needed(
+        space: &Space,
+        shortcuts: &Rc<Shortcuts>,
+        goal: &Goal,
+    ) -> Option<Narrowing> {
+        // Finding tight bounds needs to know where each cell stands, though it narrows nothing.
+        if !shortcuts.narrow_choices() && *goal != Goal::Bounds {
+            return None;
+        }
+
         let mut is_owner = vec![false; space.nodes.len()];
-        shortcuts
-            .facts
-            .iter()
-            .flat_map(|fact| fact.fields())
-            .for_each(|field| is_owner[field.owner as usize] = true);
+        for field in shortcuts.facts.iter().flat_map(|fact| fact.fields()) {
+            is_owner[field.owner as usize] = true;
+        }
         let list = |node| listed::within(space, node, shortcuts.limit?);
-        Narrowing {
-            lists: (0..space.nodes.len() as u32).map(list).collect(),
-            shortcuts,
-            is_enforced,
+
+        Some(Narrowing {
+            shortcuts: shortcuts.clone(),
+            is_enforced: *goal != Goal::Facts,
             is_owner,
-            spots: vec![Spot::alone(NONE)],
-            windows: Vec::new(),
+            lists: (0..space.nodes.len() as NodeId).map(list).collect(),
+            spots: vec![Spot::at_top_of(NONE)],
+            allowed: Vec::new(),
             given: None,
             wanted: None,
             has_cut: false,
-        }
+        })
     }
 
+    /// The first alternative from `first` on that the choice at a depth may take.
     #[inline(always)]
     pub(super) fn next(&self, depth: usize, first: u64) -> Option<u64> {
-        let (window, list) = &self.windows[depth];
-        let Some((Some(list), left)) = list.map(|(node, left)| (&self.lists[node], left)) else {
-            return window.from(first);
-        };
-        let later = list[list.partition_point(|each| each.0 < first)..].iter();
-        later
-            .filter(|each| each.1 <= left)
-            .map(|each| each.0)
-            .find(|&alternative| window.has(alternative))
+        let Allowed { window, list } = &self.allowed[depth];
+        if let Some(ListBudget { node, left }) = *list
+            && let Some(list) = &self.lists[node as usize]
+        {
+            let later = &list[list.partition_point(|entry| entry.alternative < first)..];
+            let fits = |entry: &&Measured| entry.measure <= left && window.has(entry.alternative);
+            return later.iter().find(fits).map(|entry| entry.alternative);
+        }
+        window.next_from(first)
     }
 
-    /// The next choice has no alternative from `end` on.
+    /// Says that the next choice has no alternative from `end` on.
     pub(super) fn end_at(&mut self, end: u64) {
         self.given = Some(Window::range(0, end));
     }
 
-    pub(super) fn note_object(&mut self, id: u32) {
-        self.note(id, Spot::alone(id));
+    /// Notes a pointer's new object.
+    pub(super) fn note_object(&mut self, id: CellId) {
+        self.note(id, Spot::at_top_of(id));
     }
 
-    fn note(&mut self, id: u32, spot: Spot) {
+    /// Notes the newest cell. The spots of cells that have been removed are dropped only here.
+    fn note(&mut self, id: CellId, spot: Spot) {
         self.spots.truncate(id as usize);
         self.spots.push(spot);
     }
 
     #[inline(always)]
-    fn spot(&self, id: u32) -> &Spot {
+    fn spot(&self, id: CellId) -> &Spot {
         &self.spots[id as usize]
+    }
+
+    /// Whether a cell is one of these fields, or lies in one.
+    #[inline(always)]
+    fn is_in(&self, id: CellId, fields: &[Field]) -> bool {
+        self.spot(id)
+            .field
+            .is_some_and(|field| fields.contains(&field))
     }
 }
 
 impl Spot {
-    fn alone(object: u32) -> Spot {
+    fn at_top_of(object: CellId) -> Spot {
         Spot {
             parent: NONE,
             position: 0,
@@ -203,94 +178,7 @@ impl Spot {
 }
 
 impl Candidate {
-    /// Notes where the children that a cell has just been given stand.
-    #[inline(never)]
-    pub(super) fn note_children(&mut self, parent: u32) {
-        let Some(narrowing) = &mut self.narrowing else {
-            return;
-        };
-        let (cell, above) = (&self.cells[parent as usize], *narrowing.spot(parent));
-        let node = self.space.node(cell.node);
-        let variant = match node {
-            Node::Sum { variants, .. } => variants[cell.alternative as usize].index,
-            _ => 0,
-        };
-        for (id, position) in cell.children.clone().zip(0..) {
-            let depth = above.depth + limits::cost(node, position);
-            let mut spot = Spot {
-                parent,
-                position,
-                place: NONE,
-                depth,
-                ..above
-            };
-            if self.plans[cell.node as usize].arena.is_some() {
-                (spot.object, spot.field) = (id, None);
-            } else if narrowing.is_owner[cell.node as usize] {
-                (spot.field, spot.owner) = (
-                    Some(Field {
-                        owner: cell.node,
-                        variant,
-                        position,
-                    }),
-                    parent,
-                );
-            }
-            narrowing.note(id, spot);
-        }
-    }
-
-    /// The first alternative of a new choice from `first` on, and the end of its alternatives.
-    #[inline(never)]
-    pub(super) fn open_window(
-        &mut self,
-        id: u32,
-        first: u64,
-        end: u64,
-    ) -> Result<(u64, u64), Impossible> {
-        let Some(mut narrowing) = self.narrowing.take() else {
-            return Ok((first, end));
-        };
-        let given = narrowing.given.take();
-        narrowing.wanted = given
-            .is_none()
-            .then(|| self.wanted_for(&narrowing, id))
-            .flatten();
-        let mut window = Window::range(0, if narrowing.wanted.is_some() { 0 } else { end });
-        window = window.and(given.unwrap_or(Window::ALL));
-        let mut list = None;
-        if narrowing.is_enforced {
-            for fact in &narrowing.shortcuts.facts {
-                window = window.and(self.fact_window(&narrowing, fact, id, false));
-            }
-            window = window
-                .and(self.tight_window(&mut narrowing, id))
-                .and(self.key_window(&narrowing, id));
-            let limited = window.and(self.limit_window(&narrowing, id));
-            narrowing.has_cut |= limited.end < window.end;
-            window = limited.trimmed();
-            let node = self.cells[id as usize].node as usize;
-            if let (Some(all), Some(left)) = (&narrowing.lists[node], self.left(&narrowing, id)) {
-                narrowing.has_cut |=
-                    (all.iter().filter(|each| each.1 <= left).count() as u64) < end;
-                list = Some((node, left));
-            }
-        }
-        narrowing.windows.truncate(self.frames.len());
-        narrowing.windows.push((window, list));
-        let first = narrowing.next(self.frames.len(), first);
-        self.narrowing = Some(narrowing);
-        first.map(|first| (first, window.end)).ok_or(Impossible)
-    }
-
-    fn decide_within(&mut self, id: u32, window: Window) -> Flow {
-        self.prepare(id)?;
-        self.narrowing
-            .iter_mut()
-            .for_each(|narrowing| narrowing.given = Some(window));
-        self.push(id, 0)
-    }
-
+    /// Whether a limit has left out some value.
     pub(crate) fn has_cut(&self) -> bool {
         self.narrowing
             .as_ref()
@@ -299,41 +187,147 @@ impl Candidate {
 
     /// The first alternative that the choice at a depth may take.
     pub(crate) fn first_alternative(&self, depth: usize) -> u64 {
-        self.narrowing
-            .as_ref()
-            .map_or(0, |narrowing| narrowing.windows[depth].0.first)
+        match &self.narrowing {
+            Some(narrowing) => narrowing.allowed[depth].window.first,
+            None => 0,
+        }
     }
 
-    /// The number of a link's alternatives that are null.
-    fn nulls(&self, id: u32) -> u64 {
+    /// Notes where the children that a cell has just been given stand.
+    #[inline(never)]
+    pub(super) fn note_children(&mut self, parent: CellId) {
+        let Some(narrowing) = &mut self.narrowing else {
+            return;
+        };
+        let cell = &self.cells[parent as usize];
+        let above = *narrowing.spot(parent);
+        let node = self.space.node(cell.node);
+        let variant = match node {
+            Node::Sum { variants, .. } => variants[cell.alternative as usize].index,
+            _ => 0,
+        };
+
+        for (id, position) in cell.children.clone().zip(0..) {
+            let depth = above.depth + limits::depth_cost(node, position);
+            let mut spot = Spot {
+                parent,
+                position,
+                place: NONE,
+                depth,
+                ..above
+            };
+            if self.plans[cell.node as usize].arena.is_some() {
+                spot.object = id;
+                spot.field = None;
+            } else if narrowing.is_owner[cell.node as usize] {
+                spot.field = Some(Field {
+                    owner: cell.node,
+                    variant,
+                    position,
+                });
+                spot.owner = parent;
+            }
+            narrowing.note(id, spot);
+        }
+    }
+
+    /// Works out what a new choice is allowed, and cuts a range of its alternatives down to that.
+    ///
+    /// This also fails if the choice is a field that has to be computed first. The read then
+    /// returns to `run`, which calls the user's function and tries again.
+    #[inline(never)]
+    pub(super) fn open_window(
+        &mut self,
+        id: CellId,
+        alternatives: Range<u64>,
+    ) -> Result<Range<u64>, Impossible> {
+        let Some(mut narrowing) = self.narrowing.take() else {
+            return Ok(alternatives);
+        };
+
+        let given = narrowing.given.take();
+        narrowing.wanted = match given {
+            Some(_) => None,
+            None => self.wanted_for(&narrowing, id),
+        };
+        let end = if narrowing.wanted.is_some() {
+            0
+        } else {
+            alternatives.end
+        };
+        let mut window = Window::range(0, end).and(given.unwrap_or(Window::ALL));
+
+        let mut list = None;
+        if narrowing.is_enforced {
+            window = self.enforce(&mut narrowing, id, window);
+            list = self.list_budget(&mut narrowing, id, alternatives.end);
+        }
+
+        let depth = self.frames.len();
+        narrowing.allowed.truncate(depth);
+        narrowing.allowed.push(Allowed { window, list });
+        let first = narrowing.next(depth, alternatives.start);
+        self.narrowing = Some(narrowing);
+        Ok(first.ok_or(Impossible)?..window.end)
+    }
+
+    /// What all the shortcuts leave of a window.
+    #[inline(always)]
+    fn enforce(&self, narrowing: &mut Narrowing, id: CellId, mut window: Window) -> Window {
+        for fact in &narrowing.shortcuts.facts {
+            window = window.and(self.fact_window(narrowing, fact, id, facts::Stage::Partial));
+        }
+        window = window.and(self.tight_window(narrowing, id));
+        window = window.and(self.key_window(narrowing, id));
+
+        let limited = window.and(self.limit_window(narrowing, id));
+        narrowing.has_cut |= limited.end < window.end;
+        limited.trimmed()
+    }
+
+    /// What the limit leaves for a string or a set that has this many alternatives.
+    #[inline(always)]
+    fn list_budget(
+        &self,
+        narrowing: &mut Narrowing,
+        id: CellId,
+        alternatives: u64,
+    ) -> Option<ListBudget> {
+        let node = self.cells[id as usize].node;
+        let list = narrowing.lists[node as usize].as_ref()?;
+        let left = self.left_of_limit(narrowing, id)?;
+
+        let fitting = list.iter().filter(|entry| entry.measure <= left).count();
+        narrowing.has_cut |= (fitting as u64) < alternatives;
+        Some(ListBudget { node, left })
+    }
+
+    /// Makes a cell's choice, among these alternatives only.
+    fn decide_within(&mut self, id: CellId, window: Window) -> Flow {
+        self.prepare(id)?;
+        if let Some(narrowing) = &mut self.narrowing {
+            narrowing.given = Some(window);
+        }
+        self.push(id, 0)
+    }
+
+    /// The number of a link's alternatives that are null. They come first.
+    fn nulls(&self, link: CellId) -> u64 {
+        self.domain_size(link)
+    }
+
+    /// The number of a scalar's alternatives.
+    fn domain_size(&self, id: CellId) -> u64 {
         self.plans[self.cells[id as usize].node as usize].alternatives
     }
 
-    /// The links that have been decided, each with the object that it leads to.
-    fn links(&self) -> impl Iterator<Item = (u32, Option<u32>)> {
-        let decided = self
-            .frames
-            .iter()
-            .map(|frame| (frame.cell, &self.cells[frame.cell as usize]));
-        decided
-            .filter(|(_, cell)| cell.class.is_link())
-            .map(|(id, cell)| (id, cell.children.clone().next()))
-    }
-}
-
-#[test]
-fn a_trimmed_window_has_the_same_members_and_ends_at_them() {
-    let mut rng = crate::rng::Rng(1);
-    for _ in 0..2000 {
-        let window = Window {
-            first: rng.below(70),
-            end: rng.below(70),
-            mask: rng.bits() & rng.bits() & rng.bits(),
-        };
-        let members =
-            |window: Window| Vec::from_iter((0..80).filter(|&alternative| window.has(alternative)));
-        let (all, trimmed) = (members(window), window.trimmed());
-        assert_eq!(members(trimmed), all);
-        assert!(all.is_empty() || (trimmed.first, trimmed.end) == (all[0], all[all.len() - 1] + 1));
+    fn decided_links(&self) -> impl Iterator<Item = Link> {
+        self.frames.iter().filter_map(|frame| {
+            let cell = &self.cells[frame.cell as usize];
+            cell.role.is_link().then(|| Link {
+                cell: frame.cell,
+                target: cell.target(),
+            })
+        })
     }
 }

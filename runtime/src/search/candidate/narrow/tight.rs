@@ -1,114 +1,143 @@
-//! Notes the alternatives that valid structures take at each place, and holds a search to those.
+//! Tight bounds: notes the alternatives that valid structures take at each *place*, and holds a
+//! search to those.
 //!
-//! A place is known by its path from the root. A path passes through a link only if no object holds that link, or
-//! if it is declared to be part of a tree. So no place depends on the order in which a checker reads.
+//! In every valid red-black tree, `root.colour` is black. One search finds such things out, and
+//! later searches then never try red there.
+//!
+//! A place is known by its path from the root. A path passes through a link only if no object holds
+//! that link, or if it is declared to be part of a tree. So no place depends on the order in which
+//! a checker reads.
 
-use super::{Narrowing, Window, bit};
-use crate::search::candidate::plan::Class;
-use crate::search::candidate::{Candidate, NONE};
+use super::window::{Window, bit};
+use super::{Link, Narrowing};
+use crate::search::candidate::plan::Role;
+use crate::search::candidate::{Candidate, CellId, NONE, ROOT};
 use crate::shortcuts::{Fact, TightBounds};
 use crate::space::Node;
 
+/// A cell that [`Candidate::widen`] has still to visit.
+struct Visit {
+    cell: CellId,
+    place: u32,
+    depth: usize,
+}
+
 impl Narrowing {
-    fn is_on_path(&self, link: u32) -> bool {
-        let holds_it =
+    /// Whether a path may pass through a link.
+    fn is_on_path(&self, link: CellId) -> bool {
+        let is_its_tree =
             |fact: &Fact| matches!(fact, Fact::Tree { links } if self.is_in(link, links));
-        self.spot(link).object == NONE || self.shortcuts.facts.iter().any(holds_it)
+        self.spot(link).object == NONE || self.shortcuts.facts.iter().any(is_its_tree)
     }
 }
 
 impl Candidate {
-    pub(super) fn tight_window(&self, narrowing: &mut Narrowing, id: u32) -> Window {
+    /// Widens the bounds to hold every value that agrees with the choices read so far.
+    pub(crate) fn widen(&self, bounds: &mut TightBounds) {
+        let Some(narrowing) = &self.narrowing else {
+            return;
+        };
+        bounds.ensure_root();
+
+        let mut stack = vec![Visit {
+            cell: ROOT,
+            place: TightBounds::ROOT,
+            depth: 0,
+        }];
+        while let Some(visit) = stack.pop() {
+            let id = visit.cell;
+            let cell = &self.cells[id as usize];
+            let place = &mut bounds.places[visit.place as usize];
+
+            let is_cyclic = visit.depth > self.cells.len();
+            place.is_free |= cell.is_undecided || is_cyclic;
+            if cell.role.is_link() {
+                // One bit stands for all of a link's objects.
+                place.taken |= bit(cell.alternative.min(self.nulls(id)));
+            } else if cell.role != Role::Product {
+                place.taken |= bit(cell.alternative);
+            }
+            if place.is_free || (cell.role.is_link() && !narrowing.is_on_path(id)) {
+                continue;
+            }
+
+            // An arena's items are reached through links, but for a pinned first one.
+            let paths = match self.plans[cell.node as usize].arena {
+                Some(_) => u32::from(self.is_pinned_arena(id)),
+                None => u32::MAX,
+            };
+            for (child, position) in cell.children.clone().zip(0..paths) {
+                let place = bounds.enter(visit.place, self.key_below(id, position));
+                stack.push(Visit {
+                    cell: child,
+                    place,
+                    depth: visit.depth + 1,
+                });
+            }
+        }
+    }
+
+    /// The alternatives that the bounds allow a choice. Its place is noted, for the choices below.
+    pub(super) fn tight_window(&self, narrowing: &mut Narrowing, id: CellId) -> Window {
         let Some(bounds) = &narrowing.shortcuts.bounds else {
             return Window::ALL;
         };
         let place = self.place_of(narrowing, bounds, id);
         let taken = place.map_or(u64::MAX, |place| bounds.places[place as usize].taken);
         narrowing.spots[id as usize].place = place.unwrap_or(NONE);
-        match (self.cells[id as usize].class.is_link(), self.nulls(id)) {
-            (false, _) => Window::masked(taken),
-            (true, nulls) if taken & bit(nulls) == 0 => {
-                Window::range(0, nulls).and(Window::masked(taken))
-            }
-            (true, nulls) => Window::masked(taken | u64::MAX << nulls),
+
+        if !self.cells[id as usize].role.is_link() {
+            return Window::masked(taken);
+        }
+        let nulls = self.nulls(id);
+        if taken & bit(nulls) == 0 {
+            Window::range(0, nulls).and(Window::masked(taken))
+        } else {
+            Window::masked(taken | u64::MAX << nulls)
         }
     }
 
-    fn place_of(&self, narrowing: &Narrowing, bounds: &TightBounds, id: u32) -> Option<u32> {
+    /// `None` if the cell is not bounded.
+    fn place_of(&self, narrowing: &Narrowing, bounds: &TightBounds, id: CellId) -> Option<u32> {
+        if id == ROOT {
+            let root = bounds.places.first()?;
+            return (!root.is_free).then_some(TightBounds::ROOT);
+        }
+
         let spot = narrowing.spot(id);
-        let (above, key) = match (id, spot.parent) {
-            (0, _) => {
-                return bounds
-                    .places
-                    .first()
-                    .filter(|root| !root.is_free)
-                    .map(|_| 0);
-            }
-            (_, parent) if spot.object == id && !(spot.position == 0 && self.is_pinned(parent)) => {
-                let is_way_in =
-                    |&(link, target): &_| target == Some(id) && narrowing.is_on_path(link);
-                (self.links().find(is_way_in)?.0, 0)
-            }
-            (_, parent) => (parent, self.key_below(parent, spot.position)),
+        let is_behind_link =
+            spot.object == id && !(spot.position == 0 && self.is_pinned_arena(spot.parent));
+        let (above, key) = if is_behind_link {
+            let is_way_in =
+                |link: &Link| link.target == Some(id) && narrowing.is_on_path(link.cell);
+            (self.decided_links().find(is_way_in)?.cell, 0)
+        } else {
+            (spot.parent, self.key_below(spot.parent, spot.position))
         };
-        let above = match self.cells[above as usize].class {
-            Class::Product => self.place_of(narrowing, bounds, above)?,
+
+        // A choice had its place noted when it was read. A product is never read as one.
+        let place_above = match self.cells[above as usize].role {
+            Role::Product => self.place_of(narrowing, bounds, above)?,
             _ => narrowing.spot(above).place,
         };
-        bounds.below(above, key)
+        bounds.below(place_above, key)
     }
 
-    fn is_pinned(&self, id: u32) -> bool {
-        let arena = self
-            .cells
-            .get(id as usize)
-            .and_then(|cell| self.plans[cell.node as usize].arena);
+    fn is_pinned_arena(&self, id: CellId) -> bool {
+        let Some(cell) = self.cells.get(id as usize) else {
+            return false;
+        };
+        let arena = self.plans[cell.node as usize].arena;
         arena.is_some_and(|arena| self.space.arenas[arena as usize].is_pinned)
     }
 
-    /// The fields of two variants are different places.
-    fn key_below(&self, parent: u32, position: u32) -> u64 {
+    /// The step from a cell's place to a child's. The fields of two variants are different places.
+    fn key_below(&self, parent: CellId, position: u32) -> u64 {
         let cell = &self.cells[parent as usize];
-        let variant = if let Node::Sum { .. } = self.space.node(cell.node) {
-            cell.alternative
-        } else {
-            0
+        let variant = match self.space.node(cell.node) {
+            Node::Sum { .. } => cell.alternative,
+            _ => 0,
         };
         variant << 32 | u64::from(position)
-    }
-
-    /// Widens the bounds to hold every value that agrees with the choices read so far.
-    pub(crate) fn widen(&self, bounds: &mut TightBounds) {
-        let Some(narrowing) = &self.narrowing else {
-            return;
-        };
-        bounds
-            .places
-            .resize(bounds.places.len().max(1), Default::default());
-        let mut stack = vec![(0, 0, 0)];
-        while let Some((id, place, depth)) = stack.pop() {
-            let (cell, own) = (&self.cells[id as usize], &mut bounds.places[place as usize]);
-            own.is_free |= cell.is_undecided || depth > self.cells.len();
-            if cell.class != Class::Product {
-                let is_link = cell.class.is_link();
-                own.taken |= bit(if is_link {
-                    cell.alternative.min(self.nulls(id))
-                } else {
-                    cell.alternative
-                });
-            }
-            let paths = match self.plans[cell.node as usize].arena {
-                _ if own.is_free || (cell.class.is_link() && !narrowing.is_on_path(id)) => 0,
-                Some(_) => u32::from(self.is_pinned(id)),
-                None => u32::MAX,
-            };
-            for (child, position) in cell.children.clone().zip(0..paths) {
-                stack.push((
-                    child,
-                    bounds.enter(place, self.key_below(id, position)),
-                    depth + 1,
-                ));
-            }
-        }
     }
 }

@@ -1,10 +1,12 @@
-//! The probes that stand around an expression.
+//! The probes that stand around an expression. The worker and a crate's own tests share them.
 //!
-//! A decision with two outcomes has the numbers `n` (true, or one more round) and `n + 1`.
+//! A decision with two outcomes has two numbers: `first` for true, or for one more round, and
+//! `first + 1` for the other way.
 
-use crate::probe::took;
+use super::took;
 use std::ops::ControlFlow;
 
+/// Records the value of a condition.
 #[inline(always)]
 pub fn branch(first: u32, condition: bool) -> bool {
     took(first + u32::from(!condition));
@@ -21,20 +23,28 @@ pub fn attempt<T: Attempt>(first: u32, value: T) -> T {
 /// Records each choice of a `for` loop to go round again.
 #[inline(always)]
 pub fn rounds<I: IntoIterator>(first: u32, items: I) -> Rounds<I::IntoIter> {
-    Rounds(first, items.into_iter())
+    Rounds {
+        first,
+        items: items.into_iter(),
+    }
 }
 
-pub struct Rounds<I>(u32, I);
+/// The iterator that [`rounds`] gives.
+pub struct Rounds<I> {
+    first: u32,
+    items: I,
+}
 
 impl<I: Iterator> Iterator for Rounds<I> {
     type Item = I::Item;
 
     #[inline(always)]
     fn next(&mut self) -> Option<I::Item> {
-        attempt(self.0, self.1.next())
+        attempt(self.first, self.items.next())
     }
 }
 
+/// A type that `?` works on.
 pub trait Attempt {
     fn goes_on(&self) -> bool;
 }
