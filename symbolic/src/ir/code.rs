@@ -1,26 +1,46 @@
-//! What a function is compiled to: instructions on scalars. Structs and vectors take a register for each of theirs.
+//! What a function is compiled to: a few kinds of instruction, each on scalars in registers.
 
-use crate::term::Op;
+use crate::term::{Op, Signedness};
+use std::ops::Range;
 
 #[derive(Default)]
 pub(crate) struct Code {
+    /// Every block ends in a `Trap`, so a run never passes the end.
     pub(crate) instructions: Vec<Instruction>,
     pub(crate) constants: Vec<u128>,
-    /// Where each block starts.
+    /// The position of each block's first instruction.
     pub(crate) blocks: Vec<u32>,
-    /// The parameters are the first.
+    /// How many registers a call needs. The parameters are the first.
     pub(crate) registers: u32,
 }
 
-/// A register, or with the highest bit a position among the constants.
+/// The number of a register, or with the highest bit set a position in [`Code::constants`].
 #[derive(Clone, Copy)]
-pub(crate) struct Operand(pub(crate) u32);
+pub(crate) struct Operand(u32);
 
-impl Operand {
-    pub(crate) const CONSTANT: u32 = 1 << 31;
+/// Neighbouring registers, which hold the scalars of one value.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Registers {
+    pub(crate) first: u32,
+    pub(crate) count: u32,
 }
 
-/// `to` is a register, and `width` that of the operands.
+/// The width of an operand, and that of the result.
+#[derive(Clone, Copy)]
+pub(crate) struct Widths {
+    pub(crate) from: u8,
+    pub(crate) to: u8,
+}
+
+/// A pointer is kept concrete where a number would become a choice among terms, since every access
+/// through such a choice would have to fix it again.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scalar {
+    Number,
+    Pointer,
+}
+
+/// `to` is the register of the result, and `width` is that of the operands.
 pub(crate) enum Instruction {
     Move {
         to: u32,
@@ -36,26 +56,27 @@ pub(crate) enum Instruction {
     Select {
         to: u32,
         width: u8,
-        is_pointer: bool,
+        scalar: Scalar,
         condition: Operand,
         a: Operand,
         b: Operand,
     },
+    /// Widens or truncates.
     Resize {
         to: u32,
-        width: u8,
-        result: u8,
-        is_signed: bool,
+        widths: Widths,
+        signedness: Signedness,
         a: Operand,
     },
+    /// An operation with one operand has it twice.
     Float {
         to: u32,
-        op: Float,
-        width: u8,
-        result: u8,
+        op: FloatOp,
+        widths: Widths,
         a: Operand,
         b: Operand,
     },
+    /// Makes a block on the stack.
     Allocate {
         to: u32,
         size: u32,
@@ -64,7 +85,7 @@ pub(crate) enum Instruction {
     Load {
         to: u32,
         width: u8,
-        is_pointer: bool,
+        scalar: Scalar,
         address: Operand,
     },
     Store {
@@ -84,26 +105,70 @@ pub(crate) enum Instruction {
     Return(Box<[Operand]>),
     /// The program has broken a rule of the language, or aborts.
     Trap,
+    /// Stands for IR that could not be read, and names it.
     Unsupported(Box<str>),
 }
 
 pub(crate) struct Call {
-    /// The first register of the result, and their number.
-    pub(crate) to: (u32, u32),
+    pub(crate) result: Registers,
+    /// The address of the function.
     pub(crate) callee: Operand,
     pub(crate) arguments: Vec<Operand>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Float {
+pub(crate) enum FloatOp {
     Arithmetic(fn(f64, f64) -> f64),
-    /// A bit for each of equal, greater, less and unordered, under which it holds.
+    /// From the lowest bit up: whether it holds of equal, greater, less and unordered operands.
     Compare(u8),
-    /// It saturates.
-    ToInteger {
-        is_signed: bool,
-    },
-    FromInteger {
-        is_signed: bool,
-    },
+    /// It saturates, as `as` does.
+    ToInteger(Signedness),
+    FromInteger(Signedness),
+}
+
+impl Operand {
+    const CONSTANT: u32 = 1 << 31;
+
+    pub(super) fn register(number: u32) -> Operand {
+        Operand(number)
+    }
+
+    pub(super) fn constant(position: usize) -> Operand {
+        Operand(Operand::CONSTANT | position as u32)
+    }
+
+    /// Its position among the constants, if it is one.
+    #[inline]
+    pub(crate) fn as_constant(self) -> Option<usize> {
+        self.0
+            .checked_sub(Operand::CONSTANT)
+            .map(|position| position as usize)
+    }
+
+    /// The number of its register. It must be no constant.
+    #[inline]
+    pub(crate) fn number(self) -> u32 {
+        self.0
+    }
+}
+
+impl Registers {
+    #[inline]
+    pub(crate) fn numbers(self) -> Range<u32> {
+        self.first..self.first + self.count
+    }
+
+    pub(super) fn operands(self) -> Vec<Operand> {
+        self.numbers().map(Operand::register).collect()
+    }
+}
+
+impl Widths {
+    pub(crate) fn new(from: u8, to: u8) -> Widths {
+        Widths { from, to }
+    }
+
+    pub(super) fn same(width: u8) -> Widths {
+        Widths::new(width, width)
+    }
 }

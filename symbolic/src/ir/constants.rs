@@ -1,21 +1,18 @@
-//! Constants, and the globals that they name.
+//! Evaluates constants, and lays out in memory the globals that they name.
 
-use super::tokens::Tokens;
-use super::types::{DEEPEST, Type, starts_type};
-use super::{Module, Parsed};
+use super::tokens::{Parsed, Tokens};
+use super::types::{Type, starts_type};
+use super::{FUNCTION_SPACING, Module};
 use crate::memory::{Memory, Region};
-use crate::term::{Op, mask, signed};
+use crate::term::{mask, signed};
 
-/// A chain of globals that name each other is no longer.
-const LONGEST_CHAIN: u32 = 16 * DEEPEST;
-const WORDS: [&str; 16] = [
-    "true",
-    "false",
-    "null",
-    "undef",
-    "poison",
-    "zeroinitializer",
-    "splat",
+/// Constants nest no deeper, counting the globals that they lead through.
+const DEEPEST: u32 = 1024;
+/// The alignment of a global that states none.
+const DEFAULT_ALIGN: usize = 16;
+
+/// The operators of constant expressions.
+const OPERATORS: [&str; 8] = [
     "getelementptr",
     "inttoptr",
     "ptrtoint",
@@ -24,202 +21,238 @@ const WORDS: [&str; 16] = [
     "add",
     "sub",
     "xor",
+];
+/// The other words that a value can start with.
+const WORDS: [&str; 8] = [
+    "true",
+    "false",
+    "null",
+    "undef",
+    "poison",
+    "zeroinitializer",
+    "splat",
     "asm",
 ];
 
+/// Whether the attributes before a value end at this token.
 pub(super) fn starts_value(token: &str) -> bool {
     token.starts_with(|c: char| c.is_ascii_digit() || "%@-{[<,)".contains(c))
         || token.starts_with("c\"")
         || WORDS.contains(&token)
+        || OPERATORS.contains(&token)
 }
 
-impl<'a> Module<'a> {
-    /// Of a function or a global, which is laid out if it has not been.
-    pub(super) fn address(
-        &mut self,
-        name: &'a str,
-        memory: &mut Memory,
-        depth: u32,
-    ) -> Parsed<u64> {
-        if let Some(&number) = self.numbers.get(name) {
-            return Ok(Region::Functions.address(16 * number));
-        }
-        if !self.addresses.contains_key(name) {
-            let address = self.lay_out(name, memory, depth);
-            self.addresses.insert(name, address);
-        }
-        self.addresses[name].clone()
-    }
+/// Each method takes the `depth` at which it is nested, which ends circles of aliases.
+pub(super) struct Evaluator<'a, 'b> {
+    pub(super) module: &'b mut Module<'a>,
+    pub(super) memory: &'b mut Memory,
+}
 
-    fn lay_out(&mut self, name: &'a str, memory: &mut Memory, depth: u32) -> Parsed<u64> {
-        let text = *self.globals.get(name).ok_or(name)?;
-        let mut tokens = Tokens::new(text);
-        tokens.skip_until(|token| ["global", "constant", "alias"].contains(&token));
-        if tokens.take() == "alias" {
-            tokens.skip_until(|token| token.starts_with('@'));
-            return Ok(self.scalar(&Type::Pointer, &mut tokens, memory, depth + 1)? as u64);
-        }
-        // A weak symbol that nothing defines is null.
-        if text.starts_with("extern") {
-            return if text.starts_with("extern_weak") {
-                Ok(0)
-            } else {
-                Err(format!("the foreign variable {name}"))
-            };
-        }
-        let ty = self.ty(&mut tokens, 0)?;
-        let align = text
-            .rsplit_once(", align ")
-            .and_then(|(_, rest)| Tokens::new(rest).number().ok());
-        let address = memory
-            .allocate(Region::Globals, ty.size(), align.unwrap_or(16))
-            .ok_or("a very large global")?;
-        self.addresses.insert(name, Ok(address));
-        let mut bytes = vec![0; ty.size()];
-        self.write(&ty, &mut tokens, &mut bytes, memory, depth + 1)?;
-        Ok(memory
-            .initialise(address, &bytes)
-            .map(|()| address)
-            .ok_or(name)?)
-    }
+/// A scalar that was written with its type, as in `i64 8`.
+struct Argument {
+    bits: u128,
+    width: u8,
+}
 
-    /// Writes a constant as it lies in memory, over zeros.
+impl<'a> Evaluator<'a, '_> {
+    /// Writes a constant as it lies in memory. `out` holds zeros, and has room for the type.
     pub(super) fn write(
         &mut self,
         ty: &Type,
         tokens: &mut Tokens<'a>,
         out: &mut [u8],
-        memory: &mut Memory,
         depth: u32,
     ) -> Parsed<()> {
-        if matches!(ty, Type::Integer(_) | Type::Float(_) | Type::Pointer) {
-            let bytes = self.scalar(ty, tokens, memory, depth)?.to_le_bytes();
+        if ty.scalar_width().is_some() {
+            let bytes = self.scalar(ty, tokens, depth)?.to_le_bytes();
             out[..ty.size()].copy_from_slice(&bytes[..ty.size()]);
             return Ok(());
         }
-        let (token, mut position) = (tokens.take(), 0);
-        let mut part = |tokens: &mut Tokens<'a>| {
-            let (own, offset) = (self.ty(tokens, 0)?, ty.offset(position));
-            let own = ty
-                .part(position)
-                .filter(|part| **part == own)
-                .ok_or("a constant of another type")?;
+
+        let mut position = 0;
+        let mut next_part = |tokens: &mut Tokens<'a>| {
+            let part = self.module.types.parse(tokens)?;
+            if ty.part(position) != Some(&part) {
+                return Err("a constant of another type".into());
+            }
+            let offset = ty.offset(position);
             position += 1;
-            self.write(own, tokens, &mut out[offset..], memory, depth + 1)
+            self.write(&part, tokens, &mut out[offset..], depth + 1)
         };
-        match (token, ty) {
+
+        match (tokens.take(), ty) {
             ("zeroinitializer" | "undef" | "poison", _) => Ok(()),
+            // `splat (i8 1)` gives one value for every lane, so that is read again and again.
             ("splat", Type::Array { len, .. }) => {
                 tokens.expect("(")?;
-                (1..*len).try_for_each(|_| part(&mut tokens.clone()))?;
-                tokens.list(")", part).map(drop)
+                for _ in 1..*len {
+                    next_part(&mut tokens.clone())?;
+                }
+                tokens.list(")", next_part).map(drop)
             }
-            ("<", Type::Struct { .. }) => tokens
-                .expect("{")
-                .and_then(|()| tokens.list("}", part))
-                .and_then(|_| tokens.expect(">")),
-            ("{", _) => tokens.list("}", part).map(drop),
-            ("[", _) => tokens.list("]", part).map(drop),
-            ("<", _) => tokens.list(">", part).map(drop),
-            _ => {
-                let bytes = unescaped(
-                    token
-                        .strip_prefix("c\"")
-                        .and_then(|rest| rest.strip_suffix('"'))
-                        .ok_or(token)?,
-                );
-                out.get_mut(..bytes.len())
-                    .map(|out| out.copy_from_slice(&bytes))
-                    .ok_or("a long string".into())
+            ("<", Type::Struct { .. }) => {
+                tokens.expect("{")?;
+                tokens.list("}", next_part)?;
+                tokens.expect(">")
+            }
+            ("{", _) => tokens.list("}", next_part).map(drop),
+            ("[", _) => tokens.list("]", next_part).map(drop),
+            ("<", _) => tokens.list(">", next_part).map(drop),
+            (token, _) => {
+                let bytes = string(token).ok_or(token)?;
+                let out = out.get_mut(..bytes.len()).ok_or("a long string")?;
+                out.copy_from_slice(&bytes);
+                Ok(())
             }
         }
     }
 
-    pub(super) fn scalar(
-        &mut self,
-        ty: &Type,
-        tokens: &mut Tokens<'a>,
-        memory: &mut Memory,
-        depth: u32,
-    ) -> Parsed<u128> {
-        let (token, width) = (tokens.take(), ty.width()?);
-        let mut typed = |module: &mut Self, tokens: &mut Tokens<'a>| {
-            tokens.eat(",");
-            let ty = module.ty(tokens, 0)?;
-            Ok::<_, String>((module.scalar(&ty, tokens, memory, depth + 1)?, ty.width()?))
-        };
+    fn scalar(&mut self, ty: &Type, tokens: &mut Tokens<'a>, depth: u32) -> Parsed<u128> {
+        let token = tokens.take();
+        let width = ty.width()?;
+        if depth > DEEPEST {
+            return Err("a deeply nested constant".into());
+        }
+
         let bits = match token {
-            _ if depth > LONGEST_CHAIN => return Err("a deeply nested constant".into()),
             "true" => 1,
             "false" | "null" | "undef" | "poison" | "zeroinitializer" => 0,
-            "getelementptr" | "inttoptr" | "ptrtoint" | "bitcast" | "trunc" | "add" | "sub"
-            | "xor" => {
-                while !starts_type(tokens.peek()) && !tokens.take().is_empty() {}
-                let item = if token == "getelementptr" {
-                    Some(self.ty(tokens, 0)?)
-                } else {
-                    None
-                };
-                let (first, _) = typed(self, tokens)?;
-                let bits = match (token, item) {
-                    (_, Some(item)) => {
-                        let (index, width) = typed(self, tokens)?;
-                        let (mut address, mut ty) = (
-                            first.wrapping_add(
-                                signed(index, width).wrapping_mul(item.size() as i128) as u128,
-                            ),
-                            &item,
-                        );
-                        while tokens.peek() == "," {
-                            let position = typed(self, tokens)?.0 as usize;
-                            let part = ty.part(position).ok_or(token)?;
-                            (address, ty) =
-                                (address.wrapping_add(ty.offset(position) as u128), part);
-                        }
-                        address
-                    }
-                    ("add", _) => Op::Add.apply(width, first, typed(self, tokens)?.0),
-                    ("sub", _) => Op::Sub.apply(width, first, typed(self, tokens)?.0),
-                    ("xor", _) => first ^ typed(self, tokens)?.0,
-                    _ => tokens
-                        .expect("to")
-                        .and_then(|()| self.ty(tokens, 0))
-                        .map(|_| first)?,
-                };
-                tokens.expect(")").map(|()| bits)?
-            }
-            _ if let Some(name) = token.strip_prefix('@') => {
-                self.address(name, memory, depth + 1)?.into()
-            }
-            _ if let Type::Float(_) = ty => {
-                let exact = token
-                    .strip_prefix("0x")
-                    .and_then(|digits| u64::from_str_radix(digits, 16).ok())
-                    .map(f64::from_bits);
-                let value = exact.or(token.parse().ok()).ok_or(token)?;
-                if width == 32 {
-                    (value as f32).to_bits().into()
-                } else {
-                    value.to_bits().into()
-                }
-            }
+            _ if OPERATORS.contains(&token) => self.expression(token, tokens, depth)?,
+            _ if let Some(name) = token.strip_prefix('@') => self.address(name, depth + 1)?.into(),
+            _ if matches!(ty, Type::Float(_)) => float(token, width).ok_or(token)?,
             _ => token.parse::<i128>().map_err(|_| token)? as u128,
         };
         Ok(bits & mask(width))
     }
+
+    /// What follows an operator, such as `(ptr @TABLE to i64)`.
+    fn expression(&mut self, operator: &str, tokens: &mut Tokens<'a>, depth: u32) -> Parsed<u128> {
+        // This passes the flags and the opening bracket.
+        while !starts_type(tokens.peek()) && !tokens.take().is_empty() {}
+
+        let bits = if operator == "getelementptr" {
+            self.element_address(tokens, depth)?
+        } else {
+            let first = self.argument(tokens, depth)?.bits;
+            match operator {
+                "add" => first.wrapping_add(self.argument(tokens, depth)?.bits),
+                "sub" => first.wrapping_sub(self.argument(tokens, depth)?.bits),
+                "xor" => first ^ self.argument(tokens, depth)?.bits,
+                _ => {
+                    tokens.expect("to")?;
+                    self.module.types.parse(tokens)?;
+                    first
+                }
+            }
+        };
+
+        tokens.expect(")")?;
+        Ok(bits)
+    }
+
+    /// The first index counts whole items from a base, and each later one goes into a part.
+    fn element_address(&mut self, tokens: &mut Tokens<'a>, depth: u32) -> Parsed<u128> {
+        let item = self.module.types.parse(tokens)?;
+        let base = self.argument(tokens, depth)?.bits;
+        let index = self.argument(tokens, depth)?;
+        let distance = signed(index.bits, index.width).wrapping_mul(item.size() as i128);
+
+        let mut address = base.wrapping_add_signed(distance);
+        let mut ty = &item;
+        while tokens.peek() == "," {
+            let position = self.argument(tokens, depth)?.bits as usize;
+            let part = ty.part(position).ok_or("getelementptr")?;
+            address = address.wrapping_add(ty.offset(position) as u128);
+            ty = part;
+        }
+        Ok(address)
+    }
+
+    fn argument(&mut self, tokens: &mut Tokens<'a>, depth: u32) -> Parsed<Argument> {
+        tokens.eat(",");
+        let ty = self.module.types.parse(tokens)?;
+        let bits = self.scalar(&ty, tokens, depth + 1)?;
+        Ok(Argument {
+            bits,
+            width: ty.width()?,
+        })
+    }
+
+    /// The address of a function or of a global, which is laid out if it has not been.
+    fn address(&mut self, name: &'a str, depth: u32) -> Parsed<u64> {
+        if let Some(&number) = self.module.function_numbers.get(name) {
+            return Ok(Region::Functions.address(FUNCTION_SPACING * number));
+        }
+        if let Some(address) = self.module.addresses.get(name) {
+            return address.clone();
+        }
+
+        let address = self.lay_out(name, depth);
+        self.module.addresses.insert(name, address.clone());
+        address
+    }
+
+    fn lay_out(&mut self, name: &'a str, depth: u32) -> Parsed<u64> {
+        let text = *self.module.globals.get(name).ok_or(name)?;
+        let mut tokens = Tokens::new(text);
+        tokens.skip_until(|token| ["global", "constant", "alias"].contains(&token));
+        if tokens.take() == "alias" {
+            tokens.skip_until(|token| token.starts_with('@'));
+            return Ok(self.scalar(&Type::Pointer, &mut tokens, depth + 1)? as u64);
+        }
+        // A weak symbol that nothing defines is null.
+        if text.starts_with("extern_weak") {
+            return Ok(0);
+        }
+        if text.starts_with("extern") {
+            return Err(format!("the foreign variable {name}").into());
+        }
+
+        let ty = self.module.types.parse(&mut tokens)?;
+        let align = stated_align(text).unwrap_or(DEFAULT_ALIGN);
+        let address = self.memory.allocate(Region::Globals, ty.size(), align);
+        let address = address.ok_or("a very large global")?;
+
+        // The address is known before the value is read, since that may point back to it.
+        self.module.addresses.insert(name, Ok(address));
+        let mut bytes = vec![0; ty.size()];
+        self.write(&ty, &mut tokens, &mut bytes, depth + 1)?;
+        self.memory.initialise(address, &bytes).ok_or(name)?;
+        Ok(address)
+    }
 }
 
-fn unescaped(text: &str) -> Vec<u8> {
-    let (mut rest, mut bytes) = (text.as_bytes(), Vec::new());
+fn stated_align(global: &str) -> Option<usize> {
+    let (_, rest) = global.rsplit_once(", align ")?;
+    Tokens::new(rest).number().ok()
+}
+
+/// A float of either width is written in decimal, or as the hexadecimal bits of an `f64`.
+fn float(token: &str, width: u8) -> Option<u128> {
+    let value = match token.strip_prefix("0x") {
+        Some(digits) => f64::from_bits(u64::from_str_radix(digits, 16).ok()?),
+        None => token.parse().ok()?,
+    };
+    Some(match width {
+        32 => (value as f32).to_bits().into(),
+        _ => value.to_bits().into(),
+    })
+}
+
+/// The bytes of a token such as `c"two\0Alines"`.
+fn string(token: &str) -> Option<Vec<u8>> {
     let digit = |digit: &u8| char::from(*digit).to_digit(16).unwrap_or(0) as u8;
-    while let Some((byte, after)) = match rest {
-        [b'\\', b'\\', after @ ..] => Some((b'\\', after)),
-        [b'\\', high, low, after @ ..] => Some((digit(high) << 4 | digit(low), after)),
-        [byte, after @ ..] => Some((*byte, after)),
-        [] => None,
-    } {
+
+    let mut rest = token.strip_prefix("c\"")?.strip_suffix('"')?.as_bytes();
+    let mut bytes = Vec::new();
+    loop {
+        let (byte, after) = match rest {
+            [b'\\', b'\\', after @ ..] => (b'\\', after),
+            [b'\\', high, low, after @ ..] => (digit(high) << 4 | digit(low), after),
+            [byte, after @ ..] => (*byte, after),
+            [] => return Some(bytes),
+        };
         bytes.push(byte);
         rest = after;
     }
-    bytes
 }

@@ -1,129 +1,155 @@
-//! Reads the text of LLVM IR lazily: a function when it is first called, and a global when it is first named.
+//! Reads the text of LLVM IR.
 //!
-//! The text is not stable, so whatever is not understood becomes an instruction that ends the path.
+//! The text holds the whole standard library, and a run needs little of it. So it is read lazily:
+//! [`Module::index`] only finds where things are, a function is compiled to [`Code`] when it is
+//! first called, and a global is laid out in memory when it is first named.
+//!
+//! The text changes between versions of LLVM. So whatever is not understood is no error: it becomes
+//! an instruction that ends the path, and only if a run comes to it.
 
-mod calls;
 mod code;
+mod compile;
 mod constants;
-mod function;
-mod instructions;
-mod intrinsics;
 mod tokens;
 mod types;
 
-pub(crate) use code::{Call, Code, Float, Instruction, Operand};
+pub(crate) use code::{Call, Code, FloatOp, Instruction, Operand, Registers, Scalar, Widths};
 
-use crate::memory::Memory;
+use crate::memory::{Memory, Region};
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
+use tokens::{Parsed, Tokens};
+use types::NamedTypes;
 
-/// What could not be read.
-type Parsed<T> = Result<T, String>;
+/// The distance between the addresses of two functions.
+const FUNCTION_SPACING: usize = 16;
 
+/// Names are without their `%` or `@`.
+#[derive(Default)]
 pub(crate) struct Module<'a> {
-    /// What follows the equals sign.
-    types: FxHashMap<&'a str, &'a str>,
-    globals: FxHashMap<&'a str, &'a str>,
-    addresses: FxHashMap<&'a str, Parsed<u64>>,
-    numbers: FxHashMap<&'a str, usize>,
     pub(crate) functions: Vec<Function<'a>>,
+    /// The position of each function, by its name.
+    function_numbers: FxHashMap<&'a str, usize>,
+    types: NamedTypes<'a>,
+    /// What follows the equals sign of each global.
+    globals: FxHashMap<&'a str, &'a str>,
+    /// The address of each global that has been named so far.
+    addresses: FxHashMap<&'a str, Parsed<u64>>,
 }
 
 pub(crate) struct Function<'a> {
     pub(crate) name: &'a str,
-    /// From `define` to the closing brace. Empty if it is only declared.
-    text: &'a str,
-    /// Whether it is one of the standard library's ways into a panic.
+    /// Whether it is one of the standard library's ways into a panic. A run ends at its call, and
+    /// so needs neither the formatting of the message nor unwinding.
     pub(crate) panics: bool,
+    /// From `define` up to the closing brace. Empty if it is only declared.
+    text: &'a str,
     code: Option<Rc<Code>>,
 }
 
 impl<'a> Module<'a> {
     pub(crate) fn index(text: &'a str) -> Module<'a> {
-        let (types, globals, addresses, numbers, functions) = Default::default();
-        let mut module = Module {
-            types,
-            globals,
-            addresses,
-            numbers,
-            functions,
-        };
-        let (mut rest, mut attributes) = (text, "");
+        let mut module = Module::default();
+        let mut rest = text;
+        let mut previous_line = "";
         while !rest.is_empty() {
-            let (line, after) = rest.split_once('\n').unwrap_or((rest, ""));
-            let (body, after) = match line
-                .starts_with("define ")
-                .then(|| rest.find("\n}\n"))
-                .flatten()
+            let (line, mut after) = rest.split_once('\n').unwrap_or((rest, ""));
+            let mut body = "";
+            if line.starts_with("define ")
+                && let Some(split) = rest.split_once("\n}\n")
             {
-                Some(end) => (&rest[..end], &rest[end + 3..]),
-                None => ("", after),
-            };
-            let name = |sigil| {
-                line.find(sigil)
-                    .and_then(|at| tokens::Tokens::new(&line[at..]).name(sigil))
-            };
-            match (line.split_once(" = "), line.bytes().next()) {
-                (Some((_, definition)), Some(b'%')) => module
-                    .types
-                    .extend(name('%').zip(definition.strip_prefix("type "))),
-                (Some((_, definition)), Some(b'@')) => module
-                    .globals
-                    .extend(name('@').map(|name| (name, definition))),
-                (_, Some(b'd')) if let Some(name) = name('@') => {
-                    let panics = attributes.contains(" noreturn")
-                        && is_panic(name, attributes.contains(" cold"));
-                    module.numbers.insert(name, module.functions.len());
-                    module.functions.push(Function {
-                        name,
-                        text: body,
-                        panics,
-                        code: None,
-                    });
-                }
+                (body, after) = split;
+            }
+
+            match line.bytes().next() {
+                Some(b'%') => module.index_type(line),
+                Some(b'@') => module.index_global(line),
+                Some(b'd') => module.index_function(line, body, previous_line),
                 _ => {}
             }
-            (rest, attributes) = (
-                after,
-                if line.starts_with("; Function Attrs:") {
-                    line
-                } else {
-                    ""
-                },
-            );
+            previous_line = line;
+            rest = after;
         }
         module
     }
 
-    /// The function with no parameters that calls this one.
+    /// The first function without parameters that calls the one with this name.
     pub(crate) fn caller_of(&self, name: &str) -> Option<usize> {
         let call = format!("@{name}(");
-        self.functions.iter().position(|own| {
-            own.text.contains(&call)
-                && own
-                    .text
-                    .lines()
-                    .next()
-                    .is_some_and(|head| head.contains("()"))
+        self.functions.iter().position(|function| {
+            let head = function.text.lines().next().unwrap_or_default();
+            head.contains("()") && function.text.contains(&call)
         })
     }
 
-    /// `None` if it is only declared.
+    /// The position of the function that has this address.
+    #[inline]
+    pub(crate) fn function_at(&self, address: u64) -> Option<usize> {
+        let number = Region::Functions.offset(address)? / FUNCTION_SPACING;
+        (number < self.functions.len()).then_some(number)
+    }
+
+    /// A function's code, which is compiled if it has not been. `None` if it is only declared.
     pub(crate) fn code(&mut self, function: usize, memory: &mut Memory) -> Option<Rc<Code>> {
-        let Function { text, code, .. } = &self.functions[function];
+        let Function { text, ref code, .. } = self.functions[function];
         if code.is_none() && !text.is_empty() {
-            let text = *text;
-            self.functions[function].code = Some(function::compile(self, memory, text).into());
+            let code = compile::function(self, memory, text);
+            self.functions[function].code = Some(code.into());
         }
         self.functions[function].code.clone()
     }
+
+    /// `%Pair = type { i32, i32 }`
+    fn index_type(&mut self, line: &'a str) {
+        if let Some((_, definition)) = line.split_once(" = ")
+            && let Some(definition) = definition.strip_prefix("type ")
+            && let Some(name) = Tokens::new(line).name('%')
+        {
+            self.types.define(name, definition);
+        }
+    }
+
+    /// `@COUNT = global i32 0, align 4`
+    fn index_global(&mut self, line: &'a str) {
+        if let Some((_, definition)) = line.split_once(" = ")
+            && let Some(name) = Tokens::new(line).name('@')
+        {
+            self.globals.insert(name, definition);
+        }
+    }
+
+    /// `declare ptr @malloc(i64)`, or `define` with a body.
+    fn index_function(&mut self, head: &'a str, text: &'a str, previous_line: &str) {
+        let Some(name) = head
+            .find('@')
+            .and_then(|at| Tokens::new(&head[at..]).name('@'))
+        else {
+            return;
+        };
+        let attributes = previous_line
+            .strip_prefix("; Function Attrs:")
+            .unwrap_or_default();
+
+        self.function_numbers.insert(name, self.functions.len());
+        self.functions.push(Function {
+            name,
+            panics: panics(name, attributes),
+            text,
+            code: None,
+        });
+    }
 }
 
-/// Of a function that never returns.
-fn is_panic(name: &str, is_cold: bool) -> bool {
+/// Whether a function is the standard library's, never returns, and is cold or named for a panic.
+fn panics(name: &str, attributes: &str) -> bool {
+    if !attributes.contains(" noreturn") {
+        return false;
+    }
+
     let path = format!("{:#}", rustc_demangle::demangle(name));
-    ["core::", "std::", "alloc::"]
+    let path = path.trim_start_matches('<');
+    let is_standard = ["core::", "std::", "alloc::"]
         .iter()
-        .any(|start| path.trim_start_matches('<').starts_with(start))
-        && (is_cold || path.contains("panic"))
+        .any(|start| path.starts_with(start));
+    is_standard && (attributes.contains(" cold") || path.contains("panic"))
 }

@@ -1,6 +1,16 @@
 //! Splits a line of IR into words, names, strings and signs.
 
-use super::Parsed;
+pub(super) type Parsed<T> = Result<T, Unreadable>;
+
+/// The token or the construct that could not be read, as a user is told of it.
+#[derive(Clone)]
+pub(super) struct Unreadable(pub(super) Box<str>);
+
+impl<T: Into<Box<str>>> From<T> for Unreadable {
+    fn from(what: T) -> Unreadable {
+        Unreadable(what.into())
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Tokens<'a> {
@@ -12,35 +22,33 @@ impl<'a> Tokens<'a> {
         Tokens { rest: text }
     }
 
-    /// Empty at the end, and at a comment. A name keeps its sigil and its quotes.
+    /// The next token: empty at the end, and at a comment. A name keeps its sigil and its quotes.
     pub(super) fn take(&mut self) -> &'a str {
         let text = self.rest.trim_start();
+        let has_sigil = text.starts_with(['%', '@', '!', '#']) || text.starts_with("c\"");
+        let sigil_len = usize::from(has_sigil);
+        let body = &text[sigil_len..];
+
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-+._$".contains(c);
-        let start = usize::from(text.starts_with(['%', '@', '!', '#']) || text.starts_with("c\""));
-        let len = match text[start..].chars().next() {
-            None | Some(';') => start,
-            Some('"') => text[start + 1..]
-                .find('"')
-                .map_or(text.len(), |end| start + end + 2),
-            Some(c) if is_plain(c) => text[start..]
-                .find(|c| !is_plain(c))
-                .map_or(text.len(), |end| start + end),
-            Some(c) => {
-                if start == 1 {
-                    1
-                } else {
-                    c.len_utf8()
-                }
-            }
+        let body_len = match body.chars().next() {
+            None | Some(';') => 0,
+            Some('"') => body[1..].find('"').map_or(body.len(), |len| len + 2),
+            Some(c) if is_plain(c) => body.find(|c| !is_plain(c)).unwrap_or(body.len()),
+            Some(_) if has_sigil => 0,
+            Some(sign) => sign.len_utf8(),
         };
-        self.rest = &text[len..];
-        &text[..len]
+
+        let (token, rest) = text.split_at(sigil_len + body_len);
+        self.rest = rest;
+        token
     }
 
     pub(super) fn peek(&self) -> &'a str {
-        { *self }.take()
+        let mut ahead = *self;
+        ahead.take()
     }
 
+    /// Takes the next token if it is this one, and says whether it was.
     pub(super) fn eat(&mut self, token: &str) -> bool {
         self.peek() == token && !self.take().is_empty()
     }
@@ -58,13 +66,14 @@ impl<'a> Tokens<'a> {
         token.parse().map_err(|_| token.into())
     }
 
+    /// Takes the next token if it is a name with this sigil, and gives it without.
     pub(super) fn name(&mut self, sigil: char) -> Option<&'a str> {
-        self.peek().strip_prefix(sigil).inspect(|_| {
-            self.take();
-        })
+        let name = self.peek().strip_prefix(sigil)?;
+        self.take();
+        Some(name)
     }
 
-    /// Goes past flags and attributes, with what they have in brackets.
+    /// Goes past flags and attributes, such as `nuw`, `align 8` and `range(i8 0, 2)`.
     pub(super) fn skip_until(&mut self, is_wanted: impl Fn(&str) -> bool) {
         while !is_wanted(self.peek()) && !self.peek().is_empty() {
             if self.take() == "align" && self.peek() != "(" {
@@ -74,6 +83,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    /// Goes past a pair of round brackets, if one comes next.
     pub(super) fn skip_brackets(&mut self) {
         let mut depth = usize::from(self.eat("("));
         while depth > 0 {
@@ -86,7 +96,7 @@ impl<'a> Tokens<'a> {
         }
     }
 
-    /// Reads items between commas, up to and with `end`.
+    /// Reads items between commas, and the token `end` after them.
     pub(super) fn list<T>(
         &mut self,
         end: &str,

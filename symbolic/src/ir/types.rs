@@ -1,12 +1,17 @@
-//! Types, and their layout on a 64-bit target.
+//! LLVM's types, and their layout on a 64-bit target.
 
-use super::tokens::Tokens;
-use super::{Module, Parsed};
+use super::code::Scalar;
+use super::tokens::{Parsed, Tokens};
+use rustc_hash::FxHashMap;
 
-/// Types and constants nest no deeper, and a value in registers has no more scalars.
-pub(super) const DEEPEST: u32 = 64;
+/// Types nest no deeper.
+const DEEPEST: u32 = 64;
+/// What following a name adds to the depth. It is high because names can multiply a type's size.
+const NAME_DEPTH: u32 = 8;
+/// A value in registers has no more scalars.
 const MOST_LEAVES: usize = 4096;
-const LARGEST: usize = 1 << 30;
+/// An array has no more bytes.
+const LARGEST_ARRAY: usize = 1 << 30;
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Type {
@@ -30,28 +35,44 @@ pub(super) enum Type {
 pub(super) struct Leaf {
     pub(super) offset: usize,
     pub(super) width: u8,
-    pub(super) is_pointer: bool,
+    pub(super) scalar: Scalar,
 }
 
+/// The text of each type that has a name.
+#[derive(Default)]
+pub(super) struct NamedTypes<'a> {
+    definitions: FxHashMap<&'a str, &'a str>,
+}
+
+/// It accepts unsupported types too, so that they are reported and not skipped as attributes.
 pub(super) fn starts_type(token: &str) -> bool {
-    let is_integer = token
-        .strip_prefix('i')
-        .is_some_and(|bits| bits.parse::<u32>().is_ok());
-    is_integer
-        || token.starts_with('%')
-        || [
-            "ptr", "void", "half", "float", "double", "fp128", "x86_fp80", "metadata", "{", "[",
-            "<",
-        ]
-        .contains(&token)
+    const STARTS: [&str; 11] = [
+        "ptr", "void", "half", "float", "double", "fp128", "x86_fp80", "metadata", "{", "[", "<",
+    ];
+    integer_width(token).is_some() || token.starts_with('%') || STARTS.contains(&token)
 }
 
-impl Module<'_> {
-    pub(super) fn ty(&self, tokens: &mut Tokens, depth: u32) -> Parsed<Type> {
+fn integer_width(token: &str) -> Option<u32> {
+    token.strip_prefix('i')?.parse().ok()
+}
+
+impl<'a> NamedTypes<'a> {
+    pub(super) fn define(&mut self, name: &'a str, definition: &'a str) {
+        self.definitions.insert(name, definition);
+    }
+
+    pub(super) fn parse(&self, tokens: &mut Tokens) -> Parsed<Type> {
+        self.nested(tokens, 0)
+    }
+
+    fn nested(&self, tokens: &mut Tokens, depth: u32) -> Parsed<Type> {
         let token = tokens.take();
-        let fields = |tokens: &mut Tokens| tokens.list("}", |tokens| self.ty(tokens, depth + 1));
+        if depth > DEEPEST {
+            return Err("a deeply nested type".into());
+        }
+
+        let field = |tokens: &mut Tokens| self.nested(tokens, depth + 1);
         let ty = match token {
-            _ if depth > DEEPEST => return Err("a deeply nested type".into()),
             "ptr" => Type::Pointer,
             "float" => Type::Float(32),
             "double" => Type::Float(64),
@@ -60,67 +81,64 @@ impl Module<'_> {
                 is_packed: false,
             },
             "{" => Type::Struct {
-                fields: fields(tokens)?,
+                fields: tokens.list("}", field)?,
                 is_packed: false,
             },
-            "<" if tokens.eat("{") => Type::Struct {
-                fields: fields(tokens)?,
-                is_packed: tokens.expect(">").map(|()| true)?,
-            },
-            "[" | "<" => {
-                let (len, (), item) = (
-                    tokens.number()?,
-                    tokens.expect("x")?,
-                    self.ty(tokens, depth + 1)?,
-                );
-                if len
-                    .checked_mul(item.size().max(1))
-                    .is_none_or(|size| size > LARGEST)
-                    || (token == "<" && item.scalar_width().is_none())
-                {
-                    return Err("a very large array".into());
-                }
-                Type::Array {
-                    item: item.into(),
-                    len,
-                    is_vector: tokens.take() == ">",
+            "<" if tokens.eat("{") => {
+                let fields = tokens.list("}", field)?;
+                tokens.expect(">")?;
+                Type::Struct {
+                    fields,
+                    is_packed: true,
                 }
             }
-            _ if let Some(text) = token
-                .strip_prefix('%')
-                .and_then(|name| self.types.get(name)) =>
-            {
-                self.ty(&mut Tokens::new(text), depth + 8)?
+            "[" | "<" => self.array(token, tokens, depth)?,
+            _ if let Some(name) = token.strip_prefix('%') => {
+                let definition = self.definitions.get(name).ok_or(token)?;
+                self.nested(&mut Tokens::new(definition), depth + NAME_DEPTH)?
             }
-            _ => Type::Integer(
-                token
-                    .strip_prefix('i')
-                    .and_then(|bits| bits.parse().ok())
-                    .filter(|bits| (1..=128).contains(bits))
-                    .ok_or(token)?,
-            ),
+            _ if let Some(width @ 1..=128) = integer_width(token) => Type::Integer(width as u8),
+            _ => return Err(token.into()),
         };
         Ok(ty)
+    }
+
+    /// `[4 x i8]` or `<4 x i8>`, after its opening bracket.
+    fn array(&self, bracket: &str, tokens: &mut Tokens, depth: u32) -> Parsed<Type> {
+        let len = tokens.number()?;
+        tokens.expect("x")?;
+        let item = self.nested(tokens, depth + 1)?;
+
+        let is_too_large = len.saturating_mul(item.size().max(1)) > LARGEST_ARRAY;
+        if is_too_large || (bracket == "<" && item.scalar_width().is_none()) {
+            return Err("a very large array".into());
+        }
+        Ok(Type::Array {
+            item: item.into(),
+            len,
+            is_vector: tokens.take() == ">",
+        })
     }
 }
 
 impl Type {
-    fn scalar_width(&self) -> Option<u8> {
+    /// The bits of a scalar. `None` for any other type.
+    pub(super) fn scalar_width(&self) -> Option<u8> {
         match self {
             Type::Integer(width) | Type::Float(width) => Some(*width),
             Type::Pointer => Some(64),
-            _ => None,
+            Type::Array { .. } | Type::Struct { .. } => None,
         }
     }
 
-    /// That of a scalar, or of a vector's lanes.
+    /// The bits of a scalar, or of each lane of a vector.
     pub(super) fn width(&self) -> Parsed<u8> {
-        if let Type::Array { item, .. } = self {
-            item.scalar_width()
-        } else {
-            self.scalar_width()
-        }
-        .ok_or("an operation on a struct".into())
+        let lane = match self {
+            Type::Array { item, .. } => item,
+            _ => self,
+        };
+        lane.scalar_width()
+            .ok_or_else(|| "an operation on a struct".into())
     }
 
     pub(super) fn align(&self) -> usize {
@@ -140,34 +158,37 @@ impl Type {
 
     pub(super) fn size(&self) -> usize {
         match self {
+            Type::Integer(width) | Type::Float(width) => {
+                usize::from(width.div_ceil(8)).next_power_of_two()
+            }
+            Type::Pointer => 8,
             Type::Array { item, len, .. } => item.size() * len,
             Type::Struct { fields, .. } => self.offset(fields.len()).next_multiple_of(self.align()),
-            _ => usize::from(self.scalar_width().unwrap_or(0).div_ceil(8)).next_power_of_two(),
         }
     }
 
-    /// Where the part at a position starts.
+    /// Where the part at a position starts. Past the last part, it is where that ends.
     pub(super) fn offset(&self, position: usize) -> usize {
         match self {
             Type::Struct { fields, is_packed } => {
-                let start = |end: usize, field: &Type| {
-                    if *is_packed {
-                        end
-                    } else {
-                        end.next_multiple_of(field.align())
+                let mut offset = 0_usize;
+                for (at, field) in fields.iter().enumerate() {
+                    if !is_packed {
+                        offset = offset.next_multiple_of(field.align());
                     }
-                };
-                let end = fields
-                    .iter()
-                    .take(position)
-                    .fold(0, |end, field| start(end, field) + field.size());
-                fields.get(position).map_or(end, |field| start(end, field))
+                    if at == position {
+                        break;
+                    }
+                    offset += field.size();
+                }
+                offset
             }
             Type::Array { item, .. } => item.size() * position,
             _ => 0,
         }
     }
 
+    /// The type of a field or an item.
     pub(super) fn part(&self, position: usize) -> Option<&Type> {
         match self {
             Type::Struct { fields, .. } => fields.get(position),
@@ -176,23 +197,39 @@ impl Type {
         }
     }
 
+    /// Its scalars, in the order of their offsets.
     pub(super) fn leaves(&self) -> Parsed<Vec<Leaf>> {
         if let Some(width) = self.scalar_width() {
+            let scalar = if *self == Type::Pointer {
+                Scalar::Pointer
+            } else {
+                Scalar::Number
+            };
             return Ok(vec![Leaf {
                 offset: 0,
                 width,
-                is_pointer: *self == Type::Pointer,
+                scalar,
             }]);
         }
+        // Nested arrays of nothing would pass the limit below, and take for ever to walk.
+        if self.size() == 0 {
+            return Ok(Vec::new());
+        }
+
         let mut leaves = Vec::new();
-        for (position, part) in (0..).map_while(|position| Some((position, self.part(position)?))) {
-            leaves.extend(part.leaves()?.into_iter().map(|leaf| Leaf {
-                offset: self.offset(position) + leaf.offset,
-                ..leaf
-            }));
+        let mut position = 0;
+        while let Some(part) = self.part(position) {
+            let start = self.offset(position);
+            for leaf in part.leaves()? {
+                leaves.push(Leaf {
+                    offset: start + leaf.offset,
+                    ..leaf
+                });
+            }
             if leaves.len().max(position) > MOST_LEAVES {
                 return Err("a very large value in registers".into());
             }
+            position += 1;
         }
         Ok(leaves)
     }

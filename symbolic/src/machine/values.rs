@@ -1,146 +1,201 @@
-//! Operations on values: each gives its concrete result, and its term if it has one.
+//! Operations on values. Each gives its concrete result, and a term if an operand has one.
 
 use super::{Ending, Flow, Machine};
-use crate::Imprecision;
+use crate::imprecision::Imprecision;
+use crate::ir::{Scalar, Widths};
 use crate::memory::Region;
-use crate::term::{Op, Term, Terms, Value, mask, signed};
+use crate::term::{Op, Signedness, Term, Terms, Value, mask};
 
-/// A deeper term stays concrete.
+/// A value with a deeper term becomes concrete.
 const DEEPEST_TERM: u32 = 3000;
 /// A load from a symbolic address is one term if it has at most this many places to choose from.
 const LARGEST_TABLE: u64 = 256;
 
 impl Machine<'_, '_> {
-    /// `make` gets the term of each operand, which is given with its width.
+    /// Ends the path unless each value has the width that its use states.
+    ///
+    /// Terms and circuits take the widths of their operands for granted, and in well-formed IR they
+    /// are right. But nothing has verified the IR, and values also travel through calls by address.
+    /// So every value of the program passes this check before a term is made of it. Values that are
+    /// all concrete need none, since no concrete operation can panic.
     #[inline]
-    fn derived<const N: usize>(
-        &mut self,
-        bits: u128,
-        operands: [(Value, u8); N],
-        make: impl FnOnce(&mut Terms, [Term; N]) -> Term,
-    ) -> Value {
-        if operands.iter().all(|own| own.0.term == Term::NONE) {
-            return Value::of(bits);
+    pub(super) fn check_widths<const N: usize>(&self, values: [Value; N], widths: [u8; N]) -> Flow {
+        if are_concrete(&values) || self.have_widths(values, widths) {
+            Ok(())
+        } else {
+            Err(wrong_width())
         }
-        if operands.iter().any(|own| own.0.term == Term::OPAQUE) {
-            operands
-                .iter()
-                .filter(|own| own.0.term.is_symbolic())
-                .for_each(|_| self.run.doubt(Imprecision::Hash));
-            return Value {
-                bits,
-                term: Term::OPAQUE,
-            };
-        }
-        let operands = operands.map(|(value, width)| self.terms.of(value, width));
-        let term = make(self.terms, operands);
-        if self.terms.facts(term).depth > DEEPEST_TERM
-            || self.terms.count() * Terms::BYTES_EACH > self.budget.bytes() / 2
-        {
-            self.run.doubt(Imprecision::LongPath);
-            return Value::of(bits);
-        }
-        self.terms.value(bits, term)
     }
 
     #[inline]
-    pub(crate) fn binary(&mut self, op: Op, width: u8, a: Value, b: Value) -> Value {
-        self.derived(
-            op.apply(width, a.bits, b.bits),
-            [(a, width), (b, width)],
-            |terms, [a, b]| terms.binary(op, a, b),
-        )
+    pub(super) fn binary(&mut self, op: Op, width: u8, a: Value, b: Value) -> Value {
+        let bits = op.apply(width, a.bits, b.bits);
+        self.derive(bits, [a, b], [width, width], |terms, [a, b]| {
+            terms.binary(op, a, b)
+        })
     }
 
+    #[inline]
     pub(super) fn select(&mut self, width: u8, condition: Value, a: Value, b: Value) -> Value {
         let chosen = if condition.bits == 1 { a } else { b };
         if !condition.term.is_symbolic() {
             return chosen;
         }
-        self.derived(
+        self.derive(
             chosen.bits,
-            [(condition, 1), (a, width), (b, width)],
+            [condition, a, b],
+            [1, width, width],
             |terms, [condition, a, b]| terms.choose(condition, a, b),
         )
     }
 
-    pub(super) fn resize(&mut self, (width, result): (u8, u8), is_signed: bool, a: Value) -> Value {
-        let bits = mask(result)
-            & if is_signed {
-                signed(a.bits, width) as u128
+    #[inline]
+    pub(super) fn resize(&mut self, widths: Widths, signedness: Signedness, a: Value) -> Value {
+        let Widths { from, to } = widths;
+        let bits = signedness.extend(a.bits, from) & mask(to);
+        self.derive(bits, [a], [from], |terms, [a]| {
+            if to < from {
+                terms.extract(a, 0, to)
             } else {
-                a.bits
-            };
-        self.derived(bits, [(a, width)], |terms, [a]| {
-            if result < width {
-                terms.extract(a, 0, result)
-            } else {
-                terms.extend(a, result, is_signed)
+                terms.extend(a, to, signedness)
             }
         })
     }
 
+    /// Keeps the low `width` bits of an argument that is a C `int`.
+    pub(super) fn narrow_int(&mut self, int: Value, width: u8) -> Flow<Value> {
+        self.check_widths([int], [32])?;
+        Ok(self.resize(Widths::new(32, width), Signedness::Unsigned, int))
+    }
+
     pub(super) fn allocate(&mut self, region: Region, size: usize, align: usize) -> Flow<Value> {
-        self.steps += size.min(1 << 30) as u64 / 256;
-        Ok(Value::of(
-            self.program
-                .memory
-                .allocate(region, size, align)
-                .ok_or(Ending::Abandoned(Imprecision::Memory))?
-                .into(),
-        ))
+        self.work += size.min(1 << 30) as u64 / 256;
+        match self.program.memory.allocate(region, size, align) {
+            Some(address) => Ok(Value::concrete(address.into())),
+            None => Err(Ending::Abandoned(Imprecision::Memory)),
+        }
     }
 
     #[inline]
-    pub(super) fn load(&mut self, address: Value, width: u8, is_pointer: bool) -> Flow<Value> {
+    pub(super) fn load(&mut self, address: Value, width: u8, scalar: Scalar) -> Flow<Value> {
         if address.term.is_symbolic()
-            && !is_pointer
-            && let Some(places) = self.table(address, width)
+            && scalar == Scalar::Number
+            && let Some(value) = self.load_from_table(address, width)?
         {
-            let mut value = self.load(Value::of(places[0].into()), width, false)?;
-            for place in places[1..].iter().map(|&place| Value::of(place.into())) {
-                let (is_here, own) = (
-                    self.binary(Op::Eq, 64, address, place),
-                    self.load(place, width, false)?,
-                );
-                value = self.select(width, is_here, own, value);
-            }
             return Ok(value);
         }
-        let address = self.pin(address, 64) as u64;
-        self.look_at(address, width.div_ceil(8).into());
-        self.program
-            .memory
-            .load(address, width, self.terms)
-            .ok_or_else(|| self.failure(0))
+
+        let address = self.pin_word(address);
+        self.load_at(address, width)
     }
 
-    /// The places that a symbolic address may stand for. Safe code stays within the block that it is in now.
-    fn table(&self, address: Value, width: u8) -> Option<Vec<u64>> {
-        let (now, facts) = (address.bits as u64, self.terms.facts(address.term));
-        let (block, stride) = (self.program.memory.block(now)?, facts.stride.max(1));
-        let (low, high) = (
-            block.start.max(facts.least as u64),
-            (block.end - u64::from(width.div_ceil(8))).min(facts.most as u64),
-        );
-        let first = low + now.checked_sub(low)? % stride;
-        let is_unmarked = || {
-            self.program
-                .memory
-                .marks(low, (high - low) as usize)
-                .iter()
-                .all(|&mark| self.run.has_seen(mark))
-        };
-        (now <= high && (high - first) / stride < LARGEST_TABLE && is_unmarked())
-            .then(|| (first..=high).step_by(stride as usize).collect())
+    #[inline]
+    pub(super) fn load_at(&mut self, address: u64, width: u8) -> Flow<Value> {
+        self.look_at(address, width.div_ceil(8).into());
+        let value = self.program.memory.load(address, width, self.terms);
+        value.ok_or_else(|| self.failure())
     }
 
     #[inline]
     pub(super) fn store(&mut self, address: Value, width: u8, value: Value) -> Flow {
-        let address = self.pin(address, 64) as u64;
-        self.program
-            .memory
-            .store(address, width, value, self.terms)
-            .ok_or_else(|| self.failure(0))
+        self.check_widths([value], [width])?;
+        let address = self.pin_word(address);
+        let stored = self.program.memory.store(address, width, value, self.terms);
+        stored.ok_or_else(|| self.failure())
     }
+
+    /// It stays out of line, to keep the interpreter's loop small.
+    #[inline(never)]
+    fn have_widths<const N: usize>(&self, values: [Value; N], widths: [u8; N]) -> bool {
+        values.iter().zip(widths).all(|(value, width)| {
+            if value.term.is_symbolic() {
+                self.terms.width(value.term) == width
+            } else {
+                value.bits <= mask(width)
+            }
+        })
+    }
+
+    /// The result of an operation, whose term `make` builds from those of the operands.
+    #[inline]
+    fn derive<const N: usize>(
+        &mut self,
+        bits: u128,
+        operands: [Value; N],
+        widths: [u8; N],
+        make: impl FnOnce(&mut Terms, [Term; N]) -> Term,
+    ) -> Value {
+        if are_concrete(&operands) {
+            return Value::concrete(bits);
+        }
+        if operands.iter().any(|operand| operand.term == Term::OPAQUE) {
+            if operands.iter().any(|operand| operand.term.is_symbolic()) {
+                self.run.note_imprecision(Imprecision::Hash);
+            }
+            return Value::opaque(bits);
+        }
+
+        let operands = std::array::from_fn(|at| self.terms.of_value(operands[at], widths[at]));
+        let term = make(self.terms, operands);
+
+        let is_too_deep = self.terms.facts(term).depth > DEEPEST_TERM;
+        if is_too_deep || self.terms.bytes() > self.budget.bytes() / 2 {
+            self.run.note_imprecision(Imprecision::LongPath);
+            return Value::concrete(bits);
+        }
+        self.terms.value(bits, term)
+    }
+
+    /// Loads `table[i]` as `if i == 2 { table[2] } else if i == 1 { … }`. Pinning the address
+    /// would make a path of each entry instead. `None` if the address is not in a small table.
+    fn load_from_table(&mut self, address: Value, width: u8) -> Flow<Option<Value>> {
+        self.check_widths([address], [64])?;
+        let Some(places) = self.table(address, width) else {
+            return Ok(None);
+        };
+
+        let mut value = self.load_at(places[0], width)?;
+        for &place in &places[1..] {
+            let is_here = self.binary(Op::Eq, 64, address, Value::concrete(place.into()));
+            let entry = self.load_at(place, width)?;
+            value = self.select(width, is_here, entry, value);
+        }
+        Ok(Some(value))
+    }
+
+    /// The places that a symbolic address may stand for, which include its present one.
+    fn table(&self, address: Value, width: u8) -> Option<Vec<u64>> {
+        let present = address.bits as u64;
+        let facts = self.terms.facts(address.term);
+
+        // Safe code has checked its bounds, so any other input stays within the same block.
+        let block = self.program.memory.block(present)?;
+        let low = block.start.max(facts.least as u64);
+        let high = (block.end - u64::from(width.div_ceil(8))).min(facts.most as u64);
+        if !(low..=high).contains(&present) {
+            return None;
+        }
+
+        let stride = facts.stride.max(1);
+        let first = low + (present - low) % stride;
+        if (high - first) / stride >= LARGEST_TABLE {
+            return None;
+        }
+
+        // Reading every entry must not make the path depend on choices that the program never read.
+        if self.unread_choice(low, (high - low) as usize).is_some() {
+            return None;
+        }
+        Some((first..=high).step_by(stride as usize).collect())
+    }
+}
+
+#[inline]
+fn are_concrete(values: &[Value]) -> bool {
+    values.iter().all(|value| value.term == Term::NONE)
+}
+
+#[cold]
+fn wrong_width() -> Ending {
+    Ending::Abandoned(Imprecision::Unsupported("a value of two types".into()))
 }

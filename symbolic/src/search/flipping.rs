@@ -1,265 +1,330 @@
 //! Adds runs to the tree, and solves for the inputs that take its open branches.
 
-use super::tree::{ROOT, Tree};
-use crate::Imprecision;
-use crate::inputs::{Assignment, Inputs, Stretched};
+use super::tree::{NodeId, ROOT, State, Tree, Untaken};
+use crate::imprecision::Imprecision;
+use crate::inputs::{Assignment, Chosen, Inputs, Stretched};
 use crate::machine::{Literal, Run, Step};
-use crate::solver::{Answer, Condition, Solver};
-use crate::term::{Op, Style, Terms};
+use crate::solver::{Solver, Unsolved};
+use crate::term::{Condition, Op, Style, Term, Terms, Variable};
 use repok_model::rng::mix;
 use repok_model::symbolic::Budget;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// What a query that is too hard counts as.
+/// A query that is too hard takes as long as many others, and so counts as this many more.
 const HARD_QUERY: u64 = 100;
-/// Of a path that reaches a mutant, only this many earlier conditions are flipped. The rest are how it gets there.
-const BEFORE_MUTANT: usize = 6;
+/// Of the steps before a mutant's site, only the last few are flipped. The earlier ones are how the
+/// run gets there.
+const STEPS_BEFORE_MUTANT: usize = 6;
+/// The memory that one variable of a kept assignment takes.
+const BYTES_PER_ASSIGNED: u64 = 64;
 
 pub(super) struct Flipper<I> {
     pub(super) inputs: I,
     pub(super) terms: Terms,
     pub(super) tree: Tree,
-    solver: Solver,
-    /// Those of the runs so far.
-    assignments: Vec<Assignment>,
-    assigned: u64,
-    /// The node that the next run is meant to reach.
-    target: u32,
     pub(super) queries: u64,
-    /// Each with the crate's outcomes that were near.
-    pub(super) doubts: BTreeMap<Imprecision, BTreeSet<u32>>,
+    /// Each with the outcomes of the user's code that were near.
+    pub(super) imprecisions: BTreeMap<Imprecision, BTreeSet<u32>>,
+    solver: Solver,
+    /// The assignment of each run so far, and the number of variables in them all.
+    assignments: Vec<Assignment>,
+    assigned_count: u64,
+    /// The node that the next run is meant to reach.
+    target: NodeId,
 }
 
+/// How far a run has been followed down the tree.
+struct Walk {
+    /// The run's number.
+    run: u32,
+    node: NodeId,
+    choices: Vec<Chosen>,
+    /// Whether the branches that it passes are to be flipped.
+    opens_branches: bool,
+}
+
+/// From a run to the tree.
 impl<I: Inputs> Flipper<I> {
     pub(super) fn new(inputs: I, seed: u64) -> Flipper<I> {
-        let (solver, assignments, doubts) = Default::default();
         Flipper {
             inputs,
             terms: Terms::new(),
             tree: Tree::new(seed),
-            solver,
-            assignments,
-            assigned: 0,
-            target: ROOT,
             queries: 0,
-            doubts,
+            imprecisions: BTreeMap::new(),
+            solver: Solver::default(),
+            assignments: Vec::new(),
+            assigned_count: 0,
+            target: ROOT,
         }
     }
 
-    pub(super) fn doubt(&mut self, doubt: Imprecision, near: Option<u32>) {
-        self.doubts.entry(doubt).or_default().extend(near);
+    pub(super) fn note_imprecision(&mut self, imprecision: Imprecision, near: Option<u32>) {
+        self.imprecisions
+            .entry(imprecision)
+            .or_default()
+            .extend(near);
     }
 
-    /// Gives the last node of the run's path.
-    pub(super) fn add(&mut self, assignment: Assignment, run: &Run) -> u32 {
-        let (number, mut node, mut choices) = (self.assignments.len() as u32, ROOT, Vec::new());
-        self.assigned += assignment.variables.len() as u64;
+    /// Adds the path of a run, with an open node for each way off it. Gives its last node.
+    pub(super) fn add(&mut self, assignment: Assignment, run: &Run) -> NodeId {
+        let number = self.assignments.len() as u32;
+        self.assigned_count += assignment.variables.len() as u64;
         self.assignments.push(assignment);
-        run.doubts
-            .iter()
-            .for_each(|(doubt, &near)| self.doubt(doubt.clone(), near));
-        let first_open = run
-            .at_mutant
-            .map_or(0, |at| at.saturating_sub(BEFORE_MUTANT));
-        for (
-            position,
-            &Step {
-                literal,
-                site,
-                outcome,
-            },
-        ) in run.steps.iter().enumerate()
-        {
-            let branch = |tree: &mut Tree, node, term, holds: bool| {
-                let way = |holds| mix(site) ^ u64::from(holds);
-                if position >= first_open {
-                    tree.offer(
-                        node,
-                        Literal::Holds(term, !holds),
-                        (way(!holds), false),
-                        number,
-                        outcome,
-                    );
-                }
-                tree.take(node, Literal::Holds(term, holds), way(holds))
-            };
-            match literal {
-                Literal::Holds(term, holds) => node = branch(&mut self.tree, node, term, holds),
-                // The values that it has had here are tested one after another.
-                Literal::Equals(term, bits) => loop {
-                    let tried = *self.tree.pins.entry((node, term)).or_insert(bits);
-                    let constant = self.terms.constant(tried, self.terms.width(term));
-                    node = branch(
-                        &mut self.tree,
-                        node,
-                        self.terms.binary(Op::Eq, term, constant),
-                        tried == bits,
-                    );
-                    if tried == bits {
-                        break;
-                    }
-                },
+        for (imprecision, &near) in &run.imprecisions {
+            self.note_imprecision(imprecision.clone(), near);
+        }
+
+        let first_flipped = run
+            .steps_before_mutant
+            .unwrap_or(0)
+            .saturating_sub(STEPS_BEFORE_MUTANT);
+        let mut walk = Walk {
+            run: number,
+            node: ROOT,
+            choices: Vec::new(),
+            opens_branches: false,
+        };
+        for (position, step) in run.steps.iter().enumerate() {
+            walk.opens_branches = position >= first_flipped;
+            match step.literal {
+                Literal::Holds(condition) => self.follow_branch(&mut walk, step, condition),
+                Literal::Equals(term, bits) => self.follow_pin(&mut walk, step, term, bits),
                 Literal::Chose(slot, value) => {
-                    let mut way = 0;
-                    if !self.tree.has_child(node, literal)
-                        || self.tree.nodes[self.target as usize].literal == literal
-                    {
-                        let (alternatives, doubt) = self.inputs.alternatives(slot, &choices);
-                        doubt.into_iter().for_each(|doubt| self.doubt(doubt, None));
-                        way = alternatives
-                            .iter()
-                            .find(|own| own.value == value)
-                            .map_or(0, |own| own.kind);
-                        for other in alternatives.iter().filter(|own| own.value != value) {
-                            self.tree.offer(
-                                node,
-                                Literal::Chose(slot, other.value),
-                                (other.kind, other.is_rare),
-                                number,
-                                None,
-                            );
-                        }
-                    }
-                    node = self.tree.take(node, literal, way);
-                    choices.push((slot, value));
+                    self.follow_choice(&mut walk, Chosen { slot, value })
                 }
             }
         }
-        let target = &self.tree.nodes[std::mem::replace(&mut self.target, ROOT) as usize];
-        if !target.is_visited {
-            self.doubt(Imprecision::Diverged, target.beside);
+
+        let target = self.tree.node(self.target);
+        if target.state != State::Visited {
+            self.note_imprecision(Imprecision::Diverged, target.beside);
         }
-        node
+        self.target = ROOT;
+        walk.node
     }
 
-    /// An input for the next open branch that has one. `None` if none is left, or at `last` queries.
-    pub(super) fn next(
-        &mut self,
-        last: u64,
-        budget: &Budget,
-        is_stopped: &dyn Fn() -> bool,
-    ) -> Option<Assignment> {
-        loop {
-            let node = self.tree.next()?;
-            let bytes = self.terms.count() * Terms::BYTES_EACH
-                + self.tree.nodes.len() as u64 * Tree::BYTES_EACH
-                + self.assigned * 64;
-            let limits = [
-                (self.queries >= last, Imprecision::Queries),
-                (bytes > budget.bytes() / 2, Imprecision::Memory),
-                (is_stopped(), Imprecision::Stopped),
-            ];
-            if let Some((_, doubt)) = limits.into_iter().rfind(|own| own.0) {
-                self.doubt(doubt, None);
-                return None;
-            }
-            let (path, own) = (self.tree.path(node), &self.tree.nodes[node as usize]);
-            let (beside, base) = (own.beside, self.assignments[own.run as usize].clone());
-            match self.solve(base, &path[..path.len() - 1], &path[path.len() - 1..]) {
-                Ok(found) => {
-                    self.target = node;
-                    return Some(found);
-                }
-                Err(Answer::TooHard) => self.doubt(Imprecision::HardQuery, beside),
-                Err(_) => {}
-            }
-        }
-    }
-
-    /// Changes an assignment under which `path` holds, so that `wanted` does too. Choices that neither has are open again.
-    pub(super) fn solve(
-        &mut self,
-        mut base: Assignment,
-        path: &[Literal],
-        wanted: &[Literal],
-    ) -> Result<Assignment, Answer> {
-        let choices = path.iter().chain(wanted).filter_map(|own| {
-            if let Literal::Chose(slot, value) = *own {
-                Some((slot, value))
-            } else {
-                None
-            }
-        });
-        (base.choices, self.queries) = (choices.collect(), self.queries + 1);
-        let [path, wanted] = [path, wanted]
-            .map(|all| Vec::from_iter(all.iter().filter_map(|&own| self.condition(own))));
-        if !wanted.is_empty() {
-            match self.solver.solve(&self.terms, &path, &wanted, |number| {
-                base.variables.get(&number).copied().unwrap_or(0)
-            }) {
-                Answer::Found(values) => base.variables.extend(values),
-                // Such a query takes as long as many others.
-                Answer::TooHard => {
-                    self.queries += HARD_QUERY;
-                    return Err(Answer::TooHard);
-                }
-                other => return Err(other),
-            }
-        }
-        Ok(base)
-    }
-
-    /// Gives the repeated item the greatest value that takes it the way which it went on the path to a node.
-    pub(super) fn raised(
-        &mut self,
-        Stretched {
-            mut assignment,
-            run,
-        }: Stretched,
-        node: u32,
-    ) -> Assignment {
-        let (variable, mut value) = (
-            self.terms.of_variable(run[0]),
-            assignment.variables[&run[0]],
-        );
-        let (only, width) = (
-            self.terms.facts(variable).variables,
-            self.terms.width(variable),
-        );
-        let mut path = Vec::from_iter(
-            self.tree
-                .path(node)
-                .into_iter()
-                .filter_map(|own| self.condition(own)),
-        );
-        path.retain(|condition| self.terms.facts(condition.0).variables == only);
-        let (signs, known) = (
-            u8::from(self.terms.variables[run[0] as usize].style == Style::Signed),
-            value,
-        );
-        for bit in (0..width - signs).rev() {
-            let least = self.terms.constant((value >> bit | 1) << bit, width);
-            let wanted = [(self.terms.binary(Op::ULt, variable, least), false)];
-            if value >> bit & 1 == 0
-                && let Answer::Found(values) =
-                    self.solver.solve(&self.terms, &path, &wanted, |_| known)
-            {
-                value = values
-                    .into_iter()
-                    .find(|own| own.0 == run[0])
-                    .map_or(value, |own| own.1);
-            }
-        }
-        assignment
-            .variables
-            .extend(run.into_iter().map(|number| (number, value)));
-        self.queries += 1;
-        assignment
-    }
-
-    /// The input that was solved for passes a bound, so there is nothing to run.
+    /// Takes the place of [`add`](Self::add) when the input passes a bound, and so is not run.
     pub(super) fn skip(&mut self) {
         self.target = ROOT;
     }
 
-    fn condition(&mut self, literal: Literal) -> Option<Condition> {
-        match literal {
-            Literal::Holds(term, holds) => Some((term, holds)),
-            Literal::Equals(term, bits) => {
-                let constant = self.terms.constant(bits, self.terms.width(term));
-                Some((self.terms.binary(Op::Eq, term, constant), true))
-            }
-            Literal::Chose(..) => None,
+    fn follow_branch(&mut self, walk: &mut Walk, step: &Step, taken: Condition) {
+        let way = |condition: Condition| mix(step.site) ^ u64::from(condition.holds);
+        if walk.opens_branches {
+            let untaken = Untaken {
+                literal: Literal::Holds(taken.opposite()),
+                way: way(taken.opposite()),
+                is_rare: false,
+                run: walk.run,
+                beside: step.outcome,
+            };
+            self.tree.offer(walk.node, untaken);
         }
+        walk.node = self.tree.take(walk.node, Literal::Holds(taken), way(taken));
+    }
+
+    /// A pin becomes a chain of branches, one for each value that the term has had here. If earlier
+    /// runs had 4 and then 9, the value 7 is `x != 4`, `x != 9`, `x == 7`. Flipping the last of
+    /// those asks for a value that none has had.
+    fn follow_pin(&mut self, walk: &mut Walk, step: &Step, term: Term, bits: u128) {
+        loop {
+            let tried = self.tree.first_pin(walk.node, term, bits);
+            let is_tried = self.terms.with_constant(Op::Eq, term, tried);
+            self.follow_branch(
+                walk,
+                step,
+                Condition {
+                    term: is_tried,
+                    holds: tried == bits,
+                },
+            );
+            if tried == bits {
+                return;
+            }
+        }
+    }
+
+    fn follow_choice(&mut self, walk: &mut Walk, chosen: Chosen) {
+        let Chosen { slot, value } = chosen;
+        let literal = Literal::Chose(slot, value);
+
+        // Listing the alternatives takes time. It is needed only to open them, or to learn the way
+        // of the one that this run was meant to take.
+        let mut way = 0;
+        let is_target = self.tree.node(self.target).literal == literal;
+        if is_target || !self.tree.has_child(walk.node, literal) {
+            let alternatives = self.inputs.alternatives(slot, &walk.choices);
+            if let Some(imprecision) = alternatives.imprecision {
+                self.note_imprecision(imprecision, None);
+            }
+
+            for alternative in alternatives.list {
+                if alternative.value == value {
+                    way = alternative.kind;
+                    continue;
+                }
+                let untaken = Untaken {
+                    literal: Literal::Chose(slot, alternative.value),
+                    way: alternative.kind,
+                    is_rare: alternative.is_rare,
+                    run: walk.run,
+                    beside: None,
+                };
+                self.tree.offer(walk.node, untaken);
+            }
+        }
+
+        walk.node = self.tree.take(walk.node, literal, way);
+        walk.choices.push(chosen);
+    }
+}
+
+/// From the tree to an input.
+impl<I: Inputs> Flipper<I> {
+    /// An input for the next open node that has one. `None` if no node is left, or at a limit.
+    pub(super) fn flip(
+        &mut self,
+        most_queries: u64,
+        budget: &Budget,
+        is_stopped: &dyn Fn() -> bool,
+    ) -> Option<Assignment> {
+        loop {
+            // A limit is an imprecision only if a node is left, so that is asked first.
+            let id = self.tree.pick()?;
+            if let Some(limit) = self.limit_reached(most_queries, budget, is_stopped) {
+                self.note_imprecision(limit, None);
+                return None;
+            }
+
+            let node = self.tree.node(id);
+            let beside = node.beside;
+            let base = self.assignments[node.run as usize].clone();
+            let path = self.tree.path(id);
+            let (kept, flipped) = path.split_at(path.len() - 1);
+
+            match self.solve(base, kept, flipped) {
+                Ok(assignment) => {
+                    self.target = id;
+                    return Some(assignment);
+                }
+                Err(Unsolved::TooHard) => self.note_imprecision(Imprecision::HardQuery, beside),
+                Err(Unsolved::Impossible) => {}
+            }
+        }
+    }
+
+    /// Changes an assignment under which `path` holds, so that `wanted` does too. The choices that
+    /// neither of them has go back to their defaults.
+    pub(super) fn solve(
+        &mut self,
+        mut assignment: Assignment,
+        path: &[Literal],
+        wanted: &[Literal],
+    ) -> Result<Assignment, Unsolved> {
+        self.queries += 1;
+
+        let choices = path
+            .iter()
+            .chain(wanted)
+            .filter_map(|literal| match *literal {
+                Literal::Chose(slot, value) => Some((slot, value)),
+                _ => None,
+            });
+        assignment.choices = choices.collect();
+
+        // Flipping a choice needs no solver.
+        let path = self.conditions(path);
+        let wanted = self.conditions(wanted);
+        if wanted.is_empty() {
+            return Ok(assignment);
+        }
+
+        let old = |variable| assignment.variables.get(&variable).copied().unwrap_or(0);
+        let answer = self.solver.solve(&self.terms, &path, &wanted, old);
+        if answer == Err(Unsolved::TooHard) {
+            self.queries += HARD_QUERY;
+        }
+        for binding in answer? {
+            assignment.variables.insert(binding.variable, binding.bits);
+        }
+        Ok(assignment)
+    }
+
+    /// Gives the repeated items of a stretched input the greatest value that keeps the first of
+    /// them on its path, which ends at `node`. So a run of digits becomes a run of nines.
+    pub(super) fn maximise(&mut self, stretched: Stretched, node: NodeId) -> Assignment {
+        let Stretched {
+            mut assignment,
+            repeated,
+        } = stretched;
+        let variable = repeated[0];
+        let greatest = self.greatest_value(variable, assignment.variables[&variable], node);
+
+        for variable in repeated {
+            assignment.variables.insert(variable, greatest);
+        }
+        self.queries += 1;
+        assignment
+    }
+
+    /// The greatest value, from `start` up, that meets a path's conditions on one variable alone.
+    fn greatest_value(&mut self, variable: u32, start: u128, node: NodeId) -> u128 {
+        let term = self.terms.of_variable(variable);
+        let alone = self.terms.facts(term).variables;
+        let mut path = self.conditions(&self.tree.path(node));
+        path.retain(|condition| self.terms.facts(condition.term).variables == alone);
+
+        // Going down from the highest bit below any sign, it asks whether each can be set.
+        let Variable { width, style, .. } = self.terms.variables[variable as usize];
+        let mut value = start;
+        for bit in (0..width - u8::from(style == Style::Signed)).rev() {
+            let is_less = self
+                .terms
+                .with_constant(Op::ULt, term, (value >> bit | 1) << bit);
+            let is_no_less = Condition::holding(is_less).opposite();
+            if value >> bit & 1 == 0
+                && let Ok(bindings) = self
+                    .solver
+                    .solve(&self.terms, &path, &[is_no_less], |_| start)
+                && let Some(found) = bindings.iter().find(|binding| binding.variable == variable)
+            {
+                value = found.bits;
+            }
+        }
+        value
+    }
+
+    fn limit_reached(
+        &self,
+        most_queries: u64,
+        budget: &Budget,
+        is_stopped: &dyn Fn() -> bool,
+    ) -> Option<Imprecision> {
+        let bytes =
+            self.terms.bytes() + self.tree.bytes() + self.assigned_count * BYTES_PER_ASSIGNED;
+        if is_stopped() {
+            Some(Imprecision::Stopped)
+        } else if bytes > budget.bytes() / 2 {
+            Some(Imprecision::Memory)
+        } else if self.queries >= most_queries {
+            Some(Imprecision::Queries)
+        } else {
+            None
+        }
+    }
+
+    /// What some literals say of the variables.
+    fn conditions(&mut self, literals: &[Literal]) -> Vec<Condition> {
+        let condition = |literal: &Literal| match *literal {
+            Literal::Holds(condition) => Some(condition),
+            Literal::Equals(term, bits) => Some(Condition::holding(self.terms.with_constant(
+                Op::Eq,
+                term,
+                bits,
+            ))),
+            Literal::Chose(..) => None,
+        };
+        literals.iter().filter_map(condition).collect()
     }
 }

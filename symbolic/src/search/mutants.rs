@@ -1,14 +1,20 @@
-//! Runs the original and then a mutant on one input, and solves for a difference.
+//! The search for inputs that tell a mutant from the original.
+//!
+//! Each input is executed twice, with the mutant's switch off and then on. Both executions use the
+//! same variables, and add to one path. If the two do the same, that path ends with the condition
+//! that their results are equal. Flipping any of the mutant's own conditions, or that last one,
+//! then asks for a difference.
 
 use super::flipping::Flipper;
 use crate::inputs::{Assignment, Inputs, Seeded};
 use crate::machine::{Ending, Literal, Machine, Program, Run};
-use crate::term::{Op, Value};
 use repok_model::protocol::Switch;
 use repok_model::symbolic::{Budget, Piece};
 use std::collections::HashSet;
+use std::mem::take;
 
-/// Gives the tapes of the inputs on which the two differ in any way. Only a native run can tell which of them kill it.
+/// Varies the `seeds`, and gives the tapes of the inputs on which the mutant and the original
+/// differ in any way. Only a native run can tell which of those kill it.
 pub fn separate(
     program: &mut Program,
     mutant: Switch,
@@ -16,95 +22,94 @@ pub fn separate(
     budget: &Budget,
     is_stopped: &dyn Fn() -> bool,
 ) -> Vec<Vec<u8>> {
-    let (mut flipper, mut found) = (Flipper::new(Seeded::new(seeds), budget.seed), Vec::new());
-    let (mut urgent, mut tried) = (vec![Assignment::default()], HashSet::new());
+    let mut flipper = Flipper::new(Seeded::new(seeds), budget.seed);
+    let mut tried = HashSet::new();
+    let mut separating = Vec::new();
+
+    // Inputs that were solved for a parting go before any that the tree proposes.
+    let mut urgent = vec![Assignment::default()];
     while let Some(mut assignment) = urgent
         .pop()
-        .or_else(|| flipper.next(budget.queries, budget, is_stopped))
+        .or_else(|| flipper.flip(budget.queries, budget, is_stopped))
     {
         let Some(mut feed) = flipper.inputs.feed(&mut assignment, &mut flipper.terms) else {
             break;
         };
-        let (run, differs) = compare(
-            Machine::new(program, &mut flipper.terms, &feed, 0, budget),
-            mutant,
-        );
+        let mut machine = Machine::new(program, &mut flipper.terms, &feed, 0, budget);
+        let differs = execute_both(&mut machine, mutant);
+        let run = machine.run;
+
         let tape = feed.parameters.remove(0).tape;
-        if tried.insert(tape.clone()) {
-            found.extend(differs.then_some(tape));
-            let attempts = if differs || flipper.queries >= budget.queries {
-                Vec::new()
-            } else {
-                partings(&run)
-            };
-            urgent.extend(attempts.into_iter().filter_map(|(path, wanted)| {
-                flipper.solve(assignment.clone(), &path, &wanted).ok()
-            }));
+        let is_new = tried.insert(tape.clone());
+        if is_new && differs {
+            separating.push(tape);
+        } else if is_new && flipper.queries < budget.queries {
+            urgent.extend(solve_partings(&mut flipper, &assignment, &run));
         }
         flipper.add(assignment, &run);
     }
-    found
+    separating
 }
 
-/// The conditions of both runs, and whether they differ.
-fn compare(mut machine: Machine, mutant: Switch) -> (Run, bool) {
-    let original = machine.execute(Some(Switch { arm: 0, ..mutant }));
-    if original != Ending::Returned {
-        return (machine.run, false);
+/// Whether the mutant differs, in its ending, its outcomes or its results. An input on which the
+/// original does not return is no test, so the mutant is not run on it.
+fn execute_both(machine: &mut Machine, mutant: Switch) -> bool {
+    // With the arm 0 the code is the original, but the run still notes when it reaches the site.
+    if machine.execute(Some(Switch { arm: 0, ..mutant })) != Ending::Returned {
+        return false;
     }
-    let (trace, seen) = (
-        std::mem::take(&mut machine.run.trace),
-        std::mem::take(&mut machine.run.seen),
-    );
-    machine.run.first_steps = machine.run.steps.len();
-    let mut differs = machine.execute(Some(mutant)) != original || machine.run.trace != trace;
-    let theirs = std::mem::take(&mut machine.run.seen);
-    differs |=
-        seen.len() != theirs.len() || seen.iter().zip(&theirs).any(|(a, b)| a.bits != b.bits);
-    if !differs {
-        let same = seen
-            .into_iter()
-            .zip(theirs)
-            .fold(Value::of(1), |same, (a, b)| {
-                let own = machine.binary(Op::Eq, 8, a, b);
-                machine.binary(Op::And, 1, same, own)
-            });
-        machine.conclude(same);
+    let original_trace = take(&mut machine.run.trace);
+    let original_result = take(&mut machine.run.result_bytes);
+    machine.run.original_steps = machine.run.steps.len();
+
+    if machine.execute(Some(mutant)) != Ending::Returned || machine.run.trace != original_trace {
+        return true;
     }
-    (machine.run, differs)
+    let result = take(&mut machine.run.result_bytes);
+    if result
+        .iter()
+        .map(|byte| byte.bits)
+        .ne(original_result.iter().map(|byte| byte.bits))
+    {
+        return true;
+    }
+
+    machine.compare_results(&original_result, &result);
+    false
 }
 
-/// Ways to make the mutant's first condition of its own disagree with the one that the original had there. They keep only
-/// what came before, where the tree would keep all that the original did afterwards.
-fn partings(run: &Run) -> Vec<(Vec<Literal>, Vec<Literal>)> {
-    let literals = Vec::from_iter(run.steps.iter().map(|step| step.literal));
-    let opposite = |literal| {
-        if let Literal::Holds(term, holds) = literal {
-            Some(Literal::Holds(term, !holds))
-        } else {
-            None
-        }
-    };
-    let Some(&own) = literals
-        .get(run.first_steps)
-        .filter(|_| run.first_steps > 0)
-    else {
+/// Solves for the mutant's first condition of its own to disagree with the one that the original
+/// had in its place. For `x < 10` mutated to `x <= 10`, that finds `x = 10`.
+///
+/// Such a query keeps only the steps that both executions shared. The tree's would keep all that
+/// the original did afterwards too, which often cannot hold at the one value that separates them.
+fn solve_partings(flipper: &mut Flipper<Seeded>, base: &Assignment, run: &Run) -> Vec<Assignment> {
+    let literals: Vec<Literal> = run.literals().collect();
+    let (original, mutants_own) = literals.split_at(run.original_steps);
+    let ([_, ..], &[mutated, ..]) = (original, mutants_own) else {
         return Vec::new();
     };
-    let (shared, rest) =
-        literals[..run.first_steps].split_at(run.followed.clamp(1, run.first_steps));
-    let wanted = match rest.first() {
-        Some(&theirs) => {
-            vec![
-                opposite(own).map(|own| vec![theirs, own]),
-                opposite(theirs).map(|theirs| vec![theirs, own]),
-            ]
-        }
-        None => vec![opposite(own).map(|own| vec![own])],
-    };
-    wanted
-        .into_iter()
-        .flatten()
-        .map(|wanted| (shared.to_vec(), wanted))
-        .collect()
+
+    // The first step is always shared, since it is the choice of the seed.
+    let (shared, after) = original.split_at(run.followed_steps.clamp(1, original.len()));
+
+    let mut partings = Vec::new();
+    if let Some(&unmutated) = after.first() {
+        partings.extend(opposite(mutated).map(|flipped| vec![unmutated, flipped]));
+        partings.extend(opposite(unmutated).map(|flipped| vec![flipped, mutated]));
+    } else {
+        partings.extend(opposite(mutated).map(|flipped| vec![flipped]));
+    }
+
+    let solved = partings
+        .iter()
+        .map(|wanted| flipper.solve(base.clone(), shared, wanted));
+    solved.filter_map(Result::ok).collect()
+}
+
+fn opposite(literal: Literal) -> Option<Literal> {
+    match literal {
+        Literal::Holds(condition) => Some(Literal::Holds(condition.opposite())),
+        Literal::Equals(..) | Literal::Chose(..) => None,
+    }
 }

@@ -1,25 +1,37 @@
-//! What holds of a term whatever the inputs are. Most of the standard library's checks are settled by this alone.
+//! What holds of a term whatever the inputs are: its range, and the bits that never change.
+//!
+//! Most checks in the standard library are settled by this alone. An index `x & 7` lies in `0..=7`,
+//! so its bounds check against a length of 8 is a constant, and costs no query.
 
-use super::{Node, Op, Term, Terms, mask, signed};
+use super::op::{Op, Signedness, mask, signed};
+use super::{Node, Term, Terms};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Facts {
-    /// As unsigned numbers.
+    /// The ends of its range, as unsigned numbers.
     pub(crate) least: u128,
     pub(crate) most: u128,
-    /// The bits that are known.
+    /// The bits that are always 0, and those that are always 1.
     pub(crate) zeros: u128,
     pub(crate) ones: u128,
-    /// A bit for each variable in it. Several variables may share one.
+    /// The variables in it. Variable `n` has the bit `n % 128`, so several may share one.
     pub(crate) variables: u128,
+    /// How deeply its operations nest.
     pub(crate) depth: u32,
-    /// The constants that it chooses among, if it does nothing else. Otherwise the greatest value.
+    /// How many constants it chooses among, if it is made of `If`s and constants alone. For any
+    /// other term it is `u16::MAX`.
     pub(crate) leaves: u16,
-    /// It divides the difference of any two of its values, unless the term wraps. 0 for a constant.
+    /// Its values lie a multiple of this apart, unless it wraps: 4 for the address `base + 4 * i`.
+    /// It is 0 for a constant.
     pub(crate) stride: u64,
 }
 
 impl Facts {
+    /// Whether the term could have this value.
+    pub(crate) fn allow(&self, bits: u128) -> bool {
+        (self.least..=self.most).contains(&bits) && bits & self.zeros == 0 && !bits & self.ones == 0
+    }
+
     pub(super) fn exactly(bits: u128, width: u8) -> Facts {
         Facts {
             least: bits,
@@ -33,166 +45,240 @@ impl Facts {
         }
     }
 
-    pub(crate) fn allow(&self, bits: u128) -> bool {
-        (self.least..=self.most).contains(&bits) && bits & self.zeros == 0 && !bits & self.ones == 0
-    }
-
+    /// Derives the facts of a new term from those of its operands.
     pub(super) fn of(terms: &Terms, node: Node, width: u8) -> Facts {
-        let all = mask(width);
-        let (mut variables, mut depth, mut leaves) = (0, 0, u16::MAX);
-        let mut of = |part: Term| {
-            let facts = *terms.facts(part);
-            (variables, depth) = (variables | facts.variables, depth.max(facts.depth + 1));
-            facts
+        if let Node::Constant(bits) = node {
+            return Facts::exactly(bits, width);
+        }
+
+        // A range that passes the width may have wrapped, and so says nothing.
+        let greatest = mask(width);
+        let range = match range(terms, node, width) {
+            Some(range) if range.most <= greatest => range,
+            _ => Range::up_to(greatest),
         };
-        let (range, (zeros, ones)) = match node {
-            Node::Constant(bits) => return Facts::exactly(bits, width),
-            Node::Variable(number) => {
-                variables = 1 << (number % 128);
-                let ranges = &terms.variables[number as usize].ranges;
-                let (low, high) = ranges.iter().fold((i128::MAX, i128::MIN), |ends, own| {
-                    (ends.0.min(own.0), ends.1.max(own.1))
-                });
-                ((low >= 0).then_some((low as u128, high as u128)), (0, 0))
-            }
-            Node::Binary(op, a, b) => binary(op, width, of(a), of(b)),
-            Node::If(condition, a, b) => {
-                let (_, a, b) = (of(condition), of(a), of(b));
-                leaves = a.leaves.saturating_add(b.leaves);
-                (
-                    Some((a.least.min(b.least), a.most.max(b.most))),
-                    (a.zeros & b.zeros, a.ones & b.ones),
-                )
-            }
-            Node::Extend {
-                of: inner,
-                is_signed,
-            } => {
-                let a = of(inner);
-                (
-                    Some((a.least, a.most)).filter(|_| !is_signed),
-                    (a.zeros, a.ones),
-                )
-            }
-            Node::Extract { of: inner, low } => {
-                let a = of(inner);
-                (
-                    Some((a.least >> low, a.most >> low)).filter(|own| own.1 <= all),
-                    (a.zeros >> low, a.ones >> low),
-                )
-            }
-            Node::Concat(high, low) => {
-                let (a, b, by) = (of(high), of(low), terms.width(low));
-                (None, (a.zeros << by | b.zeros, a.ones << by | b.ones))
-            }
-        };
-        let (least, most) = range.filter(|own| own.1 <= all).unwrap_or((0, all));
-        let (zeros, ones) = (
-            (zeros | !u128::MAX.unbounded_shr(most.leading_zeros())) & all,
-            ones & all,
-        );
-        let stride =
-            stride(terms, node, width).unwrap_or(1 << (zeros | ones).trailing_ones().min(63));
-        Facts {
-            least: least.max(ones),
-            most: most.min(!zeros & all),
+
+        // The range and the bits each sharpen the other.
+        let bits = known_bits(terms, node, width);
+        let above_range = !u128::MAX.unbounded_shr(range.most.leading_zeros());
+        let zeros = (bits.zeros | above_range) & greatest;
+        let ones = bits.ones & greatest;
+        let fixed_low_bits = (zeros | ones).trailing_ones().min(63);
+
+        let mut facts = Facts {
+            least: range.least.max(ones),
+            most: range.most.min(!zeros & greatest),
             zeros,
             ones,
-            variables,
-            depth,
-            leaves,
-            stride,
+            variables: 0,
+            depth: 0,
+            leaves: u16::MAX,
+            stride: stride(terms, node, width).unwrap_or(1 << fixed_low_bits),
+        };
+        for operand in node.operands().map(|operand| terms.facts(operand)) {
+            facts.variables |= operand.variables;
+            facts.depth = facts.depth.max(operand.depth + 1);
+        }
+        match node {
+            Node::Variable(number) => facts.variables = 1 << (number % 128),
+            Node::If(_, a, b) => {
+                facts.leaves = terms.facts(a).leaves.saturating_add(terms.facts(b).leaves);
+            }
+            _ => {}
+        }
+        facts
+    }
+
+    /// The distance of a shift, if that is a constant below the width.
+    fn as_shift(&self, width: u8) -> Option<u32> {
+        let is_fixed = self.least == self.most && self.least < width.into();
+        is_fixed.then_some(self.least as u32)
+    }
+}
+
+/// Unsigned numbers, with both ends included.
+struct Range {
+    least: u128,
+    most: u128,
+}
+
+impl Range {
+    fn new(least: u128, most: u128) -> Range {
+        Range { least, most }
+    }
+
+    fn up_to(most: u128) -> Range {
+        Range::new(0, most)
+    }
+
+    /// The range of a comparison that may be sure to hold, or sure to fail.
+    fn of_comparison(certain: Option<bool>) -> Range {
+        match certain {
+            Some(holds) => Range::new(holds.into(), holds.into()),
+            None => Range::up_to(1),
         }
     }
 }
 
+/// `None` if nothing is known. The range may pass the width.
+fn range(terms: &Terms, node: Node, width: u8) -> Option<Range> {
+    let facts = |term: Term| terms.facts(term);
+    match node {
+        Node::Variable(number) => {
+            let ranges = &terms.variables[number as usize].ranges;
+            let least = ranges.iter().map(|range| *range.start()).min()?;
+            let most = ranges.iter().map(|range| *range.end()).max()?;
+            (least >= 0).then_some(Range::new(least as u128, most as u128))
+        }
+        Node::Binary(op, a, b) => binary_range(op, width, facts(a), facts(b)),
+        Node::If(_, a, b) => {
+            let least = facts(a).least.min(facts(b).least);
+            let most = facts(a).most.max(facts(b).most);
+            Some(Range::new(least, most))
+        }
+        Node::Extend {
+            of,
+            signedness: Signedness::Unsigned,
+        } => Some(Range::new(facts(of).least, facts(of).most)),
+        Node::Extract { of, low } => {
+            Some(Range::new(facts(of).least >> low, facts(of).most >> low))
+        }
+        Node::Constant(_) | Node::Extend { .. } | Node::Concat(..) => None,
+    }
+}
+
+fn binary_range(op: Op, width: u8, a: &Facts, b: &Facts) -> Option<Range> {
+    let range = match op {
+        Op::Add => return sum_range(width, a, b),
+        Op::Sub => Range::new(a.least.checked_sub(b.most)?, a.most.checked_sub(b.least)?),
+        Op::Mul => Range::new(a.least.checked_mul(b.least)?, a.most.checked_mul(b.most)?),
+        Op::UDiv => Range::new(a.least.checked_div(b.most)?, a.most.checked_div(b.least)?),
+        Op::URem if b.least > 0 => Range::up_to(a.most.min(b.most - 1)),
+        Op::URem => Range::up_to(a.most),
+        Op::And => Range::up_to(a.most.min(b.most)),
+        Op::LShr => match b.as_shift(width) {
+            Some(by) => Range::new(a.least >> by, a.most >> by),
+            None => Range::up_to(a.most),
+        },
+        Op::Eq => {
+            let are_apart = a.most < b.least || b.most < a.least;
+            let differ_in_a_bit = (a.zeros & b.ones | a.ones & b.zeros) != 0;
+            Range::of_comparison((are_apart || differ_in_a_bit).then_some(false))
+        }
+        Op::ULt if a.most < b.least => Range::of_comparison(Some(true)),
+        Op::ULt => Range::of_comparison((a.least >= b.most).then_some(false)),
+        _ => return None,
+    };
+    Some(range)
+}
+
+fn sum_range(width: u8, a: &Facts, b: &Facts) -> Option<Range> {
+    if let Some(most) = a.most.checked_add(b.most)
+        && most <= mask(width)
+    {
+        return Some(Range::new(a.least + b.least, most));
+    }
+    if b.least != b.most {
+        return None;
+    }
+
+    // `x - 1` is stored as `x + 0xff…ff`. That sum always wraps if `x` is at least 1.
+    let taken = b.least.wrapping_neg() & mask(width);
+    Some(Range::new(
+        a.least.checked_sub(taken)?,
+        a.most.checked_sub(taken)?,
+    ))
+}
+
+/// Either set may have bits above the width.
+#[derive(Default)]
+struct KnownBits {
+    zeros: u128,
+    ones: u128,
+}
+
+impl KnownBits {
+    fn low_zeros(count: u32) -> KnownBits {
+        KnownBits {
+            zeros: !u128::MAX.unbounded_shl(count),
+            ones: 0,
+        }
+    }
+
+    fn shifted_right(facts: &Facts, by: u32) -> KnownBits {
+        KnownBits {
+            zeros: facts.zeros >> by,
+            ones: facts.ones >> by,
+        }
+    }
+}
+
+fn known_bits(terms: &Terms, node: Node, width: u8) -> KnownBits {
+    let facts = |term: Term| terms.facts(term);
+    match node {
+        Node::Constant(_) | Node::Variable(_) => KnownBits::default(),
+        Node::Binary(op, a, b) => binary_bits(op, width, facts(a), facts(b)),
+        Node::If(_, a, b) => KnownBits {
+            zeros: facts(a).zeros & facts(b).zeros,
+            ones: facts(a).ones & facts(b).ones,
+        },
+        Node::Extend { of, .. } => KnownBits {
+            zeros: facts(of).zeros,
+            ones: facts(of).ones,
+        },
+        Node::Extract { of, low } => KnownBits::shifted_right(facts(of), low.into()),
+        Node::Concat(high, low) => KnownBits {
+            zeros: facts(high).zeros << terms.width(low) | facts(low).zeros,
+            ones: facts(high).ones << terms.width(low) | facts(low).ones,
+        },
+    }
+}
+
+fn binary_bits(op: Op, width: u8, a: &Facts, b: &Facts) -> KnownBits {
+    let low_zeros_of_a = a.zeros.trailing_ones();
+    let low_zeros_of_b = b.zeros.trailing_ones();
+    match (op, b.as_shift(width)) {
+        (Op::Add | Op::Sub, _) => KnownBits::low_zeros(low_zeros_of_a.min(low_zeros_of_b)),
+        (Op::Mul, _) => KnownBits::low_zeros(low_zeros_of_a + low_zeros_of_b),
+        (Op::And, _) => KnownBits {
+            zeros: a.zeros | b.zeros,
+            ones: a.ones & b.ones,
+        },
+        (Op::Or, _) => KnownBits {
+            zeros: a.zeros & b.zeros,
+            ones: a.ones | b.ones,
+        },
+        (Op::Xor, _) => KnownBits {
+            zeros: a.zeros & b.zeros | a.ones & b.ones,
+            ones: a.zeros & b.ones | a.ones & b.zeros,
+        },
+        (Op::Shl, Some(by)) => KnownBits {
+            zeros: a.zeros << by | KnownBits::low_zeros(by).zeros,
+            ones: a.ones << by,
+        },
+        (Op::LShr, Some(by)) => KnownBits::shifted_right(a, by),
+        _ => KnownBits::default(),
+    }
+}
+
+/// The stride of the operations that addresses are made of. `None` for any other.
 fn stride(terms: &Terms, node: Node, width: u8) -> Option<u64> {
     match node {
-        Node::Binary(Op::Add, a, b) => {
-            let (mut a, mut b) = (terms.facts(a).stride, terms.facts(b).stride);
-            while b != 0 {
-                (a, b) = (b, a % b);
-            }
-            Some(a)
+        Node::Binary(Op::Add, a, b) => Some(greatest_common_divisor(
+            terms.facts(a).stride,
+            terms.facts(b).stride,
+        )),
+        Node::Binary(Op::Mul, _, factor) => {
+            let factor = signed(terms.as_constant(factor)?, width);
+            factor.unsigned_abs().try_into().ok()
         }
-        Node::Binary(Op::Mul, _, factor) => signed(terms.as_constant(factor)?, width)
-            .unsigned_abs()
-            .try_into()
-            .ok(),
         _ => None,
     }
 }
 
-/// The range, unless it is not known, and the bits that are zeros and ones.
-fn binary(op: Op, width: u8, a: Facts, b: Facts) -> (Option<(u128, u128)>, (u128, u128)) {
-    let low_zeros = |count: u32| (!u128::MAX.unbounded_shl(count), 0);
-    let (ends, by) = (
-        (a.zeros.trailing_ones(), b.zeros.trailing_ones()),
-        Some(b.least).filter(|&by| by == b.most && by < width.into()),
-    );
-    let decided = |holds: bool, fails: bool| (Some((holds.into(), (!fails).into())), (0, 0));
-    match (op, by) {
-        (Op::Add, _) => (
-            a.least
-                .checked_add(b.least)
-                .zip(a.most.checked_add(b.most))
-                .filter(|own| own.1 <= mask(width))
-                .or_else(|| {
-                    // It takes a constant away from something that is no less.
-                    let taken = b.least.wrapping_neg() & mask(width);
-                    a.least
-                        .checked_sub(taken)
-                        .zip(a.most.checked_sub(taken))
-                        .filter(|_| b.least == b.most)
-                }),
-            low_zeros(ends.0.min(ends.1)),
-        ),
-        (Op::Sub, _) => (
-            a.least.checked_sub(b.most).zip(a.most.checked_sub(b.least)),
-            low_zeros(ends.0.min(ends.1)),
-        ),
-        (Op::Mul, _) => (
-            a.least.checked_mul(b.least).zip(a.most.checked_mul(b.most)),
-            low_zeros(ends.0 + ends.1),
-        ),
-        (Op::UDiv, _) => (
-            a.least.checked_div(b.most).zip(a.most.checked_div(b.least)),
-            (0, 0),
-        ),
-        (Op::URem, _) => (
-            Some((
-                0,
-                if b.least > 0 {
-                    a.most.min(b.most - 1)
-                } else {
-                    a.most
-                },
-            )),
-            (0, 0),
-        ),
-        (Op::And, _) => (
-            Some((0, a.most.min(b.most))),
-            (a.zeros | b.zeros, a.ones & b.ones),
-        ),
-        (Op::Or, _) => (None, (a.zeros & b.zeros, a.ones | b.ones)),
-        (Op::Xor, _) => (
-            None,
-            (
-                a.zeros & b.zeros | a.ones & b.ones,
-                a.zeros & b.ones | a.ones & b.zeros,
-            ),
-        ),
-        (Op::Shl, Some(by)) => (None, (a.zeros << by | low_zeros(by as u32).0, a.ones << by)),
-        (Op::LShr, Some(by)) => (
-            Some((a.least >> by, a.most >> by)),
-            (a.zeros >> by, a.ones >> by),
-        ),
-        (Op::LShr, None) => (Some((0, a.most)), (0, 0)),
-        (Op::Eq, _) => decided(
-            false,
-            a.most < b.least || b.most < a.least || (a.zeros & b.ones | a.ones & b.zeros) != 0,
-        ),
-        (Op::ULt, _) => decided(a.most < b.least, a.least >= b.most),
-        _ => (None, (0, 0)),
+fn greatest_common_divisor(mut a: u64, mut b: u64) -> u64 {
+    while b != 0 {
+        (a, b) = (b, a % b);
     }
+    a
 }

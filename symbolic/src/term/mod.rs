@@ -1,30 +1,68 @@
-//! Expressions over the inputs. Equal ones are stored once.
+//! Terms: expressions over the variables of an input, on integers of 1 to 128 bits.
+//!
+//! All terms of a search live in one table, [`Terms`], and a [`Term`] is a position in it. Equal
+//! expressions are stored once. So two terms are compared by their numbers, and a condition that
+//! two runs meet is the same term in both, which is what lets their paths share a tree.
+//!
+//! A term is made in three steps. For `(x + 1) + 2 < 300`, with a `u8` that was widened to `x`:
+//!
+//! 1. `simplify` rewrites it, so the sum becomes `x + 3`.
+//! 2. `facts` works out what holds for all inputs, such as that the sum lies in `3..=258`.
+//! 3. If the facts leave one value, the term is that constant. The comparison is just `true`, so a
+//!    branch on it is no condition of the path, and the solver never hears of it.
+//!
+//! Terms are numbered as they are made, and the solver gets its conditions in that order. So making
+//! the same terms in another order can change which inputs are found.
 
 mod facts;
 mod op;
 mod print;
 mod simplify;
+mod variable;
 
-pub(crate) use op::{Op, mask, signed};
+pub(crate) use op::{Op, Signedness, mask, signed};
+pub(crate) use variable::{Style, Variable};
 
 use facts::Facts;
 use rustc_hash::FxHashMap;
 
+/// A condition is split into no more parts than about this.
+const MOST_CONJUNCTS: usize = 64;
+
+/// A position in [`Terms`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Term(pub(crate) u32);
 
+/// What a register or a part of memory holds in one run.
+#[derive(Clone, Copy)]
+pub(crate) struct Value {
+    /// The concrete value, with zeros above its width.
+    pub(crate) bits: u128,
+    /// How it depends on the input.
+    pub(crate) term: Term,
+}
+
+/// A term of one bit, and whether it is meant to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Condition {
+    pub(crate) term: Term,
+    pub(crate) holds: bool,
+}
+
+/// The outermost operation of a term.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Node {
     Constant(u128),
     /// A position in [`Terms::variables`].
     Variable(u32),
     Binary(Op, Term, Term),
+    /// A condition, the value if it holds, and the value if it does not.
     If(Term, Term, Term),
     Extend {
         of: Term,
-        is_signed: bool,
+        signedness: Signedness,
     },
-    /// The bits from `low` up.
+    /// The bits from `low` up, as many as the term is wide.
     Extract {
         of: Term,
         low: u8,
@@ -33,44 +71,29 @@ pub(crate) enum Node {
     Concat(Term, Term),
 }
 
-#[derive(Clone)]
-pub(crate) struct Variable {
-    /// As the source would name it.
-    pub(crate) name: String,
-    pub(crate) width: u8,
-    pub(crate) style: Style,
-    /// It lies in one of these, both ends included.
-    pub(crate) ranges: Vec<(i128, i128)>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Style {
-    Unsigned,
-    Signed,
-    Char,
-    /// Of a text.
-    Byte,
-}
-
+/// Every term and variable of one search.
 pub(crate) struct Terms {
-    nodes: Vec<(Node, u8, Facts)>,
-    known: FxHashMap<(Node, u8), Term>,
+    entries: Vec<Entry>,
+    /// The term for each node and width that has been asked for.
+    interned: FxHashMap<(Node, u8), Term>,
     pub(crate) variables: Vec<Variable>,
 }
 
-/// What a register or a part of memory holds in one run.
-#[derive(Clone, Copy)]
-pub(crate) struct Value {
-    pub(crate) bits: u128,
-    pub(crate) term: Term,
+#[derive(Clone)]
+struct Entry {
+    node: Node,
+    width: u8,
+    facts: Facts,
 }
 
 impl Term {
-    /// Of a value that depends on no input.
+    /// Stands in for the term of a value that depends on no input.
     pub(crate) const NONE: Term = Term(0);
-    /// Of one that depends on a random seed, as a hash does. Nothing can be solved through it.
+    /// Stands in for the term of a value that depends on a random seed, as a hash does. A solver
+    /// stalls on a hash function, so whatever is computed from such a value is opaque too.
     pub(crate) const OPAQUE: Term = Term(1);
 
+    /// Whether it is a real expression, and not one of the two stand-ins.
     #[inline]
     pub(crate) fn is_symbolic(self) -> bool {
         self.0 > Term::OPAQUE.0
@@ -79,101 +102,139 @@ impl Term {
 
 impl Value {
     #[inline]
-    pub(crate) const fn of(bits: u128) -> Value {
+    pub(crate) const fn concrete(bits: u128) -> Value {
         Value {
             bits,
             term: Term::NONE,
         }
     }
+
+    #[inline]
+    pub(crate) const fn opaque(bits: u128) -> Value {
+        Value {
+            bits,
+            term: Term::OPAQUE,
+        }
+    }
 }
 
-impl Variable {
-    pub(crate) fn number(&self, bits: u128) -> i128 {
-        if self.style == Style::Signed {
-            signed(bits, self.width)
-        } else {
-            bits as i128
+impl Condition {
+    pub(crate) fn holding(term: Term) -> Condition {
+        Condition { term, holds: true }
+    }
+
+    pub(crate) fn opposite(self) -> Condition {
+        Condition {
+            holds: !self.holds,
+            ..self
         }
+    }
+}
+
+impl Node {
+    fn operands(self) -> impl Iterator<Item = Term> {
+        let operands = match self {
+            Node::Constant(_) | Node::Variable(_) => [None; 3],
+            Node::Extend { of, .. } | Node::Extract { of, .. } => [Some(of), None, None],
+            Node::Binary(_, a, b) | Node::Concat(a, b) => [Some(a), Some(b), None],
+            Node::If(condition, a, b) => [Some(condition), Some(a), Some(b)],
+        };
+        operands.into_iter().flatten()
     }
 }
 
 impl Terms {
-    /// What one term takes, with the slack of growing tables.
-    pub(crate) const BYTES_EACH: u64 = 400;
+    /// The memory that one term takes, with the slack of growing tables.
+    const BYTES_EACH: u64 = 400;
 
     pub(crate) fn new() -> Terms {
+        // The first two positions belong to `Term::NONE` and `Term::OPAQUE`.
+        let stand_in = Entry {
+            node: Node::Constant(0),
+            width: 1,
+            facts: Facts::exactly(0, 1),
+        };
         Terms {
-            nodes: vec![(Node::Constant(0), 1, Facts::exactly(0, 1)); 2],
-            known: FxHashMap::default(),
+            entries: vec![stand_in; 2],
+            interned: FxHashMap::default(),
             variables: Vec::new(),
         }
     }
 
-    pub(crate) fn count(&self) -> u64 {
-        self.nodes.len() as u64
+    /// An estimate of the memory that the table takes, which is the same on every machine.
+    pub(crate) fn bytes(&self) -> u64 {
+        self.entries.len() as u64 * Terms::BYTES_EACH
     }
 
     pub(crate) fn node(&self, term: Term) -> Node {
-        self.nodes[term.0 as usize].0
+        self.entries[term.0 as usize].node
     }
 
     pub(crate) fn width(&self, term: Term) -> u8 {
-        self.nodes[term.0 as usize].1
+        self.entries[term.0 as usize].width
     }
 
     pub(crate) fn facts(&self, term: Term) -> &Facts {
-        &self.nodes[term.0 as usize].2
+        &self.entries[term.0 as usize].facts
     }
 
     pub(crate) fn as_constant(&self, term: Term) -> Option<u128> {
-        if let Node::Constant(bits) = self.node(term) {
-            Some(bits)
-        } else {
-            None
+        match self.node(term) {
+            Node::Constant(bits) => Some(bits),
+            _ => None,
         }
     }
 
-    /// The parts of a condition that must all hold.
+    /// The `x` of a condition `!x`, which is stored as `x ^ 1`.
+    pub(crate) fn as_negation(&self, condition: Term) -> Option<Term> {
+        match self.node(condition) {
+            Node::Binary(Op::Xor, inner, one) if self.as_constant(one).is_some() => Some(inner),
+            _ => None,
+        }
+    }
+
+    /// The parts of a condition `a && b && …`, from left to right.
     pub(crate) fn conjuncts(&self, condition: Term) -> Vec<Term> {
-        let (mut rest, mut parts) = (vec![condition], Vec::new());
-        while let Some(next) = rest.pop() {
+        let mut pending = vec![condition];
+        let mut parts = Vec::new();
+        while let Some(next) = pending.pop() {
+            let has_room = parts.len() + pending.len() < MOST_CONJUNCTS;
             match self.node(next) {
-                Node::Binary(Op::And, a, b) if parts.len() + rest.len() < 64 => rest.extend([b, a]),
+                Node::Binary(Op::And, a, b) if has_room => pending.extend([b, a]),
                 _ => parts.push(next),
             }
         }
         parts
     }
 
-    /// The variable that a condition gives one value.
+    /// The variable `x` of a condition such as `x == 5`.
     pub(crate) fn fixed_variable(&self, condition: Term) -> Option<Term> {
-        let Node::Binary(Op::Eq, variable, value) = self.node(condition) else {
+        let Node::Binary(Op::Eq, left, right) = self.node(condition) else {
             return None;
         };
-        self.as_constant(value)
-            .and(Some(variable))
-            .filter(|&own| matches!(self.node(own), Node::Variable(_)))
+        match (self.node(left), self.node(right)) {
+            (Node::Variable(_), Node::Constant(_)) => Some(left),
+            _ => None,
+        }
     }
 
     pub(crate) fn constant(&mut self, bits: u128, width: u8) -> Term {
         self.intern(Node::Constant(bits & mask(width)), width)
     }
 
-    pub(crate) fn variable(&mut self, variable: Variable) -> (u32, Term) {
-        let (number, width) = (self.variables.len() as u32, variable.width);
+    /// Adds a variable, and gives its number.
+    pub(crate) fn declare(&mut self, variable: Variable) -> u32 {
         self.variables.push(variable);
-        (number, self.intern(Node::Variable(number), width))
+        self.variables.len() as u32 - 1
     }
 
     pub(crate) fn of_variable(&mut self, number: u32) -> Term {
-        self.intern(
-            Node::Variable(number),
-            self.variables[number as usize].width,
-        )
+        let width = self.variables[number as usize].width;
+        self.intern(Node::Variable(number), width)
     }
 
-    /// The term of a value that is not opaque.
-    pub(crate) fn of(&mut self, value: Value, width: u8) -> Term {
+    /// The term of a value that is not opaque. That of a concrete one is a constant.
+    pub(crate) fn of_value(&mut self, value: Value, width: u8) -> Term {
         if value.term.is_symbolic() {
             value.term
         } else {
@@ -181,69 +242,65 @@ impl Terms {
         }
     }
 
+    /// Pairs a term with the bits that it has in this run. A constant gives a concrete value.
     pub(crate) fn value(&self, bits: u128, term: Term) -> Value {
         debug_assert!(
             self.facts(term).allow(bits),
             "{bits} as {:?}",
             self.node(term)
         );
-        Value {
-            bits,
-            term: if self.as_constant(term).is_some() {
-                Term::NONE
-            } else {
-                term
-            },
+        match self.node(term) {
+            Node::Constant(_) => Value::concrete(bits),
+            _ => Value { bits, term },
         }
     }
 
+    /// Finds or adds the term of a node that cannot be simplified further.
     fn intern(&mut self, node: Node, width: u8) -> Term {
-        if let Some(&known) = self.known.get(&(node, width)) {
-            return known;
+        if let Some(&term) = self.interned.get(&(node, width)) {
+            return term;
         }
+
         let facts = Facts::of(self, node, width);
         let term = if facts.least == facts.most && !matches!(node, Node::Constant(_)) {
             self.constant(facts.least, width)
         } else {
-            self.nodes.push((node, width, facts));
-            Term(self.nodes.len() as u32 - 1)
+            self.entries.push(Entry { node, width, facts });
+            Term(self.entries.len() as u32 - 1)
         };
-        self.known.insert((node, width), term);
+
+        self.interned.insert((node, width), term);
         term
     }
 
+    /// The value of a term, given that of each variable. Tests compare it with the concrete bits.
     #[cfg(test)]
     pub(crate) fn evaluate(
         &self,
         term: Term,
         variable: &impl Fn(u32) -> u128,
-        known: &mut FxHashMap<Term, u128>,
+        cache: &mut FxHashMap<Term, u128>,
     ) -> u128 {
-        if let Some(&bits) = known.get(&term) {
+        if let Some(&bits) = cache.get(&term) {
             return bits;
         }
-        let mut of = |term| self.evaluate(term, variable, known);
-        let bits = mask(self.width(term))
-            & match self.node(term) {
-                Node::Constant(bits) => bits,
-                Node::Variable(number) => variable(number),
-                Node::Binary(op, a, b) => op.apply(self.width(a), of(a), of(b)),
-                Node::If(condition, a, b) => {
-                    if of(condition) == 1 {
-                        of(a)
-                    } else {
-                        of(b)
-                    }
-                }
-                Node::Extend {
-                    of: inner,
-                    is_signed: true,
-                } => signed(of(inner), self.width(inner)) as u128,
-                Node::Extend { of: inner, .. } => of(inner),
-                Node::Extract { of: inner, low } => of(inner) >> low,
-                Node::Concat(high, low) => of(high) << self.width(low) | of(low),
-            };
-        known.insert(term, bits);
+
+        let mut value = |operand| self.evaluate(operand, variable, cache);
+        let unmasked = match self.node(term) {
+            Node::Constant(bits) => bits,
+            Node::Variable(number) => variable(number),
+            Node::Binary(op, a, b) => op.apply(self.width(a), value(a), value(b)),
+            Node::If(condition, a, b) => {
+                let chosen = if value(condition) == 1 { a } else { b };
+                value(chosen)
+            }
+            Node::Extend { of, signedness } => signedness.extend(value(of), self.width(of)),
+            Node::Extract { of, low } => value(of) >> low,
+            Node::Concat(high, low) => value(high) << self.width(low) | value(low),
+        };
+
+        let bits = unmasked & mask(self.width(term));
+        cache.insert(term, bits);
         bits
     }
 }

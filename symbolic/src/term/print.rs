@@ -1,279 +1,322 @@
 //! Writes conditions as Rust, in the names of the inputs. The arithmetic in them wraps.
 
-use super::{Node, Op, Style, Term, Terms, mask, signed};
-use std::cell::Cell;
+use super::op::{Op, Signedness, mask, signed};
+use super::variable::Style;
+use super::{Condition, Node, Term, Terms};
 
 /// A condition with more parts has the rest as `…`.
 const MOST_PARTS: u32 = 120;
 
-/// How tightly each kind of expression binds.
-const OR: u8 = 1;
-const AND: u8 = 2;
-const COMPARISON: u8 = 3;
-const SUM: u8 = 8;
-const CAST: u8 = 10;
-const ATOM: u8 = 11;
+/// How tightly an expression binds, as in Rust's grammar.
+type Precedence = u8;
+
+const LOOSEST: Precedence = 0;
+const OR: Precedence = 1;
+const AND: Precedence = 2;
+const COMPARISON: Precedence = 3;
+const BIT_OR: Precedence = 4;
+const BIT_XOR: Precedence = 5;
+const BIT_AND: Precedence = 6;
+const SHIFT: Precedence = 7;
+const SUM: Precedence = 8;
+const PRODUCT: Precedence = 9;
+const CAST: Precedence = 10;
+const ATOM: Precedence = 11;
+
+impl Terms {
+    /// A condition as text that can stand between two `&&`.
+    pub(crate) fn written(&self, condition: Condition) -> String {
+        let mut printer = Printer {
+            terms: self,
+            parts_left: MOST_PARTS,
+        };
+        printer.condition(condition.term, condition.holds).at(AND)
+    }
+}
+
+struct Expression {
+    text: String,
+    precedence: Precedence,
+}
+
+impl Expression {
+    fn new(precedence: Precedence, text: String) -> Expression {
+        Expression { text, precedence }
+    }
+
+    /// Its text, in brackets if it binds less tightly than its place needs.
+    fn at(self, needed: Precedence) -> String {
+        if self.precedence < needed {
+            format!("({})", self.text)
+        } else {
+            self.text
+        }
+    }
+}
 
 struct Printer<'a> {
     terms: &'a Terms,
-    room: Cell<u32>,
-}
-
-impl Terms {
-    /// It can stand between two `&&`.
-    pub(crate) fn written(&self, condition: Term, holds: bool) -> String {
-        bound(
-            Printer {
-                terms: self,
-                room: Cell::new(MOST_PARTS),
-            }
-            .condition(condition, holds),
-            AND,
-        )
-    }
-}
-
-fn bound((text, binding): (String, u8), least: u8) -> String {
-    if binding < least {
-        format!("({text})")
-    } else {
-        text
-    }
-}
-
-fn literal(bits: u128, width: u8, style: Style) -> String {
-    match (style, char::from_u32(bits as u32)) {
-        (Style::Signed, _) => signed(bits, width).to_string(),
-        (Style::Char, Some(c)) => format!("{c:?}"),
-        (Style::Byte, _) if width == 8 => format!("b'{}'", (bits as u8).escape_ascii()),
-        _ => bits.to_string(),
-    }
+    /// Terms share their parts, so without a limit the text could grow exponentially.
+    parts_left: u32,
 }
 
 impl Printer<'_> {
-    /// That of its first variable, unless an operation has made it a plain number.
-    fn style(&self, term: Term) -> Option<Style> {
-        let plain = |style| {
-            if style == Style::Signed {
-                style
-            } else {
-                Style::Unsigned
-            }
+    /// Counts one more part. Once there are too many, it gives the `…` that stands for it.
+    fn elided(&mut self) -> Option<Expression> {
+        if self.parts_left == 0 {
+            return Some(Expression::new(ATOM, "…".into()));
+        }
+        self.parts_left -= 1;
+        None
+    }
+
+    /// Writes a term of one bit, or its opposite. A negation is pushed inwards, so `!(a < b)` comes
+    /// out as `a >= b`.
+    fn condition(&mut self, term: Term, holds: bool) -> Expression {
+        if let Some(dots) = self.elided() {
+            return dots;
+        }
+
+        let not = if holds { "" } else { "!" };
+        let Node::Binary(op, a, b) = self.terms.node(term) else {
+            let bit = self.number(term).at(ATOM);
+            return Expression::new(ATOM, format!("{not}{bit}"));
         };
+
+        let style = self.style_of_operands(op, a, b);
+        let either = |if_holds, if_fails| if holds { if_holds } else { if_fails };
+        match op {
+            Op::Xor if self.terms.as_constant(b) == Some(1) => self.condition(a, !holds),
+            Op::And | Op::Or => {
+                let needs_both = (op == Op::And) == holds;
+                let (symbol, precedence) = if needs_both { ("&&", AND) } else { ("||", OR) };
+                let left = self.condition(a, holds).at(precedence);
+                let right = self.condition(b, holds).at(precedence);
+                Expression::new(precedence, format!("{left} {symbol} {right}"))
+            }
+            Op::Eq => self.comparison(a, either("==", "!="), b, style),
+            Op::ULt if let Some(test) = self.range_test(a, b) => {
+                Expression::new(ATOM, format!("{not}{test}"))
+            }
+            Op::ULt | Op::SLt if self.terms.as_constant(a).is_some() => {
+                self.comparison(b, either(">", "<="), a, style)
+            }
+            Op::ULt | Op::SLt => self.comparison(a, either("<", ">="), b, style),
+            _ if let Some(method) = checked_method(op) => {
+                let receiver = self.operand(a, style, ATOM);
+                let argument = self.operand(b, style, LOOSEST);
+                let test = either("is_none", "is_some");
+                Expression::new(ATOM, format!("{receiver}.{method}({argument}).{test}()"))
+            }
+            _ => self.comparison(a, either("!=", "=="), b, style),
+        }
+    }
+
+    fn comparison(&mut self, a: Term, symbol: &str, b: Term, style: Style) -> Expression {
+        let left = self.operand(a, style, COMPARISON + 1);
+        let right = self.operand(b, style, COMPARISON + 1);
+        Expression::new(COMPARISON, format!("{left} {symbol} {right}"))
+    }
+
+    /// The compiler tests both ends of a range with one subtraction. This turns `c - 48 < 10` back
+    /// into `(b'0'..=b'9').contains(&c)`. `None` if `difference < count` is no such test.
+    fn range_test(&mut self, difference: Term, count: Term) -> Option<String> {
+        let Node::Binary(Op::Add, tested, added) = self.terms.node(difference) else {
+            return None;
+        };
+        let added = self.terms.as_constant(added)?;
+        let span = self.terms.as_constant(count)?.checked_sub(1)?;
+        let style = self.style(tested)?;
+
+        let width = self.terms.width(difference);
+        let first = added.wrapping_neg() & mask(width);
+        let last = span.wrapping_sub(added) & mask(width);
+        let wraps = style.signedness().less_than().apply(width, last, first) == 1;
+        if wraps {
+            return None;
+        }
+
+        let first = literal(first, width, style);
+        let last = literal(last, width, style);
+        let tested = self.operand(tested, style, ATOM);
+        Some(format!("({first}..={last}).contains(&{tested})"))
+    }
+
+    /// Writes a term for a place that reads it in `style`, with a cast if that changes its value.
+    fn operand(&mut self, term: Term, style: Style, needed: Precedence) -> String {
+        let width = self.terms.width(term);
+        if let Some(bits) = self.terms.as_constant(term) {
+            return literal(bits, width, style);
+        }
+
+        let signedness = style.signedness();
+        let has_other_sign = self
+            .style(term)
+            .is_some_and(|style| style.signedness() != signedness);
+        let uses_top_bit = self.terms.facts(term).most > mask(width) >> 1;
+        if has_other_sign && uses_top_bit {
+            cast(&self.number(term).at(CAST), signedness, width)
+        } else {
+            self.number(term).at(needed)
+        }
+    }
+
+    fn number(&mut self, term: Term) -> Expression {
+        if let Some(dots) = self.elided() {
+            return dots;
+        }
+
+        let width = self.terms.width(term);
+        let style = self.style(term).unwrap_or(Style::Unsigned);
+        match self.terms.node(term) {
+            Node::Constant(bits) => Expression::new(ATOM, bits.to_string()),
+            Node::Variable(number) => {
+                Expression::new(ATOM, self.terms.variables[number as usize].name.clone())
+            }
+            Node::Binary(..) if width == 1 => self.condition(term, true),
+            Node::Binary(op, a, b) => self.arithmetic(a, op, b, style),
+            Node::If(condition, a, b) => {
+                let condition = self.condition(condition, true).text;
+                let a = self.operand(a, style, LOOSEST);
+                let b = self.operand(b, style, LOOSEST);
+                Expression::new(LOOSEST, format!("if {condition} {{ {a} }} else {{ {b} }}"))
+            }
+            Node::Extend { of, signedness } => self.extension(of, signedness, width, style),
+            Node::Extract { of, low } => self.extraction(of, low, width),
+            Node::Concat(high, low) => {
+                let by = self.terms.width(low);
+                let high = cast(
+                    &self.operand(high, style, CAST),
+                    Signedness::Unsigned,
+                    width,
+                );
+                let low = self.operand(low, style, BIT_OR);
+                Expression::new(BIT_OR, format!("{high} << {by} | {low}"))
+            }
+        }
+    }
+
+    fn arithmetic(&mut self, a: Term, op: Op, b: Term, style: Style) -> Expression {
+        let (symbol, precedence) = match op {
+            Op::Or => ("|", BIT_OR),
+            Op::Xor => ("^", BIT_XOR),
+            Op::And => ("&", BIT_AND),
+            Op::Shl => ("<<", SHIFT),
+            Op::LShr | Op::AShr => (">>", SHIFT),
+            Op::Add => ("+", SUM),
+            Op::Sub => ("-", SUM),
+            Op::Mul => ("*", PRODUCT),
+            Op::UDiv | Op::SDiv => ("/", PRODUCT),
+            _ => ("%", PRODUCT),
+        };
+        let left = self.operand(a, style, precedence);
+
+        // `x - 5` is stored as `x + -5`.
+        if op == Op::Add
+            && let Some(bits) = self.terms.as_constant(b)
+            && let added @ ..0 = signed(bits, self.terms.width(b))
+        {
+            return Expression::new(SUM, format!("{left} - {}", added.unsigned_abs()));
+        }
+
+        let right = self.operand(b, style, precedence + 1);
+        Expression::new(precedence, format!("{left} {symbol} {right}"))
+    }
+
+    fn extension(
+        &mut self,
+        narrow: Term,
+        signedness: Signedness,
+        width: u8,
+        style: Style,
+    ) -> Expression {
+        // `x >> 3` is stored as the high bits of `x`, widened again.
+        if let Node::Extract { of, low } = self.terms.node(narrow)
+            && signedness == Signedness::Unsigned
+            && low + self.terms.width(narrow) == width
+            && self.terms.width(of) == width
+        {
+            let shifted = self.operand(of, style, SHIFT);
+            return Expression::new(SHIFT, format!("{shifted} >> {low}"));
+        }
+
+        let narrow = self.operand(narrow, style, CAST);
+        Expression::new(ATOM, cast(&narrow, signedness, width))
+    }
+
+    fn extraction(&mut self, whole: Term, low: u8, width: u8) -> Expression {
+        let whole = self.number(whole);
+        let shifted = match low {
+            0 => whole.at(CAST),
+            _ => format!("({} >> {low})", whole.at(SHIFT)),
+        };
+        match width {
+            1 => Expression::new(COMPARISON, format!("{shifted} & 1 == 1")),
+            _ => Expression::new(ATOM, cast(&shifted, Signedness::Unsigned, width)),
+        }
+    }
+
+    /// The style in which a comparison or an overflow check reads its operands.
+    fn style_of_operands(&self, op: Op, a: Term, b: Term) -> Style {
+        let natural = self
+            .style(a)
+            .or_else(|| self.style(b))
+            .unwrap_or(Style::Unsigned);
+        match op {
+            Op::SLt | Op::SAddOverflows | Op::SSubOverflows | Op::SMulOverflows => Style::Signed,
+            Op::Eq => natural,
+            _ if natural == Style::Signed => Style::Unsigned,
+            _ => natural,
+        }
+    }
+
+    /// The style of a term's first variable, unless an operation has made a plain number of it. A
+    /// constant has none, and takes that of what it stands beside.
+    fn style(&self, term: Term) -> Option<Style> {
+        use Op::*;
         match self.terms.node(term) {
             Node::Constant(_) => None,
             Node::Variable(number) => Some(self.terms.variables[number as usize].style),
             Node::Extend {
-                is_signed: true, ..
+                signedness: Signedness::Signed,
+                ..
             }
-            | Node::Binary(Op::SDiv | Op::SRem | Op::AShr, ..) => Some(Style::Signed),
-            Node::Binary(
-                Op::Add | Op::Sub | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Shl,
-                a,
-                b,
-            )
-            | Node::If(_, a, b) => self.style(a).or_else(|| self.style(b)).map(plain),
+            | Node::Binary(SDiv | SRem | AShr, ..) => Some(Style::Signed),
+            Node::Binary(Add | Sub | Mul | And | Or | Xor | Shl, a, b) | Node::If(_, a, b) => {
+                match self.style(a).or_else(|| self.style(b))? {
+                    Style::Signed => Some(Style::Signed),
+                    _ => Some(Style::Unsigned),
+                }
+            }
             _ => Some(Style::Unsigned),
         }
     }
+}
 
-    /// With a cast where the term's own signedness is another.
-    fn operand(&self, term: Term, style: Style, least: u8) -> String {
-        let (width, is_signed) = (self.terms.width(term), style == Style::Signed);
-        let is_other = self
-            .style(term)
-            .is_some_and(|own| (own == Style::Signed) != is_signed)
-            && self.terms.facts(term).most > mask(width) >> 1;
-        match self.terms.as_constant(term) {
-            Some(bits) => literal(bits, width, style),
-            None if is_other => format!(
-                "({} as {}{width})",
-                bound(self.number(term), CAST),
-                if is_signed { 'i' } else { 'u' }
-            ),
-            None => bound(self.number(term), least),
-        }
+/// The method that gives `None` where an overflow check holds.
+fn checked_method(op: Op) -> Option<&'static str> {
+    match op {
+        Op::UAddOverflows | Op::SAddOverflows => Some("checked_add"),
+        Op::UMulOverflows | Op::SMulOverflows => Some("checked_mul"),
+        Op::SSubOverflows => Some("checked_sub"),
+        _ => None,
     }
+}
 
-    fn condition(&self, term: Term, holds: bool) -> (String, u8) {
-        let sign = if holds { "" } else { "!" };
-        if self.room.replace(self.room.get().saturating_sub(1)) == 0 {
-            return ("…".into(), ATOM);
-        }
-        let Node::Binary(op, a, b) = self.terms.node(term) else {
-            return (format!("{sign}{}", bound(self.number(term), ATOM)), ATOM);
-        };
-        let (width, own) = (
-            self.terms.width(a),
-            self.style(a).or(self.style(b)).unwrap_or(Style::Unsigned),
-        );
-        let style = match op {
-            Op::SLt | Op::SAddOverflows | Op::SSubOverflows | Op::SMulOverflows => Style::Signed,
-            Op::Eq => own,
-            _ if own == Style::Signed => Style::Unsigned,
-            _ => own,
-        };
-        let between = |a, symbols: [&str; 2], b| {
-            (
-                format!(
-                    "{} {} {}",
-                    self.operand(a, style, COMPARISON + 1),
-                    symbols[usize::from(!holds)],
-                    self.operand(b, style, COMPARISON + 1)
-                ),
-                COMPARISON,
-            )
-        };
-        let checked = |name: &str| {
-            (
-                format!(
-                    "{}.checked_{name}({}).is_{}()",
-                    self.operand(a, style, ATOM),
-                    self.operand(b, style, 0),
-                    if holds { "none" } else { "some" }
-                ),
-                ATOM,
-            )
-        };
-        match (op, self.terms.node(a), self.terms.as_constant(b)) {
-            (Op::Xor, _, Some(1)) => self.condition(a, !holds),
-            (Op::And | Op::Or, ..) => {
-                let (symbol, binding) = if (op == Op::And) == holds {
-                    ("&&", AND)
-                } else {
-                    ("||", OR)
-                };
-                (
-                    format!(
-                        "{} {symbol} {}",
-                        bound(self.condition(a, holds), binding),
-                        bound(self.condition(b, holds), binding)
-                    ),
-                    binding,
-                )
-            }
-            (Op::Eq, ..) => between(a, ["==", "!="], b),
-            // The compiler tests both ends of a range with one subtraction.
-            (Op::ULt, Node::Binary(Op::Add, inner, by), Some(count @ 1..))
-                if let (Some(by), Some(style)) =
-                    (self.terms.as_constant(by), self.style(inner))
-                    && let (first, last) = (
-                        by.wrapping_neg() & mask(width),
-                        (count - 1).wrapping_sub(by) & mask(width),
-                    )
-                    && (if style == Style::Signed {
-                        signed(first, width) <= signed(last, width)
-                    } else {
-                        first <= last
-                    }) =>
-            {
-                (
-                    format!(
-                        "{sign}({}..={}).contains(&{})",
-                        literal(first, width, style),
-                        literal(last, width, style),
-                        self.operand(inner, style, ATOM)
-                    ),
-                    ATOM,
-                )
-            }
-            (Op::ULt | Op::SLt, Node::Constant(_), _) => between(b, [">", "<="], a),
-            (Op::ULt | Op::SLt, ..) => between(a, ["<", ">="], b),
-            (Op::UAddOverflows | Op::SAddOverflows, ..) => checked("add"),
-            (Op::UMulOverflows | Op::SMulOverflows, ..) => checked("mul"),
-            (Op::SSubOverflows, ..) => checked("sub"),
-            _ => between(a, ["!=", "=="], b),
-        }
+fn cast(operand: &str, signedness: Signedness, width: u8) -> String {
+    match signedness {
+        Signedness::Signed => format!("({operand} as i{width})"),
+        Signedness::Unsigned => format!("({operand} as u{width})"),
     }
+}
 
-    fn number(&self, term: Term) -> (String, u8) {
-        let (width, style) = (
-            self.terms.width(term),
-            self.style(term).unwrap_or(Style::Unsigned),
-        );
-        if self.room.replace(self.room.get().saturating_sub(1)) == 0 {
-            return ("…".into(), ATOM);
+fn literal(bits: u128, width: u8, style: Style) -> String {
+    match style {
+        Style::Signed => signed(bits, width).to_string(),
+        Style::Char if let Some(character) = char::from_u32(bits as u32) => {
+            format!("{character:?}")
         }
-        match self.terms.node(term) {
-            Node::Constant(bits) => (bits.to_string(), ATOM),
-            Node::Variable(number) => (self.terms.variables[number as usize].name.clone(), ATOM),
-            Node::Binary(..) if width == 1 => self.condition(term, true),
-            Node::Binary(Op::Add, a, b)
-                if let Some(taken @ ..0) =
-                    self.terms.as_constant(b).map(|bits| signed(bits, width)) =>
-            {
-                (
-                    format!("{} - {}", self.operand(a, style, SUM), taken.unsigned_abs()),
-                    SUM,
-                )
-            }
-            Node::Binary(op, a, b) => {
-                let (symbol, binding) = match op {
-                    Op::Or => ("|", 4),
-                    Op::Xor => ("^", 5),
-                    Op::And => ("&", 6),
-                    Op::Shl => ("<<", 7),
-                    Op::LShr | Op::AShr => (">>", 7),
-                    Op::Add => ("+", SUM),
-                    Op::Sub => ("-", SUM),
-                    Op::Mul => ("*", 9),
-                    Op::UDiv | Op::SDiv => ("/", 9),
-                    _ => ("%", 9),
-                };
-                (
-                    format!(
-                        "{} {symbol} {}",
-                        self.operand(a, style, binding),
-                        self.operand(b, style, binding + 1)
-                    ),
-                    binding,
-                )
-            }
-            Node::If(condition, a, b) => (
-                format!(
-                    "if {} {{ {} }} else {{ {} }}",
-                    self.condition(condition, true).0,
-                    self.operand(a, style, 0),
-                    self.operand(b, style, 0)
-                ),
-                0,
-            ),
-            Node::Extend { of, is_signed } => match (self.terms.node(of), self.terms.width(of)) {
-                (Node::Extract { of, low }, kept)
-                    if !is_signed && low + kept == width && self.terms.width(of) == width =>
-                {
-                    (format!("{} >> {low}", self.operand(of, style, 7)), 7)
-                }
-                _ => (
-                    format!(
-                        "({} as {}{width})",
-                        self.operand(of, style, CAST),
-                        if is_signed { 'i' } else { 'u' }
-                    ),
-                    ATOM,
-                ),
-            },
-            Node::Extract { of, low } => {
-                let shifted = if low == 0 {
-                    bound(self.number(of), CAST)
-                } else {
-                    format!("({} >> {low})", bound(self.number(of), 7))
-                };
-                if width == 1 {
-                    (format!("{shifted} & 1 == 1"), COMPARISON)
-                } else {
-                    (format!("({shifted} as u{width})"), ATOM)
-                }
-            }
-            Node::Concat(high, low) => (
-                format!(
-                    "({} as u{width}) << {} | {}",
-                    self.operand(high, style, CAST),
-                    self.terms.width(low),
-                    self.operand(low, style, 4)
-                ),
-                4,
-            ),
-        }
+        Style::Byte if width == 8 => format!("b'{}'", (bits as u8).escape_ascii()),
+        _ => bits.to_string(),
     }
 }
