@@ -1,18 +1,91 @@
 //! Sets repok's verdicts beside those of cargo-mutants, wherever the two make the same program.
+//!
+//! The tools name and spell their mutants differently. So each mutant is applied to its file, and
+//! two mutants are the same if the files that result have the same syntax tree.
 
-use crate::{Result, Row};
+use crate::Result;
+use crate::bench::Row;
 use repok_model::Location;
 use repok_model::mutant::Mutant;
 use repok_model::table::unguarded;
 use serde_json::Value;
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use syn::visit_mut::{self, VisitMut};
 
-struct WithoutParentheses;
+/// Prints each disagreement about the crate in `folder`, and then the totals.
+///
+/// `mutants` is repok's table of that name, and `outcomes` is cargo-mutants' `outcomes.json`.
+pub fn compare(folder: &Path, mutants: &[Row], outcomes: &Value) -> Result {
+    let mut our_statuses = HashMap::new();
+    for row in mutants {
+        if let Some(program) = our_program(folder, row)? {
+            our_statuses.insert(program, row["status"].as_str());
+        }
+    }
 
-impl VisitMut for WithoutParentheses {
+    let mut total = 0;
+    let mut shared = 0;
+    let mut agreed = 0;
+    for outcome in outcomes["outcomes"].as_array().into_iter().flatten() {
+        // The scenario of the unmutated run is a plain string.
+        if !outcome["scenario"].is_object() {
+            continue;
+        }
+        total += 1;
+
+        let mutant = &outcome["scenario"]["Mutant"];
+        let program = their_program(folder, mutant)?;
+        let Some(status) = program.and_then(|program| our_statuses.get(&program)) else {
+            continue;
+        };
+        shared += 1;
+
+        let summary = outcome["summary"].as_str().unwrap_or_default();
+        if verdicts_agree(summary, status) {
+            agreed += 1;
+        } else {
+            println!("    {}: {summary} against {status}", mutant["name"]);
+        }
+    }
+
+    println!(
+        "  {shared} of its {total} mutants are the same program as one of repok's, \
+         and {agreed} verdicts agree"
+    );
+    Ok(())
+}
+
+fn verdicts_agree(their_summary: &str, our_status: &str) -> bool {
+    matches!(
+        (their_summary, our_status),
+        ("CaughtMutant" | "Timeout", "killed" | "timeout" | "crashed")
+            | ("MissedMutant", "alive" | "unreached" | "inactive")
+            | ("Unviable", "unviable")
+    )
+}
+
+/// The hash of a mutated file's syntax tree.
+#[derive(PartialEq, Eq, Hash)]
+struct Program(u64);
+
+impl Program {
+    /// Ignores what the tools only spell differently: parentheses, and the empty vector.
+    fn parse(text: &str) -> Option<Program> {
+        let mut file = syn::parse_file(&text.replace("vec![]", "Vec::new()")).ok()?;
+        RemoveParentheses.visit_file_mut(&mut file);
+
+        let mut hasher = DefaultHasher::new();
+        file.hash(&mut hasher);
+        Some(Program(hasher.finish()))
+    }
+}
+
+struct RemoveParentheses;
+
+impl VisitMut for RemoveParentheses {
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         while let syn::Expr::Paren(inner) = expr {
             *expr = (*inner.expr).clone();
@@ -21,77 +94,45 @@ impl VisitMut for WithoutParentheses {
     }
 }
 
-/// `outcomes` is the peer's `outcomes.json`.
-pub fn compare(folder: &Path, mutants: &[Row], outcomes: &Value) -> Result {
-    let hasher = RandomState::new();
-    let program = |text: &str| {
-        let mut file = syn::parse_file(&text.replace("vec![]", "Vec::new()")).ok()?;
-        WithoutParentheses.visit_file_mut(&mut file);
-        Some(hasher.hash_one(file))
-    };
-    let mut ours = HashMap::new();
-    for row in mutants {
-        let location = Location {
+/// What a mutant of repok's makes of its file.
+fn our_program(folder: &Path, row: &Row) -> Result<Option<Program>> {
+    let mutant = Mutant {
+        location: Location {
             file: row["file"].clone(),
             line: row["line"].parse()?,
             column: row["column"].parse()?,
-        };
-        let (id, function, operator) = Default::default();
-        let mutant = Mutant {
-            id,
-            location,
-            function,
-            operator,
-            original: unguarded(&row["original"]).into(),
-            replacement: unguarded(&row["replacement"]).into(),
-        };
-        let text = mutant.applied(&std::fs::read_to_string(folder.join(&row["file"]))?);
-        ours.extend(
-            text.and_then(|text| program(&text))
-                .map(|program| (program, row["status"].as_str())),
-        );
-    }
-    let (mut all, mut same, mut agreed) = (0, 0, 0);
-    for outcome in outcomes["outcomes"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter(|own| own["scenario"].is_object())
-    {
-        let mutant = &outcome["scenario"]["Mutant"];
-        let text =
-            std::fs::read_to_string(folder.join(mutant["file"].as_str().unwrap_or_default()))?;
-        let offset = |end: &str| {
-            let [line, column] = ["line", "column"]
-                .map(|key| mutant["span"][end][key].as_u64().unwrap_or(1) as usize - 1);
-            let start: usize = text.split_inclusive('\n').take(line).map(str::len).sum();
-            start
-                + text[start..]
-                    .chars()
-                    .take(column)
-                    .map(char::len_utf8)
-                    .sum::<usize>()
-        };
-        let theirs = [
-            &text[..offset("start")],
-            mutant["replacement"].as_str().unwrap_or_default(),
-            &text[offset("end")..],
-        ]
-        .concat();
-        all += 1;
-        let Some(&status) = program(&theirs).and_then(|program| ours.get(&program)) else {
-            continue;
-        };
-        same += 1;
-        match (outcome["summary"].as_str().unwrap_or_default(), status) {
-            ("CaughtMutant" | "Timeout", "killed" | "timeout" | "crashed")
-            | ("MissedMutant", "alive" | "unreached" | "inactive")
-            | ("Unviable", "unviable") => agreed += 1,
-            (summary, _) => println!("    {}: {summary} against {status}", mutant["name"]),
-        }
-    }
-    println!(
-        "  {same} of its {all} mutants are the same program as one of repok's, and {agreed} verdicts agree"
-    );
-    Ok(())
+        },
+        original: unguarded(&row["original"]).into(),
+        replacement: unguarded(&row["replacement"]).into(),
+        // These play no part in applying it.
+        id: Default::default(),
+        function: Default::default(),
+        operator: Default::default(),
+    };
+
+    let text = fs::read_to_string(folder.join(&row["file"]))?;
+    let mutated = mutant.applied(&text);
+    Ok(mutated.as_deref().and_then(Program::parse))
+}
+
+/// What a mutant of cargo-mutants' makes of its file.
+fn their_program(folder: &Path, mutant: &Value) -> Result<Option<Program>> {
+    let file = mutant["file"].as_str().unwrap_or_default();
+    let text = fs::read_to_string(folder.join(file))?;
+
+    let before = &text[..byte_offset(&text, &mutant["span"]["start"])];
+    let after = &text[byte_offset(&text, &mutant["span"]["end"])..];
+    let replacement = mutant["replacement"].as_str().unwrap_or_default();
+    Ok(Program::parse(&format!("{before}{replacement}{after}")))
+}
+
+/// A `position` has a line and a column. Both start at 1, and the column counts characters.
+fn byte_offset(text: &str, position: &Value) -> usize {
+    let line = position["line"].as_u64().unwrap_or(1) as usize;
+    let column = position["column"].as_u64().unwrap_or(1) as usize;
+
+    let lines_before = text.split_inclusive('\n').take(line - 1);
+    let line_start: usize = lines_before.map(str::len).sum();
+    let characters_before = text[line_start..].chars().take(column - 1);
+    line_start + characters_before.map(char::len_utf8).sum::<usize>()
 }

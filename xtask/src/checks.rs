@@ -8,7 +8,7 @@ use std::process::Command;
 /// Shell commands, which run in the repository's root.
 const CHECKS: [&str; 3] = [
     "cargo test --workspace --locked --no-fail-fast -- --include-ignored",
-    // With the workspace's own target directory and profile, the dependencies are not compiled again.
+    // With the workspace's own target directory and profile, no dependency is compiled again.
     "CARGO_TARGET_DIR=$PWD/target .ci/install git --debug",
     "CARGO_TARGET_DIR=$PWD/target .ci/install packages --debug",
 ];

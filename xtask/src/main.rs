@@ -1,27 +1,30 @@
 //! Tasks for those who work on repok.
 //!
 //! - `cargo xtask test`: every test of every tier, and both ways of installing.
-//! - `cargo xtask bench [NAME]…`: the benchmarks behind the figures in `docs/reference/figures.md`.
+//! - `cargo xtask bench [NAME]…`: the benchmarks behind `docs/reference/figures.md`.
+
+#![forbid(unsafe_code)]
 
 mod agreement;
+mod bench;
 mod checks;
+mod korat;
 mod measure;
 mod peers;
+mod published;
 mod rows;
 mod scale;
 mod search;
 mod shortcuts;
+mod strengthen;
 mod suites;
 mod symbolic;
 
-use measure::{Usage, measure};
+use bench::Bench;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
-
-/// Each side is timed this many times, in turn, and the quickest of each counts.
-const ROUNDS: usize = 3;
 
 type Benchmark = fn(&Bench) -> Result;
 
@@ -37,7 +40,7 @@ const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("scale", scale::scale),
     ("symbolic", symbolic::symbolic),
     ("peers", peers::peers),
-    ("strengthen", peers::strengthen),
+    ("strengthen", strengthen::strengthen),
 ];
 
 fn main() -> ExitCode {
@@ -68,61 +71,11 @@ fn run_benchmarks(root: PathBuf, names: &[String]) -> Result {
         return Err(usage().into());
     }
 
-    measure(
-        Command::new(env!("CARGO"))
-            .args(["build", "--release", "--bin=repok", "--target-dir=target"])
-            .current_dir(&root),
-    )?;
-
-    let bench = Bench {
-        root,
-        scratch: tempfile::tempdir()?,
-    };
+    let bench = Bench::build(root)?;
     for (name, benchmark) in BENCHMARKS {
         if names.is_empty() || names.iter().any(|wanted| wanted == name) {
             benchmark(&bench)?;
         }
     }
     Ok(())
-}
-
-struct Bench {
-    root: PathBuf,
-    scratch: tempfile::TempDir,
-}
-
-impl Bench {
-    /// A copy of a study, outside the workspace.
-    fn study(&self, name: &str) -> Result<PathBuf> {
-        let copy = self.scratch.path().join(name);
-        std::fs::create_dir_all(copy.join("src"))?;
-        let study = self.root.join("studies").join(name);
-        std::fs::copy(study.join("Cargo.toml"), copy.join("Cargo.toml"))?;
-        for file in std::fs::read_dir(study.join("src"))? {
-            let file = file?;
-            std::fs::copy(file.path(), copy.join("src").join(file.file_name()))?;
-        }
-        Ok(copy)
-    }
-
-    fn repok(&self, study: &Path, arguments: &str) -> Result<Usage> {
-        measure(&mut self.command(study, arguments))
-    }
-
-    fn command(&self, study: &Path, arguments: &str) -> Command {
-        let mut command = Command::new(self.root.join("target/release/repok"));
-        command
-            .args(arguments.split_whitespace())
-            .arg("--quiet")
-            .current_dir(study);
-        command
-    }
-}
-
-type Row = std::collections::HashMap<String, String>;
-
-fn rows(text: &str) -> Result<Vec<Row>> {
-    Ok(csv::Reader::from_reader(text.as_bytes())
-        .into_deserialize()
-        .collect::<std::result::Result<_, _>>()?)
 }
