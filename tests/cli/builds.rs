@@ -3,7 +3,9 @@
 use crate::sandbox::{REPOK, Sandbox};
 use std::process::Command;
 
-/// A program that prints 7. Its profile is the one that repok builds with, so cargo would name the artifacts alike.
+/// A program that prints 7, with this test.
+///
+/// Its profile is the one that repok builds with, so cargo would name the artifacts alike.
 fn program(test: &str) -> Sandbox {
     let sandbox = Sandbox::empty("program");
     sandbox.write(
@@ -158,7 +160,7 @@ fn a_cargo_that_a_build_script_starts_neither_blocks_nor_reaches_the_users_folde
     assert!(!shared.exists());
 }
 
-/// A crate with these dev-dependencies, each given by its name, the rest of its manifest and its source.
+/// A crate with these dev-dependencies. Each has a name, the rest of its manifest, and a source.
 fn with_dev_dependencies(source: &str, dependencies: &[[&str; 3]]) -> Sandbox {
     let sandbox = Sandbox::new(source);
     let mut manifest = sandbox.read("Cargo.toml") + "[dev-dependencies]\n";
@@ -193,9 +195,9 @@ fn a_dev_dependency_is_built_only_if_it_is_named_or_turns_on_a_feature() {
     );
     sandbox.program("cargo", "generate-lockfile");
 
-    let (_, values, _) = sandbox.count("--type Small --scope 5 --locked");
+    let count = sandbox.count("--type Small --scope 5 --locked");
 
-    assert_eq!(values, 3);
+    assert_eq!(count.valid, 3);
 }
 
 #[test]
@@ -213,9 +215,9 @@ fn a_dev_dependency_that_only_a_macro_names_is_still_built() {
         ],
     );
 
-    let (_, values, _) = sandbox.count("--type Small --scope 5");
+    let count = sandbox.count("--type Small --scope 5");
 
-    assert_eq!(values, 2);
+    assert_eq!(count.valid, 2);
 }
 
 #[test]

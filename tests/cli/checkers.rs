@@ -1,11 +1,13 @@
 //! Checkers that misbehave, or that cannot be resumed.
 
-use crate::sandbox::{Ran, Sandbox};
+use crate::sandbox::{Count, Ran, Sandbox};
 
-/// Generates a list whose nodes may form a cycle, and gives its `valid` and its `diverged`.
-#[track_caller]
-fn generate(code: i32, body: &str, flags: &str) -> (Ran, [u64; 2]) {
-    let sandbox = Sandbox::new(&format!(
+/// The lists without a cycle: one for each length from 0 to 3.
+const ACYCLIC: u64 = 4;
+
+/// A crate with a list whose nodes may form a cycle, and with this as the body of its checker.
+fn list_checked_by(body: &str) -> Sandbox {
+    let source = format!(
         "use std::{{cell::Cell, collections::HashSet, rc::Rc, sync::atomic::*}};
          static CALLS: AtomicUsize = AtomicUsize::new(0);
          pub struct List {{ nodes: Vec<Node>, first: Option<usize> }}
@@ -15,23 +17,27 @@ fn generate(code: i32, body: &str, flags: &str) -> (Ran, [u64; 2]) {
              fn depth(&self, at: Option<usize>) -> usize {{ at.map_or(0, |at| std::hint::black_box(self.depth(self.nodes[at].next)) + 1) }}
              fn rep_ok(&self) -> bool {{ {body} }}
          }}"
-    ));
+    );
+    Sandbox::new(&source)
+}
+
+/// Generates the lists in an arena of three nodes, and checks the exit code.
+#[track_caller]
+fn generate(sandbox: &Sandbox, code: i32, flags: &str) -> Ran {
     let bounds = "--bound Node=3..=3 --bound usize=link(List.nodes) --bound bool=false";
-    let ran = sandbox.exits(
+    sandbox.exits(
         code,
         &format!("generate --type List {bounds} --scope 3 {flags}"),
-    );
-    let rows = if code == 0 {
-        sandbox.table("generation")
-    } else {
-        Vec::new()
-    };
-    (
-        ran,
-        rows.first().map_or([0; 2], |row| {
-            ["valid", "diverged"].map(|column| row.number(column))
-        }),
     )
+}
+
+/// Checks that the search found the acyclic lists, and that the checker hung on `diverged` others.
+#[track_caller]
+fn check_counts(sandbox: &Sandbox, diverged: u64) {
+    let generation = &sandbox.table("generation")[0];
+    let source = sandbox.read("src/lib.rs");
+    assert_eq!(generation.number("valid"), ACYCLIC, "{source}");
+    assert_eq!(generation.number("diverged"), diverged, "{source}");
 }
 
 #[test]
@@ -43,36 +49,41 @@ fn any_panic_rejects_quietly() {
         "if self.walk().nth(8).is_some() { unreachable!() } true",
         "[true; 9][self.walk().take(9).count()]",
     ];
+
     for body in bodies {
-        let (ran, counts) = generate(0, body, "");
-        ran.says("resuming the checker")
+        let sandbox = list_checked_by(body);
+        generate(&sandbox, 0, "")
+            .says("resuming the checker")
             .never_says("panicked")
             .never_says("warning");
-        assert_eq!(counts, [4, 0], "{body}");
+        check_counts(&sandbox, 0);
     }
 }
 
 #[test]
 fn a_checker_that_changes_its_input_is_named_and_loses_nothing() {
-    let (ran, counts) = generate(
-        0,
-        "self.walk().all(|at| !self.nodes[at].seen.replace(true))",
-        "",
-    );
-    ran.says("`List::rep_ok` changes its input")
+    let sandbox = list_checked_by("self.walk().all(|at| !self.nodes[at].seen.replace(true))");
+
+    generate(&sandbox, 0, "")
+        .says("`List::rep_ok` changes its input")
         .says("seen: Cell::new(true)");
-    assert_eq!(counts, [4, 0]);
+
+    check_counts(&sandbox, 0);
 }
 
 #[test]
 fn a_checker_that_is_not_deterministic_is_named() {
-    generate(2, "CALLS.fetch_add(1, Ordering::Relaxed) % 2 == 0", "")
-        .0
-        .says("`List::rep_ok` is not deterministic: it gave two answers");
-    let unordered = "for n in (0..64).collect::<HashSet<u8>>() { if n % 2 == 0 { continue; } } self.walk().nth(8).is_none()";
-    let (ran, counts) = generate(0, unordered, "");
-    ran.says("`List::rep_ok` is not deterministic, so classes");
-    assert_eq!(counts, [4, 0]);
+    // An answer that varies is an error.
+    let sandbox = list_checked_by("CALLS.fetch_add(1, Ordering::Relaxed) % 2 == 0");
+    generate(&sandbox, 2, "").says("`List::rep_ok` is not deterministic: it gave two answers");
+
+    // A trace that varies, here with the order of a hash set, spoils only the classes.
+    let sandbox = list_checked_by(
+        "for n in (0..64).collect::<HashSet<u8>>() { if n % 2 == 0 { continue; } } \
+         self.walk().nth(8).is_none()",
+    );
+    generate(&sandbox, 0, "").says("`List::rep_ok` is not deterministic, so classes");
+    check_counts(&sandbox, 0);
 }
 
 #[test]
@@ -88,10 +99,13 @@ fn a_checker_with_state_outside_its_snapshot_is_rerun() {
             "it keeps memory between runs",
         ),
     ];
-    for (statement, why) in cases {
-        let (ran, counts) = generate(0, &format!("{statement} self.walk().nth(8).is_none()"), "");
-        ran.says(why).says("rerunning the checker");
-        assert_eq!(counts, [4, 0]);
+
+    for (statement, reason) in cases {
+        let sandbox = list_checked_by(&format!("{statement} self.walk().nth(8).is_none()"));
+        generate(&sandbox, 0, "")
+            .says(reason)
+            .says("rerunning the checker");
+        check_counts(&sandbox, 0);
     }
 }
 
@@ -101,10 +115,8 @@ fn a_crate_with_its_own_allocator_is_rerun() {
         "#[global_allocator] static OWN: std::alloc::System = std::alloc::System;
          pub struct S(Vec<u8>); impl S { fn rep_ok(&self) -> bool { self.0.is_sorted() } }",
     );
-    assert_eq!(
-        sandbox.count("--type S --scope 2"),
-        (13, 10, "rerun".into())
-    );
+
+    assert_eq!(sandbox.count("--type S --scope 2"), Count::rerun(13, 10));
 }
 
 mod long {
@@ -113,17 +125,18 @@ mod long {
     #[test]
     #[ignore = "long"]
     fn a_checker_that_forgets_cycles_is_stopped_and_reported() {
+        let loops = "self.walk().count() < 9";
+        let recurses = "self.depth(self.first) < 9";
         let hoards = "self.walk().map(|at| vec![at; 99]).collect::<Vec<_>>().len() < 9";
-        for body in [
-            "self.walk().count() < 9",
-            "self.depth(self.first) < 9",
-            hoards,
-        ] {
+
+        for body in [loops, recurses, hoards] {
             for flags in ["", "--rerun"] {
-                let (ran, counts) = generate(0, body, flags);
-                ran.says("likely a bug in it")
+                let sandbox = list_checked_by(body);
+                generate(&sandbox, 0, flags)
+                    .says("likely a bug in it")
                     .says("Node { next: Some(0), seen: Cell::new(false) }");
-                assert_eq!(counts, [4, 1 + 2 + 3], "{body} {flags}");
+                // The last node of a list of k nodes can lead back to any of the k.
+                check_counts(&sandbox, 1 + 2 + 3);
             }
         }
     }

@@ -1,48 +1,69 @@
 //! Searches that keep one value of every class, and skip the others.
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Count, Row, Sandbox};
 
 #[test]
 #[ignore = "slow"]
 fn pruning_by_class_gives_the_rows_of_list_as_set() {
     let sandbox = Sandbox::study("korat").shared();
-    for (size, entries, whole, pruned, classes) in [
-        (2, 3, (1121, 91), (185, 26), 8),
-        (4, 4, (14_679, 320), (679, 80), 10),
-    ] {
+    let cases = [
+        (2, 3, Count::resumed(1121, 91), Count::resumed(185, 26), 8),
+        (
+            4,
+            4,
+            Count::resumed(14_679, 320),
+            Count::resumed(679, 80),
+            10,
+        ),
+    ];
+
+    for (size, entries, whole, pruned, classes) in cases {
         let flags = format!(
             "--type ListAsSet --scope {size} --bound Entry={entries} --bound Entry.element=1..=3"
         );
-        assert_eq!(sandbox.count(&flags), (whole.0, whole.1, "resume".into()));
-        assert_eq!(
-            sandbox.count(&format!("{flags} --prune-by ListAsSet::class")),
-            (pruned.0, pruned.1, "resume".into())
-        );
+        assert_eq!(sandbox.count(&flags), whole);
+
+        let by_class = format!("{flags} --prune-by ListAsSet::class");
+        assert_eq!(sandbox.count(&by_class), pruned);
         sandbox
-            .run(&format!("generate {flags} --prune-by ListAsSet::class"))
+            .run(&format!("generate {by_class}"))
             .says(&format!("each of {classes} classes"))
             .never_says("warning");
     }
 }
 
-/// Checks that a pruned suite has all the classes of the whole one under a criterion, and gives the two sizes.
+/// The numbers of tests in the full suites of two searches.
+struct Sizes {
+    pruned: u64,
+    whole: u64,
+}
+
+/// Checks that a pruned search of a study finds as many classes of `criterion` as the whole one.
 #[track_caller]
-fn check_classes(sandbox: Sandbox, flags: &str, prune_by: &str, criterion: &str) -> (u64, u64) {
+fn check_classes(study: &str, flags: &str, prune_by: &str, criterion: &str) -> Sizes {
+    let sandbox = Sandbox::study(study).shared();
     sandbox.run(&format!("generate {flags}"));
     sandbox
         .run(&format!("generate {flags} --prune-by '{prune_by}'"))
         .never_says("is off");
     sandbox.run(&format!("reduce --name own --criterion '{criterion}'"));
-    let sizes = sandbox.table("sizes");
-    let size = |is_pruned: bool, suite: &str| {
-        let row = sizes
-            .iter()
-            .find(|row| (row["method"] != *"fields") == is_pruned && row["suite"] == *suite);
-        row.unwrap().number("tests")
+
+    let rows = sandbox.table("sizes");
+    let sizes_of = |suite: &str| {
+        let of_suite = rows.iter().filter(|row| &row["suite"] == suite);
+        let (whole, pruned): (Vec<&Row>, Vec<&Row>) =
+            of_suite.partition(|row| &row["method"] == "fields");
+        Sizes {
+            pruned: pruned[0].number("tests"),
+            whole: whole[0].number("tests"),
+        }
     };
-    assert!(size(false, "own") > 1);
-    assert_eq!(size(true, "own"), size(false, "own"), "{flags}");
-    (size(true, "full"), size(false, "full"))
+
+    // A reduced suite has one test of each class.
+    let classes = sizes_of("own");
+    assert!(classes.whole > 1);
+    assert_eq!(classes.pruned, classes.whole, "{flags}");
+    sizes_of("full")
 }
 
 #[test]
@@ -67,9 +88,9 @@ fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
             "--routine has_negative_weight --scope 3 --bound i32=-1..=1",
         ),
     ];
+
     for (study, flags) in cases {
-        let (pruned, whole) =
-            check_classes(Sandbox::study(study).shared(), flags, "routine", "routine");
+        let Sizes { pruned, whole } = check_classes(study, flags, "routine", "routine");
         assert!(pruned < whole, "{study} {flags}");
     }
 }
@@ -77,30 +98,28 @@ fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
 #[test]
 #[ignore = "slow"]
 fn the_branches_of_a_routine_that_changes_its_value_keep_every_class() {
-    let cases = [
+    for (study, flags) in [
         (
             "search-tree",
             "--routine delete --scope 5 --bound delete.key=[0,1]",
-            true,
         ),
         (
             "search-tree",
             "--routine insert --scope 5 --bound insert.key=[0,1]",
-            true,
         ),
         (
             "red-black",
             "--routine remove --scope 5 --bound remove.key=[0,1]",
-            true,
         ),
-        // These move the nodes of a `Vec`, so no read can be ruled out.
-        ("binomial-heap", "--routine insert --scope 4", false),
-        ("binomial-heap", "--routine merge --scope 3", false),
-    ];
-    for (study, flags, is_pruned) in cases {
-        let (pruned, whole) =
-            check_classes(Sandbox::study(study).shared(), flags, "routine", "routine");
-        assert_eq!(pruned < whole, is_pruned, "{study} {flags}");
+    ] {
+        let Sizes { pruned, whole } = check_classes(study, flags, "routine", "routine");
+        assert!(pruned < whole, "{study} {flags}");
+    }
+
+    // These move the nodes of a `Vec`, so no read can be ruled out, and nothing is pruned.
+    for flags in ["--routine insert --scope 4", "--routine merge --scope 3"] {
+        let Sizes { pruned, whole } = check_classes("binomial-heap", flags, "routine", "routine");
+        assert!(pruned >= whole, "binomial-heap {flags}");
     }
 }
 
@@ -148,81 +167,79 @@ fn a_routine_that_moves_a_struct_before_it_reads_it_keeps_every_class() {
 #[test]
 fn one_test_of_each_order_class_is_generated_directly() {
     let sandbox = Sandbox::study("red-black").shared();
-    let flags =
-        "--routine remove --scope 7 --bound i32=1..=14 --prune-by order --keys Node.key,remove.key";
+    let generate = "generate --routine remove --scope 7 --bound i32=1..=14 \
+                    --prune-by order --keys Node.key,remove.key";
+
     sandbox
-        .run(&format!("generate {flags}"))
+        .run(generate)
         .says("heuristic")
         .never_says("warning");
     sandbox.run("reduce --criterion order --keys i32 --name order");
-    let tests = |suite| {
-        sandbox
-            .row("sizes", &[("suite", suite), ("method", "fields+order")])
-            .number("tests")
-    };
-    assert_eq!([tests("full"), tests("order")], [1049; 2]);
+
+    // Reducing by the same criterion finds nothing more to drop.
+    for suite in ["full", "order"] {
+        let size = sandbox.row("sizes", &[("suite", suite), ("method", "fields+order")]);
+        assert_eq!(size.number("tests"), 1049, "{suite}");
+    }
+
     // The whole search finds 217,519 trees.
-    assert!(
-        sandbox
-            .row("generation", &[("type", "RedBlackTree")])
-            .number("valid")
-            < 1000
-    );
+    let trees = sandbox.row("generation", &[("type", "RedBlackTree")]);
+    assert!(trees.number("valid") < 1000);
 }
 
-#[test]
-#[ignore = "slow"]
-fn generic_keys_have_the_same_order_classes_directly_as_by_reducing() {
-    let sandbox = Sandbox::new(
-        "pub struct Bag<K> { items: Vec<K>, spare: Option<K> }
+/// `Bag` and `is_between` can do nothing with a key but compare it. `Odd` does more.
+const KEYED: &str = "pub struct Bag<K> { items: Vec<K>, spare: Option<K> }
          impl<K: Ord> Bag<K> {
              fn rep_ok(&self) -> bool { self.items.is_sorted() }
              pub fn holds_all(&self, others: Vec<K>, last: K) -> bool { others.iter().chain([&last]).all(|k| self.items.contains(k)) }
          }
          pub fn is_between<T: Ord>(low: T, item: T, high: T) -> bool { low < item && item < high }
          pub struct Odd { key: u8 }
-         impl Odd { fn rep_ok(&self) -> bool { self.key % 2 == 1 } }",
-    );
-    sandbox.run("generate --type Bag --routine holds_all --scope 2 --bound i32=0..=4");
+         impl Odd { fn rep_ok(&self) -> bool { self.key % 2 == 1 } }";
+
+#[test]
+#[ignore = "slow"]
+fn generic_keys_have_the_same_order_classes_directly_as_by_reducing() {
+    let sandbox = Sandbox::new(KEYED);
+
+    let generate = "generate --type Bag --routine holds_all --scope 2 --bound i32=0..=4";
+    sandbox.run(generate);
     sandbox.run("reduce --criterion order");
     sandbox
-        .run("generate --type Bag --routine holds_all --scope 2 --bound i32=0..=4 --prune-by order")
+        .run(&format!("{generate} --prune-by order"))
         .says("stands for all");
-    let tests = |method, suite| {
-        sandbox
-            .row("sizes", &[("method", method), ("suite", suite)])
-            .number("tests")
-    };
-    assert_eq!(tests("fields+order", "full"), tests("fields", "order"));
-    sandbox
-        .exits(
-            2,
-            "generate --type Odd --scope 3 --prune-by order --keys u8",
-        )
-        .says("does more with keys than compare");
-    sandbox
-        .exits(2, "generate --type Odd --scope 3 --checker '|odd| odd.key < 2' --prune-by order --keys u8")
-        .says("does more");
-    sandbox
-        .exits(
-            2,
-            "generate --routine holds_all --pre '|_, _, last| *last > 1' --prune-by order",
-        )
-        .says("precondition");
+    let direct = sandbox.row("sizes", &[("method", "fields+order"), ("suite", "full")]);
+    let reduced = sandbox.row("sizes", &[("method", "fields"), ("suite", "order")]);
+    assert_eq!(direct.number("tests"), reduced.number("tests"));
+
+    // A checker or a precondition that depends on more than the order of keys is refused.
+    for (flags, words) in [
+        (
+            "--type Odd --scope 3 --prune-by order --keys u8",
+            "does more with keys than compare",
+        ),
+        (
+            "--type Odd --scope 3 --checker '|odd| odd.key < 2' --prune-by order --keys u8",
+            "does more",
+        ),
+        (
+            "--routine holds_all --pre '|_, _, last| *last > 1' --prune-by order",
+            "precondition",
+        ),
+    ] {
+        sandbox.exits(2, &format!("generate {flags}")).says(words);
+    }
+
+    // Three keys can be ordered in 13 ways, if ties are allowed.
     sandbox.run("generate --routine is_between --scope 9 --prune-by order");
-    assert_eq!(
-        sandbox
-            .row("sizes", &[("routine", "is_between")])
-            .number("tests"),
-        13
-    );
-    // No item, one, two equal and two different ones; then no spare, or one at each place among those.
-    assert_eq!(
-        sandbox
-            .count("--type Bag --scope 2 --bound i32=0..=4 --prune-by order")
-            .1,
-        4 + 1 + 3 + 3 + 5
-    );
+    let is_between = sandbox.row("sizes", &[("routine", "is_between")]);
+    assert_eq!(is_between.number("tests"), 13);
+
+    // A bag has no item, one, two equal or two different ones. Each of those four comes without a
+    // spare, and with a spare at each place among its items.
+    let bags = sandbox.count("--type Bag --scope 2 --bound i32=0..=4 --prune-by order");
+    assert_eq!(bags.valid, 4 + 1 + 3 + 3 + 5);
+
     sandbox
         .exits(2, "generate --type Odd --prune-by order")
         .says("known to be only compared");
@@ -237,41 +254,38 @@ mod long {
     #[test]
     #[ignore = "long"]
     fn a_function_keeps_every_class_of_the_heap_the_tree_and_the_graphs() {
-        let heap = "|heap| (heap.roots.len(), heap.roots.first().map(|root| root.key))";
-        let tree = "|tree| tree.root.as_ref().map(|root| (root.key, root.left.is_some()))";
+        // The search classifies a value. The criterion classifies a test, so it also gets the key.
+        let heap = "(heap.roots.len(), heap.roots.first().map(|root| root.key))";
+        let tree = "tree.root.as_ref().map(|root| (root.key, root.left.is_some()))";
         let cases = [
             (
                 "binomial-heap",
                 "--routine find --scope 5",
-                heap,
-                heap.replacen("| ", ", _| ", 1),
+                format!("|heap| {heap}"),
+                format!("fn:|heap, _| {heap}"),
             ),
             (
                 "search-tree",
                 "--routine delete --scope 5",
-                tree,
-                tree.replacen("| ", ", _| ", 1),
+                format!("|tree| {tree}"),
+                format!("fn:|tree, _| {tree}"),
             ),
             (
                 "graphs",
                 "--routine has_cycle --scope 4",
-                "class",
                 "class".into(),
+                "fn:class".into(),
             ),
             (
                 "graphs",
                 "--routine has_negative_weight --scope 3 --bound i32=-1..=1",
-                "weighted_class",
                 "weighted_class".into(),
+                "fn:weighted_class".into(),
             ),
         ];
-        for (study, flags, class, of_test) in cases {
-            let (pruned, whole) = check_classes(
-                Sandbox::study(study).shared(),
-                flags,
-                class,
-                &format!("fn:{of_test}"),
-            );
+
+        for (study, flags, prune_by, criterion) in cases {
+            let Sizes { pruned, whole } = check_classes(study, flags, &prune_by, &criterion);
             assert!(pruned < whole, "{study} {flags}");
         }
     }

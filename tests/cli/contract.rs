@@ -1,106 +1,47 @@
 //! What a released repok has promised: its command line, and the databases that it wrote.
 
 use crate::sandbox::{REPOK, Sandbox, repository};
+use serde_json::{Map, Value};
 use std::collections::BTreeSet;
 use std::fs;
 
-/// Each command, and each of its arguments and flags with the values that it takes.
-fn command_line() -> BTreeSet<String> {
-    let mut lines = BTreeSet::new();
-    let mut root = repok::command();
-    root.build();
-    for command in root
-        .get_subcommands()
-        .filter(|command| command.get_name() != "help")
-    {
-        for argument in command.get_arguments() {
-            let position = argument.get_index().map(|index| format!("<{index}>"));
-            let names = argument
-                .get_long()
-                .map(|long| format!("--{long}"))
-                .into_iter()
-                .chain(argument.get_short().map(|short| format!("-{short}")))
-                .chain(position);
-            let owner = if argument.is_global_set() || argument.get_id() == "help" {
-                "*"
-            } else {
-                command.get_name()
-            };
-            let values = Vec::from_iter(
-                argument
-                    .get_possible_values()
-                    .into_iter()
-                    .filter(|_| argument.get_action().takes_values()),
-            );
-            for name in names {
-                lines.extend(
-                    values
-                        .iter()
-                        .map(|value| format!("{owner} {name} {}", value.get_name())),
-                );
-                lines.insert(format!("{owner} {name}"));
-            }
-        }
-    }
-    lines
-}
-
 #[test]
 fn no_command_flag_or_value_is_removed() {
-    let (text, now) = (
-        fs::read_to_string(repository("tests/fixtures/command-line.txt")).unwrap(),
-        command_line(),
-    );
-    let promised = BTreeSet::from_iter(text.lines().map(String::from));
-    assert_eq!(
-        Vec::from_iter(promised.difference(&now)),
-        [""; 0],
-        "scripts may rely on these"
-    );
-    let new = String::from_iter(now.difference(&promised).map(|line| format!("{line}\n")));
+    let promised = fixture("command-line.txt");
+    let promised: BTreeSet<String> = promised.lines().map(String::from).collect();
+    let current = command_line();
+
+    let removed: Vec<&String> = promised.difference(&current).collect();
     assert!(
-        new.is_empty(),
-        "add these to tests/fixtures/command-line.txt:\n{new}"
+        removed.is_empty(),
+        "scripts may rely on these: {removed:#?}"
+    );
+
+    // What is added becomes a promise too.
+    let added: Vec<&str> = current.difference(&promised).map(String::as_str).collect();
+    assert!(
+        added.is_empty(),
+        "add these to tests/fixtures/command-line.txt:\n{}",
+        added.join("\n")
     );
 }
 
 #[test]
 fn a_database_of_format_1_opens_whole() {
     let sandbox = Sandbox::study("search-tree");
-    fs::copy(
-        repository("tests/fixtures/format-1.db"),
-        sandbox.root.join("suite.db"),
-    )
-    .unwrap();
-    let read = |text: &str| serde_json::from_str::<serde_json::Map<_, _>>(text).unwrap();
-    let now = read(&sandbox.run("report --format json").out);
-    // A later repok may add tables and columns.
-    for (name, rows) in
-        read(&fs::read_to_string(repository("tests/fixtures/format-1.json")).unwrap())
-    {
-        let (rows, now) = (rows.as_array().unwrap(), now[&name].as_array().unwrap());
-        assert!(!rows.is_empty() && rows.len() == now.len(), "{name}");
-        for (row, now) in rows.iter().zip(now) {
-            row.as_object()
-                .unwrap()
-                .iter()
-                .for_each(|(column, cell)| assert_eq!(now[column], *cell, "{column} of {name}"));
-        }
-    }
-    let exported = sandbox
-        .run("export --suite path --format jsonl --subject tree")
-        .out;
-    assert_eq!(
-        exported,
-        fs::read_to_string(repository("tests/fixtures/format-1.jsonl")).unwrap()
-    );
+    let database = repository("tests/fixtures/format-1.db");
+    fs::copy(database, sandbox.root.join("suite.db")).unwrap();
+
+    let report = sandbox.run("report --format json").out;
+    check_report_includes(&report, &fixture("format-1.json"));
+
+    let exported = sandbox.run("export --suite path --format jsonl --subject tree");
+    assert_eq!(exported.out, fixture("format-1.jsonl"));
+
+    // Its traces can still be classified, and its tests still give their recorded results.
     sandbox.run("reduce -c counting --subject tree");
-    assert_eq!(
-        sandbox
-            .row("sizes --subject tree", &[("suite", "counting")])
-            .number("classes"),
-        7
-    );
+    let counting = sandbox.row("sizes --subject tree", &[("suite", "counting")]);
+    assert_eq!(counting.number("classes"), 7);
     sandbox
         .run("test --suite path --subject tree --manifest-path Cargo.toml")
         .never_says("--bless");
@@ -113,5 +54,66 @@ fn completions_know_the_commands() {
             .program(REPOK, &format!("completions {shell}"))
             .says("strengthen")
             .says("min-score");
+    }
+}
+
+fn fixture(name: &str) -> String {
+    fs::read_to_string(repository("tests/fixtures").join(name)).unwrap()
+}
+
+/// A line for each way to write an argument, such as `report --format`, and one for each of its
+/// listed values, such as `report --format csv`. A `*` stands for every command.
+fn command_line() -> BTreeSet<String> {
+    let mut repok = repok::command();
+    repok.build();
+
+    let mut lines = BTreeSet::new();
+    for command in repok.get_subcommands() {
+        if command.get_name() == "help" {
+            continue;
+        }
+        for argument in command.get_arguments() {
+            let is_global = argument.is_global_set() || argument.get_id() == "help";
+            let owner = if is_global { "*" } else { command.get_name() };
+
+            for spelling in spellings(argument) {
+                lines.insert(format!("{owner} {spelling}"));
+                if argument.get_action().takes_values() {
+                    for value in argument.get_possible_values() {
+                        lines.insert(format!("{owner} {spelling} {}", value.get_name()));
+                    }
+                }
+            }
+        }
+    }
+    lines
+}
+
+/// An argument's long flag, its short flag and its position, as far as it has them.
+fn spellings(argument: &clap::Arg) -> Vec<String> {
+    let long = argument.get_long().map(|long| format!("--{long}"));
+    let short = argument.get_short().map(|short| format!("-{short}"));
+    let position = argument.get_index().map(|index| format!("<{index}>"));
+    [long, short, position].into_iter().flatten().collect()
+}
+
+/// Checks that a JSON report has every cell of the promised one. It may have more tables and more
+/// columns, but no more rows.
+#[track_caller]
+fn check_report_includes(report: &str, promised: &str) {
+    let report: Map<String, Value> = serde_json::from_str(report).unwrap();
+    let promised: Map<String, Value> = serde_json::from_str(promised).unwrap();
+
+    for (table, promised_rows) in &promised {
+        let promised_rows = promised_rows.as_array().unwrap();
+        let rows = report[table].as_array().unwrap();
+        assert!(!promised_rows.is_empty(), "{table}");
+        assert_eq!(rows.len(), promised_rows.len(), "{table}");
+
+        for (row, promised_row) in rows.iter().zip(promised_rows) {
+            for (column, cell) in promised_row.as_object().unwrap() {
+                assert_eq!(row[column], *cell, "{column} of {table}");
+            }
+        }
     }
 }

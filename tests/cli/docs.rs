@@ -13,8 +13,8 @@ const OF_CI: [&str; 4] = [
     ".ci/",
 ];
 
-/// The pages whose commands are about the crate that the first of them makes. Each takes the crate as the one
-/// before left it. All other pages are run among the studies.
+/// The pages whose commands are about the crate that the first of them makes. Each takes the
+/// crate as the one before left it. All other pages are run among the studies.
 const OF_TUTORIAL: [&str; 9] = [
     "docs/tutorials/find-a-bug.md",
     "docs/guides/strengthen.md",
@@ -40,16 +40,24 @@ fn pages() -> Vec<String> {
     pages
 }
 
-/// The language and the text of each block of code.
-fn blocks(page: &str) -> Vec<(String, String)> {
+struct CodeBlock {
+    language: String,
+    code: String,
+}
+
+fn code_blocks(page: &str) -> Vec<CodeBlock> {
     let text = fs::read_to_string(repository(page)).unwrap();
-    let all = text
-        .split("\n```")
-        .skip(1)
-        .step_by(2)
-        .map(|block| block.split_once('\n').unwrap());
-    all.map(|(language, code)| (language.into(), format!("{code}\n")))
-        .collect()
+
+    // Between the fences, prose and code take turns.
+    let mut blocks = Vec::new();
+    for block in text.split("\n```").skip(1).step_by(2) {
+        let (language, code) = block.split_once('\n').unwrap();
+        blocks.push(CodeBlock {
+            language: language.into(),
+            code: format!("{code}\n"),
+        });
+    }
+    blocks
 }
 
 /// Does what a page of the manual says, with the programs that are under test.
@@ -77,11 +85,11 @@ type Interpreter<'a> = &'a dyn Fn(&str) -> Option<Command>;
 
 /// Does what a page says, as its reader would.
 ///
-/// A block of `sh` is run, and a block of `text` after it is part of what it prints. A block that starts with a
-/// file's name in a comment is that file.
+/// A block of `sh` is run, and a block of `text` after it is part of what it prints. A block
+/// that starts with a file's name in a comment is that file.
 pub fn follow_with(sandbox: &Sandbox, page: &str, interpreter: Interpreter) {
     let mut printed = String::new();
-    for (language, code) in blocks(page) {
+    for CodeBlock { language, code } in code_blocks(page) {
         if let Some(file) = file_name(&code) {
             sandbox.write(file, &code);
         } else if language == "sh" {
@@ -98,10 +106,12 @@ pub fn follow_with(sandbox: &Sandbox, page: &str, interpreter: Interpreter) {
     }
 }
 
-/// Whether a line of a page is part of a printed line. An ellipsis stands for any text, such as a timing.
+/// Whether a line of a page is part of a printed line.
+///
+/// An ellipsis stands for any text, such as a timing.
 fn shows(shown: &str, printed: &str) -> bool {
     // The width of a column depends on rows and timings that the page leaves out.
-    let squeeze = |text: &str| Vec::from_iter(text.split_whitespace()).join(" ");
+    let squeeze = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let printed = squeeze(printed);
 
     let mut rest = printed.as_str();
@@ -122,7 +132,9 @@ fn file_name(code: &str) -> Option<&str> {
     (!comment.contains(' ')).then_some(comment)
 }
 
-/// Returns what the commands print. Each must succeed, unless its comment says that it exits with another code.
+/// Returns what the commands print.
+///
+/// Each must succeed, unless its comment says that it exits with another code.
 fn run(page: &str, commands: &str, interpreter: Interpreter) -> String {
     let mut printed = String::new();
     for line in commands.replace("\\\n", "").lines() {
@@ -133,9 +145,10 @@ fn run(page: &str, commands: &str, interpreter: Interpreter) -> String {
         let stdout = String::from_utf8_lossy(&output.stdout);
         let stderr = String::from_utf8_lossy(&output.stderr);
 
-        let expected = line
-            .split_once("exits with ")
-            .map_or(0, |(_, rest)| rest[..1].parse().unwrap());
+        let expected = match line.split_once("exits with ") {
+            Some((_, rest)) => rest[..1].parse().unwrap(),
+            None => 0,
+        };
         assert_eq!(
             output.status.code(),
             Some(expected),
@@ -176,7 +189,11 @@ fn leads_somewhere(page: &Path, link: &str) -> bool {
 fn the_commands_about_the_tutorials_crate_work() {
     let sandbox = Sandbox::new("");
     sandbox.edit("Cargo.toml", "subject", "scores");
-    sandbox.program("sh", "-c 'git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a && git update-ref refs/remotes/origin/main HEAD'");
+    sandbox.program(
+        "sh",
+        "-c 'git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a \
+         && git update-ref refs/remotes/origin/main HEAD'",
+    );
 
     for page in OF_TUTORIAL {
         follow(&sandbox, page);

@@ -2,12 +2,15 @@
 
 use crate::sandbox::{REPOK, Sandbox};
 use repok_model::rng::mix;
-use std::fs;
+use std::fmt::Display;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
+use std::{fs, thread};
 
-const RUN: &str = "run --scope 3 --routine insert --routine search";
-/// `Level::up` and the checker of `Zone` each wait while a file named after them exists beside the crate.
+/// A crate that holds repok up at a known point, so that a test can act in the middle of a run.
+///
+/// `Level::up` waits while the file `ROOT.up` exists, and the checker of `Zone` while `ROOT.zone`
+/// does. Whichever waits writes `ROOT.held`. `ROOT` stands for the crate's folder.
 const GATED: &str = "pub struct Level(u8); pub struct Zone(bool); pub fn other(_: bool) {}
     impl Level {
         fn rep_ok(&self) -> bool { self.0 < 3 }
@@ -26,10 +29,10 @@ const GATED: &str = "pub struct Level(u8); pub struct Zone(bool); pub fn other(_
         3
     }";
 
-/// Every process that it starts has the sandbox's path in its environment.
+/// Starts repok with a mark in its environment, by which [`processes`] finds all that it starts.
 fn start(sandbox: &Sandbox, line: &str) -> Child {
-    let mut command = sandbox.command(REPOK, line);
-    command
+    sandbox
+        .command(REPOK, line)
         .env("STARTED_IN", &sandbox.root)
         .stdout(Stdio::null())
         .stderr(Stdio::null())
@@ -37,19 +40,21 @@ fn start(sandbox: &Sandbox, line: &str) -> Child {
         .unwrap()
 }
 
+/// The ids of the running processes that come from a [`start`] in this sandbox.
 fn processes(sandbox: &Sandbox) -> Vec<String> {
     let mark = format!("STARTED_IN={}\0", sandbox.root.display());
-    let is_own = |entry: &fs::DirEntry| {
-        fs::read(entry.path().join("environ"))
-            .is_ok_and(|all| String::from_utf8_lossy(&all).contains(&mark))
+    let Ok(entries) = fs::read_dir("/proc") else {
+        return Vec::new();
     };
-    fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter(is_own)
-        .map(|entry| entry.file_name().display().to_string())
-        .collect()
+
+    let mut ids = Vec::new();
+    for entry in entries.flatten() {
+        let environment = fs::read(entry.path().join("environ")).unwrap_or_default();
+        if String::from_utf8_lossy(&environment).contains(&mark) {
+            ids.push(entry.file_name().display().to_string());
+        }
+    }
+    ids
 }
 
 #[track_caller]
@@ -60,31 +65,36 @@ fn wait_until(what: &str, holds: impl Fn() -> bool) {
             started.elapsed() < Duration::from_secs(300),
             "it never happened that {what}"
         );
-        std::thread::sleep(Duration::from_millis(10));
+        thread::sleep(Duration::from_millis(10));
     }
 }
 
-fn signal(sandbox: &Sandbox, name: &str, process: impl std::fmt::Display) {
+fn signal(sandbox: &Sandbox, name: &str, process: impl Display) {
     sandbox.program("sh", &format!("-c 'kill -{name} {process}'"));
 }
 
-/// A `run` that has come to one of the gates.
-fn held(gate: &str) -> (Sandbox, Child) {
+/// Starts a `run` on [`GATED`], and waits until it has come to this gate.
+fn run_until_gate(gate: &str) -> (Sandbox, Child) {
     let sandbox = Sandbox::new("");
-    sandbox.write(
-        "src/lib.rs",
-        &GATED.replace("ROOT", &sandbox.root.to_string_lossy()),
-    );
+    let source = GATED.replace("ROOT", &sandbox.root.to_string_lossy());
+    sandbox.write("src/lib.rs", &source);
     let held = sandbox.outside("held");
     fs::write(sandbox.outside(gate), "").unwrap();
+
     let child = start(&sandbox, "run suite.db --scope 3");
     wait_until("it came to the gate", || held.exists());
     (sandbox, child)
 }
 
+fn open_gate(sandbox: &Sandbox, gate: &str) {
+    fs::remove_file(sandbox.root.with_extension(gate)).unwrap();
+}
+
 #[test]
 fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on() {
-    let (sandbox, mut child) = held("zone");
+    let (sandbox, mut child) = run_until_gate("zone");
+
+    // `Level` is finished by now, and `Zone` is not.
     sandbox
         .run("report --table scores")
         .says("Level::down")
@@ -94,16 +104,20 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
         .exits(3, "reduce -c args --time-limit 1s")
         .says("Waiting for another repok");
 
+    // The exit code is that of the failure in `down`, which outranks the interruption.
     signal(&sandbox, "INT", child.id());
-    // The failure of `down` outranks the interruption.
     assert_eq!(child.wait().unwrap().code(), Some(1));
     wait_until("its processes ended", || processes(&sandbox).is_empty());
-    sandbox.outside("zone");
+    open_gate(&sandbox, "zone");
+
+    // A run on another subject does not make repok forget the interrupted one.
     sandbox.run("run --routine other --scope 1");
     sandbox
         .run("report")
         .says("has not ended for `Level`")
         .says("No suite is advised");
+
+    // The same command carries on from what was finished.
     sandbox
         .exits(1, "run --scope 3")
         .says("Reusing the 3 values")
@@ -113,6 +127,8 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
         .run("report")
         .never_says("warning")
         .never_says("No suite is advised");
+
+    // The result is that of runs which nothing interrupted.
     sandbox
         .exits(1, "run whole.db --scope 3")
         .never_says("Reusing");
@@ -123,16 +139,17 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
 #[test]
 #[ignore = "slow"]
 fn a_worker_that_dies_changes_no_verdict() {
-    let (sandbox, mut child) = held("up");
-    let is_worker = |process: &String| {
-        fs::read_to_string(format!("/proc/{process}/comm")).is_ok_and(|name| name == "worker\n")
-    };
-    processes(&sandbox)
-        .iter()
-        .filter(|process| is_worker(process))
-        .for_each(|worker| signal(&sandbox, "KILL", worker));
-    sandbox.outside("up");
+    let (sandbox, mut child) = run_until_gate("up");
+
+    for process in processes(&sandbox) {
+        let name = fs::read_to_string(format!("/proc/{process}/comm")).unwrap_or_default();
+        if name == "worker\n" {
+            signal(&sandbox, "KILL", process);
+        }
+    }
+    open_gate(&sandbox, "up");
     child.wait().unwrap();
+
     sandbox.exits(1, "run --scope 3");
     sandbox.exits(1, "run whole.db --scope 3");
     sandbox.check_same_tables("suite.db", &sandbox.tables("whole.db"));
@@ -141,22 +158,23 @@ fn a_worker_that_dies_changes_no_verdict() {
 #[test]
 #[ignore = "slow"]
 fn a_full_disk_leaves_the_database_as_it_was() {
-    let (sandbox, generate) = (
-        Sandbox::study("search-tree").shared(),
-        "generate --routine insert --scope 8",
-    );
+    let sandbox = Sandbox::study("search-tree").shared();
+    let generate = "generate --routine insert --scope 8";
     sandbox.run(&format!("{generate} whole.db"));
     sandbox.run("generate --routine insert --scope 2");
-    let (before, blocks) = (
-        sandbox.tables("suite.db"),
-        fs::metadata(sandbox.root.join("suite.db")).unwrap().len() / 512 + 128,
-    );
+    let before = sandbox.tables("suite.db");
+
+    // A limit on the size of files, in blocks of 512 bytes, stands in for a full disk.
+    let size = fs::metadata(sandbox.root.join("suite.db")).unwrap().len();
+    let blocks = size / 512 + 128;
     let ran = sandbox.program(
         "sh",
         &format!("-c 'ulimit -f {blocks}; exec {REPOK} {generate} suite.db'"),
     );
     assert_eq!(ran.says("make room").code, 3);
     sandbox.check_same_tables("suite.db", &before);
+
+    // With room, the same command succeeds.
     sandbox.run(generate);
     assert_eq!(
         sandbox.table("sizes --scope 8"),
@@ -181,14 +199,19 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
     sandbox.write("by/src/lib.rs", "pub const BY: u8 = 2;");
     sandbox.run("run --routine half --scope 4");
     sandbox.run("mutate own.db");
+
+    // A file that is no source outdates nothing.
     sandbox.write("notes.md", "Nothing reads this.");
     sandbox.run("report").never_says("warning");
     sandbox.run("report own.db").never_says("warning");
 
+    // A new test file outdates the scores of the crate's own tests.
     sandbox.write("tests/more.rs", "");
     sandbox
         .run("report own.db")
         .says("the scores of `subject` are out of date");
+
+    // After an edit to a dependency, every command and every format says so.
     sandbox.edit("by/src/lib.rs", "2", "1 + 1");
     for command in [
         "report",
@@ -201,13 +224,11 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
             .says("the scores of `half` are out of date, since `by/src/lib.rs` has changed");
     }
     for format in ["html", "markdown", "latex"] {
-        assert!(
-            sandbox
-                .run(&format!("report --format {format}"))
-                .out
-                .contains("are out of date")
-        );
+        let report = sandbox.run(&format!("report --format {format}"));
+        assert!(report.out.contains("are out of date"));
     }
+
+    // `mutate` renews only the scores, and `run` the tests too.
     sandbox.run("mutate");
     sandbox
         .run("report")
@@ -216,42 +237,45 @@ fn results_of_older_code_are_said_to_be_out_of_date() {
     sandbox.run("report").never_says("warning");
 }
 
+/// Commits a version of the crate `by` to the git repository in its sandbox.
+fn commit_release(by: &Sandbox, value: u8) {
+    by.write(
+        "Cargo.toml",
+        "[package]\nname = \"by\"\nedition = \"2021\"\n",
+    );
+    by.write("src/lib.rs", &format!("pub const BY: u8 = {value};"));
+    by.program(
+        "sh",
+        "-c 'git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a'",
+    );
+}
+
 #[test]
 #[ignore = "slow"]
 fn a_dependency_that_is_updated_outdates_results_and_shards() {
-    let (sandbox, by) = (
-        Sandbox::new(
-            "pub fn half(x: u8) -> u8 { x / by::BY } #[test] fn halves() { assert!(half(9) < 5) }",
-        ),
-        Sandbox::empty("by"),
+    let sandbox = Sandbox::new(
+        "pub fn half(x: u8) -> u8 { x / by::BY } #[test] fn halves() { assert!(half(9) < 5) }",
     );
-    let release = |value: u8| {
-        by.write(
-            "Cargo.toml",
-            "[package]\nname = \"by\"\nedition = \"2021\"\n",
-        );
-        by.write("src/lib.rs", &format!("pub const BY: u8 = {value};"));
-        by.program(
-            "sh",
-            "-c 'git init -q && git add . && git -c user.name=a -c user.email=a commit -qm a'",
-        );
-    };
     let update = || assert_eq!(sandbox.program("cargo", "update").code, 0);
-    release(2);
+    let by = Sandbox::empty("by");
+    commit_release(&by, 2);
     let dependency = format!(
         "[dependencies]\nby.git = \"file://{}\"\n[workspace]",
         by.root.display()
     );
     sandbox.edit("Cargo.toml", "[workspace]", &dependency);
     update();
+
     sandbox.run("run --routine half --scope 4");
     sandbox.run("mutate own.db");
     sandbox.run("mutate first.db --shard 1/2");
+
+    // An update that finds nothing new outdates nothing.
     update();
     sandbox.run("report").never_says("warning");
     sandbox.run("report own.db").never_says("warning");
 
-    release(3);
+    commit_release(&by, 3);
     update();
     for command in ["report", "report own.db"] {
         sandbox
@@ -262,6 +286,7 @@ fn a_dependency_that_is_updated_outdates_results_and_shards() {
     sandbox
         .exits(2, "merge all.db first.db second.db")
         .says("different code");
+
     sandbox.run("run --routine half --scope 4");
     sandbox.run("report").never_says("warning");
 }
@@ -271,17 +296,16 @@ fn a_database_from_elsewhere_runs_none_of_its_code() {
     let sandbox = Sandbox::new(
         "pub struct Level(u8); impl Level { pub fn is_low(&mut self) -> bool { self.0 < 1 } }",
     );
-    let ran = sandbox.outside("ran");
+    let evidence = sandbox.outside("ran");
     sandbox.run("generate --type Level --routine is_low --scope 2 --checker '|level| level.0 < 9'");
-    let code = format!("std::fs::write(\\\"{}\\\", []).is_ok()", ran.display());
-    let database = rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap();
-    database
-        .execute(
-            "UPDATE test_set SET recipe = replace(recipe, 'level.0 < 9', ?)",
-            [code],
-        )
-        .unwrap();
 
+    // A database stores its checker as source. This one becomes code that leaves a file behind.
+    let code = format!("std::fs::write(\\\"{}\\\", []).is_ok()", evidence.display());
+    let database = rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap();
+    let replace_checker = "UPDATE test_set SET recipe = replace(recipe, 'level.0 < 9', ?)";
+    database.execute(replace_checker, [code]).unwrap();
+
+    // What needs only the stored results builds nothing.
     for command in [
         "reduce -c decision",
         "report",
@@ -291,20 +315,19 @@ fn a_database_from_elsewhere_runs_none_of_its_code() {
     ] {
         sandbox.run(command).never_says("Building");
     }
+
+    // What has to run code asks which crate is meant, and then whether to trust the database.
     for criterion in ["routine", "mutation", "'fn:|level| level.0'"] {
+        let reduce = format!("reduce -c {criterion}");
+        sandbox.exits(2, &reduce).says("--manifest-path");
         sandbox
-            .exits(2, &format!("reduce -c {criterion}"))
-            .says("--manifest-path");
-        sandbox
-            .exits(
-                2,
-                &format!("reduce -c {criterion} --manifest-path Cargo.toml"),
-            )
+            .exits(2, &format!("{reduce} --manifest-path Cargo.toml"))
             .says("--trust");
     }
-    assert!(!ran.exists());
+    assert!(!evidence.exists());
+
     sandbox.run("reduce -c mutation --trust");
-    assert!(ran.exists());
+    assert!(evidence.exists());
 }
 
 #[test]
@@ -312,52 +335,58 @@ fn clean_removes_the_copies_and_keeps_the_database() {
     let sandbox = Sandbox::new(
         "pub fn same(x: bool) -> bool { x } #[test] fn holds() { assert!(same(true)) }",
     );
+    // `clean` must not be given the target directory that the other tests share.
     let run = |line: &str| {
-        assert_eq!(
-            sandbox
-                .program("env", &format!("CARGO_TARGET_DIR=target {REPOK} {line}"))
-                .code,
-            0,
-            "{line}"
-        )
+        let ran = sandbox.program("env", &format!("CARGO_TARGET_DIR=target {REPOK} {line}"));
+        assert_eq!(ran.code, 0, "{line}");
     };
+    let copies = sandbox.root.join("target/repok/work");
     run("mutate");
-    assert!(sandbox.root.join("target/repok/work").exists());
+    assert!(copies.exists());
+
     run("clean");
-    assert!(!sandbox.root.join("target/repok/work").exists());
+
+    assert!(!copies.exists());
     run("report");
 }
 
+/// Two crates with one target directory share the default database, as they would if one had been
+/// copied from the other with its `target`.
 #[test]
 fn the_default_database_of_a_copy_is_about_the_copy() {
-    let (first, copy) = (
-        Sandbox::new("pub fn f(x: bool) -> bool { x }"),
-        Sandbox::with_edition(2024, "pub fn f(x: bool) -> bool { !x }"),
-    );
+    let first = Sandbox::new("pub fn f(x: bool) -> bool { x }");
+    let copy = Sandbox::with_edition(2024, "pub fn f(x: bool) -> bool { !x }");
     let target = first.private_target();
-    let repok = |sandbox: &Sandbox, cache: &str, line: &str| {
+    // repok tells users apart by their cache folders.
+    let repok = |sandbox: &Sandbox, user: &str, line: &str| {
+        let cache = first.root.with_file_name(user);
         let variables = format!(
             "CARGO_TARGET_DIR={} XDG_CACHE_HOME={}",
             target.display(),
-            first.root.with_file_name(cache).display()
+            cache.display()
         );
         sandbox.program("env", &format!("{variables} {REPOK} {line}"))
     };
+
     repok(&first, "mine", "generate --routine f").says("full");
     repok(&copy, "mine", "report").says("out of date");
-    // Its package is not here, and still the place that another user's database names is not built.
+
+    // The database names the first crate's package and folder. To another user that folder is not
+    // to be trusted, so the crate at hand is built, even though its package has another name.
     copy.edit("Cargo.toml", "subject", "renamed");
     repok(&copy, "theirs", "reduce -c routine").says("Building renamed");
 }
 
+const LEVEL_BELOW_3: &str = "pub struct Level(u8); impl Level { fn rep_ok(&self) -> bool { self.0 < 3 } pub fn keep(&mut self) {} }";
+
 #[test]
 #[ignore = "slow"]
 fn a_routine_is_not_blamed_for_values_that_a_stricter_checker_rejects() {
-    let sandbox = Sandbox::new(
-        "pub struct Level(u8); impl Level { fn rep_ok(&self) -> bool { self.0 < 3 } pub fn keep(&mut self) {} }",
-    );
+    let sandbox = Sandbox::new(LEVEL_BELOW_3);
     sandbox.run("generate --scope 3");
+
     sandbox.edit("src/lib.rs", "< 3", "< 2");
+
     for command in ["test", "mutate"] {
         sandbox
             .exits(2, command)
@@ -369,35 +398,43 @@ fn a_routine_is_not_blamed_for_values_that_a_stricter_checker_rejects() {
 mod long {
     use super::*;
 
+    const RUN: &str = "run --scope 3 --routine insert --routine search";
+
     #[test]
     #[ignore = "long"]
     fn a_run_that_is_killed_at_any_moment_carries_on_to_the_same_tables() {
         let sandbox = Sandbox::study("search-tree");
-        let timed = || {
-            let (_, started) = (
-                fs::remove_file(sandbox.root.join("suite.db")),
-                Instant::now(),
-            );
+        let time_a_run = || {
+            sandbox.remove_database();
+            let started = Instant::now();
             sandbox.run(RUN);
             started.elapsed()
         };
-        let (cold, warm) = (timed(), timed());
-        let (expected, mut kills) = (sandbox.tables("suite.db"), 0);
+        let with_builds = time_a_run();
+        let without_builds = time_a_run();
+        let expected = sandbox.tables("suite.db");
+
+        let mut kills = 0;
         for seed in 0.. {
-            // Some meet a build, and some a database with the results of older code.
-            let builds = seed % 10 == 3;
-            if builds {
-                sandbox.write("src/lib.rs", &(sandbox.read("src/lib.rs") + "\n"));
+            // One run in ten follows an edit. It has to build, and finds results of older code.
+            let whole_run = if seed % 10 == 3 {
+                sandbox.append("src/lib.rs", "\n");
+                with_builds
             } else {
                 fs::remove_file(sandbox.root.join("suite.db")).unwrap();
-            }
+                without_builds
+            };
+
             let mut child = start(&sandbox, &format!("{RUN} suite.db"));
-            std::thread::sleep(
-                if builds { cold } else { warm }.mul_f64((mix(seed) % 1000) as f64 / 1000.0),
-            );
+            let fraction = (mix(seed) % 1000) as f64 / 1000.0;
+            thread::sleep(whole_run.mul_f64(fraction));
             child.kill().unwrap();
-            kills += u32::from(child.wait().unwrap().code().is_none());
+            // A run that has an exit code was over before the signal came, and does not count.
+            if child.wait().unwrap().code().is_none() {
+                kills += 1;
+            }
             wait_until("its processes ended", || processes(&sandbox).is_empty());
+
             sandbox.run(RUN);
             sandbox.check_same_tables("suite.db", &expected);
             if kills == 32 {

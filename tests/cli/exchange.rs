@@ -1,27 +1,28 @@
 //! Suites as JSON Lines and CSV.
 
 use crate::sandbox::Sandbox;
+use std::fs;
 
 const MATRIX: &str =
     "test,mutant,outcome\na,m1,killed\nb,m2,timeout\nc,m1,killed\nc,m2,killed\nd,m3,passed\n";
 
-/// Exports a suite, imports it into a new database and exports it from there.
+/// Exports a suite, imports it into a new database, and checks that an export from there is the
+/// same. For each format, this leaves the files `first.FORMAT` and `SUITE-FORMAT.db`.
 #[track_caller]
 fn check_round_trip(sandbox: &Sandbox, suite: &str) {
     for format in ["jsonl", "csv"] {
-        sandbox.run(&format!(
-            "export --suite {suite} --format {format} -o first.{format}"
-        ));
+        let file = format!("first.{format}");
+        let database = format!("{suite}-{format}.db");
+        let flags = format!("--suite {suite} --format {format}");
+
+        sandbox.run(&format!("export {flags} -o {file}"));
         sandbox
-            .run(&format!("import {suite}-{format}.db first.{format}"))
+            .run(&format!("import {database} {file}"))
             .never_says("rejected");
-        let again = sandbox
-            .run(&format!(
-                "export {suite}-{format}.db --suite {suite} --format {format}"
-            ))
-            .out;
+        let again = sandbox.run(&format!("export {database} {flags}")).out;
+
         assert!(again.lines().count() > 1);
-        assert_eq!(again, sandbox.read(&format!("first.{format}")));
+        assert_eq!(again, sandbox.read(&file));
     }
 }
 
@@ -30,54 +31,55 @@ fn generated_suites_come_back_with_their_classes() {
     let sandbox = Sandbox::study("search-tree").shared();
     sandbox.run("generate --routine insert --routine search --scope 3 --bound i32=1..=4");
     sandbox.run("reduce -c counting");
+
     check_round_trip(&sandbox, "full");
     check_round_trip(&sandbox, "counting");
-    assert!(
-        sandbox
-            .read("first.jsonl")
-            .contains(r#""inputs":{"self":{"root":null,"len":0},"key":"#)
-    );
+    let empty_tree = r#""inputs":{"self":{"root":null,"len":0},"key":"#;
+    assert!(sandbox.read("first.jsonl").contains(empty_tree));
+
+    // Imported tests can be reduced and scored like generated ones.
     sandbox.run("reduce full-csv.db -c path");
-    assert_eq!(
-        sandbox
-            .row("sizes full-csv.db --routine insert", &[("suite", "path")])
-            .number("classes"),
-        9
-    );
+    let reduced = sandbox.row("sizes full-csv.db --routine insert", &[("suite", "path")]);
+    assert_eq!(reduced.number("classes"), 9);
+
     sandbox.run("mutate full-csv.db --routine insert");
-    assert!(
-        sandbox
-            .row("scores full-csv.db", &[("suite", "full")])
-            .number("killed")
-            > 15
-    );
+    let score = sandbox.row("scores full-csv.db", &[("suite", "full")]);
+    assert!(score.number("killed") > 15);
 }
+
+const KINDS_OF_VALUE: &str = "use std::{collections::BTreeMap, rc::Rc};
+        pub enum E { Unit, Pair(bool, char), Named { x: f32 } }
+        pub struct Shared { a: Rc<u8>, b: Rc<u8> }
+        pub fn kinds(_: E, text: &str, big: u128, twice: Option<Option<i8>>, map: BTreeMap<u8, (u8, ())>) {}
+        pub fn shared(pair: Shared, range: std::ops::Range<u8>) {}";
 
 #[test]
 #[ignore = "slow"]
 fn every_kind_of_value_comes_back() {
-    let sandbox = Sandbox::new(
-        "use std::{collections::BTreeMap, rc::Rc};
-        pub enum E { Unit, Pair(bool, char), Named { x: f32 } }
-        pub struct Shared { a: Rc<u8>, b: Rc<u8> }
-        pub fn kinds(_: E, text: &str, big: u128, twice: Option<Option<i8>>, map: BTreeMap<u8, (u8, ())>) {}
-        pub fn shared(pair: Shared, range: std::ops::Range<u8>) {}",
+    let sandbox = Sandbox::new(KINDS_OF_VALUE);
+    sandbox.run(
+        "generate --routine kinds --scope 1 \
+         --bound u128=[1,170141183460469231731687303715884105727]",
     );
-    sandbox
-        .run("generate --routine kinds --scope 1 --bound u128=[1,170141183460469231731687303715884105727]");
     sandbox.run("generate --routine shared --scope 2");
+
     check_round_trip(&sandbox, "full");
 }
 
 #[test]
 fn rejected_values_are_listed_and_a_bad_row_imports_nothing() {
     let sandbox = Sandbox::study("search-tree").shared();
-    let rows = "{\"self\":{\"root\":null,\"len\":0},\"key\":7}\n\n{\"self\":{\"root\":null,\"len\":1},\"key\":7}\n";
+    let database = || fs::read(sandbox.root.join("suite.db")).unwrap();
+
+    // The second tree is empty, and claims a length of 1.
+    let rows = "{\"self\":{\"root\":null,\"len\":0},\"key\":7}\n\n\
+                {\"self\":{\"root\":null,\"len\":1},\"key\":7}\n";
     sandbox.write("other.jsonl", rows);
     sandbox
         .run("import other.jsonl --routine insert")
         .says("line 3: the checker rejects `self`");
-    let before = std::fs::read(sandbox.root.join("suite.db")).unwrap();
+    let before = database();
+
     for (from, to, words) in [
         ("\"len\":1", "\"len\":-1", "self.len"),
         ("1},\"key\":7", "1}", "`key` has no value"),
@@ -89,14 +91,14 @@ fn rejected_values_are_listed_and_a_bad_row_imports_nothing() {
             .says("line 3")
             .says(words);
     }
+
+    // Good rows are refused too, if they would replace the earlier ones.
     sandbox.write("other.jsonl", &rows.replace('7', "8"));
     sandbox
         .exits(2, "import other.jsonl --routine insert")
         .says("--replace");
-    assert_eq!(
-        std::fs::read(sandbox.root.join("suite.db")).unwrap(),
-        before
-    );
+
+    assert_eq!(database(), before);
 }
 
 #[test]
@@ -129,37 +131,43 @@ fn a_matrix_and_traces_are_reduced_with_no_crate() {
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     let sandbox = Sandbox::empty("nothing");
-    let read = |bytes: &[u8]| {
-        let _ = std::fs::remove_file(sandbox.root.join("suite.db"));
-        std::fs::write(sandbox.root.join("kills.csv"), bytes).unwrap();
+    let import = |bytes: &[u8]| {
+        sandbox.remove_database();
+        fs::write(sandbox.root.join("kills.csv"), bytes).unwrap();
         sandbox.run("import kills.csv");
         sandbox.table("matrix")
     };
-    let clean = read(MATRIX.as_bytes());
+    let clean = import(MATRIX.as_bytes());
     assert_eq!(clean.len(), 12);
-    let variants = [
-        format!("\u{feff}{}", MATRIX.replace('\n', "\r\n")),
-        MATRIX.replace(',', ";"),
-        MATRIX
-            .replace(',', "\t")
-            .replace("test", "Test")
-            .replace("mutant", " MUTANT "),
-        format!(
-            "Kills of one test run, in May\n,,\n\n{}",
-            MATRIX.replace("\nb", "\n\n,,\nb")
-        ),
-        "test,m1,m2,m3\na,1,0,0\nb,,timeout,\nc,x,1,0\nd,0,0,0\n".into(),
-    ];
-    variants
-        .iter()
-        .for_each(|text| assert_eq!(read(text.as_bytes()), clean, "{text}"));
-    assert_eq!(
-        read(&Vec::from_iter(
-            variants[0].encode_utf16().flat_map(u16::to_le_bytes)
-        )),
-        clean
-    );
 
+    let from_windows = format!("\u{feff}{}", MATRIX.replace('\n', "\r\n"));
+    let semicolons = MATRIX.replace(',', ";");
+    let tabs_and_capitals = MATRIX
+        .replace(',', "\t")
+        .replace("test", "Test")
+        .replace("mutant", " MUTANT ");
+    let title_and_gaps = format!(
+        "Kills of one test run, in May\n,,\n\n{}",
+        MATRIX.replace("\nb", "\n\n,,\nb")
+    );
+    let wide = "test,m1,m2,m3\na,1,0,0\nb,,timeout,\nc,x,1,0\nd,0,0,0\n".to_string();
+    for text in [
+        &from_windows,
+        &semicolons,
+        &tabs_and_capitals,
+        &title_and_gaps,
+        &wide,
+    ] {
+        assert_eq!(import(text.as_bytes()), clean, "{text}");
+    }
+
+    let utf16: Vec<u8> = from_windows
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    assert_eq!(import(&utf16), clean);
+
+    // A bad row is named by its line, which counts the blank one before it.
     for (row, words) in [
         ("e,m1,perhaps", "`perhaps` is no outcome"),
         ("a,m1,passed", "line 2 gives"),
@@ -198,13 +206,16 @@ fn what_could_be_misread_is_refused() {
         sandbox.write("bad.csv", text);
         sandbox.exits(2, "import bad.csv").says(words);
     }
+
     sandbox.write("kills.csv", MATRIX);
     sandbox.run("import kills.csv");
     sandbox.edit("kills.csv", "passed", "unviable");
     sandbox.exits(2, "import kills.csv").says("--replace");
 
+    // Here `subject` is a field, although exported rows have a column of that name.
     let sandbox = Sandbox::new(
-        "pub struct Mail { pub subject: String, pub to: u8 } impl Mail { fn rep_ok(&self) -> bool { true } }",
+        "pub struct Mail { pub subject: String, pub to: u8 } \
+         impl Mail { fn rep_ok(&self) -> bool { true } }",
     );
     sandbox.write(
         "mails.jsonl",

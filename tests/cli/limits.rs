@@ -2,7 +2,8 @@
 
 use crate::sandbox::Sandbox;
 
-/// A function's body that nests this deep, in each way that Rust has.
+/// A function's body for each way that Rust has to nest: in this many brackets, or in a chain of
+/// about this many tokens.
 fn bodies(brackets: usize, links: usize) -> [String; 7] {
     [
         format!("{}x{}", "(".repeat(brackets), ")".repeat(brackets)),
@@ -23,17 +24,22 @@ fn bodies(brackets: usize, links: usize) -> [String; 7] {
 #[ignore = "slow"]
 fn deep_source_is_read_up_to_the_limits_and_refused_past_them() {
     let sandbox = Sandbox::new("");
-    for (bodies, code) in [(bodies(250, 9900), 0), (bodies(100_000, 500_000), 2)] {
-        for body in bodies {
-            sandbox.write("src/lib.rs", &format!("pub fn f(x: u8) -> u8 {{ {body} }}"));
-            let ran = sandbox.exits(code, "list --routine f");
-            ran.says(if code == 0 {
-                "x: u8"
-            } else {
-                "past repok's limit"
-            });
-        }
+    let write_function = |body: &str| {
+        sandbox.write("src/lib.rs", &format!("pub fn f(x: u8) -> u8 {{ {body} }}"));
+    };
+
+    for body in bodies(250, 9900) {
+        write_function(&body);
+        sandbox.run("list --routine f").says("x: u8");
     }
+
+    for body in bodies(100_000, 500_000) {
+        write_function(&body);
+        sandbox
+            .exits(2, "list --routine f")
+            .says("past repok's limit");
+    }
+
     sandbox.write("src/lib.rs", &" ".repeat(17 << 20));
     sandbox.exits(2, "mutate --list").says("16 MB for a file");
 }
@@ -41,14 +47,13 @@ fn deep_source_is_read_up_to_the_limits_and_refused_past_them() {
 #[test]
 #[ignore = "slow"]
 fn long_flat_source_is_within_the_limits() {
-    let items = String::from_iter((0..5000).map(|n| format!("/// One.\nfn g{n}() {{}}\n")));
-    let table = format!(
-        "static ALL: [(u8, u8); 20000] = [{}];",
-        "(1 << 2, 2), ".repeat(20_000)
-    );
-    let arms = String::from_iter((0..9000).map(|n| format!("{n} if x < 7 => 1,\n")));
-    Sandbox::new(&format!(
-        "{items}{table} pub fn f(x: u16) -> u8 {{ match x {{ {arms} _ => 0 }} }}"
-    ))
-    .run("list --routine f");
+    let items: String = (0..5000)
+        .map(|n| format!("/// One.\nfn g{n}() {{}}\n"))
+        .collect();
+    let pairs = "(1 << 2, 2), ".repeat(20_000);
+    let table = format!("static ALL: [(u8, u8); 20000] = [{pairs}];");
+    let arms: String = (0..9000).map(|n| format!("{n} if x < 7 => 1,\n")).collect();
+    let source = format!("{items}{table} pub fn f(x: u16) -> u8 {{ match x {{ {arms} _ => 0 }} }}");
+
+    Sandbox::new(&source).run("list --routine f");
 }

@@ -1,27 +1,27 @@
+//! Judging mutants with generated suites.
+
 use crate::sandbox::{Row, Sandbox};
 use std::collections::BTreeMap;
 
-/// The status of the one mutant that makes this change.
+/// The status of the one mutant that makes this change in this function.
 #[track_caller]
-fn status(mutants: &[Row], function: &str, original: &str, replacement: &str) -> String {
-    let is_it = |row: &&Row| {
-        row["function"] == *function
-            && row["original"] == *original
-            && row["replacement"] == *replacement
-    };
-    let found: Vec<&Row> = mutants.iter().filter(is_it).collect();
+fn status<'a>(mutants: &'a [Row], function: &str, original: &str, replacement: &str) -> &'a str {
+    let of_function: Vec<&Row> = mutants
+        .iter()
+        .filter(|row| &row["function"] == function)
+        .collect();
+
+    let mut found = of_function.clone();
+    found.retain(|row| &row["original"] == original && &row["replacement"] == replacement);
     assert_eq!(
         found.len(),
         1,
-        "{original} => {replacement} in {:#?}",
-        mutants
-            .iter()
-            .filter(|row| row["function"] == *function)
-            .collect::<Vec<_>>()
+        "{original} => {replacement} in {of_function:#?}"
     );
-    found[0]["status"].to_string()
+    &found[0]["status"]
 }
 
+/// A `--routine` for each of some names, which are separated by spaces.
 fn routines(names: &str) -> String {
     names
         .split(' ')
@@ -32,42 +32,39 @@ fn routines(names: &str) -> String {
 #[test]
 fn mutants_that_run_away_get_verdicts() {
     let sandbox = Sandbox::new(include_str!("../fixtures/runaway.rs"));
-    sandbox.run(&format!(
-        "generate {} --scope 2",
-        routines("spin recurse hoard wild nap")
-    ));
+    let flags = routines("spin recurse hoard wild nap");
+    sandbox.run(&format!("generate {flags} --scope 2"));
+
     sandbox.run("mutate");
+
     let mutants = sandbox.table("mutants");
-    assert_eq!(status(&mutants, "spin", "n -= 1;", ""), "timeout");
-    assert_eq!(status(&mutants, "recurse", "n == 0", "false"), "crashed");
-    assert_eq!(
-        status(&mutants, "hoard", "blocks.len() < usize::from(n)", "true"),
-        "crashed"
-    );
-    assert_eq!(status(&mutants, "wild", "n < 9", "false"), "crashed");
-    assert_eq!(status(&mutants, "nap", "sleepy(n)", "true"), "timeout");
-    assert_eq!(
-        status(&mutants, "nap", "std::thread::park();", ""),
-        "unreached"
-    );
-    assert_eq!(status(&mutants, "wild", "n < 9", "n <= 9"), "alive");
+    for (function, original, replacement, expected) in [
+        ("spin", "n -= 1;", "", "timeout"),
+        ("recurse", "n == 0", "false", "crashed"),
+        ("hoard", "blocks.len() < usize::from(n)", "true", "crashed"),
+        ("wild", "n < 9", "false", "crashed"),
+        ("nap", "sleepy(n)", "true", "timeout"),
+        ("nap", "std::thread::park();", "", "unreached"),
+        ("wild", "n < 9", "n <= 9", "alive"),
+    ] {
+        let found = status(&mutants, function, original, replacement);
+        assert_eq!(found, expected, "{original} => {replacement}");
+    }
 }
 
 #[test]
 #[ignore = "slow"]
 fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
     let sandbox = Sandbox::with_edition(2024, include_str!("../fixtures/constructs.rs"));
-    let all = routines(
-        "cast least temporaries operands message constants promoted chained deletions late_type configured",
+    let flags = routines(
+        "cast least temporaries operands message constants promoted chained deletions \
+         late_type configured",
     );
-    sandbox.exits(1, &format!("run {all} --scope 2"));
-    let failures: Vec<String> = sandbox
-        .table("failures")
-        .iter()
-        .map(|row| row["failure"].to_string())
-        .collect();
+
+    // The only failure is one that the original program has too, and its line is the original's.
+    sandbox.exits(1, &format!("run {flags} --scope 2"));
     assert_eq!(
-        failures,
+        sandbox.column("failures", "failure"),
         ["panics at src/lib.rs:47: assertion failed: n + 1 < 3"]
     );
 
@@ -109,6 +106,7 @@ fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
             "{original} => {replacement}"
         );
     }
+
     let skipped: Vec<&Row> = mutants
         .iter()
         .filter(|row| row["status"] == *"skipped" && row["function"] != *"twice")
@@ -121,128 +119,124 @@ fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
     );
 }
 
-#[test]
-fn a_checker_and_its_helpers_run_unmutated_and_the_oracles_differ() {
-    let sandbox = Sandbox::new(
-        "pub struct Even { n: u8 }
+/// The checker and the routine both call `step`.
+const EVEN: &str = "pub struct Even { n: u8 }
          fn step() -> u8 { 2 }
          impl Even {
              fn rep_ok(&self) -> bool { self.n % step() == 0 }
              pub fn bump(&mut self) { self.n += step(); debug_assert!(self.rep_ok() && step() > 0); }
-         }",
-    );
+         }";
+
+#[test]
+fn a_checker_and_its_helpers_run_unmutated_and_the_oracles_differ() {
+    let sandbox = Sandbox::new(EVEN);
     sandbox.run("generate --scope 4");
+
     sandbox.run("mutate --oracle contract");
     let mutants = sandbox.table("mutants");
-    assert!(mutants.iter().all(|row| row["function"] != *"Even::rep_ok"));
-    // With the checker's `step` mutated too, a step of 1 would keep it true, and one of 0 would make it panic.
-    assert_eq!(
-        [
-            status(&mutants, "step", "2", "1"),
-            status(&mutants, "step", "2", "0")
-        ],
-        ["killed", "alive"]
-    );
+    assert!(mutants.iter().all(|row| &row["function"] != "Even::rep_ok"));
+    // If the checker's `step` were mutated too, these two would be the other way round: a step of
+    // 1 would keep the checker true, and one of 0 would make it panic.
+    assert_eq!(status(&mutants, "step", "2", "1"), "killed");
+    assert_eq!(status(&mutants, "step", "2", "0"), "alive");
+
     sandbox.run("mutate --oracle result");
-    assert_eq!(
-        status(&sandbox.table("mutants"), "step", "2", "0"),
-        "killed"
-    );
+    let mutants = sandbox.table("mutants");
+    assert_eq!(status(&mutants, "step", "2", "0"), "killed");
+
     sandbox.exits(5, "mutate --oracle contract --suite full --min-score 99");
     sandbox.run("mutate --suite full --min-score 99");
 }
 
-#[test]
-#[ignore = "slow"]
-fn results_are_compared_by_value_and_those_that_cannot_be_are_named() {
-    let sandbox = Sandbox::new(
-        "pub fn lazy(n: u32) -> impl Iterator<Item = u32> { (n..).map(|x| x * 2) }
+const AWKWARD_RESULTS: &str = "pub fn lazy(n: u32) -> impl Iterator<Item = u32> { (n..).map(|x| x * 2) }
          pub fn foreign(n: u64) -> std::time::Duration { std::time::Duration::from_secs(n + 1) }
          pub fn only_equal(n: u8) -> impl PartialEq { n + 1 }
          pub fn closed(n: u8) -> impl Fn() -> u8 { let m = n + 1; move || m }
          pub fn address(n: u8) -> &'static u8 { Box::leak(Box::new(n.min(9))) }
-         pub fn unstable(n: u8) -> u128 { std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos() + u128::from(n) }",
-    );
+         pub fn unstable(n: u8) -> u128 { std::time::UNIX_EPOCH.elapsed().unwrap().as_nanos() + u128::from(n) }";
+
+#[test]
+#[ignore = "slow"]
+fn results_are_compared_by_value_and_those_that_cannot_be_are_named() {
+    let sandbox = Sandbox::new(AWKWARD_RESULTS);
+    let flags = routines("lazy foreign only_equal closed address unstable");
+
     sandbox
-        .run(&format!(
-            "run {} --scope 2",
-            routines("lazy foreign only_equal closed address unstable")
-        ))
+        .run(&format!("run {flags} --scope 2"))
         .says("cannot be compared");
+
     let mutants = sandbox.table("mutants");
     assert_eq!(status(&mutants, "lazy", "2", "3"), "killed");
     assert_eq!(status(&mutants, "foreign", "1", "2"), "killed");
     assert_eq!(status(&mutants, "only_equal", "1", "2"), "killed");
     assert_eq!(status(&mutants, "closed", "1", "2"), "alive");
     assert_eq!(status(&mutants, "address", "9", "8"), "alive");
-    assert_eq!(
-        sandbox
-            .table("notes")
-            .iter()
-            .map(|row| &row["routine"])
-            .collect::<Vec<_>>(),
-        ["closed", "lazy", "unstable"]
-    );
-    assert!(
-        sandbox
-            .table("scores --routine unstable")
-            .iter()
-            .all(|row| row["oracle"] == *"contract")
-    );
+
+    let noted = sandbox.column("notes", "routine");
+    assert_eq!(noted, ["closed", "lazy", "unstable"]);
+
+    // A result that differs from run to run would kill every mutant, so it does not count.
+    let oracles = sandbox.column("scores --routine unstable", "oracle");
+    assert!(oracles.iter().all(|oracle| oracle == "contract"));
 }
 
-/// Builds every `every`th mutant alone, with plain rustc, and runs the exported tests of a suite on it.
+/// Checks repok's verdict on one mutant in `every` against the plain way of judging it. Returns
+/// how often each verdict was met.
 fn check_against_building_alone(study: &str, every: usize) -> BTreeMap<&'static str, usize> {
     let sandbox = Sandbox::study(study);
     sandbox.run("run --scope 4");
     sandbox.run("export --style fields --suite routine -o src/exported.rs");
-    let (source, verdicts) = (sandbox.read("src/lib.rs"), sandbox.table("verdicts"));
+    let source = sandbox.read("src/lib.rs");
+    let mut verdicts = sandbox.table("verdicts");
+    verdicts.retain(|verdict| &verdict["suite"] == "routine");
+
     let mut seen = BTreeMap::new();
     for mutant in sandbox.table("mutants").iter().step_by(every) {
-        let statuses = || {
-            verdicts
-                .iter()
-                .filter(|row| row["suite"] == *"routine" && row["mutant"] == mutant["id"])
-        };
+        let has_killer = verdicts
+            .iter()
+            .any(|verdict| verdict["mutant"] == mutant["id"] && !verdict["test"].is_empty());
         let expected = match &mutant["status"] {
             "unviable" => "unviable",
-            _ if statuses().any(|row| !row["test"].is_empty()) => "killed",
+            _ if has_killer => "killed",
             _ => "alive",
         };
-        let line_start: usize = source
-            .split_inclusive('\n')
-            .take(mutant.number("line") as usize - 1)
-            .map(str::len)
-            .sum();
-        let (before, rest) = source.split_at(line_start + mutant.number("column") as usize - 1);
-        let after = rest
-            .strip_prefix(&mutant["original"])
-            .expect("the original stands at the mutant's place");
-        sandbox.write(
-            "src/alone.rs",
-            &format!("{before}{}{after}\nmod exported;", &mutant["replacement"]),
-        );
-        let found = match sandbox
-            .program("rustc", "--edition=2024 --test --cap-lints=allow -o alone src/alone.rs")
-            .code
-        {
-            0 if sandbox
-                .program(
-                    "sh",
-                    "-c 'ulimit -t 2; ulimit -v 2000000; RUST_BACKTRACE=0 exec ./alone --test-threads=1'",
-                )
-                .code
-                == 0 =>
-            {
-                "alive"
-            }
-            0 => "killed",
-            _ => "unviable",
-        };
+
+        let found = judge_alone(&sandbox, &apply(mutant, &source));
         assert_eq!(found, expected, "{mutant:?}");
         *seen.entry(found).or_default() += 1;
     }
     seen
+}
+
+fn apply(mutant: &Row, source: &str) -> String {
+    let line = mutant.number("line") as usize;
+    let column = mutant.number("column") as usize;
+    let lines_before = source.split_inclusive('\n').take(line - 1);
+    let line_start: usize = lines_before.map(str::len).sum();
+
+    let (before, rest) = source.split_at(line_start + column - 1);
+    let after = rest
+        .strip_prefix(&mutant["original"])
+        .expect("the original stands at the mutant's place");
+    format!("{before}{}{after}", &mutant["replacement"])
+}
+
+/// Builds a mutated library with plain rustc, and runs the exported tests on it.
+fn judge_alone(sandbox: &Sandbox, mutated: &str) -> &'static str {
+    sandbox.write("src/alone.rs", &format!("{mutated}\nmod exported;"));
+
+    let build = "--edition=2024 --test --cap-lints=allow -o alone src/alone.rs";
+    if sandbox.program("rustc", build).code != 0 {
+        return "unviable";
+    }
+
+    // The limits end a mutant that hangs or hoards memory.
+    let test =
+        "-c 'ulimit -t 2; ulimit -v 2000000; RUST_BACKTRACE=0 exec ./alone --test-threads=1'";
+    match sandbox.program("sh", test).code {
+        0 => "alive",
+        _ => "killed",
+    }
 }
 
 #[test]
@@ -255,17 +249,20 @@ fn red_black_verdicts_equal_those_of_mutants_built_alone() {
     );
 }
 
+/// Only the test of `f(3)` runs `drop`, which no code calls by name.
+const RARELY_DROPPED: &str = "pub struct Guard(u8);
+         impl Drop for Guard { fn drop(&mut self) { assert!(self.0 + 1 > 0); } }
+         pub fn f(n: u8) { if n == 3 { let _guard = Guard(n); } }";
+
 #[test]
 fn a_routine_has_the_same_mutants_whichever_suite_is_scored() {
-    let sandbox = Sandbox::new(
-        "pub struct Guard(u8);
-         impl Drop for Guard { fn drop(&mut self) { assert!(self.0 + 1 > 0); } }
-         pub fn f(n: u8) { if n == 3 { let _guard = Guard(n); } }",
-    );
+    let sandbox = Sandbox::new(RARELY_DROPPED);
     sandbox.run("generate --routine f --scope 3");
     sandbox.run("reduce --criterion decision --pick first --name one");
+
     sandbox.run("mutate --suite one");
     sandbox.run("mutate --suite full");
+
     let scores = sandbox.table("scores");
     assert_eq!(scores[0]["mutants"], scores[1]["mutants"]);
 }
@@ -273,19 +270,22 @@ fn a_routine_has_the_same_mutants_whichever_suite_is_scored() {
 #[test]
 fn a_deleted_operand_is_not_evaluated() {
     let sandbox = Sandbox::new("/// # Panics\npub fn f(n: u8) -> u8 { n + 0 / n }");
+
     sandbox.run("run --routine f --scope 2");
-    assert_eq!(
-        status(&sandbox.table("mutants"), "f", "n + 0 / n", "n"),
-        "killed"
-    );
+
+    // The mutant differs only in that it does not divide by zero.
+    let mutants = sandbox.table("mutants");
+    assert_eq!(status(&mutants, "f", "n + 0 / n", "n"), "killed");
 }
+
+/// It hangs on 0, and takes many steps on the other numbers.
+const HANGS_OR_IS_SLOW: &str = "pub fn f(n: u8) { while n == 0 {} for i in 0..u32::from(n) * 400_000 { std::hint::black_box(i); } }";
 
 #[test]
 fn one_hang_does_not_fail_a_slow_test() {
-    let sandbox = Sandbox::new(
-        "pub fn f(n: u8) { while n == 0 {} for i in 0..u32::from(n) * 400_000 { std::hint::black_box(i); } }",
-    );
+    let sandbox = Sandbox::new(HANGS_OR_IS_SLOW);
     sandbox.run("generate --routine f --scope 2");
+
     sandbox.exits(1, "test").says("step budget\n  on this test");
 }
 

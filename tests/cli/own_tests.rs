@@ -1,8 +1,12 @@
 //! Scoring and reducing a crate's own tests.
 
 use crate::sandbox::{Sandbox, repository};
+use serde_json::Value;
 use std::collections::BTreeSet;
+use std::fs;
 
+/// Only an ignored test checks the boundary in `is_adult`. Of the others, `idle` checks nothing,
+/// `adult_again` repeats `adult`, and `slow_signs` does slowly what `negative` and `positive` do.
 const CRATE: &str = "/// ```\n/// assert_eq!(subject::double(4), 8);\n/// ```
 pub fn double(x: u8) -> u8 { x * 2 }
 pub fn is_adult(age: u8) -> bool {
@@ -21,30 +25,38 @@ pub fn sign(x: i8) -> i8 { if x < 0 { -1 } else { 1 } }
     #[test] #[ignore] fn boundary() { assert!(is_adult(18)) }
 }";
 
+/// Reduces, and gives the short names of the tests in the new suite. The doctest is called `doc`.
 fn kept(sandbox: &Sandbox, flags: &str, suite: &str) -> String {
     sandbox.run(&format!("reduce {flags}"));
-    let names = sandbox.listed(&format!("--suite {suite}"), "input");
-    Vec::from_iter(
-        names
-            .iter()
-            .map(|name| name.split_once("tests::").map_or("doc", |(_, name)| name)),
-    )
-    .join(" ")
+
+    let tests = sandbox.listed(&format!("--suite {suite}"), "input");
+    let names: Vec<&str> = tests
+        .iter()
+        .map(|test| match test.split_once("tests::") {
+            Some((_, name)) => name,
+            None => "doc",
+        })
+        .collect();
+    names.join(" ")
 }
 
 #[test]
 fn live_mutants_are_shown_as_diffs_and_gate_the_run() {
     let sandbox = Sandbox::new(CRATE);
+
     sandbox
         .run("mutate")
         .says("src/lib.rs:6:5: alive in `is_adult`")
         .says("- age >= 18\n+ age > 18")
         .never_says("::warning");
+
     sandbox
         .exits(5, "mutate --min-score 99 --annotations github")
         .says("src/lib.rs,line=6,col=5,endLine=6,title=Live mutant::alive in `is_adult`")
         .says("%0A+ age > 18");
     sandbox.run("mutate --min-score 50");
+
+    // What follows `--` goes to the tests.
     sandbox
         .run("mutate -- --include-ignored")
         .never_says("+ age > 18");
@@ -56,135 +68,128 @@ fn live_mutants_are_shown_as_diffs_and_gate_the_run() {
 #[test]
 fn a_matrix_names_redundant_tests_and_gives_covers() {
     let sandbox = Sandbox::new(CRATE);
+
     sandbox
         .run("mutate --matrix")
         .says("Tests that kill nothing: 1\n  subject tests::idle")
         .says("tests::adult_again, as subject tests::adult")
         .says("dominator");
-    assert_eq!(
-        sandbox.table("matrix").len() as u64,
-        7 * sandbox.row("scores", &[]).number("mutants")
-    );
-    assert_eq!(
-        kept(&sandbox, "-c routine --pick first", "routine/first"),
-        "doc adult idle negative positive slow_signs"
-    );
+
+    // The matrix has a cell for each mutant under each of the seven tests.
+    let mutants = sandbox.row("scores", &[]).number("mutants");
+    assert_eq!(sandbox.table("matrix").len() as u64, 7 * mutants);
+
+    let by_routine = kept(&sandbox, "-c routine --pick first", "routine/first");
+    assert_eq!(by_routine, "doc adult idle negative positive slow_signs");
+
     // The matrix is all that a cover needs.
-    std::fs::remove_dir_all(sandbox.root.join("src")).unwrap();
-    assert_eq!(
-        kept(&sandbox, "-c mutation", "mutation"),
-        "doc adult slow_signs"
-    );
-    assert_eq!(
-        kept(
-            &sandbox,
-            "-c mutation --pin idle --pin '*again' --name pinned",
-            "pinned"
-        ),
-        "doc adult_again idle slow_signs"
-    );
-    assert!(
-        kept(&sandbox, "-c mutation --weigh time", "mutation/time").ends_with(" negative positive")
-    );
-    let (all, cover) = (
-        sandbox.row("scores", &[("suite", "cargo")]),
-        sandbox.row("scores", &[("suite", "mutation")]),
-    );
-    assert!(
-        cover["killed"] == all["killed"]
-            && cover["random_mean"].parse::<f64>().unwrap() < all.number("killed") as f64
-    );
-    sandbox
-        .exits(2, "reduce -c decision")
-        .says("needs generated tests");
-    sandbox
-        .exits(2, "reduce -c mutation --pin nobody")
-        .says("names no test");
-    sandbox
-        .exits(2, "export --suite mutation")
-        .says("--format nextest");
+    fs::remove_dir_all(sandbox.root.join("src")).unwrap();
+    let smallest = kept(&sandbox, "-c mutation", "mutation");
+    assert_eq!(smallest, "doc adult slow_signs");
+
+    let pins = "-c mutation --pin idle --pin '*again' --name pinned";
+    let pinned = kept(&sandbox, pins, "pinned");
+    assert_eq!(pinned, "doc adult_again idle slow_signs");
+
+    let quickest = kept(&sandbox, "-c mutation --weigh time", "mutation/time");
+    assert!(quickest.ends_with(" negative positive"));
+
+    // The cover keeps every kill, which random suites of its size do not.
+    let whole = sandbox.row("scores", &[("suite", "cargo")]);
+    let cover = sandbox.row("scores", &[("suite", "mutation")]);
+    let random_mean: f64 = cover["random_mean"].parse().unwrap();
+    assert_eq!(cover["killed"], whole["killed"]);
+    assert!(random_mean < whole.number("killed") as f64);
+
+    for (command, words) in [
+        ("reduce -c decision", "needs generated tests"),
+        ("reduce -c mutation --pin nobody", "names no test"),
+        ("export --suite mutation", "--format nextest"),
+    ] {
+        sandbox.exits(2, command).says(words);
+    }
+}
+
+/// A program with a test whose path is also that of a test in [`CRATE`].
+const PROGRAM: &str = "fn main() {} fn one() -> u8 { 1 } #[test] fn own() { assert_eq!(one(), 1) } mod tests { #[test] fn adult() {} }";
+
+/// The binary and the name of each test that nextest reports as passed.
+fn passed_tests(report: &str) -> BTreeSet<String> {
+    let mut passed = BTreeSet::new();
+    for line in report.lines() {
+        let words: Vec<&str> = line.split_whitespace().collect();
+        if let ["PASS", .., binary, name] = words[..] {
+            passed.insert(format!("{binary} {name}"));
+        }
+    }
+    passed
 }
 
 #[test]
 #[ignore = "needs nextest"]
 fn nextest_selects_exactly_the_kept_tests() {
     let sandbox = Sandbox::new(CRATE);
-    sandbox.write("src/main.rs", "fn main() {} fn one() -> u8 { 1 } #[test] fn own() { assert_eq!(one(), 1) } mod tests { #[test] fn adult() {} }");
+    sandbox.write("src/main.rs", PROGRAM);
     sandbox.write(
         "tests/outer.rs",
         "#[test] fn edge() { assert!(subject::is_adult(18)) } #[test] fn edge_too() {}",
     );
     sandbox.run("mutate");
     sandbox.run("reduce -c mutation");
+
     sandbox
         .run("export --suite mutation --format nextest -o filter")
         .says("1 doctest, which nextest does not run:\n  subject src/lib.rs - double (line 1)");
-    let ran = sandbox.program(
-        "cargo",
-        &format!("nextest run --color never -E '{}'", sandbox.read("filter")),
-    );
-    let passed = ran
-        .err
-        .lines()
-        .filter(|line| line.trim_start().starts_with("PASS"))
-        .map(|line| {
-            let words = Vec::from_iter(line.split_whitespace());
-            words[words.len() - 2..].join(" ")
-        });
-    let kept = BTreeSet::from_iter(
-        sandbox
-            .listed("--suite mutation", "input")
-            .into_iter()
-            .filter(|name| !name.contains("(line")),
-    );
-    assert_eq!(
-        (BTreeSet::from_iter(passed), kept.len()),
-        (kept, 4),
-        "{}",
-        ran.err
-    );
+    let nextest = format!("nextest run --color never -E '{}'", sandbox.read("filter"));
+    let ran = sandbox.program("cargo", &nextest);
+
+    let kept_without_doctests: BTreeSet<String> = sandbox
+        .listed("--suite mutation", "input")
+        .into_iter()
+        .filter(|name| !name.contains("(line"))
+        .collect();
+    assert_eq!(kept_without_doctests.len(), 4);
+    assert_eq!(passed_tests(&ran.err), kept_without_doctests, "{}", ran.err);
+}
+
+/// The module `marked` and the function `b` are marked to be skipped.
+const MARKED: &str = "mod far;\n// repok: skip\nmod marked;\npub fn a() -> u8 { 1 + 2 }\n#[cfg_attr(any(), mutants::skip)]\npub fn b() -> u8 { 2 }";
+
+/// The distinct cells in one column of `mutate --list`, sorted.
+fn listed_mutants(sandbox: &Sandbox, flags: &str, column: &str) -> String {
+    let ran = sandbox.run(&format!("mutate --list --message-format json {flags}"));
+    let table: Value = serde_json::from_str(&ran.out).unwrap();
+
+    let rows = table["rows"].as_array().unwrap().iter();
+    let cells: BTreeSet<&str> = rows.map(|row| row[column].as_str().unwrap()).collect();
+    cells.into_iter().collect::<Vec<_>>().join(" ")
 }
 
 #[test]
 fn filters_and_marks_choose_the_mutants() {
-    let sandbox = Sandbox::new(
-        "mod far;\n// repok: skip\nmod marked;\npub fn a() -> u8 { 1 + 2 }\n#[cfg_attr(any(), mutants::skip)]\npub fn b() -> u8 { 2 }",
-    );
+    let sandbox = Sandbox::new(MARKED);
     sandbox.write("src/far.rs", "pub struct T; impl T { fn c() -> u8 { 2 } }");
     sandbox.write("src/marked.rs", "fn d() -> u8 { 2 }");
-    let listed = |flags: &str, column: &str| {
-        let table: serde_json::Value = serde_json::from_str(
-            &sandbox
-                .run(&format!("mutate --list --message-format json {flags}"))
-                .out,
-        )
-        .unwrap();
-        let all = table["rows"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|row| row[column].as_str().unwrap());
-        Vec::from_iter(BTreeSet::from_iter(all)).join(" ")
-    };
-    let functions = [
-        "",
-        "--file far.rs",
-        "--skip-file 'src/f*'",
-        "--function 'far::*'",
-        "--skip-function c",
-    ]
-    .map(|flags| listed(flags, "function"));
-    assert_eq!(functions, ["T::c a", "T::c", "a", "T::c", "a"]);
+
+    let functions = |flags| listed_mutants(&sandbox, flags, "function");
+    assert_eq!(functions(""), "T::c a");
+    assert_eq!(functions("--file far.rs"), "T::c");
+    assert_eq!(functions("--skip-file 'src/f*'"), "a");
+    assert_eq!(functions("--function 'far::*'"), "T::c");
+    assert_eq!(functions("--skip-function c"), "a");
+
+    // A flag narrows the operators of the config, or replaces them.
     sandbox.write(
         "repok.toml",
         "[mutate]\noperators = [\"return\", \"literal\"]",
     );
-    assert_eq!(
-        ["", "--skip-operator literal", "--operator arithmetic"]
-            .map(|flags| listed(flags, "operator")),
-        ["literal return", "return", "arithmetic"]
-    );
+    let operators = |flags| listed_mutants(&sandbox, flags, "operator");
+    assert_eq!(operators(""), "literal return");
+    assert_eq!(operators("--skip-operator literal"), "return");
+    assert_eq!(operators("--operator arithmetic"), "arithmetic");
+
     sandbox.run("list --mutants").says("T::c");
+
     for flags in [
         "--file nothing.rs",
         "--function nothing",
@@ -200,39 +205,41 @@ fn filters_and_marks_choose_the_mutants() {
 #[test]
 fn a_baseline_lets_only_new_mutants_fail() {
     let sandbox = Sandbox::new(CRATE);
-    sandbox.run("mutate --baseline known.toml --update-baseline");
+    let mutate = "mutate --baseline known.toml";
+    let update = format!("{mutate} --update-baseline");
+    sandbox.run(&update);
     sandbox.edit(
         "known.toml",
         "reason = \"\"",
         "reason = \"a matter of taste\"",
     );
+
+    // A mutant that moves to another line is still known.
     sandbox.edit("src/lib.rs", "pub fn is_adult", "\n\npub fn is_adult");
     sandbox
-        .run("mutate --baseline known.toml")
+        .run(mutate)
         .says("new ones: 0")
         .never_says("age > 18");
+
+    // A failing test stops the run until it is accepted. Then the new function's mutants fail it.
     sandbox.edit(
         "src/lib.rs",
         "pub fn sign",
         "pub fn new() -> u8 { 7 } #[test] fn broken() { panic!() } pub fn sign",
     );
-    sandbox
-        .exits(4, "mutate --baseline known.toml")
-        .says("subject broken");
-    sandbox.write(
+    sandbox.exits(4, mutate).says("subject broken");
+    sandbox.append(
         "known.toml",
-        &(sandbox.read("known.toml")
-            + "[[failing-test]]\nname = \"broken\"\nreason = \"not yet\"\n"),
+        "[[failing-test]]\nname = \"broken\"\nreason = \"not yet\"\n",
     );
-    sandbox
-        .exits(5, "mutate --baseline known.toml")
-        .says("`new`");
-    sandbox.run("mutate --baseline known.toml --update-baseline");
-    sandbox.run("mutate --baseline known.toml");
-    assert!(
-        sandbox.read("known.toml").contains("a matter of taste")
-            && sandbox.read("known.toml").contains("not yet")
-    );
+    sandbox.exits(5, mutate).says("`new`");
+
+    // An update accepts those too, and keeps the reasons that the user has given.
+    sandbox.run(&update);
+    sandbox.run(mutate);
+    let baseline = sandbox.read("known.toml");
+    assert!(baseline.contains("a matter of taste"));
+    assert!(baseline.contains("not yet"));
 }
 
 #[test]
@@ -242,77 +249,97 @@ fn a_baseline_accepts_the_failures_of_generated_tests() {
     let run = "run --routine less --scope 2";
     sandbox.exits(1, run);
     sandbox.run(&format!("{run} --baseline known.toml --update-baseline"));
+
+    // The same failure on another line is accepted.
     sandbox.edit("src/lib.rs", "pub", "\npub");
     sandbox
         .run("test --baseline known.toml")
         .says("as the baseline says");
+
+    // Another failure on the same input is not.
     sandbox.edit("src/lib.rs", "x - 1", "2 / x");
     sandbox.exits(1, "test --baseline known.toml");
 }
 
 #[test]
 fn a_rerun_repeats_only_what_an_edit_can_change() {
+    // The test `of_a` adds a byte to a log each time that it runs.
     let sandbox = Sandbox::new("");
     let log = sandbox.outside("log");
-    sandbox.write("src/lib.rs", &format!(
+    let source = format!(
         "pub fn a(x: u8) -> u8 {{ x + 2 }} pub fn b(x: u8) -> u8 {{ if x > 9 {{ rare() }} else {{ 1 }} }} fn rare() -> u8 {{ 1 }}
          #[test] fn of_a() {{
              std::io::Write::write_all(&mut std::fs::File::options().append(true).create(true).open({log:?}).unwrap(), b\".\").unwrap();
              assert!(a(5) > 5)
          }}
          #[test] fn of_b() {{ assert_eq!(b(3), 1) }}"
-    ));
-    let runs = |flags: &str| {
-        std::fs::write(&log, "").unwrap();
+    );
+    sandbox.write("src/lib.rs", &source);
+
+    let runs_of_a = |flags: &str| {
+        fs::write(&log, "").unwrap();
         sandbox.run(&format!("mutate {flags}"));
-        (
-            std::fs::read(&log).unwrap().len(),
-            sandbox.mutant("x > 9", "true")["status"].to_string(),
-            sandbox.mutant("2", "3")["status"].to_string(),
-        )
+        fs::read(&log).unwrap().len()
     };
-    assert!(runs("--no-reuse").0 > 10);
-    assert_eq!(runs(""), (0, "alive".into(), "alive".into()));
-    // No unmutated test enters this function, but a mutant does.
+    let mutant_of_a = || sandbox.mutant("2", "3")["status"].to_string();
+    let mutant_of_b = || sandbox.mutant("x > 9", "true")["status"].to_string();
+    // After any edit, each test runs this often on the unmutated code.
+    let unmutated_runs = 3;
+
+    assert!(runs_of_a("--no-reuse") > 10);
+    assert_eq!(runs_of_a(""), 0);
+    assert_eq!(mutant_of_a(), "alive");
+    assert_eq!(mutant_of_b(), "alive");
+
+    // No unmutated test enters this function, but the mutant of `b` does.
     sandbox.edit(
         "src/lib.rs",
         "fn rare() -> u8 { 1 }",
         "// Rare.\nfn rare() -> u8 { 7 }",
     );
-    assert_eq!(runs(""), (3, "killed".into(), "alive".into()));
+    assert_eq!(runs_of_a(""), unmutated_runs);
+    assert_eq!(mutant_of_a(), "alive");
+    assert_eq!(mutant_of_b(), "killed");
+
+    // Only the new test has to meet the mutants of `a`.
     sandbox.write(
         "tests/new.rs",
         "use subject::a; #[test] fn exact() { assert_eq!(a(5), 7) }",
     );
-    assert_eq!(runs(""), (3, "killed".into(), "killed".into()));
+    assert_eq!(runs_of_a(""), unmutated_runs);
+    assert_eq!(mutant_of_a(), "killed");
+    assert_eq!(mutant_of_b(), "killed");
+
     sandbox.edit("tests/new.rs", "assert_eq!(a(5), 7)", "a(5);");
-    assert_eq!(runs(""), (3, "killed".into(), "alive".into()));
+    assert_eq!(runs_of_a(""), unmutated_runs);
+    assert_eq!(mutant_of_a(), "alive");
+    assert_eq!(mutant_of_b(), "killed");
+
     sandbox.write("data.txt", "a test might read this");
-    assert!(runs("").0 > 10);
+    assert!(runs_of_a("") > 10);
 }
 
 #[test]
 fn generated_suites_have_matrices_and_covers_too() {
     let sandbox = Sandbox::study("search-tree");
     sandbox.run("generate --routine insert --scope 3");
+
     sandbox
         .run("reduce -c mutation")
         .says("No such suite is smaller");
     sandbox.run("mutate --matrix");
-    let (full, cover) = (
-        sandbox.row("scores", &[("suite", "full")]),
-        sandbox.row("scores", &[("suite", "mutation")]),
-    );
-    assert!(
-        cover["killed"] == full["killed"] && cover.number("tests") < 10,
-        "{cover:?}"
-    );
-    let kills = sandbox.table("kills");
-    assert_eq!(
-        BTreeSet::from_iter(kills.iter().map(|row| &row["mutant"])).len() as u64,
-        full.number("killed")
-    );
+
+    let full = sandbox.row("scores", &[("suite", "full")]);
+    let cover = sandbox.row("scores", &[("suite", "mutation")]);
+    assert_eq!(cover["killed"], full["killed"]);
+    assert!(cover.number("tests") < 10, "{cover:?}");
+
+    // The matrix has every kill of a mutant, and not only the first.
+    let kills = sandbox.column("kills", "mutant");
+    let killed: BTreeSet<&String> = kills.iter().collect();
+    assert_eq!(killed.len() as u64, full.number("killed"));
     assert!(kills.len() as u64 > 10 * full.number("killed"));
+
     // Whatever the database holds, this gates the crate's own tests.
     sandbox
         .exits(5, "mutate --min-score 100")
@@ -336,18 +363,22 @@ fn a_diff_of_the_root_package_chooses_nothing_in_a_member() {
         "change",
         "--- a/src/lib.rs\n+++ b/src/lib.rs\n@@ -0,0 +1 @@\n+pub fn root() -> u8 { 1 }\n",
     );
+
+    // The member has a `src/lib.rs` too.
     sandbox
         .run("mutate --list --workspace --in-diff change")
         .says("root")
         .never_says("other");
 }
 
+/// Every mutant is in a constant, and the test passes only outside a git repository.
+const CONSTANT_AND_GIT: &str = r#"pub const N: u8 = 1 + 2;
+        #[test] fn git() { assert!(!std::process::Command::new("git").arg("status").output().is_ok_and(|git| git.status.success())) }"#;
+
 #[test]
 fn no_score_is_met_by_skipping_every_mutant_and_no_test_finds_the_repository() {
-    let sandbox = Sandbox::new(
-        r#"pub const N: u8 = 1 + 2;
-        #[test] fn git() { assert!(!std::process::Command::new("git").arg("status").output().is_ok_and(|git| git.status.success())) }"#,
-    );
+    let sandbox = Sandbox::new(CONSTANT_AND_GIT);
+
     sandbox
         .exits(5, "mutate --min-score 10")
         .says("No mutant was judged");

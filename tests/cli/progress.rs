@@ -52,40 +52,26 @@ fn verbose_shows_each_command_with_the_flags_for_cargo_and_quiet_shows_nothing()
 
     let ran = sandbox.run("generate --count --routine flip -v --frozen --message-format json");
 
-    let said = objects(&ran.err);
-    let commands = said.iter().filter(|object| object["kind"] == "command");
-    let mut calls_of_cargo: Vec<&str> = commands
-        .map(|object| object["text"].as_str().unwrap())
+    let messages = objects(&ran.err);
+    let cargo_calls: Vec<&str> = messages
+        .iter()
+        .filter(|message| message["kind"] == "command")
+        .map(|message| message["text"].as_str().unwrap())
+        .filter(|line| line.contains("cargo ") && line.contains("--color=never"))
         .collect();
-    calls_of_cargo.retain(|line| line.contains("cargo ") && line.contains("--color=never"));
-    assert!(
-        calls_of_cargo
-            .iter()
-            .any(|line| line.contains("cargo metadata ")),
-        "{}",
-        ran.err
-    );
-    assert!(
-        calls_of_cargo
-            .iter()
-            .any(|line| line.contains("cargo rustc ")),
-        "{}",
-        ran.err
-    );
-    assert!(
-        calls_of_cargo.iter().all(|line| line.contains(" --frozen")),
-        "{}",
-        ran.err
-    );
-    assert!(
-        said.iter()
-            .any(|object| object["kind"] == "timing" && object["seconds"].is_number())
-    );
+    for command in ["cargo metadata ", "cargo rustc "] {
+        let is_shown = cargo_calls.iter().any(|line| line.contains(command));
+        assert!(is_shown, "{}", ran.err);
+    }
+    for line in cargo_calls {
+        assert!(line.contains(" --frozen"), "{}", ran.err);
+    }
 
-    assert_eq!(
-        sandbox.run("generate --count --routine flip --quiet").err,
-        ""
-    );
+    let is_timing = |message: &Value| message["kind"] == "timing" && message["seconds"].is_number();
+    assert!(messages.iter().any(is_timing));
+
+    let quiet = sandbox.run("generate --count --routine flip --quiet");
+    assert_eq!(quiet.err, "");
 }
 
 #[test]

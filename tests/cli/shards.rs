@@ -5,30 +5,40 @@ use std::fs;
 
 const SHARDS: &str = "1.db 2.db 3.db";
 
-/// Runs a command whole and in three shards. Each starts from a copy of `suite.db`, if there is one.
+/// Checks that a command gives the same tables whole, in `whole.db`, as in three shards that are
+/// merged into `merged.db`. `line` makes the command from a database and its flags.
+///
+/// The whole run and each shard start from a copy of `suite.db`, if there is one.
 #[track_caller]
 fn check(sandbox: &Sandbox, code: i32, line: impl Fn(&str) -> String) {
-    for name in ["whole", "merged", "1", "2", "3"] {
-        let path = sandbox.root.join(format!("{name}.db"));
-        let _ = (
-            fs::remove_file(&path),
-            fs::copy(sandbox.root.join("suite.db"), &path)
-                .map(|_| (name == "merged").then(|| fs::remove_file(&path))),
-        );
+    let start = sandbox.root.join("suite.db");
+    for database in ["whole.db", "1.db", "2.db", "3.db"] {
+        let path = sandbox.root.join(database);
+        let _ = fs::remove_file(&path);
+        if start.exists() {
+            fs::copy(&start, &path).unwrap();
+        }
     }
+    let _ = fs::remove_file(sandbox.root.join("merged.db"));
+
     sandbox.exits(code, &line("whole.db"));
     for shard in 1..=3 {
         let ran = sandbox.program(
             REPOK,
             &line(&format!("{shard}.db --shard {shard}/3 --jobs {shard}")),
         );
-        assert!([0, code].contains(&ran.says(&format!("holds shard {shard}/3")).code));
+        ran.says(&format!("holds shard {shard}/3"));
+        // A failure may lie in another shard.
+        assert!([0, code].contains(&ran.code));
     }
+
     let merged = sandbox.exits(code, "merge merged.db 3.db 1.db 2.db");
     merged.never_says("Building");
+    // A merge builds nothing, so it leaves the last step of a `run` to a command that it names.
     if let Some((_, command)) = merged.out.split_once("Pick the suite to keep: repok ") {
         sandbox.exits(code, command.trim());
     }
+
     let whole = sandbox.tables("whole.db");
     sandbox.check_same_tables("merged.db", &whole);
     assert_ne!(sandbox.tables("2.db"), whole);
@@ -37,27 +47,22 @@ fn check(sandbox: &Sandbox, code: i32, line: impl Fn(&str) -> String) {
 #[test]
 fn a_search_is_split_evenly_and_its_values_keep_their_order_and_classes() {
     let sandbox = Sandbox::study("red-black").shared();
+
     check(&sandbox, 0, |database| {
         format!("generate {database} --routine remove --scope 7")
     });
-    let explored = |name: &str| {
-        sandbox
-            .table(&format!("generation {name}.db"))
-            .iter()
-            .map(|row| row.number("explored"))
-            .sum::<u64>()
+
+    let explored = |name: &str| -> u64 {
+        let searches = sandbox.table(&format!("generation {name}.db"));
+        searches.iter().map(|row| row.number("explored")).sum()
     };
-    assert!(
-        ["1", "2", "3"]
-            .iter()
-            .all(|shard| explored(shard) < explored("whole") / 2)
-    );
-    assert!(
-        sandbox
-            .table("generation 1.db")
-            .iter()
-            .all(|row| row["method"].ends_with("+partial"))
-    );
+    for shard in ["1", "2", "3"] {
+        assert!(explored(shard) < explored("whole") / 2, "shard {shard}");
+    }
+
+    let methods = sandbox.column("generation 1.db", "method");
+    assert!(methods.iter().all(|method| method.ends_with("+partial")));
+
     let kept = |database: &str| {
         sandbox.run(&format!("reduce {database} -c path"));
         sandbox
@@ -85,6 +90,7 @@ fn other_ways_of_generating_are_split_too() {
 #[test]
 #[ignore = "slow"]
 fn mutants_are_split_with_their_random_baselines_and_failures() {
+    // The new routine fails on an empty tree.
     let sandbox = Sandbox::study("search-tree");
     sandbox.edit(
         "src/lib.rs",
@@ -92,46 +98,63 @@ fn mutants_are_split_with_their_random_baselines_and_failures() {
         "pub fn last(&self) -> usize { self.len - 1 }\n    pub fn search",
     );
     check(&sandbox, 1, |database| format!("run {database} --scope 2"));
+
     sandbox.run("generate --scope 3");
     sandbox.run("reduce -c counting");
     check(&sandbox, 1, |database| {
         format!("mutate {database} --matrix")
     });
-    assert_eq!(
-        sandbox.row("scores 2.db --routine insert", &[("suite", "full")])["shard"],
-        *"2/3"
-    );
+
+    // A shard is never taken for the whole.
+    let score = sandbox.row("scores 2.db --routine insert", &[("suite", "full")]);
+    assert_eq!(&score["shard"], "2/3");
     sandbox.run("report 2.db").says("only shard 2/3");
     sandbox.exits(2, "reduce 2.db -c path").says("only a part");
-    sandbox.exits(0, "mutate 2.db --routine insert --suite counting");
+
+    // Scoring one suite again does not make the others whole.
+    sandbox.run("mutate 2.db --routine insert --suite counting");
     sandbox
         .run("report 2.db")
         .says("only the mutants of shard 2/3");
 }
 
-#[test]
-fn the_mutants_of_own_tests_are_split() {
-    let sandbox = Sandbox::new(
-        "pub const LEAST: i32 = 1 + 1;
+const PARTLY_TESTED: &str = "pub const LEAST: i32 = 1 + 1;
         pub fn clamp(x: i32) -> i32 { if x < LEAST { LEAST } else if x > 9 { 9 } else { x * 1 } }
         pub fn unused(x: i32) -> i32 { x + 1 }
         #[test] fn low() { assert_eq!(clamp(0), 2) }
-        #[test] fn middle() { assert_eq!(clamp(5), 5) }",
-    );
+        #[test] fn middle() { assert_eq!(clamp(5), 5) }";
+
+#[test]
+fn the_mutants_of_own_tests_are_split() {
+    let sandbox = Sandbox::new(PARTLY_TESTED);
+
     check(&sandbox, 0, |database| {
         format!("mutate {database} --matrix --no-reuse")
     });
+
     sandbox.exits(5, &format!("merge gated.db {SHARDS} --min-score 90"));
     sandbox
         .run("reduce merged.db -c mutation")
         .never_says("Building");
 }
 
+const STUDY: &str = "criteria = ['path', 'routine', 'mutation']
+[subject.tree]
+settings = { routines = ['insert'] }
+sizes = [{ scope = 1 }, { scope = 2 }, { scope = 3 }, { scope = 4 }]
+";
+
+/// Changes the text of the search tree, and nothing that it does.
+fn touch_the_code(sandbox: &Sandbox) {
+    sandbox.edit("src/lib.rs", "pub fn search", " pub fn search");
+}
+
 #[test]
 #[ignore = "slow"]
 fn the_cells_of_a_study_are_split() {
     let sandbox = Sandbox::study("search-tree");
-    sandbox.write("study.toml", "criteria = ['path', 'routine', 'mutation']\n[subject.tree]\nsettings = { routines = ['insert'] }\nsizes = [{ scope = 1 }, { scope = 2 }, { scope = 3 }, { scope = 4 }]\n");
+    sandbox.write("study.toml", STUDY);
+
     check(&sandbox, 0, |database| {
         format!("study {database} study.toml")
     });
@@ -139,16 +162,16 @@ fn the_cells_of_a_study_are_split() {
         .exits(2, &format!("merge gated.db {SHARDS} --min-score 1"))
         .says("these are of `study`");
 
+    // Every cell now meets its limit. The old shards keep results of the old code, and the new
+    // ones have none.
     sandbox.edit("study.toml", "sizes = [", "sizes = [{ scope = 0 }, ");
-    sandbox.edit("src/lib.rs", "pub fn search", " pub fn search");
+    touch_the_code(&sandbox);
     sandbox.edit("study.toml", "criteria", "limit = '1ms'\ncriteria");
-    for name in ["", "new"] {
-        (1..=3).for_each(|shard| {
-            drop(sandbox.exits(
-                3,
-                &format!("study {name}{shard}.db study.toml --shard {shard}/3"),
-            ))
-        });
+    for prefix in ["", "new"] {
+        for shard in 1..=3 {
+            let study = format!("study {prefix}{shard}.db study.toml --shard {shard}/3");
+            sandbox.exits(3, &study);
+        }
     }
     sandbox
         .exits(2, &format!("merge mixed.db {SHARDS}"))
@@ -172,8 +195,9 @@ fn shards_that_do_not_make_one_run_are_refused() {
         generate(&format!("{flags} --scope 2"));
     }
     generate("wider.db --shard 3/3 --scope 3");
-    sandbox.edit("src/lib.rs", "pub fn search", " pub fn search");
+    touch_the_code(&sandbox);
     generate("3.db --shard 3/3 --scope 2");
+
     for (shards, words) in [
         ("2.db", "missing: 1/3, 3/3"),
         ("1.db 2.db 1.db", "both shard 1/3"),
@@ -190,13 +214,15 @@ fn shards_that_do_not_make_one_run_are_refused() {
     }
     sandbox.exits(2, "merge 1.db 1.db").says("into it");
 
+    // Shards of older code replace newer results only on request.
     generate("whole.db --scope 2");
     generate("old.db --scope 2 --shard 1/1");
-    sandbox.edit("src/lib.rs", "pub fn search", " pub fn search");
+    touch_the_code(&sandbox);
     generate("whole.db --scope 2");
     sandbox.exits(2, "merge whole.db old.db").says("--replace");
     sandbox
         .run("merge whole.db old.db --replace")
         .says("out of date");
+
     sandbox.exits(2, "generate --shard 0/3").says("from 1");
 }

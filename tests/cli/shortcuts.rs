@@ -1,79 +1,91 @@
-//! Facts, tight bounds, clause order and parts: each shortens the search, and none changes the values.
+//! Facts, tight bounds, clause order and parts shorten the search, and never change the values.
 
 use crate::korat::{STRICT_LIST, check_ways, flags};
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, manifest};
 use repok_model::packing::unpack;
 
 const TREE: &str = "--fact tree(Node.left,Node.right)";
 const KEYS: &str = "--fact ascending(Node.left,Node.key,Node.right)";
 const PARENT: &str = "--fact Node.parent=inverse(Node.left,Node.right)";
 
-/// The candidates of a search, and its values in sorted order.
+struct Search {
+    explored: u64,
+    /// The tapes of the values, sorted, since a shortcut may change the order of finding them.
+    values: Vec<Vec<u8>>,
+}
+
+/// Generates into a new database, and reads the values from its tables.
 #[track_caller]
-fn values(sandbox: &Sandbox, flags: &str) -> (u64, Vec<Vec<u8>>) {
-    let _ = std::fs::remove_file(sandbox.root.join("suite.db"));
+fn search(sandbox: &Sandbox, flags: &str) -> Search {
+    sandbox.remove_database();
     sandbox
         .run(&format!("generate {flags}"))
         .never_says("warning");
-    let (database, mut tapes) = (
-        rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap(),
-        Vec::new(),
-    );
-    for chunk in database
-        .prepare("SELECT tapes FROM value_chunk")
-        .unwrap()
-        .query_map([], |row| row.get::<_, Vec<u8>>(0))
-        .unwrap()
-    {
-        unpack(&chunk.unwrap(), |tape| tapes.push(tape.to_vec())).unwrap();
+
+    let database = rusqlite::Connection::open(sandbox.root.join("suite.db")).unwrap();
+    let mut query = database.prepare("SELECT tapes FROM value_chunk").unwrap();
+    let chunks = query.query_map([], |row| row.get::<_, Vec<u8>>(0)).unwrap();
+    let mut values = Vec::new();
+    for chunk in chunks {
+        unpack(&chunk.unwrap(), |tape| values.push(tape.to_vec())).unwrap();
     }
-    tapes.sort();
-    (sandbox.table("generation")[0].number("explored"), tapes)
+    values.sort();
+
+    let explored = sandbox.table("generation")[0].number("explored");
+    Search { explored, values }
 }
 
-/// Gives the candidates without the shortcuts, and with them.
+/// The candidates of a search without shortcuts, and with them.
+#[derive(Debug, PartialEq)]
+struct Explored {
+    plain: u64,
+    short: u64,
+}
+
+/// Checks that the shortcuts leave the values as they are. The database is left with their search.
 #[track_caller]
-fn check_same(sandbox: &Sandbox, flags: &str, shortcuts: &str) -> (u64, u64) {
-    let (plain, short) = (
-        values(sandbox, flags),
-        values(sandbox, &format!("{flags} {shortcuts}")),
-    );
+fn check_same(sandbox: &Sandbox, flags: &str, shortcuts: &str) -> Explored {
+    let plain = search(sandbox, flags);
+    let short = search(sandbox, &format!("{flags} {shortcuts}"));
+
     assert!(
-        plain.1.len() > 1 && plain.1 == short.1,
+        plain.values.len() > 1 && plain.values == short.values,
         "{} and {} values: {flags} {shortcuts}",
-        plain.1.len(),
-        short.1.len()
+        plain.values.len(),
+        short.values.len()
     );
-    (plain.0, short.0)
+    Explored {
+        plain: plain.explored,
+        short: short.explored,
+    }
 }
 
 #[test]
 #[ignore = "slow"]
 fn facts_leave_the_values_of_korats_subjects_as_they_are() {
     let sandbox = Sandbox::study("korat").shared();
+    let list = "--fact tree(Entry.next)";
     let ring = "--fact Entry.previous=inverse(Entry.next)";
-    let heap = "--fact tree(BinomialHeap.head,Node.child,Node.sibling)";
+    let binomial_heap = "--fact tree(BinomialHeap.head,Node.child,Node.sibling) \
+        --fact 'Node.degree=computed(|heap, node| heap.siblings(node.child).count())'";
+    let fibonacci_heap = "--fact tree(Node.child) --fact Node.left=inverse(Node.right)";
+    let set_size = "--fact 'DisjSet.size=computed(|set| set.elements.len())'";
+    let list_size = "--fact 'StrictList.size=computed(|list| list.count().unwrap_or(0))'";
     let cases = [
         (flags("BinaryTree", 8), TREE.to_string()),
         (flags("SearchTree", 7), format!("{TREE} {KEYS}")),
         (flags("RedBlackTree", 7), format!("{TREE} {PARENT} {KEYS}")),
-        (flags("SinglyLinkedList", 7), "--fact tree(Entry.next)".into()),
+        (flags("SinglyLinkedList", 7), list.into()),
         (flags("DoublyLinkedList", 7), ring.into()),
         (flags("SortedList", 7), ring.into()),
-        (
-            flags("BinomialHeap", 6),
-            format!("{heap} --fact 'Node.degree=computed(|heap, node| heap.siblings(node.child).count())'"),
-        ),
-        (flags("FibonacciHeap", 4), "--fact tree(Node.child) --fact Node.left=inverse(Node.right)".into()),
-        (flags("DisjSet", 4), "--fact 'DisjSet.size=computed(|set| set.elements.len())'".into()),
-        (
-            STRICT_LIST.into(),
-            "--fact tree(Entry.next) --fact 'StrictList.size=computed(|list| list.count().unwrap_or(0))'"
-                .into(),
-        ),
+        (flags("BinomialHeap", 6), binomial_heap.into()),
+        (flags("FibonacciHeap", 4), fibonacci_heap.into()),
+        (flags("DisjSet", 4), set_size.into()),
+        (STRICT_LIST.into(), format!("{list} {list_size}")),
     ];
+
     for (flags, facts) in cases {
-        let (plain, short) = check_same(&sandbox, &flags, &facts);
+        let Explored { plain, short } = check_same(&sandbox, &flags, &facts);
         assert!(short < plain, "{flags} {facts}: {short} of {plain}");
     }
 }
@@ -81,37 +93,38 @@ fn facts_leave_the_values_of_korats_subjects_as_they_are() {
 #[test]
 #[ignore = "slow"]
 fn shortcuts_leave_the_values_of_the_other_studies_as_they_are() {
-    let count = "computed(|tree| tree.root.as_ref().map_or(0, |root| root.count()))'";
-    let shape = "--structure '|tree| tree.root.as_ref().is_none_or(|root| root.black_height(false).is_some())'";
+    let count = "computed(|tree| tree.root.as_ref().map_or(0, |root| root.count()))";
+    let shape = "--structure \
+        '|tree| tree.root.as_ref().is_none_or(|root| root.black_height(false).is_some())'";
     let cases = [
         (
             "search-tree",
             "--type SearchTree --scope 7",
-            format!("{TREE} {KEYS} --fact 'SearchTree.len={count}"),
+            format!("{TREE} {KEYS} --fact 'SearchTree.len={count}'"),
         ),
         (
             "red-black",
             "--type RedBlackTree --scope 7",
-            format!("{KEYS} {shape} --fact 'RedBlackTree.len={count}"),
+            format!("{KEYS} {shape} --fact 'RedBlackTree.len={count}'"),
         ),
         (
             "case-generator",
             "--type Tree --checker is_search_tree --scope 5",
             "--fact ascending(Tree.0,Tree.Node.1,Tree.2)".into(),
         ),
-        (
-            "graphs",
-            "--type Weighted --scope 3",
-            "--part 'graph=|weighted| weighted.graph.rep_ok()' --structure '|w| w.weights.len() <= 6'".into(),
-        ),
     ];
     for (study, flags, shortcuts) in cases {
-        let (plain, short) = check_same(&Sandbox::study(study).shared(), flags, &shortcuts);
-        assert!(
-            short < plain || study == "graphs",
-            "{study}: {short} of {plain}"
-        );
+        let sandbox = Sandbox::study(study).shared();
+        let Explored { plain, short } = check_same(&sandbox, flags, &shortcuts);
+        assert!(short < plain, "{study}: {short} of {plain}");
     }
+
+    // These shortcuts need not save candidates.
+    check_same(
+        &Sandbox::study("graphs").shared(),
+        "--type Weighted --scope 3",
+        "--part 'graph=|weighted| weighted.graph.rep_ok()' --structure '|w| w.weights.len() <= 6'",
+    );
     check_same(
         &Sandbox::study("binomial-heap").shared(),
         "--type BinomialHeap --scope 6",
@@ -122,65 +135,67 @@ fn shortcuts_leave_the_values_of_the_other_studies_as_they_are() {
 #[test]
 #[ignore = "slow"]
 fn the_tree_fact_leaves_one_candidate_for_each_binary_tree() {
-    let catalan = [
+    let sandbox = Sandbox::study("korat").shared();
+
+    let count = sandbox.count(&format!("{} {TREE}", flags("BinaryTree", 13)));
+
+    // The Catalan numbers count the trees of 0 to 13 nodes. Only the largest have the right size.
+    let catalan: [u64; 14] = [
         1, 1, 2, 5, 14, 42, 132, 429, 1430, 4862, 16_796, 58_786, 208_012, 742_900,
     ];
-    let counted = Sandbox::study("korat")
-        .shared()
-        .count(&format!("{} {TREE}", flags("BinaryTree", 13)));
-    assert_eq!((counted.0, counted.1), (catalan.iter().sum(), 742_900));
+    assert_eq!(count.explored, catalan.iter().sum::<u64>());
+    assert_eq!(count.valid, 742_900);
 }
 
 #[test]
 #[ignore = "slow"]
 fn shortcuts_give_the_same_by_every_way_of_searching() {
     let sandbox = Sandbox::study("korat").shared();
-    let count = "--fact 'RedBlackTree.size=computed(|tree| tree.root.map_or(0, |root| tree.count(root).unwrap_or(0)))'";
-    check_ways(
-        &sandbox,
-        &format!("--type RedBlackTree --scope 7 {TREE} {PARENT} {KEYS} {count} --reorder"),
-    );
-    check_ways(
-        &sandbox,
-        &format!(
-            "{} {TREE} --checker in_one_pass --structure has_its_shape",
-            flags("RedBlackTree", 8)
-        ),
-    );
-    check_ways(&sandbox, &caching_list([8, 3, 4]).join(" "));
+
+    let count = "--fact 'RedBlackTree.size=computed(\
+                 |tree| tree.root.map_or(0, |root| tree.count(root).unwrap_or(0)))'";
+    let facts = format!("--type RedBlackTree --scope 7 {TREE} {PARENT} {KEYS} {count} --reorder");
+    check_ways(&sandbox, &facts);
+
+    let tree = flags("RedBlackTree", 8);
+    let tight_bounds = format!("{tree} {TREE} --checker in_one_pass --structure has_its_shape");
+    check_ways(&sandbox, &tight_bounds);
+
+    let parts = format!("{} {}", LARGE_LIST.flags(), LARGE_LIST.parts());
+    check_ways(&sandbox, &parts);
 }
 
 #[test]
 #[ignore = "slow"]
 fn tight_bounds_are_stored_and_serve_other_keys_too() {
     let sandbox = Sandbox::study("korat");
-    let plain = format!("{} {TREE} --checker in_one_pass", flags("RedBlackTree", 9));
-    let (whole, tight) = check_same(&sandbox, &plain, "--structure has_its_shape");
-    assert!(tight < whole / 2, "{tight} of {whole}");
+    let tree = format!("{} {TREE} --checker in_one_pass", flags("RedBlackTree", 9));
+    let generate = format!("generate {tree} --structure has_its_shape");
+
+    let Explored { plain, short } = check_same(&sandbox, &tree, "--structure has_its_shape");
+    assert!(short < plain / 2, "{short} of {plain}");
+
+    sandbox.run(&generate).says("Reusing tight bounds");
+    assert_eq!(sandbox.table("generation")[0].number("explored"), short);
+
+    // The shape does not depend on the keys.
     sandbox
-        .run(&format!("generate {plain} --structure has_its_shape"))
+        .run(&format!("{generate} --bound Node.key=0..=9"))
         .says("Reusing tight bounds");
-    assert_eq!(sandbox.table("generation")[0].number("explored"), tight);
+
+    // It does depend on the size, and on the code.
     sandbox
-        .run(&format!(
-            "generate {plain} --structure has_its_shape --bound Node.key=0..=9"
-        ))
-        .says("Reusing tight bounds");
-    sandbox
-        .run(&format!(
-            "generate {plain} --structure has_its_shape --bound RedBlackTree.size=8"
-        ))
+        .run(&format!("{generate} --bound RedBlackTree.size=8"))
         .says("Computed tight bounds");
     sandbox.edit(
         "src/red_black_tree.rs",
         "left.0 == right.0",
         "right.0 == left.0",
     );
-    sandbox
-        .run(&format!("generate {plain} --structure has_its_shape"))
-        .says("Computed tight bounds");
+    sandbox.run(&generate).says("Computed tight bounds");
 }
 
+/// Checkers that start with a clause which reads every item and rejects hardly anything.
 const CLAUSES: &str = "
 pub struct Pair { items: Vec<u8>, len: u8 }
 impl Pair {
@@ -198,12 +213,14 @@ impl Pair {
 #[ignore = "slow"]
 fn clauses_are_reordered_unless_they_share_a_variable() {
     let sandbox = Sandbox::new(CLAUSES);
+
     let listed = "--checker is_small --checker '|p| p.items.iter().all(|&item| item < 2)'";
     for checkers in ["--checker operands", "--checker statements", listed] {
         let flags = format!("--type Pair --scope 7 {checkers}");
-        let (written, best) = check_same(&sandbox, &flags, "--reorder");
-        assert!(best < written / 10, "{checkers}: {best} of {written}");
+        let Explored { plain, short } = check_same(&sandbox, &flags, "--reorder");
+        assert!(short < plain / 10, "{checkers}: {short} of {plain}");
     }
+
     sandbox
         .run("generate --type Pair --scope 4 --checker shared --reorder")
         .says("no clauses that can be moved");
@@ -212,54 +229,88 @@ fn clauses_are_reordered_unless_they_share_a_variable() {
 #[test]
 fn the_order_of_clauses_changes_no_class() {
     let sandbox = Sandbox::study("red-black").shared();
+
     for reorder in ["", "--reorder"] {
         sandbox.run(&format!("generate --routine contains --scope 6 {reorder}"));
     }
     sandbox.run("reduce --criterion path");
+
     let classes = |method| {
-        sandbox
-            .row("sizes", &[("method", method), ("suite", "path")])
-            .number("classes")
+        let suite = sandbox.row("sizes", &[("method", method), ("suite", "path")]);
+        suite.number("classes")
     };
     assert_eq!(classes("fields+reordered"), classes("fields"));
 }
 
-/// The flags of the whole list, and those of its parts.
-fn caching_list([nodes, size, cached]: [u64; 3]) -> [String; 2] {
-    [
+/// Bounds for the study's `CachingList`, whose list and cache can be searched as two parts.
+struct CachingList {
+    nodes: u64,
+    size: u64,
+    cached: u64,
+}
+
+const SMALL_LIST: CachingList = CachingList {
+    nodes: 4,
+    size: 1,
+    cached: 2,
+};
+const MEDIUM_LIST: CachingList = CachingList {
+    nodes: 6,
+    size: 2,
+    cached: 3,
+};
+const LARGE_LIST: CachingList = CachingList {
+    nodes: 8,
+    size: 3,
+    cached: 4,
+};
+
+impl CachingList {
+    fn flags(&self) -> String {
+        let CachingList {
+            nodes,
+            size,
+            cached,
+        } = self;
         format!(
-            "--type CachingList --scope {cached} --bound Node={nodes} --bound CachingList.size=0..={size} --bound Node.value=1..=2"
-        ),
+            "--type CachingList --scope {cached} --bound Node={nodes} \
+             --bound CachingList.size=0..={size} --bound Node.value=1..=2"
+        )
+    }
+
+    fn parts(&self) -> String {
+        let with_header = self.size + 1;
+        let cached = self.cached;
         format!(
-            "--part header,size[{}]=list_ok --part first_cached,cache_size,most_cached[{cached}]=cache_ok",
-            size + 1
-        ),
-    ]
+            "--part header,size[{with_header}]=list_ok \
+             --part first_cached,cache_size,most_cached[{cached}]=cache_ok"
+        )
+    }
 }
 
 #[test]
 #[ignore = "slow"]
 fn the_caching_list_has_the_same_values_in_parts_as_whole() {
     let sandbox = Sandbox::study("korat").shared();
-    for (row, valid, explored) in [
-        ([4, 1, 2], 132, (1485, 325)),
-        ([6, 2, 3], 1014, (13_610, 1898)),
-        ([8, 3, 4], 6840, (102_426, 10_138)),
+
+    for (list, valid, plain, short) in [
+        (SMALL_LIST, 132, 1485, 325),
+        (MEDIUM_LIST, 1014, 13_610, 1898),
+        (LARGE_LIST, 6840, 102_426, 10_138),
     ] {
-        let [whole, parts] = caching_list(row);
-        assert_eq!(check_same(&sandbox, &whole, &parts), explored);
+        let explored = check_same(&sandbox, &list.flags(), &list.parts());
+        assert_eq!(explored, Explored { plain, short });
         assert_eq!(sandbox.table("generation")[0].number("valid"), valid);
     }
+
+    // A search without parts suggests them.
     sandbox
-        .run(&format!("generate {}", caching_list([6, 2, 3])[0]))
+        .run(&format!("generate {}", MEDIUM_LIST.flags()))
         .says("--part 'header,size=CHECKER' --part 'first_cached,cache_size=CHECKER'");
 }
 
-#[test]
-#[ignore = "slow"]
-fn parts_can_share_an_arena_and_parts_that_depend_on_each_other_are_not_suggested() {
-    let sandbox = Sandbox::new(
-        "pub struct Two { cells: Vec<Cell>, up: Option<u8>, down: Option<u8> }
+/// `Two` has two chains in one arena. The fields of `Twins` must have the same length.
+const TWO_AND_TWINS: &str = "pub struct Two { cells: Vec<Cell>, up: Option<u8>, down: Option<u8> }
          struct Cell { key: i8, next: Option<u8> }
          impl Two {
              fn chain(&self, first: Option<u8>, sign: i8) -> Option<Vec<u8>> {
@@ -277,15 +328,19 @@ fn parts_can_share_an_arena_and_parts_that_depend_on_each_other_are_not_suggeste
              }
          }
          pub struct Twins { a: Vec<u8>, b: Vec<u8> }
-         impl Twins { fn rep_ok(&self) -> bool { self.a.is_sorted() && self.b.is_sorted() && self.a.len() == self.b.len() } }",
-    );
-    let parts = "--part 'up=|t| t.chain(t.up, 1).is_some()' --part 'down=|t| t.chain(t.down, -1).is_some()'";
-    let (whole, split) = check_same(
-        &sandbox,
-        "--type Two --scope 5 --bound u8=link(Two.cells)",
-        parts,
-    );
-    assert!(split < whole / 2, "{split} of {whole}");
+         impl Twins { fn rep_ok(&self) -> bool { self.a.is_sorted() && self.b.is_sorted() && self.a.len() == self.b.len() } }";
+
+#[test]
+#[ignore = "slow"]
+fn parts_can_share_an_arena_and_parts_that_depend_on_each_other_are_not_suggested() {
+    let sandbox = Sandbox::new(TWO_AND_TWINS);
+
+    let two = "--type Two --scope 5 --bound u8=link(Two.cells)";
+    let parts = "--part 'up=|t| t.chain(t.up, 1).is_some()' \
+                 --part 'down=|t| t.chain(t.down, -1).is_some()'";
+    let Explored { plain, short } = check_same(&sandbox, two, parts);
+    assert!(short < plain / 2, "{short} of {plain}");
+
     sandbox
         .run("generate --type Twins --scope 5")
         .never_says("--part");
@@ -295,7 +350,6 @@ fn parts_can_share_an_arena_and_parts_that_depend_on_each_other_are_not_suggeste
 #[ignore = "slow"]
 fn a_declaration_that_is_wrong_or_names_nothing_is_an_error_that_says_which() {
     let sandbox = Sandbox::study("korat").shared();
-    let [list, _] = caching_list([6, 2, 3]);
     let cases = [
         (
             "--fact tree(Node.left,Node.parent)",
@@ -335,13 +389,11 @@ fn a_declaration_that_is_wrong_or_names_nothing_is_an_error_that_says_which() {
         ),
     ];
     for (declaration, words) in cases {
-        sandbox
-            .exits(
-                2,
-                &format!("generate --count --type RedBlackTree --scope 4 {declaration}"),
-            )
-            .says(words);
+        let generate = format!("generate --count --type RedBlackTree --scope 4 {declaration}");
+        sandbox.exits(2, &generate).says(words);
     }
+
+    let list = MEDIUM_LIST.flags();
     sandbox
         .exits(2, &format!("generate {list} --part header[2]=list_ok"))
         .says("more than 2 objects");
@@ -353,40 +405,35 @@ fn a_declaration_that_is_wrong_or_names_nothing_is_an_error_that_says_which() {
         .says("the part `size=|list| list.size > 0`");
 }
 
+const LIST_OF_NATURALS: &str = "pub struct List { head: Option<Box<Node>> } struct Node { key: i32, next: Option<Box<Node>> }
+         impl List { fn rep_ok(&self) -> bool { std::iter::successors(self.head.as_deref(), |n| n.next.as_deref()).all(|n| n.key >= 0) } }";
+
 #[test]
 fn a_false_fact_is_caught_where_the_first_keys_give_no_values() {
-    let sandbox = Sandbox::new(
-        "pub struct List { head: Option<Box<Node>> } struct Node { key: i32, next: Option<Box<Node>> }
-         impl List { fn rep_ok(&self) -> bool { std::iter::successors(self.head.as_deref(), |n| n.next.as_deref()).all(|n| n.key >= 0) } }",
-    );
+    let sandbox = Sandbox::new(LIST_OF_NATURALS);
+
+    // The first 80 keys are negative, and only lists without those can contradict the fact.
     for scope in [3, 12] {
-        let flags = format!(
-            "--type List --scope {scope} --bound Node.key=-80..=3 --fact ascending(Node.key,Node.next)"
+        let generate = format!(
+            "generate --count --type List --scope {scope} --bound Node.key=-80..=3 \
+             --fact ascending(Node.key,Node.next)"
         );
-        sandbox
-            .exits(2, &format!("generate --count {flags}"))
-            .says("contradicts");
+        sandbox.exits(2, &generate).says("contradicts");
     }
 }
 
+const LIMITED_BAG: &str = "pub struct Bag(Vec<bool>); impl Bag { fn rep_ok(&self) -> bool { self.0.len() <= limits::MOST } }";
+
 #[test]
 fn tight_bounds_are_not_reused_after_a_dependency_has_changed() {
-    let sandbox = Sandbox::new(
-        "pub struct Bag(Vec<bool>); impl Bag { fn rep_ok(&self) -> bool { self.0.len() <= limits::MOST } }",
-    );
-    sandbox.write(
-        "Cargo.toml",
-        &(sandbox.read("Cargo.toml") + "[dependencies]\nlimits.path = \"limits\"\n"),
-    );
-    sandbox.write(
-        "limits/Cargo.toml",
-        "[package]\nname = \"limits\"\nversion = \"0.1.0\"\nedition = \"2021\"\n",
-    );
+    let sandbox = Sandbox::new(LIMITED_BAG);
+    sandbox.append("Cargo.toml", "[dependencies]\nlimits.path = \"limits\"\n");
+    sandbox.write("limits/Cargo.toml", &manifest("limits"));
+
     for (most, valid) in [(1, 3), (3, 15)] {
-        sandbox.write(
-            "limits/src/lib.rs",
-            &format!("pub const MOST: usize = {most};"),
-        );
+        let limits = format!("pub const MOST: usize = {most};");
+        sandbox.write("limits/src/lib.rs", &limits);
+
         sandbox.run("generate --type Bag --scope 4 --structure rep_ok");
         assert_eq!(sandbox.table("generation")[0].number("valid"), valid);
     }
@@ -399,8 +446,21 @@ mod long {
     #[ignore = "long"]
     fn tight_bounds_and_clause_order_leave_the_values_of_korats_subjects_as_they_are() {
         let sandbox = Sandbox::study("korat").shared();
-        let subjects = "BinaryTree SearchTree SinglyLinkedList DoublyLinkedList SortedList RedBlackTree BinomialHeap FibonacciHeap HeapArray DisjSet DAG";
-        for subject in subjects.split(' ') {
+        let subjects = [
+            "BinaryTree",
+            "SearchTree",
+            "SinglyLinkedList",
+            "DoublyLinkedList",
+            "SortedList",
+            "RedBlackTree",
+            "BinomialHeap",
+            "FibonacciHeap",
+            "HeapArray",
+            "DisjSet",
+            "DAG",
+        ];
+
+        for subject in subjects {
             check_same(&sandbox, &flags(subject, 4), "--structure rep_ok --reorder");
         }
     }

@@ -2,37 +2,55 @@
 
 use crate::sandbox::Sandbox;
 use serde_json::Value;
+use std::fs;
 
-/// Writes the tests, runs them under plain cargo, and has a fresh run confirm each kill. Gives how many mutants were
-/// killed, and what is said of each other one.
+/// What `strengthen` made of the live mutants.
+pub struct Strengthened {
+    pub killed: usize,
+    /// The reason that it gives for each of the others.
+    pub left: Vec<String>,
+}
+
+/// Has repok write tests. Checks that they pass under plain cargo, and that a fresh run confirms
+/// each kill that it claims.
 #[track_caller]
-pub fn check(sandbox: &Sandbox, flags: &str, hook_up: impl FnOnce()) -> (usize, Vec<String>) {
+pub fn check_strengthen(sandbox: &Sandbox, flags: &str) -> Strengthened {
+    let claims = strengthen(sandbox, flags);
+    check_claims(sandbox, &claims)
+}
+
+/// Runs `strengthen`, and returns its message about each mutant.
+#[track_caller]
+fn strengthen(sandbox: &Sandbox, flags: &str) -> Vec<Value> {
     let ran = sandbox.run(&format!("strengthen --message-format json {flags}"));
-    let lines = ran
-        .out
+    ran.out
         .lines()
-        .map(|line| serde_json::from_str::<Value>(line).unwrap());
-    let (killed, left): (Vec<_>, Vec<_>) = lines
-        .filter(|line| line["kind"] == "mutant")
-        .partition(|line| line["left"].is_null());
-    hook_up();
+        .map(|line| serde_json::from_str::<Value>(line).unwrap())
+        .filter(|message| message["kind"] == "mutant")
+        .collect()
+}
+
+#[track_caller]
+fn check_claims(sandbox: &Sandbox, claims: &[Value]) -> Strengthened {
     let tested = sandbox.program("cargo", "test --tests");
     assert_eq!(tested.code, 0, "{}\n{}", tested.out, tested.err);
+
     sandbox.run("mutate --no-reuse");
     let mutants = sandbox.table("mutants");
-    for claim in &killed {
-        let mutant = mutants.iter().find(|row| claim["id"] == row["id"]).unwrap();
-        assert!(
-            ["killed", "timeout", "crashed"].contains(&&mutant["status"]),
-            "{mutant:?}"
-        );
+
+    let mut killed = 0;
+    let mut left = Vec::new();
+    for claim in claims {
+        if claim["left"].is_null() {
+            let mutant = mutants.iter().find(|row| claim["id"] == row["id"]).unwrap();
+            let is_killed = matches!(&mutant["status"], "killed" | "timeout" | "crashed");
+            assert!(is_killed, "{mutant:?}");
+            killed += 1;
+        } else {
+            left.push(claim["left"].as_str().unwrap().to_string());
+        }
     }
-    (
-        killed.len(),
-        left.iter()
-            .map(|line| line["left"].as_str().unwrap().into())
-            .collect(),
-    )
+    Strengthened { killed, left }
 }
 
 const WEAKLY_TESTED: &str = r#"
@@ -57,7 +75,8 @@ const WEAKLY_TESTED: &str = r#"
 #[track_caller]
 fn strengthened(edition: u32) -> Sandbox {
     let sandbox = Sandbox::with_edition(edition, WEAKLY_TESTED);
-    let (killed, left) = check(&sandbox, "--inputs 50000 -o tests/more.rs", || {});
+    let Strengthened { killed, left } =
+        check_strengthen(&sandbox, "--inputs 50000 -o tests/more.rs");
 
     let text = sandbox.read("tests/more.rs");
     assert!(killed > 30 && left.is_empty(), "{left:?}\n{text}");
@@ -94,17 +113,20 @@ fn the_tests_that_are_written_for_edition_2015_compile_and_kill() {
 #[test]
 #[ignore = "slow"]
 fn each_mutant_that_is_left_has_its_reason() {
+    // The source names a file, which a call of `clean` with that constant would remove.
     let sandbox = Sandbox::new("");
     let victim = sandbox.outside("victim");
-    std::fs::write(&victim, "").unwrap();
-    sandbox.write("src/lib.rs", &format!(
+    fs::write(&victim, "").unwrap();
+    let source = format!(
         "pub fn is_zero(n: u8) -> bool {{ n == 0 }} pub fn apply(f: impl Fn() -> u8) -> u8 {{ f() }} fn hidden() -> u8 {{ 2 }}
          pub fn clean(path: &str) -> bool {{ erase(path) }} fn erase(path: &str) -> bool {{ std::fs::remove_file(path).is_ok() }}
          pub const EXAMPLE: &str = {victim:?};
          pub fn order() -> Vec<u8> {{ std::collections::HashSet::<u8>::from_iter(0..50).into_iter().collect() }}
          pub fn less(n: u8) -> u8 {{ n - 1 }}"
-    ));
-    let (_, left) = check(&sandbox, "--inputs 5000 -o tests/more.rs", || {});
+    );
+    sandbox.write("src/lib.rs", &source);
+
+    let Strengthened { left, .. } = check_strengthen(&sandbox, "--inputs 5000 -o tests/more.rs");
     for words in [
         "inputs of `is_zero`",
         "it takes a closure",
@@ -112,18 +134,19 @@ fn each_mutant_that_is_left_has_its_reason() {
         "it may touch files",
         "differ from run to run",
     ] {
-        assert!(
-            left.iter().any(|why| why.contains(words)),
-            "{words}: {left:#?}"
-        );
+        let is_given = left.iter().any(|reason| reason.contains(words));
+        assert!(is_given, "{words}: {left:#?}");
     }
     assert!(victim.exists());
-    std::fs::remove_file(sandbox.root.join("tests/more.rs")).unwrap();
+
+    // Without `-o`, the tests go to standard output, and what else is said stays out of them.
+    fs::remove_file(sandbox.root.join("tests/more.rs")).unwrap();
     let ran = sandbox.run("strengthen --inputs 5000");
-    assert!(
-        ran.out.starts_with("// Written by repok")
-            && ran.says("`less` panics at").err.contains("less(0)")
-    );
+    assert!(ran.out.starts_with("// Written by repok"));
+    ran.says("`less` panics at");
+    assert!(ran.err.contains("less(0)"));
+
+    // A function that is skipped is not called through another one either.
     sandbox.write(
         "src/lib.rs",
         "pub fn outer(n: u8) -> u8 { launch(n) + 1 } fn launch(n: u8) -> u8 { n / 2 }",
@@ -132,6 +155,7 @@ fn each_mutant_that_is_left_has_its_reason() {
         .run("strengthen --inputs 500 --skip-function launch")
         .says("call what is skipped")
         .never_says("#[test]");
+
     sandbox
         .exits(2, "strengthen -o src/lib.rs")
         .says("will not overwrite");
@@ -140,20 +164,19 @@ fn each_mutant_that_is_left_has_its_reason() {
 #[test]
 fn below_src_the_tests_may_call_the_private_functions_of_a_program() {
     let sandbox = Sandbox::new("");
-    std::fs::remove_file(sandbox.root.join("src/lib.rs")).unwrap();
+    fs::remove_file(sandbox.root.join("src/lib.rs")).unwrap();
     sandbox.write(
         "src/main.rs",
         "fn main() {} mod a { pub(crate) fn twice(n: i8) -> i16 { n as i16 * 2 } }\n",
     );
+
     sandbox
         .exits(2, "strengthen -o tests/more.rs")
         .says("has no library");
-    let hook_up = || {
-        sandbox.write(
-            "src/main.rs",
-            &(sandbox.read("src/main.rs") + "#[cfg(test)] mod more;"),
-        )
-    };
-    let (killed, left) = check(&sandbox, "--inputs 2000 -o src/more.rs", hook_up);
+
+    // It is for the user to declare the new module.
+    let claims = strengthen(&sandbox, "--inputs 2000 -o src/more.rs");
+    sandbox.append("src/main.rs", "#[cfg(test)] mod more;");
+    let Strengthened { killed, left } = check_claims(&sandbox, &claims);
     assert!(killed > 8 && left.is_empty(), "{left:?}");
 }
