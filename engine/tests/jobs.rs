@@ -70,8 +70,9 @@ fn main() -> ExitCode {
 fn a_cover_of_the_generated_tests_keeps_every_kill() -> Result<()> {
     let bench = Bench::new("cover");
 
-    let values = bench.generate("Span::contains")?;
-    assert_eq!(values, [10, 4]);
+    let mut values = bench.generate("Span::contains")?;
+    values.sort_unstable();
+    assert_eq!(values, [4, 10]);
 
     let cover = bench.reduce(Rule {
         cover: Some(Cover::default()),
@@ -169,7 +170,7 @@ impl Bench {
         }
     }
 
-    /// Gives the number of values of each parameter.
+    /// Gives the number of values of each type.
     fn generate(&self, routine: &str) -> Result<Vec<u64>> {
         let settings = Settings {
             routines: vec![routine.into()],
