@@ -35,7 +35,7 @@ impl Exit {
 impl From<ErrorKind> for Exit {
     fn from(kind: ErrorKind) -> Exit {
         match kind {
-            ErrorKind::Usage | ErrorKind::TooLarge => Exit::BadInput,
+            ErrorKind::Usage | ErrorKind::TooLarge | ErrorKind::NoSubject => Exit::BadInput,
             ErrorKind::Build => Exit::DoesNotBuild,
             ErrorKind::Incomplete | ErrorKind::Storage => Exit::Incomplete,
             ErrorKind::Bug => Exit::Bug,

@@ -15,7 +15,7 @@ use repok_model::id::{Digest, Fingerprint};
 use repok_model::settings::{Method, Recipe, Settings, Snapshot};
 use repok_model::suite::{Filter, TestSet, is_called};
 use repok_model::{Error, Result};
-use repok_source::Crate;
+use repok_source::{Crate, Unread};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -50,8 +50,8 @@ impl Plan {
     pub fn from_options(context: &Context, options: &SubjectOptions) -> Result<Vec<Plan>> {
         let project = Rc::new(Project::open(&options.origin, &context.control)?);
         let krate = project.read_crate()?;
-        for (location, why) in &krate.unread {
-            context.status("Skipping", &format!("{location}: {why}"));
+        for Unread { location, code } in &krate.unread {
+            context.status("Skipping", &format!("{location}: {code}"));
         }
 
         let config = Config::read(project.folder())?;

@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Usage,
     /// The scope or the bounds ask for more than can be done. Nothing was begun.
     TooLarge,
+    /// The settings name nothing to test, and the crate offers nothing by itself.
+    NoSubject,
     /// The user's crate does not build.
     Build,
     /// A limit was reached. What was done is kept.

@@ -6,6 +6,7 @@ use crate::ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
 use crate::items::{Constant, Declaration, Function, Impl, MacroItem, Module, TypeDef};
 use crate::syntax::last_segment;
 use crate::ty::{Maker, Ty};
+use crate::unread::Unread;
 use repok_model::Location;
 use std::collections::BTreeMap;
 use std::ops::Index;
@@ -22,8 +23,7 @@ pub struct Crate {
     pub functions: Vec<Function>,
     pub constants: Vec<Constant>,
     pub macros: Vec<MacroItem>,
-    /// Code that could not be read, and why.
-    pub unread: Vec<(Location, String)>,
+    pub unread: Vec<Unread>,
     /// What has been learnt or declared about making values, by the [head](Ty::head) of their type.
     pub makers: BTreeMap<Ty, Maker>,
 }

@@ -29,6 +29,7 @@ mod lowering;
 mod parse;
 mod resolve;
 mod type_names;
+mod unread;
 
 pub use file::File;
 pub use ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
@@ -39,6 +40,7 @@ pub use items::{
 pub use krate::Crate;
 pub use load::{Files, Target};
 pub use resolve::Namespace;
+pub use unread::{Unread, UnreadCode};
 
 /// The name by which generated code refers to the runtime.
 pub const RUNTIME: &str = "__repok";

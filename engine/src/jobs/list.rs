@@ -4,10 +4,9 @@ use crate::Context;
 use crate::options::SubjectOptions;
 use crate::own::{Crates, Own};
 use crate::plan::Plan;
-use repok_generator::subject::NO_SUBJECT;
-use repok_model::Result;
 use repok_model::cargo::Mutation;
 use repok_model::mutant::Mutant;
+use repok_model::{ErrorKind, Result};
 use repok_source::scaffold::Editor;
 use repok_source::ty::Style;
 use std::collections::BTreeSet;
@@ -55,7 +54,7 @@ pub fn subjects(context: &Context, options: &SubjectOptions) -> Result<Vec<Liste
 pub fn mutants(context: &Context, options: &SubjectOptions) -> Result<Vec<Mutant>> {
     let plans = match Plan::from_options(context, options) {
         // A crate with no subject still has the mutants that its own tests judge.
-        Err(error) if error.message.starts_with(NO_SUBJECT) => {
+        Err(error) if error.kind == ErrorKind::NoSubject => {
             let workspace = Own::open(context, &options.origin, Mutation::default())?;
             return Ok(Crates::read(context, &workspace)?.list());
         }

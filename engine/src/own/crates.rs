@@ -13,7 +13,7 @@ use repok_mutator::Seeded;
 use repok_source::cfg::Cfg;
 use repok_source::patch::SiteId;
 use repok_source::scaffold::Editor;
-use repok_source::{Crate, FunctionId, RUNTIME, Target, form};
+use repok_source::{Crate, FunctionId, RUNTIME, Target, Unread, UnreadCode, form};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::io;
@@ -69,10 +69,10 @@ impl<'a> Crates<'a> {
 
         for (position, unit) in workspace.units.iter().enumerate() {
             let loaded = crates.load(position, &unit.target)?;
-            for (location, why) in &loaded.krate.unread {
+            for Unread { location, code } in &loaded.krate.unread {
                 // A file that an earlier unit has is mutated there, and so is not skipped.
-                if !(loaded.shares_files && why.contains("used twice")) {
-                    context.status("Skipping", &format!("{location}: {why}"));
+                if !(loaded.shares_files && matches!(code, UnreadCode::Module { .. })) {
+                    context.status("Skipping", &format!("{location}: {code}"));
                 }
             }
             crates.all.push(loaded.krate);

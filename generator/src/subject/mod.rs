@@ -17,7 +17,6 @@ pub use calls::{ByCalls, Making, closed_types, hollow};
 pub use discover::split;
 pub use routine::{Parameter, Routine};
 pub use shortcuts::Shortcuts;
-pub use unnamed::NO_SUBJECT;
 
 pub use repok_api::call::{Call, Passing, gives};
 pub use repok_api::checker::Checker;

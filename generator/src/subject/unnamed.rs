@@ -6,13 +6,10 @@ use repok_api::functions::{has_constructor, is_public_method, operations};
 use repok_api::names::type_name;
 use repok_api::types::definition;
 use repok_model::settings::{Method, Settings};
-use repok_model::{Error, Result};
+use repok_model::{Error, ErrorKind, Result};
 use repok_source::ty::Ty;
 use repok_source::{Crate, FunctionId, TypeId};
 use std::cmp::Reverse;
-
-/// How the error starts for a crate in which nothing is found to test.
-pub const NO_SUBJECT: &str = "no type of this crate has a checker with a known name";
 
 /// The names of the types that have a checker, or failing those, of the likeliest one that has
 /// none.
@@ -95,8 +92,9 @@ fn nothing_found(krate: &Crate, testable: &[TypeId], settings: &Settings) -> Err
             .help(format!("name it, as in --type {example}"));
     }
 
-    let message = format!("{NO_SUBJECT}, such as `rep_ok`, `is_valid` or `check_invariants`");
-    Error::usage(message).help(format!(
+    let message = "no type of this crate has a checker with a known name, such as `rep_ok`, \
+                   `is_valid` or `check_invariants`";
+    Error::new(ErrorKind::NoSubject, message).help(format!(
         "name one, as in --type {example} --checker '|t| …'; test a function with --routine; \
          or score the crate's own tests with `repok mutate`"
     ))

@@ -1,7 +1,7 @@
 //! Decides whether a type is sealed: whether only tracked code can see its fields.
 
 use super::{Untracked, derives};
-use repok_source::{Crate, MacroItem, TypeId};
+use repok_source::{Crate, MacroItem, TypeId, Unread, UnreadCode};
 use std::collections::BTreeSet;
 
 /// Why code that is not tracked may see a type's fields, if it may.
@@ -15,13 +15,12 @@ pub(super) fn why_open(krate: &Crate, id: TypeId) -> Option<Untracked> {
         return Some(open_type(krate, id, &why));
     }
 
-    for (location, why) in &krate.unread {
+    for Unread { location, code } in &krate.unread {
         // Code in a file that was not read could be anything. That in a macro is judged below.
-        let is_in_macro = why.contains("!`") && !why.contains("`include!`");
-        if !is_in_macro {
+        if !matches!(code, UnreadCode::InMacro { .. }) {
             return Some(Untracked {
                 location: location.clone(),
-                ..open_type(krate, id, why)
+                ..open_type(krate, id, &code.to_string())
             });
         }
     }

@@ -9,6 +9,7 @@ use crate::items::{
     TypeDef, VariantDef,
 };
 use crate::syntax::{self, last_segment, range};
+use crate::unread::{Unread, UnreadCode};
 use quote::ToTokens;
 use repok_model::Result;
 use std::collections::BTreeSet;
@@ -286,8 +287,12 @@ impl Loader<'_> {
             || call.identifiers.contains("fn")
             || call.identifiers.contains("mod");
         if call.defines.is_none() && may_write_code {
-            let why = format!("the code inside `{}!` is not read", call.calls);
-            self.krate.unread.push((call.location.clone(), why));
+            let code = match call.calls.as_str() {
+                "include" => UnreadCode::Included,
+                name => UnreadCode::InMacro { name: name.into() },
+            };
+            let location = call.location.clone();
+            self.krate.unread.push(Unread { location, code });
         }
         self.krate.macros.push(call);
         Ok(())

@@ -6,6 +6,7 @@ use crate::file::{File, normalized};
 use crate::ids::ModuleId;
 use crate::items::{Declaration, Module, Resolved};
 use crate::syntax::range;
+use crate::unread::{Unread, UnreadCode};
 use quote::ToTokens;
 use repok_model::Result;
 use std::path::{Component, Path, PathBuf};
@@ -37,10 +38,8 @@ impl Loader<'_> {
         let Some(file) = self.open(&candidates, &scope)? else {
             if scope.is_active {
                 let location = self.krate.location(&declared);
-                let why = format!(
-                    "the file of module `{name}` is missing, outside the workspace or used twice"
-                );
-                self.krate.unread.push((location, why));
+                let code = UnreadCode::Module { name: name.into() };
+                self.krate.unread.push(Unread { location, code });
             }
             return Ok(());
         };
