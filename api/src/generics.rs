@@ -1,11 +1,10 @@
-//! Reads generic parameters and their bounds, and writes impls that repeat them.
+//! Reads generic parameters and their bounds.
 //!
 //! A parameter that is still open is written as `Ty::Other(name)`, so that `Vec<T>` is a pattern
 //! which [`unify`] can match against `Vec<u8>`.
 
 use repok_source::syntax::{last_segment, one_line};
 use repok_source::ty::{Generics, SMALL_INTEGER, Ty, parameter_name};
-use repok_source::{Crate, TypeId, VariantDef};
 use syn::{GenericParam, TypeParamBound, WherePredicate};
 
 /// The value of a const parameter that has no default.
@@ -48,68 +47,6 @@ pub fn unify(pattern: &Ty, ty: &Ty, bindings: &mut Generics) -> bool {
 
     let mut arguments = pattern.arguments().into_iter().zip(ty.arguments());
     has_same_head && arguments.all(|(pattern, ty)| unify(pattern, ty, bindings))
-}
-
-/// `impl<…> Trait for Type<…> where …`, with the type's generics followed by these.
-pub fn impl_header(
-    krate: &Crate,
-    id: TypeId,
-    implemented: &str,
-    more_parameters: &[String],
-    more_predicates: &[String],
-) -> String {
-    let definition = &krate[id];
-    let (_, arguments, where_clause) = definition.generics.split_for_impl();
-
-    let declared = definition.generics.params.iter();
-    let mut parameters: Vec<String> = declared.map(without_default).collect();
-    parameters.extend_from_slice(more_parameters);
-
-    let declared = where_clause.iter().flat_map(|clause| &clause.predicates);
-    let mut predicates: Vec<String> = declared.map(one_line).collect();
-    predicates.extend_from_slice(more_predicates);
-
-    format!(
-        "impl<{}> {implemented} for {}{} where {}",
-        parameters.join(", "),
-        definition.declared.name,
-        one_line(&arguments),
-        predicates.join(", ")
-    )
-}
-
-/// A pattern or an expression for a variant, with each field's text given by its position.
-/// It has braces even for a tuple struct, as in `Pair { 0: a, 1: b }`.
-pub fn with_fields(
-    krate: &Crate,
-    id: TypeId,
-    variant: &VariantDef,
-    text: impl Fn(usize) -> String,
-) -> String {
-    let fields: Vec<String> = variant
-        .fields
-        .iter()
-        .enumerate()
-        .map(|(position, field)| format!("{}: {}", field.name, text(position)))
-        .collect();
-    format!("{} {{ {} }}", krate[id].path_of(variant), fields.join(", "))
-}
-
-/// A parameter as an impl declares it, which must not repeat its default.
-fn without_default(parameter: &GenericParam) -> String {
-    let mut parameter = parameter.clone();
-    match &mut parameter {
-        GenericParam::Type(parameter) => {
-            parameter.eq_token = None;
-            parameter.default = None;
-        }
-        GenericParam::Const(parameter) => {
-            parameter.eq_token = None;
-            parameter.default = None;
-        }
-        GenericParam::Lifetime(_) => {}
-    }
-    one_line(&parameter)
 }
 
 /// One trait that a type must implement, as in `T: Ord`.

@@ -2,10 +2,11 @@
 
 use crate::Context;
 use crate::plan::Plan;
+use repok_api::code::{Code, HELPER_FOLDER};
 use repok_generator::clauses::Conjunctions;
 use repok_generator::decisions::Decisions;
 use repok_generator::glue::{Extra, Glue};
-use repok_generator::subject::{Code, HELPER_FOLDER, Routine};
+use repok_generator::subject::Routine;
 use repok_generator::track::Tracking;
 use repok_harness::{BuildError, Executable};
 use repok_model::id::{Fingerprint, TestSetId};

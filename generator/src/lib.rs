@@ -24,5 +24,3 @@ pub mod untried;
 
 #[cfg(test)]
 mod tests;
-
-pub use repok_api::generics;

@@ -13,7 +13,7 @@ use crate::plan::Plan;
 use crate::program::Program;
 use crate::stored::{Tests, on_one_line, written};
 use calls::Calls;
-use repok_generator::subject::HELPER_FOLDER;
+use repok_api::code::HELPER_FOLDER;
 use repok_model::Result;
 use repok_model::id::TestId;
 use repok_model::protocol::Fault;

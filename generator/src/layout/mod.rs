@@ -20,8 +20,6 @@ pub use place::Place;
 pub use small::{scaled, shrunk, with_objects, with_scalars};
 pub use wide::widened;
 
-pub use repok_api::build::{Build, build_of};
-
 use crate::bounds::Bounds;
 use builder::Builder;
 use repok_model::Result;

@@ -2,8 +2,10 @@
 
 use super::{Argument, Callable, Kind, Maker, Shape, ShapeId, Template, Yields, hole};
 use crate::imports::public_path;
-use crate::subject::{Call, Passing, fill_type, gives, type_name};
 use quote::ToTokens;
+use repok_api::call::{Call, Passing, gives};
+use repok_api::names::type_name;
+use repok_api::types::fill_type;
 use repok_model::schema::integer_range;
 use repok_source::syntax::{identifiers, last_segment, one_line};
 use repok_source::ty::{SMALL_INTEGER, Style, Ty};

@@ -18,15 +18,11 @@ pub use discover::split;
 pub use routine::{Parameter, Routine};
 pub use shortcuts::Shortcuts;
 
-pub use repok_api::call::{Call, Passing, gives};
-pub use repok_api::checker::Checker;
-pub use repok_api::code::{Code, HELPER_FOLDER};
-pub use repok_api::names::type_name;
-pub use repok_api::observers::Observer;
-pub use repok_api::types::fill_type;
-
 use crate::bounds::Bounds;
-use repok_api::types::definition;
+use repok_api::checker::Checker;
+use repok_api::code::{Code, HELPER_FOLDER};
+use repok_api::observers::Observer;
+use repok_api::types::{definition, fill_type};
 use repok_api::{checker, names, observers, via};
 use repok_model::settings::Settings;
 use repok_model::{Error, Result};
