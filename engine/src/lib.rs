@@ -46,6 +46,7 @@ mod scoreboard;
 mod scorer;
 mod scoring;
 mod search;
+mod seeding;
 mod slices;
 mod solving;
 mod strengthening;

@@ -2,6 +2,7 @@
 
 use crate::Context;
 use crate::plan::Plan;
+use crate::seeding::{Targets, seed};
 use repok_api::code::{Code, HELPER_FOLDER};
 use repok_generator::clauses::Conjunctions;
 use repok_generator::decisions::Decisions;
@@ -245,11 +246,7 @@ impl<'a> Mutated<'a> {
     pub fn build(context: &Context, plan: &'a Plan) -> Result<Mutated<'a>> {
         let mut editor = Editor::new(&plan.krate);
         let glue = Glue::add(&mut editor, &plan.subject, Extra::Nothing)?;
-        let mutants = repok_mutator::seed(
-            &mut editor,
-            &plan.subject.reached_by_routines(&plan.krate),
-            &plan.subject.checker_functions(),
-        );
+        let mutants = seed(&mut editor, Targets::ReachedByRoutines(&plan.subject));
 
         let count = counted(mutants.len() as u64, "mutant");
         context.status("Building", &format!("{} with {count}", plan.project.name));

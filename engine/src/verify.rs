@@ -3,6 +3,7 @@
 use crate::Context;
 use crate::plan::Plan;
 use crate::program::explain;
+use crate::seeding::{Targets, seed};
 use repok_emit::{Exported, add_runner};
 use repok_harness::{Executable, Job, Judged, Pool};
 use repok_model::mutant::Mutant;
@@ -94,11 +95,7 @@ impl Build {
         let Plan { krate, subject, .. } = plan;
         let mut editor = Editor::new(krate);
         let runner = add_runner(&mut editor, subject.home, library, exported);
-        let seeded = repok_mutator::seed(
-            &mut editor,
-            &subject.reached_by_routines(krate),
-            &subject.checker_functions(),
-        );
+        let seeded = seed(&mut editor, Targets::ReachedByRoutines(subject));
 
         let count = counted(seeded.len() as u64, "mutant");
         let text = format!("{} with the written tests and {count}", plan.project.name);

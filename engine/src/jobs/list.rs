@@ -4,6 +4,7 @@ use crate::Context;
 use crate::options::SubjectOptions;
 use crate::own::{Crates, Own};
 use crate::plan::Plan;
+use crate::seeding::{Targets, seed};
 use repok_model::cargo::Mutation;
 use repok_model::mutant::Mutant;
 use repok_model::{ErrorKind, Result};
@@ -64,14 +65,7 @@ pub fn mutants(context: &Context, options: &SubjectOptions) -> Result<Vec<Mutant
     let mut seen = BTreeSet::new();
     let mut mutants = Vec::new();
     for Plan { krate, subject, .. } in &plans {
-        let checkers = subject.checker_functions();
-        let functions = subject
-            .routines
-            .iter()
-            .flat_map(|routine| krate.named_by(routine.function, &checkers))
-            .collect();
-
-        for seeded in repok_mutator::seed(&mut Editor::new(krate), &functions, &checkers) {
+        for seeded in seed(&mut Editor::new(krate), Targets::NamedByRoutines(subject)) {
             if seen.insert(seeded.mutant.id.clone()) {
                 mutants.push(seeded.mutant);
             }

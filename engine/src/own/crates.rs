@@ -5,6 +5,7 @@
 
 use super::Own;
 use crate::Context;
+use crate::seeding::{ItemFilter, Targets, seed};
 use repok_harness::suite::{Edit, Unit, Workspace};
 use repok_model::Result;
 use repok_model::id::MutantId;
@@ -193,9 +194,9 @@ impl<'a> Crates<'a> {
         let root = &self.own_tests.workspace.root;
         let selection = &self.own_tests.selection;
 
-        let mut mutants = repok_mutator::seed_wherever(editor, |declared, parent, code| {
-            selection.wants_item(root, krate, declared, parent, code)
-        });
+        let is_wanted: &ItemFilter =
+            &|declared, parent, code| selection.wants_item(root, krate, declared, parent, code);
+        let mut mutants = seed(editor, Targets::Items(is_wanted));
         mutants.retain(|seeded| selection.wants(root, &seeded.mutant));
         mutants
     }

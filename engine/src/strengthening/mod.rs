@@ -8,6 +8,7 @@ mod solving;
 use super::own::{self, Options, Own};
 use super::program::explain;
 use crate::Context;
+use crate::seeding::{Targets, seed};
 use repok_generator::decisions::Decisions;
 use repok_generator::strengthen::{self, Api, Driver, Fuzzer, Literals, Written};
 use repok_harness::Project;
@@ -77,7 +78,7 @@ pub fn strengthen(
         .copied()
         .filter(|&id| names.contains(&krate.short_name(id)))
         .collect();
-    let mut seeded = repok_mutator::seed(&mut editor, &functions, &BTreeSet::new());
+    let mut seeded = seed(&mut editor, Targets::Functions(&functions));
     seeded.retain(|own| living.iter().any(|mutant| mutant.id == own.mutant.id));
     let (driver, mut patch) = (Driver::add(&mut editor, &api), editor.patch);
     context.status(
