@@ -38,7 +38,7 @@ pub fn of_named(
     numbers.sort_unstable();
     let named: Vec<&OwnTest> = numbers
         .iter()
-        .map(|&test| &tests.own[test as usize])
+        .map(|&test| &tests.named[test as usize])
         .collect();
 
     let pins = Patterns::new(&wanted.pins)?;

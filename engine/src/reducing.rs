@@ -2,7 +2,7 @@
 
 use crate::covering::{self, Chosen};
 use crate::options::StoredOptions;
-use crate::own::{self, Own, Stored};
+use crate::own::{self, OwnTests, Stored};
 use crate::plan::{Plan, StoredPlan};
 use crate::program::{Mutated, Probed};
 use crate::stored::Tests;
@@ -177,11 +177,11 @@ impl Access<'_> {
     }
 
     /// The workspace that a crate's own tests came from.
-    fn workspace(self, context: &Context, set: &TestSet) -> Result<Own> {
+    fn workspace(self, context: &Context, set: &TestSet) -> Result<OwnTests> {
         let set = self.allowed(set)?;
         let mut whereabouts = self.options.whereabouts();
         let located = whereabouts.locate(context, Some(&set.recipe), Purpose::OwnTests)?;
-        Own::reopen(context, &located.origin, &set)
+        OwnTests::reopen(context, &located.origin, &set)
     }
 
     fn allowed(self, set: &TestSet) -> Result<TestSet> {

@@ -115,7 +115,7 @@ fn parameter_names(tests: &Tests) -> Result<Vec<String>> {
 /// The values of a test, by parameter. One that was imported without its crate has them as its
 /// name.
 fn inputs(tests: &Tests, test: u64) -> Result<Map<String, Value>> {
-    match tests.own.get(test as usize) {
+    match tests.named.get(test as usize) {
         Some(named) => serde_json::from_str(&named.name).map_err(|error| {
             Error::usage(format!("a stored test is damaged: {error}")).caused_by(error)
         }),
@@ -202,7 +202,7 @@ impl<W: Write> Rows<'_, W> {
         let sequence = tests.sequence(suite)?;
         for position in 0..sequence.size() {
             let number = sequence.test(position);
-            let test = &tests.own[number as usize];
+            let test = &tests.named[number as usize];
             let seconds = (test.seconds > 0.0).then_some(test.seconds);
             let test_cells = [json!(test.full_name()), json!(seconds)];
 

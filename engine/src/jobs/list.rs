@@ -2,7 +2,7 @@
 
 use crate::Context;
 use crate::options::SubjectOptions;
-use crate::own::{Crates, Own};
+use crate::own::{Crates, OwnTests};
 use crate::plan::Plan;
 use crate::seeding::{Targets, seed};
 use repok_model::cargo::Mutation;
@@ -56,7 +56,7 @@ pub fn mutants(context: &Context, options: &SubjectOptions) -> Result<Vec<Mutant
     let plans = match Plan::from_options(context, options) {
         // A crate with no subject still has the mutants that its own tests judge.
         Err(error) if error.kind == ErrorKind::NoSubject => {
-            let workspace = Own::open(context, &options.origin, Mutation::default())?;
+            let workspace = OwnTests::open(context, &options.origin, Mutation::default())?;
             return Ok(Crates::read(context, &workspace)?.list());
         }
         plans => plans?,

@@ -3,7 +3,7 @@
 use crate::baseline::BaselineOptions;
 use crate::events::Scores;
 use crate::options::StoredOptions;
-use crate::own::{self, Crates, Own, Stored};
+use crate::own::{self, Crates, OwnTests, Stored};
 use crate::plan::{Plan, StoredPlan};
 use crate::program::Mutated;
 use crate::scoreboard::{self, Ending, Scoreboard};
@@ -49,7 +49,7 @@ struct Targets {
     /// The stored suites of the crate's own tests.
     of_cargo: Chosen,
     /// Those whose own tests are to run.
-    workspaces: Vec<Own>,
+    workspaces: Vec<OwnTests>,
 }
 
 /// The scores are also reported, so that those before an error are not lost.
@@ -251,7 +251,7 @@ fn open_workspace(
     context: &Context,
     database: Option<&Database>,
     options: &Options,
-) -> Result<Own> {
+) -> Result<OwnTests> {
     let sets = match database {
         Some(database) => database.test_sets(&options.stored.filter)?,
         None => Vec::new(),
@@ -264,7 +264,7 @@ fn open_workspace(
 
     let mut whereabouts = options.stored.whereabouts();
     let located = whereabouts.locate(context, remembered, Purpose::NewOwnTests)?;
-    Own::open(context, &located.origin, options.mutation.clone())
+    OwnTests::open(context, &located.origin, options.mutation.clone())
 }
 
 /// The workspace of each stored set, with the settings that it was last scored under.
@@ -272,12 +272,12 @@ fn reopen_workspaces(
     context: &Context,
     chosen: &Chosen,
     options: &StoredOptions,
-) -> Result<Vec<Own>> {
+) -> Result<Vec<OwnTests>> {
     let mut workspaces = Vec::new();
     for (set, _) in chosen {
         let mut whereabouts = options.whereabouts();
         let located = whereabouts.locate(context, Some(&set.recipe), Purpose::OwnTests)?;
-        workspaces.push(Own::reopen(context, &located.origin, set)?);
+        workspaces.push(OwnTests::reopen(context, &located.origin, set)?);
     }
     Ok(workspaces)
 }

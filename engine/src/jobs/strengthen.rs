@@ -6,7 +6,7 @@ use crate::Context;
 use crate::baseline::BaselineOptions;
 use crate::options::database_path;
 use crate::output::{check_output, resolved};
-use crate::own::{self, Own};
+use crate::own::{self, OwnTests};
 use crate::strengthening::{self, Goal};
 use crate::whereabouts::{Purpose, Whereabouts};
 use repok_harness::Project;
@@ -73,7 +73,7 @@ pub fn strengthen(context: &Context, options: &Options) -> Result<Option<NewTest
     let database = database_path(context, options.database.as_deref(), &options.origin)?;
     let origin = origin(context, options)?;
     let project = Project::open(&origin, &context.control)?;
-    let mut crate_tests = Own::open(context, &origin, options.mutation.clone())?;
+    let mut crate_tests = OwnTests::open(context, &origin, options.mutation.clone())?;
     if crate_tests
         .workspace
         .units
@@ -146,7 +146,7 @@ fn library_seen_from<'a>(project: &'a Project, file: Option<&Path>) -> Result<Op
 /// The live mutants that the baseline does not accept.
 fn survivors(
     context: &Context,
-    crate_tests: &mut Own,
+    crate_tests: &mut OwnTests,
     database: &Path,
     file: Option<&Path>,
 ) -> Result<Vec<Mutant>> {
@@ -183,7 +183,12 @@ fn unaccepted(context: &Context, mut mutants: Vec<Mutant>, score: &Score) -> Vec
     mutants
 }
 
-fn standing(crate_tests: &Own, project: &Project, file: &Path, library: Option<&str>) -> Standing {
+fn standing(
+    crate_tests: &OwnTests,
+    project: &Project,
+    file: &Path,
+    library: Option<&str>,
+) -> Standing {
     if library.is_none() {
         Standing::Module
     } else if file.parent() != Some(&project.folder().join("tests")) {

@@ -1,6 +1,6 @@
 //! Sorts a crate's own tests into classes, by the decisions that they make its code take.
 
-use super::Own;
+use super::OwnTests;
 use super::crates::Crates;
 use super::survey::survey;
 use crate::Context;
@@ -19,7 +19,7 @@ use std::collections::HashMap;
 pub fn classify(
     context: &Context,
     database: &Database,
-    own_tests: &Own,
+    own_tests: &OwnTests,
     set: &TestSet,
 ) -> Result<()> {
     let crates = Crates::read(context, own_tests)?;

@@ -3,7 +3,7 @@
 //! All crates of a build note what they reach in one table, so their probes share one range of
 //! numbers. The entries of functions come first, and then the sites of each crate in turn.
 
-use super::Own;
+use super::OwnTests;
 use crate::Context;
 use crate::seeding::{ItemFilter, Targets, seed};
 use repok_harness::suite::{Edit, Unit, Workspace};
@@ -21,7 +21,7 @@ use std::io;
 use std::path::Path;
 
 pub struct Crates<'a> {
-    own_tests: &'a Own,
+    own_tests: &'a OwnTests,
     /// One for each of the workspace's units.
     pub all: Vec<Crate>,
 }
@@ -61,7 +61,7 @@ struct Loaded {
 
 impl<'a> Crates<'a> {
     /// Parses every unit, and checks the user's filters against them.
-    pub fn read(context: &Context, own_tests: &'a Own) -> Result<Crates<'a>> {
+    pub fn read(context: &Context, own_tests: &'a OwnTests) -> Result<Crates<'a>> {
         let workspace = &own_tests.workspace;
         let mut crates = Crates {
             own_tests,

@@ -5,7 +5,7 @@ use super::ledger::Ledger;
 use super::memory::Memory;
 use super::survey::survey;
 use super::testbed::{Outcome, Testbed};
-use super::{Own, alone, shared};
+use super::{OwnTests, alone, shared};
 use crate::Context;
 use repok_harness::suite::{Builder, Health, TestRunner};
 use repok_model::cargo::OwnTest;
@@ -40,7 +40,7 @@ pub struct Judged {
     pub notes: Vec<String>,
 }
 
-pub fn judge(context: &Context, own_tests: &Own, options: Options) -> Result<Judged> {
+pub fn judge(context: &Context, own_tests: &OwnTests, options: Options) -> Result<Judged> {
     let workspace = &own_tests.workspace;
     let crates = Crates::read(context, own_tests)?;
     let mut seeding = crates.seed();

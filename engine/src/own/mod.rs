@@ -37,16 +37,16 @@ use selection::Selection;
 use std::path::{Path, PathBuf};
 
 /// A workspace whose own tests are to be judged, and what is to be mutated in it.
-pub struct Own {
+pub struct OwnTests {
     pub workspace: Workspace,
     selection: Selection,
     snapshot: Snapshot,
 }
 
-impl Own {
+impl OwnTests {
     /// Opens a workspace with the settings of `repok.toml`, overridden by the `flags`.
-    pub fn open(context: &Context, origin: &Origin, flags: Mutation) -> Result<Own> {
-        Own::open_with(context, origin, |folders| {
+    pub fn open(context: &Context, origin: &Origin, flags: Mutation) -> Result<OwnTests> {
+        OwnTests::open_with(context, origin, |folders| {
             // Every file is read, so that a mistake in any of them shows.
             let configs: Vec<Config> = folders
                 .iter()
@@ -58,7 +58,7 @@ impl Own {
     }
 
     /// Opens a workspace with the settings that these tests were last scored under.
-    pub fn reopen(context: &Context, origin: &Origin, set: &TestSet) -> Result<Own> {
+    pub fn reopen(context: &Context, origin: &Origin, set: &TestSet) -> Result<OwnTests> {
         let settings = set.recipe.mutation.clone().unwrap_or_default();
 
         // A diff that came through `/dev/stdin` cannot be read a second time.
@@ -71,7 +71,7 @@ impl Own {
                 "run `repok mutate --suite cargo --matrix`, with --in-diff again or without it",
             ));
         }
-        Own::open_with(context, origin, |_| Ok(settings))
+        OwnTests::open_with(context, origin, |_| Ok(settings))
     }
 
     /// False for a function that the user has asked to skip.
@@ -84,7 +84,7 @@ impl Own {
         context: &Context,
         origin: &Origin,
         configure: impl FnOnce(&[&Path]) -> Result<Mutation>,
-    ) -> Result<Own> {
+    ) -> Result<OwnTests> {
         // These files are repok's. No test depends on them, so a change must not void any verdict.
         let mut repok_files: Vec<PathBuf> = Vec::new();
         repok_files.extend(context.baseline.borrow().path().map(Path::to_path_buf));
@@ -98,7 +98,7 @@ impl Own {
         }
 
         let selection = Selection::new(&workspace, context.baseline.borrow().failing())?;
-        Ok(Own {
+        Ok(OwnTests {
             snapshot: snapshot(&workspace),
             workspace,
             selection,

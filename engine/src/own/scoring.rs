@@ -1,6 +1,6 @@
 //! Stores the score of a crate's own tests, and reuses it while no file changes.
 
-use super::Own;
+use super::OwnTests;
 use super::crates::Crates;
 use super::judging::{Judged, Options, judge};
 use crate::plan::identity;
@@ -53,7 +53,7 @@ impl Stored {
 
         let kept = tests.sequence(suite)?;
         let seconds: f64 = (0..kept.size())
-            .map(|position| tests.own[kept.test(position) as usize].seconds)
+            .map(|position| tests.named[kept.test(position) as usize].seconds)
             .sum();
         // An imported matrix may have no times.
         database.put_costs(&suite.id, None, (seconds > 0.0).then_some(seconds))?;
@@ -68,7 +68,7 @@ impl Stored {
     }
 }
 
-impl Own {
+impl OwnTests {
     /// Scores all the tests, unless the database has that score of the same files.
     pub fn score(
         &self,

@@ -1,6 +1,6 @@
 //! Runs a crate's own tests unmutated, to learn that they pass and what each one reaches.
 
-use super::Own;
+use super::OwnTests;
 use crate::Context;
 use repok_harness::suite::{Builder, Built, Health, Surveyed, TestRunner};
 use repok_model::cargo::OwnTest;
@@ -20,7 +20,7 @@ struct Failing<'a> {
 /// Leaves in `built` the tests that the user wants, and runs them. It is an error if any fails.
 pub fn survey(
     context: &Context,
-    own_tests: &Own,
+    own_tests: &OwnTests,
     builder: &Builder,
     built: &mut Built,
     sites: u32,

@@ -125,7 +125,7 @@ impl Solver<'_> {
         let confirmed =
             confirming::confirm(&unhurried, &self.probed.program, routine, &found.paths)?;
 
-        let imprecisions = found.doubts().keys();
+        let imprecisions = found.imprecisions().keys();
         let reasons: String = imprecisions.map(|reason| format!("; {reason}")).collect();
         if confirmed.kept.is_empty() {
             let error = Error::usage(format!(
@@ -136,7 +136,7 @@ impl Solver<'_> {
         }
 
         let mut method = self.method();
-        if found.doubts().contains_key(&Imprecision::Stopped) {
+        if found.imprecisions().contains_key(&Imprecision::Stopped) {
             let text = format!(
                 "the time limit was reached, so the tests of `{name}` are a partial result"
             );

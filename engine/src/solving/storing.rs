@@ -191,7 +191,7 @@ impl Solution<'_> {
         };
 
         // `max_by_key` takes the last of equals, so going backwards it takes the first.
-        let imprecisions = self.found.doubts().iter().rev();
+        let imprecisions = self.found.imprecisions().iter().rev();
         match imprecisions.max_by_key(|(_, near)| near.iter().map(nearness).max().unwrap_or(0)) {
             Some((nearest, _)) => Some(nearest.to_string()),
             None if self.confirmed.has_surprise => Some(Imprecision::Diverged.to_string()),

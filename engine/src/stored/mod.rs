@@ -34,7 +34,7 @@ pub struct Tests<'a> {
     /// Set where a file or the solver gave only some of the combinations of the values.
     pub members: Option<Vec<u64>>,
     /// Empty unless the tests are known by name.
-    pub own: Vec<OwnTest>,
+    pub named: Vec<OwnTest>,
 }
 
 impl<'a> Tests<'a> {
@@ -50,7 +50,7 @@ impl<'a> Tests<'a> {
             generations,
             tapes: set.parameters.iter().map(|_| OnceCell::new()).collect(),
             labels: database.labels(set)?,
-            own: database.own_tests(&set.id)?,
+            named: database.own_tests(&set.id)?,
             members: database.members(set)?,
         })
     }
@@ -127,7 +127,7 @@ impl<'a> Tests<'a> {
             let (_, name) = &self.json(test)?[0];
             return Ok(repok_data::rows::text(name));
         }
-        match self.own.get(test as usize) {
+        match self.named.get(test as usize) {
             Some(named) => Ok(named.full_name()),
             None => Ok(on_one_line(&self.inputs(test)?)),
         }
@@ -135,7 +135,7 @@ impl<'a> Tests<'a> {
 
     /// The same as the summary, on indented lines.
     pub fn listing(&self, test: u64) -> Result<String> {
-        match self.own.get(test as usize) {
+        match self.named.get(test as usize) {
             Some(named) => Ok(format!("    {}", named.full_name())),
             None => Ok(written(&self.inputs(test)?, 4)),
         }

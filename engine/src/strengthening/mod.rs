@@ -5,7 +5,7 @@ mod search;
 mod selection;
 mod solving;
 
-use super::own::{self, Options, Own};
+use super::own::{self, Options, OwnTests};
 use super::program::explain;
 use crate::Context;
 use crate::seeding::{Targets, seed};
@@ -58,7 +58,7 @@ pub struct Strengthened {
 
 pub fn strengthen(
     context: &Context,
-    own: &mut Own,
+    own: &mut OwnTests,
     goal: &Goal,
     living: &[Mutant],
 ) -> Result<Strengthened> {
@@ -185,7 +185,11 @@ pub fn strengthen(
 }
 
 /// Those of the functions with live mutants and of the constants, and those of all the package's code.
-fn literals(own: &Own, krate: &Crate, functions: &BTreeSet<FunctionId>) -> (Literals, Literals) {
+fn literals(
+    own: &OwnTests,
+    krate: &Crate,
+    functions: &BTreeSet<FunctionId>,
+) -> (Literals, Literals) {
     let (mut near, mut all) = (Literals::default(), Literals::default());
     functions
         .iter()
@@ -240,7 +244,7 @@ fn write(api: &Api, tests: &[Claim]) -> (String, Vec<String>) {
 /// Builds the tests as cargo will, and keeps only the kills that hold there. A test that fails there goes.
 fn confirmed<'a>(
     context: &Context,
-    own: &mut Own,
+    own: &mut OwnTests,
     goal: &Goal,
     api: &Api,
     mut tests: Vec<Claim<'a>>,

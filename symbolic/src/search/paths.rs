@@ -71,7 +71,7 @@ impl Exploration<'_> {
 
     /// Why paths may have been missed. With no reason, every path within the bounds has been found.
     /// Each has the outcomes that were taken just before it, or in the place of what was missed.
-    pub fn doubts(&self) -> &BTreeMap<Imprecision, BTreeSet<u32>> {
+    pub fn imprecisions(&self) -> &BTreeMap<Imprecision, BTreeSet<u32>> {
         &self.flipper.imprecisions
     }
 

@@ -89,7 +89,7 @@ pub fn own_tests(context: &Context, options: &Options) -> Result<Vec<OwnTest>> {
         let tests = Tests::load(&database, set)?;
         let sequence = tests.sequence(suite)?;
         for position in 0..sequence.size() {
-            kept.push(tests.own[sequence.test(position) as usize].clone());
+            kept.push(tests.named[sequence.test(position) as usize].clone());
         }
     }
     kept.sort_by_key(OwnTest::full_name);
