@@ -85,10 +85,10 @@ impl Checker {
     /// `None` unless the function takes one `ty`, and nothing else.
     fn of_function(krate: &Crate, ty: &Ty, function: FunctionId, name: &str) -> Option<Checker> {
         let call = Call::of(krate, function, Some(ty), &[]).ok()?;
-        let [(_, passing, taken)] = &call.parameters[..] else {
+        let [parameter] = &call.parameters[..] else {
             return None;
         };
-        if !unify(taken, ty, &mut Generics::new()) {
+        if !unify(&parameter.ty, ty, &mut Generics::new()) {
             return None;
         }
 
@@ -96,7 +96,7 @@ impl Checker {
             name: name.into(),
             function,
             callee: call.callee,
-            passing: *passing,
+            passing: parameter.passing,
             closure: None,
         })
     }

@@ -110,12 +110,12 @@ impl Role {
         }
 
         // A receiver such as `self: Rc<Self>` is of another type, which a value cannot be given as.
-        let (_, passing, receiver) = call.parameters.first()?;
-        if receiver != ty {
+        let receiver = call.parameters.first()?;
+        if receiver.ty != *ty {
             return None;
         }
 
-        let may_change = match passing {
+        let may_change = match receiver.passing {
             Passing::Mutable => true,
             Passing::Shared => krate.trait_of(id).is_none() && holds_cell(krate, ty),
             Passing::Value => false,

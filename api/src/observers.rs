@@ -1,6 +1,6 @@
 //! Finds the public methods by which a test can look at a value without naming its fields.
 
-use crate::call::{Call, Passing};
+use crate::call::{Call, Parameter, Passing};
 use crate::functions::operations;
 use repok_model::schema::integer_range;
 use repok_source::ty::Ty;
@@ -17,13 +17,12 @@ pub struct Observer {
 impl Observer {
     /// The text of its argument in each call. With no parameter, that is one empty text.
     pub fn calls(&self) -> Vec<String> {
-        let (Some(arguments), Some((_, passing, _))) =
-            (&self.arguments, self.call.parameters.last())
+        let (Some(arguments), Some(parameter)) = (&self.arguments, self.call.parameters.last())
         else {
             return vec![String::new()];
         };
 
-        let prefix = passing.prefix();
+        let prefix = parameter.passing.prefix();
         arguments
             .iter()
             .map(|argument| format!("{prefix}{argument}"))
@@ -50,11 +49,19 @@ fn as_observer(
     krate[function].signature.receiver()?;
     let call = Call::of(krate, function, Some(ty), &[]).ok()?;
 
-    let arguments = match &call.parameters[..] {
-        [(_, Passing::Shared, _)] => None,
+    let (receiver, others) = call.parameters.split_first()?;
+    if receiver.passing != Passing::Shared {
+        return None;
+    }
+
+    let arguments = match others {
+        [] => None,
         [
-            (_, Passing::Shared, _),
-            (_, Passing::Shared | Passing::Value, Ty::Scalar(name) | Ty::Key(name)),
+            Parameter {
+                passing: Passing::Shared | Passing::Value,
+                ty: Ty::Scalar(name) | Ty::Key(name),
+                ..
+            },
         ] if integer_range(name).is_some() => Some(integers(name)),
         _ => return None,
     };

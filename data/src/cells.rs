@@ -35,7 +35,8 @@ impl Database {
     pub fn put_cell(
         &self,
         cell: &StudyCell,
-        (end, note): (CellEnd, &str),
+        end: CellEnd,
+        note: &str,
         seconds: f64,
         fingerprint: &Fingerprint,
     ) -> Result<()> {

@@ -22,6 +22,12 @@ pub struct Findings {
     pub notes: Vec<String>,
 }
 
+pub struct StoredFindings {
+    /// That of the code that they came from. If there are none, it is that of their set.
+    pub fingerprint: Fingerprint,
+    pub findings: Findings,
+}
+
 impl Database {
     /// Stores findings, and removes those that came from other source.
     pub fn put_findings(
@@ -36,9 +42,8 @@ impl Database {
         })
     }
 
-    /// All findings of a set, and the fingerprint of the code that they came from. If there are
-    /// none, that is the set's own fingerprint.
-    pub fn findings(&self, set: &TestSet) -> Result<(Fingerprint, Findings)> {
+    /// All findings of a set.
+    pub fn findings(&self, set: &TestSet) -> Result<StoredFindings> {
         // Findings of other code are removed as new ones are stored, so any row tells for all.
         let mut fingerprint = set.fingerprint.clone();
 
@@ -83,7 +88,10 @@ impl Database {
             failures,
             notes,
         };
-        Ok((fingerprint, findings))
+        Ok(StoredFindings {
+            fingerprint,
+            findings,
+        })
     }
 
     /// Removes the failures of all tests but these.

@@ -30,9 +30,10 @@ mod values;
 
 pub use branches::PathCondition;
 pub use cells::{CellEnd, StudyCell};
-pub use findings::Findings;
+pub use findings::{Findings, StoredFindings};
 pub use shards::{Draft, Piece, ShardEnd, Slice};
 pub use snapshots::Dated;
+pub use steps::Unfinished;
 pub use values::ValueWriter;
 
 use repok_model::{Error, ErrorKind, Result};

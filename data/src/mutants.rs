@@ -4,7 +4,7 @@
 
 use crate::{Database, QueryResult, column};
 use repok_model::id::{Digest, SuiteId, TestSetId};
-use repok_model::mutant::{JudgedFile, JudgedMutant, Mutant, Status};
+use repok_model::mutant::{JudgedFile, JudgedMutant, Killer, Mutant, Status};
 use repok_model::suite::Filter;
 use repok_model::{Location, Result};
 use rusqlite::{Connection, Row, params};
@@ -120,7 +120,10 @@ impl Database {
             JudgedMutant {
                 mutant: stored.mutant.clone(),
                 status: *status,
-                killer: (!test.is_empty()).then(|| (test.clone(), test.clone())),
+                killer: (!test.is_empty()).then(|| Killer {
+                    id: test.clone(),
+                    description: test.clone(),
+                }),
             }
         };
         Ok(JudgedFile {

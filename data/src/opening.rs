@@ -275,7 +275,7 @@ mod tests {
         assert_eq!(write(&path).err().unwrap().message, "it is held");
 
         let read_before_the_commit = first.atomically(|| {
-            first.put_step(("Tree", "a"), "b")?;
+            first.put_step("Tree", "a", "b")?;
             Database::open(&path)?.unfinished()
         });
         assert_eq!(read_before_the_commit.unwrap(), []);
@@ -284,7 +284,10 @@ mod tests {
         let second = write(&path).unwrap();
         assert_eq!(
             second.unfinished().unwrap(),
-            [("run".into(), "Tree".into())]
+            [crate::Unfinished {
+                command: "run".into(),
+                subject: "Tree".into()
+            }]
         );
     }
 }

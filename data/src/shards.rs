@@ -79,7 +79,9 @@ impl Database {
     pub fn put_piece(
         &self,
         key: &str,
-        (shard, subject, code): (Shard, &str, &Fingerprint),
+        shard: Shard,
+        subject: &str,
+        code: &Fingerprint,
         piece: &Piece,
     ) -> Result<()> {
         let values = match piece {

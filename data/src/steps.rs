@@ -10,9 +10,17 @@ use crate::shards::ShardEnd;
 use repok_model::Result;
 use std::collections::BTreeSet;
 
+/// A command that has not ended.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Unfinished {
+    pub command: String,
+    /// That of its latest step.
+    pub subject: String,
+}
+
 impl Database {
     /// The result of a step, if an earlier attempt of the same command finished it.
-    pub fn step(&self, (subject, key): (&str, &str)) -> Result<Option<String>> {
+    pub fn step(&self, subject: &str, key: &str) -> Result<Option<String>> {
         self.take_up(subject);
         self.row(
             "SELECT result FROM step WHERE command = ? AND key = ?",
@@ -22,7 +30,7 @@ impl Database {
     }
 
     /// Notes that a step is finished. The key must change with all that the result depends on.
-    pub fn put_step(&self, (subject, key): (&str, &str), result: &str) -> Result<()> {
+    pub fn put_step(&self, subject: &str, key: &str, result: &str) -> Result<()> {
         self.execute(
             "REPLACE INTO step (command, subject, key, result) VALUES (?, ?, ?, ?)",
             [self.command(), subject, key, result],
@@ -38,14 +46,19 @@ impl Database {
     }
 
     /// The commands that have finished some steps and not ended, since they are running or were
-    /// stopped. Each comes with its latest subject.
-    pub fn unfinished(&self) -> Result<Vec<(String, String)>> {
+    /// stopped.
+    pub fn unfinished(&self) -> Result<Vec<Unfinished>> {
         self.rows(
             "SELECT command, subject FROM step
              WHERE rowid IN (SELECT max(rowid) FROM step GROUP BY command)
              ORDER BY command",
             [],
-            |row| Ok((row.get("command")?, row.get("subject")?)),
+            |row| {
+                Ok(Unfinished {
+                    command: row.get("command")?,
+                    subject: row.get("subject")?,
+                })
+            },
         )
     }
 

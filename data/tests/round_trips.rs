@@ -64,8 +64,7 @@ impl Fixture {
     }
 
     fn findings(&self) -> Findings {
-        let (_, findings) = self.database.findings(&self.set).unwrap();
-        findings
+        self.database.findings(&self.set).unwrap().findings
     }
 
     fn count_rows(&self, table: &str) -> usize {
@@ -316,7 +315,7 @@ fn a_cell_counts_as_ended_only_for_the_same_code() {
         variant: "fields".into(),
     };
     database
-        .put_cell(&cell, (CellEnd::Done, ""), 1.0, &id("code"))
+        .put_cell(&cell, CellEnd::Done, "", 1.0, &id("code"))
         .unwrap();
 
     assert!(
@@ -349,16 +348,13 @@ fn the_end_of_a_shard_forgets_its_steps_and_keeps_its_pieces() {
         fingerprint: id("code"),
     }));
     database
-        .put_piece("draft", (end.shard, "Tree", &id("code")), &draft)
+        .put_piece("draft", end.shard, "Tree", &id("code"), &draft)
         .unwrap();
-    database.put_step(("Tree", "search"), "values").unwrap();
-    assert_eq!(
-        database.step(("Tree", "search")).unwrap().unwrap(),
-        "values"
-    );
+    database.put_step("Tree", "search", "values").unwrap();
+    assert_eq!(database.step("Tree", "search").unwrap().unwrap(), "values");
 
     database.end_command(Some(&end)).unwrap();
-    assert_eq!(database.step(("Tree", "search")).unwrap(), None);
+    assert_eq!(database.step("Tree", "search").unwrap(), None);
     assert_eq!(database.pieces().unwrap().len(), 1);
     assert_eq!(database.shard().unwrap().unwrap().settings, "settings");
 }

@@ -64,8 +64,12 @@ pub struct Setting<'a> {
 /// A file of tests.
 pub struct Exported {
     pub text: String,
-    /// Each test's name, and whether it should panic.
-    pub tests: Vec<(String, bool)>,
+    pub tests: Vec<TestFunction>,
+}
+
+pub struct TestFunction {
+    pub name: String,
+    pub should_panic: bool,
 }
 
 /// Writes a file with one test for each case. `suite` names the suite that they are from.
@@ -76,7 +80,10 @@ pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported>
     let mut tests = Vec::new();
     for (case, name) in cases.iter().zip(test_names(setting, cases)) {
         functions += &writer::test_function(setting, case, &name, &mut imports, &mut shown)?;
-        tests.push((name, case.should_panic()));
+        tests.push(TestFunction {
+            name,
+            should_panic: case.should_panic(),
+        });
     }
 
     let show_code = show::code(setting, &shown, &mut imports);

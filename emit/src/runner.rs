@@ -38,9 +38,9 @@ pub fn add_runner(
     // The text may begin and end with a comment.
     let tests = verbatim(format!("\n{text}\n"));
     let numbers = (0..exported.tests.len()).map(integer);
-    let calls = exported.tests.iter().map(|(name, should_panic)| {
-        let test = verbatim(name);
-        if *should_panic {
+    let calls = exported.tests.iter().map(|function| {
+        let test = verbatim(&function.name);
+        if function.should_panic {
             quote!(assert!(__repok::std::panic::catch_unwind(#test).is_err()))
         } else {
             quote!(#test())

@@ -2,7 +2,7 @@
 
 use crate::Context;
 use crate::options::StoredOptions;
-use repok_data::Database;
+use repok_data::{Database, Unfinished};
 use repok_harness::snapshot;
 use repok_model::Result;
 use repok_model::settings::Origin;
@@ -35,7 +35,7 @@ pub(crate) fn warn_within(
     let mut caveats = out_of_date(context, database, filter, here)?;
     caveats.extend(partial_searches(database, filter)?);
     caveats.extend(only_a_shard(database)?);
-    for (command, subject) in database.unfinished()? {
+    for Unfinished { command, subject } in database.unfinished()? {
         caveats.push(format!(
             "`repok {command}` has not ended for `{subject}`, so some results are missing; if it \
              was stopped, it carries on when it is run again"

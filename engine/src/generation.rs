@@ -11,6 +11,7 @@ use crate::needs::Needs;
 use crate::plan::Plan;
 use crate::program::Probed;
 use crate::search::{Key, Need, Searched, Searcher};
+use crate::stored::StoredSubject;
 use crate::value_store::Purpose;
 use crate::values::ValueSearch;
 use crate::{Context, scope, solving};
@@ -18,15 +19,12 @@ use repok_data::Database;
 use repok_generator::bounds::Bounds;
 use repok_generator::choices::{Choice, Choices};
 use repok_generator::layout::Limits;
-use repok_model::suite::TestSet;
+use repok_generator::subject::Skipped;
 use repok_model::table::{Cell, Table};
 use repok_model::values::{Generation, Setting};
 use repok_model::{Error, Result};
 use repok_source::TypeId;
 use std::collections::BTreeSet;
-
-/// The sets of values, and the tests of each routine.
-pub type Stored = (Vec<Generation>, Vec<TestSet>);
 
 /// Generates the tests of one subject.
 pub struct Generator<'a> {
@@ -119,7 +117,7 @@ impl<'a> Generator<'a> {
 
     /// Generates and stores all of the subject, with up to `max_tests` for each routine. At a
     /// limit, the routines that are finished are kept.
-    pub fn store(&mut self, database: &Database, max_tests: u64) -> Result<Stored> {
+    pub fn store(&mut self, database: &Database, max_tests: u64) -> Result<StoredSubject> {
         database.gradually(|| {
             self.note_work();
             self.plan().note_source(database)?;
@@ -131,7 +129,7 @@ impl<'a> Generator<'a> {
         })
     }
 
-    fn store_products(&mut self, database: &Database, max_tests: u64) -> Result<Stored> {
+    fn store_products(&mut self, database: &Database, max_tests: u64) -> Result<StoredSubject> {
         let scoped = self.prepare(max_tests, Some(database))?;
         let setting = self.setting(database, &scoped)?;
 
@@ -150,7 +148,10 @@ impl<'a> Generator<'a> {
                 sets.push(product.store(database, &setting, max_tests)?);
             }
         }
-        Ok((generated.into_generations(), sets))
+        Ok(StoredSubject {
+            generations: generated.into_generations(),
+            sets,
+        })
     }
 
     /// Generates the values of those `needs` that no earlier routine had.
@@ -334,12 +335,15 @@ fn runnable_routines(context: &Context, probed: &Probed) -> Result<Vec<usize>> {
                     ..error
                 });
             }
-            Some(error) => skipped.push((routine.name.clone(), error.message)),
+            Some(error) => skipped.push(Skipped {
+                routine: routine.name.clone(),
+                reason: error.message,
+            }),
         }
     }
 
-    for (routine, why) in skipped {
-        context.status("Skipping", &format!("`{routine}`: {why}"));
+    for Skipped { routine, reason } in skipped {
+        context.status("Skipping", &format!("`{routine}`: {reason}"));
     }
     Ok(routines)
 }

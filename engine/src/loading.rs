@@ -13,6 +13,13 @@ use repok_model::values::Tapes;
 use repok_model::{Error, Result, counted};
 use std::collections::HashMap;
 
+/// Workers that hold a list of tests.
+pub struct LoadedList {
+    pub pool: Pool,
+    /// The number by which the workers know each test of the list.
+    pub numbers: Vec<u64>,
+}
+
 /// A stored routine, ready to run on today's code.
 pub struct Loaded {
     /// Its position in the subject.
@@ -52,7 +59,7 @@ impl Program<'_> {
         })
     }
 
-    /// Starts workers that hold a list of tests, each as its tapes, and gives the tests' numbers.
+    /// Starts workers that hold a list of tests, each as its tapes.
     ///
     /// Workers know only the product of each parameter's values. So they get the distinct values
     /// of the list, and each test is then one of those combinations.
@@ -61,7 +68,7 @@ impl Program<'_> {
         context: &Context,
         routine: usize,
         tests: &[Vec<Vec<u8>>],
-    ) -> Result<(Pool, Vec<u64>)> {
+    ) -> Result<LoadedList> {
         let count = self.plan.subject.routines[routine].parameters.len();
         let mut parameters = vec![Distinct::default(); count];
         for test in tests {
@@ -77,7 +84,7 @@ impl Program<'_> {
 
         let tapes: Vec<&Tapes> = parameters.iter().map(|values| &values.tapes).collect();
         let pool = Pool::start(&self.executable, routine, &tapes, &context.control)?;
-        Ok((pool, numbers))
+        Ok(LoadedList { pool, numbers })
     }
 
     /// Fails if a checker has become stricter, since the routine would be blamed for the values

@@ -1,7 +1,7 @@
 //! Joins the shards of one command. It reads databases, and runs no code.
 
 use crate::{Context, slices, stored};
-use repok_data::{Database, Findings, ShardEnd};
+use repok_data::{Database, Findings, ShardEnd, StoredFindings};
 use repok_model::id::{Fingerprint, SuiteId};
 use repok_model::mutant::Oracle;
 use repok_model::suite::{Filter, TestSet};
@@ -131,7 +131,7 @@ fn open_one(path: &Path) -> Result<Opened> {
         Some(end)
             if unfinished
                 .iter()
-                .all(|(command, _)| *command != end.command) =>
+                .all(|unfinished| unfinished.command != end.command) =>
         {
             Ok(Opened { end, database })
         }
@@ -210,12 +210,15 @@ fn joined(
     holders: &[&Database],
     shard_count: usize,
 ) -> Result<(Fingerprint, Findings)> {
-    let (fingerprint, mut whole) = holders[0].findings(set)?;
+    let StoredFindings {
+        fingerprint,
+        findings: mut whole,
+    } = holders[0].findings(set)?;
     let wanted = partial_scores(&whole);
 
     for holder in holders {
         let shard = holder.shard()?.map(|end| end.shard);
-        let (_, part) = holder.findings(set)?;
+        let part = holder.findings(set)?.findings;
         let has_stray_score = part.scores.iter().any(|(_, score)| {
             score.shard.is_some() && (score.shard != shard || holders.len() != shard_count)
         });

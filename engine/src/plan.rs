@@ -382,7 +382,7 @@ fn check_conditions_are_used(plans: &[Plan]) -> Result<()> {
     let mut routines = Vec::new();
     for Plan { subject, .. } in plans {
         routines.extend(subject.routines.iter().map(|routine| &routine.name));
-        routines.extend(subject.skipped.iter().map(|(name, _)| name));
+        routines.extend(subject.skipped.iter().map(|skipped| &skipped.routine));
     }
 
     for key in plans.iter().flat_map(|plan| plan.settings.routine.keys()) {

@@ -9,7 +9,7 @@
 use crate::Context;
 use crate::program::Mutated;
 use crate::stored::Tests;
-use repok_data::{Database, Findings};
+use repok_data::{Database, Findings, StoredFindings};
 use repok_harness::{Job, all_cpu_seconds};
 use repok_model::criterion::{Aspect, Rule};
 use repok_model::mutant::{Oracle, Score};
@@ -92,7 +92,10 @@ pub fn pick(
 }
 
 fn current_findings(database: &Database, mutated: &Mutated, set: &TestSet) -> Result<Findings> {
-    let (scored_on, findings) = database.findings(set)?;
+    let StoredFindings {
+        fingerprint: scored_on,
+        findings,
+    } = database.findings(set)?;
     let is_current =
         scored_on == set.fingerprint && scored_on == mutated.program.fingerprint_of(set)?;
     if is_current {

@@ -6,7 +6,7 @@ use crate::recommending::{self, Recommended};
 use crate::scoring::{self, Scoring};
 use crate::stored::Tests;
 use crate::{Context, failures};
-use repok_data::{Database, Findings};
+use repok_data::{Database, Findings, StoredFindings};
 use repok_model::Result;
 use repok_model::id::Fingerprint;
 use repok_model::mutant::Oracle;
@@ -85,7 +85,7 @@ impl Scorer<'_> {
             .map_or(oracle, |(_, score)| score.oracle);
         database.atomically(|| {
             database.put_findings(&set.id, &fingerprint, &findings)?;
-            database.put_step((&plan.name, &step), used_oracle.name())
+            database.put_step(&plan.name, &step, used_oracle.name())
         })?;
         Ok(findings)
     }
@@ -127,11 +127,14 @@ impl Scorer<'_> {
         fingerprint: &Fingerprint,
     ) -> Result<Option<Findings>> {
         let subject = &self.mutated.program.plan.name;
-        let Some(used_oracle) = self.database.step((subject, step))? else {
+        let Some(used_oracle) = self.database.step(subject, step)? else {
             return Ok(None);
         };
 
-        let (scored_on, mut findings) = self.database.findings(set)?;
+        let StoredFindings {
+            fingerprint: scored_on,
+            mut findings,
+        } = self.database.findings(set)?;
         findings.scores.retain(|(id, score)| {
             score.oracle.name() == used_oracle
                 && score.shard == self.context.control.shard

@@ -93,7 +93,7 @@ impl ValueSearch<'_, '_> {
         let is_standalone = purpose == Purpose::Standalone;
         let key = self.need.name_under(setting);
         let step = plan.step((&key, self.need.shard, is_standalone));
-        if let Some(id) = database.step((&plan.name, &step))?
+        if let Some(id) = database.step(&plan.name, &step)?
             && let Ok(generation) = database.generation(&id.into())
         {
             self.announce_reused(&generation);
@@ -124,7 +124,7 @@ impl ValueSearch<'_, '_> {
                     outcomes,
                     is_standalone,
                 });
-                database.put_piece(&key, (shard, &setting.subject, &plan.fingerprint), &slice)?;
+                database.put_piece(&key, shard, &setting.subject, &plan.fingerprint, &slice)?;
             } else if is_partial {
                 // The limit that stopped the search may also keep its tests from being stored.
                 store.finish(&mut generation, Purpose::Standalone)?;
@@ -134,7 +134,7 @@ impl ValueSearch<'_, '_> {
 
             // Values that have no checker are found again in no time.
             if generation.checked && !is_partial {
-                database.put_step((&plan.name, &step), &generation.id.0)?;
+                database.put_step(&plan.name, &step, &generation.id.0)?;
             }
             Ok(())
         })?;

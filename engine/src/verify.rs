@@ -42,7 +42,7 @@ pub fn verify(
 
     let mut failed = BTreeMap::new();
     let judged = build.judge(context, exported.tests.len() as u64, |test, fault| {
-        let (name, _) = &exported.tests[test as usize];
+        let name = &exported.tests[test as usize].name;
         failed.insert(name.clone(), without_place(fault));
     })?;
 

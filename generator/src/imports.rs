@@ -22,7 +22,7 @@ pub fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
             }
         });
         let is_exported =
-            module == declared.module || krate[krate[module].end.0].text.contains("pub use");
+            module == declared.module || krate[krate[module].file].text.contains("pub use");
         is_exported
             && found
                 .into_iter()

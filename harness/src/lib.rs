@@ -33,5 +33,5 @@ pub use control::{CargoOptions, Control, catch_interrupts, is_interrupted};
 pub use events::{Activity, Event, Observer};
 pub use project::{BuildError, Project};
 pub use runtime::cache_folder;
-pub use workers::{Executable, Explorers, Job, Judged, Pool, death, reach};
+pub use workers::{Estimate, Executable, Explorers, Job, Judged, Kill, Pool, death, reach};
 pub use working_copy::clear_copies;

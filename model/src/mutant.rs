@@ -136,8 +136,14 @@ pub struct JudgedFile {
 pub struct JudgedMutant {
     pub mutant: Mutant,
     pub status: Status,
-    /// The id of a test that kills it, and that test in words.
-    pub killer: Option<(String, String)>,
+    pub killer: Option<Killer>,
+}
+
+/// A test that kills a mutant.
+pub struct Killer {
+    pub id: String,
+    /// The test in words.
+    pub description: String,
 }
 
 /// What counts as a kill.

@@ -22,6 +22,13 @@ pub struct Selection {
     ends: OnceLock<Vec<u64>>,
 }
 
+/// A test that is kept.
+struct Member {
+    class: u64,
+    /// Its position among the tests that are kept of its class.
+    rank: u64,
+}
+
 impl Selection {
     pub fn new(classes: Classes, quota: Quota, pick: Pick) -> Selection {
         let quota = match quota {
@@ -57,16 +64,26 @@ impl Selection {
         (0..self.kept_count(class)).map(move |rank| self.picked(class, rank))
     }
 
-    /// The class of the test at a position, and its rank among those that are kept of that class.
-    pub fn class_at(&self, position: u64) -> (u64, u64) {
+    /// The class of the test at a position.
+    pub fn class_at(&self, position: u64) -> u64 {
+        self.member_at(position).class
+    }
+
+    fn member_at(&self, position: u64) -> Member {
         if self.keeps_one_per_class() {
-            return (position, 0);
+            return Member {
+                class: position,
+                rank: 0,
+            };
         }
 
         let ends = self.ends.get_or_init(|| self.class_ends());
         let class = ends.partition_point(|&end| end <= position);
         let start = if class == 0 { 0 } else { ends[class - 1] };
-        (class as u64, position - start)
+        Member {
+            class: class as u64,
+            rank: position - start,
+        }
     }
 
     /// If so, a position in the suite is the number of a class, and `ends` is not needed.
@@ -105,7 +122,7 @@ impl Sequence for Selection {
     }
 
     fn test(&self, position: u64) -> u64 {
-        let (class, rank) = self.class_at(position);
+        let Member { class, rank } = self.member_at(position);
         self.picked(class, rank)
     }
 }

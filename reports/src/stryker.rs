@@ -40,10 +40,11 @@ fn free_key(files: &Map<String, Value>, path: &str) -> String {
 
 /// Each test that kills a mutant, once.
 fn killers(files: &[JudgedFile]) -> Vec<Value> {
-    let names_by_id: BTreeMap<String, String> = files
+    let names_by_id: BTreeMap<&String, &String> = files
         .iter()
         .flat_map(|file| &file.mutants)
-        .filter_map(|judged| judged.killer.clone())
+        .filter_map(|judged| judged.killer.as_ref())
+        .map(|killer| (&killer.id, &killer.description))
         .collect();
     names_by_id
         .into_iter()
@@ -53,7 +54,7 @@ fn killers(files: &[JudgedFile]) -> Vec<Value> {
 
 fn mutant(judged: &JudgedMutant) -> Value {
     let mutant = &judged.mutant;
-    let killed_by: Vec<&String> = judged.killer.iter().map(|(id, _)| id).collect();
+    let killed_by: Vec<&String> = judged.killer.iter().map(|killer| &killer.id).collect();
     json!({
         "id": mutant.id,
         "mutatorName": mutant.operator,

@@ -27,8 +27,10 @@ pub struct Declaration {
 pub struct Module {
     /// Its `module` is the parent. The root is its own parent.
     pub declared: Declaration,
-    /// The file of its items, and the byte at which another can be added.
-    pub end: (FileId, usize),
+    /// The file of its items, which may not be that of its declaration.
+    pub file: FileId,
+    /// The byte of that file at which another item can be added.
+    pub end: usize,
     /// The types, traits, modules and external crates that it declares, by name.
     pub(crate) types: BTreeMap<String, Resolved>,
     /// The functions and the constants that it declares, by name.
@@ -144,7 +146,8 @@ impl Module {
     pub(crate) fn new(declared: Declaration, file: FileId, end: usize) -> Module {
         Module {
             declared,
-            end: (file, end),
+            file,
+            end,
             types: BTreeMap::new(),
             values: BTreeMap::new(),
             imports: Vec::new(),

@@ -7,7 +7,7 @@
 //! - `assert!` keeps its message, and `debug_assert!` runs with the mutants turned off.
 
 use crate::ids::{FileId, FunctionId, ModuleId, ROOT};
-use crate::items::Declaration;
+use crate::items::{Declaration, Module};
 use crate::krate::Crate;
 use crate::patch::{Form, Patch, Site, SiteId, Suspicion};
 use crate::syntax::{self, MacroInput, block_start, range};
@@ -85,7 +85,7 @@ impl<'a> Editor<'a> {
 
     /// The site that [`append`](Self::append) would add.
     pub fn appended(&self, module: ModuleId, forms: impl IntoIterator<Item = String>) -> Site {
-        let (file, end) = self.krate[module].end;
+        let Module { file, end, .. } = self.krate[module];
         // The last line of a file may be a comment. Anywhere else, a new line would move the rest.
         let is_end_of_file = end == self.krate[file].text.len();
         let gap = if is_end_of_file { "\n" } else { " " };

@@ -17,9 +17,15 @@ pub struct Call {
     pub trait_ty: Option<Ty>,
     /// What fills the function's own generic parameters, as in its turbofish.
     pub arguments: Vec<Ty>,
-    /// Each parameter's name, how it is passed, and the owned type that is generated for it.
-    pub parameters: Vec<(String, Passing, Ty)>,
+    pub parameters: Vec<Parameter>,
     pub output: Ty,
+}
+
+pub struct Parameter {
+    pub name: String,
+    pub passing: Passing,
+    /// The owned type that is generated for it.
+    pub ty: Ty,
 }
 
 /// How a function takes one of its parameters.
@@ -63,7 +69,8 @@ impl Call {
         let mut parameters = Vec::new();
         for (position, input) in signature.inputs.iter().enumerate() {
             let (passing, ty) = owned(input_type(krate, module, input, &generics)?);
-            parameters.push((input_name(input, position), passing, ty));
+            let name = input_name(input, position);
+            parameters.push(Parameter { name, passing, ty });
         }
 
         let names = signature.generics.params.iter().filter_map(parameter_name);
@@ -97,7 +104,7 @@ impl Call {
 
     /// The owned type that is generated for each parameter, `self` included.
     pub fn parameter_types(&self) -> impl Iterator<Item = &Ty> {
-        self.parameters.iter().map(|(_, _, ty)| ty)
+        self.parameters.iter().map(|parameter| &parameter.ty)
     }
 
     /// The expression that names the function, such as `Tree::<i32>::insert`.

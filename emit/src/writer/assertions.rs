@@ -166,7 +166,7 @@ impl<'a> Writer<'a, '_> {
             && let Some(expected) = literals(std::iter::repeat(ty), results)
             && !expected.is_empty()
         {
-            let (_, passing, _) = &observer.call.parameters[1];
+            let passing = observer.call.parameters[1].passing;
             let call = self.call_observer(observer, variable, format!("{}n", passing.prefix()));
             let arguments = arguments.iter().map(Doc::atom).collect();
             let actual = Doc::group("[", arguments, &format!("].map(|n| {call})"));

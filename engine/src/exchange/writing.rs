@@ -3,11 +3,11 @@
 use super::{MATRIX_COLUMNS, TEST_COLUMNS, TRACE_COLUMNS};
 use crate::Context;
 use crate::own::Stored;
-use crate::stored::Tests;
+use crate::stored::{SuitesOfSet, Tests};
 use repok_data::Database;
 use repok_data::rows::{Format, Writer};
 use repok_model::mutant::{Status, Verdict};
-use repok_model::suite::{IMPORTED, Suite, TestSet};
+use repok_model::suite::{IMPORTED, Suite};
 use repok_model::{Error, Result};
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeSet, HashMap};
@@ -18,7 +18,7 @@ use std::io::{self, Write};
 pub fn export(
     context: &Context,
     database: &Database,
-    chosen: &[(TestSet, Vec<Suite>)],
+    chosen: &[SuitesOfSet],
     format: Format,
     output: impl Write,
 ) -> Result<u64> {
@@ -30,7 +30,7 @@ pub fn export(
         reader_has_left: false,
     };
 
-    for (set, suites) in chosen {
+    for SuitesOfSet { set, suites } in chosen {
         let tests = Tests::load(database, set)?;
         let written = match kind {
             Kind::Values => rows.write_values(&tests, &suites[0]),
@@ -82,10 +82,10 @@ struct Header {
     parameters: Vec<String>,
 }
 
-fn header(database: &Database, chosen: &[(TestSet, Vec<Suite>)]) -> Result<Header> {
+fn header(database: &Database, chosen: &[SuitesOfSet]) -> Result<Header> {
     let mut kinds = BTreeSet::new();
     let mut parameters = Vec::new();
-    for (set, suites) in chosen {
+    for SuitesOfSet { set, suites } in chosen {
         let tests = Tests::load(database, set)?;
         let kind = Kind::of(database, &tests)?;
         kinds.insert(kind);

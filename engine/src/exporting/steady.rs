@@ -5,6 +5,7 @@
 
 use super::REPEATS;
 use crate::Context;
+use crate::loading::LoadedList;
 use crate::program::Program;
 use repok_generator::subject::Subject;
 use repok_model::Result;
@@ -65,7 +66,7 @@ fn run(
     tests: &[Vec<Vec<u8>>],
 ) -> Result<Vec<Gave>> {
     let records = &program.glue.records;
-    let (mut pool, numbers) = program.load_listed(context, routine, tests)?;
+    let LoadedList { mut pool, numbers } = program.load_listed(context, routine, tests)?;
 
     let mut results = Vec::new();
     pool.label(Task::Observe, &numbers, |_, answer| {

@@ -3,6 +3,7 @@
 use super::{Example, kind_of};
 use crate::Context;
 use crate::events::CallSearch;
+use crate::loading::LoadedList;
 use crate::plan::Plan;
 use crate::program::Program;
 use crate::reach::{Sequences, subject_parameters};
@@ -153,7 +154,7 @@ fn unconfirmed(
         .iter()
         .filter_map(|&example| Some((example, sequences.test(&positions, &example.tapes)?)))
         .unzip();
-    let (mut pool, numbers) = program.load_listed(context, routine, &listed)?;
+    let LoadedList { mut pool, numbers } = program.load_listed(context, routine, &listed)?;
 
     // The answers come in the order of the tests.
     let mut reached = reached.into_iter();

@@ -2,6 +2,7 @@
 
 use super::{Example, kind_of};
 use crate::Context;
+use crate::loading::LoadedList;
 use crate::plan::Plan;
 use crate::program::Program;
 use crate::stored::Tests;
@@ -72,7 +73,8 @@ fn one_step(
 ) -> Result<Option<Example>> {
     let kind = kind_of(&failing.fault);
     for batch in simpler(spaces, &failing.tapes).chunks(BATCH) {
-        let Ok((mut pool, numbers)) = program.load_listed(context, routine, batch) else {
+        let Ok(LoadedList { mut pool, numbers }) = program.load_listed(context, routine, batch)
+        else {
             break;
         };
         let valid = valid_tests(&mut pool, &numbers)?;

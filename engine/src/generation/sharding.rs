@@ -3,8 +3,9 @@
 //! Where it can, a shard takes a slice of every search, and leaves drafts of the tests for
 //! `repok merge` to complete. Where searches cannot be sliced, whole routines are dealt out.
 
-use super::{Generated, Generator, Stored};
+use super::{Generated, Generator};
 use crate::search::Need;
+use crate::stored::StoredSubject;
 use repok_data::{Database, Draft, Piece};
 use repok_model::Result;
 use repok_model::settings::Method;
@@ -21,7 +22,7 @@ impl Generator<'_> {
         database: &Database,
         shard: Shard,
         subject: usize,
-    ) -> Result<Stored> {
+    ) -> Result<StoredSubject> {
         if self.can_be_sliced() {
             self.store_slices(database, shard)
         } else {
@@ -52,7 +53,7 @@ impl Generator<'_> {
         database: &Database,
         shard: Shard,
         subject: usize,
-    ) -> Result<Stored> {
+    ) -> Result<StoredSubject> {
         // The chosen scope depends on all the routines, so it is settled before any is dropped.
         self.scope = Some(self.scope()?);
 
@@ -71,10 +72,10 @@ impl Generator<'_> {
         }
 
         self.note_work();
-        Ok(Stored::default())
+        Ok(StoredSubject::default())
     }
 
-    fn store_slices(&mut self, database: &Database, shard: Shard) -> Result<Stored> {
+    fn store_slices(&mut self, database: &Database, shard: Shard) -> Result<StoredSubject> {
         let plan = self.plan();
         self.note_work();
         plan.note_source(database)?;
@@ -92,12 +93,17 @@ impl Generator<'_> {
                 let draft = self.draft(routine, needs, &setting);
                 database.put_piece(
                     &format!("{setting:?} {}", draft.routine),
-                    (shard, &setting.subject, &plan.fingerprint),
+                    shard,
+                    &setting.subject,
+                    &plan.fingerprint,
                     &Piece::Draft(Box::new(draft)),
                 )?;
             }
         }
-        Ok((generated.into_generations(), Vec::new()))
+        Ok(StoredSubject {
+            generations: generated.into_generations(),
+            sets: Vec::new(),
+        })
     }
 
     fn draft(&self, routine: usize, needs: &[Need], setting: &Setting) -> Draft {

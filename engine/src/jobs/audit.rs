@@ -85,8 +85,8 @@ fn auditable_plans(context: &Context, subject: &SubjectOptions) -> Result<Vec<Pl
 fn audit_subject(context: &Context, plan: &Plan, database: &Database) -> Result<Audited> {
     let subject = &plan.name;
     let probed = Probed::build(context, plan, None)?;
-    let (mut generations, _) = Generator::new(context, &probed)?.store(database, u64::MAX)?;
-    let generation = generations.remove(0);
+    let mut stored = Generator::new(context, &probed)?.store(database, u64::MAX)?;
+    let generation = stored.generations.remove(0);
     check_size(plan, &generation)?;
 
     let tapes = database.tapes(&generation)?;

@@ -6,7 +6,7 @@ use crate::generation::{Generator, check_bounds};
 use crate::options::{SubjectOptions, database_path};
 use crate::plan::Plan;
 use crate::program::{Probed, Program};
-use crate::stored::Tests;
+use crate::stored::{StoredSubject, Tests};
 use crate::tables::rows_of;
 use crate::{Context, replay, whereabouts};
 use repok_data::{Database, Findings};
@@ -52,7 +52,7 @@ pub fn generate<'a>(context: &'a Context, options: &Options) -> Result<Generated
         // The database is opened this late so that a crate that does not build leaves none behind.
         let database = context.write(&path)?;
         whereabouts::announce_takeover(context, database, &plan.project, &plan.name)?;
-        let (generations, sets) = match context.control.shard {
+        let StoredSubject { generations, sets } = match context.control.shard {
             Some(shard) => generator.store_shard(database, shard, position)?,
             None => generator.store(database, MAX_STORED)?,
         };

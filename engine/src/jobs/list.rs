@@ -5,6 +5,7 @@ use crate::options::SubjectOptions;
 use crate::own::{Crates, OwnTests};
 use crate::plan::Plan;
 use crate::seeding::{Targets, seed};
+use repok_generator::subject::Skipped;
 use repok_model::cargo::Mutation;
 use repok_model::mutant::Mutant;
 use repok_model::{ErrorKind, Result};
@@ -37,11 +38,6 @@ pub struct Routine {
     /// Each as it is declared, as in `key: &u8`.
     pub parameters: Vec<String>,
     pub may_panic: bool,
-}
-
-pub struct Skipped {
-    pub routine: String,
-    pub reason: String,
 }
 
 pub fn subjects(context: &Context, options: &SubjectOptions) -> Result<Vec<Listed>> {
@@ -116,13 +112,10 @@ fn listed(plan: &Plan) -> Listed {
         });
     }
 
-    let skipped = subject.skipped.iter().cloned();
     Listed {
         name: plan.name.clone(),
         types,
         routines,
-        skipped: skipped
-            .map(|(routine, reason)| Skipped { routine, reason })
-            .collect(),
+        skipped: subject.skipped.clone(),
     }
 }

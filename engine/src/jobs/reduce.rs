@@ -101,7 +101,7 @@ fn sources(database: &Database, options: &Options) -> Result<Sources> {
     let with_suite = stored::named_suites(database, sets, options.from.as_slice())?;
     let (mut named, mut generated): (Vec<_>, Vec<_>) = with_suite
         .into_iter()
-        .map(|(set, _)| set)
+        .map(|chosen| chosen.set)
         .partition(|set| set.listed.is_some());
 
     let aspects = &rule.criterion.0[..];

@@ -157,7 +157,7 @@ fn run_subject(
     }
     let database = context.write(path)?;
     whereabouts::announce_takeover(context, database, &plan.project, &plan.name)?;
-    let (_, sets) = generator.store(database, repok_reducer::MAX_LISTED)?;
+    let sets = generator.store(database, repok_reducer::MAX_LISTED)?.sets;
     drop(generator);
 
     let scorer = Scorer {

@@ -8,13 +8,14 @@ use crate::plan::{Plan, StoredPlan};
 use crate::program::Mutated;
 use crate::scoreboard::{self, Ending, Scoreboard};
 use crate::scorer::Scorer;
+use crate::stored::{self, SuitesOfSet};
 use crate::whereabouts::Purpose;
-use crate::{Context, recommending, stored};
+use crate::{Context, recommending};
 use repok_data::Database;
 use repok_model::cargo::{CARGO, Mutation};
 use repok_model::criterion::Percent;
 use repok_model::mutant::{Mutant, Oracle};
-use repok_model::suite::{RECOMMENDED, Suite, TestSet};
+use repok_model::suite::{RECOMMENDED, Suite};
 use repok_model::{Error, Result};
 use std::path::PathBuf;
 
@@ -38,7 +39,7 @@ pub struct Options {
 }
 
 /// Sets of tests, each with some of its suites.
-type Chosen = Vec<(TestSet, Vec<Suite>)>;
+type Chosen = Vec<SuitesOfSet>;
 
 /// What is to be scored.
 struct Targets {
@@ -146,7 +147,7 @@ impl Targets {
         let (of_cargo, generated): (Chosen, Chosen) =
             stored_suites(context, &options.stored, database, &names)?
                 .into_iter()
-                .partition(|(set, _)| set.is_cargo());
+                .partition(|chosen| chosen.set.is_cargo());
         let wants_cargo =
             options.asks_for(CARGO) || (options.suites.is_empty() && generated.is_empty());
         if options.has_cargo_settings() && !wants_cargo && of_cargo.is_empty() {
@@ -236,7 +237,7 @@ fn stored_suites(
 
     // Imported tests with no routine are refused if they are asked for, and else left alone.
     let has_found_any = !chosen.is_empty();
-    chosen.retain(|(set, _)| set.has_routine() || set.is_cargo() || is_narrowed);
+    chosen.retain(|SuitesOfSet { set, .. }| set.has_routine() || set.is_cargo() || is_narrowed);
     if has_found_any && chosen.is_empty() && !stored_names.is_empty() {
         return Err(
             Error::usage("that suite was imported, and has no routine to run")
@@ -274,7 +275,7 @@ fn reopen_workspaces(
     options: &StoredOptions,
 ) -> Result<Vec<OwnTests>> {
     let mut workspaces = Vec::new();
-    for (set, _) in chosen {
+    for SuitesOfSet { set, .. } in chosen {
         let mut whereabouts = options.whereabouts();
         let located = whereabouts.locate(context, Some(&set.recipe), Purpose::OwnTests)?;
         workspaces.push(OwnTests::reopen(context, &located.origin, set)?);
@@ -301,7 +302,7 @@ impl Scoring<'_> {
             targets,
             ..
         } = *self;
-        let sets = targets.generated.iter().map(|(set, _)| set);
+        let sets = targets.generated.iter().map(|chosen| &chosen.set);
 
         for stored in Plan::from_stored(context, sets, options.stored.whereabouts())? {
             let scorer = Scorer {
@@ -312,7 +313,11 @@ impl Scoring<'_> {
                 wants_matrix: options.wants_matrix,
             };
             let root = &stored.plan.project.workspace_root;
-            for (set, suites) in targets.generated.iter().filter(|(set, _)| stored.has(set)) {
+            let of_plan = targets
+                .generated
+                .iter()
+                .filter(|chosen| stored.has(&chosen.set));
+            for SuitesOfSet { set, suites } in of_plan {
                 let findings = scorer.score(set, suites)?;
                 self.scoreboard.add(root, set, suites, &findings);
             }
@@ -354,7 +359,7 @@ impl Scoring<'_> {
     /// The chosen suites of a workspace's own tests, from the sets that have a reduced one.
     fn suites_with_reductions(&self, workspace: &str) -> Vec<&Suite> {
         let mut found = Vec::new();
-        for (set, suites) in &self.targets.of_cargo {
+        for SuitesOfSet { set, suites } in &self.targets.of_cargo {
             if set.setting.subject == workspace && suites.iter().any(|suite| suite.rule.is_some()) {
                 found.extend(suites);
             }

@@ -266,7 +266,7 @@ fn list_routine(
     for position in 0..suite.tests.min(MAX_LISTED) {
         let class = match &selection {
             Some(selection) if suite.classes.is_some() => {
-                let (index, _) = selection.class_at(position);
+                let index = selection.class_at(position);
                 Some(ClassId {
                     suite: suite.id.clone(),
                     index,

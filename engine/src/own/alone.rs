@@ -81,7 +81,7 @@ impl<'a> Judges<'a> {
             if !self.needs(stage, &verdicts) {
                 continue;
             }
-            match builder.build_alone(unit, (&mutant.location.file, text.clone()), stage)? {
+            match builder.build_alone(unit, &mutant.location.file, text.clone(), stage)? {
                 Alone::Built(built) => self.run(builder, built, &mut verdicts)?,
                 Alone::Breaks(programs) => return Ok(self.kill_by_breaking(&programs, verdicts)),
                 Alone::Unviable => return Ok(Outcome::Untested(Status::Unviable)),
@@ -131,10 +131,15 @@ impl<'a> Judges<'a> {
             tests: (0..survey.len() as u32).collect(),
             known: Verdicts::default(),
         };
+        // This build has no probes at the entries of functions.
+        let entry_probes = 0;
+        let cases = 1;
         let result = OnceLock::new();
         TestRunner::new(builder, &built)?.judge(
-            (&survey, 0),
-            (1, every_test),
+            &survey,
+            entry_probes,
+            cases,
+            every_test,
             self.testbed.is_matrix,
             |_, verdicts| drop(result.set(verdicts)),
         )?;

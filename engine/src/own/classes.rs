@@ -73,7 +73,7 @@ fn labels(survey: &[Surveyed], decisions: &Decisions) -> Labels {
         let lines: Vec<String> = test
             .reached
             .iter()
-            .map(|&(site, _)| &decisions.outcomes[site as usize])
+            .map(|reached| &decisions.outcomes[reached.site as usize])
             .filter(|outcome| !outcome.operand)
             .map(|outcome| format!("{}: {}", outcome.location, outcome.text))
             .collect();

@@ -92,7 +92,7 @@ pub fn judge(context: &Context, own_tests: &OwnTests, options: Options) -> Resul
     let score = score(&testbed, &outcomes);
     let notes = notes(&testbed, &score);
     for (test, surveyed) in built.tests.iter_mut().zip(&survey) {
-        test.seconds = surveyed.time.0.as_secs_f64();
+        test.seconds = surveyed.shortest_time.as_secs_f64();
     }
     Ok(Judged {
         tests: built.tests,

@@ -6,7 +6,7 @@
 use super::crates::Placed;
 use super::ledger::Ledger;
 use super::testbed::{Outcome, Testbed};
-use repok_harness::suite::{Builder, Case, TestRunner, Verdicts};
+use repok_harness::suite::{Builder, Case, ReachedSite, TestRunner, Verdicts};
 use repok_model::Result;
 use repok_model::mutant::Status;
 use repok_model::protocol::Switch;
@@ -83,8 +83,10 @@ pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Resul
         progress.advance(1);
     };
     runner.judge(
-        (testbed.survey, seeding.entries.len() as u32),
-        (runnable.len(), case),
+        testbed.survey,
+        seeding.entries.len() as u32,
+        runnable.len(),
+        case,
         testbed.is_matrix,
         record,
     )?;
@@ -95,7 +97,7 @@ fn visits_by_site(testbed: &Testbed) -> Vec<Vec<Visit>> {
     let mut visits = vec![Vec::new(); testbed.seeding.numbers as usize];
     for (test, surveyed) in (0..).zip(testbed.survey) {
         if surveyed.can_judge() {
-            for &(site, arms) in &surveyed.reached {
+            for &ReachedSite { site, arms } in &surveyed.reached {
                 visits[site as usize].push(Visit { test, arms });
             }
         }

@@ -31,7 +31,7 @@ impl Verdicts<'_> {
             let kills = draw
                 .kills
                 .values()
-                .filter(|(position, _)| *position < suite.tests);
+                .filter(|kill| kill.position < suite.tests);
             kills.count() as u64
         };
         let draws = match suite.rule {
@@ -49,7 +49,7 @@ impl Verdicts<'_> {
         let (status, test) = match seeded.switch(&self.mutated.program.patch) {
             Err(status) => (status, None),
             Ok(switch) => match judged.kills.get(&switch) {
-                Some((position, fault)) => (Status::of(fault), Some(order.test(*position))),
+                Some(kill) => (Status::of(&kill.fault), Some(order.test(kill.position))),
                 None if judged.reached.contains(&switch.site) => (Status::Alive, None),
                 None => (Status::Unreached, None),
             },

@@ -44,8 +44,8 @@ impl Searcher<'_> {
     fn compare_with_unpruned(&mut self, small: &Need, size: u32) -> Result<bool> {
         let unpruned = small.plain_search(Way::Unpruned, Goal::Count);
         match self.explorers.estimate(&unpruned, NARROW)? {
-            Ok((0.0, _)) => return Ok(true),
-            Ok((explored, _)) if explored < CANDIDATES as f64 => {}
+            Ok(estimate) if estimate.explored == 0.0 => return Ok(true),
+            Ok(estimate) if estimate.explored < CANDIDATES as f64 => {}
             Ok(_) => return Ok(false),
             Err(trouble) => self.fall_back(small, &unpruned, trouble)?,
         }

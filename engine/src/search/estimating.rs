@@ -2,6 +2,7 @@
 
 use super::Searcher;
 use super::need::Need;
+use repok_harness::Estimate;
 use repok_model::Result;
 use repok_model::protocol::{Goal, Search};
 
@@ -12,12 +13,6 @@ const WIDE: u32 = 512;
 
 /// A search of fewer candidates, by the narrow estimate, ends before a wide one would be of use.
 const SHORT_SEARCH: f64 = 50_000.0;
-
-/// The candidates that a search is expected to try, and the values that it is expected to find.
-pub struct Estimate {
-    pub explored: f64,
-    pub valid: f64,
-}
 
 impl Searcher<'_> {
     /// A quick and rough estimate.
@@ -48,7 +43,7 @@ impl Searcher<'_> {
                 ..self.request(need, Goal::Count)?
             };
             match self.explorers.estimate(&request, width)? {
-                Ok((explored, valid)) => return Ok(Estimate { explored, valid }),
+                Ok(estimate) => return Ok(estimate),
                 Err(trouble) => self.fall_back(need, &request, trouble)?,
             }
         }

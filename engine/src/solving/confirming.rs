@@ -2,6 +2,7 @@
 
 use crate::Context;
 use crate::failures::kind_of;
+use crate::loading::LoadedList;
 use crate::program::Program;
 use repok_harness::Pool;
 use repok_model::Result;
@@ -95,7 +96,7 @@ fn run_natively(
     let mut runs = Vec::new();
     for (batch, first) in paths.chunks(batch_size).zip((0..).step_by(batch_size)) {
         let inputs: Vec<_> = batch.iter().map(|path| path.tapes.clone()).collect();
-        let (mut pool, numbers) = program.load_listed(context, routine, &inputs)?;
+        let LoadedList { mut pool, numbers } = program.load_listed(context, routine, &inputs)?;
 
         let acceptances = answers(&mut pool, Task::Accept, &numbers)?;
         let accepted: Vec<usize> = (0..acceptances.len())

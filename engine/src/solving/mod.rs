@@ -10,7 +10,7 @@ mod storing;
 use crate::Context;
 use crate::plan::Plan;
 use crate::program::Probed;
-use crate::stored::Tests;
+use crate::stored::{StoredSubject, Tests};
 use repok_data::Database;
 use repok_generator::bounds::Bounds;
 use repok_generator::layout::{Layout, Limits, Place, widened};
@@ -33,7 +33,7 @@ pub(super) fn store(
     database: &Database,
     probed: &Probed,
     routines: &[usize],
-) -> Result<(Vec<Generation>, Vec<TestSet>)> {
+) -> Result<StoredSubject> {
     if routines.is_empty() {
         let message = "the solver follows the branches of a routine, and there is none";
         return Err(Error::usage(message).help("name one with --routine"));
@@ -44,7 +44,8 @@ pub(super) fn store(
     context.status("Building", &format!("{} for the solver", plan.project.name));
     let ir = plan.project.ir(
         &plan.krate,
-        (&program.patch, &program.executable),
+        &program.patch,
+        &program.executable,
         repok_symbolic::LONGEST_IR,
         &context.control,
     )?;
@@ -64,7 +65,7 @@ pub(super) fn store(
         generations.extend(solved.values);
         sets.push(solved.set);
     }
-    Ok((generations, sets))
+    Ok(StoredSubject { generations, sets })
 }
 
 /// The stored tests of one routine.
@@ -94,7 +95,7 @@ impl Solver<'_> {
     fn reuse_or_solve(&self, program: &mut Program, routine: usize) -> Result<Solved> {
         let database = self.database;
         let step = self.plan.step(&self.plan.subject.routines[routine].name);
-        let finished = database.step((&self.plan.name, &step))?;
+        let finished = database.step(&self.plan.name, &step)?;
         let mut sets = database.test_sets(&Filter::default())?.into_iter();
         if let Some(set) = sets.find(|set| finished.as_ref() == Some(&set.id.0)) {
             let values = Tests::load(database, &set)?.generations;
@@ -104,7 +105,7 @@ impl Solver<'_> {
         self.context.control.check()?;
         let solved = self.solve(program, routine)?;
         if !solved.set.setting.is_partial() {
-            database.put_step((&self.plan.name, &step), &solved.set.id.0)?;
+            database.put_step(&self.plan.name, &step, &solved.set.id.0)?;
         }
         Ok(solved)
     }
@@ -218,7 +219,8 @@ impl Solver<'_> {
             (!settings.every_path).then(|| self.probed.outcomes_of(routine, &BTreeMap::new()));
         repok_symbolic::explore(
             program,
-            (routine, parameters),
+            routine,
+            parameters,
             &budget,
             outcomes_to_cover,
             &is_stopped,

@@ -36,6 +36,12 @@ pub fn test_sets(database: &Database, filter: &Filter) -> Result<Vec<TestSet>> {
     )
 }
 
+/// A test set, and at least one of its suites.
+pub struct SuitesOfSet {
+    pub set: TestSet,
+    pub suites: Vec<Suite>,
+}
+
 /// For each test set, its suites of these names, or all its suites if no name is given.
 ///
 /// The sets that have none are left out. A name that no set has is an error.
@@ -43,7 +49,7 @@ pub fn named_suites(
     database: &Database,
     sets: Vec<TestSet>,
     names: &[String],
-) -> Result<Vec<(TestSet, Vec<Suite>)>> {
+) -> Result<Vec<SuitesOfSet>> {
     let mut stored_names = BTreeSet::new();
     let mut chosen = Vec::new();
     for set in sets {
@@ -52,7 +58,7 @@ pub fn named_suites(
 
         suites.retain(|suite| names.is_empty() || names.contains(&suite.name));
         if !suites.is_empty() {
-            chosen.push((set, suites));
+            chosen.push(SuitesOfSet { set, suites });
         }
     }
 
@@ -76,7 +82,7 @@ pub fn one_suite_each(
     let chosen = named_suites(database, sets, &[name.into()])?;
     Ok(chosen
         .into_iter()
-        .map(|(set, mut suites)| (set, suites.remove(0)))
+        .map(|SuitesOfSet { set, mut suites }| (set, suites.remove(0)))
         .collect())
 }
 

@@ -6,7 +6,7 @@
 mod finding;
 mod suites;
 
-pub use finding::{describe, named_suites, one_suite_each, set_of_test, test_sets};
+pub use finding::{SuitesOfSet, describe, named_suites, one_suite_each, set_of_test, test_sets};
 pub use suites::order_promise;
 
 use repok_data::Database;
@@ -35,6 +35,15 @@ pub struct Tests<'a> {
     pub members: Option<Vec<u64>>,
     /// Empty unless the tests are known by name.
     pub named: Vec<OwnTest>,
+}
+
+/// What generating one subject has stored.
+#[derive(Default)]
+pub(crate) struct StoredSubject {
+    /// The sets of values.
+    pub generations: Vec<Generation>,
+    /// The tests of each routine.
+    pub sets: Vec<TestSet>,
 }
 
 impl<'a> Tests<'a> {

@@ -120,7 +120,8 @@ pub fn strengthen(
         context.status("Building", &format!("{} for the solver", project.name));
         match project.ir(
             &krate,
-            (&patch, &executable),
+            &patch,
+            &executable,
             repok_symbolic::LONGEST_IR,
             &context.control,
         ) {

@@ -159,8 +159,12 @@ impl Search {
                     .map(|&test| inputs[test as usize].longest())
                     .fold(tried.longest, usize::max);
                 tried.sites.extend(judged.reached);
-                let killers =
-                    BTreeSet::from_iter(judged.kills.values().map(|kill| group[kill.0 as usize]));
+                let killers = BTreeSet::from_iter(
+                    judged
+                        .kills
+                        .values()
+                        .map(|kill| group[kill.position as usize]),
+                );
                 self.killers.extend(
                     killers
                         .into_iter()

@@ -104,19 +104,19 @@ impl Step {
         let mut arguments = Vec::new();
         let mut borrowed = Vec::new();
         let mut copied = Vec::new();
-        for (position, (name, passing, parameter_ty)) in call.parameters.iter().enumerate() {
-            let variable = if name == "self" {
+        for (position, parameter) in call.parameters.iter().enumerate() {
+            let variable = if parameter.name == "self" {
                 format_ident!("value")
             } else {
                 let variable = format_ident!("__a{position}");
-                let parameter_ty = with_mirror(krate, parameter_ty);
+                let parameter_ty = with_mirror(krate, &parameter.ty);
                 take.extend(quote!(let mut #variable = tape.take::<#parameter_ty>();));
                 variable
             };
 
-            arguments.push(passed(*passing, &variable));
+            arguments.push(passed(parameter.passing, &variable));
             borrowed.push(quote!(&#variable));
-            copied.push(match passing {
+            copied.push(match parameter.passing {
                 Passing::Value => quote!(*&#variable),
                 Passing::Shared | Passing::Mutable => quote!(&#variable),
             });
@@ -140,10 +140,10 @@ impl Step {
 
 /// Whether the new value is the call's receiver, and not its result.
 fn changes_in_place(call: &Call, ty: &Ty) -> bool {
-    let Some((name, passing, _)) = call.parameters.first() else {
+    let Some(first) = call.parameters.first() else {
         return false;
     };
-    name == "self" && (*passing == Passing::Mutable || !gives(call, ty))
+    first.name == "self" && (first.passing == Passing::Mutable || !gives(call, ty))
 }
 
 /// The ways to write one call of a sequence, with the precondition that guards it.

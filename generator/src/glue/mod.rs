@@ -309,7 +309,7 @@ fn include_helpers(editor: &mut Editor, subject: &Subject) {
     let krate = editor.krate;
 
     // `include!` takes a path from the folder of the file that it stands in.
-    let (home_file, _) = krate[subject.home].end;
+    let home_file = krate[subject.home].file;
     let depth = Path::new(&krate[home_file].path).components().count() - 1;
     let to_root = "../".repeat(depth);
 

@@ -3,7 +3,7 @@
 use super::{Argument, Callable, Kind, Maker, Shape, ShapeId, Template, Yields, hole};
 use crate::imports::public_path;
 use quote::ToTokens;
-use repok_api::call::{Call, Passing, gives};
+use repok_api::call::{self, Call, Passing, gives};
 use repok_api::names::type_name;
 use repok_api::types::fill_type;
 use repok_model::schema::integer_range;
@@ -187,7 +187,8 @@ impl<'a> Api<'a> {
         }
         let call = Call::of(krate, id, own, &[]).or_else(|_| Call::of(krate, id, None, &[]))?;
         let mut arguments = Vec::new();
-        for ((name, passing, ty), input) in call.parameters.iter().zip(&function.signature.inputs) {
+        for (parameter, input) in call.parameters.iter().zip(&function.signature.inputs) {
+            let call::Parameter { name, passing, ty } = parameter;
             let is_str = matches!(input, syn::FnArg::Typed(typed) if *passing == Passing::Shared && one_line(&typed.ty).ends_with(" str"));
             let literal = Ty::Reference {
                 mutable: false,
@@ -524,7 +525,7 @@ impl<'a> Api<'a> {
                 && call
                     .parameters
                     .first()
-                    .is_some_and(|first| first.1 == Passing::Mutable && first.2 == *ty);
+                    .is_some_and(|first| first.passing == Passing::Mutable && first.ty == *ty);
             let yields = match call.output.as_std() {
                 _ if changes && krate[function].declared.name != "drop" => Yields::Receiver,
                 Some(("Result", [_, error])) if error == ty && !gives(&call, ty) => {

@@ -15,7 +15,7 @@ mod unnamed;
 
 pub use calls::{ByCalls, Making, closed_types, hollow};
 pub use discover::split;
-pub use routine::{Parameter, Routine};
+pub use routine::{Parameter, Routine, Skipped};
 pub use shortcuts::Shortcuts;
 
 use crate::bounds::Bounds;
@@ -43,8 +43,7 @@ pub struct Subject {
     /// Each type that values are needed of. If the subject has a type, it is the first.
     pub inputs: Vec<Input>,
     pub routines: Vec<Routine>,
-    /// The routines that cannot be tested, each with the reason.
-    pub skipped: Vec<(String, String)>,
+    pub skipped: Vec<Skipped>,
     /// The code of `--observe`, whose result stands for a value's state.
     pub observe: Option<Code>,
     /// Without `observe`: the public methods that stand for a value's state, if its fields do not.
@@ -140,7 +139,7 @@ impl Subject {
         };
 
         let mut message = format!("`{name}` has no public method that can be tested");
-        for (routine, reason) in &self.skipped {
+        for Skipped { routine, reason } in &self.skipped {
             message += &format!("\n  {routine}: {reason}");
         }
         Error::usage(message)

@@ -3,7 +3,7 @@
 use super::Subject;
 use crate::layout::check_buildable;
 use repok_api::build::holds_cell;
-use repok_api::call::{Call, Passing};
+use repok_api::call::{self, Call, Passing};
 use repok_api::code::Code;
 use repok_api::functions::{matches_any, operations};
 use repok_api::{checker, names};
@@ -34,6 +34,13 @@ pub struct Parameter {
     pub can_change: bool,
     /// A position in [`Subject::inputs`].
     pub input: usize,
+}
+
+/// A routine that cannot be tested.
+#[derive(Clone)]
+pub struct Skipped {
+    pub routine: String,
+    pub reason: String,
 }
 
 impl Routine {
@@ -155,7 +162,8 @@ impl Subject {
             Ok(call) => call,
             Err(reason) if self.named_routines => return Err(untestable(krate, &wanted, &reason)),
             Err(reason) => {
-                self.skipped.push((wanted.name, reason));
+                let routine = wanted.name;
+                self.skipped.push(Skipped { routine, reason });
                 return Ok(());
             }
         };
@@ -192,7 +200,7 @@ impl Subject {
         let subject = self.ty.as_ref();
         let call = Call::of(krate, wanted.function, subject, &wanted.given_generics)?;
 
-        for (name, _, ty) in &call.parameters {
+        for call::Parameter { name, ty, .. } in &call.parameters {
             check_buildable(krate, ty, name).map_err(|error| error.message)?;
 
             if conditions.pre.is_none()
@@ -226,7 +234,7 @@ impl Subject {
     /// Parameters of one type share an input. A new input has the checkers that their names show.
     fn parameters_of(&mut self, krate: &Crate, call: &Call) -> Vec<Parameter> {
         let mut parameters = Vec::new();
-        for (name, passing, ty) in &call.parameters {
+        for call::Parameter { name, passing, ty } in &call.parameters {
             let input = match self.inputs.iter().position(|input| input.ty == *ty) {
                 Some(position) => position,
                 None => self.add_input(ty, checker::by_name(krate, ty)),

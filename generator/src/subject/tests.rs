@@ -1,6 +1,6 @@
 //! What is found in a crate and what is refused, from its source alone.
 
-use super::{Making, Subject, split};
+use super::{Making, Skipped, Subject, split};
 use crate::bounds::Bounds;
 use crate::layout::{Layout, Limits, Place, layout};
 use crate::{facts, parts};
@@ -204,7 +204,7 @@ fn a_method_that_takes_a_closure_is_skipped_with_its_reason() {
     let subject = subject(source, &[]);
     assert!(subject.routines.is_empty());
 
-    let (routine, reason) = &subject.skipped[0];
+    let Skipped { routine, reason } = &subject.skipped[0];
     assert_eq!(routine, "Set::retain");
     assert!(reason.contains("it takes a closure"), "{reason}");
 }

@@ -96,7 +96,8 @@ impl Project {
     pub fn ir(
         &self,
         krate: &Crate,
-        (patch, executable): (&Patch, &Executable),
+        patch: &Patch,
+        executable: &Executable,
         longest: u64,
         control: &Control,
     ) -> Result<String> {

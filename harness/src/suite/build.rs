@@ -105,7 +105,8 @@ impl<'a> Builder<'a> {
     pub fn build_alone(
         &mut self,
         unit: &Unit,
-        (path, text): (&str, String),
+        path: &str,
+        text: String,
         stage: Stage,
     ) -> Result<Alone> {
         self.copy.reset();

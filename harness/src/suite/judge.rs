@@ -68,8 +68,10 @@ impl TestRunner<'_> {
     /// `functions` sites are the entries of its functions.
     pub fn judge(
         &self,
-        (survey, functions): (&[Surveyed], u32),
-        (count, case): (usize, impl Fn(usize) -> Case + Sync),
+        survey: &[Surveyed],
+        functions: u32,
+        count: usize,
+        case: impl Fn(usize) -> Case + Sync,
         is_matrix: bool,
         done: impl Fn(usize, Verdicts) + Sync,
     ) -> Result<()> {
@@ -163,7 +165,7 @@ impl Judge<'_> {
         let mut batches: BTreeMap<BatchKey, Vec<u32>> = BTreeMap::new();
         for &test in tests {
             let surveyed = &self.survey[test as usize];
-            let is_slow = surveyed.shortest_time() > QUICK;
+            let is_slow = surveyed.shortest_time > QUICK;
             let can_share = !is_slow
                 && surveyed.health == Health::Sound
                 && built.program_of(test).kind == Kind::Harness;
@@ -251,7 +253,7 @@ impl Judge<'_> {
         };
         let ran = self.runner.run_isolated(self.slot, &run, company)?;
 
-        let entered = ran.reached.iter().map(|(function, _)| *function);
+        let entered = ran.reached.iter().map(|reached| reached.site);
         self.verdicts.entered.extend(entered);
         Ok(ran)
     }
@@ -264,7 +266,7 @@ impl Judge<'_> {
 /// A test's time in classes so coarse that it seldom changes its class from run to run: `None` if
 /// it is quick, and then one class for each factor of four.
 fn slowness(test: &Surveyed) -> Option<u32> {
-    (test.shortest_time().as_millis() / QUICK.as_millis()).checked_ilog(4)
+    (test.shortest_time.as_millis() / QUICK.as_millis()).checked_ilog(4)
 }
 
 /// A batch that is cut short is run again one by one. So it needs room only for its hungriest test,
@@ -283,7 +285,7 @@ fn time_limit(tests: &[&Surveyed], jobs: usize) -> Duration {
     let mut limit = SPARE_TIME;
     for test in tests {
         // The clock must not end a run that is still within its budget of steps.
-        let usual = test.longest_time();
+        let usual = test.longest_time;
         let in_steps = usual.min(SLOW_STEP.mul_f64(test.steps as f64));
         limit += usual * TIME_FACTOR + in_steps * STEP_FACTOR as u32;
     }

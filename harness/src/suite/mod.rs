@@ -30,7 +30,7 @@ pub use crate::working_copy::Edit;
 pub use build::{Alone, Builder};
 pub use built::Built;
 pub use judge::{Case, Verdicts};
-pub use runner::TestRunner;
+pub use runner::{ReachedSite, TestRunner};
 pub use survey::{Health, Surveyed};
 pub use tools::act_as_tool;
 pub use workspace::{Unit, Workspace};

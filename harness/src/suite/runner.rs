@@ -88,10 +88,17 @@ pub(super) struct Ran {
     /// Whether it was ended by the clock, and not by its budget of steps.
     pub(super) is_late: bool,
     pub(super) steps: u64,
-    /// The watched sites that it reached, each with the arms that would have changed a value.
-    pub(super) reached: Vec<(u32, u16)>,
+    /// The watched sites that it reached.
+    pub(super) reached: Vec<ReachedSite>,
     pub(super) time: Duration,
     pub(super) output: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ReachedSite {
+    pub site: u32,
+    /// A bit for each arm that may change what the test does.
+    pub arms: u16,
 }
 
 impl<'a> TestRunner<'a> {
@@ -230,7 +237,12 @@ impl<'a> TestRunner<'a> {
 
         let channel = &slot.channel;
         channel.read_exact_at(&mut contents, 0).map_err(failed)?;
-        let (steps, reached) = channel::read(&contents);
+        let (steps, sites) = channel::read(&contents);
+        let reached = sites
+            .into_iter()
+            .map(|(site, arms)| ReachedSite { site, arms })
+            .collect();
+
         let failure = match status {
             Some(status) if steps <= run.orders.budget => failure_in(status, program.kind),
             _ => Some(Status::Timeout),

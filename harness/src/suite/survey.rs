@@ -5,7 +5,7 @@
 //! remembers its last run, or which cannot run beside itself. Any test that has failed is then
 //! tried alone, to tell whether it is broken, flaky, or only needs to be alone.
 
-use super::runner::{Ran, Run, Slot, TemporaryFiles, TestRunner};
+use super::runner::{Ran, ReachedSite, Run, Slot, TemporaryFiles, TestRunner};
 use repok_model::Result;
 use repok_model::channel::{Orders, WATCHING};
 use std::sync::{Mutex, PoisonError};
@@ -31,11 +31,11 @@ pub enum Health {
 #[derive(Clone, Default)]
 pub struct Surveyed {
     pub health: Health,
-    /// The sites that it reaches in order, each with a bit for every arm that may change what it
-    /// does.
-    pub reached: Vec<(u32, u16)>,
-    /// The times of its quickest and its slowest run.
-    pub time: (Duration, Duration),
+    /// In the order of the sites.
+    pub reached: Vec<ReachedSite>,
+    /// That of its quickest run.
+    pub shortest_time: Duration,
+    pub(super) longest_time: Duration,
     /// The most steps that a run took.
     pub(super) steps: u64,
     /// Whether its runs differ, as with threads, clocks or random numbers.
@@ -59,14 +59,6 @@ impl Surveyed {
         matches!(self.health, Health::Sound | Health::SoundAlone)
     }
 
-    pub(super) fn shortest_time(&self) -> Duration {
-        self.time.0
-    }
-
-    pub(super) fn longest_time(&self) -> Duration {
-        self.time.1
-    }
-
     fn add(&mut self, ran: Ran, notes: Notes) {
         if ran.failure.is_some() {
             self.failures += 1;
@@ -76,11 +68,11 @@ impl Surveyed {
 
         let has_sites = notes != Notes::Pace;
         if self.passes == 0 {
-            self.time = (ran.time, ran.time);
+            self.shortest_time = ran.time;
+            self.longest_time = ran.time;
         } else {
-            let shortest = self.shortest_time().min(ran.time);
-            let longest = self.longest_time().max(ran.time);
-            self.time = (shortest, longest);
+            self.shortest_time = self.shortest_time.min(ran.time);
+            self.longest_time = self.longest_time.max(ran.time);
             self.is_unsteady |= ran.steps != self.steps;
             self.is_unsteady |= has_sites && ran.reached != self.reached;
         }
@@ -90,13 +82,13 @@ impl Surveyed {
         if has_sites {
             self.reached.extend(ran.reached);
             self.reached.sort_unstable();
-            self.reached.dedup_by_key(|(site, _)| *site);
+            self.reached.dedup_by_key(|reached| reached.site);
             self.reached.shrink_to_fit();
         }
         if self.is_unsteady {
             // Its next run may bring other values to each site, so any arm may matter.
-            for (_, arms) in &mut self.reached {
-                *arms = u16::MAX;
+            for reached in &mut self.reached {
+                reached.arms = u16::MAX;
             }
         }
     }

@@ -4,7 +4,7 @@
 //! explored by all the workers at once, while an [`Agenda`] keeps their results in order.
 
 use super::agenda::{Agenda, FIRST_QUOTA, Finished, Order, Slot, State};
-use super::worker::{Executable, Explored, Worker};
+use super::worker::{Estimate, Executable, Explored, Worker};
 use crate::control::Control;
 use repok_model::id::Digest;
 use repok_model::protocol::{Found, ReachQuery, Reached, Search, Trouble, Unit};
@@ -55,8 +55,8 @@ impl Explorers {
         Ok(Explorers { workers })
     }
 
-    /// How many candidates a search is expected to explore, and how many values to find.
-    pub fn estimate(&mut self, search: &Search, width: u32) -> Result<Result<(f64, f64), Trouble>> {
+    /// Estimates the size of a search without running it.
+    pub fn estimate(&mut self, search: &Search, width: u32) -> Result<Result<Estimate, Trouble>> {
         self.workers[0].estimate(search, width)
     }
 

@@ -22,11 +22,18 @@ pub struct Job<'a> {
     pub exhaustive: bool,
 }
 
+/// A test that kills a mutant, and how.
+pub struct Kill {
+    /// That of the test, among those of its job.
+    pub position: u64,
+    pub fault: Fault,
+}
+
 /// What came of a [`Job`].
 #[derive(Default)]
 pub struct Judged {
-    /// The position of the first test that kills each mutant, and how.
-    pub kills: BTreeMap<Switch, (u64, Fault)>,
+    /// The first kill of each mutant.
+    pub kills: BTreeMap<Switch, Kill>,
     /// The sites that a test reached.
     pub reached: BTreeSet<u32>,
     /// Whether the original gave different results on one test.
@@ -184,8 +191,8 @@ impl<F, A: FnMut(u64)> Judging<'_, F, A> {
 impl Judged {
     fn note_kill(&mut self, mutant: Switch, position: u64, fault: Fault) {
         let earlier = self.kills.get(&mutant);
-        if earlier.is_none_or(|(killer, _)| position < *killer) {
-            self.kills.insert(mutant, (position, fault));
+        if earlier.is_none_or(|kill| position < kill.position) {
+            self.kills.insert(mutant, Kill { position, fault });
         }
         self.reached.insert(mutant.site);
     }

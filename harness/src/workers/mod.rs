@@ -14,6 +14,6 @@ mod pool;
 mod worker;
 
 pub use explorers::{Explorers, reach};
-pub use judging::{Job, Judged};
+pub use judging::{Job, Judged, Kill};
 pub use pool::Pool;
-pub use worker::{Executable, death};
+pub use worker::{Estimate, Executable, death};

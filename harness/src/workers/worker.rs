@@ -60,6 +60,12 @@ pub(super) struct Worker {
     control: Control,
 }
 
+/// The candidates that a search is expected to try, and the values that it is expected to find.
+pub struct Estimate {
+    pub explored: f64,
+    pub valid: f64,
+}
+
 /// What a worker made of a unit within its quota.
 pub(super) struct Explored {
     pub(super) found: Found,
@@ -124,10 +130,12 @@ impl Worker {
         &mut self,
         search: &Search,
         width: u32,
-    ) -> Result<Result<(f64, f64), Trouble>> {
+    ) -> Result<Result<Estimate, Trouble>> {
         let search = search.clone();
         match self.ask(&Request::Estimate { search, width }, Some(SEARCH_SILENCE))? {
-            Answer::Reply(Reply::Estimate { explored, valid }) => Ok(Ok((explored, valid))),
+            Answer::Reply(Reply::Estimate { explored, valid }) => {
+                Ok(Ok(Estimate { explored, valid }))
+            }
             Answer::Reply(_) => Err(out_of_turn()),
             Answer::Died { status } => Ok(Err(Trouble::Died { status })),
         }

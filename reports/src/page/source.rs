@@ -28,7 +28,9 @@ fn mutant<'a>(judged: &'a JudgedMutant, killers: &mut Interner<&'a str>) -> Valu
         status,
         killer,
     } = judged;
-    let killer = killer.as_ref().map(|(_, words)| killers.number(words));
+    let killer = killer
+        .as_ref()
+        .map(|killer| killers.number(&killer.description));
     json!([
         mutant.id,
         mutant.location.line,

@@ -6,7 +6,7 @@ use repok_engine::stored::Tests;
 use repok_model::Result;
 use repok_model::criterion::Quota;
 use repok_model::id::TestId;
-use repok_model::mutant::JudgedFile;
+use repok_model::mutant::{JudgedFile, Killer};
 use repok_model::schema::Kind;
 use repok_model::space::{Node, Space};
 use repok_model::suite::{Filter, Reach, Sequence, Suite, TestSet};
@@ -178,13 +178,13 @@ pub fn files(database: &Database, filter: &Filter) -> Result<Vec<JudgedFile>> {
         .filter(|set| set.has_routine())
     {
         let tests = Tests::load(database, set)?;
-        for (id, words) in files
+        for Killer { id, description } in files
             .iter_mut()
             .flat_map(|file| &mut file.mutants)
             .filter_map(|mutant| mutant.killer.as_mut())
         {
             if let Some(id) = id.parse::<TestId>().ok().filter(|id| id.set == set.id) {
-                *words = format!(
+                *description = format!(
                     "{}, with {} (test {id})",
                     set.routine,
                     repok_reports::shortened(&tests.summary(id.index)?, 600)

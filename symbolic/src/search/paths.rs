@@ -38,7 +38,8 @@ pub struct Exploration<'a> {
 /// nothing new. `is_stopped` is asked before each branch is flipped.
 pub fn explore<'a>(
     program: &mut Program,
-    (routine, parameters): (usize, &'a [Parameter]),
+    routine: usize,
+    parameters: &'a [Parameter],
     budget: &Budget,
     enough: Option<BTreeSet<u32>>,
     is_stopped: &dyn Fn() -> bool,

@@ -76,10 +76,9 @@ impl TestFile<'_> {
         // The tests are a child of the type's module, so that they see its private fields.
         let root = &plan.project.workspace_root;
         let home = &plan.krate[plan.subject.home];
-        let (home_file, home_end) = home.end;
-        let home_file = &plan.krate[home_file];
+        let home_file = &plan.krate[home.file];
         let parent = root.join(&home_file.path);
-        let is_inline = home_end < home_file.text.len();
+        let is_inline = home.end < home_file.text.len();
 
         let file = match &self.path {
             Some(path) => resolved(path),

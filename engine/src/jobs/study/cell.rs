@@ -8,7 +8,7 @@ use crate::plan::Plan;
 use crate::program::{Mutated, Probed};
 use crate::reducing::Reduction;
 use crate::scorer::Scorer;
-use crate::stored::Tests;
+use crate::stored::{StoredSubject, Tests};
 use crate::{Context, labels, scoring};
 use repok_data::{CellEnd, Database};
 use repok_harness::{Control, all_cpu_seconds, own_cpu_seconds};
@@ -88,7 +88,8 @@ impl Running<'_> {
             ..
         } = *self;
         let probed = Probed::build(context, plan, None)?;
-        let (_, sets) = Generator::new(context, &probed)?.store(database, MAX_STORED)?;
+        let StoredSubject { sets, .. } =
+            Generator::new(context, &probed)?.store(database, MAX_STORED)?;
         if sets.is_empty() || sets.iter().any(|set| set.setting.is_partial()) {
             return Ok(());
         }

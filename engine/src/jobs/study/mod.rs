@@ -115,12 +115,7 @@ fn run_and_note(
 
     let cell::Ended { end, note } = cell::run(planner.context, database, cell, &plans)?;
     let seconds = started.elapsed().as_secs_f64();
-    database.put_cell(
-        &cell.place,
-        (end, &note),
-        seconds,
-        &identity.mark(cell, end),
-    )
+    database.put_cell(&cell.place, end, &note, seconds, &identity.mark(cell, end))
 }
 
 /// All that decides a cell's results.

@@ -167,7 +167,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Step> {
         let krate = self.krate;
         let (receiver, parameters) = match &call.parameters[..] {
-            [(name, passing, _), rest @ ..] if name == "self" => (Some(*passing), rest),
+            [first, rest @ ..] if first.name == "self" => (Some(first.passing), rest),
             without_receiver => (None, without_receiver),
         };
 
@@ -177,13 +177,14 @@ impl<'a> Builder<'a> {
         }
         self.being_made.push(ty.clone());
         let mut arguments = Vec::new();
-        for (name, passing, parameter) in parameters {
+        for parameter in parameters {
             let at = self.at(Place {
                 owners: vec![krate.full_name(function)],
-                name: name.clone(),
+                name: parameter.name.clone(),
                 location: place.location.clone(),
             });
-            arguments.push((passing.prefix().to_string(), self.add(parameter, &at)?));
+            let prefix = parameter.passing.prefix().to_string();
+            arguments.push((prefix, self.add(&parameter.ty, &at)?));
         }
         self.being_made.pop();
 
