@@ -107,6 +107,11 @@ pub fn string() -> Ty {
     Ty::std(&["string", "String"], Vec::new())
 }
 
+/// The type `Vec<item>`.
+pub(crate) fn vec_of(item: Ty) -> Ty {
+    Ty::std(&["vec", "Vec"], vec![item])
+}
+
 /// The items of another crate's collection, going by its first generic argument. Both `ThinVec<u8>`
 /// and `SmallVec<[u8; 4]>` hold `u8`.
 pub fn collected_item(ty: &Ty) -> Option<Ty> {

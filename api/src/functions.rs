@@ -1,18 +1,35 @@
-//! Finds the functions that a type offers to its users.
+//! Finds the functions that a crate and its types offer to their users.
 
 use crate::checker::looks_like_checker;
 use crate::generics::has_word;
 use repok_model::{Error, Result};
-use repok_source::syntax::one_line;
+use repok_source::syntax::{last_segment, one_line};
 use repok_source::{Crate, FunctionId, TypeId};
+
+/// Whether a function is in the crate as its users get it: no test, no helper, and not switched off
+/// by a `cfg`.
+pub fn is_shipped(krate: &Crate, id: FunctionId) -> bool {
+    krate[id].declared.is_active && krate.is_product(id)
+}
+
+/// All functions that [are shipped](is_shipped), private ones too.
+pub fn shipped_functions(krate: &Crate) -> impl Iterator<Item = FunctionId> {
+    krate.function_ids().filter(|&id| is_shipped(krate, id))
+}
+
+/// Whether a function is a `pub fn`, or the method of a trait, which needs no `pub`.
+pub fn is_offered(krate: &Crate, id: FunctionId) -> bool {
+    krate[id].declared.is_public || krate.trait_of(id).is_some()
+}
+
+/// The last name of the trait that a function is a method of.
+pub fn trait_name(krate: &Crate, id: FunctionId) -> Option<String> {
+    krate.trait_of(id).map(last_segment)
+}
 
 /// Whether a function is a `pub fn` of a type, in the crate as its users get it.
 pub fn is_public_method(krate: &Crate, id: FunctionId, owner: TypeId) -> bool {
-    let declared = &krate[id].declared;
-    krate.owner(id) == Some(owner)
-        && declared.is_public
-        && declared.is_active
-        && krate.is_product(id)
+    krate.owner(id) == Some(owner) && krate[id].declared.is_public && is_shipped(krate, id)
 }
 
 /// A type's public methods, apart from its checkers. They are tested if the user names no routine.
@@ -34,9 +51,7 @@ pub fn public_functions(krate: &Crate, owner: TypeId) -> impl Iterator<Item = Fu
             return true;
         }
 
-        let is_of_trait =
-            krate.trait_of(id).is_some() && declared.is_active && krate.is_product(id);
-        (is_of_trait || is_public_method(krate, id, owner)) && !looks_like_checker(krate, id)
+        is_shipped(krate, id) && is_offered(krate, id) && !looks_like_checker(krate, id)
     })
 }
 

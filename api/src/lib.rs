@@ -10,19 +10,25 @@
 //! | Which functions does a type offer? | [`functions`], [`checker`], [`observers`] |
 //! | How is a function called? | [`call`], [`generics`] |
 //! | How is a value of a type made? | [`build`], [`makers`], [`via`] |
+//! | May a function touch files, processes or the network? | [`io`] |
+//! | By which path does a test name an item? | [`paths`] |
+//! | Which calls can a test make, and on what? | [`catalog`] |
 //! | What does the code in a flag do? | [`code`] |
 
 #![forbid(unsafe_code)]
 
 pub mod build;
 pub mod call;
+pub mod catalog;
 pub mod checker;
 pub mod code;
 pub mod functions;
 pub mod generics;
+pub mod io;
 pub mod makers;
 pub mod names;
 pub mod observers;
+pub mod paths;
 pub mod types;
 pub mod via;
 

@@ -206,7 +206,7 @@ impl<Id: Copy> Lookup<Id> {
 }
 
 /// The `Tree` of `tree::Tree`.
-pub(crate) fn last_name(path: &str) -> &str {
+pub fn last_name(path: &str) -> &str {
     path.rsplit("::").next().unwrap_or(path)
 }
 

@@ -12,7 +12,7 @@
 use crate::call::{declared_generics, written_types};
 use crate::checker::has_checker_name;
 use crate::generics::{Ability, goes_beyond, left_open, small_argument};
-use crate::names::{Lookup, last_arguments, unique_types};
+use crate::names::{Lookup, last_arguments, type_name, unique_types};
 use repok_model::schema::integer_range;
 use repok_model::{Error, Result};
 use repok_source::syntax::last_segment;
@@ -39,6 +39,11 @@ pub fn fill_type(krate: &Crate, text: &str) -> Result<Ty> {
         return Ok(lowered);
     }
     fill_generics(krate, lookup.only_match(text)?, path)
+}
+
+/// The type that a function is a method of, with its generics filled in.
+pub(crate) fn self_type(krate: &Crate, function: FunctionId) -> Option<Ty> {
+    fill_type(krate, &type_name(krate, krate.owner(function)?)).ok()
 }
 
 /// The declaration of a type, if it is one of the crate's.

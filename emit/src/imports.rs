@@ -1,7 +1,8 @@
 //! Writes the `use` lines of a file of tests, and refuses a file that could not see what it names.
 
 use crate::Setting;
-use repok_generator::imports::{STD_PRELUDE, public_path};
+use repok_api::paths::public_path;
+use repok_generator::imports::STD_PRELUDE;
 use repok_model::{Error, Result};
 use repok_source::ty::Ty;
 use repok_source::{Crate, Declaration, FunctionId, TypeId};

@@ -249,7 +249,7 @@ fn owned(ty: Ty) -> (Passing, Ty) {
 fn owner_of(target: Ty) -> Ty {
     match target {
         Ty::Str => crate::build::string(),
-        Ty::Slice(item) => Ty::std(&["vec", "Vec"], vec![*item]),
+        Ty::Slice(item) => crate::build::vec_of(*item),
         sized => sized,
     }
 }

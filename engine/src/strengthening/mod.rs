@@ -9,8 +9,9 @@ use super::own::{self, Options, OwnTests};
 use super::program::explain;
 use crate::Context;
 use crate::seeding::{Targets, seed};
+use repok_api::catalog::Catalog;
 use repok_generator::decisions::Decisions;
-use repok_generator::strengthen::{self, Api, Driver, Fuzzer, Literals, Written};
+use repok_generator::strengthen::{self, Driver, Fuzzer, Literals, Written};
 use repok_harness::Project;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
@@ -66,7 +67,7 @@ pub fn strengthen(
         .library
         .map_or_else(|| goal.project.clone(), |_| goal.project.as_dependency());
     let krate = project.read_crate()?;
-    let api = Api::new(&krate, goal.library, |function| {
+    let catalog = Catalog::new(&krate, goal.library, |function| {
         own.may_call(&krate, function)
     });
     let mut editor = Editor::new(&krate);
@@ -80,21 +81,21 @@ pub fn strengthen(
         .collect();
     let mut seeded = seed(&mut editor, Targets::Functions(&functions));
     seeded.retain(|own| living.iter().any(|mutant| mutant.id == own.mutant.id));
-    let (driver, mut patch) = (Driver::add(&mut editor, &api), editor.patch);
+    let (driver, mut patch) = (Driver::add(&mut editor, &catalog), editor.patch);
     context.status(
         "Building",
         &format!(
             "{} to try {}",
             project.name,
-            counted(api.callables.len() as u64, "call")
+            counted(catalog.callables.len() as u64, "call")
         ),
     );
     let executable = project
         .build(&krate, &mut patch, &context.control)
         .map_err(explain)?;
-    let (is_built, refusals) = driver.outcome(&api, &patch);
+    let (is_built, refusals) = driver.outcome(&catalog, &patch);
     let fuzzer = Fuzzer::new(
-        &api,
+        &catalog,
         &is_built,
         literals(own, &krate, &functions),
         goal.budget.seed,
@@ -105,7 +106,7 @@ pub fn strengthen(
         .collect();
     let runner = Runner {
         context,
-        api: &api,
+        catalog: &catalog,
         executable: &executable,
     };
     let mut search = Search::run(
@@ -142,10 +143,10 @@ pub fn strengthen(
         context,
         own,
         goal,
-        &api,
+        &catalog,
         Vec::from_iter(chosen.iter().map(|test| (test, claims(test)))),
     )?;
-    let (text, names) = write(&api, &tests);
+    let (text, names) = write(&catalog, &tests);
     let mut outcome = Strengthened {
         text,
         tests: tests.len() as u64,
@@ -169,15 +170,15 @@ pub fn strengthen(
             "it is in a constant, or in code that is not built with the functions that a test can call"
                 .into(),
             |(switch, seeded)| {
-                search.account(&api, &krate, (*switch, seeded.function), tried.contains(switch))
+                search.account(&catalog, &krate, (*switch, seeded.function), tried.contains(switch))
             },
         );
         outcome.left.insert(mutant.id.clone(), why);
     }
     for (input, failure) in selection::failures(&runner, &search.failures)? {
-        let text = strengthen::statements(&api, &input);
+        let text = strengthen::statements(&catalog, &input);
         outcome.failures.push((
-            krate.short_name(api.callables[input.callable].function),
+            krate.short_name(catalog.callables[input.callable].function),
             failure,
             text,
         ));
@@ -211,7 +212,7 @@ fn literals(
 /// A test, with the mutants that it is there for.
 type Claim<'a> = (&'a Chosen, Vec<&'a Mutant>);
 
-fn write(api: &Api, tests: &[Claim]) -> (String, Vec<String>) {
+fn write(catalog: &Catalog, tests: &[Claim]) -> (String, Vec<String>) {
     let comment = |kills: &[&Mutant]| {
         let line = |mutant: &&Mutant| {
             format!(
@@ -233,7 +234,7 @@ fn write(api: &Api, tests: &[Claim]) -> (String, Vec<String>) {
             .collect()
     };
     strengthen::file(
-        api,
+        catalog,
         &Vec::from_iter(tests.iter().map(|claim| Written {
             input: &claim.0.input,
             seen: &claim.0.seen,
@@ -247,14 +248,14 @@ fn confirmed<'a>(
     context: &Context,
     own: &mut OwnTests,
     goal: &Goal,
-    api: &Api,
+    catalog: &Catalog,
     mut tests: Vec<Claim<'a>>,
 ) -> Result<Vec<Claim<'a>>> {
     if tests.is_empty() {
         return Ok(tests);
     }
-    let (text, names) = write(api, &tests);
-    let root = Path::new(api.root());
+    let (text, names) = write(catalog, &tests);
+    let root = Path::new(catalog.root());
     own.workspace.add_tests(
         &goal.project.name,
         goal.library.is_none().then_some(root),

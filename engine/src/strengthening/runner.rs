@@ -1,7 +1,8 @@
 //! Runs invented tests in workers.
 
 use crate::Context;
-use repok_generator::strengthen::{Api, Input};
+use repok_api::catalog::Catalog;
+use repok_generator::strengthen::Input;
 use repok_harness::{Executable, Job, Pool};
 use repok_model::Result;
 use repok_model::protocol::{Fault, Switch, Task};
@@ -9,7 +10,7 @@ use repok_model::values::Tapes;
 
 pub(super) struct Runner<'a> {
     pub(super) context: &'a Context,
-    pub(super) api: &'a Api<'a>,
+    pub(super) catalog: &'a Catalog<'a>,
     pub(super) executable: &'a Executable,
 }
 
@@ -30,7 +31,9 @@ impl Runner<'_> {
             let own = Vec::from_iter(
                 (0..)
                     .zip(inputs)
-                    .filter(|(_, input)| self.api.callables[input.callable].may_panic == may_panic)
+                    .filter(|(_, input)| {
+                        self.catalog.callables[input.callable].may_panic == may_panic
+                    })
                     .map(|own| own.0),
             );
             if !own.is_empty() {

@@ -1,7 +1,8 @@
 //! Tries inputs in rounds. Those that take a new set of decisions are built on in the next.
 
 use super::runner::{Runner, is_test};
-use repok_generator::strengthen::{Api, Fuzzer, Input};
+use repok_api::catalog::{Callable, Catalog};
+use repok_generator::strengthen::{Fuzzer, Input};
 use repok_harness::Job;
 use repok_model::id::Digest;
 use repok_model::protocol::{Fault, Switch, Task};
@@ -199,7 +200,7 @@ impl Search {
     /// What was tried on a mutant that no test is written for, or why nothing was.
     pub(super) fn account(
         &self,
-        api: &Api,
+        catalog: &Catalog,
         krate: &Crate,
         (mutant, function): (Switch, Option<FunctionId>),
         was_solved: bool,
@@ -209,14 +210,14 @@ impl Search {
                 .into();
         }
         let (all, solver) = (
-            || self.tried.iter().zip(&api.callables),
+            || self.tried.iter().zip(&catalog.callables),
             if was_solved {
                 ", and nor did the solver"
             } else {
                 ""
             },
         );
-        let summary = |tried: Vec<(&Tried, &repok_generator::strengthen::Callable)>| {
+        let summary = |tried: Vec<(&Tried, &Callable)>| {
             let names = BTreeSet::from_iter(
                 tried
                     .iter()
@@ -264,7 +265,7 @@ impl Search {
             )
         });
         let refused = refused
-            .chain(api.refusals.iter().map(|(id, why)| (*id, why.as_str())))
+            .chain(catalog.refusals.iter().map(|(id, why)| (*id, why.as_str())))
             .filter(|own| leads_to_it(own.0));
         // That a function is private says less than what is wrong with its public callers.
         let best =

@@ -71,7 +71,7 @@ fn shrink(
 ) -> Result<Input> {
     let (mut best, mut steps) = (input.clone(), 0..STEPS);
     loop {
-        let candidates = simpler(runner.api, &best);
+        let candidates = simpler(runner.catalog, &best);
         let mut chunks = candidates.chunks(CANDIDATES).zip(&mut steps);
         match chunks.find_map(|(chunk, _)| {
             first_good(chunk)
@@ -95,7 +95,7 @@ fn cover(runner: &Runner, mut inputs: Vec<Input>, mutants: &[Switch]) -> Result<
             .filter(|&at| again[at] != seen[at] || !is_test(&seen[at]))
             .for_each(|at| kills[at].clear());
     }
-    let is_public = |at: u32| runner.api.callables[inputs[at as usize].callable].is_public;
+    let is_public = |at: u32| runner.catalog.callables[inputs[at as usize].callable].is_public;
     let mut killers: BTreeMap<Switch, Vec<u32>> = BTreeMap::new();
     kills.iter().zip(0..).for_each(|(row, at)| {
         row.iter()
@@ -126,7 +126,7 @@ pub(super) fn failures(
     found: &BTreeMap<(String, u32), Input>,
 ) -> Result<Vec<(Input, String)>> {
     let mut all = Vec::new();
-    let is_public = |input: &Input| runner.api.callables[input.callable].is_public;
+    let is_public = |input: &Input| runner.catalog.callables[input.callable].is_public;
     for ((file, line), input) in found
         .iter()
         .filter(|(place, input)| !place.0.starts_with('/') && is_public(input))

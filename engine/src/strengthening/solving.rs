@@ -84,7 +84,7 @@ pub(super) fn solve(
             continue;
         };
         let seeds = Vec::from_iter(spread(inputs, SEEDS));
-        let pieces = Vec::from_iter(seeds.iter().map(|seed| seed.pieces(runner.api)));
+        let pieces = Vec::from_iter(seeds.iter().map(|seed| seed.pieces(runner.catalog)));
         let tapes = repok_symbolic::separate(&mut program, mutant, &pieces, budget, &|| {
             context.control.check().is_err()
         });

@@ -1,9 +1,10 @@
-//! Makes a worker that runs any test of an [`Api`] from its tape.
+//! Makes a worker that runs any test of a [`Catalog`] from its tape.
 //!
 //! Each template is a function of its own, so that one which does not compile takes no other with it.
 
-use super::{Api, Kind, Template, Yields};
 use crate::imports::STD_PRELUDE;
+use repok_api::catalog::{Argument, Callable, Catalog, Kind, Template, fill};
+use repok_api::makers::Yields;
 use repok_source::patch::{Patch, SiteId};
 use repok_source::scaffold::Editor;
 use repok_source::{ROOT, RUNTIME};
@@ -17,7 +18,7 @@ pub struct Driver {
 
 /// The statements that make a template's arguments, and its code on those.
 fn applied(template: &Template) -> (String, String) {
-    let make = |(n, argument): (usize, &super::Argument)| {
+    let make = |(n, argument): (usize, &Argument)| {
         format!(
             "let mut a{n} = crate::__repok_shape_{}::run(script)?;",
             argument.shape
@@ -26,14 +27,14 @@ fn applied(template: &Template) -> (String, String) {
     let names = Vec::from_iter((0..template.arguments.len()).map(|n| format!("a{n}")));
     (
         template.arguments.iter().enumerate().map(make).collect(),
-        template.filled(&names),
+        fill(&template.code, &names),
     )
 }
 
 impl Driver {
     /// The worker has two routines. In the second, a panic is a result.
-    pub fn add(editor: &mut Editor, api: &Api) -> Driver {
-        if let Some(library) = api.library {
+    pub fn add(editor: &mut Editor, catalog: &Catalog) -> Driver {
+        if let Some(library) = catalog.library {
             editor.append(ROOT, [format!("extern crate self as {library};")]);
         }
         let (script, trial) = (
@@ -57,8 +58,8 @@ impl Driver {
                 .map(|form| module(&name, form)),
             )
         };
-        let (mut shapes, mut makers) = (Vec::new(), vec![None; api.makers.len()]);
-        for (number, shape) in api.shapes.iter().enumerate() {
+        let (mut shapes, mut makers) = (Vec::new(), vec![None; catalog.makers.len()]);
+        for (number, shape) in catalog.shapes.iter().enumerate() {
             let body = match &shape.kind {
                 Kind::Integer(..) => "Some(script.number()? as _)".into(),
                 Kind::Bool => "Some(script.number()? != 0)".into(),
@@ -70,13 +71,12 @@ impl Driver {
                 ),
                 Kind::Made(all) => {
                     for &maker in all {
-                        let (start, code) = applied(&api.makers[maker].template);
-                        let end = match api.makers[maker].yields {
+                        let (start, code) = applied(&catalog.makers[maker].template);
+                        let end = match catalog.makers[maker].yields {
                             Yields::Value => format!("Some({code})"),
-                            Yields::Option => code,
-                            Yields::Result { is_ok, .. } => {
-                                code + if is_ok { ".ok()" } else { ".err()" }
-                            }
+                            Yields::Some => code,
+                            Yields::Ok { .. } => code + ".ok()",
+                            Yields::Err => code + ".err()",
                             Yields::Receiver => format!("let _ = {code}; Some(a0)"),
                         };
                         makers[maker] =
@@ -91,7 +91,7 @@ impl Driver {
             shapes.push(making(format!("shape_{number}"), &shape.ty, body));
         }
         let (mut callables, mut arms) = (Vec::new(), String::new());
-        for (number, callable) in api.callables.iter().enumerate() {
+        for (number, callable) in catalog.callables.iter().enumerate() {
             let ((start, code), view) = (applied(&callable.template), |value: &str| {
                 format!("write(trial, (&&&&View(&{value})).view());")
             });
@@ -100,9 +100,9 @@ impl Driver {
                 .arguments
                 .iter()
                 .enumerate()
-                .filter(|(_, own)| own.passing.contains("mut"));
+                .filter(|(_, argument)| argument.can_change());
             let (result, states) = (
-                view(&callable.adapter.replace('\0', &code)),
+                view(&callable.observed(&code)),
                 String::from_iter(changed.map(|(n, _)| view(&format!("a{n}")))),
             );
             let forms = [format!("{start} {result} {states} Some(())"), "None".into()];
@@ -139,17 +139,21 @@ impl Driver {
     }
 
     /// For each maker, whether it compiled, and for each callable, why it did not.
-    pub fn outcome(&self, api: &Api, patch: &Patch) -> (Vec<bool>, Vec<Option<String>>) {
+    pub fn outcome(&self, catalog: &Catalog, patch: &Patch) -> (Vec<bool>, Vec<Option<String>>) {
         let is_whole = |template: &Template| {
             template
                 .arguments
                 .iter()
                 .all(|own| patch.is_intact(self.shapes[own.shape]))
         };
-        let makers = self.makers.iter().zip(&api.makers).map(|(&site, maker)| {
-            site.is_some_and(|site| patch.is_intact(site)) && is_whole(&maker.template)
-        });
-        let why = |(&site, callable): (&SiteId, &super::Callable)| {
+        let makers = self
+            .makers
+            .iter()
+            .zip(&catalog.makers)
+            .map(|(&site, maker)| {
+                site.is_some_and(|site| patch.is_intact(site)) && is_whole(&maker.template)
+            });
+        let why = |(&site, callable): (&SiteId, &Callable)| {
             (!patch.is_intact(site) || !is_whole(&callable.template)).then(|| {
                 format!(
                     "calling it does not compile: {}",
@@ -159,7 +163,11 @@ impl Driver {
         };
         (
             makers.collect(),
-            self.callables.iter().zip(&api.callables).map(why).collect(),
+            self.callables
+                .iter()
+                .zip(&catalog.callables)
+                .map(why)
+                .collect(),
         )
     }
 }

@@ -1,6 +1,7 @@
 //! Invents tests: afresh, from boundary values and the crate's literals, or by changing those that did something new.
 
-use super::{Api, Argument, Kind, Literals, ShapeId};
+use super::Literals;
+use repok_api::catalog::{Argument, Catalog, Kind, Maker, ShapeId};
 use repok_model::rng::Rng;
 use repok_model::wire::{put_bytes, put_signed};
 use std::collections::HashMap;
@@ -19,24 +20,51 @@ const FLOATS: [&str; 12] = [
 const CHARS: &str = "abcdzAZ019 -_.,/:@[`{\n\0\u{7f}\u{80}éÿĀāƀȀ中😀";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) enum Value {
+pub enum Value {
     /// An integer, or the code of a `bool` or a `char`.
     Number(i128),
     /// A string, or a float as it is written.
     Text(String),
     List(Vec<Value>),
+    /// A position in [`Catalog::makers`], and the arguments of that maker.
     Made(usize, Vec<Value>),
 }
 
 /// One test.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Input {
-    /// A position in [`Api::callables`].
+    /// A position in [`Catalog::callables`].
     pub callable: usize,
-    pub(super) arguments: Vec<Value>,
+    pub arguments: Vec<Value>,
 }
 
 impl Value {
+    /// The shape of each of its parts, given its own.
+    pub fn part_shapes(&self, catalog: &Catalog, shape: ShapeId) -> Vec<ShapeId> {
+        match (&catalog.shapes[shape].kind, self) {
+            (Kind::List(item), Value::List(items)) => vec![*item; items.len()],
+            (_, Value::Made(maker, _)) => {
+                let arguments = &catalog.makers[*maker].template.arguments;
+                arguments.iter().map(|argument| argument.shape).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn first_text(&mut self, catalog: &Catalog, shape: ShapeId) -> Option<&mut String> {
+        let shapes = self.part_shapes(catalog, shape);
+        match self {
+            Value::Text(text) => {
+                matches!(catalog.shapes[shape].kind, Kind::Text { .. }).then_some(text)
+            }
+            Value::List(parts) | Value::Made(_, parts) => shapes
+                .into_iter()
+                .zip(parts)
+                .find_map(|(shape, part)| part.first_text(catalog, shape)),
+            Value::Number(_) => None,
+        }
+    }
+
     fn walk(&self, visit: &mut impl FnMut(&Value)) {
         visit(self);
         if let Value::List(parts) | Value::Made(_, parts) = self {
@@ -103,38 +131,8 @@ impl Input {
     }
 }
 
-impl Api<'_> {
-    fn first_text<'v>(&self, shape: ShapeId, value: &'v mut Value) -> Option<&'v mut String> {
-        let shapes = self.parts(shape, value);
-        match value {
-            Value::Text(text) => {
-                matches!(self.shapes[shape].kind, Kind::Text { .. }).then_some(text)
-            }
-            Value::List(parts) | Value::Made(_, parts) => shapes
-                .into_iter()
-                .zip(parts)
-                .find_map(|(shape, part)| self.first_text(shape, part)),
-            Value::Number(_) => None,
-        }
-    }
-
-    /// The shape of each part of a value.
-    pub(super) fn parts(&self, shape: ShapeId, value: &Value) -> Vec<ShapeId> {
-        match (&self.shapes[shape].kind, value) {
-            (Kind::List(item), Value::List(items)) => vec![*item; items.len()],
-            (_, Value::Made(maker, _)) => self.makers[*maker]
-                .template
-                .arguments
-                .iter()
-                .map(|own| own.shape)
-                .collect(),
-            _ => Vec::new(),
-        }
-    }
-}
-
 pub struct Fuzzer<'a> {
-    api: &'a Api<'a>,
+    catalog: &'a Catalog<'a>,
     rng: Rng,
     numbers: Vec<i128>,
     floats: Vec<String>,
@@ -150,14 +148,14 @@ pub struct Fuzzer<'a> {
 impl<'a> Fuzzer<'a> {
     /// Numbers and characters come from the code `near` the mutants, and texts from `all` of the crate.
     pub fn new(
-        api: &'a Api<'a>,
+        catalog: &'a Catalog<'a>,
         is_built: &[bool],
         (near, all): (Literals, Literals),
         seed: u64,
     ) -> Fuzzer<'a> {
         let around = |n: &i128| [n.saturating_sub(1), *n, n.saturating_add(1)];
         let mut fuzzer = Fuzzer {
-            api,
+            catalog,
             rng: Rng(seed),
             numbers: near
                 .numbers
@@ -177,19 +175,19 @@ impl<'a> Fuzzer<'a> {
                 .chain(near.texts)
                 .chain([String::new()])
                 .collect(),
-            depths: vec![None; api.makers.len()],
+            depths: vec![None; catalog.makers.len()],
             pools: HashMap::new(),
             kept: HashMap::new(),
         };
         loop {
-            let depth = |(maker, is_built): (&super::Maker, &bool)| {
+            let depth = |(maker, is_built): (&Maker, &bool)| {
                 Some(
                     1 + fuzzer
                         .depth_of(&maker.template.arguments)
                         .filter(|_| *is_built)?,
                 )
             };
-            let depths = Vec::from_iter(api.makers.iter().zip(is_built).map(depth));
+            let depths = Vec::from_iter(catalog.makers.iter().zip(is_built).map(depth));
             if depths == fuzzer.depths {
                 return fuzzer;
             }
@@ -198,7 +196,7 @@ impl<'a> Fuzzer<'a> {
     }
 
     fn depth(&self, shape: ShapeId) -> Option<u32> {
-        let Kind::Made(makers) = &self.api.shapes[shape].kind else {
+        let Kind::Made(makers) = &self.catalog.shapes[shape].kind else {
             return Some(0);
         };
         makers.iter().filter_map(|&maker| self.depths[maker]).min()
@@ -211,7 +209,7 @@ impl<'a> Fuzzer<'a> {
     }
 
     pub fn can_call(&self, callable: usize) -> bool {
-        self.depth_of(&self.api.callables[callable].template.arguments)
+        self.depth_of(&self.catalog.callables[callable].template.arguments)
             .is_some()
     }
 
@@ -221,7 +219,7 @@ impl<'a> Fuzzer<'a> {
 
     /// Builds on a test that did something new.
     pub fn keep(&mut self, input: &Input) {
-        let shapes = self.api.callables[input.callable]
+        let shapes = self.catalog.callables[input.callable]
             .template
             .arguments
             .iter()
@@ -235,7 +233,12 @@ impl<'a> Fuzzer<'a> {
                 pool[at] = value.clone()
             }
             if let Value::List(parts) | Value::Made(_, parts) = value {
-                queue.extend(self.api.parts(shape, value).into_iter().zip(parts));
+                queue.extend(
+                    value
+                        .part_shapes(self.catalog, shape)
+                        .into_iter()
+                        .zip(parts),
+                );
             }
         }
         let (at, kept) = (
@@ -252,7 +255,7 @@ impl<'a> Fuzzer<'a> {
     /// `None` if it came out too large.
     pub fn invent(&mut self, callable: usize) -> Option<Input> {
         let shapes = Vec::from_iter(
-            self.api.callables[callable]
+            self.catalog.callables[callable]
                 .template
                 .arguments
                 .iter()
@@ -276,8 +279,8 @@ impl<'a> Fuzzer<'a> {
             if shapes[from] == shapes[to] {
                 arguments[to] = source;
             } else if let (Some(text), Some(own)) = (
-                self.api.first_text(shapes[from], &mut { source }).cloned(),
-                self.api.first_text(shapes[to], &mut arguments[to]),
+                { source }.first_text(self.catalog, shapes[from]).cloned(),
+                arguments[to].first_text(self.catalog, shapes[to]),
             ) {
                 *own = text
                     .trim_start_matches(|c: char| !c.is_alphanumeric())
@@ -343,7 +346,7 @@ impl<'a> Fuzzer<'a> {
 
     fn fresh(&mut self, shape: ShapeId, depth: u32) -> Value {
         // Most fresh arguments of a constructor are refused.
-        let reuses = if matches!(self.api.shapes[shape].kind, Kind::Made(_)) {
+        let reuses = if matches!(self.catalog.shapes[shape].kind, Kind::Made(_)) {
             3
         } else {
             1
@@ -351,7 +354,7 @@ impl<'a> Fuzzer<'a> {
         if let Some(known) = self.pooled(shape).filter(|_| self.below(4) < reuses) {
             return known;
         }
-        match &self.api.shapes[shape].kind {
+        match &self.catalog.shapes[shape].kind {
             Kind::Integer(low, high) => Value::Number(self.number(*low, *high)),
             Kind::Bool => Value::Number(self.below(2) as i128),
             Kind::Char => Value::Number(self.char() as i128),
@@ -365,7 +368,7 @@ impl<'a> Fuzzer<'a> {
                 )
             }
             Kind::Text { .. } => Value::Text(self.text()),
-            Kind::List(item) if self.api.shapes[*item].ty == "u8" && self.below(2) == 0 => {
+            Kind::List(item) if self.catalog.shapes[*item].ty == "u8" && self.below(2) == 0 => {
                 Value::List(
                     self.text()
                         .bytes()
@@ -395,7 +398,7 @@ impl<'a> Fuzzer<'a> {
                 let maker = *fitting[self.below(fitting.len())];
                 Value::Made(
                     maker,
-                    self.api.makers[maker]
+                    self.catalog.makers[maker]
                         .template
                         .arguments
                         .iter()
@@ -415,8 +418,8 @@ impl<'a> Fuzzer<'a> {
     }
 
     fn change(&mut self, shape: ShapeId, value: &mut Value) {
-        let (shapes, choice) = (self.api.parts(shape, value), self.below(8));
-        match (&self.api.shapes[shape].kind, &mut *value, choice) {
+        let (shapes, choice) = (value.part_shapes(self.catalog, shape), self.below(8));
+        match (&self.catalog.shapes[shape].kind, &mut *value, choice) {
             (Kind::Integer(low, high), Value::Number(n), 1..=4) => {
                 *n = n.saturating_add([-1, 1][choice % 2]).clamp(*low, *high)
             }
@@ -438,7 +441,7 @@ impl<'a> Fuzzer<'a> {
             (Kind::Made(makers), Value::Made(..), 1 | 2) => {
                 let maker = makers[self.below(makers.len())];
                 let (arguments, times) = (
-                    &self.api.makers[maker].template.arguments,
+                    &self.catalog.makers[maker].template.arguments,
                     if self.below(8) == 0 {
                         self.below(12)
                     } else {

@@ -1,20 +1,21 @@
 //! Hands a test's numbers and texts to the solver, and takes them back.
 
-use super::inputs::Value;
-use super::{Api, Input, Kind, ShapeId};
+use super::{Input, Value};
+use repok_api::catalog::{Catalog, Kind, ShapeId};
 use repok_model::symbolic::Piece;
 use repok_model::wire::Reader;
 
 impl Input {
     /// In the order of its tape.
-    pub fn pieces(&self, api: &Api) -> Vec<Piece> {
+    pub fn pieces(&self, catalog: &Catalog) -> Vec<Piece> {
         let mut pieces = vec![Piece::Fixed(self.callable as i128)];
-        let arguments = api.callables[self.callable]
+        let arguments = catalog.callables[self.callable]
             .template
             .arguments
             .iter()
             .zip(&self.arguments);
-        arguments.for_each(|(argument, value)| add_pieces(api, argument.shape, value, &mut pieces));
+        arguments
+            .for_each(|(argument, value)| add_pieces(catalog, argument.shape, value, &mut pieces));
         pieces
     }
 
@@ -30,13 +31,13 @@ impl Input {
     }
 }
 
-fn add_pieces(api: &Api, shape: ShapeId, value: &Value, pieces: &mut Vec<Piece>) {
+fn add_pieces(catalog: &Catalog, shape: ShapeId, value: &Value, pieces: &mut Vec<Piece>) {
     let number = |value: &i128, ty: String, range| Piece::Number {
         value: *value,
         ty,
         range,
     };
-    pieces.push(match (value, &api.shapes[shape].kind) {
+    pieces.push(match (value, &catalog.shapes[shape].kind) {
         (Value::Number(value), &Kind::Integer(low, high)) => {
             let bits = (128 - high.leading_zeros()).next_multiple_of(8);
             number(
@@ -55,10 +56,11 @@ fn add_pieces(api: &Api, shape: ShapeId, value: &Value, pieces: &mut Vec<Piece>)
         (Value::Made(maker, _), _) => Piece::Fixed(*maker as i128),
     });
     if let Value::List(parts) | Value::Made(_, parts) = value {
-        api.parts(shape, value)
+        value
+            .part_shapes(catalog, shape)
             .into_iter()
             .zip(parts)
-            .for_each(|(shape, part)| add_pieces(api, shape, part, pieces));
+            .for_each(|(shape, part)| add_pieces(catalog, shape, part, pieces));
     }
 }
 

@@ -1,21 +1,21 @@
 //! The tests that are one step simpler than another.
 
-use super::inputs::Value;
-use super::{Api, Input, Kind, ShapeId};
+use super::{Input, Value};
+use repok_api::catalog::{Catalog, Kind, ShapeId};
 
 /// The smallest first.
-pub fn simpler(api: &Api, input: &Input) -> Vec<Input> {
+pub fn simpler(catalog: &Catalog, input: &Input) -> Vec<Input> {
     let shapes = Vec::from_iter(
-        api.callables[input.callable]
+        catalog.callables[input.callable]
             .template
             .arguments
             .iter()
             .map(|own| own.shape),
     );
-    let mut all = with_one_simpler(api, &shapes, &input.arguments);
+    let mut all = with_one_simpler(catalog, &shapes, &input.arguments);
     // What two arguments share has to go from both at once.
     if let [Value::Text(first), Value::Text(second)] = &input.arguments[..]
-        && matches!(api.shapes[shapes[0]].kind, Kind::Text { .. })
+        && matches!(catalog.shapes[shapes[0]].kind, Kind::Text { .. })
         && shapes[0] == shapes[1]
     {
         let both = |c: char, new: &str| {
@@ -43,10 +43,10 @@ pub fn simpler(api: &Api, input: &Input) -> Vec<Input> {
     all.sort_by_cached_key(|own| (own.size(), own.clone()));
     all.dedup();
     // Of the ways to call one function, such as its format strings, the first is the plainest.
-    let plainest = api
+    let plainest = catalog
         .callables
         .iter()
-        .position(|own| own.function == api.callables[input.callable].function);
+        .position(|own| own.function == catalog.callables[input.callable].function);
     all.splice(
         ..0,
         plainest
@@ -59,9 +59,9 @@ pub fn simpler(api: &Api, input: &Input) -> Vec<Input> {
     all
 }
 
-fn with_one_simpler(api: &Api, shapes: &[ShapeId], values: &[Value]) -> Vec<Vec<Value>> {
+fn with_one_simpler(catalog: &Catalog, shapes: &[ShapeId], values: &[Value]) -> Vec<Vec<Value>> {
     let replaced = |at: usize| {
-        steps(api, shapes[at], &values[at])
+        steps(catalog, shapes[at], &values[at])
             .into_iter()
             .map(move |new| [&values[..at], &[new], &values[at + 1..]].concat())
     };
@@ -80,9 +80,9 @@ fn shorter<T: Clone>(items: &[T]) -> impl Iterator<Item = Vec<T>> {
     })
 }
 
-fn steps(api: &Api, shape: ShapeId, value: &Value) -> Vec<Value> {
-    let shapes = api.parts(shape, value);
-    match (&api.shapes[shape].kind, value) {
+fn steps(catalog: &Catalog, shape: ShapeId, value: &Value) -> Vec<Value> {
+    let shapes = value.part_shapes(catalog, shape);
+    match (&catalog.shapes[shape].kind, value) {
         (Kind::Char, _) => vec![Value::Number('a' as i128)],
         (Kind::Float, _) => vec![Value::Text("0.0".into()), Value::Text("1.0".into())],
         (_, Value::Number(n)) => [0, n.signum(), n / 2, n - n.signum()]
@@ -99,7 +99,7 @@ fn steps(api: &Api, shape: ShapeId, value: &Value) -> Vec<Value> {
                 .collect()
         }
         (_, Value::List(items)) => shorter(items)
-            .chain(with_one_simpler(api, &shapes, items))
+            .chain(with_one_simpler(catalog, &shapes, items))
             .map(Value::List)
             .collect(),
         (kind, Value::Made(maker, parts)) => {
@@ -110,7 +110,7 @@ fn steps(api: &Api, shape: ShapeId, value: &Value) -> Vec<Value> {
             };
             let bare = makers
                 .iter()
-                .filter(|&&own| api.makers[own].template.arguments.is_empty())
+                .filter(|&&own| catalog.makers[own].template.arguments.is_empty())
                 .map(|&own| Value::Made(own, Vec::new()));
             let inner = parts
                 .iter()
@@ -119,7 +119,7 @@ fn steps(api: &Api, shape: ShapeId, value: &Value) -> Vec<Value> {
                 .map(|(part, _)| part.clone());
             bare.chain(inner)
                 .chain(
-                    with_one_simpler(api, &shapes, parts)
+                    with_one_simpler(catalog, &shapes, parts)
                         .into_iter()
                         .map(|parts| Value::Made(*maker, parts)),
                 )

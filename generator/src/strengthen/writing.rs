@@ -1,8 +1,9 @@
 //! Writes invented tests as a file of `#[test]` functions.
 
-use super::inputs::Value;
-use super::{Api, Input, Kind, ShapeId, Template, Yields};
+use super::{Input, Value};
 use crate::imports::STD_PRELUDE;
+use repok_api::catalog::{Catalog, Kind, ShapeId, Template, fill};
+use repok_api::makers::Yields;
 use repok_model::EXPORT_MARK;
 use repok_model::doc::Doc;
 use repok_model::observed::tag;
@@ -27,7 +28,7 @@ pub struct Written<'a> {
 }
 
 struct Writer<'a> {
-    api: &'a Api<'a>,
+    catalog: &'a Catalog<'a>,
     /// The paths that are written by their last name.
     imported: RefCell<BTreeSet<&'a str>>,
 }
@@ -37,19 +38,19 @@ fn last_name(path: &str) -> &str {
 }
 
 /// The text, and the name of each test.
-pub fn file(api: &Api, tests: &[Written]) -> (String, Vec<String>) {
+pub fn file(catalog: &Catalog, tests: &[Written]) -> (String, Vec<String>) {
     let (writer, mut numbers) = (
         Writer {
-            api,
+            catalog,
             imported: RefCell::default(),
         },
         BTreeMap::new(),
     );
     let (mut text, mut names) = (String::new(), Vec::new());
     for test in tests {
-        let function = api
+        let function = catalog
             .krate
-            .short_name(api.callables[test.input.callable].function);
+            .short_name(catalog.callables[test.input.callable].function);
         let stem = function
             .replace("r#", "")
             .split(|c: char| !c.is_ascii_alphanumeric())
@@ -84,12 +85,12 @@ pub fn file(api: &Api, tests: &[Written]) -> (String, Vec<String>) {
         );
         names.push(name);
     }
-    let start = match api.library {
-        Some(library) if api.krate.edition < 2018 => format!("extern crate {library};\n"),
-        None if api.krate.files[0].text.contains("no_std") => {
+    let start = match catalog.library {
+        Some(library) if catalog.krate.edition < 2018 => format!("extern crate {library};\n"),
+        None if catalog.krate.files[0].text.contains("no_std") => {
             format!("{STD_PRELUDE}use self::std::string::ToString;\n")
         }
-        None if api.krate.edition < 2018 => "use std;\n".into(),
+        None if catalog.krate.edition < 2018 => "use std;\n".into(),
         _ => String::new(),
     };
     let mut modules: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
@@ -122,9 +123,9 @@ pub fn file(api: &Api, tests: &[Written]) -> (String, Vec<String>) {
 }
 
 /// The statements that run a test, and assert nothing.
-pub fn statements(api: &Api, input: &Input) -> String {
+pub fn statements(catalog: &Catalog, input: &Input) -> String {
     Writer {
-        api,
+        catalog,
         imported: RefCell::default(),
     }
     .body(&Written {
@@ -143,15 +144,15 @@ impl<'a> Writer<'a> {
         let is_unique = |path: &&String| {
             !PRELUDE.contains(&last_name(path))
                 && self
-                    .api
-                    .paths
+                    .catalog
+                    .paths()
                     .iter()
                     .filter(|own| last_name(own) == last_name(path))
                     .count()
                     == 1
         };
-        self.api
-            .paths
+        self.catalog
+            .paths()
             .iter()
             .filter(|path| code.contains(*path))
             .filter(is_unique)
@@ -173,16 +174,15 @@ impl<'a> Writer<'a> {
     }
 
     fn filled(&self, template: &Template, arguments: &[String]) -> String {
-        Template {
-            code: self.short(&template.code),
-            arguments: Vec::new(),
-        }
-        .filled(arguments)
+        fill(&self.short(&template.code), arguments)
     }
 
     /// An expression for a value. The statements that it needs go to `lines`, with variables named after `name`.
     fn value(&self, shape: ShapeId, value: &Value, name: &str, lines: &mut Vec<String>) -> String {
-        let (shapes, ty) = (self.api.parts(shape, value), &self.api.shapes[shape].ty);
+        let (shapes, ty) = (
+            value.part_shapes(self.catalog, shape),
+            &self.catalog.shapes[shape].ty,
+        );
         let mut each = |parts: &[Value], first: &str| {
             let part = |(n, (&shape, part))| {
                 self.value(
@@ -198,7 +198,7 @@ impl<'a> Writer<'a> {
             };
             Vec::from_iter(shapes.iter().zip(parts).enumerate().map(part))
         };
-        match (&self.api.shapes[shape].kind, value) {
+        match (&self.catalog.shapes[shape].kind, value) {
             (Kind::Bool, Value::Number(n)) => (*n != 0).to_string(),
             (Kind::Char, Value::Number(n)) => {
                 format!("{:?}", char::from_u32(*n as u32).unwrap_or_default())
@@ -227,7 +227,7 @@ impl<'a> Writer<'a> {
                 format!("vec![{}]", each(items, &format!("{name}_0")).join(", "))
             }
             (_, Value::Made(maker, parts)) => {
-                let maker = &self.api.makers[*maker];
+                let maker = &self.catalog.makers[*maker];
                 let mut arguments = each(
                     parts,
                     &if maker.yields == Yields::Receiver {
@@ -246,8 +246,10 @@ impl<'a> Writer<'a> {
                 let code = self.filled(&maker.template, &arguments);
                 match maker.yields {
                     Yields::Value => code,
-                    Yields::Option => code + ".unwrap()",
-                    Yields::Result { unwrap, .. } => code + unwrap,
+                    Yields::Some => code + ".unwrap()",
+                    Yields::Ok { can_unwrap: true } => code + ".unwrap()",
+                    Yields::Ok { can_unwrap: false } => code + ".ok().unwrap()",
+                    Yields::Err => code + ".err().unwrap()",
                     Yields::Receiver => {
                         lines.push(code + ";");
                         name.into()
@@ -258,10 +260,10 @@ impl<'a> Writer<'a> {
     }
 
     fn binding(&self, shape: ShapeId, variable: &str, code: &str) -> String {
-        let ty = &self.api.shapes[shape].ty;
+        let ty = &self.catalog.shapes[shape].ty;
         let is_clear = !ty.contains(['<', '(', '['])
             && matches!(
-                self.api.shapes[shape].kind,
+                self.catalog.shapes[shape].kind,
                 Kind::Made(_) | Kind::Text { .. }
             );
         format!(
@@ -277,11 +279,11 @@ impl<'a> Writer<'a> {
     /// The statements of a test, and whether it should panic.
     fn body(&self, test: &Written) -> (Vec<String>, bool) {
         let (callable, mut lines, mut arguments) = (
-            &self.api.callables[test.input.callable],
+            &self.catalog.callables[test.input.callable],
             Vec::new(),
             Vec::<String>::new(),
         );
-        let signature = &self.api.krate[callable.function].signature;
+        let signature = &self.catalog.krate[callable.function].signature;
         let has_open_types = repok_source::syntax::one_line(&signature.inputs).contains("impl ");
         for (argument, value) in callable
             .template
@@ -295,14 +297,19 @@ impl<'a> Writer<'a> {
                 argument.name.clone()
             };
             // A variable would hide a function of its name.
-            let name = if self.api.paths.iter().any(|path| last_name(path) == name) {
+            let name = if self
+                .catalog
+                .paths()
+                .iter()
+                .any(|path| last_name(path) == name)
+            {
                 name + "_"
             } else {
                 name
             };
             let (code, is_changed) = (
                 self.value(argument.shape, value, &name, &mut lines),
-                argument.passing.contains("mut"),
+                argument.can_change(),
             );
             let is_plain = !matches!(value, Value::Made(..) | Value::List(_))
                 && !is_changed
@@ -317,9 +324,7 @@ impl<'a> Writer<'a> {
             }
             arguments.push(if is_plain { code } else { name });
         }
-        let call = callable
-            .adapter
-            .replace('\0', &self.filled(&callable.template, &arguments));
+        let call = callable.observed(&self.filled(&callable.template, &arguments));
         if test.seen == [tag::PANICKED] {
             lines.push(format!("let _ = {call};"));
             return (lines, true);
@@ -329,7 +334,7 @@ impl<'a> Writer<'a> {
             .arguments
             .iter()
             .zip(&arguments)
-            .filter(|(own, _)| own.passing.contains("mut"))
+            .filter(|(own, _)| own.can_change())
             .map(|(_, name)| (name, false));
         let mut seen = Reader(test.seen);
         for (code, is_literal) in [(&call, callable.is_literal)].into_iter().chain(changed) {

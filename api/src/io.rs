@@ -1,0 +1,149 @@
+//! Finds the functions that must not be given made-up arguments, since they may act on the world.
+//!
+//! A made-up text may well be the path of a real file, so the guard errs on the side of refusing.
+//! It goes by names alone, and spreads from a function to all that name it:
+//!
+//! ```text
+//! fn erase(path: &str) { fs::remove_file(path); }   // It names `fs`.
+//! fn clean(path: &str) { erase(path) }              // It names `erase`.
+//! ```
+
+use quote::ToTokens;
+use repok_source::syntax::identifiers;
+use repok_source::{Crate, FunctionId, TypeId};
+use std::collections::BTreeSet;
+
+/// The modules, types, functions and crates that lead to files, processes or the network.
+const IO_NAMES: &str = "fs File OpenOptions DirBuilder Command process TcpStream TcpListener \
+    UdpSocket UnixStream UnixListener set_var set_current_dir stdin libc nix reqwest hyper ureq \
+    curl tempfile";
+
+/// The functions that may touch files, processes or the network.
+///
+/// A function that the user has skipped counts as one, so that no other call leads into it.
+pub fn does_io(krate: &Crate, is_skipped: impl Fn(FunctionId) -> bool) -> BTreeSet<FunctionId> {
+    let mut suspect_names = io_names(krate);
+    let product = krate.function_ids().filter(|&id| krate.is_product(id));
+    let mut unsuspected: Vec<_> = product.map(|id| Mentions::of(krate, id)).collect();
+
+    let mut found = BTreeSet::new();
+    loop {
+        let suspects: Vec<_> = unsuspected
+            .extract_if(.., |mentions| {
+                is_skipped(mentions.function) || !mentions.names.is_disjoint(&suspect_names)
+            })
+            .collect();
+        if suspects.is_empty() {
+            return found;
+        }
+
+        for Mentions { function, .. } in suspects {
+            found.insert(function);
+            let Some(owner) = type_to_blame(krate, function) else {
+                suspect_names.insert(krate[function].declared.name.clone());
+                continue;
+            };
+
+            // Any value of the type may do it, as when it is dropped or printed.
+            suspect_names.insert(krate[owner].declared.name.clone());
+            let functions = krate.function_ids();
+            found.extend(functions.filter(|&id| krate.owner(id) == Some(owner)));
+        }
+    }
+}
+
+/// The names in a function's parameters and body.
+struct Mentions {
+    function: FunctionId,
+    names: BTreeSet<String>,
+}
+
+impl Mentions {
+    fn of(krate: &Crate, function: FunctionId) -> Mentions {
+        let inputs = &krate[function].signature.inputs;
+
+        let mut names = BTreeSet::new();
+        identifiers(krate[function].body.to_token_stream(), &mut names);
+        identifiers(inputs.to_token_stream(), &mut names);
+        Mentions { function, names }
+    }
+}
+
+/// [`IO_NAMES`], and what the crate imports through them, as in `use std::fs::remove_file as rm`.
+fn io_names(krate: &Crate) -> BTreeSet<String> {
+    let known: BTreeSet<String> = IO_NAMES.split_whitespace().map(String::from).collect();
+
+    let mut names = known.clone();
+    for (name, path) in krate.modules.iter().flat_map(|module| module.imports()) {
+        if path.iter().any(|segment| known.contains(segment)) {
+            names.insert(name.clone());
+        }
+    }
+    names
+}
+
+/// Names such as `new` and `fmt` are too common to cast suspicion on all who use them. For those
+/// functions it falls on their type instead.
+fn type_to_blame(krate: &Crate, id: FunctionId) -> Option<TypeId> {
+    let has_common_name = krate.trait_of(id).is_some() || krate[id].declared.name == "new";
+    if has_common_name {
+        krate.owner(id)
+    } else {
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(source: &str, expected: &[&str]) {
+        let krate = Crate::parse(source).unwrap();
+        let found = does_io(&krate, |id| krate[id].declared.name == "skipped");
+
+        let names: Vec<_> = found.into_iter().map(|id| krate.short_name(id)).collect();
+        assert_eq!(names, expected);
+    }
+
+    #[test]
+    fn io_spreads_to_every_caller_and_to_nothing_else() {
+        check(
+            "fn tidy() { clean() }
+             fn clean() { erase() }
+             fn erase() { std::fs::remove_file(\"a\"); }
+             fn twice(n: u8) -> u8 { n * 2 }",
+            &["tidy", "clean", "erase"],
+        );
+    }
+
+    #[test]
+    fn a_parameter_or_a_renamed_import_is_enough() {
+        check(
+            "use std::fs::remove_file as rm;
+             fn erase(path: &str) { rm(path); }
+             fn send(to: &TcpStream) {}",
+            &["erase", "send"],
+        );
+    }
+
+    #[test]
+    fn a_trait_method_taints_its_type_and_not_its_namesakes() {
+        check(
+            "struct Lock;
+             impl Lock { fn id(&self) {} }
+             impl Drop for Lock { fn drop(&mut self) { std::fs::remove_file(\"a\"); } }
+             fn hold(lock: Lock) {}
+             fn forget(text: String) { drop(text) }",
+            &["Lock::id", "Lock::drop", "hold"],
+        );
+    }
+
+    #[test]
+    fn what_is_skipped_is_not_reached_through_a_caller() {
+        check(
+            "fn outer() { skipped() } fn skipped() {} fn other() {}",
+            &["outer", "skipped"],
+        );
+    }
+}
