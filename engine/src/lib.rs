@@ -47,6 +47,7 @@ mod scorer;
 mod scoring;
 mod search;
 mod seeding;
+mod shrinking;
 mod slices;
 mod solving;
 mod strengthening;

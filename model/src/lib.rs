@@ -29,7 +29,6 @@ pub mod observed;
 pub mod schema;
 pub mod settings;
 pub mod shard;
-pub mod simpler;
 pub mod suite;
 pub mod symbolic;
 pub mod table;

@@ -5,19 +5,22 @@ use crate::Context;
 use crate::loading::LoadedList;
 use crate::plan::Plan;
 use crate::program::Program;
+use crate::shrinking::tapes::{self, Inputs};
+use crate::shrinking::{self, Batch, Effort};
 use crate::stored::Tests;
 use repok_generator::layout::check_buildable;
 use repok_harness::Pool;
 use repok_model::Result;
 use repok_model::observed::Observed;
 use repok_model::protocol::{Fault, Task};
-use repok_model::simpler::simpler;
 use repok_model::space::Space;
 use repok_model::wire::Wire;
 
-const MOST_ROUNDS: u32 = 500;
-/// Simpler tests are run this many at a time, the simplest first.
-const BATCH: usize = 256;
+const EFFORT: Effort = Effort {
+    batch_size: 256,
+    most_batches: usize::MAX,
+    most_steps: 500,
+};
 
 /// The spaces of a routine's parameters, if its tests are random and their types have not changed.
 pub fn spaces(plan: &Plan, routine: usize, tests: &Tests) -> Option<Vec<Space>> {
@@ -54,52 +57,40 @@ pub fn shrink(
         return Ok(failing);
     }
 
-    for _ in 0..MOST_ROUNDS {
-        match one_step(context, program, routine, spaces, &failing)? {
-            Some(simpler) => failing = simpler,
-            None => break,
-        }
-    }
+    let simpler = |test: &Inputs| tapes::simpler(spaces, test);
+    failing.tapes = shrinking::shrink(start.tapes.clone(), &EFFORT, simpler, |batch| {
+        first_to_fail(context, program, routine, batch, &mut failing.fault)
+    })?;
     failing.is_shrunk = failing.tapes != start.tapes;
     Ok(failing)
 }
 
-fn one_step(
+/// Looks for a valid test that fails with the same kind of fault, and updates `fault` to its own.
+fn first_to_fail(
     context: &Context,
     program: &Program,
     routine: usize,
-    spaces: &[Space],
-    failing: &Example,
-) -> Result<Option<Example>> {
-    let kind = kind_of(&failing.fault);
-    for batch in simpler(spaces, &failing.tapes).chunks(BATCH) {
-        let Ok(LoadedList { mut pool, numbers }) = program.load_listed(context, routine, batch)
-        else {
-            break;
-        };
-        let valid = valid_tests(&mut pool, &numbers)?;
+    batch: &[Inputs],
+    fault: &mut Fault,
+) -> Result<Batch> {
+    let Ok(LoadedList { mut pool, numbers }) = program.load_listed(context, routine, batch) else {
+        return Ok(Batch::Unrunnable);
+    };
+    let valid = valid_tests(&mut pool, &numbers)?;
 
-        let mut first_failure = None;
-        pool.label(Task::Observe, &valid, |test, answer| {
-            if first_failure.is_none()
-                && let Err(fault) = answer
-                && kind_of(&fault) == kind
-            {
-                first_failure = Some((test, fault));
-            }
-        })?;
-
-        if let Some((test, fault)) = first_failure {
-            let position = numbers.iter().position(|&number| number == test);
-            let tapes = batch[position.unwrap_or_default()].clone();
-            return Ok(Some(Example {
-                tapes,
-                fault,
-                ..*failing
-            }));
+    let mut first_failing = None;
+    pool.label(Task::Observe, &valid, |test, answer| {
+        if first_failing.is_none()
+            && let Err(found) = answer
+            && kind_of(&found) == kind_of(fault)
+        {
+            first_failing = Some(test);
+            *fault = found;
         }
-    }
-    Ok(None)
+    })?;
+    Ok(Batch::first_good(&numbers, |&test| {
+        Some(test) == first_failing
+    }))
 }
 
 /// Those that every checker and the precondition accept.

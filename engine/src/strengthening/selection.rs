@@ -1,7 +1,8 @@
 //! From the inputs that killed something to a few small tests.
 
 use super::runner::{Runner, is_test};
-use repok_generator::strengthen::{Input, simpler};
+use crate::shrinking::{self, Batch, Effort, invented};
+use repok_generator::strengthen::Input;
 use repok_model::Result;
 use repok_model::protocol::{Fault, Switch};
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,9 +11,11 @@ use std::collections::{BTreeMap, BTreeSet};
 const REPEATS: u32 = 12;
 /// A test costs this much beside its size, so that the fewest are chosen before the shortest.
 const TEST_COST: u64 = 500;
-/// How many simpler inputs are tried at a time, and how often.
-const CANDIDATES: usize = 64;
-const STEPS: u32 = 200;
+const EFFORT: Effort = Effort {
+    batch_size: 64,
+    most_batches: 200,
+    most_steps: usize::MAX,
+};
 const SHOWN_FAILURES: usize = 10;
 
 pub(super) struct Chosen {
@@ -40,10 +43,8 @@ pub(super) fn choose(
             !covered.contains(mutant) && later.iter().all(|other| !other.kills.contains(mutant))
         });
         let small = shrink(runner, &test.input, |inputs| {
-            Ok(runner
-                .kills(inputs, &duty)?
-                .iter()
-                .position(|kills| *kills == duty))
+            let kills = runner.kills(inputs, &duty)?;
+            Ok(Batch::first_good(&kills, |kills| *kills == duty))
         })?;
         covered.extend(
             runner
@@ -63,25 +64,13 @@ pub(super) fn choose(
     )
 }
 
-/// `first_good` gives the position of the first of some inputs that will do.
 fn shrink(
     runner: &Runner,
     input: &Input,
-    first_good: impl Fn(&[Input]) -> Result<Option<usize>>,
+    run: impl FnMut(&[Input]) -> Result<Batch>,
 ) -> Result<Input> {
-    let (mut best, mut steps) = (input.clone(), 0..STEPS);
-    loop {
-        let candidates = simpler(runner.catalog, &best);
-        let mut chunks = candidates.chunks(CANDIDATES).zip(&mut steps);
-        match chunks.find_map(|(chunk, _)| {
-            first_good(chunk)
-                .map(|found| found.map(|at| chunk[at].clone()))
-                .transpose()
-        }) {
-            Some(better) => best = better?,
-            None => return Ok(best),
-        }
-    }
+    let simpler = |input: &Input| invented::simpler(runner.catalog, input);
+    shrinking::shrink(input.clone(), &EFFORT, simpler, run)
 }
 
 /// The cheapest of the inputs that give the same in every run, with all the kills of those. Public calls come first.
@@ -141,10 +130,8 @@ pub(super) fn failures(
             _ => None,
         };
         let small = shrink(runner, input, |inputs| {
-            Ok(runner
-                .observe(inputs)?
-                .iter()
-                .position(|seen| message(seen).is_some()))
+            let answers = runner.observe(inputs)?;
+            Ok(Batch::first_good(&answers, |seen| message(seen).is_some()))
         })?;
         let message = message(&runner.observe(std::slice::from_ref(&small))?[0]);
         all.extend(message.map(|message| (small, format!("panics at {file}:{line}: {message}"))));

@@ -5,11 +5,9 @@ mod driver;
 mod inputs;
 mod literals;
 mod pieces;
-mod simpler;
 mod writing;
 
 pub use driver::Driver;
 pub use inputs::{Fuzzer, Input, Value};
 pub use literals::Literals;
-pub use simpler::simpler;
 pub use writing::{Written, file, statements};
