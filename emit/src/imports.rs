@@ -85,8 +85,7 @@ impl<'a> Imports<'a> {
         }
 
         let mut text = match self.setting.library {
-            Some(library) if krate.edition < 2018 => format!("extern crate {library};\n"),
-            Some(_) => String::new(),
+            Some(library) => extern_crate(krate, library),
             None => format!("{}use super::*;\n", std_prelude(krate)),
         };
         text.extend(lines);
@@ -161,6 +160,15 @@ impl<'a> Imports<'a> {
                 .help("write them below `src`, as in -o src/exported.rs"));
         };
         Ok(Some(format!("use {library}::{path};\n")))
+    }
+}
+
+/// What tests that are a crate of their own need before they can name the library.
+pub(crate) fn extern_crate(krate: &Crate, library: &str) -> String {
+    if krate.edition < 2018 {
+        format!("extern crate {library};\n")
+    } else {
+        String::new()
     }
 }
 

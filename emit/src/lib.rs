@@ -12,31 +12,37 @@
 //! }
 //! ```
 //!
+//! [`module`] writes the tests of a suite, and [`invented::module`] those of `strengthen`.
+//!
 //! People read and keep these files, so they are written as text with a layout of its own. Nothing
 //! here builds or runs anything.
 
 #![forbid(unsafe_code)]
 
+pub mod invented;
+
+mod file;
 mod imports;
 mod literal;
 mod runner;
 mod show;
 mod writer;
 
+pub use file::TestFunction;
 pub use runner::add_runner;
 
+use file::{ALLOWED_LINTS, TestNames, header};
 use imports::Imports;
 use repok_api::observers::Observer;
 use repok_generator::glue::Glue;
 use repok_generator::subject::Subject;
+use repok_model::Result;
 use repok_model::doc::Doc;
 use repok_model::observed::Observed;
-use repok_model::{EXPORT_MARK, Result};
 use repok_source::Crate;
 use repok_source::syntax::squeezed;
 use repok_source::ty::Maker;
 use show::Shown;
-use std::collections::BTreeMap;
 
 /// One test, with what the routine gave on it.
 pub struct Case {
@@ -67,41 +73,38 @@ pub struct Exported {
     pub tests: Vec<TestFunction>,
 }
 
-pub struct TestFunction {
-    pub name: String,
-    pub should_panic: bool,
-}
-
 /// Writes a file with one test for each case. `suite` names the suite that they are from.
 pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported> {
     let mut imports = Imports::new(setting);
     let mut shown = Shown::default();
     let mut functions = String::new();
     let mut tests = Vec::new();
-    for (case, name) in cases.iter().zip(test_names(setting, cases)) {
-        functions += &writer::test_function(setting, case, &name, &mut imports, &mut shown)?;
-        tests.push(TestFunction {
-            name,
+    let mut names = TestNames::default();
+    for case in cases {
+        let function = &setting.krate[setting.subject.routines[case.routine].function];
+        let test = TestFunction {
+            name: names.next(function.declared.name.trim_start_matches("r#")),
             should_panic: case.should_panic(),
-        });
+        };
+        let statements = writer::statements(setting, case, &mut imports, &mut shown)?;
+        functions += &test.text(&[], &statements);
+        tests.push(test);
     }
 
     let show_code = show::code(setting, &shown, &mut imports);
     let imports = imports.write(&functions)?;
     let user_helpers = user_helpers(setting);
 
-    let mut allowed = String::from("unused, deprecated, clippy::all");
+    let mut allowed = String::from(ALLOWED_LINTS);
     if functions.contains("unsafe {") || show_code.contains("unsafe {") {
         allowed += ", unsafe_code";
     }
 
     let suite = squeezed(suite);
-    let text = format!(
-        "{EXPORT_MARK} from the suite `{suite}`. \
-         Each test asserts what the code gave when it was written.\n\
-         #![allow({allowed})]\n\n\
-         {imports}{functions}{show_code}{user_helpers}"
+    let purpose = format!(
+        "from the suite `{suite}`. Each test asserts what the code gave when it was written."
     );
+    let text = header(&purpose, &allowed) + &imports + &functions + &show_code + &user_helpers;
     Ok(Exported { text, tests })
 }
 
@@ -109,20 +112,6 @@ impl Case {
     fn should_panic(&self) -> bool {
         matches!(self.observed.as_slice(), [] | [Observed::Panicked])
     }
-}
-
-/// Names each test for its routine and counts from there: `insert_1`, `insert_2`, `remove_1`.
-fn test_names(setting: Setting, cases: &[Case]) -> Vec<String> {
-    let mut counts: BTreeMap<&str, u32> = BTreeMap::new();
-    let mut names = Vec::new();
-    for case in cases {
-        let function = &setting.krate[setting.subject.routines[case.routine].function];
-        let name = function.declared.name.trim_start_matches("r#");
-        let count = counts.entry(name).or_default();
-        *count += 1;
-        names.push(format!("{name}_{count}"));
-    }
-    names
 }
 
 /// A copy of the user's `--with` file, if the tests may call anything in it.

@@ -1,8 +1,9 @@
-//! Writes one test function: its inputs, the call of its routine, and then its assertions.
+//! Writes the body of one test: its inputs, the call of its routine, and then its assertions.
 
 mod assertions;
 mod inputs;
 
+use crate::file::{INDENT, WIDTH};
 use crate::imports::Imports;
 use crate::show::Shown;
 use crate::{Case, Setting};
@@ -12,18 +13,13 @@ use repok_model::doc::Doc;
 use repok_source::FunctionId;
 use repok_source::ty::{Style, Ty};
 
-/// The columns that a statement is fitted into, and those that it is indented by.
-const WIDTH: usize = 100;
-const INDENT: usize = 4;
-
-/// The text of a test. What it needs of the file around it is added to `imports` and `shown`.
-pub(crate) fn test_function<'a>(
+/// The body of a test. What it needs of the file around it is added to `imports` and `shown`.
+pub(crate) fn statements<'a>(
     setting: Setting<'a>,
     case: &'a Case,
-    name: &str,
     imports: &mut Imports<'a>,
     shown: &mut Shown<'a>,
-) -> Result<String> {
+) -> Result<Vec<String>> {
     let mut writer = Writer {
         setting,
         case,
@@ -32,17 +28,7 @@ pub(crate) fn test_function<'a>(
         statements: Vec::new(),
     };
     writer.write_body()?;
-
-    let mut text = String::from("\n#[test]\n");
-    if case.should_panic() {
-        text += "#[should_panic]\n";
-    }
-    text += &format!("fn {name}() {{\n");
-    for statement in &writer.statements {
-        text += &format!("{:INDENT$}{statement}\n", "");
-    }
-    text += "}\n";
-    Ok(text)
+    Ok(writer.statements)
 }
 
 struct Writer<'a, 'file> {

@@ -10,8 +10,9 @@ use super::program::explain;
 use crate::Context;
 use crate::seeding::{Targets, seed};
 use repok_api::catalog::Catalog;
+use repok_emit::{Exported, invented};
 use repok_generator::decisions::Decisions;
-use repok_generator::strengthen::{self, Driver, Fuzzer, Literals, Written};
+use repok_generator::strengthen::{Driver, Fuzzer, Literals};
 use repok_harness::Project;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
@@ -146,16 +147,18 @@ pub fn strengthen(
         &catalog,
         Vec::from_iter(chosen.iter().map(|test| (test, claims(test)))),
     )?;
-    let (text, names) = write(&catalog, &tests);
+    let file = write(&catalog, &tests);
     let mut outcome = Strengthened {
-        text,
+        text: file.text,
         tests: tests.len() as u64,
         ..Strengthened::default()
     };
-    for ((_, kills), name) in tests.iter().zip(names) {
-        outcome
-            .killed
-            .extend(kills.iter().map(|mutant| (mutant.id.clone(), name.clone())));
+    for ((_, kills), test) in tests.iter().zip(file.tests) {
+        outcome.killed.extend(
+            kills
+                .iter()
+                .map(|mutant| (mutant.id.clone(), test.name.clone())),
+        );
     }
     outcome.solved = unsolved
         .iter()
@@ -176,7 +179,7 @@ pub fn strengthen(
         outcome.left.insert(mutant.id.clone(), why);
     }
     for (input, failure) in selection::failures(&runner, &search.failures)? {
-        let text = strengthen::statements(&catalog, &input);
+        let text = invented::statements(&catalog, &input);
         outcome.failures.push((
             krate.short_name(catalog.callables[input.callable].function),
             failure,
@@ -212,7 +215,7 @@ fn literals(
 /// A test, with the mutants that it is there for.
 type Claim<'a> = (&'a Chosen, Vec<&'a Mutant>);
 
-fn write(catalog: &Catalog, tests: &[Claim]) -> (String, Vec<String>) {
+fn write(catalog: &Catalog, tests: &[Claim]) -> Exported {
     let comment = |kills: &[&Mutant]| {
         let line = |mutant: &&Mutant| {
             format!(
@@ -233,9 +236,9 @@ fn write(catalog: &Catalog, tests: &[Claim]) -> (String, Vec<String>) {
             .chain(more)
             .collect()
     };
-    strengthen::file(
+    invented::module(
         catalog,
-        &Vec::from_iter(tests.iter().map(|claim| Written {
+        &Vec::from_iter(tests.iter().map(|claim| invented::Case {
             input: &claim.0.input,
             seen: &claim.0.seen,
             comment: comment(&claim.1),
@@ -254,13 +257,13 @@ fn confirmed<'a>(
     if tests.is_empty() {
         return Ok(tests);
     }
-    let (text, names) = write(catalog, &tests);
+    let file = write(catalog, &tests);
     let root = Path::new(catalog.root());
     own.workspace.add_tests(
         &goal.project.name,
         goal.library.is_none().then_some(root),
         TRIAL_NAME,
-        &text,
+        &file.text,
     )?;
     let ids = BTreeSet::from_iter(
         tests
@@ -307,7 +310,8 @@ fn confirmed<'a>(
             .filter_map(|kill| Some((name_of(kill.test?), &kill.mutant))),
     );
     let mut covered = BTreeSet::new();
-    for ((_, claims), name) in tests.iter_mut().zip(&names) {
+    for ((_, claims), test) in tests.iter_mut().zip(&file.tests) {
+        let name = test.name.as_str();
         claims.retain(|mutant| kills.contains(&(name, &mutant.id)) && covered.insert(&mutant.id));
     }
     tests.retain(|test| !test.1.is_empty());

@@ -5,9 +5,7 @@ mod driver;
 mod inputs;
 mod literals;
 mod pieces;
-mod writing;
 
 pub use driver::Driver;
 pub use inputs::{Fuzzer, Input, Value};
 pub use literals::Literals;
-pub use writing::{Written, file, statements};
