@@ -30,14 +30,17 @@ pub struct Settings {
     pub types: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checkers: Vec<String>,
+    /// The functions to test. With none, they are the public methods of the type.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub routines: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub skip_routines: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub may_panic: Vec<String>,
+    /// The code of a precondition, and of a postcondition, for all routines.
     pub pre: Option<String>,
     pub post: Option<String>,
+    /// Code that gives a value's visible state, in place of all its fields.
     pub observe: Option<String>,
     /// What gives a value's class: [`BY_ROUTINE`], [`BY_ORDER`] or a function. The search then
     /// skips values that cannot have a new one.
@@ -45,10 +48,12 @@ pub struct Settings {
     /// The integers that are keys, under [`BY_ORDER`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<String>,
+    /// What the checker is declared to imply, such as that some links form a tree.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub facts: Vec<String>,
     /// A checker of the structure alone, which tight bounds are computed from.
     pub structure: Option<String>,
+    /// Groups of fields that share no objects with the rest, each with its own checker.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub parts: Vec<String>,
     /// Whether the checker's clauses run in the order that is found to be best.
@@ -72,7 +77,8 @@ pub struct Settings {
     pub scope: Option<u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bounds: Vec<String>,
-    /// Conditions by routine. They win over `pre` and `post`.
+    /// The conditions of single routines, as `[subject.NAME.routine.ROUTINE]` gives them. They win
+    /// over `pre` and `post`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub routine: BTreeMap<String, Conditions>,
 }
@@ -141,7 +147,9 @@ impl Settings {
         self.prune_by.as_deref() == Some(what)
     }
 
-    /// Without what only says which values are searched for, and how.
+    /// Keeps what it takes to run tests that are stored already, and drops what only steers a
+    /// search. `method` and `bounds` stay, since they can say that calls or a `via` function build
+    /// a value. A new field is dropped unless it is named here.
     pub fn without_search(self) -> Settings {
         Settings {
             types: self.types,

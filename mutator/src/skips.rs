@@ -213,4 +213,10 @@ mod tests {
         let every_line: Vec<u32> = (1..=15).collect();
         check("#![mutants::skip]\nfn a() {}", &every_line);
     }
+
+    #[test]
+    fn a_mark_is_a_comment_and_waits_for_the_next_line_of_code() {
+        let text = "f(\"repok: skip\");\n// repok: skip\n  // repok: skip\n\ng();\nh();";
+        assert_eq!(marked_lines(text), [5]);
+    }
 }

@@ -257,3 +257,34 @@ fn an_operand_in_one_file_puts_no_parentheses_in_another() {
     mutants.retain(|seeded| seeded.mutant.function == "g");
     assert!(replacements(&mutants).contains(&"a | b"));
 }
+
+#[test]
+fn a_macros_values_are_mutated_and_its_messages_are_not() {
+    let both = ["a >> b", "c >> d"];
+    check("shift", r#"assert!(a << b, "{}", c << d);"#, &both[..1]);
+    check(
+        "shift",
+        r#"assert_eq!(a << b, c << d, "{}", e << f);"#,
+        &both,
+    );
+    check("shift", r#"write!(e << f, "{}{}", a << b, c << d);"#, &both);
+    check("shift", r#"format!("{}{}", a << b, c << d);"#, &both);
+    check("shift", r#"println!("{}{}", a << b, c << d);"#, &both);
+}
+
+#[test]
+fn a_break_with_a_value_does_not_become_a_continue() {
+    check("jump", "loop { break 1 };", &[]);
+}
+
+#[test]
+fn a_closure_leaves_the_code_after_it_as_it_found_it() {
+    let krate = Crate::parse("fn f() { g(|| 1); a << b; }").unwrap();
+    let mut editor = Editor::new(&krate);
+    let mutants = seed_everywhere(&mut editor);
+
+    let shift = mutants
+        .iter()
+        .find(|seeded| seeded.mutant.operator == "shift");
+    assert!(shift.unwrap().switch(&editor.patch).is_ok());
+}

@@ -254,3 +254,29 @@ fn is_bare_literal(expr: &Expr) -> bool {
         _ => false,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(code: &str) -> Expr {
+        syn::parse_str(code).unwrap()
+    }
+
+    #[test]
+    fn a_sign_a_cast_and_a_method_call_each_hold_on_to_one_operand() {
+        for code in ["-a", "a as u8", "a.f(b)"] {
+            assert_eq!(operands(&parsed(code)), [&parsed("a")], "{code}");
+        }
+    }
+
+    #[test]
+    fn a_borrowed_constant_and_a_cast_literal_stay_whole() {
+        for code in ["&(1 as u8)", "&[0; 4]", "&(0..N)", "-1 as u8"] {
+            assert!(must_stay_whole(&parsed(code)), "{code}");
+        }
+        for code in ["&(n as u8)", "&[n; 4]", "&(n..4)", "({ f(); 1 }) as u8"] {
+            assert!(!must_stay_whole(&parsed(code)), "{code}");
+        }
+    }
+}

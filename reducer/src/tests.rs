@@ -305,6 +305,11 @@ proptest! {
         let class_by_class = (0..suite.classes.count()).flat_map(|class| suite.kept(class));
         prop_assert_eq!(class_by_class.collect::<Vec<_>>(), listed(&suite));
 
+        for position in 0..suite.size() {
+            let mut classmates = suite.kept(suite.class_at(position));
+            prop_assert!(classmates.any(|test| test == suite.test(position)));
+        }
+
         let kept: BTreeSet<u64> = listed(&suite).into_iter().collect();
         prop_assert_eq!(kept.len() as u64, suite.size());
         for class in expected {

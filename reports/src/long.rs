@@ -3,7 +3,7 @@
 use repok_model::table::Table;
 
 /// The long tables that the wide ones, the ranking and the charts are made from.
-pub struct Long {
+pub struct LongTables {
     pub generation: Table,
     pub sizes: Table,
     pub scores: Table,

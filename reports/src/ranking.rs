@@ -1,7 +1,7 @@
 //! Ranks the criteria against chance: does a reduced suite keep more kills than a random suite of
 //! its size? Each routine counts once, at its largest scope.
 
-use crate::long::Long;
+use crate::long::LongTables;
 use repok_model::suite::{RECOMMENDED, is_whole};
 use repok_model::table::{Cell, Table};
 use std::collections::BTreeMap;
@@ -19,7 +19,7 @@ const COLUMNS: [&str; 9] = [
 ];
 
 /// A row for each name of a suite, from the one that gains most on chance.
-pub fn ranking(long: &Long) -> Table {
+pub fn ranking(long: &LongTables) -> Table {
     let mut by_name: BTreeMap<String, Vec<Entry>> = BTreeMap::new();
     for rows in largest(&long.scores) {
         let full = rows[0];
@@ -95,7 +95,7 @@ enum Standing {
 
 impl Entry {
     /// From two rows of `scores`. `None` if the reduced suite cannot be compared with chance.
-    fn of(long: &Long, full: &[Cell], reduced: &[Cell]) -> Option<Entry> {
+    fn of(long: &LongTables, full: &[Cell], reduced: &[Cell]) -> Option<Entry> {
         let scores = &long.scores;
         let number = |row: &[Cell], column| scores.number(row, column).unwrap_or_default();
         let random_kills = scores.number(reduced, "random_mean")?;
@@ -141,8 +141,8 @@ impl Entry {
 
 /// The suite that `run` picks keeps every kill by construction, and is judged on no other mutants.
 /// Unlike a suite that the user gave such a name, it has no classes.
-fn is_recommended(long: &Long, score: &[Cell]) -> bool {
-    let Long { scores, sizes, .. } = long;
+fn is_recommended(long: &LongTables, score: &[Cell]) -> bool {
+    let LongTables { scores, sizes, .. } = long;
     let size = row_of_suite(sizes, scores.cell(score, "suite_id"));
     let has_classes = size.is_some_and(|size| sizes.number(size, "classes").is_some());
     scores.text(score, "suite").starts_with(RECOMMENDED) && !has_classes

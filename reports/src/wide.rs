@@ -7,7 +7,7 @@ mod pivot;
 mod searches;
 mod suites;
 
-pub use crate::long::Long;
+pub use crate::long::LongTables;
 
 use crate::ranking::ranking;
 use repok_model::table::{Cell, Table};
@@ -42,7 +42,7 @@ pub fn caption(name: &str) -> &'static str {
     }
 }
 
-impl Long {
+impl LongTables {
     /// `None` if there is no wide table of that name.
     pub fn wide(&self, name: &str) -> Option<Table> {
         let pivot = match name {

@@ -12,8 +12,8 @@ pub(crate) enum Ending {
     /// No value within the bounds agrees with the choices made.
     Impossible,
     /// Its reads cannot be followed any further, so it has to be run on a whole value.
-    Blind,
-    /// The same, because it entered this function.
+    NeedsWholeValue,
+    /// It entered this function, whose reads are not tracked, so it too needs a whole value.
     Untracked(u32),
     /// It has state that no snapshot holds, in this function if that is known.
     Unresumable(Option<u32>),

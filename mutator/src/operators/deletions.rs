@@ -131,3 +131,8 @@ fn matches_anything(pattern: &Pat) -> bool {
         _ => false,
     }
 }
+
+#[test]
+fn a_literal_does_not_match_anything() {
+    assert!(!matches_anything(&syn::parse_quote!(1)));
+}

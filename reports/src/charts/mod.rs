@@ -9,7 +9,7 @@ mod kills;
 pub use growth::growth;
 pub use kills::{kills, overview};
 
-use crate::wide::Long;
+use crate::wide::LongTables;
 use askama::Template;
 use axis::{Axis, Label, Span};
 use repok_model::suite::{NO_ROUTINE, RECOMMENDED, is_whole};
@@ -44,7 +44,7 @@ const RECOMMENDED_MARKER: Marker = Marker {
 };
 
 /// Every chart of the page.
-pub fn all(long: &Long) -> Vec<Chart> {
+pub fn all(long: &LongTables) -> Vec<Chart> {
     let mut charts = kills(&long.scores);
     charts.extend(growth(&long.sizes));
 
@@ -214,6 +214,7 @@ fn legend_row(row: usize) -> f64 {
 
 /// Tests that belong to no routine have only their subject as a title.
 fn title(subject: &str, routine: &str) -> String {
+    // A sum over all routines has an empty name, and a crate's own tests have `*`.
     if ["", "*", NO_ROUTINE].contains(&routine) {
         subject.into()
     } else {

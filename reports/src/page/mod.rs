@@ -18,7 +18,7 @@ use crate::charts::{self, Chart};
 use crate::crate_tests::CrateScore;
 use crate::scores;
 use crate::summary::{self, Basis, Comparison};
-use crate::wide::Long;
+use crate::wide::LongTables;
 use advice::Advice;
 use askama::Template;
 use classes::Catalogue;
@@ -35,7 +35,7 @@ const OPEN_FAILURES: usize = 2;
 const NAMED_SUBJECTS: usize = 3;
 
 pub struct Contents<'a> {
-    pub long: &'a Long,
+    pub long: &'a LongTables,
     pub basis: Basis,
     /// The database's path as a word of the shell, for the commands that the page gives.
     pub database: String,
@@ -125,7 +125,7 @@ impl Page<'_> {
     }
 }
 
-fn title(long: &Long) -> String {
+fn title(long: &LongTables) -> String {
     let mut subjects = BTreeSet::new();
     for table in [&long.generation, &long.sizes, &long.scores, &long.cells] {
         subjects.extend(table.rows.iter().map(|row| table.text(row, "subject")));

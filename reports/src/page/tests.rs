@@ -19,7 +19,7 @@ const SCORES: &str = "
     Tree,    remove,  4,     fields, recommended, 3,     10,     0,     7.0,         5,          9";
 
 /// The name of a suite is its id too.
-fn long(scores: &str) -> Long {
+fn long(scores: &str) -> LongTables {
     let mut scores = table("scores", scores);
     scores.columns.push("suite_id".into());
     let suite = scores
@@ -31,7 +31,7 @@ fn long(scores: &str) -> Long {
         row.push(row[suite].clone());
     }
 
-    Long {
+    LongTables {
         generation: Table::default(),
         sizes: scores.clone(),
         scores,
@@ -50,7 +50,7 @@ fn scores_without(word: &str) -> String {
         .join("\n")
 }
 
-fn contents(long: &Long) -> Contents<'_> {
+fn contents(long: &LongTables) -> Contents<'_> {
     let rule = Rule::recommended(Vec::new());
     let recommended = Suite::new(&TestSetId::default(), "recommended", Some(rule), None, 0);
 
@@ -213,13 +213,13 @@ fn an_interrupted_run_advises_nothing() {
 
 #[test]
 fn tests_that_were_not_run_are_not_said_to_pass() {
-    let none = Long {
+    let none = LongTables {
         scores: Table::default(),
         ..long(SCORES)
     };
     assert!(summary(&contents(&none)).starts_with("No suite has been scored"));
 
-    let some = Long {
+    let some = LongTables {
         scores: table("scores", &scores_without("remove")),
         ..long(SCORES)
     };

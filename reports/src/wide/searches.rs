@@ -1,7 +1,7 @@
 //! The wide table that compares methods of search, with a group of columns for each.
 
 use super::pivot::{Column, Pivot};
-use crate::long::Long;
+use crate::long::LongTables;
 use repok_model::suite::FULL;
 use repok_model::table::{Cell, Table};
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,7 +20,7 @@ struct Measures<'a> {
     alive: &'a Cell,
 }
 
-pub fn searches(long: &Long) -> Pivot {
+pub fn searches(long: &LongTables) -> Pivot {
     let mut pivot = Pivot::new(KEY_COLUMNS);
     add_tests(&mut pivot, long);
     add_bare_values(&mut pivot, long);
@@ -28,8 +28,8 @@ pub fn searches(long: &Long) -> Pivot {
 }
 
 /// Adds the searches for tests. A routine that has only the plain one is left out, unless all have.
-fn add_tests(pivot: &mut Pivot, long: &Long) {
-    let Long { costs, scores, .. } = long;
+fn add_tests(pivot: &mut Pivot, long: &LongTables) {
+    let LongTables { costs, scores, .. } = long;
     let alive: BTreeMap<String, &Cell> = full_suites(scores)
         .map(|row| (scores.text(row, "suite_id"), scores.cell(row, "alive")))
         .collect();
@@ -56,7 +56,7 @@ fn add_tests(pivot: &mut Pivot, long: &Long) {
 }
 
 /// Adds the searches of the subjects that have values and no tests.
-fn add_bare_values(pivot: &mut Pivot, long: &Long) {
+fn add_bare_values(pivot: &mut Pivot, long: &LongTables) {
     let values = &long.generation;
     let sizes = &long.sizes;
     let tested: BTreeSet<String> = sizes

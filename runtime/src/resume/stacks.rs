@@ -35,6 +35,8 @@ mod native {
     /// `top` must be the top of a stack that nothing runs on, aligned to 16 bytes.
     pub(in crate::resume) unsafe fn prepare(top: *mut u8, entry: extern "C" fn() -> !) -> *mut u8 {
         let stack = top.cast::<[usize; 2]>().wrapping_sub(1);
+        // The 0 stands where a call would have left its return address, which keeps the alignment
+        // that `entry` expects.
         // SAFETY: the caller passes the aligned top of a stack.
         unsafe { stack.write([entry as usize, 0]) };
         stack.cast()
@@ -74,7 +76,9 @@ mod native {
     /// If a copy is entered, the frames on this stack must be fit to go on a second time.
     #[inline(always)]
     pub(in crate::resume) unsafe fn fork(save: extern "C" fn(*mut u8)) {
-        // SAFETY: with the fourth push the stack is aligned for the call.
+        // After the call, `add rsp, 16` drops the padding and the address to go on from.
+        // SAFETY: `suspended!` pushes three words, and `push rax` pads them to the 16 bytes of
+        // alignment that the call needs.
         unsafe {
             suspended!("mov rdi, rsp", "push rax", "call rsi", "add rsp, 16"; in("rsi") save,)
         }

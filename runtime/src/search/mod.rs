@@ -186,7 +186,7 @@ impl<'a> Search<'a> {
                     Ending::Untracked(function) if !self.untracked.contains(&function) => {
                         self.untracked.push(function)
                     }
-                    Ending::Accepted | Ending::Blind | Ending::Untracked(_) => {}
+                    Ending::Accepted | Ending::NeedsWholeValue | Ending::Untracked(_) => {}
                 }
 
                 let is_blind = ending != Ending::Accepted;
@@ -419,7 +419,7 @@ impl<'a> Search<'a> {
             return Err(Ending::Impossible);
         }
         if !self.is_pruned {
-            return Err(Ending::Blind);
+            return Err(Ending::NeedsWholeValue);
         }
         if self.candidate.read_root().is_err() {
             return Err(Ending::Impossible);

@@ -301,7 +301,7 @@ pub(crate) fn while_changing(change: impl FnOnce()) {
 #[inline(always)]
 pub(crate) fn lose_sight() {
     if current().is_changing.get() {
-        end_run(Ending::Blind);
+        end_run(Ending::NeedsWholeValue);
     }
 }
 
@@ -314,6 +314,6 @@ pub(crate) fn note_overwritten(offset: usize, size: usize) {
     // SAFETY: a routine changes the candidate only within a run, and no read is under way.
     let candidate = unsafe { &*current().candidate.get() };
     if candidate.holds_struct(offset, size) {
-        end_run(Ending::Blind);
+        end_run(Ending::NeedsWholeValue);
     }
 }

@@ -83,7 +83,7 @@ pub(crate) fn written<T: Shape<M>, M>(value: &T) -> Vec<u8> {
 /// A copy, for a checker that takes its value or changes it. The reads of a copy cannot be tracked,
 /// so this counts as reading all of the value.
 pub fn duplicate<T: Shape<M>, M>(value: &T) -> T {
-    end_run(Ending::Blind);
+    end_run(Ending::NeedsWholeValue);
     build(&written(value), Purpose::Check)
 }
 

@@ -1,7 +1,7 @@
 //! The mutant switch, which stays as it is for the life of a process.
 //!
-//! It has the functions of the worker's switch, which explains them. Tests are mostly built without
-//! optimisation, so next to nothing here is inlined into them.
+//! It has the functions of the worker's switch, and `runtime/src/switch.rs` explains them. Tests are
+//! mostly built without optimisation, so next to nothing here is inlined into them.
 
 use super::channel::{self, Orders, WATCHING};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 pub type Arms = u16;
 pub const ALL: Arms = Arms::MAX;
 
-/// The mutant, as in the orders, or `WATCHING`.
+/// The mutant that is on, as `site << 8 | arm`. `WATCHING` stands for none, in the run that notes
+/// which sites are reached.
 static STATE: AtomicU64 = AtomicU64::new(0);
 
 /// Turns on the mutant that the orders name.
@@ -51,7 +52,9 @@ pub fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {
 /// Notes that a site was reached, and that these arms would have changed a value.
 #[inline(never)]
 pub(super) fn note(site: u32, arms: Arms) {
+    // Arm 0 is the original, so its bit is free to say that the site was reached.
     let arms = u32::from(arms | 1);
+
     // A load is far cheaper than a locked write, and nearly always shows that there is nothing new.
     if let Some(site) = channel::site(site)
         && site.arms.load(Relaxed) & arms != arms

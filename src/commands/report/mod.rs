@@ -17,7 +17,7 @@ use repok_model::table::{TABLES, Table};
 use repok_model::{Error, Result};
 use repok_reports::crate_tests::{self, CrateScore};
 use repok_reports::summary::Basis;
-use repok_reports::wide::{self, Long};
+use repok_reports::wide::{self, LongTables};
 use repok_reports::{charts, page, paper, pull_request, stryker, summary};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -86,7 +86,7 @@ fn table_names() -> PossibleValuesParser {
 enum Rendered {
     Text(String),
     /// The tables to draw, with a file for each chart.
-    Charts(Box<Long>),
+    Charts(Box<LongTables>),
 }
 
 fn render(report: &Report, format: Format, table: Option<&str>) -> Result<Rendered> {
@@ -168,8 +168,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn long(&self) -> Result<Long> {
-        Ok(Long {
+    fn long(&self) -> Result<LongTables> {
+        Ok(LongTables {
             generation: self.table("generation")?,
             sizes: self.table("sizes")?,
             scores: self.table("scores")?,
@@ -282,7 +282,7 @@ impl<'a> Report<'a> {
 }
 
 /// Those that have rows, and then the cells of a study that did not come to their end.
-fn thesis_tables(long: &Long) -> Vec<Table> {
+fn thesis_tables(long: &LongTables) -> Vec<Table> {
     let undone = rows_where(&long.cells, |row| long.cells.text(row, "status") != "done");
 
     let wide = wide::NAMES.into_iter().filter_map(|name| long.wide(name));
@@ -304,7 +304,7 @@ fn text_table(table: &Table) -> String {
     parts.join("\n")
 }
 
-fn write_charts(console: Console, long: &Long, folder: Option<&Path>) -> Result<()> {
+fn write_charts(console: Console, long: &LongTables, folder: Option<&Path>) -> Result<()> {
     let folder = folder.ok_or_else(|| {
         Error::usage("each chart is a file of its own").help("name a folder with -o")
     })?;

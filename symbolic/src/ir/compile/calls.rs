@@ -74,6 +74,8 @@ impl<'a> Compiler<'a, '_> {
         let &Type::Float(width) = result_type else {
             return None;
         };
+
+        // Every float operation takes two operands, so a function of one gets it twice.
         let a = *arguments.first()?.operands.first()?;
         let last = arguments.last()?;
         let mut b = *last.operands.first()?;
