@@ -65,7 +65,7 @@ pub fn score(context: &Context, options: &Options) -> Result<Scores> {
     let targets = Targets::find(context, options, names)?;
     let database = context.write(&targets.database)?;
 
-    let mut job = Scoring {
+    let mut job = ScoreJob {
         context,
         database,
         options,
@@ -74,7 +74,7 @@ pub fn score(context: &Context, options: &Options) -> Result<Scores> {
         own_scores: Vec::new(),
     };
     let outcome = job.score_generated().and_then(|()| job.score_own_tests());
-    let Scoring {
+    let ScoreJob {
         scoreboard,
         own_scores,
         ..
@@ -284,7 +284,7 @@ fn reopen_workspaces(
 }
 
 /// The job while it runs.
-struct Scoring<'a> {
+struct ScoreJob<'a> {
     context: &'a Context,
     database: &'a Database,
     options: &'a Options,
@@ -293,9 +293,9 @@ struct Scoring<'a> {
     own_scores: Vec<Stored>,
 }
 
-impl Scoring<'_> {
+impl ScoreJob<'_> {
     fn score_generated(&mut self) -> Result<()> {
-        let Scoring {
+        let ScoreJob {
             context,
             database,
             options,
@@ -326,7 +326,7 @@ impl Scoring<'_> {
     }
 
     fn score_own_tests(&mut self) -> Result<()> {
-        let Scoring {
+        let ScoreJob {
             context,
             database,
             options,

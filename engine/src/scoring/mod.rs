@@ -64,20 +64,12 @@ impl<'a> Scoring<'a> {
         // In a shuffled order, a mutant that few tests kill dies as early as it can be expected to.
         let all = tests.all();
         let shuffled = Shuffled::new(&*all, 0);
-        let mut reduced = Vec::new();
-        for suite in suites {
-            reduced.push(
-                suite
-                    .rule
-                    .as_ref()
-                    .map(|_| tests.sequence(suite))
-                    .transpose()?,
-            );
-        }
+        let reduced = self.sequences_of_reduced(suites)?;
         let orders: Vec<&dyn Sequence> = reduced
             .iter()
             .map(|order| order.as_deref().unwrap_or(&shuffled))
             .collect();
+
         let full = suites.iter().position(|suite| suite.rule.is_none());
         let judged = self.judge(&mut loaded.pool, &orders, full, on_failures)?;
 
@@ -86,20 +78,8 @@ impl<'a> Scoring<'a> {
         let notes = self.notes(&mutants, &judged);
         mutants.retain(|seeded| self.is_in_shard(seeded));
 
-        // No random suite kills what the full one does not.
-        let mut killable = self.switches(&mutants);
-        if let Some(full) = full {
-            killable.retain(|switch| judged[full].kills.contains_key(switch));
-        }
-        let reduced_sizes = suites
-            .iter()
-            .filter(|suite| suite.rule.is_some())
-            .map(|suite| suite.tests);
-        let draws = self.draw(
-            &mut loaded.pool,
-            reduced_sizes.max().unwrap_or(0),
-            &killable,
-        )?;
+        let judged_in_full = full.map(|full| &judged[full]);
+        let draws = self.random_baseline(&mut loaded.pool, suites, &mutants, judged_in_full)?;
         if judged.iter().chain(&draws).any(|judged| judged.unstable) {
             return self.score_by_contract(suites);
         }
@@ -129,6 +109,38 @@ impl<'a> Scoring<'a> {
             failures: Vec::new(),
             notes,
         })
+    }
+
+    /// The tests of each reduced suite, and `None` in the place of the full one.
+    fn sequences_of_reduced(&self, suites: &[Suite]) -> Result<Vec<Option<Box<dyn Sequence>>>> {
+        let mut sequences = Vec::new();
+        for suite in suites {
+            sequences.push(match suite.rule {
+                Some(_) => Some(self.tests.sequence(suite)?),
+                None => None,
+            });
+        }
+        Ok(sequences)
+    }
+
+    /// Runs random suites as large as the largest reduced one. `full` is what all the tests gave,
+    /// if they were run.
+    fn random_baseline(
+        &self,
+        pool: &mut Pool,
+        suites: &[Suite],
+        mutants: &[&Seeded],
+        full: Option<&Judged>,
+    ) -> Result<Vec<Judged>> {
+        // No random suite kills what the full one does not.
+        let mut killable = self.switches(mutants);
+        if let Some(full) = full {
+            killable.retain(|switch| full.kills.contains_key(switch));
+        }
+
+        let reduced = suites.iter().filter(|suite| suite.rule.is_some());
+        let largest = reduced.map(|suite| suite.tests).max().unwrap_or(0);
+        self.draw(pool, largest, &killable)
     }
 
     /// Scores one more reduced suite, against the mutants of the `full` suite's score.
