@@ -22,7 +22,7 @@ const CHECKSUM: &str = "checksum";
 const FLAGS: [&str; 5] = [
     "--crate-name=repok_runtime",
     "--crate-type=rlib",
-    "--edition=2024",
+    "--edition=2021",
     "-Copt-level=3",
     "--cap-lints=allow",
 ];

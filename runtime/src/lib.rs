@@ -23,7 +23,7 @@
 //! | [`script`], [`trial`], [`route`], [`observe`] | Runs a routine, and writes down its result |
 //! | [`shape`] | Builds the user's values from tapes |
 //! | [`reject`], `ending`, `resume` | Stops a checker, and goes back into it |
-//! | [`infect`], [`switch`], [`probe`], [`steps`], [`clauses`] | What instrumented code calls |
+//! | [`infect`], [`switch`], [`probe`], [`steps`], [`clauses`], [`block!`] | What instrumented code calls |
 //! | [`allocator`], `memory`, `running`, `sys` | Memory, and the state of the process |
 //! | [`protocol`], [`shortcuts`], [`value`], [`space`], [`wire`] | Data that repok shares |
 //!
@@ -68,6 +68,7 @@ pub mod value;
 pub mod wire;
 pub mod worker;
 
+mod block;
 mod ending;
 mod global;
 mod memory;

@@ -19,9 +19,10 @@ static LAST: Mutex<Option<Fault>> = Mutex::new(None);
 
 pub(crate) fn install_hook() {
     std::panic::set_hook(Box::new(|panic| {
-        if IS_WANTED.load(Relaxed)
-            && let Ok(mut last) = LAST.lock()
-        {
+        if !IS_WANTED.load(Relaxed) {
+            return;
+        }
+        if let Ok(mut last) = LAST.lock() {
             *last = Some(allocator::outside(|| describe(panic)));
         }
     }));

@@ -7,6 +7,7 @@ macro_rules! sources {
 /// Each file's path below `src`, and its text.
 pub const SOURCES: &[(&str, &str)] = sources![
     "allocator.rs",
+    "block.rs",
     "changing.rs",
     "clauses.rs",
     "ending.rs",

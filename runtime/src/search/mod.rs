@@ -213,8 +213,9 @@ impl<'a> Search<'a> {
     #[inline(always)]
     pub(crate) fn advance(&mut self) -> bool {
         let has_next = self.candidate.advance(self.floor);
-        if let Some(settled) = self.settled
-            && self.candidate.depth() <= settled.depth
+        if self
+            .settled
+            .is_some_and(|settled| self.candidate.depth() <= settled.depth)
         {
             self.settled = None;
         }

@@ -81,9 +81,8 @@ impl Tape<'_> {
     /// A hasher that gives the same order in every run, unless the value is for a test.
     fn hasher<S: Default + 'static>(&self) -> S {
         let mut hasher = allocator::outside(S::default);
-        if let Some(state) = (&mut hasher as &mut dyn Any).downcast_mut::<RandomState>()
-            && self.purpose != Purpose::Test
-        {
+        let state = (&mut hasher as &mut dyn Any).downcast_mut::<RandomState>();
+        if let Some(state) = state.filter(|_| self.purpose != Purpose::Test) {
             // SAFETY: a `RandomState` holds nothing but the two integers that key the hash.
             *state = unsafe { std::mem::zeroed() };
         }

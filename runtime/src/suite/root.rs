@@ -3,6 +3,8 @@
 
 #![allow(dead_code)]
 
+#[path = "../block.rs"]
+mod block;
 pub mod channel;
 #[path = "../infect.rs"]
 pub mod infect;

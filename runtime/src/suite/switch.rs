@@ -56,9 +56,7 @@ pub(super) fn note(site: u32, arms: Arms) {
     let arms = u32::from(arms | 1);
 
     // A load is far cheaper than a locked write, and nearly always shows that there is nothing new.
-    if let Some(site) = channel::site(site)
-        && site.arms.load(Relaxed) & arms != arms
-    {
+    if let Some(site) = channel::site(site).filter(|site| site.arms.load(Relaxed) & arms != arms) {
         site.arms.fetch_or(arms, Relaxed);
     }
 }

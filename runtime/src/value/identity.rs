@@ -84,14 +84,17 @@ impl Arenas {
     /// none can be taken for a null or a dangling index, which stay as they are.
     fn rank_indices(&mut self, value: &mut Value, space: &Space) {
         value.for_each_term(|term| {
-            if let Node::Index { arena, base, .. } = *space.node(term.node)
-                && let Head::Number(index) = term.head
-                && let Ok(position) = usize::try_from(index - base)
-                && let Some(rank) = self.rank(Item {
-                    arena: arena as usize,
-                    position,
-                })
-            {
+            let (&Node::Index { arena, base, .. }, &Head::Number(index)) =
+                (space.node(term.node), &term.head)
+            else {
+                return;
+            };
+            let Ok(position) = usize::try_from(index - base) else {
+                return;
+            };
+
+            let arena = arena as usize;
+            if let Some(rank) = self.rank(Item { arena, position }) {
                 term.head = Head::Number(i128::MIN + rank as i128);
             }
         });

@@ -147,10 +147,13 @@ impl<'a> Deduplicator<'a> {
 /// Lists the keys of each set and map anew, since a key that holds a made value has lost tapes.
 fn relist_keys(space: &mut Space) {
     for id in 0..space.nodes.len() {
-        if let Node::Keyed { key, .. } = space.nodes[id]
-            && let Some(mut tapes) = space.tapes(key, MOST_STATES)
-            && let Node::Keyed { keys, .. } = &mut space.nodes[id]
-        {
+        let Node::Keyed { key, .. } = space.nodes[id] else {
+            continue;
+        };
+        let Some(mut tapes) = space.tapes(key, MOST_STATES) else {
+            continue;
+        };
+        if let Node::Keyed { keys, .. } = &mut space.nodes[id] {
             tapes.sort();
             tapes.truncate(keys.len());
             *keys = tapes;

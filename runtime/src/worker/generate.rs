@@ -247,9 +247,10 @@ impl Harvest {
     #[cold]
     fn add_diverged(&mut self, search: &mut Search) {
         self.found.diverged += 1;
-        if self.found.diverged == 1
-            && let Some(tape) = search.example()
-        {
+        if self.found.diverged > 1 {
+            return;
+        }
+        if let Some(tape) = search.example() {
             self.found
                 .remarks
                 .push(Remark::Diverged { tape: Bytes(tape) });

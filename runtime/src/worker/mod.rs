@@ -64,10 +64,9 @@ pub fn serve(types: &[Option<Type>], dedup_keys: &[DedupKey], routines: &[Routin
     valgrind::detect();
     search::set_limits();
 
-    if let Err(error) = answer_requests(types, dedup_keys, routines)
-        && error.kind() != io::ErrorKind::UnexpectedEof
-    {
-        eprintln!("{error}");
+    match answer_requests(types, dedup_keys, routines) {
+        Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => eprintln!("{error}"),
+        _ => {}
     }
 }
 

@@ -31,9 +31,7 @@ impl OpenSearch {
         let remarks = deduplicator.list_made_values(&mut request.space, &request.goal)?;
 
         let mut by_branches = None;
-        if let Some(branches) = request.branches.take()
-            && let Some(ty) = &types[request.ty]
-        {
+        if let (Some(branches), Some(ty)) = (request.branches.take(), &types[request.ty]) {
             let routine = routines[branches.routine];
             by_branches = Some(branches::classifier(ty.id, routine, branches.arguments));
         }

@@ -210,9 +210,8 @@ impl Candidate {
         } = self.cells[id as usize];
         let mut children = children.clone();
 
-        if let Some(parts) = self.space.node(node).parts(alternative)
-            && let Some(pool) = parts.pool
-        {
+        let parts = self.space.node(node).parts(alternative);
+        if let Some(pool) = parts.and_then(|parts| parts.pool) {
             self.trail.push(Undo::Pool(pool));
             self.counts[pool as usize] += 1;
             if self.counts[pool as usize] > self.space.pools[pool as usize].max {

@@ -18,9 +18,7 @@ impl Candidate {
     /// Moves to the next candidate that differs in a choice from `floor` on, if there is one.
     #[inline(always)]
     pub(crate) fn advance(&mut self, floor: usize) -> bool {
-        while let Some(frame) = self.frames.last()
-            && self.frames.len() > floor
-        {
+        while let Some(frame) = self.frames.last().filter(|_| self.frames.len() > floor) {
             let next = self.cells[frame.cell as usize].alternative + 1;
             if next < frame.alternatives {
                 self.rewind();
@@ -179,9 +177,7 @@ impl Candidate {
         } = self.frames.last().expect("a choice was read");
 
         let mut next = first;
-        while let Some(alternative) = self.next_allowed(next)
-            && alternative < alternatives
-        {
+        while let Some(alternative) = self.next_allowed(next).filter(|&it| it < alternatives) {
             if self.apply(cell, alternative) {
                 return true;
             }

@@ -201,7 +201,7 @@ impl Candidate {
     }
 
     /// The nodes whose domains have played a part.
-    pub(crate) fn read_nodes(&self) -> impl Iterator<Item = NodeId> {
+    pub(crate) fn read_nodes(&self) -> impl Iterator<Item = NodeId> + use<'_> {
         let nodes = 0..self.plans.len() as NodeId;
         nodes.filter(|&node| self.plans[node as usize].is_read)
     }

@@ -162,11 +162,11 @@ impl Candidate {
         let holder = narrowing.spot(id).object;
         let mut window = Window::ALL;
         for link in self.decided_links() {
-            if narrowing.is_in(link.cell, &[back])
-                && link.target.unwrap_or(NONE) != holder
-                && let Some(alternative) = self.alternative_to(id, narrowing.spot(link.cell).object)
-            {
-                window = window.without(alternative);
+            if narrowing.is_in(link.cell, &[back]) && link.target.unwrap_or(NONE) != holder {
+                let object = narrowing.spot(link.cell).object;
+                if let Some(alternative) = self.alternative_to(id, object) {
+                    window = window.without(alternative);
+                }
             }
         }
         window
@@ -242,10 +242,10 @@ impl Candidate {
             // An `Option`, a box or a link, on the way to the next node.
             return self.list_keys(cell.children.start, order, keys, depth + 1);
         }
-        if let Node::Sum { variants, .. } = self.space.node(cell.node)
-            && variants[cell.alternative as usize].index != order.key.variant
-        {
-            return;
+        if let Node::Sum { variants, .. } = self.space.node(cell.node) {
+            if variants[cell.alternative as usize].index != order.key.variant {
+                return;
+            }
         }
 
         let cell_of = |field: Field| cell.children.start + field.position;

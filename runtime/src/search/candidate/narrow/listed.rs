@@ -37,11 +37,13 @@ pub(super) fn within(space: &Space, id: NodeId, limit: Limit) -> Option<Vec<Meas
     while let Some(Prefix { items, measure }) = stack.pop() {
         let len = items.len() as u64;
         let is_long_enough = len >= min.into();
-        if is_long_enough && let Some(alternative) = alternative(space, id, &items) {
-            listed.push(Measured {
-                alternative,
-                measure,
-            });
+        if is_long_enough {
+            if let Some(alternative) = alternative(space, id, &items) {
+                listed.push(Measured {
+                    alternative,
+                    measure,
+                });
+            }
         }
         if len >= max.into() {
             continue;

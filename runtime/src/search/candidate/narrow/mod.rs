@@ -123,12 +123,13 @@ impl Narrowing {
     #[inline(always)]
     pub(super) fn next(&self, depth: usize, first: u64) -> Option<u64> {
         let Allowed { window, list } = &self.allowed[depth];
-        if let Some(ListBudget { node, left }) = *list
-            && let Some(list) = &self.lists[node as usize]
-        {
-            let later = &list[list.partition_point(|entry| entry.alternative < first)..];
-            let fits = |entry: &&Measured| entry.measure <= left && window.has(entry.alternative);
-            return later.iter().find(fits).map(|entry| entry.alternative);
+        if let Some(ListBudget { node, left }) = *list {
+            if let Some(list) = &self.lists[node as usize] {
+                let later = &list[list.partition_point(|entry| entry.alternative < first)..];
+                let fits =
+                    |entry: &&Measured| entry.measure <= left && window.has(entry.alternative);
+                return later.iter().find(fits).map(|entry| entry.alternative);
+            }
         }
         window.next_from(first)
     }
@@ -321,7 +322,7 @@ impl Candidate {
         self.plans[self.cells[id as usize].node as usize].alternatives
     }
 
-    fn decided_links(&self) -> impl Iterator<Item = Link> {
+    fn decided_links(&self) -> impl Iterator<Item = Link> + use<'_> {
         self.frames.iter().filter_map(|frame| {
             let cell = &self.cells[frame.cell as usize];
             cell.role.is_link().then(|| Link {

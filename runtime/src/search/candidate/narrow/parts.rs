@@ -35,7 +35,7 @@ impl Seen {
     }
 
     /// Those that a link of this role could lead to.
-    fn targets_of(&self, link: Role) -> impl Iterator<Item = CellId> {
+    fn targets_of(&self, link: Role) -> impl Iterator<Item = CellId> + use<'_> {
         let targets = self
             .0
             .iter()
@@ -201,9 +201,7 @@ impl Candidate {
             let cell = &self.cells[id as usize];
             if !role.is_link() {
                 stack.extend(cell.children.clone().rev());
-            } else if let Some(target) = cell.target()
-                && !seen.contains(target)
-            {
+            } else if let Some(target) = cell.target().filter(|&target| !seen.contains(target)) {
                 seen.0.push(SeenObject {
                     cell: target,
                     link: role,
