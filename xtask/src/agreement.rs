@@ -4,10 +4,7 @@
 //! two mutants are the same if the files that result have the same syntax tree.
 
 use crate::Result;
-use crate::bench::Row;
-use repok_model::Location;
-use repok_model::mutant::Mutant;
-use repok_model::table::unguarded;
+use crate::bench::{Row, mutant_in};
 use serde_json::Value;
 use std::collections::HashMap;
 use std::fs;
@@ -96,22 +93,8 @@ impl VisitMut for RemoveParentheses {
 
 /// What a mutant of repok's makes of its file.
 fn our_program(folder: &Path, row: &Row) -> Result<Option<Program>> {
-    let mutant = Mutant {
-        location: Location {
-            file: row["file"].clone(),
-            line: row["line"].parse()?,
-            column: row["column"].parse()?,
-        },
-        original: unguarded(&row["original"]).into(),
-        replacement: unguarded(&row["replacement"]).into(),
-        // These play no part in applying it.
-        id: Default::default(),
-        function: Default::default(),
-        operator: Default::default(),
-    };
-
     let text = fs::read_to_string(folder.join(&row["file"]))?;
-    let mutated = mutant.applied(&text);
+    let mutated = mutant_in(row)?.applied(&text);
     Ok(mutated.as_deref().and_then(Program::parse))
 }
 

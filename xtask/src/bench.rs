@@ -1,11 +1,14 @@
-//! What every benchmark works with: a release build of repok, and a folder to run it in.
+//! What every benchmark works with: a build of repok, and a folder to run it in.
 
 use crate::Result;
 use crate::measure::{Usage, measure};
+use repok_model::Location;
+use repok_model::mutant::Mutant;
+use repok_model::table::unguarded;
 use std::collections::HashMap;
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 use tempfile::TempDir;
 
 /// Each side of a comparison is timed this many times, in turn, and its quickest time counts.
@@ -17,20 +20,28 @@ pub type Row = HashMap<String, String>;
 pub struct Bench {
     /// The repository.
     root: PathBuf,
+    program: PathBuf,
     scratch: TempDir,
 }
 
 impl Bench {
-    /// Builds the repok of the repository at `root`.
+    /// Builds the repok of the repository at `root`, unless `REPOK` gives the path of another.
     pub fn build(root: PathBuf) -> Result<Bench> {
-        measure(
-            Command::new(env!("CARGO"))
-                .args(["build", "--release", "--bin=repok", "--target-dir=target"])
-                .current_dir(&root),
-        )?;
+        let program = match env::var_os("REPOK") {
+            // The commands run in other folders.
+            Some(program) => path::absolute(program)?,
+            None => build_release(&root)?,
+        };
+        if !program.is_file() {
+            return Err(format!("there is no program at {}", program.display()).into());
+        }
 
         let scratch = tempfile::tempdir()?;
-        Ok(Bench { root, scratch })
+        Ok(Bench {
+            root,
+            program,
+            scratch,
+        })
     }
 
     /// A folder outside the workspace, which is removed after the last benchmark.
@@ -63,14 +74,48 @@ impl Bench {
         parse_csv(&report.output)
     }
 
+    /// A command of repok's that prints no progress.
     pub fn command(&self, folder: &Path, arguments: &str) -> Command {
-        let mut command = Command::new(self.root.join("target/release/repok"));
-        command
-            .args(arguments.split_whitespace())
-            .arg("--quiet")
-            .current_dir(folder);
+        let mut command = self.exact_command(folder, arguments);
+        command.arg("--quiet");
         command
     }
+
+    /// A command of repok's with these arguments and no other.
+    pub fn exact_command(&self, folder: &Path, arguments: &str) -> Command {
+        let mut command = Command::new(&self.program);
+        command
+            .args(arguments.split_whitespace())
+            .current_dir(folder)
+            .env_remove("CARGO_TARGET_DIR");
+        command
+    }
+}
+
+/// Returns the path of the program.
+fn build_release(root: &Path) -> Result<PathBuf> {
+    measure(
+        Command::new(env!("CARGO"))
+            .args(["build", "--release", "--bin=repok", "--target-dir=target"])
+            .current_dir(root),
+    )?;
+    Ok(root.join("target/release/repok"))
+}
+
+/// The mutant in a row of the table `mutants`.
+pub fn mutant_in(row: &Row) -> Result<Mutant> {
+    Ok(Mutant {
+        id: row["id"].clone().into(),
+        location: Location {
+            file: row["file"].clone(),
+            line: row["line"].parse()?,
+            column: row["column"].parse()?,
+        },
+        function: row["function"].clone(),
+        operator: row["operator"].clone(),
+        original: unguarded(&row["original"]).into(),
+        replacement: unguarded(&row["replacement"]).into(),
+    })
 }
 
 pub fn parse_csv(text: &str) -> Result<Vec<Row>> {

@@ -2,12 +2,14 @@
 //!
 //! - `cargo xtask test`: every test of every tier, and both ways of installing.
 //! - `cargo xtask bench [NAME]…`: the benchmarks behind `docs/reference/figures.md`.
+//! - `cargo xtask crates [NAME]…`: repok beside plain `cargo test`, on forty published crates.
 
 #![forbid(unsafe_code)]
 
 mod agreement;
 mod bench;
 mod checks;
+mod crates;
 mod korat;
 mod measure;
 mod peers;
@@ -45,11 +47,12 @@ const BENCHMARKS: [(&str, Benchmark); 12] = [
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("");
 
     let outcome = match arguments.split_first() {
         Some((task, [])) if task == "test" => checks::run_all(&root),
         Some((task, names)) if task == "bench" => run_benchmarks(root, names),
+        Some((task, names)) if task == "crates" => crates::check(root, names),
         _ => Err(usage().into()),
     };
     if let Err(error) = outcome {
@@ -61,7 +64,8 @@ fn main() -> ExitCode {
 
 fn usage() -> String {
     let benchmarks = BENCHMARKS.map(|(name, _)| name).join("|");
-    format!("usage: cargo xtask test\n       cargo xtask bench [{benchmarks}]…")
+    let tasks = ["test", &format!("bench [{benchmarks}]…"), "crates [NAME]…"];
+    format!("usage: cargo xtask {}", tasks.join("\n       cargo xtask "))
 }
 
 /// Runs the benchmarks of these names, or all if none is named.

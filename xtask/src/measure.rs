@@ -5,7 +5,7 @@
 use crate::Result;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-use std::process::{Command, Stdio};
+use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -23,8 +23,14 @@ pub struct Usage {
     pub peak_megabytes: f64,
     /// The largest resident set of the command's main process, without its children.
     pub main_megabytes: f64,
+    pub status: ExitStatus,
+}
+
+impl Usage {
     /// Whether the command stopped at a limit.
-    pub is_partial: bool,
+    pub fn is_partial(&self) -> bool {
+        self.status.code() == Some(EXIT_PARTIAL)
+    }
 }
 
 /// Runs a command that has to succeed.
@@ -34,6 +40,18 @@ pub fn measure(command: &mut Command) -> Result<Usage> {
 
 /// Runs a command that has to succeed, or to exit with one of `allowed_codes`.
 pub fn measure_allowing(command: &mut Command, allowed_codes: &[i32]) -> Result<Usage> {
+    let usage = measure_regardless(command)?;
+
+    let code = usage.status.code();
+    let is_allowed = code.is_some_and(|code| allowed_codes.contains(&code));
+    if !usage.status.success() && !is_allowed {
+        return Err(format!("{command:?} ended with {}", usage.status).into());
+    }
+    Ok(usage)
+}
+
+/// Runs a command that may end in any way.
+pub fn measure_regardless(command: &mut Command) -> Result<Usage> {
     let cpu_seconds_before = children_cpu_seconds()?;
     let started = Instant::now();
     let child = command.stdout(Stdio::piped()).spawn()?;
@@ -52,19 +70,13 @@ pub fn measure_allowing(command: &mut Command, allowed_codes: &[i32]) -> Result<
         .join()
         .map_err(|_| "the waiting thread panicked")??;
 
-    let code = output.status.code();
-    let is_allowed = code.is_some_and(|code| allowed_codes.contains(&code));
-    if !output.status.success() && !is_allowed {
-        return Err(format!("{command:?} ended with {}", output.status).into());
-    }
-
     Ok(Usage {
         output: String::from_utf8(output.stdout)?,
         cpu_seconds: children_cpu_seconds()? - cpu_seconds_before,
         wall_seconds: started.elapsed().as_secs_f64(),
         peak_megabytes: megabytes(peak_kilobytes),
         main_megabytes: megabytes(main_kilobytes),
-        is_partial: code == Some(EXIT_PARTIAL),
+        status: output.status,
     })
 }
 

@@ -1,4 +1,4 @@
-//! Copies of published crates, for the benchmarks that need code which was not written for repok.
+//! Copies of published crates, for the tasks that need code which was not written for repok.
 
 use crate::Result;
 use crate::bench::Bench;
@@ -36,14 +36,20 @@ impl Release {
     ///
     /// Its dependencies are downloaded here, so that no measured command waits for the network.
     pub fn fetch(&self, bench: &Bench) -> Result<PathBuf> {
-        let source = self.download()?;
         let parent = tempfile::tempdir_in(bench.scratch())?.keep();
         let copy = parent.join(self.name);
-        measure(Command::new("cp").arg("-R").args([&source, &copy]))?;
+        self.unpack_to(&copy)?;
 
         remove_benchmarks(&copy)?;
         measure(&mut cargo(&copy, "fetch --quiet"))?;
         Ok(copy)
+    }
+
+    /// Makes a new `folder` with the crate's files, as they were published.
+    pub fn unpack_to(&self, folder: &Path) -> Result {
+        let source = self.download()?;
+        measure(Command::new("cp").arg("-R").arg(source).arg(folder))?;
+        Ok(())
     }
 
     /// Has cargo download the crate, as a dependency of an empty one, and returns its folder.
@@ -62,7 +68,7 @@ impl Release {
 
         let mut packages = metadata["packages"].as_array().into_iter().flatten();
         let manifest_path = packages
-            .find(|package| package["name"] == name)
+            .find(|package| package["name"] == name && package["version"] == version)
             .and_then(|package| package["manifest_path"].as_str())
             .ok_or("no such crate")?;
         Ok(Path::new(manifest_path).with_file_name(""))
@@ -72,12 +78,16 @@ impl Release {
 /// A command of cargo's, which builds into the `target` of `folder`.
 pub fn cargo(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO"));
+    run_in(command.args(arguments.split_whitespace()), folder);
     command
-        .args(arguments.split_whitespace())
+}
+
+/// Has a command run in `folder`, without the caller's settings for builds and panics.
+pub fn run_in<'a>(command: &'a mut Command, folder: &Path) -> &'a mut Command {
+    command
         .current_dir(folder)
         .env_remove("CARGO_TARGET_DIR")
-        .env_remove("RUST_BACKTRACE");
-    command
+        .env_remove("RUST_BACKTRACE")
 }
 
 /// Removes a crate's benchmarks, and the `target` tables that hold what they depend on.

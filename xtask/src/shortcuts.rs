@@ -76,7 +76,7 @@ pub fn methods(bench: &Bench) -> Result {
         let _ = run();
         let usage = run()?;
 
-        let remark = if usage.is_partial {
+        let remark = if usage.is_partial() {
             ", stopped at its limit"
         } else {
             ""

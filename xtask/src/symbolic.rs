@@ -165,7 +165,7 @@ impl Subject<'_> {
             self.attempt(&format!("generate {database} --routine {routine} {flags}"))?;
 
         let tests = self.count_tests(database);
-        if generating.is_partial || tests.is_none_or(|tests| tests > MOST_TESTS) {
+        if generating.is_partial() || tests.is_none_or(|tests| tests > MOST_TESTS) {
             return Ok(None);
         }
 
