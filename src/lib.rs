@@ -26,6 +26,7 @@ use repok_harness::{CargoOptions, Control};
 use repok_model::Error;
 use reporter::Reporter;
 use std::ffi::OsString;
+use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
@@ -48,10 +49,16 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
         return code;
     }
 
-    let matches = command().get_matches_from(["repok".into()].into_iter().chain(arguments));
+    repok_harness::catch_interrupts(INTERRUPTED);
+
+    let arguments = ["repok".into()].into_iter().chain(arguments);
+    let matches = match command().try_get_matches_from(arguments) {
+        Ok(matches) => matches,
+        Err(mistake) if mistake.use_stderr() => mistake.exit(),
+        Err(help) => return show_help(&help).into(),
+    };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let name = matches.subcommand_name().unwrap_or_default().to_string();
-    repok_harness::catch_interrupts(INTERRUPTED);
 
     let thread = std::thread::Builder::new()
         .stack_size(STACK)
@@ -68,6 +75,14 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
     }
 }
 
+fn show_help(help: &clap::Error) -> Exit {
+    let Err(error) = console::print_help(help) else {
+        return Exit::Done;
+    };
+    let _ = writeln!(std::io::stderr(), "error: {error}");
+    error.kind.into()
+}
+
 fn run(name: &str, cli: Cli) -> Exit {
     let started = Instant::now();
     let console = Console::new(&cli.global);
@@ -76,6 +91,7 @@ fn run(name: &str, cli: Cli) -> Exit {
     let reporter = Arc::new(Reporter::new(console, cli.command.annotations()));
     let context = Context::new(name, control(&cli, started), reporter.clone());
     let outcome = context.end(cli.command.run(&context, console));
+    let outcome = outcome.and(console::check_results_were_written());
 
     let mut exit = reporter.exit();
     if let Err(mut error) = outcome {

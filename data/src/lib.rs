@@ -136,19 +136,22 @@ impl Database {
     }
 }
 
-/// The error for an `action` on the file that failed. A full or failing disk has a kind of its own.
+/// The error for an `action` on the file that failed. A failed write has a kind of its own.
 fn failure(action: &str, path: &Path, cause: Cause) -> Error {
     let code = cause
         .downcast_ref()
         .and_then(rusqlite::Error::sqlite_error_code);
 
     let mut error = Error::io(action, path, cause);
-    if matches!(code, Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure)) {
-        error.kind = ErrorKind::Storage;
-        error = error.help(
-            "what was stored before is whole; \
-             make room on the disk, and the same command carries on",
-        );
-    }
-    error
+    let remedy = match code {
+        Some(ErrorCode::DiskFull | ErrorCode::SystemIoFailure) => "make room on the disk",
+        // SQLite "cannot open" the journal that it has to create beside the file.
+        Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen) => "make it and its folder writable",
+        _ => return error,
+    };
+
+    error.kind = ErrorKind::Storage;
+    error.help(format!(
+        "what was stored before is whole; {remedy}, and the same command carries on"
+    ))
 }

@@ -23,7 +23,7 @@ impl Lock {
     /// over, and an error from that gives up.
     pub fn acquire(database: &Path, mut wait: impl FnMut() -> Result<()>) -> Result<Lock> {
         let path = lock_path(database);
-        let failed = |error| Error::io("write", database, error);
+        let failed = |error| Error::unwritten(database, error);
         loop {
             let file = File::options()
                 .append(true)

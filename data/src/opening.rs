@@ -56,7 +56,7 @@ impl Database {
         if let Some(folder) = path.parent()
             && !folder.as_os_str().is_empty()
         {
-            fs::create_dir_all(folder).map_err(|error| Error::io("create", path, error))?;
+            fs::create_dir_all(folder).map_err(|error| Error::unwritten(path, error))?;
         }
 
         let lock = Lock::acquire(path, wait)?;
@@ -88,7 +88,10 @@ impl Database {
         // Even a reader needs to write, since it may have to undo what a killed writer left.
         let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE;
         flags.set(OpenFlags::SQLITE_OPEN_CREATE, writer.is_some());
-        let mut connection = Connection::open_with_flags(path, flags)
+
+        // SQLite gives names such as `:memory:` and `file:x.db` a meaning, but none after `./`.
+        let plain_path = Path::new(".").join(path);
+        let mut connection = Connection::open_with_flags(plain_path, flags)
             .map_err(|error| Error::io("open", path, error))?;
 
         let header = Header::read(&connection, path)?;

@@ -176,7 +176,10 @@ impl File {
         let unfinished = path.with_added_extension("new");
         std::fs::write(&unfinished, format!("{HEADER}{text}"))
             .and_then(|()| std::fs::rename(&unfinished, path))
-            .map_err(|error| Error::io("write", path, error))
+            .map_err(|error| {
+                let _ = std::fs::remove_file(&unfinished);
+                Error::unwritten(path, error)
+            })
     }
 }
 

@@ -9,6 +9,9 @@ use std::fs::{self, File};
 use std::io::{Read, Write};
 use std::path::{Component, Path, PathBuf};
 
+/// What stands for a file's name in an error of writing to standard output.
+pub const STANDARD_OUTPUT: &str = "standard output";
+
 /// Starts the last line of a file of tests.
 const SEAL: &str = "// repok replaces this file only while it has no edits: ";
 /// Longer source is not repok's.
@@ -25,14 +28,14 @@ pub fn write_output(path: &Path, text: &str) -> Result<()> {
 
     write_with(path, |mut file| {
         file.write_all(contents.as_bytes())
-            .map_err(|error| Error::io("write", path, error))
+            .map_err(|error| Error::unwritten(path, error))
     })
 }
 
 /// Has `write` fill a file, which takes its place only once it is whole.
 pub(crate) fn write_with<T>(path: &Path, write: impl FnOnce(File) -> Result<T>) -> Result<T> {
     check_output(path)?;
-    let failed = |error| Error::io("write", path, error);
+    let failed = |error| Error::unwritten(path, error);
 
     // Renaming would replace a link or a device, where the user wants to write through it.
     if path.is_symlink() || (path.exists() && !path.is_file()) {

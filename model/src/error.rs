@@ -1,9 +1,9 @@
 //! The one error type. It says what happened, where, and what to do next.
 
 use serde::{Deserialize, Serialize};
-use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fmt, io};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -33,7 +33,7 @@ pub enum ErrorKind {
     Build,
     /// A limit was reached. What was done is kept.
     Incomplete,
-    /// The disk is full, or fails. What was stored before is kept.
+    /// A write has failed, as on a full disk. What was stored before is kept.
     Storage,
     /// A fault in repok.
     Bug,
@@ -68,10 +68,25 @@ impl Error {
     }
 
     /// A file or a program that could not be used. `action` is a verb, as in "cannot read `x`".
+    ///
+    /// It counts as bad input, unless the disk had no room. See also [`Error::unwritten`].
     pub fn io(action: &str, path: impl AsRef<Path>, cause: impl Into<Cause>) -> Error {
         let cause = cause.into();
         let message = format!("cannot {action} `{}`: {cause}", path.as_ref().display());
-        Error::usage(message).caused_by(cause)
+        if !is_lack_of_room(&cause) {
+            return Error::usage(message).caused_by(cause);
+        }
+        Error::new(ErrorKind::Storage, message)
+            .caused_by(cause)
+            .help("make room on the disk, and run the command again")
+    }
+
+    /// A file that could not be written, whatever the cause.
+    pub fn unwritten(path: impl AsRef<Path>, cause: impl Into<Cause>) -> Error {
+        Error {
+            kind: ErrorKind::Storage,
+            ..Error::io("write", path, cause)
+        }
     }
 
     pub fn caused_by(self, cause: impl Into<Cause>) -> Error {
@@ -94,6 +109,12 @@ impl Error {
             ..self
         }
     }
+}
+
+fn is_lack_of_room(cause: &Cause) -> bool {
+    use io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
+    let kind = cause.downcast_ref().map(io::Error::kind);
+    matches!(kind, Some(StorageFull | QuotaExceeded | FileTooLarge))
 }
 
 impl fmt::Display for Error {

@@ -9,8 +9,9 @@ pub use screen::Clock;
 
 use crate::flags::{Global, MessageFormat};
 use anstyle::{AnsiColor, Style};
+use repok_engine::output::STANDARD_OUTPUT;
 use repok_model::table::Table;
-use repok_model::{Error, Location};
+use repok_model::{Error, Location, Result};
 use screen::screen;
 use serde_json::{Map, Value, json};
 use std::io::Write;
@@ -54,12 +55,12 @@ impl Console {
         Clock::start(self, command)
     }
 
-    /// Writes to standard output as it is. A reader that has gone away is no error.
+    /// Writes to standard output as it is.
     pub fn raw(&self, text: &str) {
-        let _ = self.stdout().write_all(text.as_bytes());
+        screen().print(|| std::io::stdout().write_all(text.as_bytes()));
     }
 
-    /// The same, piece by piece.
+    /// The same, piece by piece. The caller must report a failure.
     pub fn stdout(&self) -> impl Write + use<> {
         screen::Stdout
     }
@@ -176,7 +177,7 @@ impl Console {
         if self.is_aside {
             screen().write_stderr(text);
         } else {
-            let _ = screen().with_stdout(|| writeln!(anstream::stdout(), "{text}"));
+            screen().print(|| writeln!(anstream::stdout(), "{text}"));
         }
     }
 
@@ -203,6 +204,18 @@ impl Console {
             screen().write_stderr(text);
         }
     }
+}
+
+/// Fails if a result could not be written, for any reason but that its reader has gone away.
+pub fn check_results_were_written() -> Result<()> {
+    let finished = screen().finish_stdout();
+    finished.map_err(|error| Error::unwritten(STANDARD_OUTPUT, error))
+}
+
+/// Prints the help or the version that was asked for.
+pub fn print_help(help: &clap::Error) -> Result<()> {
+    screen().print(|| help.print());
+    check_results_were_written()
 }
 
 fn status_text(verb: &str, text: &str) -> String {

@@ -20,6 +20,7 @@ static SCREEN: LazyLock<Mutex<Screen>> = LazyLock::new(|| {
     Mutex::new(Screen {
         tracker: Tracker::new("", Instant::now()),
         bar: None,
+        lost_output: None,
     })
 });
 static STDOUT_IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal());
@@ -28,6 +29,8 @@ pub struct Screen {
     pub tracker: Tracker,
     /// While it is shown.
     bar: Option<ProgressBar>,
+    /// The first failure to write a result.
+    lost_output: Option<io::Error>,
 }
 
 pub fn screen() -> MutexGuard<'static, Screen> {
@@ -43,8 +46,25 @@ impl Screen {
         self.tracker.note_output(Instant::now());
     }
 
+    /// Writes a result. Results are printed in the midst of a job, which is left to finish and store
+    /// its work. So a failure is only kept, for [`Screen::finish_stdout`].
+    pub fn print(&mut self, write: impl FnOnce() -> io::Result<()>) {
+        // A reader that has gone away, as `head` does, has had all that it wanted.
+        if let Err(error) = self.with_stdout(write)
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            self.lost_output.get_or_insert(error);
+        }
+    }
+
+    /// Flushes standard output, and fails if any result was lost.
+    pub fn finish_stdout(&mut self) -> io::Result<()> {
+        self.print(|| io::stdout().flush());
+        self.lost_output.take().map_or(Ok(()), Err)
+    }
+
     /// Runs something that writes to standard output.
-    pub fn with_stdout<T>(&mut self, write: impl FnOnce() -> T) -> T {
+    fn with_stdout<T>(&mut self, write: impl FnOnce() -> T) -> T {
         // Through a pipe it may reach the terminal too, but it is not known to be seen.
         self.clear_bar();
         let written = write();

@@ -12,20 +12,24 @@ use repok_model::{Error, Result};
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
+use std::path::Path;
 
 /// Writes the first suite of each chosen set, and gives the number of rows. A reader that goes away
-/// early, as `head` does, is no error.
+/// early, as `head` does, is no error. Errors call the output by its `name`.
 pub fn export(
     context: &Context,
     database: &Database,
     chosen: &[SuitesOfSet],
     format: Format,
     output: impl Write,
+    name: &Path,
 ) -> Result<u64> {
+    let cannot_write = |error| Error::unwritten(name, error);
     let Header { kind, parameters } = header(database, chosen)?;
     let mut rows = Rows {
         context,
         writer: Writer::new(format, output, kind.columns(), parameters).map_err(cannot_write)?,
+        name,
         count: 0,
         reader_has_left: false,
     };
@@ -43,8 +47,10 @@ pub fn export(
         written?;
     }
 
-    rows.writer.finish().map_err(cannot_write)?;
-    Ok(rows.count)
+    match rows.writer.finish() {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(cannot_write(error)),
+        _ => Ok(rows.count),
+    }
 }
 
 /// What the rows of a file are.
@@ -127,6 +133,7 @@ fn inputs(tests: &Tests, test: u64) -> Result<Map<String, Value>> {
 struct Rows<'a, W: Write> {
     context: &'a Context,
     writer: Writer<W>,
+    name: &'a Path,
     count: u64,
     reader_has_left: bool,
 }
@@ -238,11 +245,7 @@ impl<W: Write> Rows<'_, W> {
         self.context.control.check()?;
         self.writer.write(cells, inputs).map_err(|error| {
             self.reader_has_left = error.kind() == io::ErrorKind::BrokenPipe;
-            cannot_write(error)
+            Error::unwritten(self.name, error)
         })
     }
-}
-
-fn cannot_write(error: io::Error) -> Error {
-    Error::usage(format!("cannot write the rows: {error}")).caused_by(error)
 }

@@ -4,13 +4,12 @@ use crate::Context;
 use crate::config::{self, Config};
 use crate::generation::{Generator, check_bounds};
 use crate::options::SubjectOptions;
+use crate::output::write_output;
 use crate::plan::Plan;
 use crate::program::Probed;
 use repok_model::settings::Settings;
 use repok_model::{Error, Result};
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Write;
 use std::path::PathBuf;
 
 const HEADER: &str = "# Settings for repok. Flags win over them.\n";
@@ -34,9 +33,7 @@ pub fn init(context: &Context, subject: &SubjectOptions) -> Result<Option<PathBu
     }
 
     let text = format!("{HEADER}{}", Config::new(subjects).to_text()?);
-    File::create_new(&path)
-        .and_then(|mut file| file.write_all(text.as_bytes()))
-        .map_err(|error| Error::io("write", &path, error))?;
+    write_output(&path, &text)?;
     Ok(Some(path))
 }
 

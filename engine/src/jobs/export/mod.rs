@@ -9,7 +9,7 @@ pub use placing::Destination;
 use crate::events::{Event, TestsExported};
 use crate::exporting::{self, Form};
 use crate::options::StoredOptions;
-use crate::output::{write_output, write_with};
+use crate::output::{STANDARD_OUTPUT, write_output, write_with};
 use crate::plan::Plan;
 use crate::stored::{self, Tests};
 use crate::whereabouts::Whereabouts;
@@ -66,9 +66,12 @@ pub fn as_rows(
     let chosen = stored::named_suites(&database, sets, std::slice::from_ref(&options.suite))?;
 
     match sink {
-        Sink::Stream(stream) => exchange::export(context, &database, &chosen, format, stream),
+        Sink::Stream(stream) => {
+            let name = Path::new(STANDARD_OUTPUT);
+            exchange::export(context, &database, &chosen, format, stream, name)
+        }
         Sink::File(path) => write_with(path, |file| {
-            exchange::export(context, &database, &chosen, format, file)
+            exchange::export(context, &database, &chosen, format, file, path)
         }),
     }
 }
