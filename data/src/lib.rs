@@ -1,7 +1,7 @@
 //! The suite database: its schema, its migrations and every query.
 //!
 //! [`Database`] is one SQLite file. Each module adds the methods for one group of its tables. The
-//! crate is internal to repok and has no stable interface, but the views in `format-1.sql` are
+//! crate is internal to repok and has no stable interface, but the views in `format-*.sql` are
 //! public. [`rows`] is apart from the rest: it streams the files that are imported and exported.
 
 #![forbid(unsafe_code)]

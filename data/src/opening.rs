@@ -12,8 +12,11 @@ use std::path::Path;
 use std::time::Duration;
 
 /// Migration `n` takes a database from format `n` to format `n + 1`. A released one never changes.
-const MIGRATIONS: [&str; 1] = [include_str!("format-1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
 const LATEST_FORMAT: usize = MIGRATIONS.len();
+/// From this format on, a file reads the same before and after its migration. So a reader leaves it
+/// as it is, and needs no right to write it.
+const OLDEST_READ_AS_IT_IS: usize = 1;
 
 /// How long a commit waits for a reader, or a reader for a commit.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(600);
@@ -96,7 +99,11 @@ impl Database {
 
         let header = Header::read(&connection, path)?;
         let is_fresh = header.is_blank() && writer.is_some();
-        if is_fresh || header.known_format(path)? < LATEST_FORMAT {
+        let needed_format = match writer {
+            Some(_) => LATEST_FORMAT,
+            None => OLDEST_READ_AS_IT_IS,
+        };
+        if is_fresh || header.known_format(path)? < needed_format {
             migrate(&mut connection, path)?;
         }
 
@@ -261,6 +268,27 @@ mod tests {
             };
             check_refused(prepare, "that can be read");
         }
+    }
+
+    #[test]
+    fn only_a_writer_migrates_format_1_and_it_keeps_what_is_stored() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("suite.db");
+        let old = format!(
+            "{}; PRAGMA user_version = 1; PRAGMA application_id = {APPLICATION_ID};
+             INSERT INTO mutant VALUES ('m', 'a.rs', 1, 1, 'f', 'literal', '0', '1', NULL)",
+            MIGRATIONS[0]
+        );
+        let connection = Connection::open(&path).unwrap();
+        connection.execute_batch(&old).unwrap();
+        let format = || Header::query(&connection).unwrap().format;
+        let has_mutant = |database: Database| database.exists("SELECT 1 FROM mutants", []).unwrap();
+
+        assert!(has_mutant(Database::open(&path).unwrap()));
+        assert_eq!(format(), 1);
+
+        assert!(has_mutant(write(&path).unwrap()));
+        assert_eq!(format(), 2);
     }
 
     #[test]

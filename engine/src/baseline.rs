@@ -102,6 +102,15 @@ impl Baseline {
         self.path.as_deref()
     }
 
+    pub fn is_updating(&self) -> bool {
+        self.is_updating
+    }
+
+    /// The live mutants that it lists.
+    pub fn mutants(&self) -> impl Iterator<Item = &MutantId> {
+        self.file.mutants.iter().map(|entry| &entry.id)
+    }
+
     /// The names of the crate's own tests that are known to fail.
     pub fn failing(&self) -> Vec<String> {
         self.file
@@ -132,6 +141,15 @@ impl Baseline {
 
     /// The same for a live mutant.
     pub fn accepts(&mut self, mutant: &Mutant) -> bool {
+        self.accepts_for(mutant, "")
+    }
+
+    /// An update lists an unsteady mutant too, since a later run may see it only live.
+    pub fn note_unsteady(&mut self, mutant: &Mutant) {
+        self.accepts_for(mutant, "unsteady: only chance kills it");
+    }
+
+    fn accepts_for(&mut self, mutant: &Mutant, reason: &str) -> bool {
         if self.file.mutants.iter().any(|entry| entry.id == mutant.id) {
             return true;
         }
@@ -141,7 +159,7 @@ impl Baseline {
                 id: mutant.id.clone(),
                 file: mutant.location.file.clone(),
                 change: format!("in `{}`, {}", mutant.function, change(mutant)),
-                reason: String::new(),
+                reason: reason.into(),
             });
         }
         self.is_updating

@@ -123,10 +123,17 @@ impl Scoreboard {
             .filter(|best| best.status.is_alive())
             .partition(|best| baseline.accepts(&best.mutant));
         let new_count = new.len();
+
+        let mut unsteady = all.clone();
+        unsteady.retain(|best| best.status == Status::Unsteady);
+        for best in &unsteady {
+            baseline.note_unsteady(&best.mutant);
+        }
         context.emit(Event::Survivors(Survivors {
             root: &self.root,
             all,
             new,
+            unsteady,
         }));
 
         // A mutant that was not judged is known to be gone only if all of its file's were.

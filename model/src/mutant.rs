@@ -64,6 +64,8 @@ pub enum Status {
     Killed,
     Timeout,
     Crashed,
+    /// It dies in some runs and lives in others, and so counts as neither.
+    Unsteady,
     /// Tests ran its code, and none noticed.
     Alive,
     /// No test ran its code.
@@ -77,10 +79,11 @@ pub enum Status {
 }
 
 impl Status {
-    const ALL: [Status; 8] = [
+    const ALL: [Status; 9] = [
         Status::Killed,
         Status::Timeout,
         Status::Crashed,
+        Status::Unsteady,
         Status::Alive,
         Status::Unreached,
         Status::Unviable,
@@ -108,6 +111,7 @@ impl Status {
             Status::Killed => "killed",
             Status::Timeout => "timeout",
             Status::Crashed => "crashed",
+            Status::Unsteady => "unsteady",
             Status::Alive => "alive",
             Status::Unreached => "unreached",
             Status::Unviable => "unviable",

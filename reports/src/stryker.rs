@@ -73,7 +73,7 @@ fn status_name(status: Status) -> &'static str {
         Status::Alive => "Survived",
         Status::Unreached => "NoCoverage",
         Status::Unviable => "CompileError",
-        Status::Inactive | Status::Skipped => "Ignored",
+        Status::Unsteady | Status::Inactive | Status::Skipped => "Ignored",
     }
 }
 

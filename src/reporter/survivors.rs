@@ -1,4 +1,4 @@
-//! Prints live mutants as changes to the source, and marks them in a pull request.
+//! Prints live and unsteady mutants as changes to the source, and marks them in a pull request.
 
 use crate::console::Console;
 use crate::flags::Annotations;
@@ -27,7 +27,8 @@ pub fn print(console: Console, survivors: &Survivors, annotations: Annotations) 
 
     let in_one_file =
         |a: &&BestStatus, b: &&BestStatus| a.mutant.location.file == b.mutant.location.file;
-    for of_file in survivors.new.chunk_by(in_one_file) {
+    let shown = [&survivors.unsteady[..], &survivors.new].concat();
+    for of_file in shown.chunk_by(in_one_file) {
         let path = survivors.root.join(&of_file[0].mutant.location.file);
         let source = std::fs::read_to_string(&path).unwrap_or_default();
 
@@ -59,7 +60,7 @@ pub fn print(console: Console, survivors: &Survivors, annotations: Annotations) 
                 }
             };
             console.result("mutant", &format!("{location}: {message}"), fields);
-            if annotates {
+            if annotates && status.is_alive() {
                 console.raw(&annotation(&path, survivors.root, mutant, &message));
             }
         }

@@ -139,13 +139,15 @@ pub struct BestStatus {
     pub status: Status,
 }
 
-/// The mutants of a job. Both lists are in the order of the source.
+/// The mutants of a job. The lists are in the order of the source.
 pub struct Survivors<'a> {
     /// The folder that their files are below.
     pub root: &'a Path,
     pub all: Vec<&'a BestStatus>,
     /// Those that no suite kills and the baseline does not accept.
     pub new: Vec<&'a BestStatus>,
+    /// Those that only chance kills.
+    pub unsteady: Vec<&'a BestStatus>,
 }
 
 /// How the live mutants compare with the baseline.

@@ -3,7 +3,7 @@
 use crate::baseline::BaselineOptions;
 use crate::events::Scores;
 use crate::options::StoredOptions;
-use crate::own::{self, Crates, OwnTests, Stored};
+use crate::own::{self, Crates, Gate, OwnTests, Stored};
 use crate::plan::{Plan, StoredPlan};
 use crate::program::Mutated;
 use crate::scoreboard::{self, Ending, Scoreboard};
@@ -156,11 +156,14 @@ impl Targets {
             return Err(Error::usage(message).help("add --suite cargo"));
         }
 
-        let workspaces = if wants_cargo || options.has_cargo_settings() {
+        let mut workspaces = if wants_cargo || options.has_cargo_settings() {
             vec![open_workspace(context, database, options)?]
         } else {
             reopen_workspaces(context, &of_cargo, &options.stored)?
         };
+        for workspace in &mut workspaces {
+            workspace.gate = Gate::new(options.min_score, &context.baseline.borrow());
+        }
         if options.oracle == Oracle::Contract && generated.is_empty() {
             let message =
                 "--oracle is for generated tests; the crate's own tests bring their assertions";

@@ -129,6 +129,7 @@ impl<'a> Judges<'a> {
         let every_test = |_| Case {
             switch: None,
             tests: (0..survey.len() as u32).collect(),
+            first: None,
             known: Verdicts::default(),
         };
         // This build has no probes at the entries of functions.

@@ -1,11 +1,12 @@
 //! Builds the mutants once, and has the crate's own tests judge them.
 
 use super::crates::{Crates, Seeding};
+use super::gate::Gate;
 use super::ledger::Ledger;
 use super::memory::Memory;
 use super::survey::survey;
 use super::testbed::{Outcome, Testbed};
-use super::{OwnTests, alone, shared};
+use super::{OwnTests, alone, chance, shared};
 use crate::Context;
 use repok_harness::suite::{Builder, Health, TestRunner};
 use repok_model::cargo::OwnTest;
@@ -79,9 +80,10 @@ pub fn judge(context: &Context, own_tests: &OwnTests, options: Options) -> Resul
 
     // The verdicts are saved even if a limit or an error ends the run.
     let mut ledger = open_ledger(&testbed, options);
-    let outcomes = judge_all(&testbed, &crates, &mut builder, &mut ledger);
+    let gate = &own_tests.gate;
+    let findings = judge_all(&testbed, gate, &crates, &mut builder, &mut ledger);
     ledger.save()?;
-    let outcomes = outcomes.map_err(explain_stop)?;
+    let Findings { outcomes, flaky } = findings.map_err(explain_stop)?;
 
     if ledger.reused > 0 {
         let verdicts = counted(ledger.reused, "verdict");
@@ -90,7 +92,7 @@ pub fn judge(context: &Context, own_tests: &OwnTests, options: Options) -> Resul
     }
 
     let score = score(&testbed, &outcomes);
-    let notes = notes(&testbed, &score);
+    let notes = notes(&testbed, &score, &flaky);
     for (test, surveyed) in built.tests.iter_mut().zip(&survey) {
         test.seconds = surveyed.shortest_time.as_secs_f64();
     }
@@ -121,22 +123,31 @@ fn open_ledger<'a>(testbed: &Testbed<'a>, options: Options) -> Ledger<'a> {
     Ledger::new(memory, home)
 }
 
-/// The outcome of each mutant: from the one build if possible, and else from a build of its own.
+struct Findings {
+    /// One for each mutant.
+    outcomes: Vec<Outcome>,
+    /// The tests that have proved flaky after the survey.
+    flaky: Vec<u32>,
+}
+
+/// Judges each mutant: in the one build if possible, and else in a build of its own.
 fn judge_all(
     testbed: &Testbed,
+    gate: &Gate,
     crates: &Crates,
     builder: &mut Builder,
     ledger: &mut Ledger,
-) -> Result<Vec<Outcome>> {
+) -> Result<Findings> {
     let mut outcomes = shared::judge(testbed, builder, ledger)?;
 
     let inactive = crates.inactive(testbed.seeding, &testbed.built.options)?;
     correct(testbed, &inactive, &mut outcomes);
+    let flaky = chance::settle(testbed, gate, builder, ledger, &mut outcomes)?;
 
     if testbed.workspace.settings.build_alone {
         alone::judge_skipped(testbed, builder, ledger, &mut outcomes)?;
     }
-    Ok(outcomes)
+    Ok(Findings { outcomes, flaky })
 }
 
 /// Corrects the outcomes that the one build cannot be right about.
@@ -174,26 +185,13 @@ fn score(testbed: &Testbed, outcomes: &[Outcome]) -> Score {
     let mut verdicts = Vec::new();
     let mut matrix = Vec::new();
     for (placed, outcome) in testbed.seeding.mutants.iter().zip(outcomes) {
-        let verdict = |status, test: Option<u32>| Verdict {
-            mutant: placed.seeded.mutant.id.clone(),
+        let mutant = &placed.seeded.mutant.id;
+        verdicts.push(outcome.verdict(mutant));
+        matrix.extend(outcome.kills().map(|(test, status)| Verdict {
+            mutant: mutant.clone(),
             status,
-            test: test.map(u64::from),
-        };
-        matrix.extend(
-            outcome
-                .kills()
-                .map(|(test, status)| verdict(status, Some(test))),
-        );
-
-        // A failed assertion is a plainer kill than a timeout or a crash.
-        let plainest = outcome
-            .kills()
-            .min_by_key(|&(_, status)| status != Status::Killed);
-        verdicts.push(match (plainest, outcome) {
-            (Some((test, status)), _) => verdict(status, Some(test)),
-            (None, Outcome::Tested(_)) => verdict(Status::Alive, None),
-            (None, Outcome::Untested(status)) => verdict(*status, None),
-        });
+            test: Some(test.into()),
+        }));
     }
     Score::new(
         Oracle::Result,
@@ -202,17 +200,22 @@ fn score(testbed: &Testbed, outcomes: &[Outcome]) -> Score {
     )
 }
 
-fn notes(testbed: &Testbed, score: &Score) -> Vec<String> {
+fn notes(testbed: &Testbed, score: &Score, flaky: &[u32]) -> Vec<String> {
     let mut notes = Vec::new();
-    for (test, surveyed) in testbed.built.tests.iter().zip(testbed.survey) {
-        if surveyed.health == Health::Flaky {
+    for (number, test) in (0..).zip(&testbed.built.tests) {
+        if testbed.survey[number as usize].health == Health::Flaky || flaky.contains(&number) {
             notes.push(format!(
-                "`{}` is flaky: unmutated, it both passes and fails. So it kills nothing",
+                "`{}` is flaky: unmutated, it both passes and fails. So a failure of it is no kill",
                 test.full_name()
             ));
         }
     }
 
+    if score.count(|status| status == Status::Unsteady) > 0 {
+        let note = "the score and the gates leave out the mutants that only chance kills, with \
+                    the status `unsteady`";
+        notes.push(note.into());
+    }
     if score.count(|status| status == Status::Skipped) > 0 {
         let note = "the score leaves out the mutants that cannot share the one build, with the \
                     status `skipped`; --build-alone judges them";

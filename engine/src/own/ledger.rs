@@ -45,7 +45,11 @@ impl<'a> Ledger<'a> {
             self.reused += u64::from(!verdicts.cells.is_empty());
             return;
         }
+        self.correct(mutant, verdicts);
+    }
 
+    /// Notes verdicts that may contradict those that were known.
+    pub fn correct(&mut self, mutant: &MutantId, verdicts: &Verdicts) {
         self.memory.put(mutant, verdicts);
         if self.last_save.elapsed() > SAVE_INTERVAL {
             // If this fails, so does the save at the end, which reports it.

@@ -32,6 +32,7 @@ struct Remembered {
     entered: Vec<u32>,
     passed: Vec<u32>,
     failed: Vec<(u32, Status)>,
+    wavering: Vec<u32>,
 }
 
 impl Memory {
@@ -78,6 +79,7 @@ impl Memory {
         Verdicts {
             cells: passed.chain(failed).collect(),
             entered: remembered.entered.iter().copied().collect(),
+            wavering: remembered.wavering.iter().copied().collect(),
         }
     }
 
@@ -87,6 +89,7 @@ impl Memory {
             entered: verdicts.entered.iter().copied().collect(),
             passed: passed.map(|(&test, _)| test).collect(),
             failed: verdicts.kills().collect(),
+            wavering: verdicts.wavering.iter().copied().collect(),
         };
         self.mutants.insert(mutant.clone(), remembered);
     }
@@ -109,10 +112,12 @@ impl Remembered {
         let passed = self.passed.iter().filter_map(|&test| tests.of(test));
         let failed = self.failed.iter();
         let failed = failed.filter_map(|&(test, status)| Some((tests.of(test)?, status)));
+        let wavering = self.wavering.iter().filter_map(|&test| tests.of(test));
         Some(Remembered {
             entered: entered.collect::<Option<_>>()?,
             passed: passed.collect(),
             failed: failed.collect(),
+            wavering: wavering.collect(),
         })
     }
 }

@@ -2,13 +2,16 @@
 //!
 //! `crates` seeds the mutants that `selection` wants, and `judging` builds them all at once and has
 //! the tests judge them. `memory` keeps each verdict for as long as its code is unchanged, so that
-//! a second run does little. `scoring` stores the result.
+//! a second run does little. `chance` repeats those that decide a `gate`, and `scoring`
+//! stores the result.
 
 mod alone;
+mod chance;
 mod classes;
 mod crates;
 mod dependencies;
 mod diff;
+mod gate;
 mod judging;
 mod ledger;
 mod memory;
@@ -21,6 +24,7 @@ mod testbed;
 
 pub use classes::classify;
 pub use crates::Crates;
+pub use gate::Gate;
 pub use judging::{Options, Trial, judge};
 pub use patterns::Patterns;
 pub use scoring::Stored;
@@ -39,6 +43,8 @@ use std::path::{Path, PathBuf};
 /// A workspace whose own tests are to be judged, and what is to be mutated in it.
 pub struct OwnTests {
     pub workspace: Workspace,
+    /// The verdicts that decide it are repeated, so that chance does not.
+    pub gate: Gate,
     selection: Selection,
     snapshot: Snapshot,
 }
@@ -101,6 +107,7 @@ impl OwnTests {
         Ok(OwnTests {
             snapshot: snapshot(&workspace),
             workspace,
+            gate: Gate::default(),
             selection,
         })
     }

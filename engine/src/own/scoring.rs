@@ -2,6 +2,7 @@
 
 use super::OwnTests;
 use super::crates::Crates;
+use super::gate::Tally;
 use super::judging::{Judged, Options, judge};
 use crate::plan::identity;
 use crate::scoring::DRAWS;
@@ -74,7 +75,7 @@ impl OwnTests {
         &self,
         context: &Context,
         database: &Database,
-        options: Options,
+        mut options: Options,
     ) -> Result<Stored> {
         let fingerprint = self.fingerprint();
         if context.control.shard.is_some() {
@@ -82,8 +83,14 @@ impl OwnTests {
         }
 
         if let Some(stored) = self.reusable(context, database, &fingerprint, options)? {
-            context.status("Reusing", "every verdict, since no file has changed");
-            return Ok(stored);
+            let reruns = self.gate.reruns(&stored.score.verdicts, Tally::Final);
+            if reruns.iter().all(|&count| count == 0) {
+                context.status("Reusing", "every verdict, since no file has changed");
+                return Ok(stored);
+            }
+
+            // The score is made again only for the gate's sake, which must not cost it its matrix.
+            options.is_matrix |= stored.score.matrix.is_some();
         }
 
         let mut judged = judge(context, self, options)?;

@@ -68,6 +68,7 @@ pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Resul
         Case {
             switch: Some(switch),
             tests: tests.map(|visit| visit.test).collect(),
+            first: None,
             known: lock(&results)
                 .ledger
                 .get(&mutants[position].seeded.mutant.id),
@@ -79,7 +80,7 @@ pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Resul
         results
             .ledger
             .put(&mutants[position].seeded.mutant.id, &verdicts);
-        results.outcomes[position] = Outcome::Tested(only_kills(&verdicts));
+        results.outcomes[position] = Outcome::Tested(verdicts.without_passes());
         progress.advance(1);
     };
     runner.judge(
@@ -120,15 +121,6 @@ fn switch_of(testbed: &Testbed, placed: &Placed, visits: &[Vec<Visit>]) -> Resul
         return Err(Status::Unreached);
     }
     Ok(switch)
-}
-
-/// The rest is in the ledger, and would take much memory a second time.
-fn only_kills(verdicts: &Verdicts) -> Verdicts {
-    let kills = verdicts.kills().map(|(test, status)| (test, Some(status)));
-    Verdicts {
-        cells: kills.collect(),
-        ..Verdicts::default()
-    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -3,7 +3,8 @@
 use super::crates::Seeding;
 use crate::Context;
 use repok_harness::suite::{Built, Surveyed, Verdicts, Workspace};
-use repok_model::mutant::Status;
+use repok_model::id::MutantId;
+use repok_model::mutant::{Status, Verdict};
 
 pub struct Testbed<'a> {
     pub context: &'a Context,
@@ -32,5 +33,28 @@ impl Outcome {
             Outcome::Untested(_) => None,
         };
         verdicts.into_iter().flat_map(Verdicts::kills)
+    }
+
+    pub fn status(&self) -> Status {
+        match (self.plainest_kill(), self) {
+            (Some((_, status)), _) => status,
+            (None, Outcome::Tested(verdicts)) if verdicts.wavering.is_empty() => Status::Alive,
+            (None, Outcome::Tested(_)) => Status::Unsteady,
+            (None, Outcome::Untested(status)) => *status,
+        }
+    }
+
+    pub fn verdict(&self, mutant: &MutantId) -> Verdict {
+        Verdict {
+            mutant: mutant.clone(),
+            status: self.status(),
+            test: self.plainest_kill().map(|(test, _)| test.into()),
+        }
+    }
+
+    /// A failed assertion is a plainer kill than a timeout or a crash.
+    fn plainest_kill(&self) -> Option<(u32, Status)> {
+        self.kills()
+            .min_by_key(|&(_, status)| status != Status::Killed)
     }
 }

@@ -34,12 +34,18 @@ const SLOW_STEP: Duration = Duration::from_micros(1);
 const QUICK: Duration = Duration::from_millis(250);
 const LARGEST_BATCH: usize = 256;
 
+/// A flaky test kills a mutant only by failing this many times in a row.
+const FLAKY_STREAK: usize = 20;
+
 /// One mutant.
+#[derive(Clone)]
 pub struct Case {
     /// `None` if the mutant was built alone, and so is always on.
     pub switch: Option<Switch>,
     /// The tests that might kill it, in ascending order.
     pub tests: Vec<u32>,
+    /// One of them that is likely to kill it, and so runs before the cheaper ones.
+    pub first: Option<u32>,
     /// What earlier runs have shown, which need not be shown again.
     pub known: Verdicts,
 }
@@ -51,9 +57,21 @@ pub struct Verdicts {
     pub cells: BTreeMap<u32, Option<Status>>,
     /// The functions that those runs entered.
     pub entered: BTreeSet<u32>,
+    /// The tests that have both failed and passed.
+    pub wavering: BTreeSet<u32>,
 }
 
 impl Verdicts {
+    /// All that decides the mutant's status, which takes far less memory.
+    pub fn without_passes(&self) -> Verdicts {
+        let kills = self.kills().map(|(test, status)| (test, Some(status)));
+        Verdicts {
+            cells: kills.collect(),
+            entered: BTreeSet::new(),
+            wavering: self.wavering.clone(),
+        }
+    }
+
     pub fn kills(&self) -> impl Iterator<Item = (u32, Status)> {
         self.cells
             .iter()
@@ -107,11 +125,14 @@ impl Case {
         let mut tests = std::mem::take(&mut self.tests);
         let cells = &mut self.known.cells;
         cells.retain(|test, _| tests.binary_search(test).is_ok());
+        let wavering = &mut self.known.wavering;
+        wavering.retain(|&test| survey[test as usize].can_judge());
         tests.retain(|test| !cells.contains_key(test));
 
         tests.sort_by_key(|&test| {
             let surveyed = &survey[test as usize];
-            (slowness(surveyed), surveyed.steps, test)
+            let is_later = self.first != Some(test);
+            (is_later, slowness(surveyed), surveyed.steps, test)
         });
         tests
     }
@@ -207,6 +228,10 @@ impl Judge<'_> {
     /// Gives one test its verdict. A failure that the clock, chance or another program may have
     /// caused has to happen twice.
     fn run_single(&mut self, test: u32, lateness: Lateness) -> Result<()> {
+        if self.survey[test as usize].health == Health::Flaky {
+            return self.run_flaky(test);
+        }
+
         let first = self.run(&[test])?;
         let is_doubtful = match first.failure {
             _ if first.is_late => lateness == Lateness::NotSeen,
@@ -220,7 +245,21 @@ impl Judge<'_> {
             failure = self.run(&[test])?.failure;
             // A pass clears a test that was only late. After another failure, a third run decides.
             if failure.is_none() && !first.is_late {
+                self.verdicts.wavering.insert(test);
                 failure = self.run(&[test])?.failure;
+            }
+        }
+        self.verdicts.cells.insert(test, failure);
+        Ok(())
+    }
+
+    /// A test that may fail for no reason is cleared by one pass.
+    fn run_flaky(&mut self, test: u32) -> Result<()> {
+        let mut failure = None;
+        for _ in 0..FLAKY_STREAK {
+            failure = self.run(&[test])?.failure;
+            if failure.is_none() {
+                break;
             }
         }
         self.verdicts.cells.insert(test, failure);

@@ -59,6 +59,12 @@ impl Surveyed {
         matches!(self.health, Health::Sound | Health::SoundAlone)
     }
 
+    /// The arms that may change what the test does at a site. `None` if it does not reach the site.
+    pub fn arms_at(&self, site: u32) -> Option<u16> {
+        let found = self.reached.binary_search_by_key(&site, |it| it.site);
+        Some(self.reached[found.ok()?].arms)
+    }
+
     fn add(&mut self, ran: Ran, notes: Notes) {
         if ran.failure.is_some() {
             self.failures += 1;

@@ -38,7 +38,7 @@ function mutantRow(mutant) {
   const side = (mark, code) => code.split(/\r?\n/).map(line => `${mark} ${line}`).join("\n");
   const change = mutant.operator ? ` ${brief(mutant.original, mutant.replacement)}` : ` ${mutant.id}`;
   const facts = mutant.operator ? [`${mutant.operator} in ${mutant.owner}, ${mutant.id}`, side("-", mutant.original), side("+", mutant.replacement)] : [];
-  facts.push(mutant.killer ? `Killed by: ${mutant.killer}` : "No test kills it.");
+  facts.push(mutant.killer ? `Killed by: ${mutant.killer}` : mutant.status === "unsteady" ? "Only chance kills it." : "No test kills it.");
   return element("details", `mutant ${mutant.status}`, element("summary", "", element("b", "", mutant.status), change), element("pre", "", facts.join("\n")));
 }
 
@@ -86,7 +86,7 @@ function filter() {
 
 const isLive = status => status === "alive" || status === "unreached";
 const anyLives = all.some(own => isLive(own.status));
-for (const status of ["alive", "unreached", "killed", "timeout", "crashed", "unviable", "inactive", "skipped"]) {
+for (const status of ["alive", "unreached", "unsteady", "killed", "timeout", "crashed", "unviable", "inactive", "skipped"]) {
   const count = all.filter(own => own.status === status).length;
   const box = Object.assign(element("input"), { type: "checkbox", value: status, checked: isLive(status) || !anyLives });
   if (count) byId("statuses").append(element("label", "tick", box, ` ${status} (${count.toLocaleString("en")})`));
