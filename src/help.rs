@@ -72,17 +72,12 @@ const LESSONS: [Lesson; 17] = [
     },
     Lesson {
         command: "mutate",
-        common: &[
-            "suite",
-            "min-score",
-            "baseline",
-            "file",
-            "in-diff",
-            "package",
-        ],
+        common: &["suite", "min-score", "baseline", "file", "since", "package"],
         examples: "
             # Score the crate's own tests
             repok mutate --suite cargo
+            # Fail if the work on this branch leaves a mutant alive
+            repok mutate --since origin/main --min-score 100
             # Score every suite of a database
             repok mutate suite.db",
     },

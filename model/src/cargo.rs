@@ -62,6 +62,9 @@ pub struct Mutation {
     pub skip_operators: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub in_diff: Option<PathBuf>,
+    /// A revision of git's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
     /// If there are none, the mutated packages' own tests judge.
     pub test_packages: Vec<String>,
     pub test_workspace: bool,
@@ -80,6 +83,12 @@ impl Mutation {
     /// These settings, with `flags` winning wherever they say something. What is skipped adds up.
     pub fn overridden_by(self, flags: Mutation) -> Mutation {
         let list = |set: Vec<String>, flag: Vec<String>| if flag.is_empty() { set } else { flag };
+
+        // These two are ways to say one thing, so a flag of either replaces both.
+        let (in_diff, since) = match (flags.in_diff, flags.since) {
+            (None, None) => (self.in_diff, self.since),
+            given => given,
+        };
         Mutation {
             workspace: self.workspace || flags.workspace,
             files: list(self.files, flags.files),
@@ -88,7 +97,8 @@ impl Mutation {
             skip_functions: [self.skip_functions, flags.skip_functions].concat(),
             operators: list(self.operators, flags.operators),
             skip_operators: [self.skip_operators, flags.skip_operators].concat(),
-            in_diff: flags.in_diff.or(self.in_diff),
+            in_diff,
+            since,
             test_packages: list(self.test_packages, flags.test_packages),
             test_workspace: self.test_workspace || flags.test_workspace,
             skip_tests: [self.skip_tests, flags.skip_tests].concat(),
@@ -118,6 +128,11 @@ impl Mutation {
         if self.in_diff.is_some() {
             words.push("in-diff".into());
         }
+        words.extend(
+            self.since
+                .iter()
+                .map(|revision| format!("since={revision}")),
+        );
         words.join(" ")
     }
 }

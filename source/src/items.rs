@@ -208,7 +208,7 @@ impl Function {
 }
 
 /// The text of an attribute that is a doc comment.
-fn documentation(attribute: &syn::Attribute) -> Option<String> {
+pub(crate) fn documentation(attribute: &syn::Attribute) -> Option<String> {
     if let syn::Meta::NameValue(pair) = &attribute.meta
         && pair.path.is_ident("doc")
         && let syn::Expr::Lit(literal) = &pair.value

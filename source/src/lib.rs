@@ -18,6 +18,7 @@ pub mod outline;
 pub mod patch;
 pub mod scaffold;
 pub mod syntax;
+pub mod test_changes;
 pub mod ty;
 
 mod file;

@@ -51,7 +51,7 @@ pub fn tokens(text: &str) -> String {
 }
 
 /// Whether `name ()` stands anywhere but after `fn`, in code that [`tokens`] has spaced.
-fn is_called(name: &str, code: &str) -> bool {
+pub(crate) fn is_called(name: &str, code: &str) -> bool {
     let mentions = code.matches(&format!(" {name} ()")).count();
     let definitions = code.matches(&format!("fn {name} ()")).count();
     mentions != definitions

@@ -26,7 +26,7 @@ pub struct Arguments {
     /// Find every test that kills each mutant, and not only one
     #[arg(long)]
     matrix: bool,
-    /// List the mutants that the crate's own tests would judge, and build nothing
+    /// List the mutants that the crate's own tests would judge, and judge none
     #[arg(long, conflicts_with = "shard")]
     list: bool,
     /// Judge every mutant again, even where nothing has changed

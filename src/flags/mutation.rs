@@ -30,6 +30,12 @@ pub struct MutationFlags {
     /// Leave out these operators
     #[arg(long = "skip-operator", value_name = "NAME", value_delimiter = ',')]
     skip_operators: Vec<String>,
+    /// Judge only the mutants in code that has changed since this revision of git's, and those
+    /// whose killers changed or went
+    ///
+    /// Changes count from the merge base with REV, whether or not they are committed.
+    #[arg(long, value_name = "REV", conflicts_with = "in_diff")]
+    since: Option<String>,
     /// Mutate only the lines that this unified diff changes; - is standard input
     #[arg(long, value_name = "FILE")]
     in_diff: Option<PathBuf>,
@@ -80,6 +86,7 @@ impl MutationFlags {
             operators: self.operators,
             skip_operators: self.skip_operators,
             in_diff,
+            since: self.since,
             test_packages: self.test_packages,
             test_workspace: self.test_workspace,
             skip_tests: self.skip_tests,

@@ -48,6 +48,21 @@ fn a_database_of_format_1_opens_whole() {
 }
 
 #[test]
+fn a_database_of_format_2_opens_whole() {
+    let sandbox = Sandbox::empty("database");
+    let database = repository("tests/fixtures/format-2.db");
+    fs::copy(database, sandbox.root.join("suite.db")).unwrap();
+
+    let report = sandbox.run("report --format json").out;
+    check_report_includes(&report, &fixture("format-2.json"));
+
+    // Its unsteady mutant has no cells, and a cover can do without them.
+    assert_eq!(sandbox.statuses("lucky"), "unsteady");
+    assert_eq!(sandbox.table("matrix").len(), 2);
+    sandbox.run("reduce -c mutation");
+}
+
+#[test]
 fn completions_know_the_commands() {
     for shell in ["bash", "zsh", "fish"] {
         Sandbox::empty("nothing")

@@ -2,19 +2,47 @@
 //!
 //! A verdict holds while the text of its test is the same, and the body of each function that its
 //! run entered, and the *context*: all that is neither a test nor such a body, like types,
-//! constants and manifests. Comments and layout do not count.
+//! constants, manifests, data, the toolchain and the code that runs during the build. Comments and
+//! layout do not count.
 
-use super::crates::Seeding;
 use super::is_rust;
+use super::mentions::Mentions;
+use super::testbed::Testbed;
 use crate::plan::identity;
 use repok_harness::suite::Workspace;
 use repok_model::cargo::OwnTest;
 use repok_model::id::Digest;
 use repok_source::outline::{outline, tokens};
-use repok_source::syntax::range;
-use std::collections::{BTreeMap, HashMap};
+use repok_source::syntax::{last_segment, range};
+use repok_source::{Crate, Function};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 use std::path::Path;
+
+/// Any other attribute of a function may be a macro, which can do anything with the body.
+const INERT_ATTRIBUTES: [&str; 12] = [
+    "allow",
+    "cfg",
+    "cold",
+    "deny",
+    "deprecated",
+    "doc",
+    "expect",
+    "inline",
+    "must_use",
+    "skip",
+    "track_caller",
+    "warn",
+];
+
+/// With these, an item inside a body can take effect outside it.
+const REACHING_OUT: [&str; 5] = [
+    "impl",
+    "macro_export",
+    "no_mangle",
+    "export_name",
+    "link_section",
+];
 
 pub struct Dependencies {
     /// A digest of all that any test may depend on.
@@ -39,7 +67,15 @@ struct TestCode {
 }
 
 impl Dependencies {
-    pub fn of(workspace: &Workspace, seeding: &Seeding, tests: &[OwnTest]) -> Dependencies {
+    pub fn of(testbed: &Testbed, mentions: &Mentions) -> Dependencies {
+        let Testbed {
+            workspace,
+            seeding,
+            built,
+            ..
+        } = *testbed;
+        let tests = &built.tests;
+
         let mut functions = Vec::new();
         let mut bodies = Bodies::new();
         for entry in &seeding.entries {
@@ -49,18 +85,24 @@ impl Dependencies {
             let body = range(&function.body);
 
             let name = edit.krate.full_name(entry.function);
-            let digest = Digest::of([&file.path, &name, &tokens(&file.text[body.clone()])]);
-            functions.push(digest.finish());
+            let code = tokens(&file.text[body.clone()]);
+            functions.push(Digest::of([&file.path, &name, &code]).finish());
 
             // No test notes that it entered a function whose probe did not compile, or one of a
             // macro, which runs in the compiler. Those bodies stay in the context.
-            if edit.patch.is_present(entry.site) && !seeding.unit(workspace, entry.edit).is_macro {
+            let is_noted =
+                edit.patch.is_present(entry.site) && !seeding.unit(workspace, entry.edit).is_macro;
+            if is_noted && is_self_contained(edit.krate, function, &code) {
                 bodies.entry(Path::new(&file.path)).or_default().push(body);
             }
         }
 
         let mut test_code = TestCode::default();
-        let context = digest_files(workspace, &bodies, &mut test_code);
+        let mut context = digest_files(workspace, mentions, &bodies, &mut test_code);
+        context.add(identity());
+        context.add(workspace.surroundings());
+        context.add(&mentions.digest);
+        context.add(&built.build_time);
         Dependencies {
             context: context.finish(),
             functions,
@@ -88,31 +130,57 @@ impl TestCode {
     }
 }
 
-/// The digest of the context. What belongs to some tests only goes into `test_code`.
-fn digest_files(workspace: &Workspace, bodies: &Bodies, test_code: &mut TestCode) -> Digest {
+/// Whether a function's body can matter only to a run that enters it.
+fn is_self_contained(krate: &Crate, function: &Function, body: &str) -> bool {
+    let attributes = krate.cfg.effective(&function.attributes);
+    let mut words = body.split(|c: char| !c.is_alphanumeric() && c != '_');
+
+    function.signature.constness.is_none()
+        && attributes
+            .iter()
+            .all(|attribute| INERT_ATTRIBUTES.contains(&last_segment(attribute.path()).as_str()))
+        && !words.any(|word| REACHING_OUT.contains(&word))
+}
+
+/// The digest of the files. What belongs to some tests only goes into `test_code`.
+fn digest_files(
+    workspace: &Workspace,
+    mentions: &Mentions,
+    bodies: &Bodies,
+    test_code: &mut TestCode,
+) -> Digest {
     let sources: BTreeMap<&Path, String> = workspace
         .files()
         .keys()
         .filter(|path| is_rust(path))
         .filter_map(|path| Some((path.as_path(), workspace.text(path)?)))
         .collect();
+    let modules: BTreeSet<&str> = sources.values().flat_map(|it| modules_in(it)).collect();
 
-    let mut context = Digest::of([identity(), workspace.surroundings()]);
+    let mut context = Digest::default();
     for (path, file_digest) in workspace.files() {
-        let Some(text) = sources.get(path.as_path()) else {
+        let path = path.as_path();
+        let root = workspace.test_roots.iter().find(|(_, root)| *root == path);
+        let is_module = module_name(path).is_some_and(|name| modules.contains(name));
+        let is_compiled = is_module || root.is_some() || bodies.contains_key(path);
+
+        // Of Rust that may be read as data, every byte counts.
+        let Some(text) = sources
+            .get(path)
+            .filter(|_| is_compiled && !mentions.has(path))
+        else {
             context.add(format!("{path:?} {file_digest}"));
             continue;
         };
 
-        let outline = outline(text, bodies.get(path.as_path()).map_or(&[], Vec::as_slice));
+        let outline = outline(text, bodies.get(path).map_or(&[], Vec::as_slice));
         for (name, code) in outline.tests {
             test_code.by_name.entry(name).or_default().add(code);
         }
 
         // The file of an integration test matters only to its tests, unless it is a module too.
-        let root = workspace.test_roots.iter().find(|(_, root)| *root == path);
         let digest = match root {
-            Some((program, _)) if !may_be_module(path, &sources) => {
+            Some((program, _)) if !is_module => {
                 test_code.by_program.entry(program.clone()).or_default()
             }
             _ => &mut context,
@@ -122,19 +190,19 @@ fn digest_files(workspace: &Workspace, bodies: &Bodies, test_code: &mut TestCode
     context
 }
 
-/// Whether some source seems to name this file, by `mod`, `#[path]` or `include!`.
-fn may_be_module(path: &Path, sources: &BTreeMap<&Path, String>) -> bool {
+/// The names that a source seems to declare with `mod NAME;`.
+fn modules_in(source: &str) -> impl Iterator<Item = &str> {
+    let declarations = source.split("mod ").skip(1);
+    declarations.filter_map(|rest| Some(rest.split_once(';')?.0.trim()))
+}
+
+/// The name by which `mod` would load a file.
+fn module_name(path: &Path) -> Option<&str> {
     let named_by = match path.parent() {
-        Some(folder) if path.ends_with("main.rs") => folder,
+        Some(folder) if path.ends_with("main.rs") || path.ends_with("mod.rs") => folder,
         _ => path,
     };
-    let name = named_by.file_stem().unwrap_or_default().display();
-
-    let declaration = format!("mod {name};");
-    let quoted_path = format!("{name}.rs\"");
-    sources
-        .values()
-        .any(|text| text.contains(&declaration) || text.contains(&quoted_path))
+    named_by.file_stem()?.to_str()
 }
 
 /// Doctests of one item differ only in their line, which an edit above them moves. So they are told

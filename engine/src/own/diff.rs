@@ -1,61 +1,47 @@
 //! The lines that a unified diff has changed, for `--in-diff`. `diffy` parses the diff.
 
+use super::changes::Changes;
 use diffy::patch_set::{ParseOptions, PatchSet};
-use diffy::{Hunk, Line};
 use repok_model::{Error, Result, without_bom};
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 /// The changes of each file, by its path on the new side of the diff.
 #[derive(Debug, Default, PartialEq)]
 pub struct Diff(BTreeMap<PathBuf, Changes>);
 
-/// What a diff does to one file. Lines are numbered as in the new file.
-#[derive(Debug, Default, PartialEq)]
-pub struct Changes {
-    added: BTreeMap<u32, Vec<u8>>,
-    /// The lines before which some were removed.
-    removed_before: Vec<u32>,
-}
-
 impl Diff {
-    /// Reads the output of `git diff` or `diff -u`, which may hold any bytes.
+    /// Reads the output of `git diff` or `diff -u`, which may hold any bytes. The commits in that of
+    /// `git log -p` or `git format-patch` are added up.
     pub fn parse(bytes: &[u8]) -> Result<Diff> {
         let text = normalised(bytes);
-        let lines_with = |start| text.lines().filter(|line| line.starts_with(start)).count();
-
-        // A diff of renamed or binary files has headers, and no lines for `diffy` to find.
-        if lines_with("+++ ") == 0 {
-            let is_diff = text.trim_ascii().is_empty() || lines_with("diff ") > 0;
-            if !is_diff {
-                return Err(malformed("it names no file"));
-            }
-            return Ok(Diff::default());
+        let is_diff = lines_with(&text, "+++ ").chain(lines_with(&text, "diff "));
+        if is_diff.count() == 0 && !text.trim_ascii().is_empty() {
+            return Err(malformed("it names no file"));
         }
 
-        let mut files: BTreeMap<PathBuf, Changes> = BTreeMap::new();
-        let mut hunks_read = 0;
-        for file in PatchSet::parse_bytes(text.as_bytes(), ParseOptions::unidiff()) {
-            let file = file.map_err(malformed)?;
-            let Some(patch) = file.patch().as_text() else {
-                continue;
-            };
-
-            let path = String::from_utf8_lossy(patch.modified().unwrap_or_default());
-            for hunk in patch.hunks() {
-                files.entry(path.as_ref().into()).or_default().add(hunk);
-                hunks_read += 1;
-            }
+        let mut sections: Vec<&str> = text.split_inclusive("\ndiff ").collect();
+        if is_newest_first(&text) {
+            sections.reverse();
         }
 
-        // `diffy` passes over a hunk that follows other text. Its mutants would go unjudged.
-        if hunks_read < lines_with("@@") {
-            return Err(malformed("a hunk is damaged, or belongs to no file"));
+        let mut diff = Diff::default();
+        for section in sections {
+            diff.follow_renaming(section);
+            diff.add_section(section.strip_suffix("diff ").unwrap_or(section))?;
         }
-        Ok(Diff(files))
+        Ok(diff)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Adds changes of the file at an absolute path.
+    pub fn add(&mut self, file: &Path, changes: Changes) {
+        self.0.entry(real_path(file)).or_default().join(changes);
     }
 
     /// Makes the paths absolute. `read` gives the text of a file.
@@ -77,13 +63,69 @@ impl Diff {
             return self;
         };
 
-        let files = self.0.into_iter();
-        let placed = files.map(|(path, changes)| (best.place(&path), changes));
-        Diff(placed.collect())
+        let mut anchored = Diff::default();
+        for (path, mut changes) in self.0 {
+            let path = best.place(&path);
+
+            // For git, the text of a link is its target. All the code behind a new link is new.
+            if let Ok(target) = path.read_link()
+                && changes.mismatch(&target.to_string_lossy()).is_none()
+                && changes.touch(1..=1)
+            {
+                changes = Changes::between("", &read(&path).unwrap_or_default());
+            }
+            anchored.add(&path, changes);
+        }
+        anchored
     }
 
     pub fn of(&self, file: &Path) -> Option<&Changes> {
-        self.0.get(file)
+        self.0.get(&real_path(file))
+    }
+
+    /// Adds the hunks between two lines that start with `diff`.
+    fn add_section(&mut self, section: &str) -> Result<()> {
+        // A section on a renamed or a binary file has no lines for `diffy` to find.
+        if lines_with(section, "+++ ").count() == 0 {
+            return Ok(());
+        }
+
+        let mut hunks_read = 0;
+        for file in PatchSet::parse_bytes(section.as_bytes(), ParseOptions::unidiff()) {
+            let file = file.map_err(malformed)?;
+            let Some(patch) = file.patch().as_text() else {
+                continue;
+            };
+
+            let path = String::from_utf8_lossy(patch.modified().unwrap_or_default());
+            let path = PathBuf::from(path.as_ref());
+            let earlier = self.0.remove(&path).unwrap_or_default();
+            let changes = earlier.followed_by(Changes::of(patch.hunks()));
+            self.0.insert(path, changes);
+            hunks_read += patch.hunks().len();
+        }
+
+        // `diffy` passes over a hunk that follows other text. Its mutants would go unjudged.
+        if hunks_read < lines_with(section, "@@").count() {
+            return Err(malformed("a hunk is damaged, or belongs to no file"));
+        }
+        Ok(())
+    }
+
+    /// If a section renames a file, what earlier commits did to it goes with it.
+    fn follow_renaming(&mut self, section: &str) {
+        let from = lines_with(section, "rename from ").next();
+        let to = lines_with(section, "rename to ").next();
+        let (Some(from), Some(to)) = (from, to) else {
+            return;
+        };
+
+        // These two lines lack the prefix that the paths of hunks may have.
+        for prefix in ["", "b"].map(Path::new) {
+            if let Some(changes) = self.0.remove(&prefix.join(from)) {
+                self.0.insert(prefix.join(to), changes);
+            }
+        }
     }
 
     fn fit(&self, anchor: &Anchor, root: &Path, read: impl Fn(&Path) -> Option<String>) -> Fit {
@@ -105,47 +147,39 @@ impl Diff {
     }
 }
 
-impl Changes {
-    /// Whether one of these lines is new, or stands beside a removal.
-    pub fn touch(&self, lines: RangeInclusive<u32>) -> bool {
-        let is_beside = |&next: &u32| {
-            let was_replaced = self.added.contains_key(&next);
-            !was_replaced && (lines.contains(&next) || lines.contains(&next.saturating_sub(1)))
+/// The rest of each line that starts in this way.
+fn lines_with<'a>(text: &'a str, start: &'a str) -> impl Iterator<Item = &'a str> {
+    text.lines()
+        .filter_map(move |line| line.strip_prefix(start))
+}
+
+/// Whether commits stand as in `git log`, and not as in `git format-patch`. Git names the versions
+/// that each change is between, so the first change that links up with an earlier one tells.
+fn is_newest_first(text: &str) -> bool {
+    let mut starts = BTreeSet::new();
+    let mut ends = BTreeSet::new();
+    for line in lines_with(text, "index ") {
+        let versions = line.split(' ').next().unwrap_or_default();
+        let Some((old, new)) = versions.split_once("..") else {
+            continue;
         };
-        self.added.range(lines.clone()).next().is_some()
-            || self.removed_before.iter().any(is_beside)
-    }
 
-    /// The first added line that a file does not have.
-    pub fn mismatch(&self, text: &str) -> Option<u32> {
-        let lines: Vec<&str> = text.lines().collect();
-        for (&number, added) in &self.added {
-            let actual = lines.get((number as usize).wrapping_sub(1));
-            if actual.is_none_or(|actual| actual.as_bytes() != added) {
-                return Some(number);
-            }
+        // A file that does not exist has a version of zeros.
+        let exists = |version: &str| version.contains(|digit| digit != '0');
+        let follows = exists(old) && ends.contains(old);
+        let precedes = exists(new) && starts.contains(new);
+        if follows != precedes {
+            return precedes;
         }
-        None
+        starts.insert(old);
+        ends.insert(new);
     }
+    text.starts_with("commit ")
+}
 
-    fn add(&mut self, hunk: &Hunk<[u8]>) {
-        // An empty range is given by the line before it.
-        let range = hunk.new_range();
-        let first = range.start().saturating_add(range.is_empty().into());
-        let mut number = u32::try_from(first).unwrap_or(u32::MAX);
-
-        for line in hunk.lines() {
-            match line {
-                Line::Delete(_) => self.removed_before.push(number),
-                Line::Context(_) => number = number.saturating_add(1),
-                Line::Insert(text) => {
-                    let text = text.strip_suffix(b"\n").unwrap_or(text);
-                    self.added.insert(number, text.into());
-                    number = number.saturating_add(1);
-                }
-            }
-        }
-    }
+/// One file may go by several paths, through links.
+fn real_path(file: &Path) -> PathBuf {
+    file.canonicalize().unwrap_or(file.into())
 }
 
 /// A guess at where the paths of a diff start.

@@ -1,9 +1,11 @@
 //! Builds the mutants once, and has the crate's own tests judge them.
 
 use super::crates::{Crates, Seeding};
+use super::dependencies::Dependencies;
 use super::gate::Gate;
 use super::ledger::Ledger;
 use super::memory::Memory;
+use super::mentions::Mentions;
 use super::survey::survey;
 use super::testbed::{Outcome, Testbed};
 use super::{OwnTests, alone, chance, shared};
@@ -79,7 +81,7 @@ pub fn judge(context: &Context, own_tests: &OwnTests, options: Options) -> Resul
     };
 
     // The verdicts are saved even if a limit or an error ends the run.
-    let mut ledger = open_ledger(&testbed, options);
+    let mut ledger = open_ledger(&testbed, &own_tests.mentions, options);
     let gate = &own_tests.gate;
     let findings = judge_all(&testbed, gate, &crates, &mut builder, &mut ledger);
     ledger.save()?;
@@ -113,8 +115,8 @@ fn nothing_to_mutate() -> Judged {
     }
 }
 
-fn open_ledger<'a>(testbed: &Testbed<'a>, options: Options) -> Ledger<'a> {
-    let mut memory = Memory::new(testbed.workspace, testbed.seeding, &testbed.built.tests);
+fn open_ledger<'a>(testbed: &Testbed<'a>, mentions: &Mentions, options: Options) -> Ledger<'a> {
+    let mut memory = Memory::new(Dependencies::of(testbed, mentions));
     if options.reuses {
         memory.recall(testbed.workspace);
     }

@@ -4,10 +4,8 @@
 //! places. So when `insert` is edited, the verdicts on a mutant go only if some run on it entered
 //! `insert`, and when one test is edited, only that test runs again.
 
-use super::crates::Seeding;
 use super::dependencies::Dependencies;
 use repok_harness::suite::{Verdicts, Workspace};
-use repok_model::cargo::OwnTest;
 use repok_model::id::MutantId;
 use repok_model::mutant::Status;
 use repok_model::{Error, Result};
@@ -37,8 +35,7 @@ struct Remembered {
 
 impl Memory {
     /// A memory of today's code that holds no verdict.
-    pub fn new(workspace: &Workspace, seeding: &Seeding, tests: &[OwnTest]) -> Memory {
-        let dependencies = Dependencies::of(workspace, seeding, tests);
+    pub fn new(dependencies: Dependencies) -> Memory {
         Memory {
             context: dependencies.context,
             functions: dependencies.functions,

@@ -7,6 +7,7 @@
 
 mod alone;
 mod chance;
+mod changes;
 mod classes;
 mod crates;
 mod dependencies;
@@ -15,10 +16,12 @@ mod gate;
 mod judging;
 mod ledger;
 mod memory;
+mod mentions;
 mod patterns;
 mod scoring;
 mod selection;
 mod shared;
+mod since;
 mod survey;
 mod testbed;
 
@@ -31,6 +34,7 @@ pub use scoring::Stored;
 
 use crate::Context;
 use crate::config::{self, Config};
+use mentions::Mentions;
 use repok_harness::suite::Workspace;
 use repok_model::cargo::Mutation;
 use repok_model::settings::{Origin, Snapshot};
@@ -46,6 +50,7 @@ pub struct OwnTests {
     /// The verdicts that decide it are repeated, so that chance does not.
     pub gate: Gate,
     selection: Selection,
+    mentions: Mentions,
     snapshot: Snapshot,
 }
 
@@ -103,13 +108,24 @@ impl OwnTests {
             workspace.disregard(file);
         }
 
-        let selection = Selection::new(&workspace, context.baseline.borrow().failing())?;
-        Ok(OwnTests {
+        let settings = &workspace.settings;
+        if settings.since.is_some() && settings.in_diff.is_some() {
+            let message = format!("`{}` sets both `since` and `in-diff`", config::FILE);
+            return Err(Error::usage(message).help("leave out one of them"));
+        }
+
+        let mut own_tests = OwnTests {
+            selection: Selection::new(context, &workspace)?,
+            mentions: Mentions::of(&workspace),
             snapshot: snapshot(&workspace),
             workspace,
             gate: Gate::default(),
-            selection,
-        })
+        };
+        if let Some(revision) = &own_tests.workspace.settings.since {
+            let since = since::find(context, &own_tests, revision)?;
+            own_tests.selection.narrow(since.diff, since.spared);
+        }
+        Ok(own_tests)
     }
 }
 

@@ -110,6 +110,7 @@ impl OwnTests {
         ));
         digest.add(identity());
         digest.add(workspace.surroundings());
+        digest.add(&self.mentions.digest);
         digest.add(self.selection.digest());
         digest.finish()
     }
@@ -120,9 +121,10 @@ impl OwnTests {
         let mutants = Crates::read(context, self)?.list();
         let mutants: Vec<MutantId> = mutants.into_iter().map(|mutant| mutant.id).collect();
 
-        // The path of a diff may differ between machines. The mutants that it leaves stand for it.
+        // Machines may name a diff or a revision differently. The mutants that it leaves stand for it.
         let mutation = Mutation {
             in_diff: None,
+            since: None,
             ..self.workspace.settings.clone()
         };
         let origin = &self.workspace.origin;

@@ -2,13 +2,16 @@
 
 use super::diff::Diff;
 use super::patterns::Patterns;
+use crate::Context;
 use repok_harness::suite::Workspace;
 use repok_model::cargo::OwnTest;
-use repok_model::id::Digest;
+use repok_model::id::{Digest, MutantId};
 use repok_model::mutant::Mutant;
 use repok_model::{Error, Result};
 use repok_mutator::OPERATORS;
+use repok_source::test_changes::TestChanges;
 use repok_source::{Crate, Declaration, File, FunctionId, ImplId};
+use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
@@ -16,15 +19,25 @@ pub struct Selection {
     files: Filter,
     functions: Filter,
     operators: Filter,
-    /// If there is one, only the lines that it has changed are mutated.
+    /// If there is one, the lines that it has changed are mutated.
     diff: Option<Diff>,
+    spared: Spared,
     pub skipped_tests: Patterns,
     /// The tests that the baseline knows to fail.
     failing_tests: Vec<String>,
+    /// For an old version of the workspace: the only tests that run.
+    changed_tests: Option<TestChanges>,
+}
+
+/// Which of the mutants outside a diff are left out.
+#[derive(Debug)]
+pub enum Spared {
+    All,
+    Only(BTreeSet<MutantId>),
 }
 
 impl Selection {
-    pub fn new(workspace: &Workspace, failing_tests: Vec<String>) -> Result<Selection> {
+    pub fn new(context: &Context, workspace: &Workspace) -> Result<Selection> {
         let settings = &workspace.settings;
         let operators = Filter::new(&settings.operators, &settings.skip_operators)?;
         check_operators(&operators)?;
@@ -34,21 +47,40 @@ impl Selection {
             functions: Filter::new(&settings.functions, &settings.skip_functions)?,
             operators,
             diff: match &settings.in_diff {
-                Some(path) => Some(read_diff(path, workspace)?),
+                Some(path) => Some(read_diff(context, path, workspace)?),
                 None => None,
             },
             skipped_tests: Patterns::new(&settings.skip_tests)?,
-            failing_tests,
+            spared: Spared::All,
+            failing_tests: context.baseline.borrow().failing(),
+            changed_tests: None,
         })
+    }
+
+    /// Leaves the mutants in the lines of a diff, and the others that are not spared.
+    pub fn narrow(&mut self, diff: Diff, spared: Spared) {
+        self.diff = Some(diff);
+        self.spared = spared;
+    }
+
+    /// Makes this the selection for an old version of the workspace, where only some tests run.
+    pub fn look_back(&mut self, today: &Selection, tests: TestChanges) {
+        self.failing_tests.clone_from(&today.failing_tests);
+        self.changed_tests = Some(tests);
     }
 
     /// A digest of what the selection depends on besides the settings.
     pub fn digest(&self) -> String {
-        Digest::of([format!("{:?} {:?}", self.diff, self.failing_tests)]).finish()
+        let facts = (&self.diff, &self.spared, &self.failing_tests);
+        Digest::of([format!("{facts:?}")]).finish()
     }
 
     /// Fails on a filter that names nothing, and on a diff that is not of these files.
     pub fn check(&self, root: &Path, crates: &[Crate]) -> Result<()> {
+        // The filters are written for today's code.
+        if self.changed_tests.is_some() {
+            return Ok(());
+        }
         let files = || crates.iter().flat_map(|krate| &krate.files);
 
         let names: Vec<String> = files().flat_map(file_names).collect();
@@ -87,14 +119,19 @@ impl Selection {
         let lines = || file.location(code.start).line..=file.location(code.end).line;
         self.files.allows(&file_names(file))
             && self.functions.allows(&item_names(krate, declared, parent))
-            && self.is_changed(root, &file.path, lines())
+            && (matches!(self.spared, Spared::Only(_))
+                || self.is_changed(root, &file.path, lines()))
     }
 
     /// Whether a mutant of an item that is wanted is wanted itself.
     pub fn wants(&self, root: &Path, mutant: &Mutant) -> bool {
+        let is_spared = match &self.spared {
+            Spared::All => true,
+            Spared::Only(mutants) => mutants.contains(&mutant.id),
+        };
         self.operators
             .allows(std::slice::from_ref(&mutant.operator))
-            && self.is_changed(root, &mutant.location.file, mutant.lines())
+            && (!is_spared || self.is_changed(root, &mutant.location.file, mutant.lines()))
     }
 
     /// Whether the user has asked to skip a function, by its name or by its file.
@@ -108,7 +145,10 @@ impl Selection {
     pub fn runs(&self, test: &OwnTest) -> bool {
         let names = test.names();
         let is_known_to_fail = self.failing_tests.iter().any(|name| names.contains(name));
-        !self.skipped_tests.fit(&names) && !is_known_to_fail
+        let changed_tests = self.changed_tests.as_ref();
+        !self.skipped_tests.fit(&names)
+            && !is_known_to_fail
+            && changed_tests.is_none_or(|changed| is_among(test, changed))
     }
 
     /// Without a diff, every line counts as changed.
@@ -141,6 +181,16 @@ impl Filter {
     }
 }
 
+fn is_among(test: &OwnTest, changed: &TestChanges) -> bool {
+    if test.is_doctest {
+        return changed.all || changed.doctests;
+    }
+
+    // A macro may make a module of tests out of one function.
+    let mut names = test.name.split("::");
+    changed.all || names.any(|name| changed.functions.contains(name))
+}
+
 fn check_operators(filter: &Filter) -> Result<()> {
     let operators = OPERATORS.map(String::from);
     for patterns in [&filter.only, &filter.skipped] {
@@ -152,9 +202,14 @@ fn check_operators(filter: &Filter) -> Result<()> {
     Ok(())
 }
 
-fn read_diff(path: &Path, workspace: &Workspace) -> Result<Diff> {
+fn read_diff(context: &Context, path: &Path, workspace: &Workspace) -> Result<Diff> {
     let bytes = std::fs::read(path).map_err(|error| Error::io("read", path, error))?;
     let diff = Diff::parse(&bytes)?;
+    if diff.is_empty() {
+        let text = "the diff is empty, so no mutant is judged. If a command wrote it, that may \
+                    have failed: --since REV asks git itself";
+        context.warning(text, None);
+    }
 
     // A diff does not say which folder its paths start from. These are tried, the likeliest first.
     let root = &workspace.root;

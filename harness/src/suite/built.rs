@@ -1,5 +1,6 @@
 //! The tests that a build has given, found from the programs that were recorded in it.
 
+use super::build_time;
 use super::log::Log;
 use super::program::{Kind, Program, program_name};
 use super::tools::Record;
@@ -20,6 +21,8 @@ pub struct Built {
     pub broken: Vec<(OwnTest, String)>,
     /// For each of the workspace's units, the options that it was built with, if it was built.
     pub options: Vec<Option<Cfg>>,
+    /// A digest of the code that ran during the build, and of what it made.
+    pub build_time: String,
     pub(super) programs: Vec<Program>,
     /// For each test, a position in `programs`.
     pub(super) program_of: Vec<usize>,
@@ -87,6 +90,7 @@ impl Built {
             tests,
             broken,
             options,
+            build_time: build_time::digest(&log.attempt),
             programs,
             program_of,
         })

@@ -16,6 +16,7 @@
 //! loses nothing, and the test's child processes take part.
 
 mod build;
+mod build_time;
 mod built;
 mod judge;
 mod log;

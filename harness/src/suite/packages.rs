@@ -73,6 +73,20 @@ impl<'a> Packages<'a> {
         }
     }
 
+    /// The names of the members that no chosen package depends on, however indirectly.
+    pub(super) fn apart(&self, workspace: &Metadata) -> BTreeSet<String> {
+        let mut apart = workspace.workspace_packages();
+        let mut needed: Vec<&Package> = [&self.mutated[..], &self.judges].concat();
+        while let Some(package) = needed.pop() {
+            let is_needed = |member: &mut &Package| {
+                let mut dependencies = package.dependencies.iter();
+                member.id == package.id || dependencies.any(|it| it.name == member.name.as_str())
+            };
+            needed.extend(apart.extract_if(.., is_needed));
+        }
+        apart.iter().map(|member| member.name.to_string()).collect()
+    }
+
     pub(super) fn has_doctests(&self) -> bool {
         let mut targets = self.judges.iter().flat_map(|judge| &judge.targets);
         !self.settings.no_doctests && targets.any(|target| target.doctest)

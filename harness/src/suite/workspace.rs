@@ -35,6 +35,8 @@ pub struct Workspace {
     pub(super) judges: BTreeSet<String>,
     /// The packages that are built: the judges and the mutated ones.
     pub(super) packages: BTreeSet<String>,
+    /// The members that none of those needs.
+    apart: BTreeSet<String>,
     pub(super) has_doctests: bool,
     pub(super) has_examples: bool,
     /// Each member's name, by its manifest below the root.
@@ -104,6 +106,7 @@ impl Workspace {
             test_roots: test_roots(&chosen.judges, &root),
             packages: &names(&chosen.mutated) | &judges,
             judges,
+            apart: chosen.apart(&described),
             has_doctests: chosen.has_doctests(),
             has_examples: chosen.has_examples(),
             members: members(&described, &root),
@@ -146,6 +149,16 @@ impl Workspace {
         self.members
             .keys()
             .map(|manifest| self.root.join(manifest).with_file_name(""))
+    }
+
+    /// Whether a path below the root belongs to a member that takes no part in the build.
+    pub fn is_apart(&self, path: &Path) -> bool {
+        let package = self.package_of(path).filter(|_| path.is_relative());
+        package.is_some_and(|package| self.apart.contains(package))
+    }
+
+    pub(crate) fn target_directory(&self) -> &Path {
+        &self.target_directory
     }
 
     /// Takes a file that no test reads, such as one of settings, out of [`Workspace::files`].

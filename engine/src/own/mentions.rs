@@ -1,0 +1,200 @@
+//! Finds what a workspace's code may read besides itself, by what it names between quotes.
+//!
+//! `include_str!`, `env!`, a build script and a test all name their files and their variables in
+//! strings. Any string is taken for such a name, which errs only towards judging again.
+
+use super::is_rust;
+use crate::output::resolved;
+use repok_harness::suite::Workspace;
+use repok_model::id::Digest;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::{OsStr, OsString};
+use std::path::{Component, Path, PathBuf};
+use walkdir::WalkDir;
+
+/// The starts of variables that the toolchain, the C library or common test libraries read, and
+/// that no code of the workspace need name.
+const READ_BY_TOOLS: [&str; 15] = [
+    "CARGO_BUILD_",
+    "CARGO_TARGET_",
+    "CARGO_UNSTABLE_",
+    "RUSTC",
+    "RUSTDOC",
+    "RUST_MIN_STACK",
+    "RUST_TEST_",
+    "CC",
+    "CXX",
+    "CFLAGS",
+    "LANG",
+    "LC_",
+    "TZ",
+    "PROPTEST_",
+    "QUICKCHECK_",
+];
+
+/// No path is longer.
+const LONGEST_NAME: usize = 4096;
+/// Of a folder outside the workspace, only this many files are looked at.
+const MOST_FILES: usize = 10_000;
+
+pub struct Mentions {
+    root: PathBuf,
+    /// The last part of each string, as the name of a file or of a variable.
+    names: BTreeSet<OsString>,
+    /// Where each string leads as a path, from its file and from its package.
+    paths: BTreeSet<PathBuf>,
+    /// The files outside the workspace that those paths lead to.
+    pub outside: BTreeSet<PathBuf>,
+    /// A digest of those files, of cargo's settings and of the variables, as they were at the start.
+    pub digest: String,
+}
+
+impl Mentions {
+    pub fn of(workspace: &Workspace) -> Mentions {
+        let mut mentions = Mentions {
+            root: workspace.root.clone(),
+            names: BTreeSet::new(),
+            paths: BTreeSet::new(),
+            outside: BTreeSet::new(),
+            digest: String::new(),
+        };
+
+        let packages: Vec<PathBuf> = workspace.folders().collect();
+        for path in workspace.files().keys().filter(|path| is_rust(path)) {
+            let file = workspace.root.join(path);
+            let around = packages.iter().filter(|folder| file.starts_with(folder));
+            let mut starts: Vec<&Path> = around.map(PathBuf::as_path).collect();
+            starts.extend(file.parent());
+            mentions.read(&workspace.text(path).unwrap_or_default(), &starts);
+        }
+
+        mentions.digest = mentions.digest_surroundings();
+        mentions
+    }
+
+    /// Whether the code names a file, or a folder that it is in. The path is absolute, or below the
+    /// workspace's root.
+    pub fn has(&self, file: &Path) -> bool {
+        let file = self.root.join(file);
+        self.names.contains(file.file_name().unwrap_or_default())
+            || file.ancestors().any(|path| self.paths.contains(path))
+    }
+
+    /// Takes whatever stands between two quotes, so that no escape or raw string can hide a name.
+    fn read(&mut self, source: &str, starts: &[&Path]) {
+        let strings: BTreeSet<&str> = source.split('"').collect();
+        for string in strings {
+            if string.len() > LONGEST_NAME || string.contains('\n') {
+                continue;
+            }
+
+            // A build script says `cargo:rerun-if-changed=PATH`, and a doctest may escape quotes.
+            let string = string.rsplit('=').next().unwrap_or_default();
+            let path = fixed_part(string.trim_end_matches('\\'));
+            self.names.extend(path.file_name().map(OsStr::to_owned));
+            self.add_path(path, starts);
+        }
+    }
+
+    fn add_path(&mut self, path: &Path, starts: &[&Path]) {
+        // `.` and `..` are too common to be taken for all that is in those folders.
+        if path.file_name().is_none() {
+            return;
+        }
+        if path.is_absolute() && path.is_file() && !path.starts_with(&self.root) {
+            self.outside.insert(path.into());
+        }
+
+        // After `env!("CARGO_MANIFEST_DIR")`, a relative path starts with a slash.
+        let relative = path.strip_prefix("/").unwrap_or(path);
+        let climbs = relative.components().any(|it| it == Component::ParentDir);
+        for start in starts {
+            let place = resolved(&start.join(relative));
+            let is_outside = !place.starts_with(&self.root) && !self.root.starts_with(&place);
+            if self.paths.insert(place.clone()) && climbs && is_outside {
+                let below = WalkDir::new(place).sort_by_file_name().into_iter();
+                let files = below.take(MOST_FILES).flatten();
+                let files = files.map(|entry| entry.into_path());
+                self.outside.extend(files.filter(|path| path.is_file()));
+            }
+        }
+    }
+
+    fn digest_surroundings(&self) -> String {
+        let is_read = |name: &OsString| {
+            let text = name.to_string_lossy();
+            // A shell sets `_` anew for each command.
+            (self.names.contains(name) && text != "_")
+                || READ_BY_TOOLS.iter().any(|start| text.starts_with(start))
+        };
+        let variables: BTreeMap<OsString, OsString> = std::env::vars_os()
+            .filter(|(name, _)| is_read(name))
+            .collect();
+
+        let mut digest = Digest::of([format!("{variables:?}")]);
+        for file in self.outside.iter().chain(&cargo_settings(&self.root)) {
+            // The files are not read: they may be large, or not the user's to read.
+            if let Ok(found) = file.metadata()
+                && found.len() > 0
+            {
+                let stamp = (found.len(), found.modified().ok());
+                digest.add(format!("{file:?} {stamp:?}"));
+            }
+        }
+        digest.finish()
+    }
+}
+
+/// A path up to its first part that a format or a glob fills in.
+fn fixed_part(string: &str) -> &Path {
+    match string.split_once(['{', '*']) {
+        Some((start, _)) => Path::new(start.rsplit_once('/').map_or("", |(folder, _)| folder)),
+        None => Path::new(string),
+    }
+}
+
+/// The files outside a workspace in which cargo looks for its settings.
+fn cargo_settings(root: &Path) -> Vec<PathBuf> {
+    let above = root.ancestors().skip(1);
+    let mut folders: Vec<PathBuf> = above.map(|folder| folder.join(".cargo")).collect();
+    match std::env::var_os("CARGO_HOME") {
+        Some(home) => folders.push(home.into()),
+        None => folders.extend(std::env::home_dir().map(|home| home.join(".cargo"))),
+    }
+
+    let files = |folder: &PathBuf| [folder.join("config"), folder.join("config.toml")];
+    folders.iter().flat_map(files).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strings_name_files_inside_the_workspace_and_outside() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().join("crate");
+        for file in ["cases/1.txt", "table.csv", "other.csv"] {
+            std::fs::create_dir_all(folder.path().join("cases")).unwrap();
+            std::fs::write(folder.path().join(file), "x").unwrap();
+        }
+        let source = r#"
+            const QUOTE: char = '"'; const OWN: &str = include_str!("own.rs");
+            fn f() { read(concat!(env!("CARGO_MANIFEST_DIR"), "/../table.csv"), "..", ".") }
+            fn g() { read(format!("../cases/{n}.txt")); println!("cargo:rerun-if-changed=ui") }"#;
+
+        let mut mentions = Mentions {
+            root: root.clone(),
+            names: BTreeSet::new(),
+            paths: BTreeSet::new(),
+            outside: BTreeSet::new(),
+            digest: String::new(),
+        };
+        mentions.read(source, &[&root, &root.join("src")]);
+
+        let has = |file: &str| mentions.has(file.as_ref());
+        assert!(has("src/own.rs") && has("ui/first.rs") && !has("src/lib.rs"));
+        let outside = ["cases/1.txt", "table.csv"].map(|file| folder.path().join(file));
+        assert_eq!(mentions.outside, outside.into());
+    }
+}

@@ -1,0 +1,236 @@
+//! Finds the mutants that the work since a revision bears on, for `--since`.
+//!
+//! Those are the mutants in changed lines, and those that a test killed which has since changed or
+//! gone. No earlier run need be at hand to know the second kind: the old version is built, and just
+//! those tests judge its mutants.
+//!
+//! Taking a test for changed when it is not only costs time. What it killed then still dies.
+
+use super::changes::Changes;
+use super::diff::Diff;
+use super::judging::{Options, judge};
+use super::selection::Spared;
+use super::{OwnTests, is_rust};
+use crate::Context;
+use repok_harness::suite::Workspace;
+use repok_harness::{Control, MergeBase};
+use repok_model::cargo::Mutation;
+use repok_model::id::MutantId;
+use repok_model::settings::Origin;
+use repok_model::{ErrorKind, Result};
+use repok_source::Crate;
+use repok_source::cfg::Cfg;
+use repok_source::test_changes::{FileRole, TestChanges};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// The keys of a manifest that can decide which tests are built, and what they check.
+const TEST_SETTINGS: [&str; 13] = [
+    "lib",
+    "bin",
+    "test",
+    "example",
+    "bench",
+    "features",
+    "profile",
+    "package.autotests",
+    "package.autobins",
+    "package.build",
+    "workspace.members",
+    "workspace.default-members",
+    "workspace.exclude",
+];
+
+pub struct Since {
+    pub diff: Diff,
+    pub spared: Spared,
+}
+
+/// A file that differs from its old version. `None` stands for one that does not exist.
+struct Changed {
+    /// It is absolute.
+    path: PathBuf,
+    old: Option<String>,
+    new: Option<String>,
+}
+
+pub fn find(context: &Context, today: &OwnTests, revision: &str) -> Result<Since> {
+    let base = MergeBase::check_out(&today.workspace, revision, &context.control)?;
+    let changed = changed_files(today, &base);
+    if changed.is_empty() {
+        let text = format!("no file of the workspace has changed since `{revision}`");
+        context.warning(&text, None);
+    }
+
+    let mut diff = Diff::default();
+    for file in changed.iter().filter(|file| is_rust(&file.path)) {
+        diff.add(&file.path, Changes::between(file.old(), file.new_text()));
+    }
+
+    let tests = changed_tests(today, &changed)?;
+    if tests.is_empty() {
+        let spared = Spared::All;
+        return Ok(Since { diff, spared });
+    }
+
+    let name = &base.name;
+    let text = format!("what the tests that changed or went had killed, at {name}");
+    context.status("Finding", &text);
+    let spared = match spared_at(context, today, &base, tests) {
+        Ok(spared) => spared,
+        Err(error) if matches!(error.kind, ErrorKind::Incomplete | ErrorKind::Storage) => {
+            return Err(error);
+        }
+        Err(error) => {
+            let why = error.message;
+            let text = format!("every mutant is judged, as the tests cannot run at {name}: {why}");
+            context.warning(&text, None);
+            BTreeSet::new()
+        }
+    };
+    let spared = Spared::Only(spared);
+    Ok(Since { diff, spared })
+}
+
+impl Changed {
+    fn old(&self) -> &str {
+        self.old.as_deref().unwrap_or_default()
+    }
+
+    fn new_text(&self) -> &str {
+        self.new.as_deref().unwrap_or_default()
+    }
+}
+
+fn changed_files(today: &OwnTests, base: &MergeBase) -> Vec<Changed> {
+    let root = &today.workspace.root;
+    let listed = today.workspace.files().keys();
+    let mut paths: BTreeSet<PathBuf> = listed.map(|path| root.join(path)).collect();
+    paths.extend(today.mentions.outside.iter().cloned());
+    paths.extend(base.deleted_below(root));
+
+    let mut changed = Vec::new();
+    for path in paths {
+        let Some(old_place) = base.place_of(&path) else {
+            continue;
+        };
+        let old = fs::read(old_place).ok();
+        let new = fs::read(&path).ok();
+        if old == new {
+            continue;
+        }
+
+        // Only the text of code and of manifests is looked into, and data may be large.
+        let is_parsed = is_rust(&path) || path.ends_with("Cargo.toml");
+        let text = |bytes: Vec<u8>| match String::from_utf8(bytes) {
+            Ok(text) if is_parsed => text,
+            _ => String::new(),
+        };
+        changed.push(Changed {
+            old: old.map(text),
+            new: new.map(text),
+            path,
+        });
+    }
+    changed
+}
+
+fn changed_tests(today: &OwnTests, changed: &[Changed]) -> Result<TestChanges> {
+    let workspace = &today.workspace;
+    let product = product_files(workspace)?;
+
+    let mut tests = TestChanges::default();
+    for file in changed {
+        let path = file.path.strip_prefix(&workspace.root);
+        let path = path.unwrap_or(&file.path);
+        let is_mentioned = today.mentions.has(path);
+        let is_cargo_setting = path.iter().any(|part| part == ".cargo");
+        if !is_cargo_setting && (file.old.is_none() || !is_mentioned && workspace.is_apart(path)) {
+            continue;
+        }
+
+        if let Some(cfg) = product.get(path) {
+            tests.add_file(file.old(), file.new_text(), FileRole::Product(cfg));
+        } else if is_rust(path) {
+            tests.add_file(file.old(), file.new_text(), FileRole::Support);
+        } else if path.ends_with("Cargo.toml") {
+            tests.all |= test_settings(file.old()) != test_settings(file.new_text());
+        } else {
+            tests.all |= is_mentioned || is_cargo_setting || may_be_data(path);
+        }
+    }
+    Ok(tests)
+}
+
+/// The files that are mutated, each with the options of its crate.
+fn product_files(workspace: &Workspace) -> Result<BTreeMap<PathBuf, &Cfg>> {
+    let read = |path: &Path| workspace.text(path).ok_or(io::ErrorKind::NotFound.into());
+
+    let mut files = BTreeMap::new();
+    for unit in &workspace.units {
+        let krate = Crate::load(&unit.target, &read)?;
+        for module in &krate.modules {
+            if !module.declared.is_test_only {
+                files.insert(PathBuf::from(&krate[module.file].path), &unit.target.cfg);
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn test_settings(manifest: &str) -> Vec<Option<toml::Value>> {
+    let manifest = toml::Value::Table(manifest.parse().unwrap_or_default());
+    let setting = |key: &str| {
+        let mut steps = key.split('.');
+        steps.try_fold(&manifest, toml::Value::get).cloned()
+    };
+    TEST_SETTINGS.map(setting).into()
+}
+
+/// A test may read any file without naming it, as libraries for snapshots do. Only prose, the lock
+/// file and the settings of other tools are taken to be no data.
+fn may_be_data(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_prose = name.ends_with(".md") || name.starts_with("LICENSE");
+    let is_hidden = path.to_string_lossy().starts_with('.');
+
+    path.iter().any(|part| part == "tests") || !(is_prose || is_hidden || name == "Cargo.lock")
+}
+
+/// The mutants of the old version that none of these tests killed.
+fn spared_at(
+    context: &Context,
+    today: &OwnTests,
+    base: &MergeBase,
+    tests: TestChanges,
+) -> Result<BTreeSet<MutantId>> {
+    // Every shard has to come to the same mutants.
+    let context = context.with_control(Control {
+        shard: None,
+        ..context.control.clone()
+    });
+
+    let workspace = &today.workspace;
+    let manifest = workspace.origin.manifest_path.as_deref();
+    let origin = Origin {
+        manifest_path: manifest.and_then(|manifest| base.place_of(manifest)),
+        ..workspace.origin.clone()
+    };
+    let settings = Mutation {
+        since: None,
+        no_doctests: workspace.settings.no_doctests || !(tests.all || tests.doctests),
+        ..workspace.settings.clone()
+    };
+    let mut old = OwnTests::open_with(&context, &origin, |_| Ok(settings))?;
+    old.selection.look_back(&today.selection, tests);
+
+    let options = Options {
+        is_matrix: false,
+        reuses: false,
+        only: None,
+    };
+    let verdicts = judge(&context, &old, options)?.score.verdicts.into_iter();
+    let spared = verdicts.filter(|verdict| !verdict.status.is_killed());
+    Ok(spared.map(|verdict| verdict.mutant).collect())
+}

@@ -1,0 +1,334 @@
+//! Asks git for a workspace as it was at an earlier commit.
+//!
+//! The user's checkout, index and refs are only read. The old files are checked out through an
+//! index of our own, into a folder below the target directory.
+
+use crate::cargo::watch::{self, Output};
+use crate::control::Control;
+use crate::events::Activity;
+use crate::suite::Workspace;
+use crate::{files, working_copy};
+use repok_model::id::Digest;
+use repok_model::{Error, ErrorKind, Result};
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+/// Turns off what would run the user's hooks, write below `.git`, or leave files out.
+const SETTINGS: [&str; 5] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.splitIndex=false",
+    "core.sparseCheckout=false",
+    "submodule.recurse=false",
+];
+
+/// The mode of a submodule in a listing of git's.
+const SUBMODULE: &[u8] = b"160000";
+
+const FETCH_MORE: &str = "fetch the history with `git fetch --unshallow`; in GitHub Actions, give \
+                          the checkout `fetch-depth: 0`";
+
+/// The files of the commit at which today's work has branched off from a revision.
+pub struct MergeBase {
+    /// The start of the commit's id, for messages.
+    pub name: String,
+    /// The root of the user's checkout.
+    top: PathBuf,
+    /// The same folder as it was then.
+    tree: PathBuf,
+    /// The files that the commit has, by their places in the user's checkout.
+    tracked: Vec<PathBuf>,
+    _lock: File,
+}
+
+impl MergeBase {
+    pub fn check_out(workspace: &Workspace, revision: &str, control: &Control) -> Result<Self> {
+        let git = Git::around(&workspace.root, control)?;
+        let commit = git.merge_base(revision)?;
+
+        let id: String = Digest::of([git.folder.as_os_str().as_bytes()]).finish();
+        let work = working_copy::work_folder(workspace.target_directory());
+        let folder = work.join(format!("since-{id}"));
+        let lock = files::lock(&folder, control)?;
+        let tree = git.check_out_once(&commit, &folder)?;
+
+        let entries = git.entries(&commit)?.into_iter();
+        let base = MergeBase {
+            name: commit.chars().take(12).collect(),
+            tracked: entries.map(|entry| git.folder.join(entry.path)).collect(),
+            top: git.folder.clone(),
+            tree,
+            _lock: lock,
+        };
+        base.add_ignored(workspace, &git.ignored()?)?;
+        Ok(base)
+    }
+
+    /// Where the old version of one of today's paths is, or would be. `None` outside the repository.
+    pub fn place_of(&self, path: &Path) -> Option<PathBuf> {
+        let below_top = match path.strip_prefix(&self.top) {
+            Ok(below) => below.to_path_buf(),
+            // Git names the checkout by its real path, and cargo by the one that it was given.
+            Err(_) => real_path(path)?.strip_prefix(&self.top).ok()?.into(),
+        };
+        Some(self.tree.join(below_top))
+    }
+
+    /// The files below a folder that the commit has and the checkout has not.
+    pub fn deleted_below(&self, folder: &Path) -> Vec<PathBuf> {
+        let real_folder = folder.canonicalize().unwrap_or(folder.into());
+        let mut deleted = Vec::new();
+        for path in &self.tracked {
+            if let Ok(below) = path.strip_prefix(&real_folder)
+                && !path.exists()
+            {
+                deleted.push(folder.join(below));
+            }
+        }
+        deleted
+    }
+
+    /// No commit has the files that git ignores, such as a lock file or generated data, and the old
+    /// tests may need them. So they are taken to have been as they are now.
+    fn add_ignored(&self, workspace: &Workspace, ignored: &[PathBuf]) -> Result<()> {
+        let ignored: Vec<PathBuf> = ignored.iter().map(|path| self.tree.join(path)).collect();
+        let is_ignored = |place: &PathBuf| ignored.iter().any(|path| place.starts_with(path));
+
+        let manifest = workspace.root.join("Cargo.toml");
+        if self.place_of(&manifest).is_none_or(|it| is_ignored(&it)) {
+            let message = format!(
+                "--since cannot tell what has changed: the repository at `{}` ignores `{}`",
+                self.top.display(),
+                manifest.display()
+            );
+            return Err(Error::usage(message).help("commit the crate, or use --in-diff"));
+        }
+
+        for file in workspace.files().keys() {
+            let source = workspace.root.join(file);
+            // A link in the old tree may lead out of it, and nothing is written there.
+            if let Some(place) = self.place_of(&source).filter(is_ignored)
+                && real_path(&place.with_file_name("")).is_some_and(|it| it.starts_with(&self.tree))
+            {
+                files::make_way(&place)
+                    .and_then(|()| fs::copy(&source, &place))
+                    .map_err(|error| Error::unwritten(&place, error))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A path with its links followed as far as it exists.
+fn real_path(path: &Path) -> Option<PathBuf> {
+    let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
+    let rest = path.strip_prefix(existing).ok()?;
+    let mut real = existing.canonicalize().ok()?;
+    real.extend(rest);
+    Some(real)
+}
+
+/// Calls of git in one folder.
+struct Git<'a> {
+    folder: PathBuf,
+    control: &'a Control,
+}
+
+/// A file of a commit.
+struct Entry {
+    path: PathBuf,
+    /// The commit that it stands for, if it is a submodule.
+    submodule: Option<String>,
+}
+
+impl<'a> Git<'a> {
+    /// At the root of the checkout that a folder is in.
+    fn around(folder: &Path, control: &'a Control) -> Result<Git<'a>> {
+        let git = Git {
+            folder: folder.into(),
+            control,
+        };
+        let output = git.run(&mut git.command(&["rev-parse", "--show-toplevel"]))?;
+        if !output.status.success() {
+            let message = format!(
+                "--since needs a git repository, and git finds none that it can use at `{}`: {}",
+                folder.display(),
+                output.stderr.trim()
+            );
+            return Err(Error::usage(message).help("run it in a checkout, or use --in-diff"));
+        }
+
+        let top = output.stdout.strip_suffix(b"\n").unwrap_or(&output.stdout);
+        Ok(Git {
+            folder: OsStr::from_bytes(top).into(),
+            control,
+        })
+    }
+
+    fn merge_base(&self, revision: &str) -> Result<String> {
+        let is_shallow = self.line(&["rev-parse", "--is-shallow-repository"])?;
+        let is_shallow = is_shallow.as_deref() == Some("true");
+
+        let Some(commit) = self.commit(revision)? else {
+            let message = format!("git knows no revision `{revision}`");
+            return Err(if is_shallow {
+                Error::usage(format!("{message} in this shallow clone"))
+                    .help(format!("fetch that branch, and {FETCH_MORE}"))
+            } else {
+                Error::usage(message)
+                    .help("name a branch, a tag or a commit, and fetch it if it is elsewhere")
+            });
+        };
+
+        match self.line(&["merge-base", "HEAD", &commit])? {
+            Some(base) => Ok(base),
+            None if is_shallow => Err(Error::usage(format!(
+                "this shallow clone lacks the commit at which `HEAD` and `{revision}` part"
+            ))
+            .help(FETCH_MORE)),
+            None => Err(
+                Error::usage(format!("`HEAD` and `{revision}` have no commit in common"))
+                    .help("name the branch that this work is to be merged into"),
+            ),
+        }
+    }
+
+    /// The id of a commit, if there is such a one.
+    fn commit(&self, revision: &str) -> Result<Option<String>> {
+        let commit = format!("{revision}^{{commit}}");
+        self.line(&["rev-parse", "--verify", "--end-of-options", &commit])
+    }
+
+    /// Gives the files of a commit. They stay in `folder`, with their builds, until the next one.
+    fn check_out_once(&self, commit: &str, folder: &Path) -> Result<PathBuf> {
+        let folder = folder
+            .canonicalize()
+            .map_err(|error| Error::io("use", folder, error))?;
+        let tree = folder.join("tree");
+        let note = folder.join("commit");
+        if fs::read_to_string(&note).is_ok_and(|noted| noted == commit) && tree.is_dir() {
+            return Ok(tree);
+        }
+
+        let _ = fs::remove_file(&note);
+        if tree.exists() {
+            fs::remove_dir_all(&tree).map_err(|error| Error::unwritten(&tree, error))?;
+        }
+        self.check_out(commit, &tree, &folder.join("index"))?;
+        files::write(&note, commit)?;
+        Ok(tree)
+    }
+
+    fn check_out(&self, commit: &str, tree: &Path, index: &Path) -> Result<()> {
+        let _ = fs::remove_file(index);
+        let _ = fs::remove_file(index.with_extension("lock"));
+        fs::create_dir_all(tree).map_err(|error| Error::unwritten(tree, error))?;
+
+        let mut read = self.command(&["read-tree", commit]);
+        let mut write = self.command(&["checkout-index", "--all", "--prefix"]);
+        write.arg(tree.join(""));
+        for command in [&mut read, &mut write] {
+            let output = self.run(command.env("GIT_INDEX_FILE", index))?;
+            if !output.status.success() {
+                return Err(Error::unwritten(tree, output.stderr.trim()));
+            }
+        }
+
+        // A submodule whose old commit is not at hand stays empty, and so counts as new.
+        for Entry { path, submodule } in self.entries(commit)? {
+            let inner = Git {
+                folder: self.folder.join(&path),
+                control: self.control,
+            };
+            if let Some(commit) = submodule
+                && inner.folder.join(".git").exists()
+                && inner.commit(&commit)?.is_some()
+            {
+                inner.check_out(&commit, &tree.join(path), index)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn entries(&self, commit: &str) -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
+        for record in self.records(&["ls-tree", "-r", "-z", commit])? {
+            // Each is like `100644 blob ID\tPATH`.
+            let mut fields = record.splitn(4, |byte| b" \t".contains(byte));
+            if let (Some(mode), Some(id), Some(path)) =
+                (fields.next(), fields.nth(1), fields.next())
+            {
+                entries.push(Entry {
+                    path: OsStr::from_bytes(path).into(),
+                    submodule: (mode == SUBMODULE).then(|| String::from_utf8_lossy(id).into()),
+                });
+            }
+        }
+        Ok(entries)
+    }
+
+    /// The files and the whole folders that git ignores, below the root of the checkout.
+    fn ignored(&self) -> Result<Vec<PathBuf>> {
+        let records = self.records(&[
+            "ls-files",
+            "-z",
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--directory",
+        ])?;
+        let paths = records.iter().map(|path| OsStr::from_bytes(path).into());
+        Ok(paths.collect())
+    }
+
+    /// The answer to a question that may have none.
+    fn line(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let output = self.run(&mut self.command(arguments))?;
+        let line = String::from_utf8_lossy(&output.stdout).trim().to_string();
+        Ok(output.status.success().then_some(line))
+    }
+
+    /// The parts of an output in which each ends with a zero byte.
+    fn records(&self, arguments: &[&str]) -> Result<Vec<Vec<u8>>> {
+        let output = self.run(&mut self.command(arguments))?;
+        if !output.status.success() {
+            let said = output.stderr.trim();
+            let message = format!("`git {}` failed: {said}", arguments[0]);
+            return Err(Error::usage(message).help("mend the repository, or use --in-diff"));
+        }
+
+        let records = output.stdout.split(|&byte| byte == 0);
+        let records = records.filter(|record| !record.is_empty());
+        Ok(records.map(Vec::from).collect())
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        for setting in SETTINGS {
+            command.args(["-c", setting]);
+        }
+        command
+            .args(arguments)
+            .current_dir(&self.folder)
+            .stdin(Stdio::null())
+            .env("GIT_OPTIONAL_LOCKS", "0");
+
+        // A hook of git's has these set, and for another folder than ours.
+        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
+            command.env_remove(variable);
+        }
+        command
+    }
+
+    fn run(&self, command: &mut Command) -> Result<Output> {
+        watch::output(command, Activity::ReadingWorkspace, self.control).map_err(
+            |error| match error.kind {
+                ErrorKind::Usage => error.help("--since needs git on the PATH"),
+                _ => error,
+            },
+        )
+    }
+}
