@@ -135,6 +135,11 @@ impl Meanings {
             }
         }
 
+        // A lazy static runs its initialiser when it is first used.
+        for constant in &krate.constants {
+            meanings.add(&constant.declared.name, constant.value.to_token_stream());
+        }
+
         for item in &krate.macros {
             let meaning = meanings.entry(item.defines.as_deref().unwrap_or(ANY_NAME));
             meaning.mentions.extend(item.identifiers.iter().cloned());
