@@ -35,5 +35,5 @@ pub use events::{Activity, Event, Observer};
 pub use git::MergeBase;
 pub use project::{BuildError, Project};
 pub use runtime::cache_folder;
-pub use workers::{Estimate, Executable, Explorers, Job, Judged, Kill, Pool, death, reach};
+pub use workers::{Estimate, Executable, Explorers, Job, Judged, Kill, MEMORY_CAP, Pool, reach};
 pub use working_copy::clear_copies;

@@ -14,6 +14,8 @@ use std::cell::Cell;
 const ARENA_SIZE: usize = 1 << 20;
 /// Unused bytes at both ends of the arena, for writes that miss their block.
 const MARGIN: usize = 4096;
+/// The byte before a block of the arena has this value once the block has been freed.
+const FREED: u8 = 0xDD;
 
 #[repr(C, align(4096))]
 struct Arena([u8; ARENA_SIZE]);
@@ -119,14 +121,33 @@ fn in_arena(block: *mut u8) -> bool {
 impl State {
     #[inline]
     fn bump(&self, layout: Layout) -> Option<*mut u8> {
-        let start = (self.top.get() + layout.align() - 1) & !(layout.align() - 1);
+        // This leaves at least one byte before the block, to say whether it has been freed.
+        let start = (self.top.get() + layout.align()) & !(layout.align() - 1);
         if layout.align() > MARGIN || start + layout.size() > ARENA_SIZE - MARGIN {
             return None;
         }
 
         self.top.set(start + layout.size());
         self.live.set(self.live.get() + 1);
-        Some(ARENA.get().cast::<u8>().wrapping_add(start))
+        let block = ARENA.get().cast::<u8>().wrapping_add(start);
+        // SAFETY: the byte is inside the arena, and belongs to no block.
+        unsafe { block.sub(1).write(!FREED) };
+        Some(block)
+    }
+
+    /// A block that is freed twice ends the process, as it mostly does with the system's allocator.
+    /// Otherwise the count would be wrong, and a later run would suffer for it.
+    ///
+    /// # Safety
+    ///
+    /// The block must have come from [`State::bump`].
+    #[inline]
+    unsafe fn release(&self, block: *mut u8) {
+        // SAFETY: the byte before such a block is inside the arena, and belongs to no block.
+        if unsafe { block.sub(1).replace(FREED) } == FREED {
+            std::process::abort();
+        }
+        self.live.set(self.live.get() - 1);
     }
 
     /// Notes a change to the system's blocks, which no snapshot can undo.
@@ -172,7 +193,8 @@ unsafe impl GlobalAlloc for Allocator {
             // SAFETY: the block is the heap's, and the caller gives it up.
             unsafe { heap::free(block, layout.size()) };
         } else if in_arena(block) {
-            STATE.with(|state| state.live.set(state.live.get() - 1));
+            // SAFETY: the block is the arena's.
+            STATE.with(|state| unsafe { state.release(block) });
         } else if shadow::offset(block).is_none() {
             STATE.with(|state| state.hold(-(layout.size() as isize)));
             // SAFETY: the block came from the system allocator.

@@ -24,6 +24,7 @@
 //! | [`shape`] | Builds the user's values from tapes |
 //! | [`reject`], `ending`, `resume` | Stops a checker, and goes back into it |
 //! | [`infect`], [`switch`], [`probe`], [`steps`], [`clauses`], [`block!`] | What instrumented code calls |
+//! | `statics`, `threads`, [`journal`] | What a run leaves behind, and what it was doing |
 //! | [`allocator`], `memory`, `running`, `sys` | Memory, and the state of the process |
 //! | [`protocol`], [`shortcuts`], [`value`], [`space`], [`wire`] | Data that repok shares |
 //!
@@ -39,6 +40,8 @@
 //! - A request's [`space::Space`] and facts describe the type that they are sent for.
 //! - Tracked code looks at no part of a candidate before it has passed that part to [`read`].
 //!
+//! The harness, for its part, must list the program's [`protocol::Statics`] rightly.
+//!
 //! The search also writes to a candidate that the checker has borrowed, which Rust's rules do not
 //! allow. [`read`] explains how the optimiser is kept from noticing. As a last guard, each value
 //! that is stored was first built the ordinary way and checked again, or differs from such a value
@@ -48,6 +51,7 @@ pub mod allocator;
 pub mod changing;
 pub mod clauses;
 pub mod infect;
+pub mod journal;
 pub mod observe;
 pub mod packing;
 pub mod probe;
@@ -76,7 +80,9 @@ mod panics;
 mod resume;
 mod running;
 mod search;
+mod statics;
 mod sys;
+mod threads;
 mod valgrind;
 
 #[cfg(not(repok_working_copy))]

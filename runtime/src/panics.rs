@@ -5,8 +5,8 @@
 
 #![forbid(unsafe_code)]
 
-use crate::allocator;
 use crate::protocol::Fault;
+use crate::{allocator, running};
 use std::panic::PanicHookInfo;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -19,7 +19,7 @@ static LAST: Mutex<Option<Fault>> = Mutex::new(None);
 
 pub(crate) fn install_hook() {
     std::panic::set_hook(Box::new(|panic| {
-        if !IS_WANTED.load(Relaxed) {
+        if !IS_WANTED.load(Relaxed) || running::is_on_candidate() {
             return;
         }
         if let Ok(mut last) = LAST.lock() {

@@ -210,6 +210,9 @@ pub mod owned {
         // The first value of a test is the original's. It is kept, and the mutants' are compared.
         Equal(Looks) [T: PartialEq + 'static] &&&Owned<T, Keep>:
             |value, sink| {
+                if sink.cannot_keep {
+                    return sink.opaque(&value);
+                }
                 let original = sink.kept.as_ref();
                 let is_equal = original.is_none_or(|kept| kept.downcast_ref() == Some(&value));
                 sink.kept.get_or_insert_with(|| Box::new(value));

@@ -110,6 +110,17 @@ pub(crate) fn go_on(count: Count, budget: u64) {
     EXCEEDED.store(false, Relaxed);
 }
 
+/// Lets a run go on for so many more steps, though it has passed its budget.
+pub(crate) fn extend(steps: u64) {
+    BUDGET.store(ISSUED.load(Relaxed) + steps, Relaxed);
+    EXCEEDED.store(false, Relaxed);
+}
+
+/// The steps that the run has taken, to within a slice.
+pub(crate) fn taken() -> u64 {
+    ISSUED.load(Relaxed)
+}
+
 /// Ends a run. Gives the steps taken since [`start`], or `None` if it passed a limit.
 #[inline]
 pub(crate) fn stop() -> Option<u64> {

@@ -21,6 +21,10 @@
 //! | `WATCHING` | `WATCHED` at each site that still has live mutants |
 //! | `MUTATING` | One mutant's arm at its site |
 //!
+//! Each thread has its own pointer, so that a checker on one cannot turn the mutant off for another.
+//! That of a thread which the routine starts is to `FOLLOWING`, whose bytes all say to look in the
+//! table of the current run.
+//!
 //! # Infection
 //!
 //! Running every mutant on every test would waste most runs. So each test first runs the original,
@@ -30,9 +34,11 @@
 //! not run against them. [`crate::infect`] works this out for each kind of site.
 
 use crate::protocol::Switch;
+use crate::wire::messages;
 use crate::{probe, symbolic};
+use std::cell::Cell;
 use std::sync::atomic::{
-    AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicUsize, Ordering::Relaxed,
+    AtomicBool, AtomicPtr, AtomicU8, AtomicU16, AtomicU32, AtomicUsize, Ordering::Relaxed,
 };
 
 /// The most sites in one build.
@@ -46,13 +52,25 @@ pub(crate) const ALL: Arms = Arms::MAX;
 
 /// In a table, in place of an arm: take arm 0, and note which arms are infected.
 const WATCHED: u8 = u8::MAX;
+/// In a table, in place of an arm: look in the table that [`OF_RUN`] points to.
+const FOLLOW: u8 = WATCHED - 1;
 
 type Table = [AtomicU8; MAX_SITES];
 
 static ORIGINAL: Table = [const { AtomicU8::new(0) }; MAX_SITES];
 static WATCHING: Table = [const { AtomicU8::new(0) }; MAX_SITES];
 static MUTATING: Table = [const { AtomicU8::new(0) }; MAX_SITES];
-static CURRENT: AtomicPtr<Table> = AtomicPtr::new((&raw const ORIGINAL).cast_mut());
+static FOLLOWING: Table = [const { AtomicU8::new(FOLLOW) }; MAX_SITES];
+
+/// The table that the routine was last entered with. It stays when the routine returns, for the
+/// threads that are still at work then.
+static OF_RUN: AtomicPtr<Table> = AtomicPtr::new((&raw const ORIGINAL).cast_mut());
+/// Whether [`unwatched`] leaves the mutant on: see [`Extent::Whole`].
+static IS_WHOLE: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static CURRENT: Cell<&'static Table> = const { Cell::new(&FOLLOWING) };
+}
 
 /// By site, the arms that the current run has infected.
 static INFECTED: [AtomicU16; MAX_SITES] = [const { AtomicU16::new(0) }; MAX_SITES];
@@ -95,11 +113,8 @@ pub(crate) fn pending(_site: u32, _change: i32) {}
 pub(crate) fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {
     match state(site) {
         0 => 0,
-        WATCHED => {
-            note(site, infected);
-            0
-        }
-        arm => arm,
+        state if symbolic::IS_ON => state,
+        state => resolve(site, state, infected),
     }
 }
 
@@ -109,38 +124,59 @@ fn state(site: u32) -> u8 {
         return symbolic::repok_arm(site);
     }
 
-    // SAFETY: the pointer is always to one of the three static tables.
-    let table = unsafe { &*CURRENT.load(Relaxed) };
-    table[site as usize].load(Relaxed)
+    CURRENT.get()[site as usize].load(Relaxed)
 }
 
+/// The arm to take at a site whose byte is not 0.
 #[cold]
 #[inline(never)]
-fn note(site: u32, infected: impl FnOnce() -> Arms) {
-    add_infected(site, infected());
+fn resolve(site: u32, mut state: u8, infected: impl FnOnce() -> Arms) -> u8 {
+    if state == FOLLOW {
+        // SAFETY: the pointer is always to a static table.
+        state = unsafe { &*OF_RUN.load(Relaxed) }[site as usize].load(Relaxed);
+    }
+    if state != WATCHED {
+        return state;
+    }
+
+    let infected = infected();
+    add_visit(Visit { site, infected });
+    0
 }
 
-fn add_infected(site: u32, arms: Arms) {
-    let earlier = INFECTED[site as usize].load(Relaxed);
-    INFECTED[site as usize].store(earlier | arms | 1, Relaxed);
-    if earlier == 0 {
-        // Threads that race here can list a site twice, so the count may pass the table's end.
+/// Notes that the current run has reached a site.
+pub(crate) fn add_visit(Visit { site, infected }: Visit) {
+    let noted = &INFECTED[site as usize];
+    let arms = infected | 1;
+
+    // A load is far cheaper than a locked write, and in a loop it mostly shows nothing new.
+    if noted.load(Relaxed) & arms != arms && noted.fetch_or(arms, Relaxed) == 0 {
+        // A thread that outlives the run may go on listing sites after they were taken.
         let slot = TOUCHED_COUNT.fetch_add(1, Relaxed) % MAX_SITES;
         TOUCHED[slot].store(site, Relaxed);
     }
 }
 
-/// While it lives, the original code runs, and neither sites nor decisions are noted.
+/// While it lives, this thread runs the original code, and notes neither sites nor decisions.
 pub struct Unmutated {
-    table: *mut Table,
+    table: &'static Table,
     recording: bool,
 }
 
 /// Stands before code that is no part of what is being tested, such as a `debug_assert!`.
 #[inline(always)]
 pub fn unwatched() -> Unmutated {
+    let keeps_table = symbolic::IS_ON || IS_WHOLE.load(Relaxed);
+    let table = if symbolic::IS_ON {
+        &ORIGINAL
+    } else {
+        CURRENT.get()
+    };
+    if !keeps_table {
+        select(&ORIGINAL);
+    }
     Unmutated {
-        table: select(&ORIGINAL),
+        table,
         recording: probe::set_recording(false),
     }
 }
@@ -148,17 +184,27 @@ pub fn unwatched() -> Unmutated {
 impl Drop for Unmutated {
     #[inline(always)]
     fn drop(&mut self) {
-        CURRENT.store(self.table, Relaxed);
+        select(self.table);
         probe::set_recording(self.recording);
     }
 }
 
-/// Makes a table the current one, and returns the one before.
+/// Makes a table this thread's. The interpreter has its own way to choose arms.
 #[inline(always)]
-fn select(table: &'static Table) -> *mut Table {
-    let previous = CURRENT.load(Relaxed);
-    CURRENT.store((&raw const *table).cast_mut(), Relaxed);
-    previous
+fn select(table: &'static Table) {
+    if !symbolic::IS_ON {
+        CURRENT.set(table);
+    }
+}
+
+/// How much of a run a mutant is on for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    /// The routine, but for the assertions and the checkers that it calls.
+    Routine,
+    /// Those too, and the code that builds the inputs. Any of them may fill a static for the
+    /// routine to read, and that must not hide the mutants of the code that fills it.
+    Whole,
 }
 
 /// Which code a routine runs.
@@ -173,26 +219,50 @@ pub(crate) enum Mode {
 }
 
 impl Mode {
+    /// Stands before all the code of a run.
     #[inline]
-    pub(crate) fn enter(self) {
-        match self {
-            Mode::Original => {}
-            Mode::Traced => drop(probe::set_recording(true)),
-            Mode::Watched => drop(select(&WATCHING)),
-            Mode::Mutant(mutant) => {
-                MUTATING[mutant.site as usize].store(mutant.arm, Relaxed);
-                select(&MUTATING);
-            }
+    pub(crate) fn start_run(self, extent: Extent) {
+        if let Mode::Mutant(mutant) = self {
+            MUTATING[mutant.site as usize].store(mutant.arm, Relaxed);
+        }
+
+        select(&ORIGINAL);
+        IS_WHOLE.store(extent == Extent::Whole, Relaxed);
+        if extent == Extent::Whole {
+            self.enter();
         }
     }
 
+    /// Stands before the routine's own code.
+    #[inline]
+    pub(crate) fn enter(self) {
+        let table = match self {
+            Mode::Original => return,
+            Mode::Traced => {
+                probe::set_recording(true);
+                return;
+            }
+            Mode::Watched => &WATCHING,
+            Mode::Mutant(_) => &MUTATING,
+        };
+        OF_RUN.store((&raw const *table).cast_mut(), Relaxed);
+        select(table);
+    }
+
+    /// Stands after the routine's own code. The threads that it has started keep the mutant.
     #[inline]
     pub(crate) fn leave(self) {
+        select(&ORIGINAL);
+        probe::set_recording(false);
+    }
+
+    /// Makes way for another run in this process.
+    #[inline]
+    pub(crate) fn end_run(self) {
         if let Mode::Mutant(mutant) = self {
             MUTATING[mutant.site as usize].store(0, Relaxed);
         }
-        select(&ORIGINAL);
-        probe::set_recording(false);
+        OF_RUN.store((&raw const ORIGINAL).cast_mut(), Relaxed);
     }
 }
 
@@ -202,12 +272,14 @@ pub(crate) fn set_watched(site: u32, is_watched: bool) {
     WATCHING[site as usize].store(state, Relaxed);
 }
 
-/// A watched site that a run has reached.
-#[derive(Clone, Copy)]
-pub(crate) struct Visit {
-    pub(crate) site: u32,
-    /// The arms that would have changed a value.
-    pub(crate) infected: Arms,
+messages! {
+    /// A watched site that a run has reached.
+    #[derive(Copy)]
+    pub struct Visit {
+        pub site: u32,
+        /// The arms that would have changed a value.
+        pub infected: u16,
+    }
 }
 
 /// Moves the sites that were reached since the last call into `visits`.

@@ -1,12 +1,14 @@
 //! The few Unix calls that the standard library does not offer. They are declared here because this
 //! crate can have no dependencies.
 
-use std::ffi::{c_int, c_long, c_short, c_ulong, c_void};
+use std::ffi::{CStr, c_char, c_int, c_long, c_short, c_ulong, c_void};
 use std::fs::File;
 use std::io;
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::ptr::NonNull;
 
 #[repr(C)]
 struct PollFd {
@@ -15,7 +17,21 @@ struct PollFd {
     returned: c_short,
 }
 
+/// The C library's `rusage`, on a system with 64 bits.
+#[repr(C)]
+#[derive(Default)]
+struct Usage {
+    times: [c_long; 4],
+    peak_kilobytes: c_long,
+    others: [c_long; 17],
+}
+
 unsafe extern "C" {
+    fn memcmp(left: *const c_void, right: *const c_void, len: usize) -> c_int;
+    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+    fn getrusage(who: c_int, usage: *mut Usage) -> c_int;
+    fn signal(signal: c_int, handler: usize) -> usize;
+    fn raise(signal: c_int) -> c_int;
     fn fork() -> c_int;
     fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
     fn kill(pid: c_int, signal: c_int) -> c_int;
@@ -37,6 +53,11 @@ unsafe extern "C" {
 }
 
 const SIGKILL: c_int = 9;
+const DEFAULT_HANDLER: usize = 0;
+const OWN_PROCESS: c_int = 0;
+const FOR_EVER: c_int = -1;
+const NO_FILE: c_int = -1;
+const SHARED: c_int = 1;
 const POLLIN: c_short = 1;
 const WNOHANG: c_int = 1;
 const READ_WRITE: c_int = 3;
@@ -73,27 +94,63 @@ pub(crate) fn take_standard_streams() -> io::Result<Streams> {
 
 /// Zeroed memory that stays shared with forked children, and is never unmapped.
 pub(crate) fn shared_memory(len: usize) -> io::Result<*mut u8> {
-    map(len, SHARED_ANONYMOUS)
+    map(len, SHARED_ANONYMOUS, NO_FILE)
+}
+
+/// The start of a file, as memory that is never unmapped.
+pub(crate) fn shared_file(file: &File, len: usize) -> io::Result<*mut u8> {
+    map(len, SHARED, file.as_raw_fd())
 }
 
 /// Zeroed memory with an inaccessible block below it, so that a stack there cannot overflow into
 /// other data. It is never unmapped.
 pub(crate) fn guarded_memory(len: usize) -> io::Result<*mut u8> {
     const GUARD: usize = 1 << 16;
-    let memory = map(GUARD + len, PRIVATE_ANONYMOUS)?;
+    let memory = map(GUARD + len, PRIVATE_ANONYMOUS, NO_FILE)?;
     // SAFETY: nothing uses the new mapping yet.
     unsafe { mprotect(memory.cast(), GUARD, NO_ACCESS) };
     Ok(memory.wrapping_add(GUARD))
 }
 
-fn map(len: usize, flags: c_int) -> io::Result<*mut u8> {
-    // SAFETY: a new anonymous mapping overlaps nothing.
-    let memory = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, flags, -1, 0) };
+fn map(len: usize, flags: c_int, file: c_int) -> io::Result<*mut u8> {
+    // SAFETY: a new mapping overlaps nothing.
+    let memory = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, flags, file, 0) };
     if memory as isize == -1 {
         Err(io::Error::last_os_error())
     } else {
         Ok(memory.cast())
     }
+}
+
+/// Whether some memory is other than its copy, in its padding too.
+///
+/// # Safety
+///
+/// As many bytes as the copy has must be mapped at the address.
+#[inline]
+pub(crate) unsafe fn differs(address: *const u8, copy: &[MaybeUninit<u8>]) -> bool {
+    // SAFETY: the caller's contract is the same.
+    unsafe { memcmp(address.cast(), copy.as_ptr().cast(), copy.len()) != 0 }
+}
+
+/// The address of something in a shared library, if this system's has it.
+pub(crate) fn library_symbol(name: &CStr) -> Option<NonNull<c_void>> {
+    // SAFETY: the name ends in a zero, and the null handle stands for all libraries.
+    NonNull::new(unsafe { dlsym(std::ptr::null_mut(), name.as_ptr()) })
+}
+
+/// The number that a file would get if it were opened now, which is the lowest that is free.
+pub(crate) fn next_descriptor() -> c_int {
+    let copy = io::stderr().as_fd().try_clone_to_owned();
+    copy.map_or(NO_FILE, |copy| copy.as_raw_fd())
+}
+
+/// The most bytes of memory that this process has had in use.
+pub(crate) fn peak_memory() -> usize {
+    let mut usage = Usage::default();
+    // SAFETY: `usage` has room for all that the call writes.
+    unsafe { getrusage(OWN_PROCESS, &mut usage) };
+    usage.peak_kilobytes as usize * 1024
 }
 
 pub(crate) fn cpu_seconds() -> f64 {
@@ -103,6 +160,18 @@ pub(crate) fn cpu_seconds() -> f64 {
 /// Ends the process with no destructor run and no buffer flushed, as a forked child must.
 pub(crate) fn exit_now() -> ! {
     _exit(0)
+}
+
+/// Waits for a child to end, and ends this process by the same signal, if there was one.
+pub(crate) fn end_like(child: Child) -> ! {
+    if let Some(number) = child.wait(FOR_EVER).and_then(|status| status.signal()) {
+        // SAFETY: both calls take numbers, and no code relies on a handler from here on.
+        unsafe {
+            signal(number, DEFAULT_HANDLER);
+            raise(number);
+        }
+    }
+    exit_now()
 }
 
 /// Has this process killed when its parent ends, where the system can.
@@ -127,8 +196,8 @@ impl Child {
     /// Runs `work` in the copy, which then exits.
     pub(crate) fn spawn(work: impl FnOnce()) -> io::Result<Child> {
         let (alive, _held_by_child) = io::pipe()?;
-        // SAFETY: the worker starts no thread, and the user's routines run only in its children. So
-        // the copy holds no lock that another thread would have to release.
+        // SAFETY: the worker starts no thread, and a process in which the user's code has started
+        // one does not fork. So the copy holds no lock that another thread would have to release.
         match unsafe { fork() } {
             -1 => Err(io::Error::last_os_error()),
             0 => {

@@ -26,7 +26,7 @@ use crate::memory::shadow;
 use crate::observe::{Sink, tag};
 use crate::protocol::Fault;
 use crate::shape::{self, Purpose, Shape};
-use crate::switch::Mode;
+use crate::switch::{Extent, Mode};
 use crate::symbolic::{self, Phase};
 use crate::{panics, steps};
 use std::any::{Any, TypeId};
@@ -68,6 +68,7 @@ pub struct Trial<'a> {
     pub sink: Sink,
     /// The tape of each parameter.
     pub(crate) inputs: Vec<&'a [u8]>,
+    pub(crate) extent: Extent,
     candidate: Loan,
     mode: Mode,
     /// Whether the routine's own code is running, as opposed to the code that judges it.
@@ -182,6 +183,7 @@ impl<'a> Trial<'a> {
         Trial {
             sink: Sink::default(),
             inputs: Vec::new(),
+            extent: Extent::Routine,
             candidate: Loan::None,
             mode: Mode::Original,
             in_routine: false,
@@ -189,7 +191,8 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Runs generated code on the current inputs, within a budget of steps.
+    /// Runs generated code on the current inputs, within a budget of steps. Before another run, the
+    /// caller must call [`Mode::end_run`].
     pub(crate) fn run(
         &mut self,
         code: Code,
@@ -203,6 +206,7 @@ impl<'a> Trial<'a> {
         self.sink.bytes.reserve(256);
         panics::want_messages(!matches!(mode, Mode::Mutant(_)));
 
+        mode.start_run(self.extent);
         steps::start(budget);
         let source = allocator::draw_from(Source::Arena);
         let has_panicked = catch_unwind(AssertUnwindSafe(|| code(self))).is_err();

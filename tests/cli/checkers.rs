@@ -73,8 +73,11 @@ fn a_checker_that_changes_its_input_is_named_and_loses_nothing() {
 
 #[test]
 fn a_checker_that_is_not_deterministic_is_named() {
-    // An answer that varies is an error.
-    let sandbox = list_checked_by("CALLS.fetch_add(1, Ordering::Relaxed) % 2 == 0");
+    // An answer that varies is an error. A static would be put back, so this keeps a file.
+    let sandbox = list_checked_by(
+        "let flag = std::process::id().to_string(); \
+         std::fs::remove_file(&flag).is_err() && std::fs::write(&flag, []).is_ok()",
+    );
     generate(&sandbox, 2, "").says("`List::rep_ok` is not deterministic: it gave two answers");
 
     // A trace that varies, here with the order of a hash set, spoils only the classes.

@@ -38,6 +38,7 @@ mod sandbox;
 mod shapes;
 mod shards;
 mod shortcuts;
+mod state;
 mod strengthen;
 mod study;
 mod subjects;

@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 
 /// The status of the one mutant that makes this change in this function.
 #[track_caller]
-fn status<'a>(mutants: &'a [Row], function: &str, original: &str, replacement: &str) -> &'a str {
+pub fn status<'a>(
+    mutants: &'a [Row],
+    function: &str,
+    original: &str,
+    replacement: &str,
+) -> &'a str {
     let of_function: Vec<&Row> = mutants
         .iter()
         .filter(|row| &row["function"] == function)
@@ -22,7 +27,7 @@ fn status<'a>(mutants: &'a [Row], function: &str, original: &str, replacement: &
 }
 
 /// A `--routine` for each of some names, which are separated by spaces.
-fn routines(names: &str) -> String {
+pub fn routines(names: &str) -> String {
     names
         .split(' ')
         .map(|name| format!("--routine {name} "))
@@ -186,9 +191,25 @@ fn check_against_building_alone(study: &str, every: usize) -> BTreeMap<&'static 
     let sandbox = Sandbox::study(study);
     sandbox.run("run --scope 4");
     sandbox.run("export --style fields --suite routine -o src/exported.rs");
+    check_exported(&sandbox, "routine", every, IN_ONE_PROCESS)
+}
+
+// The shell commands that run the exported tests, and fail if one of those does.
+const IN_ONE_PROCESS: &str = "exec ./alone --test-threads=1";
+pub const EACH_IN_ITS_OWN_PROCESS: &str = "for name in $(./alone --list | sed -n \"s/: test$//p\"); \
+     do timeout 5 ./alone --exact $name || exit 1; done";
+
+/// The same, for a suite that has been scored and exported to `src/exported.rs`.
+pub fn check_exported(
+    sandbox: &Sandbox,
+    suite: &str,
+    every: usize,
+    run_tests: &str,
+) -> BTreeMap<&'static str, usize> {
     let source = sandbox.read("src/lib.rs");
+    assert_eq!(judge_alone(sandbox, &source, run_tests), "alive");
     let mut verdicts = sandbox.table("verdicts");
-    verdicts.retain(|verdict| &verdict["suite"] == "routine");
+    verdicts.retain(|verdict| &verdict["suite"] == suite);
 
     let mut seen = BTreeMap::new();
     for mutant in sandbox.table("mutants").iter().step_by(every) {
@@ -201,7 +222,7 @@ fn check_against_building_alone(study: &str, every: usize) -> BTreeMap<&'static 
             _ => "alive",
         };
 
-        let found = judge_alone(&sandbox, &apply(mutant, &source));
+        let found = judge_alone(sandbox, &apply(mutant, &source), run_tests);
         assert_eq!(found, expected, "{mutant:?}");
         *seen.entry(found).or_default() += 1;
     }
@@ -222,7 +243,7 @@ fn apply(mutant: &Row, source: &str) -> String {
 }
 
 /// Builds a mutated library with plain rustc, and runs the exported tests on it.
-fn judge_alone(sandbox: &Sandbox, mutated: &str) -> &'static str {
+fn judge_alone(sandbox: &Sandbox, mutated: &str, run_tests: &str) -> &'static str {
     sandbox.write("src/alone.rs", &format!("{mutated}\nmod exported;"));
 
     let build = "--edition=2024 --test --cap-lints=allow -o alone src/alone.rs";
@@ -231,9 +252,8 @@ fn judge_alone(sandbox: &Sandbox, mutated: &str) -> &'static str {
     }
 
     // The limits end a mutant that hangs or hoards memory.
-    let test =
-        "-c 'ulimit -t 2; ulimit -v 2000000; RUST_BACKTRACE=0 exec ./alone --test-threads=1'";
-    match sandbox.program("sh", test).code {
+    let test = format!("-c 'ulimit -t 2; ulimit -v 2000000; export RUST_BACKTRACE=0; {run_tests}'");
+    match sandbox.program("sh", &test).code {
         0 => "alive",
         _ => "killed",
     }

@@ -7,13 +7,13 @@
 mod calls;
 mod shrink;
 
+pub use crate::faults::describe;
+
 use crate::Context;
 use crate::events::{CallSearch, Event, FailureExample, FailureFound};
-use crate::plan::Plan;
 use crate::program::Program;
 use crate::stored::{Tests, on_one_line, written};
 use calls::Calls;
-use repok_api::code::HELPER_FOLDER;
 use repok_model::Result;
 use repok_model::id::TestId;
 use repok_model::protocol::Fault;
@@ -208,54 +208,5 @@ pub fn kind_of(fault: &Fault) -> String {
         }
         Fault::Panic { file, line, .. } => format!("{file}:{line}"),
         _ => format!("{fault:?}"),
-    }
-}
-
-/// What a routine does when it has this fault, as in "overflows the stack".
-pub fn describe(plan: &Plan, fault: &Fault) -> String {
-    match fault {
-        Fault::Panic { message, file, .. } if file.is_empty() => {
-            format!("panics {message}").trim().into()
-        }
-        Fault::Panic {
-            message,
-            file,
-            line,
-        } => {
-            format!(
-                "panics at {}:{line}: {message}",
-                as_the_user_knows(plan, file)
-            )
-        }
-        Fault::Checker { checker } => {
-            format!(
-                "breaks the checker `{}`",
-                plan.subject.checkers[*checker as usize].name
-            )
-        }
-        Fault::Postcondition => "breaks its postcondition".into(),
-        Fault::Differs => "gives another result".into(),
-        Fault::Steps => "does not end within its step budget".into(),
-        Fault::Wall => "does not end within its time limit".into(),
-        Fault::Stack => "overflows the stack".into(),
-        Fault::Crash { signal: 0 } => "ends the process".into(),
-        Fault::Crash { signal } => format!("crashes with signal {signal}, or runs out of memory"),
-    }
-}
-
-/// The name of a file of the working copy, without what differs from machine to machine.
-fn as_the_user_knows(plan: &Plan, file: &str) -> String {
-    // The standard library's paths hold the compiler's hash.
-    let file = match file.split_once("/library/") {
-        Some((_, inside)) if file.starts_with('/') => inside,
-        _ => file,
-    };
-
-    // The file of helpers is copied under a fixed name.
-    match plan.settings.with.as_deref().and_then(Path::file_name) {
-        Some(name) if file.ends_with(&format!("{HELPER_FOLDER}/with.rs")) => {
-            name.to_string_lossy().into()
-        }
-        _ => file.into(),
     }
 }

@@ -162,7 +162,7 @@ fn search_calls(
     match Sequences::find(context, plan, &values, targets, Aim::Audit)? {
         Some(sequences) if sequences.reached.states > 0 => Ok(sequences),
         _ => Err(Error::usage(format!(
-            "calls cannot make a `{}` within the bounds: they crash, hang, or have too many \
+            "calls cannot make a `{}` within the bounds: they panic, hang, or have too many \
              arguments",
             plan.name
         ))

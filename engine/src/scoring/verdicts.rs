@@ -50,7 +50,7 @@ impl Verdicts<'_> {
             Err(status) => (status, None),
             Ok(switch) => match judged.kills.get(&switch) {
                 Some(kill) => (Status::of(&kill.fault), Some(order.test(kill.position))),
-                None if judged.reached.contains(&switch.site) => (Status::Alive, None),
+                None if judged.has_met(switch.site) => (Status::Alive, None),
                 None => (Status::Unreached, None),
             },
         };

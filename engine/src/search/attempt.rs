@@ -122,11 +122,14 @@ impl Searcher<'_> {
     }
 }
 
-/// Keeps the first remark of each kind, and one for each function that reads untracked.
+/// Keeps the first remark of each kind, and one for each function that reads untracked and for
+/// each way in which a value is left out.
 fn keep_new_remarks(remarks: &mut Vec<Remark>, found: &mut Found) {
     for remark in found.remarks.drain(..) {
         let is_alike = |earlier: &Remark| match earlier {
             Remark::Untracked { .. } => *earlier == remark,
+            Remark::LeftOut { mishap } => matches!(&remark, Remark::LeftOut { mishap: new }
+                if discriminant(&new.fault) == discriminant(&mishap.fault)),
             _ => discriminant(earlier) == discriminant(&remark),
         };
         if !remarks.iter().any(is_alike) {

@@ -3,9 +3,9 @@
 use super::Searcher;
 use super::need::Need;
 use super::searched::{Contradiction, Searched, Way};
+use crate::mishaps::Teller;
 use crate::too_large::too_large;
-use repok_harness::death;
-use repok_model::protocol::{Remark, Search, Trouble};
+use repok_model::protocol::{Fault, Mishap, Remark, Search, Stage, Trouble};
 use repok_model::{Error, ErrorKind, Result, counted};
 use repok_source::ty::Style;
 
@@ -38,6 +38,19 @@ impl Searcher<'_> {
                     format!("every sequence of calls, because states of `{ty}` cannot be compared");
                 self.say_once("Keeping", &text);
             }
+            Remark::LeftOut { mishap } => self.tell_left_out(need, &mishap),
+            Remark::MadeWithStatics if need.has_checker(self.plan()) => {
+                let text = format!("every candidate of `{ty}`, because making one changes statics");
+                self.say_once("Trying", &text);
+            }
+            Remark::MadeWithStatics => {}
+            Remark::SharedStatics => self.warn_once(
+                &format!(
+                    "some runs in the search for `{ty}` saw what earlier ones left in statics"
+                ),
+                "; those hold threads, files or too much memory to be put back each time. The \
+                 values are right if that makes no difference, as with a cache",
+            ),
             Remark::Unreached => self.warn_once(
                 &format!("{checker} reads items of an arena that no link reaches"),
                 "; those hold only their least value. If they can be in use, as in a forest, \
@@ -74,6 +87,17 @@ impl Searcher<'_> {
         request: &Search,
         trouble: Trouble,
     ) -> Result<()> {
+        // Values are made before any search, so no way of searching avoids what happens there.
+        let is_final = match &trouble {
+            Trouble::Died { activity, .. } => activity
+                .as_ref()
+                .is_some_and(|activity| matches!(activity.stage, Stage::Making | Stage::Comparing)),
+            Trouble::Silent { .. } => true,
+            _ => false,
+        };
+        if is_final {
+            return Err(self.teller(need).loss(&trouble));
+        }
         self.restart_workers()?;
 
         // Another order of the clauses is the likeliest cause, and the cheapest to give up.
@@ -90,13 +114,18 @@ impl Searcher<'_> {
                 let message = format!("one `{ty}` does not fit in the search's memory");
                 return Err(too_large(message));
             }
-            Trouble::NothingMade { dedup_key } => return Err(self.nothing_made(dedup_key as usize)),
-            Trouble::Died { status } if is_slowest => return Err(death(&status)),
+            Trouble::NothingMade { dedup_key, example } => {
+                return Err(self.nothing_made(need, dedup_key as usize, example.as_deref()));
+            }
+            Trouble::Silent { .. } | Trouble::Panicked { .. } => {
+                return Err(self.teller(need).loss(&trouble));
+            }
+            Trouble::Died { .. } if is_slowest => return Err(self.teller(need).loss(&trouble)),
             Trouble::Unconfirmed { tape } if is_slowest => {
                 return Err(self.not_deterministic(need, &tape.0));
             }
 
-            Trouble::Died { status } => format!("a run ended the process ({status})"),
+            Trouble::Died { status, .. } => format!("a run ended the process ({status})"),
             Trouble::Unconfirmed { .. } => {
                 "a value that was accepted is rejected when it is built anew".into()
             }
@@ -129,6 +158,10 @@ impl Searcher<'_> {
         }
 
         self.ways[need.input] = Way::Unpruned;
+        if !need.has_checker(self.plan()) {
+            return;
+        }
+
         let ty = self.type_name(need);
         let mut causes = String::from("; the checker reads something that is not tracked");
         if !need.layout.space.arenas.is_empty() {
@@ -140,12 +173,45 @@ impl Searcher<'_> {
         );
     }
 
+    fn teller<'t>(&'t self, need: &'t Need) -> Teller<'t> {
+        let has_checker = need.has_checker(self.plan());
+        Teller {
+            plan: self.plan(),
+            schema: &need.layout.schema,
+            ty: self.type_name(need),
+            checker: has_checker.then(|| self.checker_name(need)),
+        }
+    }
+
+    /// A function may refuse its arguments by a panic. Anything else is likely to be a bug.
+    fn tell_left_out(&mut self, need: &Need, mishap: &Mishap) {
+        let has_panicked = matches!(mishap.fault, Fault::Panic { .. });
+        let is_refusal = has_panicked && mishap.activity.stage == Stage::Making;
+        let topic = format!("left out of {}: {is_refusal}", need.input);
+        if !self.is_news(&topic) {
+            return;
+        }
+
+        let example = self.teller(need).mishap(mishap);
+        if is_refusal {
+            let text = format!("calls that panic. For one, {example}");
+            self.context.status("Skipping", &text);
+        } else {
+            let text = format!("some values are left out. For one, {example}");
+            self.context.warning(&text, None);
+        }
+    }
+
     /// `made` is a position among the types that functions make.
-    fn nothing_made(&self, made: usize) -> Error {
+    fn nothing_made(&self, need: &Need, made: usize, example: Option<&Mishap>) -> Error {
         let ty = &self.probed.program.glue.made[made];
         let ty = self.plan().krate.write(ty, Style::Short);
-        Error::usage(format!("no call within the bounds makes a `{ty}`"))
-            .help("bound the function's parameters, as in --bound new.start=1..=3")
+
+        let mut message = format!("no call within the bounds makes a `{ty}`");
+        if let Some(mishap) = example {
+            message += &format!(". For one, {}", self.teller(need).mishap(mishap));
+        }
+        Error::usage(message).help("bound the function's parameters, as in --bound new.start=1..=3")
     }
 
     fn not_deterministic(&self, need: &Need, tape: &[u8]) -> Error {

@@ -22,9 +22,11 @@ use std::time::SystemTime;
 use toml::Table;
 
 /// A worker is optimised, and still panics wherever a test would. The first flag is the optimising.
-const FLAGS: [&str; 4] = [
+/// It keeps its symbols, which say where its statics lie.
+const FLAGS: [&str; 5] = [
     "-Copt-level=3",
     "-Cdebuginfo=0",
+    "-Cstrip=debuginfo",
     "-Cdebug-assertions=on",
     "-Coverflow-checks=on",
 ];

@@ -35,13 +35,13 @@ pub struct Cut {
     pub digest: String,
 }
 
-/// Finds the calls that lead to some values. `None` if calls cannot make the type, or if they end
-/// the process or hang.
+/// Finds the calls that lead to some values. `None` if calls cannot make the type, and a trouble if
+/// they end the process or stall.
 pub fn reach(
     executable: &Executable,
     query: ReachQuery,
     control: &Control,
-) -> Result<Option<Reached>> {
+) -> Result<Result<Option<Reached>, Trouble>> {
     let targets = query.targets.iter();
     let loaded = targets
         .map(|target| target.0.len() as u64 + TARGET_OVERHEAD)

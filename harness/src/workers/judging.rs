@@ -34,8 +34,11 @@ pub struct Kill {
 pub struct Judged {
     /// The first kill of each mutant.
     pub kills: BTreeMap<Switch, Kill>,
-    /// The sites that a test reached.
+    /// The sites that the routine reached.
     pub reached: BTreeSet<u32>,
+    /// Further sites whose mutants were on, in tests that change statics: those that an assertion
+    /// reached, or the code that builds the inputs.
+    pub reached_in_whole: BTreeSet<u32>,
     /// Whether the original gave different results on one test.
     pub unstable: bool,
     /// The types in results that could not be compared.
@@ -126,8 +129,7 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
         progress.started = positions.end;
         progress.running_batches += 1;
 
-        let is_alive = |mutant: &Switch| !progress.judged.kills.contains_key(mutant);
-        let survivors = job.mutants.iter().copied().filter(is_alive).collect();
+        let survivors = progress.judged.survivors(job.mutants);
         Some(Assignment {
             task: Task::Judge {
                 mutants: survivors,
@@ -157,6 +159,9 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
                 }
                 Event::Reached { site } => {
                     judged.reached.insert(site);
+                }
+                Event::ReachedInWhole { site } => {
+                    judged.reached_in_whole.insert(site);
                 }
                 Event::Opaque { ty } => {
                     judged.opaque.insert(ty);
@@ -189,11 +194,29 @@ impl<F, A: FnMut(u64)> Judging<'_, F, A> {
 }
 
 impl Judged {
+    /// Whether any test came to a site while its mutants were on.
+    pub fn has_met(&self, site: u32) -> bool {
+        self.reached.contains(&site) || self.reached_in_whole.contains(&site)
+    }
+
+    /// A mutant can die in the code that builds a test's inputs, before the routine has been seen to
+    /// reach its site. Arm 0 then stands in for it, so that the site is still watched.
+    fn survivors(&self, mutants: &[Switch]) -> Vec<Switch> {
+        let mut survivors = Vec::new();
+        for &mutant in mutants {
+            if !self.kills.contains_key(&mutant) {
+                survivors.push(mutant);
+            } else if !self.reached.contains(&mutant.site) {
+                survivors.push(Switch { arm: 0, ..mutant });
+            }
+        }
+        survivors
+    }
+
     fn note_kill(&mut self, mutant: Switch, position: u64, fault: Fault) {
         let earlier = self.kills.get(&mutant);
         if earlier.is_none_or(|kill| position < kill.position) {
             self.kills.insert(mutant, Kill { position, fault });
         }
-        self.reached.insert(mutant.site);
     }
 }

@@ -11,9 +11,10 @@ mod judging;
 mod labelling;
 mod matrix;
 mod pool;
+mod statics;
 mod worker;
 
 pub use explorers::{Explorers, reach};
 pub use judging::{Job, Judged, Kill};
 pub use pool::Pool;
-pub use worker::{Estimate, Executable, death};
+pub use worker::{Estimate, Executable, MEMORY_CAP};

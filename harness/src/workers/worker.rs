@@ -1,21 +1,25 @@
 //! One worker process, under a memory cap: its start, its requests and replies, and its end.
 
+use super::statics;
 use crate::control::Control;
 use crate::working_copy::Isolation;
 use crate::{events, process};
 use repok_model::protocol::{
-    Batch, Event, Found, ReachQuery, Reached, Reply, Request, Search, Trouble, Unit,
+    Activity, Batch, Event, Found, ReachQuery, Reached, Reply, Request, Search, Statics, Trouble,
+    Unit,
 };
 use repok_model::{Error, Result, wire};
+use repok_runtime::journal;
 use std::ffi::OsStr;
-use std::io::BufReader;
+use std::io::{BufReader, Read, Seek, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
+use tempfile::NamedTempFile;
 
 /// The memory that a worker may use beyond the values that it is given.
-const MEMORY_CAP: u64 = 400 << 20;
+pub const MEMORY_CAP: u64 = 400 << 20;
 /// A search that reports nothing for this long is stuck in code that takes no steps.
 const SEARCH_SILENCE: Duration = Duration::from_secs(60);
 const REACH_SILENCE: Duration = Duration::from_secs(300);
@@ -39,14 +43,17 @@ pub struct Executable {
     pub inputs: String,
 }
 
-/// The error for a worker that ended with this status.
-pub fn death(status: &str) -> Error {
-    let message = format!("the process that runs the crate's code ended early ({status})");
-    Error::usage(message).help(format!(
-        "a checker must not exit, crash or use more than {} MB on any value within the bounds, \
-         valid or not",
-        MEMORY_CAP >> 20
-    ))
+impl Executable {
+    fn statics(&self) -> Statics {
+        // If the program cannot be read, the attempt to start it says why.
+        statics::find(&std::fs::read(&self.path).unwrap_or_default())
+    }
+}
+
+/// The error for a worker that ended with this status, between the runs of tests.
+fn death(status: &str) -> Error {
+    let message = format!("the process that starts the crate's tests ended early ({status})");
+    Error::usage(message).help("see that the machine has memory and processes to spare")
 }
 
 pub(super) struct Worker {
@@ -54,6 +61,8 @@ pub(super) struct Worker {
     /// `None` once the worker has been told to end.
     requests: Option<ChildStdin>,
     replies: Receiver<Reply>,
+    /// Where it notes the value that it is working on. `None` if no file could be made.
+    journal: Option<NamedTempFile>,
     has_runner: bool,
     /// How it ended, once that is known.
     status: Option<String>,
@@ -75,7 +84,8 @@ pub(super) struct Explored {
 
 enum Answer {
     Reply(Reply),
-    Died { status: String },
+    /// It died, or has been silent for too long.
+    None(Trouble),
 }
 
 impl Worker {
@@ -85,13 +95,23 @@ impl Worker {
         loaded: u64,
         control: &Control,
     ) -> Result<Vec<Worker>> {
+        let statics = executable.statics();
         (0..control.jobs)
-            .map(|_| Worker::start(executable, loaded, control))
+            .map(|_| Worker::start_with(executable, statics.clone(), loaded, control))
             .collect()
     }
 
     /// `loaded` is the number of bytes that the worker will be given to keep.
     pub(super) fn start(executable: &Executable, loaded: u64, control: &Control) -> Result<Worker> {
+        Worker::start_with(executable, executable.statics(), loaded, control)
+    }
+
+    fn start_with(
+        executable: &Executable,
+        statics: Statics,
+        loaded: u64,
+        control: &Control,
+    ) -> Result<Worker> {
         let runner = std::env::var(RUNNER).unwrap_or_default();
         let mut command = command(executable, &runner);
         process::cap_memory(&mut command, MEMORY_CAP + loaded);
@@ -102,14 +122,23 @@ impl Worker {
             return Err(Error::bug("a worker has no pipes"));
         };
 
-        Ok(Worker {
+        let mut worker = Worker {
             child,
             requests: Some(requests),
             replies: read_replies(output),
+            journal: new_journal(),
             has_runner: !runner.trim().is_empty(),
             status: None,
             control: control.clone(),
-        })
+        };
+
+        let path = worker
+            .journal
+            .as_ref()
+            .and_then(|file| file.path().to_str());
+        let journal = path.map(String::from);
+        worker.send(&Request::Prepare { statics, journal });
+        Ok(worker)
     }
 
     /// Sends a request without waiting. If the worker has died, the next that waits finds out.
@@ -137,7 +166,7 @@ impl Worker {
                 Ok(Ok(Estimate { explored, valid }))
             }
             Answer::Reply(_) => Err(out_of_turn()),
-            Answer::Died { status } => Ok(Err(Trouble::Died { status })),
+            Answer::None(trouble) => Ok(Err(trouble)),
         }
     }
 
@@ -149,9 +178,9 @@ impl Worker {
                 rest,
             }),
             Answer::Reply(_) => Err(out_of_turn()),
-            Answer::Died { status } => Ok(Explored {
+            Answer::None(trouble) => Ok(Explored {
                 found: Found {
-                    trouble: Some(Trouble::Died { status }),
+                    trouble: Some(trouble),
                     ..Found::default()
                 },
                 rest: Vec::new(),
@@ -160,15 +189,11 @@ impl Worker {
     }
 
     /// See [`super::reach`].
-    pub(super) fn reach(&mut self, query: ReachQuery) -> Result<Option<Reached>> {
-        match self.ask(&Request::Reach { query }, Some(REACH_SILENCE)) {
-            Ok(Answer::Reply(Reply::Reached { reached })) => Ok(reached),
-            Ok(Answer::Reply(_)) => Err(out_of_turn()),
-            // Of the errors, only the user's own limit or interrupt is passed on.
-            Ok(Answer::Died { .. }) | Err(_) => {
-                self.control.check()?;
-                Ok(None)
-            }
+    pub(super) fn reach(&mut self, query: ReachQuery) -> Result<Result<Option<Reached>, Trouble>> {
+        match self.ask(&Request::Reach { query }, Some(REACH_SILENCE))? {
+            Answer::Reply(Reply::Reached { reached }) => Ok(Ok(reached)),
+            Answer::Reply(_) => Err(out_of_turn()),
+            Answer::None(trouble) => Ok(Err(trouble)),
         }
     }
 
@@ -176,8 +201,8 @@ impl Worker {
     pub(super) fn run(&mut self, batch: Batch) -> Result<Vec<Event>> {
         match self.ask(&Request::Run { batch }, None)? {
             Answer::Reply(Reply::Ran { events }) => Ok(events),
-            Answer::Reply(_) => Err(out_of_turn()),
-            Answer::Died { status } => Err(death(&status)),
+            Answer::None(Trouble::Died { status, .. }) => Err(death(&status)),
+            _ => Err(out_of_turn()),
         }
     }
 
@@ -196,15 +221,31 @@ impl Worker {
                         process::wait_for_end(&self.child);
                     }
                     let status = self.finish();
-                    return Ok(Answer::Died { status });
+                    let activity = self.activity();
+                    return Ok(Answer::None(Trouble::Died { status, activity }));
                 }
                 Err(RecvTimeoutError::Timeout) => {
-                    if patience.is_some_and(|patience| asked.elapsed() > patience) {
-                        return Err(silence());
+                    if let Some(patience) = patience
+                        && asked.elapsed() > patience
+                    {
+                        self.finish();
+                        return Ok(Answer::None(Trouble::Silent {
+                            seconds: patience.as_secs(),
+                            activity: self.activity(),
+                        }));
                     }
                 }
             }
         }
+    }
+
+    /// What it was doing when it ended.
+    fn activity(&mut self) -> Option<Box<Activity>> {
+        let file = self.journal.as_mut()?;
+        let mut notes = Vec::new();
+        file.rewind().ok()?;
+        file.read_to_end(&mut notes).ok()?;
+        journal::read(&notes).map(Box::new)
     }
 
     /// Ends its process group, and with it whatever the user's code started. Gives its status.
@@ -264,10 +305,11 @@ fn read_replies(output: ChildStdout) -> Receiver<Reply> {
     replies
 }
 
-fn silence() -> Error {
-    let seconds = SEARCH_SILENCE.as_secs();
-    Error::usage(format!("the checker gave no answer in {seconds} seconds"))
-        .help("make it return on every value within the bounds, valid or not")
+/// Its bytes are written out, since a full disk would end a worker that wrote to a hole in it.
+fn new_journal() -> Option<NamedTempFile> {
+    let mut file = NamedTempFile::with_prefix("repok-journal-").ok()?;
+    file.write_all(&[0; journal::SIZE]).ok()?;
+    Some(file)
 }
 
 fn out_of_turn() -> Error {

@@ -40,6 +40,8 @@ pub struct Sink {
     pub(crate) opaque: Vec<&'static str>,
     /// The original's result, for types that have nothing but `PartialEq`.
     pub(crate) kept: Option<Box<dyn Any>>,
+    /// Whether the next run is in another process, so that no result can be kept for it.
+    pub(crate) cannot_keep: bool,
     /// The shared objects that are being written, outermost first.
     enclosing: Vec<Object>,
 }

@@ -129,6 +129,11 @@ pub(crate) fn record_sets() {
     LATEST.with(|latest| latest.is_set.set(true));
 }
 
+/// Adds the outcomes that another process has recorded, to a trace that is empty.
+pub(crate) fn append(outcomes: &[u32]) {
+    EARLIER.with_borrow_mut(|earlier| earlier.extend(outcomes));
+}
+
 /// Moves the outcomes recorded so far into `trace`. That turns recording off.
 pub(crate) fn take(trace: &mut Vec<u32>) {
     trace.clear();

@@ -54,6 +54,8 @@ messages! {
         Unstable { at: u32 } = 4,
         /// A result held a value of this type, which offers no way to compare it.
         Opaque { ty: String } = 5,
+        /// A test that changes statics came to a site, though perhaps not in the routine itself.
+        ReachedInWhole { site: u32 } = 6,
     }
 
     /// What went wrong in one run of a routine.

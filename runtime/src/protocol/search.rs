@@ -1,5 +1,6 @@
 //! The messages about a search: what is asked for, how it is cut into units, and what is found.
 
+use super::{Activity, Fault, Mishap};
 use crate::shortcuts::Shortcuts;
 use crate::space::{NodeId, Space};
 use crate::wire::{Bytes, messages};
@@ -137,6 +138,12 @@ messages! {
         TooManyStates { most: u64 } = 7,
         /// The states that calls lead to cannot be compared, so each sequence counts.
         Unmerged = 8,
+        /// The first value that was left out for a panic, or for a hang.
+        LeftOut { mishap: Mishap } = 9,
+        /// Some runs started from the statics that earlier ones had left.
+        SharedStatics = 10,
+        /// Making a value changes statics, so nothing was pruned.
+        MadeWithStatics = 11,
     }
 
     /// Why a search cannot go on.
@@ -150,9 +157,13 @@ messages! {
         /// No checker can be resumed on this system.
         Unsupported = 3,
         /// The function at this position in the worker's list made no value of any arguments.
-        NothingMade { dedup_key: u32 } = 4,
+        NothingMade { dedup_key: u32, example: Option<Box<Mishap>> } = 4,
         /// The worker ended, with this status. It is repok that says so, in the worker's place.
-        Died { status: String } = 5,
+        Died { status: String, activity: Option<Box<Activity>> } = 5,
+        /// The worker gave no answer in this time. It is repok that says this too.
+        Silent { seconds: u64, activity: Option<Box<Activity>> } = 6,
+        /// The user's code panicked as a part of a candidate was built.
+        Panicked { fault: Box<Fault> } = 7,
     }
 }
 

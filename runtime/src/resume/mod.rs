@@ -22,8 +22,9 @@
 //! stack, in step with the search's choices.
 //!
 //! This is right only if all of the checker's state lies on that stack and that heap. A checker
-//! that keeps or frees other memory has *escaped*, and repok then repeats the search by rerunning.
-//! Rerunning is also the portable way, and the reference that resuming is tested against.
+//! that changes a static, or keeps or frees other memory, has *escaped*, and repok then repeats the
+//! search by rerunning. Rerunning is also the portable way, and the reference that resuming is
+//! tested against.
 
 mod stacks;
 
@@ -31,7 +32,7 @@ use crate::allocator::{self, Source};
 use crate::global::Global;
 use crate::memory::heap::{self, Usage};
 use crate::probe::Position;
-use crate::{steps, sys, valgrind};
+use crate::{statics, steps, sys, valgrind};
 use std::mem::MaybeUninit;
 
 const STACK_SIZE: usize = 8 << 20;
@@ -193,7 +194,7 @@ extern "C" fn save(stack: *mut u8) {
     let usage = heap::usage();
     let start = machine.bytes.len();
     let stack_len = machine.top.addr() - stack.addr();
-    if stack_len + usage.top > LARGEST_SNAPSHOT {
+    if stack_len + usage.top > LARGEST_SNAPSHOT || statics::have_changed() {
         heap::note_escape();
     }
 

@@ -30,7 +30,7 @@ mod task;
 mod units;
 
 pub(crate) use run::{
-    lose_sight, note_overwritten, on_value, read_at, read_items, set_limits, while_changing,
+    Mishaps, lose_sight, note_overwritten, on_tape, read_at, read_items, set_limits, while_changing,
 };
 pub(crate) use task::{Check, Checker, Classifier, Compute, Inspection, Task};
 
@@ -90,6 +90,7 @@ pub(crate) struct Search<'a> {
     untracked: Vec<u32>,
     /// The first value that the checker changed.
     change: Option<Change>,
+    mishaps: Mishaps,
 }
 
 /// A run that did not reject. It stands for every candidate that agrees on the choices it read.
@@ -160,6 +161,7 @@ impl<'a> Search<'a> {
             trace: is_traced.then(Vec::new),
             untracked: Vec::new(),
             change: None,
+            mishaps: Mishaps::default(),
         };
 
         // The path's last alternative may not fit the bounds. The unit then starts after it.
@@ -315,7 +317,10 @@ impl<'a> Search<'a> {
         };
 
         let memory = shadow::top();
-        let finished = run::on_value(budget, || (self.checker.on_tape)(&mut inspection));
+        let root = self.task.request.space.root;
+        let finished = run::on_tape(root, tape, budget, &mut self.mishaps, || {
+            (self.checker.on_tape)(&mut inspection)
+        });
         // A checker that panics has left recording on.
         probe::set_recording(false);
         // SAFETY: only the value that was just inspected lies above the candidate.
@@ -344,6 +349,9 @@ impl<'a> Search<'a> {
         }
         if self.candidate.has_cut() {
             remarks.push(Remark::Limited);
+        }
+        for mishap in self.mishaps.into_iter() {
+            remarks.push(Remark::LeftOut { mishap });
         }
         for function in self.untracked {
             remarks.push(Remark::Untracked { function });

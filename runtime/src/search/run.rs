@@ -11,9 +11,10 @@ use crate::ending::{self, Ending, end_run};
 use crate::global::Global;
 use crate::memory::heap;
 use crate::memory::shadow::{self, TooLarge};
+use crate::protocol::{Fault, Mishap, Stage};
 use crate::running::{self, Mode};
 use crate::steps::{self, Policy};
-use crate::{resume, switch};
+use crate::{journal, panics, resume, statics, switch};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -52,6 +53,7 @@ fn current() -> &'static Current {
 
 /// Sets the limits that every run of a checker is under.
 pub(crate) fn set_limits() {
+    panics::want_messages(true);
     steps::set_policy(Policy {
         is_out_of_memory: || {
             let used = if running::is_resuming() {
@@ -83,20 +85,74 @@ pub(super) unsafe fn set_computed(computed: &[Compute]) {
 pub(crate) struct Finished {
     /// A panic counts as a rejection.
     pub(crate) is_accepted: bool,
+    has_panicked: bool,
     pub(crate) steps: u64,
 }
 
 /// Runs the user's code on an ordinary value. `None` if it diverges.
 pub(crate) fn on_value(budget: u64, check: impl FnOnce() -> bool) -> Option<Finished> {
+    // SAFETY: runs are made one after another.
+    unsafe { statics::refresh() };
     current().held_before.set(allocator::held());
     steps::start(budget);
 
     let source = allocator::draw_from(Source::Arena);
-    let is_accepted = catch_unwind(AssertUnwindSafe(check)).unwrap_or(false);
+    let answer = catch_unwind(AssertUnwindSafe(check)).ok();
     drop(source);
 
     let steps = steps::stop()?;
-    Some(Finished { is_accepted, steps })
+    Some(Finished {
+        is_accepted: answer == Some(true),
+        has_panicked: answer.is_none(),
+        steps,
+    })
+}
+
+/// As [`on_value`], for the value that a tape stands for. The code notes its stages in the journal,
+/// and `mishaps` gets what goes wrong in any but the checker's.
+pub(crate) fn on_tape(
+    node: u32,
+    tape: &[u8],
+    budget: u64,
+    mishaps: &mut Mishaps,
+    code: impl FnOnce() -> bool,
+) -> Option<Finished> {
+    journal::begin(node, tape);
+    let finished = on_value(budget, code);
+    if finished.is_none_or(|run| run.has_panicked) {
+        mishaps.note(finished);
+    }
+    journal::end();
+    finished
+}
+
+/// The first value that was left out for a panic, and the first for a hang.
+#[derive(Default)]
+pub(crate) struct Mishaps {
+    panic: Option<Mishap>,
+    hang: Option<Mishap>,
+}
+
+impl Mishaps {
+    #[cold]
+    fn note(&mut self, finished: Option<Finished>) {
+        let last_panic = panics::take_last();
+        let (first, fault) = match finished {
+            None => (&mut self.hang, Fault::Steps),
+            // A function that gives no value is unwound too, but from no place in the source.
+            Some(_) if matches!(last_panic, Fault::Panic { line: 0, .. }) => return,
+            Some(_) => (&mut self.panic, last_panic),
+        };
+
+        if first.is_none() {
+            let activity = journal::current().filter(|activity| activity.stage != Stage::Checking);
+            *first = activity.map(|activity| Mishap { activity, fault });
+        }
+    }
+
+    pub(crate) fn into_iter(self) -> impl Iterator<Item = Mishap> {
+        self.hang.into_iter().chain(self.panic)
+    }
 }
 
 /// How to run on the candidate.
@@ -131,6 +187,8 @@ pub(super) unsafe fn on_candidate(
     way: Way,
     budget: u64,
 ) -> Ran {
+    // SAFETY: runs are made one after another. One that is resumed has changed no static.
+    unsafe { statics::refresh() };
     current().candidate.set(&raw mut *candidate);
     current().check.set(check);
     running::set(Mode::Resuming);
@@ -164,7 +222,7 @@ pub(super) unsafe fn on_candidate(
         candidate.renew();
     }
 
-    if matches!(way, Way::Start | Way::Resume) && heap::has_escaped() {
+    if matches!(way, Way::Start | Way::Resume) && (heap::has_escaped() || statics::have_changed()) {
         return Ran {
             ending: Ending::Unresumable(None),
             steps: 0,

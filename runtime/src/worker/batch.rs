@@ -14,7 +14,7 @@ use crate::switch::Mode;
 use crate::trial::Code;
 use crate::wire::Wire;
 
-/// Runs the tests from `restart` on, until the batch ends or the log has to be emptied.
+/// Runs the tests from `restart` on, until the batch ends or this child should make way for another.
 pub(super) fn run(
     routine: Routine,
     parameters: &Parameters,
@@ -27,10 +27,12 @@ pub(super) fn run(
     let mut trace = Vec::new();
 
     for (at, &test) in batch.tests.iter().enumerate().skip(restart.at as usize) {
-        runner.move_to(at as u32);
-        if progress.is_log_crowded() {
+        progress.set_at(at as u32);
+        if progress.is_log_crowded() || runner.has_leaked_much() {
             return;
         }
+
+        runner.move_to(at as u32);
         if let Some(fault) = restart.hung_tests.get(&test) {
             runner.log_failure(fault.clone());
             continue;

@@ -12,8 +12,9 @@ use super::glue::DedupKey;
 use crate::observe::Sink;
 use crate::protocol::{Goal, Remark, Trouble};
 use crate::rng::Rng;
-use crate::search;
-use crate::space::{END_OF_CALLS, Node, Space};
+use crate::search::{self, Mishaps};
+use crate::space::{END_OF_CALLS, Node, NodeId, Space};
+use crate::statics;
 use crate::wire::Bytes;
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hasher};
@@ -41,6 +42,7 @@ pub(super) struct Deduplicator<'a> {
 
 /// What became of one node.
 struct Listing {
+    id: NodeId,
     original: Node,
     listed: Result<Node, Trouble>,
     remarks: Vec<Remark>,
@@ -71,9 +73,9 @@ impl<'a> Deduplicator<'a> {
         }
 
         let mut remarks = Vec::new();
-        for node in &mut space.nodes {
+        for (id, node) in (0..).zip(&mut space.nodes) {
             if let Node::Made { dedup_key, .. } | Node::Calls { dedup_key, .. } = *node {
-                let listing = self.listing(node, dedup_key);
+                let listing = self.listing(id, node, dedup_key);
                 *node = listing.listed.clone()?;
                 remarks.extend_from_slice(&listing.remarks);
             }
@@ -85,20 +87,20 @@ impl<'a> Deduplicator<'a> {
         Ok(remarks)
     }
 
-    fn listing(&mut self, node: &Node, dedup_key: u32) -> &Listing {
+    fn listing(&mut self, id: NodeId, node: &Node, dedup_key: u32) -> &Listing {
         let earlier = self
             .listings
             .iter()
-            .position(|listing| listing.original == *node);
+            .position(|listing| listing.id == id && listing.original == *node);
         let position = earlier.unwrap_or_else(|| {
-            self.listings.push(self.list(node, dedup_key));
+            self.listings.push(self.list(id, node, dedup_key));
             self.listings.len() - 1
         });
         &self.listings[position]
     }
 
-    fn list(&self, node: &Node, dedup_key: u32) -> Listing {
-        let mut values = DistinctValues::new(self.dedup_keys[dedup_key as usize]);
+    fn list(&self, id: NodeId, node: &Node, dedup_key: u32) -> Listing {
+        let mut values = DistinctValues::new(id, self.dedup_keys[dedup_key as usize]);
         let mut remarks = Vec::new();
 
         if let Node::Calls {
@@ -128,15 +130,23 @@ impl<'a> Deduplicator<'a> {
             }
         }
 
+        if values.changes_statics {
+            remarks.push(Remark::MadeWithStatics);
+        }
+
+        let mut mishaps = values.mishaps.into_iter();
         let listed = if values.tapes.is_empty() {
-            Err(Trouble::NothingMade { dedup_key })
+            let example = mishaps.next().map(Box::new);
+            Err(Trouble::NothingMade { dedup_key, example })
         } else {
+            remarks.extend(mishaps.map(|mishap| Remark::LeftOut { mishap }));
             Ok(Node::Made {
                 tapes: values.tapes,
                 dedup_key,
             })
         };
         Listing {
+            id,
             original: node.clone(),
             listed,
             remarks,
@@ -165,6 +175,10 @@ fn relist_keys(space: &mut Space) {
 struct CutShort;
 
 struct DistinctValues {
+    node: NodeId,
+    mishaps: Mishaps,
+    /// Whether making some value changed a static.
+    changes_statics: bool,
     dedup_key: DedupKey,
     sink: Sink,
     seen: HashSet<Identity>,
@@ -176,8 +190,11 @@ struct DistinctValues {
 }
 
 impl DistinctValues {
-    fn new(dedup_key: DedupKey) -> Self {
+    fn new(node: NodeId, dedup_key: DedupKey) -> Self {
         DistinctValues {
+            node,
+            mishaps: Mishaps::default(),
+            changes_statics: false,
             dedup_key,
             sink: Sink::default(),
             seen: HashSet::new(),
@@ -246,10 +263,11 @@ impl DistinctValues {
         self.sink.clear();
         // A sink that grew inside the arena would keep that from ever starting afresh.
         self.sink.bytes.reserve(1024);
-        let run = search::on_value(MAKING_STEPS, || {
+        let run = search::on_tape(self.node, &tape, MAKING_STEPS, &mut self.mishaps, || {
             (self.dedup_key)(&tape, &mut self.sink);
             true
         });
+        self.changes_statics |= statics::have_changed();
         self.steps += run.map_or(MAKING_STEPS, |run| run.steps);
 
         let is_comparable = !self.sink.forget_opaque() && !self.sink.bytes.is_empty();

@@ -13,9 +13,9 @@ use crate::search::estimate::Estimate;
 use crate::search::{self, Answer, Scrutiny, Search, Task};
 use crate::shortcuts::TightBounds;
 use crate::wire::{Bytes, Wire};
-use crate::{probe, sys};
+use crate::{panics, probe, sys};
 use std::collections::{BTreeSet, HashMap};
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 // A go at a unit ends at its quota of candidates, or sooner at one of these limits.
@@ -328,11 +328,14 @@ impl Harvest {
     }
 }
 
-/// Turns the unwinding of a candidate that has outgrown its memory into a trouble.
+/// Turns an unwinding into a trouble: a candidate has outgrown its memory, or the user's code has
+/// panicked as a part of one was built.
 fn within_memory<R>(search: impl FnOnce() -> Result<R, Trouble>) -> Result<R, Trouble> {
     match catch_unwind(AssertUnwindSafe(search)) {
         Ok(result) => result,
         Err(payload) if payload.is::<TooLarge>() => Err(Trouble::TooLarge),
-        Err(payload) => resume_unwind(payload),
+        Err(_) => Err(Trouble::Panicked {
+            fault: Box::new(panics::take_last()),
+        }),
     }
 }

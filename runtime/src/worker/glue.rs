@@ -7,10 +7,11 @@
 
 use crate::allocator::{self, Source};
 use crate::observe::Sink;
-use crate::probe;
+use crate::protocol::Stage;
 use crate::search::{Check, Checker, Classifier, Compute, Inspection};
 use crate::shape::{self, Kind, Purpose, Shape};
 use crate::trial::Trial;
+use crate::{journal, probe};
 use std::any::TypeId;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;
@@ -68,7 +69,7 @@ impl Type {
     /// Lets calls make the type too, under the mirror `C`.
     pub fn with_calls<T: Shape<M> + Shape<C>, M, C>(mut self) -> Type {
         self.by_calls = Some(|calls| {
-            let value = shape::build::<T, C>(calls, Purpose::Check);
+            let value = sample::<T, C>(calls);
             allocator::outside(|| shape::written::<T, M>(&value))
         });
         self
@@ -87,7 +88,10 @@ pub type DedupKey = fn(&[u8], &mut Sink);
 
 /// Builds the value that a [`DedupKey`] observes.
 pub fn sample<T: Shape<M>, M>(tape: &[u8]) -> T {
-    shape::build(tape, Purpose::Check)
+    journal::enter(Stage::Making);
+    let value = shape::build(tape, Purpose::Check);
+    journal::enter(Stage::Comparing);
+    value
 }
 
 /// The generated code for one routine.
@@ -110,6 +114,7 @@ pub struct Routine {
 /// Builds an ordinary value, and runs the checkers on it.
 #[inline(always)]
 fn inspect<T: Shape<M>, M>(inspection: &mut Inspection, check: impl Fn(&T) -> bool) -> bool {
+    journal::enter(Stage::Building);
     // A value with pointers is never dropped, so it goes where it can be freed all at once.
     let source = inspection
         .has_pointers
@@ -127,6 +132,7 @@ fn inspect<T: Shape<M>, M>(inspection: &mut Inspection, check: impl Fn(&T) -> bo
         &dropped
     };
 
+    journal::enter(Stage::Checking);
     probe::set_recording(inspection.is_traced);
     let is_accepted = check(value);
     probe::set_recording(false);
@@ -134,6 +140,7 @@ fn inspect<T: Shape<M>, M>(inspection: &mut Inspection, check: impl Fn(&T) -> bo
     if let Some(after) = &mut inspection.after {
         **after = allocator::outside(|| shape::written(value));
     }
+    journal::enter(Stage::Dropping);
     is_accepted
 }
 

@@ -2,6 +2,9 @@
 //!
 //! The original runs first, with the sites of the live mutants watched. That gives the expected
 //! result, and the few mutants that could change it. Only those are then run.
+//!
+//! If the original changes a static, the test is judged as a whole: see [`Extent::Whole`]. What only
+//! the whole reaches is logged apart, since it does not decide which mutants are the routine's.
 
 #![forbid(unsafe_code)]
 
@@ -9,7 +12,8 @@ use super::progress::Restart;
 use super::runner::Runner;
 use crate::panics;
 use crate::protocol::{Event, Fault, Switch, Task};
-use crate::switch::{self, ALL, Arms, Mode, Visit};
+use crate::switch::{self, ALL, Arms, Extent, Mode, Visit};
+use std::collections::BTreeSet;
 
 /// The original is run this many more times when a mutant's result differs, to see that its own
 /// result is always the same.
@@ -31,6 +35,8 @@ pub(super) struct Judge {
     already_killed: Vec<Switch>,
     /// The sites that the original reached on the current test.
     visits: Vec<Visit>,
+    /// The sites that have been logged as reached by a whole test.
+    reached_in_whole: BTreeSet<u32>,
     /// The original's result on the current test.
     expected: Vec<u8>,
 }
@@ -80,9 +86,20 @@ impl Judge {
 
     /// Logs the kills of the runner's current test, and the sites that it is the first to reach.
     pub(super) fn test(&mut self, runner: &mut Runner) {
-        let steps = runner.run_original(runner.routine.run, Mode::Watched);
-        switch::take_visits(&mut self.visits);
-        let Some(steps) = steps else { return };
+        let Some(mut steps) = self.watch_original(runner) else {
+            return;
+        };
+        self.log_newly_reached(runner);
+
+        if runner.changed_statics && !self.live.is_empty() {
+            runner.trial.extent = Extent::Whole;
+            match self.watch_original(runner) {
+                Some(of_whole) => steps = of_whole,
+                None => return,
+            }
+            self.log_reached_in_whole(runner);
+        }
+
         let original = Original {
             steps,
             panicked: runner.trial.panicked(),
@@ -97,14 +114,10 @@ impl Judge {
 
         for index in 0..self.visits.len() {
             let Visit { site, infected } = self.visits[index];
-            let live = &mut self.live[site as usize];
-            if *live & UNREACHED != 0 {
-                *live &= !UNREACHED;
-                runner.log(Event::Reached { site });
-            }
+            let live = self.live[site as usize] & !UNREACHED;
 
             // A site that a panic cut short has not said what its mutants would change.
-            let mut arms = *live & if original.panicked { ALL } else { infected };
+            let mut arms = live & if original.panicked { ALL } else { infected };
             for done in suspect.iter().chain(&already_killed) {
                 if done.site == site {
                     arms &= !(1 << done.arm);
@@ -115,6 +128,35 @@ impl Judge {
                 let arm = arms.trailing_zeros() as u8;
                 self.attempt(runner, Switch { site, arm }, original);
                 arms &= arms - 1;
+            }
+        }
+    }
+
+    /// Gives the original's steps, unless it fails.
+    #[inline]
+    fn watch_original(&mut self, runner: &mut Runner) -> Option<u64> {
+        let steps = runner.run_original(runner.routine.run, Mode::Watched);
+        switch::take_visits(&mut self.visits);
+        steps
+    }
+
+    #[inline]
+    fn log_newly_reached(&mut self, runner: &Runner) {
+        for &Visit { site, .. } in &self.visits {
+            let live = &mut self.live[site as usize];
+            if *live & UNREACHED != 0 {
+                *live &= !UNREACHED;
+                switch::set_watched(site, *live != 0);
+                runner.log(Event::Reached { site });
+            }
+        }
+    }
+
+    fn log_reached_in_whole(&mut self, runner: &Runner) {
+        for &Visit { site, .. } in &self.visits {
+            let is_unreached = self.live[site as usize] & UNREACHED != 0;
+            if is_unreached && self.reached_in_whole.insert(site) {
+                runner.log(Event::ReachedInWhole { site });
             }
         }
     }
@@ -144,7 +186,7 @@ impl Judge {
         })
     }
 
-    /// Runs a killed mutant no more. A site with no live mutant left runs at full speed.
+    /// Runs a killed mutant no more. A site that has nothing left to tell runs at full speed.
     fn retire(&mut self, mutant: Switch) {
         if self.is_matrix {
             return;
@@ -152,6 +194,6 @@ impl Judge {
 
         let live = &mut self.live[mutant.site as usize];
         *live &= !(1 << mutant.arm);
-        switch::set_watched(mutant.site, *live & !UNREACHED != 0);
+        switch::set_watched(mutant.site, *live != 0);
     }
 }

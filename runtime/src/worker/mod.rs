@@ -2,8 +2,8 @@
 //!
 //! Requests come on standard input and replies go to standard output, each as its length and then
 //! its bytes. The user's code gets the null device for both, so that its printing does no harm. The
-//! worker never speaks first, and [`crate::protocol`] has the messages. A worker is used for one of
-//! two kinds of conversation:
+//! worker never speaks first, and [`crate::protocol`] has the messages. After `Prepare`, a worker is used
+//! for one of two kinds of conversation:
 //!
 //! ```text
 //! to generate values                       to run tests
@@ -21,6 +21,7 @@
 //! so each value is sent only once. Searches run in this process. Tests may crash or hang, so they
 //! run in a forked child: see `supervisor`.
 
+mod apart;
 mod batch;
 mod branches;
 mod dedup;
@@ -36,9 +37,9 @@ mod supervisor;
 
 pub use glue::{DedupKey, Routine, Type, sample};
 
-use crate::protocol::{Found, Reply, Request, Search, Trouble, Unit};
+use crate::protocol::{Found, Remark, Reply, Request, Search, Statics, Trouble, Unit};
 use crate::trial::Trial;
-use crate::{panics, search, symbolic, sys, valgrind, wire};
+use crate::{journal, panics, search, statics, symbolic, sys, threads, valgrind, wire};
 use dedup::Deduplicator;
 use open::OpenSearch;
 use parameters::Parameters;
@@ -94,6 +95,18 @@ fn answer_requests(
     }
 }
 
+fn prepare(statics: &Statics, journal: Option<&str>) {
+    // Without a journal, a crash is still reported, though not with its value.
+    if let Some(path) = journal {
+        let _ = journal::open(path);
+    }
+    if statics.can_start_threads {
+        threads::watch();
+    }
+    // SAFETY: repok has read the list from this program's file, and sends it first.
+    unsafe { statics::watch(statics) };
+}
+
 /// What a worker keeps from one request to the next.
 struct Worker<'a> {
     types: &'a [Option<Type>],
@@ -110,6 +123,10 @@ impl Worker<'_> {
     /// `None` for a request that has no reply.
     fn answer(&mut self, request: Request) -> io::Result<Option<Reply>> {
         let reply = match request {
+            Request::Prepare { statics, journal } => {
+                prepare(&statics, journal.as_deref());
+                return Ok(None);
+            }
             Request::Estimate { search, width } => self.estimate(search, width)?,
             Request::Open { search } => {
                 self.search = Some(self.open(search));
@@ -169,6 +186,9 @@ impl Worker<'_> {
         let task = search.task(self.ty(search.ty())?);
         let generate::Explored { mut found, rest } = generate::explore(&task, unit, quota);
         found.remarks.extend_from_slice(&search.remarks);
+        if statics::are_shared() {
+            found.remarks.push(Remark::SharedStatics);
+        }
         Ok(Reply::Explored {
             found: found.into(),
             rest,

@@ -30,6 +30,12 @@ impl OpenSearch {
     ) -> Result<OpenSearch, Trouble> {
         let remarks = deduplicator.list_made_values(&mut request.space, &request.goal)?;
 
+        // A candidate is kept from run to run, and the statics that its parts rely on are not. An
+        // ordinary value is built in the run that checks it.
+        if remarks.contains(&Remark::MadeWithStatics) {
+            request.pruned = false;
+        }
+
         let mut by_branches = None;
         if let (Some(branches), Some(ty)) = (request.branches.take(), &types[request.ty]) {
             let routine = routines[branches.routine];

@@ -5,14 +5,22 @@
 //! call is needed for each test.
 
 use crate::protocol::{Event, Fault, Switch};
-use crate::sys;
 use crate::wire::{Reader, Wire};
+use crate::{steps, sys, threads};
 use std::collections::HashMap;
 use std::io;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 const LOG_CAPACITY: usize = 64 << 20;
+
+/// A run that is out of steps while it has other threads sleeps this long, and then gets
+/// `STEPS_AFTER_NAP` more. A mutant may do so `MUTANT_NAPS` times.
+const NAP: Duration = Duration::from_millis(1);
+const STEPS_AFTER_NAP: u64 = 100_000;
+const MUTANT_NAPS: u32 = 100;
+const ORIGINAL_NAPS: u32 = 2000;
 
 /// Where a new child takes up the batch.
 #[derive(Default)]
@@ -50,6 +58,9 @@ pub(super) struct Progress {
     finished: AtomicBool,
     out_of_steps: AtomicBool,
     out_of_stack: AtomicBool,
+    could_not_fork: AtomicBool,
+    /// Whether a run has spoiled its process since the last test began.
+    was_spoiled: AtomicBool,
     log_len: AtomicUsize,
 }
 
@@ -60,6 +71,8 @@ static PROGRESS: OnceLock<&'static Progress> = OnceLock::new();
 pub(super) enum Farewell {
     Finished,
     GaveUp(Fault),
+    /// The system refused it a process for a run.
+    CouldNotFork,
     /// It crashed, or the user's code ended the process.
     Nothing,
 }
@@ -129,6 +142,22 @@ impl Progress {
         self.finished.store(true, Relaxed);
     }
 
+    /// Ends a child that has not got a process for a run, which is no fault of that run.
+    pub(super) fn fail_to_fork(&self) -> ! {
+        self.could_not_fork.store(true, Relaxed);
+        sys::exit_now()
+    }
+
+    pub(super) fn note_spoiled(&self) {
+        self.was_spoiled.store(true, Relaxed);
+    }
+
+    /// Whether a run has spoiled its process since the last call, in this child or an earlier one.
+    #[inline]
+    pub(super) fn take_spoiled(&self) -> bool {
+        self.was_spoiled.load(Relaxed) && self.was_spoiled.swap(false, Relaxed)
+    }
+
     pub(super) fn take_farewell(&self) -> Farewell {
         if self.finished.swap(false, Relaxed) {
             Farewell::Finished
@@ -136,6 +165,8 @@ impl Progress {
             Farewell::GaveUp(Fault::Steps)
         } else if self.out_of_stack.swap(false, Relaxed) {
             Farewell::GaveUp(Fault::Stack)
+        } else if self.could_not_fork.swap(false, Relaxed) {
+            Farewell::CouldNotFork
         } else {
             Farewell::Nothing
         }
@@ -188,6 +219,10 @@ impl Progress {
 /// and the user's code cannot catch it.
 pub(super) fn give_up(fault: Fault) {
     if let Some(progress) = PROGRESS.get() {
+        if fault == Fault::Steps && threads::were_started() && grant_more_steps(progress) {
+            return;
+        }
+
         let flag = match fault {
             Fault::Stack => &progress.out_of_stack,
             _ => &progress.out_of_steps,
@@ -195,4 +230,27 @@ pub(super) fn give_up(fault: Fault) {
         flag.store(true, Relaxed);
     }
     sys::exit_now()
+}
+
+/// A loop that waits for another thread takes more steps the busier the machine is. So the other
+/// threads get some time, and then the run gets as many steps again. False once it has had those.
+///
+/// A process makes only one run that starts threads, so the counts never start anew.
+fn grant_more_steps(progress: &Progress) -> bool {
+    static NAPS: AtomicU32 = AtomicU32::new(0);
+    static IS_RENEWED: AtomicBool = AtomicBool::new(false);
+
+    let most_naps = match progress.mutant() {
+        Some(_) => MUTANT_NAPS,
+        None => ORIGINAL_NAPS,
+    };
+    let is_alone = threads::others().is_some_and(|others| others.is_empty());
+    if !is_alone && NAPS.fetch_add(1, Relaxed) < most_naps {
+        std::thread::sleep(NAP);
+        steps::extend(STEPS_AFTER_NAP);
+        return true;
+    }
+
+    steps::extend(steps::taken());
+    !IS_RENEWED.swap(true, Relaxed)
 }

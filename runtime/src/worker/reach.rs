@@ -7,7 +7,7 @@ use super::dedup::{Identity, MAKING_STEPS};
 use super::glue::{FieldsByCalls, Type};
 use crate::memory::shadow;
 use crate::protocol::{ReachQuery, Reached, Rejected};
-use crate::search::{self, Inspection};
+use crate::search::{self, Inspection, Mishaps};
 use crate::space::{END_OF_CALLS, Node, Space};
 use crate::value::Value;
 use crate::wire::Bytes;
@@ -120,7 +120,7 @@ impl<'a> Walk<'a> {
         }
 
         let size = fields.len();
-        if self.query.is_audit && !self.is_accepted(&fields) {
+        if self.query.is_audit && !self.is_accepted(&fields, &calls) {
             self.reached.rejected += 1;
             let rejected = Rejected {
                 calls: Bytes(calls),
@@ -136,7 +136,8 @@ impl<'a> Walk<'a> {
     /// `None` if the calls panic or do not end.
     fn fields_after(&self, calls: &[u8]) -> Option<Vec<u8>> {
         let mut fields = None;
-        search::on_value(MAKING_STEPS, || {
+        let root = self.query.calls.root;
+        search::on_tape(root, calls, MAKING_STEPS, &mut Mishaps::default(), || {
             fields = Some((self.fields_by_calls)(calls));
             true
         });
@@ -153,7 +154,8 @@ impl<'a> Walk<'a> {
         Some(Identity::of(&value.identity(space)))
     }
 
-    fn is_accepted(&self, tape: &[u8]) -> bool {
+    /// `tape` has the fields of the state that the `calls` lead to.
+    fn is_accepted(&self, tape: &[u8], calls: &[u8]) -> bool {
         // SAFETY: no search is under way, so the memory holds only values that were abandoned.
         unsafe { shadow::release(0) };
 
@@ -163,7 +165,8 @@ impl<'a> Walk<'a> {
             is_traced: false,
             after: None,
         };
-        let run = search::on_value(CHECKING_STEPS, || {
+        let root = self.query.calls.root;
+        let run = search::on_tape(root, calls, CHECKING_STEPS, &mut Mishaps::default(), || {
             (self.ty.checker.on_tape)(&mut inspection)
         });
         run.is_some_and(|run| run.is_accepted)

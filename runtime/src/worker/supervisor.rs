@@ -14,7 +14,9 @@
 //! child 4   test 97 without A and B .. the end
 //! ```
 //!
-//! A child inherits the loaded values from the worker, so starting one costs only the fork.
+//! A child inherits the loaded values from the worker, so starting one costs only the fork. The
+//! user's code never runs in the worker itself, so each child starts with untouched statics. Within
+//! a child, `runner` keeps one run from affecting the next.
 
 use super::batch;
 use super::glue::Routine;
@@ -90,7 +92,7 @@ impl Supervisor {
                 batch::run(routine, parameters, batch, &restart, progress);
                 progress.finish();
             })?;
-            let fault = self.watch(child);
+            let fault = self.watch(child)?;
 
             let first_new = events.len();
             // SAFETY: `watch` returns only when the child has ended.
@@ -144,7 +146,7 @@ impl Supervisor {
     }
 
     /// Waits for the child to end, and says what ended it early.
-    fn watch(&mut self, child: Child) -> Option<Fault> {
+    fn watch(&mut self, child: Child) -> io::Result<Option<Fault>> {
         let progress = self.progress;
         let mut runs = 0;
         let mut last_change = Instant::now();
@@ -164,20 +166,21 @@ impl Supervisor {
             let elapsed = last_change.elapsed();
             if elapsed > self.time_limit(mutant) {
                 child.kill();
-                return Some(Fault::Wall);
+                return Ok(Some(Fault::Wall));
             }
             if mutant.is_none() {
                 self.slowest_original = self.slowest_original.max(elapsed.min(REPEAT_WALL));
             }
         };
 
-        match progress.take_farewell() {
+        Ok(match progress.take_farewell() {
             Farewell::Finished => None,
             Farewell::GaveUp(fault) => Some(fault),
+            Farewell::CouldNotFork => return Err(io::Error::other("cannot start a process")),
             Farewell::Nothing => Some(Fault::Crash {
                 signal: status.signal().unwrap_or(0) as u32,
             }),
-        }
+        })
     }
 
     fn time_limit(&self, mutant: Option<Switch>) -> Duration {
