@@ -17,7 +17,7 @@ mod flags;
 mod help;
 mod reporter;
 
-use clap::{CommandFactory, FromArgMatches};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use cli::Cli;
 use console::Console;
 use exit::Exit;
@@ -58,11 +58,10 @@ pub fn main(arguments: impl Iterator<Item = OsString>) -> ExitCode {
         Err(help) => return show_help(&help).into(),
     };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    let name = matches.subcommand_name().unwrap_or_default().to_string();
 
     let thread = std::thread::Builder::new()
         .stack_size(STACK)
-        .spawn(move || run(&name, cli));
+        .spawn(move || run(cli, &matches));
     match thread.map(|thread| thread.join()) {
         Ok(Ok(exit)) => exit.into(),
         _ => {
@@ -83,13 +82,14 @@ fn show_help(help: &clap::Error) -> Exit {
     error.kind.into()
 }
 
-fn run(name: &str, cli: Cli) -> Exit {
+fn run(cli: Cli, matches: &ArgMatches) -> Exit {
+    let (name, arguments) = matches.subcommand().unwrap_or(("", matches));
     let started = Instant::now();
     let console = Console::new(&cli.global);
     let _clock = console.start_clock(name);
 
     let reporter = Arc::new(Reporter::new(console, cli.command.annotations()));
-    let context = Context::new(name, control(&cli, started), reporter.clone());
+    let context = Context::new(name, control(&cli, arguments, started), reporter.clone());
     let outcome = context.end(cli.command.run(&context, console));
     let outcome = outcome.and(console::check_results_were_written());
 
@@ -111,7 +111,7 @@ fn run(name: &str, cli: Cli) -> Exit {
 }
 
 /// The limits of a command that has `started` then.
-fn control(cli: &Cli, started: Instant) -> Control {
+fn control(cli: &Cli, arguments: &ArgMatches, started: Instant) -> Control {
     let global = &cli.global;
     let jobs = match global.jobs {
         Some(jobs) => jobs.into(),
@@ -129,6 +129,7 @@ fn control(cli: &Cli, started: Instant) -> Control {
             locked: global.locked,
             offline: global.offline,
             frozen: global.frozen,
+            names_manifest: matches!(arguments.try_contains_id("manifest_path"), Ok(true)),
         },
         ..Control::default()
     }

@@ -28,12 +28,14 @@ pub struct Control {
     pub observer: Option<Arc<dyn Observer>>,
 }
 
-/// Cargo's flags of the same names, which every call of cargo gets. They change no result.
+/// How the user would have called cargo. Every call of it gets the flags of the first three names.
 #[derive(Clone, Copy, Default)]
 pub struct CargoOptions {
     pub locked: bool,
     pub offline: bool,
     pub frozen: bool,
+    /// Whether the user has given `--manifest-path`, rather than a database that remembers one.
+    pub names_manifest: bool,
 }
 
 impl Control {

@@ -32,12 +32,21 @@ pub(crate) fn lock(folder: &Path, control: &Control) -> Result<File> {
 
 /// Writes a file unless it has this text already. Cargo rebuilds whatever has a new time.
 pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
-    if fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
+    if !path.is_symlink() && fs::read(path).is_ok_and(|old| old == text.as_bytes()) {
         return Ok(());
     }
     make_way(path)
         .and_then(|()| fs::write(path, text))
         .map_err(|error| Error::io("write", path, error))
+}
+
+/// Makes a symbolic link, unless it says this already.
+pub(crate) fn link(said: &Path, link: &Path) -> io::Result<()> {
+    if fs::read_link(link).is_ok_and(|old| old == said) {
+        return Ok(());
+    }
+    make_way(link)?;
+    std::os::unix::fs::symlink(said, link)
 }
 
 /// Lets a new file be made at a path. An old one is removed, since it may be read-only, as the

@@ -25,6 +25,7 @@ mod project;
 mod runtime;
 pub mod snapshot;
 pub mod suite;
+mod tools;
 mod workers;
 mod working_copy;
 

@@ -3,7 +3,7 @@
 //! The user's crate never depends on repok. The runtime's source travels inside this program, is
 //! compiled here by rustc alone, and is handed to the crate's build with `--extern`.
 
-use crate::cargo::toolchain;
+use crate::cargo::toolchain::{self, Toolchain};
 use crate::control::Control;
 use crate::events::Activity;
 use crate::files;
@@ -12,6 +12,7 @@ use repok_model::id::Digest;
 use repok_model::{Error, Result};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 const LIBRARY: &str = "librepok_runtime.rlib";
 /// The library has this name until it is whole.
@@ -72,15 +73,22 @@ pub(crate) fn id(runtime: Runtime, toolchain: &str) -> String {
     Digest::of(sources.chain(flags).chain([&toolchain])).finish()
 }
 
-/// The path of the library below the target directory. It is put there if it is missing.
+/// The path of the library for a platform, below the target directory. It is put there if it is
+/// missing.
 pub(crate) fn library(
     runtime: Runtime,
-    workspace: &Path,
+    platform: &str,
     target_directory: &Path,
-    toolchain: &str,
+    toolchain: &Toolchain,
     control: &Control,
 ) -> Result<PathBuf> {
-    let name = format!("runtime-{}", id(runtime, toolchain));
+    let compile = |folder: &Path| {
+        let mut rustc = toolchain.rustc_command();
+        rustc.args(["--target", platform]);
+        compile(runtime, rustc, folder, control)
+    };
+
+    let name = format!("runtime-{}-{platform}", id(runtime, &toolchain.version));
     let folder = target_directory.join("repok").join(&name);
     let library = folder.join(LIBRARY);
     let _lock = files::lock(&folder, control)?;
@@ -92,7 +100,7 @@ pub(crate) fn library(
     // the result.
     let cached = cache_folder().map(|cache| cache.join(&name));
     if let Some(cached) = cached.filter(|cached| *cached != folder) {
-        let fetched = compile_in_cache(runtime, &cached, workspace, control)
+        let fetched = compile_in_cache(&cached, compile, control)
             .and_then(|()| copy_library(&cached, &folder));
         if fetched.is_ok() {
             return Ok(library);
@@ -100,14 +108,13 @@ pub(crate) fn library(
     }
 
     // The cache may be read-only or full. Any other fault shows again here.
-    compile(runtime, &folder, workspace, control)?;
+    compile(&folder)?;
     Ok(library)
 }
 
 fn compile_in_cache(
-    runtime: Runtime,
     folder: &Path,
-    workspace: &Path,
+    compile: impl Fn(&Path) -> Result<()>,
     control: &Control,
 ) -> Result<()> {
     let _lock = files::lock(folder, control)?;
@@ -120,7 +127,7 @@ fn compile_in_cache(
         return Ok(());
     }
 
-    compile(runtime, folder, workspace, control)?;
+    compile(folder)?;
     files::write(
         &folder.join(CHECKSUM),
         &checksum(folder).unwrap_or_default(),
@@ -132,12 +139,11 @@ fn checksum(folder: &Path) -> Option<String> {
     Some(Digest::of([library]).finish())
 }
 
-fn compile(runtime: Runtime, folder: &Path, workspace: &Path, control: &Control) -> Result<()> {
+fn compile(runtime: Runtime, mut rustc: Command, folder: &Path, control: &Control) -> Result<()> {
     for (path, text) in repok_runtime::SOURCES {
         files::write(&folder.join("src").join(path), text)?;
     }
 
-    let mut rustc = toolchain::rustc_command(workspace);
     rustc.args(FLAGS).args(runtime.flags());
     rustc
         .arg("-o")

@@ -50,7 +50,7 @@ impl File {
 }
 
 /// A path with `.` and `..` worked out as far as its text allows.
-pub(crate) fn normalized(path: &Path) -> PathBuf {
+pub fn normalized(path: &Path) -> PathBuf {
     let mut normalized = PathBuf::new();
     for component in path.components() {
         match component {

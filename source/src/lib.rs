@@ -27,12 +27,13 @@ mod items;
 mod krate;
 mod load;
 mod lowering;
+mod old_syntax;
 mod parse;
 mod resolve;
 mod type_names;
 mod unread;
 
-pub use file::File;
+pub use file::{File, normalized};
 pub use ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
 pub use items::{
     Constant, Declaration, FieldDef, Function, Impl, MacroItem, Module, Resolved, TypeBody,

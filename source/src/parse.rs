@@ -5,7 +5,8 @@
 //! `a + b + c + …` nests too, as do method calls, generics and `else if`, by up to one level for
 //! each token. Such a run of tokens is a *chain*, and its length is limited.
 
-use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
+use crate::old_syntax::modernized;
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use std::fmt;
 
 const MAX_FILE_MEGABYTES: usize = 16;
@@ -33,8 +34,8 @@ pub(crate) fn parse(text: &str, edition: u32) -> Result<syn::File, ParseError> {
     check_nesting(tokens.clone(), Nesting::default())?;
 
     let mut parsed = syn::parse2(tokens.clone());
-    if parsed.is_err() && edition == 2015 {
-        parsed = syn::parse2(escape_later_keywords(tokens));
+    if parsed.is_err() && edition < 2021 {
+        parsed = syn::parse2(modernized(tokens, edition));
     }
     parsed.map_err(ParseError::Syntax)
 }
@@ -73,22 +74,6 @@ fn tokenize(text: &str) -> syn::Result<TokenStream> {
 
     let padded = " ".repeat(text.len() - code.len()) + code;
     Ok(padded.parse()?)
-}
-
-/// Edition 2015 allows `async`, `await` and `try` as names. syn does so only if they are raw.
-fn escape_later_keywords(tokens: TokenStream) -> TokenStream {
-    let escape = |token| match token {
-        TokenTree::Ident(name) if name == "async" || name == "await" || name == "try" => {
-            Ident::new_raw(&name.to_string(), name.span()).into()
-        }
-        TokenTree::Group(group) => {
-            let mut escaped = Group::new(group.delimiter(), escape_later_keywords(group.stream()));
-            escaped.set_span(group.span());
-            escaped.into()
-        }
-        other => other,
-    };
-    tokens.into_iter().map(escape).collect()
 }
 
 /// How deep some tokens stand.

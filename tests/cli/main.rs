@@ -44,4 +44,5 @@ mod study;
 mod subjects;
 mod symbolic;
 mod workflow;
+mod workspaces;
 mod writing;

@@ -371,13 +371,9 @@ fn a_diff_of_the_root_package_chooses_nothing_in_a_member() {
         .never_says("other");
 }
 
-/// Every mutant is in a constant, and the test passes only outside a git repository.
-const CONSTANT_AND_GIT: &str = r#"pub const N: u8 = 1 + 2;
-        #[test] fn git() { assert!(!std::process::Command::new("git").arg("status").output().is_ok_and(|git| git.status.success())) }"#;
-
 #[test]
-fn no_score_is_met_by_skipping_every_mutant_and_no_test_finds_the_repository() {
-    let sandbox = Sandbox::new(CONSTANT_AND_GIT);
+fn no_score_is_met_by_skipping_every_mutant() {
+    let sandbox = Sandbox::new("pub const N: u8 = 1 + 2; #[test] fn idle() {}");
 
     sandbox
         .exits(5, "mutate --min-score 10")

@@ -35,7 +35,7 @@ pub fn classify(
     let mut builder = Builder::new(workspace, &context.control)?;
     let mut built = builder.build(&mut edits)?;
     let sites = decisions.outcomes.len() as u32;
-    let survey = survey(context, own_tests, &builder, &mut built, sites)?;
+    let survey = survey(context, own_tests, &mut builder, &mut built, sites)?;
 
     // Labels go by the tests' numbers, so these must be the tests that are stored.
     let stored = database.own_tests(&set.id)?;

@@ -69,7 +69,13 @@ pub fn judge(context: &Context, own_tests: &OwnTests, options: Options) -> Resul
             built.retain(|test| test.full_name().contains(trial.tests));
             TestRunner::new(&builder, &built)?.survey(seeding.numbers, || {})?
         }
-        None => survey(context, own_tests, &builder, &mut built, seeding.numbers)?,
+        None => survey(
+            context,
+            own_tests,
+            &mut builder,
+            &mut built,
+            seeding.numbers,
+        )?,
     };
     let testbed = Testbed {
         context,

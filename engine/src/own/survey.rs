@@ -21,7 +21,7 @@ struct Failing<'a> {
 pub fn survey(
     context: &Context,
     own_tests: &OwnTests,
-    builder: &Builder,
+    builder: &mut Builder,
     built: &mut Built,
     sites: u32,
 ) -> Result<Vec<Surveyed>> {
@@ -46,7 +46,7 @@ pub fn survey(
 
     let failing = failing_tests(built, &survey);
     if !failing.is_empty() {
-        return Err(fails_unmutated(&failing));
+        return Err(blame(context, builder, failing)?);
     }
     Ok(survey)
 }
@@ -65,9 +65,37 @@ fn failing_tests<'a>(built: &'a Built, survey: &'a [Surveyed]) -> Vec<Failing<'a
     failing
 }
 
-fn fails_unmutated(failing: &[Failing]) -> Error {
-    let tests = counted(failing.len() as u64, "test");
-    let mut message = format!("the unmutated code fails {tests}:");
+/// The error for tests that fail unmutated. It blames only those that fail under plain cargo too.
+fn blame(context: &Context, builder: &mut Builder, failing: Vec<Failing>) -> Result<Error> {
+    context.status(
+        "Testing",
+        "with plain `cargo test`, to see whether that fails too",
+    );
+    let plain = builder.test_plainly()?;
+    let (ours, theirs): (Vec<_>, Vec<_>) =
+        failing.into_iter().partition(|it| plain.passes(it.test));
+
+    if let Some(first) = theirs.first() {
+        let tests = counted(theirs.len() as u64, "test");
+        let heading = format!("the unmutated code fails {tests}, under plain `cargo test` too:");
+        return Ok(listing(heading, &theirs).help(format!(
+            "fix them, or leave them out with --skip-test '{}'. If they pass in your own folder, \
+             they depend on something that repok's copy lacks: see docs/reference/builds.md",
+            first.test.name
+        )));
+    }
+
+    let tests = counted(ours.len() as u64, "test");
+    let heading = format!("plain `cargo test` passes {tests} that cannot pass under repok:");
+    Ok(listing(heading, &ours).help(format!(
+        "the crate is not at fault; leave them out with --skip-test '{}'. Each test runs in a \
+         process of its own, on instrumented code, within --memory-limit",
+        ours[0].test.name
+    )))
+}
+
+/// An error that names the tests, and shows what the first has printed.
+fn listing(mut message: String, failing: &[Failing]) -> Error {
     for Failing { test, .. } in failing {
         message += &format!("\n  {}", test.full_name());
     }
@@ -83,9 +111,5 @@ fn fails_unmutated(failing: &[Failing]) -> Error {
         message += &format!("\n  | {line}");
     }
 
-    Error::new(ErrorKind::Build, message).help(format!(
-        "fix them, or leave them out with --skip-test '{}'. Each runs alone, in a copy of the \
-         workspace, within --memory-limit",
-        first.test.name
-    ))
+    Error::new(ErrorKind::Build, message)
 }

@@ -1,13 +1,25 @@
-//! What cargo's JSON messages say of a build: its errors, its artifacts and its build scripts.
+//! What cargo's JSON messages say of a build: its errors, its artifacts and how the compiler was
+//! called.
 
-use super::first_error_in;
+use super::toolchain::{self, Toolchain};
+use super::{check_writes, first_error_in, watch};
+use crate::control::Control;
+use crate::events::Activity;
 use cargo_metadata::diagnostic::{self as rustc, DiagnosticLevel};
 use cargo_metadata::{Artifact, BuildScript, Message, Target};
-use repok_model::{Error, ErrorKind};
+use repok_model::{Error, ErrorKind, Result};
 use repok_source::patch::{Diagnostic, Span};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus};
 
 /// The compiler's codes for an import, a path and a crate that it cannot find.
 const UNRESOLVED: [&str; 3] = ["E0432", "E0433", "E0463"];
+
+/// What stands before a [`Compilation`] in a note of the compiler's.
+const MARK: &str = "<repok-compilation>";
 
 /// One try at a build.
 #[derive(Default)]
@@ -19,21 +31,72 @@ pub(crate) struct Attempt {
     pub(crate) refused: Vec<Target>,
     pub(crate) artifacts: Vec<Artifact>,
     pub(crate) scripts: Vec<BuildScript>,
+    /// How each target of the packages under test was compiled, now or in an earlier build.
+    pub(crate) compilations: Vec<(Target, Compilation)>,
     pub(crate) stderr: String,
 }
 
+/// One call of the compiler, as its wrapper has seen it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Compilation {
+    /// The program, and then its arguments.
+    pub(crate) words: Vec<String>,
+    pub(crate) folder: PathBuf,
+    /// The variables that cargo has added to repok's own.
+    pub(crate) variables: Vec<(OsString, OsString)>,
+}
+
 impl Attempt {
+    /// Runs a cargo that prints JSON messages.
+    pub(crate) fn make(cargo: &mut Command, control: &Control) -> Result<Attempt> {
+        let output = watch::output(cargo, Activity::Building, control)?;
+        let mut attempt = Attempt::default();
+        for message in Message::parse_stream(output.stdout.as_slice()).flatten() {
+            attempt.note(message);
+        }
+        attempt.is_built = output.status.success();
+        attempt.stderr = output.stderr;
+
+        attempt.check_writes(output.status)?;
+        Ok(attempt)
+    }
+
     pub(crate) fn note(&mut self, message: Message) {
         match message {
             Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
                 self.refused.push(said.target);
                 self.diagnostics.push(diagnostic(said.message));
             }
+            Message::CompilerMessage(said) => {
+                let json = said.message.message.strip_prefix(MARK);
+                if let Some(Ok(compilation)) = json.map(serde_json::from_str::<Compilation>)
+                    && !self
+                        .compilations
+                        .iter()
+                        .any(|(_, known)| known.words == compilation.words)
+                {
+                    self.compilations.push((said.target, compilation));
+                }
+            }
             Message::CompilerArtifact(artifact) => self.artifacts.push(artifact),
             Message::BuildScriptExecuted(script) => self.scripts.push(script),
             Message::BuildFinished(end) => self.is_built = end.success,
             _ => {}
         }
+    }
+
+    /// Fails if cargo, which has ended with this status, was stopped by a lack of room.
+    pub(crate) fn check_writes(&self, status: ExitStatus) -> Result<()> {
+        if self.is_built {
+            return Ok(());
+        }
+        for error in &self.diagnostics {
+            // An error at a place in the source is about that source, whatever its words.
+            if error.spans.is_empty() {
+                check_writes(&error.rendered)?;
+            }
+        }
+        check_writes(&format!("{}\n{status}", self.stderr))
     }
 
     /// The compiler's first error, or cargo's own if the compiler had none.
@@ -51,11 +114,58 @@ impl Attempt {
             .any(|diagnostic| UNRESOLVED.contains(&diagnostic.code.as_str()))
     }
 
-    /// The error for a failed attempt at the user's code with no edit of ours.
+    /// The error for a failed attempt of plain cargo's, at code with no edit of ours.
     pub(crate) fn blame_user(&self, package: &str) -> Error {
         let said = self.first_error();
-        let message = format!("`{package}` does not build:\n{}", said.trim_end());
-        Error::new(ErrorKind::Build, message).help("fix it, so that `cargo test --no-run` passes")
+        let message = format!(
+            "`{package}` does not build, even unedited and with plain cargo:\n{}",
+            said.trim_end()
+        );
+        Error::new(ErrorKind::Build, message).help(
+            "run `cargo test --no-run` to see the error. If that passes, the build depends on \
+             something that repok's copy of the workspace lacks: see docs/reference/builds.md",
+        )
+    }
+
+    /// The error for a failed attempt of ours, at code that plain cargo builds.
+    pub(crate) fn blame_repok(&self, package: &str) -> Error {
+        Error::bug(format!(
+            "plain cargo builds `{package}`, but repok cannot:\n{}",
+            self.first_error().trim_end()
+        ))
+    }
+}
+
+impl Compilation {
+    /// A line for the compiler's standard error. Cargo passes it on as a message, and keeps it to
+    /// pass it on again for as long as the crate needs no new build.
+    pub(crate) fn to_note(&self) -> serde_json::Result<String> {
+        let note = serde_json::json!({
+            "message": format!("{MARK}{}", serde_json::to_string(self)?),
+            "level": "note",
+            "spans": [],
+            "children": [],
+            "rendered": "",
+        });
+        Ok(note.to_string())
+    }
+
+    /// Asks the compiler which `cfg` options it has had.
+    pub(crate) fn options(
+        &self,
+        toolchain: &Toolchain,
+        control: &Control,
+    ) -> Result<BTreeSet<String>> {
+        let mut rustc = Command::new(&self.words[0]);
+        rustc
+            .args(&self.words[1..])
+            .arg("--print=cfg")
+            .current_dir(&self.folder)
+            .envs(self.variables.iter().cloned());
+        toolchain.pin(&mut rustc);
+
+        let printed = toolchain::run(&mut rustc, Activity::Building, control)?;
+        Ok(printed.lines().map(String::from).collect())
     }
 }
 

@@ -4,11 +4,12 @@
 //! the user's. The calls that are made from here only ask questions.
 
 mod attempt;
+pub(crate) mod config;
 pub(crate) mod metadata;
 pub(crate) mod toolchain;
 pub(crate) mod watch;
 
-pub(crate) use attempt::Attempt;
+pub(crate) use attempt::{Attempt, Compilation};
 
 use crate::control::Control;
 use crate::events::Activity;
@@ -20,10 +21,21 @@ use std::process::{Command, Stdio};
 /// The most lines of cargo's output that an error repeats.
 const ERROR_LINES: usize = 20;
 
+/// What the system, or a program that it has ended, says when there is no room for a write.
+const FAILED_WRITES: [&str; 6] = [
+    "No space left on device",
+    "Disk quota exceeded",
+    "File too large",
+    "File size limit exceeded",
+    "SIGXFSZ",
+    "Input/output error",
+];
+
 /// A call of cargo with the flags that every call has.
 pub(crate) fn command(subcommand: &str, control: &Control) -> Command {
-    let mut command = tool("CARGO", "cargo");
+    let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
     command
+        .stdin(Stdio::null())
         .args([subcommand, "--color=never"])
         .args(control.cargo.flags());
     command
@@ -80,12 +92,41 @@ pub(crate) fn check_lock_file(manifest: &Path, control: &Control) -> Result<()> 
     )))
 }
 
-/// The program that a variable names, as `CARGO` does, or else the one on the `PATH`.
-fn tool(variable: &str, name: &str) -> Command {
-    let program = std::env::var_os(variable).unwrap_or(name.into());
-    let mut command = Command::new(program);
-    command.stdin(Stdio::null());
-    command
+/// Fails if what a failed tool has `said` shows that it could not write, which is no fault of the
+/// code. Cargo, the compiler and the linker each have one exit code, so only their words tell.
+pub(crate) fn check_writes(said: &str) -> Result<()> {
+    // The compiler quotes the user's source, in lines like `12 | let a = b;`.
+    let is_quote = |line: &str| {
+        let rest = line.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
+        rest.starts_with('|')
+    };
+    let mut lines = said.lines().filter(|line| !is_quote(line));
+    let Some(line) = lines.find(|line| FAILED_WRITES.iter().any(|words| line.contains(words)))
+    else {
+        return Ok(());
+    };
+
+    let reason = line.trim().trim_start_matches("= note: ");
+    let message = format!("the build cannot write its files: {reason}");
+    Err(Error::new(ErrorKind::Storage, message).help(
+        "make room in the target directory and in TMPDIR, or raise the limit on the size of a file",
+    ))
+}
+
+/// Declares an integration test in a manifest, since a package may have told cargo not to look for
+/// tests. The text stays as it is where it can, because the crate may read it.
+pub(crate) fn with_test_declared(manifest: &str, name: &str) -> String {
+    let appended = format!("{manifest}\n[[test]]\nname = {}\n", toml::Value::from(name));
+    if appended.parse::<toml::Table>().is_ok() {
+        return appended;
+    }
+
+    // Nothing can be appended to `test = […]`.
+    let mut table: toml::Table = manifest.parse().unwrap_or_default();
+    if let Some(toml::Value::Array(tests)) = table.get_mut("test") {
+        tests.push(toml::Table::from_iter([("name".into(), name.into())]).into());
+    }
+    table.to_string()
 }
 
 /// Cargo's output from its first error on.

@@ -1,55 +1,121 @@
-//! Calls rustc itself. Each call is made in the user's workspace, since rustup picks the toolchain
-//! by the folder.
+//! The compiler that the user's cargo would call, and what it says of itself.
 
-use super::{tool, watch};
+use super::config::Config;
+use super::{check_writes, watch};
 use crate::control::Control;
 use crate::events::Activity;
 use repok_model::{Error, Result};
 use std::collections::BTreeSet;
-use std::path::Path;
-use std::process::Command;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
-/// What `rustc -vV` prints.
-pub(crate) fn version(workspace: &Path, control: &Control) -> Result<String> {
-    ask(workspace, &["-vV"], control)
+/// Cargo picks its configuration by the current folder, and rustup picks the toolchain by it. So
+/// this is found where the user's own cargo would run.
+#[derive(Clone, Default)]
+pub(crate) struct Toolchain {
+    pub(crate) folder: PathBuf,
+    pub(crate) config: Config,
+    /// What `rustc -vV` prints.
+    pub(crate) version: String,
+    /// The platform that the user has told cargo to build for, which may be this one.
+    pub(crate) target: Option<String>,
+    /// The `cfg` options that every crate is likely to have in a build of tests.
+    pub(crate) options: BTreeSet<String>,
+    /// Its name, if rustup has installed it.
+    rustup_name: Option<OsString>,
 }
 
-/// The name of the platform that the toolchain runs on, from its [`version`].
-pub(crate) fn host(version: &str) -> &str {
-    version
-        .lines()
-        .find_map(|line| line.strip_prefix("host: "))
-        .unwrap_or_default()
+impl Toolchain {
+    pub(crate) fn find(workspace: &Path, control: &Control) -> Result<Toolchain> {
+        // A database may be used from anywhere, and must then mean what it means in its workspace.
+        let workspace = workspace.canonicalize().unwrap_or(workspace.into());
+        let folder = std::env::current_dir().ok();
+        let folder =
+            folder.filter(|here| control.cargo.names_manifest || here.starts_with(&workspace));
+        let folder = folder.unwrap_or(workspace);
+
+        let mut toolchain = Toolchain {
+            config: Config::read(&folder),
+            folder,
+            ..Toolchain::default()
+        };
+        toolchain.version = toolchain.ask(&["-vV".into()], control)?;
+
+        toolchain.target = match toolchain.config.target() {
+            Some(name) if name == "host-tuple" => Some(toolchain.host().into()),
+            named => named,
+        };
+
+        // Flags may be chosen by the options, and may set more of them.
+        toolchain.learn_options(Vec::new(), control)?;
+        let config = &toolchain.config;
+        let flags = config.rustflags(toolchain.platform(), &toolchain.options);
+        if !flags.is_empty() {
+            // The build says what is wrong with a flag, and tells the real options anyway.
+            let _ = toolchain.learn_options(flags, control);
+        }
+        Ok(toolchain)
+    }
+
+    /// The name of the platform that the compiler runs on.
+    pub(crate) fn host(&self) -> &str {
+        let mut lines = self.version.lines();
+        let host = lines.find_map(|line| line.strip_prefix("host: "));
+        host.unwrap_or_default()
+    }
+
+    /// The name of the platform that tests run on.
+    pub(crate) fn platform(&self) -> &str {
+        self.target.as_deref().unwrap_or(self.host())
+    }
+
+    pub(crate) fn rustc_command(&self) -> Command {
+        let rustc = self.config.program("rustc", "RUSTC");
+        let mut command = Command::new(rustc.unwrap_or("rustc".into()));
+        command.current_dir(&self.folder).stdin(Stdio::null());
+        command
+    }
+
+    /// Has a command use this toolchain in any folder. Rustup's overrides go by the user's paths.
+    pub(crate) fn pin(&self, command: &mut Command) {
+        if let Some(name) = &self.rustup_name {
+            command.env("RUSTUP_TOOLCHAIN", name);
+        }
+    }
+
+    fn learn_options(&mut self, mut flags: Vec<String>, control: &Control) -> Result<()> {
+        flags.extend(["--print=sysroot".into(), "--print=cfg".into()]);
+        flags.extend(self.target.iter().map(|name| format!("--target={name}")));
+        let printed = self.ask(&flags, control)?;
+
+        let mut lines = printed.lines();
+        let sysroot = Path::new(lines.next().unwrap_or_default());
+        if sysroot.with_file_name("").ends_with("toolchains") {
+            self.rustup_name = sysroot.file_name().map(Into::into);
+        }
+        self.options = lines.map(String::from).collect();
+        Ok(())
+    }
+
+    fn ask(&self, question: &[String], control: &Control) -> Result<String> {
+        run(
+            self.rustc_command().args(question),
+            Activity::ReadingWorkspace,
+            &control.without_deadline(),
+        )
+    }
 }
 
-/// The `cfg` options that the toolchain sets in a build of tests.
-pub(crate) fn options(workspace: &Path, control: &Control) -> Result<BTreeSet<String>> {
-    let printed = ask(workspace, &["--print", "cfg"], control)?;
-    let options = printed.lines().chain(["debug_assertions"]);
-    Ok(options.map(String::from).collect())
-}
-
-pub(crate) fn rustc_command(workspace: &Path) -> Command {
-    let mut command = tool("RUSTC", "rustc");
-    command.current_dir(workspace);
-    command
-}
-
-/// Gives what rustc prints. It is given none of the user's code, so a failure is the toolchain's.
+/// Gives what rustc prints. It compiles none of the user's code, so a failure is the toolchain's.
 pub(crate) fn run(rustc: &mut Command, activity: Activity, control: &Control) -> Result<String> {
     let output = watch::output(rustc, activity, control)?;
     if !output.status.success() {
+        check_writes(&format!("{}\n{}", output.stderr, output.status))?;
+
         let oldest = env!("CARGO_PKG_RUST_VERSION");
         let help = format!("the crate's toolchain must be Rust {oldest} or later");
         return Err(Error::usage(format!("rustc failed: {}", output.stderr.trim())).help(help));
     }
     Ok(String::from_utf8_lossy(&output.stdout).into())
-}
-
-fn ask(workspace: &Path, question: &[&str], control: &Control) -> Result<String> {
-    run(
-        rustc_command(workspace).args(question),
-        Activity::ReadingWorkspace,
-        &control.without_deadline(),
-    )
 }

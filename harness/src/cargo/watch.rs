@@ -14,8 +14,12 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 /// Has cargo draw its progress bar without a terminal. Nothing else tells how many units a build
-/// has.
-pub(crate) const PROGRESS_FLAGS: [&str; 4] = [
+/// has. A quiet cargo would draw none, and would have rustdoc print dots for the names of doctests.
+pub(crate) const PROGRESS_FLAGS: [&str; 8] = [
+    "--config",
+    "term.quiet=false",
+    "--config",
+    "term.verbose=false",
     "--config",
     "term.progress.when=\"always\"",
     "--config",

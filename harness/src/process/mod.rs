@@ -5,18 +5,20 @@
 //! A group is named by the id of its *leader*, the child that we started. Three things end a group:
 //!
 //! - [`finish`], once the leader has ended or is no longer wanted;
-//! - the watchdog, a thread that looks for deadlines that have passed;
+//! - the watchdog, a thread that looks for deadlines that have passed, and for too much memory;
 //! - the [`reaper`], a process that outlasts repok if repok is killed.
 
 mod limits;
 pub(crate) mod reaper;
+pub(crate) mod resident;
 
 pub(crate) use limits::{cap_memory, has_ended, wait_for_end};
 
 use crate::control::{Control, is_interrupted};
-use nix::sys::signal::{Signal, killpg};
+use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use repok_model::{Error, Result};
+use resident::Census;
 use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
@@ -25,6 +27,24 @@ use std::time::{Duration, Instant};
 
 const WATCHDOG_POLL: Duration = Duration::from_millis(50);
 
+/// How a program has ended.
+pub(crate) struct Ended {
+    /// `None` if it passed its limit of time.
+    pub(crate) status: Option<ExitStatus>,
+    /// The most memory that one of its processes was seen to use, in bytes.
+    pub(crate) memory: u64,
+}
+
+/// What the watchdog knows of a group.
+struct Watched {
+    deadline: Option<Instant>,
+    /// The bytes that each of its processes may use.
+    memory_limit: Option<u64>,
+    most_memory: u64,
+    /// Most programs end before the watchdog comes by a second time, and need no measuring.
+    was_seen: bool,
+}
+
 /// Runs a program to its end. `None` if it passed `limit`. To pass the user's own time limit is an
 /// error.
 pub(crate) fn run(
@@ -32,25 +52,42 @@ pub(crate) fn run(
     control: &Control,
     limit: Option<Duration>,
 ) -> Result<Option<ExitStatus>> {
+    Ok(run_measured(command, control, limit, None)?.status)
+}
+
+/// As [`run`], but the program is also killed if one of its processes uses more than `memory_limit`.
+pub(crate) fn run_measured(
+    command: &mut Command,
+    control: &Control,
+    limit: Option<Duration>,
+    memory_limit: Option<u64>,
+) -> Result<Ended> {
     static WATCHDOG: Once = Once::new();
-    WATCHDOG.call_once(|| drop(std::thread::spawn(end_overdue_groups)));
+    WATCHDOG.call_once(|| drop(std::thread::spawn(watch_groups)));
     control.check()?;
 
     let mut child = start(command)?;
     let end_of_limit = limit.map(|limit| Instant::now() + limit);
-    let deadline = control.deadline.into_iter().chain(end_of_limit).min();
-    deadlines().insert(child.id(), deadline);
+    let watched = Watched {
+        deadline: control.deadline.into_iter().chain(end_of_limit).min(),
+        memory_limit,
+        most_memory: 0,
+        was_seen: false,
+    };
+    groups().insert(child.id(), watched);
 
     wait_for_end(&child);
-    let is_in_time = deadlines().remove(&child.id()).is_some();
+    let in_time = groups().remove(&child.id());
     let status =
         finish(&mut child).map_err(|error| Error::io("wait for", command.get_program(), error))?;
 
-    if !is_in_time {
+    if in_time.is_none() {
         control.check()?;
-        return Ok(None);
     }
-    Ok(Some(status))
+    Ok(Ended {
+        status: in_time.is_some().then_some(status),
+        memory: in_time.map_or(0, |watched| watched.most_memory),
+    })
 }
 
 /// Starts a program, which must later be given to [`finish`].
@@ -78,27 +115,54 @@ fn end_group(leader: u32) {
     let _ = killpg(Pid::from_raw(leader as i32), Signal::SIGKILL);
 }
 
-/// The deadline of each group that [`run`] is waiting for, by its leader. The watchdog removes
-/// those that it ends, which is how `run` knows that a program was late.
-fn deadlines() -> MutexGuard<'static, BTreeMap<u32, Option<Instant>>> {
-    static DEADLINES: Mutex<BTreeMap<u32, Option<Instant>>> = Mutex::new(BTreeMap::new());
-    DEADLINES.lock().unwrap_or_else(PoisonError::into_inner)
+/// Each group that [`run`] is waiting for, by its leader. The watchdog removes those that are
+/// overdue, which is how `run` knows that a program was late.
+fn groups() -> MutexGuard<'static, BTreeMap<u32, Watched>> {
+    static GROUPS: Mutex<BTreeMap<u32, Watched>> = Mutex::new(BTreeMap::new());
+    GROUPS.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The watchdog. After an interrupt every group is overdue.
-fn end_overdue_groups() {
+/// The watchdog. It holds the lock while it sends a signal, so `run` cannot have let the id go.
+fn watch_groups() {
+    let mut census = Census::default();
     loop {
-        let now = Instant::now();
-        let is_interrupted = is_interrupted();
+        end_overdue_groups();
+        end_greedy_groups(&mut census);
+        std::thread::sleep(WATCHDOG_POLL);
+    }
+}
 
-        // The lock is held while the signal is sent, so `run` cannot have let the id go.
-        deadlines().retain(|&leader, deadline| {
-            let is_overdue = is_interrupted || deadline.is_some_and(|deadline| deadline <= now);
-            if is_overdue {
+/// After an interrupt every group is overdue.
+fn end_overdue_groups() {
+    let now = Instant::now();
+    let is_interrupted = is_interrupted();
+    groups().retain(|&leader, Watched { deadline, .. }| {
+        let is_overdue = is_interrupted || deadline.is_some_and(|deadline| deadline <= now);
+        if is_overdue {
+            end_group(leader);
+        }
+        !is_overdue
+    });
+}
+
+fn end_greedy_groups(census: &mut Census) {
+    let mut is_census_new = false;
+    for (&leader, watched) in groups().iter_mut() {
+        let was_seen = std::mem::replace(&mut watched.was_seen, true);
+        let Some(limit) = watched.memory_limit.filter(|_| was_seen) else {
+            continue;
+        };
+        if !std::mem::replace(&mut is_census_new, true) {
+            census.renew();
+        }
+
+        for process in census.family(leader) {
+            let used = resident::bytes_used(process);
+            watched.most_memory = watched.most_memory.max(used);
+            if used > limit {
+                let _ = kill(Pid::from_raw(process as i32), Signal::SIGKILL);
                 end_group(leader);
             }
-            !is_overdue
-        });
-        std::thread::sleep(WATCHDOG_POLL);
+        }
     }
 }

@@ -6,6 +6,7 @@
 use super::Project;
 use super::compile::Compiled;
 use super::dev_dependencies::{DevDependencies, build_with_fewest};
+use crate::cargo::{self, Compilation};
 use crate::control::Control;
 use crate::files;
 use crate::runtime::{self, Runtime};
@@ -14,12 +15,15 @@ use crate::working_copy::{Edit, WorkingCopy};
 use repok_model::id::Digest;
 use repok_model::{Error, Result};
 use repok_source::patch::{Diagnostic, Patch, Rendered, State};
-use repok_source::{Crate, ROOT, RUNTIME};
+use repok_source::{Crate, RUNTIME};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs::{self, DirEntry, File};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
-use toml::Table;
 
 /// A worker is optimised, and still panics wherever a test would. The first flag is the optimising.
 /// It keeps its symbols, which say where its statics lie.
@@ -43,6 +47,8 @@ const SMALL_CRATE: usize = 16 << 10;
 const KEPT_BUILDS: usize = 24;
 /// The file beside a kept worker that has the states of its patch. It is written last.
 const STATES: &str = "states.json";
+/// The file beside it that has the variables which cargo gives to the crate.
+const VARIABLES: &str = "variables.json";
 
 pub enum BuildError {
     /// The crate builds as it is, and no rollback makes it build with the patch.
@@ -69,26 +75,31 @@ impl Project {
 
         let inputs = self.digest_inputs(&copy, &runtime);
         let kept = folder_of_build(&copy, &inputs, krate, patch);
-        let executable = Executable {
+        let mut executable = Executable {
             path: kept.join("worker"),
-            folder: copy.place_of(self.manifest_below_root()).with_file_name(""),
+            folder: copy.place_of(self.folder_below_root()),
+            variables: Vec::new(),
             isolation: copy.isolation().clone(),
             inputs: inputs.finish(),
         };
         if let Some(states) = reuse(&kept) {
             patch.states = states;
+            executable.variables = read_json(&kept.join(VARIABLES)).unwrap_or_default();
             return Ok(executable);
         }
 
         let flags = worker_flags(krate, &runtime);
         let compiled = self.compile_patched(&mut copy, krate, patch, &flags)?;
         let Some(built) = compiled.executable else {
-            self.check_untouched(&mut copy, krate)?;
-            let first = compiled.attempt.diagnostics.into_iter().next();
-            return Err(BuildError::Stuck(first.unwrap_or_default()));
+            self.check_untouched(&mut copy)?;
+            return Err(match compiled.attempt.diagnostics.first() {
+                Some(first) => BuildError::Stuck(first.clone()),
+                None => compiled.attempt.blame_repok(&self.name).into(),
+            });
         };
 
-        keep(&built, &executable.path, patch)?;
+        executable.variables = variables_of(compiled.compilation);
+        keep(&built, &executable, patch)?;
         drop_least_used(&kept.join(".."));
         Ok(executable)
     }
@@ -127,11 +138,8 @@ impl Project {
         let file = self.folder_below_root().join(format!("tests/{NAME}.rs"));
         copy.edit(file, text.into());
 
-        // The test is declared, since the package may have told cargo not to look for tests.
-        let mut manifest = copy.manifest(self.manifest_below_root())?;
-        let test = Table::from_iter([("name".into(), NAME.into())]);
-        manifest.insert("test".into(), vec![test].into());
-        copy.edit(self.manifest_below_root(), manifest.to_string());
+        let manifest = cargo::with_test_declared(&copy.text(self.manifest_below_root())?, NAME);
+        copy.edit(self.manifest_below_root(), manifest);
 
         let target = ["--profile=test", &format!("--test={NAME}")];
         let compiled = build_with_fewest(self, &mut copy, &[text], |copy, _| {
@@ -143,23 +151,30 @@ impl Project {
         }
     }
 
-    /// The `cfg` options that the package's build script sets.
-    pub(super) fn build_script_options(&self, control: &Control) -> Result<Vec<String>> {
+    /// The `cfg` options that a worker is compiled with, but for `test`. `None` if cargo does not
+    /// get as far as the crate, which the real build will explain.
+    pub(super) fn real_options(&self, control: &Control) -> Result<Option<BTreeSet<String>>> {
         let mut copy = self.working_copy(control)?;
 
-        // Only the script's output is wanted. With this flag the crate's own build ends at once,
-        // and reads no source.
-        let flags = ["--print=crate-name".into()];
+        // With the last flag the crate's own build ends at once, and reads no source.
+        let flags = FLAGS.into_iter().chain(["--print=crate-name"]);
+        let flags: Vec<String> = flags.map(String::from).collect();
         let compiled = build_with_fewest(self, &mut copy, &[], |copy, _| {
             self.compile_worker(copy, &flags)
         })?;
-        Ok(compiled.options)
+
+        let Some(compilation) = compiled.compilation else {
+            return Ok(None);
+        };
+        let mut options = compilation.options(&self.toolchain, control)?;
+        options.remove("test");
+        Ok(Some(options))
     }
 
     fn runtime(&self, runtime: Runtime, control: &Control) -> Result<PathBuf> {
         runtime::library(
             runtime,
-            &self.workspace_root,
+            self.toolchain.platform(),
             &self.target_directory,
             &self.toolchain,
             control,
@@ -169,7 +184,10 @@ impl Project {
     /// See [`Executable::inputs`]. The runtime's path stands for its source and the toolchain.
     fn digest_inputs(&self, copy: &WorkingCopy, runtime: &Path) -> Digest {
         let choices = (&self.origin, self.is_test);
-        let rustflags = ["RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"].map(std::env::var_os);
+        let toolchain = &self.toolchain;
+        let rustflags = toolchain
+            .config
+            .rustflags(toolchain.platform(), &toolchain.options);
 
         let mut digest = copy.original().digest();
         digest.add(format!("{choices:?} {runtime:?} {rustflags:?} {FLAGS:?}"));
@@ -212,26 +230,24 @@ impl Project {
         })
     }
 
-    /// Fails with the compiler's words if the crate does not build without any edit.
-    fn check_untouched(&self, copy: &mut WorkingCopy, krate: &Crate) -> Result<()> {
-        let has_main = krate.functions.iter().any(|function| {
-            let declared = &function.declared;
-            function.parent.is_none() && declared.module == ROOT && declared.name == "main"
+    /// Fails with the compiler's words if plain cargo cannot build the tested target either.
+    fn check_untouched(&self, copy: &mut WorkingCopy) -> Result<()> {
+        let mut flags = vec!["--no-run".to_string()];
+        flags.push(match &self.binary {
+            Some(name) => format!("--bin={name}"),
+            None => "--lib".into(),
         });
-        for (position, file) in krate.files.iter().enumerate() {
-            let mut text = file.text.clone();
-            // It is still built as a program, with no test harness to give it a `main`.
-            if position == 0 && !has_main {
-                text += "\nfn main() {}\n";
-            }
-            copy.edit(&file.path, text);
-        }
+        flags.extend(
+            cargo::feature_flags(&self.origin)
+                .into_iter()
+                .map(String::from),
+        );
 
-        let compiled = self.compile_worker(copy, &[])?;
-        match compiled.executable {
-            Some(_) => Ok(()),
-            None => Err(compiled.attempt.blame_user(&self.name)),
+        let plain = copy.build_plainly(self.manifest_below_root(), &flags)?;
+        if !plain.is_built {
+            return Err(plain.blame_user(&self.name));
         }
+        Ok(())
     }
 
     /// Compiles the patched `files` to one module of IR at `path`.
@@ -300,23 +316,38 @@ fn folder_of_build(copy: &WorkingCopy, inputs: &Digest, krate: &Crate, patch: &P
 
 /// The states of the patch that a kept worker was built with, if the folder has one.
 fn reuse(folder: &Path) -> Option<Vec<State>> {
-    let bytes = fs::read(folder.join(STATES)).ok()?;
-    let states = serde_json::from_slice(&bytes).ok()?;
+    let states = read_json(&folder.join(STATES))?;
 
     // The folder's time says when it was last used.
     let _ = File::open(folder).and_then(|folder| folder.set_modified(SystemTime::now()));
     Some(states)
 }
 
-fn keep(built: &Path, destination: &Path, patch: &Patch) -> Result<()> {
+fn keep(built: &Path, executable: &Executable, patch: &Patch) -> Result<()> {
+    let destination = &executable.path;
     let folder = destination.with_file_name("");
     fs::create_dir_all(&folder)
         .and_then(|()| fs::rename(built, destination))
         .map_err(|error| Error::io("write", destination, error))?;
 
-    let states = serde_json::to_string(&patch.states)
+    write_json(&folder.join(VARIABLES), &executable.variables)?;
+    write_json(&folder.join(STATES), &patch.states)
+}
+
+fn read_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    let json = serde_json::to_string(value)
         .map_err(|error| Error::bug(error.to_string()).caused_by(error))?;
-    files::write(&folder.join(STATES), &states)
+    files::write(path, &json)
+}
+
+/// Cargo gives a test what it gives the compiler: the package's name and folder, the table `[env]`,
+/// and what the build script has set.
+fn variables_of(compilation: Option<Compilation>) -> Vec<(OsString, OsString)> {
+    compilation.map(|call| call.variables).unwrap_or_default()
 }
 
 fn drop_least_used(folder: &Path) {

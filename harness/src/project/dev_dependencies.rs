@@ -34,7 +34,8 @@ pub(super) fn build_with_fewest(
     mut build: impl FnMut(&mut WorkingCopy, DevDependencies) -> Result<Compiled>,
 ) -> Result<Compiled> {
     let path = project.manifest_below_root();
-    let manifest = copy.manifest(path).unwrap_or_default();
+    let text = copy.text(path)?;
+    let manifest: Table = text.parse().unwrap_or_default();
 
     let is_named = |name: &str| sources.iter().any(|source| names_crate(source, name));
     let mut unnamed = entries(&manifest);
@@ -52,7 +53,7 @@ pub(super) fn build_with_fewest(
         }
     }
 
-    copy.edit(path, manifest.to_string());
+    copy.edit(path, text);
     build(copy, DevDependencies::All)
 }
 
@@ -110,9 +111,8 @@ fn dispensable(
 
 /// `None` if cargo cannot resolve the dependencies.
 fn resolve_features(project: &Project, copy: &mut WorkingCopy) -> Result<Option<Features>> {
-    let mut tree = copy.query_command("tree", project.folder_below_root())?;
-    tree.args(["--prefix=none", "--format={p}|{f}", "--manifest-path"])
-        .arg(copy.place_of(project.manifest_below_root()))
+    let mut tree = copy.query_command("tree", project.manifest_below_root())?;
+    tree.args(["--prefix=none", "--format={p}|{f}"])
         .args(cargo::feature_flags(&project.origin));
 
     let output = watch::output(&mut tree, Activity::ResolvingDependencies, copy.control())?;

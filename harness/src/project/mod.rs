@@ -6,7 +6,8 @@ mod dev_dependencies;
 
 pub use build::BuildError;
 
-use crate::cargo::{self, metadata, toolchain};
+use crate::cargo::toolchain::Toolchain;
+use crate::cargo::{self, metadata};
 use crate::control::Control;
 use crate::files::is_rust;
 use cargo_metadata::{Metadata, Package};
@@ -37,8 +38,7 @@ pub struct Project {
     /// Whether it is built with `cfg(test)`.
     is_test: bool,
     target: Target,
-    /// What `rustc -vV` prints.
-    toolchain: String,
+    toolchain: Toolchain,
 }
 
 impl Project {
@@ -53,7 +53,9 @@ impl Project {
         let manifest: PathBuf = package.manifest_path.clone().into();
         cargo::check_lock_file(&manifest, control)?;
 
-        let mut options = toolchain::options(&workspace_root, control)?;
+        let toolchain = Toolchain::find(&workspace_root, control)?;
+        let mut options = toolchain.options.clone();
+        options.insert("debug_assertions".into());
         let features = metadata::features(package, origin)?;
         options.extend(features.iter().map(metadata::feature_option));
 
@@ -76,14 +78,15 @@ impl Project {
                 edition: metadata::edition(target),
                 cfg: Cfg(options),
             },
-            toolchain: toolchain::version(&workspace_root, control)?,
+            toolchain,
             workspace_root,
         };
 
-        let mut targets = package.targets.iter();
-        if targets.any(|target| target.is_custom_build()) {
-            let options = project.build_script_options(control)?;
-            project.target.cfg.0.extend(options);
+        // To ask cargo takes a build of the dependencies, so it is done only where it may matter.
+        if has_unforeseen_options(package, &project.toolchain)
+            && let Some(options) = project.real_options(control)?
+        {
+            project.target.cfg = Cfg(options);
         }
         Ok(project)
     }
@@ -111,6 +114,21 @@ impl Project {
     pub fn folder(&self) -> &Path {
         self.manifest.parent().unwrap_or(&self.workspace_root)
     }
+}
+
+/// Whether something can set `cfg` options beside the toolchain and the user's flags: a build
+/// script, a wrapper of the compiler, or a dev-dependency of the package on itself.
+fn has_unforeseen_options(package: &Package, toolchain: &Toolchain) -> bool {
+    let config = &toolchain.config;
+    let wrapper = config.program("rustc-workspace-wrapper", "RUSTC_WORKSPACE_WRAPPER");
+    let mut dependencies = package.dependencies.iter();
+
+    package
+        .targets
+        .iter()
+        .any(|target| target.is_custom_build())
+        || wrapper.is_some()
+        || dependencies.any(|dependency| dependency.name == *package.name)
 }
 
 fn tested_target(package: &Package) -> Result<&cargo_metadata::Target> {

@@ -2,15 +2,16 @@
 //! more for each mutant that cannot.
 
 use super::Stage;
-use super::built::Built;
+use super::built::{Built, options_of};
 use super::log::Log;
 use super::program::{filters_among, program_name};
-use super::tools::{Lints, Setup};
 use super::workspace::{Unit, Workspace};
-use crate::cargo::{self, Attempt, toolchain, watch};
+use crate::cargo::config::variable_for;
+use crate::cargo::{Attempt, watch};
 use crate::control::Control;
 use crate::events::Activity;
 use crate::runtime::{self, Runtime};
+use crate::tools::{Lints, Recording, Runtimes, Tools};
 use crate::working_copy::{Artifacts, Edit, WorkingCopy};
 use crate::{files, process};
 use repok_model::id::Digest;
@@ -18,7 +19,7 @@ use repok_model::{Error, Result, channel};
 use repok_source::patch::{Diagnostic, State};
 use std::ffi::OsStr;
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -28,6 +29,17 @@ const SPARE_TIME: Duration = Duration::from_secs(120);
 /// The memory of each process of a mutant's own build, which may run mutated macros.
 const COMPILER_MEMORY: u64 = 4 << 30;
 
+/// Source that has one of these words may depend on debug information.
+const USES_DEBUG_INFO: [&str; 7] = [
+    "backtrace",
+    "Backtrace",
+    "BACKTRACE",
+    "addr2line",
+    "gimli",
+    "debuginfo",
+    "\"DEBUG\"",
+];
+
 /// The file that remembers how far the patches of the last shared build were rolled back.
 const STATES: &str = "states.json";
 
@@ -36,7 +48,7 @@ pub struct Builder<'a> {
     pub(super) workspace: &'a Workspace,
     /// It has the edits of the last build.
     pub(super) copy: WorkingCopy<'a>,
-    runtime: PathBuf,
+    runtimes: Runtimes,
     /// How long the shared build took.
     shared_time: Duration,
 }
@@ -55,19 +67,28 @@ impl<'a> Builder<'a> {
     pub fn new(workspace: &'a Workspace, control: &'a Control) -> Result<Builder<'a>> {
         let folder = workspace.folder();
         let listing = workspace.listing.clone();
-        let copy = WorkingCopy::open(&folder, listing, Artifacts::InsideCopy, control)?;
-        let runtime = runtime::library(
-            Runtime::Suite,
-            &workspace.root,
-            &workspace.target_directory,
-            &workspace.toolchain,
-            control,
-        )?;
+        let toolchain = &workspace.toolchain;
+        let copy = WorkingCopy::open(&folder, listing, Artifacts::InsideCopy, toolchain, control)?;
+
+        let target_directory = &workspace.target_directory;
+        let runtime = |platform| {
+            runtime::library(
+                Runtime::Suite,
+                platform,
+                target_directory,
+                toolchain,
+                control,
+            )
+        };
+        let runtimes = Runtimes {
+            host: runtime(toolchain.host())?,
+            target: runtime(toolchain.platform())?,
+        };
 
         Ok(Builder {
             workspace,
             copy,
-            runtime,
+            runtimes,
             shared_time: Duration::ZERO,
         })
     }
@@ -75,7 +96,7 @@ impl<'a> Builder<'a> {
     /// The stages that have tests in them.
     pub fn stages(&self) -> Vec<Stage> {
         let mut stages = vec![Stage::Programs];
-        if self.workspace.has_doctests {
+        if !self.workspace.doctested.is_empty() {
             stages.push(Stage::Doctests);
         }
         stages
@@ -98,7 +119,13 @@ impl<'a> Builder<'a> {
 
         self.remember_states(&key, edits)?;
         self.shared_time = started.elapsed();
-        Built::new(self.workspace, &self.copy, log)
+
+        let units = self.workspace.units.iter();
+        let options = units.map(|unit| options_of(unit, &self.copy, &log.attempt));
+        Ok(Built {
+            options: options.collect::<Result<_>>()?,
+            ..Built::new(self.workspace, &self.copy, log)?
+        })
     }
 
     /// Builds one stage of the tests with one file of a unit changed, and no other edit.
@@ -130,13 +157,18 @@ impl<'a> Builder<'a> {
     fn cargo_test(&self, mode: Mode) -> CargoTest<'a> {
         CargoTest {
             workspace: self.workspace,
-            runtime: self.runtime.clone(),
+            runtimes: self.runtimes.clone(),
             mode,
         }
     }
 
+    /// How long any build may take, once the shared one is done.
+    pub(super) fn build_time_limit(&self) -> Duration {
+        self.shared_time * TIME_FACTOR + SPARE_TIME
+    }
+
     fn attempt_alone(&mut self, stage: Stage, lints: Lints) -> Result<Log> {
-        let limit = self.shared_time * TIME_FACTOR + SPARE_TIME;
+        let limit = self.build_time_limit();
         self.cargo_test(Mode::Alone { lints, limit })
             .run(&mut self.copy, &[stage])
     }
@@ -166,20 +198,25 @@ impl<'a> Builder<'a> {
         Alone::Breaks(broken)
     }
 
-    /// The error for edits that no rollback could mend. It blames the crate if that does not build
-    /// untouched, and else repok.
+    /// The error for a build that no rollback could mend. It blames the crate only if plain cargo
+    /// fails too.
     fn explain(&mut self, refused: &Attempt) -> Result<Error> {
-        let stages = self.stages();
-        self.copy.reset();
-        let untouched = self.cargo_test(Mode::Shared).run(&mut self.copy, &stages)?;
-        if !untouched.attempt.is_built {
-            return Ok(untouched.attempt.blame_user(&self.workspace.name));
-        }
+        let workspace = self.workspace;
+        for stage in self.stages() {
+            let mut flags = workspace.build_flags();
+            match stage {
+                Stage::Doctests => flags.extend(["--doc", "--", "--list"].map(String::from)),
+                _ => flags.push("--no-run".into()),
+            }
 
-        Ok(Error::bug(format!(
-            "the crate builds, but not with repok's edits:\n{}",
-            refused.first_error().trim_end()
-        )))
+            let plain = self
+                .copy
+                .build_plainly(&workspace.build_manifest(), &flags)?;
+            if !plain.is_built {
+                return Ok(plain.blame_user(&workspace.name));
+            }
+        }
+        Ok(refused.blame_repok(&workspace.name))
     }
 
     /// The digest of all that decides how far the compiler pushes each site.
@@ -236,7 +273,7 @@ fn fails_only_by_lints(attempt: &Attempt) -> bool {
 /// The calls of `cargo test` that make one build.
 struct CargoTest<'a> {
     workspace: &'a Workspace,
-    runtime: PathBuf,
+    runtimes: Runtimes,
     mode: Mode,
 }
 
@@ -276,6 +313,8 @@ impl CargoTest<'_> {
             let output =
                 fs::read(&log_file).map_err(|error| Error::io("read", &log_file, error))?;
             log.read(stage, &String::from_utf8_lossy(&output), finished.stderr);
+            log.attempt.check_writes(finished.status)?;
+            log.check_writes()?;
             if !log.attempt.is_built {
                 break;
             }
@@ -284,11 +323,11 @@ impl CargoTest<'_> {
     }
 
     fn command(&self, copy: &mut WorkingCopy, stage: Stage, log_file: &Path) -> Result<Command> {
-        let mut command = copy.build_command("test", Path::new(""))?;
+        let mut command = copy.build_command("test", &self.workspace.build_manifest())?;
         self.install_tools(&mut command, copy, stage, log_file)?;
         self.choose_packages_and_profile(&mut command);
         self.choose_stage(&mut command, stage);
-        clean_environment(&mut command, copy);
+        clean_environment(&mut command);
 
         if let Mode::Alone { .. } = self.mode {
             process::cap_memory(&mut command, COMPILER_MEMORY);
@@ -317,33 +356,32 @@ impl CargoTest<'_> {
             keep_in = Some(folder);
         }
 
-        let setup = Setup {
-            copy: copy.root().into(),
-            runtime: self.runtime.clone(),
-            rustdoc: std::env::var_os("RUSTDOC").unwrap_or("rustdoc".into()),
+        let folders = self.workspace.built_folders();
+        let tools = Tools {
+            packages: folders.map(|folder| copy.place_of(folder)).collect(),
             lints: match self.mode {
                 Mode::Shared => Lints::Allowed,
                 Mode::Alone { lints, .. } => lints,
             },
-            log: log_file.into(),
-            keep_in,
+            runtimes: Some(self.runtimes.clone()),
+            recording: Some(Recording {
+                log: log_file.into(),
+                keep_in,
+            }),
         };
-        let host = toolchain::host(&self.workspace.toolchain);
-        setup.install(&copy.folder().join("tools"), host, command)
+        tools.install(copy, command)
     }
 
     fn choose_packages_and_profile(&self, command: &mut Command) {
         let workspace = self.workspace;
-        command.arg("--no-fail-fast");
-        for package in &workspace.packages {
-            command.args(["--package", package]);
-        }
-        command.args(cargo::feature_flags(&workspace.origin));
+        command.arg("--no-fail-fast").args(workspace.build_flags());
 
-        let profile = workspace.settings.profile.as_deref().unwrap_or("test");
-        let in_variable = profile.to_uppercase().replace('-', "_");
-        command.args(["--profile", profile]);
-        command.env(format!("CARGO_PROFILE_{in_variable}_DEBUG"), "0");
+        // Debug information makes each build much slower, and few tests can tell that it is gone.
+        let asks_for_backtraces = workspace.toolchain.config.sets_variable("RUST_BACKTRACE");
+        if !asks_for_backtraces && !workspace.listing.mentions(&USES_DEBUG_INFO) {
+            let variable = variable_for(&["profile", workspace.profile(), "debug"]);
+            command.env(variable, "0");
+        }
 
         // The builds of single mutants differ little from each other.
         let incremental = match self.mode {
@@ -367,14 +405,8 @@ impl CargoTest<'_> {
 }
 
 /// Cargo's environment is recorded, and every run of a test gets it.
-fn clean_environment(command: &mut Command, copy: &WorkingCopy) {
+fn clean_environment(command: &mut Command) {
     command
         .env_remove("RUST_TEST_NOCAPTURE")
         .env_remove(channel::VARIABLE);
-
-    // The copy lies inside the user's repository, which a test that runs git must not find.
-    command.env("GIT_CEILING_DIRECTORIES", copy.folder());
-    for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-        command.env_remove(variable);
-    }
 }

@@ -3,14 +3,15 @@
 use super::build_time;
 use super::log::Log;
 use super::program::{Kind, Program, program_name};
-use super::tools::Record;
 use super::workspace::{Unit, Workspace};
-use crate::cargo::{Attempt, metadata};
+use crate::cargo::Attempt;
+use crate::tools::Record;
 use crate::working_copy::WorkingCopy;
 use cargo_metadata::Artifact;
 use repok_model::Result;
 use repok_model::cargo::OwnTest;
 use repok_source::cfg::{ALSO_WITHOUT_TEST, Cfg};
+use std::collections::BTreeSet;
 use std::path::Path;
 
 /// The tests of one build. A test's number is its position in `tests`.
@@ -19,7 +20,8 @@ pub struct Built {
     pub tests: Vec<OwnTest>,
     /// The doctests that fail before they run, each with what the compiler said.
     pub broken: Vec<(OwnTest, String)>,
-    /// For each of the workspace's units, the options that it was built with, if it was built.
+    /// For each of the workspace's units, the options that it was built with, if it was built. A
+    /// mutant's own build has none.
     pub options: Vec<Option<Cfg>>,
     /// A digest of the code that ran during the build, and of what it made.
     pub build_time: String,
@@ -46,10 +48,6 @@ impl Built {
     /// out.
     pub(super) fn new(workspace: &Workspace, copy: &WorkingCopy, log: Log) -> Result<Built> {
         let broken = broken_doctests(workspace, &log);
-        let units = workspace.units.iter();
-        let options = units
-            .map(|unit| options_of(unit, workspace, copy, &log.attempt))
-            .collect();
 
         // Each test is paired with the position of its program.
         let mut tests = Vec::new();
@@ -73,7 +71,9 @@ impl Built {
         }
 
         for recorded in log.doctests {
-            if let Some(package) = judging_package(workspace, &recorded.record) {
+            if let Some(package) = judging_package(workspace, &recorded.record)
+                && workspace.doctested.contains(package)
+            {
                 tests.push((doctest(package, &recorded.name), programs.len()));
             }
             programs.push(Program {
@@ -89,7 +89,7 @@ impl Built {
         Ok(Built {
             tests,
             broken,
-            options,
+            options: Vec::new(),
             build_time: build_time::digest(&log.attempt),
             programs,
             program_of,
@@ -137,7 +137,7 @@ fn broken_doctests(workspace: &Workspace, log: &Log) -> Vec<(OwnTest, String)> {
     for name in &log.broken {
         // It has no record to name its package, but its name starts with the path of its file.
         if let Some(package) = workspace.package_of(Path::new(name))
-            && workspace.judges.contains(package)
+            && workspace.doctested.contains(package)
         {
             broken.push((doctest(package, name), log.report_on(name).into()));
         }
@@ -146,34 +146,32 @@ fn broken_doctests(workspace: &Workspace, log: &Log) -> Vec<(OwnTest, String)> {
 }
 
 /// The `cfg` options that hold in some build of a unit. `None` if it was not built at all.
-fn options_of(
+pub(super) fn options_of(
     unit: &Unit,
-    workspace: &Workspace,
     copy: &WorkingCopy,
     attempt: &Attempt,
-) -> Option<Cfg> {
-    // A library is built once for its own tests, and once for those that link it.
+) -> Result<Option<Cfg>> {
     let root_file = copy.place_of(&unit.target.root);
-    let artifacts = attempt.artifacts.iter();
-    let builds: Vec<&Artifact> = artifacts
-        .filter(|artifact| artifact.target.src_path == root_file)
-        .collect();
-    let package = &builds.first()?.package_id;
+    let mut artifacts = attempt.artifacts.iter();
+    if !artifacts.any(|artifact| artifact.target.src_path == root_file) {
+        return Ok(None);
+    }
 
-    let mut options = workspace.options.clone();
-    for build in &builds {
-        options.extend(build.features.iter().map(metadata::feature_option));
-        if !build.profile.test {
-            options.insert(ALSO_WITHOUT_TEST.into());
+    // A library is built once for its own tests, and once for those that link it.
+    let mut options = BTreeSet::new();
+    for (target, compilation) in &attempt.compilations {
+        if target.src_path == root_file {
+            let mut of_build = compilation.options(copy.toolchain(), copy.control())?;
+            if !of_build.remove("test") {
+                options.insert(ALSO_WITHOUT_TEST.into());
+            }
+            options.append(&mut of_build);
         }
     }
-    for script in &attempt.scripts {
-        if script.package_id == *package {
-            options.extend(script.cfgs.iter().cloned());
-        }
+
+    // Cargo may have found it fresh from a build that a test has made without our wrapper.
+    if options.is_empty() {
+        return Ok(Some(unit.target.cfg.clone()));
     }
-    if !builds.iter().any(|build| build.profile.debug_assertions) {
-        options.remove("debug_assertions");
-    }
-    Some(Cfg(options))
+    Ok(Some(Cfg(options)))
 }

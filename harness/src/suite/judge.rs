@@ -282,6 +282,7 @@ impl Judge<'_> {
                 memory: self.runner.memory(),
             },
             limit: time_limit(&surveyed, self.runner.control().jobs),
+            usual_memory: surveyed.iter().map(|test| test.memory).max(),
             keeps_output: false,
         };
 

@@ -12,8 +12,9 @@
 //! ```
 
 use super::Stage;
-use super::tools::{MARK, Record};
-use crate::cargo::Attempt;
+use crate::cargo::{Attempt, check_writes};
+use crate::tools::{MARK, Record};
+use repok_model::Result;
 use repok_source::patch::Diagnostic;
 
 /// What the calls of cargo for one build have given.
@@ -69,6 +70,11 @@ impl Log {
         if stage == Stage::Doctests {
             self.attempt.is_built &= output.lines().any(|line| line.starts_with("test result:"));
         }
+    }
+
+    /// Fails if a doctest is broken only because its program could not be written.
+    pub(super) fn check_writes(&self) -> Result<()> {
+        check_writes(&self.report)
     }
 
     /// The errors that a rollback might mend.

@@ -21,19 +21,20 @@ mod built;
 mod judge;
 mod log;
 mod packages;
+mod plain;
 mod program;
 mod runner;
 mod survey;
-mod tools;
 mod workspace;
 
+pub use crate::tools::act_as_tool;
 pub use crate::working_copy::Edit;
 pub use build::{Alone, Builder};
 pub use built::Built;
 pub use judge::{Case, Verdicts};
+pub use plain::PlainRun;
 pub use runner::{ReachedSite, TestRunner};
 pub use survey::{Health, Surveyed};
-pub use tools::act_as_tool;
 pub use workspace::{Unit, Workspace};
 
 /// A part of the tests that one call of cargo builds.

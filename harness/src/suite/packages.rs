@@ -41,11 +41,10 @@ impl<'a> Packages<'a> {
         folders.push(workspace.workspace_root.as_std_path());
         let settings = configure(&folders)?;
 
-        let mutated = match (named, here) {
-            (Some(named), _) => named,
-            _ if settings.workspace => workspace.workspace_packages(),
-            (None, Some(here)) => vec![here],
-            (None, None) => workspace.workspace_default_packages(),
+        let mutated = match named {
+            Some(named) => named,
+            None if settings.workspace => workspace.workspace_packages(),
+            None => workspace.workspace_default_packages(),
         };
         let judges = match settings.test_packages.as_slice() {
             _ if settings.test_workspace => workspace.workspace_packages(),
@@ -87,9 +86,11 @@ impl<'a> Packages<'a> {
         apart.iter().map(|member| member.name.to_string()).collect()
     }
 
-    pub(super) fn has_doctests(&self) -> bool {
-        let mut targets = self.judges.iter().flat_map(|judge| &judge.targets);
-        !self.settings.no_doctests && targets.any(|target| target.doctest)
+    /// The judges whose doctests `cargo test` runs. With `--doc` it would run those of all.
+    pub(super) fn doctested(&self) -> Vec<&'a Package> {
+        let has_doctests = |judge: &&Package| judge.targets.iter().any(|target| target.doctest);
+        let judges = self.judges.iter().copied().filter(has_doctests);
+        judges.filter(|_| !self.settings.no_doctests).collect()
     }
 
     /// Whether a judge has examples, and integration tests that might run them.

@@ -1,8 +1,8 @@
 //! One program of tests, as cargo would have run it: its name, its kind and its arguments.
 
-use super::tools::Record;
 use crate::cargo::metadata::is_library;
 use crate::control::Control;
+use crate::tools::Record;
 use crate::{files, process};
 use cargo_metadata::{Artifact, Target};
 use repok_model::{Error, ErrorKind, Result};
@@ -29,11 +29,15 @@ pub(super) enum Kind {
 }
 
 impl Program {
-    /// The program with no arguments, in the folder and the environment that cargo gave it.
+    /// The program with no arguments, as cargo would have started it.
     pub(super) fn command(&self) -> Command {
         let variables = self.record.variables.iter();
-        let mut command = Command::new(&self.record.path);
+        let runner = self.record.runner.iter().map(AsRef::as_ref);
+        let mut words = runner.chain([self.record.path.as_os_str()]);
+
+        let mut command = Command::new(words.next().unwrap_or_default());
         command
+            .args(words)
             .env_clear()
             .envs(variables.map(|(name, value)| (name, value)))
             .current_dir(&self.record.folder)
@@ -114,7 +118,7 @@ impl Kind {
             |table: &&Value| table.get("name").and_then(Value::as_str) == Some(&target.name);
         let declaration = match manifest.get(&target.kind[0].to_string()) {
             Some(Value::Array(tables)) => tables.iter().find(has_name),
-            _ if is_library(target) => manifest.get("lib"),
+            _ if is_library(target) || target.is_proc_macro() => manifest.get("lib"),
             _ => None,
         };
 

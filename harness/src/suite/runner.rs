@@ -9,7 +9,7 @@ use super::build::Builder;
 use super::built::Built;
 use super::program::{Kind, Program};
 use crate::control::Control;
-use crate::process;
+use crate::process::{self, resident};
 use crate::working_copy::Stamps;
 use repok_model::channel::{self, Orders};
 use repok_model::mutant::Status;
@@ -24,7 +24,9 @@ use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
 /// The memory of each process of a test, unless the user says otherwise.
-const DEFAULT_MEGABYTES: u64 = 2048;
+const DEFAULT_MEMORY: u64 = 2 << 30;
+/// A test that needs more than that unmutated gets this many times what it needs.
+const MEMORY_FACTOR: u64 = 2;
 /// Instrumented functions have larger frames, so a test's thread gets more than the usual 2 MB.
 const STACK: u64 = 8 << 20;
 /// A copy with more files is looked at only after a run that failed, since looking takes too long.
@@ -78,6 +80,8 @@ pub(super) struct Run<'a> {
     pub(super) tests: &'a [u32],
     pub(super) orders: Orders,
     pub(super) limit: Duration,
+    /// The most memory that these tests have used unmutated. `None` while that is being found out.
+    pub(super) usual_memory: Option<u64>,
     pub(super) keeps_output: bool,
 }
 
@@ -91,6 +95,8 @@ pub(super) struct Ran {
     /// The watched sites that it reached.
     pub(super) reached: Vec<ReachedSite>,
     pub(super) time: Duration,
+    /// In bytes. It is not measured in a short run.
+    pub(super) memory: u64,
     pub(super) output: String,
 }
 
@@ -119,11 +125,27 @@ impl<'a> TestRunner<'a> {
         self.builder.copy.control()
     }
 
-    /// The bytes that each process of a test may use.
+    /// The bytes that each process of a test may reserve. The system enforces this limit at once,
+    /// but it counts memory that is never used. So it is set only on request, or for want of better.
     pub(super) fn memory(&self) -> u64 {
-        let megabytes = self.builder.workspace.settings.memory_limit;
-        let megabytes = megabytes.unwrap_or(DEFAULT_MEGABYTES);
-        megabytes.saturating_mul(1 << 20)
+        match self.builder.workspace.settings.memory_limit {
+            Some(megabytes) => megabytes.saturating_mul(1 << 20),
+            None if resident::can_measure() => u64::MAX,
+            None => DEFAULT_MEMORY,
+        }
+    }
+
+    /// The bytes that each process of a run may really use.
+    fn usable_memory(&self, run: &Run) -> u64 {
+        match (
+            self.builder.workspace.settings.memory_limit,
+            run.usual_memory,
+        ) {
+            (None, Some(usual)) => DEFAULT_MEMORY.max(usual * MEMORY_FACTOR),
+            (None, None) => u64::MAX,
+            // A program that has no runtime in it has not been put under the system's limit.
+            (Some(_), _) => self.memory(),
+        }
     }
 
     pub(super) fn slot(&self, number: usize, files: TemporaryFiles) -> Result<Slot> {
@@ -197,7 +219,7 @@ impl<'a> TestRunner<'a> {
             slot.clear();
 
             let is_trusted = ran.failure.is_none() && clean.count() > SMALL_COPY;
-            if is_trusted || *clean == copy.stamps() {
+            if is_trusted || copy.is_unchanged(&clean) {
                 return Ok(ran);
             }
         }
@@ -232,7 +254,9 @@ impl<'a> TestRunner<'a> {
         }
 
         let started = Instant::now();
-        let status = process::run(&mut command, self.control(), Some(run.limit))?;
+        let memory_limit = Some(self.usable_memory(run));
+        let process::Ended { status, memory } =
+            process::run_measured(&mut command, self.control(), Some(run.limit), memory_limit)?;
         let time = started.elapsed();
 
         let channel = &slot.channel;
@@ -258,6 +282,7 @@ impl<'a> TestRunner<'a> {
             steps,
             reached,
             time,
+            memory,
             output: String::from_utf8_lossy(&output).into(),
         })
     }
@@ -279,10 +304,20 @@ impl<'a> TestRunner<'a> {
             .env(channel::VARIABLE, &slot.channel_path)
             .env(channel::PARENT, std::process::id().to_string())
             .env("TMPDIR", &slot.temporary)
-            .env_remove("RUST_BACKTRACE")
             .stdout(Stdio::null())
             .stderr(Stdio::null());
-        if std::env::var_os("RUST_MIN_STACK").is_none() {
+
+        // A backtrace makes each kill many times as slow, but a crate that asks for one may need it.
+        if !self
+            .builder
+            .copy
+            .toolchain()
+            .config
+            .sets_variable("RUST_BACKTRACE")
+        {
+            command.env_remove("RUST_BACKTRACE");
+        }
+        if program.record.variable("RUST_MIN_STACK").is_none() {
             command.env("RUST_MIN_STACK", STACK.to_string());
         }
 

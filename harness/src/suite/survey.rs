@@ -12,7 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 /// An unmutated test that takes longer has failed.
-const LONGEST_TEST: Duration = Duration::from_secs(600);
+pub(super) const LONGEST_TEST: Duration = Duration::from_secs(600);
 /// A test that has failed is run this many more times, alone.
 const RETRIES: usize = 4;
 
@@ -38,6 +38,8 @@ pub struct Surveyed {
     pub(super) longest_time: Duration,
     /// The most steps that a run took.
     pub(super) steps: u64,
+    /// The most bytes that one of its processes was seen to use.
+    pub(super) memory: u64,
     /// Whether its runs differ, as with threads, clocks or random numbers.
     pub(super) is_unsteady: bool,
     passes: u32,
@@ -83,6 +85,7 @@ impl Surveyed {
             self.is_unsteady |= has_sites && ran.reached != self.reached;
         }
         self.steps = self.steps.max(ran.steps);
+        self.memory = self.memory.max(ran.memory);
         self.passes += 1;
 
         if has_sites {
@@ -204,6 +207,7 @@ impl Surveyor<'_> {
             tests: &[test as u32],
             orders,
             limit: LONGEST_TEST,
+            usual_memory: None,
             keeps_output: notes == Notes::SitesAndOutput,
         };
         self.runner.run(slot, &run)

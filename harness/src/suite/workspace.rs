@@ -3,7 +3,8 @@
 
 use super::packages::Packages;
 use super::program::program_name;
-use crate::cargo::{self, metadata, toolchain};
+use crate::cargo::toolchain::Toolchain;
+use crate::cargo::{self, metadata};
 use crate::control::Control;
 use crate::files;
 use crate::runtime::{self, Runtime};
@@ -18,7 +19,6 @@ use repok_source::cfg::{ALSO_WITHOUT_TEST, Cfg};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use toml::{Table, Value};
 
 pub struct Workspace {
     /// The flags that lead here from anywhere. They name a manifest by its absolute path.
@@ -37,15 +37,13 @@ pub struct Workspace {
     pub(super) packages: BTreeSet<String>,
     /// The members that none of those needs.
     apart: BTreeSet<String>,
-    pub(super) has_doctests: bool,
+    /// Those of the judges whose doctests are run.
+    pub(super) doctested: BTreeSet<String>,
     pub(super) has_examples: bool,
     /// Each member's name, by its manifest below the root.
     members: BTreeMap<PathBuf, String>,
     pub(super) target_directory: PathBuf,
-    /// What `rustc -vV` prints.
-    pub(super) toolchain: String,
-    /// The `cfg` options that every crate has.
-    pub(super) options: BTreeSet<String>,
+    pub(super) toolchain: Toolchain,
     pub(super) listing: Listing,
 }
 
@@ -74,12 +72,11 @@ impl Workspace {
         let target_directory: PathBuf = described.target_directory.clone().into();
         let chosen = Packages::choose(&described, origin, configure)?;
 
-        let mut options = toolchain::options(&root, control)?;
-        options.extend(options_in_rustflags());
+        let toolchain = Toolchain::find(&root, control)?;
 
         let mut units = Vec::new();
         for package in &chosen.mutated {
-            let mut likely = options.clone();
+            let mut likely = toolchain.options.clone();
             let features = chosen.features(package, origin)?;
             likely.extend(features.iter().map(metadata::feature_option));
             likely.insert(ALSO_WITHOUT_TEST.into());
@@ -107,13 +104,12 @@ impl Workspace {
             packages: &names(&chosen.mutated) | &judges,
             judges,
             apart: chosen.apart(&described),
-            has_doctests: chosen.has_doctests(),
+            doctested: names(&chosen.doctested()),
             has_examples: chosen.has_examples(),
             members: members(&described, &root),
-            toolchain: toolchain::version(&root, control)?,
-            listing: Listing::read(&root, &target_directory, |_, _| {}),
+            listing: Listing::read(&root, &target_directory, &toolchain),
+            toolchain,
             target_directory,
-            options,
             settings: chosen.settings,
             root,
         })
@@ -131,7 +127,7 @@ impl Workspace {
 
     /// All beside the files that decides what a test does, as text to be digested.
     pub fn surroundings(&self) -> String {
-        let runtime = runtime::id(Runtime::Suite, &self.toolchain);
+        let runtime = runtime::id(Runtime::Suite, &self.toolchain.version);
         let build = (
             &self.origin.features,
             self.origin.all_features,
@@ -189,7 +185,7 @@ impl Workspace {
         }
 
         self.judges = BTreeSet::from([package.into()]);
-        self.has_doctests = false;
+        self.doctested.clear();
         self.has_examples = false;
         self.settings.test_arguments.clear();
         Ok(())
@@ -220,11 +216,47 @@ impl Workspace {
         Some(package)
     }
 
+    /// The manifest that cargo is given: that of the one package that is built, or else the root's.
+    pub(super) fn build_manifest(&self) -> PathBuf {
+        let only = self.packages.first().filter(|_| self.packages.len() == 1);
+        let manifest = only.and_then(|package| self.manifest_of(package));
+        manifest.cloned().unwrap_or("Cargo.toml".into())
+    }
+
+    /// The flags that have `cargo test` build the chosen packages as the user wants them.
+    pub(super) fn build_flags(&self) -> Vec<String> {
+        // `--package` would be refused where a dependency has the same name as a member.
+        let mut flags = vec!["--workspace".to_string()];
+        let others = self
+            .members
+            .values()
+            .filter(|name| !self.packages.contains(*name));
+        flags.extend(others.map(|name| format!("--exclude={name}")));
+
+        flags.extend(
+            cargo::feature_flags(&self.origin)
+                .into_iter()
+                .map(String::from),
+        );
+        flags.push(format!("--profile={}", self.profile()));
+        flags
+    }
+
+    pub(super) fn profile(&self) -> &str {
+        self.settings.profile.as_deref().unwrap_or("test")
+    }
+
+    /// The folder of each package that is built, below the root.
+    pub(super) fn built_folders(&self) -> impl Iterator<Item = &Path> {
+        let manifests = self.packages.iter().flat_map(|name| self.manifest_of(name));
+        manifests.flat_map(|manifest| manifest.parent())
+    }
+
     /// The folder of the working copy. Cargo does not know of the runtime, and would not build
     /// again for a new one, so each runtime has a folder of its own.
     pub(super) fn folder(&self) -> PathBuf {
         let root = self.root.as_os_str().as_encoded_bytes();
-        let runtime = runtime::id(Runtime::Suite, &self.toolchain);
+        let runtime = runtime::id(Runtime::Suite, &self.toolchain.version);
         let id: String = Digest::of([root, runtime.as_bytes()]).finish();
         working_copy::work_folder(&self.target_directory).join(format!("tests-{id}"))
     }
@@ -250,16 +282,8 @@ impl Workspace {
 
     fn add_test_crate(&mut self, package: &str, name: &str, text: &str) -> Result<()> {
         let path = self.manifest_of(package).cloned().unwrap_or_default();
-        let mut manifest: Table = self
-            .text_that_must_exist(&path)?
-            .parse()
-            .map_err(|error| Error::io("read", &path, error))?;
-
-        // The test is declared, since the package may have told cargo not to look for tests.
-        if let Value::Array(tests) = manifest.entry("test").or_insert(Value::Array(Vec::new())) {
-            tests.push(Table::from_iter([("name".into(), name.into())]).into());
-        }
-        self.add_file(&path, &manifest.to_string());
+        let manifest = self.text_that_must_exist(&path)?;
+        self.add_file(&path, &cargo::with_test_declared(&manifest, name));
         self.add_file(&path.with_file_name(format!("tests/{name}.rs")), text);
         Ok(())
     }
@@ -323,17 +347,6 @@ fn test_roots(judges: &[&Package], root: &Path) -> BTreeMap<String, PathBuf> {
 /// A path outside the root stays absolute.
 fn below(root: &Path, path: &Path) -> PathBuf {
     path.strip_prefix(root).unwrap_or(path).into()
-}
-
-/// The options that `RUSTFLAGS` sets, with `--cfg NAME` or `--cfg=NAME`.
-fn options_in_rustflags() -> Vec<String> {
-    let flags = std::env::var("RUSTFLAGS").unwrap_or_default();
-    flags
-        .split("--cfg")
-        .skip(1)
-        .filter_map(|rest| rest.trim_start_matches('=').split_whitespace().next())
-        .map(String::from)
-        .collect()
 }
 
 /// The variables of the environment that change how cargo compiles.

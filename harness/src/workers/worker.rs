@@ -10,7 +10,7 @@ use repok_model::protocol::{
 };
 use repok_model::{Error, Result, wire};
 use repok_runtime::journal;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io::{BufReader, Read, Seek, Write};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
@@ -37,6 +37,8 @@ pub struct Executable {
     pub(crate) path: PathBuf,
     /// The package's folder in the working copy, where the program is run.
     pub(crate) folder: PathBuf,
+    /// What cargo would add to the environment of a test of the crate.
+    pub(crate) variables: Vec<(OsString, OsString)>,
     pub(crate) isolation: Isolation,
     /// Changes with any file, dependency, feature or toolchain that the crate's own code is built
     /// from.
@@ -282,7 +284,7 @@ fn command(executable: &Executable, runner: &str) -> Command {
     command
         .args(words)
         .current_dir(&executable.folder)
-        .env("CARGO_MANIFEST_DIR", &executable.folder)
+        .envs(executable.variables.iter().cloned())
         .env_remove("RUST_BACKTRACE")
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

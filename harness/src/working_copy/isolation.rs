@@ -7,9 +7,12 @@
 //! Our own calls of cargo get flags that name our folder. But a build script or a test may start a
 //! cargo too, which can only be steered through the environment. Left alone, that one writes inside
 //! the copy, so it is steered only if the user's configuration would lead it elsewhere.
+//!
+//! The copy also lies somewhere, usually inside the user's workspace. Cargo and git both search the
+//! folders above them, and must stop at the copy's top.
 
 use super::listing::Listing;
-use std::env;
+use crate::cargo::config::{self, Config};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use toml::{Table, Value};
@@ -18,11 +21,24 @@ use toml::{Table, Value};
 const TARGET_VARIABLES: [&str; 2] = ["CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"];
 const BUILD_VARIABLE: &str = "CARGO_BUILD_BUILD_DIR";
 
-const CONFIG_NAMES: [&str; 2] = ["config", "config.toml"];
+/// Cargo looks for no configuration and no workspace above the folder that this names. It is meant
+/// for cargo's own tests, and there is no other way. Without it, cargo would read the user's
+/// configuration twice, and give the compiler each flag twice.
+const CARGO_CEILING: &str = "__CARGO_TEST_ROOT";
+
+/// In a hook of git's, these lead to the user's repository from anywhere.
+const GIT_VARIABLES: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_COMMON_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+];
 
 /// Where cargo may write when it runs in a copy.
 #[derive(Clone)]
 pub(crate) struct Isolation {
+    top: PathBuf,
     target: PathBuf,
     moved: Moved,
 }
@@ -35,23 +51,40 @@ struct Moved {
 }
 
 impl Isolation {
-    /// `copy` holds `listing`, or is about to, and its artifacts go to `target`. Its path must be
-    /// canonical.
-    pub(super) fn new(copy: &Path, listing: &Listing, target: PathBuf) -> Isolation {
+    /// The copy of `listing` is below `top`, whose path must be canonical. Its artifacts go to
+    /// `target`.
+    pub(super) fn new(
+        top: &Path,
+        listing: &Listing,
+        config: &Config,
+        target: PathBuf,
+    ) -> Isolation {
+        let is_inside = |path: &Path| path.starts_with(&listing.root);
         let mut moved = Moved::default();
-        for path in listing.paths().filter(|path| is_config(path)) {
-            moved.read(&listing.text(path).unwrap_or_default(), Place::InCopy);
+        for path in listing.entries.keys() {
+            if is_inside(path) && is_config(path) {
+                moved.read(&listing.text(path).unwrap_or_default(), Place::InCopy);
+            }
         }
-        for path in configs_around(copy) {
-            let text = std::fs::read_to_string(path).unwrap_or_default();
-            moved.read(&text, Place::Outside);
+        for file in Config::read(&listing.root)
+            .files
+            .iter()
+            .chain(&config.files)
+        {
+            if !is_inside(&file.path) {
+                moved.read(&file.table.to_string(), Place::Outside);
+            }
         }
 
         // A relative home is another folder for each cargo, so its configuration is not known.
-        if cargo_home().is_some_and(|home| home.is_relative()) {
+        if config::cargo_home().is_some_and(|home| home.is_relative()) {
             moved = Moved::BOTH;
         }
-        Isolation { target, moved }
+        Isolation {
+            top: top.into(),
+            target,
+            moved,
+        }
     }
 
     /// Has a cargo that builds write only to our folder. Flags outrank both variables and files.
@@ -67,8 +100,22 @@ impl Isolation {
         self.confine_descendants(cargo);
     }
 
-    /// Keeps any cargo that this program starts out of the user's folders.
+    /// What stands for `/` in the copy.
+    pub(crate) fn top(&self) -> &Path {
+        &self.top
+    }
+
+    /// Keeps any cargo or git that this program starts out of the user's folders.
     pub(crate) fn confine_descendants(&self, program: &mut Command) {
+        program
+            .env(CARGO_CEILING, &self.top)
+            .env("GIT_CEILING_DIRECTORIES", &self.top)
+            // Git would renew its index at a mere question, and the copy would count as changed.
+            .env("GIT_OPTIONAL_LOCKS", "0");
+        for variable in GIT_VARIABLES {
+            program.env_remove(variable);
+        }
+
         // Cargo's defaults lie inside the copy, and the user's code may rely on them, so they stay
         // if they can.
         for variable in TARGET_VARIABLES.into_iter().chain([BUILD_VARIABLE]) {
@@ -135,28 +182,9 @@ fn leads_downwards(path: &str) -> bool {
 }
 
 fn is_config(path: &Path) -> bool {
-    CONFIG_NAMES
+    config::NAMES
         .iter()
         .any(|name| path.ends_with(Path::new(".cargo").join(name)))
-}
-
-fn cargo_home() -> Option<PathBuf> {
-    match env::var_os("CARGO_HOME") {
-        Some(home) if !home.is_empty() => Some(home.into()),
-        _ => Some(env::home_dir()?.join(".cargo")),
-    }
-}
-
-/// The files outside a copy that cargo reads when it runs there, whether or not they exist.
-fn configs_around(copy: &Path) -> Vec<PathBuf> {
-    let folders = copy
-        .ancestors()
-        .skip(1)
-        .map(|folder| folder.join(".cargo"))
-        .chain(cargo_home());
-    folders
-        .flat_map(|folder| CONFIG_NAMES.map(|name| folder.join(name)))
-        .collect()
 }
 
 #[cfg(test)]

@@ -1,82 +1,81 @@
 //! Reads what a copy of the workspace is to hold, and digests all that a build may depend on.
 
 use super::TARGET;
-use super::manifests::{lone_workspace, redirect_paths};
-use crate::files::{is_rust, read_manifest};
+use super::repository::{self, GIT};
+use crate::cargo::toolchain::Toolchain;
+use crate::files::is_rust;
 use repok_model::APPLICATION_ID;
 use repok_model::id::Digest;
-use std::collections::BTreeMap;
+use repok_source::normalized;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
-use toml::Table;
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 /// A larger file is known by its length and its time, and is not read.
 const LARGEST_READ: u64 = 1 << 20;
 
-/// A workspace as it was at one moment.
+/// A folder with more entries or bytes than this is not copied on the mere chance that it is used.
+const SMALL_TREE_ENTRIES: usize = 5_000;
+const SMALL_TREE_BYTES: u64 = 256 << 20;
+
+const NODE_MODULES: &str = "node_modules";
+/// Code that has one of these may need that folder.
+const USES_NODE: [&str; 6] = [NODE_MODULES, "\"node", "npm", "npx", "yarn", "\"bun\""];
+
+/// A workspace and its surroundings, as they were at one moment.
 #[derive(Clone)]
 pub(crate) struct Listing {
-    root: PathBuf,
-    /// By their paths below the root.
-    entries: BTreeMap<PathBuf, Entry>,
-    /// The digest of each of the user's files, by its path below the root. The files of path
-    /// dependencies outside the root are here too, by their absolute paths.
+    /// It has no links in it.
+    pub(super) root: PathBuf,
+    /// By their absolute paths.
+    pub(super) entries: BTreeMap<PathBuf, Entry>,
+    /// The digest of each of the user's files, by its path below the root. The files outside it
+    /// that are seen to be used are here too, by their absolute paths.
     pub(crate) digests: BTreeMap<PathBuf, u128>,
 }
 
 #[derive(Clone)]
 pub(super) enum Entry {
     Folder,
-    /// The user's file, as it is when it is copied.
-    File,
+    /// This file of the user's, as it is when it is copied.
+    File(PathBuf),
     Text(String),
-    /// A link that leads nowhere.
-    Dangling(PathBuf),
-}
-
-/// An entry with its absolute path.
-struct Found {
-    path: PathBuf,
-    entry: Entry,
+    /// A text in which the path of the workspace's root is to become that of the copy's.
+    Relocated(String),
+    /// A link that says this.
+    Link(PathBuf),
+    /// A link to the copy of this absolute path.
+    LinkToCopy(PathBuf),
 }
 
 impl Listing {
-    /// `adapt` may change each manifest, which it gets with its absolute path.
-    pub(crate) fn read(
-        root: &Path,
-        target_directory: &Path,
-        adapt: impl Fn(&mut Table, &Path),
-    ) -> Listing {
-        let mut listing = Listing {
-            root: root.into(),
-            entries: BTreeMap::from([(PathBuf::new(), Entry::Folder)]),
-            digests: BTreeMap::new(),
+    pub(crate) fn read(root: &Path, target_directory: &Path, toolchain: &Toolchain) -> Listing {
+        let canonical = |path: &Path| path.canonicalize().unwrap_or(path.into());
+        let root = canonical(root);
+        let mut lister = Lister {
+            listing: Listing {
+                root: root.clone(),
+                entries: BTreeMap::new(),
+                digests: BTreeMap::new(),
+            },
+            target_directory: &canonical(target_directory),
+            needed: Vec::new(),
+            unsearched: Vec::new(),
+            weighed: BTreeSet::new(),
+            followed: Vec::new(),
+            large_node_modules: Vec::new(),
         };
-        let found: Vec<Found> = walk(root, target_directory).collect();
-        let workspace = lone_workspace(root, found.iter().map(|found| &found.path));
 
-        let mut outside = Vec::new();
-        for Found { path, mut entry } in found {
-            if let Some(original) = read_manifest(&path) {
-                let mut manifest = original.clone();
-                outside.extend(redirect_paths(&mut manifest, &path, Some(root)));
-                if path.parent() == Some(root) && !manifest.contains_key("workspace") {
-                    manifest.insert("workspace".into(), workspace.clone().into());
-                }
-                adapt(&mut manifest, &path);
-
-                if manifest != original {
-                    entry = Entry::Text(manifest.to_string());
-                }
-            }
-            listing.add(&path, entry);
+        lister.add_tree(&root);
+        if !lister.large_node_modules.is_empty() && lister.listing.mentions(&USES_NODE) {
+            lister.needed.append(&mut lister.large_node_modules);
         }
-
-        listing.digest_dependencies(outside, target_directory);
-        listing
+        lister.add_what_is_used(toolchain);
+        lister.add_folders_above(toolchain);
+        lister.listing
     }
 
     /// Changes when any file does that a build could depend on.
@@ -85,134 +84,209 @@ impl Listing {
         Digest::of(files.map(|(path, digest)| format!("{} {digest}", path.display())))
     }
 
+    /// The `path` is absolute, or below the root.
     pub(crate) fn text(&self, path: &Path) -> Option<String> {
-        match self.entries.get(path) {
+        let path = self.root.join(path);
+        match self.entries.get(&path) {
             Some(Entry::Text(text)) => Some(text.clone()),
-            _ => fs::read_to_string(self.root.join(path)).ok(),
+            _ => fs::read_to_string(path).ok(),
         }
     }
 
     /// Adds a file or replaces one, as if the user had written it.
     pub(crate) fn set(&mut self, path: &Path, text: String) {
         let digest = Digest::wide(text.as_bytes());
-        self.digests.insert(path.into(), digest);
-        self.entries.insert(path.into(), Entry::Text(text));
+        self.digests.insert(self.below_root(path).into(), digest);
+        self.entries.insert(self.root.join(path), Entry::Text(text));
     }
 
-    pub(super) fn root(&self) -> &Path {
-        &self.root
+    /// Whether any Rust source has one of these words.
+    pub(crate) fn mentions(&self, words: &[&str]) -> bool {
+        self.entries.iter().any(|(path, entry)| match entry {
+            Entry::Text(text) if is_rust(path) => words.iter().any(|word| text.contains(word)),
+            _ => false,
+        })
     }
 
-    /// Each file and folder, by its path below the root. A folder comes before what is in it.
-    pub(super) fn paths(&self) -> impl Iterator<Item = &PathBuf> {
-        self.entries.keys()
+    /// A path outside the root stays as it is.
+    fn below_root<'p>(&self, path: &'p Path) -> &'p Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
+}
+
+/// A listing in the making.
+pub(super) struct Lister<'a> {
+    pub(super) listing: Listing,
+    target_directory: &'a Path,
+    /// Files and folders that are still to be added, unless they have been.
+    pub(super) needed: Vec<PathBuf>,
+    /// The sources and manifests that have not yet been searched for paths.
+    pub(super) unsearched: Vec<PathBuf>,
+    /// The paths that were found there, and then added if they were small.
+    pub(super) weighed: BTreeSet<PathBuf>,
+    /// Where the links lead that the walk is below at present.
+    followed: Vec<PathBuf>,
+    large_node_modules: Vec<PathBuf>,
+}
+
+impl Lister<'_> {
+    /// Adds a file, a link or a whole folder. What cannot be copied, such as a socket, is left out.
+    pub(super) fn add_tree(&mut self, path: &Path) {
+        if self.listing.entries.contains_key(path) {
+            return;
+        }
+        match fs::symlink_metadata(path) {
+            Ok(found) if found.is_symlink() => self.add_link(path),
+            Ok(found) if found.is_dir() => self.add_folder(path),
+            Ok(found) if found.is_file() => self.add_file(path),
+            _ => {}
+        }
     }
 
-    pub(super) fn entry(&self, path: &Path) -> Option<&Entry> {
-        self.entries.get(path)
+    pub(super) fn add_repository(&mut self, dot_git: &Path) {
+        self.listing.entries.extend(repository::stand_in(dot_git));
     }
 
-    fn add(&mut self, path: &Path, entry: Entry) {
-        let below_root = path.strip_prefix(&self.root).unwrap_or(path);
+    pub(super) fn note_digest(&mut self, path: &Path) {
+        if let Some(digest) = digest(path) {
+            let name = self.listing.below_root(path).into();
+            self.listing.digests.insert(name, digest);
+        }
+    }
+
+    /// Whether a path is in the folder that holds the copy, or where the copy has its own builds.
+    pub(super) fn is_our_output(&self, path: &Path) -> bool {
+        let root = &self.listing.root;
+        let ours = self.target_directory.join("repok");
+
+        // A workspace may itself lie in the target directory, as an old commit of it does.
+        let mut outputs = [self.target_directory, &ours].into_iter();
+        outputs.any(|folder| path.starts_with(folder) && !root.starts_with(folder))
+            || path.starts_with(root.join(TARGET))
+    }
+
+    fn add_folder(&mut self, folder: &Path) {
+        self.listing.entries.insert(folder.into(), Entry::Folder);
+
+        for found in fs::read_dir(folder).into_iter().flatten().flatten() {
+            let path = found.path();
+            if path.ends_with(GIT) {
+                self.add_repository(&path);
+            } else if path.ends_with(NODE_MODULES) && !is_small(&path) {
+                self.large_node_modules.push(path);
+            } else if !self.is_our_output(&path) && !is_cache(&path) {
+                self.add_tree(&path);
+            }
+        }
+    }
+
+    fn add_file(&mut self, path: &Path) {
+        if is_rust(path) || path.ends_with("Cargo.toml") {
+            self.unsearched.push(path.into());
+        }
 
         // Source is read once, so that an edit during the run cannot mix two versions.
         if is_rust(path)
             && let Ok(source) = fs::read_to_string(path)
         {
-            self.set(below_root, source);
+            self.listing.set(path, source);
+        } else if !is_suite_database(path) {
+            self.note_digest(path);
+            let entry = Entry::File(path.into());
+            self.listing.entries.insert(path.into(), entry);
+        }
+    }
+
+    /// A link stays a link, and what it leads to is copied too. So no write to the copy can lead
+    /// back to the user's files.
+    fn add_link(&mut self, link: &Path) {
+        let Ok(said) = fs::read_link(link) else {
             return;
-        }
-
-        if let Some(digest) = digest(path) {
-            self.digests.insert(below_root.into(), digest);
-        }
-        self.entries.insert(below_root.into(), entry);
-    }
-
-    /// Digests the packages in these folders and the path dependencies that they lead to. They are
-    /// built where they are, and not copied.
-    fn digest_dependencies(&mut self, mut folders: Vec<PathBuf>, target_directory: &Path) {
-        while let Some(folder) = folders.pop() {
-            for Found { path, .. } in walk(&folder, target_directory) {
-                let Some(digest) = digest(&path) else {
-                    continue;
-                };
-
-                let is_new = self.digests.insert(path.clone(), digest).is_none();
-                if is_new && let Some(mut manifest) = read_manifest(&path) {
-                    folders.extend(redirect_paths(&mut manifest, &path, None));
-                }
+        };
+        let entry = match link.canonicalize() {
+            // Each crate that shares source through a link needs its own edits of it.
+            Ok(end) if end.is_file() && is_rust(link) => return self.add_file(link),
+            Ok(end) if end.is_dir() && self.may_follow(link, &end) && holds_rust(&end) => {
+                self.followed.push(end);
+                self.add_folder(link);
+                self.followed.pop();
+                return;
             }
+            Ok(end) if end.is_file() || end.is_dir() => self.link_within_copy(link, &said, end),
+            Ok(device) => Entry::Link(device),
+            Err(_) if said.starts_with(&self.listing.root) => Entry::LinkToCopy(said.clone()),
+            Err(_) => Entry::Link(said.clone()),
+        };
+
+        let digest = Digest::wide(said.as_os_str().as_encoded_bytes());
+        let name = self.listing.below_root(link).into();
+        self.listing.digests.insert(name, digest);
+        self.listing.entries.insert(link.into(), entry);
+    }
+
+    /// The entry for a link that says `said`, and ends at `end` after any other links.
+    fn link_within_copy(&mut self, link: &Path, said: &Path, end: PathBuf) -> Entry {
+        let next = normalized(&link.with_file_name("").join(said));
+        let holds_in_copy = said.is_relative()
+            && (next == end || next.starts_with(&self.listing.root))
+            && next.canonicalize().is_ok_and(|reached| reached == end);
+
+        if !self.listing.root.starts_with(&end) {
+            self.needed.push(end.clone());
         }
+        if holds_in_copy {
+            Entry::Link(said.into())
+        } else {
+            Entry::LinkToCopy(end)
+        }
+    }
+
+    /// False if to follow a link to this folder would lead round in a circle, or to a build.
+    fn may_follow(&self, link: &Path, end: &Path) -> bool {
+        let mut way_here = self.followed.iter().map(PathBuf::as_path).chain([link]);
+        !way_here.any(|place| place.starts_with(end)) && !self.is_our_output(end)
     }
 }
 
-/// All below a folder that is wanted in a copy.
-///
-/// Links are followed, so that no write to the copy can lead back to the user's files.
-fn walk(folder: &Path, target_directory: &Path) -> impl Iterator<Item = Found> {
-    WalkDir::new(folder)
-        .follow_links(true)
-        .min_depth(1)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(move |entry| !is_left_out(entry, target_directory))
-        .filter_map(classify)
-}
+pub(super) fn is_small(tree: &Path) -> bool {
+    let walk = WalkDir::new(tree).into_iter();
+    let walk = walk.filter_entry(|entry| entry.file_name() != GIT && !is_cache(entry.path()));
 
-/// `None` for what cannot be copied, such as a socket or a loop of links.
-fn classify(step: walkdir::Result<DirEntry>) -> Option<Found> {
-    match step {
-        Ok(found) => {
-            let entry = match found.file_type() {
-                kind if kind.is_dir() => Entry::Folder,
-                kind if kind.is_file() => Entry::File,
-                _ => return None,
-            };
-            let path = found.into_path();
-            Some(Found { path, entry })
-        }
-        Err(error) => {
-            let link = error.path().filter(|path| !path.exists())?;
-            Some(Found {
-                path: link.into(),
-                entry: Entry::Dangling(fs::read_link(link).ok()?),
-            })
+    let mut bytes = 0;
+    for (count, entry) in walk.flatten().enumerate() {
+        bytes += entry.metadata().map_or(0, |file| file.len());
+        if count > SMALL_TREE_ENTRIES || bytes > SMALL_TREE_BYTES {
+            return false;
         }
     }
+    true
 }
 
-fn is_left_out(entry: &DirEntry, target_directory: &Path) -> bool {
-    let name = entry.file_name();
-    name == ".git"
-        || name == "node_modules"
-        || (entry.file_type().is_dir() && is_build_output(entry, target_directory))
-        || is_suite_database(entry)
+fn holds_rust(folder: &Path) -> bool {
+    let mut entries = WalkDir::new(folder).into_iter().flatten();
+    entries.any(|entry| is_rust(entry.path()))
 }
 
-fn is_build_output(folder: &DirEntry, target_directory: &Path) -> bool {
-    let path = folder.path();
-    path == target_directory
-        || (folder.depth() == 1 && folder.file_name() == TARGET)
-        || path.join("CACHEDIR.TAG").exists()
-        || super::work_folder(path).is_dir()
+/// Whether a folder holds what some tool has built, and can build again.
+fn is_cache(path: &Path) -> bool {
+    path.is_dir() && (path.join("CACHEDIR.TAG").exists() || super::work_folder(path).is_dir())
 }
 
 /// Whether a file is a suite database, or the journal or the lock of one.
-fn is_suite_database(entry: &DirEntry) -> bool {
+fn is_suite_database(path: &Path) -> bool {
     // When a process closes any handle of a file, the system drops all the locks that the process
     // has on it, SQLite's too. So a database that has been opened here is never closed.
     static OPENED: Mutex<BTreeMap<PathBuf, File>> = Mutex::new(BTreeMap::new());
     let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
 
-    let name = entry.file_name().to_string_lossy();
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
     let database_name = name.trim_end_matches("-journal").trim_end_matches("-lock");
-    let database = entry.path().with_file_name(database_name);
+    let database = path.with_file_name(database_name);
     if opened.contains_key(&database) {
         return true;
     }
 
-    if entry.file_type().is_file()
+    if database.is_file()
         && !name.ends_with(".rs")
         && let Ok(file) = File::open(&database)
         && has_suite_header(&file)

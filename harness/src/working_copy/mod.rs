@@ -2,22 +2,28 @@
 //!
 //! Edits go in, by their paths below the workspace's root. Calls of cargo that see those edits come
 //! out, and [`WorkingCopy::build_with_rollback`] feeds the compiler's errors back into the edits.
-//! How cargo comes to see an edit is known only here: the whole workspace is copied to a folder
-//! below the target directory, and the edit is written over its file.
+//! How cargo comes to see an edit is known only here: the workspace is copied to a folder below the
+//! target directory, and the edit is written over its file.
+//!
+//! Cargo must find in the copy just what it finds at home. So the copy mirrors the file system from
+//! its top down, with the folders above the workspace and links to what else is in them. Manifests,
+//! configuration files and relative paths then mean what they meant, and none has to be rewritten.
 //!
 //! ```text
-//! target/repok/work/NAME/lock     held for as long as a `WorkingCopy` lives
-//!                        copy/    the workspace, with the edits
-//!                        …        whatever its owner keeps beside it
+//! target/repok/work/NAME/lock                  held for as long as a `WorkingCopy` lives
+//!                        copy/home/me/shop/    the workspace `/home/me/shop`, with the edits
+//!                        …                     whatever its owner keeps beside it
 //! ```
 //!
-//! A package's workers and a workspace's own tests use different names. They differ in their edits,
-//! flags and manifests, so in one folder each would make the other compile again.
+//! A package's workers and a workspace's own tests use different names. They differ in their edits
+//! and flags, so in one folder each would make the other compile again.
 
 mod isolation;
 mod listing;
-mod manifests;
+mod mentions;
+mod repository;
 mod rollback;
+mod surroundings;
 mod sync;
 
 pub(crate) use isolation::Isolation;
@@ -25,7 +31,8 @@ pub(crate) use listing::Listing;
 pub use rollback::Edit;
 pub(crate) use sync::Stamps;
 
-use crate::cargo::{self, watch};
+use crate::cargo::toolchain::Toolchain;
+use crate::cargo::{self, Attempt, watch};
 use crate::control::Control;
 use crate::events::Activity;
 use crate::files;
@@ -78,12 +85,15 @@ pub(crate) fn work_folder(target_directory: &Path) -> PathBuf {
 /// its file's time alone, and costs no build.
 pub(crate) struct WorkingCopy<'a> {
     folder: PathBuf,
+    /// What stands for `/`.
+    top: PathBuf,
     root: PathBuf,
     original: Listing,
     /// These stand in for the entries of `original`, or add to them.
     edits: BTreeMap<PathBuf, Entry>,
     outdated: Outdated,
     isolation: Isolation,
+    toolchain: Toolchain,
     control: &'a Control,
     _lock: File,
 }
@@ -107,6 +117,7 @@ impl<'a> WorkingCopy<'a> {
         folder: &Path,
         original: Listing,
         artifacts: Artifacts,
+        toolchain: &Toolchain,
         control: &'a Control,
     ) -> Result<WorkingCopy<'a>> {
         let lock = files::lock(folder, control)?;
@@ -115,15 +126,18 @@ impl<'a> WorkingCopy<'a> {
         let folder = folder
             .canonicalize()
             .map_err(|error| Error::io("use", folder, error))?;
-        let root = folder.join("copy");
+        let top = folder.join("copy");
+        let root = mirrored(&top, &original.root);
         let target = match artifacts {
             Artifacts::BesideCopy => folder.join(TARGET),
             Artifacts::InsideCopy => root.join(TARGET),
         };
 
         Ok(WorkingCopy {
-            isolation: Isolation::new(&root, &original, target),
+            isolation: Isolation::new(&top, &original, &toolchain.config, target),
+            toolchain: toolchain.clone(),
             folder,
+            top,
             root,
             original,
             edits: BTreeMap::new(),
@@ -134,8 +148,8 @@ impl<'a> WorkingCopy<'a> {
     }
 
     /// Gives a file this text, whether or not the workspace has such a file.
-    pub(crate) fn edit(&mut self, path: impl Into<PathBuf>, text: String) {
-        let path = path.into();
+    pub(crate) fn edit(&mut self, path: impl AsRef<Path>, text: String) {
+        let path = self.original.root.join(path);
         if let Outdated::Only(paths) = &mut self.outdated {
             paths.insert(path.clone());
         }
@@ -148,40 +162,62 @@ impl<'a> WorkingCopy<'a> {
         self.outdated = Outdated::Any;
     }
 
-    /// A manifest as it stands, with any edit.
-    pub(crate) fn manifest(&self, path: &Path) -> Result<toml::Table> {
-        let text = match self.edits.get(path) {
+    /// A file as it stands, with any edit.
+    pub(crate) fn text(&self, path: &Path) -> Result<String> {
+        let text = match self.wanted(&self.original.root.join(path)) {
             Some(Entry::Text(text)) => Some(text.clone()),
+            Some(Entry::Relocated(text)) => Some(self.relocated(text)),
             _ => self.original.text(path),
         };
-        let text = text.ok_or_else(|| Error::io("read", self.place_of(path), "it is gone"))?;
-        text.parse()
-            .map_err(|error| Error::io("read", self.place_of(path), error))
+        text.ok_or_else(|| Error::io("read", self.place_of(path), "it is gone"))
     }
 
-    /// A call of cargo that compiles, to be run in `folder`, which is below the workspace's root.
+    /// A call of cargo that compiles, for a manifest that is below the workspace's root.
     ///
     /// Every such call is made here, so that none shares an artifact with the user's builds. It
-    /// prints JSON messages, which a [`cargo::Attempt`] reads.
-    pub(crate) fn build_command(&mut self, subcommand: &str, folder: &Path) -> Result<Command> {
-        self.sync()?;
-
+    /// prints JSON messages, which an [`Attempt`] reads.
+    pub(crate) fn build_command(&mut self, subcommand: &str, manifest: &Path) -> Result<Command> {
         let mut command = cargo::command(subcommand, self.control);
+        self.enter(&mut command, manifest)?;
         command
-            .current_dir(self.place_of(folder))
             .arg("--message-format=json")
             .args(watch::PROGRESS_FLAGS);
+        if let Some(platform) = &self.toolchain.target {
+            command.args(["--target", platform]);
+        }
         self.isolation.confine_cargo(&mut command);
         Ok(command)
     }
 
     /// As [`WorkingCopy::build_command`], for a call that compiles nothing.
-    pub(crate) fn query_command(&mut self, subcommand: &str, folder: &Path) -> Result<Command> {
+    pub(crate) fn query_command(&mut self, subcommand: &str, manifest: &Path) -> Result<Command> {
+        let mut command = cargo::query_command(subcommand, self.control);
+        self.enter(&mut command, manifest)?;
+        self.isolation.confine_descendants(&mut command);
+        Ok(command)
+    }
+
+    /// Takes back every edit, and builds tests as the user would, with none of repok's tools or
+    /// settings. That tells whose fault a failed build is. The `flags` go to `cargo test`, and must
+    /// keep it from running any.
+    pub(crate) fn build_plainly(&mut self, manifest: &Path, flags: &[String]) -> Result<Attempt> {
+        self.reset();
+        let mut command = self.build_command("test", manifest)?;
+        Attempt::make(command.args(flags), self.control)
+    }
+
+    /// Has cargo run in the copy of the folder where the user would run it.
+    fn enter(&mut self, cargo: &mut Command, manifest: &Path) -> Result<()> {
         self.sync()?;
 
-        let mut command = cargo::query_command(subcommand, self.control);
-        command.current_dir(self.place_of(folder));
-        Ok(command)
+        let folder = self.current_folder();
+        cargo
+            .current_dir(&folder)
+            .env("PWD", &folder)
+            .arg("--manifest-path")
+            .arg(self.place_of(manifest));
+        self.toolchain.pin(cargo);
+        Ok(())
     }
 
     /// Brings the files on disk up to date.
@@ -206,13 +242,25 @@ impl<'a> WorkingCopy<'a> {
         &self.root
     }
 
-    /// Where cargo sees a path that is below the workspace's root.
+    /// Where cargo sees a path of the user's, which is absolute or below the workspace's root.
     pub(crate) fn place_of(&self, path: &Path) -> PathBuf {
-        if path.as_os_str().is_empty() {
-            // `join` would add a slash.
-            return self.root.clone();
+        mirrored(&self.top, &self.original.root.join(path))
+    }
+
+    /// The copy of a program of the user's, if there is one. It may write beside itself.
+    pub(crate) fn copy_of_program(&self, program: PathBuf) -> PathBuf {
+        match self.original.entries.get(&program) {
+            Some(Entry::File(_)) => self.place_of(&program),
+            _ => program,
         }
-        self.root.join(path)
+    }
+
+    /// Where cargo is run.
+    pub(crate) fn current_folder(&self) -> PathBuf {
+        // The user may stand in a folder that is not copied, such as `target`.
+        let mut folders = self.toolchain.folder.ancestors();
+        let copied = folders.find(|folder| self.original.entries.contains_key(*folder));
+        self.place_of(copied.unwrap_or(&self.original.root))
     }
 
     /// The locked folder, in which the copy's owner may keep files of its own.
@@ -228,7 +276,16 @@ impl<'a> WorkingCopy<'a> {
         &self.isolation
     }
 
+    pub(crate) fn toolchain(&self) -> &Toolchain {
+        &self.toolchain
+    }
+
     pub(crate) fn control(&self) -> &'a Control {
         self.control
     }
+}
+
+/// The place of an absolute path in a tree whose `top` stands for `/`. It has no slash at its end.
+fn mirrored(top: &Path, path: &Path) -> PathBuf {
+    top.components().chain(path.components().skip(1)).collect()
 }

@@ -3,20 +3,25 @@
 //! A file that is right already keeps its time, and any other gets the present time. So cargo
 //! rebuilds what it must, and no more.
 
-use super::listing::Entry;
+use super::listing::Entry::{self, Link, LinkToCopy};
+use super::repository::GIT;
 use super::{TARGET, WorkingCopy};
 use crate::files;
 use repok_model::{Error, Result};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::fs::{MetadataExt, symlink};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use walkdir::{DirEntry, WalkDir};
 
 /// What is known of each file and folder of a copy at one moment, without reading any.
-#[derive(PartialEq)]
-pub(crate) struct Stamps(BTreeMap<PathBuf, Stamp>);
+pub(crate) struct Stamps {
+    /// By the paths of the originals.
+    all: BTreeMap<PathBuf, Stamp>,
+    /// The paths of which one changes whenever any does.
+    telling: Vec<PathBuf>,
+}
 
 #[derive(PartialEq)]
 struct Stamp {
@@ -30,7 +35,7 @@ struct Stamp {
 
 impl Stamps {
     pub(crate) fn count(&self) -> usize {
-        self.0.len()
+        self.telling.len()
     }
 }
 
@@ -47,28 +52,44 @@ impl Stamp {
 
 impl WorkingCopy<'_> {
     pub(crate) fn stamps(&self) -> Stamps {
-        let mut stamps = BTreeMap::new();
-        if let Ok(root) = fs::metadata(&self.root) {
-            stamps.insert(PathBuf::new(), Stamp::of(&root));
-        }
+        let mut stamps = Stamps {
+            all: BTreeMap::new(),
+            telling: Vec::new(),
+        };
         for entry in self.contents() {
-            if let Ok(file) = entry.metadata() {
-                stamps.insert(self.below_root(&entry).into(), Stamp::of(&file));
+            let Ok(file) = entry.metadata() else {
+                continue;
+            };
+            let path = self.original_of(&entry);
+
+            // A link cannot change but with its folder. Git replaces a file, and never rewrites it.
+            let is_in_git = path.iter().any(|part| part == GIT);
+            if file.is_dir() || (file.is_file() && !is_in_git) {
+                stamps.telling.push(path.clone());
             }
+            stamps.all.insert(path, Stamp::of(&file));
         }
-        Stamps(stamps)
+        stamps
+    }
+
+    /// Whether other programs have left the files alone since the stamps were taken.
+    pub(crate) fn is_unchanged(&self, clean: &Stamps) -> bool {
+        clean.telling.iter().all(|path| {
+            let found = fs::symlink_metadata(self.place_of(path));
+            found.is_ok_and(|file| Stamp::of(&file) == clean.all[path])
+        })
     }
 
     /// Undoes what other programs have done to the files since the stamps were taken, and renews
     /// the stamps. False if they have done nothing.
     pub(crate) fn undo_changes(&self, clean: &mut Stamps) -> Result<bool> {
-        let found = self.stamps();
-        if found == *clean {
+        if self.is_unchanged(clean) {
             return Ok(false);
         }
 
-        for path in found.0.keys().chain(clean.0.keys()) {
-            if found.0.get(path) != clean.0.get(path) {
+        let found = self.stamps();
+        for path in found.all.keys().chain(clean.all.keys()) {
+            if found.all.get(path) != clean.all.get(path) {
                 self.restore(path)?;
             }
         }
@@ -77,29 +98,33 @@ impl WorkingCopy<'_> {
     }
 
     pub(super) fn restore_all(&self) -> Result<()> {
-        fs::create_dir_all(&self.root).map_err(|error| Error::io("create", &self.root, error))?;
-
         // A lock file that cargo has made here stays, so that it resolves the dependencies once.
-        let is_stray = |path: &PathBuf| self.wanted(path).is_none() && path != "Cargo.lock";
+        let lock = self.original.root.join("Cargo.lock");
+        let is_stray = |path: &PathBuf| self.wanted(path).is_none() && *path != lock;
         let strays: Vec<PathBuf> = self
             .contents()
-            .map(|entry| self.below_root(&entry).to_path_buf())
+            .map(|entry| self.original_of(&entry))
             .filter(is_stray)
             .collect();
-        let added = self.edits.keys();
-        let added = added.filter(|path| self.original.entry(path).is_none());
 
-        for path in strays.iter().chain(self.original.paths()).chain(added) {
+        let listed = &self.original.entries;
+        let added = self.edits.keys().filter(|path| !listed.contains_key(*path));
+        for path in strays.iter().chain(listed.keys()).chain(added) {
             self.restore(path)?;
         }
         Ok(())
     }
 
-    /// Makes one path of the copy what it should be, which may be nothing.
+    /// Makes the copy of one absolute path what it should be, which may be nothing.
     pub(super) fn restore(&self, path: &Path) -> Result<()> {
-        let source = self.original.root().join(path);
-        let destination = self.root.join(path);
+        let destination = self.place_of(path);
         let wanted = self.wanted(path);
+
+        // Such a file has gone with its folder, and its path may now lead to one of the user's.
+        let is_link = |folder| matches!(self.wanted(folder), Some(Link(_) | LinkToCopy(_)));
+        if wanted.is_none() && path.ancestors().any(is_link) {
+            return Ok(());
+        }
 
         let is_folder = fs::symlink_metadata(&destination).is_ok_and(|old| old.is_dir());
         if is_folder {
@@ -116,38 +141,42 @@ impl WorkingCopy<'_> {
                 return Ok(());
             }
             Some(Entry::Text(text)) => return files::write(&destination, text),
-            Some(Entry::File) => copy_unless_same(&source, &destination),
+            Some(Entry::Relocated(text)) => {
+                return files::write(&destination, &self.relocated(text));
+            }
+            // Another program's temporary file may have gone since it was listed.
+            Some(Entry::File(source)) if !source.exists() => Ok(()),
+            Some(Entry::File(source)) => copy_unless_same(source, &destination),
             Some(Entry::Folder) => {
                 files::make_way(&destination).and_then(|()| fs::create_dir(&destination))
             }
-            Some(Entry::Dangling(target)) => {
-                files::make_way(&destination).and_then(|()| symlink(target, &destination))
-            }
+            Some(Link(said)) => files::link(said, &destination),
+            Some(LinkToCopy(end)) => files::link(&self.place_of(end), &destination),
         };
-        match made {
-            Err(error) if source.exists() => Err(Error::io("copy", &source, error)),
-            // Another program's temporary file may have gone since it was listed.
-            Err(_) | Ok(()) => Ok(()),
-        }
+        made.map_err(|error| Error::io("copy", path, error))
     }
 
-    fn wanted(&self, path: &Path) -> Option<&Entry> {
-        self.edits.get(path).or_else(|| self.original.entry(path))
+    pub(super) fn relocated(&self, text: &str) -> String {
+        let original = self.original.root.to_string_lossy();
+        text.replace(&*original, &self.root.to_string_lossy())
+    }
+
+    pub(super) fn wanted(&self, path: &Path) -> Option<&Entry> {
+        let edit = self.edits.get(path);
+        edit.or_else(|| self.original.entries.get(path))
     }
 
     /// All that is in the copy on disk, but for cargo's output.
     fn contents(&self) -> impl Iterator<Item = DirEntry> {
-        WalkDir::new(&self.root)
-            .min_depth(1)
-            .into_iter()
-            .filter_entry(|entry| entry.depth() > 1 || entry.file_name() != TARGET)
+        let target = self.root.join(TARGET);
+        let walk = WalkDir::new(&self.top).into_iter();
+        walk.filter_entry(move |entry| entry.path() != target)
             .flatten()
     }
 
-    fn below_root<'e>(&self, entry: &'e DirEntry) -> &'e Path {
-        let path = entry.path();
-        path.strip_prefix(&self.root)
-            .expect("a walk stays below its start")
+    fn original_of(&self, entry: &DirEntry) -> PathBuf {
+        let below_top = entry.path().strip_prefix(&self.top);
+        Path::new("/").join(below_top.expect("a walk stays below its start"))
     }
 }
 

@@ -8,15 +8,15 @@
 //!
 //! The test maps it, so that nothing is lost when the test crashes.
 
-use std::ffi::{c_int, c_long, c_void};
-use std::fs::File;
-use std::os::fd::AsRawFd;
+use std::ffi::{CStr, c_char, c_int, c_long, c_void};
 use std::sync::atomic::{AtomicI32, AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 /// The variable that holds the file's path.
-pub const VARIABLE: &str = "REPOK_CHANNEL";
+pub const VARIABLE: &str = as_text(C_VARIABLE);
+const C_VARIABLE: &CStr = c"REPOK_CHANNEL";
 /// The variable that holds repok's process id. A test that repok itself has started ends with it.
-pub const PARENT: &str = "REPOK_PARENT";
+pub const PARENT: &str = as_text(C_PARENT);
+const C_PARENT: &CStr = c"REPOK_PARENT";
 /// In place of a mutant: the original runs, and each site notes what its mutants would change.
 pub const WATCHING: u64 = u64::MAX;
 pub const HEADER_LEN: usize = size_of::<Header>();
@@ -50,6 +50,7 @@ pub(super) struct Site {
     pub(super) pending: AtomicI32,
 }
 
+#[cfg(not(repok_suite))]
 impl Orders {
     /// A whole file, in which nothing has happened yet.
     pub fn to_file(self) -> Vec<u8> {
@@ -62,6 +63,7 @@ impl Orders {
 }
 
 /// The steps that a file records, and the number of each site that was reached, with its arms.
+#[cfg(not(repok_suite))]
 pub fn read(file: &[u8]) -> (u64, Vec<(u32, u16)>) {
     let steps = file[size_of::<Orders>()..]
         .first_chunk()
@@ -86,7 +88,15 @@ pub fn read(file: &[u8]) -> (u64, Vec<(u32, u16)>) {
 /// Null in a process that has no orders.
 static MAPPING: AtomicPtr<Header> = AtomicPtr::new(std::ptr::null_mut());
 
+#[link(name = "c")]
 unsafe extern "C" {
+    fn getenv(name: *const c_char) -> *const c_char;
+    #[link_name = "open"]
+    fn open_file(path: *const c_char, flags: c_int, ...) -> c_int;
+    fn lseek(fd: c_int, offset: c_long, from: c_int) -> c_long;
+    fn close(fd: c_int) -> c_int;
+    #[cfg(target_os = "linux")]
+    safe fn getppid() -> c_int;
     fn mmap(
         address: *mut c_void,
         len: usize,
@@ -104,9 +114,17 @@ unsafe extern "C" {
 
 /// Maps the file, if this process was given one, and puts the process under its limits.
 pub fn open() -> Option<&'static Orders> {
-    let path = std::env::var_os(VARIABLE)?;
-    let file = File::options().read(true).write(true).open(path).ok()?;
-    MAPPING.store(map(&file)?, Relaxed);
+    const READ_AND_WRITE: c_int = 2;
+
+    // SAFETY: the path ends with a zero.
+    let file = unsafe { open_file(variable(C_VARIABLE)?.as_ptr(), READ_AND_WRITE) };
+    if file < 0 {
+        return None;
+    }
+    let mapping = map(file);
+    // SAFETY: the descriptor is ours, and the mapping does not need it.
+    unsafe { close(file) };
+    MAPPING.store(mapping?, Relaxed);
 
     let orders = &header()?.orders;
     limit_memory(orders.memory);
@@ -114,25 +132,34 @@ pub fn open() -> Option<&'static Orders> {
     Some(orders)
 }
 
+const fn as_text(name: &'static CStr) -> &'static str {
+    match name.to_str() {
+        Ok(text) => text,
+        Err(_) => panic!("the name of a variable is ASCII"),
+    }
+}
+
+fn variable(name: &CStr) -> Option<&'static CStr> {
+    // SAFETY: this runs before `main`, so no thread changes the environment. A value ends with a
+    // zero, and the caller does not keep it.
+    unsafe {
+        let value = getenv(name.as_ptr());
+        (!value.is_null()).then(|| CStr::from_ptr(value))
+    }
+}
+
 /// `None` also if the file is shorter than its header says.
-fn map(file: &File) -> Option<*mut Header> {
+fn map(file: c_int) -> Option<*mut Header> {
     const READ_WRITE: c_int = 3;
     const SHARED: c_int = 1;
+    const FROM_END: c_int = 2;
 
-    let len = file.metadata().ok()?.len() as usize;
+    // SAFETY: the call takes three numbers.
+    let len = usize::try_from(unsafe { lseek(file, 0, FROM_END) }).ok()?;
     let room_for_sites = len.checked_sub(HEADER_LEN)? / SITE_LEN;
 
     // SAFETY: a new mapping overlaps nothing.
-    let mapping = unsafe {
-        mmap(
-            std::ptr::null_mut(),
-            len,
-            READ_WRITE,
-            SHARED,
-            file.as_raw_fd(),
-            0,
-        )
-    };
+    let mapping = unsafe { mmap(std::ptr::null_mut(), len, READ_WRITE, SHARED, file, 0) };
     if mapping as isize == -1 {
         return None;
     }
@@ -162,8 +189,8 @@ fn die_with_repok() {
         const PR_SET_PDEATHSIG: c_int = 1;
         const SIGKILL: c_long = 9;
 
-        let parent = std::os::unix::process::parent_id().to_string();
-        if std::env::var(PARENT).is_ok_and(|repok| repok == parent) {
+        let repok = variable(C_PARENT).and_then(|id| id.to_str().ok()?.parse().ok());
+        if repok == Some(getppid()) {
             // SAFETY: this option takes the number of a signal.
             unsafe { prctl(PR_SET_PDEATHSIG, SIGKILL) };
         }

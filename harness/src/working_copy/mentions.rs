@@ -1,0 +1,77 @@
+//! Finds the paths outside a workspace that its files speak of.
+//!
+//! What lies around a workspace is mostly only linked into a copy, since it may be anything. But a
+//! write through a link would change the user's file, and a change behind one would go unnoticed.
+//! So what the workspace is seen to use is copied. To see too much costs only time.
+
+use repok_source::normalized;
+use std::path::{Path, PathBuf};
+use toml::{Table, Value};
+
+/// A `path` below one of these keys is not that of a dependency.
+const WITHOUT_DEPENDENCIES: [&str; 3] = ["lib", "package", "metadata"];
+
+/// Code that has one of these may join a plain name to a folder above its own.
+const CLIMBS: [&str; 3] = [".parent()", ".ancestors()", "\"..\""];
+
+/// Longer text between quotes is taken for no path.
+const LONGEST_PATH: usize = 256;
+
+/// The path of each dependency in a manifest or a configuration file, as it is written.
+pub(super) fn dependency_paths(table: &Table) -> Vec<&Path> {
+    let mut paths = Vec::new();
+    for (key, value) in table {
+        match value {
+            Value::Table(inner) if !WITHOUT_DEPENDENCIES.contains(&key.as_str()) => {
+                paths.extend(dependency_paths(inner));
+            }
+            Value::String(path) if key == "path" => paths.push(Path::new(path)),
+            _ => {}
+        }
+    }
+    paths
+}
+
+/// The files and folders that the quoted texts in a `file` seem to lead to. `near` has the folders
+/// above the workspace that belong to the same project.
+pub(super) fn quoted_paths(text: &str, file: &Path, near: &[PathBuf]) -> Vec<PathBuf> {
+    let climbs = CLIMBS.iter().any(|climb| text.contains(climb));
+    if !climbs && !text.contains("../") {
+        return Vec::new();
+    }
+
+    let mut folders = file.ancestors().skip(1);
+    let package = folders.find(|folder| folder.join("Cargo.toml").is_file());
+    let package = package.unwrap_or(file);
+
+    let is_in_path = |c: char| c.is_alphanumeric() || "./_-@+ ".contains(c);
+    let mut paths = Vec::new();
+    for quoted in text.split(['"', '\'']) {
+        if quoted.len() > LONGEST_PATH || quoted.contains('\n') {
+            continue;
+        }
+
+        if let Some(start) = quoted.find("../") {
+            let path = quoted[start..].split(|c| !is_in_path(c)).next();
+            let path = path.unwrap_or_default();
+
+            // The compiler starts at the file, and a test at its package.
+            let from_file = normalized(&file.with_file_name("").join(path));
+            if from_file.exists() {
+                paths.push(from_file);
+            } else {
+                paths.extend(existing_part(&package.join(path)));
+            }
+        } else if climbs && quoted.starts_with(char::is_alphanumeric) {
+            let joined = near.iter().map(|folder| folder.join(quoted));
+            paths.extend(joined.filter_map(|path| existing_part(&path)));
+        }
+    }
+    paths
+}
+
+/// A file that is still to be written is stood for by its folder.
+fn existing_part(path: &Path) -> Option<PathBuf> {
+    let path = normalized(path);
+    path.ancestors().find(|part| part.exists()).map(Into::into)
+}
