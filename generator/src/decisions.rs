@@ -108,7 +108,7 @@ impl Prober<'_, '_> {
         let then = range(&branch.then_branch);
         if let Some((_, otherwise)) = &branch.else_branch {
             self.on_entering(then, holds);
-            self.on_entering(range(otherwise), fails);
+            self.on_entering(syntax::extent(otherwise), fails);
         } else {
             let open = format!("{{ {} ", took(holds));
             let close = format!(" }} else {{ {} }}", took(fails));

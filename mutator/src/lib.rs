@@ -16,6 +16,10 @@
 //! with any sites that are inside it. The other arms repeat the untouched text, since only one
 //! mutant is ever on.
 //!
+//! The arm of a `match` drops its temporaries when it ends. Where that would be too early, as for the
+//! guard in `if let Some(a) = queue.lock().pop_front()`, a site chooses by other means: see
+//! `surroundings` and `forms`.
+//!
 //! Nothing here knows types, so some arms will not compile, such as `a - b` on strings. A site may
 //! also be written in several *forms*, best first. The compiler's errors drop arms and move sites
 //! on to their next form: see [`repok_source::patch`]. [`Seeded::switch`] then says what became of
@@ -39,6 +43,7 @@ mod purity;
 mod seeded;
 mod seeder;
 mod skips;
+mod surroundings;
 mod walk;
 
 pub use change::OPERATORS;

@@ -30,6 +30,9 @@ const CONSUMERS: [&str; 5] = ["all", "any", "last", "count", "sum"];
 pub(crate) struct Purity {
     /// The names that only pure functions have.
     pure_names: BTreeSet<String>,
+    /// The types that have a `Drop` of their own, and their variants. To make such a value is an
+    /// effect, since it will be dropped.
+    dropping_names: BTreeSet<String>,
 }
 
 impl Purity {
@@ -44,12 +47,15 @@ impl Purity {
             pure_names.remove(name);
         }
 
-        let mut purity = Purity { pure_names };
+        let mut purity = Purity {
+            pure_names,
+            dropping_names: dropping_names(krate),
+        };
         loop {
             let mut impure_names = Vec::new();
             for function in &krate.functions {
                 let name = &function.declared.name;
-                if purity.pure_names.contains(name) && purity.has_effects(function) {
+                if purity.pure_names.contains(name) && purity.has_effects(krate, function) {
                     impure_names.push(name);
                 }
             }
@@ -70,8 +76,10 @@ impl Purity {
         !effects.found
     }
 
-    fn has_effects(&self, function: &Function) -> bool {
+    fn has_effects(&self, krate: &Crate, function: &Function) -> bool {
+        let owner = function.parent.and_then(|parent| krate[parent].owner);
         let mut effects = Effects::new(self, Extent::Function);
+        effects.is_self_dropping = owner.is_some_and(|owner| krate.implements(owner, "Drop"));
         effects.visit_block(&function.body);
 
         let signature = &function.signature;
@@ -81,12 +89,20 @@ impl Purity {
     }
 }
 
-/// Whether an expression may borrow a value that it makes, as `m.lock().n` does. Such a temporary
-/// lives to the end of the statement.
-pub(crate) fn has_temporaries(expr: &Expr) -> bool {
-    let mut temporaries = Temporaries { found: false };
-    temporaries.visit_expr(expr);
-    temporaries.found
+fn dropping_names(krate: &Crate) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for id in krate.type_ids().filter(|&id| krate.implements(id, "Drop")) {
+        names.insert(krate[id].declared.name.clone());
+        names.extend(krate[id].variants().iter().filter_map(|it| it.name.clone()));
+    }
+    names
+}
+
+/// Whether an expression holds a macro, or borrows a value that it makes as `m.lock().n` does.
+pub(crate) fn borrows_from_call(expr: &Expr) -> bool {
+    let mut borrows = Borrows { found: false };
+    borrows.visit_expr(expr);
+    borrows.found
 }
 
 /// How much code is searched for effects.
@@ -101,6 +117,8 @@ enum Extent {
 struct Effects<'a> {
     purity: &'a Purity,
     extent: Extent,
+    /// Whether `Self` may be a type with a `Drop`.
+    is_self_dropping: bool,
     found: bool,
 }
 
@@ -109,6 +127,7 @@ impl Effects<'_> {
         Effects {
             purity,
             extent,
+            is_self_dropping: !purity.dropping_names.is_empty(),
             found: false,
         }
     }
@@ -127,6 +146,11 @@ impl Effects<'_> {
             Expr::Reference(reference) => reference.mutability.is_some(),
             Expr::MethodCall(call) => !self.is_pure_method(call),
             Expr::Call(call) => !self.is_pure_function(call),
+            Expr::Path(syn::ExprPath { path, .. }) | Expr::Struct(syn::ExprStruct { path, .. }) => {
+                let name = last_segment(path);
+                self.purity.dropping_names.contains(&name)
+                    || (name == "Self" && self.is_self_dropping)
+            }
             _ => false,
         }
     }
@@ -173,11 +197,11 @@ impl Visit<'_> for Effects<'_> {
 }
 
 /// A search for values that are made and then borrowed.
-struct Temporaries {
+struct Borrows {
     found: bool,
 }
 
-impl Visit<'_> for Temporaries {
+impl Visit<'_> for Borrows {
     fn visit_expr(&mut self, expr: &Expr) {
         let is_made = |borrowed: &Expr| !syntax::is_place(borrowed);
         self.found |= match expr {
@@ -206,7 +230,10 @@ mod tests {
         fn adds() { *a += 1 }
         unsafe fn raw() {}
         fn changes(a: &mut u8) {}
-        fn pop() {}";
+        fn pop() {}
+        struct Guard(u8);
+        impl Drop for Guard { fn drop(&mut self) {} }
+        impl Guard { fn make() -> Self { Self(1) } }";
 
     fn is_pure(code: &str) -> bool {
         let krate = Crate::parse(FUNCTIONS).unwrap();
@@ -242,6 +269,8 @@ mod tests {
             "raw()",
             "changes(a)",
             "pop()",
+            "Guard(1).0",
+            "Guard::make().0",
             "unsafe { a }",
             "a.await",
             "&mut a",
@@ -259,8 +288,8 @@ mod tests {
     }
 
     #[test]
-    fn a_temporary_is_what_is_borrowed_and_is_no_place() {
-        let has = |code| has_temporaries(&syn::parse_str(code).unwrap());
+    fn what_is_borrowed_and_is_no_place_is_from_a_call() {
+        let has = |code| borrows_from_call(&syn::parse_str(code).unwrap());
         for code in ["g().a + h().b", "&g() + a", "a + m!()", "g()[0]", "*g()"] {
             assert!(has(code), "{code}");
         }

@@ -1,21 +1,25 @@
 //! Turns the operators' changes into sites and mutants.
 
 use crate::change::{Change, Operator};
-use crate::forms;
+use crate::forms::{self, Blocks};
 use crate::purity::Purity;
 use crate::seeded::Seeded;
 use crate::skips::Skips;
+use crate::surroundings::{Surroundings, Switching};
 use repok_model::id::{Digest, MutantId};
 use repok_model::mutant::{Mutant, Status};
 use repok_model::switch::MAX_SITES;
 use repok_source::patch::{Form, Site, SiteId, Suspicion};
 use repok_source::scaffold::Editor;
-use repok_source::syntax::{range, squeezed};
+use repok_source::syntax::{extent, range, squeezed};
 use repok_source::{Crate, Declaration, FunctionId, ImplId};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use syn::Expr;
 use syn::spanned::Spanned;
+
+/// In bytes. A longer operation is not repeated in each arm only to put its panics on its first line.
+const LONGEST_REPEATED: usize = 512;
 
 /// What an operator works with: it reads the code of one item, and takes changes to that code.
 pub(crate) struct Seeder<'a, 'k> {
@@ -46,10 +50,18 @@ pub(crate) struct Context {
     pub(crate) is_constant: bool,
     /// An expression around the code that has to be switched as a whole, because a `match` on a
     /// part of it would change its type or its lifetime.
-    pub(crate) host: Option<Range<usize>>,
+    pub(crate) host: Option<Switched>,
     /// The operands that have been met. Code that binds less tightly needs parentheses in their
     /// place.
     pub(crate) operands: HashSet<Range<usize>>,
+    pub(crate) surroundings: Surroundings,
+}
+
+/// An expression that the plain form of a site repeats, once for each mutant.
+#[derive(Clone)]
+pub(crate) struct Switched {
+    pub(crate) range: Range<usize>,
+    pub(crate) switching: Switching,
 }
 
 /// How some changes are put into the shared build.
@@ -85,25 +97,36 @@ impl Seeder<'_, '_> {
         preferred: Option<Form>,
         changes: Vec<Change>,
     ) {
-        let changed = range(expr);
+        if changes.is_empty() {
+            return;
+        }
+
+        let changed = extent(expr);
+        let surroundings = &self.context.surroundings;
         let mut forms = Vec::new();
         let switched = match &self.context.host {
             Some(host) => host.clone(),
             None => {
-                forms.extend(preferred);
-                changed.clone()
+                // No `let` extends what a preferred form has bound.
+                if !surroundings.temporaries(expr).has_extended {
+                    forms.extend(preferred);
+                }
+                Switched {
+                    range: changed.clone(),
+                    switching: surroundings.switching(expr),
+                }
             }
         };
 
-        forms.push(self.plain_form(&switched, &changed, &changes));
+        forms.extend(self.plain_form(&switched, &changed, &changes));
         let mut same_type = changes.clone();
         same_type.retain(|change| change.operator != Operator::OperandDeletion);
         if !same_type.is_empty() && same_type.len() != changes.len() {
-            forms.push(self.plain_form(&switched, &changed, &same_type));
+            forms.extend(self.plain_form(&switched, &changed, &same_type));
         }
 
         let plan = SitePlan {
-            range: switched,
+            range: switched.range,
             forms,
             suspicion: Suspicion::Nearby,
         };
@@ -145,6 +168,11 @@ impl Seeder<'_, '_> {
         }
     }
 
+    /// How many mutants the crate has so far.
+    pub(crate) fn count(&self) -> usize {
+        self.seeding.seeded.len()
+    }
+
     /// The number that the next site will have at run time, for use in its forms.
     pub(crate) fn next_site(&self) -> u32 {
         self.editor.patch.number(self.editor.patch.next_id())
@@ -175,15 +203,36 @@ impl Seeder<'_, '_> {
     /// The form in which each arm repeats the `switched` text, with its change made.
     fn plain_form(
         &self,
-        switched: &Range<usize>,
+        switched: &Switched,
         changed: &Range<usize>,
         changes: &[Change],
-    ) -> Form {
-        let arms = changes.iter().map(|change| {
-            let code = self.spliced(switched.clone(), changed.clone(), &change.replacement);
-            forms::arm(change.arm, &forms::on_one_line(code))
-        });
-        forms::choice(&forms::switch_on(self.next_site()), switched.clone(), arms)
+    ) -> Option<Form> {
+        let selector = forms::switch_on(self.next_site());
+        let original = switched.range.clone();
+        let code = |change: &Change| {
+            let text = self.spliced(switched.range.clone(), changed.clone(), &change.replacement);
+            forms::on_one_line(text)
+        };
+
+        let changes = changes.iter();
+        match switched.switching {
+            Switching::ByMatch => {
+                let arms = changes.map(|change| forms::arm(change.arm, &code(change)));
+                Some(forms::choice(&selector, original, arms))
+            }
+            Switching::ByBreak => {
+                let blocks = self.blocks();
+                let arms = changes.map(|change| blocks.arm(change.arm, &code(change)));
+                Some(blocks.choice(&selector, original, arms))
+            }
+            Switching::Impossible => None,
+        }
+    }
+
+    pub(crate) fn blocks(&self) -> Blocks {
+        Blocks {
+            edition: self.krate.edition,
+        }
     }
 }
 
@@ -217,7 +266,7 @@ impl<'k> Seeder<'_, 'k> {
     /// Code that is to replace `expr` and may bind less tightly, in parentheses if `expr` is an
     /// operand.
     pub(crate) fn in_place_of(&self, expr: &Expr, code: String) -> String {
-        if self.context.operands.contains(&range(expr)) {
+        if self.context.operands.contains(&extent(expr)) {
             format!("({code})")
         } else {
             code
@@ -227,6 +276,13 @@ impl<'k> Seeder<'_, 'k> {
     /// Whether an expression is known to change nothing. It may still panic.
     pub(crate) fn is_pure(&self, expr: &Expr) -> bool {
         self.seeding.purity.is_pure(expr)
+    }
+
+    /// Whether an operation may be written after its operands, as a preferred form does. A panic in
+    /// it is then on the line where they end, and should be on that where they start.
+    pub(crate) fn can_bind_operands(&self, operation: &Expr) -> bool {
+        let text = self.source(extent(operation));
+        !text.contains('\n') || text.len() > LONGEST_REPEATED
     }
 
     pub(crate) fn is_for_own_tests(&self) -> bool {

@@ -277,6 +277,85 @@ fn a_break_with_a_value_does_not_become_a_continue() {
     check("jump", "loop { break 1 };", &[]);
 }
 
+/// The bytes of the patched file, and of what its mutants quote.
+fn cost(source: &str) -> usize {
+    let krate = Crate::parse(source).unwrap();
+    let mut editor = Editor::for_own_tests(&krate, 0);
+    let mutants = seed_everywhere(&mut editor);
+
+    let quoted = |seeded: &Seeded| seeded.mutant.original.len() + seeded.mutant.replacement.len();
+    editor.patch.render(&krate)[0].text.len() + mutants.iter().map(quoted).sum::<usize>()
+}
+
+#[test]
+fn long_code_costs_in_proportion_to_its_length() {
+    // Each is the start of a body, a part to repeat with its number for `#`, and the end.
+    let bodies = [
+        ["match a {", "# => 7,", "_ => 0 }"],
+        ["&[", "#, ", "]"],
+        ["", "if a == # { b } else ", "{ c }"],
+        ["a", " || some_long_function_name(an_argument) == #", ""],
+        ["a", ".min(some_long_function_name(an_argument, #))", ""],
+        ["a", " + some_long_function_name(an_argument, #)", ""],
+    ];
+    let check = move || {
+        for [start, part, end] in bodies {
+            let cost_of = |count: u32| {
+                let parts = (1000..1000 + count).map(|n| part.replace('#', &n.to_string()));
+                cost(&format!(
+                    "fn f() {{ {start}{}{end} }}",
+                    parts.collect::<String>()
+                ))
+            };
+            assert!(cost_of(400) < cost_of(200) * 21 / 10, "{part}");
+        }
+    };
+
+    // A chain is a deep tree, so it gets the stack of a main thread.
+    let thread = std::thread::Builder::new().stack_size(8 << 20);
+    thread.spawn(check).unwrap().join().unwrap();
+}
+
+#[test]
+fn the_arms_of_a_long_table_are_deleted_without_a_guard_each() {
+    let guards_and_skips = |last_arms: &str| {
+        let arms: String = (0..1100).map(|n| format!("{n} => a,")).collect();
+        let source = format!("fn f() -> ! {{ match b {{ {arms} {last_arms} }} }}");
+        let krate = Crate::parse(&source).unwrap();
+        let mut editor = Editor::for_own_tests(&krate, 0);
+        let mutants = seed_everywhere(&mut editor);
+
+        let patched = &editor.patch.render(&krate)[0].text;
+        let skipped = mutants.iter().filter(|seeded| seeded.site.is_err());
+        [patched.matches(") => a").count(), skipped.count()]
+    };
+
+    assert_eq!(guards_and_skips("2000..=2001 => c, _ => d"), [1000, 0]);
+    // Without its arm, 1099 would not come to the catch-all.
+    assert_eq!(guards_and_skips("1099..=2001 => c, _ => d"), [1000, 101]);
+    assert_eq!(guards_and_skips("other => other"), [1000, 100]);
+}
+
+#[test]
+fn code_over_several_lines_moves_no_later_line() {
+    mutants("fn f() -> ! {\na\n.b\n+= c;\n\"a\nb\".min(r\"c\nd\");\n-a\n.b()\n}");
+}
+
+#[test]
+fn a_site_that_no_form_would_keep_the_meaning_of_is_skipped() {
+    let statuses = |body: &str| -> Vec<_> {
+        let mutants = mutants(&format!("fn f() -> ! {{ {body} }}"));
+        mutants.iter().map(|seeded| seeded.site.err()).collect()
+    };
+
+    assert_eq!(statuses("let a = (Some(&g(b)), c);"), [None]);
+    assert_eq!(statuses("let a = Some(&g(h().b));"), [None]);
+    assert_eq!(
+        statuses("let a = (Some(&g(h().b)), c);"),
+        [Some(Status::Skipped)]
+    );
+}
+
 #[test]
 fn a_closure_leaves_the_code_after_it_as_it_found_it() {
     let krate = Crate::parse("fn f() { g(|| 1); a << b; }").unwrap();

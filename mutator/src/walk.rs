@@ -4,15 +4,24 @@
 //! [`Context`](crate::seeder::Context) up to date. So an operator only has to look at its own node.
 
 use crate::operators;
-use crate::seeder::{Item, Seeder, Seeding};
+use crate::seeder::{Item, Seeder, Seeding, Switched};
+use crate::surroundings::Switching;
 use repok_source::scaffold::Editor;
-use repok_source::syntax::{self, range, without_parentheses};
+use repok_source::syntax::{self, extent, range, without_parentheses};
 use repok_source::{Constant, FunctionId};
 use syn::visit::{self, Visit};
 use syn::{Attribute, Block, Expr, Signature, Stmt};
 
 /// A longer array in a constant is data, and is not mutated.
 const LONGEST_TABLE: usize = 32;
+/// In bytes. Each mutant inside a host repeats all of it, so those in a longer one are skipped.
+const LONGEST_HOST: usize = 1024;
+
+/// A mutant quotes the whole expression that it changes. In a chain such as `a || b || …`, each link
+/// holds all before it, so to mutate every link would take the square of the memory. Of expressions
+/// with more bytes than this, only `MOST_LONG_NESTED` inside one another are mutated.
+const LONG_EXPRESSION: usize = 2048;
+const MOST_LONG_NESTED: u32 = 8;
 
 /// Seeds the mutants of a function.
 pub(crate) fn function(seeding: &mut Seeding, editor: &mut Editor, id: FunctionId) {
@@ -24,7 +33,7 @@ pub(crate) fn function(seeding: &mut Seeding, editor: &mut Editor, id: FunctionI
         code: range(&function.body),
     };
     if let Some(seeder) = seeding.enter(editor, item) {
-        Walk { seeder }.function(&function.signature, &function.body);
+        Walk::new(seeder).function(&function.signature, &function.body);
     }
 }
 
@@ -37,16 +46,30 @@ pub(crate) fn constant<'k>(seeding: &mut Seeding, editor: &mut Editor<'k>, const
         code: range(&constant.value),
     };
     if let Some(seeder) = seeding.enter(editor, item) {
-        Walk { seeder }.constant(&constant.value);
+        Walk::new(seeder).constant(&constant.value);
     }
 }
 
 struct Walk<'a, 'k> {
     seeder: Seeder<'a, 'k>,
+    /// How many long expressions around the code have been mutated.
+    long_nested: u32,
 }
 
-impl Walk<'_, '_> {
+impl<'a, 'k> Walk<'a, 'k> {
+    fn new(seeder: Seeder<'a, 'k>) -> Walk<'a, 'k> {
+        Walk {
+            seeder,
+            long_nested: 0,
+        }
+    }
+
     fn function(&mut self, signature: &Signature, body: &Block) {
+        // No variable is dropped between this expression and its temporaries.
+        if let [Stmt::Expr(only, None)] = body.stmts.as_slice() {
+            self.seeder.context.surroundings.add_scope(only);
+        }
+
         operators::mutate_function(&mut self.seeder, signature, body);
         self.visit_block(body);
     }
@@ -76,6 +99,20 @@ impl Walk<'_, '_> {
         self.seeder.context.is_active &= cfg.keeps(attributes);
         visit(self);
         self.seeder.context.is_active = was_active;
+    }
+
+    /// Offers an expression to the operators, and says whether it is a long one that got mutants.
+    fn mutate(&mut self, expr: &Expr) -> bool {
+        // The mutants of these quote only a condition or an arm.
+        let is_branching = matches!(expr, Expr::If(_) | Expr::While(_) | Expr::Match(_));
+        let is_long = !is_branching && extent(expr).len() > LONG_EXPRESSION;
+        if is_long && self.long_nested >= MOST_LONG_NESTED {
+            return false;
+        }
+
+        let before = self.seeder.count();
+        operators::mutate_expression(&mut self.seeder, expr);
+        is_long && self.seeder.count() > before
     }
 
     fn visit_parts(&mut self, expr: &Expr) {
@@ -109,6 +146,15 @@ impl Walk<'_, '_> {
 impl Visit<'_> for Walk<'_, '_> {
     repok_source::skip_constant_code!();
 
+    fn visit_block(&mut self, block: &Block) {
+        if self.seeder.krate.edition >= 2024
+            && let Some(tail) = syntax::tail_of(block)
+        {
+            self.seeder.context.surroundings.add_scope(tail);
+        }
+        visit::visit_block(self, block);
+    }
+
     fn visit_stmt(&mut self, statement: &Stmt) {
         // To find a statement's attributes is slow, and few have any.
         let attributes = if self.seeder.text(statement).starts_with('#') {
@@ -121,6 +167,7 @@ impl Visit<'_> for Walk<'_, '_> {
             Stmt::Item(syn::Item::Const(item)) => walk.constant(&item.expr),
             Stmt::Item(syn::Item::Static(item)) => walk.constant(&item.expr),
             _ => {
+                walk.seeder.context.surroundings.enter_statement(statement);
                 operators::mutate_statement(&mut walk.seeder, statement);
                 visit::visit_stmt(walk, statement);
             }
@@ -153,14 +200,23 @@ impl Visit<'_> for Walk<'_, '_> {
         let context = &mut self.seeder.context;
         let starts_host = context.host.is_none() && must_stay_whole(expr);
         if starts_host {
-            context.host = Some(range(expr));
+            let range = extent(expr);
+            let switching = if range.len() > LONGEST_HOST {
+                Switching::Impossible
+            } else {
+                context.surroundings.switching(expr)
+            };
+            context.host = Some(Switched { range, switching });
         }
         context
             .operands
-            .extend(operands(expr).into_iter().map(range));
+            .extend(operands(expr).into_iter().map(extent));
+        context.surroundings.enter_expression(expr);
 
-        operators::mutate_expression(&mut self.seeder, expr);
+        let nesting = u32::from(self.mutate(expr));
+        self.long_nested += nesting;
         self.visit_parts(expr);
+        self.long_nested -= nesting;
 
         if starts_host {
             self.seeder.context.host = None;
@@ -242,15 +298,14 @@ fn is_constant(expr: &Expr) -> bool {
     }
 }
 
-/// Whether an expression is a literal with only signs, parentheses and braces around it.
+/// Whether an expression is a literal with only signs, parentheses and blocks around it.
 fn is_bare_literal(expr: &Expr) -> bool {
     match without_parentheses(expr) {
         Expr::Lit(_) => true,
         Expr::Unary(unary) => is_bare_literal(&unary.expr),
-        Expr::Block(block) => match block.block.stmts.as_slice() {
-            [Stmt::Expr(only, None)] => is_bare_literal(only),
-            _ => false,
-        },
+        Expr::Block(syn::ExprBlock { block, .. }) | Expr::Unsafe(syn::ExprUnsafe { block, .. }) => {
+            syntax::tail_of(block).is_some_and(is_bare_literal)
+        }
         _ => false,
     }
 }
@@ -272,10 +327,16 @@ mod tests {
 
     #[test]
     fn a_borrowed_constant_and_a_cast_literal_stay_whole() {
-        for code in ["&(1 as u8)", "&[0; 4]", "&(0..N)", "-1 as u8"] {
+        for code in [
+            "&(1 as u8)",
+            "&[0; 4]",
+            "&(0..N)",
+            "-1 as u8",
+            "({ f(); 1 }) as u8",
+        ] {
             assert!(must_stay_whole(&parsed(code)), "{code}");
         }
-        for code in ["&(n as u8)", "&[n; 4]", "&(n..4)", "({ f(); 1 }) as u8"] {
+        for code in ["&(n as u8)", "&[n; 4]", "&(n..4)", "({ 1; n }) as u8"] {
             assert!(!must_stay_whole(&parsed(code)), "{code}");
         }
     }

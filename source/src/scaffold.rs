@@ -4,7 +4,8 @@
 //!   unlike a clock does not depend on the machine's load.
 //! - A `const fn` loses its `const`, since it could not call the runtime otherwise. If the compiler
 //!   turns out to need it at compile time, it gets its `const` back and loses its other sites.
-//! - `assert!` keeps its message, and `debug_assert!` runs with the mutants turned off.
+//! - `assert!` keeps its message and `column!` its value, and `debug_assert!` runs with the mutants
+//!   turned off.
 
 use crate::ids::{FileId, FunctionId, ModuleId, ROOT};
 use crate::items::{Declaration, Module};
@@ -16,6 +17,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use syn::Expr;
 use syn::visit::{self, Visit};
+
+/// In bytes. A longer condition is printed over several lines, and then is better quoted as it was
+/// written.
+const LONGEST_PRINTED: usize = 70;
 
 /// A patch under construction, with the crate that it edits.
 pub struct Editor<'a> {
@@ -161,6 +166,29 @@ impl<'a> Editor<'a> {
     }
 }
 
+impl Crate {
+    /// Whether a line of a patched file can hold only items that were [appended](Editor::append).
+    /// It is past the file's end, or has nothing but the brace that closes a module.
+    pub fn is_appended(&self, path: &str, line: u32) -> bool {
+        let Some(id) = self.file_ids().find(|&id| self[id].path == path) else {
+            return false;
+        };
+        let file = &self[id];
+        let line = line as usize;
+
+        let mut modules = self.modules.iter().filter(|module| module.file == id);
+        match file.text.lines().nth(line.saturating_sub(1)) {
+            None => true,
+            Some(text) => {
+                text.trim() == "}"
+                    && modules.any(|module| {
+                        module.end < file.text.len() && file.line_of(module.end) == line
+                    })
+            }
+        }
+    }
+}
+
 /// Adds the scaffolding inside one function.
 struct Scaffold<'a, 'b> {
     editor: &'a mut Editor<'b>,
@@ -185,10 +213,25 @@ impl Scaffold<'_, '_> {
     fn keep_message(&mut self, condition: &Expr) {
         let krate = self.editor.krate;
         let file = &krate[krate[self.function].declared.file];
-        let message = format!("assertion failed: {}", file.excerpt(condition));
+        let written = file.excerpt(condition);
+        let printed = syntax::as_printed(condition).filter(|text| text.len() <= LONGEST_PRINTED);
+        let message = format!("assertion failed: {}", printed.unwrap_or(written));
 
         let arguments = format!(", \"{{}}\", {message:?}");
         self.add(range(condition), form![range(condition), arguments]);
+    }
+
+    /// Edits keep the line of each token, but not its column.
+    fn keep_column(&mut self, call: &syn::Macro) {
+        let krate = self.editor.krate;
+        let mut macros = krate.macros.iter();
+        if macros.any(|item| item.defines.as_deref() == Some("column")) {
+            return;
+        }
+
+        let file = &krate[krate[self.function].declared.file];
+        let column = file.location(range(call).start).column;
+        self.add(range(call), form![format!("{column}u32")]);
     }
 
     fn run_unmutated(&mut self, call: &syn::Macro) {
@@ -223,11 +266,14 @@ impl Visit<'_> for Scaffold<'_, '_> {
     }
 
     fn visit_macro(&mut self, call: &syn::Macro) {
+        let name = syntax::last_segment(&call.path);
+        if name == "column" && call.tokens.is_empty() {
+            return self.keep_column(call);
+        }
         let MacroInput::Expressions(arguments) = syntax::macro_input(call) else {
             return;
         };
 
-        let name = syntax::last_segment(&call.path);
         if matches!(name.as_str(), "assert" | "debug_assert")
             && let [condition] = arguments.as_slice()
         {

@@ -5,10 +5,10 @@
 //! derive is taken out of the attribute, and an impl is written in its place.
 
 use super::wrappers::Mode;
-use crate::tokens::{append, impl_header, verbatim, with_fields};
+use crate::tokens::{impl_header, print, verbatim, with_fields};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use repok_source::patch::{Site, SiteId};
+use repok_source::patch::{Site, SiteId, Suspicion};
 use repok_source::scaffold::Editor;
 use repok_source::syntax::{last_segment, one_line, range};
 use repok_source::{Crate, TypeId, VariantDef, cfg, form};
@@ -50,7 +50,10 @@ pub(super) fn replace(editor: &mut Editor, id: TypeId, mode: Mode) -> Option<Sit
     if impls.is_empty() {
         return None;
     }
-    let impls_site = append(editor, definition.declared.module, [impls]);
+    let impls_site = editor.patch.add(Site {
+        suspicion: Suspicion::Underived(definition.declared.name.clone()),
+        ..editor.appended(definition.declared.module, [print(&impls)])
+    });
 
     for attribute in krate.cfg.effective(&definition.attributes) {
         if !attribute.path().is_ident("derive") {

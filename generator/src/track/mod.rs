@@ -39,11 +39,13 @@
 //! |---|---|
 //! | `sealing` | Decides which types are sealed |
 //! | `derives` | Replaces the derived impls, whose reads are not in the source |
+//! | `constants` | Rewrites the patterns that cannot do without those derives |
 //! | `reads` | Finds the reads in a function |
 //! | `patterns` | Finds those that a pattern makes |
 //! | `wrappers` | Writes the text around a read |
 //! | `resuming` | Prepares a checker to be left and continued in the middle |
 
+mod constants;
 mod derives;
 mod patterns;
 mod reads;
@@ -109,6 +111,9 @@ impl Tracking {
             tracking.seal(editor, id, derive_mode);
         }
 
+        let replaced = tracking.sealed.iter().filter(|(_, impls)| impls.is_some());
+        constants::compare_in_guards(editor, replaced.map(|(&id, _)| id));
+
         tracking.add_functions(editor, subject, glue, &changing);
         tracking
     }
@@ -129,7 +134,12 @@ impl Tracking {
         for &id in self.sealed.keys() {
             if !still_sealed.contains(&id) {
                 let why = "its derived impls cannot be replaced";
-                open.push(sealing::open_type(krate, id, why));
+                let error = self.sealed[&id].and_then(|site| patch.error(site));
+                let why = match error {
+                    Some(error) => format!("{why}, which gave the error \"{error}\""),
+                    None => why.into(),
+                };
+                open.push(sealing::open_type(krate, id, &why));
             }
         }
         open

@@ -99,20 +99,41 @@ pub(super) fn read_found(item: Form) -> Form {
 }
 
 /// The forms that run the probes of a match on a place, and then stand for that place.
-pub(super) fn probe_place(mode: Mode, probes: &[String], place: Range<usize>) -> [Form; 2] {
-    PROBE_BINDINGS.map(|binding| {
-        let probing = probing(mode, probes, "*__whole", binding);
-        let close = format!("); {probing} __whole }})");
-        form!["(*{ let __whole = &(", place.clone(), close]
-    })
+///
+/// None moves or copies it, which would change when it is dropped and what `ref mut` refers to. A
+/// `match` keeps the temporaries of what it binds alive, as `let` would not.
+pub(super) fn probe_place(mode: Mode, probes: &[String], place: Range<usize>) -> Vec<Form> {
+    // The last way is for a variable that holds a `&mut`, and is not itself mutable.
+    let ways = [
+        ("(*match &(", "*__whole"),
+        ("(*match &mut (", "*__whole"),
+        ("(match &mut *(", "__whole"),
+    ];
+
+    let mut forms = Vec::new();
+    for (open, scrutinee) in ways {
+        forms.extend(probe(mode, probes, open, place.clone(), scrutinee));
+    }
+    forms
 }
 
-/// The same for a value, which is moved. A `match` keeps its temporaries alive, as `let` would not.
-pub(super) fn probe_value(mode: Mode, probes: &[String], value: Range<usize>) -> [Form; 2] {
+/// The same for a value, which is moved.
+pub(super) fn probe_value(mode: Mode, probes: &[String], value: Range<usize>) -> Vec<Form> {
+    probe(mode, probes, "(match (", value, "__whole").into()
+}
+
+/// The forms that bind `code` to `__whole`, probe `scrutinee`, and give `__whole`.
+fn probe(
+    mode: Mode,
+    probes: &[String],
+    open: &str,
+    code: Range<usize>,
+    scrutinee: &str,
+) -> [Form; 2] {
     PROBE_BINDINGS.map(|binding| {
-        let probing = probing(mode, probes, "__whole", binding);
+        let probing = probing(mode, probes, scrutinee, binding);
         let close = format!(") {{ __whole => {{ {probing} __whole }} }})");
-        form!["(match (", value.clone(), close]
+        form![open, code.clone(), close]
     })
 }
 

@@ -1,9 +1,8 @@
 //! The operators on `a + b` and its like: they replace the symbol by another of its family, or
 //! delete an operand.
 //!
-//! A plain arm would hold a copy of both operands, and would drop their temporaries when it ends,
-//! which is sooner than the original does. So the preferred form binds them first, to `__l` and
-//! `__r`:
+//! A plain arm would hold a copy of both operands. So the preferred form binds them first, to `__l`
+//! and `__r`:
 //!
 //! ```text
 //! (match ((a), (b)) { (__l, __r) =>
@@ -13,8 +12,9 @@
 use super::unary::{self, Prefix};
 use crate::change::{Change, Operator};
 use crate::forms;
-use crate::purity::has_temporaries;
+use crate::purity::borrows_from_call;
 use crate::seeder::Seeder;
+use crate::surroundings::Switching;
 use repok_model::infect::{arithmetic, logical, relation};
 use repok_source::patch::{Form, Piece};
 use repok_source::syntax::{self, range};
@@ -128,8 +128,9 @@ impl Operation<'_> {
                 outer_changes.push(deletion.change);
             }
         }
-        // The outer site would drop temporaries early even with no mutant on, so those go without.
-        if !has_temporaries(self.expr) {
+        // Around a chain of calls these mutants are not made. Users' baselines rely on that, since a
+        // new mutant that lives would fail their gates.
+        if !borrows_from_call(self.expr) {
             seeder.change_expression(self.expr, None, outer_changes);
         }
 
@@ -140,7 +141,8 @@ impl Operation<'_> {
             form!["(match ((", left, "), (", right, ")) { (__l, __r) => "],
             forms::choice(&selector, format!("__l {} __r", self.symbol.text), arms),
         );
-        seeder.change_expression(self.expr, Some(form), changes);
+        let form = seeder.can_bind_operands(self.expr).then_some(form);
+        seeder.change_expression(self.expr, form, changes);
 
         self.prefix_operand(seeder, self.right);
         self.prefix_operand(seeder, self.left);
@@ -163,9 +165,9 @@ impl Operation<'_> {
         // Primitives evaluate the right side first, and other types the left. The types are not
         // known, so the operands can be bound only if their order does not matter.
         let is_fixed_place = !seeder.text(self.left).contains(['[', '(']);
-        let is_order_free =
-            seeder.is_pure(self.left) && (is_fixed_place || seeder.is_pure(self.right));
-        if !is_order_free {
+        let is_order_free = seeder.is_pure(self.left) && (is_fixed_place || is_inert(self.right));
+        // The right side is written first, which would move the lines of the left.
+        if !is_order_free || seeder.text(self.expr).contains('\n') {
             return None;
         }
 
@@ -207,8 +209,18 @@ impl Operation<'_> {
     /// Mutates `a && b` or `a || b`.
     fn mutate_logic(&self, seeder: &mut Seeder) {
         let mut changes = self.replacements(seeder);
-        changes.push(keeping(seeder, self.left, logical::LEFT));
-        changes.push(keeping(seeder, self.right, logical::RIGHT));
+        let deletions = vec![
+            keeping(seeder, self.left, logical::LEFT),
+            keeping(seeder, self.right, logical::RIGHT),
+        ];
+
+        // An operand drops its own temporaries, but not once it stands alone. Where that may show,
+        // its mutant gets a plain site around this one.
+        if seeder.context.surroundings.switching(self.expr) == Switching::ByMatch {
+            changes.extend(deletions);
+        } else {
+            seeder.change_expression(self.expr, None, deletions);
+        }
 
         let mut form = self.logic_form(seeder);
         form.extend(changes.iter().map(|change| forms::runtime_arm(change.arm)));
@@ -222,8 +234,8 @@ impl Operation<'_> {
     /// arguments left out, `a && b` becomes:
     ///
     /// ```text
-    /// let __l = if begin() == RIGHT { true } else { a };
-    /// if needs_right(__l) { right(b) } else { __l }
+    /// let left = if begin() == RIGHT { true } else { a };
+    /// if needs_right(left) { right(b) } else { left }
     /// ```
     fn logic_form(&self, seeder: &Seeder) -> Form {
         let site = seeder.next_site();
@@ -232,13 +244,13 @@ impl Operation<'_> {
 
         let infect = format!("{RUNTIME}::infect");
         let skips_left = format!("{infect}::begin({site}, {is_pure}) == {}", logical::RIGHT);
-        let needs_right = format!("{infect}::needs_right({site}, {is_and}, __l)");
+        let needs_right = format!("{infect}::needs_right({site}, {is_and}, __repok_left)");
         form![
-            format!("({{ let __l = if {skips_left} {{ {is_and} }} else {{ "),
+            format!("({{ let __repok_left = if {skips_left} {{ {is_and} }} else {{ "),
             range(self.left),
             format!(" }}; if {needs_right} {{ {infect}::right({site}, {is_and}, "),
             range(self.right),
-            ") } else { __l } })",
+            ") } else { __repok_left } })",
         ]
     }
 

@@ -1,15 +1,18 @@
-//! The operators that delete a statement, an arm of a `match`, or a field of a struct expression.
+//! The operators that delete a statement, or a field of a struct expression.
 //!
-//! A deleted statement or arm needs no copy of its text. It is put under `if switch::keep(site)`.
+//! A deleted statement needs no copy of its text. It is put under `if switch::keep(site)`.
 //! The compiler then has to assume that it may not run, which can cause errors far from the site.
 //! So these sites say what they may upset, in a [`Suspicion::Skips`].
 
 use crate::change::Operator;
+use crate::forms;
 use crate::seeder::{Seeder, SitePlan};
+use crate::surroundings::Switching;
+use repok_model::switch::MAX_ARM;
+use repok_source::form;
 use repok_source::patch::Suspicion;
 use repok_source::syntax::{self, range};
-use repok_source::{RUNTIME, form};
-use syn::{Expr, ExprIf, ExprMatch, ExprStruct, Pat, Stmt};
+use syn::{Expr, ExprIf, ExprStruct, Stmt};
 
 /// Deletes an assignment, a `for` loop, or a call whose value is not used.
 pub(super) fn delete_statement(seeder: &mut Seeder, statement: &Stmt) {
@@ -47,36 +50,6 @@ pub(super) fn delete_early_exit(seeder: &mut Seeder, branch: &ExprIf) {
     }
 }
 
-/// Deletes each arm that a final catch-all can stand in for.
-pub(super) fn delete_arms(seeder: &mut Seeder, choice: &ExprMatch) {
-    let Some((last, others)) = choice.arms.split_last() else {
-        return;
-    };
-    if !matches_anything(&last.pat) || last.guard.is_some() {
-        return;
-    }
-
-    for arm in others {
-        // To force a guard to `false` deletes its arm already, and an attribute may be a `cfg`.
-        if arm.guard.is_some() || !arm.attrs.is_empty() {
-            continue;
-        }
-
-        let arrow = range(&arm.fat_arrow_token);
-        let guard = format!(" if {} ", keep(seeder));
-        let plan = SitePlan {
-            range: arrow.clone(),
-            forms: vec![form![guard, arrow]],
-            suspicion: Suspicion::Skips {
-                place: None,
-                block: None,
-            },
-        };
-        let changes = Operator::ArmDeletion.changes([String::new()]);
-        seeder.change(range(arm), plan, changes);
-    }
-}
-
 /// Leaves each field of a struct expression in turn to its `..base`.
 pub(super) fn delete_fields(seeder: &mut Seeder, expr: &Expr, record: &ExprStruct) {
     if record.rest.is_none() {
@@ -86,26 +59,33 @@ pub(super) fn delete_fields(seeder: &mut Seeder, expr: &Expr, record: &ExprStruc
     let replacements: Vec<String> = record
         .fields
         .pairs()
+        .take(MAX_ARM.into())
         .map(|field_and_comma| seeder.text_with(expr, &field_and_comma, ""))
         .collect();
     seeder.replace(expr, Operator::FieldDeletion, replacements);
 }
 
 fn delete(seeder: &mut Seeder, statement: &Stmt, suspicion: Suspicion) {
-    let statement = range(statement);
-    let opening = format!("if {} {{ ", keep(seeder));
+    let bytes = range(statement);
+    let keep = forms::switch_keep(seeder.next_site());
+
+    // With no semicolon, its temporaries may outlive the variables of its block.
+    let form = match statement {
+        Stmt::Expr(tail, None)
+            if seeder.context.surroundings.switching(tail) != Switching::ByMatch =>
+        {
+            seeder.blocks().only_if(&keep, bytes.clone())
+        }
+        _ => form![format!("if {keep} {{ "), bytes.clone(), " }"],
+    };
+
     let plan = SitePlan {
-        range: statement.clone(),
-        forms: vec![form![opening, statement.clone(), " }"]],
+        range: bytes.clone(),
+        forms: vec![form],
         suspicion,
     };
     let changes = Operator::StatementDeletion.changes([String::new()]);
-    seeder.change(statement, plan, changes);
-}
-
-/// A condition that holds unless the next site's mutant is on.
-fn keep(seeder: &Seeder) -> String {
-    format!("{RUNTIME}::switch::keep({})", seeder.next_site())
+    seeder.change(bytes, plan, changes);
 }
 
 /// The `x` of `x = …` or of `drop(x)`. If the statement may not run, `x` may be unset or may live
@@ -118,21 +98,4 @@ fn assigned_or_dropped(seeder: &Seeder, expr: &Expr) -> Option<String> {
         }
         _ => None,
     }
-}
-
-/// Whether a pattern is `_` or a variable. A name with a capital is taken for a variant or a
-/// constant.
-fn matches_anything(pattern: &Pat) -> bool {
-    match pattern {
-        Pat::Wild(_) => true,
-        Pat::Ident(name) => {
-            name.subpat.is_none() && !name.ident.to_string().starts_with(char::is_uppercase)
-        }
-        _ => false,
-    }
-}
-
-#[test]
-fn a_literal_does_not_match_anything() {
-    assert!(!matches_anything(&syn::parse_quote!(1)));
 }

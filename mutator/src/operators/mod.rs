@@ -9,6 +9,7 @@
 //! the original code, that notes which mutants would have changed the value, and the test is not
 //! run on the others. A preferred form saves time, and no operator has to have one.
 
+mod arms;
 mod binary;
 mod conditions;
 mod deletions;
@@ -38,7 +39,7 @@ pub(crate) fn mutate_expression(seeder: &mut Seeder, expr: &Expr) {
             deletions::delete_early_exit(seeder, branch);
         }
         Expr::While(while_loop) => conditions::force(seeder, &while_loop.cond),
-        Expr::Match(choice) => deletions::delete_arms(seeder, choice),
+        Expr::Match(choice) => arms::delete(seeder, choice),
         Expr::Struct(record) => deletions::delete_fields(seeder, expr, record),
         Expr::Break(_) | Expr::Continue(_) => jumps::swap(seeder, expr),
         Expr::MethodCall(call) => swaps::swap_method(seeder, expr, call),

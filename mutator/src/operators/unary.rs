@@ -33,7 +33,8 @@ pub(super) fn delete(seeder: &mut Seeder, expr: &Expr, unary: &ExprUnary) {
     let selector = prefix.selector(seeder.next_site());
     let form = preferred_form(&unary.expr, &selector, &prefix.before("__v"), &["__v"]);
     let changes = Operator::UnaryDeletion.changes([seeder.text(&unary.expr).into()]);
-    seeder.change_expression(expr, Some(form), changes);
+    let form = seeder.can_bind_operands(expr).then_some(form);
+    seeder.change_expression(expr, form, changes);
 }
 
 /// Puts `-` or `!` before an operand, if that is a variable or a field.

@@ -22,6 +22,7 @@ pub fn attempt<T: Attempt>(first: u32, value: T) -> T {
 
 /// Records each choice of a `for` loop to go round again.
 #[inline(always)]
+#[track_caller]
 pub fn rounds<I: IntoIterator>(first: u32, items: I) -> Rounds<I::IntoIter> {
     Rounds {
         first,
@@ -39,6 +40,7 @@ impl<I: Iterator> Iterator for Rounds<I> {
     type Item = I::Item;
 
     #[inline(always)]
+    #[track_caller]
     fn next(&mut self) -> Option<I::Item> {
         attempt(self.first, self.items.next())
     }

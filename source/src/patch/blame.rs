@@ -4,26 +4,32 @@
 //! untouched code: if `x = 1;` may be skipped, the compiler objects to a later use of `x`. So the
 //! evidence is weighed from the most certain to the least, and the first that fits decides:
 //!
-//! 1. The error points into an arm.
-//! 2. It is about a function that a site took `const` from.
-//! 3. It is about a variable, and skipped code explains it.
-//! 4. One of its other spans points into an arm.
-//! 5. It points at or into a site.
-//! 6. One of its other spans points at a site.
-//! 7. Nothing explains it, so sites of its function are removed until it goes away.
+//! 1. It is about a `break` or a `continue` that a site's labelled block is in the way of.
+//! 2. The error points into an arm.
+//! 3. It is about a function that a site took `const` from, or a type that one took a derive from.
+//! 4. It is about a variable, and skipped code explains it.
+//! 5. One of its other spans points into an arm.
+//! 6. It points at or into a site.
+//! 7. One of its other spans points at a site.
+//! 8. Nothing explains it, so sites of its function are removed until it goes away.
 //!
 //! A wrong guess costs some sites, and another build. It never lets wrong code through.
 
 use super::Patch;
 use super::diagnostic::{Diagnostic, Span};
 use super::rendered::{Origin, Rendered, RenderedSite};
-use super::site::{SiteId, Suspicion};
+use super::site::{LABEL, Piece, SiteId, Suspicion};
 use super::skipped_code::VariableError;
 use std::ops::Range;
 use std::path::Path;
 
 /// The code of the error "cannot call non-const function in constants".
 const NON_CONST_CALL: &str = "E0015";
+
+/// The code of the error "unlabeled `break` inside of a labeled block".
+const UNLABELLED_JUMP: &str = "E0695";
+/// The words of the error about a constant in a pattern, which has no code.
+const UNDERIVED_PATTERN: &str = "constant of non-structural type";
 
 /// What an error is due to.
 pub(super) enum Blame {
@@ -58,8 +64,10 @@ impl Patch {
         };
 
         error
-            .arm_at(span)
+            .labelled_site()
+            .or_else(|| error.arm_at(span))
             .or_else(|| blame_sites(self.needed_const(diagnostic), Remedy::NextForm))
+            .or_else(|| blame_sites(self.needed_derives(diagnostic), Remedy::Remove))
             .or_else(|| error.skipping_sites())
             .or_else(|| error.related_arm())
             .or_else(|| error.nearest_site())
@@ -75,6 +83,21 @@ impl Patch {
 
         let is_needed = |&id: &SiteId| match &self.site(id).suspicion {
             Suspicion::Unconst(name) => names_function(&diagnostic.message, name),
+            _ => false,
+        };
+        self.present_ids().filter(is_needed).collect()
+    }
+
+    /// The sites that replaced the derives of a type which this error says is in a pattern.
+    fn needed_derives(&self, diagnostic: &Diagnostic) -> Vec<SiteId> {
+        let Some(named) = diagnostic.message.strip_prefix(UNDERIVED_PATTERN) else {
+            return Vec::new();
+        };
+
+        // The message goes on as in " `a::Point<u8>` in a pattern".
+        let path = named.split(['`', '<']).nth(1).unwrap_or_default();
+        let is_needed = |&id: &SiteId| match &self.site(id).suspicion {
+            Suspicion::Underived(name) => path.rsplit("::").next() == Some(name),
             _ => false,
         };
         self.present_ids().filter(is_needed).collect()
@@ -101,6 +124,22 @@ struct PlacedError<'a> {
 }
 
 impl PlacedError<'_> {
+    /// The jump may be in an arm, but that arm would compile by itself.
+    fn labelled_site(&self) -> Option<Blame> {
+        if self.diagnostic.code != UNLABELLED_JUMP {
+            return None;
+        }
+
+        let has_label = |id| {
+            let mut pieces = self.patch.form(id).into_iter().flatten();
+            pieces.any(|piece| matches!(piece, Piece::Text(text) if text.contains(LABEL)))
+        };
+        let mut sites = self.file.sites.iter();
+        let site = sites
+            .rfind(|site| site.output.contains(&self.span.range.start) && has_label(site.id))?;
+        blame_sites(vec![site.id], Remedy::Remove)
+    }
+
     fn arm_at(&self, span: &Span) -> Option<Blame> {
         match self.file.origin(span.range.start)? {
             Origin::Arm(id, arm) => Some(Blame::Arm(id, arm)),

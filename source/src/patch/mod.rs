@@ -39,7 +39,7 @@ mod skipped_code;
 
 pub use diagnostic::{Diagnostic, Span};
 pub use rendered::Rendered;
-pub use site::{Form, Piece, Site, SiteId, Suspicion};
+pub use site::{Form, LABEL, Piece, Site, SiteId, Suspicion};
 
 use repok_model::id::Digest;
 use serde::{Deserialize, Serialize};

@@ -5,6 +5,9 @@
 use crate::ids::FileId;
 use std::ops::Range;
 
+/// The start of each label that a form gives to a block.
+pub const LABEL: &str = "'__repok";
+
 /// The position of a site in its patch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SiteId(pub u32);
@@ -60,6 +63,9 @@ pub enum Suspicion {
     /// It takes `const` from the function of this name, which fails where that is called at compile
     /// time.
     Unconst(String),
+    /// It writes the `PartialEq` of the type of this name in place of a derive, which fails where a
+    /// constant of that type is a pattern.
+    Underived(String),
 }
 
 /// Builds a [`Form`] from strings, ranges and pieces: `form!["f(", 10..15, ")"]`.

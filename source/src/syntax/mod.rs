@@ -1,8 +1,10 @@
 //! Small questions about syntax that several passes ask.
 
 mod macros;
+mod temporaries;
 
 pub use macros::{MacroInput, is_debug_assertion, is_panic, macro_expressions, macro_input};
+pub use temporaries::{Position, Temporaries, extending_parts, tail_of};
 
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
@@ -15,6 +17,37 @@ use syn::{Attribute, BinOp, Block, Expr, Stmt, UnOp};
 /// The bytes of a node in its file.
 pub fn range(node: &impl Spanned) -> Range<usize> {
     node.span().byte_range()
+}
+
+/// The same as [`range`], which reads all of a node's tokens. This looks only at the two ends of a
+/// chain such as `a + b + c`, so that to ask it of each link does not take the square of the time.
+pub fn extent(expr: &Expr) -> Range<usize> {
+    start_of(expr)..end_of(expr)
+}
+
+fn start_of(mut expr: &Expr) -> usize {
+    loop {
+        expr = match expr {
+            Expr::Binary(binary) if binary.attrs.is_empty() => &binary.left,
+            Expr::MethodCall(call) if call.attrs.is_empty() => &call.receiver,
+            Expr::If(branch) if branch.attrs.is_empty() => return range(&branch.if_token).start,
+            _ => return range(expr).start,
+        };
+    }
+}
+
+fn end_of(mut expr: &Expr) -> usize {
+    loop {
+        expr = match expr {
+            Expr::Binary(binary) => &binary.right,
+            Expr::If(syn::ExprIf {
+                else_branch: Some((_, otherwise)),
+                ..
+            }) => otherwise,
+            Expr::MethodCall(call) => return call.paren_token.span.close().byte_range().end,
+            _ => return range(expr).end,
+        };
+    }
 }
 
 /// A node's tokens without comments or line breaks, to be compiled rather than read.
@@ -39,6 +72,24 @@ pub fn formatted(tokens: &str) -> String {
             .replace(", )", ")");
     }
     printed_after("const C: T = ", tokens).unwrap_or_else(|| tokens.into())
+}
+
+/// An expression as the compiler prints it in a message, which is spaced as rustfmt would. `None`
+/// if it holds a macro, whose tokens the compiler leaves as they were written.
+pub fn as_printed(expr: &Expr) -> Option<String> {
+    struct Macros(bool);
+    impl syn::visit::Visit<'_> for Macros {
+        fn visit_macro(&mut self, _: &syn::Macro) {
+            self.0 = true;
+        }
+    }
+
+    let mut has_macro = Macros(false);
+    syn::visit::Visit::visit_expr(&mut has_macro, expr);
+    if has_macro.0 {
+        return None;
+    }
+    printed_after("const C: T = ", &one_line(expr))
 }
 
 /// The empty range where a statement can go first in a block: after any inner attributes.

@@ -277,11 +277,11 @@ impl Tracker<'_, '_> {
         }
 
         let at = range(scrutinee);
-        let mut forms = Vec::new();
-        if is_place {
-            forms.extend(wrappers::probe_place(self.mode, &reads.probes, at.clone()));
-        }
-        forms.extend(wrappers::probe_value(self.mode, &reads.probes, at.clone()));
+        let forms = if is_place {
+            wrappers::probe_place(self.mode, &reads.probes, at.clone())
+        } else {
+            wrappers::probe_value(self.mode, &reads.probes, at.clone())
+        };
         self.add(at, forms, &[]);
     }
 
@@ -320,6 +320,9 @@ impl Visit<'_> for Tracker<'_, '_> {
 
     fn visit_local(&mut self, local: &syn::Local) {
         let Some(init) = &local.init else { return };
+        if let Some(obstacle) = self.obstacle_in_let(local, &init.expr) {
+            return self.give_up(obstacle);
+        }
 
         // `let items = &self.items;` reads nothing yet. The uses of `items` say how much is read.
         if let Pat::Ident(name) = &local.pat

@@ -3,7 +3,8 @@
 //! A function that holds such an obstacle counts as reading everything.
 
 use super::{Tracker, Use};
-use repok_source::syntax::{self, MacroInput, range};
+use quote::ToTokens;
+use repok_source::syntax::{self, MacroInput, Position, Temporaries, range};
 use std::collections::BTreeSet;
 use syn::Expr;
 use syn::spanned::Spanned;
@@ -102,6 +103,30 @@ impl Tracker<'_, '_> {
         }
     }
 
+    /// In `let _kept = &lock().a;`, the `let` keeps the guard alive, which it would not do through a
+    /// wrapper. If the variable is used, the compiler says so. If not, nothing would.
+    pub(super) fn obstacle_in_let(&self, local: &syn::Local, value: &Expr) -> Option<Obstacle> {
+        let mut bound = BTreeSet::new();
+        syntax::identifiers(local.pat.to_token_stream(), &mut bound);
+        let borrows_place = bound.contains("ref") && syntax::is_place(value);
+        let keeps_temporary = if borrows_place {
+            Temporaries::of(value, Position::Ordinary).has_ordinary
+        } else {
+            Temporaries::of(value, Position::Extending).has_extended
+        };
+        if !keeps_temporary {
+            return None;
+        }
+
+        let krate = self.editor.krate;
+        let function = &krate[self.function];
+        let rest = range(local).end..range(&function.body).end;
+        let words = krate[function.declared.file].text[rest].split(|c| !is_in_word(c));
+        let mut variables = words.filter(|word| word.starts_with(char::is_lowercase));
+        let is_used = variables.any(|word| bound.contains(word) && !matches!(word, "ref" | "mut"));
+        (!is_used).then(|| Obstacle::at(local, "this `let` is there only to keep a temporary"))
+    }
+
     pub(super) fn obstacle_in_macro(
         &self,
         call: &syn::Macro,
@@ -136,4 +161,8 @@ impl Tracker<'_, '_> {
             _ => true,
         }
     }
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
 }
