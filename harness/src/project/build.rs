@@ -70,10 +70,34 @@ impl Project {
         patch: &mut Patch,
         control: &Control,
     ) -> Result<Executable, BuildError> {
+        self.build_with(krate, patch, &[], control)
+    }
+
+    /// The same for a worker that runs few tests, in a fraction of the time.
+    pub fn build_unoptimised(
+        &self,
+        krate: &Crate,
+        patch: &mut Patch,
+        control: &Control,
+    ) -> Result<Executable, BuildError> {
+        self.build_with(krate, patch, &["-Copt-level=0"], control)
+    }
+
+    /// The `last_flags` win over a worker's usual ones.
+    fn build_with(
+        &self,
+        krate: &Crate,
+        patch: &mut Patch,
+        last_flags: &[&str],
+        control: &Control,
+    ) -> Result<Executable, BuildError> {
         let mut copy = self.working_copy(control)?;
         let runtime = self.runtime(Runtime::Worker, control)?;
 
-        let inputs = self.digest_inputs(&copy, &runtime);
+        let mut inputs = self.digest_inputs(&copy, &runtime);
+        for flag in last_flags {
+            inputs.add(flag);
+        }
         let kept = folder_of_build(&copy, &inputs, krate, patch);
         let mut executable = Executable {
             path: kept.join("worker"),
@@ -88,7 +112,8 @@ impl Project {
             return Ok(executable);
         }
 
-        let flags = worker_flags(krate, &runtime);
+        let mut flags = worker_flags(krate, &runtime);
+        flags.extend(last_flags.iter().map(|flag| flag.to_string()));
         let compiled = self.compile_patched(&mut copy, krate, patch, &flags)?;
         let Some(built) = compiled.executable else {
             self.check_untouched(&mut copy)?;
