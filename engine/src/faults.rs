@@ -5,11 +5,40 @@ use repok_api::code::HELPER_FOLDER;
 use repok_model::protocol::Fault;
 use std::path::Path;
 
+/// A function with `#[track_caller]` blames its panics on its caller, which may be repok's glue. Such
+/// a panic is moved to the line that declares the function.
+pub fn relocated(plan: &Plan, routine: usize, fault: &Fault) -> Fault {
+    let Plan { krate, subject, .. } = plan;
+    let mut fault = fault.clone();
+    let Fault::Panic { file, line, .. } = &mut fault else {
+        return fault;
+    };
+
+    let called = [subject.routines[routine].function].into_iter();
+    let tracking = called.chain(subject.checker_functions()).find(|&function| {
+        let mut attributes = krate[function].attributes.iter();
+        attributes.any(|attribute| attribute.path().is_ident("track_caller"))
+    });
+    if let Some(function) = tracking.filter(|_| krate.is_appended(file, *line)) {
+        let location = krate.location(&krate[function].declared);
+        *file = location.file;
+        *line = location.line;
+    }
+    fault
+}
+
 /// What a routine does when it has this fault, as in "overflows the stack".
 pub fn describe(plan: &Plan, fault: &Fault) -> String {
     match fault {
         Fault::Panic { message, file, .. } if file.is_empty() => {
             format!("panics {message}").trim().into()
+        }
+        Fault::Panic {
+            message,
+            file,
+            line,
+        } if plan.krate.is_appended(file, *line) => {
+            format!("panics in a call that repok makes: {message}")
         }
         Fault::Panic {
             message,

@@ -18,6 +18,7 @@ pub mod tables;
 
 pub use context::Context;
 
+mod agreement;
 mod choosing;
 mod config;
 mod context;

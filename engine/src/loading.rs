@@ -6,7 +6,7 @@ use crate::plan::Plan;
 use crate::program::{Program, outdated};
 use crate::stored::Tests;
 use repok_generator::layout::check_buildable;
-use repok_harness::Pool;
+use repok_harness::{Control, Executable, Pool};
 use repok_model::schema::Schema;
 use repok_model::suite::TestSet;
 use repok_model::values::Tapes;
@@ -33,6 +33,33 @@ pub struct Loaded {
 pub struct TodaysValues {
     pub schema: Schema,
     pub tapes: Tapes,
+}
+
+impl LoadedList {
+    /// Starts workers of any build of a subject, for a routine that has `count` parameters.
+    pub fn start(
+        executable: &Executable,
+        routine: usize,
+        count: usize,
+        tests: &[Vec<Vec<u8>>],
+        control: &Control,
+    ) -> Result<LoadedList> {
+        let mut parameters = vec![Distinct::default(); count];
+        for test in tests {
+            for (tape, values) in test.iter().zip(&mut parameters) {
+                values.add(tape);
+            }
+        }
+
+        let numbers = tests.iter().map(|test| number_of(test, &parameters));
+        let numbers = numbers.collect::<Option<_>>().ok_or_else(|| {
+            Error::usage("these tests have too many parameters to be run as one list")
+        })?;
+
+        let tapes: Vec<&Tapes> = parameters.iter().map(|values| &values.tapes).collect();
+        let pool = Pool::start(executable, routine, &tapes, control)?;
+        Ok(LoadedList { pool, numbers })
+    }
 }
 
 impl Program<'_> {
@@ -70,21 +97,7 @@ impl Program<'_> {
         tests: &[Vec<Vec<u8>>],
     ) -> Result<LoadedList> {
         let count = self.plan.subject.routines[routine].parameters.len();
-        let mut parameters = vec![Distinct::default(); count];
-        for test in tests {
-            for (tape, values) in test.iter().zip(&mut parameters) {
-                values.add(tape);
-            }
-        }
-
-        let numbers = tests.iter().map(|test| number_of(test, &parameters));
-        let numbers = numbers.collect::<Option<_>>().ok_or_else(|| {
-            Error::usage("these tests have too many parameters to be run as one list")
-        })?;
-
-        let tapes: Vec<&Tapes> = parameters.iter().map(|values| &values.tapes).collect();
-        let pool = Pool::start(&self.executable, routine, &tapes, &context.control)?;
-        Ok(LoadedList { pool, numbers })
+        LoadedList::start(&self.executable, routine, count, tests, &context.control)
     }
 
     /// Fails if a checker has become stricter, since the routine would be blamed for the values

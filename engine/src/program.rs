@@ -20,7 +20,7 @@ use repok_model::{Error, Result, counted};
 use repok_mutator::Seeded;
 use repok_source::patch::{Diagnostic, Patch};
 use repok_source::scaffold::Editor;
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A subject's crate, built as a worker.
@@ -32,6 +32,7 @@ pub struct Program<'a> {
     pub glue: Glue,
     /// The stored tests whose values have been put to today's checkers.
     pub(crate) rechecked: RefCell<BTreeSet<TestSetId>>,
+    unoptimised_plain: OnceCell<Executable>,
 }
 
 /// A build with probes, for generating and classifying.
@@ -64,6 +65,22 @@ impl<'a> Program<'a> {
         let mut editor = Editor::new(&plan.krate);
         let glue = Glue::add(&mut editor, &plan.subject, extra)?;
         Program::build(context, plan, editor.patch, glue).map_err(explain)
+    }
+
+    /// A quick build of the same subject with neither probes nor mutants, to compare this one with.
+    pub fn unoptimised_plain(&self, context: &Context) -> Result<&Executable> {
+        if let Some(executable) = self.unoptimised_plain.get() {
+            return Ok(executable);
+        }
+
+        let plan = self.plan;
+        let mut editor = Editor::new(&plan.krate);
+        Glue::add(&mut editor, &plan.subject, Extra::Nothing)?;
+        let executable = plan
+            .project
+            .build_unoptimised(&plan.krate, &mut editor.patch, &context.control)
+            .map_err(explain)?;
+        Ok(self.unoptimised_plain.get_or_init(|| executable))
     }
 
     /// Why the compiler would not let a routine be called, if it would not.
@@ -111,6 +128,7 @@ impl<'a> Program<'a> {
             patch,
             glue,
             rechecked: RefCell::default(),
+            unoptimised_plain: OnceCell::new(),
         })
     }
 }

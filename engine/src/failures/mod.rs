@@ -9,10 +9,10 @@ mod shrink;
 
 pub use crate::faults::describe;
 
-use crate::Context;
 use crate::events::{CallSearch, Event, FailureExample, FailureFound};
 use crate::program::Program;
 use crate::stored::{Tests, on_one_line, written};
+use crate::{Context, faults};
 use calls::Calls;
 use repok_model::Result;
 use repok_model::id::TestId;
@@ -124,7 +124,10 @@ impl<'a> Failures<'a> {
                 failure: Failure {
                     test: choice.example.test,
                     input: on_one_line(&inputs),
-                    description: describe(plan, &choice.example.fault),
+                    description: describe(
+                        plan,
+                        &faults::relocated(plan, routine, &choice.example.fault),
+                    ),
                     count: kind.count,
                     reach: choice.reach,
                 },

@@ -2,6 +2,7 @@
 
 use super::export::{self, Destination, Style};
 use super::generate::report_paths;
+use crate::agreement::Agreement;
 use crate::baseline::BaselineOptions;
 use crate::events::Scores;
 use crate::generation::{Generator, check_bounds};
@@ -186,7 +187,7 @@ fn run_subject(
             suites.push(suite.clone());
             done.recommended.push((set.clone(), suite));
         }
-        record(context, database, &probed, &set, &suites)?;
+        record(context, database, &probed, &set, &suites, oracle)?;
     }
     Ok(())
 }
@@ -209,6 +210,7 @@ fn record(
     probed: &Probed,
     set: &TestSet,
     suites: &[Suite],
+    oracle: Oracle,
 ) -> Result<()> {
     let tests = Tests::load(database, set)?;
     let mut which = BTreeSet::new();
@@ -219,7 +221,14 @@ fn record(
     let which: Vec<u64> = which.into_iter().collect();
 
     let write = replay::writer(&probed.program, &tests)?;
-    let passed = replay::passed(context, &probed.program, &tests, &which, REPEATS)?;
+    let mut passed = replay::passed(context, &probed.program, &tests, &which, REPEATS)?;
+    let agreement = Agreement {
+        context,
+        program: &probed.program,
+        tests: &tests,
+        oracle,
+    };
+    agreement.check(&mut passed.loaded, &[&which])?;
     let mut results: Vec<_> = passed.stable_results(write).collect();
 
     // Only `repok test --bless` changes a result that is recorded.

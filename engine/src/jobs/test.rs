@@ -1,5 +1,6 @@
 //! Replays stored suites on today's code, and reports what fails or has changed.
 
+use crate::agreement::Agreement;
 use crate::baseline::BaselineOptions;
 use crate::events::{Event, ResultChanged};
 use crate::failures::{self, Failures};
@@ -10,6 +11,7 @@ use crate::stored::{self, Tests};
 use crate::{Context, replay};
 use repok_data::Database;
 use repok_model::id::TestId;
+use repok_model::mutant::Oracle;
 use repok_model::suite::{Sequence, Suite, TestSet};
 use repok_model::{Error, Result, counted, grouped};
 
@@ -114,7 +116,7 @@ fn replay_routine(
     let mut changed = Vec::new();
     let mut fresh = Vec::new();
     let mut unrecorded = 0;
-    replay::replay(context, program, tests, which, |test, gave| {
+    let mut loaded = replay::replay(context, program, tests, which, |test, gave| {
         match (gave, recorded.get(&test)) {
             (Err(fault), _) => failed.add(test, fault),
             (Ok(gave), Some(before)) => {
@@ -131,6 +133,15 @@ fn replay_routine(
             }
         }
     })?;
+
+    // Results are compared with those that a build with the same probes has recorded.
+    let agreement = Agreement {
+        context,
+        program,
+        tests,
+        oracle: Oracle::Contract,
+    };
+    agreement.check(&mut loaded, &[which])?;
 
     let examples = failed.finish(context, program, tests)?;
     failures::report(context, database.path(), set, &examples);

@@ -12,6 +12,7 @@ pub use matrix::add_matrix;
 pub use timing::time;
 
 use crate::Context;
+use crate::agreement::Agreement;
 use crate::events::FailureExample;
 use crate::failures::Failures;
 use crate::loading::Loaded;
@@ -72,6 +73,13 @@ impl<'a> Scoring<'a> {
 
         let full = suites.iter().position(|suite| suite.rule.is_none());
         let judged = self.judge(&mut loaded.pool, &orders, full, on_failures)?;
+        let agreement = Agreement {
+            context,
+            program: &mutated.program,
+            tests,
+            oracle,
+        };
+        agreement.check(&mut loaded, &orders)?;
 
         let unscored_full = full.is_none().then_some(&shuffled as &dyn Sequence);
         let mut mutants = self.mutants_of_routine(&mut loaded, &judged, unscored_full)?;
