@@ -25,6 +25,7 @@ mod gates;
 mod hard_cases;
 mod korat;
 mod limits;
+mod meaning;
 mod mutation;
 mod own_tests;
 mod progress;
