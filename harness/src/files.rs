@@ -5,7 +5,7 @@ use crate::events::Activity;
 use repok_model::{Error, Result};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The file whose lock stands for the folder that it is in.
@@ -77,4 +77,15 @@ pub(crate) fn read_manifest(path: &Path) -> Option<toml::Table> {
 
 pub(crate) fn is_rust(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "rs")
+}
+
+/// The way from a folder to a path, such as `../util/src/lib.rs`. Both are absolute.
+pub(crate) fn seen_from(folder: &Path, path: &Path) -> PathBuf {
+    let path = repok_source::normalized(path);
+    for (steps_up, ancestor) in folder.ancestors().enumerate() {
+        if let Ok(rest) = path.strip_prefix(ancestor) {
+            return Path::new(&"../".repeat(steps_up)).join(rest);
+        }
+    }
+    path
 }

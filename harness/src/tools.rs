@@ -1,4 +1,4 @@
-//! repok as cargo calls it back: around the compiler, around rustdoc, and as the runner of tests.
+//! repok as cargo calls it back: around the compiler, and as the runner of tests.
 //!
 //! Through these, a build gets all that it needs of repok's with no change to any manifest. Each
 //! hands on to the user's own program for that place, if there is one.
@@ -10,7 +10,7 @@
 use crate::cargo::{Compilation, config};
 use crate::files;
 use crate::process::reaper;
-use crate::working_copy::WorkingCopy;
+use crate::working_copy::{WorkingCopy, link_what_is_missing};
 use repok_model::id::Digest;
 use repok_model::{Error, Result};
 use repok_source::RUNTIME;
@@ -25,9 +25,8 @@ use std::process::{Command, ExitCode};
 use std::{env, fs, io};
 
 const RUSTC: &str = "repok-rustc";
-const RUSTDOC: &str = "repok-rustdoc";
 const RECORD: &str = "repok-record";
-const TOOLS: [&str; 3] = [RUSTC, RUSTDOC, RECORD];
+const TOOLS: [&str; 2] = [RUSTC, RECORD];
 
 /// The folder of the tools, in that of the working copy.
 const FOLDER: &str = "tools";
@@ -53,7 +52,6 @@ pub fn act_as_tool() -> Option<ExitCode> {
     let arguments = arguments.collect();
     let outcome = Setup::inherited().and_then(|setup| match tool {
         RUSTC => setup.compile(arguments),
-        RUSTDOC => setup.document(arguments),
         _ => setup.record(arguments),
     });
 
@@ -138,8 +136,7 @@ impl Tools {
         files::write(&file, &json)?;
         cargo
             .env(SETUP, file)
-            .env("RUSTC_WRAPPER", folder.join(RUSTC))
-            .env("RUSTDOC", folder.join(RUSTDOC));
+            .env("RUSTC_WRAPPER", folder.join(RUSTC));
 
         if setup.tools.recording.is_some() {
             // Only a variable can replace both a text and an array in the user's files. Cargo splits
@@ -158,9 +155,10 @@ struct Setup {
     tools: Tools,
     /// What stands for `/` in the working copy.
     top: PathBuf,
+    /// The same in its overlay, if any source is instrumented.
+    overlay: Option<PathBuf>,
     /// The user's programs in whose places the tools stand.
     wrapper: Option<PathBuf>,
-    rustdoc: PathBuf,
     runner: Vec<OsString>,
     /// The variable that makes cargo use our runner, and what the user has in it.
     runner_variable: String,
@@ -172,10 +170,7 @@ struct Setup {
 impl Setup {
     fn new(tools: Tools, copy: &WorkingCopy) -> Setup {
         let toolchain = copy.toolchain();
-        let program = |key, variable| {
-            let named = toolchain.config.program(key, variable);
-            named.map(|program| copy.copy_of_program(program))
-        };
+        let wrapper = toolchain.config.program("rustc-wrapper", "RUSTC_WRAPPER");
 
         let platform = toolchain.platform();
         let mut runner = toolchain.config.runner(platform, &toolchain.options);
@@ -187,8 +182,8 @@ impl Setup {
         Setup {
             tools,
             top: copy.isolation().top().into(),
-            wrapper: program("rustc-wrapper", "RUSTC_WRAPPER"),
-            rustdoc: program("rustdoc", "RUSTDOC").unwrap_or("rustdoc".into()),
+            overlay: copy.overlay(),
+            wrapper: wrapper.map(|program| copy.copy_of_program(program)),
             runner,
             runner_variable_before: env::var_os(&runner_variable),
             runner_variable,
@@ -230,17 +225,63 @@ impl Setup {
             }
         }
 
-        self.add_flags(&mut words, self.tools.lints);
+        self.add_flags(&mut words);
+        if let Some(overlay) = &self.overlay
+            && self.sees_overlay(&words)
+        {
+            self.enter(overlay, &mut words)?;
+        }
         Err(command(&words).exec())
     }
 
-    /// Becomes rustdoc, and returns only if that fails.
-    fn document(&self, mut words: Vec<OsString>) -> io::Result<()> {
-        words.insert(0, self.rustdoc.clone().into());
-        self.add_flags(&mut words, Lints::Allowed);
+    /// Whether the crate that is being compiled gets instrumented source.
+    fn sees_overlay(&self, words: &[OsString]) -> bool {
+        let has = |is_wanted: fn(&str) -> bool| {
+            words.iter().flat_map(|word| word.to_str()).any(is_wanted)
+        };
+        if has(|word| word == NO_HARNESS) {
+            return true;
+        }
 
-        // This would change what rustdoc prints, which is how doctests are found.
-        Err(command(&words).env_remove("RUST_TEST_NOCAPTURE").exec())
+        // No mutant is ever on in a build script, or in what is only checked. A test may compare
+        // the errors of such a check, which quote the source, with those that it expects.
+        let is_script = value_of("--crate-name", words)
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"build_script_"));
+        let is_only_checked = has(|word| word == "--emit=dep-info,metadata");
+        self.runtime(words).is_some() && !is_script && !is_only_checked
+    }
+
+    /// Has the compiler read from the overlay, and name each file as if it were the copy's.
+    fn enter(&self, overlay: &Path, words: &mut Vec<OsString>) -> io::Result<()> {
+        let counterpart = |path: &Path| {
+            let place = overlay.join(path.strip_prefix(&self.top).ok()?);
+            place.exists().then_some(place)
+        };
+
+        // A build script may have written more source since the overlay was made.
+        if env::var_os("OUT_DIR").is_some()
+            && let Some(package) = compiled_package()
+            && let Some(place) = counterpart(&package)
+        {
+            link_what_is_missing(&place, &package)?;
+        }
+
+        // Cargo names a crate's first file from the current folder, if it lies below that.
+        if let Some(place) = counterpart(&env::current_dir()?) {
+            env::set_current_dir(place)?;
+        }
+        for word in words
+            .iter_mut()
+            .filter(|word| files::is_rust(Path::new(word)))
+        {
+            if let Some(place) = counterpart(Path::new(word)) {
+                *word = place.into();
+            }
+        }
+
+        let renaming = format!("{}={}", overlay.display(), self.top.display());
+        words.push(format!("--remap-path-prefix={renaming}").into());
+        Ok(())
     }
 
     /// Adds a [`Record`] to the log, in place of running a program.
@@ -283,14 +324,17 @@ impl Setup {
         log.write_all(line.as_bytes())
     }
 
-    fn add_flags(&self, words: &mut Vec<OsString>, lints: Lints) {
+    fn add_flags(&self, words: &mut Vec<OsString>) {
         if let Some(runtime) = self.runtime(words) {
             words.push(format!("--extern={RUNTIME}={}", runtime.display()).into());
         }
 
         // The compiler refuses to be given this flag twice.
         let caps_lints = |flag: &OsString| flag.as_encoded_bytes().starts_with(b"--cap-lints");
-        if self.is_under_test() && lints == Lints::Allowed && !words.iter().any(caps_lints) {
+        if self.is_under_test()
+            && self.tools.lints == Lints::Allowed
+            && !words.iter().any(caps_lints)
+        {
             words.push("--cap-lints=allow".into());
         }
     }

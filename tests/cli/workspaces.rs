@@ -286,6 +286,91 @@ fn a_test_may_call_the_compiler_read_backtraces_and_start_many_threads() {
 
 #[test]
 #[ignore = "slow"]
+fn only_the_compiler_sees_instrumented_source() {
+    let scene = Scene::new("", &format!("{FLIP}#[cfg(test)] mod written;"));
+    let length = scene.sandbox.read("app/src/lib.rs").len();
+    scene.write(
+        "app/build.rs",
+        r#"fn main() {
+            let length = std::fs::read("src/lib.rs").unwrap().len();
+            let constant = format!("pub const LENGTH: usize = {length};");
+            std::fs::write("src/written.rs", constant).unwrap();
+            println!("cargo::rerun-if-changed=build.rs");
+        }"#,
+    );
+    scene.write(
+        "app/tests/source.rs",
+        &format!(
+            r#"#[path = "../src/written.rs"] mod written;
+            #[test] fn lengths() {{
+                let read = std::fs::read("src/lib.rs").unwrap().len();
+                let included = include_str!("../src/lib.rs").len();
+                assert_eq!([read, included, written::LENGTH], [{length}; 3]);
+                assert_eq!(file!(), "tests/source.rs");
+            }}"#
+        ),
+    );
+
+    scene.check_full_score("");
+
+    // The script has to write its file again, though nothing that it watches has changed.
+    scene.exits(0, REPOK, "mutate --suite cargo --min-score 100 --no-reuse");
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_member_beside_the_root_and_a_module_that_a_script_chooses_are_mutated() {
+    let scene = Scene::new("[workspace]\nmembers = ['../beside']", FLIP);
+    scene.write(
+        "beside/Cargo.toml",
+        &(manifest("beside") + "workspace = '../app'"),
+    );
+    scene.write(
+        "beside/build.rs",
+        r#"fn main() { println!("cargo::rustc-cfg=new") }"#,
+    );
+    scene.write(
+        "beside/src/lib.rs",
+        r#"#[cfg_attr(new, path = "new.rs")] pub mod old;
+        pub fn join(start: String) -> String { start + "b" }
+        #[test] fn joins() { assert_eq!(join("a".into()), "ab") }"#,
+    );
+    scene.write("beside/src/old.rs", FLIP);
+    scene.write("beside/src/new.rs", "pub fn untested() -> bool { true }");
+    let before = scene.users_files();
+
+    scene
+        .exits(0, REPOK, "mutate --suite cargo -p beside")
+        .says("../beside/src/new.rs:1:")
+        .says("unviable")
+        .never_says("`join`");
+
+    assert!(scene.users_files() == before);
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_crate_that_is_only_a_macro_gets_a_score() {
+    let scene = Scene::new(
+        "[lib]\nproc-macro = true",
+        r#"use proc_macro::TokenStream;
+        fn truth() -> bool { true }
+        #[proc_macro] pub fn yes(_: TokenStream) -> TokenStream { truth().to_string().parse().unwrap() }"#,
+    );
+    scene.write(
+        "app/tests/uses.rs",
+        "#[test] fn says_yes() { assert!(app::yes!()) }",
+    );
+
+    scene.exits(
+        0,
+        REPOK,
+        "mutate --suite cargo --function truth --min-score 100",
+    );
+}
+
+#[test]
+#[ignore = "slow"]
 fn a_mutant_that_fills_memory_without_taking_steps_is_stopped() {
     let sandbox = Sandbox::new(
         "pub fn is_done() -> bool { true }

@@ -22,6 +22,8 @@ use std::path::Path;
 
 pub struct Crates<'a> {
     own_tests: &'a OwnTests,
+    /// What each crate was read as.
+    targets: Vec<Target>,
     /// One for each of the workspace's units.
     pub all: Vec<Crate>,
 }
@@ -62,14 +64,54 @@ struct Loaded {
 impl<'a> Crates<'a> {
     /// Parses every unit, and checks the user's filters against them.
     pub fn read(context: &Context, own_tests: &'a OwnTests) -> Result<Crates<'a>> {
+        let units = own_tests.workspace.units.iter();
+        Crates::read_as(
+            context,
+            own_tests,
+            units.map(|unit| unit.target.clone()).collect(),
+        )
+    }
+
+    /// The crates once more, if the `options` that they were really built with have led the compiler
+    /// to files that were not read. That takes a `#[cfg_attr(…, path = …)]`.
+    pub(super) fn corrected(
+        &self,
+        context: &Context,
+        options: &[Option<Cfg>],
+    ) -> Result<Option<Crates<'a>>> {
+        let mut targets = self.targets.clone();
+        let mut has_missed_files = false;
+        for (unit, (target, real)) in targets.iter_mut().zip(options).enumerate() {
+            let Some(real) = real.as_ref().filter(|real| **real != target.cfg) else {
+                continue;
+            };
+            target.cfg = real.clone();
+
+            let read = &self.all[unit].files;
+            if read.iter().any(|file| file.text.contains("cfg_attr")) {
+                let mut compiled = self.load(unit, target)?.krate.files.into_iter();
+                has_missed_files |= compiled.any(|file| read.iter().all(|it| it.path != file.path));
+            }
+        }
+
+        let reread = || Crates::read_as(context, self.own_tests, targets);
+        has_missed_files.then(reread).transpose()
+    }
+
+    fn read_as(
+        context: &Context,
+        own_tests: &'a OwnTests,
+        targets: Vec<Target>,
+    ) -> Result<Crates<'a>> {
         let workspace = &own_tests.workspace;
         let mut crates = Crates {
             own_tests,
+            targets: targets.clone(),
             all: Vec::new(),
         };
 
-        for (position, unit) in workspace.units.iter().enumerate() {
-            let loaded = crates.load(position, &unit.target)?;
+        for (position, target) in targets.iter().enumerate() {
+            let loaded = crates.load(position, target)?;
             for Unread { location, code } in &loaded.krate.unread {
                 // A file that an earlier unit has is mutated there, and so is not skipped.
                 if !(loaded.shares_files && matches!(code, UnreadCode::Module { .. })) {
@@ -134,7 +176,7 @@ impl<'a> Crates<'a> {
             let of_unit = of_unit.map(|placed| &placed.seeded);
             let id = |seeded: &Seeded| seeded.mutant.id.clone();
 
-            let target = &self.own_tests.workspace.units[unit].target;
+            let target = &self.targets[unit];
             match &options[unit] {
                 // The unit was not built at all.
                 None => inactive.extend(of_unit.map(id)),
@@ -154,7 +196,7 @@ impl<'a> Crates<'a> {
     fn active_under(&self, unit: usize, cfg: &Cfg) -> Result<BTreeSet<MutantId>> {
         let target = Target {
             cfg: cfg.clone(),
-            ..self.own_tests.workspace.units[unit].target.clone()
+            ..self.targets[unit].clone()
         };
         let krate = self.load(unit, &target)?.krate;
 

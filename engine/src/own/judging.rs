@@ -44,8 +44,21 @@ pub struct Judged {
 }
 
 pub fn judge(context: &Context, own_tests: &OwnTests, options: Options) -> Result<Judged> {
+    judge_crates(
+        context,
+        own_tests,
+        Crates::read(context, own_tests)?,
+        options,
+    )
+}
+
+fn judge_crates(
+    context: &Context,
+    own_tests: &OwnTests,
+    crates: Crates,
+    options: Options,
+) -> Result<Judged> {
     let workspace = &own_tests.workspace;
-    let crates = Crates::read(context, own_tests)?;
     let mut seeding = crates.seed();
     if let Some(trial) = options.only {
         seeding.retain(|mutant| trial.mutants.contains(&mutant.id));
@@ -63,6 +76,10 @@ pub fn judge(context: &Context, own_tests: &OwnTests, options: Options) -> Resul
     }
     let mut builder = Builder::new(workspace, &context.control)?;
     let mut built = builder.build(&mut seeding.edits)?;
+    if let Some(corrected) = crates.corrected(context, &built.options)? {
+        drop(builder);
+        return judge_crates(context, own_tests, corrected, options);
+    }
 
     let survey = match options.only {
         Some(trial) => {

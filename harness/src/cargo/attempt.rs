@@ -85,6 +85,11 @@ impl Attempt {
         }
     }
 
+    pub(crate) fn compilations_of(&self, wanted: &Target) -> impl Iterator<Item = &Compilation> {
+        let all = self.compilations.iter();
+        all.filter_map(move |(target, call)| (target == wanted).then_some(call))
+    }
+
     /// Fails if cargo, which has ended with this status, was stopped by a lack of room.
     pub(crate) fn check_writes(&self, status: ExitStatus) -> Result<()> {
         if self.is_built {

@@ -4,6 +4,7 @@
 use super::{query_command, watch};
 use crate::control::Control;
 use crate::events::Activity;
+use crate::files;
 use cargo_metadata::{Metadata, MetadataCommand, Package, Target, TargetKind};
 use repok_model::settings::Origin;
 use repok_model::{Error, ErrorKind, Result};
@@ -63,6 +64,7 @@ pub(crate) fn choose_package<'a>(metadata: &'a Metadata, origin: &Origin) -> Res
     match &origin.package {
         Some(name) => package_named(metadata, name),
         None => package_here(metadata, origin)
+            .or_else(|| only(metadata.workspace_default_packages()))
             .ok_or_else(|| ask_for_package(metadata, "the workspace has several packages")),
     }
 }
@@ -100,7 +102,11 @@ pub(crate) fn package_here<'a>(metadata: &'a Metadata, origin: &Origin) -> Optio
         }
     }
 
-    match members[..] {
+    only(members)
+}
+
+fn only(packages: Vec<&Package>) -> Option<&Package> {
+    match packages[..] {
         [only] => Some(only),
         _ => None,
     }
@@ -162,16 +168,9 @@ pub(crate) fn library_name(target: &Target) -> Option<String> {
     is_library(target).then(|| target.name.replace('-', "_"))
 }
 
-/// The path of a target's first file, below the workspace's root.
-pub(crate) fn root_file(target: &Target, workspace_root: &Path) -> Result<PathBuf> {
-    let path = &target.src_path;
-    match path.strip_prefix(workspace_root) {
-        Ok(below_root) => Ok(below_root.into()),
-        Err(_) => Err(
-            Error::usage(format!("`{path}` is outside its workspace's folder"))
-                .help("move the package below the workspace's root"),
-        ),
-    }
+/// The path of a target's first file, as seen from the workspace's root.
+pub(crate) fn root_file(target: &Target, workspace_root: &Path) -> PathBuf {
+    files::seen_from(workspace_root, target.src_path.as_std_path())
 }
 
 pub(crate) fn edition(target: &Target) -> u32 {

@@ -101,7 +101,7 @@ impl Project {
         let kept = folder_of_build(&copy, &inputs, krate, patch);
         let mut executable = Executable {
             path: kept.join("worker"),
-            folder: copy.place_of(self.folder_below_root()),
+            folder: copy.place_of(&self.folder_below_root()),
             variables: Vec::new(),
             isolation: copy.isolation().clone(),
             inputs: inputs.finish(),
@@ -163,7 +163,7 @@ impl Project {
         let file = self.folder_below_root().join(format!("tests/{NAME}.rs"));
         copy.edit(file, text.into());
 
-        let manifest = cargo::with_test_declared(&copy.text(self.manifest_below_root())?, NAME);
+        let manifest = cargo::with_test_declared(&copy.text(&self.manifest_below_root())?, NAME);
         copy.edit(self.manifest_below_root(), manifest);
 
         let target = ["--profile=test", &format!("--test={NAME}")];
@@ -268,7 +268,7 @@ impl Project {
                 .map(String::from),
         );
 
-        let plain = copy.build_plainly(self.manifest_below_root(), &flags)?;
+        let plain = copy.build_plainly(&self.manifest_below_root(), &flags)?;
         if !plain.is_built {
             return Err(plain.blame_user(&self.name));
         }
@@ -292,7 +292,7 @@ impl Project {
         flags.push(format!("--emit=llvm-ir={}", unfinished.display()));
 
         for file in files {
-            copy.edit(&file.path, file.text.clone());
+            copy.instrument(&file.path, file.text.clone());
         }
         let Compiled { attempt, .. } = build_with_fewest(self, copy, &texts(files), |copy, _| {
             self.compile_worker(copy, &flags)

@@ -7,6 +7,7 @@ use super::Project;
 use crate::cargo::{self, Attempt, Compilation};
 use crate::control::Control;
 use crate::events::Activity;
+use crate::files;
 use crate::tools::{Lints, NO_HARNESS, Tools};
 use crate::working_copy::{self, Artifacts, Listing, WorkingCopy};
 use cargo_metadata::{Artifact, CrateType};
@@ -45,14 +46,13 @@ impl Project {
         Ok(copy)
     }
 
-    /// The path of the package's manifest below the workspace's root.
-    pub(super) fn manifest_below_root(&self) -> &Path {
-        let below_root = self.manifest.strip_prefix(&self.workspace_root);
-        below_root.unwrap_or(&self.manifest)
+    /// The path of the package's manifest, as seen from the workspace's root.
+    pub(super) fn manifest_below_root(&self) -> PathBuf {
+        files::seen_from(&self.workspace_root, &self.manifest)
     }
 
-    pub(super) fn folder_below_root(&self) -> &Path {
-        self.manifest_below_root().parent().unwrap_or(Path::new(""))
+    pub(super) fn folder_below_root(&self) -> PathBuf {
+        files::seen_from(&self.workspace_root, self.folder())
     }
 
     /// Builds the tested target as a program, whose `main` is the worker's.
@@ -82,10 +82,10 @@ impl Project {
         target: &[&str],
         flags: &[String],
     ) -> Result<Compiled> {
-        let manifest = copy.place_of(self.manifest_below_root());
-        let mut command = copy.build_command("rustc", self.manifest_below_root())?;
+        let manifest = copy.place_of(&self.manifest_below_root());
+        let mut command = copy.build_command("rustc", &self.manifest_below_root())?;
         let tools = Tools {
-            packages: vec![copy.place_of(self.folder_below_root())],
+            packages: vec![copy.place_of(&self.folder_below_root())],
             lints: Lints::Allowed,
             runtimes: None,
             recording: None,

@@ -33,7 +33,7 @@ pub(super) fn build_with_fewest(
     sources: &[&str],
     mut build: impl FnMut(&mut WorkingCopy, DevDependencies) -> Result<Compiled>,
 ) -> Result<Compiled> {
-    let path = project.manifest_below_root();
+    let path = &project.manifest_below_root();
     let text = copy.text(path)?;
     let manifest: Table = text.parse().unwrap_or_default();
 
@@ -111,7 +111,7 @@ fn dispensable(
 
 /// `None` if cargo cannot resolve the dependencies.
 fn resolve_features(project: &Project, copy: &mut WorkingCopy) -> Result<Option<Features>> {
-    let mut tree = copy.query_command("tree", project.manifest_below_root())?;
+    let mut tree = copy.query_command("tree", &project.manifest_below_root())?;
     tree.args(["--prefix=none", "--format={p}|{f}"])
         .args(cargo::feature_flags(&project.origin));
 

@@ -48,7 +48,7 @@ impl Project {
         let workspace_root: PathBuf = workspace.workspace_root.clone().into();
         let package = metadata::choose_package(&workspace, origin)?;
         let target = tested_target(package)?;
-        let root_file = metadata::root_file(target, &workspace_root)?;
+        let root_file = metadata::root_file(target, &workspace_root);
 
         let manifest: PathBuf = package.manifest_path.clone().into();
         cargo::check_lock_file(&manifest, control)?;

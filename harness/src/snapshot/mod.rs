@@ -3,7 +3,7 @@
 
 mod locked;
 
-use crate::files::read_manifest;
+use crate::files::{self, read_manifest};
 use repok_model::id::Digest;
 use repok_model::settings::Snapshot;
 use std::collections::{BTreeMap, BTreeSet};
@@ -73,12 +73,8 @@ pub fn package_name(manifest: &Path) -> Option<String> {
 /// A path relative to `folder`, such as `../util/src/lib.rs`. It stays absolute unless both are
 /// below `root`.
 fn seen_from(folder: &Path, path: &Path, root: &Path) -> PathBuf {
-    let ancestors = folder.ancestors();
-    let inside_root = ancestors.take_while(|ancestor| ancestor.starts_with(root));
-    for (steps_up, ancestor) in inside_root.enumerate() {
-        if let Ok(rest) = path.strip_prefix(ancestor) {
-            return Path::new(&"../".repeat(steps_up)).join(rest);
-        }
+    if folder.starts_with(root) && path.starts_with(root) {
+        return files::seen_from(folder, path);
     }
     path.into()
 }

@@ -179,10 +179,10 @@ impl<'a> Builder<'a> {
         let mut broken = Vec::new();
         for target in &attempt.refused {
             let root_file = target.src_path.as_std_path();
-            let Ok(root_file) = root_file.strip_prefix(self.copy.root()) else {
+            let Some(root_file) = self.copy.origin_of(root_file) else {
                 continue;
             };
-            let Some(package) = self.workspace.package_of(root_file) else {
+            let Some(package) = self.workspace.package_of(&root_file) else {
                 continue;
             };
 
@@ -377,9 +377,10 @@ impl CargoTest<'_> {
         command.arg("--no-fail-fast").args(workspace.build_flags());
 
         // Debug information makes each build much slower, and few tests can tell that it is gone.
-        let asks_for_backtraces = workspace.toolchain.config.sets_variable("RUST_BACKTRACE");
-        if !asks_for_backtraces && !workspace.listing.mentions(&USES_DEBUG_INFO) {
-            let variable = variable_for(&["profile", workspace.profile(), "debug"]);
+        let variable = variable_for(&["profile", workspace.profile(), "debug"]);
+        let is_asked_for = std::env::var_os(&variable).is_some()
+            || workspace.toolchain.config.sets_variable("RUST_BACKTRACE");
+        if !is_asked_for && !workspace.listing.mentions(&USES_DEBUG_INFO) {
             command.env(variable, "0");
         }
 
@@ -406,7 +407,8 @@ impl CargoTest<'_> {
 
 /// Cargo's environment is recorded, and every run of a test gets it.
 fn clean_environment(command: &mut Command) {
+    // With any other value rustdoc would print in another way. This one outranks the table `[env]`.
     command
-        .env_remove("RUST_TEST_NOCAPTURE")
+        .env("RUST_TEST_NOCAPTURE", "0")
         .env_remove(channel::VARIABLE);
 }

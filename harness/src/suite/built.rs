@@ -7,10 +7,11 @@ use super::workspace::{Unit, Workspace};
 use crate::cargo::Attempt;
 use crate::tools::Record;
 use crate::working_copy::WorkingCopy;
-use cargo_metadata::Artifact;
+use cargo_metadata::{Artifact, Target};
 use repok_model::Result;
 use repok_model::cargo::OwnTest;
 use repok_source::cfg::{ALSO_WITHOUT_TEST, Cfg};
+use repok_source::normalized;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -61,7 +62,7 @@ impl Built {
             };
 
             let name = program_name(package, &artifact.target);
-            let kind = Kind::of(artifact);
+            let kind = Kind::of(&artifact.target, &log.attempt);
             let program = Program { record, kind };
             let arguments = &workspace.settings.test_arguments;
             for test_name in program.tests(&name, arguments, copy.control())? {
@@ -152,21 +153,20 @@ pub(super) fn options_of(
     attempt: &Attempt,
 ) -> Result<Option<Cfg>> {
     let root_file = copy.place_of(&unit.target.root);
-    let mut artifacts = attempt.artifacts.iter();
-    if !artifacts.any(|artifact| artifact.target.src_path == root_file) {
+    let is_unit = |target: &&Target| normalized(target.src_path.as_std_path()) == root_file;
+    let mut targets = attempt.artifacts.iter().map(|artifact| &artifact.target);
+    let Some(target) = targets.find(is_unit) else {
         return Ok(None);
-    }
+    };
 
     // A library is built once for its own tests, and once for those that link it.
     let mut options = BTreeSet::new();
-    for (target, compilation) in &attempt.compilations {
-        if target.src_path == root_file {
-            let mut of_build = compilation.options(copy.toolchain(), copy.control())?;
-            if !of_build.remove("test") {
-                options.insert(ALSO_WITHOUT_TEST.into());
-            }
-            options.append(&mut of_build);
+    for compilation in attempt.compilations_of(target) {
+        let mut of_build = compilation.options(copy.toolchain(), copy.control())?;
+        if !of_build.remove("test") {
+            options.insert(ALSO_WITHOUT_TEST.into());
         }
+        options.append(&mut of_build);
     }
 
     // Cargo may have found it fresh from a build that a test has made without our wrapper.

@@ -1,14 +1,13 @@
 //! One program of tests, as cargo would have run it: its name, its kind and its arguments.
 
-use crate::cargo::metadata::is_library;
+use crate::cargo::Attempt;
 use crate::control::Control;
 use crate::tools::Record;
 use crate::{files, process};
-use cargo_metadata::{Artifact, Target};
+use cargo_metadata::Target;
 use repok_model::{Error, ErrorKind, Result};
 use std::process::{Command, Stdio};
 use std::time::Duration;
-use toml::Value;
 
 const LISTING_TIME: Duration = Duration::from_secs(60);
 
@@ -108,24 +107,14 @@ impl Program {
 }
 
 impl Kind {
-    /// Cargo's messages do not say whether a target has the harness, so its manifest is read.
-    pub(super) fn of(artifact: &Artifact) -> Kind {
-        let target = &artifact.target;
-        let manifest = files::read_manifest(artifact.manifest_path.as_std_path());
-        let manifest = manifest.unwrap_or_default();
-
-        let has_name =
-            |table: &&Value| table.get("name").and_then(Value::as_str) == Some(&target.name);
-        let declaration = match manifest.get(&target.kind[0].to_string()) {
-            Some(Value::Array(tables)) => tables.iter().find(has_name),
-            _ if is_library(target) || target.is_proc_macro() => manifest.get("lib"),
-            _ => None,
-        };
-
-        match declaration.and_then(|table| table.get("harness")) {
-            Some(Value::Boolean(false)) => Kind::Whole,
-            _ => Kind::Harness,
+    /// Cargo's messages do not say whether a target has the harness, but the compiler's flags do.
+    pub(super) fn of(target: &Target, attempt: &Attempt) -> Kind {
+        let mut calls = attempt.compilations_of(target).peekable();
+        let is_known = calls.peek().is_some();
+        if is_known && !calls.any(|call| call.words.iter().any(|word| word == "--test")) {
+            return Kind::Whole;
         }
+        Kind::Harness
     }
 }
 

@@ -70,7 +70,7 @@ impl Workspace {
         let described = metadata::read(origin, control)?;
         let root: PathBuf = described.workspace_root.clone().into();
         let target_directory: PathBuf = described.target_directory.clone().into();
-        let chosen = Packages::choose(&described, origin, configure)?;
+        let mut chosen = Packages::choose(&described, origin, configure)?;
 
         let toolchain = Toolchain::find(&root, control)?;
 
@@ -80,8 +80,11 @@ impl Workspace {
             let features = chosen.features(package, origin)?;
             likely.extend(features.iter().map(metadata::feature_option));
             likely.insert(ALSO_WITHOUT_TEST.into());
-            units.extend(units_of(package, &root, &Cfg(likely))?);
+            units.extend(units_of(package, &root, &Cfg(likely)));
         }
+
+        // Macros' mutants cannot share a build. Where there are no others, that would leave no score.
+        chosen.settings.build_alone |= !units.is_empty() && units.iter().all(|unit| unit.is_macro);
 
         let manifest = match chosen.here {
             Some(package) => package.manifest_path.clone().into(),
@@ -295,7 +298,7 @@ impl Workspace {
 }
 
 /// The library comes first, so that it owns any file that a program shares with it.
-fn units_of(package: &Package, root: &Path, cfg: &Cfg) -> Result<Vec<Unit>> {
+fn units_of(package: &Package, root: &Path, cfg: &Cfg) -> Vec<Unit> {
     let mut targets: Vec<_> = package
         .targets
         .iter()
@@ -308,7 +311,7 @@ fn units_of(package: &Package, root: &Path, cfg: &Cfg) -> Result<Vec<Unit>> {
         units.push(Unit {
             package: package.name.to_string(),
             target: Target {
-                root: metadata::root_file(target, root)?,
+                root: metadata::root_file(target, root),
                 edition: metadata::edition(target),
                 cfg: cfg.clone(),
             },
@@ -316,7 +319,7 @@ fn units_of(package: &Package, root: &Path, cfg: &Cfg) -> Result<Vec<Unit>> {
             is_macro: target.is_proc_macro(),
         });
     }
-    Ok(units)
+    units
 }
 
 fn names(packages: &[&Package]) -> BTreeSet<String> {
@@ -327,7 +330,7 @@ fn names(packages: &[&Package]) -> BTreeSet<String> {
 fn members(described: &Metadata, root: &Path) -> BTreeMap<PathBuf, String> {
     let mut members = BTreeMap::new();
     for member in described.workspace_packages() {
-        let manifest = below(root, member.manifest_path.as_std_path());
+        let manifest = files::seen_from(root, member.manifest_path.as_std_path());
         members.insert(manifest, member.name.to_string());
     }
     members
@@ -337,16 +340,11 @@ fn test_roots(judges: &[&Package], root: &Path) -> BTreeMap<String, PathBuf> {
     let mut roots = BTreeMap::new();
     for judge in judges {
         for target in judge.targets.iter().filter(|target| target.is_test()) {
-            let root_file = below(root, target.src_path.as_std_path());
+            let root_file = files::seen_from(root, target.src_path.as_std_path());
             roots.insert(program_name(&judge.name, target), root_file);
         }
     }
     roots
-}
-
-/// A path outside the root stays absolute.
-fn below(root: &Path, path: &Path) -> PathBuf {
-    path.strip_prefix(root).unwrap_or(path).into()
 }
 
 /// The variables of the environment that change how cargo compiles.

@@ -86,7 +86,7 @@ impl Listing {
 
     /// The `path` is absolute, or below the root.
     pub(crate) fn text(&self, path: &Path) -> Option<String> {
-        let path = self.root.join(path);
+        let path = self.absolute(path);
         match self.entries.get(&path) {
             Some(Entry::Text(text)) => Some(text.clone()),
             _ => fs::read_to_string(path).ok(),
@@ -96,8 +96,9 @@ impl Listing {
     /// Adds a file or replaces one, as if the user had written it.
     pub(crate) fn set(&mut self, path: &Path, text: String) {
         let digest = Digest::wide(text.as_bytes());
-        self.digests.insert(self.below_root(path).into(), digest);
-        self.entries.insert(self.root.join(path), Entry::Text(text));
+        let path = self.absolute(path);
+        self.digests.insert(self.below_root(&path).into(), digest);
+        self.entries.insert(path, Entry::Text(text));
     }
 
     /// Whether any Rust source has one of these words.
@@ -106,6 +107,10 @@ impl Listing {
             Entry::Text(text) if is_rust(path) => words.iter().any(|word| text.contains(word)),
             _ => false,
         })
+    }
+
+    pub(super) fn absolute(&self, path: &Path) -> PathBuf {
+        normalized(&self.root.join(path))
     }
 
     /// A path outside the root stays as it is.
@@ -190,7 +195,7 @@ impl Lister<'_> {
             && let Ok(source) = fs::read_to_string(path)
         {
             self.listing.set(path, source);
-        } else if !is_suite_database(path) {
+        } else if !is_suite_database(path) && File::open(path).is_ok() {
             self.note_digest(path);
             let entry = Entry::File(path.into());
             self.listing.entries.insert(path.into(), entry);

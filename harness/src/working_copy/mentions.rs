@@ -8,8 +8,8 @@ use repok_source::normalized;
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
 
-/// A `path` below one of these keys is not that of a dependency.
-const WITHOUT_DEPENDENCIES: [&str; 3] = ["lib", "package", "metadata"];
+/// Cargo reads no `path` below one of these keys.
+const FOR_OTHER_TOOLS: [&str; 2] = ["package", "metadata"];
 
 /// Code that has one of these may join a plain name to a folder above its own.
 const CLIMBS: [&str; 3] = [".parent()", ".ancestors()", "\"..\""];
@@ -17,16 +17,26 @@ const CLIMBS: [&str; 3] = [".parent()", ".ancestors()", "\"..\""];
 /// Longer text between quotes is taken for no path.
 const LONGEST_PATH: usize = 256;
 
-/// The path of each dependency in a manifest or a configuration file, as it is written.
-pub(super) fn dependency_paths(table: &Table) -> Vec<&Path> {
+/// The path of each dependency, target and member in a manifest or a configuration file, as it is
+/// written. A pattern is cut short before its first wildcard.
+pub(super) fn declared_paths(table: &Table) -> Vec<&Path> {
     let mut paths = Vec::new();
     for (key, value) in table {
-        match value {
-            Value::Table(inner) if !WITHOUT_DEPENDENCIES.contains(&key.as_str()) => {
-                paths.extend(dependency_paths(inner));
+        for element in value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice)
+        {
+            match element {
+                Value::Table(inner) if !FOR_OTHER_TOOLS.contains(&key.as_str()) => {
+                    paths.extend(declared_paths(inner));
+                }
+                Value::String(path) if key == "path" || key == "members" => {
+                    let before_wildcard = path.split_once(['*', '?', '[']).map(|(start, _)| start);
+                    let folder = before_wildcard.map(|start| start.trim_end_matches(|c| c != '/'));
+                    paths.push(Path::new(folder.unwrap_or(path)));
+                }
+                _ => {}
             }
-            Value::String(path) if key == "path" => paths.push(Path::new(path)),
-            _ => {}
         }
     }
     paths

@@ -3,7 +3,8 @@
 //! Edits go in, by their paths below the workspace's root. Calls of cargo that see those edits come
 //! out, and [`WorkingCopy::build_with_rollback`] feeds the compiler's errors back into the edits.
 //! How cargo comes to see an edit is known only here: the workspace is copied to a folder below the
-//! target directory, and the edit is written over its file.
+//! target directory, and the edit is written over its file. Instrumented source, which only the
+//! compiler may see, goes to the [`overlay`].
 //!
 //! Cargo must find in the copy just what it finds at home. So the copy mirrors the file system from
 //! its top down, with the folders above the workspace and links to what else is in them. Manifests,
@@ -12,6 +13,7 @@
 //! ```text
 //! target/repok/work/NAME/lock                  held for as long as a `WorkingCopy` lives
 //!                        copy/home/me/shop/    the workspace `/home/me/shop`, with the edits
+//!                        overlay/home/me/shop/ the same, with instrumented source
 //!                        …                     whatever its owner keeps beside it
 //! ```
 //!
@@ -21,6 +23,7 @@
 mod isolation;
 mod listing;
 mod mentions;
+mod overlay;
 mod repository;
 mod rollback;
 mod surroundings;
@@ -28,6 +31,7 @@ mod sync;
 
 pub(crate) use isolation::Isolation;
 pub(crate) use listing::Listing;
+pub(crate) use overlay::link_what_is_missing;
 pub use rollback::Edit;
 pub(crate) use sync::Stamps;
 
@@ -38,6 +42,7 @@ use crate::events::Activity;
 use crate::files;
 use listing::Entry;
 use repok_model::{Error, Result};
+use repok_source::normalized;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -91,6 +96,8 @@ pub(crate) struct WorkingCopy<'a> {
     original: Listing,
     /// These stand in for the entries of `original`, or add to them.
     edits: BTreeMap<PathBuf, Entry>,
+    /// What the compiler gets in place of these files.
+    instrumented: BTreeMap<PathBuf, String>,
     outdated: Outdated,
     isolation: Isolation,
     toolchain: Toolchain,
@@ -141,6 +148,7 @@ impl<'a> WorkingCopy<'a> {
             root,
             original,
             edits: BTreeMap::new(),
+            instrumented: BTreeMap::new(),
             outdated: Outdated::Any,
             control,
             _lock: lock,
@@ -149,22 +157,29 @@ impl<'a> WorkingCopy<'a> {
 
     /// Gives a file this text, whether or not the workspace has such a file.
     pub(crate) fn edit(&mut self, path: impl AsRef<Path>, text: String) {
-        let path = self.original.root.join(path);
+        let path = self.original.absolute(path.as_ref());
         if let Outdated::Only(paths) = &mut self.outdated {
             paths.insert(path.clone());
         }
         self.edits.insert(path, Entry::Text(text));
     }
 
+    /// Gives a file this text for the compiler alone.
+    pub(crate) fn instrument(&mut self, path: impl AsRef<Path>, text: String) {
+        let path = self.original.absolute(path.as_ref());
+        self.instrumented.insert(path, text);
+    }
+
     /// Takes back every edit, and whatever builds and tests have done to the files.
     pub(crate) fn reset(&mut self) {
         self.edits.clear();
+        self.instrumented.clear();
         self.outdated = Outdated::Any;
     }
 
     /// A file as it stands, with any edit.
     pub(crate) fn text(&self, path: &Path) -> Result<String> {
-        let text = match self.wanted(&self.original.root.join(path)) {
+        let text = match self.wanted(&self.original.absolute(path)) {
             Some(Entry::Text(text)) => Some(text.clone()),
             Some(Entry::Relocated(text)) => Some(self.relocated(text)),
             _ => self.original.text(path),
@@ -179,6 +194,7 @@ impl<'a> WorkingCopy<'a> {
     pub(crate) fn build_command(&mut self, subcommand: &str, manifest: &Path) -> Result<Command> {
         let mut command = cargo::command(subcommand, self.control);
         self.enter(&mut command, manifest)?;
+        self.sync_overlay()?;
         command
             .arg("--message-format=json")
             .args(watch::PROGRESS_FLAGS);
@@ -237,14 +253,17 @@ impl<'a> WorkingCopy<'a> {
         Ok(())
     }
 
-    /// Where cargo sees the workspace's root.
-    pub(crate) fn root(&self) -> &Path {
-        &self.root
+    /// The user's path for one in the copy, as seen from the workspace's root.
+    pub(crate) fn origin_of(&self, place: &Path) -> Option<PathBuf> {
+        let place = normalized(place);
+        place
+            .starts_with(&self.top)
+            .then(|| files::seen_from(&self.root, &place))
     }
 
     /// Where cargo sees a path of the user's, which is absolute or below the workspace's root.
     pub(crate) fn place_of(&self, path: &Path) -> PathBuf {
-        mirrored(&self.top, &self.original.root.join(path))
+        mirrored(&self.top, &self.original.absolute(path))
     }
 
     /// The copy of a program of the user's, if there is one. It may write beside itself.

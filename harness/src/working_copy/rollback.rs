@@ -9,6 +9,7 @@ use super::WorkingCopy;
 use repok_model::Result;
 use repok_source::Crate;
 use repok_source::patch::{Diagnostic, Patch, Rendered};
+use std::path::Path;
 
 /// Each round moves at least one site, so this is only a backstop.
 const ROUNDS_PER_CRATE: usize = 60;
@@ -39,15 +40,28 @@ impl WorkingCopy<'_> {
                 .map(|edit| edit.patch.render(edit.krate))
                 .collect();
             for file in files.iter().flatten() {
-                self.edit(&file.path, file.text.clone());
+                self.instrument(&file.path, file.text.clone());
             }
 
             let result = build(self)?;
             rounds_left -= 1;
-            if rounds_left == 0 || !roll_back(edits, &files, errors(&result)) {
+            if rounds_left == 0 || !roll_back(edits, &files, self.located(errors(&result))) {
                 return Ok(result);
             }
         }
+    }
+
+    /// The compiler names the files of a member outside the workspace's root by their absolute
+    /// paths, and a patch names them as seen from the root.
+    fn located(&self, mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
+        for span in errors.iter_mut().flat_map(|error| &mut error.spans) {
+            if let Some(path) = self.origin_of(Path::new(&span.file))
+                && path.starts_with("..")
+            {
+                span.file = path.to_string_lossy().into();
+            }
+        }
+        errors
     }
 }
 

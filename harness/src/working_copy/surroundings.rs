@@ -2,7 +2,7 @@
 //! to what it leads to at home.
 
 use super::listing::{Entry, Lister, is_small};
-use super::mentions::{dependency_paths, quoted_paths};
+use super::mentions::{declared_paths, quoted_paths};
 use super::repository::GIT;
 use crate::cargo::config::cargo_home;
 use crate::cargo::toolchain::Toolchain;
@@ -26,7 +26,7 @@ impl Lister<'_> {
 
         for file in &toolchain.config.files {
             let base = file.path.ancestors().nth(2).unwrap_or(&root);
-            let patches = dependency_paths(&file.table).into_iter();
+            let patches = declared_paths(&file.table).into_iter();
             self.needed
                 .extend(patches.map(|path| normalized(&base.join(path))));
         }
@@ -78,7 +78,7 @@ impl Lister<'_> {
             return;
         };
         if !is_rust(file) {
-            self.note_dependencies(file, &text);
+            self.note_declared_paths(file, &text);
         }
 
         for path in quoted_paths(&text, file, near) {
@@ -90,11 +90,19 @@ impl Lister<'_> {
         }
     }
 
-    fn note_dependencies(&mut self, manifest: &Path, text: &str) {
+    fn note_declared_paths(&mut self, manifest: &Path, text: &str) {
         let table = text.parse().unwrap_or_default();
-        for path in dependency_paths(&table) {
-            let folder = normalized(&manifest.with_file_name("").join(path));
-            if !folder.join("Cargo.toml").is_file() {
+        for path in declared_paths(&table) {
+            let mut folder = normalized(&manifest.with_file_name("").join(path));
+            if is_rust(&folder) {
+                // A crate's modules lie beside its first file.
+                folder.pop();
+            }
+
+            // A fixture's manifest may name any path.
+            let is_package = is_rust(path) || folder.join("Cargo.toml").is_file();
+            let is_listed = self.listing.entries.contains_key(&folder);
+            if is_shared(&folder) || !(is_listed || is_package || is_small(&folder)) {
                 continue;
             }
 

@@ -13,6 +13,7 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use walkdir::{DirEntry, WalkDir};
 
 /// What is known of each file and folder of a copy at one moment, without reading any.
@@ -112,7 +113,28 @@ impl WorkingCopy<'_> {
         for path in strays.iter().chain(listed.keys()).chain(added) {
             self.restore(path)?;
         }
+
+        // A build script may have made one of the strays, and has to make it again.
+        if strays
+            .iter()
+            .any(|path| path.starts_with(&self.original.root))
+        {
+            for script in listed.keys().filter(|path| path.ends_with("build.rs")) {
+                self.touch(script)?;
+            }
+        }
         Ok(())
+    }
+
+    /// Has cargo build again whatever it has built from the source at this absolute path.
+    pub(super) fn touch(&self, path: &Path) -> Result<()> {
+        if !matches!(self.wanted(path), Some(Entry::Text(_))) {
+            return Ok(());
+        }
+        let place = self.place_of(path);
+        File::open(&place)
+            .and_then(|file| file.set_modified(SystemTime::now()))
+            .map_err(|error| Error::io("write", &place, error))
     }
 
     /// Makes the copy of one absolute path what it should be, which may be nothing.
@@ -124,6 +146,14 @@ impl WorkingCopy<'_> {
         let is_link = |folder| matches!(self.wanted(folder), Some(Link(_) | LinkToCopy(_)));
         if wanted.is_none() && path.ancestors().any(is_link) {
             return Ok(());
+        }
+        let leads_out = |folder| matches!(self.wanted(folder), Some(Link(to)) if to.is_absolute());
+        if path.ancestors().skip(1).any(leads_out) {
+            return Err(Error::io(
+                "edit",
+                path,
+                "it is outside the copy of the workspace",
+            ));
         }
 
         let is_folder = fs::symlink_metadata(&destination).is_ok_and(|old| old.is_dir());
@@ -211,5 +241,48 @@ fn is_same(source: &Path, destination: &Path) -> io::Result<bool> {
             return Ok(false);
         }
         source.consume(old_bytes.len());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{Artifacts, Listing};
+    use super::*;
+    use crate::cargo::toolchain::Toolchain;
+    use crate::control::Control;
+
+    #[test]
+    fn nothing_that_is_done_in_a_copy_is_undone_through_a_link() {
+        let scene = tempfile::tempdir().unwrap();
+        let home = scene.path().canonicalize().unwrap();
+        for path in ["app/Cargo.toml", "app/data/file", "beside/file"] {
+            files::write(&home.join(path), "# The user's.").unwrap();
+        }
+        let toolchain = Toolchain::default();
+        let control = Control::default();
+        let target = home.join("app/target");
+        let listing = Listing::read(&home.join("app"), &target, &toolchain);
+        let work = target.join("work");
+        let mut copy =
+            WorkingCopy::open(&work, listing, Artifacts::BesideCopy, &toolchain, &control).unwrap();
+        copy.sync().unwrap();
+        let mut clean = copy.stamps();
+
+        // A folder takes the place of a link, and a link that of a folder.
+        let beside = copy.place_of(Path::new("../beside"));
+        let data = copy.place_of(Path::new("data"));
+        fs::remove_file(&beside).unwrap();
+        files::write(&beside.join("file"), "A test's.").unwrap();
+        fs::remove_dir_all(&data).unwrap();
+        files::link(&home.join("beside"), &data).unwrap();
+
+        assert!(copy.undo_changes(&mut clean).unwrap());
+        assert!(beside.is_symlink() && !data.is_symlink());
+        for file in [home.join("beside/file"), data.join("file")] {
+            assert_eq!(fs::read_to_string(file).unwrap(), "# The user's.");
+        }
+
+        copy.edit("../beside/file", "An edit.".into());
+        assert!(copy.sync().is_err());
     }
 }

@@ -97,11 +97,16 @@ impl Loader<'_> {
     }
 
     /// Reads the first of these files that exists and may be edited. A file is edited in one place,
-    /// the working copy, so it must be inside the workspace, and may belong to only one module.
+    /// the working copy, so it may belong to only one module. It must be inside the workspace,
+    /// unless the whole crate is outside.
     fn open(&mut self, candidates: &[PathBuf], scope: &Scope) -> Result<Option<ParsedFile>> {
         for candidate in candidates {
             let path = normalized(candidate);
-            let is_inside = matches!(path.components().next(), Some(Component::Normal(_)));
+            let is_inside = match path.components().next() {
+                Some(Component::Normal(_)) => true,
+                Some(Component::ParentDir) => self.krate.files[0].path.starts_with("../"),
+                _ => false,
+            };
             let is_taken = self
                 .krate
                 .files
