@@ -10,6 +10,7 @@ use crate::suite::Workspace;
 use crate::{files, working_copy};
 use repok_model::id::Digest;
 use repok_model::{Error, ErrorKind, Result};
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -27,6 +28,9 @@ const SETTINGS: [&str; 5] = [
 
 /// The mode of a submodule in a listing of git's.
 const SUBMODULE: &[u8] = b"160000";
+
+/// The file that lists what the old tree has from today's checkout.
+const BORROWED: &str = "borrowed";
 
 const FETCH_MORE: &str = "fetch the history with `git fetch --unshallow`; in GitHub Actions, give \
                           the checkout `fetch-depth: 0`";
@@ -63,7 +67,8 @@ impl MergeBase {
             tree,
             _lock: lock,
         };
-        base.add_ignored(workspace, &git.ignored()?)?;
+        let ignored = base.ignored_files(workspace, &git.ignored()?)?;
+        base.borrow_files(&ignored, &folder.join(BORROWED))?;
         Ok(base)
     }
 
@@ -91,9 +96,12 @@ impl MergeBase {
         deleted
     }
 
-    /// No commit has the files that git ignores, such as a lock file or generated data, and the old
-    /// tests may need them. So they are taken to have been as they are now.
-    fn add_ignored(&self, workspace: &Workspace, ignored: &[PathBuf]) -> Result<()> {
+    /// The workspace's files that git ignores, by their places in the old tree.
+    fn ignored_files(
+        &self,
+        workspace: &Workspace,
+        ignored: &[PathBuf],
+    ) -> Result<BTreeMap<PathBuf, PathBuf>> {
         let ignored: Vec<PathBuf> = ignored.iter().map(|path| self.tree.join(path)).collect();
         let is_ignored = |place: &PathBuf| ignored.iter().any(|path| place.starts_with(path));
 
@@ -107,16 +115,42 @@ impl MergeBase {
             return Err(Error::usage(message).help("commit the crate, or use --in-diff"));
         }
 
+        let mut files = BTreeMap::new();
         for file in workspace.files().keys() {
             let source = workspace.root.join(file);
-            // A link in the old tree may lead out of it, and nothing is written there.
-            if let Some(place) = self.place_of(&source).filter(is_ignored)
-                && real_path(&place.with_file_name("")).is_some_and(|it| it.starts_with(&self.tree))
-            {
-                files::make_way(&place)
-                    .and_then(|()| fs::copy(&source, &place))
-                    .map_err(|error| Error::unwritten(&place, error))?;
+            if let Some(place) = self.place_of(&source).filter(is_ignored) {
+                files.insert(place, source);
             }
+        }
+        Ok(files)
+    }
+
+    /// No commit has the files that git ignores, such as a lock file or generated data, and the old
+    /// tests may need them. So they are taken to have been as they are now.
+    ///
+    /// The `list` names those of the last run. They go first, since git may by now track them.
+    fn borrow_files(&self, files: &BTreeMap<PathBuf, PathBuf>, list: &Path) -> Result<()> {
+        // A link in the old tree may lead out of it, and nothing is written there.
+        let is_inside = |place: &Path| {
+            real_path(&place.with_file_name("")).is_some_and(|it| it.starts_with(&self.tree))
+        };
+
+        let listed = fs::read_to_string(list).unwrap_or_default();
+        for place in listed.split_terminator('\0').map(Path::new) {
+            if is_inside(place) {
+                let _ = fs::remove_file(place);
+            }
+        }
+
+        let is_free = |place: &&PathBuf| is_inside(place) && place.symlink_metadata().is_err();
+        let places: Vec<&PathBuf> = files.keys().filter(is_free).collect();
+        let names = places.iter().map(|place| format!("{}\0", place.display()));
+        files::write(list, &names.collect::<String>())?;
+
+        for place in places {
+            files::make_way(place)
+                .and_then(|()| fs::copy(&files[place], place))
+                .map_err(|error| Error::unwritten(place, error))?;
         }
         Ok(())
     }
@@ -214,6 +248,7 @@ impl<'a> Git<'a> {
         }
 
         let _ = fs::remove_file(&note);
+        let _ = fs::remove_file(folder.join(BORROWED));
         if tree.exists() {
             fs::remove_dir_all(&tree).map_err(|error| Error::unwritten(&tree, error))?;
         }

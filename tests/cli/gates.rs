@@ -247,6 +247,12 @@ fn since_takes_all_work_after_the_merge_base_and_leaves_the_repository_alone() {
     let functions = listed(&sandbox, "--since other");
     assert_eq!(functions, "committed edited staged untracked");
     assert!(sandbox.files() == before);
+
+    // A file that git ignores is no one's work, until git is told of it.
+    sandbox.append(".gitignore", "\nnew.rs");
+    assert_eq!(listed(&sandbox, "--since other"), "committed edited staged");
+    git(&sandbox, "add --force src/new.rs");
+    assert_eq!(listed(&sandbox, "--since other"), functions);
 }
 
 #[test]
