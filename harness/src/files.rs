@@ -14,7 +14,7 @@ const LOCK_POLL: Duration = Duration::from_millis(20);
 
 /// Waits until no other process holds a folder, and holds it for as long as the result lives.
 pub(crate) fn lock(folder: &Path, control: &Control) -> Result<File> {
-    let failed = |error| Error::io("lock", folder, error);
+    let failed = |error| Error::unwritten(folder, error);
     fs::create_dir_all(folder).map_err(failed)?;
     let lock = File::create(folder.join(LOCK)).map_err(failed)?;
 
@@ -37,7 +37,7 @@ pub(crate) fn write(path: &Path, text: &str) -> Result<()> {
     }
     make_way(path)
         .and_then(|()| fs::write(path, text))
-        .map_err(|error| Error::io("write", path, error))
+        .map_err(|error| Error::unwritten(path, error))
 }
 
 /// Makes a symbolic link, unless it says this already.

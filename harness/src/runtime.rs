@@ -162,6 +162,5 @@ fn copy_library(from: &Path, to: &Path) -> Result<()> {
 /// Gives a whole library its name in one step, so that half of one is never taken for it.
 fn publish(folder: &Path) -> Result<()> {
     let library = folder.join(LIBRARY);
-    fs::rename(folder.join(UNFINISHED), &library)
-        .map_err(|error| Error::io("write", &library, error))
+    fs::rename(folder.join(UNFINISHED), &library).map_err(|error| Error::unwritten(&library, error))
 }

@@ -127,7 +127,7 @@ impl Tools {
             let link = folder.join(tool);
             env::current_exe()
                 .and_then(|repok| files::link(&repok, &link))
-                .map_err(|error| Error::io("create", &link, error))?;
+                .map_err(|error| Error::unwritten(&link, error))?;
         }
 
         let setup = Setup::new(self, copy);

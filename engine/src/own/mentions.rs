@@ -4,13 +4,12 @@
 //! strings. Any string is taken for such a name, which errs only towards judging again.
 
 use super::is_rust;
-use crate::output::resolved;
 use repok_harness::suite::Workspace;
 use repok_model::id::Digest;
+use repok_source::normalized;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
-use std::path::{Component, Path, PathBuf};
-use walkdir::WalkDir;
+use std::path::{Path, PathBuf};
 
 /// The starts of variables that the toolchain, the C library or common test libraries read, and
 /// that no code of the workspace need name.
@@ -34,18 +33,18 @@ const READ_BY_TOOLS: [&str; 15] = [
 
 /// No path is longer.
 const LONGEST_NAME: usize = 4096;
-/// Of a folder outside the workspace, only this many files are looked at.
-const MOST_FILES: usize = 10_000;
 
+#[derive(Default)]
 pub struct Mentions {
     root: PathBuf,
     /// The last part of each string, as the name of a file or of a variable.
     names: BTreeSet<OsString>,
     /// Where each string leads as a path, from its file and from its package.
     paths: BTreeSet<PathBuf>,
-    /// The files outside the workspace that those paths lead to.
+    /// The files outside the workspace that are named by absolute paths. Those that relative paths
+    /// lead to are among the workspace's files.
     pub outside: BTreeSet<PathBuf>,
-    /// A digest of those files, of cargo's settings and of the variables, as they were at the start.
+    /// A digest of those files and of the variables, as they were at the start.
     pub digest: String,
 }
 
@@ -53,10 +52,7 @@ impl Mentions {
     pub fn of(workspace: &Workspace) -> Mentions {
         let mut mentions = Mentions {
             root: workspace.root.clone(),
-            names: BTreeSet::new(),
-            paths: BTreeSet::new(),
-            outside: BTreeSet::new(),
-            digest: String::new(),
+            ..Mentions::default()
         };
 
         let packages: Vec<PathBuf> = workspace.folders().collect();
@@ -107,17 +103,8 @@ impl Mentions {
 
         // After `env!("CARGO_MANIFEST_DIR")`, a relative path starts with a slash.
         let relative = path.strip_prefix("/").unwrap_or(path);
-        let climbs = relative.components().any(|it| it == Component::ParentDir);
-        for start in starts {
-            let place = resolved(&start.join(relative));
-            let is_outside = !place.starts_with(&self.root) && !self.root.starts_with(&place);
-            if self.paths.insert(place.clone()) && climbs && is_outside {
-                let below = WalkDir::new(place).sort_by_file_name().into_iter();
-                let files = below.take(MOST_FILES).flatten();
-                let files = files.map(|entry| entry.into_path());
-                self.outside.extend(files.filter(|path| path.is_file()));
-            }
-        }
+        let places = starts.iter().map(|start| normalized(&start.join(relative)));
+        self.paths.extend(places);
     }
 
     fn digest_surroundings(&self) -> String {
@@ -132,7 +119,7 @@ impl Mentions {
             .collect();
 
         let mut digest = Digest::of([format!("{variables:?}")]);
-        for file in self.outside.iter().chain(&cargo_settings(&self.root)) {
+        for file in &self.outside {
             // The files are not read: they may be large, or not the user's to read.
             if let Ok(found) = file.metadata()
                 && found.len() > 0
@@ -153,48 +140,29 @@ fn fixed_part(string: &str) -> &Path {
     }
 }
 
-/// The files outside a workspace in which cargo looks for its settings.
-fn cargo_settings(root: &Path) -> Vec<PathBuf> {
-    let above = root.ancestors().skip(1);
-    let mut folders: Vec<PathBuf> = above.map(|folder| folder.join(".cargo")).collect();
-    match std::env::var_os("CARGO_HOME") {
-        Some(home) => folders.push(home.into()),
-        None => folders.extend(std::env::home_dir().map(|home| home.join(".cargo"))),
-    }
-
-    let files = |folder: &PathBuf| [folder.join("config"), folder.join("config.toml")];
-    folders.iter().flat_map(files).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn strings_name_files_inside_the_workspace_and_outside() {
-        let folder = tempfile::tempdir().unwrap();
-        let root = folder.path().join("crate");
-        for file in ["cases/1.txt", "table.csv", "other.csv"] {
-            std::fs::create_dir_all(folder.path().join("cases")).unwrap();
-            std::fs::write(folder.path().join(file), "x").unwrap();
-        }
+    fn strings_name_files_and_folders() {
+        let outside = tempfile::NamedTempFile::new().unwrap();
         let source = r#"
             const QUOTE: char = '"'; const OWN: &str = include_str!("own.rs");
-            fn f() { read(concat!(env!("CARGO_MANIFEST_DIR"), "/../table.csv"), "..", ".") }
-            fn g() { read(format!("../cases/{n}.txt")); println!("cargo:rerun-if-changed=ui") }"#;
+            fn f() { read(concat!(env!("CARGO_MANIFEST_DIR"), "/data"), "..", ".", OUTSIDE) }
+            fn g() { read(format!("../cases/{n}.rs")); println!("cargo:rerun-if-changed=ui") }"#;
+        let source = source.replace("OUTSIDE", &format!("{:?}", outside.path()));
 
         let mut mentions = Mentions {
-            root: root.clone(),
-            names: BTreeSet::new(),
-            paths: BTreeSet::new(),
-            outside: BTreeSet::new(),
-            digest: String::new(),
+            root: "/shop".into(),
+            ..Mentions::default()
         };
-        mentions.read(source, &[&root, &root.join("src")]);
+        mentions.read(&source, &["/shop".as_ref(), "/shop/src".as_ref()]);
 
-        let has = |file: &str| mentions.has(file.as_ref());
-        assert!(has("src/own.rs") && has("ui/first.rs") && !has("src/lib.rs"));
-        let outside = ["cases/1.txt", "table.csv"].map(|file| folder.path().join(file));
-        assert_eq!(mentions.outside, outside.into());
+        for file in ["src/own.rs", "data/a.rs", "cases/1.rs", "ui/first.rs"] {
+            assert!(mentions.has(file.as_ref()), "{file}");
+        }
+        assert!(!mentions.has("src/lib.rs".as_ref()));
+        assert_eq!(mentions.outside, [outside.path().into()].into());
     }
 }

@@ -97,7 +97,7 @@ pub(crate) fn run(
 }
 
 fn temporary_file_error(error: std::io::Error) -> Error {
-    Error::io("write in", std::env::temp_dir(), error)
+    Error::unwritten(std::env::temp_dir(), error)
 }
 
 /// Reports what a tool adds to its standard error, until the other end of `ended` is dropped.

@@ -306,7 +306,7 @@ impl Project {
             return Err(Error::usage(message).help("use another --method"));
         }
 
-        fs::rename(&unfinished, path).map_err(|error| Error::io("write", path, error))
+        fs::rename(&unfinished, path).map_err(|error| Error::unwritten(path, error))
     }
 }
 
@@ -353,7 +353,7 @@ fn keep(built: &Path, executable: &Executable, patch: &Patch) -> Result<()> {
     let folder = destination.with_file_name("");
     fs::create_dir_all(&folder)
         .and_then(|()| fs::rename(built, destination))
-        .map_err(|error| Error::io("write", destination, error))?;
+        .map_err(|error| Error::unwritten(destination, error))?;
 
     write_json(&folder.join(VARIABLES), &executable.variables)?;
     write_json(&folder.join(STATES), &patch.states)

@@ -336,7 +336,7 @@ impl CargoTest<'_> {
         // The runner adds its records to this file too, so both must append.
         let log = files::make_way(log_file)
             .and_then(|()| File::options().create(true).append(true).open(log_file))
-            .map_err(|error| Error::io("write", log_file, error))?;
+            .map_err(|error| Error::unwritten(log_file, error))?;
         command.stdout(log);
         Ok(command)
     }
@@ -352,7 +352,7 @@ impl CargoTest<'_> {
         if stage == Stage::Doctests {
             let folder = copy.folder().join("doctests");
             let _ = fs::remove_dir_all(&folder);
-            fs::create_dir(&folder).map_err(|error| Error::io("create", &folder, error))?;
+            fs::create_dir(&folder).map_err(|error| Error::unwritten(&folder, error))?;
             keep_in = Some(folder);
         }
 

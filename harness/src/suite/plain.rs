@@ -32,7 +32,7 @@ impl Builder<'_> {
     pub fn test_plainly(&mut self) -> Result<PlainRun> {
         let workspace = self.workspace;
         let control = self.copy.control();
-        let failed = |error| Error::io("write in", std::env::temp_dir(), error);
+        let failed = |error| Error::unwritten(std::env::temp_dir(), error);
         let output = tempfile::tempfile().map_err(failed)?;
 
         self.copy.reset();

@@ -112,7 +112,7 @@ impl<'a> TestRunner<'a> {
         let scratch = tempfile::Builder::new()
             .prefix("repok")
             .tempdir()
-            .map_err(|error| Error::io("write in", std::env::temp_dir(), error))?;
+            .map_err(|error| Error::unwritten(std::env::temp_dir(), error))?;
         Ok(TestRunner {
             built,
             builder,
@@ -156,7 +156,7 @@ impl<'a> TestRunner<'a> {
             TemporaryFiles::Separate => folder.join(number.to_string()),
         };
 
-        let failed = |error| Error::io("create", &channel_path, error);
+        let failed = |error| Error::unwritten(&channel_path, error);
         fs::create_dir_all(&temporary).map_err(failed)?;
         let channel = File::options()
             .read(true)
