@@ -11,6 +11,9 @@ use std::path::Path;
 
 /// The most lines of each side of a change.
 const SHOWN_LINES: usize = 4;
+/// The most bytes of its line that are shown on each side of a change. Generated code may have a
+/// whole table on one line, with thousands of mutants.
+const SHOWN_AROUND: usize = 200;
 
 /// A function, by its file and its name.
 type Function<'a> = (&'a str, &'a str);
@@ -105,11 +108,13 @@ fn diff(mutant: &Mutant, source: &str) -> String {
     let mut before = "";
     let mut after = "";
     if let Some(range) = mutant.range_in(source) {
-        before = source[..range.start]
+        let first = source.ceil_char_boundary(range.start.saturating_sub(SHOWN_AROUND));
+        let last = source.floor_char_boundary(range.end + SHOWN_AROUND);
+        before = source[first..range.start]
             .rsplit('\n')
             .next()
             .unwrap_or_default();
-        after = source[range.end..].lines().next().unwrap_or_default();
+        after = source[range.end..last].lines().next().unwrap_or_default();
     }
     let indent = &before[..before.len() - before.trim_start().len()];
 
