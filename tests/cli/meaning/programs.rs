@@ -83,7 +83,7 @@ const STATEMENTS: &[&str] = &[
     "{ let p = pair($n, a); match p { Pair { key: 1, left, .. } => left.0, _ => 0 }; note(2); }",
     "match [pair($n, a), pair($n, b)][$d.index()] { Pair { key: 1, .. } => note(1), _ => note(0) };",
     "for _ in 0..2 { note(Some($d.min(if a > 0 { continue } else { 1 })).unwrap_or(0)); }",
-    "assert!($i>-9 || $b);",
+    "assert!($i>(-9) || $b);",
     "debug_assert!($d.0 > -9);",
     "note(\"a\nb\".min(\"c\").len() as i32 + $i);",
 ];

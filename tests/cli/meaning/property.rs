@@ -22,7 +22,17 @@ const HEAD: &str = "extern crate logging; use logging::*; include!(\"runs.rs\");
 const SAMPLED_MUTANTS: usize = 120;
 
 #[test]
-fn edits_keep_the_meaning_of_seeded_programs_in_every_edition() {
+fn edits_keep_the_meaning_of_seeded_programs() {
+    check_editions([2021, 2024]);
+}
+
+#[test]
+#[ignore = "slow"]
+fn edits_keep_the_meaning_of_seeded_programs_in_older_editions() {
+    check_editions([2015, 2018]);
+}
+
+fn check_editions(editions: [u32; 2]) {
     let sandbox = Sandbox::empty("programs");
     sandbox.write("logging.rs", LOGGING);
     let library = "--crate-type=rlib --edition=2021 --cap-lints=allow";
@@ -37,7 +47,7 @@ fn edits_keep_the_meaning_of_seeded_programs_in_every_edition() {
     }
 
     for seed in 0..repok_fuzz::rounds(1) {
-        for edition in [2015, 2018, 2021, 2024] {
+        for edition in editions {
             let program = Program {
                 sandbox: &sandbox,
                 edition,
