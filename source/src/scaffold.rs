@@ -11,7 +11,7 @@ use crate::ids::{FileId, FunctionId, ModuleId, ROOT};
 use crate::items::{Declaration, Module};
 use crate::krate::Crate;
 use crate::patch::{Form, Patch, Site, SiteId, Suspicion};
-use crate::syntax::{self, MacroInput, block_start, range};
+use crate::syntax::{self, block_start, range};
 use crate::{RUNTIME, form};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -270,10 +270,8 @@ impl Visit<'_> for Scaffold<'_, '_> {
         if name == "column" && call.tokens.is_empty() {
             return self.keep_column(call);
         }
-        let MacroInput::Expressions(arguments) = syntax::macro_input(call) else {
-            return;
-        };
 
+        let arguments = syntax::macro_expressions(call);
         if matches!(name.as_str(), "assert" | "debug_assert")
             && let [condition] = arguments.as_slice()
         {
