@@ -28,6 +28,5 @@ static START: extern "C" fn() = start;
 extern "C" fn start() {
     if let Some(orders) = channel::open() {
         switch::obey(orders);
-        steps::start_counting();
     }
 }

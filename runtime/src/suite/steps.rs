@@ -3,50 +3,45 @@
 //! A process that finds it spent exits, and repok sees why from the count in the channel.
 
 use super::channel;
-use std::ffi::{c_int, c_void};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Each thread draws this many steps at a time.
 const SLICE: u32 = 256;
 
-/// The key under which each thread keeps what is left of its slice, in the place of a pointer. Only
-/// `std` has thread-locals.
-static FUEL: AtomicUsize = AtomicUsize::new(NO_KEY);
-const NO_KEY: usize = usize::MAX;
+/// What is left of a slice. Each has a cache line to itself, so that no thread slows another down.
+#[repr(align(64))]
+struct Tank(AtomicU32);
 
-#[cfg(target_os = "macos")]
-type Key = std::ffi::c_ulong;
-#[cfg(not(target_os = "macos"))]
-type Key = std::ffi::c_uint;
+/// Only `std` has thread-locals, so each thread picks one of these. Two that pick the same one may
+/// lose a few steps.
+static TANKS: [Tank; 256] = [const { Tank(AtomicU32::new(0)) }; 256];
 
-unsafe extern "C" {
-    fn pthread_key_create(key: *mut Key, destructor: *const c_void) -> c_int;
-    fn pthread_getspecific(key: Key) -> *mut c_void;
-    fn pthread_setspecific(key: Key, value: *const c_void) -> c_int;
-}
-
-/// Has steps counted from now on. It is called once, before there is a second thread.
-pub fn start_counting() {
-    let mut key = 0;
-    // SAFETY: `key` can be written, and a number needs no destructor.
-    if unsafe { pthread_key_create(&mut key, std::ptr::null()) } == 0 {
-        FUEL.store(key as usize, Relaxed);
-    }
-}
+/// Threads keep their own data at least a page apart.
+const PAGE: usize = 4096;
 
 #[inline(never)]
 pub fn step() {
-    let key = FUEL.load(Relaxed);
-    if key == NO_KEY {
-        return;
-    }
+    let Tank(fuel) = &TANKS[thread_address() / PAGE % TANKS.len()];
+    let left = fuel.load(Relaxed).checked_sub(1);
+    fuel.store(left.unwrap_or_else(refuel), Relaxed);
+}
 
-    // SAFETY: the key has been created, and its value is never taken for an address.
-    unsafe {
-        let fuel = pthread_getspecific(key as Key).addr() as u32;
-        let left = fuel.checked_sub(1).unwrap_or_else(refuel);
-        pthread_setspecific(key as Key, std::ptr::without_provenance(left as usize));
+/// What `pthread_self` gives. A call of that would make each step three times as slow.
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+#[inline(always)]
+fn thread_address() -> usize {
+    let address;
+    // SAFETY: on this platform, the first word of a thread's own data holds its address.
+    unsafe { std::arch::asm!("mov {}, fs:0", out(reg) address, options(nostack, readonly, pure)) };
+    address
+}
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+fn thread_address() -> usize {
+    unsafe extern "C" {
+        safe fn pthread_self() -> usize;
     }
+    pthread_self()
 }
 
 /// Draws a slice, and gives what is left of it after this step.
