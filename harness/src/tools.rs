@@ -139,11 +139,15 @@ impl Tools {
             .env("RUSTC_WRAPPER", folder.join(RUSTC));
 
         if setup.tools.recording.is_some() {
-            // Only a variable can replace both a text and an array in the user's files. Cargo splits
-            // it at spaces, which a path that only climbs to our folder cannot have.
-            let depth = copy.current_folder().iter().count() - copy.folder().iter().count();
-            let runner = format!("{}{FOLDER}/{RECORD}", "../".repeat(depth));
-            cargo.env(&setup.runner_variable, runner);
+            // Only a variable can replace both a text and an array in the user's files.
+            cargo.env(&setup.runner_variable, folder.join(RECORD));
+
+            // Cargo splits it at spaces, so a path that has any must be found on the `PATH`.
+            if folder.to_string_lossy().contains(char::is_whitespace) {
+                let mut path = env::var_os("PATH").unwrap_or_default();
+                path.extend([OsStr::new(":"), folder.as_os_str()]);
+                cargo.env("PATH", path).env(&setup.runner_variable, RECORD);
+            }
         }
         Ok(())
     }

@@ -60,9 +60,8 @@ impl Scene {
 
     /// Every mutant that is compiled must be killed.
     #[track_caller]
-    fn check_full_score(&self, variables: &str) -> Ran {
-        let line = format!("{variables} '{REPOK}' mutate --suite cargo --min-score 100");
-        self.exits(0, "env", &line)
+    fn check_full_score(&self) -> Ran {
+        self.exits(0, REPOK, "mutate --suite cargo --min-score 100")
     }
 
     /// Every file but those that builds have made.
@@ -121,7 +120,7 @@ fn each_setting_of_cargos_holds_once() {
     scene.write_script("app/inner.sh", "exec \"$@\" --cfg from_inner");
     let before = scene.users_files();
 
-    scene.check_full_score("").says("inactive").says("2 tests");
+    scene.check_full_score().says("inactive").says("2 tests");
 
     assert!(scene.users_files() == before);
 }
@@ -199,6 +198,8 @@ fn the_copy_has_what_tests_see_at_home_and_no_write_gets_back() {
         r#"fn main() {
             let tag = std::process::Command::new("git").args(["describe", "--tags"]).output();
             assert_eq!(tag.unwrap().stdout, b"first\n");
+            let changes = std::process::Command::new("git").args(["diff", "--diff-filter=DT"]).output();
+            assert!(changes.unwrap().stdout.is_empty());
         }"#,
     );
     scene.write(
@@ -225,7 +226,7 @@ fn the_copy_has_what_tests_see_at_home_and_no_write_gets_back() {
     }
     let before = scene.users_files();
 
-    scene.check_full_score("");
+    scene.check_full_score();
     assert!(scene.users_files() == before);
 
     // What is read outside the workspace is one of its inputs.
@@ -281,7 +282,24 @@ fn a_test_may_call_the_compiler_read_backtraces_and_start_many_threads() {
         }"#,
     );
 
-    scene.check_full_score("");
+    scene.check_full_score();
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_program_that_a_build_script_has_cargo_run_is_run() {
+    let scene = Scene::new("", FLIP);
+    scene.write("app/tool/Cargo.toml", &manifest("tool"));
+    scene.write("app/tool/src/main.rs", r#"fn main() { print!("ran") }"#);
+    scene.write(
+        "app/build.rs",
+        r#"fn main() {
+            let mut cargo = std::process::Command::new(env!("CARGO"));
+            assert_eq!(cargo.arg("run").current_dir("tool").output().unwrap().stdout, b"ran");
+        }"#,
+    );
+
+    scene.check_full_score();
 }
 
 #[test]
@@ -311,7 +329,7 @@ fn only_the_compiler_sees_instrumented_source() {
         ),
     );
 
-    scene.check_full_score("");
+    scene.check_full_score();
 
     // The script has to write its file again, though nothing that it watches has changed.
     scene.exits(0, REPOK, "mutate --suite cargo --min-score 100 --no-reuse");
@@ -376,7 +394,7 @@ fn a_mutant_that_fills_memory_without_taking_steps_is_stopped() {
         "pub fn is_done() -> bool { true }
          #[test] fn hoards() {
              // The wait leaves a mutant time to reach the limit. Past 3 GB, it would pass.
-             std::thread::sleep(std::time::Duration::from_secs(4));
+             std::thread::sleep(std::time::Duration::from_secs(2));
              let blocks = if is_done() { 0 } else { 96 };
              let kept: Vec<Vec<u8>> = (0..blocks).map(|_| vec![1; 32 << 20]).collect();
              std::hint::black_box(kept);

@@ -275,7 +275,7 @@ impl<'a> WorkingCopy<'a> {
     }
 
     /// Where cargo is run.
-    pub(crate) fn current_folder(&self) -> PathBuf {
+    fn current_folder(&self) -> PathBuf {
         // The user may stand in a folder that is not copied, such as `target`.
         let mut folders = self.toolchain.folder.ancestors();
         let copied = folders.find(|folder| self.original.entries.contains_key(*folder));

@@ -15,6 +15,9 @@ use std::{env, fs};
 /// What cargo looks for in each folder above the one that it is in.
 const SOUGHT_BY_CARGO: [&str; 2] = [".cargo", "Cargo.toml"];
 
+/// Code that has one of these may ask whether the repository has changes.
+const USES_GIT: [&str; 4] = ["\"git\"", "git2::", "gix::", "vergen"];
+
 /// Their files are not stored anywhere, and to read one may never end.
 const NOT_ON_DISK: [&str; 3] = ["/dev", "/proc", "/sys"];
 
@@ -29,6 +32,15 @@ impl Lister<'_> {
             let patches = declared_paths(&file.table).into_iter();
             self.needed
                 .extend(patches.map(|path| normalized(&base.join(path))));
+        }
+
+        // To git, a file that has become a link is a change.
+        if let Some(top) = repository_around(&root)
+            && !is_shared(top)
+            && self.listing.mentions(&USES_GIT)
+            && is_small(top)
+        {
+            self.needed.push(top.into());
         }
 
         loop {
