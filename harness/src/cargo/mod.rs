@@ -21,14 +21,20 @@ use std::process::{Command, Stdio};
 /// The most lines of cargo's output that an error repeats.
 const ERROR_LINES: usize = 20;
 
-/// What the system, or a program that it has ended, says when there is no room for a write.
-const FAILED_WRITES: [&str; 6] = [
-    "No space left on device",
-    "Disk quota exceeded",
-    "File too large",
-    "File size limit exceeded",
-    "SIGXFSZ",
-    "Input/output error",
+const DISK_FULL: &str = "the disk is full";
+const TOO_LARGE: &str = "a file would pass the limit on its size";
+
+/// What the system, or a program that it has ended, says when a write fails, and what that means.
+const FAILED_WRITES: [(&str, &str); 7] = [
+    ("No space left on device", DISK_FULL),
+    // A linker maps its output, and gets this signal at the first page that has no room.
+    ("ld terminated with signal 7", DISK_FULL),
+    ("Disk quota exceeded", "the quota of the disk is used up"),
+    ("File too large", TOO_LARGE),
+    ("File size limit exceeded", TOO_LARGE),
+    // This is SIGXFSZ, for which cargo has no name.
+    ("signal: 25", TOO_LARGE),
+    ("Input/output error", "the disk has failed"),
 ];
 
 /// A call of cargo with the flags that every call has.
@@ -100,13 +106,17 @@ pub(crate) fn check_writes(said: &str) -> Result<()> {
         let rest = line.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ');
         rest.starts_with('|')
     };
-    let mut lines = said.lines().filter(|line| !is_quote(line));
-    let Some(line) = lines.find(|line| FAILED_WRITES.iter().any(|words| line.contains(words)))
-    else {
+    let failure = said
+        .lines()
+        .filter(|line| !is_quote(line))
+        .find_map(|line| {
+            let mut known = FAILED_WRITES.iter();
+            known.find(|(words, _)| line.contains(words))
+        });
+    let Some((_, reason)) = failure else {
         return Ok(());
     };
 
-    let reason = line.trim().trim_start_matches("= note: ");
     let message = format!("the build cannot write its files: {reason}");
     Err(Error::new(ErrorKind::Storage, message).help(
         "make room in the target directory and in TMPDIR, or raise the limit on the size of a file",
@@ -137,4 +147,32 @@ fn first_error_in(stderr: &str) -> String {
         .take(ERROR_LINES)
         .collect();
     lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failed_write_is_told_from_source_that_speaks_of_one() {
+        for said in [
+            "error: failed to write `a.rmeta`: No space left on device (os error 28)",
+            "Caused by:\n  process didn't exit successfully: `rustc a.rs` (signal: 25)",
+        ] {
+            assert_eq!(check_writes(said).unwrap_err().kind, ErrorKind::Storage);
+        }
+        assert!(check_writes("error: no\n12 | f(\"No space left on device\")").is_ok());
+    }
+
+    #[test]
+    fn a_test_is_declared_beside_those_that_a_manifest_has() {
+        let kept = "# A remark.\n[[test]]\nname = 'old'";
+        assert!(with_test_declared(kept, "new").starts_with(kept));
+
+        for manifest in [kept, "test = [{ name = 'old' }]"] {
+            let table: toml::Table = with_test_declared(manifest, "new").parse().unwrap();
+            assert_eq!(table["test"][0]["name"].as_str(), Some("old"));
+            assert_eq!(table["test"][1]["name"].as_str(), Some("new"));
+        }
+    }
 }
