@@ -15,6 +15,8 @@ pub enum Build<'a> {
     NonZero(String),
     /// A `String`.
     Text,
+    /// A `&str`, which a test writes as a literal.
+    Literal,
     Tuple(&'a [Ty]),
     /// The item, and the length.
     Array(&'a Ty, &'a Ty),
@@ -78,7 +80,8 @@ pub enum Build<'a> {
 
 /// How a type is made: by the maker that the crate records for it, or else by its structure.
 pub fn build_of<'a>(krate: &Crate, ty: &'a Ty) -> Build<'a> {
-    if let Some(maker) = krate.makers.get(&ty.head())
+    let maker = krate.makers.get(ty);
+    if let Some(maker) = maker.or_else(|| krate.makers.get(&ty.head()))
         && let Some(build) = by_maker(maker, ty)
     {
         return build;
@@ -173,6 +176,7 @@ fn by_maker<'a>(maker: &Maker, ty: &Ty) -> Option<Build<'a>> {
     Some(match maker {
         Maker::Function(function) => Build::Via(*function),
         Maker::Calls(calls) => Build::Calls(calls.clone()),
+        Maker::Literal => Build::Literal,
         Maker::Items => Build::Collected(collected_item(ty)?),
         Maker::Entries => {
             let key_and_value = ty.arguments().into_iter().take(2).cloned();

@@ -69,6 +69,21 @@ pub fn has_constructor(krate: &Crate, owner: TypeId) -> bool {
         && (krate.implements(owner, "Default") || krate.function_ids().any(is_constructor))
 }
 
+/// Whether `value.name()` may call another method than this one, which a test must then call by its
+/// path. A trait's method that takes `self` by value, as `Ord::min` does, is found before one that
+/// takes a reference.
+pub fn is_shadowed(krate: &Crate, id: FunctionId) -> bool {
+    let Some(owner) = krate.owner(id) else {
+        return false;
+    };
+    match krate[id].declared.name.as_str() {
+        "into" | "try_into" => true,
+        "min" | "max" | "clamp" if krate.implements(owner, "Ord") => true,
+        "into_iter" if krate.implements(owner, "IntoIterator") => true,
+        _ => krate.implements(owner, "Iterator"),
+    }
+}
+
 /// Whether a type has a lifetime parameter.
 pub fn borrows(krate: &Crate, ty: TypeId) -> bool {
     krate[ty].generics.lifetimes().next().is_some()

@@ -18,6 +18,9 @@ const IO_NAMES: &str = "fs File OpenOptions DirBuilder Command process TcpStream
     UdpSocket UnixStream UnixListener set_var set_current_dir stdin libc nix reqwest hyper ureq \
     curl tempfile";
 
+/// Why such a function is not called.
+pub const REASON: &str = "it may touch files, processes or the network";
+
 /// The functions that may touch files, processes or the network.
 ///
 /// A function that the user has skipped counts as one, so that no other call leads into it.
@@ -73,7 +76,13 @@ impl Mentions {
 fn io_names(krate: &Crate) -> BTreeSet<String> {
     let known: BTreeSet<String> = IO_NAMES.split_whitespace().map(String::from).collect();
 
+    // A crate may have a `Command` or a `File` of its own. The standard library's can be named only
+    // through their modules, which are on the list too.
     let mut names = known.clone();
+    for ty in &krate.types {
+        names.remove(&ty.declared.name);
+    }
+
     for (name, path) in krate.modules.iter().flat_map(|module| module.imports()) {
         if path.iter().any(|segment| known.contains(segment)) {
             names.insert(name.clone());
@@ -136,6 +145,16 @@ mod tests {
              fn hold(lock: Lock) {}
              fn forget(text: String) { drop(text) }",
             &["Lock::id", "Lock::drop", "hold"],
+        );
+    }
+
+    #[test]
+    fn a_type_of_the_crate_is_not_taken_for_its_namesake() {
+        check(
+            "enum Command { Undo }
+             fn apply(command: Command) {}
+             fn start() { std::process::Command::new(\"a\"); }",
+            &["start"],
         );
     }
 

@@ -9,17 +9,16 @@
 //! | Which function or type does the user mean? | [`names`], [`types`] |
 //! | Which functions does a type offer? | [`functions`], [`checker`], [`observers`] |
 //! | How is a function called? | [`call`], [`generics`] |
-//! | How is a value of a type made? | [`build`], [`makers`], [`via`] |
+//! | How is a value of a type made? | [`build`], [`makers`], [`step`], [`via`] |
 //! | May a function touch files, processes or the network? | [`io`] |
 //! | By which path does a test name an item? | [`paths`] |
-//! | Which calls can a test make, and on what? | [`catalog`] |
+//! | Which calls can a test make, and on what? | [`offer`] |
 //! | What does the code in a flag do? | [`code`] |
 
 #![forbid(unsafe_code)]
 
 pub mod build;
 pub mod call;
-pub mod catalog;
 pub mod checker;
 pub mod code;
 pub mod functions;
@@ -28,7 +27,9 @@ pub mod io;
 pub mod makers;
 pub mod names;
 pub mod observers;
+pub mod offer;
 pub mod paths;
+pub mod step;
 pub mod types;
 pub mod via;
 

@@ -1,13 +1,59 @@
 //! Finds the paths by which a test names the crate's items.
 
-use crate::names::last_name;
-use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, Declaration, ModuleId, Namespace, ROOT, Resolved};
-use std::collections::BTreeSet;
 
-/// The path by which other crates name a type or a free function: its own, or else that of a
-/// `pub use`. If that renames it, the path ends in `as` and the item's own name.
-pub fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
+/// Where a file of tests stands, which decides what it can name.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Viewpoint<'a> {
+    /// It is a crate of its own, as a file in `tests` is, and knows the library by this name.
+    Outside(&'a str),
+    /// It is a child of this module.
+    Inside(ModuleId),
+}
+
+impl<'a> Viewpoint<'a> {
+    /// Outside if there is a `library` to name, and else inside `home`.
+    pub fn new(library: Option<&'a str>, home: ModuleId) -> Viewpoint<'a> {
+        library.map_or(Viewpoint::Inside(home), Viewpoint::Outside)
+    }
+
+    /// The whole path of a type, a trait or a free function, if it can be named from here. It may
+    /// end in another name than the item's own, if a `pub use` renames that.
+    pub fn path_to(self, krate: &Crate, item: &Declaration) -> Option<String> {
+        match self {
+            Viewpoint::Outside(library) => {
+                Some(format!("{library}::{}", public_path(krate, item)?))
+            }
+            Viewpoint::Inside(_) => {
+                let mut on_the_way = std::iter::once(item).chain(krate.modules_around(item));
+                let path = if on_the_way.all(|declared| self.sees(krate, declared)) {
+                    krate.path(item)
+                } else {
+                    public_path(krate, item)?
+                };
+                Some(format!("crate::{path}"))
+            }
+        }
+    }
+
+    /// Whether an item's own visibility lets it be used from here, whatever modules it is in.
+    pub fn sees(self, krate: &Crate, item: &Declaration) -> bool {
+        let Viewpoint::Inside(home) = self else {
+            return item.is_public;
+        };
+
+        let visibility = krate[item.file].text[item.visibility.clone()].replace(' ', "");
+        let audience = match visibility.as_str() {
+            "" | "pub(self)" => item.module,
+            "pub(super)" => krate[item.module].declared.module,
+            _ => ROOT,
+        };
+        krate.ancestors(home).any(|module| module == audience)
+    }
+}
+
+/// The path by which other crates name an item: its own, or else that of a `pub use`.
+fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
     if !declared.is_public || declared.is_test_only {
         return None;
     }
@@ -16,99 +62,15 @@ pub fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
     for module in modules.filter(|&module| is_reachable(krate, module)) {
         let imported = krate[module].imported_names();
         let mut names = [declared.name.as_str()].into_iter().chain(imported);
-        let Some(name) = names.find(|name| exports(krate, module, name, declared)) else {
-            continue;
-        };
-
-        let path = krate.path(&Declaration {
-            module,
-            name: name.into(),
-            ..declared.clone()
-        });
-        if name == declared.name {
-            return Some(path);
+        if let Some(name) = names.find(|name| exports(krate, module, name, declared)) {
+            return Some(krate.path(&Declaration {
+                module,
+                name: name.into(),
+                ..declared.clone()
+            }));
         }
-        return Some(format!("{path} as {}", declared.name));
     }
     None
-}
-
-/// Writes items and types by their whole paths, and remembers each path that it has written.
-/// An error says which item a test cannot name.
-pub(crate) struct Paths<'a> {
-    krate: &'a Crate,
-    /// The library's name, if the tests are another crate.
-    library: Option<&'a str>,
-    pub(crate) written: BTreeSet<String>,
-}
-
-impl<'a> Paths<'a> {
-    pub(crate) fn new(krate: &'a Crate, library: Option<&'a str>) -> Paths<'a> {
-        Paths {
-            krate,
-            library,
-            written: BTreeSet::new(),
-        }
-    }
-
-    pub(crate) fn of_item(&mut self, declared: &Declaration) -> Result<String, String> {
-        let path = match self.library {
-            Some(library) => {
-                let import = public_path(self.krate, declared)
-                    .ok_or_else(|| format!("`{}` is private", declared.name))?;
-                let path = import.split(" as ").next().unwrap_or_default();
-                format!("{library}::{path}")
-            }
-            None => format!("crate::{}", self.krate.path(declared)),
-        };
-        self.written.insert(path.clone());
-        Ok(path)
-    }
-
-    pub(crate) fn of_type(&mut self, ty: &Ty) -> Result<String, String> {
-        Ok(self.krate.write(&self.qualify(ty)?, Style::Exported))
-    }
-
-    /// The same type, with each of the crate's own types under its whole path.
-    pub(crate) fn qualify(&mut self, ty: &Ty) -> Result<Ty, String> {
-        Ok(match ty {
-            Ty::User(id, arguments) => {
-                let arguments = self.qualify_all(arguments)?;
-                Ty::Foreign(vec![self.of_item(&self.krate[*id].declared)?], arguments)
-            }
-            Ty::Foreign(path, arguments) => {
-                let path = match self.library {
-                    Some(library) if path[0] == "crate" => {
-                        vec![library.into(), self.of_trait(&path[1]).into()]
-                    }
-                    _ => path.clone(),
-                };
-                Ty::Foreign(path, self.qualify_all(arguments)?)
-            }
-            Ty::Tuple(items) => Ty::Tuple(self.qualify_all(items)?),
-            Ty::Reference { mutable, target } => Ty::Reference {
-                mutable: *mutable,
-                target: self.qualify(target)?.into(),
-            },
-            Ty::Slice(item) => Ty::Slice(self.qualify(item)?.into()),
-            Ty::Array(item, len) => Ty::Array(self.qualify(item)?.into(), len.clone()),
-            other => other.clone(),
-        })
-    }
-
-    pub(crate) fn qualify_all(&mut self, types: &[Ty]) -> Result<Vec<Ty>, String> {
-        types.iter().map(|ty| self.qualify(ty)).collect()
-    }
-
-    /// A trait of the crate goes by its name alone if the root has that name for it.
-    fn of_trait<'p>(&self, path: &'p str) -> &'p str {
-        let name = last_name(path);
-        let parsed = syn::parse_str(name).ok();
-        match parsed.and_then(|name| self.krate.resolve(ROOT, &name, Namespace::Type)) {
-            Some(Resolved::Trait(at_root)) if at_root == path => name,
-            _ => path,
-        }
-    }
 }
 
 /// Whether a module is public, and so are all those above it.
@@ -126,6 +88,7 @@ fn exports(krate: &Crate, module: ModuleId, name: &str, item: &Declaration) -> b
         let found = match krate.resolve(module, &path, namespace) {
             Some(Resolved::Type(id)) => &krate[id].declared,
             Some(Resolved::Function(id)) => &krate[id].declared,
+            Some(Resolved::Trait(path)) => return path == krate.path(item),
             _ => return false,
         };
         found.file == item.file && found.offset == item.offset
@@ -133,4 +96,46 @@ fn exports(krate: &Crate, module: ModuleId, name: &str, item: &Declaration) -> b
 
     let may_export = module == item.module || krate[krate[module].file].text.contains("pub use");
     may_export && (is_the_item(Namespace::Type) || is_the_item(Namespace::Value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = "
+        struct AtRoot;
+        mod hidden {
+            pub struct Renamed;
+            pub(crate) struct Shared;
+            pub(super) struct Near;
+            struct Private;
+            mod deeper { pub(super) struct Far; }
+        }
+        pub use hidden::Renamed as Other;";
+
+    fn paths(viewpoint: Viewpoint) -> Vec<String> {
+        let krate = Crate::parse(SOURCE).unwrap();
+        let types = krate.types.iter();
+        types
+            .filter_map(|ty| viewpoint.path_to(&krate, &ty.declared))
+            .collect()
+    }
+
+    #[test]
+    fn another_crate_names_only_what_is_exported() {
+        assert_eq!(paths(Viewpoint::Outside("lib")), ["lib::Other"]);
+    }
+
+    #[test]
+    fn a_module_of_the_root_names_what_its_visibility_allows() {
+        assert_eq!(
+            paths(Viewpoint::Inside(ROOT)),
+            [
+                "crate::AtRoot",
+                "crate::hidden::Renamed",
+                "crate::hidden::Shared",
+                "crate::hidden::Near"
+            ]
+        );
+    }
 }

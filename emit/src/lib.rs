@@ -12,35 +12,37 @@
 //! }
 //! ```
 //!
-//! [`module`] writes the tests of a suite, and [`invented::module`] those of `strengthen`.
-//!
-//! People read and keep these files, so they are written as text with a layout of its own. Nothing
-//! here builds or runs anything.
+//! The `writer` names each of the crate's items by its whole path. Once all tests are written,
+//! `names` shortens the paths that can be shortened, and `printing` lays the code out. Nothing here
+//! builds or runs anything.
 
 #![forbid(unsafe_code)]
 
-pub mod invented;
-
 mod file;
-mod imports;
 mod literal;
+mod names;
+mod printing;
+mod privacy;
 mod runner;
 mod show;
 mod writer;
 
-pub use file::TestFunction;
-pub use runner::add_runner;
+pub use file::{Exported, TestFunction};
+pub use printing::laid_out;
+pub use runner::{ALL_TESTS, ONE_TEST, RunnerSites, add_runner};
 
-use file::{ALLOWED_LINTS, TestNames, header};
-use imports::Imports;
+use file::{Frame, TestNames};
+use names::Names;
+use printing::{printed, tokens};
+use quote::quote;
 use repok_api::observers::Observer;
+use repok_api::paths::Viewpoint;
 use repok_generator::glue::Glue;
 use repok_generator::subject::Subject;
 use repok_model::Result;
-use repok_model::doc::Doc;
 use repok_model::observed::Observed;
+use repok_model::schema::Construction;
 use repok_source::Crate;
-use repok_source::syntax::squeezed;
 use repok_source::ty::Maker;
 use show::Shown;
 
@@ -48,11 +50,14 @@ use show::Shown;
 pub struct Case {
     /// A position in [`Subject::routines`].
     pub routine: usize,
-    pub inputs: Vec<Doc>,
-    /// The result, then each parameter that can change.
+    /// The value of each parameter. They name the crate's items by their whole paths.
+    pub inputs: Vec<Construction>,
+    /// The result, then each parameter that can change. It is empty if the routine fails.
     pub observed: Vec<Observed>,
     /// Whether calls build the subject's type, and its observers stand for its state.
     pub is_public: bool,
+    /// The lines of a comment above the test.
+    pub comment: Vec<String>,
 }
 
 /// What a file of tests is about, and where it will stand.
@@ -67,45 +72,61 @@ pub struct Setting<'a> {
     pub library: Option<&'a str>,
 }
 
-/// A file of tests.
-pub struct Exported {
-    pub text: String,
-    pub tests: Vec<TestFunction>,
+/// Writes a file with one test for each case. `purpose` ends the sentence that says who wrote it.
+pub fn module(setting: Setting, purpose: &str, cases: &[Case]) -> Result<Exported> {
+    let mut shown = Shown::default();
+    let mut test_names = TestNames::default();
+    let mut tests = Vec::new();
+    let mut functions = Vec::new();
+    for case in cases {
+        let name = test_names.next(setting, case);
+        let body = writer::statements(setting, case, &mut shown);
+        functions.push(tokens(&format!("fn {name}() {{ {body} }}"))?);
+        tests.push(TestFunction {
+            name,
+            should_panic: case.should_panic(),
+            comment: case.comment.clone(),
+            source: String::new(),
+        });
+    }
+
+    let helpers = show::helpers(setting, &shown);
+    let impls = helpers
+        .impls
+        .iter()
+        .map(|text| tokens(text))
+        .collect::<Result<Vec<_>>>()?;
+    privacy::check_fields(setting, cases, &helpers.types_with_fields)?;
+
+    let basics = tokens(&helpers.basics)?;
+    let names = Names::choose(setting, quote!(#(#functions)* #(#impls)* #basics))?;
+    for (test, function) in tests.iter_mut().zip(functions) {
+        test.source = printed(names.shorten(function))?;
+    }
+    let mut helpers = helpers.basics;
+    for item in impls {
+        helpers += &format!("\n{}", printed(names.shorten(item))?);
+    }
+
+    let frame = Frame {
+        imports: names.imports()?,
+        helpers,
+        user_helpers: user_helpers(setting),
+    };
+    Ok(Exported::new(purpose, frame, tests))
 }
 
-/// Writes a file with one test for each case. `suite` names the suite that they are from.
-pub fn module(setting: Setting, suite: &str, cases: &[Case]) -> Result<Exported> {
-    let mut imports = Imports::new(setting);
-    let mut shown = Shown::default();
-    let mut functions = String::new();
-    let mut tests = Vec::new();
-    let mut names = TestNames::default();
-    for case in cases {
-        let function = &setting.krate[setting.subject.routines[case.routine].function];
-        let test = TestFunction {
-            name: names.next(function.declared.name.trim_start_matches("r#")),
-            should_panic: case.should_panic(),
-        };
-        let statements = writer::statements(setting, case, &mut imports, &mut shown)?;
-        functions += &test.text(&[], &statements);
-        tests.push(test);
+/// The statements of one test, for a reader to see. They come without their imports.
+pub fn snippet(setting: Setting, case: &Case) -> Result<String> {
+    let statements = tokens(&writer::statements(setting, case, &mut Shown::default()))?;
+    let names = Names::choose(setting, statements.clone())?;
+    printing::statements(names.shorten(statements))
+}
+
+impl<'a> Setting<'a> {
+    fn viewpoint(&self) -> Viewpoint<'a> {
+        Viewpoint::new(self.library, self.subject.home)
     }
-
-    let show_code = show::code(setting, &shown, &mut imports);
-    let imports = imports.write(&functions)?;
-    let user_helpers = user_helpers(setting);
-
-    let mut allowed = String::from(ALLOWED_LINTS);
-    if functions.contains("unsafe {") || show_code.contains("unsafe {") {
-        allowed += ", unsafe_code";
-    }
-
-    let suite = squeezed(suite);
-    let purpose = format!(
-        "from the suite `{suite}`. Each test asserts what the code gave when it was written."
-    );
-    let text = header(&purpose, &allowed) + &imports + &functions + &show_code + &user_helpers;
-    Ok(Exported { text, tests })
 }
 
 impl Case {

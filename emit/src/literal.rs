@@ -1,6 +1,6 @@
 //! Writes an observed value as a Rust literal, so that a test can compare with it by `assert_eq!`.
 
-use repok_model::doc::Doc;
+use repok_model::expression::tuple;
 use repok_model::observed::Observed;
 use repok_source::ty::Ty;
 
@@ -23,15 +23,32 @@ pub(crate) fn literal(ty: &Ty, value: &Observed) -> Option<String> {
             let inner = literal(ty.arguments()[0], inner)?;
             Some(format!("{variant}({inner})"))
         }
-        (Ty::Tuple(types), Observed::Tuple(items)) => {
-            Some(Doc::tuple(literals(types, items)?).flat())
-        }
+        (Ty::Tuple(types), Observed::Tuple(items)) => Some(tuple(&literals(types, items)?)),
         // The compiler could not infer the type of an empty `vec![]`.
         (_, Observed::List(_, items)) if !items.is_empty() => {
             let items = literals(std::iter::repeat(ty.arguments()[0]), items)?;
-            Some(Doc::group("vec![", items, "]").flat())
+            Some(format!("vec![{}]", items.join(", ")))
         }
         _ => None,
+    }
+}
+
+/// The same for a whole result. A `String` equals a literal, though no `Option<String>` equals a
+/// `Some` of one.
+pub(crate) fn whole_literal(ty: &Ty, value: &Observed) -> Option<String> {
+    match ty.as_std() {
+        Some(("String", _)) => literal(&Ty::Str, value),
+        _ => literal(ty, value),
+    }
+}
+
+/// A text as a literal, which is a raw string where that is easier to read.
+pub(crate) fn quoted(text: &str) -> String {
+    let is_printable = |c: char| c == ' ' || c.is_ascii_graphic() || c.is_alphanumeric();
+    if text.chars().all(is_printable) && text.contains(['"', '\\']) && !text.contains("\"#") {
+        format!("r#\"{text}\"#")
+    } else {
+        format!("{text:?}")
     }
 }
 
@@ -39,11 +56,9 @@ pub(crate) fn literal(ty: &Ty, value: &Observed) -> Option<String> {
 pub(crate) fn literals<'a>(
     types: impl IntoIterator<Item = &'a Ty>,
     values: &[Observed],
-) -> Option<Vec<Doc>> {
+) -> Option<Vec<String>> {
     let typed = types.into_iter().zip(values);
-    typed
-        .map(|(ty, value)| literal(ty, value).map(Doc::Atom))
-        .collect()
+    typed.map(|(ty, value)| literal(ty, value)).collect()
 }
 
 /// Whether a type is sure to have `Debug`, and a `PartialEq` by which each value equals itself.

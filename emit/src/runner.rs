@@ -1,42 +1,71 @@
-//! Makes a worker whose one routine runs a test of an exported file, given by its number.
+//! Makes a worker that runs the tests of an exported file.
 //!
 //! The file's own text is so run against the mutants, which shows what it kills as it is written.
 
 use crate::Exported;
-use crate::imports::std_prelude;
+use crate::names::std_prelude;
 use quote::quote;
+use repok_api::paths::Viewpoint;
 use repok_generator::glue::{add_main, lone_routine};
-use repok_generator::tokens::{append, integer, verbatim};
+use repok_generator::tokens::{append, integer, print, verbatim};
+use repok_source::ROOT;
 use repok_source::patch::SiteId;
 use repok_source::scaffold::Editor;
-use repok_source::{ModuleId, ROOT};
 
-/// Adds the tests as a module below `home`, or with a `library` as if they were another crate.
+/// The worker's routine that runs one test, which it is given the number of.
+pub const ONE_TEST: usize = 0;
+/// The routine that runs all the tests twice in one process, and observes the numbers of those that
+/// fail. Under `cargo test` they share their statics in that way.
+pub const ALL_TESTS: usize = 1;
+
+/// A site stays intact if its code compiles.
+pub struct RunnerSites {
+    /// The imports and the helpers.
+    pub surroundings: SiteId,
+    pub tests: Vec<SiteId>,
+}
+
+/// Adds the tests as a module that sees what a file at this viewpoint would.
 ///
-/// The result is their site, which moves to its last form if they do not compile.
-pub fn add_runner(
-    editor: &mut Editor,
-    home: ModuleId,
-    library: Option<&str>,
-    exported: &Exported,
-) -> SiteId {
-    let mut text = exported
-        .text
-        .replace("\n#[test]\n", "\n")
-        .replace("\n#[should_panic]\n", "\n");
-
-    // The tests of a library name it as another crate would, so it takes that name for itself.
-    let mut parent = home;
-    if let Some(library) = library {
-        let name = verbatim(library);
-        append(editor, ROOT, [quote! { extern crate self as #name; }]);
-        text = text.replace(&format!("extern crate {library};"), "");
-        text += std_prelude(editor.krate);
-        parent = ROOT;
-    }
+/// One site opens the module and another closes it. Each test between them is a site of its own, so
+/// that one which does not compile takes no other with it.
+pub fn add_runner(editor: &mut Editor, viewpoint: Viewpoint, exported: &Exported) -> RunnerSites {
+    let mut surroundings = exported.surroundings.clone();
+    let parent = match viewpoint {
+        Viewpoint::Inside(home) => home,
+        // The tests name the library as another crate would, so it takes that name for itself.
+        Viewpoint::Outside(library) => {
+            let name = verbatim(library);
+            append(editor, ROOT, [quote! { extern crate self as #name; }]);
+            surroundings = surroundings.replace(&format!("extern crate {library};"), "");
+            surroundings += std_prelude(editor.krate);
+            ROOT
+        }
+    };
 
     // The text may begin and end with a comment.
-    let tests = verbatim(format!("\n{text}\n"));
+    let opening = "mod __repok_exported {";
+    let forms = [format!("{opening}\n{surroundings}\n"), opening.into()];
+    let surroundings = editor.append(parent, forms);
+
+    let mut tests = Vec::new();
+    for test in &exported.tests {
+        let stub = format!("fn {}() {{}}", test.name);
+        tests.push(editor.append(parent, [test.source.clone(), stub]));
+    }
+    editor.append(parent, [format!("{} }}", serving(exported))]);
+
+    let serve = quote! { pub(crate) fn __repok_serve() { __repok_exported::__repok_serve() } };
+    append(editor, parent, [serve]);
+    add_main(editor, parent);
+    RunnerSites {
+        surroundings,
+        tests,
+    }
+}
+
+/// The items by which the worker runs the tests.
+fn serving(exported: &Exported) -> String {
     let numbers = (0..exported.tests.len()).map(integer);
     let calls = exported.tests.iter().map(|function| {
         let test = verbatim(&function.name);
@@ -46,25 +75,31 @@ pub fn add_runner(
             quote!(#test())
         }
     });
-    let routine = verbatim(lone_routine("__repok_run", false));
-    let runner = quote! {
-        mod __repok_exported {
-            #tests
 
-            fn __repok_run(trial: &mut __repok::trial::Trial) {
-                let number = trial.input::<usize, __repok::shape::Leaf>(0);
-                trial.enter();
-                match number { #(#numbers => #calls,)* _ => {} }
-                trial.leave();
-            }
-
-            pub(crate) fn serve() { __repok::worker::serve(&[], &[], &[#routine]) }
+    let count = exported.tests.len();
+    let routines = ["__repok_one", "__repok_all"].map(|name| verbatim(lone_routine(name, false)));
+    print(&quote! {
+        fn __repok_test(__number: usize) {
+            match __number { #(#numbers => #calls,)* _ => {} }
         }
 
-        pub(crate) fn __repok_serve() { __repok_exported::serve() }
-    };
-    let stub = quote! { pub(crate) fn __repok_serve() {} };
+        fn __repok_one(__trial: &mut __repok::trial::Trial) {
+            let __number = __trial.input::<usize, __repok::shape::Leaf>(0);
+            __trial.enter();
+            __repok_test(__number);
+            __trial.leave();
+        }
 
-    add_main(editor, parent);
-    append(editor, parent, [runner, stub])
+        fn __repok_all(__trial: &mut __repok::trial::Trial) {
+            __trial.enter();
+            for __number in (0..#count).chain(0..#count) {
+                if __repok::std::panic::catch_unwind(|| __repok_test(__number)).is_err() {
+                    __repok::look!(&__number, &mut __trial.sink);
+                }
+            }
+            __trial.leave();
+        }
+
+        pub(crate) fn __repok_serve() { __repok::worker::serve(&[], &[], &[#(#routines),*]) }
+    })
 }

@@ -336,13 +336,17 @@ fn runnable_routines(context: &Context, probed: &Probed) -> Result<Vec<usize>> {
                 });
             }
             Some(error) => skipped.push(Skipped {
+                function: routine.function,
                 routine: routine.name.clone(),
                 reason: error.message,
             }),
         }
     }
 
-    for Skipped { routine, reason } in skipped {
+    for Skipped {
+        routine, reason, ..
+    } in skipped
+    {
         context.status("Skipping", &format!("`{routine}`: {reason}"));
     }
     Ok(routines)

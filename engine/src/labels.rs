@@ -219,7 +219,7 @@ fn describe_result(program: &Program, aspect: &Aspect, result: &[u8]) -> Result<
     match Observed::decode(result, records).as_deref() {
         Some([result]) if *result != Observed::Opaque => Ok(format!(
             "the function gives {}",
-            result.doc(records, false).flat()
+            result.text(records, false)
         )),
         _ => Err(
             Error::usage(format!("the results of `{aspect}` cannot be compared"))

@@ -24,15 +24,9 @@ pub struct LoadedList {
 pub struct Loaded {
     /// Its position in the subject.
     pub routine: usize,
-    /// For each parameter.
-    pub values: Vec<TodaysValues>,
+    /// The stored values of each parameter, for its type as it is today.
+    pub values: Vec<Tapes>,
     pub pool: Pool,
-}
-
-/// The stored values of one parameter, for its type as it is today.
-pub struct TodaysValues {
-    pub schema: Schema,
-    pub tapes: Tapes,
 }
 
 impl LoadedList {
@@ -72,12 +66,11 @@ impl Program<'_> {
         for (position, parameter) in subject.routines[routine].parameters.iter().enumerate() {
             let ty = &subject.inputs[parameter.input].ty;
             let schema = check_buildable(krate, ty, &parameter.name)?.schema;
-            let tapes = translated(tests, position, &schema)?;
-            values.push(TodaysValues { schema, tapes });
+            values.push(translated(tests, position, &schema)?);
         }
         self.check_still_valid(context, &tests.set, routine, &values)?;
 
-        let tapes: Vec<&Tapes> = values.iter().map(|values| &values.tapes).collect();
+        let tapes: Vec<&Tapes> = values.iter().collect();
         let pool = Pool::start(&self.executable, routine, &tapes, &context.control)?;
         Ok(Loaded {
             routine,
@@ -107,7 +100,7 @@ impl Program<'_> {
         context: &Context,
         set: &TestSet,
         routine: usize,
-        values: &[TodaysValues],
+        values: &[Tapes],
     ) -> Result<()> {
         let subject = &self.plan.subject;
         let routine = &subject.routines[routine];
@@ -123,7 +116,7 @@ impl Program<'_> {
             if subject.inputs[parameter.input].checkers.is_empty() {
                 continue;
             }
-            let checked = listed::check(context, self, parameter.input, &values.tapes)?;
+            let checked = listed::check(context, self, parameter.input, values)?;
             let is_rejected = |trace: &&_| matches!(trace, Err(Rejection::Checker));
             let rejected = checked.trace_of.iter().filter(is_rejected).count();
             if rejected > 0 {

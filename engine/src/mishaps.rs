@@ -92,7 +92,7 @@ impl Teller<'_> {
             ..self.schema.clone()
         };
         let value = match schema.expression(&activity.tape.0) {
-            Some(value) => value.pretty(4, 100),
+            Some(value) => repok_emit::laid_out(&value, 4),
             None => "(too large to show)".into(),
         };
         format!("{lead} this value {outcome}\n    {value}")

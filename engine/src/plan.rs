@@ -6,6 +6,7 @@ use crate::options::SubjectOptions;
 use crate::requested::{Request, read_helpers, requested};
 use crate::whereabouts::{Purpose, Whereabouts};
 use crate::{Context, stored, trust};
+use repok_api::paths::Viewpoint;
 use repok_data::Database;
 use repok_generator::bounds::Bounds;
 use repok_generator::opaque::Questions;
@@ -15,7 +16,7 @@ use repok_model::id::{Digest, Fingerprint};
 use repok_model::settings::{Method, Recipe, Settings, Snapshot};
 use repok_model::suite::{Filter, TestSet, is_called};
 use repok_model::{Error, Result};
-use repok_source::{Crate, Unread};
+use repok_source::{Crate, FunctionId, ROOT, Unread};
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -145,6 +146,37 @@ impl Plan {
             plans.push(StoredPlan { plan, sets });
         }
         Ok(plans)
+    }
+
+    /// The subject whose routines are all that a test can call. With a `library`, the tests stand
+    /// outside the crate, which is then built without `cfg(test)`.
+    pub fn whole_crate(
+        project: &Project,
+        library: Option<&str>,
+        may_call: impl Fn(&Crate, FunctionId) -> bool,
+    ) -> Result<Plan> {
+        let project = match library {
+            Some(_) => project.as_dependency(),
+            None => project.clone(),
+        };
+        let mut krate = project.read_crate()?;
+        let skipped = krate
+            .function_ids()
+            .filter(|&id| !may_call(&krate, id))
+            .collect();
+        let subject = Subject::whole_crate(&mut krate, Viewpoint::new(library, ROOT), skipped);
+
+        let settings = Settings::default();
+        let (fingerprint, snapshot) = identify_source(&project, &krate, &settings);
+        Ok(Plan {
+            name: project.name.clone(),
+            project: Rc::new(project),
+            settings,
+            krate,
+            subject,
+            fingerprint,
+            snapshot,
+        })
     }
 
     /// The same subject, made by the calls that reach its values.

@@ -272,6 +272,21 @@ impl<'a> Mutated<'a> {
         Ok(Mutated { program, mutants })
     }
 
+    /// A build that also traces every decision, so that drawn tests can be told apart by those.
+    pub fn with_probes(context: &Context, plan: &'a Plan, targets: Targets) -> Result<Mutated<'a>> {
+        let krate = &plan.krate;
+        let mut editor = Editor::new(krate);
+        let glue = Glue::add(&mut editor, &plan.subject, Extra::Nothing)?;
+        let product = krate.function_ids().filter(|&id| krate.is_product(id));
+        Decisions::probe(&mut editor, &product.collect());
+        let mutants = seed(&mut editor, targets);
+
+        let calls = counted(plan.subject.routines.len() as u64, "call");
+        context.status("Building", &format!("{} to try {calls}", plan.project.name));
+        let program = Program::build(context, plan, editor.patch, glue).map_err(explain)?;
+        Ok(Mutated { program, mutants })
+    }
+
     /// What turns a mutant on. `None` if it is not in the build, as when it did not compile.
     pub fn switch(&self, seeded: &Seeded) -> Option<Switch> {
         seeded.switch(&self.program.patch).ok()

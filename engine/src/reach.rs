@@ -9,7 +9,6 @@ use repok_generator::bounds::Bounds;
 use repok_generator::glue::Extra;
 use repok_generator::layout::{Layout, Limits, check_buildable, of_calls};
 use repok_model::Result;
-use repok_model::doc::Doc;
 use repok_model::protocol::{ReachQuery, Reached};
 use repok_model::space::{Node, Space};
 use repok_model::value::{Head, Value};
@@ -184,7 +183,7 @@ impl Sequences {
     }
 
     /// Calls as Rust.
-    pub fn expression(&self, calls: &[u8]) -> Option<Doc> {
+    pub fn expression(&self, calls: &[u8]) -> Option<String> {
         self.layout.schema.expression(&self.with_payloads(calls))
     }
 

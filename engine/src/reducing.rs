@@ -85,7 +85,6 @@ impl Reduction<'_> {
             let options = own::Options {
                 is_matrix: true,
                 reuses: true,
-                only: None,
             };
             let scored = access
                 .workspace(context, &set)?

@@ -113,7 +113,7 @@ pub fn writer<'a>(
         let parts: Vec<String> = names
             .iter()
             .zip(observed)
-            .map(|(name, value)| format!("{name} = {}", value.doc(records, true).flat()))
+            .map(|(name, value)| format!("{name} = {}", value.text(records, true)))
             .collect();
         parts.join("; ")
     })

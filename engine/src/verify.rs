@@ -1,13 +1,17 @@
-//! Runs a file of exported tests as it will be built, against the routines' mutants.
+//! Runs a file of written tests as it will be built, against mutants. Whatever repok says that a
+//! file kills, it has seen here.
 
 use crate::Context;
 use crate::plan::Plan;
 use crate::program::explain;
 use crate::seeding::{Targets, seed};
-use repok_emit::{Exported, add_runner};
+use repok_api::paths::Viewpoint;
+use repok_emit::{ALL_TESTS, Exported, ONE_TEST, add_runner};
 use repok_harness::{Executable, Job, Judged, Pool};
+use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
-use repok_model::protocol::{Fault, Switch};
+use repok_model::observed::Observed;
+use repok_model::protocol::{Fault, Switch, Task};
 use repok_model::values::Tapes;
 use repok_model::wire::Wire;
 use repok_model::{Error, ErrorKind, Result, counted};
@@ -31,20 +35,27 @@ pub fn verify(
     exported: &Exported,
     library: Option<&str>,
 ) -> Result<Verified> {
-    if library.is_some()
-        && let Some(errors) = plan
-            .project
-            .check_test_file(&exported.text, &context.control)?
-    {
-        return Err(does_not_compile(&errors));
+    check_as_target(context, plan, exported, library)?;
+    let targets = Targets::ReachedByRoutines(&plan.subject);
+    let build = Build::new(context, plan, exported, library, targets)?;
+    if let Some(error) = &build.first_error {
+        return Err(does_not_compile(error));
     }
-    let build = Build::new(context, plan, exported, library)?;
 
     let mut failed = BTreeMap::new();
-    let judged = build.judge(context, exported.tests.len() as u64, |test, fault| {
+    let judged = build.judge(context, |test, fault| {
         let name = &exported.tests[test as usize].name;
         failed.insert(name.clone(), without_place(fault));
     })?;
+
+    for test in build.failing_together(context)? {
+        let name = exported.tests[test].name.clone();
+        failed.entry(name).or_insert(Fault::Panic {
+            message: "once other tests have changed the crate's statics".into(),
+            file: String::new(),
+            line: 0,
+        });
+    }
 
     // As in scoring, the mutants that count are in the functions that the routines name or enter.
     let checkers = plan.subject.checker_functions();
@@ -78,9 +89,66 @@ pub fn verify(
     Ok(verified)
 }
 
-/// A worker with one routine, which takes the number of a written test and runs that.
+/// For each test of a file, the mutants that it kills. A test kills none if it does not compile,
+/// or fails unmutated, alone or among the others.
+pub fn kills_of_each(
+    context: &Context,
+    plan: &Plan,
+    exported: &Exported,
+    library: Option<&str>,
+    targets: Targets,
+    wanted: &BTreeSet<&MutantId>,
+) -> Result<Vec<Vec<MutantId>>> {
+    let mut build = Build::new(context, plan, exported, library, targets)?;
+    build
+        .mutants
+        .retain(|(seeded, _)| wanted.contains(&seeded.mutant.id));
+    let ids: BTreeMap<Switch, &MutantId> = (build.mutants.iter())
+        .map(|(seeded, switch)| (*switch, &seeded.mutant.id))
+        .collect();
+
+    let mut kills = vec![Vec::new(); exported.tests.len()];
+    build.run(context, |pool, job| {
+        let deliver = |test: u64, found: &[(Switch, _)]| {
+            kills[test as usize] = found
+                .iter()
+                .map(|(switch, _)| ids[switch].clone())
+                .collect();
+        };
+        pool.matrix(&job, false, deliver, |_| {})
+    })?;
+
+    for test in build.failing_together(context)? {
+        kills[test].clear();
+    }
+    Ok(kills)
+}
+
+/// Has cargo build a file that is to be a crate of its own. Within a worker, it could see more.
+pub fn check_as_target(
+    context: &Context,
+    plan: &Plan,
+    exported: &Exported,
+    library: Option<&str>,
+) -> Result<()> {
+    if library.is_none() {
+        return Ok(());
+    }
+    match plan
+        .project
+        .check_test_file(&exported.text, &context.control)?
+    {
+        Some(errors) => Err(does_not_compile(&errors)),
+        None => Ok(()),
+    }
+}
+
+/// A worker that runs written tests.
 struct Build {
     executable: Executable,
+    test_count: u64,
+    /// What the compiler said of the first test that it refused.
+    first_error: Option<String>,
     /// Those that compile.
     mutants: Vec<(Seeded, Switch)>,
 }
@@ -91,11 +159,12 @@ impl Build {
         plan: &Plan,
         exported: &Exported,
         library: Option<&str>,
+        targets: Targets,
     ) -> Result<Build> {
         let Plan { krate, subject, .. } = plan;
         let mut editor = Editor::new(krate);
-        let runner = add_runner(&mut editor, subject.home, library, exported);
-        let seeded = seed(&mut editor, Targets::ReachedByRoutines(subject));
+        let sites = add_runner(&mut editor, Viewpoint::new(library, subject.home), exported);
+        let seeded = seed(&mut editor, targets);
 
         let count = counted(seeded.len() as u64, "mutant");
         let text = format!("{} with the written tests and {count}", plan.project.name);
@@ -108,48 +177,75 @@ impl Build {
         let executable = project
             .build(krate, &mut patch, &context.control)
             .map_err(explain)?;
-        if !patch.is_intact(runner) {
-            return Err(does_not_compile(patch.error(runner).unwrap_or_default()));
+        if let Some(error) = patch.error(sites.surroundings) {
+            return Err(does_not_compile(error));
         }
 
+        let mut errors = sites.tests.iter().filter_map(|&test| patch.error(test));
         let with_switch = |seeded: Seeded| {
             let switch = seeded.switch(&patch).ok()?;
             Some((seeded, switch))
         };
-        let mutants = seeded.into_iter().filter_map(with_switch).collect();
         Ok(Build {
             executable,
-            mutants,
+            test_count: exported.tests.len() as u64,
+            first_error: errors.next().map(String::from),
+            mutants: seeded.into_iter().filter_map(with_switch).collect(),
         })
     }
 
-    /// Runs all `count` tests. They assert their own results, so only a failure kills.
+    /// The tests assert their own results, so only a failure kills.
     fn judge(
         &self,
         context: &Context,
-        count: u64,
         mut on_failure: impl FnMut(u64, Fault) + Send,
     ) -> Result<Judged> {
+        let mut judged = self.run(context, |pool, job| {
+            pool.judge(
+                &[job],
+                false,
+                |_, test, fault| on_failure(test, fault),
+                |_| {},
+            )
+        })?;
+        Ok(judged.remove(0))
+    }
+
+    /// The positions of the tests that fail when all share one process, as they do under cargo.
+    fn failing_together(&self, context: &Context) -> Result<Vec<usize>> {
+        let mut pool = Pool::start(&self.executable, ALL_TESTS, &[], &context.control)?;
+
+        // A run that hangs or crashes says nothing. Its test does that alone too, and is found so.
+        let mut failing = Vec::new();
+        pool.label(Task::Observe, &(0..1), |_, answer| {
+            let numbers = Observed::decode(&answer.unwrap_or_default(), &[]);
+            for number in numbers.unwrap_or_default() {
+                failing.extend(number.text(&[], false).parse::<usize>());
+            }
+        })?;
+        Ok(failing)
+    }
+
+    /// Calls `work` with workers, and with the job of running every test on every mutant.
+    fn run<T>(
+        &self,
+        context: &Context,
+        work: impl FnOnce(&mut Pool, Job) -> Result<T>,
+    ) -> Result<T> {
         let mut numbers = Tapes::default();
-        for test in 0..count {
+        for test in 0..self.test_count {
             numbers.push(&i128::from(test).to_bytes());
         }
         let switches: Vec<Switch> = self.mutants.iter().map(|&(_, switch)| switch).collect();
         let job = Job {
-            tests: &(0..count),
-            count,
+            tests: &(0..self.test_count),
+            count: self.test_count,
             mutants: &switches,
             exhaustive: true,
         };
 
-        let mut pool = Pool::start(&self.executable, 0, &[&numbers], &context.control)?;
-        let mut judged = pool.judge(
-            &[job],
-            false,
-            |_, test, fault| on_failure(test, fault),
-            |_| {},
-        )?;
-        Ok(judged.remove(0))
+        let mut pool = Pool::start(&self.executable, ONE_TEST, &[&numbers], &context.control)?;
+        work(&mut pool, job)
     }
 }
 

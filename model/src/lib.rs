@@ -20,8 +20,8 @@
 pub mod cargo;
 pub mod change;
 pub mod criterion;
-pub mod doc;
 pub mod error;
+pub mod expression;
 pub mod id;
 pub mod mutant;
 mod names;
@@ -37,8 +37,9 @@ pub mod values;
 
 pub use error::{Error, ErrorKind, Location, Result};
 pub use repok_runtime::suite::channel;
+pub use repok_runtime::trial::pack;
 pub use repok_runtime::{
-    clauses, infect, packing, protocol, rng, script, shortcuts, space, switch, value, wire,
+    clauses, infect, packing, protocol, rng, shortcuts, space, switch, value, wire,
 };
 pub use text::{counted, grouped, without_bom};
 

@@ -5,7 +5,7 @@
 
 pub use repok_runtime::observe::{DRAIN_LIMIT, tag};
 
-use crate::doc::Doc;
+use crate::expression::{call, record, tuple};
 use crate::wire::{Reader, Wire};
 
 /// One of the user's structs or variants. Observations refer to it by its position in a list.
@@ -33,6 +33,8 @@ pub enum Observed {
     Deref(Box<Observed>),
     /// A value that is known only by what its `Debug` writes.
     Debug(String),
+    /// The same for `Display`.
+    Display(String),
     /// A value that has no text: it can be compared by `PartialEq` only, or not at all.
     Opaque,
     /// A pointer back to an object that holds it.
@@ -66,35 +68,44 @@ impl Observed {
 
     /// The value much as `Debug` would write it. With `sorted`, the order of named fields does not
     /// show.
-    pub fn doc(&self, records: &[Record], sorted: bool) -> Doc {
-        let docs = |items: &[Observed]| -> Vec<Doc> {
-            items.iter().map(|item| item.doc(records, sorted)).collect()
+    pub fn text(&self, records: &[Record], sorted: bool) -> String {
+        let texts = |items: &[Observed]| -> Vec<String> {
+            items
+                .iter()
+                .map(|item| item.text(records, sorted))
+                .collect()
         };
 
         match self {
-            Observed::Literal(text) | Observed::Debug(text) => Doc::atom(text),
-            Observed::None => Doc::atom("None"),
-            Observed::Wrapped(name, inner) => Doc::call(name, vec![inner.doc(records, sorted)]),
-            Observed::Tuple(items) => Doc::tuple(docs(items)),
-            Observed::List(Source::Set, items) => {
-                let mut items = docs(items);
-                items.sort_by_cached_key(Doc::flat);
-                Doc::group("{", items, "}")
+            Observed::Literal(text) | Observed::Debug(text) | Observed::Display(text) => {
+                text.clone()
             }
-            Observed::List(_, items) => Doc::group("[", docs(items), "]"),
+            Observed::None => "None".into(),
+            Observed::Wrapped(name, inner) => call(name, &[inner.text(records, sorted)]),
+            Observed::Tuple(items) => tuple(&texts(items)),
+            Observed::List(Source::Set, items) => {
+                let mut items = texts(items);
+                items.sort();
+                format!("{{{}}}", items.join(", "))
+            }
+            Observed::List(_, items) => format!("[{}]", texts(items).join(", ")),
             Observed::Record(number, values) => {
-                let record = &records[*number];
-                let names = record.fields.iter().map(String::as_str);
-                let mut fields: Vec<_> = names.zip(docs(values)).collect();
-                if sorted && record.braces {
+                let Record {
+                    path,
+                    braces,
+                    fields,
+                } = &records[*number];
+                let names = fields.iter().map(String::as_str);
+                let mut fields: Vec<_> = names.zip(texts(values)).collect();
+                if sorted && *braces {
                     fields.sort();
                 }
-                Doc::record(&record.path, record.braces, fields)
+                record(path, *braces, fields)
             }
-            Observed::Deref(inner) => inner.doc(records, sorted),
-            Observed::Opaque => Doc::atom("_"),
-            Observed::Cycle => Doc::atom("<cycle>"),
-            Observed::Panicked => Doc::atom("<panic>"),
+            Observed::Deref(inner) => inner.text(records, sorted),
+            Observed::Opaque => "_".into(),
+            Observed::Cycle => "<cycle>".into(),
+            Observed::Panicked => "<panic>".into(),
         }
     }
 
@@ -145,6 +156,7 @@ impl Decoder<'_> {
             tag::RECORD => self.record()?,
 
             tag::DEBUG => Observed::Debug(String::get(input)?),
+            tag::DISPLAY => Observed::Display(String::get(input)?),
             tag::OPAQUE | tag::EQUAL | tag::UNEQUAL => Observed::Opaque,
             tag::SEEN => {
                 let _which_object = input.unsigned()?;

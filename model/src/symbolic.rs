@@ -41,9 +41,18 @@ impl Budget {
     }
 }
 
+/// A test that the solver starts from.
+pub struct Seed {
+    pub routine: usize,
+    /// The tape of each parameter.
+    pub parameters: Vec<Vec<Piece>>,
+}
+
 /// A part of a test's tape, with what the solver may make of it.
 pub enum Piece {
-    /// A number that must stay as it is.
+    /// A length, or the number of a variant or a call. It must stay as it is.
+    Index(usize),
+    /// A scalar that must stay as it is.
     Fixed(i128),
     /// A scalar of the type `ty`, which may become any value in `range`, both ends included.
     Number {
@@ -51,8 +60,8 @@ pub enum Piece {
         ty: String,
         range: (i128, i128),
     },
-    /// A string, which may change if it `is_free`.
-    Text { text: String, is_free: bool },
+    /// A string, whose ASCII characters may change.
+    Text(String),
 }
 
 /// One outcome of one decision, as a routine's tests take it or not.

@@ -157,3 +157,12 @@ impl StoredBounds {
             .any(|&id| id == scalar || is_its_option(id))
     }
 }
+
+/// A test that is given by its values, and not by a number in a stored product.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Test {
+    /// A position among the subject's routines.
+    pub routine: usize,
+    /// One for each parameter.
+    pub tapes: Vec<Vec<u8>>,
+}

@@ -60,7 +60,6 @@ pub mod read;
 pub mod reject;
 pub mod rng;
 pub mod route;
-pub mod script;
 pub mod shape;
 pub mod shortcuts;
 pub mod space;

@@ -20,7 +20,7 @@
 use crate::observe::{DRAIN_LIMIT, Observe, Sink, tag};
 use crate::symbolic;
 use std::cell::Cell;
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::ops::Deref;
 
 /// Observes the value behind a reference.
@@ -56,7 +56,7 @@ macro_rules! consume {
     };
     (@with $keep:expr, $value:expr, $sink:expr) => {{
         use $crate::route::owned::*;
-        (&&&&&&&&&&&&&$crate::route::Owned::new($value, $keep)).__repok_consume($sink);
+        (&&&&&&&&&&&&&&&$crate::route::Owned::new($value, $keep)).__repok_consume($sink);
     }};
     ($value:expr, $sink:expr) => {
         $crate::consume!(@with $crate::route::Keep, $value, $sink)
@@ -155,7 +155,9 @@ pub mod borrowed {
             |value, sink| list_items(value, sink);
         Text(Looks) [T: Debug + ?Sized] &&&Borrowed<'_, T>:
             |value, sink| sink.debug(value);
-        Nothing(Looks) [T: ?Sized] &&Borrowed<'_, T>:
+        Shown(Looks) [T: Display + ?Sized] &&Borrowed<'_, T>:
+            |value, sink| sink.display(value);
+        Nothing(Looks) [T: ?Sized] &Borrowed<'_, T>:
             |value, sink| sink.opaque(value);
     }
 }
@@ -180,35 +182,35 @@ pub mod owned {
     use super::*;
 
     routes! { __repok_consume, this => this.take();
-        Drained(Iterates) [T: Iterator<Item: Observe>, K] &&&&&&&&&&&&Owned<T, K>:
+        Drained(Iterates) [T: Iterator<Item: Observe>, K] &&&&&&&&&&&&&&Owned<T, K>:
             |items, sink| drain(items, sink, Observe::observe);
-        DrainedText(Iterates) [T: Iterator<Item: Debug>, K] &&&&&&&&&&&Owned<T, K>:
+        DrainedText(Iterates) [T: Iterator<Item: Debug>, K] &&&&&&&&&&&&&Owned<T, K>:
             |items, sink| drain(items, sink, debug);
-        DrainedIfSome(Iterates) [T: Iterator<Item: Observe>, K] &&&&&&&&&&Owned<Option<T>, K>:
+        DrainedIfSome(Iterates) [T: Iterator<Item: Observe>, K] &&&&&&&&&&&&Owned<Option<T>, K>:
             |option, sink| match option {
                 Some(items) => drain(items, sink.tag(tag::SOME), Observe::observe),
                 None => sink.bytes.push(tag::NONE),
             };
-        Itself(Looks) [T: Observe, K] &&&&&&&&&Owned<T, K>:
+        Itself(Looks) [T: Observe, K] &&&&&&&&&&&Owned<T, K>:
             |value, sink| value.observe(sink);
-        Target(Looks) [T: Deref<Target: Observe>, K] &&&&&&&&Owned<T, K>:
+        Target(Looks) [T: Deref<Target: Observe>, K] &&&&&&&&&&Owned<T, K>:
             |value, sink| T::deref(&value).observe(sink.tag(tag::DEREF));
-        ForeignError(Looks) [T: Observe, E: Debug, K] &&&&&&&Owned<Result<T, E>, K>:
+        ForeignError(Looks) [T: Observe, E: Debug, K] &&&&&&&&&Owned<Result<T, E>, K>:
             |result, sink| match result {
                 Ok(value) => value.observe(sink.tag(tag::OK)),
                 Err(error) => sink.tag(tag::ERR).debug(&error),
             };
-        OpaqueError(Looks) [T: Observe, E, K] &&&&&&Owned<Result<T, E>, K>:
+        OpaqueError(Looks) [T: Observe, E, K] &&&&&&&&Owned<Result<T, E>, K>:
             |result, sink| match result {
                 Ok(value) => value.observe(sink.tag(tag::OK)),
                 Err(error) => sink.tag(tag::ERR).opaque(&error),
             };
-        Items(Iterates) [T: IntoIterator<Item: Observe>, K] &&&&&Owned<T, K>:
+        Items(Iterates) [T: IntoIterator<Item: Observe>, K] &&&&&&&Owned<T, K>:
             |items, sink| drain(items, sink, Observe::observe);
-        Text(Looks) [T: Debug, K] &&&&Owned<T, K>:
+        Text(Looks) [T: Debug, K] &&&&&&Owned<T, K>:
             |value, sink| sink.debug(&value);
         // The first value of a test is the original's. It is kept, and the mutants' are compared.
-        Equal(Looks) [T: PartialEq + 'static] &&&Owned<T, Keep>:
+        Equal(Looks) [T: PartialEq + 'static] &&&&&Owned<T, Keep>:
             |value, sink| {
                 if sink.cannot_keep {
                     return sink.opaque(&value);
@@ -217,6 +219,13 @@ pub mod owned {
                 let is_equal = original.is_none_or(|kept| kept.downcast_ref() == Some(&value));
                 sink.kept.get_or_insert_with(|| Box::new(value));
                 sink.tag(if is_equal { tag::EQUAL } else { tag::UNEQUAL });
+            };
+        Shown(Looks) [T: Display, K] &&&&Owned<T, K>:
+            |value, sink| sink.display(&value);
+        OpaqueIfOk(Looks) [T, E, K] &&&Owned<Result<T, E>, K>:
+            |result, sink| match result {
+                Ok(value) => sink.tag(tag::OK).opaque(&value),
+                Err(error) => sink.tag(tag::ERR).opaque(&error),
             };
         OpaqueIfSome(Looks) [T, K] &&Owned<Option<T>, K>:
             |option, sink| match option {
@@ -252,6 +261,7 @@ mod tests {
         assert_eq!(first_tag!(std::time::Duration::ZERO), tag::DEBUG);
         assert_eq!(first_tag!(OnlyEq(1)), tag::EQUAL);
         assert_eq!(first_tag!(Some(Closed(1))), tag::SOME);
+        assert_eq!(first_tag!(Ok::<_, ()>(Closed(1))), tag::OK);
         assert_eq!(first_tag!(Closed(1)), tag::OPAQUE);
     }
 }

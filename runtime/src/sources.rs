@@ -37,7 +37,6 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "rng.rs",
     "route.rs",
     "running.rs",
-    "script.rs",
     "search/candidate/cells.rs",
     "search/candidate/choices.rs",
     "search/candidate/encode.rs",

@@ -28,6 +28,7 @@ use crate::protocol::Fault;
 use crate::shape::{self, Purpose, Shape};
 use crate::switch::{Extent, Mode};
 use crate::symbolic::{self, Phase};
+use crate::wire::{Reader, Wire, put_bytes};
 use crate::{panics, steps};
 use std::any::{Any, TypeId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -69,6 +70,9 @@ pub struct Trial<'a> {
     /// The tape of each parameter.
     pub(crate) inputs: Vec<&'a [u8]>,
     pub(crate) extent: Extent,
+    /// The position in `inputs` of the first parameter. It is 1 once a test has been unpacked.
+    first_input: usize,
+    on_panic: OnPanic,
     candidate: Loan,
     mode: Mode,
     /// Whether the routine's own code is running, as opposed to the code that judges it.
@@ -110,7 +114,32 @@ impl<'a> Trial<'a> {
         if symbolic::IS_ON {
             shape::interpreted_input(parameter)
         } else {
-            shape::build(self.inputs[parameter], Purpose::Test)
+            shape::build(self.inputs[self.first_input + parameter], Purpose::Test)
+        }
+    }
+
+    /// Takes apart a test that comes as one tape, and gives the number of its routine. One batch
+    /// can so hold the tests of many routines. [`pack`] makes such a tape.
+    pub fn unpack(&mut self) -> usize {
+        let mut packed = Reader(self.inputs[0]);
+        let routine = usize::get(&mut packed).expect("the test is packed");
+
+        self.inputs.truncate(1);
+        self.first_input = 1;
+        allocator::outside(|| self.inputs.extend(std::iter::from_fn(|| packed.bytes())));
+        routine
+    }
+
+    /// Says that in this run a panic of the routine is its result.
+    pub fn allow_panic(&mut self) {
+        self.on_panic = OnPanic::Result;
+    }
+
+    /// Shows the solver a value that a test could assert on. A native run does nothing.
+    #[inline(always)]
+    pub fn show_to_solver<T>(&self, value: &T) {
+        if symbolic::IS_ON {
+            symbolic::seen(value);
         }
     }
 
@@ -184,6 +213,8 @@ impl<'a> Trial<'a> {
             sink: Sink::default(),
             inputs: Vec::new(),
             extent: Extent::Routine,
+            first_input: 0,
+            on_panic: OnPanic::Fault,
             candidate: Loan::None,
             mode: Mode::Original,
             in_routine: false,
@@ -201,6 +232,7 @@ impl<'a> Trial<'a> {
         on_panic: OnPanic,
     ) -> Outcome {
         self.mode = mode;
+        self.on_panic = on_panic;
         self.sink.clear();
         // A sink that grew inside the arena would keep that from ever starting afresh.
         self.sink.bytes.reserve(256);
@@ -213,7 +245,7 @@ impl<'a> Trial<'a> {
         drop(source);
         let steps = steps::stop().unwrap_or(budget);
 
-        if has_panicked && on_panic == OnPanic::Result && self.in_routine {
+        if has_panicked && self.on_panic == OnPanic::Result && self.in_routine {
             self.sink.clear();
             self.sink.tag(tag::PANICKED);
         } else if has_panicked {
@@ -240,10 +272,6 @@ impl<'a> Trial<'a> {
         self.candidate = Loan::Taken;
     }
 
-    pub(crate) fn is_on_candidate(&self) -> bool {
-        !matches!(self.candidate, Loan::None)
-    }
-
     /// Whether the result of the last run was a panic.
     pub(crate) fn panicked(&self) -> bool {
         self.sink.bytes == [tag::PANICKED]
@@ -268,6 +296,15 @@ impl<'a> Trial<'a> {
             self.fault = Some(fault);
         }
     }
+}
+
+/// One tape for the test of a routine that has these tapes, for [`Trial::unpack`].
+pub fn pack(routine: usize, tapes: &[Vec<u8>]) -> Vec<u8> {
+    let mut packed = routine.to_bytes();
+    for tape in tapes {
+        put_bytes(&mut packed, tape);
+    }
+    packed
 }
 
 /// A check that panics has failed.

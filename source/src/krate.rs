@@ -19,12 +19,14 @@ pub struct Crate {
     /// The first is the root.
     pub modules: Vec<Module>,
     pub types: Vec<TypeDef>,
+    pub traits: Vec<Declaration>,
     pub impls: Vec<Impl>,
     pub functions: Vec<Function>,
     pub constants: Vec<Constant>,
     pub macros: Vec<MacroItem>,
     pub unread: Vec<Unread>,
-    /// What has been learnt or declared about making values, by the [head](Ty::head) of their type.
+    /// What has been learnt or declared about making values, by their type. An entry for the
+    /// [head](Ty::head) of a type holds for all its generic arguments.
     pub makers: BTreeMap<Ty, Maker>,
 }
 
@@ -156,6 +158,7 @@ impl Crate {
             files: Vec::new(),
             modules: Vec::new(),
             types: Vec::new(),
+            traits: Vec::new(),
             impls: Vec::new(),
             functions: Vec::new(),
             constants: Vec::new(),

@@ -50,10 +50,16 @@ pub type Generics = BTreeMap<String, Ty>;
 pub enum Style {
     /// Without paths, for people.
     Short,
+    /// With paths only for what is neither the crate's own nor in the prelude. Stored values name
+    /// their types so.
+    Stored,
+    /// As `Stored`, but the crate's own items start with `crate::`. Tests are first written so,
+    /// and those paths are shortened once it is known which names a file needs.
+    Qualified,
     /// So that it means the same anywhere in the working copy.
     Generated,
-    /// With paths only for what is neither the crate's own nor in the prelude.
-    Exported,
+    /// As `Generated`, with `'static` for each lifetime. The header of an impl cannot leave one out.
+    Static,
 }
 
 /// How the values of a type are made, where that is not field by field.
@@ -71,17 +77,47 @@ pub enum Maker {
     Function(FunctionId),
     /// By sequences of calls.
     Calls(Calls),
+    /// As a literal, for a `&str`.
+    Literal,
 }
 
-/// The public functions that make and change the values of a type.
+/// The public ways to make and change the values of a type.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Calls {
-    /// Whether `Default::default` is a constructor too.
-    pub has_default: bool,
-    pub constructors: Vec<FunctionId>,
-    pub methods: Vec<FunctionId>,
+    pub constructors: Vec<Source>,
+    pub methods: Vec<Source>,
     /// The other ways in which users may be able to make or change a value, in words.
     pub left_out: Vec<String>,
+    pub coverage: Coverage,
+}
+
+/// How a search covers the values of a type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Coverage {
+    /// It finds all of them, within its bounds. The arguments of a call must then be few enough to
+    /// be listed beforehand.
+    Exhaustive,
+    /// It draws some. An argument may then be anything, even a value of the type itself.
+    Drawn,
+}
+
+/// One way to come by a value of a type, or to change one.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    /// One of the crate's functions.
+    Function(FunctionId),
+    /// `Default::default`.
+    Default,
+    /// The struct, or the variant at this position, written out field by field.
+    Variant(usize),
+    /// `Type::NAME`.
+    Constant(String),
+    /// `Type::name(…)`, for a function that is not in the crate's source.
+    Associated {
+        name: &'static str,
+        inputs: Vec<Ty>,
+        output: Ty,
+    },
 }
 
 impl Ty {
@@ -90,6 +126,14 @@ impl Ty {
         let mut segments = vec!["std".to_string()];
         segments.extend(path.iter().map(|segment| segment.to_string()));
         Ty::Foreign(segments, arguments)
+    }
+
+    /// A shared reference to this type.
+    pub fn borrowed(self) -> Ty {
+        Ty::Reference {
+            mutable: false,
+            target: self.into(),
+        }
     }
 
     /// The name and the arguments of a type of the standard library.
@@ -126,6 +170,25 @@ impl Ty {
         match self {
             Ty::User(id, _) => Ty::User(*id, Vec::new()),
             Ty::Foreign(path, _) => Ty::Foreign(path.clone(), Vec::new()),
+            other => other.clone(),
+        }
+    }
+
+    /// The same type, with a plain integer for each payload and key.
+    pub fn unmarked(&self) -> Ty {
+        let unmarked = |types: &[Ty]| types.iter().map(Ty::unmarked).collect();
+        match self {
+            Ty::Payload => Ty::Scalar(SMALL_INTEGER.into()),
+            Ty::Key(integer) => Ty::Scalar(integer.clone()),
+            Ty::Reference { mutable, target } => Ty::Reference {
+                mutable: *mutable,
+                target: target.unmarked().into(),
+            },
+            Ty::Slice(item) => Ty::Slice(item.unmarked().into()),
+            Ty::Array(item, len) => Ty::Array(item.unmarked().into(), len.clone()),
+            Ty::Tuple(items) => Ty::Tuple(unmarked(items)),
+            Ty::User(id, arguments) => Ty::User(*id, unmarked(arguments)),
+            Ty::Foreign(path, arguments) => Ty::Foreign(path.clone(), unmarked(arguments)),
             other => other.clone(),
         }
     }

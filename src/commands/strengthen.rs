@@ -4,7 +4,7 @@ use crate::console::Console;
 use crate::flags::{CargoFlags, MutationFlags};
 use repok_engine::Context;
 use repok_engine::jobs::strengthen::{
-    NewTests, Options, Standing, Strengthened, TestFile, strengthen,
+    Finding, NewTests, Options, Standing, Strengthened, TestFile, strengthen,
 };
 use repok_engine::output::write_output;
 use repok_engine::shell::shell_word;
@@ -74,7 +74,7 @@ pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<
         console
     };
     print_left(aside, &survivors, &done);
-    print_panics(aside, &done);
+    print_findings(aside, &done);
 
     let tests = counted(done.tests, "test");
     let alive = counted(survivors.len() as u64, "live mutant");
@@ -160,13 +160,21 @@ fn print_left(console: Console, survivors: &[Mutant], done: &Strengthened) {
     }
 }
 
-fn print_panics(console: Console, done: &Strengthened) {
-    for (function, failure, code) in &done.failures {
+fn print_findings(console: Console, done: &Strengthened) {
+    for finding in &done.findings {
+        let Finding {
+            function,
+            failure,
+            is_panic,
+            code,
+        } = finding;
+        let mut text = format!("    {}", code.replace('\n', "\n    "));
+        if *is_panic {
+            text +=
+                "\n  No test expects that, since the function's documentation has no `# Panics`.";
+        }
+
         console.heading(&format!("note: `{function}` {failure}"));
-        let text = format!(
-            "    {}\n  No test expects that, since the function's documentation has no `# Panics`.",
-            code.replace('\n', "\n    ")
-        );
         let fields = json!({ "function": function, "failure": failure, "input": code });
         console.result("panic", &text, fields);
     }

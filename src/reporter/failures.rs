@@ -5,13 +5,10 @@ use repok_engine::events::{
     CallSearch, FailureFound, RejectedStates, ResultChanged, UnreachedValues,
 };
 use repok_engine::shell::shell_word;
-use repok_engine::stored::written;
+use repok_engine::stored::{laid_out, written};
 use repok_model::counted;
 use repok_model::suite::Reach;
 use serde_json::json;
-
-/// Values are wrapped to this many columns.
-const WIDTH: usize = 100;
 
 /// Prints a failure with its input and the command that replays it.
 pub fn failure(console: Console, found: &FailureFound) {
@@ -81,10 +78,10 @@ pub fn rejected_states(console: Console, states: &RejectedStates) {
     let text = format!(
         "  the shortest sequence is\n    {}\n  which gives\n    {}\n  \
          Either a method has a bug, or the checker is too strong.",
-        calls.pretty(4, WIDTH),
-        value.pretty(4, WIDTH)
+        laid_out(calls, 4),
+        laid_out(value, 4)
     );
-    let fields = json!({ "subject": subject, "calls": calls.flat(), "value": value.flat() });
+    let fields = json!({ "subject": subject, "calls": calls, "value": value });
 
     let states = counted(*count, "state");
     console.heading(&format!(
@@ -107,9 +104,9 @@ pub fn unreached_values(console: Console, values: &UnreachedValues) {
     let text = format!(
         "  the smallest is\n    {}\n  \
          Either the checker is too weak, or that takes larger arguments or states{untried}.",
-        smallest.pretty(4, WIDTH)
+        laid_out(smallest, 4)
     );
-    let fields = json!({ "subject": subject, "value": smallest.flat() });
+    let fields = json!({ "subject": subject, "value": smallest });
 
     let values = counted(*count, "value");
     console.heading(&format!(

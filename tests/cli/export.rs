@@ -66,7 +66,8 @@ fn exported_tests_pass_under_plain_cargo_test() {
     check_exported(&sandbox, "--suite counting --style fields");
 
     let text = sandbox.read("src/exported.rs");
-    let empty_heap = "let mut heap = BinomialHeap { roots: vec![], len: 0 };";
+    let empty_heap =
+        "let mut heap = BinomialHeap {\n        roots: vec![],\n        len: 0,\n    };";
     assert!(text.contains(empty_heap), "{text}");
     assert!(text.contains("heap.merge(other);"), "{text}");
 }
@@ -318,4 +319,30 @@ mod long {
             exported.check(&sandbox);
         }
     }
+}
+
+/// Its names are those of the prelude, of the helpers in a file of tests, and of each other.
+const NAMESAKES: &str = "
+    pub type Result<T> = std::result::Result<T, ()>;
+    pub struct Vec;
+    pub mod other { pub struct Box { pub list: std::vec::Vec<Option<u8>> } }
+    pub struct Text { pub wide: bool }
+    pub struct Box { pub side: u8, pub inner: Option<std::boxed::Box<other::Box>>, pub text: Text }
+    impl Box {
+        pub fn rep_ok(&self) -> bool { self.side > 0 }
+        pub fn show(&self) -> u8 { self.side }
+        pub fn grow(&mut self, by: std::result::Result<u8, bool>) { self.side += by.unwrap_or(1) }
+    }
+    pub fn fill(fill: &mut Box, shared: u8) -> Result<String> { fill.side += shared; Ok(String::new()) }";
+
+#[test]
+#[ignore = "slow"]
+fn exported_tests_compile_whatever_the_crate_calls_its_items() {
+    let sandbox = Sandbox::new(NAMESAKES);
+    sandbox.run("generate --scope 1 --routine fill --routine crate::Box::grow");
+    check_exported(&sandbox, "--suite full --style fields");
+
+    sandbox.run("export --suite full --style fields --format rust -o tests/outside.rs");
+    let tested = sandbox.program("cargo", "test --test outside");
+    assert_eq!(tested.code, 0, "{}", tested.err);
 }

@@ -122,6 +122,8 @@ fn each_mutant_that_is_left_has_its_reason() {
          pub fn clean(path: &str) -> bool {{ erase(path) }} fn erase(path: &str) -> bool {{ std::fs::remove_file(path).is_ok() }}
          pub const EXAMPLE: &str = {victim:?};
          pub fn order() -> Vec<u8> {{ std::collections::HashSet::<u8>::from_iter(0..50).into_iter().collect() }}
+         static NEXT: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(0);
+         pub fn ticket() -> u8 {{ NEXT.fetch_add(1, std::sync::atomic::Ordering::SeqCst) + 3 }}
          pub fn less(n: u8) -> u8 {{ n - 1 }}"
     );
     sandbox.write("src/lib.rs", &source);
@@ -133,6 +135,7 @@ fn each_mutant_that_is_left_has_its_reason() {
         "it is private",
         "it may touch files",
         "differ from run to run",
+        "did not hold",
     ] {
         let is_given = left.iter().any(|reason| reason.contains(words));
         assert!(is_given, "{words}: {left:#?}");
@@ -179,4 +182,56 @@ fn below_src_the_tests_may_call_the_private_functions_of_a_program() {
     sandbox.append("src/main.rs", "#[cfg(test)] mod more;");
     let Strengthened { killed, left } = check_claims(&sandbox, &claims);
     assert!(killed > 8 && left.is_empty(), "{left:?}");
+}
+
+#[test]
+#[ignore = "slow"]
+fn every_kind_of_fault_is_shown_on_the_call_that_has_it() {
+    let sandbox = Sandbox::new(
+        "pub fn tail(text: &str, at: usize) -> &str { if at > 1 { text.split_at(at).1 } else { text } }
+         pub fn mean(all: &[u8]) -> u8 { all.iter().sum::<u8>() / 2 }
+         pub fn wait(mut n: u8) -> u8 { while n != 0 { n = n.wrapping_add(4) } n }
+         pub fn dive(n: u8) -> u64 { if n % 2 == 0 { 1 } else { std::hint::black_box(dive(n)) + 1 } }
+         pub struct Gauge(u8);
+         impl Gauge {
+             pub fn new() -> Gauge { Gauge(1) }
+             pub fn lower(&mut self) { self.0 -= 1 }
+             pub fn level(&self) -> u8 { self.0 }
+         }
+         #[test] fn weak() { assert_eq!(mean(&[]), 0) }",
+    );
+
+    let ran = sandbox.run("strengthen --inputs 600 --max-queries 0 --message-format json");
+    let messages = ran
+        .out
+        .lines()
+        .map(|line| serde_json::from_str::<Value>(line).unwrap());
+    let findings: Vec<Value> = messages
+        .filter(|message| message["kind"] == "panic")
+        .collect();
+
+    for (function, failure, input) in [
+        ("tail", "panics at", r#"tail("", 2)"#),
+        ("mean", "attempt to add with overflow", "mean(&all)"),
+        ("wait", "does not end", "wait(1)"),
+        ("dive", "overflows the stack", "dive(1)"),
+        (
+            "Gauge::lower",
+            "attempt to subtract",
+            "gauge.lower();\nlet _ = gauge.lower();",
+        ),
+    ] {
+        let found = findings.iter().find(|found| found["function"] == function);
+        let found = found.unwrap_or_else(|| panic!("{function}: {findings:#?}"));
+        assert!(
+            found["failure"].as_str().unwrap().contains(failure),
+            "{found}"
+        );
+        assert!(found["input"].as_str().unwrap().contains(input), "{found}");
+    }
+    assert!(
+        !findings
+            .iter()
+            .any(|found| found["function"] == "Gauge::level")
+    );
 }

@@ -283,3 +283,27 @@ fn a_change_through_a_shared_reference_is_checked_and_compared() {
     check_exported(&sandbox, "--suite full");
     assert!(sandbox.read("src/exported.rs").contains("Sorted([0])"));
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_method_that_touches_files_is_called_only_if_the_user_names_it_or_its_type() {
+    let sandbox = Sandbox::new(
+        "pub struct Log { lines: u8 }
+         impl Log {
+             pub fn rep_ok(&self) -> bool { self.lines < 2 }
+             pub fn lines(&self) -> u8 { self.lines }
+             pub fn is_saved(&self, path: &str) -> bool { std::fs::metadata(path).is_ok() }
+         }",
+    );
+
+    sandbox
+        .run("generate --scope 1")
+        .says("`Log::is_saved`: it may touch files, processes or the network");
+    assert_eq!(sandbox.column("sizes", "routine"), ["Log::lines"]);
+
+    sandbox.remove_database();
+    sandbox
+        .run("generate --scope 1 --type Log")
+        .never_says("may touch");
+    assert_eq!(sandbox.column("sizes", "routine").len(), 2);
+}

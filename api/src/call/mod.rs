@@ -21,6 +21,7 @@ pub struct Call {
     pub output: Ty,
 }
 
+#[derive(Clone)]
 pub struct Parameter {
     pub name: String,
     pub passing: Passing,
@@ -102,6 +103,23 @@ impl Call {
         Ok(call)
     }
 
+    /// The same call of the function `id`, as it is made on values that are drawn.
+    ///
+    /// A `&str` is given a literal. That reads better than a borrowed `String`, and lets the result
+    /// borrow from it. Keys and payloads lose their marks, which only an exhaustive search heeds.
+    pub fn for_drawing(mut self, krate: &Crate, id: FunctionId) -> Call {
+        for (parameter, input) in self.parameters.iter_mut().zip(&krate[id].signature.inputs) {
+            if parameter.passing == Passing::Shared && is_str_reference(input) {
+                parameter.ty = Ty::Str.borrowed();
+                parameter.passing = Passing::Value;
+            } else {
+                parameter.ty = parameter.ty.unmarked();
+            }
+        }
+        self.output = self.output.unmarked();
+        self
+    }
+
     /// The owned type that is generated for each parameter, `self` included.
     pub fn parameter_types(&self) -> impl Iterator<Item = &Ty> {
         self.parameters.iter().map(|parameter| &parameter.ty)
@@ -117,8 +135,7 @@ impl Call {
                 format!("<{} as {}>::{name}", write(ty), write(implemented))
             }
             (Some(ty), None) => format!("{}::{name}", write(ty).replacen('<', "::<", 1)),
-            (None, _) if style == Style::Generated => format!("crate::{}", krate.full_name(id)),
-            (None, _) => name.clone(),
+            (None, _) => krate.item_name(&krate[id].declared, style),
         };
         path + &self.turbofish(krate, style)
     }
@@ -134,9 +151,9 @@ impl Call {
     }
 }
 
-/// Whether a call gives a `ty`, or an `Option` or a `Result` of one.
-pub fn gives(call: &Call, ty: &Ty) -> bool {
-    call.output == *ty || success_type(&call.output) == Some(ty)
+/// Whether a function's `output` is a `ty`, or an `Option` or a `Result` of one.
+pub fn gives(output: &Ty, ty: &Ty) -> bool {
+    output == ty || success_type(output) == Some(ty)
 }
 
 /// The `T` of an `Option<T>` or a `Result<T, E>`.
@@ -216,6 +233,16 @@ fn input_name(input: &syn::FnArg, position: usize) -> String {
     }
 }
 
+fn is_str_reference(input: &syn::FnArg) -> bool {
+    if let syn::FnArg::Typed(typed) = input
+        && let syn::Type::Reference(reference) = &*typed.ty
+        && let syn::Type::Path(target) = &*reference.elem
+    {
+        return target.path.is_ident("str");
+    }
+    false
+}
+
 /// A parameter's type. For an `impl Trait`, that is a type which has the trait, if one is obvious.
 fn input_type(
     krate: &Crate,
@@ -237,7 +264,7 @@ fn input_type(
 }
 
 /// How a parameter of this type is passed, and the owned type that it is borrowed from.
-fn owned(ty: Ty) -> (Passing, Ty) {
+pub(crate) fn owned(ty: Ty) -> (Passing, Ty) {
     match ty {
         Ty::Reference { mutable, target } if mutable => (Passing::Mutable, owner_of(*target)),
         Ty::Reference { target, .. } => (Passing::Shared, owner_of(*target)),

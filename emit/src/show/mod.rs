@@ -2,17 +2,18 @@
 //!
 //! The user's types need have neither `Debug` nor `PartialEq`. So the file declares a trait `Show`,
 //! implements it for the types that it meets, and compares texts. An expected text comes from
-//! [`Observed::doc`], and `Show` must write each value exactly as that does.
+//! [`Observed::text`], and `Show` must write each value exactly as that does.
 
 mod needs;
 mod std_impls;
 mod user_impls;
 
 use crate::Setting;
-use crate::imports::Imports;
 use needs::Needs;
 use repok_model::observed::{DRAIN_LIMIT, Observed, Source};
 use repok_source::ty::Ty;
+use repok_source::{Crate, TypeId};
+use std::collections::BTreeSet;
 
 /// The trait, the macro `show!` that implements it, and the impls that every file gets.
 const BASICS: &str = include_str!("templates/basics.txt");
@@ -29,65 +30,84 @@ pub(crate) struct Shown<'a> {
     types: Vec<Ty>,
 }
 
-impl<'a> Shown<'a> {
-    pub(crate) fn add_value(&mut self, value: &'a Observed) {
-        self.values.push(value);
-    }
+/// The code that a file needs to show its values.
+#[derive(Default)]
+pub(crate) struct Helpers {
+    /// The trait, and its impls for the standard library. They are laid out already.
+    pub(crate) basics: String,
+    /// One for each of the crate's types.
+    pub(crate) impls: Vec<String>,
+    /// The types whose fields those read.
+    pub(crate) types_with_fields: BTreeSet<TypeId>,
+}
 
-    pub(crate) fn add_type(&mut self, ty: &Ty) {
-        self.types.push(ty.clone());
+impl<'a> Shown<'a> {
+    /// Notes a value that a test compares by its text, with its type if that is known.
+    pub(crate) fn add(&mut self, ty: Option<&Ty>, value: &'a Observed) {
+        let needs_no_helper = match value {
+            Observed::Debug(text) => !text.contains("0x"),
+            other => matches!(other, Observed::Display(_)),
+        };
+        if !needs_no_helper {
+            self.values.push(value);
+            self.types.extend(ty.cloned());
+        }
     }
 }
 
-/// The helpers that these values need. The types that they name are added to `imports`.
-pub(crate) fn code<'a>(setting: Setting<'a>, shown: &Shown, imports: &mut Imports<'a>) -> String {
+pub(crate) fn helpers(setting: Setting, shown: &Shown) -> Helpers {
+    let mut helpers = Helpers::default();
     if shown.values.is_empty() {
-        return String::new();
+        return helpers;
     }
     let needs = Needs::of(setting, shown);
 
-    let mut text = format!("\n{BASICS}");
+    let basics = &mut helpers.basics;
+    *basics = format!("\n{BASICS}");
     if needs.may_have_cycles() {
-        text += &format!("\n{SHARED}");
+        *basics += &format!("\n{SHARED}");
     }
-    text += &std_impls::write(&needs);
+    *basics += &std_impls::write(&needs);
     if needs.has_addresses || needs.has_debug_items {
-        text += &format!("\n{WITHOUT_ADDRESSES}");
+        *basics += &format!("\n{WITHOUT_ADDRESSES}");
     }
     if needs.has_debug_items {
-        text += &format!("\n{TEXT}");
+        *basics += &format!("\n{TEXT}");
     }
 
-    let krate = setting.krate;
-    for &id in &needs.user_types {
-        if krate[id].variants().is_empty() {
-            continue;
-        }
-        text += &user_impls::write(setting, id, &needs);
-        imports.add(&krate[id].declared);
+    // Only a type that has records is ever observed by its fields.
+    let recorded = setting.glue.variants.iter().map(|&(id, _)| id).collect();
+    for &id in needs.user_types.intersection(&recorded) {
+        helpers.impls.push(user_impls::write(setting, id, &needs));
         if needs.has_sample_of(id) {
-            imports.add_with_fields(id);
+            helpers.types_with_fields.insert(id);
         }
     }
-    text
+    helpers
 }
 
 /// An expression for the text of the value behind a reference.
 ///
 /// The worker had the compiler pick a way to observe the value, such as its `Debug` or its `Deref`.
 /// `observed` tells which way that was, and the expression takes the same.
-pub(crate) fn text_behind(reference: &str, observed: &Observed) -> String {
+pub(crate) fn text_behind(krate: &Crate, reference: &str, observed: &Observed) -> String {
+    let value = reference.trim_start_matches('&');
+    let mut functions = krate.functions.iter();
+    let has_namesake = functions.any(|function| function.declared.name == "show");
+
     match observed {
         Observed::Opaque => r#""_""#.into(),
         Observed::Debug(text) if text.contains("0x") => {
             format!(r#"without_addresses(format!("{{:?}}", {reference}))"#)
         }
-        Observed::Debug(_) => format!(r#"format!("{{:?}}", {reference})"#),
-        Observed::Deref(_) => format!("std::ops::Deref::deref({reference}).show()"),
+        Observed::Debug(_) => format!(r#"format!("{{:?}}", {value})"#),
+        Observed::Display(_) => format!(r#"format!("{{}}", {value})"#),
+        Observed::Deref(_) => format!("Show::show(std::ops::Deref::deref({reference}))"),
         Observed::List(Source::Borrowed, _) => {
-            format!(r#"format!("[{{}}]", list({reference}).join(", "))"#)
+            format!(r#"format!("[{{}}]", show_each({reference}).join(", "))"#)
         }
-        _ => format!("{}.show()", reference.trim_start_matches('&')),
+        _ if has_namesake => format!("Show::show({reference})"),
+        _ => format!("{value}.show()"),
     }
 }
 

@@ -58,10 +58,10 @@ const RESULT: &str = concat!(
     r#"x.as_ref().map_or_else(|e| format!("Err({})", e.show()), "#,
     r#"|x| format!("Ok({})", x.show()))"#
 );
-const LIST: &str = r#"format!("[{}]", list(x).join(", "))"#;
+const LIST: &str = r#"format!("[{}]", show_each(x).join(", "))"#;
 /// The items are sorted by their texts, since some of these collections have no fixed order.
 const SET: &str =
-    r#"{ let mut items = list(x); items.sort(); format!("{{{}}}", items.join(", ")) }"#;
+    r#"{ let mut items = show_each(x); items.sort(); format!("{{{}}}", items.join(", ")) }"#;
 
 const IMPLS: [StdImpl; 22] = [
     StdImpl {

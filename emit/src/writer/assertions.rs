@@ -8,27 +8,21 @@
 //! 3. Any other value is compared by its text, which the helpers of `show` write.
 
 use super::Writer;
-use crate::literal::{literal, literals};
+use crate::literal::{literals, quoted, whole_literal};
 use crate::show;
 use repok_api::call::Passing;
 use repok_api::checker::Checker;
 use repok_api::code::Code;
 use repok_api::observers::Observer;
-use repok_model::doc::Doc;
 use repok_model::observed::{Observed, Source};
 use repok_source::syntax::one_line;
-use repok_source::ty::Ty;
+use repok_source::ty::{Style, Ty};
 
 impl<'a> Writer<'a, '_> {
     /// Makes a call that returns a `ty`, and asserts its result.
     pub(super) fn assert_result(&mut self, ty: &Ty, call: &str, result: &'a Observed) {
-        if let Some(expected) = literal(ty, result) {
-            return self.push(match expected.as_str() {
-                "()" => format!("{call};"),
-                "true" => format!("assert!({call});"),
-                "false" => format!("assert!(!{call});"),
-                _ => format!("assert_eq!({call}, {expected});"),
-            });
+        if let Some(expected) = whole_literal(ty, result) {
+            return self.assert_literal(call, &expected);
         }
 
         match result {
@@ -46,10 +40,7 @@ impl<'a> Writer<'a, '_> {
                 self.push(format!("assert!({call}.is_{}());", variant.to_lowercase()));
             }
             _ if self.is_hidden(result) => self.push(format!("let _ = {call};")),
-            _ => {
-                self.shown.add_type(type_within(ty, result));
-                self.assert_unwrapped(call, result);
-            }
+            _ => self.assert_unwrapped(Some(ty), call, result),
         }
     }
 
@@ -62,11 +53,10 @@ impl<'a> Writer<'a, '_> {
                 Some(code) => self.assert_observed_by(code, variable, state),
                 None => self.assert_observers(variable, state),
             }
-        } else if let Some(expected) = literal(ty, state) {
-            self.push(format!("assert_eq!({variable}, {expected});"));
+        } else if let Some(expected) = whole_literal(ty, state) {
+            self.assert_equal(variable, &expected);
         } else if !self.is_hidden(state) && *state != Observed::Opaque {
-            self.shown.add_type(ty);
-            self.assert_text(variable, state);
+            self.assert_text(Some(ty), variable, state);
         }
     }
 
@@ -107,8 +97,16 @@ impl<'a> Writer<'a, '_> {
                 continue;
             }
 
-            let call = format!("{}(&{variable})", krate.short_name(checker.function));
-            let output = one_line(&krate[checker.function].signature.output);
+            let function = &krate[checker.function];
+            let path = match krate.owner(checker.function) {
+                Some(owner) => {
+                    let owner = krate.item_name(&krate[owner].declared, Style::Qualified);
+                    format!("{owner}::{}", function.declared.name)
+                }
+                None => krate.item_name(&function.declared, Style::Qualified),
+            };
+            let call = format!("{path}(&{variable})");
+            let output = one_line(&function.signature.output);
             self.push(match output.as_str() {
                 "" => format!("{call};"),
                 "-> bool" => format!("assert!({call});"),
@@ -134,14 +132,9 @@ impl<'a> Writer<'a, '_> {
 
     /// Asserts what the code of `--observe` gives for a variable.
     fn assert_observed_by(&mut self, code: &Code, variable: &str, state: &'a Observed) {
-        let krate = self.setting.krate;
-        for &function in &code.imports {
-            self.imports.add(&krate[function].declared);
-        }
-
-        let observe = code.inlined(krate, &[format!("&{variable}")]);
+        let observe = code.inlined(self.setting.krate, &[format!("&{variable}")]);
         self.push(format!("let state = {{ {observe} }};"));
-        self.assert_unwrapped("state", state);
+        self.assert_unwrapped(None, "state", state);
     }
 
     /// `state` is a tuple of the results of each call of each observer.
@@ -168,9 +161,8 @@ impl<'a> Writer<'a, '_> {
         {
             let passing = observer.call.parameters[1].passing;
             let call = self.call_observer(observer, variable, format!("{}n", passing.prefix()));
-            let arguments = arguments.iter().map(Doc::atom).collect();
-            let actual = Doc::group("[", arguments, &format!("].map(|n| {call})"));
-            return self.assert_equal(actual, Doc::group("[", expected, "]"));
+            let actual = format!("{arguments:?}.map(|n| {call})");
+            return self.assert_equal(&actual, &format!("[{}]", expected.join(", ")));
         }
 
         for (argument, result) in observer.calls().into_iter().zip(results) {
@@ -183,41 +175,54 @@ impl<'a> Writer<'a, '_> {
     }
 
     /// `argument` is left out if the observer takes none.
-    fn call_observer(&mut self, observer: &Observer, variable: &str, argument: String) -> String {
+    fn call_observer(&self, observer: &Observer, variable: &str, argument: String) -> String {
         let arguments = [format!("&{variable}"), argument];
         let arguments = &arguments[..observer.call.parameters.len()];
         self.call(observer.function, &observer.call, variable, arguments)
     }
 
-    /// Asserts the text of what is inside any `Option`s and `Result`s, which uses the value up.
-    fn assert_unwrapped(&mut self, value: &str, observed: &'a Observed) {
+    /// Asserts what is inside any `Option`s and `Result`s, which uses the value up. Its type may
+    /// not be known.
+    fn assert_unwrapped(&mut self, ty: Option<&Ty>, value: &str, observed: &'a Observed) {
+        if let Some(expected) = ty.and_then(|ty| whole_literal(ty, observed)) {
+            return self.assert_literal(value, &expected);
+        }
         let Observed::Wrapped(variant, inner) = observed else {
-            return self.assert_text(value, observed);
+            return self.assert_text(ty, value, observed);
         };
 
-        let value = unwrapped(value, variant);
-        if **inner == Observed::Opaque {
-            self.push(format!("{value};"));
-        } else {
-            self.assert_unwrapped(&value, inner);
+        if matches!(**inner, Observed::Opaque) || **inner == Observed::Tuple(Vec::new()) {
+            return self.push(format!("assert!({value}.is_{}());", variant.to_lowercase()));
         }
+        let inner_ty = ty.map(|ty| type_within(ty, variant));
+        self.assert_unwrapped(inner_ty, &unwrapped(value, variant), inner);
     }
 
     /// Asserts that a value has the text that was observed.
-    fn assert_text(&mut self, value: &str, observed: &'a Observed) {
+    fn assert_text(&mut self, ty: Option<&Ty>, value: &str, observed: &'a Observed) {
+        let krate = self.setting.krate;
         let actual = match observed {
             Observed::None => return self.push(format!("assert!({value}.is_none());")),
             Observed::List(Source::Drained, items) => show::text_of_iterator(value, items),
-            _ => show::text_behind(&format!("&{value}"), observed),
+            _ => show::text_behind(krate, &format!("&{value}"), observed),
         };
-        self.shown.add_value(observed);
+        self.shown.add(ty, observed);
 
-        let expected = observed.doc(&self.setting.glue.records, false).flat();
-        self.assert_equal(Doc::atom(actual), Doc::atom(format!("{expected:?}")));
+        let expected = observed.text(&self.setting.glue.records, false);
+        self.assert_equal(&actual, &quoted(&expected));
     }
 
-    fn assert_equal(&mut self, actual: Doc, expected: Doc) {
-        self.push_fitted(Doc::call("assert_eq!", vec![actual, expected]));
+    fn assert_literal(&mut self, actual: &str, expected: &str) {
+        match expected {
+            "()" => self.push(format!("{actual};")),
+            "true" => self.push(format!("assert!({actual});")),
+            "false" => self.push(format!("assert!(!{actual});")),
+            _ => self.assert_equal(actual, expected),
+        }
+    }
+
+    fn assert_equal(&mut self, actual: &str, expected: &str) {
+        self.push(format!("assert_eq!({actual}, {expected});"));
     }
 }
 
@@ -231,13 +236,13 @@ fn unwrapped(value: &str, variant: &str) -> String {
     }
 }
 
-/// The type of what is inside any `Option`s and `Result`s of a value, as far as that is known.
-fn type_within<'t>(ty: &'t Ty, value: &Observed) -> &'t Ty {
-    if let Observed::Wrapped(variant, inner) = value
-        && let Some(("Option" | "Result", arguments)) = ty.as_std()
-        && let Some(inner_ty) = arguments.get(usize::from(*variant == "Err"))
-    {
-        return type_within(inner_ty, inner);
+/// The type of what a `Some`, an `Ok` or an `Err` holds. Where that is not known, as behind an alias
+/// of another crate, it is the whole type.
+fn type_within<'t>(ty: &'t Ty, variant: &str) -> &'t Ty {
+    match ty.as_std() {
+        Some(("Option" | "Result", arguments)) => {
+            arguments.get(usize::from(variant == "Err")).unwrap_or(ty)
+        }
+        _ => ty,
     }
-    ty
 }

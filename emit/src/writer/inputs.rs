@@ -1,13 +1,13 @@
 //! Writes the statements that build a test's inputs.
 
 use super::Writer;
+use crate::names::renamed_variable;
 use repok_api::call::Passing;
-use repok_generator::layout::{check_buildable, check_callable};
 use repok_generator::subject::{Parameter, Routine};
-use repok_model::Result;
-use repok_model::doc::Doc;
+use repok_model::schema::{Construction, integer_range};
 use repok_source::Crate;
-use repok_source::ty::{Maker, Style, Ty};
+use repok_source::syntax::one_line;
+use repok_source::ty::{Style, Ty};
 
 /// How the rest of a test refers to an input.
 pub(super) struct Input {
@@ -22,116 +22,77 @@ impl Writer<'_, '_> {
         &mut self,
         routine: &Routine,
         parameter: &Parameter,
-        value: &Doc,
-    ) -> Result<Input> {
+        value: &Construction,
+    ) -> Input {
+        let krate = self.setting.krate;
         let ty = &self.setting.subject.inputs[parameter.input].ty;
-        self.import_makings_of(ty)?;
 
         // The test has a use of its own for the name `result`.
         let is_receiver = parameter.name == "self";
         let variable = if is_receiver {
-            receiver_name(self.setting.krate, ty, routine)
+            receiver_name(krate, ty, routine)
         } else {
             parameter.name.replace("result", "result_")
         };
 
+        // An `impl Trait` parameter would leave the type of a number open.
+        let mut inputs = krate[routine.function].signature.inputs.iter();
+        let is_type_open = inputs.any(|input| one_line(input).contains("impl "));
+        let is_literal = match ty {
+            Ty::Scalar(_) | Ty::Key(_) | Ty::Payload => !is_type_open,
+            _ => *ty == Ty::Str.borrowed(),
+        };
+
         let borrow = parameter.passing.prefix();
-        let is_scalar = matches!(ty, Ty::Scalar(_) | Ty::Key(_) | Ty::Payload);
-        let argument = if is_scalar && parameter.passing != Passing::Mutable && !is_receiver {
-            format!("{borrow}{}", value.flat())
+        let argument = if is_literal && parameter.passing != Passing::Mutable && !is_receiver {
+            format!("{borrow}{}", with_named_limit(ty, &value.initial))
         } else {
             self.declare(&variable, ty, parameter.passing, value);
             format!("{borrow}{variable}")
         };
-        Ok(Input { variable, argument })
+        Input { variable, argument }
     }
 
-    /// Imports all that the expression for a value of this type may name.
-    fn import_makings_of(&mut self, ty: &Ty) -> Result<()> {
-        let krate = self.setting.krate;
-        let layout = match &self.setting.subject.reach {
-            Some(calls) if self.case.is_public && self.is_subject(ty) => {
-                check_callable(krate, ty, calls)?
-            }
-            _ => check_buildable(krate, ty, "")?,
-        };
-
-        self.imports.add_parts_of(ty);
-        for id in layout.findings.types {
-            self.imports.add_with_fields(id);
-        }
-        for made in &layout.findings.made {
-            if let Ty::User(id, _) = made {
-                self.imports.add(&krate[*id].declared);
-            }
-            if let Some(Maker::Function(function)) = krate.makers.get(&made.head()) {
-                self.imports.add_callee(*function);
-            }
-        }
-        Ok(())
-    }
-
-    fn declare(&mut self, variable: &str, ty: &Ty, passing: Passing, value: &Doc) {
-        let steps = Steps::of_calls(value, variable).unwrap_or_else(|| Steps {
-            initial: value.clone(),
-            changes: Vec::new(),
-        });
-
-        let is_mutable = passing == Passing::Mutable || !steps.changes.is_empty();
+    fn declare(&mut self, variable: &str, ty: &Ty, passing: Passing, value: &Construction) {
+        let is_mutable = passing == Passing::Mutable || !value.changes.is_empty();
         let keyword = if is_mutable { "let mut" } else { "let" };
-        let ty = self.setting.krate.write(ty, Style::Exported);
-        let start = if states_its_type(&steps.initial, &ty) {
-            format!("{keyword} {variable} = ")
+        let initial = with_named_limit(ty, &value.initial);
+
+        let ty = self.setting.krate.write(ty, Style::Qualified);
+        if states_its_type(&initial, &ty) {
+            self.push(format!("{keyword} {variable} = {initial};"));
         } else {
-            format!("{keyword} {variable}: {ty} = ")
-        };
+            self.push(format!("{keyword} {variable}: {ty} = {initial};"));
+        }
 
-        self.push_fitted(steps.initial.prefixed(&start));
-        self.statements.extend(steps.changes);
+        for change in &value.changes {
+            let change = change.parse().unwrap_or_default();
+            self.push(renamed_variable(change, variable).to_string());
+        }
     }
 }
 
-/// How a variable gets its value.
-struct Steps {
-    initial: Doc,
-    /// The statements that change it after that.
-    changes: Vec<String>,
-}
-
-impl Steps {
-    /// Takes a value apart if it is a sequence of calls, so that each can be a statement of the
-    /// test. Such a value is a block like `{ let mut value = Set::new(); value.add(1); value }`.
-    fn of_calls(value: &Doc, variable: &str) -> Option<Steps> {
-        let Doc::Block { lines, .. } = value else {
-            return None;
-        };
-        let lines: Vec<String> = lines.iter().map(Doc::flat).collect();
-        let constructor = lines[0].strip_prefix("let mut value = ")?;
-
-        let changes = lines[1..lines.len() - 1].iter();
-        Some(Steps {
-            initial: Doc::atom(constructor.trim_end_matches(';')),
-            changes: changes.map(|change| renamed(change, variable)).collect(),
-        })
+/// The limits of an integer type that is wider than a byte go by their names. The greatest `u128`
+/// that a tape can hold is not that type's limit.
+fn with_named_limit(ty: &Ty, value: &str) -> String {
+    let Ty::Scalar(name) = ty else {
+        return value.into();
+    };
+    match (integer_range(name), value.parse::<i128>()) {
+        (Some((_, high)), Ok(number @ 256..)) if number == high && name != "u128" => {
+            format!("{name}::MAX")
+        }
+        (Some((low, _)), Ok(number @ ..-128)) if number == low => format!("{name}::MIN"),
+        _ => value.into(),
     }
 }
 
-/// A statement that changes `value`, made to change `variable`. Its arguments may hold sequences
-/// with a `value` of their own, so only the receiver is renamed.
-fn renamed(change: &str, variable: &str) -> String {
-    if let Some(call) = change.strip_prefix("value = value") {
-        format!("{variable} = {variable}{call}")
-    } else if let Some(call) = change.strip_prefix("value.") {
-        format!("{variable}.{call}")
-    } else {
-        change.replacen("(&mut value", &format!("(&mut {variable}"), 1)
-    }
-}
-
-/// Whether an expression starts with its own type, as `Set::<u8>::new()` does.
-fn states_its_type(expression: &Doc, ty: &str) -> bool {
-    let text = expression.flat().replace("::<", "<");
-    text.trim_start_matches('<').starts_with(ty)
+/// Whether an expression names its own type, as `Set::<u8>::new()` does.
+fn states_its_type(expression: &str, ty: &str) -> bool {
+    let text = expression.replace("::<", "<");
+    let after_type = text.trim_start_matches('<').strip_prefix(ty);
+    let is_parsed = text.starts_with('"') && text.contains(&format!("\".parse<{ty}>()"));
+    is_parsed || after_type.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
 }
 
 /// A name for `self`: the last word of its type, as `tree` for a `SearchTree`, if that is free.

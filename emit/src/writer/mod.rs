@@ -3,45 +3,41 @@
 mod assertions;
 mod inputs;
 
-use crate::file::{INDENT, WIDTH};
-use crate::imports::Imports;
 use crate::show::Shown;
 use crate::{Case, Setting};
 use repok_api::call::Call;
-use repok_model::Result;
-use repok_model::doc::Doc;
+use repok_api::functions::is_shadowed;
+use repok_generator::subject::{Format, Routine};
+use repok_model::observed::DRAIN_LIMIT;
 use repok_source::FunctionId;
 use repok_source::ty::{Style, Ty};
 
-/// The body of a test. What it needs of the file around it is added to `imports` and `shown`.
+/// The body of a test. The values that it compares by their text are added to `shown`.
 pub(crate) fn statements<'a>(
     setting: Setting<'a>,
     case: &'a Case,
-    imports: &mut Imports<'a>,
     shown: &mut Shown<'a>,
-) -> Result<Vec<String>> {
+) -> String {
     let mut writer = Writer {
         setting,
         case,
-        imports,
         shown,
         statements: Vec::new(),
     };
-    writer.write_body()?;
-    Ok(writer.statements)
+    writer.write_body();
+    writer.statements.join("\n")
 }
 
 struct Writer<'a, 'file> {
     setting: Setting<'a>,
     case: &'a Case,
-    imports: &'file mut Imports<'a>,
     shown: &'file mut Shown<'a>,
     /// The body so far.
     statements: Vec<String>,
 }
 
 impl Writer<'_, '_> {
-    fn write_body(&mut self) -> Result<()> {
+    fn write_body(&mut self) {
         let case = self.case;
         let subject = self.setting.subject;
         let routine = &subject.routines[case.routine];
@@ -49,16 +45,15 @@ impl Writer<'_, '_> {
         let mut variables = Vec::new();
         let mut arguments = Vec::new();
         for (parameter, value) in routine.parameters.iter().zip(&case.inputs) {
-            let input = self.write_input(routine, parameter, value)?;
+            let input = self.write_input(routine, parameter, value);
             variables.push(input.variable);
             arguments.push(input.argument);
         }
 
         let receiver = variables.first().map_or("", String::as_str);
-        let call = self.call(routine.function, &routine.call, receiver, &arguments);
+        let call = self.call_routine(routine, receiver, &arguments);
         if case.should_panic() {
-            self.push(format!("let _ = {call};"));
-            return Ok(());
+            return self.run_to_the_end(&routine.call.output, &call);
         }
 
         self.assert_result(&routine.call.output, &call, &case.observed[0]);
@@ -67,33 +62,55 @@ impl Writer<'_, '_> {
         for ((parameter, variable), state) in changed.zip(&case.observed[1..]) {
             self.assert_state(&subject.inputs[parameter.input].ty, variable, state);
         }
-        Ok(())
+    }
+
+    /// Makes a call that is to fail. An iterator may do that only as it is drained.
+    fn run_to_the_end(&mut self, output: &Ty, call: &str) {
+        let is_iterator = match output {
+            Ty::User(id, _) => self.setting.krate.implements(*id, "Iterator"),
+            Ty::Other(text) => {
+                text.starts_with("impl")
+                    && text.contains("Iterator")
+                    && !text.contains("IntoIterator")
+            }
+            _ => false,
+        };
+        if is_iterator {
+            self.push(format!("{call}.take({DRAIN_LIMIT}).for_each(drop);"));
+        } else {
+            self.push(format!("let _ = {call};"));
+        }
+    }
+
+    /// The expression whose value a test of this routine asserts.
+    fn call_routine(&self, routine: &Routine, receiver: &str, arguments: &[String]) -> String {
+        let call = || self.call(routine.function, &routine.call, receiver, arguments);
+        match routine.format {
+            None => call(),
+            Some(Format::Receiver(string)) => format!("format!({string:?}, {receiver})"),
+            Some(Format::Result(string)) => format!("format!({string:?}, {})", call()),
+        }
     }
 
     /// The expression for a call. `receiver` is the variable behind its first argument.
     fn call(
-        &mut self,
+        &self,
         function: FunctionId,
         call: &Call,
         receiver: &str,
         arguments: &[String],
     ) -> String {
         let krate = self.setting.krate;
-        self.imports.add_callee(function);
-
-        // These traits have methods that take `self` by value, such as `min`. After a dot, those
-        // would win over the type's own methods of the same name.
-        let may_be_shadowed = krate.owner(function).is_some_and(|owner| {
-            krate.implements(owner, "Ord") || krate.implements(owner, "Iterator")
-        });
         let is_method = krate[function].signature.receiver().is_some();
-        if is_method && call.trait_ty.is_none() && !may_be_shadowed {
+
+        // A trait may not be in scope, so its method is called by its path.
+        if is_method && call.trait_ty.is_none() && !is_shadowed(krate, function) {
             let name = &krate[function].declared.name;
-            let turbofish = call.turbofish(krate, Style::Exported);
+            let turbofish = call.turbofish(krate, Style::Qualified);
             let arguments = arguments[1..].join(", ");
             format!("{receiver}.{name}{turbofish}({arguments})")
         } else {
-            let path = call.path(krate, function, Style::Exported);
+            let path = call.path(krate, function, Style::Qualified);
             format!("{path}({})", arguments.join(", "))
         }
     }
@@ -104,10 +121,5 @@ impl Writer<'_, '_> {
 
     fn push(&mut self, statement: String) {
         self.statements.push(statement);
-    }
-
-    /// Adds a statement, on several lines if it is too long for one.
-    fn push_fitted(&mut self, statement: Doc) {
-        self.push(statement.pretty(INDENT, WIDTH) + ";");
     }
 }

@@ -2,7 +2,6 @@
 //! even if the job then fails or is stopped.
 
 use repok_model::criterion::Percent;
-use repok_model::doc::Doc;
 use repok_model::id::TestId;
 use repok_model::mutant::{Mutant, Status};
 use repok_model::shard::Shard;
@@ -46,7 +45,7 @@ pub enum CallSearch {
 pub struct ResultChanged<'a> {
     pub routine: &'a str,
     pub test: TestId,
-    pub inputs: Vec<(&'a str, Doc)>,
+    pub inputs: Vec<(&'a str, String)>,
     pub was: &'a str,
     pub now: &'a str,
 }
@@ -65,15 +64,15 @@ pub struct RejectedStates<'a> {
     pub subject: &'a str,
     pub count: u64,
     /// The shortest sequence that reaches one, and the `value` that it gives.
-    pub calls: Doc,
-    pub value: Doc,
+    pub calls: String,
+    pub value: String,
 }
 
 /// Values that the checker accepts and public calls do not reach.
 pub struct UnreachedValues<'a> {
     pub subject: &'a str,
     pub count: u64,
-    pub smallest: Doc,
+    pub smallest: String,
     /// The public ways to make such a value that could not be tried.
     pub untried: Option<String>,
 }

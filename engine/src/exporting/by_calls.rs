@@ -1,6 +1,6 @@
 //! Gives cases the form of public calls, with states that public methods show.
 
-use super::{Form, Routine, expressions, steady};
+use super::{Form, Routine, constructions, schemas, steady};
 use crate::Context;
 use crate::plan::Plan;
 use crate::program::Program;
@@ -8,9 +8,8 @@ use crate::reach::{Aim, Sequences, Values};
 use crate::stored::Tests;
 use repok_emit::Case;
 use repok_generator::glue::Extra;
-use repok_generator::layout::{check_buildable, scalars};
+use repok_generator::layout::scalars;
 use repok_model::id::GenerationId;
-use repok_model::schema::Schema;
 use repok_model::space::Space;
 use repok_model::wire::{Bytes, Wire};
 use repok_model::{ErrorKind, Result};
@@ -163,21 +162,12 @@ fn replace_cases(
         if let Some(observed) = result {
             routine.cases[case] = Case {
                 routine: routine.position,
-                inputs: expressions(schemas.iter(), tapes)?,
+                inputs: constructions(&schemas, tapes)?,
                 observed,
                 is_public: true,
+                comment: Vec::new(),
             };
         }
     }
     Ok(())
-}
-
-/// Of each parameter of a routine.
-fn schemas(plan: &Plan, routine: usize) -> Result<Vec<Schema>> {
-    let mut schemas = Vec::new();
-    for parameter in &plan.subject.routines[routine].parameters {
-        let ty = &plan.subject.inputs[parameter.input].ty;
-        schemas.push(check_buildable(&plan.krate, ty, "")?.schema);
-    }
-    Ok(schemas)
 }

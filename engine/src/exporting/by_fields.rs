@@ -1,6 +1,6 @@
 //! Makes the cases of a suite from the fields of its values, as they are stored.
 
-use super::{REPEATS, Routine, expressions};
+use super::{REPEATS, Routine, constructions, schemas};
 use crate::Context;
 use crate::program::Program;
 use crate::replay::{self, Passed};
@@ -36,19 +36,21 @@ pub(super) fn run<'a>(
     blank_what_cannot_be_asserted(context, set, &mut passed);
 
     let values = &passed.loaded.values;
+    let schemas = schemas(program.plan, passed.loaded.routine)?;
     let mut routine = Routine::new(program.plan, tests, passed.loaded.routine);
     for (test, observed) in passed.results {
         let numbers = set.values_of(test).into_iter();
         let tapes: Vec<Vec<u8>> = numbers
             .zip(values)
-            .map(|(number, values)| values.tapes.get(number).to_vec())
+            .map(|(number, values)| values.get(number).to_vec())
             .collect();
 
         routine.cases.push(Case {
             routine: routine.position,
-            inputs: expressions(values.iter().map(|values| &values.schema), &tapes)?,
+            inputs: constructions(&schemas, &tapes)?,
             observed,
             is_public: false,
+            comment: Vec::new(),
         });
         routine.tapes.push(tapes);
     }

@@ -16,10 +16,11 @@ use crate::stored::Tests;
 use repok_data::Database;
 use repok_emit::{Case, Exported, Setting};
 use repok_generator::glue::Extra;
-use repok_model::doc::Doc;
-use repok_model::schema::Schema;
+use repok_generator::layout::for_tests;
+use repok_model::schema::{Construction, Schema};
 use repok_model::suite::{Suite, TestSet};
 use repok_model::{Error, Result, counted};
+use repok_source::syntax::squeezed;
 use std::collections::BTreeSet;
 
 /// How often tests are run again before anything is asserted. Two keys of a hash map come in one
@@ -122,7 +123,11 @@ pub fn export(
         library: form.library,
     };
     let (_, first_suite) = suites[0];
-    repok_emit::module(setting, &first_suite.name, &cases)
+    let purpose = format!(
+        "from the suite `{}`. Each test asserts what the code gave when it was written.",
+        squeezed(&first_suite.name)
+    );
+    repok_emit::module(setting, &purpose, &cases)
 }
 
 impl Routine<'_> {
@@ -173,14 +178,21 @@ fn cases_to_write(routines: Vec<Routine>, style: Style) -> Vec<Case> {
     all
 }
 
+/// How a test writes the values of each parameter of a routine.
+fn schemas(plan: &Plan, routine: usize) -> Result<Vec<Schema>> {
+    let mut schemas = Vec::new();
+    for parameter in &plan.subject.routines[routine].parameters {
+        let ty = &plan.subject.inputs[parameter.input].ty;
+        schemas.push(for_tests(&plan.krate, ty)?.schema);
+    }
+    Ok(schemas)
+}
+
 /// The value of each parameter as Rust.
-fn expressions<'a>(
-    schemas: impl Iterator<Item = &'a Schema>,
-    tapes: &[Vec<u8>],
-) -> Result<Vec<Doc>> {
-    schemas
-        .zip(tapes)
-        .map(|(schema, tape)| schema.expression(tape))
+pub fn constructions(schemas: &[Schema], tapes: &[Vec<u8>]) -> Result<Vec<Construction>> {
+    let parameters = schemas.iter().zip(tapes);
+    parameters
+        .map(|(schema, tape)| schema.construction(tape))
         .collect::<Option<_>>()
         .ok_or_else(|| Error::bug("a value does not fit its type"))
 }

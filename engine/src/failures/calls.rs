@@ -11,7 +11,6 @@ use crate::stored::{Tests, on_one_line, written};
 use repok_generator::glue::Extra;
 use repok_generator::subject::closed_types;
 use repok_model::Result;
-use repok_model::doc::Doc;
 use repok_model::protocol::Task;
 use repok_model::suite::Reach;
 use std::collections::BTreeSet;
@@ -117,7 +116,7 @@ impl<'a> Calls<'a> {
     }
 
     /// Each parameter's name and value, with calls for those of the subject's type.
-    fn inputs_by_calls(&self, example: &Example) -> Option<Vec<(&str, Doc)>> {
+    fn inputs_by_calls(&self, example: &Example) -> Option<Vec<(&str, String)>> {
         let is_doubted = self.doubted.as_ref()?.contains(&example.tapes);
         if is_doubted || self.positions.is_empty() || !self.are_others_open {
             return None;

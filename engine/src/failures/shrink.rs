@@ -5,8 +5,7 @@ use crate::Context;
 use crate::loading::LoadedList;
 use crate::plan::Plan;
 use crate::program::Program;
-use crate::shrinking::tapes::{self, Inputs};
-use crate::shrinking::{self, Batch, Effort};
+use crate::shrinking::{self, Batch, Effort, Inputs};
 use crate::stored::Tests;
 use repok_generator::layout::check_buildable;
 use repok_harness::Pool;
@@ -57,7 +56,7 @@ pub fn shrink(
         return Ok(failing);
     }
 
-    let simpler = |test: &Inputs| tapes::simpler(spaces, test);
+    let simpler = |test: &Inputs| shrinking::simpler(spaces, test);
     failing.tapes = shrinking::shrink(start.tapes.clone(), &EFFORT, simpler, |batch| {
         first_to_fail(context, program, routine, batch, &mut failing.fault)
     })?;

@@ -8,7 +8,6 @@ use crate::plan::Plan;
 use crate::program::Probed;
 use crate::reach::{Aim, MAX_TARGETS, Sequences, Values};
 use repok_data::Database;
-use repok_model::doc::Doc;
 use repok_model::protocol::Rejected;
 use repok_model::space::Space;
 use repok_model::value::Value;
@@ -186,6 +185,6 @@ fn smallest<'a>(generation: &Generation, tapes: &[&'a [u8]]) -> Option<&'a [u8]>
         .min_by_key(|tape| (tape.len(), size(tape)))
 }
 
-fn fitting(expression: Option<Doc>) -> Result<Doc> {
+fn fitting(expression: Option<String>) -> Result<String> {
     expression.ok_or_else(|| Error::bug("a value does not fit its type"))
 }

@@ -345,7 +345,6 @@ impl ScoreJob<'_> {
             let how = own::Options {
                 is_matrix: options.wants_matrix || !earlier.is_empty(),
                 reuses: options.reuse,
-                only: None,
             };
             let stored = crate_tests.score(context, database, how)?;
 

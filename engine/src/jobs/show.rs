@@ -74,9 +74,7 @@ pub fn test(context: &Context, options: &StoredOptions, id: &TestId) -> Result<T
     };
     Ok(TestDetails {
         set,
-        inputs: inputs
-            .map(|(name, value)| (name.into(), value.flat()))
-            .collect(),
+        inputs: inputs.map(|(name, value)| (name.into(), value)).collect(),
         result: database.results(&id.set)?.remove(&id.index),
         failure: stored_text("failures", "failure")?,
         condition: stored_text("conditions", "condition")?,
@@ -206,7 +204,7 @@ fn shared_in_aspect(
     for (position, (name, input)) in tests.inputs(member)?.into_iter().enumerate() {
         let values = &tests.generations[position];
         match aspect {
-            Aspect::Args if !values.checked => lines.push(format!("{name} = {}", input.flat())),
+            Aspect::Args if !values.checked => lines.push(format!("{name} = {input}")),
             Aspect::Checker(view) if values.checked => {
                 let traces = database.traces(values)?;
                 let number = traces.of_value[value_numbers[position] as usize];

@@ -1,6 +1,6 @@
 //! Makes tests for the mutants that a crate's own tests miss.
 
-pub use crate::strengthening::Strengthened;
+pub use crate::strengthening::{Finding, Strengthened};
 
 use crate::Context;
 use crate::baseline::BaselineOptions;
@@ -101,7 +101,7 @@ pub fn strengthen(context: &Context, options: &Options) -> Result<Option<NewTest
         inputs: options.inputs,
         budget: options.budget.clone(),
     };
-    let strengthened = strengthening::strengthen(context, &mut crate_tests, &goal, &survivors)?;
+    let strengthened = strengthening::strengthen(context, &crate_tests, &goal, &survivors)?;
     Ok(Some(NewTests {
         survivors,
         strengthened,
@@ -153,7 +153,6 @@ fn survivors(
     let how = own::Options {
         is_matrix: false,
         reuses: true,
-        only: None,
     };
     let old_file = file
         .filter(|file| file.is_file())

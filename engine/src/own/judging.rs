@@ -10,7 +10,7 @@ use super::survey::survey;
 use super::testbed::{Outcome, Testbed};
 use super::{OwnTests, alone, chance, shared};
 use crate::Context;
-use repok_harness::suite::{Builder, Health, TestRunner};
+use repok_harness::suite::{Builder, Health};
 use repok_model::cargo::OwnTest;
 use repok_model::id::MutantId;
 use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
@@ -18,21 +18,11 @@ use repok_model::{Error, ErrorKind, Result, counted};
 use std::collections::BTreeSet;
 
 #[derive(Clone, Copy)]
-pub struct Options<'a> {
+pub struct Options {
     /// Whether every test is run on every mutant, and not only until one kills it.
     pub is_matrix: bool,
     /// Whether earlier verdicts stand where nothing has changed.
     pub reuses: bool,
-    pub only: Option<Trial<'a>>,
-}
-
-/// Narrows a run to some mutants and some tests. Such a run remembers nothing, and a test that
-/// fails unmutated is no error in it: that test just kills nothing.
-#[derive(Clone, Copy)]
-pub struct Trial<'a> {
-    pub mutants: &'a BTreeSet<MutantId>,
-    /// A text that the tests have in their names.
-    pub tests: &'a str,
 }
 
 pub struct Judged {
@@ -60,9 +50,6 @@ fn judge_crates(
 ) -> Result<Judged> {
     let workspace = &own_tests.workspace;
     let mut seeding = crates.seed();
-    if let Some(trial) = options.only {
-        seeding.retain(|mutant| trial.mutants.contains(&mutant.id));
-    }
     if seeding.mutants.is_empty() {
         return Ok(nothing_to_mutate());
     }
@@ -81,19 +68,13 @@ fn judge_crates(
         return judge_crates(context, own_tests, corrected, options);
     }
 
-    let survey = match options.only {
-        Some(trial) => {
-            built.retain(|test| test.full_name().contains(trial.tests));
-            TestRunner::new(&builder, &built)?.survey(seeding.numbers, || {})?
-        }
-        None => survey(
-            context,
-            own_tests,
-            &mut builder,
-            &mut built,
-            seeding.numbers,
-        )?,
-    };
+    let survey = survey(
+        context,
+        own_tests,
+        &mut builder,
+        &mut built,
+        seeding.numbers,
+    )?;
     let testbed = Testbed {
         context,
         workspace,
@@ -144,8 +125,7 @@ fn open_ledger<'a>(testbed: &Testbed<'a>, mentions: &Mentions, options: Options)
         memory.recall(testbed.workspace);
     }
 
-    let home = options.only.is_none().then_some(testbed.workspace);
-    Ledger::new(memory, home)
+    Ledger::new(memory, testbed.workspace)
 }
 
 struct Findings {

@@ -12,15 +12,15 @@ const SAVE_INTERVAL: Duration = Duration::from_secs(5);
 
 pub struct Ledger<'a> {
     memory: Memory,
-    /// Where the memory is saved, if anywhere.
-    home: Option<&'a Workspace>,
+    /// Where the memory is saved.
+    home: &'a Workspace,
     last_save: Instant,
     /// How many mutants were judged from memory alone.
     pub reused: u64,
 }
 
 impl<'a> Ledger<'a> {
-    pub fn new(memory: Memory, home: Option<&'a Workspace>) -> Ledger<'a> {
+    pub fn new(memory: Memory, home: &'a Workspace) -> Ledger<'a> {
         Ledger {
             memory,
             home,
@@ -64,9 +64,6 @@ impl<'a> Ledger<'a> {
 
     pub fn save(&mut self) -> Result<()> {
         self.last_save = Instant::now();
-        match self.home {
-            Some(workspace) => self.memory.save(workspace),
-            None => Ok(()),
-        }
+        self.memory.save(self.home)
     }
 }

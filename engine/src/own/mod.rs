@@ -28,7 +28,7 @@ mod testbed;
 pub use classes::classify;
 pub use crates::Crates;
 pub use gate::Gate;
-pub use judging::{Options, Trial, judge};
+pub use judging::{Options, judge};
 pub use patterns::Patterns;
 pub use scoring::Stored;
 

@@ -228,7 +228,6 @@ fn spared_at(
     let options = Options {
         is_matrix: false,
         reuses: false,
-        only: None,
     };
     let verdicts = judge(&context, &old, options)?.score.verdicts.into_iter();
     let spared = verdicts.filter(|verdict| !verdict.status.is_killed());

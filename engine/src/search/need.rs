@@ -129,7 +129,7 @@ impl Need {
     pub(super) fn show(&self, tape: &[u8]) -> String {
         let value = self.layout.schema.expression(tape);
         value.map_or("a value that cannot be shown".into(), |value| {
-            value.pretty(4, 100)
+            repok_emit::laid_out(&value, 4)
         })
     }
 }

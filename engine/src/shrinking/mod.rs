@@ -1,11 +1,12 @@
 //! Makes a test smaller while it still shows what it is there for, such as a failure or a kill.
 //!
 //! [`shrink`] lists the tests that are one step simpler, moves to the first that will do, and
-//! starts again from there. The lists come from [`tapes`] for the values of a search, and from
-//! [`invented`] for the calls that `strengthen` makes up.
+//! starts again from there. [`simpler`] makes those lists.
 
-pub mod invented;
-pub mod tapes;
+mod leaves;
+mod tapes;
+
+pub use tapes::{Inputs, simpler};
 
 use repok_model::Result;
 

@@ -1,9 +1,11 @@
-//! Lists the inputs that are one step simpler than those of a stored test.
+//! Lists the inputs that are one step simpler than those of a test.
 //!
-//! Nothing here knows the checker, so many of them will not be valid. Two kinds of step make
-//! several changes at once, since a valid value seldom survives a single one: a number is lowered
-//! wherever it is used, and a field that may count items is lowered when an item is removed.
+//! Nothing here knows the checker, so many of them will not be valid. Three kinds of step make
+//! several changes at once, since what a test shows seldom survives a single one: a number is
+//! lowered wherever it is used, a character is changed in every text, and a field that may count
+//! items is lowered when an item is removed.
 
+use super::leaves;
 use repok_model::space::{Node, NodeId, Space};
 use repok_model::value::{Head, Term, Value};
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,6 +23,7 @@ pub fn simpler(spaces: &[Space], tapes: &[Vec<u8>]) -> Vec<Inputs> {
     };
 
     let mut candidates = with_a_number_lowered(spaces, &values);
+    candidates.extend(with_all_texts_simpler(spaces, &values));
     for (position, (space, value)) in spaces.iter().zip(&values).enumerate() {
         for edited in edits(space, value) {
             let mut candidate = tapes.to_vec();
@@ -50,12 +53,31 @@ struct Size {
 impl Size {
     fn of(spaces: &[Space], tapes: &[Vec<u8>]) -> Option<Size> {
         let values = read(spaces, tapes)?.into_iter().zip(spaces);
-        let sizes = values.map(|(value, space)| value.size(space));
+        let sizes = values.map(|(value, space)| size(space, value));
         Some(Size {
             bytes: tapes.iter().map(Vec::len).sum(),
             of_values: sizes.fold(0, u64::saturating_add),
         })
     }
+}
+
+/// As [`Value::size`], but a number that may be negative counts from 0, and not from its least.
+fn size(space: &Space, mut value: Value) -> u64 {
+    let mut distances = 0u64;
+    value.for_each_term(|term| {
+        if let Node::Scalar { domain } = &space.nodes[term.node as usize]
+            && let Head::Number(number) = &mut term.head
+            && leaves::is_around_zero(domain)
+        {
+            let distance = number
+                .unsigned_abs()
+                .saturating_mul(2)
+                .saturating_add((*number < 0).into());
+            distances = distances.saturating_add(distance.try_into().unwrap_or(u64::MAX));
+            *number = domain.nth(0);
+        }
+    });
+    value.size(space).saturating_add(distances)
 }
 
 fn read(spaces: &[Space], tapes: &[Vec<u8>]) -> Option<Vec<Value>> {
@@ -95,6 +117,36 @@ fn with_a_number_lowered(spaces: &[Space], values: &[Value]) -> Vec<Inputs> {
                     if is_lowered { new } else { number }
                 }));
             }
+        }
+    }
+    candidates
+}
+
+/// Changes the parameters that are texts, all in one way.
+fn with_all_texts_simpler(spaces: &[Space], values: &[Value]) -> Vec<Inputs> {
+    let text_of = |value: &Value| match &value.objects[0].head {
+        Head::Text(text) => Some(text.clone()),
+        _ => None,
+    };
+    let texts: Vec<String> = values.iter().filter_map(text_of).collect();
+
+    let mut candidates = Vec::new();
+    for simpler in leaves::texts_together(&texts) {
+        let mut simpler = simpler.into_iter();
+        let mut values = values.to_vec();
+        let mut fits = true;
+        for (space, value) in spaces.iter().zip(&mut values) {
+            if let Node::Text { min, .. } = space.nodes[space.root as usize]
+                && let Some(text) = simpler.next()
+            {
+                fits &= text.chars().count() >= min as usize;
+                value.objects[0].head = Head::Text(text);
+            }
+        }
+
+        if fits {
+            let parameters = spaces.iter().zip(values);
+            candidates.push(parameters.map(|(space, value)| value.tape(space)).collect());
         }
     }
     candidates
@@ -206,7 +258,7 @@ fn with_a_counter_lowered(
         for path in &holders {
             for part in &mut term_at_mut(&mut lowered, path).parts {
                 if part.node == counter {
-                    set_scalar(space, part, |count| count - lost);
+                    set_scalar(space, part, |count| count.saturating_sub(lost));
                 }
             }
         }
@@ -250,12 +302,9 @@ fn replacements(space: &Space, value: &Value, term: &Term) -> Vec<Term> {
 /// The heads of simpler terms that have no parts.
 fn simpler_heads(node: &Node, head: &Head) -> Vec<Head> {
     match (node, head) {
-        // The first of the domain, then halfway to it, a quarter of the way, and so on.
         (Node::Scalar { domain }, Head::Number(number)) => {
-            let position = domain.position(*number).unwrap_or(0);
-            std::iter::successors(Some(position), |&step| (step > 1).then_some(step / 2))
-                .map(|step| Head::Number(domain.nth(position - step)))
-                .collect()
+            let numbers = leaves::numbers(domain, *number).into_iter();
+            numbers.map(Head::Number).collect()
         }
         (Node::Sum { variants, .. }, _) => variants
             .iter()
@@ -266,21 +315,11 @@ fn simpler_heads(node: &Node, head: &Head) -> Vec<Head> {
         (Node::Pointer { is_nullable, .. }, _) if *is_nullable => vec![Head::Pointer(0)],
         (Node::Index { null, .. }, _) => null.iter().copied().map(Head::Number).collect(),
         (Node::Text { min, chars, .. }, Head::Text(text)) => {
-            let least = char::from_u32(chars.nth(0) as u32).map(String::from);
-            let mut heads = with_each_char_as(text, &least.unwrap_or_default());
-            if text.chars().count() > *min as usize {
-                heads.extend(with_each_char_as(text, ""));
-            }
-            heads
+            let texts = leaves::texts(text, *min as usize, chars).into_iter();
+            texts.map(Head::Text).collect()
         }
         _ => Vec::new(),
     }
-}
-
-fn with_each_char_as(text: &str, filler: &str) -> Vec<Head> {
-    text.char_indices()
-        .map(|(at, c)| Head::Text([&text[..at], filler, &text[at + c.len_utf8()..]].concat()))
-        .collect()
 }
 
 /// The sets of positions that can go at once from a term with `len` parts.
@@ -292,15 +331,16 @@ fn removable_parts(node: &Node, len: usize) -> Vec<Vec<usize>> {
             let entries = if half > *min as usize { half } else { 0 };
             (0..entries).map(|key| vec![key, half + key]).collect()
         }
-        Node::Sequence { min, .. } | Node::Keyed { min, .. } if len > *min as usize => {
-            let mut sets: Vec<_> = (0..len).map(|item| vec![item]).collect();
-            if half >= *min as usize {
-                sets.push((half..len).collect());
-            }
-            sets
+        Node::Sequence { min, .. } | Node::Keyed { min, .. } => {
+            let runs = leaves::removable_runs(len, *min as usize).into_iter();
+            runs.map(Iterator::collect).collect()
         }
         // The first call is the constructor.
-        Node::Calls { .. } => (1..len).map(|call| vec![call]).collect(),
+        Node::Calls { .. } => {
+            let runs = leaves::removable_runs(len - 1, 0).into_iter();
+            runs.map(|run| (run.start + 1..=run.end).collect())
+                .collect()
+        }
         _ => Vec::new(),
     }
 }

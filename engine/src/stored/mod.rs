@@ -9,9 +9,10 @@ mod suites;
 pub use finding::{SuitesOfSet, describe, named_suites, one_suite_each, set_of_test, test_sets};
 pub use suites::order_promise;
 
+pub use repok_emit::laid_out;
+
 use repok_data::Database;
 use repok_model::cargo::OwnTest;
-use repok_model::doc::Doc;
 use repok_model::suite::{Labels, NO_ROUTINE, TestSet};
 use repok_model::values::{Generation, Tapes};
 use repok_model::{Error, Result};
@@ -104,12 +105,12 @@ impl<'a> Tests<'a> {
     }
 
     /// Each parameter's name, with its value in a test as Rust.
-    pub fn inputs(&self, test: u64) -> Result<Vec<(&str, Doc)>> {
+    pub fn inputs(&self, test: u64) -> Result<Vec<(&str, String)>> {
         self.written(&self.tapes_of(test)?)
     }
 
     /// The same for a test that is given as its tapes.
-    pub fn written(&self, tapes: &[Vec<u8>]) -> Result<Vec<(&str, Doc)>> {
+    pub fn written(&self, tapes: &[Vec<u8>]) -> Result<Vec<(&str, String)>> {
         let mut inputs = Vec::new();
         for (position, tape) in tapes.iter().enumerate() {
             let value = self.generations[position].schema.expression(tape);
@@ -157,20 +158,19 @@ impl<'a> Tests<'a> {
 }
 
 /// A test's inputs as Rust, with each parameter on lines of its own.
-pub fn written(inputs: &[(&str, Doc)], indent: usize) -> String {
+pub fn written(inputs: &[(&str, String)], indent: usize) -> String {
     let margin = " ".repeat(indent);
     if inputs.is_empty() {
         return format!("{margin}(no parameters)");
     }
 
-    let assignment = |(name, value): &(&str, Doc)| {
-        let assignment = value.clone().prefixed(&format!("{name} = "));
-        format!("{margin}{}", assignment.pretty(indent, 100))
+    let assignment = |(name, value): &(&str, String)| {
+        margin.clone() + &laid_out(&format!("{name} = {value}"), indent)
     };
     inputs.iter().map(assignment).collect::<Vec<_>>().join("\n")
 }
 
-pub fn on_one_line(inputs: &[(&str, Doc)]) -> String {
-    let assignment = |(name, value): &(&str, Doc)| format!("{name} = {}", value.flat());
+pub fn on_one_line(inputs: &[(&str, String)]) -> String {
+    let assignment = |(name, value): &(&str, String)| format!("{name} = {value}");
     inputs.iter().map(assignment).collect::<Vec<_>>().join("; ")
 }

@@ -1,280 +1,240 @@
-//! Tries inputs in rounds. Those that take a new set of decisions are built on in the next.
+//! Draws tests in rounds. Those that take a new series of decisions, or kill a mutant, are built on
+//! in the next.
 
-use super::runner::{Runner, is_test};
-use repok_api::catalog::{Callable, Catalog};
-use repok_generator::strengthen::{Fuzzer, Input};
-use repok_harness::Job;
+use super::faults::Faults;
+use super::runner::{Outcome, Runner, worth_asserting};
+use repok_generator::fuzz::{Fuzzer, Measure};
+use repok_harness::{Job, Judged, Pool};
 use repok_model::id::Digest;
 use repok_model::protocol::{Fault, Switch, Task};
-use repok_model::{Result, counted};
-use repok_source::{Crate, FunctionId};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use repok_model::values::Test;
+use repok_model::{Result, counted, pack};
+use std::collections::{BTreeSet, HashSet};
 
 const ROUNDS: u64 = 40;
-/// The rounds in which every function is called, whether or not it is known to reach a live mutant.
+/// In this many rounds at the start, and in one of every this many after that, each routine is
+/// called whether or not it is known to reach a live mutant.
 const OPEN_ROUNDS: u64 = 4;
-/// A function is given up once this many of its inputs have hung or crashed, since each of those is slow.
+/// A routine's share of a round is this, plus the root of the live mutants that it reaches.
+const BASE_SHARE: usize = 4;
+/// A routine is given up once this many of its tests have hung or crashed, since each is slow.
 const MOST_CRASHES: u32 = 50;
-const NAMED_FUNCTIONS: usize = 3;
-
-#[derive(Clone, Default)]
-struct Tried {
-    /// Those that were tests.
-    inputs: u64,
-    longest: usize,
-    sites: BTreeSet<u32>,
-    crashes: u32,
-    /// Why it is not called.
-    refusal: Option<String>,
-}
 
 pub(super) struct Search {
-    /// For each callable.
-    tried: Vec<Tried>,
+    /// For each routine.
+    pub(super) tried: Vec<Tried>,
     pub(super) live: BTreeSet<Switch>,
-    /// The inputs that took a new set of decisions.
-    pub(super) corpus: Vec<Input>,
-    pub(super) killers: Vec<Input>,
-    /// The smallest input that panics at each place.
-    pub(super) failures: BTreeMap<(String, u32), Input>,
+    /// The tests that took a new series of decisions.
+    pub(super) corpus: Vec<Test>,
+    pub(super) killers: Vec<Test>,
+    pub(super) faults: Faults,
+    /// Digests of the tests that have been drawn.
+    drawn: HashSet<u64>,
+    /// Digests of the series of decisions that each routine has taken.
+    traces: HashSet<(usize, u128)>,
+}
+
+/// What has been done with one routine.
+#[derive(Default)]
+pub(super) struct Tried {
+    /// How many tests have met the mutants.
+    pub(super) tests: u64,
+    /// The length of their longest text or list.
+    pub(super) longest: usize,
+    /// The sites that they reached.
+    pub(super) sites: BTreeSet<u32>,
+    /// Why it is not called, or no longer.
+    pub(super) refusal: Option<String>,
+    crashes: u32,
 }
 
 impl Search {
+    /// Draws about `budget` tests.
     pub(super) fn run(
         runner: &Runner,
         mut fuzzer: Fuzzer,
-        refusals: &[Option<String>],
-        live: BTreeSet<Switch>,
+        mutants: &[Switch],
         budget: u64,
     ) -> Result<Search> {
-        let refusal = |(callable, known): (usize, &Option<String>)| Tried {
-            refusal: known.clone().or_else(|| {
-                (!fuzzer.can_call(callable)).then(|| "its arguments cannot be made".into())
-            }),
-            ..Tried::default()
-        };
+        let routines = 0..runner.program.plan.subject.routines.len();
         let mut search = Search {
-            tried: refusals.iter().enumerate().map(refusal).collect(),
-            live,
-            killers: Vec::new(),
+            tried: routines
+                .map(|routine| Tried::new(runner, routine))
+                .collect(),
+            live: mutants.iter().copied().collect(),
             corpus: Vec::new(),
-            failures: BTreeMap::new(),
+            killers: Vec::new(),
+            faults: Faults::default(),
+            drawn: HashSet::new(),
+            traces: HashSet::new(),
         };
-        let (mut known, mut traces) = (HashSet::new(), HashSet::new());
+
         let progress = runner
             .context
             .progress("Inventing", &counted(budget, "input"), ROUNDS);
         for round in 0..ROUNDS {
-            let shares = search.shares(round, budget.div_ceil(ROUNDS));
-            let invented = shares
-                .into_iter()
-                .flat_map(|(callable, count)| std::iter::repeat_n(callable, count))
-                .filter_map(|callable| fuzzer.invent(callable));
-            let mut inputs = Vec::from_iter(
-                invented.filter(|input| known.insert(Digest::wide(&input.tape()) as u64)),
-            );
-            inputs.sort_by_cached_key(|input| (input.callable, input.size()));
-            let before = search.killers.len();
-            for position in search.try_all(runner, &inputs, &mut traces)? {
-                fuzzer.keep(&inputs[position as usize]);
-                search.corpus.push(inputs[position as usize].clone());
+            let known_novel = search.corpus.len();
+            let known_killers = search.killers.len();
+
+            let shares = search.shares(round, budget.div_ceil(ROUNDS) as usize);
+            let (tests, measures) = search.draw(&mut fuzzer, &shares);
+            search.try_all(runner, &tests, &measures)?;
+
+            let novel = search.corpus[known_novel..].iter();
+            for test in novel.chain(&search.killers[known_killers..]) {
+                fuzzer.keep(test);
             }
-            search.killers[before..]
-                .iter()
-                .for_each(|input| fuzzer.keep(input));
             progress.advance(1);
         }
         Ok(search)
     }
 
-    pub(super) fn is_refused(&self, callable: usize) -> bool {
-        self.tried[callable].refusal.is_some()
-    }
-
-    /// How many inputs each callable gets: an even part, and a part by the live mutants that it reaches.
-    fn shares(&self, round: u64, inputs: u64) -> Vec<(usize, usize)> {
-        let weight = |(callable, own): (usize, &Tried)| {
-            let reached = self
-                .live
-                .iter()
-                .filter(|mutant| own.sites.contains(&mutant.site))
+    /// For each routine, how many of a round's tests it gets.
+    fn shares(&self, round: u64, tests: usize) -> Vec<usize> {
+        let is_open = round < OPEN_ROUNDS || round.is_multiple_of(OPEN_ROUNDS);
+        let weight = |tried: &Tried| {
+            let live = self.live.iter();
+            let reached = live
+                .filter(|mutant| tried.sites.contains(&mutant.site))
                 .count();
-            let is_open = round < OPEN_ROUNDS || round.is_multiple_of(OPEN_ROUNDS);
-            (own.refusal.is_none() && !self.live.is_empty() && (is_open || reached > 0))
-                .then_some((callable, 4 + reached.isqrt()))
+
+            let is_wanted = reached > 0 || (is_open && !self.live.is_empty());
+            if is_wanted && tried.refusal.is_none() {
+                BASE_SHARE + reached.isqrt()
+            } else {
+                0
+            }
         };
-        let weights = Vec::from_iter(self.tried.iter().enumerate().filter_map(weight));
-        let total: usize = weights.iter().map(|own| own.1).sum();
+
+        let weights: Vec<usize> = self.tried.iter().map(weight).collect();
+        let total = weights.iter().sum::<usize>().max(1);
         weights
-            .into_iter()
-            .map(|(callable, weight)| (callable, (inputs as usize * weight).div_ceil(total)))
+            .iter()
+            .map(|weight| (tests * weight).div_ceil(total))
             .collect()
     }
 
-    /// Gives the positions of the inputs whose decisions are new.
-    fn try_all(
-        &mut self,
-        runner: &Runner,
-        inputs: &[Input],
-        traces: &mut HashSet<(usize, u128)>,
-    ) -> Result<Vec<u64>> {
-        let (mut novel, mutants) = (Vec::new(), Vec::from_iter(self.live.iter().copied()));
-        runner.with_pools(inputs, |pool, all| {
-            let mut tests = Vec::new();
-            pool.label(Task::Observe, &all, |test, seen| match seen {
-                Err(fault) => self.note_failure(&inputs[test as usize], fault),
-                seen => tests.extend(is_test(&seen).then_some(test)),
-            })?;
-            let callable = |test: u64| inputs[test as usize].callable;
-            pool.label(Task::Trace, &tests, |test, trace| {
-                novel.extend(
-                    traces
-                        .insert((callable(test), Digest::wide(&trace.unwrap_or_default())))
-                        .then_some(test),
-                );
-            })?;
-            let groups = Vec::from_iter(
-                tests
-                    .chunk_by(|&a, &b| callable(a) == callable(b))
-                    .map(<[u64]>::to_vec),
-            );
-            let jobs = Vec::from_iter(groups.iter().map(|tests| Job {
-                tests,
-                count: tests.len() as u64,
-                mutants: &mutants,
-                exhaustive: false,
-            }));
-            for (group, judged) in
-                groups
-                    .iter()
-                    .zip(pool.judge(&jobs, true, |_, _, _| {}, |_| {})?)
-            {
-                let tried = &mut self.tried[callable(group[0])];
-                if judged.unstable {
-                    tried.refusal = Some("its results differ from run to run".into());
-                    continue;
+    /// New tests, routine by routine and the smallest first, so that a mutant's first killer is small.
+    fn draw(&mut self, fuzzer: &mut Fuzzer, shares: &[usize]) -> (Vec<Test>, Vec<Measure>) {
+        let mut drawn = Vec::new();
+        for (routine, &share) in shares.iter().enumerate() {
+            for (test, measure) in (0..share).filter_map(|_| fuzzer.draw(routine)) {
+                if self
+                    .drawn
+                    .insert(Digest::wide(&pack(routine, &test.tapes)) as u64)
+                {
+                    drawn.push((test, measure));
                 }
-                tried.inputs += group.len() as u64;
-                tried.longest = group
-                    .iter()
-                    .map(|&test| inputs[test as usize].longest())
-                    .fold(tried.longest, usize::max);
-                tried.sites.extend(judged.reached);
-                let killers = BTreeSet::from_iter(
-                    judged
-                        .kills
-                        .values()
-                        .map(|kill| group[kill.position as usize]),
-                );
-                self.killers.extend(
-                    killers
-                        .into_iter()
-                        .map(|test| inputs[test as usize].clone()),
-                );
-                self.live
-                    .retain(|mutant| !judged.kills.contains_key(mutant));
             }
-            Ok(())
-        })?;
-        Ok(novel)
+        }
+
+        drawn.sort_by_key(|(test, measure)| (test.routine, measure.size));
+        drawn.into_iter().unzip()
     }
 
-    fn note_failure(&mut self, input: &Input, fault: Fault) {
-        let tried = &mut self.tried[input.callable];
-        if let Fault::Panic { file, line, .. } = fault {
-            let known = self
-                .failures
-                .entry((file, line))
-                .or_insert_with(|| input.clone());
-            if input.size() < known.size() {
-                known.clone_from(input);
-            }
-        } else {
-            tried.crashes += 1;
-            tried.refusal =
-                tried.refusal.take().or((tried.crashes > MOST_CRASHES)
-                    .then(|| "it hangs or crashes on many inputs".into()));
+    fn try_all(&mut self, runner: &Runner, tests: &[Test], measures: &[Measure]) -> Result<()> {
+        if tests.is_empty() {
+            return Ok(());
         }
+
+        let mut pool = runner.load(tests)?;
+        let outcomes = runner.outcomes_in(&mut pool, tests)?;
+        for (test, outcome) in tests.iter().zip(&outcomes) {
+            self.tried[test.routine].count_crash(outcome);
+            self.faults.note(runner, test, outcome)?;
+        }
+
+        let sound = worth_asserting(&outcomes);
+        self.keep_novel(&mut pool, tests, &sound)?;
+
+        // Each routine is a job of its own, to learn which sites it reaches.
+        let routine_of = |&position: &u64| tests[position as usize].routine;
+        let groups: Vec<Vec<u64>> = sound
+            .chunk_by(|a, b| routine_of(a) == routine_of(b))
+            .map(Vec::from)
+            .collect();
+        let live: Vec<Switch> = self.live.iter().copied().collect();
+        let jobs: Vec<Job> = groups.iter().map(|group| job(group, &live)).collect();
+
+        let results = pool.judge(&jobs, true, |_, _, _| {}, |_| {})?;
+        for (group, judged) in groups.iter().zip(results) {
+            let lengths = group
+                .iter()
+                .map(|&position| measures[position as usize].longest);
+            let tried = &mut self.tried[routine_of(&group[0])];
+            if tried.add(group.len(), lengths.max().unwrap_or(0), &judged) {
+                self.add_kills(&judged, |position| tests[group[position] as usize].clone());
+            }
+        }
+        Ok(())
     }
 
-    /// What was tried on a mutant that no test is written for, or why nothing was.
-    pub(super) fn account(
-        &self,
-        catalog: &Catalog,
-        krate: &Crate,
-        (mutant, function): (Switch, Option<FunctionId>),
-        was_solved: bool,
-    ) -> String {
-        if !self.live.contains(&mutant) {
-            return "an input told it from the original, but that did not hold in every run and under cargo"
-                .into();
-        }
-        let (all, solver) = (
-            || self.tried.iter().zip(&catalog.callables),
-            if was_solved {
-                ", and nor did the solver"
-            } else {
-                ""
-            },
-        );
-        let summary = |tried: Vec<(&Tried, &Callable)>| {
-            let names = BTreeSet::from_iter(
-                tried
-                    .iter()
-                    .map(|own| format!("`{}`", krate.short_name(own.1.function))),
-            );
-            let more = if names.len() > NAMED_FUNCTIONS {
-                format!(" and {} more", names.len() - NAMED_FUNCTIONS)
-            } else {
-                String::new()
-            };
-            let (inputs, longest) = (
-                tried.iter().map(|own| own.0.inputs).sum(),
-                tried.iter().map(|own| own.0.longest).max()?,
-            );
-            let names = Vec::from_iter(names.into_iter().take(NAMED_FUNCTIONS)).join(", ");
-            Some(format!(
-                "{} of {names}{more}, with texts and lists of up to {}",
-                counted(inputs, "input"),
-                counted(longest as u64, "item")
-            ))
-        };
-        if let Some(tried) = summary(
-            all()
-                .filter(|own| own.0.sites.contains(&mutant.site))
-                .collect(),
-        ) {
-            return format!("{tried}, did not tell it from the original{solver}");
-        }
-        let leads_to_it = |id: FunctionId| {
-            function.is_some_and(|own| krate.named_by(id, &BTreeSet::new()).contains(&own))
-        };
-        if let Some(tried) = summary(
-            all()
-                .filter(|own| own.0.inputs > 0 && leads_to_it(own.1.function))
-                .collect(),
-        ) {
-            return format!("{tried}, did not reach it{solver}");
-        }
-        let refused = all().map(|(own, callable)| {
-            (
-                callable.function,
-                own.refusal
-                    .as_deref()
-                    .unwrap_or("it failed on every input that was tried"),
-            )
-        });
-        let refused = refused
-            .chain(catalog.refusals.iter().map(|(id, why)| (*id, why.as_str())))
-            .filter(|own| leads_to_it(own.0));
-        // That a function is private says less than what is wrong with its public callers.
-        let best =
-            refused.min_by_key(|(id, why)| (why.ends_with("private"), Some(*id) != function));
-        best.map_or("no input could be built".into(), |(id, why)| {
-            format!(
-                "no input could be built for `{}`: {why}",
-                krate.short_name(id)
-            )
+    /// Adds to the corpus those of the tests at these positions whose decisions are new.
+    fn keep_novel(&mut self, pool: &mut Pool, tests: &[Test], positions: &Vec<u64>) -> Result<()> {
+        pool.label(Task::Trace, positions, |position, trace| {
+            let test = &tests[position as usize];
+            let digest = Digest::wide(&trace.unwrap_or_default());
+            if self.traces.insert((test.routine, digest)) {
+                self.corpus.push(test.clone());
+            }
         })
+    }
+
+    /// `test_at` gives the test at a position of the job.
+    fn add_kills(&mut self, judged: &Judged, test_at: impl Fn(usize) -> Test) {
+        let kills = judged.kills.values();
+        let positions: BTreeSet<usize> = kills.map(|kill| kill.position as usize).collect();
+
+        self.killers.extend(positions.into_iter().map(test_at));
+        self.live
+            .retain(|mutant| !judged.kills.contains_key(mutant));
+    }
+}
+
+impl Tried {
+    fn new(runner: &Runner, routine: usize) -> Tried {
+        let mut refusal = runner.program.refusal(routine).map(|error| error.message);
+        if !runner.inputs.can_call(routine) {
+            refusal.get_or_insert("its arguments cannot be made".into());
+        }
+        Tried {
+            refusal,
+            ..Tried::default()
+        }
+    }
+
+    fn count_crash(&mut self, outcome: &Outcome) {
+        if let Outcome::Fails(fault) | Outcome::FailsInMaking(fault) = outcome
+            && !matches!(fault, Fault::Panic { .. })
+        {
+            self.crashes += 1;
+        }
+        if self.crashes > MOST_CRASHES {
+            self.refusal
+                .get_or_insert_with(|| "it hangs or crashes on many inputs".into());
+        }
+    }
+
+    /// Adds a job of the routine's tests, and says whether its kills can be trusted.
+    fn add(&mut self, tests: usize, longest: usize, judged: &Judged) -> bool {
+        if judged.unstable {
+            self.refusal = Some("its results differ from run to run".into());
+            return false;
+        }
+
+        self.tests += tests as u64;
+        self.longest = self.longest.max(longest);
+        self.sites.extend(&judged.reached);
+        true
+    }
+}
+
+/// The job of running some tests until these mutants are dead.
+pub(super) fn job<'a>(tests: &'a Vec<u64>, mutants: &'a [Switch]) -> Job<'a> {
+    Job {
+        tests,
+        count: tests.len() as u64,
+        mutants,
+        exhaustive: false,
     }
 }

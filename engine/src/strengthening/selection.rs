@@ -1,140 +1,104 @@
-//! From the inputs that killed something to a few small tests.
+//! Goes from all the tests that killed something to a few small ones.
 
-use super::runner::{Runner, is_test};
-use crate::shrinking::{self, Batch, Effort, invented};
-use repok_generator::strengthen::Input;
+use super::runner::{Outcome, Runner};
+use crate::shrinking::Batch;
 use repok_model::Result;
-use repok_model::protocol::{Fault, Switch};
+use repok_model::protocol::Switch;
+use repok_model::values::Test;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Other processes must see the same this often. Two keys of a hash map come in one order half the time.
+/// Other processes must see the same this often. Two keys of a hash map come in one order half the
+/// time.
 const REPEATS: u32 = 12;
 /// A test costs this much beside its size, so that the fewest are chosen before the shortest.
 const TEST_COST: u64 = 500;
-const EFFORT: Effort = Effort {
-    batch_size: 64,
-    most_batches: 200,
-    most_steps: usize::MAX,
-};
-const SHOWN_FAILURES: usize = 10;
 
 pub(super) struct Chosen {
-    pub(super) input: Input,
+    pub(super) test: Test,
+    /// Its observation.
     pub(super) seen: Vec<u8>,
-    pub(super) kills: Vec<Switch>,
+    kills: Vec<Switch>,
 }
 
-/// In the order of the functions that they call.
-pub(super) fn choose(
-    runner: &Runner,
-    killers: &[Input],
-    mutants: &[Switch],
-) -> Result<Vec<Chosen>> {
-    let first = cover(runner, killers.to_vec(), mutants)?;
-    let (mut shrunk, mut covered) = (Vec::new(), BTreeSet::new());
-    let progress = runner
-        .context
-        .progress("Shrinking", "the tests", first.len() as u64);
-    for test in &first {
+/// The tests come in the order of the functions that they call.
+pub(super) fn choose(runner: &Runner, killers: &[Test], mutants: &[Switch]) -> Result<Vec<Chosen>> {
+    let first_choice = cover(runner, killers.to_vec(), mutants)?;
+    let progress = (runner.context).progress("Shrinking", "the tests", first_choice.len() as u64);
+
+    let mut candidates = Vec::new();
+    let mut covered = BTreeSet::new();
+    for (position, chosen) in first_choice.iter().enumerate() {
         // A test has to keep only the kills that no shrunk one has, and no later one.
-        let later = &first[shrunk.len() + 1..];
-        let mut duty = test.kills.clone();
+        let later = &first_choice[position + 1..];
+        let mut duty = chosen.kills.clone();
         duty.retain(|mutant| {
             !covered.contains(mutant) && later.iter().all(|other| !other.kills.contains(mutant))
         });
-        let small = shrink(runner, &test.input, |inputs| {
-            let kills = runner.kills(inputs, &duty)?;
+
+        let shrunk = [runner.shrink(&chosen.test, |tests| {
+            let kills = runner.kills(tests, &duty)?;
             Ok(Batch::first_good(&kills, |kills| *kills == duty))
-        })?;
-        covered.extend(
-            runner
-                .kills(std::slice::from_ref(&small), mutants)?
-                .concat(),
-        );
-        shrunk.push(small);
+        })?];
+        covered.extend(runner.kills(&shrunk, mutants)?.concat());
+        candidates.extend(shrunk);
         progress.advance(1);
     }
-    cover(
-        runner,
-        shrunk
-            .into_iter()
-            .chain(first.into_iter().map(|test| test.input))
-            .collect(),
-        mutants,
-    )
+
+    // A shrunk test may turn out unsteady, so the first choice stays in the running.
+    candidates.extend(first_choice.into_iter().map(|chosen| chosen.test));
+    cover(runner, candidates, mutants)
 }
 
-fn shrink(
-    runner: &Runner,
-    input: &Input,
-    run: impl FnMut(&[Input]) -> Result<Batch>,
-) -> Result<Input> {
-    let simpler = |input: &Input| invented::simpler(runner.catalog, input);
-    shrinking::shrink(input.clone(), &EFFORT, simpler, run)
-}
+/// The cheapest of the steady tests that together have all the kills of those.
+fn cover(runner: &Runner, tests: Vec<Test>, mutants: &[Switch]) -> Result<Vec<Chosen>> {
+    let candidates = steady(runner, tests, mutants)?;
 
-/// The cheapest of the inputs that give the same in every run, with all the kills of those. Public calls come first.
-fn cover(runner: &Runner, mut inputs: Vec<Input>, mutants: &[Switch]) -> Result<Vec<Chosen>> {
-    inputs.sort();
-    inputs.dedup();
-    let (seen, mut kills) = (runner.observe(&inputs)?, runner.kills(&inputs, mutants)?);
-    for _ in 0..REPEATS {
-        let again = runner.observe(&inputs)?;
-        (0..inputs.len())
-            .filter(|&at| again[at] != seen[at] || !is_test(&seen[at]))
-            .for_each(|at| kills[at].clear());
-    }
-    let is_public = |at: u32| runner.catalog.callables[inputs[at as usize].callable].is_public;
     let mut killers: BTreeMap<Switch, Vec<u32>> = BTreeMap::new();
-    kills.iter().zip(0..).for_each(|(row, at)| {
-        row.iter()
-            .for_each(|&mutant| killers.entry(mutant).or_default().push(at))
-    });
-    for own in killers
-        .values_mut()
-        .filter(|own| own.iter().any(|&at| is_public(at)))
-    {
-        own.retain(|&at| is_public(at));
+    for (position, candidate) in (0..).zip(&candidates) {
+        for &mutant in &candidate.kills {
+            killers.entry(mutant).or_default().push(position);
+        }
     }
-    let costs = Vec::from_iter(inputs.iter().map(|input| TEST_COST + input.size()));
-    let kept = repok_reducer::cover(&Vec::from_iter(killers.into_values()), &costs, &[], &|| {
-        runner.context.control.check().is_err()
-    })
-    .tests;
-    let chosen = |at: usize| Chosen {
-        input: inputs[at].clone(),
-        seen: seen[at].clone().unwrap_or_default(),
-        kills: kills[at].clone(),
-    };
-    Ok(kept.into_iter().map(|at| chosen(at as usize)).collect())
+
+    // A test of a public function outlasts a change of the private ones.
+    let is_public = |&position: &u32| runner.is_public(&candidates[position as usize].test);
+    for positions in killers.values_mut() {
+        if positions.iter().any(is_public) {
+            positions.retain(is_public);
+        }
+    }
+
+    let cost = |candidate: &Chosen| TEST_COST + runner.inputs.measure(&candidate.test).size;
+    let costs: Vec<u64> = candidates.iter().map(cost).collect();
+    let requirements: Vec<Vec<u32>> = killers.into_values().collect();
+    let is_stopped = || runner.context.control.check().is_err();
+    let kept = repok_reducer::cover(&requirements, &costs, &[], &is_stopped).tests;
+
+    let numbered = (0..).zip(candidates);
+    let kept = numbered.filter(|(position, _)| kept.contains(position));
+    Ok(kept.map(|(_, candidate)| candidate).collect())
 }
 
-/// The smallest inputs on which the unmutated code panics, each with where and why.
-pub(super) fn failures(
-    runner: &Runner,
-    found: &BTreeMap<(String, u32), Input>,
-) -> Result<Vec<(Input, String)>> {
-    let mut all = Vec::new();
-    let is_public = |input: &Input| runner.catalog.callables[input.callable].is_public;
-    for ((file, line), input) in found
-        .iter()
-        .filter(|(place, input)| !place.0.starts_with('/') && is_public(input))
-        .take(SHOWN_FAILURES)
-    {
-        let message = |seen: &super::runner::Answer| match seen {
-            Err(Fault::Panic {
-                message,
-                file: own,
-                line: at,
-            }) if (own, at) == (file, line) => Some(message.clone()),
-            _ => None,
-        };
-        let small = shrink(runner, input, |inputs| {
-            let answers = runner.observe(inputs)?;
-            Ok(Batch::first_good(&answers, |seen| message(seen).is_some()))
-        })?;
-        let message = message(&runner.observe(std::slice::from_ref(&small))?[0]);
-        all.extend(message.map(|message| (small, format!("panics at {file}:{line}: {message}"))));
+/// Those of the tests that give the same in every process, each with its kills.
+fn steady(runner: &Runner, mut tests: Vec<Test>, mutants: &[Switch]) -> Result<Vec<Chosen>> {
+    tests.sort();
+    tests.dedup();
+
+    let mut outcomes = runner.outcomes(&tests)?;
+    for _ in 0..REPEATS {
+        for (first, again) in outcomes.iter_mut().zip(runner.outcomes(&tests)?) {
+            if *first != again {
+                *first = Outcome::Unmade;
+            }
+        }
     }
-    Ok(all)
+
+    let kills = runner.kills(&tests, mutants)?;
+    let mut steady = Vec::new();
+    for ((test, outcome), kills) in tests.into_iter().zip(outcomes).zip(kills) {
+        if let Outcome::Gives(seen) = outcome {
+            steady.push(Chosen { test, seen, kills });
+        }
+    }
+    Ok(steady)
 }

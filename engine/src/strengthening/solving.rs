@@ -1,107 +1,138 @@
-//! Has the solver look for inputs that kill the mutants which invented ones have left, starting from those.
+//! Has the solver look for tests that kill the mutants which drawn tests have left. It starts from
+//! drawn tests that reach each mutant.
 
 use super::runner::Runner;
-use super::search::Search;
-use repok_generator::strengthen::Input;
+use super::search::{Search, job};
 use repok_harness::Job;
 use repok_model::protocol::Switch;
-use repok_model::symbolic::Budget;
-use repok_model::{Result, counted};
+use repok_model::symbolic::{Budget, Seed};
+use repok_model::values::Test;
+use repok_model::{ErrorKind, Result, counted};
 use repok_symbolic::Program;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The most inputs of one function that may be started from, and the most for one mutant.
-const CANDIDATES: usize = 300;
-const SEEDS: usize = 12;
+/// The most tests of one routine that may be started from.
+const MOST_CANDIDATES: usize = 300;
+/// The most that are started from for one mutant.
+const MOST_SEEDS: usize = 12;
 
-/// Up to `most`, evenly apart.
-fn spread<T>(all: &[T], most: usize) -> impl Iterator<Item = &T> {
-    all.iter().step_by(all.len().div_ceil(most).max(1))
-}
-
-/// Adds the killers that it finds to the search. It gives the mutants that it was tried on.
+/// Adds the killers that it finds to the search, and gives the mutants that it was tried on.
 pub(super) fn solve(
     runner: &Runner,
     search: &mut Search,
-    ir: &str,
     budget: &Budget,
 ) -> Result<BTreeSet<Switch>> {
-    let (context, mut program, mut corpus) = (
-        runner.context,
-        Program::new(ir)?,
-        std::mem::take(&mut search.corpus),
-    );
-    corpus.retain(|input| !search.is_refused(input.callable));
-    corpus.sort_by_cached_key(|input| (input.callable, input.size()));
-    let mut corpus = Vec::from_iter(
-        corpus
-            .chunk_by(|a, b| a.callable == b.callable)
-            .flat_map(|own| spread(own, CANDIDATES))
-            .cloned(),
-    );
-    corpus.sort_by_cached_key(Input::size);
-    let (mutants, mut reaching) = (
-        Vec::from_iter(search.live.iter().copied()),
-        BTreeMap::<u32, Vec<&Input>>::new(),
-    );
-    runner.with_pools(&corpus, |pool, all| {
-        let alone = Vec::from_iter(all.iter().map(|&test| vec![test]));
-        let jobs = Vec::from_iter(alone.iter().map(|tests| Job {
-            tests,
-            count: 1,
-            mutants: &mutants,
-            exhaustive: false,
-        }));
-        for (test, judged) in all
-            .into_iter()
-            .zip(pool.judge(&jobs, false, |_, _, _| {}, |_| {})?)
-        {
-            judged.reached.into_iter().for_each(|site| {
-                reaching
-                    .entry(site)
-                    .or_default()
-                    .push(&corpus[test as usize])
-            });
-        }
-        Ok(())
-    })?;
-    let (progress, mut tried) = (
-        context.progress(
-            "Solving",
-            &counted(mutants.len() as u64, "mutant"),
-            mutants.len() as u64,
-        ),
-        BTreeSet::new(),
-    );
+    let context = runner.context;
+    let mut tried = BTreeSet::new();
+    let candidates = candidates(runner, search);
+    if budget.queries == 0 || search.live.is_empty() || candidates.is_empty() {
+        return Ok(tried);
+    }
+    let Some(ir) = intermediate_code(runner)? else {
+        return Ok(tried);
+    };
+    let mut program = Program::new(&ir)?;
+
+    let mutants: Vec<Switch> = search.live.iter().copied().collect();
+    let reaching = reaching(runner, &candidates, &mutants)?;
+    let count = mutants.len() as u64;
+    let progress = context.progress("Solving", &counted(count, "mutant"), count);
+    let is_stopped = || context.control.check().is_err();
+
     for mutant in mutants {
         progress.advance(1);
-        // Sites are numbered in the order of the source, so the way to one that nothing reaches is likely to pass an earlier one.
-        let Some((_, inputs)) = reaching
-            .range(..=mutant.site)
-            .next_back()
-            .filter(|_| search.live.contains(&mutant))
-        else {
-            continue;
-        };
-        let seeds = Vec::from_iter(spread(inputs, SEEDS));
-        let pieces = Vec::from_iter(seeds.iter().map(|seed| seed.pieces(runner.catalog)));
-        let tapes = repok_symbolic::separate(&mut program, mutant, &pieces, budget, &|| {
-            context.control.check().is_err()
-        });
-        let found = Vec::from_iter(
-            tapes
-                .iter()
-                .filter_map(|tape| seeds.iter().find_map(|seed| seed.refilled(tape))),
-        );
-        for (input, kills) in found
-            .iter()
-            .zip(runner.kills(&found, &Vec::from_iter(search.live.iter().copied()))?)
+
+        // Sites are numbered in the order of the source, so the way to one that nothing reaches is
+        // likely to pass an earlier one.
+        if search.live.contains(&mutant)
+            && let Some((_, tests)) = reaching.range(..=mutant.site).next_back()
         {
-            if kills.iter().filter(|&own| search.live.remove(own)).count() > 0 {
-                search.killers.push(input.clone());
-            }
+            let seeds = spread(tests, MOST_SEEDS).map(|test| runner.inputs.seed(test));
+            let seeds: Vec<Seed> = seeds.collect();
+            let found = repok_symbolic::separate(&mut program, mutant, &seeds, budget, &is_stopped);
+            keep_killers(runner, search, &found)?;
+            tried.insert(mutant);
         }
-        tried.insert(mutant);
     }
     Ok(tried)
+}
+
+/// `None`, after a warning, if the crate is too large for the solver.
+fn intermediate_code(runner: &Runner) -> Result<Option<String>> {
+    let Runner {
+        context, program, ..
+    } = runner;
+    let plan = program.plan;
+    context.status("Building", &format!("{} for the solver", plan.project.name));
+
+    let longest = repok_symbolic::LONGEST_IR;
+    match (plan.project).ir(
+        &plan.krate,
+        &program.patch,
+        &program.executable,
+        longest,
+        &context.control,
+    ) {
+        Ok(ir) => Ok(Some(ir)),
+        Err(error) if error.kind == ErrorKind::Usage => {
+            context.warning(&error.message, None);
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// Some of each routine's tests from the corpus, the smallest first.
+fn candidates(runner: &Runner, search: &Search) -> Vec<Test> {
+    let size = |test: &Test| runner.inputs.measure(test).size;
+
+    let mut corpus: Vec<&Test> = search.corpus.iter().collect();
+    corpus.retain(|test| search.tried[test.routine].refusal.is_none());
+    corpus.sort_by_cached_key(|test| (test.routine, size(test)));
+
+    let mut candidates: Vec<Test> = corpus
+        .chunk_by(|a, b| a.routine == b.routine)
+        .flat_map(|of_routine| spread(of_routine, MOST_CANDIDATES))
+        .map(|&test| test.clone())
+        .collect();
+    candidates.sort_by_cached_key(size);
+    candidates
+}
+
+/// By the site of a mutant, the tests that reach it.
+fn reaching<'a>(
+    runner: &Runner,
+    tests: &'a [Test],
+    mutants: &[Switch],
+) -> Result<BTreeMap<u32, Vec<&'a Test>>> {
+    let alone: Vec<Vec<u64>> = (0..tests.len() as u64).map(|test| vec![test]).collect();
+    let jobs: Vec<Job> = alone.iter().map(|test| job(test, mutants)).collect();
+    let results = runner
+        .load(tests)?
+        .judge(&jobs, false, |_, _, _| {}, |_| {})?;
+
+    let mut reaching: BTreeMap<u32, Vec<&Test>> = BTreeMap::new();
+    for (test, judged) in tests.iter().zip(results) {
+        for site in judged.reached {
+            reaching.entry(site).or_default().push(test);
+        }
+    }
+    Ok(reaching)
+}
+
+/// The solver shows only that the two runs differ. A native run tells whether a test can see that.
+fn keep_killers(runner: &Runner, search: &mut Search, found: &[Test]) -> Result<()> {
+    let live: Vec<Switch> = search.live.iter().copied().collect();
+    for (test, kills) in found.iter().zip(runner.kills(found, &live)?) {
+        if kills.iter().any(|mutant| search.live.contains(mutant)) {
+            search.live.retain(|mutant| !kills.contains(mutant));
+            search.killers.push(test.clone());
+        }
+    }
+    Ok(())
+}
+
+/// Up to `most` items, evenly apart.
+fn spread<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
+    items.iter().step_by(items.len().div_ceil(most).max(1))
 }

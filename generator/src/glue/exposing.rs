@@ -3,7 +3,7 @@
 use crate::subject::Subject;
 use repok_api::code::Code;
 use repok_source::scaffold::Editor;
-use repok_source::ty::{Maker, Ty};
+use repok_source::ty::{Coverage, Maker, Source, Ty};
 use repok_source::{Crate, FunctionId, TypeId};
 use std::collections::BTreeSet;
 
@@ -27,6 +27,12 @@ pub(super) fn expose_named_items(
     for id in owners.chain(named_types(subject, made)) {
         editor.expose(&krate[id].declared, subject.home);
     }
+
+    if subject.coverage == Coverage::Drawn {
+        for declared in &krate.traits {
+            editor.expose(declared, subject.home);
+        }
+    }
 }
 
 fn named_functions(krate: &Crate, subject: &Subject, class: Option<&Code>) -> BTreeSet<FunctionId> {
@@ -34,8 +40,17 @@ fn named_functions(krate: &Crate, subject: &Subject, class: Option<&Code>) -> BT
     functions.extend(subject.checker_functions());
     functions.extend(subject.routines.iter().map(|routine| routine.function));
     for maker in krate.makers.values() {
-        if let Maker::Function(function) = maker {
-            functions.insert(*function);
+        match maker {
+            Maker::Function(function) => _ = functions.insert(*function),
+            // Any function may construct a drawn value, and not only a method of its type.
+            Maker::Calls(calls) if calls.coverage == Coverage::Drawn => {
+                for source in &calls.constructors {
+                    if let Source::Function(function) = source {
+                        functions.insert(*function);
+                    }
+                }
+            }
+            _ => {}
         }
     }
     for code in user_code(subject).chain(class) {

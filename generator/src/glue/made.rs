@@ -8,59 +8,70 @@ use super::mirror::with_mirror;
 use super::trial::{accepted, applied};
 use crate::subject::Subject;
 use crate::tokens::{append, integer, passed, type_path, verbatim};
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use repok_api::call::{Call, Passing, gives};
+use repok_api::call::Passing;
+use repok_api::step::{Action, Step, Steps, Yields};
+use repok_source::Crate;
+use repok_source::patch::SiteId;
 use repok_source::scaffold::Editor;
-use repok_source::ty::{Calls, Ty};
-use repok_source::{Crate, FunctionId};
+use repok_source::ty::{Style, Ty};
+
+/// The function of each step that makes or changes one type.
+pub(super) struct StepSites {
+    pub(super) ty: Ty,
+    pub(super) constructors: Vec<SiteId>,
+    pub(super) methods: Vec<SiteId>,
+}
 
 /// The impl of `Shape` for a type that one call makes.
-pub(super) fn via(krate: &Crate, ty: &Ty, call: &Call) -> TokenStream {
-    let Step { take, make, .. } = Step::of(krate, ty, call);
+pub(super) fn via(krate: &Crate, ty: &Ty, step: &Step) -> TokenStream {
+    let StepCode { take, make, .. } = StepCode::of(krate, ty, step);
     shape_impl(krate, ty, quote!(#take #make))
 }
 
-/// Adds the impl of `Shape` for a type that sequences of calls make.
+/// Adds the impl of `Shape` for a type that sequences of calls make. `number` tells its functions
+/// from those of other such types.
 ///
-/// Each call is a function and a site of its own. If it turns out not to compile, it makes no
-/// value, and the other calls are not affected.
-pub(super) fn add_calls(editor: &mut Editor, subject: &Subject, ty: &Ty, calls: &Calls) {
+/// Each step is a function and a site of its own. If it turns out not to compile, it makes no
+/// value, and the other steps are not affected.
+pub(super) fn add_calls(
+    editor: &mut Editor,
+    subject: &Subject,
+    ty: &Ty,
+    steps: &Steps,
+    number: usize,
+) -> StepSites {
     let krate = editor.krate;
-    let path = type_path(krate, ty);
+    let path = static_path(krate, ty);
     let no_value = no_value(krate, ty);
-    let mut add_function = |signature: TokenStream, bodies: Vec<TokenStream>| {
+    let mut add_function = |signature: TokenStream, step: &Step| {
+        let bodies = bodies(krate, subject, ty, step);
         let bodies = bodies.iter().chain([&no_value]);
         let forms = bodies.map(|body| quote!(#signature -> #path { #body }));
-        append(editor, subject.home, forms);
+        append(editor, subject.home, forms)
     };
 
-    let mut constructors: Vec<_> = calls
-        .constructors
-        .iter()
-        .map(|&function| bodies(krate, subject, ty, function))
-        .collect();
-    if calls.has_default {
-        constructors.push(vec![quote!(__repok::std::default::Default::default())]);
-    }
-
+    let mut constructors = Vec::new();
     let mut constructor_arms = TokenStream::new();
-    for (number, bodies) in constructors.into_iter().enumerate() {
-        let name = format_ident!("__repok_new_{number}");
-        add_function(quote!(fn #name(tape: &mut __repok::shape::Tape)), bodies);
+    for (index, step) in steps.constructors.iter().enumerate() {
+        let name = format_ident!("__repok_new_{number}_{index}");
+        let signature = quote!(fn #name(tape: &mut __repok::shape::Tape));
+        constructors.push(add_function(signature, step));
 
-        let number = integer(number);
-        constructor_arms.extend(quote!(#number => #name(tape),));
+        let index = integer(index);
+        constructor_arms.extend(quote!(#index => #name(tape),));
     }
 
+    let mut methods = Vec::new();
     let mut method_arms = TokenStream::new();
-    for (number, &method) in (1usize..).zip(&calls.methods) {
-        let name = format_ident!("__repok_change_{number}");
+    for (index, step) in (1usize..).zip(&steps.methods) {
+        let name = format_ident!("__repok_change_{number}_{index}");
         let signature = quote!(fn #name(mut value: #path, tape: &mut __repok::shape::Tape));
-        add_function(signature, bodies(krate, subject, ty, method));
+        methods.push(add_function(signature, step));
 
-        let number = integer(number);
-        method_arms.extend(quote!(#number => #name(value, tape),));
+        let index = integer(index);
+        method_arms.extend(quote!(#index => #name(value, tape),));
     }
 
     let sequence = quote! {
@@ -70,6 +81,11 @@ pub(super) fn add_calls(editor: &mut Editor, subject: &Subject, ty: &Ty, calls: 
         }
     };
     append(editor, subject.home, [shape_impl(krate, ty, sequence)]);
+    StepSites {
+        ty: ty.clone(),
+        constructors,
+        methods,
+    }
 }
 
 /// The forms of the function that makes a value from a tape and observes it. Different arguments
@@ -86,50 +102,54 @@ pub(super) fn dedup_key(krate: &Crate, number: usize, ty: &Ty) -> [TokenStream; 
     [function, quote!(#signature {})]
 }
 
-/// One call that makes a value, or that changes the variable `value`.
-struct Step {
+/// The code of one step, which makes a value or changes the variable `value`.
+struct StepCode {
     /// The statements that take its arguments from the tape.
     take: TokenStream,
-    /// The code that makes the call, and ends in the new value.
+    /// The code that takes the step, and ends in the new value.
     make: TokenStream,
     /// The arguments for a precondition that takes each by reference.
     borrowed: Vec<TokenStream>,
-    /// The same, but with a copy of each that the call takes by value.
+    /// The same, but with a copy of each that the step takes by value.
     copied: Vec<TokenStream>,
 }
 
-impl Step {
-    fn of(krate: &Crate, ty: &Ty, call: &Call) -> Step {
+impl StepCode {
+    fn of(krate: &Crate, ty: &Ty, step: &Step) -> StepCode {
+        let mut variables: Vec<(Ident, Passing)> = Vec::new();
+        variables.extend(
+            step.receiver
+                .map(|passing| (format_ident!("value"), passing)),
+        );
+
         let mut take = TokenStream::new();
+        for (position, parameter) in step.parameters.iter().enumerate() {
+            let variable = format_ident!("__a{position}");
+            let parameter_ty = with_mirror(krate, &parameter.ty);
+            take.extend(quote!(let mut #variable = tape.take::<#parameter_ty>();));
+            variables.push((variable, parameter.passing));
+        }
+
         let mut arguments = Vec::new();
         let mut borrowed = Vec::new();
         let mut copied = Vec::new();
-        for (position, parameter) in call.parameters.iter().enumerate() {
-            let variable = if parameter.name == "self" {
-                format_ident!("value")
-            } else {
-                let variable = format_ident!("__a{position}");
-                let parameter_ty = with_mirror(krate, &parameter.ty);
-                take.extend(quote!(let mut #variable = tape.take::<#parameter_ty>();));
-                variable
-            };
-
-            arguments.push(passed(parameter.passing, &variable));
+        for (variable, passing) in &variables {
+            arguments.push(passed(*passing, variable));
             borrowed.push(quote!(&#variable));
-            copied.push(match parameter.passing {
+            copied.push(match passing {
                 Passing::Value => quote!(*&#variable),
                 Passing::Shared | Passing::Mutable => quote!(&#variable),
             });
         }
 
-        let callee = verbatim(&call.callee);
-        let result = quote!(#callee(#(#arguments),*));
-        let make = if changes_in_place(call, ty) {
-            quote!(__repok::std::mem::drop(#result); value)
-        } else {
-            unwrapped(krate, ty, result)
+        let result = result(krate, ty, step, &arguments);
+        let make = match step.yields {
+            Yields::Value => result,
+            Yields::Some | Yields::Ok { .. } => unwrapped(krate, ty, result),
+            Yields::Err => unwrapped(krate, ty, quote!(#result.err())),
+            Yields::Receiver => quote!(__repok::std::mem::drop(#result); value),
         };
-        Step {
+        StepCode {
             take,
             make,
             borrowed,
@@ -138,22 +158,24 @@ impl Step {
     }
 }
 
-/// Whether the new value is the call's receiver, and not its result.
-fn changes_in_place(call: &Call, ty: &Ty) -> bool {
-    let Some(first) = call.parameters.first() else {
-        return false;
-    };
-    first.name == "self" && (first.passing == Passing::Mutable || !gives(call, ty))
+/// The expression that takes a step on these arguments.
+fn result(krate: &Crate, ty: &Ty, step: &Step, arguments: &[TokenStream]) -> TokenStream {
+    let path = verbatim(step.path(krate, ty, Style::Generated));
+    match step.action {
+        Action::Call(..) | Action::Associated(_) => quote!(#path(#(#arguments),*)),
+        Action::Constant(_) => path,
+        Action::Variant(..) => {
+            let fields = step.parameters.iter().map(|field| verbatim(&field.name));
+            quote!((#path { #(#fields: #arguments),* }))
+        }
+    }
 }
 
-/// The ways to write one call of a sequence, with the precondition that guards it.
-fn bodies(krate: &Crate, subject: &Subject, ty: &Ty, function: FunctionId) -> Vec<TokenStream> {
-    let Ok(call) = Call::of(krate, function, Some(ty), &[]) else {
-        return Vec::new();
-    };
-    let step = Step::of(krate, ty, &call);
-    let Step { take, make, .. } = &step;
-    let Some(guard) = subject.guards.get(&function) else {
+/// The ways to write one step of a sequence, with the precondition that guards it.
+fn bodies(krate: &Crate, subject: &Subject, ty: &Ty, step: &Step) -> Vec<TokenStream> {
+    let code = StepCode::of(krate, ty, step);
+    let StepCode { take, make, .. } = &code;
+    let Some(guard) = step.function().and_then(|id| subject.guards.get(&id)) else {
         return vec![quote!(#take #make)];
     };
 
@@ -166,12 +188,12 @@ fn bodies(krate: &Crate, subject: &Subject, ty: &Ty, function: FunctionId) -> Ve
             #make
         }
     };
-    vec![guarded(&step.borrowed), guarded(&step.copied)]
+    vec![guarded(&code.borrowed), guarded(&code.copied)]
 }
 
 /// `make` builds the value from `tape`. No tape can be written back from such a value.
 fn shape_impl(krate: &Crate, ty: &Ty, make: TokenStream) -> TokenStream {
-    let ty = type_path(krate, ty);
+    let ty = static_path(krate, ty);
     quote! {
         impl __repok::shape::Shape<crate::__RepokVia> for #ty {
             fn write(&self, _: &mut __repok::shape::Writer) {}
@@ -193,4 +215,9 @@ fn no_value(krate: &Crate, ty: &Ty) -> TokenStream {
     let path = type_path(krate, ty);
     let none = quote!(__repok::std::option::Option::<#path>::None);
     unwrapped(krate, ty, none)
+}
+
+/// A made value can borrow from nothing but a literal.
+fn static_path(krate: &Crate, ty: &Ty) -> TokenStream {
+    verbatim(krate.write(ty, Style::Static))
 }

@@ -37,7 +37,9 @@ pub(super) fn with_mirror(krate: &Crate, ty: &Ty) -> TokenStream {
 
 pub(super) fn mirror(krate: &Crate, ty: &Ty) -> TokenStream {
     match build_of(krate, ty) {
-        Build::Scalar | Build::NonZero(_) | Build::Text => quote!(__repok::shape::Of<()>),
+        Build::Scalar | Build::NonZero(_) | Build::Text | Build::Literal => {
+            quote!(__repok::shape::Of<()>)
+        }
         Build::Tuple(items) => of_several(krate, items),
         Build::Result(ok, error) => of_several(krate, [ok, error]),
         Build::Keyed {
@@ -151,9 +153,12 @@ fn walk_built_within(krate: &Crate, ty: &Ty, enclosing: &[TypeId], visit: &mut i
 
     let build = build_of(krate, ty);
     let parts: Vec<&Ty> = match &build {
-        Build::Impossible | Build::Default | Build::Phantom | Build::Via(_) | Build::Calls(_) => {
-            Vec::new()
-        }
+        Build::Impossible
+        | Build::Default
+        | Build::Phantom
+        | Build::Literal
+        | Build::Via(_)
+        | Build::Calls(_) => Vec::new(),
         Build::Sequence { item, .. } => vec![item],
         Build::Keyed { key, value, .. } => [*key].into_iter().chain(*value).collect(),
         Build::Collected(source) | Build::Converted(source) => vec![source],

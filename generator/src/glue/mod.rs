@@ -9,6 +9,9 @@
 //!   (`inputs`) and for each routine (`routines`).
 //! - A `main` hands the table of those functions to the runtime (`serving`).
 //!
+//! Where values are drawn, no search needs to be served, and a test is to show only what a user of
+//! the crate can see. The glue is then smaller: it makes values, and runs routines.
+//!
 //! Without the compiler's knowledge of types, it is not certain how a call must be written, or that
 //! it can be. So most items are sites with several forms, best first. The last form is a stub that
 //! always compiles. A routine that cannot be called then costs only its own tests and not the
@@ -26,26 +29,30 @@ mod shape;
 mod trial;
 
 pub use observing::observed_parameters;
+pub use refusals::UnbuiltSteps;
 pub use serving::{add_main, lone_routine};
 
-use crate::layout::{check_buildable, check_callable};
+use crate::layout::{check_buildable, check_callable, drawn};
 use crate::subject::{Input, Subject};
 use crate::tokens::append;
+use made::StepSites;
 use quote::quote;
 use repok_api::build::{Build, build_of};
-use repok_api::call::{Call, Passing};
+use repok_api::call::Passing;
 use repok_api::code::Code;
+use repok_api::step::{Step, Steps};
 use repok_model::observed::Record;
 use repok_model::{Error, Result};
 use repok_source::patch::SiteId;
 use repok_source::scaffold::Editor;
-use repok_source::ty::{Calls, Style, Ty};
+use repok_source::ty::{Calls, Coverage, Style, Ty};
 use repok_source::{Crate, ROOT, TypeId};
 use routines::RoutineGlue;
 use std::collections::BTreeSet;
 use std::path::Path;
 
 /// What was added to a working copy, as far as is needed to understand its worker and its errors.
+#[derive(Default)]
 pub struct Glue {
     /// What the numbers in observations stand for.
     pub records: Vec<Record>,
@@ -77,7 +84,9 @@ pub enum Extra<'a> {
 struct Sites {
     /// The impls that build the types.
     shapes: Vec<SiteId>,
-    /// For each input, the function that describes it to the search.
+    /// For each type that sequences of calls make, its steps.
+    steps: Vec<StepSites>,
+    /// For each input that is searched for, the function that describes it to the search.
     inputs: Vec<SiteId>,
     /// For each routine, the function that runs it.
     routines: Vec<SiteId>,
@@ -101,6 +110,38 @@ struct Reach<'a> {
 impl Glue {
     /// Adds all that a worker for this subject needs.
     pub fn add(editor: &mut Editor, subject: &Subject, extra: Extra) -> Result<Glue> {
+        let glue = match subject.coverage {
+            Coverage::Exhaustive => Glue::add_for_search(editor, subject, extra)?,
+            Coverage::Drawn => Glue::add_for_drawing(editor, subject)?,
+        };
+        add_main(editor, subject.home);
+        Ok(glue)
+    }
+
+    /// No type gets an impl of `Observe`, so a value is seen by its `Debug` and the like, and never
+    /// by its private fields.
+    fn add_for_drawing(editor: &mut Editor, subject: &Subject) -> Result<Glue> {
+        let home = subject.home;
+        let layout = drawn(editor.krate, subject.input_types())?;
+        let mut glue = Glue {
+            made: layout.findings.made.into_iter().collect(),
+            ..Glue::default()
+        };
+        exposing::expose_named_items(editor, subject, None, &glue.made);
+        glue.add_makers(editor, subject, None)?;
+
+        for number in 0..subject.routines.len() {
+            let functions = RoutineGlue::new(editor.krate, subject, number);
+            append(editor, home, functions.accepts());
+            glue.sites
+                .routines
+                .push(append(editor, home, functions.run()));
+        }
+        append(editor, home, [serving::serve_packed(subject)]);
+        Ok(glue)
+    }
+
+    fn add_for_search(editor: &mut Editor, subject: &Subject, extra: Extra) -> Result<Glue> {
         let class = match extra {
             Extra::Class(code) => Some(code),
             Extra::Nothing | Extra::Reach => None,
@@ -121,7 +162,6 @@ impl Glue {
 
         let serve = serving::serve(subject, glue.made.len());
         append(editor, subject.home, [serve]);
-        add_main(editor, subject.home);
         Ok(glue)
     }
 
@@ -153,13 +193,11 @@ impl Glue {
         }
 
         Ok(Glue {
-            records: Vec::new(),
-            variants: Vec::new(),
             types,
             linked,
             made: made.into_iter().collect(),
             is_shared,
-            sites: Sites::default(),
+            ..Glue::default()
         })
     }
 
@@ -209,21 +247,31 @@ impl Glue {
         let via_mirror = quote! { pub struct __RepokVia; };
         append(editor, ROOT, [via_mirror]);
 
+        let mut add_calls = |editor: &mut Editor, ty: &Ty, calls: &Calls| {
+            let steps = Steps::of(krate, ty, calls).map_err(Error::usage)?;
+            let number = self.sites.steps.len();
+            let sites = made::add_calls(editor, subject, ty, &steps, number);
+            self.sites.steps.push(sites);
+            Result::<()>::Ok(())
+        };
+
         for (number, ty) in self.made.iter().enumerate() {
             match build_of(krate, ty) {
                 Build::Via(function) => {
-                    let call = Call::making(krate, function, ty).map_err(Error::usage)?;
-                    let site = append(editor, home, [made::via(krate, ty, &call)]);
+                    let step = Step::via(krate, ty, function).map_err(Error::usage)?;
+                    let site = append(editor, home, [made::via(krate, ty, &step)]);
                     self.sites.shapes.push(site);
                 }
-                Build::Calls(calls) => made::add_calls(editor, subject, ty, &calls),
+                Build::Calls(calls) => add_calls(editor, ty, &calls)?,
                 _ => {}
             }
-            append(editor, home, made::dedup_key(krate, number, ty));
+            if subject.coverage == Coverage::Exhaustive {
+                append(editor, home, made::dedup_key(krate, number, ty));
+            }
         }
 
         if let Some(Reach { ty, calls }) = reach {
-            made::add_calls(editor, subject, ty, calls);
+            add_calls(editor, ty, calls)?;
         }
         Ok(())
     }

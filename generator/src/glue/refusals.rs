@@ -8,10 +8,36 @@ use crate::layout::check_buildable;
 use crate::subject::Subject;
 use repok_model::{Error, Result};
 use repok_source::Crate;
-use repok_source::patch::Patch;
+use repok_source::patch::{Patch, SiteId};
 use repok_source::ty::{Style, Ty};
 
+/// The steps in making one type that did not compile, by their positions.
+pub struct UnbuiltSteps<'a> {
+    pub ty: &'a Ty,
+    pub constructors: Vec<usize>,
+    pub methods: Vec<usize>,
+}
+
 impl Glue {
+    /// For each type that sequences of calls make.
+    pub fn unbuilt_steps(&self, patch: &Patch) -> Vec<UnbuiltSteps<'_>> {
+        let unbuilt = |sites: &[SiteId]| {
+            let positions = 0..sites.len();
+            positions
+                .filter(|&position| patch.is_at_last_form(sites[position]))
+                .collect()
+        };
+
+        let types = self.sites.steps.iter();
+        types
+            .map(|steps| UnbuiltSteps {
+                ty: &steps.ty,
+                constructors: unbuilt(&steps.constructors),
+                methods: unbuilt(&steps.methods),
+            })
+            .collect()
+    }
+
     /// Fails if a checker, or code from a flag, did not compile.
     pub fn check_code(&self, patch: &Patch) -> Result<()> {
         for code in &self.sites.user_code {
@@ -31,7 +57,7 @@ impl Glue {
         input: usize,
         patch: &Patch,
     ) -> Option<Error> {
-        let site = self.sites.inputs[input];
+        let site = *self.sites.inputs.get(input)?;
         if !patch.is_at_last_form(site) {
             return None;
         }

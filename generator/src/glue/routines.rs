@@ -21,14 +21,14 @@
 use super::mirror::with_mirror;
 use super::observing::has_visible_state;
 use super::trial::{accepted, applied, check_function, trial_function};
-use crate::subject::{Parameter, Routine, Subject};
+use crate::subject::{Format, Parameter, Routine, Subject};
 use crate::tokens::{integer, passed, type_path, verbatim};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use repok_api::call::{Passing, gives};
 use repok_api::code::Code;
 use repok_source::Crate;
-use repok_source::ty::Ty;
+use repok_source::ty::{Coverage, Ty};
 
 /// Writes the functions for one routine. Each public method gives the forms of one site.
 pub(super) struct RoutineGlue<'a> {
@@ -74,8 +74,14 @@ impl<'a> RoutineGlue<'a> {
             None => vec![TokenStream::new()],
         };
 
+        // A written test has no original to compare with, so it could not use a kept result.
+        let lifetimes: &[Lifetime] = match self.subject.coverage {
+            Coverage::Exhaustive => &[Lifetime::Static, Lifetime::Borrowed],
+            Coverage::Drawn => &[Lifetime::Borrowed],
+        };
+
         let mut bodies = Vec::new();
-        for lifetime in [Lifetime::Static, Lifetime::Borrowed] {
+        for &lifetime in lifetimes {
             for postcondition in &postconditions {
                 bodies.push(self.run_body(postcondition, lifetime));
             }
@@ -232,20 +238,29 @@ impl<'a> RoutineGlue<'a> {
             if parameter.can_change {
                 let state = quote!(&#variable);
                 check_states.extend(self.check(parameter.input, &state));
+                observe_states.extend(self.show_to_solver(&state));
                 observe_states.extend(self.observe(parameter.input, &state));
             }
         }
 
+        // Calls that make a drawn value are part of its test, so they meet the mutant too. A fault
+        // in `insert` may show only in what `get` gives afterwards.
+        let is_drawn = self.subject.coverage == Coverage::Drawn;
+        let enter_early = is_drawn.then(|| quote!(__trial.enter();));
+
         let build = self.build(Inputs::Given);
-        let callee = verbatim(&self.routine.call.callee);
+        let call = self.call(&arguments);
+        let show_result = self.show_to_solver(&quote!(&__result));
         let check_result = self.check_within(&self.routine.call.output, &quote!(&__result));
         let observe_result = self.observe_result(lifetime);
         quote! {
+            #enter_early
             #build
             {
                 __trial.enter();
-                let __result = #callee(#(#arguments),*);
+                let __result = #call;
                 __trial.leave();
+                #show_result
                 #check_result
                 #postcondition
                 if !__trial.is_sound() { return; }
@@ -254,6 +269,24 @@ impl<'a> RoutineGlue<'a> {
             #check_states
             #observe_states
         }
+    }
+
+    fn call(&self, arguments: &[TokenStream]) -> TokenStream {
+        let callee = verbatim(&self.routine.call.callee);
+        let call = quote!(#callee(#(#arguments),*));
+        match self.routine.format {
+            None => call,
+            Some(Format::Receiver(string)) => {
+                quote!(__repok::std::format!(#string, #(#arguments),*))
+            }
+            Some(Format::Result(string)) => quote!(__repok::std::format!(#string, #call)),
+        }
+    }
+
+    /// The solver compares results only to tell a mutant from the original, on drawn values.
+    fn show_to_solver(&self, reference: &TokenStream) -> Option<TokenStream> {
+        let is_drawn = self.subject.coverage == Coverage::Drawn;
+        is_drawn.then(|| quote!(__trial.show_to_solver(#reference);))
     }
 
     /// `watched` is the position of the parameter that gets the candidate.
@@ -365,7 +398,7 @@ impl<'a> RoutineGlue<'a> {
         }
         if subject.observers.is_some()
             && let Some(ty) = &subject.ty
-            && gives(call, ty)
+            && gives(&call.output, ty)
         {
             return observe_wrapped_state(&call.output);
         }

@@ -1,7 +1,7 @@
 //! The `main` of a worker, which hands the table of its functions to the runtime.
 
 use crate::subject::Subject;
-use crate::tokens::{append, print, verbatim};
+use crate::tokens::{append, integer, print, verbatim};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
 use repok_source::scaffold::Editor;
@@ -55,6 +55,41 @@ pub(super) fn serve(subject: &Subject, made_types: usize) -> TokenStream {
                 &[#(#dedup_keys),*],
                 &[#(#routines,)* #(#value_checks,)*],
             )
+        }
+    }
+}
+
+/// The function `__repok_serve` for a subject whose values are drawn.
+///
+/// After the real routines comes one that takes a packed test of any of them. A round of drawn
+/// tests then needs one set of workers, and not one for each routine.
+pub(super) fn serve_packed(subject: &Subject) -> TokenStream {
+    let mut entries = TokenStream::new();
+    let mut run_arms = TokenStream::new();
+    let mut accepts_arms = TokenStream::new();
+    for (number, routine) in subject.routines.iter().enumerate() {
+        let run = format_ident!("__repok_run_{number}");
+        let accepts = format_ident!("__repok_accepts_{number}");
+        let allow_panic = routine.may_panic.then(|| quote!(trial.allow_panic();));
+        let entry = entry_that_only_runs(&run, routine.may_panic);
+
+        let number = integer(number);
+        entries.extend(quote!(#entry,));
+        run_arms.extend(quote!(#number => { #allow_panic #run(trial) }));
+        accepts_arms.extend(quote!(#number => #accepts(trial),));
+    }
+
+    let any = entry_that_only_runs(quote!(run_any), false);
+    quote! {
+        pub(crate) fn __repok_serve() {
+            fn run_any(trial: &mut __repok::trial::Trial) {
+                match trial.unpack() { #run_arms _ => {} }
+            }
+            fn accepts_any(trial: &mut __repok::trial::Trial) {
+                match trial.unpack() { #accepts_arms _ => {} }
+            }
+            let any = __repok::worker::Routine { accepts: accepts_any, ..#any };
+            __repok::worker::serve(&[], &[], &[#entries any])
         }
     }
 }

@@ -12,10 +12,12 @@
 //! | 2 | a `Vec` of node 1 | a sequence of up to 2 of node 1 |
 
 mod builder;
+mod drawn;
 mod place;
 mod small;
 mod wide;
 
+pub use drawn::drawn;
 pub use place::Place;
 pub use small::{scaled, shrunk, with_objects, with_scalars};
 pub use wide::widened;
@@ -47,7 +49,9 @@ pub struct Findings {
     pub linked: BTreeSet<TypeId>,
     /// The types that functions make.
     pub made: BTreeSet<Ty>,
-    /// The node of each of the crate's own types.
+    /// The node of each type that sequences of calls make.
+    pub sequences: BTreeMap<Ty, u32>,
+    /// The node of each of the crate's own types that is made field by field.
     pub users: BTreeMap<Ty, u32>,
     /// Each integer's node, with its type and its place.
     pub integers: Vec<(u32, String, Place)>,
@@ -108,7 +112,15 @@ pub fn check_buildable(krate: &Crate, ty: &Ty, name: &str) -> Result<Layout> {
     with_smallest_limits(|limits| layout(krate, ty, &place, limits))
 }
 
-/// The same for the calls that reach the values of a type's fields.
+/// The description by which the values of a type are written in a test.
+pub fn for_tests(krate: &Crate, ty: &Ty) -> Result<Layout> {
+    with_smallest_limits(|limits| {
+        let builder = Builder::new(krate, limits).for_tests();
+        builder.lay_out(ty, &Place::default())
+    })
+}
+
+/// As [`check_buildable`], for the calls that reach the values of a type's fields.
 pub fn check_callable(krate: &Crate, ty: &Ty, calls: &Calls) -> Result<Layout> {
     let Layout { schema, space, .. } = check_buildable(krate, ty, "")?;
     with_smallest_limits(|limits| of_calls(krate, ty, calls, (&schema, &space), limits))

@@ -91,7 +91,7 @@ impl ByScope {
 }
 
 /// All the values of a scalar's type. `None` for a float, which keeps the few values of its scope.
-fn whole_range(schema: &Schema, node: usize) -> Option<Domain> {
+pub(super) fn whole_range(schema: &Schema, node: usize) -> Option<Domain> {
     let mut kind = &schema.nodes[node];
     // A `NonZero` names its integer type by its argument.
     if let Kind::Call(step) = kind

@@ -12,7 +12,7 @@ use repok_api::makers;
 use repok_api::types::definition;
 use repok_model::settings::{Method, Settings};
 use repok_model::{Error, Result};
-use repok_source::ty::{Calls, Maker, Style, Ty};
+use repok_source::ty::{Calls, Maker, Source, Style, Ty};
 use repok_source::{Crate, TypeId};
 use std::collections::BTreeSet;
 
@@ -153,7 +153,7 @@ fn find(krate: &Crate, ty: &Ty, settings: &Settings) -> Result<Calls> {
 }
 
 fn can_start(calls: &Calls) -> bool {
-    calls.has_default || !calls.constructors.is_empty()
+    !calls.constructors.is_empty()
 }
 
 fn check_usable(krate: &Crate, ty: &Ty, calls: &Calls) -> Result<()> {
@@ -174,11 +174,13 @@ fn check_usable(krate: &Crate, ty: &Ty, calls: &Calls) -> Result<()> {
 
 fn quoted_names(krate: &Crate, calls: &Calls) -> Vec<String> {
     let mut names = Vec::new();
-    if calls.has_default {
+    if calls.constructors.contains(&Source::Default) {
         names.push("`default`".to_string());
     }
-    for &id in calls.constructors.iter().chain(&calls.methods) {
-        names.push(format!("`{}`", krate[id].declared.name));
+    for source in calls.constructors.iter().chain(&calls.methods) {
+        if let Source::Function(id) = source {
+            names.push(format!("`{}`", krate[*id].declared.name));
+        }
     }
     names
 }

@@ -6,6 +6,8 @@
 use super::unnamed::{default_types, has_checker, parameter_types};
 use repok_api::call::Call;
 use repok_api::code::Code;
+use repok_api::functions::is_offered;
+use repok_api::io::does_io;
 use repok_api::names::{self, NamedFunction, type_name};
 use repok_api::types::{definition, fill_type};
 use repok_model::settings::Settings;
@@ -39,6 +41,9 @@ pub fn split(
     }
     if split.drafts.len() > 1 {
         split.share_out_checkers()?;
+    }
+    if settings.types.is_empty() && settings.routines.is_empty() && settings.checkers.is_empty() {
+        split.skip_io();
     }
 
     let drafts = split.drafts.into_iter();
@@ -98,6 +103,20 @@ impl Split<'_> {
             }
         }
         default_types(krate, settings)
+    }
+
+    /// Keeps made-up arguments from the methods that may act on the world. The user has named no
+    /// subject, and so has vouched for none.
+    fn skip_io(&mut self) {
+        let krate = self.krate;
+        for id in does_io(krate, |_| false) {
+            for draft in &mut self.drafts {
+                let owner = draft.ty.as_ref().and_then(definition);
+                if owner.is_some() && krate.owner(id) == owner && is_offered(krate, id) {
+                    draft.settings.skip_routines.push(krate.full_name(id));
+                }
+            }
+        }
     }
 
     /// The position of the subject for a type, which is added if there is none.
@@ -169,7 +188,7 @@ impl Split<'_> {
 
         // The user's checker has to be for something, even if that is only a `Vec<u8>`.
         if is_checker_given {
-            return Some(krate.write(parameters.first()?, Style::Exported));
+            return Some(krate.write(parameters.first()?, Style::Stored));
         }
         None
     }
@@ -220,7 +239,7 @@ fn checked_type(krate: &Crate, path: &str, with: Option<&str>) -> Option<String>
     let parameters = parameter_types(krate, checker.id, &[]);
     Some(match parameters.first()? {
         Ty::User(id, _) => type_name(krate, *id),
-        foreign => krate.write(foreign, Style::Exported),
+        foreign => krate.write(foreign, Style::Stored),
     })
 }
 
@@ -238,6 +257,6 @@ fn checked_by_helper(path: &str, with: &str) -> Option<String> {
     match ty {
         // Seen from the helper file alone, the crate's own types are foreign too.
         Ty::Foreign(path, _) if ty.as_std().is_none() => path.last().cloned(),
-        _ => Some(helpers.write(ty, Style::Exported)),
+        _ => Some(helpers.write(ty, Style::Stored)),
     }
 }

@@ -12,10 +12,11 @@ mod shortcuts;
 #[cfg(test)]
 mod tests;
 mod unnamed;
+mod whole_crate;
 
 pub use calls::{ByCalls, Making, closed_types, hollow};
 pub use discover::split;
-pub use routine::{Parameter, Routine, Skipped};
+pub use routine::{Format, Parameter, Routine, Skipped};
 pub use shortcuts::Shortcuts;
 
 use crate::bounds::Bounds;
@@ -26,7 +27,7 @@ use repok_api::types::{definition, fill_type};
 use repok_api::{checker, names, observers, via};
 use repok_model::settings::Settings;
 use repok_model::{Error, Result};
-use repok_source::ty::{Calls, Maker, Style, Ty};
+use repok_source::ty::{Calls, Coverage, Maker, Style, Ty};
 use repok_source::{Crate, FileId, FunctionId, ModuleId, ROOT, TypeId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -57,6 +58,8 @@ pub struct Subject {
     pub with: Option<FileId>,
     /// Whether the user named the routines, so that skipping one is an error.
     pub named_routines: bool,
+    /// It is `Drawn` for [the whole crate](Subject::whole_crate).
+    pub coverage: Coverage,
 }
 
 /// A type that values are searched for, with the checkers that must accept them.
@@ -107,6 +110,10 @@ impl Subject {
         Ok(subject)
     }
 
+    pub fn input_types(&self) -> Vec<Ty> {
+        self.inputs.iter().map(|input| input.ty.clone()).collect()
+    }
+
     pub fn checker_functions(&self) -> BTreeSet<FunctionId> {
         let checkers = self.checkers.iter();
         checkers.map(|checker| checker.function).collect()
@@ -139,7 +146,10 @@ impl Subject {
         };
 
         let mut message = format!("`{name}` has no public method that can be tested");
-        for Skipped { routine, reason } in &self.skipped {
+        for Skipped {
+            routine, reason, ..
+        } in &self.skipped
+        {
             message += &format!("\n  {routine}: {reason}");
         }
         Error::usage(message)
@@ -162,6 +172,7 @@ impl Subject {
             shortcuts: Shortcuts::default(),
             with: None,
             named_routines: !settings.routines.is_empty(),
+            coverage: Coverage::Exhaustive,
         }
     }
 

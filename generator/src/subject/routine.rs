@@ -6,12 +6,12 @@ use repok_api::build::holds_cell;
 use repok_api::call::{self, Call, Passing};
 use repok_api::code::Code;
 use repok_api::functions::{matches_any, operations};
-use repok_api::{checker, names};
+use repok_api::{checker, io, names};
 use repok_model::settings::Settings;
 use repok_model::suite::is_called;
 use repok_model::{Error, Result};
 use repok_source::syntax::one_line;
-use repok_source::ty::{Style, Ty};
+use repok_source::ty::{Coverage, Style, Ty};
 use repok_source::{Crate, FunctionId};
 
 /// A function under test.
@@ -25,6 +25,17 @@ pub struct Routine {
     pub may_panic: bool,
     pub pre: Option<Code>,
     pub post: Option<Code>,
+    /// If it has one, a test sees a text in place of the function's own result.
+    pub format: Option<Format>,
+}
+
+/// A use of `format!`, with this format string.
+#[derive(Clone, Copy)]
+pub enum Format {
+    /// The routine is the `fmt` of a trait such as `Display`, which only this calls.
+    Receiver(&'static str),
+    /// The routine is called, and its result is formatted.
+    Result(&'static str),
 }
 
 pub struct Parameter {
@@ -39,6 +50,7 @@ pub struct Parameter {
 /// A routine that cannot be tested.
 #[derive(Clone)]
 pub struct Skipped {
+    pub function: FunctionId,
     pub routine: String,
     pub reason: String,
 }
@@ -116,8 +128,17 @@ impl Subject {
 
         for wanted in wanted {
             let is_added = self.routines.iter().any(|added| added.name == wanted.name);
-            if !matches_any(krate, wanted.function, &settings.skip_routines)? && !is_added {
-                self.add_routine(krate, wanted, settings)?;
+            if !matches_any(krate, wanted.function, &settings.skip_routines)? {
+                if !is_added {
+                    self.add_routine(krate, wanted, settings)?;
+                }
+            } else if io::does_io(krate, |_| false).contains(&wanted.function) {
+                // It may be the guard that has skipped it, which the user must hear of.
+                self.skipped.push(Skipped {
+                    function: wanted.function,
+                    routine: wanted.name,
+                    reason: format!("{}; name it with --routine to test it", io::REASON),
+                });
             }
         }
         self.check_conditions()
@@ -162,8 +183,11 @@ impl Subject {
             Ok(call) => call,
             Err(reason) if self.named_routines => return Err(untestable(krate, &wanted, &reason)),
             Err(reason) => {
-                let routine = wanted.name;
-                self.skipped.push(Skipped { routine, reason });
+                self.skipped.push(Skipped {
+                    function: wanted.function,
+                    routine: wanted.name,
+                    reason,
+                });
                 return Ok(());
             }
         };
@@ -186,6 +210,7 @@ impl Subject {
             may_panic,
             pre,
             post,
+            format: None,
         });
         Ok(())
     }
@@ -232,11 +257,13 @@ impl Subject {
     }
 
     /// Parameters of one type share an input. A new input has the checkers that their names show.
-    fn parameters_of(&mut self, krate: &Crate, call: &Call) -> Vec<Parameter> {
+    pub(super) fn parameters_of(&mut self, krate: &Crate, call: &Call) -> Vec<Parameter> {
         let mut parameters = Vec::new();
         for call::Parameter { name, passing, ty } in &call.parameters {
             let input = match self.inputs.iter().position(|input| input.ty == *ty) {
                 Some(position) => position,
+                // Values that users can make are valid, whatever a checker would say.
+                None if self.coverage == Coverage::Drawn => self.add_input(ty, Vec::new()),
                 None => self.add_input(ty, checker::by_name(krate, ty)),
             };
             let can_change = match passing {

@@ -204,7 +204,9 @@ fn a_method_that_takes_a_closure_is_skipped_with_its_reason() {
     let subject = subject(source, &[]);
     assert!(subject.routines.is_empty());
 
-    let Skipped { routine, reason } = &subject.skipped[0];
+    let Skipped {
+        routine, reason, ..
+    } = &subject.skipped[0];
     assert_eq!(routine, "Set::retain");
     assert!(reason.contains("it takes a closure"), "{reason}");
 }

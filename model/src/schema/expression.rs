@@ -3,23 +3,39 @@
 //! A value with pointers becomes a block, which first binds each object to `n1`, `n2` and so on.
 
 use super::{Kind, MAX_DEPTH, Pointer, Schema, Step, Target, Variant};
-use crate::doc::Doc;
+use crate::expression::{call, record, tuple};
 use crate::wire::{Reader, Wire};
 use std::iter::repeat_n;
 
-/// Ends a `vec![` whose items are for another container.
-const COLLECTED: &str = "].into_iter().collect()";
+/// How a variable called `value` comes to hold a value.
+pub struct Construction {
+    /// The expression that it starts with.
+    pub initial: String,
+    /// The statements that change it after that. Only a sequence of calls has any.
+    pub changes: Vec<String>,
+}
 
 impl Schema {
-    /// A value as a Rust expression, or `None` if the tape does not fit.
-    pub fn expression(&self, tape: &[u8]) -> Option<Doc> {
+    /// A value as a Rust expression on one line, or `None` if the tape does not fit.
+    pub fn expression(&self, tape: &[u8]) -> Option<String> {
+        self.construction(tape).map(Construction::into_expression)
+    }
+
+    /// The same, with each call of a sequence as a statement of its own.
+    pub fn construction(&self, tape: &[u8]) -> Option<Construction> {
         let mut printer = Printer {
             schema: self,
             input: Reader(tape),
             targets: Vec::new(),
             mentions: Vec::new(),
         };
-        let value = printer.value(self.root, 0)?;
+        let value = match self.kind(self.root)? {
+            Kind::Calls {
+                constructors,
+                methods,
+            } => printer.calls(constructors, methods, 1)?,
+            _ => Construction::of(printer.value(self.root, 0)?),
+        };
         let objects = printer.objects()?;
         if !printer.input.is_empty() {
             return None;
@@ -28,7 +44,30 @@ impl Schema {
         if objects.is_empty() {
             return Some(value);
         }
-        Some(with_objects(value, &objects))
+        Some(Construction::of(with_objects(
+            value.into_expression(),
+            &objects,
+        )))
+    }
+}
+
+impl Construction {
+    fn of(expression: String) -> Construction {
+        Construction {
+            initial: expression,
+            changes: Vec::new(),
+        }
+    }
+
+    fn into_expression(self) -> String {
+        let Construction { initial, changes } = self;
+        if changes.is_empty() {
+            return initial;
+        }
+        format!(
+            "{{ let mut value = {initial}; {} value }}",
+            changes.join(" ")
+        )
     }
 }
 
@@ -44,7 +83,7 @@ struct Printer<'a> {
 
 struct Object<'a> {
     target: &'a Target,
-    value: Doc,
+    value: String,
     /// The positions of the objects that it points to.
     mentions: Vec<usize>,
 }
@@ -66,21 +105,28 @@ impl<'a> Printer<'a> {
         Some(objects)
     }
 
-    fn value(&mut self, node: u32, depth: usize) -> Option<Doc> {
+    fn value(&mut self, node: u32, depth: usize) -> Option<String> {
         let kind = self.schema.kind_at(node, depth)?;
         let depth = depth + 1;
 
         Some(match kind {
-            Kind::Scalar(ty) => Doc::Atom(literal(ty, self.input.signed()?)?),
-            Kind::Text => Doc::atom(format!("String::from({:?})", String::get(&mut self.input)?)),
-            Kind::Fixed(expression) => Doc::atom(expression),
-            Kind::Tuple(items) => Doc::tuple(self.values(items.iter().copied(), depth)?),
-            Kind::Array { item, len } => Doc::group("[", self.items(*item, *len, depth)?, "]"),
-            Kind::Boxed(item) => Doc::call("Box::new", vec![self.value(*item, depth)?]),
+            Kind::Scalar(ty) => literal(ty, self.input.signed()?)?,
+            Kind::Text => format!("String::from({:?})", String::get(&mut self.input)?),
+            Kind::Literal => format!("{:?}", String::get(&mut self.input)?),
+            Kind::Fixed(expression) => expression.clone(),
+            Kind::Tuple(items) => tuple(&self.values(items.iter().copied(), depth)?),
+            Kind::Array { item, len } => {
+                format!("[{}]", self.items(*item, *len, depth)?.join(", "))
+            }
+            Kind::Boxed(item) => call("Box::new", &[self.value(*item, depth)?]),
             Kind::Sequence { item, vec } => {
                 let len = u32::get(&mut self.input)?;
-                let end = if *vec { "]" } else { COLLECTED };
-                Doc::group("vec![", self.items(*item, len, depth)?, end)
+                let items = self.items(*item, len, depth)?;
+                if *vec {
+                    vec_of(&items)
+                } else {
+                    collected(&items)
+                }
             }
             Kind::Struct(variant) => self.record(variant, depth)?,
             Kind::Enum(variants) => {
@@ -91,7 +137,7 @@ impl<'a> Printer<'a> {
             Kind::Calls {
                 constructors,
                 methods,
-            } => self.calls(constructors, methods, depth)?,
+            } => self.calls(constructors, methods, depth)?.into_expression(),
             Kind::Range {
                 start,
                 end,
@@ -100,83 +146,77 @@ impl<'a> Printer<'a> {
                 let start = self.end_of_range(*start, depth)?;
                 let end = self.end_of_range(*end, depth)?;
                 let dots = if *inclusive { "..=" } else { ".." };
-                Doc::atom(format!("{start}{dots}{end}"))
+                format!("{start}{dots}{end}")
             }
             Kind::Keyed { key, value } => self.keyed(*key, *value, depth)?,
-            Kind::Pointer { form, target } => Doc::Atom(self.pointer(*form, target)?),
+            Kind::Pointer { form, target } => self.pointer(*form, target)?,
         })
     }
 
-    fn values(&mut self, nodes: impl Iterator<Item = u32>, depth: usize) -> Option<Vec<Doc>> {
+    fn values(&mut self, nodes: impl Iterator<Item = u32>, depth: usize) -> Option<Vec<String>> {
         nodes.map(|node| self.value(node, depth)).collect()
     }
 
-    fn items(&mut self, item: u32, len: u32, depth: usize) -> Option<Vec<Doc>> {
+    fn items(&mut self, item: u32, len: u32, depth: usize) -> Option<Vec<String>> {
         self.values(repeat_n(item, len as usize), depth)
     }
 
-    fn record(&mut self, variant: &Variant, depth: usize) -> Option<Doc> {
+    fn record(&mut self, variant: &Variant, depth: usize) -> Option<String> {
         let names = variant.fields.iter().map(|(name, _)| name.as_str());
         let fields = names.zip(self.values(variant.nodes(), depth)?);
-        Some(Doc::record(&variant.path, variant.braces, fields))
+        Some(record(&variant.path, variant.braces, fields))
     }
 
-    fn call(&mut self, step: &Step, depth: usize) -> Option<Doc> {
+    fn call(&mut self, step: &Step, depth: usize) -> Option<String> {
         let mut arguments = Vec::new();
         for (prefix, node) in &step.arguments {
-            arguments.push(self.value(*node, depth)?.prefixed(prefix));
+            arguments.push(format!("{prefix}{}", self.value(*node, depth)?));
         }
 
-        let call = if step.function.is_empty() {
+        let made = if step.function.is_empty() {
             arguments.into_iter().next()?
         } else {
-            Doc::call(&step.function, arguments)
+            call(&step.function, &arguments)
         };
-        Some(call.suffixed(&step.suffix))
+        Some(made + &step.suffix)
     }
 
-    fn calls(&mut self, constructors: &[Step], methods: &[Step], depth: usize) -> Option<Doc> {
+    fn calls(
+        &mut self,
+        constructors: &[Step],
+        methods: &[Step],
+        depth: usize,
+    ) -> Option<Construction> {
         let constructor = constructors.get(usize::get(&mut self.input)?)?;
-        let made = self.call(constructor, depth)?;
+        let initial = self.call(constructor, depth)?;
 
-        let mut lines = Vec::new();
+        let mut changes = Vec::new();
         while let Some(method) = usize::get(&mut self.input)?.checked_sub(1) {
-            lines.push(self.call(methods.get(method)?, depth)?.suffixed(";"));
+            changes.push(self.call(methods.get(method)?, depth)? + ";");
         }
-        if lines.is_empty() {
-            return Some(made);
-        }
-
-        lines.insert(0, made.prefixed("let mut value = ").suffixed(";"));
-        lines.push(Doc::atom("value"));
-        Some(Doc::Block {
-            open: String::new(),
-            lines,
-        })
+        Some(Construction { initial, changes })
     }
 
     /// An open end is empty.
     fn end_of_range(&mut self, node: Option<u32>, depth: usize) -> Option<String> {
         match node {
-            Some(node) => Some(self.value(node, depth)?.flat()),
+            Some(node) => self.value(node, depth),
             None => Some(String::new()),
         }
     }
 
-    fn keyed(&mut self, key: u32, value: Option<u32>, depth: usize) -> Option<Doc> {
+    fn keyed(&mut self, key: u32, value: Option<u32>, depth: usize) -> Option<String> {
         let len = u32::get(&mut self.input)?;
         if len == 0 {
-            return Some(Doc::atom("Default::default()"));
+            return Some("Default::default()".into());
         }
 
         let mut entries = self.items(key, len, depth)?;
         if let Some(value) = value {
             let pairs = entries.into_iter().zip(self.items(value, len, depth)?);
-            entries = pairs
-                .map(|(key, value)| Doc::tuple(vec![key, value]))
-                .collect();
+            entries = pairs.map(|(key, value)| tuple(&[key, value])).collect();
         }
-        Some(Doc::group("vec![", entries, COLLECTED))
+        Some(collected(&entries))
     }
 
     fn pointer(&mut self, form: Pointer, target: &'a Target) -> Option<String> {
@@ -210,11 +250,8 @@ impl<'a> Printer<'a> {
 ///
 /// An object is made after those that it points to. No such order exists for those that are in a
 /// cycle or lead to one. They are all allocated first, and filled afterwards, which is unsafe.
-fn with_objects(value: Doc, objects: &[Object]) -> Doc {
-    let binding = |position: usize, made: Doc| {
-        let start = format!("let {} = ", name_of(position));
-        made.prefixed(&start).suffixed(";")
-    };
+fn with_objects(value: String, objects: &[Object]) -> String {
+    let binding = |position: usize, made: String| format!("let {} = {made};", name_of(position));
 
     let ordered = pointees_first(objects);
     let mut lines = Vec::new();
@@ -233,10 +270,7 @@ fn with_objects(value: Doc, objects: &[Object]) -> Doc {
     let open = if fillings.is_empty() { "" } else { "unsafe " };
     lines.extend(fillings);
     lines.push(value);
-    Doc::Block {
-        open: open.into(),
-        lines,
-    }
+    format!("{open}{{ {} }}", lines.join(" "))
 }
 
 /// The positions of as many objects as can be put after all those that they point to.
@@ -256,31 +290,40 @@ fn pointees_first(objects: &[Object]) -> Vec<usize> {
 
 impl Object<'_> {
     /// A pointer to its value.
-    fn made(&self) -> Doc {
-        let value = vec![self.value.clone()];
+    fn made(&self) -> String {
+        let value = &self.value;
         match &self.target.counter {
-            Some(counter) => Doc::call(&format!("{counter}::new"), value),
-            None => Doc::call("Box::into_raw", vec![Doc::call("Box::new", value)]),
+            Some(counter) => format!("{counter}::new({value})"),
+            None => format!("Box::into_raw(Box::new({value}))"),
         }
     }
 
     /// A pointer to room for its value.
-    fn allocated(&self) -> Doc {
+    fn allocated(&self) -> String {
         let ty = &self.target.ty;
-        Doc::atom(match &self.target.counter {
+        match &self.target.counter {
             Some(counter) => format!("{counter}::<{ty}>::new_uninit().assume_init()"),
             None => format!("Box::into_raw(Box::<{ty}>::new_uninit()) as *mut {ty}"),
-        })
+        }
     }
 
     /// The statement that puts its value where the pointer `name` leads.
-    fn filling(&self, name: &str) -> Doc {
-        let write = match &self.target.counter {
-            Some(counter) => format!("{counter}::as_ptr(&{name}).cast_mut().write"),
-            None => format!("{name}.write"),
-        };
-        Doc::call(&write, vec![self.value.clone()]).suffixed(";")
+    fn filling(&self, name: &str) -> String {
+        let value = &self.value;
+        match &self.target.counter {
+            Some(counter) => format!("{counter}::as_ptr(&{name}).cast_mut().write({value});"),
+            None => format!("{name}.write({value});"),
+        }
     }
+}
+
+fn vec_of(items: &[String]) -> String {
+    format!("vec![{}]", items.join(", "))
+}
+
+/// Any other container is collected from a `Vec`.
+fn collected(items: &[String]) -> String {
+    vec_of(items) + ".into_iter().collect()"
 }
 
 fn name_of(position: usize) -> String {

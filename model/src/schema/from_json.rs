@@ -94,7 +94,7 @@ impl Reader<'_> {
                 Some(code) => self.put(code),
                 None => return Err(Misfit::expected(format!("of the type `{ty}`"), json)),
             },
-            Kind::Text => match json {
+            Kind::Text | Kind::Literal => match json {
                 Value::String(text) => text.put(&mut self.tape),
                 _ => return Err(Misfit::expected("a string", json)),
             },

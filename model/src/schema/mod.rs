@@ -6,7 +6,7 @@
 //! | Kind | On the tape |
 //! |---|---|
 //! | `Scalar` | Its value, signed. A `bool` or a `char` has its code, and a float its bits |
-//! | `Text` | Its length and its bytes |
+//! | `Text`, `Literal` | Its length and its bytes |
 //! | `Fixed` | Nothing |
 //! | `Tuple`, `Array`, `Boxed`, `Struct`, `Call`, `Range` | Its parts in order |
 //! | `Sequence` | Its length, then its items |
@@ -26,6 +26,7 @@ mod to_json;
 mod translate;
 mod walk;
 
+pub use expression::Construction;
 pub use walk::Choice;
 
 use serde::{Deserialize, Serialize};
@@ -49,6 +50,8 @@ pub enum Kind {
     /// A primitive, by its name.
     Scalar(String),
     Text,
+    /// A `&str`.
+    Literal,
     /// A type with one value, made by this expression.
     Fixed(String),
     Tuple(Vec<u32>),
@@ -183,7 +186,7 @@ impl Kind {
     /// The nodes that it refers to.
     fn parts(&self) -> Vec<u32> {
         match self {
-            Kind::Scalar(_) | Kind::Text | Kind::Fixed(_) => Vec::new(),
+            Kind::Scalar(_) | Kind::Text | Kind::Literal | Kind::Fixed(_) => Vec::new(),
             Kind::Tuple(items) => items.clone(),
             Kind::Array { item, .. } | Kind::Boxed(item) | Kind::Sequence { item, .. } => {
                 vec![*item]
@@ -306,10 +309,7 @@ mod tests {
         let old = pair(&[("a", "u8"), ("b", "bool")]);
         let new = pair(&[("b", "bool"), ("a", "i64")]);
         let tape = old.translate(&[14, 2], &new).unwrap();
-        assert_eq!(
-            new.expression(&tape).unwrap().flat(),
-            "Pair { b: true, a: 7 }"
-        );
+        assert_eq!(new.expression(&tape).unwrap(), "Pair { b: true, a: 7 }");
     }
 
     #[test]

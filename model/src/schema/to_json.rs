@@ -46,7 +46,7 @@ impl Writer<'_> {
 
         Some(match kind {
             Kind::Scalar(ty) => scalar(ty, self.input.signed()?)?,
-            Kind::Text => String::get(&mut self.input)?.into(),
+            Kind::Text | Kind::Literal => String::get(&mut self.input)?.into(),
             Kind::Fixed(_) => Value::Null,
             Kind::Tuple(items) => self.values(items.iter().copied(), depth)?.into(),
             Kind::Array { item, len } => self.items(*item, *len, depth)?.into(),

@@ -54,7 +54,9 @@ impl Translation<'_> {
             (Kind::Boxed(old), _) => self.value(*old, new_node, place),
             (_, Kind::Boxed(new)) => self.value(old_node, *new, place),
             (Kind::Scalar(old), Kind::Scalar(new)) => self.scalar(old, new, place),
-            (Kind::Text, Kind::Text) => self.copy::<String>(place).map(drop),
+            (Kind::Text | Kind::Literal, Kind::Text | Kind::Literal) => {
+                self.copy::<String>(place).map(drop)
+            }
             (Kind::Fixed(_), Kind::Fixed(_)) => Ok(()),
             (Kind::Struct(old), Kind::Struct(new)) => self.fields(old, new, place),
             (Kind::Enum(old), Kind::Enum(new)) => self.variant(old, new, place),

@@ -58,7 +58,7 @@ impl<'a, F: FnMut(Choice)> Walk<'a, F> {
         self.path.push(position);
         match self.schema.kind_at(node, self.path.len())? {
             Kind::Scalar(ty) => self.scalar(node, ty, field)?,
-            Kind::Text => self.text(field)?,
+            Kind::Text | Kind::Literal => self.text(field)?,
             Kind::Fixed(_) => {}
             Kind::Tuple(items) => self.parts(items.iter().copied(), field)?,
             Kind::Array { item, len } => self.items(*item, *len, field)?,

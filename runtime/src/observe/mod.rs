@@ -15,7 +15,7 @@ pub mod tag;
 use crate::wire::Wire;
 use crate::{allocator, steps, symbolic};
 use std::any::Any;
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// An iterator is drained of at most this many items.
@@ -158,6 +158,10 @@ impl Sink {
             self.name_as_opaque::<T>();
         }
         kept.put(&mut self.tag(tag::DEBUG).bytes);
+    }
+
+    pub(crate) fn display<T: Display + ?Sized>(&mut self, value: &T) {
+        value.to_string().put(&mut self.tag(tag::DISPLAY).bytes);
     }
 
     /// Writes that nothing can be said of a value. Of one with no size, there is nothing to say.

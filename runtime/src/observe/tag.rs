@@ -41,5 +41,7 @@ pub const UNEQUAL: u8 = 22;
 pub const PANICKED: u8 = 23;
 /// Items follow in sorted order, up to `END`.
 pub const SET: u8 = 24;
+/// The text of `Display` follows.
+pub const DISPLAY: u8 = 25;
 /// A small integer is this tag plus its value.
 pub const SMALL: u8 = 32;

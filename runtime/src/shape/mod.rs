@@ -171,6 +171,12 @@ impl<'a> Tape<'a> {
         }
     }
 
+    fn text(&mut self) -> &'a str {
+        let bytes = self.input.bytes();
+        let text = bytes.and_then(|bytes| str::from_utf8(bytes).ok());
+        text.expect("the tape fits the type")
+    }
+
     #[inline]
     fn is_candidate(&self) -> bool {
         !symbolic::IS_ON && self.purpose == Purpose::Candidate

@@ -1,8 +1,8 @@
 //! The shapes of scalars, and of the standard library's types that have a fixed number of parts.
 
-use super::{Fixed, Leaf, Of, Place, Shape, Tape, Writer};
+use super::{Fixed, Leaf, Of, Place, Purpose, Shape, Tape, Writer};
 use crate::memory::shadow;
-use crate::wire::Wire;
+use crate::wire::{self, Wire};
 use crate::{allocator, symbolic};
 use std::alloc::Layout;
 use std::cell::{Cell, RefCell, UnsafeCell};
@@ -58,11 +58,7 @@ impl Shape<Leaf> for String {
             return symbolic::text().into();
         }
 
-        let text = tape
-            .input
-            .bytes()
-            .and_then(|bytes| str::from_utf8(bytes).ok());
-        let mut bytes = text.expect("the tape fits the type").bytes();
+        let mut bytes = tape.text().bytes();
         let bytes = tape.vec(bytes.len(), |_| bytes.next().unwrap_or_default());
         // SAFETY: these are the bytes of a `str`.
         unsafe { String::from_utf8_unchecked(bytes) }
@@ -70,6 +66,27 @@ impl Shape<Leaf> for String {
 
     fn write(&self, out: &mut Writer) {
         self.put(&mut out.bytes);
+    }
+}
+
+/// Stands for a literal, so it lives as long as the process.
+impl Shape<Leaf> for &'static str {
+    fn build(tape: &mut Tape) -> Self {
+        if symbolic::IS_ON {
+            return symbolic::text();
+        }
+
+        let text = tape.text();
+        if tape.purpose != Purpose::Test {
+            return allocator::outside(|| String::from(text).leak());
+        }
+        // SAFETY: a test is built from a tape of the worker's parameters. That happens only in a
+        // batch's child, which exits without freeing or moving those.
+        unsafe { &*std::ptr::from_ref(text) }
+    }
+
+    fn write(&self, out: &mut Writer) {
+        wire::put_bytes(&mut out.bytes, self.as_bytes());
     }
 }
 

@@ -76,6 +76,13 @@ impl Term {
         }
     }
 
+    /// Writes a term that holds no pointer.
+    pub fn tape(&self, space: &Space) -> Vec<u8> {
+        let mut tape = Vec::new();
+        self.write(space, &mut Vec::new(), &mut tape);
+        tape
+    }
+
     /// The length of a sequence, a set or a map.
     fn item_count(&self, space: &Space) -> usize {
         if space.node(self.node).is_map() {

@@ -28,7 +28,7 @@ impl Value {
 
 impl Term {
     /// Reads a term that holds no pointer.
-    pub(crate) fn read(space: &Space, node: NodeId, tape: &[u8]) -> Option<Term> {
+    pub fn read(space: &Space, node: NodeId, tape: &[u8]) -> Option<Term> {
         let mut parser = Parser {
             space,
             input: Reader(tape),

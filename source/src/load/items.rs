@@ -206,7 +206,8 @@ impl Loader<'_> {
             let resolved = Resolved::Trait(self.krate.path(&declared));
             self.module_mut(scope.module)
                 .types
-                .insert(declared.name, resolved);
+                .insert(declared.name.clone(), resolved);
+            self.krate.traits.push(declared);
         }
 
         for item in &block.items {

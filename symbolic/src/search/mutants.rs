@@ -9,19 +9,20 @@ use super::flipping::Flipper;
 use crate::inputs::{Assignment, Inputs, Seeded};
 use crate::machine::{Ending, Literal, Machine, Program, Run};
 use repok_model::protocol::Switch;
-use repok_model::symbolic::{Budget, Piece};
+use repok_model::symbolic::{Budget, Seed};
+use repok_model::values::Test;
 use std::collections::HashSet;
 use std::mem::take;
 
-/// Varies the `seeds`, and gives the tapes of the inputs on which the mutant and the original
+/// Varies the `seeds`, and gives the tests on which the mutant and the original
 /// differ in any way. Only a native run can tell which of those kill it.
 pub fn separate(
     program: &mut Program,
     mutant: Switch,
-    seeds: &[Vec<Piece>],
+    seeds: &[Seed],
     budget: &Budget,
     is_stopped: &dyn Fn() -> bool,
-) -> Vec<Vec<u8>> {
+) -> Vec<Test> {
     let mut flipper = Flipper::new(Seeded::new(seeds), budget.seed);
     let mut tried = HashSet::new();
     let mut separating = Vec::new();
@@ -32,17 +33,23 @@ pub fn separate(
         .pop()
         .or_else(|| flipper.flip(budget.queries, budget, is_stopped))
     {
-        let Some(mut feed) = flipper.inputs.feed(&mut assignment, &mut flipper.terms) else {
+        let Some(feed) = flipper.inputs.feed(&mut assignment, &mut flipper.terms) else {
             break;
         };
-        let mut machine = Machine::new(program, &mut flipper.terms, &feed, 0, budget);
+        let routine = seeds[Seeded::chosen(&assignment)].routine;
+        let mut machine = Machine::new(program, &mut flipper.terms, &feed, routine, budget);
         let differs = execute_both(&mut machine, mutant);
         let run = machine.run;
 
-        let tape = feed.parameters.remove(0).tape;
-        let is_new = tried.insert(tape.clone());
+        let tapes = feed
+            .parameters
+            .into_iter()
+            .map(|reads| reads.tape)
+            .collect();
+        let test = Test { routine, tapes };
+        let is_new = tried.insert(test.clone());
         if is_new && differs {
-            separating.push(tape);
+            separating.push(test);
         } else if is_new && flipper.queries < budget.queries {
             urgent.extend(solve_partings(&mut flipper, &assignment, &run));
         }

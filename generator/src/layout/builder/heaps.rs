@@ -35,7 +35,7 @@ impl<'a> Builder<'a> {
         let target = Target {
             // The object's node may still be under way. `finish_heaps` fills it in.
             node: 0,
-            ty: self.krate.write(target, Style::Exported),
+            ty: self.krate.write(target, self.style),
             counter: counter.map(String::from),
         };
         Ok(self.push(Kind::Pointer { form, target }, pointer))

@@ -3,15 +3,15 @@
 //! A search cannot look into such a value, so the whole of it is one choice. The arguments have
 //! nodes too, but only so that all their values can be listed beforehand.
 
-use super::{At, Builder, Listing, alternative, call_on, nodes_of, not_listable};
+use super::{At, Builder, Listing, alternative, call_on, nodes_of};
 use crate::bounds::Count;
 use crate::layout::Place;
-use repok_api::call::{Call, Passing, gives};
+use repok_api::step::{Step, Steps};
 use repok_model::Result;
-use repok_model::schema::{Kind, Step};
+use repok_model::schema::{self, Kind};
 use repok_model::space::{Domain, Exposure, Node};
 use repok_source::FunctionId;
-use repok_source::ty::{Calls, Style, Ty};
+use repok_source::ty::{Calls, Coverage, Style, Ty};
 
 /// The most calls that are made to reach a value of the fields.
 const REACHING_DEPTH: u32 = 64;
@@ -32,7 +32,7 @@ impl<'a> Builder<'a> {
         // A bare number does not tell the compiler which impl of `From` is meant.
         let function = match source {
             Ty::Scalar(_) | Ty::Key(_) => {
-                let source = self.krate.write(source, Style::Exported);
+                let source = self.krate.write(source, self.style);
                 format!("<_ as From<{source}>>::from")
             }
             _ => "From::from".into(),
@@ -49,11 +49,11 @@ impl<'a> Builder<'a> {
         // The `via` bound has done its work already. Looking it up marks it as used.
         self.bound_on_type(&match ty {
             Ty::User(id, _) => krate.path(&krate[*id].declared),
-            _ => krate.write(&ty.head(), Style::Exported),
+            _ => krate.write(&ty.head(), Style::Stored),
         });
 
-        let call = Call::making(krate, function, ty).map_err(|why| place.unbuildable(why))?;
-        let step = self.add_step(ty, function, &call, place)?;
+        let step = Step::via(krate, ty, function).map_err(|why| place.unbuildable(why))?;
+        let step = self.add_step(ty, &step, place)?;
 
         let fields = nodes_of(&step.arguments);
         let arguments = self.push_product(Kind::Tuple(fields.clone()), fields);
@@ -65,15 +65,19 @@ impl<'a> Builder<'a> {
     /// A value's tape is the constructor's number and its arguments, then for each method its
     /// number from 1 and its arguments, and then 0.
     pub(super) fn add_calls(&mut self, ty: &Ty, calls: &Calls, place: &Place) -> Result<u32> {
-        let first_node = self.kinds.len();
-        let mut constructors = self.add_steps(ty, &calls.constructors, place)?;
-        let methods = self.add_steps(ty, &calls.methods, place)?;
-        if calls.has_default {
-            constructors.push(Step {
-                function: format!("<{}>::default", self.krate.write(ty, Style::Exported)),
-                ..Step::default()
-            });
+        let steps = Steps::of(self.krate, ty, calls).map_err(|why| place.unbuildable(why))?;
+
+        // A drawn argument may be of the type itself, which then needs its node beforehand.
+        let mut reserved = None;
+        if self.coverage == Coverage::Drawn {
+            let node = self.push_fixed("");
+            self.drawn_nodes.insert(ty.clone(), node);
+            reserved = Some(node);
         }
+
+        let first_node = self.kinds.len();
+        let constructors = self.add_steps(ty, &steps.constructors, place)?;
+        let methods = self.add_steps(ty, &steps.methods, place)?;
 
         let is_reaching = self.held.is_some();
         if !is_reaching {
@@ -98,7 +102,10 @@ impl<'a> Builder<'a> {
             constructors,
             methods,
         };
-        let node = self.push(kind, states);
+        let node = reserved.unwrap_or_else(|| self.push_fixed(""));
+        self.kinds[node as usize] = kind;
+        *self.node_mut(node) = states;
+        self.findings.sequences.insert(ty.clone(), node);
 
         for source in [first, later] {
             self.listings.push(Listing {
@@ -112,6 +119,10 @@ impl<'a> Builder<'a> {
 
     /// Adds the node that chooses among the values of `source`, and makes a `ty` of that.
     fn push_made(&mut self, ty: &Ty, kind: Kind, source: u32, place: &Place) -> u32 {
+        if self.coverage == Coverage::Drawn {
+            return self.push_product(kind, vec![source]);
+        }
+
         let made = Node::Made {
             tapes: Vec::new(),
             dedup_key: self.note_made(ty),
@@ -135,7 +146,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds the node whose values are all the calls of these steps, numbered from `first_index`.
-    fn push_choice_of_step(&mut self, steps: &[Step], first_index: u32) -> u32 {
+    fn push_choice_of_step(&mut self, steps: &[schema::Step], first_index: u32) -> u32 {
         let numbered = steps.iter().zip(first_index..);
         let variants = numbered.map(|(step, index)| alternative(index, &step.arguments));
 
@@ -144,94 +155,6 @@ impl<'a> Builder<'a> {
             exposure: Exposure::Open,
         };
         self.push(Kind::Tuple(Vec::new()), choice)
-    }
-
-    fn add_steps(&mut self, ty: &Ty, functions: &[FunctionId], place: &Place) -> Result<Vec<Step>> {
-        let mut steps = Vec::new();
-        for &function in functions {
-            let call = Call::of(self.krate, function, Some(ty), &[])
-                .map_err(|why| place.unbuildable(why))?;
-            steps.push(self.add_step(ty, function, &call, place)?);
-        }
-        Ok(steps)
-    }
-
-    /// Adds the arguments of a function that makes or changes a `ty`, and says how a test writes
-    /// the call. A method is called on a variable named `value`.
-    fn add_step(
-        &mut self,
-        ty: &Ty,
-        function: FunctionId,
-        call: &Call,
-        place: &Place,
-    ) -> Result<Step> {
-        let krate = self.krate;
-        let (receiver, parameters) = match &call.parameters[..] {
-            [first, rest @ ..] if first.name == "self" => (Some(first.passing), rest),
-            without_receiver => (None, without_receiver),
-        };
-
-        // An argument may be made from the very type that it is to make, by way of other functions.
-        if self.being_made.contains(ty) {
-            return Err(not_listable(place));
-        }
-        self.being_made.push(ty.clone());
-        let mut arguments = Vec::new();
-        for parameter in parameters {
-            let at = self.at(Place {
-                owners: vec![krate.full_name(function)],
-                name: parameter.name.clone(),
-                location: place.location.clone(),
-            });
-            let prefix = parameter.passing.prefix().to_string();
-            arguments.push((prefix, self.add(&parameter.ty, &at)?));
-        }
-        self.being_made.pop();
-
-        let gives_value = match receiver {
-            None => true,
-            Some(Passing::Mutable) => false,
-            Some(Passing::Shared | Passing::Value) => gives(call, ty),
-        };
-        let callee = match receiver {
-            None => call.path(krate, function, Style::Exported),
-            // The trait may not be in scope, so its method is called by its path.
-            Some(passing) if call.trait_ty.is_some() => {
-                arguments.insert(0, (passing.prefix().into(), self.push_fixed("value")));
-                call.path(krate, function, Style::Exported)
-            }
-            Some(_) => {
-                let assignment = if gives_value { "value = " } else { "" };
-                let name = &krate[function].declared.name;
-                let turbofish = call.turbofish(krate, Style::Exported);
-                format!("{assignment}value.{name}{turbofish}")
-            }
-        };
-
-        let suffix = if gives_value {
-            unwrapping(call, ty)
-        } else {
-            ""
-        };
-        Ok(Step {
-            function: callee,
-            arguments,
-            suffix: suffix.into(),
-        })
-    }
-}
-
-/// What must follow a call to get the `ty` out of its result. A `Result` goes through `ok`, since
-/// its error may not have `Debug`.
-fn unwrapping(call: &Call, ty: &Ty) -> &'static str {
-    if call.output.head() == ty.head() {
-        return "";
-    }
-
-    match call.output.as_std() {
-        Some(("Option", _)) => ".unwrap()",
-        Some(_) => ".ok().unwrap()",
-        None => "",
     }
 }
 

@@ -14,6 +14,7 @@ mod heaps;
 mod made;
 mod pools;
 mod scalars;
+mod steps;
 mod tapes;
 mod users;
 
@@ -24,8 +25,8 @@ use repok_model::schema::{self, Kind, Schema};
 use repok_model::space::{Domain, Exposure, Node, Parts, Space, Variant};
 use repok_model::{Error, Result};
 use repok_source::Crate;
-use repok_source::ty::{Calls, Style, Ty};
-use std::collections::BTreeSet;
+use repok_source::ty::{Calls, Coverage, Style, Ty};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The most parts that a type may have. One that keeps growing its own generics has no end of them.
 const MAX_NODES: usize = 2000;
@@ -37,6 +38,11 @@ const PARAMETER_PAYLOAD: i128 = 99;
 pub(super) struct Builder<'a> {
     krate: &'a Crate,
     limits: &'a Limits<'a>,
+    /// How the schema names the crate's items.
+    style: Style,
+    coverage: Coverage,
+    /// When values are drawn, no bound tells places apart, so each type has just one node.
+    drawn_nodes: BTreeMap<Ty, u32>,
     /// When calls are laid out to reach values of the fields: the scalars in those, by type.
     held: Option<Vec<(String, Domain)>>,
     /// The made types whose arguments the walk is inside.
@@ -111,6 +117,9 @@ impl<'a> Builder<'a> {
         Builder {
             krate,
             limits,
+            style: Style::Stored,
+            coverage: Coverage::Exhaustive,
+            drawn_nodes: BTreeMap::new(),
             held: None,
             being_made: Vec::new(),
             kinds: Vec::new(),
@@ -131,6 +140,19 @@ impl<'a> Builder<'a> {
             listings: Vec::new(),
             counted: BTreeSet::new(),
         }
+    }
+
+    /// Has the schema name each of the crate's items by its path.
+    pub(super) fn for_tests(mut self) -> Builder<'a> {
+        self.style = Style::Qualified;
+        self
+    }
+
+    /// Lays out a type whose values are drawn. It needs none of the passes, which serve a search.
+    pub(super) fn lay_out_drawn(mut self, ty: &Ty) -> Result<Layout> {
+        self.coverage = Coverage::Drawn;
+        let root = self.add(ty, &self.at(Place::default()))?;
+        Ok(self.into_layout(root))
     }
 
     pub(super) fn lay_out(mut self, ty: &Ty, place: &Place) -> Result<Layout> {
@@ -177,29 +199,49 @@ impl<'a> Builder<'a> {
         self.put_finite_variants_first(ty, place)?;
         self.list_tapes()?;
 
-        Ok(Layout {
+        Ok(self.into_layout(root))
+    }
+
+    fn into_layout(self, root: u32) -> Layout {
+        Layout {
             schema: Schema {
                 nodes: self.kinds,
                 root,
                 keys: self.keys,
             },
-            space: self.space,
+            space: Space { root, ..self.space },
             findings: self.findings,
-        })
+        }
     }
 
     /// Adds the nodes of a type, and gives the one that stands for the whole of it.
     fn add(&mut self, ty: &Ty, at: &At<'a>) -> Result<u32> {
+        if let Some(&node) = self.drawn_nodes.get(ty) {
+            return Ok(node);
+        }
+
+        let node = self.add_anew(ty, at)?;
+        if self.coverage == Coverage::Drawn {
+            self.drawn_nodes.insert(ty.clone(), node);
+        }
+        Ok(node)
+    }
+
+    fn add_anew(&mut self, ty: &Ty, at: &At<'a>) -> Result<u32> {
         let place = &at.place;
         let written = self.krate.write(ty, Style::Short);
-        if self.kinds.len() > MAX_NODES || written.len() > MAX_NODES {
+
+        // Where values are drawn, the types have been limited already.
+        let is_too_large = self.kinds.len() > MAX_NODES || written.len() > MAX_NODES;
+        if is_too_large && self.coverage == Coverage::Exhaustive {
             return Err(place.unbuildable(format!("its type has more than {MAX_NODES} parts")));
         }
 
         match build_of(self.krate, ty) {
             Build::Scalar => self.add_scalar(ty, &written, at),
             Build::NonZero(integer) => self.add_non_zero(&integer, at),
-            Build::Text => self.add_text(at),
+            Build::Text => self.add_text(Kind::Text, at),
+            Build::Literal => self.add_text(Kind::Literal, at),
 
             Build::Tuple(items) => self.add_tuple(items, at),
             Build::Array(item, len) => self.add_array(item, len, &written, at),

@@ -56,10 +56,10 @@ impl<'a> Builder<'a> {
         Ok(node)
     }
 
-    pub(super) fn add_text(&mut self, at: &At<'a>) -> Result<u32> {
+    pub(super) fn add_text(&mut self, kind: Kind, at: &At<'a>) -> Result<u32> {
         let Count { min, max } = self.lengths(at)?;
         let chars = self.domain("char", &at.place)?;
-        Ok(self.push(Kind::Text, Node::Text { chars, min, max }))
+        Ok(self.push(kind, Node::Text { chars, min, max }))
     }
 
     /// `u32=link(Tree.nodes)` makes a link of each `u32` that has no bound of its own.

@@ -97,7 +97,7 @@ impl<'a> Builder<'a> {
         }
 
         Ok(schema::Variant {
-            path: definition.path_of(variant),
+            path: krate.variant_name(id, variant, self.style),
             braces: variant.braces,
             fields,
         })

@@ -1,0 +1,153 @@
+//! Finds the paths and the bare names in written code.
+//!
+//! This goes by tokens, since much of a test stands inside macros such as `assert_eq!`.
+
+use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use repok_source::Declaration;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Items by their paths from the crate's root.
+pub(super) type Items<'a> = BTreeMap<String, &'a Declaration>;
+
+/// Replaces each `crate::…` that names one of the items. `replace` gets its path, and whether it
+/// stands in a `use`.
+pub(super) fn replace_paths(
+    code: TokenStream,
+    items: &Items,
+    replace: &mut impl FnMut(&str, bool) -> TokenStream,
+) -> TokenStream {
+    let tokens: Vec<TokenTree> = code.into_iter().collect();
+    let mut replaced = TokenStream::new();
+    let mut position = 0;
+    while let Some(token) = tokens.get(position) {
+        if let Some((path, length)) = item_at(&tokens[position..], items) {
+            let is_imported = position > 0 && is_word(&tokens[position - 1], "use");
+            replaced.extend(replace(&path, is_imported));
+            position += length;
+            continue;
+        }
+
+        replaced.extend([match token {
+            TokenTree::Group(group) => Group::new(
+                group.delimiter(),
+                replace_paths(group.stream(), items, replace),
+            )
+            .into(),
+            other => other.clone(),
+        }]);
+        position += 1;
+    }
+    replaced
+}
+
+/// Adds each name that code looks up in its scope, or brings into it.
+pub(super) fn bare_names(code: TokenStream, names: &mut BTreeSet<String>) {
+    let tokens: Vec<TokenTree> = code.into_iter().collect();
+    for (position, token) in tokens.iter().enumerate() {
+        match token {
+            TokenTree::Group(group) => bare_names(group.stream(), names),
+            TokenTree::Ident(name) if is_bare(&tokens, position) => {
+                names.insert(name.to_string());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A statement on the variable `value`, made to use another. Its arguments may hold blocks with a
+/// `value` of their own, which are left alone.
+pub(crate) fn renamed_variable(statement: TokenStream, name: &str) -> TokenStream {
+    let tokens: Vec<TokenTree> = statement.into_iter().collect();
+    let rename = |(position, token): (usize, &TokenTree)| match token {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis => {
+            Group::new(group.delimiter(), renamed_variable(group.stream(), name)).into()
+        }
+        _ if is_word(token, "value") && is_bare(&tokens, position) => identifier(name).into(),
+        other => other.clone(),
+    };
+    tokens.iter().enumerate().map(rename).collect()
+}
+
+/// The longest path of an item that the tokens start with, and the number of its tokens.
+fn item_at(tokens: &[TokenTree], items: &Items) -> Option<(String, usize)> {
+    if !is_word(tokens.first()?, "crate") {
+        return None;
+    }
+
+    let mut segments = Vec::new();
+    let mut found = None;
+    for (index, part) in tokens[1..].chunks_exact(3).enumerate() {
+        let [first, second, TokenTree::Ident(name)] = part else {
+            break;
+        };
+        if !is_punct(first, ':') || !is_punct(second, ':') {
+            break;
+        }
+
+        segments.push(name.to_string());
+        let path = segments.join("::");
+        if items.contains_key(&path) {
+            found = Some((path, 1 + 3 * (index + 1)));
+        }
+    }
+    found
+}
+
+/// False for a name after `::` or a dot, and for the label of a field.
+fn is_bare(tokens: &[TokenTree], position: usize) -> bool {
+    let is_member = match &tokens[..position] {
+        [.., first, second] if is_punct(first, ':') && is_punct(second, ':') => true,
+        [.., last] => is_punct(last, '.'),
+        [] => false,
+    };
+    let is_declared = matches!(
+        &tokens[..position],
+        [.., last] if is_word(last, "let") || is_word(last, "mut")
+    );
+    let is_before_colon = matches!(
+        tokens.get(position + 1),
+        Some(TokenTree::Punct(next)) if next.as_char() == ':' && next.spacing() == Spacing::Alone
+    );
+    !is_member && (is_declared || !is_before_colon)
+}
+
+fn identifier(name: &str) -> Ident {
+    match name.strip_prefix("r#") {
+        Some(raw) => Ident::new_raw(raw, Span::call_site()),
+        None => Ident::new(name, Span::call_site()),
+    }
+}
+
+fn is_word(token: &TokenTree, word: &str) -> bool {
+    matches!(token, TokenTree::Ident(name) if name == word)
+}
+
+fn is_punct(token: &TokenTree, c: char) -> bool {
+    matches!(token, TokenTree::Punct(punct) if punct.as_char() == c)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use quote::quote;
+
+    #[test]
+    fn fields_methods_and_members_of_paths_are_not_bare() {
+        let mut names = BTreeSet::new();
+        bare_names(
+            quote!(let set: Vec<u8> = a::B { len: n }.get();),
+            &mut names,
+        );
+        assert_eq!(Vec::from_iter(names), ["Vec", "a", "let", "n", "set", "u8"]);
+    }
+
+    #[test]
+    fn only_the_outer_value_is_renamed() {
+        let statement = quote!(value = Add::add(value, { let mut value = new(); value }.value()););
+        let expected = quote!(set = Add::add(set, { let mut value = new(); value }.value()););
+        assert_eq!(
+            renamed_variable(statement, "set").to_string(),
+            expected.to_string()
+        );
+    }
+}

@@ -1,0 +1,116 @@
+//! The subject whose routines are all the functions that a test can call.
+//!
+//! It has no type of its own and no checker. Its values are made by public calls, and are drawn
+//! rather than searched for, since nothing bounds them.
+
+use super::{Format, Routine, Skipped, Subject};
+use repok_api::build::string;
+use repok_api::call::Call;
+use repok_api::functions::{shipped_functions, trait_name};
+use repok_api::offer::Offer;
+use repok_api::paths::Viewpoint;
+use repok_model::settings::Settings;
+use repok_source::ty::{Coverage, Ty};
+use repok_source::{Crate, FunctionId, ROOT};
+use std::collections::BTreeSet;
+
+/// The last digits of a float depend on the order of the operations, which no test should pin.
+const ROUNDED: Format = Format::Result("{:.6}");
+
+impl Subject {
+    /// The `skipped` functions are not called. The ways to make the arguments are added to the crate.
+    pub fn whole_crate(
+        krate: &mut Crate,
+        viewpoint: Viewpoint,
+        skipped: BTreeSet<FunctionId>,
+    ) -> Subject {
+        let mut subject = Subject::empty(ROOT, &Settings::default());
+        subject.coverage = Coverage::Drawn;
+
+        let mut offer = Offer::new(krate, viewpoint, skipped);
+        for function in shipped_functions(krate) {
+            for format in formats(krate, function) {
+                match supplied_call(krate, &mut offer, function, format) {
+                    Ok(call) => subject.add_call(krate, function, call, format),
+                    Err(reason) => {
+                        subject.skipped.push(Skipped {
+                            function,
+                            routine: krate.short_name(function),
+                            reason,
+                        });
+                        break;
+                    }
+                }
+            }
+        }
+
+        let makers = offer.into_makers();
+        krate.makers.extend(makers);
+        subject
+    }
+
+    fn add_call(
+        &mut self,
+        krate: &Crate,
+        function: FunctionId,
+        mut call: Call,
+        mut format: Option<Format>,
+    ) {
+        if matches!(&call.output, Ty::Scalar(name) if name.starts_with('f')) {
+            format = Some(ROUNDED);
+        }
+        if format.is_some() {
+            call.output = string();
+        }
+
+        let parameters = self.parameters_of(krate, &call);
+        self.routines.push(Routine {
+            name: krate.short_name(function),
+            function,
+            call,
+            parameters,
+            may_panic: krate[function].documents_panics(),
+            pre: None,
+            post: None,
+            format,
+        });
+    }
+}
+
+/// The error says why a test cannot call the function.
+fn supplied_call(
+    krate: &Crate,
+    offer: &mut Offer,
+    function: FunctionId,
+    format: Option<Format>,
+) -> Result<Call, String> {
+    if trait_name(krate, function).is_some_and(|name| name == "Drop") {
+        return Err("it is called by no one but the compiler".into());
+    }
+
+    let mut call = offer.call(function)?;
+    if format.is_some() {
+        // `format!` supplies the `Formatter`.
+        call.parameters.truncate(1);
+    }
+    offer.supply(&call)?;
+    Ok(call)
+}
+
+/// One for each routine that a function makes. The `fmt` of a formatting trait makes several, with
+/// the plainest first.
+fn formats(krate: &Crate, function: FunctionId) -> Vec<Option<Format>> {
+    let strings: &[&str] = match trait_name(krate, function).as_deref() {
+        Some("Display") => &["{}", "{:>30}", "{:-^31}", "{:<30}", "{:#}", "{:.1}"],
+        Some("Debug") => &["{:?}", "{:#?}"],
+        Some("LowerHex") => &["{:x}", "{:#010x}"],
+        Some("UpperHex") => &["{:X}", "{:#010X}"],
+        Some("Binary") => &["{:b}", "{:#010b}"],
+        Some("Octal") => &["{:o}", "{:#010o}"],
+        _ => return vec![None],
+    };
+    let strings = strings.iter();
+    strings
+        .map(|string| Some(Format::Receiver(string)))
+        .collect()
+}
