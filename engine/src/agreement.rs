@@ -99,7 +99,7 @@ impl Agreement<'_> {
             let values = self.tests.set.values_of(test).into_iter();
             let tapes = values
                 .zip(&loaded.values)
-                .map(|(value, today)| today.tapes.get(value).to_vec())
+                .map(|(value, today)| today.get(value).to_vec())
                 .collect();
             sample.push(Sampled {
                 test,
