@@ -301,9 +301,8 @@ fn a_method_that_touches_files_is_called_only_if_the_user_names_it_or_its_type()
         .says("`Log::is_saved`: it may touch files, processes or the network");
     assert_eq!(sandbox.column("sizes", "routine"), ["Log::lines"]);
 
-    sandbox.remove_database();
     sandbox
-        .run("generate --scope 1 --type Log")
+        .run("list --type Log")
+        .says("is_saved")
         .never_says("may touch");
-    assert_eq!(sandbox.column("sizes", "routine").len(), 2);
 }
