@@ -36,8 +36,10 @@ pub(crate) fn literal(ty: &Ty, value: &Observed) -> Option<String> {
 /// The same for a whole result. A `String` equals a literal, though no `Option<String>` equals a
 /// `Some` of one.
 pub(crate) fn whole_literal(ty: &Ty, value: &Observed) -> Option<String> {
-    match ty.as_std() {
-        Some(("String", _)) => literal(&Ty::Str, value),
+    match (ty.as_std(), value) {
+        (Some(("String", _)), Observed::Literal(escaped)) => Some(quoted(
+            &syn::parse_str::<syn::LitStr>(escaped).ok()?.value(),
+        )),
         _ => literal(ty, value),
     }
 }

@@ -6,7 +6,7 @@ use crate::inputs::{Assignment, Inputs, Seeded};
 use crate::machine::{Ending, Literal, Machine, Program, Run};
 use crate::term::Terms;
 use repok_model::rng::Rng;
-use repok_model::symbolic::{Budget, FLAGS, Piece};
+use repok_model::symbolic::{Budget, FLAGS, Piece, Seed};
 use std::borrow::Cow;
 use std::process::Command;
 use std::sync::LazyLock;
@@ -105,9 +105,13 @@ fn interpret(
 
     let mut terms = Terms::new();
     let mut assignment = Assignment::default();
-    let feed = Seeded::new(&[seed.collect()])
-        .feed(&mut assignment, &mut terms)
-        .unwrap();
+    let parameters = vec![seed.collect()];
+    let feed = Seeded::new(&[Seed {
+        routine,
+        parameters,
+    }])
+    .feed(&mut assignment, &mut terms)
+    .unwrap();
 
     let mut machine = Machine::new(program, &mut terms, &feed, routine, budget);
     let ending = machine.execute(None);

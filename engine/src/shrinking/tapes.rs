@@ -122,32 +122,26 @@ fn with_a_number_lowered(spaces: &[Space], values: &[Value]) -> Vec<Inputs> {
     candidates
 }
 
-/// Changes the parameters that are texts, all in one way.
+/// Changes every text of the values in one way.
 fn with_all_texts_simpler(spaces: &[Space], values: &[Value]) -> Vec<Inputs> {
-    let text_of = |value: &Value| match &value.objects[0].head {
-        Head::Text(text) => Some(text.clone()),
-        _ => None,
-    };
-    let texts: Vec<String> = values.iter().filter_map(text_of).collect();
+    let mut texts = Vec::new();
+    map_terms(spaces, values, |_, term| {
+        if let Head::Text(text) = &term.head {
+            texts.push(text.clone());
+        }
+    });
 
     let mut candidates = Vec::new();
     for simpler in leaves::texts_together(&texts) {
         let mut simpler = simpler.into_iter();
-        let mut values = values.to_vec();
-        let mut fits = true;
-        for (space, value) in spaces.iter().zip(&mut values) {
-            if let Node::Text { min, .. } = space.nodes[space.root as usize]
+        candidates.push(map_terms(spaces, values, |parameter, term| {
+            if let Node::Text { min, .. } = spaces[parameter].nodes[term.node as usize]
                 && let Some(text) = simpler.next()
+                && text.chars().count() >= min as usize
             {
-                fits &= text.chars().count() >= min as usize;
-                value.objects[0].head = Head::Text(text);
+                term.head = Head::Text(text);
             }
-        }
-
-        if fits {
-            let parameters = spaces.iter().zip(values);
-            candidates.push(parameters.map(|(space, value)| value.tape(space)).collect());
-        }
+        }));
     }
     candidates
 }
@@ -158,13 +152,24 @@ fn map_numbers(
     values: &[Value],
     mut change: impl FnMut(Field, i128) -> i128,
 ) -> Inputs {
+    map_terms(spaces, values, |parameter, term| {
+        let node = term.node;
+        set_scalar(&spaces[parameter], term, |old| {
+            change(Field { parameter, node }, old)
+        });
+    })
+}
+
+/// The tapes of the values, once `change` has had each term with the position of its parameter.
+fn map_terms(
+    spaces: &[Space],
+    values: &[Value],
+    mut change: impl FnMut(usize, &mut Term),
+) -> Inputs {
     let mut tapes = Vec::new();
     for (parameter, (space, value)) in spaces.iter().zip(values).enumerate() {
         let mut value = value.clone();
-        value.for_each_term(|term| {
-            let node = term.node;
-            set_scalar(space, term, |old| change(Field { parameter, node }, old));
-        });
+        value.for_each_term(|term| change(parameter, term));
         tapes.push(value.tape(space));
     }
     tapes
