@@ -19,7 +19,10 @@ pub fn laid_out(code: &str, indent: usize) -> String {
 
     // A damaged database may give text that is no Rust, and that is better shown than hidden.
     match tokens(code).and_then(statements) {
-        Ok(lines) => lines.replace('\n', &format!("\n{:indent$}", "")),
+        // An assignment comes back as a statement.
+        Ok(lines) => lines
+            .trim_end_matches(';')
+            .replace('\n', &format!("\n{:indent$}", "")),
         Err(_) => code.into(),
     }
 }
