@@ -2,7 +2,8 @@
 
 use super::runner::{Outcome, Runner};
 use super::writing::Writer;
-use crate::failures::{describe, kind_of};
+use crate::failures::kind_of;
+use crate::faults::{describe, relocated};
 use crate::shrinking::Batch;
 use repok_model::Result;
 use repok_model::protocol::Fault;
@@ -70,7 +71,7 @@ impl Faults {
             let (test, fault) = shrunk(runner, example)?;
             findings.push(Finding {
                 function: runner.routine(&test).name.clone(),
-                failure: describe(plan, &fault),
+                failure: describe(plan, &relocated(plan, test.routine, &fault)),
                 is_panic: matches!(fault, Fault::Panic { .. }),
                 code: writer.snippet(&test)?,
             });

@@ -167,7 +167,13 @@ impl Project {
         copy.edit(self.manifest_below_root(), manifest);
 
         let target = ["--profile=test", &format!("--test={NAME}")];
-        let compiled = build_with_fewest(self, &mut copy, &[text], |copy, _| {
+
+        // A test target has the dev-dependencies, whether or not this project's workers do.
+        let tested = Project {
+            is_test: true,
+            ..self.clone()
+        };
+        let compiled = build_with_fewest(&tested, &mut copy, &[text], |copy, _| {
             self.compile(copy, &target, &[])
         })?;
         match compiled.executable {

@@ -173,27 +173,6 @@ impl Workspace {
         self.listing.set(path, text.into());
     }
 
-    /// Adds tests to a package, as a module of the file `root` or else as a crate of their own.
-    /// Only that package's tests then judge, and no doctests.
-    pub fn add_tests(
-        &mut self,
-        package: &str,
-        root: Option<&Path>,
-        name: &str,
-        text: &str,
-    ) -> Result<()> {
-        match root {
-            Some(root) => self.add_test_module(root, name, text)?,
-            None => self.add_test_crate(package, name, text)?,
-        }
-
-        self.judges = BTreeSet::from([package.into()]);
-        self.doctested.clear();
-        self.has_examples = false;
-        self.settings.test_arguments.clear();
-        Ok(())
-    }
-
     /// Whether cargo would build a file in a package's `tests` as a test.
     pub fn would_build(&self, package: &str, file: &Path) -> bool {
         let is_declared = |root_file: &PathBuf| self.root.join(root_file) == file;
@@ -274,26 +253,6 @@ impl Workspace {
     fn autotests(&self, package: &str) -> Option<bool> {
         let manifest = files::read_manifest(&self.root.join(self.manifest_of(package)?))?;
         manifest.get("package")?.get("autotests")?.as_bool()
-    }
-
-    fn add_test_module(&mut self, root_file: &Path, name: &str, text: &str) -> Result<()> {
-        let source = self.text_that_must_exist(root_file)?;
-        self.add_file(root_file, &format!("{source}\n#[cfg(test)]\nmod {name};\n"));
-        self.add_file(&root_file.with_file_name(format!("{name}.rs")), text);
-        Ok(())
-    }
-
-    fn add_test_crate(&mut self, package: &str, name: &str, text: &str) -> Result<()> {
-        let path = self.manifest_of(package).cloned().unwrap_or_default();
-        let manifest = self.text_that_must_exist(&path)?;
-        self.add_file(&path, &cargo::with_test_declared(&manifest, name));
-        self.add_file(&path.with_file_name(format!("tests/{name}.rs")), text);
-        Ok(())
-    }
-
-    fn text_that_must_exist(&self, path: &Path) -> Result<String> {
-        self.text(path)
-            .ok_or_else(|| Error::io("read", path, "it is gone"))
     }
 }
 
