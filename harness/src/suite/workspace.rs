@@ -13,7 +13,7 @@ use cargo_metadata::{Metadata, Package};
 use repok_model::cargo::Mutation;
 use repok_model::id::Digest;
 use repok_model::settings::Origin;
-use repok_model::{Error, Result};
+use repok_model::Result;
 use repok_source::Target;
 use repok_source::cfg::{ALSO_WITHOUT_TEST, Cfg};
 use std::collections::{BTreeMap, BTreeSet};
