@@ -33,7 +33,7 @@ const MOST_SUSPECTS: usize = 4;
 const REPEATS: u32 = 12;
 
 /// What one run of a test gave.
-type Outcome = Result<Vec<Observed>, Fault>;
+type RunResult = Result<Vec<Observed>, Fault>;
 
 /// One routine's tests, and the edited build that they are run on.
 pub struct Agreement<'a> {
@@ -49,7 +49,7 @@ struct Sampled {
     test: u64,
     tapes: Vec<Vec<u8>>,
     /// What it gave on the edited build.
-    edited: Outcome,
+    edited: RunResult,
 }
 
 impl Agreement<'_> {
@@ -62,9 +62,9 @@ impl Agreement<'_> {
 
         let quick = self.program.unoptimised_plain(self.context)?;
         let tapes: Vec<_> = sample.iter().map(|it| it.tapes.clone()).collect();
-        let outcomes = self.run_afresh(quick, &tapes)?;
+        let results = self.run_afresh(quick, &tapes)?;
 
-        let compared = sample.iter().zip(&outcomes);
+        let compared = sample.iter().zip(&results);
         let suspects = compared.filter(|(sampled, plain)| !self.agree(&sampled.edited, plain));
         for (suspect, _) in suspects.take(MOST_SUSPECTS) {
             if self.steady_difference(suspect, quick)?.is_none() {
@@ -86,11 +86,11 @@ impl Agreement<'_> {
             drawn.extend((0..suite.size().min(SAMPLE)).map(|position| shuffled.test(position)));
         }
         let drawn = Vec::from_iter(drawn);
-        let outcomes = self.run(&mut loaded.pool, &drawn)?;
+        let results = self.run(&mut loaded.pool, &drawn)?;
 
         let mut sample = Vec::new();
         let mut has_endless = false;
-        for (test, edited) in drawn.into_iter().zip(outcomes) {
+        for (test, edited) in drawn.into_iter().zip(results) {
             // A test that does not end takes seconds, so one stands for them all.
             if is_endless(&edited) && std::mem::replace(&mut has_endless, true) {
                 continue;
@@ -110,9 +110,13 @@ impl Agreement<'_> {
         Ok(sample)
     }
 
-    /// What a test gives on a plain build, if each build keeps to its outcome and the two differ.
-    fn steady_difference(&self, suspect: &Sampled, plain: &Executable) -> Result<Option<Outcome>> {
-        let run = |executable| -> Result<Outcome> {
+    /// What a test gives on a plain build, if each build keeps to its result and the two differ.
+    fn steady_difference(
+        &self,
+        suspect: &Sampled,
+        plain: &Executable,
+    ) -> Result<Option<RunResult>> {
+        let run = |executable| -> Result<RunResult> {
             let alone = std::slice::from_ref(&suspect.tapes);
             Ok(self.run_afresh(executable, alone)?.remove(0))
         };
@@ -135,7 +139,11 @@ impl Agreement<'_> {
     }
 
     /// Runs tests, each given as its tapes, in a new process.
-    fn run_afresh(&self, executable: &Executable, tests: &[Vec<Vec<u8>>]) -> Result<Vec<Outcome>> {
+    fn run_afresh(
+        &self,
+        executable: &Executable,
+        tests: &[Vec<Vec<u8>>],
+    ) -> Result<Vec<RunResult>> {
         let control = Control {
             jobs: 1,
             ..self.context.control.clone()
@@ -148,7 +156,7 @@ impl Agreement<'_> {
         self.run(&mut pool, &numbers)
     }
 
-    fn run(&self, pool: &mut Pool, tests: &dyn Sequence) -> Result<Vec<Outcome>> {
+    fn run(&self, pool: &mut Pool, tests: &dyn Sequence) -> Result<Vec<RunResult>> {
         let mut answers = Vec::new();
         pool.label(Task::Observe, tests, |_, answer| answers.push(answer))?;
 
@@ -162,7 +170,7 @@ impl Agreement<'_> {
     }
 
     /// Which limit ends an endless run is a matter of speed. A panic's message may hold an address.
-    fn agree(&self, one: &Outcome, other: &Outcome) -> bool {
+    fn agree(&self, one: &RunResult, other: &RunResult) -> bool {
         match (one, other) {
             (Ok(one), Ok(other)) => self.oracle == Oracle::Contract || one == other,
             _ if is_endless(one) && is_endless(other) => true,
@@ -171,10 +179,10 @@ impl Agreement<'_> {
         }
     }
 
-    fn error(&self, suspect: &Sampled, plain: &Outcome) -> Result<Error> {
+    fn error(&self, suspect: &Sampled, plain: &RunResult) -> Result<Error> {
         let plan = self.program.plan;
         let write = replay::writer(self.program, self.tests)?;
-        let describe = |outcome: &Outcome| match outcome {
+        let describe = |result: &RunResult| match result {
             Ok(gave) => format!("gives {}", write(gave)),
             Err(fault) => failures::describe(plan, fault),
         };
@@ -202,9 +210,9 @@ impl Agreement<'_> {
 }
 
 /// Whether a run was ended by a limit on its steps, its time, its stack or its memory.
-fn is_endless(outcome: &Outcome) -> bool {
+fn is_endless(result: &RunResult) -> bool {
     matches!(
-        outcome,
+        result,
         Err(Fault::Steps | Fault::Wall | Fault::Stack | Fault::Crash { .. })
     )
 }

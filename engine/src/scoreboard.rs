@@ -33,17 +33,17 @@ pub struct Scoreboard {
 
 /// Whether a job has scored all that it set out to.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Ending {
+pub enum Completeness {
     Complete,
     Stopped,
 }
 
-impl Ending {
-    pub fn of(context: &Context, outcome: &Result<()>) -> Ending {
+impl Completeness {
+    pub fn of(context: &Context, outcome: &Result<()>) -> Completeness {
         if outcome.is_ok() && !context.is_incomplete() {
-            Ending::Complete
+            Completeness::Complete
         } else {
-            Ending::Stopped
+            Completeness::Stopped
         }
     }
 }
@@ -153,7 +153,12 @@ impl Scoreboard {
     }
 
     /// Reports all the scores, and gives them.
-    pub fn report(&self, context: &Context, database: &Database, ending: Ending) -> Result<Scores> {
+    pub fn report(
+        &self,
+        context: &Context,
+        database: &Database,
+        completeness: Completeness,
+    ) -> Result<Scores> {
         // A suite may also have an earlier score, under the other oracle.
         let all = rows_with(database, "scores", "suite_id", self.oracles.keys())?;
         let table = rows_where(&all, |row| {
@@ -162,9 +167,9 @@ impl Scoreboard {
         });
 
         // The database is no help here, since it counts this very job as one that has not ended.
-        let unfinished = match ending {
-            Ending::Complete => BTreeSet::new(),
-            Ending::Stopped => table
+        let unfinished = match completeness {
+            Completeness::Complete => BTreeSet::new(),
+            Completeness::Stopped => table
                 .rows
                 .iter()
                 .map(|row| table.text(row, "subject"))

@@ -1,7 +1,7 @@
 //! The worker's global allocator.
 //!
 //! The user's code allocates as it always does, but where a block should lie depends on what the
-//! code is being run for. So each thread draws from one `Source` at a time, which the runtime
+//! code is being run for. So each thread draws from one `MemorySource` at a time, which the runtime
 //! sets around its calls. A source that is full falls back on the system. A block that is freed is
 //! told by its address, so it may outlive the choice of its source.
 
@@ -24,7 +24,7 @@ static ARENA: Global<Arena> = Global::new(Arena([0; ARENA_SIZE]));
 
 /// Only the worker's main thread may draw from any but the first.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Source {
+pub(crate) enum MemorySource {
     System,
     /// A bump arena that starts afresh whenever nothing in it is live. Tests allocate a little and
     /// free it all, millions of times over. The arena makes that cheap, and keeps what a faulty
@@ -37,7 +37,7 @@ pub(crate) enum Source {
 }
 
 struct State {
-    source: Cell<Source>,
+    source: Cell<MemorySource>,
     /// The offset of the arena's first free byte.
     top: Cell<usize>,
     /// The arena's blocks that have not been freed. One that another thread frees stays counted, so
@@ -50,7 +50,7 @@ struct State {
 thread_local! {
     static STATE: State = const {
         State {
-            source: Cell::new(Source::System),
+            source: Cell::new(MemorySource::System),
             top: Cell::new(MARGIN),
             live: Cell::new(0),
             held: Cell::new(0),
@@ -63,21 +63,21 @@ pub struct Allocator;
 
 /// Goes back to the earlier source when it is dropped.
 pub(crate) struct Drawing {
-    earlier: Source,
+    earlier: MemorySource,
 }
 
 /// Makes this thread draw from a source for as long as the result lives.
 #[inline(always)]
-pub(crate) fn draw_from(source: Source) -> Drawing {
+pub(crate) fn draw_from(source: MemorySource) -> Drawing {
     // Valgrind can check only the blocks that the system hands out.
-    let source = if source == Source::Arena && valgrind::is_running() {
-        Source::System
+    let source = if source == MemorySource::Arena && valgrind::is_running() {
+        MemorySource::System
     } else {
         source
     };
 
     STATE.with(|state| {
-        if source == Source::Arena && state.live.get() == 0 {
+        if source == MemorySource::Arena && state.live.get() == 0 {
             state.top.set(MARGIN);
         }
         Drawing {
@@ -96,7 +96,7 @@ impl Drop for Drawing {
 /// Runs `action` on the system's memory, for long-lived data.
 #[inline(always)]
 pub(crate) fn outside<R>(action: impl FnOnce() -> R) -> R {
-    let _source = draw_from(Source::System);
+    let _source = draw_from(MemorySource::System);
     action()
 }
 
@@ -154,7 +154,7 @@ impl State {
     #[inline]
     fn hold(&self, bytes: isize) {
         self.held.set(self.held.get().wrapping_add(bytes));
-        if self.source.get() == Source::Checker {
+        if self.source.get() == MemorySource::Checker {
             heap::note_escape();
         }
     }
@@ -172,10 +172,10 @@ unsafe impl GlobalAlloc for Allocator {
 
         STATE.with(|state| {
             let block = match state.source.get() {
-                Source::Checker => heap::allocate(layout),
-                Source::Arena => state.bump(layout),
-                Source::Candidate => shadow::try_allocate(layout),
-                Source::System => None,
+                MemorySource::Checker => heap::allocate(layout),
+                MemorySource::Arena => state.bump(layout),
+                MemorySource::Candidate => shadow::try_allocate(layout),
+                MemorySource::System => None,
             };
             block.unwrap_or_else(|| {
                 state.hold(layout.size() as isize);

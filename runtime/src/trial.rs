@@ -21,7 +21,7 @@
 //! The same function serves to trace the routine, to record its result and to judge each mutant.
 //! The solver interprets it too, and each method then calls a hook of [`crate::symbolic`] instead.
 
-use crate::allocator::{self, Source};
+use crate::allocator::{self, MemorySource};
 use crate::memory::shadow;
 use crate::observe::{Sink, tag};
 use crate::protocol::Fault;
@@ -102,7 +102,7 @@ pub(crate) enum OnPanic {
 }
 
 /// How a run ended. Its observation is in the trial's sink.
-pub(crate) struct Outcome {
+pub(crate) struct RunEnd {
     pub(crate) fault: Option<Fault>,
     pub(crate) steps: u64,
 }
@@ -224,13 +224,7 @@ impl<'a> Trial<'a> {
 
     /// Runs generated code on the current inputs, within a budget of steps. Before another run, the
     /// caller must call [`Mode::end_run`].
-    pub(crate) fn run(
-        &mut self,
-        code: Code,
-        mode: Mode,
-        budget: u64,
-        on_panic: OnPanic,
-    ) -> Outcome {
+    pub(crate) fn run(&mut self, code: Code, mode: Mode, budget: u64, on_panic: OnPanic) -> RunEnd {
         self.mode = mode;
         self.on_panic = on_panic;
         self.sink.clear();
@@ -240,7 +234,7 @@ impl<'a> Trial<'a> {
 
         mode.start_run(self.extent);
         steps::start(budget);
-        let source = allocator::draw_from(Source::Arena);
+        let source = allocator::draw_from(MemorySource::Arena);
         let has_panicked = catch_unwind(AssertUnwindSafe(|| code(self))).is_err();
         drop(source);
         let steps = steps::stop().unwrap_or(budget);
@@ -253,7 +247,7 @@ impl<'a> Trial<'a> {
         }
 
         self.leave();
-        Outcome {
+        RunEnd {
             fault: self.fault.take(),
             steps,
         }

@@ -3,18 +3,18 @@
 use super::Console;
 use super::screen::screen;
 use super::tracker::describe;
-use repok_engine::events::Step;
+use repok_engine::events::ProgressStep;
 use repok_harness::{Activity, Event};
 use std::sync::Arc;
 use std::time::Instant;
 
 impl Console {
     /// The step is shown only if it takes long.
-    pub fn step_began(&self, step: &Arc<Step>) {
+    pub fn step_began(&self, step: &Arc<ProgressStep>) {
         screen().tracker.begin(step.clone());
     }
 
-    pub fn step_ended(&self, step: &Arc<Step>) {
+    pub fn step_ended(&self, step: &Arc<ProgressStep>) {
         screen().tracker.end(step);
 
         let what = format!("{} {}", step.verb.to_lowercase(), step.text);

@@ -1,7 +1,7 @@
 //! Knows what a command is doing, and when it is time to say so. It reads no clock and prints
 //! nothing.
 
-use repok_engine::events::Step;
+use repok_engine::events::ProgressStep;
 use repok_harness::Activity;
 use repok_model::grouped;
 use std::sync::Arc;
@@ -25,7 +25,7 @@ pub struct Tracker {
     started: Instant,
     last_output: Option<Instant>,
     /// The innermost is the last.
-    steps: Vec<Arc<Step>>,
+    steps: Vec<Arc<ProgressStep>>,
     /// What the harness is doing, and since when it has been busy.
     activity: Option<(Activity, Instant)>,
 }
@@ -55,11 +55,11 @@ impl Tracker {
         self.last_output = Some(now);
     }
 
-    pub fn begin(&mut self, step: Arc<Step>) {
+    pub fn begin(&mut self, step: Arc<ProgressStep>) {
         self.steps.push(step);
     }
 
-    pub fn end(&mut self, step: &Arc<Step>) {
+    pub fn end(&mut self, step: &Arc<ProgressStep>) {
         self.steps.retain(|other| !Arc::ptr_eq(other, step));
     }
 
@@ -98,7 +98,7 @@ impl Tracker {
     }
 }
 
-fn step_report(step: &Step, now: Instant) -> Report {
+fn step_report(step: &ProgressStep, now: Instant) -> Report {
     let elapsed = now - step.started;
     let done = step.done.load(Relaxed);
     let report = Report::new(step.verb, &step.text);
@@ -206,8 +206,8 @@ mod tests {
         Duration::from_secs(count)
     }
 
-    fn step(started: Instant, done: u64, total: Option<u64>) -> Arc<Step> {
-        Arc::new(Step {
+    fn step(started: Instant, done: u64, total: Option<u64>) -> Arc<ProgressStep> {
+        Arc::new(ProgressStep {
             verb: "Mutating",
             text: "insert".into(),
             started,

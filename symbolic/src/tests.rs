@@ -2,7 +2,7 @@
 //! which is damaged only ever ends a path.
 
 use crate::imprecision::Imprecision;
-use crate::inputs::{Assignment, Inputs, Seeded};
+use crate::inputs::{Assignment, InputMaker, Seeded};
 use crate::machine::{Ending, Literal, Machine, Program, Run};
 use crate::term::Terms;
 use repok_model::rng::Rng;

@@ -7,7 +7,7 @@ mod results;
 mod step;
 
 pub use results::*;
-pub use step::{Progress, Step};
+pub use step::{Progress, ProgressStep};
 
 use repok_model::shard::Shard;
 use repok_model::suite::HeldOut;
@@ -25,8 +25,8 @@ pub enum Event<'a> {
     // How the job goes.
     /// What cargo, the compiler and the workers are doing.
     Harness(repok_harness::Event<'a>),
-    StepBegan(&'a Arc<Step>),
-    StepEnded(&'a Arc<Step>),
+    StepBegan(&'a Arc<ProgressStep>),
+    StepEnded(&'a Arc<ProgressStep>),
     /// What is being done, or was chosen, as in "Skipping" and the routine with its reason.
     Status {
         verb: &'a str,

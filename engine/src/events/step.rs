@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 
-/// What an observer sees of a step.
-pub struct Step {
+/// What an observer sees of one such part.
+pub struct ProgressStep {
     pub verb: &'static str,
     pub text: String,
     pub started: Instant,
@@ -20,7 +20,7 @@ pub struct Step {
 #[must_use]
 pub struct Progress {
     observer: Arc<dyn Observer>,
-    step: Arc<Step>,
+    step: Arc<ProgressStep>,
 }
 
 impl Progress {
@@ -30,7 +30,7 @@ impl Progress {
         text: &str,
         total: Option<u64>,
     ) -> Progress {
-        let step = Arc::new(Step {
+        let step = Arc::new(ProgressStep {
             verb,
             text: text.into(),
             started: Instant::now(),

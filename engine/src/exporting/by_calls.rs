@@ -1,6 +1,6 @@
 //! Gives cases the form of public calls, with states that public methods show.
 
-use super::{Form, Routine, constructions, schemas, steady};
+use super::{FileForm, Routine, constructions, schemas, steady};
 use crate::Context;
 use crate::plan::Plan;
 use crate::program::Program;
@@ -23,7 +23,7 @@ pub(super) fn convert(
     context: &Context,
     plan: &Plan,
     routines: &mut [Routine],
-    form: &Form,
+    form: &FileForm,
 ) -> Result<Plan> {
     let mut public = plan.by_calls(context)?;
     public

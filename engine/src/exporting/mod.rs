@@ -38,7 +38,7 @@ pub enum Style {
 }
 
 /// How a file of tests is written.
-pub struct Form<'a> {
+pub struct FileForm<'a> {
     pub style: Style,
     /// The name of the crate, if the file is to stand outside it.
     pub library: Option<&'a str>,
@@ -64,7 +64,7 @@ pub fn export(
     database: &Database,
     plan: &Plan,
     suites: &[(&TestSet, &Suite)],
-    form: &Form,
+    form: &FileForm,
 ) -> Result<Exported> {
     let Plan {
         name,
@@ -141,7 +141,7 @@ impl Routine<'_> {
         }
     }
 
-    fn keeps_to_fields(&self, form: &Form) -> bool {
+    fn keeps_to_fields(&self, form: &FileForm) -> bool {
         form.by_fields.contains(&self.tests.set.routine)
     }
 
@@ -152,7 +152,7 @@ impl Routine<'_> {
 }
 
 /// The cases that are by fields only because no calls reach them.
-fn count_private(routines: &[Routine], form: &Form) -> usize {
+fn count_private(routines: &[Routine], form: &FileForm) -> usize {
     routines
         .iter()
         .filter(|routine| !routine.keeps_to_fields(form))

@@ -5,7 +5,7 @@ use crate::Context;
 use crate::loading::LoadedList;
 use crate::plan::Plan;
 use crate::program::Program;
-use crate::shrinking::{self, Batch, Effort, Inputs};
+use crate::shrinking::{self, Batch, Effort, TestTapes};
 use crate::stored::Tests;
 use repok_generator::layout::check_buildable;
 use repok_harness::Pool;
@@ -56,7 +56,7 @@ pub fn shrink(
         return Ok(failing);
     }
 
-    let simpler = |test: &Inputs| shrinking::simpler(spaces, test);
+    let simpler = |test: &TestTapes| shrinking::simpler(spaces, test);
     failing.tapes = shrinking::shrink(start.tapes.clone(), &EFFORT, simpler, |batch| {
         first_to_fail(context, program, routine, batch, &mut failing.fault)
     })?;
@@ -69,7 +69,7 @@ fn first_to_fail(
     context: &Context,
     program: &Program,
     routine: usize,
-    batch: &[Inputs],
+    batch: &[TestTapes],
     fault: &mut Fault,
 ) -> Result<Batch> {
     let Ok(LoadedList { mut pool, numbers }) = program.load_listed(context, routine, batch) else {

@@ -1,7 +1,7 @@
 //! Joins the databases of all shards of a command. It runs no code.
 
 use crate::events::Scores;
-use crate::scoreboard::{Ending, Scoreboard};
+use crate::scoreboard::{Completeness, Scoreboard};
 use crate::{Context, caveats, failures, merging};
 use repok_model::criterion::Percent;
 use repok_model::suite::Filter;
@@ -56,12 +56,12 @@ pub fn merge(context: &Context, options: &Options) -> Result<Merged> {
         scoreboard.add(Path::new(""), set, &database.suites(&set.id)?, findings);
     }
     let is_cut = ends.iter().any(|end| end.is_cut);
-    let ending = if is_cut {
-        Ending::Stopped
+    let completeness = if is_cut {
+        Completeness::Stopped
     } else {
-        Ending::Complete
+        Completeness::Complete
     };
-    let scores = scoreboard.report(context, database, ending)?;
+    let scores = scoreboard.report(context, database, completeness)?;
 
     caveats::warn_within(context, database, &Filter::default(), None)?;
     for end in ends.iter().filter(|end| end.is_cut) {

@@ -9,7 +9,7 @@ use crate::generation::{Generator, check_bounds};
 use crate::options::{SubjectOptions, database_path};
 use crate::plan::Plan;
 use crate::program::{Mutated, Probed};
-use crate::scoreboard::{Ending, Scoreboard};
+use crate::scoreboard::{Completeness, Scoreboard};
 use crate::scorer::Scorer;
 use crate::shell::shell_word;
 use crate::stored::Tests;
@@ -103,15 +103,15 @@ pub fn run(context: &Context, options: &Options) -> Result<Ran> {
     if outcome.is_ok() && context.has_baseline() {
         done.scoreboard.report_survivors(context)?;
     }
-    let ending = Ending::of(context, &outcome);
-    let scores = done.scoreboard.report(context, database, ending)?;
+    let completeness = Completeness::of(context, &outcome);
+    let scores = done.scoreboard.report(context, database, completeness)?;
     outcome?;
 
     let mut ran = Ran {
         scores,
         unwritten: None,
     };
-    if ending == Ending::Stopped || context.control.shard.is_some() {
+    if completeness == Completeness::Stopped || context.control.shard.is_some() {
         return Ok(ran);
     }
     if destination.output.is_some() {

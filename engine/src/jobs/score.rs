@@ -6,7 +6,7 @@ use crate::options::StoredOptions;
 use crate::own::{self, Crates, Gate, OwnTests, Stored};
 use crate::plan::{Plan, StoredPlan};
 use crate::program::Mutated;
-use crate::scoreboard::{self, Ending, Scoreboard};
+use crate::scoreboard::{self, Completeness, Scoreboard};
 use crate::scorer::Scorer;
 use crate::stored::{self, SuitesOfSet};
 use crate::whereabouts::Purpose;
@@ -91,7 +91,7 @@ pub fn score(context: &Context, options: &Options) -> Result<Scores> {
     {
         scoreboard::report_own_tests(context, database, stored)?;
     }
-    let scores = scoreboard.report(context, database, Ending::of(context, &outcome))?;
+    let scores = scoreboard.report(context, database, Completeness::of(context, &outcome))?;
     outcome?;
 
     if let Some(least) = options.min_score {

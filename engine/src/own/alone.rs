@@ -5,7 +5,7 @@
 
 use super::crates::Placed;
 use super::ledger::Ledger;
-use super::testbed::{Outcome, Testbed};
+use super::testbed::{Judgement, Testbed};
 use repok_harness::suite::{Alone, Builder, Built, Case, Stage, Surveyed, TestRunner, Verdicts};
 use repok_model::cargo::OwnTest;
 use repok_model::mutant::{Mutant, Status};
@@ -14,15 +14,15 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::OnceLock;
 
-/// Replaces the outcome of each mutant that was skipped.
+/// Replaces the judgement of each mutant that was skipped.
 pub fn judge_skipped(
     testbed: &Testbed,
     builder: &mut Builder,
     ledger: &mut Ledger,
-    outcomes: &mut [Outcome],
+    judgements: &mut [Judgement],
 ) -> Result<()> {
-    let mut skipped: Vec<_> = testbed.seeding.mutants.iter().zip(outcomes).collect();
-    skipped.retain(|(_, outcome)| matches!(outcome, Outcome::Untested(Status::Skipped)));
+    let mut skipped: Vec<_> = testbed.seeding.mutants.iter().zip(judgements).collect();
+    skipped.retain(|(_, judgement)| matches!(judgement, Judgement::Untested(Status::Skipped)));
 
     let context = testbed.context;
     let count = skipped.len() as u64;
@@ -30,9 +30,9 @@ pub fn judge_skipped(
     let progress = context.progress("Mutating", "one build each", count);
 
     let judges = Judges::new(testbed);
-    for (placed, outcome) in skipped {
-        *outcome = judges.judge(builder, ledger, placed)?;
-        if let Outcome::Tested(verdicts) = outcome {
+    for (placed, judgement) in skipped {
+        *judgement = judges.judge(builder, ledger, placed)?;
+        if let Judgement::Tested(verdicts) = judgement {
             ledger.put(&placed.seeded.mutant.id, verdicts);
         }
         progress.advance(1);
@@ -64,7 +64,7 @@ impl<'a> Judges<'a> {
         }
     }
 
-    fn judge(&self, builder: &mut Builder, ledger: &Ledger, placed: &Placed) -> Result<Outcome> {
+    fn judge(&self, builder: &mut Builder, ledger: &Ledger, placed: &Placed) -> Result<Judgement> {
         let testbed = self.testbed;
         let mutant = &placed.seeded.mutant;
         let unit = testbed.seeding.unit(testbed.workspace, placed.edit);
@@ -84,11 +84,11 @@ impl<'a> Judges<'a> {
             match builder.build_alone(unit, &mutant.location.file, text.clone(), stage)? {
                 Alone::Built(built) => self.run(builder, built, &mut verdicts)?,
                 Alone::Breaks(programs) => return Ok(self.kill_by_breaking(&programs, verdicts)),
-                Alone::Unviable => return Ok(Outcome::Untested(Status::Unviable)),
-                Alone::Unfinished => return Ok(Outcome::Untested(Status::Skipped)),
+                Alone::Unviable => return Ok(Judgement::Untested(Status::Unviable)),
+                Alone::Unfinished => return Ok(Judgement::Untested(Status::Skipped)),
             }
         }
-        Ok(Outcome::Tested(verdicts))
+        Ok(Judgement::Tested(verdicts))
     }
 
     fn mutated_text(&self, mutant: &Mutant) -> Result<String> {
@@ -157,7 +157,7 @@ impl<'a> Judges<'a> {
     }
 
     /// The mutant compiles, but these test `programs` do not. Each of their tests kills it.
-    fn kill_by_breaking(&self, programs: &[String], mut verdicts: Verdicts) -> Outcome {
+    fn kill_by_breaking(&self, programs: &[String], mut verdicts: Verdicts) -> Judgement {
         for &(number, test) in &self.tests {
             // A library that does not compile takes all the tests of its package with it.
             let is_broken = programs.iter().any(|program| {
@@ -169,8 +169,8 @@ impl<'a> Judges<'a> {
         }
 
         if verdicts.kills().next().is_none() {
-            return Outcome::Untested(Status::Unviable);
+            return Judgement::Untested(Status::Unviable);
         }
-        Outcome::Tested(verdicts)
+        Judgement::Tested(verdicts)
     }
 }

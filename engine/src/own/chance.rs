@@ -9,7 +9,7 @@
 
 use super::gate::{Gate, RERUNS, Tally};
 use super::ledger::Ledger;
-use super::testbed::{Outcome, Testbed};
+use super::testbed::{Judgement, Testbed};
 use repok_harness::suite::{Builder, Case, Health, Surveyed, TestRunner, Verdicts};
 use repok_model::Result;
 use repok_model::id::MutantId;
@@ -31,18 +31,18 @@ const FEWEST_CONTROL_RUNS: usize = 5;
 /// tests that are quicker than this.
 const CHEAP: Duration = Duration::from_millis(50);
 
-/// Corrects the outcomes of the shared build, and gives the tests that have proved flaky.
+/// Corrects the judgements of the shared build, and gives the tests that have proved flaky.
 pub fn settle(
     testbed: &Testbed,
     gate: &Gate,
     builder: &Builder,
     ledger: &mut Ledger,
-    outcomes: &mut [Outcome],
+    judgements: &mut [Judgement],
 ) -> Result<Vec<u32>> {
-    let is_doubted = reruns_wanted(testbed, gate, outcomes)
+    let is_doubted = reruns_wanted(testbed, gate, judgements)
         .iter()
         .any(|&n| n > 0);
-    if !is_doubted && wavering_tests(outcomes).is_empty() {
+    if !is_doubted && wavering_tests(judgements).is_empty() {
         return Ok(Vec::new());
     }
 
@@ -53,8 +53,8 @@ pub fn settle(
         runner: TestRunner::new(builder, testbed.built)?,
         survey: testbed.survey.to_vec(),
         ledger,
-        repeats: vec![0; outcomes.len()],
-        outcomes,
+        repeats: vec![0; judgements.len()],
+        judgements,
         controlled: BTreeSet::new(),
         flaky: Vec::new(),
     };
@@ -84,7 +84,7 @@ struct Reruns<'a, 'l> {
     /// The testbed's, with the tests marked that have since proved flaky.
     survey: Vec<Surveyed>,
     ledger: &'a mut Ledger<'l>,
-    outcomes: &'a mut [Outcome],
+    judgements: &'a mut [Judgement],
     /// For each mutant, how often its verdict has been repeated since the last surprise.
     repeats: Vec<usize>,
     /// The tests that have been run on the unmutated code again.
@@ -105,7 +105,7 @@ enum Breadth {
 impl Reruns<'_, '_> {
     /// The positions of the mutants whose verdicts are not yet believed.
     fn due(&self, gate: &Gate) -> Vec<usize> {
-        let wanted = reruns_wanted(self.testbed, gate, self.outcomes);
+        let wanted = reruns_wanted(self.testbed, gate, self.judgements);
         let positions = 0..wanted.len();
         positions
             .filter(|&position| self.repeats[position] < wanted[position])
@@ -114,7 +114,7 @@ impl Reruns<'_, '_> {
 
     /// Judges each of these mutants once more.
     fn repeat(&mut self, positions: &[usize]) -> Result<()> {
-        let is_alive = |position: &&usize| self.outcomes[**position].status().is_alive();
+        let is_alive = |position: &&usize| self.judgements[**position].status().is_alive();
         let few_live = positions.iter().filter(is_alive).count() <= RERUNS;
         let case = |number: usize| {
             let is_wide = few_live && is_alive(&&positions[number]);
@@ -129,17 +129,17 @@ impl Reruns<'_, '_> {
 
         let mut surprises = Vec::new();
         for (&position, result) in positions.iter().zip(results) {
-            let before = self.outcomes[position].status();
+            let before = self.judgements[position].status();
             self.add(position, result);
             self.repeats[position] += 1;
-            if self.outcomes[position].status() == Status::Unsteady {
+            if self.judgements[position].status() == Status::Unsteady {
                 surprises.push(before.is_killed());
             }
         }
 
         // Where one verdict came of chance, others like it may well have. Their count starts anew.
-        for (outcome, repeats) in self.outcomes.iter().zip(&mut self.repeats) {
-            if surprises.contains(&outcome.status().is_killed()) {
+        for (judgement, repeats) in self.judgements.iter().zip(&mut self.repeats) {
+            if surprises.contains(&judgement.status().is_killed()) {
                 *repeats = 0;
             }
         }
@@ -151,7 +151,7 @@ impl Reruns<'_, '_> {
         let placed = &seeding.mutants[position];
         let switch = placed.seeded.switch(&seeding.edits[placed.edit].patch);
         let switch = switch.expect("only a mutant with a switch lives or dies in the shared build");
-        let killers: Vec<u32> = self.outcomes[position]
+        let killers: Vec<u32> = self.judgements[position]
             .kills()
             .map(|(test, _)| test)
             .collect();
@@ -206,7 +206,7 @@ impl Reruns<'_, '_> {
     /// Runs each test that has wavered on the unmutated code. If it fails there too, it is flaky,
     /// and what it has said of any mutant is taken back.
     fn control_wavering_tests(&mut self) -> Result<()> {
-        while let Some(&test) = wavering_tests(self.outcomes)
+        while let Some(&test) = wavering_tests(self.judgements)
             .difference(&self.controlled)
             .next()
         {
@@ -238,7 +238,7 @@ impl Reruns<'_, '_> {
         self.flaky.push(flaky);
 
         let mut affected = Vec::new();
-        for position in 0..self.outcomes.len() {
+        for position in 0..self.judgements.len() {
             let mut known = self.known(position);
             let is_killer = known.kills().any(|(test, _)| test == flaky);
             if known.wavering.remove(&flaky) || is_killer {
@@ -268,25 +268,25 @@ impl Reruns<'_, '_> {
 
     /// The ledger may also hold kills by tests that took no part in this run. Those are left out.
     fn known(&self, position: usize) -> Verdicts {
-        let Outcome::Tested(outcome) = &self.outcomes[position] else {
+        let Judgement::Tested(judgement) = &self.judgements[position] else {
             return Verdicts::default();
         };
 
         let mut known = self.ledger.get(self.id(position));
         known.cells.retain(|_, failure| failure.is_none());
-        known.cells.extend(&outcome.cells);
-        known.wavering.clone_from(&outcome.wavering);
+        known.cells.extend(&judgement.cells);
+        known.wavering.clone_from(&judgement.wavering);
         known
     }
 
     fn record(&mut self, position: usize, known: Verdicts) {
-        let outcome = Outcome::Tested(known.without_passes());
-        let stays_unreached = self.outcomes[position].status() == Status::Unreached
-            && outcome.status() == Status::Alive;
+        let judgement = Judgement::Tested(known.without_passes());
+        let stays_unreached = self.judgements[position].status() == Status::Unreached
+            && judgement.status() == Status::Alive;
         if !stays_unreached {
             let id = self.id(position).clone();
             self.ledger.correct(&id, &known);
-            self.outcomes[position] = outcome;
+            self.judgements[position] = judgement;
         }
     }
 
@@ -295,11 +295,11 @@ impl Reruns<'_, '_> {
     }
 }
 
-fn reruns_wanted(testbed: &Testbed, gate: &Gate, outcomes: &[Outcome]) -> Vec<usize> {
+fn reruns_wanted(testbed: &Testbed, gate: &Gate, judgements: &[Judgement]) -> Vec<usize> {
     let mutants = testbed.seeding.mutants.iter();
     let verdicts: Vec<Verdict> = mutants
-        .zip(outcomes)
-        .map(|(placed, outcome)| outcome.verdict(&placed.seeded.mutant.id))
+        .zip(judgements)
+        .map(|(placed, judgement)| judgement.verdict(&placed.seeded.mutant.id))
         .collect();
 
     // The builds of single mutants take the place of the shared one, so they come after the reruns.
@@ -312,10 +312,10 @@ fn reruns_wanted(testbed: &Testbed, gate: &Gate, outcomes: &[Outcome]) -> Vec<us
     gate.reruns(&verdicts, tally)
 }
 
-fn wavering_tests(outcomes: &[Outcome]) -> BTreeSet<u32> {
+fn wavering_tests(judgements: &[Judgement]) -> BTreeSet<u32> {
     let mut tests = BTreeSet::new();
-    for outcome in outcomes {
-        if let Outcome::Tested(verdicts) = outcome {
+    for judgement in judgements {
+        if let Judgement::Tested(verdicts) = judgement {
             tests.extend(&verdicts.wavering);
         }
     }

@@ -7,7 +7,7 @@ use super::ledger::Ledger;
 use super::memory::Memory;
 use super::mentions::Mentions;
 use super::survey::survey;
-use super::testbed::{Outcome, Testbed};
+use super::testbed::{Judgement, Testbed};
 use super::{OwnTests, alone, chance, shared};
 use crate::Context;
 use repok_harness::suite::{Builder, Health};
@@ -89,7 +89,7 @@ fn judge_crates(
     let gate = &own_tests.gate;
     let findings = judge_all(&testbed, gate, &crates, &mut builder, &mut ledger);
     ledger.save()?;
-    let Findings { outcomes, flaky } = findings.map_err(explain_stop)?;
+    let Judgements { judgements, flaky } = findings.map_err(explain_stop)?;
 
     if ledger.reused > 0 {
         let verdicts = counted(ledger.reused, "verdict");
@@ -97,7 +97,7 @@ fn judge_crates(
         context.status("Reused", &text);
     }
 
-    let score = score(&testbed, &outcomes);
+    let score = score(&testbed, &judgements);
     let notes = notes(&testbed, &score, &flaky);
     for (test, surveyed) in built.tests.iter_mut().zip(&survey) {
         test.seconds = surveyed.shortest_time.as_secs_f64();
@@ -128,9 +128,9 @@ fn open_ledger<'a>(testbed: &Testbed<'a>, mentions: &Mentions, options: Options)
     Ledger::new(memory, testbed.workspace)
 }
 
-struct Findings {
+struct Judgements {
     /// One for each mutant.
-    outcomes: Vec<Outcome>,
+    judgements: Vec<Judgement>,
     /// The tests that have proved flaky after the survey.
     flaky: Vec<u32>,
 }
@@ -142,35 +142,35 @@ fn judge_all(
     crates: &Crates,
     builder: &mut Builder,
     ledger: &mut Ledger,
-) -> Result<Findings> {
-    let mut outcomes = shared::judge(testbed, builder, ledger)?;
+) -> Result<Judgements> {
+    let mut judgements = shared::judge(testbed, builder, ledger)?;
 
     let inactive = crates.inactive(testbed.seeding, &testbed.built.options)?;
-    correct(testbed, &inactive, &mut outcomes);
-    let flaky = chance::settle(testbed, gate, builder, ledger, &mut outcomes)?;
+    correct(testbed, &inactive, &mut judgements);
+    let flaky = chance::settle(testbed, gate, builder, ledger, &mut judgements)?;
 
     if testbed.workspace.settings.build_alone {
-        alone::judge_skipped(testbed, builder, ledger, &mut outcomes)?;
+        alone::judge_skipped(testbed, builder, ledger, &mut judgements)?;
     }
-    Ok(Findings { outcomes, flaky })
+    Ok(Judgements { judgements, flaky })
 }
 
-/// Corrects the outcomes that the one build cannot be right about.
-fn correct(testbed: &Testbed, inactive: &BTreeSet<MutantId>, outcomes: &mut [Outcome]) {
+/// Corrects the judgements that the one build cannot be right about.
+fn correct(testbed: &Testbed, inactive: &BTreeSet<MutantId>, judgements: &mut [Judgement]) {
     let seeding: &Seeding = testbed.seeding;
-    for (placed, outcome) in seeding.mutants.iter().zip(outcomes) {
+    for (placed, judgement) in seeding.mutants.iter().zip(judgements) {
         let is_in_macro = seeding.unit(testbed.workspace, placed.edit).is_macro;
-        let is_settled = outcome.kills().next().is_some() && !testbed.is_matrix;
-        match outcome {
-            Outcome::Untested(Status::Unreached | Status::Skipped)
+        let is_settled = judgement.kills().next().is_some() && !testbed.is_matrix;
+        match judgement {
+            Judgement::Untested(Status::Unreached | Status::Skipped)
                 if inactive.contains(&placed.seeded.mutant.id) =>
             {
-                *outcome = Outcome::Untested(Status::Inactive);
+                *judgement = Judgement::Untested(Status::Inactive);
             }
-            Outcome::Untested(Status::Unviable) => {}
+            Judgement::Untested(Status::Unviable) => {}
             // What a procedural macro writes into the tests is fixed when they are built, so
             // switching its mutant on afterwards misses kills.
-            _ if is_in_macro && !is_settled => *outcome = Outcome::Untested(Status::Skipped),
+            _ if is_in_macro && !is_settled => *judgement = Judgement::Untested(Status::Skipped),
             _ => {}
         }
     }
@@ -186,13 +186,13 @@ fn explain_stop(error: Error) -> Error {
     )
 }
 
-fn score(testbed: &Testbed, outcomes: &[Outcome]) -> Score {
+fn score(testbed: &Testbed, judgements: &[Judgement]) -> Score {
     let mut verdicts = Vec::new();
     let mut matrix = Vec::new();
-    for (placed, outcome) in testbed.seeding.mutants.iter().zip(outcomes) {
+    for (placed, judgement) in testbed.seeding.mutants.iter().zip(judgements) {
         let mutant = &placed.seeded.mutant.id;
-        verdicts.push(outcome.verdict(mutant));
-        matrix.extend(outcome.kills().map(|(test, status)| Verdict {
+        verdicts.push(judgement.verdict(mutant));
+        matrix.extend(judgement.kills().map(|(test, status)| Verdict {
             mutant: mutant.clone(),
             status,
             test: Some(test.into()),

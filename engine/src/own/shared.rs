@@ -5,7 +5,7 @@
 
 use super::crates::Placed;
 use super::ledger::Ledger;
-use super::testbed::{Outcome, Testbed};
+use super::testbed::{Judgement, Testbed};
 use repok_harness::suite::{Builder, Case, ReachedSite, TestRunner, Verdicts};
 use repok_model::Result;
 use repok_model::mutant::Status;
@@ -30,24 +30,24 @@ struct Runnable {
 /// What the runner's threads write to.
 struct Results<'l, 'a> {
     ledger: &'l mut Ledger<'a>,
-    outcomes: &'l mut [Outcome],
+    judgements: &'l mut [Judgement],
 }
 
-/// The outcome of each seeded mutant.
-pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Result<Vec<Outcome>> {
+/// The judgement of each seeded mutant.
+pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Result<Vec<Judgement>> {
     let runner = TestRunner::new(builder, testbed.built)?;
     let seeding = testbed.seeding;
     let visits = visits_by_site(testbed);
 
-    let mut outcomes = Vec::new();
+    let mut judgements = Vec::new();
     let mut runnable = Vec::new();
     for (position, placed) in seeding.mutants.iter().enumerate() {
         match switch_of(testbed, placed, &visits) {
             Ok(switch) => {
                 runnable.push(Runnable { position, switch });
-                outcomes.push(Outcome::Tested(Verdicts::default()));
+                judgements.push(Judgement::Tested(Verdicts::default()));
             }
-            Err(status) => outcomes.push(Outcome::Untested(status)),
+            Err(status) => judgements.push(Judgement::Untested(status)),
         }
     }
 
@@ -57,7 +57,7 @@ pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Resul
         .progress("Mutating", name, runnable.len() as u64);
     let results = Mutex::new(Results {
         ledger,
-        outcomes: &mut outcomes,
+        judgements: &mut judgements,
     });
     let mutants = &seeding.mutants;
 
@@ -80,7 +80,7 @@ pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Resul
         results
             .ledger
             .put(&mutants[position].seeded.mutant.id, &verdicts);
-        results.outcomes[position] = Outcome::Tested(verdicts.without_passes());
+        results.judgements[position] = Judgement::Tested(verdicts.without_passes());
         progress.advance(1);
     };
     runner.judge(
@@ -91,7 +91,7 @@ pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Resul
         testbed.is_matrix,
         record,
     )?;
-    Ok(outcomes)
+    Ok(judgements)
 }
 
 fn visits_by_site(testbed: &Testbed) -> Vec<Vec<Visit>> {

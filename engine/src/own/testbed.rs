@@ -19,18 +19,18 @@ pub struct Testbed<'a> {
 }
 
 /// What became of one mutant.
-pub enum Outcome {
+pub enum Judgement {
     Tested(Verdicts),
     /// No test has run on it, for this reason.
     Untested(Status),
 }
 
-impl Outcome {
+impl Judgement {
     /// The number of each test that kills the mutant, and how it does.
     pub fn kills(&self) -> impl Iterator<Item = (u32, Status)> {
         let verdicts = match self {
-            Outcome::Tested(verdicts) => Some(verdicts),
-            Outcome::Untested(_) => None,
+            Judgement::Tested(verdicts) => Some(verdicts),
+            Judgement::Untested(_) => None,
         };
         verdicts.into_iter().flat_map(Verdicts::kills)
     }
@@ -38,9 +38,9 @@ impl Outcome {
     pub fn status(&self) -> Status {
         match (self.plainest_kill(), self) {
             (Some((_, status)), _) => status,
-            (None, Outcome::Tested(verdicts)) if verdicts.wavering.is_empty() => Status::Alive,
-            (None, Outcome::Tested(_)) => Status::Unsteady,
-            (None, Outcome::Untested(status)) => *status,
+            (None, Judgement::Tested(verdicts)) if verdicts.wavering.is_empty() => Status::Alive,
+            (None, Judgement::Tested(_)) => Status::Unsteady,
+            (None, Judgement::Untested(status)) => *status,
         }
     }
 

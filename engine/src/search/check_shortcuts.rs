@@ -19,7 +19,7 @@ const CANDIDATES: u64 = 100_000;
 const FEW_VALUES: u64 = 3;
 
 /// Some shortcuts to try, and what to blame if they lose a value.
-struct Trial {
+struct ShortcutTrial {
     suspect: String,
     shortcuts: Shortcuts,
 }
@@ -132,7 +132,7 @@ impl Searcher<'_> {
 
     /// Fails if a fact is false of some valid value. A true fact can still lose values, if a field
     /// is computed from one that depends on it, so each trial adds one more fact to the search.
-    fn trials_of_facts(&mut self, small: &Need) -> Result<Vec<Trial>> {
+    fn trials_of_facts(&mut self, small: &Need) -> Result<Vec<ShortcutTrial>> {
         let (facts, declarations) = self.facts_with_declarations(small)?;
         if declarations.is_empty() {
             return Ok(Vec::new());
@@ -146,7 +146,7 @@ impl Searcher<'_> {
             return Err(self.contradiction(small, &suspect, &found.value));
         }
 
-        let trial = |last: usize| Trial {
+        let trial = |last: usize| ShortcutTrial {
             suspect: format!(
                 "the fact `{}` holds of whole values, but computing it when the checker reads it",
                 text_of(last)
@@ -158,7 +158,10 @@ impl Searcher<'_> {
 
     /// A trial of the tight bounds, and one for each further part. `None` if working those out
     /// takes too long.
-    fn trials_of_structure_and_parts(&mut self, small: &Need) -> Result<Option<Vec<Trial>>> {
+    fn trials_of_structure_and_parts(
+        &mut self,
+        small: &Need,
+    ) -> Result<Option<Vec<ShortcutTrial>>> {
         let plan = self.plan();
         let caps = Caps::candidates(20 * CANDIDATES);
         let facts = self.facts(small)?;
@@ -168,7 +171,7 @@ impl Searcher<'_> {
             let Some(found) = self.search_tight_bounds(small, caps)? else {
                 return Ok(None);
             };
-            trials.push(Trial {
+            trials.push(ShortcutTrial {
                 suspect: format!("--structure `{structure}`"),
                 shortcuts: Shortcuts {
                     bounds: Some(found.stored.bounds),
@@ -181,7 +184,7 @@ impl Searcher<'_> {
             return Ok(None);
         };
         for (last, part) in plan.subject.shortcuts.parts.iter().enumerate() {
-            trials.push(Trial {
+            trials.push(ShortcutTrial {
                 suspect: format!(
                     "the part `{}`, or that it shares no object with the others,",
                     part.text
@@ -196,7 +199,12 @@ impl Searcher<'_> {
     }
 
     /// Fails with the smallest of the `expected` values that the trial's shortcuts lose.
-    fn run_trial(&mut self, small: &Need, trial: Trial, expected: &[Vec<u8>]) -> Result<()> {
+    fn run_trial(
+        &mut self,
+        small: &Need,
+        trial: ShortcutTrial,
+        expected: &[Vec<u8>],
+    ) -> Result<()> {
         let found = self.collect_with(small, Goal::Values, trial.shortcuts, Caps::NONE)?;
         let found = as_set(found.tapes);
 

@@ -25,7 +25,7 @@ type Orders = Vec<Vec<u8>>;
 
 /// What a search in some order found.
 #[derive(Clone, Copy, Default)]
-struct Trial {
+struct OrderTrial {
     explored: u64,
     valid: u64,
 }
@@ -121,7 +121,7 @@ impl Searcher<'_> {
         &mut self,
         small: &Need,
         mut best: Orders,
-        mut to_beat: Trial,
+        mut to_beat: OrderTrial,
         cost: &mut Cost,
     ) -> Result<Orders> {
         let mut tried = vec![best.clone()];
@@ -150,12 +150,12 @@ impl Searcher<'_> {
         orders: &Orders,
         most: u64,
         cost: &mut Cost,
-    ) -> Result<Option<Trial>> {
+    ) -> Result<Option<OrderTrial>> {
         let mut request = small.plain_search(self.way(small), Goal::Trial);
         request.shortcuts.orders = orders.clone();
         request.shortcuts.facts = self.facts(small)?;
 
-        let mut trial = Trial::default();
+        let mut trial = OrderTrial::default();
         let whole = self.explorers.cut(&request, None)?;
         let end = self.explorers.explore(&request, whole, |_, found| {
             trial.explored += found.explored;

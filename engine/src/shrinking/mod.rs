@@ -6,7 +6,7 @@
 mod leaves;
 mod tapes;
 
-pub use tapes::{Inputs, simpler};
+pub use tapes::{TestTapes, simpler};
 
 use repok_model::Result;
 

@@ -11,13 +11,13 @@ use repok_model::value::{Head, Term, Value};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The inputs of one test, as one tape for each parameter.
-pub type Inputs = Vec<Vec<u8>>;
+pub type TestTapes = Vec<Vec<u8>>;
 
 /// How deep two nodes are compared, to see whether a term of one can stand for the other.
 const LIKENESS_DEPTH: u32 = 2;
 
 /// Inputs that are smaller than `tapes`, from the smallest up. Each parameter has its space.
-pub fn simpler(spaces: &[Space], tapes: &[Vec<u8>]) -> Vec<Inputs> {
+pub fn simpler(spaces: &[Space], tapes: &[Vec<u8>]) -> Vec<TestTapes> {
     let Some(values) = read(spaces, tapes) else {
         return Vec::new();
     };
@@ -96,7 +96,7 @@ struct Field {
 
 /// Lowers every use of one number at once, so that equal keys stay equal. One field may be spared,
 /// since a length can happen to equal a key.
-fn with_a_number_lowered(spaces: &[Space], values: &[Value]) -> Vec<Inputs> {
+fn with_a_number_lowered(spaces: &[Space], values: &[Value]) -> Vec<TestTapes> {
     let mut uses: BTreeMap<i128, BTreeSet<Field>> = BTreeMap::new();
     map_numbers(spaces, values, |field, number| {
         uses.entry(number).or_default().insert(field);
@@ -123,7 +123,7 @@ fn with_a_number_lowered(spaces: &[Space], values: &[Value]) -> Vec<Inputs> {
 }
 
 /// Changes every text of the values in one way.
-fn with_all_texts_simpler(spaces: &[Space], values: &[Value]) -> Vec<Inputs> {
+fn with_all_texts_simpler(spaces: &[Space], values: &[Value]) -> Vec<TestTapes> {
     let mut texts = Vec::new();
     map_terms(spaces, values, |_, term| {
         if let Head::Text(text) = &term.head {
@@ -151,7 +151,7 @@ fn map_numbers(
     spaces: &[Space],
     values: &[Value],
     mut change: impl FnMut(Field, i128) -> i128,
-) -> Inputs {
+) -> TestTapes {
     map_terms(spaces, values, |parameter, term| {
         let node = term.node;
         set_scalar(&spaces[parameter], term, |old| {
@@ -165,7 +165,7 @@ fn map_terms(
     spaces: &[Space],
     values: &[Value],
     mut change: impl FnMut(usize, &mut Term),
-) -> Inputs {
+) -> TestTapes {
     let mut tapes = Vec::new();
     for (parameter, (space, value)) in spaces.iter().zip(values).enumerate() {
         let mut value = value.clone();

@@ -35,12 +35,12 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Layout {
     pub schema: Schema,
     pub space: Space,
-    pub findings: Findings,
+    pub findings: LayoutFindings,
 }
 
 /// What was met while a type was laid out.
 #[derive(Clone, Default)]
-pub struct Findings {
+pub struct LayoutFindings {
     /// The places that always hold the `Default` of another crate's type.
     pub defaults: Vec<(Place, Ty)>,
     /// The crate's own types that it is made of, field by field.
@@ -65,7 +65,7 @@ pub struct Findings {
     pub likely_links: Vec<String>,
 }
 
-impl Findings {
+impl LayoutFindings {
     /// The crate's type that a node stands for, if it stands for one.
     pub(crate) fn user_at(&self, node: u32) -> Option<&Ty> {
         let mut users = self.users.iter();

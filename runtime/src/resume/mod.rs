@@ -28,7 +28,7 @@
 
 mod stacks;
 
-use crate::allocator::{self, Source};
+use crate::allocator::{self, MemorySource};
 use crate::global::Global;
 use crate::memory::heap::{self, Usage};
 use crate::probe::Position;
@@ -46,13 +46,13 @@ struct Machine {
     top: *mut u8,
     /// Where the search's stack stands while the checker runs.
     home: *mut u8,
-    snapshots: Vec<Snapshot>,
+    snapshots: Vec<StackSnapshot>,
     /// The bytes of all the snapshots, end to end.
     bytes: Vec<MaybeUninit<u8>>,
 }
 
 #[derive(Clone, Copy)]
-struct Snapshot {
+struct StackSnapshot {
     /// Where in [`Machine::bytes`] the stack's bytes lie. The heap's follow them.
     start: usize,
     stack_len: usize,
@@ -122,7 +122,7 @@ pub(crate) unsafe fn start(entry: extern "C" fn() -> !) {
     unsafe { heap::set_usage(Usage::default()) };
     valgrind::reopen(stack_top().wrapping_sub(2 * RED_ZONE), 2 * RED_ZONE);
 
-    let _source = allocator::draw_from(Source::Checker);
+    let _source = allocator::draw_from(MemorySource::Checker);
     // SAFETY: the checker's stack is mapped, and nothing runs on it.
     unsafe {
         let stack = stacks::prepare(stack_top(), entry);
@@ -163,7 +163,7 @@ pub(crate) unsafe fn resume(budget: u64) {
 
     // A checkpoint is taken inside a read, which draws on the system's memory. The read sets the
     // source back to the checker's heap as it returns.
-    let _source = allocator::draw_from(Source::System);
+    let _source = allocator::draw_from(MemorySource::System);
     // SAFETY: the bytes go back to where they were copied from, and nothing runs there.
     unsafe {
         let copy = machine.bytes.as_ptr().add(snapshot.start).cast::<u8>();
@@ -198,7 +198,7 @@ extern "C" fn save(stack: *mut u8) {
         heap::note_escape();
     }
 
-    machine.snapshots.push(Snapshot {
+    machine.snapshots.push(StackSnapshot {
         start,
         stack_len,
         heap: usage,

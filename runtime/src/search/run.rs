@@ -6,7 +6,7 @@
 
 use super::candidate::{Candidate, Flow, Wanted};
 use super::task::{Check, Compute};
-use crate::allocator::{self, Source};
+use crate::allocator::{self, MemorySource};
 use crate::ending::{self, Ending, end_run};
 use crate::global::Global;
 use crate::memory::heap;
@@ -96,7 +96,7 @@ pub(crate) fn on_value(budget: u64, check: impl FnOnce() -> bool) -> Option<Fini
     current().held_before.set(allocator::held());
     steps::start(budget);
 
-    let source = allocator::draw_from(Source::Arena);
+    let source = allocator::draw_from(MemorySource::Arena);
     let answer = catch_unwind(AssertUnwindSafe(check)).ok();
     drop(source);
 
@@ -204,7 +204,7 @@ pub(super) unsafe fn on_candidate(
             running::set(Mode::Rerunning);
             current().held_before.set(allocator::held());
             steps::start(budget);
-            let _source = allocator::draw_from(Source::Arena);
+            let _source = allocator::draw_from(MemorySource::Arena);
             // SAFETY: the candidate and the check were set above.
             unsafe { call() };
         }

@@ -18,7 +18,7 @@ pub use pointers::Owning;
 
 pub(crate) use interpreted::interpreted_input;
 
-use crate::allocator::{self, Source};
+use crate::allocator::{self, MemorySource};
 use crate::ending::{Ending, end_run};
 use crate::memory::shadow;
 use crate::symbolic;
@@ -187,7 +187,7 @@ impl<'a> Tape<'a> {
         if !self.is_candidate() {
             return make(self);
         }
-        let _source = allocator::draw_from(Source::Candidate);
+        let _source = allocator::draw_from(MemorySource::Candidate);
         make(self)
     }
 

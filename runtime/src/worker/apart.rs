@@ -9,7 +9,7 @@
 use crate::protocol::Fault;
 use crate::switch::{self, Visit};
 use crate::sys::{self, Child};
-use crate::trial::{Outcome, Trial};
+use crate::trial::{RunEnd, Trial};
 use crate::wire::{self, Bytes, messages};
 use crate::{probe, statics};
 use std::io;
@@ -50,8 +50,8 @@ messages! {
 #[cold]
 pub(super) fn run<'a>(
     trial: &mut Trial<'a>,
-    run: impl FnOnce(&mut Trial<'a>) -> Outcome,
-) -> io::Result<(Outcome, Aftermath)> {
+    run: impl FnOnce(&mut Trial<'a>) -> RunEnd,
+) -> io::Result<(RunEnd, Aftermath)> {
     let (mut reports, mut to_parent) = io::pipe()?;
     let copy = Child::spawn(|| {
         statics::note_open_files();
@@ -69,7 +69,7 @@ pub(super) fn run<'a>(
     trial.sink.bytes = report.observation.0;
     report.visits.into_iter().for_each(switch::add_visit);
     probe::append(&report.trace);
-    let outcome = Outcome {
+    let outcome = RunEnd {
         fault: report.fault,
         steps: report.steps,
     };
@@ -81,7 +81,7 @@ pub(super) fn run<'a>(
 }
 
 impl Report {
-    fn of(outcome: Outcome, trial: &mut Trial) -> Report {
+    fn of(outcome: RunEnd, trial: &mut Trial) -> Report {
         let aftermath = Aftermath::of_last_run();
         let mut report = Report {
             fault: outcome.fault,

@@ -4,7 +4,7 @@
 //! fields it reads. Values that differ only in other fields must take the same branches.
 
 use super::glue::Routine;
-use crate::allocator::{self, Source};
+use crate::allocator::{self, MemorySource};
 use crate::observe::Sink;
 use crate::probe;
 use crate::search::{self, Check, Classifier};
@@ -29,7 +29,7 @@ pub(super) fn classifier(ty: TypeId, routine: Routine, arguments: Vec<Vec<Bytes>
     let most_held = allocator::held() + MOST_LEAKED;
 
     let run = Check::on_address(move |address| {
-        let _source = allocator::draw_from(Source::System);
+        let _source = allocator::draw_from(MemorySource::System);
         let mut trial = Trial::new();
         let mut outcomes = Vec::new();
         let mut hasher = DefaultHasher::new();

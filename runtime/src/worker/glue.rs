@@ -5,7 +5,7 @@
 
 #![forbid(unsafe_code)]
 
-use crate::allocator::{self, Source};
+use crate::allocator::{self, MemorySource};
 use crate::observe::Sink;
 use crate::protocol::Stage;
 use crate::search::{Check, Checker, Classifier, Compute, Inspection};
@@ -118,7 +118,7 @@ fn inspect<T: Shape<M>, M>(inspection: &mut Inspection, check: impl Fn(&T) -> bo
     // A value with pointers is never dropped, so it goes where it can be freed all at once.
     let source = inspection
         .has_pointers
-        .then(|| allocator::draw_from(Source::Candidate));
+        .then(|| allocator::draw_from(MemorySource::Candidate));
     let value = shape::build::<T, M>(inspection.tape, Purpose::Check);
     drop(source);
 

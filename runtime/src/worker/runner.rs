@@ -15,7 +15,7 @@ use super::glue::Routine;
 use super::progress::{Progress, Restart};
 use crate::protocol::{Event, Fault, Switch};
 use crate::switch::{Extent, Mode};
-use crate::trial::{Code, OnPanic, Outcome, Trial};
+use crate::trial::{Code, OnPanic, RunEnd, Trial};
 use crate::wire::Bytes;
 use crate::{allocator, statics, sys, threads};
 
@@ -104,7 +104,7 @@ impl<'a> Runner<'a> {
         if self.trial.sink.kept.is_some() {
             self.discard_kept_result();
         }
-        let Outcome { fault, steps } = self.run(code, mode, budget);
+        let RunEnd { fault, steps } = self.run(code, mode, budget);
         self.progress.set_longest(longest.max(steps));
 
         log_opaque(&self.trial, self.opaque_logged, self.progress);
@@ -132,7 +132,7 @@ impl<'a> Runner<'a> {
     }
 
     #[inline]
-    fn run(&mut self, code: Code, mode: Mode, budget: u64) -> Outcome {
+    fn run(&mut self, code: Code, mode: Mode, budget: u64) -> RunEnd {
         if self.is_apart {
             return self.run_apart(code, mode, budget);
         }
@@ -162,7 +162,7 @@ impl<'a> Runner<'a> {
     }
 
     #[cold]
-    fn run_apart(&mut self, code: Code, mode: Mode, budget: u64) -> Outcome {
+    fn run_apart(&mut self, code: Code, mode: Mode, budget: u64) -> RunEnd {
         let ran = apart::run(&mut self.trial, |trial| {
             let outcome = trial.run(code, mode, budget, self.on_panic);
             if mode == Mode::Watched {

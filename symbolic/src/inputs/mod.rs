@@ -5,7 +5,7 @@
 //! concrete, and their alternatives are tried one by one. `vec![Some(7), None]` has three choices
 //! (the length and two variants) and one variable.
 //!
-//! An [`Assignment`] gives values to some of both. A source of [`Inputs`] completes it to a
+//! An [`Assignment`] gives values to some of both. An [`InputMaker`] completes it to a
 //! [`Feed`], which is what a run reads. [`Typed`] makes any value of a routine's parameters, and
 //! [`Seeded`] varies the scalars of some given tests.
 
@@ -57,7 +57,8 @@ pub(crate) struct Alternative {
     pub(crate) is_rare: bool,
 }
 
-pub(crate) trait Inputs {
+/// The inputs that one search ranges over.
+pub(crate) trait InputMaker {
     /// Makes the input, and adds the default of each variable that the assignment lacks. `None` if
     /// the choices together pass a bound.
     fn feed(&mut self, assignment: &mut Assignment, terms: &mut Terms) -> Option<Feed>;

@@ -3,7 +3,7 @@
 
 use super::feed::{Choice, Feed, Reads};
 use super::variables::{Variables, primitive, text_byte};
-use super::{Alternative, Alternatives, Assignment, Chosen, Inputs, Slot};
+use super::{Alternative, Alternatives, Assignment, Chosen, InputMaker, Slot};
 use crate::term::{Terms, Value};
 use repok_model::symbolic::{Piece, Seed};
 
@@ -71,7 +71,7 @@ impl<'a> Seeded<'a> {
     }
 }
 
-impl Inputs for Seeded<'_> {
+impl InputMaker for Seeded<'_> {
     fn feed(&mut self, assignment: &mut Assignment, terms: &mut Terms) -> Option<Feed> {
         let seed = Seeded::chosen(assignment);
 

@@ -14,7 +14,7 @@ mod path;
 mod run;
 mod values;
 
-pub(crate) use run::{Literal, Run, Step};
+pub(crate) use run::{Literal, PathStep, Run};
 
 use crate::imprecision::Imprecision;
 use crate::inputs::Feed;

@@ -1,7 +1,7 @@
 //! Extends a run's path, wherever the input decides what the program does next.
 
 use super::Machine;
-use super::run::{Literal, Step};
+use super::run::{Literal, PathStep};
 use crate::imprecision::Imprecision;
 use crate::term::{Condition, Op, Term, Value};
 use repok_model::rng::mix;
@@ -68,7 +68,7 @@ impl Machine<'_, '_> {
             self.read_choice(parent);
         }
         let literal = Literal::Chose(choice.slot, choice.value);
-        self.run.steps.push(Step {
+        self.run.steps.push(PathStep {
             literal,
             site: 0,
             outcome: None,
@@ -125,7 +125,7 @@ impl Machine<'_, '_> {
         let site = mix(self.site) ^ (phase as u64) << 32 ^ u64::from(last_outcome);
         self.state.undecided_step = Some(run.steps.len());
         run.positions.insert(term, run.steps.len());
-        run.steps.push(Step {
+        run.steps.push(PathStep {
             literal,
             site,
             outcome: None,

@@ -17,8 +17,9 @@ pub(crate) enum Literal {
     Chose(Slot, i128),
 }
 
+/// One literal of a path, with where it came up. These are not the steps that a budget counts.
 #[derive(Clone, Copy)]
-pub(crate) struct Step {
+pub(crate) struct PathStep {
     pub(crate) literal: Literal,
     /// A hash of the instruction, the phase, and the outcome that the user's code took last. So a
     /// branch in the standard library counts anew for each decision that leads to it.
@@ -31,7 +32,7 @@ pub(crate) struct Step {
 #[derive(Default)]
 pub(crate) struct Run {
     /// The path. No term or choice is in it twice.
-    pub(crate) steps: Vec<Step>,
+    pub(crate) steps: Vec<PathStep>,
     /// The position of each term among the steps.
     pub(super) positions: FxHashMap<Term, usize>,
     /// For each of the feed's choices, whether it is among the steps.

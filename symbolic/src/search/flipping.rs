@@ -2,8 +2,8 @@
 
 use super::tree::{NodeId, ROOT, State, Tree, Untaken};
 use crate::imprecision::Imprecision;
-use crate::inputs::{Assignment, Chosen, Inputs, Stretched};
-use crate::machine::{Literal, Run, Step};
+use crate::inputs::{Assignment, Chosen, InputMaker, Stretched};
+use crate::machine::{Literal, PathStep, Run};
 use crate::solver::{Solver, Unsolved};
 use crate::term::{Condition, Op, Style, Term, Terms, Variable};
 use repok_model::rng::mix;
@@ -44,7 +44,7 @@ struct Walk {
 }
 
 /// From a run to the tree.
-impl<I: Inputs> Flipper<I> {
+impl<I: InputMaker> Flipper<I> {
     pub(super) fn new(inputs: I, seed: u64) -> Flipper<I> {
         Flipper {
             inputs,
@@ -109,7 +109,7 @@ impl<I: Inputs> Flipper<I> {
         self.target = ROOT;
     }
 
-    fn follow_branch(&mut self, walk: &mut Walk, step: &Step, taken: Condition) {
+    fn follow_branch(&mut self, walk: &mut Walk, step: &PathStep, taken: Condition) {
         let way = |condition: Condition| mix(step.site) ^ u64::from(condition.holds);
         if walk.opens_branches {
             let untaken = Untaken {
@@ -127,7 +127,7 @@ impl<I: Inputs> Flipper<I> {
     /// A pin becomes a chain of branches, one for each value that the term has had here. If earlier
     /// runs had 4 and then 9, the value 7 is `x != 4`, `x != 9`, `x == 7`. Flipping the last of
     /// those asks for a value that none has had.
-    fn follow_pin(&mut self, walk: &mut Walk, step: &Step, term: Term, bits: u128) {
+    fn follow_pin(&mut self, walk: &mut Walk, step: &PathStep, term: Term, bits: u128) {
         loop {
             let tried = self.tree.first_pin(walk.node, term, bits);
             let is_tried = self.terms.with_constant(Op::Eq, term, tried);
@@ -181,7 +181,7 @@ impl<I: Inputs> Flipper<I> {
 }
 
 /// From the tree to an input.
-impl<I: Inputs> Flipper<I> {
+impl<I: InputMaker> Flipper<I> {
     /// An input for the next open node that has one. `None` if no node is left, or at a limit.
     pub(super) fn flip(
         &mut self,

@@ -6,7 +6,7 @@
 //! then asks for a difference.
 
 use super::flipping::Flipper;
-use crate::inputs::{Assignment, Inputs, Seeded};
+use crate::inputs::{Assignment, InputMaker, Seeded};
 use crate::machine::{Ending, Literal, Machine, Program, Run};
 use repok_model::protocol::Switch;
 use repok_model::symbolic::{Budget, Seed};

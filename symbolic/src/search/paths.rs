@@ -4,7 +4,7 @@ use super::condition;
 use super::flipping::Flipper;
 use super::tree::NodeId;
 use crate::imprecision::Imprecision;
-use crate::inputs::{Assignment, Feed, Inputs, Parameter, Stretched, Typed};
+use crate::inputs::{Assignment, Feed, InputMaker, Parameter, Stretched, Typed};
 use crate::machine::{Ending, Literal, Machine, Program, Run};
 use repok_model::id::Digest;
 use repok_model::symbolic::Budget;

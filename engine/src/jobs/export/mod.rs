@@ -7,7 +7,7 @@ pub use crate::exporting::Style;
 pub use placing::Destination;
 
 use crate::events::{Event, TestsExported};
-use crate::exporting::{self, Form};
+use crate::exporting::{self, FileForm};
 use crate::options::StoredOptions;
 use crate::output::{STANDARD_OUTPUT, write_output, write_with};
 use crate::plan::Plan;
@@ -162,7 +162,7 @@ struct SubjectExport<'a> {
 impl SubjectExport<'_> {
     fn write(&self, destination: &Destination) -> Result<()> {
         let SubjectExport { context, file, .. } = *self;
-        let mut form = Form {
+        let mut form = FileForm {
             style: destination.style,
             library: file.library,
             by_fields: BTreeSet::new(),
@@ -205,7 +205,7 @@ impl SubjectExport<'_> {
         Ok(())
     }
 
-    fn source(&self, form: &Form) -> Result<Exported> {
+    fn source(&self, form: &FileForm) -> Result<Exported> {
         exporting::export(self.context, self.database, self.plan, &self.suites, form)
     }
 

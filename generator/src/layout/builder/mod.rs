@@ -18,7 +18,7 @@ mod steps;
 mod tapes;
 mod users;
 
-use super::{Findings, Layout, Limits, Place};
+use super::{Layout, LayoutFindings, Limits, Place};
 use crate::bounds::{Bound, Count};
 use repok_api::build::{Build, build_of};
 use repok_model::schema::{self, Kind, Schema};
@@ -52,7 +52,7 @@ pub(super) struct Builder<'a> {
     kinds: Vec<Kind>,
     keys: Vec<u32>,
     space: Space,
-    findings: Findings,
+    findings: LayoutFindings,
 
     // What the walk notes for the passes.
     /// The nodes that let a shared reference write.
@@ -132,7 +132,7 @@ impl<'a> Builder<'a> {
                 arenas: Vec::new(),
                 is_mutable: false,
             },
-            findings: Findings::default(),
+            findings: LayoutFindings::default(),
             cells: BTreeSet::new(),
             pointees: Vec::new(),
             containers: Vec::new(),

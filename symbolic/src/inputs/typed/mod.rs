@@ -15,7 +15,7 @@ pub(crate) use stretching::Stretched;
 
 use super::feed::Feed;
 use super::variables::Variables;
-use super::{Alternatives, Assignment, Chosen, Inputs, Slot};
+use super::{Alternatives, Assignment, Chosen, InputMaker, Slot};
 use crate::term::Terms;
 use repok_model::schema::{Kind, Schema};
 use repok_model::space::{Node, Space};
@@ -58,7 +58,7 @@ impl<'a> Typed<'a> {
     }
 }
 
-impl Inputs for Typed<'_> {
+impl InputMaker for Typed<'_> {
     fn feed(&mut self, assignment: &mut Assignment, terms: &mut Terms) -> Option<Feed> {
         self.may_fit_otherwise = false;
 

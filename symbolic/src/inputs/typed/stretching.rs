@@ -8,7 +8,7 @@ use super::Typed;
 use super::encoding::byte_position;
 use super::slots::{Role, SlotKey};
 use crate::inputs::feed::{Choice, Feed};
-use crate::inputs::{Assignment, Inputs};
+use crate::inputs::{Assignment, InputMaker};
 use crate::term::Terms;
 use repok_model::space::Node;
 
