@@ -31,10 +31,11 @@ mod values;
 pub use branches::PathCondition;
 pub use cells::{CellEnd, StudyCell};
 pub use findings::{Findings, StoredFindings};
-pub use shards::{Draft, Piece, ShardEnd, Slice};
+pub use merging::Fingerprinted;
+pub use shards::{Draft, KeyedPiece, Piece, ShardEnd, Slice};
 pub use snapshots::Dated;
 pub use steps::Unfinished;
-pub use values::ValueWriter;
+pub use values::{Retention, ValueWriter};
 
 use repok_model::{Error, ErrorKind, Result};
 use rusqlite::{Connection, ErrorCode, Params, Row};

@@ -1,7 +1,7 @@
 //! Copies what is whole in one database into another, for `repok merge`.
 
-use crate::shards::Piece;
-use crate::values::INSERT_CHUNK;
+use crate::shards::{KeyedPiece, Piece};
+use crate::values::{INSERT_CHUNK, Retention};
 use crate::{Database, column};
 use repok_model::Result;
 use repok_model::id::{Fingerprint, GenerationId};
@@ -20,33 +20,51 @@ const PLAIN_TABLES: [&str; 6] = [
     "snapshot",
 ];
 
+/// A cell of a study or a routine's generated tests, with the fingerprint of its source.
+#[derive(Debug, PartialEq)]
+pub struct Fingerprinted {
+    /// The cell or the tests, in words.
+    pub place: String,
+    pub fingerprint: Fingerprint,
+}
+
 impl Database {
-    /// Each cell of a study and each routine's generated tests, in words, with the fingerprint of
-    /// its source. Two databases can be merged if they agree wherever the words are the same.
-    pub fn sources(&self) -> Result<Vec<(String, Fingerprint)>> {
-        let mut sources: Vec<(String, Fingerprint)> = self.rows(
+    /// Two databases can be merged if their fingerprints agree wherever the places are the same.
+    pub fn fingerprints(&self) -> Result<Vec<Fingerprinted>> {
+        let mut found = self.rows(
             "SELECT concat_ws(', ', subject, scope, nullif(bounds, ''), variant) AS place,
                     fingerprint
              FROM study_cell",
             [],
-            |row| Ok((row.get("place")?, column::id(row, "fingerprint")?)),
+            |row| {
+                Ok(Fingerprinted {
+                    place: row.get("place")?,
+                    fingerprint: column::id(row, "fingerprint")?,
+                })
+            },
         )?;
 
         for set in self.test_sets(&Filter::default())? {
             if set.listed.is_none() {
-                sources.push((describe(&set.setting, &set.routine), set.fingerprint));
+                found.push(Fingerprinted {
+                    place: describe(&set.setting, &set.routine),
+                    fingerprint: set.fingerprint,
+                });
             }
         }
 
         // A draft is going to replace the tests of the same routine and setting.
-        for (_, piece) in self.pieces()? {
+        for KeyedPiece { piece, .. } in self.pieces()? {
             if let Piece::Draft(draft) = piece {
                 let place = describe(&draft.setting, &draft.routine);
-                sources.retain(|(other, _)| *other != place);
-                sources.push((place, draft.fingerprint));
+                found.retain(|other| other.place != place);
+                found.push(Fingerprinted {
+                    place,
+                    fingerprint: draft.fingerprint,
+                });
             }
         }
-        Ok(sources)
+        Ok(found)
     }
 
     /// Takes the values, tests, suites and cells of a shard. Its pieces and its findings are not
@@ -88,7 +106,12 @@ impl Database {
                 params![writer.key, id.0],
                 &[INSERT_CHUNK],
             )?;
-            writer.finish(&shard.generation(&id)?, is_standalone)?;
+            let retention = if is_standalone {
+                Retention::Standalone
+            } else {
+                Retention::WhileUsed
+            };
+            writer.finish(&shard.generation(&id)?, retention)?;
         }
         Ok(())
     }

@@ -32,6 +32,13 @@ pub enum Piece {
     Draft(Box<Draft>),
 }
 
+/// A piece as it is stored.
+pub struct KeyedPiece {
+    /// What it is a piece of. This is the same in every shard.
+    pub key: String,
+    pub piece: Piece,
+}
+
 /// The values that one shard has found of a search.
 #[derive(Serialize, Deserialize)]
 pub struct Slice {
@@ -104,10 +111,13 @@ impl Database {
         })
     }
 
-    /// The pieces with their keys, in the order in which they were stored.
-    pub fn pieces(&self) -> Result<Vec<(String, Piece)>> {
+    /// The pieces, in the order in which they were stored.
+    pub fn pieces(&self) -> Result<Vec<KeyedPiece>> {
         self.rows("SELECT key, about FROM piece ORDER BY rowid", [], |row| {
-            Ok((row.get("key")?, column::json(row, "about")?))
+            Ok(KeyedPiece {
+                key: row.get("key")?,
+                piece: column::json(row, "about")?,
+            })
         })
     }
 

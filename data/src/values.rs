@@ -23,6 +23,15 @@ pub(crate) const INSERT_CHUNK: &str = "
     INSERT INTO value_chunk (value_set, first, tapes, traces, new_traces)
     VALUES (?, ?, ?, ?, ?)";
 
+/// How long the database keeps a set of values.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retention {
+    /// They are arguments of tests, and go when no test uses them.
+    WhileUsed,
+    /// They were asked for by themselves, and stay.
+    Standalone,
+}
+
 /// Takes the values of one search as they are found. No view shows them until they are named.
 pub struct ValueWriter<'a> {
     database: &'a Database,
@@ -75,8 +84,9 @@ impl ValueWriter<'_> {
     }
 
     /// Names the values. If the same values are stored already, those stay, and get the figures of
-    /// this search. `standalone` values are kept even when no test uses them.
-    pub fn finish(self, generation: &Generation, standalone: bool) -> Result<()> {
+    /// this search.
+    pub fn finish(self, generation: &Generation, retention: Retention) -> Result<()> {
+        let standalone = retention == Retention::Standalone;
         self.database.write(|sql| {
             self.insert_pending(sql)?;
             sql.execute(

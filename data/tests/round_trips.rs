@@ -1,6 +1,8 @@
 //! What is stored can be read back, and goes when what it came from is replaced.
 
-use repok_data::{CellEnd, Database, Draft, Findings, PathCondition, Piece, ShardEnd, StudyCell};
+use repok_data::{
+    CellEnd, Database, Draft, Findings, PathCondition, Piece, Retention, ShardEnd, StudyCell,
+};
 use repok_model::Location;
 use repok_model::cargo::OwnTest;
 use repok_model::criterion::Rule;
@@ -123,7 +125,7 @@ fn store_values(database: &Database) -> Generation {
     let empty_trace = Vec::<u32>::new().to_bytes();
     let mut writer = database.begin_values().unwrap();
     writer.add(&tapes.bytes, vec![0, 0], &empty_trace).unwrap();
-    writer.finish(&generation, false).unwrap();
+    writer.finish(&generation, Retention::WhileUsed).unwrap();
     generation
 }
 
@@ -279,7 +281,10 @@ fn a_merge_takes_all_that_belongs_to_the_tests() {
     assert_eq!(merged.labels(set).unwrap()["routine"], labels);
     assert_eq!(merged.results(&set.id).unwrap()[&0], "true");
     assert_eq!(merged.dated(&everything).unwrap()[0].subject, "Tree");
-    assert_eq!(merged.sources().unwrap(), database.sources().unwrap());
+    assert_eq!(
+        merged.fingerprints().unwrap(),
+        database.fingerprints().unwrap()
+    );
 }
 
 #[test]

@@ -12,10 +12,9 @@ use crate::plan::Plan;
 use crate::program::Probed;
 use crate::search::{Key, Need, Searched, Searcher};
 use crate::stored::StoredSubject;
-use crate::value_store::Purpose;
 use crate::values::ValueSearch;
 use crate::{Context, scope, solving};
-use repok_data::Database;
+use repok_data::{Database, Retention};
 use repok_generator::bounds::Bounds;
 use repok_generator::choices::{Choice, Choices};
 use repok_generator::layout::Limits;
@@ -162,10 +161,10 @@ impl<'a> Generator<'a> {
         setting: &Setting,
         generated: &mut Generated,
     ) -> Result<()> {
-        let purpose = if self.routines.is_empty() {
-            Purpose::Standalone
+        let retention = if self.routines.is_empty() {
+            Retention::Standalone
         } else {
-            Purpose::Tests
+            Retention::WhileUsed
         };
 
         // Searches with a checker are the long ones. They come last, so that when a limit ends one,
@@ -175,7 +174,7 @@ impl<'a> Generator<'a> {
         for need in needs {
             if generated.get(need).is_none() {
                 let search = self.search(need, setting.scope);
-                generated.add(need, search.generate(database, setting, purpose)?);
+                generated.add(need, search.generate(database, setting, retention)?);
             }
         }
         Ok(())

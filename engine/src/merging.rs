@@ -1,7 +1,7 @@
 //! Joins the shards of one command. It reads databases, and runs no code.
 
 use crate::{Context, slices, stored};
-use repok_data::{Database, Findings, ShardEnd, StoredFindings};
+use repok_data::{Database, Findings, Fingerprinted, ShardEnd, StoredFindings};
 use repok_model::id::{Fingerprint, SuiteId};
 use repok_model::mutant::Oracle;
 use repok_model::suite::{Filter, TestSet};
@@ -57,11 +57,11 @@ pub fn check_agreement<'a>(
 ) -> Result<()> {
     let mut first_seen = BTreeMap::new();
     for database in databases {
-        for (place, source) in database.sources()? {
-            let (first_source, first_path) = first_seen
+        for Fingerprinted { place, fingerprint } in database.fingerprints()? {
+            let (first_fingerprint, first_path) = first_seen
                 .entry(place.clone())
-                .or_insert((source.clone(), database.path()));
-            if *first_source != source {
+                .or_insert((fingerprint.clone(), database.path()));
+            if *first_fingerprint != fingerprint {
                 let message = format!(
                     "`{}` and `{}` hold results of different code for {place}",
                     first_path.display(),

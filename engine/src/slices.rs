@@ -6,8 +6,8 @@
 
 use crate::generation::product_id;
 use crate::too_large::too_large;
-use crate::value_store::{Purpose, store_values};
-use repok_data::{Database, Draft, Piece, Slice};
+use crate::value_store::store_values;
+use repok_data::{Database, Draft, KeyedPiece, Piece, Retention, Slice};
 use repok_model::suite::{Parameter, TestSet};
 use repok_model::values::{Generation, Outcome, PARTIAL, Tapes};
 use repok_model::wire::{Bytes, Wire};
@@ -23,7 +23,7 @@ pub fn join(database: &Database, shards: &[Database]) -> Result<()> {
     let mut slices: BTreeMap<String, Vec<ShardSlice>> = BTreeMap::new();
     let mut drafts = BTreeMap::new();
     for shard in shards {
-        for (key, piece) in shard.pieces()? {
+        for KeyedPiece { key, piece } in shard.pieces()? {
             match piece {
                 Piece::Slice(slice) => {
                     let of_search = slices.entry(key).or_default();
@@ -98,12 +98,12 @@ fn join_values(database: &Database, slices: &[ShardSlice], shards: usize) -> Res
             (slice.tapes.get(value), slice.traces[trace as usize].clone())
         })
     });
-    let purpose = if first.is_standalone {
-        Purpose::Standalone
+    let retention = if first.is_standalone {
+        Retention::Standalone
     } else {
-        Purpose::Tests
+        Retention::WhileUsed
     };
-    store_values(database, sum_up(&parts, outcomes), values, purpose)
+    store_values(database, sum_up(&parts, outcomes), values, retention)
 }
 
 /// Rebuilds the program's list of outcomes, as far as a slice's values have taken them.

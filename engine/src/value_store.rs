@@ -6,7 +6,7 @@
 //! `[0, 1]` and `[0, 2]`.
 
 use crate::found::{each_tape, malformed};
-use repok_data::{Database, ValueWriter};
+use repok_data::{Database, Retention, ValueWriter};
 use repok_model::Result;
 use repok_model::id::{Digest, GenerationId};
 use repok_model::packing::Packer;
@@ -18,15 +18,6 @@ use std::collections::HashMap;
 /// How many listed values are written at a time.
 const CHUNK: usize = 4096;
 
-/// Who wants a set of values, which decides how long the database keeps it.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    /// They are arguments of tests, and go when no test uses them.
-    Tests,
-    /// They were asked for by themselves, and stay.
-    Standalone,
-}
-
 /// Stores values that come as a list, each as its tape and its encoded trace.
 ///
 /// `described` has every outcome of the program. Its id and its number of values are filled in.
@@ -34,7 +25,7 @@ pub fn store_values<'v>(
     database: &Database,
     described: Generation,
     values: impl Iterator<Item = (&'v [u8], Bytes)>,
-    purpose: Purpose,
+    retention: Retention,
 ) -> Result<Generation> {
     let mut store = ValueStore::begin(database, &described.outcomes)?;
     let mut values = values.peekable();
@@ -50,7 +41,7 @@ pub fn store_values<'v>(
         explored: described.explored.max(count),
         ..described.clone()
     };
-    store.finish(&mut generation, purpose)?;
+    store.finish(&mut generation, retention)?;
     Ok(generation)
 }
 
@@ -120,14 +111,13 @@ impl<'a> ValueStore<'a> {
     }
 
     /// Fills in the id and the outcomes of `generation`, and stores the values under it.
-    pub fn finish(self, generation: &mut Generation, purpose: Purpose) -> Result<()> {
+    pub fn finish(self, generation: &mut Generation, retention: Retention) -> Result<()> {
         let numbers = self.program_numbers.iter();
         generation.outcomes = numbers
             .map(|&number| self.program_outcomes[number as usize].clone())
             .collect();
         generation.id = self.id(generation);
-        self.writer
-            .finish(generation, purpose == Purpose::Standalone)
+        self.writer.finish(generation, retention)
     }
 
     fn id(&self, generation: &Generation) -> GenerationId {

@@ -7,8 +7,8 @@ use crate::program::Probed;
 use crate::scope::{self, MAX_CANDIDATES, MAX_VALUES};
 use crate::search::{Caps, MAX_CLASSES, Need, Searched, Searcher, Way};
 use crate::too_large::past_limit;
-use crate::value_store::{Purpose, ValueStore};
-use repok_data::{Database, Piece, Slice};
+use crate::value_store::ValueStore;
+use repok_data::{Database, Piece, Retention, Slice};
 use repok_generator::choices::Choice;
 use repok_model::protocol::{Found, Goal};
 use repok_model::values::{Generation, PARTIAL, Setting};
@@ -87,10 +87,10 @@ impl ValueSearch<'_, '_> {
         mut self,
         database: &Database,
         setting: &Setting,
-        purpose: Purpose,
+        retention: Retention,
     ) -> Result<Generation> {
         let plan = self.probed.program.plan;
-        let is_standalone = purpose == Purpose::Standalone;
+        let is_standalone = retention == Retention::Standalone;
         let key = self.need.name_under(setting);
         let step = plan.step((&key, self.need.shard, is_standalone));
         if let Some(id) = database.step(&plan.name, &step)?
@@ -116,7 +116,7 @@ impl ValueSearch<'_, '_> {
             if let Some(shard) = self.need.shard {
                 // The piece keeps the values of a slice alive until they are merged.
                 let outcomes = store.program_numbers().to_vec();
-                store.finish(&mut generation, Purpose::Tests)?;
+                store.finish(&mut generation, Retention::WhileUsed)?;
                 let slice = Piece::Slice(Slice {
                     values: generation.id.clone(),
                     cut: searched.cut,
@@ -127,9 +127,9 @@ impl ValueSearch<'_, '_> {
                 database.put_piece(&key, shard, &setting.subject, &plan.fingerprint, &slice)?;
             } else if is_partial {
                 // The limit that stopped the search may also keep its tests from being stored.
-                store.finish(&mut generation, Purpose::Standalone)?;
+                store.finish(&mut generation, Retention::Standalone)?;
             } else {
-                store.finish(&mut generation, purpose)?;
+                store.finish(&mut generation, retention)?;
             }
 
             // Values that have no checker are found again in no time.

@@ -4,7 +4,7 @@ mod latex;
 mod markdown;
 
 pub use latex::{latex, latex_document};
-pub use markdown::{markdown, markdown_warning};
+pub use markdown::{Captions, markdown, markdown_warning};
 
 use crate::wide;
 use repok_model::table::{Cell, Table};

@@ -57,17 +57,30 @@ impl LongTables {
     }
 }
 
+/// Some rows of a table, which are shown by themselves.
+pub struct Titled {
+    /// What the rows share. It is empty for a table that stays whole.
+    pub title: String,
+    pub part: Table,
+}
+
 /// Cuts a table of the thesis into one for each subject, routine and method, each with its title.
 /// Any other table stays whole, and has no title.
-pub fn parts(table: &Table) -> Vec<(String, Table)> {
+pub fn parts(table: &Table) -> Vec<Titled> {
     if !table.name.starts_with("thesis-") {
-        return vec![(String::new(), table.clone())];
+        return vec![Titled {
+            title: String::new(),
+            part: table.clone(),
+        }];
     }
 
     table
         .rows
         .chunk_by(|a, b| title(table, a) == title(table, b))
-        .map(|rows| (title(table, &rows[0]), part(table, rows)))
+        .map(|rows| Titled {
+            title: title(table, &rows[0]),
+            part: part(table, rows),
+        })
         .collect()
 }
 

@@ -7,9 +7,9 @@
 use super::{Destination, Gathering, Import, foreign_set, named_suite};
 use crate::names::Names;
 use crate::stored::TRACED;
-use crate::value_store::{Purpose, store_values};
-use repok_data::Database;
+use crate::value_store::store_values;
 use repok_data::rows::{Row, text};
+use repok_data::{Database, Retention};
 use repok_model::id::Digest;
 use repok_model::schema::{Kind, Schema};
 use repok_model::suite::{Parameter, Suite};
@@ -83,7 +83,7 @@ impl Traced {
         let described = self.describe(import, &setting);
         let traced = (0..).zip(&self.traces);
         let traced = traced.map(|(test, trace)| (self.tests.get(test), as_list(trace)));
-        let values = store_values(database, described, traced, Purpose::Tests)?;
+        let values = store_values(database, described, traced, Retention::WhileUsed)?;
 
         let mut content = Digest::of(self.outcomes.texts());
         content.add(&values.id.0);

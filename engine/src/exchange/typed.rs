@@ -9,8 +9,8 @@ use crate::listed::{self, Checked, Rejection, product_index};
 use crate::names::Names;
 use crate::plan::Plan;
 use crate::program::Probed;
-use crate::value_store::{Purpose, store_values};
-use repok_data::Database;
+use crate::value_store::store_values;
+use repok_data::{Database, Retention};
 use repok_generator::bounds::Bounds;
 use repok_generator::layout::{Layout, Limits, Place, check_buildable, layout};
 use repok_harness::{Pool, Project};
@@ -358,7 +358,7 @@ impl Column {
         let traced = kept
             .iter()
             .map(|&value| (self.values.get(value), checked.trace(value)));
-        let generation = store_values(database, described, traced, Purpose::Tests)?;
+        let generation = store_values(database, described, traced, Retention::WhileUsed)?;
         let parameter = Parameter {
             name: self.name.clone(),
             generation: generation.id,

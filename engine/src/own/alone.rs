@@ -141,7 +141,7 @@ impl<'a> Judges<'a> {
             entry_probes,
             cases,
             every_test,
-            self.testbed.is_matrix,
+            self.testbed.until(),
             |_, verdicts| drop(result.set(verdicts)),
         )?;
 

@@ -10,7 +10,7 @@
 use super::gate::{Gate, RERUNS, Tally};
 use super::ledger::Ledger;
 use super::testbed::{Judgement, Testbed};
-use repok_harness::suite::{Builder, Case, Health, Surveyed, TestRunner, Verdicts};
+use repok_harness::suite::{Builder, Case, Health, Surveyed, TestRunner, Until, Verdicts};
 use repok_model::Result;
 use repok_model::id::MutantId;
 use repok_model::mutant::{Status, Verdict};
@@ -254,13 +254,12 @@ impl Reruns<'_, '_> {
         let results = vec![OnceLock::new(); count];
 
         let functions = self.testbed.seeding.entries.len() as u32;
-        let is_matrix = false;
         self.runner.judge(
             &self.survey,
             functions,
             count,
             |number| cases[number].clone(),
-            is_matrix,
+            Until::FirstKill,
             |number, verdicts| drop(results[number].set(verdicts)),
         )?;
         Ok(results.into_iter().flat_map(OnceLock::into_inner).collect())

@@ -88,7 +88,7 @@ pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Resul
         seeding.entries.len() as u32,
         runnable.len(),
         case,
-        testbed.is_matrix,
+        testbed.until(),
         record,
     )?;
     Ok(judgements)

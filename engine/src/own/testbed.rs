@@ -2,7 +2,7 @@
 
 use super::crates::Seeding;
 use crate::Context;
-use repok_harness::suite::{Built, Surveyed, Verdicts, Workspace};
+use repok_harness::suite::{Built, Surveyed, Until, Verdicts, Workspace};
 use repok_model::id::MutantId;
 use repok_model::mutant::{Status, Verdict};
 
@@ -16,6 +16,16 @@ pub struct Testbed<'a> {
     pub survey: &'a [Surveyed],
     /// Whether every test is run on every mutant. Otherwise a mutant's first kill is its last run.
     pub is_matrix: bool,
+}
+
+impl Testbed<'_> {
+    pub fn until(&self) -> Until {
+        if self.is_matrix {
+            Until::LastTest
+        } else {
+            Until::FirstKill
+        }
+    }
 }
 
 /// What became of one mutant.

@@ -13,7 +13,7 @@ use crate::program::Probed;
 use crate::stored::{StoredSubject, Tests};
 use repok_data::Database;
 use repok_generator::bounds::Bounds;
-use repok_generator::layout::{Layout, Limits, Place, widened};
+use repok_generator::layout::{Layout, Limits, Place, Widened, widened};
 use repok_harness::{Control, own_cpu_seconds};
 use repok_model::suite::{Filter, TestSet};
 use repok_model::values::{Generation, PARTIAL, Setting};
@@ -187,7 +187,10 @@ impl Solver<'_> {
                 name: parameter.name.clone(),
                 location: None,
             };
-            let (layout, space) = widened(&plan.krate, ty, &place, &limits, flat_length)?;
+            let Widened {
+                usual: layout,
+                wide: space,
+            } = widened(&plan.krate, ty, &place, &limits, flat_length)?;
 
             parameters.symbolic.push(repok_symbolic::Parameter {
                 name: parameter.name.clone(),

@@ -6,9 +6,9 @@ use super::confirming::Confirmed;
 use crate::names::Names;
 use crate::program::Probed;
 use crate::stored::Tests;
-use crate::value_store::{Purpose, store_values};
+use crate::value_store::store_values;
 use crate::{Context, listed};
-use repok_data::{Database, PathCondition};
+use repok_data::{Database, PathCondition, Retention};
 use repok_generator::layout::Layout;
 use repok_generator::untried::untried;
 use repok_model::Result;
@@ -103,7 +103,7 @@ impl Solution<'_> {
         let checked = listed::check(context, program, input_number, values.tapes())?;
         let traced =
             (0..values.count() as u32).map(|value| (values.get(value), checked.trace(value)));
-        store_values(database, described, traced, Purpose::Tests)
+        store_values(database, described, traced, Retention::WhileUsed)
     }
 
     fn describe(&self, values: &[Generation], members: &Vec<u64>) -> TestSet {

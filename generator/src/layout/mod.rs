@@ -20,7 +20,7 @@ mod wide;
 pub use drawn::drawn;
 pub use place::Place;
 pub use small::{scaled, shrunk, with_objects, with_scalars};
-pub use wide::widened;
+pub use wide::{Widened, widened};
 
 use crate::bounds::Bounds;
 use builder::Builder;

@@ -17,15 +17,22 @@ const ANY_CHAR: Domain = Domain::Range {
     high: char::MAX as i128,
 };
 
-/// A type's usual layout, and its wide space. `flat_length` is the greatest length of the texts and
-/// of the lists of scalars that have no bound, if that is not to be the scope.
+pub struct Widened {
+    /// The type's layout at the scope, as any other search has it.
+    pub usual: Layout,
+    /// The space of that layout, without the scope's bounds on scalars.
+    pub wide: Space,
+}
+
+/// `flat_length` is the greatest length of the texts and of the lists of scalars that have no
+/// bound, if that is not to be the scope.
 pub fn widened(
     krate: &Crate,
     ty: &Ty,
     place: &Place,
     limits: &Limits,
     flat_length: Option<u32>,
-) -> Result<(Layout, Space)> {
+) -> Result<Widened> {
     let at_scope = |scope| layout(krate, ty, place, &Limits { scope, ..*limits });
     let usual = at_scope(limits.scope)?;
     let at_one = at_scope(1)?.space;
@@ -57,7 +64,7 @@ pub fn widened(
             _ => {}
         }
     }
-    Ok((usual, wide))
+    Ok(Widened { usual, wide })
 }
 
 /// What the scope bounds of one node.

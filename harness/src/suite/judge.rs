@@ -79,18 +79,25 @@ impl Verdicts {
     }
 }
 
+/// How far the tests of a case are run.
+#[derive(Clone, Copy)]
+pub enum Until {
+    FirstKill,
+    /// Every test gets a verdict, as a matrix needs.
+    LastTest,
+}
+
 impl TestRunner<'_> {
     /// Judges the `case` of each number below `count`, and calls `done` with that number.
     ///
-    /// A case's tests are run until one fails, or with `is_matrix` all of them. The build's first
-    /// `functions` sites are the entries of its functions.
+    /// The build's first `functions` sites are the entries of its functions.
     pub fn judge(
         &self,
         survey: &[Surveyed],
         functions: u32,
         count: usize,
         case: impl Fn(usize) -> Case + Sync,
-        is_matrix: bool,
+        until: Until,
         done: impl Fn(usize, Verdicts) + Sync,
     ) -> Result<()> {
         self.spread(count, TemporaryFiles::Separate, |slot, number| {
@@ -105,12 +112,13 @@ impl TestRunner<'_> {
                 verdicts: case.known,
             };
 
-            if is_matrix {
-                for test in tests {
-                    judge.run_single(test, Lateness::NotSeen)?;
+            match until {
+                Until::FirstKill => judge.run_until_killed(&tests)?,
+                Until::LastTest => {
+                    for test in tests {
+                        judge.run_single(test, Lateness::NotSeen)?;
+                    }
                 }
-            } else {
-                judge.run_until_killed(&tests)?;
             }
             done(number, judge.verdicts);
             Ok(())

@@ -31,7 +31,7 @@ pub use crate::tools::act_as_tool;
 pub use crate::working_copy::Edit;
 pub use build::{Alone, Builder};
 pub use built::Built;
-pub use judge::{Case, Verdicts};
+pub use judge::{Case, Until, Verdicts};
 pub use plain::PlainRun;
 pub use runner::{ReachedSite, TestRunner};
 pub use survey::{Health, Surveyed};

@@ -34,7 +34,7 @@ const PREAMBLE: &str = r"\documentclass[a4paper]{article}
 /// A table, to be put into a document.
 pub fn latex(table: &Table) -> String {
     let mut text = String::from(PACKAGES_NOTE);
-    for (title, part) in wide::parts(table) {
+    for wide::Titled { title, part } in wide::parts(table) {
         let caption = escape(&caption(&part, &title));
         let continued = format!("{caption} (continued)");
         for (number, columns) in cut_into_pieces(&part).into_iter().enumerate() {

@@ -4,13 +4,19 @@ use super::{caption, is_numeric};
 use crate::{digits, wide};
 use repok_model::table::Table;
 
-/// Each part of a table has its caption above it. One that is not cut into parts has that only if
-/// it `is_titled`.
-pub fn markdown(table: &Table, is_titled: bool) -> String {
+/// Which tables have a caption above them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Captions {
+    Always,
+    /// Only the parts of a table that is cut up, which could not be told apart otherwise.
+    OnParts,
+}
+
+pub fn markdown(table: &Table, captions: Captions) -> String {
     let mut parts = Vec::new();
-    for (title, part) in wide::parts(table) {
+    for wide::Titled { title, part } in wide::parts(table) {
         let mut text = String::new();
-        if is_titled || !title.is_empty() {
+        if captions == Captions::Always || !title.is_empty() {
             text += &format!("**{}**\n\n", escape(&caption(&part, &title)));
         }
         parts.push(text + &grid(&part));

@@ -113,7 +113,9 @@ fn render(report: &Report, format: Format, table: Option<&str>) -> Result<Render
         (Format::Text, Some(name)) => text_table(&report.table(name)?),
         (Format::Csv, Some(name)) => repok_reports::csv(&report.table(name)?),
         (Format::Json, Some(name)) => format!("{}\n", repok_reports::json(&report.table(name)?)),
-        (Format::Markdown, Some(name)) => paper::markdown(&report.table(name)?, false),
+        (Format::Markdown, Some(name)) => {
+            paper::markdown(&report.table(name)?, paper::Captions::OnParts)
+        }
         (Format::Latex, Some(name)) => paper::latex(&report.table(name)?),
     };
 
@@ -227,7 +229,7 @@ impl<'a> Report<'a> {
             sections.extend(
                 thesis_tables(&long)
                     .iter()
-                    .map(|table| paper::markdown(table, true)),
+                    .map(|table| paper::markdown(table, paper::Captions::Always)),
             );
         }
         Ok(sections.join("\n"))
@@ -293,7 +295,7 @@ fn thesis_tables(long: &LongTables) -> Vec<Table> {
 
 fn text_table(table: &Table) -> String {
     let mut parts = Vec::new();
-    for (title, part) in wide::parts(table) {
+    for wide::Titled { title, part } in wide::parts(table) {
         let text = repok_reports::text(&part);
         parts.push(if title.is_empty() {
             text
