@@ -14,6 +14,7 @@ use repok_model::{Error, Result};
 use repok_source::ty::Style;
 use std::collections::{BTreeMap, BTreeSet};
 
+/// A larger scope is refused before any type is laid out at it.
 const MAX_SCOPE: u32 = 100_000;
 
 /// Under `--method random`, a parameter with no `--choose` gets this many values. It gets fewer if

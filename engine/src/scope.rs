@@ -11,12 +11,15 @@ pub const CHEAP: Caps = Caps {
     explored: 3_000_000,
     valid: 100_000,
 };
+/// The scope is raised no further than this, however cheap the next would be.
 pub const LARGEST_CHOSEN: u32 = 12;
 
 /// A search that is expected to try more candidates is refused, unless it has a time limit.
 pub const MAX_CANDIDATES: u64 = 20_000_000_000;
 /// A search stops at this many values.
 pub const MAX_VALUES: u64 = 200_000_000;
+/// An estimate is rough, so it refuses a search only at this many times [`MAX_VALUES`].
+const ESTIMATE_MARGIN: f64 = 10.0;
 
 /// The largest scope that is cheap. `needs_at` gives the needs of each routine at a scope.
 pub fn choose(
@@ -64,7 +67,7 @@ pub fn refuse_hopeless(
         } else {
             estimate.explored > MAX_CANDIDATES as f64
         };
-        if takes_too_long || estimate.valid > 10.0 * MAX_VALUES as f64 {
+        if takes_too_long || estimate.valid > ESTIMATE_MARGIN * MAX_VALUES as f64 {
             return Err(too_large(format!(
                 "scope {scope} is far too large: `{}` has {} candidates to try",
                 searcher.type_name(need),

@@ -283,9 +283,12 @@ fn is_logical(expr: &Expr) -> bool {
 
 /// Code on one line, cut to a length that suits a message.
 fn shortened(code: &str) -> String {
+    const LONGEST_WHOLE_BYTES: usize = 72;
+    const KEPT_CHARACTERS: usize = 70;
+
     let code = syntax::squeezed(code);
-    if code.len() <= 72 {
+    if code.len() <= LONGEST_WHOLE_BYTES {
         return code;
     }
-    code.chars().take(70).chain(['…']).collect()
+    code.chars().take(KEPT_CHARACTERS).chain(['…']).collect()
 }

@@ -28,6 +28,8 @@ const SETTINGS: [&str; 5] = [
 
 /// The mode of a submodule in a listing of git's.
 const SUBMODULE: &[u8] = b"160000";
+/// How many digits of a commit's id a message shows.
+const SHOWN_DIGITS: usize = 12;
 
 /// The file that lists what the old tree has from today's checkout.
 const BORROWED: &str = "borrowed";
@@ -61,7 +63,7 @@ impl MergeBase {
 
         let entries = git.entries(&commit)?.into_iter();
         let base = MergeBase {
-            name: commit.chars().take(12).collect(),
+            name: commit.chars().take(SHOWN_DIGITS).collect(),
             tracked: entries.map(|entry| git.folder.join(entry.path)).collect(),
             top: git.folder.clone(),
             tree,

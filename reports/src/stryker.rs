@@ -18,6 +18,7 @@ pub fn report(files: &[JudgedFile]) -> Value {
         by_path.insert(free_key(&by_path, &file.path), entry);
     }
 
+    // The thresholds are the scores at which a viewer changes colour. These are Stryker's defaults.
     json!({
         "schemaVersion": "2",
         "thresholds": { "high": 80, "low": 60 },

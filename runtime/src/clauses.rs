@@ -9,7 +9,9 @@
 use crate::running;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+/// Any further conjunctions of a checker run as written.
 pub const MAX_CONJUNCTIONS: usize = 32;
+/// A conjunction with more clauses runs as written.
 pub const MAX_CLAUSES: usize = 16;
 
 /// By conjunction and turn: the position of the clause to run, plus one. 0 is the written order.

@@ -24,6 +24,7 @@ use crate::symbolic;
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
+/// How many steps are handed out as fuel at a time.
 const SLICE: u64 = 512;
 /// The most stack that a run may use. Stacks are twice as large, since a slice may add to it.
 const STACK_LIMIT: usize = 4 << 20;

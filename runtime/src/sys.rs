@@ -60,12 +60,15 @@ const NO_FILE: c_int = -1;
 const SHARED: c_int = 1;
 const POLLIN: c_short = 1;
 const WNOHANG: c_int = 1;
+/// `PROT_READ | PROT_WRITE`.
 const READ_WRITE: c_int = 3;
+/// `MAP_SHARED | MAP_ANONYMOUS`. The latter is 0x20 on Linux, and 0x1000 on macOS and the BSDs.
 const SHARED_ANONYMOUS: c_int = if cfg!(target_os = "linux") {
     0x21
 } else {
     0x1001
 };
+/// `MAP_PRIVATE` is 2, where `MAP_SHARED` is 1.
 const PRIVATE_ANONYMOUS: c_int = SHARED_ANONYMOUS + 1;
 const NO_ACCESS: c_int = 0;
 const CLOCKS_PER_SECOND: f64 = 1e6;

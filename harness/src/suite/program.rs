@@ -9,6 +9,7 @@ use repok_model::{Error, ErrorKind, Result};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+/// How long a test program may take to list its tests.
 const LISTING_TIME: Duration = Duration::from_secs(60);
 
 pub(super) struct Program {

@@ -22,7 +22,8 @@ use std::sync::{Mutex, PoisonError};
 const FIRST_BATCH: u64 = 256;
 const LARGEST_BATCH: u64 = 32_768;
 
-const TAPES_A_MESSAGE: usize = 65_536;
+/// How many of a parameter's values are sent to a worker at a time.
+const TAPES_PER_MESSAGE: usize = 65_536;
 
 /// Workers that hold the values of one routine's parameters.
 pub struct Pool {
@@ -60,7 +61,7 @@ impl Pool {
         let mut workers = Worker::start_many(executable, loaded, control)?;
 
         for (parameter, tapes) in values.iter().enumerate() {
-            for chunk in tapes.chunks(TAPES_A_MESSAGE) {
+            for chunk in tapes.chunks(TAPES_PER_MESSAGE) {
                 let tapes = Bytes(chunk.to_vec());
                 let request = Request::Load { parameter, tapes };
                 for worker in &mut workers {

@@ -12,6 +12,7 @@ pub use decision::*;
 use crate::{allocator, running, symbolic};
 use std::cell::{Cell, RefCell};
 
+/// How many outcomes the fixed buffer holds.
 const CAPACITY: usize = 1024;
 /// Added to the count while nothing is recorded. One comparison then tells a probe both that
 /// recording is on and that the buffer has room.

@@ -15,6 +15,10 @@ const RUNS: u64 = 2000;
 const PATIENT: u64 = 16;
 /// The most alternatives of one choice that are tried before an earlier choice is changed.
 const MOST_TRIES: u64 = 512;
+/// The eagerness at which every choice would start by adding an object.
+const ALWAYS_EAGER: u64 = 256;
+/// The eagerness of each attempt is below this, so that some of its choices are left to chance.
+const EAGERNESS_LIMIT: u64 = 200;
 
 /// Makes one attempt, and calls `on_answer` after every run of the checker. True if the candidate
 /// is then valid.
@@ -26,7 +30,7 @@ pub(crate) fn attempt(
 ) -> bool {
     let mut rng = Rng(mix(seed).wrapping_add(mix(number)));
     let growth = Growth {
-        eagerness: rng.below(200),
+        eagerness: rng.below(EAGERNESS_LIMIT),
         room: rng.below(search.task.request.space.most_objects() + 1),
     };
     let is_patient = number % PATIENT == PATIENT - 1;
@@ -62,8 +66,8 @@ pub(crate) fn attempt(
 
 /// How large a value one attempt aims for.
 struct Growth {
-    /// How often it starts a choice by adding an object, in 256ths. With even odds among the
-    /// alternatives, nearly all trees would be tiny.
+    /// How often it starts a choice by adding an object, out of [`ALWAYS_EAGER`]. With even odds
+    /// among the alternatives, nearly all trees would be tiny.
     eagerness: u64,
     /// Past this many objects, it adds one only where it must. Without that, all eager attempts
     /// would fill their pools.
@@ -81,7 +85,7 @@ fn order_of_choice(search: &mut Search, depth: usize, growth: &Growth, rng: &mut
         None
     } else if candidate.objects() >= growth.room {
         Some(0)
-    } else if rng.below(256) < growth.eagerness {
+    } else if rng.below(ALWAYS_EAGER) < growth.eagerness {
         Some(count - 1)
     } else {
         None

@@ -240,6 +240,7 @@ impl DistinctValues {
             }
 
             let mut tape = self.tapes[rng.below(starts) as usize].0.clone();
+            // A walk draws 1, 2, 4, 8 or 16 methods, and may draw the same one twice.
             let method_count = (1 << rng.below(5)).min(2 * calls_by_method.len());
             let used: Vec<&[Bytes]> = (0..method_count)
                 .map(|_| *pick(&calls_by_method, &mut rng))

@@ -13,6 +13,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+/// The bytes of events that a child can leave for the supervisor. One result must fit in them.
 const LOG_CAPACITY: usize = 64 << 20;
 
 /// A run that is out of steps while it has other threads sleeps this long, and then gets

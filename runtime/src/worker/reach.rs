@@ -13,8 +13,10 @@ use crate::value::Value;
 use crate::wire::Bytes;
 use std::collections::{HashMap, HashSet};
 
+// A walk that passes either of these limits ends, and says that it was cut.
 const MOST_STATES: u64 = 1_000_000;
 const MOST_SEQUENCES: usize = 10_000_000;
+/// The step budget for making one state and checking it.
 const CHECKING_STEPS: u64 = 10_000_000;
 
 /// `None` if the type cannot be made by calls, or if a target is no value of it.

@@ -24,6 +24,8 @@ const PAGE_PICTURES: u64 = 1500;
 /// Listing the classes of more tests would take seconds, so a routine's pictures are of its largest
 /// scope below this.
 const MOST_TESTS: u64 = 1_000_000;
+/// The inputs of a killer are cut to this length, since they are repeated for each of its kills.
+const LONGEST_KILLER: usize = 600;
 
 /// A picture of each input of a test. `links` has those of each parameter.
 fn pictures(tests: &Tests, links: &[Links], test: u64) -> Result<Vec<Picture>> {
@@ -187,7 +189,7 @@ pub fn files(database: &Database, filter: &Filter) -> Result<Vec<JudgedFile>> {
                 *description = format!(
                     "{}, with {} (test {id})",
                     set.routine,
-                    repok_reports::shortened(&tests.summary(id.index)?, 600)
+                    repok_reports::shortened(&tests.summary(id.index)?, LONGEST_KILLER)
                 );
             }
         }

@@ -1,6 +1,6 @@
 //! The few functions of the C library that Rust's own is built on. None reaches the real system.
 
-use super::{Ending, Flow, Machine};
+use super::{Ending, Flow, HANDLED_PER_INSTRUCTION, MOST_COUNTED_BYTES, Machine};
 use crate::imprecision::Imprecision;
 use crate::memory::Region;
 use crate::term::{Op, Value};
@@ -75,7 +75,7 @@ impl Machine<'_, '_> {
     /// Pins a number of bytes, and counts the work of handling them.
     fn size(&mut self, size: Value) -> usize {
         let size = self.pin_word(size) as usize;
-        self.work += size.min(1 << 30) as u64 / 64;
+        self.work += size.min(MOST_COUNTED_BYTES) as u64 / HANDLED_PER_INSTRUCTION;
         size
     }
 

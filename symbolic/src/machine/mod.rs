@@ -29,6 +29,12 @@ use repok_model::{Error, Result};
 /// The budget's bytes for each byte of the program's heap. Such a byte may come to have a shadow
 /// and a mark of four bytes each, and lists grow by doubling.
 const HEAP_OVERHEAD: u64 = 40;
+/// How many bytes count as the work of one instruction, when they are allocated and when a function
+/// of the C library handles them.
+const ALLOCATED_PER_INSTRUCTION: u64 = 256;
+const HANDLED_PER_INSTRUCTION: u64 = 64;
+/// The program may give any size, so only this much of one counts as work.
+const MOST_COUNTED_BYTES: usize = 1 << 30;
 
 /// A program's IR, with what has been compiled and laid out of it. It serves any number of runs.
 pub struct Program<'a> {

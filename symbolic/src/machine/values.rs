@@ -1,6 +1,6 @@
 //! Operations on values. Each gives its concrete result, and a term if an operand has one.
 
-use super::{Ending, Flow, Machine};
+use super::{ALLOCATED_PER_INSTRUCTION, Ending, Flow, MOST_COUNTED_BYTES, Machine};
 use crate::imprecision::Imprecision;
 use crate::ir::{Scalar, Widths};
 use crate::memory::Region;
@@ -69,7 +69,7 @@ impl Machine<'_, '_> {
     }
 
     pub(super) fn allocate(&mut self, region: Region, size: usize, align: usize) -> Flow<Value> {
-        self.work += size.min(1 << 30) as u64 / 256;
+        self.work += size.min(MOST_COUNTED_BYTES) as u64 / ALLOCATED_PER_INSTRUCTION;
         match self.program.memory.allocate(region, size, align) {
             Some(address) => Ok(Value::concrete(address.into())),
             None => Err(Ending::Abandoned(Imprecision::Memory)),

@@ -121,7 +121,7 @@ fn within_scope(ty: &str, scope: i128) -> Domain {
         "bool" => Domain::Range { low: 0, high: 1 },
         "char" => Domain::Range {
             low: 'a' as i128,
-            high: 'a' as i128 + (scope - 1).clamp(0, 25),
+            high: 'a' as i128 + (scope - 1).clamp(0, 'z' as i128 - 'a' as i128),
         },
         _ => Domain::List {
             values: (0..=scope).map(|n| float_code(ty, n as f64)).collect(),

@@ -8,6 +8,7 @@ use repok_model::rng::mix;
 use repok_model::schema::Kind;
 use repok_model::space::{Domain, Hold, Node};
 
+/// Only this many alternatives of one choice are tried. A search that leaves any out is imprecise.
 const MOST_ALTERNATIVES: usize = 1024;
 
 /// The alternatives of a slot, on a path that has made the `earlier` choices.
@@ -89,6 +90,7 @@ fn alternative(slots: &Slots, slot: Slot, value: i128) -> Alternative {
     } else {
         value
     };
+    // The three do not overlap: the role has the low 8 bits, and the node the 32 above them.
     let origin = (info.parameter as u64) << 40 | u64::from(info.node) << 8 | info.role as u64;
 
     Alternative {
