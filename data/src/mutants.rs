@@ -24,7 +24,7 @@ struct BestVerdict {
     test: String,
 }
 
-/// A mutant, with the id of its file's text.
+/// A mutant, with the id of its file's text. It has none if it was stored without that text.
 struct StoredMutant {
     source: Option<String>,
     mutant: Mutant,
@@ -43,8 +43,8 @@ impl Database {
 
     /// The mutants that a filter allows, by file, each with its best verdict.
     ///
-    /// A file that was scored in two versions comes twice. Only code can put a test into words, so
-    /// a killer's id stands for those too.
+    /// A file that was scored in two versions comes twice. A killer's description is only its id,
+    /// since the database cannot write out a test's inputs. The caller may replace it.
     pub fn judged_files(&self, filter: &Filter) -> Result<Vec<JudgedFile>> {
         let best = self.best_verdicts(filter)?;
 

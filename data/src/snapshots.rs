@@ -35,6 +35,7 @@ impl Database {
     }
 
     /// The results that a filter allows: one entry for each subject, kind of result and source.
+    /// A result whose fingerprint has no snapshot is left out.
     pub fn dated(&self, filter: &Filter) -> Result<Vec<Dated>> {
         let query = format!(
             "SELECT subject, routine, scope, is_score, fingerprint, files

@@ -1,4 +1,8 @@
-//! Reads the tables of a report. Each is the view of the same name in `format-1.sql`.
+//! Reads the tables of a report. Each is the view of the same name, as the latest `format-N.sql`
+//! that has it defines it.
+//!
+//! A filter goes by the columns `subject`, `routine` and `scope`, so every view but `mutants` must
+//! use those names. A row with no routine passes any filter on routines.
 
 use crate::Database;
 use repok_model::suite::Filter;
@@ -27,6 +31,7 @@ impl Database {
         Ok(Table { rows, ..table })
     }
 
+    /// The name is written into the query, so it must be one of [`TABLES`].
     fn view(&self, name: &str) -> Result<Table> {
         let query = format!("SELECT * FROM {name}");
         let columns: Vec<String> = self.attempt(|sql| {

@@ -19,6 +19,7 @@ pub(crate) fn literal(ty: &Ty, value: &Observed) -> Option<String> {
         }
         (_, Observed::Literal(text)) => Some(text.clone()),
         (_, Observed::None) => Some("None".into()),
+        // No `Result` is plain, so this is a `Some`, and its type has one argument.
         (_, Observed::Wrapped(variant, inner)) => {
             let inner = literal(ty.arguments()[0], inner)?;
             Some(format!("{variant}({inner})"))
@@ -66,6 +67,7 @@ pub(crate) fn literals<'a>(
 /// Whether a type is sure to have `Debug`, and a `PartialEq` by which each value equals itself.
 fn is_plain(ty: &Ty) -> bool {
     match ty {
+        // This leaves out `f32` and `f64`, whose NaN does not equal itself.
         Ty::Scalar(name) => !name.starts_with('f'),
         Ty::Key(_) | Ty::Payload | Ty::Str => true,
         Ty::Reference { .. } | Ty::Tuple(_) => ty.arguments().into_iter().all(is_plain),

@@ -188,6 +188,9 @@ impl Prober<'_, '_> {
     }
 
     /// Adds an outcome for each thing that the code `at` can do, and gives the first one's number.
+    ///
+    /// The runtime's probes take the first of two outcomes for true, or for going on, so the
+    /// descriptions must be in that order.
     fn add_outcomes(&mut self, at: Range<usize>, descriptions: &[&str]) -> usize {
         let first = self.decisions.outcomes.len();
         let location = self.file.location(at.start);

@@ -59,6 +59,8 @@ fn line_breaks(code: &str) -> usize {
 
 /// What became of a mutant. The best for a suite comes first, so the least of several statuses is
 /// what their suites achieve together.
+///
+/// The database's view `mutants` spells out the same order, so a change here needs a new format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Status {
     Killed,

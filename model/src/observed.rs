@@ -46,8 +46,11 @@ pub enum Observed {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {
     Sequence,
+    /// The order of its items means nothing.
     Set,
+    /// A collection that is known only by iterating over a reference to it.
     Borrowed,
+    /// An iterator, which was used up to see them. At most [`DRAIN_LIMIT`] are taken.
     Drained,
 }
 

@@ -47,6 +47,7 @@ impl Table {
         }
     }
 
+    /// A row's cell in a column, as text. It is empty if the table has no such column.
     pub fn text(&self, row: &[Cell], column: &str) -> String {
         self.cell(row, column).to_string()
     }

@@ -55,7 +55,7 @@ pub(super) fn bare_names(code: TokenStream, names: &mut BTreeSet<String>) {
 }
 
 /// A statement on the variable `value`, made to use another. Its arguments may hold blocks with a
-/// `value` of their own, which are left alone.
+/// `value` of their own, which are left alone. The statement is one of a `Construction`'s changes.
 pub(crate) fn renamed_variable(statement: TokenStream, name: &str) -> TokenStream {
     let tokens: Vec<TokenTree> = statement.into_iter().collect();
     let rename = |(position, token): (usize, &TokenTree)| match token {
@@ -76,6 +76,7 @@ fn item_at(tokens: &[TokenTree], items: &Items) -> Option<(String, usize)> {
 
     let mut segments = Vec::new();
     let mut found = None;
+    // Each further segment is three tokens, since `::` is two.
     for (index, part) in tokens[1..].chunks_exact(3).enumerate() {
         let [first, second, TokenTree::Ident(name)] = part else {
             break;

@@ -15,7 +15,8 @@ pub(super) const RAW_POINTER: &str = "*";
 pub(super) struct Needs<'a> {
     /// The crate's own types that may be in a shown value.
     pub(super) user_types: BTreeSet<TypeId>,
-    /// The names of the standard library's types that may be in one, among other words.
+    /// The names of the standard library's types that may be in one, among other words. They
+    /// are spelled as `std_impls` lists them, and a word that it does not know does no harm.
     pub(super) names: BTreeSet<String>,
     pub(super) tuple_lengths: BTreeSet<usize>,
     /// Whether some `Debug` text may hold an address, which differs from run to run.
@@ -51,6 +52,7 @@ impl<'a> Needs<'a> {
             }
         }
 
+        // This follows only the variants that have a sample, so all values must be in by now.
         needs.add_fields(setting.krate);
         needs.add_names_in_code(setting);
         if !setting.glue.linked.is_empty() {

@@ -2,6 +2,9 @@
 //!
 //! Each wrapper stands for the very same place or value, so the code around it compiles and behaves
 //! as it did. The examples leave out the path of the runtime.
+//!
+//! Types are not known here. Where a function gives several forms, they are tried in order, and the
+//! first that compiles is kept. A *probe* here is that of a pattern, as `patterns` makes it.
 
 use super::patterns::HOLE;
 use repok_source::patch::Form;

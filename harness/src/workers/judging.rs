@@ -46,7 +46,8 @@ pub struct Judged {
 }
 
 impl Pool {
-    /// Does the jobs side by side, and gives their results in the same order.
+    /// Does the jobs side by side, and gives their results in the same order. With
+    /// `compare_results` a different result kills, and without it only a broken contract does.
     ///
     /// Wherever the original fails, `failed` is called with the job's position, the test and the
     /// fault, in no set order. `advanced` is called with each number of tests that have run or need

@@ -13,6 +13,7 @@ const BATCH: u64 = 256;
 impl Pool {
     /// Calls `deliver` with every test that kills a mutant, and with all its kills in order. Tests
     /// come in no set order. False if the original gave different results on one test.
+    /// `compare_results` is as for [`Pool::judge`].
     pub fn matrix(
         &mut self,
         job: &Job,

@@ -11,7 +11,8 @@ use std::iter::repeat_n;
 pub struct Construction {
     /// The expression that it starts with.
     pub initial: String,
-    /// The statements that change it after that. Only a sequence of calls has any.
+    /// The statements that change it after that. Only a sequence of calls has any. They all
+    /// call it `value`, which is the name that an exported test replaces with its own.
     pub changes: Vec<String>,
 }
 

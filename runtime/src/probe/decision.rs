@@ -21,6 +21,8 @@ pub fn attempt<T: Attempt>(first: u32, value: T) -> T {
 }
 
 /// Records each choice of a `for` loop to go round again.
+///
+/// `track_caller` keeps the place of a panic at the loop, where the iterator blames its caller.
 #[inline(always)]
 #[track_caller]
 pub fn rounds<I: IntoIterator>(first: u32, items: I) -> Rounds<I::IntoIter> {

@@ -27,7 +27,7 @@ use rustc_hash::FxHashMap;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Slot(u32);
 
-/// What is not here has its default.
+/// Values for some variables and some choices. What is not here has its default.
 #[derive(Clone, Default)]
 pub(crate) struct Assignment {
     /// The bits of each variable, by its number.
