@@ -10,7 +10,7 @@
 
 use quote::ToTokens;
 use repok_source::syntax::identifiers;
-use repok_source::{Crate, FunctionId, TypeId};
+use repok_source::{Crate, FunctionId, ModuleId, Namespace, Resolved, TypeId};
 use std::collections::BTreeSet;
 
 /// The modules, types, functions and crates that lead to files, processes or the network.
@@ -28,15 +28,26 @@ pub fn does_io(krate: &Crate, is_skipped: impl Fn(FunctionId) -> bool) -> BTreeS
     let mut suspect_names = io_names(krate);
     let product = krate.function_ids().filter(|&id| krate.is_product(id));
     let mut unsuspected: Vec<_> = product.map(|id| Mentions::of(krate, id)).collect();
+    let definitions = definitions(krate);
+    let open_modules = open_to_io(krate, &suspect_names);
 
     let mut found = BTreeSet::new();
     loop {
+        let known_names = suspect_names.len();
+        for (name, mentioned) in &definitions {
+            if !mentioned.is_disjoint(&suspect_names) {
+                suspect_names.insert(name.clone());
+            }
+        }
+
         let suspects: Vec<_> = unsuspected
             .extract_if(.., |mentions| {
-                is_skipped(mentions.function) || !mentions.names.is_disjoint(&suspect_names)
+                is_skipped(mentions.function)
+                    || open_modules.contains(&krate[mentions.function].declared.module)
+                    || !mentions.names.is_disjoint(&suspect_names)
             })
             .collect();
-        if suspects.is_empty() {
+        if suspects.is_empty() && suspect_names.len() == known_names {
             return found;
         }
 
@@ -69,6 +80,49 @@ impl Mentions {
         identifiers(krate[function].body.to_token_stream(), &mut names);
         identifiers(inputs.to_token_stream(), &mut names);
         Mentions { function, names }
+    }
+}
+
+/// The name of each macro, constant and static, with the names in its code.
+fn definitions(krate: &Crate) -> Vec<(String, BTreeSet<String>)> {
+    let mut definitions = Vec::new();
+    for item in &krate.macros {
+        definitions.extend(
+            item.defines
+                .clone()
+                .map(|name| (name, item.identifiers.clone())),
+        );
+    }
+    for constant in &krate.constants {
+        let mut names = BTreeSet::new();
+        identifiers(constant.value.to_token_stream(), &mut names);
+        definitions.push((constant.declared.name.clone(), names));
+    }
+    definitions
+}
+
+/// The modules in which any name may do I/O: those with an import such as `use std::fs::*`, and
+/// those that glob one of these in turn.
+fn open_to_io(krate: &Crate, io_names: &BTreeSet<String>) -> BTreeSet<ModuleId> {
+    let mut open = BTreeSet::new();
+    loop {
+        let leads_to_io = |module: ModuleId, glob: &[String]| {
+            let path = syn::parse_str(&glob.join("::")).ok();
+            match path.and_then(|path| krate.resolve(module, &path, Namespace::Type)) {
+                Some(Resolved::Module(source)) => open.contains(&source),
+                _ => glob.iter().any(|segment| io_names.contains(segment)),
+            }
+        };
+        let is_open = |&module: &ModuleId| {
+            let mut globs = krate[module].globs().iter();
+            globs.any(|glob| leads_to_io(module, glob))
+        };
+
+        let found: BTreeSet<ModuleId> = krate.module_ids().filter(is_open).collect();
+        if found == open {
+            return open;
+        }
+        open = found;
     }
 }
 
@@ -155,6 +209,23 @@ mod tests {
              fn apply(command: Command) {}
              fn start() { std::process::Command::new(\"a\"); }",
             &["start"],
+        );
+    }
+
+    #[test]
+    fn a_glob_import_a_macro_or_a_static_hides_nothing() {
+        check(
+            "mod disk {
+                 use std::fs::*;
+                 fn erase(path: &str) { remove_file(path); }
+                 mod inner { use super::*; fn wipe(path: &str) { remove_dir_all(path); } }
+             }
+             macro_rules! forget { ($path:expr) => { std::fs::remove_file($path) } }
+             static ERASER: fn(&str) = |path| forget!(path);
+             fn by_macro(path: &str) { forget!(path); }
+             fn by_static(path: &str) { ERASER(path) }
+             fn pure() {}",
+            &["erase", "wipe", "by_macro", "by_static"],
         );
     }
 

@@ -137,6 +137,11 @@ impl Module {
         &self.imports
     }
 
+    /// The path before the `*` of each glob import.
+    pub fn globs(&self) -> &[Vec<String>] {
+        &self.globs
+    }
+
     /// The names that its `use` items bring in.
     pub fn imported_names(&self) -> impl Iterator<Item = &str> {
         self.imports.iter().map(|(name, _)| name.as_str())
