@@ -14,8 +14,8 @@ use repok_source::scaffold::Editor;
 
 /// The worker's routine that runs one test, which it is given the number of.
 pub const ONE_TEST: usize = 0;
-/// The routine that runs all the tests twice in one process, and observes the numbers of those that
-/// fail. Under `cargo test` they share their statics in that way.
+/// The routine that runs all the tests in one process, and observes the numbers of those that fail.
+/// Under `cargo test` they share their statics in that way. It is given whether to go backwards.
 pub const ALL_TESTS: usize = 1;
 
 /// A site stays intact if its code compiles.
@@ -91,8 +91,10 @@ fn serving(exported: &Exported) -> String {
         }
 
         fn __repok_all(__trial: &mut __repok::trial::Trial) {
+            let __is_backwards = __trial.input::<bool, __repok::shape::Leaf>(0);
             __trial.enter();
-            for __number in (0..#count).chain(0..#count) {
+            for __turn in 0..#count {
+                let __number = if __is_backwards { #count - 1 - __turn } else { __turn };
                 if __repok::std::panic::catch_unwind(|| __repok_test(__number)).is_err() {
                     __repok::look!(&__number, &mut __trial.sink);
                 }

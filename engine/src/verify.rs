@@ -213,11 +213,18 @@ impl Build {
 
     /// The positions of the tests that fail when all share one process, as they do under cargo.
     fn failing_together(&self, context: &Context) -> Result<Vec<usize>> {
-        let mut pool = Pool::start(&self.executable, ALL_TESTS, &[], &context.control)?;
+        // With both directions, each test comes after each other one.
+        let directions = numbers_below(2);
+        let mut pool = Pool::start(
+            &self.executable,
+            ALL_TESTS,
+            &[&directions],
+            &context.control,
+        )?;
 
         // A run that hangs or crashes says nothing. Its test does that alone too, and is found so.
         let mut failing = Vec::new();
-        pool.label(Task::Observe, &(0..1), |_, answer| {
+        pool.label(Task::Observe, &(0..2), |_, answer| {
             let numbers = Observed::decode(&answer.unwrap_or_default(), &[]);
             for number in numbers.unwrap_or_default() {
                 failing.extend(number.text(&[], false).parse::<usize>());
@@ -232,10 +239,7 @@ impl Build {
         context: &Context,
         work: impl FnOnce(&mut Pool, Job) -> Result<T>,
     ) -> Result<T> {
-        let mut numbers = Tapes::default();
-        for test in 0..self.test_count {
-            numbers.push(&i128::from(test).to_bytes());
-        }
+        let numbers = numbers_below(self.test_count);
         let switches: Vec<Switch> = self.mutants.iter().map(|&(_, switch)| switch).collect();
         let job = Job {
             tests: &(0..self.test_count),
@@ -247,6 +251,14 @@ impl Build {
         let mut pool = Pool::start(&self.executable, ONE_TEST, &[&numbers], &context.control)?;
         work(&mut pool, job)
     }
+}
+
+fn numbers_below(count: u64) -> Tapes {
+    let mut numbers = Tapes::default();
+    for number in 0..count {
+        numbers.push(&i128::from(number).to_bytes());
+    }
+    numbers
 }
 
 /// The written file has other lines in this build, so the place of a panic would mislead.

@@ -89,7 +89,7 @@ fn calls_reach_every_heap_and_no_red_root() {
     Sandbox::study("red-black")
         .shared()
         .run("audit --scope 4")
-        .says("key: 0, color: Color::Red, left: None, right: None");
+        .says("key: 0,\n                color: Color::Red,\n                left: None,\n                right: None,");
 }
 
 /// `peek` depends on how the arena is numbered, and `get` fails only after 80 calls.

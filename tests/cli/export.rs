@@ -325,6 +325,8 @@ mod long {
 const NAMESAKES: &str = "
     pub type Result<T> = std::result::Result<T, ()>;
     pub struct Vec;
+    #[allow(non_upper_case_globals)] pub const subject: u8 = 1;
+    #[allow(unused_macros)] macro_rules! vec { () => { 0 } }
     pub mod other { pub struct Box { pub list: std::vec::Vec<Option<u8>> } }
     pub struct Text { pub wide: bool }
     pub struct Box { pub side: u8, pub inner: Option<std::boxed::Box<other::Box>>, pub text: Text }

@@ -124,6 +124,7 @@ fn each_mutant_that_is_left_has_its_reason() {
          pub fn order() -> Vec<u8> {{ std::collections::HashSet::<u8>::from_iter(0..50).into_iter().collect() }}
          static NEXT: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(0);
          pub fn ticket() -> u8 {{ NEXT.fetch_add(1, std::sync::atomic::Ordering::SeqCst) + 3 }}
+         pub fn stub() -> u8 {{ NEXT.fetch_add(2, std::sync::atomic::Ordering::SeqCst) + 5 }}
          pub fn less(n: u8) -> u8 {{ n - 1 }}"
     );
     sandbox.write("src/lib.rs", &source);
@@ -234,4 +235,19 @@ fn every_kind_of_fault_is_shown_on_the_call_that_has_it() {
             .iter()
             .any(|found| found["function"] == "Gauge::level")
     );
+}
+
+#[test]
+#[ignore = "slow"]
+fn a_lone_test_of_a_counter_is_kept_and_a_huge_size_is_not_searched_for() {
+    let sandbox = Sandbox::new(
+        "use std::sync::atomic::{AtomicU8, Ordering};
+         static NEXT: AtomicU8 = AtomicU8::new(0);
+         pub fn ticket() -> u8 { NEXT.fetch_add(1, Ordering::SeqCst) + 3 }
+         pub fn room(size: usize) -> bool { Vec::<u64>::with_capacity(size).is_empty() }",
+    );
+
+    let ran = sandbox.run("strengthen --inputs 400 --max-queries 0");
+    assert!(ran.out.contains("assert_eq!(ticket(), 3);"), "{}", ran.out);
+    ran.says("`room` panics").says("capacity overflow");
 }

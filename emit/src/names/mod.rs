@@ -22,7 +22,7 @@ use repok_api::names::last_name;
 use repok_model::{Error, Result};
 use repok_source::syntax::identifiers;
 use repok_source::{Crate, Declaration};
-use scanning::{Items, bare_names, replace_paths};
+use scanning::{Items, bare_names, replace_paths, with_std_macros};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) struct Names<'a> {
@@ -32,6 +32,8 @@ pub(crate) struct Names<'a> {
     spellings: BTreeMap<String, Spelling>,
     /// The names that stand in the file without a path.
     bare: BTreeSet<String>,
+    /// Whether the file has `use super::*`.
+    sees_parent: bool,
 }
 
 struct Spelling {
@@ -62,16 +64,21 @@ impl<'a> Names<'a> {
             paths.insert(key, path);
         }
 
+        let sees_parent = setting.library.is_none() && !would_take_variable(setting.krate, &bare);
         let mut spellings = BTreeMap::new();
         for (key, path) in &paths {
             let name = last_name(path);
             let namesakes = paths.values().filter(|other| last_name(other) == name);
             let is_short = namesakes.count() == 1 && !bare.contains(name);
 
+            let item = items[key];
+            let is_in_parent = sees_parent && item.module == setting.subject.home;
+            let is_in_scope = is_in_parent || setting.krate[item.file].is_helper;
+
             let spelling = Spelling {
                 path: path.clone(),
                 is_short,
-                needs_import: is_short && !is_in_scope(setting, items[key]),
+                needs_import: is_short && !is_in_scope,
             };
             spellings.insert(key.clone(), spelling);
         }
@@ -81,11 +88,16 @@ impl<'a> Names<'a> {
             items,
             spellings,
             bare,
+            sees_parent,
         })
     }
 
     /// The code with each item as the file names it.
     pub(crate) fn shorten(&self, code: TokenStream) -> TokenStream {
+        let macros = self.setting.krate.macros.iter();
+        let defined = macros.filter_map(|item| item.defines.as_deref()).collect();
+        let code = with_std_macros(code, &defined);
+
         replace_paths(code, &self.items, &mut |key, is_imported| {
             let Spelling { path, is_short, .. } = &self.spellings[key];
             let written = if *is_short && !is_imported {
@@ -103,7 +115,8 @@ impl<'a> Names<'a> {
         let mut text = match self.setting.library {
             Some(library) if krate.edition < 2018 => format!("extern crate {library};\n"),
             Some(_) => String::new(),
-            None => format!("{}use super::*;\n", std_prelude(krate)),
+            None if self.sees_parent => format!("{}use super::*;\n", std_prelude(krate)),
+            None => std_prelude(krate).into(),
         };
 
         let imported = self
@@ -180,10 +193,15 @@ fn reach(setting: Setting, item: &Declaration) -> Result<String> {
     Err(error.at(krate.location(item)))
 }
 
-/// Whether an item's name is known in the file without an import of its own.
-fn is_in_scope(setting: Setting, item: &Declaration) -> bool {
-    let is_in_parent = setting.library.is_none() && item.module == setting.subject.home;
-    is_in_parent || setting.krate[item.file].is_helper
+/// Whether a constant or a struct of the crate has the name of one of the file's variables. If it
+/// were in scope, a `let` would take that name for a pattern.
+fn would_take_variable(krate: &Crate, bare: &BTreeSet<String>) -> bool {
+    let constants = krate
+        .constants
+        .iter()
+        .map(|constant| &constant.declared.name);
+    let mut names = constants.chain(krate.types.iter().map(|ty| &ty.declared.name));
+    names.any(|name| !name.starts_with(char::is_uppercase) && bare.contains(name))
 }
 
 /// One `use` for each module.

@@ -3,8 +3,12 @@
 //! This goes by tokens, since much of a test stands inside macros such as `assert_eq!`.
 
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use quote::quote;
 use repok_source::Declaration;
 use std::collections::{BTreeMap, BTreeSet};
+
+/// Those that written tests call.
+const STD_MACROS: [&str; 4] = ["assert", "assert_eq", "format", "vec"];
 
 /// Items by their paths from the crate's root.
 pub(super) type Items<'a> = BTreeMap<String, &'a Declaration>;
@@ -54,6 +58,29 @@ pub(super) fn bare_names(code: TokenStream, names: &mut BTreeSet<String>) {
     }
 }
 
+/// Puts `std::` before each call of `vec!` and the like, if the crate has `defined` a namesake.
+pub(super) fn with_std_macros(code: TokenStream, defined: &BTreeSet<&str>) -> TokenStream {
+    let tokens: Vec<TokenTree> = code.into_iter().collect();
+    let mut qualified = TokenStream::new();
+    for (position, token) in tokens.iter().enumerate() {
+        let is_hidden = |name: &&str| defined.contains(name) && is_word(token, name);
+        let is_called = tokens
+            .get(position + 1)
+            .is_some_and(|next| is_punct(next, '!'));
+        if is_called && STD_MACROS.iter().any(is_hidden) && is_bare(&tokens, position) {
+            qualified.extend(quote!(std::));
+        }
+
+        qualified.extend([match token {
+            TokenTree::Group(group) => {
+                Group::new(group.delimiter(), with_std_macros(group.stream(), defined)).into()
+            }
+            other => other.clone(),
+        }]);
+    }
+    qualified
+}
+
 /// A statement on the variable `value`, made to use another. Its arguments may hold blocks with a
 /// `value` of their own, which are left alone. The statement is one of a `Construction`'s changes.
 pub(crate) fn renamed_variable(statement: TokenStream, name: &str) -> TokenStream {
@@ -98,6 +125,7 @@ fn item_at(tokens: &[TokenTree], items: &Items) -> Option<(String, usize)> {
 fn is_bare(tokens: &[TokenTree], position: usize) -> bool {
     let is_member = match &tokens[..position] {
         [.., first, second] if is_punct(first, ':') && is_punct(second, ':') => true,
+        [.., first, last] if is_punct(first, '.') && is_punct(last, '.') => false,
         [.., last] => is_punct(last, '.'),
         [] => false,
     };
@@ -130,7 +158,6 @@ fn is_punct(token: &TokenTree, c: char) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use quote::quote;
 
     #[test]
     fn fields_methods_and_members_of_paths_are_not_bare() {

@@ -12,6 +12,9 @@ use repok_source::FunctionId;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+/// A larger number may be a size. A run can then take seconds to fill the memory that it asks for.
+const COSTLY: u128 = 1 << 20;
+
 /// An input on which a public function fails.
 pub struct Finding {
     pub function: String,
@@ -66,6 +69,7 @@ impl Faults {
     /// Each with its test shrunk.
     pub(super) fn findings(&self, runner: &Runner, writer: &Writer) -> Result<Vec<Finding>> {
         let plan = runner.program.plan;
+        let _step = runner.context.step("Shrinking", "the inputs that fail");
         let mut findings = Vec::new();
         for example in self.smallest.values() {
             let (test, fault) = shrunk(runner, example)?;
@@ -108,13 +112,20 @@ impl Faults {
 fn shrunk(runner: &Runner, example: &Example) -> Result<(Test, Fault)> {
     let mut fault = example.fault.clone();
 
-    // Each run of such a test takes as long as its limit.
-    if fault == Fault::Wall {
+    // Each run of such a test takes as long as its limit of time, or of memory, allows.
+    let largest = runner.inputs.measure(&example.test).largest;
+    if fault == Fault::Wall || (largest >= COSTLY && !matches!(fault, Fault::Panic { .. })) {
         return Ok((example.test.clone(), fault));
     }
 
     let kind = kind_of(&fault);
-    let test = runner.shrink(&example.test, |tests| {
+
+    // A size that is refused at once may be granted when it is halved.
+    let is_cheap = |test: &Test| {
+        let number = runner.inputs.measure(test).largest;
+        number < COSTLY || number == largest
+    };
+    let test = runner.shrink(&example.test, is_cheap, |tests| {
         for (position, outcome) in runner.outcomes(tests)?.into_iter().enumerate() {
             if let Outcome::Fails(found) = outcome
                 && kind_of(&found) == kind

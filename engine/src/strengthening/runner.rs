@@ -141,10 +141,12 @@ impl Runner<'_> {
         Ok(rows)
     }
 
-    /// The simplest test that `run` accepts, among those that can be reached from this one.
+    /// The simplest test that `run` accepts, among those that can be reached from this one. Only
+    /// those that `may_try` allows are run.
     pub(super) fn shrink(
         &self,
         test: &Test,
+        may_try: impl Fn(&Test) -> bool,
         run: impl FnMut(&[Test]) -> Result<Batch>,
     ) -> Result<Test> {
         let spaces = self.inputs.spaces(test.routine);
@@ -154,7 +156,11 @@ impl Runner<'_> {
                 routine: test.routine,
                 tapes,
             });
-            self.plainer_call(test).into_iter().chain(smaller).collect()
+            self.plainer_call(test)
+                .into_iter()
+                .chain(smaller)
+                .filter(&may_try)
+                .collect()
         };
         shrinking::shrink(test.clone(), &EFFORT, simpler, run)
     }

@@ -35,10 +35,14 @@ pub(super) fn choose(runner: &Runner, killers: &[Test], mutants: &[Switch]) -> R
             !covered.contains(mutant) && later.iter().all(|other| !other.kills.contains(mutant))
         });
 
-        let shrunk = [runner.shrink(&chosen.test, |tests| {
-            let kills = runner.kills(tests, &duty)?;
-            Ok(Batch::first_good(&kills, |kills| *kills == duty))
-        })?];
+        let shrunk = [runner.shrink(
+            &chosen.test,
+            |_| true,
+            |tests| {
+                let kills = runner.kills(tests, &duty)?;
+                Ok(Batch::first_good(&kills, |kills| *kills == duty))
+            },
+        )?];
         covered.extend(runner.kills(&shrunk, mutants)?.concat());
         candidates.extend(shrunk);
         progress.advance(1);

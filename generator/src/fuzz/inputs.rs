@@ -6,7 +6,7 @@ use crate::subject::Subject;
 use repok_api::build::{Build, build_of};
 use repok_api::step::{Step, Steps};
 use repok_model::Result;
-use repok_model::schema::{Kind, Schema};
+use repok_model::schema::{Kind, Schema, integer_range};
 use repok_model::space::{Node, NodeId, Space};
 use repok_model::value::{Head, Term};
 use repok_model::values::Test;
@@ -37,6 +37,8 @@ pub struct Measure {
     pub size: u64,
     /// The length of its longest text or list.
     pub longest: usize,
+    /// The magnitude of its largest integer.
+    pub largest: u128,
 }
 
 impl Inputs {
@@ -167,6 +169,12 @@ impl Inputs {
             Head::Number(number) => {
                 let bits = i128::BITS - number.unsigned_abs().leading_zeros();
                 measure.size += 1 + u64::from(bits) + u64::from(*number < 0);
+                if self
+                    .primitive(term.node)
+                    .is_none_or(|name| integer_range(name).is_some())
+                {
+                    measure.largest = measure.largest.max(number.unsigned_abs());
+                }
             }
             Head::Text(text) => {
                 measure.size += text.chars().map(char_size).sum::<u64>();
