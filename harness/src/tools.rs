@@ -7,7 +7,7 @@
 //! what it is to do. Shell scripts would not do, because a shell may drop variables such as
 //! `CARGO_BIN_EXE_my-tool`.
 
-use crate::cargo::{Compilation, config};
+use crate::cargo::{Compilation, PANIC_LINTS, config};
 use crate::files;
 use crate::process::reaper;
 use crate::working_copy::{WorkingCopy, link_what_is_missing};
@@ -78,6 +78,8 @@ pub(crate) struct Tools {
 pub(crate) enum Lints {
     AsWritten,
     Allowed,
+    /// None fails it, but [`PANIC_LINTS`] give warnings.
+    WarnOfPanics,
 }
 
 /// The runtime's libraries. They differ only where the user builds for another platform.
@@ -335,11 +337,21 @@ impl Setup {
 
         // The compiler refuses to be given this flag twice.
         let caps_lints = |flag: &OsString| flag.as_encoded_bytes().starts_with(b"--cap-lints");
-        if self.is_under_test()
-            && self.tools.lints == Lints::Allowed
-            && !words.iter().any(caps_lints)
-        {
-            words.push("--cap-lints=allow".into());
+        let lints = self.tools.lints;
+        if !self.is_under_test() || lints == Lints::AsWritten || words.iter().any(caps_lints) {
+            return;
+        }
+        words.push("--cap-lints=allow".into());
+
+        if lints == Lints::WarnOfPanics {
+            for lint in PANIC_LINTS {
+                // A flag that names it is the user's own level for it, from `[lints]` or the like.
+                let names_lint =
+                    |flag: &OsString| flag.to_string_lossy().replace('-', "_").ends_with(lint);
+                if !words.iter().any(names_lint) {
+                    words.push(format!("--force-warn={lint}").into());
+                }
+            }
         }
     }
 

@@ -45,6 +45,7 @@ mod seeder;
 mod skips;
 mod surroundings;
 mod walk;
+mod witnesses;
 
 pub use change::OPERATORS;
 pub use seeded::Seeded;

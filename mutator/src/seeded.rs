@@ -15,6 +15,8 @@ pub struct Seeded {
     pub is_active: bool,
     /// Its site, or why it was given none.
     pub(crate) site: Result<SiteId, Status>,
+    /// A [second site](crate::witnesses) with the same arm, which only the compiler looks at.
+    pub(crate) witness: Option<SiteId>,
     pub(crate) arm: u8,
 }
 
@@ -27,6 +29,12 @@ impl Seeded {
     /// How to turn it on in the build that the patch settled on, or why it is not in that build.
     pub fn switch(&self, patch: &Patch) -> Result<Switch, Status> {
         let site = self.site?;
+        if let Some(witness) = self.witness
+            && patch.fate(witness, self.arm) == Fate::Refused
+        {
+            return Err(Status::Unviable);
+        }
+
         match patch.fate(site, self.arm) {
             Fate::Built => Ok(Switch {
                 site: patch.number(site),

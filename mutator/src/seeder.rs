@@ -6,6 +6,7 @@ use crate::purity::Purity;
 use crate::seeded::Seeded;
 use crate::skips::Skips;
 use crate::surroundings::{Surroundings, Switching};
+use crate::witnesses::{ALWAYS_ZERO, Watched, is_constant_code};
 use repok_model::id::{Digest, MutantId};
 use repok_model::mutant::{Mutant, Status};
 use repok_model::switch::MAX_SITES;
@@ -55,6 +56,7 @@ pub(crate) struct Context {
     /// place.
     pub(crate) operands: HashSet<Range<usize>>,
     pub(crate) surroundings: Surroundings,
+    pub(crate) watched: Watched,
 }
 
 /// An expression that the plain form of a site repeats, once for each mutant.
@@ -71,6 +73,12 @@ pub(crate) struct SitePlan {
     /// Best first. With none, the mutants cannot share the build.
     pub(crate) forms: Vec<Form>,
     pub(crate) suspicion: Suspicion,
+}
+
+/// One alternative to some switched text.
+struct Arm {
+    number: u8,
+    code: String,
 }
 
 /// Adding mutants.
@@ -130,7 +138,12 @@ impl Seeder<'_, '_> {
             forms,
             suspicion: Suspicion::Nearby,
         };
+        let witness = self.witness_plan(&changed, &changes);
+        let first = self.count();
         self.change(changed, plan, changes);
+        if let Some(witness) = witness {
+            self.add_witness(witness, first);
+        }
     }
 
     /// Adds one site with these changes of any text, such as a statement or a body.
@@ -163,6 +176,7 @@ impl Seeder<'_, '_> {
                 function: self.item.function,
                 is_active: self.context.is_active,
                 site,
+                witness: None,
                 arm: change.arm,
             });
         }
@@ -188,6 +202,11 @@ impl Seeder<'_, '_> {
             return Err(Status::Skipped);
         }
 
+        let site = self.site_for(plan);
+        Ok(self.editor.patch.add(site))
+    }
+
+    fn site_for(&self, plan: SitePlan) -> Site {
         let mut site = match self.item.function {
             Some(function) => self.editor.site(function, plan.range, plan.forms),
             // This is a closure in a constant.
@@ -197,7 +216,68 @@ impl Seeder<'_, '_> {
             },
         };
         site.suspicion = plan.suspicion;
-        Ok(self.editor.patch.add(site))
+        site
+    }
+
+    /// The [witness](crate::witnesses) of those changes that may make a certain panic, if any may.
+    ///
+    /// Only a crate's own tests are held to the verdicts of `cargo test`. In a host, each arm spells
+    /// its operation out already.
+    fn witness_plan(&self, changed: &Range<usize>, changes: &[Change]) -> Option<SitePlan> {
+        let operation = self.context.watched.operation_of(changed)?;
+        if !self.is_for_own_tests() || self.context.host.is_some() {
+            return None;
+        }
+
+        let mut arms = Vec::new();
+        for change in changes {
+            // That leaves no operation, and perhaps a value of another type.
+            let deletes_operation =
+                change.operator == Operator::OperandDeletion && *changed == operation.range;
+            if !deletes_operation && is_constant_code(&change.replacement) {
+                let code = self.spliced(
+                    operation.range.clone(),
+                    changed.clone(),
+                    &change.replacement,
+                );
+                arms.push(Arm {
+                    number: change.arm,
+                    code: operation.arm_code(code),
+                });
+            }
+        }
+
+        if arms.is_empty() {
+            return None;
+        }
+
+        let switched = Switched {
+            range: operation.site.clone(),
+            switching: operation.switching,
+        };
+        Some(SitePlan {
+            forms: vec![self.choice(ALWAYS_ZERO, &switched, arms)?],
+            range: switched.range,
+            suspicion: Suspicion::Nearby,
+        })
+    }
+
+    /// Gives a witness to the mutants from the position `first` on, if they share the build.
+    fn add_witness(&mut self, plan: SitePlan, first: usize) {
+        let seeded = self.seeding.seeded.get(first);
+        if seeded.is_none_or(|seeded| seeded.site.is_err()) {
+            return;
+        }
+
+        // The operation's own site may take it apart, and would then leave no room for this one.
+        let site = Site {
+            is_outermost: true,
+            ..self.site_for(plan)
+        };
+        let witness = self.editor.patch.add(site);
+        for seeded in &mut self.seeding.seeded[first..] {
+            seeded.witness = Some(witness);
+        }
     }
 
     /// The form in which each arm repeats the `switched` text, with its change made.
@@ -207,23 +287,27 @@ impl Seeder<'_, '_> {
         changed: &Range<usize>,
         changes: &[Change],
     ) -> Option<Form> {
-        let selector = forms::switch_on(self.next_site());
-        let original = switched.range.clone();
-        let code = |change: &Change| {
-            let text = self.spliced(switched.range.clone(), changed.clone(), &change.replacement);
-            forms::on_one_line(text)
+        let arm = |change: &Change| Arm {
+            number: change.arm,
+            code: self.spliced(switched.range.clone(), changed.clone(), &change.replacement),
         };
+        let selector = forms::switch_on(self.next_site());
+        self.choice(&selector, switched, changes.iter().map(arm).collect())
+    }
 
-        let changes = changes.iter();
+    /// The form that takes the `switched` text or one of the `arms`, as the `selector` says.
+    fn choice(&self, selector: &str, switched: &Switched, arms: Vec<Arm>) -> Option<Form> {
+        let original = switched.range.clone();
+        let arms = arms.into_iter();
         match switched.switching {
             Switching::ByMatch => {
-                let arms = changes.map(|change| forms::arm(change.arm, &code(change)));
-                Some(forms::choice(&selector, original, arms))
+                let arms = arms.map(|arm| forms::arm(arm.number, &forms::on_one_line(arm.code)));
+                Some(forms::choice(selector, original, arms))
             }
             Switching::ByBreak => {
                 let blocks = self.blocks();
-                let arms = changes.map(|change| blocks.arm(change.arm, &code(change)));
-                Some(blocks.choice(&selector, original, arms))
+                let arms = arms.map(|arm| blocks.arm(arm.number, &forms::on_one_line(arm.code)));
+                Some(blocks.choice(selector, original, arms))
             }
             Switching::Impossible => None,
         }

@@ -212,6 +212,7 @@ impl Visit<'_> for Walk<'_, '_> {
             .operands
             .extend(operands(expr).into_iter().map(extent));
         context.surroundings.enter_expression(expr);
+        context.watched.enter(expr, &context.surroundings);
 
         let nesting = u32::from(self.mutate(expr));
         self.long_nested += nesting;

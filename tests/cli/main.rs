@@ -12,6 +12,7 @@ mod audit;
 mod bad_input;
 mod builds;
 mod calls;
+mod certain_panics;
 mod checkers;
 mod choices;
 mod classes;

@@ -18,6 +18,9 @@ use std::process::{Command, ExitStatus};
 /// The compiler's codes for an import, a path and a crate that it cannot find.
 const UNRESOLVED: [&str; 3] = ["E0432", "E0433", "E0463"];
 
+/// The lints by which the compiler refuses code that is certain to panic, such as `x / 0`.
+pub(crate) const PANIC_LINTS: [&str; 2] = ["arithmetic_overflow", "unconditional_panic"];
+
 /// What stands before a [`Compilation`] in a note of the compiler's.
 const MARK: &str = "<repok-compilation>";
 
@@ -29,6 +32,8 @@ pub(crate) struct Attempt {
     pub(crate) diagnostics: Vec<Diagnostic>,
     /// The target in which each of those errors was found.
     pub(crate) refused: Vec<Target>,
+    /// The warnings of [`PANIC_LINTS`].
+    pub(crate) certain_panics: Vec<Diagnostic>,
     pub(crate) artifacts: Vec<Artifact>,
     pub(crate) scripts: Vec<BuildScript>,
     /// How each target of the packages under test was compiled, now or in an earlier build.
@@ -66,6 +71,9 @@ impl Attempt {
             Message::CompilerMessage(said) if said.message.level == DiagnosticLevel::Error => {
                 self.refused.push(said.target);
                 self.diagnostics.push(diagnostic(said.message));
+            }
+            Message::CompilerMessage(said) if is_certain_panic(&said.message) => {
+                self.certain_panics.push(diagnostic(said.message));
             }
             Message::CompilerMessage(said) => {
                 let json = said.message.message.strip_prefix(MARK);
@@ -172,6 +180,11 @@ impl Compilation {
         let printed = toolchain::run(&mut rustc, Activity::Building, control)?;
         Ok(printed.lines().map(String::from).collect())
     }
+}
+
+fn is_certain_panic(warning: &rustc::Diagnostic) -> bool {
+    let code = warning.code.as_ref();
+    code.is_some_and(|code| PANIC_LINTS.contains(&code.code.as_str()))
 }
 
 /// An error in the form that a patch can blame on one of its sites.

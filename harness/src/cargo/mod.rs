@@ -9,7 +9,7 @@ pub(crate) mod metadata;
 pub(crate) mod toolchain;
 pub(crate) mod watch;
 
-pub(crate) use attempt::{Attempt, Compilation};
+pub(crate) use attempt::{Attempt, Compilation, PANIC_LINTS};
 
 use crate::control::Control;
 use crate::events::Activity;

@@ -7,7 +7,7 @@ use super::log::Log;
 use super::program::{filters_among, program_name};
 use super::workspace::{Unit, Workspace};
 use crate::cargo::config::variable_for;
-use crate::cargo::{Attempt, watch};
+use crate::cargo::{Attempt, PANIC_LINTS, watch};
 use crate::control::Control;
 use crate::events::Activity;
 use crate::runtime::{self, Runtime};
@@ -119,6 +119,10 @@ impl<'a> Builder<'a> {
 
         self.remember_states(&key, edits)?;
         self.shared_time = started.elapsed();
+
+        // This follows the remembering, so that the next run writes the files that were built.
+        let certain_panics = log.attempt.certain_panics.clone();
+        self.copy.refuse_arms(edits, certain_panics);
 
         let units = self.workspace.units.iter();
         let options = units.map(|unit| options_of(unit, &self.copy, &log.attempt));
@@ -259,7 +263,9 @@ impl<'a> Builder<'a> {
 fn fails_only_by_lints(attempt: &Attempt) -> bool {
     // A lint has a name where an error has a code such as `E0308`.
     let is_lint = |error: &Diagnostic| {
-        error.code.starts_with(char::is_lowercase) && error.code != "long_running_const_eval"
+        let code = error.code.as_str();
+        let is_kept = code == "long_running_const_eval" || PANIC_LINTS.contains(&code);
+        code.starts_with(char::is_lowercase) && !is_kept
     };
     // "aborting due to 2 previous errors" is such a one.
     let is_summary = |error: &Diagnostic| error.spans.is_empty();
@@ -360,7 +366,9 @@ impl CargoTest<'_> {
         let tools = Tools {
             packages: folders.map(|folder| copy.place_of(folder)).collect(),
             lints: match self.mode {
-                Mode::Shared => Lints::Allowed,
+                // A forced warning would overrule an `#[allow(…)]`.
+                Mode::Shared if self.workspace.listing.mentions(&PANIC_LINTS) => Lints::Allowed,
+                Mode::Shared => Lints::WarnOfPanics,
                 Mode::Alone { lints, .. } => lints,
             },
             runtimes: Some(self.runtimes.clone()),

@@ -51,6 +51,20 @@ impl WorkingCopy<'_> {
         }
     }
 
+    /// Refuses the arms that these `warnings` of the last build point into. They stay in that build,
+    /// and are never switched on.
+    pub(crate) fn refuse_arms(&self, edits: &mut [Edit], warnings: Vec<Diagnostic>) {
+        if warnings.is_empty() {
+            return;
+        }
+
+        let warnings = self.located(warnings);
+        for edit in edits {
+            let files = edit.patch.render(edit.krate);
+            edit.patch.refuse_arms(&files, &warnings);
+        }
+    }
+
     /// The compiler names the files of a member outside the workspace's root by their absolute
     /// paths, and a patch names them as seen from the root.
     fn located(&self, mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {

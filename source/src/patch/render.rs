@@ -31,8 +31,10 @@ impl Patch {
     fn render_file(&self, id: FileId, original: &File, mut sites: Vec<SiteId>) -> Rendered {
         // Of the sites that start at one byte, insertions come first, and then outer before inner.
         sites.sort_by_key(|&id| {
-            let range = &self.site(id).range;
-            (range.start, !range.is_empty(), Reverse(range.end), id)
+            let site = self.site(id);
+            let range = &site.range;
+            let width = Reverse((range.end, site.is_outermost));
+            (range.start, !range.is_empty(), width, id)
         });
         let trees = self.nest(&mut sites.into_iter().peekable(), usize::MAX);
 

@@ -3,7 +3,7 @@
 use super::Patch;
 use super::blame::{Blame, Remedy};
 use super::diagnostic::Diagnostic;
-use super::rendered::Rendered;
+use super::rendered::{Origin, Rendered};
 use super::site::SiteId;
 use crate::ids::FileId;
 use std::collections::BTreeSet;
@@ -44,6 +44,20 @@ impl Patch {
         }
 
         !blames.is_empty()
+    }
+
+    /// Counts each arm that one of these warnings points into as refused. A warning about other
+    /// text moves nothing.
+    ///
+    /// `files` must be the text that was compiled.
+    pub fn refuse_arms(&mut self, files: &[Rendered], warnings: &[Diagnostic]) {
+        for span in warnings.iter().filter_map(|warning| warning.spans.first()) {
+            let file = files.iter().find(|file| span.is_in(file));
+            if let Some(Origin::Arm(id, arm)) = file.and_then(|file| file.origin(span.range.start))
+            {
+                self.state_mut(id).dead |= 1 << arm;
+            }
+        }
     }
 
     /// Gives `const` back to the functions that an error, in any crate, needs at compile time.

@@ -18,6 +18,8 @@ pub struct Site {
     /// The bytes that it replaces. Sites may nest. Of two with the same range, the one that was
     /// added first is the outer.
     pub range: Range<usize>,
+    /// Whether it is the outer one even of sites with its range that were added before it.
+    pub is_outermost: bool,
     /// The ways to write it, best first.
     pub forms: Vec<Form>,
     /// The bytes of the function that it is in. An error there that no site explains may remove it.
@@ -86,6 +88,7 @@ impl Site {
         Site {
             file,
             range,
+            is_outermost: false,
             forms,
             scope: None,
             requires: None,
