@@ -63,7 +63,7 @@ static MUTATING: Table = [const { AtomicU8::new(0) }; MAX_SITES];
 static FOLLOWING: Table = [const { AtomicU8::new(FOLLOW) }; MAX_SITES];
 
 /// The table that the routine was last entered with. It stays when the routine returns, for the
-/// threads that are still at work then.
+/// threads that are still at work then, except while a checker runs.
 static OF_RUN: AtomicPtr<Table> = AtomicPtr::new((&raw const ORIGINAL).cast_mut());
 /// Whether [`unwatched`] leaves the mutant on: see [`Extent::Whole`].
 static IS_WHOLE: AtomicBool = AtomicBool::new(false);
@@ -187,6 +187,17 @@ impl Drop for Unmutated {
         select(self.table);
         probe::set_recording(self.recording);
     }
+}
+
+/// Runs a check of what the routine has left, with the original code on every thread: the check may
+/// start threads, or share a pool with the routine. It must not unwind.
+#[inline]
+pub(crate) fn on_all_threads_unmutated(check: impl FnOnce() -> bool) -> bool {
+    let of_run = OF_RUN.load(Relaxed);
+    OF_RUN.store((&raw const ORIGINAL).cast_mut(), Relaxed);
+    let holds = check();
+    OF_RUN.store(of_run, Relaxed);
+    holds
 }
 
 /// Makes a table this thread's. The interpreter has its own way to choose arms.

@@ -26,7 +26,7 @@ use crate::memory::shadow;
 use crate::observe::{Sink, tag};
 use crate::protocol::Fault;
 use crate::shape::{self, Purpose, Shape};
-use crate::switch::{Extent, Mode};
+use crate::switch::{self, Extent, Mode};
 use crate::symbolic::{self, Phase};
 use crate::wire::{Reader, Wire, put_bytes};
 use crate::{panics, steps};
@@ -286,7 +286,7 @@ impl<'a> Trial<'a> {
     fn require(&mut self, holds: impl FnOnce() -> bool, fault: Fault) {
         if symbolic::IS_ON {
             symbolic::require(Phase::Judging, holds);
-        } else if self.fault.is_none() && !passes(holds) {
+        } else if self.fault.is_none() && !switch::on_all_threads_unmutated(|| passes(holds)) {
             self.fault = Some(fault);
         }
     }

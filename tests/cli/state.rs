@@ -88,7 +88,16 @@ const HIDDEN_STATE: &str = "
         });
         n
     }
-    fn is_slow() -> bool { 4 < 3 }";
+    fn is_slow() -> bool { 4 < 3 }
+    fn is_small(n: u8) -> bool { n < 200 }
+    pub struct Checked { n: u8 }
+    impl Checked {
+        fn rep_ok(&self) -> bool {
+            let n = self.n;
+            std::thread::spawn(move || is_small(n)).join().unwrap()
+        }
+        pub fn peek(&mut self) { is_small(self.n); }
+    }";
 
 #[test]
 #[ignore = "slow"]
@@ -105,6 +114,7 @@ fn state_that_the_source_does_not_show_and_threads_that_outlive_a_routine_are_ha
     );
     let flags = routines("in_dependency in_macro with_file streamed detached spinning");
     sandbox.run(&format!("generate {flags} --scope 2"));
+    sandbox.run("generate --type Checked --scope 2");
 
     sandbox.run("mutate --suite full");
 
@@ -117,6 +127,8 @@ fn state_that_the_source_does_not_show_and_threads_that_outlive_a_routine_are_ha
         ("detached", "n / 2", "n * 2", "alive"),
         // To wait longer for another thread is not to hang.
         ("is_slow", "4 < 3", "4 > 3", "alive"),
+        // Only the checker's thread could tell, and that runs the original.
+        ("is_small", "n < 200", "n > 200", "alive"),
     ] {
         let found = status(&mutants, function, original, replacement);
         assert_eq!(found, expected, "{function}: {original} => {replacement}");
