@@ -130,6 +130,7 @@ impl<'a> Judges<'a> {
             switch: None,
             tests: (0..survey.len() as u32).collect(),
             first: None,
+            must_be_reached: false,
             known: Verdicts::default(),
         };
         // This build has no probes at the entries of functions.

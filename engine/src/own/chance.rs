@@ -2,7 +2,9 @@
 //!
 //! The `gate` says which verdicts are worth it. A mutant that both dies and lives is *unsteady*. But
 //! a test that is flaky by itself would make any live mutant look so. Each test that wavers is
-//! therefore run many times on the unmutated code too.
+//! therefore run many times on the unmutated code too. A test that is flaky too seldom to show it
+//! there must not excuse a mutant either. So a failure counts only in a run that reached the mutant,
+//! and it takes a second one to make that unsteady.
 //!
 //! Chance is not taken away, as by fixing the seeds of hashers. A mutant would then live or die by
 //! one arbitrary seed, the next edit would draw again, and no rerun could tell.
@@ -21,7 +23,8 @@ use std::time::{Duration, Instant};
 /// No further round of reruns begins after this time.
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// How often a test that wavers is run unmutated: well more than it took to see it waver.
+/// How often a test that wavers is run unmutated, and how many runs a mutant gets to die a second
+/// time: well more than it took to see it waver.
 const CONTROL_RUNS: usize = 3 * RERUNS;
 /// A slow test gets only the runs that fit in this time, but at least `FEWEST_CONTROL_RUNS`.
 const CONTROL_TIME: Duration = Duration::from_secs(30);
@@ -57,11 +60,16 @@ pub fn settle(
         judgements,
         controlled: BTreeSet::new(),
         flaky: Vec::new(),
+        confirmed: BTreeSet::new(),
     };
 
     let started = Instant::now();
     loop {
         reruns.control_wavering_tests()?;
+        if let Some(position) = reruns.unconfirmed() {
+            reruns.confirm(position)?;
+            continue;
+        }
 
         let due = reruns.due(gate);
         if due.is_empty() {
@@ -89,8 +97,10 @@ struct Reruns<'a, 'l> {
     repeats: Vec<usize>,
     /// The tests that have been run on the unmutated code again.
     controlled: BTreeSet<u32>,
-    /// Those of them that have failed there.
+    /// The tests that have failed without a mutant.
     flaky: Vec<u32>,
+    /// The positions of the unsteady mutants that have died a second time.
+    confirmed: BTreeSet<usize>,
 }
 
 /// Which tests a mutant meets.
@@ -127,6 +137,8 @@ impl Reruns<'_, '_> {
         };
         let results = self.run(positions.len(), case)?;
 
+        let flaky = flaky_among(&results);
+
         let mut surprises = Vec::new();
         for (&position, result) in positions.iter().zip(results) {
             let before = self.judgements[position].status();
@@ -143,6 +155,42 @@ impl Reruns<'_, '_> {
                 *repeats = 0;
             }
         }
+        flaky.into_iter().try_for_each(|test| self.distrust(test))
+    }
+
+    fn unconfirmed(&self) -> Option<usize> {
+        (0..self.judgements.len()).find(|position| {
+            self.judgements[*position].status() == Status::Unsteady
+                && !self.confirmed.contains(position)
+        })
+    }
+
+    /// Runs an unsteady mutant until it dies again. If it never does, it is taken to live.
+    fn confirm(&mut self, position: usize) -> Result<()> {
+        let started = Instant::now();
+        for _ in 0..CONTROL_RUNS / FEWEST_CONTROL_RUNS {
+            // The chance to kill it may be spread over many tests, so it meets them all.
+            let case = |_| self.case(position, Breadth::Wide);
+            let results = self.run(FEWEST_CONTROL_RUNS, case)?;
+            let flaky = flaky_among(&results);
+
+            for result in results.into_iter().filter(has_failed) {
+                self.add(position, result);
+                self.confirmed.insert(position);
+            }
+            flaky.into_iter().try_for_each(|test| self.distrust(test))?;
+
+            if self.unconfirmed() != Some(position) {
+                return Ok(());
+            }
+            if started.elapsed() > CONTROL_TIME {
+                break;
+            }
+        }
+
+        let mut known = self.known(position);
+        known.wavering.clear();
+        self.record(position, known);
         Ok(())
     }
 
@@ -174,6 +222,7 @@ impl Reruns<'_, '_> {
             switch: Some(switch),
             tests,
             first: killers.first().copied(),
+            must_be_reached: true,
             known: Verdicts::default(),
         }
     }
@@ -227,13 +276,16 @@ impl Reruns<'_, '_> {
             switch: None,
             tests: vec![test],
             first: None,
+            must_be_reached: false,
             known: Verdicts::default(),
         };
-        let has_failed = |run: &Verdicts| run.kills().next().is_some() || !run.wavering.is_empty();
         Ok(self.run(runs, unmutated)?.iter().any(has_failed))
     }
 
     fn distrust(&mut self, flaky: u32) -> Result<()> {
+        if self.flaky.contains(&flaky) {
+            return Ok(());
+        }
         self.survey[flaky as usize].health = Health::Flaky;
         self.flaky.push(flaky);
 
@@ -243,6 +295,7 @@ impl Reruns<'_, '_> {
             let is_killer = known.kills().any(|(test, _)| test == flaky);
             if known.wavering.remove(&flaky) || is_killer {
                 self.record(position, known);
+                self.confirmed.remove(&position);
                 affected.push(position);
             }
         }
@@ -292,6 +345,14 @@ impl Reruns<'_, '_> {
     fn id(&self, position: usize) -> &MutantId {
         &self.testbed.seeding.mutants[position].seeded.mutant.id
     }
+}
+
+fn has_failed(run: &Verdicts) -> bool {
+    run.kills().next().is_some() || !run.wavering.is_empty()
+}
+
+fn flaky_among(runs: &[Verdicts]) -> BTreeSet<u32> {
+    runs.iter().flat_map(|run| &run.flaky).copied().collect()
 }
 
 fn reruns_wanted(testbed: &Testbed, gate: &Gate, judgements: &[Judgement]) -> Vec<usize> {

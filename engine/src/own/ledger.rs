@@ -62,6 +62,12 @@ impl<'a> Ledger<'a> {
         self.memory.all_functions()
     }
 
+    /// Drops all verdicts, those that were saved too.
+    pub fn discard(&mut self) -> Result<()> {
+        self.memory.clear();
+        self.save()
+    }
+
     pub fn save(&mut self) -> Result<()> {
         self.last_save = Instant::now();
         self.memory.save(self.home)

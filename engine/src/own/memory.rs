@@ -77,6 +77,7 @@ impl Memory {
             cells: passed.chain(failed).collect(),
             entered: remembered.entered.iter().copied().collect(),
             wavering: remembered.wavering.iter().copied().collect(),
+            flaky: BTreeSet::new(),
         }
     }
 
@@ -89,6 +90,10 @@ impl Memory {
             wavering: verdicts.wavering.iter().copied().collect(),
         };
         self.mutants.insert(mutant.clone(), remembered);
+    }
+
+    pub fn clear(&mut self) {
+        self.mutants.clear();
     }
 
     pub fn all_functions(&self) -> BTreeSet<u32> {

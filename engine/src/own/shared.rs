@@ -69,6 +69,7 @@ pub fn judge(testbed: &Testbed, builder: &Builder, ledger: &mut Ledger) -> Resul
             switch: Some(switch),
             tests: tests.map(|visit| visit.test).collect(),
             first: None,
+            must_be_reached: false,
             known: lock(&results)
                 .ledger
                 .get(&mutants[position].seeded.mutant.id),

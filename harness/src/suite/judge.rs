@@ -48,6 +48,8 @@ pub struct Case {
     pub first: Option<u32>,
     /// What earlier runs have shown, which need not be shown again.
     pub known: Verdicts,
+    /// Whether a failure counts only in a run that is seen to reach the mutant.
+    pub must_be_reached: bool,
 }
 
 /// What tests have made of one mutant.
@@ -59,6 +61,8 @@ pub struct Verdicts {
     pub entered: BTreeSet<u32>,
     /// The tests that have both failed and passed.
     pub wavering: BTreeSet<u32>,
+    /// The tests that have failed in a run that never reached the mutant, and so by themselves.
+    pub flaky: BTreeSet<u32>,
 }
 
 impl Verdicts {
@@ -67,8 +71,8 @@ impl Verdicts {
         let kills = self.kills().map(|(test, status)| (test, Some(status)));
         Verdicts {
             cells: kills.collect(),
-            entered: BTreeSet::new(),
             wavering: self.wavering.clone(),
+            ..Verdicts::default()
         }
     }
 
@@ -109,6 +113,7 @@ impl TestRunner<'_> {
                 survey,
                 functions,
                 switch: case.switch,
+                must_be_reached: case.must_be_reached,
                 verdicts: case.known,
             };
 
@@ -153,6 +158,7 @@ struct Judge<'a> {
     survey: &'a [Surveyed],
     functions: u32,
     switch: Option<Switch>,
+    must_be_reached: bool,
     verdicts: Verdicts,
 }
 
@@ -281,10 +287,11 @@ impl Judge<'_> {
             Some(Switch { site, arm }) => u64::from(site) << 8 | u64::from(arm),
             None => 0,
         };
+        let required = self.switch.filter(|_| self.must_be_reached);
         let run = Run {
             tests,
             orders: Orders {
-                watched: self.functions.into(),
+                watched: required.map_or(self.functions, |it| it.site + 1).into(),
                 mutant,
                 budget: step_budget(&surveyed),
                 memory: self.runner.memory(),
@@ -299,10 +306,19 @@ impl Judge<'_> {
         } else {
             Company::Alone
         };
-        let ran = self.runner.run_isolated(self.slot, &run, company)?;
+        let mut ran = self.runner.run_isolated(self.slot, &run, company)?;
 
-        let entered = ran.reached.iter().map(|reached| reached.site);
+        let mut reached = ran.reached.iter().map(|reached| reached.site);
+        let entered = reached.clone().filter(|&site| site < self.functions);
         self.verdicts.entered.extend(entered);
+
+        if let (Some(mutant), &[test]) = (required, tests)
+            && !reached.any(|site| site == mutant.site)
+            && ran.failure.take().is_some()
+            && !ran.is_late
+        {
+            self.verdicts.flaky.insert(test);
+        }
         Ok(ran)
     }
 

@@ -43,7 +43,10 @@ pub fn settled(site: u32) -> Option<u8> {
 pub fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {
     match STATE.load(Relaxed) {
         WATCHING => note(site, infected()),
-        mutant if mutant >> 8 == u64::from(site) => return mutant as u8,
+        mutant if mutant >> 8 == u64::from(site) => {
+            note(site, 0);
+            return mutant as u8;
+        }
         _ => {}
     }
     0
