@@ -7,7 +7,7 @@ use repok_model::id::Digest;
 use repok_model::{EXPORT_MARK, Error, Result};
 use std::fs::{self, File};
 use std::io::{Read, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 /// What stands for a file's name in an error of writing to standard output.
 pub const STANDARD_OUTPUT: &str = "standard output";
@@ -83,17 +83,7 @@ pub(crate) fn check_output(path: &Path) -> Result<()> {
 
 /// An absolute path with no `..` in it, of a file that need not exist.
 pub(crate) fn resolved(path: &Path) -> PathBuf {
-    let absolute = std::path::absolute(path).unwrap_or(path.into());
-
-    let mut resolved = PathBuf::new();
-    for part in absolute.components() {
-        if part == Component::ParentDir {
-            resolved.pop();
-        } else {
-            resolved.push(part);
-        }
-    }
-    resolved
+    repok_source::normalized(&std::path::absolute(path).unwrap_or(path.into()))
 }
 
 /// Up to `bytes` of a file. What is no regular file, or cannot be read, counts as empty.

@@ -75,7 +75,26 @@ pub(crate) fn read_manifest(path: &Path) -> Option<toml::Table> {
     fs::read_to_string(path).ok()?.parse().ok()
 }
 
-pub(crate) fn is_rust(path: &Path) -> bool {
+/// An absolute path with its links followed as far as it exists.
+pub fn real_path(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or(path.into());
+    for ancestor in path.ancestors() {
+        if let (Ok(mut real), Ok(rest)) = (ancestor.canonicalize(), path.strip_prefix(ancestor)) {
+            real.extend(rest);
+            return repok_source::normalized(&real);
+        }
+    }
+    path
+}
+
+/// Whether a file that is made or removed at a path is below `top`, whatever links are on the way.
+/// The path of `top` has no links in it.
+pub(crate) fn is_inside(top: &Path, path: &Path) -> bool {
+    let folder = path.parent().unwrap_or(path);
+    path == top || real_path(folder).starts_with(top)
+}
+
+pub fn is_rust(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "rs")
 }
 

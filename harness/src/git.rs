@@ -79,23 +79,18 @@ impl MergeBase {
         let below_top = match path.strip_prefix(&self.top) {
             Ok(below) => below.to_path_buf(),
             // Git names the checkout by its real path, and cargo by the one that it was given.
-            Err(_) => real_path(path)?.strip_prefix(&self.top).ok()?.into(),
+            Err(_) => files::real_path(path).strip_prefix(&self.top).ok()?.into(),
         };
         Some(self.tree.join(below_top))
     }
 
-    /// The files below a folder that the commit has and the checkout has not.
-    pub fn deleted_below(&self, folder: &Path) -> Vec<PathBuf> {
-        let real_folder = folder.canonicalize().unwrap_or(folder.into());
-        let mut deleted = Vec::new();
-        for path in &self.tracked {
-            if let Ok(below) = path.strip_prefix(&real_folder)
-                && !path.exists()
-            {
-                deleted.push(folder.join(below));
-            }
-        }
-        deleted
+    /// The files that the commit has and the checkout has not. The paths of those below a `folder`
+    /// start as its own does.
+    pub fn deleted(&self, folder: &Path) -> Vec<PathBuf> {
+        let real_folder = files::real_path(folder);
+        let gone = self.tracked.iter().filter(|path| !path.exists());
+        gone.map(|path| folder.join(path.strip_prefix(&real_folder).unwrap_or(path)))
+            .collect()
     }
 
     /// The workspace's files that git ignores, by their places in the old tree.
@@ -133,9 +128,7 @@ impl MergeBase {
     /// The `list` names those of the last run. They go first, since git may by now track them.
     fn borrow_files(&self, files: &BTreeMap<PathBuf, PathBuf>, list: &Path) -> Result<()> {
         // A link in the old tree may lead out of it, and nothing is written there.
-        let is_inside = |place: &Path| {
-            real_path(&place.with_file_name("")).is_some_and(|it| it.starts_with(&self.tree))
-        };
+        let is_inside = |place: &Path| files::is_inside(&self.tree, place);
 
         let listed = fs::read_to_string(list).unwrap_or_default();
         for place in listed.split_terminator('\0').map(Path::new) {
@@ -156,15 +149,6 @@ impl MergeBase {
         }
         Ok(())
     }
-}
-
-/// A path with its links followed as far as it exists.
-fn real_path(path: &Path) -> Option<PathBuf> {
-    let existing = path.ancestors().find(|ancestor| ancestor.exists())?;
-    let rest = path.strip_prefix(existing).ok()?;
-    let mut real = existing.canonicalize().ok()?;
-    real.extend(rest);
-    Some(real)
 }
 
 /// Calls of git in one folder.
@@ -243,7 +227,7 @@ impl<'a> Git<'a> {
         let folder = folder
             .canonicalize()
             .map_err(|error| Error::io("use", folder, error))?;
-        let tree = folder.join("tree");
+        let tree = folder.join(working_copy::OLD_TREE);
         let note = folder.join("commit");
         if fs::read_to_string(&note).is_ok_and(|noted| noted == commit) && tree.is_dir() {
             return Ok(tree);
@@ -352,11 +336,7 @@ impl<'a> Git<'a> {
             .current_dir(&self.folder)
             .stdin(Stdio::null())
             .env("GIT_OPTIONAL_LOCKS", "0");
-
-        // A hook of git's has these set, and for another folder than ours.
-        for variable in ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"] {
-            command.env_remove(variable);
-        }
+        working_copy::forget_repository(&mut command);
         command
     }
 

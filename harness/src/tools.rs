@@ -98,6 +98,15 @@ pub(crate) struct Recording {
     pub(crate) keep_in: Option<PathBuf>,
 }
 
+impl Recording {
+    /// Our cargo says so in the log after its last build script, and before its first test.
+    fn is_build_finished(&self) -> bool {
+        let log = fs::read(&self.log).unwrap_or_default();
+        let mut lines = log.rsplit(|&byte| byte == b'\n');
+        lines.any(|line| line.starts_with(br#"{"reason":"build-finished""#))
+    }
+}
+
 /// How cargo would have run a program.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Record {
@@ -252,7 +261,9 @@ impl Setup {
         // No mutant is ever on in a build script, or in what is only checked. A test may compare
         // the errors of such a check, which quote the source, with those that it expects.
         let is_script = value_of("--crate-name", words)
-            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"build_script_"));
+            .is_some_and(|name| name.as_encoded_bytes().starts_with(b"build_script_"))
+            && value_of("--crate-type", words).is_some_and(|kind| kind == "bin")
+            && env::var_os("CARGO_BIN_NAME").is_none();
         let is_only_checked = has(|word| word == "--emit=dep-info,metadata");
         self.runtime(words).is_some() && !is_script && !is_only_checked
     }
@@ -293,13 +304,8 @@ impl Setup {
     /// Adds a [`Record`] to the log, in place of running a program.
     fn record(&self, words: Vec<OsString>) -> io::Result<()> {
         // A cargo that a build script has started calls us too, for a program that must run.
-        let is_below_build_script = self.added_variables().any(|(name, _)| name == "NUM_JOBS");
-        let Some(recording) = self
-            .tools
-            .recording
-            .as_ref()
-            .filter(|_| !is_below_build_script)
-        else {
+        let recording = self.tools.recording.as_ref();
+        let Some(recording) = recording.filter(|it| it.is_build_finished()) else {
             return Err(command(&[&self.runner[..], &words].concat()).exec());
         };
 

@@ -80,6 +80,34 @@ fn a_flaky_test_neither_excuses_a_live_mutant_nor_loses_its_sure_kill() {
     }
 }
 
+/// Each test fails in one of its runs, which a file counts. `aside` never reaches the mutant.
+const FAILING_ONCE: &str = r#"
+    pub fn idle() -> bool { true }
+    #[cfg(test)]
+    fn count_run(name: &str) -> usize {
+        let path = std::env::var("COUNTERS").unwrap() + name;
+        let count = std::fs::read(&path).unwrap_or_default().len() + 1;
+        std::fs::write(path, vec![0; count]).unwrap();
+        count
+    }
+    #[test] fn reaching() { idle(); assert_ne!(count_run("reaching"), 10) }
+    #[test] fn aside() { assert!(!(20..24).contains(&count_run("aside"))) }"#;
+
+#[test]
+#[ignore = "slow"]
+fn a_test_that_seldom_fails_by_itself_excuses_no_live_mutant() {
+    let sandbox = Sandbox::new(FAILING_ONCE);
+    sandbox.write("known.toml", "");
+    let counters = tempfile::tempdir().unwrap();
+    let setting = format!("COUNTERS={}/", counters.path().display());
+
+    let gate = format!("{RETURNS} --jobs 1 --baseline known.toml suite.db");
+    let ran = sandbox.program("env", &format!("'{setting}' '{REPOK}' {gate}"));
+
+    assert_eq!(ran.says("aside` is flaky").never_says("unsteady").code, 5);
+    assert_eq!(sandbox.statuses("idle"), "alive");
+}
+
 /// Each function's mutant lives until the input that its test consults says `true`.
 const READS_MANY_THINGS: &str = r#"
     pub fn by_script() -> bool { true }
@@ -253,6 +281,31 @@ fn since_takes_all_work_after_the_merge_base_and_leaves_the_repository_alone() {
     assert_eq!(listed(&sandbox, "--since other"), "committed edited staged");
     git(&sandbox, "add --force src/new.rs");
     assert_eq!(listed(&sandbox, "--since other"), functions);
+}
+
+#[test]
+fn since_takes_every_mutant_once_the_build_or_the_choice_of_tests_differs() {
+    let sandbox = Sandbox::new("pub fn old() -> bool { true }\n");
+    sandbox.write(".cargo/config.toml", "[build]\n");
+    sandbox.write("repok.toml", "[mutate]\n");
+    sandbox.write("known.toml", "");
+    start_repository(&sandbox);
+
+    for (file, added, functions) in [
+        (".cargo/config.toml", "rustflags = '--cfg quick'", "old"),
+        ("Cargo.toml", "\n[profile.test]\nopt-level = 1", "old"),
+        ("repok.toml", "skip-tests = ['slow']", "old"),
+        ("known.toml", "[[failing-test]]\nname = 'slow'", "old"),
+        ("known.toml", "# A remark.", ""),
+    ] {
+        git(&sandbox, "reset --hard start");
+        sandbox.append(file, added);
+        let mut flags = String::from("--since start");
+        if file == "known.toml" {
+            flags += " --baseline known.toml";
+        }
+        assert_eq!(listed(&sandbox, &flags), functions, "{added}");
+    }
 }
 
 #[test]

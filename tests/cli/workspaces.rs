@@ -216,6 +216,7 @@ fn the_copy_has_what_tests_see_at_home_and_no_write_gets_back() {
             for path in [Path::new("near"), Path::new("far/data"), &top.join("docs/api")] {
                 fs::write(path, "changed").unwrap();
             }
+            fs::write(top.join(["unn", "amed"].concat()), "changed").unwrap();
             let git = Command::new("git").args(["rm", "--cached", "--ignore-unmatch", "-f", "build.rs"]).status();
             assert!(git.unwrap().success());
         }"#,
@@ -288,7 +289,8 @@ fn a_test_may_call_the_compiler_read_backtraces_and_start_many_threads() {
 #[test]
 #[ignore = "slow"]
 fn a_program_that_a_build_script_has_cargo_run_is_run() {
-    let scene = Scene::new("", FLIP);
+    // Neither this name nor the script's variable makes a build script of anything else.
+    let scene = Scene::new("[lib]\nname = 'build_script_helpers'", FLIP);
     scene.write("app/tool/Cargo.toml", &manifest("tool"));
     scene.write("app/tool/src/main.rs", r#"fn main() { print!("ran") }"#);
     scene.write(
@@ -296,6 +298,7 @@ fn a_program_that_a_build_script_has_cargo_run_is_run() {
         r#"fn main() {
             let mut cargo = std::process::Command::new(env!("CARGO"));
             assert_eq!(cargo.arg("run").current_dir("tool").output().unwrap().stdout, b"ran");
+            println!("cargo::rustc-env=NUM_JOBS=7");
         }"#,
     );
 
@@ -333,6 +336,36 @@ fn only_the_compiler_sees_instrumented_source() {
 
     // The script has to write its file again, though nothing that it watches has changed.
     scene.exits(0, REPOK, "mutate --suite cargo --min-score 100 --no-reuse");
+}
+
+#[test]
+#[ignore = "slow"]
+fn what_a_script_writes_over_a_file_is_never_lost() {
+    let source = r#"pub mod made; #[test] fn fresh() { assert!(include!("value.in")) }"#;
+    let scene = Scene::new("build = 'make/main.rs'", &format!("{FLIP}{source}"));
+    let made = "pub fn number() -> u8 { 3 } #[test] fn three() { assert_eq!(number(), 3) }";
+    scene.write("app/src/value.in", "false");
+    scene.write("app/src/made.rs", made);
+    scene.write(
+        "app/make/main.rs",
+        &format!(
+            r#"fn main() {{
+                std::fs::write("src/value.in", "true").unwrap();
+                std::fs::write("src/made.rs", {made:?}).unwrap();
+                println!("cargo::rerun-if-changed=make");
+            }}"#
+        ),
+    );
+    let mutate = "mutate --suite cargo --min-score 100 --no-reuse --no-doctests";
+
+    scene.exits(0, REPOK, mutate);
+    scene.exits(0, REPOK, mutate);
+
+    scene.write("app/src/made.rs", &made.replace('3', "4"));
+    scene
+        .exits(4, REPOK, mutate)
+        .says("writes other code to")
+        .says("src/made.rs");
 }
 
 #[test]

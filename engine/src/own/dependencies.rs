@@ -5,10 +5,10 @@
 //! constants, manifests, data, the toolchain and the code that runs during the build. Comments and
 //! layout do not count.
 
-use super::is_rust;
 use super::mentions::Mentions;
 use super::testbed::Testbed;
 use crate::plan::identity;
+use repok_harness::is_rust;
 use repok_harness::suite::Workspace;
 use repok_model::cargo::OwnTest;
 use repok_model::id::Digest;

@@ -2,6 +2,7 @@
 
 use super::changes::Changes;
 use diffy::patch_set::{ParseOptions, PatchSet};
+use repok_harness::real_path;
 use repok_model::{Error, Result, without_bom};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -175,11 +176,6 @@ fn is_newest_first(text: &str) -> bool {
         ends.insert(new);
     }
     text.starts_with("commit ")
-}
-
-/// One file may go by several paths, through links.
-fn real_path(file: &Path) -> PathBuf {
-    file.canonicalize().unwrap_or(file.into())
 }
 
 /// A guess at where the paths of a diff start.

@@ -75,6 +75,7 @@ fn judge_crates(
         &mut built,
         seeding.numbers,
     )?;
+    workspace.check_links()?;
     let testbed = Testbed {
         context,
         workspace,
@@ -88,6 +89,10 @@ fn judge_crates(
     let mut ledger = open_ledger(&testbed, &own_tests.mentions, options);
     let gate = &own_tests.gate;
     let findings = judge_all(&testbed, gate, &crates, &mut builder, &mut ledger);
+    if let Err(error) = workspace.check_links() {
+        ledger.discard()?;
+        return Err(error);
+    }
     ledger.save()?;
     let Judgements { judgements, flaky } = findings.map_err(explain_stop)?;
 

@@ -1,9 +1,9 @@
-//! Finds what a workspace's code may read besides itself, by what it names between quotes.
+//! Finds which of a workspace's files, and which variables, its code may read as data.
 //!
 //! `include_str!`, `env!`, a build script and a test all name their files and their variables in
 //! strings. Any string is taken for such a name, which errs only towards judging again.
 
-use super::is_rust;
+use repok_harness::is_rust;
 use repok_harness::suite::Workspace;
 use repok_model::id::Digest;
 use repok_source::normalized;
@@ -41,10 +41,7 @@ pub struct Mentions {
     names: BTreeSet<OsString>,
     /// Where each string leads as a path, from its file and from its package.
     paths: BTreeSet<PathBuf>,
-    /// The files outside the workspace that are named by absolute paths. Those that relative paths
-    /// lead to are among the workspace's files.
-    pub outside: BTreeSet<PathBuf>,
-    /// A digest of those files and of the variables, as they were at the start.
+    /// A digest of the variables that may be read, as they were at the start.
     pub digest: String,
 }
 
@@ -64,7 +61,7 @@ impl Mentions {
             mentions.read(&workspace.text(path).unwrap_or_default(), &starts);
         }
 
-        mentions.digest = mentions.digest_surroundings();
+        mentions.digest = mentions.digest_variables();
         mentions
     }
 
@@ -97,9 +94,6 @@ impl Mentions {
         if path.file_name().is_none() {
             return;
         }
-        if path.is_absolute() && path.is_file() && !path.starts_with(&self.root) {
-            self.outside.insert(path.into());
-        }
 
         // After `env!("CARGO_MANIFEST_DIR")`, a relative path starts with a slash.
         let relative = path.strip_prefix("/").unwrap_or(path);
@@ -107,7 +101,7 @@ impl Mentions {
         self.paths.extend(places);
     }
 
-    fn digest_surroundings(&self) -> String {
+    fn digest_variables(&self) -> String {
         let is_read = |name: &OsString| {
             let text = name.to_string_lossy();
             // A shell sets `_` anew for each command.
@@ -118,17 +112,7 @@ impl Mentions {
             .filter(|(name, _)| is_read(name))
             .collect();
 
-        let mut digest = Digest::of([format!("{variables:?}")]);
-        for file in &self.outside {
-            // The files are not read: they may be large, or not the user's to read.
-            if let Ok(found) = file.metadata()
-                && found.len() > 0
-            {
-                let stamp = (found.len(), found.modified().ok());
-                digest.add(format!("{file:?} {stamp:?}"));
-            }
-        }
-        digest.finish()
+        Digest::of([format!("{variables:?}")]).finish()
     }
 }
 
@@ -146,23 +130,20 @@ mod tests {
 
     #[test]
     fn strings_name_files_and_folders() {
-        let outside = tempfile::NamedTempFile::new().unwrap();
         let source = r#"
             const QUOTE: char = '"'; const OWN: &str = include_str!("own.rs");
-            fn f() { read(concat!(env!("CARGO_MANIFEST_DIR"), "/data"), "..", ".", OUTSIDE) }
+            fn f() { read(concat!(env!("CARGO_MANIFEST_DIR"), "/data"), "..", ".") }
             fn g() { read(format!("../cases/{n}.rs")); println!("cargo:rerun-if-changed=ui") }"#;
-        let source = source.replace("OUTSIDE", &format!("{:?}", outside.path()));
 
         let mut mentions = Mentions {
             root: "/shop".into(),
             ..Mentions::default()
         };
-        mentions.read(&source, &["/shop".as_ref(), "/shop/src".as_ref()]);
+        mentions.read(source, &["/shop".as_ref(), "/shop/src".as_ref()]);
 
         for file in ["src/own.rs", "data/a.rs", "cases/1.rs", "ui/first.rs"] {
             assert!(mentions.has(file.as_ref()), "{file}");
         }
         assert!(!mentions.has("src/lib.rs".as_ref()));
-        assert_eq!(mentions.outside, [outside.path().into()].into());
     }
 }

@@ -35,6 +35,7 @@ pub use scoring::Stored;
 use crate::Context;
 use crate::config::{self, Config};
 use mentions::Mentions;
+use repok_harness::is_rust;
 use repok_harness::suite::Workspace;
 use repok_model::cargo::Mutation;
 use repok_model::settings::{Origin, Snapshot};
@@ -122,7 +123,7 @@ impl OwnTests {
             gate: Gate::default(),
         };
         if let Some(revision) = &own_tests.workspace.settings.since {
-            let since = since::find(context, &own_tests, revision)?;
+            let since = since::find(context, &own_tests, revision, &repok_files)?;
             own_tests.selection.narrow(since.diff, since.spared);
         }
         Ok(own_tests)
@@ -138,8 +139,4 @@ fn snapshot(workspace: &Workspace) -> Snapshot {
     let root = &workspace.root;
     let manifest = workspace.origin.manifest_path.as_deref().unwrap_or(root);
     repok_harness::snapshot::take(root, manifest, sources.chain(test_folders))
-}
-
-fn is_rust(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "rs")
 }

@@ -213,7 +213,7 @@ fn read_diff(context: &Context, path: &Path, workspace: &Workspace) -> Result<Di
 
     // A diff does not say which folder its paths start from. These are tried, the likeliest first.
     let root = &workspace.root;
-    let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+    let repository = repok_harness::repository_around(root);
     let mut bases: Vec<PathBuf> = Vec::new();
     bases.extend(repository.map(Path::to_path_buf));
     bases.extend(std::env::current_dir());

@@ -6,14 +6,14 @@
 //!
 //! Taking a test for changed when it is not only costs time. What it killed then still dies.
 
+use super::OwnTests;
 use super::changes::Changes;
 use super::diff::Diff;
 use super::judging::{Options, judge};
 use super::selection::Spared;
-use super::{OwnTests, is_rust};
 use crate::Context;
 use repok_harness::suite::Workspace;
-use repok_harness::{Control, MergeBase};
+use repok_harness::{Control, MergeBase, is_rust, real_path};
 use repok_model::cargo::Mutation;
 use repok_model::id::MutantId;
 use repok_model::settings::Origin;
@@ -24,23 +24,6 @@ use repok_source::test_changes::{FileRole, TestChanges};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
-
-/// The keys of a manifest that can decide which tests are built, and what they check.
-const TEST_SETTINGS: [&str; 13] = [
-    "lib",
-    "bin",
-    "test",
-    "example",
-    "bench",
-    "features",
-    "profile",
-    "package.autotests",
-    "package.autobins",
-    "package.build",
-    "workspace.members",
-    "workspace.default-members",
-    "workspace.exclude",
-];
 
 pub struct Since {
     pub diff: Diff,
@@ -55,10 +38,17 @@ struct Changed {
     new: Option<String>,
 }
 
-pub fn find(context: &Context, today: &OwnTests, revision: &str) -> Result<Since> {
+/// `repok_files` are those that may hold settings or a baseline.
+pub fn find(
+    context: &Context,
+    today: &OwnTests,
+    revision: &str,
+    repok_files: &[PathBuf],
+) -> Result<Since> {
     let base = MergeBase::check_out(&today.workspace, revision, &context.control)?;
     let changed = changed_files(today, &base);
-    if changed.is_empty() {
+    let skipping = repok_files.iter().find(|it| skips_more_tests(it, &base));
+    if changed.is_empty() && skipping.is_none() {
         let text = format!("no file of the workspace has changed since `{revision}`");
         context.warning(&text, None);
     }
@@ -66,6 +56,16 @@ pub fn find(context: &Context, today: &OwnTests, revision: &str) -> Result<Since
     let mut diff = Diff::default();
     for file in changed.iter().filter(|file| is_rust(&file.path)) {
         diff.add(&file.path, Changes::between(file.old(), file.new_text()));
+    }
+
+    let rebuilding = changed
+        .iter()
+        .find(|it| changes_build(&today.workspace, it));
+    if let Some(file) = skipping.or(rebuilding.map(|file| &file.path)) {
+        let text = format!("every mutant, as `{}` has changed", file.display());
+        context.status("Choosing", &text);
+        let spared = Spared::Only(BTreeSet::new());
+        return Ok(Since { diff, spared });
     }
 
     let tests = changed_tests(today, &changed)?;
@@ -107,8 +107,7 @@ fn changed_files(today: &OwnTests, base: &MergeBase) -> Vec<Changed> {
     let root = &today.workspace.root;
     let listed = today.workspace.files().keys();
     let mut paths: BTreeSet<PathBuf> = listed.map(|path| root.join(path)).collect();
-    paths.extend(today.mentions.outside.iter().cloned());
-    paths.extend(base.deleted_below(root));
+    paths.extend(base.deleted(root));
 
     let mut changed = Vec::new();
     for path in paths {
@@ -121,8 +120,8 @@ fn changed_files(today: &OwnTests, base: &MergeBase) -> Vec<Changed> {
             continue;
         }
 
-        // Only the text of code and of manifests is looked into, and data may be large.
-        let is_parsed = is_rust(&path) || path.ends_with("Cargo.toml");
+        // Only the text of code is looked into, and data may be large.
+        let is_parsed = is_rust(&path);
         let text = |bytes: Vec<u8>| match String::from_utf8(bytes) {
             Ok(text) if is_parsed => text,
             _ => String::new(),
@@ -145,8 +144,7 @@ fn changed_tests(today: &OwnTests, changed: &[Changed]) -> Result<TestChanges> {
         let path = file.path.strip_prefix(&workspace.root);
         let path = path.unwrap_or(&file.path);
         let is_mentioned = today.mentions.has(path);
-        let is_cargo_setting = path.iter().any(|part| part == ".cargo");
-        if !is_cargo_setting && (file.old.is_none() || !is_mentioned && workspace.is_apart(path)) {
+        if file.old.is_none() || !is_mentioned && workspace.is_apart(path) {
             continue;
         }
 
@@ -154,10 +152,8 @@ fn changed_tests(today: &OwnTests, changed: &[Changed]) -> Result<TestChanges> {
             tests.add_file(file.old(), file.new_text(), FileRole::Product(cfg));
         } else if is_rust(path) {
             tests.add_file(file.old(), file.new_text(), FileRole::Support);
-        } else if path.ends_with("Cargo.toml") {
-            tests.all |= test_settings(file.old()) != test_settings(file.new_text());
         } else {
-            tests.all |= is_mentioned || is_cargo_setting || may_be_data(path);
+            tests.all |= is_mentioned || may_be_data(path);
         }
     }
     Ok(tests)
@@ -179,23 +175,40 @@ fn product_files(workspace: &Workspace) -> Result<BTreeMap<PathBuf, &Cfg>> {
     Ok(files)
 }
 
-fn test_settings(manifest: &str) -> Vec<Option<toml::Value>> {
-    let manifest = toml::Value::Table(manifest.parse().unwrap_or_default());
-    let setting = |key: &str| {
-        let mut steps = key.split('.');
-        steps.try_fold(&manifest, toml::Value::get).cloned()
-    };
-    TEST_SETTINGS.map(setting).into()
+/// Whether a change may alter how everything is built. The old version cannot show what that does,
+/// since cargo would build it under today's settings.
+fn changes_build(workspace: &Workspace, file: &Changed) -> bool {
+    let is_cargos = file.path.ends_with("Cargo.toml") || file.path.ends_with("Cargo.lock");
+    (is_cargos && file.old.is_some()) || workspace.is_cargo_setting(&file.path)
 }
 
-/// A test may read any file without naming it, as libraries for snapshots do. Only prose, the lock
-/// file and the settings of other tools are taken to be no data.
+/// Whether a `repok.toml` or a baseline leaves out a test that its old version did not.
+fn skips_more_tests(file: &Path, base: &MergeBase) -> bool {
+    let Some(old_place) = base.place_of(&real_path(file)) else {
+        return false;
+    };
+    !tests_skipped_by(file).is_subset(&tests_skipped_by(&old_place))
+}
+
+fn tests_skipped_by(file: &Path) -> BTreeSet<String> {
+    let text = fs::read_to_string(file).unwrap_or_default();
+    let table: toml::Table = text.parse().unwrap_or_default();
+    let skipped = table.get("mutate").and_then(|it| it.get("skip-tests"));
+
+    let lists = [skipped, table.get("failing-test")].into_iter().flatten();
+    let entries = lists.filter_map(toml::Value::as_array).flatten();
+    let names = entries.filter_map(|entry| entry.get("name").unwrap_or(entry).as_str());
+    names.map(String::from).collect()
+}
+
+/// A test may read any file without naming it, as libraries for snapshots do. Only prose
+/// and the settings of other tools are taken to be no data.
 fn may_be_data(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let is_prose = name.ends_with(".md") || name.starts_with("LICENSE");
     let is_hidden = path.to_string_lossy().starts_with('.');
 
-    path.iter().any(|part| part == "tests") || !(is_prose || is_hidden || name == "Cargo.lock")
+    path.iter().any(|part| part == "tests") || !(is_prose || is_hidden)
 }
 
 /// The mutants of the old version that none of these tests killed.

@@ -8,8 +8,8 @@ use crate::cargo::Attempt;
 use crate::tools::Record;
 use crate::working_copy::WorkingCopy;
 use cargo_metadata::{Artifact, Target};
-use repok_model::Result;
 use repok_model::cargo::OwnTest;
+use repok_model::{Error, Result};
 use repok_source::cfg::{ALSO_WITHOUT_TEST, Cfg};
 use repok_source::normalized;
 use std::collections::BTreeSet;
@@ -48,6 +48,11 @@ impl Built {
     /// Lists the tests of the judging packages. Those of a package that is only mutated are left
     /// out.
     pub(super) fn new(workspace: &Workspace, copy: &WorkingCopy, log: Log) -> Result<Built> {
+        let is_tests = |it: &Artifact| it.profile.test && it.executable.is_some();
+        if log.programs.is_empty() && log.attempt.artifacts.iter().any(is_tests) {
+            let message = "cargo has built programs of tests, but has not handed any to repok";
+            return Err(Error::bug(message));
+        }
         let broken = broken_doctests(workspace, &log);
 
         // Each test is paired with the position of its program.

@@ -10,10 +10,10 @@ use crate::files;
 use crate::runtime::{self, Runtime};
 use crate::working_copy::{self, Listing};
 use cargo_metadata::{Metadata, Package};
-use repok_model::Result;
 use repok_model::cargo::Mutation;
 use repok_model::id::Digest;
 use repok_model::settings::Origin;
+use repok_model::{Error, Result};
 use repok_source::Target;
 use repok_source::cfg::{ALSO_WITHOUT_TEST, Cfg};
 use std::collections::{BTreeMap, BTreeSet};
@@ -110,7 +110,7 @@ impl Workspace {
             doctested: names(&chosen.doctested()),
             has_examples: chosen.has_examples(),
             members: members(&described, &root),
-            listing: Listing::read(&root, &target_directory, &toolchain),
+            listing: Listing::read(&root, &target_directory, &toolchain).with_absolute_paths(),
             toolchain,
             target_directory,
             settings: chosen.settings,
@@ -162,10 +162,36 @@ impl Workspace {
 
     /// Takes a file that no test reads, such as one of settings, out of [`Workspace::files`].
     pub fn disregard(&mut self, file: &Path) {
-        let canonical = |path: &Path| path.canonicalize().unwrap_or(path.into());
-        if let Ok(below_root) = canonical(file).strip_prefix(canonical(&self.root)) {
-            self.listing.digests.remove(below_root);
-        }
+        let file = files::real_path(file);
+        let below_root = file.strip_prefix(files::real_path(&self.root));
+        self.listing.digests.remove(below_root.unwrap_or(&file));
+        self.listing.unwatch(&file);
+    }
+
+    /// Whether cargo or rustup takes settings from a file, or did while there was one.
+    pub fn is_cargo_setting(&self, file: &Path) -> bool {
+        let mut read = self.toolchain.config.files.iter();
+        file.with_file_name("").ends_with(".cargo")
+            || file
+                .file_stem()
+                .is_some_and(|name| name == "rust-toolchain")
+            || read.any(|it| files::real_path(&it.path) == files::real_path(file))
+    }
+
+    /// Fails if a test may have written one of the user's files, through a link in the copy.
+    pub fn check_links(&self) -> Result<()> {
+        let Some(file) = self.listing.changed_behind_link() else {
+            return Ok(());
+        };
+        let message = format!(
+            "`{}` has changed during the run, so no verdict is sure. The repository is too large \
+             to copy, and a test may have written the file, perhaps under a mutant",
+            file.display()
+        );
+        Err(Error::usage(message).help(
+            "look at it with `git diff`. If a test writes it, name it in that test as \"../…\", so \
+             that it is copied, or leave the test out with --skip-test",
+        ))
     }
 
     /// Adds a file to the copy, or replaces one, by its path below the root.

@@ -12,6 +12,7 @@
 //! folders above them, and must stop at the copy's top.
 
 use super::listing::Listing;
+use super::repository::forget_repository;
 use crate::cargo::config::{self, Config};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
@@ -25,15 +26,6 @@ const BUILD_VARIABLE: &str = "CARGO_BUILD_BUILD_DIR";
 /// for cargo's own tests, and there is no other way. Without it, cargo would read the user's
 /// configuration twice, and give the compiler each flag twice.
 const CARGO_CEILING: &str = "__CARGO_TEST_ROOT";
-
-/// In a hook of git's, these lead to the user's repository from anywhere.
-const GIT_VARIABLES: [&str; 5] = [
-    "GIT_DIR",
-    "GIT_COMMON_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_OBJECT_DIRECTORY",
-];
 
 /// Where cargo may write when it runs in a copy.
 #[derive(Clone)]
@@ -112,9 +104,7 @@ impl Isolation {
             .env("GIT_CEILING_DIRECTORIES", &self.top)
             // Git would renew its index at a mere question, and the copy would count as changed.
             .env("GIT_OPTIONAL_LOCKS", "0");
-        for variable in GIT_VARIABLES {
-            program.env_remove(variable);
-        }
+        forget_repository(program);
 
         // Cargo's defaults lie inside the copy, and the user's code may rely on them, so they stay
         // if they can.

@@ -1,7 +1,9 @@
 //! Reads what a copy of the workspace is to hold, and digests all that a build may depend on.
 
 use super::TARGET;
+use super::entry::Entry;
 use super::repository::{self, GIT};
+use crate::cargo::config::cargo_home;
 use crate::cargo::toolchain::Toolchain;
 use crate::files::is_rust;
 use repok_model::APPLICATION_ID;
@@ -12,6 +14,7 @@ use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+use std::time::SystemTime;
 use walkdir::WalkDir;
 
 /// A larger file is known by its length and its time, and is not read.
@@ -35,20 +38,8 @@ pub(crate) struct Listing {
     /// The digest of each of the user's files, by its path below the root. The files outside it
     /// that are seen to be used are here too, by their absolute paths.
     pub(crate) digests: BTreeMap<PathBuf, u128>,
-}
-
-#[derive(Clone)]
-pub(super) enum Entry {
-    Folder,
-    /// This file of the user's, as it is when it is copied.
-    File(PathBuf),
-    Text(String),
-    /// A text in which the path of the workspace's root is to become that of the copy's.
-    Relocated(String),
-    /// A link that says this.
-    Link(PathBuf),
-    /// A link to the copy of this absolute path.
-    LinkToCopy(PathBuf),
+    /// The tracked files that were too many to copy, each with the time of its last change.
+    pub(super) linked: BTreeMap<PathBuf, Option<SystemTime>>,
 }
 
 impl Listing {
@@ -60,6 +51,7 @@ impl Listing {
                 root: root.clone(),
                 entries: BTreeMap::new(),
                 digests: BTreeMap::new(),
+                linked: BTreeMap::new(),
             },
             target_directory: &canonical(target_directory),
             needed: Vec::new(),
@@ -107,6 +99,17 @@ impl Listing {
             Entry::Text(text) if is_rust(path) => words.iter().any(|word| text.contains(word)),
             _ => false,
         })
+    }
+
+    /// A tracked file of the user's that a copy only links to, and that has changed since.
+    pub(crate) fn changed_behind_link(&self) -> Option<&Path> {
+        let mut linked = self.linked.iter();
+        let (path, _) = linked.find(|(path, time)| modified(path) != **time)?;
+        Some(path)
+    }
+
+    pub(crate) fn unwatch(&mut self, file: &Path) {
+        self.linked.remove(file);
     }
 
     pub(super) fn absolute(&self, path: &Path) -> PathBuf {
@@ -170,6 +173,11 @@ impl Lister<'_> {
             || path.starts_with(root.join(TARGET))
     }
 
+    /// Cargo reads its home anyway, and must not read it twice.
+    pub(super) fn is_home(&self, path: &Path) -> bool {
+        !path.starts_with(&self.listing.root) && cargo_home().is_some_and(|home| home == path)
+    }
+
     fn add_folder(&mut self, folder: &Path) {
         self.listing.entries.insert(folder.into(), Entry::Folder);
 
@@ -179,7 +187,7 @@ impl Lister<'_> {
                 self.add_repository(&path);
             } else if path.ends_with(NODE_MODULES) && !is_small(&path) {
                 self.large_node_modules.push(path);
-            } else if !self.is_our_output(&path) && !is_cache(&path) {
+            } else if !self.is_our_output(&path) && !is_cache(&path) && !self.is_home(&path) {
                 self.add_tree(&path);
             }
         }
@@ -257,14 +265,23 @@ pub(super) fn is_small(tree: &Path) -> bool {
     let walk = WalkDir::new(tree).into_iter();
     let walk = walk.filter_entry(|entry| entry.file_name() != GIT && !is_cache(entry.path()));
 
+    is_within_limits(walk.flatten().map(|entry| entry.metadata().ok()))
+}
+
+pub(super) fn is_within_limits(files: impl Iterator<Item = Option<fs::Metadata>>) -> bool {
     let mut bytes = 0;
-    for (count, entry) in walk.flatten().enumerate() {
-        bytes += entry.metadata().map_or(0, |file| file.len());
+    for (count, file) in files.enumerate() {
+        bytes += file.map_or(0, |file| file.len());
         if count > SMALL_TREE_ENTRIES || bytes > SMALL_TREE_BYTES {
             return false;
         }
     }
     true
+}
+
+pub(super) fn modified(path: &Path) -> Option<SystemTime> {
+    let file = fs::symlink_metadata(path).ok()?;
+    file.modified().ok().filter(|_| !file.is_dir())
 }
 
 fn holds_rust(folder: &Path) -> bool {
@@ -273,7 +290,7 @@ fn holds_rust(folder: &Path) -> bool {
 }
 
 /// Whether a folder holds what some tool has built, and can build again.
-fn is_cache(path: &Path) -> bool {
+pub(super) fn is_cache(path: &Path) -> bool {
     path.is_dir() && (path.join("CACHEDIR.TAG").exists() || super::work_folder(path).is_dir())
 }
 
@@ -311,7 +328,7 @@ fn has_suite_header(file: &File) -> bool {
 }
 
 /// `None` for all but a file that can be read.
-fn digest(path: &Path) -> Option<u128> {
+pub(super) fn digest(path: &Path) -> Option<u128> {
     let file = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
     let bytes = if file.len() > LARGEST_READ {
         format!("{:?}", (file.len(), file.modified().ok())).into()

@@ -12,7 +12,13 @@ use toml::{Table, Value};
 const FOR_OTHER_TOOLS: [&str; 2] = ["package", "metadata"];
 
 /// Code that has one of these may join a plain name to a folder above its own.
-const CLIMBS: [&str; 3] = [".parent()", ".ancestors()", "\"..\""];
+const CLIMBS: [&str; 5] = [
+    ".parent()",
+    ".ancestors()",
+    "\"..\"",
+    "CARGO_MANIFEST_DIR",
+    "current_dir",
+];
 
 /// Longer text between quotes is taken for no path.
 const LONGEST_PATH: usize = 256;
@@ -77,6 +83,38 @@ pub(super) fn quoted_paths(text: &str, file: &Path, near: &[PathBuf]) -> Vec<Pat
             paths.extend(joined.filter_map(|path| existing_part(&path)));
         }
     }
+    paths
+}
+
+/// The absolute paths between quotes. A build script may say `cargo:rerun-if-changed=PATH`, and a
+/// doctest may escape its quotes.
+pub(super) fn absolute_paths(text: &str) -> impl Iterator<Item = &Path> {
+    let quoted = text.split('"').filter(|quoted| !quoted.contains('\n'));
+    let ends = quoted.filter_map(|quoted| quoted.rsplit('=').next());
+    ends.map(|end| Path::new(end.trim_end_matches('\\')))
+        .filter(|path| path.is_absolute())
+}
+
+/// What a Rust `file` may have the compiler read beside it: its modules, and what it includes.
+pub(super) fn neighbours(text: &str, file: &Path) -> Vec<PathBuf> {
+    // The modules of `a.rs` lie in the folder `a`, or beside it if `#[path]` has named it.
+    let mut paths = vec![file.with_extension("")];
+
+    let is_in_name = |c: char| c.is_alphanumeric() || c == '_' || c == '#';
+    let words: Vec<&str> = text
+        .split(|c| !is_in_name(c))
+        .filter(|word| !word.is_empty())
+        .collect();
+    for pair in words.windows(2).filter(|pair| pair[0] == "mod") {
+        let folder = file.with_file_name(pair[1].trim_start_matches("r#"));
+        paths.extend([folder.with_extension("rs"), folder]);
+    }
+    paths.retain(|path| path.exists());
+
+    let is_relative = |quoted: &&str| quoted.len() <= LONGEST_PATH && !quoted.starts_with('/');
+    let quoted = text.split('"').filter(is_relative);
+    let named = quoted.map(|name| normalized(&file.with_file_name(name)));
+    paths.extend(named.filter(|path| path.is_file()));
     paths
 }
 

@@ -20,18 +20,22 @@
 //! A package's workers and a workspace's own tests use different names. They differ in their edits
 //! and flags, so in one folder each would make the other compile again.
 
+mod entry;
 mod isolation;
 mod listing;
 mod mentions;
 mod overlay;
 mod repository;
 mod rollback;
+mod scripts;
 mod surroundings;
 mod sync;
 
 pub(crate) use isolation::Isolation;
 pub(crate) use listing::Listing;
 pub(crate) use overlay::link_what_is_missing;
+pub(crate) use repository::forget_repository;
+pub use repository::repository_around;
 pub use rollback::Edit;
 pub(crate) use sync::Stamps;
 
@@ -40,7 +44,7 @@ use crate::cargo::{self, Attempt, watch};
 use crate::control::Control;
 use crate::events::Activity;
 use crate::files;
-use listing::Entry;
+use entry::Entry;
 use repok_model::{Error, Result};
 use repok_source::normalized;
 use std::collections::{BTreeMap, BTreeSet};
@@ -82,6 +86,14 @@ pub fn clear_copies(target_directory: &Path) -> Result<u64> {
 /// The folder that holds the folder of each working copy.
 pub(crate) fn work_folder(target_directory: &Path) -> PathBuf {
     target_directory.join("repok").join("work")
+}
+
+/// The name of the checkout of an old commit, in a folder of its own among the working copies.
+pub(crate) const OLD_TREE: &str = "tree";
+
+fn is_old_tree(folder: &Path) -> bool {
+    let work = folder.ancestors().nth(2);
+    folder.ends_with(OLD_TREE) && work.is_some_and(|it| it.ends_with(work_folder(Path::new(""))))
 }
 
 /// A workspace with edits, held against other processes for as long as this lives.
@@ -247,6 +259,7 @@ impl<'a> WorkingCopy<'a> {
                 for path in paths {
                     self.restore(path)?;
                 }
+                self.note_written(paths.iter(), self.written())?;
             }
         }
         self.outdated = Outdated::Only(BTreeSet::new());

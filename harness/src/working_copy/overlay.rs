@@ -11,7 +11,7 @@
 //!                      README.md     a link to that of the copy
 //! ```
 
-use super::listing::Entry;
+use super::entry::Entry;
 use super::{WorkingCopy, mirrored};
 use crate::files::{self, is_rust};
 use repok_model::{Error, Result};

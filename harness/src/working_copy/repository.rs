@@ -4,9 +4,12 @@
 //! writes to the index, and a mutant may do far more. So the copy has its own index and refs, and
 //! only borrows the user's objects, as `git clone --shared` would.
 
-use super::listing::Entry;
+use super::entry::Entry;
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use walkdir::WalkDir;
 
 pub(super) const GIT: &str = ".git";
@@ -15,6 +18,41 @@ pub(super) const GIT: &str = ".git";
 const OF_WORK_TREE: [&str; 3] = ["HEAD", "index", "sharedindex"];
 /// What they all share, beside the objects and the configuration.
 const SHARED: [&str; 5] = ["refs", "reftable", "packed-refs", "shallow", "info"];
+
+/// In a hook of git's, these lead to the user's repository from anywhere.
+const GIT_VARIABLES: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_COMMON_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+];
+
+/// The top of the git repository that a folder is in.
+pub fn repository_around(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|top| top.join(GIT).exists())
+}
+
+/// Has any git that a program starts find its repository by the folder that it is in.
+pub(crate) fn forget_repository(program: &mut Command) {
+    for variable in GIT_VARIABLES {
+        program.env_remove(variable);
+    }
+}
+
+/// The files that git tracks in a checkout. There are none if git cannot be asked.
+pub(super) fn tracked_files(top: &Path) -> Vec<PathBuf> {
+    let mut git = Command::new("git");
+    git.args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
+    forget_repository(git.current_dir(top));
+
+    let listed = git.output().map(|output| output.stdout).unwrap_or_default();
+    let names = listed.split(|&byte| byte == 0);
+    names
+        .filter(|name| !name.is_empty())
+        .map(|name| top.join(OsStr::from_bytes(name)))
+        .collect()
+}
 
 /// The entries that stand in for this `.git`, each folder before what is in it. There are none if
 /// it is no repository.

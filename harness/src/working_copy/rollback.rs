@@ -44,6 +44,7 @@ impl WorkingCopy<'_> {
             }
 
             let result = build(self)?;
+            self.check_nothing_is_hidden()?;
             rounds_left -= 1;
             if rounds_left == 0 || !roll_back(edits, &files, self.located(errors(&result))) {
                 return Ok(result);

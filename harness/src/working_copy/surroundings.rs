@@ -1,12 +1,13 @@
 //! Adds to a listing what lies around the workspace, so that a path that leaves it leads in a copy
 //! to what it leads to at home.
 
-use super::listing::{Entry, Lister, is_small};
-use super::mentions::{declared_paths, quoted_paths};
-use super::repository::GIT;
-use crate::cargo::config::cargo_home;
+use super::entry::Entry;
+use super::listing::{Lister, Listing, is_cache, is_small, is_within_limits, modified};
+use super::mentions::{absolute_paths, declared_paths, neighbours, quoted_paths};
+use super::repository::{GIT, repository_around, tracked_files};
 use crate::cargo::toolchain::Toolchain;
 use crate::files::is_rust;
+use repok_model::id::Digest;
 use repok_source::normalized;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,11 +16,31 @@ use std::{env, fs};
 /// What cargo looks for in each folder above the one that it is in.
 const SOUGHT_BY_CARGO: [&str; 2] = [".cargo", "Cargo.toml"];
 
-/// Code that has one of these may ask whether the repository has changes.
-const USES_GIT: [&str; 4] = ["\"git\"", "git2::", "gix::", "vergen"];
-
 /// Their files are not stored anywhere, and to read one may never end.
 const NOT_ON_DISK: [&str; 3] = ["/dev", "/proc", "/sys"];
+
+impl Listing {
+    /// Digests the files that the source names by absolute paths, to which no copy can lead it. They
+    /// are not read: they may be large, or not the user's to read.
+    pub(crate) fn with_absolute_paths(mut self) -> Listing {
+        let texts = self.entries.values().filter_map(|entry| match entry {
+            Entry::Text(text) => Some(text.as_str()),
+            _ => None,
+        });
+        for path in texts.flat_map(absolute_paths) {
+            if is_on_disk(path)
+                && !path.starts_with(&self.root)
+                && let Ok(file) = path.metadata()
+                && file.is_file()
+            {
+                let stamp = format!("{:?}", (file.len(), file.modified().ok()));
+                let digest = Digest::wide(stamp.as_bytes());
+                self.digests.entry(path.into()).or_insert(digest);
+            }
+        }
+        self
+    }
+}
 
 impl Lister<'_> {
     /// Copies what the listed files lead to, and what that leads to in turn.
@@ -34,14 +55,10 @@ impl Lister<'_> {
                 .extend(patches.map(|path| normalized(&base.join(path))));
         }
 
-        // To git, a file that has become a link is a change.
-        if let Some(top) = repository_around(&root)
-            && !is_shared(top)
-            && self.listing.mentions(&USES_GIT)
-            && is_small(top)
-        {
-            self.needed.push(top.into());
-        }
+        let tracked = match project_around(&root) {
+            Some(top) if top != root => self.need_project(top),
+            _ => Vec::new(),
+        };
 
         loop {
             if let Some(path) = self.needed.pop() {
@@ -49,9 +66,32 @@ impl Lister<'_> {
             } else if let Some(file) = self.unsearched.pop() {
                 self.search(&file, &near);
             } else {
-                return;
+                break;
             }
         }
+
+        for path in tracked {
+            if !self.listing.entries.contains_key(&path) {
+                let time = modified(&path);
+                self.listing.linked.insert(path, time);
+            }
+        }
+    }
+
+    /// A test may work out the path of any file in its repository, and write there. So all of that
+    /// is copied, or else what git tracks. Gives the tracked files if even those are too many.
+    fn need_project(&mut self, top: &Path) -> Vec<PathBuf> {
+        if is_small(top) {
+            self.needed.push(top.into());
+            return Vec::new();
+        }
+
+        let mut tracked = tracked_files(top);
+        tracked.retain(|path| !path.starts_with(&self.listing.root) && !path.is_dir());
+        if is_within_limits(tracked.iter().map(|path| path.symlink_metadata().ok())) {
+            self.needed.append(&mut tracked);
+        }
+        tracked
     }
 
     /// Adds the folders above all that is listed, and above the one where cargo is run. Whatever
@@ -93,7 +133,12 @@ impl Lister<'_> {
             self.note_declared_paths(file, &text);
         }
 
-        for path in quoted_paths(&text, file, near) {
+        let mut paths = quoted_paths(&text, file, near);
+        if is_rust(file) && !file.starts_with(&self.listing.root) {
+            paths.extend(neighbours(&text, file));
+        }
+
+        for path in paths {
             let root = &self.listing.root;
             let is_beside = !path.starts_with(root) && !root.starts_with(&path);
             if is_beside && self.weighed.insert(path.clone()) && is_small(&path) {
@@ -128,7 +173,6 @@ impl Lister<'_> {
     }
 
     fn add_outside(&mut self, path: &Path) {
-        let is_on_disk = !NOT_ON_DISK.iter().any(|top| path.starts_with(top));
         let is_in_git = path.iter().any(|part| part == GIT);
 
         // What is below a link is listed where the link leads.
@@ -136,7 +180,7 @@ impl Lister<'_> {
         let mut above = path.ancestors().filter_map(|folder| entries.get(folder));
         let is_below_link = above.any(|entry| !matches!(entry, Entry::Folder));
 
-        if is_on_disk && !is_in_git && !is_below_link && !self.is_our_output(path) {
+        if is_on_disk(path) && !is_in_git && !is_below_link && !self.is_our_output(path) {
             self.add_tree(path);
         }
     }
@@ -151,14 +195,16 @@ impl Lister<'_> {
         };
 
         for path in paths {
-            // Cargo reads its home anyway, and must not read it twice.
-            let is_home = cargo_home().is_some_and(|home| home == path);
-            if !path.ends_with(GIT) && !is_home && !self.is_our_output(&path) {
+            if !path.ends_with(GIT) && !self.is_home(&path) && !self.is_our_output(&path) {
                 let entry = self.listing.entries.entry(path.clone());
                 entry.or_insert(Entry::Link(path));
             }
         }
     }
+}
+
+fn is_on_disk(path: &Path) -> bool {
+    !NOT_ON_DISK.iter().any(|top| path.starts_with(top))
 }
 
 /// Whether a folder holds all manner of things that have nothing to do with a project in it. A
@@ -168,17 +214,82 @@ fn is_shared(folder: &Path) -> bool {
     is_above_home || folder.parent().is_none() || folder == env::temp_dir()
 }
 
-/// The top of the git repository that a folder is in.
-fn repository_around(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|top| top.join(GIT).exists())
+/// The top of the checkout that a workspace is a part of. One that lies among the output of a build
+/// is no part of any, unless it is in an old commit that repok has put there.
+fn project_around(root: &Path) -> Option<&Path> {
+    let repository = repository_around(root);
+    let is_top = |folder: &Path| Some(folder) == repository || super::is_old_tree(folder);
+    let mut folders = root.ancestors();
+    let end = folders.find(|folder| is_top(folder) || (*folder != root && is_cache(folder)))?;
+    (is_top(end) && !is_shared(end)).then_some(end)
 }
 
 /// The folders above a workspace, up to the top of its repository. With no repository, its parent.
 fn near_folders(root: &Path) -> Vec<PathBuf> {
-    let top = repository_around(root).or(root.parent()).unwrap_or(root);
+    let top = project_around(root).or(root.parent()).unwrap_or(root);
     let above = root.ancestors().skip(1);
     above
         .take_while(|folder| folder.starts_with(top) && !is_shared(folder))
         .map(Into::into)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::files;
+
+    #[test]
+    fn an_outside_module_is_copied_with_what_it_loads() {
+        let scene = tempfile::tempdir().unwrap();
+        let home = scene.path().canonicalize().unwrap();
+        let loaded = ["first.rs", "first/second.rs", "third.in"];
+        for path in loaded.into_iter().chain(["other.rs", "app/Cargo.toml"]) {
+            files::write(&home.join(path), "").unwrap();
+        }
+        files::write(&home.join("app/lib.rs"), r#"#[path = "../a.rs"] mod a;"#).unwrap();
+        files::write(&home.join("a.rs"), r#"mod first; include!("third.in");"#).unwrap();
+
+        let listing = Listing::read(&home.join("app"), &home.join("out"), &Toolchain::default());
+
+        for path in loaded {
+            assert!(listing.digests.contains_key(&home.join(path)), "{path}");
+        }
+        assert!(!listing.digests.contains_key(&home.join("other.rs")));
+    }
+
+    #[test]
+    fn a_repository_is_copied_whole_or_as_tracked_and_else_is_watched() {
+        let scene = tempfile::tempdir().unwrap();
+        let home = scene.path().canonicalize().unwrap();
+        let read = || Listing::read(&home.join("app"), &home.join("out"), &Toolchain::default());
+        let copied =
+            || ["a/tracked", "loose"].map(|it| read().digests.contains_key(&home.join(it)));
+        let enlarge = |path| {
+            let file = fs::File::create(home.join(path)).unwrap();
+            file.set_len(1 << 30).unwrap();
+        };
+
+        for path in ["app/Cargo.toml", "a/tracked", "a/large", "loose"] {
+            files::write(&home.join(path), "").unwrap();
+        }
+        for arguments in [["init", "."], ["add", "a"]] {
+            let mut git = std::process::Command::new("git");
+            super::super::forget_repository(git.args(arguments).current_dir(&home));
+            assert!(git.output().unwrap().status.success());
+        }
+        assert_eq!(copied(), [true, true]);
+
+        enlarge("loose");
+        assert_eq!(copied(), [true, false]);
+
+        enlarge("a/large");
+        assert_eq!(copied(), [false, false]);
+        let listing = read();
+        assert_eq!(listing.changed_behind_link(), None);
+        let tracked = home.join("a/tracked");
+        let file = fs::File::open(&tracked).unwrap();
+        file.set_modified(std::time::UNIX_EPOCH).unwrap();
+        assert_eq!(listing.changed_behind_link(), Some(&*tracked));
+    }
 }

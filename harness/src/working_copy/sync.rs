@@ -3,7 +3,7 @@
 //! A file that is right already keeps its time, and any other gets the present time. So cargo
 //! rebuilds what it must, and no more.
 
-use super::listing::Entry::{self, Link, LinkToCopy};
+use super::entry::Entry::{self, Link, LinkToCopy};
 use super::repository::GIT;
 use super::{TARGET, WorkingCopy};
 use crate::files;
@@ -88,6 +88,7 @@ impl WorkingCopy<'_> {
             return Ok(false);
         }
 
+        self.forget_written();
         let found = self.stamps();
         for path in found.all.keys().chain(clean.all.keys()) {
             if found.all.get(path) != clean.all.get(path) {
@@ -108,22 +109,23 @@ impl WorkingCopy<'_> {
             .filter(is_stray)
             .collect();
 
+        // Links above the workspace come and go with the user's other files.
+        let may_be_output = |path: &PathBuf| {
+            let found = fs::symlink_metadata(self.place_of(path));
+            path.starts_with(&self.original.root) || found.is_ok_and(|file| file.is_file())
+        };
+        let undoes_output = strays.iter().any(may_be_output) || self.has_rewritten_files();
+
         let listed = &self.original.entries;
         let added = self.edits.keys().filter(|path| !listed.contains_key(*path));
         for path in strays.iter().chain(listed.keys()).chain(added) {
             self.restore(path)?;
         }
 
-        // A build script may have made one of the strays, and has to make it again.
-        if strays
-            .iter()
-            .any(|path| path.starts_with(&self.original.root))
-        {
-            for script in listed.keys().filter(|path| path.ends_with("build.rs")) {
-                self.touch(script)?;
-            }
+        if undoes_output {
+            self.rerun_scripts()?;
         }
-        Ok(())
+        self.note_written(listed.keys().chain(self.edits.keys()), String::new())
     }
 
     /// Has cargo build again whatever it has built from the source at this absolute path.
@@ -132,6 +134,9 @@ impl WorkingCopy<'_> {
             return Ok(());
         }
         let place = self.place_of(path);
+        if !files::real_path(&place).starts_with(&self.top) {
+            return Err(led_outside(path));
+        }
         File::open(&place)
             .and_then(|file| file.set_modified(SystemTime::now()))
             .map_err(|error| Error::io("write", &place, error))
@@ -147,13 +152,8 @@ impl WorkingCopy<'_> {
         if wanted.is_none() && path.ancestors().any(is_link) {
             return Ok(());
         }
-        let leads_out = |folder| matches!(self.wanted(folder), Some(Link(to)) if to.is_absolute());
-        if path.ancestors().skip(1).any(leads_out) {
-            return Err(Error::io(
-                "edit",
-                path,
-                "it is outside the copy of the workspace",
-            ));
+        if !files::is_inside(&self.top, &destination) {
+            return wanted.map_or(Ok(()), |_| Err(led_outside(path)));
         }
 
         let is_folder = fs::symlink_metadata(&destination).is_ok_and(|old| old.is_dir());
@@ -210,6 +210,12 @@ impl WorkingCopy<'_> {
     }
 }
 
+fn led_outside(path: &Path) -> Error {
+    let why = "a link leads from there out of the copy of the workspace, to your own file";
+    Error::io("edit", path, why)
+        .help("name the file with `#[path]` and not through the link, or use --skip-file")
+}
+
 fn copy_unless_same(source: &Path, destination: &Path) -> io::Result<()> {
     if !is_same(source, destination).unwrap_or(false) {
         files::make_way(destination)?;
@@ -258,6 +264,7 @@ mod tests {
         for path in ["app/Cargo.toml", "app/data/file", "beside/file"] {
             files::write(&home.join(path), "# The user's.").unwrap();
         }
+        files::link(Path::new(".."), &home.join("app/up")).unwrap();
         let toolchain = Toolchain::default();
         let control = Control::default();
         let target = home.join("app/target");
@@ -282,7 +289,12 @@ mod tests {
             assert_eq!(fs::read_to_string(file).unwrap(), "# The user's.");
         }
 
-        copy.edit("../beside/file", "An edit.".into());
-        assert!(copy.sync().is_err());
+        for path in ["../beside/file", "up/beside/file", "up/beside/new/file"] {
+            copy.reset();
+            copy.edit(path, "An edit.".into());
+            assert!(copy.sync().is_err(), "{path}");
+        }
+        let users = fs::read_to_string(home.join("beside/file")).unwrap();
+        assert!(users == "# The user's." && !home.join("beside/new").exists());
     }
 }
