@@ -112,9 +112,9 @@ fn state_that_the_source_does_not_show_and_threads_that_outlive_a_routine_are_ha
         "Cargo.toml",
         "\n[dependencies]\ncounting.path = \"counting\"\n",
     );
-    let flags = routines("in_dependency in_macro with_file streamed detached spinning");
+    let flags =
+        routines("in_dependency in_macro with_file streamed detached spinning Checked::peek");
     sandbox.run(&format!("generate {flags} --scope 2"));
-    sandbox.run("generate --type Checked --scope 2");
 
     sandbox.run("mutate --suite full");
 
