@@ -73,15 +73,15 @@ fn signal(sandbox: &Sandbox, name: &str, process: impl Display) {
     sandbox.program("sh", &format!("-c 'kill -{name} {process}'"));
 }
 
-/// Starts a `run` on [`GATED`], and waits until it has come to this gate.
-fn run_until_gate(gate: &str) -> (Sandbox, Child) {
+/// Starts a `run` with these flags on [`GATED`], and waits until it has come to this gate.
+fn run_until_gate(gate: &str, flags: &str) -> (Sandbox, Child) {
     let sandbox = Sandbox::new("");
     let source = GATED.replace("ROOT", &sandbox.root.to_string_lossy());
     sandbox.write("src/lib.rs", &source);
     let held = sandbox.outside("held");
     fs::write(sandbox.outside(gate), "").unwrap();
 
-    let child = start(&sandbox, "run suite.db --scope 3");
+    let child = start(&sandbox, &format!("run suite.db {flags}"));
     wait_until("it came to the gate", || held.exists());
     (sandbox, child)
 }
@@ -92,7 +92,7 @@ fn open_gate(sandbox: &Sandbox, gate: &str) {
 
 #[test]
 fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on() {
-    let (sandbox, mut child) = run_until_gate("zone");
+    let (sandbox, mut child) = run_until_gate("zone", "--scope 3");
 
     // `Level` is finished by now, and `Zone` is not.
     sandbox
@@ -139,7 +139,9 @@ fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on
 #[test]
 #[ignore = "slow"]
 fn a_worker_that_dies_changes_no_verdict() {
-    let (sandbox, mut child) = run_until_gate("up");
+    // `up` reads a file, so it is tested only if its type is named.
+    let flags = "--type Level --scope 3";
+    let (sandbox, mut child) = run_until_gate("up", flags);
 
     for process in processes(&sandbox) {
         let name = fs::read_to_string(format!("/proc/{process}/comm")).unwrap_or_default();
@@ -150,8 +152,8 @@ fn a_worker_that_dies_changes_no_verdict() {
     open_gate(&sandbox, "up");
     child.wait().unwrap();
 
-    sandbox.exits(1, "run --scope 3");
-    sandbox.exits(1, "run whole.db --scope 3");
+    sandbox.exits(1, &format!("run {flags}"));
+    sandbox.exits(1, &format!("run whole.db {flags}"));
     sandbox.check_same_tables("suite.db", &sandbox.tables("whole.db"));
 }
 

@@ -260,7 +260,8 @@ fn the_packages_and_doctests_are_those_that_cargo_tests_here() {
 #[test]
 #[ignore = "slow"]
 fn a_test_may_call_the_compiler_read_backtraces_and_start_many_threads() {
-    let scene = Scene::new("", FLIP);
+    // The environment may turn off the debug information of the profile `dev`.
+    let scene = Scene::new("[profile.test]\ndebug = \"line-tables-only\"\n", FLIP);
     scene.write(
         "app/sample.rs",
         "extern crate app; fn main() { app::flip(true); }",

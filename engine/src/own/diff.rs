@@ -285,7 +285,7 @@ mod tests {
             \\ Kein Zeilenumbruch am Dateiende.\r\n+b";
         let diff = Diff::parse(plain.as_bytes()).unwrap();
 
-        assert!(diff.of("b/é.rs".as_ref()).unwrap().touch(2..=2));
+        assert!(diff.0[Path::new("b/é.rs")].touch(2..=2));
         assert_eq!(Diff::parse(foreign.as_bytes()).unwrap(), diff);
     }
 

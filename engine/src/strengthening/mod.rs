@@ -108,7 +108,7 @@ pub fn strengthen(
 
     let is_killed = |id: &MutantId| written.killed.contains_key(id);
     let solved = left_to_solver
-        .iter()
+        .difference(&search.live)
         .filter(|switch| is_killed(&mutants[switch].mutant.id));
     let accounts = Accounts {
         plan: &plan,

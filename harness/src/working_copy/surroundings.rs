@@ -33,7 +33,9 @@ impl Listing {
                 && let Ok(file) = path.metadata()
                 && file.is_file()
             {
-                let stamp = format!("{:?}", (file.len(), file.modified().ok()));
+                // What an empty file holds is known, whenever it was written.
+                let modified = file.modified().ok().filter(|_| file.len() > 0);
+                let stamp = format!("{:?}", (file.len(), modified));
                 let digest = Digest::wide(stamp.as_bytes());
                 self.digests.entry(path.into()).or_insert(digest);
             }
