@@ -2,6 +2,7 @@
 
 use repok_engine::events::Event;
 use repok_model::ErrorKind;
+use repok_model::finding::Grade;
 use std::process::ExitCode;
 
 /// Why a command ended as it did. Where several apply, the last in this list wins.
@@ -20,6 +21,11 @@ pub enum Exit {
 impl Exit {
     pub fn called_for_by(event: &Event) -> Exit {
         match event {
+            Event::FailureFound(found)
+                if found.example.failure.nature.grade == Grade::Suspicion =>
+            {
+                Exit::Done
+            }
             Event::FailureFound(_) | Event::ResultChanged(_) | Event::RejectedStates(_) => {
                 Exit::FailureFound
             }

@@ -35,7 +35,7 @@ const LESSONS: [Lesson; 17] = [
         command: "list",
         common: &["mutants", "routine", "type", "package"],
         examples: "
-            # See what `run` would test, and why it would skip the rest
+            # See which types have checkers, and which of their methods would be tested
             repok list",
     },
     Lesson {

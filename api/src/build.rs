@@ -4,7 +4,8 @@
 //! this layer is made from. Whoever needs the whole value asks again for each of those.
 
 use repok_model::schema::{Pointer, integer_range};
-use repok_source::ty::{Calls, Maker, Ty};
+use repok_source::syntax::one_line;
+use repok_source::ty::{Calls, Maker, Style, Ty};
 use repok_source::{Crate, FunctionId, TypeId};
 
 /// A way to make the values of a type.
@@ -17,6 +18,11 @@ pub enum Build<'a> {
     Text,
     /// A `&str`, which a test writes as a literal.
     Literal,
+    /// Any other reference, which borrows from an owner that lasts as long as the test.
+    Lent {
+        mutable: bool,
+        owner: Ty,
+    },
     Tuple(&'a [Ty]),
     /// The item, and the length.
     Array(&'a Ty, &'a Ty),
@@ -115,6 +121,50 @@ pub(crate) fn vec_of(item: Ty) -> Ty {
     Ty::std(&["vec", "Vec"], vec![item])
 }
 
+/// The type that holds a value which has no size of its own, as a `String` holds a `str`.
+pub(crate) fn owner_of_unsized(target: &Ty) -> Option<Ty> {
+    match (target, target.as_std()) {
+        (Ty::Str, _) => Some(string()),
+        (Ty::Slice(item), _) => Some(vec_of(Ty::clone(item))),
+        (_, Some(("Path", _))) => Some(Ty::std(&["path", "PathBuf"], Vec::new())),
+        (_, Some(("OsStr", _))) => Some(Ty::std(&["ffi", "OsString"], Vec::new())),
+        _ => None,
+    }
+}
+
+/// Whether a type is written with a reference, or with one of the crate's that has a lifetime.
+pub(crate) fn borrows(krate: &Crate, ty: &Ty) -> bool {
+    let mut borrows = false;
+    ty.walk(&mut |part| match part {
+        Ty::Reference { .. } => borrows = true,
+        Ty::User(id, _) => borrows |= crate::functions::borrows(krate, *id),
+        _ => {}
+    });
+    borrows
+}
+
+/// Whether a type is written with one of the crate's own.
+pub fn holds_own_type(ty: &Ty) -> bool {
+    let mut holds = false;
+    ty.walk(&mut |part| holds |= matches!(part, Ty::User(..)));
+    holds
+}
+
+/// Whether some function may take a `'static` reference into an `owner`, and so keep it for ever.
+pub fn is_borrowed_for_ever(krate: &Crate, owner: &Ty) -> bool {
+    let target = match owner.as_std() {
+        Some(("Vec", _)) => "[".into(),
+        _ => krate.write(&owner.head(), Style::Short),
+    };
+    let is_target = |after: &str| {
+        let ty = after.split([',', '<', '>', ')']).next().unwrap_or(after);
+        ty.contains(&target)
+    };
+
+    let mut inputs = (krate.functions.iter()).map(|function| one_line(&function.signature.inputs));
+    inputs.any(|inputs| inputs.split("& 'static ").skip(1).any(is_target))
+}
+
 /// The items of another crate's collection, going by its first generic argument. Both `ThinVec<u8>`
 /// and `SmallVec<[u8; 4]>` hold `u8`.
 pub fn collected_item(ty: &Ty) -> Option<Ty> {
@@ -177,6 +227,13 @@ fn by_maker<'a>(maker: &Maker, ty: &Ty) -> Option<Build<'a>> {
         Maker::Function(function) => Build::Via(*function),
         Maker::Calls(calls) => Build::Calls(calls.clone()),
         Maker::Literal => Build::Literal,
+        Maker::Lent => match ty {
+            Ty::Reference { mutable, target } => Build::Lent {
+                mutable: *mutable,
+                owner: owner_of_unsized(target).unwrap_or_else(|| Ty::clone(target)),
+            },
+            _ => return None,
+        },
         Maker::Items => Build::Collected(collected_item(ty)?),
         Maker::Entries => {
             let key_and_value = ty.arguments().into_iter().take(2).cloned();

@@ -2,14 +2,16 @@
 
 use crate::checker::looks_like_checker;
 use crate::generics::has_word;
+use crate::paths::Viewpoint;
 use repok_model::{Error, Result};
 use repok_source::syntax::{last_segment, one_line};
-use repok_source::{Crate, FunctionId, TypeId};
+use repok_source::{Crate, FunctionId, Namespace, Resolved, TypeId};
 
 /// Whether a function is in the crate as its users get it: no test, no helper, and not switched off
 /// by a `cfg`.
 pub fn is_shipped(krate: &Crate, id: FunctionId) -> bool {
-    krate[id].declared.is_active && krate.is_product(id)
+    let declared = &krate[id].declared;
+    declared.is_active && !declared.is_test_only && !krate[declared.file].is_helper
 }
 
 /// All functions that [are shipped](is_shipped), private ones too.
@@ -20,6 +22,38 @@ pub fn shipped_functions(krate: &Crate) -> impl Iterator<Item = FunctionId> {
 /// Whether a function is a `pub fn`, or the method of a trait, which needs no `pub`.
 pub fn is_offered(krate: &Crate, id: FunctionId) -> bool {
     krate[id].declared.is_public || krate.trait_of(id).is_some()
+}
+
+/// Whether a function is meant to be called from a viewpoint: it can be named there, with its type and
+/// its trait, and the docs do not hide it. Nobody calls `Drop::drop`.
+pub fn is_in_interface(krate: &Crate, viewpoint: Viewpoint, id: FunctionId) -> bool {
+    let function = &krate[id];
+    let mut named = Vec::from_iter(krate.owner(id).map(|owner| &krate[owner].declared));
+    if function.parent.is_none() {
+        named.push(&function.declared);
+    }
+    if let Some(path) = krate.trait_of(id)
+        && let Some(Resolved::Trait(path)) =
+            krate.resolve(function.declared.module, path, Namespace::Type)
+    {
+        named.extend(krate.traits.iter().find(|it| krate.path(it) == path));
+    }
+
+    is_offered(krate, id)
+        && !is_hidden(krate, id)
+        && trait_name(krate, id).is_none_or(|name| name != "Drop")
+        && (named.iter()).all(|item| viewpoint.path_to(krate, item).is_some())
+}
+
+/// Whether a function, or its type, has `#[doc(hidden)]`. It may then trust its callers as a private
+/// one does.
+pub fn is_hidden(krate: &Crate, id: FunctionId) -> bool {
+    let of_type = krate
+        .owner(id)
+        .into_iter()
+        .flat_map(|owner| &krate[owner].attributes);
+    let mut attributes = krate[id].attributes.iter().chain(of_type);
+    attributes.any(|attribute| one_line(&attribute.meta).replace(' ', "") == "doc(hidden)")
 }
 
 /// The last name of the trait that a function is a method of.

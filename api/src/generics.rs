@@ -5,6 +5,7 @@
 
 use repok_source::syntax::{last_segment, one_line};
 use repok_source::ty::{Generics, SMALL_INTEGER, Ty, parameter_name};
+use repok_source::{Crate, FunctionId};
 use syn::{GenericParam, TypeParamBound, WherePredicate};
 
 /// The value of a const parameter that has no default.
@@ -41,6 +42,8 @@ pub fn unify(pattern: &Ty, ty: &Ty, bindings: &mut Generics) -> bool {
         (Ty::Foreign(a, _), Ty::Foreign(b, _)) => a.last() == b.last(),
         (Ty::Array(_, a), Ty::Array(_, b)) => unify(a, b, bindings),
         (Ty::Pointer { mutable: a, .. }, Ty::Pointer { mutable: b, .. }) => a == b,
+        (Ty::Reference { mutable: a, .. }, Ty::Reference { mutable: b, .. }) => a == b,
+        (Ty::Slice(_), Ty::Slice(_)) => true,
         (Ty::Tuple(a), Ty::Tuple(b)) => a.len() == b.len(),
         _ => pattern == ty,
     };
@@ -76,6 +79,16 @@ pub(crate) fn trait_bounds(generics: &syn::Generics) -> Vec<TraitBound<'_>> {
         }
     }
     found
+}
+
+/// Whether a function, or its impl, asks for the trait of this name on a parameter.
+pub fn is_bounded_by(krate: &Crate, id: FunctionId, parameter: &str, name: &str) -> bool {
+    let function = &krate[id];
+    let of_impl = function.parent.map(|block| &krate[block].generics);
+    let declared = of_impl.into_iter().chain([&function.signature.generics]);
+
+    let mut bounds = declared.flat_map(trait_bounds);
+    bounds.any(|bound| bound.ty == parameter && last_segment(bound.path) == name)
 }
 
 /// The traits in a list such as `Ord + Clone + 'a`.

@@ -8,6 +8,7 @@
 //! fn clean(path: &str) { erase(path) }              // It names `erase`.
 //! ```
 
+use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use repok_source::syntax::identifiers;
 use repok_source::{Crate, FunctionId, ModuleId, Namespace, Resolved, TypeId};
@@ -25,17 +26,20 @@ pub const REASON: &str = "it may touch files, processes or the network";
 ///
 /// A function that the user has skipped counts as one, so that no other call leads into it.
 pub fn does_io(krate: &Crate, is_skipped: impl Fn(FunctionId) -> bool) -> BTreeSet<FunctionId> {
-    let mut suspect_names = io_names(krate);
-    let product = krate.function_ids().filter(|&id| krate.is_product(id));
+    let io_names = io_names(krate);
+    let mut suspect_names = BTreeSet::new();
+    let product = krate
+        .function_ids()
+        .filter(|&id| krate.is_product(id) || krate[id].declared.is_expanded);
     let mut unsuspected: Vec<_> = product.map(|id| Mentions::of(krate, id)).collect();
     let definitions = definitions(krate);
-    let open_modules = open_to_io(krate, &suspect_names);
+    let open_modules = open_to_io(krate, &io_names);
 
     let mut found = BTreeSet::new();
     loop {
         let known_names = suspect_names.len();
         for (name, mentioned) in &definitions {
-            if !mentioned.is_disjoint(&suspect_names) {
+            if !mentioned.is_disjoint(&io_names) || !mentioned.is_disjoint(&suspect_names) {
                 suspect_names.insert(name.clone());
             }
         }
@@ -44,6 +48,7 @@ pub fn does_io(krate: &Crate, is_skipped: impl Fn(FunctionId) -> bool) -> BTreeS
             .extract_if(.., |mentions| {
                 is_skipped(mentions.function)
                     || open_modules.contains(&krate[mentions.function].declared.module)
+                    || !mentions.items.is_disjoint(&io_names)
                     || !mentions.names.is_disjoint(&suspect_names)
             })
             .collect();
@@ -70,16 +75,41 @@ pub fn does_io(krate: &Crate, is_skipped: impl Fn(FunctionId) -> bool) -> BTreeS
 struct Mentions {
     function: FunctionId,
     names: BTreeSet<String>,
+    /// Those that follow no dot. `self.process()` calls a method, and names no module.
+    items: BTreeSet<String>,
 }
 
 impl Mentions {
     fn of(krate: &Crate, function: FunctionId) -> Mentions {
         let inputs = &krate[function].signature.inputs;
 
+        let mut code = krate[function].body.to_token_stream();
+        inputs.to_tokens(&mut code);
+
         let mut names = BTreeSet::new();
-        identifiers(krate[function].body.to_token_stream(), &mut names);
-        identifiers(inputs.to_token_stream(), &mut names);
-        Mentions { function, names }
+        identifiers(code.clone(), &mut names);
+        let mut items = BTreeSet::new();
+        item_names(code, &mut items);
+        Mentions {
+            function,
+            names,
+            items,
+        }
+    }
+}
+
+/// Adds each identifier that is not that of a method or a field.
+fn item_names(code: TokenStream, names: &mut BTreeSet<String>) {
+    let mut dots = 0;
+    for token in code {
+        match &token {
+            TokenTree::Group(group) => item_names(group.stream(), names),
+            // Two dots are a range.
+            TokenTree::Ident(name) if dots != 1 => _ = names.insert(name.to_string()),
+            _ => {}
+        }
+        let is_dot = matches!(token, TokenTree::Punct(punct) if punct.as_char() == '.');
+        dots = if is_dot { dots + 1 } else { 0 };
     }
 }
 
@@ -226,6 +256,15 @@ mod tests {
              fn by_static(path: &str) { ERASER(path) }
              fn pure() {}",
             &["erase", "wipe", "by_macro", "by_static"],
+        );
+    }
+
+    #[test]
+    fn a_method_is_not_taken_for_a_module_of_its_name() {
+        check(
+            "fn union(bits: Bits) { bits.process() }
+             fn count() { for _ in 0..process::id() {} }",
+            &["count"],
         );
     }
 

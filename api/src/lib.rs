@@ -11,6 +11,7 @@
 //! | How is a function called? | [`call`], [`generics`] |
 //! | How is a value of a type made? | [`build`], [`makers`], [`step`], [`via`] |
 //! | May a function touch files, processes or the network? | [`io`] |
+//! | Is a panic meant? | [`panics`] |
 //! | By which path does a test name an item? | [`paths`] |
 //! | Which calls can a test make, and on what? | [`offer`] |
 //! | What does the code in a flag do? | [`code`] |
@@ -28,10 +29,14 @@ pub mod makers;
 pub mod names;
 pub mod observers;
 pub mod offer;
+pub mod panics;
 pub mod paths;
+pub mod standard;
 pub mod step;
 pub mod types;
 pub mod via;
+
+mod closures;
 
 #[cfg(test)]
 mod tests;

@@ -5,17 +5,20 @@
 //! functions come with `can_supply`, which says that of an argument's type.
 
 use crate::call::{Call, gives};
-use crate::functions::{is_offered, matches_any, public_functions, shipped_functions, trait_name};
+use crate::functions::{
+    is_hidden, is_offered, matches_any, public_functions, shipped_functions, trait_name,
+};
+use crate::generics::{has_word, left_open, small_argument, unify};
 use crate::step::{Step, Yields};
 use crate::types::definition;
 use repok_model::Result;
 use repok_source::syntax::one_line;
-use repok_source::ty::{Calls, Coverage, Source, Ty};
+use repok_source::ty::{Calls, Coverage, Generics, Source, Ty, parameter_name};
 use repok_source::{Crate, FunctionId, TypeId};
 
 /// All that may lead to a value of one of the crate's types, whichever type it belongs to.
 /// [`Step::of`] says which of them do.
-pub(crate) fn sources(krate: &Crate, id: TypeId) -> Vec<Source> {
+pub(crate) fn sources(krate: &Crate, ty: &Ty, id: TypeId) -> Vec<Source> {
     let mut sources = Vec::new();
     if krate[id].is_open() {
         sources.extend((0..krate[id].variants().len()).map(Source::Variant));
@@ -23,10 +26,11 @@ pub(crate) fn sources(krate: &Crate, id: TypeId) -> Vec<Source> {
     if krate.implements(id, "Default") {
         sources.push(Source::Default);
     }
-    sources.extend(public_constants(krate, id).map(|name| Source::Constant(name.into())));
+    sources.extend(public_constants(krate, ty));
 
     let functions = shipped_functions(krate)
-        .filter(|&function| is_offered(krate, function) && may_give_new_values(krate, function));
+        .filter(|&function| is_offered(krate, function) && !is_hidden(krate, function))
+        .filter(|&function| may_give_new_values(krate, function));
     sources.extend(functions.map(Source::Function));
     sources
 }
@@ -121,14 +125,64 @@ pub fn best_constructor(
     })
 }
 
-/// The names of the `pub const` items in a type's own impls. They need not be of that type.
-fn public_constants(krate: &Crate, ty: TypeId) -> impl Iterator<Item = &str> {
-    let constants = krate.constants.iter().filter(move |constant| {
+/// The public constants of a type: those in its own impls, and those that stand in a module.
+fn public_constants(krate: &Crate, ty: &Ty) -> Vec<Source> {
+    let mut sources = Vec::new();
+    for (position, constant) in krate.constants.iter().enumerate() {
+        let declared = &constant.declared;
+        if !declared.is_public || declared.is_test_only {
+            continue;
+        }
+
         let block = constant.parent.map(|block| &krate[block]);
-        constant.declared.is_public
-            && block.is_some_and(|block| block.owner == Some(ty) && block.trait_path.is_none())
-    });
-    constants.map(|constant| constant.declared.name.as_str())
+        let mut generics = block.map(|it| left_open(&it.generics)).unwrap_or_default();
+        generics.insert("Self".into(), ty.clone());
+        let pattern = krate.lower(declared.module, &constant.ty, &generics);
+        if pattern.head() != ty.head() || !unify(&pattern, ty, &mut Generics::new()) {
+            continue;
+        }
+
+        match block {
+            None => sources.push(Source::FreeConstant(position)),
+            Some(block) if block.owner == definition(ty) && block.trait_path.is_none() => {
+                sources.push(Source::Constant(declared.name.clone()));
+            }
+            Some(_) => {}
+        }
+    }
+    sources
+}
+
+/// The variants that hold a `ty` and nothing else, of the enums that some function returns.
+pub(crate) fn holders(krate: &Crate, ty: &Ty) -> Vec<Source> {
+    let is_returned = |name: &str| {
+        let mut functions = shipped_functions(krate).filter(|&id| is_offered(krate, id));
+        functions.any(|id| has_word(&one_line(&krate[id].signature.output), name))
+    };
+
+    let mut sources = Vec::new();
+    for id in krate.type_ids() {
+        for (position, variant) in krate[id].variants().iter().enumerate() {
+            let mut filled = Generics::new();
+            if variant.name.is_some()
+                && !variant.braces
+                && let [field] = &krate.field_types(id, &[], variant)[..]
+                && field.head() == ty.head()
+                && unify(field, ty, &mut filled)
+                && is_returned(&krate[id].declared.name)
+            {
+                let (arguments, _) = krate.bind(id, &[], |parameter| {
+                    let known = parameter_name(parameter).and_then(|name| filled.get(&name));
+                    known.cloned().unwrap_or_else(|| small_argument(parameter))
+                });
+                sources.push(Source::Field {
+                    of: Ty::User(id, arguments),
+                    variant: position,
+                });
+            }
+        }
+    }
+    sources
 }
 
 /// `Default` is accounted for apart, `Clone` and `Drop` give nothing new, and what only unsafe code

@@ -4,14 +4,16 @@
 //! invariant: by public fields, constants, constructors and parsers, and then by its methods.
 //! Every error here says why a function cannot be called, or why a type cannot be made.
 
-use crate::build::{Build, build_of};
+use crate::build::{Build, build_of, owner_of_unsized};
 use crate::call::Call;
+use crate::closures::closures;
 use crate::functions::is_offered;
 use crate::io::{self, does_io};
 use crate::makers;
 use crate::paths::Viewpoint;
+use crate::standard::{self, associated};
 use crate::step::{Action, Step};
-use crate::types::{definition, self_type};
+use crate::types::definition;
 use repok_model::schema::Pointer;
 use repok_source::ty::{Calls, Coverage, Maker, Source, Style, Ty};
 use repok_source::{Crate, Declaration, FunctionId, TypeId};
@@ -23,6 +25,8 @@ const LONGEST_TYPE_NAME: usize = 2000;
 
 /// A test would spell out each item of a longer array.
 const LONGEST_ARRAY: i128 = 32;
+/// A function that returns a longer one may overflow the stack through no fault of its own.
+const LONGEST_RETURNED_ARRAY: i128 = 1 << 16;
 
 /// What a crate offers to the tests that stand at one viewpoint.
 pub struct Offer<'a> {
@@ -55,12 +59,19 @@ impl<'a> Offer<'a> {
 
     /// How a test calls a function, if it may. Its arguments are left to [`Offer::supply`].
     pub fn call(&self, id: FunctionId) -> Result<Call, String> {
-        let krate = self.krate;
-        let call = Call::of(krate, id, self_type(krate, id).as_ref(), &[])
-            .or_else(|_| Call::of(krate, id, None, &[]))?;
+        self.check_allowed(id)?;
+        let call = Call::drawn(self.krate, id)?;
+        self.check_nameable(id, &call)?;
 
-        self.check_allowed(id, &call)?;
-        Ok(call.for_drawing(krate, id))
+        let mut is_too_large = false;
+        call.output.walk(&mut |part| {
+            is_too_large |= matches!(part, Ty::Array(_, len)
+                if matches!(**len, Ty::Constant(len) if len > LONGEST_RETURNED_ARRAY));
+        });
+        if is_too_large {
+            return Err("its result may not fit on the stack".into());
+        }
+        Ok(call)
     }
 
     /// Finds the ways to make each argument of a call.
@@ -77,7 +88,7 @@ impl<'a> Offer<'a> {
         self.makers
     }
 
-    fn check_allowed(&self, id: FunctionId, call: &Call) -> Result<(), String> {
+    fn check_allowed(&self, id: FunctionId) -> Result<(), String> {
         let krate = self.krate;
         let declared = &krate[id].declared;
         if self.skipped.contains(&id) {
@@ -89,9 +100,12 @@ impl<'a> Offer<'a> {
         if self.does_io.contains(&id) {
             return Err(format!("{}, or call what is skipped", io::REASON));
         }
+        Ok(())
+    }
 
+    fn check_nameable(&self, id: FunctionId, call: &Call) -> Result<(), String> {
         if call.self_ty.is_none() {
-            self.check_named(declared)?;
+            self.check_named(&self.krate[id].declared)?;
         }
         let written = call.self_ty.iter().chain(&call.trait_ty);
         written
@@ -149,6 +163,12 @@ impl<'a> Offer<'a> {
             return Ok(());
         }
 
+        if let Ty::Reference { .. } = ty {
+            self.makers.insert(ty.clone(), Maker::Lent);
+            let target = ty.arguments()[0];
+            return self.make(&owner_of_unsized(target).unwrap_or_else(|| target.clone()));
+        }
+
         let cannot = || format!("repok cannot make a `{name}`");
         let sources = match build_of(self.krate, ty) {
             Build::User(id, _) => return self.find_calls(ty, id),
@@ -160,8 +180,9 @@ impl<'a> Offer<'a> {
                 target,
                 ..
             } => vec![associated("new", vec![target.clone()], ty)],
-            Build::Default => opaque_sources(ty),
-            Build::Pointer { .. } | Build::Impossible => Vec::new(),
+            Build::Default => standard::sources(ty),
+            Build::Impossible => self.closures(ty)?,
+            Build::Pointer { .. } => Vec::new(),
             Build::Collected(part) | Build::Converted(part) => return self.make(&part),
             Build::Sequence { item, .. } => return self.make(item),
             Build::Keyed { key, value, .. } => {
@@ -185,12 +206,23 @@ impl<'a> Offer<'a> {
         }
     }
 
+    /// The closures of a type, if it is a function pointer.
+    fn closures(&self, ty: &Ty) -> Result<Vec<Source>, String> {
+        let Ty::Function { inputs, output } = ty else {
+            return Ok(Vec::new());
+        };
+        self.check_type_named(ty)?;
+
+        let closures = closures(self.krate, inputs, output).into_iter();
+        Ok(closures.map(Source::Written).collect())
+    }
+
     fn find_calls(&mut self, ty: &Ty, id: TypeId) -> Result<(), String> {
         let krate = self.krate;
         let definition = &krate[id];
         self.check_type_named(ty)?;
 
-        let mut sources = makers::sources(krate, id);
+        let mut sources = makers::sources(krate, ty, id);
         if self.is_sealed_struct(id) {
             sources.retain(|source| !matches!(source, Source::Variant(_)));
         }
@@ -201,7 +233,14 @@ impl<'a> Offer<'a> {
             sources.push(associated("clone", vec![ty.clone().borrowed()], ty));
         }
 
-        if self.record_calls(ty, sources) <= clones {
+        // An `OccupiedEntry` can be had only by matching on an `Entry`.
+        let mut constructors = self.record_calls(ty, sources.clone());
+        if constructors <= clones {
+            sources.extend(makers::holders(krate, ty));
+            constructors = self.record_calls(ty, sources);
+        }
+
+        if constructors <= clones {
             let name = &definition.declared.name;
             return Err(format!(
                 "no function that can be called gives values of `{name}`"
@@ -245,7 +284,11 @@ impl<'a> Offer<'a> {
     fn usable_step(&mut self, ty: &Ty, source: &Source) -> Result<Step, String> {
         let step = Step::of(self.krate, ty, source, Coverage::Drawn)?;
         if let Action::Call(id, call) = &step.action {
-            self.check_allowed(*id, call)?;
+            self.check_allowed(*id)?;
+            self.check_nameable(*id, call)?;
+        }
+        if let Source::FreeConstant(position) = source {
+            self.check_named(&self.krate.constants[*position].declared)?;
         }
         if *source == Source::Default && self.has_barred_default(ty) {
             return Err(io::REASON.into());
@@ -262,36 +305,5 @@ impl<'a> Offer<'a> {
         let krate = self.krate;
         let mut barred = self.does_io.iter();
         barred.any(|&id| krate.owner(id) == definition(ty) && krate[id].declared.name == "default")
-    }
-}
-
-fn associated(name: &'static str, inputs: Vec<Ty>, output: &Ty) -> Source {
-    Source::Associated {
-        name,
-        inputs,
-        output: output.clone(),
-    }
-}
-
-/// The ways to make those types of the standard library that have no generic parts to go by.
-fn opaque_sources(ty: &Ty) -> Vec<Source> {
-    let constant = |name: &str| Source::Constant(name.into());
-    let integer = |name: &str| Ty::Scalar(name.into());
-
-    match ty.as_std() {
-        Some(("Ordering", _)) => ["Less", "Equal", "Greater"].map(constant).into(),
-        Some(("Duration", _)) => vec![associated("new", vec![integer("u64"), integer("u32")], ty)],
-        Some(("SystemTime", _)) => {
-            let inputs = vec![
-                ty.clone().borrowed(),
-                Ty::std(&["time", "Duration"], Vec::new()),
-            ];
-            let later = Ty::std(&["option", "Option"], vec![ty.clone()]);
-            vec![
-                constant("UNIX_EPOCH"),
-                associated("checked_add", inputs, &later),
-            ]
-        }
-        _ => Vec::new(),
     }
 }

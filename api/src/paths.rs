@@ -88,6 +88,10 @@ fn exports(krate: &Crate, module: ModuleId, name: &str, item: &Declaration) -> b
         let found = match krate.resolve(module, &path, namespace) {
             Some(Resolved::Type(id)) => &krate[id].declared,
             Some(Resolved::Function(id)) => &krate[id].declared,
+            // A constant resolves to its value alone.
+            Some(Resolved::Constant(module, _)) => {
+                return module == item.module && name == item.name;
+            }
             Some(Resolved::Trait(path)) => return path == krate.path(item),
             _ => return false,
         };

@@ -3,11 +3,11 @@
 //! The glue that runs a step and the test that shows it are both written from a [`Step`], so what
 //! is judged is what is written.
 
-use crate::build::holds_cell;
+use crate::build::{borrows, holds_cell};
 use crate::call::{Call, Parameter, Passing, gives, owned};
 use crate::types::{definition, self_type};
 use repok_source::ty::{Calls, Coverage, Source, Style, Ty};
-use repok_source::{Crate, FunctionId, TypeId};
+use repok_source::{Crate, FunctionId, RUNTIME, TypeId};
 
 pub struct Step {
     pub action: Action,
@@ -26,6 +26,14 @@ pub enum Action {
     Associated(&'static str),
     /// It is `Type::NAME`.
     Constant(String),
+    /// It calls the method of this name on its one argument.
+    Method(&'static str),
+    /// It is this expression.
+    Written(String),
+    /// It is the constant at this position of the crate's list.
+    FreeConstant(usize),
+    /// It takes the only field out of its one argument, if that is the variant at this position.
+    Field(TypeId, usize),
     /// It puts them in the fields of the variant at this position.
     Variant(TypeId, usize),
 }
@@ -75,6 +83,19 @@ impl Step {
             Source::Default => Step::constructor(Action::Associated("default"), Vec::new()),
             Source::Constant(name) => Step::constructor(Action::Constant(name.clone()), Vec::new()),
             Source::Variant(position) => return Step::filling(krate, ty, *position),
+            Source::Written(code) => Step::constructor(Action::Written(code.clone()), Vec::new()),
+            Source::FreeConstant(position) => {
+                Step::constructor(Action::FreeConstant(*position), Vec::new())
+            }
+            Source::Field { of, variant } => {
+                let id = definition(of).ok_or("only the crate's own types have variants")?;
+                let holder = unnamed(std::slice::from_ref(of));
+                Step::constructor(Action::Field(id, *variant), holder)
+            }
+            Source::Method { receiver, name } => {
+                let receiver = unnamed(std::slice::from_ref(receiver));
+                Step::constructor(Action::Method(name), receiver)
+            }
             Source::Associated {
                 name,
                 inputs,
@@ -123,7 +144,16 @@ impl Step {
             Action::Call(id, call) => call.path(krate, *id, style),
             Action::Associated(name) => member(name),
             Action::Constant(name) => member(name),
-            Action::Variant(id, position) => {
+            Action::Method(name) => name.to_string(),
+            // The user's crate may be `no_std`, but the runtime always has `std`.
+            Action::Written(code) if style == Style::Generated => {
+                code.replace("std::", &format!("{RUNTIME}::std::"))
+            }
+            Action::Written(code) => code.clone(),
+            Action::FreeConstant(position) => {
+                krate.item_name(&krate.constants[*position].declared, style)
+            }
+            Action::Variant(id, position) | Action::Field(id, position) => {
                 krate.variant_name(*id, &krate[*id].variants()[*position], style)
             }
         }
@@ -139,15 +169,13 @@ impl Step {
     }
 
     fn calling(krate: &Crate, ty: &Ty, id: FunctionId, coverage: Coverage) -> Result<Step, String> {
-        let self_ty = if krate.owner(id) == definition(ty) {
-            Some(ty.clone())
-        } else {
-            self_type(krate, id)
+        let mut call = match coverage {
+            Coverage::Drawn => Call::drawn_for(krate, id, ty)?,
+            Coverage::Exhaustive if krate.owner(id) == definition(ty) => {
+                Call::of(krate, id, Some(ty), &[])?
+            }
+            Coverage::Exhaustive => Call::of(krate, id, self_type(krate, id).as_ref(), &[])?,
         };
-        let mut call = Call::of(krate, id, self_ty.as_ref(), &[])?;
-        if coverage == Coverage::Drawn {
-            call = call.for_drawing(krate, id);
-        }
 
         let receiver = receiver_passing(krate, id, &call, ty);
         let is_inherent = krate.trait_of(id).is_none();
@@ -161,6 +189,10 @@ impl Step {
             }
         };
 
+        // An iterator or a parser keeps what its constructor is lent.
+        if coverage == Coverage::Drawn && receiver.is_none() && borrows(krate, ty) {
+            call.parameters.iter_mut().for_each(Parameter::lend);
+        }
         Ok(Step {
             receiver,
             parameters: call.parameters[usize::from(receiver.is_some())..].to_vec(),

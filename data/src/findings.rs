@@ -4,6 +4,7 @@
 
 use crate::{Damaged, Database, QueryResult, column, mutants, scores};
 use repok_model::Result;
+use repok_model::finding::{Grade, Kind, Nature};
 use repok_model::id::{Fingerprint, SuiteId, TestSetId};
 use repok_model::mutant::{Mutant, Oracle, Score};
 use repok_model::suite::{Failure, Reach, TestSet};
@@ -72,8 +73,7 @@ impl Database {
             |row| Ok(row.get("text")?),
         )?;
         let failures = self.rows(
-            "SELECT test, input, description, tests, fingerprint, reachable, calls FROM failure
-             WHERE test_set = ? ORDER BY length(input), test",
+            "SELECT * FROM failure WHERE test_set = ? ORDER BY length(input), test",
             [&set.id.0],
             |row| {
                 fingerprint = column::id(row, "fingerprint")?;
@@ -181,8 +181,10 @@ fn insert_failure(
     };
     sql.execute(
         "INSERT INTO failure
-             (test_set, test, input, description, tests, fingerprint, reachable, calls)
-         SELECT :set, :test, :input, :description, :tests, :fingerprint, :reachable, :calls
+             (test_set, test, input, description, tests, fingerprint, reachable, calls,
+              is_suspicion, kind, location)
+         SELECT :set, :test, :input, :description, :tests, :fingerprint, :reachable, :calls,
+                :is_suspicion, :kind, :location
          WHERE NOT EXISTS (SELECT 1 FROM failure
                            WHERE test_set = :set AND (test = :test OR description = :description))",
         named_params! {
@@ -194,6 +196,9 @@ fn insert_failure(
             ":fingerprint": fingerprint.0,
             ":reachable": reachable,
             ":calls": calls,
+            ":is_suspicion": failure.nature.grade == Grade::Suspicion,
+            ":kind": failure.nature.kind.name(),
+            ":location": failure.nature.location,
         },
     )?;
     Ok(())
@@ -207,7 +212,19 @@ fn read_failure(row: &Row) -> QueryResult<Failure> {
         (Some(_), None) => Reach::NotWithinBounds,
     };
 
+    let is_suspicion: bool = row.get("is_suspicion")?;
+    let nature = Nature {
+        grade: if is_suspicion {
+            Grade::Suspicion
+        } else {
+            Grade::Failure
+        },
+        kind: Kind::named(column::text(row, "kind")?).ok_or(Damaged)?,
+        location: row.get("location")?,
+    };
+
     Ok(Failure {
+        nature,
         test: column::count(row, "test")?,
         input: row.get("input")?,
         description: row.get("description")?,

@@ -3,6 +3,7 @@
 use crate::lock::Lock;
 use crate::{Database, failure};
 use repok_model::{APPLICATION_ID, Error, Result};
+use rusqlite::backup::Backup;
 use rusqlite::{Connection, OpenFlags, Transaction, TransactionBehavior};
 use rusqlite_migration::{M, Migrations};
 use std::cell::{Cell, RefCell};
@@ -12,11 +13,12 @@ use std::path::Path;
 use std::time::Duration;
 
 /// Migration `n` takes a database from format `n` to format `n + 1`. A released one never changes.
-const MIGRATIONS: [&str; 2] = [include_str!("format-1.sql"), include_str!("format-2.sql")];
+const MIGRATIONS: [&str; 3] = [
+    include_str!("format-1.sql"),
+    include_str!("format-2.sql"),
+    include_str!("format-3.sql"),
+];
 const LATEST_FORMAT: usize = MIGRATIONS.len();
-/// From this format on, a file reads the same before and after its migration. So a reader leaves it
-/// as it is, and needs no right to write it.
-const OLDEST_READ_AS_IT_IS: usize = 1;
 
 /// How long a commit waits for a reader, or a reader for a commit.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(600);
@@ -77,6 +79,7 @@ impl Database {
         let contents = "
             SELECT 1 FROM value_set
             UNION ALL SELECT 1 FROM test_set
+            UNION ALL SELECT 1 FROM function
             UNION ALL SELECT 1 FROM study_cell";
         if let Some(writer) = &self.writer
             && writer.created_the_file
@@ -99,11 +102,12 @@ impl Database {
 
         let header = Header::read(&connection, path)?;
         let is_fresh = header.is_blank() && writer.is_some();
-        let needed_format = match writer {
-            Some(_) => LATEST_FORMAT,
-            None => OLDEST_READ_AS_IT_IS,
-        };
-        if is_fresh || header.known_format(path)? < needed_format {
+        if is_fresh || header.known_format(path)? < LATEST_FORMAT {
+            // A reader needs no right to write the file, and leaves it to an older repok.
+            if writer.is_none() {
+                connection = temporary_copy(&connection)
+                    .map_err(|error| failure("copy", path, error.into()))?;
+            }
             migrate(&mut connection, path)?;
         }
 
@@ -187,6 +191,13 @@ fn not_a_database(path: &Path, detail: &str) -> Error {
     let path = path.display();
     Error::usage(format!("`{path}` is not a repok database{detail}"))
         .help("name another file; this one was left as it is")
+}
+
+/// SQLite removes the copy when it is closed.
+fn temporary_copy(original: &Connection) -> rusqlite::Result<Connection> {
+    let mut copy = Connection::open("")?;
+    Backup::new(original, &mut copy)?.run_to_completion(i32::MAX, Duration::ZERO, None)?;
+    Ok(copy)
 }
 
 fn migrate(connection: &mut Connection, path: &Path) -> Result<()> {
@@ -288,7 +299,7 @@ mod tests {
         assert_eq!(format(), 1);
 
         assert!(has_mutant(write(&path).unwrap()));
-        assert_eq!(format(), 2);
+        assert_eq!(format(), 3);
     }
 
     #[test]

@@ -56,7 +56,7 @@ impl Database {
     pub fn put_own_tests(&self, set: &TestSet, tests: &[OwnTest]) -> Result<()> {
         self.atomically(|| {
             self.execute(
-                "DELETE FROM test_set WHERE subject = ? AND id != ? AND method = ?",
+                "DELETE FROM test_set WHERE subject = ? AND id != ? AND method = ? AND listed",
                 [&set.setting.subject, &set.id.0, &set.setting.method],
             )?;
             self.put_test_set(set, tests.len() as u64)?;

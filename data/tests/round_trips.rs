@@ -6,6 +6,7 @@ use repok_data::{
 use repok_model::Location;
 use repok_model::cargo::OwnTest;
 use repok_model::criterion::Rule;
+use repok_model::finding::{self, Grade, Nature};
 use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
 use repok_model::packing::Packer;
 use repok_model::schema::{Kind, Schema};
@@ -136,6 +137,11 @@ fn failure(test: u64, count: u64) -> Findings {
         description: "it panics".into(),
         count,
         reach: Reach::By("new()".into()),
+        nature: Nature {
+            grade: Grade::Suspicion,
+            kind: finding::Kind::RoundTrip,
+            location: Some("src/lib.rs:3".into()),
+        },
     };
     Findings {
         failures: vec![failure],

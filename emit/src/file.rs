@@ -40,7 +40,8 @@ impl Exported {
         let functions: String = tests.iter().map(TestFunction::text).collect();
 
         let mut allowed = String::from(ALLOWED_LINTS);
-        if functions.contains("unsafe {") || helpers.contains("unsafe {") {
+        let is_unsafe = |code: &String| code.contains("unsafe {");
+        if is_unsafe(&helpers) || tests.iter().any(|test| is_unsafe(&test.source)) {
             allowed += ", unsafe_code";
         }
         let header = format!("{EXPORT_MARK} {purpose}\n#![allow({allowed})]\n\n");

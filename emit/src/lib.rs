@@ -28,7 +28,7 @@ mod show;
 mod writer;
 
 pub use file::{Exported, TestFunction};
-pub use printing::laid_out;
+pub use printing::{laid_out, on_one_line};
 pub use runner::{ALL_TESTS, ONE_TEST, RunnerSites, add_runner};
 
 use file::{Frame, TestNames};
@@ -147,7 +147,9 @@ fn user_helpers(setting: Setting) -> String {
         _ => None,
     });
     let routines = subject.routines.iter().map(|routine| routine.function);
-    let calls_helper = makers.chain(routines).any(|id| !krate.is_product(id));
+    let calls_helper = makers
+        .chain(routines)
+        .any(|id| !repok_api::functions::is_shipped(krate, id));
     if calls_helper || subject.observe.is_some() {
         format!("\n{}", krate[file].text)
     } else {

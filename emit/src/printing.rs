@@ -27,6 +27,21 @@ pub fn laid_out(code: &str, indent: usize) -> String {
     }
 }
 
+/// Joins the lines that code has been laid out on.
+pub fn on_one_line(code: &str) -> String {
+    let mut joined = String::new();
+    for line in code.lines().map(str::trim) {
+        if line.starts_with([')', ']', '>']) {
+            joined.truncate(joined.trim_end_matches(',').len());
+        } else if !joined.is_empty() && !joined.ends_with(['(', '[', '<']) && !line.starts_with('.')
+        {
+            joined.push(' ');
+        }
+        joined += line;
+    }
+    joined
+}
+
 pub(crate) fn tokens(code: &str) -> Result<TokenStream> {
     code.parse().map_err(|cause| not_rust(code, cause))
 }
@@ -59,6 +74,15 @@ mod tests {
     fn a_short_value_stays_on_its_line() {
         let code = "tree = Node { key: 1, left: None, right: None, color: Color::Red }";
         assert_eq!(laid_out(code, 4), code);
+    }
+
+    #[test]
+    fn lines_are_joined_as_they_would_have_been_written() {
+        let code = "let map = Map::<\n    u8,\n>::new(\n    1,\n    2,\n)\n    .unwrap();\nf(map);";
+        assert_eq!(
+            on_one_line(code),
+            "let map = Map::<u8>::new(1, 2).unwrap(); f(map);"
+        );
     }
 
     #[test]

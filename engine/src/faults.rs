@@ -2,6 +2,7 @@
 
 use crate::plan::Plan;
 use repok_api::code::HELPER_FOLDER;
+use repok_model::finding::{Grade, Kind, Nature};
 use repok_model::protocol::Fault;
 use std::path::Path;
 
@@ -61,8 +62,36 @@ pub fn describe(plan: &Plan, fault: &Fault) -> String {
         Fault::Steps => "does not end within its step budget".into(),
         Fault::Wall => "does not end within its time limit".into(),
         Fault::Stack => "overflows the stack".into(),
+        Fault::Forbidden => "reaches for files, processes or the network".into(),
+        Fault::DroppedTwice => "drops an element twice".into(),
+        Fault::Leak => "never drops an element".into(),
         Fault::Crash { signal: 0 } => "ends the process".into(),
         Fault::Crash { signal } => format!("crashes with signal {signal}, or runs out of memory"),
+    }
+}
+
+/// The kind and the place of a fault, which counts as a failure.
+pub fn nature(plan: &Plan, fault: &Fault) -> Nature {
+    let kind = match fault {
+        Fault::Panic { .. } => Kind::Panic,
+        Fault::Checker { .. } => Kind::Checker,
+        Fault::Postcondition | Fault::Differs => Kind::Postcondition,
+        Fault::Steps | Fault::Wall => Kind::Hang,
+        Fault::Stack | Fault::Crash { .. } | Fault::Forbidden => Kind::Crash,
+        Fault::DroppedTwice | Fault::Leak => Kind::Drop,
+    };
+    let location = match fault {
+        Fault::Panic { file, line, .. }
+            if !file.is_empty() && !plan.krate.is_appended(file, *line) =>
+        {
+            Some(format!("{}:{line}", as_the_user_knows(plan, file)))
+        }
+        _ => None,
+    };
+    Nature {
+        grade: Grade::Failure,
+        kind,
+        location,
     }
 }
 
@@ -73,6 +102,11 @@ fn as_the_user_knows(plan: &Plan, file: &str) -> String {
         Some((_, inside)) if file.starts_with('/') => inside,
         _ => file,
     };
+
+    // A dependency's start with a folder of the registry.
+    let in_registry = file.split_once("/registry/src/").map(|(_, inside)| inside);
+    let file =
+        (in_registry.and_then(|inside| inside.split_once('/'))).map_or(file, |(_, rest)| rest);
 
     // The file of helpers is copied under a fixed name.
     match plan.settings.with.as_deref().and_then(Path::file_name) {

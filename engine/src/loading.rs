@@ -130,7 +130,7 @@ impl Program<'_> {
 }
 
 /// A parameter's stored values, laid out for `today`, whose fields may be in another order.
-fn translated(tests: &Tests, parameter: usize, today: &Schema) -> Result<Tapes> {
+pub fn translated(tests: &Tests, parameter: usize, today: &Schema) -> Result<Tapes> {
     let stored_schema = &tests.generations[parameter].schema;
     let stored = tests.tapes(parameter)?;
     if stored_schema == today {

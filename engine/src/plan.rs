@@ -10,7 +10,7 @@ use repok_api::paths::Viewpoint;
 use repok_data::Database;
 use repok_generator::bounds::Bounds;
 use repok_generator::opaque::Questions;
-use repok_generator::subject::{self, Making, Routine, Subject};
+use repok_generator::subject::{self, Laws, Making, Routine, Subject};
 use repok_harness::{BuildError, Project, snapshot};
 use repok_model::id::{Digest, Fingerprint};
 use repok_model::settings::{Method, Recipe, Settings, Snapshot};
@@ -153,18 +153,24 @@ impl Plan {
     pub fn whole_crate(
         project: &Project,
         library: Option<&str>,
-        may_call: impl Fn(&Crate, FunctionId) -> bool,
+        may_call: impl Fn(&Crate, FunctionId) -> Result<bool>,
+        laws: Laws,
     ) -> Result<Plan> {
         let project = match library {
             Some(_) => project.as_dependency(),
             None => project.clone(),
         };
         let mut krate = project.read_crate()?;
-        let skipped = krate
-            .function_ids()
-            .filter(|&id| !may_call(&krate, id))
-            .collect();
-        let subject = Subject::whole_crate(&mut krate, Viewpoint::new(library, ROOT), skipped);
+        krate.expand_macros();
+
+        let mut skipped = BTreeSet::new();
+        for id in krate.function_ids() {
+            if !may_call(&krate, id)? {
+                skipped.insert(id);
+            }
+        }
+        let subject =
+            Subject::whole_crate(&mut krate, Viewpoint::new(library, ROOT), skipped, laws);
 
         let settings = Settings::default();
         let (fingerprint, snapshot) = identify_source(&project, &krate, &settings);
@@ -375,6 +381,9 @@ fn recipe_to_run(set: &TestSet, whereabouts: &Whereabouts) -> Result<Recipe> {
         let help = if set.is_cargo() {
             "`cargo test` runs those, and `repok export --format nextest` writes a suite of them \
              as a filter"
+        } else if set.is_written() {
+            "`repok export --suite recommended -o FILE` writes them for `cargo test`, and \
+             `repok run` scores them again"
         } else {
             "they have no routine to run; reduce them, or export them as jsonl or csv"
         };

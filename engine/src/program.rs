@@ -6,6 +6,7 @@ use crate::seeding::{Targets, seed};
 use repok_api::code::{Code, HELPER_FOLDER};
 use repok_generator::clauses::Conjunctions;
 use repok_generator::decisions::Decisions;
+use repok_generator::fuzz::Inputs;
 use repok_generator::glue::{Extra, Glue};
 use repok_generator::subject::Routine;
 use repok_generator::track::Tracking;
@@ -20,8 +21,10 @@ use repok_model::{Error, Result, counted};
 use repok_mutator::Seeded;
 use repok_source::patch::{Diagnostic, Patch};
 use repok_source::scaffold::Editor;
+use repok_source::ty::Coverage;
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Once;
 
 /// A subject's crate, built as a worker.
 pub struct Program<'a> {
@@ -67,19 +70,25 @@ impl<'a> Program<'a> {
         Program::build(context, plan, editor.patch, glue).map_err(explain)
     }
 
-    /// A quick build of the same subject with neither probes nor mutants, to compare this one with.
+    /// The same without optimisation, for running few tests.
+    pub fn quick(context: &Context, plan: &'a Plan) -> Result<Program<'a>> {
+        let mut editor = Editor::new(&plan.krate);
+        let glue = Glue::add(&mut editor, &plan.subject, Extra::Nothing)?;
+
+        let mut patch = editor.patch;
+        let executable = (plan.project)
+            .build_unoptimised(&plan.krate, &mut patch, &context.control)
+            .map_err(explain)?;
+        Ok(Program::new(context, plan, executable, patch, glue))
+    }
+
+    /// A [quick](Program::quick) build of the same subject, to compare this one with.
     pub fn unoptimised_plain(&self, context: &Context) -> Result<&Executable> {
         if let Some(executable) = self.unoptimised_plain.get() {
             return Ok(executable);
         }
 
-        let plan = self.plan;
-        let mut editor = Editor::new(&plan.krate);
-        Glue::add(&mut editor, &plan.subject, Extra::Nothing)?;
-        let executable = plan
-            .project
-            .build_unoptimised(&plan.krate, &mut editor.patch, &context.control)
-            .map_err(explain)?;
+        let executable = Program::quick(context, self.plan)?.executable;
         Ok(self.unoptimised_plain.get_or_init(|| executable))
     }
 
@@ -89,10 +98,18 @@ impl<'a> Program<'a> {
             .routine_error(&self.plan.krate, &self.plan.subject, routine, &self.patch)
     }
 
+    /// What can be drawn for a subject whose values are drawn.
+    pub fn drawn_inputs(&self) -> Result<Inputs> {
+        let unbuilt = self.glue.unbuilt_steps(&self.patch);
+        Inputs::new(&self.plan.krate, &self.plan.subject, &unbuilt)
+    }
+
     /// The position of a stored routine in the subject.
     pub fn find(&self, set: &TestSet) -> Result<usize> {
         let fits = |routine: &Routine| {
-            routine.name == set.routine && routine.parameters.len() == set.parameters.len()
+            routine.name == set.routine
+                && routine.parameters.len() == set.parameters.len()
+                && (!set.is_drawn() || routine.variant(&self.plan.krate) == set.setting.bounds)
         };
         let Some(routine) = self.plan.subject.routines.iter().position(fits) else {
             return Err(outdated(
@@ -122,14 +139,25 @@ impl<'a> Program<'a> {
             .project
             .build(&plan.krate, &mut patch, &context.control)?;
         glue.check_code(&patch)?;
-        Ok(Program {
+        Ok(Program::new(context, plan, executable, patch, glue))
+    }
+
+    fn new(
+        context: &Context,
+        plan: &'a Plan,
+        mut executable: Executable,
+        patch: Patch,
+        glue: Glue,
+    ) -> Program<'a> {
+        confine_if_unvetted(context, plan, &mut executable);
+        Program {
             plan,
             executable,
             patch,
             glue,
             rechecked: RefCell::default(),
             unoptimised_plain: OnceCell::new(),
-        })
+        }
     }
 }
 
@@ -273,18 +301,22 @@ impl<'a> Mutated<'a> {
     }
 
     /// A build that also traces every decision, so that drawn tests can be told apart by those.
-    pub fn with_probes(context: &Context, plan: &'a Plan, targets: Targets) -> Result<Mutated<'a>> {
+    pub fn with_probes(
+        context: &Context,
+        plan: &'a Plan,
+        targets: Targets,
+    ) -> Result<(Mutated<'a>, Decisions)> {
         let krate = &plan.krate;
         let mut editor = Editor::new(krate);
         let glue = Glue::add(&mut editor, &plan.subject, Extra::Nothing)?;
         let product = krate.function_ids().filter(|&id| krate.is_product(id));
-        Decisions::probe(&mut editor, &product.collect());
+        let decisions = Decisions::probe(&mut editor, &product.collect());
         let mutants = seed(&mut editor, targets);
 
         let calls = counted(plan.subject.routines.len() as u64, "call");
         context.status("Building", &format!("{} to try {calls}", plan.project.name));
         let program = Program::build(context, plan, editor.patch, glue).map_err(explain)?;
-        Ok(Mutated { program, mutants })
+        Ok((Mutated { program, mutants }, decisions))
     }
 
     /// What turns a mutant on. `None` if it is not in the build, as when it did not compile.
@@ -302,6 +334,21 @@ impl<'a> Mutated<'a> {
         let killer =
             |seeded: &Seeded| Some((self.switch(seeded)?, *by_mutant.get(&seeded.mutant.id)?));
         self.mutants.iter().filter_map(killer).collect()
+    }
+}
+
+/// Confines a worker that gives made-up arguments to functions which the user has not named.
+pub(crate) fn confine_if_unvetted(context: &Context, plan: &Plan, executable: &mut Executable) {
+    static WARNED: Once = Once::new();
+
+    if plan.subject.coverage == Coverage::Drawn
+        && let Err(reason) = executable.confine()
+    {
+        let text = format!(
+            "calls cannot be kept from files, processes and the network, since {reason}. Functions \
+             that name those are still left out, but a dependency may act on made-up arguments"
+        );
+        WARNED.call_once(|| context.warning(&text, None));
     }
 }
 

@@ -3,13 +3,13 @@
 
 use crate::Context;
 use crate::plan::Plan;
-use crate::program::explain;
+use crate::program::{confine_if_unvetted, explain};
 use crate::seeding::{Targets, seed};
 use repok_api::paths::Viewpoint;
 use repok_emit::{ALL_TESTS, Exported, ONE_TEST, add_runner};
 use repok_harness::{Executable, Job, Judged, Pool};
 use repok_model::id::MutantId;
-use repok_model::mutant::Mutant;
+use repok_model::mutant::{Mutant, Status};
 use repok_model::observed::Observed;
 use repok_model::protocol::{Fault, Switch, Task};
 use repok_model::values::Tapes;
@@ -89,39 +89,63 @@ pub fn verify(
     Ok(verified)
 }
 
-/// For each test of a file, the mutants that it kills. A test kills none if it does not compile,
-/// or fails unmutated, alone or among the others.
-pub fn kills_of_each(
-    context: &Context,
-    plan: &Plan,
-    exported: &Exported,
-    library: Option<&str>,
-    targets: Targets,
-    wanted: &BTreeSet<&MutantId>,
-) -> Result<Vec<Vec<MutantId>>> {
-    let mut build = Build::new(context, plan, exported, library, targets)?;
-    build
-        .mutants
-        .retain(|(seeded, _)| wanted.contains(&seeded.mutant.id));
-    let ids: BTreeMap<Switch, &MutantId> = (build.mutants.iter())
-        .map(|(seeded, switch)| (*switch, &seeded.mutant.id))
-        .collect();
+/// A file of tests, built with the mutants that it is meant to kill.
+pub struct Proof {
+    build: Build,
+}
 
-    let mut kills = vec![Vec::new(); exported.tests.len()];
-    build.run(context, |pool, job| {
-        let deliver = |test: u64, found: &[(Switch, _)]| {
-            kills[test as usize] = found
-                .iter()
-                .map(|(switch, _)| ids[switch].clone())
-                .collect();
-        };
-        pool.matrix(&job, false, deliver, |_| {})
-    })?;
+/// A mutant that a test kills, and how.
+pub type Kill = (MutantId, Status);
 
-    for test in build.failing_together(context)? {
-        kills[test].clear();
+impl Proof {
+    /// The `wanted` mutants are among those of `targets`.
+    pub fn build(
+        context: &Context,
+        plan: &Plan,
+        exported: &Exported,
+        library: Option<&str>,
+        targets: Targets,
+        wanted: &BTreeSet<&MutantId>,
+    ) -> Result<Proof> {
+        let mut build = Build::new(context, plan, exported, library, targets)?;
+        (build.mutants).retain(|(seeded, _)| wanted.contains(&seeded.mutant.id));
+        Ok(Proof { build })
     }
-    Ok(kills)
+
+    /// For each test, its kills. A test has none if it does not compile, or fails unmutated, alone
+    /// or among the others.
+    pub fn kills(&self, context: &Context) -> Result<Vec<Vec<Kill>>> {
+        let build = &self.build;
+        let ids: BTreeMap<Switch, &MutantId> = (build.mutants.iter())
+            .map(|(seeded, switch)| (*switch, &seeded.mutant.id))
+            .collect();
+
+        let mut kills = vec![Vec::new(); build.test_count as usize];
+        build.run(context, |pool, job| {
+            let deliver = |test: u64, found: &[(Switch, Status)]| {
+                let named = |(switch, status): &(Switch, Status)| (ids[switch].clone(), *status);
+                kills[test as usize] = found.iter().map(named).collect();
+            };
+            pool.matrix(&job, false, deliver, |_| {})
+        })?;
+
+        for test in build.failing_together(context)? {
+            kills[test].clear();
+        }
+        Ok(kills)
+    }
+
+    /// The mutants whose code is run by the tests at these positions.
+    pub fn reached(&self, context: &Context, tests: &Vec<u64>) -> Result<BTreeSet<MutantId>> {
+        let mutants = &self.build.mutants;
+        let sites = mutants.iter().map(|(_, switch)| switch.site).collect();
+        let reached = (self.build).run(context, |pool, _| pool.reach(tests, u64::MAX, sites))?;
+
+        let reached = (mutants.iter()).filter(|(_, switch)| reached.contains(&switch.site));
+        Ok(reached
+            .map(|(seeded, _)| seeded.mutant.id.clone())
+            .collect())
+    }
 }
 
 /// Has cargo build a file that is to be a crate of its own. Within a worker, it could see more.
@@ -174,9 +198,10 @@ impl Build {
             None => &*plan.project,
         };
         let mut patch = editor.patch;
-        let executable = project
+        let mut executable = project
             .build(krate, &mut patch, &context.control)
             .map_err(explain)?;
+        confine_if_unvetted(context, plan, &mut executable);
         if let Some(error) = patch.error(sites.surroundings) {
             return Err(does_not_compile(error));
         }
@@ -224,12 +249,22 @@ impl Build {
 
         // A run that hangs or crashes says nothing. Its test does that alone too, and is found so.
         let mut failing = Vec::new();
+        let mut is_forbidden = false;
         pool.label(Task::Observe, &(0..2), |_, answer| {
+            is_forbidden |= answer.as_ref().is_err_and(Fault::is_forbidden_call);
             let numbers = Observed::decode(&answer.unwrap_or_default(), &[]);
             for number in numbers.unwrap_or_default() {
                 failing.extend(number.text(&[], false).parse::<usize>());
             }
         })?;
+
+        // Any of them may have set the statics that led to the call, so none is safe to keep.
+        if is_forbidden {
+            let text = "no test is kept, since together they reach for files, processes or the \
+                        network. Leave out the function that does with --skip-function";
+            context.warning(text, None);
+            return Ok((0..self.test_count as usize).collect());
+        }
         Ok(failing)
     }
 

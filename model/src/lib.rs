@@ -9,6 +9,7 @@
 //! | [`values`], [`schema`] | The values that a search finds, and how their bytes are read |
 //! | [`suite`], [`criterion`] | Tests, suites, and the rules that reduce them |
 //! | [`mutant`], [`observed`] | Mutants, verdicts, and the results that tests compare |
+//! | [`finding`] | What is wrong with the code under test, and how much of it was tested |
 //! | [`table`] | What a report shows |
 //!
 //! The types that repok shares with its workers are the runtime's, and are exported again here.
@@ -22,6 +23,7 @@ pub mod change;
 pub mod criterion;
 pub mod error;
 pub mod expression;
+pub mod finding;
 pub mod id;
 pub mod mutant;
 mod names;

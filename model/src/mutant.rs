@@ -97,10 +97,13 @@ impl Status {
     pub fn of(fault: &Fault) -> Status {
         match fault {
             Fault::Steps | Fault::Wall => Status::Timeout,
-            Fault::Stack | Fault::Crash { .. } => Status::Crashed,
-            Fault::Panic { .. } | Fault::Checker { .. } | Fault::Postcondition | Fault::Differs => {
-                Status::Killed
-            }
+            Fault::Stack | Fault::Crash { .. } | Fault::Forbidden => Status::Crashed,
+            Fault::DroppedTwice
+            | Fault::Leak
+            | Fault::Panic { .. }
+            | Fault::Checker { .. }
+            | Fault::Postcondition
+            | Fault::Differs => Status::Killed,
         }
     }
 

@@ -104,6 +104,16 @@ pub enum Method {
 }
 
 impl Settings {
+    /// Without all that describes a subject or its search.
+    pub fn for_any_function(&self) -> Settings {
+        Settings {
+            skip_routines: self.skip_routines.clone(),
+            may_panic: self.may_panic.clone(),
+            seed: self.seed,
+            ..Settings::default()
+        }
+    }
+
     pub fn is_symbolic(&self) -> bool {
         matches!(self.method, Some(Method::Symbolic | Method::SymbolicCalls))
     }

@@ -6,6 +6,7 @@
 pub use crate::names::{FULL, RECOMMENDED, is_whole};
 
 use crate::criterion::{Cover, Rule};
+use crate::finding::Nature;
 use crate::id::{Digest, Fingerprint, GenerationId, SuiteId, TestSetId};
 use crate::names::CARGO;
 use crate::settings::Recipe;
@@ -16,6 +17,12 @@ use std::ops::Range;
 pub const NO_ROUTINE: &str = "-";
 /// Starts the last word of the method of tests that came from a file.
 pub const IMPORTED: &str = "imported";
+
+/// What stands for the routine of tests that may call any.
+pub const ALL_ROUTINES: &str = "*";
+
+/// The method of tests whose values were drawn for a function that nobody named.
+pub const DRAWN: &str = "drawn";
 
 /// All tests of one routine: the product of its parameters' values. The last parameter varies
 /// fastest.
@@ -48,14 +55,30 @@ impl TestSet {
         self.setting.method == CARGO
     }
 
-    /// Whether a worker can run its tests.
+    /// Whether these are the drawn tests on which a function was found to fail.
+    pub fn is_drawn(&self) -> bool {
+        self.setting.method == DRAWN && self.listed.is_none()
+    }
+
+    /// Whether these are the passing ones that `run` has picked. They are stored as a written file.
+    pub fn is_written(&self) -> bool {
+        self.setting.method == DRAWN && self.listed.is_some()
+    }
+
+    /// Whether its tests can be scored and exported.
     pub fn has_routine(&self) -> bool {
-        self.listed.is_none() && self.routine != NO_ROUTINE
+        self.listed.is_none() && self.routine != NO_ROUTINE && !self.is_drawn()
     }
 
     /// The name of the suite of all its tests.
     pub fn whole(&self) -> &'static str {
-        if self.is_cargo() { CARGO } else { FULL }
+        if self.is_cargo() {
+            CARGO
+        } else if self.is_written() {
+            RECOMMENDED
+        } else {
+            FULL
+        }
     }
 
     /// The size of the product, if it can be counted in a database.
@@ -221,6 +244,7 @@ pub struct Failure {
     pub description: String,
     pub count: u64,
     pub reach: Reach,
+    pub nature: Nature,
 }
 
 /// Whether public calls can build a failing input.

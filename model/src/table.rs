@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// The report tables. Each is a view of the same name in the database.
-pub const TABLES: [&str; 16] = [
+pub const TABLES: [&str; 18] = [
     "generation",
     "sizes",
     "scores",
@@ -21,6 +21,8 @@ pub const TABLES: [&str; 16] = [
     "cells",
     "branches",
     "conditions",
+    "suspicions",
+    "routines",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]

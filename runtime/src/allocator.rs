@@ -14,6 +14,9 @@ use std::cell::Cell;
 const ARENA_SIZE: usize = 1 << 20;
 /// Unused bytes at both ends of the arena, for writes that miss their block.
 const MARGIN: usize = 4096;
+/// The system's allocator aligns every block to this. A mutant that asks for less must not notice a
+/// difference, since it would not under `cargo test`.
+const SYSTEM_ALIGN: usize = 2 * size_of::<usize>();
 /// The byte before a block of the arena has this value once the block has been freed.
 const FREED: u8 = 0xDD;
 
@@ -122,7 +125,8 @@ impl State {
     #[inline]
     fn bump(&self, layout: Layout) -> Option<*mut u8> {
         // This leaves at least one byte before the block, to say whether it has been freed.
-        let start = (self.top.get() + layout.align()) & !(layout.align() - 1);
+        let align = layout.align().max(SYSTEM_ALIGN);
+        let start = (self.top.get() + align) & !(align - 1);
         if layout.align() > MARGIN || start + layout.size() > ARENA_SIZE - MARGIN {
             return None;
         }
@@ -226,4 +230,14 @@ unsafe impl GlobalAlloc for Allocator {
             grown
         }
     }
+}
+
+#[test]
+fn the_arena_aligns_even_bytes_as_the_system_does() {
+    STATE.with(|state| {
+        for size in 1..4 {
+            let block = state.bump(Layout::from_size_align(size, 1).unwrap());
+            assert_eq!(block.unwrap().addr() % SYSTEM_ALIGN, 0);
+        }
+    });
 }

@@ -10,3 +10,13 @@
 macro_rules! block {
     ($label:lifetime $($body:tt)*) => { $label: { $($body)* } };
 }
+
+/// Imports `std` and its prelude, in a crate of any edition and with or without `no_std`. A plain
+/// `use` of edition 2015 could not name this crate.
+#[macro_export]
+macro_rules! prelude {
+    () => {
+        #[allow(unused_imports)]
+        use $crate::std::{self, prelude::v1::*};
+    };
+}

@@ -20,11 +20,11 @@
 //! |---|---|
 //! | [`worker`] | Answers requests, and survives the crashes of tests |
 //! | [`read`], [`changing`], `search` | Finds the values that a checker accepts |
-//! | [`script`], [`trial`], [`route`], [`observe`] | Runs a routine, and writes down its result |
+//! | [`trial`], [`route`], [`observe`] | Runs a routine, and writes down its result |
 //! | [`shape`] | Builds the user's values from tapes |
 //! | [`reject`], `ending`, `resume` | Stops a checker, and goes back into it |
 //! | [`infect`], [`switch`], [`probe`], [`steps`], [`clauses`], [`block!`] | What instrumented code calls |
-//! | `statics`, `threads`, [`journal`] | What a run leaves behind, and what it was doing |
+//! | `statics`, `threads`, [`drops`], [`journal`] | What a run leaves behind, and what it was doing |
 //! | [`allocator`], `memory`, `running`, `sys` | Memory, and the state of the process |
 //! | [`protocol`], [`shortcuts`], [`value`], [`space`], [`wire`] | Data that repok shares |
 //!
@@ -50,6 +50,7 @@
 pub mod allocator;
 pub mod changing;
 pub mod clauses;
+pub mod drops;
 pub mod infect;
 pub mod journal;
 pub mod observe;

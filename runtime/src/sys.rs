@@ -1,6 +1,8 @@
 //! The few Unix calls that the standard library does not offer. They are declared here because this
 //! crate can have no dependencies.
 
+pub(crate) mod confinement;
+
 use std::ffi::{CStr, c_char, c_int, c_long, c_short, c_ulong, c_void};
 use std::fs::File;
 use std::io;
@@ -31,7 +33,6 @@ unsafe extern "C" {
     fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
     fn getrusage(who: c_int, usage: *mut Usage) -> c_int;
     fn signal(signal: c_int, handler: usize) -> usize;
-    fn raise(signal: c_int) -> c_int;
     fn fork() -> c_int;
     fn waitpid(pid: c_int, status: *mut c_int, options: c_int) -> c_int;
     fn kill(pid: c_int, signal: c_int) -> c_int;
@@ -168,12 +169,15 @@ pub(crate) fn exit_now() -> ! {
 /// Waits for a child to end, and ends this process by the same signal, if there was one.
 pub(crate) fn end_like(child: Child) -> ! {
     if let Some(number) = child.wait(FOR_EVER).and_then(|status| status.signal()) {
-        // SAFETY: both calls take numbers, and no code relies on a handler from here on.
-        unsafe {
-            signal(number, DEFAULT_HANDLER);
-            raise(number);
-        }
+        end_by(number);
     }
+    exit_now()
+}
+
+fn end_by(number: c_int) -> ! {
+    // SAFETY: the call takes numbers, and no code relies on a handler from here on.
+    unsafe { signal(number, DEFAULT_HANDLER) };
+    confinement::kill(std::process::id() as c_int, number);
     exit_now()
 }
 
@@ -201,7 +205,7 @@ impl Child {
         let (alive, _held_by_child) = io::pipe()?;
         // SAFETY: the worker starts no thread, and a process in which the user's code has started
         // one does not fork. So the copy holds no lock that another thread would have to release.
-        match unsafe { fork() } {
+        match confinement::own_fork(|| unsafe { fork() }) {
             -1 => Err(io::Error::last_os_error()),
             0 => {
                 die_with_parent();
@@ -226,8 +230,7 @@ impl Child {
 
     /// Kills a child that [`Child::wait`] has not seen end. Until then, its id is still its own.
     pub(crate) fn kill(self) {
-        // SAFETY: the call takes two numbers.
-        unsafe { kill(self.pid, SIGKILL) };
+        confinement::kill(self.pid, SIGKILL);
         self.reap(0);
     }
 

@@ -1,13 +1,14 @@
 //! What the worker can learn of the threads that the user's code starts. It starts none itself.
 
-use crate::sys;
-use std::path::{Path, PathBuf};
+use crate::sys::{self, confinement};
 use std::sync::atomic::{AtomicPtr, AtomicU8, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 /// How long a thread that outlives its routine is given to finish its work.
 const SETTLING_TIME: Duration = Duration::from_millis(50);
 const SETTLING_NAP: Duration = Duration::from_micros(100);
+
+const TASKS: &str = "/proc/self/task";
 
 static ALWAYS: AtomicU8 = AtomicU8::new(1);
 static NEVER: AtomicU8 = AtomicU8::new(0);
@@ -29,8 +30,8 @@ pub(crate) fn were_started() -> bool {
     unsafe { &*IS_ALONE.load(Relaxed) }.load(Relaxed) == 0
 }
 
-/// A thread beside the main one, by its folder in `/proc`.
-pub(crate) struct Thread(PathBuf);
+/// A thread beside the main one, by the name of its folder in [`TASKS`].
+pub(crate) struct Thread(String);
 
 /// `None` if the system does not tell.
 pub(crate) fn others() -> Option<Vec<Thread>> {
@@ -39,9 +40,8 @@ pub(crate) fn others() -> Option<Vec<Thread>> {
     }
 
     let main = std::process::id().to_string();
-    let entries = Path::new("/proc/self/task").read_dir().ok()?.flatten();
-    let others = entries.filter(|entry| entry.file_name() != *main);
-    Some(others.map(|entry| Thread(entry.path())).collect())
+    let names = confinement::list(TASKS)?.into_iter();
+    Some(names.filter(|name| *name != main).map(Thread).collect())
 }
 
 /// Waits a little for the other threads to end or to block. Otherwise what a detached thread is
@@ -58,7 +58,7 @@ pub(crate) fn let_settle() {
 impl Thread {
     fn is_busy(&self) -> bool {
         // The state follows the thread's name, which is in parentheses and may hold any character.
-        let stat = std::fs::read_to_string(self.0.join("stat")).unwrap_or_default();
+        let stat = confinement::read(&format!("{TASKS}/{}/stat", self.0)).unwrap_or_default();
         stat.rsplit_once(") ")
             .is_some_and(|(_, rest)| rest.starts_with(['R', 'D']))
     }

@@ -29,7 +29,7 @@ use crate::shape::{self, Purpose, Shape};
 use crate::switch::{self, Extent, Mode};
 use crate::symbolic::{self, Phase};
 use crate::wire::{Reader, Wire, put_bytes};
-use crate::{panics, steps};
+use crate::{drops, panics, steps};
 use std::any::{Any, TypeId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -77,6 +77,7 @@ pub struct Trial<'a> {
     mode: Mode,
     /// Whether the routine's own code is running, as opposed to the code that judges it.
     in_routine: bool,
+    counts_drops: bool,
     /// The first thing that went wrong.
     fault: Option<Fault>,
 }
@@ -133,6 +134,12 @@ impl<'a> Trial<'a> {
     /// Says that in this run a panic of the routine is its result.
     pub fn allow_panic(&mut self) {
         self.on_panic = OnPanic::Result;
+    }
+
+    /// Says that this run must drop each [element](drops::element) that it makes exactly once.
+    pub fn count_drops(&mut self) {
+        self.counts_drops = true;
+        drops::watch();
     }
 
     /// Shows the solver a value that a test could assert on. A native run does nothing.
@@ -218,6 +225,7 @@ impl<'a> Trial<'a> {
             candidate: Loan::None,
             mode: Mode::Original,
             in_routine: false,
+            counts_drops: false,
             fault: None,
         }
     }
@@ -235,9 +243,18 @@ impl<'a> Trial<'a> {
         mode.start_run(self.extent);
         steps::start(budget);
         let source = allocator::draw_from(MemorySource::Arena);
-        let has_panicked = catch_unwind(AssertUnwindSafe(|| code(self))).is_err();
+        let mut has_panicked = catch_unwind(AssertUnwindSafe(|| code(self))).is_err();
+        // SAFETY: the test's values have ended with its code.
+        while catch_unwind(|| unsafe { shape::drop_owners() }).is_err() {
+            has_panicked = true;
+        }
         drop(source);
         let steps = steps::stop().unwrap_or(budget);
+
+        // A panic may leak, but it must not lead to a second drop.
+        if std::mem::take(&mut self.counts_drops) {
+            self.fault = drops::settle().filter(|it| !has_panicked || *it == Fault::DroppedTwice);
+        }
 
         if has_panicked && self.on_panic == OnPanic::Result && self.in_routine {
             self.sink.clear();

@@ -22,6 +22,8 @@ pub struct Declaration {
     pub is_active: bool,
     /// Whether it exists only for tests.
     pub is_test_only: bool,
+    /// Whether a macro declares it. It has no text to edit then, and stands at the macro's call.
+    pub is_expanded: bool,
 }
 
 pub struct Module {
@@ -117,11 +119,12 @@ pub struct Function {
 pub struct Constant {
     pub declared: Declaration,
     pub parent: Option<ImplId>,
+    pub ty: syn::Type,
     pub value: syn::Expr,
 }
 
-/// A macro that is defined or called where items stand. Macros are not expanded, so only the names
-/// in it are known.
+/// A macro that is defined or called where items stand. Unless it is expanded, only the names in
+/// it are known.
 pub struct MacroItem {
     /// The name that it defines, if it is a `macro_rules!`.
     pub defines: Option<String>,
@@ -200,6 +203,12 @@ impl TypeDef {
 }
 
 impl Function {
+    /// Its doc comments, a line each.
+    pub fn docs(&self) -> String {
+        let lines: Vec<String> = self.attributes.iter().filter_map(documentation).collect();
+        lines.join("\n")
+    }
+
     /// Whether its documentation has a `# Panics` section.
     pub fn documents_panics(&self) -> bool {
         let is_heading = |line: &str| {

@@ -4,7 +4,8 @@ use crate::cfg::{self, Cfg};
 use crate::file::File;
 use crate::ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
 use crate::items::{Constant, Declaration, Function, Impl, MacroItem, Module, TypeDef};
-use crate::syntax::last_segment;
+use crate::load::Macros;
+use crate::syntax::{formatted, last_segment, one_line};
 use crate::ty::{Maker, Ty};
 use crate::unread::Unread;
 use repok_model::Location;
@@ -25,6 +26,7 @@ pub struct Crate {
     pub constants: Vec<Constant>,
     pub macros: Vec<MacroItem>,
     pub unread: Vec<Unread>,
+    pub(crate) unexpanded: Macros,
     /// What has been learnt or declared about making values, by their type. An entry for the
     /// [head](Ty::head) of a type holds for all its generic arguments.
     pub makers: BTreeMap<Ty, Maker>,
@@ -105,6 +107,7 @@ impl Crate {
         match (self[parent].owner, &self[parent].self_ty) {
             (Some(owner), _) => format!("{}::{name}", self[owner].declared.name),
             (None, syn::Type::Path(ty)) => format!("{}::{name}", last_segment(&ty.path)),
+            (None, ty) if declared.is_expanded => format!("<{}>::{name}", formatted(&one_line(ty))),
             (None, ty) => format!("<{}>::{name}", self[declared.file].excerpt(ty)),
         }
     }
@@ -144,10 +147,11 @@ impl Crate {
             .any(|path| last_segment(path) == name)
     }
 
-    /// Whether a function belongs to the code under test, as opposed to tests and helpers.
+    /// Whether a function belongs to the code under test, as opposed to tests and helpers. One that
+    /// a macro declares does not, since it can hold no probe and no mutant.
     pub fn is_product(&self, function: FunctionId) -> bool {
         let declared = &self[function].declared;
-        !declared.is_test_only && !self[declared.file].is_helper
+        !declared.is_test_only && !declared.is_expanded && !self[declared.file].is_helper
     }
 
     /// A crate with no items, and not yet a root.
@@ -164,6 +168,7 @@ impl Crate {
             constants: Vec::new(),
             macros: Vec::new(),
             unread: Vec::new(),
+            unexpanded: Macros::default(),
             makers: BTreeMap::new(),
         }
     }

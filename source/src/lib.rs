@@ -6,9 +6,9 @@
 //! - To edit: a [`scaffold::Editor`] collects edits in a [`patch::Patch`], which gives the new
 //!   text.
 //!
-//! The crate opens no file itself, expands no macro, and has none of the compiler's knowledge of
-//! types. So an edit may turn out not to compile. The compiler's errors then roll it back: see
-//! [`patch`].
+//! The crate opens no file itself, expands macros only to [list items](Crate::expand_macros), and
+//! has none of the compiler's knowledge of types. So an edit may turn out not to compile. The
+//! compiler's errors then roll it back: see [`patch`].
 
 #![forbid(unsafe_code)]
 
@@ -27,6 +27,7 @@ mod items;
 mod krate;
 mod load;
 mod lowering;
+mod macro_rules;
 mod old_syntax;
 mod parse;
 mod resolve;

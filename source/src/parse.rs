@@ -30,7 +30,10 @@ pub(crate) fn parse(text: &str, edition: u32) -> Result<syn::File, ParseError> {
         return Err(ParseError::PastLimit(Limit::FileSize, Span::call_site()));
     }
 
-    let tokens = tokenize(text).map_err(ParseError::Syntax)?;
+    parse_tokens(tokenize(text).map_err(ParseError::Syntax)?, edition)
+}
+
+pub(crate) fn parse_tokens(tokens: TokenStream, edition: u32) -> Result<syn::File, ParseError> {
     check_nesting(tokens.clone(), Nesting::default())?;
 
     let mut parsed = syn::parse2(tokens.clone());

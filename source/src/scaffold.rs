@@ -41,7 +41,7 @@ impl<'a> Editor<'a> {
         let mut editor = Editor::empty(krate);
         for id in krate
             .function_ids()
-            .filter(|&id| krate[id].declared.is_active)
+            .filter(|&id| krate[id].declared.is_active && !krate[id].declared.is_expanded)
         {
             editor.remove_const(id);
             editor.rename_if_main(id);
@@ -105,6 +105,7 @@ impl<'a> Editor<'a> {
         let krate = self.krate;
         for declared in std::iter::once(item).chain(krate.modules_around(item)) {
             let is_visible = declared.is_public
+                || declared.is_expanded
                 || krate
                     .ancestors(from)
                     .any(|module| module == declared.module);

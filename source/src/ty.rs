@@ -32,6 +32,11 @@ pub enum Ty {
     /// The type of the items, and the length.
     Array(Box<Ty>, Box<Ty>),
     Tuple(Vec<Ty>),
+    /// A function pointer, which also stands for a closure. Lowering leaves one as text.
+    Function {
+        inputs: Vec<Ty>,
+        output: Box<Ty>,
+    },
     /// One of the crate's own types, with its generic arguments.
     User(TypeId, Vec<Ty>),
     /// Another crate's type: the segments of its path, and its generic arguments.
@@ -79,6 +84,8 @@ pub enum Maker {
     Calls(Calls),
     /// As a literal, for a `&str`.
     Literal,
+    /// By borrowing from an owner that lasts as long as the test, for any other reference.
+    Lent,
 }
 
 /// The public ways to make and change the values of a type.
@@ -118,6 +125,14 @@ pub enum Source {
         inputs: Vec<Ty>,
         output: Ty,
     },
+    /// `receiver.name()`, for a method that is not in the crate's source.
+    Method { receiver: Ty, name: &'static str },
+    /// The constant at this position of the crate's list, which belongs to no type.
+    FreeConstant(usize),
+    /// The only field of a variant of another enum, as an `OccupiedEntry` is that of an `Entry`.
+    Field { of: Ty, variant: usize },
+    /// This expression, which names none of the crate's items.
+    Written(String),
 }
 
 impl Ty {
@@ -152,6 +167,7 @@ impl Ty {
             Ty::Reference { target, .. } | Ty::Pointer { target, .. } => vec![target],
             Ty::Slice(item) | Ty::Array(item, _) => vec![item],
             Ty::Tuple(items) => items.iter().collect(),
+            Ty::Function { inputs, output } => inputs.iter().chain([&**output]).collect(),
             Ty::User(_, arguments) | Ty::Foreign(_, arguments) => arguments.iter().collect(),
             _ => Vec::new(),
         }
@@ -174,23 +190,22 @@ impl Ty {
         }
     }
 
-    /// The same type, with a plain integer for each payload and key.
-    pub fn unmarked(&self) -> Ty {
-        let unmarked = |types: &[Ty]| types.iter().map(Ty::unmarked).collect();
-        match self {
-            Ty::Payload => Ty::Scalar(SMALL_INTEGER.into()),
-            Ty::Key(integer) => Ty::Scalar(integer.clone()),
-            Ty::Reference { mutable, target } => Ty::Reference {
-                mutable: *mutable,
-                target: target.unmarked().into(),
-            },
-            Ty::Slice(item) => Ty::Slice(item.unmarked().into()),
-            Ty::Array(item, len) => Ty::Array(item.unmarked().into(), len.clone()),
-            Ty::Tuple(items) => Ty::Tuple(unmarked(items)),
-            Ty::User(id, arguments) => Ty::User(*id, unmarked(arguments)),
-            Ty::Foreign(path, arguments) => Ty::Foreign(path.clone(), unmarked(arguments)),
-            other => other.clone(),
+    /// The same type, with what `change` gives for each of its [arguments](Ty::arguments).
+    pub fn try_map<E>(&self, mut change: impl FnMut(&Ty) -> Result<Ty, E>) -> Result<Ty, E> {
+        let mut changed = self.clone();
+        let arguments: Vec<&mut Ty> = match &mut changed {
+            Ty::Reference { target, .. } | Ty::Pointer { target, .. } => vec![target],
+            Ty::Slice(item) | Ty::Array(item, _) => vec![item],
+            Ty::Function { inputs, output } => inputs.iter_mut().chain([&mut **output]).collect(),
+            Ty::Tuple(types) | Ty::User(_, types) | Ty::Foreign(_, types) => {
+                types.iter_mut().collect()
+            }
+            _ => Vec::new(),
+        };
+        for argument in arguments {
+            *argument = change(argument)?;
         }
+        Ok(changed)
     }
 
     /// The type behind any number of references.

@@ -45,6 +45,12 @@ impl Crate {
             Ty::Array(item, length) => format!("[{}; {}]", write(item), write(length)),
             Ty::Tuple(items) if items.len() == 1 => format!("({},)", list(items)),
             Ty::Tuple(items) => format!("({})", list(items)),
+            // A function takes references of any lifetime.
+            Ty::Function { .. } if style == Style::Static => self.write(ty, Style::Generated),
+            Ty::Function { inputs, output } if **output == Ty::Tuple(Vec::new()) => {
+                format!("fn({})", list(inputs))
+            }
+            Ty::Function { inputs, output } => format!("fn({}) -> {}", list(inputs), write(output)),
             Ty::User(id, arguments) => {
                 let definition = &self[*id];
                 let lifetimes = definition.generics.lifetimes().count();

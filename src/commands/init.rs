@@ -16,6 +16,7 @@ pub struct Arguments {
 pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
     if let Some(path) = init(context, &arguments.subject.options())? {
         console.say(&format!("Wrote {}", shell_word(&path)));
+        console.say("From now on `repok run` tests only the subjects that it has.");
     }
     Ok(())
 }

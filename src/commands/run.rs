@@ -52,6 +52,8 @@ fn advise(console: Console, unwritten: &Unwritten) {
     // Each subject needs a file of its own, and any folder takes those.
     let output = if unwritten.subjects > 1 {
         "src"
+    } else if unwritten.is_for_tests_folder {
+        "tests/repok.rs"
     } else {
         "src/repok_tests.rs"
     };

@@ -8,6 +8,7 @@ use repok_engine::jobs::strengthen::{
 };
 use repok_engine::output::write_output;
 use repok_engine::shell::shell_word;
+use repok_model::finding::Kind;
 use repok_model::mutant::Mutant;
 use repok_model::symbolic::Budget;
 use repok_model::{Result, counted};
@@ -165,11 +166,11 @@ fn print_findings(console: Console, done: &Strengthened) {
         let Finding {
             function,
             failure,
-            is_panic,
+            nature,
             code,
         } = finding;
         let mut text = format!("    {}", code.replace('\n', "\n    "));
-        if *is_panic {
+        if nature.kind == Kind::Panic {
             text +=
                 "\n  No test expects that, since the function's documentation has no `# Panics`.";
         }

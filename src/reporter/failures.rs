@@ -7,8 +7,10 @@ use repok_engine::events::{
 use repok_engine::shell::shell_word;
 use repok_engine::stored::{laid_out, written};
 use repok_model::counted;
+use repok_model::finding::{FunctionTested, Grade};
 use repok_model::suite::Reach;
 use serde_json::json;
+use std::collections::BTreeMap;
 
 /// Prints a failure with its input and the command that replays it.
 pub fn failure(console: Console, found: &FailureFound) {
@@ -47,10 +49,65 @@ pub fn failure(console: Console, found: &FailureFound) {
         "replay": replay,
         "reachable": is_reachable,
         "calls": calls,
+        "oracle": failure.nature.kind.name(),
+        "location": failure.nature.location,
     });
 
-    console.heading(&format!("failure: `{routine}` {}", failure.description));
-    console.result("failure", &text, fields);
+    let grade = match failure.nature.grade {
+        Grade::Failure => "failure",
+        Grade::Suspicion => "suspicion",
+    };
+    console.heading(&format!("{grade}: `{routine}` {}", failure.description));
+    console.result(grade, &text, fields);
+}
+
+/// Says how many of the functions that belong to no subject were tested, and why the rest were not.
+pub fn functions(console: Console, functions: &[FunctionTested], seconds: f64) {
+    let mut skipped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for function in functions {
+        if let Some(reason) = &function.reason {
+            // What follows a colon is the compiler's message, or another function's detail.
+            let gist = reason.split(": ").next().unwrap_or(reason);
+            let gist = if gist.ends_with("cannot be made") {
+                "an argument cannot be made"
+            } else {
+                gist
+            };
+            skipped.entry(gist).or_default().push(&function.name);
+        }
+    }
+
+    let tested = functions
+        .iter()
+        .filter(|function| function.reason.is_none());
+    let sum = |count: fn(&FunctionTested) -> u64| functions.iter().map(count).sum::<u64>();
+    let mut text = format!(
+        "\nTested {} of {} on {}, and took {} of their {} branches.",
+        tested.clone().count(),
+        counted(functions.len() as u64, "public function"),
+        counted(sum(|function| function.tests), "drawn input"),
+        sum(|function| function.covered),
+        sum(|function| function.branches),
+    );
+    for (reason, names) in &skipped {
+        text += &format!(
+            "\n  {} skipped, such as `{}`: {reason}",
+            names.len(),
+            names[0]
+        );
+    }
+    if !skipped.is_empty() {
+        text += "\n  `repok report --table routines` lists them all.";
+    }
+
+    let fields = json!({
+        "functions": functions.len(),
+        "tested": tested.count(),
+        "branches": sum(|function| function.branches),
+        "covered": sum(|function| function.covered),
+        "seconds": seconds,
+    });
+    console.result("functions", &text, fields);
 }
 
 pub fn changed(console: Console, change: &ResultChanged) {

@@ -65,7 +65,7 @@ impl Reporter {
             advice += "If no sequence of public calls can build such an input, the checker is too \
                        weak: see `repok audit`, and add a --checker.\n";
         }
-        advice += "If a routine is meant to refuse its input, give a --pre, or --may-panic. \
+        advice += "If a routine is meant to refuse its input, give --may-panic, or for a subject a --pre. \
                    Failing tests take no part in scoring.";
         self.console.say(&advice);
     }
@@ -105,6 +105,10 @@ impl Observer for Reporter {
                 self.state().may_blame_checker |= !is_reached;
                 failures::failure(console, &found);
             }
+            Event::FunctionsTested { functions, seconds } => {
+                failures::functions(console, functions, seconds)
+            }
+            Event::SuiteRecommended(beside) => scores::beside_own(console, &beside),
             Event::ResultChanged(change) => failures::changed(console, &change),
             Event::RejectedStates(states) => failures::rejected_states(console, &states),
             Event::UnreachedValues(values) => failures::unreached_values(console, &values),

@@ -1,9 +1,11 @@
 //! Prints the scores of suites, and how they meet what the user requires of them.
 
 use crate::console::Console;
-use repok_engine::events::{BaselineChecked, OwnTestsScored, Redundancy, Scores, Shortfall, Twin};
-use repok_model::counted;
-use repok_model::suite::FULL;
+use repok_engine::events::{
+    BaselineChecked, OwnTestsScored, Redundancy, Scores, Shortfall, SuiteBeside, Twin,
+};
+use repok_model::suite::{FULL, RECOMMENDED};
+use repok_model::{counted, grouped};
 use repok_reports::shortened;
 use repok_reports::summary::{self, Basis};
 use serde_json::json;
@@ -50,6 +52,34 @@ pub fn suites(console: Console, scores: &Scores) {
     for note in &scores.notes {
         console.say(&format!("note: {note}"));
     }
+}
+
+/// Sets the recommended suite of drawn tests beside the crate's own tests.
+pub fn beside_own(console: Console, beside: &SuiteBeside) {
+    let mut text = format!(
+        "\nOf {}, `{RECOMMENDED}` kills {} with {}.",
+        counted(beside.mutants, "mutant"),
+        grouped(beside.killed),
+        counted(beside.tests, "test")
+    );
+    if let Some(tests) = beside.own_tests {
+        text += &format!(
+            "\nThe crate's own kill {} with {}, and both together {}.",
+            grouped(beside.killed_by_own),
+            counted(tests, "test"),
+            grouped(beside.killed_by_either)
+        );
+    }
+
+    let fields = json!({
+        "mutants": beside.mutants,
+        "tests": beside.tests,
+        "killed": beside.killed,
+        "own_tests": beside.own_tests,
+        "killed_by_own": beside.killed_by_own,
+        "killed_by_either": beside.killed_by_either,
+    });
+    console.result("recommended", &text, fields);
 }
 
 pub fn shortfall(console: Console, shortfall: &Shortfall) {

@@ -119,7 +119,11 @@ fn a_crate_that_does_not_compile_exits_with_4() {
 
 #[test]
 fn a_crate_with_no_checker_says_what_to_do() {
-    check(&[("run", 2, "--type Sorted --checker")], |sandbox| {
+    let cases = [
+        ("run", 2, "--type TYPE --checker"),
+        ("generate", 2, "--type Sorted --checker"),
+    ];
+    check(&cases, |sandbox| {
         sandbox.edit("src/lib.rs", "rep_ok", "other")
     });
 }

@@ -144,3 +144,19 @@ mod long {
         }
     }
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_checker_among_the_tests_may_give_a_private_error() {
+    let sandbox = Sandbox::new(
+        "pub struct Even(u8);
+         #[cfg(test)]
+         mod tests {
+             struct Odd;
+             fn validate(even: &super::Even) -> Result<(), Odd> {
+                 if even.0 % 2 == 0 { Ok(()) } else { Err(Odd) }
+             }
+         }",
+    );
+    assert_eq!(sandbox.count("--type Even --bound u8=0..=5").valid, 3);
+}

@@ -63,6 +63,23 @@ fn a_database_of_format_2_opens_whole() {
 }
 
 #[test]
+fn a_database_of_format_3_opens_whole() {
+    let sandbox = Sandbox::empty("database");
+    let database = repository("tests/fixtures/format-3.db");
+    fs::copy(database, sandbox.root.join("suite.db")).unwrap();
+
+    let report = sandbox.run("report --format json").out;
+    check_report_includes(&report, &fixture("format-3.json"));
+
+    // The input of a finding can still be read.
+    let test = &sandbox.column("suspicions", "test")[0];
+    sandbox
+        .run(&format!("show --test {test}"))
+        .says("count = 0")
+        .says("divide by zero");
+}
+
+#[test]
 fn completions_know_the_commands() {
     for shell in ["bash", "zsh", "fish"] {
         Sandbox::empty("nothing")

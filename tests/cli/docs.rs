@@ -27,6 +27,9 @@ const OF_TUTORIAL: [&str; 9] = [
     "docs/guides/install.md",
 ];
 
+/// The page that makes a crate of its own.
+const ON_BUGS: &str = "docs/guides/bugs.md";
+
 /// The path of every page of the manual, from the root of the repository.
 fn pages() -> Vec<String> {
     let root = repository("");
@@ -211,10 +214,16 @@ fn the_commands_about_the_studies_work() {
     );
 
     for page in pages() {
-        if !OF_TUTORIAL.contains(&page.as_str()) {
+        if !OF_TUTORIAL.contains(&page.as_str()) && page != ON_BUGS {
             follow(&sandbox, &page);
         }
     }
+}
+
+#[test]
+#[ignore = "slow"]
+fn the_commands_about_finding_bugs_work() {
+    follow(&Sandbox::new(""), ON_BUGS);
 }
 
 #[test]

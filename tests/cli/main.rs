@@ -8,6 +8,7 @@
 //! | slow | `#[ignore]`, with the reason | `.ci/run`, and `cargo xtask test` |
 //! | long | `#[ignore]`, in a module that is named `long` | only `cargo xtask test` |
 
+mod arguments;
 mod audit;
 mod bad_input;
 mod builds;
@@ -16,6 +17,7 @@ mod certain_panics;
 mod checkers;
 mod choices;
 mod classes;
+mod confinement;
 mod contract;
 mod damage;
 mod docs;
@@ -45,6 +47,7 @@ mod strengthen;
 mod study;
 mod subjects;
 mod symbolic;
+mod unnamed;
 mod workflow;
 mod workspaces;
 mod writing;

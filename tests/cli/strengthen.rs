@@ -118,7 +118,7 @@ fn each_mutant_that_is_left_has_its_reason() {
     let victim = sandbox.outside("victim");
     fs::write(&victim, "").unwrap();
     let source = format!(
-        "pub fn is_zero(n: u8) -> bool {{ n == 0 }} pub fn apply(f: impl Fn() -> u8) -> u8 {{ f() }} fn hidden() -> u8 {{ 2 }}
+        "pub fn is_zero(n: u8) -> bool {{ n == 0 }} pub fn is_null(at: *const u8) -> bool {{ at.is_null() }} fn hidden() -> u8 {{ 2 }}
          pub fn clean(path: &str) -> bool {{ erase(path) }} fn erase(path: &str) -> bool {{ std::fs::remove_file(path).is_ok() }}
          pub const EXAMPLE: &str = {victim:?};
          pub fn order() -> Vec<u8> {{ std::collections::HashSet::<u8>::from_iter(0..50).into_iter().collect() }}
@@ -132,7 +132,7 @@ fn each_mutant_that_is_left_has_its_reason() {
     let Strengthened { left, .. } = check_strengthen(&sandbox, "--inputs 5000 -o tests/more.rs");
     for words in [
         "inputs of `is_zero`",
-        "it takes a closure",
+        "`at` cannot be made",
         "it is private",
         "it may touch files",
         "differ from run to run",

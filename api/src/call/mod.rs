@@ -1,5 +1,7 @@
 //! Works out how to call a function: what fills its generics, and which values it is passed.
 
+mod drawn;
+mod filling;
 mod inference;
 
 use crate::generics::traits;
@@ -8,6 +10,7 @@ use repok_source::ty::{Generics, Style, Ty, parameter_name};
 use repok_source::{Crate, FunctionId, ModuleId, Namespace, Resolved};
 
 /// A function with its generics filled.
+#[derive(Clone)]
 pub struct Call {
     /// The expression that names it in the working copy.
     pub callee: String,
@@ -17,6 +20,8 @@ pub struct Call {
     pub trait_ty: Option<Ty>,
     /// What fills the function's own generic parameters, as in its turbofish.
     pub arguments: Vec<Ty>,
+    /// Whether a test can leave the turbofish out.
+    are_arguments_inferred: bool,
     pub parameters: Vec<Parameter>,
     pub output: Ty,
 }
@@ -60,9 +65,7 @@ impl Call {
         let function = &krate[id];
         let module = function.declared.module;
         let signature = &function.signature;
-        if signature.unsafety.is_some() || signature.asyncness.is_some() {
-            return Err("it is unsafe or async".into());
-        }
+        check_safe(signature)?;
 
         let mut generics = inference::infer(krate, id, subject, given)?;
         let self_ty = bind_self(krate, id, &mut generics);
@@ -80,6 +83,7 @@ impl Call {
             self_ty,
             trait_ty: trait_type(krate, id, &generics),
             arguments: names.map(|name| generics[&name].clone()).collect(),
+            are_arguments_inferred: false,
             parameters,
             output: output_type(krate, id, &generics),
         };
@@ -103,21 +107,17 @@ impl Call {
         Ok(call)
     }
 
-    /// The same call of the function `id`, as it is made on values that are drawn.
-    ///
-    /// A `&str` is given a literal. That reads better than a borrowed `String`, and lets the result
-    /// borrow from it. Keys and payloads lose their marks, which only an exhaustive search heeds.
-    pub fn for_drawing(mut self, krate: &Crate, id: FunctionId) -> Call {
-        for (parameter, input) in self.parameters.iter_mut().zip(&krate[id].signature.inputs) {
-            if parameter.passing == Passing::Shared && is_str_reference(input) {
-                parameter.ty = Ty::Str.borrowed();
-                parameter.passing = Passing::Value;
-            } else {
-                parameter.ty = parameter.ty.unmarked();
-            }
+    /// Stands for code that takes these values, and is no one function.
+    pub fn taking(parameters: Vec<Parameter>) -> Call {
+        Call {
+            callee: String::new(),
+            self_ty: None,
+            trait_ty: None,
+            arguments: Vec::new(),
+            are_arguments_inferred: false,
+            parameters,
+            output: Ty::Tuple(Vec::new()),
         }
-        self.output = self.output.unmarked();
-        self
     }
 
     /// The owned type that is generated for each parameter, `self` included.
@@ -142,7 +142,7 @@ impl Call {
 
     /// `::<A, B>`, or nothing if the function has no generics of its own.
     pub fn turbofish(&self, krate: &Crate, style: Style) -> String {
-        if self.arguments.is_empty() {
+        if self.arguments.is_empty() || (self.are_arguments_inferred && style == Style::Qualified) {
             return String::new();
         }
 
@@ -213,13 +213,24 @@ fn trait_type(krate: &Crate, id: FunctionId, generics: &Generics) -> Option<Ty> 
     let module = krate[id].declared.module;
     let path = krate.trait_of(id)?;
 
-    let segments = match krate.resolve(module, path, Namespace::Type) {
+    let arguments = krate.lower_arguments(module, &path.segments.last()?.arguments, generics);
+    Some(Ty::Foreign(trait_segments(krate, module, path), arguments))
+}
+
+/// The path of a trait, as it is held in a type.
+fn trait_segments(krate: &Crate, module: ModuleId, path: &syn::Path) -> Vec<String> {
+    match krate.resolve(module, path, Namespace::Type) {
         Some(Resolved::Foreign(segments)) => segments,
         Some(Resolved::Trait(path)) => vec!["crate".into(), path],
         _ => vec![last_segment(path)],
-    };
-    let arguments = krate.lower_arguments(module, &path.segments.last()?.arguments, generics);
-    Some(Ty::Foreign(segments, arguments))
+    }
+}
+
+fn check_safe(signature: &syn::Signature) -> Result<(), String> {
+    if signature.unsafety.is_some() || signature.asyncness.is_some() {
+        return Err("it is unsafe or async".into());
+    }
+    Ok(())
 }
 
 /// A parameter's name. One that is a pattern is called after its position.
@@ -231,16 +242,6 @@ fn input_name(input: &syn::FnArg, position: usize) -> String {
             _ => format!("arg{position}"),
         },
     }
-}
-
-fn is_str_reference(input: &syn::FnArg) -> bool {
-    if let syn::FnArg::Typed(typed) = input
-        && let syn::Type::Reference(reference) = &*typed.ty
-        && let syn::Type::Path(target) = &*reference.elem
-    {
-        return target.path.is_ident("str");
-    }
-    false
 }
 
 /// A parameter's type. For an `impl Trait`, that is a type which has the trait, if one is obvious.

@@ -130,7 +130,7 @@ impl<'a> Names<'a> {
     }
 }
 
-/// The crate's types, traits and free functions.
+/// The crate's types, traits, free functions and free constants.
 fn nameable_items(krate: &Crate) -> Items<'_> {
     let types = krate.types.iter().map(|ty| &ty.declared);
     let functions = krate
@@ -138,8 +138,11 @@ fn nameable_items(krate: &Crate) -> Items<'_> {
         .iter()
         .filter(|function| function.parent.is_none());
 
+    let constants = krate.constants.iter().filter(|it| it.parent.is_none());
+
     let all = functions
         .map(|function| &function.declared)
+        .chain(constants.map(|constant| &constant.declared))
         .chain(&krate.traits)
         .chain(types);
     all.filter(|item| item.is_active)

@@ -35,10 +35,15 @@ impl Writer<'_, '_> {
             parameter.name.replace("result", "result_")
         };
 
-        // An `impl Trait` parameter would leave the type of a number open.
+        // An `impl Trait` or a `dyn Trait` would leave the type of a number open.
         let mut inputs = krate[routine.function].signature.inputs.iter();
-        let is_type_open = inputs.any(|input| one_line(input).contains("impl "));
+        let is_type_open = inputs.any(|input| {
+            let written = one_line(input);
+            written.contains("impl ") || written.contains("dyn ")
+        });
         let is_literal = match ty {
+            // A law names its parameters.
+            _ if routine.law.is_some() => false,
             Ty::Scalar(_) | Ty::Key(_) | Ty::Payload => !is_type_open,
             _ => *ty == Ty::Str.borrowed(),
         };
@@ -97,6 +102,10 @@ fn states_its_type(expression: &str, ty: &str) -> bool {
 
 /// A name for `self`: the last word of its type, as `tree` for a `SearchTree`, if that is free.
 fn receiver_name(krate: &Crate, ty: &Ty, routine: &Routine) -> String {
+    if matches!(ty, Ty::Scalar(_)) && routine.parameters.iter().all(|it| it.name != "value") {
+        return "value".into();
+    }
+
     let written = krate.write(ty, Style::Short);
     let type_name = written.split('<').next().unwrap_or_default();
     let name = last_word(type_name).to_lowercase();

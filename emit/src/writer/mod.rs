@@ -2,6 +2,7 @@
 
 mod assertions;
 mod inputs;
+mod owners;
 
 use crate::show::Shown;
 use crate::{Case, Setting};
@@ -25,7 +26,7 @@ pub(crate) fn statements<'a>(
         statements: Vec::new(),
     };
     writer.write_body();
-    writer.statements.join("\n")
+    owners::with_owners(writer.statements).join("\n")
 }
 
 struct Writer<'a, 'file> {
@@ -48,6 +49,10 @@ impl Writer<'_, '_> {
             let input = self.write_input(routine, parameter, value);
             variables.push(input.variable);
             arguments.push(input.argument);
+        }
+
+        if let Some(law) = &routine.law {
+            return self.push(law.code.clone());
         }
 
         let receiver = variables.first().map_or("", String::as_str);
@@ -88,6 +93,7 @@ impl Writer<'_, '_> {
         match routine.format {
             None => call(),
             Some(Format::Receiver(string)) => format!("format!({string:?}, {receiver})"),
+            Some(Format::Result(_)) if self.case.should_panic() => call(),
             Some(Format::Result(string)) => format!("format!({string:?}, {})", call()),
         }
     }

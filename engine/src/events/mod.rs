@@ -9,6 +9,7 @@ mod step;
 pub use results::*;
 pub use step::{Progress, ProgressStep};
 
+use repok_model::finding::FunctionTested;
 use repok_model::shard::Shard;
 use repok_model::suite::HeldOut;
 use repok_model::table::Table;
@@ -54,6 +55,14 @@ pub enum Event<'a> {
     // What is wrong with the code under test.
     /// A routine fails, and the baseline does not accept that.
     FailureFound(FailureFound<'a>),
+    /// A suite of drawn tests has been picked, and scored.
+    SuiteRecommended(SuiteBeside),
+    /// The public functions that belong to no subject have been tested.
+    FunctionsTested {
+        functions: &'a [FunctionTested],
+        /// From the end of the build.
+        seconds: f64,
+    },
     ResultChanged(ResultChanged<'a>),
     RejectedStates(RejectedStates<'a>),
     UnreachedValues(UnreachedValues<'a>),

@@ -216,3 +216,16 @@ pub struct TestsVerified<'a> {
     /// The mutants that only the stored suites kill. `None` if those have not been scored.
     pub lost: Option<Vec<&'a Mutant>>,
 }
+
+/// The recommended suite of drawn tests, beside the crate's own tests.
+#[derive(Default)]
+pub struct SuiteBeside {
+    /// Those that both have judged.
+    pub mutants: u64,
+    pub tests: u64,
+    pub killed: u64,
+    /// `None` if the crate's own tests could not be scored.
+    pub own_tests: Option<u64>,
+    pub killed_by_own: u64,
+    pub killed_by_either: u64,
+}

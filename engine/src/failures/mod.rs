@@ -120,14 +120,13 @@ impl<'a> Failures<'a> {
         for (kind, examples) in kinds.iter().zip(&examples) {
             let choice = calls.choose(examples);
             let inputs = tests.written(&choice.example.tapes)?;
+            let fault = faults::relocated(plan, routine, &choice.example.fault);
             best.push(FailureExample {
                 failure: Failure {
                     test: choice.example.test,
                     input: on_one_line(&inputs),
-                    description: describe(
-                        plan,
-                        &faults::relocated(plan, routine, &choice.example.fault),
-                    ),
+                    description: describe(plan, &fault),
+                    nature: faults::nature(plan, &fault),
                     count: kind.count,
                     reach: choice.reach,
                 },

@@ -102,6 +102,7 @@ fn sources(database: &Database, options: &Options) -> Result<Sources> {
     let (mut named, mut generated): (Vec<_>, Vec<_>) = with_suite
         .into_iter()
         .map(|chosen| chosen.set)
+        .filter(|set| !set.is_drawn() && !set.is_written())
         .partition(|set| set.listed.is_some());
 
     let aspects = &rule.criterion.0[..];

@@ -4,21 +4,27 @@ use super::export::{self, Destination, Style};
 use super::generate::report_paths;
 use crate::agreement::Agreement;
 use crate::baseline::BaselineOptions;
+use crate::config::Config;
 use crate::events::Scores;
 use crate::generation::{Generator, check_bounds};
 use crate::options::{SubjectOptions, database_path};
+use crate::output::check_output;
 use crate::plan::Plan;
 use crate::program::{Mutated, Probed};
 use crate::scoreboard::{Completeness, Scoreboard};
 use crate::scorer::Scorer;
 use crate::shell::shell_word;
 use crate::stored::Tests;
+use crate::sweeping::{self, Recommendation};
 use crate::whereabouts::{self, Whereabouts};
 use crate::{Context, labels, replay};
 use repok_data::Database;
+use repok_generator::subject;
+use repok_harness::Project;
 use repok_model::criterion::{Aspect, Rule};
 use repok_model::mutant::Oracle;
 use repok_model::suite::{Filter, RECOMMENDED, Suite, TestSet};
+use repok_model::values::Test;
 use repok_model::{Error, ErrorKind, Result};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -61,6 +67,8 @@ pub struct Unwritten {
     pub database: PathBuf,
     /// Each needs a file of its own.
     pub subjects: usize,
+    /// Whether it has been run against the mutants as a file in `tests`, and so is best put there.
+    pub is_for_tests_folder: bool,
     /// False if earlier runs have left other suites of that name, which an export would take too.
     pub is_only_one: bool,
 }
@@ -75,7 +83,11 @@ struct Done {
 
 pub fn run(context: &Context, options: &Options) -> Result<Ran> {
     context.read_baseline(&options.baseline)?;
-    let plans = plans(context, &options.subject)?;
+    let unnamed = project_to_sweep(context, &options.subject)?;
+    let plans = match &unnamed {
+        Some(project) => unnamed_plans(context, project, options)?,
+        None => plans(context, &options.subject)?,
+    };
     let path = database_path(
         context,
         options.database.as_deref(),
@@ -88,8 +100,32 @@ pub fn run(context: &Context, options: &Options) -> Result<Ran> {
         style: Style::Auto,
         verifies: false,
     };
-    if destination.output.is_some() {
+    if let Some(output) = &destination.output {
         destination.files(plans.iter())?;
+        if plans.is_empty() && !output.is_dir() {
+            check_output(output)?;
+        }
+    }
+
+    // Bugs are looked for before any mutant is scored, so that the first findings come soon.
+    if let Some(project) = &unnamed {
+        let settings = &options.subject.settings;
+        let corpus = sweeping::sweep(context, project, settings, &tested_by(&plans), &path)?;
+        if plans.is_empty() {
+            let corpus = corpus.ok_or_else(|| {
+                Error::usage("no public function of this crate could be tested").help(
+                    "test a type by its fields, as in --type TYPE --checker '|t| …'; name a function \
+                     with --routine; or score the crate's own tests with `repok mutate`",
+                )
+            })?;
+            let recommendation = Recommendation {
+                context,
+                database: context.write(&path)?,
+                project,
+                settings,
+            };
+            return recommend(&recommendation, &corpus, &destination);
+        }
     }
 
     let mut done = Done::default();
@@ -111,23 +147,107 @@ pub fn run(context: &Context, options: &Options) -> Result<Ran> {
         scores,
         unwritten: None,
     };
-    if completeness == Completeness::Stopped || context.control.shard.is_some() {
-        return Ok(ran);
-    }
-    if destination.output.is_some() {
-        let whereabouts = Whereabouts::just_stored();
-        export::write_suites(
-            context,
-            database,
-            &done.recommended,
-            whereabouts,
-            &destination,
-        )
-        .map_err(|error| pointing_to_export(error, &path))?;
-    } else {
-        ran.unwritten = Some(unwritten(database, &done.recommended)?);
+    if completeness == Completeness::Complete && context.control.shard.is_none() {
+        ran.unwritten = deliver(context, database, &done.recommended, &destination)?;
     }
     Ok(ran)
+}
+
+/// Makes the suite of a crate that has no subject, from the `corpus` of the search for bugs.
+fn recommend(
+    recommendation: &Recommendation,
+    corpus: &[Test],
+    destination: &Destination,
+) -> Result<Ran> {
+    let Recommendation {
+        context, database, ..
+    } = *recommendation;
+    let mut ran = Ran::default();
+    match recommendation.make(corpus, destination)? {
+        Some(suite) => {
+            let unwritten = deliver(context, database, &[suite], destination)?;
+            ran.unwritten = unwritten.map(|unwritten| Unwritten {
+                is_for_tests_folder: recommendation.project.library.is_some(),
+                ..unwritten
+            });
+        }
+        None => {
+            context.warning("no test kills a mutant, so there is no suite to keep", None);
+            context.baseline.borrow_mut().finish(|_, _| false)?;
+        }
+    }
+    Ok(ran)
+}
+
+/// Writes the recommended suites, or else says how to do that later.
+fn deliver(
+    context: &Context,
+    database: &Database,
+    recommended: &[(TestSet, Suite)],
+    destination: &Destination,
+) -> Result<Option<Unwritten>> {
+    if destination.output.is_none() {
+        return unwritten(database, recommended).map(Some);
+    }
+
+    let whereabouts = Whereabouts::just_stored();
+    export::write_suites(context, database, recommended, whereabouts, destination)
+        .map_err(|error| pointing_to_export(error, database.path()))?;
+    Ok(None)
+}
+
+/// The package, if neither the options nor `repok.toml` say what to test in it. A shard leaves its
+/// other functions alone, since their findings could not be merged.
+fn project_to_sweep(context: &Context, options: &SubjectOptions) -> Result<Option<Project>> {
+    let settings = &options.settings;
+    let names_code = [
+        &settings.types,
+        &settings.checkers,
+        &settings.routines,
+        &options.names,
+    ];
+    if names_code.iter().any(|names| !names.is_empty())
+        || settings.method.is_some()
+        || context.control.shard.is_some()
+    {
+        return Ok(None);
+    }
+
+    let project = Project::open(&options.origin, &context.control)?;
+    let is_configured = !Config::read(project.folder())?.subjects.is_empty();
+    Ok((!is_configured).then_some(project))
+}
+
+/// The full names of the subjects' routines and checkers.
+fn tested_by(plans: &[Plan]) -> BTreeSet<String> {
+    let mut names = BTreeSet::new();
+    for Plan { krate, subject, .. } in plans {
+        let routines = subject.routines.iter().map(|routine| routine.function);
+        let functions = routines.chain(subject.checker_functions());
+        names.extend(functions.map(|id| krate.full_name(id)));
+    }
+    names
+}
+
+/// The subjects where none is named: the types that have checkers. A type without one is guessed
+/// only for the sake of flags such as `--scope`, which mean nothing to other functions.
+fn unnamed_plans(context: &Context, project: &Project, options: &Options) -> Result<Vec<Plan>> {
+    let settings = &options.subject.settings;
+    if *settings != settings.for_any_function() || options.oracle != Oracle::Result {
+        return plans(context, &options.subject);
+    }
+    if !subject::has_checked_type(&project.read_crate()?) {
+        return Ok(Vec::new());
+    }
+
+    // A method such as `is_valid` need not be a checker, and nobody has asked for its type.
+    match plans(context, &options.subject) {
+        Err(error) if error.kind == ErrorKind::Usage => {
+            context.status("Skipping", &format!("the checkers: {}", error.message));
+            Ok(Vec::new())
+        }
+        other => other,
+    }
 }
 
 /// The subjects that have routines to test.
@@ -260,6 +380,7 @@ fn unwritten(database: &Database, recommended: &[(TestSet, Suite)]) -> Result<Un
     Ok(Unwritten {
         database: database.path().into(),
         subjects: subjects.len(),
+        is_for_tests_folder: false,
         is_only_one: namesakes == picked,
     })
 }

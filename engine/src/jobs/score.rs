@@ -15,7 +15,7 @@ use repok_data::Database;
 use repok_model::cargo::{CARGO, Mutation};
 use repok_model::criterion::Percent;
 use repok_model::mutant::{Mutant, Oracle};
-use repok_model::suite::{RECOMMENDED, Suite};
+use repok_model::suite::{DRAWN, RECOMMENDED, Suite};
 use repok_model::{Error, Result};
 use std::path::PathBuf;
 
@@ -240,8 +240,17 @@ fn stored_suites(
 
     // Imported tests with no routine are refused if they are asked for, and else left alone.
     let has_found_any = !chosen.is_empty();
+    let has_drawn = chosen
+        .iter()
+        .any(|chosen| chosen.set.setting.method == DRAWN);
     chosen.retain(|SuitesOfSet { set, .. }| set.has_routine() || set.is_cargo() || is_narrowed);
     if has_found_any && chosen.is_empty() && !stored_names.is_empty() {
+        if has_drawn {
+            return Err(
+                Error::usage("that suite was drawn, and is scored only as it is made")
+                    .help("`repok run` makes it again"),
+            );
+        }
         return Err(
             Error::usage("that suite was imported, and has no routine to run")
                 .help("`repok report` shows what is known of it"),

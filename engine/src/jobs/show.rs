@@ -76,7 +76,7 @@ pub fn test(context: &Context, options: &StoredOptions, id: &TestId) -> Result<T
         set,
         inputs: inputs.map(|(name, value)| (name.into(), value)).collect(),
         result: database.results(&id.set)?.remove(&id.index),
-        failure: stored_text("failures", "failure")?,
+        failure: stored_text("failures", "failure")?.or(stored_text("suspicions", "failure")?),
         condition: stored_text("conditions", "condition")?,
         listing: tests.listing(id.index)?,
     })

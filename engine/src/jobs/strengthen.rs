@@ -1,6 +1,7 @@
 //! Makes tests for the mutants that a crate's own tests miss.
 
-pub use crate::strengthening::{Finding, Strengthened};
+pub use crate::drawing::Finding;
+pub use crate::strengthening::Strengthened;
 
 use crate::Context;
 use crate::baseline::BaselineOptions;
@@ -96,12 +97,13 @@ pub fn strengthen(context: &Context, options: &Options) -> Result<Option<NewTest
         path,
     });
     let goal = Goal {
-        project: &project,
-        library,
+        purpose: "to kill mutants that the other tests miss.",
         inputs: options.inputs,
         budget: options.budget.clone(),
+        seeds: &[],
     };
-    let strengthened = strengthening::strengthen(context, &crate_tests, &goal, &survivors)?;
+    let strengthened =
+        strengthening::strengthen(context, &crate_tests, &project, library, &goal, &survivors)?;
     Ok(Some(NewTests {
         survivors,
         strengthened,

@@ -8,7 +8,7 @@ use crate::options::StoredOptions;
 use crate::plan::Plan;
 use crate::program::{Probed, Program};
 use crate::stored::{self, Tests};
-use crate::{Context, replay};
+use crate::{Context, replay, sweeping};
 use repok_data::Database;
 use repok_model::id::TestId;
 use repok_model::mutant::Oracle;
@@ -59,7 +59,8 @@ pub fn test(context: &Context, options: &Options) -> Result<Vec<Replayed>> {
         check_sizes(&chosen, options)?;
     }
 
-    let mut replayed = Vec::new();
+    let (drawn, chosen): (Vec<_>, Vec<_>) = chosen.into_iter().partition(|(set, _)| set.is_drawn());
+    let mut replayed = replay_findings(context, database, &drawn, options)?;
     let sets = chosen.iter().map(|(set, _)| set);
     for stored in Plan::from_stored(context, sets, options.stored.whereabouts())? {
         let program = &Probed::build(context, &stored.plan, None)?.program;
@@ -78,6 +79,36 @@ pub fn test(context: &Context, options: &Options) -> Result<Vec<Replayed>> {
     // No mutant was judged, so none of the baseline's is known to be stale.
     context.baseline.borrow_mut().finish(|_, _| false)?;
     Ok(replayed)
+}
+
+/// Such tests have no recorded results, since they failed when they were stored.
+fn replay_findings(
+    context: &Context,
+    database: &Database,
+    drawn: &[(TestSet, Suite)],
+    options: &Options,
+) -> Result<Vec<Replayed>> {
+    let mut sets = Vec::new();
+    for (set, _) in drawn {
+        sets.push(match &options.test {
+            Some(id) => (set, vec![id.index]),
+            None => (set, database.members(set)?.unwrap_or_default()),
+        });
+    }
+
+    let counts = sweeping::replay(context, database, &sets, options.stored.whereabouts())?;
+    let replayed = sets
+        .iter()
+        .zip(counts)
+        .map(|((set, numbers), failed)| Replayed {
+            routine: set.routine.clone(),
+            scope: set.setting.scope,
+            tests: numbers.len() as u64,
+            failed,
+            changed: 0,
+            unrecorded: 0,
+        });
+    Ok(replayed.collect())
 }
 
 fn check_sizes(chosen: &[(TestSet, Suite)], options: &Options) -> Result<()> {

@@ -13,15 +13,12 @@ use repok_model::cargo::{CARGO, Mutation, OwnTest};
 use repok_model::id::{Digest, Fingerprint, MutantId};
 use repok_model::mutant::{Mutant, Oracle, Score};
 use repok_model::settings::Recipe;
-use repok_model::suite::{Filter, Suite, TestSet};
+use repok_model::suite::{ALL_ROUTINES, Filter, Suite, TestSet};
 use repok_model::values::Setting;
 use repok_model::{Error, Result};
 use repok_reducer::Kills;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-
-/// What stands in the `routine` column for a crate's own tests.
-const ROUTINE: &str = "*";
 
 /// The stored score of all the tests of a set.
 pub struct Stored {
@@ -187,7 +184,7 @@ impl OwnTests {
         TestSet {
             id: id.finish(),
             setting,
-            routine: ROUTINE.into(),
+            routine: ALL_ROUTINES.into(),
             parameters: Vec::new(),
             listed: Some(tests.len() as u64),
             filtered: false,

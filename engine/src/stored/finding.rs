@@ -118,6 +118,10 @@ pub fn describe(set: &TestSet) -> String {
     let subject = &set.setting.subject;
     if set.is_cargo() {
         format!("the own tests of `{subject}`")
+    } else if set.is_written() {
+        format!("the drawn tests of `{subject}`")
+    } else if set.is_drawn() {
+        format!("the failing tests of `{}`", set.routine)
     } else if set.has_routine() {
         format!(
             "`{}` of subject `{subject}` at scope {}",

@@ -1,6 +1,6 @@
 //! Says what was tried on a mutant that no test is written for, or why nothing was.
 
-use super::search::{Search, Tried};
+use crate::drawing::{Search, Tried};
 use crate::plan::Plan;
 use repok_generator::subject::Routine;
 use repok_model::counted;
@@ -82,7 +82,10 @@ impl Accounts<'_> {
         let mut longest = None;
         for (routine, tried) in self.routines() {
             if is_wanted(routine, tried) {
-                names.insert(format!("`{}`", routine.name));
+                names.insert(format!(
+                    "`{}`",
+                    self.plan.krate.short_name(routine.function)
+                ));
                 tests += tried.tests;
                 longest = longest.max(Some(tried.longest));
             }

@@ -1,55 +1,53 @@
-//! Writes tests for the mutants that a crate's own tests leave alive.
+//! Writes tests that kill mutants: for `strengthen` those that a crate's own tests leave alive, and
+//! for `run` all.
 //!
 //! The whole crate becomes one subject, which is built, run, shrunk, written and verified as any
 //! other is. Only its tests come from elsewhere:
 //!
-//! 1. `search` draws tests, and keeps those that tell a live mutant from the original.
+//! 1. `drawing` draws tests, and keeps those that tell a live mutant from the original.
 //! 2. `solving` has the solver try the mutants that are left.
 //! 3. `selection` picks a few of the killers, and shrinks them.
 //! 4. `writing` writes those, and keeps the kills that hold in the written form.
 //!
-//! `accounts` then says why each other mutant is left, and `faults` on which inputs the unmutated
-//! code fails.
+//! `accounts` then says why each other mutant is left.
 
 mod accounts;
-mod faults;
-mod runner;
-mod search;
 mod selection;
 mod solving;
 mod writing;
 
-pub use faults::Finding;
+pub use writing::{Written, module};
 
 use crate::Context;
+use crate::drawing::{self, Aim, Finding, Runner, Search};
 use crate::own::OwnTests;
 use crate::plan::Plan;
 use crate::program::Mutated;
 use crate::seeding::Targets;
 use accounts::Accounts;
-use repok_generator::fuzz::{Fuzzer, Inputs, Literals};
+use repok_generator::fuzz::{Fuzzer, Literals};
+use repok_generator::subject::Laws;
 use repok_harness::Project;
 use repok_model::Result;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
 use repok_model::protocol::Switch;
 use repok_model::symbolic::Budget;
+use repok_model::values::Test;
 use repok_mutator::Seeded;
-use repok_source::syntax::range;
 use repok_source::{Crate, FunctionId};
-use runner::Runner;
-use search::Search;
 use std::collections::{BTreeMap, BTreeSet};
-use writing::Writer;
 
+/// How much is spent on the tests, and what they start from.
 pub struct Goal<'a> {
-    pub project: &'a Project,
-    /// The library's name, if the tests are to be a crate of their own.
-    pub library: Option<&'a str>,
+    /// It ends the sentence that says who wrote the file.
+    pub purpose: &'a str,
     /// How many inputs are drawn.
     pub inputs: u64,
     /// The solver's, for each mutant. Its seed is that of the inputs too.
     pub budget: Budget,
+    /// These are tried before any is drawn.
+    pub seeds: &'a [Test],
 }
 
 pub struct Strengthened {
@@ -64,69 +62,106 @@ pub struct Strengthened {
     pub findings: Vec<Finding>,
 }
 
+/// The written tests, with what it took to find them.
+pub struct Attempt<'a> {
+    pub written: Written,
+    search: Search,
+    /// The wanted mutants that are in the build.
+    mutants: BTreeMap<Switch, &'a Seeded>,
+    /// Those that no drawn test killed, and those of them that the solver was tried on.
+    left_to_solver: BTreeSet<Switch>,
+    solver_tried: BTreeSet<Switch>,
+}
+
+/// `library` is the library's name, if the tests are to be a crate of their own.
 pub fn strengthen(
     context: &Context,
     crate_tests: &OwnTests,
+    project: &Project,
+    library: Option<&str>,
     goal: &Goal,
     survivors: &[Mutant],
 ) -> Result<Strengthened> {
-    let may_call = |krate: &Crate, function| crate_tests.may_call(krate, function);
-    let plan = Plan::whole_crate(goal.project, goal.library, may_call)?;
-    let krate = &plan.krate;
+    let may_call = |krate: &Crate, function| Ok(crate_tests.may_call(krate, function));
+    let plan = Plan::whole_crate(project, library, may_call, Laws::LeftOut)?;
 
-    let functions = functions_of(krate, survivors);
-    let mutated = Mutated::with_probes(context, &plan, Targets::Functions(&functions))?;
-    let mutants = built_survivors(&mutated, survivors);
-    let switches: Vec<Switch> = mutants.keys().copied().collect();
-
-    let program = &mutated.program;
-    let unbuilt = program.glue.unbuilt_steps(&program.patch);
-    let inputs = Inputs::new(krate, &plan.subject, &unbuilt)?;
+    let functions = functions_of(&plan.krate, survivors);
+    let (mutated, _) = Mutated::with_probes(context, &plan, Targets::Functions(&functions))?;
     let runner = Runner {
         context,
-        program,
-        inputs: &inputs,
+        program: &mutated.program,
+        inputs: &mutated.program.drawn_inputs()?,
+        library,
     };
+    let literals = all_literals(crate_tests, &plan.krate);
+    let attempt = kill(&runner, &mutated, survivors, goal, literals)?;
 
-    let near = literals_near(krate, &functions);
-    let fuzzer = Fuzzer::new(
-        &inputs,
-        near,
-        all_literals(crate_tests, krate),
-        goal.budget.seed,
-    );
-    let mut search = Search::run(&runner, fuzzer, &switches, goal.inputs)?;
-    let left_to_solver = search.live.clone();
-    let solver_tried = solving::solve(&runner, &mut search, &goal.budget)?;
+    let Attempt {
+        written,
+        search,
+        mutants,
+        ..
+    } = &attempt;
+    let killed: BTreeMap<MutantId, String> = (written.killers().into_iter())
+        .map(|(mutant, test)| (mutant.clone(), written.names[test].clone()))
+        .collect();
+    let solved = (attempt.left_to_solver.difference(&search.live))
+        .filter(|switch| killed.contains_key(&mutants[switch].mutant.id));
 
-    let writer = Writer {
-        runner: &runner,
-        library: goal.library,
-    };
-    let chosen = selection::choose(&runner, &search.killers, &switches)?;
-    let written = writer.file(&chosen, Targets::Functions(&functions), survivors)?;
-
-    let is_killed = |id: &MutantId| written.killed.contains_key(id);
-    let solved = left_to_solver
-        .difference(&search.live)
-        .filter(|switch| is_killed(&mutants[switch].mutant.id));
     let accounts = Accounts {
         plan: &plan,
-        search: &search,
-        mutants: &mutants,
-        solver_tried: &solver_tried,
+        search,
+        mutants,
+        solver_tried: &attempt.solver_tried,
     };
-    let left = survivors.iter().filter(|mutant| !is_killed(&mutant.id));
+    let left = (survivors.iter()).filter(|mutant| !killed.contains_key(&mutant.id));
+    let findings = search.faults.all(&runner)?.into_iter();
 
     Ok(Strengthened {
         solved: solved.count(),
         left: left
             .map(|mutant| (mutant.id.clone(), accounts.of(mutant)))
             .collect(),
-        findings: search.faults.findings(&runner, &writer)?,
-        tests: written.file.tests.len() as u64,
-        text: written.file.text,
-        killed: written.killed,
+        findings: findings.map(|found| found.finding).collect(),
+        tests: written.names.len() as u64,
+        text: written.text.clone(),
+        killed,
+    })
+}
+
+/// Finds, picks and writes tests for the `wanted` mutants. `runner` runs the build of `mutated`, and
+/// texts are made from the `literals`.
+pub fn kill<'a>(
+    runner: &Runner,
+    mutated: &'a Mutated,
+    wanted: &[Mutant],
+    goal: &Goal,
+    literals: Literals,
+) -> Result<Attempt<'a>> {
+    let krate = &runner.program.plan.krate;
+    let functions = functions_of(krate, wanted);
+    let mutants = built_survivors(mutated, wanted);
+    let switches: Vec<Switch> = mutants.keys().copied().collect();
+
+    let near = drawing::literals_near(krate, &functions);
+    let fuzzer = Fuzzer::new(runner.inputs, near, literals, goal.budget.seed);
+    let aim = Aim::Mutants {
+        mutants: &switches,
+        budget: goal.inputs,
+        seeds: goal.seeds,
+    };
+    let mut search = Search::run(runner, fuzzer, aim)?;
+    let left_to_solver = search.live.clone();
+    let solver_tried = solving::solve(runner, &mut search, &goal.budget)?;
+
+    let chosen = selection::choose(runner, &search.killers, &switches)?;
+    let targets = Targets::Functions(&functions);
+    Ok(Attempt {
+        written: writing::file(runner, goal.purpose, &chosen, targets, wanted)?,
+        search,
+        mutants,
+        left_to_solver,
+        solver_tried,
     })
 }
 
@@ -151,25 +186,9 @@ fn built_survivors<'a>(mutated: &'a Mutated, survivors: &[Mutant]) -> BTreeMap<S
         .collect()
 }
 
-/// Those of some functions, and of the crate's constants.
-fn literals_near(krate: &Crate, functions: &BTreeSet<FunctionId>) -> Literals {
-    let mut literals = Literals::default();
-    for &id in functions {
-        let function = &krate[id];
-        literals.add(&krate[function.declared.file].text[range(&function.body)]);
-    }
-    for constant in &krate.constants {
-        literals.add(&krate[constant.declared.file].text[range(&constant.value)]);
-    }
-    literals
-}
-
 /// Those of the crate, and of the tests beside it.
 fn all_literals(crate_tests: &OwnTests, krate: &Crate) -> Literals {
-    let mut literals = Literals::default();
-    for file in &krate.files {
-        literals.add(&file.text);
-    }
+    let mut literals = drawing::all_literals(krate);
 
     let workspace = &crate_tests.workspace;
     for text in workspace

@@ -1,6 +1,6 @@
 //! Goes from all the tests that killed something to a few small ones.
 
-use super::runner::{Outcome, Runner};
+use crate::drawing::{Outcome, Runner};
 use crate::shrinking::Batch;
 use repok_model::Result;
 use repok_model::protocol::Switch;
@@ -35,15 +35,13 @@ pub(super) fn choose(runner: &Runner, killers: &[Test], mutants: &[Switch]) -> R
             !covered.contains(mutant) && later.iter().all(|other| !other.kills.contains(mutant))
         });
 
-        let shrunk = [runner.shrink(
-            &chosen.test,
-            |_| true,
-            |tests| {
-                let kills = runner.kills(tests, &duty)?;
-                Ok(Batch::first_good(&kills, |kills| *kills == duty))
-            },
-        )?];
-        covered.extend(runner.kills(&shrunk, mutants)?.concat());
+        let mut workers = runner.workers(&[])?;
+        let first_good = |tests: &[Test]| {
+            let position = workers.first_to_kill(tests, &duty)?;
+            Ok(position.map_or(Batch::NoneGood, Batch::Good))
+        };
+        let shrunk = [runner.shrink(&chosen.test, |_| true, first_good)?];
+        covered.extend(workers.kills(&shrunk, mutants)?.concat());
         candidates.extend(shrunk);
         progress.advance(1);
     }

@@ -1,8 +1,7 @@
 //! Has the solver look for tests that kill the mutants which drawn tests have left. It starts from
 //! drawn tests that reach each mutant.
 
-use super::runner::Runner;
-use super::search::{Search, job};
+use crate::drawing::{Runner, Search, job};
 use repok_harness::Job;
 use repok_model::protocol::Switch;
 use repok_model::symbolic::{Budget, Seed};
@@ -108,7 +107,8 @@ fn reaching<'a>(
     let alone: Vec<Vec<u64>> = (0..tests.len() as u64).map(|test| vec![test]).collect();
     let jobs: Vec<Job> = alone.iter().map(|test| job(test, mutants)).collect();
     let results = runner
-        .load(tests)?
+        .workers(tests)?
+        .pool
         .judge(&jobs, false, |_, _, _| {}, |_| {})?;
 
     let mut reaching: BTreeMap<u32, Vec<&Test>> = BTreeMap::new();

@@ -1,132 +1,105 @@
 //! Writes the chosen tests, each under a comment that names the mutants that it is there for.
 
-use super::runner::Runner;
 use super::selection::Chosen;
-use crate::exporting::constructions;
+use crate::drawing::Runner;
 use crate::seeding::Targets;
-use crate::verify;
+use crate::verify::{self, Kill, Proof};
 use repok_emit::{Case, Exported, Setting};
 use repok_model::change::change;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
 use repok_model::observed::Observed;
-use repok_model::values::Test;
 use repok_model::{Error, ErrorKind, Result};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-const PURPOSE: &str = "to kill mutants that the other tests miss.\n\
-    // Each test records what the code gave when it was written, which need not be right. \
-    Read it before you keep it.";
+const CAUTION: &str = "// Each test records what the code gave when it was written, which need not \
+    be right. Read it before you keep it.";
 
 /// The most mutants that a test's comment names.
 const NAMED_MUTANTS: usize = 3;
 
-pub(super) struct Writer<'a> {
-    pub(super) runner: &'a Runner<'a>,
-    /// The library's name, if the tests are to be a crate of their own.
-    pub(super) library: Option<&'a str>,
+/// Tests that have been seen to kill mutants, in the form that they are written in.
+#[derive(Default)]
+pub struct Written {
+    pub cases: Vec<Case>,
+    /// The name of each case's test.
+    pub names: Vec<String>,
+    /// All that each one kills.
+    pub kills: Vec<Vec<Kill>>,
+    /// The mutants whose code they run.
+    pub reached: BTreeSet<MutantId>,
+    /// The file.
+    pub text: String,
 }
 
-pub(super) struct Written {
-    pub(super) file: Exported,
-    /// The name of the test that kills each mutant.
-    pub(super) killed: BTreeMap<MutantId, String>,
-}
-
-impl Writer<'_> {
-    /// A file of those tests that, as they are written, kill one of the `survivors` which no earlier
-    /// test does. The survivors are among the mutants of `targets`.
-    pub(super) fn file(
-        &self,
-        chosen: &[Chosen],
-        targets: Targets,
-        survivors: &[Mutant],
-    ) -> Result<Written> {
-        let mut cases = Vec::new();
-        for Chosen { test, seen, .. } in chosen {
-            let observed = Observed::decode(seen, &[]);
-            cases.push(self.case(test, observed.unwrap_or_default())?);
-        }
-        let kills = self.kills(&cases, targets, survivors).map_err(as_bug)?;
-
-        let mut unclaimed: Vec<&Mutant> = survivors.iter().collect();
-        unclaimed.sort_by_key(|mutant| (&mutant.location, &mutant.id));
-
-        let mut kept = Vec::new();
-        let mut claims = Vec::new();
-        for (case, kills) in cases.into_iter().zip(kills) {
-            let claimed: Vec<&Mutant> = unclaimed
-                .extract_if(.., |mutant| kills.contains(&mutant.id))
-                .collect();
-            if !claimed.is_empty() {
-                let comment = comment(&claimed);
-                kept.push(Case { comment, ..case });
-                claims.push(claimed);
+impl Written {
+    /// The position of the first test that kills each mutant.
+    pub fn killers(&self) -> BTreeMap<&MutantId, usize> {
+        let mut killers = BTreeMap::new();
+        for (position, kills) in self.kills.iter().enumerate() {
+            for (mutant, _) in kills {
+                killers.entry(mutant).or_insert(position);
             }
         }
+        killers
+    }
+}
 
-        let file = repok_emit::module(self.setting(), PURPOSE, &kept)?;
-        if !kept.is_empty() {
-            let Runner {
-                context, program, ..
-            } = self.runner;
-            verify::check_as_target(context, program.plan, &file, self.library).map_err(as_bug)?;
-        }
-
-        let mut killed = BTreeMap::new();
-        for (test, claimed) in file.tests.iter().zip(claims) {
-            killed.extend(
-                claimed
-                    .iter()
-                    .map(|mutant| (mutant.id.clone(), test.name.clone())),
-            );
-        }
-        Ok(Written { file, killed })
+/// A file of those tests that, as they are written, kill one of the `mutants` which no earlier test
+/// does. The mutants are among those of `targets`.
+pub(super) fn file(
+    runner: &Runner,
+    purpose: &str,
+    chosen: &[Chosen],
+    targets: Targets,
+    mutants: &[Mutant],
+) -> Result<Written> {
+    let mut cases = Vec::new();
+    for Chosen { test, seen, .. } in chosen {
+        let observed = Observed::decode(seen, &[]);
+        cases.push(runner.case(test, observed.unwrap_or_default())?);
+    }
+    if cases.is_empty() {
+        return Ok(Written::default());
     }
 
-    /// The statements that run a test, and assert nothing.
-    pub(super) fn snippet(&self, test: &Test) -> Result<String> {
-        repok_emit::snippet(self.setting(), &self.case(test, Vec::new())?)
-    }
+    let context = runner.context;
+    let plan = runner.program.plan;
+    let draft = module(runner.setting(), purpose, &cases)?;
+    let wanted = mutants.iter().map(|mutant| &mutant.id).collect();
+    let proof =
+        Proof::build(context, plan, &draft, runner.library, targets, &wanted).map_err(as_bug)?;
 
-    fn kills(
-        &self,
-        cases: &[Case],
-        targets: Targets,
-        survivors: &[Mutant],
-    ) -> Result<Vec<Vec<MutantId>>> {
-        if cases.is_empty() {
-            return Ok(Vec::new());
-        }
+    let mut unclaimed: Vec<&Mutant> = mutants.iter().collect();
+    unclaimed.sort_by_key(|mutant| (&mutant.location, &mutant.id));
 
-        let Runner {
-            context, program, ..
-        } = self.runner;
-        let file = repok_emit::module(self.setting(), PURPOSE, cases)?;
-        let wanted = survivors.iter().map(|mutant| &mutant.id).collect();
-        verify::kills_of_each(context, program.plan, &file, self.library, targets, &wanted)
-    }
-
-    fn case(&self, test: &Test, observed: Vec<Observed>) -> Result<Case> {
-        Ok(Case {
-            routine: test.routine,
-            inputs: constructions(&self.runner.inputs.schemas(test.routine), &test.tapes)?,
-            observed,
-            is_public: true,
-            comment: Vec::new(),
-        })
-    }
-
-    fn setting(&self) -> Setting<'_> {
-        let program = self.runner.program;
-        Setting {
-            krate: &program.plan.krate,
-            subject: &program.plan.subject,
-            glue: &program.glue,
-            observers: &[],
-            library: self.library,
+    let mut written = Written::default();
+    let mut positions = Vec::new();
+    for ((position, case), kills) in (0..).zip(cases).zip(proof.kills(context)?) {
+        let is_killed = |mutant: &mut &Mutant| kills.iter().any(|(id, _)| *id == mutant.id);
+        let claimed: Vec<&Mutant> = unclaimed.extract_if(.., is_killed).collect();
+        if !claimed.is_empty() {
+            let comment = comment(&claimed);
+            written.cases.push(Case { comment, ..case });
+            written.kills.push(kills);
+            positions.push(position);
         }
     }
+    if positions.is_empty() {
+        return Ok(written);
+    }
+
+    let file = module(runner.setting(), purpose, &written.cases)?;
+    verify::check_as_target(context, plan, &file, runner.library).map_err(as_bug)?;
+    written.reached = proof.reached(context, &positions)?;
+    written.names = file.tests.into_iter().map(|test| test.name).collect();
+    written.text = plan.project.formatted(file.text, &context.control)?;
+    Ok(written)
+}
+
+/// `purpose` ends the sentence that says who wrote the file.
+pub fn module(setting: Setting, purpose: &str, cases: &[Case]) -> Result<Exported> {
+    repok_emit::module(setting, &format!("{purpose}\n{CAUTION}"), cases)
 }
 
 fn comment(mutants: &[&Mutant]) -> Vec<String> {

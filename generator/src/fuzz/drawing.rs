@@ -84,6 +84,7 @@ impl Fuzzer<'_> {
         match (self.inputs.primitive(node), domain) {
             (Some("bool"), _) => self.below(2) as i128,
             (Some("char"), _) => self.scalars.char() as i128,
+            (Some("usize"), &Domain::Range { low, high }) => self.scalars.size(low, high),
             (_, &Domain::Range { low, high }) => self.scalars.integer(low, high),
             (float, _) => float_code(float.unwrap_or_default(), self.scalars.float()),
         }

@@ -7,11 +7,11 @@ use repok_api::build::{Build, build_of};
 use repok_api::step::{Step, Steps};
 use repok_model::Result;
 use repok_model::schema::{Kind, Schema, integer_range};
-use repok_model::space::{Node, NodeId, Space};
+use repok_model::space::{Domain, Node, NodeId, Space};
 use repok_model::value::{Head, Term};
 use repok_model::values::Test;
-use repok_source::Crate;
 use repok_source::ty::Ty;
+use repok_source::{Crate, FunctionId};
 use std::collections::BTreeMap;
 
 /// The size of a call, which is about that of five characters.
@@ -28,6 +28,9 @@ pub struct Inputs {
     depths: Vec<Option<u32>>,
     /// The routine that makes the same call as a step. A step is a variant of a node.
     step_routines: BTreeMap<(NodeId, u32), usize>,
+    /// The function that each routine calls, and that each step does if it calls one.
+    functions: Vec<FunctionId>,
+    step_functions: BTreeMap<(NodeId, u32), FunctionId>,
 }
 
 /// How much a test holds.
@@ -39,6 +42,8 @@ pub struct Measure {
     pub longest: usize,
     /// The magnitude of its largest integer.
     pub largest: u128,
+    /// Whether a signed integer is in the outer half of its range, where a difference overflows.
+    pub is_near_limit: bool,
 }
 
 impl Inputs {
@@ -63,6 +68,8 @@ impl Inputs {
             parameters,
             depths: Vec::new(),
             step_routines: BTreeMap::new(),
+            functions: subject.routines.iter().map(|it| it.function).collect(),
+            step_functions: BTreeMap::new(),
         };
         for (ty, &node) in &findings.sequences {
             inputs.match_steps_to_routines(krate, subject, ty, node);
@@ -101,6 +108,19 @@ impl Inputs {
         self.measure_terms(&self.terms(test))
     }
 
+    /// The crate's functions that a test calls to make its arguments.
+    pub fn makers(&self, test: &Test) -> Vec<FunctionId> {
+        let mut functions = Vec::new();
+        for argument in self.terms(test) {
+            argument.walk(&mut |part| {
+                if let Head::Variant(index) = part.head {
+                    functions.extend(self.function_of_step(part.node, index));
+                }
+            });
+        }
+        functions
+    }
+
     /// Each call by which a test makes its arguments, as a test of the function that it calls. If
     /// the making fails, one of these shows which call is to blame.
     pub fn calls_within(&self, test: &Test) -> Vec<Test> {
@@ -123,6 +143,19 @@ impl Inputs {
 
     pub(super) fn parameters(&self, routine: usize) -> &[NodeId] {
         &self.parameters[routine]
+    }
+
+    pub(super) fn function(&self, routine: usize) -> FunctionId {
+        self.functions[routine]
+    }
+
+    pub(super) fn function_of_step(&self, node: NodeId, variant: u32) -> Option<FunctionId> {
+        self.step_functions.get(&(node, variant)).copied()
+    }
+
+    /// Whether a scalar is an integer. A `NonZero` has no primitive's name.
+    pub(super) fn is_integer(&self, node: NodeId) -> bool {
+        (self.primitive(node)).is_none_or(|name| integer_range(name).is_some())
     }
 
     pub(super) fn node(&self, node: NodeId) -> &Node {
@@ -169,11 +202,11 @@ impl Inputs {
             Head::Number(number) => {
                 let bits = i128::BITS - number.unsigned_abs().leading_zeros();
                 measure.size += 1 + u64::from(bits) + u64::from(*number < 0);
-                if self
-                    .primitive(term.node)
-                    .is_none_or(|name| integer_range(name).is_some())
-                {
+                if self.is_integer(term.node) {
                     measure.largest = measure.largest.max(number.unsigned_abs());
+                    measure.is_near_limit |= matches!(self.node(term.node),
+                        Node::Scalar { domain: Domain::Range { low: low @ ..0, .. } }
+                        if number.unsigned_abs() >= low.unsigned_abs() / 2);
                 }
             }
             Head::Text(text) => {
@@ -225,14 +258,20 @@ impl Inputs {
         let routine_of = |step: &Step| {
             let receiver = step.receiver.map(|_| ty);
             let types = || (receiver.into_iter()).chain(step.parameters.iter().map(|p| &p.ty));
+            // A lent reference has the same tape as its owner.
             subject.routines.iter().position(|routine| {
                 Some(routine.function) == step.function()
-                    && routine.call.parameter_types().eq(types())
+                    && routine.law.is_none()
+                    && (routine.call.parameter_types().map(Ty::dereferenced))
+                        .eq(types().map(Ty::dereferenced))
             })
         };
         let constructors = (0..).map(|index| (first, index)).zip(&steps.constructors);
         let methods = (1..).map(|index| (later, index)).zip(&steps.methods);
         for (variant, step) in constructors.chain(methods) {
+            if let Some(function) = step.function() {
+                self.step_functions.insert(variant, function);
+            }
             if let Some(routine) = routine_of(step) {
                 self.step_routines.insert(variant, routine);
             }

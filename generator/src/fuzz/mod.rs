@@ -10,17 +10,20 @@ mod inputs;
 mod literals;
 mod pieces;
 mod scalars;
+mod taming;
 #[cfg(test)]
 mod tests;
 
 pub use inputs::{Inputs, Measure};
 pub use literals::Literals;
+pub use taming::HUGE;
 
 use repok_model::space::NodeId;
 use repok_model::value::Term;
 use repok_model::values::Test;
+use repok_source::FunctionId;
 use scalars::Scalars;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 /// The most characters of a text, and the most items of a list.
 const LONGEST: usize = 400;
@@ -33,6 +36,9 @@ const DEPTH: u32 = 4;
 /// The most values of one node, and the most tests of one routine, that are kept for reuse.
 const MOST_KEPT: usize = 1024;
 
+/// A larger part is not put into other tests. A list of such parts would only be thrown away.
+const MOST_TERMS_REUSED: usize = 64;
+
 pub struct Fuzzer<'a> {
     inputs: &'a Inputs,
     scalars: Scalars,
@@ -40,6 +46,10 @@ pub struct Fuzzer<'a> {
     kept_parts: HashMap<NodeId, Vec<Term>>,
     /// By routine, the arguments of those tests.
     kept_tests: HashMap<usize, Vec<Vec<Term>>>,
+    /// The functions that get no huge numbers.
+    spared: BTreeSet<FunctionId>,
+    /// Whether the other functions get them when they make an argument.
+    trusts_steps: bool,
 }
 
 impl<'a> Fuzzer<'a> {
@@ -50,6 +60,8 @@ impl<'a> Fuzzer<'a> {
             scalars: Scalars::new(near, all, seed),
             kept_parts: HashMap::new(),
             kept_tests: HashMap::new(),
+            spared: BTreeSet::new(),
+            trusts_steps: false,
         }
     }
 
@@ -62,6 +74,7 @@ impl<'a> Fuzzer<'a> {
         if arguments.len() > 1 && self.one_in(3) {
             self.make_two_alike(&mut arguments);
         }
+        self.tame_arguments(routine, &mut arguments);
 
         // The time that a test takes may grow with the square of its length, so long ones are as
         // much rarer.
@@ -78,6 +91,9 @@ impl<'a> Fuzzer<'a> {
         let arguments = self.inputs.terms(test);
         for argument in &arguments {
             argument.walk(&mut |part| {
+                if count_terms(part) > MOST_TERMS_REUSED {
+                    return;
+                }
                 let kept = self.kept_parts.entry(part.node).or_default();
                 add_or_replace(kept, part.clone(), self.scalars.below(MOST_KEPT));
             });
@@ -105,6 +121,10 @@ impl<'a> Fuzzer<'a> {
     fn one_in(&mut self, count: usize) -> bool {
         self.below(count) == 0
     }
+}
+
+fn count_terms(term: &Term) -> usize {
+    1 + term.parts.iter().map(count_terms).sum::<usize>()
 }
 
 /// Once the list is full, the item takes the place of the one at `position`.

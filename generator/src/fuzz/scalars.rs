@@ -53,6 +53,22 @@ impl Scalars {
 
     /// A small number, one near a literal, a limit, or a power of two. Both ends are included.
     pub(super) fn integer(&mut self, low: i128, high: i128) -> i128 {
+        let exponent = self.below(65);
+        self.integer_or_power(low, high, exponent)
+    }
+
+    /// The same for a `usize`, which is often a capacity. A few thousand are granted at once, and
+    /// what no machine has is refused at once. Those between would spend the search on filling memory.
+    pub(super) fn size(&mut self, low: i128, high: i128) -> i128 {
+        let exponent = match self.below(15) {
+            13 => 63,
+            14 => 64,
+            small => small,
+        };
+        self.integer_or_power(low, high, exponent)
+    }
+
+    fn integer_or_power(&mut self, low: i128, high: i128, exponent: usize) -> i128 {
         let number = match self.below(10) {
             0..=3 => self.below(5) as i128,
             4 => -(self.below(5) as i128),
@@ -62,7 +78,7 @@ impl Scalars {
                 self.numbers[position]
             }
             8 => [low, high, low + 1, high - 1][self.below(4)],
-            _ => (1 << self.below(65)) - self.below(2) as i128,
+            _ => (1 << exponent) - self.below(2) as i128,
         };
         number.clamp(low, high)
     }

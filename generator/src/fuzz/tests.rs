@@ -1,7 +1,9 @@
 //! What is drawn for small crates, as a test would write it.
 
+mod calling;
+
 use super::{Fuzzer, Inputs, Literals};
-use crate::subject::Subject;
+use crate::subject::{Laws, Subject};
 use repok_api::paths::Viewpoint;
 use repok_model::values::Test;
 use repok_source::Crate;
@@ -15,7 +17,13 @@ struct Drawing {
 impl Drawing {
     fn of(source: &str) -> Drawing {
         let mut krate = Crate::parse(source).unwrap();
-        let subject = Subject::whole_crate(&mut krate, Viewpoint::Outside("lib"), BTreeSet::new());
+        krate.expand_macros();
+        let subject = Subject::whole_crate(
+            &mut krate,
+            Viewpoint::Outside("lib"),
+            BTreeSet::new(),
+            Laws::LeftOut,
+        );
         let inputs = Inputs::new(&krate, &subject, &[]).unwrap();
         Drawing { subject, inputs }
     }

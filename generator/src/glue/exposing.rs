@@ -3,7 +3,7 @@
 use crate::subject::Subject;
 use repok_api::code::Code;
 use repok_source::scaffold::Editor;
-use repok_source::ty::{Coverage, Maker, Source, Ty};
+use repok_source::ty::{Coverage, Generics, Maker, Source, Ty};
 use repok_source::{Crate, FunctionId, TypeId};
 use std::collections::BTreeSet;
 
@@ -24,12 +24,15 @@ pub(super) fn expose_named_items(
     }
 
     let owners = functions.iter().filter_map(|&id| krate.owner(id));
-    for id in owners.chain(named_types(subject, made)) {
+    let errors = in_answers_of_checkers(krate, subject);
+    for id in owners.chain(errors).chain(named_types(subject, made)) {
         editor.expose(&krate[id].declared, subject.home);
     }
 
     if subject.coverage == Coverage::Drawn {
-        for declared in &krate.traits {
+        let constants = krate.constants.iter().filter(|it| it.parent.is_none());
+        let public = constants.map(|it| &it.declared).filter(|it| it.is_public);
+        for declared in krate.traits.iter().chain(public) {
             editor.expose(declared, subject.home);
         }
     }
@@ -57,6 +60,20 @@ fn named_functions(krate: &Crate, subject: &Subject, class: Option<&Code>) -> BT
         functions.extend(&code.functions);
     }
     functions
+}
+
+/// The types that checkers return, such as an error that is private to a module of tests. The glue
+/// does not write their names, but it may not hold a value of a type that it cannot see.
+fn in_answers_of_checkers(krate: &Crate, subject: &Subject) -> Vec<TypeId> {
+    let mut types = Vec::new();
+    for id in subject.checker_functions() {
+        let function = &krate[id];
+        if let syn::ReturnType::Type(_, written) = &function.signature.output {
+            let output = krate.lower(function.declared.module, written, &Generics::new());
+            add_own_types(&output, &mut types);
+        }
+    }
+    types
 }
 
 /// All the code that the user gave for a subject by flags.
@@ -89,11 +106,15 @@ fn named_types(subject: &Subject, made: &[Ty]) -> Vec<TypeId> {
 
     let mut types = Vec::new();
     for ty in written {
-        ty.walk(&mut |part| {
-            if let Ty::User(id, _) = part {
-                types.push(*id);
-            }
-        });
+        add_own_types(ty, &mut types);
     }
     types
+}
+
+fn add_own_types(ty: &Ty, types: &mut Vec<TypeId>) {
+    ty.walk(&mut |part| {
+        if let Ty::User(id, _) = part {
+            types.push(*id);
+        }
+    });
 }

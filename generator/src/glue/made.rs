@@ -11,6 +11,7 @@ use crate::tokens::{append, integer, passed, type_path, verbatim};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use repok_api::call::Passing;
+use repok_api::standard::counted_element;
 use repok_api::step::{Action, Step, Steps, Yields};
 use repok_source::Crate;
 use repok_source::patch::SiteId;
@@ -162,8 +163,16 @@ impl StepCode {
 fn result(krate: &Crate, ty: &Ty, step: &Step, arguments: &[TokenStream]) -> TokenStream {
     let path = verbatim(step.path(krate, ty, Style::Generated));
     match step.action {
+        Action::Associated(_) if *ty == counted_element() => {
+            quote!(__repok::drops::element(#(#arguments),*))
+        }
         Action::Call(..) | Action::Associated(_) => quote!(#path(#(#arguments),*)),
-        Action::Constant(_) => path,
+        Action::Constant(_) | Action::FreeConstant(_) | Action::Written(_) => path,
+        Action::Field(..) => {
+            let no_value = no_value(krate, ty);
+            quote!(match #(#arguments)* { #path(field) => field, _ => #no_value })
+        }
+        Action::Method(_) => quote!(#(#arguments)*.#path()),
         Action::Variant(..) => {
             let fields = step.parameters.iter().map(|field| verbatim(&field.name));
             quote!((#path { #(#fields: #arguments),* }))

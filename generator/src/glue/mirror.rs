@@ -16,7 +16,7 @@
 use crate::tokens::{type_path, verbatim};
 use proc_macro2::TokenStream;
 use quote::quote;
-use repok_api::build::{Build, build_of};
+use repok_api::build::{Build, build_of, holds_own_type, is_borrowed_for_ever};
 use repok_model::schema::Pointer;
 use repok_source::ty::{Style, Ty, parameter_name};
 use repok_source::{Crate, TypeId};
@@ -73,6 +73,11 @@ pub(super) fn mirror(krate: &Crate, ty: &Ty) -> TokenStream {
         Build::Converted(source) => {
             let source = with_mirror(krate, &source);
             quote!(__repok::shape::Converted<#source>)
+        }
+        Build::Lent { owner, .. } => {
+            let is_leaked = !holds_own_type(&owner) || is_borrowed_for_ever(krate, &owner);
+            let owner = with_mirror(krate, &owner);
+            quote!(__repok::shape::Lent<#owner, #is_leaked>)
         }
         Build::Via(_) | Build::Calls(_) => quote!(crate::__RepokVia),
         Build::User(id, arguments) => of_several(krate, built_arguments(krate, id, arguments, &[])),
@@ -157,6 +162,7 @@ fn walk_built_within(krate: &Crate, ty: &Ty, enclosing: &[TypeId], visit: &mut i
         | Build::Default
         | Build::Phantom
         | Build::Literal
+        | Build::Lent { .. }
         | Build::Via(_)
         | Build::Calls(_) => Vec::new(),
         Build::Sequence { item, .. } => vec![item],

@@ -21,12 +21,13 @@
 use super::mirror::with_mirror;
 use super::observing::has_visible_state;
 use super::trial::{accepted, applied, check_function, trial_function};
-use crate::subject::{Format, Parameter, Routine, Subject};
+use crate::subject::{Format, Law, Parameter, Routine, Subject};
 use crate::tokens::{integer, passed, type_path, verbatim};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use repok_api::call::{Passing, gives};
 use repok_api::code::Code;
+use repok_model::finding::Kind;
 use repok_source::Crate;
 use repok_source::ty::{Coverage, Ty};
 
@@ -248,12 +249,16 @@ impl<'a> RoutineGlue<'a> {
         let is_drawn = self.subject.coverage == Coverage::Drawn;
         let enter_early = is_drawn.then(|| quote!(__trial.enter();));
 
+        let counts_drops = matches!(&self.routine.law, Some(law) if law.kind == Kind::Drop);
+        let count_drops = counts_drops.then(|| quote!(__trial.count_drops();));
+
         let build = self.build(Inputs::Given);
         let call = self.call(&arguments);
         let show_result = self.show_to_solver(&quote!(&__result));
         let check_result = self.check_within(&self.routine.call.output, &quote!(&__result));
         let observe_result = self.observe_result(lifetime);
         quote! {
+            #count_drops
             #enter_early
             #build
             {
@@ -272,6 +277,10 @@ impl<'a> RoutineGlue<'a> {
     }
 
     fn call(&self, arguments: &[TokenStream]) -> TokenStream {
+        if let Some(law) = &self.routine.law {
+            return self.check_law(law, arguments);
+        }
+
         let callee = verbatim(&self.routine.call.callee);
         let call = quote!(#callee(#(#arguments),*));
         match self.routine.format {
@@ -280,6 +289,20 @@ impl<'a> RoutineGlue<'a> {
                 quote!(__repok::std::format!(#string, #(#arguments),*))
             }
             Some(Format::Result(string)) => quote!(__repok::std::format!(#string, #call)),
+        }
+    }
+
+    /// A law is written as a test would write it, so it gets the names that a test has.
+    fn check_law(&self, law: &Law, arguments: &[TokenStream]) -> TokenStream {
+        let parameters = self.parameters();
+        let names = parameters.map(|(_, parameter)| verbatim(&parameter.name));
+        let code = verbatim(&law.code);
+        quote! {
+            (|| {
+                __repok::prelude!();
+                #(let #names = #arguments;)*
+                #code
+            })()
         }
     }
 

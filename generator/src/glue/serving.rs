@@ -88,7 +88,7 @@ pub(super) fn serve_packed(subject: &Subject) -> TokenStream {
             fn accepts_any(trial: &mut __repok::trial::Trial) {
                 match trial.unpack() { #accepts_arms _ => {} }
             }
-            let any = __repok::worker::Routine { accepts: accepts_any, ..#any };
+            let any = __repok::worker::Routine { accepts: accepts_any, is_drawn: true, ..#any };
             __repok::worker::serve(&[], &[], &[#entries any])
         }
     }
@@ -113,6 +113,7 @@ fn entry(subject: &Subject, number: usize) -> TokenStream {
             on_candidate: #on_candidate,
             changes_candidate: #changes_candidate,
             may_panic: #may_panic,
+            is_drawn: false,
         }
     }
 }
@@ -127,6 +128,7 @@ fn entry_that_only_runs(run: impl ToTokens, may_panic: bool) -> TokenStream {
             on_candidate: #run,
             changes_candidate: false,
             may_panic: #may_panic,
+            is_drawn: false,
         }
     }
 }

@@ -7,6 +7,7 @@
 mod calls;
 mod discover;
 mod entered;
+mod laws;
 mod routine;
 mod shortcuts;
 #[cfg(test)]
@@ -16,8 +17,11 @@ mod whole_crate;
 
 pub use calls::{ByCalls, Making, closed_types, hollow};
 pub use discover::split;
+pub use laws::Law;
 pub use routine::{Format, Parameter, Routine, Skipped};
 pub use shortcuts::Shortcuts;
+pub use unnamed::has_checked_type;
+pub use whole_crate::Laws;
 
 use crate::bounds::Bounds;
 use repok_api::checker::Checker;

@@ -1,6 +1,6 @@
 //! Picks a subject's routines, and gives each its inputs and its conditions.
 
-use super::Subject;
+use super::{Law, Subject};
 use crate::layout::check_buildable;
 use repok_api::build::holds_cell;
 use repok_api::call::{self, Call, Passing};
@@ -27,6 +27,8 @@ pub struct Routine {
     pub post: Option<Code>,
     /// If it has one, a test sees a text in place of the function's own result.
     pub format: Option<Format>,
+    /// If it has one, a test checks that law, and has no result.
+    pub law: Option<Law>,
 }
 
 /// A use of `format!`, with this format string.
@@ -56,6 +58,25 @@ pub struct Skipped {
 }
 
 impl Routine {
+    /// What tells it from the others of its name, where values are drawn. One function makes many
+    /// routines, and two impls of a type may have methods of one name.
+    pub fn variant(&self, krate: &Crate) -> String {
+        let mut variant = match &self.law {
+            Some(_) => krate.full_name(self.function),
+            None => self.call.path(krate, self.function, Style::Stored),
+        };
+        match (&self.law, self.format) {
+            (Some(law), _) => {
+                let types = self.call.parameter_types();
+                let types: Vec<String> = types.map(|ty| krate.write(ty, Style::Stored)).collect();
+                variant += &format!(" {}, on {}", law.breach, types.join(", "));
+            }
+            (None, Some(Format::Receiver(string))) => variant += &format!(" by {string}"),
+            (None, _) => {}
+        }
+        variant
+    }
+
     /// The names that the user's code would give the parameters.
     pub fn parameter_names(&self) -> Vec<String> {
         self.parameters
@@ -211,6 +232,7 @@ impl Subject {
             pre,
             post,
             format: None,
+            law: None,
         });
         Ok(())
     }
@@ -258,15 +280,19 @@ impl Subject {
 
     /// Parameters of one type share an input. A new input has the checkers that their names show.
     pub(super) fn parameters_of(&mut self, krate: &Crate, call: &Call) -> Vec<Parameter> {
+        let is_drawn = self.coverage == Coverage::Drawn;
         let mut parameters = Vec::new();
         for call::Parameter { name, passing, ty } in &call.parameters {
             let input = match self.inputs.iter().position(|input| input.ty == *ty) {
                 Some(position) => position,
                 // Values that users can make are valid, whatever a checker would say.
-                None if self.coverage == Coverage::Drawn => self.add_input(ty, Vec::new()),
+                None if is_drawn => self.add_input(ty, Vec::new()),
                 None => self.add_input(ty, checker::by_name(krate, ty)),
             };
             let can_change = match passing {
+                // The address of a closure and the state of a hasher are nothing to assert.
+                _ if matches!(ty, Ty::Function { .. }) => false,
+                _ if matches!(ty.as_std(), Some(("DefaultHasher", _))) && is_drawn => false,
                 Passing::Mutable => true,
                 Passing::Shared => holds_cell(krate, ty),
                 Passing::Value => false,

@@ -34,6 +34,11 @@ pub(super) fn default_types(krate: &Crate, settings: &Settings) -> Result<Vec<St
     Ok(found.into_iter().map(|id| type_name(krate, id)).collect())
 }
 
+/// Whether any type has a checker with a known name.
+pub fn has_checked_type(krate: &Crate) -> bool {
+    krate.type_ids().any(|id| has_checker(krate, id))
+}
+
 /// Whether a function with a checker's name is a method of a type, or takes it.
 pub(super) fn has_checker(krate: &Crate, ty: TypeId) -> bool {
     let is_about_it = |function| {

@@ -3,6 +3,7 @@
 //! It has no type of its own and no checker. Its values are made by public calls, and are drawn
 //! rather than searched for, since nothing bounds them.
 
+use super::laws::{self, Law};
 use super::{Format, Routine, Skipped, Subject};
 use repok_api::build::string;
 use repok_api::call::Call;
@@ -17,12 +18,21 @@ use std::collections::BTreeSet;
 /// The last digits of a float depend on the order of the operations, which no test should pin.
 const ROUNDED: Format = Format::Result("{:.6}");
 
+/// Whether the [laws](super::laws) become routines too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Laws {
+    Checked,
+    /// They have no results, and so give no test to keep.
+    LeftOut,
+}
+
 impl Subject {
     /// The `skipped` functions are not called. The ways to make the arguments are added to the crate.
     pub fn whole_crate(
         krate: &mut Crate,
         viewpoint: Viewpoint,
         skipped: BTreeSet<FunctionId>,
+        laws: Laws,
     ) -> Subject {
         let mut subject = Subject::empty(ROOT, &Settings::default());
         subject.coverage = Coverage::Drawn;
@@ -31,7 +41,7 @@ impl Subject {
         for function in shipped_functions(krate) {
             for format in formats(krate, function) {
                 match supplied_call(krate, &mut offer, function, format) {
-                    Ok(call) => subject.add_call(krate, function, call, format),
+                    Ok(call) => subject.add_call(krate, function, call, format, None),
                     Err(reason) => {
                         subject.skipped.push(Skipped {
                             function,
@@ -41,6 +51,17 @@ impl Subject {
                         break;
                     }
                 }
+            }
+        }
+
+        // They come last, so that the other routines have the same positions without them.
+        let stated = match laws {
+            Laws::Checked => laws::find(krate, &subject.routines),
+            Laws::LeftOut => Vec::new(),
+        };
+        for stated in stated {
+            if offer.supply(&stated.call).is_ok() {
+                subject.add_call(krate, stated.function, stated.call, None, Some(stated.law));
             }
         }
 
@@ -55,6 +76,7 @@ impl Subject {
         function: FunctionId,
         mut call: Call,
         mut format: Option<Format>,
+        law: Option<Law>,
     ) {
         if matches!(&call.output, Ty::Scalar(name) if name.starts_with('f')) {
             format = Some(ROUNDED);
@@ -73,6 +95,7 @@ impl Subject {
             pre: None,
             post: None,
             format,
+            law,
         });
     }
 }

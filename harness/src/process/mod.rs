@@ -8,6 +8,20 @@
 //! - the watchdog, a thread that looks for deadlines that have passed, and for too much memory;
 //! - the [`reaper`], a process that outlasts repok if repok is killed.
 
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+pub(crate) mod filters;
+#[cfg(not(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+)))]
+pub(crate) mod filters {
+    pub(crate) fn filters() -> Result<Vec<repok_model::protocol::Filter>, String> {
+        Err("that takes Linux on x86-64 or 64-bit ARM".into())
+    }
+}
 mod limits;
 pub(crate) mod reaper;
 pub(crate) mod resident;

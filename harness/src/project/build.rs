@@ -104,6 +104,7 @@ impl Project {
             folder: copy.place_of(&self.folder_below_root()),
             variables: Vec::new(),
             isolation: copy.isolation().clone(),
+            filters: Vec::new(),
             inputs: inputs.finish(),
         };
         if let Some(states) = reuse(&kept) {

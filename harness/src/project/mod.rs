@@ -3,6 +3,7 @@
 mod build;
 mod compile;
 mod dev_dependencies;
+mod formatting;
 
 pub use build::BuildError;
 

@@ -41,6 +41,8 @@ pub struct Judged {
     pub reached_in_whole: BTreeSet<u32>,
     /// Whether the original gave different results on one test.
     pub unstable: bool,
+    /// Whether a test made a forbidden call, as the original or as a mutant.
+    pub forbidden: bool,
     /// The types in results that could not be compared.
     pub opaque: BTreeSet<String>,
 }
@@ -155,6 +157,7 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
             match event {
                 Event::Kill { at, mutant, fault } => judged.note_kill(mutant, position(at), fault),
                 Event::Failure { at, fault } => {
+                    judged.forbidden |= fault.is_forbidden_call();
                     let test = self.jobs[job].tests.test(position(at));
                     (self.failed)(job, test, fault);
                 }

@@ -14,6 +14,8 @@ impl Pool {
     /// Calls `deliver` with every test that kills a mutant, and with all its kills in order. Tests
     /// come in no set order. False if the original gave different results on one test.
     /// `compare_results` is as for [`Pool::judge`].
+    ///
+    /// A test kills nothing if it makes a forbidden call, even as one mutant.
     pub fn matrix(
         &mut self,
         job: &Job,
@@ -77,6 +79,10 @@ where
                 Event::Kill { at, mutant, fault } => {
                     let row = rows.entry(at).or_default();
                     row.insert(mutant, Status::of(&fault));
+                }
+                // That ends the test, so its kills have all come before.
+                Event::Failure { at, fault } if fault.is_forbidden_call() => {
+                    rows.remove(&at);
                 }
                 Event::Unstable { .. } => self.is_stable = false,
                 _ => {}

@@ -58,18 +58,24 @@ impl Pool {
     ) -> Result<Pool> {
         // A worker's lists may have twice the room that they use.
         let loaded: u64 = values.iter().map(|tapes| 2 * size_in_memory(tapes)).sum();
-        let mut workers = Worker::start_many(executable, loaded, control)?;
+        let workers = Worker::start_many(executable, loaded, control)?;
 
+        let mut pool = Pool { workers, routine };
         for (parameter, tapes) in values.iter().enumerate() {
-            for chunk in tapes.chunks(TAPES_PER_MESSAGE) {
-                let tapes = Bytes(chunk.to_vec());
-                let request = Request::Load { parameter, tapes };
-                for worker in &mut workers {
-                    worker.send(&request);
-                }
+            pool.add_values(parameter, tapes);
+        }
+        Ok(pool)
+    }
+
+    /// Gives a parameter more values. Earlier tests keep their numbers only if it is the first one.
+    pub fn add_values(&mut self, parameter: usize, tapes: &Tapes) {
+        for chunk in tapes.chunks(TAPES_PER_MESSAGE) {
+            let tapes = Bytes(chunk.to_vec());
+            let request = Request::Load { parameter, tapes };
+            for worker in &mut self.workers {
+                worker.send(&request);
             }
         }
-        Ok(Pool { workers, routine })
     }
 
     /// Runs all the batches of a schedule, and gives it back. After an error no batch is started.

@@ -5,8 +5,8 @@ use crate::control::Control;
 use crate::working_copy::Isolation;
 use crate::{events, process};
 use repok_model::protocol::{
-    Activity, Batch, Event, Found, ReachQuery, Reached, Reply, Request, Search, Statics, Trouble,
-    Unit,
+    Activity, Batch, Event, Filter, Found, ReachQuery, Reached, Reply, Request, Search, Statics,
+    Trouble, Unit,
 };
 use repok_model::{Error, Result, wire};
 use repok_runtime::journal;
@@ -40,12 +40,27 @@ pub struct Executable {
     /// What cargo would add to the environment of a test of the crate.
     pub(crate) variables: Vec<(OsString, OsString)>,
     pub(crate) isolation: Isolation,
+    /// What its system calls must pass. There are none unless it is [confined](Self::confine).
+    pub(crate) filters: Vec<Filter>,
     /// Changes with any file, dependency, feature or toolchain that the crate's own code is built
     /// from.
     pub inputs: String,
 }
 
 impl Executable {
+    /// Keeps its workers from files, the network and other processes. A run that reaches for one
+    /// of those ends there, and its test fails with `Fault::Forbidden`, even if a mutant made it.
+    ///
+    /// The error says why that cannot be done here. The workers then run as they would have.
+    pub fn confine(&mut self) -> Result<(), String> {
+        // The filters would bind the runner too, which has files of its own to write.
+        if !runner().trim().is_empty() {
+            return Err(format!("{RUNNER} is set"));
+        }
+        self.filters = process::filters::filters()?;
+        Ok(())
+    }
+
     fn statics(&self) -> Statics {
         // If the program cannot be read, the attempt to start it says why.
         statics::find(&std::fs::read(&self.path).unwrap_or_default())
@@ -114,7 +129,7 @@ impl Worker {
         loaded: u64,
         control: &Control,
     ) -> Result<Worker> {
-        let runner = std::env::var(RUNNER).unwrap_or_default();
+        let runner = runner();
         let mut command = command(executable, &runner);
         process::cap_memory(&mut command, MEMORY_CAP + loaded);
 
@@ -139,7 +154,11 @@ impl Worker {
             .as_ref()
             .and_then(|file| file.path().to_str());
         let journal = path.map(String::from);
-        worker.send(&Request::Prepare { statics, journal });
+        worker.send(&Request::Prepare {
+            statics,
+            journal,
+            filters: executable.filters.clone(),
+        });
         Ok(worker)
     }
 
@@ -275,6 +294,10 @@ impl Drop for Worker {
     }
 }
 
+fn runner() -> String {
+    std::env::var(RUNNER).unwrap_or_default()
+}
+
 /// `runner` is the words that go before the program, of which there are usually none.
 fn command(executable: &Executable, runner: &str) -> Command {
     let runner = runner.split_whitespace().map(OsStr::new);
@@ -290,6 +313,14 @@ fn command(executable: &Executable, runner: &str) -> Command {
         .stdout(Stdio::piped())
         .stderr(Stdio::null());
     executable.isolation.confine_descendants(&mut command);
+
+    // Harmless code must not open files behind its back. glibc reads the system's settings to
+    // manage a heap for each thread, and a backtrace reads the program.
+    if !executable.filters.is_empty() {
+        command
+            .env("MALLOC_ARENA_MAX", "1")
+            .env_remove("RUST_LIB_BACKTRACE");
+    }
     command
 }
 

@@ -74,5 +74,18 @@ messages! {
         Stack = 6,
         /// The process ended: by this signal, or by `exit` if it is 0.
         Crash { signal: u32 } = 7,
+        /// In a confined worker, it reached for a file, the network or another process.
+        Forbidden = 8,
+        /// In a test that counts drops, an element was dropped more often than it was made.
+        DroppedTwice = 9,
+        /// In such a test, one was never dropped.
+        Leak = 10,
+    }
+}
+
+impl Fault {
+    /// Such a test is no finding, and must never be written: unconfined, it would make the call.
+    pub fn is_forbidden_call(&self) -> bool {
+        *self == Fault::Forbidden
     }
 }

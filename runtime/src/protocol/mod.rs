@@ -11,7 +11,7 @@ mod reach;
 mod search;
 
 pub use batch::{Batch, Event, Fault, Switch, Task};
-pub use process::{Activity, Mishap, Span, Stage, Statics};
+pub use process::{Activity, Filter, Mishap, OWN_CALL, Span, Stage, Statics};
 pub use reach::{ReachQuery, Reached, Rejected};
 pub use search::{
     Branches, Choice, FieldNote, Found, Goal, Patience, Remark, Search, Trouble, Unit,
@@ -21,9 +21,9 @@ use crate::wire::{Bytes, messages};
 
 messages! {
     pub enum Request {
-        /// Comes before any other. `journal` is the path of a file: see [`crate::journal`]. Not
-        /// answered.
-        Prepare { statics: Statics, journal: Option<String> } = 6,
+        /// Comes before any other. `journal` is the path of a file: see [`crate::journal`]. With
+        /// any `filters`, the worker is confined from then on. Not answered.
+        Prepare { statics: Statics, journal: Option<String>, filters: Vec<Filter> } = 6,
         /// Answered by [`Reply::Estimate`]. A greater `width` costs more, and comes nearer to the
         /// truth on a deep search.
         Estimate { search: Search, width: u32 } = 0,

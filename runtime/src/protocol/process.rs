@@ -3,7 +3,15 @@
 use super::Fault;
 use crate::wire::{Bytes, messages};
 
+/// The upper half of an argument, by which a [`Filter`] knows a call as the worker's own.
+pub const OWN_CALL: u64 = 0x7265_706b << 32;
+
 messages! {
+    /// A seccomp program, which decides on each system call of a confined worker.
+    pub struct Filter {
+        pub instructions: Vec<u64>,
+    }
+
     /// Where the user's code can keep state from one run to the next.
     #[derive(Default)]
     pub struct Statics {

@@ -9,14 +9,17 @@
 
 mod collections;
 mod interpreted;
+mod lent;
 mod made;
 mod plain;
 mod pointers;
 
+pub use lent::Lent;
 pub use made::{Collected, Converted, Made, made};
 pub use pointers::Owning;
 
 pub(crate) use interpreted::interpreted_input;
+pub(crate) use lent::drop_owners;
 
 use crate::allocator::{self, MemorySource};
 use crate::ending::{Ending, end_run};

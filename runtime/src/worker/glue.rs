@@ -109,6 +109,8 @@ pub struct Routine {
     pub changes_candidate: bool,
     /// Whether a panic is a result like any other, and no failure.
     pub may_panic: bool,
+    /// Whether its inputs are made up. Many of those ask for endless work, so it gets fewer steps.
+    pub is_drawn: bool,
 }
 
 /// Builds an ordinary value, and runs the checkers on it.

@@ -123,8 +123,13 @@ impl Worker<'_> {
     /// `None` for a request that has no reply.
     fn answer(&mut self, request: Request) -> io::Result<Option<Reply>> {
         let reply = match request {
-            Request::Prepare { statics, journal } => {
+            Request::Prepare {
+                statics,
+                journal,
+                filters,
+            } => {
                 prepare(&statics, journal.as_deref());
+                sys::confinement::enter(&filters)?;
                 return Ok(None);
             }
             Request::Estimate { search, width } => self.estimate(search, width)?,

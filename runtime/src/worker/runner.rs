@@ -21,6 +21,8 @@ use crate::{allocator, statics, sys, threads};
 
 /// The steps after which the original counts as hanging.
 const ORIGINAL_STEPS: u64 = 30_000_000;
+/// The same for a drawn test. It is a dozen times the square of the longest text.
+const DRAWN_STEPS: u64 = 2_000_000;
 
 /// Once this many tests of a batch have used all of those, the others get a smaller budget.
 /// Otherwise a routine that hangs on most of its tests would take hours.
@@ -94,7 +96,9 @@ impl<'a> Runner<'a> {
     /// Runs unmutated code on the current test, and returns its steps. If it fails, that is logged.
     pub(super) fn run_original(&mut self, code: Code, mode: Mode) -> Option<u64> {
         let longest = self.progress.longest();
-        let budget = if self.has_many_hangs {
+        let budget = if self.routine.is_drawn {
+            DRAWN_STEPS
+        } else if self.has_many_hangs {
             longest * HUNG_FACTOR + HUNG_SPARE_STEPS
         } else {
             ORIGINAL_STEPS

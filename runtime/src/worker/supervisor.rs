@@ -24,7 +24,7 @@ use super::parameters::Parameters;
 use super::progress::{self, Farewell, Kill, Progress, Restart};
 use crate::protocol::{Batch, Event, Fault, Switch, Task};
 use crate::steps::{self, Policy};
-use crate::sys::Child;
+use crate::sys::{Child, confinement};
 use std::collections::{HashMap, HashSet};
 use std::io;
 use std::os::unix::process::ExitStatusExt;
@@ -126,7 +126,9 @@ impl Supervisor {
     /// that test.
     fn blame(&mut self, run: Run, fault: Fault, batch: &Batch, restart: &mut Restart) -> Event {
         let Run { at, mutant } = run;
-        if let Some(mutant) = mutant {
+
+        // A forbidden call is no kill. Whoever ran that test on that mutant would really make it.
+        if let Some(mutant) = mutant.filter(|_| !fault.is_forbidden_call()) {
             if fault == Fault::Wall {
                 self.stalled.insert(mutant);
             }
@@ -177,6 +179,9 @@ impl Supervisor {
             Farewell::Finished => None,
             Farewell::GaveUp(fault) => Some(fault),
             Farewell::CouldNotFork => return Err(io::Error::other("cannot start a process")),
+            Farewell::Nothing if status.signal().is_some_and(confinement::is_refusal) => {
+                Some(Fault::Forbidden)
+            }
             Farewell::Nothing => Some(Fault::Crash {
                 signal: status.signal().unwrap_or(0) as u32,
             }),

@@ -56,7 +56,7 @@ impl Loader<'_> {
 
     /// Functions are listed even if `cfg` removes them, so that their mutants can be reported. All
     /// else is listed only if it is compiled, or as far as it holds functions.
-    fn add_item(&mut self, item: &Item, scope: &Scope) -> Result<()> {
+    pub(super) fn add_item(&mut self, item: &Item, scope: &Scope) -> Result<()> {
         match item {
             Item::Struct(item) => {
                 let body = TypeBody::Struct(variant(scope.cfg, None, &item.fields));
@@ -84,10 +84,10 @@ impl Loader<'_> {
                 let value = Resolved::Constant(scope.module, item.expr.clone());
                 let module = self.module_mut(scope.module);
                 module.values.insert(item.ident.to_string(), value);
-                self.add_constant(header!(item, ident), &item.expr, None, scope);
+                self.add_constant(header!(item, ident), &item.ty, &item.expr, None, scope);
             }
             Item::Static(item) if scope.keeps(&item.attrs) => {
-                self.add_constant(header!(item, ident), &item.expr, None, scope);
+                self.add_constant(header!(item, ident), &item.ty, &item.expr, None, scope);
             }
             Item::ExternCrate(item) if scope.keeps(&item.attrs) => {
                 add_extern_crate(self.module_mut(scope.module), item);
@@ -169,7 +169,21 @@ impl Loader<'_> {
         let trait_path = block.trait_.as_ref().map(|(_, path, _)| path.clone());
         let id = self.start_impl(&block.generics, (*block.self_ty).clone(), trait_path, scope);
 
+        self.add_members(&block.items, id, scope);
         for item in &block.items {
+            if let ImplItem::Macro(item) = item
+                && scope.is_active
+            {
+                // What the macro writes is code of this type, whether or not it names the type.
+                let mut call = self.macro_call(&item.mac, scope);
+                syntax::identifiers(block.self_ty.to_token_stream(), &mut call.identifiers);
+                self.krate.macros.push(call);
+            }
+        }
+    }
+
+    pub(super) fn add_members(&mut self, items: &[ImplItem], id: ImplId, scope: &Scope) {
+        for item in items {
             match item {
                 ImplItem::Fn(f) => {
                     self.add_function(&f.attrs, &f.vis, &f.sig, &f.block, Some(id), scope);
@@ -179,13 +193,10 @@ impl Loader<'_> {
                     associated_types.push((item.ident.to_string(), item.ty.clone()));
                 }
                 ImplItem::Const(item) if scope.is_active => {
-                    self.add_constant(header!(item, ident), &item.expr, Some(id), scope);
+                    self.add_constant(header!(item, ident), &item.ty, &item.expr, Some(id), scope);
                 }
-                ImplItem::Macro(item) if scope.is_active => {
-                    // What the macro writes is code of this type, whether or not it names the type.
-                    let mut call = self.macro_call(&item.mac, scope);
-                    syntax::identifiers(block.self_ty.to_token_stream(), &mut call.identifiers);
-                    self.krate.macros.push(call);
+                ImplItem::Macro(item) if scope.keeps(&item.attrs) => {
+                    self.note_macro(&item.mac, None, Some(id), &scope.under(&item.attrs));
                 }
                 _ => {}
             }
@@ -249,13 +260,19 @@ impl Loader<'_> {
     fn add_constant(
         &mut self,
         header: Header,
+        ty: &syn::Type,
         value: &syn::Expr,
         parent: Option<ImplId>,
         scope: &Scope,
     ) {
+        // Constants are listed to be mutated.
+        if scope.expanded_after.is_some() {
+            return;
+        }
         self.krate.constants.push(Constant {
             declared: header.declare(scope),
             parent,
+            ty: ty.clone(),
             value: value.clone(),
         });
 
@@ -275,6 +292,12 @@ impl Loader<'_> {
     }
 
     fn add_macro(&mut self, item: &syn::ItemMacro, scope: &Scope) -> Result<()> {
+        let defines = item.ident.as_ref();
+        self.note_macro(&item.mac, defines, None, &scope.under(&item.attrs));
+        if scope.expanded_after.is_some() {
+            return Ok(());
+        }
+
         if let Some(included) = self.open_included(&item.mac, scope)? {
             let mut scope = scope.clone();
             scope.file = included.id;

@@ -3,9 +3,12 @@
 //! [`modules`] follows `mod` and `include!` to further files, and [`items`] records what is in
 //! them.
 
+mod expanding;
 mod items;
 mod modules;
 mod scope;
+
+pub(crate) use expanding::Macros;
 
 use crate::cfg::Cfg;
 use crate::file::File;

@@ -15,6 +15,8 @@ pub(super) struct Scope<'a> {
     /// Whether `cfg` keeps the code here.
     pub(super) is_active: bool,
     pub(super) is_test_only: bool,
+    /// If a macro has written the code here, how many macros were defined before its call.
+    pub(super) expanded_after: Option<usize>,
     /// Where the files of child modules are. In `src/a.rs`, this is `src/a`.
     pub(super) child_directory: PathBuf,
     /// What `#[path]` is relative to. In `src/a.rs`, this is `src`.
@@ -30,6 +32,7 @@ impl<'a> Scope<'a> {
             file,
             is_active: true,
             is_test_only: false,
+            expanded_after: None,
             child_directory: directory.into(),
             path_base: directory.into(),
         }
@@ -69,6 +72,7 @@ impl<'a> Scope<'a> {
             is_public: matches!(visibility, Visibility::Public(_)),
             is_active: self.is_active,
             is_test_only: self.is_test_only,
+            is_expanded: self.expanded_after.is_some(),
         }
     }
 }

@@ -12,7 +12,7 @@ use repok_engine::shell::shell_word;
 use repok_engine::tables::rows_where;
 use repok_engine::{Context, caveats};
 use repok_model::cargo::CARGO;
-use repok_model::suite::Filter;
+use repok_model::suite::{DRAWN, Filter};
 use repok_model::table::{TABLES, Table};
 use repok_model::{Error, Result};
 use repok_reports::crate_tests::{self, CrateScore};
@@ -23,7 +23,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// What a text report holds when no table is named.
-const OVERVIEW: [&str; 5] = ["failures", "generation", "sizes", "scores", "notes"];
+const OVERVIEW: [&str; 6] = [
+    "failures",
+    "suspicions",
+    "generation",
+    "sizes",
+    "scores",
+    "notes",
+];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -219,7 +226,7 @@ impl<'a> Report<'a> {
             .sizes
             .rows
             .iter()
-            .any(|row| long.sizes.text(row, "method") != CARGO);
+            .any(|row| ![CARGO, DRAWN].contains(&long.sizes.text(row, "method").as_str()));
 
         let mut sections = Vec::new();
         if !crates.is_empty() {

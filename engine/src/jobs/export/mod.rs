@@ -6,14 +6,13 @@ mod verifying;
 pub use crate::exporting::Style;
 pub use placing::Destination;
 
-use crate::events::{Event, TestsExported};
 use crate::exporting::{self, FileForm};
 use crate::options::StoredOptions;
-use crate::output::{STANDARD_OUTPUT, write_output, write_with};
+use crate::output::{STANDARD_OUTPUT, write_with};
 use crate::plan::Plan;
 use crate::stored::{self, Tests};
 use crate::whereabouts::Whereabouts;
-use crate::{Context, caveats, exchange};
+use crate::{Context, caveats, exchange, sweeping};
 use placing::TestFile;
 use repok_data::{Database, rows};
 use repok_emit::Exported;
@@ -40,11 +39,18 @@ pub enum Sink<'a> {
     Stream(&'a mut dyn Write),
 }
 
-/// Writes the suite as `#[test]` functions, with an [`Event::TestsExported`] for each subject.
+/// Writes the suite as `#[test]` functions, with an event for each subject.
 pub fn as_rust(context: &Context, options: &Options, destination: &Destination) -> Result<()> {
     let database = open(context, options)?;
     let sets = stored::test_sets(&database, &options.stored.filter)?;
-    let chosen = stored::one_suite_each(&database, sets, &options.suite)?;
+    let mut chosen = stored::one_suite_each(&database, sets, &options.suite)?;
+
+    // Failing tests are never exported, and the drawn ones that are stored all fail.
+    chosen.retain(|(set, _)| !set.is_drawn());
+    if chosen.is_empty() {
+        let help = "`repok run` stores passing ones as the suite `recommended`";
+        return Err(Error::usage("only failing tests are stored").help(help));
+    }
     write_suites(
         context,
         &database,
@@ -108,6 +114,17 @@ pub(super) fn write_suites(
     destination: &Destination,
 ) -> Result<()> {
     check_size(chosen)?;
+    if let [(set, suite)] = chosen
+        && set.is_written()
+    {
+        return copy_written(context, database, set, suite, whereabouts, destination);
+    }
+
+    if chosen.iter().any(|(set, _)| set.is_written()) {
+        let message = "drawn tests need a file of their own, and other suites have that name too";
+        return Err(Error::usage(message).help("choose one with --subject"));
+    }
+
     let plans = Plan::from_stored(context, chosen.iter().map(|(set, _)| set), whereabouts)?;
     let files = destination.files(plans.iter().map(|stored| &stored.plan))?;
 
@@ -123,6 +140,31 @@ pub(super) fn write_suites(
         subject.write(destination)?;
     }
     Ok(())
+}
+
+/// Drawn tests are stored as the file that `run` has written, in each of its forms.
+fn copy_written(
+    context: &Context,
+    database: &Database,
+    set: &TestSet,
+    suite: &Suite,
+    mut whereabouts: Whereabouts,
+    destination: &Destination,
+) -> Result<()> {
+    let is_as_stored =
+        suite.rule.is_none() && !destination.verifies && destination.style == Style::Auto;
+    let Some(written) = database.written_suite(&set.id)?.filter(|_| is_as_stored) else {
+        let message = "drawn tests are exported only whole, with no --style or --verify";
+        return Err(Error::usage(message).help("`repok run -o FILE` writes and verifies them"));
+    };
+
+    let plan = sweeping::stored_plan(context, set, &mut whereabouts)?;
+    let file = destination.files([&plan].into_iter())?.remove(0);
+    let source = match (file.library, &written.as_target) {
+        (Some(_), Some(as_target)) => as_target,
+        _ => &written.as_module,
+    };
+    file.deliver(context, &plan, source, suite.tests)
 }
 
 fn open(context: &Context, options: &Options) -> Result<Database> {
@@ -243,17 +285,6 @@ impl SubjectExport<'_> {
             context.warning(why, None);
         }
 
-        let hookup = file.hookup(plan);
-        if let Some(path) = &file.path {
-            write_output(path, source)?;
-        }
-        context.emit(Event::TestsExported(TestsExported {
-            source,
-            tests: exported.tests.len() as u64,
-            module: &file.module,
-            file: file.path.as_deref(),
-            hookup,
-        }));
-        Ok(())
+        file.deliver(context, plan, source, exported.tests.len() as u64)
     }
 }

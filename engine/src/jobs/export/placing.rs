@@ -1,8 +1,9 @@
 //! Decides which file each subject's tests go to, and how cargo will find them there.
 
-use crate::events::Hookup;
+use crate::Context;
+use crate::events::{Event, Hookup, TestsExported};
 use crate::exporting::Style;
-use crate::output::{check_output, resolved};
+use crate::output::{check_output, resolved, write_output};
 use crate::plan::Plan;
 use repok_model::{Error, Result};
 use std::path::{Path, PathBuf};
@@ -66,7 +67,22 @@ impl Destination {
 }
 
 impl TestFile<'_> {
-    pub fn hookup(&self, plan: &Plan) -> Hookup {
+    /// Writes the source of so many tests if they have a file, and reports them.
+    pub fn deliver(&self, context: &Context, plan: &Plan, source: &str, tests: u64) -> Result<()> {
+        if let Some(path) = &self.path {
+            write_output(path, source)?;
+        }
+        context.emit(Event::TestsExported(TestsExported {
+            source,
+            tests,
+            module: &self.module,
+            file: self.path.as_deref(),
+            hookup: self.hookup(plan),
+        }));
+        Ok(())
+    }
+
+    fn hookup(&self, plan: &Plan) -> Hookup {
         if self.library.is_some()
             && let Some(target) = self.path.as_deref().and_then(Path::file_stem)
         {

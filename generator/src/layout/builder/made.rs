@@ -6,6 +6,7 @@
 use super::{At, Builder, Listing, alternative, call_on, nodes_of};
 use crate::bounds::Count;
 use crate::layout::Place;
+use repok_api::build::is_borrowed_for_ever;
 use repok_api::step::{Step, Steps};
 use repok_model::Result;
 use repok_model::schema::{self, Kind};
@@ -40,6 +41,32 @@ impl<'a> Builder<'a> {
 
         let source = self.add(source, at)?;
         Ok(self.push_made(ty, call_on(&function, source, ""), source, &at.place))
+    }
+
+    /// Adds a reference into an `owner`. It is written as a leak, which is right wherever it stands.
+    pub(super) fn add_lent(
+        &mut self,
+        ty: &Ty,
+        mutable: bool,
+        owner: &Ty,
+        at: &At<'a>,
+    ) -> Result<u32> {
+        let borrow = if mutable { "&mut " } else { "&" };
+        let to_target = if ty.arguments() == [owner] { "" } else { "*" };
+        // The writer of tests makes a variable of each leak that is borrowed anew.
+        let prefix = if is_borrowed_for_ever(self.krate, owner) {
+            "Box::leak(Box::new(".into()
+        } else {
+            format!("{borrow}{to_target}*Box::leak(Box::new(")
+        };
+
+        let owner = self.add(owner, at)?;
+        let kind = Kind::Call(schema::Step {
+            function: String::new(),
+            arguments: vec![(prefix, owner)],
+            suffix: "))".into(),
+        });
+        Ok(self.push_made(ty, kind, owner, &at.place))
     }
 
     /// Adds a type that one call of a function makes.

@@ -299,6 +299,7 @@ impl<'a> Builder<'a> {
 
             Build::Collected(item) => self.add_collected(ty, &item, at),
             Build::Converted(source) => self.add_converted(ty, &source, at),
+            Build::Lent { mutable, owner } => self.add_lent(ty, mutable, &owner, at),
             Build::Via(function) => self.add_via(ty, function, place),
             Build::Calls(calls) => self.add_calls(ty, &calls, place),
 

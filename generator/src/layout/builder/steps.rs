@@ -5,12 +5,12 @@
 use super::{Builder, not_listable};
 use crate::layout::Place;
 use repok_api::call::Call;
-use repok_api::functions::{is_shadowed, trait_name};
+use repok_api::functions::{is_shadowed, shipped_functions, trait_name};
 use repok_api::step::{Action, Step, Yields};
 use repok_model::Result;
 use repok_model::schema::{self, Kind};
 use repok_source::ty::{Coverage, Style, Ty};
-use repok_source::{FunctionId, TypeId};
+use repok_source::{Crate, FunctionId, TypeId};
 
 /// What is written before each argument, such as `&`, and its node.
 type Arguments = Vec<(String, u32)>;
@@ -34,7 +34,18 @@ impl Builder<'_> {
         let mut written = match &step.action {
             Action::Call(id, call) => self.call(step, *id, call, arguments),
             Action::Associated(_) => called(path, arguments),
-            Action::Constant(_) => as_it_is(self.push_fixed(&path)),
+            Action::Constant(_) | Action::FreeConstant(_) | Action::Written(_) => {
+                as_it_is(self.push_fixed(&path))
+            }
+            Action::Field(..) => schema::Step {
+                function: String::new(),
+                arguments: vec![("match ".into(), arguments[0].1)],
+                suffix: format!(" {{ {path}(field) => field, _ => unreachable!() }}"),
+            },
+            Action::Method(_) => schema::Step {
+                suffix: format!(".{path}()"),
+                ..called(String::new(), arguments)
+            },
             Action::Variant(id, position) => {
                 as_it_is(self.push_variant(*id, *position, path, &arguments))
             }
@@ -77,13 +88,12 @@ impl Builder<'_> {
         let is_for_tests = self.style == Style::Qualified;
 
         let Some(passing) = step.receiver else {
-            let is_parser = trait_name(krate, id).is_some_and(|name| name == "FromStr");
-            return match &call.self_ty {
-                Some(parsed) if is_parser && self.coverage == Coverage::Drawn => schema::Step {
-                    suffix: format!(".parse::<{}>()", krate.write(parsed, self.style)),
+            return match self.as_conversion(id, call) {
+                Some(suffix) => schema::Step {
+                    suffix,
                     ..called(String::new(), arguments)
                 },
-                _ => called(path, arguments),
+                None => called(path, arguments),
             };
         };
 
@@ -93,13 +103,35 @@ impl Builder<'_> {
         };
 
         // A trait may not be in scope, so its method is called by its path.
-        if call.trait_ty.is_some() || (is_for_tests && is_shadowed(krate, id)) {
+        let needs_path = match call.trait_ty {
+            Some(_) => !(self.coverage == Coverage::Drawn && is_prelude_method(krate, id)),
+            None => is_for_tests && is_shadowed(krate, id),
+        };
+        if needs_path {
             arguments.insert(0, (passing.prefix().into(), self.push_fixed("value")));
             return called(format!("{assignment}{path}"), arguments);
         }
         let name = &krate[id].declared.name;
         let turbofish = call.turbofish(krate, self.style);
         called(format!("{assignment}value.{name}{turbofish}"), arguments)
+    }
+
+    /// What people write after the argument of `from_str` or of `from_iter`, in place of a call.
+    fn as_conversion(&self, id: FunctionId, call: &Call) -> Option<String> {
+        let krate = self.krate;
+        let made = call
+            .self_ty
+            .as_ref()
+            .filter(|_| self.coverage == Coverage::Drawn)?;
+        let made = krate.write(made, self.style);
+
+        // With several impls, an empty `vec![]` would not say which is meant.
+        let is_only_impl = || namesakes(krate, id).count() == 1;
+        match trait_name(krate, id)?.as_str() {
+            "FromStr" => Some(format!(".parse::<{made}>()")),
+            "FromIterator" if is_only_impl() => Some(format!(".into_iter().collect::<{made}>()")),
+            _ => None,
+        }
     }
 
     /// Adds the node of one variant, which has the arguments for its fields.
@@ -133,6 +165,23 @@ impl Builder<'_> {
             Yields::Err => ".err().unwrap()",
         }
     }
+}
+
+/// Whether `value.name()` is sure to call this method of a trait, with no import.
+fn is_prelude_method(krate: &Crate, id: FunctionId) -> bool {
+    const TRAITS: [&str; 3] = ["DoubleEndedIterator", "Extend", "Iterator"];
+
+    let implemented = trait_name(krate, id).unwrap_or_default();
+    TRAITS.contains(&implemented.as_str())
+        && namesakes(krate, id).all(|other| trait_name(krate, other).as_ref() == Some(&implemented))
+}
+
+/// A method, and the others of its type that have the same name.
+fn namesakes(krate: &Crate, id: FunctionId) -> impl Iterator<Item = FunctionId> {
+    shipped_functions(krate).filter(move |&other| {
+        krate.owner(other) == krate.owner(id)
+            && krate[other].declared.name == krate[id].declared.name
+    })
 }
 
 fn called(function: String, arguments: Arguments) -> schema::Step {

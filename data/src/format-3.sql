@@ -1,0 +1,71 @@
+-- A failure has a grade, a kind and a location, and each public function has a row.
+
+ALTER TABLE failure ADD COLUMN is_suspicion INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE failure ADD COLUMN kind TEXT NOT NULL DEFAULT 'crash';
+ALTER TABLE failure ADD COLUMN location TEXT;
+
+-- Earlier formats have these only in the words of the description.
+UPDATE failure SET kind = CASE
+    WHEN description LIKE 'panics%' THEN 'panic'
+    WHEN description LIKE 'does not end%' THEN 'hang'
+    WHEN description LIKE 'breaks the checker%' THEN 'checker'
+    WHEN description LIKE 'breaks its postcondition%' THEN 'postcondition'
+    ELSE 'crash' END;
+UPDATE failure SET location = substr(description, 11, instr(description, ': ') - 11)
+WHERE description LIKE 'panics at %: %';
+
+-- The public functions that belong to no subject.
+CREATE TABLE function (
+    subject TEXT NOT NULL,      -- the package
+    position INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    reason TEXT,                -- why it was not tested
+    tests INTEGER NOT NULL, branches INTEGER NOT NULL, covered INTEGER NOT NULL,
+    PRIMARY KEY (subject, position)
+) STRICT, WITHOUT ROWID;
+
+-- The file of a suite whose tests were drawn, for each place where it may stand.
+CREATE TABLE written_suite (
+    test_set TEXT PRIMARY KEY REFERENCES test_set ON DELETE CASCADE,
+    as_module TEXT NOT NULL,
+    as_target TEXT              -- in `tests`, if the package has a library
+) STRICT;
+
+DROP VIEW failures;
+CREATE VIEW failures AS
+SELECT subject, routine, t.id || '-' || test AS test, input, description AS failure, tests, scope, bounds,
+    reachable, calls, kind, location
+FROM failure f JOIN test_set t ON t.id = f.test_set
+WHERE NOT is_suspicion
+ORDER BY subject, scope, bounds, method, routine, length(input), f.test;
+
+CREATE VIEW suspicions AS
+SELECT subject, routine, t.id || '-' || test AS test, input, description AS failure, tests, scope, bounds,
+    reachable, calls, kind, location
+FROM failure f JOIN test_set t ON t.id = f.test_set
+WHERE is_suspicion
+ORDER BY subject, scope, bounds, method, routine, length(input), f.test;
+
+CREATE VIEW routines AS
+SELECT name AS routine, iif(reason IS NULL, 'tested', 'skipped') AS status, reason, tests, branches, covered, subject
+FROM function
+UNION ALL
+SELECT routine, 'tested', NULL, max(tests), NULL, NULL, subject
+FROM suite s JOIN test_set t ON t.id = s.test_set
+WHERE rule IS NULL AND NOT listed AND routine != '-' AND method != 'drawn'
+GROUP BY subject, routine
+ORDER BY subject, routine;
+
+-- The few drawn tests that are stored for their findings were not searched for, and are no suite.
+DROP VIEW generation;
+CREATE VIEW generation AS
+SELECT id AS generation_id, subject, type, scope, bounds, method, explored, valid, diverged, seconds
+FROM value_set WHERE id IS NOT NULL AND method != 'drawn'
+ORDER BY subject, scope, bounds, method, checked DESC, type, id;
+
+DROP VIEW sizes;
+CREATE VIEW sizes AS
+SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, classes, tests, inputs
+FROM suite s JOIN test_set t ON t.id = s.test_set
+WHERE method != 'drawn' OR listed
+ORDER BY subject, scope, bounds, method, routine, s.rule IS NOT NULL, s.name;

@@ -1,0 +1,334 @@
+//! Keeps the smallest test for each cause of a panic, a hang, a crash or a broken law, and grades it.
+
+use super::runner::Runner;
+use super::workers::Outcome;
+use crate::failures::kind_of;
+use crate::faults::{describe, nature, relocated};
+use crate::shrinking::Batch;
+use repok_api::panics::{self, Panic};
+use repok_generator::fuzz::HUGE;
+use repok_model::Result;
+use repok_model::finding::{Grade, Kind, Nature};
+use repok_model::protocol::Fault;
+use repok_model::values::Test;
+use repok_source::{Crate, FunctionId};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+/// Work may rightly grow so fast with a number that only one up to this must be quick.
+const TINY: u128 = 8;
+/// A larger number may be a size. A run can then take seconds to fill the memory that it asks for.
+const COSTLY: u128 = 1 << 20;
+
+/// An input on which a public function fails.
+pub struct Finding {
+    pub function: String,
+    /// As in "overflows the stack".
+    pub failure: String,
+    pub nature: Nature,
+    /// The statements that show it.
+    pub code: String,
+}
+
+/// A finding with its test.
+pub struct Found {
+    pub finding: Finding,
+    pub test: Test,
+    /// How many drawn tests had the same cause.
+    pub count: u64,
+}
+
+pub struct Faults {
+    best: BTreeMap<Cause, Example>,
+    /// The kinds of fault that have been met while arguments were made.
+    met_in_making: BTreeSet<String>,
+    /// The file and the line of each call of a macro that declares functions.
+    macro_calls: BTreeSet<(String, u32)>,
+}
+
+/// Faults with one cause are one finding.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Cause {
+    /// A panic at a line of the crate is one cause, whoever called it. Any other fault does not say
+    /// where in the crate it comes from, so each function has its own.
+    function: Option<FunctionId>,
+    kind: String,
+}
+
+/// Of the tests with one cause, the smallest of those with the highest grade.
+struct Example {
+    test: Test,
+    fault: Fault,
+    /// `None` for a panic that seems to be meant.
+    grade: Option<Grade>,
+    size: u64,
+    count: u64,
+}
+
+impl Faults {
+    pub(super) fn new(krate: &Crate) -> Faults {
+        let declared = krate.functions.iter().map(|function| &function.declared);
+        let places = declared
+            .filter(|it| it.is_expanded)
+            .map(|it| krate.location(it));
+        Faults {
+            best: BTreeMap::new(),
+            met_in_making: BTreeSet::new(),
+            macro_calls: places.map(|place| (place.file, place.line)).collect(),
+        }
+    }
+
+    pub(super) fn note(&mut self, runner: &Runner, test: &Test, outcome: &Outcome) -> Result<()> {
+        match outcome {
+            Outcome::Fails(fault) => self.add(runner, test, fault),
+            // The test's own routine was never called, so the calls before it are tried one by one.
+            Outcome::FailsInMaking(fault) if self.met_in_making.insert(kind_of(fault)) => {
+                let calls = runner.inputs.calls_within(test);
+                for (call, outcome) in calls.iter().zip(runner.outcomes(&calls)?) {
+                    if let Outcome::Fails(fault) = outcome {
+                        self.add(runner, call, &fault);
+                    }
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    pub(super) fn retain(&mut self, is_kept: impl Fn(&Test) -> bool) {
+        self.best.retain(|_, example| is_kept(&example.test));
+    }
+
+    /// The failures and the suspicions, each with its test shrunk.
+    pub fn graded(&self, runner: &Runner) -> Result<Vec<Found>> {
+        let _step = runner.context.step("Shrinking", "the inputs that fail");
+        let graded = self.best.values().filter(|example| example.grade.is_some());
+        graded.map(|example| example.shrunk(runner)).collect()
+    }
+
+    /// The same, and also the faults that seem to be meant. Those count as suspicions.
+    pub fn all(&self, runner: &Runner) -> Result<Vec<Found>> {
+        let _step = runner.context.step("Shrinking", "the inputs that fail");
+        self.best
+            .values()
+            .map(|example| example.shrunk(runner))
+            .collect()
+    }
+
+    fn add(&mut self, runner: &Runner, test: &Test, fault: &Fault) {
+        // A private function may rightly trust its callers. And a law is not to blame for a fault of
+        // the functions that it calls, which have routines of their own.
+        let routine = runner.routine(test);
+        let is_law = routine.law.is_some();
+        if !runner.is_public(test)
+            || fault.is_forbidden_call()
+            || is_law != is_broken_law(runner, test, fault)
+        {
+            return;
+        }
+
+        let krate = &runner.program.plan.krate;
+        let cause = match (fault, &routine.law) {
+            (Fault::Panic { .. }, Some(law)) => Cause {
+                function: Some(routine.function),
+                kind: law.breach.clone(),
+            },
+            // All the code of a macro has the line of its call, and it may be called for many types.
+            (
+                Fault::Panic {
+                    file,
+                    line,
+                    message,
+                },
+                _,
+            ) if self.macro_calls.contains(&(file.clone(), *line)) => Cause {
+                function: None,
+                kind: format!(
+                    "{} {}",
+                    krate[routine.function].declared.name,
+                    without_numbers(message)
+                ),
+            },
+            (Fault::Panic { file, line, .. }, _) if is_in_crate(runner, file, *line) => Cause {
+                function: None,
+                kind: kind_of(fault),
+            },
+            _ => Cause {
+                function: Some(routine.function),
+                kind: kind_of(fault),
+            },
+        };
+
+        let mut example = Example {
+            test: test.clone(),
+            fault: fault.clone(),
+            grade: grade(runner, test, fault),
+            size: runner.inputs.measure(test).size,
+            count: 1,
+        };
+        let Some(known) = self.best.get_mut(&cause) else {
+            self.best.insert(cause, example);
+            return;
+        };
+        known.count += 1;
+        if example.grade > known.grade
+            || (example.grade == known.grade && example.size < known.size)
+        {
+            example.count = known.count;
+            *known = example;
+        }
+    }
+}
+
+impl Finding {
+    /// What a test shows that has this fault. `None` if the fault seems to be meant.
+    pub fn of(runner: &Runner, test: &Test, fault: &Fault) -> Result<Option<Finding>> {
+        let grade = grade(runner, test, fault);
+        grade
+            .map(|grade| Finding::graded(runner, test, fault, grade))
+            .transpose()
+    }
+
+    fn graded(runner: &Runner, test: &Test, fault: &Fault, grade: Grade) -> Result<Finding> {
+        let plan = runner.program.plan;
+        let routine = runner.routine(test);
+        let fault = &relocated(plan, test.routine, fault);
+
+        let mut failure = describe(plan, fault);
+        let mut nature = Nature {
+            grade,
+            ..nature(plan, fault)
+        };
+        if let Some(law) = &routine.law {
+            let place = plan.krate.location(&plan.krate[routine.function].declared);
+            nature.kind = law.kind;
+            nature.location = Some(format!("{}:{}", place.file, place.line));
+            if law.kind != Kind::Drop {
+                failure.clone_from(&law.breach);
+            }
+        }
+
+        Ok(Finding {
+            function: plan.krate.short_name(routine.function),
+            failure,
+            nature,
+            code: repok_emit::snippet(runner.setting(), &runner.case(test, Vec::new())?)?,
+        })
+    }
+}
+
+impl Example {
+    /// With the simplest test that fails in the same way, and is no less grave.
+    fn shrunk(&self, runner: &Runner) -> Result<Found> {
+        let mut fault = self.fault.clone();
+        let kind = kind_of(&fault);
+        let mut workers = runner.workers(&[])?;
+        let first_alike = |tests: &[Test]| {
+            let numbers = workers.add(tests);
+            for (position, outcome) in workers.outcomes(tests, numbers)?.into_iter().enumerate() {
+                if let Outcome::Fails(found) = outcome
+                    && kind_of(&found) == kind
+                    && grade(runner, &tests[position], &found) >= self.grade
+                {
+                    fault = found;
+                    return Ok(Batch::Good(position));
+                }
+            }
+            Ok(Batch::NoneGood)
+        };
+
+        // A size that is refused at once may be granted when it is halved.
+        let largest = runner.inputs.measure(&self.test).largest;
+        let is_cheap = |test: &Test| {
+            let number = runner.inputs.measure(test).largest;
+            number < COSTLY || number == largest
+        };
+
+        // Each run of such a test takes as long as its limit of time, or of memory, allows.
+        let is_slow = self.fault == Fault::Wall
+            || (largest >= COSTLY && !matches!(self.fault, Fault::Panic { .. }));
+        let test = if is_slow {
+            self.test.clone()
+        } else {
+            runner.shrink(&self.test, is_cheap, first_alike)?
+        };
+
+        let grade = grade(runner, &test, &fault).unwrap_or(Grade::Suspicion);
+        Ok(Found {
+            finding: Finding::graded(runner, &test, &fault, grade)?,
+            test,
+            count: self.count,
+        })
+    }
+}
+
+/// `None` if the fault seems to be meant.
+fn grade(runner: &Runner, test: &Test, fault: &Fault) -> Option<Grade> {
+    let grade = grade_on_valid_values(runner, test, fault)?;
+
+    let krate = &runner.program.plan.krate;
+    let mut makers = runner.inputs.makers(test).into_iter();
+    if !makers.any(|function| panics::is_unchecked(krate, function)) {
+        return Some(grade);
+    }
+
+    // The value may be no valid one. A panic is then to be expected, and a broken law is worth a look.
+    runner.routine(test).law.as_ref().map(|_| Grade::Suspicion)
+}
+
+fn grade_on_valid_values(runner: &Runner, test: &Test, fault: &Fault) -> Option<Grade> {
+    let routine = runner.routine(test);
+    if let Some(law) = &routine.law {
+        return match fault {
+            _ if !is_broken_law(runner, test, fault) => None,
+            // Safe Rust may leak.
+            Fault::Leak => Some(Grade::Suspicion),
+            _ => Some(law.grade()),
+        };
+    }
+
+    let measure = runner.inputs.measure(test);
+    let has_huge_number = measure.largest >= HUGE;
+    let plan = runner.program.plan;
+    match &relocated(plan, test.routine, fault) {
+        Fault::Panic {
+            message,
+            file,
+            line,
+        } => {
+            let panic = Panic {
+                message,
+                file,
+                line: *line,
+                has_huge_number: has_huge_number || measure.is_near_limit,
+            };
+            panics::grade(&plan.krate, routine.function, &routine.call, &panic)
+        }
+        // The caller has asked for that much time or memory.
+        _ if has_huge_number => None,
+        Fault::Steps | Fault::Wall | Fault::Stack
+            if measure.largest > TINY && !panics::takes_only_text(&routine.call) =>
+        {
+            Some(Grade::Suspicion)
+        }
+        _ => Some(Grade::Failure),
+    }
+}
+
+fn is_broken_law(runner: &Runner, test: &Test, fault: &Fault) -> bool {
+    match (&runner.routine(test).law, fault) {
+        (Some(law), Fault::Panic { message, .. }) => *message == law.breach,
+        (_, Fault::DroppedTwice | Fault::Leak) => true,
+        _ => false,
+    }
+}
+
+/// The standard library and other crates have absolute paths.
+fn is_in_crate(runner: &Runner, file: &str, line: u32) -> bool {
+    Path::new(file).is_relative() && !runner.program.plan.krate.is_appended(file, line)
+}
+
+/// What panics of one cause have in common.
+fn without_numbers(message: &str) -> String {
+    message.replace(|c: char| c.is_ascii_digit(), "")
+}

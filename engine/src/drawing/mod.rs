@@ -1,0 +1,45 @@
+//! Tests a subject whose values are drawn: the whole crate, for `run` and for `strengthen`.
+//!
+//! `search` draws tests in rounds, `workers` run them, and `tried` counts what each routine has had.
+//! `faults` keeps and grades the tests on which the unmutated code fails. `blame` finds the functions
+//! that must get no more calls, or no more huge numbers.
+
+mod blame;
+mod faults;
+mod runner;
+mod search;
+mod tried;
+mod workers;
+
+pub use faults::{Finding, Found};
+pub use runner::Runner;
+pub use search::{Aim, Search, job};
+pub use tried::Tried;
+pub use workers::Outcome;
+
+use repok_generator::fuzz::Literals;
+use repok_source::syntax::range;
+use repok_source::{Crate, FunctionId};
+use std::collections::BTreeSet;
+
+/// Those of some functions, and of the crate's constants.
+pub fn literals_near(krate: &Crate, functions: &BTreeSet<FunctionId>) -> Literals {
+    let mut literals = Literals::default();
+    for &id in functions {
+        let function = &krate[id];
+        literals.add(&krate[function.declared.file].text[range(&function.body)]);
+    }
+    for constant in &krate.constants {
+        literals.add(&krate[constant.declared.file].text[range(&constant.value)]);
+    }
+    literals
+}
+
+/// Those of all the crate's files, with its tests and its documentation.
+pub fn all_literals(krate: &Crate) -> Literals {
+    let mut literals = Literals::default();
+    for file in &krate.files {
+        literals.add(&file.text);
+    }
+    literals
+}

@@ -1,0 +1,121 @@
+//! All that is needed to run, shrink and write the drawn tests of one build.
+
+use super::workers::{Outcome, Workers};
+use crate::Context;
+use crate::exporting::constructions;
+use crate::program::Program;
+use crate::shrinking::{self, Batch, Effort};
+use repok_api::functions::is_offered;
+use repok_emit::{Case, Setting};
+use repok_generator::fuzz::Inputs;
+use repok_generator::subject::Routine;
+use repok_model::Result;
+use repok_model::observed::Observed;
+use repok_model::protocol::Switch;
+use repok_model::values::Test;
+
+const EFFORT: Effort = Effort {
+    batch_size: 64,
+    most_batches: 200,
+    most_steps: usize::MAX,
+};
+
+#[derive(Clone, Copy)]
+pub struct Runner<'a> {
+    pub context: &'a Context,
+    pub program: &'a Program<'a>,
+    pub inputs: &'a Inputs,
+    /// The library's name, if the tests are a crate of their own.
+    pub library: Option<&'a str>,
+}
+
+impl Runner<'_> {
+    pub fn routine(&self, test: &Test) -> &Routine {
+        &self.program.plan.subject.routines[test.routine]
+    }
+
+    /// Whether the crate's users can call a test's function.
+    pub fn is_public(&self, test: &Test) -> bool {
+        is_offered(&self.program.plan.krate, self.routine(test).function)
+    }
+
+    /// Where a test's code would stand, for the writer of tests.
+    pub fn setting(&self) -> Setting<'_> {
+        let plan = self.program.plan;
+        Setting {
+            krate: &plan.krate,
+            subject: &plan.subject,
+            glue: &self.program.glue,
+            observers: &[],
+            library: self.library,
+        }
+    }
+
+    /// `observed` is empty for a test that is to assert nothing.
+    pub fn case(&self, test: &Test, observed: Vec<Observed>) -> Result<Case> {
+        Ok(Case {
+            routine: test.routine,
+            inputs: constructions(&self.inputs.schemas(test.routine), &test.tapes)?,
+            observed,
+            is_public: true,
+            comment: Vec::new(),
+        })
+    }
+
+    /// Starts workers that know these tests by their positions.
+    pub fn workers(&self, tests: &[Test]) -> Result<Workers> {
+        Workers::start(self.context, self.program, tests)
+    }
+
+    /// Runs tests in new workers.
+    pub fn outcomes(&self, tests: &[Test]) -> Result<Vec<Outcome>> {
+        if tests.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.workers(tests)?.outcomes(tests, 0..tests.len() as u64)
+    }
+
+    /// For each test, those of the mutants that it kills in new workers.
+    pub fn kills(&self, tests: &[Test], mutants: &[Switch]) -> Result<Vec<Vec<Switch>>> {
+        if tests.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.workers(&[])?.kills(tests, mutants)
+    }
+
+    /// The simplest test that `run` accepts, among those that can be reached from this one. Only
+    /// those that `may_try` allows are run.
+    pub fn shrink(
+        &self,
+        test: &Test,
+        may_try: impl Fn(&Test) -> bool,
+        run: impl FnMut(&[Test]) -> Result<Batch>,
+    ) -> Result<Test> {
+        let spaces = self.inputs.spaces(test.routine);
+        let simpler = |test: &Test| {
+            let smaller = shrinking::simpler(&spaces, &test.tapes).into_iter();
+            let smaller = smaller.map(|tapes| Test {
+                routine: test.routine,
+                tapes,
+            });
+            self.plainer_call(test)
+                .into_iter()
+                .chain(smaller)
+                .filter(&may_try)
+                .collect()
+        };
+        shrinking::shrink(test.clone(), &EFFORT, simpler, run)
+    }
+
+    /// Of the routines that call one function, such as with each format string, the first is the
+    /// plainest.
+    fn plainer_call(&self, test: &Test) -> Option<Test> {
+        let function = self.routine(test).function;
+        self.routine(test).format?;
+        let mut earlier = self.program.plan.subject.routines[..test.routine].iter();
+        Some(Test {
+            routine: earlier.position(|routine| routine.function == function)?,
+            tapes: test.tapes.clone(),
+        })
+    }
+}

@@ -1,0 +1,380 @@
+//! Draws tests in rounds. Those that take a new series of decisions, or kill a mutant, are built on
+//! in the next.
+
+use super::blame;
+use super::faults::Faults;
+use super::runner::Runner;
+use super::tried::Tried;
+use super::workers::Outcome;
+use repok_api::io;
+use repok_generator::fuzz::{Fuzzer, HUGE, Measure};
+use repok_harness::{Job, Judged, Pool};
+use repok_model::id::Digest;
+use repok_model::protocol::{Fault, Switch, Task};
+use repok_model::values::Test;
+use repok_model::wire::Wire;
+use repok_model::{Result, counted, pack};
+use repok_source::FunctionId;
+use std::collections::{BTreeSet, HashSet};
+
+const ROUNDS: u64 = 40;
+/// In this many rounds at the start, and in one of every this many after that, each routine is
+/// called whether or not it is known to reach a live mutant.
+const OPEN_ROUNDS: u64 = 4;
+/// A routine's share of a round is this, plus the root of the live mutants that it reaches.
+const BASE_SHARE: usize = 4;
+/// The size of a small test, which is about a dozen calls.
+const SMALL: u64 = 400;
+
+/// The first rounds give each routine at most this many tests. They show cheaply which functions take
+/// a number for a size.
+const TRIAL_SHARES: [usize; 2] = [24, 72];
+/// In one round, the calls that make arguments are tried one by one for this many costly tests.
+const MOST_INQUIRIES: usize = 4;
+
+/// What a search spends its tests on.
+#[derive(Clone, Copy)]
+pub enum Aim<'a> {
+    /// Killing these mutants, with the seeds and then with about `budget` more tests.
+    Mutants {
+        mutants: &'a [Switch],
+        budget: u64,
+        seeds: &'a [Test],
+    },
+    /// Finding faults. It goes on for as long as routines take new decisions.
+    Faults,
+}
+
+pub struct Search {
+    /// For each routine.
+    pub tried: Vec<Tried>,
+    pub live: BTreeSet<Switch>,
+    /// The tests that took a new series of decisions.
+    pub corpus: Vec<Test>,
+    pub killers: Vec<Test>,
+    pub faults: Faults,
+    /// The functions that have made a forbidden call. No test may call one, not even harmlessly, and
+    /// not even to make an argument.
+    pub barred: BTreeSet<FunctionId>,
+    /// Digests of the tests that have been drawn.
+    drawn: HashSet<u64>,
+    /// Digests of the series of decisions that each routine has taken, in a test that can be written
+    /// or in another.
+    traces: HashSet<(usize, bool, u128)>,
+}
+
+impl Search {
+    pub fn run(runner: &Runner, mut fuzzer: Fuzzer, aim: Aim) -> Result<Search> {
+        let (mutants, what) = match aim {
+            Aim::Mutants {
+                mutants, budget, ..
+            } => (mutants, counted(budget, "input")),
+            Aim::Faults => (&[][..], "inputs for the public functions".into()),
+        };
+        let routines = 0..runner.program.plan.subject.routines.len();
+        let mut search = Search {
+            tried: routines
+                .map(|routine| Tried::new(runner, routine))
+                .collect(),
+            live: mutants.iter().copied().collect(),
+            corpus: Vec::new(),
+            killers: Vec::new(),
+            faults: Faults::new(&runner.program.plan.krate),
+            barred: BTreeSet::new(),
+            drawn: HashSet::new(),
+            traces: HashSet::new(),
+        };
+
+        let progress = runner.context.progress("Inventing", &what, ROUNDS);
+        if let Aim::Mutants { seeds, .. } = aim {
+            // The small ones go first, since a killer that is small from the start needs less shrinking.
+            let measured = |test: &Test| (test.clone(), runner.inputs.measure(test));
+            let mut seeds: Vec<(Test, Measure)> = seeds.iter().map(measured).collect();
+            for most in [SMALL / 8, SMALL / 4, SMALL / 2, SMALL, u64::MAX] {
+                let small = seeds.extract_if(.., |(_, measure)| measure.size <= most);
+                search.try_round(runner, &mut fuzzer, small.collect())?;
+            }
+        }
+
+        for round in 0..ROUNDS {
+            let mut shares = match aim {
+                Aim::Mutants { budget, .. } => {
+                    search.shares(round, budget.div_ceil(ROUNDS) as usize)
+                }
+                Aim::Faults => search.tried.iter_mut().map(Tried::next_share).collect(),
+            };
+            match TRIAL_SHARES.get(round as usize) {
+                Some(&most) => shares
+                    .iter_mut()
+                    .for_each(|share| *share = most.min(*share)),
+                None => fuzzer.trust_steps(),
+            }
+
+            let drawn = draw(&mut fuzzer, &shares);
+            search.try_round(runner, &mut fuzzer, drawn)?;
+            progress.advance(1);
+        }
+
+        search.forget_barred(runner, mutants)?;
+        Ok(search)
+    }
+
+    fn bar(&mut self, runner: &Runner, function: FunctionId) {
+        self.barred.insert(function);
+
+        let routines = &runner.program.plan.subject.routines;
+        for (routine, tried) in routines.iter().zip(&mut self.tried) {
+            if routine.function == function {
+                tried.refuse(io::REASON);
+            }
+        }
+    }
+
+    /// Drops what was found through a function before it was barred.
+    fn forget_barred(&mut self, runner: &Runner, mutants: &[Switch]) -> Result<()> {
+        if self.barred.is_empty() {
+            return Ok(());
+        }
+
+        let is_allowed = |test: &Test| !is_barred(runner, &self.barred, test);
+        self.corpus.retain(is_allowed);
+        self.killers.retain(is_allowed);
+        self.faults.retain(is_allowed);
+
+        let killed = runner.kills(&self.killers, mutants)?.concat();
+        self.live = mutants
+            .iter()
+            .copied()
+            .filter(|mutant| !killed.contains(mutant))
+            .collect();
+        Ok(())
+    }
+
+    /// For each routine, how many of a round's tests it gets.
+    fn shares(&self, round: u64, tests: usize) -> Vec<usize> {
+        let is_open = round < OPEN_ROUNDS || round.is_multiple_of(OPEN_ROUNDS);
+        let weight = |tried: &Tried| {
+            let live = self.live.iter();
+            let reached = live
+                .filter(|mutant| tried.sites.contains(&mutant.site))
+                .count();
+
+            let is_wanted = reached > 0 || (is_open && !self.live.is_empty());
+            if is_wanted && tried.refusal.is_none() {
+                BASE_SHARE + reached.isqrt()
+            } else {
+                0
+            }
+        };
+
+        let weights: Vec<usize> = self.tried.iter().map(weight).collect();
+        let total = weights.iter().sum::<usize>().max(1);
+        weights
+            .iter()
+            .map(|weight| (tests * weight).div_ceil(total))
+            .collect()
+    }
+
+    /// Runs the new ones among some tests, and has the fuzzer build on those that did something.
+    fn try_round(
+        &mut self,
+        runner: &Runner,
+        fuzzer: &mut Fuzzer,
+        mut drawn: Vec<(Test, Measure)>,
+    ) -> Result<()> {
+        drawn.retain(|(test, _)| {
+            let digest = Digest::wide(&pack(test.routine, &test.tapes)) as u64;
+            self.tried[test.routine].refusal.is_none()
+                && self.drawn.insert(digest)
+                && !is_barred(runner, &self.barred, test)
+        });
+
+        // The smallest go first, so that a mutant's first killer is small.
+        drawn.sort_by_key(|(test, measure)| (test.routine, measure.size));
+        let (tests, measures): (Vec<Test>, Vec<Measure>) = drawn.into_iter().unzip();
+
+        let known_novel = self.corpus.len();
+        let known_killers = self.killers.len();
+        self.try_all(runner, fuzzer, &tests, &measures)?;
+
+        let novel = self.corpus[known_novel..].iter();
+        for test in novel.chain(&self.killers[known_killers..]) {
+            fuzzer.keep(test);
+        }
+        Ok(())
+    }
+
+    fn try_all(
+        &mut self,
+        runner: &Runner,
+        fuzzer: &mut Fuzzer,
+        tests: &[Test],
+        measures: &[Measure],
+    ) -> Result<()> {
+        if tests.is_empty() {
+            return Ok(());
+        }
+
+        let numbers = 0..tests.len() as u64;
+        let mut workers = runner.workers(tests)?;
+        let outcomes = workers.outcomes(tests, numbers.clone())?;
+
+        let mut inquiries = 0;
+        for ((test, outcome), measure) in tests.iter().zip(&outcomes).zip(measures) {
+            if outcome.is_forbidden() && !is_barred(runner, &self.barred, test) {
+                for function in blame::culprits(runner, test, outcome, Outcome::is_forbidden)? {
+                    self.bar(runner, function);
+                }
+            }
+
+            if outcome.is_costly() && measure.largest >= HUGE {
+                inquiries += usize::from(matches!(outcome, Outcome::FailsInMaking(_)));
+                if matches!(outcome, Outcome::Fails(_)) || inquiries <= MOST_INQUIRIES {
+                    for function in blame::culprits(runner, test, outcome, Outcome::is_costly)? {
+                        fuzzer.spare(function);
+                    }
+                }
+            } else if !self.barred.contains(&runner.routine(test).function) {
+                self.tried[test.routine].count(outcome);
+            }
+            self.faults.note(runner, test, outcome)?;
+        }
+
+        let sound = numbers.filter(|&number| outcomes[number as usize].is_worth_asserting());
+        let sound: Vec<u64> = sound.collect();
+        let mut pool = workers.pool;
+        self.keep_novel(&mut pool, tests, measures, &outcomes)?;
+        if self.live.is_empty() {
+            return Ok(());
+        }
+
+        // Each routine is a job of its own, to learn which sites it reaches.
+        let routine_of = |&position: &u64| tests[position as usize].routine;
+        let groups: Vec<Vec<u64>> = sound
+            .chunk_by(|a, b| routine_of(a) == routine_of(b))
+            .map(Vec::from)
+            .collect();
+
+        // Jobs that run together each kill the same mutants, and one that hangs or fills memory is slow
+        // to kill. So few run together for as long as mutants die.
+        let mut waiting = &groups[..];
+        let mut together = 1;
+        while !waiting.is_empty() {
+            let (now, later) = waiting.split_at(together.min(waiting.len()));
+            let live_before = self.live.len();
+            self.judge(runner, &mut pool, tests, measures, now)?;
+
+            together = if self.live.len() < live_before {
+                1
+            } else {
+                together * 2
+            };
+            waiting = later;
+        }
+        Ok(())
+    }
+
+    /// Runs the live mutants on some groups of tests. Each has the positions of one routine's.
+    fn judge(
+        &mut self,
+        runner: &Runner,
+        pool: &mut Pool,
+        tests: &[Test],
+        measures: &[Measure],
+        groups: &[Vec<u64>],
+    ) -> Result<()> {
+        let live: Vec<Switch> = self.live.iter().copied().collect();
+        let jobs: Vec<Job> = groups.iter().map(|group| job(group, &live)).collect();
+
+        let results = pool.judge(&jobs, true, |_, _, _| {}, |_| {})?;
+        for (group, judged) in groups.iter().zip(results) {
+            let lengths = group
+                .iter()
+                .map(|&position| measures[position as usize].longest);
+            let first = &tests[group[0] as usize];
+            if judged.forbidden || self.barred.contains(&runner.routine(first).function) {
+                self.bar(runner, runner.routine(first).function);
+                continue;
+            }
+
+            let tried = &mut self.tried[first.routine];
+            if tried.add(group.len(), lengths.max().unwrap_or(0), &judged) {
+                self.add_kills(&judged, |position| tests[group[position] as usize].clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds to the corpus the tests whose decisions are new.
+    ///
+    /// A large test takes a set of decisions that no other does, merely by being large. So it is kept
+    /// only for an outcome that its routine has not taken before.
+    fn keep_novel(
+        &mut self,
+        pool: &mut Pool,
+        tests: &[Test],
+        measures: &[Measure],
+        outcomes: &[Outcome],
+    ) -> Result<()> {
+        // A test that panics has taken branches too, but nothing can be built on it.
+        let has_ended = |&position: &u64| {
+            let outcome = &outcomes[position as usize];
+            matches!(
+                outcome,
+                Outcome::Gives(_) | Outcome::Fails(Fault::Panic { .. })
+            )
+        };
+        let positions: Vec<u64> = (0..tests.len() as u64).filter(has_ended).collect();
+
+        pool.label(Task::Trace, &positions, |position, trace| {
+            let test = &tests[position as usize];
+            let trace = trace.unwrap_or_default();
+            let is_sound = outcomes[position as usize].is_worth_asserting();
+            if !self
+                .traces
+                .insert((test.routine, is_sound, Digest::wide(&trace)))
+            {
+                return;
+            }
+
+            let taken = Vec::<u32>::from_bytes(&trace).unwrap_or_default();
+            let has_new_outcome = self.tried[test.routine].take(taken);
+            if is_sound && (has_new_outcome || measures[position as usize].size <= SMALL) {
+                self.corpus.push(test.clone());
+            }
+        })
+    }
+
+    /// `test_at` gives the test at a position of the job.
+    fn add_kills(&mut self, judged: &Judged, test_at: impl Fn(usize) -> Test) {
+        let kills = judged.kills.values();
+        let positions: BTreeSet<usize> = kills.map(|kill| kill.position as usize).collect();
+
+        self.killers.extend(positions.into_iter().map(test_at));
+        self.live
+            .retain(|mutant| !judged.kills.contains_key(mutant));
+    }
+}
+
+/// `shares` has the number of tests for each routine.
+fn draw(fuzzer: &mut Fuzzer, shares: &[usize]) -> Vec<(Test, Measure)> {
+    let mut drawn = Vec::new();
+    for (routine, &share) in shares.iter().enumerate() {
+        drawn.extend((0..share).filter_map(|_| fuzzer.draw(routine)));
+    }
+    drawn
+}
+
+fn is_barred(runner: &Runner, barred: &BTreeSet<FunctionId>, test: &Test) -> bool {
+    !barred.is_empty() && blame::calls_any(runner, test, |function| barred.contains(function))
+}
+
+/// The job of running some tests until these mutants are dead.
+pub fn job<'a>(tests: &'a Vec<u64>, mutants: &'a [Switch]) -> Job<'a> {
+    Job {
+        tests,
+        count: tests.len() as u64,
+        mutants,
+        exhaustive: false,
+    }
+}

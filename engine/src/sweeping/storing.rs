@@ -1,0 +1,141 @@
+//! Stores each finding with its test, as one of the few members of its routine's tests.
+
+use crate::drawing::{Finding, Found, Runner};
+use crate::events::{CallSearch, FailureExample};
+use crate::names::Names;
+use crate::value_store::store_values;
+use crate::{failures, listed};
+use repok_data::{Database, Findings, Retention};
+use repok_model::Result;
+use repok_model::id::Digest;
+use repok_model::suite::{DRAWN, Failure, Parameter, Reach, TestSet};
+use repok_model::values::{Generation, Setting, Test};
+use repok_model::wire::{Bytes, Wire};
+use repok_source::ty::Style;
+use std::cmp::Reverse;
+
+/// The failures are reported before the suspicions.
+pub(super) fn store_and_report(
+    runner: &Runner,
+    database: &Database,
+    mut found: Vec<Found>,
+) -> Result<()> {
+    runner.program.plan.note_source(database)?;
+    found.sort_by_key(|found| found.test.routine);
+
+    let mut reports = Vec::new();
+    for of_routine in found.chunk_by(|a, b| a.test.routine == b.test.routine) {
+        let tests: Vec<&Test> = of_routine.iter().map(|found| &found.test).collect();
+        let (set, numbers) = store_tests(runner, database, &tests)?;
+
+        let mut findings = Findings::default();
+        for (found, number) in of_routine.iter().zip(numbers) {
+            let example = example(&found.finding, number, found.count);
+            findings.failures.push(example.failure.clone());
+            reports.push((set.clone(), example));
+        }
+        database.put_findings(&set.id, &set.fingerprint, &findings)?;
+    }
+
+    reports.sort_by_key(|(_, example)| Reverse(example.failure.nature.grade));
+    for (set, example) in reports {
+        failures::report(runner.context, database.path(), &set, &[example]);
+    }
+    Ok(())
+}
+
+/// A finding as any failure is reported. It is that of the test with this `number`.
+pub(super) fn example(finding: &Finding, number: u64, count: u64) -> FailureExample {
+    let input = repok_emit::on_one_line(&finding.code);
+    FailureExample {
+        failure: Failure {
+            test: number,
+            reach: Reach::By(input.clone()),
+            input,
+            description: finding.failure.clone(),
+            count,
+            nature: finding.nature.clone(),
+        },
+        is_shrunk: count > 1,
+        inputs: format!("    {}", finding.code.replace('\n', "\n    ")),
+        calls: CallSearch::NotRun,
+    }
+}
+
+/// Stores some tests of one routine, and gives the number of each.
+fn store_tests(
+    runner: &Runner,
+    database: &Database,
+    tests: &[&Test],
+) -> Result<(TestSet, Vec<u64>)> {
+    let plan = runner.program.plan;
+    let routine = runner.routine(tests[0]);
+    let setting = Setting {
+        subject: plan.name.clone(),
+        scope: 0,
+        bounds: routine.variant(&plan.krate),
+        method: DRAWN.into(),
+    };
+    let mut id = Digest::of([&setting.subject, &setting.bounds, &routine.name]);
+
+    let schemas = runner.inputs.schemas(tests[0].routine);
+    let spaces = runner.inputs.spaces(tests[0].routine);
+    let mut rows = vec![Vec::new(); tests.len()];
+    let mut parameters = Vec::new();
+    for (position, (schema, space)) in schemas.into_iter().zip(spaces).enumerate() {
+        let mut values = Names::default();
+        for (row, test) in rows.iter_mut().zip(tests) {
+            row.push(values.number(&test.tapes[position]));
+        }
+
+        let parameter = &routine.parameters[position];
+        let described = Generation {
+            id: Default::default(),
+            setting: setting.clone(),
+            ty: (plan.krate).write(&plan.subject.inputs[parameter.input].ty, Style::Short),
+            schema,
+            space: space.to_bytes(),
+            checked: false,
+            outcomes: Vec::new(),
+            explored: 0,
+            valid: 0,
+            diverged: 0,
+            seconds: 0.0,
+            fingerprint: plan.fingerprint.clone(),
+        };
+        let no_trace = || Bytes(Vec::<u32>::new().to_bytes());
+        let tapes = (0..values.count() as u32).map(|value| (values.get(value), no_trace()));
+        let stored = store_values(database, described, tapes, Retention::WhileUsed)?;
+
+        id.add(&stored.id.0);
+        parameters.push(Parameter {
+            name: parameter.name.clone(),
+            generation: stored.id,
+            values: stored.valid,
+        });
+    }
+
+    let counts: Vec<u64> = parameters
+        .iter()
+        .map(|parameter| parameter.values)
+        .collect();
+    let numbers = rows
+        .into_iter()
+        .map(|row| listed::product_index(row, &counts));
+    let numbers: Vec<u64> = numbers.collect::<Result<_>>()?;
+    id.add(numbers.to_bytes());
+
+    let set = TestSet {
+        id: id.finish(),
+        setting,
+        routine: routine.name.clone(),
+        parameters,
+        listed: None,
+        filtered: true,
+        recipe: plan.recipe(),
+        fingerprint: plan.routine_fingerprint(routine),
+    };
+    database.put_test_set(&set, numbers.len() as u64)?;
+    database.put_members(&set.id, &numbers)?;
+    Ok((set, numbers))
+}
