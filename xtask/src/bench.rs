@@ -44,6 +44,10 @@ impl Bench {
         })
     }
 
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
     /// A folder outside the workspace, which is removed after the last benchmark.
     pub fn scratch(&self) -> &Path {
         self.scratch.path()

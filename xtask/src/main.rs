@@ -10,6 +10,7 @@ mod agreement;
 mod bench;
 mod checks;
 mod crates;
+mod hunt;
 mod korat;
 mod measure;
 mod peers;
@@ -30,7 +31,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 type Benchmark = fn(&Bench) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 12] = [
+const BENCHMARKS: [(&str, Benchmark); 14] = [
     ("search", search::count),
     ("jobs", search::jobs),
     ("store", search::store),
@@ -43,6 +44,8 @@ const BENCHMARKS: [(&str, Benchmark); 12] = [
     ("symbolic", symbolic::symbolic),
     ("peers", peers::peers),
     ("strengthen", strengthen::strengthen),
+    ("bugs", hunt::bugs),
+    ("functions", hunt::functions),
 ];
 
 fn main() -> ExitCode {

@@ -26,12 +26,16 @@ pub const ROMAN: Release = Release {
 };
 
 /// One version of a published crate.
-pub struct Release {
-    pub name: &'static str,
-    pub version: &'static str,
+pub struct Release<'a> {
+    pub name: &'a str,
+    pub version: &'a str,
 }
 
-impl Release {
+impl<'a> Release<'a> {
+    pub const fn new(name: &'a str, version: &'a str) -> Release<'a> {
+        Release { name, version }
+    }
+
     /// Makes a fresh copy in which nothing is built, and returns its folder.
     ///
     /// Its dependencies are downloaded here, so that no measured command waits for the network.

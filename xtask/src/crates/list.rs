@@ -51,20 +51,20 @@ pub const SUBJECTS: [Subject; 40] = [
 ];
 
 const ANSTYLE: [Release; 2] = [
-    release("anstyle-query", "1.1.6"),
-    release("colorchoice", "1.0.6"),
+    Release::new("anstyle-query", "1.1.6"),
+    Release::new("colorchoice", "1.0.6"),
 ];
 
 const RUST_UNIC: [Release; 4] = [
-    release("unic-char-property", "0.9.0"),
-    release("unic-char-range", "0.9.0"),
-    release("unic-common", "0.9.0"),
-    release("unic-ucd-version", "0.9.0"),
+    Release::new("unic-char-property", "0.9.0"),
+    Release::new("unic-char-range", "0.9.0"),
+    Release::new("unic-common", "0.9.0"),
+    Release::new("unic-ucd-version", "0.9.0"),
 ];
 
 const RUST_URL: [Release; 2] = [
-    release("percent-encoding", "2.3.2"),
-    release("form_urlencoded", "1.2.2"),
+    Release::new("percent-encoding", "2.3.2"),
+    Release::new("form_urlencoded", "1.2.2"),
 ];
 
 const fn package(name: &'static str, version: &'static str, kinds: &'static [Kind]) -> Subject {
@@ -88,8 +88,4 @@ const fn workspace(
         kinds,
         is_sampled: false,
     }
-}
-
-const fn release(name: &'static str, version: &'static str) -> Release {
-    Release { name, version }
 }

@@ -21,7 +21,7 @@ pub enum Form {
     },
     /// Cargo publishes no workspace, so this one is put together again from published members.
     Workspace {
-        members: &'static [Release],
+        members: &'static [Release<'static>],
     },
 }
 
