@@ -80,36 +80,6 @@ pub fn check_ways(sandbox: &Sandbox, flags: &str) {
 }
 
 #[test]
-#[ignore = "slow"]
-fn resuming_and_rerunning_agree_on_every_study_at_any_number_of_jobs() {
-    // Each of Korat's subjects is taken at the greatest scope that is quick enough.
-    let korat = Sandbox::study("korat").shared();
-    let mut counts = parse_csv(COUNTS);
-    counts.retain(|row| row.number("explored") < 600_000);
-    for scopes in counts.chunk_by(|a, b| a["subject"] == b["subject"]) {
-        let greatest = scopes.last().unwrap();
-        check_ways(&korat, &flags(&greatest["subject"], greatest.number("n")));
-    }
-    check_ways(&korat, STRICT_LIST);
-    check_ways(
-        &korat,
-        "--type ListAsSet --scope 4 --bound Entry.element=1..=3",
-    );
-
-    for (study, flags) in [
-        (
-            "case-generator",
-            "--type Tree --checker is_search_tree --scope 4",
-        ),
-        ("search-tree", "--type SearchTree --scope 6"),
-        ("red-black", "--type RedBlackTree --scope 6"),
-        ("binomial-heap", "--type BinomialHeap --scope 6"),
-    ] {
-        check_ways(&Sandbox::study(study).shared(), flags);
-    }
-}
-
-#[test]
 #[ignore = "needs valgrind"]
 fn the_pointer_subjects_run_clean_under_valgrind() {
     let sandbox = Sandbox::study("korat").shared();
@@ -129,4 +99,38 @@ fn the_pointer_subjects_run_clean_under_valgrind() {
 
     let rerun = format!("{} --rerun", flags("SortedList", 3));
     generate(&rerun).says("rerunning the checker");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn resuming_and_rerunning_agree_on_every_study_at_any_number_of_jobs() {
+        // Each of Korat's subjects is taken at the greatest scope that is quick enough.
+        let korat = Sandbox::study("korat").shared();
+        let mut counts = parse_csv(COUNTS);
+        counts.retain(|row| row.number("explored") < 600_000);
+        for scopes in counts.chunk_by(|a, b| a["subject"] == b["subject"]) {
+            let greatest = scopes.last().unwrap();
+            check_ways(&korat, &flags(&greatest["subject"], greatest.number("n")));
+        }
+        check_ways(&korat, STRICT_LIST);
+        check_ways(
+            &korat,
+            "--type ListAsSet --scope 4 --bound Entry.element=1..=3",
+        );
+
+        for (study, flags) in [
+            (
+                "case-generator",
+                "--type Tree --checker is_search_tree --scope 4",
+            ),
+            ("search-tree", "--type SearchTree --scope 6"),
+            ("red-black", "--type RedBlackTree --scope 6"),
+            ("binomial-heap", "--type BinomialHeap --scope 6"),
+        ] {
+            check_ways(&Sandbox::study(study).shared(), flags);
+        }
+    }
 }

@@ -259,16 +259,6 @@ fn judge_alone(sandbox: &Sandbox, mutated: &str, run_tests: &str) -> &'static st
     }
 }
 
-#[test]
-#[ignore = "slow"]
-fn red_black_verdicts_equal_those_of_mutants_built_alone() {
-    let seen = check_against_building_alone("red-black", 5);
-    assert!(
-        seen.len() == 3 && seen["killed"] + seen["alive"] >= 30,
-        "{seen:?}"
-    );
-}
-
 /// Only the test of `f(3)` runs `drop`, which no code calls by name.
 const RARELY_DROPPED: &str = "pub struct Guard(u8);
          impl Drop for Guard { fn drop(&mut self) { assert!(self.0 + 1 > 0); } }
@@ -317,5 +307,15 @@ mod long {
     fn binomial_heap_verdicts_equal_those_of_mutants_built_alone() {
         let seen = check_against_building_alone("binomial-heap", 4);
         assert!(seen["killed"] + seen["alive"] >= 25, "{seen:?}");
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn red_black_verdicts_equal_those_of_mutants_built_alone() {
+        let seen = check_against_building_alone("red-black", 5);
+        assert!(
+            seen.len() == 3 && seen["killed"] + seen["alive"] >= 30,
+            "{seen:?}"
+        );
     }
 }

@@ -131,41 +131,6 @@ fn a_list_is_initialised_as_it_is_read_with_and_without_cycles() {
 
 #[test]
 #[ignore = "slow"]
-fn sequences_of_calls_get_their_arguments_solved_and_feed_the_reducer_and_the_mutants() {
-    let sandbox = Sandbox::study("search-tree");
-
-    sandbox.run("run --method symbolic-calls --routine delete --scope 4");
-    assert_eq!(uncovered(&sandbox, "delete"), NO_BRANCH);
-
-    // Some path depends both on which call comes second, and on the argument of the first.
-    let conditions = sandbox.column("conditions", "condition");
-    assert!(conditions.iter().any(|condition| {
-        condition.contains("self#2 is insert") && condition.contains("self#1.insert.0")
-    }));
-
-    let score = sandbox.row("scores", &[("suite", "full"), ("method", "calls+symbolic")]);
-    assert!(
-        score.number("killed") > 3 * score.number("alive"),
-        "{score:?}"
-    );
-    assert!(score.number("tests") < 20, "{score:?}");
-    check_exported(&sandbox, "--suite full");
-
-    // When the tree is made from its fields, the checker is the precondition. The solver finds the
-    // one key that a planted bug needs.
-    sandbox.edit(
-        "src/lib.rs",
-        "self.len += 1;",
-        "self.len += usize::from(key != 1_234_567 || self.len < 2);",
-    );
-    sandbox
-        .exits(1, "generate --method symbolic --routine insert")
-        .says("breaks the checker")
-        .says("key = 1234567");
-}
-
-#[test]
-#[ignore = "slow"]
 fn guards_are_passed_and_the_same_seed_gives_the_same_suite() {
     let sandbox = Sandbox::study("guards");
     let routines = ["fee", "is_intact", "route"];
@@ -231,33 +196,6 @@ const OBSTACLES: &str = r#"extern "C" { fn getpid() -> i32; }
         pub fn hashed(n: u32) -> u8 { if std::collections::HashSet::from([123_456]).contains(&n) { 1 } else { 0 } }
         pub fn factors(a: u32, b: u32) -> u8 { if a as u64 * b as u64 == 2_147_483_629 * 2_147_483_587 { 1 } else { 0 } }"#;
 
-#[test]
-#[ignore = "slow"]
-fn what_cannot_be_followed_ends_its_path_with_a_reason() {
-    let sandbox = Sandbox::new(OBSTACLES);
-    let reasons = [
-        ("foreign", "`getpid`"),
-        ("assembly", "`asm!`"),
-        ("float", "floats"),
-        ("hashed", "hashes"),
-        ("factors", "too hard"),
-    ];
-    let routines = routine_flags(&reasons.map(|(routine, _)| routine));
-
-    let generate = format!("generate --method symbolic --routine endless {routines}");
-    sandbox
-        .exits(1, &generate)
-        .says("n = 4321")
-        .says("step budget");
-
-    for (routine, reason) in reasons {
-        let branches = uncovered(&sandbox, routine);
-        assert_eq!(branches.len(), 1, "{branches:?}");
-        assert!(branches[0].contains("given up"), "{branches:?}");
-        assert!(branches[0].contains(reason), "{branches:?}");
-    }
-}
-
 const NARROW_GUARDS: &str = "pub fn gate(n: u32) -> u8 { if u64::from(n) * 7919 + 13 > 98_765_432_101 { 1 } else { 2 } }
         pub fn exact(n: u32) -> u8 { if n.rotate_left(7) ^ 0x5bd1_e995 == 0x1234_5678 { 8 } else { 9 } }";
 
@@ -299,23 +237,6 @@ const HARD_TO_REACH: &str = "#![crate_type = \"lib\"]
         pub fn back(i: usize) -> u8 { if i < 4 && BYTES[9usize.wrapping_add(i.wrapping_mul(!2))] == 7 { 1 } else { 0 } }
         pub fn dead(x: u8) -> u8 { if x / 2 > 200 { 1 } else { 0 } }";
 
-#[test]
-#[ignore = "slow"]
-fn what_a_caller_can_reach_is_never_called_infeasible() {
-    let sandbox = Sandbox::new(HARD_TO_REACH);
-    let flags = routine_flags(&[
-        "owners", "state", "float", "spare", "wide", "fixed", "slots", "back", "dead",
-    ]);
-
-    sandbox.run(&format!(
-        "generate --method symbolic --max-queries 60 --bound Item=0..=1 {flags}"
-    ));
-
-    let infeasible = sandbox.row("branches", &[("status", "infeasible")]);
-    assert_eq!(&infeasible["routine"], "dead");
-    assert_eq!(uncovered(&sandbox, "back"), NO_BRANCH);
-}
-
 /// Only a number of 18 digits or more makes `checked_mul` fail.
 const DURATION_PARSER: &str = "pub fn seconds(text: &str) -> Option<u64> {
             let (mut number, mut total) = (0u64, 0u64);
@@ -338,4 +259,89 @@ fn a_long_run_of_digits_before_a_unit_overflows() {
     sandbox.run("generate --method symbolic --routine seconds --max-queries 150");
 
     assert_eq!(uncovered(&sandbox, "seconds"), NO_BRANCH);
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn what_a_caller_can_reach_is_never_called_infeasible() {
+        let sandbox = Sandbox::new(HARD_TO_REACH);
+        let flags = routine_flags(&[
+            "owners", "state", "float", "spare", "wide", "fixed", "slots", "back", "dead",
+        ]);
+
+        sandbox.run(&format!(
+            "generate --method symbolic --max-queries 60 --bound Item=0..=1 {flags}"
+        ));
+
+        let infeasible = sandbox.row("branches", &[("status", "infeasible")]);
+        assert_eq!(&infeasible["routine"], "dead");
+        assert_eq!(uncovered(&sandbox, "back"), NO_BRANCH);
+
+        #[test]
+        #[ignore = "long"]
+        fn what_cannot_be_followed_ends_its_path_with_a_reason() {
+            let sandbox = Sandbox::new(OBSTACLES);
+            let reasons = [
+                ("foreign", "`getpid`"),
+                ("assembly", "`asm!`"),
+                ("float", "floats"),
+                ("hashed", "hashes"),
+                ("factors", "too hard"),
+            ];
+            let routines = routine_flags(&reasons.map(|(routine, _)| routine));
+
+            let generate = format!("generate --method symbolic --routine endless {routines}");
+            sandbox
+                .exits(1, &generate)
+                .says("n = 4321")
+                .says("step budget");
+
+            for (routine, reason) in reasons {
+                let branches = uncovered(&sandbox, routine);
+                assert_eq!(branches.len(), 1, "{branches:?}");
+                assert!(branches[0].contains("given up"), "{branches:?}");
+                assert!(branches[0].contains(reason), "{branches:?}");
+            }
+
+            #[test]
+            #[ignore = "long"]
+            fn sequences_of_calls_get_their_arguments_solved_and_feed_the_reducer_and_the_mutants()
+            {
+                let sandbox = Sandbox::study("search-tree");
+
+                sandbox.run("run --method symbolic-calls --routine delete --scope 4");
+                assert_eq!(uncovered(&sandbox, "delete"), NO_BRANCH);
+
+                // Some path depends both on which call comes second, and on the argument of the first.
+                let conditions = sandbox.column("conditions", "condition");
+                assert!(conditions.iter().any(|condition| {
+                    condition.contains("self#2 is insert") && condition.contains("self#1.insert.0")
+                }));
+
+                let score =
+                    sandbox.row("scores", &[("suite", "full"), ("method", "calls+symbolic")]);
+                assert!(
+                    score.number("killed") > 3 * score.number("alive"),
+                    "{score:?}"
+                );
+                assert!(score.number("tests") < 20, "{score:?}");
+                check_exported(&sandbox, "--suite full");
+
+                // When the tree is made from its fields, the checker is the precondition. The solver finds the
+                // one key that a planted bug needs.
+                sandbox.edit(
+                    "src/lib.rs",
+                    "self.len += 1;",
+                    "self.len += usize::from(key != 1_234_567 || self.len < 2);",
+                );
+                sandbox
+                    .exits(1, "generate --method symbolic --routine insert")
+                    .says("breaks the checker")
+                    .says("key = 1234567");
+            }
+        }
+    }
 }
