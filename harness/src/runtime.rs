@@ -20,11 +20,14 @@ const UNFINISHED: &str = "unfinished.rlib";
 /// The file beside a cached library that holds its digest.
 const CHECKSUM: &str = "checksum";
 
-const FLAGS: [&str; 5] = [
+const FLAGS: [&str; 6] = [
     "--crate-name=repok_runtime",
     "--crate-type=rlib",
     "--edition=2021",
     "-Copt-level=3",
+    // Where the search's main loop used the frame pointer's register for other values, an AMD processor
+    // stalled at each write to it, and a search over pointers took 70% longer.
+    "-Cforce-frame-pointers=yes",
     "--cap-lints=allow",
 ];
 
