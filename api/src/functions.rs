@@ -1,6 +1,5 @@
 //! Finds the functions that a crate and its types offer to their users.
 
-use crate::checker::looks_like_checker;
 use crate::generics::has_word;
 use crate::paths::Viewpoint;
 use repok_model::{Error, Result};
@@ -64,29 +63,6 @@ pub fn trait_name(krate: &Crate, id: FunctionId) -> Option<String> {
 /// Whether a function is a `pub fn` of a type, in the crate as its users get it.
 pub fn is_public_method(krate: &Crate, id: FunctionId, owner: TypeId) -> bool {
     krate.owner(id) == Some(owner) && krate[id].declared.is_public && is_shipped(krate, id)
-}
-
-/// A type's public methods, apart from its checkers. They are tested if the user names no routine.
-pub fn operations(krate: &Crate, owner: TypeId) -> impl Iterator<Item = FunctionId> {
-    krate
-        .function_ids()
-        .filter(move |&id| is_public_method(krate, id, owner) && !looks_like_checker(krate, id))
-}
-
-/// All that may make or change a value of a type: its [`operations`], the methods of its trait
-/// impls, and the public methods that the user's helpers add to it.
-pub fn public_functions(krate: &Crate, owner: TypeId) -> impl Iterator<Item = FunctionId> {
-    krate.function_ids().filter(move |&id| {
-        let declared = &krate[id].declared;
-        if krate.owner(id) != Some(owner) {
-            return false;
-        }
-        if krate[declared.file].is_helper && declared.is_public {
-            return true;
-        }
-
-        is_shipped(krate, id) && is_offered(krate, id) && !looks_like_checker(krate, id)
-    })
 }
 
 /// Whether users seem able to make a value of a type that borrows nothing, by its signatures alone.

@@ -7,7 +7,7 @@
 //! | Question | Module |
 //! |---|---|
 //! | Which function or type does the user mean? | [`names`], [`types`] |
-//! | Which functions does a type offer? | [`functions`], [`checker`], [`observers`] |
+//! | Which functions does a type offer? | [`functions`], [`methods`], [`checker`], [`observers`] |
 //! | How is a function called? | [`call`], [`generics`] |
 //! | How is a value of a type made? | [`build`], [`makers`], [`step`], [`via`] |
 //! | May a function touch files, processes or the network? | [`io`] |
@@ -26,6 +26,7 @@ pub mod functions;
 pub mod generics;
 pub mod io;
 pub mod makers;
+pub mod methods;
 pub mod names;
 pub mod observers;
 pub mod offer;

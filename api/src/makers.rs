@@ -5,12 +5,10 @@
 //! functions come with `can_supply`, which says that of an argument's type.
 
 use crate::call::{Call, gives};
-use crate::functions::{
-    is_hidden, is_offered, matches_any, public_functions, shipped_functions, trait_name,
-};
+use crate::functions::{is_hidden, is_offered, matches_any, shipped_functions, trait_name};
 use crate::generics::{has_word, left_open, small_argument, unify};
+use crate::methods::public_functions;
 use crate::step::{Step, Yields};
-use crate::types::definition;
 use repok_model::Result;
 use repok_source::syntax::one_line;
 use repok_source::ty::{Calls, Coverage, Generics, Source, Ty, parameter_name};
@@ -49,7 +47,7 @@ pub fn calls(
         left_out: Vec::new(),
         coverage: Coverage::Exhaustive,
     };
-    let Some(owner) = definition(ty) else {
+    let Some(owner) = ty.definition() else {
         return Ok(calls);
     };
 
@@ -117,7 +115,7 @@ pub fn best_constructor(
             })
     };
 
-    let usable = public_functions(krate, definition(ty)?).filter(is_usable);
+    let usable = public_functions(krate, ty.definition()?).filter(is_usable);
     usable.min_by_key(|&id| {
         let function = &krate[id];
         let takes_nothing = function.signature.inputs.is_empty();
@@ -144,7 +142,7 @@ fn public_constants(krate: &Crate, ty: &Ty) -> Vec<Source> {
 
         match block {
             None => sources.push(Source::FreeConstant(position)),
-            Some(block) if block.owner == definition(ty) && block.trait_path.is_none() => {
+            Some(block) if block.owner == ty.definition() && block.trait_path.is_none() => {
                 sources.push(Source::Constant(declared.name.clone()));
             }
             Some(_) => {}

@@ -1,7 +1,7 @@
 //! Finds the public methods by which a test can look at a value without naming its fields.
 
 use crate::call::{Call, Parameter, Passing};
-use crate::functions::operations;
+use crate::methods::operations;
 use repok_model::schema::integer_range;
 use repok_source::ty::Ty;
 use repok_source::{Crate, FunctionId};

@@ -13,7 +13,6 @@ use crate::makers;
 use crate::paths::Viewpoint;
 use crate::standard::{self, associated};
 use crate::step::{Action, Step};
-use crate::types::definition;
 use repok_model::schema::Pointer;
 use repok_source::ty::{Calls, Coverage, Maker, Source, Style, Ty};
 use repok_source::{Crate, Declaration, FunctionId, TypeId};
@@ -304,6 +303,6 @@ impl<'a> Offer<'a> {
     fn has_barred_default(&self, ty: &Ty) -> bool {
         let krate = self.krate;
         let mut barred = self.does_io.iter();
-        barred.any(|&id| krate.owner(id) == definition(ty) && krate[id].declared.name == "default")
+        barred.any(|&id| krate.owner(id) == ty.definition() && krate[id].declared.name == "default")
     }
 }

@@ -5,7 +5,7 @@
 
 use crate::build::{borrows, holds_cell};
 use crate::call::{Call, Parameter, Passing, gives, owned};
-use crate::types::{definition, self_type};
+use crate::types::self_type;
 use repok_source::ty::{Calls, Coverage, Source, Style, Ty};
 use repok_source::{Crate, FunctionId, RUNTIME, TypeId};
 
@@ -88,7 +88,9 @@ impl Step {
                 Step::constructor(Action::FreeConstant(*position), Vec::new())
             }
             Source::Field { of, variant } => {
-                let id = definition(of).ok_or("only the crate's own types have variants")?;
+                let id = of
+                    .definition()
+                    .ok_or("only the crate's own types have variants")?;
                 let holder = unnamed(std::slice::from_ref(of));
                 Step::constructor(Action::Field(id, *variant), holder)
             }
@@ -171,7 +173,7 @@ impl Step {
     fn calling(krate: &Crate, ty: &Ty, id: FunctionId, coverage: Coverage) -> Result<Step, String> {
         let mut call = match coverage {
             Coverage::Drawn => Call::drawn_for(krate, id, ty)?,
-            Coverage::Exhaustive if krate.owner(id) == definition(ty) => {
+            Coverage::Exhaustive if krate.owner(id) == ty.definition() => {
                 Call::of(krate, id, Some(ty), &[])?
             }
             Coverage::Exhaustive => Call::of(krate, id, self_type(krate, id).as_ref(), &[])?,

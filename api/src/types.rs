@@ -46,14 +46,6 @@ pub(crate) fn self_type(krate: &Crate, function: FunctionId) -> Option<Ty> {
     fill_type(krate, &type_name(krate, krate.owner(function)?)).ok()
 }
 
-/// The declaration of a type, if it is one of the crate's.
-pub fn definition(ty: &Ty) -> Option<TypeId> {
-    match ty {
-        Ty::User(id, _) => Some(*id),
-        _ => None,
-    }
-}
-
 /// One of the crate's types, with the arguments at the end of `path` and a choice for the others.
 fn fill_generics(krate: &Crate, id: TypeId, path: &syn::Path) -> Result<Ty> {
     let declared = &krate[id].declared;
@@ -102,7 +94,7 @@ fn as_aliased(krate: &Crate, id: TypeId, arguments: &[Ty]) -> Option<Ty> {
 
         let mut generics = left_open(&alias.generics);
         let pattern = krate.lower(alias.declared.module, target, &generics);
-        if definition(&pattern) != Some(id) {
+        if pattern.definition() != Some(id) {
             continue;
         }
 

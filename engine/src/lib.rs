@@ -38,6 +38,7 @@ mod mishaps;
 mod names;
 mod needs;
 mod own;
+mod placing;
 mod plan;
 mod program;
 mod reach;

@@ -4,7 +4,7 @@ use crate::cfg::{self, Cfg};
 use crate::file::File;
 use crate::ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
 use crate::items::{Constant, Declaration, Function, Impl, MacroItem, Module, TypeDef};
-use crate::load::Macros;
+use crate::macros::Macros;
 use crate::syntax::{formatted, last_segment, one_line};
 use crate::ty::{Maker, Ty};
 use crate::unread::Unread;

@@ -28,6 +28,7 @@ mod krate;
 mod load;
 mod lowering;
 mod macro_rules;
+mod macros;
 mod old_syntax;
 mod parse;
 mod resolve;

@@ -136,6 +136,14 @@ pub enum Source {
 }
 
 impl Ty {
+    /// Its declaration, if it is one of the crate's.
+    pub fn definition(&self) -> Option<TypeId> {
+        match self {
+            Ty::User(id, _) => Some(*id),
+            _ => None,
+        }
+    }
+
     /// A type of the standard library, by its path below `std`.
     pub fn std(path: &[&str], arguments: Vec<Ty>) -> Ty {
         let mut segments = vec!["std".to_string()];

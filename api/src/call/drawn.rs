@@ -8,7 +8,6 @@ use super::filling::{Filler, is_known, is_trait_body};
 use super::{Call, Parameter, Passing, check_safe, input_name, success_type, trait_segments};
 use crate::build::{borrows, owner_of_unsized};
 use crate::functions;
-use crate::types::definition;
 use repok_source::syntax::one_line;
 use repok_source::ty::{SMALL_INTEGER, Style, Ty, parameter_name};
 use repok_source::{Crate, FunctionId};
@@ -28,7 +27,7 @@ impl Call {
         let function = &krate[id];
         let mut filler = Filler::of_function(krate, id);
 
-        let is_own = krate.owner(id).is_some() && krate.owner(id) == definition(ty);
+        let is_own = krate.owner(id).is_some() && krate.owner(id) == ty.definition();
         let is_method = function.parent.filter(|_| is_own).is_some_and(|block| {
             let pattern = filler.pattern(&krate[block].self_ty);
             filler.fit(pattern.dereferenced(), ty)
@@ -210,7 +209,9 @@ fn outlives_the_call(written: &syn::Type, may_be_kept: bool) -> bool {
 fn check_lendable(krate: &Crate, written: &syn::Type, parameter: &Parameter) -> Result<(), String> {
     let mut has_lifetime = false;
     parameter.ty.walk(&mut |part| {
-        has_lifetime |= definition(part).is_some_and(|id| functions::borrows(krate, id));
+        has_lifetime |= part
+            .definition()
+            .is_some_and(|id| functions::borrows(krate, id));
     });
     if has_lifetime && one_line(written).contains("< 'static") {
         return Err(format!("`{}` must borrow for ever", parameter.name));

@@ -5,8 +5,8 @@
 
 use crate::drawing::{self, Runner};
 use crate::events::{Event, SuiteBeside};
-use crate::jobs::export::Destination;
 use crate::own::{self, OwnTests, Stored};
+use crate::placing::Destination;
 use crate::plan::Plan;
 use crate::program::Mutated;
 use crate::seeding::Targets;

@@ -7,9 +7,9 @@ use super::Subject;
 use crate::layout::{Layout, check_buildable, is_listable};
 use repok_api::call::Call;
 use repok_api::checker::Checker;
-use repok_api::functions::{borrows, public_functions};
+use repok_api::functions::borrows;
 use repok_api::makers;
-use repok_api::types::definition;
+use repok_api::methods::public_functions;
 use repok_model::settings::{Method, Settings};
 use repok_model::{Error, Result};
 use repok_source::ty::{Calls, Maker, Source, Style, Ty};
@@ -63,7 +63,7 @@ pub fn closed_types(krate: &Crate, ty: &Ty) -> Vec<Ty> {
     let is_closed = |id: TypeId| !krate[id].is_open() && !krate[krate[id].declared.file].is_helper;
     let parts = layout.findings.users.into_keys();
     parts
-        .filter(|part| definition(part).is_some_and(is_closed))
+        .filter(|part| part.definition().is_some_and(is_closed))
         .collect()
 }
 
@@ -159,7 +159,7 @@ fn can_start(calls: &Calls) -> bool {
 fn check_usable(krate: &Crate, ty: &Ty, calls: &Calls) -> Result<()> {
     let name = krate.write(ty, Style::Short);
 
-    if definition(ty).is_some_and(|id| borrows(krate, id)) {
+    if ty.definition().is_some_and(|id| borrows(krate, id)) {
         let message = format!("calls cannot make a `{name}`, because it borrows");
         return Err(Error::usage(message)
             .help("test a function in a --with file that takes what it borrows, and makes one"));
@@ -188,7 +188,7 @@ fn quoted_names(krate: &Crate, calls: &Calls) -> Vec<String> {
 /// Has each argument with private fields made by a constructor of its own, as users would make it.
 /// Otherwise a call could be given a value that no user can come by.
 fn construct_closed_arguments(krate: &mut Crate, ty: &Ty) {
-    let Some(owner) = definition(ty) else { return };
+    let Some(owner) = ty.definition() else { return };
 
     let mut closed = Vec::new();
     for id in public_functions(krate, owner) {
@@ -226,6 +226,6 @@ fn holds_crates_data(krate: &Crate, ty: &Ty) -> bool {
     };
 
     let mut is_found = false;
-    ty.walk(&mut |part| is_found |= definition(part).is_some_and(has_fields));
+    ty.walk(&mut |part| is_found |= part.definition().is_some_and(has_fields));
     is_found
 }

@@ -9,7 +9,7 @@ use repok_api::code::Code;
 use repok_api::functions::is_offered;
 use repok_api::io::does_io;
 use repok_api::names::{self, NamedFunction, type_name};
-use repok_api::types::{definition, fill_type};
+use repok_api::types::fill_type;
 use repok_model::settings::Settings;
 use repok_model::{Error, Result};
 use repok_source::Crate;
@@ -111,7 +111,7 @@ impl Split<'_> {
         let krate = self.krate;
         for id in does_io(krate, |_| false) {
             for draft in &mut self.drafts {
-                let owner = draft.ty.as_ref().and_then(definition);
+                let owner = draft.ty.as_ref().and_then(Ty::definition);
                 if owner.is_some() && krate.owner(id) == owner && is_offered(krate, id) {
                     draft.settings.skip_routines.push(krate.full_name(id));
                 }
@@ -144,7 +144,7 @@ impl Split<'_> {
     fn add_routine(&mut self, name: &str) -> Result<()> {
         let krate = self.krate;
         let mut types = self.drafts.iter().filter_map(|draft| draft.ty.as_ref());
-        let routine = match names::function(krate, name, types.find_map(definition)) {
+        let routine = match names::function(krate, name, types.find_map(Ty::definition)) {
             Ok(routine) => Some(routine),
             Err(_) if self.with.is_some() => None,
             Err(error) => return Err(error),
@@ -181,7 +181,7 @@ impl Split<'_> {
 
         let is_checker_given = !self.settings.checkers.is_empty();
         let parameters = parameter_types(krate, routine.id, &routine.given_generics(krate));
-        let mut of_the_crate = parameters.iter().filter_map(definition);
+        let mut of_the_crate = parameters.iter().filter_map(Ty::definition);
         if let Some(id) = of_the_crate.find(|&id| is_checker_given || has_checker(krate, id)) {
             return Some(type_name(krate, id));
         }
@@ -210,7 +210,7 @@ impl Split<'_> {
                     return true;
                 };
                 let ty = draft.ty.as_ref();
-                ty.is_some_and(|ty| definition(ty) == definition(&checked))
+                ty.is_some_and(|ty| ty.definition() == checked.definition())
             });
         }
         Ok(())
@@ -220,7 +220,7 @@ impl Split<'_> {
 /// Whether a routine is a method of a type, or a free function with a parameter of it.
 fn takes(krate: &Crate, routine: &NamedFunction, ty: &Ty) -> bool {
     if let Some(owner) = krate.owner(routine.id) {
-        return definition(ty) == Some(owner);
+        return ty.definition() == Some(owner);
     }
 
     let call = Call::of(krate, routine.id, Some(ty), &routine.given_generics(krate));

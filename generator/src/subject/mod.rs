@@ -27,7 +27,7 @@ use crate::bounds::Bounds;
 use repok_api::checker::Checker;
 use repok_api::code::{Code, HELPER_FOLDER};
 use repok_api::observers::Observer;
-use repok_api::types::{definition, fill_type};
+use repok_api::types::fill_type;
 use repok_api::{checker, names, observers, via};
 use repok_model::settings::Settings;
 use repok_model::{Error, Result};
@@ -243,7 +243,7 @@ impl Subject {
 
     /// The declaration of the type under test, if that is one of the crate's.
     fn definition(&self) -> Option<TypeId> {
-        definition(self.ty.as_ref()?)
+        self.ty.as_ref()?.definition()
     }
 }
 

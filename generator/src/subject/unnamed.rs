@@ -2,9 +2,9 @@
 
 use repok_api::call::Call;
 use repok_api::checker::looks_like_checker;
-use repok_api::functions::{has_constructor, is_public_method, operations};
+use repok_api::functions::{has_constructor, is_public_method};
+use repok_api::methods::operations;
 use repok_api::names::type_name;
-use repok_api::types::definition;
 use repok_model::settings::{Method, Settings};
 use repok_model::{Error, ErrorKind, Result};
 use repok_source::ty::Ty;
@@ -45,7 +45,7 @@ pub(super) fn has_checker(krate: &Crate, ty: TypeId) -> bool {
         krate.owner(function) == Some(ty)
             || parameter_types(krate, function, &[])
                 .iter()
-                .any(|parameter| definition(parameter) == Some(ty))
+                .any(|parameter| parameter.definition() == Some(ty))
     };
     krate
         .function_ids()

@@ -5,11 +5,10 @@
 
 use super::scope::Scope;
 use super::{Loader, no_files};
-use crate::ids::{FileId, ImplId, ModuleId};
+use crate::ids::ImplId;
 use crate::krate::Crate;
-use crate::macro_rules::expand;
+use crate::macros::{Definition, MacroCall, Macros};
 use crate::parse::parse_tokens;
-use crate::syntax::last_segment;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 use std::path::Path;
@@ -17,28 +16,6 @@ use syn::Item;
 
 /// Macros that call themselves are followed until they have written this many tokens in all.
 const MOST_TOKENS: usize = 500_000;
-
-/// The definitions and the calls of macros where items stand, in the order in which they were read.
-#[derive(Default)]
-pub(crate) struct Macros {
-    definitions: Vec<Definition>,
-    calls: Vec<MacroCall>,
-}
-
-struct Definition {
-    name: String,
-    rules: TokenStream,
-}
-
-struct MacroCall {
-    syntax: syn::Macro,
-    module: ModuleId,
-    file: FileId,
-    /// The impl that it stands in.
-    parent: Option<ImplId>,
-    /// How many definitions come before it.
-    definitions_before: usize,
-}
 
 impl Crate {
     /// Adds the items that macros declare. A call that is not understood is left as it is.
@@ -74,20 +51,6 @@ impl Crate {
 
         self.unexpanded.calls.clear();
         self.find_owners();
-    }
-}
-
-impl Macros {
-    /// A later definition hides an earlier one of the same name. One that is exported can be called
-    /// from above it.
-    fn expansion(&self, call: &MacroCall) -> Option<TokenStream> {
-        let name = last_segment(&call.syntax.path);
-        let (before, after) = self.definitions.split_at(call.definitions_before);
-        let mut visible = before.iter().rev().chain(after);
-
-        let definition = visible.find(|definition| definition.name == name)?;
-        let at = call.syntax.path.segments.last()?.ident.span();
-        expand(&definition.rules, &call.syntax.tokens, at)
     }
 }
 

@@ -8,8 +8,6 @@ mod items;
 mod modules;
 mod scope;
 
-pub(crate) use expanding::Macros;
-
 use crate::cfg::Cfg;
 use crate::file::File;
 use crate::ids::{FileId, ModuleId, ROOT};

@@ -1,19 +1,18 @@
 //! Writes a suite as `#[test]` functions or as rows of data, or names the crate's own tests in it.
 
-mod placing;
 mod verifying;
 
 pub use crate::exporting::Style;
-pub use placing::Destination;
+pub use crate::placing::Destination;
 
 use crate::exporting::{self, FileForm};
 use crate::options::StoredOptions;
 use crate::output::{STANDARD_OUTPUT, write_with};
+use crate::placing::TestFile;
 use crate::plan::Plan;
 use crate::stored::{self, Tests};
 use crate::whereabouts::Whereabouts;
 use crate::{Context, caveats, exchange, sweeping};
-use placing::TestFile;
 use repok_data::{Database, rows};
 use repok_emit::Exported;
 use repok_model::cargo::OwnTest;
