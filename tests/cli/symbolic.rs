@@ -279,69 +279,67 @@ mod long {
         let infeasible = sandbox.row("branches", &[("status", "infeasible")]);
         assert_eq!(&infeasible["routine"], "dead");
         assert_eq!(uncovered(&sandbox, "back"), NO_BRANCH);
+    }
 
-        #[test]
-        #[ignore = "long"]
-        fn what_cannot_be_followed_ends_its_path_with_a_reason() {
-            let sandbox = Sandbox::new(OBSTACLES);
-            let reasons = [
-                ("foreign", "`getpid`"),
-                ("assembly", "`asm!`"),
-                ("float", "floats"),
-                ("hashed", "hashes"),
-                ("factors", "too hard"),
-            ];
-            let routines = routine_flags(&reasons.map(|(routine, _)| routine));
+    #[test]
+    #[ignore = "long"]
+    fn what_cannot_be_followed_ends_its_path_with_a_reason() {
+        let sandbox = Sandbox::new(OBSTACLES);
+        let reasons = [
+            ("foreign", "`getpid`"),
+            ("assembly", "`asm!`"),
+            ("float", "floats"),
+            ("hashed", "hashes"),
+            ("factors", "too hard"),
+        ];
+        let routines = routine_flags(&reasons.map(|(routine, _)| routine));
 
-            let generate = format!("generate --method symbolic --routine endless {routines}");
-            sandbox
-                .exits(1, &generate)
-                .says("n = 4321")
-                .says("step budget");
+        let generate = format!("generate --method symbolic --routine endless {routines}");
+        sandbox
+            .exits(1, &generate)
+            .says("n = 4321")
+            .says("step budget");
 
-            for (routine, reason) in reasons {
-                let branches = uncovered(&sandbox, routine);
-                assert_eq!(branches.len(), 1, "{branches:?}");
-                assert!(branches[0].contains("given up"), "{branches:?}");
-                assert!(branches[0].contains(reason), "{branches:?}");
-            }
-
-            #[test]
-            #[ignore = "long"]
-            fn sequences_of_calls_get_their_arguments_solved_and_feed_the_reducer_and_the_mutants()
-            {
-                let sandbox = Sandbox::study("search-tree");
-
-                sandbox.run("run --method symbolic-calls --routine delete --scope 4");
-                assert_eq!(uncovered(&sandbox, "delete"), NO_BRANCH);
-
-                // Some path depends both on which call comes second, and on the argument of the first.
-                let conditions = sandbox.column("conditions", "condition");
-                assert!(conditions.iter().any(|condition| {
-                    condition.contains("self#2 is insert") && condition.contains("self#1.insert.0")
-                }));
-
-                let score =
-                    sandbox.row("scores", &[("suite", "full"), ("method", "calls+symbolic")]);
-                assert!(
-                    score.number("killed") > 3 * score.number("alive"),
-                    "{score:?}"
-                );
-                assert!(score.number("tests") < 20, "{score:?}");
-                check_exported(&sandbox, "--suite full");
-
-                // When the tree is made from its fields, the checker is the precondition. The solver finds the
-                // one key that a planted bug needs.
-                sandbox.edit(
-                    "src/lib.rs",
-                    "self.len += 1;",
-                    "self.len += usize::from(key != 1_234_567 || self.len < 2);",
-                );
-                sandbox
-                    .exits(1, "generate --method symbolic --routine insert")
-                    .says("breaks the checker")
-                    .says("key = 1234567");
-            }
+        for (routine, reason) in reasons {
+            let branches = uncovered(&sandbox, routine);
+            assert_eq!(branches.len(), 1, "{branches:?}");
+            assert!(branches[0].contains("given up"), "{branches:?}");
+            assert!(branches[0].contains(reason), "{branches:?}");
         }
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn sequences_of_calls_get_their_arguments_solved_and_feed_the_reducer_and_the_mutants() {
+        let sandbox = Sandbox::study("search-tree");
+
+        sandbox.run("run --method symbolic-calls --routine delete --scope 4");
+        assert_eq!(uncovered(&sandbox, "delete"), NO_BRANCH);
+
+        // Some path depends both on which call comes second, and on the argument of the first.
+        let conditions = sandbox.column("conditions", "condition");
+        assert!(conditions.iter().any(|condition| {
+            condition.contains("self#2 is insert") && condition.contains("self#1.insert.0")
+        }));
+
+        let score = sandbox.row("scores", &[("suite", "full"), ("method", "calls+symbolic")]);
+        assert!(
+            score.number("killed") > 3 * score.number("alive"),
+            "{score:?}"
+        );
+        assert!(score.number("tests") < 20, "{score:?}");
+        check_exported(&sandbox, "--suite full");
+
+        // When the tree is made from its fields, the checker is the precondition. The solver finds the
+        // one key that a planted bug needs.
+        sandbox.edit(
+            "src/lib.rs",
+            "self.len += 1;",
+            "self.len += usize::from(key != 1_234_567 || self.len < 2);",
+        );
+        sandbox
+            .exits(1, "generate --method symbolic --routine insert")
+            .says("breaks the checker")
+            .says("key = 1234567");
     }
 }
