@@ -119,11 +119,7 @@ fn a_crate_that_does_not_compile_exits_with_4() {
 
 #[test]
 fn a_crate_with_no_checker_says_what_to_do() {
-    let cases = [
-        ("run", 2, "--type TYPE --checker"),
-        ("generate", 2, "--type Sorted --checker"),
-    ];
-    check(&cases, |sandbox| {
+    check(&[("generate", 2, "--type Sorted --checker")], |sandbox| {
         sandbox.edit("src/lib.rs", "rep_ok", "other")
     });
 }

@@ -153,3 +153,13 @@ fn a_malformed_pattern_is_refused_before_anything_is_called() {
         .exits(2, "run --skip-routine wipe --skip-routine 'a['")
         .says("is not a pattern");
 }
+
+#[test]
+fn a_run_that_can_call_nothing_is_an_error_and_says_why() {
+    let sandbox = Sandbox::new("pub fn is_null(at: *const u8) -> bool { at.is_null() }");
+    sandbox
+        .exits(2, "run")
+        .says("1 skipped, such as `is_null`")
+        .says("--type TYPE --checker");
+    assert_eq!(sandbox.column("routines", "status"), ["skipped"]);
+}
