@@ -158,11 +158,13 @@ impl<'a> Report<'a> {
         Ok(report)
     }
 
-    /// Values or a study's cells are worth a report without any tests, unless a routine was asked
-    /// for.
+    /// Values, a study's cells or the reasons for skipping functions are worth a report without any
+    /// tests, unless a routine was asked for.
     fn check_not_empty(&self) -> Result<()> {
-        let has_only_tests =
-            self.table("generation")?.rows.is_empty() && self.table("cells")?.rows.is_empty();
+        let mut has_only_tests = true;
+        for name in ["generation", "cells", "routines"] {
+            has_only_tests &= self.table(name)?.rows.is_empty();
+        }
         if has_only_tests || !self.filter.routines.is_empty() {
             repok_engine::stored::test_sets(self.database, &self.filter)?;
         }
