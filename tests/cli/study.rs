@@ -104,20 +104,6 @@ fn a_cell_past_its_limit_is_marked_and_a_bad_file_runs_nothing() {
     assert_eq!(sandbox.column("cells", "status"), ["limit"; 4]);
 }
 
-#[test]
-#[ignore = "slow"]
-fn the_quick_study_gives_the_published_figures() {
-    let sandbox = Sandbox::empty("study");
-    let study = repository("studies/thesis.toml");
-
-    sandbox
-        .run(&format!("study --quick '{}'", study.display()))
-        .never_says("warning");
-
-    check_published_sizes(&sandbox);
-    check_published_searches(&sandbox);
-}
-
 fn check_published_sizes(sandbox: &Sandbox) {
     let sizes = sandbox.table("thesis-sizes");
 
@@ -172,5 +158,23 @@ fn check_published_searches(sandbox: &Sandbox) {
         let row = sandbox.row("thesis-search", &[("subject", subject), ("scope", scope)]);
         assert_eq!(row.number(&format!("{method}@explored")), explored);
         assert_eq!(row.number(&format!("{method}@valid")), valid);
+    }
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn the_quick_study_gives_the_published_figures() {
+        let sandbox = Sandbox::empty("study");
+        let study = repository("studies/thesis.toml");
+
+        sandbox
+            .run(&format!("study --quick '{}'", study.display()))
+            .never_says("warning");
+
+        check_published_sizes(&sandbox);
+        check_published_searches(&sandbox);
     }
 }

@@ -30,59 +30,6 @@ fn uncovered(sandbox: &Sandbox, routine: &str) -> Vec<String> {
     branches
 }
 
-#[test]
-#[ignore = "slow"]
-fn the_examples_of_pex_give_their_paths_and_failures() {
-    let sandbox = Sandbox::study("pex");
-
-    sandbox.run("generate paths.db --method symbolic --routine three_branches --every-path");
-    assert_eq!(
-        sorted_column(&sandbox, "conditions paths.db", "condition"),
-        [
-            "x < 1 && y <= 0",
-            "x < 1 && y > 0",
-            "x >= 1 && y <= 0",
-            "x >= 1 && y > 0"
-        ]
-    );
-
-    let generate = "generate --method symbolic --routine raise --routine swap_by_sums \
-                    --routine division --max-queries 40";
-    sandbox.exits(1, generate);
-    let inputs = sorted_column(&sandbox, "conditions --routine raise", "input");
-    assert_eq!(inputs, ["x = 0", "x = 11"]);
-    assert_eq!(
-        uncovered(&sandbox, "swap_by_sums"),
-        ["`x > y` holds: infeasible"]
-    );
-
-    let failures = sorted_column(&sandbox, "failures", "failure");
-    let messages: Vec<&str> = failures
-        .iter()
-        .map(|failure| failure.split_once(": ").unwrap())
-        .map(|(_place, message)| message)
-        .collect();
-    assert_eq!(
-        messages,
-        [
-            "assertion failed: x == 11",
-            "attempt to add with overflow",
-            "attempt to divide by zero",
-            "attempt to divide with overflow"
-        ]
-    );
-
-    let overflow = sandbox.row("failures", &[("input", "dividend = -128; divisor = -1")]);
-    sandbox
-        .run(&format!("show --test {}", &overflow["test"]))
-        .says("path condition: dividend == -128 && divisor == -1");
-
-    // A precondition rules out both failures of `division`.
-    sandbox.run(
-        "generate pre.db --method symbolic --routine division --pre '|_, divisor| *divisor > 0'",
-    );
-}
-
 /// The distinct path conditions of `swap_node`, with its first three nodes called a, b and c.
 fn list_shapes(sandbox: &Sandbox, flags: &str) -> Vec<String> {
     let mut shapes = BTreeSet::new();
@@ -341,5 +288,58 @@ mod long {
             .exits(1, "generate --method symbolic --routine insert")
             .says("breaks the checker")
             .says("key = 1234567");
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn the_examples_of_pex_give_their_paths_and_failures() {
+        let sandbox = Sandbox::study("pex");
+
+        sandbox.run("generate paths.db --method symbolic --routine three_branches --every-path");
+        assert_eq!(
+            sorted_column(&sandbox, "conditions paths.db", "condition"),
+            [
+                "x < 1 && y <= 0",
+                "x < 1 && y > 0",
+                "x >= 1 && y <= 0",
+                "x >= 1 && y > 0"
+            ]
+        );
+
+        let generate = "generate --method symbolic --routine raise --routine swap_by_sums \
+                    --routine division --max-queries 40";
+        sandbox.exits(1, generate);
+        let inputs = sorted_column(&sandbox, "conditions --routine raise", "input");
+        assert_eq!(inputs, ["x = 0", "x = 11"]);
+        assert_eq!(
+            uncovered(&sandbox, "swap_by_sums"),
+            ["`x > y` holds: infeasible"]
+        );
+
+        let failures = sorted_column(&sandbox, "failures", "failure");
+        let messages: Vec<&str> = failures
+            .iter()
+            .map(|failure| failure.split_once(": ").unwrap())
+            .map(|(_place, message)| message)
+            .collect();
+        assert_eq!(
+            messages,
+            [
+                "assertion failed: x == 11",
+                "attempt to add with overflow",
+                "attempt to divide by zero",
+                "attempt to divide with overflow"
+            ]
+        );
+
+        let overflow = sandbox.row("failures", &[("input", "dividend = -128; divisor = -1")]);
+        sandbox
+            .run(&format!("show --test {}", &overflow["test"]))
+            .says("path condition: dividend == -128 && divisor == -1");
+
+        // A precondition rules out both failures of `division`.
+        sandbox.run(
+        "generate pre.db --method symbolic --routine division --pre '|_, divisor| *divisor > 0'",
+    );
     }
 }
