@@ -11,6 +11,12 @@ const BUGS: &str = r#"
     pub fn mean(sum: u8, count: u8) -> u8 { sum / count }
     pub fn spin(flag: bool) { while std::hint::black_box(flag) {} }
 
+    pub fn slow(text: &str) -> usize {
+        let mut count = 0;
+        if text.len() > 20 { for _ in 0..3_000_000 { count = std::hint::black_box(count + 1) } }
+        count
+    }
+
     pub fn refuses(n: u8) -> Option<u8> { assert!(n > 0, "n must be positive"); Some(n) }
     /// ***Panics*** if `index` is out of bounds.
     pub fn pick(index: u8) -> u8 { [1, 2][usize::from(index)] }
@@ -84,6 +90,7 @@ fn each_kind_of_bug_is_found_graded_and_replayed() {
         "Queue::pop_front twin",
         "encode round-trip",
         "mean panic",
+        "slow hang",
     ];
     assert_eq!(findings(&sandbox, "failures"), failures);
     assert_eq!(findings(&sandbox, "suspicions"), suspicions);

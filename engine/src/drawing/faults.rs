@@ -15,7 +15,7 @@ use repok_source::{Crate, FunctionId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-/// Work may rightly grow so fast with a number that only one up to this must be quick.
+/// Work may rightly grow so fast with a number or a length that only one up to this must be quick.
 const TINY: u128 = 8;
 /// A larger number may be a size. A run can then take seconds to fill the memory that it asks for.
 const COSTLY: u128 = 1 << 20;
@@ -289,6 +289,8 @@ fn grade_on_valid_values(runner: &Runner, test: &Test, fault: &Fault) -> Option<
 
     let measure = runner.inputs.measure(test);
     let has_huge_number = measure.largest >= HUGE;
+    let is_tiny = measure.longest as u128 <= TINY
+        && (measure.largest <= TINY || panics::takes_only_text(&routine.call));
     let plan = runner.program.plan;
     match &relocated(plan, test.routine, fault) {
         Fault::Panic {
@@ -306,11 +308,7 @@ fn grade_on_valid_values(runner: &Runner, test: &Test, fault: &Fault) -> Option<
         }
         // The caller has asked for that much time or memory.
         _ if has_huge_number => None,
-        Fault::Steps | Fault::Wall | Fault::Stack
-            if measure.largest > TINY && !panics::takes_only_text(&routine.call) =>
-        {
-            Some(Grade::Suspicion)
-        }
+        Fault::Steps | Fault::Wall | Fault::Stack if !is_tiny => Some(Grade::Suspicion),
         _ => Some(Grade::Failure),
     }
 }
