@@ -14,7 +14,9 @@ use repok_generator::subject::{self, Laws, Making, Routine, Subject};
 use repok_harness::{BuildError, Project, snapshot};
 use repok_model::id::{Digest, Fingerprint};
 use repok_model::settings::{Method, Recipe, Settings, Snapshot};
-use repok_model::suite::{Filter, TestSet, is_called};
+use repok_model::suite::{Filter, Parameter, TestSet, is_called};
+use repok_model::values::{Generation, Setting};
+use repok_model::wire::Wire;
 use repok_model::{Error, Result};
 use repok_source::{Crate, FunctionId, ROOT, Unread};
 use std::collections::BTreeSet;
@@ -269,6 +271,39 @@ impl Plan {
             ..self.settings.clone()
         };
         format!("{} {settings:?}", self.name)
+    }
+
+    /// The tests of a routine that are only some `members` of the product of its `values`. `id` holds
+    /// what else tells them from others.
+    pub fn sparse_tests(
+        &self,
+        mut id: Digest,
+        setting: Setting,
+        routine: &Routine,
+        values: &[Generation],
+        members: &Vec<u64>,
+    ) -> TestSet {
+        let mut parameters = Vec::new();
+        for (parameter, values) in routine.parameters.iter().zip(values) {
+            id.add(&values.id.0);
+            parameters.push(Parameter {
+                name: parameter.name.clone(),
+                generation: values.id.clone(),
+                values: values.valid,
+            });
+        }
+        id.add(members.to_bytes());
+
+        TestSet {
+            id: id.finish(),
+            setting,
+            routine: routine.name.clone(),
+            parameters,
+            listed: None,
+            filtered: true,
+            recipe: self.recipe(),
+            fingerprint: self.routine_fingerprint(routine),
+        }
     }
 
     /// Stores which source its results come from.

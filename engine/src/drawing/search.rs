@@ -215,38 +215,54 @@ impl Search {
             return Ok(());
         }
 
-        let numbers = 0..tests.len() as u64;
         let mut workers = runner.workers(tests)?;
-        let outcomes = workers.outcomes(tests, numbers.clone())?;
+        let outcomes = workers.outcomes(tests, 0..tests.len() as u64)?;
 
-        let mut inquiries = 0;
+        self.bar_forbidden(runner, tests, &outcomes)?;
+        spare_costly(runner, fuzzer, tests, measures, &outcomes)?;
         for ((test, outcome), measure) in tests.iter().zip(&outcomes).zip(measures) {
-            if outcome.is_forbidden() && !is_barred(runner, &self.barred, test) {
-                for function in blame::culprits(runner, test, outcome, Outcome::is_forbidden)? {
-                    self.bar(runner, function);
-                }
-            }
-
-            if outcome.is_costly() && measure.largest >= HUGE {
-                inquiries += usize::from(matches!(outcome, Outcome::FailsInMaking(_)));
-                if matches!(outcome, Outcome::Fails(_)) || inquiries <= MOST_INQUIRIES {
-                    for function in blame::culprits(runner, test, outcome, Outcome::is_costly)? {
-                        fuzzer.spare(function);
-                    }
-                }
-            } else if !self.barred.contains(&runner.routine(test).function) {
+            let is_barred = self.barred.contains(&runner.routine(test).function);
+            if !is_barred && !asks_too_much(outcome, measure) {
                 self.tried[test.routine].count(outcome);
             }
             self.faults.note(runner, test, outcome)?;
         }
 
-        let sound = numbers.filter(|&number| outcomes[number as usize].is_worth_asserting());
-        let sound: Vec<u64> = sound.collect();
-        let mut pool = workers.pool;
-        self.keep_novel(&mut pool, tests, measures, &outcomes)?;
-        if self.live.is_empty() {
-            return Ok(());
+        self.keep_novel(&mut workers.pool, tests, measures, &outcomes)?;
+        if !self.live.is_empty() {
+            self.kill_mutants(runner, &mut workers.pool, tests, measures, &outcomes)?;
         }
+        Ok(())
+    }
+
+    /// Bars each function that has made a forbidden call.
+    fn bar_forbidden(
+        &mut self,
+        runner: &Runner,
+        tests: &[Test],
+        outcomes: &[Outcome],
+    ) -> Result<()> {
+        for (test, outcome) in tests.iter().zip(outcomes) {
+            if outcome.is_forbidden() && !is_barred(runner, &self.barred, test) {
+                for function in blame::culprits(runner, test, outcome, Outcome::is_forbidden)? {
+                    self.bar(runner, function);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs the live mutants on those of the tests that can be written.
+    fn kill_mutants(
+        &mut self,
+        runner: &Runner,
+        pool: &mut Pool,
+        tests: &[Test],
+        measures: &[Measure],
+        outcomes: &[Outcome],
+    ) -> Result<()> {
+        let is_sound = |&position: &u64| outcomes[position as usize].is_worth_asserting();
+        let sound: Vec<u64> = (0..tests.len() as u64).filter(is_sound).collect();
 
         // Each routine is a job of its own, to learn which sites it reaches.
         let routine_of = |&position: &u64| tests[position as usize].routine;
@@ -262,7 +278,7 @@ impl Search {
         while !waiting.is_empty() {
             let (now, later) = waiting.split_at(together.min(waiting.len()));
             let live_before = self.live.len();
-            self.judge(runner, &mut pool, tests, measures, now)?;
+            self.judge(runner, pool, tests, measures, now)?;
 
             together = if self.live.len() < live_before {
                 1
@@ -363,6 +379,39 @@ fn draw(fuzzer: &mut Fuzzer, shares: &[usize]) -> Vec<(Test, Measure)> {
         drawn.extend((0..share).filter_map(|_| fuzzer.draw(routine)));
     }
     drawn
+}
+
+/// Whether a test has hung or crashed on a huge number, which is no fault of its function.
+fn asks_too_much(outcome: &Outcome, measure: &Measure) -> bool {
+    outcome.is_costly() && measure.largest >= HUGE
+}
+
+/// Keeps huge numbers from the functions that have taken one for a size.
+fn spare_costly(
+    runner: &Runner,
+    fuzzer: &mut Fuzzer,
+    tests: &[Test],
+    measures: &[Measure],
+    outcomes: &[Outcome],
+) -> Result<()> {
+    let mut inquiries = 0;
+    for ((test, outcome), measure) in tests.iter().zip(outcomes).zip(measures) {
+        if !asks_too_much(outcome, measure) {
+            continue;
+        }
+
+        // To blame a call that makes an argument takes more costly runs.
+        if matches!(outcome, Outcome::FailsInMaking(_)) {
+            inquiries += 1;
+            if inquiries > MOST_INQUIRIES {
+                continue;
+            }
+        }
+        for function in blame::culprits(runner, test, outcome, Outcome::is_costly)? {
+            fuzzer.spare(function);
+        }
+    }
+    Ok(())
 }
 
 fn is_barred(runner: &Runner, barred: &BTreeSet<FunctionId>, test: &Test) -> bool {

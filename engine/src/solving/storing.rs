@@ -13,7 +13,7 @@ use repok_generator::layout::Layout;
 use repok_generator::untried::untried;
 use repok_model::Result;
 use repok_model::id::Digest;
-use repok_model::suite::{Parameter, TestSet};
+use repok_model::suite::TestSet;
 use repok_model::symbolic::{Branch, Reached};
 use repok_model::values::{Generation, Setting};
 use repok_model::wire::Wire;
@@ -111,34 +111,14 @@ impl Solution<'_> {
         let routine = &plan.subject.routines[self.routine];
         let setting = &self.setting;
 
-        let mut id = Digest::of([
+        let id = Digest::of([
             &setting.subject,
             &setting.scope.to_string(),
             &setting.bounds,
             &setting.method,
             &routine.name,
         ]);
-        let mut parameters = Vec::new();
-        for (parameter, values) in routine.parameters.iter().zip(values) {
-            id.add(&values.id.0);
-            parameters.push(Parameter {
-                name: parameter.name.clone(),
-                generation: values.id.clone(),
-                values: values.valid,
-            });
-        }
-        id.add(members.to_bytes());
-
-        TestSet {
-            id: id.finish(),
-            setting: setting.clone(),
-            routine: routine.name.clone(),
-            parameters,
-            listed: None,
-            filtered: true,
-            recipe: plan.recipe(),
-            fingerprint: plan.routine_fingerprint(routine),
-        }
+        plan.sparse_tests(id, setting.clone(), routine, values, members)
     }
 
     fn conditions(&self, tests: &Tests, members: &[u64]) -> Result<Vec<PathCondition>> {

@@ -8,7 +8,7 @@ use crate::{failures, listed};
 use repok_data::{Database, Findings, Retention};
 use repok_model::Result;
 use repok_model::id::Digest;
-use repok_model::suite::{DRAWN, Failure, Parameter, Reach, TestSet};
+use repok_model::suite::{DRAWN, Failure, Reach, TestSet};
 use repok_model::values::{Generation, Setting, Test};
 use repok_model::wire::{Bytes, Wire};
 use repok_source::ty::Style;
@@ -76,12 +76,12 @@ fn store_tests(
         bounds: routine.variant(&plan.krate),
         method: DRAWN.into(),
     };
-    let mut id = Digest::of([&setting.subject, &setting.bounds, &routine.name]);
+    let id = Digest::of([&setting.subject, &setting.bounds, &routine.name]);
 
     let schemas = runner.inputs.schemas(tests[0].routine);
     let spaces = runner.inputs.spaces(tests[0].routine);
     let mut rows = vec![Vec::new(); tests.len()];
-    let mut parameters = Vec::new();
+    let mut generations = Vec::new();
     for (position, (schema, space)) in schemas.into_iter().zip(spaces).enumerate() {
         let mut values = Names::default();
         for (row, test) in rows.iter_mut().zip(tests) {
@@ -105,36 +105,21 @@ fn store_tests(
         };
         let no_trace = || Bytes(Vec::<u32>::new().to_bytes());
         let tapes = (0..values.count() as u32).map(|value| (values.get(value), no_trace()));
-        let stored = store_values(database, described, tapes, Retention::WhileUsed)?;
-
-        id.add(&stored.id.0);
-        parameters.push(Parameter {
-            name: parameter.name.clone(),
-            generation: stored.id,
-            values: stored.valid,
-        });
+        generations.push(store_values(
+            database,
+            described,
+            tapes,
+            Retention::WhileUsed,
+        )?);
     }
 
-    let counts: Vec<u64> = parameters
-        .iter()
-        .map(|parameter| parameter.values)
-        .collect();
+    let counts: Vec<u64> = generations.iter().map(|values| values.valid).collect();
     let numbers = rows
         .into_iter()
         .map(|row| listed::product_index(row, &counts));
     let numbers: Vec<u64> = numbers.collect::<Result<_>>()?;
-    id.add(numbers.to_bytes());
 
-    let set = TestSet {
-        id: id.finish(),
-        setting,
-        routine: routine.name.clone(),
-        parameters,
-        listed: None,
-        filtered: true,
-        recipe: plan.recipe(),
-        fingerprint: plan.routine_fingerprint(routine),
-    };
+    let set = plan.sparse_tests(id, setting, routine, &generations, &numbers);
     database.put_test_set(&set, numbers.len() as u64)?;
     database.put_members(&set.id, &numbers)?;
     Ok((set, numbers))

@@ -51,7 +51,7 @@ fn only_an_iterator_over_a_text_must_end() {
         &["Items::next never ends on a short text"],
     );
     check(
-        &format!("{iterator} pub fn count_from(n: usize) -> Items<'static> {{ todo!() }}"),
+        &format!("{iterator} pub fn count_from(n: usize) -> Items<'static> {{ Items(\"\") }}"),
         &[],
     );
 }
