@@ -23,8 +23,8 @@ pub fn is_offered(krate: &Crate, id: FunctionId) -> bool {
     krate[id].declared.is_public || krate.trait_of(id).is_some()
 }
 
-/// Whether a function is meant to be called from a viewpoint: it can be named there, with its type and
-/// its trait, and the docs do not hide it. Nobody calls `Drop::drop`.
+/// Whether a function is meant to be called from a viewpoint: it is safe, it can be named there with
+/// its type and its trait, and the docs do not hide it. Nobody calls `Drop::drop`.
 pub fn is_in_interface(krate: &Crate, viewpoint: Viewpoint, id: FunctionId) -> bool {
     let function = &krate[id];
     let mut named = Vec::from_iter(krate.owner(id).map(|owner| &krate[owner].declared));
@@ -39,6 +39,7 @@ pub fn is_in_interface(krate: &Crate, viewpoint: Viewpoint, id: FunctionId) -> b
     }
 
     is_offered(krate, id)
+        && function.signature.unsafety.is_none()
         && !is_hidden(krate, id)
         && trait_name(krate, id).is_none_or(|name| name != "Drop")
         && (named.iter()).all(|item| viewpoint.path_to(krate, item).is_some())

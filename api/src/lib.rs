@@ -10,6 +10,7 @@
 //! | Which functions does a type offer? | [`functions`], [`methods`], [`checker`], [`observers`] |
 //! | How is a function called? | [`call`], [`generics`] |
 //! | How is a value of a type made? | [`build`], [`makers`], [`step`], [`via`] |
+//! | What can users see of a value? | [`view`] |
 //! | May a function touch files, processes or the network? | [`io`] |
 //! | Is a panic meant? | [`panics`] |
 //! | By which path does a test name an item? | [`paths`] |
@@ -36,6 +37,7 @@ pub mod standard;
 pub mod step;
 pub mod types;
 pub mod via;
+pub mod view;
 
 mod closures;
 

@@ -7,7 +7,7 @@
 use crate::build::{Build, build_of, owner_of_unsized};
 use crate::call::Call;
 use crate::closures::closures;
-use crate::functions::is_offered;
+use crate::functions::{is_offered, shipped_functions, trait_name};
 use crate::io::{self, does_io};
 use crate::makers;
 use crate::paths::Viewpoint;
@@ -85,6 +85,28 @@ impl<'a> Offer<'a> {
     /// How the arguments that were supplied are made, for [`Crate::makers`].
     pub fn into_makers(self) -> BTreeMap<Ty, Maker> {
         self.makers
+    }
+
+    pub(crate) fn krate(&self) -> &'a Crate {
+        self.krate
+    }
+
+    pub(crate) fn may_call(&self, id: FunctionId) -> bool {
+        self.check_allowed(id).is_ok()
+    }
+
+    /// Whether a type has a trait, and a test may call all that is written in that impl.
+    pub(crate) fn may_call_impl(&self, owner: TypeId, implemented: &str) -> bool {
+        let krate = self.krate;
+        let mut methods = shipped_functions(krate).filter(|&id| {
+            krate.owner(id) == Some(owner)
+                && trait_name(krate, id).is_some_and(|it| it == implemented)
+        });
+        krate.implements(owner, implemented) && methods.all(|id| self.may_call(id))
+    }
+
+    pub(crate) fn can_name(&self, ty: &Ty) -> bool {
+        self.check_type_named(ty).is_ok()
     }
 
     fn check_allowed(&self, id: FunctionId) -> Result<(), String> {

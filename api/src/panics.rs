@@ -85,6 +85,21 @@ pub fn grade(krate: &Crate, id: FunctionId, call: &Call, panic: &Panic) -> Optio
     }
 }
 
+/// Whether a test may expect a panic: the crate raises it on purpose, or its docs describe it. It must
+/// also happen in a release build, which has no checks of overflow and no `debug_assert!`.
+pub fn is_promised(krate: &Crate, id: FunctionId, panic: &Panic) -> bool {
+    let is_debug_only = source_line(krate, panic).contains("debug_assert")
+        || (panic.message.starts_with("attempt to") && panic.message.ends_with("overflow"));
+    let indexes = trait_name(krate, id).is_some_and(|name| name.starts_with("Index"));
+
+    match cause(krate, id, panic) {
+        _ if is_debug_only => false,
+        Cause::Impossible | Cause::Allocation => false,
+        Cause::Raised => true,
+        cause => indexes || describes(&panic_docs(&krate[id].docs()), cause),
+    }
+}
+
 /// Whether a function takes nothing but text and bytes, all of which it must be ready for.
 pub fn takes_only_text(call: &Call) -> bool {
     let is_text = |ty: &Ty| match ty.as_std() {
@@ -112,9 +127,7 @@ fn promises_no_panic(call: &Call) -> bool {
 fn cause(krate: &Crate, id: FunctionId, panic: &Panic) -> Cause {
     let message = panic.message;
     let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
-    let file = krate.files.iter().find(|file| file.path == panic.file);
-    let line = file.and_then(|file| file.text.lines().nth(panic.line.checked_sub(1)? as usize));
-    let line = line.unwrap_or_default();
+    let line = source_line(krate, panic);
 
     let is_documented = !panic_docs(&krate[id].docs()).is_empty();
     let is_said_to_be_impossible = line.contains("unreachable!")
@@ -147,6 +160,13 @@ fn cause(krate: &Crate, id: FunctionId, panic: &Panic) -> Cause {
     } else {
         Cause::Other
     }
+}
+
+/// It is empty for a panic outside the crate.
+fn source_line<'a>(krate: &'a Crate, panic: &Panic) -> &'a str {
+    let file = krate.files.iter().find(|file| file.path == panic.file);
+    let line = file.and_then(|file| file.text.lines().nth(panic.line.checked_sub(1)? as usize));
+    line.unwrap_or_default()
 }
 
 /// Whether a panic is in a public function, where an assertion most likely checks the caller.

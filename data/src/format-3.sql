@@ -21,6 +21,7 @@ CREATE TABLE function (
     name TEXT NOT NULL,
     reason TEXT,                -- why it was not tested
     tests INTEGER NOT NULL, branches INTEGER NOT NULL, covered INTEGER NOT NULL,
+    exhaustive TEXT,            -- how far every input was tried
     PRIMARY KEY (subject, position)
 ) STRICT, WITHOUT ROWID;
 
@@ -47,10 +48,12 @@ WHERE is_suspicion
 ORDER BY subject, scope, bounds, method, routine, length(input), f.test;
 
 CREATE VIEW routines AS
-SELECT name AS routine, iif(reason IS NULL, 'tested', 'skipped') AS status, reason, tests, branches, covered, subject
+SELECT name AS routine, iif(reason IS NULL, 'tested', 'skipped') AS status, reason, tests, branches, covered, exhaustive,
+    subject
 FROM function
 UNION ALL
-SELECT routine, 'tested', NULL, max(tests), NULL, NULL, subject
+SELECT routine, 'tested', NULL, max(tests), NULL, NULL,
+    'scope ' || max(iif(method = 'symbolic', NULL, scope)), subject
 FROM suite s JOIN test_set t ON t.id = s.test_set
 WHERE rule IS NULL AND NOT listed AND routine != '-' AND method != 'drawn'
 GROUP BY subject, routine

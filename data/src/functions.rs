@@ -46,8 +46,8 @@ impl Database {
             sql.execute("DELETE FROM function WHERE subject = ?", [package])?;
 
             let mut insert = sql.prepare_cached(
-                "INSERT INTO function (subject, position, name, reason, tests, branches, covered)
-                 VALUES (?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO function (subject, position, name, reason, tests, branches, covered, exhaustive)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
             )?;
             for (position, function) in functions.iter().enumerate() {
                 insert.execute(params![
@@ -58,6 +58,7 @@ impl Database {
                     function.tests as i64,
                     function.branches as i64,
                     function.covered as i64,
+                    function.exhausted.map(|extent| extent.to_string()),
                 ])?;
             }
             Ok(())

@@ -1,11 +1,8 @@
 //! Puts a file of tests together: its header, its imports, each test, and the helpers.
 
-use crate::{Case, Setting};
+use crate::literal::quoted;
 use repok_model::EXPORT_MARK;
-use std::collections::BTreeMap;
-
-/// The lints that any written test may set off.
-const ALLOWED_LINTS: &str = "unused, deprecated, clippy::all";
+use repok_model::protocol::NO_STRING;
 
 /// A file of tests.
 pub struct Exported {
@@ -17,7 +14,8 @@ pub struct Exported {
 
 pub struct TestFunction {
     pub name: String,
-    pub should_panic: bool,
+    /// If it is to panic, a part of the message. That is empty if the message is not known.
+    pub expected_panic: Option<String>,
     pub(crate) comment: Vec<String>,
     /// Without its attributes.
     pub(crate) source: String,
@@ -39,12 +37,7 @@ impl Exported {
         } = frame;
         let functions: String = tests.iter().map(TestFunction::text).collect();
 
-        let mut allowed = String::from(ALLOWED_LINTS);
-        let is_unsafe = |code: &String| code.contains("unsafe {");
-        if is_unsafe(&helpers) || tests.iter().any(|test| is_unsafe(&test.source)) {
-            allowed += ", unsafe_code";
-        }
-        let header = format!("{EXPORT_MARK} {purpose}\n#![allow({allowed})]\n\n");
+        let header = format!("{EXPORT_MARK} {purpose}\n\n");
 
         Exported {
             text: format!("{header}{imports}{functions}{helpers}{user_helpers}"),
@@ -63,66 +56,41 @@ impl TestFunction {
         }
 
         text += "#[test]\n";
-        if self.should_panic {
-            text += "#[should_panic]\n";
+        match self.expected_panic.as_deref() {
+            None => {}
+            Some("") => text += "#[should_panic]\n",
+            Some(message) => text += &format!("#[should_panic(expected = {})]\n", quoted(message)),
         }
         text + &self.source
     }
 }
 
-/// Numbers the tests of each routine: `insert_1`, `insert_2`, `remove_1`.
-#[derive(Default)]
-pub(crate) struct TestNames {
-    counts: BTreeMap<String, u32>,
-}
-
-impl TestNames {
-    pub(crate) fn next(&mut self, setting: Setting, case: &Case) -> String {
-        let Setting { krate, subject, .. } = setting;
-        let function = subject.routines[case.routine].function;
-
-        // In the tests of one type, its name would only repeat itself.
-        let stem = match subject.ty {
-            Some(_) => snake_case(&krate[function].declared.name),
-            None => snake_case(&krate.short_name(function)),
-        };
-        let count = self.counts.entry(stem.clone()).or_default();
-        *count += 1;
-        format!("{stem}_{count}")
-    }
-}
-
-/// `search_tree_insert` for `SearchTree::insert`.
-fn snake_case(name: &str) -> String {
-    let mut spaced = String::new();
-    for c in name.replace("r#", "").chars() {
-        if c.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(c);
-    }
-
-    let words = spaced.split(|c: char| !c.is_alphanumeric());
-    let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
-    let stem = words.join("_").to_lowercase();
-    if stem.starts_with(char::is_alphabetic) {
-        stem
-    } else {
-        format!("test{stem}")
-    }
+/// The part of a panic's message that a test expects. What follows a phrase and a colon tells of
+/// values, or is worded anew by each version of the standard library, and an address is never the
+/// same.
+pub(crate) fn expected_part(message: &str) -> String {
+    let line = message.lines().next().filter(|line| *line != NO_STRING);
+    let line = line.unwrap_or_default();
+    let phrase = match line.split_once(": ") {
+        Some((phrase, _)) if phrase.contains(' ') && phrase != "assertion failed" => phrase,
+        _ => line,
+    };
+    phrase.split("0x").next().unwrap_or_default().into()
 }
 
 #[test]
-fn any_function_gives_a_name_that_sets_off_no_lint() {
-    let names = [
-        "SearchTree::insert",
-        "<[u8; 4]>::r#try",
-        "toJSON",
-        "__",
-        "_1",
+fn a_test_expects_the_lasting_part_of_a_message() {
+    let parts = [
+        "index out of bounds: the len is 0 but the index is 0",
+        "List::insert: no room\nat all",
+        "assertion failed: n > 0",
+        "bad pointer 0x7f00",
     ];
-    assert_eq!(
-        names.map(snake_case),
-        ["search_tree_insert", "u8_4_try", "to_json", "test", "test1"]
-    );
+    let expected = [
+        "index out of bounds",
+        "List::insert: no room",
+        "assertion failed: n > 0",
+        "bad pointer ",
+    ];
+    assert_eq!(parts.map(expected_part), expected);
 }

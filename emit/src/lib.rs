@@ -5,38 +5,45 @@
 //!
 //! ```text
 //! #[test]
-//! fn insert_1() {
+//! fn insert_is_true_with_key_0() {
 //!     let mut set = Set { items: vec![1] };
 //!     assert!(set.insert(0));
 //!     assert_eq!(set.show(), "Set { items: [0, 1] }");
 //! }
 //! ```
 //!
-//! The `writer` names each of the crate's items by its whole path. Once all tests are written,
-//! `names` shortens the paths that can be shortened, and `printing` lays the code out. Nothing here
-//! builds or runs anything.
+//! The `writer` spells out each call, and names each of the crate's items by its whole path. `idioms`
+//! rewrites the calls as people write them. Once all tests are written, `titles` says what each is
+//! called, `names` shortens the paths that can be shortened, and `printing` lays the code out.
+//! Nothing here builds or runs anything.
 
 #![forbid(unsafe_code)]
 
 mod file;
+mod idioms;
+mod lints;
 mod literal;
 mod names;
 mod printing;
 mod privacy;
 mod runner;
 mod show;
+mod titles;
 mod writer;
 
 pub use file::{Exported, TestFunction};
+pub use lints::with_lints_allowed;
 pub use printing::{laid_out, on_one_line};
 pub use runner::{ALL_TESTS, ONE_TEST, RunnerSites, add_runner};
 
-use file::{Frame, TestNames};
+use file::{Frame, expected_part};
 use names::Names;
 use printing::{printed, tokens};
-use quote::quote;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
 use repok_api::observers::Observer;
 use repok_api::paths::Viewpoint;
+use repok_api::view::Look;
 use repok_generator::glue::Glue;
 use repok_generator::subject::Subject;
 use repok_model::Result;
@@ -54,6 +61,8 @@ pub struct Case {
     pub inputs: Vec<Construction>,
     /// The result, then each parameter that can change. It is empty if the routine fails.
     pub observed: Vec<Observed>,
+    /// If the routine panics, its message. It is empty if that is not known.
+    pub panic_message: String,
     /// Whether calls build the subject's type, and its observers stand for its state.
     pub is_public: bool,
     /// The lines of a comment above the test.
@@ -75,16 +84,15 @@ pub struct Setting<'a> {
 /// Writes a file with one test for each case. `purpose` ends the sentence that says who wrote it.
 pub fn module(setting: Setting, purpose: &str, cases: &[Case]) -> Result<Exported> {
     let mut shown = Shown::default();
-    let mut test_names = TestNames::default();
     let mut tests = Vec::new();
     let mut functions = Vec::new();
-    for case in cases {
-        let name = test_names.next(setting, case);
-        let body = writer::statements(setting, case, &mut shown);
-        functions.push(tokens(&format!("fn {name}() {{ {body} }}"))?);
+    for (case, name) in cases.iter().zip(titles::of(setting, cases)) {
+        let body = body(setting, case, &mut shown)?;
+        let function = format_ident!("{name}");
+        functions.push(quote!(fn #function() { #body }));
         tests.push(TestFunction {
             name,
-            should_panic: case.should_panic(),
+            expected_panic: (case.should_panic()).then(|| expected_part(&case.panic_message)),
             comment: case.comment.clone(),
             source: String::new(),
         });
@@ -100,6 +108,7 @@ pub fn module(setting: Setting, purpose: &str, cases: &[Case]) -> Result<Exporte
 
     let basics = tokens(&helpers.basics)?;
     let names = Names::choose(setting, quote!(#(#functions)* #(#impls)* #basics))?;
+    let names = names.importing_std(quote!(#(#functions)*));
     for (test, function) in tests.iter_mut().zip(functions) {
         test.source = printed(names.shorten(function))?;
     }
@@ -118,12 +127,28 @@ pub fn module(setting: Setting, purpose: &str, cases: &[Case]) -> Result<Exporte
 
 /// The statements of one test, for a reader to see. They come without their imports.
 pub fn snippet(setting: Setting, case: &Case) -> Result<String> {
-    let statements = tokens(&writer::statements(setting, case, &mut Shown::default()))?;
+    let statements = body(setting, case, &mut Shown::default())?;
     let names = Names::choose(setting, statements.clone())?;
     printing::statements(names.shorten(statements))
 }
 
+fn body<'a>(setting: Setting<'a>, case: &'a Case, shown: &mut Shown<'a>) -> Result<TokenStream> {
+    let statements = writer::statements(setting, case, shown);
+    idioms::rewrite(setting.krate, tokens(&statements)?)
+}
+
 impl<'a> Setting<'a> {
+    /// If a value is a record of looks: those looks, and what each has seen.
+    fn looks<'o>(&self, observed: &'o Observed) -> Option<(&'a [Look], &'o [Observed])> {
+        let Observed::Record(number, fields) = observed else {
+            return None;
+        };
+        match (self.glue.looks.get(number)?, &fields[..]) {
+            (looks, [Observed::Tuple(seen)]) => Some((looks, seen)),
+            _ => None,
+        }
+    }
+
     fn viewpoint(&self) -> Viewpoint<'a> {
         Viewpoint::new(self.library, self.subject.home)
     }

@@ -62,7 +62,7 @@ pub(crate) fn statements(body: TokenStream) -> Result<String> {
     Ok(inside.collect::<Vec<_>>().join("\n"))
 }
 
-fn not_rust(code: impl std::fmt::Display, cause: impl std::fmt::Display) -> Error {
+pub(crate) fn not_rust(code: impl std::fmt::Display, cause: impl std::fmt::Display) -> Error {
     Error::bug(format!("a written test is not Rust: {cause}\n{code}"))
 }
 

@@ -69,10 +69,9 @@ fn serving(exported: &Exported) -> String {
     let numbers = (0..exported.tests.len()).map(integer);
     let calls = exported.tests.iter().map(|function| {
         let test = verbatim(&function.name);
-        if function.should_panic {
-            quote!(assert!(__repok::std::panic::catch_unwind(#test).is_err()))
-        } else {
-            quote!(#test())
+        match &function.expected_panic {
+            Some(expected) => quote!(__repok::trial::expect_panic(#test, #expected)),
+            None => quote!(#test()),
         }
     });
 

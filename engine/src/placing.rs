@@ -69,6 +69,7 @@ impl Destination {
 impl TestFile<'_> {
     /// Writes the source of so many tests if they have a file, and reports them.
     pub fn deliver(&self, context: &Context, plan: &Plan, source: &str, tests: u64) -> Result<()> {
+        let source = &tidied(context, plan, source, self.library)?;
         if let Some(path) = &self.path {
             write_output(path, source)?;
         }
@@ -113,6 +114,24 @@ impl TestFile<'_> {
             path,
         }
     }
+}
+
+/// The text of a file of tests in the form in which it passes clippy and rustfmt. With a `library`, it
+/// is to stand in `tests`.
+pub(crate) fn tidied(
+    context: &Context,
+    plan: &Plan,
+    source: &str,
+    library: Option<&str>,
+) -> Result<String> {
+    let _step = context.step("Checking", "the written tests with clippy and rustfmt");
+    let Plan { project, krate, .. } = plan;
+    let source = project.formatted(source.into(), &context.control)?;
+
+    let parent = library.is_none().then_some(plan.subject.home);
+    let lints = project.lints(krate, parent, &source, &context.control)?;
+    let source = repok_emit::with_lints_allowed(&source, lints.as_deref());
+    project.formatted(source, &context.control)
 }
 
 /// The way from the folder of the file `from` to the file `to`, unless it leaves `root`.

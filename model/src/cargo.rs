@@ -136,3 +136,11 @@ impl Mutation {
         words.join(" ")
     }
 }
+
+/// A warning of the compiler's or of clippy's about one file.
+pub struct Lint {
+    /// As in `unused_mut` or `clippy::useless_vec`.
+    pub name: String,
+    /// The byte at which it starts.
+    pub offset: usize,
+}

@@ -70,6 +70,25 @@ pub struct FunctionTested {
     /// Those of its own body, and how many of them some test took.
     pub branches: u64,
     pub covered: u64,
+    /// `None` if its inputs were only sampled.
+    pub exhausted: Option<Exhausted>,
+}
+
+/// How far every input of a function was tried. Any beyond that were sampled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exhausted {
+    /// Those with no number, length or count of calls above this.
+    Scope(u32),
+    AllInputs,
+}
+
+impl std::fmt::Display for Exhausted {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        match self {
+            Exhausted::Scope(scope) => write!(out, "scope {scope}"),
+            Exhausted::AllInputs => write!(out, "all inputs"),
+        }
+    }
 }
 
 #[test]

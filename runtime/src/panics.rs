@@ -5,7 +5,7 @@
 
 #![forbid(unsafe_code)]
 
-use crate::protocol::Fault;
+use crate::protocol::{Fault, NO_STRING};
 use crate::{allocator, running};
 use std::panic::PanicHookInfo;
 use std::sync::Mutex;
@@ -44,9 +44,7 @@ pub(crate) fn take_last() -> Fault {
 }
 
 fn describe(panic: &PanicHookInfo) -> Fault {
-    let message = panic
-        .payload_as_str()
-        .unwrap_or("a panic that is not a string");
+    let message = panic.payload_as_str().unwrap_or(NO_STRING);
     let location = panic.location();
     Fault::Panic {
         message: message.chars().take(LONGEST_MESSAGE).collect(),

@@ -60,6 +60,21 @@ impl<T: 'static, E> Answer for Result<T, E> {
     }
 }
 
+/// Runs a written test as libtest runs one that has `#[should_panic(expected = …)]`.
+///
+/// # Panics
+///
+/// Unless the test does, with a message that holds `expected`.
+pub fn expect_panic(test: fn(), expected: &str) {
+    let payload = catch_unwind(test).expect_err("the test does not panic");
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    let message = formatted.or_else(|| payload.downcast_ref::<&str>().copied());
+    assert!(
+        message.unwrap_or_default().contains(expected),
+        "the test panics with another message"
+    );
+}
+
 /// Generated code. It must work for every lifetime of the trial, so it can keep nothing that it
 /// borrows from one.
 pub(crate) type Code = fn(&mut Trial);
@@ -129,11 +144,6 @@ impl<'a> Trial<'a> {
         self.first_input = 1;
         allocator::outside(|| self.inputs.extend(std::iter::from_fn(|| packed.bytes())));
         routine
-    }
-
-    /// Says that in this run a panic of the routine is its result.
-    pub fn allow_panic(&mut self) {
-        self.on_panic = OnPanic::Result;
     }
 
     /// Says that this run must drop each [element](drops::element) that it makes exactly once.

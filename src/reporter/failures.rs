@@ -7,7 +7,7 @@ use repok_engine::events::{
 use repok_engine::shell::shell_word;
 use repok_engine::stored::{laid_out, written};
 use repok_model::counted;
-use repok_model::finding::{FunctionTested, Grade};
+use repok_model::finding::{Exhausted, FunctionTested, Grade};
 use repok_model::suite::Reach;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -88,6 +88,15 @@ pub fn functions(console: Console, functions: &[FunctionTested], seconds: f64) {
         counted(sum(|function| function.tests), "drawn input"),
         sum(|function| function.covered),
         sum(|function| function.branches),
+    );
+    let with = |is_such: fn(Exhausted) -> bool| {
+        let extents = functions.iter().filter_map(|function| function.exhausted);
+        extents.filter(|&extent| is_such(extent)).count()
+    };
+    text += &format!(
+        "\n  {} had all their inputs, {} all small ones and a sample, and the rest a sample.",
+        with(|extent| extent == Exhausted::AllInputs),
+        with(|extent| extent != Exhausted::AllInputs),
     );
     for (reason, names) in &skipped {
         text += &format!(

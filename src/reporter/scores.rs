@@ -62,6 +62,14 @@ pub fn beside_own(console: Console, beside: &SuiteBeside) {
         grouped(beside.killed),
         counted(beside.tests, "test")
     );
+    if let Some(first) = beside.lost.first() {
+        text += &format!(
+            " As they are written, they lose {}, such as that of {} at {}.",
+            counted(beside.lost.len() as u64, "kill"),
+            repok_reports::change(first),
+            first.location
+        );
+    }
     if let Some(tests) = beside.own_tests {
         text += &format!(
             "\nThe crate's own kill {} with {}, and both together {}.",
@@ -75,6 +83,7 @@ pub fn beside_own(console: Console, beside: &SuiteBeside) {
         "mutants": beside.mutants,
         "tests": beside.tests,
         "killed": beside.killed,
+        "lost": beside.lost.len(),
         "own_tests": beside.own_tests,
         "killed_by_own": beside.killed_by_own,
         "killed_by_either": beside.killed_by_either,

@@ -3,10 +3,9 @@
 use crate::Result;
 use crate::bench::Bench;
 use crate::measure::measure;
-use serde_json::Value;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 pub const STRSIM: Release = Release {
     name: "strsim",
@@ -56,26 +55,26 @@ impl<'a> Release<'a> {
         Ok(())
     }
 
-    /// Has cargo download the crate, as a dependency of an empty one, and returns its folder.
+    /// Has cargo download the crate, and returns its folder. To depend on it would not do, since
+    /// an old release may need others that have been yanked.
     fn download(&self) -> Result<PathBuf> {
         let Release { name, version } = *self;
-        let dependent = tempfile::tempdir()?;
-        let manifest = format!(
-            "[package]\nname = \"user\"\nedition = \"2024\"\n\
-             [lib]\npath = \"lib.rs\"\n\
-             [dependencies]\n{name} = \"={version}\""
-        );
-        fs::write(dependent.path().join("Cargo.toml"), manifest)?;
+        let home = tempfile::tempdir()?;
+        measure(&mut cargo(
+            home.path(),
+            &format!("info --quiet {name}@{version}"),
+        ))?;
 
-        let mut command = cargo(dependent.path(), "metadata --quiet --format-version 1");
-        let metadata: Value = serde_json::from_str(&measure(&mut command)?.output)?;
-
-        let mut packages = metadata["packages"].as_array().into_iter().flatten();
-        let manifest_path = packages
-            .find(|package| package["name"] == name && package["version"] == version)
-            .and_then(|package| package["manifest_path"].as_str())
-            .ok_or("no such crate")?;
-        Ok(Path::new(manifest_path).with_file_name(""))
+        let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from);
+        let cargo_home = cargo_home.or_else(|| Some(env::home_dir()?.join(".cargo")));
+        let registries = cargo_home.ok_or("no home folder")?.join("registry/src");
+        for registry in fs::read_dir(registries)? {
+            let folder = registry?.path().join(format!("{name}-{version}"));
+            if folder.exists() {
+                return Ok(folder);
+            }
+        }
+        Err("cargo has not unpacked it".into())
     }
 }
 
@@ -95,7 +94,7 @@ pub fn run_in<'a>(command: &'a mut Command, folder: &Path) -> &'a mut Command {
 }
 
 /// Removes a crate's benchmarks, and the `target` tables that hold what they depend on.
-fn remove_benchmarks(folder: &Path) -> Result {
+pub fn remove_benchmarks(folder: &Path) -> Result {
     let manifest_path = folder.join("Cargo.toml");
     let mut manifest: toml::Table = fs::read_to_string(&manifest_path)?.parse()?;
     manifest.retain(|key, _| key != "bench" && key != "target");

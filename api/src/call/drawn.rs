@@ -90,7 +90,7 @@ impl Call {
             arguments,
             are_arguments_inferred: false,
             parameters,
-            output: filler.output(&signature.output)?,
+            output: filler.result(&signature.output)?,
         };
 
         let mut written = (call.self_ty.iter().chain(&call.trait_ty)).chain(&call.arguments);

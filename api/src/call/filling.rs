@@ -19,7 +19,7 @@ use crate::generics::{TraitBound, left_open, trait_bounds, traits, unify};
 use quote::ToTokens;
 use repok_source::syntax::{identifiers, last_segment, one_line};
 use repok_source::ty::{Generics, SMALL_INTEGER, Ty, parameter_name};
-use repok_source::{Crate, FunctionId, ImplId, ModuleId};
+use repok_source::{Crate, FunctionId, ImplId, ModuleId, ROOT};
 use std::collections::BTreeSet;
 use syn::GenericParam;
 
@@ -178,7 +178,7 @@ impl<'a> Filler<'a> {
             return Ok(self.usual(name).unwrap_or(plain));
         }
 
-        let bounds = self.bounds_on(|bounded| bounded == name);
+        let bounds = self.bounds_on_parameter(name);
         if let Some(suggested) = self.suggested(&bounds, Some(name))? {
             // A type may have no constructor that takes a hasher.
             let is_hasher = suggested == standard::steady_hasher();
@@ -216,6 +216,20 @@ impl<'a> Filler<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// The traits that are asked of a parameter. A `Vec` can be iterated over by reference too, so
+    /// `&'a T: IntoIterator` counts as one.
+    fn bounds_on_parameter(&self, name: &str) -> Vec<&'a syn::Path> {
+        let is_on_it = |bound: &&TraitBound| {
+            let is_reference = bound.ty.starts_with('&') && bound.ty.ends_with(&format!(" {name}"));
+            bound.ty == name || (is_reference && last_segment(bound.path) == "IntoIterator")
+        };
+        self.bounds
+            .iter()
+            .filter(is_on_it)
+            .map(|it| it.path)
+            .collect()
     }
 
     /// The traits that are asked of the types whose text, without spaces, is wanted.
@@ -315,11 +329,53 @@ impl<'a> Filler<'a> {
         })
     }
 
-    pub(super) fn output(&mut self, output: &syn::ReturnType) -> Result<Ty, String> {
+    /// What a function gives. An iterator that hides its type is held as `Iterator<Item>`.
+    pub(super) fn result(&mut self, output: &syn::ReturnType) -> Result<Ty, String> {
+        let ty = self.output(output)?;
+        self.with_known_items(&ty)
+    }
+
+    fn with_known_items(&mut self, ty: &Ty) -> Result<Ty, String> {
+        let hidden = match (ty, ty.as_std()) {
+            (Ty::Other(text), _) | (_, Some(("Box", [Ty::Other(text)]))) => text,
+            _ => return ty.try_map(|part| self.with_known_items(part)),
+        };
+        let bounds = match syn::parse_str(hidden) {
+            Ok(syn::Type::ImplTrait(opaque)) => opaque.bounds,
+            Ok(syn::Type::TraitObject(object)) => object.bounds,
+            _ => return Ok(ty.clone()),
+        };
+
+        let iterators = traits(&bounds).filter(|path| {
+            let name = last_segment(path);
+            name.ends_with("Iterator") && name != "IntoIterator"
+        });
+        for argument in iterators.flat_map(generic_arguments) {
+            if let syn::GenericArgument::AssocType(item) = argument {
+                return Ok(Ty::std(&["iter", "Iterator"], vec![self.lower(&item.ty)?]));
+            }
+        }
+        Ok(ty.clone())
+    }
+
+    fn output(&mut self, output: &syn::ReturnType) -> Result<Ty, String> {
         match output {
             syn::ReturnType::Default => Ok(Ty::Tuple(Vec::new())),
             syn::ReturnType::Type(_, ty) => self.lower(ty),
         }
+    }
+}
+
+/// The associated type `name` of a type, if that can be told.
+pub fn associated_type(krate: &Crate, ty: &Ty, name: &str) -> Option<Ty> {
+    Filler::new(krate, ROOT, None, Vec::new()).associated(ty, name)
+}
+
+/// The type of the items, if `ty` is known to be an iterator.
+pub fn item_type(krate: &Crate, ty: &Ty) -> Option<Ty> {
+    match ty {
+        Ty::User(id, _) if krate.implements(*id, "Iterator") => associated_type(krate, ty, "Item"),
+        _ => standard::item_of_iterator(ty),
     }
 }
 

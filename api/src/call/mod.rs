@@ -4,6 +4,8 @@ mod drawn;
 mod filling;
 mod inference;
 
+pub use filling::{associated_type, item_type};
+
 use crate::generics::traits;
 use repok_source::syntax::last_segment;
 use repok_source::ty::{Generics, Style, Ty, parameter_name};
@@ -154,6 +156,25 @@ impl Call {
 /// Whether a function's `output` is a `ty`, or an `Option` or a `Result` of one.
 pub fn gives(output: &Ty, ty: &Ty) -> bool {
     output == ty || success_type(output) == Some(ty)
+}
+
+/// Whether the compiler may warn of a call whose result is thrown away.
+pub fn must_be_used(krate: &Crate, id: FunctionId, call: &Call) -> bool {
+    let is_marked = |attributes: &[syn::Attribute]| {
+        let mut attributes = attributes.iter();
+        attributes.any(|attribute| attribute.path().is_ident("must_use"))
+    };
+    let is_marked_type = match &call.output {
+        Ty::User(output, _) => is_marked(&krate[*output].attributes),
+        Ty::Foreign(path, _) => !matches!(&*path[path.len() - 1], "Option" | "String" | "Vec"),
+        other => matches!(other, Ty::Other(_)),
+    };
+
+    // The standard traits mark most of their methods, but not those of an iterator that step it.
+    let is_of_trait = call.trait_ty.is_some()
+        && call.output != Ty::Tuple(Vec::new())
+        && !matches!(call.output.as_std(), Some(("Option", _)));
+    is_marked_type || is_of_trait || is_marked(&krate[id].attributes)
 }
 
 /// The `T` of an `Option<T>` or a `Result<T, E>`.

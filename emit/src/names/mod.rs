@@ -22,7 +22,7 @@ use repok_api::names::last_name;
 use repok_model::{Error, Result};
 use repok_source::syntax::identifiers;
 use repok_source::{Crate, Declaration};
-use scanning::{Items, bare_names, replace_paths, with_std_macros};
+use scanning::{Items, bare_names, replace_paths, replace_std_paths, with_std_macros};
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(crate) struct Names<'a> {
@@ -32,6 +32,8 @@ pub(crate) struct Names<'a> {
     spellings: BTreeMap<String, Spelling>,
     /// The names that stand in the file without a path.
     bare: BTreeSet<String>,
+    /// The standard library's types and traits that it imports, by their paths below `std`.
+    std_imports: BTreeSet<String>,
     /// Whether the file has `use super::*`.
     sees_parent: bool,
 }
@@ -88,8 +90,37 @@ impl<'a> Names<'a> {
             items,
             spellings,
             bare,
+            std_imports: BTreeSet::new(),
             sees_parent,
         })
+    }
+
+    /// Also has the types and traits of the standard library imported that this code names, as far as
+    /// their names are free.
+    pub(crate) fn importing_std(mut self, code: TokenStream) -> Names<'a> {
+        let mut paths = BTreeSet::new();
+        replace_std_paths(code, &mut |path| {
+            paths.insert(path.to_string());
+            false
+        });
+
+        let is_free = |path: &&String| {
+            let name = last_name(path);
+            paths
+                .iter()
+                .filter(|other| last_name(other) == name)
+                .count()
+                == 1
+                && standard::may_import(path)
+                && !self.bare.contains(name)
+                && !self.items.values().any(|item| item.name == name)
+                && !self
+                    .spellings
+                    .values()
+                    .any(|it| last_name(&it.path) == name)
+        };
+        self.std_imports = paths.iter().filter(is_free).cloned().collect();
+        self
     }
 
     /// The code with each item as the file names it.
@@ -97,6 +128,7 @@ impl<'a> Names<'a> {
         let macros = self.setting.krate.macros.iter();
         let defined = macros.filter_map(|item| item.defines.as_deref()).collect();
         let code = with_std_macros(code, &defined);
+        let code = replace_std_paths(code, &mut |path| self.std_imports.contains(path));
 
         replace_paths(code, &self.items, &mut |key, is_imported| {
             let Spelling { path, is_short, .. } = &self.spellings[key];
@@ -125,7 +157,10 @@ impl<'a> Names<'a> {
             .filter(|spelling| spelling.needs_import);
         let paths: Vec<String> = imported.map(|spelling| spelling.path.clone()).collect();
         text += &use_lines(&paths)?;
-        text += &use_lines(&standard::imports(self.setting, &self.bare))?;
+
+        let mut standard = standard::imports(self.setting, &self.bare);
+        standard.extend(self.std_imports.iter().map(|path| format!("std::{path}")));
+        text += &use_lines(&standard)?;
         Ok(text)
     }
 }

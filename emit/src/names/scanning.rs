@@ -8,7 +8,10 @@ use repok_source::Declaration;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Those that written tests call.
-const STD_MACROS: [&str; 4] = ["assert", "assert_eq", "format", "vec"];
+const STD_MACROS: [&str; 6] = ["assert", "assert_eq", "format", "matches", "panic", "vec"];
+
+/// A segment of a path after the first, since `::` is two.
+const TOKENS_A_SEGMENT: usize = 3;
 
 /// Items by their paths from the crate's root.
 pub(super) type Items<'a> = BTreeMap<String, &'a Declaration>;
@@ -37,6 +40,34 @@ pub(super) fn replace_paths(
                 replace_paths(group.stream(), items, replace),
             )
             .into(),
+            other => other.clone(),
+        }]);
+        position += 1;
+    }
+    replaced
+}
+
+/// Cuts each path such as `std::time::Duration` down to its type, if `is_cut` says so of the path
+/// below `std`.
+pub(super) fn replace_std_paths(
+    code: TokenStream,
+    is_cut: &mut impl FnMut(&str) -> bool,
+) -> TokenStream {
+    let tokens: Vec<TokenTree> = code.into_iter().collect();
+    let mut replaced = TokenStream::new();
+    let mut position = 0;
+    while position < tokens.len() {
+        if let Some(segments) = std_type_at(&tokens[position..])
+            && is_bare(&tokens, position)
+            && is_cut(&segments.join("::"))
+        {
+            position += TOKENS_A_SEGMENT * segments.len();
+        }
+
+        replaced.extend([match &tokens[position] {
+            TokenTree::Group(group) => {
+                Group::new(group.delimiter(), replace_std_paths(group.stream(), is_cut)).into()
+            }
             other => other.clone(),
         }]);
         position += 1;
@@ -101,24 +132,37 @@ fn item_at(tokens: &[TokenTree], items: &Items) -> Option<(String, usize)> {
         return None;
     }
 
-    let mut segments = Vec::new();
-    let mut found = None;
-    // Each further segment is three tokens, since `::` is two.
-    for (index, part) in tokens[1..].chunks_exact(3).enumerate() {
-        let [first, second, TokenTree::Ident(name)] = part else {
-            break;
-        };
-        if !is_punct(first, ':') || !is_punct(second, ':') {
-            break;
-        }
+    let segments: Vec<String> = later_segments(tokens).collect();
+    (1..=segments.len()).rev().find_map(|count| {
+        let path = segments[..count].join("::");
+        (items.contains_key(&path)).then_some((path, 1 + TOKENS_A_SEGMENT * count))
+    })
+}
 
-        segments.push(name.to_string());
-        let path = segments.join("::");
-        if items.contains_key(&path) {
-            found = Some((path, 1 + 3 * (index + 1)));
-        }
+/// If the tokens start with `std`, the segments after that, up to the first that has a capital.
+fn std_type_at(tokens: &[TokenTree]) -> Option<Vec<String>> {
+    if !is_word(tokens.first()?, "std") {
+        return None;
     }
-    found
+
+    let mut segments: Vec<String> = later_segments(tokens).collect();
+    let is_type = |segment: &String| segment.starts_with(char::is_uppercase);
+    segments.truncate(segments.iter().position(is_type)? + 1);
+    Some(segments)
+}
+
+/// The segments of the path that the tokens start with, but for its first.
+fn later_segments(tokens: &[TokenTree]) -> impl Iterator<Item = String> {
+    tokens[1..]
+        .chunks_exact(TOKENS_A_SEGMENT)
+        .map_while(|part| match part {
+            [first, second, TokenTree::Ident(name)]
+                if is_punct(first, ':') && is_punct(second, ':') =>
+            {
+                Some(name.to_string())
+            }
+            _ => None,
+        })
 }
 
 /// False for a name after `::` or a dot, and for the label of a field.

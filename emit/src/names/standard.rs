@@ -50,6 +50,14 @@ pub(super) fn imports(setting: Setting, bare: &BTreeSet<String>) -> Vec<String> 
         .collect()
 }
 
+/// Whether an import is sure to change the meaning of no other code. One of `io::Result` would hide
+/// the prelude's, and one of `Borrow` would bring a method that all types have.
+pub(super) fn may_import(path: &str) -> bool {
+    let name = repok_api::names::last_name(path);
+    let mut prelude = IN_THE_PRELUDE.into_iter().map(repok_api::names::last_name);
+    !prelude.any(|other| other == name) && !path.starts_with("borrow::Borrow") && name != "Error"
+}
+
 /// What tests that are a module of this crate must import before they can use `Vec` or `format!`.
 pub(crate) fn std_prelude(krate: &Crate) -> &'static str {
     let root = &krate.files[0];

@@ -101,7 +101,7 @@ pub(crate) fn text_behind(krate: &Crate, reference: &str, observed: &Observed) -
             format!(r#"without_addresses(format!("{{:?}}", {reference}))"#)
         }
         Observed::Debug(_) => format!(r#"format!("{{:?}}", {value})"#),
-        Observed::Display(_) => format!(r#"format!("{{}}", {value})"#),
+        Observed::Display(_) => format!("{value}.to_string()"),
         Observed::Deref(_) => format!("Show::show(std::ops::Deref::deref({reference}))"),
         Observed::List(Source::Borrowed, _) => {
             format!(r#"format!("[{{}}]", show_each({reference}).join(", "))"#)

@@ -1,46 +1,63 @@
 //! Writes the assertions on what a routine gave, and on the state that it left.
 //!
-//! Each value is asserted in the plainest way that will compile:
-//!
-//! 1. A value of a plain type is compared with a literal.
-//! 2. The subject's type may have a visible state: what `--observe` or its public observers give.
-//!    Then that is asserted, and not its fields.
-//! 3. Any other value is compared by its text, which the helpers of `show` write.
+//! The subject's type may have a visible state: what `--observe` or its public observers give. Then
+//! that is asserted, and not its fields. Any other value is left to `values`.
 
 use super::Writer;
-use crate::literal::{literals, quoted, whole_literal};
-use crate::show;
+use super::actual::Actual;
+use crate::literal::{self, literals};
 use repok_api::call::Passing;
 use repok_api::checker::Checker;
 use repok_api::code::Code;
 use repok_api::observers::Observer;
-use repok_model::observed::{Observed, Source};
+use repok_model::observed::Observed;
 use repok_source::syntax::one_line;
 use repok_source::ty::{Style, Ty};
+
+/// A float that was observed to six decimal places lies within this of what was seen.
+const TOLERANCE: &str = "1e-6";
 
 impl<'a> Writer<'a, '_> {
     /// Makes a call that returns a `ty`, and asserts its result.
     pub(super) fn assert_result(&mut self, ty: &Ty, call: &str, result: &'a Observed) {
-        if let Some(expected) = whole_literal(ty, result) {
-            return self.assert_literal(call, &expected);
-        }
-
+        let actual = Actual::value(call, Some(ty));
         match result {
-            Observed::Opaque => self.push(format!("let _ = {call};")),
+            Observed::Opaque => self.discard(&actual),
             _ if self.has_visible_state(ty) => {
-                self.push(format!("let result = {call};"));
-                self.assert_state(ty, "result", result);
+                let variable = self.bind(actual, "result");
+                self.assert_state(ty, &variable.code, result);
             }
             Observed::Wrapped(variant @ ("Some" | "Ok"), state) if self.wraps_observers(ty) => {
-                self.push(format!("let result = {};", unwrapped(call, variant)));
-                self.assert_state(ty.arguments()[0], "result", state);
+                let unwrapped = actual.then(self.unwrapping(Some(ty), variant));
+                let variable = self.bind(Actual::value(unwrapped, None), "result");
+                self.assert_state(ty.arguments()[0], &variable.code, state);
             }
-            Observed::None => self.push(format!("assert!({call}.is_none());")),
             Observed::Wrapped(variant, _) if self.is_hidden(result) => {
-                self.push(format!("assert!({call}.is_{}());", variant.to_lowercase()));
+                self.assert_true(&actual.then(&format!(".is_{}()", variant.to_lowercase())));
             }
-            _ if self.is_hidden(result) => self.push(format!("let _ = {call};")),
-            _ => self.assert_unwrapped(Some(ty), call, result),
+            _ if self.is_hidden(result) => self.discard(&actual),
+            _ => self.assert_value(actual, result),
+        }
+    }
+
+    /// Makes a call that returns a float of this type. `result` is its rounded text.
+    pub(super) fn assert_close(&mut self, float: &str, call: &str, result: &Observed) {
+        let rounded = literal::unescaped(result).unwrap_or_default();
+        let expected = format!("{:?}", rounded.parse::<f64>().unwrap_or(f64::NAN));
+
+        match literal::scalar(float, &expected) {
+            None => self.assert_true(&format!("{call}.is_nan()")),
+            Some(infinity) if infinity != expected => self.assert_equal(call, &infinity),
+            Some(zero) if zero.trim_start_matches('-') == "0.0" => {
+                self.assert_true(&format!("{call}.abs() < {TOLERANCE}"))
+            }
+            Some(_) => {
+                let difference = match expected.strip_prefix('-') {
+                    Some(magnitude) => format!("{call} + {magnitude}"),
+                    None => format!("{call} - {expected}"),
+                };
+                self.assert_true(&format!("({difference}).abs() < {TOLERANCE}"))
+            }
         }
     }
 
@@ -53,10 +70,8 @@ impl<'a> Writer<'a, '_> {
                 Some(code) => self.assert_observed_by(code, variable, state),
                 None => self.assert_observers(variable, state),
             }
-        } else if let Some(expected) = whole_literal(ty, state) {
-            self.assert_equal(variable, &expected);
-        } else if !self.is_hidden(state) && *state != Observed::Opaque {
-            self.assert_text(Some(ty), variable, state);
+        } else if !self.is_hidden(state) {
+            self.assert_value(Actual::place(variable, Some(ty)), state);
         }
     }
 
@@ -78,8 +93,9 @@ impl<'a> Writer<'a, '_> {
 
         let mut is_hidden = false;
         value.walk(&mut |part| {
-            if let Observed::Record(number, _) = part {
-                let (id, variant) = self.setting.glue.variants[*number];
+            if let Observed::Record(number, _) = part
+                && let Some(&(id, variant)) = self.setting.glue.variants.get(*number)
+            {
                 let fields = &self.setting.krate[id].variants()[variant].fields;
                 is_hidden |= fields.iter().any(|field| !field.is_public);
             }
@@ -133,8 +149,10 @@ impl<'a> Writer<'a, '_> {
     /// Asserts what the code of `--observe` gives for a variable.
     fn assert_observed_by(&mut self, code: &Code, variable: &str, state: &'a Observed) {
         let observe = code.inlined(self.setting.krate, &[format!("&{variable}")]);
-        self.push(format!("let state = {{ {observe} }};"));
-        self.assert_unwrapped(None, "state", state);
+        let variable = self.bind(Actual::value(format!("{{ {observe} }}"), None), "state");
+
+        // Nothing else uses the variable, so an iterator in it may be used up.
+        self.assert_value(Actual::value(variable.code, None), state);
     }
 
     /// `state` is a tuple of the results of each call of each observer.
@@ -156,8 +174,9 @@ impl<'a> Writer<'a, '_> {
         // Several plain results make one assertion, as in
         // `assert_eq!([0, 1].map(|n| set.contains(n)), [true, false])`.
         if let Some(arguments @ [_, _, ..]) = observer.arguments.as_deref()
-            && let Some(expected) = literals(std::iter::repeat(ty), results)
+            && let Some(expected) = literals(self.setting, std::iter::repeat(ty), results)
             && !expected.is_empty()
+            && !matches!(ty.as_std(), Some(("String" | "Vec" | "Cow" | "Box", _)))
         {
             let passing = observer.call.parameters[1].passing;
             let call = self.call_observer(observer, variable, format!("{}n", passing.prefix()));
@@ -179,70 +198,5 @@ impl<'a> Writer<'a, '_> {
         let arguments = [format!("&{variable}"), argument];
         let arguments = &arguments[..observer.call.parameters.len()];
         self.call(observer.function, &observer.call, variable, arguments)
-    }
-
-    /// Asserts what is inside any `Option`s and `Result`s, which uses the value up. Its type may
-    /// not be known.
-    fn assert_unwrapped(&mut self, ty: Option<&Ty>, value: &str, observed: &'a Observed) {
-        if let Some(expected) = ty.and_then(|ty| whole_literal(ty, observed)) {
-            return self.assert_literal(value, &expected);
-        }
-        let Observed::Wrapped(variant, inner) = observed else {
-            return self.assert_text(ty, value, observed);
-        };
-
-        if matches!(**inner, Observed::Opaque) || **inner == Observed::Tuple(Vec::new()) {
-            return self.push(format!("assert!({value}.is_{}());", variant.to_lowercase()));
-        }
-        let inner_ty = ty.map(|ty| type_within(ty, variant));
-        self.assert_unwrapped(inner_ty, &unwrapped(value, variant), inner);
-    }
-
-    /// Asserts that a value has the text that was observed.
-    fn assert_text(&mut self, ty: Option<&Ty>, value: &str, observed: &'a Observed) {
-        let krate = self.setting.krate;
-        let actual = match observed {
-            Observed::None => return self.push(format!("assert!({value}.is_none());")),
-            Observed::List(Source::Drained, items) => show::text_of_iterator(value, items),
-            _ => show::text_behind(krate, &format!("&{value}"), observed),
-        };
-        self.shown.add(ty, observed);
-
-        let expected = observed.text(&self.setting.glue.records, false);
-        self.assert_equal(&actual, &quoted(&expected));
-    }
-
-    fn assert_literal(&mut self, actual: &str, expected: &str) {
-        match expected {
-            "()" => self.push(format!("{actual};")),
-            "true" => self.push(format!("assert!({actual});")),
-            "false" => self.push(format!("assert!(!{actual});")),
-            _ => self.assert_equal(actual, expected),
-        }
-    }
-
-    fn assert_equal(&mut self, actual: &str, expected: &str) {
-        self.push(format!("assert_eq!({actual}, {expected});"));
-    }
-}
-
-/// An expression for what a `Some`, an `Ok` or an `Err` holds. A `Result` goes by way of an
-/// `Option`, since its own `unwrap` needs `Debug` of the other side.
-fn unwrapped(value: &str, variant: &str) -> String {
-    match variant {
-        "Ok" => format!("{value}.ok().unwrap()"),
-        "Err" => format!("{value}.err().unwrap()"),
-        _ => format!("{value}.unwrap()"),
-    }
-}
-
-/// The type of what a `Some`, an `Ok` or an `Err` holds. Where that is not known, as behind an alias
-/// of another crate, it is the whole type.
-fn type_within<'t>(ty: &'t Ty, variant: &str) -> &'t Ty {
-    match ty.as_std() {
-        Some(("Option" | "Result", arguments)) => {
-            arguments.get(usize::from(variant == "Err")).unwrap_or(ty)
-        }
-        _ => ty,
     }
 }

@@ -4,10 +4,13 @@ use super::Writer;
 use crate::names::renamed_variable;
 use repok_api::call::Passing;
 use repok_generator::subject::{Parameter, Routine};
-use repok_model::schema::{Construction, integer_range};
+use repok_model::schema::Construction;
 use repok_source::Crate;
 use repok_source::syntax::one_line;
 use repok_source::ty::{Style, Ty};
+
+/// A longer value gets a variable, whose name says what it is for.
+const LONGEST_IN_CALL: usize = 48;
 
 /// How the rest of a test refers to an input.
 pub(super) struct Input {
@@ -27,13 +30,14 @@ impl Writer<'_, '_> {
         let krate = self.setting.krate;
         let ty = &self.setting.subject.inputs[parameter.input].ty;
 
-        // The test has a use of its own for the name `result`.
         let is_receiver = parameter.name == "self";
-        let variable = if is_receiver {
-            receiver_name(krate, ty, routine)
-        } else {
-            parameter.name.replace("result", "result_")
+        let variable = match routine.law {
+            Some(_) => parameter.name.clone(),
+            None if is_receiver => receiver_name(krate, ty, routine),
+            None => parameter.name.trim_start_matches('_').to_string(),
         };
+        let is_identifier = syn::parse_str::<syn::Ident>(&variable).is_ok();
+        let variable = self.fresh_name(if is_identifier { &variable } else { "input" });
 
         // An `impl Trait` or a `dyn Trait` would leave the type of a number open.
         let mut inputs = krate[routine.function].signature.inputs.iter();
@@ -45,12 +49,13 @@ impl Writer<'_, '_> {
             // A law names its parameters.
             _ if routine.law.is_some() => false,
             Ty::Scalar(_) | Ty::Key(_) | Ty::Payload => !is_type_open,
-            _ => *ty == Ty::Str.borrowed(),
+            _ if *ty == Ty::Str.borrowed() => true,
+            _ => !is_type_open && fits_in_call(ty, parameter, value, routine),
         };
 
         let borrow = parameter.passing.prefix();
         let argument = if is_literal && parameter.passing != Passing::Mutable && !is_receiver {
-            format!("{borrow}{}", with_named_limit(ty, &value.initial))
+            format!("{borrow}{}", value.initial)
         } else {
             self.declare(&variable, ty, parameter.passing, value);
             format!("{borrow}{variable}")
@@ -61,10 +66,10 @@ impl Writer<'_, '_> {
     fn declare(&mut self, variable: &str, ty: &Ty, passing: Passing, value: &Construction) {
         let is_mutable = passing == Passing::Mutable || !value.changes.is_empty();
         let keyword = if is_mutable { "let mut" } else { "let" };
-        let initial = with_named_limit(ty, &value.initial);
+        let initial = &value.initial;
 
         let ty = self.setting.krate.write(ty, Style::Qualified);
-        if states_its_type(&initial, &ty) {
+        if states_its_type(initial, &ty) {
             self.push(format!("{keyword} {variable} = {initial};"));
         } else {
             self.push(format!("{keyword} {variable}: {ty} = {initial};"));
@@ -77,19 +82,29 @@ impl Writer<'_, '_> {
     }
 }
 
-/// The limits of an integer type that is wider than a byte go by their names. The greatest `u128`
-/// that a tape can hold is not that type's limit.
-fn with_named_limit(ty: &Ty, value: &str) -> String {
-    let Ty::Scalar(name) = ty else {
-        return value.into();
-    };
-    match (integer_range(name), value.parse::<i128>()) {
-        (Some((_, high)), Ok(number @ 256..)) if number == high && name != "u128" => {
-            format!("{name}::MAX")
-        }
-        (Some((low, _)), Ok(number @ ..-128)) if number == low => format!("{name}::MIN"),
-        _ => value.into(),
-    }
+/// Whether a value is short, and nothing can be left borrowing from it once the call has ended.
+fn fits_in_call(ty: &Ty, parameter: &Parameter, value: &Construction, routine: &Routine) -> bool {
+    let mut may_borrow = false;
+    routine.call.output.walk(&mut |part| {
+        may_borrow |= !matches!(part, Ty::Scalar(_) | Ty::Tuple(_))
+            && !matches!(
+                part.as_std(),
+                Some(("Option" | "Ordering" | "String" | "Vec", _))
+            );
+    });
+    let is_lasting = parameter.passing == Passing::Value || !may_borrow;
+
+    // A trait may have many impls, which only the type of a variable tells apart.
+    let is_plain = routine.call.trait_ty.is_none() || matches!(ty, Ty::Function { .. });
+    let short = value
+        .initial
+        .replace("crate::", "")
+        .replace("std::ops::Bound::<usize>::", "");
+    is_lasting
+        && is_plain
+        && !parameter.can_change
+        && value.changes.is_empty()
+        && short.len() <= LONGEST_IN_CALL
 }
 
 /// Whether an expression names its own type, as `Set::<u8>::new()` does.
@@ -97,7 +112,12 @@ fn states_its_type(expression: &str, ty: &str) -> bool {
     let text = expression.replace("::<", "<");
     let after_type = text.trim_start_matches('<').strip_prefix(ty);
     let is_parsed = text.starts_with('"') && text.contains(&format!("\".parse<{ty}>()"));
-    is_parsed || after_type.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+    let is_collected = text.ends_with(&format!(".collect<{ty}>()"));
+    let is_bytes = text.starts_with("b\"") && text.ends_with("\".to_vec()");
+    is_parsed
+        || is_collected
+        || is_bytes
+        || after_type.is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
 }
 
 /// A name for `self`: the last word of its type, as `tree` for a `SearchTree`, if that is free.
@@ -112,8 +132,7 @@ fn receiver_name(krate: &Crate, ty: &Ty, routine: &Routine) -> String {
 
     let is_identifier = syn::parse_str::<syn::Ident>(&name).is_ok();
     let mut parameters = routine.parameters.iter();
-    let is_taken =
-        name == "state" || name == "result" || parameters.any(|parameter| parameter.name == name);
+    let is_taken = parameters.any(|parameter| parameter.name == name);
     if is_identifier && !is_taken {
         name
     } else {

@@ -1,17 +1,21 @@
 //! Writes the body of one test: its inputs, the call of its routine, and then its assertions.
 
+mod actual;
 mod assertions;
 mod inputs;
 mod owners;
+mod values;
 
 use crate::show::Shown;
 use crate::{Case, Setting};
-use repok_api::call::Call;
+use actual::Actual;
+use repok_api::call::{Call, item_type, must_be_used};
 use repok_api::functions::is_shadowed;
 use repok_generator::subject::{Format, Routine};
 use repok_model::observed::DRAIN_LIMIT;
 use repok_source::FunctionId;
 use repok_source::ty::{Style, Ty};
+use std::collections::BTreeSet;
 
 /// The body of a test. The values that it compares by their text are added to `shown`.
 pub(crate) fn statements<'a>(
@@ -24,6 +28,7 @@ pub(crate) fn statements<'a>(
         case,
         shown,
         statements: Vec::new(),
+        variables: BTreeSet::new(),
     };
     writer.write_body();
     owners::with_owners(writer.statements).join("\n")
@@ -35,6 +40,8 @@ struct Writer<'a, 'file> {
     shown: &'file mut Shown<'a>,
     /// The body so far.
     statements: Vec<String>,
+    /// The names that it has declared.
+    variables: BTreeSet<String>,
 }
 
 impl Writer<'_, '_> {
@@ -58,10 +65,13 @@ impl Writer<'_, '_> {
         let receiver = variables.first().map_or("", String::as_str);
         let call = self.call_routine(routine, receiver, &arguments);
         if case.should_panic() {
-            return self.run_to_the_end(&routine.call.output, &call);
+            return self.run_to_the_end(routine, &call);
         }
 
-        self.assert_result(&routine.call.output, &call, &case.observed[0]);
+        match routine.format {
+            Some(Format::Rounded(float)) => self.assert_close(float, &call, &case.observed[0]),
+            _ => self.assert_result(&routine.call.output, &call, &case.observed[0]),
+        }
         let parameters = routine.parameters.iter().zip(&variables);
         let changed = parameters.filter(|(parameter, _)| parameter.can_change);
         for ((parameter, variable), state) in changed.zip(&case.observed[1..]) {
@@ -70,31 +80,36 @@ impl Writer<'_, '_> {
     }
 
     /// Makes a call that is to fail. An iterator may do that only as it is drained.
-    fn run_to_the_end(&mut self, output: &Ty, call: &str) {
+    fn run_to_the_end(&mut self, routine: &Routine, call: &str) {
+        let krate = self.setting.krate;
+        let output = &routine.call.output;
         let is_iterator = match output {
-            Ty::User(id, _) => self.setting.krate.implements(*id, "Iterator"),
+            Ty::User(id, _) => krate.implements(*id, "Iterator"),
             Ty::Other(text) => {
                 text.starts_with("impl")
                     && text.contains("Iterator")
                     && !text.contains("IntoIterator")
             }
-            _ => false,
+            _ => item_type(krate, output).is_some(),
         };
         if is_iterator {
             self.push(format!("{call}.take({DRAIN_LIMIT}).for_each(drop);"));
         } else {
-            self.push(format!("let _ = {call};"));
+            self.discard(&Actual::value(call, Some(output)));
         }
     }
 
     /// The expression whose value a test of this routine asserts.
     fn call_routine(&self, routine: &Routine, receiver: &str, arguments: &[String]) -> String {
-        let call = || self.call(routine.function, &routine.call, receiver, arguments);
         match routine.format {
-            None => call(),
-            Some(Format::Receiver(string)) => format!("format!({string:?}, {receiver})"),
-            Some(Format::Result(_)) if self.case.should_panic() => call(),
-            Some(Format::Result(string)) => format!("format!({string:?}, {})", call()),
+            Some(Format::Receiver("{}")) => format!("{receiver}.to_string()"),
+            Some(Format::Receiver(string)) => {
+                format!(
+                    "format!({:?})",
+                    string.replacen('{', &format!("{{{receiver}"), 1)
+                )
+            }
+            _ => self.call(routine.function, &routine.call, receiver, arguments),
         }
     }
 
@@ -109,7 +124,7 @@ impl Writer<'_, '_> {
         let krate = self.setting.krate;
         let is_method = krate[function].signature.receiver().is_some();
 
-        // A trait may not be in scope, so its method is called by its path.
+        // A trait may not be in scope, so its method is called by its path. `idioms` shortens that.
         if is_method && call.trait_ty.is_none() && !is_shadowed(krate, function) {
             let name = &krate[function].declared.name;
             let turbofish = call.turbofish(krate, Style::Qualified);
@@ -123,6 +138,53 @@ impl Writer<'_, '_> {
 
     fn is_subject(&self, ty: &Ty) -> bool {
         self.setting.subject.ty.as_ref() == Some(ty)
+    }
+
+    /// Gives a value a variable, unless it has one.
+    fn bind(&mut self, actual: Actual, name: &str) -> Actual {
+        if actual.is_place {
+            return actual;
+        }
+
+        let variable = self.fresh_name(name);
+        self.push(format!("let {variable} = {};", actual.code));
+        Actual::place(variable, actual.ty.as_ref())
+    }
+
+    /// The name, with a number if a variable has it.
+    fn fresh_name(&mut self, name: &str) -> String {
+        let mut fresh = name.to_string();
+        let mut number = 1;
+        while !self.variables.insert(fresh.clone()) {
+            number += 1;
+            fresh = format!("{name}{number}");
+        }
+        fresh
+    }
+
+    /// Has a call made, of whose result nothing is asserted.
+    fn discard(&mut self, actual: &Actual) {
+        if actual.is_place {
+            return;
+        }
+
+        let Setting { krate, subject, .. } = self.setting;
+        let routine = &subject.routines[self.case.routine];
+        let is_result =
+            actual.ty.as_ref() == Some(&routine.call.output) && routine.format.is_none();
+        if is_result && !must_be_used(krate, routine.function, &routine.call) {
+            self.push(format!("{};", actual.code));
+        } else {
+            self.push(format!("let _ = {};", actual.code));
+        }
+    }
+
+    fn assert_true(&mut self, condition: &str) {
+        self.push(format!("assert!({condition});"));
+    }
+
+    fn assert_equal(&mut self, actual: &str, expected: &str) {
+        self.push(format!("assert_eq!({actual}, {expected});"));
     }
 
     fn push(&mut self, statement: String) {

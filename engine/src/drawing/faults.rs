@@ -208,11 +208,12 @@ impl Finding {
             }
         }
 
+        let case = runner.case(test, &Outcome::Fails(fault.clone()))?;
         Ok(Finding {
             function: plan.krate.short_name(routine.function),
             failure,
             nature,
-            code: repok_emit::snippet(runner.setting(), &runner.case(test, Vec::new())?)?,
+            code: repok_emit::snippet(runner.setting(), &case)?,
         })
     }
 }

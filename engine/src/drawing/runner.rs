@@ -8,11 +8,11 @@ use crate::shrinking::{self, Batch, Effort};
 use repok_api::functions::is_offered;
 use repok_emit::{Case, Setting};
 use repok_generator::fuzz::Inputs;
-use repok_generator::subject::Routine;
-use repok_model::Result;
+use repok_generator::subject::{Format, Routine};
 use repok_model::observed::Observed;
 use repok_model::protocol::Switch;
 use repok_model::values::Test;
+use repok_model::{Error, Result};
 
 const EFFORT: Effort = Effort {
     batch_size: 64,
@@ -29,7 +29,7 @@ pub struct Runner<'a> {
     pub library: Option<&'a str>,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
     pub fn routine(&self, test: &Test) -> &Routine {
         &self.program.plan.subject.routines[test.routine]
     }
@@ -37,6 +37,10 @@ impl Runner<'_> {
     /// Whether the crate's users can call a test's function.
     pub fn is_public(&self, test: &Test) -> bool {
         is_offered(&self.program.plan.krate, self.routine(test).function)
+    }
+
+    pub fn shows_debug(&self, test: &Test) -> bool {
+        matches!(self.routine(test).format, Some(Format::Receiver(string)) if string.contains('?'))
     }
 
     /// Where a test's code would stand, for the writer of tests.
@@ -51,19 +55,31 @@ impl Runner<'_> {
         }
     }
 
-    /// `observed` is empty for a test that is to assert nothing.
-    pub fn case(&self, test: &Test, observed: Vec<Observed>) -> Result<Case> {
+    /// A test that asserts an outcome. Of a failure it asserts nothing.
+    pub fn case(&self, test: &Test, outcome: &Outcome) -> Result<Case> {
+        let mut observed = Vec::new();
+        let mut panic_message = String::new();
+        match outcome {
+            Outcome::Gives(seen) => {
+                let decoded = Observed::decode(seen, &self.program.glue.records);
+                observed = decoded.ok_or_else(|| Error::bug("a worker's result cannot be read"))?;
+            }
+            Outcome::Refuses(message) => panic_message.clone_from(message),
+            Outcome::Fails(_) | Outcome::FailsInMaking(_) | Outcome::Unmade => {}
+        }
+
         Ok(Case {
             routine: test.routine,
             inputs: constructions(&self.inputs.schemas(test.routine), &test.tapes)?,
             observed,
+            panic_message,
             is_public: true,
             comment: Vec::new(),
         })
     }
 
     /// Starts workers that know these tests by their positions.
-    pub fn workers(&self, tests: &[Test]) -> Result<Workers> {
+    pub fn workers(&self, tests: &[Test]) -> Result<Workers<'a>> {
         Workers::start(self.context, self.program, tests)
     }
 

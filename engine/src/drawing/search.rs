@@ -7,7 +7,8 @@ use super::runner::Runner;
 use super::tried::Tried;
 use super::workers::Outcome;
 use repok_api::io;
-use repok_generator::fuzz::{Fuzzer, HUGE, Measure};
+use repok_api::view::tells_capacity;
+use repok_generator::fuzz::{Fuzzer, HUGE, Lister, Measure};
 use repok_harness::{Job, Judged, Pool};
 use repok_model::id::Digest;
 use repok_model::protocol::{Fault, Switch, Task};
@@ -85,15 +86,16 @@ impl Search {
             traces: HashSet::new(),
         };
 
+        if let Aim::Mutants { .. } = aim {
+            search.refuse_capacities(runner);
+        }
+
         let progress = runner.context.progress("Inventing", &what, ROUNDS);
-        if let Aim::Mutants { seeds, .. } = aim {
-            // The small ones go first, since a killer that is small from the start needs less shrinking.
-            let measured = |test: &Test| (test.clone(), runner.inputs.measure(test));
-            let mut seeds: Vec<(Test, Measure)> = seeds.iter().map(measured).collect();
-            for most in [SMALL / 8, SMALL / 4, SMALL / 2, SMALL, u64::MAX] {
-                let small = seeds.extract_if(.., |(_, measure)| measure.size <= most);
-                search.try_round(runner, &mut fuzzer, small.collect())?;
+        match aim {
+            Aim::Mutants { seeds, .. } if !seeds.is_empty() => {
+                search.try_seeds(runner, &mut fuzzer, seeds)?
             }
+            _ => search.try_small_tests(runner, &mut fuzzer)?,
         }
 
         for round in 0..ROUNDS {
@@ -117,6 +119,40 @@ impl Search {
 
         search.forget_barred(runner, mutants)?;
         Ok(search)
+    }
+
+    fn refuse_capacities(&mut self, runner: &Runner) {
+        let plan = runner.program.plan;
+        for (routine, tried) in plan.subject.routines.iter().zip(&mut self.tried) {
+            if tells_capacity(&plan.krate, routine.function) {
+                tried.refuse("it tells a capacity, which no test should pin");
+            }
+        }
+    }
+
+    /// Runs every test of each routine up to some scope.
+    fn try_small_tests(&mut self, runner: &Runner, fuzzer: &mut Fuzzer) -> Result<()> {
+        let mut lister = Lister::new(runner.inputs);
+        let mut all = Vec::new();
+        for (routine, tried) in self.tried.iter_mut().enumerate() {
+            if tried.refusal.is_none()
+                && let Some((tests, extent)) = lister.small_tests(routine)
+            {
+                tried.exhausted = Some(extent);
+                all.extend(tests);
+            }
+        }
+        self.try_round(runner, fuzzer, measured(runner, all))
+    }
+
+    /// The small ones go first, since a killer that is small from the start needs less shrinking.
+    fn try_seeds(&mut self, runner: &Runner, fuzzer: &mut Fuzzer, seeds: &[Test]) -> Result<()> {
+        let mut seeds = measured(runner, seeds.to_vec());
+        for most in [SMALL / 8, SMALL / 4, SMALL / 2, SMALL, u64::MAX] {
+            let small = seeds.extract_if(.., |(_, measure)| measure.size <= most);
+            self.try_round(runner, fuzzer, small.collect())?;
+        }
+        Ok(())
     }
 
     fn bar(&mut self, runner: &Runner, function: FunctionId) {
@@ -266,10 +302,13 @@ impl Search {
 
         // Each routine is a job of its own, to learn which sites it reaches.
         let routine_of = |&position: &u64| tests[position as usize].routine;
-        let groups: Vec<Vec<u64>> = sound
+        let mut groups: Vec<Vec<u64>> = sound
             .chunk_by(|a, b| routine_of(a) == routine_of(b))
             .map(Vec::from)
             .collect();
+
+        // A text of `Debug` is the last thing that a test should assert.
+        groups.sort_by_key(|group| runner.shows_debug(&tests[group[0] as usize]));
 
         // Jobs that run together each kill the same mutants, and one that hangs or fills memory is slow
         // to kill. So few run together for as long as mutants die.
@@ -337,7 +376,7 @@ impl Search {
             let outcome = &outcomes[position as usize];
             matches!(
                 outcome,
-                Outcome::Gives(_) | Outcome::Fails(Fault::Panic { .. })
+                Outcome::Gives(_) | Outcome::Refuses(_) | Outcome::Fails(Fault::Panic { .. })
             )
         };
         let positions: Vec<u64> = (0..tests.len() as u64).filter(has_ended).collect();
@@ -355,7 +394,11 @@ impl Search {
 
             let taken = Vec::<u32>::from_bytes(&trace).unwrap_or_default();
             let has_new_outcome = self.tried[test.routine].take(taken);
-            if is_sound && (has_new_outcome || measures[position as usize].size <= SMALL) {
+
+            // Most changes to a test that panics would panic too.
+            let is_small = measures[position as usize].size <= SMALL
+                && matches!(outcomes[position as usize], Outcome::Gives(_));
+            if is_sound && (has_new_outcome || is_small) {
                 self.corpus.push(test.clone());
             }
         })
@@ -370,6 +413,14 @@ impl Search {
         self.live
             .retain(|mutant| !judged.kills.contains_key(mutant));
     }
+}
+
+fn measured(runner: &Runner, tests: Vec<Test>) -> Vec<(Test, Measure)> {
+    let with_measure = |test: Test| {
+        let measure = runner.inputs.measure(&test);
+        (test, measure)
+    };
+    tests.into_iter().map(with_measure).collect()
 }
 
 /// `shares` has the number of tests for each routine.

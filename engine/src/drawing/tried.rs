@@ -3,6 +3,7 @@
 use super::runner::Runner;
 use super::workers::Outcome;
 use repok_harness::Judged;
+use repok_model::finding::Exhausted;
 use std::collections::BTreeSet;
 
 /// A routine is given up once this many of its tests have hung or crashed, since each is slow.
@@ -12,6 +13,8 @@ const MOST_CRASHES: u32 = 50;
 const TESTS_A_ROUND: usize = 300;
 /// It is left alone after this many rounds without one.
 const IDLE_ROUNDS: u64 = 6;
+/// A law is broken by values that take no new way, so it is given longer.
+const IDLE_ROUNDS_OF_LAW: u64 = 18;
 
 /// What has been done with one routine.
 #[derive(Default)]
@@ -28,7 +31,10 @@ pub struct Tried {
     pub outcomes: BTreeSet<u32>,
     /// Why it is not called, or no longer.
     pub refusal: Option<String>,
+    /// How far all of its inputs have been tried.
+    pub exhausted: Option<Exhausted>,
     crashes: u32,
+    is_law: bool,
     /// The rounds since `outcomes` last grew.
     idle_rounds: u64,
 }
@@ -41,6 +47,7 @@ impl Tried {
         }
         Tried {
             refusal,
+            is_law: runner.program.plan.subject.routines[routine].law.is_some(),
             ..Tried::default()
         }
     }
@@ -52,12 +59,16 @@ impl Tried {
             _ if self.refusal.is_some() => 0,
             1 => 2 * TESTS_A_ROUND,
             2..=IDLE_ROUNDS => TESTS_A_ROUND,
+            ..=IDLE_ROUNDS_OF_LAW if self.is_law => TESTS_A_ROUND,
             _ => 0,
         }
     }
 
     pub(super) fn count(&mut self, outcome: &Outcome) {
-        self.calls += u64::from(matches!(outcome, Outcome::Gives(_) | Outcome::Fails(_)));
+        self.calls += u64::from(matches!(
+            outcome,
+            Outcome::Gives(_) | Outcome::Refuses(_) | Outcome::Fails(_)
+        ));
         self.crashes += u32::from(outcome.is_costly());
         if self.crashes > MOST_CRASHES {
             self.refusal

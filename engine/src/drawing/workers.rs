@@ -4,9 +4,11 @@
 //! time.
 
 use crate::Context;
+use crate::faults::relocated;
+use crate::plan::Plan;
 use crate::program::Program;
+use repok_api::panics::{Panic, is_promised};
 use repok_harness::{Job, Pool};
-use repok_model::observed::tag;
 use repok_model::protocol::{Fault, Switch, Task};
 use repok_model::values::{Tapes, Test};
 use repok_model::{Result, pack};
@@ -20,10 +22,11 @@ const LONGEST_RESULT: usize = 1000;
 /// those that kill them meet the others.
 const SCREENING: usize = 2;
 
-pub struct Workers {
+pub struct Workers<'a> {
     /// It knows the tests by the order in which they were added, from 0.
     pub pool: Pool,
     count: u64,
+    plan: &'a Plan,
 }
 
 /// What the unmutated code does on a test.
@@ -31,6 +34,8 @@ pub struct Workers {
 pub enum Outcome {
     /// This is observed.
     Gives(Vec<u8>),
+    /// It panics as it is meant to, with this message.
+    Refuses(String),
     Fails(Fault),
     /// A call that was to make an argument has failed.
     FailsInMaking(Fault),
@@ -56,34 +61,34 @@ impl Outcome {
 
     /// Whether a test can be written that asserts it.
     pub fn is_worth_asserting(&self) -> bool {
-        matches!(self, Outcome::Gives(seen) if (1..=LONGEST_RESULT).contains(&seen.len()))
+        match self {
+            Outcome::Gives(seen) => (1..=LONGEST_RESULT).contains(&seen.len()),
+            other => matches!(other, Outcome::Refuses(_)),
+        }
     }
 
     /// Whether it may have come of the calls that make the arguments.
     fn may_be_of_making(&self) -> bool {
-        match self {
-            Outcome::Gives(seen) => *seen == [tag::PANICKED],
-            // Drops are counted over the whole test.
-            Outcome::Fails(fault) => !matches!(fault, Fault::DroppedTwice | Fault::Leak),
-            Outcome::FailsInMaking(_) | Outcome::Unmade => false,
-        }
+        // Drops are counted over the whole test.
+        matches!(self, Outcome::Fails(fault) if !matches!(fault, Fault::DroppedTwice | Fault::Leak))
     }
 }
 
-impl Workers {
+impl<'a> Workers<'a> {
     /// Their memory allows for these first `tests`, and for any that a shrinker adds.
-    pub fn start(context: &Context, program: &Program, tests: &[Test]) -> Result<Workers> {
+    pub fn start(context: &Context, program: &Program<'a>, tests: &[Test]) -> Result<Workers<'a>> {
         // The routine that takes packed tests comes after the subject's own.
         let routine = program.plan.subject.routines.len();
         let values = [&packed(tests)];
         Ok(Workers {
             pool: Pool::start(&program.executable, routine, &values, &context.control)?,
             count: tests.len() as u64,
+            plan: program.plan,
         })
     }
 
     /// Gives the numbers that the tests get.
-    pub fn add<'a>(&mut self, tests: impl IntoIterator<Item = &'a Test>) -> Range<u64> {
+    pub fn add<'t>(&mut self, tests: impl IntoIterator<Item = &'t Test>) -> Range<u64> {
         let tapes = packed(tests);
         self.pool.add_values(0, &tapes);
 
@@ -111,7 +116,38 @@ impl Workers {
                 Err(fault) => *outcome = Outcome::FailsInMaking(fault),
             }
         })?;
+
+        for (test, outcome) in tests.iter().zip(&mut outcomes) {
+            if let Outcome::Fails(fault) = outcome
+                && let Some(message) = self.promised_panic(test, fault)
+            {
+                *outcome = Outcome::Refuses(message);
+            }
+        }
         Ok(outcomes)
+    }
+
+    /// The message, if a fault is a panic that a test may expect.
+    fn promised_panic(&self, test: &Test, fault: &Fault) -> Option<String> {
+        let routine = &self.plan.subject.routines[test.routine];
+        let Fault::Panic {
+            message,
+            file,
+            line,
+        } = relocated(self.plan, test.routine, fault)
+        else {
+            return None;
+        };
+
+        let panic = Panic {
+            message: &message,
+            file: &file,
+            line,
+            has_huge_number: false,
+        };
+        let is_expected =
+            routine.may_panic || is_promised(&self.plan.krate, routine.function, &panic);
+        (is_expected && routine.law.is_none()).then_some(message)
     }
 
     /// For each test, those of the mutants that it kills, in order.
@@ -153,13 +189,14 @@ impl Workers {
 
     fn observe(&mut self, numbers: Range<u64>) -> Result<Vec<Outcome>> {
         let mut outcomes = Vec::new();
-        self.pool.label(Task::Observe, &numbers, |_, answer| {
-            outcomes.push(match answer {
-                Ok(seen) => Outcome::Gives(seen),
-                Err(fault) if is_refusal(&fault) => Outcome::Unmade,
-                Err(fault) => Outcome::Fails(fault),
-            });
-        })?;
+        self.pool
+            .label(Task::ObserveStrictly, &numbers, |_, answer| {
+                outcomes.push(match answer {
+                    Ok(seen) => Outcome::Gives(seen),
+                    Err(fault) if is_refusal(&fault) => Outcome::Unmade,
+                    Err(fault) => Outcome::Fails(fault),
+                });
+            })?;
         Ok(outcomes)
     }
 

@@ -224,6 +224,8 @@ pub struct SuiteBeside {
     pub mutants: u64,
     pub tests: u64,
     pub killed: u64,
+    /// Those that a drawn test kills, and no written one.
+    pub lost: Vec<Mutant>,
     /// `None` if the crate's own tests could not be scored.
     pub own_tests: Option<u64>,
     pub killed_by_own: u64,

@@ -164,6 +164,7 @@ fn replace_cases(
                 routine: routine.position,
                 inputs: constructions(&schemas, tapes)?,
                 observed,
+                panic_message: std::mem::take(&mut routine.cases[case].panic_message),
                 is_public: true,
                 comment: Vec::new(),
             };

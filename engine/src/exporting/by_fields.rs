@@ -8,8 +8,10 @@ use crate::stored::Tests;
 use repok_data::Database;
 use repok_emit::Case;
 use repok_model::observed::Observed;
+use repok_model::protocol::{Fault, Task};
 use repok_model::suite::{Suite, TestSet};
 use repok_model::{Result, counted};
+use std::collections::BTreeMap;
 
 /// Runs a suite, and gives a case for each test that passes.
 pub(super) fn run<'a>(
@@ -35,6 +37,7 @@ pub(super) fn run<'a>(
     replay::warn_of_changes(context, set, &database.results(&set.id)?, today);
     blank_what_cannot_be_asserted(context, set, &mut passed);
 
+    let mut messages = panic_messages(&mut passed)?;
     let values = &passed.loaded.values;
     let schemas = schemas(program.plan, passed.loaded.routine)?;
     let mut routine = Routine::new(program.plan, tests, passed.loaded.routine);
@@ -49,12 +52,35 @@ pub(super) fn run<'a>(
             routine: routine.position,
             inputs: constructions(&schemas, &tapes)?,
             observed,
+            panic_message: messages.remove(&test).unwrap_or_default(),
             is_public: false,
             comment: Vec::new(),
         });
         routine.tapes.push(tapes);
     }
     Ok(routine)
+}
+
+/// By the number of each test whose result is a panic, the message of that.
+fn panic_messages(passed: &mut Passed) -> Result<BTreeMap<u64, String>> {
+    let results = passed.results.iter();
+    let panicking = results.filter(|(_, gave)| gave[..] == [Observed::Panicked]);
+    let tests: Vec<u64> = panicking.map(|&(test, _)| test).collect();
+
+    // A message may hold what differs from run to run.
+    let mut messages = BTreeMap::new();
+    let pool = &mut passed.loaded.pool;
+    for _ in 0..REPEATS {
+        pool.label(Task::ObserveStrictly, &tests, |test, answer| {
+            if let Err(Fault::Panic { message, .. }) = answer {
+                let known = messages.entry(test).or_insert_with(|| message.clone());
+                if *known != message {
+                    known.clear();
+                }
+            }
+        })?;
+    }
+    Ok(messages)
 }
 
 /// Of results that are not stable, a test can assert only an expected panic.

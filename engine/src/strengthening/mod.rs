@@ -21,6 +21,7 @@ pub use writing::{Written, module};
 use crate::Context;
 use crate::drawing::{self, Aim, Finding, Runner, Search};
 use crate::own::OwnTests;
+use crate::placing::tidied;
 use crate::plan::Plan;
 use crate::program::Mutated;
 use crate::seeding::Targets;
@@ -68,6 +69,7 @@ pub struct Attempt<'a> {
     search: Search,
     /// The wanted mutants that are in the build.
     mutants: BTreeMap<Switch, &'a Seeded>,
+    steadily_killed: BTreeSet<Switch>,
     /// Those that no drawn test killed, and those of them that the solver was tried on.
     left_to_solver: BTreeSet<Switch>,
     solver_tried: BTreeSet<Switch>,
@@ -124,9 +126,22 @@ pub fn strengthen(
             .collect(),
         findings: findings.map(|found| found.finding).collect(),
         tests: written.names.len() as u64,
-        text: written.text.clone(),
+        text: match written.cases[..] {
+            [] => String::new(),
+            _ => tidied(context, &plan, &written.text, library)?,
+        },
         killed,
     })
+}
+
+impl Attempt<'_> {
+    /// The mutants that some drawn test kills in every run, and no written one does.
+    pub fn lost(&self) -> impl Iterator<Item = &Mutant> {
+        let killers = self.written.killers();
+        let killed = self.steadily_killed.iter();
+        let killed = killed.map(|switch| &self.mutants[switch].mutant);
+        killed.filter(move |mutant| !killers.contains_key(&mutant.id))
+    }
 }
 
 /// Finds, picks and writes tests for the `wanted` mutants. `runner` runs the build of `mutated`, and
@@ -160,6 +175,7 @@ pub fn kill<'a>(
         written: writing::file(runner, goal.purpose, &chosen, targets, wanted)?,
         search,
         mutants,
+        steadily_killed: chosen.iter().flat_map(|it| &it.kills).copied().collect(),
         left_to_solver,
         solver_tried,
     })

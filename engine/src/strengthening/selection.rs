@@ -15,9 +15,8 @@ const TEST_COST: u64 = 500;
 
 pub(super) struct Chosen {
     pub(super) test: Test,
-    /// Its observation.
-    pub(super) seen: Vec<u8>,
-    kills: Vec<Switch>,
+    pub(super) outcome: Outcome,
+    pub(super) kills: Vec<Switch>,
 }
 
 /// The tests come in the order of the functions that they call.
@@ -62,12 +61,15 @@ fn cover(runner: &Runner, tests: Vec<Test>, mutants: &[Switch]) -> Result<Vec<Ch
         }
     }
 
-    // A test of a public function outlasts a change of the private ones.
-    let is_public = |&position: &u32| runner.is_public(&candidates[position as usize].test);
+    // A test of a public function outlasts a change of the private ones, and one of a value outlasts
+    // a change of how it is printed.
+    let rank = |&position: &u32| {
+        let test = &candidates[position as usize].test;
+        (runner.is_public(test), !runner.shows_debug(test))
+    };
     for positions in killers.values_mut() {
-        if positions.iter().any(is_public) {
-            positions.retain(is_public);
-        }
+        let best = positions.iter().map(rank).max();
+        positions.retain(|position| Some(rank(position)) == best);
     }
 
     let cost = |candidate: &Chosen| TEST_COST + runner.inputs.measure(&candidate.test).size;
@@ -98,8 +100,12 @@ fn steady(runner: &Runner, mut tests: Vec<Test>, mutants: &[Switch]) -> Result<V
     let kills = runner.kills(&tests, mutants)?;
     let mut steady = Vec::new();
     for ((test, outcome), kills) in tests.into_iter().zip(outcomes).zip(kills) {
-        if let Outcome::Gives(seen) = outcome {
-            steady.push(Chosen { test, seen, kills });
+        if outcome.is_worth_asserting() {
+            steady.push(Chosen {
+                test,
+                outcome,
+                kills,
+            });
         }
     }
     Ok(steady)

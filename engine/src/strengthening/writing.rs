@@ -8,15 +8,11 @@ use repok_emit::{Case, Exported, Setting};
 use repok_model::change::change;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
-use repok_model::observed::Observed;
-use repok_model::{Error, ErrorKind, Result};
+use repok_model::{Error, ErrorKind, Result, counted};
 use std::collections::{BTreeMap, BTreeSet};
 
 const CAUTION: &str = "// Each test records what the code gave when it was written, which need not \
     be right. Read it before you keep it.";
-
-/// The most mutants that a test's comment names.
-const NAMED_MUTANTS: usize = 3;
 
 /// Tests that have been seen to kill mutants, in the form that they are written in.
 #[derive(Default)]
@@ -28,7 +24,7 @@ pub struct Written {
     pub kills: Vec<Vec<Kill>>,
     /// The mutants whose code they run.
     pub reached: BTreeSet<MutantId>,
-    /// The file.
+    /// The file, which has yet to be [tidied](crate::placing::tidied).
     pub text: String,
 }
 
@@ -55,9 +51,8 @@ pub(super) fn file(
     mutants: &[Mutant],
 ) -> Result<Written> {
     let mut cases = Vec::new();
-    for Chosen { test, seen, .. } in chosen {
-        let observed = Observed::decode(seen, &[]);
-        cases.push(runner.case(test, observed.unwrap_or_default())?);
+    for Chosen { test, outcome, .. } in chosen {
+        cases.push(runner.case(test, outcome)?);
     }
     if cases.is_empty() {
         return Ok(Written::default());
@@ -93,7 +88,7 @@ pub(super) fn file(
     verify::check_as_target(context, plan, &file, runner.library).map_err(as_bug)?;
     written.reached = proof.reached(context, &positions)?;
     written.names = file.tests.into_iter().map(|test| test.name).collect();
-    written.text = plan.project.formatted(file.text, &context.control)?;
+    written.text = file.text;
     Ok(written)
 }
 
@@ -102,16 +97,18 @@ pub fn module(setting: Setting, purpose: &str, cases: &[Case]) -> Result<Exporte
     repok_emit::module(setting, &format!("{purpose}\n{CAUTION}"), cases)
 }
 
+/// It names no line, since that would soon be wrong.
 fn comment(mutants: &[&Mutant]) -> Vec<String> {
-    let mut lines = Vec::new();
-    for mutant in mutants.iter().take(NAMED_MUTANTS) {
-        let place = &mutant.location;
-        lines.push(format!("{}:{}: {}", place.file, place.line, change(mutant)));
-    }
-    if mutants.len() > NAMED_MUTANTS {
-        lines.push(format!("and {} more", mutants.len() - NAMED_MUTANTS));
-    }
-    lines
+    let first = mutants[0];
+    let others = match mutants.len() as u64 - 1 {
+        0 => String::new(),
+        count => format!(", and {}", counted(count, "other mutant")),
+    };
+    vec![format!(
+        "Catches {} in `{}`{others}.",
+        change(first),
+        first.function
+    )]
 }
 
 /// The user has no other style of test to choose, so a file that does not build is repok's fault.

@@ -22,6 +22,7 @@ fn untested(plan: &Plan, id: FunctionId, reason: &str) -> FunctionTested {
         tests: 0,
         branches: 0,
         covered: 0,
+        exhausted: None,
     }
 }
 
@@ -37,6 +38,8 @@ pub(super) fn after(plan: &Plan, search: &Search, decisions: &Decisions) -> Vec<
             let entry = rows.entry(routine.function);
             let function = entry.or_insert_with(|| untested(plan, routine.function, reason));
 
+            // A `fmt` has a routine for each format string, and all take the same values.
+            function.exhausted = tried.exhausted.filter(|_| tried.calls > 0);
             function.tests += tried.calls;
             if function.tests > 0 {
                 function.reason = None;

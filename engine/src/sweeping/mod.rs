@@ -113,10 +113,8 @@ fn plan(project: &Project, settings: &Settings, laws: Laws) -> Result<Plan> {
     });
     (plan.subject.skipped).retain(|skipped| is_wanted(skipped.function));
 
-    // In a search for bugs, a heading in the docs excuses nothing by itself. Each panic is graded.
     for routine in &mut plan.subject.routines {
-        let is_excused = matches_any(krate, routine.function, &settings.may_panic)?;
-        routine.may_panic = is_excused || (routine.may_panic && laws == Laws::LeftOut);
+        routine.may_panic = matches_any(krate, routine.function, &settings.may_panic)?;
     }
     Ok(plan)
 }

@@ -83,7 +83,9 @@ impl Recommendation<'_> {
             .map(|it| it.mutant.clone())
             .collect();
         let literals = drawing::all_literals(krate);
-        let written = strengthening::kill(&runner, &mutated, &mutants, &goal, literals)?.written;
+        let attempt = strengthening::kill(&runner, &mutated, &mutants, &goal, literals)?;
+        let lost: Vec<Mutant> = attempt.lost().cloned().collect();
+        let written = attempt.written;
         if written.cases.is_empty() {
             return Ok(None);
         }
@@ -94,7 +96,7 @@ impl Recommendation<'_> {
             mutants,
         };
         let suite = self.store(&runner, &stored, &written)?;
-        self.report(&stored, &suite)?;
+        self.report(&stored, &suite, lost)?;
         Ok(Some((stored.set, suite)))
     }
 
@@ -111,8 +113,7 @@ impl Recommendation<'_> {
                 library,
                 ..runner.setting()
             };
-            let file = strengthening::module(setting, PURPOSE, &written.cases)?;
-            self.project.formatted(file.text, &self.context.control)
+            strengthening::module(setting, PURPOSE, &written.cases).map(|file| file.text)
         };
         let library = self.project.library.as_deref();
         let files = WrittenSuite {
@@ -151,7 +152,7 @@ impl Recommendation<'_> {
         })
     }
 
-    fn report(&self, stored: &Stored, suite: &Suite) -> Result<()> {
+    fn report(&self, stored: &Stored, suite: &Suite, lost: Vec<Mutant>) -> Result<()> {
         let Recommendation {
             context, database, ..
         } = *self;
@@ -169,6 +170,7 @@ impl Recommendation<'_> {
         // Only the mutants that both have judged can be compared.
         let mut beside = SuiteBeside {
             tests: suite.tests,
+            lost,
             own_tests: own.as_ref().and_then(|own| own.set.listed),
             ..SuiteBeside::default()
         };

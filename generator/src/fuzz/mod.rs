@@ -6,6 +6,7 @@
 
 mod changing;
 mod drawing;
+mod exhausting;
 mod inputs;
 mod literals;
 mod pieces;
@@ -14,6 +15,7 @@ mod taming;
 #[cfg(test)]
 mod tests;
 
+pub use exhausting::Lister;
 pub use inputs::{Inputs, Measure};
 pub use literals::Literals;
 pub use taming::HUGE;

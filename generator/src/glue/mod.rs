@@ -41,6 +41,7 @@ use repok_api::build::{Build, build_of};
 use repok_api::call::Passing;
 use repok_api::code::Code;
 use repok_api::step::{Step, Steps};
+use repok_api::view::{Look, View};
 use repok_model::observed::Record;
 use repok_model::{Error, Result};
 use repok_source::patch::SiteId;
@@ -48,7 +49,7 @@ use repok_source::scaffold::Editor;
 use repok_source::ty::{Calls, Coverage, Style, Ty};
 use repok_source::{Crate, ROOT, TypeId};
 use routines::RoutineGlue;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// What was added to a working copy, as far as is needed to understand its worker and its errors.
@@ -56,8 +57,10 @@ use std::path::Path;
 pub struct Glue {
     /// What the numbers in observations stand for.
     pub records: Vec<Record>,
-    /// The type behind each record, and the position of its variant.
+    /// The type behind each record of fields, and the position of its variant.
     pub variants: Vec<(TypeId, usize)>,
+    /// The records after those hold looks: these, by the record's number.
+    pub looks: BTreeMap<usize, Vec<Look>>,
     /// The crate's own types that values are built of.
     pub types: BTreeSet<TypeId>,
     /// Those of them that raw pointers lead to.
@@ -118,8 +121,7 @@ impl Glue {
         Ok(glue)
     }
 
-    /// No type gets an impl of `Observe`, so a value is seen by its `Debug` and the like, and never
-    /// by its private fields.
+    /// A value is seen as its [`View`] says, and never by its private fields.
     fn add_for_drawing(editor: &mut Editor, subject: &Subject) -> Result<Glue> {
         let home = subject.home;
         let layout = drawn(editor.krate, subject.input_types())?;
@@ -128,6 +130,7 @@ impl Glue {
             ..Glue::default()
         };
         exposing::expose_named_items(editor, subject, None, &glue.made);
+        glue.add_views(editor, subject);
         glue.add_makers(editor, subject, None)?;
 
         for number in 0..subject.routines.len() {
@@ -214,24 +217,50 @@ impl Glue {
     fn add_observe_impls(&mut self, editor: &mut Editor, subject: &Subject) {
         let krate = editor.krate;
         for id in krate.type_ids() {
-            let definition = &krate[id];
-            if definition.variants().is_empty() {
-                continue;
+            if !krate[id].variants().is_empty() {
+                self.observe_by_fields(editor, subject, id);
             }
+        }
+    }
 
-            let first_record = self.records.len();
-            let impls = observing::observe_impl(krate, subject, id, first_record, &self.linked);
-            append(editor, definition.declared.module, [impls]);
+    fn add_views(&mut self, editor: &mut Editor, subject: &Subject) {
+        let views = subject.views.iter();
+        let open = views.filter(|(_, view)| matches!(view, View::Fields));
+        for id in BTreeSet::from_iter(open.filter_map(|(ty, _)| ty.definition())) {
+            self.observe_by_fields(editor, subject, id);
+        }
 
-            for (position, variant) in definition.variants().iter().enumerate() {
-                let fields = variant.fields.iter().map(|field| field.name.clone());
+        let krate = editor.krate;
+        for (ty, view) in &subject.views {
+            if let (Ty::User(id, _), View::Looks(looks)) = (ty, view) {
+                let record = self.records.len();
+                let forms = observing::observe_by_looks(krate, ty, looks, record);
+                append(editor, krate[*id].declared.module, forms);
+
+                self.looks.insert(record, looks.clone());
                 self.records.push(Record {
-                    path: definition.path_of(variant),
-                    braces: variant.braces,
-                    fields: fields.collect(),
+                    path: krate[*id].declared.name.clone(),
+                    braces: false,
+                    fields: vec!["looks".into()],
                 });
-                self.variants.push((id, position));
             }
+        }
+    }
+
+    fn observe_by_fields(&mut self, editor: &mut Editor, subject: &Subject, id: TypeId) {
+        let krate = editor.krate;
+        let definition = &krate[id];
+        let impls = observing::observe_impl(krate, subject, id, self.records.len(), &self.linked);
+        append(editor, definition.declared.module, [impls]);
+
+        for (position, variant) in definition.variants().iter().enumerate() {
+            let fields = variant.fields.iter().map(|field| field.name.clone());
+            self.records.push(Record {
+                path: definition.path_of(variant),
+                braces: variant.braces,
+                fields: fields.collect(),
+            });
+            self.variants.push((id, position));
         }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A value is observed by its fields, through an impl of `Observe` beside its type. The subject's
 //! type may have a *visible state* instead: what `--observe` gives, or what its public methods do.
+//! Where values are drawn, a type with private fields is observed by the looks of its view.
 
 use super::trial::applied;
 use crate::subject::Subject;
@@ -9,7 +10,8 @@ use crate::tokens::{impl_header, integer, type_path, verbatim, with_fields};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use repok_api::build::{Build, build_of};
-use repok_source::ty::{Ty, parameter_name};
+use repok_api::view::{Access, Look};
+use repok_source::ty::{Style, Ty, parameter_name};
 use repok_source::{Crate, TypeId};
 use std::collections::BTreeSet;
 
@@ -87,6 +89,75 @@ pub(super) fn observe_impl(
             fn observe(&self, sink: &mut __repok::observe::Sink) { #body }
         }
         #marker
+    }
+}
+
+/// The forms of the impl of `Observe` for a type that is seen by `looks`. Its record has one field,
+/// the tuple of what they give.
+pub(super) fn observe_by_looks(
+    krate: &Crate,
+    ty: &Ty,
+    looks: &[Look],
+    record: usize,
+) -> [TokenStream; 3] {
+    let ty = verbatim(krate.write(ty, Style::Static).replace("'static", "'_"));
+    let record = integer(record);
+    let with_looks = |looks: &[Look]| {
+        let seen = looks.iter().map(|look| match &look.access {
+            Access::Method(name) => {
+                let name = verbatim(name);
+                quote!(__repok::consume!(borrows __value.#name(), __sink))
+            }
+            Access::Sliced => quote!(__repok::look!(&__value[..], __sink)),
+            Access::Target => quote!(__repok::look!(&**__value, __sink)),
+        });
+        quote! {
+            impl __repok::observe::Observe for #ty {
+                fn observe(&self, __sink: &mut __repok::observe::Sink) {
+                    use __repok::std::string::ToString as _;
+                    __sink.record(#record);
+                    __sink.looks(self, &[#(|__value, __sink| #seen),*]);
+                }
+            }
+        }
+    };
+    [with_looks(looks), with_looks(&[]), TokenStream::new()]
+}
+
+/// Observes the variable `__result` of a drawn test. Each side of an `Option` or a `Result` is seen
+/// in its own best way, and an error of the standard library by its message.
+pub(super) fn drawn_result(ty: &Ty, sink: TokenStream) -> TokenStream {
+    let whole = |sink| quote!(__repok::consume!(borrows __result, #sink));
+    match ty.as_std() {
+        Some(("Option", [item])) => {
+            let some = drawn_result(item, quote!((#sink).wrapped(true)));
+            quote! {
+                match __result {
+                    __repok::std::option::Option::Some(__result) => #some,
+                    _ => __repok::look!(&__repok::std::option::Option::None::<()>, #sink),
+                }
+            }
+        }
+        Some(("Result", [success, errors @ ..])) => {
+            let ok = drawn_result(success, quote!((#sink).wrapped(false)));
+            let is_standard = |error: &Ty| {
+                error
+                    .as_std()
+                    .is_some_and(|(name, _)| name.ends_with("Error"))
+            };
+            let error = if errors.iter().all(is_standard) {
+                quote!((#sink).failed().display(&__result))
+            } else {
+                whole(quote!((#sink).failed()))
+            };
+            quote! {
+                match __result {
+                    __repok::std::result::Result::Ok(__result) => #ok,
+                    __repok::std::result::Result::Err(__result) => #error,
+                }
+            }
+        }
+        _ => whole(sink),
     }
 }
 

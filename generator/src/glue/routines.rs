@@ -19,7 +19,7 @@
 //! The result may borrow from the inputs, so it ends with its block before they are checked.
 
 use super::mirror::with_mirror;
-use super::observing::has_visible_state;
+use super::observing::{drawn_result, has_visible_state};
 use super::trial::{accepted, applied, check_function, trial_function};
 use crate::subject::{Format, Law, Parameter, Routine, Subject};
 use crate::tokens::{integer, passed, type_path, verbatim};
@@ -245,9 +245,9 @@ impl<'a> RoutineGlue<'a> {
         }
 
         // Calls that make a drawn value are part of its test, so they meet the mutant too. A fault
-        // in `insert` may show only in what `get` gives afterwards.
+        // in `insert` may show only in what `get` gives afterwards. So do the calls that look at it.
         let is_drawn = self.subject.coverage == Coverage::Drawn;
-        let enter_early = is_drawn.then(|| quote!(__trial.enter();));
+        let enter_if_drawn = is_drawn.then(|| quote!(__trial.enter();));
 
         let counts_drops = matches!(&self.routine.law, Some(law) if law.kind == Kind::Drop);
         let count_drops = counts_drops.then(|| quote!(__trial.count_drops();));
@@ -259,7 +259,7 @@ impl<'a> RoutineGlue<'a> {
         let observe_result = self.observe_result(lifetime);
         quote! {
             #count_drops
-            #enter_early
+            #enter_if_drawn
             #build
             {
                 __trial.enter();
@@ -272,6 +272,7 @@ impl<'a> RoutineGlue<'a> {
                 #observe_result
             }
             #check_states
+            #enter_if_drawn
             #observe_states
         }
     }
@@ -288,7 +289,7 @@ impl<'a> RoutineGlue<'a> {
             Some(Format::Receiver(string)) => {
                 quote!(__repok::std::format!(#string, #(#arguments),*))
             }
-            Some(Format::Result(string)) => quote!(__repok::std::format!(#string, #call)),
+            Some(Format::Rounded(_)) => quote!(__repok::std::format!("{:.6}", #call)),
         }
     }
 
@@ -427,13 +428,15 @@ impl<'a> RoutineGlue<'a> {
         }
 
         // The trial is entered again, since an iterator runs the routine's code as it is drained.
-        let mode = match lifetime {
-            Lifetime::Static => quote!(),
-            Lifetime::Borrowed => quote!(borrows),
+        let sink = quote!(&mut __trial.sink);
+        let observe = match (subject.coverage, lifetime) {
+            (Coverage::Drawn, _) => drawn_result(&call.output, sink),
+            (_, Lifetime::Static) => quote!(__repok::consume!(__result, #sink)),
+            (_, Lifetime::Borrowed) => quote!(__repok::consume!(borrows __result, #sink)),
         };
         quote! {
             __trial.enter();
-            __repok::consume!(#mode __result, &mut __trial.sink);
+            #observe;
             __trial.leave();
         }
     }

@@ -70,16 +70,16 @@ pub(super) fn serve_packed(subject: &Subject) -> TokenStream {
     for (number, routine) in subject.routines.iter().enumerate() {
         let run = format_ident!("__repok_run_{number}");
         let accepts = format_ident!("__repok_accepts_{number}");
-        let allow_panic = routine.may_panic.then(|| quote!(trial.allow_panic();));
         let entry = entry_that_only_runs(&run, routine.may_panic);
 
         let number = integer(number);
         entries.extend(quote!(#entry,));
-        run_arms.extend(quote!(#number => { #allow_panic #run(trial) }));
+        run_arms.extend(quote!(#number => #run(trial),));
         accepts_arms.extend(quote!(#number => #accepts(trial),));
     }
 
-    let any = entry_that_only_runs(quote!(run_any), false);
+    // Only tests whose panics are meant ever meet a mutant.
+    let any = entry_that_only_runs(quote!(run_any), true);
     quote! {
         pub(crate) fn __repok_serve() {
             fn run_any(trial: &mut __repok::trial::Trial) {

@@ -32,13 +32,14 @@ pub struct Routine {
     pub law: Option<Law>,
 }
 
-/// A use of `format!`, with this format string.
+/// A use of `format!`.
 #[derive(Clone, Copy)]
 pub enum Format {
-    /// The routine is the `fmt` of a trait such as `Display`, which only this calls.
+    /// The routine is the `fmt` of a trait such as `Display`, which only this format string calls.
     Receiver(&'static str),
-    /// The routine is called, and its result is formatted.
-    Result(&'static str),
+    /// The routine gives a float of this type, which is seen to six decimal places. Its last digits
+    /// depend on the order of the operations, which no test should pin.
+    Rounded(&'static str),
 }
 
 pub struct Parameter {

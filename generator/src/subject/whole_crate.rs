@@ -10,13 +10,11 @@ use repok_api::call::Call;
 use repok_api::functions::{shipped_functions, trait_name};
 use repok_api::offer::Offer;
 use repok_api::paths::Viewpoint;
+use repok_api::view::views;
 use repok_model::settings::Settings;
 use repok_source::ty::{Coverage, Ty};
 use repok_source::{Crate, FunctionId, ROOT};
 use std::collections::BTreeSet;
-
-/// The last digits of a float depend on the order of the operations, which no test should pin.
-const ROUNDED: Format = Format::Result("{:.6}");
 
 /// Whether the [laws](super::laws) become routines too.
 #[derive(Clone, Copy, PartialEq)]
@@ -65,6 +63,10 @@ impl Subject {
             }
         }
 
+        let outputs = subject.routines.iter().map(|routine| &routine.call.output);
+        let inputs = subject.inputs.iter().map(|input| &input.ty);
+        subject.views = views(&offer, outputs.chain(inputs));
+
         let makers = offer.into_makers();
         krate.makers.extend(makers);
         subject
@@ -78,8 +80,9 @@ impl Subject {
         mut format: Option<Format>,
         law: Option<Law>,
     ) {
-        if matches!(&call.output, Ty::Scalar(name) if name.starts_with('f')) {
-            format = Some(ROUNDED);
+        let mut floats = ["f32", "f64"].into_iter();
+        if let Some(float) = floats.find(|&float| call.output == Ty::Scalar(float.into())) {
+            format = Some(Format::Rounded(float));
         }
         if format.is_some() {
             call.output = string();
@@ -91,7 +94,8 @@ impl Subject {
             function,
             call,
             parameters,
-            may_panic: krate[function].documents_panics(),
+            // A heading in the docs excuses nothing by itself. Each panic is graded.
+            may_panic: false,
             pre: None,
             post: None,
             format,

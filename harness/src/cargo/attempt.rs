@@ -34,6 +34,8 @@ pub(crate) struct Attempt {
     pub(crate) refused: Vec<Target>,
     /// The warnings of [`PANIC_LINTS`].
     pub(crate) certain_panics: Vec<Diagnostic>,
+    /// All other warnings that have a name.
+    pub(crate) lints: Vec<Diagnostic>,
     pub(crate) artifacts: Vec<Artifact>,
     pub(crate) scripts: Vec<BuildScript>,
     /// How each target of the packages under test was compiled, now or in an earlier build.
@@ -74,6 +76,9 @@ impl Attempt {
             }
             Message::CompilerMessage(said) if is_certain_panic(&said.message) => {
                 self.certain_panics.push(diagnostic(said.message));
+            }
+            Message::CompilerMessage(said) if said.message.code.is_some() => {
+                self.lints.push(diagnostic(said.message));
             }
             Message::CompilerMessage(said) => {
                 let json = said.message.message.strip_prefix(MARK);

@@ -50,6 +50,9 @@ const STATES: &str = "states.json";
 /// The file beside it that has the variables which cargo gives to the crate.
 const VARIABLES: &str = "variables.json";
 
+/// What a file of written tests is called in a working copy.
+pub(super) const WRITTEN_TESTS: &str = "repok_exported";
+
 pub enum BuildError {
     /// The crate builds as it is, and no rollback makes it build with the patch.
     Stuck(Diagnostic),
@@ -159,15 +162,9 @@ impl Project {
 
     /// What the compiler says against a file in `tests`, beside the crate as it is.
     pub fn check_test_file(&self, text: &str, control: &Control) -> Result<Option<String>> {
-        const NAME: &str = "repok_exported";
         let mut copy = self.working_copy(control)?;
-        let file = self.folder_below_root().join(format!("tests/{NAME}.rs"));
-        copy.edit(file, text.into());
-
-        let manifest = cargo::with_test_declared(&copy.text(&self.manifest_below_root())?, NAME);
-        copy.edit(self.manifest_below_root(), manifest);
-
-        let target = ["--profile=test", &format!("--test={NAME}")];
+        self.add_test_target(&mut copy, text)?;
+        let target = ["--profile=test", &format!("--test={WRITTEN_TESTS}")];
 
         // A test target has the dev-dependencies, whether or not this project's workers do.
         let tested = Project {
@@ -181,6 +178,19 @@ impl Project {
             Some(_) => Ok(None),
             None => Ok(Some(compiled.attempt.first_error())),
         }
+    }
+
+    /// Adds a file of written tests to a copy's `tests`.
+    pub(super) fn add_test_target(&self, copy: &mut WorkingCopy, text: &str) -> Result<()> {
+        let file = format!("tests/{WRITTEN_TESTS}.rs");
+        copy.edit(self.folder_below_root().join(file), text.into());
+
+        let manifest = copy.text(&self.manifest_below_root())?;
+        copy.edit(
+            self.manifest_below_root(),
+            cargo::with_test_declared(&manifest, WRITTEN_TESTS),
+        );
+        Ok(())
     }
 
     /// The `cfg` options that a worker is compiled with, but for `test`. `None` if cargo does not

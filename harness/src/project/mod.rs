@@ -4,6 +4,7 @@ mod build;
 mod compile;
 mod dev_dependencies;
 mod formatting;
+mod linting;
 
 pub use build::BuildError;
 

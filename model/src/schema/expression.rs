@@ -2,8 +2,8 @@
 //!
 //! A value with pointers becomes a block, which first binds each object to `n1`, `n2` and so on.
 
-use super::{Kind, MAX_DEPTH, Pointer, Schema, Step, Target, Variant};
-use crate::expression::{call, record, tuple};
+use super::{Kind, MAX_DEPTH, Pointer, Schema, Step, Target, Variant, integer_range};
+use crate::expression::{byte_string, call, integer, record, tuple};
 use crate::wire::{Reader, Wire};
 use std::iter::repeat_n;
 
@@ -19,13 +19,19 @@ pub struct Construction {
 impl Schema {
     /// A value as a Rust expression on one line, or `None` if the tape does not fit.
     pub fn expression(&self, tape: &[u8]) -> Option<String> {
-        self.construction(tape).map(Construction::into_expression)
+        let construction = self.print(tape, Readers::Tables)?;
+        Some(construction.into_expression())
     }
 
-    /// The same, with each call of a sequence as a statement of its own.
+    /// The same for a test, with each call of a sequence as a statement of its own.
     pub fn construction(&self, tape: &[u8]) -> Option<Construction> {
+        self.print(tape, Readers::Tests)
+    }
+
+    fn print(&self, tape: &[u8], readers: Readers) -> Option<Construction> {
         let mut printer = Printer {
             schema: self,
+            readers,
             input: Reader(tape),
             targets: Vec::new(),
             mentions: Vec::new(),
@@ -72,9 +78,18 @@ impl Construction {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Readers {
+    /// Each number is written out, since scripts may read it.
+    Tables,
+    /// Limits go by their names, and bytes that are text as a string.
+    Tests,
+}
+
 /// Reads a tape. Each of its methods gives `None` if the tape does not fit.
 struct Printer<'a> {
     schema: &'a Schema,
+    readers: Readers,
     input: Reader<'a>,
     /// The type of each object that a pointer has led to, by the object's position.
     targets: Vec<Option<&'a Target>>,
@@ -111,6 +126,9 @@ impl<'a> Printer<'a> {
         let depth = depth + 1;
 
         Some(match kind {
+            Kind::Scalar(ty) if self.readers == Readers::Tests && integer_range(ty).is_some() => {
+                integer(ty, self.input.signed()?)
+            }
             Kind::Scalar(ty) => literal(ty, self.input.signed()?)?,
             Kind::Text => format!("String::from({:?})", String::get(&mut self.input)?),
             Kind::Literal => format!("{:?}", String::get(&mut self.input)?),
@@ -124,7 +142,8 @@ impl<'a> Printer<'a> {
                 let len = u32::get(&mut self.input)?;
                 let items = self.items(*item, len, depth)?;
                 if *vec {
-                    vec_of(&items)
+                    let text = self.as_byte_string(*item, &items);
+                    text.map_or_else(|| vec_of(&items), |text| text + ".to_vec()")
                 } else {
                     collected(&items)
                 }
@@ -152,6 +171,11 @@ impl<'a> Printer<'a> {
             Kind::Keyed { key, value } => self.keyed(*key, *value, depth)?,
             Kind::Pointer { form, target } => self.pointer(*form, target)?,
         })
+    }
+
+    fn as_byte_string(&self, item: u32, items: &[String]) -> Option<String> {
+        let is_byte = matches!(self.schema.kind(item)?, Kind::Scalar(ty) if ty == "u8");
+        byte_string(items).filter(|_| is_byte && self.readers == Readers::Tests)
     }
 
     fn values(&mut self, nodes: impl Iterator<Item = u32>, depth: usize) -> Option<Vec<String>> {

@@ -66,6 +66,11 @@ impl Sink {
         self.tag(if is_option { tag::SOME } else { tag::OK })
     }
 
+    /// Starts an `Err`.
+    pub fn failed(&mut self) -> &mut Self {
+        self.tag(tag::ERR)
+    }
+
     /// Writes a tuple of what each function sees of a value, or that it panicked.
     pub fn looks<T>(&mut self, value: &T, looks: &[fn(&T, &mut Sink)]) {
         self.tag(tag::TUPLE);
@@ -160,8 +165,11 @@ impl Sink {
         kept.put(&mut self.tag(tag::DEBUG).bytes);
     }
 
-    pub(crate) fn display<T: Display + ?Sized>(&mut self, value: &T) {
-        value.to_string().put(&mut self.tag(tag::DISPLAY).bytes);
+    /// Writes the text of `Display`.
+    pub fn display<T: Display + ?Sized>(&mut self, value: &T) {
+        if !symbolic::IS_ON {
+            value.to_string().put(&mut self.tag(tag::DISPLAY).bytes);
+        }
     }
 
     /// Writes that nothing can be said of a value. Of one with no size, there is nothing to say.

@@ -2,6 +2,9 @@
 
 use crate::wire::{Bytes, messages};
 
+/// The message of a [`Fault::Panic`] whose payload is no text.
+pub const NO_STRING: &str = "a panic that is not a string";
+
 messages! {
     pub struct Batch {
         /// The position of the routine in the worker's list.
@@ -32,6 +35,8 @@ messages! {
         Accept = 5,
         /// Labels each test that `Accept` accepts with the outcomes taken on the way, in order.
         Path = 6,
+        /// As `Observe`, but any panic is a failure, so that its message and its place are told.
+        ObserveStrictly = 7,
     }
 
     /// How one mutant is turned on: see [`crate::switch`].

@@ -10,7 +10,7 @@ mod process;
 mod reach;
 mod search;
 
-pub use batch::{Batch, Event, Fault, Switch, Task};
+pub use batch::{Batch, Event, Fault, NO_STRING, Switch, Task};
 pub use process::{Activity, Filter, Mishap, OWN_CALL, Span, Stage, Statics};
 pub use reach::{ReachQuery, Reached, Rejected};
 pub use search::{

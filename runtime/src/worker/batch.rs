@@ -16,12 +16,13 @@ use crate::wire::Wire;
 
 /// Runs the tests from `restart` on, until the batch ends or this child should make way for another.
 pub(super) fn run(
-    routine: Routine,
+    mut routine: Routine,
     parameters: &Parameters,
     batch: &Batch,
     restart: &Restart,
     progress: &Progress,
 ) {
+    routine.may_panic &= batch.task != Task::ObserveStrictly;
     let mut runner = Runner::new(routine, progress, restart);
     let mut judge = Judge::new(&batch.task, restart);
     let mut trace = Vec::new();
@@ -43,7 +44,7 @@ pub(super) fn run(
             Task::Admit => label_by_result(&mut runner, routine.precondition),
             Task::Accept => label_by_result(&mut runner, routine.accepts),
             Task::Classify => label_by_result(&mut runner, routine.class),
-            Task::Observe => label_by_result(&mut runner, routine.run),
+            Task::Observe | Task::ObserveStrictly => label_by_result(&mut runner, routine.run),
             Task::Trace => label_by_outcomes(&mut runner, routine.run, &mut trace),
             Task::Path => label_by_path(&mut runner, routine.accepts, &mut trace),
             Task::Judge { .. } => judge.test(&mut runner),

@@ -1,6 +1,6 @@
 //! Bugs of published crates that one version is enough to show.
 
-use super::{described, hunt, is_wanted, lay_out, text};
+use super::{Until, described, hunt, is_wanted, lay_out, text};
 use crate::Result;
 use crate::bench::{Bench, Row, parse_csv};
 use crate::published::Release;
@@ -33,7 +33,7 @@ pub fn bugs(bench: &Bench) -> Result {
 fn reports(bench: &Bench, bug: &Row, version: &str) -> bool {
     let name = &bug["crate"];
     let hunted = lay_out(bench, &Release { name, version }, make_it_build)
-        .and_then(|folder| hunt(bench, &folder));
+        .and_then(|folder| hunt(bench, &folder, Until::Findings));
     let hunted = match hunted {
         Ok(hunted) => hunted,
         Err(error) => {

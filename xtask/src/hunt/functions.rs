@@ -2,10 +2,11 @@
 //!
 //! Each finding is printed, since only a reader can tell a bug from a false alarm.
 
-use super::{described, hunt, is_wanted, lay_out};
+use super::{Hunted, Until, described, hunt, is_wanted, lay_out, number, written};
 use crate::Result;
 use crate::bench::Bench;
 use crate::published::{HUMANTIME, Release, SEMVER, STRSIM};
+use std::fs;
 
 const CRATES: [Release; 10] = [
     Release::new("arrayvec", "0.7.6"),
@@ -20,27 +21,89 @@ const CRATES: [Release; 10] = [
     STRSIM,
 ];
 
-pub fn functions(bench: &Bench) -> Result {
-    for release in CRATES.iter().filter(|release| is_wanted(release.name)) {
-        let label = format!("{} {}", release.name, release.version);
-        let hunted = lay_out(bench, release, |_| {}).and_then(|folder| hunt(bench, &folder));
-        let hunted = match hunted {
-            Ok(hunted) => hunted,
-            Err(error) => {
-                println!("{label}: {error}");
-                continue;
-            }
-        };
+/// The sums over all crates.
+#[derive(Default)]
+struct Totals {
+    functions: u64,
+    tested: u64,
+    branches: u64,
+    covered: u64,
+    seconds: Vec<f64>,
+    errors: usize,
+    /// The crates whose written suite passes every check and keeps every kill.
+    clean_suites: usize,
+    /// Those on which it kills more than the crate's own tests.
+    stronger_suites: usize,
+}
 
-        let [tested, functions, covered, branches] =
-            ["tested", "functions", "covered", "branches"].map(|key| &hunted.summary[key]);
-        println!(
-            "{label}: {tested} of {functions} functions, {covered} of {branches} branches, {:.0} s",
-            hunted.summary["seconds"].as_f64().unwrap_or_default()
-        );
-        for finding in &hunted.findings {
-            println!("{}", described(finding));
+pub fn functions(bench: &Bench) -> Result {
+    let mut totals = Totals::default();
+    for release in CRATES.iter().filter(|release| is_wanted(release.name)) {
+        println!("{} {}", release.name, release.version);
+        if let Err(error) = try_crate(bench, release, &mut totals) {
+            println!("  error: {error}");
+            totals.errors += 1;
         }
     }
+
+    totals.seconds.sort_by(f64::total_cmp);
+    let median = totals.seconds.get(totals.seconds.len() / 2);
+    println!(
+        "In all: {} of {} functions, {} of {} branches, {} errors, a median of {:.0} s; \
+         {} suites are clean, and {} kill more than the crate's own tests",
+        totals.tested,
+        totals.functions,
+        totals.covered,
+        totals.branches,
+        totals.errors,
+        median.unwrap_or(&0.0),
+        totals.clean_suites,
+        totals.stronger_suites,
+    );
     Ok(())
+}
+
+fn try_crate(bench: &Bench, release: &Release, totals: &mut Totals) -> Result {
+    let folder = lay_out(bench, release, |_| {})?;
+
+    // An earlier run's builds and verdicts would be reused, and make this one look quick.
+    let _ = fs::remove_dir_all(folder.join("target"));
+    let hunted = hunt(bench, &folder, Until::End)?;
+    add_search(&hunted, totals);
+
+    // The code 1 says that a failure was found.
+    let (Some(0 | 1), Some(suite)) = (hunted.status.code(), &hunted.suite) else {
+        return Err(format!("no suite was made, and repok ended with {}", hunted.status).into());
+    };
+    let [tests, killed, lost, by_own, mutants] =
+        ["tests", "killed", "lost", "killed_by_own", "mutants"].map(|key| number(suite, key));
+    let failed = written::failed_checks(bench, &folder)?;
+    println!(
+        "  {tests} tests kill {killed} of {mutants} mutants, and the crate's own {by_own}; \
+         {lost} kills are lost; checks that fail: {failed:?}"
+    );
+
+    totals.clean_suites += usize::from(failed.is_empty() && lost == 0);
+    totals.stronger_suites += usize::from(killed > by_own);
+    Ok(())
+}
+
+fn add_search(hunted: &Hunted, totals: &mut Totals) {
+    let [tested, functions, covered, branches] =
+        ["tested", "functions", "covered", "branches"].map(|key| number(&hunted.summary, key));
+    println!(
+        "  {tested} of {functions} functions, {covered} of {branches} branches; \
+         {:.0} s to the findings, {:.0} s to the end",
+        hunted.summary["seconds"].as_f64().unwrap_or_default(),
+        hunted.seconds
+    );
+    for finding in &hunted.findings {
+        println!("{}", described(finding));
+    }
+
+    totals.functions += functions;
+    totals.tested += tested;
+    totals.branches += branches;
+    totals.covered += covered;
+    totals.seconds.push(hunted.seconds);
 }

@@ -4,6 +4,7 @@
 
 mod bugs;
 mod functions;
+mod written;
 
 pub use bugs::bugs;
 pub use functions::functions;
@@ -17,18 +18,32 @@ use serde_json::Value;
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
+use std::time::Instant;
 use toml::Table;
 
-/// Below the repository. The crates stay there, so that a second run needs no download.
+/// Below the repository. The crates stay there, with their written tests, for a reader to look at.
 const WORK_FOLDER: &str = "target/crates/hunt";
 
-/// What `run` has said by the time that it turns to mutants.
+/// How much of a run is waited for.
+#[derive(Clone, Copy, PartialEq)]
+enum Until {
+    /// It is interrupted once every function has been tried.
+    Findings,
+    End,
+}
+
+/// What `run` has said.
 struct Hunted {
     /// Each message of a failure or a suspicion.
     findings: Vec<Value>,
     /// The message that sums up the functions.
     summary: Value,
+    /// The one that sets the recommended suite beside the crate's own tests, if it came to that.
+    suite: Option<Value>,
+    /// From the end of the first build to the end of the run. The later builds count.
+    seconds: f64,
+    status: ExitStatus,
 }
 
 /// The folder of a release. `mend` changes its manifest when it is first laid out.
@@ -48,8 +63,7 @@ fn lay_out(bench: &Bench, release: &Release, mend: impl Fn(&mut Table)) -> Resul
     Ok(folder)
 }
 
-/// Runs until every function has been tried, and then interrupts the scoring.
-fn hunt(bench: &Bench, folder: &Path) -> Result<Hunted> {
+fn hunt(bench: &Bench, folder: &Path, until: Until) -> Result<Hunted> {
     let log = folder.with_added_extension("log");
     let mut child = (bench.exact_command(folder, "run --message-format json"))
         .stdout(Stdio::piped())
@@ -57,22 +71,34 @@ fn hunt(bench: &Bench, folder: &Path) -> Result<Hunted> {
         .spawn()?;
 
     let mut findings = Vec::new();
-    let mut summary = None;
+    let mut searched = None;
+    let mut suite = None;
     for line in BufReader::new(child.stdout.take().ok_or("no output")?).lines() {
         let message: Value = serde_json::from_str(&line?)?;
         match message["kind"].as_str() {
             Some("failure" | "suspicion") => findings.push(message),
             Some("functions") => {
-                kill(Pid::from_raw(child.id() as i32), Signal::SIGINT)?;
-                summary = Some(message);
+                if until == Until::Findings {
+                    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT)?;
+                }
+                searched = Some((message, Instant::now()));
             }
+            Some("recommended") => suite = Some(message),
             _ => {}
         }
     }
-    child.wait()?;
+    let status = child.wait()?;
 
-    let summary = summary.ok_or_else(|| format!("repok tested nothing; see {}", log.display()))?;
-    Ok(Hunted { findings, summary })
+    let (summary, search_ended) =
+        searched.ok_or_else(|| format!("repok tested nothing; see {}", log.display()))?;
+    let search_seconds = summary["seconds"].as_f64().unwrap_or_default();
+    Ok(Hunted {
+        findings,
+        summary,
+        suite,
+        seconds: search_seconds + search_ended.elapsed().as_secs_f64(),
+        status,
+    })
 }
 
 /// As in "failure: `jaro` panics at …", with the input on the next line.
@@ -80,6 +106,10 @@ fn described(finding: &Value) -> String {
     let [grade, routine, failure, input] =
         ["kind", "routine", "failure", "input"].map(|key| text(finding, key));
     format!("    {grade}: `{routine}` {failure}\n        {input}")
+}
+
+fn number(message: &Value, key: &str) -> u64 {
+    message[key].as_u64().unwrap_or_default()
 }
 
 fn text<'a>(message: &'a Value, key: &str) -> &'a str {

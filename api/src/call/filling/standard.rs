@@ -43,7 +43,7 @@ impl Filler<'_> {
 
         let trait_name = last_segment(path);
         Ok(match trait_name.as_str() {
-            "IntoIterator" => Some(vec_of(self.item(path, name)?)),
+            "IntoIterator" => Some(self.iterable(path, name)?),
             "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" | "FusedIterator" => {
                 Some(Ty::std(&["vec", "IntoIter"], vec![self.item(path, name)?]))
             }
@@ -68,6 +68,25 @@ impl Filler<'_> {
             "Unsigned" => Some(Ty::Scalar("u32".into())),
             _ => None,
         })
+    }
+
+    /// A `Vec` for a bound `IntoIterator`, which may be on a reference to the parameter `name`.
+    fn iterable(&mut self, path: &syn::Path, name: Option<&str>) -> Result<Ty, String> {
+        let mut bounds = self.bounds.iter();
+        let is_by_reference =
+            bounds.any(|bound| std::ptr::eq(bound.path, path) && bound.ty.starts_with('&'));
+        if !is_by_reference {
+            return Ok(vec_of(self.item(path, name)?));
+        }
+
+        // The items are then references, and so is a parameter that stands for them.
+        let borrowed = small_integer().borrowed();
+        for argument in generic_arguments(path) {
+            if let GenericArgument::AssocType(binding) = argument {
+                self.fit(&self.pattern(&binding.ty), &borrowed);
+            }
+        }
+        Ok(vec_of(self.item(path, name)?.dereferenced().clone()))
     }
 
     /// The `u8` of `Into<u8>` or of `Deref<Target = u8>`.
@@ -136,6 +155,24 @@ pub(super) fn associated(base: &Ty, name: &str) -> Option<Ty> {
         (_, Some(("Box", [target])), "Target") => Some(target.clone()),
         _ => None,
     }
+}
+
+/// The items of those iterators of the standard library that crates often return.
+pub(super) fn item_of_iterator(ty: &Ty) -> Option<Ty> {
+    let scalar = |name: &str| Ty::Scalar(name.into());
+    Some(match ty.as_std()? {
+        ("Iterator" | "IntoIter" | "Drain" | "Range" | "RangeInclusive", [item]) => item.clone(),
+        ("Iter", [item]) => item.clone().borrowed(),
+        ("IterMut", [item]) => Ty::Reference {
+            mutable: true,
+            target: item.clone().into(),
+        },
+        ("Rev" | "Peekable" | "Take" | "Skip" | "Fuse", [inner]) => item_of_iterator(inner)?,
+        ("Cloned" | "Copied", [inner]) => item_of_iterator(inner)?.dereferenced().clone(),
+        ("Chars", _) => scalar("char"),
+        ("Bytes", []) => scalar("u8"),
+        _ => return None,
+    })
 }
 
 /// A type that lends a `target` by the trait of this name.

@@ -4,7 +4,7 @@
 
 use super::{Builder, not_listable};
 use crate::layout::Place;
-use repok_api::call::Call;
+use repok_api::call::{Call, must_be_used};
 use repok_api::functions::{is_shadowed, shipped_functions, trait_name};
 use repok_api::step::{Action, Step, Yields};
 use repok_model::Result;
@@ -98,6 +98,7 @@ impl Builder<'_> {
         };
 
         let assignment = match step.yields {
+            Yields::Receiver if is_for_tests && must_be_used(krate, id, call) => "let _ = ",
             Yields::Receiver => "",
             _ => "value = ",
         };
