@@ -72,7 +72,9 @@ pub fn calls(
         let Ok(step) = Step::of(krate, ty, &source, Coverage::Exhaustive) else {
             continue;
         };
-        if step.yields == Yields::Err || step.receiver.is_some() != receiver.is_some() {
+        if matches!(step.yields, Yields::Err { .. })
+            || step.receiver.is_some() != receiver.is_some()
+        {
             continue;
         }
 

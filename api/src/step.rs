@@ -48,7 +48,10 @@ pub enum Yields {
         /// Whether the error is known to have `Debug`, which `unwrap` needs.
         can_unwrap: bool,
     },
-    Err,
+    Err {
+        /// The same, of the other side.
+        can_unwrap: bool,
+    },
     /// In its receiver, which it may have changed.
     Receiver,
 }
@@ -183,7 +186,9 @@ impl Step {
         let is_inherent = krate.trait_of(id).is_none();
         let yields = match (receiver, Yields::in_output(krate, &call.output, ty)) {
             (Some(Passing::Mutable), _) => Yields::Receiver,
-            (_, Some(yields)) if yields != Yields::Err || receiver.is_none() => yields,
+            (_, Some(yields)) if !matches!(yields, Yields::Err { .. }) || receiver.is_none() => {
+                yields
+            }
             (Some(Passing::Shared), _) if is_inherent && holds_cell(krate, ty) => Yields::Receiver,
             _ => {
                 let name = krate.write(ty, Style::Short);
@@ -231,7 +236,8 @@ impl Yields {
             return Some(Yields::Value);
         }
 
-        let has_debug = |error: &Ty| match error {
+        let has_debug = |side: &Ty| match side {
+            Ty::Scalar(_) => true,
             Ty::User(id, arguments) => arguments.is_empty() && krate.implements(*id, "Debug"),
             _ => false,
         };
@@ -240,7 +246,9 @@ impl Yields {
             (_, arguments) if gives(output, ty) => Some(Yields::Ok {
                 can_unwrap: matches!(arguments, [_, error] if has_debug(error)),
             }),
-            ("Result", [_, error]) if error == ty => Some(Yields::Err),
+            ("Result", [success, error]) if error == ty => Some(Yields::Err {
+                can_unwrap: has_debug(success),
+            }),
             _ => None,
         }
     }

@@ -7,7 +7,9 @@
 use crate::build::string;
 use crate::call::{Call, Passing, associated_type, item_type};
 use crate::functions::{is_hidden, is_public_method, is_shadowed};
+use crate::generics::has_word;
 use crate::offer::Offer;
+use repok_source::syntax::one_line;
 use repok_source::ty::Ty;
 use repok_source::{Crate, FunctionId, TypeId};
 use std::collections::BTreeMap;
@@ -81,8 +83,11 @@ pub fn tells_capacity(krate: &Crate, id: FunctionId) -> bool {
             is_public_method(krate, other, owner) && krate[other].declared.name.contains("reserve")
         })
     };
-    krate[id].declared.name.ends_with("capacity")
-        && krate[id].signature.receiver().is_some()
+    let function = &krate[id];
+    let is_shown =
+        function.declared.name == "fmt" && has_word(&one_line(&function.body), "capacity");
+    (function.declared.name.ends_with("capacity") || is_shown)
+        && function.signature.receiver().is_some()
         && krate.owner(id).is_some_and(can_grow)
 }
 

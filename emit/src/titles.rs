@@ -88,6 +88,12 @@ fn outcome(setting: Setting, case: &Case) -> String {
         return "panics".into();
     }
 
+    // The text of a value would only repeat the input that it is made from.
+    let routine = &setting.subject.routines[case.routine];
+    if matches!(routine.format, Some(Format::Receiver(_))) {
+        return String::new();
+    }
+
     let verb = |verb: &str, words: Option<String>| Some(format!("{verb} {}", words?));
     let result = match &case.observed[0] {
         Observed::Literal(text) if text == "true" || text == "false" => Some(format!("is {text}")),
@@ -159,13 +165,16 @@ fn details(setting: Setting, case: &Case) -> Vec<String> {
         }
     }
 
-    if let Some(Format::Receiver(string)) = routine.format
-        && string != "{}"
-    {
-        fine_details.push(format!(
-            "by {}",
-            of_text(string.trim_matches(['{', ':', '}']))
-        ));
+    if let Some(Format::Receiver(string)) = routine.format {
+        let manner = match string.trim_matches(['{', ':', '}', '?']).chars().next() {
+            Some('>') => "aligned right",
+            Some('<') => "aligned left",
+            Some('-') => "centred",
+            Some('.') => "with precision",
+            Some('#') => "alternate",
+            _ => "",
+        };
+        details.splice(..0, Some(manner.to_string()).filter(|it| !it.is_empty()));
     }
     let all = details.iter().chain(&fine_details);
     all.map(|detail| snake_case(detail)).collect()

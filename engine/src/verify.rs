@@ -43,13 +43,14 @@ pub fn verify(
     }
 
     let mut failed = BTreeMap::new();
-    let judged = build.judge(context, |test, fault| {
+    let all = (0..build.test_count).collect();
+    let judged = build.judge(context, &all, |test, fault| {
         let name = &exported.tests[test as usize].name;
         failed.insert(name.clone(), without_place(fault));
     })?;
 
     for test in build.failing_together(context)? {
-        let name = exported.tests[test].name.clone();
+        let name = exported.tests[test as usize].name.clone();
         failed.entry(name).or_insert(Fault::Panic {
             message: "once other tests have changed the crate's statics".into(),
             file: String::new(),
@@ -89,63 +90,56 @@ pub fn verify(
     Ok(verified)
 }
 
-/// A file of tests, built with the mutants that it is meant to kill.
+/// What a file of tests has been seen to do to the mutants that it is meant to kill.
 pub struct Proof {
-    build: Build,
+    /// For each test, the mutants that it is the first to kill. A test has none if it does not
+    /// compile, or fails unmutated, alone or among the others.
+    pub kills: Vec<Vec<Kill>>,
+    /// The mutants whose code is run by the tests that have kills.
+    pub reached: BTreeSet<MutantId>,
 }
 
 /// A mutant that a test kills, and how.
 pub type Kill = (MutantId, Status);
 
-impl Proof {
-    /// The `wanted` mutants are among those of `targets`.
-    pub fn build(
-        context: &Context,
-        plan: &Plan,
-        exported: &Exported,
-        library: Option<&str>,
-        targets: Targets,
-        wanted: &BTreeSet<&MutantId>,
-    ) -> Result<Proof> {
-        let mut build = Build::new(context, plan, exported, library, targets)?;
-        (build.mutants).retain(|(seeded, _)| wanted.contains(&seeded.mutant.id));
-        Ok(Proof { build })
-    }
+/// The `wanted` mutants are among those of `targets`.
+pub fn prove(
+    context: &Context,
+    plan: &Plan,
+    exported: &Exported,
+    library: Option<&str>,
+    targets: Targets,
+    wanted: &BTreeSet<&MutantId>,
+) -> Result<Proof> {
+    let mut build = Build::new(context, plan, exported, library, targets)?;
+    (build.mutants).retain(|(seeded, _)| wanted.contains(&seeded.mutant.id));
+    let _step = context.step("Verifying", "the written tests");
 
-    /// For each test, its kills. A test has none if it does not compile, or fails unmutated, alone
-    /// or among the others.
-    pub fn kills(&self, context: &Context) -> Result<Vec<Vec<Kill>>> {
-        let build = &self.build;
-        let ids: BTreeMap<Switch, &MutantId> = (build.mutants.iter())
-            .map(|(seeded, switch)| (*switch, &seeded.mutant.id))
-            .collect();
-
-        let mut kills = vec![Vec::new(); build.test_count as usize];
-        build.run(context, |pool, job| {
-            let deliver = |test: u64, found: &[(Switch, Status)]| {
-                let named = |(switch, status): &(Switch, Status)| (ids[switch].clone(), *status);
-                kills[test as usize] = found.iter().map(named).collect();
-            };
-            pool.matrix(&job, false, deliver, |_| {})
-        })?;
-
-        for test in build.failing_together(context)? {
-            kills[test].clear();
+    // A test that fails only as a mutant, by a forbidden call, may have killed others before that.
+    let mut failing: BTreeSet<u64> = build.failing_together(context)?.into_iter().collect();
+    let (tests, judged) = loop {
+        let all = 0..build.test_count;
+        let tests: Vec<u64> = all.filter(|test| !failing.contains(test)).collect();
+        let known = failing.len();
+        let judged = build.judge(context, &tests, |test, _| _ = failing.insert(test))?;
+        if !judged.forbidden || failing.len() == known {
+            break (tests, judged);
         }
-        Ok(kills)
+    };
+
+    let mut kills = vec![Vec::new(); build.test_count as usize];
+    for (seeded, switch) in &build.mutants {
+        if let Some(kill) = judged.kills.get(switch) {
+            let test = tests[kill.position as usize] as usize;
+            kills[test].push((seeded.mutant.id.clone(), Status::of(&kill.fault)));
+        }
     }
 
-    /// The mutants whose code is run by the tests at these positions.
-    pub fn reached(&self, context: &Context, tests: &Vec<u64>) -> Result<BTreeSet<MutantId>> {
-        let mutants = &self.build.mutants;
-        let sites = mutants.iter().map(|(_, switch)| switch.site).collect();
-        let reached = (self.build).run(context, |pool, _| pool.reach(tests, u64::MAX, sites))?;
-
-        let reached = (mutants.iter()).filter(|(_, switch)| reached.contains(&switch.site));
-        Ok(reached
-            .map(|(seeded, _)| seeded.mutant.id.clone())
-            .collect())
-    }
+    let killers = tests
+        .into_iter()
+        .filter(|&test| !kills[test as usize].is_empty());
+    let reached = build.reached(context, &killers.collect())?;
+    Ok(Proof { kills, reached })
 }
 
 /// Has cargo build a file that is to be a crate of its own. Within a worker, it could see more.
@@ -223,21 +217,37 @@ impl Build {
     fn judge(
         &self,
         context: &Context,
+        tests: &Vec<u64>,
         mut on_failure: impl FnMut(u64, Fault) + Send,
     ) -> Result<Judged> {
-        let mut judged = self.run(context, |pool, job| {
-            pool.judge(
-                &[job],
-                false,
-                |_, test, fault| on_failure(test, fault),
-                |_| {},
-            )
-        })?;
+        let switches: Vec<Switch> = self.mutants.iter().map(|&(_, switch)| switch).collect();
+        let job = Job {
+            tests,
+            count: tests.len() as u64,
+            mutants: &switches,
+            exhaustive: true,
+        };
+
+        let failed = |_, test, fault| on_failure(test, fault);
+        let mut judged = self
+            .workers(context)?
+            .judge(&[job], false, failed, |_| {})?;
         Ok(judged.remove(0))
     }
 
+    /// The mutants whose code is run by these tests.
+    fn reached(&self, context: &Context, tests: &Vec<u64>) -> Result<BTreeSet<MutantId>> {
+        let sites = self.mutants.iter().map(|(_, switch)| switch.site).collect();
+        let sites = self.workers(context)?.reach(tests, u64::MAX, sites)?;
+
+        let reached = (self.mutants.iter()).filter(|(_, switch)| sites.contains(&switch.site));
+        Ok(reached
+            .map(|(seeded, _)| seeded.mutant.id.clone())
+            .collect())
+    }
+
     /// The positions of the tests that fail when all share one process, as they do under cargo.
-    fn failing_together(&self, context: &Context) -> Result<Vec<usize>> {
+    fn failing_together(&self, context: &Context) -> Result<Vec<u64>> {
         // With both directions, each test comes after each other one.
         let directions = numbers_below(2);
         let mut pool = Pool::start(
@@ -254,7 +264,7 @@ impl Build {
             is_forbidden |= answer.as_ref().is_err_and(Fault::is_forbidden_call);
             let numbers = Observed::decode(&answer.unwrap_or_default(), &[]);
             for number in numbers.unwrap_or_default() {
-                failing.extend(number.text(&[], false).parse::<usize>());
+                failing.extend(number.text(&[], false).parse::<u64>());
             }
         })?;
 
@@ -263,28 +273,15 @@ impl Build {
             let text = "no test is kept, since together they reach for files, processes or the \
                         network. Leave out the function that does with --skip-function";
             context.warning(text, None);
-            return Ok((0..self.test_count as usize).collect());
+            return Ok((0..self.test_count).collect());
         }
         Ok(failing)
     }
 
-    /// Calls `work` with workers, and with the job of running every test on every mutant.
-    fn run<T>(
-        &self,
-        context: &Context,
-        work: impl FnOnce(&mut Pool, Job) -> Result<T>,
-    ) -> Result<T> {
+    /// They know each test by its position.
+    fn workers(&self, context: &Context) -> Result<Pool> {
         let numbers = numbers_below(self.test_count);
-        let switches: Vec<Switch> = self.mutants.iter().map(|&(_, switch)| switch).collect();
-        let job = Job {
-            tests: &(0..self.test_count),
-            count: self.test_count,
-            mutants: &switches,
-            exhaustive: true,
-        };
-
-        let mut pool = Pool::start(&self.executable, ONE_TEST, &[&numbers], &context.control)?;
-        work(&mut pool, job)
+        Pool::start(&self.executable, ONE_TEST, &[&numbers], &context.control)
     }
 }
 

@@ -16,12 +16,17 @@ mod traits;
 use crate::printing::not_rust;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use repok_api::functions::{is_shadowed, shipped_functions};
 use repok_model::Result;
 use repok_source::Crate;
+use repok_source::syntax::one_line;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Block, Expr, Macro, Stmt, Token, UnOp, parse_quote};
+use syn::{
+    BinOp, Block, Expr, ExprCall, ExprMethodCall, ExprPath, Macro, PathSegment, Stmt, Token, UnOp,
+    parse_quote,
+};
 
 /// The macros of a test whose arguments are all expressions.
 const MACROS: [&str; 4] = ["assert", "assert_eq", "format", "vec"];
@@ -54,11 +59,12 @@ impl VisitMut for Idioms<'_> {
         arguments::shorten(self.krate, expression);
 
         if let Expr::Call(call) = expression
-            && let Some(short) = traits::shortened(self.krate, call)
+            && let Some(short) =
+                traits::shortened(self.krate, call).or_else(|| as_method(self.krate, call))
         {
             *expression = short;
         }
-        tidy(expression);
+        tidy(self.krate, expression);
     }
 
     fn visit_macro_mut(&mut self, call: &mut Macro) {
@@ -78,8 +84,56 @@ impl VisitMut for Idioms<'_> {
     }
 }
 
+/// `list.iter()` for `List::<u8>::iter(&list)`. The step that makes one type from another is written
+/// as the latter.
+fn as_method(krate: &Crate, call: &ExprCall) -> Option<Expr> {
+    let Expr::Path(ExprPath {
+        qself: None, path, ..
+    }) = &*call.func
+    else {
+        return None;
+    };
+    let mut segments = path.segments.iter().rev();
+    let (method, owner) = (segments.next()?, segments.next()?);
+
+    let name = format!("{}::{}", owner.ident, method.ident);
+    let mut namesakes = shipped_functions(krate).filter(|&id| krate.short_name(id) == name);
+    let is_method = match namesakes.next() {
+        Some(id) => {
+            krate[id]
+                .signature
+                .receiver()
+                .is_some_and(|it| it.colon_token.is_none())
+                && krate.trait_of(id).is_none()
+                && !is_shadowed(krate, id)
+        }
+        // No function of the crate's has this name, so it is the derived one.
+        None => method.ident == "clone",
+    };
+    if !is_method || namesakes.next().is_some() || path.segments[0].ident != "crate" {
+        return None;
+    }
+
+    // Without the path, nothing else may tell the type of a receiver that is written in place.
+    let receiver = unborrowed(call.args.first()?);
+    let has_type = matches!(receiver, Expr::Path(it) if it.path.get_ident().is_some())
+        || owner.arguments.is_none()
+        || one_line(receiver).contains(&one_line(&owner.arguments).replacen(":: ", "", 1));
+    has_type.then(|| method_call(receiver, method, call.args.iter().skip(1)))
+}
+
+fn method_call<'a>(
+    receiver: &Expr,
+    method: &PathSegment,
+    arguments: impl Iterator<Item = &'a Expr>,
+) -> Expr {
+    let call: ExprMethodCall = parse_quote!(receiver.#method(#(#arguments),*));
+    let receiver = receiver.clone().into();
+    Expr::MethodCall(ExprMethodCall { receiver, ..call })
+}
+
 /// Drops what a rewritten part has made needless.
-fn tidy(expression: &mut Expr) {
+fn tidy(krate: &Crate, expression: &mut Expr) {
     match expression {
         Expr::Unary(unary) if matches!(unary.op, UnOp::Not(_)) => {
             if let Expr::Binary(equality) = &*unary.expr
@@ -89,7 +143,18 @@ fn tidy(expression: &mut Expr) {
                 *expression = parse_quote!(#left != #right);
             }
         }
-        Expr::MethodCall(call) => *call.receiver = unborrowed(&call.receiver).clone(),
+        Expr::MethodCall(call) => {
+            *call.receiver = unborrowed(&call.receiver).clone();
+
+            // From this edition on, an array gives its items by value, as a `Vec` does.
+            if let Expr::MethodCall(iterating) = &mut *call.receiver
+                && let Expr::Macro(list) = &*iterating.receiver
+                && (call.method == "collect" && krate.edition >= 2021)
+            {
+                let items = &list.mac.tokens;
+                *iterating.receiver = parse_quote!([#items]);
+            }
+        }
         Expr::Index(index) => *index.expr = unborrowed(&index.expr).clone(),
         _ => {}
     }

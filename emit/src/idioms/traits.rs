@@ -1,12 +1,12 @@
 //! Shortens a call of the form `<Type as Trait>::method(…)`.
 
-use super::unborrowed;
+use super::{method_call, unborrowed};
 use repok_api::functions::{shipped_functions, trait_name};
 use repok_source::syntax::one_line;
 use repok_source::{Crate, FunctionId};
 use syn::{
-    BinOp, Expr, ExprBinary, ExprCall, ExprMethodCall, ExprUnary, Lit, LitInt, Path, PathArguments,
-    PathSegment, Type, UnOp, parse_quote,
+    BinOp, Expr, ExprBinary, ExprCall, ExprUnary, Lit, LitInt, Path, PathArguments, PathSegment,
+    Type, UnOp, parse_quote,
 };
 
 /// Each trait of a binary operator with its sign. Each also has an `…Assign`.
@@ -210,10 +210,7 @@ impl<'a> TraitCall<'a> {
             }
             _ if !is_in_scope => None,
             [receiver, others @ ..] if self.takes_self() => {
-                let method = with_turbofish(&method.clone().into());
-                let call: ExprMethodCall = parse_quote!(receiver.#method(#(#others),*));
-                let receiver = unborrowed(receiver).clone().into();
-                Some(Expr::MethodCall(ExprMethodCall { receiver, ..call }))
+                Some(method_call(unborrowed(receiver), method, others.iter()))
             }
             arguments => Some(parse_quote!(#ty::#method(#(#arguments),*))),
         }

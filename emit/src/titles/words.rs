@@ -30,6 +30,16 @@ pub(super) fn of_text(text: &str) -> String {
         return "empty text".into();
     }
 
+    // A sentence is known by its first words.
+    if text
+        .split(' ')
+        .filter(|word| word.len() > 2 && word.chars().all(char::is_alphabetic))
+        .count()
+        > 2
+    {
+        return of_message(text);
+    }
+
     let chars: Vec<char> = text.chars().collect();
     let are_one_word = |a: &char, b: &char| a.is_ascii_alphanumeric() && b.is_ascii_alphanumeric();
     let runs: Vec<&[char]> = chars.chunk_by(are_one_word).collect();
@@ -53,9 +63,7 @@ pub(super) fn of_text(text: &str) -> String {
         }
     }
 
-    if words.len() > MOST_WORDS {
-        return "long text".into();
-    }
+    words.truncate(MOST_WORDS);
     words.join(" ")
 }
 
@@ -121,7 +129,7 @@ mod tests {
             "apostrophe",
             "non ascii",
             "long number",
-            "long text",
+            "a b c d e",
         ];
         assert_eq!(texts.map(of_text), expected);
     }

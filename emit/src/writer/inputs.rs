@@ -7,7 +7,7 @@ use repok_generator::subject::{Parameter, Routine};
 use repok_model::schema::Construction;
 use repok_source::Crate;
 use repok_source::syntax::one_line;
-use repok_source::ty::{Style, Ty};
+use repok_source::ty::{Coverage, Style, Ty};
 
 /// A longer value gets a variable, whose name says what it is for.
 const LONGEST_IN_CALL: usize = 48;
@@ -68,8 +68,12 @@ impl Writer<'_, '_> {
         let keyword = if is_mutable { "let mut" } else { "let" };
         let initial = &value.initial;
 
+        // What one of the crate's functions gives has no other type, unless that is generic.
+        let is_settled = matches!(ty, Ty::User(_, arguments) if arguments.is_empty())
+            && self.setting.subject.coverage == Coverage::Drawn;
+
         let ty = self.setting.krate.write(ty, Style::Qualified);
-        if states_its_type(initial, &ty) {
+        if is_settled || states_its_type(initial, &ty) {
             self.push(format!("{keyword} {variable} = {initial};"));
         } else {
             self.push(format!("{keyword} {variable}: {ty} = {initial};"));

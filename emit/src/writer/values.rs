@@ -171,14 +171,11 @@ impl<'a> Writer<'a, '_> {
             iterator += &format!(".take({DRAIN_LIMIT})");
         }
 
-        // `collect` calls `next`, as the worker has. `count` may be the crate's own.
         let ty = item.map(|item| Ty::std(&["vec", "Vec"], vec![item]));
         let collected = Actual::value(format!("{iterator}.collect::<Vec<_>>()"), ty.as_ref());
         let expected = (collected.item()).and_then(|it| literal::array(self.setting, it, items));
         match expected {
-            _ if items.is_empty() => {
-                self.assert_equal(&format!("{iterator}.map(drop).count()"), "0")
-            }
+            _ if items.is_empty() => self.assert_true(&format!("{iterator}.next().is_none()")),
             Some(expected) => self.assert_equal(&collected.code, &expected),
             None => self.assert_items(collected, items),
         }

@@ -3,7 +3,7 @@
 use super::selection::Chosen;
 use crate::drawing::Runner;
 use crate::seeding::Targets;
-use crate::verify::{self, Kill, Proof};
+use crate::verify::{self, Kill};
 use repok_emit::{Case, Exported, Setting};
 use repok_model::change::change;
 use repok_model::id::MutantId;
@@ -20,7 +20,7 @@ pub struct Written {
     pub cases: Vec<Case>,
     /// The name of each case's test.
     pub names: Vec<String>,
-    /// All that each one kills.
+    /// The mutants that each is the first to kill.
     pub kills: Vec<Vec<Kill>>,
     /// The mutants whose code they run.
     pub reached: BTreeSet<MutantId>,
@@ -33,9 +33,7 @@ impl Written {
     pub fn killers(&self) -> BTreeMap<&MutantId, usize> {
         let mut killers = BTreeMap::new();
         for (position, kills) in self.kills.iter().enumerate() {
-            for (mutant, _) in kills {
-                killers.entry(mutant).or_insert(position);
-            }
+            killers.extend(kills.iter().map(|(mutant, _)| (mutant, position)));
         }
         killers
     }
@@ -63,30 +61,30 @@ pub(super) fn file(
     let draft = module(runner.setting(), purpose, &cases)?;
     let wanted = mutants.iter().map(|mutant| &mutant.id).collect();
     let proof =
-        Proof::build(context, plan, &draft, runner.library, targets, &wanted).map_err(as_bug)?;
+        verify::prove(context, plan, &draft, runner.library, targets, &wanted).map_err(as_bug)?;
 
-    let mut unclaimed: Vec<&Mutant> = mutants.iter().collect();
-    unclaimed.sort_by_key(|mutant| (&mutant.location, &mutant.id));
-
-    let mut written = Written::default();
-    let mut positions = Vec::new();
-    for ((position, case), kills) in (0..).zip(cases).zip(proof.kills(context)?) {
-        let is_killed = |mutant: &mut &Mutant| kills.iter().any(|(id, _)| *id == mutant.id);
-        let claimed: Vec<&Mutant> = unclaimed.extract_if(.., is_killed).collect();
-        if !claimed.is_empty() {
-            let comment = comment(&claimed);
+    let by_id: BTreeMap<&MutantId, &Mutant> = mutants.iter().map(|it| (&it.id, it)).collect();
+    let mut written = Written {
+        reached: proof.reached,
+        ..Written::default()
+    };
+    for (case, kills) in cases.into_iter().zip(proof.kills) {
+        let killed: Vec<&Mutant> = kills.iter().map(|(id, _)| by_id[id]).collect();
+        let function = plan
+            .krate
+            .short_name(plan.subject.routines[case.routine].function);
+        if let Some(comment) = comment(&killed, &function) {
+            let comment = vec![comment];
             written.cases.push(Case { comment, ..case });
             written.kills.push(kills);
-            positions.push(position);
         }
     }
-    if positions.is_empty() {
+    if written.cases.is_empty() {
         return Ok(written);
     }
 
     let file = module(runner.setting(), purpose, &written.cases)?;
     verify::check_as_target(context, plan, &file, runner.library).map_err(as_bug)?;
-    written.reached = proof.reached(context, &positions)?;
     written.names = file.tests.into_iter().map(|test| test.name).collect();
     written.text = file.text;
     Ok(written)
@@ -97,18 +95,28 @@ pub fn module(setting: Setting, purpose: &str, cases: &[Case]) -> Result<Exporte
     repok_emit::module(setting, &format!("{purpose}\n{CAUTION}"), cases)
 }
 
-/// It names no line, since that would soon be wrong.
-fn comment(mutants: &[&Mutant]) -> Vec<String> {
-    let first = mutants[0];
+/// Names one of the mutants that a test of this `function` kills, and no line, since that would soon
+/// be wrong. A small change to the function itself says best what the test is there for.
+fn comment(mutants: &[&Mutant], function: &str) -> Option<String> {
+    let telling = mutants.iter().min_by_key(|mutant| {
+        let is_elsewhere = mutant.function != function;
+        (
+            mutant.original.contains('\n'),
+            is_elsewhere,
+            &mutant.location,
+            &mutant.id,
+        )
+    })?;
+
     let others = match mutants.len() as u64 - 1 {
         0 => String::new(),
         count => format!(", and {}", counted(count, "other mutant")),
     };
-    vec![format!(
+    Some(format!(
         "Catches {} in `{}`{others}.",
-        change(first),
-        first.function
-    )]
+        change(telling),
+        telling.function
+    ))
 }
 
 /// The user has no other style of test to choose, so a file that does not build is repok's fault.

@@ -228,7 +228,6 @@ fn describe(plan: &Plan, written: &Written) -> TestSet {
 }
 
 fn score(mutated: &Mutated, written: &Written) -> Score {
-    let mut matrix = Vec::new();
     let mut first_kills = BTreeMap::new();
     for (test, kills) in (0..).zip(&written.kills) {
         for (mutant, status) in kills {
@@ -237,8 +236,7 @@ fn score(mutated: &Mutated, written: &Written) -> Score {
                 status: *status,
                 test: Some(test),
             };
-            first_kills.entry(mutant).or_insert_with(|| kill.clone());
-            matrix.push(kill);
+            first_kills.insert(mutant, kill);
         }
     }
 
@@ -257,7 +255,7 @@ fn score(mutated: &Mutated, written: &Written) -> Score {
             test: None,
         }));
     }
-    Score::new(Oracle::Result, verdicts, Some(matrix))
+    Score::new(Oracle::Result, verdicts, None)
 }
 
 /// It has only the mutants that count in a score.

@@ -147,7 +147,7 @@ impl StepCode {
         let make = match step.yields {
             Yields::Value => result,
             Yields::Some | Yields::Ok { .. } => unwrapped(krate, ty, result),
-            Yields::Err => unwrapped(krate, ty, quote!(#result.err())),
+            Yields::Err { .. } => unwrapped(krate, ty, quote!(#result.err())),
             Yields::Receiver => quote!(__repok::std::mem::drop(#result); value),
         };
         StepCode {

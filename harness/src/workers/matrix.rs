@@ -7,8 +7,10 @@ use repok_model::mutant::Status;
 use repok_model::protocol::{Event, Switch, Task};
 use std::collections::BTreeMap;
 
-/// Batches stay small, since each test may give an event for every mutant.
-const BATCH: u64 = 256;
+/// Batches stay small, since each test may give an event for every mutant. A worker holds those, and
+/// takes the longer to fork the more it holds. So a batch has about this many pairs of the two.
+const PAIRS_A_BATCH: u64 = 16_384;
+const LARGEST_BATCH: u64 = 256;
 
 impl Pool {
     /// Calls `deliver` with every test that kills a mutant, and with all its kills in order. Tests
@@ -54,7 +56,8 @@ where
     type Ticket = Vec<u64>;
 
     fn next(&mut self) -> Option<Assignment<Vec<u64>>> {
-        let positions = self.started..self.job.count.min(self.started + BATCH);
+        let size = (PAIRS_A_BATCH / (self.job.mutants.len() as u64 + 1)).clamp(1, LARGEST_BATCH);
+        let positions = self.started..self.job.count.min(self.started + size);
         if positions.is_empty() {
             return None;
         }

@@ -163,7 +163,8 @@ impl Builder<'_> {
             Yields::Ok { can_unwrap: true } if self.style == Style::Qualified => ".unwrap()",
             // The other side of a `Result` may not have `Debug`.
             Yields::Ok { .. } => ".ok().unwrap()",
-            Yields::Err => ".err().unwrap()",
+            Yields::Err { can_unwrap: true } if self.style == Style::Qualified => ".unwrap_err()",
+            Yields::Err { .. } => ".err().unwrap()",
         }
     }
 }
