@@ -52,7 +52,7 @@ pub fn is_hidden(krate: &Crate, id: FunctionId) -> bool {
         .owner(id)
         .into_iter()
         .flat_map(|owner| &krate[owner].attributes);
-    let mut attributes = krate[id].attributes.iter().chain(of_type);
+    let mut attributes = krate.attributes(id).chain(of_type);
     attributes.any(|attribute| one_line(&attribute.meta).replace(' ', "") == "doc(hidden)")
 }
 

@@ -7,7 +7,7 @@
 //! 2. Do the function's docs describe a panic of that sort? One sort does not excuse another.
 //! 3. Has the function promised not to panic, as one does that returns a `Result`?
 
-use crate::call::Call;
+use crate::call::{Call, Parameter, Passing};
 use crate::functions::{is_offered, trait_name};
 use repok_model::finding::Grade;
 use repok_source::ty::Ty;
@@ -34,8 +34,8 @@ pub struct Panic<'a> {
 }
 
 /// How a panic came about.
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Cause {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
     /// `unreachable!`, or a `debug_assert!` that does not check the caller.
     Impossible,
     /// `assert!`, `panic!`, or a macro of the crate's.
@@ -55,7 +55,7 @@ enum Cause {
 /// The grade of a panic in a call of the function `id`. `None` if it is a result.
 pub fn grade(krate: &Crate, id: FunctionId, call: &Call, panic: &Panic) -> Option<Grade> {
     let implemented = trait_name(krate, id).unwrap_or_default();
-    let documented = panic_docs(&krate[id].docs());
+    let documented = panic_docs(&krate.docs(id));
     let is_total = is_among(&implemented, TOTAL_TRAITS) || promises_no_panic(call);
 
     let cause = cause(krate, id, panic);
@@ -64,6 +64,7 @@ pub fn grade(krate: &Crate, id: FunctionId, call: &Call, panic: &Panic) -> Optio
         Cause::Raised | Cause::Allocation => return None,
         _ if is_operator(&implemented) || describes(&documented, cause) => return None,
         Cause::DivisionByZero if !is_total && has_word_of(krate, id, DIVIDING) => return None,
+        Cause::OutOfBounds if !is_total && fills_a_buffer(call) => return None,
         _ => {}
     }
 
@@ -78,7 +79,10 @@ pub fn grade(krate: &Crate, id: FunctionId, call: &Call, panic: &Panic) -> Optio
     // the docs may mean this panic in words that are not known here.
     let has_no_way_out = is_among(&implemented, TOTAL_TRAITS)
         && (cause == Cause::Overflow || panic.message.starts_with("a formatting trait"));
-    if is_total && !has_no_way_out && documented.is_empty() {
+
+    // An `expect` may well check that the methods are called in the right order.
+    let is_expected = source_line(krate, panic).contains(".expect(");
+    if is_total && !has_no_way_out && !is_expected && documented.is_empty() {
         Some(Grade::Failure)
     } else {
         Some(Grade::Suspicion)
@@ -96,7 +100,7 @@ pub fn is_promised(krate: &Crate, id: FunctionId, panic: &Panic) -> bool {
         _ if is_debug_only => false,
         Cause::Impossible | Cause::Allocation => false,
         Cause::Raised => true,
-        cause => indexes || describes(&panic_docs(&krate[id].docs()), cause),
+        cause => indexes || describes(&panic_docs(&krate.docs(id)), cause),
     }
 }
 
@@ -120,16 +124,26 @@ fn has_word_of(krate: &Crate, id: FunctionId, words: &str) -> bool {
     parts.any(|part| is_among(part, words))
 }
 
+/// Whether a function takes an input, and bytes to write to. It is then for the caller to make room.
+fn fills_a_buffer(call: &Call) -> bool {
+    let is_buffer = |parameter: &Parameter| {
+        parameter.passing == Passing::Mutable
+            && matches!(parameter.ty.as_std(), Some(("Vec", [Ty::Scalar(item)])) if item == "u8")
+    };
+    call.parameters.len() > 1 && call.parameters.iter().any(is_buffer)
+}
+
 fn promises_no_panic(call: &Call) -> bool {
     matches!(call.output.as_std(), Some(("Option" | "Result", _))) || takes_only_text(call)
 }
 
-fn cause(krate: &Crate, id: FunctionId, panic: &Panic) -> Cause {
+/// How a panic came about in a call of the function `id`.
+pub fn cause(krate: &Crate, id: FunctionId, panic: &Panic) -> Cause {
     let message = panic.message;
     let has_any = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     let line = source_line(krate, panic);
 
-    let is_documented = !panic_docs(&krate[id].docs()).is_empty();
+    let is_documented = !panic_docs(&krate.docs(id)).is_empty();
     let is_said_to_be_impossible = line.contains("unreachable!")
         || (line.contains("debug_assert") && !is_documented && !is_in_public_body(krate, panic));
 

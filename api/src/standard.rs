@@ -5,6 +5,9 @@ use repok_source::ty::{Source, Ty};
 
 /// None, for a type that is not known here.
 pub(crate) fn sources(ty: &Ty) -> Vec<Source> {
+    if *ty == fragile_element() {
+        return vec![associated("new", vec![Ty::Scalar("i32".into())], ty)];
+    }
     let Some((name, arguments)) = ty.as_std() else {
         return Vec::new();
     };
@@ -56,6 +59,11 @@ pub(crate) fn sources(ty: &Ty) -> Vec<Source> {
 /// The type of the elements whose drops the runtime counts.
 pub fn counted_element() -> Ty {
     Ty::std(&["sync", "Arc"], vec![Ty::Scalar("i32".into())])
+}
+
+/// The type of counted elements that may panic. The glue imports it, and a finding declares it.
+pub fn fragile_element() -> Ty {
+    Ty::Foreign(vec!["Fragile".into()], Vec::new())
 }
 
 /// `Type::name(inputs…)`.

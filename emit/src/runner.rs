@@ -33,11 +33,13 @@ pub fn add_runner(editor: &mut Editor, viewpoint: Viewpoint, exported: &Exported
     let mut surroundings = exported.surroundings.clone();
     let parent = match viewpoint {
         Viewpoint::Inside(home) => home,
-        // The tests name the library as another crate would, so it takes that name for itself.
+        // The tests name the library as another crate would. It cannot take that name at its root,
+        // where it may have a module of the same name.
         Viewpoint::Outside(library) => {
-            let name = verbatim(library);
-            append(editor, ROOT, [quote! { extern crate self as #name; }]);
-            surroundings = surroundings.replace(&format!("extern crate {library};"), "");
+            surroundings = surroundings
+                .replace(&format!("extern crate {library};"), "")
+                .replace(&format!("\nuse {library}::"), "\nuse crate::");
+            surroundings += &format!("\nuse crate as {library};\n");
             surroundings += std_prelude(editor.krate);
             ROOT
         }

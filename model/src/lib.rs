@@ -38,6 +38,7 @@ mod text;
 pub mod values;
 
 pub use error::{Error, ErrorKind, Location, Result};
+pub use repok_runtime::drops::FRAGILE;
 pub use repok_runtime::suite::channel;
 pub use repok_runtime::trial::pack;
 pub use repok_runtime::{

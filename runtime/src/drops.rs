@@ -36,6 +36,42 @@ pub fn element(value: i32) -> Arc<i32> {
     })
 }
 
+/// An element that panics midway through a container's work: that of 2 when it is cloned, and that of
+/// 3 when it is dropped. A finding declares its like by [`FRAGILE`].
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Fragile(Arc<i32>);
+
+/// The source of a type that does what [`Fragile`] does.
+pub const FRAGILE: &str = "
+    #[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    struct Fragile(std::sync::Arc<i32>);
+    impl Fragile { fn new(n: i32) -> Self { Fragile(n.into()) } }
+    impl Clone for Fragile { fn clone(&self) -> Self { assert!(*self.0 != 2); Fragile(self.0.clone()) } }
+    impl Drop for Fragile { fn drop(&mut self) { assert!(*self.0 != 3 || std::thread::panicking()); } }";
+
+impl Fragile {
+    pub fn new(value: i32) -> Fragile {
+        Fragile(element(value))
+    }
+}
+
+impl Clone for Fragile {
+    fn clone(&self) -> Fragile {
+        assert!(*self.0 != 2, "this element cannot be cloned");
+        Fragile(self.0.clone())
+    }
+}
+
+impl Drop for Fragile {
+    fn drop(&mut self) {
+        // A second panic would end the process.
+        assert!(
+            *self.0 != 3 || std::thread::panicking(),
+            "this element cannot be dropped"
+        );
+    }
+}
+
 /// Watches the elements that are made from now until [`settle`].
 pub(crate) fn watch() {
     WATCHED.set(Some(Vec::new()));

@@ -203,12 +203,6 @@ impl TypeDef {
 }
 
 impl Function {
-    /// Its doc comments, a line each.
-    pub fn docs(&self) -> String {
-        let lines: Vec<String> = self.attributes.iter().filter_map(documentation).collect();
-        lines.join("\n")
-    }
-
     /// Whether its documentation has a `# Panics` section.
     pub fn documents_panics(&self) -> bool {
         let is_heading = |line: &str| {

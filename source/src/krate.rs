@@ -3,7 +3,9 @@
 use crate::cfg::{self, Cfg};
 use crate::file::File;
 use crate::ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
-use crate::items::{Constant, Declaration, Function, Impl, MacroItem, Module, TypeDef};
+use crate::items::{
+    Constant, Declaration, Function, Impl, MacroItem, Module, TypeDef, documentation,
+};
 use crate::macros::Macros;
 use crate::syntax::{formatted, last_segment, one_line};
 use crate::ty::{Maker, Ty};
@@ -21,6 +23,8 @@ pub struct Crate {
     pub modules: Vec<Module>,
     pub types: Vec<TypeDef>,
     pub traits: Vec<Declaration>,
+    /// The attributes that each method has where its trait declares it, by the names of the two.
+    pub(crate) trait_methods: BTreeMap<(String, String), Vec<syn::Attribute>>,
     pub impls: Vec<Impl>,
     pub functions: Vec<Function>,
     pub constants: Vec<Constant>,
@@ -90,6 +94,28 @@ impl Crate {
     /// The trait that a function is a method of, as written.
     pub fn trait_of(&self, function: FunctionId) -> Option<&syn::Path> {
         self[self[function].parent?].trait_path.as_ref()
+    }
+
+    /// A function's attributes, and those that it has in the crate's trait which it implements.
+    pub fn attributes(&self, function: FunctionId) -> impl Iterator<Item = &syn::Attribute> {
+        let name = &self[function].declared.name;
+        let key = self
+            .trait_of(function)
+            .map(|path| (last_segment(path), name.clone()));
+        let in_trait = key.and_then(|key| self.trait_methods.get(&key));
+        self[function]
+            .attributes
+            .iter()
+            .chain(in_trait.into_iter().flatten())
+    }
+
+    /// The doc comments among a function's [attributes](Self::attributes), a line each.
+    pub fn docs(&self, function: FunctionId) -> String {
+        let lines: Vec<String> = self
+            .attributes(function)
+            .filter_map(documentation)
+            .collect();
+        lines.join("\n")
     }
 
     /// As in `Tree::insert`, or `rotate` for a free function.
@@ -163,6 +189,7 @@ impl Crate {
             modules: Vec::new(),
             types: Vec::new(),
             traits: Vec::new(),
+            trait_methods: BTreeMap::new(),
             impls: Vec::new(),
             functions: Vec::new(),
             constants: Vec::new(),

@@ -160,21 +160,18 @@ pub fn gives(output: &Ty, ty: &Ty) -> bool {
 
 /// Whether the compiler may warn of a call whose result is thrown away.
 pub fn must_be_used(krate: &Crate, id: FunctionId, call: &Call) -> bool {
-    let is_marked = |attributes: &[syn::Attribute]| {
-        let mut attributes = attributes.iter();
-        attributes.any(|attribute| attribute.path().is_ident("must_use"))
-    };
+    let is_mark = |attribute: &syn::Attribute| attribute.path().is_ident("must_use");
     let is_marked_type = match &call.output {
-        Ty::User(output, _) => is_marked(&krate[*output].attributes),
+        Ty::User(output, _) => krate[*output].attributes.iter().any(is_mark),
         Ty::Foreign(path, _) => !matches!(&*path[path.len() - 1], "Option" | "String" | "Vec"),
         other => matches!(other, Ty::Other(_)),
     };
 
     // The standard traits mark most of their methods, but not those of an iterator that step it.
-    let is_of_trait = call.trait_ty.is_some()
+    let is_of_trait = matches!(&call.trait_ty, Some(Ty::Foreign(path, _)) if path[0] != "crate")
         && call.output != Ty::Tuple(Vec::new())
         && !matches!(call.output.as_std(), Some(("Option", _)));
-    is_marked_type || is_of_trait || is_marked(&krate[id].attributes)
+    is_marked_type || is_of_trait || krate.attributes(id).any(is_mark)
 }
 
 /// The `T` of an `Option<T>` or a `Result<T, E>`.

@@ -11,7 +11,9 @@ use crate::{Case, Setting};
 use actual::Actual;
 use repok_api::call::{Call, item_type, must_be_used};
 use repok_api::functions::is_shadowed;
+use repok_api::standard::fragile_element;
 use repok_generator::subject::{Format, Routine};
+use repok_model::FRAGILE;
 use repok_model::observed::DRAIN_LIMIT;
 use repok_source::FunctionId;
 use repok_source::ty::{Style, Ty};
@@ -31,7 +33,20 @@ pub(crate) fn statements<'a>(
         variables: BTreeSet::new(),
     };
     writer.write_body();
-    owners::with_owners(writer.statements).join("\n")
+    let body = owners::with_owners(writer.statements).join("\n");
+
+    let mut is_fragile = false;
+    for ty in setting.subject.routines[case.routine]
+        .call
+        .parameter_types()
+    {
+        ty.walk(&mut |part| is_fragile |= *part == fragile_element());
+    }
+    if is_fragile {
+        format!("{FRAGILE}\n{body}")
+    } else {
+        body
+    }
 }
 
 struct Writer<'a, 'file> {

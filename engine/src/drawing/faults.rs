@@ -56,6 +56,7 @@ struct Cause {
 }
 
 /// Of the tests with one cause, the smallest of those with the highest grade.
+#[derive(Clone)]
 struct Example {
     test: Test,
     fault: Fault,
@@ -102,8 +103,24 @@ impl Faults {
     /// The failures and the suspicions, each with its test shrunk.
     pub fn graded(&self, runner: &Runner) -> Result<Vec<Found>> {
         let _step = runner.context.step("Shrinking", "the inputs that fail");
-        let graded = self.best.values().filter(|example| example.grade.is_some());
-        graded.map(|example| example.shrunk(runner)).collect()
+        let mut graded: Vec<Example> = self.best.values().cloned().collect();
+        graded.retain(|example| example.grade.is_some());
+        graded.sort_by_key(|example| example.size);
+
+        // A function that lacks one check of its arguments may panic at many lines for it.
+        let mut folded: Vec<Example> = Vec::new();
+        for example in graded {
+            let sort = example.sort_of_panic(runner);
+            let mut known = folded.iter_mut();
+            match known.find(|known| sort.is_some() && known.sort_of_panic(runner) == sort) {
+                Some(known) => known.count += example.count,
+                None => folded.push(example),
+            }
+        }
+        folded
+            .iter()
+            .map(|example| example.shrunk(runner))
+            .collect()
     }
 
     /// The same, and also the faults that seem to be meant. Those count as suspicions.
@@ -219,6 +236,32 @@ impl Finding {
 }
 
 impl Example {
+    /// What it has in common with the other panics of its function that are one finding with it.
+    fn sort_of_panic(&self, runner: &Runner) -> Option<impl PartialEq + use<>> {
+        let routine = runner.routine(&self.test);
+        let (
+            Fault::Panic {
+                message,
+                file,
+                line,
+            },
+            None,
+        ) = (&self.fault, &routine.law)
+        else {
+            return None;
+        };
+
+        let panic = Panic {
+            message,
+            file,
+            line: *line,
+            has_huge_number: false,
+        };
+        let cause = panics::cause(&runner.program.plan.krate, routine.function, &panic);
+        let is_one_mistake = cause != panics::Cause::Impossible && cause != panics::Cause::Other;
+        is_one_mistake.then_some((routine.function, cause, self.grade))
+    }
+
     /// With the simplest test that fails in the same way, and is no less grave.
     fn shrunk(&self, runner: &Runner) -> Result<Found> {
         let mut fault = self.fault.clone();

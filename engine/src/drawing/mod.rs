@@ -1,6 +1,7 @@
 //! Tests a subject whose values are drawn: the whole crate, for `run` and for `strengthen`.
 //!
 //! `search` draws tests in rounds, `workers` run them, and `tried` counts what each routine has had.
+//! `solving` gets past the comparisons that no draw meets.
 //! `faults` keeps and grades the tests on which the unmutated code fails. `blame` finds the functions
 //! that must get no more calls, or no more huge numbers.
 
@@ -8,14 +9,16 @@ mod blame;
 mod faults;
 mod runner;
 mod search;
+mod solving;
 mod tried;
 mod workers;
 
 pub use faults::{Finding, Found};
 pub use runner::Runner;
 pub use search::{Aim, Search, job};
+pub use solving::intermediate_code;
 pub use tried::Tried;
-pub use workers::Outcome;
+pub use workers::{Duty, Outcome};
 
 use repok_generator::fuzz::Literals;
 use repok_source::syntax::range;

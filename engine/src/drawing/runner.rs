@@ -109,8 +109,9 @@ impl<'a> Runner<'a> {
     ) -> Result<Test> {
         let spaces = self.inputs.spaces(test.routine);
         let simpler = |test: &Test| {
-            let smaller = shrinking::simpler(&spaces, &test.tapes).into_iter();
-            let smaller = smaller.map(|tapes| Test {
+            let smaller = shrinking::coarser(&spaces, &test.tapes)
+                .unwrap_or_else(|| shrinking::simpler(&spaces, &test.tapes));
+            let smaller = smaller.into_iter().map(|tapes| Test {
                 routine: test.routine,
                 tapes,
             });

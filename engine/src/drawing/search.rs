@@ -4,10 +4,12 @@
 use super::blame;
 use super::faults::Faults;
 use super::runner::Runner;
+use super::solving;
 use super::tried::Tried;
 use super::workers::Outcome;
 use repok_api::io;
 use repok_api::view::tells_capacity;
+use repok_generator::decisions::Decisions;
 use repok_generator::fuzz::{Fuzzer, HUGE, Lister, Measure};
 use repok_harness::{Job, Judged, Pool};
 use repok_model::id::Digest;
@@ -16,12 +18,14 @@ use repok_model::values::Test;
 use repok_model::wire::Wire;
 use repok_model::{Result, counted, pack};
 use repok_source::FunctionId;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 const ROUNDS: u64 = 40;
 /// In this many rounds at the start, and in one of every this many after that, each routine is
 /// called whether or not it is known to reach a live mutant.
 const OPEN_ROUNDS: u64 = 4;
+/// A search for kills ends once this many rounds in a row have had none.
+const PATIENCE: u64 = 10;
 /// A routine's share of a round is this, plus the root of the live mutants that it reaches.
 const BASE_SHARE: usize = 4;
 /// The size of a small test, which is about a dozen calls.
@@ -33,6 +37,10 @@ const TRIAL_SHARES: [usize; 2] = [24, 72];
 /// In one round, the calls that make arguments are tried one by one for this many costly tests.
 const MOST_INQUIRIES: usize = 4;
 
+/// The solver has its turn after this round. Most routines are idle by then, and those that it gets
+/// further in have time to go on from there.
+const SOLVER_ROUND: u64 = 24;
+
 /// What a search spends its tests on.
 #[derive(Clone, Copy)]
 pub enum Aim<'a> {
@@ -43,7 +51,7 @@ pub enum Aim<'a> {
         seeds: &'a [Test],
     },
     /// Finding faults. It goes on for as long as routines take new decisions.
-    Faults,
+    Faults { decisions: &'a Decisions, seed: u64 },
 }
 
 pub struct Search {
@@ -57,6 +65,8 @@ pub struct Search {
     /// The functions that have made a forbidden call. No test may call one, not even harmlessly, and
     /// not even to make an argument.
     pub barred: BTreeSet<FunctionId>,
+    /// By each outcome of a decision, the first test that took it.
+    takers: BTreeMap<u32, Test>,
     /// Digests of the tests that have been drawn.
     drawn: HashSet<u64>,
     /// Digests of the series of decisions that each routine has taken, in a test that can be written
@@ -70,7 +80,7 @@ impl Search {
             Aim::Mutants {
                 mutants, budget, ..
             } => (mutants, counted(budget, "input")),
-            Aim::Faults => (&[][..], "inputs for the public functions".into()),
+            Aim::Faults { .. } => (&[][..], "inputs for the public functions".into()),
         };
         let routines = 0..runner.program.plan.subject.routines.len();
         let mut search = Search {
@@ -82,6 +92,7 @@ impl Search {
             killers: Vec::new(),
             faults: Faults::new(&runner.program.plan.krate),
             barred: BTreeSet::new(),
+            takers: BTreeMap::new(),
             drawn: HashSet::new(),
             traces: HashSet::new(),
         };
@@ -98,12 +109,14 @@ impl Search {
             _ => search.try_small_tests(runner, &mut fuzzer)?,
         }
 
+        let mut last_kill = 0;
         for round in 0..ROUNDS {
+            let live_before = search.live.len();
             let mut shares = match aim {
                 Aim::Mutants { budget, .. } => {
                     search.shares(round, budget.div_ceil(ROUNDS) as usize)
                 }
-                Aim::Faults => search.tried.iter_mut().map(Tried::next_share).collect(),
+                Aim::Faults { .. } => search.tried.iter_mut().map(Tried::next_share).collect(),
             };
             match TRIAL_SHARES.get(round as usize) {
                 Some(&most) => shares
@@ -115,6 +128,20 @@ impl Search {
             let drawn = draw(&mut fuzzer, &shares);
             search.try_round(runner, &mut fuzzer, drawn)?;
             progress.advance(1);
+
+            if search.live.len() < live_before {
+                last_kill = round;
+            }
+            if matches!(aim, Aim::Mutants { .. }) && round >= last_kill + PATIENCE {
+                break;
+            }
+
+            if let (Aim::Faults { decisions, seed }, SOLVER_ROUND) = (aim, round) {
+                let solved =
+                    solving::for_untaken_branches(runner, decisions, &search.takers, seed)?;
+                let tamed = solved.iter().map(|test| fuzzer.tamed(test)).collect();
+                search.try_round(runner, &mut fuzzer, measured(runner, tamed))?;
+            }
         }
 
         search.forget_barred(runner, mutants)?;
@@ -393,6 +420,9 @@ impl Search {
             }
 
             let taken = Vec::<u32>::from_bytes(&trace).unwrap_or_default();
+            for &outcome in &taken {
+                self.takers.entry(outcome).or_insert_with(|| test.clone());
+            }
             let has_new_outcome = self.tried[test.routine].take(taken);
 
             // Most changes to a test that panics would panic too.

@@ -18,15 +18,28 @@ use std::ops::Range;
 /// In bytes. A longer result is of no use to a reader.
 const LONGEST_RESULT: usize = 1000;
 
-/// Most simpler tests lose the very first of some kills. So all meet this many mutants, and only
-/// those that kill them meet the others.
-const SCREENING: usize = 2;
-
 pub struct Workers<'a> {
     /// It knows the tests by the order in which they were added, from 0.
     pub pool: Pool,
     count: u64,
     plan: &'a Plan,
+}
+
+/// The mutants that a test must go on killing while it is shrunk.
+pub struct Duty {
+    /// Those that some simpler test has lost. Most others lose one of the same few, so every test
+    /// meets these, and only one that kills them all meets the rest.
+    often_lost: Vec<Switch>,
+    others: Vec<Switch>,
+}
+
+impl Duty {
+    pub fn new(mutants: Vec<Switch>) -> Duty {
+        Duty {
+            often_lost: Vec::new(),
+            others: mutants,
+        }
+    }
 }
 
 /// What the unmutated code does on a test.
@@ -160,22 +173,32 @@ impl<'a> Workers<'a> {
             .collect())
     }
 
-    /// The position of the first test that kills all the mutants.
-    pub fn first_to_kill(&mut self, tests: &[Test], mutants: &[Switch]) -> Result<Option<usize>> {
+    /// The position of the first test that meets a duty.
+    pub fn first_to_meet(&mut self, tests: &[Test], duty: &mut Duty) -> Result<Option<usize>> {
         let numbers = self.add(tests);
-        let (first, others) = mutants.split_at(SCREENING.min(mutants.len()));
-
         let mut hopeful = self.sound(tests, numbers.clone())?;
-        let kills = self.matrix(&hopeful, first)?;
-        hopeful.retain(|number| kills.get(number).map_or(0, Vec::len) == first.len());
+        let mut screened = 0;
+        loop {
+            let unscreened = &duty.often_lost[screened..];
+            let kills = self.matrix(&hopeful, unscreened)?;
+            hopeful.retain(|number| kills.get(number).map_or(0, Vec::len) == unscreened.len());
+            screened = duty.often_lost.len();
 
-        for number in hopeful {
-            let kills = self.matrix(&vec![number], others)?;
-            if kills.get(&number).map_or(0, Vec::len) == others.len() {
-                return Ok(Some((number - numbers.start) as usize));
+            let Some(&first) = hopeful.first() else {
+                return Ok(None);
+            };
+            let kills = self.matrix(&vec![first], &duty.others)?;
+            let kills = kills.get(&first).map_or(&[][..], Vec::as_slice);
+            match duty
+                .others
+                .iter()
+                .position(|mutant| !kills.contains(mutant))
+            {
+                Some(lost) => duty.often_lost.push(duty.others.remove(lost)),
+                None => return Ok(Some((first - numbers.start) as usize)),
             }
+            hopeful.remove(0);
         }
-        Ok(None)
     }
 
     /// The numbers of those tests that can be written.

@@ -1,11 +1,13 @@
 //! Makes a test smaller while it still shows what it is there for, such as a failure or a kill.
 //!
 //! [`shrink`] lists the tests that are one step simpler, moves to the first that will do, and
-//! starts again from there. [`simpler`] makes those lists.
+//! starts again from there. [`simpler`] makes those lists, and [`coarser`] shorter ones for long inputs.
 
+mod coarse;
 mod leaves;
 mod tapes;
 
+pub use coarse::coarser;
 pub use tapes::{TestTapes, simpler};
 
 use repok_model::Result;

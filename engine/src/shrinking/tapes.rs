@@ -32,6 +32,15 @@ pub fn simpler(spaces: &[Space], tapes: &[Vec<u8>]) -> Vec<TestTapes> {
         }
     }
 
+    smaller_than(spaces, tapes, candidates)
+}
+
+/// Those of the candidates that are, from the smallest up.
+pub(super) fn smaller_than(
+    spaces: &[Space],
+    tapes: &[Vec<u8>],
+    candidates: Vec<TestTapes>,
+) -> Vec<TestTapes> {
     let start_size = Size::of(spaces, tapes);
     let mut smaller = BTreeSet::new();
     for candidate in candidates {
@@ -80,7 +89,7 @@ fn size(space: &Space, mut value: Value) -> u64 {
     value.size(space).saturating_add(distances)
 }
 
-fn read(spaces: &[Space], tapes: &[Vec<u8>]) -> Option<Vec<Value>> {
+pub(super) fn read(spaces: &[Space], tapes: &[Vec<u8>]) -> Option<Vec<Value>> {
     let parameters = spaces.iter().zip(tapes);
     parameters
         .map(|(space, tape)| Value::read(space, tape))
@@ -218,13 +227,13 @@ fn edits(space: &Space, value: &Value) -> Vec<Value> {
     edits
 }
 
-fn term_at<'a>(value: &'a Value, path: &[usize]) -> &'a Term {
+pub(super) fn term_at<'a>(value: &'a Value, path: &[usize]) -> &'a Term {
     let object = &value.objects[path[0]];
     let steps = path[1..].iter();
     steps.fold(object, |term, &part| &term.parts[part])
 }
 
-fn term_at_mut<'a>(value: &'a mut Value, path: &[usize]) -> &'a mut Term {
+pub(super) fn term_at_mut<'a>(value: &'a mut Value, path: &[usize]) -> &'a mut Term {
     let object = &mut value.objects[path[0]];
     let steps = path[1..].iter();
     steps.fold(object, |term, &part| &mut term.parts[part])

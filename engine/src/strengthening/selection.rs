@@ -1,6 +1,6 @@
 //! Goes from all the tests that killed something to a few small ones.
 
-use crate::drawing::{Outcome, Runner, job};
+use crate::drawing::{Duty, Outcome, Runner, job};
 use crate::shrinking::Batch;
 use repok_model::Result;
 use repok_model::protocol::Switch;
@@ -40,10 +40,10 @@ pub(super) fn choose(runner: &Runner, killers: &[Test], mutants: &[Switch]) -> R
             let mut others = later.iter().map(|other| &other.kills);
             !covered.contains(mutant) && others.all(|kills| kills.binary_search(mutant).is_err())
         };
-        let duty: Vec<Switch> = chosen.kills.iter().copied().filter(is_left).collect();
+        let mut duty = Duty::new(chosen.kills.iter().copied().filter(is_left).collect());
 
         let first_good = |tests: &[Test]| {
-            let position = workers.first_to_kill(tests, &duty)?;
+            let position = workers.first_to_meet(tests, &mut duty)?;
             Ok(position.map_or(Batch::NoneGood, Batch::Good))
         };
         let smaller = runner.shrink(&chosen.test, |_| true, first_good)?;

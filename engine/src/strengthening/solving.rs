@@ -1,12 +1,12 @@
 //! Has the solver look for tests that kill the mutants which drawn tests have left. It starts from
 //! drawn tests that reach each mutant.
 
-use crate::drawing::{Runner, Search, job};
+use crate::drawing::{Runner, Search, intermediate_code, job};
 use repok_harness::Job;
 use repok_model::protocol::Switch;
 use repok_model::symbolic::{Budget, Seed};
 use repok_model::values::Test;
-use repok_model::{ErrorKind, Result, counted};
+use repok_model::{Result, counted};
 use repok_symbolic::Program;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -54,31 +54,6 @@ pub(super) fn solve(
         }
     }
     Ok(tried)
-}
-
-/// `None`, after a warning, if the crate is too large for the solver.
-fn intermediate_code(runner: &Runner) -> Result<Option<String>> {
-    let Runner {
-        context, program, ..
-    } = runner;
-    let plan = program.plan;
-    context.status("Building", &format!("{} for the solver", plan.project.name));
-
-    let longest = repok_symbolic::LONGEST_IR;
-    match (plan.project).ir(
-        &plan.krate,
-        &program.patch,
-        &program.executable,
-        longest,
-        &context.control,
-    ) {
-        Ok(ir) => Ok(Some(ir)),
-        Err(error) if error.kind == ErrorKind::Usage => {
-            context.warning(&error.message, None);
-            Ok(None)
-        }
-        Err(error) => Err(error),
-    }
 }
 
 /// Some of each routine's tests from the corpus, the smallest first.

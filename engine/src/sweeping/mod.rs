@@ -70,16 +70,13 @@ pub fn sweep(
     let krate = &plan.krate;
     let product = krate.function_ids().filter(|&id| krate.is_product(id));
     let near = drawing::literals_near(krate, &product.collect());
-    let fuzzer = Fuzzer::new(
-        &inputs,
-        near,
-        drawing::all_literals(krate),
-        settings.seed.unwrap_or(0),
-    );
-    let search = Search::run(&runner, fuzzer, Aim::Faults)?;
+    let seed = settings.seed.unwrap_or(0);
+    let fuzzer = Fuzzer::new(&inputs, near, drawing::all_literals(krate), seed);
+    let decisions = &decisions;
+    let search = Search::run(&runner, fuzzer, Aim::Faults { decisions, seed })?;
     let found = confirmed(&runner, search.faults.graded(&runner)?)?;
 
-    let functions = functions::after(&plan, &search, &decisions);
+    let functions = functions::after(&plan, &search, decisions);
     let database = context.write(database)?;
     database.put_functions(&plan.name, &functions)?;
     storing::store_and_report(&runner, database, found)?;

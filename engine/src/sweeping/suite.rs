@@ -15,7 +15,7 @@ use crate::{Context, scoreboard::Scoreboard};
 use repok_data::{Database, Findings, WrittenSuite};
 use repok_emit::Setting;
 use repok_generator::subject::Laws;
-use repok_harness::Project;
+use repok_harness::{Control, Project};
 use repok_model::cargo::{Mutation, OwnTest};
 use repok_model::id::{Digest, MutantId};
 use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
@@ -25,12 +25,16 @@ use repok_model::symbolic::Budget;
 use repok_model::values::{self, Test};
 use repok_model::{ErrorKind, Result};
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 const PURPOSE: &str = "to kill the mutants of this crate with few tests.";
 
 /// The search for bugs has covered the branches. These many more inputs for each routine look for
 /// the values that tell a mutant apart.
 const INPUTS_A_ROUTINE: u64 = 1000;
+
+/// The crate's own tests may run for hours, and are only set beside the suite. So they get this long.
+const OWN_TESTS_SECONDS: u64 = 120;
 
 pub struct Recommendation<'a> {
     pub context: &'a Context,
@@ -189,23 +193,35 @@ impl Recommendation<'_> {
         Ok(())
     }
 
-    /// The score of the crate's own tests. `None` if it has none that pass, which is no fault here.
+    /// The score of the crate's own tests. `None` if it has none that pass, or if they are slow,
+    /// neither of which is a fault here.
     fn own_score(&self) -> Result<Option<Stored>> {
+        let control = &self.context.control;
+        let patience = Instant::now() + Duration::from_secs(OWN_TESTS_SECONDS);
+        let context = &self.context.with_control(Control {
+            deadline: Some(control.deadline.map_or(patience, |it| it.min(patience))),
+            ..control.clone()
+        });
+
         let options = own::Options {
             is_matrix: false,
             reuses: true,
         };
-        let scored = OwnTests::open(self.context, &self.project.origin, Mutation::default())
-            .and_then(|tests| tests.score(self.context, self.database, options));
+        let scored = OwnTests::open(context, &self.project.origin, Mutation::default())
+            .and_then(|tests| tests.score(context, self.database, options));
+        control.check()?;
 
-        match scored {
+        let why = match scored {
+            Err(error) if error.kind == ErrorKind::Incomplete => format!(
+                "they take more than {OWN_TESTS_SECONDS} s to score; `repok mutate --suite cargo` waits for them"
+            ),
             Err(error) if matches!(error.kind, ErrorKind::Usage | ErrorKind::Build) => {
-                let why = error.message.lines().next().unwrap_or_default();
-                (self.context).status("Skipping", &format!("the crate's own tests: {why}"));
-                Ok(None)
+                error.message.lines().next().unwrap_or_default().into()
             }
-            other => other.map(Some),
-        }
+            other => return other.map(Some),
+        };
+        context.status("Skipping", &format!("the crate's own tests: {why}"));
+        Ok(None)
     }
 }
 

@@ -7,6 +7,7 @@
 use super::Fuzzer;
 use repok_model::space::{Domain, Node};
 use repok_model::value::{Head, Term};
+use repok_model::values::Test;
 use repok_source::FunctionId;
 
 /// Few callers give a larger number. As a size, it may well take too much time or memory.
@@ -25,6 +26,13 @@ impl Fuzzer<'_> {
     /// them only in its own tests, where it is plain which one to blame.
     pub fn trust_steps(&mut self) {
         self.trusts_steps = true;
+    }
+
+    /// A test from elsewhere, without the huge numbers that a drawn one would not have.
+    pub fn tamed(&self, test: &Test) -> Test {
+        let mut arguments = self.inputs.terms(test);
+        self.tame_arguments(test.routine, &mut arguments);
+        self.inputs.test(test.routine, &arguments)
     }
 
     pub(super) fn tame_arguments(&self, routine: usize, arguments: &mut [Term]) {

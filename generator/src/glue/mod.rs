@@ -40,6 +40,7 @@ use quote::quote;
 use repok_api::build::{Build, build_of};
 use repok_api::call::Passing;
 use repok_api::code::Code;
+use repok_api::standard::fragile_element;
 use repok_api::step::{Step, Steps};
 use repok_api::view::{Look, View};
 use repok_model::observed::Record;
@@ -130,6 +131,9 @@ impl Glue {
             ..Glue::default()
         };
         exposing::expose_named_items(editor, subject, None, &glue.made);
+        if glue.made.contains(&fragile_element()) {
+            append(editor, home, [quote! { use __repok::drops::Fragile; }]);
+        }
         glue.add_views(editor, subject);
         glue.add_makers(editor, subject, None)?;
 

@@ -23,7 +23,8 @@ pub struct Failure {
     pub description: String,
     /// The number of tests that fail in this way.
     pub tests: u64,
-    pub scope: u32,
+    /// `None` if the tests were drawn.
+    pub scope: Option<u32>,
     /// As Rust.
     pub input: String,
     pub pictures: Vec<Picture>,
@@ -99,6 +100,35 @@ impl Search {
             runs,
             routines_not_run: not_run.len() as u64,
         }
+    }
+}
+
+/// What was done with the public functions that belong to no subject.
+pub struct Functions {
+    pub tested: u64,
+    pub all: u64,
+    pub tests: u64,
+    pub table: Table,
+}
+
+impl Functions {
+    /// `None` if the table `routines` has only those of subjects, whose branches it does not count.
+    pub fn of(routines: &Table) -> Option<Functions> {
+        let mut table = routines.clone();
+        (table.rows).retain(|row| routines.number(row, "branches").is_some());
+        let tests = || {
+            table
+                .rows
+                .iter()
+                .filter_map(|row| table.number(row, "tests"))
+        };
+
+        (!table.rows.is_empty()).then(|| Functions {
+            tested: tests().filter(|&tests| tests > 0.0).count() as u64,
+            all: table.rows.len() as u64,
+            tests: tests().sum::<f64>() as u64,
+            table: table.clone(),
+        })
     }
 }
 

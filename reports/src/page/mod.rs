@@ -22,7 +22,7 @@ use crate::wide::LongTables;
 use advice::Advice;
 use askama::Template;
 use classes::Catalogue;
-use findings::{CrateCard, Search};
+use findings::{CrateCard, Functions, Search};
 use repok_model::mutant::JudgedFile;
 use repok_model::table::{Cell, Table};
 use repok_model::{Error, Result, counted};
@@ -45,6 +45,9 @@ pub struct Contents<'a> {
     pub is_incomplete: bool,
     pub notes: Table,
     pub failures: Vec<Failure>,
+    pub suspicions: Vec<Failure>,
+    /// The table `routines`.
+    pub routines: Table,
     pub crates: Vec<CrateScore>,
     pub galleries: Vec<Gallery>,
     pub files: Vec<JudgedFile>,
@@ -56,6 +59,7 @@ struct Page<'a> {
     contents: &'a Contents<'a>,
     title: String,
     search: Search,
+    functions: Option<Functions>,
     crates: Vec<CrateCard<'a>>,
     advice: Option<Advice>,
     overview: Option<Chart>,
@@ -87,6 +91,7 @@ pub fn page(contents: &Contents) -> Result<String> {
         contents,
         title: title(long),
         search: Search::of(&experiments, &long.sizes),
+        functions: Functions::of(&contents.routines),
         crates: contents.crates.iter().map(CrateCard::new).collect(),
         advice: Advice::of(&experiments, &contents.basis, &contents.database),
         overview,
@@ -105,6 +110,10 @@ pub fn page(contents: &Contents) -> Result<String> {
 impl Page<'_> {
     fn failure_count(&self) -> u64 {
         self.contents.failures.len() as u64
+    }
+
+    fn suspicion_count(&self) -> u64 {
+        self.contents.suspicions.len() as u64
     }
 
     fn has_tables(&self) -> bool {

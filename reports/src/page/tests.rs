@@ -65,6 +65,8 @@ fn contents(long: &LongTables) -> Contents<'_> {
         is_incomplete: false,
         notes: Table::default(),
         failures: Vec::new(),
+        suspicions: Vec::new(),
+        routines: Table::default(),
         crates: Vec::new(),
         galleries: Vec::new(),
         files: Vec::new(),
@@ -76,7 +78,7 @@ fn failure(text: &str) -> Failure {
         routine: text.into(),
         description: format!("panics: {text}"),
         tests: 1200,
-        scope: 4,
+        scope: Some(4),
         input: format!("key = {text}"),
         pictures: vec![Picture::of(
             text,

@@ -222,9 +222,13 @@ impl Loader<'_> {
         }
 
         for item in &block.items {
-            if let TraitItem::Fn(f) = item
-                && let Some(body) = &f.default
-            {
+            let TraitItem::Fn(f) = item else {
+                continue;
+            };
+            let names = (block.ident.to_string(), f.sig.ident.to_string());
+            self.krate.trait_methods.insert(names, f.attrs.clone());
+
+            if let Some(body) = &f.default {
                 self.add_function(
                     &f.attrs,
                     &Visibility::Inherited,

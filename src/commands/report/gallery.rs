@@ -41,8 +41,9 @@ fn links_of_parameters(tests: &Tests) -> Vec<Links> {
     tests.generations.iter().map(links).collect()
 }
 
-pub fn failures(database: &Database, filter: &Filter) -> Result<Vec<Failure>> {
-    let table = database.table("failures", filter)?;
+/// Those of the table `failures`, or of `suspicions`.
+pub fn findings(database: &Database, filter: &Filter, table: &str) -> Result<Vec<Failure>> {
+    let table = database.table(table, filter)?;
     let sets = database.test_sets(filter)?;
 
     let mut failures = Vec::new();
@@ -62,7 +63,7 @@ pub fn failures(database: &Database, filter: &Filter) -> Result<Vec<Failure>> {
             routine: set.routine.clone(),
             description: table.text(row, "failure"),
             tests: table.number(row, "tests").unwrap_or_default() as u64,
-            scope: set.setting.scope,
+            scope: (!set.is_drawn()).then_some(set.setting.scope),
             input: table.text(row, "input"),
             pictures: pictures(&tests, &links_of_parameters(&tests), id.index)?,
             is_random: set.setting.is_random(),

@@ -2,6 +2,7 @@
 
 use super::Slot;
 use crate::term::Value;
+use repok_model::values::Test;
 use repok_model::wire::{put_bytes, put_signed, put_unsigned};
 
 #[derive(Default)]
@@ -77,5 +78,16 @@ impl Reads {
             answer: Answer::Text(bytes),
             shows,
         });
+    }
+}
+
+impl Feed {
+    /// The test of a routine that has this input.
+    pub(crate) fn into_test(self, routine: usize) -> Test {
+        let tapes = self.parameters.into_iter().map(|reads| reads.tape);
+        Test {
+            routine,
+            tapes: tapes.collect(),
+        }
     }
 }

@@ -1,9 +1,10 @@
-//! The two searches: for the `paths` of a routine, and for inputs that tell `mutants` from the
-//! original.
+//! The searches: for the `paths` of a routine, for inputs that tell `mutants` from the original, and
+//! for the `branches` that drawn tests have left.
 //!
-//! Both go round one loop. They run an input, `flipping` adds its path to the `tree`, the
+//! All go round one loop. They run an input, `flipping` adds its path to the `tree`, the
 //! `frontier` picks a branch that no run has taken, and `flipping` solves for an input that does.
 
+mod branches;
 mod condition;
 mod flipping;
 mod frontier;
@@ -11,5 +12,6 @@ mod mutants;
 mod paths;
 mod tree;
 
+pub use branches::vary;
 pub use mutants::separate;
 pub use paths::{Exploration, Path, explore};

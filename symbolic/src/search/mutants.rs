@@ -41,12 +41,7 @@ pub fn separate(
         let differs = execute_both(&mut machine, mutant);
         let run = machine.run;
 
-        let tapes = feed
-            .parameters
-            .into_iter()
-            .map(|reads| reads.tape)
-            .collect();
-        let test = Test { routine, tapes };
+        let test = feed.into_test(routine);
         let is_new = tried.insert(test.clone());
         if is_new && differs {
             separating.push(test);

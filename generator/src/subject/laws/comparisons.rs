@@ -1,8 +1,11 @@
 //! The laws that join `Eq`, `Ord`, `Hash` and `Clone`.
 
 use super::{Law, Methods, Stated, receiver, value};
+use crate::tokens::verbatim;
+use proc_macro2::TokenStream;
 use quote::quote;
 use repok_model::finding::Kind;
+use repok_source::ty::Style;
 
 /// A law, for a type that has all its traits.
 struct Rule {
@@ -30,7 +33,40 @@ pub(super) fn of(methods: &Methods) -> Vec<Stated> {
         let parameters = rule.parameters.iter().map(|name| value(name, &ty));
         Some(rule.law.on(blamed.function, parameters.collect()))
     };
-    rules().into_iter().filter_map(state).collect()
+    let stated = rules().into_iter().filter_map(state);
+    stated.chain(hash_of_collected(methods)).collect()
+}
+
+/// Two values that were drawn apart are seldom equal, unless one is a copy. So a collection is also
+/// set beside the one that is collected from its items, which has none of its history.
+fn hash_of_collected(methods: &Methods) -> Option<Stated> {
+    let hash = methods.written("Hash", "hash");
+    let blamed = hash.or(methods.written("PartialEq", "eq"))?;
+    methods.inherent("iter")?;
+    if !methods.implements("Hash") || !methods.implements("FromIterator") {
+        return None;
+    }
+
+    let ty = receiver(blamed)?;
+    let name = verbatim(methods.krate.write(&ty, Style::Qualified));
+    let law = hashes_agree(quote!(let b: #name = a.iter().map(|item| item.to_owned()).collect();));
+    Some(law.on(blamed.function, vec![value("a", &ty)]))
+}
+
+/// `setup` comes before all else.
+fn hashes_agree(setup: TokenStream) -> Law {
+    let setup = quote! {
+        #setup
+        let hasher = std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default();
+        let hash = |value| std::hash::BuildHasher::hash_one(&hasher, value);
+    };
+    let holds = quote!(a != b || hash(&a) == hash(&b));
+    Law::new(
+        Kind::Law,
+        "lets equal values hash differently",
+        setup,
+        holds,
+    )
 }
 
 fn rules() -> [Rule; 5] {
@@ -53,14 +89,7 @@ fn rules() -> [Rule; 5] {
         Rule {
             methods: &[("Hash", "hash"), EQ],
             parameters: &["a", "b"],
-            law: law(
-                "lets equal values hash differently",
-                quote! {
-                    let hasher = std::hash::BuildHasherDefault::<std::hash::DefaultHasher>::default();
-                    let hash = |value| std::hash::BuildHasher::hash_one(&hasher, value);
-                },
-                quote!(a != b || hash(&a) == hash(&b)),
-            ),
+            law: hashes_agree(quote!()),
         },
         Rule {
             methods: &[("Ord", "cmp"), ("PartialOrd", "partial_cmp"), EQ],

@@ -1,0 +1,117 @@
+//! Has the solver look for tests that take the branches which drawn tests have left.
+//!
+//! It starts from tests that reach the function of such a branch. It changes their numbers and their
+//! characters, and so gets past a comparison that no draw would meet by chance.
+
+use super::runner::Runner;
+use repok_generator::decisions::Decisions;
+use repok_model::symbolic::{Budget, Seed};
+use repok_model::values::Test;
+use repok_model::{ErrorKind, Result, counted};
+use repok_source::FunctionId;
+use repok_symbolic::Program;
+use std::collections::{BTreeMap, BTreeSet};
+
+/// The branches that may be flipped for one function, and for all of them together.
+const QUERIES_A_FUNCTION: u64 = 60;
+const MOST_QUERIES: u64 = 1500;
+/// The instructions of one run. The tests that are started from are small.
+const STEPS: u64 = 100_000;
+/// The most tests that are started from for one function.
+const MOST_SEEDS: usize = 8;
+
+/// What drawn tests have done in one function.
+#[derive(Default)]
+struct Progress<'a> {
+    untaken: BTreeSet<u32>,
+    /// The first to take each of the other outcomes.
+    takers: BTreeSet<&'a Test>,
+}
+
+/// `takers` has a test for each outcome that one has taken.
+pub(super) fn for_untaken_branches(
+    runner: &Runner,
+    decisions: &Decisions,
+    takers: &BTreeMap<u32, Test>,
+    seed: u64,
+) -> Result<Vec<Test>> {
+    let functions = partly_covered(decisions, takers);
+    if functions.is_empty() {
+        return Ok(Vec::new());
+    }
+    let Some(ir) = intermediate_code(runner)? else {
+        return Ok(Vec::new());
+    };
+    let mut program = Program::new(&ir)?;
+
+    let count = functions.len() as u64;
+    let budget = Budget {
+        queries: QUERIES_A_FUNCTION.min(MOST_QUERIES.div_ceil(count)),
+        steps: STEPS,
+        seed,
+        ..Budget::default()
+    };
+    let context = runner.context;
+    let progress = context.progress("Solving", &counted(count, "function"), count);
+    let is_stopped = || context.control.check().is_err();
+
+    let mut found = Vec::new();
+    for Progress { untaken, takers } in functions {
+        let mut tests = Vec::from_iter(takers);
+        tests.sort_by_cached_key(|test| runner.inputs.measure(test).size);
+        tests.truncate(MOST_SEEDS);
+
+        let seeds: Vec<Seed> = tests.iter().map(|test| runner.inputs.seed(test)).collect();
+        found.extend(repok_symbolic::vary(
+            &mut program,
+            &seeds,
+            untaken,
+            &budget,
+            &is_stopped,
+        ));
+        progress.advance(1);
+    }
+    Ok(found)
+}
+
+/// The functions in which some outcomes have been taken, and others have not.
+fn partly_covered<'a>(decisions: &Decisions, takers: &'a BTreeMap<u32, Test>) -> Vec<Progress<'a>> {
+    let mut functions: BTreeMap<FunctionId, Progress> = BTreeMap::new();
+    for (outcome, function) in (0..).zip(&decisions.functions) {
+        let progress = functions.entry(*function).or_default();
+        match takers.get(&outcome) {
+            Some(test) => progress.takers.insert(test),
+            None => progress.untaken.insert(outcome),
+        };
+    }
+
+    let functions = functions.into_values();
+    functions
+        .filter(|it| !it.untaken.is_empty() && !it.takers.is_empty())
+        .collect()
+}
+
+/// `None`, after a warning, if the crate is too large for the solver.
+pub fn intermediate_code(runner: &Runner) -> Result<Option<String>> {
+    let Runner {
+        context, program, ..
+    } = runner;
+    let plan = program.plan;
+    context.status("Building", &format!("{} for the solver", plan.project.name));
+
+    let longest = repok_symbolic::LONGEST_IR;
+    match (plan.project).ir(
+        &plan.krate,
+        &program.patch,
+        &program.executable,
+        longest,
+        &context.control,
+    ) {
+        Ok(ir) => Ok(Some(ir)),
+        Err(error) if error.kind == ErrorKind::Usage => {
+            context.warning(&error.message, None);
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
