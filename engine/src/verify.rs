@@ -38,7 +38,7 @@ pub fn verify(
     check_as_target(context, plan, exported, library)?;
     let targets = Targets::ReachedByRoutines(&plan.subject);
     let build = Build::new(context, plan, exported, library, targets)?;
-    if let Some(error) = &build.first_error {
+    if let Some(error) = build.errors.first() {
         return Err(does_not_compile(error));
     }
 
@@ -113,6 +113,12 @@ pub fn prove(
 ) -> Result<Proof> {
     let mut build = Build::new(context, plan, exported, library, targets)?;
     (build.mutants).retain(|(seeded, _)| wanted.contains(&seeded.mutant.id));
+    for error in &build.errors {
+        context.status(
+            "Dropping",
+            &format!("a written test that does not compile: {error}"),
+        );
+    }
     let _step = context.step("Verifying", "the written tests");
 
     // A test that fails only as a mutant, by a forbidden call, may have killed others before that.
@@ -165,8 +171,8 @@ pub fn check_as_target(
 struct Build {
     executable: Executable,
     test_count: u64,
-    /// What the compiler said of the first test that it refused.
-    first_error: Option<String>,
+    /// What the compiler said of each test that it refused.
+    errors: Vec<String>,
     /// Those that compile.
     mutants: Vec<(Seeded, Switch)>,
 }
@@ -200,7 +206,7 @@ impl Build {
             return Err(does_not_compile(error));
         }
 
-        let mut errors = sites.tests.iter().filter_map(|&test| patch.error(test));
+        let errors = sites.tests.iter().filter_map(|&test| patch.error(test));
         let with_switch = |seeded: Seeded| {
             let switch = seeded.switch(&patch).ok()?;
             Some((seeded, switch))
@@ -208,7 +214,7 @@ impl Build {
         Ok(Build {
             executable,
             test_count: exported.tests.len() as u64,
-            first_error: errors.next().map(String::from),
+            errors: errors.map(String::from).collect(),
             mutants: seeded.into_iter().filter_map(with_switch).collect(),
         })
     }

@@ -83,7 +83,7 @@ pub fn beside_own(console: Console, beside: &SuiteBeside) {
         "mutants": beside.mutants,
         "tests": beside.tests,
         "killed": beside.killed,
-        "lost": beside.lost.len(),
+        "lost": Vec::from_iter(beside.lost.iter().map(|mutant| &mutant.id)),
         "own_tests": beside.own_tests,
         "killed_by_own": beside.killed_by_own,
         "killed_by_either": beside.killed_by_either,

@@ -37,6 +37,7 @@ use repok_model::symbolic::Budget;
 use repok_model::values::Test;
 use repok_mutator::Seeded;
 use repok_source::{Crate, FunctionId};
+use selection::Choice;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// How much is spent on the tests, and what they start from.
@@ -137,10 +138,14 @@ pub fn strengthen(
 impl Attempt<'_> {
     /// The mutants that some drawn test kills in every run, and no written one does.
     pub fn lost(&self) -> impl Iterator<Item = &Mutant> {
+        self.lost_switches()
+            .map(|switch| &self.mutants[&switch].mutant)
+    }
+
+    fn lost_switches(&self) -> impl Iterator<Item = Switch> {
         let killers = self.written.killers();
-        let killed = self.steadily_killed.iter();
-        let killed = killed.map(|switch| &self.mutants[switch].mutant);
-        killed.filter(move |mutant| !killers.contains_key(&mutant.id))
+        let killed = self.steadily_killed.iter().copied();
+        killed.filter(move |switch| !killers.contains_key(&self.mutants[switch].mutant.id))
     }
 }
 
@@ -169,16 +174,29 @@ pub fn kill<'a>(
     let left_to_solver = search.live.clone();
     let solver_tried = solving::solve(runner, &mut search, &goal.budget)?;
 
-    let chosen = selection::choose(runner, &search.killers, &switches)?;
+    let Choice {
+        mut tests,
+        mut spares,
+    } = selection::choose(runner, &search.killers, &switches)?;
     let targets = Targets::Functions(&functions);
-    Ok(Attempt {
-        written: writing::file(runner, goal.purpose, &chosen, targets, wanted)?,
+    let mut attempt = Attempt {
+        written: writing::file(runner, goal.purpose, &tests, targets, wanted)?,
         search,
         mutants,
-        steadily_killed: chosen.iter().flat_map(|it| &it.kills).copied().collect(),
+        steadily_killed: tests.iter().flat_map(|it| &it.kills).copied().collect(),
         left_to_solver,
         solver_tried,
-    })
+    };
+
+    // A mutant that reads memory which nobody has written may die in one build and live in the next.
+    // Larger values stand out from what happens to lie there, so the tests that were not shrunk help.
+    let lost: BTreeSet<Switch> = attempt.lost_switches().collect();
+    spares.retain(|spare| spare.kills.iter().any(|mutant| lost.contains(mutant)));
+    if !spares.is_empty() {
+        tests.extend(spares);
+        attempt.written = writing::file(runner, goal.purpose, &tests, targets, wanted)?;
+    }
+    Ok(attempt)
 }
 
 /// The functions that may hold these mutants.

@@ -17,6 +17,14 @@ const TEST_COST: u64 = 500;
 /// Up to this many pairs of a test and a mutant, the choice is made among all tests.
 const MOST_PAIRS: usize = 20_000;
 
+pub(super) struct Choice {
+    /// In the order of the functions that they call.
+    pub(super) tests: Vec<Chosen>,
+    /// Other killers, which have not been shrunk.
+    pub(super) spares: Vec<Chosen>,
+}
+
+#[derive(Clone)]
 pub(super) struct Chosen {
     pub(super) test: Test,
     pub(super) outcome: Outcome,
@@ -24,10 +32,10 @@ pub(super) struct Chosen {
     pub(super) kills: Vec<Switch>,
 }
 
-/// The tests come in the order of the functions that they call.
-pub(super) fn choose(runner: &Runner, killers: &[Test], mutants: &[Switch]) -> Result<Vec<Chosen>> {
+pub(super) fn choose(runner: &Runner, killers: &[Test], mutants: &[Switch]) -> Result<Choice> {
     let killers = needed(runner, steady(runner, killers.to_vec())?, mutants)?;
-    let first_choice = cover(runner, with_kills(runner, killers, mutants)?);
+    let spares = with_kills(runner, killers, mutants)?;
+    let first_choice = cover(runner, spares.clone());
     let progress = (runner.context).progress("Shrinking", "the tests", first_choice.len() as u64);
 
     let mut workers = runner.workers(&[])?;
@@ -66,7 +74,8 @@ pub(super) fn choose(runner: &Runner, killers: &[Test], mutants: &[Switch]) -> R
         candidates.push(candidate);
     }
     candidates.sort_by(|a, b| a.test.cmp(&b.test));
-    Ok(cover(runner, candidates))
+    let tests = cover(runner, candidates);
+    Ok(Choice { tests, spares })
 }
 
 /// Drops the tests that kill nothing which a later one does not. To find all the kills of each would

@@ -75,16 +75,21 @@ fn try_crate(bench: &Bench, release: &Release, totals: &mut Totals) -> Result {
     let (Some(0 | 1), Some(suite)) = (hunted.status.code(), &hunted.suite) else {
         return Err(format!("no suite was made, and repok ended with {}", hunted.status).into());
     };
-    let [tests, killed, lost, by_own, mutants] =
-        ["tests", "killed", "lost", "killed_by_own", "mutants"].map(|key| number(suite, key));
+    let [tests, killed, by_own, mutants] =
+        ["tests", "killed", "killed_by_own", "mutants"].map(|key| number(suite, key));
+    let lost = suite["lost"]
+        .as_array()
+        .ok_or("no lost kills are listed")?
+        .len();
     let failed = written::failed_checks(bench, &folder)?;
     println!(
-        "  {tests} tests kill {killed} of {mutants} mutants, and the crate's own {by_own}; \
-         {lost} kills are lost; checks that fail: {failed:?}"
+        "  {tests} tests kill {killed} of {mutants} mutants, and the crate's own {} kill {by_own}; \
+         {lost} kills are lost; checks that fail: {failed:?}",
+        suite["own_tests"]
     );
 
     totals.clean_suites += usize::from(failed.is_empty() && lost == 0);
-    totals.stronger_suites += usize::from(killed > by_own);
+    totals.stronger_suites += usize::from(killed > by_own && !suite["own_tests"].is_null());
     Ok(())
 }
 
