@@ -65,6 +65,8 @@ pub struct Case {
     pub panic_message: String,
     /// Whether calls build the subject's type, and its observers stand for its state.
     pub is_public: bool,
+    /// Whether each call stays in its long form, because the short one has not compiled.
+    pub is_spelt_out: bool,
     /// The lines of a comment above the test.
     pub comment: Vec<String>,
 }
@@ -133,8 +135,11 @@ pub fn snippet(setting: Setting, case: &Case) -> Result<String> {
 }
 
 fn body<'a>(setting: Setting<'a>, case: &'a Case, shown: &mut Shown<'a>) -> Result<TokenStream> {
-    let statements = writer::statements(setting, case, shown);
-    idioms::rewrite(setting.krate, tokens(&statements)?)
+    let statements = tokens(&writer::statements(setting, case, shown))?;
+    if case.is_spelt_out {
+        return Ok(statements);
+    }
+    idioms::rewrite(setting.krate, statements)
 }
 
 impl<'a> Setting<'a> {

@@ -3,7 +3,7 @@
 //! The file's own text is so run against the mutants, which shows what it kills as it is written.
 
 use crate::Exported;
-use crate::names::std_prelude;
+use crate::names::as_module_of;
 use quote::quote;
 use repok_api::paths::Viewpoint;
 use repok_generator::glue::{add_main, lone_routine};
@@ -40,7 +40,7 @@ pub fn add_runner(editor: &mut Editor, viewpoint: Viewpoint, exported: &Exported
                 .replace(&format!("extern crate {library};"), "")
                 .replace(&format!("\nuse {library}::"), "\nuse crate::");
             surroundings += &format!("\nuse crate as {library};\n");
-            surroundings += std_prelude(editor.krate);
+            surroundings = as_module_of(editor.krate, &surroundings);
             ROOT
         }
     };

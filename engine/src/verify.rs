@@ -38,7 +38,7 @@ pub fn verify(
     check_as_target(context, plan, exported, library)?;
     let targets = Targets::ReachedByRoutines(&plan.subject);
     let build = Build::new(context, plan, exported, library, targets)?;
-    if let Some(error) = build.errors.first() {
+    if let Some(error) = build.errors.values().next() {
         return Err(does_not_compile(error));
     }
 
@@ -95,6 +95,8 @@ pub struct Proof {
     /// For each test, the mutants that it is the first to kill. A test has none if it does not
     /// compile, or fails unmutated, alone or among the others.
     pub kills: Vec<Vec<Kill>>,
+    /// By its position, what the compiler said of each test that it refused.
+    pub errors: BTreeMap<usize, String>,
     /// The mutants whose code is run by the tests that have kills.
     pub reached: BTreeSet<MutantId>,
 }
@@ -113,12 +115,6 @@ pub fn prove(
 ) -> Result<Proof> {
     let mut build = Build::new(context, plan, exported, library, targets)?;
     (build.mutants).retain(|(seeded, _)| wanted.contains(&seeded.mutant.id));
-    for error in &build.errors {
-        context.status(
-            "Dropping",
-            &format!("a written test that does not compile: {error}"),
-        );
-    }
     let _step = context.step("Verifying", "the written tests");
 
     // A test that fails only as a mutant, by a forbidden call, may have killed others before that.
@@ -145,7 +141,11 @@ pub fn prove(
         .into_iter()
         .filter(|&test| !kills[test as usize].is_empty());
     let reached = build.reached(context, &killers.collect())?;
-    Ok(Proof { kills, reached })
+    Ok(Proof {
+        kills,
+        errors: build.errors,
+        reached,
+    })
 }
 
 /// Has cargo build a file that is to be a crate of its own. Within a worker, it could see more.
@@ -171,8 +171,8 @@ pub fn check_as_target(
 struct Build {
     executable: Executable,
     test_count: u64,
-    /// What the compiler said of each test that it refused.
-    errors: Vec<String>,
+    /// As in a [`Proof`].
+    errors: BTreeMap<usize, String>,
     /// Those that compile.
     mutants: Vec<(Seeded, Switch)>,
 }
@@ -206,7 +206,8 @@ impl Build {
             return Err(does_not_compile(error));
         }
 
-        let errors = sites.tests.iter().filter_map(|&test| patch.error(test));
+        let errors = (sites.tests.iter().enumerate())
+            .filter_map(|(position, &test)| Some((position, patch.error(test)?.into())));
         let with_switch = |seeded: Seeded| {
             let switch = seeded.switch(&patch).ok()?;
             Some((seeded, switch))
@@ -214,7 +215,7 @@ impl Build {
         Ok(Build {
             executable,
             test_count: exported.tests.len() as u64,
-            errors: errors.map(String::from).collect(),
+            errors: errors.collect(),
             mutants: seeded.into_iter().filter_map(with_switch).collect(),
         })
     }

@@ -12,7 +12,6 @@ pub mod decisions;
 pub mod facts;
 pub mod fuzz;
 pub mod glue;
-pub mod imports;
 pub mod keys;
 pub mod layout;
 pub mod opaque;

@@ -24,8 +24,8 @@ use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    BinOp, Block, Expr, ExprCall, ExprMethodCall, ExprPath, Macro, PathSegment, Stmt, Token, UnOp,
-    parse_quote,
+    BinOp, Block, Expr, ExprCall, ExprMethodCall, ExprPath, Lit, Macro, PathSegment, Stmt, Token,
+    UnOp, parse_quote,
 };
 
 /// The macros of a test whose arguments are all expressions.
@@ -80,7 +80,16 @@ impl VisitMut for Idioms<'_> {
         if call.path.is_ident("assert_eq") && are_borrowed {
             arguments = arguments.iter().map(|it| unborrowed(it).clone()).collect();
         }
-        call.tokens = arguments.into_token_stream();
+        call.tokens = arguments.to_token_stream();
+
+        if call.path.is_ident("assert_eq")
+            && let [condition, Expr::Lit(expected)] = arguments.iter().collect::<Vec<_>>()[..]
+            && let Lit::Bool(holds) = &expected.lit
+            && is_indexed(condition)
+        {
+            let sign = (!holds.value).then(|| quote!(!));
+            *call = parse_quote!(assert!(#sign #condition));
+        }
     }
 }
 
@@ -190,6 +199,7 @@ mod tests {
         impl Index<usize> for A { fn index(&self, at: usize) -> &u8 { &0 } }
         impl Add<u8> for A { fn add(self, n: u8) -> A { self } }
         impl Add<u16> for A { fn add(self, n: u16) -> A { self } }
+        impl<T: Into<u64>> Mul<T> for A { fn mul(self, n: T) -> A { self } }
         impl PartialEq for A { fn eq(&self, other: &A) -> bool { true } }
         impl Clone for A { fn clone(&self) -> A { A(0) } }
         impl Iterator for A { fn next(&mut self) -> Option<u8> { None } }
@@ -212,6 +222,10 @@ mod tests {
         check(
             quote!(<crate::A as std::ops::Add<u16>>::add(a, 2).next();),
             quote!((a + 2u16).next();),
+        );
+        check(
+            quote!(<crate::A as std::ops::Mul<u64>>::mul(a, 2).next();),
+            quote!((a * 2u64).next();),
         );
         check(
             quote!(assert!(!<crate::A as PartialEq>::eq(&a, &b));),

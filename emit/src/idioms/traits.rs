@@ -108,7 +108,7 @@ impl<'a> TraitCall<'a> {
             .iter()
             .any(|(name, _)| self.trait_name.starts_with(name));
         let has_no_other = is_operator || self.trait_name.starts_with("Index");
-        if has_no_other && self.has_one_impl() && self.is_own_type() {
+        if has_no_other && self.has_one_impl() && self.is_own_type() && !self.is_generic() {
             return true;
         }
 
@@ -124,6 +124,17 @@ impl<'a> TraitCall<'a> {
     fn has_one_impl(&self) -> bool {
         let namesakes = self.namesakes.iter();
         namesakes.filter(|&&id| self.is_of_the_trait(id)).count() <= 1
+    }
+
+    /// Whether the trait's argument may be of many types, as in `impl<T: Into<u64>> Add<T>`.
+    fn is_generic(&self) -> bool {
+        let krate = self.krate;
+        let mut blocks = self.namesakes.iter().filter_map(|&id| krate[id].parent);
+        blocks.any(|block| {
+            let written = one_line(&krate[block].trait_path);
+            let mut parameters = krate[block].generics.type_params();
+            parameters.any(|parameter| written.ends_with(&format!("< {} >", parameter.ident)))
+        })
     }
 
     fn is_of_the_trait(&self, id: FunctionId) -> bool {
@@ -249,7 +260,10 @@ fn states_its_type(expression: &Expr) -> bool {
         Expr::Reference(reference) => states_its_type(&reference.expr),
         Expr::Lit(literal) => matches!(literal.lit, Lit::Str(_) | Lit::Char(_) | Lit::Bool(_)),
         Expr::Path(path) => !path.path.is_ident("None"),
-        _ => one_line(expression).starts_with("crate ::"),
+        _ => {
+            let code = one_line(expression);
+            code.starts_with("crate ::") || (code.starts_with('"') && code.contains(". parse :: <"))
+        }
     }
 }
 

@@ -13,7 +13,7 @@ mod scanning;
 mod standard;
 
 pub(crate) use scanning::renamed_variable;
-pub(crate) use standard::std_prelude;
+pub(crate) use standard::as_module_of;
 
 use crate::Setting;
 use crate::printing::{printed, tokens};
@@ -146,9 +146,8 @@ impl<'a> Names<'a> {
         let krate = self.setting.krate;
         let mut text = match self.setting.library {
             Some(library) if krate.edition < 2018 => format!("extern crate {library};\n"),
-            Some(_) => String::new(),
-            None if self.sees_parent => format!("{}use super::*;\n", std_prelude(krate)),
-            None => std_prelude(krate).into(),
+            None if self.sees_parent => "use super::*;\n".into(),
+            _ => String::new(),
         };
 
         let imported = self
@@ -161,7 +160,10 @@ impl<'a> Names<'a> {
         let mut standard = standard::imports(self.setting, &self.bare);
         standard.extend(self.std_imports.iter().map(|path| format!("std::{path}")));
         text += &use_lines(&standard)?;
-        Ok(text)
+        Ok(match self.setting.library {
+            Some(_) => text,
+            None => as_module_of(krate, &text).trim_start().into(),
+        })
     }
 }
 

@@ -1,9 +1,14 @@
 //! Imports the standard library's items that a file names without a path.
 
 use crate::Setting;
-use repok_generator::imports::STD_PRELUDE;
 use repok_source::{Crate, Namespace, Resolved};
 use std::collections::BTreeSet;
+
+/// What a module of a `no_std` crate lacks.
+const STD_PRELUDE: &str = "extern crate std;
+use self::std::{borrow::ToOwned, boxed::Box, format, vec, vec::Vec};
+use self::std::{string::String, string::ToString};
+";
 
 /// The items that need an import wherever they are used, by their paths below `std`.
 const OUTSIDE_THE_PRELUDE: [&str; 13] = [
@@ -59,12 +64,20 @@ pub(super) fn may_import(path: &str) -> bool {
 }
 
 /// What tests that are a module of this crate must import before they can use `Vec` or `format!`.
-pub(crate) fn std_prelude(krate: &Crate) -> &'static str {
+fn std_prelude(krate: &Crate) -> &'static str {
     let root = &krate.files[0];
     if root.text.contains("no_std") {
         STD_PRELUDE
     } else {
         ""
+    }
+}
+
+/// The same imports, for a module of this crate. If it is `no_std`, only the module itself has `std`.
+pub(crate) fn as_module_of(krate: &Crate, imports: &str) -> String {
+    match std_prelude(krate) {
+        "" => imports.into(),
+        prelude => format!("\n{imports}").replace("\nuse std::", "\nuse self::std::") + prelude,
     }
 }
 

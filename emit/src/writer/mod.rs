@@ -10,7 +10,7 @@ use crate::show::Shown;
 use crate::{Case, Setting};
 use actual::Actual;
 use repok_api::call::{Call, item_type, must_be_used};
-use repok_api::functions::is_shadowed;
+use repok_api::functions::{borrows, is_shadowed};
 use repok_api::standard::fragile_element;
 use repok_generator::subject::{Format, Routine};
 use repok_model::FRAGILE;
@@ -83,14 +83,43 @@ impl Writer<'_, '_> {
             return self.run_to_the_end(routine, &call);
         }
 
+        let before_call = self.statements.len();
         match routine.format {
             Some(Format::Rounded(float)) => self.assert_close(float, &call, &case.observed[0]),
             _ => self.assert_result(&routine.call.output, &call, &case.observed[0]),
         }
+        if case.observed.len() > 1 && self.may_borrow_until_dropped(&routine.call.output) {
+            self.end_variables_since(before_call);
+        }
+
         let parameters = routine.parameters.iter().zip(&variables);
         let changed = parameters.filter(|(parameter, _)| parameter.can_change);
         for ((parameter, variable), state) in changed.zip(&case.observed[1..]) {
             self.assert_state(&subject.inputs[parameter.input].ty, variable, state);
+        }
+    }
+
+    /// A guard does, and may only then finish its work. A plain reference ends with its last use.
+    fn may_borrow_until_dropped(&self, ty: &Ty) -> bool {
+        let mut may_borrow = false;
+        ty.walk(&mut |part| {
+            may_borrow |= match (part, part.as_std()) {
+                (Ty::User(id, _), _) => borrows(self.setting.krate, *id),
+                (_, Some((name, _))) => name.contains("Guard") || name.starts_with("Ref"),
+                _ => matches!(part, Ty::Other(_)),
+            }
+        });
+        may_borrow
+    }
+
+    /// Puts the statements from this position on into a block, if they declare anything.
+    fn end_variables_since(&mut self, first: usize) {
+        let mut statements = self.statements[first..].iter();
+        if statements
+            .any(|statement| statement.starts_with("let ") && !statement.starts_with("let _ "))
+        {
+            let block = self.statements.split_off(first).join("\n");
+            self.push(format!("{{ {block} }}"));
         }
     }
 

@@ -74,6 +74,7 @@ impl<'a> Runner<'a> {
             observed,
             panic_message,
             is_public: true,
+            is_spelt_out: false,
             comment: Vec::new(),
         })
     }

@@ -140,6 +140,17 @@ impl<'a> Workers<'a> {
         Ok(outcomes)
     }
 
+    /// Whether a test that has run out of steps ends when it is given many more.
+    pub fn is_only_slow(&mut self, test: &Test) -> Result<bool> {
+        let numbers = self.add([test]);
+        let mut has_ended = false;
+        self.pool
+            .label(Task::ObservePatiently, &numbers, |_, answer| {
+                has_ended = answer.is_ok();
+            })?;
+        Ok(has_ended)
+    }
+
     /// The message, if a fault is a panic that a test may expect.
     fn promised_panic(&self, test: &Test, fault: &Fault) -> Option<String> {
         let routine = &self.plan.subject.routines[test.routine];

@@ -166,6 +166,7 @@ fn replace_cases(
                 observed,
                 panic_message: std::mem::take(&mut routine.cases[case].panic_message),
                 is_public: true,
+                is_spelt_out: false,
                 comment: Vec::new(),
             };
         }

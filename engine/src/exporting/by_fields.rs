@@ -54,6 +54,7 @@ pub(super) fn run<'a>(
             observed,
             panic_message: messages.remove(&test).unwrap_or_default(),
             is_public: false,
+            is_spelt_out: false,
             comment: Vec::new(),
         });
         routine.tapes.push(tapes);

@@ -58,10 +58,23 @@ pub(super) fn file(
 
     let context = runner.context;
     let plan = runner.program.plan;
-    let draft = module(runner.setting(), purpose, &cases)?;
     let wanted = mutants.iter().map(|mutant| &mutant.id).collect();
-    let proof =
-        verify::prove(context, plan, &draft, runner.library, targets, &wanted).map_err(as_bug)?;
+    let prove = |cases: &[Case]| {
+        let draft = module(runner.setting(), purpose, cases)?;
+        verify::prove(context, plan, &draft, runner.library, targets, &wanted).map_err(as_bug)
+    };
+
+    let mut proof = prove(&cases)?;
+    if !proof.errors.is_empty() {
+        for &position in proof.errors.keys() {
+            cases[position].is_spelt_out = true;
+        }
+        proof = prove(&cases)?;
+    }
+    for error in proof.errors.values() {
+        let text = format!("a written test that does not compile: {error}");
+        context.status("Dropping", &text);
+    }
 
     let by_id: BTreeMap<&MutantId, &Mutant> = mutants.iter().map(|it| (&it.id, it)).collect();
     let mut written = Written {

@@ -26,6 +26,7 @@ use repok_generator::subject::Laws;
 use repok_harness::Project;
 use repok_model::Result;
 use repok_model::finding::{FunctionTested, Kind};
+use repok_model::protocol::Fault;
 use repok_model::settings::Settings;
 use repok_model::suite::TestSet;
 use repok_model::values::Test;
@@ -124,11 +125,20 @@ fn confirmed(runner: &Runner, found: Vec<Found>) -> Result<Vec<Found>> {
 
     let program = &Program::quick(runner.context, runner.program.plan)?;
     let tests: Vec<_> = found.iter().map(|found| found.test.clone()).collect();
-    let outcomes = Runner { program, ..*runner }.outcomes(&tests)?;
+    let plain = Runner { program, ..*runner };
+    let outcomes = plain.outcomes(&tests)?;
 
-    let both = found.into_iter().zip(outcomes);
-    let failing = both.filter(|(_, outcome)| matches!(outcome, Outcome::Fails(_)));
-    Ok(failing.map(|(found, _)| found).collect())
+    let mut confirmed = Vec::new();
+    for (found, outcome) in found.into_iter().zip(outcomes) {
+        let holds = match outcome {
+            Outcome::Fails(Fault::Steps) => !plain.workers(&[])?.is_only_slow(&found.test)?,
+            other => matches!(other, Outcome::Fails(_)),
+        };
+        if holds {
+            confirmed.push(found);
+        }
+    }
+    Ok(confirmed)
 }
 
 /// This also removes what an earlier run has stored of such functions.

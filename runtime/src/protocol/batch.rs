@@ -37,6 +37,8 @@ messages! {
         Path = 6,
         /// As `Observe`, but any panic is a failure, so that its message and its place are told.
         ObserveStrictly = 7,
+        /// As `Observe`, but a drawn test gets as many steps as any other.
+        ObservePatiently = 8,
     }
 
     /// How one mutant is turned on: see [`crate::switch`].

@@ -23,6 +23,7 @@ pub(super) fn run(
     progress: &Progress,
 ) {
     routine.may_panic &= batch.task != Task::ObserveStrictly;
+    routine.is_drawn &= batch.task != Task::ObservePatiently;
     let mut runner = Runner::new(routine, progress, restart);
     let mut judge = Judge::new(&batch.task, restart);
     let mut trace = Vec::new();
@@ -44,7 +45,9 @@ pub(super) fn run(
             Task::Admit => label_by_result(&mut runner, routine.precondition),
             Task::Accept => label_by_result(&mut runner, routine.accepts),
             Task::Classify => label_by_result(&mut runner, routine.class),
-            Task::Observe | Task::ObserveStrictly => label_by_result(&mut runner, routine.run),
+            Task::Observe | Task::ObserveStrictly | Task::ObservePatiently => {
+                label_by_result(&mut runner, routine.run)
+            }
             Task::Trace => label_by_outcomes(&mut runner, routine.run, &mut trace),
             Task::Path => label_by_path(&mut runner, routine.accepts, &mut trace),
             Task::Judge { .. } => judge.test(&mut runner),

@@ -55,6 +55,8 @@ fn lay_out(bench: &Bench, release: &Release, mend: impl Fn(&mut Table)) -> Resul
     }
 
     fs::create_dir_all(&work)?;
+    // Otherwise this repository's settings would count as those of each crate.
+    fs::write(work.join("rustfmt.toml"), "")?;
     release.unpack_to(&folder)?;
     let manifest_path = folder.join("Cargo.toml");
     let mut manifest: Table = fs::read_to_string(&manifest_path)?.parse()?;
