@@ -171,8 +171,7 @@ fn print_findings(console: Console, done: &Strengthened) {
         } = finding;
         let mut text = format!("    {}", code.replace('\n', "\n    "));
         if nature.kind == Kind::Panic {
-            text +=
-                "\n  No test expects that, since the function's documentation has no `# Panics`.";
+            text += "\n  No test expects that, since neither the code nor its documentation promises it.";
         }
 
         console.heading(&format!("note: `{function}` {failure}"));

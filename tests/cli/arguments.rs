@@ -55,5 +55,5 @@ fn generics_closures_loans_and_macros_leave_no_mutant_out_of_reach() {
 
     let text = sandbox.read("tests/more.rs");
     assert!(killed > 30 && left.is_empty(), "{left:?}\n{text}");
-    assert!(text.contains("(&mut owner)"), "{text}");
+    assert!(text.contains("owner.place()"), "{text}");
 }

@@ -213,13 +213,13 @@ fn every_kind_of_fault_is_shown_on_the_call_that_has_it() {
 
     for (function, failure, input) in [
         ("tail", "panics at", r#"tail("", 2)"#),
-        ("mean", "attempt to add with overflow", "mean(&all)"),
+        ("mean", "attempt to add with overflow", "mean(&["),
         ("wait", "does not end", "wait(1)"),
         ("dive", "overflows the stack", "dive(1)"),
         (
             "Gauge::lower",
             "attempt to subtract",
-            "gauge.lower();\nlet _ = gauge.lower();",
+            "gauge.lower();\ngauge.lower();",
         ),
     ] {
         let found = findings.iter().find(|found| found["function"] == function);

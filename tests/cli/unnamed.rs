@@ -16,6 +16,11 @@ const BUGS: &str = r#"
         if text.len() > 20 { for _ in 0..3_000_000 { count = std::hint::black_box(count + 1) } }
         count
     }
+    pub fn endless(text: &str) { while std::hint::black_box(text.len() > 20) {} }
+    pub fn unlock(code: u32) -> Option<u8> {
+        if code.wrapping_mul(2_654_435_761) == 77_777_777 { unreachable!() }
+        None
+    }
 
     pub fn refuses(n: u8) -> Option<u8> { assert!(n > 0, "n must be positive"); Some(n) }
     /// ***Panics*** if `index` is out of bounds.
@@ -84,19 +89,33 @@ fn each_kind_of_bug_is_found_graded_and_replayed() {
         "Parity::hash law",
         "first_digit panic",
         "spin hang",
+        "unlock panic",
     ];
     let suspicions = [
         "Bag::drop drop",
         "Queue::pop_front twin",
         "encode round-trip",
+        "endless hang",
         "mean panic",
-        "slow hang",
     ];
     assert_eq!(findings(&sandbox, "failures"), failures);
     assert_eq!(findings(&sandbox, "suspicions"), suspicions);
 
     let skipped = sandbox.row("routines", &[("status", "skipped")]);
     assert_eq!(&skipped["routine"], "touches");
+
+    let exhaustive =
+        |routine| sandbox.row("routines", &[("routine", routine)])["exhaustive"].to_string();
+    assert_eq!(exhaustive("spin"), "all inputs");
+    assert!(
+        exhaustive("unlock").starts_with("scope"),
+        "{}",
+        exhaustive("unlock")
+    );
+    sandbox
+        .run("report --format html")
+        .says("encode")
+        .says("Suspicions");
 
     // A replay fails for as long as the bug is there.
     let failure = sandbox.row("failures", &[("routine", "first_digit")]);
@@ -142,6 +161,55 @@ fn the_recommended_suite_passes_and_kills_what_it_is_said_to() {
         scored.next().unwrap().number("killed"),
         claimed.number("killed")
     );
+}
+
+/// Each part has once made a written test that did not compile.
+const AWKWARD: &str = "
+    #![no_std]
+    use core::{cmp::Ordering, fmt, ops};
+
+    pub mod subject { pub fn twice(n: u8) -> u16 { u16::from(n) * 2 } }
+
+    #[derive(Default)]
+    pub struct Size(u8);
+    impl Size {
+        pub fn get(&self) -> u8 { self.0 }
+        pub fn order(&self, n: u8) -> Ordering { self.0.cmp(&n) }
+        pub fn lend(&mut self) -> Loan<'_> { Loan(self) }
+    }
+    impl<T: Into<u8>> ops::BitXorAssign<T> for Size { fn bitxor_assign(&mut self, n: T) { self.0 ^= n.into() } }
+    impl fmt::Display for Size { fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result { write!(f, \"{}\", self.0) } }
+
+    pub struct Loan<'a>(&'a mut Size);
+    impl<'a> Loan<'a> {
+        pub fn low(&self) -> u8 { (self.0).0 & 1 }
+        pub fn high(&self) -> u8 { (self.0).0 >> 1 }
+    }
+    impl<'a> Drop for Loan<'a> { fn drop(&mut self) { (self.0).0 |= 4 } }";
+
+#[test]
+#[ignore = "slow"]
+fn the_written_suite_loses_no_kill_and_passes_clippy_and_rustfmt() {
+    let sandbox = Sandbox::with_edition(2015, AWKWARD);
+    sandbox
+        .run("run -o tests/kept.rs")
+        .never_says("Dropping")
+        .never_says("they lose");
+
+    let text = sandbox.read("tests/kept.rs");
+    assert!(
+        !text.contains("#![allow") && text.contains("size ^= "),
+        "{text}"
+    );
+    sandbox
+        .program("cargo", "test --test kept")
+        .says("test result: ok");
+    sandbox
+        .program("cargo", "clippy --test kept")
+        .never_says("kept.rs");
+    sandbox
+        .program("cargo", "fmt --check -- -l")
+        .never_says("kept.rs");
 }
 
 #[test]

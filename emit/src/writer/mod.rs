@@ -4,6 +4,7 @@ mod actual;
 mod assertions;
 mod inputs;
 mod owners;
+mod records;
 mod values;
 
 use crate::show::Shown;

@@ -10,10 +10,8 @@ use super::actual::Actual;
 use crate::literal::{self, equals_a_literal, has_debug, literal, quoted};
 use crate::show;
 use repok_api::call::item_type;
-use repok_api::view::{Access, Look};
 use repok_model::observed::{DRAIN_LIMIT, Observed, Source};
-use repok_source::ty::{Style, Ty};
-use repok_source::{TypeId, VariantDef};
+use repok_source::ty::Ty;
 
 impl<'a> Writer<'a, '_> {
     pub(super) fn assert_value(&mut self, actual: Actual, observed: &'a Observed) {
@@ -194,107 +192,6 @@ impl<'a> Writer<'a, '_> {
         }
     }
 
-    fn assert_looks(&mut self, actual: Actual, looks: &[Look], seen: &'a [Observed]) {
-        // What a look gives may borrow from the value, which must then outlast the statement.
-        let is_one_statement = match seen {
-            [Observed::List(_, items)] => items.iter().all(|it| matches!(it, Observed::Literal(_))),
-            _ => matches!(seen, [Observed::Literal(_)]),
-        };
-        let value = match is_one_statement {
-            true => actual,
-            false => self.bind(actual, "result"),
-        };
-
-        for (look, seen) in looks.iter().zip(seen) {
-            let ty = Some(&look.ty);
-            let part = match (&look.access, &value.ty) {
-                _ if self.says_nothing(seen) => continue,
-                (Access::Method(name), _) => Actual::value(value.then(&format!(".{name}()")), ty),
-                (Access::Sliced, _) => Actual::value(format!("&{}", value.then("[..]")), ty),
-                (Access::Target, Some(holder)) => Actual::place(
-                    format!("{}{}", "*".repeat(layers(holder) + 1), value.code),
-                    ty,
-                ),
-                (Access::Target, None) => continue,
-            };
-            self.assert_value(part, seen);
-        }
-    }
-
-    /// The record is one of a type whose fields are all public.
-    fn assert_fields(&mut self, actual: Actual, record: usize, fields: &'a [Observed]) {
-        let krate = self.setting.krate;
-        let (id, position) = self.setting.glue.variants[record];
-        let variant = &krate[id].variants()[position];
-        let arguments = match actual.target() {
-            Some(Ty::User(_, arguments)) => arguments.clone(),
-            _ => Vec::new(),
-        };
-        let types = krate.field_types(id, &arguments, variant);
-
-        if variant.name.is_some() {
-            return self.assert_variant(actual, id, variant, &types, fields);
-        }
-        let value = self.bind(actual, "result");
-        for ((field, ty), seen) in variant.fields.iter().zip(&types).zip(fields) {
-            let code = value.then(&format!(".{}", field.name));
-            self.assert_value(Actual::place(code, Some(ty)), seen);
-        }
-    }
-
-    /// A field that is a number or the like stands in the pattern. Any other is bound by it.
-    fn assert_variant(
-        &mut self,
-        actual: Actual,
-        id: TypeId,
-        variant: &VariantDef,
-        types: &[Ty],
-        fields: &'a [Observed],
-    ) {
-        let mut patterns = Vec::new();
-        let mut bound = Vec::new();
-        for ((field, ty), seen) in variant.fields.iter().zip(types).zip(fields) {
-            let is_exact = matches!(ty, Ty::Scalar(name) if !name.starts_with('f'));
-            let pattern = match literal(self.setting, ty, seen) {
-                _ if self.says_nothing(seen) => "_".into(),
-                Some(literal) if is_exact => literal,
-                _ => {
-                    let name = self.fresh_name("inner");
-                    let ty = Some(ty.clone().borrowed()).filter(|_| !matches!(ty, Ty::Other(_)));
-                    bound.push((Actual::place(&name, ty.as_ref()), seen));
-                    name
-                }
-            };
-            patterns.push((field.name.as_str(), pattern));
-        }
-
-        let path = self
-            .setting
-            .krate
-            .variant_name(id, variant, Style::Qualified);
-        let pattern = repok_model::expression::record(&path, variant.braces, patterns);
-
-        // A pattern sees through references, but not through a `Box`.
-        let is_boxed = actual.ty.as_ref().map(Ty::dereferenced) != actual.target();
-        let stars = |it: &Actual| "*".repeat(it.ty.as_ref().filter(|_| is_boxed).map_or(0, layers));
-        if bound.is_empty() {
-            return self.assert_true(&format!(
-                "matches!({}{}, {pattern})",
-                stars(&actual),
-                actual.code
-            ));
-        }
-
-        let value = self.bind(actual, "result");
-        let scrutinee = format!("&{}{}", stars(&value), value.code);
-        self.push(format!(
-            "let {pattern} = {scrutinee} else {{ panic!(\"another variant\") }};"
-        ));
-        for (field, seen) in bound {
-            self.assert_value(field, seen);
-        }
-    }
-
     /// Asserts that a value has the text that was observed.
     fn assert_text(&mut self, actual: &Actual, observed: &'a Observed) {
         // `Show` knows only the records of fields.
@@ -332,7 +229,7 @@ impl<'a> Writer<'a, '_> {
         has_closed
     }
 
-    fn says_nothing(&self, observed: &Observed) -> bool {
+    pub(super) fn says_nothing(&self, observed: &Observed) -> bool {
         match (observed, self.setting.looks(observed)) {
             (_, Some((_, seen))) => seen.iter().all(|it| self.says_nothing(it)),
             (Observed::Tuple(items), _) => items.iter().all(|it| self.says_nothing(it)),
@@ -348,13 +245,4 @@ fn is_scalar(ty: &Ty) -> bool {
 fn is_non_zero(ty: &Ty) -> bool {
     ty.as_std()
         .is_some_and(|(name, _)| name.starts_with("NonZero"))
-}
-
-/// The number of references and pointers around a type.
-fn layers(ty: &Ty) -> usize {
-    match (ty, ty.as_std()) {
-        (Ty::Reference { target, .. }, _) => 1 + layers(target),
-        (_, Some(("Box" | "Rc" | "Arc" | "Cow", [inner]))) => 1 + layers(inner),
-        _ => 0,
-    }
 }

@@ -2,11 +2,12 @@
 //!
 //! `search` draws tests in rounds, `workers` run them, and `tried` counts what each routine has had.
 //! `solving` gets past the comparisons that no draw meets.
-//! `faults` keeps and grades the tests on which the unmutated code fails. `blame` finds the functions
-//! that must get no more calls, or no more huge numbers.
+//! `faults` keeps the tests on which the unmutated code fails, and `grading` says how grave each is.
+//! `blame` finds the functions that must get no more calls, or no more huge numbers.
 
 mod blame;
 mod faults;
+mod grading;
 mod runner;
 mod search;
 mod solving;

@@ -1,17 +1,21 @@
 //! Draws tests in rounds. Those that take a new series of decisions, or kill a mutant, are built on
 //! in the next.
 
-use super::blame;
+mod barring;
+mod killing;
+
+pub use killing::job;
+
 use super::faults::Faults;
 use super::runner::Runner;
 use super::solving;
 use super::tried::Tried;
 use super::workers::Outcome;
-use repok_api::io;
+use barring::{asks_too_much, is_barred, spare_costly};
 use repok_api::view::tells_capacity;
 use repok_generator::decisions::Decisions;
-use repok_generator::fuzz::{Fuzzer, HUGE, Lister, Measure};
-use repok_harness::{Job, Judged, Pool};
+use repok_generator::fuzz::{Fuzzer, Lister, Measure};
+use repok_harness::Pool;
 use repok_model::id::Digest;
 use repok_model::protocol::{Fault, Switch, Task};
 use repok_model::values::Test;
@@ -34,8 +38,6 @@ const SMALL: u64 = 400;
 /// The first rounds give each routine at most this many tests. They show cheaply which functions take
 /// a number for a size.
 const TRIAL_SHARES: [usize; 2] = [24, 72];
-/// In one round, the calls that make arguments are tried one by one for this many costly tests.
-const MOST_INQUIRIES: usize = 4;
 
 /// The solver has its turn after this round. Most routines are idle by then, and those that it gets
 /// further in have time to go on from there.
@@ -182,37 +184,6 @@ impl Search {
         Ok(())
     }
 
-    fn bar(&mut self, runner: &Runner, function: FunctionId) {
-        self.barred.insert(function);
-
-        let routines = &runner.program.plan.subject.routines;
-        for (routine, tried) in routines.iter().zip(&mut self.tried) {
-            if routine.function == function {
-                tried.refuse(io::REASON);
-            }
-        }
-    }
-
-    /// Drops what was found through a function before it was barred.
-    fn forget_barred(&mut self, runner: &Runner, mutants: &[Switch]) -> Result<()> {
-        if self.barred.is_empty() {
-            return Ok(());
-        }
-
-        let is_allowed = |test: &Test| !is_barred(runner, &self.barred, test);
-        self.corpus.retain(is_allowed);
-        self.killers.retain(is_allowed);
-        self.faults.retain(is_allowed);
-
-        let killed = runner.kills(&self.killers, mutants)?.concat();
-        self.live = mutants
-            .iter()
-            .copied()
-            .filter(|mutant| !killed.contains(mutant))
-            .collect();
-        Ok(())
-    }
-
     /// For each routine, how many of a round's tests it gets.
     fn shares(&self, round: u64, tests: usize) -> Vec<usize> {
         let is_open = round < OPEN_ROUNDS || round.is_multiple_of(OPEN_ROUNDS);
@@ -298,95 +269,6 @@ impl Search {
         Ok(())
     }
 
-    /// Bars each function that has made a forbidden call.
-    fn bar_forbidden(
-        &mut self,
-        runner: &Runner,
-        tests: &[Test],
-        outcomes: &[Outcome],
-    ) -> Result<()> {
-        for (test, outcome) in tests.iter().zip(outcomes) {
-            if outcome.is_forbidden() && !is_barred(runner, &self.barred, test) {
-                for function in blame::culprits(runner, test, outcome, Outcome::is_forbidden)? {
-                    self.bar(runner, function);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Runs the live mutants on those of the tests that can be written.
-    fn kill_mutants(
-        &mut self,
-        runner: &Runner,
-        pool: &mut Pool,
-        tests: &[Test],
-        measures: &[Measure],
-        outcomes: &[Outcome],
-    ) -> Result<()> {
-        let is_sound = |&position: &u64| outcomes[position as usize].is_worth_asserting();
-        let sound: Vec<u64> = (0..tests.len() as u64).filter(is_sound).collect();
-
-        // Each routine is a job of its own, to learn which sites it reaches.
-        let routine_of = |&position: &u64| tests[position as usize].routine;
-        let mut groups: Vec<Vec<u64>> = sound
-            .chunk_by(|a, b| routine_of(a) == routine_of(b))
-            .map(Vec::from)
-            .collect();
-
-        // A text of `Debug` is the last thing that a test should assert.
-        groups.sort_by_key(|group| runner.shows_debug(&tests[group[0] as usize]));
-
-        // Jobs that run together each kill the same mutants, and one that hangs or fills memory is slow
-        // to kill. So few run together for as long as mutants die.
-        let mut waiting = &groups[..];
-        let mut together = 1;
-        while !waiting.is_empty() {
-            let (now, later) = waiting.split_at(together.min(waiting.len()));
-            let live_before = self.live.len();
-            self.judge(runner, pool, tests, measures, now)?;
-
-            together = if self.live.len() < live_before {
-                1
-            } else {
-                together * 2
-            };
-            waiting = later;
-        }
-        Ok(())
-    }
-
-    /// Runs the live mutants on some groups of tests. Each has the positions of one routine's.
-    fn judge(
-        &mut self,
-        runner: &Runner,
-        pool: &mut Pool,
-        tests: &[Test],
-        measures: &[Measure],
-        groups: &[Vec<u64>],
-    ) -> Result<()> {
-        let live: Vec<Switch> = self.live.iter().copied().collect();
-        let jobs: Vec<Job> = groups.iter().map(|group| job(group, &live)).collect();
-
-        let results = pool.judge(&jobs, true, |_, _, _| {}, |_| {})?;
-        for (group, judged) in groups.iter().zip(results) {
-            let lengths = group
-                .iter()
-                .map(|&position| measures[position as usize].longest);
-            let first = &tests[group[0] as usize];
-            if judged.forbidden || self.barred.contains(&runner.routine(first).function) {
-                self.bar(runner, runner.routine(first).function);
-                continue;
-            }
-
-            let tried = &mut self.tried[first.routine];
-            if tried.add(group.len(), lengths.max().unwrap_or(0), &judged) {
-                self.add_kills(&judged, |position| tests[group[position] as usize].clone());
-            }
-        }
-        Ok(())
-    }
-
     /// Adds to the corpus the tests whose decisions are new.
     ///
     /// A large test takes a set of decisions that no other does, merely by being large. So it is kept
@@ -433,16 +315,6 @@ impl Search {
             }
         })
     }
-
-    /// `test_at` gives the test at a position of the job.
-    fn add_kills(&mut self, judged: &Judged, test_at: impl Fn(usize) -> Test) {
-        let kills = judged.kills.values();
-        let positions: BTreeSet<usize> = kills.map(|kill| kill.position as usize).collect();
-
-        self.killers.extend(positions.into_iter().map(test_at));
-        self.live
-            .retain(|mutant| !judged.kills.contains_key(mutant));
-    }
 }
 
 fn measured(runner: &Runner, tests: Vec<Test>) -> Vec<(Test, Measure)> {
@@ -460,51 +332,4 @@ fn draw(fuzzer: &mut Fuzzer, shares: &[usize]) -> Vec<(Test, Measure)> {
         drawn.extend((0..share).filter_map(|_| fuzzer.draw(routine)));
     }
     drawn
-}
-
-/// Whether a test has hung or crashed on a huge number, which is no fault of its function.
-fn asks_too_much(outcome: &Outcome, measure: &Measure) -> bool {
-    outcome.is_costly() && measure.largest >= HUGE
-}
-
-/// Keeps huge numbers from the functions that have taken one for a size.
-fn spare_costly(
-    runner: &Runner,
-    fuzzer: &mut Fuzzer,
-    tests: &[Test],
-    measures: &[Measure],
-    outcomes: &[Outcome],
-) -> Result<()> {
-    let mut inquiries = 0;
-    for ((test, outcome), measure) in tests.iter().zip(outcomes).zip(measures) {
-        if !asks_too_much(outcome, measure) {
-            continue;
-        }
-
-        // To blame a call that makes an argument takes more costly runs.
-        if matches!(outcome, Outcome::FailsInMaking(_)) {
-            inquiries += 1;
-            if inquiries > MOST_INQUIRIES {
-                continue;
-            }
-        }
-        for function in blame::culprits(runner, test, outcome, Outcome::is_costly)? {
-            fuzzer.spare(function);
-        }
-    }
-    Ok(())
-}
-
-fn is_barred(runner: &Runner, barred: &BTreeSet<FunctionId>, test: &Test) -> bool {
-    !barred.is_empty() && blame::calls_any(runner, test, |function| barred.contains(function))
-}
-
-/// The job of running some tests until these mutants are dead.
-pub fn job<'a>(tests: &'a Vec<u64>, mutants: &'a [Switch]) -> Job<'a> {
-    Job {
-        tests,
-        count: tests.len() as u64,
-        mutants,
-        exhaustive: false,
-    }
 }

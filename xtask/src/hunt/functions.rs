@@ -8,7 +8,8 @@ use crate::bench::Bench;
 use crate::published::{HUMANTIME, Release, SEMVER, STRSIM};
 use std::fs;
 
-const CRATES: [Release; 10] = [
+/// The last five were picked once the search, the grades and the writer had been tuned on the others.
+const CRATES: [Release; 15] = [
     Release::new("arrayvec", "0.7.6"),
     Release::new("bit-vec", "0.8.0"),
     Release::new("bytesize", "1.3.3"),
@@ -19,6 +20,11 @@ const CRATES: [Release; 10] = [
     SEMVER,
     Release::new("shlex", "1.3.0"),
     STRSIM,
+    Release::new("heck", "0.5.0"),
+    Release::new("httpdate", "1.0.3"),
+    Release::new("num-complex", "0.4.6"),
+    Release::new("percent-encoding", "2.3.1"),
+    Release::new("smallvec", "1.15.1"),
 ];
 
 /// The sums over all crates.
