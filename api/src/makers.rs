@@ -126,7 +126,7 @@ pub fn best_constructor(
 }
 
 /// The public constants of a type: those in its own impls, and those that stand in a module.
-fn public_constants(krate: &Crate, ty: &Ty) -> Vec<Source> {
+pub(crate) fn public_constants(krate: &Crate, ty: &Ty) -> Vec<Source> {
     let mut sources = Vec::new();
     for (position, constant) in krate.constants.iter().enumerate() {
         let declared = &constant.declared;

@@ -187,7 +187,14 @@ impl<'a> Offer<'a> {
         if let Ty::Reference { .. } = ty {
             self.makers.insert(ty.clone(), Maker::Lent);
             let target = ty.arguments()[0];
-            return self.make(&owner_of_unsized(target).unwrap_or_else(|| target.clone()));
+            let made = self.make(&owner_of_unsized(target).unwrap_or_else(|| target.clone()));
+
+            // A crate may offer a type only by reference, as in `pub const DIGITS: &Set`.
+            if made.is_err() && self.record_calls(ty, makers::public_constants(self.krate, ty)) > 0
+            {
+                return Ok(());
+            }
+            return made;
         }
 
         let cannot = || format!("repok cannot make a `{name}`");

@@ -1,4 +1,5 @@
--- A failure has a grade, a kind and a location, and each public function has a row.
+-- A failure has a grade, a kind and a location, each public function has a row, and each live mutant a
+-- remark.
 
 ALTER TABLE failure ADD COLUMN is_suspicion INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE failure ADD COLUMN kind TEXT NOT NULL DEFAULT 'crash';
@@ -72,3 +73,31 @@ SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suit
 FROM suite s JOIN test_set t ON t.id = s.test_set
 WHERE method != 'drawn' OR listed
 ORDER BY subject, scope, bounds, method, routine, s.rule IS NOT NULL, s.name;
+
+-- What each mutant is worth that a crate's own tests leave alive.
+CREATE TABLE remark (
+    suite TEXT NOT NULL, oracle TEXT NOT NULL,
+    mutant TEXT NOT NULL,
+    worth TEXT NOT NULL, reason TEXT NOT NULL,
+    is_recent INTEGER NOT NULL, -- no baseline of format 1 could list it
+    PRIMARY KEY (suite, oracle, mutant),
+    FOREIGN KEY (suite, oracle) REFERENCES score ON DELETE CASCADE
+) STRICT, WITHOUT ROWID;
+
+CREATE VIEW survivors AS
+SELECT s.id AS suite_id, m.id AS mutant, file, line, function, original, replacement, status, worth,
+    nullif(reason, '') AS reason, subject, routine, scope
+FROM remark r JOIN verdict v USING (suite, oracle, mutant) JOIN mutant m ON m.id = r.mutant
+JOIN suite s ON s.id = r.suite JOIN test_set t ON t.id = s.test_set
+ORDER BY subject, file, line, "column", operator, m.id;
+
+DROP VIEW scores;
+CREATE VIEW scores AS
+WITH proved AS (SELECT suite, oracle, sum(worth = 'equivalent') AS equivalent FROM remark GROUP BY suite, oracle)
+SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, oracle, tests,
+       killed + alive AS mutants, killed, alive, round(100.0 * killed / (killed + alive), 2) AS score,
+       random_mean, random_low, random_high, shard,
+       equivalent, round(100.0 * killed / (killed + alive - equivalent), 2) AS adjusted_score
+FROM score LEFT JOIN proved USING (suite, oracle)
+JOIN suite s ON s.id = score.suite JOIN test_set t ON t.id = s.test_set
+ORDER BY subject, scope, bounds, method, routine, oracle, s.rule IS NOT NULL, s.name;

@@ -156,7 +156,8 @@ pub(crate) fn insert(
         r#"INSERT INTO mutant ({COLUMNS}, source) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
            ON CONFLICT DO UPDATE
            SET line = excluded.line, "column" = excluded."column", original = excluded.original,
-               replacement = excluded.replacement, source = excluded.source
+               replacement = excluded.replacement, function = excluded.function,
+               source = excluded.source
            WHERE excluded.line > 0"#
     ))?;
     for mutant in mutants {

@@ -3,10 +3,12 @@
 
 use crate::{Damaged, Database, QueryResult, column};
 use repok_model::Result;
-use repok_model::id::{Fingerprint, SuiteId};
+use repok_model::id::{Fingerprint, MutantId, SuiteId};
 use repok_model::mutant::{Baseline, Oracle, Score, Status, Verdict};
+use repok_model::remark::{Remark, Worth};
 use repok_model::suite::TestSet;
 use rusqlite::{Connection, Statement, params};
+use std::collections::BTreeMap;
 
 impl Database {
     pub fn score(&self, suite: &SuiteId, oracle: Oracle) -> Result<Option<Score>> {
@@ -22,6 +24,7 @@ impl Database {
                     draws: column::json(row, "draws")?,
                     verdicts: Vec::new(),
                     matrix: has_matrix.then(Vec::new),
+                    remarks: BTreeMap::new(),
                 })
             },
         )?;
@@ -33,6 +36,7 @@ impl Database {
             *matrix = self.verdicts_in("cell", suite, oracle)?;
         }
         score.verdicts = self.verdicts_in("verdict", suite, oracle)?;
+        score.remarks = self.remarks(suite, oracle)?;
         Ok(Some(score))
     }
 
@@ -57,6 +61,19 @@ impl Database {
             [],
             |row| Ok(row.get("shard")?),
         )
+    }
+
+    fn remarks(&self, suite: &SuiteId, oracle: Oracle) -> Result<BTreeMap<MutantId, Remark>> {
+        let query = "SELECT * FROM remark WHERE suite = ? AND oracle = ?";
+        let remarks = self.rows(query, [suite.0.as_str(), oracle.name()], |row| {
+            let remark = Remark {
+                worth: Worth::named(column::text(row, "worth")?).ok_or(Damaged)?,
+                reason: row.get("reason")?,
+                is_recent: row.get("is_recent")?,
+            };
+            Ok((column::id(row, "mutant")?, remark))
+        })?;
+        Ok(remarks.into_iter().collect())
     }
 
     /// A score's rows of `verdict`, or of `cell`, which has the same columns.
@@ -107,6 +124,26 @@ pub(crate) fn insert(
             score.shard.map(|shard| shard.to_string()),
         ],
     )?;
+
+    let mut insert = sql.prepare_cached(
+        "INSERT INTO remark (suite, oracle, mutant, worth, reason, is_recent)
+         VALUES (?, ?, ?, ?, ?, ?)",
+    )?;
+    for (mutant, remark) in &score.remarks {
+        let Remark {
+            worth,
+            reason,
+            is_recent,
+        } = remark;
+        insert.execute(params![
+            suite.0,
+            oracle,
+            mutant.0,
+            worth.name(),
+            reason,
+            is_recent
+        ])?;
+    }
 
     if let Some(kills) = &score.matrix {
         let mut insert = sql.prepare_cached(

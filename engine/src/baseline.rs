@@ -1,14 +1,21 @@
 //! The `--baseline` file: the live mutants and the failures that a project has accepted, with its
 //! reasons.
 
-use crate::config::{self, FORMAT};
+use crate::config;
+use glob::Pattern;
 use repok_model::change::change;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
+use repok_model::remark::{Remark, Worth};
 use repok_model::shard::Shard;
 use repok_model::{Error, Result};
+use repok_source::syntax::squeezed;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+/// Format 2 can accept a line or a function, and its gate covers the [recent](Remark::is_recent) mutants.
+const FORMAT: u32 = 2;
 
 const HEADER: &str =
     "# The live mutants and the failures that repok accepts. Give each its reason.\n";
@@ -26,6 +33,17 @@ pub struct Baseline {
     path: Option<PathBuf>,
     is_updating: bool,
     file: File,
+    /// The lines of the source files that entries name, by path.
+    sources: BTreeMap<String, Vec<String>>,
+}
+
+/// What a baseline makes of a live mutant.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Acceptance {
+    Accepted,
+    /// The file was written before repok made such mutants, so the gate lets it pass.
+    Excused,
+    New,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -34,6 +52,10 @@ struct File {
     format: Option<u32>,
     #[serde(rename = "mutant", skip_serializing_if = "Vec::is_empty")]
     mutants: Vec<LiveMutant>,
+    #[serde(rename = "line", skip_serializing_if = "Vec::is_empty")]
+    lines: Vec<Line>,
+    #[serde(rename = "function", skip_serializing_if = "Vec::is_empty")]
+    functions: Vec<Function>,
     #[serde(rename = "failure", skip_serializing_if = "Vec::is_empty")]
     failures: Vec<Failure>,
     #[serde(rename = "failing-test", skip_serializing_if = "Vec::is_empty")]
@@ -51,6 +73,39 @@ struct LiveMutant {
     change: String,
     #[serde(default)]
     reason: String,
+}
+
+/// It accepts the mutants that start on each line of the file which is this `code`.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Line {
+    file: String,
+    code: String,
+    #[serde(default)]
+    reason: String,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Function {
+    /// A glob.
+    name: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
+    #[serde(default)]
+    reason: String,
+}
+
+impl Function {
+    fn has(&self, mutant: &Mutant) -> bool {
+        let is_named = self.name == mutant.function
+            || Pattern::new(&self.name).is_ok_and(|glob| glob.matches(&mutant.function));
+        is_named
+            && self
+                .file
+                .as_ref()
+                .is_none_or(|file| *file == mutant.location.file)
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -80,9 +135,9 @@ impl Baseline {
             return Ok(Baseline::default());
         };
 
-        let help = "a baseline holds [[mutant]], [[failure]] and [[failing-test]] entries";
+        let help = "a baseline holds [[mutant]], [[line]], [[function]], [[failure]] and [[failing-test]] entries";
         let file = match config::read_text(path)? {
-            Some(text) => config::parse(&path.to_string_lossy(), &text, help)?,
+            Some(text) => config::parse_up_to(FORMAT, &path.to_string_lossy(), &text, help)?,
             None if options.update => File::default(),
             None => {
                 return Err(
@@ -95,6 +150,7 @@ impl Baseline {
             path: Some(path.clone()),
             is_updating: options.update,
             file,
+            sources: BTreeMap::new(),
         })
     }
 
@@ -139,18 +195,52 @@ impl Baseline {
         self.is_updating
     }
 
-    /// The same for a live mutant.
-    pub fn accepts(&mut self, mutant: &Mutant) -> bool {
-        self.accepts_for(mutant, "")
+    /// The same for a live mutant, whose file is below `root`. An update lists an equivalent one too,
+    /// since a later run may not come to its proof.
+    pub fn judge(&mut self, root: &Path, mutant: &Mutant, remark: &Remark) -> Acceptance {
+        let is_equivalent = remark.worth == Worth::Equivalent;
+        let reason = match is_equivalent {
+            true => format!("equivalent: {}", remark.reason),
+            false => String::new(),
+        };
+
+        if self.accepts(root, mutant, &reason) || (is_equivalent && self.path.is_some()) {
+            Acceptance::Accepted
+        } else if remark.is_recent && self.file.format == Some(1) {
+            Acceptance::Excused
+        } else {
+            Acceptance::New
+        }
     }
 
     /// An update lists an unsteady mutant too, since a later run may see it only live.
-    pub fn note_unsteady(&mut self, mutant: &Mutant) {
-        self.accepts_for(mutant, "unsteady: only chance kills it");
+    pub fn note_unsteady(&mut self, root: &Path, mutant: &Mutant) {
+        self.accepts(root, mutant, "unsteady: only chance kills it");
     }
 
-    fn accepts_for(&mut self, mutant: &Mutant, reason: &str) -> bool {
-        if self.file.mutants.iter().any(|entry| entry.id == mutant.id) {
+    /// Whether it has an entry for a mutant, for its line or for its function.
+    pub fn lists(&mut self, root: &Path, mutant: &Mutant) -> bool {
+        let path = &mutant.location.file;
+        let is_on_line = |entry: &Line| {
+            let lines = self.sources.entry(path.clone()).or_insert_with(|| {
+                let text = std::fs::read_to_string(root.join(path)).unwrap_or_default();
+                text.lines().map(squeezed).collect()
+            });
+            lines.get(mutant.location.line as usize - 1) == Some(&squeezed(&entry.code))
+        };
+
+        self.file.mutants.iter().any(|entry| entry.id == mutant.id)
+            || self.file.functions.iter().any(|entry| entry.has(mutant))
+            || self
+                .file
+                .lines
+                .iter()
+                .filter(|entry| entry.file == *path)
+                .any(is_on_line)
+    }
+
+    fn accepts(&mut self, root: &Path, mutant: &Mutant, reason: &str) -> bool {
+        if self.lists(root, mutant) {
             return true;
         }
 

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub const FILE: &str = "repok.toml";
-/// The latest format of the TOML files that repok reads: this one, baselines and studies.
+/// The latest format of this file, and of studies.
 pub const FORMAT: u32 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -86,13 +86,23 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 
 /// Reads a TOML file of repok's. The `help` is for one that is not valid.
 pub fn parse<T: DeserializeOwned>(file: &str, text: &str, help: &str) -> Result<T> {
+    parse_up_to(FORMAT, file, text, help)
+}
+
+/// The same for a kind of file whose `latest` format is another.
+pub fn parse_up_to<T: DeserializeOwned>(
+    latest: u32,
+    file: &str,
+    text: &str,
+    help: &str,
+) -> Result<T> {
     // A later format may have keys that are unknown here, so it is looked at before they are.
     let table = text.parse::<toml::Table>().unwrap_or_default();
     if let Some(format) = table.get("format").and_then(toml::Value::as_integer)
-        && format > FORMAT.into()
+        && format > latest.into()
     {
         let message =
-            format!("{file} has format {format}, and this repok knows formats up to {FORMAT}");
+            format!("{file} has format {format}, and this repok knows formats up to {latest}");
         return Err(Error::usage(message).help("upgrade repok"));
     }
 

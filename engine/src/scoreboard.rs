@@ -1,5 +1,6 @@
 //! Sums up the scores of one job over its routines: what survives, and what each suite kills.
 
+use crate::baseline::Acceptance;
 use crate::events::{
     BaselineChecked, BestStatus, Event, OwnTestsScored, Redundancy, Scores, Shortfall, Survivors,
     Total, Twin,
@@ -12,6 +13,7 @@ use repok_model::Result;
 use repok_model::criterion::Percent;
 use repok_model::id::MutantId;
 use repok_model::mutant::{Mutant, Oracle, Score, Status};
+use repok_model::remark::{Remark, Worth};
 use repok_model::suite::{Filter, Suite, TestSet};
 use repok_reducer::Kills;
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,6 +31,7 @@ pub struct Scoreboard {
     /// The files of which every mutant is among them.
     whole_files: BTreeSet<String>,
     notes: Vec<String>,
+    pub has_least_score: bool,
 }
 
 /// Whether a job has scored all that it set out to.
@@ -118,22 +121,28 @@ impl Scoreboard {
         });
 
         let mut baseline = context.baseline.borrow_mut();
-        let (accepted, new): (Vec<&BestStatus>, Vec<_>) = all
-            .iter()
-            .filter(|best| best.status.is_alive())
-            .partition(|best| baseline.accepts(&best.mutant));
-        let new_count = new.len();
+        let mut checked = BaselineChecked::default();
+        let mut new = Vec::new();
+        for &best in all.iter().filter(|best| best.status.is_alive()) {
+            match baseline.judge(&self.root, &best.mutant, &best.remark) {
+                Acceptance::Accepted => checked.accepted += 1,
+                Acceptance::Excused => checked.excused += 1,
+                Acceptance::New => new.push(best),
+            }
+        }
+        checked.new = new.len();
 
         let mut unsteady = all.clone();
         unsteady.retain(|best| best.status == Status::Unsteady);
         for best in &unsteady {
-            baseline.note_unsteady(&best.mutant);
+            baseline.note_unsteady(&self.root, &best.mutant);
         }
         context.emit(Event::Survivors(Survivors {
             root: &self.root,
             all,
             new,
             unsteady,
+            is_gated: self.has_least_score || baseline.path().is_some(),
         }));
 
         // A mutant that was not judged is known to be gone only if all of its file's were.
@@ -141,13 +150,9 @@ impl Scoreboard {
             Some(best) => best.status.is_killed(),
             None => self.whole_files.contains(file),
         };
-        let stale = baseline.finish(is_stale)?;
+        checked.stale = baseline.finish(is_stale)?;
         if baseline.path().is_some() {
-            context.emit(Event::BaselineChecked(BaselineChecked {
-                accepted: accepted.len(),
-                new: new_count,
-                stale,
-            }));
+            context.emit(Event::BaselineChecked(checked));
         }
         Ok(())
     }
@@ -223,9 +228,13 @@ impl Scoreboard {
                 let first = || BestStatus {
                     mutant: mutant.clone(),
                     status,
+                    remark: Remark::default(),
                 };
                 let best = self.mutants.entry(mutant.id.clone()).or_insert_with(first);
                 best.status = best.status.min(status);
+                if let Some(remark) = score.remarks.get(&mutant.id) {
+                    best.remark = remark.clone();
+                }
             }
         }
     }
@@ -253,6 +262,12 @@ pub fn report_own_tests(context: &Context, database: &Database, stored: &Stored)
     };
     context.emit(Event::OwnTestsScored(OwnTestsScored {
         statuses,
+        equivalent: stored
+            .score
+            .remarks
+            .values()
+            .filter(|it| it.worth == Worth::Equivalent)
+            .count() as u64,
         redundancy,
     }));
     Ok(())

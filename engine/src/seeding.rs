@@ -1,7 +1,7 @@
 //! Seeds mutants. Every job that lists or builds mutants gets them from here.
 
 use repok_generator::subject::Subject;
-use repok_mutator::Seeded;
+use repok_mutator::{Reach, Seeded};
 use repok_source::scaffold::Editor;
 use repok_source::{Declaration, FunctionId, ImplId};
 use std::collections::BTreeSet;
@@ -28,7 +28,12 @@ pub fn seed(editor: &mut Editor, targets: Targets) -> Vec<Seeded> {
     match targets {
         Targets::ReachedByRoutines(subject) => {
             let functions = subject.reached_by_routines(krate);
-            repok_mutator::seed(editor, &functions, &subject.checker_functions())
+            repok_mutator::seed(
+                editor,
+                &functions,
+                &subject.checker_functions(),
+                Reach::Fixed,
+            )
         }
         Targets::NamedByRoutines(subject) => {
             let checkers = subject.checker_functions();
@@ -37,9 +42,11 @@ pub fn seed(editor: &mut Editor, targets: Targets) -> Vec<Seeded> {
                 .iter()
                 .flat_map(|routine| krate.named_by(routine.function, &checkers))
                 .collect();
-            repok_mutator::seed(editor, &functions, &checkers)
+            repok_mutator::seed(editor, &functions, &checkers, Reach::Fixed)
         }
-        Targets::Functions(functions) => repok_mutator::seed(editor, functions, &BTreeSet::new()),
+        Targets::Functions(functions) => {
+            repok_mutator::seed(editor, functions, &BTreeSet::new(), Reach::Wide)
+        }
         Targets::Items(is_wanted) => repok_mutator::seed_wherever(editor, is_wanted),
     }
 }

@@ -15,6 +15,8 @@ pub enum Event<'a> {
     Busy(Activity),
     /// The last activity has ended.
     Idle,
+    /// A search or a scoring carries on from where an earlier command was stopped.
+    Resuming,
     /// Cargo, the compiler or a worker is being started. The runs of a crate's own tests are too
     /// many to report.
     Starting(&'a Command),

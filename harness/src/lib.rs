@@ -17,6 +17,7 @@
 mod cargo;
 mod clock;
 mod control;
+mod doctests;
 mod events;
 mod files;
 mod git;

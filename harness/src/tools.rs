@@ -8,9 +8,9 @@
 //! `CARGO_BIN_EXE_my-tool`.
 
 use crate::cargo::{Compilation, PANIC_LINTS, config};
-use crate::files;
 use crate::process::reaper;
 use crate::working_copy::{WorkingCopy, link_what_is_missing};
+use crate::{doctests, files};
 use repok_model::id::Digest;
 use repok_model::{Error, Result};
 use repok_source::RUNTIME;
@@ -21,7 +21,7 @@ use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs, io};
 
 const RUSTC: &str = "repok-rustc";
@@ -37,6 +37,9 @@ pub(crate) const MARK: &str = "<repok-record>";
 
 /// A flag for the compiler's wrapper. The crate keeps `cfg(test)`, but brings its own `main`.
 pub(crate) const NO_HARNESS: &str = "--cfg=repok_no_harness";
+
+/// The runtime marks code with this lint, to learn whether the compiler has met it.
+pub(crate) const COMPILED_LINT: &str = "deprecated";
 
 /// Does the work of a tool or of the reaper, if this process was started under the name of one.
 /// Any program that uses the harness must call this first.
@@ -94,8 +97,8 @@ pub(crate) struct Runtimes {
 pub(crate) struct Recording {
     /// It is cargo's standard output too.
     pub(crate) log: PathBuf,
-    /// Where programs are kept, if they are doctests, which rustdoc deletes.
-    pub(crate) keep_in: Option<PathBuf>,
+    /// If the programs are [`doctests`], the folder that they are noted in.
+    pub(crate) doctests: Option<PathBuf>,
 }
 
 impl Recording {
@@ -119,6 +122,17 @@ pub(crate) struct Record {
 }
 
 impl Record {
+    /// The program with no arguments, as cargo would have started it.
+    pub(crate) fn command(&self) -> Command {
+        let mut command = command(&[&self.runner[..], &[self.path.clone().into()]].concat());
+        command
+            .env_clear()
+            .envs(self.variables.iter().cloned())
+            .current_dir(&self.folder)
+            .stdin(Stdio::null());
+        command
+    }
+
     pub(crate) fn variable(&self, wanted: &str) -> Option<&OsStr> {
         let (_, value) = self.variables.iter().find(|(name, _)| name == wanted)?;
         Some(value)
@@ -131,6 +145,11 @@ impl Record {
 }
 
 impl Tools {
+    /// The compiler's wrapper, once the tools are installed in this copy.
+    pub(crate) fn wrapper(copy: &WorkingCopy) -> PathBuf {
+        copy.folder().join(FOLDER).join(RUSTC)
+    }
+
     /// Has a call of cargo in this copy use the tools.
     pub(crate) fn install(self, copy: &WorkingCopy, cargo: &mut Command) -> Result<()> {
         let folder = copy.folder().join(FOLDER);
@@ -309,16 +328,6 @@ impl Setup {
             return Err(command(&[&self.runner[..], &words].concat()).exec());
         };
 
-        let mut program = PathBuf::from(words.first().ok_or(io::ErrorKind::InvalidInput)?);
-        if let Some(folder) = &recording.keep_in {
-            // Doctests come one at a time, so their count is a new name.
-            let kept = folder.join(fs::read_dir(folder)?.count().to_string());
-            if fs::hard_link(&program, &kept).is_err() {
-                fs::copy(&program, &kept)?;
-            }
-            program = kept;
-        }
-
         let mut variables: Vec<_> = env::vars_os().collect();
         variables.retain(|(name, _)| *name != *self.runner_variable);
         if let Some(before) = &self.runner_variable_before {
@@ -327,10 +336,15 @@ impl Setup {
 
         let record = Record {
             runner: self.runner.clone(),
-            path: program,
+            path: words.first().cloned().unwrap_or_default().into(),
             folder: env::current_dir()?,
             variables,
         };
+        if let Some(folder) = &recording.doctests {
+            let runner = env::args_os().next().unwrap_or_default();
+            return doctests::record(record, folder, &recording.log, Path::new(&runner));
+        }
+
         let line = format!("{MARK}{}\n", serde_json::to_string(&record)?);
         let mut log = fs::File::options().append(true).open(&recording.log)?;
         log.write_all(line.as_bytes())
@@ -341,9 +355,13 @@ impl Setup {
             words.push(format!("--extern={RUNTIME}={}", runtime.display()).into());
         }
 
+        let lints = self.tools.lints;
+        if self.is_under_test() && self.tools.recording.is_some() && lints != Lints::AsWritten {
+            words.push(format!("--force-warn={COMPILED_LINT}").into());
+        }
+
         // The compiler refuses to be given this flag twice.
         let caps_lints = |flag: &OsString| flag.as_encoded_bytes().starts_with(b"--cap-lints");
-        let lints = self.tools.lints;
         if !self.is_under_test() || lints == Lints::AsWritten || words.iter().any(caps_lints) {
             return;
         }

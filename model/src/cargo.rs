@@ -60,6 +60,9 @@ pub struct Mutation {
     pub skip_functions: Vec<String>,
     pub operators: Vec<String>,
     pub skip_operators: Vec<String>,
+    /// The functions, methods and macros whose calls are left unmutated.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skip_calls: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub in_diff: Option<PathBuf>,
     /// A revision of git's.
@@ -80,6 +83,11 @@ pub struct Mutation {
 }
 
 impl Mutation {
+    /// Whether the mutants are those that a change bears on.
+    pub fn follows_diff(&self) -> bool {
+        self.since.is_some() || self.in_diff.is_some()
+    }
+
     /// These settings, with `flags` winning wherever they say something. What is skipped adds up.
     pub fn overridden_by(self, flags: Mutation) -> Mutation {
         let list = |set: Vec<String>, flag: Vec<String>| if flag.is_empty() { set } else { flag };
@@ -97,6 +105,7 @@ impl Mutation {
             skip_functions: [self.skip_functions, flags.skip_functions].concat(),
             operators: list(self.operators, flags.operators),
             skip_operators: [self.skip_operators, flags.skip_operators].concat(),
+            skip_calls: [self.skip_calls, flags.skip_calls].concat(),
             in_diff,
             since,
             test_packages: list(self.test_packages, flags.test_packages),
@@ -119,6 +128,7 @@ impl Mutation {
             ("skip-function", &self.skip_functions),
             ("operator", &self.operators),
             ("skip-operator", &self.skip_operators),
+            ("skip-calls", &self.skip_calls),
         ];
 
         let mut words = Vec::new();

@@ -28,6 +28,7 @@ pub mod id;
 pub mod mutant;
 mod names;
 pub mod observed;
+pub mod remark;
 pub mod schema;
 pub mod settings;
 pub mod shard;

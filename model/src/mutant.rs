@@ -3,9 +3,11 @@
 use crate::error::Location;
 use crate::id::MutantId;
 use crate::protocol::Fault;
+use crate::remark::Remark;
 use crate::shard::Shard;
 use crate::text::without_bom;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 /// The code with one small change: at `location`, `replacement` stands for the text `original`.
@@ -44,6 +46,15 @@ impl Mutant {
         let before = &text[..range.start];
         let after = &text[range.end..];
         Some([before, &self.replacement, &padding, after].concat())
+    }
+
+    /// The line and the column that follow its original.
+    pub fn end(&self) -> (u32, u32) {
+        let column = match self.original.rsplit_once('\n') {
+            Some((_, last_line)) => 1 + last_line.chars().count() as u32,
+            None => self.location.column + self.original.chars().count() as u32,
+        };
+        (*self.lines().end(), column)
     }
 
     /// The lines of its original.
@@ -199,6 +210,8 @@ pub struct Score {
     pub shard: Option<Shard>,
     /// Every kill by every test, if those are known. Any other pair passes.
     pub matrix: Option<Vec<Verdict>>,
+    /// On each mutant that a crate's own tests leave alive.
+    pub remarks: BTreeMap<MutantId, Remark>,
 }
 
 impl Score {
@@ -209,12 +222,14 @@ impl Score {
             draws: Vec::new(),
             shard: None,
             matrix,
+            remarks: BTreeMap::new(),
         }
     }
 
     /// Adds the mutants of another shard.
     pub fn join(&mut self, other: Score) {
         self.verdicts.extend(other.verdicts);
+        self.remarks.extend(other.remarks);
         for (kills, more) in self.draws.iter_mut().zip(other.draws) {
             *kills = kills.saturating_add(more);
         }

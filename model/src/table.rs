@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// The report tables. Each is a view of the same name in the database.
-pub const TABLES: [&str; 18] = [
+pub const TABLES: [&str; 19] = [
     "generation",
     "sizes",
     "scores",
@@ -23,6 +23,7 @@ pub const TABLES: [&str; 18] = [
     "conditions",
     "suspicions",
     "routines",
+    "survivors",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -32,14 +32,20 @@
 //!
 //! `walk` visits the code, and offers each part to the `operators`. Those hand their changes to the
 //! `seeder`, which makes sites and mutants of them. To add an operator, start in
-//! `operators/mod.rs`.
+//! `operators/mod.rs`. `remarks` says what a mutant is worth that has lived, and `copies` prepares the
+//! proof that one is equivalent.
 
 #![forbid(unsafe_code)]
 
 mod change;
+mod copies;
+mod doubts;
+mod equivalence;
 mod forms;
 mod operators;
 mod purity;
+mod regions;
+mod remarks;
 mod seeded;
 mod seeder;
 mod skips;
@@ -48,6 +54,9 @@ mod walk;
 mod witnesses;
 
 pub use change::OPERATORS;
+pub use copies::{Copies, FunctionCopy};
+pub use regions::Regions;
+pub use remarks::{Seen, remark};
 pub use seeded::Seeded;
 
 use repok_source::scaffold::Editor;
@@ -57,6 +66,15 @@ use seeder::Seeding;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+/// Which mutants are made.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// Those that a subject's tables count. They stay the same, so that tables can be compared.
+    Fixed,
+    /// Also those of `if let` and `while let`.
+    Wide,
+}
+
 /// Seeds mutants in `functions`, and returns them in the order of their locations.
 ///
 /// The `checkers` judge what a mutant did, so they and all that they call run unmutated.
@@ -64,6 +82,7 @@ pub fn seed(
     editor: &mut Editor,
     functions: &BTreeSet<FunctionId>,
     checkers: &BTreeSet<FunctionId>,
+    reach: Reach,
 ) -> Vec<Seeded> {
     for &checker in checkers {
         let turn_off_switch = format!("let _repok = {RUNTIME}::switch::unwatched();");
@@ -71,7 +90,7 @@ pub fn seed(
     }
 
     let krate = editor.krate;
-    let mut seeding = Seeding::new(krate);
+    let mut seeding = Seeding::new(krate, reach);
     for &function in functions.difference(checkers) {
         if krate.is_product(function) {
             walk::function(&mut seeding, editor, function);
@@ -89,7 +108,7 @@ pub fn seed_wherever(
     is_wanted: impl Fn(&Declaration, Option<ImplId>, Range<usize>) -> bool,
 ) -> Vec<Seeded> {
     let krate = editor.krate;
-    let mut seeding = Seeding::new(krate);
+    let mut seeding = Seeding::new(krate, Reach::Wide);
 
     for id in krate.function_ids().filter(|&id| krate.is_product(id)) {
         let function = &krate[id];

@@ -5,6 +5,7 @@ use repok_model::protocol::Switch;
 use repok_source::FunctionId;
 use repok_source::patch::{Fate, Patch, SiteId};
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 /// A mutant, with its place in the shared build.
 pub struct Seeded {
@@ -13,6 +14,10 @@ pub struct Seeded {
     pub function: Option<FunctionId>,
     /// Whether `cfg` keeps its code.
     pub is_active: bool,
+    /// Whether it is of a kind that a baseline of format 1 could not have listed.
+    pub(crate) is_recent: bool,
+    /// Those of its original.
+    pub(crate) bytes: Range<usize>,
     /// Its site, or why it was given none.
     pub(crate) site: Result<SiteId, Status>,
     /// A [second site](crate::witnesses) with the same arm, which only the compiler looks at.
@@ -24,6 +29,16 @@ impl Seeded {
     pub fn is_in(&self, functions: &BTreeSet<FunctionId>) -> bool {
         self.function
             .is_some_and(|function| functions.contains(&function))
+    }
+
+    /// Whether the compiler calls its function too. The switch cannot turn it on there.
+    pub fn is_off_at_compile_time(&self, patch: &Patch) -> bool {
+        self.site.is_ok_and(|site| patch.stays_const(site))
+    }
+
+    /// Whether a baseline of format 1 could not have listed it.
+    pub fn is_recent(&self, patch: &Patch) -> bool {
+        self.is_recent || self.is_off_at_compile_time(patch)
     }
 
     /// How to turn it on in the build that the patch settled on, or why it is not in that build.

@@ -1,5 +1,6 @@
 //! Turns the operators' changes into sites and mutants.
 
+use crate::Reach;
 use crate::change::{Change, Operator};
 use crate::forms::{self, Blocks};
 use crate::purity::Purity;
@@ -27,6 +28,7 @@ pub(crate) struct Seeder<'a, 'k> {
     pub(crate) krate: &'k Crate,
     pub(crate) item: Item<'k>,
     pub(crate) context: Context,
+    item_name: String,
     editor: &'a mut Editor<'k>,
     seeding: &'a mut Seeding,
 }
@@ -55,6 +57,8 @@ pub(crate) struct Context {
     /// The operands that have been met. Code that binds less tightly needs parentheses in their
     /// place.
     pub(crate) operands: HashSet<Range<usize>>,
+    /// Whether the changes are of a condition that has a `let`.
+    pub(crate) is_let_condition: bool,
     pub(crate) surroundings: Surroundings,
     pub(crate) watched: Watched,
 }
@@ -147,18 +151,32 @@ impl Seeder<'_, '_> {
     }
 
     /// Adds one site with these changes of any text, such as a statement or a body.
-    pub(crate) fn change(&mut self, changed: Range<usize>, plan: SitePlan, changes: Vec<Change>) {
+    pub(crate) fn change(
+        &mut self,
+        changed: Range<usize>,
+        plan: SitePlan,
+        mut changes: Vec<Change>,
+    ) {
         let Item {
             declared, parent, ..
         } = self.item;
         let location = self.krate[declared.file].location(changed.start);
+        if let Some(id) = declared.in_macro {
+            let seams = &self.krate[id].seams;
+            let text = &self.krate[declared.file].text;
+            let can_edit = seams.can_edit(&changed) && seams.can_edit(&plan.range);
+            changes.retain(|change| {
+                can_edit && seams.can_replace(text, &changed, &change.replacement)
+            });
+        }
+
         let skips = &mut self.seeding.skips;
         if changes.is_empty() || skips.has_line(self.krate, declared.file, location.line) {
             return;
         }
 
         let site = self.add_site(plan);
-        let original = self.source(changed);
+        let original = self.source(changed.clone());
         let full_name = self.krate.full_name_of(declared, parent);
         for change in changes {
             let mutant = Mutant {
@@ -166,7 +184,7 @@ impl Seeder<'_, '_> {
                     .seeding
                     .next_id(&location.file, &full_name, original, &change),
                 location: location.clone(),
-                function: self.krate.short_name_of(declared, parent),
+                function: self.item_name.clone(),
                 operator: change.operator.name().into(),
                 original: original.into(),
                 replacement: change.replacement,
@@ -175,6 +193,8 @@ impl Seeder<'_, '_> {
                 mutant,
                 function: self.item.function,
                 is_active: self.context.is_active,
+                is_recent: declared.in_macro.is_some() || self.context.is_let_condition,
+                bytes: changed.clone(),
                 site,
                 witness: None,
                 arm: change.arm,
@@ -373,7 +393,11 @@ impl<'k> Seeder<'_, 'k> {
         self.editor.is_for_own_tests
     }
 
-    fn source(&self, bytes: Range<usize>) -> &'k str {
+    pub(crate) fn mutates_let_conditions(&self) -> bool {
+        self.seeding.reach == Reach::Wide
+    }
+
+    pub(crate) fn source(&self, bytes: Range<usize>) -> &'k str {
         &self.krate[self.item.declared.file].text[bytes]
     }
 
@@ -388,16 +412,18 @@ impl<'k> Seeder<'_, 'k> {
 pub(crate) struct Seeding {
     purity: Purity,
     skips: Skips,
+    reach: Reach,
     seeded: Vec<Seeded>,
     /// How often each change has been made, by its digest.
     repeats: HashMap<String, u32>,
 }
 
 impl Seeding {
-    pub(crate) fn new(krate: &Crate) -> Seeding {
+    pub(crate) fn new(krate: &Crate, reach: Reach) -> Seeding {
         Seeding {
             purity: Purity::of(krate),
             skips: Skips::default(),
+            reach,
             seeded: Vec::new(),
             repeats: HashMap::new(),
         }
@@ -420,6 +446,7 @@ impl Seeding {
         };
         Some(Seeder {
             krate,
+            item_name: krate.distinct_name_of(item.declared, item.parent),
             item,
             context,
             editor,

@@ -3,7 +3,7 @@
 //!
 //! New lines in a snapshot are fine. A changed id is not: it loses the reasons in users' baselines.
 
-use crate::{Seeded, seed, seed_wherever};
+use crate::{Reach, Seeded, seed, seed_wherever};
 use expect_test::expect_file;
 use repok_source::patch::{Patch, Piece, SiteId, Suspicion};
 use repok_source::scaffold::Editor;
@@ -21,7 +21,7 @@ fn sites() {
     checkers.retain(|&id| krate[id].declared.name == "rep_ok");
 
     let mut editor = Editor::new(&krate);
-    let mutants = seed(&mut editor, &functions, &checkers);
+    let mutants = seed(&mut editor, &functions, &checkers, Reach::Fixed);
 
     let patch = &editor.patch;
     let listing = listing(patch, &mutants, |site| describe_site(patch, source, site));

@@ -73,6 +73,15 @@ impl Surroundings {
         }
     }
 
+    /// An `if let` that is followed by another statement is one itself, and has no value to drop.
+    pub(crate) fn enter_inner_statements(&mut self, statements: &[Stmt]) {
+        for statement in statements {
+            if let Stmt::Expr(expr @ Expr::If(_), None) = statement {
+                self.add_scope(expr);
+            }
+        }
+    }
+
     /// Notes the places of an expression's parts.
     pub(crate) fn enter_expression(&mut self, expr: &Expr) {
         let parts = syntax::extending_parts(expr);
@@ -81,9 +90,22 @@ impl Surroundings {
         }
 
         match expr {
-            Expr::If(syn::ExprIf { cond, .. }) | Expr::While(syn::ExprWhile { cond, .. }) => {
-                self.add_scope(cond);
+            Expr::If(branch) => {
+                self.add_scope(&branch.cond);
+
+                // Either branch drops its own temporaries.
+                let otherwise = branch
+                    .else_branch
+                    .as_ref()
+                    .map(|(_, otherwise)| &**otherwise);
+                let ends = otherwise
+                    .into_iter()
+                    .chain(syntax::tail_of(&branch.then_branch));
+                for end in ends.filter(|end| matches!(end, Expr::If(_))) {
+                    self.add_scope(end);
+                }
             }
+            Expr::While(repeated) => self.add_scope(&repeated.cond),
             Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) => {
                 self.add_scope(&binary.left);
                 self.add_scope(&binary.right);

@@ -19,7 +19,7 @@ fn mutants(source: &str) -> Vec<Seeded> {
     let krate = Crate::parse(source).unwrap();
     let functions = krate.function_ids().collect();
     let mut editor = Editor::new(&krate);
-    let mutants = seed(&mut editor, &functions, &BTreeSet::new());
+    let mutants = seed(&mut editor, &functions, &BTreeSet::new(), Reach::Wide);
 
     let patched = &editor.patch.render(&krate)[0].text;
     syn::parse_file(patched).unwrap_or_else(|error| panic!("{error} in {patched}"));
@@ -111,7 +111,17 @@ fn control_flow_is_changed() {
         "if a {} while b {} match c { _ if d => {} _ => {} }",
         &["true", "false", "true", "false", "true", "false"],
     );
-    check("condition", "if let Some(a) = b && a {}", &[]);
+    check(
+        "condition",
+        "if let Some(a) = b && a {}",
+        &["{}", "true", "false"],
+    );
+    check(
+        "condition",
+        "if let Some(a) = b { f(a) } else { g() }",
+        &[""],
+    );
+    check("condition", "while let Some(a) = b {}", &["{}"]);
     check(
         "jump",
         "loop { if a { break; } continue; }",

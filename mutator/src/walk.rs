@@ -32,8 +32,10 @@ pub(crate) fn function(seeding: &mut Seeding, editor: &mut Editor, id: FunctionI
         function: Some(id),
         code: range(&function.body),
     };
-    if let Some(seeder) = seeding.enter(editor, item) {
-        Walk::new(seeder).function(&function.signature, &function.body);
+    match seeding.enter(editor, item) {
+        Some(seeder) if function.is_rule() => Walk::new(seeder).rule(&function.body),
+        Some(seeder) => Walk::new(seeder).function(&function.signature, &function.body),
+        None => {}
     }
 }
 
@@ -72,6 +74,16 @@ impl<'a, 'k> Walk<'a, 'k> {
 
         operators::mutate_function(&mut self.seeder, signature, body);
         self.visit_block(body);
+    }
+
+    /// A macro's rule has no braces of its own, and its last expression may be needed as a value.
+    fn rule(&mut self, body: &Block) {
+        for statement in &body.stmts {
+            match statement {
+                Stmt::Expr(value, None) => self.visit_expr(value),
+                _ => self.visit_stmt(statement),
+            }
+        }
     }
 
     fn constant(&mut self, value: &Expr) {
@@ -151,6 +163,12 @@ impl Visit<'_> for Walk<'_, '_> {
             && let Some(tail) = syntax::tail_of(block)
         {
             self.seeder.context.surroundings.add_scope(tail);
+        }
+        if let Some((_, others)) = block.stmts.split_last() {
+            self.seeder
+                .context
+                .surroundings
+                .enter_inner_statements(others);
         }
         visit::visit_block(self, block);
     }

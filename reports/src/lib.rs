@@ -1,4 +1,5 @@
-//! Writes tables as text, CSV, JSON, Markdown and LaTeX, and whole reports as HTML and for Stryker.
+//! Writes tables as text, CSV, JSON, Markdown and LaTeX, and whole reports as HTML, as SARIF
+//! and for Stryker.
 //! Internal to repok, with no stable interface.
 
 #![forbid(unsafe_code)]
@@ -14,9 +15,11 @@ pub mod pull_request;
 pub mod ranking;
 #[cfg(test)]
 mod samples;
+pub mod sarif;
 mod scores;
 pub mod stryker;
 pub mod summary;
+pub mod triage;
 pub mod wide;
 
 pub use repok_model::change::{Change, change, shortened};

@@ -1,6 +1,7 @@
 //! A short summary of a crate's own tests in Markdown, for a comment on a pull request.
 
-use crate::crate_tests::{CrateScore, Listed};
+use crate::crate_tests::CrateScore;
+use crate::triage::Listed;
 use repok_model::{counted, grouped};
 
 /// The most lines of survivors in one comment.
@@ -32,6 +33,7 @@ fn section(score: &CrateScore, lines: usize) -> String {
             grouped(score.killed())
         ));
     }
+    paragraphs.extend(score.adjusted_in_words());
     if !score.narrowed_by.is_empty() {
         paragraphs.push(format!(
             "The mutants were limited to {}.",
@@ -69,7 +71,7 @@ fn status_table(score: &CrateScore) -> String {
 
 /// Lists and not tables, since a pipe would end a cell even inside code.
 fn survivors(score: &CrateScore, lines: usize) -> Vec<String> {
-    let excerpt = score.excerpt(lines);
+    let excerpt = score.triage.excerpt(lines);
 
     let mut paragraphs = Vec::new();
     for of_file in excerpt
@@ -83,8 +85,11 @@ fn survivors(score: &CrateScore, lines: usize) -> Vec<String> {
     if excerpt.left_out > 0 {
         let more = grouped(excerpt.left_out);
         paragraphs.push(format!(
-            "And {more} more. `repok report --table mutants` lists them all."
+            "And {more} more. `repok report --table survivors` lists them all."
         ));
+    }
+    if let Some(unlisted) = score.triage.unlisted_in_words() {
+        paragraphs.push(format!("Not listed: {unlisted}."));
     }
     paragraphs
 }
@@ -92,7 +97,7 @@ fn survivors(score: &CrateScore, lines: usize) -> Vec<String> {
 fn list_item(listed: &Listed) -> String {
     let function = listed.function;
     let name = code(&function.name);
-    if function.is_unreached() {
+    if function.is_unreached {
         return format!(
             "- {name}: no test reaches it ({})",
             counted(function.survived(), "mutant")
@@ -115,8 +120,8 @@ fn list_item(listed: &Listed) -> String {
         } else {
             item += &format!(" → {}", code(&change.to));
         }
-        if survivor.is_unreached() {
-            item += " (unreached)";
+        if let Some(aside) = survivor.aside() {
+            item += &format!(" ({aside})");
         }
     }
     item
@@ -170,10 +175,10 @@ mod tests {
 
 In `src/lib.rs`:
 
+- `print`: no test reaches it (2 mutants)
 - `parse`
   - line 1200: `a || b` → `a && b`
   - line 1201: `n += 1;` deleted (unreached)
-- `print`: no test reaches it (2 mutants)
 ";
         assert_eq!(summary(&[score]), expected);
     }
@@ -185,7 +190,7 @@ In `src/lib.rs`:
         let text = summary(&[crate_score((100..2100).map(survivor).collect())]);
 
         assert_eq!(text.matches("- line").count(), MOST_LINES);
-        assert!(text.contains("- `f2` (3 of 100 survivors)"), "{text}");
+        assert!(text.contains("- `f1` (3 of 100 survivors)"), "{text}");
         assert!(text.contains("And 1,975 more."), "{text}");
     }
 

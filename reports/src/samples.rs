@@ -77,5 +77,5 @@ pub fn crate_score(mut mutants: Vec<JudgedMutant>) -> CrateScore {
             .push(vec!["g".into(), id.into(), "killed".into()]);
         judged.status = Status::Killed;
     }
-    crate_tests::scores(&scores, &verdicts, &[file(mutants)]).remove(0)
+    crate_tests::scores(&scores, &verdicts, &Table::default(), &[file(mutants)]).remove(0)
 }

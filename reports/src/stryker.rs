@@ -81,12 +81,9 @@ fn status_name(status: Status) -> &'static str {
 /// The end is the column after the last character of the original code.
 fn location(mutant: &Mutant) -> Value {
     let start = &mutant.location;
-    let end_column = match mutant.original.rsplit_once('\n') {
-        Some((_, last_line)) => 1 + last_line.chars().count() as u32,
-        None => start.column + mutant.original.chars().count() as u32,
-    };
+    let (end_line, end_column) = mutant.end();
     json!({
         "start": { "line": start.line, "column": start.column },
-        "end": { "line": mutant.lines().end(), "column": end_column },
+        "end": { "line": end_line, "column": end_column },
     })
 }

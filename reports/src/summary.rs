@@ -5,7 +5,7 @@ mod conclusion;
 mod tests;
 
 use repok_model::cargo::CARGO;
-use repok_model::suite::{Suite, is_whole};
+use repok_model::suite::{ALL_ROUTINES, Suite, is_whole};
 use repok_model::table::{Cell, Table};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -270,7 +270,15 @@ fn table(lines: &[Line]) -> Table {
             ]);
         }
     }
-    table
+
+    // A crate's own tests are of no routine, and unless they were reduced they have no rivals.
+    match lines {
+        [only] if only.routine == ALL_ROUTINES => {
+            table.only(&["suite", "tests", "killed", "alive", "score"])
+        }
+        [first, ..] if first.routine == ALL_ROUTINES => table.only(&columns[1..]),
+        _ => table,
+    }
 }
 
 fn percent_killed(line: &Line) -> Cell {

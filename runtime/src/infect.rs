@@ -12,7 +12,7 @@
 //! A worker and a crate's own tests share this file, and each has a `switch` of its own. Those
 //! tests are mostly built without optimisation, where inlining would only make them slow to build.
 
-use crate::switch::{ALL, Arms, on_noting, pending, settled};
+use crate::switch::{ALL, Arms, on_noting, pending, settled, with_fact};
 use std::cmp::Ordering;
 
 /// The arms of an arithmetic, bitwise or shift site.
@@ -55,6 +55,28 @@ pub mod logical {
     pub const OTHER: u8 = 1;
     pub const LEFT: u8 = 2;
     pub const RIGHT: u8 = 3;
+
+    /// Whether an arm evaluates the right operand. The left one may have decided the original's value.
+    #[inline(always)]
+    pub const fn needs_right(arm: u8, is_decided: bool) -> bool {
+        match arm {
+            OTHER => is_decided,
+            LEFT => false,
+            _ => !is_decided,
+        }
+    }
+}
+
+/// What a crate's own tests note of a site beside its arms, one bit each.
+pub mod fact {
+    /// The left operand has been an unsigned integer.
+    pub const UNSIGNED: u8 = 1;
+    pub const SIGNED: u8 = 2;
+    /// An operand has been something else.
+    pub const NO_INTEGER: u8 = 4;
+    /// The condition has had this value.
+    pub const WAS_TRUE: u8 = 8;
+    pub const WAS_FALSE: u8 = 16;
 }
 
 /// The arm to take at an arithmetic site. `original` is the arm of the operator as it is written.
@@ -66,8 +88,8 @@ pub fn calculate<L, R>(site: u32, original: u8, left: &L, right: &R) -> u8 {
 
     let operands = integer(left).zip(integer(right));
     on_noting(site, move || match operands {
-        Some((left, right)) => calculation_changes(original, left, right),
-        None => ALL,
+        Some((left, right)) => with_fact(calculation_changes(original, left, right), left.kind),
+        None => with_fact(ALL, fact::NO_INTEGER),
     })
 }
 
@@ -80,8 +102,8 @@ pub fn compare<L: ?Sized, R: ?Sized>(site: u32, original: u8, left: &L, right: &
 
     let operands = integer(left).zip(integer(right));
     on_noting(site, move || match operands {
-        Some((left, right)) => comparison_changes(original, left, right),
-        None => ALL,
+        Some((left, right)) => with_fact(comparison_changes(original, left, right), left.kind),
+        None => with_fact(ALL, fact::NO_INTEGER),
     })
 }
 
@@ -116,7 +138,12 @@ pub fn decide(site: u32, value: bool) -> bool {
     pending(site, -1);
     let arm = on_noting(site, move || {
         let opposite = if value { FALSE } else { TRUE };
-        1 << NEGATE | 1 << opposite
+        let fact = if value {
+            fact::WAS_TRUE
+        } else {
+            fact::WAS_FALSE
+        };
+        with_fact(1 << NEGATE | 1 << opposite, fact)
     });
     value != (arm == NEGATE)
 }
@@ -136,11 +163,7 @@ pub fn needs_right(site: u32, and: bool, left: bool) -> bool {
             0
         }
     });
-    match arm {
-        OTHER => is_decided,
-        LEFT => false,
-        _ => !is_decided,
-    }
+    logical::needs_right(arm, is_decided)
 }
 
 /// Passes on the right operand of `&&` (if `and`) or of `||`.
@@ -162,6 +185,8 @@ pub fn right(site: u32, and: bool, right: bool) -> bool {
 struct Integer {
     value: i128,
     bits: u32,
+    /// Its [`fact`].
+    kind: u8,
 }
 
 /// The value of a primitive integer of up to 64 bits, or of a reference to one.
@@ -174,16 +199,17 @@ fn integer<T: ?Sized>(operand: &T) -> Option<Integer> {
     let address = (operand as *const T).cast::<u8>();
     macro_rules! recognise {
         ($($ty:ident)*) => {$(
+            let kind = const { if $ty::MIN == 0 { fact::UNSIGNED } else { fact::SIGNED } };
             // A user's type has its crate in its name, so it cannot pass for a primitive.
             if name == stringify!($ty) {
                 // SAFETY: `T` is this type.
                 let value = unsafe { *address.cast::<$ty>() };
-                return Some(Integer { value: value as i128, bits: $ty::BITS });
+                return Some(Integer { value: value as i128, bits: $ty::BITS, kind });
             }
             if name == concat!("&", stringify!($ty)) {
                 // SAFETY: `T` is a reference to this type.
                 let value = unsafe { **address.cast::<&$ty>() };
-                return Some(Integer { value: value as i128, bits: $ty::BITS });
+                return Some(Integer { value: value as i128, bits: $ty::BITS, kind });
             }
         )*};
     }

@@ -73,6 +73,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "statics.rs",
     "steps.rs",
     "suite/channel.rs",
+    "suite/constant.rs",
     "suite/probe.rs",
     "suite/root.rs",
     "suite/steps.rs",

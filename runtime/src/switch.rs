@@ -108,6 +108,12 @@ pub(crate) fn settled(site: u32) -> Option<u8> {
 #[inline(always)]
 pub(crate) fn pending(_site: u32, _change: i32) {}
 
+/// That runtime also notes facts.
+#[inline(always)]
+pub(crate) fn with_fact(arms: Arms, _fact: u8) -> Arms {
+    arms
+}
+
 /// The arm to take. If the site is watched, `infected` says which arms would change a value.
 #[inline(always)]
 pub(crate) fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {

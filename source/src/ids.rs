@@ -17,5 +17,8 @@ pub struct ImplId(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FunctionId(pub usize);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct MacroCodeId(pub usize);
+
 /// The module that paths call `crate`.
 pub const ROOT: ModuleId = ModuleId(0);

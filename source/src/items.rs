@@ -1,6 +1,7 @@
 //! What is kept of each kind of item: modules, types, impls, functions, constants and macros.
 
-use crate::ids::{FileId, FunctionId, ImplId, ModuleId, TypeId};
+use crate::ids::{FileId, FunctionId, ImplId, MacroCodeId, ModuleId, TypeId};
+use crate::template::Seams;
 use repok_model::Location;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -24,6 +25,9 @@ pub struct Declaration {
     pub is_test_only: bool,
     /// Whether a macro declares it. It has no text to edit then, and stands at the macro's call.
     pub is_expanded: bool,
+    /// The macro in whose text it stands, or its module does. Only the compiler can tell whether such
+    /// an item is built.
+    pub in_macro: Option<MacroCodeId>,
 }
 
 pub struct Module {
@@ -134,6 +138,23 @@ pub struct MacroItem {
     pub location: Location,
 }
 
+/// Some text of a macro that may hold code.
+pub struct MacroCode {
+    pub name: String,
+    pub part: MacroPart,
+    pub file: FileId,
+    pub bytes: Range<usize>,
+    pub seams: Seams,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum MacroPart {
+    /// The body of one rule of a `macro_rules!`.
+    Rule { is_exported: bool },
+    /// What a call is given, where items stand.
+    Arguments,
+}
+
 impl Module {
     /// Each name that a `use` brings in, with its path.
     pub fn imports(&self) -> &[(String, Vec<String>)] {
@@ -203,6 +224,12 @@ impl TypeDef {
 }
 
 impl Function {
+    /// Whether it stands for a macro's rule, which is named as in `twice!`. Its body may be pasted
+    /// anywhere, so nothing can be put first in it, or be returned from it.
+    pub fn is_rule(&self) -> bool {
+        self.declared.name.ends_with('!')
+    }
+
     /// Whether its documentation has a `# Panics` section.
     pub fn documents_panics(&self) -> bool {
         let is_heading = |line: &str| {

@@ -2,17 +2,18 @@
 
 use crate::cfg::{self, Cfg};
 use crate::file::File;
-use crate::ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
+use crate::ids::{FileId, FunctionId, ImplId, MacroCodeId, ModuleId, ROOT, TypeId};
 use crate::items::{
-    Constant, Declaration, Function, Impl, MacroItem, Module, TypeDef, documentation,
+    Constant, Declaration, Function, Impl, MacroCode, MacroItem, Module, TypeDef, documentation,
 };
 use crate::macros::Macros;
 use crate::syntax::{formatted, last_segment, one_line};
+use crate::template::with_variables;
 use crate::ty::{Maker, Ty};
 use crate::unread::Unread;
 use repok_model::Location;
-use std::collections::BTreeMap;
-use std::ops::Index;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Index, Range};
 
 /// The items of one crate, in the order in which they were read.
 pub struct Crate {
@@ -29,7 +30,11 @@ pub struct Crate {
     pub functions: Vec<Function>,
     pub constants: Vec<Constant>,
     pub macros: Vec<MacroItem>,
+    /// Empty unless it was [asked for](Crate::load_with_macros).
+    pub macro_code: Vec<MacroCode>,
     pub unread: Vec<Unread>,
+    /// The short names that methods of several impls have.
+    pub(crate) shared_names: BTreeSet<String>,
     pub(crate) unexpanded: Macros,
     /// What has been learnt or declared about making values, by their type. An entry for the
     /// [head](Ty::head) of a type holds for all its generic arguments.
@@ -60,6 +65,7 @@ index!(modules[ModuleId] -> Module, module_ids);
 index!(types[TypeId] -> TypeDef, type_ids);
 index!(impls[ImplId] -> Impl, impl_ids);
 index!(functions[FunctionId] -> Function, function_ids);
+index!(macro_code[MacroCodeId] -> MacroCode, macro_code_ids);
 
 impl Crate {
     /// Where an item's name stands.
@@ -132,10 +138,61 @@ impl Crate {
 
         match (self[parent].owner, &self[parent].self_ty) {
             (Some(owner), _) => format!("{}::{name}", self[owner].declared.name),
-            (None, syn::Type::Path(ty)) => format!("{}::{name}", last_segment(&ty.path)),
+            (None, syn::Type::Path(ty)) => {
+                format!("{}::{name}", with_variables(&last_segment(&ty.path)))
+            }
             (None, ty) if declared.is_expanded => format!("<{}>::{name}", formatted(&one_line(ty))),
             (None, ty) => format!("<{}>::{name}", self[declared.file].excerpt(ty)),
         }
+    }
+
+    /// The short name, or `<Size as Display>::fmt` if the method of another impl has that too.
+    pub fn distinct_name(&self, function: FunctionId) -> String {
+        self.distinct_name_of(&self[function].declared, self[function].parent)
+    }
+
+    /// The [distinct name](Self::distinct_name) of a function or a constant.
+    pub fn distinct_name_of(&self, declared: &Declaration, parent: Option<ImplId>) -> String {
+        let short_name = self.short_name_of(declared, parent);
+        let Some(block) = parent.map(|parent| &self[parent]) else {
+            return short_name;
+        };
+        let Some(mut implemented) = block
+            .trait_path
+            .clone()
+            .filter(|_| self.shared_names.contains(&short_name))
+        else {
+            return short_name;
+        };
+
+        let [ty, implemented] = [
+            one_line(&block.self_ty),
+            one_line(&implemented.segments.pop()),
+        ]
+        .map(|tokens| with_variables(&formatted(&tokens)));
+        format!("<{ty} as {implemented}>::{}", declared.name)
+    }
+
+    pub(crate) fn find_shared_names(&self) -> BTreeSet<String> {
+        let mut parents: BTreeMap<String, BTreeSet<Option<ImplId>>> = BTreeMap::new();
+        for id in self
+            .function_ids()
+            .filter(|&id| !self[id].declared.is_test_only)
+        {
+            parents
+                .entry(self.short_name(id))
+                .or_default()
+                .insert(self[id].parent);
+        }
+
+        parents.retain(|_, parents| parents.len() > 1);
+        parents.into_keys().collect()
+    }
+
+    /// Whether some bytes of an item can be edited, which in a macro not all can.
+    pub fn can_edit(&self, item: &Declaration, bytes: &Range<usize>) -> bool {
+        item.in_macro
+            .is_none_or(|id| self[id].seams.can_edit(bytes))
     }
 
     /// As in `tree::Tree::insert`. A method has the module of its type, wherever its `impl` is.
@@ -194,7 +251,9 @@ impl Crate {
             functions: Vec::new(),
             constants: Vec::new(),
             macros: Vec::new(),
+            macro_code: Vec::new(),
             unread: Vec::new(),
+            shared_names: BTreeSet::new(),
             unexpanded: Macros::default(),
             makers: BTreeMap::new(),
         }

@@ -32,14 +32,15 @@ mod macros;
 mod old_syntax;
 mod parse;
 mod resolve;
+mod template;
 mod type_names;
 mod unread;
 
 pub use file::{File, normalized};
-pub use ids::{FileId, FunctionId, ImplId, ModuleId, ROOT, TypeId};
+pub use ids::{FileId, FunctionId, ImplId, MacroCodeId, ModuleId, ROOT, TypeId};
 pub use items::{
-    Constant, Declaration, FieldDef, Function, Impl, MacroItem, Module, Resolved, TypeBody,
-    TypeDef, VariantDef,
+    Constant, Declaration, FieldDef, Function, Impl, MacroCode, MacroItem, MacroPart, Module,
+    Resolved, TypeBody, TypeDef, VariantDef,
 };
 pub use krate::Crate;
 pub use load::{Files, Target};

@@ -20,26 +20,56 @@ pub(crate) fn expand(
     arguments: &TokenStream,
     at: Span,
 ) -> Option<TokenStream> {
-    let sides: Vec<TokenStream> = (rules.clone().into_iter())
-        .filter_map(|token| match token {
-            TokenTree::Group(side) => Some(side.stream()),
-            _ => None,
-        })
-        .collect();
-
-    sides.chunks_exact(2).find_map(|rule| {
+    rules_in(rules).into_iter().find_map(|rule| {
         let mut bindings = Bindings::new();
-        match_all(&pieces(&rule[0], Side::Matcher), arguments, &mut bindings).ok()?;
+        match_all(
+            &pieces(&rule.matcher, Side::Matcher),
+            arguments,
+            &mut bindings,
+        )
+        .ok()?;
 
         let bindings = bindings.iter().map(|(name, bound)| (name.as_str(), bound));
         let mut written = Vec::new();
         write(
-            &pieces(&rule[1], Side::Body),
+            &pieces(&rule.body.stream(), Side::Body),
             &bindings.collect(),
             &mut written,
         );
         Some(placed(written, at))
     })
+}
+
+pub(crate) struct Rule {
+    pub(crate) matcher: TokenStream,
+    pub(crate) body: Group,
+}
+
+/// The rules among the tokens of a definition.
+pub(crate) fn rules_in(tokens: &TokenStream) -> Vec<Rule> {
+    let mut sides = tokens.clone().into_iter().filter_map(|token| match token {
+        TokenTree::Group(side) => Some(side),
+        _ => None,
+    });
+    let next_rule = || {
+        Some(Rule {
+            matcher: sides.next()?.stream(),
+            body: sides.next()?,
+        })
+    };
+    std::iter::from_fn(next_rule).collect()
+}
+
+/// What a matcher says of a variable.
+pub(crate) struct Variable {
+    /// As in `expr`.
+    pub(crate) fragment: String,
+    pub(crate) is_repeated: bool,
+}
+
+/// The variables of a matcher, by their names.
+pub(crate) fn variables_of(matcher: &TokenStream) -> BTreeMap<String, Variable> {
+    variables(&pieces(matcher, Side::Matcher))
 }
 
 /// A part of either side of a rule.
@@ -141,7 +171,7 @@ fn match_start(pieces: &[Piece], input: ParseStream, bindings: &mut Bindings) ->
                         break;
                     }
                 }
-                for name in variables(pieces) {
+                for name in variables(pieces).into_keys() {
                     let bound = turns.iter_mut().filter_map(|turn| turn.remove(&name));
                     let bound = Bound::Turns(bound.collect());
                     bindings.insert(name, bound);
@@ -227,14 +257,29 @@ fn take_token_tree(input: ParseStream) -> syn::Result<TokenStream> {
     Ok(taken.into_iter().collect())
 }
 
-/// The names of the variables in some pieces, at any depth.
-fn variables(pieces: &[Piece]) -> Vec<String> {
-    let names = pieces.iter().flat_map(|piece| match piece {
-        Piece::Token(_) => Vec::new(),
-        Piece::Variable { name, .. } => vec![name.to_string()],
-        Piece::Group(_, pieces) | Piece::Repetition { pieces, .. } => variables(pieces),
-    });
-    names.collect()
+/// The variables in some pieces, at any depth, by their names.
+fn variables(pieces: &[Piece]) -> BTreeMap<String, Variable> {
+    let mut found = BTreeMap::new();
+    for piece in pieces {
+        match piece {
+            Piece::Token(_) => {}
+            Piece::Variable { name, fragment } => {
+                let variable = Variable {
+                    fragment: fragment.clone(),
+                    is_repeated: false,
+                };
+                found.insert(name.to_string(), variable);
+            }
+            Piece::Group(_, pieces) => found.extend(variables(pieces)),
+            Piece::Repetition { pieces, .. } => {
+                for (name, mut variable) in variables(pieces) {
+                    variable.is_repeated = true;
+                    found.insert(name, variable);
+                }
+            }
+        }
+    }
+    found
 }
 
 fn write(pieces: &[Piece], bindings: &BTreeMap<&str, &Bound>, written: &mut Vec<TokenTree>) {
@@ -265,7 +310,7 @@ fn write_turns(
     written: &mut Vec<TokenTree>,
 ) {
     let mut repeated = Vec::new();
-    for name in variables(pieces) {
+    for name in variables(pieces).into_keys() {
         if let Some((name, Bound::Turns(turns))) = bindings.get_key_value(name.as_str()) {
             repeated.push((*name, turns));
         }

@@ -43,6 +43,11 @@ pub(crate) fn parse_tokens(tokens: TokenStream, edition: u32) -> Result<syn::Fil
     parsed.map_err(ParseError::Syntax)
 }
 
+/// Whether some tokens are within the limits, and so can be given to syn.
+pub(crate) fn is_shallow(tokens: TokenStream) -> bool {
+    check_nesting(tokens, Nesting::default()).is_ok()
+}
+
 impl ParseError {
     pub(crate) fn span(&self) -> Span {
         match self {

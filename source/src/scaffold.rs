@@ -3,14 +3,15 @@
 //! - Every function, loop and closure counts a *step*. A hang is told by too many steps, which
 //!   unlike a clock does not depend on the machine's load.
 //! - A `const fn` loses its `const`, since it could not call the runtime otherwise. If the compiler
-//!   turns out to need it at compile time, it gets its `const` back and loses its other sites.
+//!   turns out to need it at compile time, it gets its `const` back. In a worker it then loses its
+//!   other sites, and under a crate's own tests they call a part of the runtime that is `const` too.
 //! - `assert!` keeps its message and `column!` its value, and `debug_assert!` runs with the mutants
 //!   turned off.
 
-use crate::ids::{FileId, FunctionId, ModuleId, ROOT};
-use crate::items::{Declaration, Module};
+use crate::ids::{FileId, FunctionId, MacroCodeId, ModuleId, ROOT};
+use crate::items::{Declaration, MacroPart, Module};
 use crate::krate::Crate;
-use crate::patch::{Form, Patch, Site, SiteId, Suspicion};
+use crate::patch::{Form, Patch, Piece, Site, SiteId, Suspicion};
 use crate::syntax::{self, block_start, range};
 use crate::{RUNTIME, form};
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,6 +23,9 @@ use syn::visit::{self, Visit};
 /// written.
 const LONGEST_PRINTED: usize = 70;
 
+/// The code of such a macro is compiled in crates that cannot name the runtime, as doctests are.
+const EXPORTED: MacroPart = MacroPart::Rule { is_exported: true };
+
 /// A patch under construction, with the crate that it edits.
 pub struct Editor<'a> {
     pub krate: &'a Crate,
@@ -31,6 +35,8 @@ pub struct Editor<'a> {
     pub is_for_own_tests: bool,
     /// For each `const fn`, the site that removes its `const`.
     const_removals: BTreeMap<FunctionId, SiteId>,
+    /// For the code of each macro, the site that all sites in it require.
+    macro_sites: BTreeMap<MacroCodeId, SiteId>,
     /// The items whose visibility has been widened, by the place of their names.
     exposed: BTreeSet<(FileId, usize)>,
 }
@@ -56,6 +62,7 @@ impl<'a> Editor<'a> {
         let mut editor = Editor::empty(krate);
         editor.is_for_own_tests = true;
         editor.patch.first = first;
+        editor.prepare_macros();
 
         // Test code counts no steps. A loop in a test is ended by the steps of what it calls.
         for id in krate.function_ids().filter(|&id| krate.is_product(id)) {
@@ -65,16 +72,39 @@ impl<'a> Editor<'a> {
         editor
     }
 
-    /// A site in a function's body, which is still to be added to the patch. It goes if the
-    /// function has to stay `const`, and may be blamed for any error in the function.
-    pub fn site(&self, function: FunctionId, at: Range<usize>, forms: Vec<Form>) -> Site {
-        let declared = &self.krate[function].declared;
-        let closing_brace = self.krate[function].body.brace_token.span.close();
-        Site {
-            scope: Some(declared.offset..closing_brace.byte_range().end),
-            requires: self.const_removals.get(&function).copied(),
-            ..Site::new(declared.file, at, forms)
+    /// A site in a function's body, which is still to be added to the patch. It may be blamed for any
+    /// error in the function. It has no forms if those bytes of a macro cannot be edited.
+    pub fn site(&self, function: FunctionId, at: Range<usize>, mut forms: Vec<Form>) -> Site {
+        let krate = self.krate;
+        let declared = &krate[function].declared;
+        let can_write = |piece: &Piece| match piece {
+            Piece::Source(bytes) => krate.can_edit(declared, bytes),
+            _ => true,
+        };
+        forms.retain(|form| krate.can_edit(declared, &at) && form.iter().all(can_write));
+
+        if declared
+            .in_macro
+            .is_some_and(|id| krate[id].part == EXPORTED)
+        {
+            for piece in forms.iter_mut().flatten() {
+                *piece = piece.with_runtime(&format!("$crate::{RUNTIME}"));
+            }
         }
+
+        let closing_brace = krate[function].body.brace_token.span.close();
+        let mut site = Site {
+            scope: Some(declared.offset..closing_brace.byte_range().end),
+            ..Site::new(declared.file, at, forms)
+        };
+        let const_removal = self.const_removals.get(&function).copied();
+        if self.is_for_own_tests {
+            site.requires = declared.in_macro.map(|id| self.macro_sites[&id]);
+            site.const_removal = const_removal;
+        } else {
+            site.requires = const_removal;
+        }
+        site
     }
 
     /// Puts a statement first in a function. It stays when the function's other sites are removed.
@@ -123,16 +153,43 @@ impl<'a> Editor<'a> {
             patch: Patch::default(),
             is_for_own_tests: false,
             const_removals: BTreeMap::new(),
+            macro_sites: BTreeMap::new(),
             exposed: BTreeSet::new(),
+        }
+    }
+
+    fn prepare_macros(&mut self) {
+        let krate = self.krate;
+        for id in krate.macro_code_ids() {
+            let name = krate[id].name.clone();
+            let bytes = krate[id].bytes.clone();
+            let site = Site {
+                suspicion: Suspicion::Macro {
+                    name,
+                    bytes: bytes.clone(),
+                },
+                ..Site::new(krate[id].file, bytes.start..bytes.start, vec![form![]])
+            };
+            self.macro_sites.insert(id, self.patch.add(site));
+        }
+
+        if krate.macro_code.iter().any(|code| code.part == EXPORTED) {
+            self.append(
+                ROOT,
+                [format!("#[doc(hidden)] pub extern crate {RUNTIME};")],
+            );
         }
     }
 
     fn remove_const(&mut self, id: FunctionId) {
         let declared = &self.krate[id].declared;
         if let Some(keyword) = &self.krate[id].signature.constness {
+            // An error could not be traced to a function by a name such as `$name`.
+            let can_remove = declared.in_macro.is_none() || !declared.name.contains('$');
+            let forms = Vec::from_iter(can_remove.then(Vec::new));
             let site = Site {
                 suspicion: Suspicion::Unconst(declared.name.clone()),
-                ..Site::new(declared.file, range(keyword), vec![form![]])
+                ..Site::new(declared.file, range(keyword), forms)
             };
             self.const_removals.insert(id, self.patch.add(site));
         }
@@ -151,11 +208,14 @@ impl<'a> Editor<'a> {
 
     fn edit_body(&mut self, function: FunctionId) {
         let body = &self.krate[function].body;
+        let is_rule = self.krate[function].is_rule();
         let mut scaffold = Scaffold {
             editor: self,
             function,
         };
-        scaffold.count_step(body);
+        if !is_rule {
+            scaffold.count_step(body);
+        }
         scaffold.visit_block(body);
     }
 
@@ -215,6 +275,14 @@ impl Scaffold<'_, '_> {
         let krate = self.editor.krate;
         let file = &krate[krate[self.function].declared.file];
         let written = file.excerpt(condition);
+
+        // In a macro's rule, the message has what the call gives for each variable.
+        if krate[self.function].declared.in_macro.is_some() && written.contains('$') {
+            let tokens = crate::outline::tokens(&file.text[range(condition)]);
+            let arguments = format!(", \"assertion failed: {{}}\", stringify!({tokens})");
+            return self.add(range(condition), form![range(condition), arguments]);
+        }
+
         let printed = syntax::as_printed(condition).filter(|text| text.len() <= LONGEST_PRINTED);
         let message = format!("assertion failed: {}", printed.unwrap_or(written));
 
@@ -226,7 +294,8 @@ impl Scaffold<'_, '_> {
     fn keep_column(&mut self, call: &syn::Macro) {
         let krate = self.editor.krate;
         let mut macros = krate.macros.iter();
-        if macros.any(|item| item.defines.as_deref() == Some("column")) {
+        let is_in_macro = krate[self.function].declared.in_macro.is_some();
+        if is_in_macro || macros.any(|item| item.defines.as_deref() == Some("column")) {
             return;
         }
 

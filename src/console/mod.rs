@@ -118,6 +118,10 @@ impl Console {
         }
     }
 
+    pub fn is_verbose(&self) -> bool {
+        self.verbose
+    }
+
     pub fn is_json(&self) -> bool {
         self.json
     }

@@ -34,6 +34,9 @@ impl Console {
                     .set_activity(Some(activity), Instant::now());
             }
             Event::Idle => screen().tracker.set_activity(None, Instant::now()),
+            Event::Resuming => {
+                self.status("Resuming", "the work that was stopped, from its last chunk")
+            }
             Event::Starting(command) => self.command_started(command),
             Event::Ended {
                 command,

@@ -30,6 +30,9 @@ pub struct MutationFlags {
     /// Leave out these operators
     #[arg(long = "skip-operator", value_name = "NAME", value_delimiter = ',')]
     skip_operators: Vec<String>,
+    /// Leave the calls of these functions, methods or macros unmutated, with their arguments
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    skip_calls: Vec<String>,
     /// Judge only the mutants in code that has changed since this revision of git's, and those
     /// whose killers changed or went
     ///
@@ -85,6 +88,7 @@ impl MutationFlags {
             skip_functions: self.skip_functions,
             operators: self.operators,
             skip_operators: self.skip_operators,
+            skip_calls: self.skip_calls,
             in_diff,
             since: self.since,
             test_packages: self.test_packages,

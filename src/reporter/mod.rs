@@ -1,5 +1,7 @@
 //! Turns the events of a job into text, and keeps the exit code that they call for.
 
+mod annotations;
+mod diff;
 mod failures;
 mod scores;
 mod suites;
@@ -26,6 +28,8 @@ struct State {
     /// Whether a failure has been shown that no calls are known to reach.
     may_blame_checker: bool,
     detail: Detail,
+    /// What to do about the live mutants. It is said last.
+    advice: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -123,12 +127,17 @@ impl Observer for Reporter {
             Event::TestsExported(exported) => suites::exported(console, &exported),
             Event::TestsVerified(verified) => suites::verified(console, &verified),
 
-            Event::Survivors(mutants) => survivors::print(console, &mutants, self.annotations),
+            Event::Survivors(mutants) => {
+                self.state().advice = survivors::print(console, &mutants, self.annotations);
+            }
             Event::BaselineChecked(checked) => scores::baseline(console, &checked),
             Event::OwnTestsScored(scored) => scores::own_tests(console, &scored),
             Event::SuitesScored(scored) => {
                 self.advise_on_failures();
                 scores::suites(console, scored);
+                if let Some(advice) = self.state().advice.take() {
+                    console.say(&advice);
+                }
             }
             Event::ScoreMissed(shortfall) => scores::shortfall(console, &shortfall),
         }

@@ -4,8 +4,10 @@ use crate::console::Console;
 use repok_engine::events::{
     BaselineChecked, OwnTestsScored, Redundancy, Scores, Shortfall, SuiteBeside, Twin,
 };
+use repok_model::mutant::Status;
 use repok_model::suite::{FULL, RECOMMENDED};
 use repok_model::{counted, grouped};
+use repok_reports::crate_tests::adjusted_in_words;
 use repok_reports::shortened;
 use repok_reports::summary::{self, Basis};
 use serde_json::json;
@@ -109,6 +111,13 @@ pub fn baseline(console: Console, checked: &BaselineChecked) {
         "\nThe baseline accepts {accepted}; new ones: {}.",
         checked.new
     );
+    if checked.excused > 0 {
+        let excused = counted(checked.excused as u64, "live mutant");
+        text += &format!(
+            " It also lets {excused} pass, in macros, `if let`s and `const fn`s, since it was \
+             written before those were mutated; --update-baseline lists them, and ends that."
+        );
+    }
     if checked.stale > 0 {
         let stale = counted(checked.stale as u64, "mutant");
         text += &format!(" It lists {stale} that died or went; --update-baseline drops those.");
@@ -136,6 +145,19 @@ pub fn own_tests(console: Console, scored: &OwnTestsScored) {
             &format!("\n{mutants}: {}", words.join(", ")),
             fields,
         );
+    }
+
+    let count = |is_counted: fn(Status) -> bool| -> u64 {
+        let statuses = scored.statuses.iter();
+        statuses
+            .filter(|(status, _)| is_counted(**status))
+            .map(|(_, count)| count)
+            .sum()
+    };
+    let killed = count(Status::is_killed);
+    let judged = killed + count(Status::is_alive);
+    if let Some(adjusted) = adjusted_in_words(killed, judged, scored.equivalent) {
+        console.say(&adjusted);
     }
 
     if let Some(redundancy) = &scored.redundancy {

@@ -1,176 +1,240 @@
-//! Prints live and unsteady mutants as changes to the source, and marks them in a pull request.
+//! Prints the live mutants that are worth reading, and what to do about them.
 
+use super::annotations::{annotation, is_in_github_actions};
+use super::diff::diff;
 use crate::console::Console;
 use crate::flags::Annotations;
 use repok_engine::events::{BestStatus, Survivors};
-use repok_model::counted;
-use repok_model::mutant::{Mutant, Status};
-use serde_json::{Value, json};
-use std::collections::{BTreeMap, BTreeSet};
+use repok_model::mutant::Mutant;
+use repok_model::{counted, grouped};
+use repok_reports::change;
+use repok_reports::triage::{Extent, Function, Listed, Survivor, Triage};
+use serde_json::json;
+use std::collections::HashMap;
 use std::path::Path;
 
-/// The most lines of each side of a change.
-const SHOWN_LINES: usize = 4;
-/// The most bytes of its line that are shown on each side of a change. Generated code may have a
-/// whole table on one line, with thousands of mutants.
-const SHOWN_AROUND: usize = 200;
+/// The most entries of a list that decides no exit code.
+const MOST_ENTRIES: usize = 50;
+/// The most equivalent mutants that it names.
+const MOST_EQUIVALENT: usize = 5;
+/// The most folded mutants that an entry names.
+const MOST_FOLDED: usize = 3;
 
-/// A function, by its file and its name.
-type Function<'a> = (&'a str, &'a str);
-
-/// For people, a function that no test enters is named once, in place of its mutants.
-pub fn print(console: Console, survivors: &Survivors, annotations: Annotations) {
-    let annotates = match annotations {
-        Annotations::Github => true,
-        Annotations::Auto => !console.is_json() && is_in_github_actions(),
-        Annotations::None => false,
+/// Gives the advice that is to end the command's output, if there is any.
+pub fn print(console: Console, survivors: &Survivors, annotations: Annotations) -> Option<String> {
+    let mut printer = Printer {
+        console,
+        annotates: match annotations {
+            Annotations::Github => true,
+            Annotations::Auto => !console.is_json() && is_in_github_actions(),
+            Annotations::None => false,
+        },
+        root: survivors.root,
+        sources: HashMap::new(),
     };
-    let unreached = unreached_functions(&survivors.all);
-    let mut named = BTreeSet::new();
 
-    let in_one_file =
-        |a: &&BestStatus, b: &&BestStatus| a.mutant.location.file == b.mutant.location.file;
-    let shown = [&survivors.unsteady[..], &survivors.new].concat();
-    for of_file in shown.chunk_by(in_one_file) {
-        let path = survivors.root.join(&of_file[0].mutant.location.file);
-        let source = std::fs::read_to_string(&path).unwrap_or_default();
-
-        for &BestStatus { mutant, status } in of_file {
-            let Mutant {
-                id,
-                location,
-                function,
-                operator,
-                ..
-            } = mutant;
-            let change = diff(mutant, &source);
-            let fields = fields(mutant, *status, &change);
-
-            let message = match unreached.get(&function_of(mutant)) {
-                None => format!(
-                    "{} in `{function}`: {operator}, {id}{change}",
-                    status.name()
-                ),
-                Some(&count) if named.insert(function_of(mutant)) => {
-                    format!(
-                        "no test reaches `{function}`, with its {}",
-                        counted(count, "mutant")
-                    )
-                }
-                Some(_) => {
-                    console.data("mutant", fields);
-                    continue;
-                }
-            };
-            console.result("mutant", &format!("{location}: {message}"), fields);
-            if annotates && status.is_alive() {
-                console.raw(&annotation(&path, survivors.root, mutant, &message));
-            }
-        }
+    // Programs get every mutant, and none that is folded into another.
+    for best in survivors.unsteady.iter().chain(&survivors.new) {
+        printer.give_to_programs(best);
     }
-}
-
-fn function_of(mutant: &Mutant) -> Function<'_> {
-    (&mutant.location.file, &mutant.function)
-}
-
-/// The functions of whose mutants no test reaches any, each with the number of those.
-fn unreached_functions<'a>(all: &[&'a BestStatus]) -> BTreeMap<Function<'a>, u64> {
-    let mut counts = BTreeMap::new();
-    for best in all.iter().filter(|best| best.status == Status::Unreached) {
-        *counts.entry(function_of(&best.mutant)).or_default() += 1;
+    for best in &survivors.unsteady {
+        printer.entry(&as_survivor(best));
     }
 
-    // Each better status takes a test that has run the mutant.
-    for best in all.iter().filter(|best| best.status < Status::Unreached) {
-        counts.remove(&function_of(&best.mutant));
-    }
-    counts
-}
-
-fn fields(mutant: &Mutant, status: Status, change: &str) -> Value {
-    json!({
-        "id": mutant.id,
-        "status": status.name(),
-        "file": mutant.location.file,
-        "line": mutant.location.line,
-        "column": mutant.location.column,
-        "function": mutant.function,
-        "operator": mutant.operator,
-        "original": mutant.original,
-        "replacement": mutant.replacement,
-        "diff": change.trim_start(),
-    })
-}
-
-/// The lines that a mutant changes, before and after. Without its `source`, only the changed code.
-fn diff(mutant: &Mutant, source: &str) -> String {
-    let mut before = "";
-    let mut after = "";
-    if let Some(range) = mutant.range_in(source) {
-        let first = source.ceil_char_boundary(range.start.saturating_sub(SHOWN_AROUND));
-        let last = source.floor_char_boundary(range.end + SHOWN_AROUND);
-        before = source[first..range.start]
-            .rsplit('\n')
-            .next()
-            .unwrap_or_default();
-        after = source[range.end..last].lines().next().unwrap_or_default();
-    }
-    let indent = &before[..before.len() - before.trim_start().len()];
-
-    let side = |mark: char, code: &str| {
-        let whole = format!("{before}{code}{after}");
-        let mut lines: Vec<String> = whole
-            .lines()
-            .filter(|line| !line.trim().is_empty())
-            .map(|line| line.strip_prefix(indent).unwrap_or(line).into())
-            .collect();
-        if lines.len() > SHOWN_LINES {
-            let rest = lines.split_off(SHOWN_LINES - 1);
-            lines.push(format!("… and {}", counted(rest.len() as u64, "more line")));
-        }
-        lines
-            .iter()
-            .map(|line| format!("\n{mark} {line}"))
-            .collect::<String>()
+    let is_whole = survivors.is_gated || console.is_verbose();
+    let extent = if is_whole {
+        Extent::All
+    } else {
+        Extent::Surest
     };
-    side('-', &mutant.original) + &side('+', &mutant.replacement)
+    let judged = survivors.all.iter().map(|best| (&best.mutant, best.status));
+    let triage = Triage::new(
+        judged,
+        survivors.new.iter().copied().map(as_survivor).collect(),
+        extent,
+    );
+
+    let excerpt = triage.excerpt(if is_whole { usize::MAX } else { MOST_ENTRIES });
+    for listed in &excerpt.functions {
+        printer.function(listed);
+    }
+    if console.is_json() {
+        return None;
+    }
+
+    print_equivalent(
+        console,
+        &triage.equivalent,
+        if is_whole {
+            usize::MAX
+        } else {
+            MOST_EQUIVALENT
+        },
+    );
+    let mut unlisted = Vec::from_iter(triage.unlisted_in_words());
+    if excerpt.left_out > 0 {
+        unlisted.insert(0, format!("{} more in gaps", grouped(excerpt.left_out)));
+    }
+    if !unlisted.is_empty() {
+        let unlisted = unlisted.join(", ");
+        console.say(&format!(
+            "\nNot listed: {unlisted}. --verbose lists every live mutant."
+        ));
+    }
+    triage.functions.first().map(advice)
 }
 
-fn is_in_github_actions() -> bool {
-    std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true")
+fn as_survivor(best: &BestStatus) -> Survivor {
+    Survivor::new(&best.mutant, best.status, best.remark.clone())
 }
 
-/// The workflow command that has GitHub show a message beside the mutant's lines.
-fn annotation(path: &Path, root: &Path, mutant: &Mutant, message: &str) -> String {
-    let escaped = |text: &str| {
-        text.replace('%', "%25")
-            .replace('\r', "%0D")
-            .replace('\n', "%0A")
-    };
-    let file = below_checkout(path, root).unwrap_or(Path::new(&mutant.location.file));
-    let file = escaped(&file.to_string_lossy())
-        .replace(':', "%3A")
-        .replace(',', "%2C");
+fn print_equivalent(console: Console, equivalent: &[Survivor], most: usize) {
+    if !equivalent.is_empty() {
+        let count = counted(equivalent.len() as u64, "equivalent mutant");
+        console.heading(&format!("{count}, which no test can kill"));
+    }
+    for Survivor { mutant, remark, .. } in equivalent.iter().take(most) {
+        console.say(&format!(
+            "{}: {}: {}",
+            mutant.location,
+            change(mutant),
+            remark.reason
+        ));
+    }
+    if equivalent.len() > most {
+        console.say(&format!("… and {} more", equivalent.len() - most));
+    }
+}
 
+fn advice(first: &Function) -> String {
+    let location = &first.survivors[0].mutant.location;
     format!(
-        "::warning file={file},line={},col={},endLine={},title=Live mutant::{}\n",
-        mutant.location.line,
-        mutant.location.column,
-        mutant.lines().end(),
-        escaped(message)
+        "\nNext: write a test of `{}` at {}:{}, or have `repok strengthen -o tests/more.rs` write tests. \
+         To accept the mutants that live, add --baseline FILE --update-baseline.",
+        first.name, location.file, location.line
     )
 }
 
-/// GitHub wants a path below its checkout, which may lie above the workspace's `root`.
-fn below_checkout<'a>(path: &'a Path, root: &Path) -> Option<&'a Path> {
-    if let Some(checkout) = std::env::var_os("GITHUB_WORKSPACE")
-        && let Ok(below) = path.strip_prefix(checkout)
-    {
-        return Some(below);
+struct Printer<'a> {
+    console: Console,
+    annotates: bool,
+    root: &'a Path,
+    /// The text of each file that has been read, by its path.
+    sources: HashMap<String, String>,
+}
+
+impl Printer<'_> {
+    fn give_to_programs(&mut self, best: &BestStatus) {
+        if !self.console.is_json() {
+            return;
+        }
+        let BestStatus {
+            mutant,
+            status,
+            remark,
+        } = best;
+        let fields = json!({
+            "id": mutant.id,
+            "status": status.name(),
+            "file": mutant.location.file,
+            "line": mutant.location.line,
+            "column": mutant.location.column,
+            "function": mutant.function,
+            "operator": mutant.operator,
+            "original": mutant.original,
+            "replacement": mutant.replacement,
+            "diff": self.diff(mutant).trim_start(),
+            "worth": remark.worth.name(),
+            "reason": remark.reason,
+        });
+        self.console.data("mutant", fields);
     }
-    let repository = root
-        .ancestors()
-        .find(|folder| folder.join(".git").exists())?;
-    path.strip_prefix(repository).ok()
+
+    /// A function that no test enters is named once, in place of its mutants.
+    fn function(&mut self, listed: &Listed) {
+        let Function { name, killed, .. } = listed.function;
+        let live = listed.function.survived();
+        if listed.function.is_unreached {
+            let message = format!(
+                "no test reaches `{name}`, with its {}",
+                counted(live, "mutant")
+            );
+            return self.show(listed.survivors[0], &message);
+        }
+
+        let listed_share = listed
+            .share()
+            .map(|share| format!(", of which these are {share}"));
+        let heading = format!(
+            "`{name}`: {killed} killed, {live} to kill{}",
+            listed_share.unwrap_or_default()
+        );
+        self.console.heading(&heading);
+        for survivor in &listed.survivors {
+            self.entry(survivor);
+        }
+    }
+
+    fn entry(&mut self, survivor: &Survivor) {
+        let Survivor {
+            mutant,
+            status,
+            remark,
+            folded,
+        } = survivor;
+        let Mutant {
+            id,
+            function,
+            operator,
+            ..
+        } = mutant;
+        let mut message = format!(
+            "{} in `{function}`: {operator}, {id}{}",
+            status.name(),
+            self.diff(mutant)
+        );
+
+        if !remark.reason.is_empty() {
+            message += &format!("\n  note: {}", remark.reason);
+        }
+        if survivor.last_line() > *mutant.lines().end() {
+            let others = counted(folded.len() as u64, "more mutant");
+            message += &format!(
+                "\n  also: {others} in code that no test runs, up to line {}",
+                survivor.last_line()
+            );
+        } else if operator == "return" && !folded.is_empty() {
+            message += &format!(
+                "\n  also: {} in this function",
+                counted(folded.len() as u64, "more mutant")
+            );
+        } else if !folded.is_empty() {
+            let named: Vec<String> = folded.iter().take(MOST_FOLDED).map(change).collect();
+            message += &format!("\n  also: {}", named.join(", "));
+            if folded.len() > MOST_FOLDED {
+                message += &format!(", and {} more", folded.len() - MOST_FOLDED);
+            }
+        }
+        self.show(survivor, &message);
+    }
+
+    fn show(&self, survivor: &Survivor, message: &str) {
+        if !self.console.is_json() {
+            self.console
+                .say(&format!("{}: {message}", survivor.mutant.location));
+        }
+        if self.annotates && survivor.status.is_alive() {
+            self.console
+                .raw(&annotation(self.root, &survivor.mutant, message));
+        }
+    }
+
+    fn diff(&mut self, mutant: &Mutant) -> String {
+        let path = &mutant.location.file;
+        let read = || std::fs::read_to_string(self.root.join(path)).unwrap_or_default();
+        diff(
+            mutant,
+            self.sources.entry(path.clone()).or_insert_with(read),
+        )
+    }
 }

@@ -56,7 +56,7 @@ mod tests;
 pub use imprecision::Imprecision;
 pub use inputs::Parameter;
 pub use machine::{Ending, Program};
-pub use search::{Exploration, Path, explore, separate, vary};
+pub use search::{Exploration, Path, Prover, explore, separate, vary};
 
 /// The longest IR that is read, in bytes.
 pub const LONGEST_IR: u64 = 512 << 20;

@@ -90,6 +90,42 @@ fn open_gate(sandbox: &Sandbox, gate: &str) {
     fs::remove_file(sandbox.root.with_extension(gate)).unwrap();
 }
 
+/// The checker is slow, and waits on a value near the end of its search while `ROOT.late` exists.
+const SLOW_SEARCH: &str = "pub struct Number(u32);
+    impl Number { fn rep_ok(&self) -> bool { wait(self.0); self.0 % 7 == 0 } }
+    fn wait(number: u32) {
+        let pause = |ms| std::thread::sleep(std::time::Duration::from_millis(ms));
+        if number == 9_000 { pause(1500) }
+        while number == 90_000 && std::path::Path::new(\"ROOT.late\").exists() {
+            let _ = std::fs::write(\"ROOT.held\", \"\");
+            pause(20);
+        }
+    }";
+
+#[test]
+#[ignore = "slow"]
+fn a_search_that_is_killed_carries_on_from_its_last_chunk() {
+    let sandbox = Sandbox::new("");
+    sandbox.write(
+        "src/lib.rs",
+        &SLOW_SEARCH.replace("ROOT", &sandbox.root.to_string_lossy()),
+    );
+    fs::write(sandbox.outside("late"), "").unwrap();
+    let generate =
+        |database| format!("generate {database} --scope 1 --bound u32=0..100000 --jobs 1");
+
+    let held = sandbox.outside("held");
+    let mut child = start(&sandbox, &generate("suite.db"));
+    wait_until("it came to the gate", || held.exists());
+    child.kill().unwrap();
+    child.wait().unwrap();
+    open_gate(&sandbox, "late");
+
+    sandbox.run(&generate("suite.db")).says("Resuming");
+    sandbox.run(&generate("whole.db")).never_says("Resuming");
+    sandbox.check_same_tables("suite.db", &sandbox.tables("whole.db"));
+}
+
 #[test]
 fn during_a_run_reports_are_read_and_writers_wait_and_after_ctrl_c_it_carries_on() {
     let (sandbox, mut child) = run_until_gate("zone", "--scope 3");

@@ -107,7 +107,7 @@ const ODD_MODULES: &str = r#"#[path = "far"] mod inline { pub mod deep; } #[path
            #[test] fn all() { assert_eq!([inline::deep::deep(), file::odd(), system::nix(), included(), wrapped::wrapped()], [2; 5]) }"#;
 
 #[test]
-fn modules_are_found_or_named_as_skipped() {
+fn modules_are_found_however_they_are_declared() {
     let sandbox = Sandbox::new("");
     let library = "[lib]\npath = \"code/root.rs\"\nname = \"renamed\"\n[workspace]";
     sandbox.write("Cargo.toml", &package("subject", library));
@@ -118,11 +118,9 @@ fn modules_are_found_or_named_as_skipped() {
         sandbox.write(&format!("code/{path}.rs"), &source);
     }
 
-    sandbox
-        .run(RETURNS)
-        .says("the code inside `wrap!` is not read");
+    sandbox.run(RETURNS);
 
-    for function in ["deep", "odd", "nix", "included"] {
+    for function in ["deep", "odd", "nix", "included", "wrapped"] {
         assert_eq!(sandbox.statuses(function), "killed", "{function}");
     }
 }

@@ -1,7 +1,6 @@
 //! Scoring and reducing a crate's own tests.
 
 use crate::sandbox::{Sandbox, repository};
-use serde_json::Value;
 use std::collections::BTreeSet;
 use std::fs;
 
@@ -155,23 +154,13 @@ fn nextest_selects_exactly_the_kept_tests() {
 /// The module `marked` and the function `b` are marked to be skipped.
 const MARKED: &str = "mod far;\n// repok: skip\nmod marked;\npub fn a() -> u8 { 1 + 2 }\n#[cfg_attr(any(), mutants::skip)]\npub fn b() -> u8 { 2 }";
 
-/// The distinct cells in one column of `mutate --list`, sorted.
-fn listed_mutants(sandbox: &Sandbox, flags: &str, column: &str) -> String {
-    let ran = sandbox.run(&format!("mutate --list --message-format json {flags}"));
-    let table: Value = serde_json::from_str(&ran.out).unwrap();
-
-    let rows = table["rows"].as_array().unwrap().iter();
-    let cells: BTreeSet<&str> = rows.map(|row| row[column].as_str().unwrap()).collect();
-    cells.into_iter().collect::<Vec<_>>().join(" ")
-}
-
 #[test]
 fn filters_and_marks_choose_the_mutants() {
     let sandbox = Sandbox::new(MARKED);
     sandbox.write("src/far.rs", "pub struct T; impl T { fn c() -> u8 { 2 } }");
     sandbox.write("src/marked.rs", "fn d() -> u8 { 2 }");
 
-    let functions = |flags| listed_mutants(&sandbox, flags, "function");
+    let functions = |flags| sandbox.listed_mutants(flags, "function");
     assert_eq!(functions(""), "T::c a");
     assert_eq!(functions("--file far.rs"), "T::c");
     assert_eq!(functions("--skip-file 'src/f*'"), "a");
@@ -183,7 +172,7 @@ fn filters_and_marks_choose_the_mutants() {
         "repok.toml",
         "[mutate]\noperators = [\"return\", \"literal\"]",
     );
-    let operators = |flags| listed_mutants(&sandbox, flags, "operator");
+    let operators = |flags| sandbox.listed_mutants(flags, "operator");
     assert_eq!(operators(""), "literal return");
     assert_eq!(operators("--skip-operator literal"), "return");
     assert_eq!(operators("--operator arithmetic"), "arithmetic");

@@ -12,6 +12,7 @@ mod checks;
 mod crates;
 mod hunt;
 mod korat;
+mod large;
 mod measure;
 mod peers;
 mod published;
@@ -21,6 +22,7 @@ mod search;
 mod shortcuts;
 mod strengthen;
 mod suites;
+mod survivors;
 mod symbolic;
 
 use bench::Bench;
@@ -31,7 +33,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 type Benchmark = fn(&Bench) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 14] = [
+const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("search", search::count),
     ("jobs", search::jobs),
     ("store", search::store),
@@ -43,6 +45,8 @@ const BENCHMARKS: [(&str, Benchmark); 14] = [
     ("scale", scale::scale),
     ("symbolic", symbolic::symbolic),
     ("peers", peers::peers),
+    ("large", large::large),
+    ("survivors", survivors::survivors),
     ("strengthen", strengthen::strengthen),
     ("bugs", hunt::bugs),
     ("functions", hunt::functions),

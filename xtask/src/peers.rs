@@ -1,19 +1,30 @@
 //! repok beside other mutation tools, on published crates with their own tests.
 //!
-//! The other tools are taken from the `PATH`. Every tool starts from a fresh copy of the crate,
+//! The other tools are taken from the `PATH`, and cargo-gamma is left out if it is not there. Every tool starts from a fresh copy of the crate,
 //! and is timed once.
 
 use crate::bench::Bench;
 use crate::measure::{Usage, measure_allowing};
-use crate::published::{Release, SEMVER, STRSIM, cargo};
+use crate::published::{Release, SEMVER, STRSIM, cargo, is_wanted};
 use crate::{Result, agreement};
 use serde_json::Value;
 use std::fs;
 use std::path::Path;
 
+/// The last three are small, and their doctests are much of what they cost to build.
+const CRATES: [(Release, Doctests); 5] = [
+    (STRSIM, Doctests::Run),
+    (SEMVER, Doctests::Skip),
+    (Release::new("heck", "0.5.0"), Doctests::Run),
+    (Release::new("shlex", "1.3.0"), Doctests::Run),
+    (Release::new("percent-encoding", "2.3.1"), Doctests::Run),
+];
+
 pub fn peers(bench: &Bench) -> Result {
-    compare_on(bench, &STRSIM, Doctests::Run)?;
-    compare_on(bench, &SEMVER, Doctests::Skip)
+    for (release, doctests) in CRATES.iter().filter(|(release, _)| is_wanted(release.name)) {
+        compare_on(bench, release, *doctests)?;
+    }
+    Ok(())
 }
 
 /// Whether a crate's doctests judge its mutants.
@@ -40,7 +51,8 @@ fn compare_on(bench: &Bench, release: &Release, doctests: Doctests) -> Result {
     agreement::compare(&copy, &mutants, &outcomes)?;
 
     // cargo-gamma runs no doctests. It also needs edition 2018.
-    if doctests == Doctests::Skip {
+    let has_gamma = cargo(&copy, "gamma --version").output()?.status.success();
+    if doctests == Doctests::Skip && has_gamma {
         run_cargo_gamma(&release.fetch(bench)?, &repok)?;
     }
     Ok(())

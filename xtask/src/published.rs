@@ -103,3 +103,9 @@ pub fn remove_benchmarks(folder: &Path) -> Result {
     let _ = fs::remove_dir_all(folder.join("benches"));
     Ok(())
 }
+
+/// Whether a crate is among those that `CRATES` lists with commas, if that is set.
+pub fn is_wanted(name: &str) -> bool {
+    let listed = env::var("CRATES");
+    listed.map_or(true, |names| names.split(',').any(|other| other == name))
+}

@@ -98,7 +98,8 @@ impl Call {
             let name = krate.write(unknown, Style::Short);
             return Err(format!("repok cannot tell which type `{name}` is"));
         }
-        call.are_arguments_inferred = call.arguments.iter().all(|ty| call.shows(ty));
+        call.are_arguments_inferred = call.arguments.iter().all(|ty| call.shows(ty))
+            && !call.parameter_types().any(may_leave_type_open);
         call.callee = call.path(krate, id, Style::Generated);
         Ok(call)
     }
@@ -150,6 +151,11 @@ impl Parameter {
             self.passing = Passing::Value;
         }
     }
+}
+
+/// A closure such as `|| Ok(0)` does not tell the type of its error.
+fn may_leave_type_open(ty: &Ty) -> bool {
+    matches!(ty, Ty::Function { output, .. } if matches!(output.as_std(), Some(("Option" | "Result", _))))
 }
 
 fn is_default_method(krate: &Crate, id: FunctionId) -> bool {

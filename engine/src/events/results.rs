@@ -4,6 +4,7 @@
 use repok_model::criterion::Percent;
 use repok_model::id::TestId;
 use repok_model::mutant::{Mutant, Status};
+use repok_model::remark::Remark;
 use repok_model::shard::Shard;
 use repok_model::suite::{Failure, Suite};
 use repok_model::table::Table;
@@ -136,6 +137,7 @@ pub enum Shortfall {
 pub struct BestStatus {
     pub mutant: Mutant,
     pub status: Status,
+    pub remark: Remark,
 }
 
 /// The mutants of a job. The lists are in the order of the source.
@@ -147,11 +149,16 @@ pub struct Survivors<'a> {
     pub new: Vec<&'a BestStatus>,
     /// Those that only chance kills.
     pub unsteady: Vec<&'a BestStatus>,
+    /// Whether any of the new ones may decide the exit code.
+    pub is_gated: bool,
 }
 
 /// How the live mutants compare with the baseline.
+#[derive(Default)]
 pub struct BaselineChecked {
     pub accepted: usize,
+    /// Those of kinds that were not made when it was written.
+    pub excused: usize,
     pub new: usize,
     /// Its mutants that have been killed since, or are gone from the source.
     pub stale: usize,
@@ -161,6 +168,8 @@ pub struct BaselineChecked {
 pub struct OwnTestsScored {
     /// How many mutants have each status.
     pub statuses: BTreeMap<Status, u64>,
+    /// How many of the live ones have been proved equivalent.
+    pub equivalent: u64,
     /// Known only from a whole kill matrix.
     pub redundancy: Option<Redundancy>,
 }

@@ -75,10 +75,11 @@ pub fn score(context: &Context, options: &Options) -> Result<Scores> {
     };
     let outcome = job.score_generated().and_then(|()| job.score_own_tests());
     let ScoreJob {
-        scoreboard,
+        mut scoreboard,
         own_scores,
         ..
     } = job;
+    scoreboard.has_least_score = options.min_score.is_some();
 
     let wants_survivors =
         options.wants_survivors || !targets.workspaces.is_empty() || context.has_baseline();

@@ -13,11 +13,11 @@ use crate::whereabouts::{Purpose, Whereabouts};
 use repok_harness::Project;
 use repok_model::cargo::Mutation;
 use repok_model::mutant::{Mutant, Score};
+use repok_model::remark::{Remark, Worth};
 use repok_model::settings::Origin;
 use repok_model::suite::Filter;
 use repok_model::symbolic::Budget;
 use repok_model::{Error, Result};
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub struct Options {
@@ -58,6 +58,11 @@ pub enum Standing {
     Target,
     /// It is in `tests`, but the manifest has `autotests = false`.
     Undeclared,
+}
+
+struct Survivor {
+    mutant: Mutant,
+    remark: Remark,
 }
 
 /// `None` if no mutant is left alive.
@@ -102,8 +107,18 @@ pub fn strengthen(context: &Context, options: &Options) -> Result<Option<NewTest
         budget: options.budget.clone(),
         seeds: &[],
     };
-    let strengthened =
-        strengthening::strengthen(context, &crate_tests, &project, library, &goal, &survivors)?;
+    let (proved, open): (Vec<_>, Vec<_>) = survivors
+        .iter()
+        .partition(|it| it.remark.worth == Worth::Equivalent);
+    let open: Vec<Mutant> = open.into_iter().map(|it| it.mutant.clone()).collect();
+    let mut strengthened =
+        strengthening::strengthen(context, &crate_tests, &project, library, &goal, &open)?;
+    for Survivor { mutant, remark } in proved {
+        let account = format!("it is equivalent: {}", remark.reason);
+        strengthened.left.insert(mutant.id.clone(), account);
+    }
+
+    let survivors = survivors.into_iter().map(|it| it.mutant).collect();
     Ok(Some(NewTests {
         survivors,
         strengthened,
@@ -151,7 +166,7 @@ fn survivors(
     crate_tests: &mut OwnTests,
     database: &Path,
     file: Option<&Path>,
-) -> Result<Vec<Mutant>> {
+) -> Result<Vec<Survivor>> {
     let how = own::Options {
         is_matrix: false,
         reuses: true,
@@ -164,24 +179,38 @@ fn survivors(
     if let Some(old_file) = old_file {
         crate_tests.workspace.add_file(old_file, "");
         let judged = own::judge(context, crate_tests, how)?;
-        return Ok(unaccepted(context, judged.mutants, &judged.score));
+        return Ok(unaccepted(
+            context,
+            &crate_tests.workspace.root,
+            judged.mutants,
+            &judged.score,
+        ));
     }
 
     let stored = crate_tests.score(context, context.write(database)?, how)?;
-    Ok(unaccepted(context, stored.mutants, &stored.score))
+    Ok(unaccepted(
+        context,
+        &crate_tests.workspace.root,
+        stored.mutants,
+        &stored.score,
+    ))
 }
 
-fn unaccepted(context: &Context, mut mutants: Vec<Mutant>, score: &Score) -> Vec<Mutant> {
-    let alive: BTreeSet<_> = score
-        .verdicts
-        .iter()
-        .filter(|verdict| verdict.status.is_alive())
-        .map(|verdict| &verdict.mutant)
-        .collect();
-
+fn unaccepted(
+    context: &Context,
+    root: &Path,
+    mut mutants: Vec<Mutant>,
+    score: &Score,
+) -> Vec<Survivor> {
     let mut baseline = context.baseline.borrow_mut();
-    mutants.retain(|mutant| alive.contains(&mutant.id) && !baseline.accepts(mutant));
     mutants
+        .retain(|mutant| score.remarks.contains_key(&mutant.id) && !baseline.lists(root, mutant));
+
+    let with_remark = |mutant: Mutant| Survivor {
+        remark: score.remarks[&mutant.id].clone(),
+        mutant,
+    };
+    mutants.into_iter().map(with_remark).collect()
 }
 
 fn standing(

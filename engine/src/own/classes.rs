@@ -6,7 +6,7 @@ use super::survey::survey;
 use crate::Context;
 use repok_data::Database;
 use repok_generator::decisions::Decisions;
-use repok_harness::suite::{Builder, Edit, Surveyed};
+use repok_harness::suite::{Builder, Edit, Sites, Surveyed};
 use repok_model::cargo::OwnTest;
 use repok_model::criterion::Aspect;
 use repok_model::suite::{Labels, TestSet};
@@ -34,7 +34,10 @@ pub fn classify(
     context.status("Building", &text);
     let mut builder = Builder::new(workspace, &context.control)?;
     let mut built = builder.build(&mut edits)?;
-    let sites = decisions.outcomes.len() as u32;
+    let sites = Sites {
+        count: decisions.outcomes.len() as u32,
+        first_wanted: None,
+    };
     let survey = survey(context, own_tests, &mut builder, &mut built, sites)?;
 
     // Labels go by the tests' numbers, so these must be the tests that are stored.

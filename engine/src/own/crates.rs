@@ -10,11 +10,11 @@ use repok_harness::suite::{Edit, Unit, Workspace};
 use repok_model::Result;
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
-use repok_mutator::Seeded;
+use repok_mutator::{Regions, Seeded};
 use repok_source::cfg::Cfg;
 use repok_source::patch::SiteId;
 use repok_source::scaffold::Editor;
-use repok_source::{Crate, FunctionId, RUNTIME, Target, Unread, UnreadCode, form};
+use repok_source::{Crate, FunctionId, MacroPart, RUNTIME, Target, Unread, UnreadCode, form};
 use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::io;
@@ -170,7 +170,7 @@ impl<'a> Crates<'a> {
         seeding: &Seeding,
         options: &[Option<Cfg>],
     ) -> Result<BTreeSet<MutantId>> {
-        let mut inactive = BTreeSet::new();
+        let mut inactive = seeding.left_out_by_macros();
         for (edit, &unit) in seeding.units.iter().enumerate() {
             let of_unit = seeding.mutants.iter().filter(|placed| placed.edit == edit);
             let of_unit = of_unit.map(|placed| &placed.seeded);
@@ -224,7 +224,7 @@ impl<'a> Crates<'a> {
             }
         };
 
-        let krate = Crate::load(target, &read)?;
+        let krate = Crate::load_with_macros(target, &read)?;
         Ok(Loaded {
             krate,
             shares_files: shares_files.get(),
@@ -239,7 +239,8 @@ impl<'a> Crates<'a> {
         let is_wanted: &ItemFilter =
             &|declared, parent, code| selection.wants_item(root, krate, declared, parent, code);
         let mut mutants = seed(editor, Targets::Items(is_wanted));
-        mutants.retain(|seeded| selection.wants(root, &seeded.mutant));
+        let mut regions = Regions::new(krate);
+        mutants.retain(|seeded| selection.wants(root, &mut regions, seeded));
         mutants
     }
 }
@@ -248,6 +249,31 @@ impl Seeding<'_> {
     /// The unit that an edit is of.
     pub fn unit<'w>(&self, workspace: &'w Workspace, edit: usize) -> &'w Unit {
         &workspace.units[self.units[edit]]
+    }
+
+    /// The position of that unit.
+    pub fn unit_position(&self, edit: usize) -> usize {
+        self.units[edit]
+    }
+
+    /// The mutants of the functions in macros that the compiler has never met. Those of an exported
+    /// macro are there for other crates to compile.
+    fn left_out_by_macros(&self) -> BTreeSet<MutantId> {
+        let mut functions = BTreeSet::new();
+        for entry in &self.entries {
+            let Edit { krate, patch } = &self.edits[entry.edit];
+            if let Some(code) = krate[entry.function].declared.in_macro
+                && krate[code].part != (MacroPart::Rule { is_exported: true })
+                && patch.is_present(entry.site)
+                && !patch.warned.contains(&entry.site)
+            {
+                functions.insert((entry.edit, Some(entry.function)));
+            }
+        }
+
+        let mutants = self.mutants.iter();
+        let left_out = mutants.filter(|it| functions.contains(&(it.edit, it.seeded.function)));
+        left_out.map(|it| it.seeded.mutant.id.clone()).collect()
     }
 
     /// Narrows the mutants that are judged. The others stay in the build.
@@ -265,11 +291,17 @@ impl Seeding<'_> {
 /// Adds a probe at the start of each function that is not test code, numbered from `first` on.
 fn probe_entries(editor: &mut Editor, edit: usize, first: usize) -> Vec<Entry> {
     let krate = editor.krate;
-    let functions = krate.function_ids().filter(|&id| krate.is_product(id));
+    let functions = krate
+        .function_ids()
+        .filter(|&id| krate.is_product(id) && !krate[id].is_rule());
 
     let mut entries = Vec::new();
     for (number, function) in (first..).zip(functions) {
-        let probe = form![format!("{RUNTIME}::probe::took({number});")];
+        let name = match krate[function].declared.in_macro {
+            Some(_) => "took_in_macro",
+            None => "took",
+        };
+        let probe = form![format!("{RUNTIME}::probe::{name}({number});")];
         entries.push(Entry {
             edit,
             function,

@@ -136,6 +136,7 @@ fn is_self_contained(krate: &Crate, function: &Function, body: &str) -> bool {
     let mut words = body.split(|c: char| !c.is_alphanumeric() && c != '_');
 
     function.signature.constness.is_none()
+        && function.declared.in_macro.is_none()
         && attributes
             .iter()
             .all(|attribute| INERT_ATTRIBUTES.contains(&last_segment(attribute.path()).as_str()))

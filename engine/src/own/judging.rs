@@ -1,6 +1,6 @@
 //! Builds the mutants once, and has the crate's own tests judge them.
 
-use super::crates::{Crates, Seeding};
+use super::crates::{Crates, Placed, Seeding};
 use super::dependencies::Dependencies;
 use super::gate::Gate;
 use super::ledger::Ledger;
@@ -8,9 +8,9 @@ use super::memory::Memory;
 use super::mentions::Mentions;
 use super::survey::survey;
 use super::testbed::{Judgement, Testbed};
-use super::{OwnTests, alone, chance, shared};
+use super::{OwnTests, alone, chance, remarks, shared};
 use crate::Context;
-use repok_harness::suite::{Builder, Health};
+use repok_harness::suite::{Builder, Health, Sites};
 use repok_model::cargo::OwnTest;
 use repok_model::id::MutantId;
 use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
@@ -68,13 +68,14 @@ fn judge_crates(
         return judge_crates(context, own_tests, corrected, options);
     }
 
-    let survey = survey(
-        context,
-        own_tests,
-        &mut builder,
-        &mut built,
-        seeding.numbers,
-    )?;
+    // Most tests reach none of a diff's mutants. But any may kill one that is built alone.
+    let settings = &workspace.settings;
+    let sites = Sites {
+        count: seeding.numbers,
+        first_wanted: (settings.follows_diff() && !settings.build_alone)
+            .then_some(seeding.entries.len() as u32),
+    };
+    let survey = survey(context, own_tests, &mut builder, &mut built, sites)?;
     workspace.check_links()?;
     let testbed = Testbed {
         context,
@@ -102,7 +103,10 @@ fn judge_crates(
         context.status("Reused", &text);
     }
 
-    let score = score(&testbed, &judgements);
+    let mut score = score(&testbed, &judgements);
+    if !own_tests.selection.is_looking_back() {
+        score.remarks = remarks::on_survivors(&testbed, &mut builder, &judgements)?;
+    }
     let notes = notes(&testbed, &score, &flaky);
     for (test, surveyed) in built.tests.iter_mut().zip(&survey) {
         test.seconds = surveyed.shortest_time.as_secs_f64();
@@ -166,6 +170,9 @@ fn correct(testbed: &Testbed, inactive: &BTreeSet<MutantId>, judgements: &mut [J
     for (placed, judgement) in seeding.mutants.iter().zip(judgements) {
         let is_in_macro = seeding.unit(testbed.workspace, placed.edit).is_macro;
         let is_settled = judgement.kills().next().is_some() && !testbed.is_matrix;
+        let is_off_at_compile_time = placed
+            .seeded
+            .is_off_at_compile_time(&seeding.edits[placed.edit].patch);
         match judgement {
             Judgement::Untested(Status::Unreached | Status::Skipped)
                 if inactive.contains(&placed.seeded.mutant.id) =>
@@ -176,6 +183,10 @@ fn correct(testbed: &Testbed, inactive: &BTreeSet<MutantId>, judgements: &mut [J
             // What a procedural macro writes into the tests is fixed when they are built, so
             // switching its mutant on afterwards misses kills.
             _ if is_in_macro && !is_settled => *judgement = Judgement::Untested(Status::Skipped),
+            // Its function may be called only by the compiler.
+            Judgement::Untested(Status::Unreached) if is_off_at_compile_time => {
+                *judgement = Judgement::Untested(Status::Skipped);
+            }
             _ => {}
         }
     }
@@ -229,6 +240,17 @@ fn notes(testbed: &Testbed, score: &Score, flaky: &[u32]) -> Vec<String> {
     if score.count(|status| status == Status::Skipped) > 0 {
         let note = "the score leaves out the mutants that cannot share the one build, with the \
                     status `skipped`; --build-alone judges them";
+        notes.push(note.into());
+    }
+    let is_partly_off = |placed: &Placed| {
+        let patch = &testbed.seeding.edits[placed.edit].patch;
+        placed.seeded.is_off_at_compile_time(patch)
+            && score.remarks.contains_key(&placed.seeded.mutant.id)
+    };
+    if !testbed.workspace.settings.build_alone && testbed.seeding.mutants.iter().any(is_partly_off)
+    {
+        let note = "some live mutants are in a `const fn` whose calls at compile time ran the \
+                    original; --build-alone mutates those calls too";
         notes.push(note.into());
     }
     if testbed.built.tests.is_empty() {

@@ -2,10 +2,11 @@
 //!
 //! `crates` seeds the mutants that `selection` wants, and `judging` builds them all at once and has
 //! the tests judge them. `memory` keeps each verdict for as long as its code is unchanged, so that
-//! a second run does little. `chance` repeats those that decide a `gate`, and `scoring`
-//! stores the result.
+//! a second run does little. `chance` repeats those that decide a `gate`, `remarks` says what the
+//! live ones are worth, and `scoring` stores the result.
 
 mod alone;
+mod cargo_mutants;
 mod chance;
 mod changes;
 mod classes;
@@ -18,6 +19,8 @@ mod ledger;
 mod memory;
 mod mentions;
 mod patterns;
+mod proofs;
+mod remarks;
 mod scoring;
 mod selection;
 mod shared;

@@ -1,14 +1,14 @@
 //! Which mutants and which tests the user's filters leave.
 
+use super::cargo_mutants::CargoMutants;
 use super::diff::Diff;
 use super::patterns::Patterns;
 use crate::Context;
 use repok_harness::suite::Workspace;
 use repok_model::cargo::OwnTest;
 use repok_model::id::{Digest, MutantId};
-use repok_model::mutant::Mutant;
 use repok_model::{Error, Result};
-use repok_mutator::OPERATORS;
+use repok_mutator::{OPERATORS, Regions, Seeded};
 use repok_source::test_changes::TestChanges;
 use repok_source::{Crate, Declaration, File, FunctionId, ImplId};
 use std::collections::BTreeSet;
@@ -19,6 +19,8 @@ pub struct Selection {
     files: Filter,
     functions: Filter,
     operators: Filter,
+    skipped_calls: Patterns,
+    cargo_mutants: Option<CargoMutants>,
     /// If there is one, the lines that it has changed are mutated.
     diff: Option<Diff>,
     spared: Spared,
@@ -42,10 +44,21 @@ impl Selection {
         let operators = Filter::new(&settings.operators, &settings.skip_operators)?;
         check_operators(&operators)?;
 
+        let cargo_mutants = CargoMutants::read(context, workspace)?;
+        let mut skipped_calls = settings.skip_calls.clone();
+        skipped_calls.extend(
+            cargo_mutants
+                .iter()
+                .flat_map(CargoMutants::skipped_calls)
+                .cloned(),
+        );
+
         Ok(Selection {
             files: Filter::new(&settings.files, &settings.skip_files)?,
             functions: Filter::new(&settings.functions, &settings.skip_functions)?,
             operators,
+            skipped_calls: Patterns::new(&skipped_calls)?,
+            cargo_mutants,
             diff: match &settings.in_diff {
                 Some(path) => Some(read_diff(context, path, workspace)?),
                 None => None,
@@ -69,16 +82,25 @@ impl Selection {
         self.changed_tests = Some(tests);
     }
 
+    pub fn is_looking_back(&self) -> bool {
+        self.changed_tests.is_some()
+    }
+
     /// A digest of what the selection depends on besides the settings.
     pub fn digest(&self) -> String {
-        let facts = (&self.diff, &self.spared, &self.failing_tests);
+        let facts = (
+            &self.diff,
+            &self.spared,
+            &self.failing_tests,
+            &self.cargo_mutants,
+        );
         Digest::of([format!("{facts:?}")]).finish()
     }
 
     /// Fails on a filter that names nothing, and on a diff that is not of these files.
     pub fn check(&self, root: &Path, crates: &[Crate]) -> Result<()> {
         // The filters are written for today's code.
-        if self.changed_tests.is_some() {
+        if self.is_looking_back() {
             return Ok(());
         }
         let files = || crates.iter().flat_map(|krate| &krate.files);
@@ -124,7 +146,8 @@ impl Selection {
     }
 
     /// Whether a mutant of an item that is wanted is wanted itself.
-    pub fn wants(&self, root: &Path, mutant: &Mutant) -> bool {
+    pub fn wants(&self, root: &Path, regions: &mut Regions, seeded: &Seeded) -> bool {
+        let mutant = &seeded.mutant;
         let is_spared = match &self.spared {
             Spared::All => true,
             Spared::Only(mutants) => mutants.contains(&mutant.id),
@@ -132,6 +155,10 @@ impl Selection {
         self.operators
             .allows(std::slice::from_ref(&mutant.operator))
             && (!is_spared || self.is_changed(root, &mutant.location.file, mutant.lines()))
+            && (self.skipped_calls.is_empty()
+                || !self.skipped_calls.fit(&regions.calls_around(seeded)))
+            && (self.cargo_mutants.as_ref())
+                .is_none_or(|filters| filters.want(regions.krate, seeded))
     }
 
     /// Whether the user has asked to skip a function, by its name or by its file.
@@ -250,13 +277,21 @@ fn file_names(file: &File) -> Vec<String> {
     names
 }
 
-/// A function or a constant goes by its name alone, with its type, and with its whole path.
+/// A function or a constant goes by its name alone, with its type, with its trait and with its whole
+/// path. One in a macro also goes by the macro's name, as in `twice!`.
 fn item_names(krate: &Crate, declared: &Declaration, parent: Option<ImplId>) -> Vec<String> {
-    vec![
+    let mut names = vec![
         declared.name.clone(),
         krate.short_name_of(declared, parent),
+        krate.distinct_name_of(declared, parent),
         krate.full_name_of(declared, parent),
-    ]
+    ];
+    names.extend(
+        declared
+            .in_macro
+            .map(|code| format!("{}!", krate[code].name)),
+    );
+    names
 }
 
 fn all_item_names(krate: &Crate) -> Vec<String> {

@@ -6,8 +6,9 @@
 use super::crates::Placed;
 use super::ledger::Ledger;
 use super::testbed::{Judgement, Testbed};
-use repok_harness::suite::{Builder, Case, ReachedSite, TestRunner, Verdicts};
+use repok_harness::suite::{Builder, Case, TestRunner, Verdicts};
 use repok_model::Result;
+use repok_model::channel::ReachedSite;
 use repok_model::mutant::Status;
 use repok_model::protocol::Switch;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -99,7 +100,7 @@ fn visits_by_site(testbed: &Testbed) -> Vec<Vec<Visit>> {
     let mut visits = vec![Vec::new(); testbed.seeding.numbers as usize];
     for (test, surveyed) in (0..).zip(testbed.survey) {
         if surveyed.can_judge() {
-            for &ReachedSite { site, arms } in &surveyed.reached {
+            for &ReachedSite { site, arms, .. } in &surveyed.reached {
                 visits[site as usize].push(Visit { test, arms });
             }
         }
@@ -116,6 +117,10 @@ fn switch_of(testbed: &Testbed, placed: &Placed, visits: &[Vec<Visit>]) -> Resul
     // score, so without such builds it is left out.
     let is_in_macro = seeding.unit(testbed.workspace, placed.edit).is_macro;
     if is_in_macro && !testbed.workspace.settings.build_alone {
+        return Err(Status::Skipped);
+    }
+    let patch = &seeding.edits[placed.edit].patch;
+    if placed.seeded.is_off_at_compile_time(patch) && testbed.workspace.settings.build_alone {
         return Err(Status::Skipped);
     }
     if visits[switch.site as usize].is_empty() {

@@ -165,7 +165,7 @@ fn product_files(workspace: &Workspace) -> Result<BTreeMap<PathBuf, &Cfg>> {
 
     let mut files = BTreeMap::new();
     for unit in &workspace.units {
-        let krate = Crate::load(&unit.target, &read)?;
+        let krate = Crate::load_with_macros(&unit.target, &read)?;
         for module in &krate.modules {
             if !module.declared.is_test_only {
                 files.insert(PathBuf::from(&krate[module.file].path), &unit.target.cfg);

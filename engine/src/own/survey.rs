@@ -2,7 +2,7 @@
 
 use super::OwnTests;
 use crate::Context;
-use repok_harness::suite::{Builder, Built, Health, Surveyed, TestRunner};
+use repok_harness::suite::{Builder, Built, Health, Sites, Surveyed, TestRunner};
 use repok_model::cargo::OwnTest;
 use repok_model::{Error, ErrorKind, Result, counted};
 
@@ -23,7 +23,7 @@ pub fn survey(
     own_tests: &OwnTests,
     builder: &mut Builder,
     built: &mut Built,
-    sites: u32,
+    sites: Sites,
 ) -> Result<Vec<Surveyed>> {
     let selection = &own_tests.selection;
     let broken = built.broken.iter().map(|(test, _)| test);

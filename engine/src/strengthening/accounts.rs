@@ -25,8 +25,8 @@ impl Accounts<'_> {
     pub(super) fn of(&self, mutant: &Mutant) -> String {
         let mut built = self.mutants.iter();
         let Some((switch, seeded)) = built.find(|(_, seeded)| seeded.mutant.id == mutant.id) else {
-            return "it is in a constant, or in code that is not built with the functions that a \
-                    test can call"
+            return "it is in a constant, in a macro, or in code that is not built with the functions \
+                    that a test can call"
                 .into();
         };
         if !self.search.live.contains(switch) {

@@ -204,7 +204,7 @@ fn functions_of(krate: &Crate, mutants: &[Mutant]) -> BTreeSet<FunctionId> {
     let names: BTreeSet<&String> = mutants.iter().map(|mutant| &mutant.function).collect();
     krate
         .function_ids()
-        .filter(|&id| krate.is_product(id) && names.contains(&krate.short_name(id)))
+        .filter(|&id| krate.is_product(id) && names.contains(&krate.distinct_name(id)))
         .collect()
 }
 

@@ -71,8 +71,10 @@ pub(super) fn file(
         }
         proof = prove(&cases)?;
     }
-    for error in proof.errors.values() {
-        let text = format!("a written test that does not compile: {error}");
+    for (&position, error) in &proof.errors {
+        let code = repok_emit::snippet(runner.setting(), &cases[position])?;
+        let code = repok_emit::on_one_line(&code);
+        let text = format!("the test `{code}`, which does not compile: {error}");
         context.status("Dropping", &text);
     }
 
@@ -85,7 +87,7 @@ pub(super) fn file(
         let killed: Vec<&Mutant> = kills.iter().map(|(id, _)| by_id[id]).collect();
         let function = plan
             .krate
-            .short_name(plan.subject.routines[case.routine].function);
+            .distinct_name(plan.subject.routines[case.routine].function);
         if let Some(comment) = comment(&killed, &function) {
             let comment = vec![comment];
             written.cases.push(Case { comment, ..case });

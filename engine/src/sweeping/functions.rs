@@ -17,7 +17,7 @@ pub(super) fn skipped(plan: &Plan) -> BTreeMap<FunctionId, FunctionTested> {
 
 fn untested(plan: &Plan, id: FunctionId, reason: &str) -> FunctionTested {
     FunctionTested {
-        name: plan.krate.short_name(id),
+        name: plan.krate.distinct_name(id),
         reason: Some(reason.into()),
         tests: 0,
         branches: 0,

@@ -132,6 +132,8 @@ fn formats(krate: &Crate, function: FunctionId) -> Vec<Option<Format>> {
         Some("Debug") => &["{:?}", "{:#?}"],
         Some("LowerHex") => &["{:x}", "{:#010x}"],
         Some("UpperHex") => &["{:X}", "{:#010X}"],
+        Some("LowerExp") => &["{:e}"],
+        Some("UpperExp") => &["{:E}"],
         Some("Binary") => &["{:b}", "{:#010b}"],
         Some("Octal") => &["{:o}", "{:#010o}"],
         _ => return vec![None],

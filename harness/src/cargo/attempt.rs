@@ -44,7 +44,7 @@ pub(crate) struct Attempt {
 }
 
 /// One call of the compiler, as its wrapper has seen it.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Compilation {
     /// The program, and then its arguments.
     pub(crate) words: Vec<String>,
@@ -185,6 +185,16 @@ impl Compilation {
         let printed = toolchain::run(&mut rustc, Activity::Building, control)?;
         Ok(printed.lines().map(String::from).collect())
     }
+}
+
+/// The errors among what a compiler has printed that cargo has not started.
+pub(crate) fn errors_in(stderr: &str) -> Vec<Diagnostic> {
+    let said = stderr
+        .lines()
+        .flat_map(serde_json::from_str::<rustc::Diagnostic>);
+    said.filter(|it| it.level == DiagnosticLevel::Error)
+        .map(diagnostic)
+        .collect()
 }
 
 fn is_certain_panic(warning: &rustc::Diagnostic) -> bool {

@@ -9,7 +9,7 @@ pub(crate) mod metadata;
 pub(crate) mod toolchain;
 pub(crate) mod watch;
 
-pub(crate) use attempt::{Attempt, Compilation, PANIC_LINTS};
+pub(crate) use attempt::{Attempt, Compilation, PANIC_LINTS, errors_in};
 
 use crate::control::Control;
 use crate::events::Activity;

@@ -22,6 +22,7 @@ pub(crate) mod filters {
         Err("that takes Linux on x86-64 or 64-bit ARM".into())
     }
 }
+pub(crate) mod cores;
 mod limits;
 pub(crate) mod reaper;
 pub(crate) mod resident;
@@ -29,6 +30,7 @@ pub(crate) mod resident;
 pub(crate) use limits::{cap_memory, has_ended, wait_for_end};
 
 use crate::control::{Control, is_interrupted};
+use cores::Core;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use repok_model::{Error, Result};
@@ -36,7 +38,7 @@ use resident::Census;
 use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 const WATCHDOG_POLL: Duration = Duration::from_millis(50);
@@ -57,6 +59,16 @@ struct Watched {
     most_memory: u64,
     /// Most programs end before the watchdog comes by a second time, and need no measuring.
     was_seen: bool,
+    /// It is given back once none of the group's threads wants to run.
+    core: Option<Arc<Core>>,
+}
+
+/// What a program may use beside time.
+#[derive(Default)]
+pub(crate) struct Allowance {
+    /// The bytes of each of its processes.
+    pub(crate) memory: Option<u64>,
+    pub(crate) core: Option<Arc<Core>>,
 }
 
 /// Runs a program to its end. `None` if it passed `limit`. To pass the user's own time limit is an
@@ -66,15 +78,15 @@ pub(crate) fn run(
     control: &Control,
     limit: Option<Duration>,
 ) -> Result<Option<ExitStatus>> {
-    Ok(run_measured(command, control, limit, None)?.status)
+    Ok(run_measured(command, control, limit, Allowance::default())?.status)
 }
 
-/// As [`run`], but the program is also killed if one of its processes uses more than `memory_limit`.
+/// As [`run`], but the program is also killed if one of its processes uses more memory than it may.
 pub(crate) fn run_measured(
     command: &mut Command,
     control: &Control,
     limit: Option<Duration>,
-    memory_limit: Option<u64>,
+    allowance: Allowance,
 ) -> Result<Ended> {
     static WATCHDOG: Once = Once::new();
     WATCHDOG.call_once(|| drop(std::thread::spawn(watch_groups)));
@@ -84,7 +96,8 @@ pub(crate) fn run_measured(
     let end_of_limit = limit.map(|limit| Instant::now() + limit);
     let watched = Watched {
         deadline: control.deadline.into_iter().chain(end_of_limit).min(),
-        memory_limit,
+        memory_limit: allowance.memory,
+        core: allowance.core,
         most_memory: 0,
         was_seen: false,
     };
@@ -141,7 +154,7 @@ fn watch_groups() {
     let mut census = Census::default();
     loop {
         end_overdue_groups();
-        end_greedy_groups(&mut census);
+        look_at_usage(&mut census);
         std::thread::sleep(WATCHDOG_POLL);
     }
 }
@@ -159,7 +172,8 @@ fn end_overdue_groups() {
     });
 }
 
-fn end_greedy_groups(census: &mut Census) {
+/// Ends the groups that use too much memory, and takes the core from those that only wait.
+fn look_at_usage(census: &mut Census) {
     let mut is_census_new = false;
     for (&leader, watched) in groups().iter_mut() {
         let was_seen = std::mem::replace(&mut watched.was_seen, true);
@@ -168,6 +182,12 @@ fn end_greedy_groups(census: &mut Census) {
         };
         if !std::mem::replace(&mut is_census_new, true) {
             census.renew();
+        }
+
+        if let Some(core) = watched.core.as_ref().filter(|core| core.is_held())
+            && census.family(leader).all(resident::is_waiting)
+        {
+            core.give_back();
         }
 
         for process in census.family(leader) {

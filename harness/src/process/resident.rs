@@ -1,4 +1,4 @@
-//! Measures the memory that processes really use, from `/proc`.
+//! Measures the memory that processes really use, and sees whether they wait, from `/proc`.
 //!
 //! The system can only limit what a process has *reserved*. But each thread reserves a whole stack,
 //! and a zeroed table takes no room until it is written, so a sound test may reserve any amount.
@@ -56,6 +56,19 @@ pub(super) fn bytes_used(id: u32) -> u64 {
 
     let resident = kilobytes("RssAnon:").or(kilobytes("VmRSS:"));
     (resident.unwrap_or(0) + kilobytes("VmSwap:").unwrap_or(0)) << 10
+}
+
+/// Whether every thread of a process is asleep. One that only lacks a core is not.
+pub(super) fn is_waiting(id: u32) -> bool {
+    let mut threads = fs::read_dir(format!("/proc/{id}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    threads.all(|thread| {
+        let line = fs::read_to_string(thread.path().join("stat")).unwrap_or_default();
+        line.rsplit_once(')')
+            .is_some_and(|(_, rest)| rest.starts_with(" S"))
+    })
 }
 
 /// The line is like `12 (any name) S 7 12 …`: the id, the name, the state, the parent, the group.

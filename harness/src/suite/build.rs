@@ -2,43 +2,25 @@
 //! more for each mutant that cannot.
 
 use super::Stage;
-use super::built::{Built, options_of};
+use super::built::{Built, compilation_of, options_of};
+use super::cargo_test::{CargoTest, Mode};
 use super::log::Log;
-use super::program::{filters_among, program_name};
+use super::program::program_name;
 use super::workspace::{Unit, Workspace};
-use crate::cargo::config::variable_for;
-use crate::cargo::{Attempt, PANIC_LINTS, watch};
+use crate::cargo::{Attempt, PANIC_LINTS};
 use crate::control::Control;
-use crate::events::Activity;
 use crate::runtime::{self, Runtime};
-use crate::tools::{Lints, Recording, Runtimes, Tools};
+use crate::tools::{Lints, Runtimes};
 use crate::working_copy::{Artifacts, Edit, WorkingCopy};
-use crate::{files, process};
 use repok_model::id::Digest;
-use repok_model::{Error, Result, channel};
+use repok_model::{Error, Result};
 use repok_source::patch::{Diagnostic, State};
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 /// A mutant's own build may take this many times as long as the shared one, plus `SPARE_TIME`.
 const TIME_FACTOR: u32 = 5;
 const SPARE_TIME: Duration = Duration::from_secs(120);
-/// The memory of each process of a mutant's own build, which may run mutated macros.
-const COMPILER_MEMORY: u64 = 4 << 30;
-
-/// Source that has one of these words may depend on debug information.
-const USES_DEBUG_INFO: [&str; 7] = [
-    "backtrace",
-    "Backtrace",
-    "BACKTRACE",
-    "addr2line",
-    "gimli",
-    "debuginfo",
-    "\"DEBUG\"",
-];
 
 /// The file that remembers how far the patches of the last shared build were rolled back.
 const STATES: &str = "states.json";
@@ -121,13 +103,16 @@ impl<'a> Builder<'a> {
         self.shared_time = started.elapsed();
 
         // This follows the remembering, so that the next run writes the files that were built.
-        let certain_panics = log.attempt.certain_panics.clone();
-        self.copy.refuse_arms(edits, certain_panics);
+        self.copy.note_warnings(edits, &log.attempt);
 
         let units = self.workspace.units.iter();
-        let options = units.map(|unit| options_of(unit, &self.copy, &log.attempt));
+        let options = units
+            .clone()
+            .map(|unit| options_of(unit, &self.copy, &log.attempt));
+        let compilations = units.map(|unit| compilation_of(unit, &self.copy, &log.attempt));
         Ok(Built {
             options: options.collect::<Result<_>>()?,
+            compilations: compilations.collect(),
             ..Built::new(self.workspace, &self.copy, log)?
         })
     }
@@ -274,149 +259,4 @@ fn fails_only_by_lints(attempt: &Attempt) -> bool {
     !attempt.is_built
         && errors().any(is_lint)
         && errors().all(|error| is_lint(error) || is_summary(error))
-}
-
-/// The calls of `cargo test` that make one build.
-struct CargoTest<'a> {
-    workspace: &'a Workspace,
-    runtimes: Runtimes,
-    mode: Mode,
-}
-
-#[derive(Clone, Copy)]
-enum Mode {
-    Shared,
-    /// The mutant may run in the compiler, so the build is under limits.
-    Alone {
-        lints: Lints,
-        limit: Duration,
-    },
-}
-
-impl CargoTest<'_> {
-    /// Builds the stages in order, up to the first that fails.
-    fn run(&self, copy: &mut WorkingCopy, stages: &[Stage]) -> Result<Log> {
-        let mut stages = stages.to_vec();
-        if self.workspace.has_examples && stages.contains(&Stage::Programs) {
-            stages.insert(0, Stage::Examples);
-        }
-        let limit = match self.mode {
-            Mode::Shared => None,
-            Mode::Alone { limit, .. } => Some(limit),
-        };
-
-        let control = copy.control();
-        let log_file = copy.folder().join("log");
-        let mut log = Log::default();
-        for stage in stages {
-            control.check()?;
-            let mut command = self.command(copy, stage, &log_file)?;
-            let Some(finished) = watch::run(&mut command, Activity::Building, limit, control)?
-            else {
-                return Ok(Log::unfinished());
-            };
-
-            let output =
-                fs::read(&log_file).map_err(|error| Error::io("read", &log_file, error))?;
-            log.read(stage, &String::from_utf8_lossy(&output), finished.stderr);
-            log.attempt.check_writes(finished.status)?;
-            log.check_writes()?;
-            if !log.attempt.is_built {
-                break;
-            }
-        }
-        Ok(log)
-    }
-
-    fn command(&self, copy: &mut WorkingCopy, stage: Stage, log_file: &Path) -> Result<Command> {
-        let mut command = copy.build_command("test", &self.workspace.build_manifest())?;
-        self.install_tools(&mut command, copy, stage, log_file)?;
-        self.choose_packages_and_profile(&mut command);
-        self.choose_stage(&mut command, stage);
-        clean_environment(&mut command);
-
-        if let Mode::Alone { .. } = self.mode {
-            process::cap_memory(&mut command, COMPILER_MEMORY);
-        }
-
-        // The runner adds its records to this file too, so both must append.
-        let log = files::make_way(log_file)
-            .and_then(|()| File::options().create(true).append(true).open(log_file))
-            .map_err(|error| Error::unwritten(log_file, error))?;
-        command.stdout(log);
-        Ok(command)
-    }
-
-    fn install_tools(
-        &self,
-        command: &mut Command,
-        copy: &WorkingCopy,
-        stage: Stage,
-        log_file: &Path,
-    ) -> Result<()> {
-        let mut keep_in = None;
-        if stage == Stage::Doctests {
-            let folder = copy.folder().join("doctests");
-            let _ = fs::remove_dir_all(&folder);
-            fs::create_dir(&folder).map_err(|error| Error::unwritten(&folder, error))?;
-            keep_in = Some(folder);
-        }
-
-        let folders = self.workspace.built_folders();
-        let tools = Tools {
-            packages: folders.map(|folder| copy.place_of(folder)).collect(),
-            lints: match self.mode {
-                // A forced warning would overrule an `#[allow(…)]`.
-                Mode::Shared if self.workspace.listing.mentions(&PANIC_LINTS) => Lints::Allowed,
-                Mode::Shared => Lints::WarnOfPanics,
-                Mode::Alone { lints, .. } => lints,
-            },
-            runtimes: Some(self.runtimes.clone()),
-            recording: Some(Recording {
-                log: log_file.into(),
-                keep_in,
-            }),
-        };
-        tools.install(copy, command)
-    }
-
-    fn choose_packages_and_profile(&self, command: &mut Command) {
-        let workspace = self.workspace;
-        command.arg("--no-fail-fast").args(workspace.build_flags());
-
-        // Debug information makes each build much slower, and few tests can tell that it is gone.
-        let variable = variable_for(&["profile", workspace.profile(), "debug"]);
-        let is_asked_for = std::env::var_os(&variable).is_some()
-            || workspace.toolchain.config.sets_variable("RUST_BACKTRACE");
-        if !is_asked_for && !workspace.listing.mentions(&USES_DEBUG_INFO) {
-            command.env(variable, "0");
-        }
-
-        // The builds of single mutants differ little from each other.
-        let incremental = match self.mode {
-            Mode::Shared => "0",
-            Mode::Alone { .. } => "1",
-        };
-        command.env("CARGO_INCREMENTAL", incremental);
-    }
-
-    fn choose_stage(&self, command: &mut Command, stage: Stage) {
-        match stage {
-            Stage::Examples => command.arg("--no-run"),
-            Stage::Programs => command.arg("--tests"),
-            // On one thread, each record follows the name of its doctest. With `--show-output`,
-            // rustdoc builds each doctest as a program of its own.
-            Stage::Doctests => command
-                .args(["--doc", "--", "--test-threads=1", "--show-output"])
-                .args(filters_among(&self.workspace.settings.test_arguments)),
-        };
-    }
-}
-
-/// Cargo's environment is recorded, and every run of a test gets it.
-fn clean_environment(command: &mut Command) {
-    // With any other value rustdoc would print in another way. This one outranks the table `[env]`.
-    command
-        .env("RUST_TEST_NOCAPTURE", "0")
-        .env_remove(channel::VARIABLE);
 }

@@ -4,7 +4,7 @@ use super::build_time;
 use super::log::Log;
 use super::program::{Kind, Program, program_name};
 use super::workspace::{Unit, Workspace};
-use crate::cargo::Attempt;
+use crate::cargo::{Attempt, Compilation};
 use crate::tools::Record;
 use crate::working_copy::WorkingCopy;
 use cargo_metadata::{Artifact, Target};
@@ -24,6 +24,8 @@ pub struct Built {
     /// For each of the workspace's units, the options that it was built with, if it was built. A
     /// mutant's own build has none.
     pub options: Vec<Option<Cfg>>,
+    /// For each of those too, how the compiler was called.
+    pub(super) compilations: Vec<Option<Compilation>>,
     /// A digest of the code that ran during the build, and of what it made.
     pub build_time: String,
     pub(super) programs: Vec<Program>,
@@ -96,6 +98,7 @@ impl Built {
             tests,
             broken,
             options: Vec::new(),
+            compilations: Vec::new(),
             build_time: build_time::digest(&log.attempt),
             programs,
             program_of,
@@ -157,10 +160,7 @@ pub(super) fn options_of(
     copy: &WorkingCopy,
     attempt: &Attempt,
 ) -> Result<Option<Cfg>> {
-    let root_file = copy.place_of(&unit.target.root);
-    let is_unit = |target: &&Target| normalized(target.src_path.as_std_path()) == root_file;
-    let mut targets = attempt.artifacts.iter().map(|artifact| &artifact.target);
-    let Some(target) = targets.find(is_unit) else {
+    let Some(target) = target_of(unit, copy, attempt) else {
         return Ok(None);
     };
 
@@ -179,4 +179,22 @@ pub(super) fn options_of(
         return Ok(Some(unit.target.cfg.clone()));
     }
     Ok(Some(Cfg(options)))
+}
+
+/// The call that has built a unit as its users get it, or else for its own tests.
+pub(super) fn compilation_of(
+    unit: &Unit,
+    copy: &WorkingCopy,
+    attempt: &Attempt,
+) -> Option<Compilation> {
+    let calls = attempt.compilations_of(target_of(unit, copy, attempt)?);
+    calls
+        .min_by_key(|call| call.words.iter().any(|word| word == "--test"))
+        .cloned()
+}
+
+fn target_of<'a>(unit: &Unit, copy: &WorkingCopy, attempt: &'a Attempt) -> Option<&'a Target> {
+    let root_file = copy.place_of(&unit.target.root);
+    let mut targets = attempt.artifacts.iter().map(|artifact| &artifact.target);
+    targets.find(|target| normalized(target.src_path.as_std_path()) == root_file)
 }

@@ -10,6 +10,7 @@
 use super::program::Kind;
 use super::runner::{Company, Ran, Run, Slot, TemporaryFiles, TestRunner};
 use super::survey::{Health, Surveyed};
+use crate::doctests::Verdict;
 use repok_model::Result;
 use repok_model::channel::Orders;
 use repok_model::mutant::Status;
@@ -217,9 +218,10 @@ impl Judge<'_> {
 
     /// It does nothing more once the mutant is dead.
     fn run_batch(&mut self, batch: &[u32]) -> Result<()> {
+        let mut batch = batch.to_vec();
         let mut lateness = Lateness::NotSeen;
         if batch.len() > 1 && !self.is_killed() {
-            let ran = self.run(batch)?;
+            let ran = self.run(&batch)?;
             if ran.failure.is_none() {
                 let passes = batch.iter().map(|&test| (test, None));
                 self.verdicts.cells.extend(passes);
@@ -228,9 +230,14 @@ impl Judge<'_> {
             if ran.is_late {
                 lateness = Lateness::Seen;
             }
+
+            // Those that the harness has called good go last, and so are seldom run again.
+            let tests = &self.runner.built.tests;
+            let passed: BTreeSet<&str> = passed_in(&ran.output).collect();
+            batch.sort_by_key(|&test| passed.contains(tests[test as usize].name.as_str()));
         }
 
-        for &test in batch {
+        for test in batch {
             if self.is_killed() {
                 break;
             }
@@ -249,8 +256,8 @@ impl Judge<'_> {
         let first = self.run(&[test])?;
         let is_doubtful = match first.failure {
             _ if first.is_late => lateness == Lateness::NotSeen,
-            Some(Status::Crashed) => true,
-            Some(_) => self.survey[test as usize].is_unsteady,
+            Some(Status::Crashed) if !first.has_aborted => true,
+            Some(_) => first.has_waited || self.survey[test as usize].is_unsteady,
             None => false,
         };
 
@@ -298,7 +305,7 @@ impl Judge<'_> {
             },
             limit: time_limit(&surveyed, self.runner.control().jobs),
             usual_memory: surveyed.iter().map(|test| test.memory).max(),
-            keeps_output: false,
+            keeps_output: tests.len() > 1,
         };
 
         let company = if surveyed.iter().all(|test| test.health == Health::Sound) {
@@ -325,6 +332,12 @@ impl Judge<'_> {
     fn is_killed(&self) -> bool {
         self.verdicts.kills().next().is_some()
     }
+}
+
+/// The names of the tests that the harness's output reports as passed.
+fn passed_in(output: &str) -> impl Iterator<Item = &str> {
+    let verdicts = output.lines().filter_map(Verdict::parse);
+    verdicts.filter(|it| !it.has_failed).map(|it| it.name)
 }
 
 /// A test's time in classes so coarse that it seldom changes its class from run to run: `None` if

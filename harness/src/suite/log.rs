@@ -1,21 +1,22 @@
 //! Reads what cargo, rustdoc and the recording runner print while the tests are built.
 //!
-//! All three append to one file. Rustdoc prints a doctest's name, calls the runner, and then ends
-//! the line with its verdict. So a doctest's record lands right after its name:
+//! All three append to one file:
 //!
 //! ```text
-//! {"reason":"compiler-artifact",…}                     a message of cargo's
-//! <repok-record>{"path":…}                             a program of tests
-//! test src/lib.rs - add (line 3) ... <repok-record>{"path":…}
-//! ok                                                   the verdict on that doctest
-//! test src/lib.rs - sub (line 9) ... FAILED            a doctest that never got to run
+//! {"reason":"compiler-artifact",…}             a message of cargo's
+//! <repok-record>{"path":…}                     a program of tests
+//! test src/lib.rs - add (line 3) ... ok        a doctest, whose record is in another file
 //! ```
 
 use super::Stage;
 use crate::cargo::{Attempt, check_writes};
+use crate::doctests::Verdict;
 use crate::tools::{MARK, Record};
 use repok_model::Result;
 use repok_source::patch::Diagnostic;
+
+/// What rustdoc says of a program that should have panicked.
+const NO_PANIC: &str = "Test executable succeeded";
 
 /// What the calls of cargo for one build have given.
 #[derive(Default)]
@@ -50,19 +51,10 @@ impl Log {
         self.attempt.is_built = false;
         self.attempt.stderr = stderr;
 
-        let mut lines = output.lines();
-        while let Some(text) = lines.next() {
-            let line = Line::parse(text);
-            match (line.doctest, line.record) {
-                (Some(name), Some(record)) => self.doctests.push(Doctest {
-                    name: name.into(),
-                    record,
-                    // The runner always succeeds, which fails just those that should panic.
-                    should_panic: lines.next() != Some("ok"),
-                }),
-                (Some(name), None) if line.has_failed => self.broken.push(name.into()),
-                (None, Some(record)) => self.programs.push(record),
-                (_, None) => self.read_other(text),
+        for line in output.lines() {
+            match line.split_once(MARK) {
+                Some((_, json)) => self.programs.extend(serde_json::from_str(json)),
+                None => self.read_other(line),
             }
         }
 
@@ -72,6 +64,40 @@ impl Log {
         }
     }
 
+    /// Gives each of the doctests in the output its record. False if their numbers differ.
+    pub(super) fn name_doctests(&mut self, records: Vec<Record>) -> bool {
+        let mut broken = Vec::new();
+        let mut recorded = Vec::new();
+        for verdict in self.report.lines().filter_map(Verdict::parse) {
+            // The runner always succeeds, which fails just those that should panic.
+            let should_panic = verdict.has_failed
+                && (verdict.should_panic || self.report_on(verdict.name).contains(NO_PANIC));
+
+            if verdict.has_failed && !should_panic {
+                broken.push(verdict.name.to_string());
+            } else if !verdict.is_only_compiled() {
+                recorded.push((verdict.name.to_string(), should_panic));
+            }
+        }
+
+        let is_matched = recorded.len() == records.len();
+        let doctests = recorded.into_iter().zip(records);
+        self.doctests = doctests
+            .map(|((name, should_panic), record)| Doctest {
+                name,
+                record,
+                should_panic,
+            })
+            .collect();
+        self.broken = broken;
+        is_matched
+    }
+
+    /// Forgets what rustdoc has printed, so that it can be called again.
+    pub(super) fn forget_doctests(&mut self) {
+        self.report.clear();
+    }
+
     /// Fails if a doctest is broken only because its program could not be written.
     pub(super) fn check_writes(&self) -> Result<()> {
         check_writes(&self.report)
@@ -79,11 +105,15 @@ impl Log {
 
     /// The errors that a rollback might mend.
     ///
-    /// Cargo reports none of those in doctests. The only one there that an edit can cause is a call
-    /// at compile time of a function that has lost its `const`, which rustdoc's text tells.
+    /// Cargo reports none of those in doctests. An edit can cause two kinds there, which rustdoc's text
+    /// tells: a call at compile time of a function that has lost its `const`, and any in a macro.
     pub(super) fn errors(&self) -> Vec<Diagnostic> {
         let mut errors = self.attempt.diagnostics.clone();
         for doctest in &self.broken {
+            errors.push(Diagnostic {
+                rendered: self.report_on(doctest).into(),
+                ..Diagnostic::default()
+            });
             for line in self.report_on(doctest).lines() {
                 if let Some(message) = line.strip_prefix("error[E0015]: ") {
                     errors.push(Diagnostic {
@@ -125,53 +155,33 @@ impl Log {
     }
 }
 
-/// What rustdoc and the runner have put on one line.
-struct Line<'a> {
-    doctest: Option<&'a str>,
-    has_failed: bool,
-    record: Option<Record>,
-}
-
-impl Line<'_> {
-    fn parse(text: &str) -> Line<'_> {
-        let (start, record) = match text.split_once(MARK) {
-            Some((start, json)) => (start, serde_json::from_str(json).ok()),
-            None => (text, None),
-        };
-        let announced = start.strip_prefix("test ");
-        let name_and_verdict = announced.and_then(|rest| rest.rsplit_once(" ... "));
-
-        Line {
-            doctest: name_and_verdict.map(|(name, _)| name),
-            has_failed: matches!(name_and_verdict, Some((_, "FAILED"))),
-            record,
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_doctest_is_recorded_after_its_name_or_else_is_broken() {
-        let record = format!(r#"{MARK}{{"path":"/p","folder":"/","variables":[]}}"#);
-        let output = format!(
-            "{{\"reason\":\"build-finished\",\"success\":true}}\n\
-             test a.rs - calm (line 1) ... {record}\nok\n\
-             test a.rs - panics (line 2) ... {record}\nFAILED\n\
+    fn a_doctest_gets_its_record_or_else_is_broken() {
+        let output = "{\"reason\":\"build-finished\",\"success\":true}\n\
+             test a.rs - calm (line 1) ... ok\n\
+             test a.rs - unrun (line 4) - compile ... ok\n\
+             test a.rs - panics (line 2) ... FAILED\n\
+             test a.rs - merged (line 5) - should panic ... FAILED\n\
              test a.rs - early (line 3) - compile ... FAILED\n\
+             ---- a.rs - panics (line 2) stdout ----\nTest executable succeeded, but\n\
              ---- a.rs - early (line 3) stdout ----\nerror[E0015]: cannot call `f`\n\
-             failures:\ntest result: FAILED\n"
-        );
+             failures:\ntest result: FAILED\n";
+        let record =
+            |_| serde_json::from_str(r#"{"path":"/p","folder":"/","variables":[]}"#).unwrap();
         let mut log = Log::default();
-        log.read(Stage::Doctests, &output, String::new());
+        log.read(Stage::Doctests, output, String::new());
 
+        assert!(!log.name_doctests((0..2).map(record).collect()));
+        assert!(log.name_doctests((0..3).map(record).collect()));
         let doctests = log.doctests.iter();
         let panics: Vec<bool> = doctests.map(|doctest| doctest.should_panic).collect();
         assert!(log.attempt.is_built);
-        assert_eq!(panics, [false, true]);
+        assert_eq!(panics, [false, true, true]);
         assert_eq!(log.broken, ["a.rs - early (line 3) - compile"]);
-        assert_eq!(log.errors()[0].message, "cannot call `f`");
+        assert_eq!(log.errors()[1].message, "cannot call `f`");
     }
 }

@@ -18,8 +18,10 @@
 mod build;
 mod build_time;
 mod built;
+mod cargo_test;
 mod judge;
 mod log;
+mod optimised;
 mod packages;
 mod plain;
 mod program;
@@ -33,8 +35,8 @@ pub use build::{Alone, Builder};
 pub use built::Built;
 pub use judge::{Case, Until, Verdicts};
 pub use plain::PlainRun;
-pub use runner::{ReachedSite, TestRunner};
-pub use survey::{Health, Surveyed};
+pub use runner::TestRunner;
+pub use survey::{Health, Sites, Surveyed};
 pub use workspace::{Unit, Workspace};
 
 /// A part of the tests that one call of cargo builds.

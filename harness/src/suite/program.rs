@@ -6,7 +6,6 @@ use crate::tools::Record;
 use crate::{files, process};
 use cargo_metadata::Target;
 use repok_model::{Error, ErrorKind, Result};
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
 /// How long a test program may take to list its tests.
@@ -29,22 +28,6 @@ pub(super) enum Kind {
 }
 
 impl Program {
-    /// The program with no arguments, as cargo would have started it.
-    pub(super) fn command(&self) -> Command {
-        let variables = self.record.variables.iter();
-        let runner = self.record.runner.iter().map(AsRef::as_ref);
-        let mut words = runner.chain([self.record.path.as_os_str()]);
-
-        let mut command = Command::new(words.next().unwrap_or_default());
-        command
-            .args(words)
-            .env_clear()
-            .envs(variables.map(|(name, value)| (name, value)))
-            .current_dir(&self.record.folder)
-            .stdin(Stdio::null());
-        command
-    }
-
     /// The tests that `cargo test` would run with the user's arguments. `name` is the program's.
     pub(super) fn tests(
         &self,
@@ -78,7 +61,7 @@ impl Program {
         let failed = |error| Error::io("list the tests of", name, error);
         let output = tempfile::tempfile().map_err(failed)?;
 
-        let mut command = self.command();
+        let mut command = self.record.command();
         command
             .args(["--list", "--format=terse"])
             .args(filters)

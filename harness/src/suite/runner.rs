@@ -9,17 +9,21 @@ use super::build::Builder;
 use super::built::Built;
 use super::program::{Kind, Program};
 use crate::control::Control;
-use crate::process::{self, resident};
+use crate::process::cores::{Core, Cores};
+use crate::process::{self, Allowance, resident};
 use crate::working_copy::Stamps;
-use repok_model::channel::{self, Orders};
+use nix::sys::signal::Signal;
+use repok_model::channel::{self, Orders, ReachedSite};
 use repok_model::mutant::Status;
 use repok_model::{Error, Result};
 use std::fs::{self, File};
+use std::io::Read;
 use std::os::unix::fs::FileExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{PoisonError, RwLock};
+use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
 
@@ -31,6 +35,10 @@ const MEMORY_FACTOR: u64 = 2;
 const STACK: u64 = 8 << 20;
 /// A copy with more files is looked at only after a run that failed, since looking takes too long.
 const SMALL_COPY: usize = 256;
+/// This many runs may be under way for each of the user's jobs, as long as all but one only wait.
+const RUNS_A_JOB: usize = 32;
+/// The bytes of a run's output that are read. A mutant may print without end.
+const MOST_OUTPUT: u64 = 16 << 20;
 /// How a program with Rust's test harness ends when one of its tests has failed.
 const FAILED: i32 = 101;
 
@@ -49,6 +57,7 @@ pub struct TestRunner<'a> {
     /// The copy's files as they should be. A run that must be alone takes this for writing, and
     /// any other for reading.
     clean: RwLock<Stamps>,
+    cores: Arc<Cores>,
     scratch: TempDir,
 }
 
@@ -58,6 +67,7 @@ pub(super) struct Slot {
     channel: File,
     /// The tests' `TMPDIR`.
     temporary: PathBuf,
+    core: Arc<Core>,
 }
 
 /// Whether the tests on different threads have the same `TMPDIR`.
@@ -91,6 +101,10 @@ pub(super) struct Ran {
     pub(super) failure: Option<Status>,
     /// Whether it was ended by the clock, and not by its budget of steps.
     pub(super) is_late: bool,
+    /// Whether it has ended itself, as after a panic that cannot unwind.
+    pub(super) has_aborted: bool,
+    /// Whether it has given its core back, and so may have run among many others.
+    pub(super) has_waited: bool,
     pub(super) steps: u64,
     /// The watched sites that it reached.
     pub(super) reached: Vec<ReachedSite>,
@@ -98,13 +112,6 @@ pub(super) struct Ran {
     /// In bytes. It is not measured in a short run.
     pub(super) memory: u64,
     pub(super) output: String,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ReachedSite {
-    pub site: u32,
-    /// A bit for each arm that may change what the test does.
-    pub arms: u16,
 }
 
 impl<'a> TestRunner<'a> {
@@ -117,6 +124,7 @@ impl<'a> TestRunner<'a> {
             built,
             builder,
             clean: RwLock::new(builder.copy.stamps()),
+            cores: Cores::new(builder.copy.control().jobs),
             scratch,
         })
     }
@@ -170,11 +178,12 @@ impl<'a> TestRunner<'a> {
             channel_path,
             channel,
             temporary,
+            core: Core::of(&self.cores),
         })
     }
 
-    /// Does `work` on each of `0..count`, on as many threads as the user allows. It stops at the
-    /// first error.
+    /// Does `work` on each of `0..count`, with as many cores as the user allows. It stops at the first
+    /// error.
     pub(super) fn spread(
         &self,
         count: usize,
@@ -185,6 +194,7 @@ impl<'a> TestRunner<'a> {
         let take_jobs = &|number: usize| -> Result<()> {
             let slot = self.slot(number, files)?;
             loop {
+                slot.core.hold();
                 let job = next_job.fetch_add(1, Relaxed);
                 if job >= count {
                     return Ok(());
@@ -196,8 +206,13 @@ impl<'a> TestRunner<'a> {
             }
         };
 
+        // With one job, the user may mean that no two tests are to run at once.
+        let most_runs = match self.control().jobs {
+            1 => 1,
+            jobs => jobs * RUNS_A_JOB,
+        };
         std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..self.control().jobs.min(count))
+            let threads: Vec<_> = (0..most_runs.min(count))
                 .map(|number| scope.spawn(move || take_jobs(number)))
                 .collect();
             for thread in threads {
@@ -212,6 +227,9 @@ impl<'a> TestRunner<'a> {
 
     /// Runs on clean files, and leaves them clean.
     pub(super) fn run_isolated(&self, slot: &Slot, run: &Run, company: Company) -> Result<Ran> {
+        // No thread waits for a core while it has the lock, since those with the cores may wait for that.
+        slot.core.hold();
+
         let copy = &self.builder.copy;
         if company == Company::Any {
             let clean = self.clean.read().unwrap_or_else(PoisonError::into_inner);
@@ -254,18 +272,17 @@ impl<'a> TestRunner<'a> {
         }
 
         let started = Instant::now();
-        let memory_limit = Some(self.usable_memory(run));
+        let allowance = Allowance {
+            memory: Some(self.usable_memory(run)),
+            core: Some(slot.core.clone()),
+        };
         let process::Ended { status, memory } =
-            process::run_measured(&mut command, self.control(), Some(run.limit), memory_limit)?;
+            process::run_measured(&mut command, self.control(), Some(run.limit), allowance)?;
         let time = started.elapsed();
 
         let channel = &slot.channel;
         channel.read_exact_at(&mut contents, 0).map_err(failed)?;
-        let (steps, sites) = channel::read(&contents);
-        let reached = sites
-            .into_iter()
-            .map(|(site, arms)| ReachedSite { site, arms })
-            .collect();
+        let (steps, reached) = channel::read(&contents);
 
         let failure = match status {
             Some(status) if steps <= run.orders.budget => failure_in(status, program.kind),
@@ -274,11 +291,16 @@ impl<'a> TestRunner<'a> {
 
         let mut output = Vec::new();
         if run.keeps_output {
-            output = fs::read(&output_path).unwrap_or_default();
+            let file = File::open(&output_path).map_err(failed)?;
+            file.take(MOST_OUTPUT)
+                .read_to_end(&mut output)
+                .map_err(failed)?;
         }
         Ok(Ran {
             failure,
             is_late: status.is_none(),
+            has_aborted: status.and_then(|it| it.signal()) == Some(Signal::SIGABRT as i32),
+            has_waited: !slot.core.is_held(),
             steps,
             reached,
             time,
@@ -288,7 +310,7 @@ impl<'a> TestRunner<'a> {
     }
 
     fn command(&self, program: &Program, slot: &Slot, run: &Run) -> Command {
-        let mut command = program.command();
+        let mut command = program.record.command();
         match program.kind {
             Kind::Harness => {
                 let name = |&test: &u32| &self.built.tests[test as usize].name;

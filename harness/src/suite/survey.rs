@@ -5,9 +5,9 @@
 //! remembers its last run, or which cannot run beside itself. Any test that has failed is then
 //! tried alone, to tell whether it is broken, flaky, or only needs to be alone.
 
-use super::runner::{Ran, ReachedSite, Run, Slot, TemporaryFiles, TestRunner};
+use super::runner::{Ran, Run, Slot, TemporaryFiles, TestRunner};
 use repok_model::Result;
-use repok_model::channel::{Orders, WATCHING};
+use repok_model::channel::{Orders, ReachedSite, WATCHING};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
@@ -45,6 +45,14 @@ pub struct Surveyed {
     passes: u32,
     failures: u32,
     is_endless: bool,
+}
+
+/// The sites of a build.
+#[derive(Clone, Copy)]
+pub struct Sites {
+    pub count: u32,
+    /// If there is one, a test that passes and reaches none from this one on is not run again.
+    pub first_wanted: Option<u32>,
 }
 
 /// What a run of the survey takes note of.
@@ -104,8 +112,8 @@ impl Surveyed {
 }
 
 impl TestRunner<'_> {
-    /// `sites` is the number of the build's sites. `advanced` is called three times for each test.
-    pub fn survey(&self, sites: u32, advanced: impl Fn() + Sync) -> Result<Vec<Surveyed>> {
+    /// `advanced` is called three times for each test.
+    pub fn survey(&self, sites: Sites, advanced: impl Fn() + Sync) -> Result<Vec<Surveyed>> {
         let surveyor = Surveyor {
             runner: self,
             sites,
@@ -132,7 +140,7 @@ impl TestRunner<'_> {
 
 struct Surveyor<'a> {
     runner: &'a TestRunner<'a>,
-    sites: u32,
+    sites: Sites,
 }
 
 impl Surveyor<'_> {
@@ -142,8 +150,8 @@ impl Surveyor<'_> {
         let survey = Mutex::new(vec![Surveyed::default(); count]);
         let locked = || survey.lock().unwrap_or_else(PoisonError::into_inner);
         let run_and_add = |slot: &Slot, test: usize, notes: Notes| {
-            let is_endless = locked()[test].is_endless;
-            if !is_endless {
+            let is_done = self.is_done(&locked()[test]);
+            if !is_done {
                 let ran = self.run(slot, test, notes)?;
                 locked()[test].add(ran, notes);
             }
@@ -163,6 +171,11 @@ impl Surveyor<'_> {
         })?;
 
         Ok(survey.into_inner().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn is_done(&self, test: &Surveyed) -> bool {
+        let last_site = test.reached.last().map(|reached| reached.site);
+        test.is_endless || (test.passes > 0 && last_site < self.sites.first_wanted)
     }
 
     /// Finds out what is wrong with a test that has failed among the others.
@@ -192,7 +205,7 @@ impl Surveyor<'_> {
 
     fn run(&self, slot: &Slot, test: usize, notes: Notes) -> Result<Ran> {
         let mut orders = Orders {
-            watched: self.sites.into(),
+            watched: self.sites.count.into(),
             mutant: WATCHING,
             budget: u64::MAX,
             memory: self.runner.memory(),

@@ -4,6 +4,7 @@
 //! explored by all the workers at once, while an [`Agenda`] keeps their results in order.
 
 use super::agenda::{Agenda, FIRST_QUOTA, Finished, Order, Slot, State};
+use super::journal::{Journal, Journals};
 use super::worker::{Estimate, Executable, Explored, Worker};
 use crate::control::Control;
 use repok_model::id::Digest;
@@ -25,6 +26,7 @@ const TARGET_OVERHEAD: u64 = 128;
 /// Workers that search for values.
 pub struct Explorers {
     workers: Vec<Worker>,
+    journals: Journals,
 }
 
 /// The segments of a search that are to be explored here.
@@ -52,7 +54,8 @@ pub fn reach(
 impl Explorers {
     pub fn start(executable: &Executable, control: &Control) -> Result<Explorers> {
         let workers = Worker::start_many(executable, 0, control)?;
-        Ok(Explorers { workers })
+        let journals = Journals::of(executable, control);
+        Ok(Explorers { workers, journals })
     }
 
     /// Estimates the size of a search without running it.
@@ -96,13 +99,16 @@ impl Explorers {
         cut: Cut,
         take: impl FnMut(u32, Found) -> Result<ControlFlow<B>>,
     ) -> Result<ControlFlow<B>> {
+        let journal = &self
+            .journals
+            .open(&Digest::of([search.to_bytes(), cut.name()]));
         std::thread::scope(|scope| {
             let (outbox, reports) = channel();
             let mut inboxes = Vec::new();
             for (number, worker) in self.workers.iter_mut().enumerate() {
                 let (inbox, orders) = channel();
                 let outbox = outbox.clone();
-                scope.spawn(move || serve(worker, number, search, orders, outbox));
+                scope.spawn(move || serve(worker, number, search, journal, orders, outbox));
                 inboxes.push(inbox);
             }
             drop(outbox);
@@ -114,6 +120,12 @@ impl Explorers {
 }
 
 impl Cut {
+    /// What tells it from the cuts of other shards.
+    fn name(&self) -> Vec<u8> {
+        let segments: Vec<u32> = self.slots.iter().map(|slot| slot.segment).collect();
+        segments.to_bytes()
+    }
+
     /// A cut that only reports what went wrong while cutting, on every shard.
     fn of_trouble(found: Found) -> Cut {
         let slot = Slot {
@@ -180,6 +192,7 @@ fn serve(
     worker: &mut Worker,
     number: usize,
     search: &Search,
+    journal: &Journal,
     orders: Receiver<Order>,
     outbox: Sender<Report>,
 ) {
@@ -189,9 +202,29 @@ fn serve(
         }
         let _ = outbox.send(Report {
             worker: number,
-            explored: worker.explore(unit, quota),
+            explored: explore_once(worker, journal, unit, quota),
         });
     }
+}
+
+/// Explores a unit, unless an earlier command has.
+fn explore_once(
+    worker: &mut Worker,
+    journal: &Journal,
+    unit: Unit,
+    quota: u64,
+) -> Result<Explored> {
+    let request = Digest::of([unit.to_bytes(), quota.to_bytes()]);
+    if let Some(explored) = journal.recall(&request) {
+        return Ok(explored);
+    }
+
+    let explored = worker.explore(unit, quota)?;
+    // A stall may be the machine's doing, or the signal's.
+    if explored.found.trouble.is_none() {
+        journal.note(&request, &explored);
+    }
+    Ok(explored)
 }
 
 /// Keeps the workers busy, and passes each result to `take` once those before it have been passed.

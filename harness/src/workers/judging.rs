@@ -7,6 +7,7 @@
 
 use super::pool::{Assignment, Pool, Schedule, batch_at, tests_at};
 use repok_model::Result;
+use repok_model::id::Digest;
 use repok_model::protocol::{Event, Fault, Switch, Task};
 use repok_model::suite::Sequence;
 use std::collections::{BTreeMap, BTreeSet};
@@ -145,6 +146,14 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
                 positions,
             },
         })
+    }
+
+    /// The mutants of a batch depend on the timing. But each that it lacks has died in an earlier batch,
+    /// which the journal has or which is run again.
+    fn name(ticket: &Ticket) -> Option<Digest> {
+        Some(Digest::of(
+            [ticket.job as u64, ticket.positions.start].map(u64::to_le_bytes),
+        ))
     }
 
     fn done(&mut self, Ticket { job, positions }: Ticket, events: Vec<Event>) {

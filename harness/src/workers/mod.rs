@@ -7,6 +7,7 @@
 
 mod agenda;
 mod explorers;
+mod journal;
 mod judging;
 mod labelling;
 mod matrix;

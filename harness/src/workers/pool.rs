@@ -7,12 +7,14 @@
 //! it, and hands back the events. Batches end in no set order, so it is for each schedule to make
 //! its result independent of that order. There are three: `labelling`, `judging` and `matrix`.
 
+use super::journal::{Journal, Journals};
 use super::worker::{Executable, Worker};
 use crate::control::Control;
+use repok_model::id::Digest;
 use repok_model::protocol::{Batch, Event, Request, Task};
 use repok_model::suite::Sequence;
 use repok_model::values::Tapes;
-use repok_model::wire::Bytes;
+use repok_model::wire::{Bytes, Wire};
 use repok_model::{Error, Result};
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
@@ -29,6 +31,10 @@ const TAPES_PER_MESSAGE: usize = 65_536;
 pub struct Pool {
     workers: Vec<Worker>,
     routine: usize,
+    journals: Journals,
+    journal: Option<Journal>,
+    /// How many schedules it has run.
+    schedules: u64,
 }
 
 /// Hands out batches and takes their events. Its methods are never called at the same time.
@@ -39,6 +45,11 @@ pub(super) trait Schedule: Send {
     /// `None` once all has been handed out, though some batches may still be running.
     fn next(&mut self) -> Option<Assignment<Self::Ticket>>;
     fn done(&mut self, ticket: Self::Ticket, events: Vec<Event>);
+
+    /// What tells a batch from the schedule's others, in every run. Only such a batch is journaled.
+    fn name(_ticket: &Self::Ticket) -> Option<Digest> {
+        None
+    }
 }
 
 /// One batch, for whichever worker has asked.
@@ -60,11 +71,23 @@ impl Pool {
         let loaded: u64 = values.iter().map(|tapes| 2 * size_in_memory(tapes)).sum();
         let workers = Worker::start_many(executable, loaded, control)?;
 
-        let mut pool = Pool { workers, routine };
+        let mut pool = Pool {
+            workers,
+            routine,
+            journals: Journals::of(executable, control),
+            journal: None,
+            schedules: 0,
+        };
         for (parameter, tapes) in values.iter().enumerate() {
             pool.add_values(parameter, tapes);
         }
         Ok(pool)
+    }
+
+    /// Lets the judging from here on be stopped, and carried on by a pool that is given the same `work`.
+    /// That must name the values, and all that will be asked of the pool.
+    pub fn keep_journal(&mut self, work: &str) {
+        self.journal = Some(self.journals.open(&Digest::of([work])));
     }
 
     /// Gives a parameter more values. Earlier tests keep their numbers only if it is the first one.
@@ -80,7 +103,12 @@ impl Pool {
 
     /// Runs all the batches of a schedule, and gives it back. After an error no batch is started.
     pub(super) fn drive<S: Schedule>(&mut self, schedule: S) -> Result<S> {
-        let routine = self.routine;
+        self.schedules += 1;
+        let runner = Runner {
+            routine: self.routine,
+            journal: self.journal.as_ref(),
+            schedule: self.schedules,
+        };
         let shared = Mutex::new(Shared {
             schedule,
             error: None,
@@ -88,7 +116,7 @@ impl Pool {
 
         std::thread::scope(|scope| {
             for worker in &mut self.workers {
-                scope.spawn(|| keep_busy(worker, routine, &shared));
+                scope.spawn(|| keep_busy(worker, &runner, &shared));
             }
         });
 
@@ -116,8 +144,32 @@ struct Shared<S> {
     error: Option<Error>,
 }
 
+/// Runs the batches of one schedule.
+struct Runner<'a> {
+    routine: usize,
+    journal: Option<&'a Journal>,
+    /// The number of the schedule, among those of its pool.
+    schedule: u64,
+}
+
+impl Runner<'_> {
+    fn run(&self, worker: &mut Worker, batch: Batch, name: Option<Digest>) -> Result<Vec<Event>> {
+        let Some((journal, mut request)) = self.journal.zip(name) else {
+            return worker.run(batch);
+        };
+        request.add(self.schedule.to_bytes());
+        if let Some(events) = journal.recall(&request) {
+            return Ok(events);
+        }
+
+        let events = worker.run(batch)?;
+        journal.note(&request, &events);
+        Ok(events)
+    }
+}
+
 /// Gives a worker one batch after another. The lock is not held while a batch runs.
-fn keep_busy<S: Schedule>(worker: &mut Worker, routine: usize, shared: &Mutex<Shared<S>>) {
+fn keep_busy<S: Schedule>(worker: &mut Worker, runner: &Runner, shared: &Mutex<Shared<S>>) {
     let lock = || shared.lock().unwrap_or_else(PoisonError::into_inner);
     let next = || {
         let mut shared = lock();
@@ -129,11 +181,11 @@ fn keep_busy<S: Schedule>(worker: &mut Worker, routine: usize, shared: &Mutex<Sh
 
     while let Some(assignment) = next() {
         let batch = Batch {
-            routine,
+            routine: runner.routine,
             task: assignment.task,
             tests: assignment.tests,
         };
-        match worker.run(batch) {
+        match runner.run(worker, batch, S::name(&assignment.ticket)) {
             Ok(events) => lock().schedule.done(assignment.ticket, events),
             Err(error) => lock().error = Some(error),
         }

@@ -8,6 +8,7 @@ use repok_model::protocol::{
     Activity, Batch, Event, Filter, Found, ReachQuery, Reached, Reply, Request, Search, Statics,
     Trouble, Unit,
 };
+use repok_model::wire::Wire;
 use repok_model::{Error, Result, wire};
 use repok_runtime::journal;
 use std::ffi::{OsStr, OsString};
@@ -97,6 +98,20 @@ pub(super) struct Explored {
     pub(super) found: Found,
     /// What is left of the unit, in the order of the search.
     pub(super) rest: Vec<Unit>,
+}
+
+impl Wire for Explored {
+    fn put(&self, out: &mut Vec<u8>) {
+        self.found.put(out);
+        self.rest.put(out);
+    }
+
+    fn get(input: &mut wire::Reader) -> Option<Explored> {
+        Some(Explored {
+            found: Wire::get(input)?,
+            rest: Wire::get(input)?,
+        })
+    }
 }
 
 enum Answer {

@@ -36,7 +36,7 @@ impl WorkingCopy<'_> {
     }
 
     /// Brings the overlay up to date with a copy that is so.
-    pub(super) fn sync_overlay(&self) -> Result<()> {
+    pub(crate) fn sync_overlay(&self) -> Result<()> {
         let top = self.overlay_top();
         let texts = self.overlay_texts();
 

@@ -6,6 +6,8 @@
 //! errors that the compiler has reported, so a few rounds are usually enough.
 
 use super::WorkingCopy;
+use crate::cargo::Attempt;
+use crate::tools::COMPILED_LINT;
 use repok_model::Result;
 use repok_source::Crate;
 use repok_source::patch::{Diagnostic, Patch, Rendered};
@@ -52,27 +54,31 @@ impl WorkingCopy<'_> {
         }
     }
 
-    /// Refuses the arms that these `warnings` of the last build point into. They stay in that build,
-    /// and are never switched on.
-    pub(crate) fn refuse_arms(&self, edits: &mut [Edit], warnings: Vec<Diagnostic>) {
-        if warnings.is_empty() {
+    /// Takes in the warnings of the last build. An arm that is certain to panic is refused: it stays in
+    /// that build, and is never switched on.
+    pub(crate) fn note_warnings(&self, edits: &mut [Edit], attempt: &Attempt) {
+        let certain_panics = self.located(attempt.certain_panics.clone());
+        let marks = attempt
+            .lints
+            .iter()
+            .filter(|lint| lint.code == COMPILED_LINT);
+        let marks = self.located(marks.cloned().collect());
+        if certain_panics.is_empty() && marks.is_empty() {
             return;
         }
 
-        let warnings = self.located(warnings);
         for edit in edits {
             let files = edit.patch.render(edit.krate);
-            edit.patch.refuse_arms(&files, &warnings);
+            edit.patch.refuse_arms(&files, &certain_panics);
+            edit.patch.note_warned(&files, &marks);
         }
     }
 
-    /// The compiler names the files of a member outside the workspace's root by their absolute
-    /// paths, and a patch names them as seen from the root.
+    /// The compiler names a file by its absolute path if it is of a member outside the workspace's root,
+    /// or of a macro that another crate calls. A patch names it as seen from the root.
     fn located(&self, mut errors: Vec<Diagnostic>) -> Vec<Diagnostic> {
         for span in errors.iter_mut().flat_map(|error| &mut error.spans) {
-            if let Some(path) = self.origin_of(Path::new(&span.file))
-                && path.starts_with("..")
-            {
+            if let Some(path) = self.origin_of(Path::new(&span.file)) {
                 span.file = path.to_string_lossy().into();
             }
         }
@@ -89,15 +95,31 @@ fn roll_back(edits: &mut [Edit], files: &[Vec<Rendered>], mut errors: Vec<Diagno
     }
 
     let mut errors_by_crate = vec![Vec::new(); edits.len()];
-    for error in errors {
-        if let Some(position) = crate_of(&error, files) {
-            errors_by_crate[position].push(error);
+    for error in &errors {
+        if let Some(position) = crate_of(error, files) {
+            errors_by_crate[position].push(error.clone());
         }
     }
 
     for (position, edit) in edits.iter_mut().enumerate() {
         let errors = &errors_by_crate[position];
         has_moved |= edit.patch.roll_back(&files[position], errors);
+    }
+    has_moved || leave_macros(edits, &errors)
+}
+
+/// An edit in a macro can cause an error that points only at its call, even in another crate. False if
+/// no error quotes the call of a macro that has edits.
+fn leave_macros(edits: &mut [Edit], errors: &[Diagnostic]) -> bool {
+    let is_quoted = |name: &str| {
+        let spellings = [format!("{name}!"), format!("the macro `{name}`")];
+        let mut texts = errors.iter().map(|error| &error.rendered);
+        texts.any(|text| spellings.iter().any(|spelling| text.contains(spelling)))
+    };
+
+    let mut has_moved = false;
+    for edit in edits {
+        has_moved |= edit.patch.leave_macros(is_quoted);
     }
     has_moved
 }

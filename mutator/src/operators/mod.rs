@@ -14,6 +14,7 @@ mod binary;
 mod conditions;
 mod deletions;
 mod jumps;
+mod lets;
 mod literals;
 mod returns;
 mod swaps;
@@ -36,9 +37,13 @@ pub(crate) fn mutate_expression(seeder: &mut Seeder, expr: &Expr) {
         Expr::Range(range) => unary::move_bounds(seeder, range),
         Expr::If(branch) => {
             conditions::force(seeder, &branch.cond);
+            lets::never_match(seeder, expr, &branch.cond);
             deletions::delete_early_exit(seeder, branch);
         }
-        Expr::While(while_loop) => conditions::force(seeder, &while_loop.cond),
+        Expr::While(while_loop) => {
+            conditions::force(seeder, &while_loop.cond);
+            lets::never_match(seeder, expr, &while_loop.cond);
+        }
         Expr::Match(choice) => arms::delete(seeder, choice),
         Expr::Struct(record) => deletions::delete_fields(seeder, expr, record),
         Expr::Break(_) | Expr::Continue(_) => jumps::swap(seeder, expr),

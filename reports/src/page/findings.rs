@@ -1,8 +1,9 @@
 //! What the page opens on: failures, the bounds within which there are none, and the score of a crate's own tests.
 
-use crate::crate_tests::{CrateScore, Function};
+use crate::crate_tests::CrateScore;
 use crate::picture::Picture;
 use crate::scores::Experiment;
+use crate::triage::Function;
 use askama::Template;
 use repok_model::suite::{NO_ROUTINE, Reach};
 use repok_model::table::Table;
@@ -147,7 +148,7 @@ pub struct CrateCard<'a> {
 
 impl<'a> CrateCard<'a> {
     pub fn new(score: &'a CrateScore) -> CrateCard<'a> {
-        let mut weakest: Vec<&Function> = score.functions.iter().collect();
+        let mut weakest: Vec<&Function> = score.triage.functions.iter().collect();
         weakest.sort_by_key(|function| Reverse(function.survived()));
         weakest.truncate(FUNCTION_BARS);
         CrateCard { score, weakest }

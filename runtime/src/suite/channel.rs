@@ -44,7 +44,8 @@ pub(super) struct Header {
 
 #[repr(C)]
 pub(super) struct Site {
-    /// The arms that would have changed a value. Bit 0 says that the site was reached.
+    /// The arms that would have changed a value. Bit 0 says that the site was reached. The upper half
+    /// has its [facts](crate::infect::fact).
     pub(super) arms: AtomicU32,
     /// The evaluations that began, less those that ended.
     pub(super) pending: AtomicI32,
@@ -62,9 +63,19 @@ impl Orders {
     }
 }
 
-/// The steps that a file records, and the number of each site that was reached, with its arms.
+/// A site that a run has come to.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ReachedSite {
+    pub site: u32,
+    /// A bit for each arm that may change what the test does.
+    pub arms: u16,
+    /// The [facts](crate::infect::fact) that were seen there.
+    pub facts: u8,
+}
+
+/// The steps that a file records, and each site that was reached.
 #[cfg(not(repok_suite))]
-pub fn read(file: &[u8]) -> (u64, Vec<(u32, u16)>) {
+pub fn read(file: &[u8]) -> (u64, Vec<ReachedSite>) {
     let steps = file[size_of::<Orders>()..]
         .first_chunk()
         .map_or(0, |bytes| u64::from_ne_bytes(*bytes));
@@ -80,7 +91,11 @@ pub fn read(file: &[u8]) -> (u64, Vec<(u32, u16)>) {
 
         // An evaluation that a panic cut short has not said what its mutants would change.
         let was_cut_short = i32::from_ne_bytes(pending) != 0;
-        reached.push((site, if was_cut_short { u16::MAX } else { arms as u16 }));
+        reached.push(ReachedSite {
+            site,
+            arms: if was_cut_short { u16::MAX } else { arms as u16 },
+            facts: (arms >> u16::BITS) as u8,
+        });
     }
     (steps, reached)
 }
@@ -214,5 +229,22 @@ pub(super) fn site(number: u32) -> Option<&'static Site> {
     unsafe {
         let sites = MAPPING.load(Relaxed).add(1).cast::<Site>();
         Some(&*sites.add(number as usize))
+    }
+}
+
+/// As [`header`], by a plain read.
+pub(super) const fn header_in_const() -> Option<&'static Header> {
+    // SAFETY: as there. The pointer is written only before `main`.
+    unsafe { (*MAPPING.as_ptr()).cast_const().as_ref() }
+}
+
+/// Notes these arms of a site by a plain write. All threads write the same to one site.
+pub(super) const fn note_in_const(number: u32, arms: u32) {
+    if matches!(header_in_const(), Some(header) if (number as u64) < header.orders.watched) {
+        // SAFETY: as in `site`.
+        unsafe {
+            let sites = (*MAPPING.as_ptr()).add(1).cast::<Site>();
+            *(*sites.add(number as usize)).arms.as_ptr() |= arms;
+        }
     }
 }

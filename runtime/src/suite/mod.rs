@@ -7,6 +7,7 @@
 //! of the channel, and so that they are checked with the rest.
 
 pub mod channel;
+pub mod constant;
 pub mod probe;
 pub mod steps;
 pub mod switch;

@@ -11,3 +11,11 @@ pub use decision::*;
 pub fn took(outcome: u32) {
     super::switch::note(outcome, 0);
 }
+
+/// The same at the start of a function that stands in a macro. The compiler warns of each call that
+/// it compiles, which tells repok whether the function is in the build.
+#[deprecated]
+#[inline(never)]
+pub fn took_in_macro(outcome: u32) {
+    took(outcome);
+}

@@ -10,6 +10,7 @@
 #[path = "../block.rs"]
 mod block;
 pub mod channel;
+pub mod constant;
 #[path = "../infect.rs"]
 pub mod infect;
 pub mod probe;

@@ -6,8 +6,14 @@
 use super::channel::{self, Orders, WATCHING};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-pub type Arms = u16;
-pub const ALL: Arms = Arms::MAX;
+pub type Arms = u32;
+pub const ALL: Arms = u16::MAX as Arms;
+
+/// Facts are noted beside the arms.
+#[inline]
+pub fn with_fact(arms: Arms, fact: u8) -> Arms {
+    arms & ALL | Arms::from(fact) << u16::BITS
+}
 
 /// The mutant that is on, as `site << 8 | arm`. `WATCHING` stands for none, in the run that notes
 /// which sites are reached.
@@ -25,7 +31,7 @@ pub fn on(site: u32) -> u8 {
 
 #[inline(never)]
 pub fn keep(site: u32) -> bool {
-    on(site) == 0
+    on_noting(site, || ALL) == 0
 }
 
 #[cold]
@@ -34,9 +40,16 @@ pub fn no_arm() -> ! {
 }
 
 /// The arm to take, unless what the site's mutants would change has to be worked out.
-#[inline(never)]
+///
+/// Its callers are generic, and so exist once for each type and not for each site. That makes it worth
+/// inlining.
+#[inline(always)]
 pub fn settled(site: u32) -> Option<u8> {
-    (STATE.load(Relaxed) != WATCHING).then(|| on(site))
+    match STATE.load(Relaxed) {
+        WATCHING => None,
+        mutant if mutant >> 8 == site as u64 => Some(on(site)),
+        _ => Some(0),
+    }
 }
 
 #[inline]
@@ -56,7 +69,7 @@ pub fn on_noting(site: u32, infected: impl FnOnce() -> Arms) -> u8 {
 #[inline(never)]
 pub(super) fn note(site: u32, arms: Arms) {
     // Arm 0 is the original, so its bit is free to say that the site was reached.
-    let arms = u32::from(arms | 1);
+    let arms = arms | 1;
 
     // A load is far cheaper than a locked write, and nearly always shows that there is nothing new.
     if let Some(site) = channel::site(site).filter(|site| site.arms.load(Relaxed) & arms != arms) {

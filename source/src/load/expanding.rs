@@ -4,7 +4,7 @@
 //! [expanded](crate::Declaration::is_expanded), and all its syntax stands at the macro's call.
 
 use super::scope::Scope;
-use super::{Loader, no_files};
+use super::{InMacros, Loader, no_files};
 use crate::ids::ImplId;
 use crate::krate::Crate;
 use crate::macros::{Definition, MacroCall, Macros};
@@ -45,6 +45,7 @@ impl Crate {
             let mut loader = Loader {
                 krate: self,
                 files: &no_files,
+                in_macros: InMacros::Unread,
             };
             loader.add_expansion(&file.items, parent, &scope);
         }

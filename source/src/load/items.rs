@@ -1,7 +1,7 @@
 //! Records each kind of item in the crate's lists, and its name in its module.
 
-use super::Loader;
 use super::scope::Scope;
+use super::{InMacros, Loader};
 use crate::cfg::{Cfg, is_test_attribute};
 use crate::ids::{FunctionId, ImplId, ROOT, TypeId};
 use crate::items::{
@@ -163,6 +163,13 @@ impl Loader<'_> {
             signature: signature.clone(),
             body: body.clone(),
         });
+
+        let text = &self.krate[scope.file].text;
+        if self.in_macros == InMacros::Read
+            && text[body.brace_token.span.join().byte_range()].contains("macro_rules")
+        {
+            self.read_local_macros(body, &scope.under(attributes));
+        }
     }
 
     fn add_impl(&mut self, block: &syn::ItemImpl, scope: &Scope) {
@@ -197,6 +204,10 @@ impl Loader<'_> {
                 }
                 ImplItem::Macro(item) if scope.keeps(&item.attrs) => {
                     self.note_macro(&item.mac, None, Some(id), &scope.under(&item.attrs));
+                    if self.in_macros == InMacros::Read {
+                        // Only the reading of a file can fail, and an impl holds no module.
+                        _ = self.read_call(&item.mac, Some(id), &scope.under(&item.attrs));
+                    }
                 }
                 _ => {}
             }
@@ -242,7 +253,7 @@ impl Loader<'_> {
     }
 
     /// Adds an `impl` that has no items yet.
-    fn start_impl(
+    pub(super) fn start_impl(
         &mut self,
         generics: &syn::Generics,
         self_ty: syn::Type,
@@ -311,14 +322,19 @@ impl Loader<'_> {
         let mut call = self.macro_call(&item.mac, scope);
         call.defines = item.ident.as_ref().map(Ident::to_string);
 
-        let may_write_code = call.calls == "include"
-            || call.identifiers.contains("fn")
-            || call.identifiers.contains("mod");
-        if call.defines.is_none() && may_write_code {
-            let code = match call.calls.as_str() {
-                "include" => UnreadCode::Included,
-                name => UnreadCode::InMacro { name: name.into() },
-            };
+        let holds_code = call.identifiers.contains("fn") || call.identifiers.contains("mod");
+        let unread = match call.calls.as_str() {
+            "include" => Some(UnreadCode::Included),
+            _ if self.in_macros == InMacros::Read => {
+                self.read_macro(item, &scope.under(&item.attrs))?;
+                None
+            }
+            name if call.defines.is_none() && holds_code => {
+                Some(UnreadCode::InMacro { name: name.into() })
+            }
+            _ => None,
+        };
+        if let Some(code) = unread {
             let location = call.location.clone();
             self.krate.unread.push(Unread { location, code });
         }

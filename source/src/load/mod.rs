@@ -4,6 +4,7 @@
 //! them.
 
 mod expanding;
+mod in_macros;
 mod items;
 mod modules;
 mod scope;
@@ -35,10 +36,22 @@ pub struct Target {
 impl Crate {
     /// Reads a crate. A file that cannot be found is noted in `unread`, unless it is the root.
     pub fn load(target: &Target, files: Files) -> Result<Crate> {
+        Crate::read(target, files, InMacros::Unread)
+    }
+
+    /// The same, with the functions whose text stands in macros. Those can be edited, but not called.
+    pub fn load_with_macros(target: &Target, files: Files) -> Result<Crate> {
+        let mut krate = Crate::read(target, files, InMacros::Read)?;
+        krate.leave_macros_of_tests();
+        Ok(krate)
+    }
+
+    fn read(target: &Target, files: Files, in_macros: InMacros) -> Result<Crate> {
         let mut krate = Crate::empty(target.edition, target.cfg.clone());
         let mut loader = Loader {
             krate: &mut krate,
             files,
+            in_macros,
         };
 
         let text = files(&target.root).map_err(|error| Error::io("read", &target.root, error))?;
@@ -81,6 +94,7 @@ impl Crate {
         let mut loader = Loader {
             krate: self,
             files: &no_files,
+            in_macros: InMacros::Unread,
         };
 
         let mut file = File::new(path, text);
@@ -100,6 +114,7 @@ impl Crate {
         for id in self.impl_ids() {
             self.impls[id.0].owner = self.definition_of(self[id].module, &self[id].self_ty);
         }
+        self.shared_names = self.find_shared_names();
     }
 }
 
@@ -107,6 +122,14 @@ impl Crate {
 struct Loader<'a> {
     krate: &'a mut Crate,
     files: Files<'a>,
+    in_macros: InMacros,
+}
+
+/// What becomes of the code that stands in macros.
+#[derive(Clone, Copy, PartialEq)]
+enum InMacros {
+    Read,
+    Unread,
 }
 
 /// A file that is in the crate, and whose items are still to be added.

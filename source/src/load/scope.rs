@@ -1,7 +1,7 @@
 //! What an item inherits from the place where it stands.
 
 use crate::cfg::Cfg;
-use crate::ids::{FileId, ModuleId};
+use crate::ids::{FileId, MacroCodeId, ModuleId};
 use crate::items::Declaration;
 use crate::syntax::range;
 use std::path::{Path, PathBuf};
@@ -17,6 +17,7 @@ pub(super) struct Scope<'a> {
     pub(super) is_test_only: bool,
     /// If a macro has written the code here, how many macros were defined before its call.
     pub(super) expanded_after: Option<usize>,
+    pub(super) in_macro: Option<MacroCodeId>,
     /// Where the files of child modules are. In `src/a.rs`, this is `src/a`.
     pub(super) child_directory: PathBuf,
     /// What `#[path]` is relative to. In `src/a.rs`, this is `src`.
@@ -33,6 +34,7 @@ impl<'a> Scope<'a> {
             is_active: true,
             is_test_only: false,
             expanded_after: None,
+            in_macro: None,
             child_directory: directory.into(),
             path_base: directory.into(),
         }
@@ -73,6 +75,7 @@ impl<'a> Scope<'a> {
             is_active: self.is_active,
             is_test_only: self.is_test_only,
             is_expanded: self.expanded_after.is_some(),
+            in_macro: self.in_macro,
         }
     }
 }

@@ -4,7 +4,8 @@
 //! untouched code: if `x = 1;` may be skipped, the compiler objects to a later use of `x`. So the
 //! evidence is weighed from the most certain to the least, and the first that fits decides:
 //!
-//! 1. It is about a `break` or a `continue` that a site's labelled block is in the way of.
+//! 1. It is about a `break` or a `continue` that a site's labelled block is in the way of, or it is
+//!    a macro's complaint about its tokens.
 //! 2. The error points into an arm.
 //! 3. It is about a function that a site took `const` from, or a type that one took a derive from.
 //! 4. It is about a variable, and skipped code explains it.
@@ -65,6 +66,7 @@ impl Patch {
 
         error
             .labelled_site()
+            .or_else(|| error.refusing_macro())
             .or_else(|| error.arm_at(span))
             .or_else(|| blame_sites(self.needed_const(diagnostic), Remedy::NextForm))
             .or_else(|| blame_sites(self.needed_derives(diagnostic), Remedy::Remove))
@@ -138,6 +140,23 @@ impl PlacedError<'_> {
         let site = sites
             .rfind(|site| site.output.contains(&self.span.range.start) && has_label(site.id))?;
         blame_sites(vec![site.id], Remedy::Remove)
+    }
+
+    /// An error of syntax has no code. The compiler gives one for each call of a macro, so to remove the
+    /// sites one by one would take a build for each.
+    fn refusing_macro(&self) -> Option<Blame> {
+        let Diagnostic { code, message, .. } = self.diagnostic;
+        let about_tokens = ["expected", "expressions", "macro", "token"];
+        if !code.is_empty() || !about_tokens.iter().any(|word| message.contains(word)) {
+            return None;
+        }
+
+        let holds_error = |&id: &SiteId| match &self.patch.site(id).suspicion {
+            Suspicion::Macro { bytes, .. } => bytes.contains(&self.position),
+            _ => false,
+        };
+        let ids = self.file.sites.iter().map(|site| site.id);
+        blame_sites(ids.filter(holds_error).collect(), Remedy::Remove)
     }
 
     fn arm_at(&self, span: &Span) -> Option<Blame> {

@@ -43,6 +43,7 @@ pub use site::{Form, LABEL, Piece, Site, SiteId, Suspicion};
 
 use repok_model::id::Digest;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 /// All the edits to one crate, and how far each has been rolled back.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +54,8 @@ pub struct Patch {
     sites: Vec<Site>,
     /// One for each site. They can be stored, so that a later build need not meet the same errors.
     pub states: Vec<State>,
+    /// The sites that the last build has warned of, and so has compiled.
+    pub warned: BTreeSet<SiteId>,
 }
 
 /// How far the compiler has pushed a site.
@@ -111,6 +114,12 @@ impl Patch {
     /// Whether a site is in the text, at its first form.
     pub fn is_intact(&self, id: SiteId) -> bool {
         self.position(id) == 0 && self.is_present(id)
+    }
+
+    /// Whether a site is in a function that the compiler calls too. It does nothing there.
+    pub fn stays_const(&self, id: SiteId) -> bool {
+        let removal = self.site(id).const_removal;
+        removal.is_some_and(|removal| !self.is_intact(removal))
     }
 
     /// The position of the form that a site stands at.

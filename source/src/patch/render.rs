@@ -6,6 +6,7 @@
 use super::Patch;
 use super::rendered::{Origin, Rendered, RenderedSite, Stretch};
 use super::site::{Piece, SiteId};
+use crate::RUNTIME;
 use crate::file::File;
 use crate::ids::FileId;
 use crate::krate::Crate;
@@ -33,7 +34,7 @@ impl Patch {
         sites.sort_by_key(|&id| {
             let site = self.site(id);
             let range = &site.range;
-            let width = Reverse((range.end, site.is_outermost));
+            let width = Reverse((range.end, site.is_outermost, self.keeps_whole(id)));
             (range.start, !range.is_empty(), width, id)
         });
         let trees = self.nest(&mut sites.into_iter().peekable(), usize::MAX);
@@ -52,6 +53,13 @@ impl Patch {
         };
         writer.write_source(0..original.text.len(), &trees);
         writer.out
+    }
+
+    /// A site that takes its text apart has no room for another with the same range.
+    fn keeps_whole(&self, id: SiteId) -> bool {
+        let range = &self.site(id).range;
+        let mut pieces = self.form(id).into_iter().flatten();
+        pieces.any(|piece| matches!(piece, Piece::Source(kept) if kept == range))
     }
 
     /// Takes the sorted sites that start before the byte `end`, and puts each below the one around
@@ -110,8 +118,10 @@ impl Writer<'_> {
             output: start..start,
         });
 
+        let is_const = self.patch.stays_const(id);
         for piece in self.patch.form(id).into_iter().flatten() {
-            match piece {
+            let in_const = is_const.then(|| piece.with_runtime(&format!("{RUNTIME}::constant")));
+            match in_const.as_ref().unwrap_or(piece) {
                 Piece::Text(text) => self.push(text, Origin::Text(id)),
                 Piece::Arm(arm, _) if self.patch.state(id).is_dead(*arm) => {}
                 Piece::Arm(arm, text) => self.push(text, Origin::Arm(id, *arm)),

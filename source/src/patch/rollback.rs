@@ -4,7 +4,7 @@ use super::Patch;
 use super::blame::{Blame, Remedy};
 use super::diagnostic::Diagnostic;
 use super::rendered::{Origin, Rendered};
-use super::site::SiteId;
+use super::site::{SiteId, Suspicion};
 use crate::ids::FileId;
 use std::collections::BTreeSet;
 
@@ -51,13 +51,31 @@ impl Patch {
     ///
     /// `files` must be the text that was compiled.
     pub fn refuse_arms(&mut self, files: &[Rendered], warnings: &[Diagnostic]) {
-        for span in warnings.iter().filter_map(|warning| warning.spans.first()) {
-            let file = files.iter().find(|file| span.is_in(file));
-            if let Some(Origin::Arm(id, arm)) = file.and_then(|file| file.origin(span.range.start))
-            {
+        for origin in origins(files, warnings) {
+            if let Origin::Arm(id, arm) = origin {
                 self.state_mut(id).dead |= 1 << arm;
             }
         }
+    }
+
+    /// Notes the sites whose own text one of these warnings points into.
+    pub fn note_warned(&mut self, files: &[Rendered], warnings: &[Diagnostic]) {
+        for origin in origins(files, warnings) {
+            if let Origin::Text(id) = origin {
+                self.warned.insert(id);
+            }
+        }
+    }
+
+    /// Removes the sites of the macros whose names are `wanted`. That is the last resort for an error
+    /// which points only at a call. False if there are none.
+    pub fn leave_macros(&mut self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        let is_left = |&id: &SiteId| matches!(&self.site(id).suspicion, Suspicion::Macro { name, .. } if is_wanted(name));
+        let sites: Vec<SiteId> = self.present_ids().filter(is_left).collect();
+        for &id in &sites {
+            self.demote(id);
+        }
+        !sites.is_empty()
     }
 
     /// Gives `const` back to the functions that an error, in any crate, needs at compile time.
@@ -100,4 +118,13 @@ impl Patch {
         let site = self.site(id);
         Some((site.file, site.scope.as_ref()?.start))
     }
+}
+
+/// What wrote the text that each warning points at first.
+fn origins(files: &[Rendered], warnings: &[Diagnostic]) -> impl Iterator<Item = Origin> {
+    warnings.iter().filter_map(|warning| {
+        let span = warning.spans.first()?;
+        let file = files.iter().find(|file| span.is_in(file))?;
+        file.origin(span.range.start)
+    })
 }

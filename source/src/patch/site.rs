@@ -2,6 +2,7 @@
 //!
 //! The `Debug` form of a site is hashed into the keys of cached builds.
 
+use crate::RUNTIME;
 use crate::ids::FileId;
 use std::ops::Range;
 
@@ -16,7 +17,7 @@ pub struct SiteId(pub u32);
 pub struct Site {
     pub file: FileId,
     /// The bytes that it replaces. Sites may nest. Of two with the same range, the one that was
-    /// added first is the outer.
+    /// added first is the outer, unless only the other keeps its text in one piece.
     pub range: Range<usize>,
     /// Whether it is the outer one even of sites with its range that were added before it.
     pub is_outermost: bool,
@@ -26,6 +27,9 @@ pub struct Site {
     pub scope: Option<Range<usize>>,
     /// It is left out unless that site is at its first form.
     pub requires: Option<SiteId>,
+    /// The site that takes `const` from its function. Once that is gone, this one calls the part of the
+    /// runtime that a `const fn` can.
+    pub const_removal: Option<SiteId>,
     /// A site that leaves its first form when this one is gone, to make up for it. For example, a
     /// function in which one read cannot be tracked counts as reading everything.
     pub fallback: Option<SiteId>,
@@ -68,6 +72,9 @@ pub enum Suspicion {
     /// It writes the `PartialEq` of the type of this name in place of a derive, which fails where a
     /// constant of that type is a pattern.
     Underived(String),
+    /// It writes nothing, and all sites in these bytes of a macro require it. A macro can refuse their
+    /// tokens, or paste them where no call may stand, as in a pattern.
+    Macro { name: String, bytes: Range<usize> },
 }
 
 /// Builds a [`Form`] from strings, ranges and pieces: `form!["f(", 10..15, ")"]`.
@@ -92,9 +99,22 @@ impl Site {
             forms,
             scope: None,
             requires: None,
+            const_removal: None,
             fallback: None,
             harmless: &[],
             suspicion: Suspicion::Never,
+        }
+    }
+}
+
+impl Piece {
+    /// The same, with another path in place of the runtime's name.
+    pub(crate) fn with_runtime(&self, path: &str) -> Piece {
+        let renamed = |text: &str| text.replace(&format!("{RUNTIME}::"), &format!("{path}::"));
+        match self {
+            Piece::Text(text) => Piece::Text(renamed(text)),
+            Piece::Arm(arm, text) => Piece::Arm(*arm, renamed(text)),
+            Piece::Source(_) => self.clone(),
         }
     }
 }

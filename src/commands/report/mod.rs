@@ -18,7 +18,7 @@ use repok_model::{Error, Result};
 use repok_reports::crate_tests::{self, CrateScore};
 use repok_reports::summary::Basis;
 use repok_reports::wide::{self, LongTables};
-use repok_reports::{charts, page, paper, pull_request, stryker, summary};
+use repok_reports::{charts, page, paper, pull_request, sarif, stryker, summary};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -61,6 +61,8 @@ enum Format {
     Svg,
     /// The JSON that Stryker's viewers read
     Stryker,
+    /// Findings and live mutants, for code scanning
+    Sarif,
 }
 
 pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
@@ -86,6 +88,18 @@ pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<
     Ok(())
 }
 
+/// The summary of a crate's own tests for a pull request. It is empty if those have no score.
+pub fn pull_request_summary(database: &Database) -> Result<String> {
+    let report = Report {
+        database,
+        filter: Filter::default(),
+        caveats: Vec::new(),
+    };
+    Ok(pull_request::summary(
+        &report.crate_scores(&report.table("scores")?)?,
+    ))
+}
+
 fn table_names() -> PossibleValuesParser {
     PossibleValuesParser::new(TABLES.into_iter().chain(wide::NAMES))
 }
@@ -98,7 +112,7 @@ enum Rendered {
 
 fn render(report: &Report, format: Format, table: Option<&str>) -> Result<Rendered> {
     let text = match (format, table) {
-        (Format::Html | Format::Svg | Format::Stryker, Some(_)) => {
+        (Format::Html | Format::Svg | Format::Stryker | Format::Sarif, Some(_)) => {
             return Err(
                 Error::usage("this format is a whole report, and no single table")
                     .help("leave out --table"),
@@ -116,6 +130,7 @@ fn render(report: &Report, format: Format, table: Option<&str>) -> Result<Render
         (Format::Latex, None) => paper::latex_document(&thesis_tables(&report.long()?)),
         (Format::Html, None) => report.html()?,
         (Format::Stryker, None) => report.stryker()?,
+        (Format::Sarif, None) => report.sarif()?,
 
         (Format::Text, Some(name)) => text_table(&report.table(name)?),
         (Format::Csv, Some(name)) => repok_reports::csv(&report.table(name)?),
@@ -280,6 +295,16 @@ impl<'a> Report<'a> {
         Ok(format!("{}\n", stryker::report(&files)))
     }
 
+    fn sarif(&self) -> Result<String> {
+        let crates = self.crate_scores(&self.table("scores")?)?;
+        let log = sarif::report(
+            &crates,
+            &self.table("failures")?,
+            &self.table("suspicions")?,
+        );
+        Ok(format!("{log:#}\n"))
+    }
+
     fn crate_scores(&self, scores: &Table) -> Result<Vec<CrateScore>> {
         // A study has too many verdicts to read them for nothing.
         if !crate_tests::are_scored(scores) {
@@ -289,6 +314,7 @@ impl<'a> Report<'a> {
         Ok(crate_tests::scores(
             scores,
             &self.table("verdicts")?,
+            &self.table("survivors")?,
             &files,
         ))
     }

@@ -10,10 +10,12 @@
 mod code;
 mod compile;
 mod constants;
+mod identity;
 mod tokens;
 mod types;
 
 pub(crate) use code::{Call, Code, FloatOp, Instruction, Operand, Registers, Scalar, Widths};
+pub(crate) use identity::Identities;
 
 use crate::memory::{Memory, Region};
 use rustc_hash::FxHashMap;

@@ -43,6 +43,10 @@ impl<'a> Tokens<'a> {
         token
     }
 
+    pub(super) fn all(mut self) -> impl Iterator<Item = &'a str> {
+        std::iter::from_fn(move || Some(self.take()).filter(|token| !token.is_empty()))
+    }
+
     pub(super) fn peek(&self) -> &'a str {
         let mut ahead = *self;
         ahead.take()

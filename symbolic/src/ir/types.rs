@@ -61,6 +61,10 @@ impl<'a> NamedTypes<'a> {
         self.definitions.insert(name, definition);
     }
 
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.definitions.contains_key(name)
+    }
+
     pub(super) fn parse(&self, tokens: &mut Tokens) -> Parsed<Type> {
         self.nested(tokens, 0)
     }

@@ -38,7 +38,7 @@ const MOST_COUNTED_BYTES: usize = 1 << 30;
 
 /// A program's IR, with what has been compiled and laid out of it. It serves any number of runs.
 pub struct Program<'a> {
-    module: Module<'a>,
+    pub(crate) module: Module<'a>,
     memory: Memory,
     /// The registers of all calls under way, with those of the innermost last.
     registers: Vec<Value>,
@@ -79,16 +79,20 @@ pub(crate) struct Machine<'a, 'b> {
 impl<'a> Program<'a> {
     pub fn new(ir: &'a str) -> Result<Program<'a>> {
         // A run skips `main` and its setting up, and starts where the worker asks for a routine.
-        let module = Module::index(ir);
-        let entry = module
-            .caller_of("repok_routine")
+        let mut program = Program::of_library(ir);
+        program.entry = (program.module.caller_of("repok_routine"))
             .ok_or_else(|| Error::bug("the compiled program has no entry that repok can find"))?;
-        Ok(Program {
-            module,
+        Ok(program)
+    }
+
+    /// Each run of a library [says where it starts](Machine::execute_function).
+    pub(crate) fn of_library(ir: &'a str) -> Program<'a> {
+        Program {
+            module: Module::index(ir),
             memory: Memory::default(),
             registers: Vec::new(),
-            entry,
-        })
+            entry: 0,
+        }
     }
 }
 
@@ -127,6 +131,12 @@ impl<'a, 'b> Machine<'a, 'b> {
             self.run.note_imprecision(imprecision.clone());
         }
         ending
+    }
+
+    /// The same from the start of a function that has no parameters.
+    pub(crate) fn execute_function(&mut self, function: usize) -> Ending {
+        self.program.entry = function;
+        self.execute(None)
     }
 
     /// Ends the path with the condition that two results, given as bytes, are equal. Flipping that

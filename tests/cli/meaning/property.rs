@@ -122,7 +122,12 @@ impl Program<'_> {
         let functions: BTreeSet<_> = krate.function_ids().collect();
         let mut editor = Editor::for_own_tests(&krate, 0);
         Decisions::probe(&mut editor, &functions);
-        let seeded = repok_mutator::seed(&mut editor, &functions, &BTreeSet::new());
+        let seeded = repok_mutator::seed(
+            &mut editor,
+            &functions,
+            &BTreeSet::new(),
+            repok_mutator::Reach::Wide,
+        );
         let patched = self.settle(&krate, &mut editor.patch);
 
         // The meaning must not be bought with mutants.

@@ -79,6 +79,7 @@ impl Sandbox {
         command
             .args(split_arguments(line))
             .current_dir(&self.root)
+            .env_remove("GITHUB_STEP_SUMMARY")
             .env("XDG_CACHE_HOME", scratch("cache"))
             .env("CARGO_TARGET_DIR", scratch("target"))
             .env("PATH", path_with_toolchain());

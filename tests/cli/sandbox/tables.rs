@@ -61,6 +61,16 @@ impl Sandbox {
             .collect()
     }
 
+    /// The distinct cells in one column of `mutate --list`, sorted.
+    pub fn listed_mutants(&self, flags: &str, column: &str) -> String {
+        let ran = self.run(&format!("mutate --list --message-format json {flags}"));
+        let table: Value = serde_json::from_str(&ran.out).unwrap();
+
+        let rows = table["rows"].as_array().unwrap().iter();
+        let cells: BTreeSet<&str> = rows.map(|row| row[column].as_str().unwrap()).collect();
+        cells.into_iter().collect::<Vec<_>>().join(" ")
+    }
+
     /// Searches for the values of a type, and stores none.
     #[track_caller]
     pub fn count(&self, flags: &str) -> Count {

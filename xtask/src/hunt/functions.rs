@@ -6,7 +6,10 @@ use super::{Hunted, Until, described, hunt, is_wanted, lay_out, number, written}
 use crate::Result;
 use crate::bench::Bench;
 use crate::published::{HUMANTIME, Release, SEMVER, STRSIM};
+use repok_model::mutant::Status;
+use std::collections::BTreeSet;
 use std::fs;
+use std::path::Path;
 
 /// The last five were picked once the search, the grades and the writer had been tuned on the others.
 const CRATES: [Release; 15] = [
@@ -87,6 +90,7 @@ fn try_crate(bench: &Bench, release: &Release, totals: &mut Totals) -> Result {
         .as_array()
         .ok_or("no lost kills are listed")?
         .len();
+    check_equivalents(bench, &folder)?;
     let failed = written::failed_checks(bench, &folder)?;
     println!(
         "  {tests} tests kill {killed} of {mutants} mutants, and the crate's own {} kill {by_own}; \
@@ -96,6 +100,32 @@ fn try_crate(bench: &Bench, release: &Release, totals: &mut Totals) -> Result {
 
     totals.clean_suites += usize::from(failed.is_empty() && lost == 0);
     totals.stronger_suites += usize::from(killed > by_own && !suite["own_tests"].is_null());
+    Ok(())
+}
+
+/// The drawn tests have been run on the mutants that were proved equivalent, and must have killed none.
+fn check_equivalents(bench: &Bench, folder: &Path) -> Result {
+    let survivors = bench.table(folder, "--table survivors")?;
+    let equivalent: BTreeSet<&String> = (survivors.iter())
+        .filter(|row| row["worth"] == "equivalent")
+        .map(|row| &row["mutant"])
+        .collect();
+
+    for row in bench.table(folder, "--table mutants")? {
+        if equivalent.contains(&row["id"])
+            && Status::named(&row["status"]).is_some_and(Status::is_killed)
+        {
+            return Err(format!(
+                "the mutant {} is called equivalent, and is killed",
+                row["id"]
+            )
+            .into());
+        }
+    }
+    println!(
+        "  {} mutants are proved equivalent, and no test kills one",
+        equivalent.len()
+    );
     Ok(())
 }
 

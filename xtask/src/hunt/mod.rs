@@ -11,7 +11,7 @@ pub use functions::functions;
 
 use crate::Result;
 use crate::bench::Bench;
-use crate::published::Release;
+use crate::published::{Release, is_wanted};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
@@ -116,10 +116,4 @@ fn number(message: &Value, key: &str) -> u64 {
 
 fn text<'a>(message: &'a Value, key: &str) -> &'a str {
     message[key].as_str().unwrap_or_default()
-}
-
-/// Whether a crate is among those that `CRATES` lists with commas, if that is set.
-fn is_wanted(name: &str) -> bool {
-    let listed = std::env::var("CRATES");
-    listed.map_or(true, |names| names.split(',').any(|other| other == name))
 }

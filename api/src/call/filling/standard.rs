@@ -58,6 +58,7 @@ impl Filler<'_> {
                 let bound = Ty::std(&["ops", "Bound"], vec![item]);
                 Ty::Tuple(vec![bound.clone(), bound])
             }),
+            "SliceIndex" => Some(Ty::Scalar("usize".into())),
             "Write" if self.is_in_module(path, "fmt") => Some(string()),
             "Write" => Some(bytes()),
             "Hasher" => Some(default_hasher()),
