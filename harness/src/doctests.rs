@@ -12,6 +12,7 @@
 //! From edition 2024, rustdoc builds most doctests as one *merged* program. That starts another program
 //! for each doctest, with the doctest's number in a variable, and here that is the runner once more.
 
+use crate::libtest::ResultLine;
 use crate::tools::Record;
 use std::ffi::OsString;
 use std::fs::{self, File};
@@ -27,33 +28,8 @@ const STARTED_PROGRAM: &str = "RUSTDOC_DOCTEST_BIN_PATH";
 /// Our variable for the merged program itself.
 const MERGED_PROGRAM: &str = "REPOK_MERGED_DOCTESTS";
 
-/// A name comes at once. If none does, the records will not match the names, which their reader sees.
+/// A name comes at once. If none does, no record is written, and their reader sees that one is missing.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
-
-/// What rustdoc has printed of one doctest.
-pub(crate) struct Verdict<'a> {
-    pub(crate) name: &'a str,
-    pub(crate) has_failed: bool,
-    /// Whether a merged program has said that the doctest should panic.
-    pub(crate) should_panic: bool,
-}
-
-impl Verdict<'_> {
-    /// `None` also for a doctest that is ignored.
-    pub(crate) fn parse(line: &str) -> Option<Verdict<'_>> {
-        let (title, result) = line.strip_prefix("test ")?.rsplit_once(" ... ")?;
-        let name = title.trim_end_matches(" - should panic");
-        ["ok", "FAILED"].contains(&result).then(|| Verdict {
-            name,
-            has_failed: result == "FAILED",
-            should_panic: name != title,
-        })
-    }
-
-    pub(crate) fn is_only_compiled(&self) -> bool {
-        self.name.ends_with(" - compile") || self.name.ends_with(" - compile fail")
-    }
-}
 
 /// Adds a record to those in `folder`, and keeps its program there, since rustdoc deletes it. `log` is
 /// what rustdoc prints to. `runner` is this program, as cargo has started it.
@@ -90,7 +66,10 @@ pub(crate) fn record(
 
     let earlier = fs::read_to_string(&path)?.lines().count();
     let started = Instant::now();
-    while named(log)? < earlier && started.elapsed() < LONGEST_WAIT {
+    while named(log)? < earlier {
+        if started.elapsed() > LONGEST_WAIT {
+            return Ok(());
+        }
         std::thread::sleep(Duration::from_millis(1));
     }
     records.write_all(format!("{}\n", serde_json::to_string(&record)?).as_bytes())
@@ -105,6 +84,6 @@ pub(crate) fn records_in(folder: &Path) -> Vec<Record> {
 fn named(log: &Path) -> io::Result<usize> {
     let output = fs::read(log)?;
     let output = String::from_utf8_lossy(&output);
-    let verdicts = output.lines().filter_map(Verdict::parse);
+    let verdicts = output.lines().filter_map(ResultLine::parse);
     Ok(verdicts.filter(|it| !it.is_only_compiled()).count())
 }

@@ -21,6 +21,7 @@ mod doctests;
 mod events;
 mod files;
 mod git;
+mod libtest;
 mod process;
 mod project;
 mod runtime;

@@ -10,27 +10,44 @@
 //!
 //! A generic function has no code until it is called, and one call proves nothing of the others. So it
 //! gets no copy.
+//!
+//! If the function is recursive, its copy calls the original, and a mutant that recurses for ever could
+//! pass for it. No name need show that, as with an operator. So the original gets a *mark*, a number
+//! that the optimiser must keep, and copies whose code comes to that prove nothing.
 
 use crate::Seeded;
 use crate::forms::on_one_line;
 use quote::quote;
 use repok_model::schema::integer_range;
-use repok_source::patch::{Patch, Site};
+use repok_source::patch::{Patch, Site, SiteId};
 use repok_source::syntax::one_line;
 use repok_source::{Crate, Function, FunctionId, ROOT, form};
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use syn::{FnArg, GenericParam, Generics, ReturnType};
 
-/// How the interpreter gives a function its arguments, and is shown its result.
+/// How the interpreter gives a function its arguments, and is shown its result. The copies have no
+/// runtime, so these repeat the declarations of `runtime/src/symbolic.rs`.
 const HOOKS: &str = "fn repok_open(parameter: usize) -> usize; fn repok_number(out: &mut i128); \
     fn repok_phase(phase: u32); fn repok_seen(address: *const u8, size: usize);";
 
-/// A patch that adds nothing but copies.
+/// The marks are counted from here. No program is likely to have such a number.
+const FIRST_MARK: u64 = 0x5ec0_de00_0000_0000;
+
+/// A patch that adds nothing but copies and marks.
 pub struct Copies<'k> {
     krate: &'k Crate,
     pub patch: Patch,
-    originals: BTreeMap<FunctionId, FunctionCopy>,
+    originals: BTreeMap<FunctionId, Original>,
+}
+
+/// A function as it is written.
+#[derive(Clone)]
+pub struct Original {
+    pub copy: FunctionCopy,
+    pub mark: u64,
+    /// It puts the mark into the function.
+    pub site: SiteId,
 }
 
 #[derive(Clone)]
@@ -88,8 +105,27 @@ impl<'k> Copies<'k> {
             .then_some(body.len())
     }
 
-    /// The copies of the original and of the mutant. It must have a [size](Copies::size).
-    pub fn add(&mut self, seeded: &Seeded) -> Option<[FunctionCopy; 2]> {
+    /// Whether a crate's copies would show all that its tests can. They are built without `cfg(test)`,
+    /// and the places that their code holds are not compared.
+    pub fn stand_for(krate: &Crate) -> bool {
+        let is_other_under_test = |line: &str| {
+            let line = line.replace(' ', "");
+            !line.starts_with("#![")
+                && (line.contains("not(test)") || line.contains("cfg!(") && line.contains("test"))
+        };
+        let has_test_statement = |function: &Function| {
+            let body = &krate[function.declared.file].text[body_of(function)];
+            !function.declared.is_test_only && body.contains("#[cfg") && body.contains("test")
+        };
+
+        let mut texts = krate.files.iter().map(|file| &file.text);
+        !texts
+            .any(|text| text.contains("Location::caller") || text.lines().any(is_other_under_test))
+            && !krate.functions.iter().any(has_test_statement)
+    }
+
+    /// The original, and the copy with the mutant made. That must have a [size](Copies::size).
+    pub fn add(&mut self, seeded: &Seeded) -> Option<(Original, FunctionCopy)> {
         let id = seeded.function?;
         let function = &self.krate[id];
         let text = &self.krate[function.declared.file].text;
@@ -97,16 +133,31 @@ impl<'k> Copies<'k> {
 
         let original = match self.originals.get(&id) {
             Some(original) => original.clone(),
-            // A copy calls the original, so a mutant that recurses for ever could pass for it.
-            None if self.krate.is_recursive(id) => return None,
-            None => self.copy(id, &text[body.clone()]),
+            None => self.mark_and_copy(id),
         };
         self.originals.insert(id, original.clone());
 
         let before = &text[body.start..seeded.bytes.start];
         let after = &text[seeded.bytes.end..body.end];
         let mutated = self.copy(id, &format!("{before}{}{after}", seeded.mutant.replacement));
-        Some([original, mutated])
+        Some((original, mutated))
+    }
+
+    fn mark_and_copy(&mut self, id: FunctionId) -> Original {
+        let krate = self.krate;
+        let file = krate[id].declared.file;
+        let body = body_of(&krate[id]);
+
+        let mark = FIRST_MARK + self.originals.len() as u64;
+        let statement = format!("crate::__repok_std::hint::black_box({mark}u64);");
+        let inside = body.start + 1;
+        Original {
+            site: self
+                .patch
+                .add(Site::new(file, inside..inside, vec![form![statement]])),
+            copy: self.copy(id, &krate[file].text[body]),
+            mark,
+        }
     }
 
     fn copy(&mut self, id: FunctionId, body: &str) -> FunctionCopy {

@@ -2,12 +2,15 @@
 
 use crate::Seeded;
 use repok_model::infect::fact;
-use repok_source::Crate;
-use repok_source::syntax::{one_line, without_parentheses};
+use repok_source::syntax::{last_segment, one_line, without_parentheses};
+use repok_source::{Crate, Function};
+use syn::visit::Visit;
 use syn::{BinOp, Expr, Lit};
 
-/// Bodies that give what `Default::default()` does, in a function that returns their type.
-const EMPTY_COLLECTIONS: &str = "BTreeMap BTreeSet BinaryHeap HashMap HashSet String Vec VecDeque";
+/// None of these lets a type be compared with an integer, or be added to one.
+const PLAIN_TRAITS: &str = "AsMut AsRef Borrow BorrowMut BuildHasher Clone Copy Debug Default Display \
+    DoubleEndedIterator Eq ExactSizeIterator Fn FnMut FnOnce From Hash Hasher Into IntoIterator Iterator \
+    Ord Read Send Sized Sync Unpin Write";
 
 /// The reason, if the mutant is equivalent. `facts` are those that the tests have seen at its site.
 pub(crate) fn by_types(krate: &Crate, seeded: &Seeded, facts: u8) -> Option<&'static str> {
@@ -22,7 +25,10 @@ pub(crate) fn by_types(krate: &Crate, seeded: &Seeded, facts: u8) -> Option<&'st
     let function = &krate[seeded.function?];
     let is_only_integers =
         facts & fact::NO_INTEGER == 0 && facts & (fact::SIGNED | fact::UNSIGNED) != 0;
-    if !is_only_integers || function.declared.in_macro.is_some() || may_overload_literals(krate) {
+    if !is_only_integers
+        || function.declared.in_macro.is_some()
+        || !has_only_plain_bounds(krate, function)
+    {
         return None;
     }
 
@@ -42,50 +48,42 @@ pub(crate) fn by_types(krate: &Crate, seeded: &Seeded, facts: u8) -> Option<&'st
 /// Whether a body is one call that is sure to be that of `Default::default`.
 fn is_default(krate: &Crate, body: &Expr) -> bool {
     let code = one_line(body).replace(' ', "");
-    let Some((ty, function)) = code
+    let Some(ty) = code
         .strip_prefix('{')
-        .and_then(|it| it.strip_suffix("()}")?.rsplit_once("::"))
+        .and_then(|it| it.strip_suffix("::default()}"))
     else {
         return false;
     };
 
-    let is_own = |name: &str| krate.types.iter().any(|ty| ty.declared.name == name);
+    let is_own = krate.types.iter().any(|own| own.declared.name == ty);
     let has_inherent_default = krate
         .function_ids()
         .any(|id| krate[id].declared.name == "default" && krate.trait_of(id).is_none());
-    match function {
-        "default" => !has_inherent_default && (ty == "Self" || is_own(ty)),
-        "new" => EMPTY_COLLECTIONS.split(' ').any(|name| name == ty) && !is_own(ty),
-        _ => false,
-    }
+    !has_inherent_default && (ty == "Self" || is_own)
 }
 
-/// A generic type that is compared or added with a literal is an integer in every call, unless a bound
-/// such as `T: PartialOrd<usize>` lets it be something else.
-fn may_overload_literals(krate: &Crate) -> bool {
-    let generics = krate.impls.iter().map(|block| &block.generics);
-    let generics = generics.chain(krate.functions.iter().map(|it| &it.signature.generics));
-    let mut bounds = generics.filter(|it| it.type_params().next().is_some());
-    bounds.any(|generics| {
-        let text = one_line(&generics.params) + &one_line(&generics.where_clause);
-        let traits = [
-            "PartialEq",
-            "PartialOrd",
-            "Add",
-            "Sub",
-            "Mul",
-            "Div",
-            "Shl",
-            "Shr",
-            "BitOr",
-            "BitXor",
-        ];
-        traits.iter().any(|name| {
-            ["u", "i"]
-                .iter()
-                .any(|sign| text.contains(&format!("{name} < {sign}")))
-        })
-    })
+/// What meets an integer's literal is an integer in every call, unless a bound such as
+/// `T: PartialOrd<usize>` lets it be something else. Any trait may have that among its own bounds.
+fn has_only_plain_bounds(krate: &Crate, function: &Function) -> bool {
+    struct Bounds {
+        are_plain: bool,
+    }
+    impl Visit<'_> for Bounds {
+        fn visit_trait_bound(&mut self, bound: &syn::TraitBound) {
+            let name = last_segment(&bound.path);
+            self.are_plain &= PLAIN_TRAITS.split(' ').any(|plain| plain == name);
+            syn::visit::visit_trait_bound(self, bound);
+        }
+    }
+
+    let mut bounds = Bounds { are_plain: true };
+    bounds.visit_signature(&function.signature);
+    if let Some(block) = function.parent.map(|block| &krate[block]) {
+        // In a trait's own method, `Self` may be any type.
+        bounds.are_plain &= block.owner.is_some();
+        bounds.visit_generics(&block.generics);
+    }
+    bounds.are_plain
 }
 
 /// What a comparison of an unsigned operand with 0 gives: if the operand is 0, and if it is more.

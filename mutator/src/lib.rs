@@ -54,7 +54,7 @@ mod walk;
 mod witnesses;
 
 pub use change::OPERATORS;
-pub use copies::{Copies, FunctionCopy};
+pub use copies::{Copies, FunctionCopy, Original};
 pub use regions::Regions;
 pub use remarks::{Seen, remark};
 pub use seeded::Seeded;

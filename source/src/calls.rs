@@ -61,18 +61,6 @@ impl Crate {
         found
     }
 
-    /// Whether a function [names](Crate::named_by) itself, directly or through others.
-    pub fn is_recursive(&self, function: FunctionId) -> bool {
-        let mut seen = BTreeSet::new();
-        let mut queue = Callees::of(self, function);
-        while let Some(callee) = queue.pop() {
-            if seen.insert(callee) {
-                queue.extend(Callees::of(self, callee));
-            }
-        }
-        seen.contains(&function)
-    }
-
     /// A type's methods of one name. Inherent ones hide those of traits.
     pub fn methods(&self, owner: TypeId, name: &str) -> Vec<FunctionId> {
         let (of_traits, inherent): (Vec<_>, Vec<_>) = self

@@ -15,7 +15,7 @@ const OF_CI: [&str; 4] = [
 
 /// The pages whose commands are about the crate that the first of them makes. Each takes the
 /// crate as the one before left it. All other pages are run among the studies.
-const OF_TUTORIAL: [&str; 9] = [
+const OF_TUTORIAL: [&str; 10] = [
     "docs/tutorials/find-a-bug.md",
     "docs/guides/strengthen.md",
     "docs/guides/export.md",
@@ -24,6 +24,7 @@ const OF_TUTORIAL: [&str; 9] = [
     "docs/reference/database.md",
     "docs/reference/formats.md",
     "docs/guides/own-tests.md",
+    "docs/guides/ci.md",
     "docs/guides/install.md",
 ];
 

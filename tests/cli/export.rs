@@ -101,7 +101,7 @@ fn every_kind_of_result_is_asserted() {
     check_exported(&sandbox, "--suite full");
 
     let text = sandbox.read("src/exported.rs");
-    assert!(text.contains("#[should_panic]"), "{text}");
+    assert!(text.contains("#[should_panic(expected = "), "{text}");
     assert!(text.contains("assert_eq!(bag.get(&"), "{text}");
 }
 
@@ -117,7 +117,7 @@ fn the_visible_state_is_asserted_under_observe() {
     check_exported(&sandbox, "--suite path");
 
     let text = sandbox.read("src/exported.rs");
-    assert!(text.contains("assert!(SearchTree::rep_ok(&tree));"));
+    assert!(text.contains("assert!(tree.rep_ok());"), "{text}");
 }
 
 #[test]

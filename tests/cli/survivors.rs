@@ -90,6 +90,40 @@ fn a_mutant_that_one_input_would_kill_is_not_called_equivalent() {
     }
 }
 
+/// The test leaves a mutant of each function alive, which a wrong proof would take for equivalent.
+const TRAPS: &str = r#"
+    pub fn guarded(a: u8, b: u8) -> u8 { if b == 0 { panic!("b must not be zero") } a / b }
+
+    pub struct Number(u32);
+    impl std::ops::Neg for Number { type Output = u32; fn neg(self) -> u32 { depth(self.0) } }
+    pub fn depth(n: u32) -> u32 { if n > 5 { -Number(5) } else { n.min(5) } }
+
+    pub trait Level: PartialOrd<u32> {}
+    impl Level for u32 {}
+    pub fn is_positive(level: impl Level) -> bool { level > 0 }
+
+    pub fn sum(a: u8, b: u8) -> u16 { if a > b { a as u16 * 2 - (a - b) as u16 } else { a as u16 + b as u16 } }
+    #[test] fn all() { assert_eq!((guarded(4, 2), depth(2), is_positive(1), sum(1, 2)), (2, 2, true, 3)) }"#;
+
+#[test]
+#[ignore = "slow"]
+fn a_proof_heeds_messages_hidden_recursion_bounds_and_the_configuration_of_tests() {
+    let sandbox = Sandbox::new(TRAPS);
+    let worth = |replacement| {
+        sandbox.row("survivors", &[("replacement", replacement)])["worth"].to_string()
+    };
+
+    sandbox.run("mutate");
+    assert_eq!(worth("a >= b"), "equivalent");
+    for replacement in ["b < 0", "n >= 5", "level != 0"] {
+        assert_ne!(worth(replacement), "equivalent", "{replacement}");
+    }
+
+    sandbox.append("src/lib.rs", "\npub const IS_TESTED: bool = cfg!(test);");
+    sandbox.run("mutate");
+    assert_ne!(worth("a >= b"), "equivalent");
+}
+
 #[test]
 #[ignore = "slow"]
 fn one_entry_of_a_baseline_accepts_a_line_or_a_function() {

@@ -115,7 +115,7 @@ fn each_kind_of_bug_is_found_graded_and_replayed() {
     sandbox
         .run("report --format html")
         .says("encode")
-        .says("Suspicions");
+        .says("which may be meant");
 
     // A replay fails for as long as the bug is there.
     let failure = sandbox.row("failures", &[("routine", "first_digit")]);

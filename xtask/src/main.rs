@@ -2,7 +2,7 @@
 //!
 //! - `cargo xtask test`: every test of every tier, and both ways of installing.
 //! - `cargo xtask bench [NAME]…`: the benchmarks behind `docs/reference/figures.md`.
-//! - `cargo xtask crates [NAME]…`: repok beside plain `cargo test`, on forty published crates.
+//! - `cargo xtask crates [NAME]…`: repok beside plain `cargo test`, on published crates.
 
 #![forbid(unsafe_code)]
 

@@ -10,7 +10,7 @@ use repok_harness::suite::{Builder, Edit};
 use repok_model::id::MutantId;
 use repok_model::symbolic::Budget;
 use repok_model::{Result, counted};
-use repok_mutator::{Copies, FunctionCopy};
+use repok_mutator::{Copies, FunctionCopy, Original};
 use repok_symbolic::Prover;
 
 /// The bytes of source that are copied in one run. The smallest functions go first, since the optimiser
@@ -60,9 +60,13 @@ pub fn find(
         };
 
         let mut prover = Prover::new(&ir);
-        for (mutant, pair) in &pairs {
+        for (mutant, (original, mutated)) in &pairs {
             testbed.context.control.check()?;
-            proved.extend(proof(&mut prover, pair).map(|reason| (MutantId::clone(mutant), reason)));
+            if edit.patch.is_present(original.site)
+                && let Some(reason) = proof(&mut prover, original, mutated)
+            {
+                proved.push((MutantId::clone(mutant), reason));
+            }
         }
     }
     Ok(proved)
@@ -71,9 +75,15 @@ pub fn find(
 /// In the order of their crates.
 fn within_budget<'a>(testbed: &Testbed, mutants: &[&'a Placed]) -> Vec<&'a Placed> {
     let seeding = testbed.seeding;
+    let is_provable: Vec<bool> = (seeding.edits.iter().enumerate())
+        .map(|(position, edit)| {
+            !seeding.unit(testbed.workspace, position).is_macro && Copies::stand_for(edit.krate)
+        })
+        .collect();
+
     let mut sized = Vec::new();
     for &placed in mutants {
-        if !seeding.unit(testbed.workspace, placed.edit).is_macro {
+        if is_provable[placed.edit] {
             let size = Copies::size(seeding.edits[placed.edit].krate, &placed.seeded);
             sized.extend(size.map(|size| (size, placed)));
         }
@@ -91,8 +101,19 @@ fn within_budget<'a>(testbed: &Testbed, mutants: &[&'a Placed]) -> Vec<&'a Place
 
 fn proof<'a>(
     prover: &mut Prover<'a>,
-    [original, mutant]: &'a [FunctionCopy; 2],
+    original: &'a Original,
+    mutant: &'a FunctionCopy,
 ) -> Option<&'static str> {
+    let Original {
+        copy: original,
+        mark,
+        ..
+    } = original;
+    let is_recursive = |copy: &'a FunctionCopy| prover.can_reach_number(&copy.symbol, *mark);
+    if is_recursive(original) || is_recursive(mutant) {
+        return None;
+    }
+
     if prover.have_same_code([&original.symbol, &mutant.symbol]) {
         return Some("it compiles to the same optimised code");
     }

@@ -63,7 +63,9 @@ impl<'a> Scoring<'a> {
         let mut loaded = mutated.program.load(context, tests)?;
         let suite_ids: Vec<_> = suites.iter().map(|suite| &suite.id).collect();
         let work = (&tests.set.id, suite_ids, oracle, context.control.shard);
-        loaded.pool.keep_journal(&mutated.program.plan.step(work));
+        loaded
+            .pool
+            .keep_checkpoint(&mutated.program.plan.step(work));
 
         // In a shuffled order, a mutant that few tests kill dies as early as it can be expected to.
         let all = tests.all();

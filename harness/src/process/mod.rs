@@ -38,7 +38,7 @@ use resident::Census;
 use std::collections::BTreeMap;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, Once, PoisonError};
 use std::time::{Duration, Instant};
 
 const WATCHDOG_POLL: Duration = Duration::from_millis(50);
@@ -53,7 +53,10 @@ pub(crate) struct Ended {
 
 /// What the watchdog knows of a group.
 struct Watched {
+    /// When its own limit ends.
     deadline: Option<Instant>,
+    /// When that of the user's whole command does.
+    last_moment: Option<Instant>,
     /// The bytes that each of its processes may use.
     memory_limit: Option<u64>,
     most_memory: u64,
@@ -93,9 +96,9 @@ pub(crate) fn run_measured(
     control.check()?;
 
     let mut child = start(command)?;
-    let end_of_limit = limit.map(|limit| Instant::now() + limit);
     let watched = Watched {
-        deadline: control.deadline.into_iter().chain(end_of_limit).min(),
+        deadline: limit.map(|limit| Instant::now() + limit),
+        last_moment: control.deadline,
         memory_limit: allowance.memory,
         core: allowance.core,
         most_memory: 0,
@@ -163,7 +166,12 @@ fn watch_groups() {
 fn end_overdue_groups() {
     let now = Instant::now();
     let is_interrupted = is_interrupted();
-    groups().retain(|&leader, Watched { deadline, .. }| {
+    groups().retain(|&leader, watched| {
+        let deadline = watched
+            .deadline
+            .into_iter()
+            .chain(watched.last_moment)
+            .min();
         let is_overdue = is_interrupted || deadline.is_some_and(|deadline| deadline <= now);
         if is_overdue {
             end_group(leader);
@@ -175,7 +183,9 @@ fn end_overdue_groups() {
 /// Ends the groups that use too much memory, and takes the core from those that only wait.
 fn look_at_usage(census: &mut Census) {
     let mut is_census_new = false;
-    for (&leader, watched) in groups().iter_mut() {
+    let mut groups = groups();
+    let mut busy = Vec::new();
+    for (&leader, watched) in groups.iter_mut() {
         let was_seen = std::mem::replace(&mut watched.was_seen, true);
         let Some(limit) = watched.memory_limit.filter(|_| was_seen) else {
             continue;
@@ -184,10 +194,10 @@ fn look_at_usage(census: &mut Census) {
             census.renew();
         }
 
-        if let Some(core) = watched.core.as_ref().filter(|core| core.is_held())
-            && census.family(leader).all(resident::is_waiting)
-        {
-            core.give_back();
+        match &watched.core {
+            Some(core) if census.family(leader).all(resident::is_waiting) => core.give_back(),
+            Some(_) => busy.push(&mut watched.deadline),
+            None => {}
         }
 
         for process in census.family(leader) {
@@ -198,5 +208,19 @@ fn look_at_usage(census: &mut Census) {
                 end_group(leader);
             }
         }
+    }
+    make_up_for_crowding(busy);
+}
+
+/// Programs that have waited may all wake at once. Each then gets only a share of a core, and its clock
+/// must run slower by as much.
+fn make_up_for_crowding(deadlines: Vec<&mut Option<Instant>>) {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+
+    let count = deadlines.len();
+    let without_core = count.saturating_sub(*CORES);
+    for deadline in deadlines.into_iter().flatten() {
+        *deadline += WATCHDOG_POLL * without_core as u32 / count as u32;
     }
 }

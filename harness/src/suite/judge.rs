@@ -10,7 +10,7 @@
 use super::program::Kind;
 use super::runner::{Company, Ran, Run, Slot, TemporaryFiles, TestRunner};
 use super::survey::{Health, Surveyed};
-use crate::doctests::Verdict;
+use crate::libtest::ResultLine;
 use repok_model::Result;
 use repok_model::channel::Orders;
 use repok_model::mutant::Status;
@@ -336,7 +336,7 @@ impl Judge<'_> {
 
 /// The names of the tests that the harness's output reports as passed.
 fn passed_in(output: &str) -> impl Iterator<Item = &str> {
-    let verdicts = output.lines().filter_map(Verdict::parse);
+    let verdicts = output.lines().filter_map(ResultLine::parse);
     verdicts.filter(|it| !it.has_failed).map(|it| it.name)
 }
 

@@ -10,7 +10,7 @@
 
 use super::Stage;
 use crate::cargo::{Attempt, check_writes};
-use crate::doctests::Verdict;
+use crate::libtest::ResultLine;
 use crate::tools::{MARK, Record};
 use repok_model::Result;
 use repok_source::patch::Diagnostic;
@@ -68,7 +68,7 @@ impl Log {
     pub(super) fn name_doctests(&mut self, records: Vec<Record>) -> bool {
         let mut broken = Vec::new();
         let mut recorded = Vec::new();
-        for verdict in self.report.lines().filter_map(Verdict::parse) {
+        for verdict in self.report.lines().filter_map(ResultLine::parse) {
             // The runner always succeeds, which fails just those that should panic.
             let should_panic = verdict.has_failed
                 && (verdict.should_panic || self.report_on(verdict.name).contains(NO_PANIC));

@@ -4,7 +4,7 @@
 //! explored by all the workers at once, while an [`Agenda`] keeps their results in order.
 
 use super::agenda::{Agenda, FIRST_QUOTA, Finished, Order, Slot, State};
-use super::journal::{Journal, Journals};
+use super::checkpoint::{Checkpoint, Checkpoints};
 use super::worker::{Estimate, Executable, Explored, Worker};
 use crate::control::Control;
 use repok_model::id::Digest;
@@ -26,7 +26,7 @@ const TARGET_OVERHEAD: u64 = 128;
 /// Workers that search for values.
 pub struct Explorers {
     workers: Vec<Worker>,
-    journals: Journals,
+    checkpoints: Checkpoints,
 }
 
 /// The segments of a search that are to be explored here.
@@ -54,8 +54,11 @@ pub fn reach(
 impl Explorers {
     pub fn start(executable: &Executable, control: &Control) -> Result<Explorers> {
         let workers = Worker::start_many(executable, 0, control)?;
-        let journals = Journals::of(executable, control);
-        Ok(Explorers { workers, journals })
+        let checkpoints = Checkpoints::of(executable, control);
+        Ok(Explorers {
+            workers,
+            checkpoints,
+        })
     }
 
     /// Estimates the size of a search without running it.
@@ -99,8 +102,8 @@ impl Explorers {
         cut: Cut,
         take: impl FnMut(u32, Found) -> Result<ControlFlow<B>>,
     ) -> Result<ControlFlow<B>> {
-        let journal = &self
-            .journals
+        let checkpoint = &self
+            .checkpoints
             .open(&Digest::of([search.to_bytes(), cut.name()]));
         std::thread::scope(|scope| {
             let (outbox, reports) = channel();
@@ -108,7 +111,7 @@ impl Explorers {
             for (number, worker) in self.workers.iter_mut().enumerate() {
                 let (inbox, orders) = channel();
                 let outbox = outbox.clone();
-                scope.spawn(move || serve(worker, number, search, journal, orders, outbox));
+                scope.spawn(move || serve(worker, number, search, checkpoint, orders, outbox));
                 inboxes.push(inbox);
             }
             drop(outbox);
@@ -192,7 +195,7 @@ fn serve(
     worker: &mut Worker,
     number: usize,
     search: &Search,
-    journal: &Journal,
+    checkpoint: &Checkpoint,
     orders: Receiver<Order>,
     outbox: Sender<Report>,
 ) {
@@ -202,7 +205,7 @@ fn serve(
         }
         let _ = outbox.send(Report {
             worker: number,
-            explored: explore_once(worker, journal, unit, quota),
+            explored: explore_once(worker, checkpoint, unit, quota),
         });
     }
 }
@@ -210,19 +213,19 @@ fn serve(
 /// Explores a unit, unless an earlier command has.
 fn explore_once(
     worker: &mut Worker,
-    journal: &Journal,
+    checkpoint: &Checkpoint,
     unit: Unit,
     quota: u64,
 ) -> Result<Explored> {
     let request = Digest::of([unit.to_bytes(), quota.to_bytes()]);
-    if let Some(explored) = journal.recall(&request) {
+    if let Some(explored) = checkpoint.recall(&request) {
         return Ok(explored);
     }
 
     let explored = worker.explore(unit, quota)?;
     // A stall may be the machine's doing, or the signal's.
     if explored.found.trouble.is_none() {
-        journal.note(&request, &explored);
+        checkpoint.note(&request, &explored);
     }
     Ok(explored)
 }

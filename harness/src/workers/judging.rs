@@ -149,7 +149,7 @@ impl<F: FnMut(usize, u64, Fault) + Send, A: FnMut(u64) + Send> Schedule for Judg
     }
 
     /// The mutants of a batch depend on the timing. But each that it lacks has died in an earlier batch,
-    /// which the journal has or which is run again.
+    /// which the checkpoint has or which is run again.
     fn name(ticket: &Ticket) -> Option<Digest> {
         Some(Digest::of(
             [ticket.job as u64, ticket.positions.start].map(u64::to_le_bytes),

@@ -6,8 +6,8 @@
 //! both, no result depends on how many workers there are, or on which of them is quicker.
 
 mod agenda;
+mod checkpoint;
 mod explorers;
-mod journal;
 mod judging;
 mod labelling;
 mod matrix;

@@ -7,11 +7,11 @@
 //! it, and hands back the events. Batches end in no set order, so it is for each schedule to make
 //! its result independent of that order. There are three: `labelling`, `judging` and `matrix`.
 
-use super::journal::{Journal, Journals};
+use super::checkpoint::{Checkpoint, Checkpoints};
 use super::worker::{Executable, Worker};
 use crate::control::Control;
 use repok_model::id::Digest;
-use repok_model::protocol::{Batch, Event, Request, Task};
+use repok_model::protocol::{Batch, Event, Fault, Request, Task};
 use repok_model::suite::Sequence;
 use repok_model::values::Tapes;
 use repok_model::wire::{Bytes, Wire};
@@ -31,8 +31,8 @@ const TAPES_PER_MESSAGE: usize = 65_536;
 pub struct Pool {
     workers: Vec<Worker>,
     routine: usize,
-    journals: Journals,
-    journal: Option<Journal>,
+    checkpoints: Checkpoints,
+    checkpoint: Option<Checkpoint>,
     /// How many schedules it has run.
     schedules: u64,
 }
@@ -46,7 +46,7 @@ pub(super) trait Schedule: Send {
     fn next(&mut self) -> Option<Assignment<Self::Ticket>>;
     fn done(&mut self, ticket: Self::Ticket, events: Vec<Event>);
 
-    /// What tells a batch from the schedule's others, in every run. Only such a batch is journaled.
+    /// What tells a batch from the schedule's others, in every run. Only such a batch is kept in the checkpoint.
     fn name(_ticket: &Self::Ticket) -> Option<Digest> {
         None
     }
@@ -74,8 +74,8 @@ impl Pool {
         let mut pool = Pool {
             workers,
             routine,
-            journals: Journals::of(executable, control),
-            journal: None,
+            checkpoints: Checkpoints::of(executable, control),
+            checkpoint: None,
             schedules: 0,
         };
         for (parameter, tapes) in values.iter().enumerate() {
@@ -86,8 +86,8 @@ impl Pool {
 
     /// Lets the judging from here on be stopped, and carried on by a pool that is given the same `work`.
     /// That must name the values, and all that will be asked of the pool.
-    pub fn keep_journal(&mut self, work: &str) {
-        self.journal = Some(self.journals.open(&Digest::of([work])));
+    pub fn keep_checkpoint(&mut self, work: &str) {
+        self.checkpoint = Some(self.checkpoints.open(&Digest::of([work])));
     }
 
     /// Gives a parameter more values. Earlier tests keep their numbers only if it is the first one.
@@ -106,7 +106,7 @@ impl Pool {
         self.schedules += 1;
         let runner = Runner {
             routine: self.routine,
-            journal: self.journal.as_ref(),
+            checkpoint: self.checkpoint.as_ref(),
             schedule: self.schedules,
         };
         let shared = Mutex::new(Shared {
@@ -147,23 +147,38 @@ struct Shared<S> {
 /// Runs the batches of one schedule.
 struct Runner<'a> {
     routine: usize,
-    journal: Option<&'a Journal>,
+    checkpoint: Option<&'a Checkpoint>,
     /// The number of the schedule, among those of its pool.
     schedule: u64,
 }
 
 impl Runner<'_> {
     fn run(&self, worker: &mut Worker, batch: Batch, name: Option<Digest>) -> Result<Vec<Event>> {
-        let Some((journal, mut request)) = self.journal.zip(name) else {
+        let Some((checkpoint, mut request)) = self.checkpoint.zip(name) else {
             return worker.run(batch);
         };
         request.add(self.schedule.to_bytes());
-        if let Some(events) = journal.recall(&request) {
+        if let Some(events) = checkpoint.recall(&request) {
             return Ok(events);
         }
 
         let events = worker.run(batch)?;
-        journal.note(&request, &events);
+        // A stall may be the machine's doing.
+        let is_stall = |event: &Event| {
+            matches!(
+                event,
+                Event::Kill {
+                    fault: Fault::Wall,
+                    ..
+                } | Event::Failure {
+                    fault: Fault::Wall,
+                    ..
+                }
+            )
+        };
+        if !events.iter().any(is_stall) {
+            checkpoint.note(&request, &events);
+        }
         Ok(events)
     }
 }

@@ -75,7 +75,8 @@ impl<'a> Identities<'a> {
     }
 }
 
-enum Definition<'a> {
+#[derive(Clone, Copy)]
+pub(crate) enum Definition<'a> {
     Code(&'a str),
     Constant(&'a str),
     /// The optimiser has found it equal to this one.
@@ -87,20 +88,33 @@ enum Definition<'a> {
 impl<'a> Module<'a> {
     /// Whether a function, with all that it names here, reads no variable of the program.
     pub(crate) fn is_stateless(&self, name: &'a str) -> bool {
+        let parts = self.named_by(name);
+        !parts
+            .iter()
+            .any(|part| matches!(part, Definition::Variable))
+    }
+
+    /// What has this name, and all that it names, directly or through others.
+    pub(crate) fn named_by(&self, name: &'a str) -> Vec<Definition<'a>> {
+        let mut found = Vec::new();
         let mut seen = FxHashSet::default();
         let mut queue = vec![name];
         while let Some(name) = queue.pop() {
-            match self.definition(name) {
-                _ if !seen.insert(name) => {}
-                Definition::Variable => return false,
+            if !seen.insert(name) {
+                continue;
+            }
+
+            let definition = self.definition(name);
+            match definition {
                 Definition::Code(text) | Definition::Constant(text) => {
                     queue.extend(globals_in(text))
                 }
                 Definition::Alias(target) => queue.push(target),
-                Definition::Elsewhere => {}
+                Definition::Variable | Definition::Elsewhere => {}
             }
+            found.push(definition);
         }
-        true
+        found
     }
 
     /// The function of this name, or that which the name is an alias of.

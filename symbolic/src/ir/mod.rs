@@ -15,7 +15,7 @@ mod tokens;
 mod types;
 
 pub(crate) use code::{Call, Code, FloatOp, Instruction, Operand, Registers, Scalar, Widths};
-pub(crate) use identity::Identities;
+pub(crate) use identity::{Definition, Identities};
 
 use crate::memory::{Memory, Region};
 use rustc_hash::FxHashMap;

@@ -2,7 +2,7 @@
 
 use super::flipping::Flipper;
 use crate::inputs::{Assignment, InputMaker, Seeded};
-use crate::ir::Identities;
+use crate::ir::{Definition, Identities};
 use crate::machine::{Ending, Machine, Program};
 use repok_model::schema::integer_range;
 use repok_model::symbolic::{Budget, Piece, Seed};
@@ -22,13 +22,20 @@ impl<'a> Prover<'a> {
         }
     }
 
+    /// Whether a function, or any that it names, has this number in its code.
+    pub fn can_reach_number(&self, function: &'a str, number: u64) -> bool {
+        let number = number.to_string();
+        let mut parts = self.program.module.named_by(function).into_iter();
+        parts.any(|part| matches!(part, Definition::Code(text) if text.contains(&number)))
+    }
+
     pub fn have_same_code(&mut self, functions: [&'a str; 2]) -> bool {
         let module = &self.program.module;
         let [first, second] = functions.map(|name| self.identities.of(module, name));
         module.function_named(functions[0]).is_some() && first == second
     }
 
-    /// Whether the two give the same result or both panic, on all values of these scalar `types`. Each
+    /// Whether the two give the same result on all values of these scalar `types`. Each
     /// takes those from the hooks, as the parts of one parameter. False if any path is not followed.
     pub fn agree_on_all_paths(
         &mut self,
@@ -85,8 +92,8 @@ fn agree(machine: &mut Machine, first: usize, second: usize) -> bool {
     let second_ending = machine.execute_function(second);
     let second_result = take(&mut machine.run.result_bytes);
 
+    // Two panics may have different messages, which a test can tell apart.
     match (first_ending, second_ending) {
-        (Ending::Failed(_), Ending::Failed(_)) => true,
         (Ending::Returned, Ending::Returned) if !first_result.is_empty() => {
             machine.compare_results(&first_result, &second_result);
             let bits = [first_result, second_result]

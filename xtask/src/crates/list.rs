@@ -3,12 +3,13 @@
 //! They are much used, small, and quick to test, and plain `cargo test` passes on their published
 //! files. Each was chosen before repok was tried on it. One that repok fails on stays here.
 
-use super::subject::Kind::{Async, BuildScript, NoStd, ProcMacro, Workspace};
+use super::subject::Kind::{Async, BuildScript, Macros, NoStd, ProcMacro, Workspace};
 use super::subject::{Form, Kind, Subject};
 use crate::published::Release;
 
-pub const SUBJECTS: [Subject; 40] = [
+pub const SUBJECTS: [Subject; 41] = [
     package("adler2", "2.0.1", &[]),
+    package("approx", "0.5.1", &[Macros, NoStd]).sampled(),
     package("async-lock", "2.5.0", &[Async]),
     package("autocfg", "1.1.0", &[]),
     package("ciborium-io", "0.2.2", &[NoStd]),

@@ -30,6 +30,8 @@ pub enum Form {
 pub enum Kind {
     Async,
     BuildScript,
+    /// Most of its code stands in `macro_rules!`.
+    Macros,
     /// It is `no_std` with its default features.
     NoStd,
     ProcMacro,
@@ -55,6 +57,7 @@ impl Subject {
         let initial = |kind: &Kind| match kind {
             Kind::Async => 'A',
             Kind::BuildScript => 'B',
+            Kind::Macros => 'M',
             Kind::NoStd => 'N',
             Kind::ProcMacro => 'P',
             Kind::Workspace => 'W',

@@ -1,7 +1,7 @@
 //! Keeps what workers have answered, so that a search or a scoring that is stopped can carry on.
 //!
 //! Both are made of many small requests, each of which has one right answer. Run again, they make the same
-//! requests, and the journal answers those that it knows. So no other state needs saving.
+//! requests, and the checkpoint answers those that it knows. So no other state needs saving.
 //!
 //! It is a file beside the worker, and so holds only for that build. It is removed when its work ends
 //! by itself. If it cannot be written, the work goes on without it.
@@ -21,14 +21,14 @@ use std::time::{Duration, Instant};
 /// What is answered in this first stretch is not kept, so most work never writes a file.
 const UNKEPT_TIME: Duration = Duration::from_secs(1);
 
-/// The journals of one build.
+/// The checkpoints of one build.
 #[derive(Clone)]
-pub(super) struct Journals {
+pub(super) struct Checkpoints {
     folder: PathBuf,
     control: Control,
 }
 
-pub(super) struct Journal {
+pub(super) struct Checkpoint {
     path: PathBuf,
     control: Control,
     opened: Instant,
@@ -38,33 +38,36 @@ pub(super) struct Journal {
     file: Mutex<Option<File>>,
 }
 
-impl Journals {
-    pub(super) fn of(executable: &Executable, control: &Control) -> Journals {
-        Journals {
+impl Checkpoints {
+    pub(super) fn of(executable: &Executable, control: &Control) -> Checkpoints {
+        Checkpoints {
             folder: executable.path.with_file_name(""),
             control: control.clone(),
         }
     }
 
     /// `work` must have all that the answers depend on, beside the build and the requests.
-    pub(super) fn open(&self, work: &Digest) -> Journal {
-        let mut journal = Journal {
+    pub(super) fn open(&self, work: &Digest) -> Checkpoint {
+        let mut checkpoint = Checkpoint {
             path: self
                 .folder
-                .join(format!("journal-{}", work.finish::<String>())),
+                .join(format!("checkpoint-{}", work.finish::<String>())),
             control: self.control.clone(),
             opened: Instant::now(),
             offsets: HashMap::new(),
             file: Mutex::new(None),
         };
-        if journal.path.exists() && journal.read_offsets().is_ok() && !journal.offsets.is_empty() {
+        if checkpoint.path.exists()
+            && checkpoint.read_offsets().is_ok()
+            && !checkpoint.offsets.is_empty()
+        {
             self.control.notify(Event::Resuming);
         }
-        journal
+        checkpoint
     }
 }
 
-impl Journal {
+impl Checkpoint {
     pub(super) fn recall<T: Wire>(&self, request: &Digest) -> Option<T> {
         let &offset = self.offsets.get(&request.finish::<String>())?;
         let file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
@@ -119,7 +122,7 @@ impl Journal {
     }
 }
 
-impl Drop for Journal {
+impl Drop for Checkpoint {
     fn drop(&mut self) {
         let is_ours = self.file.get_mut().is_ok_and(|file| file.is_some());
         if is_ours && self.control.check().is_ok() {
@@ -141,11 +144,11 @@ mod tests {
                 deadline,
                 ..Control::default()
             };
-            let journals = Journals {
+            let checkpoints = Checkpoints {
                 folder: folder.path().into(),
                 control,
             };
-            journals.open(&Digest::of(["work"]))
+            checkpoints.open(&Digest::of(["work"]))
         };
         let [first, second, third] = ["a", "b", "c"].map(|request| Digest::of([request]));
 
