@@ -10,7 +10,7 @@ use repok_model::id::Digest;
 
 const CRATES: [Release; 3] = [
     Release::new("fixedbitset", "0.4.2"),
-    Release::new("glob", "0.3.1"),
+    Release::new("rustc-demangle", "0.1.24"),
     Release::new("httpdate", "1.0.3"),
 ];
 const LABELS: &str = include_str!("survivors.csv");

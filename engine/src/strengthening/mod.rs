@@ -172,7 +172,7 @@ pub fn kill<'a>(
     };
     let mut search = Search::run(runner, fuzzer, aim)?;
     let left_to_solver = search.live.clone();
-    let solver_tried = solving::solve(runner, &mut search, &goal.budget)?;
+    let solver_tried = solving::solve(runner, &mut search, &mutants, &goal.budget)?;
 
     let Choice {
         mut tests,

@@ -7,6 +7,7 @@ use repok_model::protocol::Switch;
 use repok_model::symbolic::{Budget, Seed};
 use repok_model::values::Test;
 use repok_model::{Result, counted};
+use repok_mutator::Seeded;
 use repok_symbolic::Program;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,11 +15,14 @@ use std::collections::{BTreeMap, BTreeSet};
 const MOST_CANDIDATES: usize = 300;
 /// The most that are started from for one mutant.
 const MOST_SEEDS: usize = 12;
+/// The `n`th attempt in a row at one function gets an `n`th of the budget, but no less than this share.
+const MOST_DIVISOR: usize = 8;
 
 /// Adds the killers that it finds to the search, and gives the mutants that it was tried on.
 pub(super) fn solve(
     runner: &Runner,
     search: &mut Search,
+    seeded: &BTreeMap<Switch, &Seeded>,
     budget: &Budget,
 ) -> Result<BTreeSet<Switch>> {
     let context = runner.context;
@@ -38,6 +42,7 @@ pub(super) fn solve(
     let progress = context.progress("Solving", &counted(count, "mutant"), count);
     let is_stopped = || context.control.check().is_err();
 
+    let mut attempts = BTreeMap::new();
     for mutant in mutants {
         progress.advance(1);
 
@@ -46,10 +51,25 @@ pub(super) fn solve(
         if search.live.contains(&mutant)
             && let Some((_, tests)) = reaching.range(..=mutant.site).next_back()
         {
-            let seeds = spread(tests, MOST_SEEDS).map(|test| runner.inputs.seed(test));
+            // The mutants of one function lie on the same paths, so each failure there makes the next
+            // likelier. Those that are left are mostly equivalent.
+            let attempt = attempts.entry(seeded[&mutant].function).or_insert(1);
+            let budget = Budget {
+                queries: budget.queries.div_ceil(*attempt as u64),
+                ..budget.clone()
+            };
+
+            let seeds =
+                spread(tests, MOST_SEEDS.div_ceil(*attempt)).map(|test| runner.inputs.seed(test));
             let seeds: Vec<Seed> = seeds.collect();
-            let found = repok_symbolic::separate(&mut program, mutant, &seeds, budget, &is_stopped);
+            let found =
+                repok_symbolic::separate(&mut program, mutant, &seeds, &budget, &is_stopped);
             keep_killers(runner, search, &found)?;
+            *attempt = if search.live.contains(&mutant) {
+                MOST_DIVISOR.min(*attempt + 1)
+            } else {
+                1
+            };
             tried.insert(mutant);
         }
     }

@@ -59,7 +59,11 @@ impl CargoTest<'_> {
     /// Builds the stages in order, up to the first that fails.
     pub(super) fn run(&self, copy: &mut WorkingCopy, stages: &[Stage]) -> Result<Log> {
         let mut stages = stages.to_vec();
-        if self.workspace.has_examples && stages.contains(&Stage::Programs) {
+
+        // The stage of examples also builds the library that doctests need, beside its unit tests.
+        let is_in_a_hurry =
+            self.workspace.settings.follows_diff() && stages.contains(&Stage::Doctests);
+        if (self.workspace.has_examples || is_in_a_hurry) && stages.contains(&Stage::Programs) {
             stages.insert(0, Stage::Examples);
         }
 
