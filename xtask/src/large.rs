@@ -5,7 +5,7 @@ use crate::bench::Bench;
 use crate::measure::{Usage, measure};
 use crate::published::{Release, cargo, is_wanted, run_in};
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 /// A crate, with a line of its product that is changed as a pull request might.
@@ -18,9 +18,9 @@ struct Subject {
 
 const SUBJECTS: [Subject; 3] = [
     Subject {
-        release: Release::new("chrono", "0.4.38"),
-        file: "src/weekday.rs",
-        spellings: ["if lhs < rhs {", "if rhs > lhs {", "if lhs + 1 <= rhs {"],
+        release: Release::new("gimli", "0.31.1"),
+        file: "src/read/abbrev.rs",
+        spellings: ["if code == 0 {", "if 0 == code {", "if code < 1 {"],
     },
     Subject {
         release: Release::new("sqlparser", "0.53.0"),
@@ -49,16 +49,24 @@ const MUTATE: &str = "mutate --suite cargo";
 
 pub fn large(bench: &Bench) -> Result {
     for subject in SUBJECTS.iter().filter(|it| is_wanted(it.release.name)) {
-        let folder = subject.release.fetch(bench)?;
+        let folder = fetch(bench, &subject.release)?;
         commit_all(&folder)?;
         score_all(bench, &subject.release, &folder)?;
         score_change(bench, subject, &folder)?;
     }
 
     if is_wanted(SLEEPER.name) {
-        score_all(bench, &SLEEPER, &SLEEPER.fetch(bench)?)?;
+        score_all(bench, &SLEEPER, &fetch(bench, &SLEEPER)?)?;
     }
     Ok(())
+}
+
+/// A copy of the crate as it was published, with its dependencies downloaded.
+fn fetch(bench: &Bench, release: &Release) -> Result<PathBuf> {
+    let folder = bench.scratch().join(release.name);
+    release.unpack_to(&folder)?;
+    measure(&mut cargo(&folder, "fetch --quiet"))?;
+    Ok(folder)
 }
 
 fn score_all(bench: &Bench, release: &Release, folder: &Path) -> Result {

@@ -34,6 +34,9 @@ const SLOW_STEP: Duration = Duration::from_micros(1);
 /// machine. Slower ones are never batched.
 const QUICK: Duration = Duration::from_millis(250);
 const LARGEST_BATCH: usize = 256;
+/// Nor is a test with more steps. It costs more than a start does, and a batch would run it even after
+/// a cheaper test has failed.
+const MOST_STEPS_IN_BATCH: u64 = 50_000;
 
 /// A flaky test kills a mutant only by failing this many times in a row.
 const FLAKY_STREAK: usize = 20;
@@ -167,6 +170,8 @@ struct Judge<'a> {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct BatchKey {
     is_slow: bool,
+    /// Those of a slow test, so that the cheapest of those runs first.
+    steps: u64,
     program: usize,
     /// The test itself, if it shares a batch with no other.
     apart: Option<u32>,
@@ -201,13 +206,14 @@ impl Judge<'_> {
         let mut batches: BTreeMap<BatchKey, Vec<u32>> = BTreeMap::new();
         for &test in tests {
             let surveyed = &self.survey[test as usize];
-            let is_slow = surveyed.shortest_time > QUICK;
+            let is_slow = surveyed.shortest_time > QUICK || surveyed.steps > MOST_STEPS_IN_BATCH;
             let can_share = !is_slow
                 && surveyed.health == Health::Sound
                 && built.program_of(test).kind == Kind::Harness;
 
             let key = BatchKey {
                 is_slow,
+                steps: if is_slow { surveyed.steps } else { 0 },
                 program: built.program_of[test as usize],
                 apart: (!can_share).then_some(test),
             };

@@ -45,7 +45,8 @@ pub fn no_arm() -> ! {
 /// inlining.
 #[inline(always)]
 pub fn settled(site: u32) -> Option<u8> {
-    match STATE.load(Relaxed) {
+    // SAFETY: it is written only before `main`. An atomic load would be a call, without optimisation.
+    match unsafe { *(&raw const STATE).cast::<u64>() } {
         WATCHING => None,
         mutant if mutant >> 8 == site as u64 => Some(on(site)),
         _ => Some(0),
