@@ -62,3 +62,21 @@ fn a_pattern_that_never_matches_and_a_const_fn_at_run_time_are_mutants() {
         "alive"
     );
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_build_of_its_own_overrules_what_a_const_fn_did_at_run_time() {
+    let sandbox = Sandbox::new(
+        "pub const fn yes() -> bool { true }
+        const _: () = assert!(yes());
+        #[test] fn is_true() { assert!(yes()) }",
+    );
+
+    sandbox.run("mutate --operator return");
+    assert_eq!(&sandbox.mutant("{ true }", "{ false }")["status"], "killed");
+    sandbox.run("mutate --operator return --build-alone");
+    assert_eq!(
+        &sandbox.mutant("{ true }", "{ false }")["status"],
+        "unviable"
+    );
+}

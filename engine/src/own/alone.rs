@@ -8,6 +8,7 @@ use super::ledger::Ledger;
 use super::testbed::{Judgement, Testbed};
 use repok_harness::suite::{Alone, Builder, Built, Case, Stage, Surveyed, TestRunner, Verdicts};
 use repok_model::cargo::OwnTest;
+use repok_model::id::MutantId;
 use repok_model::mutant::{Mutant, Status};
 use repok_model::{Error, Result, counted};
 use std::collections::HashMap;
@@ -33,11 +34,24 @@ pub fn judge_skipped(
     for (placed, judgement) in skipped {
         *judgement = judges.judge(builder, ledger, placed)?;
         if let Judgement::Tested(verdicts) = judgement {
-            ledger.put(&placed.seeded.mutant.id, verdicts);
+            ledger.put(&name_in_ledger(testbed, placed), verdicts);
         }
         progress.advance(1);
     }
     Ok(())
+}
+
+/// In a build of its own, the mutant of a `const fn` is on at compile time too. What the shared build has
+/// shown of it does not hold there.
+fn name_in_ledger(testbed: &Testbed, placed: &Placed) -> MutantId {
+    let id = &placed.seeded.mutant.id;
+    if placed
+        .seeded
+        .is_off_at_compile_time(&testbed.seeding.edits[placed.edit].patch)
+    {
+        return MutantId(format!("{id} alone"));
+    }
+    id.clone()
 }
 
 /// The tests that pass unmutated, and so can judge.
@@ -71,7 +85,7 @@ impl<'a> Judges<'a> {
         let text = self.mutated_text(mutant)?;
 
         // This build has no probes, so the verdicts must be taken to depend on every function.
-        let mut verdicts = ledger.get(&mutant.id);
+        let mut verdicts = ledger.get(&name_in_ledger(testbed, placed));
         verdicts.entered = ledger.all_functions();
         verdicts
             .cells

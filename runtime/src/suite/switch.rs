@@ -40,17 +40,9 @@ pub fn no_arm() -> ! {
 }
 
 /// The arm to take, unless what the site's mutants would change has to be worked out.
-///
-/// Its callers are generic, and so exist once for each type and not for each site. That makes it worth
-/// inlining.
-#[inline(always)]
+#[inline(never)]
 pub fn settled(site: u32) -> Option<u8> {
-    // SAFETY: it is written only before `main`. An atomic load would be a call, without optimisation.
-    match unsafe { *(&raw const STATE).cast::<u64>() } {
-        WATCHING => None,
-        mutant if mutant >> 8 == site as u64 => Some(on(site)),
-        _ => Some(0),
-    }
+    (STATE.load(Relaxed) != WATCHING).then(|| on_noting(site, || ALL))
 }
 
 #[inline]
