@@ -60,5 +60,5 @@ fn generics_closures_loans_and_macros_leave_no_function_out_of_reach() {
         killed > 30 && left.iter().all(is_in_macro),
         "{left:?}\n{text}"
     );
-    assert!(text.contains("owner.place()"), "{text}");
+    assert!(text.contains("let top: Top<i32> = match owner"), "{text}");
 }
