@@ -87,7 +87,7 @@ fn gap(function: &Function, survivor: &Survivor) -> Value {
         (
             "live-mutant",
             format!(
-                "Every test passes with {} in `{name}`{aside}.",
+                "Every test passes with this change in `{name}`: {}{aside}.",
                 crate::change(mutant)
             ),
         )

@@ -94,7 +94,7 @@ pub fn functions(console: Console, functions: &[FunctionTested], seconds: f64) {
         extents.filter(|&extent| is_such(extent)).count()
     };
     text += &format!(
-        "\n  Tried on every input: {}. On every small one, and a sample beyond: {}. Any other had only a sample.",
+        "\n  Functions tried on every input: {}. On every small one, and a sample beyond: {}. Any other had only a sample.",
         with(|extent| extent == Exhausted::AllInputs),
         with(|extent| extent != Exhausted::AllInputs),
     );

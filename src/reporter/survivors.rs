@@ -78,7 +78,7 @@ pub fn print(console: Console, survivors: &Survivors, annotations: Annotations) 
     if !unlisted.is_empty() {
         let unlisted = unlisted.join(", ");
         console.say(&format!(
-            "\nNot listed: {unlisted}. --verbose lists every live mutant."
+            "\nNot listed: {unlisted}. --verbose lists them, and so does `repok report --table survivors`."
         ));
     }
     triage.functions.first().map(advice)
