@@ -1,8 +1,8 @@
 //! The list of commands.
 
 use crate::commands::{
-    audit, clean, completions, export, generate, import, init, list, merge, mutate, reduce, report,
-    run, show, strengthen, study, test,
+    audit, clean, compare, completions, export, generate, import, init, list, merge, mutate,
+    reduce, report, run, show, strengthen, study, test,
 };
 use crate::console::Console;
 use crate::flags::{Annotations, Global};
@@ -40,6 +40,8 @@ pub enum Command {
     Mutate(mutate::Arguments),
     /// Write tests for the mutants that the crate's own tests miss
     Strengthen(strengthen::Arguments),
+    /// Show where the code behaves otherwise than an earlier version
+    Compare(compare::Arguments),
     /// Replay suites on today's code, and report what fails or changed
     Test(test::Arguments),
     /// Print the tables of a database, or a whole report
@@ -71,6 +73,7 @@ impl Command {
             Command::Reduce(arguments) => reduce::run(context, console, arguments),
             Command::Mutate(arguments) => mutate::run(context, console, arguments),
             Command::Strengthen(arguments) => strengthen::run(context, console, arguments),
+            Command::Compare(arguments) => compare::run(context, arguments),
             Command::Test(arguments) => test::run(context, console, arguments),
             Command::Report(arguments) => report::run(context, console, arguments),
             Command::Export(arguments) => export::run(context, console, arguments),
@@ -96,10 +99,11 @@ impl Command {
         }
     }
 
-    /// How live mutants are marked for a pull request.
+    /// How live mutants and differences are marked for a pull request.
     pub fn annotations(&self) -> Annotations {
         match self {
             Command::Mutate(arguments) => arguments.annotations,
+            Command::Compare(arguments) => arguments.annotations,
             _ => Annotations::Auto,
         }
     }

@@ -2,6 +2,7 @@
 
 use repok_engine::events::Event;
 use repok_model::ErrorKind;
+use repok_model::difference::Difference;
 use repok_model::finding::Grade;
 use std::process::ExitCode;
 
@@ -30,6 +31,11 @@ impl Exit {
                 Exit::FailureFound
             }
             Event::TestsVerified(verified) if !verified.failed.is_empty() => Exit::FailureFound,
+            Event::VersionsCompared { comparison, .. }
+                if comparison.differences.iter().any(Difference::is_alarming) =>
+            {
+                Exit::FailureFound
+            }
             Event::LeftIncomplete => Exit::Incomplete,
             Event::ScoreMissed(_) => Exit::ScoreMissed,
             Event::BaselineChecked(checked) if checked.new > 0 => Exit::ScoreMissed,

@@ -21,7 +21,7 @@ const OVERVIEW: &str = "
     # Score the tests that a crate has
     cargo repok mutate --suite cargo";
 
-const LESSONS: [Lesson; 17] = [
+const LESSONS: [Lesson; 18] = [
     Lesson {
         command: "run",
         common: &["output", "routine", "type", "checker", "scope", "package"],
@@ -87,6 +87,15 @@ const LESSONS: [Lesson; 17] = [
         examples: "
             # Write tests for the mutants that the crate's own tests miss
             repok strengthen -o tests/more.rs",
+    },
+    Lesson {
+        command: "compare",
+        common: &["base", "output", "routine", "baseline", "package"],
+        examples: "
+            # See whether the work on this branch has changed any behaviour
+            repok compare --base main
+            # Before a release, write tests of what differs from the last one
+            repok compare --base latest -o tests/changed.rs",
     },
     Lesson {
         command: "test",

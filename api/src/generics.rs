@@ -134,7 +134,7 @@ pub(crate) fn goes_beyond(generics: &syn::Generics, parameter: &str, ability: Ab
 }
 
 /// Whether some code has this identifier, and not just a longer one that contains it.
-pub(crate) fn has_word(code: &str, identifier: &str) -> bool {
+pub fn has_word(code: &str, identifier: &str) -> bool {
     code.split(|c: char| !c.is_alphanumeric() && c != '_')
         .any(|word| word == identifier)
 }

@@ -36,6 +36,7 @@ pub mod paths;
 pub mod standard;
 pub mod step;
 pub mod types;
+pub mod versions;
 pub mod via;
 pub mod view;
 

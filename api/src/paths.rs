@@ -54,23 +54,25 @@ impl<'a> Viewpoint<'a> {
 
 /// The path by which other crates name an item: its own, or else that of a `pub use`.
 fn public_path(krate: &Crate, declared: &Declaration) -> Option<String> {
-    if !declared.is_public || declared.is_test_only {
-        return None;
-    }
+    public_paths(krate, declared).next()
+}
 
+/// The same for each module that offers the item.
+pub(crate) fn public_paths(krate: &Crate, declared: &Declaration) -> impl Iterator<Item = String> {
+    let is_public = declared.is_public && !declared.is_test_only;
     let modules = [declared.module].into_iter().chain(krate.module_ids());
-    for module in modules.filter(|&module| is_reachable(krate, module)) {
+    let reachable = modules.filter(move |&module| is_public && is_reachable(krate, module));
+
+    reachable.filter_map(|module| {
         let imported = krate[module].imported_names();
         let mut names = [declared.name.as_str()].into_iter().chain(imported);
-        if let Some(name) = names.find(|name| exports(krate, module, name, declared)) {
-            return Some(krate.path(&Declaration {
-                module,
-                name: name.into(),
-                ..declared.clone()
-            }));
-        }
-    }
-    None
+        let name = names.find(|name| exports(krate, module, name, declared))?;
+        Some(krate.path(&Declaration {
+            module,
+            name: name.into(),
+            ..declared.clone()
+        }))
+    })
 }
 
 /// Whether a module is public, and so are all those above it.

@@ -1,5 +1,5 @@
 -- A failure has a grade, a kind and a location, each public function has a row, and each live mutant a
--- remark.
+-- remark. Two versions of a crate can be compared.
 
 ALTER TABLE failure ADD COLUMN is_suspicion INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE failure ADD COLUMN kind TEXT NOT NULL DEFAULT 'crash';
@@ -23,6 +23,7 @@ CREATE TABLE function (
     reason TEXT,                -- why it was not tested
     tests INTEGER NOT NULL, branches INTEGER NOT NULL, covered INTEGER NOT NULL,
     exhaustive TEXT,            -- how far every input was tried
+    verdict TEXT,               -- after a comparison
     PRIMARY KEY (subject, position)
 ) STRICT, WITHOUT ROWID;
 
@@ -49,8 +50,8 @@ WHERE is_suspicion
 ORDER BY subject, scope, bounds, method, routine, length(input), f.test;
 
 CREATE VIEW routines AS
-SELECT name AS routine, iif(reason IS NULL, 'tested', 'skipped') AS status, reason, tests, branches, covered, exhaustive,
-    subject
+SELECT name AS routine, coalesce(verdict, iif(reason IS NULL, 'tested', 'skipped')) AS status, reason, tests, branches,
+    covered, exhaustive, subject
 FROM function
 UNION ALL
 SELECT routine, 'tested', NULL, max(tests), NULL, NULL,
@@ -101,3 +102,37 @@ SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suit
 FROM score LEFT JOIN proved USING (suite, oracle)
 JOIN suite s ON s.id = score.suite JOIN test_set t ON t.id = s.test_set
 ORDER BY subject, scope, bounds, method, routine, oracle, s.rule IS NOT NULL, s.name;
+
+-- What the last comparison of a package has found.
+CREATE TABLE difference (
+    subject TEXT NOT NULL,      -- the package
+    position INTEGER NOT NULL,
+    base TEXT NOT NULL,
+    routine TEXT NOT NULL, input TEXT NOT NULL, before TEXT NOT NULL, after TEXT NOT NULL,
+    kind TEXT NOT NULL, cause TEXT, location TEXT NOT NULL,
+    is_accepted INTEGER NOT NULL,
+    PRIMARY KEY (subject, position)
+) STRICT, WITHOUT ROWID;
+
+CREATE VIEW differences AS
+SELECT routine, input, before, after, cause, location, iif(is_accepted, 'yes', 'no') AS accepted, base, subject
+FROM difference WHERE kind = 'result'
+ORDER BY subject, position;
+
+CREATE VIEW minor_differences AS
+SELECT routine, input, before, after, kind, cause, location, base, subject
+FROM difference WHERE kind != 'result'
+ORDER BY subject, position;
+
+-- How many tests of a suite give something else on the fixed version of its crate.
+CREATE TABLE telling (
+    suite TEXT PRIMARY KEY REFERENCES suite ON DELETE CASCADE,
+    tests INTEGER NOT NULL,
+    chance REAL NOT NULL        -- that a random suite of its size has such a test
+) STRICT, WITHOUT ROWID;
+
+CREATE VIEW real_faults AS
+SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, s.tests, f.tests AS telling,
+    iif(f.tests > 0, 'yes', 'no') AS detected, round(100 * chance, 2) AS random_detected
+FROM telling f JOIN suite s ON s.id = f.suite JOIN test_set t ON t.id = s.test_set
+ORDER BY subject, scope, bounds, method, routine, s.rule IS NOT NULL, s.name;

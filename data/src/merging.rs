@@ -11,13 +11,14 @@ use rusqlite::types::Value;
 use rusqlite::{Params, params, params_from_iter};
 
 /// The tables in which a shard's row just replaces the one with the same key.
-const PLAIN_TABLES: [&str; 6] = [
+const PLAIN_TABLES: [&str; 7] = [
     "labelling",
     "cross_check",
     "study_cell",
     "branch",
     "path_condition",
     "snapshot",
+    "telling",
 ];
 
 /// A cell of a study or a routine's generated tests, with the fingerprint of its source.

@@ -84,6 +84,15 @@ impl Database {
         )
     }
 
+    /// Stores how many of a suite's tests tell its crate from the fixed version, and the chance that a
+    /// random suite of its size has any.
+    pub fn put_telling(&self, suite: &SuiteId, tests: u64, chance: f64) -> Result<()> {
+        self.execute(
+            "REPLACE INTO telling (suite, tests, chance) VALUES (?, ?, ?)",
+            params![suite.0, tests as i64, chance],
+        )
+    }
+
     /// Stores how a suite's criterion does on mutants that it was not chosen on.
     pub fn put_held_out(&self, suite: &SuiteId, held_out: HeldOut) -> Result<()> {
         self.execute(

@@ -1,9 +1,10 @@
-//! The `--baseline` file: the live mutants and the failures that a project has accepted, with its
-//! reasons.
+//! The `--baseline` file: the live mutants, the failures and the differences that a project has
+//! accepted, with its reasons.
 
 use crate::config;
 use glob::Pattern;
 use repok_model::change::change;
+use repok_model::difference::{Comparison, Difference};
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
 use repok_model::remark::{Remark, Worth};
@@ -14,11 +15,10 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-/// Format 2 can accept a line or a function, and its gate covers the [recent](Remark::is_recent) mutants.
+/// Format 2 can accept a line, a function or a difference, and its gate covers the [recent](Remark::is_recent) mutants.
 const FORMAT: u32 = 2;
 
-const HEADER: &str =
-    "# The live mutants and the failures that repok accepts. Give each its reason.\n";
+const HEADER: &str = "# What repok accepts. Give each entry its reason.\n";
 
 #[derive(Clone, Default)]
 pub struct BaselineOptions {
@@ -60,6 +60,8 @@ struct File {
     failures: Vec<Failure>,
     #[serde(rename = "failing-test", skip_serializing_if = "Vec::is_empty")]
     tests: Vec<FailingTest>,
+    #[serde(rename = "difference", skip_serializing_if = "Vec::is_empty")]
+    differences: Vec<MeantDifference>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -98,9 +100,7 @@ struct Function {
 
 impl Function {
     fn has(&self, mutant: &Mutant) -> bool {
-        let is_named = self.name == mutant.function
-            || Pattern::new(&self.name).is_ok_and(|glob| glob.matches(&mutant.function));
-        is_named
+        is_named(&self.name, &mutant.function)
             && self
                 .file
                 .as_ref()
@@ -125,6 +125,32 @@ struct FailingTest {
     reason: String,
 }
 
+/// What it leaves out may be anything.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct MeantDifference {
+    routine: String,
+    input: Option<String>,
+    before: Option<String>,
+    after: Option<String>,
+    #[serde(default)]
+    reason: String,
+}
+
+impl MeantDifference {
+    fn has(&self, difference: &Difference) -> bool {
+        let fits = |meant: &Option<String>, found| meant.as_ref().is_none_or(|it| it == found);
+        is_named(&self.routine, &difference.routine)
+            && fits(&self.input, &difference.input)
+            && fits(&self.before, &difference.before)
+            && fits(&self.after, &difference.after)
+    }
+}
+
+fn is_named(glob: &str, function: &str) -> bool {
+    glob == function || Pattern::new(glob).is_ok_and(|glob| glob.matches(function))
+}
+
 impl Baseline {
     pub fn read(options: &BaselineOptions, shard: Option<Shard>) -> Result<Baseline> {
         if options.update && shard.is_some() {
@@ -135,7 +161,7 @@ impl Baseline {
             return Ok(Baseline::default());
         };
 
-        let help = "a baseline holds [[mutant]], [[line]], [[function]], [[failure]] and [[failing-test]] entries";
+        let help = "a baseline holds [[mutant]], [[line]], [[function]], [[failure]], [[failing-test]] and [[difference]] entries";
         let file = match config::read_text(path)? {
             Some(text) => config::parse_up_to(FORMAT, &path.to_string_lossy(), &text, help)?,
             None if options.update => File::default(),
@@ -195,7 +221,43 @@ impl Baseline {
         self.is_updating
     }
 
-    /// The same for a live mutant, whose file is below `root`. An update lists an equivalent one too,
+    /// The same for a difference between two versions. One that is shown apart needs no entry.
+    pub fn accepts_difference(&mut self, difference: &Difference) -> bool {
+        if self
+            .file
+            .differences
+            .iter()
+            .any(|entry| entry.has(difference))
+        {
+            return true;
+        }
+
+        let is_added = self.is_updating && difference.is_alarming();
+        if is_added {
+            self.file.differences.push(MeantDifference {
+                routine: difference.routine.clone(),
+                input: Some(difference.input.clone()),
+                before: Some(difference.before.clone()),
+                after: Some(difference.after.clone()),
+                reason: String::new(),
+            });
+        }
+        is_added
+    }
+
+    /// Writes the file if it is being updated, without the inputs on which a function that was compared
+    /// no longer differs.
+    pub fn finish_comparison(&mut self, comparison: &Comparison) -> Result<()> {
+        self.file.differences.retain(|entry| {
+            let mut functions = comparison.functions.iter();
+            entry.input.is_none()
+                || !functions.any(|function| function.tested.name == entry.routine)
+                || comparison.differences.iter().any(|it| entry.has(it))
+        });
+        self.finish(|_, _| false).map(drop)
+    }
+
+    /// What it makes of a live mutant, whose file is below `root`. An update lists an equivalent one too,
     /// since a later run may not come to its proof.
     pub fn judge(&mut self, root: &Path, mutant: &Mutant, remark: &Remark) -> Acceptance {
         let is_equivalent = remark.worth == Worth::Equivalent;

@@ -20,6 +20,7 @@ pub use context::Context;
 
 mod agreement;
 mod choosing;
+mod comparing;
 mod config;
 mod context;
 mod covering;

@@ -148,6 +148,40 @@ pub fn prove(
     })
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Ending {
+    Passes,
+    Fails,
+    DoesNotCompile,
+}
+
+/// How each test of a file ends, with no mutant.
+pub fn endings(
+    context: &Context,
+    plan: &Plan,
+    exported: &Exported,
+    library: Option<&str>,
+) -> Result<Vec<Ending>> {
+    let no_functions = BTreeSet::new();
+    let build = Build::new(
+        context,
+        plan,
+        exported,
+        library,
+        Targets::Functions(&no_functions),
+    )?;
+
+    let mut endings = vec![Ending::Passes; exported.tests.len()];
+    let all = (0..build.test_count).collect();
+    build.judge(context, &all, |test, _| {
+        endings[test as usize] = Ending::Fails
+    })?;
+    for &position in build.errors.keys() {
+        endings[position] = Ending::DoesNotCompile;
+    }
+    Ok(endings)
+}
+
 /// Has cargo build a file that is to be a crate of its own. Within a worker, it could see more.
 pub fn check_as_target(
     context: &Context,
@@ -190,8 +224,10 @@ impl Build {
         let sites = add_runner(&mut editor, Viewpoint::new(library, subject.home), exported);
         let seeded = seed(&mut editor, targets);
 
-        let count = counted(seeded.len() as u64, "mutant");
-        let text = format!("{} with the written tests and {count}", plan.project.name);
+        let mut text = format!("{} with the written tests", plan.project.name);
+        if !seeded.is_empty() {
+            text += &format!(" and {}", counted(seeded.len() as u64, "mutant"));
+        }
         context.status("Building", &text);
         let project = match library {
             Some(_) => &plan.project.as_dependency(),

@@ -9,7 +9,7 @@ use crate::events::Activity;
 use crate::suite::Workspace;
 use crate::{files, working_copy};
 use repok_model::id::Digest;
-use repok_model::{Error, ErrorKind, Result};
+use repok_model::{Error, Result};
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -37,8 +37,8 @@ const BORROWED: &str = "borrowed";
 const FETCH_MORE: &str = "fetch the history with `git fetch --unshallow`; in GitHub Actions, give \
                           the checkout `fetch-depth: 0`";
 
-/// The files of the commit at which today's work has branched off from a revision.
-pub struct MergeBase {
+/// The files of an earlier commit.
+pub struct OldCommit {
     /// The start of the commit's id, for messages.
     pub name: String,
     /// The root of the user's checkout.
@@ -50,28 +50,53 @@ pub struct MergeBase {
     _lock: File,
 }
 
-impl MergeBase {
-    pub fn check_out(workspace: &Workspace, revision: &str, control: &Control) -> Result<Self> {
-        let git = Git::around(&workspace.root, control)?;
+/// The workspace that an old commit is wanted of.
+pub(crate) struct Today<'a> {
+    pub(crate) root: &'a Path,
+    /// Its files, by their paths below the root.
+    pub(crate) files: Vec<&'a PathBuf>,
+}
+
+impl OldCommit {
+    /// The one at which today's work has branched off from a revision.
+    pub fn merge_base(workspace: &Workspace, revision: &str, control: &Control) -> Result<Self> {
+        let without_git = "run it in a checkout, or use --in-diff";
+        let git = Git::around(&workspace.root, control).map_err(|error| Error {
+            message: format!("--since needs a git repository: {}", error.message),
+            ..error.help(without_git)
+        })?;
         let commit = git.merge_base(revision)?;
 
         let id: String = Digest::of([git.folder.as_os_str().as_bytes()]).finish();
         let work = working_copy::work_folder(workspace.target_directory());
-        let folder = work.join(format!("since-{id}"));
-        let lock = files::lock(&folder, control)?;
-        let tree = git.check_out_once(&commit, &folder)?;
+        let today = Today {
+            root: &workspace.root,
+            files: workspace.files().keys().collect(),
+        };
+        OldCommit::check_out(&git, &commit, &today, &work.join(format!("since-{id}")))
+    }
 
-        let entries = git.entries(&commit)?.into_iter();
-        let base = MergeBase {
+    /// Puts the files of a commit below a `folder`, which is held for as long as this lives.
+    pub(crate) fn check_out(git: &Git, commit: &str, today: &Today, folder: &Path) -> Result<Self> {
+        let lock = files::lock(folder, git.control)?;
+        let tree = git.check_out_once(commit, folder)?;
+
+        let entries = git.entries(commit)?.into_iter();
+        let old = OldCommit {
             name: commit.chars().take(SHOWN_DIGITS).collect(),
             tracked: entries.map(|entry| git.folder.join(entry.path)).collect(),
             top: git.folder.clone(),
             tree,
             _lock: lock,
         };
-        let ignored = base.ignored_files(workspace, &git.ignored()?)?;
-        base.borrow_files(&ignored, &folder.join(BORROWED))?;
-        Ok(base)
+        let ignored = old.ignored_files(today, &git.ignored()?)?;
+        old.borrow_files(&ignored, &folder.join(BORROWED))?;
+        Ok(old)
+    }
+
+    /// What stands for the root of the user's checkout.
+    pub(crate) fn tree(&self) -> &Path {
+        &self.tree
     }
 
     /// Where the old version of one of today's paths is, or would be. `None` outside the repository.
@@ -96,7 +121,7 @@ impl MergeBase {
     /// The workspace's files that git ignores, by their places in the old tree.
     fn ignored_files(
         &self,
-        workspace: &Workspace,
+        workspace: &Today,
         ignored: &[PathBuf],
     ) -> Result<BTreeMap<PathBuf, PathBuf>> {
         let ignored: Vec<PathBuf> = ignored.iter().map(|path| self.tree.join(path)).collect();
@@ -105,15 +130,15 @@ impl MergeBase {
         let manifest = workspace.root.join("Cargo.toml");
         if self.place_of(&manifest).is_none_or(|it| is_ignored(&it)) {
             let message = format!(
-                "--since cannot tell what has changed: the repository at `{}` ignores `{}`",
+                "git cannot tell what has changed: the repository at `{}` ignores `{}`",
                 self.top.display(),
                 manifest.display()
             );
-            return Err(Error::usage(message).help("commit the crate, or use --in-diff"));
+            return Err(Error::usage(message).help("commit the crate"));
         }
 
         let mut files = BTreeMap::new();
-        for file in workspace.files().keys() {
+        for file in &workspace.files {
             let source = workspace.root.join(file);
             if let Some(place) = self.place_of(&source).filter(is_ignored) {
                 files.insert(place, source);
@@ -152,7 +177,7 @@ impl MergeBase {
 }
 
 /// Calls of git in one folder.
-struct Git<'a> {
+pub(crate) struct Git<'a> {
     folder: PathBuf,
     control: &'a Control,
 }
@@ -166,7 +191,7 @@ struct Entry {
 
 impl<'a> Git<'a> {
     /// At the root of the checkout that a folder is in.
-    fn around(folder: &Path, control: &'a Control) -> Result<Git<'a>> {
+    pub(crate) fn around(folder: &Path, control: &'a Control) -> Result<Git<'a>> {
         let git = Git {
             folder: folder.into(),
             control,
@@ -174,11 +199,11 @@ impl<'a> Git<'a> {
         let output = git.run(&mut git.command(&["rev-parse", "--show-toplevel"]))?;
         if !output.status.success() {
             let message = format!(
-                "--since needs a git repository, and git finds none that it can use at `{}`: {}",
+                "git finds no repository that it can use at `{}`: {}",
                 folder.display(),
                 output.stderr.trim()
             );
-            return Err(Error::usage(message).help("run it in a checkout, or use --in-diff"));
+            return Err(Error::usage(message));
         }
 
         let top = output.stdout.strip_suffix(b"\n").unwrap_or(&output.stdout);
@@ -188,24 +213,32 @@ impl<'a> Git<'a> {
         })
     }
 
+    /// The id of the commit that a revision names.
+    pub(crate) fn resolve(&self, revision: &str) -> Result<String> {
+        if let Some(commit) = self.commit(revision)? {
+            return Ok(commit);
+        }
+
+        let message = format!("git knows no revision `{revision}`");
+        Err(if self.is_shallow()? {
+            Error::usage(format!("{message} in this shallow clone"))
+                .help(format!("fetch that branch, and {FETCH_MORE}"))
+        } else {
+            Error::usage(message)
+                .help("name a branch, a tag or a commit, and fetch it if it is elsewhere")
+        })
+    }
+
+    fn is_shallow(&self) -> Result<bool> {
+        let answer = self.line(&["rev-parse", "--is-shallow-repository"])?;
+        Ok(answer.as_deref() == Some("true"))
+    }
+
     fn merge_base(&self, revision: &str) -> Result<String> {
-        let is_shallow = self.line(&["rev-parse", "--is-shallow-repository"])?;
-        let is_shallow = is_shallow.as_deref() == Some("true");
-
-        let Some(commit) = self.commit(revision)? else {
-            let message = format!("git knows no revision `{revision}`");
-            return Err(if is_shallow {
-                Error::usage(format!("{message} in this shallow clone"))
-                    .help(format!("fetch that branch, and {FETCH_MORE}"))
-            } else {
-                Error::usage(message)
-                    .help("name a branch, a tag or a commit, and fetch it if it is elsewhere")
-            });
-        };
-
+        let commit = self.resolve(revision)?;
         match self.line(&["merge-base", "HEAD", &commit])? {
             Some(base) => Ok(base),
-            None if is_shallow => Err(Error::usage(format!(
+            None if self.is_shallow()? => Err(Error::usage(format!(
                 "this shallow clone lacks the commit at which `HEAD` and `{revision}` part"
             ))
             .help(FETCH_MORE)),
@@ -318,7 +351,7 @@ impl<'a> Git<'a> {
         if !output.status.success() {
             let said = output.stderr.trim();
             let message = format!("`git {}` failed: {said}", arguments[0]);
-            return Err(Error::usage(message).help("mend the repository, or use --in-diff"));
+            return Err(Error::usage(message).help("mend the repository"));
         }
 
         let records = output.stdout.split(|&byte| byte == 0);
@@ -341,11 +374,6 @@ impl<'a> Git<'a> {
     }
 
     fn run(&self, command: &mut Command) -> Result<Output> {
-        watch::output(command, Activity::ReadingWorkspace, self.control).map_err(
-            |error| match error.kind {
-                ErrorKind::Usage => error.help("--since needs git on the PATH"),
-                _ => error,
-            },
-        )
+        watch::output(command, Activity::ReadingWorkspace, self.control)
     }
 }

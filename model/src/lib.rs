@@ -21,6 +21,7 @@
 pub mod cargo;
 pub mod change;
 pub mod criterion;
+pub mod difference;
 pub mod error;
 pub mod expression;
 pub mod finding;

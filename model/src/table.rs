@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// The report tables. Each is a view of the same name in the database.
-pub const TABLES: [&str; 19] = [
+pub const TABLES: [&str; 22] = [
     "generation",
     "sizes",
     "scores",
@@ -24,6 +24,9 @@ pub const TABLES: [&str; 19] = [
     "suspicions",
     "routines",
     "survivors",
+    "differences",
+    "minor_differences",
+    "real_faults",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]

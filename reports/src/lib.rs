@@ -5,6 +5,7 @@
 #![forbid(unsafe_code)]
 
 pub mod charts;
+pub mod comparison;
 pub mod crate_tests;
 mod digits;
 mod long;

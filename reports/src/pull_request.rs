@@ -128,7 +128,7 @@ fn list_item(listed: &Listed) -> String {
 }
 
 /// A user's text as a code span, in which nothing is markup, a link or a mention.
-fn code(text: &str) -> String {
+pub(crate) fn code(text: &str) -> String {
     let text = crate::shortened(&text.replace(char::is_control, " "), LONGEST_NAME);
 
     // Only a run of backticks as long as the opening one ends the span.

@@ -24,7 +24,7 @@ const COMMON_METHODS: &str = "all any append as_mut as_ref as_slice capacity cle
 
 /// The name under which calls of macros are filed. What they write may be called by any name, so
 /// this one counts as always mentioned.
-const ANY_NAME: &str = "";
+pub(crate) const ANY_NAME: &str = "";
 
 impl Crate {
     /// All functions that running code with these identifiers may enter. It errs on the side of
@@ -42,6 +42,25 @@ impl Crate {
             }
         }
         functions
+    }
+
+    /// These names, and each other that may lead to one of them. It errs as
+    /// [`mentioned`](Self::mentioned) does, of which it is the reverse.
+    pub(crate) fn leading_to(&self, mut names: BTreeSet<String>) -> BTreeSet<String> {
+        let mut others = Meanings::of(self).by_name;
+        loop {
+            let known = names.len();
+            others.retain(|name, meaning| {
+                let leads_there = !meaning.mentions.is_disjoint(&names);
+                if leads_there {
+                    names.insert(name.clone());
+                }
+                !leads_there
+            });
+            if names.len() == known {
+                return names;
+            }
+        }
     }
 
     /// A function and those that it names, directly or through others, outside `debug_assert!` and

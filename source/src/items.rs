@@ -85,6 +85,8 @@ pub struct VariantDef {
     /// Whether a value is written with braces. An empty `S()` can be written as `S {}`.
     pub braces: bool,
     pub fields: Vec<FieldDef>,
+    /// The code after the `=` of a variant, if it has that.
+    pub(crate) discriminant: Option<String>,
 }
 
 pub struct FieldDef {
@@ -135,6 +137,8 @@ pub struct MacroItem {
     /// The name before the `!`.
     pub calls: String,
     pub identifiers: BTreeSet<String>,
+    /// What stands between its brackets, without comments and layout.
+    pub code: String,
     pub location: Location,
 }
 

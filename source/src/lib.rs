@@ -14,6 +14,7 @@
 
 pub mod calls;
 pub mod cfg;
+pub mod changed;
 pub mod outline;
 pub mod patch;
 pub mod scaffold;

@@ -4,12 +4,11 @@ use super::list::mutants_table;
 use super::report::pull_request_summary;
 use crate::console::Console;
 use crate::flags::{Annotations, BaselineFlags, MutationFlags, OracleFlag, ShardFlag, StoredFlags};
+use crate::reporter::add_to_job_summary;
 use repok_engine::Context;
 use repok_engine::jobs::score::{Options, list_mutants, score};
+use repok_model::Result;
 use repok_model::criterion::Percent;
-use repok_model::{Error, Result};
-use std::fs::File;
-use std::io::Write;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -66,22 +65,12 @@ pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<
     } else {
         // The reporter prints the scores.
         score(context, &options)?;
-        if arguments.annotations != Annotations::None && context.control.shard.is_none() {
-            add_to_job_summary(context)?;
+        if arguments.annotations != Annotations::None
+            && context.control.shard.is_none()
+            && let Some(database) = context.written()
+        {
+            add_to_job_summary(|| pull_request_summary(database))?;
         }
     }
     Ok(())
-}
-
-/// GitHub Actions names a file whose Markdown it shows on the page of the run.
-fn add_to_job_summary(context: &Context) -> Result<()> {
-    let path = std::env::var_os("GITHUB_STEP_SUMMARY").filter(|path| !path.is_empty());
-    let (Some(path), Some(database)) = (path, context.written()) else {
-        return Ok(());
-    };
-
-    let summary = pull_request_summary(database)?;
-    let file = File::options().create(true).append(true).open(&path);
-    file.and_then(|mut file| writeln!(file, "{summary}"))
-        .map_err(|error| Error::unwritten(&path, error))
 }

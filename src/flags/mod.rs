@@ -126,7 +126,7 @@ impl StoredFlags {
 
 #[derive(Args)]
 pub struct BaselineFlags {
-    /// A file of accepted live mutants and failures. Only others then fail the run
+    /// A file of accepted live mutants, failures and differences. Only others then fail the run
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
     /// Accept all that this run finds, and keep the reasons that the file has

@@ -63,20 +63,6 @@ pub fn failure(console: Console, found: &FailureFound) {
 
 /// Says how many of the functions that belong to no subject were tested, and why the rest were not.
 pub fn functions(console: Console, functions: &[FunctionTested], seconds: f64) {
-    let mut skipped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for function in functions {
-        if let Some(reason) = &function.reason {
-            // What follows a colon is the compiler's message, or another function's detail.
-            let gist = reason.split(": ").next().unwrap_or(reason);
-            let gist = if gist.ends_with("cannot be made") {
-                "an argument cannot be made"
-            } else {
-                gist
-            };
-            skipped.entry(gist).or_default().push(&function.name);
-        }
-    }
-
     let tested = functions
         .iter()
         .filter(|function| function.reason.is_none());
@@ -98,6 +84,35 @@ pub fn functions(console: Console, functions: &[FunctionTested], seconds: f64) {
         with(|extent| extent == Exhausted::AllInputs),
         with(|extent| extent != Exhausted::AllInputs),
     );
+    text += &why_skipped(functions.iter());
+
+    let fields = json!({
+        "functions": functions.len(),
+        "tested": tested.count(),
+        "branches": sum(|function| function.branches),
+        "covered": sum(|function| function.covered),
+        "seconds": seconds,
+    });
+    console.result("functions", &text, fields);
+}
+
+/// A line for each reason that some functions have. Each starts with a line break.
+pub fn why_skipped<'a>(functions: impl Iterator<Item = &'a FunctionTested>) -> String {
+    let mut skipped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for function in functions {
+        if let Some(reason) = &function.reason {
+            // What follows a colon is the compiler's message, or another function's detail.
+            let gist = reason.split(": ").next().unwrap_or(reason);
+            let gist = if gist.ends_with("cannot be made") {
+                "an argument cannot be made"
+            } else {
+                gist
+            };
+            skipped.entry(gist).or_default().push(&function.name);
+        }
+    }
+
+    let mut text = String::new();
     for (reason, names) in &skipped {
         text += &format!(
             "\n  {} skipped, such as `{}`: {reason}",
@@ -108,15 +123,7 @@ pub fn functions(console: Console, functions: &[FunctionTested], seconds: f64) {
     if !skipped.is_empty() {
         text += "\n  `repok report --table routines` lists them all.";
     }
-
-    let fields = json!({
-        "functions": functions.len(),
-        "tested": tested.count(),
-        "branches": sum(|function| function.branches),
-        "covered": sum(|function| function.covered),
-        "seconds": seconds,
-    });
-    console.result("functions", &text, fields);
+    text
 }
 
 pub fn changed(console: Console, change: &ResultChanged) {

@@ -2,10 +2,13 @@
 
 mod annotations;
 mod diff;
+mod differences;
 mod failures;
 mod scores;
 mod suites;
 mod survivors;
+
+pub use annotations::add_to_job_summary;
 
 use crate::console::Console;
 use crate::exit::Exit;
@@ -113,6 +116,9 @@ impl Observer for Reporter {
                 failures::functions(console, functions, seconds)
             }
             Event::SuiteRecommended(beside) => scores::beside_own(console, &beside),
+            Event::VersionsCompared { root, comparison } => {
+                differences::print(console, root, comparison, self.annotations)
+            }
             Event::ResultChanged(change) => failures::changed(console, &change),
             Event::RejectedStates(states) => failures::rejected_states(console, &states),
             Event::UnreachedValues(values) => failures::unreached_values(console, &values),

@@ -1,6 +1,6 @@
 //! Prints the live mutants that are worth reading, and what to do about them.
 
-use super::annotations::{annotation, is_in_github_actions};
+use super::annotations::{Mark, annotation, are_wanted};
 use super::diff::diff;
 use crate::console::Console;
 use crate::flags::Annotations;
@@ -24,11 +24,7 @@ const MOST_FOLDED: usize = 3;
 pub fn print(console: Console, survivors: &Survivors, annotations: Annotations) -> Option<String> {
     let mut printer = Printer {
         console,
-        annotates: match annotations {
-            Annotations::Github => true,
-            Annotations::Auto => !console.is_json() && is_in_github_actions(),
-            Annotations::None => false,
-        },
+        annotates: are_wanted(annotations, console),
         root: survivors.root,
         sources: HashMap::new(),
     };
@@ -224,8 +220,12 @@ impl Printer<'_> {
                 .say(&format!("{}: {message}", survivor.mutant.location));
         }
         if self.annotates && survivor.status.is_alive() {
-            self.console
-                .raw(&annotation(self.root, &survivor.mutant, message));
+            let mark = Mark {
+                title: "Live mutant",
+                start: &survivor.mutant.location,
+                last_line: *survivor.mutant.lines().end(),
+            };
+            self.console.raw(&annotation(self.root, &mark, message));
         }
     }
 

@@ -29,7 +29,8 @@
 //!    tape joins the results. The search ends when no node is open or its budget is spent.
 //!
 //! [`explore`] runs this loop to find the paths of a routine. [`separate`] runs it on the original
-//! and a mutant together, to find an input on which they differ. [`vary`] starts it from given tests.
+//! and a mutant together, to find an input on which they differ, and [`separate_versions`] on two
+//! programs. [`vary`] starts it from given tests.
 //!
 //! # What can be trusted
 //!
@@ -56,7 +57,7 @@ mod tests;
 pub use imprecision::Imprecision;
 pub use inputs::Parameter;
 pub use machine::{Ending, Program};
-pub use search::{Exploration, Path, Prover, explore, separate, vary};
+pub use search::{Exploration, Path, Prover, explore, separate, separate_versions, vary};
 
 /// The longest IR that is read, in bytes.
 pub const LONGEST_IR: u64 = 512 << 20;

@@ -1,5 +1,6 @@
 //! A gate must not pass by accident, or fail by chance: reuse, chance, diffs and `--since`.
 
+use crate::sandbox::git::{commit, git, start_repository};
 use crate::sandbox::{REPOK, Sandbox, manifest};
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -180,26 +181,6 @@ fn no_verdict_is_reused_after_a_change_to_what_the_build_or_the_test_reads() {
 }
 
 #[track_caller]
-fn git(sandbox: &Sandbox, line: &str) -> String {
-    let author = "-c user.name=Tester -c user.email=tester@example.com -c commit.gpgsign=false";
-    let ran = sandbox.program("git", &format!("{author} {line}"));
-    assert_eq!(ran.code, 0, "git {line}: {}", ran.err);
-    ran.out
-}
-
-fn commit(sandbox: &Sandbox) {
-    git(sandbox, "add --all");
-    git(sandbox, "commit --allow-empty --message work");
-}
-
-/// A repository whose first commit has the tag `start`.
-fn start_repository(sandbox: &Sandbox) {
-    sandbox.write(".gitignore", "*.db\n*.diff\nCargo.lock\nignored.txt");
-    git(sandbox, "init");
-    commit(sandbox);
-    git(sandbox, "tag start");
-}
-
 /// The functions whose mutants `mutate --list` shows under these flags.
 fn listed(sandbox: &Sandbox, flags: &str) -> String {
     let ran = sandbox.run(&format!("{RETURNS} --list --message-format json {flags}"));

@@ -17,6 +17,7 @@ mod certain_panics;
 mod checkers;
 mod choices;
 mod classes;
+mod compare;
 mod confinement;
 mod contract;
 mod damage;

@@ -13,6 +13,7 @@
 
 mod commands;
 mod crates;
+pub mod git;
 mod tables;
 
 pub use commands::{REPOK, Ran};

@@ -33,7 +33,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 type Benchmark = fn(&Bench) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 16] = [
+const BENCHMARKS: [(&str, Benchmark); 18] = [
     ("search", search::count),
     ("jobs", search::jobs),
     ("store", search::store),
@@ -50,6 +50,8 @@ const BENCHMARKS: [(&str, Benchmark); 16] = [
     ("strengthen", strengthen::strengthen),
     ("bugs", hunt::bugs),
     ("functions", hunt::functions),
+    ("fixes", hunt::fixes),
+    ("unchanged", hunt::unchanged),
 ];
 
 fn main() -> ExitCode {

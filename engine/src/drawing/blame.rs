@@ -6,23 +6,23 @@ use repok_model::Result;
 use repok_model::values::Test;
 use repok_source::FunctionId;
 
-/// The test's own function, or else those that made its arguments. They are run one by one, and
+/// The test's own routine, or else those that made its arguments. They are run one by one, and
 /// `is_alike` says which of their outcomes count.
 pub(super) fn culprits(
     runner: &Runner,
     test: &Test,
     outcome: &Outcome,
     is_alike: impl Fn(&Outcome) -> bool,
-) -> Result<Vec<FunctionId>> {
+) -> Result<Vec<usize>> {
     if !matches!(outcome, Outcome::FailsInMaking(_)) {
-        return Ok(vec![runner.routine(test).function]);
+        return Ok(vec![test.routine]);
     }
 
     let calls = runner.inputs.calls_within(test);
     let mut culprits = Vec::new();
     for (call, outcome) in calls.iter().zip(runner.outcomes(&calls)?) {
         if matches!(outcome, Outcome::Fails(_)) && is_alike(&outcome) {
-            culprits.push(runner.routine(call).function);
+            culprits.push(call.routine);
         }
     }
     Ok(culprits)

@@ -1,7 +1,7 @@
 //! Keeps the smallest test for each cause of a panic, a hang, a crash or a broken law.
 
 use super::grading::{grade, is_broken_law};
-use super::runner::Runner;
+use super::runner::{COSTLY, Runner};
 use super::workers::Outcome;
 use crate::failures::kind_of;
 use crate::faults::{describe, nature, relocated};
@@ -14,9 +14,6 @@ use repok_model::values::Test;
 use repok_source::{Crate, FunctionId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-
-/// A larger number may be a size. A run can then take seconds to fill the memory that it asks for.
-const COSTLY: u128 = 1 << 20;
 
 /// An input on which a public function fails.
 pub struct Finding {
@@ -279,20 +276,14 @@ impl Example {
             Ok(Batch::NoneGood)
         };
 
-        // A size that is refused at once may be granted when it is halved.
-        let largest = runner.inputs.measure(&self.test).largest;
-        let is_cheap = |test: &Test| {
-            let number = runner.inputs.measure(test).largest;
-            number < COSTLY || number == largest
-        };
-
         // Each run of such a test takes as long as its limit of time, or of memory, allows.
+        let largest = runner.inputs.measure(&self.test).largest;
         let is_slow = self.fault == Fault::Wall
             || (largest >= COSTLY && !matches!(self.fault, Fault::Panic { .. }));
         let test = if is_slow {
             self.test.clone()
         } else {
-            runner.shrink(&self.test, is_cheap, first_alike)?
+            runner.shrink(&self.test, runner.as_cheap_as(&self.test), first_alike)?
         };
 
         let grade = grade(runner, &test, &fault).unwrap_or(Grade::Suspicion);

@@ -14,6 +14,9 @@ use repok_model::protocol::Switch;
 use repok_model::values::Test;
 use repok_model::{Error, Result};
 
+/// A larger number may be a size. A run can then take seconds to fill the memory that it asks for.
+pub(super) const COSTLY: u128 = 1 << 20;
+
 const EFFORT: Effort = Effort {
     batch_size: 64,
     most_batches: 200,
@@ -123,6 +126,17 @@ impl<'a> Runner<'a> {
                 .collect()
         };
         shrinking::shrink(test.clone(), &EFFORT, simpler, run)
+    }
+
+    /// Says which simpler tests may be tried. A size that is refused at once may be granted when it is
+    /// halved.
+    pub(super) fn as_cheap_as(&self, test: &Test) -> impl Fn(&Test) -> bool + use<'a> {
+        let inputs = self.inputs;
+        let largest = inputs.measure(test).largest;
+        move |other| {
+            let number = inputs.measure(other).largest;
+            number < COSTLY || number == largest
+        }
     }
 
     /// Of the routines that call one function, such as with each format string, the first is the

@@ -6,16 +6,17 @@ mod killing;
 
 pub use killing::job;
 
+use super::differences::Differences;
 use super::faults::Faults;
 use super::runner::Runner;
 use super::solving;
 use super::tried::Tried;
-use super::workers::Outcome;
+use super::versions::{Effort, Versions};
+use super::workers::{Outcome, Workers};
 use barring::{asks_too_much, is_barred, spare_costly};
 use repok_api::view::tells_capacity;
 use repok_generator::decisions::Decisions;
 use repok_generator::fuzz::{Fuzzer, Lister, Measure};
-use repok_harness::Pool;
 use repok_model::id::Digest;
 use repok_model::protocol::{Fault, Switch, Task};
 use repok_model::values::Test;
@@ -54,6 +55,11 @@ pub enum Aim<'a> {
     },
     /// Finding faults. It goes on for as long as routines take new decisions.
     Faults { decisions: &'a Decisions, seed: u64 },
+    /// The same for differences, with the decisions of both versions. The runner is the new one.
+    Differences {
+        versions: &'a Versions<'a>,
+        seed: u64,
+    },
 }
 
 pub struct Search {
@@ -64,6 +70,7 @@ pub struct Search {
     pub corpus: Vec<Test>,
     pub killers: Vec<Test>,
     pub faults: Faults,
+    pub differences: Differences,
     /// The functions that have made a forbidden call. No test may call one, not even harmlessly, and
     /// not even to make an argument.
     pub barred: BTreeSet<FunctionId>,
@@ -76,13 +83,36 @@ pub struct Search {
     traces: HashSet<(usize, bool, u128)>,
 }
 
+/// Some tests, as one build has run them.
+struct Batch<'a> {
+    ran_on: Runner<'a>,
+    /// They know the tests by their positions.
+    workers: Workers<'a>,
+    tests: &'a [Test],
+    measures: &'a [Measure],
+    outcomes: Vec<Outcome>,
+}
+
+impl<'a> Batch<'a> {
+    fn run(runner: &Runner<'a>, tests: &'a [Test], measures: &'a [Measure]) -> Result<Batch<'a>> {
+        let mut workers = runner.workers(tests)?;
+        Ok(Batch {
+            outcomes: workers.outcomes(tests, 0..tests.len() as u64)?,
+            ran_on: *runner,
+            workers,
+            tests,
+            measures,
+        })
+    }
+}
+
 impl Search {
     pub fn run(runner: &Runner, mut fuzzer: Fuzzer, aim: Aim) -> Result<Search> {
         let (mutants, what) = match aim {
             Aim::Mutants {
                 mutants, budget, ..
             } => (mutants, counted(budget, "input")),
-            Aim::Faults { .. } => (&[][..], "inputs for the public functions".into()),
+            _ => (&[][..], "inputs for the public functions".into()),
         };
         let routines = 0..runner.program.plan.subject.routines.len();
         let mut search = Search {
@@ -93,22 +123,25 @@ impl Search {
             corpus: Vec::new(),
             killers: Vec::new(),
             faults: Faults::new(&runner.program.plan.krate),
+            differences: Differences::default(),
             barred: BTreeSet::new(),
             takers: BTreeMap::new(),
             drawn: HashSet::new(),
             traces: HashSet::new(),
         };
 
-        if let Aim::Mutants { .. } = aim {
-            search.refuse_capacities(runner);
+        match aim {
+            Aim::Mutants { .. } => search.refuse_capacities(runner),
+            Aim::Differences { versions, .. } => search.refuse_incomparable(versions),
+            Aim::Faults { .. } => {}
         }
 
         let progress = runner.context.progress("Inventing", &what, ROUNDS);
         match aim {
             Aim::Mutants { seeds, .. } if !seeds.is_empty() => {
-                search.try_seeds(runner, &mut fuzzer, seeds)?
+                search.try_seeds(runner, aim, &mut fuzzer, seeds)?
             }
-            _ => search.try_small_tests(runner, &mut fuzzer)?,
+            _ => search.try_small_tests(runner, aim, &mut fuzzer)?,
         }
 
         let mut last_kill = 0;
@@ -119,6 +152,7 @@ impl Search {
                     search.shares(round, budget.div_ceil(ROUNDS) as usize)
                 }
                 Aim::Faults { .. } => search.tried.iter_mut().map(Tried::next_share).collect(),
+                Aim::Differences { versions, .. } => search.shares_near_change(round, versions),
             };
             match TRIAL_SHARES.get(round as usize) {
                 Some(&most) => shares
@@ -128,7 +162,7 @@ impl Search {
             }
 
             let drawn = draw(&mut fuzzer, &shares);
-            search.try_round(runner, &mut fuzzer, drawn)?;
+            search.try_round(runner, aim, &mut fuzzer, drawn)?;
             progress.advance(1);
 
             if search.live.len() < live_before {
@@ -138,16 +172,56 @@ impl Search {
                 break;
             }
 
-            if let (Aim::Faults { decisions, seed }, SOLVER_ROUND) = (aim, round) {
-                let solved =
-                    solving::for_untaken_branches(runner, decisions, &search.takers, seed)?;
+            if round == SOLVER_ROUND {
+                let solved = search.solve(runner, aim)?;
                 let tamed = solved.iter().map(|test| fuzzer.tamed(test)).collect();
-                search.try_round(runner, &mut fuzzer, measured(runner, tamed))?;
+                search.try_round(runner, aim, &mut fuzzer, measured(runner, tamed))?;
             }
         }
 
         search.forget_barred(runner, mutants)?;
         Ok(search)
+    }
+
+    fn solve(&self, runner: &Runner, aim: Aim) -> Result<Vec<Test>> {
+        match aim {
+            Aim::Faults { decisions, seed } => {
+                solving::for_untaken_branches(runner, decisions, &self.takers, seed)
+            }
+            Aim::Differences { versions, seed } => {
+                let differing = self.differences.functions();
+                let is_open = |test: &&Test| {
+                    self.tried[test.routine].refusal.is_none()
+                        && !differing.contains(&runner.routine(test).function)
+                };
+                solving::for_differences(versions, self.corpus.iter().filter(is_open), seed)
+            }
+            // That waits until it is known which mutants are left.
+            Aim::Mutants { .. } => Ok(Vec::new()),
+        }
+    }
+
+    fn refuse_incomparable(&mut self, versions: &Versions) {
+        for (routine, tried) in self.tried.iter_mut().enumerate() {
+            if let Some(reason) = versions.refusal(routine) {
+                tried.refuse(&reason);
+                self.differences.refuse(routine);
+            } else if versions.stakes[routine].effort == Effort::Unwanted {
+                tried.refuse("it was not asked for");
+            }
+        }
+    }
+
+    fn shares_near_change(&mut self, round: u64, versions: &Versions) -> Vec<usize> {
+        let is_trial = (round as usize) < TRIAL_SHARES.len();
+        let focus = versions.focus();
+        let routines = self.tried.iter_mut().zip(&versions.stakes);
+        routines
+            .map(|(tried, stake)| match stake.effort {
+                Effort::Sample if !is_trial => 0,
+                _ => focus * tried.next_share(),
+            })
+            .collect()
     }
 
     fn refuse_capacities(&mut self, runner: &Runner) {
@@ -160,7 +234,7 @@ impl Search {
     }
 
     /// Runs every test of each routine up to some scope.
-    fn try_small_tests(&mut self, runner: &Runner, fuzzer: &mut Fuzzer) -> Result<()> {
+    fn try_small_tests(&mut self, runner: &Runner, aim: Aim, fuzzer: &mut Fuzzer) -> Result<()> {
         let mut lister = Lister::new(runner.inputs);
         let mut all = Vec::new();
         for (routine, tried) in self.tried.iter_mut().enumerate() {
@@ -171,15 +245,21 @@ impl Search {
                 all.extend(tests);
             }
         }
-        self.try_round(runner, fuzzer, measured(runner, all))
+        self.try_round(runner, aim, fuzzer, measured(runner, all))
     }
 
     /// The small ones go first, since a killer that is small from the start needs less shrinking.
-    fn try_seeds(&mut self, runner: &Runner, fuzzer: &mut Fuzzer, seeds: &[Test]) -> Result<()> {
+    fn try_seeds(
+        &mut self,
+        runner: &Runner,
+        aim: Aim,
+        fuzzer: &mut Fuzzer,
+        seeds: &[Test],
+    ) -> Result<()> {
         let mut seeds = measured(runner, seeds.to_vec());
         for most in [SMALL / 8, SMALL / 4, SMALL / 2, SMALL, u64::MAX] {
             let small = seeds.extract_if(.., |(_, measure)| measure.size <= most);
-            self.try_round(runner, fuzzer, small.collect())?;
+            self.try_round(runner, aim, fuzzer, small.collect())?;
         }
         Ok(())
     }
@@ -213,6 +293,7 @@ impl Search {
     fn try_round(
         &mut self,
         runner: &Runner,
+        aim: Aim,
         fuzzer: &mut Fuzzer,
         mut drawn: Vec<(Test, Measure)>,
     ) -> Result<()> {
@@ -223,13 +304,17 @@ impl Search {
                 && !is_barred(runner, &self.barred, test)
         });
 
+        if let Aim::Differences { versions, .. } = aim {
+            drawn.retain(|(test, _)| versions.base.inputs.has(test));
+        }
+
         // The smallest go first, so that a mutant's first killer is small.
         drawn.sort_by_key(|(test, measure)| (test.routine, measure.size));
         let (tests, measures): (Vec<Test>, Vec<Measure>) = drawn.into_iter().unzip();
 
         let known_novel = self.corpus.len();
         let known_killers = self.killers.len();
-        self.try_all(runner, fuzzer, &tests, &measures)?;
+        self.try_all(runner, aim, fuzzer, &tests, &measures)?;
 
         let novel = self.corpus[known_novel..].iter();
         for test in novel.chain(&self.killers[known_killers..]) {
@@ -241,6 +326,7 @@ impl Search {
     fn try_all(
         &mut self,
         runner: &Runner,
+        aim: Aim,
         fuzzer: &mut Fuzzer,
         tests: &[Test],
         measures: &[Measure],
@@ -249,37 +335,70 @@ impl Search {
             return Ok(());
         }
 
-        let mut workers = runner.workers(tests)?;
-        let outcomes = workers.outcomes(tests, 0..tests.len() as u64)?;
+        let mut batch = Batch::run(runner, tests, measures)?;
+        self.learn_from(runner, fuzzer, &mut batch, 0)?;
 
-        self.bar_forbidden(runner, tests, &outcomes)?;
-        spare_costly(runner, fuzzer, tests, measures, &outcomes)?;
-        for ((test, outcome), measure) in tests.iter().zip(&outcomes).zip(measures) {
-            let is_barred = self.barred.contains(&runner.routine(test).function);
-            if !is_barred && !asks_too_much(outcome, measure) {
-                self.tried[test.routine].count(outcome);
+        if let Aim::Differences { versions, .. } = aim {
+            let mut before = Batch::run(&versions.base, tests, measures)?;
+            self.learn_from(runner, fuzzer, &mut before, versions.first_base_outcome)?;
+            (self.differences).note(versions, tests, &before.outcomes, &batch.outcomes)?;
+        } else {
+            for (test, outcome) in tests.iter().zip(&batch.outcomes) {
+                self.faults.note(runner, test, outcome)?;
             }
-            self.faults.note(runner, test, outcome)?;
         }
 
-        self.keep_novel(&mut workers.pool, tests, measures, &outcomes)?;
+        for ((test, outcome), measure) in tests.iter().zip(&batch.outcomes).zip(measures) {
+            let is_barred = self.barred.contains(&runner.routine(test).function);
+            let counts = outcome.is_made() && !is_barred && !asks_too_much(outcome, measure);
+            self.tried[test.routine].calls += u64::from(counts);
+        }
         if !self.live.is_empty() {
-            self.kill_mutants(runner, &mut workers.pool, tests, measures, &outcomes)?;
+            self.kill_mutants(
+                runner,
+                &mut batch.workers.pool,
+                tests,
+                measures,
+                &batch.outcomes,
+            )?;
         }
         Ok(())
+    }
+
+    /// Steers later rounds towards new decisions, and away from what is forbidden or costly. The
+    /// outcomes of the batch's decisions are numbered from `first_outcome`.
+    fn learn_from(
+        &mut self,
+        runner: &Runner,
+        fuzzer: &mut Fuzzer,
+        batch: &mut Batch,
+        first_outcome: u32,
+    ) -> Result<()> {
+        self.bar_forbidden(runner, batch)?;
+        spare_costly(runner, fuzzer, batch)?;
+        for ((test, outcome), measure) in
+            batch.tests.iter().zip(&batch.outcomes).zip(batch.measures)
+        {
+            if outcome.is_costly() && !asks_too_much(outcome, measure) {
+                self.tried[test.routine].count_crash();
+            }
+        }
+        self.keep_novel(batch, first_outcome)
     }
 
     /// Adds to the corpus the tests whose decisions are new.
     ///
     /// A large test takes a set of decisions that no other does, merely by being large. So it is kept
     /// only for an outcome that its routine has not taken before.
-    fn keep_novel(
-        &mut self,
-        pool: &mut Pool,
-        tests: &[Test],
-        measures: &[Measure],
-        outcomes: &[Outcome],
-    ) -> Result<()> {
+    fn keep_novel(&mut self, batch: &mut Batch, first_outcome: u32) -> Result<()> {
+        let Batch {
+            workers,
+            tests,
+            measures,
+            outcomes,
+            ..
+        } = batch;
+
         // A test that panics has taken branches too, but nothing can be built on it.
         let has_ended = |&position: &u64| {
             let outcome = &outcomes[position as usize];
@@ -290,30 +409,31 @@ impl Search {
         };
         let positions: Vec<u64> = (0..tests.len() as u64).filter(has_ended).collect();
 
-        pool.label(Task::Trace, &positions, |position, trace| {
-            let test = &tests[position as usize];
-            let trace = trace.unwrap_or_default();
-            let is_sound = outcomes[position as usize].is_worth_asserting();
-            if !self
-                .traces
-                .insert((test.routine, is_sound, Digest::wide(&trace)))
-            {
-                return;
-            }
+        workers
+            .pool
+            .label(Task::Trace, &positions, |position, trace| {
+                let test = &tests[position as usize];
+                let trace = trace.unwrap_or_default();
+                let is_sound = outcomes[position as usize].is_worth_asserting();
+                let digest = Digest::wide(&trace) ^ u128::from(first_outcome);
+                if !self.traces.insert((test.routine, is_sound, digest)) {
+                    return;
+                }
 
-            let taken = Vec::<u32>::from_bytes(&trace).unwrap_or_default();
-            for &outcome in &taken {
-                self.takers.entry(outcome).or_insert_with(|| test.clone());
-            }
-            let has_new_outcome = self.tried[test.routine].take(taken);
+                let mut taken = Vec::<u32>::from_bytes(&trace).unwrap_or_default();
+                for outcome in &mut taken {
+                    *outcome += first_outcome;
+                    self.takers.entry(*outcome).or_insert_with(|| test.clone());
+                }
+                let has_new_outcome = self.tried[test.routine].take(taken);
 
-            // Most changes to a test that panics would panic too.
-            let is_small = measures[position as usize].size <= SMALL
-                && matches!(outcomes[position as usize], Outcome::Gives(_));
-            if is_sound && (has_new_outcome || is_small) {
-                self.corpus.push(test.clone());
-            }
-        })
+                // Most changes to a test that panics would panic too.
+                let is_small = measures[position as usize].size <= SMALL
+                    && matches!(outcomes[position as usize], Outcome::Gives(_));
+                if is_sound && (has_new_outcome || is_small) {
+                    self.corpus.push(test.clone());
+                }
+            })
     }
 }
 

@@ -1,20 +1,28 @@
-//! Has the solver look for tests that take the branches which drawn tests have left.
+//! Has the solver look for tests that take the branches which drawn tests have left, or that tell two
+//! versions apart.
 //!
 //! It starts from tests that reach the function of such a branch. It changes their numbers and their
 //! characters, and so gets past a comparison that no draw would meet by chance.
 
 use super::runner::Runner;
+use super::versions::{Effort, Versions};
 use repok_generator::decisions::Decisions;
 use repok_model::symbolic::{Budget, Seed};
 use repok_model::values::Test;
 use repok_model::{ErrorKind, Result, counted};
 use repok_source::FunctionId;
 use repok_symbolic::Program;
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The branches that may be flipped for one function, and for all of them together.
 const QUERIES_A_FUNCTION: u64 = 60;
 const MOST_QUERIES: u64 = 1500;
+/// The same for one routine of two versions, and for all.
+const QUERIES_A_COMPARISON: u64 = 300;
+const MOST_COMPARING_QUERIES: u64 = 3000;
+/// So that each has a useful share of those, no more routines than this are tried.
+const MOST_COMPARED: usize = 100;
 /// The instructions of one run. The tests that are started from are small.
 const STEPS: u64 = 100_000;
 /// The most tests that are started from for one function.
@@ -72,6 +80,73 @@ pub(super) fn for_untaken_branches(
         progress.advance(1);
     }
     Ok(found)
+}
+
+/// It starts from some of the `corpus`, with the routines that are nearest to the change.
+pub(super) fn for_differences<'a>(
+    versions: &Versions,
+    corpus: impl Iterator<Item = &'a Test>,
+    seed: u64,
+) -> Result<Vec<Test>> {
+    let Versions { base, new, .. } = versions;
+    let effort = |test: &Test| versions.stakes[test.routine].effort;
+
+    let mut tests: Vec<&Test> = corpus
+        .filter(|test| effort(test) > Effort::Sample && new.routine(test).law.is_none())
+        .collect();
+    tests.sort_by_cached_key(|&test| {
+        (
+            Reverse(effort(test)),
+            test.routine,
+            new.inputs.measure(test).size,
+            test,
+        )
+    });
+    tests.dedup();
+    let routines = tests.chunk_by(|a, b| a.routine == b.routine);
+    let routines: Vec<&[&Test]> = routines.take(MOST_COMPARED).collect();
+    if routines.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let (Some(base_ir), Some(new_ir)) = (intermediate_code(base)?, intermediate_code(new)?) else {
+        return Ok(Vec::new());
+    };
+    let mut base_program = Program::new(&base_ir)?;
+    let mut new_program = Program::new(&new_ir)?;
+
+    let count = routines.len() as u64;
+    let budget = Budget {
+        queries: QUERIES_A_COMPARISON.min(MOST_COMPARING_QUERIES / count),
+        steps: STEPS,
+        seed,
+        ..Budget::default()
+    };
+    let progress = new
+        .context
+        .progress("Solving", &counted(count, "function"), count);
+    let is_stopped = || new.context.control.check().is_err();
+
+    let mut found = Vec::new();
+    for tests in routines {
+        let seeds: Vec<Seed> = spread(tests, MOST_SEEDS)
+            .map(|test| new.inputs.seed(test))
+            .collect();
+        found.extend(repok_symbolic::separate_versions(
+            &mut base_program,
+            &mut new_program,
+            &seeds,
+            &budget,
+            &is_stopped,
+        ));
+        progress.advance(1);
+    }
+    Ok(found)
+}
+
+/// Up to `most` items, evenly apart.
+pub fn spread<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
+    items.iter().step_by(items.len().div_ceil(most).max(1))
 }
 
 /// The functions in which some outcomes have been taken, and others have not.

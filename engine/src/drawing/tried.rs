@@ -1,7 +1,6 @@
 //! Counts what a search has done with one routine, and decides when that is enough.
 
 use super::runner::Runner;
-use super::workers::Outcome;
 use repok_harness::Judged;
 use repok_model::finding::Exhausted;
 use std::collections::BTreeSet;
@@ -64,12 +63,8 @@ impl Tried {
         }
     }
 
-    pub(super) fn count(&mut self, outcome: &Outcome) {
-        self.calls += u64::from(matches!(
-            outcome,
-            Outcome::Gives(_) | Outcome::Refuses(_) | Outcome::Fails(_)
-        ));
-        self.crashes += u32::from(outcome.is_costly());
+    pub(super) fn count_crash(&mut self) {
+        self.crashes += 1;
         if self.crashes > MOST_CRASHES {
             self.refusal
                 .get_or_insert_with(|| "it hangs or crashes on many inputs".into());

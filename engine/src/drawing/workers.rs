@@ -68,6 +68,11 @@ impl Outcome {
         )
     }
 
+    /// Whether the test's arguments came to be.
+    pub fn is_made(&self) -> bool {
+        !matches!(self, Outcome::FailsInMaking(_) | Outcome::Unmade)
+    }
+
     pub fn is_forbidden(&self) -> bool {
         matches!(self, Outcome::Fails(fault) | Outcome::FailsInMaking(fault) if fault.is_forbidden_call())
     }

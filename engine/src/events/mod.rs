@@ -9,6 +9,7 @@ mod step;
 pub use results::*;
 pub use step::{Progress, ProgressStep};
 
+use repok_model::difference::Comparison;
 use repok_model::finding::FunctionTested;
 use repok_model::shard::Shard;
 use repok_model::suite::HeldOut;
@@ -62,6 +63,11 @@ pub enum Event<'a> {
         functions: &'a [FunctionTested],
         /// From the end of the build.
         seconds: f64,
+    },
+    VersionsCompared {
+        /// The locations of the differences lie below this.
+        root: &'a Path,
+        comparison: &'a Comparison,
     },
     ResultChanged(ResultChanged<'a>),
     RejectedStates(RejectedStates<'a>),

@@ -3,6 +3,7 @@
 
 pub mod audit;
 pub mod clean;
+pub mod compare;
 pub mod export;
 pub mod generate;
 pub mod import;

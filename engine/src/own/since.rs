@@ -13,7 +13,7 @@ use super::judging::{Options, judge};
 use super::selection::Spared;
 use crate::Context;
 use repok_harness::suite::Workspace;
-use repok_harness::{Control, MergeBase, is_rust, real_path};
+use repok_harness::{Control, OldCommit, is_rust, real_path};
 use repok_model::cargo::Mutation;
 use repok_model::id::MutantId;
 use repok_model::settings::Origin;
@@ -45,7 +45,7 @@ pub fn find(
     revision: &str,
     repok_files: &[PathBuf],
 ) -> Result<Since> {
-    let base = MergeBase::check_out(&today.workspace, revision, &context.control)?;
+    let base = OldCommit::merge_base(&today.workspace, revision, &context.control)?;
     let changed = changed_files(today, &base);
     let skipping = repok_files.iter().find(|it| skips_more_tests(it, &base));
     if changed.is_empty() && skipping.is_none() {
@@ -103,7 +103,7 @@ impl Changed {
     }
 }
 
-fn changed_files(today: &OwnTests, base: &MergeBase) -> Vec<Changed> {
+fn changed_files(today: &OwnTests, base: &OldCommit) -> Vec<Changed> {
     let root = &today.workspace.root;
     let listed = today.workspace.files().keys();
     let mut paths: BTreeSet<PathBuf> = listed.map(|path| root.join(path)).collect();
@@ -183,7 +183,7 @@ fn changes_build(workspace: &Workspace, file: &Changed) -> bool {
 }
 
 /// Whether a `repok.toml` or a baseline leaves out a test that its old version did not.
-fn skips_more_tests(file: &Path, base: &MergeBase) -> bool {
+fn skips_more_tests(file: &Path, base: &OldCommit) -> bool {
     let Some(old_place) = base.place_of(&real_path(file)) else {
         return false;
     };
@@ -215,7 +215,7 @@ fn may_be_data(path: &Path) -> bool {
 fn spared_at(
     context: &Context,
     today: &OwnTests,
-    base: &MergeBase,
+    base: &OldCommit,
     tests: TestChanges,
 ) -> Result<BTreeSet<MutantId>> {
     // Every shard has to come to the same mutants.

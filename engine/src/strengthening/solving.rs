@@ -1,7 +1,7 @@
 //! Has the solver look for tests that kill the mutants which drawn tests have left. It starts from
 //! drawn tests that reach each mutant.
 
-use crate::drawing::{Runner, Search, intermediate_code, job};
+use crate::drawing::{Runner, Search, intermediate_code, job, spread};
 use repok_harness::Job;
 use repok_model::protocol::Switch;
 use repok_model::symbolic::{Budget, Seed};
@@ -125,9 +125,4 @@ fn keep_killers(runner: &Runner, search: &mut Search, found: &[Test]) -> Result<
         }
     }
     Ok(())
-}
-
-/// Up to `most` items, evenly apart.
-fn spread<T>(items: &[T], most: usize) -> impl Iterator<Item = &T> {
-    items.iter().step_by(items.len().div_ceil(most).max(1))
 }

@@ -15,7 +15,7 @@ pub(super) fn skipped(plan: &Plan) -> BTreeMap<FunctionId, FunctionTested> {
         .collect()
 }
 
-fn untested(plan: &Plan, id: FunctionId, reason: &str) -> FunctionTested {
+pub fn untested(plan: &Plan, id: FunctionId, reason: &str) -> FunctionTested {
     FunctionTested {
         name: plan.krate.distinct_name(id),
         reason: Some(reason.into()),
@@ -27,7 +27,11 @@ fn untested(plan: &Plan, id: FunctionId, reason: &str) -> FunctionTested {
 }
 
 /// What was done with each function, in the order of the source.
-pub(super) fn after(plan: &Plan, search: &Search, decisions: &Decisions) -> Vec<FunctionTested> {
+pub fn after(
+    plan: &Plan,
+    search: &Search,
+    decisions: &Decisions,
+) -> BTreeMap<FunctionId, FunctionTested> {
     let mut rows = skipped(plan);
     for (routine, tried) in plan.subject.routines.iter().zip(&search.tried) {
         if routine.law.is_none() {
@@ -54,5 +58,5 @@ pub(super) fn after(plan: &Plan, search: &Search, decisions: &Decisions) -> Vec<
             function.covered += u64::from(covered.contains(&number));
         }
     }
-    rows.into_values().collect()
+    rows
 }

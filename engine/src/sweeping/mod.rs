@@ -4,7 +4,7 @@
 //! grade. Its test is stored, and `repok test` replays it. `suite` then makes a small suite of the
 //! tests that passed.
 
-mod functions;
+pub mod functions;
 mod replaying;
 mod storing;
 mod suite;
@@ -77,7 +77,7 @@ pub fn sweep(
     let search = Search::run(&runner, fuzzer, Aim::Faults { decisions, seed })?;
     let found = confirmed(&runner, search.faults.graded(&runner)?)?;
 
-    let functions = functions::after(&plan, &search, decisions);
+    let functions = Vec::from_iter(functions::after(&plan, &search, decisions).into_values());
     let database = context.write(database)?;
     database.put_functions(&plan.name, &functions)?;
     storing::store_and_report(&runner, database, found)?;
@@ -95,7 +95,7 @@ pub fn sweep(
 }
 
 /// The whole crate, as its users see it. Of the settings, only those that any function can have count.
-fn plan(project: &Project, settings: &Settings, laws: Laws) -> Result<Plan> {
+pub fn plan(project: &Project, settings: &Settings, laws: Laws) -> Result<Plan> {
     let globs = &settings.skip_routines;
     let may_call = |krate: &Crate, id| Ok(!matches_any(krate, id, globs)?);
     let mut plan = Plan::whole_crate(project, project.library.as_deref(), may_call, laws)?;

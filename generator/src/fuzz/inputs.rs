@@ -12,7 +12,7 @@ use repok_model::value::{Head, Term};
 use repok_model::values::Test;
 use repok_source::ty::Ty;
 use repok_source::{Crate, FunctionId};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The size of a call, which is about that of five characters.
 const CALL_SIZE: u64 = 20;
@@ -119,6 +119,30 @@ impl Inputs {
             });
         }
         functions
+    }
+
+    /// The same for all the tests of a routine.
+    pub fn all_makers(&self, routine: usize) -> BTreeSet<FunctionId> {
+        let mut nodes = BTreeSet::new();
+        let mut pending = self.parameters[routine].clone();
+        while let Some(node) = pending.pop() {
+            if nodes.insert(node) {
+                pending.extend(self.schema.nodes[node as usize].parts());
+                if let &Node::Calls { first, later, .. } = self.node(node) {
+                    nodes.extend([first, later]);
+                }
+            }
+        }
+
+        let steps = self.step_functions.iter();
+        let used = steps.filter(|((node, _), _)| nodes.contains(node));
+        used.map(|(_, &function)| function).collect()
+    }
+
+    /// Whether a test that was drawn for another version of the crate is one of these too.
+    pub fn has(&self, test: &Test) -> bool {
+        let mut parameters = self.parameters[test.routine].iter().zip(&test.tapes);
+        parameters.all(|(&node, tape)| Term::read(&self.space, node, tape).is_some())
     }
 
     /// Each call by which a test makes its arguments, as a test of the function that it calls. If

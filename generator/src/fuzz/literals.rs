@@ -22,6 +22,14 @@ impl Literals {
         self.add_tokens(code.parse().unwrap_or_default());
     }
 
+    pub fn joined(mut self, other: Literals) -> Literals {
+        self.numbers.extend(other.numbers);
+        self.float_bits.extend(other.float_bits);
+        self.chars.extend(other.chars);
+        self.texts.extend(other.texts);
+        self
+    }
+
     fn add_tokens(&mut self, tokens: TokenStream) {
         // A doc comment comes as `#[doc = "…"]`.
         let mut is_doc = false;

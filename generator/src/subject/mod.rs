@@ -4,6 +4,7 @@
 //! [`Subject::resolve`] finds what those name in the crate. `repok_api` says what the crate offers.
 //! Which of that can be tested depends on which types have a layout, and is decided here.
 
+mod aligning;
 mod calls;
 mod discover;
 mod entered;
@@ -15,6 +16,7 @@ mod tests;
 mod unnamed;
 mod whole_crate;
 
+pub use aligning::{Version, align};
 pub use calls::{ByCalls, Making, closed_types, hollow};
 pub use discover::split;
 pub use laws::Law;

@@ -140,7 +140,7 @@ pub(crate) fn with_test_declared(manifest: &str, name: &str) -> String {
 }
 
 /// Cargo's output from its first error on.
-fn first_error_in(stderr: &str) -> String {
+pub(crate) fn first_error_in(stderr: &str) -> String {
     let lines: Vec<&str> = stderr
         .lines()
         .skip_while(|line| !line.starts_with("error"))

@@ -5,14 +5,16 @@ mod compile;
 mod dev_dependencies;
 mod formatting;
 mod linting;
+mod other_version;
 
 pub use build::BuildError;
+pub use other_version::OtherVersion;
 
 use crate::cargo::toolchain::Toolchain;
 use crate::cargo::{self, metadata};
 use crate::control::Control;
-use crate::files::is_rust;
-use cargo_metadata::{Metadata, Package};
+use crate::files::{self, is_rust};
+use cargo_metadata::{DependencyKind, Metadata, Package};
 use repok_model::settings::Origin;
 use repok_model::{EXPORT_MARK, Error, Result};
 use repok_source::cfg::Cfg;
@@ -35,6 +37,8 @@ pub struct Project {
     /// script, and those and the source of its path dependencies.
     pub surroundings: Vec<PathBuf>,
     manifest: PathBuf,
+    /// What it asks for, but for its tests.
+    dependencies: Vec<String>,
     /// The name of the program that is tested, if the package has no library.
     binary: Option<String>,
     /// Whether it is built with `cfg(test)`.
@@ -46,9 +50,12 @@ pub struct Project {
 impl Project {
     /// Asks cargo about the package that the flags lead to. If it has a build script, that is run.
     pub fn open(origin: &Origin, control: &Control) -> Result<Project> {
-        let workspace = metadata::read(origin, control)?;
+        Project::in_workspace(&metadata::read(origin, control)?, origin, control)
+    }
+
+    fn in_workspace(workspace: &Metadata, origin: &Origin, control: &Control) -> Result<Project> {
         let workspace_root: PathBuf = workspace.workspace_root.clone().into();
-        let package = metadata::choose_package(&workspace, origin)?;
+        let package = metadata::choose_package(workspace, origin)?;
         let target = tested_target(package)?;
         let root_file = metadata::root_file(target, &workspace_root);
 
@@ -70,7 +77,8 @@ impl Project {
             },
             name: package.name.to_string(),
             target_directory: workspace.target_directory.clone().into(),
-            surroundings: surroundings(&workspace, package),
+            surroundings: surroundings(workspace, package),
+            dependencies: dependencies(package),
             manifest,
             binary: library.is_none().then(|| target.name.clone()),
             library,
@@ -112,6 +120,36 @@ impl Project {
         }
     }
 
+    /// Whether another version of the package may do something else even where its source is the
+    /// same, because of its dependencies, its features or its build script.
+    pub fn is_built_otherwise_than(&self, other: &Project) -> bool {
+        self.dependencies != other.dependencies
+            || self.target.cfg.0 != other.target.cfg.0
+            || self.target.edition != other.target.edition
+            || self.has_build_script()
+            || other.has_build_script()
+            || self.dependencies_as_built() != other.dependencies_as_built()
+    }
+
+    /// What it generates may depend on any file.
+    fn has_build_script(&self) -> bool {
+        let manifest = files::read_manifest(&self.manifest).unwrap_or_default();
+        let named = manifest.get("package").and_then(|it| it.get("build"));
+        self.folder().join("build.rs").exists() || named.is_some_and(toml::Value::is_str)
+    }
+
+    /// The versions that are locked, and the files of the path dependencies.
+    fn dependencies_as_built(&self) -> Vec<Option<Vec<u8>>> {
+        if self.dependencies.is_empty() {
+            return Vec::new();
+        }
+
+        let lock_file = self.workspace_root.join("Cargo.lock");
+        let others = self.surroundings.iter().filter(|it| **it != self.manifest);
+        let files = others.chain([&lock_file]);
+        files.map(|path| std::fs::read(path).ok()).collect()
+    }
+
     /// The folder of the package's manifest.
     pub fn folder(&self) -> &Path {
         self.manifest.parent().unwrap_or(&self.workspace_root)
@@ -131,6 +169,19 @@ fn has_unforeseen_options(package: &Package, toolchain: &Toolchain) -> bool {
         .any(|target| target.is_custom_build())
         || wrapper.is_some()
         || dependencies.any(|dependency| dependency.name == *package.name)
+}
+
+fn dependencies(package: &Package) -> Vec<String> {
+    let all = package.dependencies.iter();
+    let built = all.filter(|dependency| dependency.kind != DependencyKind::Development);
+    built
+        .map(|it| {
+            format!(
+                "{:?}",
+                (&it.name, &it.req, &it.features, it.uses_default_features)
+            )
+        })
+        .collect()
 }
 
 fn tested_target(package: &Package) -> Result<&cargo_metadata::Target> {

@@ -184,7 +184,7 @@ impl Schema {
 
 impl Kind {
     /// The nodes that it refers to.
-    fn parts(&self) -> Vec<u32> {
+    pub fn parts(&self) -> Vec<u32> {
         match self {
             Kind::Scalar(_) | Kind::Text | Kind::Literal | Kind::Fixed(_) => Vec::new(),
             Kind::Tuple(items) => items.clone(),

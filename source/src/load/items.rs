@@ -301,6 +301,7 @@ impl Loader<'_> {
                 defines: None,
                 calls: header.name.to_string(),
                 identifiers,
+                code: syntax::one_line(value),
                 location: self.location(header.name, scope),
             });
         }
@@ -349,6 +350,7 @@ impl Loader<'_> {
             defines: None,
             calls: last_segment(&call.path),
             identifiers,
+            code: call.tokens.to_string(),
             location: self.location(&call.path, scope),
         }
     }
@@ -362,7 +364,10 @@ fn variants(cfg: &Cfg, item: &syn::ItemEnum) -> Vec<VariantDef> {
     item.variants
         .iter()
         .filter(|written| cfg.keeps(&written.attrs))
-        .map(|written| variant(cfg, Some(&written.ident), &written.fields))
+        .map(|written| VariantDef {
+            discriminant: (written.discriminant.as_ref()).map(|(_, it)| syntax::one_line(it)),
+            ..variant(cfg, Some(&written.ident), &written.fields)
+        })
         .collect()
 }
 
@@ -395,6 +400,7 @@ fn variant(cfg: &Cfg, name: Option<&Ident>, written: &Fields) -> VariantDef {
         name: name.map(Ident::to_string),
         braces,
         fields,
+        discriminant: None,
     }
 }
 

@@ -8,12 +8,13 @@ use serde_json::Value;
 use toml::Table;
 
 /// A finding is of a bug if it has its `kind`, where one is given, and its routine, failure and input
-/// hold its `words`. `source` says where the bug is on record.
-const BUGS: &str = include_str!("bugs.csv");
+/// hold its `words`. `source` says where the bug is on record. One of the kind `compare` takes two versions
+/// to show, and a difference is of a bug if it holds the words in `differs`.
+pub(super) const BUGS: &str = include_str!("bugs.csv");
 
 pub fn bugs(bench: &Bench) -> Result {
     let mut bugs = parse_csv(BUGS)?;
-    bugs.retain(|bug| is_wanted(&bug["crate"]));
+    bugs.retain(|bug| is_wanted(&bug["crate"]) && bug["kind"] != "compare");
 
     let mut found = 0;
     let mut found_when_fixed = 0;
@@ -67,17 +68,12 @@ fn is_of(bug: &Row, finding: &Value) -> bool {
 
 /// Old releases name what is gone: yanked dependencies, and folders beside their own. This takes those
 /// out.
-fn make_it_build(manifest: &mut Table) {
-    let gone = ["bench", "dev-dependencies", "target", "workspace"];
-    manifest.retain(|key, _| !gone.contains(&key));
-
-    if let Some(toml::Value::Table(dependencies)) = manifest.get_mut("dependencies") {
-        dependencies.retain(|name, dependency| {
-            if let Some(dependency) = dependency.as_table_mut() {
-                dependency.remove("path");
-            }
-            !is_unbuildable(name)
-        });
+pub(super) fn make_it_build(manifest: &mut Table) {
+    manifest.retain(|key, _| key != "bench" && key != "workspace");
+    mend_dependencies(manifest);
+    if let Some(toml::Value::Table(targets)) = manifest.get_mut("target") {
+        let tables = targets.iter_mut().filter_map(|(_, it)| it.as_table_mut());
+        tables.for_each(mend_dependencies);
     }
 
     if let Some(toml::Value::Table(features)) = manifest.get_mut("features") {
@@ -86,6 +82,18 @@ fn make_it_build(manifest: &mut Table) {
                 enabled.retain(|it| !it.as_str().is_some_and(is_unbuildable));
             }
         }
+    }
+}
+
+fn mend_dependencies(table: &mut Table) {
+    table.remove("dev-dependencies");
+    if let Some(toml::Value::Table(dependencies)) = table.get_mut("dependencies") {
+        dependencies.retain(|name, dependency| {
+            if let Some(dependency) = dependency.as_table_mut() {
+                dependency.remove("path");
+            }
+            !is_unbuildable(name)
+        });
     }
 }
 

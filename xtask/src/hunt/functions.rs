@@ -12,7 +12,7 @@ use std::fs;
 use std::path::Path;
 
 /// The last five were picked once the search, the grades and the writer had been tuned on the others.
-const CRATES: [Release; 15] = [
+pub(super) const CRATES: [Release; 15] = [
     Release::new("arrayvec", "0.7.6"),
     Release::new("bit-vec", "0.8.0"),
     Release::new("bytesize", "1.3.3"),

@@ -1,13 +1,16 @@
 //! `repok run` with no flag, on published crates that have no checker.
 //!
 //! `bugs` asks whether it reports known bugs, and `functions` how much of a mature crate it tests.
+//! `versions` gives the same crates to `repok compare`.
 
 mod bugs;
 mod functions;
+mod versions;
 mod written;
 
 pub use bugs::bugs;
 pub use functions::functions;
+pub use versions::{fixes, unchanged};
 
 use crate::Result;
 use crate::bench::Bench;

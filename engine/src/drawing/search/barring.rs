@@ -1,7 +1,7 @@
 //! Keeps a search from the functions that make forbidden calls, and huge numbers from those that take
 //! them for sizes.
 
-use super::Search;
+use super::{Batch, Search};
 use crate::drawing::blame;
 use crate::drawing::runner::Runner;
 use crate::drawing::workers::Outcome;
@@ -18,16 +18,15 @@ const MOST_INQUIRIES: usize = 4;
 
 impl Search {
     /// Bars each function that has made a forbidden call.
-    pub(super) fn bar_forbidden(
-        &mut self,
-        runner: &Runner,
-        tests: &[Test],
-        outcomes: &[Outcome],
-    ) -> Result<()> {
-        for (test, outcome) in tests.iter().zip(outcomes) {
+    pub(super) fn bar_forbidden(&mut self, runner: &Runner, batch: &Batch) -> Result<()> {
+        for (test, outcome) in batch.tests.iter().zip(&batch.outcomes) {
             if outcome.is_forbidden() && !is_barred(runner, &self.barred, test) {
-                for function in blame::culprits(runner, test, outcome, Outcome::is_forbidden)? {
-                    self.bar(runner, function);
+                for routine in blame::culprits(&batch.ran_on, test, outcome, Outcome::is_forbidden)?
+                {
+                    self.bar(
+                        runner,
+                        runner.program.plan.subject.routines[routine].function,
+                    );
                 }
             }
         }
@@ -55,6 +54,7 @@ impl Search {
         self.corpus.retain(is_allowed);
         self.killers.retain(is_allowed);
         self.faults.retain(is_allowed);
+        self.differences.retain(is_allowed);
 
         let killed = runner.kills(&self.killers, mutants)?.concat();
         self.live = mutants
@@ -72,15 +72,9 @@ pub(super) fn asks_too_much(outcome: &Outcome, measure: &Measure) -> bool {
 }
 
 /// Keeps huge numbers from the functions that have taken one for a size.
-pub(super) fn spare_costly(
-    runner: &Runner,
-    fuzzer: &mut Fuzzer,
-    tests: &[Test],
-    measures: &[Measure],
-    outcomes: &[Outcome],
-) -> Result<()> {
+pub(super) fn spare_costly(runner: &Runner, fuzzer: &mut Fuzzer, batch: &Batch) -> Result<()> {
     let mut inquiries = 0;
-    for ((test, outcome), measure) in tests.iter().zip(outcomes).zip(measures) {
+    for ((test, outcome), measure) in batch.tests.iter().zip(&batch.outcomes).zip(batch.measures) {
         if !asks_too_much(outcome, measure) {
             continue;
         }
@@ -92,8 +86,8 @@ pub(super) fn spare_costly(
                 continue;
             }
         }
-        for function in blame::culprits(runner, test, outcome, Outcome::is_costly)? {
-            fuzzer.spare(function);
+        for routine in blame::culprits(&batch.ran_on, test, outcome, Outcome::is_costly)? {
+            fuzzer.spare(runner.program.plan.subject.routines[routine].function);
         }
     }
     Ok(())

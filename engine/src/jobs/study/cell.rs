@@ -1,16 +1,19 @@
 //! Runs one cell of a study: its search, its reductions, their scores and their costs.
 
 use super::grid::Cell;
+use super::planner::Plans;
+use super::real_fault;
 use crate::events::Event;
 use crate::generation::Generator;
 use crate::jobs::generate::MAX_STORED;
 use crate::plan::Plan;
-use crate::program::{Mutated, Probed};
+use crate::program::{Mutated, Probed, Program};
 use crate::reducing::Reduction;
 use crate::scorer::Scorer;
 use crate::stored::{StoredSubject, Tests};
 use crate::{Context, labels, scoring};
 use repok_data::{CellEnd, Database};
+use repok_generator::glue::Extra;
 use repok_harness::{Control, all_cpu_seconds, own_cpu_seconds};
 use repok_model::criterion::{Aspect, Rule};
 use repok_model::mutant::Oracle;
@@ -25,7 +28,7 @@ pub struct Ended {
 }
 
 /// A limit of the cell only ends the cell. One of the whole `study` is an error.
-pub fn run(study: &Context, database: &Database, cell: &Cell, plans: &[Plan]) -> Result<Ended> {
+pub fn run(study: &Context, database: &Database, cell: &Cell, plans: &Plans) -> Result<Ended> {
     let cell_deadline = cell
         .limit
         .and_then(|limit| Instant::now().checked_add(limit));
@@ -46,7 +49,10 @@ pub fn run(study: &Context, database: &Database, cell: &Cell, plans: &[Plan]) ->
         notes: Vec::new(),
     };
     study.emit(Event::CellBegan);
-    let outcome = plans.iter().try_for_each(|plan| running.run_subject(plan));
+    let outcome = plans.tested.iter().try_for_each(|plan| {
+        let fixed = plans.fixed.iter().find(|fixed| fixed.name == plan.name);
+        running.run_subject(plan, fixed)
+    });
     study.emit(Event::CellEnded);
     study.control.check().map_err(|error| {
         error.help("the cells that have ended are kept, and the same command carries on")
@@ -80,7 +86,7 @@ struct Running<'a> {
 }
 
 impl Running<'_> {
-    fn run_subject(&mut self, plan: &Plan) -> Result<()> {
+    fn run_subject(&mut self, plan: &Plan, fixed: Option<&Plan>) -> Result<()> {
         let Running {
             context,
             database,
@@ -102,8 +108,14 @@ impl Running<'_> {
             oracle: Oracle::Result,
             wants_matrix: false,
         };
+        let fixed = fixed.map(|fixed| Program::plain(context, fixed, Extra::Nothing));
+        let fixed = fixed.transpose()?;
         for set in &sets {
             let mut suites = self.reduce(&probed, mutated, set)?;
+            if let Some(fixed) = &fixed {
+                self.try_real_fault([&probed.program, fixed], set, &suites)?;
+            }
+
             for large in suites.extract_if(.., |suite| suite.tests > cell.most_scored) {
                 let note = format!(
                     "`{}` of `{}` is too large to score",
@@ -122,6 +134,25 @@ impl Running<'_> {
             )?;
         }
         Ok(())
+    }
+
+    /// Tests that do not fit the fixed version cost only their own rows.
+    fn try_real_fault(
+        &mut self,
+        versions: [&Program; 2],
+        set: &TestSet,
+        suites: &[Suite],
+    ) -> Result<()> {
+        let tests = Tests::load(self.database, set)?;
+        match real_fault::measure(self.context, self.database, versions, &tests, suites) {
+            Err(error) if error.kind == ErrorKind::Usage => {
+                let why = error.message;
+                let note = format!("`{}` is not compared with its fix: {why}", set.routine);
+                self.notes.push(note);
+                Ok(())
+            }
+            other => other,
+        }
     }
 
     /// The full suite, and those of the rules that can be applied to so many tests.

@@ -37,6 +37,8 @@ struct Subject {
     package: Option<String>,
     #[serde(default)]
     features: Vec<String>,
+    buggy: Option<String>,
+    fixed: Option<String>,
     settings: Settings,
     #[serde(default)]
     quick: Vec<Settings>,
@@ -60,6 +62,11 @@ pub struct Cell {
     pub subject: String,
     pub place: StudyCell,
     pub origin: Origin,
+    /// The version that is tested, if not that of the origin, and one in which its fault is mended.
+    pub buggy: Option<String>,
+    pub fixed: Option<String>,
+    /// A version that is a folder lies below this.
+    pub folder: PathBuf,
     pub settings: Settings,
     /// Each with its suite's name.
     pub rules: Vec<(Rule, String)>,
@@ -155,6 +162,9 @@ impl Grid<'_> {
                         subject: name.into(),
                         place: place(&full_name, settings.scope, size, variant),
                         origin: origin.clone(),
+                        buggy: subject.buggy.clone(),
+                        fixed: subject.fixed.clone(),
+                        folder: self.folder.clone(),
                         settings,
                         rules: if variant == PLAIN {
                             rules.clone()

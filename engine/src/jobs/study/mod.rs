@@ -5,20 +5,19 @@
 
 mod cell;
 mod grid;
+mod planner;
+mod real_fault;
 
 use crate::Context;
-use crate::generation::check_bounds;
 use crate::plan::Plan;
 use grid::{Cell, Sizes};
+use planner::{Planner, Plans};
 use repok_data::{CellEnd, Database};
-use repok_harness::Project;
 use repok_model::id::{Digest, Fingerprint};
-use repok_model::settings::Origin;
 use repok_model::suite::Filter;
 use repok_model::table::Table;
 use repok_model::{Error, Result};
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::time::Instant;
 
 pub struct Options {
@@ -37,16 +36,13 @@ pub fn study(context: &Context, options: &Options) -> Result<Table> {
     let cells = chosen_cells(options)?;
 
     // A mistake in the last cell should not wait for hours of the others.
-    let mut planner = Planner {
-        context,
-        projects: Vec::new(),
-    };
+    let mut planner = Planner::new(context);
     let mut identities = Vec::new();
     let mut subjects = Vec::new();
     for cell in &cells {
         let plans = planner.plans(cell)?;
         identities.push(Identity::of(cell, &plans));
-        subjects.extend(plans.into_iter().map(|plan| plan.name));
+        subjects.extend(plans.tested.into_iter().map(|plan| plan.name));
     }
 
     let database = context.write(&options.database)?;
@@ -126,11 +122,12 @@ struct Identity {
 }
 
 impl Identity {
-    fn of(cell: &Cell, plans: &[Plan]) -> Identity {
+    fn of(cell: &Cell, plans: &Plans) -> Identity {
         let reductions = format!("{:?}", (&cell.rules, cell.most_scored, cell.most_covered));
-        let settings = plans.iter().map(Plan::described).chain([reductions]);
+        let settings = plans.tested.iter().map(Plan::described).chain([reductions]);
+        let versions = plans.tested.iter().chain(&plans.fixed);
         Identity {
-            code: Digest::of(plans.iter().map(|plan| &plan.fingerprint.0)).finish(),
+            code: Digest::of(versions.map(|plan| &plan.fingerprint.0)).finish(),
             settings: Digest::of(settings).finish(),
         }
     }
@@ -142,42 +139,5 @@ impl Identity {
             return done;
         }
         Digest::of([done.0, format!("{:?}", cell.limit)]).finish()
-    }
-}
-
-/// Resolves the subjects of cells, and opens each package once.
-struct Planner<'a> {
-    context: &'a Context,
-    projects: Vec<(Origin, Rc<Project>)>,
-}
-
-impl Planner<'_> {
-    fn plans(&mut self, cell: &Cell) -> Result<Vec<Plan>> {
-        self.resolve(cell)
-            .map_err(|error| grid::in_subject(&cell.place.subject, error))
-    }
-
-    fn resolve(&mut self, cell: &Cell) -> Result<Vec<Plan>> {
-        let project = self.project(&cell.origin)?;
-        let krate = project.read_crate()?;
-        let name = Some(cell.place.subject.as_str());
-        let mut plans = Plan::from_settings(self.context, &project, &krate, name, &cell.settings)?;
-
-        if cell.settings.wants_only_values() {
-            for plan in &mut plans {
-                plan.drop_routines();
-            }
-        }
-        check_bounds(&plans)?;
-        Ok(plans)
-    }
-
-    fn project(&mut self, origin: &Origin) -> Result<Rc<Project>> {
-        if let Some((_, project)) = self.projects.iter().find(|(opened, _)| opened == origin) {
-            return Ok(project.clone());
-        }
-        let project = Rc::new(Project::open(origin, &self.context.control)?);
-        self.projects.push((origin.clone(), project.clone()));
-        Ok(project)
     }
 }
