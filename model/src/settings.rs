@@ -127,6 +127,7 @@ impl Settings {
             steps: self.max_steps.unwrap_or(usual.steps),
             megabytes: megabytes.clamp(16, 1 << 16),
             seed: self.seed.unwrap_or(usual.seed),
+            ..usual
         }
     }
 

@@ -21,6 +21,8 @@ pub struct Budget {
     /// How many instructions one run may take.
     pub steps: u64,
     pub megabytes: u64,
+    /// The conflicts of one query, times the wires of its circuit. That is about what its time goes by.
+    pub effort: u64,
     pub seed: u64,
 }
 
@@ -30,6 +32,7 @@ impl Default for Budget {
             queries: 3000,
             steps: 3_000_000,
             megabytes: 1024,
+            effort: u64::MAX,
             seed: 0,
         }
     }

@@ -201,7 +201,7 @@ fn a_base_that_cannot_be_had_is_named_with_the_cause() {
     refused("HEAD --routine two").says("no public function matches `two`");
     sandbox
         .exits(4, "compare --base start")
-        .says("at the base ")
+        .says("at the base `start`")
         .says("src/lib.rs");
 
     let shallow = Sandbox::empty("shallow");

@@ -28,8 +28,8 @@ const OF_TUTORIAL: [&str; 10] = [
     "docs/guides/install.md",
 ];
 
-/// The page that makes a crate of its own.
-const ON_BUGS: &str = "docs/guides/bugs.md";
+/// The pages that each make a crate of their own.
+const ON_NEW_CRATES: [&str; 2] = ["docs/guides/bugs.md", "docs/guides/compare.md"];
 
 /// The path of every page of the manual, from the root of the repository.
 fn pages() -> Vec<String> {
@@ -215,7 +215,7 @@ fn the_commands_about_the_studies_work() {
     );
 
     for page in pages() {
-        if !OF_TUTORIAL.contains(&page.as_str()) && page != ON_BUGS {
+        if !OF_TUTORIAL.contains(&page.as_str()) && !ON_NEW_CRATES.contains(&page.as_str()) {
             follow(&sandbox, &page);
         }
     }
@@ -223,8 +223,10 @@ fn the_commands_about_the_studies_work() {
 
 #[test]
 #[ignore = "slow"]
-fn the_commands_about_finding_bugs_work() {
-    follow(&Sandbox::new(""), ON_BUGS);
+fn the_commands_about_new_crates_work() {
+    for page in ON_NEW_CRATES {
+        follow(&Sandbox::new(""), page);
+    }
 }
 
 #[test]

@@ -109,7 +109,7 @@ pub fn of_base(name: &str, error: Error) -> Error {
         _ => error.help,
     };
     Error {
-        message: format!("at the base {name}, {}", error.message),
+        message: format!("at the base `{name}`, {}", error.message),
         help,
         ..error
     }
@@ -200,7 +200,11 @@ fn search(versions: &Versions, seed: u64) -> Result<Search> {
 
     let inputs = versions.new.inputs;
     let fuzzer = Fuzzer::new(inputs, near.joined(base_near), all.joined(base_all), seed);
-    Search::run(&versions.new, fuzzer, Aim::Differences { versions, seed })
+    Search::run(
+        &versions.new,
+        fuzzer.roaming(),
+        Aim::Differences { versions, seed },
+    )
 }
 
 fn described(versions: &Versions, changed: &Changed, example: &Example) -> Result<Difference> {

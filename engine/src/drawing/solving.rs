@@ -23,6 +23,8 @@ const QUERIES_A_COMPARISON: u64 = 300;
 const MOST_COMPARING_QUERIES: u64 = 3000;
 /// So that each has a useful share of those, no more routines than this are tried.
 const MOST_COMPARED: usize = 100;
+/// Each query on a hash function would otherwise take seconds, and come to nothing.
+const COMPARING_EFFORT: u64 = 50_000_000;
 /// The instructions of one run. The tests that are started from are small.
 const STEPS: u64 = 100_000;
 /// The most tests that are started from for one function.
@@ -118,6 +120,7 @@ pub(super) fn for_differences<'a>(
     let count = routines.len() as u64;
     let budget = Budget {
         queries: QUERIES_A_COMPARISON.min(MOST_COMPARING_QUERIES / count),
+        effort: COMPARING_EFFORT,
         steps: STEPS,
         seed,
         ..Budget::default()

@@ -18,6 +18,7 @@ use repok_symbolic::Prover;
 const MOST_COPIED: usize = 40_000;
 
 const BUDGET: Budget = Budget {
+    effort: u64::MAX,
     queries: 100,
     steps: 20_000,
     megabytes: 256,

@@ -67,6 +67,13 @@ impl<'a> Fuzzer<'a> {
         }
     }
 
+    /// Also draws numbers that are at no boundary, and more of Unicode. Those make poor tests to keep,
+    /// but two versions may differ anywhere.
+    pub fn roaming(mut self) -> Fuzzer<'a> {
+        self.scalars.roams = true;
+        self
+    }
+
     /// A test of a routine that [can be called](Inputs::can_call). `None` if it came out too large.
     pub fn draw(&mut self, routine: usize) -> Option<(Test, Measure)> {
         let mut arguments = self.starting_arguments(routine);

@@ -21,8 +21,13 @@ const FLOATS: [f64; 12] = [
 const CHARS: &str = "abcdzAZ019 -_.,/:@[`{\n\0\u{7f}\u{80}éÿĀāƀȀ中😀";
 /// Half of all characters are among this many of the first, so that texts have some in common.
 const COMMON_CHARS: usize = 4;
+/// Those that Unicode classes or cases otherwise than ASCII would: spaces, line ends, digits, marks, and
+/// letters whose other case is longer, shorter or in ASCII.
+const UNICODE_CHARS: &str = "\t\r\u{b}\u{c}\u{85}\u{a0}\u{2003}\u{2028}\u{3000}\u{feff}\u{fffd}\u{301}²½٣Ⅷ１ÉßİıſΣςǅ\u{212a}ﬁ";
 
 pub(super) struct Scalars {
+    /// See [`Fuzzer::roaming`](super::Fuzzer::roaming).
+    pub(super) roams: bool,
     rng: Rng,
     numbers: Vec<i128>,
     floats: Vec<f64>,
@@ -38,6 +43,7 @@ impl Scalars {
         let texts = all.texts.into_iter().chain(near.texts);
 
         Scalars {
+            roams: false,
             rng: Rng(seed),
             numbers: numbers.collect(),
             floats: FLOATS.into_iter().chain(floats).collect(),
@@ -69,6 +75,13 @@ impl Scalars {
     }
 
     fn integer_or_power(&mut self, low: i128, high: i128, exponent: usize) -> i128 {
+        if self.roams_now() {
+            let magnitude =
+                1 << exponent.min(63) | i128::from(self.rng.below(1 << exponent.min(63)));
+            let sign = if low < 0 && self.below(2) == 0 { -1 } else { 1 };
+            return (sign * (magnitude % high.saturating_add(1).max(1))).clamp(low, high);
+        }
+
         let number = match self.below(10) {
             0..=3 => self.below(5) as i128,
             4 => -(self.below(5) as i128),
@@ -85,6 +98,11 @@ impl Scalars {
 
     /// A known one half the time, and else a multiple of a quarter.
     pub(super) fn float(&mut self) -> f64 {
+        if self.roams_now() {
+            return self.integer(i64::MIN.into(), i64::MAX.into()) as f64
+                / (1 + self.below(999)) as f64;
+        }
+
         let position = self.below(self.floats.len() * 2);
         match self.floats.get(position) {
             Some(&known) => known,
@@ -93,6 +111,11 @@ impl Scalars {
     }
 
     pub(super) fn char(&mut self) -> char {
+        if self.roams_now() && self.below(4) == 0 {
+            let position = self.below(UNICODE_CHARS.chars().count());
+            return UNICODE_CHARS.chars().nth(position).unwrap_or_default();
+        }
+
         let position = match self.below(8) {
             0..=3 => self.below(COMMON_CHARS),
             4..=6 => self.below(self.chars.len()),
@@ -112,6 +135,10 @@ impl Scalars {
             8 => (0..self.below(40)).map(|_| self.rare_letter()).collect(),
             _ => (0..self.below(7)).map(|_| self.char()).collect(),
         }
+    }
+
+    fn roams_now(&mut self) -> bool {
+        self.roams && self.below(4) == 0
     }
 
     /// One of the extended Latin letters, which are hundreds and take two bytes each.

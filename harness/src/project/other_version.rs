@@ -29,7 +29,7 @@ const OWN_WORKSPACE: &str = "\n[workspace]\n";
 
 /// Its files stay as they are for as long as this lives.
 pub struct OtherVersion {
-    /// As in `1.2.0`, or the start of a commit's id.
+    /// As it was asked for, but `latest` has become a number.
     pub name: String,
     package: String,
     /// That of the package, or of its workspace.
@@ -69,7 +69,7 @@ impl OtherVersion {
         let found = Git::around(root, control).and_then(|git| Ok((git.resolve(text)?, git)));
         let is_version = text == LATEST || Version::parse(text).is_ok();
         match found {
-            Ok((commit, git)) if search.package.is_some() => search.in_git(&git, &commit),
+            Ok((commit, git)) if search.package.is_some() => search.in_git(&git, text, &commit),
             _ if is_version => search.in_registry(text),
             Err(error) if error.kind != ErrorKind::Usage => Err(error),
             Err(error) => Err(Error {
@@ -151,7 +151,7 @@ impl<'a> Search<'a> {
         Ok(self.found(text, manifest, Held::Nothing))
     }
 
-    fn in_git(&self, git: &Git, commit: &str) -> Result<OtherVersion> {
+    fn in_git(&self, git: &Git, revision: &str, commit: &str) -> Result<OtherVersion> {
         let root = self.workspace.workspace_root.as_std_path();
         let toolchain = Toolchain::find(root, self.control)?;
         let listing = Listing::read(root, self.workspace.target_directory.as_ref(), &toolchain);
@@ -174,7 +174,7 @@ impl<'a> Search<'a> {
         };
 
         keep_apart(&manifest, old.tree())?;
-        Ok(self.found(&old.name.clone(), manifest, Held::Commit { _commit: old }))
+        Ok(self.found(revision, manifest, Held::Commit { _commit: old }))
     }
 
     fn in_registry(&self, version: &str) -> Result<OtherVersion> {

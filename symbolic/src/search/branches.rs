@@ -16,7 +16,7 @@ pub fn vary(
     budget: &Budget,
     is_stopped: &dyn Fn() -> bool,
 ) -> BTreeSet<Test> {
-    let mut flipper = Flipper::new(Seeded::new(seeds), budget.seed);
+    let mut flipper = Flipper::new(Seeded::new(seeds), budget);
     let mut tried = BTreeSet::new();
 
     let mut next = Some(Assignment::default());

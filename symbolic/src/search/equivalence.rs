@@ -62,7 +62,7 @@ impl<'a> Prover<'a> {
             routine: 0,
             parameters: vec![types.iter().map(number).collect()],
         }];
-        let mut flipper = Flipper::new(Seeded::new(&seeds), budget.seed);
+        let mut flipper = Flipper::new(Seeded::new(&seeds), budget);
 
         let mut next = Some(Assignment::default());
         while let Some(mut assignment) = next {

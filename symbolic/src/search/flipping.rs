@@ -45,14 +45,14 @@ struct Walk {
 
 /// From a run to the tree.
 impl<I: InputMaker> Flipper<I> {
-    pub(super) fn new(inputs: I, seed: u64) -> Flipper<I> {
+    pub(super) fn new(inputs: I, budget: &Budget) -> Flipper<I> {
         Flipper {
             inputs,
             terms: Terms::new(),
-            tree: Tree::new(seed),
+            tree: Tree::new(budget.seed),
             queries: 0,
             imprecisions: BTreeMap::new(),
-            solver: Solver::default(),
+            solver: Solver::new(budget.effort),
             assignments: Vec::new(),
             assigned_count: 0,
             target: ROOT,

@@ -45,7 +45,7 @@ pub fn explore<'a>(
     is_stopped: &dyn Fn() -> bool,
 ) -> Exploration<'a> {
     let mut explorer = Explorer {
-        flipper: Flipper::new(Typed::new(parameters), budget.seed),
+        flipper: Flipper::new(Typed::new(parameters), budget),
         routine,
         budget,
         paths: Vec::new(),

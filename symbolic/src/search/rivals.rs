@@ -30,7 +30,7 @@ pub(super) fn search(
     is_stopped: &dyn Fn() -> bool,
     mut execute: impl FnMut(&mut Terms, &Feed, usize) -> Executed,
 ) -> Vec<Tried> {
-    let mut flipper = Flipper::new(Seeded::new(seeds), budget.seed);
+    let mut flipper = Flipper::new(Seeded::new(seeds), budget);
     let mut known = HashSet::new();
     let mut tried = Vec::new();
 

@@ -38,13 +38,19 @@ pub(crate) enum Unsolved {
     TooHard,
 }
 
-#[derive(Default)]
 pub(crate) struct Solver {
+    /// That of a [budget](repok_model::symbolic::Budget::effort).
+    effort: u64,
     /// The answers so far, by a hash of their conditions.
     answers: FxHashMap<u128, Answer>,
 }
 
 impl Solver {
+    pub(crate) fn new(effort: u64) -> Solver {
+        let answers = FxHashMap::default();
+        Solver { effort, answers }
+    }
+
     /// Makes `wanted` hold, and keeps the `path`, which holds under the variables' `old` bits.
     pub(crate) fn solve(
         &mut self,
@@ -56,7 +62,7 @@ impl Solver {
         let conditions = related(terms, path, wanted);
         let answer = self.answers.entry(hash(&conditions));
         answer
-            .or_insert_with(|| solve_afresh(terms, &conditions, old))
+            .or_insert_with(|| solve_afresh(terms, &conditions, self.effort, old))
             .clone()
     }
 }
@@ -90,13 +96,19 @@ fn hash(conditions: &[Condition]) -> u128 {
     Digest::wide(&bytes)
 }
 
-fn solve_afresh(terms: &Terms, conditions: &[Condition], old: impl Fn(u32) -> u128) -> Answer {
+fn solve_afresh(
+    terms: &Terms,
+    conditions: &[Condition],
+    effort: u64,
+    old: impl Fn(u32) -> u128,
+) -> Answer {
     let mut blaster = Blaster::new(terms);
     for &condition in conditions {
         blaster.require(condition).ok_or(Unsolved::TooHard)?;
     }
 
-    match blaster.circuit.solve(&[], MOST_CONFLICTS) {
+    let affordable = effort / u64::from(blaster.circuit.wire_count()).max(1);
+    match blaster.circuit.solve(&[], affordable.min(MOST_CONFLICTS)) {
         Satisfiable::Yes => Ok(tidy::tidy(blaster, old)),
         Satisfiable::No => Err(Unsolved::Impossible),
         Satisfiable::Unknown => Err(Unsolved::TooHard),

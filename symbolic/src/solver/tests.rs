@@ -286,7 +286,7 @@ fn an_answer_is_the_smallest_and_leaves_other_variables_alone() {
     let limit = terms.constant(-1000i32 as u128, 32);
     let [low, unrelated] =
         variables.map(|variable| Condition::holding(terms.binary(Op::SLt, variable, limit)));
-    let solve = |path, wanted| Solver::default().solve(&terms, &[path], &[wanted], |_| 0);
+    let solve = |path, wanted| Solver::new(u64::MAX).solve(&terms, &[path], &[wanted], |_| 0);
 
     let nearest = Binding {
         variable: 0,
