@@ -46,6 +46,8 @@ pub enum Access {
     Sliced,
     /// `*value`, for one that derefs to anything else.
     Target,
+    /// `value.name`, for a public field beside private ones.
+    Field(String),
 }
 
 /// The view of each of the crate's types that may be met in a value of one of the `types`.
@@ -91,6 +93,12 @@ pub fn tells_capacity(krate: &Crate, id: FunctionId) -> bool {
         && krate.owner(id).is_some_and(can_grow)
 }
 
+/// Whether a function gives a number that comes of the room in one of its fields.
+pub fn forwards_capacity(krate: &Crate, id: FunctionId) -> bool {
+    let body = one_line(&krate[id].body).replace("self . capacity ()", "");
+    one_line(&krate[id].signature.output) == "-> usize" && body.contains(". capacity ()")
+}
+
 /// The most telling one that a type has.
 fn view_of(offer: &Offer, ty: &Ty, id: TypeId) -> View {
     let krate = offer.krate();
@@ -104,21 +112,67 @@ fn view_of(offer: &Offer, ty: &Ty, id: TypeId) -> View {
     }
 
     let getters = getters(offer, ty, id);
+    let whole = whole_looks(offer, ty, id, &getters).into_iter().next();
+    View::Looks(whole.map_or_else(|| plain_getters(getters, MOST_GETTERS), |look| vec![look]))
+}
+
+/// All the ways to look at a type, for a choice that two versions of it must agree on.
+#[derive(Clone)]
+pub struct Choices {
+    pub fields: Vec<Look>,
+    /// Each of these gives all that a value holds. The best is the first.
+    pub whole: Vec<Look>,
+    pub getters: Vec<Look>,
+}
+
+pub fn choices(offer: &Offer, ty: &Ty) -> Option<Choices> {
+    let Ty::User(id, arguments) = ty else {
+        return None;
+    };
+    let krate = offer.krate();
+
+    let mut fields = Vec::new();
+    for variant in krate[*id].variants().iter().filter(|it| it.name.is_none()) {
+        let typed = variant
+            .fields
+            .iter()
+            .zip(krate.field_types(*id, arguments, variant));
+        fields.extend(
+            typed
+                .filter(|(field, _)| field.is_public)
+                .map(|(field, ty)| Look {
+                    access: Access::Field(field.name.clone()),
+                    ty,
+                }),
+        );
+    }
+
+    let getters = getters(offer, ty, *id);
+    Some(Choices {
+        fields,
+        whole: whole_looks(offer, ty, *id, &getters),
+        getters: plain_getters(getters, usize::MAX),
+    })
+}
+
+fn whole_looks(offer: &Offer, ty: &Ty, id: TypeId, getters: &[Look]) -> Vec<Look> {
     let named = |name: &str| {
         let mut looks = getters.iter();
         let found = looks.find(|look| matches!(&look.access, Access::Method(own) if own == name));
         found.cloned()
     };
-    let text = has_display.then(|| Look {
+    let text = offer.may_call_impl(id, "Display").then(|| Look {
         access: Access::Method("to_string".into()),
         ty: string(),
     });
 
-    let whole = (WHOLE_CONTENTS.into_iter().find_map(named))
-        .or_else(|| target(offer, ty, id))
-        .or(text)
-        .or_else(|| named("iter"));
-    View::Looks(whole.map_or_else(|| plain_getters(getters), |look| vec![look]))
+    let others = [target(offer, ty, id), text, named("iter")];
+    WHOLE_CONTENTS
+        .map(named)
+        .into_iter()
+        .chain(others)
+        .flatten()
+        .collect()
 }
 
 /// Whether a field holds one of the crate's types that has private fields.
@@ -184,12 +238,13 @@ fn getters(offer: &Offer, ty: &Ty, owner: TypeId) -> Vec<Look> {
             && !is_hidden(krate, id)
             && !is_shadowed(krate, id)
             && !krate[id].declared.name.contains("capacity")
+            && !forwards_capacity(krate, id)
     });
     methods.filter_map(as_getter).collect()
 }
 
 /// The first few of those that give a number, a text or the like.
-fn plain_getters(mut getters: Vec<Look>) -> Vec<Look> {
+fn plain_getters(mut getters: Vec<Look>, most: usize) -> Vec<Look> {
     let is_plain = |ty: &Ty| {
         let mut is_plain = *ty != Ty::Tuple(Vec::new());
         ty.walk(&mut |part| {
@@ -205,7 +260,7 @@ fn plain_getters(mut getters: Vec<Look>) -> Vec<Look> {
     };
 
     getters.retain(|look| is_plain(&look.ty));
-    getters.truncate(MOST_GETTERS);
+    getters.truncate(most);
     getters
 }
 
@@ -224,7 +279,7 @@ mod tests {
             return vec!["fields".into()];
         };
         let word = |look: &Look| match &look.access {
-            Access::Method(name) => name.clone(),
+            Access::Method(name) | Access::Field(name) => name.clone(),
             Access::Sliced => "[..]".into(),
             Access::Target => "*".into(),
         };

@@ -4,7 +4,7 @@
 use crate::config;
 use glob::Pattern;
 use repok_model::change::change;
-use repok_model::difference::{Comparison, Difference};
+use repok_model::difference::{Comparison, Difference, Verdict};
 use repok_model::id::MutantId;
 use repok_model::mutant::Mutant;
 use repok_model::remark::{Remark, Worth};
@@ -249,7 +249,8 @@ impl Baseline {
     /// no longer differs.
     pub fn finish_comparison(&mut self, comparison: &Comparison) -> Result<()> {
         self.file.differences.retain(|entry| {
-            let mut functions = comparison.functions.iter();
+            let mut functions =
+                (comparison.functions.iter()).filter(|it| it.verdict != Verdict::Skipped);
             entry.input.is_none()
                 || !functions.any(|function| function.tested.name == entry.routine)
                 || comparison.differences.iter().any(|it| entry.has(it))

@@ -486,6 +486,10 @@ fn check_fit_method(settings: &Settings) -> Result<()> {
         return Err(Error::usage(message).help("leave those out"));
     }
 
+    if !settings.is_symbolic() && settings.method != Some(Method::Random) {
+        Bounds::parse(&settings.bounds)?.check_countable()?;
+    }
+
     let steers_the_solver = settings.every_path
         || settings.max_queries.is_some()
         || settings.max_steps.is_some()

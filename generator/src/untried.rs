@@ -3,7 +3,6 @@
 //! If the solver finds no input for a branch, it calls that branch infeasible. That would be wrong
 //! for a branch that depends on something which the solver never varies, such as a `static`.
 
-use crate::bounds::is_float;
 use crate::layout::Layout;
 use quote::ToTokens;
 use repok_model::schema::{Kind, Pointer};
@@ -32,7 +31,6 @@ fn in_type(layout: &Layout) -> Option<String> {
 
     let reason = layout.schema.nodes.iter().find_map(|kind| match kind {
         Kind::Scalar(ty) if ty == "u128" => Some("a `u128` stays in the lower half of its range"),
-        Kind::Scalar(ty) if is_float(ty) => Some("floats take only the few values of their bounds"),
         Kind::Pointer {
             form: Pointer::Strong | Pointer::Weak,
             ..

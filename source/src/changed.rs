@@ -6,7 +6,7 @@
 use crate::calls::ANY_NAME;
 use crate::ids::FunctionId;
 use crate::krate::Crate;
-use crate::syntax::{identifiers, last_segment, one_line};
+use crate::syntax::{identifiers, one_line, without_docs};
 use quote::ToTokens;
 use std::collections::BTreeSet;
 
@@ -23,9 +23,9 @@ const READING_MACROS: [&str; 5] = [
 pub struct Changed<'a> {
     krate: &'a Crate,
     functions: BTreeSet<FunctionId>,
-    /// Those that stand for something else in the other version, or for nothing.
+    /// Those of the other items that differ from the other version's, or are in only one.
     names: BTreeSet<String>,
-    /// Those, and the names that may lead to them.
+    /// The names of both, and those that may lead to them.
     leading_there: BTreeSet<String>,
 }
 
@@ -60,10 +60,17 @@ impl<'a> Changed<'a> {
 
         let mut roots = names.clone();
         roots.extend(READING_MACROS.map(String::from));
+        let mut leading_there = krate.leading_to(roots);
+        if has_hidden_use(krate, &leading_there) {
+            leading_there.insert(ANY_NAME.into());
+        }
+
+        // A function of such a name may well be another type's.
+        names.retain(|name| krate.functions.iter().all(|it| it.declared.name != *name));
         Changed {
             krate,
             functions,
-            leading_there: krate.leading_to(roots),
+            leading_there,
             names,
         }
     }
@@ -80,10 +87,25 @@ impl<'a> Changed<'a> {
             || !names_in(self.krate, function).is_disjoint(&self.leading_there)
     }
 
-    /// The changed items, of any kind, that a function has in its own code.
+    /// The changed types, constants and macros that a function has in its own code.
     pub fn named_in(&self, function: FunctionId) -> BTreeSet<String> {
         &names_in(self.krate, function) & &self.names
     }
+}
+
+/// Whether one of these constants is used where it is no token: in a format string, or to number a
+/// variant.
+fn has_hidden_use(krate: &Crate, names: &BTreeSet<String>) -> bool {
+    let constants = krate.constants.iter().map(|it| &it.declared.name);
+    constants.filter(|name| names.contains(*name)).any(|name| {
+        let captures = [format!("{{{name}"), format!("{name}$")];
+        let mut variants = krate.types.iter().flat_map(|ty| ty.variants());
+        krate
+            .files
+            .iter()
+            .any(|file| captures.iter().any(|it| file.text.contains(it)))
+            || variants.any(|variant| variant.extras.contains(name.as_str()))
+    })
 }
 
 fn shipped(krate: &Crate) -> impl Iterator<Item = FunctionId> {
@@ -114,7 +136,7 @@ fn definitions(krate: &Crate) -> BTreeSet<Definition> {
     for ty in krate.types.iter().filter(|ty| !ty.declared.is_test_only) {
         let mut code = without_docs(&ty.attributes) + &one_line(&ty.aliased());
         for variant in ty.variants() {
-            code += &format!(" {:?} {:?}", variant.name, variant.discriminant);
+            code += &format!(" {:?} {}", variant.name, variant.extras);
             for field in &variant.fields {
                 code += &format!(" {}: {}", field.name, one_line(&field.ty));
             }
@@ -141,6 +163,9 @@ fn definitions(krate: &Crate) -> BTreeSet<Definition> {
         for (name, path) in module.imports() {
             add(name, path.join("::"));
         }
+        for path in module.globs() {
+            add(ANY_NAME, path.join("::"));
+        }
     }
     all
 }
@@ -162,13 +187,6 @@ fn of_function(krate: &Crate, id: FunctionId) -> Definition {
         name: function.declared.name.clone(),
         code: parts.join(" "),
     }
-}
-
-fn without_docs(attributes: &[syn::Attribute]) -> String {
-    let others = attributes
-        .iter()
-        .filter(|it| last_segment(it.path()) != "doc");
-    others.map(one_line).collect()
 }
 
 #[cfg(test)]
@@ -205,6 +223,18 @@ mod tests {
         assert_eq!(reaching("$n * 2", "$n * 3"), ["doubled"]);
         assert_eq!(reaching("self * size", "self + size"), ["mul", "scaled"]);
         assert_eq!(reaching("Low = 1", "Low = 2"), ["level"]);
+    }
+
+    #[test]
+    fn a_use_that_is_no_token_may_be_anywhere() {
+        for source in [
+            r#"const A: u8 = 1; fn f() { format!("{A}"); }"#,
+            "const A: u8 = 1; enum E { V = A } fn f() {}",
+        ] {
+            let [before, after] =
+                [source, &source.replace('1', "2")].map(|it| Crate::parse(it).unwrap());
+            assert!(Changed::new(&after, &before).is_reached_by(FunctionId(0)));
+        }
     }
 
     #[test]

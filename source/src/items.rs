@@ -85,8 +85,8 @@ pub struct VariantDef {
     /// Whether a value is written with braces. An empty `S()` can be written as `S {}`.
     pub braces: bool,
     pub fields: Vec<FieldDef>,
-    /// The code after the `=` of a variant, if it has that.
-    pub(crate) discriminant: Option<String>,
+    /// The code of a variant's attributes, and of what follows its `=`.
+    pub(crate) extras: String,
 }
 
 pub struct FieldDef {

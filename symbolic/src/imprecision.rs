@@ -11,6 +11,7 @@ pub enum Imprecision {
     Foreign(String),
     HardQuery,
     Float,
+    Digits,
     Hash,
     Steps,
     Memory,
@@ -32,7 +33,8 @@ impl fmt::Display for Imprecision {
                 &format!("a path ended at a call of the foreign function `{name}`")
             }
             Self::HardQuery => "a query was too hard for the solver",
-            Self::Float => "floats stay concrete",
+            Self::Float => "a search for floats found none, though there may be some",
+            Self::Digits => "the digits that a float is written with stay concrete",
             Self::Hash => "hashes stay concrete",
             Self::Steps => "a path passed its budget of steps, as an endless loop does",
             Self::Memory => "the budget of memory was used up",

@@ -4,7 +4,7 @@ use crate::sandbox::git::{commit, git, start_repository};
 use crate::sandbox::{REPOK, Sandbox, manifest};
 
 /// Each pair of lines is one edit: what the base has, and what takes its place.
-const EDITS: [(&str, &str); 12] = [
+const EDITS: [(&str, &str); 14] = [
     // These change behaviour.
     ("text.len()", "text.chars().count()"),
     (
@@ -16,6 +16,8 @@ const EDITS: [(&str, &str); 12] = [
         "(!self.items.is_empty()).then(|| self.items.remove(0))",
     ),
     ("a.checked_div(b).unwrap_or(0)", "a / b"),
+    ("total: n,", "total: n / 2,"),
+    ("sorted.sort();", ""),
     // These do not.
     (
         "Vec::with_capacity(2), spare: 1",
@@ -62,6 +64,13 @@ pub fn distinct(items: &[u8]) -> Vec<u8> {
     set.into_iter().collect()
 }
 pub fn twice(n: u8) -> u16 { u16::from(n) * 2 }
+pub struct Stats { pub total: u8, _private: () }
+pub fn stats(n: u8) -> Stats { Stats { total: n, _private: () } }
+pub fn sorted(items: &[u8]) -> Vec<u8> {
+    let mut sorted = distinct(items);
+    sorted.sort();
+    sorted
+}
 pub fn flip(is_on: bool) -> bool { !is_on }
 pub fn gone() {}
 pub fn widened(_: u8) {}
@@ -86,7 +95,10 @@ fn what_a_caller_sees_is_a_difference_and_nothing_else_is() {
     let mut differing = sandbox.column("differences", "routine");
     differing.sort();
     differing.dedup();
-    assert_eq!(differing, ["Stack::pop", "mix", "share", "width"]);
+    assert_eq!(
+        differing,
+        ["Stack::pop", "mix", "share", "sorted", "stats", "width"]
+    );
 
     let difference = |routine| sandbox.row("differences", &[("routine", routine)]);
     let rare = 77u32.wrapping_mul(244002641);
@@ -108,6 +120,7 @@ fn what_a_caller_sees_is_a_difference_and_nothing_else_is() {
         &difference("share")["after"],
         "panics: attempt to divide by zero"
     );
+    assert_eq!(&difference("sorted")["after"], "varies from run to run");
     assert_eq!(sandbox.column("minor_differences", "routine"), ["half"]);
 
     let row = |routine| sandbox.row("routines", &[("routine", routine)]);
@@ -121,9 +134,9 @@ fn what_a_caller_sees_is_a_difference_and_nothing_else_is() {
         .says("`fn widened(_: u8)` is now `fn widened(_: u16)`");
 
     let test = || sandbox.program("cargo", "test --test changed");
-    test().says("0 passed; 4 failed");
+    test().says("0 passed; 5 failed");
     sandbox.write("src/lib.rs", BASE);
-    test().says("4 passed; 0 failed");
+    test().says("5 passed; 0 failed");
 }
 
 #[test]

@@ -306,7 +306,7 @@ fn since_names_what_keeps_it_from_knowing_the_changes() {
 
     refuses(&ceiling, "--since start", "needs a git repository");
     start_repository(&sandbox);
-    refuses(&no_git, "--since start", "needs git on the PATH");
+    refuses(&no_git, "--since start", "cannot run `git`");
     refuses(&ceiling, "--since nowhere", "knows no revision `nowhere`");
 
     commit(&sandbox);

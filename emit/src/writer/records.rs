@@ -26,6 +26,7 @@ impl<'a> Writer<'a, '_> {
             let part = match (&look.access, &value.ty) {
                 _ if self.says_nothing(seen) => continue,
                 (Access::Method(name), _) => Actual::value(value.then(&format!(".{name}()")), ty),
+                (Access::Field(name), _) => Actual::place(value.then(&format!(".{name}")), ty),
                 (Access::Sliced, _) => Actual::value(format!("&{}", value.then("[..]")), ty),
                 (Access::Target, Some(holder)) => Actual::place(
                     format!("{}{}", "*".repeat(layers(holder) + 1), value.code),

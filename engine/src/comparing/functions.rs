@@ -36,6 +36,10 @@ pub(super) fn after(
         } else if search.differences.unsteady.contains(&id) {
             tested.reason = Some("its results differ from run to run".into());
             Verdict::Skipped
+        } else if search.differences.misled.contains(&id) {
+            tested.reason = Some("it differs only on arguments that already do".into());
+            tested.exhausted = None;
+            Verdict::Same
         } else if searched.contains(&id) {
             Verdict::Same
         } else {
@@ -86,7 +90,9 @@ fn with_the_others(
             compared.insert(id, skipped(untested(new, id, reason)));
         }
     }
-    compared.retain(|&id, _| plans.is_wanted(&new.krate, id));
+
+    // A function that makes the arguments of a wanted one may have got the blame.
+    compared.retain(|&id, it| it.verdict == Verdict::Differs || plans.is_wanted(&new.krate, id));
 
     let mut all: Vec<FunctionCompared> = compared.into_values().collect();
     for &id in &plans.interfaces.removed {

@@ -10,7 +10,7 @@ mod functions;
 mod stakes;
 mod writing;
 
-use crate::drawing::{self, Aim, Example, Outcome, Runner, Search, Versions};
+use crate::drawing::{self, Aim, ErrorTypes, Example, Outcome, Runner, Search, Versions};
 use crate::placing::TestFile;
 use crate::plan::Plan;
 use crate::program::Mutated;
@@ -154,12 +154,18 @@ pub fn compare(
     };
 
     let changed = Changed::new(&plans.new.krate, &plans.base.krate);
-    let versions = Versions {
-        stakes: stakes::of_routines(plans, &base, &new, &changed),
+    let mut versions = Versions {
+        are_built_otherwise: plans
+            .new
+            .project
+            .is_built_otherwise_than(&plans.base.project),
+        errors: [&plans.base.krate, &plans.new.krate].map(ErrorTypes::of),
+        stakes: Vec::new(),
         first_base_outcome: decisions.outcomes.len() as u32,
         base,
         new,
     };
+    versions.stakes = stakes::of_routines(plans, &versions, &changed);
     let mut search = search(&versions, plans.new.settings.seed.unwrap_or(0))?;
 
     let mut found = Vec::new();

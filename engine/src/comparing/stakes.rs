@@ -1,82 +1,102 @@
 //! Tells from the source how near each routine is to the change.
 
 use super::Plans;
-use crate::drawing::{Effort, Runner, Stake};
+use crate::drawing::{Effort, Runner, Stake, Versions};
+use repok_generator::subject::Routine;
 use repok_source::changed::Changed;
-use repok_source::ty::Style;
+use repok_source::syntax::one_line;
+use repok_source::ty::{Style, Ty};
 use repok_source::{Crate, FunctionId};
+use std::collections::BTreeSet;
+
+/// These keep their items in an order of their own.
+const ORDERED_TABLES: [&str; 3] = ["Index", "Linked", "Ordered"];
 
 /// `changed` is the code that only the new version has.
-pub(super) fn of_routines(
-    plans: &Plans,
-    base: &Runner,
-    new: &Runner,
-    changed: &Changed,
-) -> Vec<Stake> {
+pub(super) fn of_routines(plans: &Plans, versions: &Versions, changed: &Changed) -> Vec<Stake> {
     let gone = Changed::new(&plans.base.krate, &plans.new.krate);
-    let least = match plans
-        .new
-        .project
-        .is_built_otherwise_than(&plans.base.project)
-    {
+    let least = match versions.are_built_otherwise {
         true => Effort::ThroughArguments,
         false => Effort::Sample,
     };
-    let [old_efforts, efforts] =
-        [(base, &gone), (new, changed)].map(|(it, code)| efforts(it, code));
-    let names_fixed_hasher = [&plans.base, &plans.new]
-        .iter()
-        .any(|it| names_fixed_hasher(&it.krate));
+    let both = in_version(&versions.base, &gone)
+        .into_iter()
+        .zip(in_version(&versions.new, changed));
 
-    let krate = &plans.new.krate;
     let mut stakes = Vec::new();
-    for (position, routine) in plans.new.subject.routines.iter().enumerate() {
-        let effort = match plans.is_wanted(krate, routine.function) {
-            true => least.max(efforts[position]).max(old_efforts[position]),
+    for (routine, (base, new)) in plans.new.subject.routines.iter().zip(both) {
+        let effort = match plans.is_wanted(&plans.new.krate, routine.function) {
+            true => least.max(base.effort).max(new.effort),
             false => Effort::Unwanted,
         };
-        let mut types = routine.call.parameter_types().chain([&routine.call.output]);
-        let has_fixed_hashes =
-            names_fixed_hasher || types.any(|ty| is_fixed_hasher(&krate.write(ty, Style::Short)));
         stakes.push(Stake {
             effort,
-            has_fixed_hashes,
+            has_fixed_hashes: base.has_fixed_hashes || new.has_fixed_hashes,
         });
     }
     stakes
 }
 
-fn efforts(runner: &Runner, changed: &Changed) -> Vec<Effort> {
+fn in_version(runner: &Runner, changed: &Changed) -> Vec<Stake> {
     let plan = runner.program.plan;
-    let all = plan.krate.function_ids();
-    let reaching: Vec<FunctionId> = all.filter(|&id| changed.is_reached_by(id)).collect();
-    let reaches = |id: &FunctionId| reaching.binary_search(id).is_ok();
+    let krate = &plan.krate;
+    let reaching: BTreeSet<FunctionId> = krate
+        .function_ids()
+        .filter(|&id| changed.is_reached_by(id))
+        .collect();
 
-    let mut efforts = Vec::new();
+    let mut stakes = Vec::new();
     for (position, routine) in plan.subject.routines.iter().enumerate() {
+        let called = krate.named_by(routine.function, &BTreeSet::new());
+
         // A law calls more than the function that it is blamed on.
         let law_reaches = routine.law.is_some() && !reaching.is_empty();
-        efforts.push(if changed.has(routine.function) {
+        let effort = if called.iter().any(|&id| changed.has(id)) {
             Effort::Changed
-        } else if reaches(&routine.function) {
+        } else if reaching.contains(&routine.function) {
             Effort::Reaching
-        } else if law_reaches || runner.inputs.all_makers(position).iter().any(reaches) {
+        } else if law_reaches || !runner.inputs.all_makers(position).is_disjoint(&reaching) {
             Effort::ThroughArguments
         } else {
             Effort::Sample
+        };
+
+        let mut bodies = called.iter().map(|&id| one_line(&krate[id].body));
+        stakes.push(Stake {
+            effort,
+            has_fixed_hashes: bodies.any(|body| names_fixed_hasher(&body))
+                || holds_fixed_hasher(krate, routine),
         });
     }
-    efforts
+    stakes
 }
 
-fn names_fixed_hasher(krate: &Crate) -> bool {
-    let mut words =
-        (krate.files.iter()).flat_map(|file| file.text.split(|c: char| !c.is_alphanumeric()));
-    words.any(is_fixed_hasher)
+/// Whether its parameters or its result do, at any depth of their fields.
+fn holds_fixed_hasher(krate: &Crate, routine: &Routine) -> bool {
+    let types = routine.call.parameter_types().chain([&routine.call.output]);
+    let mut pending: Vec<Ty> = types.cloned().collect();
+    let mut seen = BTreeSet::new();
+
+    while let Some(ty) = pending.pop() {
+        if names_fixed_hasher(&krate.write(&ty.head(), Style::Short)) {
+            return true;
+        }
+        pending.extend(ty.arguments().into_iter().cloned());
+        if let Some(id) = ty.definition().filter(|&id| seen.insert(id)) {
+            let variants = krate[id].variants().iter();
+            pending.extend(variants.flat_map(|variant| krate.field_types(id, &[], variant)));
+        }
+    }
+    false
 }
 
 /// The standard maps have random keys, so their order is seen to be chance. An `FxHashMap` has none.
-fn is_fixed_hasher(name: &str) -> bool {
-    let is_other_table = |table: &str| name.ends_with(table) && name != table;
-    name.contains("BuildHasherDefault") || is_other_table("HashMap") || is_other_table("HashSet")
+fn names_fixed_hasher(code: &str) -> bool {
+    code.split(|c: char| !c.is_alphanumeric()).any(|word| {
+        let sort = word
+            .strip_suffix("HashMap")
+            .or(word.strip_suffix("HashSet"));
+        word == "BuildHasherDefault"
+            || sort.is_some_and(|sort| !sort.is_empty() && !ORDERED_TABLES.contains(&sort))
+    })
 }

@@ -30,6 +30,7 @@ pub(super) fn write(
     let mut cases = Vec::new();
     for (difference, example) in &found {
         let expected = match &example.outcomes[0] {
+            _ if example.varies => continue,
             Outcome::Fails(Fault::Panic { message, .. }) => Outcome::Refuses(message.clone()),
             Outcome::Fails(_) => continue,
             other => other.clone(),
@@ -47,8 +48,8 @@ pub(super) fn write(
     let cases = telling(&base, &versions.new, cases)?;
     if cases.len() < found.len() {
         let text = format!(
-            "no test is written for {}: a plain test cannot pass on a hang or a crash, count drops, or \
-             name what is gone",
+            "no test is written for {}: a plain test cannot pass on a hang or a crash, count drops, \
+             name what is gone, or be sure to fail on chance",
             counted((found.len() - cases.len()) as u64, "difference")
         );
         context.note(&text);

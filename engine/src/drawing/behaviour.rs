@@ -12,6 +12,7 @@ use repok_model::observed::{Observed, Source};
 use repok_model::protocol::Fault;
 use repok_source::ty::Ty;
 use repok_source::{Crate, TypeId};
+use std::collections::BTreeSet;
 use std::fmt;
 
 pub(super) enum Behaviour {
@@ -51,21 +52,37 @@ pub(super) enum Seen {
 pub(super) struct Reader<'a> {
     runner: &'a Runner<'a>,
     routine: &'a Routine,
-    /// False if the other version has another type of error.
-    sees_errors: bool,
+    errors: &'a ErrorTypes,
+    alike: Alike,
     is_in_error: bool,
 }
 
+/// The names of the error types of one version.
+pub struct ErrorTypes(BTreeSet<String>);
+
+/// What the two versions of a routine have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Alike {
+    pub(super) error_type: bool,
+    pub(super) dependencies: bool,
+}
+
 impl<'a> Reader<'a> {
-    pub(super) fn new(runner: &'a Runner<'a>, routine: usize, sees_errors: bool) -> Reader<'a> {
+    pub(super) fn new(
+        runner: &'a Runner<'a>,
+        errors: &'a ErrorTypes,
+        routine: usize,
+        alike: Alike,
+    ) -> Reader<'a> {
         let plan = runner.program.plan;
         let routine = &plan.subject.routines[routine];
         let owner = plan.krate.owner(routine.function);
         Reader {
             runner,
             routine,
-            sees_errors,
-            is_in_error: owner.is_some_and(|owner| is_error(&plan.krate, owner)),
+            errors,
+            alike,
+            is_in_error: owner.is_some_and(|owner| errors.has(&plan.krate[owner].declared.name)),
         }
     }
 
@@ -132,7 +149,9 @@ impl<'a> Reader<'a> {
             }
 
             Observed::None => variant("None", Vec::new()),
-            Observed::Wrapped("Err", _) if !self.sees_errors => variant("Err", vec![Seen::Unknown]),
+            Observed::Wrapped("Err", _) if !self.alike.error_type => {
+                variant("Err", vec![Seen::Unknown])
+            }
             Observed::Wrapped("Err", error) => variant("Err", vec![self.in_error().value(error)]),
             Observed::Wrapped(name, inner) => variant(name, vec![self.value(inner)]),
             Observed::Tuple(items) => variant("", values(items)),
@@ -147,19 +166,17 @@ impl<'a> Reader<'a> {
     }
 
     fn record(mut self, number: usize, fields: &[Observed]) -> Seen {
-        let krate = &self.runner.program.plan.krate;
         let glue = &self.runner.program.glue;
         let path = glue.records[number].path.clone();
         let (ty, variant) = path.split_once("::").unzip();
-
-        let mut types = krate.type_ids();
-        let ty = ty.unwrap_or(&path);
-        self.is_in_error |= types.any(|id| krate[id].declared.name == ty && is_error(krate, id));
+        self.is_in_error |= self.errors.has(ty.unwrap_or(&path));
 
         let (names, values) = match (glue.looks.get(&number), fields) {
             (Some(looks), [Observed::Tuple(seen)]) => {
                 let names = looks.iter().map(|look| match &look.access {
                     Access::Method(name) if looks.len() > 1 => format!("{name}()"),
+                    Access::Field(name) => name.clone(),
+                    Access::Sliced | Access::Target if looks.len() > 1 => "*".into(),
                     _ => String::new(),
                 });
                 (names.collect(), &seen[..])
@@ -183,25 +200,39 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// `Debug` is all that can be seen of a `Duration`, and tells its value. Of the crate's own types and
-    /// of its dependencies', it may tell anything.
+    /// `Debug` is all that can be seen of a `Duration`, and tells its value. Of the crate's own types it may
+    /// tell anything, and another version of a dependency may word it otherwise.
     fn may_show_private_fields(self, text: &str) -> bool {
         let mut is_unknown = false;
-        let call = &self.routine.call;
-        for ty in call.parameter_types().chain([&call.output]) {
-            ty.walk(&mut |part| {
-                is_unknown |=
-                    matches!(part, Ty::Other(_) | Ty::Foreign(..)) && part.as_std().is_none();
-            });
-        }
+        self.routine.call.output.walk(&mut |part| {
+            is_unknown |= match part {
+                Ty::Foreign(..) => part.as_std().is_none() && !self.alike.dependencies,
+                other => matches!(other, Ty::Other(_)),
+            };
+        });
 
         let mut types = self.runner.program.plan.krate.types.iter();
         is_unknown || types.any(|ty| has_word(text, &ty.declared.name))
     }
 }
 
-fn is_error(krate: &Crate, ty: TypeId) -> bool {
-    krate[ty].declared.name.ends_with("Error") || krate.implements(ty, "Error")
+impl ErrorTypes {
+    pub fn of(krate: &Crate) -> ErrorTypes {
+        let name = |ty: TypeId| &krate[ty].declared.name;
+        let is_error = |&ty: &TypeId| name(ty).ends_with("Error") || krate.implements(ty, "Error");
+        ErrorTypes(
+            krate
+                .type_ids()
+                .filter(is_error)
+                .map(name)
+                .cloned()
+                .collect(),
+        )
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.0.contains(name)
+    }
 }
 
 impl Behaviour {

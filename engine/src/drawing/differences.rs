@@ -6,7 +6,7 @@
 
 use super::behaviour::{Behaviour, Reader};
 use super::runner::Runner;
-use super::versions::Versions;
+use super::versions::{Effort, Versions};
 use super::workers::Outcome;
 use crate::shrinking::Batch;
 use repok_generator::fuzz::HUGE;
@@ -26,8 +26,10 @@ const MOST_SHRUNK: usize = 100;
 #[derive(Default)]
 pub struct Differences {
     best: BTreeMap<Sort, Example>,
-    /// The functions whose results vary from run to run by more than their order.
+    /// The functions whose results vary from run to run in the base, by more than their order.
     pub unsteady: BTreeSet<FunctionId>,
+    /// The functions that have given another result on an argument which already differed.
+    pub misled: BTreeSet<FunctionId>,
     /// The routines whose items come in another order each time.
     unordered: BTreeSet<usize>,
     /// The routines that are not compared, even to lay blame.
@@ -50,6 +52,8 @@ pub struct Example {
     pub size: u64,
     /// Those of the base and of the new version.
     pub outcomes: [Outcome; 2],
+    /// Whether the new version does something else in each run, where the base does not.
+    pub varies: bool,
     sort: Sort,
 }
 
@@ -172,23 +176,23 @@ impl Differences {
         }
         let outcomes =
             (versions.base.outcomes(&calls)?.into_iter()).zip(versions.new.outcomes(&calls)?);
-        let mut examples = (calls.into_iter().zip(outcomes))
-            .map(|(test, outcomes)| self.example(versions, test, outcomes.into()));
+        let examples: Vec<Option<Example>> = (calls.into_iter().zip(outcomes))
+            .map(|(test, outcomes)| self.example(versions, test, outcomes.into()))
+            .collect();
 
-        // A call is larger than those that make its arguments, so the smallest is the first. One
-        // that only words something otherwise explains no other result.
         let mut blamed = BTreeMap::new();
+        let mut rest = &examples[..];
         for length in lengths {
-            let differing = examples.by_ref().take(length).flatten();
-            let first = differing.min_by_key(|it| (it.sort.aspect < Aspect::Order, it.size));
-            blamed.extend(first.map(|example| (example.test.clone(), example)));
+            let calls = rest.split_off(..length).unwrap_or_default();
+            for example in self.lay_blame(versions, calls) {
+                blamed.insert(&example.test, example);
+            }
         }
 
         for example in blamed.into_values() {
             // A shrunk test may be plainer and yet no smaller.
             if self.is_better(&example.sort, example.size.saturating_sub(1))
-                && self.is_certain(versions, &example)?
-                && let Some(example) = self.example(versions, example.test, example.outcomes)
+                && let Some(example) = self.repeated(versions, example)?
             {
                 self.best.insert(example.sort.clone(), example);
             }
@@ -196,28 +200,69 @@ impl Differences {
         Ok(())
     }
 
-    /// Whether both versions always do what the example shows, but perhaps for the order of items.
-    fn is_certain(&mut self, versions: &Versions, example: &Example) -> Result<bool> {
+    /// `calls` has what differs in each call of a lead, with its own last.
+    fn lay_blame<'e>(
+        &mut self,
+        versions: &Versions,
+        calls: &'e [Option<Example>],
+    ) -> Vec<&'e Example> {
+        let Some((own, making)) = calls.split_last() else {
+            return Vec::new();
+        };
+
+        // A call is larger than those that make its arguments, so the smallest is the first. One
+        // that only words something otherwise explains no other result.
+        let explaining = making
+            .iter()
+            .flatten()
+            .filter(|it| it.sort.aspect >= Aspect::Order);
+        let Some(first) = explaining.min_by_key(|it| it.size) else {
+            return Vec::from_iter(own);
+        };
+
+        // If every value differs from its constructor on, a change in a method would never be seen.
+        match own {
+            Some(own) if versions.stakes[own.test.routine].effort == Effort::Changed => {
+                return vec![first, own];
+            }
+            Some(own) if own.sort.aspect == Aspect::Result => {
+                _ = self.misled.insert(own.sort.function)
+            }
+            _ => {}
+        }
+        vec![first]
+    }
+
+    /// The example, unless more runs show that it came of chance or of a limit. They also show which
+    /// routines are `unordered` or `unsteady`.
+    fn repeated(&mut self, versions: &Versions, example: &Example) -> Result<Option<Example>> {
         let Example { test, sort, .. } = example;
         let runners = [&versions.base, &versions.new];
         let readers = versions.readers(test.routine);
 
-        let mut widest = None;
+        let mut variations = Vec::new();
         for ((runner, reader), outcome) in runners.into_iter().zip(readers).zip(&example.outcomes) {
             if *outcome == Outcome::Fails(Fault::Steps)
                 && runner.workers(&[])?.is_only_slow(test)?
             {
-                return Ok(false);
+                return Ok(None);
             }
-            widest = widest.max(variation(runner, reader, test, outcome)?);
+            variations.push(variation(runner, reader, test, outcome)?);
         }
+        let [of_base, of_new] = [variations[0], variations[1]];
 
-        match widest {
+        match of_base {
             Some(Aspect::Result) => _ = self.unsteady.insert(sort.function),
             Some(Aspect::Order) => _ = self.unordered.insert(test.routine),
             _ => {}
         }
-        Ok(widest < Some(sort.aspect))
+
+        // What was learnt may make it no difference after all.
+        let example = self.example(versions, test.clone(), example.outcomes.clone());
+        let varies = of_new >= Some(Aspect::Order);
+        Ok(example
+            .filter(|it| of_base < Some(it.sort.aspect))
+            .map(|it| Example { varies, ..it }))
     }
 
     fn is_better(&self, sort: &Sort, size: u64) -> bool {
@@ -230,6 +275,7 @@ impl Differences {
             size: versions.new.inputs.measure(&test).size,
             test,
             outcomes,
+            varies: false,
         })
     }
 
@@ -274,7 +320,16 @@ impl Example {
     /// What the base does and what the new version does, in words.
     pub fn in_words(&self, versions: &Versions) -> [String; 2] {
         let behaviours = versions.behaviours(self.test.routine, self.outcomes.each_ref());
-        behaviours.map_or_else(Default::default, |both| both.map(|it| it.to_string()))
+        let [before, after] =
+            behaviours.map_or_else(Default::default, |it| it.map(|it| it.to_string()));
+        [
+            before,
+            if self.varies {
+                "varies from run to run".into()
+            } else {
+                after
+            },
+        ]
     }
 }
 

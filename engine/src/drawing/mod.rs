@@ -19,6 +19,7 @@ mod tried;
 mod versions;
 mod workers;
 
+pub use behaviour::ErrorTypes;
 pub use differences::Example;
 pub use faults::{Finding, Found};
 pub use runner::Runner;

@@ -342,6 +342,16 @@ impl Search {
             let mut before = Batch::run(&versions.base, tests, measures)?;
             self.learn_from(runner, fuzzer, &mut before, versions.first_base_outcome)?;
             (self.differences).note(versions, tests, &before.outcomes, &batch.outcomes)?;
+
+            // A test whose arguments only one version makes has compared nothing.
+            for ((test, before), after) in
+                tests.iter().zip(&before.outcomes).zip(&mut batch.outcomes)
+            {
+                if before.is_made() != after.is_made() {
+                    self.tried[test.routine].exhausted = None;
+                    *after = Outcome::Unmade;
+                }
+            }
         } else {
             for (test, outcome) in tests.iter().zip(&batch.outcomes) {
                 self.faults.note(runner, test, outcome)?;

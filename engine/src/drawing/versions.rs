@@ -1,9 +1,9 @@
 //! The builds of two versions of a crate, which take the same tests.
 
-use super::behaviour::{Behaviour, Reader};
+use super::behaviour::{Alike, Behaviour, ErrorTypes, Reader};
 use super::runner::Runner;
 use super::workers::Outcome;
-use repok_api::view::tells_capacity;
+use repok_api::view::{forwards_capacity, tells_capacity};
 use repok_generator::subject::Routine;
 use repok_source::ty::{Style, Ty};
 
@@ -14,6 +14,10 @@ const MOST_FOCUS: usize = 6;
 pub struct Versions<'a> {
     pub base: Runner<'a>,
     pub new: Runner<'a>,
+    /// Whether their dependencies, their features or their build scripts may differ.
+    pub are_built_otherwise: bool,
+    /// Those of the base and of the new version.
+    pub errors: [ErrorTypes; 2],
     /// One for each routine.
     pub stakes: Vec<Stake>,
     /// The outcomes of the base's decisions are numbered from here, after those of the new version.
@@ -37,7 +41,7 @@ pub enum Effort {
     /// The calls that make its arguments may reach some.
     ThroughArguments,
     Reaching,
-    /// Its own code has changed.
+    /// Its own code has changed, or that of a function which it plainly calls.
     Changed,
 }
 
@@ -47,7 +51,9 @@ impl<'a> Versions<'a> {
         let tells = |runner: &Runner| {
             let plan = runner.program.plan;
             let routine = &plan.subject.routines[routine];
-            routine.law.is_none() && tells_capacity(&plan.krate, routine.function)
+            routine.law.is_none()
+                && (tells_capacity(&plan.krate, routine.function)
+                    || forwards_capacity(&plan.krate, routine.function))
         };
         if tells(&self.base) || tells(&self.new) {
             return Some("it tells a capacity, which may change".into());
@@ -80,7 +86,11 @@ impl<'a> Versions<'a> {
             let error = error_type(&plan.subject.routines[routine]);
             error.map(|ty| plan.krate.write(ty, Style::Short))
         });
-        runners.map(|runner| Reader::new(runner, routine, old_error == error))
+        let alike = Alike {
+            error_type: old_error == error,
+            dependencies: !self.are_built_otherwise,
+        };
+        [0, 1].map(|side| Reader::new(runners[side], &self.errors[side], routine, alike))
     }
 }
 

@@ -8,7 +8,7 @@
 mod parse;
 
 use repok_model::schema::integer_range;
-use repok_model::space::{Domain, Pool};
+use repok_model::space::{Domain, Interval, Pool};
 use repok_model::suite::is_called;
 use repok_model::{Error, Result};
 use std::cell::Cell;
@@ -59,6 +59,20 @@ impl Bounds {
         parse::bound(text.trim()).is_ok_and(|bound| matches!(bound.values, Values::Via(_)))
     }
 
+    /// Refuses an interval of floats, for a search that would try every value.
+    pub fn check_countable(&self) -> Result<()> {
+        match self
+            .0
+            .iter()
+            .find(|bound| bound.values.interval().is_some())
+        {
+            Some(bound) => Err(bound
+                .refuse("an interval has too many values to try them all")
+                .help("give a list, or use --method symbolic or --method random")),
+            None => Ok(()),
+        }
+    }
+
     /// The bounds that have a type built by a function.
     pub(crate) fn vias(&self) -> impl Iterator<Item = Via<'_>> {
         self.0.iter().filter_map(|bound| match &bound.values {
@@ -105,6 +119,18 @@ enum Values {
     Link(Link),
     /// The path of the function.
     Via(String),
+}
+
+impl Values {
+    /// The ends of a range of which at least one is written as a float.
+    fn interval(&self) -> Option<[f64; 2]> {
+        match *self {
+            Values::Range(Literal::Float(low), Literal::Float(high)) => Some([low, high]),
+            Values::Range(Literal::Integer(low), Literal::Float(high)) => Some([low as f64, high]),
+            Values::Range(Literal::Float(low), Literal::Integer(high)) => Some([low, high as f64]),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -241,7 +267,17 @@ impl Bound {
                 return Ok(Domain::Range { low, high });
             }
         }
-        Err(self.refuse("the range is empty, or has no whole steps; give a list"))
+        if let (Some([low, high]), true) = (self.values.interval(), is_float(ty))
+            && low <= high
+        {
+            let interval = Interval {
+                low: low.to_bits(),
+                high: high.to_bits(),
+                is_narrow: ty == "f32",
+            };
+            return Ok(Domain::Reals { interval });
+        }
+        Err(self.refuse("the range is empty, or has too many steps; give a list"))
     }
 
     /// The values keep the user's order. One that is repeated counts once.

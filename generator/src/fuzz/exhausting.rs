@@ -185,6 +185,7 @@ impl<'a> Lister<'a> {
             (_, Domain::List { values }, scope) => {
                 Some(values.iter().take(scope? as usize + 1).copied().collect())
             }
+            (_, Domain::Reals { .. }, _) => None,
         }
     }
 }

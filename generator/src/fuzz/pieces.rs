@@ -42,13 +42,15 @@ impl Inputs {
         }
     }
 
-    /// The solver knows no float, and no `NonZero`.
+    /// The solver knows no `NonZero`.
     fn number(&self, term: &Term, value: i128) -> Piece {
         let Some(ty) = self.primitive(term.node) else {
             return Piece::Fixed(value);
         };
         let range = match self.node(term.node) {
             _ if ty == "char" => (0, char::MAX as i128),
+            _ if ty == "f32" => (0, u32::MAX.into()),
+            _ if ty == "f64" => (0, u64::MAX.into()),
             &Node::Scalar {
                 domain: Domain::Range { low, high },
             } => (low, high),

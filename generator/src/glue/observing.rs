@@ -108,6 +108,10 @@ pub(super) fn observe_by_looks(
                 let name = verbatim(name);
                 quote!(__repok::consume!(borrows __value.#name(), __sink))
             }
+            Access::Field(name) => {
+                let name = verbatim(name);
+                quote!(__repok::look!(&__value.#name, __sink))
+            }
             Access::Sliced => quote!(__repok::look!(&__value[..], __sink)),
             Access::Target => quote!(__repok::look!(&**__value, __sink)),
         });

@@ -289,7 +289,11 @@ impl<'a> RoutineGlue<'a> {
             Some(Format::Receiver(string)) => {
                 quote!(__repok::std::format!(#string, #(#arguments),*))
             }
-            Some(Format::Rounded(_)) => quote!(__repok::std::format!("{:.6}", #call)),
+            Some(Format::Rounded(_)) => quote!({
+                let __float = #call;
+                __trial.show_to_solver(&__float);
+                __repok::std::format!("{:.6}", __float)
+            }),
         }
     }
 

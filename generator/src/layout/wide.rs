@@ -1,11 +1,10 @@
-//! Makes the space of a symbolic search, in which the scope bounds no integer and no character.
+//! Makes the space of a symbolic search, in which the scope bounds no number and no character.
 //!
 //! The solver does not try values one by one, so they can have their whole range. The user's
 //! bounds must still hold, though, and a layout does not say where a domain came from. So the type
 //! is laid out at scopes 1 and 2: what differs between those is what the scope bounds.
 
 use super::{Layout, Limits, Place, layout};
-use crate::bounds::is_float;
 use repok_model::Result;
 use repok_model::schema::{Kind, Schema, integer_range};
 use repok_model::space::{Domain, Node, Space};
@@ -97,7 +96,7 @@ impl ByScope {
     }
 }
 
-/// All the values of a scalar's type. `None` for a float, which keeps the few values of its scope.
+/// All the values of a scalar's type. Those of a float are all its bits.
 pub(super) fn whole_range(schema: &Schema, node: usize) -> Option<Domain> {
     let mut kind = &schema.nodes[node];
     // A `NonZero` names its integer type by its argument.
@@ -108,7 +107,7 @@ pub(super) fn whole_range(schema: &Schema, node: usize) -> Option<Domain> {
     }
 
     match kind {
-        Kind::Scalar(ty) if !is_float(ty) => Some(match integer_range(ty) {
+        Kind::Scalar(ty) => Some(match integer_range(&ty.replace('f', "u")) {
             Some((low, high)) => Domain::Range { low, high },
             None => ANY_CHAR,
         }),

@@ -8,11 +8,14 @@ use super::{Format, Routine, Subject};
 use repok_api::paths::Viewpoint;
 use repok_api::step::Step;
 use repok_api::versions::{Interfaces, Keys};
-use repok_api::view::{Access, Look, View};
+use repok_api::view::{Access, Choices, Look, View};
 use repok_source::Crate;
 use repok_source::ty::{Calls, Coverage, Maker, Source, Ty};
 use std::collections::BTreeMap;
 use std::mem::take;
+
+/// More would make a result hard to read.
+const MOST_GETTERS: usize = 8;
 
 /// The [whole crate](Subject::whole_crate) of one version.
 pub struct Version<'a> {
@@ -103,26 +106,38 @@ fn routine_key(keys: &Keys, routine: &Routine) -> String {
 
 fn align_views(keys: [&Keys; 2], base: &mut Subject, new: &mut Subject) {
     let views = base.views.iter_mut();
-    let mut base_views: BTreeMap<_, _> = views.map(|(ty, it)| (keys[0].of_type(ty), it)).collect();
+    let mut base_views: BTreeMap<_, _> = views.map(|it| (keys[0].of_type(it.0), it)).collect();
 
     for (ty, view) in &mut new.views {
-        let Some(base_view) = base_views.remove(&keys[1].of_type(ty)) else {
+        let Some((base_ty, base_view)) = base_views.remove(&keys[1].of_type(ty)) else {
             continue;
         };
-        let looks = match (&*base_view, &*view) {
-            (View::Fields, View::Fields) => continue,
-            (View::Looks(old), View::Looks(looks)) => {
-                shared([old, looks], |side, look| Some(look_key(keys[side], look)))
-            }
-            _ => Default::default(),
-        };
-        [*base_view, *view] = looks.map(View::Looks);
+        if !matches!((&*base_view, &*view), (View::Fields, View::Fields)) {
+            let looks = shared_looks(keys, &base.choices[base_ty], &new.choices[ty]);
+            [*base_view, *view] = looks.map(View::Looks);
+        }
     }
+}
+
+/// The public fields, and the best way to see all else. Each getter also has a routine of its own.
+fn shared_looks(keys: [&Keys; 2], base: &Choices, new: &Choices) -> [Vec<Look>; 2] {
+    let key = |side: usize, look: &Look| Some(look_key(keys[side], look));
+    let (others, most) = match shared([&base.whole, &new.whole], key) {
+        [none, _] if none.is_empty() => (shared([&base.getters, &new.getters], key), MOST_GETTERS),
+        whole => (whole, 1),
+    };
+
+    let mut looks = shared([&base.fields, &new.fields], key);
+    for (looks, others) in looks.iter_mut().zip(others) {
+        looks.extend(others.into_iter().take(most));
+    }
+    looks
 }
 
 fn look_key(keys: &Keys, look: &Look) -> String {
     let access = match &look.access {
-        Access::Method(name) => name,
+        Access::Method(name) => &format!("{name}()"),
+        Access::Field(name) => name,
         Access::Sliced => "[..]",
         Access::Target => "*",
     };

@@ -10,7 +10,7 @@ use repok_api::call::Call;
 use repok_api::functions::{shipped_functions, trait_name};
 use repok_api::offer::Offer;
 use repok_api::paths::Viewpoint;
-use repok_api::view::views;
+use repok_api::view::{choices, views};
 use repok_model::settings::Settings;
 use repok_source::ty::{Coverage, Ty};
 use repok_source::{Crate, FunctionId, ROOT};
@@ -66,6 +66,9 @@ impl Subject {
         let outputs = subject.routines.iter().map(|routine| &routine.call.output);
         let inputs = subject.inputs.iter().map(|input| &input.ty);
         subject.views = views(&offer, outputs.chain(inputs));
+        subject.choices = (subject.views.keys())
+            .filter_map(|ty| Some((ty.clone(), choices(&offer, ty)?)))
+            .collect();
 
         let makers = offer.into_makers();
         krate.makers.extend(makers);

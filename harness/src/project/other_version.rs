@@ -45,7 +45,7 @@ enum Held {
 }
 
 /// The package whose other version is looked for.
-struct Search<'a> {
+struct Lookup<'a> {
     workspace: Metadata,
     name: String,
     /// `None` if it is not one of the workspace's.
@@ -59,18 +59,18 @@ impl OtherVersion {
     /// `text` is a folder if one below `start` has that name, else a git revision, else a version. The
     /// package that the flags name need not be in their workspace, unless git is to have it.
     pub fn find(origin: &Origin, text: &str, start: &Path, control: &Control) -> Result<Self> {
-        let search = Search::new(origin, text, control)?;
+        let lookup = Lookup::new(origin, text, control)?;
         let folder = start.join(text);
         if !text.is_empty() && folder.is_dir() {
-            return search.in_folder(&folder, text);
+            return lookup.in_folder(&folder, text);
         }
 
-        let root = search.workspace.workspace_root.as_std_path();
+        let root = lookup.workspace.workspace_root.as_std_path();
         let found = Git::around(root, control).and_then(|git| Ok((git.resolve(text)?, git)));
         let is_version = text == LATEST || Version::parse(text).is_ok();
         match found {
-            Ok((commit, git)) if search.package.is_some() => search.in_git(&git, text, &commit),
-            _ if is_version => search.in_registry(text),
+            Ok((commit, git)) if lookup.package.is_some() => lookup.in_git(&git, text, &commit),
+            _ if is_version => lookup.in_registry(text),
             Err(error) if error.kind != ErrorKind::Usage => Err(error),
             Err(error) => Err(Error {
                 message: format!(
@@ -84,7 +84,7 @@ impl OtherVersion {
             }),
             Ok(_) => Err(Error::usage(format!(
                 "the workspace has no package `{}`",
-                search.name
+                lookup.name
             ))),
         }
     }
@@ -108,8 +108,8 @@ impl OtherVersion {
     }
 }
 
-impl<'a> Search<'a> {
-    fn new(origin: &Origin, text: &str, control: &'a Control) -> Result<Search<'a>> {
+impl<'a> Lookup<'a> {
+    fn new(origin: &Origin, text: &str, control: &'a Control) -> Result<Lookup<'a>> {
         let workspace = metadata::read(origin, control)?;
         let (name, package) = match (
             metadata::choose_package(&workspace, origin),
@@ -122,7 +122,7 @@ impl<'a> Search<'a> {
 
         let id: String = Digest::of([workspace.workspace_root.as_str(), &name, text]).finish();
         let work = working_copy::work_folder(workspace.target_directory.as_std_path());
-        Ok(Search {
+        Ok(Lookup {
             folder: work.join(format!("version-{id}")),
             workspace,
             name,

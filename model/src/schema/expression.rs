@@ -367,17 +367,10 @@ fn null(form: Pointer, counter: &str) -> Option<&'static str> {
 }
 
 fn literal(ty: &str, code: i128) -> Option<String> {
-    let float = |text: String| match text.as_str() {
-        "NaN" => format!("{ty}::NAN"),
-        "inf" => format!("{ty}::INFINITY"),
-        "-inf" => format!("{ty}::NEG_INFINITY"),
-        _ => text,
-    };
     Some(match ty {
         "bool" => (code != 0).to_string(),
         "char" => format!("{:?}", char::from_u32(code as u32)?),
-        "f32" => float(format!("{:?}", f32::from_bits(code as u32))),
-        "f64" => float(format!("{:?}", f64::from_bits(code as u64))),
+        "f32" | "f64" => super::float_literal(ty, code),
         _ => code.to_string(),
     })
 }

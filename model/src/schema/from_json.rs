@@ -339,8 +339,7 @@ fn scalar(ty: &str, json: &Value) -> Option<i128> {
     match ty {
         "bool" => Some(text.to_lowercase().parse::<bool>().ok()?.into()),
         "char" => Some(text.parse::<char>().ok()? as i128),
-        "f32" => Some(text.parse::<f32>().ok()?.to_bits().into()),
-        "f64" => Some(text.parse::<f64>().ok()?.to_bits().into()),
+        "f32" | "f64" => super::floats::parse_float(ty, &text),
         _ => {
             let (least, greatest) = integer_range(ty)?;
             let number = text.parse().ok()?;

@@ -21,12 +21,14 @@
 //! Each child of this module reads tapes for one purpose, or writes them.
 
 mod expression;
+mod floats;
 mod from_json;
 mod to_json;
 mod translate;
 mod walk;
 
 pub use expression::Construction;
+pub use floats::float_literal;
 pub use walk::Choice;
 
 use serde::{Deserialize, Serialize};

@@ -162,8 +162,7 @@ fn scalar(ty: &str, code: i128) -> Option<Value> {
     Some(match ty {
         "bool" => (code != 0).into(),
         "char" => char::from_u32(code as u32)?.to_string().into(),
-        "f32" => float(format!("{:?}", f32::from_bits(code as u32))),
-        "f64" => float(format!("{:?}", f64::from_bits(code as u64))),
+        "f32" | "f64" => float(super::floats::float_text(ty, code)),
         _ => match Number::from_i128(code) {
             Some(number) => Value::Number(number),
             None => Value::String(code.to_string()),

@@ -150,6 +150,15 @@ messages! {
         /// Both ends are included.
         Range { low: i128, high: i128 } = 0,
         List { values: Vec<i128> } = 1,
+        Reals { interval: Interval } = 2,
+    }
+
+    /// The floats between two ends, which are included. Those are the bits of two `f64`s.
+    pub struct Interval {
+        pub low: u64,
+        pub high: u64,
+        /// Whether its values are `f32`s.
+        pub is_narrow: bool,
     }
 }
 
@@ -293,6 +302,7 @@ impl Domain {
                 u64::try_from(high.abs_diff(*low)).map_or(u64::MAX, |gap| gap.saturating_add(1))
             }
             Domain::List { values } => values.len() as u64,
+            Domain::Reals { .. } => Interval::STEPS + 1,
         }
     }
 
@@ -301,20 +311,45 @@ impl Domain {
         match self {
             Domain::Range { low, .. } => low + i128::from(n),
             Domain::List { values } => values[n as usize],
+            Domain::Reals { interval } => interval.nth(n),
         }
     }
 
-    /// The inverse of [`Domain::nth`].
+    /// The inverse of [`Domain::nth`], but for an interval.
     pub fn position(&self, value: i128) -> Option<u64> {
         match *self {
             Domain::Range { low, high } if (low..=high).contains(&value) => {
                 u64::try_from(value.abs_diff(low)).ok()
             }
-            Domain::Range { .. } => None,
+            Domain::Range { .. } | Domain::Reals { .. } => None,
             Domain::List { ref values } => {
                 let position = values.iter().position(|&listed| listed == value)?;
                 Some(position as u64)
             }
         }
+    }
+}
+
+impl Interval {
+    /// A random value is one of this many even steps from the low end.
+    const STEPS: u64 = 1 << 31;
+
+    pub fn ends(&self) -> [f64; 2] {
+        [self.low, self.high].map(f64::from_bits)
+    }
+
+    /// The bits that stand for a value on a tape.
+    pub fn code(&self, value: f64) -> i128 {
+        match self.is_narrow {
+            true => (value as f32).to_bits().into(),
+            false => value.to_bits().into(),
+        }
+    }
+
+    #[cold]
+    fn nth(&self, n: u64) -> i128 {
+        let [low, high] = self.ends();
+        let share = n as f64 / Interval::STEPS as f64;
+        self.code((low * (1.0 - share) + high * share).clamp(low, high))
     }
 }

@@ -365,7 +365,8 @@ fn variants(cfg: &Cfg, item: &syn::ItemEnum) -> Vec<VariantDef> {
         .iter()
         .filter(|written| cfg.keeps(&written.attrs))
         .map(|written| VariantDef {
-            discriminant: (written.discriminant.as_ref()).map(|(_, it)| syntax::one_line(it)),
+            extras: syntax::without_docs(&written.attrs)
+                + &syntax::one_line(&written.discriminant.as_ref().map(|(_, number)| number)),
             ..variant(cfg, Some(&written.ident), &written.fields)
         })
         .collect()
@@ -400,7 +401,7 @@ fn variant(cfg: &Cfg, name: Option<&Ident>, written: &Fields) -> VariantDef {
         name: name.map(Ident::to_string),
         braces,
         fields,
-        discriminant: None,
+        extras: String::new(),
     }
 }
 

@@ -92,6 +92,14 @@ pub fn as_printed(expr: &Expr) -> Option<String> {
     printed_after("const C: T = ", &one_line(expr))
 }
 
+/// The code of those attributes that are no doc comments.
+pub(crate) fn without_docs(attributes: &[syn::Attribute]) -> String {
+    let others = attributes
+        .iter()
+        .filter(|it| last_segment(it.path()) != "doc");
+    others.map(one_line).collect()
+}
+
 /// The empty range where a statement can go first in a block: after any inner attributes.
 pub fn block_start(block: &Block) -> Range<usize> {
     let start = match block.stmts.first() {

@@ -77,6 +77,12 @@ pub(super) fn primitive(name: String, ty: &str, ranges: Vec<Range>) -> Variable 
                 ranges,
             }
         }
+        "f32" | "f64" => Variable {
+            name,
+            width: if ty == "f32" { 32 } else { 64 },
+            style: Style::Float,
+            ranges,
+        },
         _ if let Some((least, most)) = integer_range(ty) => {
             let is_signed = least < 0;
             let style = if is_signed {

@@ -1,6 +1,6 @@
 //! What a function is compiled to: a few kinds of instruction, each on scalars in registers.
 
-use crate::term::{Op, Signedness};
+use crate::term::{FloatOp, Op, Signedness};
 use std::ops::Range;
 
 #[derive(Default)]
@@ -68,13 +68,12 @@ pub(crate) enum Instruction {
         signedness: Signedness,
         a: Operand,
     },
-    /// An operation with one operand has it twice.
+    /// An operation with fewer operands has its last one again.
     Float {
         to: u32,
         op: FloatOp,
         widths: Widths,
-        a: Operand,
-        b: Operand,
+        operands: [Operand; 3],
     },
     /// Makes a block on the stack.
     Allocate {
@@ -114,16 +113,6 @@ pub(crate) struct Call {
     /// The address of the function.
     pub(crate) callee: Operand,
     pub(crate) arguments: Vec<Operand>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) enum FloatOp {
-    Arithmetic(fn(f64, f64) -> f64),
-    /// From the lowest bit up: whether it holds of equal, greater, less and unordered operands.
-    Compare(u8),
-    /// It saturates, as `as` does.
-    ToInteger(Signedness),
-    FromInteger(Signedness),
 }
 
 impl Operand {

@@ -14,7 +14,7 @@ mod identity;
 mod tokens;
 mod types;
 
-pub(crate) use code::{Call, Code, FloatOp, Instruction, Operand, Registers, Scalar, Widths};
+pub(crate) use code::{Call, Code, Instruction, Operand, Registers, Scalar, Widths};
 pub(crate) use identity::{Definition, Identities};
 
 use crate::memory::{Memory, Region};
@@ -44,6 +44,9 @@ pub(crate) struct Function<'a> {
     /// Whether it is one of the standard library's ways into a panic. A run ends at its call, and
     /// so needs neither the formatting of the message nor unwinding.
     pub(crate) panics: bool,
+    /// Whether it is one of the standard library's that find the digits of a float. Their branches would
+    /// take a whole search.
+    pub(crate) writes_float: bool,
     /// From `define` up to the closing brace. Empty if it is only declared.
     text: &'a str,
     code: Option<Rc<Code>>,
@@ -136,6 +139,7 @@ impl<'a> Module<'a> {
         self.functions.push(Function {
             name,
             panics: panics(name, attributes),
+            writes_float: name.contains("3fmt5float") || name.contains("flt2dec"),
             text,
             code: None,
         });

@@ -90,12 +90,12 @@ impl Machine<'_, '_> {
                     to,
                     op,
                     widths,
-                    a,
-                    b,
-                } => (
-                    to,
-                    self.float(op, widths, self.get(&frame, a), self.get(&frame, b)),
-                ),
+                    operands,
+                } => {
+                    let operands = operands.map(|operand| self.get(&frame, operand));
+                    self.check_widths(operands, [widths.from; 3])?;
+                    (to, self.float(op, widths, operands))
+                }
                 Instruction::Allocate { to, size, align } => (
                     to,
                     self.allocate(Region::Stack, size as usize, align as usize)?,
@@ -136,6 +136,9 @@ impl Machine<'_, '_> {
                     if let Some(callee) = self.call(&frame, call, &arguments)? {
                         callers.push(std::mem::replace(&mut frame, callee));
                         code = frame.code.clone();
+                        if self.program.module.functions[frame.function].writes_float {
+                            self.concrete_from.get_or_insert(callers.len());
+                        }
                     }
                     if callers.len() > DEEPEST_CALLS {
                         return Err(Ending::Abandoned(Imprecision::Steps));
@@ -147,6 +150,7 @@ impl Machine<'_, '_> {
                         return Ok(());
                     };
                     self.leave(&frame, &caller, result);
+                    self.concrete_from.take_if(|depth| *depth > callers.len());
                     frame = caller;
                     code = frame.code.clone();
                     continue;

@@ -6,7 +6,6 @@
 //! `interpreter` is the loop over instructions, `values` computes their results, and `path` notes
 //! the literals. A function that the IR only declares is one of the `hooks` or in the `library`.
 
-mod floats;
 mod hooks;
 mod interpreter;
 mod library;
@@ -74,6 +73,8 @@ pub(crate) struct Machine<'a, 'b> {
     site: u64,
     /// The work so far, in instructions. Handling many bytes at once counts as several.
     work: u64,
+    /// The depth of the call within which no term is made, if one is under way.
+    concrete_from: Option<usize>,
 }
 
 impl<'a> Program<'a> {
@@ -115,6 +116,7 @@ impl<'a, 'b> Machine<'a, 'b> {
             state: hooks::State::new(None),
             site: 0,
             work: 0,
+            concrete_from: None,
         }
     }
 
@@ -125,6 +127,7 @@ impl<'a, 'b> Machine<'a, 'b> {
         self.program.registers.clear();
         self.state = hooks::State::new(mutant);
         self.work = 0;
+        self.concrete_from = None;
 
         let ending = self.interpret().err().unwrap_or(Ending::Returned);
         if let Ending::Abandoned(imprecision) = &ending {

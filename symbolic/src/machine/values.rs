@@ -4,7 +4,7 @@ use super::{ALLOCATED_PER_INSTRUCTION, Ending, Flow, MOST_COUNTED_BYTES, Machine
 use crate::imprecision::Imprecision;
 use crate::ir::{Scalar, Widths};
 use crate::memory::Region;
-use crate::term::{Op, Signedness, Term, Terms, Value, mask};
+use crate::term::{FloatOp, Op, Signedness, Term, Terms, Value, mask};
 
 /// A value with a deeper term becomes concrete.
 const DEEPEST_TERM: u32 = 3000;
@@ -59,6 +59,14 @@ impl Machine<'_, '_> {
             } else {
                 terms.extend(a, to, signedness)
             }
+        })
+    }
+
+    pub(super) fn float(&mut self, op: FloatOp, widths: Widths, operands: [Value; 3]) -> Value {
+        let Widths { from, to } = widths;
+        let bits = op.apply(from, to, operands.map(|operand| operand.bits));
+        self.derive(bits, operands, [from; 3], |terms, operands| {
+            terms.float(op, operands, to)
         })
     }
 
@@ -126,6 +134,10 @@ impl Machine<'_, '_> {
         make: impl FnOnce(&mut Terms, [Term; N]) -> Term,
     ) -> Value {
         if are_concrete(&operands) {
+            return Value::concrete(bits);
+        }
+        if self.concrete_from.is_some() {
+            self.run.note_imprecision(Imprecision::Digits);
             return Value::concrete(bits);
         }
         if operands.iter().any(|operand| operand.term == Term::OPAQUE) {

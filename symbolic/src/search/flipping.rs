@@ -12,6 +12,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 /// A query that is too hard takes as long as many others, and so counts as this many more.
 const HARD_QUERY: u64 = 100;
+/// The same for a search for floats that finds none.
+const FRUITLESS_SEARCH: u64 = 10;
 /// Of the steps before a mutant's site, only the last few are flipped. The earlier ones are how the
 /// run gets there.
 const STEPS_BEFORE_MUTANT: usize = 6;
@@ -209,6 +211,7 @@ impl<I: InputMaker> Flipper<I> {
                     return Some(assignment);
                 }
                 Err(Unsolved::TooHard) => self.note_imprecision(Imprecision::HardQuery, beside),
+                Err(Unsolved::NotFound) => self.note_imprecision(Imprecision::Float, beside),
                 Err(Unsolved::Impossible) => {}
             }
         }
@@ -242,9 +245,11 @@ impl<I: InputMaker> Flipper<I> {
 
         let old = |variable| assignment.variables.get(&variable).copied().unwrap_or(0);
         let answer = self.solver.solve(&self.terms, &path, &wanted, old);
-        if answer == Err(Unsolved::TooHard) {
-            self.queries += HARD_QUERY;
-        }
+        self.queries += match answer {
+            Err(Unsolved::TooHard) => HARD_QUERY,
+            Err(Unsolved::NotFound) => FRUITLESS_SEARCH,
+            _ => 0,
+        };
         for binding in answer? {
             assignment.variables.insert(binding.variable, binding.bits);
         }

@@ -8,9 +8,13 @@
 //!
 //! Each term is blasted once however often it is used, and bits that are known to be zero get no
 //! wire. So a `usize` that lies in `0..=5` costs three bits, and not 64.
+//!
+//! A comparison of floats is a small circuit too. Their arithmetic would be a huge one, so its result
+//! gets free wires. What cannot hold even so is impossible, and any other answer is only a guess.
 
 use super::circuit::{Circuit, Word, wire_equals};
-use crate::term::{Condition, Node, Op, Signedness, Term, Terms};
+use crate::term::float::{self, encoded};
+use crate::term::{Condition, FloatOp, Node, Op, Signedness, Term, Terms};
 use batsat::Lit;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -72,6 +76,12 @@ impl<'a> Blaster<'a> {
             }
             Node::Extract { of, low } => self.word(of)?[low.into()..][..width].to_vec(),
             Node::Concat(high, low) => [self.word(low)?, self.word(high)?].concat(),
+            Node::Float(FloatOp::Compare(orderings), [a, b, _]) => {
+                let a = self.word(a)?;
+                let b = self.word(b)?;
+                vec![compare_floats(&mut self.circuit, orderings, [&a, &b])]
+            }
+            Node::Float(..) => (0..width).map(|_| self.circuit.fresh()).collect(),
         };
 
         // With constants in the place of known zeros, the gates that use them fold away.
@@ -136,6 +146,37 @@ fn binary(circuit: &mut Circuit, op: Op, a: &[Lit], b: &[Lit]) -> Word {
         Op::SAddOverflows | Op::SSubOverflows => vec![signed_sum_overflows(circuit, op, a, b)],
         Op::UMulOverflows => vec![product_overflows(circuit, a, b, Signedness::Unsigned)],
         Op::SMulOverflows => vec![product_overflows(circuit, a, b, Signedness::Signed)],
+    }
+}
+
+/// With its magnitude negated where it has a sign, a float compares as an integer does.
+fn compare_floats(circuit: &mut Circuit, orderings: u8, floats: [&Word; 2]) -> Lit {
+    let width = floats[0].len();
+    let infinity = circuit.constant(encoded(f64::INFINITY, width as u8), width);
+
+    let mut is_unordered = circuit.no();
+    let [a, b] = floats.map(|float| {
+        let magnitude = circuit.extend(float[..width - 1].to_vec(), width, Signedness::Unsigned);
+        let is_nan = circuit.less(&infinity, &magnitude, Signedness::Unsigned);
+        is_unordered = circuit.or(is_unordered, is_nan);
+        circuit.negate_if(sign(float), &magnitude)
+    });
+
+    let cases = [
+        (float::LESS, circuit.less(&a, &b, Signedness::Signed)),
+        (float::GREATER, circuit.less(&b, &a, Signedness::Signed)),
+        (float::EQUAL, !circuit.differ(&a, &b)),
+    ];
+    let mut holds_if_ordered = circuit.no();
+    for (ordering, is_so) in cases {
+        if orderings & ordering != 0 {
+            holds_if_ordered = circuit.or(holds_if_ordered, is_so);
+        }
+    }
+
+    match orderings & float::UNORDERED {
+        0 => circuit.and(holds_if_ordered, !is_unordered),
+        _ => circuit.or(holds_if_ordered, is_unordered),
     }
 }
 

@@ -7,9 +7,14 @@
 //! 2. What remains is looked up among the earlier queries, since many paths ask the same.
 //! 3. `blast` turns the terms into a `circuit`, which a SAT solver solves.
 //! 4. `tidy` makes the solution change as little, and be as small, as it can.
+//!
+//! The circuit leaves out the arithmetic of floats. Where there is any, `descent` goes on from the
+//! circuit's answer, and changes variables until the `distance` to each condition is zero.
 
 mod blast;
 mod circuit;
+mod descent;
+mod distance;
 #[cfg(test)]
 mod tests;
 mod tidy;
@@ -22,6 +27,9 @@ use rustc_hash::FxHashMap;
 
 /// A query that takes the SAT solver more conflicts is too hard.
 const MOST_CONFLICTS: u64 = 30_000;
+
+/// The same where there are floats, and so another way to go on.
+const MOST_CONFLICTS_WITH_FLOATS: u64 = 1_000;
 
 /// A value for each variable that the query is about, in the order of their numbers.
 pub(crate) type Answer = Result<Vec<Binding>, Unsolved>;
@@ -36,6 +44,8 @@ pub(crate) struct Binding {
 pub(crate) enum Unsolved {
     Impossible,
     TooHard,
+    /// A search for floats has ended without any. That does not show that there are none.
+    NotFound,
 }
 
 pub(crate) struct Solver {
@@ -102,13 +112,31 @@ fn solve_afresh(
     effort: u64,
     old: impl Fn(u32) -> u128,
 ) -> Answer {
+    if !conditions.iter().any(|it| terms.facts(it.term).has_float) {
+        return solve_circuit(terms, conditions, effort, MOST_CONFLICTS, old);
+    }
+
+    let guess = match solve_circuit(terms, conditions, effort, MOST_CONFLICTS_WITH_FLOATS, &old) {
+        Err(Unsolved::Impossible) => return Err(Unsolved::Impossible),
+        other => other.unwrap_or_default(),
+    };
+    descent::solve(terms, conditions, &guess, old).ok_or(Unsolved::NotFound)
+}
+
+fn solve_circuit(
+    terms: &Terms,
+    conditions: &[Condition],
+    effort: u64,
+    most_conflicts: u64,
+    old: impl Fn(u32) -> u128,
+) -> Answer {
     let mut blaster = Blaster::new(terms);
     for &condition in conditions {
         blaster.require(condition).ok_or(Unsolved::TooHard)?;
     }
 
     let affordable = effort / u64::from(blaster.circuit.wire_count()).max(1);
-    match blaster.circuit.solve(&[], affordable.min(MOST_CONFLICTS)) {
+    match blaster.circuit.solve(&[], affordable.min(most_conflicts)) {
         Satisfiable::Yes => Ok(tidy::tidy(blaster, old)),
         Satisfiable::No => Err(Unsolved::Impossible),
         Satisfiable::Unknown => Err(Unsolved::TooHard),

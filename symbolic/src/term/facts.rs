@@ -4,7 +4,7 @@
 //! so its bounds check against a length of 8 is a constant, and costs no query.
 
 use super::op::{Op, Signedness, mask, signed};
-use super::{Node, Term, Terms};
+use super::{Node, Style, Term, Terms};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Facts {
@@ -16,6 +16,8 @@ pub(crate) struct Facts {
     pub(crate) ones: u128,
     /// The variables in it. Variable `n` has the bit `n % 128`, so several may share one.
     pub(crate) variables: u128,
+    /// Whether any part of it is a float.
+    pub(crate) has_float: bool,
     /// How deeply its operations nest.
     pub(crate) depth: u32,
     /// How many constants it chooses among, if it is made of `If`s and constants alone. For any
@@ -39,6 +41,7 @@ impl Facts {
             zeros: !bits & mask(width),
             ones: bits,
             variables: 0,
+            has_float: false,
             depth: 0,
             leaves: 1,
             stride: 0,
@@ -71,16 +74,22 @@ impl Facts {
             zeros,
             ones,
             variables: 0,
+            has_float: false,
             depth: 0,
             leaves: u16::MAX,
             stride: stride(terms, node, width).unwrap_or(1 << fixed_low_bits),
         };
         for operand in node.operands().map(|operand| terms.facts(operand)) {
             facts.variables |= operand.variables;
+            facts.has_float |= operand.has_float;
             facts.depth = facts.depth.max(operand.depth + 1);
         }
         match node {
-            Node::Variable(number) => facts.variables = 1 << (number % 128),
+            Node::Variable(number) => {
+                facts.variables = 1 << (number % 128);
+                facts.has_float = terms.variables[number as usize].style == Style::Float;
+            }
+            Node::Float(..) => facts.has_float = true,
             Node::If(_, a, b) => {
                 facts.leaves = terms.facts(a).leaves.saturating_add(terms.facts(b).leaves);
             }
@@ -143,7 +152,7 @@ fn range(terms: &Terms, node: Node, width: u8) -> Option<Range> {
         Node::Extract { of, low } => {
             Some(Range::new(facts(of).least >> low, facts(of).most >> low))
         }
-        Node::Constant(_) | Node::Extend { .. } | Node::Concat(..) => None,
+        Node::Constant(_) | Node::Extend { .. } | Node::Concat(..) | Node::Float(..) => None,
     }
 }
 
@@ -216,7 +225,7 @@ impl KnownBits {
 fn known_bits(terms: &Terms, node: Node, width: u8) -> KnownBits {
     let facts = |term: Term| terms.facts(term);
     match node {
-        Node::Constant(_) | Node::Variable(_) => KnownBits::default(),
+        Node::Constant(_) | Node::Variable(_) | Node::Float(..) => KnownBits::default(),
         Node::Binary(op, a, b) => binary_bits(op, width, facts(a), facts(b)),
         Node::If(_, a, b) => KnownBits {
             zeros: facts(a).zeros & facts(b).zeros,

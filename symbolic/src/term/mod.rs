@@ -1,4 +1,5 @@
-//! Terms: expressions over the variables of an input, on integers of 1 to 128 bits.
+//! Terms: expressions over the variables of an input, on integers of 1 to 128 bits. A float is the
+//! integer of its bits.
 //!
 //! All terms of a search live in one table, [`Terms`], and a [`Term`] is a position in it. Equal
 //! expressions are stored once. So two terms are compared by their numbers, and a condition that
@@ -15,11 +16,13 @@
 //! the same terms in another order can change which inputs are found.
 
 mod facts;
+pub(crate) mod float;
 mod op;
 mod print;
 mod simplify;
 mod variable;
 
+pub(crate) use float::FloatOp;
 pub(crate) use op::{Op, Signedness, mask, signed};
 pub(crate) use variable::{Style, Variable};
 
@@ -69,6 +72,8 @@ pub(crate) enum Node {
     },
     /// The high part, then the low one.
     Concat(Term, Term),
+    /// An operation with fewer operands has its last one again.
+    Float(FloatOp, [Term; 3]),
 }
 
 /// Every term and variable of one search.
@@ -132,12 +137,13 @@ impl Condition {
 }
 
 impl Node {
-    fn operands(self) -> impl Iterator<Item = Term> {
+    pub(crate) fn operands(self) -> impl Iterator<Item = Term> {
         let operands = match self {
             Node::Constant(_) | Node::Variable(_) => [None; 3],
             Node::Extend { of, .. } | Node::Extract { of, .. } => [Some(of), None, None],
             Node::Binary(_, a, b) | Node::Concat(a, b) => [Some(a), Some(b), None],
             Node::If(condition, a, b) => [Some(condition), Some(a), Some(b)],
+            Node::Float(_, operands) => operands.map(Some),
         };
         operands.into_iter().flatten()
     }
@@ -222,6 +228,11 @@ impl Terms {
         self.intern(Node::Constant(bits & mask(width)), width)
     }
 
+    /// Its result has `width` bits. Floats keep few of the laws of numbers, so nothing is simplified.
+    pub(crate) fn float(&mut self, op: FloatOp, operands: [Term; 3], width: u8) -> Term {
+        self.intern(Node::Float(op, operands), width)
+    }
+
     /// Adds a variable, and gives its number.
     pub(crate) fn declare(&mut self, variable: Variable) -> u32 {
         self.variables.push(variable);
@@ -273,6 +284,24 @@ impl Terms {
         term
     }
 
+    /// The value of a term, given those of its operands, or that of its variable.
+    #[inline]
+    pub(crate) fn apply(&self, term: Term, [a, b, c]: [u128; 3]) -> u128 {
+        let width = self.width(term);
+        let unmasked = match self.node(term) {
+            Node::Constant(bits) => bits,
+            Node::Variable(_) => a,
+            Node::Binary(op, left, _) => op.apply(self.width(left), a, b),
+            Node::If(..) if a == 1 => b,
+            Node::If(..) => c,
+            Node::Extend { of, signedness } => signedness.extend(a, self.width(of)),
+            Node::Extract { low, .. } => a >> low,
+            Node::Concat(_, low) => a << self.width(low) | b,
+            Node::Float(op, [first, ..]) => op.apply(self.width(first), width, [a, b, c]),
+        };
+        unmasked & mask(width)
+    }
+
     /// The value of a term, given that of each variable. Tests compare it with the concrete bits.
     #[cfg(test)]
     pub(crate) fn evaluate(
@@ -285,21 +314,15 @@ impl Terms {
             return bits;
         }
 
-        let mut value = |operand| self.evaluate(operand, variable, cache);
-        let unmasked = match self.node(term) {
-            Node::Constant(bits) => bits,
-            Node::Variable(number) => variable(number),
-            Node::Binary(op, a, b) => op.apply(self.width(a), value(a), value(b)),
-            Node::If(condition, a, b) => {
-                let chosen = if value(condition) == 1 { a } else { b };
-                value(chosen)
-            }
-            Node::Extend { of, signedness } => signedness.extend(value(of), self.width(of)),
-            Node::Extract { of, low } => value(of) >> low,
-            Node::Concat(high, low) => value(high) << self.width(low) | value(low),
-        };
+        let mut operands = [0; 3];
+        for (value, operand) in operands.iter_mut().zip(self.node(term).operands()) {
+            *value = self.evaluate(operand, variable, cache);
+        }
+        if let Node::Variable(number) = self.node(term) {
+            operands[0] = variable(number);
+        }
 
-        let bits = unmasked & mask(self.width(term));
+        let bits = self.apply(term, operands);
         cache.insert(term, bits);
         bits
     }

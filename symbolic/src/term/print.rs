@@ -1,8 +1,10 @@
 //! Writes conditions as Rust, in the names of the inputs. The arithmetic in them wraps.
 
+mod floats;
+
 use super::op::{Op, Signedness, mask, signed};
 use super::variable::Style;
-use super::{Condition, Node, Term, Terms};
+use super::{Condition, FloatOp, Node, Term, Terms};
 
 /// A condition with more parts has the rest as `…`.
 const MOST_PARTS: u32 = 120;
@@ -21,7 +23,8 @@ const SHIFT: Precedence = 7;
 const SUM: Precedence = 8;
 const PRODUCT: Precedence = 9;
 const CAST: Precedence = 10;
-const ATOM: Precedence = 11;
+const UNARY: Precedence = 11;
+const ATOM: Precedence = 12;
 
 impl Terms {
     /// A condition as text that can stand between two `&&`.
@@ -78,6 +81,9 @@ impl Printer<'_> {
         }
 
         let not = if holds { "" } else { "!" };
+        if let Node::Float(FloatOp::Compare(orderings), [a, b, _]) = self.terms.node(term) {
+            return self.float_comparison(a, orderings, b, holds);
+        }
         let Node::Binary(op, a, b) = self.terms.node(term) else {
             let bit = self.number(term).at(ATOM);
             return Expression::new(ATOM, format!("{not}{bit}"));
@@ -170,6 +176,16 @@ impl Printer<'_> {
         let style = self.style(term).unwrap_or(Style::Unsigned);
         match self.terms.node(term) {
             Node::Constant(bits) => Expression::new(ATOM, bits.to_string()),
+            Node::Float(FloatOp::Compare(_), _) => self.condition(term, true),
+            Node::Float(FloatOp::ToInteger(signedness), [float, ..]) => {
+                Expression::new(ATOM, cast(&self.float(float).at(CAST), signedness, width))
+            }
+            Node::Float(..) => self.bits_of_float(term),
+            Node::Variable(number)
+                if self.terms.variables[number as usize].style == Style::Float =>
+            {
+                self.bits_of_float(term)
+            }
             Node::Variable(number) => {
                 Expression::new(ATOM, self.terms.variables[number as usize].name.clone())
             }
@@ -281,6 +297,7 @@ impl Printer<'_> {
                 signedness: Signedness::Signed,
                 ..
             }
+            | Node::Float(FloatOp::ToInteger(Signedness::Signed), _)
             | Node::Binary(SDiv | SRem | AShr, ..) => Some(Style::Signed),
             Node::Binary(Add | Sub | Mul | And | Or | Xor | Shl, a, b) | Node::If(_, a, b) => {
                 match self.style(a).or_else(|| self.style(b))? {

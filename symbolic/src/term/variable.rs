@@ -21,13 +21,22 @@ pub(crate) enum Style {
     Char,
     /// One byte of a text.
     Byte,
+    /// Its ranges are those of its bits.
+    Float,
+}
+
+impl Variable {
+    pub(crate) fn allows(&self, bits: u128) -> bool {
+        let value = self.style.signedness().extend(bits, self.width) as i128;
+        self.ranges.iter().any(|range| range.contains(&value))
+    }
 }
 
 impl Style {
     pub(crate) fn signedness(self) -> Signedness {
         match self {
             Style::Signed => Signedness::Signed,
-            Style::Unsigned | Style::Char | Style::Byte => Signedness::Unsigned,
+            Style::Unsigned | Style::Char | Style::Byte | Style::Float => Signedness::Unsigned,
         }
     }
 }

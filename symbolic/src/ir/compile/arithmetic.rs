@@ -1,8 +1,10 @@
 //! Compiles arithmetic, comparisons and casts. On a vector, each is done lane by lane.
 
 use super::{Compiler, Operands, Typed};
-use crate::ir::code::{FloatOp, Operand, Widths};
+use crate::ir::code::{Operand, Widths};
 use crate::ir::tokens::{Parsed, Tokens};
+use crate::term::FloatOp;
+use crate::term::float::Function;
 use crate::term::{Op, Signedness};
 
 const INTEGER_PREDICATES: [&str; 10] = [
@@ -41,14 +43,7 @@ impl<'a> Compiler<'a, '_> {
             });
         }
 
-        let op = FloatOp::Arithmetic(match opcode {
-            "fadd" => |a, b| a + b,
-            "fsub" => |a, b| a - b,
-            "fmul" => |a, b| a * b,
-            "fdiv" => |a, b| a / b,
-            "frem" => |a, b| a % b,
-            _ => return Err(opcode.into()),
-        });
+        let op = FloatOp::Function(Function::named(opcode).ok_or(opcode)?);
         self.lanes(tokens, |compiler, width, a, b| {
             compiler.float(op, Widths::same(width), a, b)
         })
@@ -110,7 +105,7 @@ impl<'a> Compiler<'a, '_> {
             _ => Signedness::Unsigned,
         };
         let cast_lane = |lane| match opcode {
-            "fpext" | "fptrunc" => self.convert(FloatOp::Arithmetic(|a, _| a), widths, lane),
+            "fpext" | "fptrunc" => self.convert(FloatOp::Resize, widths, lane),
             "fptosi" | "fptoui" => self.convert(FloatOp::ToInteger(signedness), widths, lane),
             "sitofp" | "uitofp" => self.convert(FloatOp::FromInteger(signedness), widths, lane),
             _ => self.resize(widths, signedness, lane),

@@ -1,10 +1,12 @@
 //! Compiles calls. Those of intrinsics and of mathematical functions become plain instructions.
 
 use super::{Compiler, Operands, Typed};
-use crate::ir::code::{Call, FloatOp, Instruction, Widths};
+use crate::ir::code::{Call, Instruction, Operand, Widths};
 use crate::ir::tokens::{Parsed, Tokens};
 use crate::ir::types::Type;
-use crate::term::Signedness;
+use crate::term::FloatOp;
+use crate::term::float::{Function, sign_bit};
+use crate::term::{Op, Signedness};
 
 /// How the names of those intrinsics start that only tell the optimiser something.
 const HINTS: [&str; 9] = [
@@ -63,32 +65,59 @@ impl<'a> Compiler<'a, '_> {
         Ok(result.operands())
     }
 
-    /// A function of one or two floats, as an intrinsic or from the C library. `None` for others.
+    /// A function of floats, as an intrinsic or from the C library. `None` for others.
     pub(super) fn mathematics(
         &mut self,
         name: &str,
         result_type: &Type,
         arguments: &[Typed],
     ) -> Option<Operands> {
-        let op = FloatOp::Arithmetic(mathematical_function(name)?);
-        let &Type::Float(width) = result_type else {
+        let function = Function::named(name);
+        let is_of_sign = name.starts_with("fabs") || name.starts_with("copysign");
+        if function.is_none() && !is_of_sign {
             return None;
-        };
-
-        // Every float operation takes two operands, so a function of one gets it twice.
-        let a = *arguments.first()?.operands.first()?;
-        let last = arguments.last()?;
-        let mut b = *last.operands.first()?;
-
-        // The exponent of `powi` is an integer.
-        if let Type::Integer(from) = last.ty {
-            b = self.convert(
-                FloatOp::FromInteger(Signedness::Signed),
-                Widths::new(from, width),
-                b,
-            );
         }
-        Some(vec![self.float(op, Widths::same(width), a, b)])
+        let width = result_type
+            .width()
+            .ok()
+            .filter(|it| matches!(it, 32 | 64))?;
+
+        let mut lanes = Vec::new();
+        for lane in 0..arguments.first()?.operands.len() {
+            let mut operands = Vec::new();
+            for Typed { ty, operands: all } in arguments {
+                let operand = *all.get(lane).or(all.first())?;
+
+                // The exponent of `powi` is an integer.
+                operands.push(match *ty {
+                    Type::Integer(from) => {
+                        let op = FloatOp::FromInteger(Signedness::Signed);
+                        self.convert(op, Widths::new(from, width), operand)
+                    }
+                    _ => operand,
+                });
+            }
+
+            lanes.push(match function {
+                Some(function) => {
+                    let padded = [0, 1, 2].map(|at| operands[at.min(operands.len() - 1)]);
+                    self.float_of_three(FloatOp::Function(function), Widths::same(width), padded)
+                }
+                None => self.with_sign(width, operands[0], operands.get(1).copied()),
+            });
+        }
+        Some(lanes)
+    }
+
+    /// A float's magnitude, with the sign of another if there is one. As bits, that can be solved
+    /// exactly.
+    fn with_sign(&mut self, width: u8, float: Operand, signed: Option<Operand>) -> Operand {
+        let magnitude = self.with_constant(Op::And, width, float, sign_bit(width) - 1);
+        let Some(signed) = signed else {
+            return magnitude;
+        };
+        let sign = self.with_constant(Op::And, width, signed, sign_bit(width));
+        self.binary(Op::Or, width, magnitude, sign)
     }
 }
 
@@ -101,33 +130,4 @@ fn assembly(result_type: &Type, tokens: &mut Tokens) -> Parsed<Operands> {
     } else {
         Err("asm!".into())
     }
-}
-
-fn mathematical_function(name: &str) -> Option<fn(f64, f64) -> f64> {
-    Some(match name {
-        "sqrt" => |a, _| a.sqrt(),
-        "fabs" => |a, _| a.abs(),
-        "floor" => |a, _| a.floor(),
-        "ceil" => |a, _| a.ceil(),
-        "trunc" => |a, _| a.trunc(),
-        "round" => |a, _| a.round(),
-        "rint" | "roundeven" => |a, _| a.round_ties_even(),
-        "sin" => |a, _| a.sin(),
-        "cos" => |a, _| a.cos(),
-        "tan" => |a, _| a.tan(),
-        "exp" => |a, _| a.exp(),
-        "exp2" => |a, _| a.exp2(),
-        "log" => |a, _| a.ln(),
-        "log2" => |a, _| a.log2(),
-        "log10" => |a, _| a.log10(),
-        "pow" => f64::powf,
-        "powi" => |a, b| a.powi(b as i32),
-        "atan2" => f64::atan2,
-        "hypot" => f64::hypot,
-        "copysign" => f64::copysign,
-        "minnum" | "minimumnum" => f64::min,
-        "maxnum" | "maximumnum" => f64::max,
-        "fmod" => |a, b| a % b,
-        _ => return None,
-    })
 }

@@ -1,7 +1,8 @@
 //! Appends instructions to the code. Each method that computes something gives its new register.
 
 use super::Compiler;
-use crate::ir::code::{FloatOp, Instruction, Operand, Registers, Scalar, Widths};
+use crate::ir::code::{Instruction, Operand, Registers, Scalar, Widths};
+use crate::term::FloatOp;
 use crate::term::{Op, Signedness, mask};
 
 impl Compiler<'_, '_> {
@@ -80,12 +81,20 @@ impl Compiler<'_, '_> {
     }
 
     pub(super) fn float(&mut self, op: FloatOp, widths: Widths, a: Operand, b: Operand) -> Operand {
+        self.float_of_three(op, widths, [a, b, b])
+    }
+
+    pub(super) fn float_of_three(
+        &mut self,
+        op: FloatOp,
+        widths: Widths,
+        operands: [Operand; 3],
+    ) -> Operand {
         self.compute(|to| Instruction::Float {
             to,
             op,
             widths,
-            a,
-            b,
+            operands,
         })
     }
 

@@ -2,8 +2,9 @@
 
 use super::arithmetic::integer_op;
 use super::{Compiler, Operands, Typed};
-use crate::ir::code::{FloatOp, Instruction, Operand, Widths};
+use crate::ir::code::{Instruction, Operand, Widths};
 use crate::ir::types::Type;
+use crate::term::FloatOp;
 use crate::term::Signedness::{self, Signed, Unsigned};
 use crate::term::{Op, mask};
 

@@ -44,10 +44,6 @@ impl Feeder<'_, '_> {
                 link
             }
             Node::Scalar { domain } if domain.size() == 1 => fixed(domain.nth(0)),
-            // Floats cannot be solved for, so their values are tried in turn.
-            Node::Scalar { domain } if ty.starts_with('f') => {
-                self.choose(slot, domain.nth(0), context)
-            }
             Node::Scalar { domain } => {
                 self.variable(slot, ty, domain);
                 return Some(());
@@ -171,5 +167,18 @@ fn ranges(domain: &Domain) -> Vec<Range> {
     match domain {
         Domain::Range { low, high } => vec![*low..=*high],
         Domain::List { values } => values.iter().map(|&value| value..=value).collect(),
+
+        // On each side of zero, the bits grow with the magnitude.
+        Domain::Reals { interval: reals } => {
+            let [low, high] = reals.ends();
+            let mut sides = Vec::new();
+            if high >= 0.0 {
+                sides.push(reals.code(low.max(0.0).abs())..=reals.code(high.abs()));
+            }
+            if low < 0.0 {
+                sides.push(reals.code(-high.min(0.0).abs())..=reals.code(low));
+            }
+            sides
+        }
     }
 }
