@@ -2,9 +2,12 @@
 
 use crate::generics::has_word;
 use crate::paths::Viewpoint;
+use crate::{names, types};
+use repok_model::settings::Settings;
 use repok_model::{Error, Result};
 use repok_source::syntax::{last_segment, one_line};
-use repok_source::{Crate, FunctionId, Namespace, Resolved, TypeId};
+use repok_source::{Crate, FunctionId, Namespace, ROOT, Resolved, TypeId};
+use std::collections::BTreeSet;
 
 /// Whether a function is in the crate as its users get it: no test, no helper, and not switched off
 /// by a `cfg`.
@@ -119,4 +122,32 @@ pub fn matches_any(krate: &Crate, id: FunctionId, globs: &[String]) -> Result<bo
         is_matched |= names.iter().any(|name| pattern.matches(name));
     }
     Ok(is_matched)
+}
+
+/// Those that `--type` and `--routine` name, or else all that the crate's users can call.
+pub fn wanted_functions(
+    krate: &Crate,
+    library: Option<&str>,
+    settings: &Settings,
+) -> Result<BTreeSet<FunctionId>> {
+    let mut owners = Vec::new();
+    for name in &settings.types {
+        owners.extend(types::fill_type(krate, name)?.definition());
+    }
+
+    let mut wanted = BTreeSet::new();
+    for name in &settings.routines {
+        wanted.insert(names::function(krate, name, owners.first().copied())?.id);
+    }
+    if wanted.is_empty() {
+        let viewpoint = Viewpoint::new(library.filter(|_| owners.is_empty()), ROOT);
+        let is_owned = |id| krate.owner(id).is_some_and(|it| owners.contains(&it));
+        let functions = krate
+            .function_ids()
+            .filter(|&id| owners.is_empty() || is_owned(id));
+        wanted.extend(
+            functions.filter(|&id| is_shipped(krate, id) && is_in_interface(krate, viewpoint, id)),
+        );
+    }
+    Ok(wanted)
 }

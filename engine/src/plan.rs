@@ -174,9 +174,14 @@ impl Plan {
         let subject =
             Subject::whole_crate(&mut krate, Viewpoint::new(library, ROOT), skipped, laws);
 
+        Ok(Plan::of_package(project, krate, subject))
+    }
+
+    /// A subject that no settings describe, and that is called after its package.
+    pub fn of_package(project: Project, krate: Crate, subject: Subject) -> Plan {
         let settings = Settings::default();
         let (fingerprint, snapshot) = identify_source(&project, &krate, &settings);
-        Ok(Plan {
+        Plan {
             name: project.name.clone(),
             project: Rc::new(project),
             settings,
@@ -184,7 +189,7 @@ impl Plan {
             subject,
             fingerprint,
             snapshot,
-        })
+        }
     }
 
     /// The same subject, made by the calls that reach its values.
@@ -301,7 +306,11 @@ impl Plan {
             parameters,
             listed: None,
             filtered: true,
-            recipe: self.recipe(),
+            recipe: trust::sealed(Recipe {
+                start: routine.start.clone(),
+                seal: String::new(),
+                ..self.recipe()
+            }),
             fingerprint: self.routine_fingerprint(routine),
         }
     }

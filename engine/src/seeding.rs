@@ -28,12 +28,11 @@ pub fn seed(editor: &mut Editor, targets: Targets) -> Vec<Seeded> {
     match targets {
         Targets::ReachedByRoutines(subject) => {
             let functions = subject.reached_by_routines(krate);
-            repok_mutator::seed(
-                editor,
-                &functions,
-                &subject.checker_functions(),
-                Reach::Fixed,
-            )
+            let reach = match subject.shared[..] {
+                [] => Reach::Fixed,
+                _ => Reach::Concurrent,
+            };
+            repok_mutator::seed(editor, &functions, &subject.checker_functions(), reach)
         }
         Targets::NamedByRoutines(subject) => {
             let checkers = subject.checker_functions();

@@ -25,6 +25,7 @@ mod libtest;
 mod process;
 mod project;
 mod runtime;
+mod scheduler;
 pub mod snapshot;
 pub mod suite;
 mod tools;

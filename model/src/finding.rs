@@ -33,10 +33,14 @@ pub enum Kind {
     Twin,
     /// An element is dropped twice, or never.
     Drop,
+    /// Calls that overlap end as no order of them does.
+    Race,
+    /// Threads wait for each other's locks.
+    Deadlock,
 }
 
 impl Kind {
-    const NAMED: [(Kind, &str); 9] = [
+    const NAMED: [(Kind, &str); 11] = [
         (Kind::Panic, "panic"),
         (Kind::Hang, "hang"),
         (Kind::Crash, "crash"),
@@ -46,6 +50,8 @@ impl Kind {
         (Kind::RoundTrip, "round-trip"),
         (Kind::Twin, "twin"),
         (Kind::Drop, "drop"),
+        (Kind::Race, "race"),
+        (Kind::Deadlock, "deadlock"),
     ];
 
     /// As tables show it.
@@ -72,6 +78,21 @@ pub struct FunctionTested {
     pub covered: u64,
     /// `None` if its inputs were only sampled.
     pub exhausted: Option<Exhausted>,
+}
+
+/// What was done with one type from several threads.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TypeShared {
+    pub name: String,
+    /// The functions that were called on it.
+    pub functions: usize,
+    pub tests: u64,
+    pub schedules: u64,
+    /// Every test with up to this many calls in each thread was run. Any other was sampled.
+    pub exhausted_calls: usize,
+    pub findings: usize,
+    /// What may have hidden a fault. A type that has any is not called clean.
+    pub caveats: Vec<String>,
 }
 
 /// How far every input of a function was tried. Any beyond that were sampled.

@@ -44,7 +44,7 @@ pub use repok_runtime::drops::FRAGILE;
 pub use repok_runtime::suite::channel;
 pub use repok_runtime::trial::pack;
 pub use repok_runtime::{
-    clauses, infect, packing, protocol, rng, shortcuts, space, switch, value, wire,
+    clauses, infect, midrun, packing, protocol, rng, shortcuts, space, switch, value, wire,
 };
 pub use text::{counted, grouped, without_bom};
 

@@ -238,6 +238,43 @@ pub struct Recipe {
     /// Shows that it was written where the crate is, and not by someone who sent the database.
     #[serde(default)]
     pub seal: String,
+    /// For tests that start inside one of the crate's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub start: Option<Start>,
+    /// For a test from several threads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub threads: Option<Outline>,
+}
+
+/// One call that one of the crate's tests makes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Start {
+    /// The test's path from the root of the crate.
+    pub test: String,
+    /// The full name of the function that it calls.
+    pub function: String,
+    pub earlier_calls: u32,
+    /// The tapes of the arguments that can be changed, as the test gives them.
+    pub arguments: Vec<Vec<u8>>,
+}
+
+/// A test from several threads, but for its values. Those are its parameters: first the one that is
+/// shared, and then the other arguments of each call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outline {
+    pub before: Vec<OutlinedCall>,
+    pub threads: Vec<Vec<OutlinedCall>>,
+    pub after: Vec<OutlinedCall>,
+    pub preemptions: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OutlinedCall {
+    /// The function's path, with its generics filled.
+    pub function: String,
+    /// For each argument, which shared value it is, if it is one.
+    pub shared: Vec<Option<usize>>,
+    pub is_observed: bool,
 }
 
 /// The source files that a result came from.

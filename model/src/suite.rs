@@ -24,6 +24,9 @@ pub const ALL_ROUTINES: &str = "*";
 /// The method of tests whose values were drawn for a function that nobody named.
 pub const DRAWN: &str = "drawn";
 
+/// The method of the tests from several threads that have been scored.
+pub const THREADS: &str = "threads";
+
 /// All tests of one routine: the product of its parameters' values. The last parameter varies
 /// fastest.
 #[derive(Clone, Debug)]

@@ -36,6 +36,7 @@ operators! {
     Jump = "jump",
     Return = "return",
     Swap = "swap",
+    EarlyUnlock = "early-unlock",
 }
 
 /// One mutant of a site.

@@ -73,6 +73,8 @@ pub enum Reach {
     Fixed,
     /// Also those of `if let` and `while let`.
     Wide,
+    /// Also those that only a schedule of several threads can show.
+    Concurrent,
 }
 
 /// Seeds mutants in `functions`, and returns them in the order of their locations.

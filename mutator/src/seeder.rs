@@ -394,7 +394,11 @@ impl<'k> Seeder<'_, 'k> {
     }
 
     pub(crate) fn mutates_let_conditions(&self) -> bool {
-        self.seeding.reach == Reach::Wide
+        self.seeding.reach != Reach::Fixed
+    }
+
+    pub(crate) fn mutates_locks(&self) -> bool {
+        self.seeding.reach == Reach::Concurrent
     }
 
     pub(crate) fn source(&self, bytes: Range<usize>) -> &'k str {

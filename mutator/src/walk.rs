@@ -170,6 +170,7 @@ impl Visit<'_> for Walk<'_, '_> {
                 .surroundings
                 .enter_inner_statements(others);
         }
+        operators::mutate_block(&mut self.seeder, block);
         visit::visit_block(self, block);
     }
 

@@ -20,6 +20,7 @@
 //! |---|---|
 //! | [`worker`] | Answers requests, and survives the crashes of tests |
 //! | [`read`], [`changing`], `search` | Finds the values that a checker accepts |
+//! | [`concurrent`], [`midrun`] | Serves tests from several threads, and tests that start inside the crate's own |
 //! | [`trial`], [`route`], [`observe`] | Runs a routine, and writes down its result |
 //! | [`shape`] | Builds the user's values from tapes |
 //! | [`reject`], `ending`, `resume` | Stops a checker, and goes back into it |
@@ -50,9 +51,11 @@
 pub mod allocator;
 pub mod changing;
 pub mod clauses;
+pub mod concurrent;
 pub mod drops;
 pub mod infect;
 pub mod journal;
+pub mod midrun;
 pub mod observe;
 pub mod packing;
 pub mod probe;

@@ -37,6 +37,9 @@ static STACK_BASE: AtomicUsize = AtomicUsize::new(0);
 /// The same, for the stack that a resumed checker runs on.
 static CHECKER_STACK_BASE: AtomicUsize = AtomicUsize::new(0);
 
+/// Whether runs move between stacks that are not known here. Their depth is then not checked.
+static HAS_OTHER_STACKS: AtomicBool = AtomicBool::new(false);
+
 thread_local! {
     static FUEL: Cell<i64> = const { Cell::new(i64::MAX) };
     static POLICY: Cell<Policy> = const {
@@ -85,6 +88,10 @@ pub(crate) fn start(budget: u64) {
 #[inline]
 pub(crate) fn move_stack() {
     CHECKER_STACK_BASE.store(stack_position(), Relaxed);
+}
+
+pub(crate) fn allow_other_stacks() {
+    HAS_OTHER_STACKS.store(true, Relaxed);
 }
 
 /// How far a run has come.
@@ -147,7 +154,8 @@ fn refuel() {
 
     // The run is on one of two stacks, and is always far from the base of the other.
     let is_far = |base: &AtomicUsize| base.load(Relaxed).abs_diff(stack_position()) > STACK_LIMIT;
-    let is_too_deep = is_far(&STACK_BASE) && is_far(&CHECKER_STACK_BASE);
+    let is_too_deep =
+        is_far(&STACK_BASE) && is_far(&CHECKER_STACK_BASE) && !HAS_OTHER_STACKS.load(Relaxed);
 
     let policy = POLICY.get();
     if is_too_deep || issued >= BUDGET.load(Relaxed) || (policy.is_out_of_memory)() {

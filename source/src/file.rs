@@ -16,6 +16,13 @@ pub struct File {
 }
 
 impl File {
+    /// Every identifier and keyword of its code.
+    pub fn identifiers(&self) -> std::collections::BTreeSet<String> {
+        let mut found = Default::default();
+        crate::syntax::identifiers(self.text.parse().unwrap_or_default(), &mut found);
+        found
+    }
+
     /// The line and the column of a byte. Columns count characters.
     pub fn location(&self, offset: usize) -> Location {
         let line = self.line_of(offset);

@@ -121,6 +121,12 @@ pub struct Function {
     pub body: syn::Block,
 }
 
+/// A function with an attribute such as `#[test]`.
+pub struct TestFunction {
+    pub declared: Declaration,
+    pub attributes: Vec<syn::Attribute>,
+}
+
 /// A `const` or a `static`.
 pub struct Constant {
     pub declared: Declaration,

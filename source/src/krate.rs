@@ -4,7 +4,8 @@ use crate::cfg::{self, Cfg};
 use crate::file::File;
 use crate::ids::{FileId, FunctionId, ImplId, MacroCodeId, ModuleId, ROOT, TypeId};
 use crate::items::{
-    Constant, Declaration, Function, Impl, MacroCode, MacroItem, Module, TypeDef, documentation,
+    Constant, Declaration, Function, Impl, MacroCode, MacroItem, Module, TestFunction, TypeDef,
+    documentation,
 };
 use crate::macros::Macros;
 use crate::syntax::{formatted, last_segment, one_line};
@@ -28,6 +29,8 @@ pub struct Crate {
     pub(crate) trait_methods: BTreeMap<(String, String), Vec<syn::Attribute>>,
     pub impls: Vec<Impl>,
     pub functions: Vec<Function>,
+    /// They are not among the `functions`.
+    pub tests: Vec<TestFunction>,
     pub constants: Vec<Constant>,
     pub macros: Vec<MacroItem>,
     /// Empty unless it was [asked for](Crate::load_with_macros).
@@ -249,6 +252,7 @@ impl Crate {
             trait_methods: BTreeMap::new(),
             impls: Vec::new(),
             functions: Vec::new(),
+            tests: Vec::new(),
             constants: Vec::new(),
             macros: Vec::new(),
             macro_code: Vec::new(),

@@ -41,7 +41,7 @@ pub use file::{File, normalized};
 pub use ids::{FileId, FunctionId, ImplId, MacroCodeId, ModuleId, ROOT, TypeId};
 pub use items::{
     Constant, Declaration, FieldDef, Function, Impl, MacroCode, MacroItem, MacroPart, Module,
-    Resolved, TypeBody, TypeDef, VariantDef,
+    Resolved, TestFunction, TypeBody, TypeDef, VariantDef,
 };
 pub use krate::Crate;
 pub use load::{Files, Target};
@@ -50,3 +50,5 @@ pub use unread::{Unread, UnreadCode};
 
 /// The name by which generated code refers to the runtime.
 pub const RUNTIME: &str = "__repok";
+/// The same for the crate that schedules threads.
+pub const THREADS: &str = "__repok_threads";

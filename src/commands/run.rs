@@ -2,8 +2,9 @@
 
 use crate::console::Console;
 use crate::flags::{BaselineFlags, OracleFlag, ShardFlag, SubjectFlags};
+use clap::value_parser;
 use repok_engine::Context;
-use repok_engine::jobs::run::{self, Options, Unwritten};
+use repok_engine::jobs::run::{self, Options, Search, ThreadBounds, Unwritten};
 use repok_engine::shell::shell_word;
 use repok_model::Result;
 use repok_model::suite::RECOMMENDED;
@@ -23,6 +24,19 @@ pub struct Arguments {
     /// What counts as a kill
     #[arg(long, default_value = "result")]
     oracle: OracleFlag,
+    /// Call each type that can be shared from N threads, under every schedule
+    ///
+    /// It reports panics, deadlocks, and results that no order of the same calls gives.
+    #[arg(long, value_name = "N", value_parser = value_parser!(u8).range(2..=4),
+          conflicts_with_all = ["output", "shard", "from_tests"])]
+    threads: Option<u8>,
+    /// How often a schedule may interrupt a thread
+    #[arg(long, value_name = "K", default_value = "2", requires = "threads",
+          value_parser = value_parser!(u32).range(1..=8))]
+    preemptions: u32,
+    /// Start from the calls that the crate's own tests make, and change their arguments
+    #[arg(long, conflicts_with_all = ["output", "shard"])]
+    from_tests: bool,
     #[command(flatten)]
     pub shard: ShardFlag,
     #[command(flatten)]
@@ -32,7 +46,16 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
+    let search = match arguments.threads {
+        Some(threads) => Search::Threads(ThreadBounds {
+            threads: threads.into(),
+            preemptions: arguments.preemptions,
+        }),
+        None if arguments.from_tests => Search::FromTests,
+        None => Search::Usual,
+    };
     let options = Options {
+        search,
         database: arguments.database,
         output: arguments.output,
         oracle: arguments.oracle.into(),

@@ -7,6 +7,7 @@ mod failures;
 mod scores;
 mod suites;
 mod survivors;
+mod threads;
 
 pub use annotations::add_to_job_summary;
 
@@ -30,6 +31,8 @@ struct State {
     exit: Exit,
     /// Whether a failure has been shown that no calls are known to reach.
     may_blame_checker: bool,
+    /// Whether all has been said about the failures.
+    is_advised: bool,
     detail: Detail,
     /// What to do about the live mutants. It is said last.
     advice: Option<String>,
@@ -63,7 +66,7 @@ impl Reporter {
 
     /// Says what to keep in mind about the failures that were shown, if there were any.
     fn advise_on_failures(&self) {
-        if self.exit() != Exit::FailureFound {
+        if self.exit() != Exit::FailureFound || self.state().is_advised {
             return;
         }
 
@@ -114,6 +117,16 @@ impl Observer for Reporter {
             }
             Event::FunctionsTested { functions, seconds } => {
                 failures::functions(console, functions, seconds)
+            }
+            Event::TypesShared {
+                types,
+                functions,
+                threads,
+                preemptions,
+            } => {
+                // The advice on failures is about refusing inputs, which is no cure for these.
+                self.state().is_advised = true;
+                threads::types(console, types, functions, threads, preemptions)
             }
             Event::SuiteRecommended(beside) => scores::beside_own(console, &beside),
             Event::VersionsCompared { root, comparison } => {

@@ -10,6 +10,7 @@ mod agreement;
 mod bench;
 mod checks;
 mod crates;
+mod floats;
 mod hunt;
 mod korat;
 mod large;
@@ -24,6 +25,7 @@ mod strengthen;
 mod suites;
 mod survivors;
 mod symbolic;
+mod threads;
 
 use bench::Bench;
 use std::path::{Path, PathBuf};
@@ -33,7 +35,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 type Benchmark = fn(&Bench) -> Result;
 
-const BENCHMARKS: [(&str, Benchmark); 18] = [
+const BENCHMARKS: [(&str, Benchmark); 21] = [
     ("search", search::count),
     ("jobs", search::jobs),
     ("store", search::store),
@@ -44,6 +46,9 @@ const BENCHMARKS: [(&str, Benchmark); 18] = [
     ("rows", rows::rows),
     ("scale", scale::scale),
     ("symbolic", symbolic::symbolic),
+    ("libm", floats::libm),
+    ("flight", floats::flight),
+    ("threads", threads::threads),
     ("peers", peers::peers),
     ("large", large::large),
     ("survivors", survivors::survivors),

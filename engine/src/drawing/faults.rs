@@ -132,7 +132,7 @@ impl Faults {
         // the functions that it calls, which have routines of their own.
         let routine = runner.routine(test);
         let is_law = routine.law.is_some();
-        if !runner.is_public(test)
+        if (!runner.is_public(test) && routine.start.is_none())
             || fault.is_forbidden_call()
             || is_law != is_broken_law(runner, test, fault)
         {
@@ -220,12 +220,11 @@ impl Finding {
             }
         }
 
-        let case = runner.case(test, &Outcome::Fails(fault.clone()))?;
         Ok(Finding {
             function: plan.krate.short_name(routine.function),
             failure,
             nature,
-            code: repok_emit::snippet(runner.setting(), &case)?,
+            code: runner.code_of(test, &Outcome::Fails(fault.clone()))?,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! All that is needed to run, shrink and write the drawn tests of one build.
 
+use super::behaviour::{Alike, ErrorTypes, Reader};
 use super::workers::{Outcome, Workers};
 use crate::Context;
 use crate::exporting::constructions;
@@ -82,6 +83,54 @@ impl<'a> Runner<'a> {
         })
     }
 
+    /// What a routine has returned, as a message shows it.
+    pub fn result_in_words(&self, routine: usize, seen: &[u8]) -> Option<String> {
+        let errors = ErrorTypes::of(&self.program.plan.krate);
+        let alike = Alike {
+            error_type: true,
+            dependencies: true,
+        };
+        let reader = Reader::new(self, &errors, routine, alike);
+        Some(reader.read(&Outcome::Gives(seen.to_vec()))?.to_string())
+    }
+
+    /// The statements that show a test which fails.
+    pub(super) fn code_of(&self, test: &Test, outcome: &Outcome) -> Result<String> {
+        let routine = self.routine(test);
+        let Some(start) = &routine.start else {
+            return repok_emit::snippet(self.setting(), &self.case(test, outcome)?);
+        };
+
+        let call = start.earlier_calls + 1;
+        let mut lines = vec![format!(
+            "// In the test `{}`, call {call} of `{}`:",
+            start.test, routine.name
+        )];
+        for (position, schema) in self.inputs.schemas(test.routine).iter().enumerate() {
+            let [changed, given] = [&test.tapes, &start.arguments].map(|tapes| {
+                tapes
+                    .get(position)
+                    .and_then(|tape| schema.expression(tape))
+                    .unwrap_or_default()
+            });
+            if changed != given {
+                let name = &routine.parameters[position].name;
+                lines.push(format!("{name} = {changed}; // in place of {given}"));
+            }
+        }
+        Ok(lines.join("\n"))
+    }
+
+    /// Each call that one of the crate's tests makes, as that test makes it.
+    pub(super) fn starting_tests(&self) -> Vec<Test> {
+        let routines = self.program.plan.subject.routines.iter().enumerate();
+        let tests = routines.filter_map(|(routine, declared)| {
+            let tapes = declared.start.as_ref()?.arguments.clone();
+            Some(Test { routine, tapes })
+        });
+        tests.filter(|test| self.inputs.has(test)).collect()
+    }
+
     /// Starts workers that know these tests by their positions.
     pub fn workers(&self, tests: &[Test]) -> Result<Workers<'a>> {
         Workers::start(self.context, self.program, tests)
@@ -119,8 +168,9 @@ impl<'a> Runner<'a> {
                 routine: test.routine,
                 tapes,
             });
-            self.plainer_call(test)
-                .into_iter()
+            let smaller = smaller.filter(|other| self.keeps_unchanged(test, other));
+            (self.plainer_call(test).into_iter())
+                .chain(self.less_changed(test))
                 .chain(smaller)
                 .filter(&may_try)
                 .collect()
@@ -137,6 +187,36 @@ impl<'a> Runner<'a> {
             let number = inputs.measure(other).largest;
             number < COSTLY || number == largest
         }
+    }
+
+    /// The tests that give one more argument the value that the crate's own test gives it.
+    fn less_changed(&self, test: &Test) -> Vec<Test> {
+        let given = self
+            .routine(test)
+            .start
+            .iter()
+            .flat_map(|start| &start.arguments);
+        let mut tests = Vec::new();
+        for (position, tape) in given
+            .enumerate()
+            .filter(|&(it, tape)| test.tapes[it] != *tape)
+        {
+            let mut restored = test.clone();
+            restored.tapes[position].clone_from(tape);
+            tests.extend(self.inputs.has(&restored).then_some(restored));
+        }
+        tests
+    }
+
+    /// An argument that is as the crate's own test gives it is at its simplest.
+    fn keeps_unchanged(&self, test: &Test, other: &Test) -> bool {
+        let given = self
+            .routine(test)
+            .start
+            .iter()
+            .flat_map(|start| &start.arguments);
+        let mut tapes = given.zip(test.tapes.iter().zip(&other.tapes));
+        tapes.all(|(given, (before, after))| given != before || given == after)
     }
 
     /// Of the routines that call one function, such as with each format string, the first is the

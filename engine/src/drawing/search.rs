@@ -137,6 +137,8 @@ impl Search {
         }
 
         let progress = runner.context.progress("Inventing", &what, ROUNDS);
+        let starts = measured(runner, runner.starting_tests());
+        search.try_round(runner, aim, &mut fuzzer, starts)?;
         match aim {
             Aim::Mutants { seeds, .. } if !seeds.is_empty() => {
                 search.try_seeds(runner, aim, &mut fuzzer, seeds)?
@@ -185,6 +187,9 @@ impl Search {
 
     fn solve(&self, runner: &Runner, aim: Aim) -> Result<Vec<Test>> {
         match aim {
+            Aim::Faults { seed, .. } if runner.program.plan.subject.midrun.is_some() => {
+                solving::around_starts(runner, seed)
+            }
             Aim::Faults { decisions, seed } => {
                 solving::for_untaken_branches(runner, decisions, &self.takers, seed)
             }

@@ -27,6 +27,11 @@ const MOST_COMPARED: usize = 100;
 const COMPARING_EFFORT: u64 = 50_000_000;
 /// The instructions of one run. The tests that are started from are small.
 const STEPS: u64 = 100_000;
+/// The same where a run begins with one of the crate's tests, and the branches to flip for each such start
+/// and for all.
+const STEPS_OF_START: u64 = 10_000_000;
+const QUERIES_A_START: u64 = 400;
+const MOST_QUERIES_OF_STARTS: u64 = 4000;
 /// The most tests that are started from for one function.
 const MOST_SEEDS: usize = 8;
 
@@ -75,7 +80,44 @@ pub(super) fn for_untaken_branches(
         found.extend(repok_symbolic::vary(
             &mut program,
             &seeds,
-            untaken,
+            Some(untaken),
+            &budget,
+            &is_stopped,
+        ));
+        progress.advance(1);
+    }
+    Ok(found)
+}
+
+/// Follows the paths of each call that one of the crate's tests makes. In a state that no other test has,
+/// even a branch that has been taken may lead somewhere new.
+pub(super) fn around_starts(runner: &Runner, seed: u64) -> Result<Vec<Test>> {
+    let Some(ir) = intermediate_code(runner)? else {
+        return Ok(Vec::new());
+    };
+    let mut program = Program::new(&ir)?;
+
+    let starts = runner.starting_tests();
+    let count = starts.len() as u64;
+    let budget = Budget {
+        queries: QUERIES_A_START.min(MOST_QUERIES_OF_STARTS / count.max(1)),
+        effort: COMPARING_EFFORT,
+        steps: STEPS_OF_START,
+        seed,
+        ..Budget::default()
+    };
+    let progress = runner
+        .context
+        .progress("Solving", &counted(count, "call"), count);
+    let is_stopped = || runner.context.control.check().is_err();
+
+    let mut found = Vec::new();
+    for start in &starts {
+        let seeds = [runner.inputs.seed(start)];
+        found.extend(repok_symbolic::vary(
+            &mut program,
+            &seeds,
+            None,
             &budget,
             &is_stopped,
         ));

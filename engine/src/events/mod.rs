@@ -10,7 +10,7 @@ pub use results::*;
 pub use step::{Progress, ProgressStep};
 
 use repok_model::difference::Comparison;
-use repok_model::finding::FunctionTested;
+use repok_model::finding::{FunctionTested, TypeShared};
 use repok_model::shard::Shard;
 use repok_model::suite::HeldOut;
 use repok_model::table::Table;
@@ -63,6 +63,13 @@ pub enum Event<'a> {
         functions: &'a [FunctionTested],
         /// From the end of the build.
         seconds: f64,
+    },
+    /// Some types have been tested from so many threads, with up to so many preemptions.
+    TypesShared {
+        types: &'a [TypeShared],
+        functions: &'a [FunctionTested],
+        threads: usize,
+        preemptions: u32,
     },
     VersionsCompared {
         /// The locations of the differences lie below this.

@@ -1,5 +1,7 @@
 //! Generates, reduces and scores the tests of each subject, and picks a suite to keep.
 
+pub use crate::threading::Bounds as ThreadBounds;
+
 use super::export::{self, Destination, Style};
 use super::generate::report_paths;
 use crate::agreement::Agreement;
@@ -17,12 +19,13 @@ use crate::shell::shell_word;
 use crate::stored::Tests;
 use crate::sweeping::{self, Recommendation};
 use crate::whereabouts::{self, Whereabouts};
-use crate::{Context, labels, replay};
+use crate::{Context, labels, midrun, replay, threading};
 use repok_data::Database;
 use repok_generator::subject;
 use repok_harness::Project;
 use repok_model::criterion::{Aspect, Rule};
 use repok_model::mutant::Oracle;
+use repok_model::settings::Settings;
 use repok_model::suite::{Filter, RECOMMENDED, Suite, TestSet};
 use repok_model::values::Test;
 use repok_model::{Error, ErrorKind, Result};
@@ -52,6 +55,16 @@ pub struct Options {
     pub oracle: Oracle,
     pub baseline: BaselineOptions,
     pub subject: SubjectOptions,
+    pub search: Search,
+}
+
+/// Where the tests come from.
+#[derive(Clone, Copy)]
+pub enum Search {
+    /// From the subjects' checkers, and from the signatures of the other functions.
+    Usual,
+    Threads(ThreadBounds),
+    FromTests,
 }
 
 #[derive(Default)]
@@ -83,6 +96,47 @@ struct Done {
 
 pub fn run(context: &Context, options: &Options) -> Result<Ran> {
     context.read_baseline(&options.baseline)?;
+    let settings = &options.subject.settings;
+    let scores = match options.search {
+        Search::Usual => return run_as_usual(context, options),
+        Search::Threads(bounds) => {
+            let (project, database) = open(context, options, "--threads")?;
+            threading::test(context, &project, settings, bounds, &database)?
+        }
+        Search::FromTests => {
+            let (project, database) = open(context, options, "--from-tests")?;
+            midrun::test(context, &project, settings, &database)?;
+            Scores::default()
+        }
+    };
+    Ok(Ran {
+        scores,
+        unwritten: None,
+    })
+}
+
+/// The package and the database for the search of a `flag`, which takes names and no subject.
+fn open(context: &Context, options: &Options, flag: &str) -> Result<(Project, PathBuf)> {
+    let SubjectOptions {
+        origin,
+        names,
+        settings,
+    } = &options.subject;
+    let only_names = Settings {
+        types: settings.types.clone(),
+        routines: settings.routines.clone(),
+        ..settings.for_any_function()
+    };
+    if *settings != only_names || !names.is_empty() || options.oracle != Oracle::Result {
+        return Err(Error::usage(format!("{flag} takes no checker, condition, bound or method"))
+            .help("of the subject's flags, it takes --type, --routine, --skip-routine, --may-panic and --seed"));
+    }
+
+    let database = database_path(context, options.database.as_deref(), origin)?;
+    Ok((Project::open(origin, &context.control)?, database))
+}
+
+fn run_as_usual(context: &Context, options: &Options) -> Result<Ran> {
     let unnamed = project_to_sweep(context, &options.subject)?;
     let plans = match &unnamed {
         Some(project) => unnamed_plans(context, project, options)?,

@@ -120,6 +120,8 @@ pub fn describe(set: &TestSet) -> String {
         format!("the own tests of `{subject}`")
     } else if set.is_written() {
         format!("the drawn tests of `{subject}`")
+    } else if set.setting.method == repok_model::suite::THREADS {
+        format!("the tests of `{}` from several threads", set.routine)
     } else if set.is_drawn() {
         format!("the failing tests of `{}`", set.routine)
     } else if set.has_routine() {

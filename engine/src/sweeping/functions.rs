@@ -8,7 +8,7 @@ use repok_source::FunctionId;
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Those that were known beforehand to get no call.
-pub(super) fn skipped(plan: &Plan) -> BTreeMap<FunctionId, FunctionTested> {
+pub fn skipped(plan: &Plan) -> BTreeMap<FunctionId, FunctionTested> {
     let skipped = plan.subject.skipped.iter();
     skipped
         .map(|it| (it.function, untested(plan, it.function, &it.reason)))

@@ -10,6 +10,7 @@ mod storing;
 mod suite;
 
 pub use replaying::replay;
+pub use storing::store_parameter;
 pub use suite::Recommendation;
 
 use crate::Context;
@@ -56,28 +57,38 @@ pub fn sweep(
         return Ok(None);
     }
 
+    find_bugs(context, &plan, project.library.as_deref(), database)
+}
+
+/// The same for the routines of any plan whose values are drawn. `library` is as for a [`Runner`].
+pub fn find_bugs(
+    context: &Context,
+    plan: &Plan,
+    library: Option<&str>,
+    database: &Path,
+) -> Result<Option<Vec<Test>>> {
     let no_functions = BTreeSet::new();
     let (built, decisions) =
-        Mutated::with_probes(context, &plan, Targets::Functions(&no_functions))?;
+        Mutated::with_probes(context, plan, Targets::Functions(&no_functions))?;
     let started = Instant::now();
     let inputs = built.program.drawn_inputs()?;
     let runner = Runner {
         context,
         program: &built.program,
         inputs: &inputs,
-        library: project.library.as_deref(),
+        library,
     };
 
     let krate = &plan.krate;
     let product = krate.function_ids().filter(|&id| krate.is_product(id));
     let near = drawing::literals_near(krate, &product.collect());
-    let seed = settings.seed.unwrap_or(0);
+    let seed = plan.settings.seed.unwrap_or(0);
     let fuzzer = Fuzzer::new(&inputs, near, drawing::all_literals(krate), seed);
     let decisions = &decisions;
     let search = Search::run(&runner, fuzzer, Aim::Faults { decisions, seed })?;
     let found = confirmed(&runner, search.faults.graded(&runner)?)?;
 
-    let functions = Vec::from_iter(functions::after(&plan, &search, decisions).into_values());
+    let functions = Vec::from_iter(functions::after(plan, &search, decisions).into_values());
     let database = context.write(database)?;
     database.put_functions(&plan.name, &functions)?;
     storing::store_and_report(&runner, database, found)?;
@@ -169,9 +180,9 @@ pub fn stored_plan(
     whereabouts: &mut Whereabouts,
 ) -> Result<Plan> {
     let located = whereabouts.locate(context, Some(&set.recipe), Purpose::GeneratedTests)?;
-    plan(
-        &located.into_project(context)?,
-        &set.recipe.settings,
-        Laws::Checked,
-    )
+    let project = located.into_project(context)?;
+    match &set.recipe.start {
+        Some(start) => crate::midrun::stored_plan(&project, set, start),
+        None => plan(&project, &set.recipe.settings, Laws::Checked),
+    }
 }

@@ -6,7 +6,7 @@ use crate::loading::translated;
 use crate::program::Program;
 use crate::stored::Tests;
 use crate::whereabouts::Whereabouts;
-use crate::{Context, failures};
+use crate::{Context, failures, threading};
 use repok_data::Database;
 use repok_model::Result;
 use repok_model::suite::TestSet;
@@ -22,6 +22,14 @@ pub fn replay(
     let mut counts = Vec::new();
     for of_package in sets.chunk_by(|(a, _), (b, _)| a.recipe == b.recipe) {
         let (first, _) = &of_package[0];
+        if let Some(outline) = &first.recipe.threads {
+            for (set, _) in of_package {
+                let fails = threading::replay(context, database, set, outline, &mut whereabouts)?;
+                counts.push(fails.into());
+            }
+            continue;
+        }
+
         let plan = super::stored_plan(context, first, &mut whereabouts)?;
 
         let program = Program::quick(context, &plan)?;

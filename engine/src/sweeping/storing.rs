@@ -78,38 +78,22 @@ fn store_tests(
     };
     let id = Digest::of([&setting.subject, &setting.bounds, &routine.name]);
 
-    let schemas = runner.inputs.schemas(tests[0].routine);
-    let spaces = runner.inputs.spaces(tests[0].routine);
     let mut rows = vec![Vec::new(); tests.len()];
     let mut generations = Vec::new();
-    for (position, (schema, space)) in schemas.into_iter().zip(spaces).enumerate() {
+    for position in 0..routine.parameters.len() {
         let mut values = Names::default();
         for (row, test) in rows.iter_mut().zip(tests) {
             row.push(values.number(&test.tapes[position]));
         }
 
-        let parameter = &routine.parameters[position];
-        let described = Generation {
-            id: Default::default(),
-            setting: setting.clone(),
-            ty: (plan.krate).write(&plan.subject.inputs[parameter.input].ty, Style::Short),
-            schema,
-            space: space.to_bytes(),
-            checked: false,
-            outcomes: Vec::new(),
-            explored: 0,
-            valid: 0,
-            diverged: 0,
-            seconds: 0.0,
-            fingerprint: plan.fingerprint.clone(),
-        };
-        let no_trace = || Bytes(Vec::<u32>::new().to_bytes());
-        let tapes = (0..values.count() as u32).map(|value| (values.get(value), no_trace()));
-        generations.push(store_values(
+        let tapes = (0..values.count() as u32).map(|value| values.get(value));
+        generations.push(store_parameter(
+            runner,
             database,
-            described,
+            &setting,
+            tests[0].routine,
+            position,
             tapes,
-            Retention::WhileUsed,
         )?);
     }
 
@@ -123,4 +107,35 @@ fn store_tests(
     database.put_test_set(&set, numbers.len() as u64)?;
     database.put_members(&set.id, &numbers)?;
     Ok((set, numbers))
+}
+
+/// Stores some values of the parameter that a routine has at a position.
+pub fn store_parameter<'t>(
+    runner: &Runner,
+    database: &Database,
+    setting: &Setting,
+    routine: usize,
+    position: usize,
+    tapes: impl Iterator<Item = &'t [u8]>,
+) -> Result<Generation> {
+    let plan = runner.program.plan;
+    let input = plan.subject.routines[routine].parameters[position].input;
+    let described = Generation {
+        id: Default::default(),
+        setting: setting.clone(),
+        ty: (plan.krate).write(&plan.subject.inputs[input].ty, Style::Short),
+        schema: runner.inputs.schemas(routine).remove(position),
+        space: runner.inputs.spaces(routine)[position].to_bytes(),
+        checked: false,
+        outcomes: Vec::new(),
+        explored: 0,
+        valid: 0,
+        diverged: 0,
+        seconds: 0.0,
+        fingerprint: plan.fingerprint.clone(),
+    };
+
+    let no_trace = || Bytes(Vec::<u32>::new().to_bytes());
+    let tapes = tapes.map(|tape| (tape, no_trace()));
+    store_values(database, described, tapes, Retention::WhileUsed)
 }

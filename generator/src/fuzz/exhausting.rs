@@ -50,6 +50,58 @@ impl<'a> Lister<'a> {
         scopes.map_while(listed).last()
     }
 
+    /// The tapes of a routine's parameter at a scope, smallest first. `None` if they are too many.
+    pub fn small_values(
+        &mut self,
+        routine: usize,
+        parameter: usize,
+        scope: u32,
+    ) -> Option<Vec<Vec<u8>>> {
+        let (node, bounds) = self.at_scope(routine, parameter, scope)?;
+        let values = self.values(node, bounds)?;
+        Some(self.tapes(values))
+    }
+
+    /// The same, but only those that one call makes, where calls make them.
+    pub fn new_values(
+        &mut self,
+        routine: usize,
+        parameter: usize,
+        scope: u32,
+    ) -> Option<Vec<Vec<u8>>> {
+        let (node, bounds) = self.at_scope(routine, parameter, scope)?;
+        let &Node::Calls { first, .. } = self.inputs.node(node) else {
+            return self.small_values(routine, parameter, scope);
+        };
+
+        let depth = self.inputs.depth(first)?;
+        let constructors = self.product(&[first], Bounds { depth, ..bounds })?;
+        let values = constructors.into_iter().map(|parts| Term {
+            node,
+            head: Head::Calls,
+            parts,
+        });
+        Some(self.tapes(values.collect()))
+    }
+
+    fn at_scope(&self, routine: usize, parameter: usize, scope: u32) -> Option<(NodeId, Bounds)> {
+        let node = self.inputs.parameters(routine)[parameter];
+        let bounds = Bounds {
+            scope: Some(scope),
+            depth: self.inputs.depth(node)?,
+        };
+        Some((node, bounds))
+    }
+
+    fn tapes(&self, mut values: Vec<Term>) -> Vec<Vec<u8>> {
+        let inputs = self.inputs;
+        values.sort_by_cached_key(|value| inputs.measure_terms(std::slice::from_ref(value)).size);
+        values
+            .iter()
+            .map(|value| value.tape(&inputs.space))
+            .collect()
+    }
+
     fn tests(&mut self, routine: usize, scope: Option<u32>) -> Option<Vec<Test>> {
         let inputs = self.inputs;
         let nodes = inputs.parameters(routine);

@@ -10,7 +10,8 @@
 //! - A `main` hands the table of those functions to the runtime (`serving`).
 //!
 //! Where values are drawn, no search needs to be served, and a test is to show only what a user of
-//! the crate can see. The glue is then smaller: it makes values, and runs routines.
+//! the crate can see. The glue is then smaller: it makes values, and runs routines. `threads` has those run
+//! from several threads, and `midrun` from inside the crate's own tests.
 //!
 //! Without the compiler's knowledge of types, it is not certain how a call must be written, or that
 //! it can be. So most items are sites with several forms, best first. The last form is a stub that
@@ -20,17 +21,20 @@
 mod exposing;
 mod inputs;
 mod made;
+mod midrun;
 mod mirror;
 mod observing;
 mod refusals;
 mod routines;
 mod serving;
 mod shape;
+mod threads;
 mod trial;
 
 pub use observing::observed_parameters;
 pub use refusals::UnbuiltSteps;
 pub use serving::{add_main, lone_routine};
+pub use threads::{EXPLORING, JUDGING};
 
 use crate::layout::{check_buildable, check_callable, drawn};
 use crate::subject::{Input, Subject};
@@ -136,6 +140,18 @@ impl Glue {
         }
         glue.add_views(editor, subject);
         glue.add_makers(editor, subject, None)?;
+
+        if !subject.shared.is_empty() {
+            glue.sites.routines = threads::add(editor, subject);
+            return Ok(glue);
+        }
+        if let Some(midrun) = &subject.midrun {
+            midrun::watch(editor, midrun);
+            if subject.routines.is_empty() {
+                append(editor, home, [midrun::serve_survey(midrun)]);
+                return Ok(glue);
+            }
+        }
 
         for number in 0..subject.routines.len() {
             let functions = RoutineGlue::new(editor.krate, subject, number);

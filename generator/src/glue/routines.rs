@@ -281,6 +281,9 @@ impl<'a> RoutineGlue<'a> {
         if let Some(law) = &self.routine.law {
             return self.check_law(law, arguments);
         }
+        if let (Some(start), Some(midrun)) = (&self.routine.start, &self.subject.midrun) {
+            return super::midrun::call(self.krate, midrun, start, arguments);
+        }
 
         let callee = verbatim(&self.routine.call.callee);
         let call = quote!(#callee(#(#arguments),*));
@@ -419,6 +422,10 @@ impl<'a> RoutineGlue<'a> {
     fn observe_result(&self, lifetime: Lifetime) -> TokenStream {
         let subject = self.subject;
         let call = &self.routine.call;
+        if self.routine.start.is_some() {
+            // Its result goes to the crate's test, which is stopped there.
+            return quote!(__repok::look!(&(), &mut __trial.sink););
+        }
         if let Some(input) = self.input_of(&call.output)
             && has_visible_state(subject, input)
         {

@@ -114,11 +114,12 @@ fn entry(subject: &Subject, number: usize) -> TokenStream {
             changes_candidate: #changes_candidate,
             may_panic: #may_panic,
             is_drawn: false,
+            is_scheduled: false,
         }
     }
 }
 
-fn entry_that_only_runs(run: impl ToTokens, may_panic: bool) -> TokenStream {
+pub(super) fn entry_that_only_runs(run: impl ToTokens, may_panic: bool) -> TokenStream {
     quote! {
         __repok::worker::Routine {
             run: #run,
@@ -129,6 +130,7 @@ fn entry_that_only_runs(run: impl ToTokens, may_panic: bool) -> TokenStream {
             changes_candidate: false,
             may_panic: #may_panic,
             is_drawn: false,
+            is_scheduled: false,
         }
     }
 }

@@ -9,7 +9,9 @@ mod calls;
 mod discover;
 mod entered;
 mod laws;
+mod midrun;
 mod routine;
+mod shared;
 mod shortcuts;
 #[cfg(test)]
 mod tests;
@@ -20,7 +22,9 @@ pub use aligning::{Version, align};
 pub use calls::{ByCalls, Making, closed_types, hollow};
 pub use discover::split;
 pub use laws::Law;
+pub use midrun::{MidRun, Watched};
 pub use routine::{Format, Parameter, Routine, Skipped};
+pub use shared::SharedType;
 pub use shortcuts::Shortcuts;
 pub use unnamed::has_checked_type;
 pub use whole_crate::Laws;
@@ -71,6 +75,10 @@ pub struct Subject {
     pub named_routines: bool,
     /// It is `Drawn` for [the whole crate](Subject::whole_crate).
     pub coverage: Coverage,
+    /// If there are any, the routines are called on these types from several threads, and in no other way.
+    pub shared: Vec<SharedType>,
+    /// If it is set, each routine is a call that one of the crate's tests makes.
+    pub midrun: Option<MidRun>,
 }
 
 /// A type that values are searched for, with the checkers that must accept them.
@@ -186,6 +194,8 @@ impl Subject {
             with: None,
             named_routines: !settings.routines.is_empty(),
             coverage: Coverage::Exhaustive,
+            shared: Vec::new(),
+            midrun: None,
         }
     }
 

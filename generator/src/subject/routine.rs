@@ -8,7 +8,7 @@ use repok_api::code::Code;
 use repok_api::functions::matches_any;
 use repok_api::methods::operations;
 use repok_api::{checker, io, names};
-use repok_model::settings::Settings;
+use repok_model::settings::{Settings, Start};
 use repok_model::suite::is_called;
 use repok_model::{Error, Result};
 use repok_source::syntax::one_line;
@@ -30,6 +30,8 @@ pub struct Routine {
     pub format: Option<Format>,
     /// If it has one, a test checks that law, and has no result.
     pub law: Option<Law>,
+    /// If it has one, a test makes that call, and its parameters are the arguments that it changes.
+    pub start: Option<Start>,
 }
 
 /// A use of `format!`.
@@ -75,6 +77,9 @@ impl Routine {
             }
             (None, Some(Format::Receiver(string))) => variant += &format!(" by {string}"),
             (None, _) => {}
+        }
+        if let Some(start) = &self.start {
+            variant += &format!(" at call {} of {}", start.earlier_calls + 1, start.test);
         }
         variant
     }
@@ -235,6 +240,7 @@ impl Subject {
             post,
             format: None,
             law: None,
+            start: None,
         });
         Ok(())
     }

@@ -103,6 +103,7 @@ impl Subject {
             post: None,
             format,
             law,
+            start: None,
         });
     }
 }

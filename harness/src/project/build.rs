@@ -8,10 +8,10 @@ use super::compile::Compiled;
 use super::dev_dependencies::{DevDependencies, build_with_fewest};
 use crate::cargo::{self, Compilation};
 use crate::control::Control;
-use crate::files;
 use crate::runtime::{self, Runtime};
 use crate::workers::Executable;
 use crate::working_copy::{Edit, WorkingCopy};
+use crate::{files, scheduler};
 use repok_model::id::Digest;
 use repok_model::{Error, Result};
 use repok_source::patch::{Diagnostic, Patch, Rendered, State};
@@ -97,8 +97,13 @@ impl Project {
         let mut copy = self.working_copy(control)?;
         let runtime = self.runtime(Runtime::Worker, control)?;
 
+        let mut last_flags = Vec::from_iter(last_flags.iter().map(|flag| flag.to_string()));
+        if self.is_scheduled {
+            last_flags.extend(scheduler::flags(&runtime, &self.toolchain, control)?);
+        }
+
         let mut inputs = self.digest_inputs(&copy, &runtime);
-        for flag in last_flags {
+        for flag in &last_flags {
             inputs.add(flag);
         }
         let kept = folder_of_build(&copy, &inputs, krate, patch);
@@ -117,7 +122,7 @@ impl Project {
         }
 
         let mut flags = worker_flags(krate, &runtime);
-        flags.extend(last_flags.iter().map(|flag| flag.to_string()));
+        flags.extend(last_flags);
         let compiled = self.compile_patched(&mut copy, krate, patch, &flags)?;
         let Some(built) = compiled.executable else {
             self.check_untouched(&mut copy)?;

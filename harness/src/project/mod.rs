@@ -6,6 +6,7 @@ mod dev_dependencies;
 mod formatting;
 mod linting;
 mod other_version;
+mod test_targets;
 
 pub use build::BuildError;
 pub use other_version::OtherVersion;
@@ -36,6 +37,8 @@ pub struct Project {
     /// The files beside the crate's source that decide what it does: its manifest and its build
     /// script, and those and the source of its path dependencies.
     pub surroundings: Vec<PathBuf>,
+    /// The names by which its code knows its dependencies, but for those of its tests.
+    pub dependency_names: Vec<String>,
     manifest: PathBuf,
     /// What it asks for, but for its tests.
     dependencies: Vec<String>,
@@ -43,6 +46,11 @@ pub struct Project {
     binary: Option<String>,
     /// Whether it is built with `cfg(test)`.
     is_test: bool,
+    /// Whether its workers are linked with the crate that schedules threads.
+    is_scheduled: bool,
+    /// The first file of each of its test targets, and whether those are read as modules of the library.
+    test_targets: Vec<PathBuf>,
+    includes_test_targets: bool,
     target: Target,
     toolchain: Toolchain,
 }
@@ -78,11 +86,15 @@ impl Project {
             name: package.name.to_string(),
             target_directory: workspace.target_directory.clone().into(),
             surroundings: surroundings(workspace, package),
+            dependency_names: dependency_names(package),
             dependencies: dependencies(package),
             manifest,
             binary: library.is_none().then(|| target.name.clone()),
             library,
             is_test: true,
+            is_scheduled: false,
+            test_targets: test_targets::root_files(package, &workspace_root),
+            includes_test_targets: false,
             target: Target {
                 root: root_file,
                 edition: metadata::edition(target),
@@ -108,7 +120,7 @@ impl Project {
             if text.starts_with(EXPORT_MARK) {
                 return Ok(String::new());
             }
-            Ok(text)
+            Ok(self.with_test_targets_in(path, text))
         })
     }
 
@@ -116,6 +128,14 @@ impl Project {
     pub fn as_dependency(&self) -> Project {
         Project {
             is_test: false,
+            ..self.clone()
+        }
+    }
+
+    /// The same, for workers that schedule threads.
+    pub fn scheduled(&self) -> Project {
+        Project {
+            is_scheduled: true,
             ..self.clone()
         }
     }
@@ -181,6 +201,13 @@ fn dependencies(package: &Package) -> Vec<String> {
                 (&it.name, &it.req, &it.features, it.uses_default_features)
             )
         })
+        .collect()
+}
+
+fn dependency_names(package: &Package) -> Vec<String> {
+    let all = package.dependencies.iter();
+    all.filter(|dependency| dependency.kind == DependencyKind::Normal)
+        .map(|it| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_"))
         .collect()
 }
 

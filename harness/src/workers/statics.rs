@@ -23,6 +23,19 @@ const HARMLESS_CRATES: [&str; 7] = [
     "memchr",
     "__rustc",
 ];
+/// The same, in a worker that schedules threads. It puts statics back while the scheduler is running.
+const SCHEDULER_CRATES: [&str; 10] = [
+    "repok_threads",
+    "shuttle",
+    "shuttle_engine",
+    "shuttle_schedulers",
+    "shuttle_std",
+    "corosensei",
+    "owo_colors",
+    "scoped_tls",
+    "tracing",
+    "tracing_core",
+];
 /// The starts of the names that the compiler and the C library's start-up code add to any program.
 const HARMLESS_SYMBOLS: [&str; 5] = [
     "DW.ref.",
@@ -87,6 +100,12 @@ fn read(program: &[u8]) -> Option<Statics> {
     let mut shared = Storage::default();
     let mut local = Storage::default();
 
+    let mut names = file.symbols().filter_map(|symbol| symbol.name().ok());
+    let mut harmless = HARMLESS_CRATES.to_vec();
+    if names.any(|name| name.contains(SCHEDULER_CRATES[0])) {
+        harmless.extend(SCHEDULER_CRATES);
+    }
+
     for symbol in file.symbols().filter(|symbol| symbol.size() > 0) {
         let Some(index) = symbol.section_index() else {
             continue;
@@ -103,7 +122,7 @@ fn read(program: &[u8]) -> Option<Statics> {
         let name = format!("{:#}", rustc_demangle::demangle(symbol.name().ok()?));
         if name.starts_with(ANCHOR) || name.starts_with(LOCAL_ANCHOR) {
             storage.anchor = Some(symbol.address());
-        } else if !is_harmless(&name) {
+        } else if !is_harmless(&name, &harmless) {
             let start = symbol.address();
             storage.places.push(start..start + symbol.size());
         }
@@ -164,7 +183,7 @@ impl Storage {
 
 /// A static inside an `impl` is named after the type and the trait, of which either may be another
 /// crate's. So every crate in the name has to be harmless.
-fn is_harmless(name: &str) -> bool {
+fn is_harmless(name: &str, harmless: &[&str]) -> bool {
     let is_in_path = |c: char| c.is_alphanumeric() || c == '_' || c == ':';
     let crates: Vec<&str> = name
         .split(|c| !is_in_path(c))
@@ -175,7 +194,7 @@ fn is_harmless(name: &str) -> bool {
     if crates.is_empty() {
         return starts_with_any(name, &HARMLESS_SYMBOLS);
     }
-    crates.iter().all(|name| HARMLESS_CRATES.contains(name))
+    crates.iter().all(|name| harmless.contains(name))
 }
 
 fn starts_with_any(name: &str, starts: &[&str]) -> bool {
@@ -193,7 +212,7 @@ mod tests {
             "repok_runtime::steps::FUEL::{{constant}}::{{closure}}::VAL",
             "completed.0",
         ] {
-            assert!(is_harmless(name), "{name}");
+            assert!(is_harmless(name, &HARMLESS_CRATES), "{name}");
         }
         for name in [
             "shop::std::CACHE",
@@ -201,7 +220,7 @@ mod tests {
             "<u8 as core::convert::From<shop::Item>>::from::SEEN",
             "a_static_of_c",
         ] {
-            assert!(!is_harmless(name), "{name}");
+            assert!(!is_harmless(name, &HARMLESS_CRATES), "{name}");
         }
     }
 

@@ -16,6 +16,7 @@ mod deletions;
 mod jumps;
 mod lets;
 mod literals;
+mod locks;
 mod returns;
 mod swaps;
 mod unary;
@@ -57,6 +58,13 @@ pub(crate) fn mutate_expression(seeder: &mut Seeder, expr: &Expr) {
 /// Adds the mutants of a statement as a whole.
 pub(crate) fn mutate_statement(seeder: &mut Seeder, statement: &Stmt) {
     deletions::delete_statement(seeder, statement);
+}
+
+/// Adds the mutants that lie between the statements of a block.
+pub(crate) fn mutate_block(seeder: &mut Seeder, block: &Block) {
+    if seeder.mutates_locks() {
+        locks::unlock_early(seeder, block);
+    }
 }
 
 /// Adds the mutants of one arm of a `match`.

@@ -9,6 +9,7 @@ mod batch;
 mod process;
 mod reach;
 mod search;
+pub mod threads;
 
 pub use batch::{Batch, Event, Fault, NO_STRING, Switch, Task};
 pub use process::{Activity, Filter, Mishap, OWN_CALL, Span, Stage, Statics};

@@ -40,6 +40,13 @@ pub(super) fn run(
             continue;
         }
 
+        // A lock that the scheduler cannot see stops every thread at once. It would do so in most other
+        // scenarios too, and each would take the whole time limit.
+        if routine.is_scheduled && restart.hung_tests.values().any(|it| *it == Fault::Wall) {
+            runner.log_failure(Fault::Wall);
+            continue;
+        }
+
         parameters.select(test, &mut runner.trial.inputs);
         match batch.task {
             Task::Admit => label_by_result(&mut runner, routine.precondition),

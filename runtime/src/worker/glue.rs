@@ -111,6 +111,8 @@ pub struct Routine {
     pub may_panic: bool,
     /// Whether its inputs are made up. Many of those ask for endless work, so it gets fewer steps.
     pub is_drawn: bool,
+    /// Whether a run is all the schedules of a [scenario](crate::protocol::threads::Scenario).
+    pub is_scheduled: bool,
 }
 
 /// Builds an ordinary value, and runs the checkers on it.

@@ -90,7 +90,8 @@ impl<'a> Runner<'a> {
     pub(super) fn has_leaked_much(&self) -> bool {
         let restores = statics::restores();
         restores > MOST_RESTORES
-            || restores > 0 && allocator::held() - self.held_at_start > MOST_LEAKED
+            || (restores > 0 || self.routine.is_scheduled)
+                && allocator::held() - self.held_at_start > MOST_LEAKED
     }
 
     /// Runs unmutated code on the current test, and returns its steps. If it fails, that is logged.

@@ -5,8 +5,8 @@ use super::{InMacros, Loader};
 use crate::cfg::{Cfg, is_test_attribute};
 use crate::ids::{FunctionId, ImplId, ROOT, TypeId};
 use crate::items::{
-    Constant, Declaration, FieldDef, Function, Impl, MacroItem, Module, Resolved, TypeBody,
-    TypeDef, VariantDef,
+    Constant, Declaration, FieldDef, Function, Impl, MacroItem, Module, Resolved, TestFunction,
+    TypeBody, TypeDef, VariantDef,
 };
 use crate::syntax::{self, last_segment, range};
 use crate::unread::{Unread, UnreadCode};
@@ -139,15 +139,20 @@ impl Loader<'_> {
         parent: Option<ImplId>,
         scope: &Scope,
     ) {
-        // The working copy is built without the test harness, and so without `#[test]` functions.
-        if attributes.iter().any(is_test_attribute) {
-            return;
-        }
-
         let start = range(signature).start;
         let declared = scope
             .under(attributes)
             .declare(&signature.ident, visibility, start);
+
+        // The working copy is built without the test harness, and so without `#[test]` functions.
+        if attributes.iter().any(is_test_attribute) {
+            let attributes = attributes.to_vec();
+            return self.krate.tests.push(TestFunction {
+                declared,
+                attributes,
+            });
+        }
+
         if parent.is_none() && declared.is_active {
             let id = FunctionId(self.krate.functions.len());
             let module = self.module_mut(scope.module);

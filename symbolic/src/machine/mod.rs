@@ -72,7 +72,7 @@ pub(crate) struct Machine<'a, 'b> {
     /// The instruction that is running: its function in the high half, and its position in the low.
     site: u64,
     /// The work so far, in instructions. Handling many bytes at once counts as several.
-    work: u64,
+    pub(crate) work: u64,
     /// The depth of the call within which no term is made, if one is under way.
     concrete_from: Option<usize>,
 }

@@ -7,12 +7,12 @@ use repok_model::symbolic::{Budget, Seed};
 use repok_model::values::Test;
 use std::collections::BTreeSet;
 
-/// Varies the `seeds` until each of the `wanted` outcomes has been taken, or the budget is spent. It
-/// gives every test that it has tried, since one that takes no new branch may still panic.
+/// Varies the `seeds` until each of the `wanted` outcomes has been taken, or the budget is spent. With
+/// `None`, it goes on while any path is left. It gives every test that it has tried, since one that takes no new branch may still panic.
 pub fn vary(
     program: &mut Program,
     seeds: &[Seed],
-    mut wanted: BTreeSet<u32>,
+    mut wanted: Option<BTreeSet<u32>>,
     budget: &Budget,
     is_stopped: &dyn Fn() -> bool,
 ) -> BTreeSet<Test> {
@@ -30,11 +30,11 @@ pub fn vary(
         let run = machine.run;
 
         tried.insert(feed.into_test(routine));
-        for outcome in &run.trace {
-            wanted.remove(outcome);
-        }
-        if wanted.is_empty() {
-            break;
+        if let Some(wanted) = &mut wanted {
+            wanted.retain(|outcome| !run.trace.contains(outcome));
+            if wanted.is_empty() {
+                break;
+            }
         }
 
         flipper.add(assignment, &run);

@@ -1,17 +1,25 @@
 //! The search for the paths of one routine, with an input for each.
 
+mod climbing;
+
 use super::condition;
 use super::flipping::Flipper;
 use super::tree::NodeId;
 use crate::imprecision::Imprecision;
 use crate::inputs::{Assignment, Feed, InputMaker, Parameter, Stretched, Typed};
 use crate::machine::{Ending, Literal, Machine, Program, Run};
+use climbing::Tried;
 use repok_model::id::Digest;
 use repok_model::symbolic::Budget;
 use std::collections::{BTreeMap, BTreeSet, HashSet, VecDeque};
 
 /// Once stretching has begun, one query in this many is a stretched input.
 const STRETCH_INTERVAL: u64 = 2;
+
+/// The search [climbs](climbing) once it has found nothing new with one part in this many of its budget, and
+/// spends at most one part in this many on that.
+const PATIENCE_BEFORE_CLIMBING: u64 = 15;
+const SHARE_OF_CLIMBING: u64 = 2;
 
 /// Inputs share a path if they take the same outcomes in the same order, have the same choices
 /// read, and end alike.
@@ -53,11 +61,22 @@ pub fn explore<'a>(
         uncovered: enough,
         last_progress: 0,
         stretched: VecDeque::new(),
+        first_takers: BTreeMap::new(),
     };
 
     explorer.try_input(program, Assignment::default());
+    let mut has_climbed = false;
     while let Some(assignment) = explorer.next_input(is_stopped) {
         explorer.try_input(program, assignment);
+
+        let queries = explorer.flipper.queries;
+        if !has_climbed
+            && queries - explorer.last_progress > budget.queries / PATIENCE_BEFORE_CLIMBING
+        {
+            let most_queries = queries.saturating_add(budget.queries / SHARE_OF_CLIMBING);
+            explorer.climb(program, most_queries.min(budget.queries), is_stopped);
+            has_climbed = true;
+        }
     }
     Exploration {
         paths: explorer.paths,
@@ -101,6 +120,8 @@ struct Explorer<'a, 'b> {
     last_progress: u64,
     /// The stretched inputs that wait for their turn.
     stretched: VecDeque<Waiting>,
+    /// By each wanted outcome that has been covered, the first input to take it.
+    first_takers: BTreeMap<u32, Tried>,
 }
 
 struct Waiting {
@@ -111,27 +132,34 @@ struct Waiting {
 
 impl Explorer<'_, '_> {
     /// Runs an input, adds its run to the tree, and keeps it if its path is new.
-    fn try_input(&mut self, program: &mut Program, mut assignment: Assignment) {
+    fn try_input(&mut self, program: &mut Program, mut assignment: Assignment) -> Option<Tried> {
         let Flipper { inputs, terms, .. } = &mut self.flipper;
         let Some(feed) = inputs.feed(&mut assignment, terms) else {
             if inputs.may_fit_otherwise {
                 self.flipper.note_imprecision(Imprecision::Lacking, None);
             }
             self.flipper.skip();
-            return;
+            return None;
         };
 
         let mut machine = Machine::new(program, terms, &feed, self.routine, self.budget);
         let ending = machine.execute(None);
+        let instructions = machine.work;
         let run = machine.run;
+        let tried = Tried {
+            assignment: assignment.clone(),
+            literals: run.literals().collect(),
+            outcomes: run.trace.clone(),
+            instructions,
+        };
 
         // Only an input that has covered something is worth stretching.
         let mut stretched = Vec::new();
-        if let Some(uncovered) = &mut self.uncovered
-            && cover(uncovered, &run.trace) > 0
-        {
+        let covered = cover(&mut self.uncovered, &run.trace);
+        if !covered.is_empty() {
             stretched = inputs.stretched(&feed, &assignment, terms);
         }
+        (self.first_takers).extend(covered.into_iter().map(|outcome| (outcome, tried.clone())));
 
         let ways_before = self.flipper.tree.ways_taken();
         let node = self.flipper.add(assignment, &run);
@@ -145,6 +173,7 @@ impl Explorer<'_, '_> {
                 origin: node,
             }));
         self.keep_if_new(feed, run, ending, node);
+        Some(tried)
     }
 
     fn keep_if_new(&mut self, feed: Feed, run: Run, ending: Ending, node: NodeId) {
@@ -202,13 +231,11 @@ impl Explorer<'_, '_> {
     }
 }
 
-/// Removes the outcomes of a trace from those that are uncovered, and says how many that were.
-fn cover(uncovered: &mut BTreeSet<u32>, trace: &[u32]) -> usize {
-    let before = uncovered.len();
-    for outcome in trace {
-        uncovered.remove(outcome);
-    }
-    before - uncovered.len()
+/// Removes the outcomes of a trace from those that are uncovered, and gives them.
+fn cover(uncovered: &mut Option<BTreeSet<u32>>, trace: &[u32]) -> Vec<u32> {
+    let mut covered = trace.to_vec();
+    covered.retain(|outcome| uncovered.as_mut().is_some_and(|it| it.remove(outcome)));
+    covered
 }
 
 /// It is equal for the runs that share a [`Path`].

@@ -69,7 +69,10 @@ fn lay_out(bench: &Bench, release: &Release, mend: impl Fn(&mut Table)) -> Resul
     // An old release that denies all warnings has gained some with each compiler since.
     let root = fs::read_to_string(folder.join("src/lib.rs")).unwrap_or_default();
     if root.contains("#![deny(warnings)]") {
-        fs::write(folder.join("src/lib.rs"), root.replace("#![deny(warnings)]", ""))?;
+        fs::write(
+            folder.join("src/lib.rs"),
+            root.replace("#![deny(warnings)]", ""),
+        )?;
     }
     Ok(folder)
 }
