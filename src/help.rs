@@ -29,7 +29,9 @@ const LESSONS: [Lesson; 18] = [
             # Test the crate here, within the largest bounds that are cheap
             repok run
             # Test one function, and keep the recommended suite
-            repok run --routine insert --scope 4 -o src/repok_tests.rs",
+            repok run --routine insert --scope 4 -o src/repok_tests.rs
+            # Look for races and deadlocks
+            repok run --threads 2",
     },
     Lesson {
         command: "list",

@@ -1,5 +1,5 @@
 -- A failure has a grade, a kind and a location, each public function has a row, and each live mutant a
--- remark. Two versions of a crate can be compared.
+-- remark. Two versions of a crate can be compared. Tests can have imported requirements, and an order.
 
 ALTER TABLE failure ADD COLUMN is_suspicion INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE failure ADD COLUMN kind TEXT NOT NULL DEFAULT 'crash';
@@ -92,13 +92,19 @@ FROM remark r JOIN verdict v USING (suite, oracle, mutant) JOIN mutant m ON m.id
 JOIN suite s ON s.id = r.suite JOIN test_set t ON t.id = s.test_set
 ORDER BY subject, file, line, "column", operator, m.id;
 
+-- The sum, over a reduced suite's kills, of how many of its tests it takes to make each.
+ALTER TABLE score ADD COLUMN kill_positions INTEGER;
+
 DROP VIEW scores;
 CREATE VIEW scores AS
 WITH proved AS (SELECT suite, oracle, sum(worth = 'equivalent') AS equivalent FROM remark GROUP BY suite, oracle)
 SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suite, oracle, tests,
        killed + alive AS mutants, killed, alive, round(100.0 * killed / (killed + alive), 2) AS score,
        random_mean, random_low, random_high, shard,
-       equivalent, round(100.0 * killed / (killed + alive - equivalent), 2) AS adjusted_score
+       equivalent, round(100.0 * killed / (killed + alive - equivalent), 2) AS adjusted_score,
+       round(1 + 0.5 / tests - 1.0 / tests / killed * coalesce(kill_positions, iif(has_matrix AND listed AND rule IS NULL,
+           (SELECT sum(first + 1) FROM (SELECT min(test) AS first FROM cell
+                                        WHERE suite = s.id AND oracle = score.oracle GROUP BY mutant)), NULL)), 4) AS apfd
 FROM score LEFT JOIN proved USING (suite, oracle)
 JOIN suite s ON s.id = score.suite JOIN test_set t ON t.id = s.test_set
 ORDER BY subject, scope, bounds, method, routine, oracle, s.rule IS NOT NULL, s.name;
@@ -136,3 +142,40 @@ SELECT s.id AS suite_id, subject, routine, scope, bounds, method, s.name AS suit
     iif(f.tests > 0, 'yes', 'no') AS detected, round(100 * chance, 2) AS random_detected
 FROM telling f JOIN suite s ON s.id = f.suite JOIN test_set t ON t.id = s.test_set
 ORDER BY subject, scope, bounds, method, routine, s.rule IS NOT NULL, s.name;
+
+-- What imported tests cover.
+CREATE TABLE requirement (
+    test_set TEXT NOT NULL REFERENCES test_set ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    name TEXT NOT NULL,
+    tests BLOB NOT NULL,
+    PRIMARY KEY (test_set, position)
+) STRICT;
+
+CREATE VIEW reductions AS
+SELECT s.id AS suite_id, subject, routine, scope, s.name AS suite,
+    iif(s.rule ->> '$.cover' IS NULL, NULL, coalesce(s.rule ->> '$.cover.algorithm', 'exact')) AS algorithm,
+    p.tests AS from_tests, s.tests,
+    (s.rule ->> '$.cover.lower_bound') / iif(s.rule ->> '$.cover.is_by_time', 10000.0, 1) AS lower_bound,
+    before.killed AS faults, before.killed - after.killed AS faults_lost,
+    round(100.0 * (before.killed - after.killed) / before.killed, 2) AS lost_share
+FROM suite s JOIN suite p ON p.id = s.parent JOIN test_set t ON t.id = s.test_set
+LEFT JOIN score after ON after.suite = s.id AND after.oracle = (SELECT max(oracle) FROM score WHERE suite = s.id)
+LEFT JOIN score before ON before.suite = p.id AND before.oracle = after.oracle
+ORDER BY subject, scope, bounds, method, routine, s.name;
+
+-- Each operand of a routine's decisions, with the tests of a suite in which it decides alone.
+CREATE TABLE operand_pair (
+    suite TEXT NOT NULL REFERENCES suite ON DELETE CASCADE,
+    position INTEGER NOT NULL,
+    file TEXT NOT NULL, line INTEGER NOT NULL, "column" INTEGER NOT NULL,
+    decision TEXT NOT NULL, operand TEXT NOT NULL,
+    when_true INTEGER, when_false INTEGER,
+    PRIMARY KEY (suite, position)
+) STRICT, WITHOUT ROWID;
+
+CREATE VIEW pairs AS
+SELECT s.id AS suite_id, subject, routine, scope, s.name AS suite, file, line, "column", decision, operand,
+    t.id || '-' || when_true AS when_true, t.id || '-' || when_false AS when_false
+FROM operand_pair p JOIN suite s ON s.id = p.suite JOIN test_set t ON t.id = s.test_set
+ORDER BY subject, scope, bounds, method, routine, s.name, position;

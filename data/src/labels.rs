@@ -6,7 +6,7 @@
 
 use crate::{Damaged, Database, column};
 use repok_model::Result;
-use repok_model::criterion::Aspect;
+use repok_model::criterion::{Aspect, Labelled};
 use repok_model::id::{Fingerprint, TestSetId};
 use repok_model::suite::{Labels, PRECONDITION, Suite, TestSet};
 use repok_model::wire::Wire;
@@ -58,8 +58,14 @@ impl Database {
             "SELECT name, labels, meanings FROM labelling WHERE test_set = ?",
             [&set.id.0],
             |row| {
+                let name: String = row.get("name")?;
+                let expected = match Aspect::named(&name).and_then(|aspect| aspect.labelled()) {
+                    Some(Labelled::Values) => Some(set.parameters.iter().map(|it| it.values).sum()),
+                    _ => labelled_tests,
+                };
+
                 let of_test: Vec<u32> = column::decoded(row, "labels")?;
-                if Some(of_test.len() as u64) != labelled_tests {
+                if Some(of_test.len() as u64) != expected {
                     return Err(Damaged.into());
                 }
                 let labels = Labels {
@@ -67,7 +73,7 @@ impl Database {
                     meanings: column::json(row, "meanings")?,
                     members: members.clone(),
                 };
-                Ok((row.get("name")?, labels))
+                Ok((name, labels))
             },
         )?;
         Ok(labellings.into_iter().collect())

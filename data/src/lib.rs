@@ -16,6 +16,7 @@ mod lock;
 mod merging;
 mod mutants;
 mod opening;
+mod requirements;
 mod results;
 pub mod rows;
 mod scores;

@@ -11,7 +11,8 @@ use rusqlite::types::Value;
 use rusqlite::{Params, params, params_from_iter};
 
 /// The tables in which a shard's row just replaces the one with the same key.
-const PLAIN_TABLES: [&str; 7] = [
+const PLAIN_TABLES: [&str; 8] = [
+    "operand_pair",
     "labelling",
     "cross_check",
     "study_cell",
@@ -121,6 +122,7 @@ impl Database {
         for set in shard.test_sets(&Filter::default())? {
             if set.listed.is_some() {
                 self.put_own_tests(&set, &shard.own_tests(&set.id)?)?;
+                self.put_requirements(&set.id, &shard.requirements(&set)?)?;
             } else {
                 let full = &shard.suites(&set.id)?[0];
                 self.put_test_set(&set, full.tests)?;

@@ -1,10 +1,11 @@
-//! Streams the rows of JSON Lines and CSV files.
+//! Streams the rows of JSON Lines and CSV files, and of LCOV and of lists as if they were such.
 //!
 //! Files are read as people save them: with a byte-order mark, in UTF-16, with `;` or tabs between
 //! the cells, with a title above the header, or with column names in another case.
 
 mod read_csv;
 mod read_jsonl;
+mod read_lines;
 mod writer;
 
 pub use writer::Writer;
@@ -98,10 +99,11 @@ pub fn at_line(path: &Path, line: u64, why: impl Display) -> Error {
 
 /// Calls `visit` with every row that is not blank.
 ///
-/// A file that starts with `{` is JSON Lines, and any other is CSV. The header of that is its first
-/// row that `is_header`, which gets the cells in lower case.
+/// A file that starts with `{` is JSON Lines. That of CSV has a row that `is_header`, which gets the
+/// cells in lower case. In a list such as `t1:2 3`, each item is a row, with the item in `list_column`.
 pub fn read(
     path: &Path,
+    list_column: impl FnOnce() -> &'static str,
     is_header: impl Fn(&[String]) -> bool,
     mut visit: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
@@ -126,10 +128,16 @@ pub fn read(
         visit(row)
     };
     if head.trim_ascii_start().starts_with(b"{") {
-        read_jsonl::read(path, input, visit_within_limit)
-    } else {
-        let layout = read_csv::find_layout(path, &head, is_header)?;
-        read_csv::read(path, input, layout, visit_within_limit)
+        return read_jsonl::read(path, input, visit_within_limit);
+    }
+    if read_lines::is_lcov(&head) {
+        return read_lines::lcov(path, input, visit_within_limit);
+    }
+    match read_csv::find_layout(path, &head, is_header) {
+        Err(_) if read_lines::is_list(&head) => {
+            read_lines::lists(path, input, list_column(), visit_within_limit)
+        }
+        layout => read_csv::read(path, input, layout?, visit_within_limit),
     }
 }
 

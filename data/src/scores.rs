@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 impl Database {
     pub fn score(&self, suite: &SuiteId, oracle: Oracle) -> Result<Option<Score>> {
         let found = self.row(
-            "SELECT has_matrix, draws, shard FROM score WHERE suite = ? AND oracle = ?",
+            "SELECT has_matrix, draws, shard, kill_positions FROM score WHERE suite = ? AND oracle = ?",
             [suite.0.as_str(), oracle.name()],
             |row| {
                 let has_matrix: bool = row.get("has_matrix")?;
@@ -22,6 +22,7 @@ impl Database {
                     oracle,
                     shard: shard.map(|shard| shard.parse()).transpose()?,
                     draws: column::json(row, "draws")?,
+                    kill_positions: column::optional_count(row, "kill_positions")?,
                     verdicts: Vec::new(),
                     matrix: has_matrix.then(Vec::new),
                     remarks: BTreeMap::new(),
@@ -108,8 +109,8 @@ pub(crate) fn insert(
     let random = Baseline::of(score.draws.clone());
     sql.execute(
         "INSERT INTO score (suite, oracle, killed, alive, random_mean, random_low, random_high,
-                            fingerprint, has_matrix, draws, shard)
-         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                            fingerprint, has_matrix, draws, shard, kill_positions)
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         params![
             suite.0,
             oracle,
@@ -122,6 +123,7 @@ pub(crate) fn insert(
             score.matrix.is_some(),
             serde_json::to_string(&score.draws)?,
             score.shard.map(|shard| shard.to_string()),
+            score.kill_positions.map(|sum| sum as i64),
         ],
     )?;
 

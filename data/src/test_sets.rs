@@ -64,6 +64,11 @@ impl Database {
         })
     }
 
+    /// Removes a set, with its suites and their scores.
+    pub fn drop_test_set(&self, set: &TestSetId) -> Result<()> {
+        self.execute("DELETE FROM test_set WHERE id = ?", [&set.0])
+    }
+
     /// The tests of a set whose tests are names, in the order of their numbers.
     pub fn own_tests(&self, set: &TestSetId) -> Result<Vec<OwnTest>> {
         self.rows(

@@ -1,15 +1,17 @@
 //! Runs the user's code on every test, to learn what only code can tell: whether the precondition
-//! holds, and the classes of `routine` and `fn:`.
+//! holds, and the classes of criteria such as `routine`, `statement` and `fn:`.
 
-use crate::Context;
+use crate::loading::Loaded;
 use crate::program::{Probed, Program};
 use crate::search::Need;
 use crate::stored::Tests;
+use crate::{Context, listed};
 use repok_data::Database;
+use repok_generator::decisions::Detail;
 use repok_model::criterion::Aspect;
 use repok_model::observed::Observed;
 use repok_model::protocol::Task;
-use repok_model::suite::{Labels, TestSet};
+use repok_model::suite::{Labels, Sequence, TestSet};
 use repok_model::symbolic::Reached;
 use repok_model::wire::Wire;
 use repok_model::{Error, Result, counted, grouped};
@@ -18,6 +20,8 @@ use std::collections::{BTreeMap, HashMap};
 
 /// Progress is told once for this many tests.
 const STRIDE: u64 = 4096;
+
+const NO_NORMAL_END: &str = "the run does not end normally";
 
 /// 1 for each test that the precondition admits, and 0 for the others.
 pub fn admit(
@@ -80,8 +84,18 @@ pub fn keep_least_keys(database: &Database, set: &TestSet, needs: &[Need]) -> Re
     ))
 }
 
-/// Classifies the tests by `routine`, or by the function that the program was built with, and
-/// stores that.
+/// The probes that the classes of an aspect come from.
+pub fn detail_of(aspect: &Aspect) -> Detail {
+    match aspect {
+        Aspect::Statement => Detail::Statements,
+        Aspect::MultipleCondition => Detail::Combinations,
+        Aspect::Boundary => Detail::Comparisons,
+        _ => Detail::Decisions,
+    }
+}
+
+/// Classifies the tests by an aspect, and stores that. The build has the [detail](detail_of) for it,
+/// or the function of `fn:`.
 pub fn classify(
     context: &Context,
     database: &Database,
@@ -91,34 +105,134 @@ pub fn classify(
 ) -> Result<()> {
     let program = &probed.program;
     let tests = Tests::load(database, set)?;
-    let is_by_routine = *aspect == Aspect::Routine;
-    let task = if is_by_routine {
-        Task::Trace
-    } else {
-        Task::Classify
+    let fingerprint = program.fingerprint_of(set)?;
+
+    let labels = match aspect {
+        Aspect::Function(_) => by_result(context, program, &tests, aspect)?,
+        Aspect::Statement | Aspect::MultipleCondition => of_values(context, probed, &tests)?,
+        _ => {
+            let traced = trace(context, program, &tests)?;
+
+            // The solver stores the branches of its tests itself, with what it knows of those that are
+            // left.
+            if *aspect == Aspect::Routine && !set.setting.is_symbolic() {
+                let takers = traced.takers(&*tests.all());
+                let branches = probed.branches(program.find(set)?, &takers, |_| Reached::Missed);
+                database.put_branches(&set.id, &fingerprint, &branches)?;
+            }
+            traced.described(probed)
+        }
     };
+    database.put_labels(set, &aspect.to_string(), &labels, &fingerprint)
+}
+
+/// The outcomes that the routine takes on each test.
+pub struct Traced {
+    /// They have no meanings yet.
+    pub labels: Labels,
+    /// By label, in ascending order. `None` if the run does not end normally.
+    pub outcomes: Vec<Option<Vec<u32>>>,
+}
+
+pub fn trace(context: &Context, program: &Program, tests: &Tests) -> Result<Traced> {
+    let Answered { labels, answers } = run(context, program, tests, Task::Trace)?;
+    let decoded = |answer: Answer| Vec::from_bytes(&answer?);
+    Ok(Traced {
+        labels,
+        outcomes: answers.into_iter().map(decoded).collect(),
+    })
+}
+
+impl Traced {
+    /// For each outcome that some of these tests take, the first test of the first class that does.
+    pub fn takers(&self, tests: &dyn Sequence) -> BTreeMap<u32, u64> {
+        let mut first_of_class = vec![None; self.outcomes.len()];
+        for position in 0..tests.size() {
+            let test = tests.test(position);
+            first_of_class[self.labels.of(test) as usize].get_or_insert(test);
+        }
+
+        let mut takers = BTreeMap::new();
+        for (outcomes, first) in self.outcomes.iter().zip(first_of_class) {
+            let (Some(outcomes), Some(test)) = (outcomes, first) else {
+                continue;
+            };
+            for &outcome in outcomes {
+                takers.entry(outcome).or_insert(test);
+            }
+        }
+        takers
+    }
+
+    fn described(self, probed: &Probed) -> Labels {
+        let meaning = |outcomes: &Option<Vec<u32>>| match outcomes {
+            Some(outcomes) => describe_trace(probed, outcomes),
+            None => NO_NORMAL_END.into(),
+        };
+        Labels {
+            meanings: self.outcomes.iter().map(meaning).collect(),
+            ..self.labels
+        }
+    }
+}
+
+fn by_result(
+    context: &Context,
+    program: &Program,
+    tests: &Tests,
+    aspect: &Aspect,
+) -> Result<Labels> {
     let Answered {
         mut labels,
         answers,
-    } = run(context, program, &tests, task)?;
-
+    } = run(context, program, tests, Task::Classify)?;
     for answer in &answers {
         labels.meanings.push(match answer {
-            None => "the run does not end normally".into(),
-            Some(trace) if is_by_routine => describe_trace(probed, trace),
             Some(result) => describe_result(program, aspect, result)?,
+            None => NO_NORMAL_END.into(),
         });
     }
+    Ok(labels)
+}
 
-    // The solver stores the branches of its tests itself, with what it knows of those that are
-    // left.
-    let fingerprint = program.fingerprint_of(set)?;
-    if is_by_routine && !set.setting.is_symbolic() {
-        let takers = takers(&tests, &labels, &answers);
-        let branches = probed.branches(program.find(set)?, &takers, |_| Reached::Missed);
-        database.put_branches(&set.id, &fingerprint, &branches)?;
+/// Labels each value of each parameter by the set of outcomes that its checkers take.
+fn of_values(context: &Context, probed: &Probed, tests: &Tests) -> Result<Labels> {
+    let program = &probed.program;
+    let Loaded {
+        routine, values, ..
+    } = program.load(context, tests)?;
+    let parameters = &program.plan.subject.routines[routine].parameters;
+    let _step = context.step(
+        "Classifying",
+        &format!("the values of `{}`", tests.set.routine),
+    );
+
+    let mut labels = Labels {
+        meanings: vec![String::new()],
+        ..Labels::default()
+    };
+    let mut by_outcomes = HashMap::from([(Vec::new(), 0)]);
+    for ((parameter, values), generation) in parameters.iter().zip(&values).zip(&tests.generations)
+    {
+        if !generation.checked {
+            labels.of_test.extend((0..values.count()).map(|_| 0));
+            continue;
+        }
+
+        let checked = listed::check(context, program, parameter.input, values)?;
+        for value in 0..values.count() as u32 {
+            let mut outcomes = Vec::<u32>::from_bytes(&checked.trace(value).0).unwrap_or_default();
+            outcomes.sort_unstable();
+            outcomes.dedup();
+
+            let label = by_outcomes.entry(outcomes).or_insert_with_key(|outcomes| {
+                labels.meanings.push(describe_trace(probed, outcomes));
+                labels.meanings.len() as u32 - 1
+            });
+            labels.of_test.push(*label);
+        }
     }
-    database.put_labels(set, &aspect.to_string(), &labels, &fingerprint)
+    Ok(labels)
 }
 
 /// What a task gave on a test, or `None` if the test failed.
@@ -186,7 +300,7 @@ fn listable(set: &TestSet) -> Result<u64> {
         grouped(MAX_LISTED)
     );
     Err(Error::usage(message).help(
-        "lower --scope; a precondition, --prune-by order and the criteria `routine` and `fn:` \
+        "lower --scope; a precondition, --prune-by order and the criteria that run the routine \
          need such a pass",
     ))
 }
@@ -200,8 +314,7 @@ fn admission(of_test: Vec<u32>) -> Labels {
 }
 
 /// A line for each outcome that a run has taken, in the order of the source.
-fn describe_trace(probed: &Probed, trace: &[u8]) -> String {
-    let numbers = Vec::<u32>::from_bytes(trace).unwrap_or_default();
+fn describe_trace(probed: &Probed, numbers: &[u32]) -> String {
     let mut outcomes: Vec<_> = numbers
         .iter()
         .map(|&number| &probed.decisions.outcomes[number as usize])
@@ -226,25 +339,4 @@ fn describe_result(program: &Program, aspect: &Aspect, result: &[u8]) -> Result<
                 .help("return numbers, tuples, collections, or a type with `Debug`"),
         ),
     }
-}
-
-/// For each outcome that is taken, the first test of the first class that takes it.
-fn takers(tests: &Tests, labels: &Labels, traces: &[Answer]) -> BTreeMap<u32, u64> {
-    let all = tests.all();
-    let mut first_of_class = vec![None; traces.len()];
-    for position in 0..all.size() {
-        let test = all.test(position);
-        first_of_class[labels.of(test) as usize].get_or_insert(test);
-    }
-
-    let mut takers = BTreeMap::new();
-    for (trace, first) in traces.iter().zip(first_of_class) {
-        let (Some(trace), Some(test)) = (trace, first) else {
-            continue;
-        };
-        for outcome in Vec::<u32>::from_bytes(trace).unwrap_or_default() {
-            takers.entry(outcome).or_insert(test);
-        }
-    }
-    takers
 }

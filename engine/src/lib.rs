@@ -19,6 +19,7 @@ pub mod tables;
 pub use context::Context;
 
 mod agreement;
+mod builds;
 mod choosing;
 mod comparing;
 mod config;

@@ -5,7 +5,7 @@ use crate::plan::Plan;
 use crate::seeding::{Targets, seed};
 use repok_api::code::{Code, HELPER_FOLDER};
 use repok_generator::clauses::Conjunctions;
-use repok_generator::decisions::Decisions;
+use repok_generator::decisions::{Decisions, Detail};
 use repok_generator::fuzz::Inputs;
 use repok_generator::glue::{Extra, Glue};
 use repok_generator::subject::Routine;
@@ -19,6 +19,7 @@ use repok_model::symbolic::{Branch, Reached};
 use repok_model::values::Outcome;
 use repok_model::{Error, Result, counted};
 use repok_mutator::Seeded;
+use repok_source::FunctionId;
 use repok_source::patch::{Diagnostic, Patch};
 use repok_source::scaffold::Editor;
 use repok_source::ty::Coverage;
@@ -194,22 +195,65 @@ impl<'a> Probed<'a> {
         }
     }
 
+    /// A build whose outcomes are of another detail. It serves no search.
+    pub fn in_detail(context: &Context, plan: &'a Plan, detail: Detail) -> Result<Probed<'a>> {
+        let Plan { krate, subject, .. } = plan;
+        let (functions, what) = match detail {
+            Detail::Statements => (subject.reached_by_checkers(krate), "statements"),
+            Detail::Comparisons => (subject.reached_by_routines(krate), "comparisons"),
+            Detail::Combinations | Detail::Decisions => {
+                let checking = subject.reached_by_checkers(krate);
+                (&checking | &subject.reached_by_routines(krate), "operands")
+            }
+        };
+        context.status(
+            "Building",
+            &format!("{} to watch its {what}", plan.project.name),
+        );
+
+        let mut editor = Editor::new(krate);
+        let glue = Glue::add(&mut editor, subject, Extra::Nothing)?;
+        let mut decisions = Decisions::default();
+        decisions.add(&mut editor, &functions, detail);
+        let program = Program::build(context, plan, editor.patch, glue).map_err(explain)?;
+
+        let lost = decisions.lost(&program.patch);
+        if let Some(first) = lost.first() {
+            let places = counted(lost.len() as u64, "place");
+            let text = format!("the {what} at {places} cannot be watched, and tell no tests apart");
+            context.warning(&text, Some(first));
+        }
+        Ok(Probed {
+            program,
+            decisions,
+            conjunctions: Conjunctions::default(),
+            tracking: None,
+        })
+    }
+
+    /// The functions that a routine names, or enters to take one of these outcomes.
+    pub fn functions_of(
+        &self,
+        routine: usize,
+        taken: impl Iterator<Item = u32>,
+    ) -> BTreeSet<FunctionId> {
+        let Plan { krate, subject, .. } = self.program.plan;
+        let function = subject.routines[routine].function;
+        let mut functions = krate.named_by(function, &subject.checker_functions());
+        functions.extend(taken.map(|outcome| self.decisions.functions[outcome as usize]));
+        functions
+    }
+
     /// The outcomes of the decisions in the functions that a routine names or enters.
     ///
     /// `takers` has a test for each outcome that one takes, and so shows which it enters.
     pub fn outcomes_of(&self, routine: usize, takers: &BTreeMap<u32, u64>) -> BTreeSet<u32> {
-        let Plan { krate, subject, .. } = self.program.plan;
         let Decisions {
             outcomes,
             functions,
             ..
         } = &self.decisions;
-
-        let mut relevant = krate.named_by(
-            subject.routines[routine].function,
-            &subject.checker_functions(),
-        );
-        relevant.extend(takers.keys().map(|&outcome| functions[outcome as usize]));
+        let relevant = self.functions_of(routine, takers.keys().copied());
 
         (0..)
             .zip(outcomes.iter().zip(functions))

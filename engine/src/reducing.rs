@@ -1,20 +1,27 @@
 //! Makes a reduced suite, running whatever code its criterion needs.
 
-use crate::covering::{self, Chosen};
+use crate::builds::Builds;
+use crate::covering::{self, Branches, Candidates, Known};
+use crate::events::Event;
 use crate::options::StoredOptions;
 use crate::own::{self, OwnTests, Stored};
 use crate::plan::{Plan, StoredPlan};
-use crate::program::{Mutated, Probed};
+use crate::program::Probed;
 use crate::stored::Tests;
 use crate::trust::{self, Trust};
 use crate::whereabouts::Purpose;
 use crate::{Context, labels};
 use repok_api::code::Code;
 use repok_data::Database;
+use repok_generator::decisions::Detail;
 use repok_harness::all_cpu_seconds;
-use repok_model::criterion::{Aspect, Cover, Rule};
+use repok_model::criterion::{Aspect, Cover, Labelled, Rule};
 use repok_model::suite::{Sequence, Suite, TestSet};
-use repok_model::{Error, Result};
+use repok_model::{Error, Result, grouped};
+use repok_reducer::Kills;
+
+/// The order of a suite is stored as a list.
+const MOST_ORDERED: u64 = 1_000_000;
 
 /// A rule, and the name under which its suites are stored.
 #[derive(Clone, Copy)]
@@ -36,13 +43,13 @@ impl Reduction<'_> {
     /// Reduces tests that are made of values.
     pub fn of_generated(&self, sets: &[TestSet], access: Access) -> Result<Vec<Suite>> {
         for aspect in &self.rule.criterion.0 {
-            if let Aspect::Routine | Aspect::Function(_) = aspect {
+            if aspect.labelled().is_some() {
                 self.classify(sets, aspect, access)?;
             }
         }
 
         let mut suites = Vec::new();
-        if self.rule.cover.is_none() {
+        if !self.needs_requirements() {
             let _step = self.context.step("Reducing", "the tests, class by class");
             for set in sets {
                 suites.push(Tests::load(self.database, set)?.reduce(self.rule, self.name)?);
@@ -51,20 +58,37 @@ impl Reduction<'_> {
         }
 
         for StoredPlan { plan, sets } in access.plans(self.context, sets)? {
-            let mutated = Mutated::build(self.context, &plan)?;
+            let builds = Builds::new(self.context, &plan);
             for set in &sets {
-                suites.push(self.of_classified(&mutated, set)?);
+                suites.push(self.of_classified(&builds, set)?);
             }
         }
         Ok(suites)
     }
 
-    /// The same for one routine whose labels are stored, with the build that `mutation` needs.
-    pub fn of_classified(&self, mutated: &Mutated, set: &TestSet) -> Result<Suite> {
+    /// The same for one routine whose labels are stored.
+    pub fn of_classified(&self, builds: &Builds, set: &TestSet) -> Result<Suite> {
+        let context = self.context;
         let tests = Tests::load(self.database, set)?;
-        self.store(&tests, |from, cover| {
-            covering::of_generated(self.context, mutated, &tests, from, cover)
-        })
+        let detail = match self.rule.criterion.0[..] {
+            [Aspect::Coverage] => Detail::Decisions,
+            [Aspect::Mcdc] => Detail::Combinations,
+            _ => {
+                return self.store(&tests, |from, cover| {
+                    covering::by_kills(context, builds.mutated()?, &tests, from, cover)
+                });
+            }
+        };
+
+        let branches = Branches::run(context, builds.probed(detail)?, &tests)?;
+        let suite = self.store(&tests, |from, cover| branches.candidates(from, cover))?;
+        if detail == Detail::Combinations {
+            let pairs = &branches.pairs(&*tests.sequence(&suite)?)?;
+            self.database.put_pairs(&suite.id, pairs)?;
+            let routine = &set.routine;
+            context.emit(Event::PairsChosen { routine, pairs });
+        }
+        Ok(suite)
     }
 
     /// Reduces tests that are names. The crate is needed only for a kill matrix, or for classes,
@@ -76,12 +100,13 @@ impl Reduction<'_> {
             rule,
             ..
         } = *self;
+        let is_by_coverage = rule.criterion.0 == [Aspect::Coverage];
 
         let mut stored = Stored::load(database, set.clone())?;
         let has_matrix = stored
             .as_ref()
             .is_some_and(|stored| stored.score.matrix.is_some());
-        if rule.cover.is_some() && set.is_cargo() && !has_matrix {
+        if self.needs_requirements() && !is_by_coverage && set.is_cargo() && !has_matrix {
             let options = own::Options {
                 is_matrix: true,
                 reuses: true,
@@ -92,15 +117,21 @@ impl Reduction<'_> {
             set = scored.set.clone();
             stored = Some(scored);
         }
-        if rule.criterion.0 == [Aspect::Routine] && !self.is_classified(&set, &Aspect::Routine)? {
+
+        let needs_branches =
+            set.is_cargo() && (is_by_coverage || rule.criterion.0 == [Aspect::Routine]);
+        if needs_branches && !self.is_classified(&set, &Aspect::Routine)? {
             own::classify(context, database, &access.workspace(context, &set)?, &set)?;
         }
 
         let tests = Tests::load(database, &set)?;
-        let suite = self.store(&tests, |from, cover| match &stored {
-            Some(stored) => covering::of_named(context, stored, &tests, from, cover),
-            None => Err(Error::usage("nothing is known of what these tests kill")
-                .help("import them where their crate is")),
+        let suite = self.store(&tests, |from, cover| {
+            let known = match tests.labels.get(&Aspect::Routine.to_string()) {
+                Some(branches) if is_by_coverage => Known::Branches(branches),
+                None if is_by_coverage => Known::Requirements(database.requirements(&set)?),
+                _ => Known::Kills(kills_of(stored.as_ref())?),
+            };
+            covering::of_named(&known, &tests, from, cover)
         })?;
         if let Some(stored) = &stored {
             stored.score_part(database, &suite)?;
@@ -108,36 +139,61 @@ impl Reduction<'_> {
         Ok(suite)
     }
 
-    /// Stores the rule's suite. For `mutation`, `choose` takes its tests from the suite reduced.
+    /// Whether tests are picked or sorted by what they kill or cover.
+    fn needs_requirements(&self) -> bool {
+        self.rule.cover.is_some() || self.rule.order.is_some()
+    }
+
+    /// Stores the rule's suite. `requirements` gives those of some of the tests, if they are needed.
     fn store(
         &self,
         tests: &Tests,
-        choose: impl FnOnce(&dyn Sequence, &Cover) -> Result<Chosen>,
+        requirements: impl Fn(&dyn Sequence, &Cover) -> Result<Candidates>,
     ) -> Result<Suite> {
-        let Some(cover) = &self.rule.cover else {
+        if !self.needs_requirements() {
             return tests.reduce(self.rule, self.name);
-        };
-
+        }
         let started = all_cpu_seconds();
-        let from = tests.sequence(&tests.ancestors(self.rule)?[0])?;
-        let chosen = choose(&*from, cover)?;
-        let rule = Rule {
-            cover: Some(Cover {
-                tests: chosen.tests,
-                ..cover.clone()
-            }),
-            ..self.rule.clone()
-        };
-        let suite = tests.reduce(&rule, self.name)?;
+        let mut rule = self.rule.clone();
 
+        let mut held_out = None;
+        if let Some(cover) = &mut rule.cover {
+            let set = &tests.set;
+            let name = if set.listed.is_some() {
+                &set.setting.subject
+            } else {
+                &set.routine
+            };
+            let is_by_kills = self.rule.criterion.0 == [Aspect::Mutation];
+            let noun = if is_by_kills { "kill" } else { "requirement" };
+
+            let from = tests.sequence(&tests.ancestors(self.rule)?[0])?;
+            let candidates = requirements(&*from, cover)?;
+            candidates.choose(self.context, name, noun, cover)?;
+            held_out = is_by_kills.then(|| candidates.hold_out(self.context, &*from));
+        }
+
+        if rule.order.is_some() {
+            let kept = tests.select(&rule)?;
+            check_sortable(kept.size())?;
+            let cover = rule.cover.clone().unwrap_or_default();
+            rule.order = Some(requirements(&kept, &cover)?.sorted(&kept));
+        }
+
+        let suite = tests.reduce(&rule, self.name)?;
         self.database
             .put_costs(&suite.id, Some(all_cpu_seconds() - started), None)?;
-        self.database.put_held_out(&suite.id, chosen.held_out)?;
+        if let Some(held_out) = held_out {
+            self.database.put_held_out(&suite.id, held_out)?;
+        }
         Ok(suite)
     }
 
     /// Runs the code behind an aspect, on the tests that have no labels from it yet.
     fn classify(&self, sets: &[TestSet], aspect: &Aspect, access: Access) -> Result<()> {
+        let Reduction {
+            context, database, ..
+        } = *self;
         let mut missing = Vec::new();
         for set in sets {
             if !self.is_classified(set, aspect)? {
@@ -145,14 +201,28 @@ impl Reduction<'_> {
             }
         }
 
-        for StoredPlan { mut plan, sets } in access.plans(self.context, &missing)? {
+        // The checker's other criteria need no crate, so it is said why these do.
+        let explained = |error: Error| match aspect.labelled() {
+            Some(Labelled::Values) => Error {
+                message: format!(
+                    "the database lacks what `{aspect}` needs, which takes a run of the checker: {}",
+                    error.message
+                ),
+                ..error
+            },
+            _ => error,
+        };
+        for StoredPlan { mut plan, sets } in access.plans(context, &missing).map_err(explained)? {
             let function = match aspect {
                 Aspect::Function(text) => Some(class_function(&mut plan, &sets, text)?),
                 _ => None,
             };
-            let probed = Probed::build(self.context, &plan, function.as_ref())?;
+            let probed = match labels::detail_of(aspect) {
+                Detail::Decisions => Probed::build(context, &plan, function.as_ref())?,
+                detail => Probed::in_detail(context, &plan, detail)?,
+            };
             for set in &sets {
-                labels::classify(self.context, self.database, &probed, set, aspect)?;
+                labels::classify(context, database, &probed, set, aspect)?;
             }
         }
         Ok(())
@@ -189,6 +259,28 @@ impl Access<'_> {
             ..set.clone()
         })
     }
+}
+
+fn kills_of(stored: Option<&Stored>) -> Result<Kills<'_>> {
+    stored
+        .and_then(|stored| Kills::of(&stored.score))
+        .ok_or_else(|| {
+            Error::usage("nothing is known of what these tests kill").help(
+                "import their kills under the same --subject, or import them where their crate is",
+            )
+        })
+}
+
+fn check_sortable(tests: u64) -> Result<()> {
+    if tests <= MOST_ORDERED {
+        return Ok(());
+    }
+    let message = format!(
+        "--order sorts up to {} tests, and not {}",
+        grouped(MOST_ORDERED),
+        grouped(tests)
+    );
+    Err(Error::usage(message).help("sort a reduced suite, by --criterion or --from"))
 }
 
 /// Reads the function of `fn:`. The plan keeps only the routines of `sets`, since one function need

@@ -41,7 +41,7 @@ pub fn allowed(recipe: &Recipe, trust: Trust) -> Result<Recipe> {
     };
     if trust == Trust::None {
         return Err(refusal(&format!("to build `{}`", recipe.package))
-            .help("name the crate with --manifest-path; the criteria of the checker need none"));
+            .help("name the crate with --manifest-path; decision, counting and path need none"));
     }
     if !has_no_code(recipe) {
         return Err(refusal("its closures, helpers or test arguments")

@@ -9,6 +9,14 @@
 //! Where the way that is taken has no block of its own, as with `?`, the value passes through a
 //! function of the runtime. That is given the number of the first outcome, and reports it or the
 //! next one.
+//!
+//! Some criteria want another [`Detail`]. Each of those has a module here, and gives outcomes too.
+
+mod combinations;
+mod comparisons;
+mod statements;
+
+pub use combinations::{Combination, Condition};
 
 use repok_model::Location;
 use repok_model::values::Outcome;
@@ -24,28 +32,41 @@ use syn::{BinOp, Expr};
 /// The outcomes of the condition of an `if` or a `while`.
 const CONDITION: [&str; 2] = ["holds", "does not hold"];
 
+/// What the outcomes of a build are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Decisions,
+    /// The decisions, and each combination of their operands.
+    Combinations,
+    Statements,
+    Comparisons,
+}
+
 #[derive(Default)]
 pub struct Decisions {
     pub outcomes: Vec<Outcome>,
     /// The function that each outcome is in.
     pub functions: Vec<FunctionId>,
+    /// Empty unless the detail is [`Detail::Combinations`].
+    pub conditions: Vec<Condition>,
     probes: Vec<Probe>,
 }
 
 struct Probe {
-    site: SiteId,
+    /// `None` if the code is of a sort that cannot be probed.
+    site: Option<SiteId>,
     location: Location,
 }
 
 impl Decisions {
     pub fn probe(editor: &mut Editor, functions: &BTreeSet<FunctionId>) -> Decisions {
         let mut decisions = Decisions::default();
-        decisions.add(editor, functions);
+        decisions.add(editor, functions, Detail::Decisions);
         decisions
     }
 
     /// Probes more functions, which may be another crate's.
-    pub fn add(&mut self, editor: &mut Editor, functions: &BTreeSet<FunctionId>) {
+    pub fn add(&mut self, editor: &mut Editor, functions: &BTreeSet<FunctionId>, detail: Detail) {
         let krate = editor.krate;
         for &function in functions {
             let definition = &krate[function];
@@ -58,6 +79,8 @@ impl Decisions {
                 decisions: self,
                 function,
                 file: &krate[definition.declared.file],
+                detail,
+                inner_formulas: Vec::new(),
             };
             prober.visit_block(&definition.body);
         }
@@ -81,7 +104,7 @@ impl Decisions {
     pub fn lost(&self, patch: &Patch) -> Vec<Location> {
         self.probes
             .iter()
-            .filter(|probe| !patch.is_present(probe.site))
+            .filter(|probe| !probe.site.is_some_and(|site| patch.is_present(site)))
             .map(|probe| probe.location.clone())
             .collect()
     }
@@ -98,12 +121,37 @@ struct Prober<'a, 'b> {
     decisions: &'a mut Decisions,
     function: FunctionId,
     file: &'a File,
+    detail: Detail,
+    /// The parts of the conditions whose combinations have been probed. They are no conditions themselves.
+    inner_formulas: Vec<Range<usize>>,
 }
 
 impl Prober<'_, '_> {
+    fn probe_decision(&mut self, expr: &Expr) {
+        match expr {
+            Expr::If(branch) => self.probe_if(branch),
+            Expr::While(while_loop) => self.probe_while(while_loop),
+            Expr::ForLoop(for_loop) => self.probe_for(for_loop),
+            Expr::Loop(endless) => self.probe_loop(endless),
+            Expr::Match(choice) => self.probe_match(choice),
+            Expr::Try(attempt) => self.probe_try(range(attempt), &attempt.expr),
+            Expr::Closure(closure) => self.probe_closure(closure),
+            Expr::Binary(binary) if is_logical(expr) && self.detail == Detail::Decisions => {
+                self.probe_operand(&binary.left);
+                self.probe_operand(&binary.right);
+            }
+            _ => {}
+        }
+    }
+
+    fn probes_decisions(&self) -> bool {
+        matches!(self.detail, Detail::Decisions | Detail::Combinations)
+    }
+
     fn probe_if(&mut self, branch: &syn::ExprIf) {
         let holds = self.add_outcomes(range(&branch.cond), &CONDITION);
         let fails = holds + 1;
+        self.note_single_operand(&branch.cond, holds);
 
         let then = range(&branch.then_branch);
         if let Some((_, otherwise)) = &branch.else_branch {
@@ -122,6 +170,7 @@ impl Prober<'_, '_> {
         let condition = range(&while_loop.cond);
         let holds = self.add_outcomes(condition.clone(), &CONDITION);
         let fails = holds + 1;
+        self.note_single_operand(&while_loop.cond, holds);
 
         let body = range(&while_loop.body);
         let whole = range(&while_loop.while_token).start..body.end;
@@ -223,7 +272,7 @@ impl Prober<'_, '_> {
     fn add(&mut self, at: Range<usize>, form: Form) {
         let location = self.file.location(at.start);
         let site = self.editor.site(self.function, at, vec![form]);
-        let site = self.editor.patch.add(site);
+        let site = Some(self.editor.patch.add(site));
         self.decisions.probes.push(Probe { site, location });
     }
 }
@@ -232,25 +281,28 @@ impl Visit<'_> for Prober<'_, '_> {
     repok_source::skip_constant_code!();
 
     fn visit_expr(&mut self, expr: &Expr) {
-        match expr {
-            Expr::If(branch) => self.probe_if(branch),
-            Expr::While(while_loop) => self.probe_while(while_loop),
-            Expr::ForLoop(for_loop) => self.probe_for(for_loop),
-            Expr::Loop(endless) => self.probe_loop(endless),
-            Expr::Match(choice) => self.probe_match(choice),
-            Expr::Try(attempt) => self.probe_try(range(attempt), &attempt.expr),
-            Expr::Closure(closure) => self.probe_closure(closure),
-            Expr::Binary(binary) if is_logical(expr) => {
-                self.probe_operand(&binary.left);
-                self.probe_operand(&binary.right);
+        match self.detail {
+            Detail::Decisions => self.probe_decision(expr),
+            Detail::Combinations => {
+                self.probe_decision(expr);
+                self.probe_combinations(expr);
             }
-            _ => {}
+            Detail::Statements => self.probe_bare_bodies(expr),
+            Detail::Comparisons => self.probe_comparison(expr),
         }
         visit::visit_expr(self, expr);
     }
 
+    fn visit_stmt(&mut self, statement: &syn::Stmt) {
+        if self.detail == Detail::Statements {
+            self.probe_statement(statement);
+        }
+        visit::visit_stmt(self, statement);
+    }
+
     fn visit_local(&mut self, local: &syn::Local) {
-        if let Some(init) = &local.init
+        if self.probes_decisions()
+            && let Some(init) = &local.init
             && let Some((_, otherwise)) = &init.diverge
         {
             self.probe_let_else(local, &init.expr, otherwise);
@@ -266,7 +318,9 @@ impl Visit<'_> for Prober<'_, '_> {
 
         let arguments = syntax::macro_expressions(call);
         let name = syntax::last_segment(&call.path);
-        if let ("try" | "r#try", [attempted]) = (name.as_str(), arguments.as_slice()) {
+        if let ("try" | "r#try", [attempted]) = (name.as_str(), arguments.as_slice())
+            && self.probes_decisions()
+        {
             self.probe_try(range(call), attempted);
         }
         for argument in &arguments {

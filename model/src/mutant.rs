@@ -206,6 +206,8 @@ pub struct Score {
     pub verdicts: Vec<Verdict>,
     /// For a reduced suite: the kills of each random suite of its size.
     pub draws: Vec<u64>,
+    /// For a reduced suite: the sum, over its kills, of how many of its tests it takes to make each.
+    pub kill_positions: Option<u64>,
     /// The shard whose mutants it has, if it does not have all.
     pub shard: Option<Shard>,
     /// Every kill by every test, if those are known. Any other pair passes.
@@ -220,6 +222,7 @@ impl Score {
             oracle,
             verdicts,
             draws: Vec::new(),
+            kill_positions: None,
             shard: None,
             matrix,
             remarks: BTreeMap::new(),
@@ -233,6 +236,9 @@ impl Score {
         for (kills, more) in self.draws.iter_mut().zip(other.draws) {
             *kills = kills.saturating_add(more);
         }
+
+        let positions = self.kill_positions.zip(other.kill_positions);
+        self.kill_positions = positions.map(|(ours, theirs)| ours.saturating_add(theirs));
 
         // Half a matrix would pass for a whole one in which the other mutants survive.
         match (&mut self.matrix, other.matrix) {

@@ -5,7 +5,8 @@
 
 pub use crate::names::{FULL, RECOMMENDED, is_whole};
 
-use crate::criterion::{Cover, Rule};
+use crate::criterion::{Aspect, Cover, Rule};
+use crate::error::Location;
 use crate::finding::Nature;
 use crate::id::{Digest, Fingerprint, GenerationId, SuiteId, TestSetId};
 use crate::names::CARGO;
@@ -134,11 +135,10 @@ impl Suite {
     ) -> Suite {
         let described = rule.as_ref().map(Rule::default_name).unwrap_or_default();
         let mut id = Digest::of([&set.0, name, &described]);
-        if let Some(rule) = &rule
-            && let Some(cover) = &rule.cover
-        {
-            // The tests of a cover do not follow from its description.
-            for test in &cover.tests {
+        if let Some(rule) = &rule {
+            // The tests of a cover, and their order, do not follow from the description.
+            let covering = rule.cover.iter().flat_map(|cover| &cover.tests);
+            for test in covering.chain(rule.order.iter().flatten()) {
                 id.add(test.to_le_bytes());
             }
         }
@@ -156,7 +156,7 @@ impl Suite {
     /// Whether it was picked by the mutants that it kills. Its score then says little about other
     /// faults.
     pub fn is_picked_by_kills(&self) -> bool {
-        self.cover().is_some()
+        (self.rule.as_ref()).is_some_and(|rule| rule.criterion.0 == [Aspect::Mutation])
     }
 
     /// Whether `run` picked it. Its name does not tell, since a user may give a suite any name.
@@ -210,6 +210,9 @@ impl Sequence for Range<u64> {
 
 /// A number for each test of a product, where only running code can tell it: the answer of the
 /// precondition, or a class under `routine` or `fn:`.
+///
+/// Where [values are labelled](crate::criterion::Labelled::Values), `of_test` has those of the first
+/// parameter, then those of the second, and so on.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Labels {
     pub of_test: Vec<u32>,
@@ -232,6 +235,24 @@ impl Labels {
     pub fn of(&self, test: u64) -> u32 {
         self.of_test.get(self.position(test)).copied().unwrap_or(0)
     }
+}
+
+/// Something that an imported file says some tests cover, such as a line.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Requirement {
+    pub name: String,
+    /// In ascending order.
+    pub tests: Vec<u32>,
+}
+
+/// An operand of a decision, with the tests in which it decides that alone.
+#[derive(Clone, Debug, PartialEq)]
+pub struct OperandPair {
+    pub location: Location,
+    pub decision: String,
+    pub operand: String,
+    /// The test in which it is true, and the one in which it is false. `None` if the suite lacks either.
+    pub tests: Option<[u64; 2]>,
 }
 
 /// The name under which the precondition's labels are stored. A test that it rejects has the

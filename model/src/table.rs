@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 /// The report tables. Each is a view of the same name in the database.
-pub const TABLES: [&str; 22] = [
+pub const TABLES: [&str; 24] = [
     "generation",
     "sizes",
     "scores",
@@ -27,6 +27,8 @@ pub const TABLES: [&str; 22] = [
     "differences",
     "minor_differences",
     "real_faults",
+    "reductions",
+    "pairs",
 ];
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -39,7 +39,7 @@ pub struct Classes {
 impl Classes {
     /// The classes of the tests in `within`, or else of the whole product.
     ///
-    /// `field` and `mutation` pick tests without forming classes. Under those, each test that is
+    /// `field` and the covers pick tests without forming classes. Under those, each test that is
     /// picked is a class by itself, and the others are in none.
     pub fn of(facts: &Facts, rule: &Rule, within: Option<&dyn Sequence>) -> Result<Classes> {
         let criterion = &rule.criterion;
@@ -107,8 +107,8 @@ impl Classes {
 
     fn as_product(facts: &Facts, rule: &Rule) -> Classes {
         let mut factors = Vec::new();
-        for (position, parameter) in facts.parameters.iter().enumerate() {
-            let class_of = parameter.classes(&rule.criterion);
+        for position in 0..facts.parameters.len() {
+            let class_of = facts.classes_of(position, &rule.criterion);
             let stride = facts.stride(position);
             factors.push(Factor::new(&class_of, 0.., stride));
         }
@@ -132,8 +132,8 @@ impl Classes {
             vec![0; tests.len()]
         };
 
-        for (position, parameter) in facts.parameters.iter().enumerate() {
-            let class_of_value = parameter.classes(&rule.criterion);
+        for position in 0..facts.parameters.len() {
+            let class_of_value = facts.classes_of(position, &rule.criterion);
             // A parameter with one class would split nothing, at the price of a pass over all
             // tests.
             if class_of_value.contains(&1) {

@@ -3,7 +3,7 @@
 use crate::contents::Contents;
 use crate::numbering::numbered;
 use crate::traces::signature;
-use repok_model::criterion::{Aspect, Criterion};
+use repok_model::criterion::{Aspect, Criterion, Labelled};
 use repok_model::suite::Labels;
 use repok_model::values::{Outcome, Traces};
 use repok_model::{Error, Result};
@@ -38,26 +38,47 @@ impl Facts<'_> {
         combinations(&self.parameters[position + 1..])
     }
 
-    /// The labels for each aspect of the criterion that has to run the user's code.
+    /// The labels for each aspect of the criterion that gives each test one.
     pub(crate) fn labels_for(&self, criterion: &Criterion) -> Result<Vec<&Labels>> {
         let mut found = Vec::new();
         for aspect in &criterion.0 {
-            if !matches!(aspect, Aspect::Routine | Aspect::Function(_)) {
+            let Some(labelled) = aspect.labelled() else {
                 continue;
-            }
+            };
             let Some(labels) = self.labels.get(&aspect.to_string()) else {
                 let message = format!("the tests have not been classified by `{aspect}`");
                 return Err(Error::usage(message).help("run `repok reduce` with it again"));
             };
-            found.push(labels);
+            if labelled == Labelled::Tests {
+                found.push(labels);
+            }
         }
         Ok(found)
+    }
+
+    /// The class of each value of a parameter, under those aspects that look at one parameter.
+    pub(crate) fn classes_of(&self, position: usize, criterion: &Criterion) -> Vec<u32> {
+        let mut classes = self.parameters[position].classes(criterion);
+        let earlier_values: u64 = self.parameters[..position].iter().map(|it| it.values).sum();
+
+        let of_values = criterion
+            .0
+            .iter()
+            .filter(|it| it.labelled() == Some(Labelled::Values));
+        for labels in of_values.filter_map(|aspect| self.labels.get(&aspect.to_string())) {
+            classes = numbered(
+                classes
+                    .iter()
+                    .zip(&labels.of_test[earlier_values as usize..]),
+            );
+        }
+        classes
     }
 }
 
 impl ParameterFacts<'_> {
-    /// The class of each value, under those aspects of the criterion that look at one parameter.
-    pub(crate) fn classes(&self, criterion: &Criterion) -> Vec<u32> {
+    /// The class of each value, by what was stored with it.
+    fn classes(&self, criterion: &Criterion) -> Vec<u32> {
         let value_count = self.values as usize;
         match self.traces {
             Some((traces, outcomes)) => classes_by_trace(criterion, traces, outcomes),

@@ -5,7 +5,7 @@ use crate::permutation::Shuffled;
 use repok_model::id::MutantId;
 use repok_model::mutant::{Score, Status, Verdict};
 use repok_model::suite::Sequence;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// A suite's kill matrix, indexed by mutant.
 pub struct Kills<'a> {
@@ -60,7 +60,17 @@ impl<'a> Kills<'a> {
             self.count_killed(&drawn)
         });
 
+        let positions: HashMap<u64, u64> =
+            (0..kept.size()).map(|at| (kept.test(at), at + 1)).collect();
+        let first_killer = |kills: &Vec<&Verdict>| {
+            kills
+                .iter()
+                .filter_map(|kill| positions.get(&kill.test?))
+                .min()
+        };
+
         Score {
+            kill_positions: Some(self.by_mutant.values().filter_map(first_killer).sum()),
             draws: random_kills.collect(),
             shard: self.score.shard,
             ..Score::new(self.score.oracle, verdicts.collect(), None)

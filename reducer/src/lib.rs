@@ -27,7 +27,7 @@ mod traces;
 
 pub use classes::Classes;
 pub use contents::{Contents, unmatched_keys};
-pub use cover::{Covered, cover};
+pub use cover::{Covered, by_added_worth, cover, cover_by};
 pub use facts::{Facts, ParameterFacts};
 pub use held_out::held_out;
 pub use kills::Kills;

@@ -182,8 +182,8 @@ pub fn right(site: u32, and: bool, right: bool) -> bool {
 }
 
 #[derive(Clone, Copy)]
-struct Integer {
-    value: i128,
+pub(crate) struct Integer {
+    pub(crate) value: i128,
     bits: u32,
     /// Its [`fact`].
     kind: u8,
@@ -194,7 +194,7 @@ struct Integer {
 /// The type is told by its name, since `TypeId` would need a `'static` bound. The names are
 /// constants, so the optimiser leaves only the one load.
 #[cfg_attr(not(repok_suite), inline(always))]
-fn integer<T: ?Sized>(operand: &T) -> Option<Integer> {
+pub(crate) fn integer<T: ?Sized>(operand: &T) -> Option<Integer> {
     let name = std::any::type_name::<T>();
     let address = (operand as *const T).cast::<u8>();
     macro_rules! recognise {

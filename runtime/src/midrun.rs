@@ -22,6 +22,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::mem::ManuallyDrop;
 use std::panic::{catch_unwind, resume_unwind};
+use std::process::{ExitCode, Termination};
 
 /// A survey notes no more calls of one function than this.
 const MOST_CALLS: u32 = 2000;
@@ -89,12 +90,19 @@ pub fn survey(trial: &mut Trial, tests: &[fn()]) {
 
     let ended = catch_unwind(test);
     match (replace(State::Idle), ended) {
-        (State::Surveying { entries, .. }, Ok(())) => entries.put(&mut trial.sink.bytes),
+        (State::Surveying { entries, .. }, Ok(())) => {
+            // A test that aborts when it is cut short, as a mock's destructor may, must do so now. Its
+            // calls would be blamed for that.
+            for entry in entries.first().into_iter().chain(entries.last()) {
+                let _ = catch_unwind(|| run(test, entry.function, entry.earlier_calls, Vec::new()));
+            }
+            entries.put(&mut trial.sink.bytes)
+        }
         (_, ended) => ended.unwrap_or_else(|panic| resume_unwind(panic)),
     }
 }
 
-/// Runs a test up to the end of one call of a function, which gets these `values`.
+/// Runs a test up to the end of one call of a function, which gets these `values`. With none, it keeps its own.
 pub fn run(test: fn(), function: usize, earlier_calls: u32, values: Values) {
     replace(State::Waiting {
         function,
@@ -117,6 +125,14 @@ pub fn run(test: fn(), function: usize, earlier_calls: u32, values: Values) {
             resume_unwind(Box::new(()))
         }
     }
+}
+
+/// Fails a test that returns an error, as libtest does.
+pub fn must_succeed(result: impl Termination) {
+    assert!(
+        result.report() == ExitCode::SUCCESS,
+        "the test returns an error"
+    );
 }
 
 pub fn enter(entered: usize) -> Entered {
@@ -157,6 +173,7 @@ impl Entered {
     pub fn argument<O: Shape<M> + 'static, M, A: Argument<O>>(&mut self, given: A) -> A {
         match self {
             Entered::Ignored => given,
+            Entered::Picked(values) if values.is_empty() => given,
             Entered::Noted => {
                 let tape = Bytes(shape::written(&given.owned()));
                 STATE.with_borrow_mut(|state| {

@@ -27,6 +27,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "packing.rs",
     "panics.rs",
     "probe/decision.rs",
+    "probe/detail.rs",
     "probe/mod.rs",
     "protocol/batch.rs",
     "protocol/mod.rs",

@@ -1,9 +1,9 @@
-//! `repok import`: reads tests, traces or a kill matrix from JSON Lines or CSV.
+//! `repok import`: reads tests, or their traces, kills, coverage or times, from a file.
 
 use crate::console::Console;
 use crate::flags::SubjectFlags;
 use repok_engine::Context;
-use repok_engine::jobs::import::{Options, import};
+use repok_engine::jobs::import::{Items, Options, import};
 use repok_engine::tables::rows_with;
 use repok_model::Result;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ pub struct Arguments {
     /// The database, which is created if it is missing
     #[arg(value_name = "DB")]
     database: PathBuf,
-    /// JSON Lines or CSV: tests as values, decision traces, or a kill matrix
+    /// Tests as values, or their traces, kills, coverage or times: as JSON Lines, CSV, LCOV or lists
     #[arg(value_name = "FILE")]
     file: PathBuf,
     /// The suite's name [default: the one in the file, or else `full`]
@@ -22,8 +22,21 @@ pub struct Arguments {
     /// Replace other tests that were imported under that name
     #[arg(long)]
     replace: bool,
+    /// What the items of lists such as `t1:2 3` are [default: told by the file's name]
+    #[arg(long)]
+    items: Option<ItemsFlag>,
     #[command(flatten)]
     subject: SubjectFlags,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum ItemsFlag {
+    /// What each test covers
+    Coverage,
+    /// The mutants or faults that it shows
+    Kills,
+    /// Its seconds
+    Times,
 }
 
 pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
@@ -32,6 +45,11 @@ pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<
         file: arguments.file,
         name: arguments.name,
         replace: arguments.replace,
+        items: arguments.items.map(|items| match items {
+            ItemsFlag::Coverage => Items::Coverage,
+            ItemsFlag::Kills => Items::Kills,
+            ItemsFlag::Times => Items::Times,
+        }),
         subject: arguments.subject.options(),
     };
     let imported = import(context, &options)?;

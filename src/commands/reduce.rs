@@ -6,16 +6,25 @@ use clap::value_parser;
 use repok_engine::Context;
 use repok_engine::jobs::reduce::{Options, reduce};
 use repok_engine::tables::rows_with;
-use repok_model::criterion::{Aspect, Cover, Criterion, Percent, Pick, Quota, Rule};
+use repok_model::criterion::{Algorithm, Aspect, Cover, Criterion, Percent, Pick, Quota, Rule};
 use repok_model::{Error, Result};
 use std::collections::BTreeSet;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// decision, condition, counting, path, simple-path, args, order, routine, fn:CODE, several
-    /// joined by +, field, mutation or random
-    #[arg(long, short, value_name = "C")]
-    criterion: Criterion,
+    /// Which tests are alike, or what the suite must keep
+    ///
+    /// Of the checker: decision, condition, counting, path, simple-path, statement or
+    /// multiple-condition. Others with classes: args, order, routine, boundary, fn:CODE, or several joined
+    /// by +. Without classes: mutation, coverage, mcdc, field or random.
+    #[arg(long, short, value_name = "C", required_unless_present = "order")]
+    criterion: Option<Criterion>,
+    /// For mutation, coverage and mcdc: how the cover is found [default: exact]
+    #[arg(long)]
+    algorithm: Option<AlgorithmFlag>,
+    /// Sort the suite so that it kills early; under coverage and mcdc, so that it covers early
+    #[arg(long)]
+    order: bool,
     /// For order: the integers that are keys, as in Node.key, insert.key or i32 [default: those of
     /// a generic Ord parameter]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
@@ -24,10 +33,10 @@ pub struct Arguments {
     /// tests]
     #[arg(long, value_name = "SUITE")]
     from: Option<String>,
-    /// For mutation: what is made least
+    /// For mutation and coverage: what is made least
     #[arg(long, value_name = "WHAT")]
     weigh: Option<Weight>,
-    /// For mutation: tests to keep whatever they kill, by a pattern of their names or by their id
+    /// For a cover: tests to keep whatever they kill, by a pattern of their names or by their id
     #[arg(long = "pin", value_name = "TEST")]
     pins: Vec<String>,
     /// Keep up to this share of the tests, divided evenly among the classes
@@ -67,14 +76,31 @@ enum PickFlag {
 enum Weight {
     /// The number of tests
     Count,
-    /// The run time of the crate's own tests
+    /// The run time of the crate's own tests, or of imported ones
     Time,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum AlgorithmFlag {
+    /// The least, by branch and bound
+    Exact,
+    /// The test that adds the most, again and again
+    Greedy,
+    /// That of Harrold, Gupta and Soffa
+    Hgs,
+    /// That of Chen and Lau
+    Gre,
 }
 
 pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
     arguments.check_fit_criterion()?;
+    let rule = arguments.rule();
+    if let Some(cover) = &rule.cover {
+        cover.check()?;
+    }
+
     let options = Options {
-        rule: arguments.rule(),
+        rule,
         from: arguments.from,
         name: arguments.name,
         replace: arguments.replace,
@@ -95,34 +121,45 @@ pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<
 impl Arguments {
     /// Refuses the flags that would mean nothing to the criterion.
     fn check_fit_criterion(&self) -> Result<()> {
-        let aspects = &self.criterion.0[..];
+        let criterion = self.criterion.clone().unwrap_or(Criterion(Vec::new()));
+        let aspects = &criterion.0[..];
         let has_size = self.keep.is_some() || self.per_class.is_some();
 
-        if aspects.is_empty() && !has_size {
+        if self.criterion.is_none() && has_size {
+            return Err(
+                Error::usage("--order alone keeps every test").help("give a --criterion too")
+            );
+        }
+        if self.criterion.is_some() && aspects.is_empty() && !has_size {
             return Err(Error::usage("`random` has no classes, so it needs a size")
                 .help("give one, as in --keep 1%"));
         }
-        if matches!(aspects, [Aspect::Field | Aspect::Mutation]) && has_size {
-            let message = format!(
-                "`{}` has no classes, so its size cannot be set",
-                self.criterion
-            );
+        if !aspects.is_empty() && !criterion.has_classes() && has_size {
+            let message = format!("`{criterion}` has no classes, so its size cannot be set");
             return Err(Error::usage(message).help("leave out --keep and --per-class"));
         }
         if !aspects.contains(&Aspect::Order) && !self.keys.is_empty() {
             return Err(Error::usage("--keys means something only to `order`")
                 .help("use --criterion order"));
         }
-        if aspects != [Aspect::Mutation] && (self.weigh.is_some() || !self.pins.is_empty()) {
-            return Err(
-                Error::usage("--weigh and --pin mean something only to `mutation`")
-                    .help("use --criterion mutation"),
-            );
+        let steers_cover =
+            self.weigh.is_some() || !self.pins.is_empty() || self.algorithm.is_some();
+        if steers_cover && !criterion.is_cover() {
+            let message = "--algorithm, --weigh and --pin mean something only to `mutation`, `coverage` and `mcdc`";
+            return Err(Error::usage(message).help("use --criterion mutation"));
         }
         Ok(())
     }
 
     fn rule(&self) -> Rule {
+        let order = self.order.then(Vec::new);
+        let Some(criterion) = self.criterion.clone() else {
+            return Rule {
+                order,
+                ..Rule::everything()
+            };
+        };
+
         // Sorted, so that the order of the flags does not make another rule.
         let keys: BTreeSet<&str> = self.keys.iter().map(|name| name.trim()).collect();
         let pins: BTreeSet<&String> = self.pins.iter().collect();
@@ -130,6 +167,12 @@ impl Arguments {
         let cover = Cover {
             is_by_time: self.weigh == Some(Weight::Time),
             pins: pins.into_iter().cloned().collect(),
+            algorithm: match self.algorithm {
+                None | Some(AlgorithmFlag::Exact) => Algorithm::Exact,
+                Some(AlgorithmFlag::Greedy) => Algorithm::Greedy,
+                Some(AlgorithmFlag::Hgs) => Algorithm::Hgs,
+                Some(AlgorithmFlag::Gre) => Algorithm::Gre,
+            },
             ..Cover::default()
         };
         Rule {
@@ -142,8 +185,9 @@ impl Arguments {
                 PickFlag::First => Pick::First,
             },
             keys: keys.into_iter().map(String::from).collect(),
-            cover: (self.criterion.0 == [Aspect::Mutation]).then_some(cover),
-            ..Rule::new(self.criterion.clone())
+            cover: criterion.is_cover().then_some(cover),
+            order,
+            ..Rule::new(criterion)
         }
     }
 }

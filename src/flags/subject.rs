@@ -56,7 +56,7 @@ pub struct SubjectFlags {
     /// insert.key=0..=3, u8=0..=2, Node.left=link(Tree.nodes) and Span=via(Span::new).
     #[arg(long = "bound", value_name = "SPEC")]
     bounds: Vec<String>,
-    /// Only this subject of repok.toml
+    /// Only this subject of repok.toml; for a file from elsewhere, the name to store it under
     #[arg(long = "subject", value_name = "NAME")]
     subjects: Vec<String>,
     /// Which values of a parameter to take: random(N), smallest(N), first(N), first(N, SIZE),

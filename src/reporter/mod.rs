@@ -143,6 +143,7 @@ impl Observer for Reporter {
             }
             Event::CoverChosen(cover) => suites::cover(console, &cover, detail),
             Event::HeldOut { score, kills } => suites::held_out(console, score, kills, detail),
+            Event::PairsChosen { routine, pairs } => suites::pairs(console, routine, pairs, detail),
             Event::TestsExported(exported) => suites::exported(console, &exported),
             Event::TestsVerified(verified) => suites::verified(console, &verified),
 

@@ -7,8 +7,9 @@ use repok_engine::events::{
 };
 use repok_engine::shell::shell_word;
 use repok_model::counted;
+use repok_model::criterion::Algorithm;
 use repok_model::mutant::Mutant;
-use repok_model::suite::HeldOut;
+use repok_model::suite::{HeldOut, OperandPair};
 use repok_model::table::Table;
 use repok_reports::shortened;
 use serde_json::json;
@@ -95,6 +96,11 @@ pub fn cover(console: Console, cover: &CoverChosen, detail: Detail) {
         Cost::Seconds(_) => format!(", in {}", words(cover.cost)),
     };
     let proof = match cover.cost {
+        cost if cost != cover.lower_bound && cover.algorithm != Algorithm::Exact => format!(
+            "That is by `{}`; no such suite takes less than {}",
+            cover.algorithm.name(),
+            words(cover.lower_bound)
+        ),
         cost if cost != cover.lower_bound => format!(
             "The search stopped at its limit; no such suite takes less than {}",
             words(cover.lower_bound)
@@ -105,20 +111,42 @@ pub fn cover(console: Console, cover: &CoverChosen, detail: Detail) {
     let text = format!(
         "`{}` keeps all {} with {}{time}. {proof}.",
         cover.of,
-        counted(cover.kills as u64, "kill"),
+        counted(cover.kept as u64, cover.noun),
         counted(cover.tests as u64, "test")
     );
 
     let fields = json!({
         "of": cover.of,
         "tests": cover.tests,
-        "kills": cover.kills,
+        "algorithm": cover.algorithm.name(),
+        format!("{}s", cover.noun): cover.kept,
         "cost": number(cover.cost),
         "lower_bound": number(cover.lower_bound),
     });
     match detail {
         Detail::Full => console.result("cover", &text, fields),
         Detail::Brief => console.data("cover", fields),
+    }
+}
+
+/// Lists the operands that have no pair.
+pub fn pairs(console: Console, routine: &str, pairs: &[OperandPair], detail: Detail) {
+    let unpaired = pairs.iter().filter(|pair| pair.tests.is_none());
+    let line =
+        |it: &OperandPair| format!("  {}: `{}` in `{}`", it.location, it.operand, it.decision);
+    let lines: Vec<String> = unpaired.map(line).collect();
+
+    let paired = pairs.len() - lines.len();
+    let operands = counted(pairs.len() as u64, "operand");
+    let mut text = format!("`{routine}`: {paired} of {operands} shown to decide alone.");
+    if !lines.is_empty() {
+        text += &format!(" No two tests show these:\n{}", first_lines(lines, "pairs"));
+    }
+
+    let fields = json!({ "routine": routine, "operands": pairs.len(), "paired": paired });
+    match detail {
+        Detail::Full => console.result("pairs", &text, fields),
+        Detail::Brief => console.data("pairs", fields),
     }
 }
 

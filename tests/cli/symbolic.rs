@@ -139,7 +139,6 @@ const OBSTACLES: &str = r#"extern "C" { fn getpid() -> i32; }
         pub fn foreign(n: i32) -> u8 { if n == 77 && unsafe { getpid() } == n - 80 { 1 } else if n == 1234 { 2 } else { 0 } }
         pub fn assembly(n: u32) -> u8 { unsafe { std::arch::asm!("nop") }; if n == 1234 { 1 } else { 0 } }
         pub fn endless(n: u32) -> u8 { while n == 4321 { std::hint::black_box(n); } 0 }
-        pub fn float(n: u32) -> u8 { if (n as f64).sqrt() == 1234.0 { 1 } else { 0 } }
         pub fn hashed(n: u32) -> u8 { if std::collections::HashSet::from([123_456]).contains(&n) { 1 } else { 0 } }
         pub fn factors(a: u32, b: u32) -> u8 { if a as u64 * b as u64 == 2_147_483_629 * 2_147_483_587 { 1 } else { 0 } }"#;
 
@@ -235,7 +234,6 @@ mod long {
         let reasons = [
             ("foreign", "`getpid`"),
             ("assembly", "`asm!`"),
-            ("float", "floats"),
             ("hashed", "hashes"),
             ("factors", "too hard"),
         ];

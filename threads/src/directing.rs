@@ -123,9 +123,21 @@ impl Run {
             }
 
             stage::note(Action::Calls { position });
-            stage::with(|stage| stage.ends.threads[number].push(End::NeverReturns));
+            let begun = stage::with(|stage| {
+                stage.ends.threads[number].push(End::NeverReturns);
+                stage.calls_begun += 1;
+                stage.calls_begun
+            });
+
             let end = self.call(call, &mut clones);
-            stage::with(|stage| stage.ends.threads[number][position] = end);
+            stage::with(|stage| {
+                if matches!(end, End::Panics { .. }) {
+                    stage
+                        .panics_after_waiting
+                        .get_or_insert(stage.calls_begun > begun);
+                }
+                stage.ends.threads[number][position] = end;
+            });
             stage::note(Action::Ends { position });
         }
         self.clones.borrow_mut().extend(clones);

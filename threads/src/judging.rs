@@ -2,7 +2,7 @@
 //!
 //! The schedules with no preemption are just those orders: in them a call is interrupted only where
 //! it blocks. So the crate is its own specification, and a call that blocks or panics there is no
-//! finding.
+//! finding. The exception is a call that panics only after it has waited, as when its wake-up was stolen.
 
 use crate::directing::Test;
 use crate::glue::{Code, SharedType};
@@ -50,17 +50,17 @@ pub fn run(trial: &mut Trial, types: &[SharedType], routines: &'static [Code], a
 
 /// The path is that of the unexplained history.
 fn explore(test: &Rc<Test>) -> (Explored, Option<Path>) {
-    let in_order = schedules::all(test, 0);
+    let (in_order, after_waiting) = orders(test);
+    let (unexplained, mut path) = after_waiting.unzip();
     let mut explored = Explored {
         schedules: in_order.schedules,
         is_whole: in_order.is_whole,
         is_steady: true,
         has_own_threads: in_order.has_own_threads,
         sequential: histories(in_order),
-        unexplained: None,
+        unexplained,
     };
 
-    let mut path = None;
     for preemptions in 1..=test.scenario.preemptions {
         if !explored.is_whole || explored.gravity() == Gravity::Sure {
             break;
@@ -80,6 +80,19 @@ fn explore(test: &Rc<Test>) -> (Explored, Option<Path>) {
     (explored, path)
 }
 
+/// The orders of the calls, and apart from them a run that panics only because a call has waited.
+fn orders(test: &Rc<Test>) -> (Found, Option<(History, Path)>) {
+    let mut found = schedules::all(test, 0);
+    let panics = |(history, _): &(History, Path)| history.ends.panic().is_some();
+    if found.panics_alone || found.distinct.iter().all(panics) {
+        return (found, None);
+    }
+
+    let (panicking, others): (Vec<_>, _) = found.distinct.into_iter().partition(panics);
+    found.distinct = others;
+    (found, panicking.into_iter().next())
+}
+
 fn histories(found: Found) -> Vec<History> {
     found
         .distinct
@@ -93,7 +106,7 @@ fn is_steady(test: &Rc<Test>, explored: &Explored, path: &Path) -> bool {
     let unexplained = explored.unexplained.as_ref().map(|history| &history.ends);
 
     (0..REPEATS).all(|_| {
-        ends(&histories(schedules::all(test, 0))) == ends(&explored.sequential)
+        ends(&histories(orders(test).0)) == ends(&explored.sequential)
             && Some(&schedules::replay(test, path).ends) == unexplained
     })
 }

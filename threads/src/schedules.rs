@@ -40,6 +40,8 @@ pub(crate) struct Found {
     pub(crate) schedules: u64,
     pub(crate) is_whole: bool,
     pub(crate) has_own_threads: bool,
+    /// Whether some run has a panic that does not follow a wait for another call.
+    pub(crate) panics_alone: bool,
 }
 
 struct Search {
@@ -115,6 +117,9 @@ struct Bounded;
 impl Scheduler for Bounded {
     fn new_execution(&mut self) -> Option<Schedule> {
         with_search(Search::move_on)?;
+        let is_in_order = with_search(|search| search.path.preemptions == 0);
+        stage::with(|stage| stage.is_in_order = is_in_order);
+
         // SAFETY: shuttle has ended the last run, and its tasks are gone.
         unsafe { concurrent::start_afresh() };
         Some(Schedule::new(0))
@@ -154,6 +159,8 @@ impl Search {
         let found = &mut self.found;
         found.schedules += 1;
         found.has_own_threads |= stage.own_threads > 0;
+        found.panics_alone |=
+            stage.ends.panic().is_some() && stage.panics_after_waiting != Some(true);
         if (found.distinct.iter()).all(|(known, _)| known.ends != stage.ends) {
             (found.distinct).push((stage.into_history(), self.path.clone()));
         }

@@ -15,7 +15,10 @@ pub(crate) const DIRECTOR: usize = 0;
 
 /// A task spins if it comes to one operation on one object this often in a call.
 const LAPS: u32 = 10;
-const MOST_RESTS: u32 = 20;
+/// Where calls are run one at a time, a task goes straight on after this many of its rests. A short loop
+/// or a `sleep` is part of one call, and must not let another in.
+const RESTS_IGNORED: u32 = 40;
+const MOST_RESTS: u32 = 60;
 /// After this many operations, whatever still runs counts as blocked.
 const MOST_POINTS: u32 = 50_000;
 
@@ -30,6 +33,11 @@ pub(crate) struct Stage {
     pub(crate) phase: Phase,
     /// Whether the director is waiting for the others to end or to block.
     pub(crate) is_settling: bool,
+    /// Whether the run is one of the orders, in which a call is interrupted only where it must wait.
+    pub(crate) is_in_order: bool,
+    pub(crate) calls_begun: usize,
+    /// Of the first call of a thread to panic: whether another began while it was waiting.
+    pub(crate) panics_after_waiting: Option<bool>,
     pub(crate) ends: Ends,
     pub(crate) own_threads: usize,
     pub(crate) was_contended: bool,
@@ -134,11 +142,17 @@ pub(crate) fn operate<T: ?Sized, R>(name: &'static str, object: &T, act: impl Fn
 
 /// Makes way for the other tasks. True if none of them had anything to do.
 pub(crate) fn rest() -> bool {
-    with_task(|task| {
-        task.is_resting = true;
+    let is_alone = with(|stage| stage.is_in_order && stage.own_threads == 0);
+    let makes_way = with_task(|task| {
         task.rests += 1;
         task.laps.clear();
+        task.is_resting = !is_alone || task.rests > RESTS_IGNORED;
+        task.is_resting
     });
+    if !makes_way {
+        return false;
+    }
+
     shuttle::thread::yield_now();
     with_task(|task| std::mem::take(&mut task.has_timed_out))
 }

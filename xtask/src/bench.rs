@@ -60,6 +60,9 @@ impl Bench {
 
         fs::create_dir_all(copy.join("src"))?;
         fs::copy(study.join("Cargo.toml"), copy.join("Cargo.toml"))?;
+        if study.join("repok.toml").exists() {
+            fs::copy(study.join("repok.toml"), copy.join("repok.toml"))?;
+        }
         for file in fs::read_dir(study.join("src"))? {
             let file = file?;
             fs::copy(file.path(), copy.join("src").join(file.file_name()))?;

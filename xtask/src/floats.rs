@@ -4,6 +4,7 @@ use crate::Result;
 use crate::bench::{Bench, Row};
 use crate::measure::{Usage, measure_allowing};
 use crate::published::Release;
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 use std::process::Stdio;
@@ -18,13 +19,14 @@ const FUNCTIONS: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos co
 /// Random inputs for one function, and for the flight controller.
 const DRAWS: u64 = 100_000;
 
-/// Numbers of branches.
+/// The branches of all functions, each by its place and its text. Many share helpers, such as the
+/// reduction of an angle, and no one caller can take all of a helper's branches.
 #[derive(Default)]
 struct Totals {
     /// Those that the solver has not shown to be infeasible.
-    feasible: usize,
-    solved: usize,
-    drawn: usize,
+    feasible: BTreeSet<String>,
+    solved: BTreeSet<String>,
+    drawn: BTreeSet<String>,
 }
 
 pub fn libm(bench: &Bench) -> Result {
@@ -33,25 +35,16 @@ pub fn libm(bench: &Bench) -> Result {
     let mut seconds = Vec::new();
 
     println!(
-        "function, CPU time, branches not shown infeasible | covered by the solver, and at random"
+        "function, CPU time, branches with its helpers' | covered by the solver, and at random"
     );
     for function in FUNCTIONS.split_whitespace() {
         let routine = format!("--routine {function}");
         let [solved, drawn] = ["solved.db", "drawn.db"].map(|it| format!("{function}-{it}"));
 
         // The first run builds the crate.
-        generate(
-            bench,
-            &folder,
-            &solved,
-            &format!("{routine} --method symbolic --max-queries 0"),
-        )?;
-        let usage = generate(
-            bench,
-            &folder,
-            &solved,
-            &format!("{routine} --method symbolic"),
-        )?;
+        let solve = format!("{routine} --method symbolic");
+        generate(bench, &folder, &solved, &format!("{solve} --max-queries 0"))?;
+        let usage = generate(bench, &folder, &solved, &solve)?;
         draw(
             bench,
             &folder,
@@ -60,35 +53,45 @@ pub fn libm(bench: &Bench) -> Result {
         )?;
 
         let branches = table(bench, &folder, &solved, "branches")?;
-        let feasible = branches
-            .iter()
-            .filter(|it| it["status"] != "infeasible")
-            .count();
-        let [solved, drawn] =
-            [branches, table(bench, &folder, &drawn, "branches")?].map(|it| covered(&it).count());
+        let feasible = identities(branches.iter().filter(|it| it["status"] != "infeasible"));
+        let solved = identities(covered(&branches));
+        let drawn = identities(covered(&table(bench, &folder, &drawn, "branches")?));
         println!(
-            "{function:10} {:5.1} s {feasible:4} | {solved:4} {drawn:4}",
-            usage.cpu_seconds
+            "{function:10} {:5.1} s {:4} | {:4} {:4}",
+            usage.cpu_seconds,
+            feasible.len(),
+            solved.len(),
+            drawn.len()
         );
 
         seconds.push(usage.cpu_seconds);
-        totals.feasible += feasible;
-        totals.solved += solved;
-        totals.drawn += drawn;
+        totals.feasible.extend(feasible);
+        totals.solved.extend(solved);
+        totals.drawn.extend(drawn);
     }
 
-    let Totals {
-        feasible,
-        solved,
-        drawn,
-    } = totals;
+    for missed in totals.feasible.difference(&totals.solved) {
+        println!("missed: {missed}");
+    }
     let mean = seconds.iter().sum::<f64>() / seconds.len() as f64;
     let most = seconds.iter().copied().fold(0.0, f64::max);
     println!(
-        "{} functions, {feasible} branches: {solved} solved, {drawn} at random; {mean:.1} s each, at most {most:.1} s",
-        seconds.len()
+        "{} functions, {} branches: {} solved, {} at random; {mean:.1} s each, at most {most:.1} s",
+        seconds.len(),
+        totals.feasible.len(),
+        totals.solved.len(),
+        totals.drawn.len()
     );
     Ok(())
+}
+
+fn identities<'a>(branches: impl Iterator<Item = &'a Row>) -> BTreeSet<String> {
+    let identity = |row: &Row| {
+        ["file", "line", "column", "branch"]
+            .map(|it| &*row[it])
+            .join(":")
+    };
+    branches.map(identity).collect()
 }
 
 pub fn flight(bench: &Bench) -> Result {

@@ -32,7 +32,7 @@ pub fn find_layout(
         .into_iter()
         .filter_map(|delimiter| layout_with(delimiter, head, &is_header));
     layouts.min().ok_or_else(|| {
-        let why = "no row is a header with the columns of tests, of traces or of a kill matrix";
+        let why = "no row is a header with the columns of tests, of traces, of coverage or of a kill matrix";
         at_line(path, 1, why)
     })
 }

@@ -12,7 +12,7 @@ pub use step::{Progress, ProgressStep};
 use repok_model::difference::Comparison;
 use repok_model::finding::{FunctionTested, TypeShared};
 use repok_model::shard::Shard;
-use repok_model::suite::HeldOut;
+use repok_model::suite::{HeldOut, OperandPair};
 use repok_model::table::Table;
 use repok_model::{Error, Location};
 use std::path::Path;
@@ -95,6 +95,11 @@ pub enum Event<'a> {
         score: HeldOut,
         /// The mutants that the whole suite kills. One alone cannot be split into halves.
         kills: usize,
+    },
+    /// Each operand of a routine's conditions, with the tests that `mcdc` has kept for it.
+    PairsChosen {
+        routine: &'a str,
+        pairs: &'a [OperandPair],
     },
     TestsExported(TestsExported<'a>),
     TestsVerified(TestsVerified<'a>),

@@ -1,7 +1,7 @@
 //! What a job finds on its way. These are events, and not its return value, because they hold
 //! even if the job then fails or is stopped.
 
-use repok_model::criterion::Percent;
+use repok_model::criterion::{Algorithm, Percent};
 use repok_model::id::TestId;
 use repok_model::mutant::{Mutant, Status};
 use repok_model::remark::Remark;
@@ -78,14 +78,17 @@ pub struct UnreachedValues<'a> {
     pub untried: Option<String>,
 }
 
-/// The tests that keep every kill of a suite, and how good that choice is known to be.
+/// The tests that keep every kill or other requirement of a suite, and how good that choice is known to be.
 pub struct CoverChosen<'a> {
     /// The routine, or the crate for its own tests.
     pub of: &'a str,
+    pub algorithm: Algorithm,
     pub tests: usize,
-    pub kills: usize,
+    /// How many requirements they keep, and the word for one.
+    pub kept: usize,
+    pub noun: &'a str,
     pub cost: Cost,
-    /// No cover costs less. It equals `cost` unless the search stopped at its limit.
+    /// No cover costs less. After the exact search it equals `cost`, unless that stopped at its limit.
     pub lower_bound: Cost,
 }
 

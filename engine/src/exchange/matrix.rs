@@ -1,15 +1,14 @@
-//! Imports which tests kill which mutants, from any tool, as a score with a matrix.
+//! Imports which tests kill which mutants, what they cover, and how long they take, from any tool.
 
+use super::known::Known;
 use super::matrix_rows::{Matrix, Pair};
-use super::{Destination, Gathering, Import, foreign_set, named_suite, named_test};
-use crate::own::Stored;
+use super::{Destination, Gathering, Import, named_test};
+use repok_data::Database;
 use repok_data::rows::Row;
-use repok_data::{Database, Findings};
-use repok_model::cargo::OwnTest;
+use repok_model::Result;
 use repok_model::id::{Digest, MutantId};
-use repok_model::mutant::{Mutant, Oracle, Score, Status, Verdict};
-use repok_model::suite::{Suite, TestSet};
-use repok_model::{Location, Result};
+use repok_model::mutant::{Oracle, Score, Status, Verdict};
+use repok_model::suite::{Requirement, Suite};
 use std::collections::BTreeMap;
 
 #[derive(Default)]
@@ -17,7 +16,7 @@ pub struct Matrices(BTreeMap<Destination, Matrix>);
 
 impl Gathering for Matrices {
     fn add(&mut self, import: &Import, row: Row) -> Result<()> {
-        let destination = import.destination(|column| row.text(column));
+        let destination = import.destination_of_names(&row);
         let matrix = self.0.entry(destination).or_default();
         matrix.add(&row).map_err(|why| import.refuse(row.line, why))
     }
@@ -45,38 +44,23 @@ fn store(
         content.add(seconds.to_le_bytes());
     }
 
-    let timed = matrix.tests.texts().zip(&matrix.seconds);
-    let tests: Vec<OwnTest> = timed
-        .map(|(name, &seconds)| named_test(name, seconds))
-        .collect();
-    let mut set = TestSet {
-        listed: Some(tests.len() as u64),
-        ..foreign_set(destination.setting("matrix"))
-    };
-    import.identify(database, &mut set, &destination.suite, content)?;
-    database.put_own_tests(&set, &tests)?;
-
-    let full = database.suites(&set.id)?.remove(0);
-    let mut findings = Findings {
-        mutants: matrix.mutants.texts().map(placeless_mutant).collect(),
-        scores: vec![(full.id, score)],
-        ..Findings::default()
-    };
-    database.put_findings(&set.id, &set.fingerprint, &findings)?;
-
-    // A suite with a name of its own is stored as a part of the full one, and needs its own score.
-    let suite = named_suite(database, &set, &destination.suite)?;
-    if suite.rule.is_some() {
-        let (_, score) = findings.scores.remove(0);
-        let mutants = findings.mutants;
-        let stored = Stored {
-            set,
-            mutants,
-            score,
-        };
-        stored.score_part(database, &suite)?;
+    let mut requirements = Vec::new();
+    for (name, mut tests) in matrix.requirements.texts().zip(matrix.covering) {
+        tests.sort_unstable();
+        tests.dedup();
+        content.add(format!("{name} {tests:?}"));
+        requirements.push(Requirement { name, tests });
     }
-    Ok(suite)
+
+    let timed = matrix.tests.texts().zip(&matrix.seconds);
+    let known = Known {
+        tests: timed
+            .map(|(name, &seconds)| named_test(name, seconds))
+            .collect(),
+        score: (!score.verdicts.is_empty()).then_some(score),
+        requirements,
+    };
+    known.store(import, database, destination, content)
 }
 
 /// Each pair once, by mutant and then by test. Fails if two rows disagree on one.
@@ -144,20 +128,4 @@ fn score(matrix: &Matrix, pairs: Vec<Pair>, content: &mut Digest) -> Score {
         content.add(verdict.status.name());
     }
     Score::new(Oracle::Result, verdicts, Some(kills))
-}
-
-/// A mutant of which only the name is known.
-fn placeless_mutant(name: String) -> Mutant {
-    Mutant {
-        id: MutantId(name),
-        location: Location {
-            file: String::new(),
-            line: 0,
-            column: 0,
-        },
-        function: String::new(),
-        operator: String::new(),
-        original: String::new(),
-        replacement: String::new(),
-    }
 }

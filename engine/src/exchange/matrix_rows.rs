@@ -1,4 +1,4 @@
-//! Reads the rows of a kill matrix, in either of two shapes.
+//! Reads the rows of a kill matrix in either of two shapes, and those of coverage and of times.
 //!
 //! A *long* file has a row for each pair, with the columns `test`, `mutant` and perhaps `outcome`.
 //! A *wide* file has a row for each test and a column for each mutant, or the other way round.
@@ -12,8 +12,15 @@ use std::collections::BTreeMap;
 /// The columns that may say what became of a pair.
 const OUTCOME_COLUMNS: [&str; 4] = ["outcome", "status", "result", "killed"];
 /// The columns that are neither an outcome, nor a test or a mutant of a wide file.
-const LABEL_COLUMNS: [&str; 7] = [
-    "subject", "suite", "test", "seconds", "mutant", "routine", "scope",
+const LABEL_COLUMNS: [&str; 8] = [
+    "subject",
+    "suite",
+    "test",
+    "seconds",
+    "mutant",
+    "requirement",
+    "routine",
+    "scope",
 ];
 
 /// All that the rows of one suite say.
@@ -26,6 +33,9 @@ pub struct Matrix {
     /// What the rows with no test say, by mutant.
     pub statuses: BTreeMap<u32, Status>,
     pub pairs: Vec<Pair>,
+    pub requirements: Names,
+    /// For each requirement, the tests that cover it, as the rows come.
+    pub covering: Vec<Vec<u32>>,
 }
 
 /// What a test made of a mutant, and the line that says so.
@@ -56,6 +66,19 @@ impl Matrix {
             self.set_seconds(test, &time)?;
         }
 
+        if let Some(requirement) = row.text("requirement") {
+            self.add_covered(named, &requirement)?;
+        }
+        if row.get("requirement").is_some() && row.get("mutant").is_none() {
+            return match other_cells(row).next() {
+                Some((unknown, _)) => Err(format!(
+                    "the column `{unknown}` may say that a pair is not covered; keep only the rows \
+                     that are, and remove it"
+                )),
+                None => Ok(()),
+            };
+        }
+
         let outcome = OUTCOME_COLUMNS.iter().find_map(|column| row.get(column));
         if let Some(outcome) = outcome {
             return self.add_long(named, Some(&text(outcome)), row.line);
@@ -72,6 +95,17 @@ impl Matrix {
             ));
         }
         self.add_long(named, None, row.line)
+    }
+
+    fn add_covered(&mut self, named: Named, requirement: &str) -> Result<(), String> {
+        let test = named
+            .test
+            .ok_or("a requirement is covered, and no test is named")?;
+        let requirement = self.requirements.number(requirement.as_bytes());
+        self.covering
+            .resize(self.requirements.count() as usize, Vec::new());
+        self.covering[requirement as usize].push(test);
+        Ok(())
     }
 
     fn add_long(&mut self, named: Named, outcome: Option<&str>, line: u64) -> Result<(), String> {

@@ -1,8 +1,9 @@
 //! Imports and exports suites as JSON Lines and CSV.
 //!
-//! `docs/reference/formats.md` describes the three kinds of file: tests as their values, the trace
-//! of each test, and a kill matrix. The columns of a file's first row tell which it is.
+//! `docs/reference/formats.md` describes the kinds of file: tests as their values, the trace of each
+//! test, and its kills, coverage or time. The columns of a file's first row tell which it is.
 
+mod known;
 mod matrix;
 mod matrix_rows;
 mod traces;
@@ -29,6 +30,23 @@ use std::path::Path;
 const TEST_COLUMNS: &[&str] = &["subject", "routine", "scope", "bounds", "method", "suite"];
 const TRACE_COLUMNS: &[&str] = &["subject", "suite", "test", "trace"];
 const MATRIX_COLUMNS: &[&str] = &["subject", "suite", "test", "seconds", "mutant", "outcome"];
+const COVERAGE_COLUMNS: &[&str] = &[
+    "subject",
+    "suite",
+    "test",
+    "seconds",
+    "mutant",
+    "outcome",
+    "requirement",
+];
+
+/// What the items of a list such as `t1:2 3` are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Items {
+    Coverage,
+    Kills,
+    Times,
+}
 
 /// A file to import, and what the user says of it.
 pub struct Import<'a> {
@@ -36,6 +54,10 @@ pub struct Import<'a> {
     pub path: &'a Path,
     pub origin: Origin,
     pub settings: Settings,
+    /// The subject of tests that are names, in place of the one in the file.
+    pub subject: Option<String>,
+    /// `None` to tell by the file's name.
+    pub items: Option<Items>,
     /// The name of the suite, in place of the one in the file.
     pub name: Option<String>,
     /// Whether other tests that were imported under that name may be replaced.
@@ -69,7 +91,12 @@ impl Import<'_> {
             let gathering = gathering.get_or_insert_with(|| self.gathering_for(&row));
             gathering.add(self, row)
         };
-        rows::read(self.path, |cells| self.is_header(cells), add)?;
+        rows::read(
+            self.path,
+            || self.list_column(),
+            |cells| self.is_header(cells),
+            add,
+        )?;
         let gathering = gathering.ok_or_else(|| self.refuse(1, "the file has no rows"))?;
 
         let database = open()?;
@@ -79,6 +106,50 @@ impl Import<'_> {
             Ok(suites)
         })?;
         Ok((database, suites))
+    }
+
+    /// Removes what files have said of the subject's named tests.
+    pub fn forget_subject(&self, database: &Database) -> Result<()> {
+        let mut destination = self.destination(|_| None);
+        destination.subject = self.subject.clone().unwrap_or(destination.subject);
+        match known::imported_set(database, &destination)? {
+            Some(set) => database.drop_test_set(&set.id),
+            None => Ok(()),
+        }
+    }
+
+    /// A list has no header, so the user is told what it has been taken for.
+    fn list_column(&self) -> &'static str {
+        let name = self
+            .path
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        let has = |words: &[&str]| words.iter().any(|word| name.contains(word));
+        let by_name = if has(&["cov"]) {
+            Items::Coverage
+        } else if has(&["fault", "kill", "mutant"]) {
+            Items::Kills
+        } else if has(&["time"]) {
+            Items::Times
+        } else {
+            Items::Coverage
+        };
+
+        let (column, what) = match self.items.unwrap_or(by_name) {
+            Items::Coverage => ("requirement", "coverage"),
+            Items::Kills => ("mutant", "kills"),
+            Items::Times => ("seconds", "times"),
+        };
+        if self.items.is_none() {
+            let text = format!(
+                "`{}` as {what}; --items says otherwise",
+                self.path.display()
+            );
+            self.context.status("Reading", &text);
+        }
+        column
     }
 
     /// If the flags name a routine or a type, the file holds its values, under any column names.
@@ -121,6 +192,14 @@ impl Import<'_> {
             subject: cell("subject").unwrap_or_else(|| file_name().into()),
             suite: self.name.clone().or(cell("suite")).unwrap_or(FULL.into()),
         }
+    }
+
+    /// The same for a row about a test that is only a name.
+    fn destination_of_names(&self, row: &Row) -> Destination {
+        self.destination(|column| match column {
+            "subject" if self.subject.is_some() => self.subject.clone(),
+            _ => row.text(column),
+        })
     }
 
     /// Gives a set its id, from a digest of its `content`. Fails if it would replace other tests

@@ -34,7 +34,7 @@ struct Traced {
 
 impl Gathering for Traces {
     fn add(&mut self, import: &Import, row: Row) -> Result<()> {
-        let destination = import.destination(|column| row.text(column));
+        let destination = import.destination_of_names(&row);
         let traced = self.0.entry(destination).or_default();
         traced.add(&row).map_err(|why| import.refuse(row.line, why))
     }

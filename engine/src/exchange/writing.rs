@@ -1,13 +1,13 @@
 //! Exports suites row by row, in the form that an import reads.
 
-use super::{MATRIX_COLUMNS, TEST_COLUMNS, TRACE_COLUMNS};
+use super::{COVERAGE_COLUMNS, MATRIX_COLUMNS, TEST_COLUMNS, TRACE_COLUMNS};
 use crate::Context;
 use crate::own::Stored;
 use crate::stored::{SuitesOfSet, Tests};
 use repok_data::Database;
 use repok_data::rows::{Format, Writer};
-use repok_model::mutant::{Status, Verdict};
-use repok_model::suite::{IMPORTED, Suite};
+use repok_model::mutant::{Oracle, Score, Status, Verdict};
+use repok_model::suite::{IMPORTED, Requirement, Suite};
 use repok_model::{Error, Result};
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeSet, HashMap};
@@ -29,6 +29,7 @@ pub fn export(
     let mut rows = Rows {
         context,
         writer: Writer::new(format, output, kind.columns(), parameters).map_err(cannot_write)?,
+        width: kind.columns().len(),
         name,
         count: 0,
         reader_has_left: false,
@@ -39,7 +40,7 @@ pub fn export(
         let written = match kind {
             Kind::Values => rows.write_values(&tests, &suites[0]),
             Kind::Traces => rows.write_traces(database, &tests, &suites[0]),
-            Kind::Matrix => rows.write_matrix(database, &tests, &suites[0]),
+            Kind::Matrix | Kind::Coverage => rows.write_known(database, &tests, &suites[0]),
         };
         if rows.reader_has_left {
             return Ok(rows.count);
@@ -59,12 +60,18 @@ enum Kind {
     Values,
     Traces,
     Matrix,
+    /// With the kills, if there are any.
+    Coverage,
 }
 
 impl Kind {
     fn of(database: &Database, tests: &Tests) -> Result<Kind> {
         let set = &tests.set;
-        if set.listed.is_some() && database.is_scored(&database.suites(&set.id)?[0].id)? {
+        if database.has_requirements(&set.id)? {
+            Ok(Kind::Coverage)
+        } else if set.setting.has_word("matrix")
+            || (set.listed.is_some() && database.is_scored(&database.suites(&set.id)?[0].id)?)
+        {
             Ok(Kind::Matrix)
         } else if tests.has_traces() {
             Ok(Kind::Traces)
@@ -78,6 +85,7 @@ impl Kind {
             Kind::Values => TEST_COLUMNS,
             Kind::Traces => TRACE_COLUMNS,
             Kind::Matrix => MATRIX_COLUMNS,
+            Kind::Coverage => COVERAGE_COLUMNS,
         }
     }
 }
@@ -103,6 +111,9 @@ fn header(database: &Database, chosen: &[SuitesOfSet]) -> Result<Header> {
         }
     }
 
+    if kinds.contains(&Kind::Coverage) {
+        kinds.remove(&Kind::Matrix);
+    }
     match kinds.first() {
         Some(&kind) if kinds.len() == 1 => Ok(Header { kind, parameters }),
         _ => Err(Error::usage("one file cannot hold tests of several kinds")
@@ -133,6 +144,8 @@ fn inputs(tests: &Tests, test: u64) -> Result<Map<String, Value>> {
 struct Rows<'a, W: Write> {
     context: &'a Context,
     writer: Writer<W>,
+    /// The number of its columns.
+    width: usize,
     name: &'a Path,
     count: u64,
     reader_has_left: bool,
@@ -182,11 +195,13 @@ impl<W: Write> Rows<'_, W> {
         Ok(())
     }
 
-    /// A row for each kill, for each test that kills nothing, and for each mutant that no test of
-    /// the suite kills.
-    fn write_matrix(&mut self, database: &Database, tests: &Tests, suite: &Suite) -> Result<()> {
-        let stored = Stored::load(database, tests.set.clone())?;
-        let score = stored.ok_or_else(|| Error::bug("a score is gone"))?.score;
+    /// A row for each kill, for each requirement that a test covers, for each test that has neither, and for
+    /// each mutant that no test of the suite kills.
+    fn write_known(&mut self, database: &Database, tests: &Tests, suite: &Suite) -> Result<()> {
+        let score = match Stored::load(database, tests.set.clone())? {
+            Some(stored) => stored.score,
+            None => Score::new(Oracle::Result, Vec::new(), Some(Vec::new())),
+        };
         let Some(matrix) = &score.matrix else {
             let message = "these tests are exported as their kill matrix, which is not stored";
             return Err(Error::usage(message).help("run `repok mutate --matrix` first"));
@@ -196,13 +211,20 @@ impl<W: Write> Rows<'_, W> {
             kills_by_test.entry(kill.test).or_default().push(kill);
         }
 
+        let requirements = database.requirements(&tests.set)?;
+        let mut covered_by_test = vec![BTreeSet::new(); tests.named.len()];
+        for Requirement { name, tests } in &requirements {
+            for &test in tests {
+                covered_by_test[test as usize].insert(name);
+            }
+        }
+
         const EMPTY: [Value; 2] = [Value::Null, Value::Null];
         let suite_cells = [json!(tests.set.setting.subject), json!(suite.name)];
-        let mut write = |test_cells: [Value; 2], mutant_cells: [Value; 2]| {
-            self.write(
-                [suite_cells.clone(), test_cells, mutant_cells].concat(),
-                None,
-            )
+        let mut write = |test_cells: &[Value], other_cells: &[Value]| {
+            let mut cells = [&suite_cells, test_cells, other_cells].concat();
+            cells.resize(self.width, Value::Null);
+            self.write(cells, None)
         };
 
         let mut killed = BTreeSet::new();
@@ -213,14 +235,18 @@ impl<W: Write> Rows<'_, W> {
             let seconds = (test.seconds > 0.0).then_some(test.seconds);
             let test_cells = [json!(test.full_name()), json!(seconds)];
 
-            let Some(kills) = kills_by_test.remove(&Some(number)) else {
-                write(test_cells, EMPTY)?;
-                continue;
-            };
+            let kills = kills_by_test.remove(&Some(number)).unwrap_or_default();
+            let covered = &covered_by_test[number as usize];
+            if kills.is_empty() && covered.is_empty() {
+                write(&test_cells, &EMPTY)?;
+            }
+            for requirement in covered {
+                write(&test_cells, &[Value::Null, Value::Null, json!(requirement)])?;
+            }
             for kill in kills {
                 write(
-                    test_cells.clone(),
-                    [json!(kill.mutant), json!(kill.status.name())],
+                    &test_cells,
+                    &[json!(kill.mutant), json!(kill.status.name())],
                 )?;
                 killed.insert(&kill.mutant);
             }
@@ -234,7 +260,7 @@ impl<W: Write> Rows<'_, W> {
                     status if status.is_killed() => Status::Alive,
                     status => status,
                 };
-                write(EMPTY, [json!(verdict.mutant), json!(status.name())])?;
+                write(&EMPTY, &[json!(verdict.mutant), json!(status.name())])?;
             }
         }
         Ok(())

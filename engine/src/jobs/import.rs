@@ -1,4 +1,6 @@
-//! Reads tests, traces or a kill matrix from JSON Lines or CSV.
+//! Reads tests, or their traces, kills, coverage or times, from a file.
+
+pub use crate::exchange::Items;
 
 use crate::Context;
 use crate::exchange::Import;
@@ -6,9 +8,9 @@ use crate::options::SubjectOptions;
 use crate::trust::{self, Trust};
 use crate::whereabouts::{Purpose, Whereabouts};
 use repok_data::Database;
-use repok_model::Result;
 use repok_model::settings::Origin;
 use repok_model::suite::{Filter, Suite};
+use repok_model::{Error, Result};
 use std::path::PathBuf;
 
 pub struct Options {
@@ -19,6 +21,8 @@ pub struct Options {
     pub name: Option<String>,
     /// Whether other tests that were imported under that name are replaced.
     pub replace: bool,
+    /// What a file of lists holds. `None` to tell by its name.
+    pub items: Option<Items>,
     pub subject: SubjectOptions,
 }
 
@@ -28,7 +32,15 @@ pub struct Imported<'a> {
 }
 
 pub fn import<'a>(context: &'a Context, options: &Options) -> Result<Imported<'a>> {
+    if options.subject.names.len() > 1 {
+        return Err(
+            Error::usage("a file is imported under one subject").help("give --subject once")
+        );
+    }
+
     let import = Import {
+        subject: options.subject.names.first().cloned(),
+        items: options.items,
         context,
         path: &options.file,
         origin: origin(context, options)?,

@@ -99,24 +99,31 @@ fn sources(database: &Database, options: &Options) -> Result<Sources> {
     let rule = &options.rule;
     let sets = stored::test_sets(database, &options.stored.filter)?;
     let with_suite = stored::named_suites(database, sets, options.from.as_slice())?;
-    let (mut named, mut generated): (Vec<_>, Vec<_>) = with_suite
+    let (named, mut generated): (Vec<_>, Vec<_>) = with_suite
         .into_iter()
         .map(|chosen| chosen.set)
         .filter(|set| !set.is_drawn() && !set.is_written())
         .partition(|set| set.listed.is_some());
 
-    let aspects = &rule.criterion.0[..];
-    named.retain(|set| match aspects {
-        [] | [Aspect::Mutation] => true,
-        [Aspect::Routine] => set.is_cargo(),
-        _ => false,
-    });
-    let runs_code = aspects.iter().any(|aspect| {
-        matches!(
-            aspect,
-            Aspect::Routine | Aspect::Function(_) | Aspect::Mutation
-        )
-    });
+    let mut suited = Vec::new();
+    for set in named {
+        let suits = match rule.criterion.0[..] {
+            [] => true,
+            // Imported coverage has no kills to keep, unless they are imported too.
+            [Aspect::Mutation] => {
+                !database.has_requirements(&set.id)?
+                    || database.is_scored(&database.suites(&set.id)?[0].id)?
+            }
+            [Aspect::Coverage] => set.is_cargo() || database.has_requirements(&set.id)?,
+            [Aspect::Routine] => set.is_cargo(),
+            _ => false,
+        };
+        suited.extend(suits.then_some(set));
+    }
+    let mut named = suited;
+
+    let is_labelled = rule.criterion.0.iter().any(|it| it.labelled().is_some());
+    let runs_code = is_labelled || rule.cover.is_some() || rule.order.is_some();
     generated.retain(|set| set.has_routine() || !runs_code);
 
     // The id of a generated test starts with that of its set. Any other pin is a pattern of names.
@@ -134,15 +141,18 @@ fn sources(database: &Database, options: &Options) -> Result<Sources> {
     if !named.is_empty() || !generated.is_empty() {
         Ok(Sources { generated, named })
     } else if is_by_time {
-        Err(Error::usage("only the crate's own tests have run times").help("leave out --weigh"))
+        Err(
+            Error::usage("only the crate's own tests and imported ones have run times")
+                .help("leave out --weigh"),
+        )
     } else if is_by_name {
         Err(Error::usage("--pin names no generated test")
             .help("give its id, which `repok show --suite NAME` lists"))
     } else {
         Err(
             Error::usage(format!("`{}` needs generated tests", rule.criterion)).help(
-                "a crate's own tests are reduced by mutation, routine or random; a kill matrix by \
-             mutation; and traces by decision, counting or path",
+                "a crate's own tests are reduced by mutation, coverage, routine or random; a kill matrix by \
+             mutation; imported coverage by coverage; and traces by decision, counting or path",
             ),
         )
     }

@@ -5,9 +5,9 @@ use crate::stored::{self, Tests};
 use crate::tables::rows_with;
 use crate::{Context, caveats};
 use repok_data::Database;
-use repok_model::criterion::{Aspect, Rule};
+use repok_model::criterion::{Aspect, Labelled, Rule};
 use repok_model::id::{ClassId, TestId};
-use repok_model::suite::{Filter, Sequence, Suite, TestSet};
+use repok_model::suite::{Filter, Labels, Sequence, Suite, TestSet};
 use repok_model::table::Table;
 use repok_model::{Error, Result, counted};
 
@@ -185,7 +185,11 @@ fn shared_in_aspect(
     aspect: &Aspect,
     member: u64,
 ) -> Result<Vec<String>> {
-    if let Some(labels) = tests.labels.get(&aspect.to_string()) {
+    let labels = tests.labels.get(&aspect.to_string());
+    if let Some(labels) = labels.filter(|_| aspect.labelled() == Some(Labelled::Values)) {
+        return Ok(shared_by_values(&tests.set, labels, member));
+    }
+    if let Some(labels) = labels {
         let meaning = labels.meanings.get(labels.of(member) as usize);
         return Ok(meaning
             .iter()
@@ -231,6 +235,25 @@ fn shared_in_aspect(
     Ok(lines)
 }
 
+fn shared_by_values(set: &TestSet, labels: &Labels, member: u64) -> Vec<String> {
+    let mut lines = Vec::new();
+    let mut earlier_values = 0;
+    for (parameter, value) in set.parameters.iter().zip(set.values_of(member)) {
+        let label = labels.of_test[(earlier_values + value) as usize];
+        let meaning = labels
+            .meanings
+            .get(label as usize)
+            .map_or("", String::as_str);
+        lines.extend(
+            meaning
+                .lines()
+                .map(|line| format!("{}: {line}", parameter.name)),
+        );
+        earlier_values += parameter.values;
+    }
+    lines
+}
+
 fn list_routine(
     context: &Context,
     database: &Database,
@@ -238,17 +261,15 @@ fn list_routine(
     suite: &Suite,
 ) -> Result<Vec<ListedTest>> {
     let tests = Tests::load(database, set)?;
-    let selection = suite
-        .rule
-        .as_ref()
-        .map(|rule| tests.select(rule))
-        .transpose()?;
+    // The tests of a sorted suite do not stand class by class.
+    let by_classes = suite.rule.as_ref().filter(|rule| rule.order.is_none());
+    let selection = by_classes.map(|rule| tests.select(rule)).transpose()?;
     let sequence: &dyn Sequence = match &selection {
         Some(selection) => {
             selection.check_runnable()?;
             selection
         }
-        None => &*tests.all(),
+        None => &*tests.sequence(suite)?,
     };
     database.check(suite.tests == sequence.size())?;
 

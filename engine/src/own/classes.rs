@@ -5,7 +5,7 @@ use super::crates::Crates;
 use super::survey::survey;
 use crate::Context;
 use repok_data::Database;
-use repok_generator::decisions::Decisions;
+use repok_generator::decisions::{Decisions, Detail};
 use repok_harness::suite::{Builder, Edit, Sites, Surveyed};
 use repok_model::cargo::OwnTest;
 use repok_model::criterion::Aspect;
@@ -59,7 +59,7 @@ fn add_probes<'a>(krate: &'a Crate, decisions: &mut Decisions) -> Edit<'a> {
         .function_ids()
         .filter(|&id| krate.is_product(id))
         .collect();
-    decisions.add(&mut editor, &functions);
+    decisions.add(&mut editor, &functions, Detail::Decisions);
     // A function with no decision must still tell the tests that call it from those that do not.
     decisions.add_entries(&mut editor, &functions);
     Edit {

@@ -38,7 +38,15 @@ impl Verdicts<'_> {
             Some(_) => self.draws.iter().map(kills_within).collect(),
             None => Vec::new(),
         };
+
+        // The full suite is run in a shuffled order, which is not its own.
+        let switches = self
+            .mutants
+            .iter()
+            .filter_map(|seeded| self.mutated.switch(seeded));
+        let positions = switches.filter_map(|switch| Some(judged.kills.get(&switch)?.position + 1));
         Score {
+            kill_positions: suite.rule.is_some().then(|| positions.sum()),
             draws,
             shard: self.shard,
             ..Score::new(self.oracle, verdicts, None)

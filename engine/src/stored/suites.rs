@@ -30,7 +30,14 @@ impl Tests<'_> {
 
     /// The tests of a stored suite.
     pub fn sequence(&self, suite: &Suite) -> Result<Box<dyn Sequence>> {
-        let sequence = match &suite.rule {
+        let sequence: Box<dyn Sequence> = match &suite.rule {
+            Some(Rule {
+                order: Some(order), ..
+            }) => {
+                self.database
+                    .check(order.iter().all(|&test| Some(test) < self.set.product()))?;
+                Box::new(order.clone())
+            }
             Some(rule) if *rule != Rule::everything() => {
                 let selection = self.select(rule)?;
                 selection.check_runnable()?;

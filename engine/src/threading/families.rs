@@ -34,6 +34,8 @@ pub(super) struct Coverage {
     /// How many tests had too many schedules, and how many did not repeat themselves.
     pub(super) cut_short: u64,
     pub(super) unsteady: u64,
+    /// How many ended their worker.
+    pub(super) dying: u64,
     /// Whether a test has blocked where the scheduler cannot see, or has reached for files.
     pub(super) has_stalled: bool,
     pub(super) was_forbidden: bool,
@@ -108,6 +110,7 @@ impl Coverage {
             Err(Fault::Wall) => return self.has_stalled = true,
             Err(Fault::Forbidden) => return self.was_forbidden = true,
             Err(_) => {
+                self.dying += 1;
                 return self.failing.push((scenario.clone(), answer));
             }
         };

@@ -35,6 +35,8 @@ pub(super) struct Palette {
     pub(super) left_out: BTreeMap<usize, String>,
     /// The routines whose results vary from run to run, and are ignored.
     pub(super) unsteady: BTreeSet<usize>,
+    /// Those that panic whenever they take a lock. Shuttle does so at a second `read` of one `RwLock`.
+    pub(super) panicking: BTreeSet<usize>,
 }
 
 /// What each call does alone in each state. `None` where a state cannot be made, or the worker dies.
@@ -75,6 +77,7 @@ impl Palette {
             if palette.calls.iter().all(|call| call.routine != routine) {
                 let reason = match palette.states[..] {
                     [] => "no value of its type can be made",
+                    _ if palette.panicking.contains(&routine) => "each small call of it panics",
                     _ => "no small call of it uses the crate's `std::sync` or `std::thread`",
                 };
                 palette.leave_out(routine, reason);
@@ -178,10 +181,18 @@ impl Palette {
         let Trials { by_call } = Trials::run(explorer, &self.states, &self.calls)?;
         let mut rows: Vec<(Call, Vec<Option<History>>)> =
             self.calls.drain(..).zip(by_call).collect();
+        for (call, histories) in &rows {
+            if histories.iter().flatten().any(|it| operations(it) > 0) {
+                self.panicking.insert(call.routine);
+            }
+        }
         rows.retain(|(_, histories)| {
             let mut histories = histories.iter().flatten();
             histories.any(|it| operations(it) > 0 && !panics(it))
         });
+        for (call, _) in &rows {
+            self.panicking.remove(&call.routine);
+        }
 
         let mut kept = Vec::new();
         for of_routine in rows.chunk_by(|(a, _), (b, _)| a.routine == b.routine) {

@@ -27,7 +27,7 @@ pub(super) fn watch(editor: &mut Editor, midrun: &MidRun) {
         let name = test_function(number);
         let path = verbatim(krate.path(declared));
         let forms = [
-            quote!(fn #name() { let _ = crate::#path(); }),
+            quote!(fn #name() { __repok::midrun::must_succeed(crate::#path()) }),
             quote!(fn #name() {}),
         ];
         append(editor, ROOT, forms);

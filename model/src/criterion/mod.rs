@@ -4,7 +4,7 @@ mod percent;
 mod rule;
 
 pub use percent::Percent;
-pub use rule::{Cover, Pick, Quota, Rule};
+pub use rule::{Algorithm, Cover, Pick, Quota, Rule};
 
 use crate::error::{Error, Result};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,10 @@ pub struct Criterion(pub Vec<Aspect>);
 pub enum Aspect {
     /// The decisions that the checker took on the values.
     Checker(TraceView),
+    /// The statements that the checker ran.
+    Statement,
+    /// The combinations of operands that each of the checker's decisions saw.
+    MultipleCondition,
     /// The arguments that no checker reads.
     Args,
     /// The order of the keys.
@@ -30,10 +34,24 @@ pub enum Aspect {
     Field,
     /// Keeps each kill. It has no classes either.
     Mutation,
+    /// Keeps each branch of the routine, or each imported requirement. No classes.
+    Coverage,
+    /// Keeps a pair of tests for each operand of the routine's decisions. No classes.
+    Mcdc,
     /// The decisions that the routine took.
     Routine,
+    /// How near the sides of the routine's comparisons came.
+    Boundary,
     /// The result of this code of the user's.
     Function(String),
+}
+
+/// What gets a label from running the user's code, under an aspect that needs that.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Labelled {
+    Tests,
+    /// Each value of each parameter, so that the tests need not be listed.
+    Values,
 }
 
 /// What matters in the decisions that a checker took.
@@ -47,22 +65,44 @@ pub enum TraceView {
 }
 
 /// The name of each aspect but [`Aspect::Function`].
-const NAMED: [(&str, Aspect); 10] = [
+const NAMED: [(&str, Aspect); 15] = [
     ("decision", Aspect::Checker(TraceView::Decision)),
     ("condition", Aspect::Checker(TraceView::Condition)),
     ("counting", Aspect::Checker(TraceView::Counting)),
     ("path", Aspect::Checker(TraceView::Path)),
     ("simple-path", Aspect::Checker(TraceView::SimplePath)),
+    ("statement", Aspect::Statement),
+    ("multiple-condition", Aspect::MultipleCondition),
     ("args", Aspect::Args),
     ("order", Aspect::Order),
     ("field", Aspect::Field),
     ("mutation", Aspect::Mutation),
+    ("coverage", Aspect::Coverage),
+    ("mcdc", Aspect::Mcdc),
     ("routine", Aspect::Routine),
+    ("boundary", Aspect::Boundary),
 ];
 
 impl Criterion {
     pub fn has_classes(&self) -> bool {
-        !matches!(self.0[..], [] | [Aspect::Field | Aspect::Mutation])
+        self.0.first().is_some_and(|aspect| !aspect.stands_alone())
+    }
+
+    /// Whether its suite is the cheapest that meets some requirements.
+    pub fn is_cover(&self) -> bool {
+        matches!(
+            self.0[..],
+            [Aspect::Mutation | Aspect::Coverage | Aspect::Mcdc]
+        )
+    }
+
+    /// Whether it runs the routine, or a function of the user's, on every test.
+    pub fn runs_tests(&self) -> bool {
+        self.is_cover()
+            || self
+                .0
+                .iter()
+                .any(|it| it.labelled() == Some(Labelled::Tests))
     }
 
     /// Whether it looks at the values themselves.
@@ -74,13 +114,25 @@ impl Criterion {
 }
 
 impl Aspect {
-    fn named(wanted: &str) -> Option<Aspect> {
+    pub fn named(wanted: &str) -> Option<Aspect> {
         let (_, aspect) = NAMED.into_iter().find(|(name, _)| *name == wanted)?;
         Some(aspect)
     }
 
+    /// `None` if the database holds all that it needs from the start, or if it has no classes.
+    pub fn labelled(&self) -> Option<Labelled> {
+        match self {
+            Aspect::Routine | Aspect::Boundary | Aspect::Function(_) => Some(Labelled::Tests),
+            Aspect::Statement | Aspect::MultipleCondition => Some(Labelled::Values),
+            _ => None,
+        }
+    }
+
     fn stands_alone(&self) -> bool {
-        matches!(self, Aspect::Field | Aspect::Mutation)
+        matches!(
+            self,
+            Aspect::Field | Aspect::Mutation | Aspect::Coverage | Aspect::Mcdc
+        )
     }
 }
 

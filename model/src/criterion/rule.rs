@@ -2,6 +2,7 @@
 
 use super::percent::Percent;
 use super::{Aspect, Criterion};
+use crate::error::{Error, Result};
 use crate::names::{FULL, is_whole};
 use serde::{Deserialize, Serialize};
 
@@ -16,8 +17,11 @@ pub struct Rule {
     /// For `order`: the fields, parameters and integer types that hold keys. If there are none, the
     /// generic keys are meant.
     pub keys: Vec<String>,
-    /// For `mutation`, whose tests no rule gives.
+    /// For `mutation`, `coverage` and `mcdc`, whose tests no rule gives.
     pub cover: Option<Cover>,
+    /// The tests in the order in which they are to run, if they have been sorted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub order: Option<Vec<u64>>,
 }
 
 /// How many tests are kept.
@@ -38,7 +42,7 @@ pub enum Pick {
     First,
 }
 
-/// Tests that keep all the kills of a suite, and how they were chosen.
+/// Tests that keep all the kills or other requirements of a suite, and how they were chosen.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Cover {
     /// Whether it is the quickest, and not the smallest.
@@ -48,19 +52,62 @@ pub struct Cover {
     /// Whether it also keeps each branch of the routine, as the recommended suite does.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_branches: bool,
+    #[serde(default)]
+    pub algorithm: Algorithm,
     pub tests: Vec<u64>,
+    /// No cover costs less, in tests or in ten-thousandths of a second.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lower_bound: Option<u64>,
+}
+
+/// How a cover is found.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Algorithm {
+    #[default]
+    Exact,
+    Greedy,
+    /// That of Harrold, Gupta and Soffa.
+    Hgs,
+    /// That of Chen and Lau: greedy, redundant, essential.
+    Gre,
+}
+
+impl Algorithm {
+    pub fn name(self) -> &'static str {
+        match self {
+            Algorithm::Exact => "exact",
+            Algorithm::Greedy => "greedy",
+            Algorithm::Hgs => "hgs",
+            Algorithm::Gre => "gre",
+        }
+    }
+}
+
+impl Cover {
+    /// Fails if its algorithm cannot do what it asks for.
+    pub fn check(&self) -> Result<()> {
+        if self.is_by_time && self.algorithm == Algorithm::Hgs {
+            return Err(
+                Error::usage("`hgs` counts tests, and cannot weigh their times")
+                    .help("weigh them by exact, greedy or gre"),
+            );
+        }
+        Ok(())
+    }
 }
 
 impl Rule {
     /// One test of each class of the full suite, by the default seed.
     pub fn new(criterion: Criterion) -> Rule {
         Rule {
+            cover: criterion.is_cover().then(Cover::default),
             criterion,
             quota: Quota::PerClass(1),
             pick: Pick::Seeded(0),
             from: FULL.into(),
             keys: Vec::new(),
-            cover: None,
+            order: None,
         }
     }
 
@@ -89,6 +136,19 @@ impl Rule {
     /// The criterion, then each option that is not the default, as in `counting@10%/first`. A
     /// suite's id is made from this.
     pub fn default_name(&self) -> String {
+        let is_everything = self.criterion.0.is_empty() && self.quota == Rule::everything().quota;
+        let mut name = match self.order {
+            Some(_) if is_everything => "ordered".into(),
+            Some(_) => self.name_of_choice() + "/ordered",
+            None => self.name_of_choice(),
+        };
+        if !is_whole(&self.from) {
+            name += &format!("/from={}", self.from);
+        }
+        name
+    }
+
+    fn name_of_choice(&self) -> String {
         let mut name = self.criterion.to_string();
         match self.quota {
             Quota::PerClass(1) => {}
@@ -108,16 +168,15 @@ impl Rule {
             if cover.keeps_branches {
                 name += "/branches";
             }
+            if cover.algorithm != Algorithm::Exact {
+                name += &format!("/{}", cover.algorithm.name());
+            }
             if cover.is_by_time {
                 name += "/time";
             }
             if !cover.pins.is_empty() {
                 name += &format!("/pin={}", cover.pins.join(","));
             }
-        }
-
-        if !is_whole(&self.from) {
-            name += &format!("/from={}", self.from);
         }
         name
     }

@@ -13,13 +13,18 @@
 //! Take the sets {0}, {0, 1}, {1, 2} and {2, 3}, with equal costs. Test 0 is needed, and meets the
 //! first two. Test 2 is in both of the others, so it stands in for 1 and 3, and is then needed too.
 //! Step 1 alone has found the cover {0, 2}.
+//!
+//! Any other requirement is a set in the same way. [`baselines`] has the published heuristics.
 
+mod baselines;
 mod greedy;
 mod search;
 mod simplify;
 
 pub(crate) use simplify::minimal_sets;
 
+use greedy::Choosing;
+use repok_model::criterion::Algorithm;
 use search::{Ending, Search};
 use std::collections::BTreeSet;
 
@@ -63,6 +68,38 @@ pub fn cover(
         cost: needed_cost + search.best_cost,
         lower_bound: needed_cost + bound,
     }
+}
+
+/// As [`cover`], by any algorithm. One that is not exact gives no cover of its own once it `is_late`.
+pub fn cover_by(
+    algorithm: Algorithm,
+    sets: &[Vec<u32>],
+    costs: &[u64],
+    pinned: &[u32],
+    is_late: &dyn Fn() -> bool,
+) -> Covered {
+    let choose = match algorithm {
+        Algorithm::Exact => return cover(sets, costs, pinned, is_late),
+        Algorithm::Greedy => baselines::greedy,
+        Algorithm::Hgs => baselines::harrold_gupta_soffa,
+        Algorithm::Gre => baselines::greedy_redundant_essential,
+    };
+    let mut unmet = sets.to_vec();
+    unmet.retain(|set| !pinned.iter().any(|&test| contains(set, test)));
+
+    let mut tests = [pinned, &choose(&unmet, costs, is_late)].concat();
+    tests.sort_unstable();
+    unmet.sort_by_key(Vec::len);
+    Covered {
+        cost: total_cost(&tests, costs),
+        lower_bound: total_cost(pinned, costs) + search::lower_bound(&unmet, costs),
+        tests,
+    }
+}
+
+/// The tests that meet a new set, in the order in which each meets the most for its cost.
+pub fn by_added_worth(sets: &[Vec<u32>], costs: &[u64]) -> Vec<u32> {
+    Choosing::new(sets, costs).finish_greedily()
 }
 
 fn total_cost<'a>(tests: impl IntoIterator<Item = &'a u32>, costs: &[u64]) -> u64 {

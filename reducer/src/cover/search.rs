@@ -12,6 +12,8 @@ use super::greedy::by_worth;
 const MAX_EFFORT: u64 = 1_000_000_000;
 /// The effort of copying a set, besides that of its members.
 const EFFORT_PER_SET: usize = 16;
+/// Each level of the search holds a copy of its sets. It gives up where those would pass about 200 MB.
+const MOST_HELD: usize = 50_000_000;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Ending {
@@ -28,6 +30,8 @@ pub(super) struct Search<'a> {
     /// The tests that were taken on the way to the current branch.
     chosen: Vec<u32>,
     effort: u64,
+    /// The size of the sets of all the levels above the current one.
+    held: usize,
     is_late: &'a dyn Fn() -> bool,
 }
 
@@ -45,6 +49,7 @@ impl<'a> Search<'a> {
             costs,
             chosen: Vec::new(),
             effort: 0,
+            held: 0,
             is_late,
         }
     }
@@ -65,17 +70,19 @@ impl<'a> Search<'a> {
         };
 
         for test in by_worth(&unmet, self.costs, smallest.iter().copied()) {
-            if self.effort > MAX_EFFORT || (self.is_late)() {
+            if self.effort > MAX_EFFORT || self.held > MOST_HELD || (self.is_late)() {
                 return Ending::GaveUp;
             }
 
             let still_unmet = unmet.iter().filter(|set| !contains(set, test));
             let still_unmet = still_unmet.cloned().collect();
             self.chosen.push(test);
+            self.held += set_effort;
             if self.branch(still_unmet, spent + self.costs[test as usize]) == Ending::GaveUp {
                 return Ending::GaveUp;
             }
             self.chosen.pop();
+            self.held -= set_effort;
 
             // Every cover with this test has been seen, so the other branches do without it.
             for set in &mut unmet {

@@ -2,7 +2,7 @@
 
 use super::contains;
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 /// Adds to `taken` the tests that a cheapest cover needs, and returns the sets that are left to
 /// meet.
@@ -35,17 +35,26 @@ pub(super) fn simplify(
 pub(crate) fn minimal_sets(mut sets: Vec<Vec<u32>>) -> Vec<Vec<u32>> {
     sets.sort_by(|a, b| a.len().cmp(&b.len()).then_with(|| a.cmp(b)));
 
+    // Each is filed under one of its members, so a set meets only those filed under its own.
     let mut minimal: Vec<Vec<u32>> = Vec::new();
+    let mut filed: HashMap<u32, Vec<usize>> = HashMap::new();
     for set in sets {
-        if !minimal.iter().any(|smaller| is_subset(smaller, &set)) {
-            minimal.push(set);
+        let mut rivals = set.iter().filter_map(|test| filed.get(test)).flatten();
+        if rivals.any(|&smaller| is_subset(&minimal[smaller], &set)) {
+            continue;
         }
+
+        let least_used = set.iter().min_by_key(|test| filed.get(test).map(Vec::len));
+        if let Some(&test) = least_used {
+            filed.entry(test).or_default().push(minimal.len());
+        }
+        minimal.push(set);
     }
     minimal
 }
 
 /// Drops each test that another *dominates*, by being in all of its sets at no more cost.
-fn drop_dominated_tests(sets: &mut [Vec<u32>], costs: &[u64]) {
+pub(super) fn drop_dominated_tests(sets: &mut [Vec<u32>], costs: &[u64]) {
     let sets_of = sets_of_each_test(sets, costs.len());
     let dominates = |rival: usize, test: usize| {
         costs[rival] <= costs[test] && is_subset(&sets_of[test], &sets_of[rival])
@@ -85,7 +94,7 @@ fn drop_dominated_tests(sets: &mut [Vec<u32>], costs: &[u64]) {
 }
 
 /// For each test, the positions of the sets that it is in, in ascending order.
-fn sets_of_each_test(sets: &[Vec<u32>], test_count: usize) -> Vec<Vec<u32>> {
+pub(super) fn sets_of_each_test(sets: &[Vec<u32>], test_count: usize) -> Vec<Vec<u32>> {
     let mut sets_of = vec![Vec::new(); test_count];
     for (position, set) in sets.iter().enumerate() {
         for &test in set {

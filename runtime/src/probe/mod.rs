@@ -6,8 +6,10 @@
 #![forbid(unsafe_code)]
 
 mod decision;
+mod detail;
 
 pub use decision::*;
+pub use detail::*;
 
 use crate::{allocator, running, symbolic};
 use std::cell::{Cell, RefCell};

@@ -3,22 +3,28 @@
 use super::grid::Cell;
 use super::planner::Plans;
 use super::real_fault;
+use crate::builds::Builds;
 use crate::events::Event;
+use crate::exchange::Import;
 use crate::generation::Generator;
 use crate::jobs::generate::MAX_STORED;
 use crate::plan::Plan;
-use crate::program::{Mutated, Probed, Program};
-use crate::reducing::Reduction;
+use crate::program::Program;
+use crate::reducing::{Access, Reduction};
 use crate::scorer::Scorer;
 use crate::stored::{StoredSubject, Tests};
+use crate::trust::Trust;
 use crate::{Context, labels, scoring};
 use repok_data::{CellEnd, Database};
+use repok_generator::decisions::Detail;
 use repok_generator::glue::Extra;
 use repok_harness::{Control, all_cpu_seconds, own_cpu_seconds};
 use repok_model::criterion::{Aspect, Rule};
 use repok_model::mutant::Oracle;
-use repok_model::suite::{Suite, TestSet};
+use repok_model::suite::{FULL, Filter, Suite, TestSet};
 use repok_model::{ErrorKind, Result};
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::time::Instant;
 
 pub struct Ended {
@@ -49,9 +55,11 @@ pub fn run(study: &Context, database: &Database, cell: &Cell, plans: &Plans) -> 
         notes: Vec::new(),
     };
     study.emit(Event::CellBegan);
-    let outcome = plans.tested.iter().try_for_each(|plan| {
-        let fixed = plans.fixed.iter().find(|fixed| fixed.name == plan.name);
-        running.run_subject(plan, fixed)
+    let outcome = running.run_files().and_then(|()| {
+        plans.tested.iter().try_for_each(|plan| {
+            let fixed = plans.fixed.iter().find(|fixed| fixed.name == plan.name);
+            running.run_subject(plan, fixed)
+        })
     });
     study.emit(Event::CellEnded);
     study.control.check().map_err(|error| {
@@ -86,6 +94,52 @@ struct Running<'a> {
 }
 
 impl Running<'_> {
+    /// Imports the cell's files, if it has any, in place of what its subject had. Then it reduces them.
+    fn run_files(&self) -> Result<()> {
+        let Running {
+            context,
+            database,
+            cell,
+            ..
+        } = *self;
+        let mut suites = Vec::new();
+        for (items, path) in &cell.files {
+            let import = Import {
+                context,
+                path,
+                origin: Default::default(),
+                settings: Default::default(),
+                subject: Some(cell.subject.clone()),
+                items: Some(*items),
+                name: Some(FULL.into()),
+                replaces: false,
+            };
+            if suites.is_empty() {
+                import.forget_subject(database)?;
+            }
+            (_, suites) = import.run(|| Ok(database))?;
+        }
+
+        let access = Access {
+            options: &Default::default(),
+            trust: Trust::None,
+        };
+        let mut sets = database.test_sets(&Filter::default())?;
+        sets.retain(|set| set.listed.is_some() && suites.iter().any(|suite| suite.set == set.id));
+        for set in sets {
+            for (rule, name) in &cell.rules {
+                Reduction {
+                    context,
+                    database,
+                    rule,
+                    name,
+                }
+                .of_named(set.clone(), access)?;
+            }
+        }
+        Ok(())
+    }
+
     fn run_subject(&mut self, plan: &Plan, fixed: Option<&Plan>) -> Result<()> {
         let Running {
             context,
@@ -93,14 +147,15 @@ impl Running<'_> {
             cell,
             ..
         } = *self;
-        let probed = Probed::build(context, plan, None)?;
+        let builds = Builds::new(context, plan);
+        let probed = builds.probed(Detail::Decisions)?;
         let StoredSubject { sets, .. } =
-            Generator::new(context, &probed)?.store(database, MAX_STORED)?;
+            Generator::new(context, probed)?.store(database, MAX_STORED)?;
         if sets.is_empty() || sets.iter().any(|set| set.setting.is_partial()) {
             return Ok(());
         }
 
-        let mutated = &Mutated::build(context, plan)?;
+        let mutated = builds.mutated()?;
         let scorer = Scorer {
             context,
             database,
@@ -111,7 +166,7 @@ impl Running<'_> {
         let fixed = fixed.map(|fixed| Program::plain(context, fixed, Extra::Nothing));
         let fixed = fixed.transpose()?;
         for set in &sets {
-            let mut suites = self.reduce(&probed, mutated, set)?;
+            let mut suites = self.reduce(&builds, set)?;
             if let Some(fixed) = &fixed {
                 self.try_real_fault([&probed.program, fixed], set, &suites)?;
             }
@@ -156,7 +211,7 @@ impl Running<'_> {
     }
 
     /// The full suite, and those of the rules that can be applied to so many tests.
-    fn reduce(&mut self, probed: &Probed, mutated: &Mutated, set: &TestSet) -> Result<Vec<Suite>> {
+    fn reduce(&mut self, builds: &Builds, set: &TestSet) -> Result<Vec<Suite>> {
         let Running {
             context,
             database,
@@ -164,7 +219,7 @@ impl Running<'_> {
             ..
         } = *self;
         let mut suites = vec![database.suites(&set.id)?.remove(0)];
-        let mut labelling_seconds = None;
+        let mut labelling_seconds = BTreeMap::new();
 
         for (rule, name) in &cell.rules {
             if self.has_too_many_tests(rule, set, &suites[0]) {
@@ -173,11 +228,18 @@ impl Running<'_> {
                 continue;
             }
 
-            let needs_labels = rule.criterion.0.contains(&Aspect::Routine);
-            if needs_labels && labelling_seconds.is_none() {
-                let started = all_cpu_seconds();
-                labels::classify(context, database, probed, set, &Aspect::Routine)?;
-                labelling_seconds = Some(all_cpu_seconds() - started);
+            let mut charged = None;
+            for aspect in rule.criterion.0.iter().filter(|it| it.labelled().is_some()) {
+                let seconds = match labelling_seconds.entry(aspect.to_string()) {
+                    Entry::Occupied(known) => *known.get(),
+                    Entry::Vacant(place) => {
+                        let probed = builds.probed(labels::detail_of(aspect))?;
+                        let started = all_cpu_seconds();
+                        labels::classify(context, database, probed, set, aspect)?;
+                        *place.insert(all_cpu_seconds() - started)
+                    }
+                };
+                *charged.get_or_insert(0.0) += seconds;
             }
 
             let started = own_cpu_seconds();
@@ -187,13 +249,10 @@ impl Running<'_> {
                 rule,
                 name,
             }
-            .of_classified(mutated, set)?;
+            .of_classified(builds, set)?;
 
             // Each suite is charged for the labels that it needs, as if it were the only one.
-            let seconds = match labelling_seconds {
-                Some(labelling) if needs_labels => Some(labelling + own_cpu_seconds() - started),
-                _ => None,
-            };
+            let seconds = charged.map(|labelling| labelling + own_cpu_seconds() - started);
             database.put_costs(&suite.id, seconds, None)?;
             suites.push(suite);
         }
@@ -201,12 +260,8 @@ impl Running<'_> {
     }
 
     fn has_too_many_tests(&self, rule: &Rule, set: &TestSet, full: &Suite) -> bool {
-        let is_cover = rule.cover.is_some();
-        let looks_at_each_test = is_cover
-            || rule.criterion.0.contains(&Aspect::Routine)
-            || rule.criterion.reads_values();
-
+        let looks_at_each_test = rule.criterion.runs_tests() || rule.criterion.reads_values();
         (looks_at_each_test && set.product() > Some(repok_reducer::MAX_LISTED))
-            || (is_cover && full.tests > self.cell.most_covered)
+            || (rule.criterion.0 == [Aspect::Mutation] && full.tests > self.cell.most_covered)
     }
 }

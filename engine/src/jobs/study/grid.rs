@@ -1,8 +1,9 @@
 //! A study file: a grid of subjects, checkers, sizes, methods, criteria and keep levels.
 
 use crate::config;
+use crate::exchange::Items;
 use repok_data::StudyCell;
-use repok_model::criterion::{Aspect, Cover, Criterion, Percent, Quota, Rule};
+use repok_model::criterion::{Algorithm, Aspect, Cover, Criterion, Percent, Quota, Rule};
 use repok_model::id::Digest;
 use repok_model::settings::{Origin, Settings};
 use repok_model::{Error, Result};
@@ -24,6 +25,9 @@ struct File {
     _format: Option<u32>,
     criteria: Option<Vec<Criterion>>,
     keep: Option<Vec<String>>,
+    algorithms: Option<Vec<Algorithm>>,
+    weigh: Option<Weight>,
+    order: Option<bool>,
     limit: Option<String>,
     score_up_to: Option<u64>,
     cover_up_to: Option<u64>,
@@ -39,7 +43,11 @@ struct Subject {
     features: Vec<String>,
     buggy: Option<String>,
     fixed: Option<String>,
-    settings: Settings,
+    /// Files from elsewhere, which stand in place of a crate.
+    coverage: Option<PathBuf>,
+    kills: Option<PathBuf>,
+    times: Option<PathBuf>,
+    settings: Option<Settings>,
     #[serde(default)]
     quick: Vec<Settings>,
     #[serde(default)]
@@ -53,10 +61,20 @@ struct Subject {
     keys: Vec<String>,
     criteria: Option<Vec<Criterion>>,
     keep: Option<Vec<String>>,
+    algorithms: Option<Vec<Algorithm>>,
+    weigh: Option<Weight>,
+    order: Option<bool>,
     limit: Option<String>,
 }
 
-/// One search, with all that is done with its tests.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Weight {
+    Count,
+    Time,
+}
+
+/// One search or import, with all that is done with its tests.
 pub struct Cell {
     /// As the file names it, without its checker.
     pub subject: String,
@@ -67,6 +85,8 @@ pub struct Cell {
     pub fixed: Option<String>,
     /// A version that is a folder lies below this.
     pub folder: PathBuf,
+    /// If there are any, the cell has no crate.
+    pub files: Vec<(Items, PathBuf)>,
     pub settings: Settings,
     /// Each with its suite's name.
     pub rules: Vec<(Rule, String)>,
@@ -145,15 +165,18 @@ impl Grid<'_> {
         let limit = limit.map(|text| parse_limit(text)).transpose()?;
         let rules = rules(self.file, subject)?;
         let origin = self.origin(subject);
+        let files = subject.files(&self.folder);
+        subject.check_source(&files, &rules)?;
+        let shared = subject.settings.clone().unwrap_or_default();
 
         let sizes = subject.sizes(self.sizes);
         let methods = subject.methods();
-        for (full_name, checkers) in subject.checkers(name) {
+        for (full_name, checkers) in subject.checkers(name, &shared) {
             for size in &sizes {
                 for &(variant, ref method) in &methods {
                     let base = Settings {
                         checkers: checkers.to_vec(),
-                        ..subject.settings.clone()
+                        ..shared.clone()
                     };
                     let mut settings = base.overridden_by(size).overridden_by(method);
                     settings.with = settings.with.map(|with| self.folder.join(with));
@@ -165,6 +188,7 @@ impl Grid<'_> {
                         buggy: subject.buggy.clone(),
                         fixed: subject.fixed.clone(),
                         folder: self.folder.clone(),
+                        files: files.clone(),
                         settings,
                         rules: if variant == PLAIN {
                             rules.clone()
@@ -228,9 +252,46 @@ impl Grid<'_> {
 }
 
 impl Subject {
+    fn files(&self, folder: &Path) -> Vec<(Items, PathBuf)> {
+        let named = [
+            (Items::Coverage, &self.coverage),
+            (Items::Kills, &self.kills),
+            (Items::Times, &self.times),
+        ];
+        let found =
+            |(items, path): (Items, &Option<PathBuf>)| Some((items, folder.join(path.as_ref()?)));
+        named.into_iter().filter_map(found).collect()
+    }
+
+    /// Fails unless its tests come either from a crate or from files, and its rules suit those.
+    fn check_source(&self, files: &[(Items, PathBuf)], rules: &[(Rule, String)]) -> Result<()> {
+        let has_variants =
+            self.quick.len() + self.sizes.len() + self.checkers.len() + self.methods.len() > 0;
+        if files.is_empty() == self.settings.is_none() || (has_variants && !files.is_empty()) {
+            return Err(Error::usage("it needs either `settings` or files, and not both")
+                .help("files are named by `coverage`, `kills` and `times`, and have no sizes or methods"));
+        }
+
+        for (rule, name) in rules {
+            let suits = match rule.criterion.0[..] {
+                _ if files.is_empty() => !rule.cover.as_ref().is_some_and(|it| it.is_by_time),
+                [Aspect::Coverage] => self.coverage.is_some(),
+                [Aspect::Mutation] => self.kills.is_some(),
+                [] => true,
+                _ => false,
+            };
+            if !suits {
+                return Err(Error::usage(format!("its tests cannot be reduced by `{name}`")).help(
+                    "files are reduced by `coverage` or `mutation`, if they hold that, and only they have times",
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Each choice of checkers, with the name under which its results are stored.
-    fn checkers(&self, name: &str) -> Vec<(String, &[String])> {
-        let mut choices = vec![(name.to_string(), &self.settings.checkers[..])];
+    fn checkers<'a>(&'a self, name: &str, shared: &'a Settings) -> Vec<(String, &'a [String])> {
+        let mut choices = vec![(name.to_string(), &shared.checkers[..])];
         for (label, checkers) in &self.checkers {
             choices.push((format!("{name} ({label})"), checkers));
         }
@@ -321,21 +382,44 @@ fn rules(file: &File, subject: &Subject) -> Result<Vec<(Rule, String)>> {
         }
 
         for quota in quotas(&criterion, &levels) {
-            let mut rule = Rule {
-                quota,
-                cover: (*aspects == [Aspect::Mutation]).then(Cover::default),
-                ..Rule::new(criterion.clone())
-            };
+            for cover in covers(file, subject, &criterion)? {
+                let mut rule = Rule {
+                    quota,
+                    cover,
+                    order: (subject.order.or(file.order) == Some(true)).then(Vec::new),
+                    ..Rule::new(criterion.clone())
+                };
 
-            // The name leaves out the keys, so that one column holds `order` for all subjects.
-            let name = rule.default_name();
-            if aspects.contains(&Aspect::Order) {
-                rule.keys = subject.keys.clone();
+                // The name leaves out the keys, so that one column holds `order` for all subjects.
+                let name = rule.default_name();
+                if aspects.contains(&Aspect::Order) {
+                    rule.keys = subject.keys.clone();
+                }
+                rules.push((rule, name));
             }
-            rules.push((rule, name));
         }
     }
     Ok(rules)
+}
+
+/// One for each algorithm, or only `None` for a criterion that is no cover.
+fn covers(file: &File, subject: &Subject, criterion: &Criterion) -> Result<Vec<Option<Cover>>> {
+    if !criterion.is_cover() {
+        return Ok(vec![None]);
+    }
+
+    let algorithms = subject.algorithms.as_deref().or(file.algorithms.as_deref());
+    let mut covers = Vec::new();
+    for &algorithm in algorithms.unwrap_or(&[Algorithm::Exact]) {
+        let cover = Cover {
+            algorithm,
+            is_by_time: subject.weigh.or(file.weigh) == Some(Weight::Time),
+            ..Cover::default()
+        };
+        cover.check()?;
+        covers.push(Some(cover));
+    }
+    Ok(covers)
 }
 
 /// `random` has only keep levels, and any other criterion without classes has none.

@@ -41,7 +41,7 @@ pub fn study(context: &Context, options: &Options) -> Result<Table> {
     let mut subjects = Vec::new();
     for cell in &cells {
         let plans = planner.plans(cell)?;
-        identities.push(Identity::of(cell, &plans));
+        identities.push(Identity::of(cell, &plans)?);
         subjects.extend(plans.tested.into_iter().map(|plan| plan.name));
     }
 
@@ -103,7 +103,7 @@ fn run_and_note(
 ) -> Result<()> {
     let started = Instant::now();
     let plans = planner.plans(cell)?;
-    if Identity::of(cell, &plans) != *identity {
+    if Identity::of(cell, &plans)? != *identity {
         let subject = &cell.place.subject;
         let message = format!("the source of `{subject}` has changed during the study");
         return Err(Error::usage(message).help("run the command again"));
@@ -122,14 +122,19 @@ struct Identity {
 }
 
 impl Identity {
-    fn of(cell: &Cell, plans: &Plans) -> Identity {
+    fn of(cell: &Cell, plans: &Plans) -> Result<Identity> {
         let reductions = format!("{:?}", (&cell.rules, cell.most_scored, cell.most_covered));
         let settings = plans.tested.iter().map(Plan::described).chain([reductions]);
         let versions = plans.tested.iter().chain(&plans.fixed);
-        Identity {
-            code: Digest::of(versions.map(|plan| &plan.fingerprint.0)).finish(),
-            settings: Digest::of(settings).finish(),
+        let mut code = Digest::of(versions.map(|plan| &plan.fingerprint.0));
+        for (items, path) in &cell.files {
+            code.add(format!("{items:?}"));
+            code.add(std::fs::read(path).map_err(|error| Error::io("read", path, error))?);
         }
+        Ok(Identity {
+            code: code.finish(),
+            settings: Digest::of(settings).finish(),
+        })
     }
 
     /// What an end of the cell is noted under. One that met its limit runs again under another.

@@ -10,6 +10,7 @@ use repok_model::settings::Origin;
 use std::rc::Rc;
 
 /// The subjects of one cell.
+#[derive(Default)]
 pub struct Plans {
     pub tested: Vec<Plan>,
     /// The same in the fixed version, if the cell names one.
@@ -39,6 +40,10 @@ impl<'a> Planner<'a> {
     }
 
     pub fn plans(&mut self, cell: &Cell) -> Result<Plans> {
+        if !cell.files.is_empty() {
+            return Ok(Plans::default());
+        }
+
         let mut resolve = |version: &Option<String>| {
             self.resolve(cell, version)
                 .map_err(|error| grid::in_subject(&cell.place.subject, error))

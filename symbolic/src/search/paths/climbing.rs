@@ -32,15 +32,14 @@ impl Explorer<'_, '_> {
         is_stopped: &dyn Fn() -> bool,
     ) {
         for direction in [Ordering::Less, Ordering::Greater] {
-            for wanted in self.uncovered.clone().into_iter().flatten() {
-                // The outcomes of one decision are numbered in a row.
-                let mut neighbours = [wanted.wrapping_sub(1), wanted + 1].into_iter();
-                let Some(neighbour) = neighbours.find(|it| self.first_takers.contains_key(it))
-                else {
+            // The outcomes of one decision are numbered in a row, so a neighbour is of the same one.
+            let uncovered = self.uncovered.clone().into_iter().flatten();
+            let pairs = uncovered.flat_map(|it| [(it, it + 1), (it, it.wrapping_sub(1))]);
+            for (wanted, neighbour) in pairs {
+                let Some(mut best) = self.first_takers.get(&neighbour).cloned() else {
                     continue;
                 };
 
-                let mut best = self.first_takers[&neighbour].clone();
                 let mut position = 0;
                 while position < best.literals.len() && self.lacks(wanted) {
                     if self.flipper.queries >= most_queries || is_stopped() {

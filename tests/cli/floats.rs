@@ -1,0 +1,42 @@
+//! Conditions on floats that are solved for.
+
+use crate::sandbox::Sandbox;
+
+#[test]
+#[ignore = "slow"]
+fn floats_are_solved_for_through_casts_and_functions_and_are_never_called_infeasible() {
+    let sandbox = Sandbox::new(
+        "pub fn sort(x: f64, n: u32) -> u8 {
+            if x.is_nan() { return 0 }
+            if x == 0.0 && x.is_sign_negative() { return 1 }
+            if x.sin() * x.exp() > 1000.0 && x < 8.0 { return 2 }
+            if f64::from(n).sqrt() == 1234.0 { return 3 }
+            if x * x < -1.0 { return 4 }
+            5
+        }",
+    );
+    sandbox
+        .run("generate --method symbolic --routine sort")
+        .says("x.sin() * x.exp() > 1000.0")
+        .says("n = 1522756");
+
+    let mut statuses = sandbox.column("branches", "status");
+    statuses.retain(|status| status != "covered");
+    assert_eq!(statuses, ["given up"]);
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn every_rule_and_abort_of_the_flight_controller_is_covered_and_its_fault_is_found() {
+        let sandbox = Sandbox::study("flight");
+        sandbox
+            .exits(1, "generate")
+            .says("breaks its postcondition");
+
+        let statuses = sandbox.column("branches", "status");
+        assert_eq!(statuses, vec!["covered"; 70]);
+    }
+}
