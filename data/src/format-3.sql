@@ -179,3 +179,8 @@ SELECT s.id AS suite_id, subject, routine, scope, s.name AS suite, file, line, "
     t.id || '-' || when_true AS when_true, t.id || '-' || when_false AS when_false
 FROM operand_pair p JOIN suite s ON s.id = p.suite JOIN test_set t ON t.id = s.test_set
 ORDER BY subject, scope, bounds, method, routine, s.name, position;
+
+-- Earlier formats kept only the first test of an imported matrix under `random`. Such a suite keeps that test.
+UPDATE suite SET rule = json_set(rule, '$.quota', json('{"per_class": 1}'), '$.pick', 'first')
+WHERE tests = 1 AND rule ->> '$.criterion' = 'random' AND rule ->> '$.from' = 'full'
+  AND test_set IN (SELECT id FROM test_set WHERE listed AND inputs > 1);

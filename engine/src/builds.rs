@@ -2,7 +2,7 @@
 
 use crate::Context;
 use crate::plan::Plan;
-use crate::program::{Mutated, Probed};
+use crate::program::{Mutated, Probed, Speed};
 use repok_generator::decisions::Detail;
 use repok_model::Result;
 use std::cell::OnceCell;
@@ -32,7 +32,7 @@ impl<'a> Builds<'a> {
     pub fn probed(&self, detail: Detail) -> Result<&Probed<'a>> {
         once(&self.probed[detail as usize], || match detail {
             Detail::Decisions => Probed::build(self.context, self.plan, None),
-            _ => Probed::in_detail(self.context, self.plan, detail),
+            _ => Probed::in_detail(self.context, self.plan, detail, Speed::OfRuns),
         })
     }
 }

@@ -19,6 +19,9 @@ pub struct Config {
     format: Option<u32>,
     #[serde(rename = "subject")]
     pub subjects: BTreeMap<String, Settings>,
+    /// The subjects that have a JSON Schema in place of a type. Only `generate` takes them.
+    #[serde(skip)]
+    pub schemas: BTreeMap<String, Settings>,
     /// For the crate's own tests.
     pub mutate: Option<Mutation>,
 }
@@ -28,7 +31,7 @@ impl Config {
         Config {
             format: Some(FORMAT),
             subjects,
-            mutate: None,
+            ..Config::default()
         }
     }
 
@@ -54,6 +57,11 @@ impl Config {
         {
             *with = folder.join(&*with);
         }
+
+        let schemas = config
+            .subjects
+            .extract_if(.., |_, settings| settings.is_of_schema());
+        config.schemas = schemas.collect();
         Ok(config)
     }
 

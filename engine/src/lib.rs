@@ -30,6 +30,7 @@ mod exchange;
 mod exporting;
 mod failures;
 mod faults;
+mod foreign;
 mod found;
 mod generation;
 mod labels;

@@ -428,6 +428,9 @@ fn recipe_to_run(set: &TestSet, whereabouts: &Whereabouts) -> Result<Recipe> {
         } else if set.is_written() {
             "`repok export --suite recommended -o FILE` writes them for `cargo test`, and \
              `repok run` scores them again"
+        } else if set.is_of_schema() {
+            "a command that a database names is never run; give it to `repok generate` again, or export \
+             the tests as jsonl or csv"
         } else {
             "they have no routine to run; reduce them, or export them as jsonl or csv"
         };
@@ -497,6 +500,12 @@ fn check_fit_method(settings: &Settings) -> Result<()> {
 
     if !settings.is_symbolic() && settings.method != Some(Method::Random) {
         Bounds::parse(&settings.bounds)?.check_countable()?;
+    }
+
+    if settings.is_of_schema() {
+        return Err(Error::usage(
+            "only `repok generate` takes a schema and its commands",
+        ));
     }
 
     let steers_the_solver = settings.every_path

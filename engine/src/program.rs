@@ -75,8 +75,15 @@ impl<'a> Program<'a> {
     pub fn quick(context: &Context, plan: &'a Plan) -> Result<Program<'a>> {
         let mut editor = Editor::new(&plan.krate);
         let glue = Glue::add(&mut editor, &plan.subject, Extra::Nothing)?;
+        Program::build_unoptimised(context, plan, editor.patch, glue)
+    }
 
-        let mut patch = editor.patch;
+    fn build_unoptimised(
+        context: &Context,
+        plan: &'a Plan,
+        mut patch: Patch,
+        glue: Glue,
+    ) -> Result<Program<'a>> {
         let executable = (plan.project)
             .build_unoptimised(&plan.krate, &mut patch, &context.control)
             .map_err(explain)?;
@@ -162,6 +169,26 @@ impl<'a> Program<'a> {
     }
 }
 
+/// What is to be quick.
+#[derive(Clone, Copy)]
+pub enum Speed {
+    OfRuns,
+    OfBuild,
+}
+
+impl Speed {
+    /// For a build that runs each of these tests once.
+    pub fn for_tests(sets: &[TestSet]) -> Speed {
+        const FEW_TESTS: u64 = 50_000;
+
+        let sizes = sets.iter().map(|set| set.product().unwrap_or(u64::MAX));
+        match sizes.fold(0, u64::saturating_add) {
+            ..=FEW_TESTS => Speed::OfBuild,
+            _ => Speed::OfRuns,
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Reads {
     Tracked,
@@ -196,7 +223,12 @@ impl<'a> Probed<'a> {
     }
 
     /// A build whose outcomes are of another detail. It serves no search.
-    pub fn in_detail(context: &Context, plan: &'a Plan, detail: Detail) -> Result<Probed<'a>> {
+    pub fn in_detail(
+        context: &Context,
+        plan: &'a Plan,
+        detail: Detail,
+        speed: Speed,
+    ) -> Result<Probed<'a>> {
         let Plan { krate, subject, .. } = plan;
         let (functions, what) = match detail {
             Detail::Statements => (subject.reached_by_checkers(krate), "statements"),
@@ -215,7 +247,10 @@ impl<'a> Probed<'a> {
         let glue = Glue::add(&mut editor, subject, Extra::Nothing)?;
         let mut decisions = Decisions::default();
         decisions.add(&mut editor, &functions, detail);
-        let program = Program::build(context, plan, editor.patch, glue).map_err(explain)?;
+        let program = match speed {
+            Speed::OfRuns => Program::build(context, plan, editor.patch, glue).map_err(explain)?,
+            Speed::OfBuild => Program::build_unoptimised(context, plan, editor.patch, glue)?,
+        };
 
         let lost = decisions.lost(&program.patch);
         if let Some(first) = lost.first() {

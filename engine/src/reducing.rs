@@ -6,7 +6,7 @@ use crate::events::Event;
 use crate::options::StoredOptions;
 use crate::own::{self, OwnTests, Stored};
 use crate::plan::{Plan, StoredPlan};
-use crate::program::Probed;
+use crate::program::{Probed, Speed};
 use crate::stored::Tests;
 use crate::trust::{self, Trust};
 use crate::whereabouts::Purpose;
@@ -219,7 +219,7 @@ impl Reduction<'_> {
             };
             let probed = match labels::detail_of(aspect) {
                 Detail::Decisions => Probed::build(context, &plan, function.as_ref())?,
-                detail => Probed::in_detail(context, &plan, detail)?,
+                detail => Probed::in_detail(context, &plan, detail, Speed::for_tests(&sets))?,
             };
             for set in &sets {
                 labels::classify(context, database, &probed, set, aspect)?;

@@ -12,6 +12,7 @@ pub mod decisions;
 pub mod facts;
 pub mod fuzz;
 pub mod glue;
+pub mod json;
 pub mod keys;
 pub mod layout;
 pub mod opaque;

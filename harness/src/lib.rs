@@ -17,6 +17,7 @@
 mod cargo;
 mod clock;
 mod control;
+mod dialogue;
 mod doctests;
 mod events;
 mod files;
@@ -35,6 +36,7 @@ mod working_copy;
 pub use cargo::metadata::{manifests, target_directory};
 pub use clock::{all_cpu_seconds, own_cpu_seconds};
 pub use control::{CargoOptions, Control, catch_interrupts, is_interrupted};
+pub use dialogue::Dialogue;
 pub use events::{Activity, Event, Observer};
 pub use files::{is_rust, real_path};
 pub use git::OldCommit;

@@ -77,6 +77,13 @@ pub struct Settings {
     pub scope: Option<u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub bounds: Vec<String>,
+    /// A JSON Schema, which stands in place of a crate's type, and the programs that get its values.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<PathBuf>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checker_command: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub routine_command: Option<String>,
     /// The conditions of single routines, as `[subject.NAME.routine.ROUTINE]` gives them. They win
     /// over `pre` and `post`.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -112,6 +119,11 @@ impl Settings {
             seed: self.seed,
             ..Settings::default()
         }
+    }
+
+    /// Whether they are for a checker that is another program.
+    pub fn is_of_schema(&self) -> bool {
+        self.schema.is_some() || self.checker_command.is_some() || self.routine_command.is_some()
     }
 
     pub fn is_symbolic(&self) -> bool {
@@ -221,6 +233,9 @@ impl Settings {
             method: flags.method.or(self.method),
             scope: flags.scope.or(self.scope),
             bounds: [self.bounds, flags.bounds.clone()].concat(),
+            schema: flags.schema.clone().or(self.schema),
+            checker_command: flags.checker_command.clone().or(self.checker_command),
+            routine_command: flags.routine_command.clone().or(self.routine_command),
             routine: self.routine,
         }
     }

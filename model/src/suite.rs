@@ -28,6 +28,9 @@ pub const DRAWN: &str = "drawn";
 /// The method of the tests from several threads that have been scored.
 pub const THREADS: &str = "threads";
 
+/// The method of tests that come of a JSON Schema. Their routine is the command that ran them, if any.
+pub const SCHEMA: &str = "schema";
+
 /// All tests of one routine: the product of its parameters' values. The last parameter varies
 /// fastest.
 #[derive(Clone, Debug)]
@@ -69,9 +72,16 @@ impl TestSet {
         self.setting.method == DRAWN && self.listed.is_some()
     }
 
+    pub fn is_of_schema(&self) -> bool {
+        self.setting.method == SCHEMA
+    }
+
     /// Whether its tests can be scored and exported.
     pub fn has_routine(&self) -> bool {
-        self.listed.is_none() && self.routine != NO_ROUTINE && !self.is_drawn()
+        self.listed.is_none()
+            && self.routine != NO_ROUTINE
+            && !self.is_drawn()
+            && !self.is_of_schema()
     }
 
     /// The name of the suite of all its tests.

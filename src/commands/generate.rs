@@ -17,6 +17,15 @@ pub struct Arguments {
     /// Only count the values: neither confirm, classify nor store them
     #[arg(long, conflicts_with_all = ["database", "shard"])]
     count: bool,
+    /// Generate the values of this JSON Schema, in place of a crate's type
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["count", "shard"])]
+    schema: Option<PathBuf>,
+    /// For --schema: a program that reads a candidate a line, and answers true or false
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["count", "shard"])]
+    checker_command: Option<String>,
+    /// For --schema: a program that reads a value a line, and answers with its result or its failure
+    #[arg(long, value_name = "CMD", conflicts_with_all = ["count", "shard"])]
+    routine_command: Option<String>,
     #[command(flatten)]
     pub shard: ShardFlag,
     #[command(flatten)]
@@ -24,7 +33,10 @@ pub struct Arguments {
 }
 
 pub fn run(context: &Context, console: Console, arguments: Arguments) -> Result<()> {
-    let subject = arguments.subject.options();
+    let mut subject = arguments.subject.options();
+    subject.settings.schema = arguments.schema;
+    subject.settings.checker_command = arguments.checker_command;
+    subject.settings.routine_command = arguments.routine_command;
     if arguments.count {
         generate::count(context, &subject)?;
         return Ok(());

@@ -165,6 +165,9 @@ impl SubjectFlags {
             max_queries: self.solving.max_queries,
             max_steps: self.solving.max_steps,
             max_memory: self.solving.max_memory,
+
+            // The others are flags of `generate` alone.
+            ..Settings::default()
         };
         SubjectOptions {
             origin: self.cargo.origin(),

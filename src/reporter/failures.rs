@@ -18,6 +18,7 @@ pub fn failure(console: Console, found: &FailureFound) {
         routine,
         test,
         database,
+        is_of_command,
         example,
     } = found;
     let failure = &example.failure;
@@ -28,7 +29,13 @@ pub fn failure(console: Console, found: &FailureFound) {
         1 => "on this test".into(),
         _ => format!("on {tests}; the smallest is"),
     };
-    let replay = format!("repok test {} --test {test}", shell_word(database));
+    let replay = match is_of_command {
+        true => format!(
+            "printf '%s\\n' {} | {routine}",
+            repok_engine::shell::quoted(&failure.input)
+        ),
+        false => format!("repok test {} --test {test}", shell_word(database)),
+    };
     let calls_text = calls_text(&example.calls);
     let text = format!(
         "  {which}\n{}{calls_text}\n  replay: {replay}",

@@ -31,6 +31,8 @@ const OF_TUTORIAL: [&str; 10] = [
 /// The pages that each make a crate of their own.
 const ON_NEW_CRATES: [&str; 2] = ["docs/guides/bugs.md", "docs/guides/compare.md"];
 
+const OF_PYTHON: &str = "docs/tutorials/python.md";
+
 /// The path of every page of the manual, from the root of the repository.
 fn pages() -> Vec<String> {
     let root = repository("");
@@ -215,7 +217,8 @@ fn the_commands_about_the_studies_work() {
     );
 
     for page in pages() {
-        if !OF_TUTORIAL.contains(&page.as_str()) && !ON_NEW_CRATES.contains(&page.as_str()) {
+        let elsewhere = [&OF_TUTORIAL[..], &ON_NEW_CRATES, &[OF_PYTHON]].concat();
+        if !elsewhere.contains(&page.as_str()) {
             follow(&sandbox, &page);
         }
     }
@@ -227,6 +230,12 @@ fn the_commands_about_new_crates_work() {
     for page in ON_NEW_CRATES {
         follow(&Sandbox::new(""), page);
     }
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn the_commands_about_python_work() {
+    follow(&crate::languages::python_examples(), OF_PYTHON);
 }
 
 #[test]

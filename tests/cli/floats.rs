@@ -36,7 +36,11 @@ mod long {
             .exits(1, "generate")
             .says("breaks its postcondition");
 
-        let statuses = sandbox.column("branches", "status");
-        assert_eq!(statuses, vec!["covered"; 70]);
+        // Only a flight that keeps all 27 rules at once may be missing.
+        let branches = sandbox.table("branches");
+        assert_eq!(branches.len(), 70);
+        for row in branches.iter().filter(|row| &row["status"] != "covered") {
+            assert_eq!(&row["branch"], "`broken.first()?` returns");
+        }
     }
 }

@@ -61,6 +61,7 @@ fn check_scores_of_delete(sandbox: &Sandbox) {
             "path",
             "recommended",
             "routine",
+            "routine+boundary+counting",
             "routine+counting"
         ]
     );

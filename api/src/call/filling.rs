@@ -173,7 +173,7 @@ impl<'a> Filler<'a> {
             // A `Ty` has no other constants than integers, so a `bool` goes by its text.
             let plain = match one_line(&constant.ty).as_str() {
                 "bool" => Ty::Scalar("true".into()),
-                _ => Ty::Constant(CONSTANT),
+                _ => Ty::Constant(capacity(self.krate)),
             };
             return Ok(self.usual(name).unwrap_or(plain));
         }
@@ -400,4 +400,13 @@ fn generic_arguments(path: &syn::Path) -> Vec<&syn::GenericArgument> {
         syn::PathArguments::AngleBracketed(arguments) => arguments.args.iter().collect(),
         _ => Vec::new(),
     }
+}
+
+/// A crate that asks whether something is a power of two may refuse to compile with another capacity.
+fn capacity(krate: &Crate) -> i128 {
+    let asks = |text: &str| {
+        let mut mentions = text.match_indices("power_of_two");
+        mentions.any(|(at, _)| !text[..at].ends_with("next_"))
+    };
+    CONSTANT + i128::from(krate.files.iter().any(|file| asks(&file.text)))
 }

@@ -17,6 +17,8 @@ pub struct FailureFound<'a> {
     pub test: TestId,
     /// Where the test is stored.
     pub database: &'a Path,
+    /// Whether `routine` is a command, which the failure's input can be piped to.
+    pub is_of_command: bool,
     pub example: &'a FailureExample,
 }
 

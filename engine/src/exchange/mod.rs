@@ -28,6 +28,9 @@ use std::fmt::Display;
 use std::path::Path;
 
 const TEST_COLUMNS: &[&str] = &["subject", "routine", "scope", "bounds", "method", "suite"];
+const ANSWER_COLUMNS: &[&str] = &[
+    "subject", "routine", "scope", "bounds", "method", "suite", "result", "failure",
+];
 const TRACE_COLUMNS: &[&str] = &["subject", "suite", "test", "trace"];
 const MATRIX_COLUMNS: &[&str] = &["subject", "suite", "test", "seconds", "mutant", "outcome"];
 const COVERAGE_COLUMNS: &[&str] = &[

@@ -1,6 +1,6 @@
 //! Exports suites row by row, in the form that an import reads.
 
-use super::{COVERAGE_COLUMNS, MATRIX_COLUMNS, TEST_COLUMNS, TRACE_COLUMNS};
+use super::{ANSWER_COLUMNS, COVERAGE_COLUMNS, MATRIX_COLUMNS, TEST_COLUMNS, TRACE_COLUMNS};
 use crate::Context;
 use crate::own::Stored;
 use crate::stored::{SuitesOfSet, Tests};
@@ -38,7 +38,7 @@ pub fn export(
     for SuitesOfSet { set, suites } in chosen {
         let tests = Tests::load(database, set)?;
         let written = match kind {
-            Kind::Values => rows.write_values(&tests, &suites[0]),
+            Kind::Values | Kind::Answers => rows.write_values(database, &tests, &suites[0]),
             Kind::Traces => rows.write_traces(database, &tests, &suites[0]),
             Kind::Matrix | Kind::Coverage => rows.write_known(database, &tests, &suites[0]),
         };
@@ -58,6 +58,8 @@ pub fn export(
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     Values,
+    /// Values, with what another program has answered to each.
+    Answers,
     Traces,
     Matrix,
     /// With the kills, if there are any.
@@ -73,6 +75,8 @@ impl Kind {
             || (set.listed.is_some() && database.is_scored(&database.suites(&set.id)?[0].id)?)
         {
             Ok(Kind::Matrix)
+        } else if set.is_of_schema() {
+            Ok(Kind::Answers)
         } else if tests.has_traces() {
             Ok(Kind::Traces)
         } else {
@@ -83,6 +87,7 @@ impl Kind {
     fn columns(self) -> &'static [&'static str] {
         match self {
             Kind::Values => TEST_COLUMNS,
+            Kind::Answers => ANSWER_COLUMNS,
             Kind::Traces => TRACE_COLUMNS,
             Kind::Matrix => MATRIX_COLUMNS,
             Kind::Coverage => COVERAGE_COLUMNS,
@@ -104,7 +109,7 @@ fn header(database: &Database, chosen: &[SuitesOfSet]) -> Result<Header> {
         let kind = Kind::of(database, &tests)?;
         kinds.insert(kind);
 
-        if kind == Kind::Values && suites[0].tests > 0 {
+        if matches!(kind, Kind::Values | Kind::Answers) && suites[0].tests > 0 {
             let mut names = parameter_names(&tests)?;
             names.retain(|name| !parameters.contains(name));
             parameters.extend(names);
@@ -152,7 +157,7 @@ struct Rows<'a, W: Write> {
 }
 
 impl<W: Write> Rows<'_, W> {
-    fn write_values(&mut self, tests: &Tests, suite: &Suite) -> Result<()> {
+    fn write_values(&mut self, database: &Database, tests: &Tests, suite: &Suite) -> Result<()> {
         let setting = &tests.set.setting;
         // An import marks the method, and the next import would mark it again.
         let unmarked = setting.method.split(IMPORTED).next().unwrap_or_default();
@@ -165,10 +170,23 @@ impl<W: Write> Rows<'_, W> {
             json!(suite.name),
         ];
 
+        let answers = match tests.set.is_of_schema() {
+            true => database.results(&tests.set.id)?,
+            false => Default::default(),
+        };
+
         let sequence = tests.sequence(suite)?;
         for position in 0..sequence.size() {
-            let inputs = inputs(tests, sequence.test(position))?;
-            self.write(cells.clone(), Some(inputs))?;
+            let test = sequence.test(position);
+            let answer = answers
+                .get(&test)
+                .and_then(|text| serde_json::from_str(text).ok());
+            let answer: Value = answer.unwrap_or_default();
+
+            let mut cells = cells.clone();
+            cells.extend([answer["result"].clone(), answer["failure"].clone()]);
+            cells.truncate(self.width);
+            self.write(cells, Some(inputs(tests, test)?))?;
         }
         Ok(())
     }

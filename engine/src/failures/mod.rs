@@ -192,6 +192,7 @@ pub fn report(context: &Context, database: &Path, set: &TestSet, examples: &[Fai
             routine,
             test,
             database,
+            is_of_command: set.is_of_schema(),
             example,
         }));
     }

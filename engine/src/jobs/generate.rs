@@ -8,7 +8,7 @@ use crate::plan::Plan;
 use crate::program::{Probed, Program};
 use crate::stored::{StoredSubject, Tests};
 use crate::tables::rows_of;
-use crate::{Context, replay, whereabouts};
+use crate::{Context, foreign, replay, whereabouts};
 use repok_data::{Database, Findings};
 use repok_model::Result;
 use repok_model::suite::TestSet;
@@ -36,6 +36,11 @@ pub struct Generated<'a> {
 }
 
 pub fn generate<'a>(context: &'a Context, options: &Options) -> Result<Generated<'a>> {
+    let of_schemas = foreign::requested(&options.subject)?;
+    if !of_schemas.is_empty() {
+        return generate_from_schemas(context, options, &of_schemas);
+    }
+
     let plans = plans(context, &options.subject)?;
     let path = database_path(
         context,
@@ -71,6 +76,31 @@ pub fn generate<'a>(context: &'a Context, options: &Options) -> Result<Generated
         database: context.write(&path)?,
         generations: all_generations,
         sets: all_sets,
+    })
+}
+
+fn generate_from_schemas<'a>(
+    context: &'a Context,
+    options: &Options,
+    subjects: &[foreign::Subject],
+) -> Result<Generated<'a>> {
+    let path = database_path(
+        context,
+        options.database.as_deref(),
+        &options.subject.origin,
+    )?;
+    let mut generations = Vec::new();
+    let mut sets = Vec::new();
+    for subject in subjects {
+        let stored = subject.generate(context, &path)?;
+        generations.extend(stored.generations);
+        sets.extend(stored.sets);
+    }
+
+    Ok(Generated {
+        database: context.write(&path)?,
+        generations,
+        sets,
     })
 }
 

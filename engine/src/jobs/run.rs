@@ -12,7 +12,7 @@ use crate::generation::{Generator, check_bounds};
 use crate::options::{SubjectOptions, database_path};
 use crate::output::check_output;
 use crate::plan::Plan;
-use crate::program::{Mutated, Probed};
+use crate::program::{Mutated, Probed, Speed};
 use crate::scoreboard::{Completeness, Scoreboard};
 use crate::scorer::Scorer;
 use crate::shell::shell_word;
@@ -21,6 +21,7 @@ use crate::sweeping::{self, Recommendation};
 use crate::whereabouts::{self, Whereabouts};
 use crate::{Context, labels, midrun, replay, threading};
 use repok_data::Database;
+use repok_generator::decisions::Detail;
 use repok_generator::subject;
 use repok_harness::Project;
 use repok_model::criterion::{Aspect, Rule};
@@ -33,14 +34,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 /// The criteria that are compared with the full suite. `docs/reference/figures.md` has the ranking
-/// that chose the last two.
-const CRITERIA: [&str; 6] = [
+/// that chose the last three.
+const CRITERIA: [&str; 7] = [
     "decision",
     "counting",
     "path",
     "counting+args",
     "routine",
     "routine+counting",
+    "routine+boundary+counting",
 ];
 /// The results of suites up to this size are recorded, for `repok test` to compare with.
 const RECORDED_TESTS: u64 = 1000;
@@ -342,12 +344,14 @@ fn run_subject(
         oracle,
         wants_matrix: false,
     };
+    let comparing = Probed::in_detail(context, plan, Detail::Comparisons, Speed::for_tests(&sets))?;
     let root = &plan.project.workspace_root;
     for set in sets {
         if set.setting.is_symbolic() {
             report_paths(context, database, &set)?;
         }
         labels::classify(context, database, &probed, &set, &Aspect::Routine)?;
+        labels::classify(context, database, &comparing, &set, &Aspect::Boundary)?;
 
         let mut suites = reduce(context, database, &set)?;
         let findings = scorer.score(&set, &suites)?;

@@ -122,6 +122,11 @@ pub fn describe(set: &TestSet) -> String {
         format!("the drawn tests of `{subject}`")
     } else if set.setting.method == repok_model::suite::THREADS {
         format!("the tests of `{}` from several threads", set.routine)
+    } else if set.is_of_schema() {
+        format!(
+            "the values of the schema `{subject}` at scope {}",
+            set.setting.scope
+        )
     } else if set.is_drawn() {
         format!("the failing tests of `{}`", set.routine)
     } else if set.has_routine() {

@@ -77,7 +77,7 @@ impl Tests<'_> {
             .check(covering.all(|&test| Some(test) < self.set.product()))?;
 
         // The whole product of the values is classified without being listed.
-        let within = if rule.from == FULL && !self.set.filtered {
+        let within = if rule.from == FULL && !self.set.filtered && self.set.listed.is_none() {
             None
         } else {
             Some(self.sequence(&self.ancestors(rule)?[0])?)

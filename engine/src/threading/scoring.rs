@@ -48,6 +48,13 @@ pub(super) fn score(
     }
 
     let mutated = Mutated::build(context, program.plan)?;
+    let Some(score) = judge(runner, &mutated, &scenarios)? else {
+        let text =
+            "the tests are not scored, since a mutant reaches for files or their results vary";
+        context.warning(text, None);
+        return Ok(Scores::default());
+    };
+
     let test = |scenario| OwnTest {
         program: String::new(),
         name: Page { runner, scenario }.on_one_line(),
@@ -57,7 +64,7 @@ pub(super) fn score(
     let tests: Vec<OwnTest> = scenarios.iter().map(test).collect();
     let stored = Stored {
         set: describe(runner, &tests, bounds),
-        score: judge(runner, &mutated, &scenarios)?,
+        score,
         mutants: mutated.mutants.iter().map(|it| it.mutant.clone()).collect(),
     };
 
@@ -75,8 +82,9 @@ pub(super) fn score(
     scoreboard.report(context, database, Completeness::of(context, &Ok(())))
 }
 
-/// The score has every kill of each test.
-fn judge(runner: &Runner, mutated: &Mutated, scenarios: &[Scenario]) -> Result<Score> {
+/// The score has every kill of each test. `None` if it could be wrong: a forbidden call ends a test, and
+/// so hides its kills of all other mutants.
+fn judge(runner: &Runner, mutated: &Mutated, scenarios: &[Scenario]) -> Result<Option<Score>> {
     let context = runner.context;
     let numbers = Vec::from_iter(0..scenarios.len() as u64);
     let progress = context.progress("Scoring", "the schedules", 2 * numbers.len() as u64);
@@ -89,6 +97,9 @@ fn judge(runner: &Runner, mutated: &Mutated, scenarios: &[Scenario]) -> Result<S
     let judged = pool
         .judge(&[job(&numbers, &switches)], true, |_, _, _| {}, advance)?
         .remove(0);
+    if judged.forbidden || judged.unstable {
+        return Ok(None);
+    }
     let killed = Vec::from_iter(judged.kills.keys().copied());
 
     let mut kills: BTreeMap<Switch, BTreeMap<u64, Status>> = BTreeMap::new();
@@ -128,7 +139,7 @@ fn judge(runner: &Runner, mutated: &Mutated, scenarios: &[Scenario]) -> Result<S
         );
         matrix.extend(of_mutant);
     }
-    Ok(Score::new(Oracle::Result, verdicts, Some(matrix)))
+    Ok(Some(Score::new(Oracle::Result, verdicts, Some(matrix))))
 }
 
 fn describe(runner: &Runner, tests: &[OwnTest], bounds: Bounds) -> TestSet {

@@ -19,6 +19,9 @@ pub struct Construction {
 impl Schema {
     /// A value as a Rust expression on one line, or `None` if the tape does not fit.
     pub fn expression(&self, tape: &[u8]) -> Option<String> {
+        if self.is_json() {
+            return Some(self.json(tape)?.to_string());
+        }
         let construction = self.print(tape, Readers::Tables)?;
         Some(construction.into_expression())
     }
@@ -137,6 +140,7 @@ impl<'a> Printer<'a> {
             Kind::Array { item, len } => {
                 format!("[{}]", self.items(*item, *len, depth)?.join(", "))
             }
+            Kind::Json(_) => return None,
             Kind::Boxed(item) => call("Box::new", &[self.value(*item, depth)?]),
             Kind::Sequence { item, vec } => {
                 let len = u32::get(&mut self.input)?;

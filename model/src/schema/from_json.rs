@@ -102,6 +102,7 @@ impl Reader<'_> {
             Kind::Fixed(_) => return Err(Misfit::expected("null", json)),
             Kind::Tuple(items) => self.exact_list(items.clone(), json)?,
             Kind::Array { item, len } => self.exact_list(vec![*item; *len as usize], json)?,
+            Kind::Json(_) => return Err(Misfit::new("it is no Rust value".into())),
             Kind::Boxed(item) => self.value(*item, json)?,
             Kind::Sequence { item, .. } => self.sequence(*item, json)?,
             Kind::Struct(variant) => self.fields(variant, json)?,

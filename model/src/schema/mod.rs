@@ -8,7 +8,7 @@
 //! | `Scalar` | Its value, signed. A `bool` or a `char` has its code, and a float its bits |
 //! | `Text`, `Literal` | Its length and its bytes |
 //! | `Fixed` | Nothing |
-//! | `Tuple`, `Array`, `Boxed`, `Struct`, `Call`, `Range` | Its parts in order |
+//! | `Tuple`, `Array`, `Boxed`, `Json`, `Struct`, `Call`, `Range` | Its parts in order |
 //! | `Sequence` | Its length, then its items |
 //! | `Keyed` | Its length, then all its keys, then all its values |
 //! | `Enum` | The position of its variant, then the fields |
@@ -91,6 +91,9 @@ pub enum Kind {
         form: Pointer,
         target: Target,
     },
+    /// The root of a value that is JSON, and no Rust. Below it, an `Enum` is just what its variant holds,
+    /// and `Fixed` has the text of a constant, or none for a property that is absent.
+    Json(u32),
 }
 
 /// A struct, or one variant of an enum.
@@ -156,6 +159,10 @@ impl Schema {
         self.kind(node)
     }
 
+    fn is_json(&self) -> bool {
+        matches!(self.kind(self.root), Some(Kind::Json(_)))
+    }
+
     fn has_pointers(&self) -> bool {
         let mut kinds = self.nodes.iter();
         kinds.any(|kind| matches!(kind, Kind::Pointer { .. }))
@@ -190,7 +197,10 @@ impl Kind {
         match self {
             Kind::Scalar(_) | Kind::Text | Kind::Literal | Kind::Fixed(_) => Vec::new(),
             Kind::Tuple(items) => items.clone(),
-            Kind::Array { item, .. } | Kind::Boxed(item) | Kind::Sequence { item, .. } => {
+            Kind::Array { item, .. }
+            | Kind::Boxed(item)
+            | Kind::Json(item)
+            | Kind::Sequence { item, .. } => {
                 vec![*item]
             }
             Kind::Struct(variant) => variant.nodes().collect(),

@@ -47,6 +47,7 @@ impl Writer<'_> {
         Some(match kind {
             Kind::Scalar(ty) => scalar(ty, self.input.signed()?)?,
             Kind::Text | Kind::Literal => String::get(&mut self.input)?.into(),
+            Kind::Json(root) => self.as_written(*root, depth)??,
             Kind::Fixed(_) => Value::Null,
             Kind::Tuple(items) => self.values(items.iter().copied(), depth)?.into(),
             Kind::Array { item, len } => self.items(*item, *len, depth)?.into(),
@@ -68,6 +69,32 @@ impl Writer<'_> {
             Kind::Range { start, end, .. } => self.range(*start, *end, depth)?,
             Kind::Keyed { key, value } => self.keyed(*key, *value, depth)?,
             Kind::Pointer { target, .. } => self.pointer(target.node)?,
+        })
+    }
+
+    /// A part of a value that has always been JSON. It is `Some(None)` if it is absent.
+    fn as_written(&mut self, node: u32, depth: usize) -> Option<Option<Value>> {
+        let kind = self.schema.kind_at(node, depth)?;
+        let depth = depth + 1;
+
+        Some(match kind {
+            Kind::Enum(variants) => {
+                let variant = variants.get(usize::get(&mut self.input)?)?;
+                self.as_written(variant.nodes().next()?, depth)?
+            }
+            Kind::Fixed(text) => serde_json::from_str(text).ok(),
+            Kind::Struct(object) => {
+                let mut properties = Map::new();
+                for (name, node) in &object.fields {
+                    properties.extend(self.as_written(*node, depth)?.map(|it| (name.clone(), it)));
+                }
+                Some(properties.into())
+            }
+            Kind::Tuple(items) => {
+                let items = items.iter().map(|&item| self.as_written(item, depth)?);
+                Some(items.collect::<Option<Value>>()?)
+            }
+            _ => Some(self.value(node, depth)?),
         })
     }
 

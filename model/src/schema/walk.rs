@@ -62,7 +62,7 @@ impl<'a, F: FnMut(Choice)> Walk<'a, F> {
             Kind::Fixed(_) => {}
             Kind::Tuple(items) => self.parts(items.iter().copied(), field)?,
             Kind::Array { item, len } => self.items(*item, *len, field)?,
-            Kind::Boxed(item) => self.part(0, *item, field)?,
+            Kind::Boxed(item) | Kind::Json(item) => self.part(0, *item, field)?,
             Kind::Sequence { item, .. } => {
                 let len = self.number(field)?;
                 self.items(*item, len, field)?;

@@ -1,0 +1,256 @@
+"""Makes an ordinary Python function a checker or a routine for `repok generate --schema`.
+
+    python3 -m repok check MODULE:FUNCTION
+    python3 -m repok run MODULE:FUNCTION
+
+A function gets the whole value, or the properties that its parameters are named after. An object is a
+dict whose properties are attributes too. A checker accepts by returning something true, and rejects by
+returning something false or by failing an `assert`.
+"""
+
+import functools
+import importlib
+import inspect
+import json
+import os
+import sys
+import sysconfig
+import traceback
+from collections.abc import Mapping, Sequence
+
+__all__ = ["call", "cases"]
+
+
+def call(function, value):
+    """Calls a function on a value as `run` does, and gives its result as JSON would hold it."""
+    result = _apply(function, _loads(json.dumps(value)))
+    return json.loads(json.dumps(result, default=_as_json))
+
+
+def cases(path):
+    """The value and the result of each test in a file of `repok export --format jsonl`.
+
+    Tests on which the routine has failed have no result, and are left out.
+    """
+    with open(path, encoding="utf-8") as file:
+        rows = [json.loads(line) for line in file if line.strip()]
+    return [(row["inputs"]["value"], row["result"]) for row in rows if row["failure"] is None]
+
+
+class _Object(dict):
+    def __getattr__(self, name):
+        try:
+            return self[name]
+        except KeyError:
+            raise AttributeError(name) from None
+
+    __setattr__ = dict.__setitem__
+
+
+def _loads(text):
+    return json.loads(text, object_hook=_Object)
+
+
+def _as_json(value):
+    if isinstance(value, (set, frozenset)):
+        return sorted(value, key=repr)
+    return vars(value)
+
+
+@functools.lru_cache(maxsize=None)
+def _required_parameters(function):
+    parameters = inspect.signature(function).parameters.values()
+    return [it.name for it in parameters if it.default is it.empty and it.kind <= it.POSITIONAL_OR_KEYWORD]
+
+
+def _apply(function, value):
+    names = _required_parameters(function)
+    if isinstance(value, dict) and names and all(name in value for name in names):
+        return function(*(value[name] for name in names))
+    return function(value)
+
+
+# Reads. A view is no real dict or list, so that no built-in function can read past it unseen.
+
+
+class _View:
+    def __init__(self, value, pointer, read):
+        self._value = value
+        self._pointer = pointer
+        self._read = read
+        self._parts = {}
+
+    def _note(self, key):
+        pointer = self._pointer + "/" + str(key).replace("~", "~0").replace("/", "~1")
+        self._read.setdefault(pointer)
+        return pointer
+
+    def _part(self, key):
+        """One view of each part, so that `is` and `id` work as they do on the value."""
+        if key not in self._parts:
+            pointer = self._note(key)
+            self._parts[key] = _view(self._value[key], pointer, self._read)
+        return self._parts[key]
+
+
+class _ObjectView(_View, Mapping):
+    __class__ = _Object
+
+    def __getitem__(self, key):
+        return self._part(key)
+
+    __getattr__ = _Object.__getattr__
+
+    def __contains__(self, key):
+        self._note(key)
+        return key in self._value
+
+    def _keys(self):
+        """They depend on the properties that are absent, whose names are not known here."""
+        self._read.setdefault(None)
+        return self._value.keys()
+
+    def __iter__(self):
+        return iter(self._keys())
+
+    def __len__(self):
+        return len(self._keys())
+
+    def __bool__(self):
+        # One property that is there settles it, and the others stay unread.
+        for key in self._value:
+            self._note(key)
+            return True
+        return bool(self._keys())
+
+    def __repr__(self):
+        return repr(dict(self))
+
+
+class _ArrayView(_View, Sequence):
+    __class__ = list
+
+    def __getitem__(self, index):
+        positions = range(len(self._value))[index]
+        if isinstance(index, slice):
+            return [self._part(position) for position in positions]
+        return self._part(positions)
+
+    def __len__(self):
+        return len(self._value)
+
+    def __eq__(self, other):
+        return isinstance(other, list) and len(self) == len(other) and all(a == b for a, b in zip(self, other))
+
+    def __add__(self, other):
+        return list(self) + list(other)
+
+    def __radd__(self, other):
+        return list(other) + list(self)
+
+    def __repr__(self):
+        return repr(list(self))
+
+
+def _view(value, pointer, read):
+    if isinstance(value, dict):
+        return _ObjectView(value, pointer, read)
+    if isinstance(value, list):
+        return _ArrayView(value, pointer, read)
+    return value
+
+
+def _reads(function, line, is_valid):
+    """The pointers that the checker reads. None if that is not known, as when it changes its value."""
+    read = {"": None}
+    try:
+        agrees = _accepts(function, _view(_loads(line), "", read)) == is_valid
+    except Exception:
+        return None
+    return list(read) if agrees and None not in read else None
+
+
+# Traces.
+
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")) + ("<", __file__)
+
+
+def _trace(function, line):
+    """Each step from one line of the user's code to another."""
+    steps = []
+    home = getattr(inspect.unwrap(function), "__code__", _trace.__code__).co_filename
+
+    def enter(frame, _event, _argument):
+        path = frame.f_code.co_filename
+        if path != home and path.startswith(_LIBRARIES):
+            return None
+        file = os.path.basename(path)
+        last = frame.f_lineno
+
+        def step(frame, event, _argument):
+            nonlocal last
+            if event in ("line", "return"):
+                steps.append(f"{file}:{last} to {frame.f_lineno if event == 'line' else 'return'}")
+                last = frame.f_lineno
+            return step
+
+        return step
+
+    value = _loads(line)
+    earlier = sys.gettrace()
+    sys.settrace(enter)
+    try:
+        _accepts(function, value)
+    finally:
+        sys.settrace(earlier)
+    return steps
+
+
+# The two programs.
+
+
+def _accepts(function, value):
+    try:
+        return bool(_apply(function, value))
+    except AssertionError:
+        return False
+
+
+def _check(function, line):
+    """The verdict comes from the plain value. Any exception but that of `assert` ends the program."""
+    answer = {"valid": _accepts(function, _loads(line))}
+    read = _reads(function, line, answer["valid"])
+    if read is not None:
+        answer["read"] = read
+    if answer["valid"]:
+        answer["trace"] = _trace(function, line)
+    return answer
+
+
+def _run(function, line):
+    try:
+        return {"result": _apply(function, _loads(line))}
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        return {"failure": f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"}
+
+
+def _main(arguments):
+    programs = {"check": _check, "run": _run}
+    if len(arguments) != 2 or arguments[0] not in programs or ":" not in arguments[1]:
+        sys.exit(__doc__)
+
+    # What the user's code prints must not be taken for an answer.
+    answers = sys.stdout
+    sys.stdout = sys.stderr
+
+    sys.path.insert(0, os.getcwd())
+    module, path = arguments[1].split(":", 1)
+    function = functools.reduce(getattr, path.split("."), importlib.import_module(module.removesuffix(".py")))
+    for line in sys.stdin.buffer:
+        answer = programs[arguments[0]](function, line)
+        print(json.dumps(answer, default=_as_json), file=answers, flush=True)
+
+
+if __name__ == "__main__":
+    _main(sys.argv[1:])
