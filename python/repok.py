@@ -13,6 +13,7 @@ import importlib
 import inspect
 import json
 import os
+import re
 import sys
 import sysconfig
 import traceback
@@ -23,8 +24,7 @@ __all__ = ["call", "cases"]
 
 def call(function, value):
     """Calls a function on a value as `run` does, and gives its result as JSON would hold it."""
-    result = _apply(function, _loads(json.dumps(value)))
-    return json.loads(json.dumps(result, default=_as_json))
+    return json.loads(json.dumps(_as_json(_apply(function, _loads(json.dumps(value))))))
 
 
 def cases(path):
@@ -38,11 +38,9 @@ def cases(path):
 
 
 class _Object(dict):
-    def __getattr__(self, name):
-        try:
-            return self[name]
-        except KeyError:
-            raise AttributeError(name) from None
+    def __getattribute__(self, name):
+        """A property wins over a method of its name, such as `items`."""
+        return self[name] if name in self else super().__getattribute__(name)
 
     __setattr__ = dict.__setitem__
 
@@ -52,21 +50,33 @@ def _loads(text):
 
 
 def _as_json(value):
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in dict.items(value)}
     if isinstance(value, (set, frozenset)):
-        return sorted(value, key=repr)
-    return vars(value)
+        return [_as_json(item) for item in sorted(value, key=repr)]
+    if isinstance(value, (list, tuple)):
+        return [_as_json(item) for item in value]
+    if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        return str(value)
+    if value is None or isinstance(value, (int, float, str)):
+        return value
+    return _as_json(vars(value))
 
 
 @functools.lru_cache(maxsize=None)
-def _required_parameters(function):
+def _named_parameters(function):
     parameters = inspect.signature(function).parameters.values()
-    return [it.name for it in parameters if it.default is it.empty and it.kind <= it.POSITIONAL_OR_KEYWORD]
+    return [it for it in parameters if it.kind in (it.POSITIONAL_OR_KEYWORD, it.KEYWORD_ONLY)]
 
 
 def _apply(function, value):
-    names = _required_parameters(function)
-    if isinstance(value, dict) and names and all(name in value for name in names):
-        return function(*(value[name] for name in names))
+    if not isinstance(value, dict):
+        return function(value)
+
+    parameters = _named_parameters(function)
+    given = [it.name for it in parameters if it.name in value]
+    if parameters and all(it.name in given or it.default is not it.empty for it in parameters):
+        return function(**{name: value[name] for name in given})
     return function(value)
 
 
@@ -99,7 +109,9 @@ class _ObjectView(_View, Mapping):
     def __getitem__(self, key):
         return self._part(key)
 
-    __getattr__ = _Object.__getattr__
+    def __getattribute__(self, name):
+        is_property = not name.startswith("_") and name in self
+        return self[name] if is_property else super().__getattribute__(name)
 
     def __contains__(self, key):
         self._note(key)
@@ -108,7 +120,7 @@ class _ObjectView(_View, Mapping):
     def _keys(self):
         """They depend on the properties that are absent, whose names are not known here."""
         self._read.setdefault(None)
-        return self._value.keys()
+        return dict.keys(self._value)
 
     def __iter__(self):
         return iter(self._keys())
@@ -160,8 +172,20 @@ def _view(value, pointer, read):
     return value
 
 
+@functools.lru_cache(maxsize=None)
+def _may_see_views(function):
+    """`type` tells a view from the value, so that a checker could reject it before reading anything."""
+    try:
+        return re.search(r"\btype\(", inspect.getsource(inspect.getmodule(function))) is not None
+    except (OSError, TypeError):
+        return True
+
+
 def _reads(function, line, is_valid):
     """The pointers that the checker reads. None if that is not known, as when it changes its value."""
+    if _may_see_views(function):
+        return None
+
     read = {"": None}
     try:
         agrees = _accepts(function, _view(_loads(line), "", read)) == is_valid
@@ -229,10 +253,11 @@ def _check(function, line):
 
 def _run(function, line):
     try:
-        return {"result": _apply(function, _loads(line))}
+        result = _apply(function, _loads(line))
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return {"failure": f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"}
+    return {"result": _as_json(result)}
 
 
 def _main(arguments):
@@ -249,7 +274,7 @@ def _main(arguments):
     function = functools.reduce(getattr, path.split("."), importlib.import_module(module.removesuffix(".py")))
     for line in sys.stdin.buffer:
         answer = programs[arguments[0]](function, line)
-        print(json.dumps(answer, default=_as_json), file=answers, flush=True)
+        print(json.dumps(answer), file=answers, flush=True)
 
 
 if __name__ == "__main__":

@@ -197,7 +197,7 @@ fn note_uncalled(plan: &mut Plan) {
         .map(|function| Skipped {
             function,
             routine: plan.krate.short_name(function),
-            reason: "no test that was started from calls it".into(),
+            reason: "no call of it was seen in the tests".into(),
         });
 
     let uncalled = Vec::from_iter(uncalled);

@@ -17,7 +17,7 @@ use repok_generator::decisions::Detail;
 use repok_harness::all_cpu_seconds;
 use repok_model::criterion::{Aspect, Cover, Labelled, Rule};
 use repok_model::suite::{Sequence, Suite, TestSet};
-use repok_model::{Error, Result, grouped};
+use repok_model::{Error, Result, counted, grouped};
 use repok_reducer::Kills;
 
 /// The order of a suite is stored as a list.
@@ -125,6 +125,20 @@ impl Reduction<'_> {
         }
 
         let tests = Tests::load(database, &set)?;
+        let is_by_time = rule.cover.as_ref().is_some_and(|cover| cover.is_by_time);
+        let mut untimed = tests.named.iter().filter(|test| test.seconds == 0.0);
+        if is_by_time
+            && !set.is_cargo()
+            && let Some(test) = untimed.next()
+        {
+            let count = counted(1 + untimed.count() as u64, "test");
+            let text = format!(
+                "no time is known of {count}, such as `{}`; those count as the quickest",
+                test.name
+            );
+            context.warning(&text, None);
+        }
+
         let suite = self.store(&tests, |from, cover| {
             let known = match tests.labels.get(&Aspect::Routine.to_string()) {
                 Some(branches) if is_by_coverage => Known::Branches(branches),

@@ -60,8 +60,8 @@ pub fn conclusion(comparison: &Comparison) -> Vec<String> {
         let whole = whole.count() as u64;
         let small = same().filter(|it| it.exhausted.is_some()).count() as u64 - whole;
         sentences.push(format!(
-            "{} gave the same on {}. That was every input for {whole}, and every small one with a \
-             sample beyond for {small}. Any other had only a sample.",
+            "{} gave the same on {}. Functions tried on every input: {whole}. On every small one, and a \
+             sample beyond: {small}. Any other had only a sample.",
             grouped(count(Verdict::Same)),
             counted(same().map(|it| it.tests).sum(), "input"),
         ));

@@ -133,27 +133,31 @@ const FLAGS: &str = "use std::cell::Cell;
          }
          impl std::ops::BitOrAssign<bool> for Flags { fn bitor_assign(&mut self, d: bool) { self.d |= d } }";
 
-#[test]
-#[ignore = "slow"]
-fn every_public_way_to_change_a_value_is_tried_or_named() {
-    let sandbox = Sandbox::new(FLAGS);
-    sandbox.write(
-        "repok.toml",
-        "[subject.flags]\ntypes = [\"Flags\"]\nroutine.take.pre = \"|_, n| *n == 0\"",
-    );
+mod long {
+    use super::*;
 
-    sandbox
-        .run("audit --scope 1")
-        .never_says("gap")
-        .never_says("failure");
-    sandbox
-        .run("audit --scope 1 --skip-routine touch")
-        .says("not tried: `touch`, `set`");
+    #[test]
+    #[ignore = "long"]
+    fn every_public_way_to_change_a_value_is_tried_or_named() {
+        let sandbox = Sandbox::new(FLAGS);
+        sandbox.write(
+            "repok.toml",
+            "[subject.flags]\ntypes = [\"Flags\"]\nroutine.take.pre = \"|_, n| *n == 0\"",
+        );
 
-    // No calls make a `Step` of 0, so `set` fails only on one that is built by its fields.
-    sandbox.run("run --method calls --scope 1 --routine set --routine touch");
-    check_exported(&sandbox, "--suite full");
-    sandbox
-        .exits(1, "run --method fields --scope 1 --routine set")
-        .never_says("public calls reach it");
+        sandbox
+            .run("audit --scope 1")
+            .never_says("gap")
+            .never_says("failure");
+        sandbox
+            .run("audit --scope 1 --skip-routine touch")
+            .says("not tried: `touch`, `set`");
+
+        // No calls make a `Step` of 0, so `set` fails only on one that is built by its fields.
+        sandbox.run("run --method calls --scope 1 --routine set --routine touch");
+        check_exported(&sandbox, "--suite full");
+        sandbox
+            .exits(1, "run --method fields --scope 1 --routine set")
+            .never_says("public calls reach it");
+    }
 }

@@ -23,37 +23,6 @@ const SET: &str = "
 
 #[test]
 #[ignore = "slow"]
-fn each_state_comes_once_by_a_shortest_sequence() {
-    let sandbox = Sandbox::new(SET);
-
-    sandbox
-        .run("run --type Set --scope 2")
-        .says("calls of `new`, `insert`, `without_last` to make `Set`, because cannot build");
-
-    // Two calls reach the subsets of up to two of the three keys.
-    let len = sandbox.row("scores", &[("routine", "Set::len"), ("suite", "full")]);
-    assert_eq!(&len["method"], "calls");
-    assert_eq!(len.number("tests"), 1 + 3 + 3);
-
-    let inputs = sandbox.listed("--routine len --suite full", "input");
-    assert_eq!(inputs[0], "self = Set::<i32>::new()");
-    assert_eq!(
-        inputs[6],
-        "self = { let mut value = Set::<i32>::new(); value.insert(1); value.insert(2); value }"
-    );
-
-    // `absorb` takes every pair of those.
-    let absorb = sandbox.row("sizes", &[("routine", "Set::absorb"), ("suite", "full")]);
-    assert_eq!(absorb.number("tests"), 49);
-    check_exported(&sandbox, "--suite routine");
-
-    sandbox
-        .exits(2, "generate --type Set --method fields")
-        .says("no checker");
-}
-
-#[test]
-#[ignore = "slow"]
 fn stored_calls_survive_a_new_representation() {
     let sandbox = Sandbox::new(SET);
     sandbox.run("run --type Set --routine len --scope 2");
@@ -118,4 +87,39 @@ fn too_many_states_end_with_exit_3() {
     sandbox
         .exits(2, "generate --type u8 --method calls")
         .says("no public constructor");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn each_state_comes_once_by_a_shortest_sequence() {
+        let sandbox = Sandbox::new(SET);
+
+        sandbox
+            .run("run --type Set --scope 2")
+            .says("calls of `new`, `insert`, `without_last` to make `Set`, because cannot build");
+
+        // Two calls reach the subsets of up to two of the three keys.
+        let len = sandbox.row("scores", &[("routine", "Set::len"), ("suite", "full")]);
+        assert_eq!(&len["method"], "calls");
+        assert_eq!(len.number("tests"), 1 + 3 + 3);
+
+        let inputs = sandbox.listed("--routine len --suite full", "input");
+        assert_eq!(inputs[0], "self = Set::<i32>::new()");
+        assert_eq!(
+            inputs[6],
+            "self = { let mut value = Set::<i32>::new(); value.insert(1); value.insert(2); value }"
+        );
+
+        // `absorb` takes every pair of those.
+        let absorb = sandbox.row("sizes", &[("routine", "Set::absorb"), ("suite", "full")]);
+        assert_eq!(absorb.number("tests"), 49);
+        check_exported(&sandbox, "--suite routine");
+
+        sandbox
+            .exits(2, "generate --type Set --method fields")
+            .says("no checker");
+    }
 }

@@ -67,63 +67,6 @@ fn check_classes(study: &str, flags: &str, prune_by: &str, criterion: &str) -> S
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
-    let cases = [
-        (
-            "binomial-heap",
-            "--routine find --scope 5 --bound find.key=0..=2",
-        ),
-        (
-            "search-tree",
-            "--routine search --scope 5 --bound search.key=[0,1]",
-        ),
-        (
-            "red-black",
-            "--routine contains --scope 5 --bound contains.key=[0,1]",
-        ),
-        ("graphs", "--routine has_sink --scope 4"),
-        (
-            "graphs",
-            "--routine has_negative_weight --scope 3 --bound i32=-1..=1",
-        ),
-    ];
-
-    for (study, flags) in cases {
-        let Sizes { pruned, whole } = check_classes(study, flags, "routine", "routine");
-        assert!(pruned < whole, "{study} {flags}");
-    }
-}
-
-#[test]
-#[ignore = "slow"]
-fn the_branches_of_a_routine_that_changes_its_value_keep_every_class() {
-    for (study, flags) in [
-        (
-            "search-tree",
-            "--routine delete --scope 5 --bound delete.key=[0,1]",
-        ),
-        (
-            "search-tree",
-            "--routine insert --scope 5 --bound insert.key=[0,1]",
-        ),
-        (
-            "red-black",
-            "--routine remove --scope 5 --bound remove.key=[0,1]",
-        ),
-    ] {
-        let Sizes { pruned, whole } = check_classes(study, flags, "routine", "routine");
-        assert!(pruned < whole, "{study} {flags}");
-    }
-
-    // These move the nodes of a `Vec`, so no read can be ruled out, and nothing is pruned.
-    for flags in ["--routine insert --scope 4", "--routine merge --scope 3"] {
-        let Sizes { pruned, whole } = check_classes("binomial-heap", flags, "routine", "routine");
-        assert!(pruned >= whole, "binomial-heap {flags}");
-    }
-}
-
-#[test]
 fn a_routine_that_moves_a_struct_before_it_reads_it_keeps_every_class() {
     let source = "
         pub struct Pair { first: Box<Slot>, second: Box<Slot> }
@@ -286,6 +229,64 @@ mod long {
 
         for (study, flags, prune_by, criterion) in cases {
             let Sizes { pruned, whole } = check_classes(study, flags, &prune_by, &criterion);
+            assert!(pruned < whole, "{study} {flags}");
+        }
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn the_branches_of_a_routine_that_changes_its_value_keep_every_class() {
+        for (study, flags) in [
+            (
+                "search-tree",
+                "--routine delete --scope 5 --bound delete.key=[0,1]",
+            ),
+            (
+                "search-tree",
+                "--routine insert --scope 5 --bound insert.key=[0,1]",
+            ),
+            (
+                "red-black",
+                "--routine remove --scope 5 --bound remove.key=[0,1]",
+            ),
+        ] {
+            let Sizes { pruned, whole } = check_classes(study, flags, "routine", "routine");
+            assert!(pruned < whole, "{study} {flags}");
+        }
+
+        // These move the nodes of a `Vec`, so no read can be ruled out, and nothing is pruned.
+        for flags in ["--routine insert --scope 4", "--routine merge --scope 3"] {
+            let Sizes { pruned, whole } =
+                check_classes("binomial-heap", flags, "routine", "routine");
+            assert!(pruned >= whole, "binomial-heap {flags}");
+        }
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn a_routines_branches_keep_every_class_of_the_heap_the_trees_and_the_graphs() {
+        let cases = [
+            (
+                "binomial-heap",
+                "--routine find --scope 5 --bound find.key=0..=2",
+            ),
+            (
+                "search-tree",
+                "--routine search --scope 5 --bound search.key=[0,1]",
+            ),
+            (
+                "red-black",
+                "--routine contains --scope 5 --bound contains.key=[0,1]",
+            ),
+            ("graphs", "--routine has_sink --scope 4"),
+            (
+                "graphs",
+                "--routine has_negative_weight --scope 3 --bound i32=-1..=1",
+            ),
+        ];
+
+        for (study, flags) in cases {
+            let Sizes { pruned, whole } = check_classes(study, flags, "routine", "routine");
             assert!(pruned < whole, "{study} {flags}");
         }
     }

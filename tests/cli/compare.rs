@@ -246,6 +246,6 @@ fn a_study_says_which_suites_tell_a_fault_from_its_fix() {
         [row("full").number("tests"), row("full").number("telling")],
         [10, 1]
     );
-    assert_eq!(row("routine@one").number("tests"), 2);
-    assert_eq!(row("routine@one")["random_detected"].parse(), Ok(20.0));
+    assert_eq!(row("routine").number("tests"), 2);
+    assert_eq!(row("routine")["random_detected"].parse(), Ok(20.0));
 }

@@ -74,6 +74,8 @@ fn times_are_weights_and_all_three_parts_come_back_from_an_export() {
         "reduce --criterion coverage --weigh time --algorithm hgs",
     );
 
+    sandbox.write("fault.info", "right:a\n");
+    sandbox.run("import fault.info --subject make --replace");
     sandbox.run("export --suite full --format csv -o first.csv");
     sandbox.remove_database();
     sandbox.run("import first.csv");

@@ -54,19 +54,6 @@ const KINDS_OF_VALUE: &str = "use std::{collections::BTreeMap, rc::Rc};
         pub fn shared(pair: Shared, range: std::ops::Range<u8>) {}";
 
 #[test]
-#[ignore = "slow"]
-fn every_kind_of_value_comes_back() {
-    let sandbox = Sandbox::new(KINDS_OF_VALUE);
-    sandbox.run(
-        "generate --routine kinds --scope 1 \
-         --bound u128=[1,170141183460469231731687303715884105727]",
-    );
-    sandbox.run("generate --routine shared --scope 2");
-
-    check_round_trip(&sandbox, "full");
-}
-
-#[test]
 fn rejected_values_are_listed_and_a_bad_row_imports_nothing() {
     let sandbox = Sandbox::study("search-tree").shared();
     let database = || fs::read(sandbox.root.join("suite.db")).unwrap();
@@ -228,4 +215,21 @@ fn what_could_be_misread_is_refused() {
             .number("tests"),
         2
     );
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn every_kind_of_value_comes_back() {
+        let sandbox = Sandbox::new(KINDS_OF_VALUE);
+        sandbox.run(
+            "generate --routine kinds --scope 1 \
+         --bound u128=[1,170141183460469231731687303715884105727]",
+        );
+        sandbox.run("generate --routine shared --scope 2");
+
+        check_round_trip(&sandbox, "full");
+    }
 }

@@ -91,20 +91,6 @@ const BAG_WITH_MANY_RESULTS: &str = "use alloc::{string::String, vec::Vec};
              pub fn into_items(self) -> Vec<(K, V)> { self.items }
          }";
 
-#[test]
-#[ignore = "slow"]
-fn every_kind_of_result_is_asserted() {
-    let sandbox = Sandbox::new("#![no_std]\nextern crate alloc;\npub mod bag;");
-    sandbox.write("src/bag.rs", BAG_WITH_MANY_RESULTS);
-    sandbox.run("run --scope 1");
-
-    check_exported(&sandbox, "--suite full");
-
-    let text = sandbox.read("src/exported.rs");
-    assert!(text.contains("#[should_panic(expected = "), "{text}");
-    assert!(text.contains("assert_eq!(bag.get(&"), "{text}");
-}
-
 const KEYS_IN_ORDER: &str = "fn keys(link: &Link) -> Vec<i32> { link.iter().flat_map(|n| [keys(&n.left), vec![n.key], keys(&n.right)].concat()).collect() }";
 
 #[test]
@@ -222,29 +208,6 @@ fn verify(sandbox: &Sandbox, code: i32, file: &str) -> Verified {
     }
 }
 
-#[test]
-#[ignore = "slow"]
-fn a_file_in_tests_is_verified_without_cfg_test() {
-    let sandbox = Sandbox::new("mod inner; pub use inner::Stack;");
-    sandbox.write("src/inner.rs", SMALLER_UNDER_TEST);
-    sandbox.run("run --routine push --scope 2");
-    let score = sandbox.row("scores", &[("suite", "full")]);
-
-    let as_module = verify(&sandbox, 0, "src/exported.rs");
-    assert_eq!(as_module.failed, 0);
-    assert_eq!(as_module.killed, score.number("killed"));
-    assert_eq!(as_module.lost, 0);
-
-    // The 27 tests on a full stack expect a refusal, and only the private checker saw `pushes`.
-    let in_tests = verify(&sandbox, 1, "tests/stack.rs");
-    assert_eq!(in_tests.failed, 27);
-    assert!(in_tests.lost > 0);
-    sandbox
-        .program("cargo", "test --test stack --target-dir target")
-        .says("12 passed; 27 failed")
-        .never_says("--> tests/stack.rs");
-}
-
 /// A private module, whose `RawBag` users know only as `Bag`.
 const PRIVATE_BAG: &str = "pub struct RawBag { keys: std::collections::HashSet<u8> }
          pub struct Full { pub(crate) at: usize }
@@ -255,27 +218,6 @@ const PRIVATE_BAG: &str = "pub struct RawBag { keys: std::collections::HashSet<u
              pub fn keys(&self) -> Vec<u8> { self.keys.iter().copied().collect() }
              #[deprecated] pub fn size(&self) -> usize { self.keys.len() }
          }";
-
-#[test]
-#[ignore = "slow"]
-fn a_file_in_tests_names_nothing_private_and_asserts_no_hash_order() {
-    let sandbox =
-        Sandbox::new("#![deny(warnings)]\nmod inner; pub use inner::{Full, RawBag as Bag};");
-    sandbox.write("src/inner.rs", PRIVATE_BAG);
-    sandbox
-        .run("generate --scope 2 --skip-routine keys")
-        .says("because it has no checker");
-
-    sandbox.run("export --suite full -o tests/bag.rs --verify");
-
-    let text = sandbox.read("tests/bag.rs");
-    assert!(text.contains("assert_eq!(result.size(), 1);"), "{text}");
-    assert!(!text.contains("bag.keys()"), "{text}");
-    sandbox
-        .program("cargo", "test --test bag --target-dir target")
-        .says("passed; 0 failed")
-        .never_says("--> tests/bag.rs");
-}
 
 mod long {
     use super::*;
@@ -318,6 +260,64 @@ mod long {
 
             exported.check(&sandbox);
         }
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn a_file_in_tests_is_verified_without_cfg_test() {
+        let sandbox = Sandbox::new("mod inner; pub use inner::Stack;");
+        sandbox.write("src/inner.rs", SMALLER_UNDER_TEST);
+        sandbox.run("run --routine push --scope 2");
+        let score = sandbox.row("scores", &[("suite", "full")]);
+
+        let as_module = verify(&sandbox, 0, "src/exported.rs");
+        assert_eq!(as_module.failed, 0);
+        assert_eq!(as_module.killed, score.number("killed"));
+        assert_eq!(as_module.lost, 0);
+
+        // The 27 tests on a full stack expect a refusal, and only the private checker saw `pushes`.
+        let in_tests = verify(&sandbox, 1, "tests/stack.rs");
+        assert_eq!(in_tests.failed, 27);
+        assert!(in_tests.lost > 0);
+        sandbox
+            .program("cargo", "test --test stack --target-dir target")
+            .says("12 passed; 27 failed")
+            .never_says("--> tests/stack.rs");
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn a_file_in_tests_names_nothing_private_and_asserts_no_hash_order() {
+        let sandbox =
+            Sandbox::new("#![deny(warnings)]\nmod inner; pub use inner::{Full, RawBag as Bag};");
+        sandbox.write("src/inner.rs", PRIVATE_BAG);
+        sandbox
+            .run("generate --scope 2 --skip-routine keys")
+            .says("because it has no checker");
+
+        sandbox.run("export --suite full -o tests/bag.rs --verify");
+
+        let text = sandbox.read("tests/bag.rs");
+        assert!(text.contains("assert_eq!(result.size(), 1);"), "{text}");
+        assert!(!text.contains("bag.keys()"), "{text}");
+        sandbox
+            .program("cargo", "test --test bag --target-dir target")
+            .says("passed; 0 failed")
+            .never_says("--> tests/bag.rs");
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn every_kind_of_result_is_asserted() {
+        let sandbox = Sandbox::new("#![no_std]\nextern crate alloc;\npub mod bag;");
+        sandbox.write("src/bag.rs", BAG_WITH_MANY_RESULTS);
+        sandbox.run("run --scope 1");
+
+        check_exported(&sandbox, "--suite full");
+
+        let text = sandbox.read("src/exported.rs");
+        assert!(text.contains("#[should_panic(expected = "), "{text}");
+        assert!(text.contains("assert_eq!(bag.get(&"), "{text}");
     }
 }
 

@@ -32,6 +32,9 @@ mod long {
     #[ignore = "long"]
     fn every_rule_and_abort_of_the_flight_controller_is_covered_and_its_fault_is_found() {
         let sandbox = Sandbox::study("flight");
+        let settings =
+            std::fs::read_to_string(crate::sandbox::repository("studies/flight/repok.toml"));
+        sandbox.write("repok.toml", &settings.unwrap());
         sandbox
             .exits(1, "generate")
             .says("breaks its postcondition");

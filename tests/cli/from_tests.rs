@@ -37,12 +37,18 @@ mod long {
             impl Lock {
                 pub fn new(code: u64) -> Lock { Lock(code) }
                 pub fn try_code(&self, code: u64) -> u64 { 9 / (self.0 ^ code ^ 0x5eed_beef) }
+                pub fn hint(&self, text: &str) -> char { text.chars().next().unwrap() }
             }",
         );
         sandbox.write(
             "tests/opening.rs",
-            "#[test] fn opens() { assert_eq!(subject::Lock::new(77).try_code(1), 0) }",
+            "#[test] fn opens() { assert_eq!(subject::Lock::new(77).try_code(1), 0) }
+            #[test] fn hints() { subject::Lock::new(1).hint(\"abc\"); }",
         );
-        sandbox.exits(1, "run --from-tests").says("opens`");
+        sandbox
+            .run("run --from-tests")
+            .says("`Lock::hint` panics")
+            .says("opens`")
+            .says("code = 1592639138;");
     }
 }

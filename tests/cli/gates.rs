@@ -65,22 +65,6 @@ const FLAKY_TEST: &str = "
     pub fn idle() -> bool { true }
     #[test] fn moody() { idle(); assert!(sure()); assert!(!once_in(6)) }";
 
-/// The three unmutated runs show the test to be flaky only now and then.
-#[test]
-#[ignore = "slow"]
-fn a_flaky_test_neither_excuses_a_live_mutant_nor_loses_its_sure_kill() {
-    let sandbox = Sandbox::new(&format!("{FLAKY_TEST}{ONCE_IN}"));
-    sandbox.write("known.toml", "");
-
-    for _ in 0..4 {
-        sandbox
-            .exits(5, &format!("{RETURNS} --no-reuse --baseline known.toml"))
-            .says("new ones: 1.")
-            .never_says("unsteady");
-        assert_eq!(sandbox.statuses("sure"), "killed");
-    }
-}
-
 /// Each test fails in one of its runs, which a file counts. `aside` never reaches the mutant.
 const FAILING_ONCE: &str = r#"
     pub fn idle() -> bool { true }
@@ -360,4 +344,24 @@ fn since_fails_a_change_that_only_deletes_or_weakens_a_test() {
     git(&sandbox, "reset --hard start");
     sandbox.edit("src/lib.rs", "fn redundant", "#[ignore] fn redundant");
     sandbox.run(&gate).never_says("warning");
+}
+
+mod long {
+    use super::*;
+
+    /// The three unmutated runs show the test to be flaky only now and then.
+    #[test]
+    #[ignore = "long"]
+    fn a_flaky_test_neither_excuses_a_live_mutant_nor_loses_its_sure_kill() {
+        let sandbox = Sandbox::new(&format!("{FLAKY_TEST}{ONCE_IN}"));
+        sandbox.write("known.toml", "");
+
+        for _ in 0..4 {
+            sandbox
+                .exits(5, &format!("{RETURNS} --no-reuse --baseline known.toml"))
+                .says("new ones: 1.")
+                .never_says("unsteady");
+            assert_eq!(sandbox.statuses("sure"), "killed");
+        }
+    }
 }

@@ -44,12 +44,6 @@ fn the_small_counts_are_korats() {
 
 #[test]
 #[ignore = "slow"]
-fn the_large_counts_are_korats() {
-    check_counts(|explored| explored >= 5000);
-}
-
-#[test]
-#[ignore = "slow"]
 fn the_sorted_list_of_the_thesis_gives_its_counts() {
     let sandbox = Sandbox::study("korat").shared();
     let order_first = format!("{STRICT_LIST} --checker order_first");
@@ -77,28 +71,6 @@ pub fn check_ways(sandbox: &Sandbox, flags: &str) {
     let resumed = generate("--jobs 1", "resuming");
     assert_eq!(generate("--jobs 3", "resuming"), resumed, "{flags}");
     assert_eq!(generate("--rerun", "rerunning"), resumed, "{flags}");
-}
-
-#[test]
-#[ignore = "needs valgrind"]
-fn the_pointer_subjects_run_clean_under_valgrind() {
-    let sandbox = Sandbox::study("korat").shared();
-    let generate =
-        |flags: &str| sandbox.check_under_valgrind(&format!("generate suite.db {flags}"));
-
-    for subject in [
-        "DoublyLinkedList",
-        "SortedList",
-        "RedBlackTree",
-        "DisjSet",
-        "DAG",
-    ] {
-        generate(&flags(subject, 3)).says("resuming the checker");
-    }
-    generate(STRICT_LIST).says("resuming the checker");
-
-    let rerun = format!("{} --rerun", flags("SortedList", 3));
-    generate(&rerun).says("rerunning the checker");
 }
 
 mod long {
@@ -132,5 +104,33 @@ mod long {
         ] {
             check_ways(&Sandbox::study(study).shared(), flags);
         }
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn the_large_counts_are_korats() {
+        check_counts(|explored| explored >= 5000);
+    }
+
+    #[test]
+    #[ignore = "needs valgrind"]
+    fn the_pointer_subjects_run_clean_under_valgrind() {
+        let sandbox = Sandbox::study("korat").shared();
+        let generate =
+            |flags: &str| sandbox.check_under_valgrind(&format!("generate suite.db {flags}"));
+
+        for subject in [
+            "DoublyLinkedList",
+            "SortedList",
+            "RedBlackTree",
+            "DisjSet",
+            "DAG",
+        ] {
+            generate(&flags(subject, 3)).says("resuming the checker");
+        }
+        generate(STRICT_LIST).says("resuming the checker");
+
+        let rerun = format!("{} --rerun", flags("SortedList", 3));
+        generate(&rerun).says("rerunning the checker");
     }
 }

@@ -73,6 +73,8 @@ fn python_that_reads_in_any_way_loses_no_value() {
         "import heapq, json
 def by_sorting(bag): print('noise'); return bag['items'] == sorted(bag['items'])
 def by_name(items): return items[:1] + items[1:] == sorted(items)
+def by_attribute(bag): return bag.items == sorted(bag.items)
+def by_default(items, tag=False): return tag and items == sorted(items)
 def by_keys(bag): return len(bag) == 2 and by_sorting(bag)
 def by_text(bag): return 'true' in json.dumps(bag) and by_sorting(bag)
 def by_changing(bag):
@@ -85,6 +87,8 @@ def by_changing(bag):
     for (checker, tags) in [
         ("by_sorting", 3),
         ("by_name", 3),
+        ("by_attribute", 3),
+        ("by_default", 1),
         ("by_keys", 2),
         ("by_text", 1),
         ("by_changing", 1),

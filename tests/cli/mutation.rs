@@ -57,73 +57,6 @@ fn mutants_that_run_away_get_verdicts() {
     }
 }
 
-#[test]
-#[ignore = "slow"]
-fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
-    let sandbox = Sandbox::with_edition(2024, include_str!("../fixtures/constructs.rs"));
-    let flags = routines(
-        "cast least temporaries operands message constants promoted chained deletions \
-         late_type configured",
-    );
-
-    // The only failure is one that the original program has too, and its line is the original's.
-    sandbox.exits(1, &format!("run {flags} --scope 2"));
-    assert_eq!(
-        sandbox.column("failures", "failure"),
-        ["panics at src/lib.rs:47: assertion failed: n + 1 < 3"]
-    );
-
-    let mutants = sandbox.table("mutants");
-    let expected = [
-        ("cast", "0xFFFF_FFFF", "4294967294", "killed"),
-        ("least", "-128", "-127", "killed"),
-        ("operands", "s.n < s.next()", "s.n > s.next()", "killed"),
-        (
-            "operands",
-            "packed.large > 8",
-            "packed.large >= 8",
-            "killed",
-        ),
-        (
-            "operands",
-            "packed.large += u32::from(packed.small)",
-            "packed.large -= u32::from(packed.small)",
-            "killed",
-        ),
-        ("thrice", "n * 3", "n + 3", "killed"),
-        ("twice", "n * 2", "n + 2", "skipped"),
-        ("promoted", "0", "1", "killed"),
-        ("promoted", "2", "3", "killed"),
-        ("chained", "n > 1", "n < 1", "killed"),
-        ("deletions", "text = String::from(\"x\");", "", "unviable"),
-        ("deletions", "late = taken.len();", "", "unviable"),
-        ("deletions", "drop(held);", "", "unviable"),
-        ("deletions", "text.push_str(&taken);", "", "killed"),
-        ("late_type", "1 << 40", "1 >> 40", "killed"),
-        ("late_type", "total", "-total", "unviable"),
-        ("platform", "1 + 1", "1 - 1", "inactive"),
-        ("platform", "2 + 2", "2 - 2", "killed"),
-    ];
-    for (function, original, replacement, wanted) in expected {
-        assert_eq!(
-            status(&mutants, function, original, replacement),
-            wanted,
-            "{original} => {replacement}"
-        );
-    }
-
-    let skipped: Vec<&Row> = mutants
-        .iter()
-        .filter(|row| row["status"] == *"skipped" && row["function"] != *"twice")
-        .collect();
-    assert!(skipped.is_empty(), "{skipped:#?}");
-    assert!(
-        !mutants
-            .iter()
-            .any(|row| row["function"] == *"constants" && row["operator"] == *"literal")
-    );
-}
-
 /// The checker and the routine both call `step`.
 const EVEN: &str = "pub struct Even { n: u8 }
          fn step() -> u8 { 2 }
@@ -316,6 +249,73 @@ mod long {
         assert!(
             seen.len() == 3 && seen["killed"] + seen["alive"] >= 30,
             "{seen:?}"
+        );
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn splicing_keeps_the_original_program_and_loses_no_viable_mutant() {
+        let sandbox = Sandbox::with_edition(2024, include_str!("../fixtures/constructs.rs"));
+        let flags = routines(
+            "cast least temporaries operands message constants promoted chained deletions \
+         late_type configured",
+        );
+
+        // The only failure is one that the original program has too, and its line is the original's.
+        sandbox.exits(1, &format!("run {flags} --scope 2"));
+        assert_eq!(
+            sandbox.column("failures", "failure"),
+            ["panics at src/lib.rs:47: assertion failed: n + 1 < 3"]
+        );
+
+        let mutants = sandbox.table("mutants");
+        let expected = [
+            ("cast", "0xFFFF_FFFF", "4294967294", "killed"),
+            ("least", "-128", "-127", "killed"),
+            ("operands", "s.n < s.next()", "s.n > s.next()", "killed"),
+            (
+                "operands",
+                "packed.large > 8",
+                "packed.large >= 8",
+                "killed",
+            ),
+            (
+                "operands",
+                "packed.large += u32::from(packed.small)",
+                "packed.large -= u32::from(packed.small)",
+                "killed",
+            ),
+            ("thrice", "n * 3", "n + 3", "killed"),
+            ("twice", "n * 2", "n + 2", "skipped"),
+            ("promoted", "0", "1", "killed"),
+            ("promoted", "2", "3", "killed"),
+            ("chained", "n > 1", "n < 1", "killed"),
+            ("deletions", "text = String::from(\"x\");", "", "unviable"),
+            ("deletions", "late = taken.len();", "", "unviable"),
+            ("deletions", "drop(held);", "", "unviable"),
+            ("deletions", "text.push_str(&taken);", "", "killed"),
+            ("late_type", "1 << 40", "1 >> 40", "killed"),
+            ("late_type", "total", "-total", "unviable"),
+            ("platform", "1 + 1", "1 - 1", "inactive"),
+            ("platform", "2 + 2", "2 - 2", "killed"),
+        ];
+        for (function, original, replacement, wanted) in expected {
+            assert_eq!(
+                status(&mutants, function, original, replacement),
+                wanted,
+                "{original} => {replacement}"
+            );
+        }
+
+        let skipped: Vec<&Row> = mutants
+            .iter()
+            .filter(|row| row["status"] == *"skipped" && row["function"] != *"twice")
+            .collect();
+        assert!(skipped.is_empty(), "{skipped:#?}");
+        assert!(
+            !mutants
+                .iter()
+                .any(|row| row["function"] == *"constants" && row["operator"] == *"literal")
         );
     }
 }

@@ -85,28 +85,6 @@ fn the_recommended_suite_still_shows_a_bug_and_leaves_a_users_suite_of_its_name(
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_kill_that_shows_only_in_a_private_field_is_kept_by_a_module_and_named_for_a_file_in_tests() {
-    let sandbox = Sandbox::new(
-        "#[derive(Default)] pub struct Clock { hidden: u8 }
-        impl Clock { pub fn tick(&mut self) { self.hidden += 1 } pub fn is_on(&self) -> bool { true } }",
-    );
-    sandbox
-        .run("run --scope 2 -o src/kept.rs")
-        .says("1 routine by fields")
-        .never_says("not by the written tests");
-    sandbox
-        .run("export --suite recommended -o tests/kept.rs")
-        .says("self.hidden += 1")
-        .says("--style fields");
-
-    // The database now has the suites of two runs, and `export` would write both.
-    sandbox
-        .run("run --scope 1")
-        .says("add -o src/repok_tests.rs to this command");
-}
-
-#[test]
 fn a_file_that_cannot_be_written_is_refused_before_anything_is_built() {
     let sandbox = Sandbox::new(GAUGE);
     sandbox
@@ -148,4 +126,31 @@ fn a_database_names_its_crate_when_that_is_not_the_one_here() {
     );
     remembered.exits(1, "test").never_says("remembers");
     repok("generate", "--routine f --scope 1").says("now belong to the crate in");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn a_kill_that_shows_only_in_a_private_field_is_kept_by_a_module_and_named_for_a_file_in_tests()
+    {
+        let sandbox = Sandbox::new(
+        "#[derive(Default)] pub struct Clock { hidden: u8 }
+        impl Clock { pub fn tick(&mut self) { self.hidden += 1 } pub fn is_on(&self) -> bool { true } }",
+    );
+        sandbox
+            .run("run --scope 2 -o src/kept.rs")
+            .says("1 routine by fields")
+            .never_says("not by the written tests");
+        sandbox
+            .run("export --suite recommended -o tests/kept.rs")
+            .says("self.hidden += 1")
+            .says("--style fields");
+
+        // The database now has the suites of two runs, and `export` would write both.
+        sandbox
+            .run("run --scope 1")
+            .says("add -o src/repok_tests.rs to this command");
+    }
 }

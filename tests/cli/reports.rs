@@ -127,22 +127,27 @@ fn the_page_works_offline_by_keyboard_and_on_a_phone() {
     node(&sandbox, "page.js", &format!("report.html {mutants}"));
 }
 
-#[test]
-#[ignore = "needs node and Chromium"]
-fn the_page_draws_ten_thousand_mutants_a_few_at_a_time() {
-    let function =
-        |n| format!("pub fn f{n}(a: i64, b: i64) -> bool {{\n    a * 2 + b < 7 && a - b > 3\n}}\n");
-    let functions: String = (0..220).map(function).collect();
-    let sandbox = Sandbox::new(&(functions + "#[test] fn one() { assert!(f0(2, -3)) }"));
-    sandbox.run("mutate --no-doctests");
+mod long {
+    use super::*;
 
-    sandbox.run("report --format html -o report.html");
-    let mutants = sandbox.table("mutants").len();
-    assert!(mutants >= 10_000, "{mutants}");
-    node(&sandbox, "page.js", &format!("report.html {mutants}"));
+    #[test]
+    #[ignore = "needs node and Chromium"]
+    fn the_page_draws_ten_thousand_mutants_a_few_at_a_time() {
+        let function = |n| {
+            format!("pub fn f{n}(a: i64, b: i64) -> bool {{\n    a * 2 + b < 7 && a - b > 3\n}}\n")
+        };
+        let functions: String = (0..220).map(function).collect();
+        let sandbox = Sandbox::new(&(functions + "#[test] fn one() { assert!(f0(2, -3)) }"));
+        sandbox.run("mutate --no-doctests");
 
-    // The Markdown is for a comment on a pull request, so it stays short.
-    let comment = sandbox.run("report --format markdown");
-    comment.says("Mutation score of").says("no test reaches it");
-    assert!(comment.out.lines().count() < 60, "{}", comment.out);
+        sandbox.run("report --format html -o report.html");
+        let mutants = sandbox.table("mutants").len();
+        assert!(mutants >= 10_000, "{mutants}");
+        node(&sandbox, "page.js", &format!("report.html {mutants}"));
+
+        // The Markdown is for a comment on a pull request, so it stays short.
+        let comment = sandbox.run("report --format markdown");
+        comment.says("Mutation score of").says("no test reaches it");
+        assert!(comment.out.lines().count() < 60, "{}", comment.out);
+    }
 }

@@ -105,27 +105,6 @@ fn pruning_loses_no_shared_shape() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn routines_on_pointers_are_scored_and_exported() {
-    for ty in ["Family", "Queue", "Chain"] {
-        let sandbox = Sandbox::new(SHAPES);
-
-        sandbox
-            .run(&format!("run --type {ty} --checker {ty}::holds --scope 3"))
-            .never_says("warning")
-            .never_says("note:");
-
-        let score = sandbox.row("scores", &[("suite", "full")]);
-        assert!(
-            score.number("killed") > 0 && score.number("alive") <= 1,
-            "{:#?}",
-            sandbox.table("mutants")
-        );
-        check_exported(&sandbox, "--suite full");
-    }
-}
-
-#[test]
 #[ignore = "needs valgrind"]
 fn pointer_values_are_built_and_dropped_cleanly_under_valgrind() {
     for ty in ["Family", "Queue", "Chain"] {
@@ -198,16 +177,6 @@ fn sets_and_maps_come_once_for_each_content() {
     // side. The root itself ends a word or not.
     let tries = sandbox.count("--type Trie<bool> --checker Trie::holds --scope 3");
     assert_eq!(tries.valid, 2 * (1 + 2 + (4 * 2 + 1)));
-}
-
-#[test]
-#[ignore = "slow"]
-fn values_with_collections_are_exported() {
-    let sandbox = Sandbox::new(COLLECTIONS);
-    sandbox
-        .run("run --type Various --scope 1")
-        .never_says("warning");
-    check_exported(&sandbox, "--suite full");
 }
 
 const SPANS: &str = "mod span {
@@ -334,4 +303,39 @@ fn sets_arenas_and_pointers_are_counted_rightly_in_their_corners() {
     sandbox
         .exits(2, generate)
         .says("a pointer that has another bound");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn routines_on_pointers_are_scored_and_exported() {
+        for ty in ["Family", "Queue", "Chain"] {
+            let sandbox = Sandbox::new(SHAPES);
+
+            sandbox
+                .run(&format!("run --type {ty} --checker {ty}::holds --scope 3"))
+                .never_says("warning")
+                .never_says("note:");
+
+            let score = sandbox.row("scores", &[("suite", "full")]);
+            assert!(
+                score.number("killed") > 0 && score.number("alive") <= 1,
+                "{:#?}",
+                sandbox.table("mutants")
+            );
+            check_exported(&sandbox, "--suite full");
+        }
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn values_with_collections_are_exported() {
+        let sandbox = Sandbox::new(COLLECTIONS);
+        sandbox
+            .run("run --type Various --scope 1")
+            .never_says("warning");
+        check_exported(&sandbox, "--suite full");
+    }
 }

@@ -87,37 +87,6 @@ fn other_ways_of_generating_are_split_too() {
     }
 }
 
-#[test]
-#[ignore = "slow"]
-fn mutants_are_split_with_their_random_baselines_and_failures() {
-    // The new routine fails on an empty tree.
-    let sandbox = Sandbox::study("search-tree");
-    sandbox.edit(
-        "src/lib.rs",
-        "pub fn search",
-        "pub fn last(&self) -> usize { self.len - 1 }\n    pub fn search",
-    );
-    check(&sandbox, 1, |database| format!("run {database} --scope 2"));
-
-    sandbox.run("generate --scope 3");
-    sandbox.run("reduce -c counting");
-    check(&sandbox, 1, |database| {
-        format!("mutate {database} --matrix")
-    });
-
-    // A shard is never taken for the whole.
-    let score = sandbox.row("scores 2.db --routine insert", &[("suite", "full")]);
-    assert_eq!(&score["shard"], "2/3");
-    sandbox.run("report 2.db").says("only shard 2/3");
-    sandbox.exits(2, "reduce 2.db -c path").says("only a part");
-
-    // Scoring one suite again does not make the others whole.
-    sandbox.run("mutate 2.db --routine insert --suite counting");
-    sandbox
-        .run("report 2.db")
-        .says("only the mutants of shard 2/3");
-}
-
 const PARTLY_TESTED: &str = "pub const LEAST: i32 = 1 + 1;
         pub fn clamp(x: i32) -> i32 { if x < LEAST { LEAST } else if x > 9 { 9 } else { x * 1 } }
         pub fn unused(x: i32) -> i32 { x + 1 }
@@ -225,4 +194,39 @@ fn shards_that_do_not_make_one_run_are_refused() {
         .says("out of date");
 
     sandbox.exits(2, "generate --shard 0/3").says("from 1");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn mutants_are_split_with_their_random_baselines_and_failures() {
+        // The new routine fails on an empty tree.
+        let sandbox = Sandbox::study("search-tree");
+        sandbox.edit(
+            "src/lib.rs",
+            "pub fn search",
+            "pub fn last(&self) -> usize { self.len - 1 }\n    pub fn search",
+        );
+        check(&sandbox, 1, |database| format!("run {database} --scope 2"));
+
+        sandbox.run("generate --scope 3");
+        sandbox.run("reduce -c counting");
+        check(&sandbox, 1, |database| {
+            format!("mutate {database} --matrix")
+        });
+
+        // A shard is never taken for the whole.
+        let score = sandbox.row("scores 2.db --routine insert", &[("suite", "full")]);
+        assert_eq!(&score["shard"], "2/3");
+        sandbox.run("report 2.db").says("only shard 2/3");
+        sandbox.exits(2, "reduce 2.db -c path").says("only a part");
+
+        // Scoring one suite again does not make the others whole.
+        sandbox.run("mutate 2.db --routine insert --suite counting");
+        sandbox
+            .run("report 2.db")
+            .says("only the mutants of shard 2/3");
+    }
 }

@@ -149,24 +149,6 @@ fn the_tree_fact_leaves_one_candidate_for_each_binary_tree() {
 
 #[test]
 #[ignore = "slow"]
-fn shortcuts_give_the_same_by_every_way_of_searching() {
-    let sandbox = Sandbox::study("korat").shared();
-
-    let count = "--fact 'RedBlackTree.size=computed(\
-                 |tree| tree.root.map_or(0, |root| tree.count(root).unwrap_or(0)))'";
-    let facts = format!("--type RedBlackTree --scope 7 {TREE} {PARENT} {KEYS} {count} --reorder");
-    check_ways(&sandbox, &facts);
-
-    let tree = flags("RedBlackTree", 8);
-    let tight_bounds = format!("{tree} {TREE} --checker in_one_pass --structure has_its_shape");
-    check_ways(&sandbox, &tight_bounds);
-
-    let parts = format!("{} {}", LARGE_LIST.flags(), LARGE_LIST.parts());
-    check_ways(&sandbox, &parts);
-}
-
-#[test]
-#[ignore = "slow"]
 fn tight_bounds_are_stored_and_serve_other_keys_too() {
     let sandbox = Sandbox::study("korat");
     let tree = format!("{} {TREE} --checker in_one_pass", flags("RedBlackTree", 9));
@@ -463,5 +445,24 @@ mod long {
         for subject in subjects {
             check_same(&sandbox, &flags(subject, 4), "--structure rep_ok --reorder");
         }
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn shortcuts_give_the_same_by_every_way_of_searching() {
+        let sandbox = Sandbox::study("korat").shared();
+
+        let count = "--fact 'RedBlackTree.size=computed(\
+                 |tree| tree.root.map_or(0, |root| tree.count(root).unwrap_or(0)))'";
+        let facts =
+            format!("--type RedBlackTree --scope 7 {TREE} {PARENT} {KEYS} {count} --reorder");
+        check_ways(&sandbox, &facts);
+
+        let tree = flags("RedBlackTree", 8);
+        let tight_bounds = format!("{tree} {TREE} --checker in_one_pass --structure has_its_shape");
+        check_ways(&sandbox, &tight_bounds);
+
+        let parts = format!("{} {}", LARGE_LIST.flags(), LARGE_LIST.parts());
+        check_ways(&sandbox, &parts);
     }
 }

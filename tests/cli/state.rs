@@ -17,42 +17,6 @@ fn statuses(sandbox: &Sandbox, suite: &str) -> BTreeMap<String, String> {
         .collect()
 }
 
-#[test]
-#[ignore = "slow"]
-fn statics_and_threads_carry_nothing_from_one_run_to_the_next() {
-    let sandbox = Sandbox::new(STATEFUL);
-    sandbox.run(&format!("generate {} --scope 3", routines(ROUTINES)));
-    sandbox.run("test");
-
-    sandbox
-        .run("mutate --suite full --jobs 1")
-        .never_says("differ from run to run");
-
-    let mutants = sandbox.table("mutants");
-    for (function, original, replacement, expected) in [
-        ("reversed_bits", "50", "51", "alive"),
-        ("reversed_bits", "stack.clear();", "", "alive"),
-        ("ticket", "10", "11", "alive"),
-        ("squares", "n * n", "n + n", "killed"),
-        ("primes", "7", "8", "killed"),
-        ("primes", "11", "12", "alive"),
-        ("triangle", "n == 0", "true", "killed"),
-        ("exclusive", "IS_BUSY.set(false);", "", "alive"),
-        ("visits", "2", "3", "killed"),
-        ("half", "values[0] + values[1]", "values[0]", "killed"),
-        ("on_a_pool", "n ^ 1", "n", "killed"),
-    ] {
-        let found = status(&mutants, function, original, replacement);
-        assert_eq!(found, expected, "{function}: {original} => {replacement}");
-    }
-
-    let with_one_job = statuses(&sandbox, "full");
-    sandbox.remove_database();
-    sandbox.run(&format!("generate {} --scope 3", routines(ROUTINES)));
-    sandbox.run("mutate --suite full --jobs 3");
-    assert_eq!(statuses(&sandbox, "full"), with_one_job);
-}
-
 const COUNTING_DEPENDENCY: &str = "
     use std::sync::atomic::{AtomicU8, Ordering::SeqCst};
     pub fn next() -> u8 { static LAST: AtomicU8 = AtomicU8::new(0); LAST.fetch_add(1, SeqCst) }
@@ -256,5 +220,41 @@ mod long {
 
         println!("{seen:?}");
         assert!(seen["killed"] + seen["alive"] >= 100, "{seen:?}");
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn statics_and_threads_carry_nothing_from_one_run_to_the_next() {
+        let sandbox = Sandbox::new(STATEFUL);
+        sandbox.run(&format!("generate {} --scope 3", routines(ROUTINES)));
+        sandbox.run("test");
+
+        sandbox
+            .run("mutate --suite full --jobs 1")
+            .never_says("differ from run to run");
+
+        let mutants = sandbox.table("mutants");
+        for (function, original, replacement, expected) in [
+            ("reversed_bits", "50", "51", "alive"),
+            ("reversed_bits", "stack.clear();", "", "alive"),
+            ("ticket", "10", "11", "alive"),
+            ("squares", "n * n", "n + n", "killed"),
+            ("primes", "7", "8", "killed"),
+            ("primes", "11", "12", "alive"),
+            ("triangle", "n == 0", "true", "killed"),
+            ("exclusive", "IS_BUSY.set(false);", "", "alive"),
+            ("visits", "2", "3", "killed"),
+            ("half", "values[0] + values[1]", "values[0]", "killed"),
+            ("on_a_pool", "n ^ 1", "n", "killed"),
+        ] {
+            let found = status(&mutants, function, original, replacement);
+            assert_eq!(found, expected, "{function}: {original} => {replacement}");
+        }
+
+        let with_one_job = statuses(&sandbox, "full");
+        sandbox.remove_database();
+        sandbox.run(&format!("generate {} --scope 3", routines(ROUTINES)));
+        sandbox.run("mutate --suite full --jobs 3");
+        assert_eq!(statuses(&sandbox, "full"), with_one_job);
     }
 }

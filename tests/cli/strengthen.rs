@@ -111,61 +111,6 @@ fn the_tests_that_are_written_for_edition_2015_compile_and_kill() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn each_mutant_that_is_left_has_its_reason() {
-    // The source names a file, which a call of `clean` with that constant would remove.
-    let sandbox = Sandbox::new("");
-    let victim = sandbox.outside("victim");
-    fs::write(&victim, "").unwrap();
-    let source = format!(
-        "pub fn is_zero(n: u8) -> bool {{ n == 0 }} pub fn is_null(at: *const u8) -> bool {{ at.is_null() }} fn hidden() -> u8 {{ 2 }}
-         pub fn clean(path: &str) -> bool {{ erase(path) }} fn erase(path: &str) -> bool {{ std::fs::remove_file(path).is_ok() }}
-         pub const EXAMPLE: &str = {victim:?};
-         pub fn order() -> Vec<u8> {{ std::collections::HashSet::<u8>::from_iter(0..50).into_iter().collect() }}
-         static NEXT: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(0);
-         pub fn ticket() -> u8 {{ NEXT.fetch_add(1, std::sync::atomic::Ordering::SeqCst) + 3 }}
-         pub fn stub() -> u8 {{ NEXT.fetch_add(2, std::sync::atomic::Ordering::SeqCst) + 5 }}
-         pub fn less(n: u8) -> u8 {{ n - 1 }}"
-    );
-    sandbox.write("src/lib.rs", &source);
-
-    let Strengthened { left, .. } = check_strengthen(&sandbox, "--inputs 5000 -o tests/more.rs");
-    for words in [
-        "inputs of `is_zero`",
-        "`at` cannot be made",
-        "it is private",
-        "it may touch files",
-        "differ from run to run",
-        "did not hold",
-    ] {
-        let is_given = left.iter().any(|reason| reason.contains(words));
-        assert!(is_given, "{words}: {left:#?}");
-    }
-    assert!(victim.exists());
-
-    // Without `-o`, the tests go to standard output, and what else is said stays out of them.
-    fs::remove_file(sandbox.root.join("tests/more.rs")).unwrap();
-    let ran = sandbox.run("strengthen --inputs 5000");
-    assert!(ran.out.starts_with("// Written by repok"));
-    ran.says("`less` panics at");
-    assert!(ran.err.contains("less(0)"));
-
-    // A function that is skipped is not called through another one either.
-    sandbox.write(
-        "src/lib.rs",
-        "pub fn outer(n: u8) -> u8 { launch(n) + 1 } fn launch(n: u8) -> u8 { n / 2 }",
-    );
-    sandbox
-        .run("strengthen --inputs 500 --skip-function launch")
-        .says("call what is skipped")
-        .never_says("#[test]");
-
-    sandbox
-        .exits(2, "strengthen -o src/lib.rs")
-        .says("will not overwrite");
-}
-
-#[test]
 fn below_src_the_tests_may_call_the_private_functions_of_a_program() {
     let sandbox = Sandbox::new("");
     fs::remove_file(sandbox.root.join("src/lib.rs")).unwrap();
@@ -250,4 +195,64 @@ fn a_lone_test_of_a_counter_is_kept_and_a_huge_size_is_not_searched_for() {
     let ran = sandbox.run("strengthen --inputs 400 --max-queries 0");
     assert!(ran.out.contains("assert_eq!(ticket(), 3);"), "{}", ran.out);
     ran.says("`room` panics").says("capacity overflow");
+}
+
+mod long {
+    use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn each_mutant_that_is_left_has_its_reason() {
+        // The source names a file, which a call of `clean` with that constant would remove.
+        let sandbox = Sandbox::new("");
+        let victim = sandbox.outside("victim");
+        fs::write(&victim, "").unwrap();
+        let source = format!(
+        "pub fn is_zero(n: u8) -> bool {{ n == 0 }} pub fn is_null(at: *const u8) -> bool {{ at.is_null() }} fn hidden() -> u8 {{ 2 }}
+         pub fn clean(path: &str) -> bool {{ erase(path) }} fn erase(path: &str) -> bool {{ std::fs::remove_file(path).is_ok() }}
+         pub const EXAMPLE: &str = {victim:?};
+         pub fn order() -> Vec<u8> {{ std::collections::HashSet::<u8>::from_iter(0..50).into_iter().collect() }}
+         static NEXT: std::sync::atomic::AtomicU8 = std::sync::atomic::AtomicU8::new(0);
+         pub fn ticket() -> u8 {{ NEXT.fetch_add(1, std::sync::atomic::Ordering::SeqCst) + 3 }}
+         pub fn stub() -> u8 {{ NEXT.fetch_add(2, std::sync::atomic::Ordering::SeqCst) + 5 }}
+         pub fn less(n: u8) -> u8 {{ n - 1 }}"
+    );
+        sandbox.write("src/lib.rs", &source);
+
+        let Strengthened { left, .. } =
+            check_strengthen(&sandbox, "--inputs 5000 -o tests/more.rs");
+        for words in [
+            "inputs of `is_zero`",
+            "`at` cannot be made",
+            "it is private",
+            "it may touch files",
+            "differ from run to run",
+            "did not hold",
+        ] {
+            let is_given = left.iter().any(|reason| reason.contains(words));
+            assert!(is_given, "{words}: {left:#?}");
+        }
+        assert!(victim.exists());
+
+        // Without `-o`, the tests go to standard output, and what else is said stays out of them.
+        fs::remove_file(sandbox.root.join("tests/more.rs")).unwrap();
+        let ran = sandbox.run("strengthen --inputs 5000");
+        assert!(ran.out.starts_with("// Written by repok"));
+        ran.says("`less` panics at");
+        assert!(ran.err.contains("less(0)"));
+
+        // A function that is skipped is not called through another one either.
+        sandbox.write(
+            "src/lib.rs",
+            "pub fn outer(n: u8) -> u8 { launch(n) + 1 } fn launch(n: u8) -> u8 { n / 2 }",
+        );
+        sandbox
+            .run("strengthen --inputs 500 --skip-function launch")
+            .says("call what is skipped")
+            .never_says("#[test]");
+
+        sandbox
+            .exits(2, "strengthen -o src/lib.rs")
+            .says("will not overwrite");
+    }
 }

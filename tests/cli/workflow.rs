@@ -279,17 +279,6 @@ fn two_packages_with_one_subject_name_share_a_database() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn a_hang_is_shown_and_does_not_stall_the_scoring() {
-    let sandbox =
-        Sandbox::new("pub fn f(a: u8, b: u8) -> u8 { while a == 1 { if b > 9 { break; } } a + b }");
-    sandbox
-        .exits(1, "run --routine f --scope 3")
-        .says("does not end within its step budget");
-    assert_eq!(sandbox.table("failures")[0].number("tests"), 4);
-}
-
-#[test]
 fn a_copied_crate_is_tested_by_the_database_that_came_with_it() {
     let original = Sandbox::new("pub fn f(n: u8) -> u8 { 1 / n }");
     let copy = Sandbox::with_edition(2024, "pub fn f(n: u8) -> u8 { n }");
@@ -333,5 +322,17 @@ mod long {
             input("faulty_search"),
             format!("tree = {two_nodes}; key = 0")
         );
+    }
+
+    #[test]
+    #[ignore = "long"]
+    fn a_hang_is_shown_and_does_not_stall_the_scoring() {
+        let sandbox = Sandbox::new(
+            "pub fn f(a: u8, b: u8) -> u8 { while a == 1 { if b > 9 { break; } } a + b }",
+        );
+        sandbox
+            .exits(1, "run --routine f --scope 3")
+            .says("does not end within its step budget");
+        assert_eq!(sandbox.table("failures")[0].number("tests"), 4);
     }
 }

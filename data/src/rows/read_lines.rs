@@ -37,7 +37,12 @@ pub fn lists(
 ) -> Result<()> {
     let mut is_first = true;
     each_line(path, input, |line, text| {
-        let may_be_title = std::mem::take(&mut is_first);
+        // A name with only numbers after it is a test that has lost its colon.
+        let has_words = text
+            .split_whitespace()
+            .skip(1)
+            .any(|word| word.parse::<f64>().is_err());
+        let may_be_title = std::mem::take(&mut is_first) && (has_words || !text.contains(' '));
         let Some((test, items)) = split(text) else {
             return match may_be_title {
                 true => Ok(()),
@@ -68,7 +73,7 @@ pub fn lcov(
         let fields: Vec<&str> = value.split(',').map(str::trim).collect();
         let (place, count) = match (key, &fields[..]) {
             ("TN", _) => {
-                test = fields[0].into();
+                test = value.trim().trim_end_matches(",diff").into();
                 return Ok(());
             }
             ("SF", _) if test.is_empty() => {
@@ -126,9 +131,13 @@ fn is_blank(line: &str) -> bool {
     line.trim().is_empty() || line.starts_with('#')
 }
 
-/// A test and its items. A name may hold `::`, and an item any colons.
+/// A test and its items. A name may hold `::`, or any colon between brackets. An item may hold any.
 fn split(line: &str) -> Option<(&str, &str)> {
-    let colon = line.replace("::", "__").find(':')?;
+    let mut depth = 0;
+    let colon = line.replace("::", "__").find(|c| {
+        depth += i32::from(matches!(c, '[' | '(')) - i32::from(matches!(c, ']' | ')'));
+        c == ':' && depth <= 0
+    })?;
     let test = line[..colon].trim();
     (!test.is_empty()).then(|| (test, &line[colon + 1..]))
 }
@@ -148,6 +157,7 @@ fn a_line_of_a_list_is_split_at_its_first_single_colon() {
         split("a::b: c.rs:1 c.rs:2"),
         Some(("a::b", " c.rs:1 c.rs:2"))
     );
+    assert_eq!(split("t[a:1]:2"), Some(("t[a:1]", "2")));
     assert_eq!(split("t1:"), Some(("t1", "")));
     assert_eq!(split("a::b"), None);
 }

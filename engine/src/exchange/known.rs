@@ -48,7 +48,8 @@ impl Known {
 
         if let Some(earlier_set) = imported_set(database, destination)? {
             let earlier = Known::load(database, &earlier_set)?;
-            if self.lacks_part_of(&earlier) {
+            let starts_afresh = import.replaces && !self.shares_a_test_with(&earlier);
+            if self.lacks_part_of(&earlier) && !starts_afresh {
                 self.number_after(import, &earlier.tests)?;
                 let contradicts = self.contradicts(&earlier);
                 if !contradicts && !self.adds_to(&earlier) {
@@ -94,12 +95,15 @@ impl Known {
         })
     }
 
-    /// Times that came with the kills go when those are replaced.
     fn lacks_part_of(&self, other: &Known) -> bool {
-        let has_only_times = other.score.is_none() && other.requirements.is_empty();
         (self.score.is_none() && other.score.is_some())
             || (self.requirements.is_empty() && !other.requirements.is_empty())
-            || (has_only_times && other.has_times() && !self.has_times())
+            || (other.has_times() && !self.has_times())
+    }
+
+    fn shares_a_test_with(&self, other: &Known) -> bool {
+        let names = BTreeSet::from_iter(other.tests.iter().map(|test| &test.name));
+        self.tests.iter().any(|test| names.contains(&test.name))
     }
 
     fn has_times(&self) -> bool {
@@ -197,7 +201,7 @@ fn check_shared(import: &Import, unknown: &[OwnTest], in_file: usize) -> Result<
         let message =
             format!("no test of this file, such as `{name}`, is among those that the subject has");
         return Err(Error::usage(message)
-            .help("name the tests alike in each file, or give another --subject"));
+            .help("name the tests alike in each file, give another --subject, or --replace all that it has"));
     }
 
     let tests = counted(unknown.len() as u64, "test");

@@ -66,7 +66,11 @@ impl Matrix {
             self.set_seconds(test, &time)?;
         }
 
-        if let Some(requirement) = row.text("requirement") {
+        let requirements = match row.get("requirement") {
+            Some(Value::Array(several)) => several.iter().map(text).collect(),
+            _ => Vec::from_iter(row.text("requirement")),
+        };
+        for requirement in requirements {
             self.add_covered(named, &requirement)?;
         }
         if row.get("requirement").is_some() && row.get("mutant").is_none() {

@@ -14,7 +14,8 @@ use std::collections::BTreeMap;
 /// A message may hold its input, and so differ for each. Past this many, further ones count as one.
 const MOST_KINDS: usize = 20;
 
-const EXPECTED: &str = r#"{"result": …} or {"failure": "…"}"#;
+const EXPECTED: &str =
+    r#"{"result": …} or {"failure": "…"}, with any integer past 64 bits as a string"#;
 
 /// It is stored as the test's result.
 #[derive(Serialize, Deserialize)]
@@ -34,7 +35,7 @@ pub fn run(context: &Context, database: &Database, command: &str, tests: &Tests)
     let mut by_kind = BTreeMap::new();
     for test in 0..count {
         let (_, input) = tests.inputs(test)?.remove(0);
-        let answer = dialogue.ask(&input, EXPECTED, |line| serde_json::from_str(line).ok())?;
+        let answer = dialogue.ask(&input, EXPECTED, parse)?;
         if let Answer::Failure(message) = &answer {
             note_failure(&mut by_kind, failure(test, input, message));
         }
@@ -60,6 +61,18 @@ pub fn run(context: &Context, database: &Database, command: &str, tests: &Tests)
         &failures::stored(&findings.failures),
     );
     Ok(())
+}
+
+/// An integer that is too long would be rounded, and stored as a result that the routine never gave.
+fn parse(line: &str) -> Option<Answer> {
+    let answer: Answer = serde_json::from_str(line).ok()?;
+    let stored = serde_json::json!(answer).to_string();
+
+    let words = line.split(|c: char| !c.is_ascii_digit() && c != '.');
+    let mut long_integers = words.filter(|word| word.len() >= 19 && !word.contains('.'));
+    long_integers
+        .all(|digits| stored.contains(digits))
+        .then_some(answer)
 }
 
 fn failure(test: u64, input: String, message: &str) -> Failure {
@@ -93,4 +106,10 @@ fn note_failure(by_kind: &mut BTreeMap<String, Failure>, new: Failure) {
         *known = new;
     }
     known.count = count;
+}
+
+#[test]
+fn an_integer_that_cannot_be_stored_is_refused() {
+    assert!(parse(r#"{"result": [1180591620717411303424]}"#).is_none());
+    assert!(parse(r#"{"result": ["1180591620717411303424", 18446744073709551615]}"#).is_some());
 }

@@ -79,7 +79,7 @@ pub(super) fn integers(keywords: &Keywords, scope: u32) -> RangeInclusive<i128> 
     let scope = i128::from(scope);
     if high.saturating_sub(low) < MOST_BETWEEN_LIMITS {
         low..=high
-    } else if high < 0 {
+    } else if high < scope {
         (high - scope).max(low)..=high
     } else {
         low.max(0)..=(low.max(0) + scope).min(high)

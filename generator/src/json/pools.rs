@@ -13,11 +13,13 @@ const ENDLESS: u32 = u32::MAX;
 impl Shapes {
     pub(super) fn with_pools(
         mut slots: Vec<Vec<Alternative>>,
+        root: &str,
         bounds: &Bounds,
         scope: u32,
     ) -> Result<Shapes> {
         let mut pools = Vec::new();
         for (places, names) in recursive_definitions(&slots) {
+            let names = super::reading::named(&names, root);
             let count = match bounds.find(&names, &[]) {
                 Some(bound) => bound.count()?,
                 None => Count::up_to(scope),

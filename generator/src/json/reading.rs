@@ -14,6 +14,9 @@ const MOST_ALTERNATIVES: usize = 100_000;
 const MOST_ITEMS: u64 = 1000;
 const MOST_SLOTS: usize = 10_000;
 
+/// What the whole schema is called among the definitions. One of those may share its title.
+pub(super) const ROOT: &str = "#";
+
 /// Where a slot's schema stands, and what a bound calls it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Position {
@@ -58,7 +61,7 @@ impl Shapes {
         while let Some(position) = reader.positions.get(slots.len()).cloned() {
             slots.push(reader.fill(&position)?);
         }
-        let shapes = Shapes::with_pools(slots, bounds, scope)?;
+        let shapes = Shapes::with_pools(slots, name, bounds, scope)?;
 
         match bounds.usage().find(|(_, is_used)| !is_used) {
             Some((bound, _)) => Err(Error::usage(format!("the bound `{bound}` names nothing in the schema"))
@@ -88,7 +91,7 @@ impl Reader<'_> {
         if position.may_be_absent {
             alternatives.push(Alternative::new(Form::Absent, position, &[]));
         }
-        let root = Vec::from_iter(position.place.is_empty().then(|| self.name.to_string()));
+        let root = Vec::from_iter(position.place.is_empty().then(|| ROOT.to_string()));
         alternatives.extend(self.alternatives(position, &root)?);
 
         let mut constants = HashSet::new();
@@ -149,7 +152,7 @@ impl Reader<'_> {
 
         let name = target
             .rsplit_once('/')
-            .map_or(self.name, |(_, last)| last)
+            .map_or(ROOT, |(_, last)| last)
             .to_string();
         if definitions.contains(&name) {
             return Err(refuse(
@@ -205,7 +208,9 @@ impl Reader<'_> {
         position: &Position,
         definitions: &[String],
     ) -> Result<Vec<Value>> {
-        let of_type = self.bounds.find(&[definitions, &[ty.into()]].concat(), &[]);
+        let mut names = named(definitions, self.name);
+        names.push(ty.into());
+        let of_type = self.bounds.find(&names, &[]);
         let integers = match self.bound_on(position, &[]).or(of_type) {
             None => keywords::integers(keywords, self.scope),
             Some(bound) => match bound.domain("i64") {
@@ -301,6 +306,7 @@ impl Reader<'_> {
         }
 
         let (owner, path) = match definitions.last() {
+            Some(definition) if definition == ROOT => (&self.name.to_string(), &[][..]),
             Some(definition) => (definition, &[][..]),
             None => (&position.owner, &position.path[..]),
         };
@@ -374,6 +380,12 @@ impl Alternative {
             cost: 0,
         }
     }
+}
+
+/// Definitions as bounds call them.
+pub(super) fn named(definitions: &[String], root: &str) -> Vec<String> {
+    let name = |it: &String| if it == ROOT { root.into() } else { it.clone() };
+    definitions.iter().map(name).collect()
 }
 
 /// A property's name as a segment of a JSON Pointer.

@@ -167,3 +167,14 @@ fn what_cannot_be_listed_is_refused_by_name() {
             .contains("names nothing")
     );
 }
+
+#[test]
+fn a_definition_may_share_the_name_of_the_whole_and_a_maximum_of_zero_has_numbers_below_it() {
+    let list = json!({ "properties": { "next": { "$ref": "#/$defs/Root" } } });
+    let schema = json!({ "$ref": "#/$defs/Root", "$defs": { "Root": list } });
+    assert_eq!(all(schema, 2, &[]).unwrap().len(), 2);
+    assert_eq!(
+        all(json!({ "type": "integer", "maximum": 0 }), 1, &[]).unwrap(),
+        [-1, 0]
+    );
+}

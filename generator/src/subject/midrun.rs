@@ -129,8 +129,15 @@ impl Watched {
             let is_named = matches!(&*input.pat, syn::Pat::Ident(name) if name.by_ref.is_none());
             if is_named && parameter.passing != Passing::Mutable && is_plain(written.dereferenced())
             {
+                // A drawn `&str` lives for ever, which the one that it stands for need not.
+                let is_text = parameter.ty == Ty::Str.borrowed();
                 parameters.push(Parameter {
                     passing: Passing::Value,
+                    ty: if is_text {
+                        repok_api::build::string()
+                    } else {
+                        parameter.ty.clone()
+                    },
                     ..parameter.clone()
                 });
             }
