@@ -76,7 +76,7 @@ def by_name(items): return items[:1] + items[1:] == sorted(items)
 def by_attribute(bag): return bag.items == sorted(bag.items)
 def by_default(items, tag=False): return tag and items == sorted(items)
 def by_keys(bag): return len(bag) == 2 and by_sorting(bag)
-def by_text(bag): return 'true' in json.dumps(bag) and by_sorting(bag)
+def by_text(bag): return 'true' in json.dumps(dict(bag)) and by_sorting(bag)
 def by_changing(bag):
     copy = list(bag['items']); bag['items'].sort(); assert copy == bag['items']
     return bag.get('tag')
