@@ -11,7 +11,7 @@ const REQUIREMENT: &str = "requirement";
 pub fn is_lcov(head: &[u8]) -> bool {
     let head = String::from_utf8_lossy(head);
     let has = |start| {
-        head.lines()
+        head.split(['\n', '\r'])
             .any(|line| line.trim_start().starts_with(start))
     };
     has("SF:") && (has("DA:") || has("end_of_record"))
@@ -160,4 +160,10 @@ fn a_line_of_a_list_is_split_at_its_first_single_colon() {
     assert_eq!(split("t[a:1]:2"), Some(("t[a:1]", "2")));
     assert_eq!(split("t1:"), Some(("t1", "")));
     assert_eq!(split("a::b"), None);
+}
+
+#[test]
+fn lcov_is_known_by_any_line_ends() {
+    assert!(is_lcov(b"TN:a\rSF:a.c\rDA:1,1\r"));
+    assert!(!is_lcov(b"a:1 2\n"));
 }
