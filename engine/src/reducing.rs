@@ -153,6 +153,15 @@ impl Reduction<'_> {
         Ok(suite)
     }
 
+    /// The same for tests whose kills or coverage the database holds, so that no crate is built.
+    pub fn of_stored(&self, set: TestSet) -> Result<Suite> {
+        let access = Access {
+            options: &StoredOptions::default(),
+            trust: Trust::None,
+        };
+        self.of_named(set, access)
+    }
+
     /// Whether tests are picked or sorted by what they kill or cover.
     fn needs_requirements(&self) -> bool {
         self.rule.cover.is_some() || self.rule.order.is_some()

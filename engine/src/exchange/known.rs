@@ -43,44 +43,72 @@ impl Known {
         destination: &Destination,
         mut content: Digest,
     ) -> Result<Suite> {
-        let mut set = foreign_set(destination.setting("matrix"));
-        let mut suites = Vec::new();
+        let mut lasting = Vec::new();
+        if let Some((earlier_set, earlier)) = self.earlier_to_join(import, database, destination)? {
+            self.number_after(import, &earlier.tests)?;
 
-        if let Some(earlier_set) = imported_set(database, destination)? {
-            let earlier = Known::load(database, &earlier_set)?;
-            let starts_afresh = import.replaces && !self.shares_a_test_with(&earlier);
-            if self.lacks_part_of(&earlier) && !starts_afresh {
-                self.number_after(import, &earlier.tests)?;
-                let contradicts = self.contradicts(&earlier);
-                if !contradicts && !self.adds_to(&earlier) {
+            // After a contradiction the earlier set stays, so that `identify` asks for leave to replace it.
+            if !self.contradicts(&earlier) {
+                if !self.adds_to(&earlier) {
                     return named_suite(database, &earlier_set, &destination.suite);
                 }
-                if !contradicts {
-                    suites = lasting_suites(database, &earlier_set, self.tests.len())?;
-                    database.drop_test_set(&earlier_set.id)?;
-                }
-                content.add(&earlier_set.id.0);
-                self.keep_parts_of(earlier);
+                lasting = lasting_suites(database, &earlier_set, self.tests.len())?;
+                database.drop_test_set(&earlier_set.id)?;
             }
+            content.add(&earlier_set.id.0);
+            self.keep_parts_of(earlier);
         }
 
-        set.listed = Some(self.tests.len() as u64);
+        let mut set = TestSet {
+            listed: Some(self.tests.len() as u64),
+            ..foreign_set(destination.setting("matrix"))
+        };
         import.identify(database, &mut set, &destination.suite, content)?;
+        self.put(database, set, &destination.suite, lasting)
+    }
+
+    /// What the subject has already, if some of that must be kept beside this file.
+    fn earlier_to_join(
+        &self,
+        import: &Import,
+        database: &Database,
+        destination: &Destination,
+    ) -> Result<Option<(TestSet, Known)>> {
+        let Some(set) = imported_set(database, destination)? else {
+            return Ok(None);
+        };
+        let earlier = Known::load(database, &set)?;
+
+        let starts_afresh = import.replaces && !self.shares_a_test_with(&earlier);
+        let is_joined = self.lacks_part_of(&earlier) && !starts_afresh;
+        Ok(is_joined.then_some((set, earlier)))
+    }
+
+    /// Stores the tests as the suite `name`, and makes the `lasting` suites of an earlier set again.
+    fn put(
+        self,
+        database: &Database,
+        set: TestSet,
+        name: &str,
+        lasting: Vec<Suite>,
+    ) -> Result<Suite> {
         database.put_own_tests(&set, &self.tests)?;
         database.put_requirements(&set.id, &self.requirements)?;
-        let named = named_suite(database, &set, &destination.suite)?;
+        let named = named_suite(database, &set, name)?;
 
-        // A suite with a name of its own is stored as a part of the full one, and needs its own score.
-        let mut parts = vec![named.clone()];
-        for Suite { rule, name, .. } in suites {
+        let tests = Tests::load(database, &set)?;
+        let mut suites = vec![named.clone()];
+        for Suite { rule, name, .. } in lasting {
             if let Some(rule) = rule {
-                parts.push(Tests::load(database, &set)?.reduce(&rule, &name)?);
+                suites.push(tests.reduce(&rule, &name)?);
             }
         }
+
+        // Any suite but the full one is a part of that, and needs its own score.
         if let Some(score) = self.score {
             let stored = put_score(database, set, score)?;
-            for suite in parts.iter().filter(|suite| suite.rule.is_some()) {
-                stored.score_part(database, suite)?;
+            for part in suites.iter().filter(|suite| suite.rule.is_some()) {
+                stored.score_part(database, part)?;
             }
         }
         Ok(named)

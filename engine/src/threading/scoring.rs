@@ -12,14 +12,14 @@ use crate::drawing::{Runner, job};
 use crate::events::Scores;
 use crate::own::Stored;
 use crate::program::Mutated;
+use crate::reducing::Reduction;
 use crate::scoreboard::{Completeness, Scoreboard};
-use crate::stored::Tests;
 use repok_data::{Database, Findings};
 use repok_generator::glue::JUDGING;
 use repok_harness::Pool;
 use repok_model::Result;
 use repok_model::cargo::OwnTest;
-use repok_model::criterion::{Aspect, Cover, Criterion, Rule};
+use repok_model::criterion::{Aspect, Criterion, Rule};
 use repok_model::id::Digest;
 use repok_model::mutant::{Oracle, Score, Status, Verdict};
 use repok_model::protocol::Switch;
@@ -200,23 +200,16 @@ fn store(
     };
     database.put_findings(&set.id, &set.fingerprint, &findings)?;
 
-    let kills = score.matrix.as_deref().unwrap_or_default();
-    let killers =
-        |kills: &[Verdict]| Vec::from_iter(kills.iter().filter_map(|it| Some(it.test? as u32)));
-    let requirements = Vec::from_iter(kills.chunk_by(|a, b| a.mutant == b.mutant).map(killers));
-    if requirements.is_empty() {
+    if score.count(Status::is_killed) == 0 {
         return Ok(vec![full]);
     }
-    let kept = repok_reducer::cover(&requirements, &vec![1; tests.len()], &[], &|| false).tests;
 
-    let rule = Rule {
-        cover: Some(Cover {
-            tests: kept.into_iter().map(u64::from).collect(),
-            ..Cover::default()
-        }),
-        ..Rule::new(Criterion(vec![Aspect::Mutation]))
+    let rule = Rule::new(Criterion(vec![Aspect::Mutation]));
+    let reduction = Reduction {
+        context: runner.context,
+        database,
+        rule: &rule,
+        name: &rule.default_name(),
     };
-    let reduced =
-        Tests::load(database, set)?.reduce_by_default(&rule, &Aspect::Mutation.to_string())?;
-    Ok(vec![full, reduced])
+    Ok(vec![full, reduction.of_stored(set.clone())?])
 }

@@ -69,16 +69,8 @@ impl Subject {
         let changed = Call::taking(watched.parameters.clone());
         let parameters = self.parameters_of(krate, &changed);
         self.routines.push(Routine {
-            name: krate.short_name(function),
-            function,
-            call,
-            parameters,
-            may_panic: false,
-            pre: None,
-            post: None,
-            format: None,
-            law: None,
             start: Some(start),
+            ..Routine::drawn(krate, function, call, parameters)
         });
         true
     }

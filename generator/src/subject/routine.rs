@@ -62,6 +62,27 @@ pub struct Skipped {
 }
 
 impl Routine {
+    /// One with no conditions. A heading in its docs excuses no panic by itself, since each is graded.
+    pub(super) fn drawn(
+        krate: &Crate,
+        function: FunctionId,
+        call: Call,
+        parameters: Vec<Parameter>,
+    ) -> Routine {
+        Routine {
+            name: krate.short_name(function),
+            function,
+            call,
+            parameters,
+            may_panic: false,
+            pre: None,
+            post: None,
+            format: None,
+            law: None,
+            start: None,
+        }
+    }
+
     /// What tells it from the others of its name, where values are drawn. One function makes many
     /// routines, and two impls of a type may have methods of one name.
     pub fn variant(&self, krate: &Crate) -> String {

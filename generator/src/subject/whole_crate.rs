@@ -93,17 +93,9 @@ impl Subject {
 
         let parameters = self.parameters_of(krate, &call);
         self.routines.push(Routine {
-            name: krate.short_name(function),
-            function,
-            call,
-            parameters,
-            // A heading in the docs excuses nothing by itself. Each panic is graded.
-            may_panic: false,
-            pre: None,
-            post: None,
             format,
             law,
-            start: None,
+            ..Routine::drawn(krate, function, call, parameters)
         });
     }
 }

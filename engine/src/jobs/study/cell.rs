@@ -10,10 +10,9 @@ use crate::generation::Generator;
 use crate::jobs::generate::MAX_STORED;
 use crate::plan::Plan;
 use crate::program::Program;
-use crate::reducing::{Access, Reduction};
+use crate::reducing::Reduction;
 use crate::scorer::Scorer;
 use crate::stored::{StoredSubject, Tests};
-use crate::trust::Trust;
 use crate::{Context, labels, scoring};
 use repok_data::{CellEnd, Database};
 use repok_generator::decisions::Detail;
@@ -120,10 +119,6 @@ impl Running<'_> {
             (_, suites) = import.run(|| Ok(database))?;
         }
 
-        let access = Access {
-            options: &Default::default(),
-            trust: Trust::None,
-        };
         let mut sets = database.test_sets(&Filter::default())?;
         sets.retain(|set| set.listed.is_some() && suites.iter().any(|suite| suite.set == set.id));
         for set in sets {
@@ -134,7 +129,7 @@ impl Running<'_> {
                     rule,
                     name,
                 }
-                .of_named(set.clone(), access)?;
+                .of_stored(set.clone())?;
             }
         }
         Ok(())
