@@ -30,6 +30,18 @@ mod long {
 
     #[test]
     #[ignore = "long"]
+    fn run_and_compare_solve_for_floats_with_no_flag() {
+        let base = "pub fn f(x: f64) -> u8 { if (x.sqrt() * 3.0 - 1234.567).abs() < 1e-6 { 7 } else { 0 } }";
+        let sandbox = Sandbox::new(&base.replace("{ 7 }", "{ 8 }"));
+        sandbox.write("old/Cargo.toml", &sandbox.read("Cargo.toml"));
+        sandbox.write("old/src/lib.rs", base);
+
+        sandbox.run("run").says("took 2 of their 2 branches");
+        sandbox.exits(1, "compare --base old").says("f(169350.63");
+    }
+
+    #[test]
+    #[ignore = "long"]
     fn every_rule_and_abort_of_the_flight_controller_is_covered_and_its_fault_is_found() {
         let sandbox = Sandbox::study("flight");
         let settings =
