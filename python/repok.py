@@ -8,18 +8,24 @@ dict whose properties are attributes too. A checker accepts by returning somethi
 returning something false or by failing an `assert`.
 """
 
+import contextlib
 import functools
 import importlib
 import inspect
 import json
+import linecache
+import math
 import os
 import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 __all__ = ["call", "cases"]
+
+# repok reads no deeper JSON than 128 levels, the answer around a result included.
+_DEEPEST = 120
 
 
 def call(function, value):
@@ -37,6 +43,10 @@ def cases(path):
     return [(row["inputs"]["value"], row["result"]) for row in rows if row["failure"] is None]
 
 
+class _Unusable(Exception):
+    """The function does not fit this module. That is no failure of a test."""
+
+
 class _Object(dict):
     def __getattribute__(self, name):
         """A property wins over a method of its name, such as `items`."""
@@ -49,18 +59,25 @@ def _loads(text):
     return json.loads(text, object_hook=_Object)
 
 
-def _as_json(value):
+def _as_json(value, depth=0):
+    if depth > _DEEPEST:
+        raise _Unusable(f"a result holds itself, or is nested more than {_DEEPEST} deep")
+
     if isinstance(value, dict):
-        return {key: _as_json(item) for key, item in dict.items(value)}
+        return {key: _as_json(item, depth + 1) for key, item in dict.items(value)}
     if isinstance(value, (set, frozenset)):
-        return [_as_json(item) for item in sorted(value, key=repr)]
-    if isinstance(value, (list, tuple)):
-        return [_as_json(item) for item in value]
+        return [_as_json(item, depth + 1) for item in sorted(value, key=repr)]
     if isinstance(value, int) and not -(2**63) <= value < 2**64:
+        return str(value)
+    if isinstance(value, float) and not math.isfinite(value):
         return str(value)
     if value is None or isinstance(value, (int, float, str)):
         return value
-    return _as_json(vars(value))
+    if isinstance(value, (list, tuple)) or (isinstance(value, Iterable) and not hasattr(value, "__dict__")):
+        return [_as_json(item, depth + 1) for item in value]
+    if not hasattr(value, "__dict__"):
+        raise _Unusable(f"a result holds a {type(value).__name__}, which JSON cannot; return it as text or a list")
+    return _as_json(vars(value), depth)
 
 
 @functools.lru_cache(maxsize=None)
@@ -69,18 +86,32 @@ def _named_parameters(function):
     return [it for it in parameters if it.kind in (it.POSITIONAL_OR_KEYWORD, it.KEYWORD_ONLY)]
 
 
+# For each function that has been given an object: whether it got the properties by name.
+_takes_properties = {}
+
+
 def _apply(function, value):
     if not isinstance(value, dict):
         return function(value)
 
     parameters = _named_parameters(function)
     given = [it.name for it in parameters if it.name in value]
-    if parameters and all(it.name in given or it.default is not it.empty for it in parameters):
-        return function(**{name: value[name] for name in given})
-    return function(value)
+    is_by_name = bool(parameters) and all(it.name in given or it.default is not it.empty for it in parameters)
+
+    # The names of the properties that are absent are not known here, and a guess would give wrong counts.
+    was_by_name = _takes_properties.setdefault(function, is_by_name)
+    if is_by_name != was_by_name or (is_by_name and not given):
+        raise _Unusable(
+            f"it is unclear whether `{function.__name__}` takes the whole value or its properties; "
+            "call it from a function of one parameter that has no default, and is not named as a property"
+        )
+    return function(**{name: value[name] for name in given}) if is_by_name else function(value)
 
 
 # Reads. A view is no real dict or list, so that no built-in function can read past it unseen.
+
+
+_VIEW_ATTRIBUTES = {"_value", "_pointer", "_read", "_parts"}
 
 
 class _View:
@@ -89,6 +120,20 @@ class _View:
         self._pointer = pointer
         self._read = read
         self._parts = {}
+
+    def __getattr__(self, name):
+        """A method that only the real value has, or a property whose name starts with an underscore."""
+        if hasattr(self._value, name) or re.match("_[^_]", name):
+            self._read.setdefault(None)
+        raise AttributeError(name)
+
+    def __setattr__(self, name, value):
+        if name not in _VIEW_ATTRIBUTES:
+            raise TypeError("a view cannot be changed")
+        super().__setattr__(name, value)
+
+    def __reduce_ex__(self, _protocol):
+        raise TypeError("the reads of a view's copy would not be seen")
 
     def _note(self, key):
         pointer = self._pointer + "/" + str(key).replace("~", "~0").replace("/", "~1")
@@ -157,6 +202,9 @@ class _ArrayView(_View, Sequence):
     def __add__(self, other):
         return list(self) + list(other)
 
+    def __iadd__(self, _other):
+        raise TypeError("a view cannot be changed")
+
     def __radd__(self, other):
         return list(other) + list(self)
 
@@ -166,6 +214,8 @@ class _ArrayView(_View, Sequence):
 
 def _view(value, pointer, read):
     if isinstance(value, dict):
+        if not _VIEW_ATTRIBUTES.isdisjoint(value):
+            read.setdefault(None)
         return _ObjectView(value, pointer, read)
     if isinstance(value, list):
         return _ArrayView(value, pointer, read)
@@ -173,22 +223,34 @@ def _view(value, pointer, read):
 
 
 @functools.lru_cache(maxsize=None)
-def _may_see_views(function):
+def _may_see_views(code):
     """`type` tells a view from the value, so that a checker could reject it before reading anything."""
-    try:
-        return re.search(r"\btype\(", inspect.getsource(inspect.getmodule(function))) is not None
-    except (OSError, TypeError):
-        return True
+    if "type" not in code.co_names:
+        return False
+    # The name may be that of a property.
+    source = "".join(linecache.getlines(code.co_filename))
+    return not source or re.search(r"(?<![.\w\"'])type\b", source) is not None
 
 
 def _reads(function, line, is_valid):
     """The pointers that the checker reads. None if that is not known, as when it changes its value."""
-    if _may_see_views(function):
-        return None
-
     read = {"": None}
+
+    def watch(frame, event, argument):
+        if frame.f_code.co_filename == __file__:
+            return None
+        frame.f_trace_lines = False
+
+        # A view causes these where only a real value will do, and the checker may catch them.
+        is_refused = event == "exception" and issubclass(argument[0], (TypeError, AttributeError))
+        if is_refused or _may_see_views(frame.f_code):
+            read.setdefault(None)
+        return watch
+
+    view = _view(_loads(line), "", read)
     try:
-        agrees = _accepts(function, _view(_loads(line), "", read)) == is_valid
+        with _tracing(watch):
+            agrees = _accepts(function, view) == is_valid
     except Exception:
         return None
     return list(read) if agrees and None not in read else None
@@ -221,13 +283,19 @@ def _trace(function, line):
         return step
 
     value = _loads(line)
-    earlier = sys.gettrace()
-    sys.settrace(enter)
-    try:
+    with _tracing(enter):
         _accepts(function, value)
+    return steps
+
+
+@contextlib.contextmanager
+def _tracing(tracer):
+    earlier = sys.gettrace()
+    sys.settrace(tracer)
+    try:
+        yield
     finally:
         sys.settrace(earlier)
-    return steps
 
 
 # The two programs.
@@ -253,11 +321,13 @@ def _check(function, line):
 
 def _run(function, line):
     try:
-        result = _apply(function, _loads(line))
+        # A generator does its work, and may fail, only as its items are taken.
+        return {"result": _as_json(_apply(function, _loads(line)))}
+    except _Unusable:
+        raise
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return {"failure": f"{error!r} at {os.path.basename(place.filename)}:{place.lineno}"}
-    return {"result": _as_json(result)}
 
 
 def _main(arguments):
@@ -278,4 +348,7 @@ def _main(arguments):
 
 
 if __name__ == "__main__":
-    _main(sys.argv[1:])
+    try:
+        _main(sys.argv[1:])
+    except _Unusable as error:
+        sys.exit(f"repok.py: {error}")

@@ -5,7 +5,7 @@ use crate::events::Event;
 use crate::process;
 use repok_model::{Error, Result};
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender, channel};
 use std::time::{Duration, Instant};
 
@@ -33,6 +33,10 @@ pub struct Dialogue<'a> {
 impl<'a> Dialogue<'a> {
     /// `role` is as in "the checker". The shell runs the command, whose standard error is repok's.
     pub fn start(role: &str, command: &str, control: &'a Control) -> Result<Dialogue<'a>> {
+        if command.trim().is_empty() {
+            return Err(Error::usage(format!("the command of {role} is empty")));
+        }
+
         let mut shell = Command::new("sh");
         shell
             .args(["-c", command])
@@ -83,10 +87,15 @@ impl<'a> Dialogue<'a> {
                 format!("gives no answer in {} seconds", patience.as_secs()),
                 "if it does not hang, it must flush its output after each line".into(),
             ),
-            Err(RecvTimeoutError::Disconnected) => (
-                format!("ends with {} and no answer", self.finish()),
-                "it must keep reading lines until its input ends".into(),
-            ),
+            Err(RecvTimeoutError::Disconnected) => {
+                let status = self.finish()?;
+                let help = if status.success() {
+                    "it must keep reading lines until its input ends"
+                } else {
+                    "what it printed above may say why"
+                };
+                (format!("ends with {status} and no answer"), help.into())
+            }
         };
         Err(Error::usage(format!("{} {what}, on\n  {line}", self.title)).help(help))
     }
@@ -118,11 +127,8 @@ impl<'a> Dialogue<'a> {
         }
     }
 
-    /// Gives its exit status in words.
-    fn finish(&mut self) -> String {
-        let Some(mut child) = self.child.take() else {
-            return String::new();
-        };
+    fn finish(&mut self) -> Result<ExitStatus> {
+        let mut child = self.child.take().expect("a program ends only once");
 
         // Its output closes just before it has a status of its own.
         let started = Instant::now();
@@ -130,7 +136,7 @@ impl<'a> Dialogue<'a> {
             std::thread::sleep(POLL / 10);
         }
         process::finish(&mut child)
-            .map_or_else(|error| error.to_string(), |status| status.to_string())
+            .map_err(|error| Error::usage(format!("{} cannot be waited for: {error}", self.title)))
     }
 }
 

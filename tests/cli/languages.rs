@@ -70,7 +70,7 @@ fn python_that_reads_in_any_way_loses_no_value() {
     );
     sandbox.write(
         "bag.py",
-        "import heapq, json
+        "import copy, helper, json
 def by_sorting(bag): print('noise'); return bag['items'] == sorted(bag['items'])
 def by_name(items): return items[:1] + items[1:] == sorted(items)
 def by_attribute(bag): return bag.items == sorted(bag.items)
@@ -80,8 +80,24 @@ def by_text(bag): return 'true' in json.dumps(dict(bag)) and by_sorting(bag)
 def by_changing(bag):
     copy = list(bag['items']); bag['items'].sort(); assert copy == bag['items']
     return bag.get('tag')
+def by_copying(bag): return by_default(copy.deepcopy(bag.items), bag.get('tag'))
+def by_catching(bag):
+    try: return by_default(bag.items.copy(), bag.get('tag'))
+    except Exception: return False
+def by_catching_text(bag):
+    try: return by_default(json.loads(json.dumps(bag.items)), bag.get('tag'))
+    except TypeError: return False
+def by_asking(bag): return hasattr(bag.items, 'sort') and by_default(bag.items, bag.get('tag'))
+def by_setting(bag): bag.tag = not bag.get('tag'); return bag.tag and by_sorting(bag)
+def by_extending(bag): items = bag.items; items += [2]; return len(bag.items) > 0 and by_default(items, bag.get('tag'))
+def by_helper(bag): return helper.is_list(bag.items) and by_default(bag.items, bag.get('tag'))
+def all_defaults(bag=None): return bag is None or by_sorting(bag)
+def named_as_optional(tag): return True
+def lazily(items): return {'all': (6 // item for item in items)}
 ",
     );
+
+    sandbox.write("helper.py", "def is_list(it): return type(it) is list");
 
     // Ten lists of up to two of 0..=2 are sorted.
     for (checker, tags) in [
@@ -92,6 +108,13 @@ def by_changing(bag):
         ("by_keys", 2),
         ("by_text", 1),
         ("by_changing", 1),
+        ("by_copying", 1),
+        ("by_catching", 1),
+        ("by_catching_text", 1),
+        ("by_asking", 1),
+        ("by_setting", 2),
+        ("by_extending", 1),
+        ("by_helper", 1),
     ] {
         sandbox.run(&format!("generate --schema bag.json --scope 2 --checker-command 'python3 -m repok check bag:{checker}'"));
         assert_eq!(
@@ -100,6 +123,20 @@ def by_changing(bag):
             "{checker}"
         );
     }
+
+    let generate =
+        "generate --schema bag.json --scope 2 --checker-command 'python3 -m repok check bag";
+    for checker in ["all_defaults", "named_as_optional"] {
+        sandbox
+            .exits(2, &format!("{generate}:{checker}'"))
+            .says("takes the whole value or its properties");
+    }
+    sandbox
+        .exits(
+            1,
+            &format!("{generate}:by_name' --routine-command 'python3 -m repok run bag:lazily'"),
+        )
+        .says("ZeroDivisionError");
 }
 
 #[test]
@@ -137,7 +174,14 @@ fn a_checker_in_javascript_gives_classes_and_its_routine_failures() {
     assert_eq!(sandbox.column("sizes", "tests"), ["5", "2"]);
 
     sandbox.run("report --format html").says("node run.js");
-    sandbox.exits(2, "reduce --criterion routine");
+    for refused in [
+        "reduce -c routine",
+        "reduce -c condition",
+        "generate --count",
+        "generate --shard 1/2",
+    ] {
+        sandbox.exits(2, refused).says("schema");
+    }
 }
 
 #[test]
@@ -171,6 +215,20 @@ fn a_program_that_dies_or_talks_nonsense_is_named_with_its_candidate_and_loses_n
     }
     sandbox.exits(3, &(generate("sleep 100") + " --time-limit 1s"));
     sandbox.check_same_tables("suite.db", &before);
+}
+
+#[test]
+fn tests_that_the_routine_has_not_answered_are_not_exported_with_results() {
+    let sandbox = with_numbers();
+    let generate =
+        "generate --schema number.json --checker-command 'while read n; do echo true; done'";
+
+    sandbox
+        .exits(2, &format!("{generate} --routine-command 'exit 7'"))
+        .says("what it printed above");
+    sandbox
+        .exits(2, "export --suite full --format jsonl")
+        .says("has not answered");
 }
 
 mod long {

@@ -7,7 +7,7 @@ use crate::stored::{SuitesOfSet, Tests};
 use repok_data::Database;
 use repok_data::rows::{Format, Writer};
 use repok_model::mutant::{Oracle, Score, Status, Verdict};
-use repok_model::suite::{IMPORTED, Requirement, Suite};
+use repok_model::suite::{IMPORTED, NO_ROUTINE, Requirement, Suite};
 use repok_model::{Error, Result};
 use serde_json::{Map, Value, json};
 use std::collections::{BTreeSet, HashMap};
@@ -176,6 +176,16 @@ impl<W: Write> Rows<'_, W> {
         };
 
         let sequence = tests.sequence(suite)?;
+        let has_command = tests.set.is_of_schema() && tests.set.routine != NO_ROUTINE;
+        if has_command && answers.is_empty() && sequence.size() > 0 {
+            let message = format!(
+                "`{}` has not answered these tests, so they have no results",
+                tests.set.routine
+            );
+            return Err(Error::usage(message)
+                .help("run `repok generate` again, with a routine that ends or with none"));
+        }
+
         for position in 0..sequence.size() {
             let test = sequence.test(position);
             let answer = answers

@@ -83,10 +83,11 @@ impl Subject {
     fn new(name: Option<&String>, mut settings: Settings) -> Result<Subject> {
         let (Some(path), Some(checker)) = (settings.schema.take(), settings.checker_command.take())
         else {
-            return Err(
-                Error::usage("a schema and a checker's command are both needed")
-                    .help("give --schema FILE and --checker-command CMD"),
-            );
+            let subject = name.map_or("a subject".into(), |name| format!("`{name}`"));
+            let message = format!("{subject} needs both a schema and a checker's command");
+            return Err(Error::usage(message).help(
+                "give --schema FILE and --checker-command CMD, or the same keys in repok.toml",
+            ));
         };
         let routine = settings.routine_command.take();
         let scope = settings.scope.take().unwrap_or(DEFAULT_SCOPE);

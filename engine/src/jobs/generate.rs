@@ -10,10 +10,10 @@ use crate::stored::{StoredSubject, Tests};
 use crate::tables::rows_of;
 use crate::{Context, foreign, replay, whereabouts};
 use repok_data::{Database, Findings};
-use repok_model::Result;
 use repok_model::suite::TestSet;
 use repok_model::table::Table;
 use repok_model::values::Generation;
+use repok_model::{Error, Result};
 use std::path::PathBuf;
 
 /// The most tests of one routine that a database can number.
@@ -84,11 +84,18 @@ fn generate_from_schemas<'a>(
     options: &Options,
     subjects: &[foreign::Subject],
 ) -> Result<Generated<'a>> {
+    if context.control.shard.is_some() {
+        return Err(
+            Error::usage("the search of a schema cannot be split").help("leave out --shard")
+        );
+    }
     let path = database_path(
         context,
         options.database.as_deref(),
         &options.subject.origin,
-    )?;
+    )
+    .map_err(|error| error.help("name the database, as in `repok generate suite.db`"))?;
+
     let mut generations = Vec::new();
     let mut sets = Vec::new();
     for subject in subjects {
@@ -108,6 +115,13 @@ fn generate_from_schemas<'a>(
 ///
 /// The table is also reported, so that the rows before a search that meets a limit are not lost.
 pub fn count(context: &Context, subject: &SubjectOptions) -> Result<Table> {
+    if !foreign::requested(subject)?.is_empty() {
+        return Err(
+            Error::usage("the values of a schema cannot be only counted")
+                .help("leave out --count, and name a database"),
+        );
+    }
+
     let columns = [
         "subject", "type", "scope", "explored", "valid", "diverged", "seconds", "search", "result",
     ];

@@ -6,7 +6,7 @@ use crate::stored::{self, Tests};
 use crate::trust::Trust;
 use crate::{Context, caveats};
 use repok_data::Database;
-use repok_model::criterion::{Aspect, Rule};
+use repok_model::criterion::{Aspect, Rule, TraceView};
 use repok_model::suite::{FULL, Suite, TestSet, is_whole};
 use repok_model::{Error, Result};
 
@@ -126,6 +126,13 @@ fn sources(database: &Database, options: &Options) -> Result<Sources> {
     let runs_code = is_labelled || rule.cover.is_some() || rule.order.is_some();
     generated.retain(|set| set.has_routine() || !runs_code);
 
+    // A program's trace does not say which of its words are of operands.
+    let needs_operands = rule
+        .criterion
+        .0
+        .contains(&Aspect::Checker(TraceView::Condition));
+    generated.retain(|set| !(needs_operands && set.is_of_schema()));
+
     // The id of a generated test starts with that of its set. Any other pin is a pattern of names.
     let pins = rule.cover.as_ref().map_or(&[][..], |cover| &cover.pins);
     let is_id = |pin: &String| generated.iter().any(|set| pin.starts_with(&set.id.0));
@@ -149,12 +156,15 @@ fn sources(database: &Database, options: &Options) -> Result<Sources> {
         Err(Error::usage("--pin names no generated test")
             .help("give its id, which `repok show --suite NAME` lists"))
     } else {
-        Err(
-            Error::usage(format!("`{}` needs generated tests", rule.criterion)).help(
-                "a crate's own tests are reduced by mutation, coverage, routine or random; a kill matrix by \
-             mutation; imported coverage by coverage; and traces by decision, counting or path",
-            ),
-        )
+        let message = format!(
+            "`{}` needs generated tests of a crate, or others that suit it",
+            rule.criterion
+        );
+        Err(Error::usage(message).help(
+            "a crate's own tests are reduced by mutation, coverage, routine or random; imported kills by \
+             mutation; imported coverage by coverage; and traces, or the values of a schema, by decision, \
+             counting or path",
+        ))
     }
 }
 
