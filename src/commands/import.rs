@@ -22,7 +22,7 @@ pub struct Arguments {
     /// Replace other tests that were imported under that name
     #[arg(long)]
     replace: bool,
-    /// What the items of lists such as `t1:2 3` are [default: told by the file's name]
+    /// What the items of lists such as `t1:2 3`, or the columns of a wide table, are [default: told by a list's file name]
     #[arg(long)]
     items: Option<ItemsFlag>,
     #[command(flatten)]

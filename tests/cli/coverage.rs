@@ -102,7 +102,8 @@ fn lcov_and_csv_say_what_lists_do() {
         "b.csv",
         "test,requirement\none,x\none,y\ntwo,x\ntwo,z\nthree,x\n",
     );
-    for file in ["a.lcov", "b.csv"] {
+    sandbox.write("c.csv", "test,x,y,z\none,1,1,0\ntwo,1,0,1\nthree,1,0,0\n");
+    for file in ["a.lcov", "b.csv", "c.csv --items coverage"] {
         sandbox.remove_database();
         sandbox.run(&format!("import {file}"));
         sandbox

@@ -18,7 +18,9 @@ impl Gathering for Matrices {
     fn add(&mut self, import: &Import, row: Row) -> Result<()> {
         let destination = import.destination_of_names(&row);
         let matrix = self.0.entry(destination).or_default();
-        matrix.add(&row).map_err(|why| import.refuse(row.line, why))
+        matrix
+            .add(&row, import.items)
+            .map_err(|why| import.refuse(row.line, why))
     }
 
     fn store(self: Box<Self>, import: &Import, database: &Database) -> Result<Vec<Suite>> {

@@ -3,6 +3,7 @@
 //! A *long* file has a row for each pair, with the columns `test`, `mutant` and perhaps `outcome`.
 //! A *wide* file has a row for each test and a column for each mutant, or the other way round.
 
+use super::Items;
 use crate::names::Names;
 use repok_data::rows::{Row, text};
 use repok_model::mutant::Status;
@@ -54,8 +55,9 @@ struct Named {
 }
 
 impl Matrix {
-    /// Adds a row, or says what is wrong with it.
-    pub fn add(&mut self, row: &Row) -> Result<(), String> {
+    /// Adds a row, or says what is wrong with it. The cells of a wide file are kills, unless the
+    /// user has said that the `items` are coverage.
+    pub fn add(&mut self, row: &Row, items: Option<Items>) -> Result<(), String> {
         let named = Named {
             test: row.text("test").map(|name| self.test(&name)),
             mutant: row.text("mutant").map(|name| self.mutant(&name)),
@@ -86,6 +88,9 @@ impl Matrix {
         let outcome = OUTCOME_COLUMNS.iter().find_map(|column| row.get(column));
         if let Some(outcome) = outcome {
             return self.add_long(named, Some(&text(outcome)), row.line);
+        }
+        if row.get("mutant").is_none() && items == Some(Items::Coverage) {
+            return self.add_wide_coverage(named, row);
         }
         if row.get("test").is_none() || row.get("mutant").is_none() {
             return self.add_wide(named, row);
@@ -153,9 +158,18 @@ impl Matrix {
             self.pairs.push(Pair {
                 mutant,
                 test,
-                status: parse_outcome(&text(cell))?,
+                status: parse_cell(column, cell)?,
                 line: row.line as u32,
             });
+        }
+        Ok(())
+    }
+
+    fn add_wide_coverage(&mut self, named: Named, row: &Row) -> Result<(), String> {
+        for (requirement, cell) in other_cells(row) {
+            if parse_cell(requirement, cell)?.is_killed() {
+                self.add_covered(named, requirement)?;
+            }
         }
         Ok(())
     }
@@ -192,6 +206,13 @@ fn other_cells(row: &Row) -> impl Iterator<Item = (&String, &Value)> {
     row.cells
         .iter()
         .filter(move |(column, _)| !is_label(column))
+}
+
+/// A cell of a wide file. A long one whose column has another name looks the same.
+fn parse_cell(column: &str, cell: &Value) -> Result<Status, String> {
+    parse_outcome(&text(cell)).map_err(|why| {
+        format!("{why}; or if `{column}` holds names, call it `mutant` or `requirement`")
+    })
 }
 
 /// Knows repok's words, and those of spreadsheets and of other mutation tools.

@@ -43,7 +43,7 @@ const COVERAGE_COLUMNS: &[&str] = &[
     "requirement",
 ];
 
-/// What the items of a list such as `t1:2 3` are.
+/// What the items of a list such as `t1:2 3` are, or the columns of a wide table.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Items {
     Coverage,
