@@ -57,7 +57,9 @@ impl Runtime {
 
     fn flags(self) -> &'static [&'static str] {
         match self {
-            Runtime::Worker => &["--cfg=repok_working_copy"],
+            // It goes into a program and never into a shared library, so its thread-locals need no
+            // call to be found.
+            Runtime::Worker => &["--cfg=repok_working_copy", "-Crelocation-model=pie"],
             Runtime::Suite => &["--cfg=repok_suite"],
             Runtime::Symbolic => &[
                 "--cfg=repok_working_copy",
@@ -88,6 +90,9 @@ pub(crate) fn library(
     let compile = |folder: &Path| {
         let mut rustc = toolchain.rustc_command();
         rustc.args(["--target", platform]);
+        if matches!(runtime, Runtime::Worker) {
+            rustc.args(toolchain.search_flags());
+        }
         compile(runtime, rustc, folder, control)
     };
 

@@ -89,6 +89,11 @@ pub(crate) fn draw_from(source: MemorySource) -> Drawing {
     })
 }
 
+#[inline(always)]
+pub(crate) fn source() -> MemorySource {
+    STATE.with(|state| state.source.get())
+}
+
 impl Drop for Drawing {
     #[inline(always)]
     fn drop(&mut self) {

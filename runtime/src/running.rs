@@ -47,13 +47,18 @@ pub(crate) fn is_under_way() -> bool {
 /// panic cannot, since a part of the panic's state lies outside the snapshot.
 #[inline(always)]
 pub(crate) fn can_checkpoint() -> bool {
-    is_resuming() && DEPTH_AT_PANIC.load(Relaxed) == NO_PANIC
+    is_resuming() && !has_read_in_panic()
+}
+
+#[inline(always)]
+pub(crate) fn has_read_in_panic() -> bool {
+    DEPTH_AT_PANIC.load(Relaxed) != NO_PANIC
 }
 
 /// Notes a read that is made during a panic, as by a destructor, after `depth` choices.
 #[inline(always)]
 pub(crate) fn note_read_in_panic(depth: usize) {
-    if DEPTH_AT_PANIC.load(Relaxed) == NO_PANIC {
+    if !has_read_in_panic() {
         DEPTH_AT_PANIC.store(depth, Relaxed);
     }
 }

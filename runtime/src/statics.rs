@@ -88,6 +88,7 @@ pub(crate) fn have_changed() -> bool {
     !regions().is_empty() && any_differs()
 }
 
+#[cold]
 #[inline(never)]
 fn any_differs() -> bool {
     // SAFETY: a region is a static's memory, which is always mapped.

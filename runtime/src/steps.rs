@@ -77,11 +77,8 @@ pub(crate) fn set_policy(policy: Policy) {
 #[inline]
 pub(crate) fn start(budget: u64) {
     STACK_BASE.store(stack_position(), Relaxed);
-    let first_slice = Count {
-        fuel: SLICE as i64,
-        issued: SLICE,
-    };
-    go_on(first_slice, budget);
+    allow(budget);
+    go_on(Count::FIRST_SLICE);
 }
 
 /// Notes that the run goes on from here, on the checker's stack.
@@ -101,6 +98,13 @@ pub(crate) struct Count {
     issued: u64,
 }
 
+impl Count {
+    pub(crate) const FIRST_SLICE: Count = Count {
+        fuel: SLICE as i64,
+        issued: SLICE,
+    };
+}
+
 #[inline]
 pub(crate) fn count() -> Count {
     Count {
@@ -109,19 +113,30 @@ pub(crate) fn count() -> Count {
     }
 }
 
+/// Sets the budget of the runs that are taken up next.
+#[inline]
+pub(crate) fn allow(budget: u64) {
+    BUDGET.store(budget, Relaxed);
+    EXCEEDED.store(false, Relaxed);
+}
+
 /// Takes up a run again, on the stack that it started on.
 #[inline]
-pub(crate) fn go_on(count: Count, budget: u64) {
-    BUDGET.store(budget, Relaxed);
+pub(crate) fn go_on(count: Count) {
     ISSUED.store(count.issued, Relaxed);
-    FUEL.set(count.fuel);
-    EXCEEDED.store(false, Relaxed);
+    // `FUEL.set` is not always inlined.
+    FUEL.with(|fuel| fuel.set(count.fuel));
+}
+
+/// Whether the run has passed no limit, and has taken no more than so many steps.
+#[inline]
+pub(crate) fn are_within(steps: u64) -> bool {
+    !EXCEEDED.load(Relaxed) && ISSUED.load(Relaxed).wrapping_sub(FUEL.get() as u64) <= steps
 }
 
 /// Lets a run go on for so many more steps, though it has passed its budget.
 pub(crate) fn extend(steps: u64) {
-    BUDGET.store(ISSUED.load(Relaxed) + steps, Relaxed);
-    EXCEEDED.store(false, Relaxed);
+    allow(ISSUED.load(Relaxed) + steps);
 }
 
 /// The steps that the run has taken, to within a slice.

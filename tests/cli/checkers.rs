@@ -137,7 +137,7 @@ mod long {
                 let sandbox = list_checked_by(body);
                 generate(&sandbox, 0, flags)
                     .says("likely a bug in it")
-                    .says("Node { next: Some(0), seen: Cell::new(false) }");
+                    .says("next: Some(0),");
                 // The last node of a list of k nodes can lead back to any of the k.
                 check_counts(&sandbox, 1 + 2 + 3);
             }

@@ -73,8 +73,73 @@ pub fn check_ways(sandbox: &Sandbox, flags: &str) {
     assert_eq!(generate("--rerun", "rerunning"), resumed, "{flags}");
 }
 
+#[test]
+#[ignore = "slow"]
+fn counting_many_scalars_in_a_row_gives_what_rerunning_does() {
+    // One checker owns memory while it reads, one panics on some values, one leaves fields unread,
+    // one takes more steps on later values, and two make several choices in one read. The last type
+    // has weak pointers and no cell.
+    let sandbox = Sandbox::new(
+        "use std::rc::{Rc, Weak};
+         pub struct Row { cells: Vec<u8>, tag: u16 }
+         impl Row {
+             fn owning(&self) -> bool {
+                 let mut seen = vec![self.tag as u8];
+                 self.cells.iter().all(|&cell| { let new = !seen.contains(&cell); seen.push(cell); new })
+             }
+             fn panicking(&self) -> bool { self.cells.iter().all(|&cell| 6 % (cell - 1) == 0) && self.tag < 3 }
+             fn skipping(&self) -> bool { self.cells.first().is_some_and(|&first| first % 2 == 1) }
+             fn slowing(&self) -> bool { (0..self.tag * 300).filter(|&n| n as usize == self.cells.len()).count() == 1 }
+             fn comparing(&self) -> bool { self.tag > 0 && self.cells == [1, 2, 3] }
+             fn handing_on(&self) -> bool { self.tag > 0 && self.cells.len() > 1 && self.cells[1..].contains(&3) }
+         }
+         pub struct Pair { owner: Rc<Item>, other: Weak<Item>, tag: u8 }
+         pub struct Item { key: u8 }
+         impl Pair {
+             fn rep_ok(&self) -> bool { self.other.upgrade().is_some_and(|it| it.key <= self.owner.key) && self.tag != 1 }
+         }",
+    );
+
+    let rows = [
+        "owning",
+        "panicking",
+        "skipping",
+        "slowing",
+        "comparing",
+        "handing_on",
+    ]
+    .map(|checker| format!("--type Row --checker {checker}"));
+    for subject in rows.iter().map(String::as_str).chain(["--type Pair"]) {
+        let rerun = sandbox.count(&format!("{subject} --scope 4 --rerun"));
+        let resumed = sandbox.count(&format!("{subject} --scope 4"));
+        assert!(rerun.valid > 0);
+        assert_eq!(
+            resumed,
+            Count::resumed(rerun.explored, rerun.valid),
+            "{subject}"
+        );
+        check_ways(&sandbox, &format!("{subject} --scope 4"));
+    }
+}
+
 mod long {
     use super::*;
+
+    #[test]
+    #[ignore = "long"]
+    fn a_search_is_resumed_under_link_time_optimisation() {
+        for lto in ["thin", "fat"] {
+            let sandbox = Sandbox::new(
+                "pub struct S(Vec<u8>); impl S { fn rep_ok(&self) -> bool { self.0.is_sorted() } }",
+            );
+            let manifest = sandbox.read("Cargo.toml");
+            sandbox.write(
+                "Cargo.toml",
+                &format!("{manifest}\n[profile.dev]\nlto = '{lto}'\n"),
+            );
+            assert_eq!(sandbox.count("--type S --scope 2"), Count::resumed(13, 10));
+        }
+    }
 
     #[test]
     #[ignore = "long"]

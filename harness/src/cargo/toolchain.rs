@@ -10,6 +10,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+/// Has LLVM turn each return into a jump to the runtime, which makes a resumed search faster: see
+/// `resume/returns.rs` there.
+const RETURN_FLAG: &str = "-Cllvm-args=-force-attribute=fn_ret_thunk_extern";
+
 /// Cargo picks its configuration by the current folder, and rustup picks the toolchain by it. So
 /// this is found where the user's own cargo would run.
 #[derive(Clone, Default)]
@@ -22,6 +26,8 @@ pub(crate) struct Toolchain {
     pub(crate) target: Option<String>,
     /// The `cfg` options that every crate is likely to have in a build of tests.
     pub(crate) options: BTreeSet<String>,
+    /// Whether it takes [`RETURN_FLAG`]. LLVM makes no promise to keep its options.
+    takes_return_flag: bool,
     /// Its name, if rustup has installed it.
     rustup_name: Option<OsString>,
 }
@@ -47,8 +53,14 @@ impl Toolchain {
             named => named,
         };
 
+        // rustc has to be asked for its options anyway, so trying the flag costs nothing more.
+        let trial = toolchain.learn_options(vec![RETURN_FLAG.into()], control);
+        toolchain.takes_return_flag = trial.is_ok();
+        if !toolchain.takes_return_flag {
+            toolchain.learn_options(Vec::new(), control)?;
+        }
+
         // Flags may be chosen by the options, and may set more of them.
-        toolchain.learn_options(Vec::new(), control)?;
         let config = &toolchain.config;
         let flags = config.rustflags(toolchain.platform(), &toolchain.options);
         if !flags.is_empty() {
@@ -68,6 +80,17 @@ impl Toolchain {
     /// The name of the platform that tests run on.
     pub(crate) fn platform(&self) -> &str {
         self.target.as_deref().unwrap_or(self.host())
+    }
+
+    /// The flags that only make a search faster, for a worker and for its runtime.
+    pub(crate) fn search_flags(&self) -> &'static [&'static str] {
+        let has = |option| self.options.contains(option);
+        let is_served = has(r#"target_arch="x86_64""#) && has(r#"target_os="linux""#);
+        if is_served && self.takes_return_flag {
+            &[RETURN_FLAG]
+        } else {
+            &[]
+        }
     }
 
     pub(crate) fn rustc_command(&self) -> Command {

@@ -97,7 +97,8 @@ impl Project {
         let mut copy = self.working_copy(control)?;
         let runtime = self.runtime(Runtime::Worker, control)?;
 
-        let mut last_flags = Vec::from_iter(last_flags.iter().map(|flag| flag.to_string()));
+        let last_flags = self.toolchain.search_flags().iter().chain(last_flags);
+        let mut last_flags = Vec::from_iter(last_flags.map(|flag| flag.to_string()));
         if self.is_scheduled {
             last_flags.extend(scheduler::flags(&runtime, &self.toolchain, control)?);
         }

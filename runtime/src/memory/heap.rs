@@ -60,6 +60,12 @@ pub(crate) fn usage() -> Usage {
     }
 }
 
+/// [`Usage::live`] alone, since the optimiser keeps even an atomic load that is not used.
+#[inline(always)]
+pub(crate) fn live() -> usize {
+    HEAP.live.load(Relaxed)
+}
+
 /// # Safety
 ///
 /// No block above the new top may be used again.

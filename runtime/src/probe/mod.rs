@@ -54,8 +54,9 @@ pub fn took(outcome: u32) {
         if count < CAPACITY {
             latest.outcomes[count].set(outcome);
             latest.count.set(count + 1);
-        } else if count == CAPACITY {
-            spill(latest, outcome);
+            if count + 1 == CAPACITY {
+                spill(latest);
+            }
         }
     });
 }
@@ -63,7 +64,7 @@ pub fn took(outcome: u32) {
 /// Empties the full buffer.
 #[cold]
 #[inline(never)]
-fn spill(latest: &Buffer, outcome: u32) {
+fn spill(latest: &Buffer) {
     // Going back to a snapshot only sets the count back, and so needs the buffer as it is.
     if running::is_resuming() {
         latest.has_overflowed.set(true);
@@ -76,12 +77,7 @@ fn spill(latest: &Buffer, outcome: u32) {
         !latest.is_set.get()
             || std::mem::replace(&mut recent[outcome as usize % 64], outcome) != outcome
     };
-    let outcomes = latest
-        .outcomes
-        .iter()
-        .map(Cell::get)
-        .chain([outcome])
-        .filter(is_kept);
+    let outcomes = latest.outcomes.iter().map(Cell::get).filter(is_kept);
 
     allocator::outside(|| EARLIER.with_borrow_mut(|earlier| earlier.extend(outcomes)));
     latest.count.set(0);

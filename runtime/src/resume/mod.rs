@@ -26,6 +26,7 @@
 //! search by rerunning. Rerunning is also the portable way, and the reference that resuming is
 //! tested against.
 
+mod returns;
 mod stacks;
 
 use crate::allocator::{self, MemorySource};
@@ -35,6 +36,8 @@ use crate::probe::Position;
 use crate::{statics, steps, sys, valgrind};
 use std::mem::MaybeUninit;
 
+/// The bytes in a line of the processor's cache.
+const LINE: usize = 64;
 const STACK_SIZE: usize = 8 << 20;
 /// The bytes below the stack pointer that a function may use without moving it.
 const RED_ZONE: usize = 128;
@@ -46,28 +49,51 @@ struct Machine {
     top: *mut u8,
     /// Where the search's stack stands while the checker runs.
     home: *mut u8,
-    snapshots: Vec<StackSnapshot>,
+    /// The snapshot that runs go on from, which is kept apart so that it is quick to find.
+    last: Snapshot,
+    earlier: Vec<Snapshot>,
     /// The bytes of all the snapshots, end to end.
-    bytes: Vec<MaybeUninit<u8>>,
+    lines: Vec<Line>,
 }
 
+/// Memory is copied in whole lines, since a store across two is slow.
 #[derive(Clone, Copy)]
-struct StackSnapshot {
-    /// Where in [`Machine::bytes`] the stack's bytes lie. The heap's follow them.
+#[repr(C, align(64))]
+struct Line([MaybeUninit<u8>; LINE]);
+
+#[derive(Clone, Copy)]
+struct Snapshot {
+    /// Where in [`Machine::lines`] the stack's bytes lie. The heap's follow them.
     start: usize,
-    stack_len: usize,
+    /// The stack pointer.
+    stack: *mut u8,
+    /// The lines of the checker's stack from there up.
+    stack_lines: *mut [Line],
     heap: Usage,
+    source: MemorySource,
     steps: steps::Count,
     trace: Position,
 }
+
+/// Stands below the first snapshot, and is never gone back to.
+const NO_SNAPSHOT: Snapshot = Snapshot {
+    start: 0,
+    stack: std::ptr::null_mut(),
+    stack_lines: std::ptr::slice_from_raw_parts_mut(std::ptr::null_mut(), 0),
+    heap: Usage { top: 0, live: 0 },
+    source: MemorySource::System,
+    steps: steps::Count::FIRST_SLICE,
+    trace: Position::OFF,
+};
 
 /// Only the search's thread uses it. Each function below ends its borrow before it returns or
 /// changes stacks, and calls none of the others while it has one.
 static MACHINE: Global<Machine> = Global::new(Machine {
     top: std::ptr::null_mut(),
     home: std::ptr::null_mut(),
-    snapshots: Vec::new(),
-    bytes: Vec::new(),
+    last: NO_SNAPSHOT,
+    earlier: Vec::new(),
+    lines: Vec::new(),
 });
 
 /// Gets ready for a search. False if this system cannot resume.
@@ -89,27 +115,23 @@ pub(crate) fn set_up() -> bool {
         }
     }
 
-    keep(0);
+    // SAFETY: see `MACHINE`.
+    let machine = unsafe { &mut *MACHINE.get() };
+    machine.last = NO_SNAPSHOT;
+    machine.earlier.clear();
+    machine.lines.clear();
+
     heap::forget_escape();
     !stack_top().is_null()
 }
 
-/// The number of snapshots.
+/// Drops the last snapshot.
 #[inline(always)]
-pub(crate) fn count() -> usize {
-    // SAFETY: see `MACHINE`.
-    unsafe { (*MACHINE.get()).snapshots.len() }
-}
-
-/// Drops all but the first `count` snapshots.
-#[inline(always)]
-pub(crate) fn keep(count: usize) {
+pub(crate) fn drop_last() {
     // SAFETY: see `MACHINE`.
     let machine = unsafe { &mut *MACHINE.get() };
-    if let Some(first_dropped) = machine.snapshots.get(count) {
-        machine.bytes.truncate(first_dropped.start);
-        machine.snapshots.truncate(count);
-    }
+    machine.lines.truncate(machine.last.start);
+    machine.last = machine.earlier.pop().expect("there is a snapshot");
 }
 
 /// Calls `entry` on the checker's stack, and returns when that calls [`leave`].
@@ -117,17 +139,15 @@ pub(crate) fn keep(count: usize) {
 /// # Safety
 ///
 /// [`set_up`] must have succeeded, and the caller must be on the search's stack.
-pub(crate) unsafe fn start(entry: extern "C" fn() -> !) {
+pub(crate) unsafe fn start(entry: stacks::Entry) {
     // SAFETY: the heap's blocks belong to a run that has been abandoned.
     unsafe { heap::set_usage(Usage::default()) };
     valgrind::reopen(stack_top().wrapping_sub(2 * RED_ZONE), 2 * RED_ZONE);
 
     let _source = allocator::draw_from(MemorySource::Checker);
     // SAFETY: the checker's stack is mapped, and nothing runs on it.
-    unsafe {
-        let stack = stacks::prepare(stack_top(), entry);
-        stacks::enter(stack, &raw mut (*MACHINE.get()).home);
-    }
+    unsafe { stacks::enter(&raw mut (*MACHINE.get()).home, stack_top(), entry) };
+    returns::clear_mark();
 }
 
 /// Adds a snapshot. This returns at once, and again each time that the snapshot is resumed.
@@ -150,28 +170,55 @@ pub(crate) unsafe fn checkpoint() {
 /// snapshot was taken must still be where it was.
 #[inline(always)]
 pub(crate) unsafe fn resume(budget: u64) {
+    extern "C" fn last_snapshot() -> ! {
+        // SAFETY: only `resume` comes here, with all else in place.
+        unsafe { repeat() }
+    }
+
+    // SAFETY: see `MACHINE`.
+    let snapshot = unsafe { (*MACHINE.get()).last };
+    let stack = bytes_of(snapshot.stack_lines);
+    let bottom = stack.cast::<u8>();
+    valgrind::reopen(bottom.wrapping_sub(RED_ZONE), stack.len() + RED_ZONE);
+    steps::allow(budget);
+    let _source = allocator::draw_from(snapshot.source);
+
+    // SAFETY: the heap's blocks, and all on the stack, belong to a run that has been abandoned.
+    unsafe {
+        heap::set_usage(Usage::default());
+        stacks::enter(&raw mut (*MACHINE.get()).home, bottom, last_snapshot);
+    }
+    returns::clear_mark();
+}
+
+/// Abandons the checker's run, and goes on from the last snapshot without a return to the search.
+///
+/// # Safety
+///
+/// [`start`] or [`resume`] must be under way, and the latter's contract must hold. The heap must be
+/// empty, and the allocator's source the snapshot's. Only `resume` tells valgrind of the copy.
+#[inline(always)]
+pub(crate) unsafe fn repeat() -> ! {
     // SAFETY: see `MACHINE`.
     let machine = unsafe { &*MACHINE.get() };
-    let snapshot = *machine.snapshots.last().expect("the choice has a snapshot");
-    let stack = machine.top.wrapping_sub(snapshot.stack_len);
-    valgrind::reopen(stack.wrapping_sub(RED_ZONE), snapshot.stack_len + RED_ZONE);
+    let snapshot = &machine.last;
+    let stack_lines = snapshot.stack_lines;
+    let copy = machine.lines.as_ptr().wrapping_add(snapshot.start);
 
-    // SAFETY: the later blocks belong to a run that has been abandoned.
-    unsafe { heap::set_usage(snapshot.heap) };
     snapshot.trace.set();
-    steps::go_on(snapshot.steps, budget);
+    steps::go_on(snapshot.steps);
+    returns::mark(snapshot.stack);
 
-    // A checkpoint is taken inside a read, which draws on the system's memory. The read sets the
-    // source back to the checker's heap as it returns.
-    let _source = allocator::draw_from(MemorySource::System);
-    // SAFETY: the bytes go back to where they were copied from, and nothing runs there.
+    // SAFETY: the bytes go back to where they were copied from.
     unsafe {
-        let copy = machine.bytes.as_ptr().add(snapshot.start).cast::<u8>();
-        stack.copy_from_nonoverlapping(copy, snapshot.stack_len);
-        if snapshot.heap.top > 0 {
-            heap::base().copy_from_nonoverlapping(copy.add(snapshot.stack_len), snapshot.heap.top);
+        if snapshot.heap.live > 0 {
+            std::hint::cold_path();
+            heap::set_usage(snapshot.heap);
+            let heap_lines = heap_lines(snapshot.heap);
+            let heap_copy = copy.add(stack_lines.len());
+            heap_copy.copy_to_nonoverlapping(heap_lines.cast(), heap_lines.len());
         }
-        stacks::enter(stack, &raw mut (*MACHINE.get()).home);
+        stacks::restore(copy.cast(), bytes_of(stack_lines), snapshot.stack)
     }
 }
 
@@ -189,33 +236,58 @@ pub(crate) unsafe fn leave() -> ! {
 
 /// Copies the checker's stack from `stack` up, and its heap.
 extern "C" fn save(stack: *mut u8) {
-    // SAFETY: see `MACHINE`.
-    let machine = unsafe { &mut *MACHINE.get() };
     let usage = heap::usage();
-    let start = machine.bytes.len();
-    let stack_len = machine.top.addr() - stack.addr();
-    if stack_len + usage.top > LARGEST_SNAPSHOT || statics::have_changed() {
+    let stack_lines = lines_from(stack);
+    let heap_lines = heap_lines(usage);
+    let count = stack_lines.len() + heap_lines.len();
+    if count * LINE > LARGEST_SNAPSHOT || statics::have_changed() {
         heap::note_escape();
     }
 
-    machine.snapshots.push(StackSnapshot {
+    // SAFETY: see `MACHINE`.
+    let machine = unsafe { &mut *MACHINE.get() };
+    allocator::outside(|| {
+        machine.earlier.push(machine.last);
+        machine.lines.reserve(count);
+    });
+    let start = machine.lines.len();
+    machine.last = Snapshot {
         start,
-        stack_len,
+        stack,
+        stack_lines,
+        source: allocator::source(),
         heap: usage,
         steps: steps::count(),
         trace: Position::get(),
-    });
+    };
 
-    machine.bytes.reserve(stack_len + usage.top);
-    // SAFETY: both ranges are mapped, the room for them is reserved, and any byte of the copy may
-    // be uninitialised.
+    // SAFETY: both ranges are mapped, and the room for them is reserved.
     unsafe {
-        let copy = machine.bytes.as_mut_ptr().add(start).cast::<u8>();
-        copy.copy_from_nonoverlapping(stack, stack_len);
-        copy.add(stack_len)
-            .copy_from_nonoverlapping(heap::base(), usage.top);
-        machine.bytes.set_len(start + stack_len + usage.top);
+        let copy = machine.lines.as_mut_ptr().add(start);
+        copy.copy_from_nonoverlapping(stack_lines.cast(), stack_lines.len());
+        if usage.live > 0 {
+            let heap_copy = copy.add(stack_lines.len());
+            heap_copy.copy_from_nonoverlapping(heap_lines.cast(), heap_lines.len());
+        }
+        machine.lines.set_len(start + count);
     }
+}
+
+/// The lines of the checker's stack from an address up.
+#[inline(always)]
+fn lines_from(stack: *mut u8) -> *mut [Line] {
+    let count = (stack_top().addr() - stack.addr()).div_ceil(LINE);
+    std::ptr::slice_from_raw_parts_mut(stack_top().cast::<Line>().wrapping_sub(count), count)
+}
+
+#[inline(always)]
+fn heap_lines(usage: Usage) -> *mut [Line] {
+    std::ptr::slice_from_raw_parts_mut(heap::base().cast(), usage.top.div_ceil(LINE))
+}
+
+#[inline(always)]
+fn bytes_of(lines: *mut [Line]) -> *mut [u8] {
+    std::ptr::slice_from_raw_parts_mut(lines.cast(), lines.len() * LINE)
 }
 
 #[inline(always)]

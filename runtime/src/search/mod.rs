@@ -19,19 +19,22 @@
 //! it again. The caller drives all this by turns of [`Search::judge`] and [`Search::advance`].
 //!
 //! [`candidate`] keeps the value and its stack of choices, and [`run`] runs the checker on it.
-//! [`estimate`] and [`sample`] walk the same tree at random.
+//! [`sweep`] tallies the dullest candidates. [`estimate`] and [`sample`] walk the same tree at
+//! random.
 
 mod candidate;
 pub(crate) mod estimate;
 mod patience;
 mod run;
 pub(crate) mod sample;
+mod sweep;
 mod task;
 mod units;
 
 pub(crate) use run::{
     Mishaps, lose_sight, note_overwritten, on_tape, read_at, read_items, set_limits, while_changing,
 };
+pub(crate) use sweep::{Allowance, Tally};
 pub(crate) use task::{Check, Checker, Classifier, Compute, Inspection, Task};
 
 use crate::ending::Ending;
@@ -86,6 +89,8 @@ pub(crate) struct Search<'a> {
 
     /// The decisions of the last run that accepted. `None` unless resumed runs are being traced.
     pub(crate) trace: Option<Vec<u32>>,
+    /// The candidates before the one that was last judged, which the caller has to take.
+    pub(crate) swept: Tally,
     /// The untracked functions that the checker entered.
     untracked: Vec<u32>,
     /// The first value that the checker changed.
@@ -159,6 +164,7 @@ impl<'a> Search<'a> {
             is_resumed,
             is_by_class: request.by_class && is_pruned,
             trace: is_traced.then(Vec::new),
+            swept: Tally::default(),
             untracked: Vec::new(),
             change: None,
             mishaps: Mishaps::default(),
@@ -172,26 +178,21 @@ impl<'a> Search<'a> {
         Ok((is_on_path || search.advance()).then_some(search))
     }
 
-    /// Judges the current candidate. If it is accepted, all that the goal needs has been read.
+    /// Judges the current candidate, or a later one if a [`sweep`] tallies those before it. If
+    /// it is accepted, all that the goal needs has been read.
     #[inline(always)]
-    pub(crate) fn judge(&mut self) -> Result<Answer, Trouble> {
+    pub(crate) fn judge(&mut self, allowance: Allowance) -> Result<Answer, Trouble> {
         let is_blind = match self.settled {
             Some(settled) => settled.is_blind,
             None => {
-                let ending = self.run_checker();
-                match ending {
+                let is_blind = match self.run_checker(allowance) {
                     Ending::Rejected => return Ok(Answer::Rejected),
-                    Ending::Diverged => return Ok(Answer::Diverged),
-                    Ending::Impossible => return Ok(Answer::Impossible),
-                    Ending::TooLarge => return Err(Trouble::TooLarge),
-                    Ending::Unresumable(function) => return Err(Trouble::Unresumable { function }),
-                    Ending::Untracked(function) if !self.untracked.contains(&function) => {
-                        self.untracked.push(function)
-                    }
-                    Ending::Accepted | Ending::NeedsWholeValue | Ending::Untracked(_) => {}
-                }
-
-                let is_blind = ending != Ending::Accepted;
+                    Ending::Accepted => false,
+                    ending => match self.answer_if_cut_short(ending)? {
+                        Some(answer) => return Ok(answer),
+                        None => true,
+                    },
+                };
                 self.settled = Some(Settled {
                     depth: self.candidate.depth(),
                     is_blind,
@@ -209,6 +210,22 @@ impl<'a> Search<'a> {
             Ok(()) if is_blind => self.inspect(Scrutiny::Changes),
             Ok(()) => Answer::Accepted,
         })
+    }
+
+    /// What follows from a run that the checker did not finish. `None` if it needs a whole value.
+    #[inline(never)]
+    fn answer_if_cut_short(&mut self, ending: Ending) -> Result<Option<Answer>, Trouble> {
+        match ending {
+            Ending::Diverged => return Ok(Some(Answer::Diverged)),
+            Ending::Impossible => return Ok(Some(Answer::Impossible)),
+            Ending::TooLarge => return Err(Trouble::TooLarge),
+            Ending::Unresumable(function) => return Err(Trouble::Unresumable { function }),
+            Ending::Untracked(function) if !self.untracked.contains(&function) => {
+                self.untracked.push(function)
+            }
+            _ => {}
+        }
+        Ok(None)
     }
 
     /// Moves to the next candidate. False when the unit has none.
@@ -378,21 +395,33 @@ impl<'a> Search<'a> {
     fn judge_afresh(&mut self) -> Answer {
         self.settled = None;
         // The only trouble that a rerun can meet is a candidate too large for its memory.
-        self.judge()
+        self.judge(Allowance::default())
             .unwrap_or_else(|_| std::panic::resume_unwind(Box::new(shadow::TooLarge)))
     }
 
     #[inline(always)]
-    fn run_checker(&mut self) -> Ending {
-        let way = if self.is_resumed && self.candidate.has_snapshot() {
-            Way::Resume
+    fn run_checker(&mut self, allowance: Allowance) -> Ending {
+        sweep::begin(allowance, self.patience.longest);
+        let ending = if self.candidate.has_snapshot() {
+            self.run_checker_by(Way::Resume)
         } else {
-            match self.prepare_start() {
-                Ok(way) => way,
-                Err(ending) => return ending,
-            }
+            self.start_checker()
         };
+        self.swept = sweep::end();
+        ending
+    }
 
+    /// Few runs of a resumed search come here, so this stays out of its loop.
+    #[inline(never)]
+    fn start_checker(&mut self) -> Ending {
+        match self.prepare_start() {
+            Ok(way) => self.run_checker_by(way),
+            Err(ending) => ending,
+        }
+    }
+
+    #[inline(always)]
+    fn run_checker_by(&mut self, way: Way) -> Ending {
         let budget = self.patience.budget();
         // SAFETY: the candidate was made from this checker's kind. A resumed search has been set
         // up, and goes back only to the snapshots of its own choices.

@@ -1,10 +1,11 @@
 //! One run of the user's code: on the candidate, whose reads it reports, or on an ordinary value.
 //!
-//! The functions between a tracked read and the checkpoint that it takes have their frames on the
+//! Any functions between a tracked read and the checkpoint that it takes have their frames on the
 //! checker's stack. Those frames are copied with each snapshot, and return once for each
 //! alternative. So they must be few and small, and may own nothing that needs to be dropped.
 
-use super::candidate::{Candidate, Flow, Wanted};
+use super::candidate::{Candidate, Checkpoint, Impossible, Wanted};
+use super::sweep;
 use super::task::{Check, Compute};
 use crate::allocator::{self, MemorySource};
 use crate::ending::{self, Ending, end_run};
@@ -15,6 +16,7 @@ use crate::protocol::{Fault, Mishap, Stage};
 use crate::running::{self, Mode};
 use crate::steps::{self, Policy};
 use crate::{journal, panics, resume, statics, switch};
+use std::any::Any;
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -202,11 +204,15 @@ pub(super) unsafe fn on_candidate(
         }
         Way::Rerun | Way::Watch => {
             running::set(Mode::Rerunning);
+            current().has_unwound.set(false);
             current().held_before.set(allocator::held());
             steps::start(budget);
             let _source = allocator::draw_from(MemorySource::Arena);
             // SAFETY: the candidate and the check were set above.
-            unsafe { call() };
+            match unsafe { call() } {
+                Ok(is_accepted) => note_answer(is_accepted),
+                Err(payload) => note_unwound(payload),
+            }
         }
     }
     let steps = steps::stop();
@@ -241,35 +247,58 @@ pub(super) unsafe fn on_candidate(
 extern "C" fn entry() -> ! {
     steps::move_stack();
     // SAFETY: only `on_candidate` starts a run here.
-    unsafe { call() };
+    match unsafe { call() } {
+        // SAFETY: `on_candidate` lends the candidate, and no read is under way. A sweep goes on only
+        // if the heap is empty, and the last snapshot was taken after a read.
+        Ok(is_accepted) => unsafe {
+            if sweep::try_next(|| current().candidate.get(), is_accepted) {
+                resume::repeat();
+            }
+            note_answer(is_accepted);
+        },
+        Err(payload) => note_unwound(payload),
+    }
 
     // A block that outlives the run is held by a static.
-    if heap::usage().live != 0 {
+    if heap::live() != 0 {
         heap::note_escape();
     }
     // SAFETY: this is the checker's stack.
     unsafe { resume::leave() }
 }
 
-/// Calls the current check, and notes its answer.
+/// Calls the current check.
 ///
 /// # Safety
 ///
 /// [`on_candidate`] must be under way.
 #[inline(always)]
-unsafe fn call() {
+unsafe fn call() -> std::thread::Result<bool> {
     // SAFETY: `on_candidate` set both, is still borrowing them, and was promised that they match.
-    let answer = unsafe {
+    unsafe {
         let check = &*current().check.get();
         let root = (*current().candidate.get()).root();
         catch_unwind(AssertUnwindSafe(|| check.call(root)))
-    };
+    }
+}
 
-    current().has_unwound.set(answer.is_err());
-    ending::note(match answer {
-        Ok(true) => Ending::Accepted,
-        Err(payload) if payload.is::<TooLarge>() => Ending::TooLarge,
-        _ => Ending::Rejected,
+#[inline(always)]
+fn note_answer(is_accepted: bool) {
+    ending::note(if is_accepted {
+        Ending::Accepted
+    } else {
+        Ending::Rejected
+    });
+}
+
+#[cold]
+#[inline(never)]
+fn note_unwound(payload: Box<dyn Any + Send>) {
+    current().has_unwound.set(true);
+    ending::note(if payload.is::<TooLarge>() {
+        Ending::TooLarge
+    } else {
+        Ending::Rejected
     });
 }
 
@@ -277,37 +306,52 @@ unsafe fn call() {
 #[cold]
 #[inline(never)]
 pub(crate) fn read_at(offset: usize, size: usize, depth: u8) {
-    reading(|candidate| candidate.read_at(offset, size, depth));
+    // Most snapshots are taken here. As the last call, this leaves them no frame of the runtime's.
+    choose_at(offset, size, depth).take();
+}
+
+#[inline(never)]
+fn choose_at(offset: usize, size: usize, depth: u8) -> Checkpoint {
+    reading(
+        #[inline(always)]
+        move |candidate| candidate.read_at(offset, size, depth),
+    )
 }
 
 /// Reads the items of a slice of this size.
 #[inline(never)]
 pub(crate) fn read_items(offset: usize, size: usize) {
-    reading(|candidate| candidate.read_items(offset..offset + size));
+    let _ = reading(|candidate| {
+        candidate.read_items(offset..offset + size)?;
+        Ok(Checkpoint::Needless)
+    });
 }
 
 #[inline(always)]
-fn reading(read: impl Fn(&mut Candidate) -> Flow) {
+fn reading(read: impl Fn(&mut Candidate) -> Result<Checkpoint, Impossible>) -> Checkpoint {
     if !running::is_on_candidate() {
-        return;
+        return Checkpoint::Needless;
     }
 
     // SAFETY: `on_candidate` lends the candidate for the run. No other read is under way, since the
     // user's code that a read runs is paused.
     let candidate = unsafe { &mut *current().candidate.get() };
+    sweep::stop_dial();
     if std::thread::panicking() {
         running::note_read_in_panic(candidate.depth());
     }
-    if allocator::outside(|| read(candidate)).is_err() {
-        compute_and_read(&read);
-    }
+
+    let source = allocator::draw_from(MemorySource::System);
+    let flow = read(candidate);
+    drop(source);
+    flow.unwrap_or_else(move |_| compute_and_read(&read))
 }
 
 /// Goes on with a read that stopped at a computed field. If it stopped for another reason, no value
 /// fits the choices made, and the run ends.
 #[cold]
 #[inline(never)]
-fn compute_and_read(read: &dyn Fn(&mut Candidate) -> Flow) {
+fn compute_and_read(read: &dyn Fn(&mut Candidate) -> Result<Checkpoint, Impossible>) -> Checkpoint {
     // SAFETY: as in `reading`. The user's function makes reads of its own, so no borrow is kept
     // while it runs.
     let candidate = || unsafe { &mut *current().candidate.get() };
@@ -330,11 +374,12 @@ fn compute_and_read(read: &dyn Fn(&mut Candidate) -> Flow) {
             candidate().settle(cell, value)?;
             read(candidate())
         });
-        if flow.is_ok() {
-            return;
+        if let Ok(checkpoint) = flow {
+            return checkpoint;
         }
     }
     end_run(Ending::Impossible);
+    Checkpoint::Needless
 }
 
 /// Runs code that may change the candidate, and then puts that back as it was, even after a panic.

@@ -10,7 +10,7 @@ use crate::memory::shadow::TooLarge;
 use crate::packing::Packer;
 use crate::protocol::{self, Found, Goal, Remark, Reply, Trouble, Unit};
 use crate::search::estimate::Estimate;
-use crate::search::{self, Answer, Scrutiny, Search, Task};
+use crate::search::{self, Allowance, Answer, Scrutiny, Search, Task};
 use crate::shortcuts::TightBounds;
 use crate::wire::{Bytes, Wire};
 use crate::{panics, probe, sys};
@@ -128,6 +128,7 @@ impl Harvest {
     }
 
     /// Judges the candidates in order. This is the search's main loop.
+    #[inline(never)]
     fn enumerate(
         &mut self,
         search: &mut Search,
@@ -136,30 +137,31 @@ impl Harvest {
     ) -> Result<Vec<Unit>, Trouble> {
         let started = Instant::now();
         let goal = &task.request.goal;
-        let has_classes = task.classifier.is_some();
+        let only_counts = matches!(goal, Goal::Count | Goal::Trial) && task.classifier.is_none();
         let mut tried = 0;
         let mut next_look = 1;
 
         loop {
-            let answer = search.judge()?;
+            let answer = search.judge(Allowance {
+                most: next_look - tried - 1,
+                includes_accepted: only_counts,
+            });
+            let swept = std::mem::take(&mut search.swept);
+            tried += swept.explored;
+            self.found.explored += swept.explored;
+            self.found.valid += swept.valid;
+
+            let answer = answer?;
             self.found.explored += u64::from(answer != Answer::Impossible);
-            match (answer, goal) {
-                (Answer::Rejected | Answer::Impossible, _) => {}
-                (Answer::Accepted, Goal::Count | Goal::Trial) => self.found.valid += 1,
-                (Answer::Accepted, Goal::Values) => self.add_value(search)?,
-                (Answer::Accepted, Goal::Prefix) => {
-                    self.found.explored_at.push(self.found.explored);
-                    self.add_value(search)?
-                }
-                (Answer::Accepted, _) => self.add_answer(search, goal),
-                (Answer::Diverged, Goal::Trial) => {
+            match answer {
+                Answer::Rejected | Answer::Impossible => {}
+                Answer::Accepted if only_counts => self.found.valid += 1,
+                Answer::Accepted => self.add_accepted(search, task)?,
+                Answer::Diverged if *goal == Goal::Trial => {
                     self.found.diverged += 1;
                     return Ok(Vec::new());
                 }
-                (Answer::Diverged, _) => self.add_diverged(search),
-            }
-            if has_classes && answer == Answer::Accepted {
-                self.answers.extend(search.classify().map(Bytes));
+                Answer::Diverged => self.add_diverged(search),
             }
 
             if !search.advance() {
@@ -179,6 +181,25 @@ impl Harvest {
                 next_look += tried.min(LONGEST_STRIDE);
             }
         }
+    }
+
+    /// Gathers what the task asks of a candidate that has been accepted.
+    #[inline(never)]
+    fn add_accepted(&mut self, search: &mut Search, task: &Task) -> Result<(), Trouble> {
+        match &task.request.goal {
+            Goal::Count | Goal::Trial => self.found.valid += 1,
+            Goal::Values => self.add_value(search)?,
+            Goal::Prefix => {
+                self.found.explored_at.push(self.found.explored);
+                self.add_value(search)?
+            }
+            goal => self.add_answer(search, goal),
+        }
+
+        if task.classifier.is_some() {
+            self.answers.extend(search.classify().map(Bytes));
+        }
+        Ok(())
     }
 
     /// Makes some attempts at a random value. The unit's `floor` is the number of the first.
@@ -209,7 +230,6 @@ impl Harvest {
     }
 
     /// Notes what a goal other than the values asks of an accepted candidate.
-    #[inline(never)]
     fn add_answer(&mut self, search: &mut Search, goal: &Goal) {
         self.found.valid += 1;
         match goal {
@@ -258,7 +278,6 @@ impl Harvest {
     }
 
     /// Stores an accepted candidate, with its trace.
-    #[inline(never)]
     fn add_value(&mut self, search: &mut Search) -> Result<(), Trouble> {
         let earlier_values = self.found.valid;
         let is_trusted =

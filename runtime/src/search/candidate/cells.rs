@@ -84,15 +84,19 @@ fn set_head(offset: usize, id: CellId) {
 /// `from` and `to` must be two separate places of that size.
 #[inline(always)]
 pub(super) unsafe fn copy_small(from: *const u8, to: *mut u8, size: usize) {
-    // SAFETY: each arm copies `size` bytes.
+    // Tests of ranges keep the optimiser from making a table of jumps, which costs more.
+    // SAFETY: each branch copies the first `size` bytes, and no others.
     unsafe {
-        match size {
-            8 => to.copy_from_nonoverlapping(from, 8),
-            16 => to.copy_from_nonoverlapping(from, 16),
-            4 => to.copy_from_nonoverlapping(from, 4),
-            1 => to.copy_from_nonoverlapping(from, 1),
-            // The optimiser could otherwise fold all the arms into this one.
-            _ => to.copy_from_nonoverlapping(from, std::hint::black_box(size)),
+        if size == 4 {
+            to.copy_from_nonoverlapping(from, 4);
+        } else if (8..=16).contains(&size) {
+            to.copy_from_nonoverlapping(from, 8);
+            (to.add(size - 8)).copy_from_nonoverlapping(from.add(size - 8), 8);
+        } else if size == 1 {
+            to.copy_from_nonoverlapping(from, 1);
+        } else {
+            // The optimiser could otherwise fold all the branches into this one.
+            to.copy_from_nonoverlapping(from, std::hint::black_box(size));
         }
     }
 }

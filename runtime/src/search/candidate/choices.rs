@@ -1,13 +1,11 @@
 //! The stack of choices: pushing one when it is read, moving it to its next alternative, and
 //! undoing it.
 //!
-//! This is the search's inner loop. The `inline(always)` functions make up one frame on the
-//! checker's stack, which is copied at each snapshot, and the `inline(never)` ones keep the rare
-//! cases out of that frame.
+//! This is the search's inner loop. The `inline(never)` functions keep the rare cases out of it.
 
 use super::cells::copy_small;
 use super::plan::{Image, Role};
-use super::{Candidate, CellId, Flow, Frame, Impossible, ROOT, Undo};
+use super::{Candidate, CellId, Checkpoint, Flow, Frame, Impossible, ROOT, Snapshot, Undo};
 use crate::memory::shadow;
 use crate::protocol::Choice;
 use crate::space::Node;
@@ -20,19 +18,29 @@ impl Candidate {
     pub(crate) fn advance(&mut self, floor: usize) -> bool {
         while let Some(frame) = self.frames.last().filter(|_| self.frames.len() > floor) {
             let next = self.cells[frame.cell as usize].alternative + 1;
-            if next < frame.alternatives {
-                self.rewind();
-                if self.is_restored {
-                    self.restore();
-                }
-                if self.take_from(next) {
-                    self.encoder.note_change(self.frames.len() - 1);
-                    return true;
-                }
+            if next < frame.alternatives && self.move_on(next) {
+                self.encoder.note_change(self.frames.len() - 1);
+                return true;
             }
             self.pop();
         }
         false
+    }
+
+    /// Takes the last choice from its alternative to `next`, or to the first after that which fits.
+    #[inline(always)]
+    fn move_on(&mut self, next: u64) -> bool {
+        if let Some(mut dial) = self.dial() {
+            // SAFETY: the dial is new.
+            unsafe { dial.turn() };
+            return true;
+        }
+
+        self.rewind();
+        if self.is_restored {
+            self.restore();
+        }
+        self.take_from(next)
     }
 
     /// Gives the last choice another alternative. False if that does not fit the bounds.
@@ -55,7 +63,8 @@ impl Candidate {
         if let Some(narrowing) = &mut self.narrowing {
             narrowing.end_at(choice.end);
         }
-        self.push(choice.cell, choice.alternative)
+        // No checker is running, so no checkpoint is due.
+        self.push(choice.cell, choice.alternative).map(drop)
     }
 
     /// Builds the candidate again with the same choices, if a panic could have poisoned a lock.
@@ -78,7 +87,7 @@ impl Candidate {
 
     /// Makes the choice of a cell, unless it is made already or the cell is no part of the value.
     #[inline(always)]
-    pub(super) fn decide(&mut self, id: CellId) -> Flow {
+    pub(super) fn decide(&mut self, id: CellId) -> Result<Checkpoint, Impossible> {
         let cell = &self.cells[id as usize];
         if cell.is_undecided && (cell.is_dormant || matches!(cell.role, Role::Index { .. })) {
             self.prepare(id)?;
@@ -91,19 +100,36 @@ impl Candidate {
         if self.watched.is_some() {
             self.note_watched(id);
         }
+        Ok(Checkpoint::Needless)
+    }
+
+    /// [`Candidate::decide`] with its checkpoint, for callers that are too rare to deserve a copy of
+    /// it. Under a resumed checker this returns again for each later alternative.
+    #[inline(never)]
+    pub(super) fn decide_apart(&mut self, id: CellId) -> Flow {
+        let checkpoint = self.decide(id)?;
+        self.take_checkpoint(checkpoint);
         Ok(())
     }
 
-    /// [`Candidate::decide`], for callers that are too rare to deserve a copy of it.
-    #[inline(never)]
-    pub(super) fn decide_apart(&mut self, id: CellId) -> Flow {
-        self.decide(id)
+    /// Takes a checkpoint in the middle of a read.
+    #[inline(always)]
+    pub(super) fn take_checkpoint(&mut self, checkpoint: Checkpoint) {
+        if checkpoint == Checkpoint::Needless {
+            return;
+        }
+        let frame = self.frames.last_mut().expect("a choice was read");
+        frame.snapshot = Some(Snapshot::WithinRead);
+
+        // The candidate changes before this returns again, so the optimiser may keep nothing that
+        // it has read from it.
+        std::hint::black_box(&mut *self);
+        checkpoint.take();
     }
 
-    /// Adds a choice, with its first alternative from `first` on that fits. Under a resumed checker
-    /// this returns again for each later alternative.
+    /// Adds a choice, with its first alternative from `first` on that fits.
     #[inline(always)]
-    pub(super) fn push(&mut self, id: CellId, mut first: u64) -> Flow {
+    pub(super) fn push(&mut self, id: CellId, mut first: u64) -> Result<Checkpoint, Impossible> {
         let mut alternatives = self.count_alternatives(id);
         if self.narrowing.is_some() {
             self.plans[self.cells[id as usize].node as usize].is_read = true;
@@ -121,9 +147,10 @@ impl Candidate {
             self.set_marks(id, 0);
         }
 
-        let mut frame = Frame {
+        self.frames.push(Frame {
             cell: id,
-            has_snapshot: false,
+            snapshot: None,
+            dial_length: self.dial_length(id),
             alternatives,
             cells: self.cells.len() as u32,
             trail: self.trail.len() as u32,
@@ -131,7 +158,8 @@ impl Candidate {
             memory: shadow::top() as u32,
             saved: self.saved.len() as u32,
             first: [MaybeUninit::uninit(); _],
-        };
+        });
+        let frame = self.frames.last_mut().expect("the frame was pushed");
         // SAFETY: the place has that size, the memory in use is mapped, and any byte of the copies
         // may be uninitialised.
         unsafe {
@@ -145,7 +173,6 @@ impl Candidate {
                 self.saved.extend_from_slice(&*shadow::used());
             }
         }
-        self.frames.push(frame);
 
         // An unread choice holds its first alternative, and a plain one needs nothing else.
         let is_in_place = first == 0 && alternatives > 0 && role == Role::Plain;
@@ -154,19 +181,13 @@ impl Candidate {
             return Err(Impossible);
         }
 
-        if self.cells[id as usize].alternative + 1 < alternatives && running::can_checkpoint() {
-            self.frames
-                .last_mut()
-                .expect("the frame was pushed")
-                .has_snapshot = true;
-            // The candidate changes before this returns again, so the optimiser may keep nothing
-            // that it has read from it.
-            std::hint::black_box(&mut *self);
-            // SAFETY: `can_checkpoint` says that this is the checker's stack. The frames of a read
-            // own nothing, and a checker that owns other memory is found to have escaped.
-            unsafe { resume::checkpoint() };
+        let is_last = self.cells[id as usize].alternative + 1 >= alternatives;
+        if is_last || !running::can_checkpoint() {
+            return Ok(Checkpoint::Needless);
         }
-        Ok(())
+        let frame = self.frames.last_mut().expect("the frame was pushed");
+        frame.snapshot = Some(Snapshot::AfterRead);
+        Ok(Checkpoint::Due)
     }
 
     /// Gives the last choice its first alternative from this one on that fits. False if none does.
@@ -225,7 +246,7 @@ impl Candidate {
 
     /// Undoes the last choice, and leaves its cell as it was before it was read.
     #[inline(always)]
-    fn pop(&mut self) {
+    pub(super) fn pop(&mut self) {
         let id = self.rewind();
         let frame = self.frames.last().expect("a choice was read");
         let cell = &mut self.cells[id as usize];
@@ -243,8 +264,8 @@ impl Candidate {
             }
         }
         self.saved.truncate(frame.saved as usize);
-        if frame.has_snapshot {
-            resume::keep(resume::count() - 1);
+        if frame.snapshot.is_some() {
+            resume::drop_last();
         }
 
         cell.alternative = 0;

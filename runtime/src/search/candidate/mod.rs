@@ -27,18 +27,21 @@
 //! | [`cells`] | Adds cells, writes their values, and finds them by address |
 //! | [`reads`] | Turns a read of memory into the choices that it makes |
 //! | [`choices`] | Pushes, advances and pops frames |
+//! | [`dial`] | Gives a choice its next value, where that is all there is to advancing |
 //! | [`links`] | The choices of indices and pointers |
 //! | [`narrow`] | Leaves out the alternatives that shortcuts forbid |
 //! | [`encode`] | Writes the value's tape |
 
 mod cells;
 mod choices;
+mod dial;
 mod encode;
 mod links;
 mod narrow;
 mod plan;
 mod reads;
 
+pub(super) use dial::Dial;
 pub(super) use narrow::{Narrowing, Wanted};
 
 use crate::memory::shadow;
@@ -59,6 +62,29 @@ const NONE: CellId = CellId::MAX;
 /// A choice has no alternative that fits the bounds.
 pub(crate) struct Impossible;
 pub(crate) type Flow = Result<(), Impossible>;
+
+/// What is left to do about a choice that has just been made.
+///
+/// A checkpoint has to be taken before anything looks at the choice's alternative. The more
+/// functions have returned by then, the less there is to copy and to return through again.
+#[must_use]
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Checkpoint {
+    Due,
+    Needless,
+}
+
+impl Checkpoint {
+    /// If it is due, this returns once more for each later alternative of the choice.
+    #[inline(always)]
+    pub(crate) fn take(self) {
+        if self == Checkpoint::Due {
+            // SAFETY: one is due only on the checker's stack. The frames of a read own nothing, and
+            // a checker that owns other memory is found to have escaped.
+            unsafe { crate::resume::checkpoint() };
+        }
+    }
+}
 
 pub(crate) struct Candidate {
     space: Space,
@@ -103,7 +129,9 @@ pub(super) struct Setup<'a> {
 /// A choice that has been read.
 struct Frame {
     cell: CellId,
-    has_snapshot: bool,
+    snapshot: Option<Snapshot>,
+    /// Going to an alternative below this takes no more than writing it: see [`dial`].
+    dial_length: u32,
     /// It has no alternative from this one on. The current one is in its cell.
     alternatives: u64,
 
@@ -116,6 +144,15 @@ struct Frame {
 
     /// The bytes of its first alternative, if they fit.
     first: Image,
+}
+
+/// Where the checker goes on from, when it comes back to a choice.
+#[derive(Clone, Copy, PartialEq)]
+enum Snapshot {
+    /// The user's code, which changes the candidate no further without a new read.
+    AfterRead,
+    /// The middle of a read, which may go on to make more choices.
+    WithinRead,
 }
 
 /// An entry of the trail.
@@ -223,7 +260,9 @@ impl Candidate {
     /// Whether the checker can go on from the last choice.
     #[inline]
     pub(super) fn has_snapshot(&self) -> bool {
-        self.frames.last().is_some_and(|frame| frame.has_snapshot)
+        self.frames
+            .last()
+            .is_some_and(|frame| frame.snapshot.is_some())
     }
 
     #[inline]
@@ -236,6 +275,12 @@ impl Candidate {
     pub(super) fn can_change(&self) -> bool {
         let is_made = |node: &Node| matches!(node, Node::Made { .. });
         (self.space.is_mutable || self.has_pointers()) && !self.space.nodes.iter().any(is_made)
+    }
+
+    /// Whether every choice has been made.
+    #[inline]
+    pub(super) fn is_decided(&self) -> bool {
+        self.frames.len() >= self.live.len()
     }
 
     /// Whether there are as many objects as the bounds ask for, each with an owner. Everything must

@@ -9,8 +9,8 @@
 
 use super::cells::{Cell, head};
 use super::plan::Role;
-use super::{Candidate, CellId, Flow, ROOT, Undo};
-use crate::memory::shadow::{BASE, CONTENTS, SHAPE};
+use super::{Candidate, CellId, Checkpoint, Flow, Impossible, ROOT, Undo};
+use crate::memory::shadow::{self, BASE, CONTENTS, SHAPE};
 use crate::space::{Exposure, Node};
 use std::iter::successors;
 use std::ops::Range;
@@ -25,13 +25,23 @@ struct Following<'a> {
 impl Candidate {
     /// Notes that code can now see `size` bytes at `offset`, to this depth.
     #[inline(always)]
-    pub(crate) fn read_at(&mut self, offset: usize, size: usize, depth: u8) -> Flow {
+    pub(crate) fn read_at(
+        &mut self,
+        offset: usize,
+        size: usize,
+        depth: u8,
+    ) -> Result<Checkpoint, Impossible> {
         let mut id = head(offset);
         while let Some(cell) = self.cells.get(id as usize) {
             let mut next = cell.below;
             if cell.size as usize == size && cell.unread & depth != 0 {
                 if cell.is_leaf && !cell.is_dormant {
-                    self.decide(id)?;
+                    let checkpoint = self.decide(id)?;
+                    // If nothing else is unread here, the read is over and its caller takes that.
+                    if shadow::unread(offset) & depth == 0 {
+                        return Ok(checkpoint);
+                    }
+                    self.take_checkpoint(checkpoint);
                 } else {
                     self.read(id, depth)?;
                     // A new part may have the same address and size. A rerun would find it, so this
@@ -41,7 +51,7 @@ impl Candidate {
             }
             id = next;
         }
-        Ok(())
+        Ok(Checkpoint::Needless)
     }
 
     /// Reads the items of a slice. Each is the largest part that starts at its address and fits.
@@ -56,7 +66,8 @@ impl Candidate {
                 id = cell.below;
             }
 
-            self.read_at(range.start, size, CONTENTS)?;
+            let checkpoint = self.read_at(range.start, size, CONTENTS)?;
+            self.take_checkpoint(checkpoint);
             range.start += size;
         }
         Ok(())
@@ -70,7 +81,7 @@ impl Candidate {
     /// Makes every choice that is still open.
     #[inline(always)]
     pub(crate) fn read_everything(&mut self) -> Flow {
-        while self.frames.len() < self.live.len() {
+        while !self.is_decided() {
             while !self.cells[self.live[self.cursor] as usize].is_undecided {
                 self.cursor += 1;
             }

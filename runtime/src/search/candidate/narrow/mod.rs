@@ -309,7 +309,9 @@ impl Candidate {
         if let Some(narrowing) = &mut self.narrowing {
             narrowing.given = Some(window);
         }
-        self.push(id, 0)
+        let checkpoint = self.push(id, 0)?;
+        self.take_checkpoint(checkpoint);
+        Ok(())
     }
 
     /// The number of a link's alternatives that are null. They come first.
