@@ -270,8 +270,13 @@ impl Prober<'_, '_> {
     }
 
     fn add(&mut self, at: Range<usize>, form: Form) {
+        self.add_ladder(at, vec![form]);
+    }
+
+    /// Adds a probe that is written in the first of these forms that compiles.
+    fn add_ladder(&mut self, at: Range<usize>, forms: Vec<Form>) {
         let location = self.file.location(at.start);
-        let site = self.editor.site(self.function, at, vec![form]);
+        let site = self.editor.site(self.function, at, forms);
         let site = Some(self.editor.patch.add(site));
         self.decisions.probes.push(Probe { site, location });
     }

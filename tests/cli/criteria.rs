@@ -188,6 +188,25 @@ fn the_classes_of_each_criterion_are_those_that_brute_force_counts() {
         .says("sees false, -, -, -");
 }
 
+#[test]
+#[ignore = "slow"]
+fn a_comparison_of_iterators_is_watched_by_its_answer() {
+    let sandbox = Sandbox::new(
+        "pub fn order(a: Vec<u8>, b: Vec<u8>) -> i8 { a.iter().cmp(b.iter()) as i8 }
+         pub fn order_owned(a: Vec<u8>, b: Vec<u8>) -> i8 { a.into_iter().partial_cmp(b).unwrap() as i8 }",
+    );
+    sandbox.run("generate --routine order --routine order_owned --scope 2");
+
+    sandbox
+        .run("reduce --criterion boundary")
+        .never_says("cannot be watched");
+
+    for routine in ["order", "order_owned"] {
+        let size = sandbox.row("sizes", &[("routine", routine), ("suite", "boundary")]);
+        assert_eq!(size.number("classes"), 3, "less, equal and greater");
+    }
+}
+
 /// The result of the routine below for these values of its operands, and which of them it evaluates.
 fn alarm(operands: [bool; 5]) -> (bool, Vec<usize>) {
     let mut evaluated = Vec::new();

@@ -41,10 +41,20 @@ impl Prober<'_, '_> {
         let end = format!(
             ")) {{ (__l, __r) => {RUNTIME}::probe::compared({first}, __l, __r, {answer}) }})"
         );
-        self.add(
-            extent(expr),
-            form!["(match (&(", extent(left), between, extent(right), end],
-        );
+        let mut forms = vec![form![
+            "(match (&(",
+            extent(left),
+            between,
+            extent(right),
+            end
+        ]];
+
+        // An iterator's `cmp` uses up both sides, so they cannot be borrowed. Its answer says all.
+        if matches!(expr, Expr::MethodCall(_)) {
+            let open = format!("{RUNTIME}::probe::answered({first}, ");
+            forms.push(form![open, extent(expr), ")"]);
+        }
+        self.add_ladder(extent(expr), forms);
     }
 }
 

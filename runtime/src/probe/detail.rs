@@ -64,6 +64,13 @@ pub fn compared<L: ?Sized, R: ?Sized, A: Answer>(first: u32, left: &L, right: &R
     answer
 }
 
+/// As [`compared`], where the sides cannot be looked at.
+#[inline]
+pub fn answered<A: Answer>(first: u32, answer: A) -> A {
+    took(first + answer.sides() as u32);
+    answer
+}
+
 /// What a comparison gives.
 pub trait Answer {
     fn sides(&self) -> Sides;
