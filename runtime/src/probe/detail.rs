@@ -50,21 +50,22 @@ pub enum Sides {
 /// Reports how the sides of a comparison lie, and gives back its answer.
 #[inline]
 pub fn compared<L: ?Sized, R: ?Sized, A: Answer>(first: u32, left: &L, right: &R, answer: A) -> A {
-    let sides = match integer(left).zip(integer(right)) {
-        Some((left, right)) => match left.value - right.value {
-            ..-1 => Sides::Below,
-            -1 => Sides::JustBelow,
-            0 => Sides::Equal,
-            1 => Sides::JustAbove,
-            2.. => Sides::Above,
-        },
-        None => answer.sides(),
+    let Some((left, right)) = integer(left).zip(integer(right)) else {
+        return answered(first, answer);
+    };
+
+    let sides = match left.value - right.value {
+        ..-1 => Sides::Below,
+        -1 => Sides::JustBelow,
+        0 => Sides::Equal,
+        1 => Sides::JustAbove,
+        2.. => Sides::Above,
     };
     took(first + sides as u32);
     answer
 }
 
-/// As [`compared`], where the sides cannot be looked at.
+/// As [`compared`], where the sides are no integers or cannot be looked at.
 #[inline]
 pub fn answered<A: Answer>(first: u32, answer: A) -> A {
     took(first + answer.sides() as u32);
